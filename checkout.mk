@@ -1,0 +1,31 @@
+.PHONY: test lint bench lock
+
+PYTHON ?= python3.11
+BIN := .venv/bin/
+# DVC's stages look for `surgest` on the path.
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+setup: .venv/installed
+
+.venv/installed: requirements.lock pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)pip install --quiet --no-deps --requirement requirements.lock
+	$(BIN)pip install --quiet --no-deps --no-build-isolation --editable .
+	touch $@
+
+test: setup
+	$(BIN)pytest
+
+lint: setup
+	$(BIN)ruff check .
+	$(BIN)ruff format --check .
+	$(BIN)mypy
+	$(BIN)lint-imports
+
+bench: setup
+	$(BIN)python benchmarks/run.py
+
+# Needs uv. Keeps the versions that still fit; UPGRADE=--upgrade takes the newest.
+lock:
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet $(UPGRADE) --output-file requirements.lock

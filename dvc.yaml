@@ -1,0 +1,161 @@
+# Each stage depends on .surgest/code/STAGE, a hash of the code that it runs.
+stages:
+  code:
+    desc: Hash the installed code of each stage.
+    cmd: surgest stage code
+    outs:
+    - .surgest/code: {cache: false}
+
+  cohort:
+    desc: Validate the raw data, and write its tables and folds.
+    cmd: surgest stage cohort
+    deps: [.surgest/code/cohort, data/raw]
+    params: [seed, taxonomy, sites, outcomes, split]
+    outs:
+    - data/cohort/cases.parquet
+    - data/cohort/videos.parquet
+    - data/cohort/annotations.parquet
+    - data/cohort/outcomes.parquet
+    - data/cohort/splits.parquet
+    - data/cohort/notes.json
+    - data/cohort/folds.parquet: {persist: true}
+
+  labels:
+    desc: Put each site's labels on the time grid.
+    cmd: surgest stage labels
+    deps:
+    - .surgest/code/labels
+    - data/cohort/cases.parquet
+    - data/cohort/videos.parquet
+    - data/cohort/annotations.parquet
+    params: [rate_hz, taxonomy]
+    outs: [data/labels]
+
+  encode:
+    desc: Decode and encode the videos that are not in the cache.
+    cmd: surgest stage encode
+    deps: [.surgest/code/encode, data/cohort/videos.parquet]
+    params: [rate_hz, encode]
+    outs: [data/encodings/annotated, data/encodings/unannotated]
+
+  frame_model:
+    desc: Train a frame model for each fold, and a final one.
+    cmd: surgest stage frame_model
+    deps: [.surgest/code/frame_model, data/cohort/splits.parquet, data/labels, data/encodings/annotated]
+    params: [seed, rate_hz, taxonomy, encode, frame_model]
+    outs: [models/frame, models/frame_folds, data/frame_training.json]
+
+  predict:
+    desc: Give every video out-of-fold probabilities.
+    cmd: surgest stage predict
+    deps:
+    - .surgest/code/predict
+    - data/cohort/cases.parquet
+    - data/cohort/splits.parquet
+    - data/encodings/annotated
+    - data/encodings/unannotated
+    - models/frame
+    - models/frame_folds
+    outs: [data/probabilities]
+
+  change_points:
+    desc: Fit the penalty and weights, and cut the probabilities into timelines.
+    cmd: surgest stage change_points
+    deps:
+    - .surgest/code/change_points
+    - data/cohort/cases.parquet
+    - data/cohort/videos.parquet
+    - data/cohort/annotations.parquet
+    - data/cohort/splits.parquet
+    - data/probabilities
+    params: [change_points]
+    outs: [models/change_points, data/timelines]
+
+  score:
+    desc: Score the probabilities and timelines against the annotations.
+    cmd: surgest stage score
+    deps:
+    - .surgest/code/score
+    - data/cohort/cases.parquet
+    - data/cohort/annotations.parquet
+    - data/cohort/splits.parquet
+    - data/probabilities
+    - data/timelines
+    params: [seed]
+    outs: [data/scores]
+    metrics:
+    - reports/metrics/recognition.json: {cache: false}
+
+  paper_protocol:
+    desc: Train and score on the paper's 80/10/10 splits, if params.yaml lists seeds for them.
+    cmd: surgest stage paper_protocol
+    deps:
+    - .surgest/code/paper_protocol
+    - data/cohort/annotations.parquet
+    - data/cohort/splits.parquet
+    - data/labels
+    - data/encodings/annotated
+    params: [rate_hz, taxonomy, encode, frame_model, change_points, paper_protocol]
+    metrics:
+    - reports/metrics/paper_protocol.json: {cache: false}
+
+  features:
+    desc: Turn the annotated and the predicted timelines into feature tables.
+    cmd: surgest stage features
+    deps: [.surgest/code/features, data/cohort/cases.parquet, data/cohort/annotations.parquet, data/timelines]
+    params: [taxonomy]
+    outs: [data/features]
+
+  outcome_model:
+    desc: Cross-validate each outcome, and fit its final model.
+    cmd: surgest stage outcome_model
+    deps:
+    - .surgest/code/outcome_model
+    - data/cohort/cases.parquet
+    - data/cohort/outcomes.parquet
+    - data/features
+    - models/frame
+    - models/change_points
+    params: [seed, taxonomy, outcomes, outcome_model]
+    outs: [models/outcome, data/outcome_predictions.parquet]
+    metrics:
+    - reports/metrics/outcomes.json: {cache: false}
+
+  report:
+    desc: Write the cohort report.
+    cmd: surgest stage report
+    deps:
+    - .surgest/code/report
+    - data/cohort/cases.parquet
+    - data/cohort/videos.parquet
+    - data/cohort/annotations.parquet
+    - data/cohort/outcomes.parquet
+    - data/cohort/notes.json
+    - data/probabilities
+    - data/timelines
+    - data/scores
+    - data/outcome_predictions.parquet
+    - reports/metrics/recognition.json
+    - reports/metrics/paper_protocol.json
+    - reports/metrics/outcomes.json
+    params: [taxonomy, outcomes, split.by]
+    outs: [reports/index.html]
+
+  registry:
+    desc: Log the training runs to MLflow, and register the models that are new.
+    cmd: surgest stage registry
+    deps:
+    - .surgest/code/registry
+    - data/cohort/cases.parquet
+    - data/cohort/outcomes.parquet
+    - data/frame_training.json
+    - data/timelines
+    - data/features
+    - models/frame
+    - models/change_points
+    - models/outcome
+    - reports/metrics/recognition.json
+    - reports/metrics/outcomes.json
+    params: [registry]
+    outs:
+    - .surgest/registry: {cache: false}

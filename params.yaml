@@ -1,0 +1,61 @@
+# Every key is described in surgest's docs/params.md.
+format_version: 1
+seed: 0
+rate_hz: 5
+
+# dissection, jigsaws or sar-rarp50; or your own: {labels: {p: peel, c: cold cut}, aliases: {cut: c}, excluded: [X]}
+taxonomy: dissection
+
+# Only for sites that need it, such as: north: {aliases: {coag: g}}
+sites: {}
+
+# Columns of cases.csv, such as: recovered: {kind: binary, better: higher}
+outcomes:
+  recovered: {kind: binary, better: higher}
+  function_score: {kind: continuous, better: higher}
+
+split:
+  by: surgeon
+  folds: 4 # or `each`, to leave one out at a time
+  validation_share: 0.1
+
+encode:
+  # Several are joined. Also, for example: {kind: huggingface, model: facebook/dinov2-with-registers-small}
+  encoders:
+  - kind: flow
+
+frame_model:
+  head: transformer # or linear
+  window_samples: 16
+  width: 64
+  dropout: 0.3
+  input_dropout: 0.2
+  speed_jitter: 1.4
+  overlap: 4
+  windows_per_epoch: 4096
+  batch_windows: 64
+  schedule:
+    epochs: 12
+    warmup_epochs: 1
+    patience: 5
+    learning_rate: 0.002
+    weight_decay: 0.05
+
+change_points:
+  penalty: null # null fits it on validation cases
+  count_tolerance: 0.05
+  fit_weights: true
+
+paper_protocol:
+  seeds: [] # [0, 1, 2, 3, 4] adds the paper's five 80/10/10 splits to the report
+
+outcome_model:
+  timelines: predicted # or annotated
+  screened_features: 20
+  trees: 150
+  leaves: 4
+  learning_rate: 0.02
+  min_cases_in_leaf: 5
+
+registry:
+  tracking_uri: null # null is mlflow.db in this workspace

@@ -1,0 +1,64 @@
+"""From operating videos to gesture timelines and patient outcomes.
+
+The names here are the public API; every other module may change. Each is imported on first use, so that
+`import surgest` loads no heavy library.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from surgest.analysis import analyze_videos
+    from surgest.annotations.timeline_csv import read_timelines
+    from surgest.errors import InputError
+    from surgest.features.table import feature_table
+    from surgest.ops.scaffold import init_workspace
+    from surgest.recognition.change_points import segment_probabilities
+    from surgest.recognition.probabilities import Probabilities, read_probabilities
+    from surgest.recognition.scores import score_timelines
+    from surgest.sources import import_cohort, simulate_cohort
+    from surgest.taxonomy import Taxonomy
+    from surgest.timeline import Gesture, Timeline
+    from surgest.video.frames import write_frames
+
+__all__ = [
+    "Gesture",
+    "InputError",
+    "Probabilities",
+    "Taxonomy",
+    "Timeline",
+    "analyze_videos",
+    "feature_table",
+    "import_cohort",
+    "init_workspace",
+    "read_probabilities",
+    "read_timelines",
+    "score_timelines",
+    "segment_probabilities",
+    "simulate_cohort",
+    "write_frames",
+]
+
+_MODULES = {
+    "Gesture": "timeline",
+    "InputError": "errors",
+    "Probabilities": "recognition.probabilities",
+    "Taxonomy": "taxonomy",
+    "Timeline": "timeline",
+    "analyze_videos": "analysis",
+    "feature_table": "features.table",
+    "import_cohort": "sources",
+    "init_workspace": "ops.scaffold",
+    "read_probabilities": "recognition.probabilities",
+    "read_timelines": "annotations.timeline_csv",
+    "score_timelines": "recognition.scores",
+    "segment_probabilities": "recognition.change_points",
+    "simulate_cohort": "sources",
+    "write_frames": "video.frames",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'surgest' has no attribute {name!r}")
+    return getattr(import_module(f"surgest.{_MODULES[name]}"), name)

@@ -1,0 +1,5 @@
+import sys
+
+from surgest.cli.main import main
+
+sys.exit(main())

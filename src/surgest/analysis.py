@@ -1,0 +1,124 @@
+"""From a new video to its timeline, features, outcome and page, with a workspace's final models."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from surgest.annotations.timeline_csv import timeline_csv
+from surgest.annotations.window import parse_window, window_overrun
+from surgest.encoders.cache import CachedEncoders
+from surgest.errors import InputError
+from surgest.features.table import feature_table
+from surgest.files import write_json
+from surgest.hashing import hash_paths, hash_values
+from surgest.outcomes.model import OutcomeModel
+from surgest.parallel import progress
+from surgest.recognition.change_point_model import ChangePointModel
+from surgest.recognition.change_points import predict_timeline
+from surgest.recognition.frame_model import FrameModel
+from surgest.reports.case_page import case_page
+from surgest.sheets import to_csv
+from surgest.timeline import Window, window_until
+from surgest.video.recording import Recording
+from surgest.workspace import Workspace
+
+OUTCOME_FORMAT_VERSION = 1
+
+
+def analyze_videos(
+    videos: Sequence[Path | str], out: Path | str, *, model: Path | str = ".", window: str = ""
+) -> list[Path]:
+    """Write five files into `out/STEM/` for each video, and return those folders.
+
+    `model` is a workspace in which `dvc repro` has run. `window`, such as `12:30-23:10`, applies to every
+    video. A bad video does not stop the others: an InputError names it at the end.
+    """
+    paths = [Path(video) for video in videos]
+    if twice := [stem for stem, count in Counter(path.stem.casefold() for path in paths).items() if count > 1]:
+        raise InputError(f"two videos are named {twice[0]!r}, and would be written to one folder; analyse them apart")
+    spans = parse_window(window)
+    problems = []
+    # Nothing made from these videos is left anywhere but in `out`.
+    with tempfile.TemporaryDirectory() as cache:
+        analyser = _Analyser(Workspace(model), Path(cache))
+        for path in progress(paths, "Analysing videos") if len(paths) > 1 else paths:
+            try:
+                analyser.analyze(path, spans, Path(out) / path.stem)
+            except InputError as error:
+                problems.append(str(error))
+    if problems:
+        raise InputError("\n".join(problems))
+    return [Path(out) / path.stem for path in paths]
+
+
+class _Analyser:
+    def __init__(self, workspace: Workspace, cache: Path) -> None:
+        if not (workspace.frame_model / "config.json").is_file():
+            raise InputError(
+                f"{workspace.root}: holds no trained recogniser; --model takes a workspace with annotated videos "
+                "in which `dvc repro` has run"
+            )
+        self._frame_model = FrameModel.load(workspace.frame_model)
+        self._change_points = ChangePointModel.read(workspace.change_points / "config.json")
+        self._config = config = self._frame_model.config
+        self._encoders = CachedEncoders(config.encoders, config.rate_hz, cache)
+        self._outcome_model = None
+        if (workspace.outcome_model / "config.json").is_file():
+            self._outcome_model = OutcomeModel.load(workspace.outcome_model)
+            recogniser_hash = hash_paths(workspace.frame_model, workspace.change_points)
+            if self._outcome_model.config.recogniser_hash not in (None, recogniser_hash):
+                raise InputError(f"{workspace.root}: its outcome model belongs to another recogniser; run `dvc repro`")
+
+    def analyze(self, video: Path, window: Window, folder: Path) -> None:
+        recording = Recording.open([video])
+        if overrun := window_overrun(window, recording.duration_s):
+            raise InputError(f"{video}: {overrun}")
+        window = window_until(window, recording.duration_s)
+        # The cache lasts for this call alone, so a file's name tells it apart as well as its content would.
+        encoding = self._encoders.encode(recording, hash_values(video.stem), window, bar=video.name)
+        probabilities = self._frame_model.predict(encoding)
+        timeline = predict_timeline(probabilities, self._change_points, window)
+        features = feature_table(
+            {video.stem: timeline},
+            self._config.taxonomy,
+            windows={video.stem: window},
+            include=self._outcome_model.features if self._outcome_model else (),
+        )
+        outcome = self._outcome(features, [warning.removeprefix(f"{video}: ") for warning in recording.warnings])
+        texts = {
+            "timeline.csv": timeline_csv(timeline),
+            "probabilities.csv": probabilities.to_csv(),
+            "features.csv": to_csv(features.reset_index()),
+            "index.html": case_page(video.stem, timeline, probabilities, self._config.taxonomy, outcome),
+        }
+        write_json(folder / "outcome.json", outcome)
+        for name, text in texts.items():
+            (folder / name).write_text(text, encoding="utf-8")
+
+    def _outcome(self, features: pd.DataFrame, warnings: list[str]) -> dict[str, Any]:
+        outcomes, simulated = {}, self._config.simulated
+        if model := self._outcome_model:
+            simulated |= model.config.simulated
+            predictions = model.predict(features).iloc[0]
+            for name, trained in model.config.outcomes.items():
+                outcomes[name] = {
+                    **trained.outcome.model_dump(),
+                    "prediction": float(predictions[name]),
+                    "cohort_mean": trained.cohort_mean,
+                    "cross_validation": trained.model_dump(include={"measure", "estimate", "low", "high", "cases"}),
+                }
+                if trained.timelines == "annotated":
+                    warnings.append(
+                        f"The model of {name} learned from annotated timelines and is used here on a predicted one, "
+                        "so it may do worse than its cross-validation says."
+                    )
+        return {
+            "format_version": OUTCOME_FORMAT_VERSION,
+            "simulated": simulated,
+            "warnings": warnings,
+            "outcomes": outcomes,
+        }

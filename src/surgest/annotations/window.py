@@ -1,0 +1,44 @@
+"""A window as users type it: `12:30-23:10`, several joined by `|`."""
+
+import math
+import re
+
+from surgest.errors import InputError
+from surgest.sheets import clock_seconds
+from surgest.timeline import WHOLE_RECORDING, Span, Window
+
+# Times typed by hand are rounded, so a window or a gesture may end this long after its video.
+END_SLACK_S = 0.5
+
+
+def parse_window(text: str) -> Window:
+    """Empty text is the whole recording. Spans that touch are one span."""
+    if not text.strip():
+        return WHOLE_RECORDING
+    spans: list[Span] = []
+    for span in sorted(_parse_span(part) for part in text.split("|")):
+        if spans and span.start_s < spans[-1].end_s:
+            raise InputError(f"the spans of the window {text!r} overlap")
+        if spans and span.start_s == spans[-1].end_s:
+            span = Span(spans.pop().start_s, span.end_s)
+        spans.append(span)
+    return tuple(spans)
+
+
+def window_overrun(window: Window, duration_s: float) -> str | None:
+    """What is wrong with a window for a recording of this length, if anything."""
+    start_s, end_s = window[-1]
+    if window == WHOLE_RECORDING or (start_s < duration_s and end_s <= duration_s + END_SLACK_S):
+        return None
+    return f"the window ends at {end_s:g} s, but the video at {duration_s:.1f} s"
+
+
+def _parse_span(text: str) -> Span:
+    times_s = [_seconds(part.strip()) for part in re.split("[-\N{EN DASH}\N{EM DASH}]", text)]
+    if len(times_s) != 2 or not times_s[0] < times_s[1] < math.inf:
+        raise InputError(f"the window {text.strip()!r} is not a start and a later end, such as 12:30-23:10")
+    return Span(*times_s)
+
+
+def _seconds(text: str) -> float:
+    return float(text) if re.fullmatch(r"\d+(\.\d+)?", text) else clock_seconds(text)

@@ -1,0 +1,87 @@
+"""Each command is a thin call of a public function. Imports are late, so that `--help` is quick."""
+
+import json
+import logging
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import surgest
+
+if TYPE_CHECKING:
+    from surgest.taxonomy import Taxonomy
+
+logger = logging.getLogger(__name__)
+
+
+def init(folder: Path) -> None:
+    """Make an empty workspace, with git and DVC set up."""
+    surgest.init_workspace(folder)
+    logger.info("Put cases.csv, videos and annotations in %s, then run `dvc repro` in %s", folder / "data/raw", folder)
+
+
+def simulate(**options: Any) -> None:
+    """Fill a workspace with a simulated cohort."""
+    logger.info("The simulated cohort is ready; run `dvc repro` in %s", surgest.simulate_cohort(**options).resolve())
+
+
+def import_(**options: Any) -> None:
+    """Fill a workspace from a public data set, and set its params."""
+    logger.info("The cohort is ready; run `dvc repro` in %s", surgest.import_cohort(**options).resolve())
+
+
+def analyze(**options: Any) -> None:
+    """Write each video's timeline, probabilities, features, outcome and page."""
+    _print("".join(f"{folder / 'index.html'}\n" for folder in surgest.analyze_videos(**options)))
+
+
+def frames(**options: Any) -> None:
+    """Write the pictures on the sampling grid, at display size."""
+    logger.info("Wrote %d pictures to %s", surgest.write_frames(**options), options["out"])
+
+
+def segment(probabilities: Path, **options: Any) -> None:
+    """Print the change-point timeline of a probability CSV."""
+    from surgest.annotations.timeline_csv import timeline_csv
+
+    _print(timeline_csv(surgest.segment_probabilities(surgest.read_probabilities(probabilities), **options)))
+
+
+def score(truth: Path, predicted: Path, taxonomy: str | None = None, **options: Any) -> None:
+    """Print accuracy, Edit and F1 of predicted timelines, as JSON."""
+    from surgest.annotations.timeline_csv import read_timeline_pair
+
+    chosen = _taxonomy(taxonomy)
+    scores = surgest.score_timelines(*read_timeline_pair(truth, predicted, chosen), taxonomy=chosen, **options)
+    _print(json.dumps(scores, indent=2) + "\n")
+
+
+def features(timelines: Path, taxonomy: str | None = None) -> None:
+    """Print the feature table of a timeline CSV, one row for each case."""
+    from surgest.sheets import to_csv
+
+    chosen = _taxonomy(taxonomy)
+    _print(to_csv(surgest.feature_table(surgest.read_timelines(timelines, chosen), chosen).reset_index()))
+
+
+def stage(name: str) -> None:
+    """Run one stage of dvc.yaml in this folder; `dvc repro` calls this."""
+    from surgest.stages.runner import run_stage
+    from surgest.workspace import Workspace
+
+    run_stage(name, Workspace("."))
+
+
+def _taxonomy(name_or_file: str | None) -> "Taxonomy | None":
+    if name_or_file is None:
+        return None
+    if not name_or_file.endswith((".yaml", ".yml")):
+        return surgest.Taxonomy.named(name_or_file)
+    from surgest.params import Params
+
+    return Params.read(Path(name_or_file)).taxonomy
+
+
+def _print(text: str) -> None:
+    """Always UTF-8, as the files that the other commands read."""
+    sys.stdout.buffer.write(text.encode(errors="surrogateescape"))

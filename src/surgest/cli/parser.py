@@ -1,0 +1,71 @@
+"""The commands' arguments."""
+
+import argparse
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+
+from surgest.cli import commands
+
+TAXONOMY_HELP = "dissection, jigsaws, sar-rarp50, or a params.yaml (default: the labels seen)"
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("surgest", description="From operating videos to gesture timelines and outcomes.")
+    parser.add_argument("--version", action="version", version=f"surgest {version('surgest')}")
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+
+    def command(name: str, run: Callable[..., None]) -> argparse.ArgumentParser:
+        # No abbreviations: a later flag could make one ambiguous, and so break a script.
+        added = subparsers.add_parser(
+            name, help=run.__doc__, description=run.__doc__, allow_abbrev=False, argument_default=argparse.SUPPRESS
+        )
+        added.set_defaults(run=run)
+        return added
+
+    command("init", commands.init).add_argument("folder", metavar="DIR", type=Path)
+
+    add = command("simulate", commands.simulate).add_argument
+    add("--into", metavar="DIR", type=Path, required=True, help="the workspace, made if need be")
+    add("--surgeons", metavar="N", type=int, help="dealt to four sites in turn (default 12)")
+    add("--cases-per-surgeon", metavar="N", type=int, help="default 5")
+    add("--duration-s", metavar="S", type=float, help="a case's usual length in seconds (default 50)")
+    add("--effect", metavar="E", type=float, help="how strongly gestures bear on the outcomes; 0 is none (default 1)")
+    add("--no-video", dest="video", action="store_false", help="write annotations and outcomes only")
+    add("--seed", type=int, help="default 0")
+
+    add = command("import", commands.import_).add_argument
+    add("kind", metavar="KIND", help="jigsaws")
+    add("source", metavar="SRC", type=Path, help="your download, in the publisher's layout")
+    add("--into", metavar="DIR", type=Path, required=True, help="the workspace, made if need be")
+    add("--task", metavar="T", help="one task, such as Suturing (default: all)")
+
+    add = command("analyze", commands.analyze).add_argument
+    add("videos", metavar="VIDEO", type=Path, nargs="+")
+    add("--out", metavar="DIR", type=Path, required=True, help="gets one folder for each video")
+    add("--model", metavar="REF", help="a trained workspace (default: this folder)")
+    add("--window", metavar="W", help="such as 12:30-23:10; join several with |")
+
+    add = command("frames", commands.frames).add_argument
+    add("parts", metavar="VIDEO", type=Path, nargs="+", help="several are the parts of one recording")
+    add("--fps", dest="rate_hz", metavar="R", type=float, required=True, help="samples a second")
+    add("--out", metavar="DIR", type=Path, required=True)
+
+    add = command("segment", commands.segment).add_argument
+    add("probabilities", metavar="PROBABILITIES.csv", type=Path)
+    add("--penalty", metavar="P", type=float, help="higher gives fewer gestures (default 0.5, the paper's)")
+    add("--gamma", metavar="G", type=float, help="of the RBF kernel (default: the median heuristic)")
+
+    add = command("score", commands.score).add_argument
+    add("truth", metavar="TRUTH", type=Path)
+    add("predicted", metavar="PREDICTED", type=Path)
+    add("--fps", dest="rate_hz", metavar="R", type=float, required=True, help="samples a second")
+    add("--pooled", action="store_true", help="pool the cases' counts (default: the mean of cases)")
+    add("--taxonomy", metavar="T", help=TAXONOMY_HELP)
+
+    add = command("features", commands.features).add_argument
+    add("timelines", metavar="TIMELINES.csv", type=Path)
+    add("--taxonomy", metavar="T", help=TAXONOMY_HELP)
+
+    command("stage", commands.stage).add_argument("name", metavar="NAME")
+    return parser

@@ -1,0 +1,1 @@
+"""The case table, its validation and splits, and the sources of cohorts."""

@@ -1,0 +1,95 @@
+"""Importing JIGSAWS (Gao et al., 2014) from its publisher's layout."""
+
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from surgest.annotations.jigsaws import read_transcription
+from surgest.annotations.timeline_csv import timeline_csv
+from surgest.errors import InputError
+from surgest.names import folded, suggest
+from surgest.parallel import progress
+from surgest.sheets import read_text, to_csv
+from surgest.taxonomy import Taxonomy
+
+TRIAL = re.compile(r"(?P<task>[^.].*)_(?P<surgeon>[A-Z])(?P<trial>\d{3})")
+LEFT_CAMERA = "_capture1"
+EXPERIENCE = {"N": "novice", "I": "intermediate", "E": "expert"}
+
+
+def write_jigsaws_cohort(raw: Path, source: Path, task: str | None) -> dict[str, Any]:
+    """Fill `raw` from one task, or from all that `source` holds, and return the params that go with it."""
+    (raw / "videos").mkdir()
+    (raw / "annotations").mkdir()
+    trials = [trial for folder in _task_folders(source, task) for trial in _trials(folder)]
+    if not trials:
+        raise InputError(f"{source}: holds no JIGSAWS trial, such as transcriptions/Suturing_B001.txt")
+    cases, used = [], set()
+    for case, video, transcription in progress(trials, "Importing trials"):
+        if video:
+            case["video"] = f"videos/{video.name}"
+            shutil.copyfile(video, raw / case["video"])
+        if transcription:
+            timeline = read_transcription(transcription)
+            used |= {gesture.label for gesture in timeline}
+            case["annotation"] = f"annotations/{case['case_id']}.csv"
+            (raw / case["annotation"]).write_text(timeline_csv(timeline), encoding="utf-8")
+        cases.append(case)
+    (raw / "cases.csv").write_text(to_csv(pd.DataFrame(cases)), encoding="utf-8")
+    labels = {label: name for label, name in Taxonomy.named("jigsaws").labels.items() if label in used or not used}
+    return {
+        "taxonomy": {"labels": labels},
+        "outcomes": {"skill_score": {"kind": "continuous", "better": "higher"}},
+        "split.by": "surgeon",
+        "split.folds": "each",
+    }
+
+
+def _task_folders(source: Path, task: str | None) -> list[Path]:
+    folders = {
+        meta.stem.removeprefix("meta_file_"): meta.parent
+        for depth in ("", "*/", "*/*/")
+        for meta in sorted(source.glob(f"{depth}meta_file_*.txt"))
+    }
+    if not folders:
+        raise InputError(f"{source}: no JIGSAWS task here; expected a file such as Suturing/meta_file_Suturing.txt")
+    if task is None:
+        return list(folders.values())
+    chosen = [folder for name, folder in folders.items() if folded(name) == folded(task).replace(" ", "_")]
+    if not chosen:
+        raise InputError(f"{source}: no task {task!r}; {suggest(task, folders)}")
+    return chosen
+
+
+def _trials(folder: Path) -> list[tuple[dict[str, str], Path | None, Path | None]]:
+    """Each trial's row of the case table, its video and its transcription."""
+    ratings = _read_ratings(min(folder.glob("meta_file_*.txt")))
+    # In reverse, so that an official AVI file wins over a copy in another format.
+    videos = {
+        path.stem.removesuffix(LEFT_CAMERA): path for path in sorted(folder.glob(f"video/*{LEFT_CAMERA}.*"))[::-1]
+    }
+    transcriptions = {path.stem: path for path in folder.glob("transcriptions/*.txt")}
+    trials = []
+    for name in sorted(videos | transcriptions):
+        if parts := TRIAL.fullmatch(name):
+            experience, score = ratings.get(name, ("", ""))
+            case = {"case_id": name, "site": "JIGSAWS", "surgeon": parts["surgeon"], "video": "", "annotation": ""}
+            case |= {"task": parts["task"], "trial": parts["trial"], "experience": experience, "skill_score": score}
+            trials.append((case, videos.get(name), transcriptions.get(name)))
+    return trials
+
+
+def _read_ratings(path: Path) -> dict[str, tuple[str, str]]:
+    ratings = {}
+    for row, line in enumerate(read_text(path).splitlines(), start=1):
+        match line.split():
+            case []:
+                continue
+            case [name, level, score, *_] if level in EXPERIENCE and score.isdecimal():
+                ratings[name] = (EXPERIENCE[level], score)
+            case _:
+                raise InputError(f"{path}, row {row}: expected a trial, N, I or E, and a skill score (got {line!r})")
+    return ratings

@@ -1,0 +1,1 @@
+"""A simulated dissection cohort with known truth."""

@@ -1,0 +1,65 @@
+"""Filming a simulated operation as one site's recorder would."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from surgest.cohort.simulation.motion import plan_motion
+from surgest.cohort.simulation.scene import Scene
+from surgest.cohort.simulation.script import Habits
+from surgest.timeline import Timeline
+
+# Every rate used here is a whole number of these ticks.
+TICK_S = Fraction(1, 30000)
+
+
+@dataclass(frozen=True)
+class Camera:
+    # None is a variable rate, which drifts between 15 and 40 pictures a second.
+    fps: Fraction | None
+    width: int
+    height: int
+    # Gains of red, green and blue.
+    tint: tuple[float, float, float]
+
+    def ticks(self, duration_s: float, rng: np.random.Generator) -> np.ndarray:
+        """The time of each picture."""
+        if self.fps is not None:
+            return np.arange(0, round(duration_s / TICK_S), round(1 / (self.fps * TICK_S)))
+        steps = np.repeat(rng.choice([750, 1000, 1500, 2000], size=int(2 * duration_s) + 1), 20)
+        ticks = np.cumsum([0, *steps])
+        return ticks[ticks < duration_s / TICK_S]
+
+
+SITES = {
+    "north": Camera(Fraction(25), 192, 144, (1.0, 1.0, 1.0)),
+    "east": Camera(Fraction(30000, 1001), 208, 144, (0.9, 1.1, 1.15)),
+    "south": Camera(Fraction(60), 160, 120, (1.1, 1.05, 0.8)),
+    "west": Camera(None, 176, 144, (0.75, 0.75, 0.85)),
+}
+
+
+def film(path: Path, timeline: Timeline, habits: Habits, camera: Camera, duration_s: float, seed: int) -> None:
+    """Write an H.264 video of the timeline. One seed gives one operation, whatever the camera."""
+    ticks = camera.ticks(duration_s, np.random.default_rng(seed))
+    times_s = ticks * float(TICK_S)
+    motion = plan_motion(timeline, habits, times_s, duration_s, seed)
+    scene = Scene(camera.width, camera.height, camera.tint, seed)
+    with av.open(str(path), "w", options={"fflags": "bitexact"}) as container:
+        container.metadata["comment"] = "Simulated by surgest"
+        # One thread, so that the same seed gives the same bytes on any number of cores.
+        options = {"preset": "ultrafast", "crf": "27", "threads": "1"}
+        stream = container.add_stream("libx264", camera.fps or 30, options)
+        assert isinstance(stream, av.VideoStream)
+        stream.width, stream.height, stream.pix_fmt = camera.width, camera.height, "yuv420p"
+        stream.time_base = stream.codec_context.time_base = TICK_S
+        for index, tick in enumerate(ticks):
+            planes = cv2.cvtColor(scene.draw(motion, index, times_s[index]), cv2.COLOR_RGB2YUV_I420)
+            frame = av.VideoFrame.from_ndarray(planes.astype(np.uint8, copy=False), format="yuv420p")
+            frame.pts, frame.time_base = int(tick), TICK_S
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())

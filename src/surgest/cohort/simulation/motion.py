@@ -1,0 +1,90 @@
+"""How instruments and camera move in each gesture. Places are complex numbers, in picture widths."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from surgest.cohort.simulation.script import Habits
+from surgest.timeline import Timeline
+
+
+@dataclass
+class Motion:
+    """Arrays (n,) over the pictures' times. The real part runs to the right, the imaginary part down."""
+
+    right: np.ndarray
+    left: np.ndarray
+    assistant: np.ndarray
+    camera: np.ndarray
+    # From 0 to 1.
+    jaws: np.ndarray
+    energy: np.ndarray
+
+
+def plan_motion(timeline: Timeline, habits: Habits, times_s: np.ndarray, duration_s: float, seed: int) -> Motion:
+    """A function of time alone, so that the same operation can be filmed at any frame rate."""
+    rng = np.random.default_rng(seed)
+
+    def wander(size: float, every_s: float) -> np.ndarray:
+        knots_s = np.arange(0, duration_s + 2 * every_s, every_s)
+        return CubicSpline(knots_s, rng.normal(0, size, (len(knots_s), 2)))(times_s) @ np.array([1, 1j])
+
+    site = 0.5 + 0.33j + wander(0.025, 8)
+    motion = Motion(
+        right=site + 0.12 + 0.06j + wander(0.012, 1.5) + wander(0.003 * habits.tremor, 0.25),
+        left=site - 0.16 + 0.05j + wander(0.010, 1.5) + wander(0.003 * habits.tremor, 0.25),
+        assistant=np.full(len(times_s), 0.5 - 0.08j),
+        # Breathing moves the whole view a little.
+        camera=0.004j * np.sin(times_s * rng.uniform(1.2, 1.8)) + wander(0.002, 1),
+        jaws=np.zeros(len(times_s)),
+        energy=np.zeros(len(times_s)),
+    )
+    view = 0j
+    for gesture in timeline:
+        phase = np.clip((times_s - gesture.start_s) / gesture.duration_s, 0, 1)
+        stroke = habits.reach * rng.lognormal(0, 0.25) * np.exp(1j * (habits.angle + rng.normal(0, 0.3)))
+        if gesture.label == "m":
+            # The next view is always a fair step away, and never off the tissue.
+            target = 0.09 * np.exp(1j * (np.angle(-view) + rng.uniform(-1.5, 1.5)))
+            motion.camera += (target - view) * (1 - np.cos(np.pi * phase)) / 2
+            view = target
+        else:
+            _perform(motion, gesture.label, phase, stroke, rng)
+    return motion
+
+
+def _perform(motion: Motion, label: str, phase: np.ndarray, stroke: complex, rng: np.random.Generator) -> None:
+    """Each gesture leaves the resting place and comes back, which is all that parts it from its own repeat."""
+    arc = np.sin(np.pi * phase)
+    held = np.minimum(1, 2.2 * arc)
+    beats = np.sin(np.pi * phase * rng.integers(2, 4)) ** 2
+    approach = (-0.07 - 0.04j) * held
+    match label:
+        case "p":
+            motion.right += stroke * (0.4 * approach + 0.09j * arc * (0.3 + beats))
+        case "c":
+            motion.right += stroke * approach
+            motion.jaws += 0.7 * beats
+        case "e":
+            motion.right += stroke * (approach - 0.03 * beats)
+            motion.jaws += 0.4 * beats
+            motion.energy += held * rng.uniform(0.3, 0.9)
+        case "g":
+            motion.right += stroke * 0.8 * approach
+            motion.energy += held * rng.uniform(0.4, 1.0)
+        case "h":
+            motion.right += stroke * 0.055 * (np.exp(2j * np.pi * phase) - 1)
+        case "s":
+            motion.right += stroke * 0.05 * arc
+            motion.left -= stroke * 0.03 * arc
+            motion.jaws += held
+        case "r":
+            motion.left += stroke * (-0.09 - 0.07j) * arc
+        case "a":
+            motion.assistant += stroke * held * (-0.1 + 0.26j + 0.05 * beats)
+        case "k":
+            motion.assistant += stroke * arc * (0.03 + 0.36j)
+        case _:
+            motion.left += stroke * 0.07 * arc * np.exp(2j * np.pi * rng.random())
+            motion.right += stroke * 0.07 * arc * np.exp(2j * np.pi * rng.random())

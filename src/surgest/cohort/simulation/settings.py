@@ -1,0 +1,16 @@
+"""The size of a simulated cohort, and the strength of its planted effects."""
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+
+from surgest.schema import Settings
+
+
+class Simulation(Settings):
+    """Surgeons are dealt to the four sites in turn. At `effect` 0, gestures have no bearing on the outcomes."""
+
+    surgeons: PositiveInt = 12
+    cases_per_surgeon: PositiveInt = 5
+    duration_s: float = Field(50, ge=5)
+    effect: NonNegativeFloat = 1.0
+    video: bool = True
+    seed: NonNegativeInt = 0

@@ -1,0 +1,132 @@
+"""The one splitter: folds that stay put, validation cases within them, and the paper's 80/10/10."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.cluster.hierarchy import DisjointSet
+
+from surgest.cohort.settings import SplitSettings
+from surgest.errors import InputError
+from surgest.hashing import hash_values
+
+ROLES = ("train", "validation", "test")
+# With fewer training surgeons than this, a whole one is too much to set aside, and validation takes cases.
+MIN_GROUPS_TO_SPARE_ONE = 4
+
+
+@dataclass(frozen=True)
+class Split:
+    """Case ids by role. `number` is the fold, or the seed of a random split."""
+
+    number: int
+    train: tuple[str, ...]
+    validation: tuple[str, ...]
+    test: tuple[str, ...]
+
+
+def with_groups(cases: pd.DataFrame) -> pd.DataFrame:
+    """Name the sets of cases that belong together.
+
+    `operation`: cases that share a patient or a video file. `group`: operations that share a unit, and so a
+    fold. `cluster`: operations that share a surgeon, which intervals resample whatever the split.
+    """
+    shared = [
+        [f"case:{case_id}", *([f"patient:{patient}"] if patient else []), *(f"video:{file}" for file in files)]
+        for case_id, patient, files in zip(cases["case_id"], cases["patient"], cases["video_files"], strict=True)
+    ]
+
+    def or_own(column: str) -> pd.Series:
+        return (f"{column}:" + cases[column]).where(cases[column] != "", "case:" + cases["case_id"])
+
+    def joined_by(column: str) -> list[str]:
+        return _first_linked([[name, *links] for name, links in zip(or_own(column), shared, strict=True)])
+
+    return cases.drop(columns="video_files").assign(
+        unit=or_own("unit"), operation=_first_linked(shared), group=joined_by("unit"), cluster=joined_by("surgeon")
+    )
+
+
+def assign_folds(cases: pd.DataFrame, settings: SplitSettings, earlier: Mapping[str, int]) -> pd.Series:
+    """Each case's fold. A unit keeps its earlier fold; a new group joins the fold with the fewest cases."""
+    cases = cases.assign(earlier=cases["unit"].map(earlier), teaches=_teaches(cases))
+    groups = cases.groupby("group").agg(fold=("earlier", "min"), teaching=("teaches", "sum"), cases=("unit", "size"))
+    for name, group in groups[groups["fold"].isna()].sort_values(["teaching", "cases"], ascending=False).iterrows():
+        if settings.folds == "each":
+            groups.loc[name, "fold"] = groups["fold"].fillna(0).max() + 1
+            continue
+        loads = groups.groupby("fold").sum().reindex(range(1, settings.folds + 1), fill_value=0)
+        order = ["teaching", "cases"] if group["teaching"] else ["cases"]
+        groups.loc[name, "fold"] = loads.sort_values(order, kind="stable").index[0]
+    return cases["group"].map(groups["fold"]).astype(int)
+
+
+def fold_splits(cases: pd.DataFrame, settings: SplitSettings, seed: int) -> list[Split]:
+    """A split of the cases that can teach a recogniser for each of their folds; none if they lie in one fold."""
+    cases = cases[_teaches(cases)]
+    if cases["fold"].nunique() < 2:
+        return []
+    splits = []
+    for fold, test in cases.groupby("fold"):
+        rest = cases[cases["fold"] != fold]
+        units = rest["group" if rest["group"].nunique() >= MIN_GROUPS_TO_SPARE_ONE else "operation"]
+        validation = _draw(units, settings.validation_share, (seed, fold))
+        # A lone training case has to validate itself.
+        validation_ids = rest["case_id"][validation] if validation.any() else rest["case_id"]
+        splits.append(Split(fold, tuple(rest["case_id"][~validation]), tuple(validation_ids), tuple(test["case_id"])))
+    return splits
+
+
+def paper_split(cases: pd.DataFrame, seed: int) -> Split:
+    """80/10/10 by case, stratified on site. Surgeons are on both sides, so it flatters a model."""
+    operations = cases.drop_duplicates("operation").sort_values("operation")
+    if len(operations) < 3:
+        raise InputError(f"the paper's protocol needs at least 3 annotated operations (got {len(operations)})")
+    rng = np.random.default_rng(seed)
+    by_site = operations.iloc[rng.permutation(len(operations))].sort_values("site", kind="stable")
+    # Even steps through the list by site give every site its share, even where that is less than one case.
+    n_aside = 2 * max(1, round(len(by_site) / 10))
+    aside = by_site["operation"].iloc[((np.arange(n_aside) + rng.random()) * len(by_site) / n_aside).astype(int)]
+    first = rng.integers(2)
+    validation, test = (cases["operation"].isin(aside.iloc[start::2]) for start in (first, 1 - first))
+    ids = cases["case_id"]
+    return Split(seed, tuple(ids[~validation & ~test]), tuple(ids[validation]), tuple(ids[test]))
+
+
+def splits_to_table(splits: Iterable[Split]) -> pd.DataFrame:
+    types = {"fold": int, "role": "str", "case_id": "str"}
+    rows = [(split.number, role, case_id) for split in splits for role in ROLES for case_id in getattr(split, role)]
+    return pd.DataFrame(rows, columns=list(types)).astype(types)
+
+
+def splits_from_table(table: pd.DataFrame) -> list[Split]:
+    return [
+        Split(fold, *(tuple(rows["case_id"][rows["role"] == role]) for role in ROLES))
+        for fold, rows in table.groupby("fold")
+    ]
+
+
+def _teaches(cases: pd.DataFrame) -> pd.Series:
+    return cases["has_video"] & cases["annotated"] & ~cases["holdout"]
+
+
+def _first_linked(links: list[list[str]]) -> list[str]:
+    """For each list of names, the least first name among all the lists connected to it."""
+    sets = DisjointSet(name for names in links for name in names)
+    for names in links:
+        for name in names[1:]:
+            sets.merge(names[0], name)
+    least = {sets[names[0]]: names[0] for names in sorted(links, reverse=True)}
+    return [least[sets[names[0]]] for names in links]
+
+
+def _draw(units: pd.Series, share: float, seed: tuple[int, int]) -> pd.Series:
+    """Whole units, in a seeded order, until they hold `share` of the cases; never more than half."""
+    sizes = units.value_counts()
+    chosen, taken = [], 0
+    for unit in sorted(sizes.index, key=lambda name: hash_values(seed, name)):
+        if taken < share * len(units) and taken + sizes[unit] <= len(units) / 2:
+            chosen.append(unit)
+            taken += sizes[unit]
+    return units.isin(chosen)

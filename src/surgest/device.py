@@ -1,0 +1,27 @@
+"""Where PyTorch runs: on a GPU where there is one, without being asked."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+import torch
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def training_workers() -> Literal["processes", "this thread"]:
+    """Small models train fastest side by side, one on each core; on a GPU they take turns."""
+    return "this thread" if torch.cuda.is_available() else "processes"
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Sums split over threads round differently, so weights would depend on the number of cores."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

@@ -1,0 +1,1 @@
+"""Encoders turn the pictures on the time grid into one vector for each sample."""

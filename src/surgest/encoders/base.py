@@ -1,0 +1,29 @@
+"""The interface that every encoder offers."""
+
+from typing import Literal, Protocol
+
+import numpy as np
+
+from surgest.encoders.settings import EncoderSettings, FlowSettings
+
+
+class Encoder(Protocol):
+    colours: Literal["gray", "rgb24"]
+
+    def encode(self, pictures: np.ndarray, previous: np.ndarray | None) -> np.ndarray:
+        """Vectors (n, width) for consecutive samples (n, height, width[, 3]). Safe to call from several threads.
+
+        `previous` is the sample before these, or None at the start of a recording or a window.
+        """
+        ...
+
+
+def build_encoder(settings: EncoderSettings, rate_hz: float) -> Encoder:
+    # Imported here, so that flow alone does not wait for the model libraries.
+    if isinstance(settings, FlowSettings):
+        from surgest.encoders.flow import FlowEncoder
+
+        return FlowEncoder(settings, rate_hz)
+    from surgest.encoders.image import ImageEncoder
+
+    return ImageEncoder(settings)

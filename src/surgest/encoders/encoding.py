@@ -1,0 +1,78 @@
+"""A recording's vectors, and their Parquet file."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from surgest.files import whole_or_not_at_all
+
+# Batches are gathered into row groups of about this many samples, which compress and load well.
+ROW_GROUP_SAMPLES = 1024
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """Vectors (n, width), in half precision, at ascending samples (n,) of the time grid."""
+
+    samples: np.ndarray
+    vectors: np.ndarray
+
+    @classmethod
+    def read(cls, path: Path) -> "Encoding":
+        table = pq.ParquetFile(path, page_checksum_verification=True).read()
+        vectors = table["vector"].combine_chunks()
+        return cls(table["sample"].to_numpy(), vectors.flatten().to_numpy().reshape(len(table), -1))
+
+    @classmethod
+    def in_sequence(cls, batches: Sequence["Encoding"]) -> "Encoding":
+        return cls(np.concatenate([b.samples for b in batches]), np.concatenate([b.vectors for b in batches]))
+
+    @classmethod
+    def side_by_side(cls, encodings: Sequence["Encoding"]) -> "Encoding":
+        return cls(encodings[0].samples, np.concatenate([encoding.vectors for encoding in encodings], axis=1))
+
+    def centred(self) -> "Encoding":
+        mean = self.vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+        return Encoding(self.samples, np.subtract(self.vectors, mean, out=np.empty_like(self.vectors)))
+
+    def write(self, path: Path) -> None:
+        with encoding_writer(path) as append:
+            append(self)
+
+    def _as_table(self) -> pa.Table:
+        vectors = pa.FixedSizeListArray.from_arrays(self.vectors.ravel(), self.vectors.shape[1])
+        return pa.table({"sample": self.samples, "vector": vectors})
+
+
+class Append(Protocol):
+    def __call__(self, batch: Encoding) -> None: ...
+
+
+@contextmanager
+def encoding_writer(path: Path) -> Iterator[Append]:
+    """Stream batches to a file, so that memory does not follow the recording's length."""
+    pending: list[Encoding] = []
+    writer = None
+
+    def flush() -> None:
+        nonlocal writer
+        table = Encoding.in_sequence(pending)._as_table()
+        writer = writer or opened.enter_context(pq.ParquetWriter(partial, table.schema, write_page_checksum=True))
+        writer.write_table(table)
+        pending.clear()
+
+    def append(batch: Encoding) -> None:
+        pending.append(batch)
+        if sum(len(waiting.samples) for waiting in pending) >= ROW_GROUP_SAMPLES:
+            flush()
+
+    with whole_or_not_at_all(path) as partial, ExitStack() as opened:
+        yield append
+        if pending:
+            flush()

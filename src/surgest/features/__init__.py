@@ -1,0 +1,1 @@
+"""From timelines to a table of features."""

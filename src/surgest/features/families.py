@@ -1,0 +1,78 @@
+"""The feature families. Each yields (name, value) in an order that follows from the labels alone."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from surgest.features.sequence import GestureSequence
+from surgest.features.statistics import entropy_bits, shares_of, summarise
+
+Features = Iterator[tuple[str, float]]
+
+DECAY_HALF_LIFE_S = 60.0
+
+
+def frequency(case: GestureSequence, labels: Sequence[str]) -> Features:
+    counts = np.bincount(case.labels, minlength=len(labels))
+    yield from _by_label("freq", labels, shares_of(counts, counts.sum()))
+    decay = 0.5 ** ((case.ends_s.max(initial=0) - case.ends_s) / DECAY_HALF_LIFE_S)
+    yield from _by_label("decay_count", labels, np.bincount(case.labels, decay, minlength=len(labels)))
+
+
+def temporal(case: GestureSequence, labels: Sequence[str]) -> Features:
+    span_s = case.ends_s[-1] - case.starts_s[0] if len(case.labels) else math.nan
+    yield "span_s", span_s
+    yield "gesture_rate", len(case.labels) / span_s
+    last_ends_s = np.full(len(labels), np.nan)
+    np.fmax.at(last_ends_s, case.labels, case.ends_s)
+    yield from _by_label("time_since_last", labels, case.ends_s.max(initial=0) - last_ends_s)
+
+
+def structure(case: GestureSequence, labels: Sequence[str]) -> Features:
+    pairs = _pair_counts(case, len(labels))
+    yield "n_gestures", len(case.labels)
+    yield "n_unique", len(np.unique(case.labels))
+    yield "n_changes", pairs.sum() - pairs.trace()
+    yield "entropy", entropy_bits(np.bincount(case.labels))
+    yield "transition_entropy", max(entropy_bits(pairs.ravel()) - entropy_bits(pairs.sum(axis=1)), 0.0)
+
+
+def dwell(case: GestureSequence, labels: Sequence[str]) -> Features:
+    for statistic, value in summarise(case.dwells_s()).items():
+        yield f"dwell_{statistic}", value
+    for index, label in enumerate(labels):
+        for statistic, value in summarise(case.dwells_s(index)).items():
+            yield f"dwell_before_{statistic}_{label}", value
+
+
+def duration(case: GestureSequence, labels: Sequence[str]) -> Features:
+    durations_s = case.ends_s - case.starts_s
+    for statistic, value in (summarise(durations_s) | {"sum": durations_s.sum()}).items():
+        yield f"duration_{statistic}", value
+    for index, label in enumerate(labels):
+        own_s = durations_s[case.labels == index]
+        for statistic, value in (summarise(own_s) | {"sum": own_s.sum()}).items():
+            yield f"dur_{statistic}_{label}", value
+
+
+def run_length(case: GestureSequence, labels: Sequence[str]) -> Features:
+    run_labels, lengths = case.runs()
+    longest = np.zeros(len(labels))
+    np.maximum.at(longest, run_labels, lengths)
+    yield from _by_label("max_run", labels, longest)
+    gestures, runs = (np.bincount(each, minlength=len(labels)) for each in (case.labels, run_labels))
+    yield from _by_label("avg_run", labels, shares_of(gestures, runs))
+
+
+FAMILIES = (frequency, temporal, structure, dwell, duration, run_length)
+
+
+def _by_label(prefix: str, labels: Sequence[str], values: np.ndarray) -> Features:
+    return zip((f"{prefix}_{label}" for label in labels), values.tolist(), strict=True)
+
+
+def _pair_counts(case: GestureSequence, n_labels: int) -> np.ndarray:
+    counts = np.zeros((n_labels, n_labels), dtype=int)
+    np.add.at(counts, tuple(case.ngrams(2).T), 1)
+    return counts

@@ -1,0 +1,61 @@
+"""Shares of gesture pairs and triples, and transition probabilities."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import product
+
+import numpy as np
+
+from surgest.features.sequence import GestureSequence
+from surgest.features.statistics import shares_of
+
+# Up to this many labels every n-gram has a column; 16 labels have 4,096 triples.
+MAX_LABELS_FOR_ALL_NGRAMS = 16
+
+
+class NgramColumns:
+    """Every n-gram of a small taxonomy. Of a large one, those in these cases and those that a model asks for."""
+
+    def __init__(self, labels: Sequence[str], cases: Sequence[GestureSequence], wanted: Collection[str]) -> None:
+        self._n_labels = len(labels)
+        self._pairs, self._triples = (_choose(labels, n, cases, wanted) for n in (2, 3))
+        self._pair_starts = np.array([first for first, _ in self._pairs], dtype=int)
+        self.names = [
+            _name(prefix, labels, gram)
+            for prefix, grams in (("2gram", self._pairs), ("3gram", self._triples), ("trans", self._pairs))
+            for gram in grams
+        ]
+
+    def values(self, case: GestureSequence) -> np.ndarray:
+        pairs, triples = case.ngrams(2), case.ngrams(3)
+        pair_counts = _count(pairs, self._pairs)
+        followed = np.bincount(pairs[:, 0], minlength=self._n_labels)
+        return np.concatenate(
+            [
+                shares_of(pair_counts, len(pairs)),
+                shares_of(_count(triples, self._triples), len(triples)),
+                shares_of(pair_counts, followed[self._pair_starts]),
+            ]
+        )
+
+
+def _choose(
+    labels: Sequence[str], n: int, cases: Sequence[GestureSequence], wanted: Collection[str]
+) -> list[tuple[int, ...]]:
+    every = product(range(len(labels)), repeat=n)
+    if len(labels) <= MAX_LABELS_FOR_ALL_NGRAMS:
+        return list(every)
+    chosen = {tuple(gram) for case in cases for gram in case.ngrams(n).tolist()}
+    if wanted:
+        prefixes = ("2gram", "trans") if n == 2 else ("3gram",)
+        chosen |= {gram for gram in every if any(_name(prefix, labels, gram) in wanted for prefix in prefixes)}
+    return sorted(chosen)
+
+
+def _name(prefix: str, labels: Sequence[str], gram: tuple[int, ...]) -> str:
+    return "_".join([prefix, *(labels[index] for index in gram)])
+
+
+def _count(found: np.ndarray, grams: list[tuple[int, ...]]) -> np.ndarray:
+    counts = Counter(map(tuple, found.tolist()))
+    return np.array([counts.get(gram, 0) for gram in grams], dtype=int)

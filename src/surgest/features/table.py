@@ -1,0 +1,45 @@
+"""The feature table: one row for each case."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from surgest.errors import InputError
+from surgest.features.families import FAMILIES
+from surgest.features.ngrams import NgramColumns
+from surgest.features.sequence import GestureSequence
+from surgest.taxonomy import Taxonomy
+from surgest.timeline import WHOLE_RECORDING, Timeline, Window
+
+
+def feature_table(
+    timelines: Mapping[str, Timeline],
+    taxonomy: Taxonomy | None = None,
+    *,
+    windows: Mapping[str, Window] | None = None,
+    include: Iterable[str] = (),
+) -> pd.DataFrame:
+    """Features indexed by case id, from annotated or predicted timelines alike. NaN means undefined.
+
+    The taxonomy defaults to the labels seen, so name one for tables that are to be compared. A taxonomy of
+    more than 16 labels gets only the n-grams that occur, and those that `include` names.
+    """
+    taxonomy = taxonomy or Taxonomy.seen_in(gesture.label for timeline in timelines.values() for gesture in timeline)
+    labels = taxonomy.gestures
+    cases = [
+        GestureSequence.of(timeline, taxonomy, (windows or {}).get(case_id, WHOLE_RECORDING))
+        for case_id, timeline in timelines.items()
+    ]
+    ngrams = NgramColumns(labels, cases, set(include))
+    empty = GestureSequence.of(Timeline(), taxonomy, WHOLE_RECORDING)
+    names = [name for family in FAMILIES for name, _ in family(empty, labels)] + ngrams.names
+    if clashes := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"two features would both be named {clashes[0]!r}; rename the labels without underscores")
+    rows = [
+        np.concatenate([[value for family in FAMILIES for _, value in family(case, labels)], ngrams.values(case)])
+        for case in cases
+    ]
+    index = pd.Index(list(timelines), name="case_id", dtype="str")
+    return pd.DataFrame(np.reshape(rows, (len(cases), len(names))), index=index, columns=names)

@@ -1,0 +1,1 @@
+"""Adapters for the tools that the pipeline runs on."""

@@ -1,0 +1,47 @@
+"""Our model folders, as MLflow loads and serves them."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from mlflow.pyfunc import PythonModel
+
+from surgest.encoders.encoding import Encoding
+from surgest.outcomes.model import OutcomeModel
+from surgest.recognition.frame_settings import FrameConfig
+
+
+class ServedFrameModel(PythonModel):
+    """Vectors (samples, width) of one unbroken stretch of video, to probabilities (samples, labels)."""
+
+    def load_context(self, context: Any) -> None:
+        # Imported here, so that serving the outcome model does not load PyTorch.
+        from surgest.recognition.frame_model import FrameModel
+
+        self._model = FrameModel.load(Path(context.artifacts["frame"]))
+
+    def predict(self, context: Any, model_input: np.ndarray, params: dict[str, Any] | None = None) -> np.ndarray:
+        return self._model.predict(Encoding(np.arange(len(model_input)), model_input)).values
+
+    @staticmethod
+    def example(folders: dict[str, Path]) -> tuple[np.ndarray, np.ndarray]:
+        """A synthetic input and output: MLflow stores the input with the model."""
+        config = FrameConfig.read(folders["frame"] / "config.json")
+        return np.zeros((2, config.input_width), np.float32), np.zeros((2, len(config.taxonomy.gestures)))
+
+
+class ServedOutcomeModel(PythonModel):
+    """Rows of the feature table, to one column for each outcome."""
+
+    def load_context(self, context: Any) -> None:
+        self._model = OutcomeModel.load(Path(context.artifacts["outcome"]))
+
+    def predict(self, context: Any, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        return self._model.predict(model_input)
+
+    @staticmethod
+    def example(folders: dict[str, Path]) -> tuple[pd.DataFrame, pd.DataFrame]:
+        model = OutcomeModel.load(folders["outcome"])
+        features = pd.DataFrame(0.0, index=[0], columns=model.features)
+        return features, model.predict(features)

@@ -1,0 +1,100 @@
+"""Logging training runs to MLflow and registering their models, once for each distinct model."""
+
+import re
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import requires, version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from surgest.offline import stay_offline
+
+stay_offline()
+
+import mlflow  # noqa: E402
+from mlflow.entities import Metric  # noqa: E402
+from mlflow.models import infer_signature  # noqa: E402
+
+from surgest.hashing import hash_paths, hash_values  # noqa: E402
+from surgest.ops.code_hash import PACKAGE  # noqa: E402
+from surgest.ops.served_models import ServedFrameModel, ServedOutcomeModel  # noqa: E402
+
+SERVED: dict[str, Any] = {"surgest-frame": ServedFrameModel, "surgest-outcome": ServedOutcomeModel}
+
+
+@dataclass(frozen=True)
+class Run:
+    """Params and metrics may be nested. A list of numbers is a metric by epoch."""
+
+    name: str
+    params: Mapping[str, Any]
+    metrics: Mapping[str, Any]
+    children: Sequence["Run"] = field(default_factory=tuple)
+
+
+def register(run: Run, folders: dict[str, Path], tags: Mapping[str, str], experiment_id: str) -> str:
+    """The version of the model `run.name` with these files and this data, which is logged if it is new."""
+    identity = hash_values(hash_paths(*folders.values()), tags["data_hash"])
+    client = mlflow.MlflowClient()
+    for known in client.search_model_versions(f"name = '{run.name}' and tags.identity = '{identity}'"):
+        return str(known.version)
+
+    served = SERVED[run.name]
+    example, output = served.example(folders)
+    with tempfile.TemporaryDirectory() as scratch, _log(run, tags, experiment_id):
+        for child in run.children:
+            with _log(child, tags, experiment_id):
+                pass
+        # A model from code: MLflow stores this script, and no pickle.
+        script = Path(scratch) / "model.py"
+        script.write_text(
+            "from mlflow.models import set_model\n"
+            f"from {served.__module__} import {served.__name__}\n\nset_model({served.__name__}())\n"
+        )
+        logged = mlflow.pyfunc.log_model(
+            name=run.name,
+            python_model=str(script),
+            artifacts={name: str(folder) for name, folder in folders.items()},
+            code_paths=[str(PACKAGE)],
+            signature=infer_signature(example, output),
+            input_example=example,
+            pip_requirements=_requirements(),
+        )
+    return str(mlflow.register_model(logged.model_uri, run.name, tags={**tags, "identity": identity}).version)
+
+
+def _log(run: Run, tags: Mapping[str, str], experiment_id: str) -> mlflow.ActiveRun:
+    active = mlflow.start_run(experiment_id=experiment_id, run_name=run.name, nested=True, tags=dict(tags))
+    mlflow.log_params(_flatten(run.params))
+    metrics = [
+        Metric(key, float(value), active.info.start_time, step)
+        for key, values in _flatten(run.metrics).items()
+        for step, value in (enumerate(values, start=1) if isinstance(values, list) else [(0, values)])
+        if isinstance(value, int | float)
+    ]
+    mlflow.MlflowClient().log_batch(active.info.run_id, metrics=metrics)
+    return active
+
+
+def _flatten(nested: Mapping[str, Any]) -> dict[str, Any]:
+    """Dotted keys. Users' labels and outcome names are in them, and MLflow allows few characters."""
+
+    def allowed(key: str) -> str:
+        plain = re.sub(r"[^\w. -]", "_", key).strip(".")
+        return key if plain == key and len(key) <= 200 else f"{plain[:200]}_{hash_values(key)[:6]}"
+
+    (flat,) = pd.json_normalize(dict(nested)).to_dict("records")
+    return {allowed(key): value for key, value in flat.items()}
+
+
+def _requirements() -> list[str]:
+    """The installed versions of surgest's own requirements. Its code travels inside the model."""
+    names = [
+        found[0]
+        for line in requires("surgest") or ()
+        if "extra ==" not in line and (found := re.match(r"[\w.-]+", line))
+    ]
+    return [f"{name}=={version(name).split('+')[0]}" for name in ("mlflow", *names)]

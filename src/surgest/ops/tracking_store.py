@@ -1,0 +1,54 @@
+"""Which MLflow store a workspace uses: its own SQLite file, or the server that params.yaml names."""
+
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import quote
+
+from surgest.offline import stay_offline
+from surgest.workspace import Workspace
+
+stay_offline()
+
+import mlflow  # noqa: E402
+
+EXPERIMENT = "surgest"
+# Where MLflow keeps absolute paths.
+LOCATION_COLUMNS = {
+    "experiments": "artifact_location",
+    "runs": "artifact_uri",
+    "logged_models": "artifact_location",
+    "model_versions": "storage_location",
+}
+
+
+def connect(workspace: Workspace) -> str:
+    """Point MLflow at the workspace's store, whatever the environment says, and return the experiment's id."""
+    for inherited in ("MLFLOW_RUN_ID", "MLFLOW_EXPERIMENT_ID", "MLFLOW_EXPERIMENT_NAME", "MLFLOW_ACTIVE_MODEL_ID"):
+        os.environ.pop(inherited, None)
+    server = workspace.params.registry.tracking_uri
+    database = workspace.mlflow_database.resolve()
+    uri = server or f"sqlite:///{quote(str(database))}"
+    mlflow.set_tracking_uri(uri)
+    mlflow.set_registry_uri(uri)
+    artifacts = None if server else workspace.mlflow_artifacts.resolve().as_uri()
+    experiment = mlflow.get_experiment_by_name(EXPERIMENT)
+    if experiment is None:
+        mlflow.create_experiment(EXPERIMENT, artifacts)
+    elif experiment.lifecycle_stage == "deleted":
+        mlflow.MlflowClient().restore_experiment(experiment.experiment_id)
+    if experiment and artifacts and experiment.artifact_location != artifacts:
+        _relocate(database, experiment.artifact_location, artifacts)
+    return mlflow.set_experiment(EXPERIMENT).experiment_id
+
+
+def _relocate(database: Path, old: str, new: str) -> None:
+    """Follow a workspace that was moved or copied. MLflow has no call for this."""
+    with closing(sqlite3.connect(database)) as connection, connection:
+        for table, column in LOCATION_COLUMNS.items():
+            connection.execute(
+                f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                f"WHERE substr({column}, 1, length(:old)) = :old",
+                {"old": old, "new": new},
+            )

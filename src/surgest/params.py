@@ -1,0 +1,80 @@
+"""params.yaml, parsed once into frozen, typed settings."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, NonNegativeInt, model_validator
+from ruamel.yaml import YAML, YAMLError
+
+from surgest.cohort.settings import SiteSettings, SplitSettings
+from surgest.encoders.settings import EncoderSettings, FlowSettings
+from surgest.errors import InputError
+from surgest.files import whole_or_not_at_all
+from surgest.grid import MAX_RATE_HZ
+from surgest.outcomes.settings import Outcome, OutcomeModelSettings
+from surgest.recognition.change_point_model import ChangePointSettings
+from surgest.recognition.frame_settings import FrameSettings
+from surgest.schema import Settings, Stored
+from surgest.taxonomy import Taxonomy
+
+
+class EncodeSettings(Settings):
+    encoders: tuple[EncoderSettings, ...] = Field((FlowSettings(),), min_length=1)
+
+
+class PaperProtocolSettings(Settings):
+    seeds: tuple[NonNegativeInt, ...] = ()
+
+
+class RegistrySettings(Settings):
+    tracking_uri: str | None = None
+
+
+class Params(Stored):
+    seed: NonNegativeInt = 0
+    rate_hz: float = Field(5, gt=0, le=MAX_RATE_HZ)
+    taxonomy: Taxonomy
+    sites: dict[str, SiteSettings] = {}
+    outcomes: dict[str, Outcome] = {}
+    split: SplitSettings = SplitSettings()
+    encode: EncodeSettings = EncodeSettings()
+    frame_model: FrameSettings = FrameSettings()
+    change_points: ChangePointSettings = ChangePointSettings()
+    paper_protocol: PaperProtocolSettings = PaperProtocolSettings()
+    outcome_model: OutcomeModelSettings = OutcomeModelSettings()
+    registry: RegistrySettings = RegistrySettings()
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.parse(read_yaml(path), path)
+
+    @model_validator(mode="after")
+    def _check_site_aliases(self) -> Self:
+        for site in self.sites.values():
+            self.taxonomy.check_aliases(site.aliases)
+        return self
+
+
+def read_yaml(path: Path, yaml: YAML | None = None) -> Any:
+    try:
+        return (yaml or YAML(typ="safe", pure=True)).load(path)
+    except (OSError, YAMLError) as error:
+        raise InputError(f"{path}: cannot be read as YAML: {error}") from error
+
+
+def set_params(path: Path, values: dict[str, Any]) -> None:
+    """Set values by dotted key. The file keeps its comments, and is left alone if it has them already."""
+    yaml = YAML()
+    yaml.representer.add_representer(type(None), lambda to, _: to.represent_scalar("tag:yaml.org,2002:null", "null"))
+    document = read_yaml(path, yaml)
+    changed = False
+    for dotted, value in values.items():
+        *sections, key = dotted.split(".")
+        section = document
+        for name in sections:
+            section = section.setdefault(name, {})
+        if key not in section or section[key] != value:
+            section[key], changed = value, True
+    if changed:
+        with whole_or_not_at_all(path) as partial:
+            yaml.dump(document, partial)

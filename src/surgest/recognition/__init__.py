@@ -1,0 +1,1 @@
+"""From encoded video to gesture probabilities and timelines, and their scores."""

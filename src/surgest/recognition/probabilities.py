@@ -1,0 +1,66 @@
+"""Gesture probabilities on a time grid, and their CSV file: `time_s`, then one column for each label."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from surgest.errors import InputError, raise_faults
+from surgest.sheets import read_sheet, to_csv
+
+# Forgives rounding in a probability that another program wrote.
+RANGE_TOLERANCE = 1e-4
+
+
+@dataclass(frozen=True)
+class Probabilities:
+    """Values (n, labels) at ascending times (n,). A row stands for the `step_s` seconds from its time."""
+
+    times_s: np.ndarray
+    values: np.ndarray
+    labels: tuple[str, ...]
+    step_s: float
+
+    @classmethod
+    def on_grid(
+        cls, samples: np.ndarray, values: np.ndarray, labels: tuple[str, ...], rate_hz: float
+    ) -> "Probabilities":
+        return cls(samples / rate_hz, values, labels, 1 / rate_hz)
+
+    @property
+    def samples(self) -> np.ndarray:
+        """Each row's place on the grid, which skips where rows are missing."""
+        steps = np.maximum(1, np.rint(np.diff(self.times_s) / self.step_s))
+        return np.cumsum([round(self.times_s[0] / self.step_s), *steps]).astype(np.int64)
+
+    def to_table(self) -> pd.DataFrame:
+        return pd.DataFrame(self.values.astype(float), columns=list(self.labels)).assign(time_s=self.times_s)[
+            ["time_s", *self.labels]
+        ]
+
+    def to_csv(self) -> str:
+        return to_csv(self.to_table(), decimals=6)
+
+
+def read_probabilities(path: Path | str) -> Probabilities:
+    """Read a probability CSV. Its rate is taken from its times."""
+    sheet = read_sheet(Path(path), ["time_s"])
+    labels = tuple(column for column in sheet.cells if column != "time_s")
+    if not labels or (len(sheet.cells) < 2 and not sheet.faults):
+        raise InputError(f"{path}: needs time_s, one column for each label, and at least two rows")
+    times_s = sheet.seconds("time_s").sort_values(kind="stable")
+    time_texts = sheet.cells["time_s"].loc[times_s.index]
+    sheet.add_faults(time_texts[times_s < 0], "is negative")
+    sheet.add_faults(time_texts[times_s.diff() == 0], "appears twice; give one recording at a time")
+    columns = []
+    for label in labels:
+        values = sheet.numbers(sheet.cells[label])
+        valid = values.between(-RANGE_TOLERANCE, 1 + RANGE_TOLERANCE)
+        sheet.add_faults(sheet.cells[label][~valid].head(10), "is not a probability from 0 to 1")
+        columns.append(values.loc[times_s.index].to_numpy())
+    raise_faults(sheet.faults)
+    # The mean of the ordinary steps, since times may have been rounded.
+    steps_s = np.diff(times_s)
+    step_s = steps_s[steps_s < 1.5 * np.quantile(steps_s, 0.5, method="lower")].mean()
+    return Probabilities(times_s.to_numpy(), np.column_stack(columns), labels, float(step_s))

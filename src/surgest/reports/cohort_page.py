@@ -1,0 +1,123 @@
+"""reports/index.html: the cohort, how well gestures are recognised, and how they go with outcomes."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from surgest.outcomes.cross_validation import MAIN_MEASURE
+from surgest.outcomes.settings import Outcome
+from surgest.recognition.probabilities import Probabilities
+from surgest.reports import figures
+from surgest.reports.canvas import gesture_colours
+from surgest.reports.pages import render
+from surgest.taxonomy import Taxonomy
+from surgest.timeline import Timeline
+from surgest.video.probe import VideoInfo
+
+
+@dataclass(frozen=True)
+class CohortResults:
+    """Tables are indexed by case id, and metrics are as in reports/metrics."""
+
+    taxonomy: Taxonomy
+    split_by: str
+    notes: list[str]
+    cases: pd.DataFrame
+    video_parts: Mapping[str, list[VideoInfo]]
+    annotated: Mapping[str, Timeline]
+    predicted: Mapping[str, Timeline]
+    probabilities_of: Callable[[str], Probabilities]
+    case_scores: pd.DataFrame
+    roc_curves: pd.DataFrame
+    recognition: Mapping[str, Any]
+    paper_protocol: Mapping[str, Any]
+    outcomes: Mapping[str, Outcome]
+    outcome_values: pd.DataFrame
+    outcome_predictions: pd.DataFrame
+    outcome_metrics: Mapping[str, Any]
+
+
+def cohort_page(results: CohortResults) -> str:
+    return render(
+        "cohort.html",
+        simulated=results.cases["simulated"].any(),
+        taxonomy=results.taxonomy,
+        split_by=results.split_by,
+        notes=results.notes,
+        held_out=results.cases["holdout"].sum(),
+        sites=[_site(site, cases, results) for site, cases in results.cases.groupby("site")],
+        total=_site("All sites", results.cases, results),
+        recognition=_recognition(results) if results.recognition else None,
+        outcomes=[_outcome(name, outcome, results) for name, outcome in results.outcomes.items()],
+    )
+
+
+def _site(name: str, cases: pd.DataFrame, results: CohortResults) -> dict[str, Any]:
+    parts = [part for case_id in cases.index for part in results.video_parts.get(case_id, ())]
+    return {
+        "name": name,
+        "cases": len(cases),
+        "surgeons": cases["surgeon"][cases["surgeon"] != ""].nunique(),
+        "videos": cases["has_video"].sum(),
+        "minutes": sum(part.duration_s for part in parts) / 60,
+        "rates": sorted({"variable" if part.variable_rate else f"{part.mean_fps:.4g}" for part in parts}),
+        "sizes": sorted({f"{part.width}\N{MULTIPLICATION SIGN}{part.height}" for part in parts}),
+        "annotated": cases["annotated"].sum(),
+        "gestures": sum(len(results.annotated.get(case_id, ())) for case_id in cases.index),
+        "outcomes": results.outcome_values.loc[cases.index].notna().any(axis=1).sum(),
+    }
+
+
+def _recognition(results: CohortResults) -> dict[str, Any]:
+    scores = results.case_scores.join(results.cases[["site", "surgeon"]])
+    metrics = results.recognition["frame_model"]
+    colours = gesture_colours(list(metrics["class_auc"]))
+    ranked = scores["auc"].dropna().sort_values(kind="stable").index
+    # Chosen by rank, so that the examples flatter nothing.
+    places = {"lowest": 0, "highest": -1, "median": len(ranked) // 2} if len(ranked) else {}
+    chosen = {ranked[place]: name for name, place in places.items()}
+    examples = [
+        {
+            "case_id": case_id,
+            "rank": name,
+            "auc": scores.loc[case_id, "auc"],
+            "figure": figures.timelines_over_probabilities(
+                {"Annotated": results.annotated[case_id], "Predicted": results.predicted[case_id]},
+                results.probabilities_of(case_id),
+            ),
+        }
+        for case_id, name in reversed(chosen.items())
+    ]
+    return {
+        "metrics": metrics,
+        "paper": results.paper_protocol.get("frame_model"),
+        "colours": colours,
+        "roc": figures.gesture_roc_curves(results.roc_curves, colours),
+        "by_video": figures.auc_by_video(scores),
+        "examples": examples,
+        "cases": scores.reset_index().to_dict("records"),
+    }
+
+
+def _outcome(name: str, outcome: Outcome, results: CohortResults) -> dict[str, Any]:
+    draw = figures.binary_outcome if outcome.kind == "binary" else figures.continuous_outcome
+    predictions = results.outcome_predictions
+    studies = [
+        {
+            "source": source,
+            "metrics": metrics,
+            "figure": draw(predictions[(predictions["outcome"] == name) & (predictions["timelines"] == source)]),
+        }
+        for source, metrics in results.outcome_metrics[name].items()
+        if "skipped" not in metrics
+    ]
+    skipped = {source: each["skipped"] for source, each in results.outcome_metrics[name].items() if "skipped" in each}
+    return {
+        "name": name,
+        "outcome": outcome,
+        "measure": MAIN_MEASURE[outcome.kind],
+        "studies": studies,
+        "skipped": skipped,
+    }

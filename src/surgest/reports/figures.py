@@ -1,0 +1,106 @@
+"""The figures of the cohort report and of a case's page."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter
+from sklearn.metrics import roc_curve
+
+from surgest.grid import stretches
+from surgest.recognition.probabilities import Probabilities
+from surgest.reports.canvas import GREY, INK, as_image, gesture_colours
+from surgest.timeline import Timeline
+
+# More points than a page has pixels would only make the file large.
+MAX_POINTS = 1200
+
+
+def clock(time_s: float) -> str:
+    minutes, seconds = divmod(round(time_s), 60)
+    return f"{minutes}:{seconds:02d}" if minutes < 60 else f"{minutes // 60}:{minutes % 60:02d}:{seconds:02d}"
+
+
+@as_image
+def timelines_over_probabilities(timelines: Mapping[str, Timeline], probabilities: Probabilities) -> Figure:
+    colours = gesture_colours(probabilities.labels)
+    figure = Figure(figsize=(10, 2.1 + 0.3 * len(timelines)))
+    bars, stack = figure.subplots(2, 1, sharex=True, height_ratios=[0.3 * len(timelines), 1.6])
+    for row, timeline in enumerate(timelines.values()):
+        bars.broken_barh(
+            [(gesture.start_s, gesture.duration_s) for gesture in timeline],
+            (row - 0.42, 0.84),
+            facecolors=[colours.get(gesture.label, GREY) for gesture in timeline],
+            # The white edge is what shows a gesture apart from its own repeat.
+            edgecolor="white",
+            linewidth=min(1.0, 60 / max(1, len(timeline))),
+        )
+    bars.set_yticks(range(len(timelines)), list(timelines))
+    bars.set_ylim(len(timelines) - 0.5, -0.5)
+    bars.tick_params(length=0)
+    bars.spines[:].set_visible(False)
+
+    bin_samples = -(-len(probabilities.times_s) // MAX_POINTS)
+    for stretch in stretches(probabilities.samples):
+        times_s, values = probabilities.times_s[stretch], probabilities.values[stretch]
+        starts = np.arange(0, len(values), bin_samples)
+        means = np.add.reduceat(values, starts) / np.diff(starts, append=len(values))[:, None]
+        points_s = np.append(times_s[starts], times_s[-1] + probabilities.step_s)
+        stack.stackplot(points_s, np.vstack([means, means[-1]]).T, colors=list(colours.values()), linewidth=0)
+    stack.set(ylim=(0, 1), ylabel="Probability", xlabel="Time in the video")
+    stack.set_xlim(probabilities.times_s[0], probabilities.times_s[-1] + probabilities.step_s)
+    stack.xaxis.set_major_formatter(FuncFormatter(lambda time_s, _: clock(time_s)))
+    return figure
+
+
+@as_image
+def gesture_roc_curves(curves: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
+    return _roc_figure([(curves.index, rates, {"color": colours[label]}) for label, rates in curves.items()])
+
+
+@as_image
+def auc_by_video(cases: pd.DataFrame) -> Figure:
+    """One dot for each case, from the columns `site` and `auc`."""
+    sites = dict(list(cases.dropna(subset="auc").groupby("site")["auc"]))
+    figure = Figure(figsize=(10, 1.0 + 0.45 * len(sites)))
+    axes = figure.subplots()
+    for row, aucs in enumerate(sites.values()):
+        axes.scatter(aucs, row + np.random.default_rng(0).uniform(-0.22, 0.22, len(aucs)), 18, INK, alpha=0.6)
+        axes.vlines(aucs.median(), row - 0.38, row + 0.38, "black")
+    axes.axvline(0.5, color=GREY, linestyle=":")
+    axes.set_yticks(range(len(sites)), list(sites))
+    axes.set(ylim=(len(sites) - 0.4, -0.6), xlabel="AUC of a video (0.5 is chance; the bar is the site's median)")
+    axes.set_xlim(right=1.005)
+    return figure
+
+
+@as_image
+def binary_outcome(predictions: pd.DataFrame) -> Figure:
+    styles = {"model": {"color": INK, "label": "Gestures"}, "length_alone": {"color": GREY, "label": "Length alone"}}
+    figure = _roc_figure(
+        [(*roc_curve(predictions["value"], predictions[name])[:2], style) for name, style in styles.items()]
+    )
+    figure.axes[0].legend(loc="lower right", frameon=False)
+    return figure
+
+
+@as_image
+def continuous_outcome(predictions: pd.DataFrame) -> Figure:
+    figure = Figure(figsize=(4.4, 4.2))
+    axes = figure.subplots()
+    axes.scatter(predictions["value"], predictions["model"], 20, INK, alpha=0.7)
+    limits = predictions["value"].agg(["min", "max"])
+    axes.plot(limits, limits, ":", color=GREY)
+    axes.set(xlabel="Observed", ylabel="Predicted from gestures")
+    return figure
+
+
+def _roc_figure(curves: list[tuple[np.ndarray, np.ndarray, dict[str, str]]]) -> Figure:
+    figure = Figure(figsize=(4.4, 4.2))
+    axes = figure.subplots()
+    axes.plot([0, 1], [0, 1], ":", color=GREY)
+    for false_positive_rates, true_positive_rates, style in curves:
+        axes.plot(false_positive_rates, true_positive_rates, **style)  # type: ignore[arg-type]
+    axes.set(xlabel="False-positive rate", ylabel="True-positive rate", xlim=(-0.01, 1), ylim=(0, 1.01))
+    return figure

@@ -1,0 +1,70 @@
+"""Base classes for typed settings and for the versioned JSON that surgest stores."""
+
+import json
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from surgest.errors import Fault, InputError, raise_faults
+from surgest.names import suggest
+
+
+class Settings(BaseModel):
+    """Frozen settings that reject unknown keys."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_misspelt_keys(cls, given: Any) -> Any:
+        known = list(cls.model_fields)
+        for key in given if isinstance(given, dict) else ():
+            if key not in known:
+                raise ValueError(f"unknown key {key!r}; {suggest(str(key), known)}")
+        return given
+
+    @classmethod
+    def parse(cls, given: Any, source: Path | str) -> Self:
+        """Validate `given`, with errors that name the file, the key and the value received."""
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            raise_faults(Fault(str(source), None, _describe(detail)) for detail in error.errors())
+            raise
+
+
+class Stored(Settings):
+    """JSON that later releases must go on reading. A subclass raises its default when its layout changes."""
+
+    format_version: int = 1
+
+    def write(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            content = json.loads(path.read_bytes())
+        except (OSError, ValueError) as error:
+            raise InputError(f"{path}: cannot be read ({error})") from error
+        return cls.parse(content, path)
+
+    @classmethod
+    def parse(cls, given: Any, source: Path | str) -> Self:
+        newest = cls.model_fields["format_version"].default
+        version = given.get("format_version") if isinstance(given, dict) else None
+        if isinstance(version, int) and version > newest:
+            raise InputError(
+                f"{source}: format version {version} is too new; this surgest reads up to {newest}. Upgrade it."
+            )
+        return super().parse(given, source)
+
+
+def _describe(detail: Any) -> str:
+    key = ".".join(map(str, detail["loc"]))
+    cause = detail["msg"].removeprefix("Value error, ")
+    if detail["type"] not in ("value_error", "missing"):
+        cause += f" (got {detail['input']!r})"
+    return f"{key}: {cause}" if key else cause

@@ -1,0 +1,64 @@
+"""Validate data/raw, and write its tables and folds."""
+
+import logging
+
+import pandas as pd
+
+from surgest.annotations.timeline_csv import timelines_to_table
+from surgest.cohort.splits import assign_folds, fold_splits, splits_to_table, with_groups
+from surgest.cohort.validation import load_cohort
+from surgest.cohort.video_files import VideoInspector
+from surgest.files import whole_or_not_at_all, write_json
+from surgest.ops.code_hash import code_hash
+from surgest.workspace import Workspace
+
+logger = logging.getLogger(__name__)
+
+FOLDS_FORMAT_VERSION = 1
+
+
+def run(workspace: Workspace) -> None:
+    params = workspace.params
+    inspector = VideoInspector(workspace.cache / "videos", code_hash("surgest.cohort.video_files"))
+    cohort = load_cohort(workspace.raw, params.taxonomy, params.sites, params.outcomes, params.split.by, inspector)
+
+    scheme = f"{params.split.by}/{params.split.folds}"
+    earlier = _earlier_folds(workspace, scheme)
+    cases = with_groups(cohort.cases)
+    cases["fold"] = assign_folds(cases, params.split, earlier)
+    splits = splits_to_table(fold_splits(cases, params.split, params.seed))
+    notes = cohort.notes + _split_notes(cases, earlier, params.split.by)
+    for note in notes:
+        logger.warning("%s", note)
+
+    write_json(workspace.cohort_notes, notes)
+    cases.drop(columns="unit").to_parquet(workspace.cases)
+    cohort.videos.to_parquet(workspace.videos)
+    timelines_to_table(cohort.timelines).to_parquet(workspace.annotations)
+    cohort.outcomes.to_parquet(workspace.outcomes)
+    splits.merge(cases[["case_id", "site", "operation", "simulated"]]).to_parquet(workspace.splits)
+    folds = cases[["unit", "fold"]].drop_duplicates().sort_values("unit", ignore_index=True)
+    with whole_or_not_at_all(workspace.folds) as partial:
+        folds.assign(scheme=scheme, format_version=FOLDS_FORMAT_VERSION).to_parquet(partial)
+
+
+def _earlier_folds(workspace: Workspace, scheme: str) -> dict[str, int]:
+    """DVC keeps this one output between runs. Folds are dealt anew only when the way of splitting changes."""
+    if not workspace.folds.exists():
+        return {}
+    folds = pd.read_parquet(workspace.folds)
+    return folds[folds["scheme"] == scheme].set_index("unit")["fold"].to_dict()
+
+
+def _split_notes(cases: pd.DataFrame, earlier: dict[str, int], split_by: str) -> list[str]:
+    named = cases[cases["surgeon"] != ""]
+    counts = {
+        "case(s) changed fold, since a shared patient or video now ties them to cases in another": (
+            cases["unit"].map(earlier).fillna(cases["fold"]) != cases["fold"]
+        ).sum(),
+        "case(s) name no surgeon, so their model may have seen the same surgeon's other cases": len(cases) - len(named),
+        f"surgeon(s) are in more than one fold of the split by {split_by}, which flatters the results": (
+            named.groupby("surgeon")["fold"].nunique() > 1
+        ).sum(),
+    }
+    return [f"{count} {what}." for what, count in counts.items() if count]

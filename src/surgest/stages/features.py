@@ -1,0 +1,16 @@
+"""One feature table from the annotated timelines, and one from the predicted."""
+
+import pandas as pd
+
+from surgest.annotations.timeline_csv import timelines_from_table
+from surgest.annotations.window import parse_window
+from surgest.features.table import feature_table
+from surgest.workspace import Workspace, table_for
+
+
+def run(workspace: Workspace) -> None:
+    windows = pd.read_parquet(workspace.cases).set_index("case_id")["window"].map(parse_window).to_dict()
+    workspace.features.mkdir(parents=True, exist_ok=True)
+    for source, path in (("annotated", workspace.annotations), ("predicted", workspace.timelines)):
+        table = feature_table(timelines_from_table(pd.read_parquet(path)), workspace.params.taxonomy, windows=windows)
+        table.to_parquet(table_for(workspace.features, source))

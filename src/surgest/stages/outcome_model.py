@@ -1,0 +1,69 @@
+"""Cross-validate each outcome from predicted and from annotated timelines, never mixed, and fit the final model."""
+
+import logging
+import math
+from typing import Any, get_args
+
+import pandas as pd
+
+from surgest.files import write_json
+from surgest.hashing import hash_paths
+from surgest.outcomes.boosting import fit_predictor
+from surgest.outcomes.cross_validation import MAIN_MEASURE, cross_validate, measure, obstacle
+from surgest.outcomes.model import OutcomeConfig, OutcomeModel, Source, TrainedOutcome
+from surgest.workspace import Workspace, table_for
+
+logger = logging.getLogger(__name__)
+
+
+def run(workspace: Workspace) -> None:
+    params, settings = workspace.params, workspace.params.outcome_model
+    cases = pd.read_parquet(workspace.cases).set_index("case_id").query("not holdout")
+    values = pd.read_parquet(workspace.outcomes)
+    sources = sorted(get_args(Source), key=lambda source: source != settings.timelines)
+    features = {source: pd.read_parquet(table_for(workspace.features, source)) for source in sources}
+
+    metrics: dict[str, dict[str, Any]] = {name: {} for name in params.outcomes}
+    predictions, trained, predictors = [], {}, {}
+    for name, outcome in params.outcomes.items():
+        known = cases[["fold", "cluster", "simulated"]].assign(value=values[name]).dropna()
+        for source, table in features.items():
+            study = known[known.index.isin(table.index)]
+            if reason := obstacle(study):
+                metrics[name][source] = {"skipped": reason}
+                continue
+            rows = cross_validate(table, study, outcome, settings, params.seed)
+            predictions.append(rows.reset_index().assign(outcome=name, timelines=source))
+            figures = measure(rows, outcome, params.seed) | {"simulated": bool(study["simulated"].any())}
+            metrics[name][source] = figures
+            if name not in trained:
+                known_values = study["value"].to_numpy()
+                predictors[name] = fit_predictor(table.loc[study.index], known_values, outcome, settings, params.seed)
+                estimates = {"estimate": figures[MAIN_MEASURE[outcome.kind]], **figures["interval"]}
+                trained[name] = TrainedOutcome(
+                    outcome=outcome,
+                    timelines=source,
+                    features=predictors[name].features,
+                    cases=len(study),
+                    cohort_mean=known_values.mean(),
+                    measure=MAIN_MEASURE[outcome.kind],
+                    **{key: None if math.isnan(value) else value for key, value in estimates.items()},
+                )
+        if name not in trained:
+            logger.warning("No model of %s is trained: %s.", name, metrics[name][sources[0]]["skipped"])
+
+    workspace.outcome_model.mkdir(parents=True, exist_ok=True)
+    if trained:
+        from_recogniser = any(each.timelines == "predicted" for each in trained.values())
+        config = OutcomeConfig(
+            taxonomy=params.taxonomy,
+            settings=settings,
+            recogniser_hash=hash_paths(workspace.frame_model, workspace.change_points) if from_recogniser else None,
+            simulated=bool(cases["simulated"].any()),
+            outcomes=trained,
+        )
+        OutcomeModel(config, predictors).save(workspace.outcome_model)
+    (pd.concat(predictions, ignore_index=True) if predictions else pd.DataFrame()).to_parquet(
+        workspace.outcome_predictions
+    )
+    write_json(workspace.outcome_metrics, metrics)

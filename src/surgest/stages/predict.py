@@ -1,0 +1,32 @@
+"""Give every video probabilities from a model that never saw its fold."""
+
+import pandas as pd
+
+from surgest.cohort.splits import splits_from_table
+from surgest.encoders.encoding import Encoding
+from surgest.parallel import progress
+from surgest.recognition.frame_model import FrameModel
+from surgest.stages.probability_files import store_probabilities
+from surgest.workspace import Workspace, table_for
+
+
+def run(workspace: Workspace) -> None:
+    for folder in (workspace.probabilities, workspace.validation_probabilities):
+        folder.mkdir(parents=True, exist_ok=True)
+    splits = splits_from_table(pd.read_parquet(workspace.splits))
+    if not splits:
+        return
+    models = {split.number: FrameModel.load(workspace.fold_models / str(split.number)) for split in splits}
+    for split in splits:
+        for case_id in split.validation:
+            encoding = Encoding.read(table_for(workspace.annotated_encodings, case_id))
+            folder = workspace.validation_probabilities / str(split.number)
+            store_probabilities(models[split.number].predict(encoding), folder, case_id)
+
+    # A fold with no model of its own had nothing to teach, so the final model never saw it.
+    final = FrameModel.load(workspace.frame_model)
+    cases = pd.read_parquet(workspace.cases).query("has_video")
+    for case in progress(cases.itertuples(), "Predicting", len(cases)):
+        folder = workspace.annotated_encodings if case.annotated else workspace.unannotated_encodings
+        probabilities = models.get(case.fold, final).predict(Encoding.read(table_for(folder, case.case_id)))
+        store_probabilities(probabilities, workspace.probabilities, case.case_id)

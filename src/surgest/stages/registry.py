@@ -1,0 +1,62 @@
+"""Log the training runs to MLflow and register their models.
+
+A stage of its own, because DVC skips a training stage whose result it has cached, side effects and all.
+"""
+
+import logging
+from importlib.metadata import version
+
+from surgest.files import read_json
+from surgest.hashing import hash_paths
+from surgest.ops.dvc import raw_data_version
+from surgest.ops.git import current_commit, has_uncommitted_changes
+from surgest.ops.tracking import Run, register
+from surgest.ops.tracking_store import connect
+from surgest.workspace import Workspace
+
+logger = logging.getLogger(__name__)
+
+
+def run(workspace: Workspace) -> None:
+    experiment_id = connect(workspace)
+    commit = current_commit(workspace.root) or "none"
+    tags = {
+        "git_commit": commit,
+        "mlflow.source.git.commit": commit,
+        "git_uncommitted_changes": str(has_uncommitted_changes(workspace.root)).lower(),
+        "raw_data_version": raw_data_version(workspace) or "none",
+        "surgest_version": version("surgest"),
+    }
+    if training := read_json(workspace.frame_training):
+        folders = {"frame": workspace.frame_model, "change_points": workspace.change_points}
+        number = register(_frame_run(workspace), folders, tags | {"data_hash": training["data_hash"]}, experiment_id)
+        logger.info("The frame model is version %s of surgest-frame.", number)
+    if (workspace.outcome_model / "config.json").exists():
+        params = workspace.params.model_dump(mode="json", include={"seed", "split", "outcomes", "outcome_model"})
+        outcome_run = Run("surgest-outcome", params, read_json(workspace.outcome_metrics))
+        tags["data_hash"] = hash_paths(workspace.features, workspace.outcomes, workspace.cases)
+        number = register(outcome_run, {"outcome": workspace.outcome_model}, tags, experiment_id)
+        logger.info("The outcome model is version %s of surgest-outcome.", number)
+    _mark(workspace)
+
+
+def _frame_run(workspace: Workspace) -> Run:
+    sections = {"seed", "rate_hz", "split", "encode", "frame_model", "change_points"}
+    params = workspace.params.model_dump(mode="json", include=sections)
+    training, fitted = read_json(workspace.frame_training), read_json(workspace.fold_change_points)
+    folds = [
+        Run(f"fold-{fold}", params | {"fold": fold}, history | {"change_points": fitted[fold]})
+        for fold, history in training["folds"].items()
+    ]
+    return Run(
+        "surgest-frame", params, training["final"] | read_json(workspace.recognition_metrics)["frame_model"], folds
+    )
+
+
+def _mark(workspace: Workspace) -> None:
+    """The stage's output is a link to the store, so DVC runs it again if the store is deleted or changed."""
+    workspace.registry_marker.unlink(missing_ok=True)
+    if server := workspace.params.registry.tracking_uri:
+        workspace.registry_marker.write_text(server)
+    else:
+        workspace.registry_marker.symlink_to(workspace.mlflow_database.resolve())

@@ -1,0 +1,38 @@
+"""Write reports/index.html."""
+
+from functools import partial
+
+import pandas as pd
+
+from surgest.annotations.timeline_csv import timelines_from_table
+from surgest.cohort.recordings import recording_of
+from surgest.files import read_json
+from surgest.reports.cohort_page import CohortResults, cohort_page
+from surgest.stages.probability_files import load_probabilities
+from surgest.workspace import Workspace
+
+
+def run(workspace: Workspace) -> None:
+    params = workspace.params
+    results = CohortResults(
+        taxonomy=params.taxonomy,
+        split_by=params.split.by,
+        notes=read_json(workspace.cohort_notes),
+        cases=pd.read_parquet(workspace.cases).set_index("case_id"),
+        video_parts={
+            video.case_id: [part.info for part in recording_of(video.parts, workspace.raw).parts]
+            for video in pd.read_parquet(workspace.videos).itertuples()
+        },
+        annotated=timelines_from_table(pd.read_parquet(workspace.annotations)),
+        predicted=timelines_from_table(pd.read_parquet(workspace.timelines)),
+        probabilities_of=partial(load_probabilities, workspace.probabilities),
+        case_scores=pd.read_parquet(workspace.case_scores),
+        roc_curves=pd.read_parquet(workspace.roc_curves),
+        recognition=read_json(workspace.recognition_metrics),
+        paper_protocol=read_json(workspace.paper_protocol_metrics),
+        outcomes=params.outcomes,
+        outcome_values=pd.read_parquet(workspace.outcomes),
+        outcome_predictions=pd.read_parquet(workspace.outcome_predictions),
+        outcome_metrics=read_json(workspace.outcome_metrics),
+    )
+    workspace.report.write_text(cohort_page(results), encoding="utf-8")

@@ -1,0 +1,22 @@
+"""Running one stage in a workspace."""
+
+import shutil
+from importlib import import_module
+
+from surgest.errors import InputError
+from surgest.names import suggest
+from surgest.ops.code_hash import code_hash
+from surgest.stages.code import STAGES, hash_file_of
+from surgest.workspace import Workspace
+
+
+def run_stage(name: str, workspace: Workspace) -> None:
+    if name not in ("code", *STAGES):
+        raise InputError(f"no stage {name!r}; {suggest(name, STAGES)}")
+    if name != "code":
+        recorded = hash_file_of(name, workspace)
+        if not recorded.is_file() or recorded.read_text() != code_hash(f"surgest.stages.{name}"):
+            # Going on would file this code's results under the hash of another installation's.
+            shutil.rmtree(workspace.code, ignore_errors=True)
+            raise InputError("this is not the surgest that the workspace last ran with; run `dvc repro` again")
+    import_module(f"surgest.stages.{name}").run(workspace)

@@ -1,0 +1,1 @@
+"""Decoding recordings onto the time grid."""

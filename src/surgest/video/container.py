@@ -1,0 +1,59 @@
+"""Opening a video file, and its pictures in display order with their times."""
+
+import heapq
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+
+from surgest.errors import InputError
+
+# Only self-contained formats: a playlist or a URL must not make FFmpeg open anything else.
+OPEN_OPTIONS = {
+    "protocol_whitelist": "file",
+    "format_whitelist": "mov,matroska,avi,mpeg,mpegts,asf,flv,mxf,ogg,dv,h264,hevc,m4v,mpegvideo",
+}
+# No codec puts more than 16 B-frames in a row, so no timestamp is further than this from its picture.
+REORDER_DEPTH = 17
+
+
+@contextmanager
+def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    """The container and its main video stream. FFmpeg's errors become an InputError that names the file."""
+    if not path.is_file():
+        raise InputError(f"{path}: no such file")
+    try:
+        container = av.open(str(path.absolute()), container_options=OPEN_OPTIONS, metadata_errors="replace")
+    except av.FFmpegError as error:
+        raise InputError(f"{path}: not a video, or cut short ({error.strerror})") from error
+    with container:
+        stream = container.streams.best("video")
+        if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
+            raise InputError(f"{path}: holds no video that can be decoded")
+        try:
+            yield container, stream
+        except av.FFmpegError as error:
+            raise InputError(f"{path}: damaged or cut short ({error.strerror})") from error
+
+
+def stamped_frames(container: InputContainer, stream: av.VideoStream) -> Iterator[tuple[int, av.VideoFrame]]:
+    """Pictures in display order, each with its timestamp in the stream's time base.
+
+    The decoder's order of pictures is always right, but AVI files shuffle the timestamps among neighbours.
+    So pictures keep their order, and take the timestamps in ascending order.
+    """
+    depth = REORDER_DEPTH if container.format.name in ("avi", "asf") else 0
+    frames: deque[av.VideoFrame] = deque()
+    stamps: list[int] = []
+    latest = 0
+    for frame in container.decode(stream):
+        # MPEG program streams may stamp only some of their pictures.
+        latest = frame.pts if frame.pts is not None else latest + (frame.duration or 1)
+        frames.append(frame)
+        heapq.heappush(stamps, latest)
+        if len(frames) > depth:
+            yield heapq.heappop(stamps), frames.popleft()
+    yield from zip(sorted(stamps), frames, strict=True)

@@ -1,0 +1,35 @@
+"""Writing a recording's sampled pictures as files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+
+from surgest.errors import InputError
+from surgest.grid import check_rate, first_sample_from
+from surgest.parallel import progress
+from surgest.video.recording import Recording, Scaler
+
+
+def write_frames(parts: Sequence[Path | str], rate_hz: float, out: Path | str) -> int:
+    """Write `000000.png`, ... for one recording, at its first part's display size, and return how many."""
+    check_rate(rate_hz)
+    out = Path(out)
+    if any(out.glob("[0-9]" * 6 + ".png")):
+        raise InputError(f"{out}: already holds numbered pictures, which would mix with these; choose another folder")
+    recording = Recording.open([Path(part) for part in parts])
+    first = recording.parts[0].info
+    scale = Scaler(first.width, first.height, "rgb24")
+    total = first_sample_from(recording.duration_s, rate_hz)
+    out.mkdir(parents=True, exist_ok=True)
+    written = []
+    try:
+        for sample, frame in progress(recording.sample(rate_hz), "Writing pictures", total):
+            written.append(out / f"{sample:06d}.png")
+            written[-1].write_bytes(cv2.imencode(".png", cv2.cvtColor(scale(frame), cv2.COLOR_RGB2BGR))[1].tobytes())
+    except InputError:
+        # A shorter run of pictures would pass for the whole recording.
+        for path in written:
+            path.unlink()
+        raise
+    return total

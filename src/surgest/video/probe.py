@@ -1,0 +1,118 @@
+"""What a video file holds, from its packets and its first picture. Headers are checked, not trusted."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from surgest.errors import InputError
+from surgest.schema import Settings
+from surgest.video.container import open_video, stamped_frames
+
+# A file whose content ends this much before its header says is cut short.
+MISSING_TAIL_S = 0.5
+# A picture shown this much longer than is usual, and several times as long, is a gap in the recording.
+GAP_S = 0.5
+GAP_FACTOR = 3
+
+
+class VideoInfo(Settings):
+    duration_s: float
+    last_picture_s: float
+    mean_fps: float
+    variable_rate: bool
+    # Display size: after pixel aspect and rotation.
+    width: int
+    height: int
+    # (time_s, length_s) of each stretch with no new picture.
+    gaps: tuple[tuple[float, float], ...]
+
+
+@dataclass
+class _Packets:
+    stamps: list[int]
+    # How long the latest picture is shown, in the stream's time base; 0 if the file does not say.
+    last_length: int = 0
+    # Where the longest stream of any kind ends, on the file's own clock.
+    file_end_s: float = 0.0
+
+
+def probe(path: Path) -> VideoInfo:
+    """Describe a video, or raise an InputError if it is unreadable, cut short or has no usable clock."""
+    with open_video(path) as (container, stream):
+        packets = _read_packets(path, container, stream)
+        promised_end_s = _promised_end_s(container, stream)
+    if promised_end_s - packets.file_end_s > MISSING_TAIL_S:
+        raise InputError(
+            f"{path}: cut short: its header promises {promised_end_s:.1f} s, but it ends at {packets.file_end_s:.1f} s"
+        )
+    with open_video(path) as (container, stream):
+        origin, first = next(stamped_frames(container, stream), (0, None))
+        if first is None:
+            raise InputError(f"{path}: no picture in it can be decoded")
+        tick_s = float(stream.time_base or 0)
+        width, height = _display_size(first, stream.sample_aspect_ratio)
+
+    stamps = np.unique(packets.stamps)
+    times_s = (stamps[stamps >= origin] - origin) * tick_s
+    if len(times_s) < 2:
+        raise InputError(f"{path}: holds a single picture, not a video")
+    shown_s = np.diff(times_s)
+    usual_s = float(np.median(shown_s))
+    duration_s = float(times_s[-1]) + (packets.last_length * tick_s or usual_s)
+    is_gap = (shown_s - usual_s >= GAP_S) & (shown_s > GAP_FACTOR * usual_s)
+    return VideoInfo(
+        duration_s=duration_s,
+        last_picture_s=times_s[-1],
+        mean_fps=len(times_s) / duration_s,
+        variable_rate=bool(np.mean(np.abs(shown_s - usual_s) > 0.2 * usual_s) > 0.05),
+        width=width,
+        height=height,
+        gaps=tuple(zip(times_s[:-1][is_gap] + usual_s, shown_s[is_gap] - usual_s, strict=True)),
+    )
+
+
+def _read_packets(path: Path, container: InputContainer, stream: av.VideoStream) -> _Packets:
+    packets = _Packets([])
+    latest_stamp: int | None = None
+    decode_stamp: int | None = None
+    ends_mid_picture = False
+    for packet in container.demux():
+        stamp = packet.pts if packet.pts is not None else packet.dts
+        if not packet.size or stamp is None or packet.time_base is None:
+            continue
+        end_s = (stamp + (packet.duration or 0)) * float(packet.time_base)
+        packets.file_end_s = max(packets.file_end_s, end_s)
+        if packet.stream.index != stream.index or packet.is_discard:
+            continue
+        if packet.dts is not None:
+            if decode_stamp is not None and (decode_stamp - packet.dts) * float(packet.time_base) > GAP_S:
+                raise InputError(
+                    f"{path}: its clock runs backwards, as when recordings are joined byte by byte; "
+                    "give the original files as parts"
+                )
+            decode_stamp = packet.dts
+        packets.stamps.append(stamp)
+        ends_mid_picture = packet.is_corrupt
+        if latest_stamp is None or stamp > latest_stamp:
+            latest_stamp, packets.last_length = stamp, packet.duration or 0
+    if not packets.stamps:
+        raise InputError(f"{path}: has no timestamps; put it in a container such as MP4, at its true frame rate")
+    if ends_mid_picture:
+        raise InputError(f"{path}: cut short: it ends in the middle of a picture")
+    return packets
+
+
+def _promised_end_s(container: InputContainer, stream: av.VideoStream) -> float:
+    if container.format.name == "avi":
+        # FFmpeg shrinks a short AVI file's duration to fit; only the count of frame slots is the header's own.
+        return stream.frames * float(stream.time_base or 0)
+    return (container.duration or 0) / av.time_base
+
+
+def _display_size(frame: av.VideoFrame, pixel_aspect: Fraction | None) -> tuple[int, int]:
+    width, height = round(frame.width * (pixel_aspect or 1)), frame.height
+    return (height, width) if round(frame.rotation / 90) % 2 else (width, height)

@@ -1,0 +1,100 @@
+"""A recording, in one file or several, and its pictures on the time grid."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Literal
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from surgest.errors import InputError
+from surgest.grid import first_sample_from, samples_in
+from surgest.timeline import WHOLE_RECORDING, Window
+from surgest.video.container import open_video, stamped_frames
+from surgest.video.probe import MISSING_TAIL_S, VideoInfo, probe
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Part:
+    path: Path
+    info: VideoInfo
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Parts that play one after another. Time zero is the first picture shown."""
+
+    parts: tuple[Part, ...]
+
+    @classmethod
+    def open(cls, paths: Sequence[Path]) -> "Recording":
+        recording = cls(tuple(Part(path, probe(path)) for path in paths))
+        for warning in recording.warnings:
+            logger.warning("%s", warning)
+        return recording
+
+    @property
+    def duration_s(self) -> float:
+        return sum(part.info.duration_s for part in self.parts)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [
+            f"{part.path}: gap of {length_s:.1f} s at {time_s:.1f} s; the picture before it is held"
+            for part in self.parts
+            for time_s, length_s in part.info.gaps
+        ]
+
+    def sample(self, rate_hz: float, window: Window = WHOLE_RECORDING) -> Iterator[tuple[int, av.VideoFrame]]:
+        """Each sample in the window, with the picture on display then. Decodes once, in order, streaming."""
+        wanted = chain.from_iterable(samples_in(window, self.duration_s, rate_hz))
+        sample = next(wanted, None)
+        part_start_s = 0.0
+        for part in self.parts:
+            part_end_s = part_start_s + part.info.duration_s
+            if sample is not None and sample < first_sample_from(part_end_s, rate_hz):
+                for until_s, frame in _frames_until(part):
+                    while sample is not None and sample < first_sample_from(part_start_s + until_s, rate_hz):
+                        yield sample, frame
+                        sample = next(wanted, None)
+                    if sample is None:
+                        return
+            part_start_s = part_end_s
+
+
+class Scaler:
+    """Turns pictures upright and scales them to one size, as (height, width) or (height, width, 3) bytes."""
+
+    def __init__(self, width: int, height: int, colours: Literal["gray", "rgb24"]) -> None:
+        self._size = (width, height)
+        self._colours = colours
+        # One reformatter for all pictures keeps FFmpeg from rebuilding its filters each time.
+        self._reformatter = VideoReformatter()
+
+    def __call__(self, frame: av.VideoFrame) -> np.ndarray:
+        quarter_turns = round(frame.rotation / 90)
+        width, height = self._size[::-1] if quarter_turns % 2 else self._size
+        scaled = self._reformatter.reformat(frame, width, height, self._colours, interpolation="AREA", threads=1)
+        return np.ascontiguousarray(np.rot90(scaled.to_ndarray(), quarter_turns))
+
+
+def _frames_until(part: Part) -> Iterator[tuple[float, av.VideoFrame]]:
+    """Each picture with the time, from the part's start, at which it leaves the display."""
+    with open_video(part.path) as (container, stream):
+        tick_s = float(stream.time_base or 0)
+        frames = stamped_frames(container, stream)
+        origin, shown = next(frames)
+        shown_from_s = 0.0
+        for stamp, frame in frames:
+            shown_from_s = (stamp - origin) * tick_s
+            yield min(shown_from_s, part.info.duration_s), shown
+            shown = frame
+    if part.info.last_picture_s - shown_from_s > MISSING_TAIL_S:
+        raise InputError(f"{part.path}: damaged or cut short: no picture after {shown_from_s:.1f} s can be decoded")
+    yield part.info.duration_s, shown
