@@ -13,15 +13,15 @@ from surgest.annotations.window import parse_window, window_overrun
 from surgest.encoders.cache import CachedEncoders
 from surgest.errors import InputError
 from surgest.features.table import feature_table
-from surgest.files import write_json
-from surgest.hashing import hash_paths, hash_values
 from surgest.outcomes.model import OutcomeModel
 from surgest.parallel import progress
 from surgest.recognition.change_point_model import ChangePointModel
 from surgest.recognition.change_points import predict_timeline
 from surgest.recognition.frame_model import FrameModel
 from surgest.reports.case_page import case_page
-from surgest.sheets import to_csv
+from surgest.storage.files import write_json
+from surgest.storage.hashing import hash_paths, hash_values
+from surgest.storage.sheets import to_csv
 from surgest.timeline import Window, window_until
 from surgest.video.recording import Recording
 from surgest.workspace import Workspace

@@ -9,12 +9,12 @@ from ruamel.yaml import YAML, YAMLError
 from surgest.cohort.settings import SiteSettings, SplitSettings
 from surgest.encoders.settings import EncoderSettings, FlowSettings
 from surgest.errors import InputError
-from surgest.files import whole_or_not_at_all
 from surgest.grid import MAX_RATE_HZ
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
 from surgest.recognition.change_point_model import ChangePointSettings
 from surgest.recognition.frame_settings import FrameSettings
-from surgest.schema import Settings, Stored
+from surgest.storage.files import whole_or_not_at_all
+from surgest.storage.schema import Settings, Stored
 from surgest.taxonomy import Taxonomy
 
 

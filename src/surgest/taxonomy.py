@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from surgest.errors import InputError
 from surgest.names import folded, suggest
-from surgest.schema import Settings
+from surgest.storage.schema import Settings
 
 READY: dict[str, dict[str, Any]] = {
     "dissection": {

@@ -4,8 +4,8 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
-from surgest.hashing import hash_values
 from surgest.params import Params
+from surgest.storage.hashing import hash_values
 
 MAX_NAME_LENGTH = 120
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from surgest.errors import Fault, InputError, raise_faults
-from surgest.sheets import read_text
+from surgest.storage.sheets import read_text
 from surgest.timeline import Gesture, Timeline
 
 FRAMES_PER_SECOND = 30

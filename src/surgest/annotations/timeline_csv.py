@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from surgest.errors import Fault, InputError, raise_faults
-from surgest.sheets import read_sheet, to_csv
+from surgest.storage.sheets import read_sheet, to_csv
 from surgest.taxonomy import Taxonomy
 from surgest.timeline import TIME_TOLERANCE_S, Gesture, Timeline
 

@@ -4,7 +4,7 @@ import math
 import re
 
 from surgest.errors import InputError
-from surgest.sheets import clock_seconds
+from surgest.storage.sheets import clock_seconds
 from surgest.timeline import WHOLE_RECORDING, Span, Window
 
 # Times typed by hand are rounded, so a window or a gesture may end this long after its video.

@@ -58,7 +58,7 @@ def score(truth: Path, predicted: Path, taxonomy: str | None = None, **options: 
 
 def features(timelines: Path, taxonomy: str | None = None) -> None:
     """Print the feature table of a timeline CSV, one row for each case."""
-    from surgest.sheets import to_csv
+    from surgest.storage.sheets import to_csv
 
     chosen = _taxonomy(taxonomy)
     _print(to_csv(surgest.feature_table(surgest.read_timelines(timelines, chosen), chosen).reset_index()))

@@ -11,7 +11,7 @@ from surgest.cohort.expectations import Checker, Rule, expect
 from surgest.errors import Fault, InputError
 from surgest.names import folded, suggest
 from surgest.outcomes.settings import Outcome
-from surgest.sheets import Sheet, read_sheet
+from surgest.storage.sheets import Sheet, read_sheet
 
 REQUIRED = ("case_id", "site", "surgeon")
 OPTIONAL = ("video", "annotation", "task", "window", "patient", "holdout", "simulated")

@@ -11,8 +11,8 @@ from surgest.cohort.expectations import Checker, Rule, expect
 from surgest.cohort.paths import listed_paths
 from surgest.cohort.video_files import VideoFile, VideoInspector
 from surgest.errors import Fault, InputError
-from surgest.hashing import hash_values
 from surgest.parallel import fan_out
+from surgest.storage.hashing import hash_values
 
 COLUMNS = {
     "row": int,

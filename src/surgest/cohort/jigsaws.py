@@ -12,7 +12,7 @@ from surgest.annotations.timeline_csv import timeline_csv
 from surgest.errors import InputError
 from surgest.names import folded, suggest
 from surgest.parallel import progress
-from surgest.sheets import read_text, to_csv
+from surgest.storage.sheets import read_text, to_csv
 from surgest.taxonomy import Taxonomy
 
 TRIAL = re.compile(r"(?P<task>[^.].*)_(?P<surgeon>[A-Z])(?P<trial>\d{3})")

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from surgest.schema import Settings
+from surgest.storage.schema import Settings
 
 
 class SiteSettings(Settings):

@@ -9,7 +9,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from surgest.cohort.settings import SplitSettings
 from surgest.errors import InputError
-from surgest.hashing import hash_values
+from surgest.storage.hashing import hash_values
 
 ROLES = ("train", "validation", "test")
 # With fewer training surgeons than this, a whole one is too much to set aside, and validation takes cases.

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from surgest.errors import InputError
-from surgest.files import whole_or_not_at_all
-from surgest.hashing import hash_file, hash_values
-from surgest.schema import Stored
+from surgest.storage.files import whole_or_not_at_all
+from surgest.storage.hashing import hash_file, hash_values
+from surgest.storage.schema import Stored
 from surgest.video.probe import VideoInfo, probe
 
 

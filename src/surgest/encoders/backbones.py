@@ -11,8 +11,8 @@ from torch import Tensor, nn
 
 from surgest.encoders.settings import ImageSettings
 from surgest.errors import InputError
-from surgest.offline import stay_offline
 from surgest.names import suggest
+from surgest.offline import stay_offline
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
@@ -94,7 +94,7 @@ def _tokens_as_map(tokens: Tensor, height: int, width: int) -> Tensor:
     """Patch tokens come last, row by row, after any class and register tokens."""
     for patch in range(2, min(height, width) + 1):
         rows, columns = height // patch, width // patch
-        if 0 <= tokens.shape[1] - rows * columns <= MAX_PREFIX_TOKENS:
+        if height % patch == width % patch == 0 and 0 <= tokens.shape[1] - rows * columns <= MAX_PREFIX_TOKENS:
             return tokens[:, -rows * columns :].unflatten(1, (rows, columns)).permute(0, 3, 1, 2)
     raise ValueError(f"its {tokens.shape[1]} tokens fit no grid of patches; use a multiple of its patch size")
 

@@ -14,8 +14,8 @@ from surgest.encoders.encoding import Encoding, encoding_writer
 from surgest.encoders.settings import EncoderSettings, ImageSettings
 from surgest.errors import InputError
 from surgest.grid import samples_in
-from surgest.hashing import hash_paths, hash_values
 from surgest.parallel import progress
+from surgest.storage.hashing import hash_paths, hash_values
 from surgest.timeline import Window
 from surgest.video.recording import Recording, Scaler
 
@@ -59,7 +59,8 @@ class CachedEncoders:
         encoders = [self._encoder(each) for each in paths]
         scalers = [Scaler(each.width, each.height, self._encoder(each).colours) for each in paths]
         scaled = ((sample, [scale(frame) for scale in scalers]) for sample, frame in pictures)
-        last_sample, last_pictures = -2, []
+        last_sample = -2
+        last_pictures: list[np.ndarray] = []
         with ExitStack() as files:
             appends = [files.enter_context(encoding_writer(path)) for path in paths.values()]
             for batch in _consecutive_batches(scaled):

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from surgest.files import whole_or_not_at_all
+from surgest.storage.files import whole_or_not_at_all
 
 # Batches are gathered into row groups of about this many samples, which compress and load well.
 ROW_GROUP_SAMPLES = 1024

@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 import torch
 
-from surgest.device import best_device
 from surgest.encoders.backbones import load_backbone
 from surgest.encoders.settings import ImageSettings
+from surgest.training.device import best_device
 
 
 class ImageEncoder:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
-from surgest.schema import Settings
+from surgest.storage.schema import Settings
 
 Pixels = Annotated[int, Field(ge=32, le=2048)]
 # Rows and columns of the cells over which a picture's values are averaged.

@@ -4,7 +4,7 @@ import ast
 from functools import cache
 from pathlib import Path
 
-from surgest.hashing import hash_paths, hash_values
+from surgest.storage.hashing import hash_paths, hash_values
 
 PACKAGE = Path(__file__).parents[1]
 TEMPLATES = "reports/templates"

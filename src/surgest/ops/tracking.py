@@ -18,9 +18,9 @@ import mlflow  # noqa: E402
 from mlflow.entities import Metric  # noqa: E402
 from mlflow.models import infer_signature  # noqa: E402
 
-from surgest.hashing import hash_paths, hash_values  # noqa: E402
 from surgest.ops.code_hash import PACKAGE  # noqa: E402
 from surgest.ops.served_models import ServedFrameModel, ServedOutcomeModel  # noqa: E402
+from surgest.storage.hashing import hash_paths, hash_values  # noqa: E402
 
 SERVED: dict[str, Any] = {"surgest-frame": ServedFrameModel, "surgest-outcome": ServedOutcomeModel}
 

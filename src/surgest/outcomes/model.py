@@ -10,7 +10,7 @@ import pandas as pd
 
 from surgest.errors import InputError
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
-from surgest.schema import Settings, Stored
+from surgest.storage.schema import Settings, Stored
 from surgest.taxonomy import Taxonomy
 
 Source = Literal["predicted", "annotated"]

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from surgest.schema import Settings
+from surgest.storage.schema import Settings
 
 
 class Outcome(Settings):

@@ -2,7 +2,7 @@
 
 from pydantic import Field, PositiveFloat
 
-from surgest.schema import Settings, Stored
+from surgest.storage.schema import Settings, Stored
 
 
 class ChangePointSettings(Settings):

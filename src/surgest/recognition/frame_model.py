@@ -7,7 +7,6 @@ import numpy as np
 import safetensors.torch
 import torch
 
-from surgest.device import best_device
 from surgest.encoders.encoding import Encoding
 from surgest.errors import InputError
 from surgest.grid import stretches
@@ -15,6 +14,7 @@ from surgest.recognition.frame_settings import FrameConfig
 from surgest.recognition.heads import FrameNetwork
 from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.windows import sliding_windows
+from surgest.training.device import best_device
 
 PREDICTION_BATCH_WINDOWS = 256
 

@@ -5,9 +5,9 @@ from typing import Literal
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from surgest.encoders.settings import EncoderSettings
-from surgest.schedule import Schedule
-from surgest.schema import Settings, Stored
+from surgest.storage.schema import Settings, Stored
 from surgest.taxonomy import Taxonomy
+from surgest.training.schedule import Schedule
 
 
 class FrameSettings(Settings):

@@ -13,7 +13,7 @@ from surgest.grid import UNLABELLED
 from surgest.recognition.frame_model import FrameModel
 from surgest.recognition.frame_settings import FrameConfig
 from surgest.recognition.windows import WindowSampler, balanced_weights
-from surgest.training import History, train
+from surgest.training.loop import History, train
 
 # An input that hardly varies in training is not blown up where it does vary.
 MIN_SPREAD = 1e-3

@@ -26,7 +26,7 @@ class FrameNetwork(nn.Module):
         )
 
     def forward(self, windows: Tensor) -> Tensor:
-        scale = self.scale
+        scale: Tensor = self.scale
         if self.training and self.input_dropout:
             # An input is hidden for a whole window, or its neighbours in time would stand in for it.
             scale = nn.functional.dropout(scale.expand(len(windows), 1, -1), self.input_dropout)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from surgest.errors import InputError, raise_faults
-from surgest.sheets import read_sheet, to_csv
+from surgest.storage.sheets import read_sheet, to_csv
 
 # Forgives rounding in a probability that another program wrote.
 RANGE_TOLERANCE = 1e-4

@@ -78,9 +78,11 @@ def auc_by_video(cases: pd.DataFrame) -> Figure:
 @as_image
 def binary_outcome(predictions: pd.DataFrame) -> Figure:
     styles = {"model": {"color": INK, "label": "Gestures"}, "length_alone": {"color": GREY, "label": "Length alone"}}
-    figure = _roc_figure(
-        [(*roc_curve(predictions["value"], predictions[name])[:2], style) for name, style in styles.items()]
-    )
+    curves = []
+    for name, style in styles.items():
+        false_positive_rates, true_positive_rates, _ = roc_curve(predictions["value"], predictions[name])
+        curves.append((false_positive_rates, true_positive_rates, style))
+    figure = _roc_figure(curves)
     figure.axes[0].legend(loc="lower right", frameon=False)
     return figure
 

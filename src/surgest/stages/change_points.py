@@ -8,13 +8,13 @@ import pandas as pd
 from surgest.annotations.timeline_csv import timelines_from_table, timelines_to_table
 from surgest.annotations.window import parse_window
 from surgest.cohort.splits import splits_from_table
-from surgest.files import write_json
 from surgest.parallel import progress
 from surgest.recognition.change_point_fit import fit_change_points
 from surgest.recognition.change_point_model import ChangePointModel
 from surgest.recognition.change_points import predict_timeline
-from surgest.sheets import to_csv
-from surgest.stages.probability_files import load_probabilities
+from surgest.stages.common.probability_files import load_probabilities
+from surgest.storage.files import write_json
+from surgest.storage.sheets import to_csv
 from surgest.timeline import window_until
 from surgest.workspace import Workspace
 

@@ -8,8 +8,8 @@ from surgest.annotations.timeline_csv import timelines_to_table
 from surgest.cohort.splits import assign_folds, fold_splits, splits_to_table, with_groups
 from surgest.cohort.validation import load_cohort
 from surgest.cohort.video_files import VideoInspector
-from surgest.files import whole_or_not_at_all, write_json
 from surgest.ops.code_hash import code_hash
+from surgest.storage.files import whole_or_not_at_all, write_json
 from surgest.workspace import Workspace
 
 logger = logging.getLogger(__name__)

@@ -9,11 +9,11 @@ from typing import Any
 import pandas as pd
 
 from surgest.cohort.splits import Split, splits_from_table
-from surgest.device import training_workers
-from surgest.files import write_json
-from surgest.hashing import hash_paths
 from surgest.parallel import fan_out
-from surgest.stages.training_data import train_on
+from surgest.stages.common.training_data import train_on
+from surgest.storage.files import write_json
+from surgest.storage.hashing import hash_paths
+from surgest.training.device import training_workers
 from surgest.workspace import Workspace
 
 logger = logging.getLogger(__name__)

@@ -6,11 +6,11 @@ from typing import Any, get_args
 
 import pandas as pd
 
-from surgest.files import write_json
-from surgest.hashing import hash_paths
 from surgest.outcomes.boosting import fit_predictor
 from surgest.outcomes.cross_validation import MAIN_MEASURE, cross_validate, measure, obstacle
 from surgest.outcomes.model import OutcomeConfig, OutcomeModel, Source, TrainedOutcome
+from surgest.storage.files import write_json
+from surgest.storage.hashing import hash_paths
 from surgest.workspace import Workspace, table_for
 
 logger = logging.getLogger(__name__)
@@ -34,7 +34,8 @@ def run(workspace: Workspace) -> None:
                 continue
             rows = cross_validate(table, study, outcome, settings, params.seed)
             predictions.append(rows.reset_index().assign(outcome=name, timelines=source))
-            figures = measure(rows, outcome, params.seed) | {"simulated": bool(study["simulated"].any())}
+            figures = measure(rows, outcome, params.seed)
+            figures["simulated"] = bool(study["simulated"].any())
             metrics[name][source] = figures
             if name not in trained:
                 known_values = study["value"].to_numpy()

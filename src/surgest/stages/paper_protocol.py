@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.files import write_json
+from surgest.storage.files import write_json
 from surgest.workspace import Workspace
 
 
@@ -16,9 +16,9 @@ def run(workspace: Workspace) -> None:
         write_json(workspace.paper_protocol_metrics, {})
         return
     # Off by default, and then not worth the wait for PyTorch.
-    from surgest.device import training_workers
     from surgest.parallel import fan_out
-    from surgest.stages.random_split import score_random_split
+    from surgest.stages.common.random_split import score_random_split
+    from surgest.training.device import training_workers
 
     work = partial(score_random_split, workspace, cases)
     runs = pd.DataFrame(fan_out(work, seeds, "Training on 80/10/10 splits", training_workers()))

@@ -6,7 +6,7 @@ from surgest.cohort.splits import splits_from_table
 from surgest.encoders.encoding import Encoding
 from surgest.parallel import progress
 from surgest.recognition.frame_model import FrameModel
-from surgest.stages.probability_files import store_probabilities
+from surgest.stages.common.probability_files import store_probabilities
 from surgest.workspace import Workspace, table_for
 
 

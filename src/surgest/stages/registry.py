@@ -6,12 +6,12 @@ A stage of its own, because DVC skips a training stage whose result it has cache
 import logging
 from importlib.metadata import version
 
-from surgest.files import read_json
-from surgest.hashing import hash_paths
 from surgest.ops.dvc import raw_data_version
 from surgest.ops.git import current_commit, has_uncommitted_changes
 from surgest.ops.tracking import Run, register
 from surgest.ops.tracking_store import connect
+from surgest.storage.files import read_json
+from surgest.storage.hashing import hash_paths
 from surgest.workspace import Workspace
 
 logger = logging.getLogger(__name__)

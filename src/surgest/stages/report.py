@@ -6,9 +6,9 @@ import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.cohort.recordings import recording_of
-from surgest.files import read_json
 from surgest.reports.cohort_page import CohortResults, cohort_page
-from surgest.stages.probability_files import load_probabilities
+from surgest.stages.common.probability_files import load_probabilities
+from surgest.storage.files import read_json
 from surgest.workspace import Workspace
 
 

@@ -7,10 +7,10 @@ import pandas as pd
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.bootstrap import interval
 from surgest.cohort.splits import splits_from_table
-from surgest.files import write_json
 from surgest.recognition.auc import mean_of_defined
 from surgest.recognition.evaluation import MEASURES, Prediction, commonest_label_scores, roc_curves, summarise
-from surgest.stages.probability_files import load_probabilities
+from surgest.stages.common.probability_files import load_probabilities
+from surgest.storage.files import write_json
 from surgest.workspace import Workspace
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from av.container import InputContainer
 
 from surgest.errors import InputError
-from surgest.schema import Settings
+from surgest.storage.schema import Settings
 from surgest.video.container import open_video, stamped_frames
 
 # A file whose content ends this much before its header says is cut short.

@@ -11,7 +11,7 @@ from surgest.cohort.simulation.camera import SITES, film
 from surgest.cohort.simulation.script import Habits, draw_patient, draw_timeline
 from surgest.cohort.simulation.settings import Simulation
 from surgest.parallel import fan_out
-from surgest.sheets import to_csv
+from surgest.storage.sheets import to_csv
 
 PARAMS = {
     "taxonomy": "dissection",

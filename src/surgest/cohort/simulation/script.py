@@ -62,7 +62,7 @@ def draw_timeline(habits: Habits, duration_s: float, rng: np.random.Generator) -
     preferences = habits.preferences.copy()
     preferences[:, [PEEL, COAGULATION]] *= np.exp([-bleeding, bleeding])
     gestures: list[Gesture] = []
-    label = rng.integers(len(LABELS))
+    label = int(rng.integers(len(LABELS)))
     time_s = 0.0
     while time_s < duration_s - 0.6:
         if not gestures or rng.random() > habits.repeat_chance:

@@ -2,7 +2,7 @@
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
-from surgest.schema import Settings
+from surgest.storage.schema import Settings
 
 
 class Simulation(Settings):

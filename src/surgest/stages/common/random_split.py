@@ -1,4 +1,4 @@
-"""One run of the paper's protocol, from training to scores. No stage itself."""
+"""One run of the paper's protocol, from training to scores."""
 
 import pandas as pd
 
@@ -8,7 +8,7 @@ from surgest.encoders.encoding import Encoding
 from surgest.recognition.change_point_fit import fit_change_points
 from surgest.recognition.change_points import predict_timeline
 from surgest.recognition.evaluation import MEASURES, Prediction, summarise
-from surgest.stages.training_data import train_on
+from surgest.stages.common.training_data import train_on
 from surgest.timeline import WHOLE_RECORDING
 from surgest.workspace import Workspace, table_for
 

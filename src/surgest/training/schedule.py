@@ -4,7 +4,7 @@ import math
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from surgest.schema import Settings
+from surgest.storage.schema import Settings
 
 
 class Schedule(Settings):

@@ -1,4 +1,4 @@
-"""The Parquet file of one case's probabilities. No stage itself."""
+"""The Parquet file of one case's probabilities."""
 
 from pathlib import Path
 

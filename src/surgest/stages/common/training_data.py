@@ -1,4 +1,4 @@
-"""Reading the cases that a recogniser learns from. No stage itself."""
+"""Reading the cases that a recogniser learns from."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from surgest.encoders.encoding import Encoding
 from surgest.recognition.frame_model import FrameModel
 from surgest.recognition.frame_settings import FrameConfig
 from surgest.recognition.frame_training import LabelledCase, train_frame_model
-from surgest.training import History
+from surgest.training.loop import History
 from surgest.workspace import Workspace, table_for
 
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor, nn
 
-from surgest.device import one_thread
 from surgest.errors import InputError
-from surgest.schedule import Schedule
+from surgest.training.device import one_thread
+from surgest.training.schedule import Schedule
 
 
 @dataclass

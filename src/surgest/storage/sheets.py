@@ -105,7 +105,8 @@ def read_sheet(path: Path, required: Sequence[str], optional: Sequence[str] = ()
                 yield [row, *cells[: len(columns)], *[""] * (len(columns) - len(cells))]
 
     # In chunks, since Python's strings take several times the memory of pandas's.
-    rows, chunks = data_rows(), []
+    rows = data_rows()
+    chunks: list[pd.DataFrame] = []
     while (chunk := list(islice(rows, CHUNK_ROWS))) or not chunks:
         chunks.append(pd.DataFrame(chunk, columns=range(len(columns) + 1)).set_index(0).astype("str"))
     cells = pd.concat(chunks).set_axis(columns, axis="columns").rename_axis("row")

@@ -1,0 +1,119 @@
+import os
+
+import cv2
+import numpy as np
+import pytest
+import torch
+from builders import write_video
+
+from surgest import InputError
+from surgest.encoders.backbones import as_feature_map
+from surgest.encoders.base import build_encoder
+from surgest.encoders.cache import CachedEncoders
+from surgest.encoders.settings import FlowSettings, ImageSettings
+from surgest.timeline import WHOLE_RECORDING, Span
+from surgest.video.recording import Recording
+
+TEXTURE = cv2.resize(np.random.default_rng(0).integers(0, 255, (30, 40, 3), dtype=np.uint8), (160, 120))
+WHOLE_PICTURE = FlowSettings(grids=((1, 1),))
+RESNET = ImageSettings(kind="torchvision", model="resnet18", pretrained=False, width=96, height=64, layer="layer1")
+
+
+@pytest.fixture
+def recording(tmp_path):
+    """Eight seconds of texture that moves right at 20 pixels a second."""
+    pictures = [np.roll(TEXTURE, 2 * index, axis=1) for index in range(80)]
+    return Recording.open([write_video(tmp_path / "a.mp4", pictures, fps=10)])
+
+
+@pytest.mark.parametrize("rate_hz", [5, 10])
+def test_flow_measures_speed_and_direction_across_batches(recording, tmp_path, rate_hz):
+    encoding = CachedEncoders([WHOLE_PICTURE], rate_hz, tmp_path).encode(recording, "a", WHOLE_RECORDING)
+    pixels_per_second = 160 * encoding.vectors.astype(float) ** 2
+    assert pixels_per_second[0] == pytest.approx(0, abs=0.1)
+    assert pixels_per_second[1:] == pytest.approx(np.tile([20, 0, 0, 0], (8 * rate_hz - 1, 1)), abs=4)
+
+
+def test_no_flow_is_measured_across_time_outside_the_window(recording, tmp_path):
+    encoding = CachedEncoders([WHOLE_PICTURE], 5, tmp_path).encode(recording, "a", (Span(1, 1.4), Span(2, 2.4)))
+    assert encoding.samples.tolist() == [5, 6, 10, 11]
+    assert (encoding.vectors[:, 0] > 0.1).tolist() == [False, True, False, True]
+
+
+def test_encoders_are_joined_and_each_is_cached_by_content(recording, tmp_path):
+    def encode(*settings, content="a", rate_hz=5, code=""):
+        return CachedEncoders(settings, rate_hz, tmp_path, code).encode(recording, content, WHOLE_RECORDING).vectors
+
+    joined = encode(WHOLE_PICTURE, RESNET)
+    assert joined.shape == (40, 4 + 64 * 6)
+    recording.parts[0].path.unlink()
+    assert np.array_equal(encode(RESNET), joined[:, 4:])
+    for change in ({"content": "b"}, {"rate_hz": 6}, {"code": "new"}):
+        with pytest.raises(InputError, match="no such file"):
+            encode(WHOLE_PICTURE, **change)
+
+
+def test_a_damaged_cache_entry_is_made_again(recording, tmp_path):
+    encoders = CachedEncoders([WHOLE_PICTURE], 5, tmp_path)
+    first = encoders.encode(recording, "a", WHOLE_RECORDING)
+    (entry,) = tmp_path.glob("a/*.parquet")
+    entry.write_bytes(entry.read_bytes()[:200])
+    assert np.array_equal(encoders.encode(recording, "a", WHOLE_RECORDING).vectors, first.vectors)
+
+
+def test_class_and_register_tokens_are_left_out_of_the_map():
+    tokens = torch.tensor([-1.0] * 5 + list(range(24))).view(1, -1, 1)
+    assert as_feature_map(tokens, 56, 84).tolist() == torch.arange(24.0).view(1, 1, 4, 6).tolist()
+
+
+def cell_that_changes_most(settings):
+    """Where on the 2 by 3 grid the vector changes when the picture's bottom right does."""
+    pictures = np.stack([cv2.resize(TEXTURE, (settings.width, settings.height))] * 2)
+    pictures[1, -settings.height // 2 :, -settings.width // 3 :] = (255, 0, 0)
+    before, after = build_encoder(settings, 5).encode(pictures, None)
+    return divmod(np.abs(after - before).reshape(-1, 6).sum(axis=0).argmax(), 3)
+
+
+@pytest.mark.parametrize(
+    ("kind", "model", "size"),
+    [
+        ("torchvision", "resnet18", (192, 128)),
+        ("torchvision", "mobilenet_v3_small", (192, 128)),
+        ("torchvision", "swin_t", (192, 128)),
+        ("torchvision", "vit_b_32", (224, 224)),
+        ("timm", "resnet18", (192, 128)),
+        ("timm", "vit_tiny_patch16_224", (192, 128)),
+        ("timm", "vit_small_patch14_reg4_dinov2", (168, 112)),
+    ],
+)
+def test_image_models_keep_the_pictures_layout(kind, model, size):
+    settings = ImageSettings(kind=kind, model=model, pretrained=False, width=size[0], height=size[1])
+    assert cell_that_changes_most(settings) == (1, 2)
+
+
+def test_a_hugging_face_model_loads_from_a_folder(tmp_path):
+    from transformers import Dinov2WithRegistersConfig, Dinov2WithRegistersModel
+
+    config = Dinov2WithRegistersConfig(hidden_size=32, num_hidden_layers=1, num_attention_heads=2, patch_size=14)
+    torch.manual_seed(0)
+    Dinov2WithRegistersModel(config).save_pretrained(tmp_path)
+    assert cell_that_changes_most(ImageSettings(kind="huggingface", model=str(tmp_path), width=168, height=112)) == (
+        1,
+        2,
+    )
+
+
+@pytest.mark.skipif(not os.environ.get("SURGEST_FULL_TESTS"), reason="downloads; set SURGEST_FULL_TESTS=1")
+@pytest.mark.parametrize(
+    ("kind", "model"), [("huggingface", "facebook/dinov2-with-registers-small"), ("timm", "resnet18.a1_in1k")]
+)
+def test_pretrained_models_keep_the_pictures_layout(kind, model):
+    assert cell_that_changes_most(ImageSettings(kind=kind, model=model, width=336, height=224)) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"), [({"model": "resnet17"}, "resnet17"), ({"layer": "layer9"}, "did you mean")]
+)
+def test_a_wrong_name_is_a_clear_error(change, cause):
+    with pytest.raises(InputError, match=cause):
+        build_encoder(RESNET.model_copy(update=change), 5)

@@ -1,0 +1,54 @@
+from pathlib import Path
+
+import pytest
+from builders import write
+
+from surgest import InputError
+from surgest.ops.code_hash import code_hash
+from surgest.params import Params, set_params
+
+SHIPPED = Path(__file__).parents[1] / "params.yaml"
+
+
+def test_the_shipped_file_states_the_codes_defaults():
+    shipped = Params.read(SHIPPED)
+    assert shipped == Params(taxonomy="dissection", outcomes=shipped.outcomes)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("frame_model: {hed: linear}", "frame_model: unknown key 'hed'; did you mean 'head'?"),
+        ("frame_model: {head: cnn}", "frame_model.head: Input should be 'linear' or 'transformer' (got 'cnn')"),
+        ("outcomes: {ok: {kind: binary}}", "outcomes.ok.better: Field required"),
+        ("sites: {n: {aliases: {buzz: q}}}", "alias 'buzz' stands for the unknown label 'q'"),
+        ("format_version: 99", "too new"),
+        ("seed: [", "cannot be read as YAML"),
+    ],
+)
+def test_a_bad_setting_is_named(tmp_path, text, cause):
+    with pytest.raises(InputError) as raised:
+        Params.read(write(tmp_path / "params.yaml", f"taxonomy: dissection\n{text}\n"))
+    assert cause in str(raised.value)
+
+
+def test_labels_that_look_like_numbers_or_answers_are_text(tmp_path):
+    params = Params.read(write(tmp_path / "params.yaml", "taxonomy: {labels: {1: one, n: needle, no: none}}"))
+    assert params.taxonomy.gestures == ("1", "n", "no")
+
+
+def test_setting_a_value_keeps_the_comments(tmp_path):
+    path = write(tmp_path / "params.yaml", SHIPPED.read_text())
+    set_params(path, {"split.folds": 3})
+    assert path.read_text() == SHIPPED.read_text().replace("folds: 4", "folds: 3")
+
+
+def test_a_stages_code_hash_follows_its_imports_and_nothing_else(tmp_path):
+    def hash_with(name, **changes):
+        sources = {"stage": "def run():\n    from surgest.used import x\n", "used": "x = 1", "other": "y = 1"}
+        for module, source in (sources | changes).items():
+            write(tmp_path / name / f"{module}.py", source)
+        return code_hash("surgest.stage", tmp_path / name)
+
+    assert hash_with("a") == hash_with("b", other="y = 2") == hash_with("c", used="x = 1  # why")
+    assert hash_with("a") != hash_with("d", used="x = 2")

@@ -1,0 +1,129 @@
+import shutil
+
+import pytest
+from builders import numbered_video, triples, write
+
+from surgest import InputError, Taxonomy
+from surgest.cohort.settings import SiteSettings
+from surgest.cohort.validation import load_cohort
+from surgest.cohort.video_files import VideoInspector
+from surgest.outcomes.settings import Outcome
+
+OUTCOMES = {"ok": Outcome(kind="binary", better="higher"), "loss": Outcome(kind="continuous", better="lower")}
+HEADER = "start_s,end_s,label\n"
+
+
+@pytest.fixture
+def raw(tmp_path):
+    folder = tmp_path / "raw"
+    for index, name in enumerate(["a", "b", "ünï code"]):
+        numbered_video(folder / f"v/{name}.mp4", 4, first=index)
+    write(folder / "good.csv", HEADER + "0,1,p\n1,3,c\n")
+    return folder
+
+
+def load(raw, table, outcomes=None, sites=None):
+    write(raw / "cases.csv", table)
+    inspector = VideoInspector(raw.parent / "cache")
+    return load_cohort(raw, Taxonomy.named("dissection"), sites or {}, outcomes or {}, "surgeon", inspector)
+
+
+def faults(raw, *arguments):
+    with pytest.raises(InputError) as raised:
+        load(raw, *arguments)
+    return [line.strip().replace(f"{raw}/", "") for line in str(raised.value).splitlines()]
+
+
+def test_every_fault_is_reported_at_once_by_file_and_row(raw):
+    write(raw / "bad.csv", HEADER + "0,2,peal\n1,3,p\n3.5,3.2,c\n3.6,90,c\n")
+    write(raw / "v/text.mp4", "not a video")
+    table = (
+        "case_id,site,surgeon,video,annotation,window,ok,loss\n"
+        "1,n,A,v/a.mp4,bad.csv,,maybe,1\n"
+        "1,n,A,v/gone.mp4,gone.csv,,yes,much\n"
+        "3,,B,v/text.mp4,,soon,no,2\n"
+        "4,n,B,v/b.mp4,,0:01-0:30,,\n"
+    )
+    expected = [
+        "14 faults",
+        "bad.csv, row 2: the label 'peal' is not in the taxonomy; did you mean 'peel'?",
+        "bad.csv, row 3: starts at 1 s, before the gesture in row 2 ends at 2 s",
+        "bad.csv, row 4: ends at 3.2 s, which is not after its start at 3.5 s",
+        "bad.csv, row 5: ends at 90 s, but the video at 4.0 s",
+        "cases.csv, row 2: case_id '1' is not unique",
+        "cases.csv, row 2: ok must be yes or no (1 or 0) (got 'maybe')",
+        "cases.csv, row 3: annotation gone.csv: cannot be read",
+        "cases.csv, row 3: case_id '1' is not unique",
+        "cases.csv, row 3: loss must be a number (got 'much')",
+        "cases.csv, row 3: video v/gone.mp4: cannot be read",
+        "cases.csv, row 4: site is empty",
+        "cases.csv, row 4: the window 'soon' is not a start and a later end",
+        "cases.csv, row 4: video v/text.mp4: not a video",
+        "cases.csv, row 5: the window ends at 30 s, but the video at 4.0 s",
+    ]
+    found = faults(raw, table, OUTCOMES)
+    assert [line[: len(start)] for line, start in zip(found, expected, strict=True)] == expected
+
+
+def test_a_case_may_lack_its_video_its_annotation_or_its_outcome(raw):
+    table = "case_id,site,surgeon,video,annotation,ok,loss\n007,n,A,v/a.mp4,,1,\n7,n,A,,good.csv,,2.5\n8,n,B,,,n/a,0\n"
+    cohort = load(raw, table, OUTCOMES)
+    assert cohort.cases[["case_id", "has_video", "annotated"]].to_numpy().tolist() == [
+        ["007", True, False],
+        ["7", False, True],
+        ["8", False, False],
+    ]
+    assert cohort.outcomes.fillna(-1).to_numpy().tolist() == [[1, -1], [-1, 2.5], [-1, 0]]
+
+
+def test_a_table_as_a_spreadsheet_saves_it(raw):
+    table = (
+        "\ufeffOur cohort;;\r\n\r\nCase ID;Site;Surgeon;Video;Annotation;OK;Loss\r\n"
+        "1;Nord;Müller;v\\ünï code.mp4 | v\\a.mp4;good.csv;Yes;2,5\r\n;;;;;;\r\n2;nord ;MÜLLER;;;FALSE;3\r\n"
+    )
+    cohort = load(raw, table, OUTCOMES)
+    assert cohort.videos["duration_s"].tolist() == [8]
+    assert cohort.outcomes.to_numpy().tolist() == [[1, 2.5], [0, 3]]
+    assert cohort.cases[["site", "surgeon", "unit"]].nunique().tolist() == [1, 1, 1]
+
+
+def test_a_window_limits_the_timeline(raw):
+    cohort = load(raw, "case_id,site,surgeon,video,annotation,window\n1,n,A,v/a.mp4,good.csv,0:00.5-0:02\n")
+    assert triples(cohort.timelines["1"]) == [(0.5, 1, "p"), (1, 2, "c")]
+
+
+def test_one_annotation_file_may_serve_all_cases(raw):
+    write(raw / "all.csv", "case_id," + HEADER + "1,0,1,p\n2,0,2,c\n")
+    cohort = load(raw, "case_id,site,surgeon,annotation\n1,n,A,all.csv\n2,n,B,all.csv\n")
+    assert {case: triples(each) for case, each in cohort.timelines.items()} == {"1": [(0, 1, "p")], "2": [(0, 2, "c")]}
+
+
+def test_a_sites_alias_holds_for_that_site_alone(raw):
+    write(raw / "own.csv", HEADER + "0,1,buzz\n")
+    sites = {"North": SiteSettings(aliases={"buzz": "g"})}
+    table = "case_id,site,surgeon,annotation\n1,north,A,own.csv\n"
+    assert triples(load(raw, table, {}, sites).timelines["1"]) == [(0, 1, "g")]
+    assert "'buzz' is not in the taxonomy" in faults(raw, table + "2,south,B,own.csv\n", {}, sites)[0]
+
+
+def test_the_same_footage_under_two_ids_is_caught_but_two_steps_of_one_video_are_not(raw):
+    shutil.copy(raw / "v/a.mp4", raw / "v/copy.mp4")
+    table = "case_id,site,surgeon,video,window\n1,n,A,v/a.mp4,0-2\n2,n,B,v/copy.mp4,{}\n"
+    assert "row 3: has the same footage as row 2" in faults(raw, table.format("1-4"))[0]
+    assert len(load(raw, table.format("2-4")).videos) == 2
+
+
+def test_a_patient_is_held_out_whole(raw):
+    table = "case_id,site,surgeon,patient,holdout\n1,n,A,P,yes\n2,n,A,P,\n"
+    assert faults(raw, table) == ["cases.csv, row 3: patient 'P' has a held-out case, so this one must be held out too"]
+
+
+def test_an_outcome_with_no_column_names_the_nearest(raw):
+    assert "did you mean 'losses'?" in faults(raw, "case_id,site,surgeon,ok,losses\n1,n,A,1,1\n", OUTCOMES)[0]
+
+
+def test_a_replaced_video_is_inspected_again(raw):
+    table = "case_id,site,surgeon,video\n1,n,A,v/a.mp4\n"
+    assert load(raw, table).videos["duration_s"].tolist() == [4]
+    numbered_video(raw / "v/a.mp4", 2)
+    assert load(raw, table).videos["duration_s"].tolist() == [2]
