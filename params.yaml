@@ -16,7 +16,7 @@ outcomes:
 
 split:
   by: surgeon
-  folds: 4 # or `each`, to leave one out at a time
+  folds: 4 # a number, or `each` to leave one out at a time
   validation_share: 0.1
 
 encode:

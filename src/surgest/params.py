@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML, CommentedMap, YAMLError
 
 from surgest.cohort.settings import SiteSettings, SplitSettings
 from surgest.encoders.settings import EncoderSettings, FlowSettings
@@ -65,6 +65,7 @@ def read_yaml(path: Path, yaml: YAML | None = None) -> Any:
 def set_params(path: Path, values: dict[str, Any]) -> None:
     """Set values by dotted key. The file keeps its comments, and is left alone if it has them already."""
     yaml = YAML()
+    yaml.width = 120
     yaml.representer.add_representer(type(None), lambda to, _: to.represent_scalar("tag:yaml.org,2002:null", "null"))
     document = read_yaml(path, yaml)
     changed = False
@@ -74,7 +75,15 @@ def set_params(path: Path, values: dict[str, Any]) -> None:
         for name in sections:
             section = section.setdefault(name, {})
         if key not in section or section[key] != value:
-            section[key], changed = value, True
+            section[key], changed = _on_one_line(value), True
     if changed:
         with whole_or_not_at_all(path) as partial:
             yaml.dump(document, partial)
+
+
+def _on_one_line(value: Any) -> Any:
+    """As a block, a mapping would be written below the comment that belongs to the next key."""
+    if isinstance(value, dict):
+        value = CommentedMap(value)
+        value.fa.set_flow_style()
+    return value

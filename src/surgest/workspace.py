@@ -62,6 +62,12 @@ class Workspace:
         return Params.read(self.params_file)
 
 
+def mark_folder(folder: Path) -> None:
+    """Make an output folder that may get no files. DVC warns of an empty one, each time it looks."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / ".keep").touch()
+
+
 def table_for(folder: Path, name: str) -> Path:
     """The Parquet file of a case or a site, whatever characters its name has."""
     stem = quote(name, safe="")

@@ -1,5 +1,6 @@
 """Which MLflow store a workspace uses: its own SQLite file, or the server that params.yaml names."""
 
+import logging
 import os
 import sqlite3
 from contextlib import closing
@@ -27,6 +28,9 @@ def connect(workspace: Workspace) -> str:
     """Point MLflow at the workspace's store, whatever the environment says, and return the experiment's id."""
     for inherited in ("MLFLOW_RUN_ID", "MLFLOW_EXPERIMENT_ID", "MLFLOW_EXPERIMENT_NAME", "MLFLOW_ACTIVE_MODEL_ID"):
         os.environ.pop(inherited, None)
+    # It reports copies on this disk as downloads, which would alarm a user whose data must stay at home.
+    os.environ["MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR"] = "false"
+    logging.getLogger("mlflow").setLevel(logging.WARNING)
     server = workspace.params.registry.tracking_uri
     database = workspace.mlflow_database.resolve()
     uri = server or f"sqlite:///{quote(str(database))}"

@@ -16,11 +16,11 @@ from surgest.stages.common.probability_files import load_probabilities
 from surgest.storage.files import write_json
 from surgest.storage.sheets import to_csv
 from surgest.timeline import window_until
-from surgest.workspace import Workspace
+from surgest.workspace import Workspace, mark_folder
 
 
 def run(workspace: Workspace) -> None:
-    workspace.change_points.mkdir(parents=True, exist_ok=True)
+    mark_folder(workspace.change_points)
     truth = timelines_from_table(pd.read_parquet(workspace.annotations))
     splits = splits_from_table(pd.read_parquet(workspace.splits))
 

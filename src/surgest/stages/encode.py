@@ -10,7 +10,7 @@ from surgest.encoders.cache import CachedEncoders
 from surgest.errors import InputError
 from surgest.ops.code_hash import code_hash
 from surgest.parallel import fan_out
-from surgest.workspace import Workspace, table_for
+from surgest.workspace import Workspace, mark_folder, table_for
 
 
 def run(workspace: Workspace) -> None:
@@ -18,7 +18,7 @@ def run(workspace: Workspace) -> None:
     cache = workspace.cache / "encodings"
     encoders = CachedEncoders(params.encode.encoders, params.rate_hz, cache, code_hash("surgest.encoders.cache"))
     for folder in (workspace.annotated_encodings, workspace.unannotated_encodings):
-        folder.mkdir(parents=True, exist_ok=True)
+        mark_folder(folder)
 
     def encode(video: Any) -> str | None:
         try:

@@ -14,18 +14,18 @@ from surgest.stages.common.training_data import train_on
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_paths
 from surgest.training.device import training_workers
-from surgest.workspace import Workspace
+from surgest.workspace import Workspace, mark_folder
 
 logger = logging.getLogger(__name__)
 
 
 def run(workspace: Workspace) -> None:
-    for folder in (workspace.frame_model, workspace.fold_models):
-        folder.mkdir(parents=True, exist_ok=True)
     splits = splits_from_table(pd.read_parquet(workspace.splits))
     if not splits:
         logger.warning("No recogniser is trained: that needs annotated videos in at least two folds.")
         write_json(workspace.frame_training, {})
+        mark_folder(workspace.frame_model)
+        mark_folder(workspace.fold_models)
         return
     folds = fan_out(partial(_train_fold, workspace), splits, "Training folds", training_workers())
     # The final model has no case to spare, so it stops where the folds did.

@@ -7,14 +7,14 @@ from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.annotations.window import parse_window
 from surgest.errors import InputError
 from surgest.grid import UNLABELLED, label_indices, samples_in
-from surgest.workspace import Workspace, table_for
+from surgest.workspace import Workspace, mark_folder, table_for
 
 
 def run(workspace: Workspace) -> None:
     rate_hz, labels = workspace.params.rate_hz, workspace.params.taxonomy.gestures
     timelines = timelines_from_table(pd.read_parquet(workspace.annotations))
     videos = pd.read_parquet(workspace.videos).merge(pd.read_parquet(workspace.cases, columns=["case_id", "site"]))
-    workspace.labels.mkdir(parents=True, exist_ok=True)
+    mark_folder(workspace.labels)
     for site, site_videos in videos[videos["annotated"]].groupby("site"):
         tables = []
         for video in site_videos.itertuples():

@@ -11,7 +11,7 @@ from surgest.outcomes.cross_validation import MAIN_MEASURE, cross_validate, meas
 from surgest.outcomes.model import OutcomeConfig, OutcomeModel, Source, TrainedOutcome
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_paths
-from surgest.workspace import Workspace, table_for
+from surgest.workspace import Workspace, mark_folder, table_for
 
 logger = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ def run(workspace: Workspace) -> None:
         if name not in trained:
             logger.warning("No model of %s is trained: %s.", name, metrics[name][sources[0]]["skipped"])
 
-    workspace.outcome_model.mkdir(parents=True, exist_ok=True)
+    mark_folder(workspace.outcome_model)
     if trained:
         from_recogniser = any(each.timelines == "predicted" for each in trained.values())
         config = OutcomeConfig(

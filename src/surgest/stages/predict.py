@@ -7,12 +7,11 @@ from surgest.encoders.encoding import Encoding
 from surgest.parallel import progress
 from surgest.recognition.frame_model import FrameModel
 from surgest.stages.common.probability_files import store_probabilities
-from surgest.workspace import Workspace, table_for
+from surgest.workspace import Workspace, mark_folder, table_for
 
 
 def run(workspace: Workspace) -> None:
-    for folder in (workspace.probabilities, workspace.validation_probabilities):
-        folder.mkdir(parents=True, exist_ok=True)
+    mark_folder(workspace.probabilities)
     splits = splits_from_table(pd.read_parquet(workspace.splits))
     if not splits:
         return

@@ -1,0 +1,81 @@
+"""One small simulated study, run with real DVC and MLflow from an installed wheel."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from surgest.params import set_params
+
+CHECKOUT = Path(__file__).parents[2]
+QUICK = {"split.folds": 2, "frame_model.windows_per_epoch": 1024, "frame_model.schedule.epochs": 4}
+# Users' text that would do harm if it were taken for a path, markup or a formula.
+ODD_SITE = "../<script>alert(1)</script> $x$"
+ODD_CASE = "=1+1/é"
+
+
+@dataclass(frozen=True)
+class Study:
+    root: Path
+    site_packages: Path
+
+    def run(self, *command, status=0):
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        inherited = {"MLFLOW_TRACKING_URI": f"sqlite:///{self.root.parent / 'inherited.db'}"}
+        environment = os.environ | inherited | {"PATH": path, "PYTHONPATH": str(self.site_packages)}
+        done = subprocess.run(
+            command, cwd=self.root, env=environment, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        )
+        assert done.returncode == status, done.stdout
+        return done.stdout
+
+    def repro(self, *targets):
+        """The stages that ran."""
+        return set(re.findall(r"Running stage '(\w+)'", self.run("dvc", "repro", *targets)))
+
+    def cases(self):
+        return pd.read_csv(self.root / "data/raw/cases.csv", dtype=str, keep_default_na=False)
+
+    def write_cases(self, cases):
+        cases.to_csv(self.root / "data/raw/cases.csv", index=False)
+
+
+@pytest.fixture(scope="session")
+def site_packages(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site-packages")
+    install = ["install", "--quiet", "--no-deps", "--no-build-isolation", "--no-index", "--target", folder, CHECKOUT]
+    subprocess.run([sys.executable, "-m", "pip", *install], check=True)
+    return folder
+
+
+@pytest.fixture
+def empty(tmp_path, site_packages):
+    (tmp_path / "study").mkdir()
+    return Study(tmp_path / "study", site_packages)
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory, site_packages):
+    """Not to be changed: take `study` for that."""
+    study = Study(tmp_path_factory.mktemp("finished") / "a study é", site_packages)
+    study.root.mkdir()
+    study.run("surgest", "simulate", "--into", ".", "--surgeons", "4", "--cases-per-surgeon", "4", "--duration-s", "20")
+    set_params(study.root / "params.yaml", QUICK | {"paper_protocol.seeds": [0]})
+    cases = study.cases().replace({"east": ODD_SITE, "sim-02-01": ODD_CASE}).set_index("case_id").assign(holdout="")
+    cases.loc["sim-01-04", "annotation"] = ""
+    cases.loc["sim-03-04", "holdout"] = "yes"
+    cases.loc["sim-04-04", "window"] = "0:02-0:07|0:09-0:15"
+    study.write_cases(cases.reset_index())
+    study.repro()
+    return study
+
+
+@pytest.fixture
+def study(finished, tmp_path):
+    return replace(finished, root=shutil.copytree(finished.root, tmp_path / "copy", symlinks=True))

@@ -1,0 +1,62 @@
+import json
+import shutil
+from dataclasses import replace
+from urllib.parse import quote
+
+import mlflow
+import pandas as pd
+import pytest
+
+from surgest.encoders.encoding import Encoding
+from surgest.outcomes.model import OutcomeModel
+from surgest.recognition.frame_model import FrameModel
+from surgest.workspace import Workspace, table_for
+
+
+def client_of(study):
+    uri = f"sqlite:///{quote(str(study.root / 'mlflow.db'))}"
+    mlflow.set_tracking_uri(uri)
+    mlflow.set_registry_uri(uri)
+    return mlflow.MlflowClient()
+
+
+def versions(study):
+    return sorted((each.name, int(each.version)) for each in client_of(study).search_model_versions())
+
+
+def test_a_run_records_its_params_metrics_commit_and_data(finished):
+    client = client_of(finished)
+    run = client.get_run(client.get_model_version("surgest-frame", "1").run_id)
+    figures = json.loads((finished.root / "reports/metrics/recognition.json").read_text())["frame_model"]
+    assert run.data.params["frame_model.schedule.epochs"] == "4"
+    assert run.data.metrics["auc"] == figures["auc"]
+    assert run.data.tags["git_commit"] == finished.run("git", "rev-parse", "HEAD").strip()
+    assert run.data.tags["raw_data_version"] in (finished.root / "data/raw.dvc").read_text()
+    folds = client.search_runs([run.info.experiment_id], f"tags.mlflow.parentRunId = '{run.info.run_id}'")
+    assert [len(client.get_metric_history(fold.info.run_id, "validation_loss")) for fold in folds] == [4, 4]
+    assert not (finished.root.parent / "inherited.db").exists()
+
+
+def test_registered_models_predict_as_their_folders_do_and_hold_no_pickle(finished):
+    client_of(finished)
+    workspace = Workspace(finished.root)
+    encoding = Encoding.read(table_for(workspace.annotated_encodings, "sim-01-01"))
+    served = mlflow.pyfunc.load_model("models:/surgest-frame/1").predict(encoding.vectors.astype("float32"))
+    assert served == pytest.approx(FrameModel.load(workspace.frame_model).predict(encoding).values)
+    features = pd.read_parquet(table_for(workspace.features, "predicted"))
+    served = mlflow.pyfunc.load_model("models:/surgest-outcome/1").predict(features)
+    assert served.equals(OutcomeModel.load(workspace.outcome_model).predict(features))
+    assert not list(workspace.mlflow_artifacts.rglob("*.pkl"))
+
+
+def test_a_deleted_registry_comes_back_and_a_moved_one_keeps_its_versions_and_aliases(study):
+    for name in ("mlflow.db", ".surgest/registry"):
+        (study.root / name).unlink()
+    shutil.rmtree(study.root / "mlruns")
+    assert study.repro() == {"registry"}
+    client_of(study).set_registered_model_alias("surgest-outcome", "champion", "1")
+
+    moved = replace(study, root=study.root.rename(study.root.with_name("moved")))
+    assert moved.repro() == {"registry"}
+    assert versions(moved) == [("surgest-frame", 1), ("surgest-outcome", 1)]
+    assert mlflow.pyfunc.load_model("models:/surgest-outcome@champion").metadata.get_input_schema()
