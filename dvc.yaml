@@ -1,8 +1,16 @@
 # Each stage depends on .surgest/code/STAGE, a hash of the code that it runs.
+# DVC fails on a broken link, but takes a path below one as missing: so it is only ever given such paths.
 stages:
+  link:
+    desc: Link to the installed surgest.
+    cmd: surgest stage link
+    outs:
+    - .surgest/installed/surgest/py.typed: {cache: false, persist: true}
+
   code:
     desc: Hash the installed code of each stage.
     cmd: surgest stage code
+    deps: [.surgest/installed/surgest]
     outs:
     - .surgest/code: {cache: false}
 
@@ -158,4 +166,5 @@ stages:
     - reports/metrics/outcomes.json
     params: [registry]
     outs:
-    - .surgest/registry: {cache: false}
+    - mlflow.db: {cache: false, persist: true}
+    - .surgest/artifacts/.keep: {cache: false, persist: true}

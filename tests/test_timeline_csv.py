@@ -12,6 +12,7 @@ AS_SAVED = {
     "clean": CLEAN.encode(),
     "byte-order mark and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
     "UTF-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
+    "accents as macOS stores them": CLEAN.replace("é", "e\u0301").encode(),
     "Windows code page": CLEAN.encode("cp1252"),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ",").encode(),
     "title and empty rows": ("Case notes,,\n\n" + CLEAN + ",,\n\n").encode(),

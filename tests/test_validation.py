@@ -93,9 +93,9 @@ def test_a_window_limits_the_timeline(raw):
 
 
 def test_one_annotation_file_may_serve_all_cases(raw):
-    write(raw / "all.csv", "case_id," + HEADER + "1,0,1,p\n2,0,2,c\n")
-    cohort = load(raw, "case_id,site,surgeon,annotation\n1,n,A,all.csv\n2,n,B,all.csv\n")
-    assert {case: triples(each) for case, each in cohort.timelines.items()} == {"1": [(0, 1, "p")], "2": [(0, 2, "c")]}
+    write(raw / "all.csv", "case_id," + HEADER + "1,0,1,p\né,0,2,c\n")
+    cohort = load(raw, "case_id,site,surgeon,annotation\n1,n,A,all.csv\ne\u0301,n,B,all.csv\n")
+    assert {case: triples(each) for case, each in cohort.timelines.items()} == {"1": [(0, 1, "p")], "é": [(0, 2, "c")]}
 
 
 def test_a_sites_alias_holds_for_that_site_alone(raw):

@@ -53,7 +53,8 @@ class Workspace:
         # This machine's own: neither git nor DVC stores these.
         self.cache = self.root / ".surgest/cache"
         self.code = self.root / ".surgest/code"
-        self.registry_marker = self.root / ".surgest/registry"
+        self.installed = self.root / ".surgest/installed"
+        self.artifacts_link = self.root / ".surgest/artifacts"
         self.mlflow_database = self.root / "mlflow.db"
         self.mlflow_artifacts = self.root / "mlruns"
 

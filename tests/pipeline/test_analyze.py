@@ -21,7 +21,7 @@ def test_the_five_files_agree_with_the_pipeline_and_with_each_other(finished, su
     encoding = Encoding.read(table_for(workspace.annotated_encodings, "sim-01-01"))
     expected = FrameModel.load(workspace.frame_model).predict(encoding).values
     assert read_probabilities(out / "probabilities.csv").values == pytest.approx(expected, abs=1e-5)
-    features = pd.read_csv(out / "features.csv", float_precision="round_trip")
+    features = pd.read_csv(out / "features.csv")
     assert features["n_gestures"].item() == len(read_timelines(out / "timeline.csv")["timeline"])
     outcome = json.loads((out / "outcome.json").read_text())
     predictions = {name: each["prediction"] for name, each in outcome["outcomes"].items()}

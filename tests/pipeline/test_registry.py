@@ -50,8 +50,7 @@ def test_registered_models_predict_as_their_folders_do_and_hold_no_pickle(finish
 
 
 def test_a_deleted_registry_comes_back_and_a_moved_one_keeps_its_versions_and_aliases(study):
-    for name in ("mlflow.db", ".surgest/registry"):
-        (study.root / name).unlink()
+    (study.root / "mlflow.db").unlink()
     shutil.rmtree(study.root / "mlruns")
     assert study.repro() == {"registry"}
     client_of(study).set_registered_model_alias("surgest-outcome", "champion", "1")

@@ -4,7 +4,6 @@ import shutil
 import pandas as pd
 import pytest
 
-from surgest.params import set_params
 from surgest.workspace import Workspace, table_for
 
 
@@ -92,6 +91,13 @@ def test_a_stage_reruns_when_its_own_code_changes(study):
         source.write_text(original)
 
 
+def test_an_installation_that_is_gone_is_replaced_without_rerunning_a_method(study):
+    link = study.root / ".surgest/installed"
+    link.unlink()
+    link.symlink_to(study.root / "gone")
+    assert study.repro() == {"link"}
+
+
 def test_bad_data_stops_the_run_before_any_heavy_work(study):
     study.write_cases(study.cases().replace({"videos/sim-01-02.mp4": "gone.mp4", "sim-01-03": "sim-01-04"}))
     printed = study.run("dvc", "repro", status=255)
@@ -103,7 +109,6 @@ def test_bad_data_stops_the_run_before_any_heavy_work(study):
 
 def test_a_cohort_with_no_video_runs_through(empty):
     empty.run("surgest", "simulate", "--into", ".", "--no-video")
-    set_params(empty.root / "params.yaml", {"split.folds": "each"})
     assert "report is at" in empty.run("make", "run")
     studies = metrics(empty, "outcomes")["recovered"]
     assert "skipped" in studies["predicted"]

@@ -25,13 +25,14 @@ def read_rows(path: Path) -> tuple[pd.DataFrame, list[Fault]]:
     cells = sheet.cells
     if cells.empty and not sheet.faults:
         raise InputError(f"{sheet.name}: holds no gestures")
-    rows = cells.filter(["case_id", "label"]).assign(
+    names = {column: texts.str.normalize("NFC") for column, texts in cells.filter(["case_id", "label"]).items()}
+    rows = pd.DataFrame(names).assign(
         file=sheet.name,
         start_s=sheet.seconds("start_s"),
         end_s=sheet.seconds("end_s"),
         confidence=sheet.numbers(cells["confidence"]) if "confidence" in cells else float("nan"),
     )
-    for column, texts in cells.filter(["case_id", "label"]).items():
+    for column, texts in names.items():
         sheet.faults += [Fault(sheet.name, row, f"{column} is empty") for row in texts.index[texts == ""]]
     rows = rows.reset_index().sort_values("start_s", kind="stable")
 

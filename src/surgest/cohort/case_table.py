@@ -36,6 +36,7 @@ def read_case_table(path: Path, outcomes: Mapping[str, Outcome], split_by: str, 
     if sheet.cells.empty and not sheet.faults:
         raise InputError(f"{path}: lists no cases")
     cases = sheet.cells.reindex(columns=[*REQUIRED, *OPTIONAL], fill_value="").astype("str")
+    cases["case_id"] = cases["case_id"].str.normalize("NFC")
     cases = cases.assign(file=sheet.name, row=cases.index, folded_id=cases["case_id"].map(folded))
     notes = _misspelt_columns(sheet)
     for column in ("site", "surgeon", "patient"):

@@ -1,14 +1,8 @@
-"""Make stages rerun when their code changes, wherever surgest is installed.
+"""Hash the code that each stage imports. After a change to surgest, only stages whose hash changed rerun."""
 
-This stage's outputs are links to the installed source files, and a hash for each stage of the code it
-imports. When a source file changes, DVC sees a changed output and runs this stage again; then only the
-stages whose hash changed follow.
-"""
-
-import shutil
 from pathlib import Path
 
-from surgest.ops.code_hash import PACKAGE, TEMPLATES, code_hash
+from surgest.ops.code_hash import code_hash
 from surgest.workspace import Workspace
 
 STAGES = (
@@ -28,11 +22,7 @@ STAGES = (
 
 
 def run(workspace: Workspace) -> None:
-    shutil.rmtree(workspace.code, ignore_errors=True)
-    links = workspace.code / "source"
-    links.mkdir(parents=True)
-    for source in (*PACKAGE.rglob("*.py"), *(PACKAGE / TEMPLATES).iterdir()):
-        (links / ".".join(source.relative_to(PACKAGE).parts)).symlink_to(source)
+    workspace.code.mkdir(parents=True, exist_ok=True)
     for stage in STAGES:
         hash_file_of(stage, workspace).write_text(code_hash(f"surgest.stages.{stage}"))
 

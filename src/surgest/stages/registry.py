@@ -12,7 +12,7 @@ from surgest.ops.tracking import Run, register
 from surgest.ops.tracking_store import connect
 from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_paths
-from surgest.workspace import Workspace
+from surgest.workspace import Workspace, mark_folder
 
 logger = logging.getLogger(__name__)
 
@@ -54,9 +54,8 @@ def _frame_run(workspace: Workspace) -> Run:
 
 
 def _mark(workspace: Workspace) -> None:
-    """The stage's output is a link to the store, so DVC runs it again if the store is deleted or changed."""
-    workspace.registry_marker.unlink(missing_ok=True)
-    if server := workspace.params.registry.tracking_uri:
-        workspace.registry_marker.write_text(server)
-    else:
-        workspace.registry_marker.symlink_to(workspace.mlflow_database.resolve())
+    """The stage's outputs, which make DVC run it again once the store is deleted or the workspace moved."""
+    workspace.mlflow_database.touch()
+    mark_folder(workspace.mlflow_artifacts)
+    workspace.artifacts_link.unlink(missing_ok=True)
+    workspace.artifacts_link.symlink_to(workspace.mlflow_artifacts.resolve())

@@ -11,12 +11,13 @@ from surgest.workspace import Workspace
 
 
 def run_stage(name: str, workspace: Workspace) -> None:
-    if name not in ("code", *STAGES):
+    if name not in ("link", "code", *STAGES):
         raise InputError(f"no stage {name!r}; {suggest(name, STAGES)}")
-    if name != "code":
+    if name in STAGES:
         recorded = hash_file_of(name, workspace)
         if not recorded.is_file() or recorded.read_text() != code_hash(f"surgest.stages.{name}"):
             # Going on would file this code's results under the hash of another installation's.
             shutil.rmtree(workspace.code, ignore_errors=True)
+            workspace.installed.unlink(missing_ok=True)
             raise InputError("this is not the surgest that the workspace last ran with; run `dvc repro` again")
     import_module(f"surgest.stages.{name}").run(workspace)

@@ -1,0 +1,15 @@
+"""Link the workspace to the installed surgest, so that DVC can watch its code wherever that lies."""
+
+import os
+
+from surgest.ops.code_hash import PACKAGE
+from surgest.workspace import Workspace
+
+
+def run(workspace: Workspace) -> None:
+    link, target = workspace.installed, PACKAGE.parent.resolve()
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.unlink(missing_ok=True)
+    # A checkout that is moved or copied must watch its own code.
+    inside = target.is_relative_to(workspace.root.resolve())
+    link.symlink_to(os.path.relpath(target, link.parent.resolve()) if inside else target)
