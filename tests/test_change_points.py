@@ -18,9 +18,9 @@ def steps(*rows, samples=None):
     return Probabilities.on_grid(np.arange(len(values)) if samples is None else samples, values, ("p", "c"), 5)
 
 
-@pytest.mark.parametrize("penalty", [0.5, 3])
+@pytest.mark.parametrize("penalty", [0.1, 0.5, 3])
 def test_segment_finds_the_cuts_of_pelt(tmp_path, surgest, penalty):
-    probabilities, _ = noisy_probabilities(0, 1200)
+    probabilities, _ = noisy_probabilities(0, 1200, noise=1.5)
     done = surgest("segment", write(tmp_path / "p.csv", probabilities.to_csv()), "--penalty", penalty)
     found = set(np.rint(pd.read_csv(io.StringIO(done.out))["end_s"] * 5))
     reference = set(ruptures.Pelt("rbf", jump=1).fit(probabilities.values).predict(penalty))

@@ -64,9 +64,9 @@ class Workspace:
 
 
 def mark_folder(folder: Path) -> None:
-    """Make an output folder that may get no files. DVC warns of an empty one, each time it looks."""
+    """Make an output folder that may get no files. DVC warns of an empty output, each time it looks."""
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / ".keep").touch()
+    (folder / ".keep").write_text("\n")
 
 
 def table_for(folder: Path, name: str) -> Path:

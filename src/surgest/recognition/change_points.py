@@ -18,6 +18,8 @@ PAPER_PENALTY = 0.5
 MIN_SEGMENT_SAMPLES = 2
 # Pairwise distances among this many samples take 64 MB.
 GAMMA_SAMPLES = 4000
+# KernelCPD clips a sample's distance from itself to 0.01, and ruptures.Pelt does not. Each segment costs this more.
+KERNEL_SURCHARGE = 1 - math.exp(-0.01)
 
 
 def segment_probabilities(
@@ -60,7 +62,8 @@ def find_cuts(values: np.ndarray, penalty: float, gamma: float) -> list[int]:
         return []
     # KernelCPD is PELT in C, in linear memory if given gamma; ruptures.Pelt builds an n-by-n matrix.
     search = ruptures.KernelCPD("rbf", min_size=MIN_SEGMENT_SAMPLES, params={"gamma": gamma})
-    return [int(cut) for cut in search.fit(np.ascontiguousarray(values)).predict(pen=penalty)[:-1]]
+    ends = search.fit(np.ascontiguousarray(values)).predict(pen=max(penalty - KERNEL_SURCHARGE, 1e-9))
+    return [int(cut) for cut in ends[:-1]]
 
 
 def median_gamma(values: np.ndarray) -> float:
