@@ -43,13 +43,17 @@ stages:
     desc: Decode and encode the videos that are not in the cache.
     cmd: surgest stage encode
     deps: [.surgest/code/encode, data/cohort/videos.parquet]
-    params: [rate_hz, encode]
-    outs: [data/encodings/annotated, data/encodings/unannotated]
+    params: [rate_hz, encode, segmenter]
+    outs:
+    - data/encodings/frame_model/annotated
+    - data/encodings/frame_model/unannotated
+    - data/encodings/segmenter/annotated
+    - data/encodings/segmenter/unannotated
 
   frame_model:
     desc: Train a frame model for each fold, and a final one.
     cmd: surgest stage frame_model
-    deps: [.surgest/code/frame_model, data/cohort/splits.parquet, data/labels, data/encodings/annotated]
+    deps: [.surgest/code/frame_model, data/cohort/splits.parquet, data/labels, data/encodings/frame_model/annotated]
     params: [seed, rate_hz, taxonomy, encode, frame_model]
     outs: [models/frame, models/frame_folds, data/frame_training.json]
 
@@ -60,11 +64,10 @@ stages:
     - .surgest/code/predict
     - data/cohort/cases.parquet
     - data/cohort/splits.parquet
-    - data/encodings/annotated
-    - data/encodings/unannotated
+    - data/encodings/frame_model
     - models/frame
     - models/frame_folds
-    outs: [data/probabilities]
+    outs: [data/probabilities/frame_model]
 
   change_points:
     desc: Fit the penalty and weights, and cut the probabilities into timelines.
@@ -75,9 +78,29 @@ stages:
     - data/cohort/videos.parquet
     - data/cohort/annotations.parquet
     - data/cohort/splits.parquet
-    - data/probabilities
+    - data/probabilities/frame_model
     params: [change_points]
-    outs: [models/change_points, data/timelines]
+    outs: [models/change_points, data/timelines/frame_model]
+
+  segmenter:
+    desc: Train a segmenter for each fold, and a final one.
+    cmd: surgest stage segmenter
+    deps: [.surgest/code/segmenter, data/cohort/splits.parquet, data/labels, data/encodings/segmenter/annotated]
+    params: [seed, rate_hz, taxonomy, segmenter]
+    outs: [models/segmenter, models/segmenter_folds, data/segmenter_training.json]
+
+  decode:
+    desc: Give every video an out-of-fold timeline from the segmenter.
+    cmd: surgest stage decode
+    deps:
+    - .surgest/code/decode
+    - data/cohort/cases.parquet
+    - data/cohort/videos.parquet
+    - data/cohort/splits.parquet
+    - data/encodings/segmenter
+    - models/segmenter
+    - models/segmenter_folds
+    outs: [data/probabilities/segmenter, data/timelines/segmenter]
 
   score:
     desc: Score the probabilities and timelines against the annotations.
@@ -95,15 +118,16 @@ stages:
     - reports/metrics/recognition.json: {cache: false}
 
   paper_protocol:
-    desc: Train and score on the paper's 80/10/10 splits, if params.yaml lists seeds for them.
+    desc: Train and score on the papers' random splits, if params.yaml lists seeds for them.
     cmd: surgest stage paper_protocol
     deps:
     - .surgest/code/paper_protocol
     - data/cohort/annotations.parquet
     - data/cohort/splits.parquet
     - data/labels
-    - data/encodings/annotated
-    params: [rate_hz, taxonomy, encode, frame_model, change_points, paper_protocol]
+    - data/encodings/frame_model/annotated
+    - data/encodings/segmenter/annotated
+    params: [rate_hz, taxonomy, encode, frame_model, change_points, segmenter, paper_protocol]
     metrics:
     - reports/metrics/paper_protocol.json: {cache: false}
 
@@ -111,7 +135,7 @@ stages:
     desc: Turn the annotated and the predicted timelines into feature tables.
     cmd: surgest stage features
     deps: [.surgest/code/features, data/cohort/cases.parquet, data/cohort/annotations.parquet, data/timelines]
-    params: [taxonomy]
+    params: [taxonomy, recogniser]
     outs: [data/features]
 
   outcome_model:
@@ -124,7 +148,9 @@ stages:
     - data/features
     - models/frame
     - models/change_points
-    params: [seed, taxonomy, outcomes, outcome_model]
+    - models/segmenter
+    - data/timelines/segmenter
+    params: [seed, taxonomy, recogniser, outcomes, outcome_model]
     outs: [models/outcome, data/outcome_predictions.parquet]
     metrics:
     - reports/metrics/outcomes.json: {cache: false}
@@ -146,7 +172,7 @@ stages:
     - reports/metrics/recognition.json
     - reports/metrics/paper_protocol.json
     - reports/metrics/outcomes.json
-    params: [taxonomy, outcomes, split.by]
+    params: [taxonomy, outcomes, split, recogniser, outcome_model]
     outs: [reports/index.html]
 
   registry:
@@ -157,10 +183,12 @@ stages:
     - data/cohort/cases.parquet
     - data/cohort/outcomes.parquet
     - data/frame_training.json
+    - data/segmenter_training.json
     - data/timelines
     - data/features
     - models/frame
     - models/change_points
+    - models/segmenter
     - models/outcome
     - reports/metrics/recognition.json
     - reports/metrics/outcomes.json

@@ -19,8 +19,13 @@ split:
   folds: 4 # a number, or `each` to leave one out at a time
   validation_share: 0.1
 
+recogniser: segmenter # or frame_model: whose timelines `analyze` and the outcome models use
+
+segmenter:
+  profile: quick # default, quick (no download) or paper; any of its keys may be set below
+
 encode:
-  # Several are joined. Also, for example: {kind: huggingface, model: facebook/dinov2-with-registers-small}
+  # The frame model's. Several are joined. Also, for example: {kind: huggingface, model: facebook/dinov2-with-registers-small}
   encoders:
   - kind: flow
 
@@ -47,10 +52,11 @@ change_points:
   fit_weights: true
 
 paper_protocol:
-  seeds: [] # [0, 1, 2, 3, 4] adds the paper's five 80/10/10 splits to the report
+  seeds: [] # [0, 1, 2, 3, 4] adds the papers' random splits to the report
 
 outcome_model:
   timelines: predicted # or annotated
+  keep_unfamiliar: false
   screened_features: 20
   trees: 150
   leaves: 4

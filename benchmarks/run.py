@@ -14,7 +14,11 @@ import ruptures
 
 from surgest.cohort.simulation.camera import SITES, film
 from surgest.cohort.simulation.script import LABELS, Habits, draw_timeline
+from surgest.encoders.encoding import Encoding
 from surgest.grid import label_indices
+from surgest.recognition.segmenter.fitting import TeachingCase, fit_segmenter
+from surgest.recognition.segmenter.settings import SegmenterSettings
+from surgest.taxonomy import Taxonomy
 
 RATE_HZ = 5
 ENCODE = """
@@ -27,6 +31,17 @@ from surgest.video.recording import Recording
 video = Path(sys.argv[1])
 CachedEncoders([FlowSettings()], 5, video.parent).encode(Recording.open([video]), video.stem, WHOLE_RECORDING)
 """
+SEGMENT = """
+import sys
+from pathlib import Path
+from surgest.encoders.encoding import Encoding
+from surgest.recognition.segmenter.model import Segmenter
+from surgest.timeline import WHOLE_RECORDING
+folder = Path(sys.argv[1])
+Segmenter.load(folder).recognise([Encoding.read(path) for path in sorted(folder.glob("*.parquet"))], WHOLE_RECORDING)
+"""
+# Of the default encoders: flow, and ResNet-18's third layer on six cells.
+INPUT_WIDTHS = (248, 1536)
 # Linux carries a process's peak memory over to what it starts, so a small process stands in between.
 PEAK_MEMORY = """
 import resource, subprocess, sys
@@ -55,6 +70,21 @@ def write_probabilities(path: Path, duration_s: float, seed: int) -> np.ndarray:
     return values
 
 
+def write_segmenter_and_encodings(folder: Path, n_samples: int) -> None:
+    """A segmenter of the default size, barely trained, and noise for it to read."""
+    rng = np.random.default_rng(0)
+
+    def noise(n: int) -> list[Encoding]:
+        return [Encoding(np.arange(n), rng.random((n, width), np.float32).astype(np.float16)) for width in INPUT_WIDTHS]
+
+    gestures = np.arange(200) // 10
+    case = TeachingCase(noise(200), gestures % 10, gestures, "", simulated=True)
+    settings = SegmenterSettings(schedule={"epochs": 1})
+    fit_segmenter([case], Taxonomy.named("dissection"), RATE_HZ, settings, 0)[0].save(folder)
+    for index, encoding in enumerate(noise(n_samples)):
+        encoding.write(folder / f"{index}.parquet")
+
+
 def agreement_with_pelt(folder: Path) -> str:
     shared = expected = extra = 0
     for seed in range(5):
@@ -79,6 +109,8 @@ def main() -> None:
             timeline = measure(f"`segment`, {minutes} minutes", "-m", "surgest", "segment", folder / "p.csv")
             (folder / "t.csv").write_text(timeline)
             measure(f"`features`, {minutes} minutes", "-m", "surgest", "features", folder / "t.csv")
+            write_segmenter_and_encodings(folder / "segmenter", 60 * minutes * RATE_HZ)
+            measure(f"Segmenter, from vectors to timeline, {minutes} minutes", "-c", SEGMENT, folder / "segmenter")
         for minutes in (3, 30):
             rng, video = np.random.default_rng(0), folder / f"{minutes}.mp4"
             habits = Habits.draw(rng)

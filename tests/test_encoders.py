@@ -9,7 +9,7 @@ from builders import write_video
 from surgest import InputError
 from surgest.encoders.backbones import as_feature_map
 from surgest.encoders.base import build_encoder
-from surgest.encoders.cache import CachedEncoders
+from surgest.encoders.cache import CachedEncoders, joined
 from surgest.encoders.settings import FlowSettings, ImageSettings
 from surgest.timeline import WHOLE_RECORDING, Span
 from surgest.video.recording import Recording
@@ -28,26 +28,29 @@ def recording(tmp_path):
 
 @pytest.mark.parametrize("rate_hz", [5, 10])
 def test_flow_measures_speed_and_direction_across_batches(recording, tmp_path, rate_hz):
-    encoding = CachedEncoders([WHOLE_PICTURE], rate_hz, tmp_path).encode(recording, "a", WHOLE_RECORDING)
+    encoding = CachedEncoders([WHOLE_PICTURE], rate_hz, tmp_path).encode(recording, "a", WHOLE_RECORDING)[WHOLE_PICTURE]
     pixels_per_second = 160 * encoding.vectors.astype(float) ** 2
     assert pixels_per_second[0] == pytest.approx(0, abs=0.1)
     assert pixels_per_second[1:] == pytest.approx(np.tile([20, 0, 0, 0], (8 * rate_hz - 1, 1)), abs=4)
 
 
 def test_no_flow_is_measured_across_time_outside_the_window(recording, tmp_path):
-    encoding = CachedEncoders([WHOLE_PICTURE], 5, tmp_path).encode(recording, "a", (Span(1, 1.4), Span(2, 2.4)))
+    encoding = CachedEncoders([WHOLE_PICTURE], 5, tmp_path).encode(recording, "a", (Span(1, 1.4), Span(2, 2.4)))[
+        WHOLE_PICTURE
+    ]
     assert encoding.samples.tolist() == [5, 6, 10, 11]
     assert (encoding.vectors[:, 0] > 0.1).tolist() == [False, True, False, True]
 
 
 def test_encoders_are_joined_and_each_is_cached_by_content(recording, tmp_path):
     def encode(*settings, content="a", rate_hz=5, code=""):
-        return CachedEncoders(settings, rate_hz, tmp_path, code).encode(recording, content, WHOLE_RECORDING).vectors
+        found = CachedEncoders(settings, rate_hz, tmp_path, code).encode(recording, content, WHOLE_RECORDING)
+        return joined(found, settings).vectors
 
-    joined = encode(WHOLE_PICTURE, RESNET)
-    assert joined.shape == (40, 4 + 64 * 6)
+    both = encode(WHOLE_PICTURE, RESNET)
+    assert both.shape == (40, 4 + 64 * 6)
     recording.parts[0].path.unlink()
-    assert np.array_equal(encode(RESNET), joined[:, 4:])
+    assert np.array_equal(encode(RESNET), both[:, 4:])
     for change in ({"content": "b"}, {"rate_hz": 6}, {"code": "new"}):
         with pytest.raises(InputError, match="no such file"):
             encode(WHOLE_PICTURE, **change)
@@ -55,10 +58,10 @@ def test_encoders_are_joined_and_each_is_cached_by_content(recording, tmp_path):
 
 def test_a_damaged_cache_entry_is_made_again(recording, tmp_path):
     encoders = CachedEncoders([WHOLE_PICTURE], 5, tmp_path)
-    first = encoders.encode(recording, "a", WHOLE_RECORDING)
+    first = encoders.encode(recording, "a", WHOLE_RECORDING)[WHOLE_PICTURE]
     (entry,) = tmp_path.glob("a/*.parquet")
     entry.write_bytes(entry.read_bytes()[:200])
-    assert np.array_equal(encoders.encode(recording, "a", WHOLE_RECORDING).vectors, first.vectors)
+    assert np.array_equal(encoders.encode(recording, "a", WHOLE_RECORDING)[WHOLE_PICTURE].vectors, first.vectors)
 
 
 def test_class_and_register_tokens_are_left_out_of_the_map():

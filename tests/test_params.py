@@ -12,7 +12,7 @@ SHIPPED = Path(__file__).parents[1] / "params.yaml"
 
 def test_the_shipped_file_states_the_codes_defaults():
     shipped = Params.read(SHIPPED)
-    assert shipped == Params(taxonomy="dissection", outcomes=shipped.outcomes)
+    assert shipped == Params(taxonomy="dissection", outcomes=shipped.outcomes, segmenter={"profile": "quick"})
 
 
 @pytest.mark.parametrize(
@@ -22,6 +22,7 @@ def test_the_shipped_file_states_the_codes_defaults():
         ("frame_model: {head: cnn}", "frame_model.head: Input should be 'linear' or 'transformer' (got 'cnn')"),
         ("outcomes: {ok: {kind: binary}}", "outcomes.ok.better: Field required"),
         ("sites: {n: {aliases: {buzz: q}}}", "alias 'buzz' stands for the unknown label 'q'"),
+        ("segmenter: {network: {heads: 3}}", "width must be a multiple of twice the heads"),
         ("format_version: 99", "too new"),
         ("seed: [", "cannot be read as YAML"),
     ],

@@ -53,5 +53,7 @@ def test_auc_is_the_mean_over_the_labels_present():
 
 def test_gestures_are_counted_with_their_repeats():
     probabilities = Probabilities.on_grid(np.arange(6), np.eye(2)[[0, 0, 0, 0, 1, 1]], ("p", "c"), 1)
-    scores = Prediction(in_a_row("pp", 2), probabilities, in_a_row("ppc", 2)).scores()
+    scores = Prediction(
+        in_a_row("pp", 2), probabilities, timeline((0, 2, "p", 0.9), (2, 4, "p", 0.8), (4, 6, "c", 0.7))
+    ).scores()
     assert (scores["true_gestures"], scores["predicted_gestures"], scores["judged_gestures"]) == (2, 3, 2)

@@ -1,5 +1,6 @@
 """From a new video to its timeline, features, outcome and page, with a workspace's final models."""
 
+import logging
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ import pandas as pd
 
 from surgest.annotations.timeline_csv import timeline_csv
 from surgest.annotations.window import parse_window, window_overrun
-from surgest.encoders.cache import CachedEncoders
+from surgest.encoders.cache import CachedEncoders, joined
 from surgest.errors import InputError
 from surgest.features.table import feature_table
 from surgest.outcomes.model import OutcomeModel
@@ -18,15 +19,22 @@ from surgest.parallel import progress
 from surgest.recognition.change_point_model import ChangePointModel
 from surgest.recognition.change_points import predict_timeline
 from surgest.recognition.frame_model import FrameModel
+from surgest.recognition.segmenter.model import Segmenter
 from surgest.reports.case_page import case_page
 from surgest.storage.files import write_json
-from surgest.storage.hashing import hash_paths, hash_values
+from surgest.storage.hashing import hash_values
 from surgest.storage.sheets import to_csv
 from surgest.timeline import Window, window_until
 from surgest.video.recording import Recording
 from surgest.workspace import Workspace
 
+logger = logging.getLogger(__name__)
+
 OUTCOME_FORMAT_VERSION = 1
+UNFAMILIAR = (
+    "This video is unfamiliar: it is unlike those that the model learned from. "
+    "Do not trust its timeline or its confidences. No outcome is estimated."
+)
 
 
 def analyze_videos(
@@ -57,20 +65,26 @@ def analyze_videos(
 
 class _Analyser:
     def __init__(self, workspace: Workspace, cache: Path) -> None:
-        if not (workspace.frame_model / "config.json").is_file():
+        if not (workspace.segmenter / "config.json").is_file():
             raise InputError(
                 f"{workspace.root}: holds no trained recogniser; --model takes a workspace with annotated videos "
                 "in which `dvc repro` has run"
             )
-        self._frame_model = FrameModel.load(workspace.frame_model)
-        self._change_points = ChangePointModel.read(workspace.change_points / "config.json")
-        self._config = config = self._frame_model.config
-        self._encoders = CachedEncoders(config.encoders, config.rate_hz, cache)
+        self._workspace = workspace
+        # It judges whether a video is familiar, whichever recogniser makes the timeline.
+        self._segmenter = Segmenter.load(workspace.segmenter)
+        self._config = config = self._segmenter.config
+        self._frame_model = (
+            FrameModel.load(workspace.frame_model) if workspace.params.recogniser == "frame_model" else None
+        )
+        encoders = (*config.settings.encoders, *(self._frame_model.config.encoders if self._frame_model else ()))
+        if self._frame_model and self._frame_model.config.rate_hz != config.rate_hz:
+            raise InputError(f"{workspace.root}: its models were trained at different rates; run `dvc repro`")
+        self._encoders = CachedEncoders(encoders, config.rate_hz, cache)
         self._outcome_model = None
         if (workspace.outcome_model / "config.json").is_file():
             self._outcome_model = OutcomeModel.load(workspace.outcome_model)
-            recogniser_hash = hash_paths(workspace.frame_model, workspace.change_points)
-            if self._outcome_model.config.recogniser_hash not in (None, recogniser_hash):
+            if self._outcome_model.config.recogniser_hash not in (None, workspace.recogniser_hash()):
                 raise InputError(f"{workspace.root}: its outcome model belongs to another recogniser; run `dvc repro`")
 
     def analyze(self, video: Path, window: Window, folder: Path) -> None:
@@ -79,27 +93,38 @@ class _Analyser:
             raise InputError(f"{video}: {overrun}")
         window = window_until(window, recording.duration_s)
         # The cache lasts for this call alone, so a file's name tells it apart as well as its content would.
-        encoding = self._encoders.encode(recording, hash_values(video.stem), window, bar=video.name)
-        probabilities = self._frame_model.predict(encoding)
-        timeline = predict_timeline(probabilities, self._change_points, window)
+        found = self._encoders.encode(recording, hash_values(video.stem), window, bar=video.name)
+        encodings = [found[encoder] for encoder in self._config.settings.encoders]
+        if model := self._frame_model:
+            probabilities = model.predict(joined(found, model.config.encoders))
+            change_points = ChangePointModel.read(self._workspace.change_points / "config.json")
+            timeline = predict_timeline(probabilities, change_points, window)
+        else:
+            probabilities, timeline = self._segmenter.recognise(encodings, window)
+        warnings = [warning.removeprefix(f"{video}: ") for warning in recording.warnings]
+        if unfamiliar := self._segmenter.is_unfamiliar(encodings):
+            logger.warning("%s: %s", video, UNFAMILIAR)
+            warnings.insert(0, UNFAMILIAR)
         features = feature_table(
             {video.stem: timeline},
             self._config.taxonomy,
             windows={video.stem: window},
             include=self._outcome_model.features if self._outcome_model else (),
         )
-        outcome = self._outcome(features, [warning.removeprefix(f"{video}: ") for warning in recording.warnings])
+        outcome = self._outcome(features, warnings, unfamiliar)
         texts = {
             "timeline.csv": timeline_csv(timeline),
             "probabilities.csv": probabilities.to_csv(),
             "features.csv": to_csv(features.reset_index()),
-            "index.html": case_page(video.stem, timeline, probabilities, self._config.taxonomy, outcome),
+            "index.html": case_page(
+                video.stem, timeline, probabilities, self._config.taxonomy, outcome, calibrated=not self._frame_model
+            ),
         }
         write_json(folder / "outcome.json", outcome)
         for name, text in texts.items():
             (folder / name).write_text(text, encoding="utf-8")
 
-    def _outcome(self, features: pd.DataFrame, warnings: list[str]) -> dict[str, Any]:
+    def _outcome(self, features: pd.DataFrame, warnings: list[str], unfamiliar: bool) -> dict[str, Any]:
         outcomes, simulated = {}, self._config.simulated
         if model := self._outcome_model:
             simulated |= model.config.simulated
@@ -107,7 +132,7 @@ class _Analyser:
             for name, trained in model.config.outcomes.items():
                 outcomes[name] = {
                     **trained.outcome.model_dump(),
-                    "prediction": float(predictions[name]),
+                    "prediction": None if unfamiliar else float(predictions[name]),
                     "cohort_mean": trained.cohort_mean,
                     "cross_validation": trained.model_dump(include={"measure", "estimate", "low", "high", "cases"}),
                 }
@@ -119,6 +144,7 @@ class _Analyser:
         return {
             "format_version": OUTCOME_FORMAT_VERSION,
             "simulated": simulated,
+            "unfamiliar": unfamiliar,
             "warnings": warnings,
             "outcomes": outcomes,
         }

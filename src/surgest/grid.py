@@ -34,15 +34,22 @@ def samples_in(window: Window, duration_s: float, rate_hz: float) -> list[range]
     return [span for span in spans if span]
 
 
+def gesture_numbers(timeline: Timeline, samples: np.ndarray, rate_hz: float) -> np.ndarray:
+    """For ascending samples (n,), the place in the timeline of the gesture that holds each; UNLABELLED in gaps."""
+    numbers = np.full(len(samples), UNLABELLED, dtype=np.int64)
+    for number, gesture in enumerate(timeline):
+        held = samples_between(gesture.start_s, gesture.end_s, rate_hz)
+        first, stop = np.searchsorted(samples, [held.start, held.stop])
+        numbers[first:stop] = number
+    return numbers
+
+
 def label_indices(timeline: Timeline, labels: Sequence[str], samples: np.ndarray, rate_hz: float) -> np.ndarray:
     """For ascending samples (n,), the index into `labels`; UNLABELLED in gaps and for any other label."""
     index_of = {label: index for index, label in enumerate(labels)}
-    indices = np.full(len(samples), UNLABELLED, dtype=np.int64)
-    for gesture in timeline:
-        held = samples_between(gesture.start_s, gesture.end_s, rate_hz)
-        first, stop = np.searchsorted(samples, [held.start, held.stop])
-        indices[first:stop] = index_of.get(gesture.label, UNLABELLED)
-    return indices
+    # A gap's number, -1, picks the last entry.
+    by_gesture = np.array([*(index_of.get(gesture.label, UNLABELLED) for gesture in timeline), UNLABELLED])
+    return by_gesture[gesture_numbers(timeline, samples, rate_hz)]
 
 
 def stretches(samples: np.ndarray) -> list[slice]:

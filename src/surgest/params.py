@@ -1,7 +1,7 @@
 """params.yaml, parsed once into frozen, typed settings."""
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self, get_args
 
 from pydantic import Field, NonNegativeInt, model_validator
 from ruamel.yaml import YAML, CommentedMap, YAMLError
@@ -13,9 +13,13 @@ from surgest.grid import MAX_RATE_HZ
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
 from surgest.recognition.change_point_model import ChangePointSettings
 from surgest.recognition.frame_settings import FrameSettings
+from surgest.recognition.segmenter.settings import DINOV2, RESNET, VIT, SegmenterSettings
 from surgest.storage.files import whole_or_not_at_all
 from surgest.storage.schema import Settings, Stored
 from surgest.taxonomy import Taxonomy
+
+Recogniser = Literal["frame_model", "segmenter"]
+RECOGNISERS: tuple[Recogniser, ...] = get_args(Recogniser)
 
 
 class EncodeSettings(Settings):
@@ -24,6 +28,11 @@ class EncodeSettings(Settings):
 
 class PaperProtocolSettings(Settings):
     seeds: tuple[NonNegativeInt, ...] = ()
+
+
+class AblationSettings(Settings):
+    seeds: tuple[NonNegativeInt, ...] = Field((0,), min_length=1)
+    encoders: tuple[EncoderSettings, ...] = (RESNET, VIT, DINOV2)
 
 
 class RegistrySettings(Settings):
@@ -37,10 +46,13 @@ class Params(Stored):
     sites: dict[str, SiteSettings] = {}
     outcomes: dict[str, Outcome] = {}
     split: SplitSettings = SplitSettings()
+    recogniser: Recogniser = "segmenter"
+    segmenter: SegmenterSettings = SegmenterSettings()
     encode: EncodeSettings = EncodeSettings()
     frame_model: FrameSettings = FrameSettings()
     change_points: ChangePointSettings = ChangePointSettings()
     paper_protocol: PaperProtocolSettings = PaperProtocolSettings()
+    ablation: AblationSettings = AblationSettings()
     outcome_model: OutcomeModelSettings = OutcomeModelSettings()
     registry: RegistrySettings = RegistrySettings()
 

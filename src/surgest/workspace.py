@@ -4,8 +4,8 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
-from surgest.params import Params
-from surgest.storage.hashing import hash_values
+from surgest.params import Params, Recogniser
+from surgest.storage.hashing import hash_paths, hash_values
 
 MAX_NAME_LENGTH = 120
 
@@ -26,16 +26,12 @@ class Workspace:
         self.splits = data / "cohort/splits.parquet"
         self.cohort_notes = data / "cohort/notes.json"
         self.labels = data / "labels"
-        self.annotated_encodings = data / "encodings/annotated"
-        self.unannotated_encodings = data / "encodings/unannotated"
         self.frame_training = data / "frame_training.json"
-        self.probabilities = data / "probabilities/out_of_fold"
-        self.validation_probabilities = data / "probabilities/validation"
-        self.timelines = data / "timelines/predicted.parquet"
-        self.timelines_csv = data / "timelines/predicted.csv"
-        self.fold_change_points = data / "timelines/change_points.json"
-        self.case_scores = data / "scores/cases.parquet"
-        self.roc_curves = data / "scores/roc.parquet"
+        self.segmenter_training = data / "segmenter_training.json"
+        self.validation_probabilities = data / "probabilities/frame_model/validation"
+        self.fold_change_points = data / "timelines/frame_model/change_points.json"
+        self.unfamiliar = data / "timelines/segmenter/unfamiliar.json"
+        self.scores = data / "scores"
         self.features = data / "features"
         self.outcome_predictions = data / "outcome_predictions.parquet"
 
@@ -43,15 +39,20 @@ class Workspace:
         self.frame_model = self.models / "frame"
         self.fold_models = self.models / "frame_folds"
         self.change_points = self.models / "change_points"
+        self.segmenter = self.models / "segmenter"
+        self.fold_segmenters = self.models / "segmenter_folds"
         self.outcome_model = self.models / "outcome"
 
         self.report = self.root / "reports/index.html"
         self.recognition_metrics = self.root / "reports/metrics/recognition.json"
         self.paper_protocol_metrics = self.root / "reports/metrics/paper_protocol.json"
+        self.ablation_metrics = self.root / "reports/metrics/ablation.json"
+        self.ablation_table = self.root / "reports/ablation.csv"
         self.outcome_metrics = self.root / "reports/metrics/outcomes.json"
 
         # This machine's own: neither git nor DVC stores these.
         self.cache = self.root / ".surgest/cache"
+        self.encoding_cache = self.cache / "encodings"
         self.code = self.root / ".surgest/code"
         self.installed = self.root / ".surgest/installed"
         self.artifacts_link = self.root / ".surgest/artifacts"
@@ -61,6 +62,27 @@ class Workspace:
     @cached_property
     def params(self) -> Params:
         return Params.read(self.params_file)
+
+    def encodings(self, recogniser: Recogniser, annotated: bool) -> Path:
+        return self.root / "data/encodings" / recogniser / ("annotated" if annotated else "unannotated")
+
+    def probabilities(self, recogniser: Recogniser) -> Path:
+        return self.root / "data/probabilities" / recogniser / "out_of_fold"
+
+    def timelines(self, recogniser: Recogniser) -> Path:
+        return self.root / "data/timelines" / recogniser
+
+    def case_scores(self, recogniser: Recogniser) -> Path:
+        return self.scores / f"{recogniser}_cases.parquet"
+
+    def roc_curves(self, recogniser: Recogniser) -> Path:
+        return self.scores / f"{recogniser}_roc.parquet"
+
+    def recogniser_hash(self) -> str:
+        """Stands for the final models that make the timelines."""
+        if self.params.recogniser == "segmenter":
+            return hash_paths(self.segmenter)
+        return hash_paths(self.frame_model, self.change_points)
 
 
 def mark_folder(folder: Path) -> None:

@@ -14,7 +14,14 @@ import pytest
 from surgest.params import set_params
 
 CHECKOUT = Path(__file__).parents[2]
-QUICK = {"split.folds": 2, "frame_model.windows_per_epoch": 1024, "frame_model.schedule.epochs": 4}
+QUICK = {
+    "split.folds": 2,
+    "segmenter.schedule.epochs": 8,
+    "segmenter.network.width": 32,
+    "segmenter.network.blocks": 4,
+    "frame_model.windows_per_epoch": 1024,
+    "frame_model.schedule.epochs": 4,
+}
 # Users' text that would do harm if it were taken for a path, markup or a formula.
 ODD_SITE = "../<script>alert(1)</script> $x$"
 ODD_CASE = "=1+1/é"

@@ -1,14 +1,15 @@
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
-from builders import triples, write
+from builders import triples, write, write_video
 
 from surgest import read_probabilities, read_timelines
-from surgest.encoders.encoding import Encoding
 from surgest.outcomes.model import OutcomeModel
-from surgest.recognition.frame_model import FrameModel
-from surgest.workspace import Workspace, table_for
+from surgest.recognition.segmenter.model import Segmenter
+from surgest.stages.common.segmenter_data import stored_encodings
+from surgest.workspace import Workspace
 
 FILES = {"timeline.csv", "probabilities.csv", "features.csv", "outcome.json", "index.html"}
 
@@ -18,15 +19,16 @@ def test_the_five_files_agree_with_the_pipeline_and_with_each_other(finished, su
     done = surgest("analyze", workspace.raw / "videos/sim-01-01.mp4", "--model", finished.root, "--out", tmp_path)
     assert (done.status, {path.name for path in out.iterdir()}) == (0, FILES)
 
-    encoding = Encoding.read(table_for(workspace.annotated_encodings, "sim-01-01"))
-    expected = FrameModel.load(workspace.frame_model).predict(encoding).values
+    expected = (
+        Segmenter.load(workspace.segmenter).evidence(stored_encodings(workspace, "sim-01-01")).probabilities.values
+    )
     assert read_probabilities(out / "probabilities.csv").values == pytest.approx(expected, abs=1e-5)
     features = pd.read_csv(out / "features.csv")
     assert features["n_gestures"].item() == len(read_timelines(out / "timeline.csv")["timeline"])
     outcome = json.loads((out / "outcome.json").read_text())
     predictions = {name: each["prediction"] for name, each in outcome["outcomes"].items()}
     assert predictions == pytest.approx(OutcomeModel.load(workspace.outcome_model).predict(features).iloc[0].to_dict())
-    assert outcome["simulated"]
+    assert (outcome["simulated"], outcome["unfamiliar"]) == (True, False)
 
 
 def test_a_window_limits_the_timeline_and_a_bad_video_stops_no_other(finished, surgest, tmp_path):
@@ -38,9 +40,12 @@ def test_a_window_limits_the_timeline_and_a_bad_video_stops_no_other(finished, s
     assert (gestures[0][0], gestures[-1][1]) == (3, 9)
 
 
-def test_an_outcome_model_is_not_used_with_another_recogniser(study, surgest, tmp_path):
-    config = study.root / "models/change_points/config.json"
-    config.write_text(json.dumps(json.loads(config.read_text()) | {"penalty": 50}))
-    done = surgest("analyze", study.root / "data/raw/videos/sim-01-01.mp4", "--model", study.root, "--out", tmp_path)
-    assert done.status == 2
-    assert "another recogniser" in done.err
+def test_a_black_screen_gets_all_five_files_with_a_warning_and_no_outcome(finished, surgest, tmp_path):
+    video = write_video(tmp_path / "black.mp4", [np.zeros((120, 160, 3), np.uint8)] * 100, fps=10)
+    done = surgest("analyze", video, "--model", finished.root, "--out", tmp_path)
+    assert (done.status, {path.name for path in (tmp_path / "black").iterdir()}) == (0, FILES)
+    outcome = json.loads((tmp_path / "black/outcome.json").read_text())
+    assert outcome["unfamiliar"]
+    assert [each["prediction"] for each in outcome["outcomes"].values()] == [None, None]
+    assert "unfamiliar" in done.err
+    assert "No estimate" in (tmp_path / "black/index.html").read_text()

@@ -48,8 +48,8 @@ def in_browser(tmp_path):
 
 def test_the_report_shows_its_figures_and_keeps_users_text_as_text(finished, in_browser):
     seen = in_browser(finished.root / "reports/index.html")
-    auc = json.loads((finished.root / "reports/metrics/recognition.json").read_text())["frame_model"]["auc"]
-    assert len(seen["drawn"]) == 9
+    auc = json.loads((finished.root / "reports/metrics/recognition.json").read_text())["segmenter"]["auc"]
+    assert len(seen["drawn"]) == 10
     for text in ("Simulated data.", f"{auc:.3f}", "<script>alert(1)</script>", "1 case(s) are held out", "29.97"):
         assert text in seen["text"]
 

@@ -7,9 +7,11 @@ import mlflow
 import pandas as pd
 import pytest
 
-from surgest.encoders.encoding import Encoding
 from surgest.outcomes.model import OutcomeModel
 from surgest.recognition.frame_model import FrameModel
+from surgest.recognition.segmenter.model import Segmenter
+from surgest.stages.common.frame_data import stored_encoding
+from surgest.timeline import WHOLE_RECORDING
 from surgest.workspace import Workspace, table_for
 
 
@@ -40,9 +42,12 @@ def test_a_run_records_its_params_metrics_commit_and_data(finished):
 def test_registered_models_predict_as_their_folders_do_and_hold_no_pickle(finished):
     client_of(finished)
     workspace = Workspace(finished.root)
-    encoding = Encoding.read(table_for(workspace.annotated_encodings, "sim-01-01"))
+    encoding = stored_encoding(workspace, "sim-01-01")
     served = mlflow.pyfunc.load_model("models:/surgest-frame/1").predict(encoding.vectors.astype("float32"))
     assert served == pytest.approx(FrameModel.load(workspace.frame_model).predict(encoding).values)
+    served = mlflow.pyfunc.load_model("models:/surgest-segmenter/1").predict(encoding.vectors.astype("float32"))
+    _, timeline = Segmenter.load(workspace.segmenter).recognise([encoding], WHOLE_RECORDING)
+    assert served[["end_s", "label"]].to_numpy().tolist() == [[each.end_s, each.label] for each in timeline]
     features = pd.read_parquet(table_for(workspace.features, "predicted"))
     served = mlflow.pyfunc.load_model("models:/surgest-outcome/1").predict(features)
     assert served.equals(OutcomeModel.load(workspace.outcome_model).predict(features))
@@ -57,5 +62,5 @@ def test_a_deleted_registry_comes_back_and_a_moved_one_keeps_its_versions_and_al
 
     moved = replace(study, root=study.root.rename(study.root.with_name("moved")))
     assert moved.repro() == {"registry"}
-    assert versions(moved) == [("surgest-frame", 1), ("surgest-outcome", 1)]
+    assert versions(moved) == [("surgest-frame", 1), ("surgest-outcome", 1), ("surgest-segmenter", 1)]
     assert mlflow.pyfunc.load_model("models:/surgest-outcome@champion").metadata.get_input_schema()

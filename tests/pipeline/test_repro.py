@@ -1,9 +1,16 @@
 import json
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
+from builders import triples, write_video
 
+from surgest import read_probabilities
+from surgest.params import RECOGNISERS, set_params
+from surgest.recognition.frame_model import FrameModel
+from surgest.stages.common.frame_data import stored_encoding
+from surgest.stages.common.prediction_files import load_timelines
 from surgest.workspace import Workspace, table_for
 
 
@@ -15,17 +22,19 @@ def test_a_second_repro_runs_no_stage(finished):
     assert finished.repro() == set()
 
 
-def test_the_recogniser_beats_the_trivial_baseline_on_cases_that_are_not_held_out(finished):
-    figures = metrics(finished, "recognition")["frame_model"]
+@pytest.mark.parametrize("recogniser", RECOGNISERS)
+def test_a_recogniser_beats_the_trivial_baseline_on_cases_that_are_not_held_out(finished, recogniser):
+    figures = metrics(finished, "recognition")[recogniser]
     assert figures["auc"] > 0.75
     assert figures["f1_10"] > figures["commonest_label"]["f1_10"] + 20
     assert (figures["cases"], figures["simulated"]) == (14, True)
-    assert metrics(finished, "paper_protocol")["frame_model"]["auc"] > 0.7
+    assert metrics(finished, "paper_protocol")[recogniser]["auc"] > 0.7
     assert [each["cases"] for each in metrics(finished, "outcomes")["recovered"].values()] == [15, 14]
 
 
-def test_every_video_gets_a_timeline_inside_its_window(finished):
-    timelines = pd.read_parquet(Workspace(finished.root).timelines)
+@pytest.mark.parametrize("recogniser", RECOGNISERS)
+def test_every_video_gets_a_timeline_inside_its_window(finished, recogniser):
+    timelines = pd.read_csv(finished.root / f"data/timelines/{recogniser}/timelines.csv").replace("'=1+1/é", "=1+1/é")
     assert set(timelines["case_id"]) == set(finished.cases()["case_id"])
     windowed = timelines[timelines["case_id"] == "sim-04-04"]
     assert (windowed["end_s"] - windowed["start_s"]).sum() == pytest.approx(11)
@@ -49,16 +58,17 @@ def test_a_surgeons_labels_cannot_reach_the_model_that_predicts_that_surgeon(fin
         gestures.assign(label=gestures["label"][::-1].to_numpy())[2:].to_csv(
             study.root / "data/raw" / path, index=False
         )
-    assert "frame_model" in study.repro("change_points")
+    assert study.repro("change_points", "decode") >= set(RECOGNISERS)
 
-    def predictions(of, case_id):
+    def predictions(of, recogniser, case_id):
         workspace = Workspace(of.root)
-        timeline = pd.read_parquet(workspace.timelines, filters=[("case_id", "==", case_id)])
-        return timeline.to_numpy().tolist(), table_for(workspace.probabilities, case_id).read_bytes()
+        timeline = load_timelines(workspace.timelines(recogniser))[case_id]
+        return triples(timeline), table_for(workspace.probabilities(recogniser), case_id).read_bytes()
 
     fold_of = pd.read_parquet(Workspace(study.root).cases).set_index("case_id")["fold"]
-    unchanged = {case for case in cases["case_id"] if predictions(study, case) == predictions(finished, case)}
-    assert unchanged == set(fold_of.index[fold_of == fold_of["sim-01-01"]]) >= set(cases["case_id"][own])
+    for name in RECOGNISERS:
+        same = {case for case in fold_of.index if predictions(study, name, case) == predictions(finished, name, case)}
+        assert same == set(fold_of.index[fold_of == fold_of["sim-01-01"]]) >= set(cases["case_id"][own])
 
 
 def test_a_new_outcome_value_retrains_no_recogniser(study):
@@ -66,19 +76,55 @@ def test_a_new_outcome_value_retrains_no_recogniser(study):
     assert study.repro() == {"cohort", "outcome_model", "report", "registry"}
 
 
-def test_a_new_unannotated_video_is_the_only_one_encoded_and_retrains_nothing(study):
-    study.run("surgest", "simulate", "--into", "../new", "--surgeons", "1", "--cases-per-surgeon", "1", "--seed", "1")
-    shutil.copy(study.root / "../new/data/raw/videos/sim-01-01.mp4", study.root / "data/raw/new.mp4")
-    new = pd.DataFrame([{"case_id": "007", "site": "fifth", "surgeon": "a newcomer", "video": "new.mp4"}])
+def test_a_new_black_video_is_encoded_alone_retrains_nothing_and_is_kept_out_of_the_outcome_study(study):
+    write_video(study.root / "data/raw/new.mp4", [np.zeros((120, 160, 3), np.uint8)] * 100, fps=10)
+    new = pd.DataFrame(
+        [{"case_id": "007", "site": "fifth", "surgeon": "a newcomer", "video": "new.mp4", "recovered": "no"}]
+    )
     study.write_cases(pd.concat([new, study.cases()]))
 
     def cache():
         return {(path, path.stat().st_mtime_ns) for path in study.root.glob(".surgest/cache/encodings/*/*")}
 
     before = cache()
-    assert study.repro("predict") == {"cohort", "labels", "encode", "predict"}
+    assert not study.repro("report") & set(RECOGNISERS)
     assert len(cache() - before) == 1
-    assert table_for(Workspace(study.root).probabilities, "007").exists()
+    assert "007" in load_timelines(Workspace(study.root).timelines("segmenter"))
+    assert json.loads(Workspace(study.root).unfamiliar.read_text()) == ["007"]
+    assert metrics(study, "outcomes")["recovered"]["predicted"]["cases"] == 15
+    assert "1 video(s) are unlike" in (study.root / "reports/index.html").read_text()
+
+
+def test_a_param_switches_the_timelines_back_to_the_frame_model(study, surgest, tmp_path):
+    set_params(study.root / "params.yaml", {"recogniser": "frame_model"})
+    analyze = ["analyze", study.root / "data/raw/videos/sim-01-01.mp4", "--model", study.root, "--out", tmp_path]
+    assert "another recogniser" in surgest(*analyze).err
+    assert study.repro("outcome_model") == {"features", "outcome_model"}
+    workspace = Workspace(study.root)
+    counts = pd.read_parquet(table_for(workspace.features, "predicted"))["n_gestures"].to_dict()
+    assert counts == {case: len(each) for case, each in load_timelines(workspace.timelines("frame_model")).items()}
+    assert surgest(*analyze).status == 0
+    expected = FrameModel.load(workspace.frame_model).predict(stored_encoding(workspace, "sim-01-01")).values
+    assert read_probabilities(tmp_path / "sim-01-01/probabilities.csv").values == pytest.approx(expected, abs=1e-5)
+
+
+def test_make_ablate_tables_every_variant(study):
+    tiny = {"schedule": {"epochs": 1}, "network": {"width": 8, "blocks": 2, "decoders": 0}, "clip_samples": 64}
+    resnet = {
+        "kind": "torchvision",
+        "model": "resnet18",
+        "pretrained": False,
+        "layer": "maxpool",
+        "width": 32,
+        "height": 32,
+    }
+    set_params(study.root / "params.yaml", {"segmenter": {"profile": "quick", **tiny}, "ablation.encoders": [resnet]})
+    study.run("make", "ablate")
+    table = pd.read_csv(study.root / "reports/ablation.csv", index_col="variant")
+    assert len(table) == 1 + 16 + 4 + 1
+    assert table["simulated"].all()
+    assert table[["accuracy", "precision", "recall", "edit"]].notna().all(axis=None)
+    assert len(table.drop_duplicates()) > 10
 
 
 def test_a_stage_reruns_when_its_own_code_changes(study):

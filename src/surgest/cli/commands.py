@@ -65,7 +65,7 @@ def features(timelines: Path, taxonomy: str | None = None) -> None:
 
 
 def stage(name: str) -> None:
-    """Run one stage of dvc.yaml in this folder; `dvc repro` calls this."""
+    """Run one stage in this folder; `dvc repro` and make call this."""
     from surgest.stages.runner import run_stage
     from surgest.workspace import Workspace
 

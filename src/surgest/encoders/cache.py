@@ -1,7 +1,7 @@
 """Running several encoders over one decoding of a recording, with each result cached by content."""
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -26,15 +26,16 @@ class CachedEncoders:
     """`code_hash` stands for the code that decodes and encodes: entries made by other code are not reused."""
 
     def __init__(self, settings: Sequence[EncoderSettings], rate_hz: float, folder: Path, code_hash: str = "") -> None:
-        self._settings = settings
         self._rate_hz = rate_hz
         self._folder = folder
         self._keys = {each: hash_values(_identity(each), rate_hz, code_hash) for each in settings}
         self._encoders: dict[EncoderSettings, Encoder] = {}
         self._loading = threading.Lock()
 
-    def encode(self, recording: Recording, content_hash: str, window: Window, bar: str | None = None) -> Encoding:
-        """The encoders' vectors side by side. Decodes only if one of them is not in the cache."""
+    def encode(
+        self, recording: Recording, content_hash: str, window: Window, bar: str | None = None
+    ) -> dict[EncoderSettings, Encoding]:
+        """Each encoder's vectors, not centred. Decodes only if one of them is not in the cache."""
         spans = samples_in(window, recording.duration_s, self._rate_hz)
         if not spans:
             raise InputError(
@@ -51,9 +52,7 @@ class CachedEncoders:
             pictures = recording.sample(self._rate_hz, window)
             self._compute(progress(pictures, bar, sum(map(len, spans))) if bar else pictures, missing)
             found |= {each: Encoding.read(path) for each, path in missing.items()}
-        return Encoding.side_by_side(
-            [found[each].centred() if getattr(each, "centre", False) else found[each] for each in self._settings]
-        )
+        return found
 
     def _compute(self, pictures: Iterable[tuple[int, av.VideoFrame]], paths: dict[EncoderSettings, Path]) -> None:
         encoders = [self._encoder(each) for each in paths]
@@ -76,6 +75,13 @@ class CachedEncoders:
             if settings not in self._encoders:
                 self._encoders[settings] = build_encoder(settings, self._rate_hz)
             return self._encoders[settings]
+
+
+def joined(found: Mapping[EncoderSettings, Encoding], settings: Sequence[EncoderSettings]) -> Encoding:
+    """These encoders' vectors side by side, each centred if it asks for that."""
+    return Encoding.side_by_side(
+        [found[each].centred() if isinstance(each, ImageSettings) and each.centre else found[each] for each in settings]
+    )
 
 
 def _identity(settings: EncoderSettings) -> list[object]:

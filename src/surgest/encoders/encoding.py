@@ -41,6 +41,12 @@ class Encoding:
         mean = self.vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
         return Encoding(self.samples, np.subtract(self.vectors, mean, out=np.empty_like(self.vectors)))
 
+    def centred_on_past(self) -> "Encoding":
+        """Each sample less the mean up to it."""
+        sums = np.cumsum(self.vectors, axis=0, dtype=np.float32)
+        sums /= np.arange(1, len(sums) + 1, dtype=np.float32)[:, None]
+        return Encoding(self.samples, np.subtract(self.vectors, sums, out=np.empty_like(self.vectors)))
+
     def write(self, path: Path) -> None:
         with encoding_writer(path) as append:
             append(self)

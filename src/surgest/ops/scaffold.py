@@ -33,7 +33,7 @@ def init_workspace(folder: Path | str) -> Path:
     for name in TEMPLATE_FILES:
         shutil.copyfile(template / name, root / name)
     workspace.raw_pointer.write_text(RAW_POINTER)
-    set_params(workspace.params_file, {"outcomes": {}})
+    set_params(workspace.params_file, {"outcomes": {}, "segmenter.profile": "default"})
     start_repository(root, [*TEMPLATE_FILES, "data/raw.dvc"])
     return root
 

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 from mlflow.pyfunc import PythonModel
 
+from surgest.annotations.timeline_csv import timelines_to_table
 from surgest.encoders.encoding import Encoding
 from surgest.outcomes.model import OutcomeModel
 from surgest.recognition.frame_settings import FrameConfig
+from surgest.timeline import WHOLE_RECORDING, Gesture, Timeline
 
 
 class ServedFrameModel(PythonModel):
@@ -31,6 +33,27 @@ class ServedFrameModel(PythonModel):
         return np.zeros((2, config.input_width), np.float32), np.zeros((2, len(config.taxonomy.gestures)))
 
 
+class ServedSegmenter(PythonModel):
+    """Vectors (samples, width) of one unbroken stretch, its encoders' side by side and not centred, to a timeline."""
+
+    def load_context(self, context: Any) -> None:
+        from surgest.recognition.segmenter.model import Segmenter
+
+        self._model = Segmenter.load(Path(context.artifacts["segmenter"]))
+
+    def predict(self, context: Any, model_input: np.ndarray, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        parts = np.split(model_input, np.cumsum(self._model.config.input_widths)[:-1], axis=1)
+        _, timeline = self._model.recognise([Encoding(np.arange(len(part)), part) for part in parts], WHOLE_RECORDING)
+        return _as_table(timeline)
+
+    @staticmethod
+    def example(folders: dict[str, Path]) -> tuple[np.ndarray, pd.DataFrame]:
+        from surgest.recognition.segmenter.model import SegmenterConfig
+
+        width = sum(SegmenterConfig.read(folders["segmenter"] / "config.json").input_widths)
+        return np.zeros((2, width), np.float32), _as_table(Timeline([Gesture(0, 1, "label", 1.0)]))
+
+
 class ServedOutcomeModel(PythonModel):
     """Rows of the feature table, to one column for each outcome."""
 
@@ -45,3 +68,7 @@ class ServedOutcomeModel(PythonModel):
         model = OutcomeModel.load(folders["outcome"])
         features = pd.DataFrame(0.0, index=[0], columns=model.features)
         return features, model.predict(features)
+
+
+def _as_table(timeline: Timeline) -> pd.DataFrame:
+    return timelines_to_table({"": timeline}).drop(columns="case_id")

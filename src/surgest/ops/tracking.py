@@ -19,10 +19,14 @@ from mlflow.entities import Metric  # noqa: E402
 from mlflow.models import infer_signature  # noqa: E402
 
 from surgest.ops.code_hash import PACKAGE  # noqa: E402
-from surgest.ops.served_models import ServedFrameModel, ServedOutcomeModel  # noqa: E402
+from surgest.ops.served_models import ServedFrameModel, ServedOutcomeModel, ServedSegmenter  # noqa: E402
 from surgest.storage.hashing import hash_paths, hash_values  # noqa: E402
 
-SERVED: dict[str, Any] = {"surgest-frame": ServedFrameModel, "surgest-outcome": ServedOutcomeModel}
+SERVED: dict[str, Any] = {
+    "surgest-frame": ServedFrameModel,
+    "surgest-segmenter": ServedSegmenter,
+    "surgest-outcome": ServedOutcomeModel,
+}
 
 
 @dataclass(frozen=True)

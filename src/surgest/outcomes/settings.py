@@ -16,6 +16,8 @@ class Outcome(Settings):
 class OutcomeModelSettings(Settings):
     # Which timelines the final model learns from, where the cohort has both.
     timelines: Literal["predicted", "annotated"] = "predicted"
+    # Whether the study of predicted timelines takes videos that are unlike the annotated ones.
+    keep_unfamiliar: bool = False
     screened_features: PositiveInt = 20
     trees: PositiveInt = 150
     leaves: int = Field(4, ge=2)

@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_curve
+from sklearn.metrics import precision_recall_fscore_support, roc_curve
 
 from surgest.grid import UNLABELLED, label_indices
 from surgest.recognition.auc import auc_by_class, mean_auc, mean_of_defined
+from surgest.recognition.calibration import calibration_error, reliability
 from surgest.recognition.probabilities import Probabilities
+from surgest.recognition.repeats import TOLERANCE_S, count_matches, repeat_boundaries
 from surgest.recognition.scores import OVERLAPS, Tally, pooled_scores
-from surgest.timeline import Timeline
+from surgest.timeline import TIME_TOLERANCE_S, Timeline
 
 MEASURES = ("auc", "accuracy", "edit", *OVERLAPS)
 COUNT_TOLERANCE = 0.25
@@ -33,16 +35,51 @@ class Prediction:
         return self._on_grid(self.truth)
 
     def scores(self) -> dict[str, float]:
-        """Gestures are counted with repeats kept. A predicted one can be judged if its middle is annotated."""
-        times_s = self.probabilities.times_s
-        middles = np.searchsorted(times_s, [(gesture.start_s + gesture.end_s) / 2 for gesture in self.timeline])
+        """Gestures are counted with repeats kept. Precision and recall are of frames, as a mean over labels."""
+        labelled = self.true_labels != UNLABELLED
+        truth, predicted = self.true_labels[labelled], self._on_grid(self.timeline)[labelled]
+        precision, recall, _, _ = precision_recall_fscore_support(
+            truth, predicted, labels=np.unique(truth), average="macro", zero_division=0
+        )
         return {
             "auc": mean_auc(self.true_labels, self.probabilities.values),
-            **pooled_scores([Tally.of(self.true_labels, self._on_grid(self.timeline))]),
+            **pooled_scores([Tally.of(truth, predicted)]),
+            "precision": 100 * precision,
+            "recall": 100 * recall,
             "true_gestures": sum(gesture.label in self.probabilities.labels for gesture in self.truth),
             "predicted_gestures": len(self.timeline),
-            "judged_gestures": int(np.sum(self.true_labels[middles.clip(max=len(times_s) - 1)] != UNLABELLED)),
+            "judged_gestures": len(self.judged()),
+            **self._repeat_counts(),
         }
+
+    def judged(self) -> pd.DataFrame:
+        """The `confidence` of each predicted gesture whose middle is annotated, and whether it is `right`.
+
+        It is right if it has the true label for more than half of its annotated time.
+        """
+        labels, rows = self.probabilities.labels, []
+        for gesture in self.timeline:
+            inside = self.true_labels[self._row_at(gesture.start_s) : self._row_at(gesture.end_s)]
+            if len(inside) and inside[len(inside) // 2] != UNLABELLED:
+                share = np.mean(inside[inside != UNLABELLED] == labels.index(gesture.label))
+                rows.append((gesture.confidence, share > 0.5))
+        return pd.DataFrame(rows, columns=["confidence", "right"], dtype=float)
+
+    def _repeat_counts(self) -> dict[str, int]:
+        """A predicted boundary with no annotation on either side cannot be judged."""
+        true_s = repeat_boundaries(self.truth, self.probabilities.labels)
+        predicted_s = [
+            time_s
+            for time_s in repeat_boundaries(self.timeline, self.probabilities.labels)
+            if np.any(
+                self.true_labels[self._row_at(time_s - TOLERANCE_S) : self._row_at(time_s + TOLERANCE_S)] != UNLABELLED
+            )
+        ]
+        counts = len(true_s), len(predicted_s), count_matches(true_s, predicted_s)
+        return dict(zip(("true_repeats", "predicted_repeats", "found_repeats"), counts, strict=True))
+
+    def _row_at(self, time_s: float) -> int:
+        return int(np.searchsorted(self.probabilities.times_s, time_s - TIME_TOLERANCE_S))
 
     def _on_grid(self, timeline: Timeline) -> np.ndarray:
         probabilities = self.probabilities
@@ -52,9 +89,15 @@ class Prediction:
 def summarise(scores: pd.DataFrame, predictions: Sequence[Prediction]) -> dict[str, Any]:
     """Means over the cases' `scores`, with the AUCs of all their samples together."""
     by_class = auc_by_class(*_pooled(predictions))
-    true_counts = scores["true_gestures"]
+    true_counts, totals = scores["true_gestures"], scores.sum()
+    judged = pd.concat([prediction.judged() for prediction in predictions])
+    groups = reliability(judged["confidence"].to_numpy(), judged["right"].to_numpy())
+
+    def share_found(of: str) -> float:
+        return 100 * totals["found_repeats"] / totals[of] if totals[of] else np.nan
+
     return {
-        **{measure: float(scores[measure].mean()) for measure in MEASURES},
+        **{measure: float(scores[measure].mean()) for measure in (*MEASURES, "precision", "recall")},
         "frame_auc": mean_of_defined(by_class),
         "class_auc": dict(zip(predictions[0].probabilities.labels, by_class.tolist(), strict=True)),
         "gesture_count_ratio": float(scores["predicted_gestures"].sum() / true_counts.sum()),
@@ -62,6 +105,14 @@ def summarise(scores: pd.DataFrame, predictions: Sequence[Prediction]) -> dict[s
         "cases_with_count_within_25_percent": int(
             ((scores["predicted_gestures"] - true_counts).abs() <= COUNT_TOLERANCE * true_counts).sum()
         ),
+        "repeat_boundaries": {
+            "true": int(totals["true_repeats"]),
+            "predicted": int(totals["predicted_repeats"]),
+            "precision": share_found("predicted_repeats"),
+            "recall": share_found("true_repeats"),
+        },
+        "calibration_error": calibration_error(groups),
+        "reliability": groups.to_dict("list"),
         "cases": len(scores),
     }
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import safetensors.torch
 import torch
 
 from surgest.encoders.encoding import Encoding
@@ -15,6 +14,7 @@ from surgest.recognition.heads import FrameNetwork
 from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.windows import sliding_windows
 from surgest.training.device import best_device
+from surgest.training.weights import load_weights, save_weights
 
 PREDICTION_BATCH_WINDOWS = 256
 
@@ -32,15 +32,12 @@ class FrameModel:
     @classmethod
     def load(cls, folder: Path) -> "FrameModel":
         model = cls.untrained(FrameConfig.read(folder / "config.json"))
-        try:
-            model.network.load_state_dict(safetensors.torch.load_file(folder / "weights.safetensors"))
-        except (OSError, RuntimeError, safetensors.SafetensorError) as error:
-            raise InputError(f"{folder}: its weights cannot be loaded ({error})") from error
+        load_weights(model.network, folder)
         return model
 
     def save(self, folder: Path) -> None:
         self.config.write(folder / "config.json")
-        (folder / "weights.safetensors").write_bytes(safetensors.torch.save(self.network.state_dict()))
+        save_weights(self.network, folder)
 
     def predict(self, encoding: Encoding) -> Probabilities:
         if encoding.vectors.shape[1] != self.config.input_width:

@@ -14,9 +14,7 @@ from surgest.recognition.frame_model import FrameModel
 from surgest.recognition.frame_settings import FrameConfig
 from surgest.recognition.windows import WindowSampler, balanced_weights
 from surgest.training.loop import History, train
-
-# An input that hardly varies in training is not blown up where it does vary.
-MIN_SPREAD = 1e-3
+from surgest.training.scaling import mean_and_scale
 
 
 class LabelledCase(NamedTuple):
@@ -35,9 +33,9 @@ def train_frame_model(
     model = FrameModel.untrained(config)
     network, device = model.network, model.network.mean.device
 
-    mean, spread = _mean_and_spread([case.encoding.vectors for case in cases])
-    network.mean.copy_(torch.from_numpy(mean))
-    network.scale.copy_(torch.from_numpy(1 / np.maximum(spread, MIN_SPREAD)))
+    mean, scale = mean_and_scale([case.encoding.vectors for case in cases])
+    network.mean.copy_(mean)
+    network.scale.copy_(scale)
     vectors = torch.from_numpy(np.concatenate([case.encoding.vectors for case in cases])).to(device)
     sampler = WindowSampler(
         [case.encoding.samples for case in cases],
@@ -65,10 +63,3 @@ def _validation_loss(model: FrameModel, cases: Sequence[LabelledCase]) -> float:
     values = np.concatenate([model.predict(case.encoding).values for case in cases])
     labelled = labels != UNLABELLED
     return float(-np.log(values[labelled, labels[labelled]] + 1e-12).mean())
-
-
-def _mean_and_spread(cases: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Case by case, so that the cohort is never held in double precision."""
-    count = sum(map(len, cases))
-    mean = np.sum([vectors.sum(axis=0, dtype=float) for vectors in cases], axis=0) / count
-    return mean, np.sqrt(np.sum([((vectors - mean) ** 2).sum(axis=0) for vectors in cases], axis=0) / count)

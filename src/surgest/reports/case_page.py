@@ -12,7 +12,12 @@ from surgest.timeline import Timeline
 
 
 def case_page(
-    name: str, timeline: Timeline, probabilities: Probabilities, taxonomy: Taxonomy, outcome: Mapping[str, Any]
+    name: str,
+    timeline: Timeline,
+    probabilities: Probabilities,
+    taxonomy: Taxonomy,
+    outcome: Mapping[str, Any],
+    calibrated: bool,
 ) -> str:
     """`outcome` is the content of outcome.json."""
     durations_s = {
@@ -27,5 +32,6 @@ def case_page(
         figure=timelines_over_probabilities({"Predicted": timeline}, probabilities),
         durations_s=durations_s,
         total_s=sum(gesture.duration_s for gesture in timeline),
+        calibrated=calibrated and not outcome["unfamiliar"],
         **outcome,
     )

@@ -27,10 +27,14 @@ class CohortResults:
     cases: pd.DataFrame
     video_parts: Mapping[str, list[VideoInfo]]
     annotated: Mapping[str, Timeline]
+    # The one that makes the timelines. The fields down to `roc_curves` are its own.
+    recogniser: str
     predicted: Mapping[str, Timeline]
     probabilities_of: Callable[[str], Probabilities]
     case_scores: pd.DataFrame
     roc_curves: pd.DataFrame
+    unfamiliar: list[str]
+    keep_unfamiliar: bool
     recognition: Mapping[str, Any]
     paper_protocol: Mapping[str, Any]
     outcomes: Mapping[str, Outcome]
@@ -46,6 +50,8 @@ def cohort_page(results: CohortResults) -> str:
         taxonomy=results.taxonomy,
         split_by=results.split_by,
         notes=results.notes,
+        unfamiliar=results.unfamiliar,
+        keep_unfamiliar=results.keep_unfamiliar,
         held_out=results.cases["holdout"].sum(),
         sites=[_site(site, cases, results) for site, cases in results.cases.groupby("site")],
         total=_site("All sites", results.cases, results),
@@ -72,7 +78,7 @@ def _site(name: str, cases: pd.DataFrame, results: CohortResults) -> dict[str, A
 
 def _recognition(results: CohortResults) -> dict[str, Any]:
     scores = results.case_scores.join(results.cases[["site", "surgeon"]])
-    metrics = results.recognition["frame_model"]
+    metrics = results.recognition[results.recogniser]
     colours = gesture_colours(list(metrics["class_auc"]))
     ranked = scores["auc"].dropna().sort_values(kind="stable").index
     # Chosen by rank, so that the examples flatter nothing.
@@ -92,7 +98,10 @@ def _recognition(results: CohortResults) -> dict[str, Any]:
     ]
     return {
         "metrics": metrics,
-        "paper": results.paper_protocol.get("frame_model"),
+        "chosen": results.recogniser,
+        "all": results.recognition,
+        "paper": results.paper_protocol,
+        "reliability": figures.reliability_curve(metrics["reliability"]),
         "colours": colours,
         "roc": figures.gesture_roc_curves(results.roc_curves, colours),
         "by_video": figures.auc_by_video(scores),

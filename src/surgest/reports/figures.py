@@ -60,6 +60,16 @@ def gesture_roc_curves(curves: pd.DataFrame, colours: Mapping[str, str]) -> Figu
 
 
 @as_image
+def reliability_curve(groups: Mapping[str, list[float]]) -> Figure:
+    figure = Figure(figsize=(4.4, 4.2))
+    axes = figure.subplots()
+    axes.plot([0, 1], [0, 1], ":", color=GREY)
+    axes.plot(groups["confidence"], groups["right"], "o-", color=INK)
+    axes.set(xlabel="Confidence of predicted gestures", ylabel="Share whose label is right")
+    return figure
+
+
+@as_image
 def auc_by_video(cases: pd.DataFrame) -> Figure:
     """One dot for each case, from the columns `site` and `auc`."""
     sites = dict(list(cases.dropna(subset="auc").groupby("site")["auc"]))

@@ -5,16 +5,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from surgest.annotations.timeline_csv import timelines_from_table, timelines_to_table
+from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.annotations.window import parse_window
 from surgest.cohort.splits import splits_from_table
 from surgest.parallel import progress
 from surgest.recognition.change_point_fit import fit_change_points
 from surgest.recognition.change_point_model import ChangePointModel
 from surgest.recognition.change_points import predict_timeline
-from surgest.stages.common.probability_files import load_probabilities
+from surgest.stages.common.prediction_files import load_probabilities, store_timelines
 from surgest.storage.files import write_json
-from surgest.storage.sheets import to_csv
 from surgest.timeline import window_until
 from surgest.workspace import Workspace, mark_folder
 
@@ -23,6 +22,7 @@ def run(workspace: Workspace) -> None:
     mark_folder(workspace.change_points)
     truth = timelines_from_table(pd.read_parquet(workspace.annotations))
     splits = splits_from_table(pd.read_parquet(workspace.splits))
+    out_of_fold = workspace.probabilities("frame_model")
 
     def fit(folder: Path, case_ids: Iterable[str]) -> ChangePointModel:
         cases = [(load_probabilities(folder, case_id), truth[case_id]) for case_id in case_ids]
@@ -35,16 +35,14 @@ def run(workspace: Workspace) -> None:
     timelines = {}
     if splits:
         # Out-of-fold probabilities are what the final model will give on surgeons that it has not seen.
-        final = fit(workspace.probabilities, sorted(case_id for split in splits for case_id in split.test))
+        final = fit(out_of_fold, sorted(case_id for split in splits for case_id in split.test))
         final.write(workspace.change_points / "config.json")
         videos = pd.read_parquet(workspace.videos).merge(pd.read_parquet(workspace.cases, columns=["case_id", "fold"]))
         for video in progress(videos.itertuples(), "Cutting timelines", len(videos)):
             timelines[video.case_id] = predict_timeline(
-                load_probabilities(workspace.probabilities, video.case_id),
+                load_probabilities(out_of_fold, video.case_id),
                 by_fold.get(video.fold, final),
                 window_until(parse_window(video.window), video.duration_s),
             )
     write_json(workspace.fold_change_points, {fold: model.model_dump() for fold, model in by_fold.items()})
-    table = timelines_to_table(timelines)
-    table.to_parquet(workspace.timelines)
-    workspace.timelines_csv.write_text(to_csv(table, decimals=6), encoding="utf-8")
+    store_timelines(timelines, workspace.timelines("frame_model"))

@@ -12,6 +12,8 @@ STAGES = (
     "frame_model",
     "predict",
     "change_points",
+    "segmenter",
+    "decode",
     "score",
     "paper_protocol",
     "features",

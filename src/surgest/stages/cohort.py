@@ -36,7 +36,7 @@ def run(workspace: Workspace) -> None:
     cohort.videos.to_parquet(workspace.videos)
     timelines_to_table(cohort.timelines).to_parquet(workspace.annotations)
     cohort.outcomes.to_parquet(workspace.outcomes)
-    splits.merge(cases[["case_id", "site", "operation", "simulated"]]).to_parquet(workspace.splits)
+    splits.merge(cases[["case_id", "site", "operation", "cluster", "simulated"]]).to_parquet(workspace.splits)
     folds = cases[["unit", "fold"]].drop_duplicates().sort_values("unit", ignore_index=True)
     with whole_or_not_at_all(workspace.folds) as partial:
         folds.assign(scheme=scheme, format_version=FOLDS_FORMAT_VERSION).to_parquet(partial)

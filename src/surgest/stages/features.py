@@ -5,12 +5,17 @@ import pandas as pd
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.annotations.window import parse_window
 from surgest.features.table import feature_table
+from surgest.stages.common.prediction_files import load_timelines
 from surgest.workspace import Workspace, table_for
 
 
 def run(workspace: Workspace) -> None:
     windows = pd.read_parquet(workspace.cases).set_index("case_id")["window"].map(parse_window).to_dict()
     workspace.features.mkdir(parents=True, exist_ok=True)
-    for source, path in (("annotated", workspace.annotations), ("predicted", workspace.timelines)):
-        table = feature_table(timelines_from_table(pd.read_parquet(path)), workspace.params.taxonomy, windows=windows)
+    sources = {
+        "annotated": timelines_from_table(pd.read_parquet(workspace.annotations)),
+        "predicted": load_timelines(workspace.timelines(workspace.params.recogniser)),
+    }
+    for source, timelines in sources.items():
+        table = feature_table(timelines, workspace.params.taxonomy, windows=windows)
         table.to_parquet(table_for(workspace.features, source))

@@ -10,7 +10,7 @@ import pandas as pd
 
 from surgest.cohort.splits import Split, splits_from_table
 from surgest.parallel import fan_out
-from surgest.stages.common.training_data import train_on
+from surgest.stages.common.frame_data import train_on
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_paths
 from surgest.training.device import training_workers
@@ -34,7 +34,7 @@ def run(workspace: Workspace) -> None:
     model, history = train_on(workspace, everyone, epochs, workspace.params.seed)
     model.save(workspace.frame_model)
     record = {
-        "data_hash": hash_paths(workspace.annotated_encodings, workspace.labels, workspace.splits),
+        "data_hash": hash_paths(workspace.encodings("frame_model", annotated=True), workspace.labels, workspace.splits),
         "final": asdict(history),
         "folds": {split.number: fold for split, fold in zip(splits, folds, strict=True)},
     }

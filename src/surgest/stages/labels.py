@@ -6,7 +6,7 @@ import pandas as pd
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.annotations.window import parse_window
 from surgest.errors import InputError
-from surgest.grid import UNLABELLED, label_indices, samples_in
+from surgest.grid import UNLABELLED, gesture_numbers, label_indices, samples_in
 from surgest.workspace import Workspace, mark_folder, table_for
 
 
@@ -25,5 +25,6 @@ def run(workspace: Workspace) -> None:
                 raise InputError(f"case {video.case_id!r}: no gesture holds a sample at {rate_hz:g} a second")
             label = pd.Series(pd.Categorical.from_codes(indices, labels), dtype="str")
             columns = {"site": site, "case_id": video.case_id, "sample": samples, "time_s": samples / rate_hz}
-            tables.append(pd.DataFrame({**columns, "label": label}))
+            numbers = gesture_numbers(timelines[video.case_id], samples, rate_hz)
+            tables.append(pd.DataFrame({**columns, "label": label, "gesture": numbers}))
         pd.concat(tables, ignore_index=True).to_parquet(table_for(workspace.labels, site))

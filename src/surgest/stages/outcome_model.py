@@ -9,8 +9,7 @@ import pandas as pd
 from surgest.outcomes.boosting import fit_predictor
 from surgest.outcomes.cross_validation import MAIN_MEASURE, cross_validate, measure, obstacle
 from surgest.outcomes.model import OutcomeConfig, OutcomeModel, Source, TrainedOutcome
-from surgest.storage.files import write_json
-from surgest.storage.hashing import hash_paths
+from surgest.storage.files import read_json, write_json
 from surgest.workspace import Workspace, mark_folder, table_for
 
 logger = logging.getLogger(__name__)
@@ -22,6 +21,8 @@ def run(workspace: Workspace) -> None:
     values = pd.read_parquet(workspace.outcomes)
     sources = sorted(get_args(Source), key=lambda source: source != settings.timelines)
     features = {source: pd.read_parquet(table_for(workspace.features, source)) for source in sources}
+    if not settings.keep_unfamiliar:
+        features["predicted"] = features["predicted"].drop(index=read_json(workspace.unfamiliar))
 
     metrics: dict[str, dict[str, Any]] = {name: {} for name in params.outcomes}
     predictions, trained, predictors = [], {}, {}
@@ -59,7 +60,7 @@ def run(workspace: Workspace) -> None:
         config = OutcomeConfig(
             taxonomy=params.taxonomy,
             settings=settings,
-            recogniser_hash=hash_paths(workspace.frame_model, workspace.change_points) if from_recogniser else None,
+            recogniser_hash=workspace.recogniser_hash() if from_recogniser else None,
             simulated=bool(cases["simulated"].any()),
             outcomes=trained,
         )

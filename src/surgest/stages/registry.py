@@ -31,8 +31,14 @@ def run(workspace: Workspace) -> None:
         folders = {"frame": workspace.frame_model, "change_points": workspace.change_points}
         number = register(_frame_run(workspace), folders, tags | {"data_hash": training["data_hash"]}, experiment_id)
         logger.info("The frame model is version %s of surgest-frame.", number)
+    if training := read_json(workspace.segmenter_training):
+        folders, tags["data_hash"] = {"segmenter": workspace.segmenter}, training["data_hash"]
+        number = register(_segmenter_run(workspace), folders, tags, experiment_id)
+        logger.info("The segmenter is version %s of surgest-segmenter.", number)
     if (workspace.outcome_model / "config.json").exists():
-        params = workspace.params.model_dump(mode="json", include={"seed", "split", "outcomes", "outcome_model"})
+        params = workspace.params.model_dump(
+            mode="json", include={"seed", "split", "recogniser", "outcomes", "outcome_model"}
+        )
         outcome_run = Run("surgest-outcome", params, read_json(workspace.outcome_metrics))
         tags["data_hash"] = hash_paths(workspace.features, workspace.outcomes, workspace.cases)
         number = register(outcome_run, {"outcome": workspace.outcome_model}, tags, experiment_id)
@@ -51,6 +57,14 @@ def _frame_run(workspace: Workspace) -> Run:
     return Run(
         "surgest-frame", params, training["final"] | read_json(workspace.recognition_metrics)["frame_model"], folds
     )
+
+
+def _segmenter_run(workspace: Workspace) -> Run:
+    params = workspace.params.model_dump(mode="json", include={"seed", "rate_hz", "split", "segmenter"})
+    training = read_json(workspace.segmenter_training)
+    folds = [Run(f"fold-{fold}", params | {"fold": fold}, losses) for fold, losses in training["folds"].items()]
+    figures = training["final"] | read_json(workspace.recognition_metrics)["segmenter"]
+    return Run("surgest-segmenter", params, figures, folds)
 
 
 def _mark(workspace: Workspace) -> None:

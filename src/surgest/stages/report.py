@@ -7,13 +7,14 @@ import pandas as pd
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.cohort.recordings import recording_of
 from surgest.reports.cohort_page import CohortResults, cohort_page
-from surgest.stages.common.probability_files import load_probabilities
+from surgest.stages.common.prediction_files import load_probabilities, load_timelines
 from surgest.storage.files import read_json
 from surgest.workspace import Workspace
 
 
 def run(workspace: Workspace) -> None:
     params = workspace.params
+    chosen, recognition = params.recogniser, read_json(workspace.recognition_metrics)
     results = CohortResults(
         taxonomy=params.taxonomy,
         split_by=params.split.by,
@@ -24,11 +25,14 @@ def run(workspace: Workspace) -> None:
             for video in pd.read_parquet(workspace.videos).itertuples()
         },
         annotated=timelines_from_table(pd.read_parquet(workspace.annotations)),
-        predicted=timelines_from_table(pd.read_parquet(workspace.timelines)),
-        probabilities_of=partial(load_probabilities, workspace.probabilities),
-        case_scores=pd.read_parquet(workspace.case_scores),
-        roc_curves=pd.read_parquet(workspace.roc_curves),
-        recognition=read_json(workspace.recognition_metrics),
+        recogniser=chosen,
+        predicted=load_timelines(workspace.timelines(chosen)),
+        probabilities_of=partial(load_probabilities, workspace.probabilities(chosen)),
+        unfamiliar=read_json(workspace.unfamiliar),
+        keep_unfamiliar=params.outcome_model.keep_unfamiliar,
+        case_scores=pd.read_parquet(workspace.case_scores(chosen)) if recognition else pd.DataFrame(),
+        roc_curves=pd.read_parquet(workspace.roc_curves(chosen)) if recognition else pd.DataFrame(),
+        recognition=recognition,
         paper_protocol=read_json(workspace.paper_protocol_metrics),
         outcomes=params.outcomes,
         outcome_values=pd.read_parquet(workspace.outcomes),

@@ -11,7 +11,7 @@ from surgest.workspace import Workspace
 
 
 def run_stage(name: str, workspace: Workspace) -> None:
-    if name not in ("link", "code", *STAGES):
+    if name not in ("link", "code", "ablation", *STAGES):
         raise InputError(f"no stage {name!r}; {suggest(name, STAGES)}")
     if name in STAGES:
         recorded = hash_file_of(name, workspace)

@@ -1,31 +1,36 @@
-"""Score the out-of-fold probabilities and timelines. Held-out cases are in no figure."""
+"""Score each recogniser's out-of-fold probabilities and timelines. Held-out cases are in no figure."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.bootstrap import interval
-from surgest.cohort.splits import splits_from_table
+from surgest.cohort.splits import Split, splits_from_table
+from surgest.params import RECOGNISERS, Recogniser
 from surgest.recognition.auc import mean_of_defined
 from surgest.recognition.evaluation import MEASURES, Prediction, commonest_label_scores, roc_curves, summarise
-from surgest.stages.common.probability_files import load_probabilities
+from surgest.stages.common.prediction_files import load_probabilities, load_timelines
 from surgest.storage.files import write_json
-from surgest.workspace import Workspace
+from surgest.timeline import Timeline
+from surgest.workspace import Workspace, mark_folder
 
 
 def run(workspace: Workspace) -> None:
-    workspace.case_scores.parent.mkdir(parents=True, exist_ok=True)
+    mark_folder(workspace.scores)
     splits = splits_from_table(pd.read_parquet(workspace.splits))
-    if not splits:
-        pd.DataFrame().to_parquet(workspace.case_scores)
-        pd.DataFrame().to_parquet(workspace.roc_curves)
-        write_json(workspace.recognition_metrics, {})
-        return
     truth = timelines_from_table(pd.read_parquet(workspace.annotations))
-    predicted = timelines_from_table(pd.read_parquet(workspace.timelines))
+    figures = {recogniser: _score(workspace, recogniser, splits, truth) for recogniser in RECOGNISERS if splits}
+    write_json(workspace.recognition_metrics, figures)
+
+
+def _score(
+    workspace: Workspace, recogniser: Recogniser, splits: Sequence[Split], truth: Mapping[str, Timeline]
+) -> dict[str, Any]:
+    predicted, folder = load_timelines(workspace.timelines(recogniser)), workspace.probabilities(recogniser)
     predictions = {
-        case_id: Prediction(truth[case_id], load_probabilities(workspace.probabilities, case_id), predicted[case_id])
+        case_id: Prediction(truth[case_id], load_probabilities(folder, case_id), predicted[case_id])
         for case_id in sorted(case_id for split in splits for case_id in split.test)
     }
     cases = pd.read_parquet(workspace.cases).set_index("case_id").loc[list(predictions)]
@@ -42,12 +47,11 @@ def run(workspace: Workspace) -> None:
         values, groups = scores[measure].to_numpy(), cases["cluster"].to_numpy(dtype=str)
         return interval(lambda rows: mean_of_defined(values[rows]), groups, workspace.params.seed)
 
-    figures: dict[str, Any] = {
+    scores.to_parquet(workspace.case_scores(recogniser))
+    roc_curves(list(predictions.values())).to_parquet(workspace.roc_curves(recogniser))
+    return {
         **summarise(scores, list(predictions.values())),
         "interval": {measure: interval_of(measure) for measure in MEASURES},
         "commonest_label": baseline.mean().to_dict(),
         "simulated": bool(cases["simulated"].any()),
     }
-    scores.to_parquet(workspace.case_scores)
-    roc_curves(list(predictions.values())).to_parquet(workspace.roc_curves)
-    write_json(workspace.recognition_metrics, {"frame_model": figures})

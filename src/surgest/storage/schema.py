@@ -68,3 +68,11 @@ def _describe(detail: Any) -> str:
     if detail["type"] not in ("value_error", "missing"):
         cause += f" (got {detail['input']!r})"
     return f"{key}: {cause}" if key else cause
+
+
+def overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Nested settings with some of their keys changed."""
+    return base | {
+        key: overlaid(base[key], value) if isinstance(value, dict) and isinstance(base.get(key), dict) else value
+        for key, value in changes.items()
+    }

@@ -15,6 +15,8 @@ from surgest.storage.sheets import to_csv
 
 PARAMS = {
     "taxonomy": "dissection",
+    # It needs no download.
+    "segmenter.profile": "quick",
     "outcomes": {
         "recovered": {"kind": "binary", "better": "higher"},
         "function_score": {"kind": "continuous", "better": "higher"},

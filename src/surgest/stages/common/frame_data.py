@@ -1,4 +1,4 @@
-"""Reading the cases that a recogniser learns from."""
+"""Reading the cases that a frame model learns from."""
 
 from collections.abc import Iterable
 
@@ -8,16 +8,20 @@ from surgest.encoders.encoding import Encoding
 from surgest.recognition.frame_model import FrameModel
 from surgest.recognition.frame_settings import FrameConfig
 from surgest.recognition.frame_training import LabelledCase, train_frame_model
+from surgest.stages.common.label_files import load_labels, teaching_table
 from surgest.training.loop import History
 from surgest.workspace import Workspace, table_for
+
+
+def stored_encoding(workspace: Workspace, case_id: str, annotated: bool = True) -> Encoding:
+    return Encoding.read(table_for(workspace.encodings("frame_model", annotated), case_id))
 
 
 def train_on(
     workspace: Workspace, case_ids: Iterable[str], stop: Iterable[str] | int, seed: int
 ) -> tuple[FrameModel, History]:
     """A frame model from just these cases. `stop` is the validation cases, or a number of epochs."""
-    params = workspace.params
-    known = pd.read_parquet(workspace.splits).drop_duplicates("case_id").set_index("case_id")
+    params, known = workspace.params, teaching_table(workspace)
     chosen = known.loc[list(case_ids)]
     cases = _labelled_cases(workspace, chosen["site"])
     config = FrameConfig(
@@ -33,13 +37,5 @@ def train_on(
 
 
 def _labelled_cases(workspace: Workspace, site_of: pd.Series) -> list[LabelledCase]:
-    gestures = pd.Index(workspace.params.taxonomy.gestures)
-    labels = {
-        case_id: gestures.get_indexer(rows["label"])
-        for site in site_of.unique()
-        for case_id, rows in pd.read_parquet(table_for(workspace.labels, site)).groupby("case_id")
-    }
-    return [
-        LabelledCase(Encoding.read(table_for(workspace.annotated_encodings, case_id)), labels[case_id])
-        for case_id in site_of.index
-    ]
+    labels = load_labels(workspace, site_of)
+    return [LabelledCase(stored_encoding(workspace, case_id), labels[case_id].labels) for case_id in site_of.index]

@@ -1,0 +1,1 @@
+"""The multi-stage, boundary-aware segmenter, and the decoding of its output."""

@@ -1,0 +1,36 @@
+"""The variants of the segmenter that its paper compares."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from surgest.encoders.settings import EncoderSettings
+from surgest.recognition.segmenter.settings import SegmenterSettings
+from surgest.storage.schema import overlaid
+
+# Kind of window, whether windows overlap, and whether attention is hierarchical.
+ATTENTIONS = {
+    "full attention": ("full", True, False),
+    "hierarchical attention": ("full", True, True),
+    "fixed windows without overlap": ("fixed", False, False),
+    "single windows": ("single", True, False),
+    "dual windows": ("dual", True, False),
+    "hierarchical fixed windows": ("fixed", True, True),
+    "hierarchical single windows": ("single", True, True),
+    "hierarchical dual windows": ("dual", True, True),
+}
+ALSO_WITH_BCE = ("single windows", "dual windows", "hierarchical fixed windows", "hierarchical dual windows")
+
+
+def variants(base: SegmenterSettings, encoders: Sequence[EncoderSettings]) -> dict[str, SegmenterSettings]:
+    """By name. Each differs from `base` only in what its name says, and in taking the paper's boundary loss."""
+    changes: dict[str, dict[str, Any]] = {"as in params.yaml": {}}
+    for timing, causal in (("causal", "all"), ("acausal", "none")):
+        for name, (attention, overlap, hierarchical) in ATTENTIONS.items():
+            scales = max(2, base.network.scales) if hierarchical else 1
+            network = {"causal": causal, "attention": attention, "overlap": overlap, "scales": scales}
+            changes[f"{timing}, {name}"] = {"network": network, "loss": {"boundary_kind": "gaussian"}}
+    for name in ALSO_WITH_BCE:
+        changes[f"acausal, {name}, BCE"] = changes[f"acausal, {name}"] | {"loss": {"boundary_kind": "bce"}}
+    for number, encoder in enumerate(encoders, start=1):
+        changes[f"encoder {number}: {getattr(encoder, 'model', encoder.kind)}"] = {"encoders": [encoder]}
+    return {name: SegmenterSettings(**overlaid(base.model_dump(), change)) for name, change in changes.items()}

@@ -1,0 +1,90 @@
+"""Training clips, each varied in speed, in place, and in whose gestures it shows."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from surgest.encoders.flow import moved_flow
+from surgest.encoders.settings import EncoderSettings, FlowSettings
+from surgest.grid import UNLABELLED
+from surgest.recognition.segmenter.settings import AugmentationSettings
+from surgest.recognition.segmenter.targets import runs_of
+
+# A small cohort still needs this many steps in an epoch to be learned.
+MIN_CLIPS_PER_EPOCH = 32
+# A clip's speed wanders over about this many samples.
+TEMPO_SAMPLES = 25
+
+
+class Clip(NamedTuple):
+    """Unbroken video: vectors (n, width), label indices (n,), and a number (n,) that changes between gestures."""
+
+    vectors: np.ndarray
+    labels: np.ndarray
+    gestures: np.ndarray
+
+
+class ClipSampler:
+    def __init__(
+        self,
+        stretches: Sequence[Clip],
+        encoder: EncoderSettings,
+        length: int,
+        settings: AugmentationSettings,
+        seed: int,
+    ) -> None:
+        self._stretches, self._encoder, self._length, self._settings = stretches, encoder, length, settings
+        self._rng = np.random.default_rng(seed)
+        clips = [-(-np.count_nonzero(stretch.labels != UNLABELLED) // length) for stretch in stretches]
+        self._turns = np.repeat(np.arange(len(stretches)), clips)
+        self.clips_per_epoch = max(MIN_CLIPS_PER_EPOCH, len(self._turns))
+
+    def epoch(self) -> Iterator[Clip]:
+        for turn in np.resize(self._rng.permutation(self._turns), self.clips_per_epoch):
+            donor = self._draw(self._rng.choice(self._turns))
+            clip = self._splice(self._draw(turn), donor)
+            if self._settings.ghost:
+                rows = (self._rng.integers(len(donor.labels)) + np.arange(len(clip.labels))) % len(donor.labels)
+                strength = self._settings.ghost * self._rng.random()
+                clip.vectors[:] += strength * (donor.vectors[rows] - donor.vectors.mean(axis=0))
+            yield clip
+
+    def _draw(self, turn: int) -> Clip:
+        """The whole stretch if it fits; or else a part, around a labelled sample."""
+        stretch, settings, rng = self._stretches[turn], self._settings, self._rng
+        anchor = rng.choice(np.flatnonzero(stretch.labels != UNLABELLED))
+        steps = np.arange(2 * self._length)
+        knots = np.arange(0, len(steps) + TEMPO_SAMPLES, TEMPO_SAMPLES)
+        wander = np.interp(steps, knots, rng.normal(0, settings.unevenness, len(knots)))
+        speeds = settings.speed ** rng.uniform(-1, 1) * np.exp(wander)
+        places = np.cumsum(speeds)
+        rows = anchor + np.rint(places - places[self._length]).astype(int)
+        inside = np.flatnonzero((rows >= 0) & (rows < len(stretch.labels)))
+        kept = np.sort(inside[np.argsort(np.abs(inside - self._length))[: self._length]])
+        rows = rows[kept]
+        # PyTorch widens half precision many times faster than NumPy.
+        vectors = torch.from_numpy(stretch.vectors[rows]).float().numpy()
+        if isinstance(self._encoder, FlowSettings):
+            shift, zoom = rng.uniform(-settings.shift, settings.shift, 2), settings.zoom ** rng.uniform(-1, 1)
+            vectors = moved_flow(vectors, self._encoder, shift, zoom, speeds[kept])
+        return Clip(vectors, stretch.labels[rows], stretch.gestures[rows])
+
+    def _splice(self, clip: Clip, donor: Clip) -> Clip:
+        """Keep the order of gestures, but take some from the donor, so that no clip can be learned by heart."""
+        offers: dict[int, list[slice]] = {}
+        for start, stop in runs_of(donor.gestures):
+            offers.setdefault(donor.labels[start], []).append(slice(start, stop))
+        pieces, labels = [], []
+        for start, stop in runs_of(clip.gestures):
+            label = clip.labels[start]
+            swap = label != UNLABELLED and label in offers and self._rng.random() < self._settings.splice
+            pieces.append(
+                donor.vectors[offers[label][self._rng.integers(len(offers[label]))]]
+                if swap
+                else clip.vectors[start:stop]
+            )
+            labels.append(label)
+        lengths = [len(piece) for piece in pieces]
+        return Clip(np.concatenate(pieces), np.repeat(labels, lengths), np.repeat(np.arange(len(pieces)), lengths))

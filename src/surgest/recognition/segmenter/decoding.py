@@ -1,0 +1,75 @@
+"""From the networks' output to a timeline. A gesture is parted from its own repeat by the boundary heads."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy.signal import find_peaks
+
+from surgest.grid import stretches
+from surgest.recognition.probabilities import Probabilities
+from surgest.recognition.segmenter.habits import GestureHabits
+from surgest.recognition.segmenter.search import best_gestures
+from surgest.recognition.segmenter.settings import DecodingSettings
+from surgest.timeline import Gesture, Timeline
+
+# Durations are followed sample by sample up to this age; beyond it a gesture ends at a steady rate.
+AGES = 128
+# Log-odds of a boundary at which voting cuts: a chance of 0.3, since a peak is spread over several samples.
+VOTING_THRESHOLD = -0.85
+MIN_PROBABILITY = 1e-9
+
+
+@dataclass(frozen=True)
+class Evidence:
+    probabilities: Probabilities
+    # Log-odds (n, 2) that a gesture starts, and that one ends, at each sample.
+    boundaries: np.ndarray
+
+
+def decode(evidence: Evidence, habits: GestureHabits, settings: DecodingSettings) -> Timeline:
+    """Each gesture's confidence is the mean probability of its label, not yet calibrated."""
+    probabilities = evidence.probabilities
+    gestures = []
+    for stretch in stretches(probabilities.samples):
+        values, times_s = probabilities.values[stretch], probabilities.times_s[stretch]
+        starts, ends = evidence.boundaries[stretch].T
+        # A cut before a sample is a start there, and an end at the one before.
+        cuts = (starts + np.append(starts[0], ends[:-1])) / 2
+        if settings.method == "habits":
+            found = _by_habits(values, cuts, habits, settings, probabilities.step_s)
+        else:
+            found = _by_voting(values, cuts) if settings.method == "voting" else _by_frames(values)
+        edges_s = np.append(times_s, times_s[-1] + probabilities.step_s).tolist()
+        gestures += [
+            Gesture(edges_s[start], edges_s[stop], probabilities.labels[label], float(values[start:stop, label].mean()))
+            for start, stop, label in found
+        ]
+    return Timeline(gestures)
+
+
+def _by_habits(
+    values: np.ndarray, cuts: np.ndarray, habits: GestureHabits, settings: DecodingSettings, step_s: float
+) -> list[tuple[int, int, int]]:
+    # Neighbouring samples say much the same, so evidence is weighed by the gesture and not by the sample.
+    weight = settings.looks * step_s / habits.usual_s
+    return best_gestures(
+        weight * np.log(values + MIN_PROBABILITY),
+        settings.boundary_weight * cuts + settings.boundary_bias,
+        np.log(habits.first),
+        np.log(habits.next),
+        habits.ending_chances(AGES, step_s),
+    )
+
+
+def _by_voting(values: np.ndarray, cuts: np.ndarray) -> list[tuple[int, int, int]]:
+    """Cut at the boundary peaks, and give each piece the label that most of its samples have."""
+    edges = [0, *find_peaks(cuts, height=VOTING_THRESHOLD)[0].tolist(), len(values)]
+    votes = values.argmax(axis=1)
+    return [(start, stop, int(np.bincount(votes[start:stop]).argmax())) for start, stop in pairwise(edges)]
+
+
+def _by_frames(values: np.ndarray) -> list[tuple[int, int, int]]:
+    labels = values.argmax(axis=1)
+    edges = [0, *(np.flatnonzero(np.diff(labels)) + 1).tolist(), len(values)]
+    return [(start, stop, int(labels[start])) for start, stop in pairwise(edges)]

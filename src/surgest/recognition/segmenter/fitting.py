@@ -1,0 +1,70 @@
+"""From annotated cases to a whole segmenter. It is handed its cases, and can see no others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from torch import nn
+
+from surgest.encoders.encoding import Encoding
+from surgest.grid import UNLABELLED, stretches
+from surgest.recognition.familiarity import Familiarity
+from surgest.recognition.segmenter.clips import Clip
+from surgest.recognition.segmenter.habits import GestureHabits
+from surgest.recognition.segmenter.model import Segmenter, SegmenterConfig, network_input
+from surgest.recognition.segmenter.settings import SegmenterSettings
+from surgest.recognition.segmenter.targets import runs_of
+from surgest.recognition.segmenter.training import train_network
+from surgest.taxonomy import Taxonomy
+from surgest.timeline import Gesture, Timeline
+from surgest.training.loop import History
+
+
+@dataclass(frozen=True)
+class TeachingCase:
+    encodings: Sequence[Encoding]
+    # For each sample: its label's index, and its gesture's number in the case.
+    labels: np.ndarray
+    gestures: np.ndarray
+    surgeon: str
+    simulated: bool
+
+    @property
+    def samples(self) -> np.ndarray:
+        return self.encodings[0].samples
+
+    def timeline(self, labels: Sequence[str], rate_hz: float) -> Timeline:
+        """The annotation as the grid shows it."""
+        return Timeline(
+            Gesture(self.samples[start] / rate_hz, (self.samples[stop - 1] + 1) / rate_hz, labels[self.labels[start]])
+            for start, stop in runs_of(self.gestures)
+            if self.labels[start] != UNLABELLED
+        )
+
+
+def fit_segmenter(
+    cases: Sequence[TeachingCase], taxonomy: Taxonomy, rate_hz: float, settings: SegmenterSettings, seed: int
+) -> tuple[Segmenter, list[History]]:
+    """Its confidences are not yet calibrated: that needs cases it has not seen."""
+    labels, networks, histories, familiarity = taxonomy.gestures, nn.ModuleList(), [], []
+    for index, encoder in enumerate(settings.encoders):
+        clips = []
+        for case in cases:
+            vectors = network_input(case.encodings[index], encoder, settings)
+            clips += [Clip(vectors[part], case.labels[part], case.gestures[part]) for part in stretches(case.samples)]
+        for _ in range(settings.networks_per_encoder):
+            own_seed = int(np.random.SeedSequence([seed, len(networks)]).generate_state(1)[0])
+            network, history = train_network(clips, encoder, len(labels), settings, own_seed)
+            networks.append(network)
+            histories.append(history)
+        videos = [case.encodings[index].vectors for case in cases]
+        familiarity.append(Familiarity.learn(videos, [case.surgeon for case in cases]))
+    config = SegmenterConfig(
+        taxonomy=taxonomy,
+        rate_hz=rate_hz,
+        settings=settings,
+        habits=GestureHabits.learn([case.timeline(labels, rate_hz) for case in cases], labels),
+        familiarity=tuple(familiarity),
+        simulated=any(case.simulated for case in cases),
+    )
+    return Segmenter(config, networks), histories

@@ -1,0 +1,63 @@
+"""The segmenter's four losses. Unlabelled samples take part in none."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, cosine_similarity, one_hot
+
+from surgest.grid import UNLABELLED
+from surgest.recognition.segmenter.network import StageOutput
+from surgest.recognition.segmenter.settings import LossSettings
+from surgest.recognition.segmenter.targets import Targets
+
+# With no weight away from the true boundaries, nothing would discourage false ones there.
+BOUNDARY_WEIGHT_FLOOR = 0.2
+
+
+def total_loss(outputs: Sequence[StageOutput], targets: Targets, settings: LossSettings) -> Tensor:
+    """The weighted terms, summed over the stages."""
+    known = (targets.labels != UNLABELLED).nonzero()[:, 0]
+    labels, buffers, peaks = targets.labels[known], targets.buffers[known], targets.peaks[known]
+    terms = []
+    for output in outputs:
+        actions, boundaries = output.actions[known], output.boundaries[known]
+        terms.append(settings.action * focal_loss(actions, labels, settings.focal_gamma, settings.label_smoothing))
+        if settings.dice:
+            terms.append(settings.dice * dice_loss(actions, labels))
+        if settings.similarity:
+            terms.append(settings.similarity * similarity_loss(output.features, targets.smoothness))
+        if settings.boundary_kind == "gaussian":
+            boundary = truncated_boundary_loss(boundaries, peaks, settings.truncation)
+        else:
+            boundary = binary_cross_entropy_with_logits(
+                boundaries, buffers if settings.boundary_kind == "bce" else peaks
+            )
+        terms.append(settings.boundary * boundary)
+    return torch.stack(terms).sum()
+
+
+def focal_loss(logits: Tensor, labels: Tensor, gamma: float, smoothing: float = 0.0) -> Tensor:
+    """Cross-entropy in which samples count less the better they are known. Gamma 0 is the plain one."""
+    log_chances = logits.log_softmax(1)
+    own = log_chances.gather(1, labels[:, None])
+    return -(1 - smoothing) * ((1 - own.exp()).clamp(min=1e-6) ** gamma * own).mean() - smoothing * log_chances.mean()
+
+
+def dice_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """One less the soft Dice coefficient, averaged over the labels present."""
+    predicted, true = logits.softmax(1), one_hot(labels, logits.shape[1])
+    coefficients = 2 * (predicted * true).sum(0) / (predicted.sum(0) + true.sum(0)).clamp(min=1)
+    return 1 - coefficients.sum() / true.any(0).sum()
+
+
+def similarity_loss(features: Tensor, smoothness: Tensor) -> Tensor:
+    """The weighted mean cosine distance between neighbouring samples' features."""
+    distances = 1 - cosine_similarity(features[:-1], features[1:], dim=1)
+    return (smoothness * distances).sum() / smoothness.sum().clamp(min=1e-6)
+
+
+def truncated_boundary_loss(logits: Tensor, peaks: Tensor, truncation: float) -> Tensor:
+    """The mean squared error, truncated, and weighted towards the boundaries."""
+    weights = peaks + BOUNDARY_WEIGHT_FLOOR
+    return (weights * ((logits.sigmoid() - peaks) ** 2).clamp(max=truncation)).sum() / weights.sum()

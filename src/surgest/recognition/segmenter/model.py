@@ -1,0 +1,105 @@
+"""A trained segmenter: its folder, and what it makes of a recording."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from pydantic import PositiveFloat
+from torch import nn
+
+from surgest.encoders.encoding import Encoding
+from surgest.encoders.settings import EncoderSettings, ImageSettings
+from surgest.errors import InputError
+from surgest.grid import stretches
+from surgest.recognition.calibration import Calibration
+from surgest.recognition.familiarity import Familiarity
+from surgest.recognition.probabilities import Probabilities
+from surgest.recognition.segmenter.decoding import Evidence, decode
+from surgest.recognition.segmenter.habits import GestureHabits
+from surgest.recognition.segmenter.network import SegmenterNetwork
+from surgest.recognition.segmenter.settings import SegmenterSettings
+from surgest.storage.schema import Stored
+from surgest.taxonomy import Taxonomy
+from surgest.timeline import Timeline, Window
+from surgest.training.device import best_device
+from surgest.training.weights import load_weights, save_weights
+
+
+class SegmenterConfig(Stored):
+    taxonomy: Taxonomy
+    rate_hz: PositiveFloat
+    settings: SegmenterSettings
+    habits: GestureHabits
+    # One for each encoder.
+    familiarity: tuple[Familiarity, ...]
+    calibration: Calibration = Calibration()
+    # Whether any case it learned from was simulated.
+    simulated: bool
+
+    @property
+    def input_widths(self) -> list[int]:
+        return [len(each.centre) for each in self.familiarity]
+
+
+@dataclass(frozen=True)
+class Segmenter:
+    """Its methods take one encoding for each of its encoders, not centred."""
+
+    config: SegmenterConfig
+    # Those of the first encoder, then those of the next.
+    networks: nn.ModuleList
+
+    @classmethod
+    def load(cls, folder: Path) -> "Segmenter":
+        config = SegmenterConfig.read(folder / "config.json")
+        networks = nn.ModuleList(
+            SegmenterNetwork(config.settings.network, width, len(config.taxonomy.gestures))
+            for width in config.input_widths
+            for _ in range(config.settings.networks_per_encoder)
+        )
+        load_weights(networks, folder)
+        return cls(config, networks.to(best_device()).eval())
+
+    def save(self, folder: Path) -> None:
+        self.config.write(folder / "config.json")
+        save_weights(self.networks, folder)
+
+    def recognise(self, encodings: Sequence[Encoding], window: Window) -> tuple[Probabilities, Timeline]:
+        evidence, calibration = self.evidence(encodings), self.config.calibration
+        timeline = decode(evidence, self.config.habits, self.config.settings.decoding).within(window)
+        gestures = (replace(each, confidence=calibration.apply(each.confidence or 0.0)) for each in timeline)
+        return evidence.probabilities, Timeline(gestures)
+
+    def is_unfamiliar(self, encodings: Sequence[Encoding]) -> bool:
+        pairs = zip(self.config.familiarity, encodings, strict=True)
+        return any(familiarity.is_unfamiliar(encoding.vectors) for familiarity, encoding in pairs)
+
+    @torch.inference_mode()
+    def evidence(self, encodings: Sequence[Encoding]) -> Evidence:
+        """The mean of the networks' logits, which is the geometric mean of their probabilities."""
+        config, settings = self.config, self.config.settings
+        if (widths := [encoding.vectors.shape[1] for encoding in encodings]) != config.input_widths:
+            raise InputError(f"the segmenter takes vectors of {config.input_widths} values (got {widths})")
+        samples, networks, logits = encodings[0].samples, iter(self.networks), []
+        for encoding, encoder in zip(encodings, settings.encoders, strict=True):
+            vectors = network_input(encoding, encoder, settings)
+            for _ in range(settings.networks_per_encoder):
+                network = next(networks)
+                outputs = (
+                    network(torch.tensor(vectors[part], device=best_device()))[-1] for part in stretches(samples)
+                )
+                logits.append(torch.cat([torch.cat([each.actions, each.boundaries], dim=1) for each in outputs]))
+        mean = torch.stack(logits).mean(0).double().cpu()
+        values = mean[:, :-2].softmax(1).numpy()
+        return Evidence(
+            Probabilities.on_grid(samples, values, config.taxonomy.gestures, config.rate_hz), mean[:, -2:].numpy()
+        )
+
+
+def network_input(encoding: Encoding, encoder: EncoderSettings, settings: SegmenterSettings) -> np.ndarray:
+    """Centred if the encoder asks for it. A causal model may know only the mean so far."""
+    if not (isinstance(encoder, ImageSettings) and encoder.centre):
+        return encoding.vectors
+    return (encoding.centred_on_past() if settings.network.causal == "all" else encoding.centred()).vectors

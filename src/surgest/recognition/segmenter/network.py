@@ -1,0 +1,118 @@
+"""An encoder and refining decoders, each of dilated convolutions with windowed attention."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from surgest.recognition.segmenter.attention import Reach, attend
+from surgest.recognition.segmenter.settings import NetworkSettings
+
+# Inputs are far wider than the network, so only this many are held in single precision at once.
+PROJECTION_CHUNK_SAMPLES = 4096
+
+
+class StageOutput(NamedTuple):
+    # Logits (samples, labels), logits (samples, 2) of a start and of an end, and features (samples, width).
+    actions: Tensor
+    boundaries: Tensor
+    features: Tensor
+
+
+class SegmenterNetwork(nn.Module):
+    """Maps one unbroken stretch of vectors (samples, input_width) to the output of every stage."""
+
+    def __init__(self, settings: NetworkSettings, input_width: int, n_labels: int) -> None:
+        super().__init__()
+        self.mean = nn.Buffer(torch.zeros(input_width))
+        self.scale = nn.Buffer(torch.ones(input_width))
+        self.input_dropout = nn.Dropout(settings.input_dropout)
+        self.project = nn.Linear(input_width, settings.width)
+        self.lifts = nn.ModuleList(nn.Linear(n_labels + 2, settings.width) for _ in range(settings.decoders))
+        self.encoder = Stage(settings, n_labels, 1.0, causal=settings.causal == "all")
+        self.decoders = nn.ModuleList(
+            Stage(settings, n_labels, settings.residual_decay ** (index + 1), causal=settings.causal != "none")
+            for index in range(settings.decoders)
+        )
+
+    def forward(self, vectors: Tensor) -> list[StageOutput]:
+        # An input is dropped for the whole stretch, or its neighbours in time would stand in for it.
+        scale = self.input_dropout(self.scale)
+        projected = [self.project((chunk - self.mean) * scale) for chunk in vectors.split(PROJECTION_CHUNK_SAMPLES)]
+        outputs = [self.encoder(torch.cat(projected))]
+        for lift, decoder in zip(self.lifts, self.decoders, strict=True):
+            last = outputs[-1]
+            outputs.append(decoder(lift(torch.cat([last.actions.softmax(1), last.boundaries.sigmoid()], dim=1))))
+        return outputs
+
+
+class Stage(nn.Module):
+    def __init__(self, settings: NetworkSettings, n_labels: int, attention_weight: float, causal: bool) -> None:
+        super().__init__()
+        self.blocks = nn.Sequential(
+            *(Block(settings, index, attention_weight, causal) for index in range(settings.blocks))
+        )
+        self.actions = nn.Linear(settings.width, n_labels)
+        self.boundaries = nn.Linear(settings.width, 2)
+
+    def forward(self, inputs: Tensor) -> StageOutput:
+        features = self.blocks(inputs)
+        return StageOutput(self.actions(features), self.boundaries(features), features)
+
+
+class Block(nn.Module):
+    def __init__(self, settings: NetworkSettings, index: int, attention_weight: float, causal: bool) -> None:
+        super().__init__()
+        width, self._dilation = settings.width, 2**index
+        self._lookahead = 0 if causal else self._dilation
+        self._attention_weight = attention_weight
+        # A convolution of three taps, as one matrix product: on a CPU that is faster than Conv1d.
+        self.convolve = nn.Linear(3 * width, width)
+        attends = settings.attention != "none" and (settings.blocks - 1 - index) % settings.attention_every == 0
+        reaches = [Reach(window, settings.overlap, settings.scales, causal) for window in windows_of(settings, index)]
+        self.attention = WindowAttention(width, settings.heads, reaches) if attends else None
+        self.mix = nn.Linear(width, width)
+        self.dropout = nn.Dropout(settings.dropout)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        padded = nn.functional.pad(inputs, (0, 0, 2 * self._dilation - self._lookahead, self._lookahead))
+        taps = [padded[tap * self._dilation :][: len(inputs)] for tap in range(3)]
+        hidden = self.convolve(torch.cat(taps, dim=1)).relu()
+        if self.attention is not None:
+            hidden = hidden + self._attention_weight * self.attention(hidden)
+        return inputs + self.dropout(self.mix(hidden))
+
+
+class WindowAttention(nn.Module):
+    """Self-attention at half the width, whose heads are shared out among the reaches."""
+
+    def __init__(self, width: int, heads: int, reaches: list[Reach]) -> None:
+        super().__init__()
+        self._heads, self._reaches = heads, reaches
+        # Over one sample's channels, so that no norm looks into the future.
+        self.norm = nn.LayerNorm(width)
+        self.split = nn.Linear(width, 3 * (width // 2))
+        self.join = nn.Linear(width // 2, width)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        triples = self.split(self.norm(inputs)).unflatten(1, (3, self._heads, -1)).permute(1, 2, 0, 3)
+        shares = triples.chunk(len(self._reaches), dim=1)
+        heads = [
+            attend(share[0], share[1], share[2], reach) for share, reach in zip(shares, self._reaches, strict=True)
+        ]
+        return self.join(torch.cat(heads).transpose(0, 1).flatten(1))
+
+
+def windows_of(settings: NetworkSettings, block: int) -> list[int | None]:
+    """The windows of a block's heads. They grow, or shrink, by the same factor from each block to the next."""
+    depth = block / max(1, settings.blocks - 1)
+    growing, shrinking = (
+        round(settings.smallest_window * (settings.largest_window / settings.smallest_window) ** share)
+        for share in (depth, 1 - depth)
+    )
+    by_kind: dict[str, list[int | None]] = {
+        "fixed": [settings.fixed_window],
+        "single": [growing],
+        "dual": [growing, shrinking],
+    }
+    return by_kind.get(settings.attention, [None])

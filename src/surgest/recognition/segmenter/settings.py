@@ -1,0 +1,123 @@
+"""Settings of the segmenter, and its profiles."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from surgest.encoders.settings import EncoderSettings, FlowSettings, ImageSettings
+from surgest.storage.schema import Settings, overlaid
+from surgest.training.schedule import Schedule
+
+RESNET = ImageSettings(kind="timm", model="resnet18.a1_in1k", layer="layer3", width=160, height=120)
+VIT = ImageSettings(kind="huggingface", model="google/vit-base-patch16-224")
+DINOV2 = ImageSettings(kind="huggingface", model="facebook/dinov2-with-registers-small")
+
+# What each profile changes from the defaults. Keys given beside `profile` change it further.
+PROFILES: dict[str, dict[str, Any]] = {
+    "default": {},
+    "quick": {"encoders": [{"kind": "flow"}], "schedule": {"epochs": 15}},
+    "paper": {
+        "encoders": [DINOV2.model_dump()],
+        "network": {
+            "width": 256,
+            "blocks": 10,
+            "decoders": 3,
+            "heads": 8,
+            "attention": "dual",
+            "attention_every": 1,
+            "scales": 4,
+            "input_dropout": 0.3,
+        },
+        "loss": {"focal_gamma": 2, "label_smoothing": 0, "boundary_kind": "gaussian"},
+        "augmentation": {"speed": 1, "unevenness": 0, "shift": 0, "zoom": 1, "splice": 0, "ghost": 0},
+        "schedule": {"epochs": 120, "learning_rate": 0.0005},
+        "decoding": {"method": "voting"},
+    },
+}
+
+
+class NetworkSettings(Settings):
+    width: PositiveInt = 64
+    blocks: int = Field(6, ge=1, le=16)
+    decoders: NonNegativeInt = 1
+    heads: PositiveInt = 2
+    # Off by default, since it added time and no accuracy. `single` windows grow by block;
+    # with `dual`, half the heads' windows shrink instead.
+    attention: Literal["none", "full", "fixed", "single", "dual"] = "none"
+    # Counted back from a stage's last block.
+    attention_every: PositiveInt = 3
+    overlap: bool = True
+    # Above 1, attention is hierarchical.
+    scales: int = Field(2, ge=1, le=12)
+    smallest_window: PositiveInt = 16
+    largest_window: PositiveInt = 512
+    fixed_window: PositiveInt = 64
+    causal: Literal["none", "decoders", "all"] = "none"
+    # The weight of attention falls by this factor from each stage to the next.
+    residual_decay: float = Field(0.5, gt=0, le=1)
+    dropout: float = Field(0.0, ge=0, lt=1)
+    input_dropout: float = Field(0.4, ge=0, lt=1)
+
+    @model_validator(mode="after")
+    def _check_heads(self) -> Self:
+        if self.width % (2 * self.heads):
+            raise ValueError(f"width must be a multiple of twice the heads (got {self.width} and {self.heads})")
+        if self.attention == "dual" and self.heads % 2:
+            raise ValueError(f"dual windows need an even number of heads (got {self.heads})")
+        return self
+
+
+class LossSettings(Settings):
+    """`action`, `dice`, `similarity` and `boundary` weigh the four terms."""
+
+    action: PositiveFloat = 1.0
+    dice: NonNegativeFloat = 0.5
+    similarity: NonNegativeFloat = 0.5
+    boundary: PositiveFloat = 2.0
+    focal_gamma: NonNegativeFloat = 0.0
+    label_smoothing: float = Field(0.1, ge=0, lt=1)
+    boundary_kind: Literal["gaussian", "bce", "soft_bce"] = "soft_bce"
+    truncation: float = Field(0.8, gt=0, le=1)
+    buffer_share: float = Field(0.05, ge=0, le=0.5)
+
+
+class AugmentationSettings(Settings):
+    # A clip plays up to this many times faster or slower, and its speed wanders by this much, in logarithms.
+    speed: float = Field(1.4, ge=1, le=4)
+    unevenness: float = Field(0.2, ge=0, le=1)
+    # Of flow: moved by up to this share of the picture, and enlarged or shrunk by up to this factor.
+    shift: float = Field(0.08, ge=0, le=0.5)
+    zoom: float = Field(1.15, ge=1, le=2)
+    # The chance that a gesture is replaced by one with its label from another clip.
+    splice: float = Field(0.3, ge=0, le=1)
+    # Another clip shows through, at up to this strength. It is what keeps a network on images from overfitting.
+    ghost: float = Field(0.6, ge=0, le=1)
+
+
+class DecodingSettings(Settings):
+    method: Literal["habits", "voting", "frames"] = "habits"
+    # How many independent looks the probabilities over a gesture of usual length count as.
+    looks: PositiveFloat = 15.0
+    boundary_weight: NonNegativeFloat = 1.0
+    boundary_bias: float = 0.0
+
+
+class SegmenterSettings(Settings):
+    profile: Literal["default", "quick", "paper"] = "default"
+    # Each encoder gets networks of its own, and all their outputs are averaged.
+    encoders: tuple[EncoderSettings, ...] = Field((FlowSettings(), RESNET), min_length=1)
+    networks_per_encoder: PositiveInt = 1
+    network: NetworkSettings = NetworkSettings()
+    loss: LossSettings = LossSettings()
+    augmentation: AugmentationSettings = AugmentationSettings()
+    clip_samples: int = Field(1024, ge=16)
+    schedule: Schedule = Schedule(epochs=45, warmup_epochs=2, learning_rate=0.003)
+    decoding: DecodingSettings = DecodingSettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_profile(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        defaults = {"schedule": cls.model_fields["schedule"].default.model_dump()}
+        return overlaid(overlaid(defaults, PROFILES.get(str(given.get("profile")), {})), given)

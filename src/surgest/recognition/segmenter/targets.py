@@ -1,0 +1,51 @@
+"""What the segmenter is trained towards: labels, starts and ends, and where features should be smooth."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from surgest.grid import UNLABELLED
+
+# A gesture's smoothness weight falls off from its middle with this share of its length as standard deviation.
+SMOOTHNESS_SHARE = 0.25
+
+
+class Targets(NamedTuple):
+    labels: Tensor
+    # (samples, 2), for starts and for ends: 1 in the transition buffer; and a Gaussian as wide as that buffer.
+    buffers: Tensor
+    peaks: Tensor
+    # (samples - 1,), between each sample and the next: 0 across a boundary.
+    smoothness: Tensor
+
+
+def runs_of(gestures: np.ndarray) -> list[tuple[int, int]]:
+    """The rows (start, stop) of each gesture or gap, from a number (samples,) that changes between them."""
+    return list(pairwise([0, *(np.flatnonzero(np.diff(gestures)) + 1).tolist(), len(gestures)]))
+
+
+def make_targets(labels: np.ndarray, gestures: np.ndarray, buffer_share: float, device: torch.device) -> Targets:
+    """`gestures` numbers each sample's gesture, so that a repeat has a boundary. The clip's own edges are none."""
+    n = len(labels)
+    rows = np.arange(n)
+    buffers, peaks, smoothness = np.zeros((n, 2)), np.zeros((n, 2)), np.zeros(n - 1)
+    for start, stop in runs_of(gestures):
+        if labels[start] == UNLABELLED:
+            continue
+        buffer = max(1.0, buffer_share * (stop - start))
+        for side, edge in enumerate((start, stop - 1)):
+            if edge != (0, n - 1)[side]:
+                buffers[start:stop, side] = np.abs(rows[start:stop] - edge) < round(buffer)
+                peaks[:, side] = np.maximum(peaks[:, side], _gaussian(rows - edge, buffer))
+        from_middle = rows[start : stop - 1] + 1 - (start + stop) / 2
+        smoothness[start : stop - 1] = _gaussian(from_middle, SMOOTHNESS_SHARE * (stop - start))
+    weights = (torch.from_numpy(each).to(device, torch.float32) for each in (buffers, peaks, smoothness))
+    return Targets(torch.from_numpy(labels).to(device), *weights)
+
+
+def _gaussian(distance: np.ndarray, spread: float) -> np.ndarray:
+    """Zero far out, where its tail would become the denormal numbers that slow a CPU down."""
+    return np.where(np.abs(distance) < 6 * spread, np.exp(-0.5 * (distance / spread) ** 2), 0)

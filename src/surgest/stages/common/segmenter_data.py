@@ -1,0 +1,50 @@
+"""Reading the cases that a segmenter learns from, and trying it on others."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from surgest.encoders.encoding import Encoding
+from surgest.recognition.evaluation import Prediction
+from surgest.recognition.segmenter.fitting import TeachingCase, fit_segmenter
+from surgest.recognition.segmenter.model import Segmenter
+from surgest.recognition.segmenter.settings import SegmenterSettings
+from surgest.stages.common.label_files import load_labels, teaching_table
+from surgest.timeline import WHOLE_RECORDING
+from surgest.training.loop import History
+from surgest.workspace import Workspace, table_for
+
+EncodingsOf = Callable[[str], Sequence[Encoding]]
+
+
+def stored_encodings(workspace: Workspace, case_id: str, annotated: bool = True) -> list[Encoding]:
+    folders = sorted(workspace.encodings("segmenter", annotated).glob("*/"), key=lambda folder: int(folder.name))
+    return [Encoding.read(table_for(folder, case_id)) for folder in folders]
+
+
+def teaching_cases(
+    workspace: Workspace, case_ids: Iterable[str], encodings_of: EncodingsOf | None = None
+) -> dict[str, TeachingCase]:
+    cases = teaching_table(workspace).loc[list(case_ids)]
+    labels = load_labels(workspace, cases["site"])
+    return {
+        case.Index: TeachingCase(
+            encodings_of(case.Index) if encodings_of else stored_encodings(workspace, case.Index),
+            *labels[case.Index],
+            case.cluster,
+            case.simulated,
+        )
+        for case in cases.itertuples()
+    }
+
+
+def train_segmenter_on(
+    workspace: Workspace, cases: Sequence[TeachingCase], settings: SegmenterSettings, seed: int
+) -> tuple[Segmenter, list[History]]:
+    return fit_segmenter(cases, workspace.params.taxonomy, workspace.params.rate_hz, settings, seed)
+
+
+def predict_cases(model: Segmenter, cases: Mapping[str, TeachingCase]) -> dict[str, Prediction]:
+    labels, rate_hz = model.config.taxonomy.gestures, model.config.rate_hz
+    return {
+        case_id: Prediction(case.timeline(labels, rate_hz), *model.recognise(case.encodings, WHOLE_RECORDING))
+        for case_id, case in cases.items()
+    }

@@ -1,0 +1,19 @@
+"""A network's weights in its model folder."""
+
+from pathlib import Path
+
+import safetensors.torch
+from torch import nn
+
+from surgest.errors import InputError
+
+
+def save_weights(network: nn.Module, folder: Path) -> None:
+    (folder / "weights.safetensors").write_bytes(safetensors.torch.save(network.state_dict()))
+
+
+def load_weights(network: nn.Module, folder: Path) -> None:
+    try:
+        network.load_state_dict(safetensors.torch.load_file(folder / "weights.safetensors"))
+    except (OSError, RuntimeError, safetensors.SafetensorError) as error:
+        raise InputError(f"{folder}: its weights cannot be loaded ({error})") from error

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+
+from surgest import Taxonomy
+from surgest.encoders.encoding import Encoding
+from surgest.encoders.flow import FlowEncoder, moved_flow
+from surgest.encoders.settings import FlowSettings
+from surgest.grid import UNLABELLED
+from surgest.recognition.evaluation import Prediction
+from surgest.recognition.segmenter.clips import Clip, ClipSampler
+from surgest.recognition.segmenter.fitting import TeachingCase, fit_segmenter
+from surgest.recognition.segmenter.model import Segmenter
+from surgest.recognition.segmenter.settings import RESNET, AugmentationSettings, SegmenterSettings
+from surgest.timeline import WHOLE_RECORDING
+
+TAXONOMY = Taxonomy(labels=["a", "b", "c"])
+
+
+def case(seed):
+    """Each gesture swells and fades in its own input. The second encoder cannot tell a from b, the first b from c."""
+    rng = np.random.default_rng(seed)
+    lengths, labels = rng.integers(7, 15, 25), rng.integers(3, size=25)
+    swell = np.concatenate([np.sin(np.pi * (np.arange(length) + 0.5) / length) for length in lengths])[:, None]
+    labels, gestures = np.repeat(labels, lengths), np.repeat(np.arange(25), lengths)
+    views = [np.eye(2)[(labels == shown) * 1] * swell + rng.normal(3, 0.05, (len(labels), 2)) for shown in (0, 2)]
+    encodings = [Encoding(np.arange(len(labels)), view.astype(np.float16)) for view in views]
+    return TeachingCase(encodings, labels, gestures, str(seed), simulated=True)
+
+
+def fitted(epochs, **network):
+    settings = SegmenterSettings(
+        encoders=[RESNET, RESNET],
+        network={"width": 16, "blocks": 3, "input_dropout": 0, "dropout": 0, **network},
+        schedule={"epochs": epochs, "warmup_epochs": 1, "learning_rate": 0.01},
+    )
+    return fit_segmenter([case(seed) for seed in range(4)], TAXONOMY, 5, settings, seed=0)[0]
+
+
+def test_two_encoders_together_find_gestures_and_repeats_and_survive_saving(tmp_path):
+    model, new = fitted(6), case(9)
+    probabilities, timeline = model.recognise(new.encodings, WHOLE_RECORDING)
+    scores = Prediction(new.timeline(TAXONOMY.gestures, 5), probabilities, timeline).scores()
+    assert scores["accuracy"] > 90
+    assert scores["found_repeats"] >= 0.8 * max(scores["true_repeats"], scores["predicted_repeats"]) > 3
+    model.save(tmp_path)
+    assert Segmenter.load(tmp_path).recognise(new.encodings, WHOLE_RECORDING)[1] == timeline
+
+
+def test_a_causal_model_ignores_the_future_even_in_centring():
+    model, whole = fitted(1, causal="all", attention="dual"), case(9).encodings
+    so_far = [Encoding(each.samples[:90], each.vectors[:90]) for each in whole]
+    expected = model.evidence(whole).probabilities.values[:90]
+    assert model.evidence(so_far).probabilities.values == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("length", [40, 1024])
+def test_clips_keep_each_sample_with_its_label(length):
+    gestures = np.repeat(np.arange(30), 10)
+    labels = np.where(gestures < 20, UNLABELLED, gestures % 3)
+    stretches = [
+        Clip(labels[:, None], labels, gestures),
+        Clip(np.zeros((50, 1)), np.full(50, UNLABELLED), np.zeros(50)),
+    ]
+    clips = list(ClipSampler(stretches, RESNET, length, AugmentationSettings(ghost=0), seed=0).epoch())
+    assert len({len(clip.labels) for clip in clips}) > 3
+    for clip in clips:
+        assert np.array_equal(clip.vectors[:, 0], clip.labels)
+        assert clip.labels.max() >= 0
+
+
+def test_moved_flow_is_the_flow_of_a_moved_and_faster_picture():
+    settings, flow = FlowSettings(), np.zeros((120, 160, 2), np.float32)
+    flow[40:80, 60:100] = (3, -1)
+    pool = FlowEncoder(settings, 5).pool
+    moved = moved_flow(pool(flow)[None], settings, np.array([1 / 6, -1 / 8]), 1.0, np.array([2.0]))
+    assert moved[0] == pytest.approx(pool(2 * np.roll(flow, (-20, 20), axis=(0, 1))), abs=1e-3)
