@@ -37,7 +37,7 @@ frame_model:
   input_dropout: 0.2
   speed_jitter: 1.4
   overlap: 4
-  windows_per_epoch: 4096
+  windows_per_epoch: 2048
   batch_windows: 64
   schedule:
     epochs: 12

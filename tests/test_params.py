@@ -10,9 +10,14 @@ from surgest.params import Params, set_params
 SHIPPED = Path(__file__).parents[1] / "params.yaml"
 
 
-def test_the_shipped_file_states_the_codes_defaults():
+def test_the_shipped_file_states_the_codes_defaults_but_trains_briefly():
     shipped = Params.read(SHIPPED)
-    assert shipped == Params(taxonomy="dissection", outcomes=shipped.outcomes, segmenter={"profile": "quick"})
+    assert shipped == Params(
+        taxonomy="dissection",
+        outcomes=shipped.outcomes,
+        segmenter={"profile": "quick"},
+        frame_model={"windows_per_epoch": 2048},
+    )
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,6 @@ CHECKOUT = Path(__file__).parents[2]
 QUICK = {
     "split.folds": 2,
     "segmenter.schedule.epochs": 8,
-    "segmenter.network.width": 32,
-    "segmenter.network.blocks": 4,
     "frame_model.windows_per_epoch": 1024,
     "frame_model.schedule.epochs": 4,
 }

@@ -43,7 +43,6 @@ def write_jigsaws_cohort(raw: Path, source: Path, task: str | None) -> dict[str,
     return {
         "taxonomy": {"labels": labels},
         "outcomes": {"skill_score": {"kind": "continuous", "better": "higher"}},
-        "segmenter.profile": "default",
         "split.by": "surgeon",
         "split.folds": "each",
     }

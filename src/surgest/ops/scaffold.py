@@ -11,9 +11,12 @@ from surgest.ops.code_hash import PACKAGE
 from surgest.ops.dvc import has_committed_data
 from surgest.ops.git import start_repository
 from surgest.params import read_yaml, set_params
+from surgest.recognition.frame_settings import FrameSettings
 from surgest.workspace import Workspace
 
 TEMPLATE_FILES = ["dvc.yaml", "params.yaml", "Makefile", ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore"]
+# The template's params are those of the simulated cohort, which trains briefly and downloads nothing.
+FULL_TRAINING = {"segmenter.profile": "default", "frame_model.windows_per_epoch": FrameSettings().windows_per_epoch}
 # With no hash yet: `dvc repro` adds one, and so versions the data without a `dvc add`.
 RAW_POINTER = "outs:\n- path: raw\n  hash: md5\n"
 
@@ -33,7 +36,7 @@ def init_workspace(folder: Path | str) -> Path:
     for name in TEMPLATE_FILES:
         shutil.copyfile(template / name, root / name)
     workspace.raw_pointer.write_text(RAW_POINTER)
-    set_params(workspace.params_file, {"outcomes": {}, "segmenter.profile": "default"})
+    set_params(workspace.params_file, {"outcomes": {}, **FULL_TRAINING})
     start_repository(root, [*TEMPLATE_FILES, "data/raw.dvc"])
     return root
 
@@ -56,7 +59,7 @@ def fill_workspace(folder: Path | str, write_cohort: Callable[[Path], dict[str, 
         params = write_cohort(draft)
         if is_new:
             init_workspace(workspace.root)
-        set_params(workspace.params_file, params)
+        set_params(workspace.params_file, FULL_TRAINING | params)
         workspace.raw.mkdir(parents=True, exist_ok=True)
         # The case table comes last: it is what marks a cohort as present.
         for entry in sorted(draft.iterdir(), key=lambda path: path.name == "cases.csv"):

@@ -1,15 +1,14 @@
 """Out-of-fold predictions of one outcome, and their measures beside two trivial baselines."""
 
-import math
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from surgest.bootstrap import interval
 from surgest.outcomes.boosting import fit_predictor
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
+from surgest.ranks import auc, spearman
 
 MIN_CASES = 10
 MAIN_MEASURE = {"binary": "auc", "continuous": "spearman"}
@@ -44,7 +43,7 @@ def cross_validate(
 def measure(predictions: pd.DataFrame, outcome: Outcome, seed: int) -> dict[str, Any]:
     """Measures of the pooled predictions. Intervals resample the `cluster` column."""
     values, groups = predictions["value"].to_numpy(), predictions["cluster"].to_numpy(dtype=str)
-    ranking = _auc if outcome.kind == "binary" else _spearman
+    ranking = auc if outcome.kind == "binary" else spearman
 
     def errors(name: str) -> dict[str, float]:
         predicted = predictions[name].to_numpy()
@@ -70,17 +69,3 @@ def measure(predictions: pd.DataFrame, outcome: Outcome, seed: int) -> dict[str,
         "cases": len(values),
         "clusters": len(set(groups)),
     }
-
-
-# The libraries' own functions spend milliseconds on checks, and the bootstrap makes thousands of calls.
-def _auc(values: np.ndarray, predicted: np.ndarray) -> float:
-    yes = values == 1
-    if yes.all() or not yes.any():
-        return math.nan
-    return float((rankdata(predicted)[yes].mean() - (yes.sum() + 1) / 2) / (~yes).sum())
-
-
-def _spearman(values: np.ndarray, predicted: np.ndarray) -> float:
-    if np.ptp(values) == 0 or np.ptp(predicted) == 0:
-        return math.nan
-    return float(np.corrcoef(rankdata(values), rankdata(predicted))[0, 1])

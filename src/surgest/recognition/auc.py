@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
 from surgest.grid import UNLABELLED
+from surgest.ranks import auc
 
 
 def auc_by_class(truth: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
@@ -15,11 +15,7 @@ def auc_by_class(truth: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
     """
     labelled = truth != UNLABELLED
     truth, probabilities = truth[labelled], probabilities[labelled]
-    aucs = np.full(probabilities.shape[1], np.nan)
-    present = np.unique(truth)
-    if len(present) > 1:
-        aucs[present] = [roc_auc_score(truth == label, probabilities[:, label]) for label in present]
-    return aucs
+    return np.array([auc(truth == label, values) for label, values in enumerate(probabilities.T)])
 
 
 def mean_auc(truth: np.ndarray, probabilities: np.ndarray) -> float:

@@ -33,7 +33,9 @@ def run(workspace: Workspace) -> None:
         return
     everyone = tuple(sorted(case_id for split in splits for case_id in split.test))
     jobs = [_Job(workspace.segmenter, everyone, ())]
-    jobs += [_Job(workspace.fold_segmenters / str(s.number), (*s.train, *s.validation), s.test) for s in splits]
+    jobs += [
+        _Job(workspace.fold_segmenters / str(s.number), tuple(sorted(s.train + s.validation)), s.test) for s in splits
+    ]
     losses, judged = zip(
         *fan_out(partial(_train, workspace), jobs, "Training segmenters", training_workers()), strict=True
     )

@@ -15,8 +15,8 @@ from surgest.storage.sheets import to_csv
 
 PARAMS = {
     "taxonomy": "dissection",
-    # It needs no download.
     "segmenter.profile": "quick",
+    "frame_model.windows_per_epoch": 2048,
     "outcomes": {
         "recovered": {"kind": "binary", "better": "higher"},
         "function_score": {"kind": "continuous", "better": "higher"},

@@ -15,7 +15,12 @@ DINOV2 = ImageSettings(kind="huggingface", model="facebook/dinov2-with-registers
 # What each profile changes from the defaults. Keys given beside `profile` change it further.
 PROFILES: dict[str, dict[str, Any]] = {
     "default": {},
-    "quick": {"encoders": [{"kind": "flow"}], "schedule": {"epochs": 15}},
+    "quick": {
+        "encoders": [{"kind": "flow"}],
+        "network": {"blocks": 3, "input_dropout": 0.1},
+        "augmentation": {"ghost": 0},
+        "schedule": {"epochs": 20, "learning_rate": 0.005},
+    },
     "paper": {
         "encoders": [DINOV2.model_dump()],
         "network": {
@@ -98,8 +103,9 @@ class DecodingSettings(Settings):
     method: Literal["habits", "voting", "frames"] = "habits"
     # How many independent looks the probabilities over a gesture of usual length count as.
     looks: PositiveFloat = 15.0
-    boundary_weight: NonNegativeFloat = 1.0
-    boundary_bias: float = 0.0
+    # The log-odds of a boundary are multiplied by the weight, and raised by the bias.
+    boundary_weight: NonNegativeFloat = 2.0
+    boundary_bias: float = 1.5
 
 
 class SegmenterSettings(Settings):
@@ -111,7 +117,7 @@ class SegmenterSettings(Settings):
     loss: LossSettings = LossSettings()
     augmentation: AugmentationSettings = AugmentationSettings()
     clip_samples: int = Field(1024, ge=16)
-    schedule: Schedule = Schedule(epochs=45, warmup_epochs=2, learning_rate=0.003)
+    schedule: Schedule = Schedule(epochs=40, warmup_epochs=2, learning_rate=0.003)
     decoding: DecodingSettings = DecodingSettings()
 
     @model_validator(mode="before")
