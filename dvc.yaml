@@ -172,7 +172,7 @@ stages:
     - reports/metrics/recognition.json
     - reports/metrics/paper_protocol.json
     - reports/metrics/outcomes.json
-    params: [taxonomy, outcomes, split, recogniser, outcome_model]
+    params: [taxonomy, outcomes, split, recogniser, segmenter, outcome_model]
     outs: [reports/index.html]
 
   registry:

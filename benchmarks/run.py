@@ -78,7 +78,7 @@ def write_segmenter_and_encodings(folder: Path, n_samples: int) -> None:
         return [Encoding(np.arange(n), rng.random((n, width), np.float32).astype(np.float16)) for width in INPUT_WIDTHS]
 
     gestures = np.arange(200) // 10
-    case = TeachingCase(noise(200), gestures % 10, gestures, "", simulated=True)
+    case = TeachingCase(noise(200), gestures % 10, gestures, "site", "surgeon", simulated=True)
     settings = SegmenterSettings(schedule={"epochs": 1})
     fit_segmenter([case], Taxonomy.named("dissection"), RATE_HZ, settings, 0)[0].save(folder)
     for index, encoding in enumerate(noise(n_samples)):

@@ -51,10 +51,14 @@ def test_a_folds_outcomes_cannot_reach_its_predictions():
 
 @pytest.mark.parametrize(
     ("values", "folds", "cause"),
-    [([0, 1] * 4, [1, 2] * 4, "at least 10"), ([1] * 12, [1, 2] * 6, "same value"), ([0, 1] * 6, [1] * 12, "one fold")],
+    [
+        ([0, 1] * 4, [1, 2] * 4, "at least 10"),
+        ([1] * 12, [1, 2] * 6, "same value"),
+        ([0, 1] * 6, [1, 2, 3, 4] * 3, "leaves 9 cases"),
+    ],
 )
 def test_a_study_that_cannot_be_run_says_why(values, folds, cause):
-    assert cause in obstacle(pd.DataFrame({"value": values, "fold": folds}))
+    assert cause in obstacle(pd.DataFrame({"value": values, "fold": folds}), OutcomeModelSettings())
 
 
 def test_intervals_resample_surgeons_so_that_copies_of_a_case_add_nothing():

@@ -96,13 +96,22 @@ def test_calibration_undoes_overconfidence_on_new_gestures():
     assert calibration_error(reliability(calibrated, right[4000:])) < 0.03
 
 
-def test_a_video_is_unfamiliar_if_its_pattern_differs_but_not_if_it_is_only_brisker():
-    rng = np.random.default_rng(0)
-    task, other_task = rng.random((2, 50))
+TASK, SMALL_SITE, OTHER_TASK = np.random.default_rng(0).random((3, 50))
+BLACK = np.zeros((600, 50))
 
-    def video(pattern):
-        return pattern + rng.normal(0, 0.05, 50) + rng.normal(0, 0.3, (200, 50))
 
-    familiarity = Familiarity.learn([video(task) for _ in range(20)], list("ABCD") * 5)
-    trials = [video(task), 2 * video(task), video(other_task), np.zeros((200, 50))]
-    assert [familiarity.is_unfamiliar(each) for each in trials] == [False, False, True, True]
+def video(pattern, seed):
+    rng = np.random.default_rng(seed)
+    return pattern + rng.normal(0, 0.05, 50) + rng.normal(0, 0.3, (600, 50))
+
+
+def test_a_video_is_unfamiliar_if_its_pattern_differs_but_not_if_it_is_brisker_or_from_a_small_site():
+    videos = [video(TASK if seed < 60 else SMALL_SITE, seed) for seed in range(62)]
+    familiarity = Familiarity.learn(videos, ["large"] * 60 + ["small"] * 2, list("ABCD") * 15 + ["E", "F"])
+    assert not any(map(familiarity.is_unfamiliar, [video(TASK, 99), 2 * video(TASK, 99), videos[-1]]))
+    assert all(map(familiarity.is_unfamiliar, [video(OTHER_TASK, 99), BLACK, np.vstack([videos[0], BLACK])]))
+
+
+@pytest.mark.parametrize("videos", [[video(TASK, 0)], [video(TASK, 0), video(TASK, 1), BLACK, BLACK]])
+def test_a_black_screen_is_unfamiliar_whatever_the_training_videos(videos):
+    assert Familiarity.learn(videos, ["site"] * len(videos), ["A"] * len(videos)).is_unfamiliar(BLACK)

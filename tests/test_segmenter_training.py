@@ -24,7 +24,7 @@ def case(seed):
     labels, gestures = np.repeat(labels, lengths), np.repeat(np.arange(25), lengths)
     views = [np.eye(2)[(labels == shown) * 1] * swell + rng.normal(3, 0.05, (len(labels), 2)) for shown in (0, 2)]
     encodings = [Encoding(np.arange(len(labels)), view.astype(np.float16)) for view in views]
-    return TeachingCase(encodings, labels, gestures, str(seed), simulated=True)
+    return TeachingCase(encodings, labels, gestures, "site", str(seed), simulated=True)
 
 
 def fitted(epochs, **network):

@@ -4,6 +4,7 @@ import logging
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ from surgest.reports.case_page import case_page
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_values
 from surgest.storage.sheets import to_csv
-from surgest.timeline import Window, window_until
+from surgest.timeline import Timeline, Window, window_until
 from surgest.video.recording import Recording
 from surgest.workspace import Workspace
 
@@ -33,7 +34,7 @@ logger = logging.getLogger(__name__)
 OUTCOME_FORMAT_VERSION = 1
 UNFAMILIAR = (
     "This video is unfamiliar: it is unlike those that the model learned from. "
-    "Do not trust its timeline or its confidences. No outcome is estimated."
+    "Do not trust its timeline. Its confidences are set to 0, and no outcome is estimated."
 )
 
 
@@ -105,6 +106,7 @@ class _Analyser:
         if unfamiliar := self._segmenter.is_unfamiliar(encodings):
             logger.warning("%s: %s", video, UNFAMILIAR)
             warnings.insert(0, UNFAMILIAR)
+            timeline = Timeline(replace(gesture, confidence=0.0) for gesture in timeline)
         features = feature_table(
             {video.stem: timeline},
             self._config.taxonomy,
@@ -130,9 +132,16 @@ class _Analyser:
             simulated |= model.config.simulated
             predictions = model.predict(features).iloc[0]
             for name, trained in model.config.outcomes.items():
+                known_length = trained.knows_length(features["span_s"].item())
+                if not known_length:
+                    shortest_s, longest_s = trained.span_range_s
+                    warnings.append(
+                        f"The model of {name} learned from cases of {shortest_s:.0f} to {longest_s:.0f} s, so it "
+                        "gives no estimate for this one. Choose the same step of the operation with --window."
+                    )
                 outcomes[name] = {
                     **trained.outcome.model_dump(),
-                    "prediction": None if unfamiliar else float(predictions[name]),
+                    "prediction": float(predictions[name]) if known_length and not unfamiliar else None,
                     "cohort_mean": trained.cohort_mean,
                     "cross_validation": trained.model_dump(include={"measure", "estimate", "low", "high", "cases"}),
                 }

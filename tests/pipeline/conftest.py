@@ -16,6 +16,7 @@ from surgest.params import set_params
 CHECKOUT = Path(__file__).parents[2]
 QUICK = {
     "split.folds": 2,
+    "outcome_model.min_cases_in_leaf": 2,
     "segmenter.schedule.epochs": 8,
     "frame_model.windows_per_epoch": 1024,
     "frame_model.schedule.epochs": 4,

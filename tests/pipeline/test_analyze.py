@@ -33,11 +33,14 @@ def test_the_five_files_agree_with_the_pipeline_and_with_each_other(finished, su
 
 def test_a_window_limits_the_timeline_and_a_bad_video_stops_no_other(finished, surgest, tmp_path):
     videos = [write(tmp_path / "bad.mp4", "text"), finished.root / "data/raw/videos/sim-01-01.mp4"]
-    done = surgest("analyze", *videos, "--model", finished.root, "--out", tmp_path / "out", "--window", "0:03-0:09")
+    done = surgest("analyze", *videos, "--model", finished.root, "--out", tmp_path / "out", "--window", "0:03-0:06")
     assert done.status == 2
     assert "bad.mp4: not a video" in done.err
     gestures = triples(read_timelines(tmp_path / "out/sim-01-01/timeline.csv")["timeline"])
-    assert (gestures[0][0], gestures[-1][1]) == (3, 9)
+    assert (gestures[0][0], gestures[-1][1]) == (3, 6)
+    outcome = json.loads((tmp_path / "out/sim-01-01/outcome.json").read_text())
+    assert outcome["outcomes"]["recovered"]["prediction"] is None
+    assert "learned from cases of" in outcome["warnings"][-1]
 
 
 def test_a_black_screen_gets_all_five_files_with_a_warning_and_no_outcome(finished, surgest, tmp_path):

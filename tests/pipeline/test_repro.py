@@ -58,6 +58,7 @@ def test_a_surgeons_labels_cannot_reach_the_model_that_predicts_that_surgeon(fin
         gestures.assign(label=gestures["label"][::-1].to_numpy())[2:].to_csv(
             study.root / "data/raw" / path, index=False
         )
+    # Confidences are left out below: they are calibrated on other folds' predictions.
     assert study.repro("change_points", "decode") >= set(RECOGNISERS)
 
     def predictions(of, recogniser, case_id):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 
 import pandas as pd
@@ -39,6 +40,7 @@ def read_case_table(path: Path, outcomes: Mapping[str, Outcome], split_by: str, 
     cases["case_id"] = cases["case_id"].str.normalize("NFC")
     cases = cases.assign(file=sheet.name, row=cases.index, folded_id=cases["case_id"].map(folded))
     notes = _misspelt_columns(sheet)
+    cases.loc[cases["patient"].map(folded).isin(NOT_KNOWN), "patient"] = ""
     for column in ("site", "surgeon", "patient"):
         cases[column] = _one_spelling(cases[column], notes)
     unit = _column(sheet, "case_id" if split_by == "case" else split_by, "split.by")
@@ -104,7 +106,7 @@ def _misspelt_columns(sheet: Sheet) -> list[str]:
         for name in OPTIONAL
         if name not in sheet.cells
         for column in sheet.cells
-        if folded(column).startswith(name)
+        if folded(column).startswith(name) or get_close_matches(folded(column), [name], cutoff=0.8)
     ]
 
 

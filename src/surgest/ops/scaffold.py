@@ -10,7 +10,7 @@ from surgest.errors import InputError
 from surgest.ops.code_hash import PACKAGE
 from surgest.ops.dvc import has_committed_data
 from surgest.ops.git import start_repository
-from surgest.params import read_yaml, set_params
+from surgest.params import Params, set_params
 from surgest.recognition.frame_settings import FrameSettings
 from surgest.workspace import Workspace
 
@@ -48,7 +48,7 @@ def fill_workspace(folder: Path | str, write_cohort: Callable[[Path], dict[str, 
     if workspace.raw.is_dir() and any(workspace.raw.iterdir()):
         raise InputError(f"{workspace.raw}: holds a cohort already, which is never overwritten; choose another folder")
     if not is_new:
-        read_yaml(workspace.params_file)
+        Params.read(workspace.params_file)
         if has_committed_data(workspace):
             raise InputError(f"{workspace.root}: has a cohort under version control; fetch it with `dvc pull`")
     # Under .surgest, so that git ignores whatever a killed run leaves.
@@ -59,7 +59,8 @@ def fill_workspace(folder: Path | str, write_cohort: Callable[[Path], dict[str, 
         params = write_cohort(draft)
         if is_new:
             init_workspace(workspace.root)
-        set_params(workspace.params_file, FULL_TRAINING | params)
+        trains_briefly = Params.read(workspace.params_file).segmenter.profile == "quick"
+        set_params(workspace.params_file, (FULL_TRAINING if trains_briefly else {}) | params)
         workspace.raw.mkdir(parents=True, exist_ok=True)
         # The case table comes last: it is what marks a cohort as present.
         for entry in sorted(draft.iterdir(), key=lambda path: path.name == "cases.csv"):

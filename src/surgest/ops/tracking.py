@@ -40,8 +40,8 @@ class Run:
 
 
 def register(run: Run, folders: dict[str, Path], tags: Mapping[str, str], experiment_id: str) -> str:
-    """The version of the model `run.name` with these files and this data, which is logged if it is new."""
-    identity = hash_values(hash_paths(*folders.values()), tags["data_hash"])
+    """The version of the model `run.name` with these files, data and metrics, which is logged if it is new."""
+    identity = hash_values(hash_paths(*folders.values()), tags["data_hash"], run.metrics)
     client = mlflow.MlflowClient()
     for known in client.search_model_versions(f"name = '{run.name}' and tags.identity = '{identity}'"):
         return str(known.version)

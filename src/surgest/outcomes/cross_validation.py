@@ -14,14 +14,15 @@ MIN_CASES = 10
 MAIN_MEASURE = {"binary": "auc", "continuous": "spearman"}
 
 
-def obstacle(cases: pd.DataFrame) -> str | None:
+def obstacle(cases: pd.DataFrame, settings: OutcomeModelSettings) -> str | None:
     """Why these cases (columns `value`, `fold`) cannot be cross-validated, if so."""
     if len(cases) < MIN_CASES:
         return f"{len(cases)} cases have both a timeline and this outcome; at least {MIN_CASES} are needed"
     if cases["value"].nunique() < 2:
         return "every case has the same value"
-    if len(cases) - cases["fold"].value_counts().max() < 2:
-        return "nearly all its cases lie in one fold, which leaves too few to learn from"
+    fewest, needed = len(cases) - cases["fold"].value_counts().max(), 2 * settings.min_cases_in_leaf
+    if fewest < needed:
+        return f"leaving out the largest fold leaves {fewest} cases, and a tree needs {needed} to learn anything"
     return None
 
 
@@ -65,7 +66,8 @@ def measure(predictions: pd.DataFrame, outcome: Outcome, seed: int) -> dict[str,
     return {
         **ranked("model"),
         "length_alone": ranked("length_alone"),
-        "training_mean": errors("training_mean"),
+        # Ranked too: it shows how far below chance pooling the folds puts a model that knows nothing.
+        "training_mean": ranked("training_mean"),
         "cases": len(values),
         "clusters": len(set(groups)),
     }

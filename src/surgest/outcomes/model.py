@@ -34,11 +34,17 @@ class TrainedOutcome(Settings):
     features: tuple[str, ...]
     cases: int
     cohort_mean: float
+    # Of the shortest and the longest case that it learned from.
+    span_range_s: tuple[float, float]
     # Cross-validated, so that a prediction can be shown beside what it is worth.
     measure: Literal["auc", "spearman"]
     estimate: float | None
     low: float | None
     high: float | None
+
+    def knows_length(self, span_s: float) -> bool:
+        """Counts and durations of a far shorter or longer case are not those that it learned from."""
+        return self.span_range_s[0] / 2 <= span_s <= self.span_range_s[1] * 2
 
 
 class OutcomeConfig(Stored):

@@ -27,6 +27,7 @@ class CohortResults:
     cases: pd.DataFrame
     video_parts: Mapping[str, list[VideoInfo]]
     annotated: Mapping[str, Timeline]
+    profile: str
     # The one that makes the timelines. The fields down to `roc_curves` are its own.
     recogniser: str
     predicted: Mapping[str, Timeline]
@@ -49,6 +50,7 @@ def cohort_page(results: CohortResults) -> str:
         simulated=results.cases["simulated"].any(),
         taxonomy=results.taxonomy,
         split_by=results.split_by,
+        profile=results.profile,
         notes=results.notes,
         unfamiliar=results.unfamiliar,
         keep_unfamiliar=results.keep_unfamiliar,

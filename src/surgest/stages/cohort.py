@@ -56,6 +56,9 @@ def _split_notes(cases: pd.DataFrame, earlier: dict[str, int], split_by: str) ->
         "case(s) changed fold, since a shared patient or video now ties them to cases in another": (
             cases["unit"].map(earlier).fillna(cases["fold"]) != cases["fold"]
         ).sum(),
+        "surgeon(s) count as one with another, through a shared patient or video (do sites reuse patient ids?)": (
+            named["surgeon"].nunique() - named["cluster"].nunique()
+        ),
         "case(s) name no surgeon, so their model may have seen the same surgeon's other cases": len(cases) - len(named),
         f"surgeon(s) are in more than one fold of the split by {split_by}, which flatters the results": (
             named.groupby("surgeon")["fold"].nunique() > 1

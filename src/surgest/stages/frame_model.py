@@ -22,7 +22,11 @@ logger = logging.getLogger(__name__)
 def run(workspace: Workspace) -> None:
     splits = splits_from_table(pd.read_parquet(workspace.splits))
     if not splits:
-        logger.warning("No recogniser is trained: that needs annotated videos in at least two folds.")
+        logger.warning(
+            "No recogniser is trained: that needs annotated videos in at least two folds. "
+            "If several surgeons have them, delete %s to deal the folds anew.",
+            workspace.folds,
+        )
         write_json(workspace.frame_training, {})
         mark_folder(workspace.frame_model)
         mark_folder(workspace.fold_models)

@@ -30,7 +30,7 @@ def run(workspace: Workspace) -> None:
         known = cases[["fold", "cluster", "simulated"]].assign(value=values[name]).dropna()
         for source, table in features.items():
             study = known[known.index.isin(table.index)]
-            if reason := obstacle(study):
+            if reason := obstacle(study, settings):
                 metrics[name][source] = {"skipped": reason}
                 continue
             rows = cross_validate(table, study, outcome, settings, params.seed)
@@ -39,7 +39,7 @@ def run(workspace: Workspace) -> None:
             figures["simulated"] = bool(study["simulated"].any())
             metrics[name][source] = figures
             if name not in trained:
-                known_values = study["value"].to_numpy()
+                known_values, spans_s = study["value"].to_numpy(), table["span_s"][study.index]
                 predictors[name] = fit_predictor(table.loc[study.index], known_values, outcome, settings, params.seed)
                 estimates = {"estimate": figures[MAIN_MEASURE[outcome.kind]], **figures["interval"]}
                 trained[name] = TrainedOutcome(
@@ -48,6 +48,7 @@ def run(workspace: Workspace) -> None:
                     features=predictors[name].features,
                     cases=len(study),
                     cohort_mean=known_values.mean(),
+                    span_range_s=(spans_s.min(), spans_s.max()),
                     measure=MAIN_MEASURE[outcome.kind],
                     **{key: None if math.isnan(value) else value for key, value in estimates.items()},
                 )

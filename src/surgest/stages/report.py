@@ -25,6 +25,7 @@ def run(workspace: Workspace) -> None:
             for video in pd.read_parquet(workspace.videos).itertuples()
         },
         annotated=timelines_from_table(pd.read_parquet(workspace.annotations)),
+        profile=params.segmenter.profile,
         recogniser=chosen,
         predicted=load_timelines(workspace.timelines(chosen)),
         probabilities_of=partial(load_probabilities, workspace.probabilities(chosen)),

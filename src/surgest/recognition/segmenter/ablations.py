@@ -22,12 +22,18 @@ ALSO_WITH_BCE = ("single windows", "dual windows", "hierarchical fixed windows",
 
 
 def variants(base: SegmenterSettings, encoders: Sequence[EncoderSettings]) -> dict[str, SegmenterSettings]:
-    """By name. Each differs from `base` only in what its name says, and in taking the paper's boundary loss."""
+    """By name. Each differs from `base` in what its name says, and in the paper's blocks and boundary loss."""
     changes: dict[str, dict[str, Any]] = {"as in params.yaml": {}}
     for timing, causal in (("causal", "all"), ("acausal", "none")):
         for name, (attention, overlap, hierarchical) in ATTENTIONS.items():
             scales = max(2, base.network.scales) if hierarchical else 1
-            network = {"causal": causal, "attention": attention, "overlap": overlap, "scales": scales}
+            network = {
+                "causal": causal,
+                "attention": attention,
+                "overlap": overlap,
+                "scales": scales,
+                "attention_every": 1,
+            }
             changes[f"{timing}, {name}"] = {"network": network, "loss": {"boundary_kind": "gaussian"}}
     for name in ALSO_WITH_BCE:
         changes[f"acausal, {name}, BCE"] = changes[f"acausal, {name}"] | {"loss": {"boundary_kind": "bce"}}

@@ -26,6 +26,7 @@ class TeachingCase:
     # For each sample: its label's index, and its gesture's number in the case.
     labels: np.ndarray
     gestures: np.ndarray
+    site: str
     surgeon: str
     simulated: bool
 
@@ -58,7 +59,7 @@ def fit_segmenter(
             networks.append(network)
             histories.append(history)
         videos = [case.encodings[index].vectors for case in cases]
-        familiarity.append(Familiarity.learn(videos, [case.surgeon for case in cases]))
+        familiarity.append(Familiarity.learn(videos, [case.site for case in cases], [case.surgeon for case in cases]))
     config = SegmenterConfig(
         taxonomy=taxonomy,
         rate_hz=rate_hz,

@@ -40,7 +40,7 @@ class SegmenterConfig(Stored):
 
     @property
     def input_widths(self) -> list[int]:
-        return [len(each.centre) for each in self.familiarity]
+        return [len(each.centres[0]) for each in self.familiarity]
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ def teaching_cases(
         case.Index: TeachingCase(
             encodings_of(case.Index) if encodings_of else stored_encodings(workspace, case.Index),
             *labels[case.Index],
+            case.site,
             case.cluster,
             case.simulated,
         )
