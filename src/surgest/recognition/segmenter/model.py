@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import torch
 from pydantic import PositiveFloat
+from scipy.special import softmax
 from torch import nn
 
 from surgest.encoders.encoding import Encoding
@@ -76,26 +78,27 @@ class Segmenter:
         pairs = zip(self.config.familiarity, encodings, strict=True)
         return any(familiarity.is_unfamiliar(encoding.vectors) for familiarity, encoding in pairs)
 
-    @torch.inference_mode()
     def evidence(self, encodings: Sequence[Encoding]) -> Evidence:
-        """The mean of the networks' logits, which is the geometric mean of their probabilities."""
+        """The weighted mean of the networks' logits, which is a geometric mean of their probabilities."""
         config, settings = self.config, self.config.settings
         if (widths := [encoding.vectors.shape[1] for encoding in encodings]) != config.input_widths:
             raise InputError(f"the segmenter takes vectors of {config.input_widths} values (got {widths})")
-        samples, networks, logits = encodings[0].samples, iter(self.networks), []
+        samples, networks, logits, weights = encodings[0].samples, iter(self.networks), [], []
         for encoding, encoder in zip(encodings, settings.encoders, strict=True):
             vectors = network_input(encoding, encoder, settings)
-            for _ in range(settings.networks_per_encoder):
-                network = next(networks)
-                outputs = (
-                    network(torch.tensor(vectors[part], device=best_device()))[-1] for part in stretches(samples)
-                )
-                logits.append(torch.cat([torch.cat([each.actions, each.boundaries], dim=1) for each in outputs]))
-        mean = torch.stack(logits).mean(0).double().cpu()
-        values = mean[:, :-2].softmax(1).numpy()
-        return Evidence(
-            Probabilities.on_grid(samples, values, config.taxonomy.gestures, config.rate_hz), mean[:, -2:].numpy()
-        )
+            for network in islice(networks, settings.networks_per_encoder):
+                logits.append(np.concatenate([_logits(network, vectors[part]) for part in stretches(samples)]))
+                weights.append(settings.flow_weight if encoder.kind == "flow" else 1.0)
+        mean = np.average(logits, axis=0, weights=weights)
+        values = softmax(mean[:, :-2], axis=1)
+        return Evidence(Probabilities.on_grid(samples, values, config.taxonomy.gestures, config.rate_hz), mean[:, -2:])
+
+
+@torch.inference_mode()
+def _logits(network: nn.Module, vectors: np.ndarray) -> np.ndarray:
+    """The last stage's, for the labels and then for a start and an end."""
+    last = network(torch.tensor(vectors, device=best_device()))[-1]
+    return torch.cat([last.actions, last.boundaries], dim=1).cpu().numpy()
 
 
 def network_input(encoding: Encoding, encoder: EncoderSettings, settings: SegmenterSettings) -> np.ndarray:

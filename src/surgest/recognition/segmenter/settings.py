@@ -104,14 +104,16 @@ class DecodingSettings(Settings):
     # How many independent looks the probabilities over a gesture of usual length count as.
     looks: PositiveFloat = 15.0
     # The log-odds of a boundary are multiplied by the weight, and raised by the bias.
-    boundary_weight: NonNegativeFloat = 2.0
-    boundary_bias: float = 1.5
+    boundary_weight: NonNegativeFloat = 1.0
+    boundary_bias: float = 1.0
 
 
 class SegmenterSettings(Settings):
     profile: Literal["default", "quick", "paper"] = "default"
     # Each encoder gets networks of its own, and all their outputs are averaged.
     encoders: tuple[EncoderSettings, ...] = Field((FlowSettings(), RESNET), min_length=1)
+    # Of a network on flow in that average, against 1 for a network on images.
+    flow_weight: PositiveFloat = 2.0
     networks_per_encoder: PositiveInt = 1
     network: NetworkSettings = NetworkSettings()
     loss: LossSettings = LossSettings()
