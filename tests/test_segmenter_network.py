@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 
+from surgest.recognition.segmenter.ablations import variants
 from surgest.recognition.segmenter.attention import Reach, attend
 from surgest.recognition.segmenter.losses import (
     dice_loss,
@@ -70,6 +71,14 @@ def test_the_paper_profile_has_the_papers_size_and_takes_changes():
     assert [output.features.shape for output in network(torch.zeros(20, 12))] == [(20, 256)] * 4
     assert (settings.network.heads, settings.network.causal, settings.network.largest_window) == (8, "decoders", 512)
     assert "dinov2-with-registers" in settings.encoders[0].model
+
+
+def test_every_variant_of_the_ablation_is_another_network():
+    def logits(settings):
+        torch.manual_seed(0)
+        return SegmenterNetwork(settings.network, 4, 2).eval()(torch.randn(200, 4))[-1].actions[100, 0].item()
+
+    assert len({logits(settings) for settings in variants(SegmenterSettings(profile="quick"), []).values()}) == 1 + 16
 
 
 def test_targets_mark_five_percent_at_each_end_of_a_gesture_and_of_its_repeat():

@@ -125,7 +125,7 @@ def test_make_ablate_tables_every_variant(study):
     assert len(table) == 1 + 16 + 4 + 1
     assert table["simulated"].all()
     assert table[["accuracy", "precision", "recall", "edit"]].notna().all(axis=None)
-    assert len(table.drop_duplicates()) > 10
+    assert not table.loc["encoder 1: resnet18"].equals(table.loc["as in params.yaml"])
 
 
 def test_a_stage_reruns_when_its_own_code_changes(study):
