@@ -1,6 +1,6 @@
-"""How much of a video keeps its label when it is recoded. Run as `python benchmarks/recoding.py WORKSPACE`.
+"""How much of a video keeps its label when it is recoded. Run as `python benchmarks/recoding.py WORKSPACE N`.
 
-Takes each fold's first test video, and the segmenter that never saw it.
+Takes the first test video of each of N folds, and the segmenter that never saw it.
 """
 
 import sys
@@ -41,15 +41,17 @@ def recode(recording: Recording, path: Path, steps: list[int], scale: float) -> 
         for tick, frame in recording.sample(TICKS_A_SECOND):
             if tick == next_tick:
                 picture = av.VideoFrame.from_ndarray(frame.to_ndarray(format="yuv420p"), format="yuv420p")
-                picture.pts, picture.time_base = tick, stream.time_base
+                picture.pts, picture.time_base = tick, Fraction(1, TICKS_A_SECOND)
                 container.mux(stream.encode(picture))
                 next_tick += int(rng.choice(steps))
         container.mux(stream.encode())
 
 
-def agreements(workspace: Workspace, scratch: Path) -> Iterator[dict[str, object]]:
+def agreements(workspace: Workspace, n_folds: int, scratch: Path) -> Iterator[dict[str, object]]:
     videos = pd.read_parquet(workspace.videos).set_index("case_id")
-    for case in pd.read_parquet(workspace.splits).query("role == 'test'").drop_duplicates("fold").itertuples():
+    for case in (
+        pd.read_parquet(workspace.splits).query("role == 'test'").drop_duplicates("fold")[:n_folds].itertuples()
+    ):
         model = Segmenter.load(workspace.fold_segmenters / str(case.fold))
         config, original = model.config, recording_of(videos.loc[case.case_id, "parts"], workspace.raw)
         encoders = CachedEncoders(config.settings.encoders, config.rate_hz, scratch / str(case.fold))
@@ -69,5 +71,7 @@ def agreements(workspace: Workspace, scratch: Path) -> Iterator[dict[str, object
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        table = pd.DataFrame(agreements(Workspace(sys.argv[1]), Path(folder))).groupby("version", sort=False)
+        table = pd.DataFrame(agreements(Workspace(sys.argv[1]), int(sys.argv[2]), Path(folder))).groupby(
+            "version", sort=False
+        )
     print(table.agg(mean=("same", "mean"), least=("same", "min"), flagged=("unfamiliar", "sum")).round(1))

@@ -10,6 +10,7 @@ from surgest import InputError
 from surgest.encoders.backbones import as_feature_map
 from surgest.encoders.base import build_encoder
 from surgest.encoders.cache import CachedEncoders, joined
+from surgest.encoders.encoding import Encoding
 from surgest.encoders.settings import FlowSettings, ImageSettings
 from surgest.timeline import WHOLE_RECORDING, Span
 from surgest.video.recording import Recording
@@ -62,6 +63,14 @@ def test_a_damaged_cache_entry_is_made_again(recording, tmp_path):
     (entry,) = tmp_path.glob("a/*.parquet")
     entry.write_bytes(entry.read_bytes()[:200])
     assert np.array_equal(encoders.encode(recording, "a", WHOLE_RECORDING)[WHOLE_PICTURE].vectors, first.vectors)
+
+
+def test_an_encoding_of_several_row_groups_comes_back_whole(tmp_path):
+    written = Encoding(np.arange(2500) + 7, np.random.default_rng(0).random((2500, 3)).astype(np.float16))
+    written.write(tmp_path / "a.parquet")
+    read = Encoding.read(tmp_path / "a.parquet")
+    assert np.array_equal(read.samples, written.samples)
+    assert np.array_equal(read.vectors, written.vectors)
 
 
 def test_class_and_register_tokens_are_left_out_of_the_map():

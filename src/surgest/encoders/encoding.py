@@ -25,9 +25,15 @@ class Encoding:
 
     @classmethod
     def read(cls, path: Path) -> "Encoding":
-        table = pq.ParquetFile(path, page_checksum_verification=True).read()
-        vectors = table["vector"].combine_chunks()
-        return cls(table["sample"].to_numpy(), vectors.flatten().to_numpy().reshape(len(table), -1))
+        """Row group by row group: read whole, Parquet takes several times the vectors' own memory."""
+        with pq.ParquetFile(path, page_checksum_verification=True) as file:
+            shape = file.metadata.num_rows, file.schema_arrow.field("vector").type.list_size
+            samples, vectors, start = np.empty(shape[0], np.int64), np.empty(shape, np.float16), 0
+            for group in map(file.read_row_group, range(file.num_row_groups)):
+                rows = slice(start, start := start + len(group))
+                samples[rows] = group["sample"].to_numpy()
+                vectors[rows] = group["vector"].combine_chunks().flatten().to_numpy().reshape(len(group), -1)
+        return cls(samples, vectors)
 
     @classmethod
     def in_sequence(cls, batches: Sequence["Encoding"]) -> "Encoding":
@@ -49,7 +55,9 @@ class Encoding:
 
     def write(self, path: Path) -> None:
         with encoding_writer(path) as append:
-            append(self)
+            for start in range(0, len(self.samples), ROW_GROUP_SAMPLES):
+                rows = slice(start, start + ROW_GROUP_SAMPLES)
+                append(Encoding(self.samples[rows], self.vectors[rows]))
 
     def _as_table(self) -> pa.Table:
         vectors = pa.FixedSizeListArray.from_arrays(self.vectors.ravel(), self.vectors.shape[1])

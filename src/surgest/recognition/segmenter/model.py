@@ -97,7 +97,7 @@ class Segmenter:
 @torch.inference_mode()
 def _logits(network: nn.Module, vectors: np.ndarray) -> np.ndarray:
     """The last stage's, for the labels and then for a start and an end."""
-    last = network(torch.tensor(vectors, device=best_device()))[-1]
+    last = network(torch.from_numpy(vectors).to(best_device()))[-1]
     return torch.cat([last.actions, last.boundaries], dim=1).cpu().numpy()
 
 
