@@ -48,10 +48,11 @@ class Prediction:
             "recall": 100 * recall,
             "true_gestures": sum(gesture.label in self.probabilities.labels for gesture in self.truth),
             "predicted_gestures": len(self.timeline),
-            "judged_gestures": len(self.judged()),
+            "judged_gestures": len(self.judged),
             **self._repeat_counts(),
         }
 
+    @cached_property
     def judged(self) -> pd.DataFrame:
         """The `confidence` of each predicted gesture whose middle is annotated, and whether it is `right`.
 
@@ -90,7 +91,7 @@ def summarise(scores: pd.DataFrame, predictions: Sequence[Prediction]) -> dict[s
     """Means over the cases' `scores`, with the AUCs of all their samples together."""
     by_class = auc_by_class(*_pooled(predictions))
     true_counts, totals = scores["true_gestures"], scores.sum()
-    judged = pd.concat([prediction.judged() for prediction in predictions])
+    judged = pd.concat([prediction.judged for prediction in predictions])
     groups = reliability(judged["confidence"].to_numpy(), judged["right"].to_numpy())
 
     def share_found(of: str) -> float:

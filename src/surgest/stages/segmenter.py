@@ -62,5 +62,5 @@ def _train(workspace: Workspace, job: _Job) -> tuple[dict[str, Any], pd.DataFram
     model.save(job.folder)
     losses = {f"network_{index}": asdict(history) for index, history in enumerate(histories, start=1)}
     predictions = predict_cases(model, teaching_cases(workspace, job.test))
-    judged = [prediction.judged().assign(case_id=case_id) for case_id, prediction in predictions.items()]
+    judged = [prediction.judged.assign(case_id=case_id) for case_id, prediction in predictions.items()]
     return losses, pd.concat(judged) if judged else None

@@ -11,6 +11,7 @@ from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.segmenter.habits import GestureHabits
 from surgest.recognition.segmenter.search import best_gestures
 from surgest.recognition.segmenter.settings import DecodingSettings
+from surgest.recognition.segmenter.targets import runs_of
 from surgest.timeline import Gesture, Timeline
 
 # Durations are followed sample by sample up to this age; beyond it a gesture ends at a steady rate.
@@ -71,5 +72,4 @@ def _by_voting(values: np.ndarray, cuts: np.ndarray) -> list[tuple[int, int, int
 
 def _by_frames(values: np.ndarray) -> list[tuple[int, int, int]]:
     labels = values.argmax(axis=1)
-    edges = [0, *(np.flatnonzero(np.diff(labels)) + 1).tolist(), len(values)]
-    return [(start, stop, int(labels[start])) for start, stop in pairwise(edges)]
+    return [(start, stop, int(labels[start])) for start, stop in runs_of(labels)]
