@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := run
-.PHONY: run ablate ui setup
+.PHONY: run ablate audit audit-sites audit-fairness current ui setup
 
 # Only surgest's own checkout has this file. It installs into .venv, and adds the targets for development.
 -include checkout.mk
@@ -20,6 +20,15 @@ run: setup
 ablate: setup
 	$(BIN)dvc repro labels
 	$(BIN)surgest stage ablation
+
+audit: audit-sites audit-fairness
+
+audit-sites audit-fairness: audit-%: current
+	$(BIN)surgest stage audit_$*
+	@echo "The audit is at $$(pwd)/reports/$*.html"
+
+current: setup
+	$(BIN)dvc repro
 
 ui: setup
 	$(BIN)mlflow ui --backend-store-uri sqlite:///mlflow.db --host 127.0.0.1 --workers 1

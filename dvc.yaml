@@ -18,12 +18,14 @@ stages:
     desc: Validate the raw data, and write its tables and folds.
     cmd: surgest stage cohort
     deps: [.surgest/code/cohort, data/raw]
-    params: [seed, taxonomy, sites, outcomes, split]
+    params: [seed, taxonomy, sites, outcomes, covariates, attributes, split]
     outs:
     - data/cohort/cases.parquet
     - data/cohort/videos.parquet
     - data/cohort/annotations.parquet
     - data/cohort/outcomes.parquet
+    - data/cohort/covariates.parquet
+    - data/cohort/attributes.parquet
     - data/cohort/splits.parquet
     - data/cohort/notes.json
     - data/cohort/folds.parquet: {persist: true}
@@ -135,31 +137,77 @@ stages:
     desc: Turn the annotated and the predicted timelines into feature tables.
     cmd: surgest stage features
     deps: [.surgest/code/features, data/cohort/cases.parquet, data/cohort/annotations.parquet, data/timelines]
-    params: [taxonomy, recogniser]
+    params: [taxonomy, recogniser, features]
     outs: [data/features]
 
   outcome_model:
-    desc: Cross-validate each outcome, and fit its final model.
+    desc: Study each outcome by nested cross-validation, and fit its final model.
     cmd: surgest stage outcome_model
     deps:
     - .surgest/code/outcome_model
     - data/cohort/cases.parquet
     - data/cohort/outcomes.parquet
+    - data/cohort/covariates.parquet
     - data/features
     - models/frame
     - models/change_points
     - models/segmenter
     - data/timelines/segmenter
-    params: [seed, taxonomy, recogniser, outcomes, outcome_model]
-    outs: [models/outcome, data/outcome_predictions.parquet]
+    params: [seed, taxonomy, recogniser, outcomes, features, outcome_model]
+    outs: [models/outcome, data/outcome_studies]
     metrics:
     - reports/metrics/outcomes.json: {cache: false}
 
+  associations:
+    desc: Test every feature against every outcome.
+    cmd: surgest stage associations
+    deps:
+    - .surgest/code/associations
+    - data/cohort/cases.parquet
+    - data/cohort/outcomes.parquet
+    - data/cohort/covariates.parquet
+    - data/features
+    - data/timelines/segmenter
+    params: [taxonomy, outcomes, outcome_model.timelines, outcome_model.keep_unfamiliar]
+    outs: [reports/associations.html, reports/associations]
+    metrics:
+    - reports/metrics/associations.json: {cache: false}
+
+  concordance:
+    desc: Compare the predicted timelines with the annotated ones.
+    cmd: surgest stage concordance
+    deps:
+    - .surgest/code/concordance
+    - data/cohort/cases.parquet
+    - data/cohort/outcomes.parquet
+    - data/cohort/covariates.parquet
+    - data/features
+    - data/timelines/segmenter
+    - data/outcome_studies
+    params: [seed, taxonomy, outcomes, outcome_model.keep_unfamiliar]
+    outs: [reports/concordance.html, reports/concordance]
+    metrics:
+    - reports/metrics/concordance.json: {cache: false}
+
+  cards:
+    desc: Write a card for each model.
+    cmd: surgest stage cards
+    deps:
+    - .surgest/code/cards
+    - data/cohort/cases.parquet
+    - data/cohort/splits.parquet
+    - models/outcome
+    - reports/metrics/recognition.json
+    - reports/metrics/outcomes.json
+    params: [seed, rate_hz, taxonomy, covariates, attributes, split, encode, frame_model, segmenter, cards]
+    outs: [reports/cards]
+
   report:
-    desc: Write the cohort report.
+    desc: Write the main report, and that of the outcome models.
     cmd: surgest stage report
     deps:
     - .surgest/code/report
+    - data/raw
     - data/cohort/cases.parquet
     - data/cohort/videos.parquet
     - data/cohort/annotations.parquet
@@ -168,12 +216,13 @@ stages:
     - data/probabilities
     - data/timelines
     - data/scores
-    - data/outcome_predictions.parquet
+    - data/outcome_studies
+    - reports/cards
     - reports/metrics/recognition.json
     - reports/metrics/paper_protocol.json
     - reports/metrics/outcomes.json
-    params: [taxonomy, outcomes, split, recogniser, segmenter, outcome_model]
-    outs: [reports/index.html]
+    params: [seed, taxonomy, outcomes, split, recogniser, segmenter, outcome_model]
+    outs: [reports/index.html, reports/outcomes.html, reports/outcomes]
 
   registry:
     desc: Log the training runs to MLflow, and register the models that are new.
@@ -190,6 +239,7 @@ stages:
     - models/change_points
     - models/segmenter
     - models/outcome
+    - reports/cards
     - reports/metrics/recognition.json
     - reports/metrics/outcomes.json
     params: [registry]

@@ -13,6 +13,8 @@ sites: {}
 outcomes:
   recovered: {kind: binary, better: higher}
   function_score: {kind: continuous, better: higher}
+covariates: [age] # clinical columns that gestures must add to, and that associations are adjusted for
+attributes: [age_group] # columns whose groups `make audit-fairness` compares
 
 split:
   by: surgeon
@@ -54,14 +56,20 @@ change_points:
 paper_protocol:
   seeds: [] # [0, 1, 2, 3, 4] adds the papers' random splits to the report
 
+features:
+  first_s: null # a number counts only so many seconds of each case
+
 outcome_model:
   timelines: predicted # or annotated
   keep_unfamiliar: false
-  screened_features: 20
-  trees: 150
-  leaves: 4
-  learning_rate: 0.02
-  min_cases_in_leaf: 5
+  protocol: grouped # or paper, in which test surgeons also train
+  models: [linear, boosting, transformer]
+
+audit_fairness:
+  mitigation: equalized_odds # null for none
+
+cards:
+  tripod: {} # what only you know, by item, such as: 17: Approved by ...
 
 registry:
   tracking_uri: null # null is mlflow.db in this workspace

@@ -4,6 +4,7 @@ import pytest
 from builders import numbered_video, triples, write
 
 from surgest import InputError, Taxonomy
+from surgest.cohort.case_table import NamedColumns
 from surgest.cohort.settings import SiteSettings
 from surgest.cohort.validation import load_cohort
 from surgest.cohort.video_files import VideoInspector
@@ -22,10 +23,10 @@ def raw(tmp_path):
     return folder
 
 
-def load(raw, table, outcomes=None, sites=None):
+def load(raw, table, outcomes=None, sites=None, **named):
     write(raw / "cases.csv", table)
     inspector = VideoInspector(raw.parent / "cache")
-    return load_cohort(raw, Taxonomy.named("dissection"), sites or {}, outcomes or {}, "surgeon", inspector)
+    return load_cohort(raw, Taxonomy.named("dissection"), sites or {}, NamedColumns(outcomes or {}, **named), inspector)
 
 
 def faults(raw, *arguments):

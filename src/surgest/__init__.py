@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from surgest.recognition.probabilities import Probabilities, read_probabilities
     from surgest.recognition.scores import score_timelines
     from surgest.sources import import_cohort, simulate_cohort
+    from surgest.table_study import study_outcome
     from surgest.taxonomy import Taxonomy
     from surgest.timeline import Gesture, Timeline
     from surgest.video.frames import write_frames
@@ -36,6 +37,7 @@ __all__ = [
     "score_timelines",
     "segment_probabilities",
     "simulate_cohort",
+    "study_outcome",
     "write_frames",
 ]
 
@@ -54,6 +56,7 @@ _MODULES = {
     "score_timelines": "recognition.scores",
     "segment_probabilities": "recognition.change_points",
     "simulate_cohort": "sources",
+    "study_outcome": "table_study",
     "write_frames": "video.frames",
 }
 

@@ -15,6 +15,7 @@ from surgest.annotations.window import parse_window, window_overrun
 from surgest.encoders.cache import CachedEncoders, joined
 from surgest.errors import InputError
 from surgest.features.table import feature_table
+from surgest.features.wording import Wording
 from surgest.outcomes.model import OutcomeModel
 from surgest.parallel import progress
 from surgest.recognition.change_point_model import ChangePointModel
@@ -22,6 +23,7 @@ from surgest.recognition.change_points import predict_timeline
 from surgest.recognition.frame_model import FrameModel
 from surgest.recognition.segmenter.model import Segmenter
 from surgest.reports.case_page import case_page
+from surgest.reports.reasons import with_sentences
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_values
 from surgest.storage.sheets import to_csv
@@ -112,6 +114,7 @@ class _Analyser:
             self._config.taxonomy,
             windows={video.stem: window},
             include=self._outcome_model.features if self._outcome_model else (),
+            first_s=self._outcome_model.config.first_s if self._outcome_model else None,
         )
         outcome = self._outcome(features, warnings, unfamiliar)
         texts = {
@@ -139,11 +142,14 @@ class _Analyser:
                         f"The model of {name} learned from cases of {shortest_s:.0f} to {longest_s:.0f} s, so it "
                         "gives no estimate for this one. Choose the same step of the operation with --window."
                     )
+                trusted, wording = known_length and not unfamiliar, Wording(model.config.taxonomy)
+                reasons = with_sentences(model.predictors[name].reasons(features), name, trained.outcome, wording)
                 outcomes[name] = {
                     **trained.outcome.model_dump(),
-                    "prediction": float(predictions[name]) if known_length and not unfamiliar else None,
+                    "prediction": float(predictions[name]) if trusted else None,
+                    "reasons": reasons[["feature", "value", "shift", "text"]].to_dict("records") if trusted else [],
                     "cohort_mean": trained.cohort_mean,
-                    "cross_validation": trained.model_dump(include={"measure", "estimate", "low", "high", "cases"}),
+                    "cross_validation": trained.cross_validation.model_dump(),
                 }
                 if trained.timelines == "annotated":
                     warnings.append(

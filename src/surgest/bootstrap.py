@@ -1,22 +1,65 @@
 """The one bootstrap. It resamples whole surgeons, since one surgeon's cases are not independent."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy.special import ndtr, stdtrit
 
 DRAWS = 1000
 # With fewer groups, the draws are too few in kind to bound anything.
 MIN_GROUPS = 4
 
 
-def interval(statistic: Callable[[np.ndarray], float], groups: np.ndarray, seed: int) -> dict[str, float]:
-    """The 95 % percentile interval of a statistic of row indices. Draws in which it is undefined are dropped."""
+def bounds(
+    statistic: Callable[[np.ndarray], Any], groups: np.ndarray, seed: int, deciding_groups: int | None = None
+) -> np.ndarray:
+    """The 95 % bounds (2, ...) of a statistic of row indices. Draws in which it is undefined are dropped.
+
+    Plain percentiles run narrow with few groups, so they are moved out as Student's t is from the normal (the
+    expanded percentile interval). `deciding_groups` is for a statistic that hangs on just some of the groups.
+    """
     members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
-    if len(members) < MIN_GROUPS:
-        return {"low": math.nan, "high": math.nan}
+    count = len(members) if deciding_groups is None else deciding_groups
+    if count < MIN_GROUPS:
+        return np.full((2, *np.shape(statistic(np.arange(len(groups))))), np.nan)
     draws = np.random.default_rng(seed).integers(len(members), size=(DRAWS, len(members)))
-    values = np.array([statistic(np.concatenate([members[group] for group in draw])) for draw in draws])
+    values = np.array([statistic(np.concatenate([members[group] for group in draw])) for draw in draws], dtype=float)
+    mostly_defined = np.isnan(values).mean(axis=0) <= 0.5
+    tail = ndtr(math.sqrt(count / (count - 1)) * stdtrit(count - 1, 0.025))
+    found = np.nanquantile(np.where(mostly_defined, values, 0), [tail, 1 - tail], axis=0)
+    return np.where(mostly_defined, found, np.nan)
+
+
+def with_intervals(
+    statistics: Callable[[np.ndarray], Mapping[str, float]],
+    groups: np.ndarray,
+    seed: int,
+    deciding_groups: int | None = None,
+) -> dict[str, Any]:
+    """The named statistics of all rows, and under `interval` the `low` and `high` of each."""
+    estimates = {name: float(value) for name, value in statistics(np.arange(len(groups))).items()}
+    found = bounds(lambda rows: list(statistics(rows).values()), groups, seed, deciding_groups).T.tolist()
+    intervals = {name: {"low": low, "high": high} for name, (low, high) in zip(estimates, found, strict=True)}
+    return {**estimates, "interval": intervals}
+
+
+def means_with_intervals(table: pd.DataFrame, groups: np.ndarray, seed: int) -> dict[str, Any]:
+    """The same for the mean of each column."""
+    columns = {name: column.to_numpy(float) for name, column in table.items()}
+    return with_intervals(
+        lambda rows: {name: mean_of_defined(values[rows]) for name, values in columns.items()}, groups, seed
+    )
+
+
+def weighted_mean(pairs: Iterable[tuple[float, float]]) -> float:
+    """Of (value, weight), leaving out the undefined values."""
+    defined = [(value, weight) for value, weight in pairs if not math.isnan(value)]
+    return sum(value * weight for value, weight in defined) / sum(each for _, each in defined) if defined else math.nan
+
+
+def mean_of_defined(values: np.ndarray) -> float:
     defined = values[~np.isnan(values)]
-    low, high = np.quantile(defined, [0.025, 0.975]) if len(defined) >= DRAWS / 2 else (math.nan, math.nan)
-    return {"low": float(low), "high": float(high)}
+    return float(defined.mean()) if len(defined) else math.nan

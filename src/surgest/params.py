@@ -1,15 +1,18 @@
 """params.yaml, parsed once into frozen, typed settings."""
 
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, NonNegativeInt, model_validator
-from ruamel.yaml import YAML, CommentedMap, YAMLError
+from ruamel.yaml import YAML, CommentedMap, CommentedSeq, YAMLError
 
+from surgest.audits.settings import FairnessAuditSettings, SiteAuditSettings
 from surgest.cohort.settings import SiteSettings, SplitSettings
 from surgest.encoders.settings import EncoderSettings, FlowSettings
 from surgest.errors import InputError
+from surgest.features.settings import FeatureSettings
 from surgest.grid import MAX_RATE_HZ
+from surgest.names import folded
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
 from surgest.recognition.change_point_model import ChangePointSettings
 from surgest.recognition.frame_settings import FrameSettings
@@ -35,6 +38,11 @@ class AblationSettings(Settings):
     encoders: tuple[EncoderSettings, ...] = (RESNET, VIT, DINOV2)
 
 
+class CardSettings(Settings):
+    # What only the study's authors know, by the number of the TRIPOD+AI item.
+    tripod: dict[Annotated[str, Field(pattern=r"^([1-9]|1\d|2[0-7])$")], str] = {}
+
+
 class RegistrySettings(Settings):
     tracking_uri: str | None = None
 
@@ -45,6 +53,8 @@ class Params(Stored):
     taxonomy: Taxonomy
     sites: dict[str, SiteSettings] = {}
     outcomes: dict[str, Outcome] = {}
+    covariates: tuple[str, ...] = ()
+    attributes: tuple[str, ...] = ()
     split: SplitSettings = SplitSettings()
     recogniser: Recogniser = "segmenter"
     segmenter: SegmenterSettings = SegmenterSettings()
@@ -53,7 +63,11 @@ class Params(Stored):
     change_points: ChangePointSettings = ChangePointSettings()
     paper_protocol: PaperProtocolSettings = PaperProtocolSettings()
     ablation: AblationSettings = AblationSettings()
+    features: FeatureSettings = FeatureSettings()
     outcome_model: OutcomeModelSettings = OutcomeModelSettings()
+    audit_sites: SiteAuditSettings = SiteAuditSettings()
+    audit_fairness: FairnessAuditSettings = FairnessAuditSettings()
+    cards: CardSettings = CardSettings()
     registry: RegistrySettings = RegistrySettings()
 
     @classmethod
@@ -64,6 +78,12 @@ class Params(Stored):
     def _check_site_aliases(self) -> Self:
         for site in self.sites.values():
             self.taxonomy.check_aliases(site.aliases)
+        return self
+
+    @model_validator(mode="after")
+    def _check_covariates(self) -> Self:
+        if both := [name for name in self.covariates if folded(name) in map(folded, self.outcomes)]:
+            raise ValueError(f"{both[0]!r} cannot be both an outcome and a covariate")
         return self
 
 
@@ -97,5 +117,8 @@ def _on_one_line(value: Any) -> Any:
     """As a block, a mapping would be written below the comment that belongs to the next key."""
     if isinstance(value, dict):
         value = CommentedMap(value)
+        value.fa.set_flow_style()
+    elif isinstance(value, list):
+        value = CommentedSeq(value)
         value.fa.set_flow_style()
     return value

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.stats import rankdata
 
 
 def auc(truth: np.ndarray, predicted: np.ndarray) -> float:
@@ -11,10 +10,21 @@ def auc(truth: np.ndarray, predicted: np.ndarray) -> float:
     yes = truth == 1
     if yes.all() or not yes.any():
         return math.nan
-    return float((rankdata(predicted)[yes].mean() - (yes.sum() + 1) / 2) / (~yes).sum())
+    return float(_below(predicted[yes], predicted[~yes]).mean() / (~yes).sum())
 
 
 def spearman(truth: np.ndarray, predicted: np.ndarray) -> float:
-    if np.ptp(truth) == 0 or np.ptp(predicted) == 0:
+    if len(truth) < 2 or np.ptp(truth) == 0 or np.ptp(predicted) == 0:
         return math.nan
-    return float(np.corrcoef(rankdata(truth), rankdata(predicted))[0, 1])
+    return float(np.corrcoef(ranks(truth), ranks(predicted))[0, 1])
+
+
+def ranks(values: np.ndarray) -> np.ndarray:
+    """From 0.5 up; equal values share their mean rank."""
+    return _below(values, values)
+
+
+def _below(values: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """How many of the others lie below each value, with a tie as a half."""
+    ordered = np.sort(others)
+    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / 2

@@ -2,14 +2,22 @@
 
 from pathlib import Path
 
-from surgest.cohort.jigsaws import write_jigsaws_cohort
+from surgest.cohort.importers.jigsaws import write_jigsaws_cohort
+from surgest.cohort.importers.multibypass140 import write_multibypass140_cohort
+from surgest.cohort.importers.sar_rarp50 import write_sar_rarp50_cohort
+from surgest.cohort.importers.socal import write_socal_cohort
 from surgest.cohort.simulation.cohort import write_simulated_cohort
 from surgest.cohort.simulation.settings import Simulation
 from surgest.errors import InputError
 from surgest.names import suggest
 from surgest.ops.scaffold import fill_workspace
 
-IMPORTERS = {"jigsaws": write_jigsaws_cohort}
+IMPORTERS = {
+    "jigsaws": write_jigsaws_cohort,
+    "socal": write_socal_cohort,
+    "multibypass140": write_multibypass140_cohort,
+    "sar-rarp50": write_sar_rarp50_cohort,
+}
 
 
 def simulate_cohort(into: Path | str, **settings: float) -> Path:

@@ -22,6 +22,8 @@ class Workspace:
         self.videos = data / "cohort/videos.parquet"
         self.annotations = data / "cohort/annotations.parquet"
         self.outcomes = data / "cohort/outcomes.parquet"
+        self.covariates = data / "cohort/covariates.parquet"
+        self.attributes = data / "cohort/attributes.parquet"
         self.folds = data / "cohort/folds.parquet"
         self.splits = data / "cohort/splits.parquet"
         self.cohort_notes = data / "cohort/notes.json"
@@ -33,7 +35,8 @@ class Workspace:
         self.unfamiliar = data / "timelines/segmenter/unfamiliar.json"
         self.scores = data / "scores"
         self.features = data / "features"
-        self.outcome_predictions = data / "outcome_predictions.parquet"
+        self.outcome_predictions = data / "outcome_studies/predictions.parquet"
+        self.outcome_reasons = data / "outcome_studies/reasons.parquet"
 
         self.models = self.root / "models"
         self.frame_model = self.models / "frame"
@@ -43,7 +46,9 @@ class Workspace:
         self.fold_segmenters = self.models / "segmenter_folds"
         self.outcome_model = self.models / "outcome"
 
+        self.reports = self.root / "reports"
         self.report = self.root / "reports/index.html"
+        self.cards = self.root / "reports/cards"
         self.recognition_metrics = self.root / "reports/metrics/recognition.json"
         self.paper_protocol_metrics = self.root / "reports/metrics/paper_protocol.json"
         self.ablation_metrics = self.root / "reports/metrics/ablation.json"

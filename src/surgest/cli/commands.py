@@ -56,12 +56,18 @@ def score(truth: Path, predicted: Path, taxonomy: str | None = None, **options: 
     _print(json.dumps(scores, indent=2) + "\n")
 
 
-def features(timelines: Path, taxonomy: str | None = None) -> None:
+def features(timelines: Path, taxonomy: str | None = None, **options: Any) -> None:
     """Print the feature table of a timeline CSV, one row for each case."""
     from surgest.storage.sheets import to_csv
 
     chosen = _taxonomy(taxonomy)
-    _print(to_csv(surgest.feature_table(surgest.read_timelines(timelines, chosen), chosen).reset_index()))
+    _print(to_csv(surgest.feature_table(surgest.read_timelines(timelines, chosen), chosen, **options).reset_index()))
+
+
+def outcomes(taxonomy: str | None = None, **options: Any) -> None:
+    """Cross-validate outcome models on a table of cases and features, and test each feature."""
+    surgest.study_outcome(taxonomy=_taxonomy(taxonomy), **options)
+    _print(f"{options['out'] / 'index.html'}\n")
 
 
 def stage(name: str) -> None:

@@ -35,10 +35,10 @@ def build_parser() -> argparse.ArgumentParser:
     add("--seed", type=int, help="default 0")
 
     add = command("import", commands.import_).add_argument
-    add("kind", metavar="KIND", help="jigsaws")
+    add("kind", metavar="KIND", help="jigsaws, socal, multibypass140 or sar-rarp50")
     add("source", metavar="SRC", type=Path, help="your download, in the publisher's layout")
     add("--into", metavar="DIR", type=Path, required=True, help="the workspace, made if need be")
-    add("--task", metavar="T", help="one task, such as Suturing (default: all)")
+    add("--task", metavar="T", help="one of JIGSAWS's, such as Suturing (default: all); or MultiBypass140's phases")
 
     add = command("analyze", commands.analyze).add_argument
     add("videos", metavar="VIDEO", type=Path, nargs="+")
@@ -66,6 +66,19 @@ def build_parser() -> argparse.ArgumentParser:
     add = command("features", commands.features).add_argument
     add("timelines", metavar="TIMELINES.csv", type=Path)
     add("--taxonomy", metavar="T", help=TAXONOMY_HELP)
+    add("--first-s", metavar="N", type=float, help="count only the first N seconds of each case")
+
+    add = command("outcomes", commands.outcomes).add_argument
+    add("table", metavar="TABLE.csv", type=Path, help="case_id, site, surgeon, the outcome, and features")
+    add("--outcome", metavar="COLUMN", required=True, help="binary (yes/no, 1/0) or continuous")
+    add("--out", metavar="DIR", type=Path, required=True)
+    add("--better", choices=["higher", "lower"], help="which is the good outcome; yes is higher (default higher)")
+    add("--covariate", dest="covariates", metavar="COLUMN", action="append", help="a clinical column; may be repeated")
+    add("--ignore", metavar="COLUMN", action="append", help="no feature, such as another outcome; may be repeated")
+    add("--length", metavar="COLUMN", help="the case's length (default: span_s, or a name like it)")
+    add("--taxonomy", metavar="T", help="names the gestures: " + TAXONOMY_HELP)
+    add("--protocol", choices=["grouped", "paper"], help="paper lets test surgeons train (default grouped)")
+    add("--seed", type=int, help="default 0")
 
     command("stage", commands.stage).add_argument("name", metavar="NAME")
     return parser

@@ -1,6 +1,6 @@
 """Reading and checking cases.csv."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -8,18 +8,25 @@ from pathlib import Path
 import pandas as pd
 
 from surgest.annotations.window import parse_window
+from surgest.cohort.columns import covariate, identities, known, named_column, numbers_or_categories, yes_or_no
 from surgest.cohort.expectations import Checker, Rule, expect
 from surgest.errors import Fault, InputError
-from surgest.names import folded, suggest
+from surgest.names import folded
 from surgest.outcomes.settings import Outcome
 from surgest.storage.sheets import Sheet, read_sheet
 
 REQUIRED = ("case_id", "site", "surgeon")
 OPTIONAL = ("video", "annotation", "task", "window", "patient", "holdout", "simulated")
-YES_NO = dict.fromkeys(("yes", "y", "true", "1", "1.0", "1,0"), 1.0) | dict.fromkeys(
-    ("no", "n", "false", "0", "0.0", "0,0"), 0.0
-)
-NOT_KNOWN = ("", "na", "n/a", "nan", "#n/a", "null")
+
+
+@dataclass(frozen=True)
+class NamedColumns:
+    """The columns to which params.yaml gives a role."""
+
+    outcomes: Mapping[str, Outcome]
+    split_by: str = "surgeon"
+    covariates: Sequence[str] = ()
+    attributes: Sequence[str] = ()
 
 
 @dataclass
@@ -27,24 +34,25 @@ class CaseTable:
     """Tables indexed by the file's rows. In `cases`, `unit` is the value that folds are split by."""
 
     cases: pd.DataFrame
-    outcomes: pd.DataFrame
+    # The outcomes, the covariates and the attributes, under those names.
+    by_role: dict[str, pd.DataFrame]
     faults: list[Fault]
     notes: list[str]
 
 
-def read_case_table(path: Path, outcomes: Mapping[str, Outcome], split_by: str, checker: Checker) -> CaseTable:
+def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTable:
     sheet = read_sheet(path, REQUIRED, OPTIONAL)
     if sheet.cells.empty and not sheet.faults:
         raise InputError(f"{path}: lists no cases")
-    cases = sheet.cells.reindex(columns=[*REQUIRED, *OPTIONAL], fill_value="").astype("str")
-    cases["case_id"] = cases["case_id"].str.normalize("NFC")
-    cases = cases.assign(file=sheet.name, row=cases.index, folded_id=cases["case_id"].map(folded))
     notes = _misspelt_columns(sheet)
-    cases.loc[cases["patient"].map(folded).isin(NOT_KNOWN), "patient"] = ""
-    for column in ("site", "surgeon", "patient"):
-        cases[column] = _one_spelling(cases[column], notes)
-    unit = _column(sheet, "case_id" if split_by == "case" else split_by, "split.by")
-    cases["unit"] = unit.map(folded)
+    cases = identities(sheet.cells.reindex(columns=[*REQUIRED, *OPTIONAL], fill_value="").astype("str"), notes)
+    cases = cases.assign(file=sheet.name, row=cases.index, folded_id=cases["case_id"].map(folded))
+
+    def column(name: str, param: str) -> pd.Series:
+        return named_column(sheet, name, f"`{param}` in params.yaml")
+
+    unit = column("case_id" if named.split_by == "case" else named.split_by, "split.by")
+    cases["unit"] = (cases["surgeon"] if unit.name == "surgeon" else unit).map(folded)
     cases["window_problem"] = cases["window"].map(_window_problem)
 
     rules = [
@@ -65,38 +73,28 @@ def read_case_table(path: Path, outcomes: Mapping[str, Outcome], split_by: str, 
     )
     sheet.faults += checker.faults(cases[cases["patient"] != ""], [whole_patients])
 
-    values = {
-        outcome: _typed(sheet, _column(sheet, outcome, "outcomes"), settings.kind, checker)
-        for outcome, settings in outcomes.items()
+    by_role = {
+        "outcomes": {
+            name: _typed(sheet, column(name, "outcomes"), outcome.kind, checker)
+            for name, outcome in named.outcomes.items()
+        },
+        "covariates": {name: covariate(sheet, column(name, "covariates"), notes) for name in named.covariates},
+        "attributes": {
+            name: numbers_or_categories(sheet, column(name, "attributes"), notes) for name in named.attributes
+        },
     }
-    return CaseTable(cases, pd.DataFrame(values, index=cases.index), sheet.faults, notes)
-
-
-def _column(sheet: Sheet, name: str, param: str) -> pd.Series:
-    if column := sheet.column_named(name):
-        return sheet.cells[column]
-    cause = f"no column {name!r}, which `{param}` in params.yaml names; {suggest(name, sheet.cells)}"
-    sheet.faults.append(Fault(sheet.name, None, cause))
-    return pd.Series("", index=sheet.cells.index, name=name, dtype="str")
+    tables = {role: pd.DataFrame(columns, index=cases.index) for role, columns in by_role.items()}
+    return CaseTable(cases, tables, sheet.faults, list(dict.fromkeys(notes)))
 
 
 def _typed(sheet: Sheet, texts: pd.Series, kind: str, checker: Checker) -> pd.Series:
     """A column as numbers, NaN where it is not known."""
-    values = texts.map(folded).map(YES_NO).astype(float) if kind == "binary" else sheet.numbers(texts)
+    values = yes_or_no(texts) if kind == "binary" else sheet.numbers(texts)
     allowed = "yes or no (1 or 0)" if kind == "binary" else "a number"
     cells = pd.DataFrame({"file": sheet.name, "row": texts.index, "name": texts.name, "text": texts, "value": values})
     rule = Rule(expect.ExpectColumnValuesToNotBeNull(column="value"), f"{{name}} must be {allowed} (got {{text!r}})")
-    sheet.faults += checker.faults(cells[~texts.map(folded).isin(NOT_KNOWN)], [rule])
+    sheet.faults += checker.faults(cells.loc[known(texts).index], [rule])
     return values
-
-
-def _one_spelling(names: pd.Series, notes: list[str]) -> pd.Series:
-    """`Smith` and `smith` are one surgeon; as two, one of them would train the model that predicts the other."""
-    unified = names.groupby(names.map(folded)).transform("min")
-    for typed, kept in sorted(set(zip(names, unified, strict=True))):
-        if typed != kept:
-            notes.append(f"The {names.name} {typed!r} is taken to be {kept!r}.")
-    return unified
 
 
 def _misspelt_columns(sheet: Sheet) -> list[str]:

@@ -49,15 +49,19 @@ def with_groups(cases: pd.DataFrame) -> pd.DataFrame:
 
 
 def assign_folds(cases: pd.DataFrame, settings: SplitSettings, earlier: Mapping[str, int]) -> pd.Series:
-    """Each case's fold. A unit keeps its earlier fold; a new group joins the fold with the fewest cases."""
+    """Each case's fold. A unit keeps its earlier fold; a new group joins the emptiest, for its site and then in all."""
     cases = cases.assign(earlier=cases["unit"].map(earlier), teaches=_teaches(cases))
-    groups = cases.groupby("group").agg(fold=("earlier", "min"), teaching=("teaches", "sum"), cases=("unit", "size"))
+    groups = cases.groupby("group").agg(
+        fold=("earlier", "min"), teaching=("teaches", "sum"), cases=("unit", "size"), site=("site", "min")
+    )
     for name, group in groups[groups["fold"].isna()].sort_values(["teaching", "cases"], ascending=False).iterrows():
         if settings.folds == "each":
             groups.loc[name, "fold"] = groups["fold"].fillna(0).max() + 1
             continue
-        loads = groups.groupby("fold").sum().reindex(range(1, settings.folds + 1), fill_value=0)
-        order = ["teaching", "cases"] if group["teaching"] else ["cases"]
+        kind = "teaching" if group["teaching"] else "cases"
+        loads = groups[["teaching", "cases"]].assign(at_site=groups[kind] * (groups["site"] == group["site"]))
+        loads = loads.groupby(groups["fold"]).sum().reindex(range(1, settings.folds + 1), fill_value=0)
+        order = ["at_site", kind, "cases"]
         groups.loc[name, "fold"] = loads.sort_values(order, kind="stable").index[0]
     return cases["group"].map(groups["fold"]).astype(int)
 
@@ -67,15 +71,16 @@ def fold_splits(cases: pd.DataFrame, settings: SplitSettings, seed: int) -> list
     cases = cases[_teaches(cases)]
     if cases["fold"].nunique() < 2:
         return []
-    splits = []
-    for fold, test in cases.groupby("fold"):
-        rest = cases[cases["fold"] != fold]
-        units = rest["group" if rest["group"].nunique() >= MIN_GROUPS_TO_SPARE_ONE else "operation"]
-        validation = _draw(units, settings.validation_share, (seed, fold))
-        # A lone training case has to validate itself.
-        validation_ids = rest["case_id"][validation] if validation.any() else rest["case_id"]
-        splits.append(Split(fold, tuple(rest["case_id"][~validation]), tuple(validation_ids), tuple(test["case_id"])))
-    return splits
+    return [split_off(fold, test, cases[cases["fold"] != fold], settings, seed) for fold, test in cases.groupby("fold")]
+
+
+def split_off(number: int, test: pd.DataFrame, rest: pd.DataFrame, settings: SplitSettings, seed: int) -> Split:
+    """Draw the validation cases from those that may train."""
+    units = rest["group" if rest["group"].nunique() >= MIN_GROUPS_TO_SPARE_ONE else "operation"]
+    validation = _draw(units, settings.validation_share, (seed, number))
+    # A lone training case has to validate itself.
+    validation_ids = rest["case_id"][validation] if validation.any() else rest["case_id"]
+    return Split(number, tuple(rest["case_id"][~validation]), tuple(validation_ids), tuple(test["case_id"]))
 
 
 def paper_split(cases: pd.DataFrame, seed: int) -> Split:

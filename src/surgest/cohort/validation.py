@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from surgest.cohort.case_annotations import check_annotations
-from surgest.cohort.case_table import read_case_table
+from surgest.cohort.case_table import NamedColumns, read_case_table
 from surgest.cohort.case_videos import check_videos
 from surgest.cohort.expectations import Checker
 from surgest.cohort.paths import listed_paths
@@ -17,7 +17,6 @@ from surgest.cohort.settings import SiteSettings
 from surgest.cohort.video_files import VideoInspector
 from surgest.errors import raise_faults
 from surgest.names import folded
-from surgest.outcomes.settings import Outcome
 from surgest.taxonomy import Taxonomy
 from surgest.timeline import Timeline
 
@@ -31,7 +30,8 @@ class Cohort:
     cases: pd.DataFrame
     videos: pd.DataFrame
     timelines: dict[str, Timeline]
-    outcomes: pd.DataFrame
+    # The outcomes, the covariates and the attributes, under those names.
+    by_role: dict[str, pd.DataFrame]
     # What is no fault, but a reader of the results should know.
     notes: list[str]
 
@@ -40,12 +40,11 @@ def load_cohort(
     raw: Path,
     taxonomy: Taxonomy,
     sites: Mapping[str, SiteSettings],
-    outcomes: Mapping[str, Outcome],
-    split_by: str,
+    named: NamedColumns,
     inspector: VideoInspector,
 ) -> Cohort:
     checker = Checker()
-    table = read_case_table(raw / "cases.csv", outcomes, split_by, checker)
+    table = read_case_table(raw / "cases.csv", named, checker)
     videos, video_faults = check_videos(table.cases, raw, inspector, checker)
     durations_s = videos.set_index("row")["duration_s"]
     timelines, annotation_faults = check_annotations(table.cases, durations_s, raw, taxonomy, sites, checker)
@@ -75,7 +74,7 @@ def load_cohort(
         cases.sort_values("case_id", ignore_index=True),
         videos.sort_values("case_id", ignore_index=True),
         dict(sorted(timelines.items())),
-        table.outcomes.set_axis(pd.Index(cases["case_id"])).sort_index(),
+        {role: each.set_axis(pd.Index(cases["case_id"])).sort_index() for role, each in table.by_role.items()},
         notes,
     )
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from surgest.errors import InputError
 from surgest.taxonomy import Taxonomy
-from surgest.timeline import Timeline, Window
+from surgest.timeline import TIME_TOLERANCE_S, Timeline, Window
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,13 @@ class GestureSequence:
                 rows.append((index_of[gesture.label], *times_s, span_index, chain))
         labels, starts_s, ends_s, spans, chains = np.reshape(rows, (-1, 5)).T
         return cls(labels.astype(int), starts_s, ends_s, spans.astype(int), chains.astype(int))
+
+    def until(self, seconds: float) -> "GestureSequence":
+        """What happens within so long of the first gesture's start."""
+        end_s = self.starts_s[0] + seconds if len(self.labels) else 0
+        kept = self.starts_s < end_s - TIME_TOLERANCE_S
+        ends_s = np.minimum(self.ends_s[kept], end_s)
+        return GestureSequence(self.labels[kept], self.starts_s[kept], ends_s, self.spans[kept], self.chains[kept])
 
     def ngrams(self, n: int) -> np.ndarray:
         """Label indices (count, n) of every n gestures in a row within one chain."""

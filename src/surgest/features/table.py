@@ -1,5 +1,6 @@
 """The feature table: one row for each case."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
@@ -20,16 +21,20 @@ def feature_table(
     *,
     windows: Mapping[str, Window] | None = None,
     include: Iterable[str] = (),
+    first_s: float | None = None,
 ) -> pd.DataFrame:
     """Features indexed by case id, from annotated or predicted timelines alike. NaN means undefined.
 
     The taxonomy defaults to the labels seen, so name one for tables that are to be compared. A taxonomy of
-    more than 16 labels gets only the n-grams that occur, and those that `include` names.
+    more than 16 labels gets only the n-grams that occur, and those that `include` names. `first_s` counts only
+    so many seconds from each case's first gesture.
     """
+    if first_s is not None and not first_s > 0:
+        raise InputError(f"the first seconds to count must be above 0 (got {first_s})")
     taxonomy = taxonomy or Taxonomy.seen_in(gesture.label for timeline in timelines.values() for gesture in timeline)
     labels = taxonomy.gestures
     cases = [
-        GestureSequence.of(timeline, taxonomy, (windows or {}).get(case_id, WHOLE_RECORDING))
+        GestureSequence.of(timeline, taxonomy, (windows or {}).get(case_id, WHOLE_RECORDING)).until(first_s or math.inf)
         for case_id, timeline in timelines.items()
     ]
     ngrams = NgramColumns(labels, cases, set(include))

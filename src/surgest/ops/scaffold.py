@@ -17,6 +17,7 @@ from surgest.workspace import Workspace
 TEMPLATE_FILES = ["dvc.yaml", "params.yaml", "Makefile", ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore"]
 # The template's params are those of the simulated cohort, which trains briefly and downloads nothing.
 FULL_TRAINING = {"segmenter.profile": "default", "frame_model.windows_per_epoch": FrameSettings().windows_per_epoch}
+NO_COLUMNS: dict[str, Any] = {"outcomes": {}, "covariates": [], "attributes": []}
 # With no hash yet: `dvc repro` adds one, and so versions the data without a `dvc add`.
 RAW_POINTER = "outs:\n- path: raw\n  hash: md5\n"
 
@@ -36,7 +37,7 @@ def init_workspace(folder: Path | str) -> Path:
     for name in TEMPLATE_FILES:
         shutil.copyfile(template / name, root / name)
     workspace.raw_pointer.write_text(RAW_POINTER)
-    set_params(workspace.params_file, {"outcomes": {}, **FULL_TRAINING})
+    set_params(workspace.params_file, NO_COLUMNS | FULL_TRAINING)
     start_repository(root, [*TEMPLATE_FILES, "data/raw.dvc"])
     return root
 
@@ -60,7 +61,7 @@ def fill_workspace(folder: Path | str, write_cohort: Callable[[Path], dict[str, 
         if is_new:
             init_workspace(workspace.root)
         trains_briefly = Params.read(workspace.params_file).segmenter.profile == "quick"
-        set_params(workspace.params_file, (FULL_TRAINING if trains_briefly else {}) | params)
+        set_params(workspace.params_file, (FULL_TRAINING if trains_briefly else {}) | NO_COLUMNS | params)
         workspace.raw.mkdir(parents=True, exist_ok=True)
         # The case table comes last: it is what marks a cohort as present.
         for entry in sorted(draft.iterdir(), key=lambda path: path.name == "cases.csv"):

@@ -39,12 +39,22 @@ class Run:
     children: Sequence["Run"] = field(default_factory=tuple)
 
 
-def register(run: Run, folders: dict[str, Path], tags: Mapping[str, str], experiment_id: str) -> str:
-    """The version of the model `run.name` with these files, data and metrics, which is logged if it is new."""
+def register(run: Run, folders: dict[str, Path], tags: Mapping[str, str], experiment_id: str, cards: Path) -> str:
+    """The version of the model `run.name` with these files, data and metrics, which is logged if it is new.
+
+    Its card is logged each time, since the authors may add to it later.
+    """
+    found = _version(run, folders, tags, experiment_id)
+    for file in cards.glob(f"{run.name}.*"):
+        mlflow.MlflowClient().log_artifact(found.run_id, str(file), "card")
+    return str(found.version)
+
+
+def _version(run: Run, folders: dict[str, Path], tags: Mapping[str, str], experiment_id: str) -> Any:
     identity = hash_values(hash_paths(*folders.values()), tags["data_hash"], run.metrics)
     client = mlflow.MlflowClient()
     for known in client.search_model_versions(f"name = '{run.name}' and tags.identity = '{identity}'"):
-        return str(known.version)
+        return known
 
     served = SERVED[run.name]
     example, output = served.example(folders)
@@ -67,7 +77,7 @@ def register(run: Run, folders: dict[str, Path], tags: Mapping[str, str], experi
             input_example=example,
             pip_requirements=_requirements(),
         )
-    return str(mlflow.register_model(logged.model_uri, run.name, tags={**tags, "identity": identity}).version)
+    return mlflow.register_model(logged.model_uri, run.name, tags={**tags, "identity": identity})
 
 
 def _log(run: Run, tags: Mapping[str, str], experiment_id: str) -> mlflow.ActiveRun:

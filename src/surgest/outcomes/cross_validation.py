@@ -1,73 +1,91 @@
-"""Out-of-fold predictions of one outcome, and their measures beside two trivial baselines."""
+"""The outer loop of the nested cross-validation: each case predicted by models that never saw its fold."""
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from surgest.bootstrap import interval
-from surgest.outcomes.boosting import fit_predictor
-from surgest.outcomes.settings import Outcome, OutcomeModelSettings
-from surgest.ranks import auc, spearman
+from surgest.outcomes.folds import balanced_folds
+from surgest.outcomes.predictor import Predictor
+from surgest.outcomes.selection import Selection, select
+from surgest.outcomes.settings import OutcomeModelSettings
+from surgest.outcomes.study_data import StudyData
+from surgest.parallel import fan_out
 
-MIN_CASES = 10
-MAIN_MEASURE = {"binary": "auc", "continuous": "spearman"}
+# For the baselines, and for gestures with covariates too, so that their difference is not one of models.
+BASELINE_MODELS = ("linear", "boosting")
+MIN_TRAINING_CASES = 5
 
 
-def obstacle(cases: pd.DataFrame, settings: OutcomeModelSettings) -> str | None:
-    """Why these cases (columns `value`, `fold`) cannot be cross-validated, if so."""
-    if len(cases) < MIN_CASES:
-        return f"{len(cases)} cases have both a timeline and this outcome; at least {MIN_CASES} are needed"
-    if cases["value"].nunique() < 2:
-        return "every case has the same value"
-    fewest, needed = len(cases) - cases["fold"].value_counts().max(), 2 * settings.min_cases_in_leaf
-    if fewest < needed:
-        return f"leaving out the largest fold leaves {fewest} cases, and a tree needs {needed} to learn anything"
+class OutOfFold(NamedTuple):
+    # The cases, with `fold`, `prediction`, the `model` chosen, and one column for each family and baseline.
+    predictions: pd.DataFrame
+    reasons: pd.DataFrame
+    # From all cases, by the same procedure.
+    final: Predictor
+
+
+def fold_groups(data: StudyData, settings: OutcomeModelSettings) -> np.ndarray:
+    """What stays in one fold: a surgeon's cases; or an operation's, for the paper or where there is one surgeon."""
+    by_surgeon = settings.protocol == "grouped" and data.cases["cluster"].nunique() > 1
+    return pd.factorize(data.cases["cluster" if by_surgeon else "operation"], sort=True)[0]
+
+
+def outer_folds(data: StudyData, settings: OutcomeModelSettings, seed: int) -> np.ndarray:
+    return balanced_folds(data.values, fold_groups(data, settings), settings.folds, seed)
+
+
+def obstacle(data: StudyData, settings: OutcomeModelSettings, seed: int) -> str | None:
+    """Why these cases cannot be cross-validated, if so."""
+    if reason := data.obstacle():
+        return reason
+    folds = outer_folds(data, settings, seed)
+    for rest in (data.values[folds != fold] for fold in np.unique(folds)):
+        if len(rest) < MIN_TRAINING_CASES:
+            return f"leaving out the largest fold leaves {len(rest)} cases; at least {MIN_TRAINING_CASES} are needed"
+        if np.ptp(rest) == 0:
+            return "the outcome differs from the usual one only in a single fold, such as one surgeon's cases"
     return None
 
 
-def cross_validate(
-    features: pd.DataFrame, cases: pd.DataFrame, outcome: Outcome, settings: OutcomeModelSettings, seed: int
-) -> pd.DataFrame:
-    """`cases` with the predictions of `model`, `length_alone` and `training_mean`, none of which saw its fold."""
-    features, values = features.loc[cases.index], cases["value"].to_numpy()
-    predictions = cases.assign(model=np.nan, length_alone=np.nan, training_mean=np.nan)
-    for fold in cases["fold"].unique():
-        test = (cases["fold"] == fold).to_numpy()
-        for name, table in (("model", features), ("length_alone", features[["span_s"]])):
-            predictor = fit_predictor(table[~test], values[~test], outcome, settings, seed)
-            predictions.loc[test, name] = predictor.predict(table[test])
-        predictions.loc[test, "training_mean"] = values[~test].mean()
-    return predictions
+def cross_validate(data: StudyData, settings: OutcomeModelSettings, seed: int) -> OutOfFold:
+    folds = outer_folds(data, settings, seed)
+    jobs = [partial(_predict_fold, data, folds == fold, settings, seed) for fold in np.unique(folds)]
+    *by_fold, final = run_fits([*jobs, partial(fit_gestures, data, settings, seed)], settings, data.name)
+    predictions, reasons = (pd.concat(parts) for parts in zip(*by_fold, strict=True))
+    return OutOfFold(data.cases.assign(fold=folds).join(predictions), reasons.reset_index(drop=True), final.best)
 
 
-def measure(predictions: pd.DataFrame, outcome: Outcome, seed: int) -> dict[str, Any]:
-    """Measures of the pooled predictions. Intervals resample the `cluster` column."""
-    values, groups = predictions["value"].to_numpy(), predictions["cluster"].to_numpy(dtype=str)
-    ranking = auc if outcome.kind == "binary" else spearman
+def fit_gestures(data: StudyData, settings: OutcomeModelSettings, seed: int) -> Selection:
+    return _fit(data, data.features, settings, seed)
 
-    def errors(name: str) -> dict[str, float]:
-        predicted = predictions[name].to_numpy()
-        if outcome.kind == "continuous":
-            return {"mae": float(np.abs(predicted - values).mean())}
-        return {
-            "accuracy": float(np.mean((predicted >= 0.5) == values)),
-            "brier": float(np.mean((predicted - values) ** 2)),
-        }
 
-    def ranked(name: str) -> dict[str, Any]:
-        predicted = predictions[name].to_numpy()
-        return {
-            MAIN_MEASURE[outcome.kind]: ranking(values, predicted),
-            "interval": interval(lambda rows: ranking(values[rows], predicted[rows]), groups, seed),
-            **errors(name),
-        }
+def run_fits(jobs: Sequence[Callable[[], Any]], settings: OutcomeModelSettings, name: str) -> list[Any]:
+    """Without the transformer, the fits take less time than processes do to start."""
+    using = "transformer" in settings.models
+    return fan_out(lambda job: job(), jobs, f"Modelling {name}", "processes" if using else "this thread")
 
-    return {
-        **ranked("model"),
-        "length_alone": ranked("length_alone"),
-        # Ranked too: it shows how far below chance pooling the folds puts a model that knows nothing.
-        "training_mean": ranked("training_mean"),
-        "cases": len(values),
-        "clusters": len(set(groups)),
-    }
+
+def _fit(data: StudyData, table: pd.DataFrame, settings: OutcomeModelSettings, seed: int, kept: int = 0) -> Selection:
+    return select(table, data.values, fold_groups(data, settings), data.outcome.binary, settings, seed, kept)
+
+
+def _predict_fold(
+    data: StudyData, test: np.ndarray, settings: OutcomeModelSettings, seed: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    training, features = data.subset(~test), data.features[test]
+    selection = fit_gestures(training, settings, seed)
+    by_family = {family: predictor.predict(features) for family, predictor in selection.predictors.items()}
+    columns = {"prediction": by_family[selection.chosen], "model": selection.chosen, **dict(sorted(by_family.items()))}
+    columns["majority"] = training.values.mean()
+
+    tables = {"length_alone": (data.features[[data.length]], 1)} if data.length else {}
+    if count := data.covariates.shape[1]:
+        covariates = data.covariates.add_prefix("covariate ")
+        tables |= {"covariates_alone": (covariates, count), "with_covariates": (covariates.join(data.features), count)}
+    simpler = settings.model_copy(update={"models": BASELINE_MODELS})
+    for name, (table, kept) in tables.items():
+        columns[name] = _fit(training, table[~test], simpler, seed, kept).best.predict(table[test])
+    return pd.DataFrame(columns, index=features.index), selection.best.reasons(features)

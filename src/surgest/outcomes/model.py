@@ -1,46 +1,47 @@
 """The outcome model: its folder, and its predictions from a feature table."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
-import lightgbm
-import numpy as np
 import pandas as pd
 
-from surgest.errors import InputError
-from surgest.outcomes.settings import Outcome, OutcomeModelSettings
+from surgest.outcomes.predictor import Predictor, PredictorConfig
+from surgest.outcomes.settings import Outcome, OutcomeModelSettings, Source
 from surgest.storage.schema import Settings, Stored
 from surgest.taxonomy import Taxonomy
 
-Source = Literal["predicted", "annotated"]
 
+class Validation(Settings):
+    """Kept with a model, so that a prediction can be shown beside what it is worth."""
 
-@dataclass(frozen=True)
-class OutcomePredictor:
-    features: tuple[str, ...]
-    booster: lightgbm.Booster
+    measure: Literal["auc", "spearman"]
+    estimate: float | None
+    low: float | None
+    high: float | None
+    cases: int
+    exploratory: bool
+    warnings: tuple[str, ...]
 
-    def predict(self, table: pd.DataFrame) -> np.ndarray:
-        """The probability of yes, or the value, for each row."""
-        if missing := [name for name in self.features if name not in table]:
-            raise InputError(f"the outcome model needs the features {', '.join(missing)}")
-        return np.asarray(self.booster.predict(table[list(self.features)].to_numpy(dtype=float)))
+    @classmethod
+    def of(cls, metrics: dict, outcome: Outcome) -> Self:
+        figures = {"estimate": metrics[outcome.measure], **metrics["interval"][outcome.measure]}
+        return cls(
+            measure=outcome.measure,
+            **{name: None if math.isnan(value) else value for name, value in figures.items()},
+            **{name: metrics[name] for name in ("cases", "exploratory", "warnings")},
+        )
 
 
 class TrainedOutcome(Settings):
     outcome: Outcome
     timelines: Source
-    features: tuple[str, ...]
-    cases: int
+    predictor: PredictorConfig
     cohort_mean: float
     # Of the shortest and the longest case that it learned from.
     span_range_s: tuple[float, float]
-    # Cross-validated, so that a prediction can be shown beside what it is worth.
-    measure: Literal["auc", "spearman"]
-    estimate: float | None
-    low: float | None
-    high: float | None
+    cross_validation: Validation
 
     def knows_length(self, span_s: float) -> bool:
         """Counts and durations of a far shorter or longer case are not those that it learned from."""
@@ -50,6 +51,8 @@ class TrainedOutcome(Settings):
 class OutcomeConfig(Stored):
     taxonomy: Taxonomy
     settings: OutcomeModelSettings
+    # Its features count only so many seconds of a case, if set.
+    first_s: float | None
     # The recogniser whose timelines it learned from, if there was one.
     recogniser_hash: str | None
     simulated: bool
@@ -59,24 +62,22 @@ class OutcomeConfig(Stored):
 @dataclass(frozen=True)
 class OutcomeModel:
     config: OutcomeConfig
-    predictors: dict[str, OutcomePredictor]
+    predictors: dict[str, Predictor]
 
     @classmethod
-    def load(cls, folder: Path) -> "OutcomeModel":
+    def load(cls, folder: Path) -> Self:
         config = OutcomeConfig.read(folder / "config.json")
-        try:
-            predictors = {
-                name: OutcomePredictor(trained.features, lightgbm.Booster(model_str=_trees(folder, index).read_text()))
-                for index, (name, trained) in enumerate(config.outcomes.items())
-            }
-        except (OSError, lightgbm.basic.LightGBMError) as error:
-            raise InputError(f"{folder}: its trees cannot be loaded ({error})") from error
+        predictors = {
+            name: Predictor.load(trained.predictor, config.settings, folder / str(index))
+            for index, (name, trained) in enumerate(config.outcomes.items())
+        }
         return cls(config, predictors)
 
     def save(self, folder: Path) -> None:
         self.config.write(folder / "config.json")
         for index, name in enumerate(self.config.outcomes):
-            _trees(folder, index).write_text(self.predictors[name].booster.model_to_string())
+            (folder / str(index)).mkdir(exist_ok=True)
+            self.predictors[name].learner.save(folder / str(index))
 
     @property
     def features(self) -> list[str]:
@@ -85,7 +86,3 @@ class OutcomeModel:
     def predict(self, table: pd.DataFrame) -> pd.DataFrame:
         """One column for each outcome."""
         return pd.DataFrame({name: each.predict(table) for name, each in self.predictors.items()}, index=table.index)
-
-
-def _trees(folder: Path, index: int) -> Path:
-    return folder / f"trees-{index}.txt"

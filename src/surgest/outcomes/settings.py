@@ -1,10 +1,15 @@
-"""What an outcome is, and the settings of its model."""
+"""What an outcome is, and the settings of its models."""
 
 from typing import Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from surgest.storage.schema import Settings
+from surgest.training.schedule import Schedule
+
+Family = Literal["linear", "boosting", "transformer"]
+Protocol = Literal["grouped", "paper"]
+Source = Literal["predicted", "annotated"]
 
 
 class Outcome(Settings):
@@ -12,14 +17,52 @@ class Outcome(Settings):
     # For a binary outcome, yes is higher than no.
     better: Literal["higher", "lower"]
 
+    @property
+    def binary(self) -> bool:
+        return self.kind == "binary"
 
-class OutcomeModelSettings(Settings):
-    # Which timelines the final model learns from, where the cohort has both.
-    timelines: Literal["predicted", "annotated"] = "predicted"
-    # Whether the study of predicted timelines takes videos that are unlike the annotated ones.
-    keep_unfamiliar: bool = False
-    screened_features: PositiveInt = 20
+    @property
+    def measure(self) -> Literal["auc", "spearman"]:
+        return "auc" if self.binary else "spearman"
+
+    @property
+    def chance(self) -> float:
+        return 0.5 if self.binary else 0.0
+
+
+class LinearSettings(Settings):
+    screened_features: tuple[PositiveInt, ...] = Field((3, 10, 30), min_length=1)
+    penalties: tuple[PositiveFloat, ...] = Field((2, 20), min_length=1)
+
+
+class BoostingSettings(Settings):
+    screened_features: tuple[PositiveInt, ...] = Field((5, 20), min_length=1)
     trees: PositiveInt = 150
     leaves: int = Field(4, ge=2)
     learning_rate: PositiveFloat = 0.02
     min_cases_in_leaf: PositiveInt = 5
+
+
+class TransformerSettings(Settings):
+    screened_features: tuple[PositiveInt, ...] = Field((10,), min_length=1)
+    width: int = Field(16, gt=0, multiple_of=2)
+    layers: PositiveInt = 1
+    dropout: float = Field(0.2, ge=0, lt=1)
+    batch_cases: PositiveInt = 64
+    schedule: Schedule = Schedule(epochs=25, warmup_epochs=2, learning_rate=0.005, weight_decay=0.1)
+
+
+class OutcomeModelSettings(Settings):
+    """Each list of values is searched inside the folds."""
+
+    # Which timelines the final model learns from, where the cohort has both.
+    timelines: Source = "predicted"
+    # Whether the study of predicted timelines takes videos that are unlike the annotated ones.
+    keep_unfamiliar: bool = False
+    protocol: Protocol = "grouped"
+    folds: int = Field(5, ge=2)
+    inner_folds: int = Field(3, ge=2)
+    models: tuple[Family, ...] = Field(("linear", "boosting", "transformer"), min_length=1)
+    linear: LinearSettings = LinearSettings()
+    boosting: BoostingSettings = BoostingSettings()
+    transformer: TransformerSettings = TransformerSettings()

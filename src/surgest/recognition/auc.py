@@ -1,9 +1,8 @@
 """Area under the ROC curve, by frame, by class and by video."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
+from surgest.bootstrap import mean_of_defined
 from surgest.grid import UNLABELLED
 from surgest.ranks import auc
 
@@ -21,8 +20,3 @@ def auc_by_class(truth: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
 def mean_auc(truth: np.ndarray, probabilities: np.ndarray) -> float:
     """The mean over the labels present."""
     return mean_of_defined(auc_by_class(truth, probabilities))
-
-
-def mean_of_defined(values: Iterable[float]) -> float:
-    defined = [value for value in values if not np.isnan(value)]
-    return float(np.mean(defined)) if defined else np.nan

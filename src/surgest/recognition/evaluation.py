@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import precision_recall_fscore_support, roc_curve
 
+from surgest.bootstrap import mean_of_defined
 from surgest.grid import UNLABELLED, label_indices
-from surgest.recognition.auc import auc_by_class, mean_auc, mean_of_defined
+from surgest.recognition.auc import auc_by_class, mean_auc
 from surgest.recognition.calibration import calibration_error, reliability
 from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.repeats import TOLERANCE_S, count_matches, repeat_boundaries

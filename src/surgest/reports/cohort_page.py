@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.outcomes.cross_validation import MAIN_MEASURE
 from surgest.outcomes.settings import Outcome
 from surgest.recognition.probabilities import Probabilities
 from surgest.reports import figures
@@ -40,8 +39,10 @@ class CohortResults:
     paper_protocol: Mapping[str, Any]
     outcomes: Mapping[str, Outcome]
     outcome_values: pd.DataFrame
-    outcome_predictions: pd.DataFrame
     outcome_metrics: Mapping[str, Any]
+    # The models that have a card.
+    cards: list[str]
+    data_version: str | None
 
 
 def cohort_page(results: CohortResults) -> str:
@@ -58,7 +59,11 @@ def cohort_page(results: CohortResults) -> str:
         sites=[_site(site, cases, results) for site, cases in results.cases.groupby("site")],
         total=_site("All sites", results.cases, results),
         recognition=_recognition(results) if results.recognition else None,
-        outcomes=[_outcome(name, outcome, results) for name, outcome in results.outcomes.items()],
+        outcomes=results.outcomes,
+        outcome_metrics=results.outcome_metrics,
+        cards=results.cards,
+        data_version=results.data_version,
+        home=None,
     )
 
 
@@ -109,26 +114,4 @@ def _recognition(results: CohortResults) -> dict[str, Any]:
         "by_video": figures.auc_by_video(scores),
         "examples": examples,
         "cases": scores.reset_index().to_dict("records"),
-    }
-
-
-def _outcome(name: str, outcome: Outcome, results: CohortResults) -> dict[str, Any]:
-    draw = figures.binary_outcome if outcome.kind == "binary" else figures.continuous_outcome
-    predictions = results.outcome_predictions
-    studies = [
-        {
-            "source": source,
-            "metrics": metrics,
-            "figure": draw(predictions[(predictions["outcome"] == name) & (predictions["timelines"] == source)]),
-        }
-        for source, metrics in results.outcome_metrics[name].items()
-        if "skipped" not in metrics
-    ]
-    skipped = {source: each["skipped"] for source, each in results.outcome_metrics[name].items() if "skipped" in each}
-    return {
-        "name": name,
-        "outcome": outcome,
-        "measure": MAIN_MEASURE[outcome.kind],
-        "studies": studies,
-        "skipped": skipped,
     }

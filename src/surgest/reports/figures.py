@@ -1,20 +1,22 @@
-"""The figures of the cohort report and of a case's page."""
+"""The figures of timelines, recognisers and labels."""
 
 from collections.abc import Mapping
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
-from sklearn.metrics import roc_curve
 
 from surgest.grid import stretches
 from surgest.recognition.probabilities import Probabilities
-from surgest.reports.canvas import GREY, INK, as_image, gesture_colours
+from surgest.reports.canvas import GREY, INK, PALETTE, as_image, gesture_colours
 from surgest.timeline import Timeline
 
 # More points than a page has pixels would only make the file large.
 MAX_POINTS = 1200
+# Neighbours that differ in more than hue.
+SITE_COLOURS = (*PALETTE[::4], *PALETTE[2::4], *PALETTE[1::2])
 
 
 def clock(time_s: float) -> str:
@@ -56,7 +58,13 @@ def timelines_over_probabilities(timelines: Mapping[str, Timeline], probabilitie
 
 @as_image
 def gesture_roc_curves(curves: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
-    return _roc_figure([(curves.index, rates, {"color": colours[label]}) for label, rates in curves.items()])
+    figure = Figure(figsize=(4.4, 4.2))
+    axes = figure.subplots()
+    axes.plot([0, 1], [0, 1], ":", color=GREY)
+    for label, rates in curves.items():
+        axes.plot(curves.index, rates, color=colours[label])
+    axes.set(xlabel="False-positive rate", ylabel="True-positive rate", xlim=(-0.01, 1), ylim=(0, 1.01))
+    return figure
 
 
 @as_image
@@ -86,33 +94,16 @@ def auc_by_video(cases: pd.DataFrame) -> Figure:
 
 
 @as_image
-def binary_outcome(predictions: pd.DataFrame) -> Figure:
-    styles = {"model": {"color": INK, "label": "Gestures"}, "length_alone": {"color": GREY, "label": "Length alone"}}
-    curves = []
-    for name, style in styles.items():
-        false_positive_rates, true_positive_rates, _ = roc_curve(predictions["value"], predictions[name])
-        curves.append((false_positive_rates, true_positive_rates, style))
-    figure = _roc_figure(curves)
-    figure.axes[0].legend(loc="lower right", frameon=False)
-    return figure
-
-
-@as_image
-def continuous_outcome(predictions: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(4.4, 4.2))
+def label_shares(use: pd.DataFrame, names: Mapping[str, str]) -> Figure:
+    """From the columns `label`, `site` and `share_of_time`."""
+    shares = 100 * use.pivot(index="label", columns="site", values="share_of_time").loc[use["label"].unique()]
+    figure = Figure(figsize=(10, 1.2 + 0.24 * len(shares)))
     axes = figure.subplots()
-    axes.scatter(predictions["value"], predictions["model"], 20, INK, alpha=0.7)
-    limits = predictions["value"].agg(["min", "max"])
-    axes.plot(limits, limits, ":", color=GREY)
-    axes.set(xlabel="Observed", ylabel="Predicted from gestures")
-    return figure
-
-
-def _roc_figure(curves: list[tuple[np.ndarray, np.ndarray, dict[str, str]]]) -> Figure:
-    figure = Figure(figsize=(4.4, 4.2))
-    axes = figure.subplots()
-    axes.plot([0, 1], [0, 1], ":", color=GREY)
-    for false_positive_rates, true_positive_rates, style in curves:
-        axes.plot(false_positive_rates, true_positive_rates, **style)  # type: ignore[arg-type]
-    axes.set(xlabel="False-positive rate", ylabel="True-positive rate", xlim=(-0.01, 1), ylim=(0, 1.01))
+    for (_, own), colour, marker in zip(shares.items(), cycle(SITE_COLOURS), cycle("os^Dv")):
+        axes.scatter(own, range(len(shares)), 26, colour, marker=marker, alpha=0.8, linewidths=0)
+    axes.set_yticks(range(len(shares)), [names[label] for label in shares.index])
+    axes.set(ylim=(len(shares) - 0.5, -0.5), xlabel="Mean share of a case's time (%)")
+    axes.grid(axis="y", color="#eeeeee")
+    axes.set_axisbelow(True)
+    figure.legend(axes.collections, list(shares), loc="outside right upper", frameon=False)
     return figure

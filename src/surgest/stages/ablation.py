@@ -15,8 +15,9 @@ from surgest.parallel import fan_out
 from surgest.recognition.segmenter.ablations import variants
 from surgest.recognition.segmenter.settings import SegmenterSettings
 from surgest.stages.common.label_files import teaching_table
-from surgest.stages.common.random_split import score_segmenter
-from surgest.storage.files import read_json, write_json
+from surgest.stages.common.remembered import remembered
+from surgest.stages.common.trial_split import score_segmenter
+from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_paths, hash_values
 from surgest.storage.sheets import to_csv
 from surgest.training.device import training_workers
@@ -50,14 +51,14 @@ def run(workspace: Workspace) -> None:
 
 
 def _score(workspace: Workspace, basis: str, job: tuple[SegmenterSettings, int]) -> dict[str, float]:
-    """Each result is kept, so that an interrupted ablation goes on where it stopped."""
     settings, seed = job
-    key = hash_values(basis, workspace.params.taxonomy.gestures, settings.model_dump(), seed)
-    path = workspace.cache / "ablation" / f"{key}.json"
-    if not path.exists():
+
+    def score() -> dict[str, float]:
         encodings_of = partial(_encode, workspace, _encoders(workspace, settings), settings)
-        write_json(path, score_segmenter(workspace, settings, seed, encodings_of))
-    return read_json(path)
+        return score_segmenter(workspace, settings, seed, encodings_of)
+
+    key = (basis, workspace.params.taxonomy.gestures, settings.model_dump(), seed)
+    return remembered(workspace, "ablation", key, score)
 
 
 def _encoders(workspace: Workspace, settings: SegmenterSettings) -> CachedEncoders:

@@ -18,6 +18,9 @@ STAGES = (
     "paper_protocol",
     "features",
     "outcome_model",
+    "associations",
+    "concordance",
+    "cards",
     "report",
     "registry",
 )

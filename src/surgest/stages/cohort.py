@@ -5,6 +5,7 @@ import logging
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_to_table
+from surgest.cohort.case_table import NamedColumns
 from surgest.cohort.splits import assign_folds, fold_splits, splits_to_table, with_groups
 from surgest.cohort.validation import load_cohort
 from surgest.cohort.video_files import VideoInspector
@@ -20,7 +21,8 @@ FOLDS_FORMAT_VERSION = 1
 def run(workspace: Workspace) -> None:
     params = workspace.params
     inspector = VideoInspector(workspace.cache / "videos", code_hash("surgest.cohort.video_files"))
-    cohort = load_cohort(workspace.raw, params.taxonomy, params.sites, params.outcomes, params.split.by, inspector)
+    named = NamedColumns(params.outcomes, params.split.by, params.covariates, params.attributes)
+    cohort = load_cohort(workspace.raw, params.taxonomy, params.sites, named, inspector)
 
     scheme = f"{params.split.by}/{params.split.folds}"
     earlier = _earlier_folds(workspace, scheme)
@@ -35,7 +37,8 @@ def run(workspace: Workspace) -> None:
     cases.drop(columns="unit").to_parquet(workspace.cases)
     cohort.videos.to_parquet(workspace.videos)
     timelines_to_table(cohort.timelines).to_parquet(workspace.annotations)
-    cohort.outcomes.to_parquet(workspace.outcomes)
+    for role, table in cohort.by_role.items():
+        table.to_parquet(getattr(workspace, role))
     splits.merge(cases[["case_id", "site", "operation", "cluster", "simulated"]]).to_parquet(workspace.splits)
     folds = cases[["unit", "fold"]].drop_duplicates().sort_values("unit", ignore_index=True)
     with whole_or_not_at_all(workspace.folds) as partial:

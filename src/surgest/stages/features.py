@@ -11,11 +11,12 @@ from surgest.workspace import Workspace, table_for
 
 def run(workspace: Workspace) -> None:
     windows = pd.read_parquet(workspace.cases).set_index("case_id")["window"].map(parse_window).to_dict()
+    first_s = workspace.params.features.first_s
     workspace.features.mkdir(parents=True, exist_ok=True)
     sources = {
         "annotated": timelines_from_table(pd.read_parquet(workspace.annotations)),
         "predicted": load_timelines(workspace.timelines(workspace.params.recogniser)),
     }
     for source, timelines in sources.items():
-        table = feature_table(timelines, workspace.params.taxonomy, windows=windows)
+        table = feature_table(timelines, workspace.params.taxonomy, windows=windows, first_s=first_s)
         table.to_parquet(table_for(workspace.features, source))

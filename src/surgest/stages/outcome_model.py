@@ -1,59 +1,52 @@
-"""Cross-validate each outcome from predicted and from annotated timelines, never mixed, and fit the final model."""
+"""Study each outcome from predicted and from annotated timelines, and keep the final model of the preferred one."""
 
 import logging
-import math
-from typing import Any, get_args
+from typing import Any
 
 import pandas as pd
 
-from surgest.outcomes.boosting import fit_predictor
-from surgest.outcomes.cross_validation import MAIN_MEASURE, cross_validate, measure, obstacle
-from surgest.outcomes.model import OutcomeConfig, OutcomeModel, Source, TrainedOutcome
-from surgest.storage.files import read_json, write_json
-from surgest.workspace import Workspace, mark_folder, table_for
+from surgest.outcomes.cross_validation import obstacle
+from surgest.outcomes.model import OutcomeConfig, OutcomeModel, TrainedOutcome, Validation
+from surgest.outcomes.study import run_study
+from surgest.stages.common.study_data import studied_cases, studies
+from surgest.storage.files import write_json
+from surgest.workspace import Workspace, mark_folder
 
 logger = logging.getLogger(__name__)
 
 
 def run(workspace: Workspace) -> None:
     params, settings = workspace.params, workspace.params.outcome_model
-    cases = pd.read_parquet(workspace.cases).set_index("case_id").query("not holdout")
-    values = pd.read_parquet(workspace.outcomes)
-    sources = sorted(get_args(Source), key=lambda source: source != settings.timelines)
-    features = {source: pd.read_parquet(table_for(workspace.features, source)) for source in sources}
-    if not settings.keep_unfamiliar:
-        features["predicted"] = features["predicted"].drop(index=read_json(workspace.unfamiliar))
-
     metrics: dict[str, dict[str, Any]] = {name: {} for name in params.outcomes}
-    predictions, trained, predictors = [], {}, {}
-    for name, outcome in params.outcomes.items():
-        known = cases[["fold", "cluster", "simulated"]].assign(value=values[name]).dropna()
-        for source, table in features.items():
-            study = known[known.index.isin(table.index)]
-            if reason := obstacle(study, settings):
-                metrics[name][source] = {"skipped": reason}
-                continue
-            rows = cross_validate(table, study, outcome, settings, params.seed)
-            predictions.append(rows.reset_index().assign(outcome=name, timelines=source))
-            figures = measure(rows, outcome, params.seed)
-            figures["simulated"] = bool(study["simulated"].any())
-            metrics[name][source] = figures
-            if name not in trained:
-                known_values, spans_s = study["value"].to_numpy(), table["span_s"][study.index]
-                predictors[name] = fit_predictor(table.loc[study.index], known_values, outcome, settings, params.seed)
-                estimates = {"estimate": figures[MAIN_MEASURE[outcome.kind]], **figures["interval"]}
-                trained[name] = TrainedOutcome(
-                    outcome=outcome,
-                    timelines=source,
-                    features=predictors[name].features,
-                    cases=len(study),
-                    cohort_mean=known_values.mean(),
-                    span_range_s=(spans_s.min(), spans_s.max()),
-                    measure=MAIN_MEASURE[outcome.kind],
-                    **{key: None if math.isnan(value) else value for key, value in estimates.items()},
-                )
-        if name not in trained:
-            logger.warning("No model of %s is trained: %s.", name, metrics[name][sources[0]]["skipped"])
+    predictions, reasons, trained, predictors = [], [], {}, {}
+    for source, data in studies(workspace):
+        if reason := obstacle(data, settings, params.seed):
+            metrics[data.name][source] = {"skipped": reason}
+            continue
+        study = run_study(data, settings, params.seed)
+        spans_s = data.features["span_s"]
+        if (first_s := params.features.first_s) and (short := (spans_s < 0.9 * first_s).sum()):
+            study.metrics["warnings"].append(
+                f"{short} case(s) end well before {first_s:g} s, so their length still shows."
+            )
+        metrics[data.name][source] = study.metrics
+        predictions.append(study.predictions.reset_index().assign(outcome=data.name, timelines=source))
+        reasons.append(study.reasons.assign(outcome=data.name, timelines=source))
+        if data.name not in trained:
+            predictors[data.name] = study.final
+            trained[data.name] = TrainedOutcome(
+                outcome=data.outcome,
+                timelines=source,
+                predictor=study.final.config,
+                cohort_mean=data.values.mean(),
+                span_range_s=(spans_s.min(), spans_s.max()),
+                cross_validation=Validation.of(study.metrics, data.outcome),
+            )
+            for warning in study.metrics["warnings"]:
+                logger.warning("%s: %s", data.name, warning)
+    for name in metrics.keys() - trained.keys():
+        causes = "; ".join(f"from {source} timelines, {each['skipped']}" for source, each in metrics[name].items())
+        logger.warning("No model of %s is trained: %s.", name, causes)
 
     mark_folder(workspace.outcome_model)
     if trained:
@@ -61,12 +54,13 @@ def run(workspace: Workspace) -> None:
         config = OutcomeConfig(
             taxonomy=params.taxonomy,
             settings=settings,
+            first_s=params.features.first_s,
             recogniser_hash=workspace.recogniser_hash() if from_recogniser else None,
-            simulated=bool(cases["simulated"].any()),
+            simulated=bool(studied_cases(workspace)["simulated"].any()),
             outcomes=trained,
         )
         OutcomeModel(config, predictors).save(workspace.outcome_model)
-    (pd.concat(predictions, ignore_index=True) if predictions else pd.DataFrame()).to_parquet(
-        workspace.outcome_predictions
-    )
+    workspace.outcome_predictions.parent.mkdir(exist_ok=True)
+    for path, parts in ((workspace.outcome_predictions, predictions), (workspace.outcome_reasons, reasons)):
+        (pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()).to_parquet(path)
     write_json(workspace.outcome_metrics, metrics)

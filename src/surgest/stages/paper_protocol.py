@@ -16,7 +16,7 @@ def run(workspace: Workspace) -> None:
         return
     # Off by default, and then not worth the wait for PyTorch.
     from surgest.parallel import fan_out
-    from surgest.stages.common.random_split import score_frame_model, score_segmenter
+    from surgest.stages.common.trial_split import score_frame_model, score_segmenter
     from surgest.training.device import training_workers
 
     scorers = {

@@ -29,19 +29,21 @@ def run(workspace: Workspace) -> None:
     }
     if training := read_json(workspace.frame_training):
         folders = {"frame": workspace.frame_model, "change_points": workspace.change_points}
-        number = register(_frame_run(workspace), folders, tags | {"data_hash": training["data_hash"]}, experiment_id)
+        number = register(
+            _frame_run(workspace), folders, tags | {"data_hash": training["data_hash"]}, experiment_id, workspace.cards
+        )
         logger.info("The frame model is version %s of surgest-frame.", number)
     if training := read_json(workspace.segmenter_training):
         folders, tags["data_hash"] = {"segmenter": workspace.segmenter}, training["data_hash"]
-        number = register(_segmenter_run(workspace), folders, tags, experiment_id)
+        number = register(_segmenter_run(workspace), folders, tags, experiment_id, workspace.cards)
         logger.info("The segmenter is version %s of surgest-segmenter.", number)
     if (workspace.outcome_model / "config.json").exists():
         params = workspace.params.model_dump(
-            mode="json", include={"seed", "split", "recogniser", "outcomes", "outcome_model"}
+            mode="json", include={"seed", "split", "recogniser", "outcomes", "covariates", "features", "outcome_model"}
         )
         outcome_run = Run("surgest-outcome", params, read_json(workspace.outcome_metrics))
         tags["data_hash"] = hash_paths(workspace.features, workspace.outcomes, workspace.cases)
-        number = register(outcome_run, {"outcome": workspace.outcome_model}, tags, experiment_id)
+        number = register(outcome_run, {"outcome": workspace.outcome_model}, tags, experiment_id, workspace.cards)
         logger.info("The outcome model is version %s of surgest-outcome.", number)
     _mark(workspace)
 

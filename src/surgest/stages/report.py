@@ -1,4 +1,4 @@
-"""Write reports/index.html."""
+"""Write reports/index.html, and the report of the outcome models."""
 
 from functools import partial
 
@@ -6,10 +6,17 @@ import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.cohort.recordings import recording_of
+from surgest.features.wording import Wording
+from surgest.ops.dvc import raw_data_version
 from surgest.reports.cohort_page import CohortResults, cohort_page
+from surgest.reports.outcome_report import ShownStudy, outcome_report
+from surgest.reports.pages import render
 from surgest.stages.common.prediction_files import load_probabilities, load_timelines
+from surgest.stages.common.study_data import rows_of
 from surgest.storage.files import read_json
 from surgest.workspace import Workspace
+
+AUDITS = ("sites", "fairness")
 
 
 def run(workspace: Workspace) -> None:
@@ -37,7 +44,24 @@ def run(workspace: Workspace) -> None:
         paper_protocol=read_json(workspace.paper_protocol_metrics),
         outcomes=params.outcomes,
         outcome_values=pd.read_parquet(workspace.outcomes),
-        outcome_predictions=pd.read_parquet(workspace.outcome_predictions),
         outcome_metrics=read_json(workspace.outcome_metrics),
+        cards=sorted(page.stem for page in workspace.cards.glob("*.html")),
+        data_version=raw_data_version(workspace),
     )
     workspace.report.write_text(cohort_page(results), encoding="utf-8")
+    _write_outcome_report(workspace)
+    # The index links to these, and `make audit` replaces them.
+    for name in AUDITS:
+        if not (page := workspace.reports / f"{name}.html").exists():
+            page.write_text(render("not_run.html", name=name, simulated=False), encoding="utf-8")
+
+
+def _write_outcome_report(workspace: Workspace) -> None:
+    params, metrics = workspace.params, read_json(workspace.outcome_metrics)
+    stored = [pd.read_parquet(path) for path in (workspace.outcome_predictions, workspace.outcome_reasons)]
+    shown = [
+        ShownStudy(name, outcome, source, figures, *(rows_of(table, name, source) for table in stored))
+        for name, outcome in params.outcomes.items()
+        for source, figures in metrics[name].items()
+    ]
+    outcome_report(shown, Wording(params.taxonomy), params.seed, notes=[]).write(workspace.reports, "outcomes")

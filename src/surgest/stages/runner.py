@@ -9,10 +9,13 @@ from surgest.ops.code_hash import code_hash
 from surgest.stages.code import STAGES, hash_file_of
 from surgest.workspace import Workspace
 
+# Make runs these; `dvc repro` does not.
+BY_MAKE = ("ablation", "audit_sites", "audit_fairness")
+
 
 def run_stage(name: str, workspace: Workspace) -> None:
-    if name not in ("link", "code", "ablation", *STAGES):
-        raise InputError(f"no stage {name!r}; {suggest(name, STAGES)}")
+    if name not in ("link", "code", *BY_MAKE, *STAGES):
+        raise InputError(f"no stage {name!r}; {suggest(name, STAGES + BY_MAKE)}")
     if name in STAGES:
         recorded = hash_file_of(name, workspace)
         if not recorded.is_file() or recorded.read_text() != code_hash(f"surgest.stages.{name}"):

@@ -6,10 +6,9 @@ from typing import Any
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
-from surgest.bootstrap import interval
+from surgest.bootstrap import means_with_intervals
 from surgest.cohort.splits import Split, splits_from_table
 from surgest.params import RECOGNISERS, Recogniser
-from surgest.recognition.auc import mean_of_defined
 from surgest.recognition.evaluation import MEASURES, Prediction, commonest_label_scores, roc_curves, summarise
 from surgest.stages.common.prediction_files import load_probabilities, load_timelines
 from surgest.storage.files import write_json
@@ -43,15 +42,12 @@ def _score(
         )
     )
 
-    def interval_of(measure: str) -> dict[str, float]:
-        values, groups = scores[measure].to_numpy(), cases["cluster"].to_numpy(dtype=str)
-        return interval(lambda rows: mean_of_defined(values[rows]), groups, workspace.params.seed)
-
+    means = means_with_intervals(scores[list(MEASURES)], cases["cluster"].to_numpy(dtype=str), workspace.params.seed)
     scores.to_parquet(workspace.case_scores(recogniser))
     roc_curves(list(predictions.values())).to_parquet(workspace.roc_curves(recogniser))
     return {
         **summarise(scores, list(predictions.values())),
-        "interval": {measure: interval_of(measure) for measure in MEASURES},
+        "interval": means["interval"],
         "commonest_label": baseline.mean().to_dict(),
         "simulated": bool(cases["simulated"].any()),
     }

@@ -21,6 +21,8 @@ PARAMS = {
         "recovered": {"kind": "binary", "better": "higher"},
         "function_score": {"kind": "continuous", "better": "higher"},
     },
+    "covariates": ["age"],
+    "attributes": ["age_group"],
 }
 
 

@@ -1,18 +1,14 @@
 """Importing JIGSAWS (Gao et al., 2014) from its publisher's layout."""
 
 import re
-import shutil
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from surgest.annotations.jigsaws import read_transcription
-from surgest.annotations.timeline_csv import timeline_csv
+from surgest.annotations.frame_ranges import JIGSAWS, read_frame_ranges
+from surgest.cohort.importers.writing import FoundCase, write_cases
 from surgest.errors import InputError
 from surgest.names import folded, suggest
-from surgest.parallel import progress
-from surgest.storage.sheets import read_text, to_csv
+from surgest.storage.sheets import read_text
 from surgest.taxonomy import Taxonomy
 
 TRIAL = re.compile(r"(?P<task>[^.].*)_(?P<surgeon>[A-Z])(?P<trial>\d{3})")
@@ -22,27 +18,16 @@ EXPERIENCE = {"N": "novice", "I": "intermediate", "E": "expert"}
 
 def write_jigsaws_cohort(raw: Path, source: Path, task: str | None) -> dict[str, Any]:
     """Fill `raw` from one task, or from all that `source` holds, and return the params that go with it."""
-    (raw / "videos").mkdir()
-    (raw / "annotations").mkdir()
     trials = [trial for folder in _task_folders(source, task) for trial in _trials(folder)]
     if not trials:
         raise InputError(f"{source}: holds no JIGSAWS trial, such as transcriptions/Suturing_B001.txt")
-    cases, used = [], set()
-    for case, video, transcription in progress(trials, "Importing trials"):
-        if video:
-            case["video"] = f"videos/{video.name}"
-            shutil.copyfile(video, raw / case["video"])
-        if transcription:
-            timeline = read_transcription(transcription)
-            used |= {gesture.label for gesture in timeline}
-            case["annotation"] = f"annotations/{case['case_id']}.csv"
-            (raw / case["annotation"]).write_text(timeline_csv(timeline), encoding="utf-8")
-        cases.append(case)
-    (raw / "cases.csv").write_text(to_csv(pd.DataFrame(cases)), encoding="utf-8")
+    write_cases(raw, trials)
+    used = {gesture.label for trial in trials for gesture in trial.timeline or ()}
     labels = {label: name for label, name in Taxonomy.named("jigsaws").labels.items() if label in used or not used}
     return {
         "taxonomy": {"labels": labels},
         "outcomes": {"skill_score": {"kind": "continuous", "better": "higher"}},
+        "attributes": ["experience"],
         "split.by": "surgeon",
         "split.folds": "each",
     }
@@ -64,8 +49,7 @@ def _task_folders(source: Path, task: str | None) -> list[Path]:
     return chosen
 
 
-def _trials(folder: Path) -> list[tuple[dict[str, str], Path | None, Path | None]]:
-    """Each trial's row of the case table, its video and its transcription."""
+def _trials(folder: Path) -> list[FoundCase]:
     ratings = _read_ratings(min(folder.glob("meta_file_*.txt")))
     # In reverse, so that an official AVI file wins over a copy in another format.
     videos = {
@@ -76,9 +60,10 @@ def _trials(folder: Path) -> list[tuple[dict[str, str], Path | None, Path | None
     for name in sorted(videos | transcriptions):
         if parts := TRIAL.fullmatch(name):
             experience, score = ratings.get(name, ("", ""))
-            case = {"case_id": name, "site": "JIGSAWS", "surgeon": parts["surgeon"], "video": "", "annotation": ""}
+            case = {"case_id": name, "site": "JIGSAWS", "surgeon": parts["surgeon"]}
             case |= {"task": parts["task"], "trial": parts["trial"], "experience": experience, "skill_score": score}
-            trials.append((case, videos.get(name), transcriptions.get(name)))
+            timeline = read_frame_ranges(transcriptions[name], JIGSAWS) if name in transcriptions else None
+            trials.append(FoundCase(case, timeline, [videos[name]] if name in videos else []))
     return trials
 
 

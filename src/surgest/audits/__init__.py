@@ -1,0 +1,1 @@
+"""Whether the models hold at another site, and serve every group alike."""

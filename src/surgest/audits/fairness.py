@@ -1,0 +1,161 @@
+"""Whether a model serves each group alike. Estimates are fairlearn's; intervals resample surgeons."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from fairlearn import metrics
+from scipy.stats import false_discovery_control
+from sklearn.metrics import accuracy_score, mean_absolute_error
+
+from surgest.audits.settings import FairnessAuditSettings
+from surgest.bootstrap import MIN_GROUPS, bounds, mean_of_defined
+from surgest.outcomes.associations import MAX_Q, effects
+from surgest.outcomes.measures import THRESHOLD
+from surgest.outcomes.settings import Outcome
+from surgest.outcomes.study_data import higher_half
+from surgest.ranks import auc
+
+MIN_CASES = 10
+MAX_NUMBERS_AS_GROUPS = 5
+RECOGNITION_MEASURES = ("accuracy", "edit", "f1_50")
+
+
+class Measure(NamedTuple):
+    metric: Callable[[Any, Any], float]
+    truth: np.ndarray
+    predicted: np.ndarray
+    # Each case's part: the metric is their mean, and NaN where the case does not count. Resampling these takes
+    # microseconds where a MetricFrame takes milliseconds. None if the metric is no mean.
+    parts: np.ndarray | None
+    # None for a measure that may rightly differ between groups, and so is never flagged.
+    tolerance: float | None
+
+    def of(self, rows: np.ndarray) -> float:
+        if self.parts is None:
+            return self.metric(self.truth[rows], self.predicted[rows])
+        return mean_of_defined(self.parts[rows])
+
+
+def groups_of(attribute: pd.Series) -> pd.Series:
+    """Each known case's group. A number with many values, such as age, is cut in the middle."""
+    known = attribute.dropna()
+    if not pd.api.types.is_numeric_dtype(known):
+        return known
+    if known.nunique() <= MAX_NUMBERS_AS_GROUPS:
+        return known.map("{:g}".format).astype("str")
+    higher, cut = higher_half(known.to_numpy())
+    return pd.Series(np.where(higher, f"over {cut:g}", f"up to {cut:g}"), known.index)
+
+
+def recognition_measures(scores: pd.DataFrame, settings: FairnessAuditSettings) -> dict[str, Measure]:
+    return {
+        name: Measure(metrics.mean_prediction, values, values, values, settings.recognition_tolerance)
+        for name in RECOGNITION_MEASURES
+        for values in [scores[name].to_numpy(float)]
+    }
+
+
+def outcome_measures(
+    predictions: pd.DataFrame, outcome: Outcome, settings: FairnessAuditSettings
+) -> dict[str, Measure]:
+    truth, predicted = predictions["value"].to_numpy(), predictions["prediction"].to_numpy()
+    errors = predicted - truth
+    if not outcome.binary:
+        tolerance = settings.error_tolerance * truth.std()
+        return {
+            "mae": Measure(mean_absolute_error, truth, predicted, np.abs(errors), tolerance),
+            "mean_error": Measure(metrics.mean_prediction, truth, errors, errors, tolerance),
+        }
+    truth, said, tolerance = truth.astype(int), (predicted >= THRESHOLD).astype(int), settings.rate_tolerance
+    rates = {
+        "true_positive_rate": (metrics.true_positive_rate, 1),
+        "false_positive_rate": (metrics.false_positive_rate, 0),
+    }
+    return {
+        "accuracy": Measure(accuracy_score, truth, said, 1.0 * (truth == said), tolerance),
+        **{
+            name: Measure(rate, truth, said, np.where(truth == among, said, np.nan), tolerance)
+            for name, (rate, among) in rates.items()
+        },
+        "mean_error": Measure(metrics.mean_prediction, truth, errors, errors, tolerance),
+        "selection_rate": Measure(metrics.selection_rate, truth, said, 1.0 * said, None),
+        "auc": Measure(auc, truth, predicted, None, None),
+    }
+
+
+def by_group(measures: Mapping[str, Measure], groups: np.ndarray, clusters: np.ndarray, seed: int) -> pd.DataFrame:
+    """One row for each measure and group, with its difference from all the other groups together.
+
+    `groups` is NaN for a case in none. `q` allows for all the comparisons in the table.
+    """
+    table = pd.DataFrame(
+        {"measure": name, **row} for name, measure in measures.items() for row in _rows(measure, groups, clusters, seed)
+    )
+    tested = table["p"].dropna()
+    table["q"] = pd.Series(false_discovery_control(tested), tested.index, dtype=float)
+    return table.assign(flagged=table.pop("beyond_tolerance") & (table["q"] < MAX_Q))
+
+
+def summary(table: pd.DataFrame) -> dict[str, Any]:
+    """Small groups are left out: their figures are chance, and can be one patient's or one surgeon's own."""
+    measures = {}
+    for name, rows in table[~table["small"]].groupby("measure", sort=False):
+        estimates = rows["estimate"].dropna()
+        measures[name] = {
+            "gap": float(np.ptp(estimates)) if len(estimates) > 1 else np.nan,
+            "flagged": bool(rows["flagged"].any()),
+            "groups": rows.set_index("group")[["cases", "estimate", "low", "high"]].to_dict("index"),
+        }
+    return {
+        "flagged": bool(table["flagged"].any()),
+        "comparisons": int(table["q"].count()),
+        "small_groups": table["group"][table["small"]].nunique(),
+        "measures": measures,
+    }
+
+
+def is_small(chosen: np.ndarray, clusters: np.ndarray) -> bool:
+    return bool(chosen.sum() < MIN_CASES or len(np.unique(clusters[chosen])) < MIN_GROUPS)
+
+
+def _rows(measure: Measure, groups: np.ndarray, clusters: np.ndarray, seed: int) -> list[dict[str, Any]]:
+    counted = np.flatnonzero(pd.notna(groups) & (True if measure.parts is None else ~np.isnan(measure.parts)))
+    if not len(counted):
+        return []
+    groups, clusters = groups[counted], clusters[counted]
+    frame = metrics.MetricFrame(
+        metrics=measure.metric,
+        y_true=measure.truth[counted],
+        y_pred=measure.predicted[counted],
+        sensitive_features=groups,
+    )
+    return [
+        {
+            "group": group,
+            "estimate": float(estimate),
+            **_against_the_rest(measure, counted, groups == group, clusters, seed),
+        }
+        for group, estimate in frame.by_group.items()
+    ]
+
+
+def _against_the_rest(
+    measure: Measure, counted: np.ndarray, own: np.ndarray, clusters: np.ndarray, seed: int
+) -> dict[str, Any]:
+    def difference(rows: np.ndarray) -> float:
+        return measure.of(counted[rows[own[rows]]]) - measure.of(counted[rows[~own[rows]]])
+
+    row: dict[str, Any] = {"cases": int(own.sum()), "small": is_small(own, clusters)}
+    row["low"], row["high"] = bounds(lambda rows: measure.of(counted[own][rows]), clusters[own], seed)
+    row |= dict.fromkeys(("difference", "difference_low", "difference_high", "p"), np.nan) | {"beyond_tolerance": False}
+    if row["small"] or is_small(~own, clusters):
+        return row
+    deciding = min(len(np.unique(clusters[side])) for side in (own, ~own))
+    row["difference"] = difference(np.arange(len(own)))
+    row["difference_low"], row["difference_high"] = bounds(difference, clusters, seed, deciding_groups=deciding)
+    if measure.parts is not None and measure.tolerance is not None:
+        row["p"] = effects(pd.DataFrame({"part": measure.parts[counted]}), own.astype(float), clusters)["p"].item()
+        row["beyond_tolerance"] = abs(row["difference"]) >= measure.tolerance
+    return row

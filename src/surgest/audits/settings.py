@@ -1,0 +1,32 @@
+"""The settings of the audits. A difference is flagged if it reaches its tolerance and is unlikely to be chance."""
+
+from typing import Literal
+
+from pydantic import NonNegativeFloat
+
+from surgest.storage.schema import Settings
+
+Constraint = Literal["equalized_odds", "true_positive_rate_parity", "false_positive_rate_parity", "demographic_parity"]
+
+
+class SiteAuditSettings(Settings):
+    # In points of accuracy.
+    recognition_tolerance: NonNegativeFloat = 5
+    # In AUC or Spearman's correlation.
+    outcome_tolerance: NonNegativeFloat = 0.05
+    # Of the mean prediction, in standard deviations of the outcome.
+    level_tolerance: NonNegativeFloat = 0.2
+    # The share of time that would have to change label.
+    label_tolerance: NonNegativeFloat = 0.1
+    # Cohen's d.
+    feature_tolerance: NonNegativeFloat = 0.5
+
+
+class FairnessAuditSettings(Settings):
+    # In points of accuracy, Edit or F1.
+    recognition_tolerance: NonNegativeFloat = 5
+    # Of a binary outcome's rates.
+    rate_tolerance: NonNegativeFloat = 0.1
+    # Of a continuous outcome's errors, in its standard deviations.
+    error_tolerance: NonNegativeFloat = 0.2
+    mitigation: Constraint | None = "equalized_odds"

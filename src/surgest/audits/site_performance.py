@@ -1,0 +1,131 @@
+"""A model at each site: trained with the site's other surgeons (pooled), and with the site left out."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from surgest.audits.settings import SiteAuditSettings
+from surgest.bootstrap import MIN_GROUPS, mean_of_defined, weighted_mean, with_intervals
+from surgest.outcomes.cross_validation import MIN_TRAINING_CASES, fit_gestures, run_fits
+from surgest.outcomes.measures import ranking_of
+from surgest.outcomes.settings import OutcomeModelSettings
+from surgest.outcomes.study_data import StudyData
+
+# A figure of fewer cases is nearly one patient's own, and these figures go into git.
+MIN_CASES = 3
+FLAGGED, NOT_FLAGGED, TOO_FEW = "flagged", "not flagged", "too few cases"
+
+
+def elsewhere(cases: pd.DataFrame, site: str) -> pd.Series:
+    """The cases that may train when a site is left out: none of its surgeons', wherever they operated."""
+    return ~cases["cluster"].isin(cases["cluster"][cases["site"] == site])
+
+
+def recogniser_by_site(
+    cases: pd.DataFrame, pooled: pd.DataFrame, left_out: pd.DataFrame, settings: SiteAuditSettings, seed: int
+) -> dict[str, Any]:
+    """From each case's scores under both ways of training. The verdict goes by accuracy."""
+    left_out = left_out.reindex(cases.index)
+    with_site, without = (scores.loc[cases.index, "accuracy"].to_numpy(float) for scores in (pooled, left_out))
+    sites = {}
+    for site, own in cases.groupby("site"):
+        sites[site] = _counts(cases, site)
+        if len(own) >= MIN_CASES and left_out.loc[own.index].notna().any(axis=None):
+            figures = _compare(
+                cases, site, lambda values, rows: mean_of_defined(values[rows]), with_site, without, seed
+            )
+            sites[site] |= figures | {
+                "verdict": _verdict(figures, settings.recognition_tolerance),
+                "pooled_scores": pooled.loc[own.index, left_out.columns].mean().to_dict(),
+                "left_out_scores": left_out.loc[own.index].mean().to_dict(),
+            }
+    return sites
+
+
+def outcome_by_site(
+    data: StudyData, pooled: pd.DataFrame, model: OutcomeModelSettings, settings: SiteAuditSettings, seed: int
+) -> dict[str, Any]:
+    """`pooled` is the study's out-of-fold predictions. Each site gets the whole procedure anew without it."""
+    cases, values = data.cases.assign(fold=pooled["fold"]), data.values
+    sites = {site: _counts(cases, site) for site in sorted(cases["site"].unique())}
+    training = {site: data.subset(elsewhere(cases, site)) for site in sites if sites[site]["cases"] >= MIN_CASES}
+    training = {site: rest for site, rest in training.items() if _can_teach(rest)}
+    selections = run_fits([partial(fit_gestures, rest, model, seed) for rest in training.values()], model, data.name)
+    ranking, with_site = ranking_of(data.outcome), pooled.loc[cases.index, "prediction"].to_numpy()
+    for site, selection in zip(training, selections, strict=True):
+        without, own = selection.best.predict(data.features), (cases["site"] == site).to_numpy()
+        figures = _compare(
+            cases,
+            site,
+            lambda predicted, rows: ranking(values[rows], predicted[rows]),
+            with_site,
+            without,
+            seed,
+            errors=without - values,
+        )
+        # Every resample would hold the same one or two cases, and look sure of itself.
+        rankable = own.sum() - np.unique(values[own], return_counts=True)[1].max() >= MIN_CASES
+        level = figures["interval"]["mean_error"]
+        off_level = level["low"] * level["high"] > 0
+        sites[site] |= figures | {
+            "verdict": _verdict(figures, settings.outcome_tolerance) if rankable else TOO_FEW,
+            "off_level": bool(off_level and abs(figures["mean_error"]) >= settings.level_tolerance * values.std()),
+        }
+    return sites
+
+
+def _can_teach(data: StudyData) -> bool:
+    return len(data.values) >= MIN_TRAINING_CASES and bool(np.ptp(data.values))
+
+
+def _counts(cases: pd.DataFrame, site: str) -> dict[str, Any]:
+    own = cases[cases["site"] == site]
+    return {
+        "cases": len(own),
+        "surgeons": own["cluster"].nunique(),
+        "training_cases_without": int(elsewhere(cases, site).sum()),
+        # With all of a site in one fold, the pooled model never saw it either.
+        "pooled_saw_site": own["fold"].nunique() > 1,
+        "verdict": TOO_FEW,
+    }
+
+
+def _compare(
+    cases: pd.DataFrame,
+    site: str,
+    measure: Callable[[np.ndarray, np.ndarray], float],
+    pooled: np.ndarray,
+    left_out: np.ndarray,
+    seed: int,
+    errors: np.ndarray | None = None,
+) -> dict[str, Any]:
+    own = (cases["site"] == site).to_numpy()
+    other_sites = [(cases["site"] == other).to_numpy() for other in cases["site"][~own].unique()]
+    groups = cases["cluster"].copy()
+    for side in (own, ~own):
+        # Too few surgeons to resample: the interval then speaks for these surgeons alone.
+        if groups[side].nunique() < MIN_GROUPS:
+            groups[side] = "operation " + cases["operation"][side]
+
+    def figures(rows: np.ndarray) -> dict[str, float]:
+        here = rows[own[rows]]
+        with_site, without = measure(pooled, here), measure(left_out, here)
+        found = {"pooled": with_site, "left_out": without, "drop": with_site - without}
+        # Site by site: taken together, differences between the other sites would count as skill.
+        others = [rows[at_site[rows]] for at_site in other_sites]
+        found["below_other_sites"] = weighted_mean([(measure(pooled, each), len(each)) for each in others]) - without
+        return found if errors is None else found | {"mean_error": mean_of_defined(errors[here])}
+
+    deciding = min(groups[own].nunique(), groups[~own].nunique())
+    return with_intervals(figures, pd.factorize(groups, sort=True)[0], seed, deciding_groups=deciding)
+
+
+def _verdict(figures: Mapping[str, Any], tolerance: float) -> str:
+    """A site whose own cases do not help has no drop, however badly it is served: so it is also held to the rest."""
+    lows = {name: figures["interval"][name]["low"] for name in ("drop", "below_other_sites")}
+    if any(low > 0 and figures[name] >= tolerance for name, low in lows.items()):
+        return FLAGGED
+    return TOO_FEW if np.isnan(lows["drop"]) else NOT_FLAGGED

@@ -1,0 +1,66 @@
+"""Columns of a table of cases, as people fill them in."""
+
+import pandas as pd
+
+from surgest.errors import Fault
+from surgest.names import folded, suggest
+from surgest.storage.sheets import Sheet
+
+YES_NO = dict.fromkeys(("yes", "y", "true", "1", "1.0", "1,0"), 1.0) | dict.fromkeys(
+    ("no", "n", "false", "0", "0.0", "0,0"), 0.0
+)
+NOT_KNOWN = ("", "na", "n/a", "nan", "#n/a", "null")
+MIN_LEVELS_TO_REFUSE = 20
+
+
+def named_column(sheet: Sheet, name: str, named_by: str) -> pd.Series:
+    if column := sheet.column_named(name):
+        return sheet.cells[column]
+    cause = f"no column {name!r}, which {named_by} names; {suggest(name, sheet.cells)}"
+    sheet.faults.append(Fault(sheet.name, None, cause))
+    return pd.Series("", index=sheet.cells.index, name=name, dtype="str")
+
+
+def known(texts: pd.Series) -> pd.Series:
+    return texts[~texts.str.lower().isin(NOT_KNOWN)]
+
+
+def yes_or_no(texts: pd.Series) -> pd.Series:
+    """1 or 0, and NaN for anything else."""
+    return texts.str.lower().map(YES_NO).astype(float)
+
+
+def numbers_or_categories(sheet: Sheet, texts: pd.Series, notes: list[str]) -> pd.Series:
+    """Numbers if most known cells are, and then any other is a fault. Else text. NaN where it is not known."""
+    given = known(texts)
+    numbers, answers = sheet.numbers(given), yes_or_no(given)
+    if answers.notna().all() and numbers.isna().any():
+        return answers.map({1: "yes", 0: "no"}).reindex(texts.index)
+    if 2 * numbers.count() >= len(given):
+        sheet.add_faults(given[numbers.isna()], "is no number, as the rest are; leave it empty if it is not known")
+        return numbers.reindex(texts.index)
+    return one_spelling(given, notes).reindex(texts.index)
+
+
+def covariate(sheet: Sheet, texts: pd.Series, notes: list[str]) -> pd.Series:
+    values = numbers_or_categories(sheet, texts, notes)
+    if values.dtype != float and values.nunique() >= max(MIN_LEVELS_TO_REFUSE, values.count() / 2):
+        cause = f"the covariate {texts.name!r} has {values.nunique()} different texts; use numbers or a few categories"
+        sheet.faults.append(Fault(sheet.name, None, cause))
+    return values
+
+
+def identities(cases: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """With one spelling of each case, site, surgeon and patient; the last two are empty where not known."""
+    people = {name: known(cases[name]).reindex(cases.index, fill_value="") for name in ("surgeon", "patient")}
+    names = {name: one_spelling(texts, notes) for name, texts in {"site": cases["site"], **people}.items()}
+    return cases.assign(case_id=cases["case_id"].str.normalize("NFC"), **names)
+
+
+def one_spelling(names: pd.Series, notes: list[str]) -> pd.Series:
+    """`Smith` and `smith` are one surgeon; as two, one of them would train the model that predicts the other."""
+    unified = names.groupby(names.map(folded)).transform("min")
+    for typed, kept in sorted(set(zip(names, unified, strict=True))):
+        if typed != kept:
+            notes.append(f"The {names.name} {typed!r} is taken to be {kept!r}.")
+    return unified

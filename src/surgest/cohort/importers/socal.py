@@ -1,0 +1,100 @@
+"""Importing SOCAL (Kugener et al., 2022). It has no gestures, so a label is the set of tools in view."""
+
+import csv
+import logging
+import re
+from collections import Counter, defaultdict
+from itertools import groupby
+from pathlib import Path
+from string import ascii_lowercase
+from typing import Any
+
+import pandas as pd
+
+from surgest.cohort.importers.writing import FoundCase, write_cases
+from surgest.errors import Fault, InputError, raise_faults
+from surgest.storage.sheets import read_sheet, read_text
+from surgest.timeline import Gesture, Timeline
+
+logger = logging.getLogger(__name__)
+
+FRAME = re.compile(r"(?P<trial>S\w+T\d+)(?P<part>[a-z]?)_frame_(?P<number>0*[1-9]\d*)\.\w+")
+# Sets in view in fewer of the frames than this are pooled.
+MIN_SHARE = 0.01
+NO_TOOL, POOLED = "none", "other"
+OUTCOMES = {"success": {"kind": "binary", "better": "higher"}, "blood_loss": {"kind": "continuous", "better": "lower"}}
+DEMOGRAPHICS = ["training_status", "specialty", "total_years_experience"]
+
+# By part, the label of each frame number. Frames are a second apart, from 1.
+Trial = dict[str, dict[int, str]]
+
+
+def write_socal_cohort(raw: Path, source: Path, task: str | None) -> dict[str, Any]:
+    if task is not None:
+        raise InputError("SOCAL has one task; leave out --task")
+    boxes = min(source.glob("**/socal.csv"), default=None)
+    if boxes is None:
+        raise InputError(f"{source}: no socal.csv here")
+    trials = _read_boxes(boxes)
+    outcomes = _by_id(boxes.with_name("socal_trial_outcomes.csv"), ["trial_id", *OUTCOMES])
+    people = _by_id(boxes.with_name("socal_participant_demographics.csv"), ["participant_id", "cohort", *DEMOGRAPHICS])
+    counts = Counter(label for parts in trials.values() for frames in parts.values() for label in frames.values())
+    common = sorted(label for label, count in counts.items() if count >= MIN_SHARE * counts.total())
+
+    cases = []
+    for name, parts in sorted(trials.items()):
+        surgeon, attempt = name.removeprefix("S").rsplit("T", 1)
+        if surgeon not in people.index:
+            logger.warning("%s is left out: its participant, and so its site, is not on record.", name)
+            continue
+        whole = "".join(sorted(parts)) == ("" if "" in parts else ascii_lowercase[: len(parts)])
+        if not whole:
+            logger.warning("%s gets no timeline: one of its parts is missing.", name)
+        row = {"case_id": name, "site": people.loc[surgeon, "cohort"], "surgeon": surgeon, "attempt": attempt}
+        row |= people.loc[surgeon, DEMOGRAPHICS].to_dict() | outcomes.reindex([name], fill_value="").iloc[0].to_dict()
+        cases.append(FoundCase(row, _timeline(parts, common) if whole else None))
+    if not cases:
+        raise InputError(f"{boxes}: holds no trial of a participant who is on record")
+    logger.info("%d trial(s) with an outcome but no tool boxes are left out.", len(outcomes.index.difference(trials)))
+    write_cases(raw, cases)
+    names = {label: label.replace("+", " + ") for label in common} | {NO_TOOL: "no tool", POOLED: "other tools"}
+    return {
+        "taxonomy": {"labels": names},
+        "outcomes": OUTCOMES,
+        "covariates": ["training_status", "attempt"],
+        "attributes": ["training_status", "specialty"],
+    }
+
+
+def _read_boxes(path: Path) -> dict[str, Trial]:
+    tools: dict[tuple[str, str, int], set[str]] = defaultdict(set)
+    faults = []
+    for row, cells in enumerate(csv.reader(read_text(path).splitlines()), start=1):
+        cells = [cell.strip() for cell in cells]
+        if len(cells) == 6 and (frame := FRAME.fullmatch(cells[0])):
+            tools[frame["trial"], frame["part"], int(frame["number"])] |= {cells[5].lower()} - {"na", ""}
+        elif any(cells):
+            faults.append(Fault(str(path), row, "expected a frame's name, four corners and a tool, between commas"))
+    raise_faults(faults[:10])
+    trials: dict[str, Trial] = defaultdict(lambda: defaultdict(dict))
+    for (trial, part, number), in_view in tools.items():
+        trials[trial][part][number] = "+".join(sorted(in_view)) or NO_TOOL
+    return trials
+
+
+def _by_id(path: Path, columns: list[str]) -> pd.DataFrame:
+    sheet = read_sheet(path, columns)
+    ids = sheet.cells[columns[0]]
+    sheet.add_faults(ids[ids.duplicated()], "appears twice")
+    raise_faults(sheet.faults)
+    return sheet.cells[columns].set_index(columns[0])
+
+
+def _timeline(parts: Trial, common: list[str]) -> Timeline:
+    frames = [own.get(number) for _, own in sorted(parts.items()) for number in range(1, max(own) + 1)]
+    gestures, start_s = [], 0
+    for label, run in groupby(label if label in (None, NO_TOOL, *common) else POOLED for label in frames):
+        end_s = start_s + len(list(run))
+        gestures += [Gesture(start_s, end_s, label)] if label else []
+        start_s = end_s
+    return Timeline(gestures)

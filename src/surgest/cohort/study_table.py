@@ -1,0 +1,112 @@
+"""Reading any table of cases, features and an outcome, for `surgest outcomes`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from surgest.cohort.columns import covariate, identities, known, named_column, yes_or_no
+from surgest.cohort.splits import with_groups
+from surgest.errors import Fault, InputError, raise_faults
+from surgest.names import folded
+from surgest.outcomes.settings import Outcome
+from surgest.outcomes.study_data import StudyData
+from surgest.storage.sheets import Sheet, read_sheet
+
+# The case table's own columns, none of which is a feature.
+OPTIONAL = ("site", "surgeon", "patient", "holdout", "simulated", "video", "annotation", "task", "window")
+LENGTHS = ("span_s", "duration_sum", "length_s", "duration_s", "length", "duration")
+MAX_FAULTS = 20
+
+
+def read_study_table(
+    path: Path,
+    outcome: str,
+    better: Literal["higher", "lower"],
+    covariates: Sequence[str],
+    ignore: Sequence[str],
+    length: str | None,
+) -> tuple[StudyData, list[str]]:
+    """The data, and notes on how it was read. Every column of numbers that has no other role is a feature."""
+    sheet, notes = read_sheet(path, ["case_id"], OPTIONAL), list[str]()
+    if sheet.cells.empty and not sheet.faults:
+        raise InputError(f"{path}: lists no cases")
+    cases = _cases(sheet, notes)
+    outcome_texts = named_column(sheet, outcome, "--outcome")
+    values, kind = _outcome(sheet, outcome_texts)
+    clinical = [covariate(sheet, named_column(sheet, name, "--covariate"), notes) for name in dict.fromkeys(covariates)]
+    if any(column.name == values.name for column in clinical):
+        raise InputError(f"{outcome!r} cannot be both the outcome and a covariate")
+    ignored = [named_column(sheet, name, "--ignore") for name in ignore]
+    taken = ["case_id", *OPTIONAL, *(column.name for column in (values, *clinical, *ignored))]
+    features = _features(sheet, sheet.cells.drop(columns=taken, errors="ignore"), notes)
+    length = named_column(sheet, length, "--length").name if length else None
+    raise_faults(sheet.faults[:MAX_FAULTS])
+
+    if features.empty:
+        raise InputError(f"{path}: has no column of numbers to take as a feature")
+    if length and length not in features:
+        raise InputError(f"{path}: --length must name one of the features (got {length!r})")
+    length = length or next((name for name in map(sheet.column_named, LENGTHS) if name in features), None)
+    if not length:
+        notes.append("No column holds the case's length, so length alone is not tried; name one with --length.")
+    if held_out := cases["holdout"].sum():
+        notes.append(f"{held_out} case(s) are held out: they train nothing, and are in no figure.")
+    ids = pd.Index(cases["case_id"])
+    data = StudyData.of(
+        values.set_axis(ids),
+        Outcome(kind=kind, better=better),
+        cases.set_index("case_id").query("not holdout"),
+        features.set_axis(ids).dropna(how="all"),
+        pd.DataFrame({column.name: column for column in clinical}, cases.index).set_axis(ids),
+        length,
+    )
+    return data, notes
+
+
+def _cases(sheet: Sheet, notes: list[str]) -> pd.DataFrame:
+    cases = identities(sheet.cells.reindex(columns=["case_id", *OPTIONAL], fill_value="").astype("str"), notes)
+    ids = cases["case_id"]
+    sheet.add_faults(ids[ids == ""], "is empty")
+    sheet.add_faults(ids[(ids != "") & ids.map(folded).duplicated(keep=False)], "is not unique")
+    for flag in ("holdout", "simulated"):
+        given = known(cases[flag])
+        sheet.add_faults(given[yes_or_no(given).isna()], "must be yes or no (1 or 0)")
+        cases[flag] = yes_or_no(cases[flag]) == 1
+    sites = cases["site"].replace("", "not given")
+    return with_groups(cases.assign(site=sites, unit=cases["surgeon"], video_files=[()] * len(cases)))
+
+
+def _outcome(sheet: Sheet, texts: pd.Series) -> tuple[pd.Series, Literal["binary", "continuous"]]:
+    given = known(texts)
+    numbers = sheet.numbers(given)
+    answers = yes_or_no(given).fillna(numbers[numbers.isin([0, 1])])
+    if answers.notna().all() or (answers.count() > numbers.count() and numbers.nunique() <= 2):
+        sheet.add_faults(given[answers.isna()], "must be yes or no (1 or 0)")
+        return answers.reindex(texts.index), "binary"
+    if not numbers.count() or (numbers.nunique() == 2 and numbers.notna().all()):
+        examples = " and ".join(map(repr, given.unique()[:2]))
+        cause = f"the outcome {texts.name!r} holds {examples}; write a binary one as yes and no (1 and 0)"
+        sheet.faults.append(Fault(sheet.name, None, cause))
+    else:
+        sheet.add_faults(given[numbers.isna()], "is no number; leave it empty if it is not known")
+    return numbers.reindex(texts.index), "continuous"
+
+
+def _features(sheet: Sheet, cells: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    features, texts = {}, []
+    for name, column in cells.items():
+        given = known(column)
+        numbers = sheet.numbers(given)
+        if numbers.count() < len(given) and (answers := yes_or_no(given)).notna().all():
+            numbers = answers
+        if 2 * numbers.count() < len(given):
+            texts.append(name)
+            continue
+        if numbers.count() < len(given):
+            sheet.add_faults(given[numbers.isna()], "is no number; leave it empty if it is not known")
+        features[name] = numbers
+    if texts:
+        notes.append(f"These columns hold text, and are not used as features: {', '.join(texts)}.")
+    return pd.DataFrame(features, cells.index)

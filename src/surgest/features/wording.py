@@ -1,0 +1,84 @@
+"""Features in a surgeon's words."""
+
+import math
+from collections.abc import Iterator
+from typing import Literal
+
+from surgest.taxonomy import Taxonomy
+
+Unit = Literal["seconds", "share", "number"]
+
+STATISTICS: dict[str, tuple[str, Unit]] = {
+    "mean": ("average", "seconds"),
+    "median": ("usual", "seconds"),
+    "min": ("shortest", "seconds"),
+    "max": ("longest", "seconds"),
+    "std": ("variation in the", "seconds"),
+    "skew": ("skew of the", "number"),
+    "kurt": ("kurtosis of the", "number"),
+}
+SUMMARISED = {
+    "duration_%s": "length of a gesture",
+    "dwell_%s": "time from one gesture to the next",
+    "dur_%s": "length of one {}",
+    "dwell_before_%s": "time from one {} to the next",
+}
+# By the start of a feature's name; each {} takes one of the labels that end it.
+PHRASES: dict[str, tuple[str, Unit]] = {
+    "span_s": ("length of the case", "seconds"),
+    "duration_sum": ("time spent on all gestures", "seconds"),
+    "gesture_rate": ("gestures a second", "number"),
+    "n_gestures": ("number of gestures", "number"),
+    "n_unique": ("kinds of gesture used", "number"),
+    "n_changes": ("changes of gesture", "number"),
+    "entropy": ("variety of gestures, in bits", "number"),
+    "transition_entropy": ("irregularity of their order, in bits", "number"),
+    "freq": ("share of gestures that are {}", "share"),
+    "decay_count": ("count of {} near the end", "number"),
+    "time_since_last": ("time from the last {} to the end", "seconds"),
+    "dur_sum": ("time spent on {}", "seconds"),
+    "max_run": ("most repeats of {} in a row", "number"),
+    "avg_run": ("average repeats of {} in a row", "number"),
+    "2gram": ("share of pairs that are {} then {}", "share"),
+    "3gram": ("share of triples that are {}, {}, then {}", "share"),
+    "trans": ("how often {} is followed by {}", "share"),
+    **{
+        start % statistic: (f"{word} {what}", unit)
+        for start, what in SUMMARISED.items()
+        for statistic, (word, unit) in STATISTICS.items()
+    },
+}
+
+
+class Wording:
+    """A column that is no feature of this taxonomy keeps its name."""
+
+    def __init__(self, taxonomy: Taxonomy | None) -> None:
+        self._display_names = taxonomy.labels if taxonomy else {}
+
+    def phrase(self, feature: str) -> str:
+        return self._describe(feature)[0]
+
+    def amount(self, feature: str, value: float) -> str:
+        if math.isnan(value):
+            return "undefined"
+        unit = self._describe(feature)[1]
+        shown = 100 * value if unit == "share" else value
+        digits = f"{shown:.0f}" if abs(shown) >= 100 else f"{shown:.3g}"
+        return digits + {"seconds": "\N{NO-BREAK SPACE}s", "share": "\N{NO-BREAK SPACE}%", "number": ""}[unit]
+
+    def _describe(self, feature: str) -> tuple[str, Unit]:
+        for start, (phrase, unit) in PHRASES.items():
+            if feature.startswith(start):
+                for names in self._readings(feature.removeprefix(start), phrase.count("{}")):
+                    return phrase.format(*names), unit
+        return feature, "number"
+
+    def _readings(self, ending: str, count: int) -> Iterator[tuple[str, ...]]:
+        """Ways to read `_A_B` as so many labels, which may hold underscores themselves."""
+        if not count:
+            yield from [] if ending else [()]
+            return
+        for label, name in self._display_names.items():
+            if ending.startswith(f"_{label}"):
+                yield from ((name, *rest) for rest in self._readings(ending[len(label) + 1 :], count - 1))

@@ -1,0 +1,69 @@
+"""Least squares for many features at once, with errors that allow for clustering when clusters are few.
+
+The sandwich is Bell and McCaffrey's bias-reduced one (CR2), with their Satterthwaite degrees of freedom.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+TINY = 1e-9
+
+
+class Slopes(NamedTuple):
+    """Of each feature on the exposure, as arrays (features,)."""
+
+    slope: np.ndarray
+    residual_sd: np.ndarray
+    # As if the cases were independent.
+    plain_error: np.ndarray
+    plain_df: float
+    # NaN where one cluster alone decides the slope, so that nothing shows how clusters vary.
+    cluster_error: np.ndarray
+    cluster_df: float
+
+
+def regress(features: np.ndarray, exposure: np.ndarray, others: np.ndarray, clusters: np.ndarray) -> Slopes | None:
+    """Regress (cases, features) on the exposure, adjusted for `others` (cases, k). None if that cannot be done."""
+    nuisance = _orthonormal(np.column_stack([np.ones(len(exposure)), others]))
+    own = exposure - nuisance @ (nuisance.T @ exposure)
+    size, plain_df = np.linalg.norm(own), len(exposure) - nuisance.shape[1] - 1
+    if size < TINY * np.linalg.norm(exposure) + TINY or plain_df < 1:
+        return None
+    basis = np.column_stack([own / size, nuisance])
+    coordinates = basis.T @ features
+    residuals = features - basis @ coordinates
+    residual_sd = np.sqrt(np.square(residuals).sum(axis=0) / plain_df)
+
+    clusters = np.unique(clusters, return_inverse=True)[1]
+
+    def by_cluster(rows: np.ndarray) -> np.ndarray:
+        sums = np.zeros((clusters.max() + 1, *rows.shape[1:]))
+        np.add.at(sums, clusters, rows)
+        return sums
+
+    # A cluster's block of the hat matrix has the same non-zero eigenvalues as this far smaller matrix.
+    leverages, directions = np.linalg.eigh(by_cluster(basis[:, :, None] * basis[:, None, :]))
+    free = leverages < 1 - 1e-7
+    inflation = np.where(free, 1 - leverages, np.inf) ** -0.5
+    corrected = np.einsum("gij,gj,gj->gi", directions, inflation, directions[:, 0])
+    weights = np.einsum("ni,ni->n", basis, corrected[clusters])
+    projected = by_cluster(basis * weights[:, None])
+    moments = np.diag(by_cluster(weights**2)) - projected @ projected.T
+    decided_by_one = np.square(directions[:, 0][~free]).sum() > 1e-6
+    cluster_error = np.linalg.norm(by_cluster(residuals * weights[:, None]), axis=0) / size
+    return Slopes(
+        coordinates[0] / size,
+        residual_sd,
+        residual_sd / size,
+        plain_df,
+        np.where(decided_by_one, np.nan, cluster_error),
+        np.nan if decided_by_one else np.trace(moments) ** 2 / np.square(moments).sum(),
+    )
+
+
+def _orthonormal(columns: np.ndarray) -> np.ndarray:
+    """A basis of their span, which a repeated or constant covariate does not enlarge."""
+    norms = np.linalg.norm(columns, axis=0)
+    left, sizes, _ = np.linalg.svd(columns / np.where(norms > 0, norms, 1), full_matrices=False)
+    return left[:, sizes > TINY]

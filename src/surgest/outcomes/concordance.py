@@ -1,0 +1,105 @@
+"""Whether predicted timelines tell the same story as annotated ones, on the cases that have both."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from surgest.bootstrap import bounds, with_intervals
+from surgest.outcomes.associations import MIN_CASES
+from surgest.outcomes.measures import clusters_of, ranking_of
+from surgest.outcomes.settings import Outcome
+
+TOP = 50
+# What the low end of a feature's interval must reach.
+GRADES = {"good": 0.75, "moderate": 0.5, "poor": -math.inf}
+
+
+def compare_associations(predicted: pd.DataFrame, annotated: pd.DataFrame) -> tuple[dict[str, Any], pd.DataFrame]:
+    """From two tables of associations: the figures, and both sources side by side for each feature.
+
+    The top features are ranked by Student's p, as in the paper. Those that both sources rank agree partly because
+    they were chosen for it, so the same figures are given for the annotated top, and for all features.
+    """
+    columns = ["d", "low", "high", "p", "q", "p_paper", "poor_mean", "poor_sd", "good_mean", "good_sd"]
+    sides = [
+        table[columns].assign(top=table["p_paper"].rank(method="first") <= TOP).add_suffix(f"_{source}")
+        for source, table in (("predicted", predicted), ("annotated", annotated))
+    ]
+    both = sides[0].join(sides[1], how="inner")
+    shared = both["top_predicted"] & both["top_annotated"]
+    figures = {
+        "top": int(min(side.iloc[:, -1].sum() for side in sides)),
+        "overlap": int(shared.sum()),
+        "shared_top": _agreement_of_d(both[shared]),
+        "annotated_top": _agreement_of_d(both[both["top_annotated"]]),
+        "all_features": _agreement_of_d(both),
+    }
+    return figures, both.assign(shared_top=shared).sort_values("p_paper_predicted", kind="stable")
+
+
+def compare_performance(
+    predicted: pd.DataFrame, annotated: pd.DataFrame, outcome: Outcome, seed: int
+) -> dict[str, Any]:
+    """The AUC or correlation of two studies' out-of-fold predictions of the same cases, and their difference."""
+    values, ranking = predicted["value"].to_numpy(), ranking_of(outcome)
+    sides = [side["prediction"].to_numpy() for side in (predicted, annotated)]
+
+    def figures(rows: np.ndarray) -> dict[str, float]:
+        one, other = (ranking(values[rows], side[rows]) for side in sides)
+        return {"predicted": one, "annotated": other, "difference": one - other}
+
+    return with_intervals(figures, clusters_of(predicted), seed)
+
+
+def feature_agreement(
+    predicted: pd.DataFrame, annotated: pd.DataFrame, clusters: np.ndarray, seed: int
+) -> pd.DataFrame:
+    """Lin's concordance correlation of each feature. It is 1 only if the values are the same, not just in line.
+
+    The tables have the same cases. A feature that never varies in either is left out.
+    """
+    predicted, annotated = predicted.align(annotated, join="inner")
+    defined = predicted.notna() & annotated.notna()
+    one_sided = (predicted.notna() != annotated.notna()).mean()
+    predicted, annotated = predicted.where(defined), annotated.where(defined)
+    kept = (defined.sum() >= MIN_CASES) & (predicted.std() + annotated.std() > 1e-9)
+    x, y = ((each - annotated.mean()).loc[:, kept].fillna(0) for each in (predicted, annotated))
+    terms = (defined.loc[:, kept], x, y, x * x + y * y, x * y)
+    by_cluster = np.stack([term.groupby(clusters).sum().to_numpy(float) for term in terms], axis=1)
+
+    def concordance(rows: np.ndarray) -> np.ndarray:
+        count, *sums = np.tensordot(np.bincount(rows, minlength=len(by_cluster)), by_cluster, 1)
+        mean_x, mean_y, squares, product = np.array(sums) / np.maximum(count, 1)
+        spread = squares - 2 * mean_x * mean_y
+        # A draw without the few cases in which a feature varies shows no agreement.
+        return 2 * (product - mean_x * mean_y) / np.where(spread > 1e-12, spread, np.inf)
+
+    everyone = np.arange(len(by_cluster))
+    low, high = bounds(concordance, everyone, seed)
+    table = pd.DataFrame({"concordance": concordance(everyone), "low": low, "high": high}, x.columns)
+    grades = np.select([low >= least for least in GRADES.values()], list(GRADES), "unknown")
+    table = table.assign(grade=grades).join(
+        pd.DataFrame(
+            {
+                "mean_annotated": annotated.mean(),
+                "mean_predicted": predicted.mean(),
+                "cases": defined.sum(),
+                "defined_in_one_only": one_sided,
+            }
+        )
+    )
+    return table.rename_axis("feature").sort_values("concordance", ascending=False, kind="stable")
+
+
+def _agreement_of_d(both: pd.DataFrame) -> dict[str, float]:
+    predicted, annotated = both[["d_predicted", "d_annotated"]].dropna().T.to_numpy()
+    count = len(predicted)
+    comparable = count > 2 and np.ptp(predicted) > 0 and np.ptp(annotated) > 0
+    return {
+        "features": count,
+        "sign_agreement": float(np.mean(np.sign(predicted) == np.sign(annotated))) if count else math.nan,
+        "correlation": float(np.corrcoef(predicted, annotated)[0, 1]) if comparable else math.nan,
+        "mean_absolute_difference": float(np.abs(predicted - annotated).mean()) if count else math.nan,
+    }

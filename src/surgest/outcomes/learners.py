@@ -1,0 +1,34 @@
+"""The three families of model behind one interface: standardised features in, a score out.
+
+A score is log-odds for a binary outcome, and in standard deviations for a continuous one.
+"""
+
+from pathlib import Path
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from surgest.outcomes.boosting import Boosting
+from surgest.outcomes.linear import Linear
+from surgest.outcomes.settings import Family
+
+
+class Learner(Protocol):
+    @classmethod
+    def fit(cls, inputs: np.ndarray, targets: np.ndarray, binary: bool, settings: Any, seed: int) -> Self: ...
+
+    @classmethod
+    def load(cls, folder: Path, width: int, settings: Any) -> Self: ...
+
+    def save(self, folder: Path) -> None: ...
+
+    def score(self, inputs: np.ndarray) -> np.ndarray: ...
+
+
+def learner_of(family: Family) -> type[Learner]:
+    if family == "transformer":
+        # Late, since the other two need no PyTorch.
+        from surgest.outcomes.transformer import Transformer
+
+        return Transformer
+    return Linear if family == "linear" else Boosting

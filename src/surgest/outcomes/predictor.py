@@ -1,0 +1,96 @@
+"""A fitted model of one outcome, from a feature table to predictions and their reasons."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from safetensors import SafetensorError
+from scipy.special import expit
+
+from surgest.errors import InputError
+from surgest.outcomes.learners import Learner, learner_of
+from surgest.outcomes.settings import Family, OutcomeModelSettings
+from surgest.storage.schema import Settings
+
+# Gesture features have long tails, and one odd case should not steer a model.
+MAX_DEVIATIONS = 3
+REASONS = 3
+
+
+class Input(Settings):
+    name: str
+    mean: float
+    sd: float
+    # Among the training cases with the higher and the lower outcome, for a reason to stand beside.
+    mean_if_higher: float | None
+    mean_if_lower: float | None
+
+
+class PredictorConfig(Settings):
+    family: Family
+    binary: bool
+    inputs: tuple[Input, ...]
+    # From the learner's score to log-odds, or to the outcome's own unit.
+    intercept: float
+    slope: float
+    # The outcome above which a case counts as higher.
+    cut: float
+
+
+def standardised(values: np.ndarray, means: np.ndarray, sds: np.ndarray) -> np.ndarray:
+    """A missing value becomes the mean."""
+    return np.nan_to_num((values - means) / sds).clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
+
+
+@dataclass(frozen=True)
+class Predictor:
+    config: PredictorConfig
+    learner: Learner
+
+    @classmethod
+    def load(cls, config: PredictorConfig, settings: OutcomeModelSettings, folder: Path) -> Self:
+        own = getattr(settings, config.family)
+        try:
+            return cls(config, learner_of(config.family).load(folder, len(config.inputs), own))
+        except (OSError, SafetensorError) as error:
+            raise InputError(f"{folder}: the outcome model cannot be loaded ({error})") from error
+
+    @property
+    def features(self) -> list[str]:
+        return [each.name for each in self.config.inputs]
+
+    def predict(self, table: pd.DataFrame) -> np.ndarray:
+        """The probability of yes, or the value, for each row."""
+        return self._predict(self._inputs(table))
+
+    def reasons(self, table: pd.DataFrame) -> pd.DataFrame:
+        """For each case, the features that move its prediction most from what their training mean would give."""
+        inputs = self._inputs(table)
+        predicted = self._predict(inputs)
+        shifts = np.column_stack([predicted - self._predict(inputs * kept) for kept in 1 - np.eye(inputs.shape[1])])
+        columns = np.argsort(-np.abs(shifts), axis=1, kind="stable")[:, :REASONS]
+        rows, columns = np.repeat(np.arange(len(table)), columns.shape[1]), columns.ravel()
+        described = pd.DataFrame([each.model_dump() for each in self.config.inputs]).iloc[columns]
+        reasons = pd.DataFrame(
+            {
+                "case_id": table.index[rows],
+                "feature": described["name"].to_numpy(),
+                "value": table[self.features].to_numpy(float)[rows, columns],
+                "shift": shifts[rows, columns],
+                **{name: described[name].to_numpy(float) for name in ("mean_if_higher", "mean_if_lower")},
+                "cut": self.config.cut,
+            }
+        )
+        return reasons[reasons["shift"].abs() > 1e-6].reset_index(drop=True)
+
+    def _inputs(self, table: pd.DataFrame) -> np.ndarray:
+        if missing := [name for name in self.features if name not in table]:
+            raise InputError(f"the outcome model needs the features {', '.join(missing)}")
+        means, sds = np.array([(each.mean, each.sd) for each in self.config.inputs]).T
+        return standardised(table[self.features].to_numpy(float), means, sds)
+
+    def _predict(self, inputs: np.ndarray) -> np.ndarray:
+        line = self.config.intercept + self.config.slope * self.learner.score(inputs)
+        return expit(line) if self.config.binary else line

@@ -1,0 +1,85 @@
+"""A whole study of one outcome: nested cross-validation, its baselines, and what may be claimed."""
+
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from surgest.outcomes.cautions import design_warnings, too_small_because
+from surgest.outcomes.cross_validation import cross_validate
+from surgest.outcomes.measures import accuracy_over_folds, gain, measure, within_folds
+from surgest.outcomes.predictor import Predictor
+from surgest.outcomes.settings import Outcome, OutcomeModelSettings
+from surgest.outcomes.study_data import StudyData
+
+BASELINES = ("majority", "length_alone", "covariates_alone", "with_covariates")
+# A smaller gain in AUC or correlation is not worth the name, however sure.
+MIN_GAIN = 0.03
+LENGTH_WARNING = (
+    "Length alone does as well as gestures, or is not shown to do worse, so the model may only be reading the "
+    "case's length. If the outcome can end or prolong a case, study its first seconds alone: set `features.first_s` "
+    "in params.yaml, or make the table with `surgest features --first-s N`."
+)
+
+
+class Study(NamedTuple):
+    # Holds no case id or surgeon's name.
+    metrics: dict[str, Any]
+    predictions: pd.DataFrame
+    reasons: pd.DataFrame
+    final: Predictor
+
+
+def run_study(data: StudyData, settings: OutcomeModelSettings, seed: int) -> Study:
+    predictions, reasons, final = cross_validate(data, settings, seed)
+    outcome, too_small = data.outcome, too_small_because(data)
+    metrics = measure(predictions, "prediction", outcome, seed)
+    metrics |= {
+        "within_folds": within_folds(predictions, outcome),
+        "better_than_chance": _above_chance(metrics, outcome),
+        "models": {family: measure(predictions, family, outcome, seed) for family in settings.models},
+        "folds_won": predictions.groupby("fold")["model"].first().value_counts().sort_index().to_dict(),
+        "final_model": final.config.family,
+        **{name: measure(predictions, name, outcome, seed) for name in BASELINES if name in predictions},
+    }
+    warnings = design_warnings(data, settings)
+    if "length_alone" in metrics:
+        metrics["gain_over_length"] = gain(predictions, "prediction", "length_alone", outcome, seed)
+        metrics["length_does_as_well"] = _length_does_as_well(metrics, outcome)
+        warnings += [LENGTH_WARNING] if metrics["length_does_as_well"] else []
+    if "with_covariates" in metrics:
+        metrics["gain_over_covariates"] = gain(predictions, "with_covariates", "covariates_alone", outcome, seed)
+        metrics["adds_to_covariates"] = _is_gain(metrics["gain_over_covariates"], outcome)
+    if settings.protocol == "paper" and outcome.binary:
+        metrics["over_folds"] = accuracy_over_folds(predictions)
+    metrics |= {
+        "exploratory": bool(too_small),
+        "exploratory_because": too_small,
+        "warnings": warnings,
+        "protocol": settings.protocol,
+        "cases": len(predictions),
+        "clusters": predictions["cluster"].nunique(),
+        "folds": predictions["fold"].nunique(),
+        "features": data.features.shape[1],
+        "outcome_mean": float(data.values.mean()),
+        "sites": data.flow.to_dict("index"),
+        "simulated": bool(predictions["simulated"].any()),
+    }
+    return Study(metrics, predictions, reasons, final)
+
+
+def _above_chance(figures: dict[str, Any], outcome: Outcome) -> bool:
+    return figures["interval"][outcome.measure]["low"] > outcome.chance
+
+
+def _is_gain(figures: dict[str, Any], outcome: Outcome) -> bool:
+    return figures["interval"][outcome.measure]["low"] > 0 and figures[outcome.measure] >= MIN_GAIN
+
+
+def _length_does_as_well(metrics: dict[str, Any], outcome: Outcome) -> bool:
+    """Where neither is better than chance, there is nothing to warn of."""
+    if _above_chance(metrics["length_alone"], outcome):
+        return not _is_gain(metrics["gain_over_length"], outcome)
+    may_be_chance = metrics["interval"][outcome.measure]["low"] <= outcome.chance
+    return not may_be_chance and metrics["length_alone"][outcome.measure] >= max(
+        metrics[outcome.measure], outcome.chance
+    )

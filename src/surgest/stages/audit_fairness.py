@@ -1,0 +1,49 @@
+"""Compare every model's errors between the groups of each attribute. `make audit-fairness` runs this."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from surgest.audits.fairness import by_group, groups_of, outcome_measures, recognition_measures
+from surgest.audits.mitigation import mitigate
+from surgest.ops.dvc import raw_data_version
+from surgest.outcomes.measures import clusters_of
+from surgest.reports.fairness_report import Comparison, fairness_report
+from surgest.stages.common.study_data import main_studies, studied_cases
+from surgest.storage.files import read_json
+from surgest.workspace import Workspace
+
+
+def run(workspace: Workspace) -> None:
+    cases = studied_cases(workspace)
+    attributes = pd.read_parquet(workspace.attributes).loc[cases.index]
+    groups = {name: groups_of(attributes[name]) for name in workspace.params.attributes}
+    notes = [f"The attribute {name} has fewer than two groups." for name, each in groups.items() if each.nunique() < 2]
+    if (cases["surgeon"] == "").any():
+        notes.append("Some cases name no surgeon, and each counts as its own: intervals and q then run too narrow.")
+    facts: dict[str, Any] = {"simulated": bool(cases["simulated"].any()), "data_version": raw_data_version(workspace)}
+    comparisons = list(_comparisons(workspace, cases, groups))
+    if not groups:
+        facts["skipped"] = "params.yaml names no column of the case table under `attributes`"
+    elif not comparisons:
+        facts["skipped"] = "no model has been tried on cases of two groups"
+    fairness_report(comparisons, facts | {"notes": notes}).write(workspace.reports, "fairness")
+
+
+def _comparisons(workspace: Workspace, cases: pd.DataFrame, groups: dict[str, pd.Series]) -> Iterator[Comparison]:
+    settings, seed = workspace.params.audit_fairness, workspace.params.seed
+    models = []
+    for name in read_json(workspace.recognition_metrics):
+        scores = pd.read_parquet(workspace.case_scores(name)).join(cases["cluster"])
+        models.append(("recognisers", name, scores, recognition_measures(scores, settings), False))
+    for _, data, predictions in main_studies(workspace):
+        measures = outcome_measures(predictions, data.outcome, settings)
+        models.append(("outcomes", data.name, predictions, measures, data.outcome.binary))
+    for attribute, of_case in groups.items():
+        for kind, name, rows, measures, binary in models:
+            own = of_case.reindex(rows.index)
+            if own.nunique() > 1:
+                table = by_group(measures, own.to_numpy(object), clusters_of(rows), seed)
+                mitigation = mitigate(rows, own, settings.mitigation, seed) if binary and settings.mitigation else None
+                yield Comparison(attribute, kind, name, table, int(own.isna().sum()), mitigation)

@@ -1,0 +1,122 @@
+"""Try every model with each site left out, and compare the sites. `make audit-sites` runs this."""
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from surgest.annotations.timeline_csv import timelines_from_table
+from surgest.audits.site_performance import MIN_CASES, elsewhere, outcome_by_site, recogniser_by_site
+from surgest.audits.site_shift import absent_labels, feature_shift, label_shift, label_use, time_shares
+from surgest.cohort.splits import Split, split_off
+from surgest.ops.code_hash import code_hash
+from surgest.ops.dvc import raw_data_version
+from surgest.outcomes.settings import Source
+from surgest.parallel import fan_out
+from surgest.params import RECOGNISERS, Recogniser
+from surgest.recognition.evaluation import MEASURES
+from surgest.reports.site_report import site_report
+from surgest.stages.common.label_files import teaching_table
+from surgest.stages.common.prediction_files import load_timelines
+from surgest.stages.common.remembered import remembered
+from surgest.stages.common.study_data import feature_tables, main_studies, studied_cases
+from surgest.stages.common.trial_split import try_frame_model, try_segmenter
+from surgest.storage.hashing import hash_paths
+from surgest.training.device import training_workers
+from surgest.workspace import Workspace
+
+RECOGNISER_PARAMS = {"seed", "rate_hz", "taxonomy", "frame_model", "change_points", "segmenter"}
+
+
+def run(workspace: Workspace) -> None:
+    params, cases = workspace.params, studied_cases(workspace)
+    metrics: dict[str, Any] = {"simulated": bool(cases["simulated"].any()), "data_version": raw_data_version(workspace)}
+    tables: dict[str, pd.DataFrame] = {}
+    if cases["site"].nunique() < 2:
+        metrics["skipped"] = "the cohort has one site"
+    else:
+        studies = [each for each in main_studies(workspace) if each[1].cases["site"].nunique() > 1]
+        metrics["recognisers"] = _recognisers(workspace, cases)
+        metrics["outcomes"] = {
+            data.name: outcome_by_site(data, pooled, params.outcome_model, params.audit_sites, params.seed)
+            for _, data, pooled in studies
+        }
+        metrics["outcome_timelines"] = {data.name: source for source, data, _ in studies}
+        shift, tables = _shift(workspace, cases)
+        metrics |= shift
+        metrics["notes"] = _notes(workspace, cases, metrics)
+    site_report(metrics, tables, params.taxonomy, params.outcomes, params.audit_sites).write(workspace.reports, "sites")
+
+
+def _recognisers(workspace: Workspace, cases: pd.DataFrame) -> dict[str, Any]:
+    params, cases = workspace.params, cases.loc[teaching_table(workspace).index]
+    splits = [
+        split_off(0, own.reset_index(), cases[elsewhere(cases, site)].reset_index(), params.split, params.seed)
+        for site, own in cases.groupby("site")
+        if len(own) >= MIN_CASES and elsewhere(cases, site).any()
+    ]
+    if not splits:
+        return {}
+    basis = [
+        hash_paths(workspace.labels, workspace.annotations, *(workspace.encodings(name, True) for name in RECOGNISERS)),
+        code_hash("surgest.stages.common.trial_split"),
+        params.model_dump(mode="json", include=RECOGNISER_PARAMS),
+    ]
+    figures = {}
+    for name in RECOGNISERS:
+        work = partial(_left_out_scores, workspace, basis, name)
+        by_site = fan_out(work, splits, f"Leaving sites out, {name}", training_workers())
+        left_out = pd.concat(pd.DataFrame(scores, dtype=float).T[list(MEASURES)] for scores in by_site)
+        pooled = pd.read_parquet(workspace.case_scores(name))
+        figures[name] = recogniser_by_site(cases, pooled, left_out, params.audit_sites, params.seed)
+    return figures
+
+
+def _left_out_scores(workspace: Workspace, basis: object, name: Recogniser, split: Split) -> dict[str, Any]:
+    def scores() -> dict[str, Any]:
+        trial = partial(try_segmenter, settings=workspace.params.segmenter) if name == "segmenter" else try_frame_model
+        return {case_id: each.scores() for case_id, each in trial(workspace, split, workspace.params.seed).items()}
+
+    return remembered(workspace, "sites", (basis, name, vars(split)), scores)
+
+
+def _shift(workspace: Workspace, cases: pd.DataFrame) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+    """From the annotated timelines, which show how sites label; or the predicted, if these cover more sites."""
+    params, features = workspace.params, feature_tables(workspace)
+    covered: dict[Source, pd.DataFrame] = {
+        source: cases.loc[features[source].index].groupby("site").filter(lambda own: len(own) >= MIN_CASES)
+        for source in ("annotated", "predicted")
+    }
+    source = max(covered, key=lambda source: covered[source]["site"].nunique())
+    cases = covered[source]
+    if cases["site"].nunique() < 2:
+        return {"label_shift": {}, "feature_shift": {}}, {}
+    timelines = (
+        timelines_from_table(pd.read_parquet(workspace.annotations))
+        if source == "annotated"
+        else load_timelines(workspace.timelines(params.recogniser))
+    )
+    shares = time_shares({case_id: timelines[case_id] for case_id in cases.index}, params.taxonomy.gestures)
+    use, shift = label_use(shares, cases), feature_shift(features[source].loc[cases.index], cases, params.audit_sites)
+    counts = shift.groupby("site").agg(tested=("p", "count"), shifted=("shifted", "sum"))
+    counts = counts.reindex(sorted(cases["site"].unique()), fill_value=0)
+    figures = {
+        "shift_timelines": source,
+        "label_shift": label_shift(shares, cases, params.audit_sites, params.seed),
+        "feature_shift": counts.assign(flagged=counts["shifted"] > 0).to_dict("index"),
+        "absent_labels": absent_labels(use),
+    }
+    return figures, {"labels": use, "features": shift}
+
+
+def _notes(workspace: Workspace, cases: pd.DataFrame, metrics: dict[str, Any]) -> list[str]:
+    untried = [name for name in workspace.params.outcomes if name not in metrics["outcomes"]]
+    unshifted = sorted(set(cases["site"]) - set(metrics["label_shift"]))
+    notes = {
+        "No recogniser is audited: that needs annotated videos from two sites.": not metrics["recognisers"],
+        f"No model of {', '.join(untried)} is audited: that needs a study with cases from two sites.": untried,
+        f"Too few timelines to compare labels and features at: {', '.join(unshifted)}.": unshifted,
+        "Some cases name no surgeon, and each counts as its own. Intervals and p-values then run too narrow, and a "
+        "site cannot be told from its surgeons.": (cases["surgeon"] == "").any(),
+    }
+    return [note for note, applies in notes.items() if applies]

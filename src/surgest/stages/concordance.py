@@ -1,0 +1,45 @@
+"""Compare predicted with annotated timelines, on the cases that have both."""
+
+from typing import Any
+
+import pandas as pd
+
+from surgest.outcomes.associations import associations
+from surgest.outcomes.concordance import compare_associations, compare_performance, feature_agreement
+from surgest.outcomes.measures import clusters_of
+from surgest.outcomes.study_data import MIN_CASES, StudyData
+from surgest.reports.concordance_report import OutcomeConcordance, concordance_report
+from surgest.stages.common.study_data import feature_tables, rows_of, studied_cases, studies
+from surgest.workspace import Workspace
+
+
+def run(workspace: Workspace) -> None:
+    params, tables = workspace.params, feature_tables(workspace)
+    cases = studied_cases(workspace)
+    shared = cases.index.intersection(tables["predicted"].index).intersection(tables["annotated"].index)
+    facts: dict[str, Any] = {"cases": len(shared), "simulated": bool(cases["simulated"].any())}
+    agreement, outcomes = pd.DataFrame(), {}
+    if len(shared) < MIN_CASES:
+        facts["skipped"] = (
+            f"{len(shared)} cases have both a predicted and an annotated timeline, and it takes {MIN_CASES}"
+        )
+    else:
+        predicted, annotated = tables["predicted"].loc[shared], tables["annotated"].loc[shared]
+        agreement = feature_agreement(predicted, annotated, clusters_of(cases.loc[shared]), params.seed)
+        found = {(data.name, source): data.subset(data.cases.index.isin(shared)) for source, data in studies(workspace)}
+        outcomes = {
+            name: _compare(workspace, found[name, "predicted"], found[name, "annotated"]) for name in params.outcomes
+        }
+    concordance_report(agreement, outcomes, params.taxonomy, facts).write(workspace.reports, "concordance")
+
+
+def _compare(workspace: Workspace, predicted: StudyData, annotated: StudyData) -> OutcomeConcordance:
+    if reason := predicted.obstacle():
+        return OutcomeConcordance(predicted.outcome, {"skipped": reason}, pd.DataFrame())
+    figures, both = compare_associations(associations(predicted), associations(annotated))
+    stored = pd.read_parquet(workspace.outcome_predictions)
+    sides = [rows_of(stored, predicted.name, source) for source in ("predicted", "annotated")]
+    if all(map(len, sides)):
+        one, other = (side.loc[predicted.cases.index] for side in sides)
+        figures["performance"] = compare_performance(one, other, predicted.outcome, workspace.params.seed)
+    return OutcomeConcordance(predicted.outcome, {"cases": len(predicted.cases), **figures}, both)
