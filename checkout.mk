@@ -24,6 +24,7 @@ lint: setup
 
 bench: setup
 	$(BIN)python benchmarks/run.py
+	$(BIN)python benchmarks/outcomes.py
 
 # Needs uv. Keeps the versions that still fit; UPGRADE=--upgrade takes the newest.
 lock:

@@ -4,8 +4,11 @@ from fractions import Fraction
 
 import av
 import numpy as np
+import pandas as pd
 
 from surgest import Gesture, Probabilities, Timeline
+from surgest.outcomes.settings import Outcome
+from surgest.outcomes.study_data import StudyData
 
 BARS = 8
 
@@ -68,3 +71,21 @@ def noisy_probabilities(seed, n_samples, n_labels=6, mean_length=10, noise=1.0):
     labels = tuple("abcdefghij"[:n_labels])
     truth = timeline(*zip(edges[:-1] / 5, edges[1:] / 5, (labels[index] for index in indices), strict=True))
     return Probabilities.on_grid(np.arange(n_samples), values, labels, 5), truth
+
+
+def noise_table(seed, features=200, surgeons=20, cases=138, sites=1):
+    """Cases of random surgeons with random features, of which `f0` is taken for the length."""
+    rng = np.random.default_rng(seed)
+    ids = pd.Index([f"case {index:03d}" for index in range(cases)], name="case_id")
+    surgeon = rng.permutation(cases) % surgeons
+    people = pd.DataFrame({"site": [f"site {each % sites}" for each in surgeon], "surgeon": surgeon.astype(str)}, ids)
+    return people, pd.DataFrame(rng.normal(size=(cases, features)), ids).add_prefix("f")
+
+
+def study_data(people, features, values, better="higher", covariates=None):
+    values = pd.Series(np.asarray(values, float), people.index, name="outcome")
+    outcome = Outcome(kind="binary" if values.nunique() <= 2 else "continuous", better=better)
+    cluster = people["surgeon"].where(people["surgeon"] != "", people.index.to_series())
+    cases = people.assign(cluster=cluster, operation=people.index, simulated=True)
+    covariates = pd.DataFrame(covariates or {}, people.index)
+    return StudyData.of(values, outcome, cases, features, covariates, "f0" if "f0" in features else None)

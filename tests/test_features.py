@@ -7,6 +7,7 @@ import pytest
 from builders import in_a_row, timeline, write
 
 from surgest import InputError, Taxonomy, feature_table
+from surgest.features.wording import Wording
 from surgest.timeline import Span
 
 DISSECTION = Taxonomy.named("dissection")
@@ -105,3 +106,25 @@ def test_a_large_taxonomy_keeps_the_ngrams_seen_and_those_a_model_needs():
 def test_two_features_never_share_a_name():
     with pytest.raises(InputError, match="both be named"):
         feature_table({"a": in_a_row(["a", "a_b", "b_a", "b"])})
+
+
+def test_the_first_seconds_hide_all_that_follows():
+    taxonomy = Taxonomy.named("dissection")
+    start = [(5, 8, "p"), (8, 20, "c")]
+    cases = {
+        "long": timeline(*start, (20, 90, "g")),
+        "short": timeline(*start),
+        "cut": timeline(start[0], (8, 15, "c")),
+    }
+    table = feature_table(cases, taxonomy, first_s=10)
+    whole = feature_table({"cut": cases["cut"]}, taxonomy).iloc[0]
+    assert all(row.equals(whole) for _, row in table.iterrows())
+
+
+def test_every_feature_has_its_own_words_also_where_labels_hold_underscores():
+    taxonomy = Taxonomy(labels={"s1_open": "opening", "s1": "first look", "sum": "sum"})
+    wording, names = Wording(taxonomy), feature_table({}, taxonomy).columns
+    phrases = set(map(wording.phrase, names))
+    assert len(phrases - set(names)) == len(names)
+    assert wording.phrase("trans_s1_s1_open") == "how often first look is followed by opening"
+    assert (wording.amount("freq_s1", 0.125), wording.phrase("bmi")) == ("12.5\N{NO-BREAK SPACE}%", "bmi")

@@ -1,68 +1,193 @@
 import numpy as np
 import pandas as pd
 import pytest
+from builders import noise_table, study_data
+from scipy.special import expit, logit
 from scipy.stats import spearmanr
-from sklearn.metrics import roc_auc_score
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import accuracy_score, brier_score_loss, mean_absolute_error, roc_auc_score
 
-from surgest.bootstrap import interval
-from surgest.outcomes.cross_validation import cross_validate, measure, obstacle
+from surgest.outcomes.associations import associations
+from surgest.outcomes.cross_validation import cross_validate, fit_gestures, obstacle, outer_folds
+from surgest.outcomes.curves import calibration_curve, decision_curve
+from surgest.outcomes.predictor import Predictor
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
+from surgest.outcomes.study import run_study
 
-BINARY, CONTINUOUS = (Outcome(kind=kind, better="higher") for kind in ("binary", "continuous"))
-SURGEONS = np.repeat(np.arange(20), 7)
-
-
-def noise(seed, columns=1000):
-    table = pd.DataFrame(np.random.default_rng(seed).normal(size=(len(SURGEONS), columns))).add_prefix("f")
-    return table.rename(columns={"f0": "span_s"})
+LINEAR = OutcomeModelSettings(models=["linear"])
+QUICK = OutcomeModelSettings(models=["linear", "boosting"])
 
 
-def study(features, values, outcome):
-    cases = pd.DataFrame({"value": np.asarray(values, float), "fold": SURGEONS % 4, "cluster": SURGEONS})
-    return cross_validate(features, cases, outcome, OutcomeModelSettings(), 0)
+def noise(seed, size=138):
+    return np.random.default_rng([seed, 1]).normal(size=size)
 
 
-def test_screening_a_thousand_noise_features_finds_nothing():
-    values = np.random.default_rng(99).random(len(SURGEONS)) < 0.5
-    aucs = [roc_auc_score(values, study(noise(seed), values, BINARY)["model"]) for seed in range(5)]
-    assert np.mean(aucs) == pytest.approx(0.5, abs=0.07)
+def auc_of(data, settings=LINEAR):
+    return roc_auc_score(data.values, cross_validate(data, settings, 0).predictions["prediction"])
+
+
+def test_2484_noise_features_predict_nothing_and_nothing_is_discovered():
+    studies = [study_data(*noise_table(seed, 2484), noise(seed) > 0.5) for seed in range(4)]
+    metrics = run_study(studies[0], OutcomeModelSettings(), 0).metrics
+    assert metrics["interval"]["auc"]["low"] < 0.5 < metrics["interval"]["auc"]["high"]
+    assert not metrics["better_than_chance"]
+    assert np.mean([metrics["auc"], *map(auc_of, studies[1:])]) == pytest.approx(0.5, abs=0.07)
+    for table in map(associations, studies):
+        assert table["q"].min() > 0.05
+        assert (table["p_paper"] < 0.05).sum() > 80
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_an_outcome_of_who_operated_is_neither_predicted_nor_tied_to_habits(seed):
+    people, features = noise_table(seed, 500, surgeons=16)
+    surgeon = people["surgeon"].astype(int).to_numpy()
+    habits = features + 2 * np.random.default_rng([seed, 2]).normal(size=(16, 500))[surgeon]
+    data = study_data(people, habits, surgeon % 2)
+    assert not run_study(data, QUICK, 0).metrics["better_than_chance"]
+    table = associations(data)
+    assert table["q"].min() > 0.05
+
+    # The paper's methods fall for it.
+    assert (table["p_paper"] < 1e-4).sum() > 50
+    paper = run_study(data, LINEAR.model_copy(update={"protocol": "paper"}), 0).metrics
+    assert paper["auc"] > 0.95
+    assert paper["over_folds"]["accuracy"] == pytest.approx(paper["accuracy"], abs=0.01)
+    assert "test surgeons also train" in paper["warnings"][0]
 
 
 def test_a_planted_effect_is_found_and_the_measures_agree_with_the_libraries():
-    features = noise(0)
-    score = features["f7"] + np.random.default_rng(1).normal(0, 0.5, len(SURGEONS))
-    rows = study(features, score > 0, BINARY)
-    figures = measure(rows, BINARY, 0)
-    assert figures["auc"] == pytest.approx(roc_auc_score(rows["value"], rows["model"]))
-    assert figures["interval"]["low"] > 0.7 > figures["length_alone"]["auc"]
-    rows = study(features, score, CONTINUOUS)
-    figures = measure(rows, CONTINUOUS, 0)
-    assert figures["spearman"] == pytest.approx(spearmanr(rows["value"], rows["model"]).statistic)
-    assert figures["spearman"] > 0.6
-    assert figures["mae"] < figures["training_mean"]["mae"]
+    people, features = noise_table(0)
+    score = features["f7"] - features["f8"] + noise(0)
+    metrics, rows, *_ = run_study(study_data(people, features, score > 0.5), QUICK, 0)
+    truth, predicted = rows["value"], rows["prediction"]
+    slope = LogisticRegression(C=np.inf, tol=1e-8).fit(logit(predicted).to_frame(), truth).coef_.item()
+    assert [metrics[name] for name in ("auc", "accuracy", "brier", "calibration_slope")] == pytest.approx(
+        [
+            roc_auc_score(truth, predicted),
+            accuracy_score(truth, predicted >= 0.5),
+            brier_score_loss(truth, predicted),
+            slope,
+        ],
+        abs=1e-4,
+    )
+    assert metrics["interval"]["auc"]["low"] > 0.7 > metrics["length_alone"]["auc"]
+    assert metrics["interval"]["calibration_slope"]["low"] < 1 < metrics["interval"]["calibration_slope"]["high"]
+    assert metrics["majority"]["accuracy"] == pytest.approx(1 - truth.mean())
+    assert (metrics["length_does_as_well"], metrics["warnings"]) == (False, [])
+
+    metrics, rows, *_ = run_study(study_data(people, features, 1000 + 50 * score), QUICK, 0)
+    assert metrics["spearman"] == pytest.approx(spearmanr(rows["value"], rows["prediction"]).statistic)
+    assert metrics["mae"] == pytest.approx(mean_absolute_error(rows["value"], rows["prediction"]))
+    assert metrics["calibration_slope"] == pytest.approx(np.polyfit(rows["prediction"], rows["value"], 1)[0])
+    assert metrics["mae"] < 0.75 * metrics["majority"]["mae"]
 
 
-def test_a_folds_outcomes_cannot_reach_its_predictions():
-    features, values, own = noise(0, 50), np.random.default_rng(1).normal(size=len(SURGEONS)), SURGEONS % 4 == 0
-    before, after = (study(features, each, CONTINUOUS)["model"] for each in (values, np.where(own, -values, values)))
-    assert before[own].equals(after[own])
-    assert not before[~own].equals(after[~own])
+@pytest.mark.parametrize("binary", [True, False])
+@pytest.mark.parametrize("family", ["linear", "boosting", "transformer"])
+def test_each_family_learns_and_predicts_the_same_from_its_folder(family, binary, tmp_path):
+    people, features = noise_table(1, 30, cases=300)
+    score = features["f3"] + 0.5 * noise(1, 300)
+    data = study_data(people, features.mask(features > 2.5), score > 0 if binary else score)
+    settings, test = OutcomeModelSettings(models=[family]), np.arange(300) >= 150
+    predictor = fit_gestures(data.subset(~test), settings, 0).best
+    predicted = predictor.predict(data.features[test])
+    assert spearmanr(predicted, score[test]).statistic > 0.7
+    assert predicted.mean() == pytest.approx(data.values[test].mean(), abs=0.15)
+    predictor.learner.save(tmp_path)
+    assert Predictor.load(predictor.config, settings, tmp_path).predict(data.features[test]) == pytest.approx(predicted)
+
+
+def test_trees_are_chosen_for_an_effect_that_no_line_follows():
+    people, features = noise_table(2, 4, cases=300)
+    data = study_data(people, features, features["f1"] ** 2 + 0.3 * noise(2, 300))
+    assert fit_gestures(data, QUICK, 0).chosen == "boosting"
+
+
+def test_a_folds_outcomes_and_other_cases_cannot_reach_its_predictions(monkeypatch):
+    people, features = noise_table(0, 50)
+    folds = people["surgeon"].astype(int).to_numpy() % 3
+    monkeypatch.setattr("surgest.outcomes.cross_validation.outer_folds", lambda *_: folds)
+    values, own, age = noise(0), folds == 0, {"age": noise(5)}
+    before = cross_validate(study_data(people, features, values, covariates=age), QUICK, 0).predictions
+    features.iloc[own.argmax()] *= 100
+    after = cross_validate(study_data(people, features, np.where(own, 9 - values, values), covariates=age), QUICK, 0)
+    same = before.drop(columns="value").eq(after.predictions.drop(columns="value")).all(axis=1)
+    assert list(same[own]) == [False] + [True] * (own.sum() - 1)
+    assert not same[~own].any()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_surgeon_lies_in_one_fold(seed):
+    data = study_data(*noise_table(seed, 1, surgeons=3 + 4 * seed), noise(seed))
+    assert data.cases.assign(fold=outer_folds(data, LINEAR, seed)).groupby("surgeon")["fold"].nunique().max() == 1
+
+
+@pytest.mark.parametrize(("own_effect", "adds"), [(0, False), (2, True)])
+def test_gestures_add_to_the_covariates_only_if_they_know_more(own_effect, adds):
+    people, features = noise_table(3, 20)
+    age = features["f1"] + 0.2 * noise(3)
+    outcome = 2 * age + own_effect * features["f2"] + noise(4)
+    covariates = {"age": age, "stage": np.resize(["T2", "T3", None], 138)}
+    metrics = run_study(study_data(people, features, outcome, covariates=covariates), LINEAR, 0).metrics
+    assert metrics["better_than_chance"]
+    assert metrics["adds_to_covariates"] == adds
+
+
+def test_a_length_that_gives_the_outcome_away_is_warned_of():
+    people, features = noise_table(0, 20)
+    metrics = run_study(study_data(people, features, features["f0"] + 0.2 * noise(0) > 0), LINEAR, 0).metrics
+    assert metrics["length_does_as_well"]
+    assert "first_s" in metrics["warnings"][0]
+
+
+def test_unknown_surgeons_missing_outcomes_and_a_small_cohort_are_reported():
+    people, features = noise_table(0, 5, sites=2)
+    values = np.where((people["site"] == "site 1") & (noise(1) > 0), np.nan, noise(0) > 0)
+    metrics = run_study(study_data(people.assign(surgeon=""), features, values), LINEAR, 0).metrics
+    assert [metrics["sites"][site]["missing_outcome"] for site in ("site 0", "site 1")] == [0, np.isnan(values).sum()]
+    assert "name no surgeon" in metrics["warnings"][0]
+    assert "unevenly among the sites" in metrics["warnings"][1]
+    assert metrics["exploratory"]
+    assert not run_study(study_data(*noise_table(0, 5, cases=300), noise(0, 300) > 0), LINEAR, 0).metrics["exploratory"]
+
+
+def test_the_first_reason_is_the_planted_feature_beside_the_training_cases_means():
+    people, features = noise_table(0, 20)
+    data = study_data(people, features, features["f7"] > 0)
+    rows, reasons, _ = cross_validate(data, LINEAR, 0)
+    case = features["f7"].idxmax()
+    first = reasons[reasons["case_id"] == case].iloc[0]
+    training = features["f7"][rows["fold"] != rows["fold"][case]]
+    assert (first["feature"], first["value"], first["shift"] > 0) == ("f7", features["f7"].max(), True)
+    assert first["mean_if_higher"] == pytest.approx(training[training > 0].mean())
+
+
+def test_the_curves_of_true_chances():
+    rng = np.random.default_rng(0)
+    chances = expit(rng.normal(0, 2, 4000))
+    rows = pd.DataFrame(
+        {"prediction": chances, "value": 1.0 * (rng.random(4000) < chances), "cluster": np.arange(4000) % 8}
+    )
+    curve = calibration_curve(rows, 0)
+    assert curve["observed"].to_numpy() == pytest.approx(curve["predicted"].to_numpy(), abs=0.06)
+    rows = pd.DataFrame({"prediction": [0.9, 0.6, 0.3, 0.1, 0.1], "value": [1.0, 0, 1, 0, 0], "cluster": range(5)})
+    for better, benefit, everyone in (
+        ("lower", (2 - 1 / 4) / 5, (2 - 3 / 4) / 5),
+        ("higher", (3 - 1 / 4) / 5, (3 - 2 / 4) / 5),
+    ):
+        at = decision_curve(rows, Outcome(kind="binary", better=better), 0).set_index("threshold").loc[0.2]
+        assert (at["prediction"], at["everyone"]) == pytest.approx((benefit, everyone))
 
 
 @pytest.mark.parametrize(
-    ("values", "folds", "cause"),
+    ("values", "surgeons", "cause"),
     [
-        ([0, 1] * 4, [1, 2] * 4, "at least 10"),
-        ([1] * 12, [1, 2] * 6, "same value"),
-        ([0, 1] * 6, [1, 2, 3, 4] * 3, "leaves 9 cases"),
+        ([0, 1] * 4, "AB" * 4, "at least 10"),
+        ([1] * 12, "AB" * 6, "same value"),
+        ([0, 1] * 6, "A" * 10 + "BB", "leaves 2 cases"),
+        ([1] * 3 + [0] * 12, "AAABBBCCCDDDEEE", "single fold"),
     ],
 )
-def test_a_study_that_cannot_be_run_says_why(values, folds, cause):
-    assert cause in obstacle(pd.DataFrame({"value": values, "fold": folds}), OutcomeModelSettings())
-
-
-def test_intervals_resample_surgeons_so_that_copies_of_a_case_add_nothing():
-    values = np.random.default_rng(0).normal(size=10)
-    copies = np.repeat(values, 50)
-    once = interval(lambda rows: values[rows].mean(), np.arange(10), 0)
-    assert interval(lambda rows: copies[rows].mean(), np.repeat(np.arange(10), 50), 0) == pytest.approx(once)
+def test_a_study_that_cannot_be_run_says_why(values, surgeons, cause):
+    people, features = noise_table(0, 2, cases=len(values))
+    assert cause in obstacle(study_data(people.assign(surgeon=list(surgeons)), features, values), LINEAR, 0)

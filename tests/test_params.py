@@ -15,6 +15,8 @@ def test_the_shipped_file_states_the_codes_defaults_but_trains_briefly():
     assert shipped == Params(
         taxonomy="dissection",
         outcomes=shipped.outcomes,
+        covariates=["age"],
+        attributes=["age_group"],
         segmenter={"profile": "quick"},
         frame_model={"windows_per_epoch": 2048},
     )

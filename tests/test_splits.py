@@ -69,3 +69,9 @@ def test_the_papers_split_is_80_10_10_within_each_site():
         counts = [site_of[list(ids)].value_counts().tolist() for ids in (split.train, split.validation, split.test)]
         assert counts == [[48, 32], [6, 4], [6, 4]]
     assert len({split.test for split in splits}) == 5
+
+
+def test_a_sites_surgeons_are_spread_over_the_folds():
+    cases = with_folds(cohort("ABCDEFGHIJKL", site=list("nesw") * 3))
+    assert cases.groupby("site")["fold"].nunique().tolist() == [3, 3, 3, 3]
+    assert cases["fold"].value_counts().tolist() == [3, 3, 3, 3]

@@ -74,7 +74,7 @@ def test_a_case_may_lack_its_video_its_annotation_or_its_outcome(raw):
         ["7", False, True],
         ["8", False, False],
     ]
-    assert cohort.outcomes.fillna(-1).to_numpy().tolist() == [[1, -1], [-1, 2.5], [-1, 0]]
+    assert cohort.by_role["outcomes"].fillna(-1).to_numpy().tolist() == [[1, -1], [-1, 2.5], [-1, 0]]
 
 
 def test_a_table_as_a_spreadsheet_saves_it(raw):
@@ -84,7 +84,7 @@ def test_a_table_as_a_spreadsheet_saves_it(raw):
     )
     cohort = load(raw, table, OUTCOMES)
     assert cohort.videos["duration_s"].tolist() == [8]
-    assert cohort.outcomes.to_numpy().tolist() == [[1, 2.5], [0, 3]]
+    assert cohort.by_role["outcomes"].to_numpy().tolist() == [[1, 2.5], [0, 3]]
     assert cohort.cases[["site", "surgeon", "unit"]].nunique().tolist() == [1, 1, 1]
 
 
@@ -134,3 +134,13 @@ def test_a_replaced_video_is_inspected_again(raw):
     assert load(raw, table).videos["duration_s"].tolist() == [4]
     numbered_video(raw / "v/a.mp4", 2)
     assert load(raw, table).videos["duration_s"].tolist() == [2]
+
+
+def test_covariates_and_attributes_are_numbers_or_categories_and_a_typo_is_a_fault(raw):
+    table = "case_id;site;surgeon;age;sex;smoker\n1;n;A;61,5;F;Yes\n2;n;A;n/a;f;0\n3;n;B;70;;\n"
+    by_role = load(raw, table, covariates=["age", "smoker"], attributes=["sex"]).by_role
+    known = {name: column.dropna().to_dict() for name, column in by_role["covariates"].items()}
+    assert known == {"age": {"1": 61.5, "3": 70}, "smoker": {"1": "yes", "2": "no"}}
+    assert by_role["attributes"]["sex"].dropna().tolist() == ["F", "F"]
+    with pytest.raises(InputError, match="row 4: age '7O' is no number"):
+        load(raw, table.replace("70", "7O"), covariates=["age"])

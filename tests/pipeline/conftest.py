@@ -1,5 +1,6 @@
 """One small simulated study, run with real DVC and MLflow from an installed wheel."""
 
+import json
 import os
 import re
 import shutil
@@ -16,7 +17,8 @@ from surgest.params import set_params
 CHECKOUT = Path(__file__).parents[2]
 QUICK = {
     "split.folds": 2,
-    "outcome_model.min_cases_in_leaf": 2,
+    "outcome_model.models": ["linear", "boosting"],
+    "outcome_model.boosting.min_cases_in_leaf": 2,
     "segmenter.schedule.epochs": 8,
     "frame_model.windows_per_epoch": 1024,
     "frame_model.schedule.epochs": 4,
@@ -44,6 +46,9 @@ class Study:
     def repro(self, *targets):
         """The stages that ran."""
         return set(re.findall(r"Running stage '(\w+)'", self.run("dvc", "repro", *targets)))
+
+    def metrics(self, name):
+        return json.loads((self.root / f"reports/metrics/{name}.json").read_text())
 
     def cases(self):
         return pd.read_csv(self.root / "data/raw/cases.csv", dtype=str, keep_default_na=False)
@@ -79,6 +84,14 @@ def finished(tmp_path_factory, site_packages):
     cases.loc["sim-04-04", "window"] = "0:02-0:07|0:09-0:15"
     study.write_cases(cases.reset_index())
     study.repro()
+    return study
+
+
+@pytest.fixture(scope="session")
+def audited(finished, tmp_path_factory):
+    copy = shutil.copytree(finished.root, tmp_path_factory.mktemp("audited") / "copy", symlinks=True)
+    study = replace(finished, root=copy)
+    study.run("make", "audit")
     return study
 
 

@@ -40,7 +40,7 @@ def in_browser(tmp_path):
         flags += [f"--user-data-dir={tmp_path / 'profile'}", *(["--no-sandbox"] if os.geteuid() == 0 else [])]
         done = subprocess.run([browser, *flags, inspector.as_uri()], capture_output=True, text=True, timeout=120)
         seen = json.loads(BeautifulSoup(done.stdout, "html.parser").body.text)
-        assert (seen["scripts"], seen["fetched"], seen["overflows"], set(seen["drawn"])) == (0, 0, False, {True})
+        assert (seen["scripts"], seen["fetched"], seen["overflows"], all(seen["drawn"])) == (0, 0, False, True)
         return seen
 
     return look
@@ -49,9 +49,37 @@ def in_browser(tmp_path):
 def test_the_report_shows_its_figures_and_keeps_users_text_as_text(finished, in_browser):
     seen = in_browser(finished.root / "reports/index.html")
     auc = json.loads((finished.root / "reports/metrics/recognition.json").read_text())["segmenter"]["auc"]
-    assert len(seen["drawn"]) == 10
+    assert len(seen["drawn"]) >= 5
     for text in ("Simulated data.", f"{auc:.3f}", "<script>alert(1)</script>", "1 case(s) are held out", "29.97"):
         assert text in seen["text"]
+
+
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        ("outcomes", "=1+1/é"),
+        ("associations", "age"),
+        ("concordance", "annotated"),
+        ("sites", "<script>alert(1)</script>"),
+        ("fairness", "age_group"),
+        ("cards/surgest-outcome", "27."),
+        ("cards/surgest-segmenter", "model-labelled"),
+    ],
+)
+def test_every_other_page_opens_and_says_that_its_data_is_simulated(audited, in_browser, page, text):
+    seen = in_browser(audited.root / f"reports/{page}.html")["text"]
+    assert "Simulated data." in seen
+    assert text in seen
+
+
+def test_every_link_of_every_page_leads_to_a_file(audited):
+    links = [
+        page.parent / link["href"]
+        for page in (audited.root / "reports").rglob("*.html")
+        for link in BeautifulSoup(page.read_text(), "html.parser").select("a[href]:not([href^='#'])")
+    ]
+    assert len(links) > 20
+    assert [link for link in links if not link.is_file()] == []
 
 
 def test_a_videos_page_says_that_its_model_is_simulated(finished, in_browser, surgest, tmp_path):

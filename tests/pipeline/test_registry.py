@@ -37,6 +37,8 @@ def test_a_run_records_its_params_metrics_commit_and_data(finished):
     folds = client.search_runs([run.info.experiment_id], f"tags.mlflow.parentRunId = '{run.info.run_id}'")
     assert [len(client.get_metric_history(fold.info.run_id, "validation_loss")) for fold in folds] == [4, 4]
     assert not (finished.root.parent / "inherited.db").exists()
+    for each in client.search_model_versions():
+        assert f"card/{each.name}.html" in [file.path for file in client.list_artifacts(each.run_id, "card")]
 
 
 def test_registered_models_predict_as_their_folders_do_and_hold_no_pickle(finished):

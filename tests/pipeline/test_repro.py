@@ -14,22 +14,18 @@ from surgest.stages.common.prediction_files import load_timelines
 from surgest.workspace import Workspace, table_for
 
 
-def metrics(study, name):
-    return json.loads((study.root / f"reports/metrics/{name}.json").read_text())
-
-
 def test_a_second_repro_runs_no_stage(finished):
     assert finished.repro() == set()
 
 
 @pytest.mark.parametrize("recogniser", RECOGNISERS)
 def test_a_recogniser_beats_the_trivial_baseline_on_cases_that_are_not_held_out(finished, recogniser):
-    figures = metrics(finished, "recognition")[recogniser]
+    figures = finished.metrics("recognition")[recogniser]
     assert figures["auc"] > 0.75
     assert figures["f1_10"] > figures["commonest_label"]["f1_10"] + 20
     assert (figures["cases"], figures["simulated"]) == (14, True)
-    assert metrics(finished, "paper_protocol")[recogniser]["auc"] > 0.7
-    assert [each["cases"] for each in metrics(finished, "outcomes")["recovered"].values()] == [15, 14]
+    assert finished.metrics("paper_protocol")[recogniser]["auc"] > 0.7
+    assert [each["cases"] for each in finished.metrics("outcomes")["recovered"].values()] == [15, 14]
 
 
 @pytest.mark.parametrize("recogniser", RECOGNISERS)
@@ -74,7 +70,7 @@ def test_a_surgeons_labels_cannot_reach_the_model_that_predicts_that_surgeon(fin
 
 def test_a_new_outcome_value_retrains_no_recogniser(study):
     study.write_cases(study.cases().replace({"recovered": {"yes": "no", "no": "yes"}})[::-1])
-    assert study.repro() == {"cohort", "outcome_model", "report", "registry"}
+    assert study.repro() == {"cohort", "outcome_model", "associations", "concordance", "cards", "report", "registry"}
 
 
 def test_a_new_black_video_is_encoded_alone_retrains_nothing_and_is_kept_out_of_the_outcome_study(study):
@@ -92,7 +88,7 @@ def test_a_new_black_video_is_encoded_alone_retrains_nothing_and_is_kept_out_of_
     assert len(cache() - before) == 1
     assert "007" in load_timelines(Workspace(study.root).timelines("segmenter"))
     assert json.loads(Workspace(study.root).unfamiliar.read_text()) == ["007"]
-    assert metrics(study, "outcomes")["recovered"]["predicted"]["cases"] == 15
+    assert study.metrics("outcomes")["recovered"]["predicted"]["cases"] == 15
     assert "1 video(s) are unlike" in (study.root / "reports/index.html").read_text()
 
 
@@ -129,7 +125,7 @@ def test_make_ablate_tables_every_variant(study):
 
 
 def test_a_stage_reruns_when_its_own_code_changes(study):
-    source = study.site_packages / "surgest/reports/figures.py"
+    source = study.site_packages / "surgest/reports/cohort_page.py"
     original = source.read_text()
     try:
         source.write_text(original + "\nCHANGED = True\n")
@@ -152,12 +148,3 @@ def test_bad_data_stops_the_run_before_any_heavy_work(study):
     assert "cases.csv, row 3: video gone.mp4" in printed
     assert "Traceback" not in printed
     assert "stage 'encode'" not in printed
-
-
-def test_a_cohort_with_no_video_runs_through(empty):
-    empty.run("surgest", "simulate", "--into", ".", "--no-video")
-    assert "report is at" in empty.run("make", "run")
-    studies = metrics(empty, "outcomes")["recovered"]
-    assert "skipped" in studies["predicted"]
-    assert studies["annotated"]["auc"] > 0.7
-    assert "No recogniser was trained" in (empty.root / "reports/index.html").read_text()

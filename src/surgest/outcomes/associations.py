@@ -43,7 +43,7 @@ def effects(
     # Float noise in equal values is no variation.
     varied = (features.max() - features.min() > 1e-9 * features.abs().max()).to_numpy() & (table[:, -1] >= MIN_CASES)
     columns_by_pattern: dict[bytes, list[int]] = {}
-    for column in np.flatnonzero(varied):
+    for column in np.flatnonzero(varied).tolist():
         columns_by_pattern.setdefault(np.isnan(values[:, column]).tobytes(), []).append(column)
     for columns in columns_by_pattern.values():
         rows = ~np.isnan(values[:, columns[0]])

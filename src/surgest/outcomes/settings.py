@@ -47,9 +47,9 @@ class TransformerSettings(Settings):
     screened_features: tuple[PositiveInt, ...] = Field((10,), min_length=1)
     width: int = Field(16, gt=0, multiple_of=2)
     layers: PositiveInt = 1
-    dropout: float = Field(0.2, ge=0, lt=1)
+    dropout: float = Field(0.1, ge=0, lt=1)
     batch_cases: PositiveInt = 64
-    schedule: Schedule = Schedule(epochs=25, warmup_epochs=2, learning_rate=0.005, weight_decay=0.1)
+    schedule: Schedule = Schedule(epochs=40, warmup_epochs=2, learning_rate=0.015, weight_decay=0.1)
 
 
 class OutcomeModelSettings(Settings):

@@ -67,9 +67,7 @@ def forest(names: Sequence[str], series: Mapping[str, pd.DataFrame], axis_label:
         estimates, lows, highs = table.to_numpy(float).T
         axes.hlines(rows, lows, highs, colour)
         axes.plot(estimates, rows, "os"[index], color=colour, markersize=4, label=label)
-    axes.set_yticks(
-        range(len(names)), [textwrap.fill(name, 60, max_lines=2) for name in names]
-    )
+    axes.set_yticks(range(len(names)), [textwrap.fill(name, 60, max_lines=2) for name in names])
     axes.set(ylim=(len(names) - 0.4, -0.6), xlabel=axis_label)
     if len(series) > 1:
         figure.legend(loc="outside upper right", ncols=len(series), frameon=False)

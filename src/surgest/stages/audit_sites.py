@@ -62,7 +62,7 @@ def _recognisers(workspace: Workspace, cases: pd.DataFrame) -> dict[str, Any]:
         code_hash("surgest.stages.common.trial_split"),
         params.model_dump(mode="json", include=RECOGNISER_PARAMS),
     ]
-    figures = {}
+    figures: dict[str, Any] = {}
     for name in RECOGNISERS:
         work = partial(_left_out_scores, workspace, basis, name)
         by_site = fan_out(work, splits, f"Leaving sites out, {name}", training_workers())

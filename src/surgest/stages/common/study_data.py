@@ -26,7 +26,7 @@ def feature_tables(workspace: Workspace) -> dict[Source, pd.DataFrame]:
 
 
 def studies(workspace: Workspace) -> list[tuple[Source, StudyData]]:
-    """One for each outcome and each source that has timelines, since a study never mixes annotated and predicted rows."""
+    """One for each outcome and each source with timelines: a study never mixes annotated and predicted rows."""
     cases, tables = studied_cases(workspace), feature_tables(workspace)
     tables = {source: table for source, table in tables.items() if len(table)} or tables
     values, covariates = pd.read_parquet(workspace.outcomes), pd.read_parquet(workspace.covariates)

@@ -1,0 +1,49 @@
+import pandas as pd
+import pytest
+
+from surgest.params import RECOGNISERS, set_params
+
+
+def test_a_recogniser_is_tried_at_each_site_with_that_site_left_out(audited):
+    sites = audited.metrics("sites")
+    for name in RECOGNISERS:
+        by_site = sites["recognisers"][name]
+        assert set(by_site) == set(audited.cases()["site"])
+        own = by_site["north"]
+        assert own["training_cases_without"] == 14 - own["cases"]
+        assert own["drop"] == pytest.approx(own["pooled"] - own["left_out"])
+        assert 30 < own["left_out"] != own["pooled"]
+    assert set(sites["outcomes"]) == {"recovered", "function_score"}
+
+
+def test_fairness_covers_both_recognisers_and_both_outcomes(audited):
+    groups = pd.read_csv(audited.root / "reports/fairness/groups.csv")
+    assert set(groups["model"]) == {*RECOGNISERS, "recovered", "function_score"}
+    assert groups["small"].any()
+    assert not audited.metrics("fairness")["flagged"]
+
+
+def test_audits_leave_dvc_up_to_date_and_give_git_no_case_or_surgeon(audited):
+    assert audited.repro() == set()
+    audited.run("git", "add", "--all")
+    assert "reports/metrics/sites.json" in audited.run("git", "ls-files")
+    audited.run("git", "grep", "--cached", "-E", "sim-0|surgeon-0", status=1)
+
+
+def test_concordance_compares_the_cases_that_have_both_timelines(finished):
+    features = pd.read_csv(finished.root / "reports/concordance/features.csv", index_col="feature")
+    assert features.loc["span_s", "cases"] == 14
+    assert features.loc["span_s", "concordance"] > 0.9 > features["concordance"].median()
+
+
+def test_a_cohort_of_one_site_with_no_video_or_attribute_runs_through_and_its_audits_say_so(empty):
+    empty.run("surgest", "simulate", "--into", ".", "--no-video")
+    empty.write_cases(empty.cases().assign(site="only"))
+    set_params(empty.root / "params.yaml", {"attributes": [], "outcome_model.models": ["linear"]})
+    empty.run("make", "audit-sites", "audit-fairness")
+    assert "one site" in empty.metrics("sites")["skipped"]
+    assert "attributes" in empty.metrics("fairness")["skipped"]
+    assert "skipped" in empty.metrics("concordance")
+    (study,) = empty.metrics("outcomes")["recovered"].values()
+    assert study["auc"] > 0.7
+    assert "No recogniser was trained" in (empty.root / "reports/index.html").read_text()
