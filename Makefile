@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := run
-.PHONY: run ablate audit audit-sites audit-fairness current ui setup
+.PHONY: run ablate audit audit-sites audit-fairness audit-privacy audit-epsilon current ui setup
 
 # Only surgest's own checkout has this file. It installs into .venv, and adds the targets for development.
 -include checkout.mk
@@ -21,9 +21,9 @@ ablate: setup
 	$(BIN)dvc repro labels
 	$(BIN)surgest stage ablation
 
-audit: audit-sites audit-fairness
+audit: audit-sites audit-fairness audit-privacy
 
-audit-sites audit-fairness: audit-%: current
+audit-sites audit-fairness audit-privacy audit-epsilon: audit-%: current
 	$(BIN)surgest stage audit_$*
 	@echo "The audit is at $$(pwd)/reports/$*.html"
 

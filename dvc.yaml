@@ -18,7 +18,7 @@ stages:
     desc: Validate the raw data, and write its tables and folds.
     cmd: surgest stage cohort
     deps: [.surgest/code/cohort, data/raw]
-    params: [seed, taxonomy, sites, outcomes, covariates, attributes, split]
+    params: [seed, taxonomy, sites, outcomes, covariates, attributes, skill, split]
     outs:
     - data/cohort/cases.parquet
     - data/cohort/videos.parquet
@@ -27,6 +27,7 @@ stages:
     - data/cohort/covariates.parquet
     - data/cohort/attributes.parquet
     - data/cohort/splits.parquet
+    - data/cohort/style_cases.parquet
     - data/cohort/notes.json
     - data/cohort/folds.parquet: {persist: true}
 
@@ -189,6 +190,19 @@ stages:
     metrics:
     - reports/metrics/concordance.json: {cache: false}
 
+  style:
+    desc: Train the style model, and try it on held-out cases.
+    cmd: surgest stage style
+    deps:
+    - .surgest/code/style
+    - data/cohort/style_cases.parquet
+    - data/cohort/annotations.parquet
+    - data/encodings/segmenter/annotated
+    params: [seed, rate_hz, taxonomy, segmenter, style]
+    outs: [models/style, models/style_folds, data/style]
+    metrics:
+    - reports/metrics/style.json: {cache: false}
+
   cards:
     desc: Write a card for each model.
     cmd: surgest stage cards
@@ -199,11 +213,12 @@ stages:
     - models/outcome
     - reports/metrics/recognition.json
     - reports/metrics/outcomes.json
+    - reports/metrics/style.json
     params: [seed, rate_hz, taxonomy, covariates, attributes, split, encode, frame_model, segmenter, cards]
     outs: [reports/cards]
 
   report:
-    desc: Write the main report, and that of the outcome models.
+    desc: Write the main report, and those of the outcome models and the style model.
     cmd: surgest stage report
     deps:
     - .surgest/code/report
@@ -217,12 +232,14 @@ stages:
     - data/timelines
     - data/scores
     - data/outcome_studies
+    - data/style
     - reports/cards
     - reports/metrics/recognition.json
     - reports/metrics/paper_protocol.json
     - reports/metrics/outcomes.json
+    - reports/metrics/style.json
     params: [seed, taxonomy, outcomes, split, recogniser, segmenter, outcome_model]
-    outs: [reports/index.html, reports/outcomes.html, reports/outcomes]
+    outs: [reports/index.html, reports/outcomes.html, reports/outcomes, reports/style.html, reports/style]
 
   registry:
     desc: Log the training runs to MLflow, and register the models that are new.
@@ -239,9 +256,12 @@ stages:
     - models/change_points
     - models/segmenter
     - models/outcome
+    - models/style
+    - data/style
     - reports/cards
     - reports/metrics/recognition.json
     - reports/metrics/outcomes.json
+    - reports/metrics/style.json
     params: [registry]
     outs:
     - mlflow.db: {cache: false, persist: true}

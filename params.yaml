@@ -15,6 +15,7 @@ outcomes:
   function_score: {kind: continuous, better: higher}
 covariates: [age] # clinical columns that gestures must add to, and that associations are adjusted for
 attributes: [age_group] # columns whose groups `make audit-fairness` compares
+skill: null # a column of skill scores, for the style model
 
 split:
   by: surgeon
@@ -64,6 +65,14 @@ outcome_model:
   keep_unfamiliar: false
   protocol: grouped # or paper, in which test surgeons also train
   models: [linear, boosting, transformer]
+
+style:
+  profile: quick # default, quick (no download) or paper; any of its keys may be set below
+  surgeon: learned # or id_text, id_skill_text, none
+  private: {epsilon: null} # a number trains with differential privacy for each case
+
+audit_privacy:
+  reference_models: 8 # 16 or more for an audit that you rely on
 
 audit_fairness:
   mitigation: equalized_odds # null for none

@@ -19,6 +19,8 @@ def test_the_shipped_file_states_the_codes_defaults_but_trains_briefly():
         attributes=["age_group"],
         segmenter={"profile": "quick"},
         frame_model={"windows_per_epoch": 2048},
+        style={"profile": "quick"},
+        audit_privacy={"reference_models": 8},
     )
 
 
@@ -30,6 +32,8 @@ def test_the_shipped_file_states_the_codes_defaults_but_trains_briefly():
         ("outcomes: {ok: {kind: binary}}", "outcomes.ok.better: Field required"),
         ("sites: {n: {aliases: {buzz: q}}}", "alias 'buzz' stands for the unknown label 'q'"),
         ("segmenter: {network: {heads: 3}}", "width must be a multiple of twice the heads"),
+        ("style: {surgeon: id_skill_text}", "needs `skill`"),
+        ("skill: grs\nstyle: {compare: [id_skill_text], private: {epsilon: 3}}", "outside its guarantee"),
         ("format_version: 99", "too new"),
         ("seed: [", "cannot be read as YAML"),
     ],

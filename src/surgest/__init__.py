@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from surgest.recognition.probabilities import Probabilities, read_probabilities
     from surgest.recognition.scores import score_timelines
     from surgest.sources import import_cohort, simulate_cohort
+    from surgest.style_queries import export_style, forecast_gestures, sample_style, similar_surgeons
     from surgest.table_study import study_outcome
     from surgest.taxonomy import Taxonomy
     from surgest.timeline import Gesture, Timeline
@@ -29,13 +30,17 @@ __all__ = [
     "Taxonomy",
     "Timeline",
     "analyze_videos",
+    "export_style",
     "feature_table",
+    "forecast_gestures",
     "import_cohort",
     "init_workspace",
     "read_probabilities",
     "read_timelines",
+    "sample_style",
     "score_timelines",
     "segment_probabilities",
+    "similar_surgeons",
     "simulate_cohort",
     "study_outcome",
     "write_frames",
@@ -48,13 +53,17 @@ _MODULES = {
     "Taxonomy": "taxonomy",
     "Timeline": "timeline",
     "analyze_videos": "analysis",
+    "export_style": "style_queries",
     "feature_table": "features.table",
+    "forecast_gestures": "style_queries",
     "import_cohort": "sources",
     "init_workspace": "ops.scaffold",
     "read_probabilities": "recognition.probabilities",
     "read_timelines": "annotations.timeline_csv",
+    "sample_style": "style_queries",
     "score_timelines": "recognition.scores",
     "segment_probabilities": "recognition.change_points",
+    "similar_surgeons": "style_queries",
     "simulate_cohort": "sources",
     "study_outcome": "table_study",
     "write_frames": "video.frames",

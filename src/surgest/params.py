@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import Field, NonNegativeInt, model_validator
 from ruamel.yaml import YAML, CommentedMap, CommentedSeq, YAMLError
 
-from surgest.audits.settings import FairnessAuditSettings, SiteAuditSettings
+from surgest.audits.settings import FairnessAuditSettings, PrivacyAuditSettings, SiteAuditSettings
 from surgest.cohort.settings import SiteSettings, SplitSettings
 from surgest.encoders.settings import EncoderSettings, FlowSettings
 from surgest.errors import InputError
@@ -19,6 +19,7 @@ from surgest.recognition.frame_settings import FrameSettings
 from surgest.recognition.segmenter.settings import DINOV2, RESNET, VIT, SegmenterSettings
 from surgest.storage.files import whole_or_not_at_all
 from surgest.storage.schema import Settings, Stored
+from surgest.style.settings import StyleSettings
 from surgest.taxonomy import Taxonomy
 
 Recogniser = Literal["frame_model", "segmenter"]
@@ -55,6 +56,7 @@ class Params(Stored):
     outcomes: dict[str, Outcome] = {}
     covariates: tuple[str, ...] = ()
     attributes: tuple[str, ...] = ()
+    skill: str | None = None
     split: SplitSettings = SplitSettings()
     recogniser: Recogniser = "segmenter"
     segmenter: SegmenterSettings = SegmenterSettings()
@@ -65,8 +67,10 @@ class Params(Stored):
     ablation: AblationSettings = AblationSettings()
     features: FeatureSettings = FeatureSettings()
     outcome_model: OutcomeModelSettings = OutcomeModelSettings()
+    style: StyleSettings = StyleSettings()
     audit_sites: SiteAuditSettings = SiteAuditSettings()
     audit_fairness: FairnessAuditSettings = FairnessAuditSettings()
+    audit_privacy: PrivacyAuditSettings = PrivacyAuditSettings()
     cards: CardSettings = CardSettings()
     registry: RegistrySettings = RegistrySettings()
 
@@ -84,6 +88,12 @@ class Params(Stored):
     def _check_covariates(self) -> Self:
         if both := [name for name in self.covariates if folded(name) in map(folded, self.outcomes)]:
             raise ValueError(f"{both[0]!r} cannot be both an outcome and a covariate")
+        return self
+
+    @model_validator(mode="after")
+    def _check_skill(self) -> Self:
+        if "id_skill_text" in self.style.representations and not self.skill:
+            raise ValueError("style: id_skill_text needs `skill` to name a column of the case table")
         return self
 
 

@@ -26,6 +26,7 @@ class Workspace:
         self.attributes = data / "cohort/attributes.parquet"
         self.folds = data / "cohort/folds.parquet"
         self.splits = data / "cohort/splits.parquet"
+        self.style_cases = data / "cohort/style_cases.parquet"
         self.cohort_notes = data / "cohort/notes.json"
         self.labels = data / "labels"
         self.frame_training = data / "frame_training.json"
@@ -37,6 +38,8 @@ class Workspace:
         self.features = data / "features"
         self.outcome_predictions = data / "outcome_studies/predictions.parquet"
         self.outcome_reasons = data / "outcome_studies/reasons.parquet"
+        self.style_results = data / "style"
+        self.style_training = data / "style/training.json"
 
         self.models = self.root / "models"
         self.frame_model = self.models / "frame"
@@ -45,6 +48,8 @@ class Workspace:
         self.segmenter = self.models / "segmenter"
         self.fold_segmenters = self.models / "segmenter_folds"
         self.outcome_model = self.models / "outcome"
+        self.style_model = self.models / "style"
+        self.fold_style_models = self.models / "style_folds"
 
         self.reports = self.root / "reports"
         self.report = self.root / "reports/index.html"
@@ -54,6 +59,7 @@ class Workspace:
         self.ablation_metrics = self.root / "reports/metrics/ablation.json"
         self.ablation_table = self.root / "reports/ablation.csv"
         self.outcome_metrics = self.root / "reports/metrics/outcomes.json"
+        self.style_metrics = self.root / "reports/metrics/style.json"
 
         # This machine's own: neither git nor DVC stores these.
         self.cache = self.root / ".surgest/cache"

@@ -1,8 +1,8 @@
 """The settings of the audits. A difference is flagged if it reaches its tolerance and is unlikely to be chance."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import NonNegativeFloat
+from pydantic import Field, NonNegativeFloat
 
 from surgest.storage.schema import Settings
 
@@ -30,3 +30,10 @@ class FairnessAuditSettings(Settings):
     # Of a continuous outcome's errors, in its standard deviations.
     error_tolerance: NonNegativeFloat = 0.2
     mitigation: Constraint | None = "equalized_odds"
+
+
+class PrivacyAuditSettings(Settings):
+    # Of each model: so many for the audit of cases, and as many again for that of surgeons.
+    reference_models: int = Field(16, ge=8, multiple_of=2)
+    # For `make audit-epsilon`.
+    epsilons: tuple[Annotated[float, Field(ge=0.1)], ...] = Field((1, 4, 16, 64), min_length=1)

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 import surgest
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from surgest.taxonomy import Taxonomy
 
 logger = logging.getLogger(__name__)
@@ -58,16 +60,41 @@ def score(truth: Path, predicted: Path, taxonomy: str | None = None, **options: 
 
 def features(timelines: Path, taxonomy: str | None = None, **options: Any) -> None:
     """Print the feature table of a timeline CSV, one row for each case."""
-    from surgest.storage.sheets import to_csv
-
     chosen = _taxonomy(taxonomy)
-    _print(to_csv(surgest.feature_table(surgest.read_timelines(timelines, chosen), chosen, **options).reset_index()))
+    _print_table(surgest.feature_table(surgest.read_timelines(timelines, chosen), chosen, **options).reset_index())
 
 
 def outcomes(taxonomy: str | None = None, **options: Any) -> None:
     """Cross-validate outcome models on a table of cases and features, and test each feature."""
     surgest.study_outcome(taxonomy=_taxonomy(taxonomy), **options)
     _print(f"{options['out'] / 'index.html'}\n")
+
+
+def style_sample(**options: Any) -> None:
+    """Print gesture sequences in a surgeon's manner."""
+    _print_table(surgest.sample_style(**options))
+
+
+def style_forecast(timeline: Path | None = None, **options: Any) -> None:
+    """Print the chances of the next gestures after a given start."""
+    if timeline:
+        from surgest.style_queries import read_start
+
+        options["start"] = read_start(timeline, options.get("model", "."))
+    _print_table(surgest.forecast_gestures(**options))
+
+
+def style_similar(**options: Any) -> None:
+    """Print the other surgeons, the most similar first."""
+    _print_table(surgest.similar_surgeons(**options))
+
+
+def style_export(**options: Any) -> None:
+    """Write the style model without its surgeons' names and vectors."""
+    logger.info(
+        "Wrote %s. It names no surgeon, but its weights can still give cases away: see `make audit-privacy`.",
+        surgest.export_style(**options),
+    )
 
 
 def stage(name: str) -> None:
@@ -86,6 +113,12 @@ def _taxonomy(name_or_file: str | None) -> "Taxonomy | None":
     from surgest.params import Params
 
     return Params.read(Path(name_or_file)).taxonomy
+
+
+def _print_table(table: "pd.DataFrame") -> None:
+    from surgest.storage.sheets import to_csv
+
+    _print(to_csv(table))
 
 
 def _print(text: str) -> None:

@@ -2,8 +2,10 @@
 
 import argparse
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from surgest.cli import commands
 
@@ -15,14 +17,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"surgest {version('surgest')}")
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
 
-    def command(name: str, run: Callable[..., None]) -> argparse.ArgumentParser:
-        # No abbreviations: a later flag could make one ambiguous, and so break a script.
-        added = subparsers.add_parser(
-            name, help=run.__doc__, description=run.__doc__, allow_abbrev=False, argument_default=argparse.SUPPRESS
-        )
-        added.set_defaults(run=run)
-        return added
-
+    command = partial(_command, subparsers)
     command("init", commands.init).add_argument("folder", metavar="DIR", type=Path)
 
     add = command("simulate", commands.simulate).add_argument
@@ -80,5 +75,43 @@ def build_parser() -> argparse.ArgumentParser:
     add("--protocol", choices=["grouped", "paper"], help="paper lets test surgeons train (default grouped)")
     add("--seed", type=int, help="default 0")
 
+    about = "Sample, forecast and compare with the style model."
+    _add_style(subparsers.add_parser("style", help=about, description=about))
+
     command("stage", commands.stage).add_argument("name", metavar="NAME")
     return parser
+
+
+def _add_style(parser: argparse.ArgumentParser) -> None:
+    command = partial(_command, parser.add_subparsers(metavar="ACTION", required=True))
+    sample, forecast = command("sample", commands.style_sample), command("forecast", commands.style_forecast)
+    similar, export = command("similar", commands.style_similar), command("export", commands.style_export)
+    either = forecast.add_mutually_exclusive_group()
+    for each in (sample, either):
+        each.add_argument("--start", metavar="LABELS", type=_labels, help="the gestures so far, such as G1,G5,G8")
+    either.add_argument("--timeline", metavar="FILE", type=Path, help="the same as a timeline CSV")
+    forecast.add_argument("--video", metavar="FILE", type=Path, help="the timeline's video, for its last second")
+    for add in (sample.add_argument, forecast.add_argument):
+        add("--surgeon", metavar="NAME", help="default: anyone")
+        add("--task", metavar="T", help="needed if the model knows several")
+    sample.add_argument("--count", metavar="N", type=int, help="sequences (default 5)")
+    sample.add_argument("--max-gestures", metavar="N", type=int, help="in one sequence (default 500)")
+    sample.add_argument("--seed", type=int, help="default 0")
+    similar.add_argument("--surgeon", metavar="NAME", required=True)
+    export.add_argument("--out", metavar="DIR", type=Path, required=True)
+    for add in (sample.add_argument, forecast.add_argument, similar.add_argument, export.add_argument):
+        add("--model", metavar="REF", help="a trained workspace, or an exported folder (default: this folder)")
+
+
+def _command(subparsers: Any, name: str, run: Callable[..., None]) -> argparse.ArgumentParser:
+    # No abbreviations: a later flag could make one ambiguous, and so break a script.
+    added = subparsers.add_parser(
+        name, help=run.__doc__, description=run.__doc__, allow_abbrev=False, argument_default=argparse.SUPPRESS
+    )
+    added.set_defaults(run=run)
+    return added
+
+
+def _labels(text: str) -> list[str]:
+    """A display name may hold a comma, so | separates them where it occurs."""
+    return [label.strip() for label in text.split("|" if "|" in text else ",") if label.strip()]

@@ -1,5 +1,6 @@
 """Reading and checking cases.csv."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -27,6 +28,8 @@ class NamedColumns:
     split_by: str = "surgeon"
     covariates: Sequence[str] = ()
     attributes: Sequence[str] = ()
+    skill: str | None = None
+    style_by: str | None = None
 
 
 @dataclass
@@ -53,6 +56,8 @@ def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTa
 
     unit = column("case_id" if named.split_by == "case" else named.split_by, "split.by")
     cases["unit"] = (cases["surgeon"] if unit.name == "surgeon" else unit).map(folded)
+    cases["style_unit"] = column(named.style_by, "split.style_by").map(folded) if named.style_by else ""
+    cases["skill"] = _typed(sheet, column(named.skill, "skill"), "continuous", checker) if named.skill else math.nan
     cases["window_problem"] = cases["window"].map(_window_problem)
 
     rules = [

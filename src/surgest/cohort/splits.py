@@ -83,6 +83,14 @@ def split_off(number: int, test: pd.DataFrame, rest: pd.DataFrame, settings: Spl
     return Split(number, tuple(rest["case_id"][~validation]), tuple(validation_ids), tuple(test["case_id"]))
 
 
+def style_folds(cases: pd.DataFrame, count: int) -> pd.Series:
+    """Each surgeon's operations are dealt over the folds in turn, unless a `style_unit` holds them together."""
+    cases = cases.sort_values(["task", "surgeon", "operation"])
+    units = cases.groupby("operation")["style_unit"].transform("max")
+    turns = pd.factorize(("unit:" + units).where(units != "", cases["operation"]))[0]
+    return pd.Series(turns % count + 1, cases.index)
+
+
 def paper_split(cases: pd.DataFrame, seed: int) -> Split:
     """80/10/10 by case, stratified on site. Surgeons are on both sides, so it flatters a model."""
     operations = cases.drop_duplicates("operation").sort_values("operation")

@@ -21,6 +21,7 @@ from surgest.taxonomy import Taxonomy
 from surgest.timeline import Timeline
 
 CASE_COLUMNS = ["case_id", "site", "surgeon", "patient", "task", "window", "holdout", "simulated", "unit"]
+STYLE_COLUMNS = ["skill", "style_unit"]
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def load_cohort(
         case_id: [part["content_hash"] for part in json.loads(parts)]
         for case_id, parts in zip(videos["case_id"], videos["parts"], strict=True)
     }
-    cases = table.cases[CASE_COLUMNS].assign(
+    cases = table.cases[[*CASE_COLUMNS, *STYLE_COLUMNS]].assign(
         has_video=table.cases["case_id"].isin(files),
         annotated=table.cases["case_id"].isin(timelines),
         video_files=[files.get(case_id, []) for case_id in table.cases["case_id"]],

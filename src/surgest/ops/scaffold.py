@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from surgest.audits.settings import PrivacyAuditSettings
 from surgest.errors import InputError
 from surgest.ops.code_hash import PACKAGE
 from surgest.ops.dvc import has_committed_data
@@ -16,7 +17,12 @@ from surgest.workspace import Workspace
 
 TEMPLATE_FILES = ["dvc.yaml", "params.yaml", "Makefile", ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore"]
 # The template's params are those of the simulated cohort, which trains briefly and downloads nothing.
-FULL_TRAINING = {"segmenter.profile": "default", "frame_model.windows_per_epoch": FrameSettings().windows_per_epoch}
+FULL_TRAINING = {
+    "segmenter.profile": "default",
+    "frame_model.windows_per_epoch": FrameSettings().windows_per_epoch,
+    "style.profile": "default",
+    "audit_privacy.reference_models": PrivacyAuditSettings().reference_models,
+}
 NO_COLUMNS: dict[str, Any] = {"outcomes": {}, "covariates": [], "attributes": []}
 # With no hash yet: `dvc repro` adds one, and so versions the data without a `dvc add`.
 RAW_POINTER = "outs:\n- path: raw\n  hash: md5\n"

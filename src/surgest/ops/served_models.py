@@ -70,5 +70,30 @@ class ServedOutcomeModel(PythonModel):
         return features, model.predict(features)
 
 
+class ServedStyleModel(PythonModel):
+    """Rows of `surgeon`, `task` and `start` (labels joined by |), which may be empty, to the next gesture's chances."""
+
+    def load_context(self, context: Any) -> None:
+        from surgest.style.model import StyleModel
+
+        self._model = StyleModel.load(Path(context.artifacts["style"]))
+
+    def predict(self, context: Any, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        model = self._model
+        cases = (
+            model.asked(row.start.split("|") if row.start else (), row.surgeon, row.task)
+            for row in model_input.itertuples()
+        )
+        return pd.DataFrame([model.forecasts(case)[-1, 0] for case in cases], model_input.index, model.config.tokens)
+
+    @staticmethod
+    def example(folders: dict[str, Path]) -> tuple[pd.DataFrame, pd.DataFrame]:
+        from surgest.style.model import StyleConfig
+
+        config = StyleConfig.read(folders["style"] / "config.json")
+        asked = pd.DataFrame({"surgeon": [""], "task": min(config.tasks, default=""), "start": ""}, dtype=object)
+        return asked, pd.DataFrame(0.0, [0], config.tokens)
+
+
 def _as_table(timeline: Timeline) -> pd.DataFrame:
     return timelines_to_table({"": timeline}).drop(columns="case_id")

@@ -18,14 +18,15 @@ import mlflow  # noqa: E402
 from mlflow.entities import Metric  # noqa: E402
 from mlflow.models import infer_signature  # noqa: E402
 
+from surgest.ops import served_models  # noqa: E402
 from surgest.ops.code_hash import PACKAGE  # noqa: E402
-from surgest.ops.served_models import ServedFrameModel, ServedOutcomeModel, ServedSegmenter  # noqa: E402
 from surgest.storage.hashing import hash_paths, hash_values  # noqa: E402
 
 SERVED: dict[str, Any] = {
-    "surgest-frame": ServedFrameModel,
-    "surgest-segmenter": ServedSegmenter,
-    "surgest-outcome": ServedOutcomeModel,
+    "surgest-frame": served_models.ServedFrameModel,
+    "surgest-segmenter": served_models.ServedSegmenter,
+    "surgest-outcome": served_models.ServedOutcomeModel,
+    "surgest-style": served_models.ServedStyleModel,
 }
 
 

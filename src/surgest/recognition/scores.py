@@ -54,7 +54,7 @@ class Tally:
         return cls(
             samples=len(truth),
             correct=int(np.sum(truth == predicted)),
-            edit=100 * (1 - _edit_distance(true_runs.labels, predicted_runs.labels) / max(lengths)),
+            edit=100 * (1 - edit_distance(true_runs.labels, predicted_runs.labels) / max(lengths)),
             segments=sum(lengths),
             hits={name: count_hits(true_runs, predicted_runs, overlap) for name, overlap in OVERLAPS.items()},
         )
@@ -114,7 +114,7 @@ def count_hits(truth: Segments, predicted: Segments, overlap: float) -> int:
     return len(claimed)
 
 
-def _edit_distance(first: np.ndarray, second: np.ndarray) -> int:
+def edit_distance(first: np.ndarray, second: np.ndarray) -> int:
     columns = np.arange(len(second) + 1)
     row = columns
     for label in first:

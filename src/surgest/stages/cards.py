@@ -27,6 +27,8 @@ def run(workspace: Workspace) -> None:
         )
     if (workspace.outcome_model / "config.json").exists():
         _write_outcome_card(workspace)
+    if "skipped" not in (style := read_json(workspace.style_metrics)):
+        write_card(workspace.cards, "surgest-style", "style.html", {}, metrics=style, simulated=style["simulated"])
 
 
 def _write_outcome_card(workspace: Workspace) -> None:

@@ -20,6 +20,7 @@ STAGES = (
     "outcome_model",
     "associations",
     "concordance",
+    "style",
     "cards",
     "report",
     "registry",

@@ -6,8 +6,8 @@ import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_to_table
 from surgest.cohort.case_table import NamedColumns
-from surgest.cohort.splits import assign_folds, fold_splits, splits_to_table, with_groups
-from surgest.cohort.validation import load_cohort
+from surgest.cohort.splits import assign_folds, fold_splits, splits_to_table, style_folds, with_groups
+from surgest.cohort.validation import STYLE_COLUMNS, load_cohort
 from surgest.cohort.video_files import VideoInspector
 from surgest.ops.code_hash import code_hash
 from surgest.storage.files import whole_or_not_at_all, write_json
@@ -16,12 +16,18 @@ from surgest.workspace import Workspace
 logger = logging.getLogger(__name__)
 
 FOLDS_FORMAT_VERSION = 1
+STYLE_CASE_COLUMNS = [
+    *("case_id", "site", "surgeon", "task", "window", "holdout", "simulated"),
+    *("has_video", "operation", "cluster", "skill", "fold"),
+]
 
 
 def run(workspace: Workspace) -> None:
     params = workspace.params
     inspector = VideoInspector(workspace.cache / "videos", code_hash("surgest.cohort.video_files"))
-    named = NamedColumns(params.outcomes, params.split.by, params.covariates, params.attributes)
+    named = NamedColumns(
+        params.outcomes, params.split.by, params.covariates, params.attributes, params.skill, params.split.style_by
+    )
     cohort = load_cohort(workspace.raw, params.taxonomy, params.sites, named, inspector)
 
     scheme = f"{params.split.by}/{params.split.folds}"
@@ -34,7 +40,10 @@ def run(workspace: Workspace) -> None:
         logger.warning("%s", note)
 
     write_json(workspace.cohort_notes, notes)
-    cases.drop(columns="unit").to_parquet(workspace.cases)
+    cases.drop(columns=["unit", *STYLE_COLUMNS]).to_parquet(workspace.cases)
+    annotated = cases[cases["annotated"]].reset_index(drop=True)
+    annotated["fold"] = style_folds(annotated[~annotated["holdout"]], params.split.style_folds)
+    annotated.fillna({"fold": 0}).astype({"fold": int})[STYLE_CASE_COLUMNS].to_parquet(workspace.style_cases)
     cohort.videos.to_parquet(workspace.videos)
     timelines_to_table(cohort.timelines).to_parquet(workspace.annotations)
     for role, table in cohort.by_role.items():

@@ -45,6 +45,12 @@ def run(workspace: Workspace) -> None:
         tags["data_hash"] = hash_paths(workspace.features, workspace.outcomes, workspace.cases)
         number = register(outcome_run, {"outcome": workspace.outcome_model}, tags, experiment_id, workspace.cards)
         logger.info("The outcome model is version %s of surgest-outcome.", number)
+    if workspace.style_training.exists():
+        training, sections = read_json(workspace.style_training), {"seed", "split", "skill", "style"}
+        params, tags["data_hash"] = workspace.params.model_dump(mode="json", include=sections), training["data_hash"]
+        style_run = Run("surgest-style", params, training["final"] | read_json(workspace.style_metrics))
+        number = register(style_run, {"style": workspace.style_model}, tags, experiment_id, workspace.cards)
+        logger.info("The style model is version %s of surgest-style.", number)
     _mark(workspace)
 
 

@@ -1,4 +1,4 @@
-"""Write reports/index.html, and the report of the outcome models."""
+"""Write reports/index.html, and the reports of the outcome models and the style model."""
 
 from functools import partial
 
@@ -11,12 +11,13 @@ from surgest.ops.dvc import raw_data_version
 from surgest.reports.cohort_page import CohortResults, cohort_page
 from surgest.reports.outcome_report import ShownStudy, outcome_report
 from surgest.reports.pages import render
+from surgest.reports.style_report import style_report
 from surgest.stages.common.prediction_files import load_probabilities, load_timelines
 from surgest.stages.common.study_data import rows_of
 from surgest.storage.files import read_json
-from surgest.workspace import Workspace
+from surgest.workspace import Workspace, table_for
 
-AUDITS = ("sites", "fairness")
+AUDITS = ("sites", "fairness", "privacy", "epsilon")
 
 
 def run(workspace: Workspace) -> None:
@@ -50,6 +51,7 @@ def run(workspace: Workspace) -> None:
     )
     workspace.report.write_text(cohort_page(results), encoding="utf-8")
     _write_outcome_report(workspace)
+    _write_style_report(workspace)
     # The index links to these, and `make audit` replaces them.
     for name in AUDITS:
         if not (page := workspace.reports / f"{name}.html").exists():
@@ -65,3 +67,12 @@ def _write_outcome_report(workspace: Workspace) -> None:
         for source, figures in metrics[name].items()
     ]
     outcome_report(shown, Wording(params.taxonomy), params.seed, notes=[]).write(workspace.reports, "outcomes")
+
+
+def _write_style_report(workspace: Workspace) -> None:
+    params, metrics = workspace.params, read_json(workspace.style_metrics)
+    shares, places = (
+        pd.DataFrame() if "skipped" in metrics else pd.read_parquet(table_for(workspace.style_results, name))
+        for name in ("gesture_shares", "surgeon_map")
+    )
+    style_report(metrics, shares, places, params.taxonomy, params.split.style_by).write(workspace.reports, "style")

@@ -10,7 +10,7 @@ from surgest.stages.code import STAGES, hash_file_of
 from surgest.workspace import Workspace
 
 # Make runs these; `dvc repro` does not.
-BY_MAKE = ("ablation", "audit_sites", "audit_fairness")
+BY_MAKE = ("ablation", "audit_sites", "audit_fairness", "audit_privacy", "audit_epsilon")
 
 
 def run_stage(name: str, workspace: Workspace) -> None:

@@ -29,16 +29,18 @@ def train(
     batch_losses: Callable[[], Iterable[Tensor]],
     steps_per_epoch: int,
     stop: Callable[[], float] | int,
+    wrap: Callable[[torch.optim.Optimizer], torch.optim.Optimizer] | None = None,
 ) -> History:
     """Train in place. `batch_losses()` yields the loss of each batch of one epoch.
 
     `stop` is a function that gives the validation loss, and then the best epoch is kept; or, where no
-    case is set aside, the epoch at which to leave the same schedule.
+    case is set aside, the epoch at which to leave the same schedule. `wrap` puts another optimiser around Adam.
     """
-    optimiser = torch.optim.AdamW(
+    optimiser: torch.optim.Optimizer = torch.optim.AdamW(
         network.parameters(), schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
     )
     scheduler = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: schedule.factor(step, steps_per_epoch))
+    optimiser = wrap(optimiser) if wrap else optimiser
     history = History()
     best_weights = None
     for epoch in range(1, (schedule.epochs if callable(stop) else stop) + 1):

@@ -30,6 +30,10 @@ def write_jigsaws_cohort(raw: Path, source: Path, task: str | None) -> dict[str,
         "attributes": ["experience"],
         "split.by": "surgeon",
         "split.folds": "each",
+        "split.style_by": "trial",
+        "skill": "skill_score",
+        "style.compare": ["none", "id_text", "id_skill_text"],
+        "style.paper_tables": True,
     }
 
 

@@ -17,6 +17,8 @@ PARAMS = {
     "taxonomy": "dissection",
     "segmenter.profile": "quick",
     "frame_model.windows_per_epoch": 2048,
+    "style.profile": "quick",
+    "audit_privacy.reference_models": 8,
     "outcomes": {
         "recovered": {"kind": "binary", "better": "higher"},
         "function_score": {"kind": "continuous", "better": "higher"},

@@ -1,0 +1,78 @@
+"""The report of the privacy audit, for a data protection officer."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter, PercentFormatter
+
+from surgest.audits.privacy.attacks import ATTACKS
+from surgest.audits.privacy.membership import Finding
+from surgest.reports.canvas import GREY, INK, PALETTE, as_image
+from surgest.reports.pages import render
+from surgest.reports.report import Report, flat, stacked
+
+MOST_EXPOSED = 3
+TITLES = {
+    "frame_model": "Frame model",
+    "segmenter": "Segmenter",
+    "style": "Style model",
+    "outcome": "Outcome model",
+    "cases": "A case",
+    "surgeons": "A surgeon",
+    "registered": "A case, in the registered model",
+    "loss_threshold": "Loss threshold",
+    "reference_models": "Reference models",
+}
+
+
+def privacy_report(metrics: Mapping[str, Any], findings: Mapping[tuple[str, str], Finding]) -> Report:
+    """`findings` is by model and level."""
+    keyed = [({"model": model, "level": level}, finding) for (model, level), finding in findings.items()]
+    attacks = [
+        keys | {"attack": attack, **flat(finding.figures[attack]), "p": finding.figures[attack]["p"]}
+        for keys, finding in keyed
+        for attack in ATTACKS
+    ]
+    tables = {
+        "attacks": pd.DataFrame(attacks),
+        "roc": stacked((keys, finding.curves) for keys, finding in keyed),
+        "exposure": stacked(
+            (keys, finding.exposure.rename_axis("record").reset_index())
+            for keys, finding in keyed
+            if finding.exposure.size
+        ),
+    }
+    most_exposed = {
+        key: finding.exposure["auc"].head(MOST_EXPOSED) for key, finding in findings.items() if finding.exposure.size
+    }
+    roc = _roc(tables["roc"]) if findings else None
+    page = render("privacy.html", titles=TITLES, attacks=list(ATTACKS), roc=roc, most_exposed=most_exposed, **metrics)
+    return Report(page, tables, metrics)
+
+
+@as_image
+def _roc(curves: pd.DataFrame) -> Figure:
+    models, levels = list(curves["model"].unique()), list(curves["level"].unique())
+    figure = Figure((1 + 2.2 * len(models), 0.7 + 2.1 * len(levels)))
+    panels = figure.subplots(len(levels), len(models), squeeze=False, sharex="row", sharey="row")
+    for (model, level), rows in curves.groupby(["model", "level"], sort=False):
+        axes = panels[levels.index(level), models.index(model)]
+        least = 0.8 * curves["false_positive_rate"][curves["level"] == level].min()
+        axes.plot([least, 1], [least, 1], ":", color=GREY, label="Guessing")
+        for colour, (attack, curve) in zip((PALETTE[4], INK), rows.groupby("attack"), strict=True):
+            found = curve["true_positive_rate"].clip(lower=least / 2)
+            axes.step(curve["false_positive_rate"], found, where="post", color=colour, label=TITLES[attack])
+        axes.set(xscale="log", yscale="log", xlim=(least, 1.05), ylim=(least / 2, 1.1))
+        axes.set_title(f"{TITLES[model]}\n{TITLES[level].lower()}", fontsize=9)
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_ticks([rate for rate in (0.001, 0.01, 0.03, 0.1, 0.25, 0.5, 1) if rate >= least])
+            axis.set(
+                major_formatter=PercentFormatter(1, decimals=0 if least > 0.001 else 1), minor_formatter=NullFormatter()
+            )
+        axes.tick_params(labelsize=8)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
+    figure.supxlabel("Outsiders wrongly named", fontsize=10)
+    figure.supylabel("Members found", fontsize=10)
+    return figure

@@ -1,0 +1,1 @@
+"""Each surgeon's manner, by discrete diffusion over gesture sequences."""

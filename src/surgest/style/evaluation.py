@@ -1,0 +1,77 @@
+"""How well held-out gestures are forecast, from each case's second gesture on."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from surgest.bootstrap import means_with_intervals, with_intervals
+from surgest.style.cases import StyleCase
+from surgest.style.model import StyleModel
+
+
+def model_forecasts(model: StyleModel, cases: Mapping[str, StyleCase]) -> pd.DataFrame:
+    """One row for each gesture and each `step` ahead from which it was forecast, with no part of the truth given.
+
+    The chances are those given that the case goes on, as a counting baseline's are.
+    """
+    tables = []
+    for case_id, case in cases.items():
+        chances = model.forecasts(case)[:, :, : model.end]
+        for step in range(1, model.config.settings.block + 1):
+            truth = case.labels[step:]
+            own = chances[1 : 1 + len(truth), step - 1]
+            tables.append(judged(own / own.sum(axis=1, keepdims=True), truth).assign(case_id=case_id, step=step))
+    return pd.concat(tables, ignore_index=True)
+
+
+def judged(chances: np.ndarray, truth: np.ndarray) -> pd.DataFrame:
+    """Of chances (n, labels). The truth's `rank` counts from 0, and a tie goes to the earlier label."""
+    order = np.argsort(-chances, axis=1, kind="stable")
+    return pd.DataFrame(
+        {
+            "truth": truth,
+            "predicted": order[:, 0],
+            "rank": (order == truth[:, None]).argmax(axis=1),
+            "log_loss": -np.log(chances[np.arange(len(truth)), truth].clip(min=1e-12)),
+        }
+    )
+
+
+def forecast_figures(rows: pd.DataFrame, clusters: pd.Series, seed: int) -> dict[str, Any]:
+    """Of the next gesture and, unprefixed, of the whole next block. Shares are 0 to 100, log-loss is in nats."""
+    truth, predicted, rank, loss = (rows[name].to_numpy() for name in ("truth", "predicted", "rank", "log_loss"))
+    is_next = (rows["step"] == 1).to_numpy()
+
+    def shares(chosen: np.ndarray, prefix: str) -> dict[str, float]:
+        return {
+            f"{prefix}top1": 100 * np.mean(rank[chosen] < 1),
+            f"{prefix}top5": 100 * np.mean(rank[chosen] < 5),
+            f"{prefix}weighted_f1": 100 * weighted_f1(truth[chosen], predicted[chosen]),
+        }
+
+    def figures(chosen: np.ndarray) -> dict[str, float]:
+        first = chosen[is_next[chosen]]
+        found = shares(first, "next_gesture_") | {"next_gesture_log_loss": loss[first].mean()}
+        return found if is_next.all() else found | shares(chosen, "")
+
+    return with_intervals(figures, _groups(rows, clusters), seed)
+
+
+def log_loss_gain(own: pd.DataFrame, other: pd.DataFrame, clusters: pd.Series, seed: int) -> dict[str, Any]:
+    """How much lower the first one's next-gesture log-loss is, gesture by gesture."""
+    own, other = (rows[rows["step"] == 1].sort_values("case_id", kind="stable") for rows in (own, other))
+    gains = pd.DataFrame({"log_loss": other["log_loss"].to_numpy() - own["log_loss"].to_numpy()})
+    return means_with_intervals(gains, _groups(own, clusters), seed)
+
+
+def weighted_f1(truth: np.ndarray, predicted: np.ndarray) -> float:
+    """scikit-learn's, without the checks that a thousand resamples would wait for."""
+    size = max(truth.max(), predicted.max()) + 1
+    true, said, hits = (np.bincount(each, minlength=size) for each in (truth, predicted, truth[truth == predicted]))
+    return float(true @ (2 * hits / np.maximum(true + said, 1)) / len(truth))
+
+
+def _groups(rows: pd.DataFrame, clusters: pd.Series) -> np.ndarray:
+    return pd.factorize(rows["case_id"].map(clusters), sort=True)[0]
