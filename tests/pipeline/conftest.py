@@ -22,6 +22,9 @@ QUICK = {
     "segmenter.schedule.epochs": 8,
     "frame_model.windows_per_epoch": 1024,
     "frame_model.schedule.epochs": 4,
+    "split.style_folds": 3,
+    "audit_privacy.epsilons": [1],
+    "style.private": {"steps": 20},
 }
 # Users' text that would do harm if it were taken for a path, markup or a formula.
 ODD_SITE = "../<script>alert(1)</script> $x$"
@@ -91,7 +94,7 @@ def finished(tmp_path_factory, site_packages):
 def audited(finished, tmp_path_factory):
     copy = shutil.copytree(finished.root, tmp_path_factory.mktemp("audited") / "copy", symlinks=True)
     study = replace(finished, root=copy)
-    study.run("make", "audit")
+    study.run("make", "audit", "audit-epsilon")
     return study
 
 

@@ -1,3 +1,6 @@
+import shutil
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
@@ -23,6 +26,37 @@ def test_fairness_covers_both_recognisers_and_both_outcomes(audited):
     assert not audited.metrics("fairness")["flagged"]
 
 
+def test_all_four_models_are_attacked_and_both_controls_pass(audited):
+    privacy = audited.metrics("privacy")
+    assert set(privacy["models"]) == {*RECOGNISERS, "style", "outcome"}
+    assert privacy["controls"]["leaky_auc"] >= 0.85
+    assert 0.4 <= privacy["controls"]["null_auc"] <= 0.6
+    for model in privacy["models"].values():
+        assert (model["surgeons"]["records"], model["registered"]["held_out"]) == (4, 1)
+        # Seven outsiders or so resolve no finer rate.
+        assert [name for name in model["cases"]["loss_threshold"] if name.startswith("tpr")] == ["tpr_at_0.25"]
+    assert "segmenter" in pd.read_csv(audited.root / "reports/privacy/exposure.csv")["model"].to_numpy()
+
+
+def test_a_stopped_privacy_audit_trains_only_what_is_missing_and_ends_the_same(audited, tmp_path):
+    study = replace(audited, root=shutil.copytree(audited.root, tmp_path / "copy", symlinks=True))
+    kept = study.root / ".surgest/cache/privacy"
+    # The first are the audit's own; the last are the private models, which no two runs train alike.
+    lost, *others = sorted(kept.iterdir(), key=lambda path: path.stat().st_mtime_ns)
+    lost.unlink()
+    written = [path.stat().st_mtime_ns for path in others]
+    study.run("make", "audit-privacy")
+    assert lost.exists()
+    assert [path.stat().st_mtime_ns for path in others] == written
+    assert study.metrics("privacy") == audited.metrics("privacy")
+
+
+def test_the_epsilon_curve_ends_with_a_model_that_is_not_private(audited):
+    private, plain = audited.metrics("epsilon")["points"]
+    assert (private["epsilon"], plain["epsilon"]) == (1, None)
+    assert private["utility"]["next_gesture_log_loss"] > plain["utility"]["next_gesture_log_loss"]
+
+
 def test_audits_leave_dvc_up_to_date_and_give_git_no_case_or_surgeon(audited):
     assert audited.repro() == set()
     audited.run("git", "add", "--all")
@@ -46,4 +80,5 @@ def test_a_cohort_of_one_site_with_no_video_or_attribute_runs_through_and_its_au
     assert "skipped" in empty.metrics("concordance")
     (study,) = empty.metrics("outcomes")["recovered"].values()
     assert study["auc"] > 0.7
+    assert (empty.metrics("style")["vision"], empty.metrics("style")["cases"]) == (False, 60)
     assert "No recogniser was trained" in (empty.root / "reports/index.html").read_text()

@@ -7,6 +7,7 @@ import mlflow
 import pandas as pd
 import pytest
 
+from surgest import forecast_gestures
 from surgest.outcomes.model import OutcomeModel
 from surgest.recognition.frame_model import FrameModel
 from surgest.recognition.segmenter.model import Segmenter
@@ -53,6 +54,10 @@ def test_registered_models_predict_as_their_folders_do_and_hold_no_pickle(finish
     features = pd.read_parquet(table_for(workspace.features, "predicted"))
     served = mlflow.pyfunc.load_model("models:/surgest-outcome/1").predict(features)
     assert served.equals(OutcomeModel.load(workspace.outcome_model).predict(features))
+    asked = pd.DataFrame({"surgeon": ["surgeon-01"], "task": "", "start": "p|c"}, dtype=object)
+    served = mlflow.pyfunc.load_model("models:/surgest-style/1").predict(asked)
+    forecast = forecast_gestures(["p", "c"], surgeon="surgeon-01", model=finished.root).query("step == 1")
+    assert served.iloc[0].to_dict() == pytest.approx(forecast.set_index("label")["probability"].to_dict())
     assert not list(workspace.mlflow_artifacts.rglob("*.pkl"))
 
 
@@ -64,5 +69,5 @@ def test_a_deleted_registry_comes_back_and_a_moved_one_keeps_its_versions_and_al
 
     moved = replace(study, root=study.root.rename(study.root.with_name("moved")))
     assert moved.repro() == {"registry"}
-    assert versions(moved) == [("surgest-frame", 1), ("surgest-outcome", 1), ("surgest-segmenter", 1)]
+    assert versions(moved) == [(f"surgest-{name}", 1) for name in ("frame", "outcome", "segmenter", "style")]
     assert mlflow.pyfunc.load_model("models:/surgest-outcome@champion").metadata.get_input_schema()
