@@ -1,11 +1,12 @@
 """A whole study of one outcome: nested cross-validation, its baselines, and what may be claimed."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from surgest.outcomes.cautions import design_warnings, too_small_because
-from surgest.outcomes.cross_validation import cross_validate
+from surgest.outcomes.cross_validation import cross_validate, run_fits
 from surgest.outcomes.measures import accuracy_over_folds, gain, measure, within_folds
 from surgest.outcomes.predictor import Predictor
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
@@ -32,14 +33,17 @@ class Study(NamedTuple):
 def run_study(data: StudyData, settings: OutcomeModelSettings, seed: int) -> Study:
     predictions, reasons, final = cross_validate(data, settings, seed)
     outcome, too_small = data.outcome, too_small_because(data)
-    metrics = measure(predictions, "prediction", outcome, seed)
+    columns = [name for name in ("prediction", *settings.models, *BASELINES) if name in predictions]
+    jobs = [partial(measure, predictions, column, outcome, seed) for column in columns]
+    measured = dict(zip(columns, run_fits(jobs, settings, data.name), strict=True))
+    metrics = measured["prediction"]
     metrics |= {
         "within_folds": within_folds(predictions, outcome),
         "better_than_chance": _above_chance(metrics, outcome),
-        "models": {family: measure(predictions, family, outcome, seed) for family in settings.models},
+        "models": {family: measured[family] for family in settings.models},
         "folds_won": predictions.groupby("fold")["model"].first().value_counts().sort_index().to_dict(),
         "final_model": final.config.family,
-        **{name: measure(predictions, name, outcome, seed) for name in BASELINES if name in predictions},
+        **{name: measured[name] for name in BASELINES if name in measured},
     }
     warnings = design_warnings(data, settings)
     if "length_alone" in metrics:
