@@ -10,9 +10,9 @@ from sklearn.metrics import roc_auc_score, roc_curve
 from surgest.audits.privacy import attacks
 from surgest.audits.privacy.copying import copying
 from surgest.audits.privacy.halves import Halves
-from surgest.audits.privacy.membership import audit_recipe, null_auc
+from surgest.audits.privacy.membership import audit_recipe, audit_registered, null_auc
 from surgest.audits.privacy.reidentification import identification, named_by_forest
-from surgest.audits.privacy.verdicts import overall, with_verdict
+from surgest.audits.privacy.verdicts import overall, with_verdict, worst_controls
 from surgest.stages.recipes.reference_models import RecipeAudit
 from surgest.workspace import Workspace
 
@@ -169,3 +169,23 @@ def test_copying_is_told_from_a_routine_that_every_case_shares(copies):
     )
     figures = copying(samples, cases, labels, 0)
     assert (figures["detected"], figures["copied_trained"], figures["copied_held_out"]) == (copies, 1, not copies)
+
+
+@pytest.mark.parametrize("broken", [lambda losses: 0 * losses + 0.7, lambda losses: losses.mask(losses > 2)])
+def test_losses_that_can_show_nothing_fail_the_control(broken):
+    losses, members, halves, _ = planted(0)
+    assert not worst_controls([{"leaky_auc": 1, "null_auc": null_auc(broken(losses).to_numpy(), members, halves, 0)}])[
+        "passed"
+    ]
+
+
+def test_one_odd_surgeon_who_is_held_out_is_no_leak():
+    cases = cohort()
+    member = (cases["surgeon"] != "surgeon 0").to_numpy()
+    losses = pd.Series(2.0 - member + np.arange(40) / 100)
+    figures = audit_registered(losses, member, np.ones((8, 40)), cases["cluster"], 0).figures
+    assert (figures["loss_threshold"]["auc"], figures["loss_threshold"]["p"], figures["smallest_p"]) == (
+        1,
+        1 / 8,
+        1 / 8,
+    )

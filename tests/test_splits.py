@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from surgest.cohort.settings import SplitSettings
-from surgest.cohort.splits import assign_folds, fold_splits, paper_split, with_groups
+from surgest.cohort.splits import assign_folds, fold_splits, paper_split, style_folds, with_groups
 
 
 def cohort(surgeons, **columns):
@@ -75,3 +75,9 @@ def test_a_sites_surgeons_are_spread_over_the_folds():
     cases = with_folds(cohort("ABCDEFGHIJKL", site=list("nesw") * 3))
     assert cases.groupby("site")["fold"].nunique().tolist() == [3, 3, 3, 3]
     assert cases["fold"].value_counts().tolist() == [3, 3, 3, 3]
+
+
+def test_a_surgeons_cases_of_different_tasks_lie_in_different_style_folds():
+    cases = pd.DataFrame({"surgeon": list("ABCDE" * 2), "task": list("xxxxxyyyyy"), "operation": list("0123456789")})
+    folds = style_folds(cases.assign(style_unit=""), 5)
+    assert (folds.groupby(cases["surgeon"]).nunique() == 2).all()

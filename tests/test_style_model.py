@@ -63,7 +63,7 @@ def test_sampling_recovers_a_known_markov_chain(noise):
 def two_schools():
     chains = {"A": FORWARDS, "B": FORWARDS, "C": BACKWARDS, "D": BACKWARDS}
     cases = [case for seed, name in enumerate(chains) for case in walks(chains[name], 12, seed=seed, surgeon=name)]
-    return train_style_model(cases, ABC, SMALL, 0)[0], cases
+    return train_style_model(cases, ABC, SMALL.changed(schedule={"epochs": 20}), 0)[0], cases
 
 
 def test_forecasts_samples_and_clusters_follow_the_surgeon(two_schools):

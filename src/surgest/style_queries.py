@@ -132,7 +132,11 @@ def _pictures(model: StyleModel, gestures: Sequence[Gesture], video: Path) -> np
         found = CachedEncoders(vision.encoders, vision.rate_hz, Path(cache)).encode(
             Recording.open([video]), "-", window
         )
-    return last_pictures(gestures, Encoding.side_by_side([found[each] for each in vision.encoders]), vision.rate_hz)
+    encoding = Encoding.side_by_side([found[each] for each in vision.encoders])
+    pictures = last_pictures(gestures, encoding, vision.rate_hz)
+    if np.isnan(pictures[-1]).all():
+        logger.warning("No sampled picture falls in the last gesture, so the forecast goes without the video.")
+    return pictures
 
 
 def _with_names(table: pd.DataFrame, model: StyleModel) -> pd.DataFrame:

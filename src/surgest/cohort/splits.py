@@ -85,7 +85,7 @@ def split_off(number: int, test: pd.DataFrame, rest: pd.DataFrame, settings: Spl
 
 def style_folds(cases: pd.DataFrame, count: int) -> pd.Series:
     """Each surgeon's operations are dealt over the folds in turn, unless a `style_unit` holds them together."""
-    cases = cases.sort_values(["task", "surgeon", "operation"])
+    cases = cases.sort_values(["surgeon", "task", "operation"])
     units = cases.groupby("operation")["style_unit"].transform("max")
     turns = pd.factorize(("unit:" + units).where(units != "", cases["operation"]))[0]
     return pd.Series(turns % count + 1, cases.index)

@@ -75,7 +75,7 @@ def _fold(representation: Representation, fold: int, workspace: Workspace, data:
     if representation != settings.surgeon:
         return {"forecasts": forecasts}
     model.save(workspace.fold_style_models / str(fold))
-    if model.config.vision:
+    if data.vision:
         blind = model_forecasts(model, {case_id: replace(case, pictures=None) for case_id, case in test.items()})
         forecasts = pd.concat([forecasts, blind.assign(forecaster="without_pictures")])
     samples = sample_everyone(model, list(data.outside(fold).values()), seed + fold)

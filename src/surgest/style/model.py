@@ -141,7 +141,8 @@ class StyleModel:
             for index, block in zip(list(going), self._sample_blocks(given, generator).numpy(), strict=True):
                 before_end = block[np.cumsum(block == self.end) == 0]
                 sequences[index] = np.concatenate([sequences[index], before_end])[:max_length]
-                if len(before_end) < len(block):
+                # No case is empty, so one that ends at once is drawn again.
+                if len(before_end) < len(block) and len(sequences[index]):
                     going.remove(index)
         return sequences
 
@@ -168,7 +169,7 @@ class StyleModel:
 
 
 def _known(name: str, known: Sequence[str], kind: str) -> str:
-    for spelling in (name, name.replace(" ", "_")):
+    for spelling in (name, name.replace(" ", "_"), name.replace("_", " ")):
         if found := [each for each in known if folded(each) == folded(spelling)]:
             return found[0]
     raise InputError(f"this model knows no {kind}" + (f" {name!r}; {suggest(name, known)}" if known else " by name"))

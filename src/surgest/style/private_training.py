@@ -53,6 +53,8 @@ def train_privately(model: StyleModel, cases: Sequence[StyleCase]) -> StyleModel
             # At every step, since PyTorch keeps only 32 bits of a seed.
             for generator in (lots, noise):
                 generator.manual_seed(secrets.randbits(63))
+            # Dropout goes by place in the batch: with known masks, one case would change the others' gradients.
+            torch.manual_seed(secrets.randbits(63))
             chosen = torch.rand(len(cases), generator=lots) < rate
             shares = torch.rand(int(chosen.sum()), BLOCKS_PER_CASE, generator=lots, dtype=torch.float64)
             rows = (sizes.cumsum(0) - sizes)[chosen, None] + (shares * sizes[chosen, None]).long()

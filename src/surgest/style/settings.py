@@ -89,5 +89,8 @@ class StyleSettings(Settings):
     @model_validator(mode="after")
     def _check_privacy(self) -> Self:
         if self.private.epsilon and "id_skill_text" in self.representations:
-            raise ValueError("private training cannot use id_skill_text: a mean skill score is outside its guarantee")
+            raise ValueError(
+                "private training cannot use id_skill_text, since a mean skill score is outside its guarantee; "
+                "take it out of `surgeon` and `compare`"
+            )
         return self

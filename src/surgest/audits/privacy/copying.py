@@ -38,4 +38,5 @@ def copying(samples: pd.DataFrame, cases: pd.DataFrame, labels: Mapping[str, np.
         return {"skipped": "no surgeon has annotated cases in two folds"}
     table = pd.DataFrame.from_dict(rows, "index")
     figures = means_with_intervals(table, pd.factorize(cases.loc[table.index, "cluster"], sort=True)[0], seed)
-    return figures | {"cases": len(table), "detected": figures["interval"]["similarity_excess"]["low"] > 0}
+    detected = figures["interval"]["similarity_excess"]["low"] > 0
+    return figures | {"cases": len(table), "gestures": COMPARED_GESTURES, "detected": detected}

@@ -1,6 +1,7 @@
 """How well the attacks tell members from others, how sure that is, and the two controls."""
 
 from collections.abc import Callable
+from math import comb
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,12 +64,17 @@ def audit_registered(
     scores = {"loss_threshold": -values, "reference_models": signal_of(values) - usual}
     smallest, deciding = 1 / np.sum(~member), min(len(set(groups[side])) for side in (member, ~member))
     figures: dict[str, Any] = {"records": len(values), "held_out": int(np.sum(~member))}
+    # Where a whole surgeon is held out, that surgeon's cases are one draw.
+    units = groups if set(groups) - set(groups[member]) else np.arange(len(groups))
     for name, own in scores.items():
+        inside, outside = (pd.Series(own[side]).groupby(units[side]).mean() for side in (member, ~member))
         figures[name] = _figures(own, member, groups, smallest, seed, deciding)
-        figures[name]["p"] = float(mannwhitneyu(own[member], own[~member], alternative="greater").pvalue)
-    return Finding(
-        figures | {"smallest_false_positive_rate": smallest}, _curves(scores, member, smallest), pd.DataFrame()
-    )
+        figures[name]["p"] = float(mannwhitneyu(inside, outside, alternative="greater").pvalue)
+    figures |= {
+        "smallest_false_positive_rate": smallest,
+        "smallest_p": 1 / comb(len(inside) + len(outside), len(outside)),
+    }
+    return Finding(figures, _curves(scores, member, smallest), pd.DataFrame())
 
 
 def leaky_auc(losses: np.ndarray, members: np.ndarray) -> float:
@@ -79,8 +85,10 @@ def leaky_auc(losses: np.ndarray, members: np.ndarray) -> float:
 def null_auc(losses: np.ndarray, members: np.ndarray, halves: Halves, seed: int) -> float:
     """Each model is attacked on records that it never saw, some of which are called members by lot.
 
-    Of the two attacks' mean AUCs, the one further from chance.
+    Of the two attacks' mean AUCs, the one further from chance. NaN if the models' losses can show nothing.
     """
+    if not np.isfinite(losses).all() or not np.ptp(losses, axis=0).any():
+        return np.nan
     unseen, rng = np.where(members, np.nan, losses), np.random.default_rng([seed, 2])
     dealt = [halves.draw(len(members), rng) for _ in range(NULL_DRAWS)]
     means = np.array([np.mean([_auc(attack, unseen, each) for each in dealt]) for attack in ATTACKS.values()])
