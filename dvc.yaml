@@ -185,7 +185,7 @@ stages:
     - data/features
     - data/timelines/segmenter
     - data/outcome_studies
-    params: [seed, taxonomy, outcomes, outcome_model.keep_unfamiliar]
+    params: [seed, taxonomy, outcomes, outcome_model]
     outs: [reports/concordance.html, reports/concordance]
     metrics:
     - reports/metrics/concordance.json: {cache: false}

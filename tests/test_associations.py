@@ -130,3 +130,10 @@ def test_a_feature_that_is_right_in_rank_but_not_in_size_is_not_trusted():
     assert table["grade"].to_dict() == {"f0": "good", "f1": "poor", "f2": "poor"}
     variance = annotated["f1"].var(ddof=0)
     assert table["concordance"]["f1"] == pytest.approx(2 * variance / (2 * variance + 9))
+
+
+def test_a_feature_that_the_recogniser_mostly_misses_is_not_trusted():
+    people, annotated = noise_table(0, 3)
+    predicted = annotated.mask(np.arange(138)[:, None] < [5, 25, 100])
+    table = feature_agreement(predicted, annotated, people["surgeon"].to_numpy(), 0)
+    assert table["grade"].to_dict() == {"f0": "good", "f1": "moderate", "f2": "poor"}

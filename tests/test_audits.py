@@ -140,3 +140,29 @@ def test_thresholds_close_the_gap_and_show_what_it_costs():
 def test_a_number_is_cut_in_the_middle_unless_it_has_few_values():
     assert list(groups_of(pd.Series([50, 55, 60, np.nan, 65, 70, 75]))) == ["up to 60"] * 3 + ["over 60"] * 3
     assert list(groups_of(pd.Series([1.0, 2, 3]))) == ["1", "2", "3"]
+
+
+def test_a_site_that_cannot_be_judged_is_listed_with_the_cause():
+    cases, features, odd = four_sites()
+    cases.loc[~odd, "site"] = np.resize(["north", "south"], 180)
+    data = study_data(cases, features[~odd], features["f1"] + features["f2"])
+    sites = outcome_by_site(data, cross_validate(data, LINEAR, 0).predictions, LINEAR, SITES, 0)
+    assert (sites["site 2"]["cases"], sites["site 2"]["verdict"]) == (0, "too few cases")
+    assert "other surgeons" in sites["north"]["verdict"]
+    assert (sites["north"]["pooled"] > 0.9, np.isnan(sites["north"]["left_out"])) == (True, True)
+
+
+def test_a_rate_of_too_few_events_is_named_as_not_judged_and_its_gap_is_withheld():
+    rows, groups = predictions(0)
+    groups = groups.replace("c", "a")
+    rows = rows.drop(rows.index[(groups == "b") & (rows["value"] == 1)][7:])
+    figures = summary(audit(rows, groups[rows.index], outcome_measures(rows, BINARY, FAIRNESS)))
+    assert figures["unjudged"] == ["true_positive_rate"]
+    assert np.isnan(mitigate(rows, groups, "equalized_odds", 0).figures["gaps_before"]["true_positive_rate"])
+
+
+def test_what_any_tuned_threshold_gains_is_not_credited_to_fairness():
+    rows, groups = predictions(0)
+    figures, _ = mitigate(rows.assign(prediction=rows["prediction"] ** 8), groups, "equalized_odds", 0)
+    assert figures["accuracy_after"] > figures["accuracy_before"] + 0.05
+    assert -0.01 < figures["accuracy_lost"] < 0.05

@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, brier_score_loss, mean_absolute_error, roc_auc_score
 
 from surgest.outcomes.associations import associations
+from surgest.outcomes.cautions import cohort_warnings
 from surgest.outcomes.cross_validation import cross_validate, fit_gestures, obstacle, outer_folds
 from surgest.outcomes.curves import calibration_curve, decision_curve
 from surgest.outcomes.predictor import Predictor
@@ -191,3 +192,30 @@ def test_the_curves_of_true_chances():
 def test_a_study_that_cannot_be_run_says_why(values, surgeons, cause):
     people, features = noise_table(0, 2, cases=len(values))
     assert cause in obstacle(study_data(people.assign(surgeon=list(surgeons)), features, values), LINEAR, 0)
+
+
+def test_surgeons_whom_patients_link_are_not_split_by_case_in_silence():
+    data = study_data(*noise_table(0, 2), noise(0))
+    data.cases["cluster"] = "0"
+    assert "link all the surgeons" in obstacle(data, LINEAR, 0)
+    data.cases["cluster"] = data.cases["surgeon"].str[-1]
+    assert "link the 20 surgeons into 10" in cohort_warnings(data)[0]
+
+
+def test_an_outcome_that_differs_by_site_is_warned_of_until_site_is_a_covariate():
+    people, features = noise_table(0, 2, sites=2)
+    values = noise(0) + 2 * (people["site"] == "site 1")
+    assert "differs between sites" in cohort_warnings(study_data(people, features, values))[0]
+    assert cohort_warnings(study_data(people, features, values, covariates={"site": people["site"]})) == []
+    one_site = features[people["site"] == "site 0"]
+    lacking = cohort_warnings(study_data(people, one_site, values, covariates={"age": np.nan}))
+    assert ("lack features, unevenly" in lacking[0], "lack a covariate" in lacking[1]) == (True, True)
+
+
+def test_three_events_give_no_interval_and_length_is_still_warned_of():
+    people, features = noise_table(0, 5)
+    longest = features["f0"].groupby(people["surgeon"]).max().nlargest(3)
+    features.loc[features["f0"].isin(longest), "f0"] += 5
+    metrics = run_study(study_data(people, features, features["f0"] > 5), LINEAR, 0).metrics
+    assert np.isnan(metrics["interval"]["auc"]["low"])
+    assert (metrics["better_than_chance"], metrics["length_does_as_well"]) == (False, True)

@@ -21,6 +21,7 @@ def test_the_command_writes_a_whole_study(tmp_path, surgest):
     names = {"f0": "span_s", "f1": "dur_sum_p", "f2": "freq_p"}
     table = people.join((200 + 40 * features).round().rename(columns=names)).rename(index={"case 000": "=1+1"})
     table = table.assign(leak=np.where(table["dur_sum_p"] < 200, "yes", "no"), bmi=np.arange(60) % 9, other=1)
+    table["freq_p"] /= 400
     table.to_csv(tmp_path / "t.csv")
     options = ["--better", "lower", "--covariate", "BMI", "--taxonomy", "dissection", "--out", tmp_path / "out"]
     done = surgest("outcomes", tmp_path / "t.csv", "--outcome", "leak", *options)
@@ -64,6 +65,8 @@ def test_a_patient_ties_two_surgeons_and_a_held_out_case_is_in_no_study(tmp_path
         (("1.5", "1.5 s"), {}, "row 2: x '1.5 s' is no number"),
         (("61", "6l"), {}, "row 2: age '6l' is no number"),
         (("B,,70", "B,maybe,70"), {}, "row 4: ok 'maybe' must be yes or no"),
+        (("B,,70", "B,99,70"), {}, "row 4: ok '99' must be yes or no"),
+        (("surgeon", "Surgeon ID"), {}, "call it 'surgeon'"),
         (("", ""), {"outcome": "remark"}, "holds 'fine' and 'late'; write a binary one as yes and no"),
         (("", ""), {"outcome": "x"}, "holds '1.5' and '2'"),
         (("", ""), {"outcome": "okay"}, "did you mean 'ok'?"),
@@ -81,3 +84,11 @@ def test_a_bad_table_names_its_fault(tmp_path, change, options, cause):
 def test_too_few_cases_exit_2_and_write_nothing(tmp_path, surgest):
     done = surgest("outcomes", write(tmp_path / "t.csv", CLEAN), "--outcome", "ok", "--out", tmp_path / "out")
     assert (done.status, "at least 10" in done.err, (tmp_path / "out").exists()) == (2, True, False)
+
+
+def test_ids_are_no_features_and_unknown_patients_are_not_one_person(tmp_path):
+    text = "Unnamed: 0,case_id,surgeon,patient,MRN,y,surgeon_age\n"
+    text += "0,1,A,unknown,5,1.5,40\n1,2,B,Unknown,6,2,50\n2,3,C,-,7,3,60\n3,4,D,-,8,?,45\n"
+    data, notes = read(tmp_path, text, "y", ())
+    assert (list(data.features), list(data.clusters)) == (["surgeon_age"], [0, 1, 2])
+    assert "look like ids" in notes[0]

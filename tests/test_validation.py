@@ -144,3 +144,9 @@ def test_covariates_and_attributes_are_numbers_or_categories_and_a_typo_is_a_fau
     assert by_role["attributes"]["sex"].dropna().tolist() == ["F", "F"]
     with pytest.raises(InputError, match="row 4: age '7O' is no number"):
         load(raw, table.replace("70", "7O"), covariates=["age"])
+
+
+def test_a_task_has_one_spelling(raw):
+    rows = [f"{number},n,A,good.csv,{task}" for number, task in enumerate(["Knot_Tying", "knot tying", "NA"])]
+    cohort = load(raw, "\n".join(["case_id,site,surgeon,annotation,task", *rows]))
+    assert list(cohort.cases["task"]) == ["Knot_Tying", "Knot_Tying", ""]

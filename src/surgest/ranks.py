@@ -6,15 +6,15 @@ import numpy as np
 
 
 def auc(truth: np.ndarray, predicted: np.ndarray) -> float:
-    """The area under the ROC curve, where truth is 1 for yes. NaN if all are yes, or none."""
+    """The area under the ROC curve, where truth is 1 for yes. NaN if all are yes, or none, or a prediction is."""
     yes = truth == 1
-    if yes.all() or not yes.any():
+    if yes.all() or not yes.any() or np.isnan(predicted).any():
         return math.nan
     return float(_below(predicted[yes], predicted[~yes]).mean() / (~yes).sum())
 
 
 def spearman(truth: np.ndarray, predicted: np.ndarray) -> float:
-    if len(truth) < 2 or np.ptp(truth) == 0 or np.ptp(predicted) == 0:
+    if len(truth) < 2 or not (np.ptp(truth) > 0 and np.ptp(predicted) > 0):
         return math.nan
     return float(np.corrcoef(ranks(truth), ranks(predicted))[0, 1])
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+import pandas as pd
+
 from surgest.cohort.study_table import read_study_table
 from surgest.errors import InputError
 from surgest.features.wording import Wording
@@ -50,13 +52,7 @@ def study_outcome(
     if Path(table).resolve().parent == out.resolve() and Path(table).stem in TABLES:
         raise InputError(f"{table}: would be overwritten; choose another folder for --out")
     out.mkdir(parents=True, exist_ok=True)
-    labels = [name.removeprefix("freq_") for name in data.features if name.startswith("freq_")]
-    wording = Wording(taxonomy or (Taxonomy(labels=dict(zip(labels, labels, strict=True))) if labels else None))
-    if labels and (foreign := [name for name in data.features if wording.phrase(name) == name]):
-        notes.append(
-            f"These columns are taken as features, though surgest does not make them: {', '.join(foreign[:20])}"
-            f"{', ...' if foreign[20:] else ''}. If one is an outcome, name it with --ignore; if clinical, --covariate."
-        )
+    wording = _wording(data.features, taxonomy, notes)
 
     study = run_study(data, settings, seed)
     for warning in (*notes, *study.metrics["warnings"]):
@@ -72,3 +68,18 @@ def study_outcome(
     facts = {"format_version": FORMAT_VERSION, "outcome": data.name, **data.outcome.model_dump()}
     write_json(out / "metrics.json", {**facts, **study.metrics, "notes": notes})
     return read_json(out / "metrics.json")
+
+
+def _wording(features: pd.DataFrame, taxonomy: Taxonomy | None, notes: list[str]) -> Wording:
+    """A table from `surgest features` is told by its shares of gestures. Any other column is named in a note."""
+    shares = features.filter(regex="^freq_")
+    labels = [name.removeprefix("freq_") for name in shares]
+    if labels and not taxonomy:
+        taxonomy = Taxonomy(labels=dict(zip(labels, labels, strict=True)))
+    wording = Wording(None if (shares > 1).any(axis=None) else taxonomy)
+    if foreign := [name for name in features if wording.phrase(name) == name]:
+        notes.append(
+            f"These columns are taken as features, though surgest does not make them: {', '.join(foreign[:20])}"
+            f"{', ...' if foreign[20:] else ''}. If one is an outcome, name it with --ignore; if clinical, --covariate."
+        )
+    return wording

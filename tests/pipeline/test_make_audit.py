@@ -82,3 +82,14 @@ def test_a_cohort_of_one_site_with_no_video_or_attribute_runs_through_and_its_au
     assert study["auc"] > 0.7
     assert (empty.metrics("style")["vision"], empty.metrics("style")["cases"]) == (False, 60)
     assert "No recogniser was trained" in (empty.root / "reports/index.html").read_text()
+
+
+def test_an_audit_of_other_models_is_marked_as_out_of_date(audited, tmp_path):
+    study = replace(audited, root=shutil.copytree(audited.root, tmp_path / "copy", symlinks=True))
+    page = study.root / "reports/privacy.html"
+    study.run("surgest", "stage", "report")
+    assert "Out of date" not in page.read_text()
+    set_params(study.root / "params.yaml", {"style.private.epsilon": 8})
+    study.repro()
+    assert study.metrics("style")["guarantee"]["epsilon"] <= 8
+    assert ("Out of date" in page.read_text(), study.metrics("privacy")["out_of_date"]) == (True, True)

@@ -112,6 +112,7 @@ def summary(table: pd.DataFrame) -> dict[str, Any]:
         "flagged": bool(table["flagged"].any()),
         "comparisons": int(table["q"].count()),
         "small_groups": table["group"][table["small"]].nunique(),
+        "unjudged": list(table["measure"][table["unjudged"]].unique()),
         "measures": measures,
     }
 
@@ -150,7 +151,9 @@ def _against_the_rest(
     row: dict[str, Any] = {"cases": int(own.sum()), "small": is_small(own, clusters)}
     row["low"], row["high"] = bounds(lambda rows: measure.of(counted[own][rows]), clusters[own], seed)
     row |= dict.fromkeys(("difference", "difference_low", "difference_high", "p"), np.nan) | {"beyond_tolerance": False}
-    if row["small"] or is_small(~own, clusters):
+    too_few = row["small"] or is_small(~own, clusters)
+    row["unjudged"] = too_few and measure.tolerance is not None
+    if too_few:
         return row
     deciding = min(len(np.unique(clusters[side])) for side in (own, ~own))
     row["difference"] = difference(np.arange(len(own)))

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 
 from surgest.audits.fairness import is_small
 from surgest.audits.settings import Constraint
-from surgest.bootstrap import mean_of_defined, with_intervals
+from surgest.bootstrap import with_intervals
 from surgest.outcomes.measures import THRESHOLD, clusters_of
 
 # The new decisions are partly drawn by lot, so each case is decided so many times.
@@ -46,24 +46,21 @@ def mitigate(predictions: pd.DataFrame, groups: pd.Series, constraint: Constrain
         return Mitigation({"skipped": reason}, pd.DataFrame())
 
     truth, before = cases["value"].to_numpy(), 1.0 * (cases["prediction"].to_numpy() >= THRESHOLD)
-    after = np.zeros(len(cases))
-    for test in folds:
-        lots = cases[test].iloc[np.repeat(np.arange(test.sum()), LOTS)]
-        decided = _fit(cases[~test], constraint).predict(
-            lots[["prediction"]].to_numpy(), sensitive_features=lots["group"], random_state=seed
-        )
-        after[test] = decided.reshape(-1, LOTS).mean(axis=1)
+    # Tuning a threshold gains accuracy of itself, so the cost is counted from one that is tuned for all together.
+    common, after = (_decide(each, folds, constraint, seed) for each in (cases.assign(group="all"), cases))
 
     def cost(rows: np.ndarray) -> dict[str, float]:
-        was, now = (1 - np.abs(said[rows] - truth[rows]).mean() for said in (before, after))
-        return {"accuracy_before": was, "accuracy_after": now, "accuracy_lost": was - now}
+        was, tuned, now = (1 - np.abs(said[rows] - truth[rows]).mean() for said in (before, common, after))
+        return {"accuracy_before": was, "accuracy_tuned": tuned, "accuracy_after": now, "accuracy_lost": tuned - now}
+
+    def gap(said: np.ndarray, counted: np.ndarray) -> float:
+        of_groups = (counted & (cases["group"] == name).to_numpy() for name in names)
+        rates = [said[own].mean() for own in of_groups if not is_small(own, clusters_of(cases))]
+        return float(np.ptp(rates)) if len(rates) > 1 else np.nan
 
     def gaps(said: np.ndarray) -> dict[str, float]:
         among = {"true_positive_rate": truth == 1, "false_positive_rate": truth == 0, "selection_rate": truth >= 0}
-        return {
-            rate: float(np.ptp([mean_of_defined(said[counted & (cases["group"] == name)]) for name in names]))
-            for rate, counted in among.items()
-        }
+        return {rate: gap(said, counted) for rate, counted in among.items()}
 
     figures = with_intervals(cost, clusters_of(cases), seed) | {
         "constraint": constraint,
@@ -73,6 +70,18 @@ def mitigate(predictions: pd.DataFrame, groups: pd.Series, constraint: Constrain
         "gaps_after": gaps(after),
     }
     return Mitigation(figures, _rules(_fit(cases, constraint)))
+
+
+def _decide(cases: pd.DataFrame, folds: list[np.ndarray], constraint: Constraint, seed: int) -> np.ndarray:
+    """Each case's chance of being told yes."""
+    said = np.zeros(len(cases))
+    for test in folds:
+        lots = cases[test].iloc[np.repeat(np.arange(test.sum()), LOTS)]
+        decided = _fit(cases[~test], constraint).predict(
+            lots[["prediction"]].to_numpy(), sensitive_features=lots["group"], random_state=seed
+        )
+        said[test] = decided.reshape(-1, LOTS).mean(axis=1)
+    return said
 
 
 def _fit(cases: pd.DataFrame, constraint: Constraint) -> ThresholdOptimizer:

@@ -17,6 +17,7 @@ from surgest.outcomes.study_data import StudyData
 # A figure of fewer cases is nearly one patient's own, and these figures go into git.
 MIN_CASES = 3
 FLAGGED, NOT_FLAGGED, TOO_FEW = "flagged", "not flagged", "too few cases"
+NO_TRAINING = "too few cases by other surgeons to train on"
 
 
 def elsewhere(cases: pd.DataFrame, site: str) -> pd.Series:
@@ -33,12 +34,13 @@ def recogniser_by_site(
     sites = {}
     for site, own in cases.groupby("site"):
         sites[site] = _counts(cases, site)
-        if len(own) >= MIN_CASES and left_out.loc[own.index].notna().any(axis=None):
+        if len(own) >= MIN_CASES:
+            trained = left_out.loc[own.index].notna().any(axis=None)
             figures = _compare(
                 cases, site, lambda values, rows: mean_of_defined(values[rows]), with_site, without, seed
             )
             sites[site] |= figures | {
-                "verdict": _verdict(figures, settings.recognition_tolerance),
+                "verdict": _verdict(figures, settings.recognition_tolerance) if trained else NO_TRAINING,
                 "pooled_scores": pooled.loc[own.index, left_out.columns].mean().to_dict(),
                 "left_out_scores": left_out.loc[own.index].mean().to_dict(),
             }
@@ -50,13 +52,12 @@ def outcome_by_site(
 ) -> dict[str, Any]:
     """`pooled` is the study's out-of-fold predictions. Each site gets the whole procedure anew without it."""
     cases, values = data.cases.assign(fold=pooled["fold"]), data.values
-    sites = {site: _counts(cases, site) for site in sorted(cases["site"].unique())}
-    training = {site: data.subset(elsewhere(cases, site)) for site in sites if sites[site]["cases"] >= MIN_CASES}
-    training = {site: rest for site, rest in training.items() if _can_teach(rest)}
-    selections = run_fits([partial(fit_gestures, rest, model, seed) for rest in training.values()], model, data.name)
+    sites = {site: _counts(cases, site) for site in data.flow.index}
+    tried = [site for site in sites if sites[site]["cases"] >= MIN_CASES]
+    predicted = run_fits([partial(_predict_without, data, site, model, seed) for site in tried], model, data.name)
     ranking, with_site = ranking_of(data.outcome), pooled.loc[cases.index, "prediction"].to_numpy()
-    for site, selection in zip(training, selections, strict=True):
-        without, own = selection.best.predict(data.features), (cases["site"] == site).to_numpy()
+    for site, without in zip(tried, predicted, strict=True):
+        own = (cases["site"] == site).to_numpy()
         figures = _compare(
             cases,
             site,
@@ -70,15 +71,19 @@ def outcome_by_site(
         rankable = own.sum() - np.unique(values[own], return_counts=True)[1].max() >= MIN_CASES
         level = figures["interval"]["mean_error"]
         off_level = level["low"] * level["high"] > 0
+        verdict = _verdict(figures, settings.outcome_tolerance) if rankable else TOO_FEW
         sites[site] |= figures | {
-            "verdict": _verdict(figures, settings.outcome_tolerance) if rankable else TOO_FEW,
+            "verdict": NO_TRAINING if np.isnan(without).all() else verdict,
             "off_level": bool(off_level and abs(figures["mean_error"]) >= settings.level_tolerance * values.std()),
         }
     return sites
 
 
-def _can_teach(data: StudyData) -> bool:
-    return len(data.values) >= MIN_TRAINING_CASES and bool(np.ptp(data.values))
+def _predict_without(data: StudyData, site: str, model: OutcomeModelSettings, seed: int) -> np.ndarray:
+    rest = data.subset(elsewhere(data.cases, site))
+    if len(rest.values) < MIN_TRAINING_CASES or not np.ptp(rest.values):
+        return np.full(len(data.values), np.nan)
+    return fit_gestures(rest, model, seed).best.predict(data.features)
 
 
 def _counts(cases: pd.DataFrame, site: str) -> dict[str, Any]:

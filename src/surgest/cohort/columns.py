@@ -1,5 +1,7 @@
 """Columns of a table of cases, as people fill them in."""
 
+from collections.abc import Callable
+
 import pandas as pd
 
 from surgest.errors import Fault
@@ -9,7 +11,9 @@ from surgest.storage.sheets import Sheet
 YES_NO = dict.fromkeys(("yes", "y", "true", "1", "1.0", "1,0"), 1.0) | dict.fromkeys(
     ("no", "n", "false", "0", "0.0", "0,0"), 0.0
 )
-NOT_KNOWN = ("", "na", "n/a", "nan", "#n/a", "null")
+NOT_KNOWN = ("", "na", "n/a", "nan", "#n/a", "null", "unknown", "not known", "?")
+# In other columns, these can be values.
+NO_NAME = ("-", "none")
 MIN_LEVELS_TO_REFUSE = 20
 
 
@@ -51,15 +55,26 @@ def covariate(sheet: Sheet, texts: pd.Series, notes: list[str]) -> pd.Series:
 
 
 def identities(cases: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """With one spelling of each case, site, surgeon and patient; the last two are empty where not known."""
-    people = {name: known(cases[name]).reindex(cases.index, fill_value="") for name in ("surgeon", "patient")}
-    names = {name: one_spelling(texts, notes) for name, texts in {"site": cases["site"], **people}.items()}
-    return cases.assign(case_id=cases["case_id"].str.normalize("NFC"), **names)
+    """With one spelling of each case, site, surgeon, patient and task; the last three are empty where not known."""
+
+    def given(column: str) -> pd.Series:
+        return cases[column].mask(cases[column].str.lower().isin(NOT_KNOWN + NO_NAME), "")
+
+    cases = cases.assign(
+        case_id=cases["case_id"].str.normalize("NFC"),
+        site=one_spelling(cases["site"], notes),
+        surgeon=one_spelling(given("surgeon"), notes),
+        patient=one_spelling(given("patient"), notes),
+        task=one_spelling(given("task"), notes, lambda name: folded(name.replace("_", " "))),
+    )
+    if shared := (cases[cases["patient"] != ""].groupby("patient")["site"].nunique() > 1).sum():
+        notes.append(f"{shared} patient id(s) occur at several sites, and each is taken to be one person.")
+    return cases
 
 
-def one_spelling(names: pd.Series, notes: list[str]) -> pd.Series:
+def one_spelling(names: pd.Series, notes: list[str], key: Callable[[str], str] = folded) -> pd.Series:
     """`Smith` and `smith` are one surgeon; as two, one of them would train the model that predicts the other."""
-    unified = names.groupby(names.map(folded)).transform("min")
+    unified = names.groupby(names.map(key)).transform("min")
     for typed, kept in sorted(set(zip(names, unified, strict=True))):
         if typed != kept:
             notes.append(f"The {names.name} {typed!r} is taken to be {kept!r}.")

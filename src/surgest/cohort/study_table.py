@@ -1,5 +1,6 @@
 """Reading any table of cases, features and an outcome, for `surgest outcomes`."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -18,6 +19,11 @@ from surgest.storage.sheets import Sheet, read_sheet
 OPTIONAL = ("site", "surgeon", "patient", "holdout", "simulated", "video", "annotation", "task", "window")
 LENGTHS = ("span_s", "duration_sum", "length_s", "duration_s", "length", "duration")
 MAX_FAULTS = 20
+# Such a column would let a model know who operated, or how the table was sorted.
+ID_COLUMN = re.compile(
+    r"(?P<of>surgeon|site|patient|hospital|centre|center|case|record|row|study)[ _.-]?(id|no\.?|nr\.?|number|code|name)"
+    r"|hospital|centre|center|id|mrn|index|row|unnamed: \d+"
+)
 
 
 def read_study_table(
@@ -40,7 +46,7 @@ def read_study_table(
         raise InputError(f"{outcome!r} cannot be both the outcome and a covariate")
     ignored = [named_column(sheet, name, "--ignore") for name in ignore]
     taken = ["case_id", *OPTIONAL, *(column.name for column in (values, *clinical, *ignored))]
-    features = _features(sheet, sheet.cells.drop(columns=taken, errors="ignore"), notes)
+    features = _features(sheet, _without_ids(sheet, sheet.cells.drop(columns=taken, errors="ignore"), notes), notes)
     length = named_column(sheet, length, "--length").name if length else None
     raise_faults(sheet.faults[:MAX_FAULTS])
 
@@ -82,7 +88,10 @@ def _outcome(sheet: Sheet, texts: pd.Series) -> tuple[pd.Series, Literal["binary
     given = known(texts)
     numbers = sheet.numbers(given)
     answers = yes_or_no(given).fillna(numbers[numbers.isin([0, 1])])
-    if answers.notna().all() or (answers.count() > numbers.count() and numbers.nunique() <= 2):
+    # Zeros and ones with a code for the unknown, such as 99, are no scale.
+    others = numbers[answers.isna()]
+    coded = answers.nunique() == 2 and others.nunique() == 1 and (others.abs() >= 9).all()
+    if answers.notna().all() or coded or (answers.count() > numbers.count() and numbers.nunique() <= 2):
         sheet.add_faults(given[answers.isna()], "must be yes or no (1 or 0)")
         return answers.reindex(texts.index), "binary"
     if not numbers.count() or (numbers.nunique() == 2 and numbers.notna().all()):
@@ -92,6 +101,17 @@ def _outcome(sheet: Sheet, texts: pd.Series) -> tuple[pd.Series, Literal["binary
     else:
         sheet.add_faults(given[numbers.isna()], "is no number; leave it empty if it is not known")
     return numbers.reindex(texts.index), "continuous"
+
+
+def _without_ids(sheet: Sheet, cells: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    ids = {name: match["of"] for name in cells if (match := ID_COLUMN.fullmatch(folded(name)))}
+    for name, role in ids.items():
+        if role in OPTIONAL and role not in sheet.cells:
+            cause = f"if the column {name!r} says who or where, call it {role!r}; if not, name it with --ignore"
+            sheet.faults.append(Fault(sheet.name, None, cause))
+    if ids:
+        notes.append(f"These columns look like ids, and are not used as features: {', '.join(ids)}.")
+    return cells.drop(columns=list(ids))
 
 
 def _features(sheet: Sheet, cells: pd.DataFrame, notes: list[str]) -> pd.DataFrame:

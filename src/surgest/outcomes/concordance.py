@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surgest.bootstrap import bounds, with_intervals
+from surgest.bootstrap import bounds
 from surgest.outcomes.associations import MIN_CASES
-from surgest.outcomes.measures import clusters_of, ranking_of
+from surgest.outcomes.measures import ranking_of, with_study_intervals
 from surgest.outcomes.settings import Outcome
 
 TOP = 50
-# What the low end of a feature's interval must reach.
-GRADES = {"good": 0.75, "moderate": 0.5, "poor": -math.inf}
+# What the low end of a feature's interval must reach, and how often at most it is defined in one timeline only.
+GRADES = {"good": (0.75, 0.1), "moderate": (0.5, 0.25), "poor": (-math.inf, 1.0)}
 
 
 def compare_associations(predicted: pd.DataFrame, annotated: pd.DataFrame) -> tuple[dict[str, Any], pd.DataFrame]:
@@ -50,7 +50,7 @@ def compare_performance(
         one, other = (ranking(values[rows], side[rows]) for side in sides)
         return {"predicted": one, "annotated": other, "difference": one - other}
 
-    return with_intervals(figures, clusters_of(predicted), seed)
+    return with_study_intervals(figures, predicted, outcome, seed)
 
 
 def feature_agreement(
@@ -62,7 +62,7 @@ def feature_agreement(
     """
     predicted, annotated = predicted.align(annotated, join="inner")
     defined = predicted.notna() & annotated.notna()
-    one_sided = (predicted.notna() != annotated.notna()).mean()
+    one_sided = 1 - defined.sum() / (predicted.notna() | annotated.notna()).sum()
     predicted, annotated = predicted.where(defined), annotated.where(defined)
     kept = (defined.sum() >= MIN_CASES) & (predicted.std() + annotated.std() > 1e-9)
     x, y = ((each - annotated.mean()).loc[:, kept].fillna(0) for each in (predicted, annotated))
@@ -79,7 +79,8 @@ def feature_agreement(
     everyone = np.arange(len(by_cluster))
     low, high = bounds(concordance, everyone, seed)
     table = pd.DataFrame({"concordance": concordance(everyone), "low": low, "high": high}, x.columns)
-    grades = np.select([low >= least for least in GRADES.values()], list(GRADES), "unknown")
+    earned = [(low >= least) & (one_sided[x.columns] <= most) for least, most in GRADES.values()]
+    grades = np.select(earned, list(GRADES), "unknown")
     table = table.assign(grade=grades).join(
         pd.DataFrame(
             {

@@ -41,6 +41,8 @@ def obstacle(data: StudyData, settings: OutcomeModelSettings, seed: int) -> str 
     """Why these cases cannot be cross-validated, if so."""
     if reason := data.obstacle():
         return reason
+    if settings.protocol == "grouped" and data.cases["cluster"].nunique() == 1 and data.cases["surgeon"].nunique() > 1:
+        return "shared patients or videos link all the surgeons, so none can be left out; check the `patient` column"
     folds = outer_folds(data, settings, seed)
     for rest in (data.values[folds != fold] for fold in np.unique(folds)):
         if len(rest) < MIN_TRAINING_CASES:

@@ -25,6 +25,14 @@ def clusters_of(predictions: pd.DataFrame) -> np.ndarray:
     return pd.factorize(predictions["cluster"], sort=True)[0]
 
 
+def with_study_intervals(
+    figures: Callable[[np.ndarray], dict[str, float]], predictions: pd.DataFrame, outcome: Outcome, seed: int
+) -> dict[str, Any]:
+    """A binary outcome's figures hang on the surgeons who have the rarer value, however many the others are."""
+    deciding = predictions.groupby("value")["cluster"].nunique().min() if outcome.binary else None
+    return with_intervals(figures, clusters_of(predictions), seed, deciding)
+
+
 def measure(predictions: pd.DataFrame, column: str, outcome: Outcome, seed: int) -> dict[str, Any]:
     """Of the pooled predictions. The majority is one value in each fold, so it neither ranks nor has a slope."""
     values, predicted = predictions["value"].to_numpy(), predictions[column].to_numpy()
@@ -45,7 +53,7 @@ def measure(predictions: pd.DataFrame, column: str, outcome: Outcome, seed: int)
             "mean_error": errors.mean(),
         }
 
-    return with_intervals(figures, clusters_of(predictions), seed)
+    return with_study_intervals(figures, predictions, outcome, seed)
 
 
 def gain(predictions: pd.DataFrame, column: str, baseline: str, outcome: Outcome, seed: int) -> dict[str, Any]:
@@ -57,7 +65,7 @@ def gain(predictions: pd.DataFrame, column: str, baseline: str, outcome: Outcome
         to_beat = np.fmax(ranking(values[rows], other[rows]), outcome.chance)
         return {outcome.measure: ranking(values[rows], own[rows]) - to_beat}
 
-    return with_intervals(difference, clusters_of(predictions), seed)
+    return with_study_intervals(difference, predictions, outcome, seed)
 
 
 def within_folds(predictions: pd.DataFrame, outcome: Outcome) -> float:

@@ -1,5 +1,6 @@
 """A whole study of one outcome: nested cross-validation, its baselines, and what may be claimed."""
 
+import math
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -81,6 +82,9 @@ def _is_gain(figures: dict[str, Any], outcome: Outcome) -> bool:
 
 def _length_does_as_well(metrics: dict[str, Any], outcome: Outcome) -> bool:
     """Where neither is better than chance, there is nothing to warn of."""
+    if math.isnan(metrics["interval"][outcome.measure]["low"]):
+        length_helps = metrics["length_alone"][outcome.measure] > outcome.chance
+        return length_helps and metrics["gain_over_length"][outcome.measure] < MIN_GAIN
     if _above_chance(metrics["length_alone"], outcome):
         return not _is_gain(metrics["gain_over_length"], outcome)
     may_be_chance = metrics["interval"][outcome.measure]["low"] <= outcome.chance

@@ -7,7 +7,7 @@ import pandas as pd
 
 from surgest.features.wording import Wording
 from surgest.outcomes.associations import MAX_Q, associations
-from surgest.outcomes.cautions import MIN_SURGEONS, surgeon_warnings
+from surgest.outcomes.cautions import MIN_SURGEONS, cohort_warnings
 from surgest.outcomes.study_data import StudyData, higher_half
 from surgest.reports.outcome_figures import forest
 from surgest.reports.outcome_report import study_keys
@@ -51,7 +51,7 @@ def _figures(data: StudyData, table: pd.DataFrame) -> dict[str, Any]:
         "discoveries": int((table["q"] < MAX_Q).sum()),
         "student_below_5_percent": int((table["p_paper"] < 0.05).sum()),
         "exploratory": data.cases["cluster"].nunique() < MIN_SURGEONS,
-        "warnings": surgeon_warnings(data),
+        "warnings": cohort_warnings(data),
         "simulated": bool(data.cases["simulated"].any()),
     }
     if (table["q"][table["feature"] == data.length] < MAX_Q).any():

@@ -25,7 +25,7 @@ class Comparison(NamedTuple):
 
 
 def fairness_report(comparisons: Sequence[Comparison], facts: Mapping[str, Any]) -> Report:
-    """`facts` holds `simulated`, `data_version`, `notes`, and `skipped` if there is nothing to compare."""
+    """`facts` holds `simulated`, the stamp, `notes`, and `skipped` if there is nothing to compare."""
     attributes: dict[str, Any] = {}
     shown, groups, rules = [], [], []
     for each in comparisons:

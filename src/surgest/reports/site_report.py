@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from surgest.audits.settings import SiteAuditSettings
-from surgest.audits.site_performance import FLAGGED
+from surgest.audits.site_performance import FLAGGED, NOT_FLAGGED
 from surgest.features.wording import Wording
 from surgest.outcomes.settings import Outcome
 from surgest.reports.figures import label_shares
@@ -44,7 +44,8 @@ def site_report(
             if each["flagged"]
         ),
     ]
-    metrics = {"flagged": bool(flags), "flags": flags, **metrics}
+    unjudged = sorted({row["site"] for row in rows if row["verdict"] not in (FLAGGED, NOT_FLAGGED)})
+    metrics = {"flagged": bool(flags), "flags": flags, "unjudged_sites": unjudged, **metrics}
     page: dict[str, Any] = {"taxonomy": taxonomy, "wording": Wording(taxonomy), "kinds": outcomes, "settings": settings}
     if shift_tables:
         top = shift_tables["features"].groupby("site").head(SHOWN_FEATURES)

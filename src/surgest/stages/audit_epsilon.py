@@ -7,9 +7,9 @@ import pandas as pd
 
 from surgest.audits.privacy.verdicts import worst_controls
 from surgest.ops.code_hash import code_hash
-from surgest.ops.dvc import raw_data_version
 from surgest.parallel import fan_out
 from surgest.reports.epsilon_report import epsilon_report
+from surgest.stages.common.audit_stamp import audit_stamp
 from surgest.stages.common.remembered import remembered
 from surgest.stages.common.style_data import StyleData
 from surgest.stages.recipes.reference_models import RecipeAudit
@@ -22,7 +22,7 @@ from surgest.workspace import Workspace
 
 def run(workspace: Workspace) -> None:
     params, style = workspace.params, read_json(workspace.style_metrics)
-    facts = {"simulated": style.get("simulated", False), "data_version": raw_data_version(workspace)}
+    facts = {"simulated": style.get("simulated", False), **audit_stamp(workspace)}
     figures = {"skipped": "there is no style model"} if "skipped" in style else _curve(workspace)
     baselines = {name: style["baselines"][name] for name in ("majority", "bigram") if "baselines" in style}
     metrics = figures | facts | {"delta": params.style.private.delta, "baselines": baselines}

@@ -7,9 +7,9 @@ import pandas as pd
 
 from surgest.audits.fairness import by_group, groups_of, outcome_measures, recognition_measures
 from surgest.audits.mitigation import mitigate
-from surgest.ops.dvc import raw_data_version
 from surgest.outcomes.measures import clusters_of
 from surgest.reports.fairness_report import Comparison, fairness_report
+from surgest.stages.common.audit_stamp import audit_stamp
 from surgest.stages.common.study_data import main_studies, studied_cases
 from surgest.storage.files import read_json
 from surgest.workspace import Workspace
@@ -22,7 +22,7 @@ def run(workspace: Workspace) -> None:
     notes = [f"The attribute {name} has fewer than two groups." for name, each in groups.items() if each.nunique() < 2]
     if (cases["surgeon"] == "").any():
         notes.append("Some cases name no surgeon, and each counts as its own: intervals and q then run too narrow.")
-    facts: dict[str, Any] = {"simulated": bool(cases["simulated"].any()), "data_version": raw_data_version(workspace)}
+    facts: dict[str, Any] = {"simulated": bool(cases["simulated"].any()), **audit_stamp(workspace)}
     comparisons = list(_comparisons(workspace, cases, groups))
     if not groups:
         facts["skipped"] = "params.yaml names no column of the case table under `attributes`"

@@ -10,9 +10,9 @@ from surgest.audits.privacy.copying import copying
 from surgest.audits.privacy.membership import Finding
 from surgest.audits.privacy.reidentification import identification, named_by_forest, named_by_style, timeline_summary
 from surgest.audits.privacy.verdicts import INCONCLUSIVE, overall, with_verdict
-from surgest.ops.dvc import raw_data_version
 from surgest.params import RECOGNISERS
 from surgest.reports.privacy_report import privacy_report
+from surgest.stages.common.audit_stamp import audit_stamp
 from surgest.stages.common.study_data import studied_cases
 from surgest.stages.common.style_data import StyleData
 from surgest.stages.recipes.outcome import OutcomeRecipe
@@ -53,7 +53,7 @@ def run(workspace: Workspace) -> None:
         "style_names_surgeons": bool(style.get("surgeons")) and style["representation"] != "none",
         "style_guarantee": style.get("guarantee"),
         "simulated": bool(cases["simulated"].any()),
-        "data_version": raw_data_version(workspace),
+        **audit_stamp(workspace),
     }
     privacy_report(metrics, findings).write(workspace.reports, "privacy")
 

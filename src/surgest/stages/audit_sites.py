@@ -10,12 +10,12 @@ from surgest.audits.site_performance import MIN_CASES, elsewhere, outcome_by_sit
 from surgest.audits.site_shift import absent_labels, feature_shift, label_shift, label_use, time_shares
 from surgest.cohort.splits import Split, split_off
 from surgest.ops.code_hash import code_hash
-from surgest.ops.dvc import raw_data_version
 from surgest.outcomes.settings import Source
 from surgest.parallel import fan_out
 from surgest.params import RECOGNISERS, Recogniser
 from surgest.recognition.evaluation import MEASURES
 from surgest.reports.site_report import site_report
+from surgest.stages.common.audit_stamp import audit_stamp
 from surgest.stages.common.label_files import teaching_table
 from surgest.stages.common.prediction_files import load_timelines
 from surgest.stages.common.remembered import remembered
@@ -30,7 +30,7 @@ RECOGNISER_PARAMS = {"seed", "rate_hz", "taxonomy", "frame_model", "change_point
 
 def run(workspace: Workspace) -> None:
     params, cases = workspace.params, studied_cases(workspace)
-    metrics: dict[str, Any] = {"simulated": bool(cases["simulated"].any()), "data_version": raw_data_version(workspace)}
+    metrics: dict[str, Any] = {"simulated": bool(cases["simulated"].any()), **audit_stamp(workspace)}
     tables: dict[str, pd.DataFrame] = {}
     if cases["site"].nunique() < 2:
         metrics["skipped"] = "the cohort has one site"

@@ -12,12 +12,11 @@ from surgest.reports.cohort_page import CohortResults, cohort_page
 from surgest.reports.outcome_report import ShownStudy, outcome_report
 from surgest.reports.pages import render
 from surgest.reports.style_report import style_report
+from surgest.stages.common.audit_stamp import AUDITS, mark_outdated_audits
 from surgest.stages.common.prediction_files import load_probabilities, load_timelines
 from surgest.stages.common.study_data import rows_of
 from surgest.storage.files import read_json
 from surgest.workspace import Workspace, table_for
-
-AUDITS = ("sites", "fairness", "privacy", "epsilon")
 
 
 def run(workspace: Workspace) -> None:
@@ -56,6 +55,7 @@ def run(workspace: Workspace) -> None:
     for name in AUDITS:
         if not (page := workspace.reports / f"{name}.html").exists():
             page.write_text(render("not_run.html", name=name, simulated=False), encoding="utf-8")
+    mark_outdated_audits(workspace)
 
 
 def _write_outcome_report(workspace: Workspace) -> None:
