@@ -63,6 +63,7 @@ def test_a_patient_ties_two_surgeons_and_a_held_out_case_is_in_no_study(tmp_path
     [
         (("\n7,", "\n007,"), {}, "row 3: case_id '007' is not unique"),
         (("1.5", "1.5 s"), {}, "row 2: x '1.5 s' is no number"),
+        ((",1,", ",1 mL,"), {}, "row 2: flag '1 mL' is no number"),
         (("61", "6l"), {}, "row 2: age '6l' is no number"),
         (("B,,70", "B,maybe,70"), {}, "row 4: ok 'maybe' must be yes or no"),
         (("B,,70", "B,99,70"), {}, "row 4: ok '99' must be yes or no"),

@@ -19,6 +19,8 @@ from surgest.storage.sheets import Sheet, read_sheet
 OPTIONAL = ("site", "surgeon", "patient", "holdout", "simulated", "video", "annotation", "task", "window")
 LENGTHS = ("span_s", "duration_sum", "length_s", "duration_s", "length", "duration")
 MAX_FAULTS = 20
+# Such as `12 s`, `5%` or `1 200`: meant as a feature, so not to be passed over as text.
+DECORATED_NUMBER = re.compile(r"-?\d[\d.,]*(%|\s[^:]+)")
 # Such a column would let a model know who operated, or how the table was sorted.
 ID_COLUMN = re.compile(
     r"(?P<of>surgeon|site|patient|hospital|centre|center|case|record|row|study)[ _.-]?(id|no\.?|nr\.?|number|code|name)"
@@ -121,7 +123,7 @@ def _features(sheet: Sheet, cells: pd.DataFrame, notes: list[str]) -> pd.DataFra
         numbers = sheet.numbers(given)
         if numbers.count() < len(given) and (answers := yes_or_no(given)).notna().all():
             numbers = answers
-        if 2 * numbers.count() < len(given):
+        if 2 * (numbers.notna() | given.map(DECORATED_NUMBER.fullmatch).notna()).sum() < len(given):
             texts.append(name)
             continue
         if numbers.count() < len(given):
