@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
@@ -68,6 +68,20 @@ def _describe(detail: Any) -> str:
     if detail["type"] not in ("value_error", "missing"):
         cause += f" (got {detail['input']!r})"
     return f"{key}: {cause}" if key else cause
+
+
+class ProfiledSettings(Settings):
+    """Settings with a `schedule` and a `profile`. A profile changes the defaults, and the given keys change it."""
+
+    profiles: ClassVar[dict[str, dict[str, Any]]]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_profile(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        defaults = {"schedule": cls.model_fields["schedule"].default.model_dump()}
+        return overlaid(overlaid(defaults, cls.profiles.get(str(given.get("profile")), {})), given)
 
 
 def overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from surgest.storage.schema import Settings, overlaid
+from surgest.storage.schema import ProfiledSettings, Settings, overlaid
 from surgest.training.schedule import Schedule
 
 Representation = Literal["none", "learned", "id_text", "id_skill_text"]
@@ -43,7 +43,9 @@ class PrivateTraining(Settings):
     learning_rate: PositiveFloat = 0.02
 
 
-class StyleSettings(Settings):
+class StyleSettings(ProfiledSettings):
+    profiles = PROFILES
+
     profile: Literal["default", "quick", "paper"] = "default"
     surgeon: Representation = "learned"
     # Others that are cross-validated beside it.
@@ -77,14 +79,6 @@ class StyleSettings(Settings):
 
     def changed(self, **changes: Any) -> Self:
         return self.model_validate(overlaid(self.model_dump(), changes))
-
-    @model_validator(mode="before")
-    @classmethod
-    def _apply_profile(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        defaults = {"schedule": cls.model_fields["schedule"].default.model_dump()}
-        return overlaid(overlaid(defaults, PROFILES.get(str(given.get("profile")), {})), given)
 
     @model_validator(mode="after")
     def _check_privacy(self) -> Self:

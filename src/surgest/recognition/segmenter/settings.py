@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from surgest.encoders.settings import EncoderSettings, FlowSettings, ImageSettings
-from surgest.storage.schema import Settings, overlaid
+from surgest.storage.schema import ProfiledSettings, Settings
 from surgest.training.schedule import Schedule
 
 RESNET = ImageSettings(kind="timm", model="resnet18.a1_in1k", layer="layer3", width=160, height=120)
@@ -108,7 +108,9 @@ class DecodingSettings(Settings):
     boundary_bias: float = 1.0
 
 
-class SegmenterSettings(Settings):
+class SegmenterSettings(ProfiledSettings):
+    profiles = PROFILES
+
     profile: Literal["default", "quick", "paper"] = "default"
     # Each encoder gets networks of its own, and all their outputs are averaged.
     encoders: tuple[EncoderSettings, ...] = Field((FlowSettings(), RESNET), min_length=1)
@@ -121,11 +123,3 @@ class SegmenterSettings(Settings):
     clip_samples: int = Field(1024, ge=16)
     schedule: Schedule = Schedule(epochs=40, warmup_epochs=2, learning_rate=0.003)
     decoding: DecodingSettings = DecodingSettings()
-
-    @model_validator(mode="before")
-    @classmethod
-    def _apply_profile(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        defaults = {"schedule": cls.model_fields["schedule"].default.model_dump()}
-        return overlaid(overlaid(defaults, PROFILES.get(str(given.get("profile")), {})), given)
