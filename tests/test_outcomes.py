@@ -28,12 +28,13 @@ def auc_of(data, settings=LINEAR):
 
 
 def test_2484_noise_features_predict_nothing_and_nothing_is_discovered():
-    studies = [study_data(*noise_table(seed, 2484), noise(seed) > 0.5) for seed in range(4)]
+    studies = [study_data(*noise_table(seed, 2484), noise(seed) > 0.5) for seed in range(16)]
     metrics = run_study(studies[0], OutcomeModelSettings(), 0).metrics
     assert metrics["interval"]["auc"]["low"] < 0.5 < metrics["interval"]["auc"]["high"]
     assert not metrics["better_than_chance"]
-    assert np.mean([metrics["auc"], *map(auc_of, studies[1:])]) == pytest.approx(0.5, abs=0.07)
-    for table in map(associations, studies):
+    # One cohort's AUC varies by about 0.07.
+    assert np.mean([metrics["auc"], *map(auc_of, studies[1:])]) == pytest.approx(0.5, abs=0.06)
+    for table in map(associations, studies[:4]):
         assert table["q"].min() > 0.05
         assert (table["p_paper"] < 0.05).sum() > 80
 
