@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from surgest.params import RECOGNISERS, set_params
+from surgest.workspace import Workspace
 
 
 def test_a_recogniser_is_tried_at_each_site_with_that_site_left_out(audited):
@@ -93,3 +94,13 @@ def test_an_audit_of_other_models_is_marked_as_out_of_date(audited, tmp_path):
     study.repro()
     assert study.metrics("style")["guarantee"]["epsilon"] <= 8
     assert ("Out of date" in page.read_text(), study.metrics("privacy")["out_of_date"]) == (True, True)
+
+
+def test_concordance_does_not_credit_a_study_with_its_extra_cases(finished):
+    studies = finished.metrics("outcomes")["function_score"]
+    compared = finished.metrics("concordance")["outcomes"]["function_score"]["performance"]
+    assert (studies["predicted"]["cases"], studies["annotated"]["cases"]) == (15, 14)
+    assert compared["annotated"] == pytest.approx(studies["annotated"]["spearman"])
+    stored = pd.read_parquet(Workspace(finished.root).outcome_predictions)
+    larger = stored.query("outcome == 'function_score' and timelines == 'predicted' and case_id != 'sim-01-04'")
+    assert compared["predicted"] != pytest.approx(larger["value"].corr(larger["prediction"], method="spearman"))

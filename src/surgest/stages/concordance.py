@@ -15,6 +15,9 @@ from surgest.reports.concordance_report import OutcomeConcordance, concordance_r
 from surgest.stages.common.study_data import feature_tables, rows_of, studied_cases, studies
 from surgest.workspace import Workspace
 
+# So few more training cases are no advantage worth another study.
+MAX_EXTRA_SHARE = 0.05
+
 
 def run(workspace: Workspace) -> None:
     params, tables = workspace.params, feature_tables(workspace)
@@ -49,7 +52,7 @@ def _compare(workspace: Workspace, predicted: StudyData, annotated: StudyData) -
 def _predictions(workspace: Workspace, shared: StudyData, source: Source) -> pd.DataFrame:
     """A study of more cases is made anew on the shared ones, or its size would count as its timelines' merit."""
     stored = rows_of(pd.read_parquet(workspace.outcome_predictions), shared.name, source)
-    if len(stored) == len(shared.cases):
+    if 0 < len(stored) <= (1 + MAX_EXTRA_SHARE) * len(shared.cases):
         return stored.loc[shared.cases.index]
     gestures_only = replace(shared, covariates=shared.covariates[[]], length=None)
     return cross_validate(gestures_only, workspace.params.outcome_model, workspace.params.seed).predictions
