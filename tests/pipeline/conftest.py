@@ -46,6 +46,9 @@ class Study:
         assert done.returncode == status, done.stdout
         return done.stdout
 
+    def copy_into(self, folder):
+        return replace(self, root=shutil.copytree(self.root, folder / "copy", symlinks=True))
+
     def repro(self, *targets):
         """The stages that ran."""
         return set(re.findall(r"Running stage '(\w+)'", self.run("dvc", "repro", *targets)))
@@ -92,12 +95,11 @@ def finished(tmp_path_factory, site_packages):
 
 @pytest.fixture(scope="session")
 def audited(finished, tmp_path_factory):
-    copy = shutil.copytree(finished.root, tmp_path_factory.mktemp("audited") / "copy", symlinks=True)
-    study = replace(finished, root=copy)
+    study = finished.copy_into(tmp_path_factory.mktemp("audited"))
     study.run("make", "audit", "audit-epsilon")
     return study
 
 
 @pytest.fixture
 def study(finished, tmp_path):
-    return replace(finished, root=shutil.copytree(finished.root, tmp_path / "copy", symlinks=True))
+    return finished.copy_into(tmp_path)

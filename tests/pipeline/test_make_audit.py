@@ -1,6 +1,3 @@
-import shutil
-from dataclasses import replace
-
 import pandas as pd
 import pytest
 
@@ -40,7 +37,7 @@ def test_all_four_models_are_attacked_and_both_controls_pass(audited):
 
 
 def test_a_stopped_privacy_audit_trains_only_what_is_missing_and_ends_the_same(audited, tmp_path):
-    study = replace(audited, root=shutil.copytree(audited.root, tmp_path / "copy", symlinks=True))
+    study = audited.copy_into(tmp_path)
     kept = study.root / ".surgest/cache/privacy"
     # The first are the audit's own; the last are the private models, which no two runs train alike.
     lost, *others = sorted(kept.iterdir(), key=lambda path: path.stat().st_mtime_ns)
@@ -86,7 +83,7 @@ def test_a_cohort_of_one_site_with_no_video_or_attribute_runs_through_and_its_au
 
 
 def test_an_audit_of_other_models_is_marked_as_out_of_date(audited, tmp_path):
-    study = replace(audited, root=shutil.copytree(audited.root, tmp_path / "copy", symlinks=True))
+    study = audited.copy_into(tmp_path)
     page = study.root / "reports/privacy.html"
     study.run("surgest", "stage", "report")
     assert "Out of date" not in page.read_text()

@@ -46,6 +46,7 @@ def mitigate(predictions: pd.DataFrame, groups: pd.Series, constraint: Constrain
         return Mitigation({"skipped": reason}, pd.DataFrame())
 
     truth, before = cases["value"].to_numpy(), 1.0 * (cases["prediction"].to_numpy() >= THRESHOLD)
+    clusters = clusters_of(cases)
     # Tuning a threshold gains accuracy of itself, so the cost is counted from one that is tuned for all together.
     common, after = (_decide(each, folds, constraint, seed) for each in (cases.assign(group="all"), cases))
 
@@ -55,14 +56,14 @@ def mitigate(predictions: pd.DataFrame, groups: pd.Series, constraint: Constrain
 
     def gap(said: np.ndarray, counted: np.ndarray) -> float:
         of_groups = (counted & (cases["group"] == name).to_numpy() for name in names)
-        rates = [said[own].mean() for own in of_groups if not is_small(own, clusters_of(cases))]
+        rates = [said[own].mean() for own in of_groups if not is_small(own, clusters)]
         return float(np.ptp(rates)) if len(rates) > 1 else np.nan
 
     def gaps(said: np.ndarray) -> dict[str, float]:
         among = {"true_positive_rate": truth == 1, "false_positive_rate": truth == 0, "selection_rate": truth >= 0}
         return {rate: gap(said, counted) for rate, counted in among.items()}
 
-    figures = with_intervals(cost, clusters_of(cases), seed) | {
+    figures = with_intervals(cost, clusters, seed) | {
         "constraint": constraint,
         "cases": len(cases),
         "share_changed": float(np.abs(after - before).mean()),

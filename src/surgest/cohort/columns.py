@@ -25,8 +25,8 @@ def named_column(sheet: Sheet, name: str, named_by: str) -> pd.Series:
     return pd.Series("", index=sheet.cells.index, name=name, dtype="str")
 
 
-def known(texts: pd.Series) -> pd.Series:
-    return texts[~texts.str.lower().isin(NOT_KNOWN)]
+def known(texts: pd.Series, not_known: tuple[str, ...] = NOT_KNOWN) -> pd.Series:
+    return texts[~texts.str.lower().isin(not_known)]
 
 
 def yes_or_no(texts: pd.Series) -> pd.Series:
@@ -58,7 +58,7 @@ def identities(cases: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """With one spelling of each case, site, surgeon, patient and task; the last three are empty where not known."""
 
     def given(column: str) -> pd.Series:
-        return cases[column].mask(cases[column].str.lower().isin(NOT_KNOWN + NO_NAME), "")
+        return known(cases[column], NOT_KNOWN + NO_NAME).reindex(cases.index, fill_value="")
 
     cases = cases.assign(
         case_id=cases["case_id"].str.normalize("NFC"),

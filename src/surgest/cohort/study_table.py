@@ -123,11 +123,12 @@ def _features(sheet: Sheet, cells: pd.DataFrame, notes: list[str]) -> pd.DataFra
         numbers = sheet.numbers(given)
         if numbers.count() < len(given) and (answers := yes_or_no(given)).notna().all():
             numbers = answers
-        if 2 * (numbers.notna() | given.map(DECORATED_NUMBER.fullmatch).notna()).sum() < len(given):
+        unread = given[numbers.isna()]
+        if 2 * (numbers.count() + unread.map(DECORATED_NUMBER.fullmatch).count()) < len(given):
             texts.append(name)
             continue
-        if numbers.count() < len(given):
-            sheet.add_faults(given[numbers.isna()], "is no number; leave it empty if it is not known")
+        if len(unread):
+            sheet.add_faults(unread, "is no number; leave it empty if it is not known")
         features[name] = numbers
     if texts:
         notes.append(f"These columns hold text, and are not used as features: {', '.join(texts)}.")

@@ -9,6 +9,7 @@ from matplotlib.ticker import NullFormatter, PercentFormatter
 
 from surgest.audits.privacy.attacks import ATTACKS
 from surgest.audits.privacy.membership import Finding
+from surgest.audits.privacy.verdicts import p_limit
 from surgest.reports.canvas import GREY, INK, PALETTE, as_image
 from surgest.reports.pages import render
 from surgest.reports.report import Report, flat, stacked
@@ -48,7 +49,15 @@ def privacy_report(metrics: Mapping[str, Any], findings: Mapping[tuple[str, str]
         key: finding.exposure["auc"].head(MOST_EXPOSED) for key, finding in findings.items() if finding.exposure.size
     }
     roc = _roc(tables["roc"]) if findings else None
-    page = render("privacy.html", titles=TITLES, attacks=list(ATTACKS), roc=roc, most_exposed=most_exposed, **metrics)
+    page = render(
+        "privacy.html",
+        titles=TITLES,
+        attacks=list(ATTACKS),
+        roc=roc,
+        most_exposed=most_exposed,
+        p_limit=p_limit(),
+        **metrics,
+    )
     return Report(page, tables, metrics)
 
 

@@ -9,7 +9,6 @@ from surgest.outcomes.associations import associations
 from surgest.outcomes.concordance import compare_associations, compare_performance, feature_agreement
 from surgest.outcomes.cross_validation import cross_validate, obstacle
 from surgest.outcomes.measures import clusters_of
-from surgest.outcomes.settings import Source
 from surgest.outcomes.study_data import MIN_CASES, StudyData
 from surgest.reports.concordance_report import OutcomeConcordance, concordance_report
 from surgest.stages.common.study_data import feature_tables, rows_of, studied_cases, studies
@@ -44,14 +43,15 @@ def _compare(workspace: Workspace, predicted: StudyData, annotated: StudyData) -
         return OutcomeConcordance(predicted.outcome, {"skipped": reason}, pd.DataFrame())
     figures, both = compare_associations(associations(predicted), associations(annotated))
     if not obstacle(predicted, workspace.params.outcome_model, workspace.params.seed):
-        one, other = _predictions(workspace, predicted, "predicted"), _predictions(workspace, annotated, "annotated")
+        stored = pd.read_parquet(workspace.outcome_predictions)
+        one = _predictions(workspace, predicted, rows_of(stored, predicted.name, "predicted"))
+        other = _predictions(workspace, annotated, rows_of(stored, annotated.name, "annotated"))
         figures["performance"] = compare_performance(one, other, predicted.outcome, workspace.params.seed)
     return OutcomeConcordance(predicted.outcome, {"cases": len(predicted.cases), **figures}, both)
 
 
-def _predictions(workspace: Workspace, shared: StudyData, source: Source) -> pd.DataFrame:
+def _predictions(workspace: Workspace, shared: StudyData, stored: pd.DataFrame) -> pd.DataFrame:
     """A study of more cases is made anew on the shared ones, or its size would count as its timelines' merit."""
-    stored = rows_of(pd.read_parquet(workspace.outcome_predictions), shared.name, source)
     if 0 < len(stored) <= (1 + MAX_EXTRA_SHARE) * len(shared.cases):
         return stored.loc[shared.cases.index]
     gestures_only = replace(shared, covariates=shared.covariates[[]], length=None)

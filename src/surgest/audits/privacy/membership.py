@@ -66,14 +66,12 @@ def audit_registered(
     figures: dict[str, Any] = {"records": len(values), "held_out": int(np.sum(~member))}
     # Where a whole surgeon is held out, that surgeon's cases are one draw.
     units = groups if set(groups) - set(groups[member]) else np.arange(len(groups))
+    n_inside, n_outside = (len(set(units[side])) for side in (member, ~member))
     for name, own in scores.items():
         inside, outside = (pd.Series(own[side]).groupby(units[side]).mean() for side in (member, ~member))
         figures[name] = _figures(own, member, groups, smallest, seed, deciding)
         figures[name]["p"] = float(mannwhitneyu(inside, outside, alternative="greater").pvalue)
-    figures |= {
-        "smallest_false_positive_rate": smallest,
-        "smallest_p": 1 / comb(len(inside) + len(outside), len(outside)),
-    }
+    figures |= {"smallest_false_positive_rate": smallest, "smallest_p": 1 / comb(n_inside + n_outside, n_outside)}
     return Finding(figures, _curves(scores, member, smallest), pd.DataFrame())
 
 

@@ -21,10 +21,15 @@ def worst_controls(controls: Iterable[Mapping[str, float]]) -> dict[str, Any]:
     return worst | {"passed": passed}
 
 
+def p_limit(levels: int = len(LEVELS)) -> float:
+    """A model's p-values are held to 0.05 together, by Bonferroni's rule."""
+    return MAX_P / (len(ATTACKS) * levels)
+
+
 def with_verdict(levels: Mapping[str, Any], controls: Mapping[str, float]) -> dict[str, Any]:
-    """One model's figures. Its p-values are held to 0.05 together, by Bonferroni's rule."""
+    """One model's figures."""
     tried = {name: levels[name] for name in LEVELS if "skipped" not in levels[name]}
-    limit = MAX_P / (len(ATTACKS) * len(tried))
+    limit = p_limit(len(tried))
     detected = [name for name, figures in tried.items() if min(figures[attack]["p"] for attack in ATTACKS) < limit]
     judged = worst_controls([controls])
     return {"verdict": _verdict(judged, bool(detected)), "detected": detected, "controls": judged, **levels}
