@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := run
-.PHONY: run ablate audit audit-sites audit-fairness audit-privacy audit-epsilon current ui setup
+.PHONY: run tune compare ablate audit audit-scaling audit-sites audit-fairness audit-privacy audit-epsilon current ui setup
 
 # Only surgest's own checkout has this file. It installs into .venv, and adds the targets for development.
 -include checkout.mk
@@ -17,13 +17,25 @@ run: setup
 	$(BIN)dvc repro
 	@echo "The report is at $$(pwd)/reports/index.html"
 
+tune: setup
+	$(BIN)dvc repro labels encode
+	$(BIN)surgest stage tune frame_model segmenter style
+	$(BIN)dvc repro features
+	$(BIN)surgest stage tune outcome_model
+	$(BIN)dvc repro
+
+compare: setup
+	$(BIN)dvc repro labels
+	$(BIN)surgest stage compare
+	@echo "The comparison is at $$(pwd)/reports/compare.html"
+
 ablate: setup
 	$(BIN)dvc repro labels
 	$(BIN)surgest stage ablation
 
-audit: audit-sites audit-fairness audit-privacy
+audit: audit-scaling audit-sites audit-fairness audit-privacy
 
-audit-sites audit-fairness audit-privacy audit-epsilon: audit-%: current
+audit-scaling audit-sites audit-fairness audit-privacy audit-epsilon: audit-%: current
 	$(BIN)surgest stage audit_$*
 	@echo "The audit is at $$(pwd)/reports/$*.html"
 

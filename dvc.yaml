@@ -46,17 +46,36 @@ stages:
     desc: Decode and encode the videos that are not in the cache.
     cmd: surgest stage encode
     deps: [.surgest/code/encode, data/cohort/videos.parquet]
-    params: [rate_hz, encode, segmenter]
+    params: [rate_hz, encode, frame_model, segmenter]
     outs:
     - data/encodings/frame_model/annotated
     - data/encodings/frame_model/unannotated
     - data/encodings/segmenter/annotated
     - data/encodings/segmenter/unannotated
 
+  best_frame_settings:
+    desc: Take the final model's settings from its search, if there is one.
+    cmd: surgest stage best_settings frame_model
+    deps:
+    - .surgest/code/best_settings
+    - data/cohort/cases.parquet
+    - data/cohort/splits.parquet
+    - data/labels
+    - data/encodings/frame_model/annotated
+    params: [seed, taxonomy, frame_model, tune.in_repro, tune.trials, tune.spaces]
+    outs:
+    - models/best_settings/frame_model.json
+    - data/searches/frame_model.json: {persist: true}
+
   frame_model:
     desc: Train a frame model for each fold, and a final one.
     cmd: surgest stage frame_model
-    deps: [.surgest/code/frame_model, data/cohort/splits.parquet, data/labels, data/encodings/frame_model/annotated]
+    deps:
+    - .surgest/code/frame_model
+    - data/cohort/splits.parquet
+    - data/labels
+    - data/encodings/frame_model/annotated
+    - models/best_settings/frame_model.json
     params: [seed, rate_hz, taxonomy, encode, frame_model]
     outs: [models/frame, models/frame_folds, data/frame_training.json]
 
@@ -85,10 +104,29 @@ stages:
     params: [change_points]
     outs: [models/change_points, data/timelines/frame_model]
 
+  best_segmenter_settings:
+    desc: Take the final model's settings from its search, if there is one.
+    cmd: surgest stage best_settings segmenter
+    deps:
+    - .surgest/code/best_settings
+    - data/cohort/cases.parquet
+    - data/cohort/splits.parquet
+    - data/labels
+    - data/encodings/segmenter/annotated
+    params: [seed, taxonomy, segmenter, tune.in_repro, tune.trials, tune.spaces]
+    outs:
+    - models/best_settings/segmenter.json
+    - data/searches/segmenter.json: {persist: true}
+
   segmenter:
     desc: Train a segmenter for each fold, and a final one.
     cmd: surgest stage segmenter
-    deps: [.surgest/code/segmenter, data/cohort/splits.parquet, data/labels, data/encodings/segmenter/annotated]
+    deps:
+    - .surgest/code/segmenter
+    - data/cohort/splits.parquet
+    - data/labels
+    - data/encodings/segmenter/annotated
+    - models/best_settings/segmenter.json
     params: [seed, rate_hz, taxonomy, segmenter]
     outs: [models/segmenter, models/segmenter_folds, data/segmenter_training.json]
 
@@ -141,11 +179,27 @@ stages:
     params: [taxonomy, recogniser, features]
     outs: [data/features]
 
+  best_outcome_settings:
+    desc: Take the final model's settings from its search, if there is one.
+    cmd: surgest stage best_settings outcome_model
+    deps:
+    - .surgest/code/best_settings
+    - data/cohort/cases.parquet
+    - data/cohort/outcomes.parquet
+    - data/cohort/covariates.parquet
+    - data/features
+    - data/timelines/segmenter
+    params: [seed, outcomes, outcome_model, tune.in_repro, tune.trials, tune.spaces]
+    outs:
+    - models/best_settings/outcome_model.json
+    - data/searches/outcome_model.json: {persist: true}
+
   outcome_model:
     desc: Study each outcome by nested cross-validation, and fit its final model.
     cmd: surgest stage outcome_model
     deps:
     - .surgest/code/outcome_model
+    - models/best_settings/outcome_model.json
     - data/cohort/cases.parquet
     - data/cohort/outcomes.parquet
     - data/cohort/covariates.parquet
@@ -190,11 +244,26 @@ stages:
     metrics:
     - reports/metrics/concordance.json: {cache: false}
 
+  best_style_settings:
+    desc: Take the final model's settings from its search, if there is one.
+    cmd: surgest stage best_settings style
+    deps:
+    - .surgest/code/best_settings
+    - data/cohort/cases.parquet
+    - data/cohort/style_cases.parquet
+    - data/cohort/annotations.parquet
+    - data/encodings/segmenter/annotated
+    params: [seed, taxonomy, style, tune.in_repro, tune.trials, tune.spaces]
+    outs:
+    - models/best_settings/style.json
+    - data/searches/style.json: {persist: true}
+
   style:
     desc: Train the style model, and try it on held-out cases.
     cmd: surgest stage style
     deps:
     - .surgest/code/style
+    - models/best_settings/style.json
     - data/cohort/style_cases.parquet
     - data/cohort/annotations.parquet
     - data/encodings/segmenter/annotated
@@ -208,6 +277,7 @@ stages:
     cmd: surgest stage cards
     deps:
     - .surgest/code/cards
+    - models/best_settings
     - data/cohort/cases.parquet
     - data/cohort/splits.parquet
     - models/outcome
@@ -246,6 +316,8 @@ stages:
     cmd: surgest stage registry
     deps:
     - .surgest/code/registry
+    - data/searches
+    - models/best_settings
     - data/cohort/cases.parquet
     - data/cohort/outcomes.parquet
     - data/frame_training.json

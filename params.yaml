@@ -33,21 +33,10 @@ encode:
   - kind: flow
 
 frame_model:
-  head: transformer # or linear
-  window_samples: 16
-  width: 64
-  dropout: 0.3
-  input_dropout: 0.2
-  speed_jitter: 1.4
-  overlap: 4
-  windows_per_epoch: 2048
-  batch_windows: 64
-  schedule:
-    epochs: 12
-    warmup_epochs: 1
-    patience: 5
-    learning_rate: 0.002
-    weight_decay: 0.05
+  profile: quick # default, quick or paper (TimeSformer-HR, for GPUs); any of its keys may be set below
+  # To learn from pixels instead of `encode`, for example:
+  # backbone: {kind: timm, model: resnet18.a1_in1k, layer: layer3, width: 160, height: 120}
+  # finetune: {mode: lora}
 
 change_points:
   penalty: null # null fits it on validation cases
@@ -70,6 +59,35 @@ style:
   profile: quick # default, quick (no download) or paper; any of its keys may be set below
   surgeon: learned # or id_text, id_skill_text, none
   private: {epsilon: null} # a number trains with differential privacy for each case
+
+tune:
+  in_repro: false # true searches in `dvc repro` too, and not just in `make tune`
+  trials: 8
+  spaces: # by dotted key, a range or a list of choices
+    frame_model:
+      schedule.learning_rate: {low: 0.0005, high: 0.01, log: true}
+      input_dropout: {low: 0, high: 0.5}
+      dropout: {low: 0, high: 0.5}
+    segmenter:
+      schedule.learning_rate: {low: 0.001, high: 0.01, log: true}
+      network.input_dropout: {low: 0, high: 0.5}
+      decoding.looks: [8, 15, 30]
+    style:
+      schedule.learning_rate: {low: 0.001, high: 0.02, log: true}
+      dropout: {low: 0, high: 0.4}
+      context: [2, 4, 8]
+    outcome_model:
+      linear.penalties: [[0.5, 5], [2, 20], [10, 100]]
+      boosting.leaves: [2, 4, 8]
+      boosting.learning_rate: {low: 0.005, high: 0.1, log: true}
+
+compute:
+  ray_address: null # host:port of a Ray cluster that sees this folder; null uses this machine's cores
+  gpus: null # above 1, jobs fan out over so many of this machine's GPUs
+  workers_per_model: 1 # above 1, each fine-tuning is data-parallel
+
+audit_scaling:
+  seeds: 2
 
 audit_privacy:
   reference_models: 8 # 16 or more for an audit that you rely on

@@ -7,10 +7,10 @@ import torch
 from builders import write_video
 
 from surgest import InputError
-from surgest.encoders.backbones import as_feature_map
 from surgest.encoders.base import build_encoder
 from surgest.encoders.cache import CachedEncoders, joined
 from surgest.encoders.encoding import Encoding
+from surgest.encoders.image_models import as_feature_map
 from surgest.encoders.settings import FlowSettings, ImageSettings
 from surgest.timeline import WHOLE_RECORDING, Span
 from surgest.video.recording import Recording

@@ -100,6 +100,6 @@ def test_early_stopping_keeps_the_best_epochs_weights():
         weights.append(network.weight.item())
         return next(losses)
 
-    history = train(network, Schedule(patience=2), lambda: [network(torch.ones(1)).sum()], 1, validate)
+    history = train(network, Schedule(patience=2), lambda epoch: [network(torch.ones(1)).sum()], 1, validate)
     assert (history.kept_epoch, history.validation_loss) == (2, [3, 1, 2, 2])
     assert network.weight.item() == weights[1] != weights[3]

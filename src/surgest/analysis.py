@@ -80,7 +80,7 @@ class _Analyser:
         self._frame_model = (
             FrameModel.load(workspace.frame_model) if workspace.params.recogniser == "frame_model" else None
         )
-        encoders = (*config.settings.encoders, *(self._frame_model.config.encoders if self._frame_model else ()))
+        encoders = (*config.settings.inputs, *(self._frame_model.config.encoders if self._frame_model else ()))
         if self._frame_model and self._frame_model.config.rate_hz != config.rate_hz:
             raise InputError(f"{workspace.root}: its models were trained at different rates; run `dvc repro`")
         self._encoders = CachedEncoders(encoders, config.rate_hz, cache)
@@ -97,7 +97,7 @@ class _Analyser:
         window = window_until(window, recording.duration_s)
         # The cache lasts for this call alone, so a file's name tells it apart as well as its content would.
         found = self._encoders.encode(recording, hash_values(video.stem), window, bar=video.name)
-        encodings = [found[encoder] for encoder in self._config.settings.encoders]
+        encodings = self._segmenter.encode([found[each] for each in self._config.settings.inputs])
         if model := self._frame_model:
             probabilities = model.predict(joined(found, model.config.encoders))
             change_points = ChangePointModel.read(self._workspace.change_points / "config.json")

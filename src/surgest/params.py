@@ -1,14 +1,15 @@
 """params.yaml, parsed once into frozen, typed settings."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, NonNegativeInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from ruamel.yaml import YAML, CommentedMap, CommentedSeq, YAMLError
 
-from surgest.audits.settings import FairnessAuditSettings, PrivacyAuditSettings, SiteAuditSettings
+from surgest.audits.settings import FairnessAuditSettings, PrivacyAuditSettings, ScalingAuditSettings, SiteAuditSettings
 from surgest.cohort.settings import SiteSettings, SplitSettings
-from surgest.encoders.settings import EncoderSettings, FlowSettings
+from surgest.encoders.settings import PAPER_BACKBONES, BackboneSettings, EncoderSettings, FlowSettings, InputSettings
 from surgest.errors import InputError
 from surgest.features.settings import FeatureSettings
 from surgest.grid import MAX_RATE_HZ
@@ -17,6 +18,7 @@ from surgest.outcomes.settings import Outcome, OutcomeModelSettings
 from surgest.recognition.change_point_model import ChangePointSettings
 from surgest.recognition.frame_settings import FrameSettings
 from surgest.recognition.segmenter.settings import DINOV2, RESNET, VIT, SegmenterSettings
+from surgest.search.settings import TuneSettings, check_space
 from surgest.storage.files import whole_or_not_at_all
 from surgest.storage.schema import Settings, Stored
 from surgest.style.settings import StyleSettings
@@ -37,6 +39,30 @@ class PaperProtocolSettings(Settings):
 class AblationSettings(Settings):
     seeds: tuple[NonNegativeInt, ...] = Field((0,), min_length=1)
     encoders: tuple[EncoderSettings, ...] = (RESNET, VIT, DINOV2)
+
+
+class CompareSettings(Settings):
+    # The first is the baseline, on which the heads and the ways of fine-tuning are tried.
+    backbones: tuple[BackboneSettings, ...] = Field(PAPER_BACKBONES, min_length=1)
+    seeds: tuple[NonNegativeInt, ...] = Field((0,), min_length=1)
+    test_share: float = Field(0.25, gt=0, le=0.5)
+
+
+class ComputeSettings(Settings):
+    """Where the heavy work runs. No stage depends on it."""
+
+    # host:port, `auto` for the cluster that this machine is a node of, or `local` to start Ray here.
+    ray_address: str | None = None
+    # Of this machine. Null takes one if there is one; more start Ray.
+    gpus: PositiveInt | None = None
+    # Above 1, each fine-tuning is data-parallel.
+    workers_per_model: PositiveInt = 1
+
+    @model_validator(mode="after")
+    def _check_address(self) -> Self:
+        if self.ray_address is not None and not re.fullmatch(r"auto|local|[^\s/]+:\d+", self.ray_address):
+            raise ValueError(f"ray_address must be host:port, auto or local, with no ray:// (got {self.ray_address!r})")
+        return self
 
 
 class CardSettings(Settings):
@@ -65,9 +91,13 @@ class Params(Stored):
     change_points: ChangePointSettings = ChangePointSettings()
     paper_protocol: PaperProtocolSettings = PaperProtocolSettings()
     ablation: AblationSettings = AblationSettings()
+    compare: CompareSettings = CompareSettings()
+    tune: TuneSettings = TuneSettings()
+    compute: ComputeSettings = ComputeSettings()
     features: FeatureSettings = FeatureSettings()
     outcome_model: OutcomeModelSettings = OutcomeModelSettings()
     style: StyleSettings = StyleSettings()
+    audit_scaling: ScalingAuditSettings = ScalingAuditSettings()
     audit_sites: SiteAuditSettings = SiteAuditSettings()
     audit_fairness: FairnessAuditSettings = FairnessAuditSettings()
     audit_privacy: PrivacyAuditSettings = PrivacyAuditSettings()
@@ -77,6 +107,20 @@ class Params(Stored):
     @classmethod
     def read(cls, path: Path) -> Self:
         return cls.parse(read_yaml(path), path)
+
+    @property
+    def frame_inputs(self) -> tuple[InputSettings, ...]:
+        return (pictures,) if (pictures := self.frame_model.pictures) else self.encode.encoders
+
+    def finetunes(self, model: str) -> bool:
+        inputs = {"frame_model": self.frame_inputs, "segmenter": self.segmenter.inputs}.get(model, ())
+        return any(each.kind == "pictures" for each in inputs)
+
+    @model_validator(mode="after")
+    def _check_spaces(self) -> Self:
+        for model, space in self.tune.spaces.items():
+            check_space(model, getattr(self, model), space)
+        return self
 
     @model_validator(mode="after")
     def _check_site_aliases(self) -> Self:

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -132,7 +133,7 @@ def _pictures(model: StyleModel, gestures: Sequence[Gesture], video: Path) -> np
         found = CachedEncoders(vision.encoders, vision.rate_hz, Path(cache)).encode(
             Recording.open([video]), "-", window
         )
-    encoding = Encoding.side_by_side([found[each] for each in vision.encoders])
+    encoding = Encoding.side_by_side([cast(Encoding, found[each]) for each in vision.encoders])
     pictures = last_pictures(gestures, encoding, vision.rate_hz)
     if np.isnan(pictures[-1]).all():
         logger.warning("No sampled picture falls in the last gesture, so the forecast goes without the video.")

@@ -1,7 +1,9 @@
 """Where things lie in a workspace. dvc.yaml names the same paths."""
 
+from copy import copy
 from functools import cached_property
 from pathlib import Path
+from typing import Any, Self
 from urllib.parse import quote
 
 from surgest.params import Params, Recogniser
@@ -73,6 +75,18 @@ class Workspace:
     @cached_property
     def params(self) -> Params:
         return Params.read(self.params_file)
+
+    def with_params(self, **sections: Any) -> Self:
+        """The same files under other settings."""
+        other = copy(self)
+        other.params = self.params.model_copy(update=sections)
+        return other
+
+    def search(self, model: str) -> Path:
+        return self.root / f"data/searches/{model}.json"
+
+    def best_settings(self, model: str) -> Path:
+        return self.models / f"best_settings/{model}.json"
 
     def encodings(self, recogniser: Recogniser, annotated: bool) -> Path:
         return self.root / "data/encodings" / recogniser / ("annotated" if annotated else "unannotated")

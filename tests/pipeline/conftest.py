@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from backbones import tiny_video_model
 
 from surgest.params import set_params
 
@@ -23,6 +24,7 @@ QUICK = {
     "frame_model.windows_per_epoch": 1024,
     "frame_model.schedule.epochs": 4,
     "split.style_folds": 3,
+    "audit_scaling.seeds": 1,
     "audit_privacy.epsilons": [1],
     "style.private": {"steps": 20},
 }
@@ -36,12 +38,15 @@ class Study:
     root: Path
     site_packages: Path
 
-    def run(self, *command, status=0):
+    @property
+    def environment(self):
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         inherited = {"MLFLOW_TRACKING_URI": f"sqlite:///{self.root.parent / 'inherited.db'}"}
-        environment = os.environ | inherited | {"PATH": path, "PYTHONPATH": str(self.site_packages)}
+        return os.environ | inherited | {"PATH": path, "PYTHONPATH": str(self.site_packages)}
+
+    def run(self, *command, status=0):
         done = subprocess.run(
-            command, cwd=self.root, env=environment, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+            command, cwd=self.root, env=self.environment, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         )
         assert done.returncode == status, done.stdout
         return done.stdout
@@ -97,6 +102,29 @@ def finished(tmp_path_factory, site_packages):
 def audited(finished, tmp_path_factory):
     study = finished.copy_into(tmp_path_factory.mktemp("audited"))
     study.run("make", "audit", "audit-epsilon")
+    return study
+
+
+@pytest.fixture(scope="session")
+def finetuned(finished, tmp_path_factory):
+    """Both recognisers learn from pixels, very briefly."""
+    folder = tmp_path_factory.mktemp("finetuned")
+    study = finished.copy_into(folder)
+    frame_model = {
+        "backbone": tiny_video_model(folder, "timesformer").model_dump(mode="json"),
+        "finetune": {"mode": "lora", "windows_at_once": 3, "mixed_precision": False},
+        "window_samples": 8,
+        "overlap": 1,
+        "windows_per_epoch": 32,
+        "batch_windows": 8,
+        "schedule": {"epochs": 2},
+    }
+    encoders = [{"kind": "flow"}, {"kind": "finetuned", **frame_model}]
+    segmenter = {"profile": "quick", "encoders": encoders, "schedule": {"epochs": 2}}
+    set_params(
+        study.root / "params.yaml", {"frame_model": frame_model, "segmenter": segmenter, "paper_protocol.seeds": []}
+    )
+    study.repro()
     return study
 
 

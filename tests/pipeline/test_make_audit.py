@@ -72,7 +72,8 @@ def test_a_cohort_of_one_site_with_no_video_or_attribute_runs_through_and_its_au
     empty.run("surgest", "simulate", "--into", ".", "--no-video")
     empty.write_cases(empty.cases().assign(site="only"))
     set_params(empty.root / "params.yaml", {"attributes": [], "outcome_model.models": ["linear"]})
-    empty.run("make", "audit-sites", "audit-fairness")
+    empty.run("make", "audit-scaling", "audit-sites", "audit-fairness")
+    assert empty.metrics("scaling")["outcome_model"]["function_score"]["100"] > 0.3
     assert "one site" in empty.metrics("sites")["skipped"]
     assert "attributes" in empty.metrics("fairness")["skipped"]
     assert "skipped" in empty.metrics("concordance")
@@ -101,3 +102,28 @@ def test_concordance_does_not_credit_a_study_with_its_extra_cases(finished):
     stored = pd.read_parquet(Workspace(finished.root).outcome_predictions)
     larger = stored.query("outcome == 'function_score' and timelines == 'predicted' and case_id != 'sim-01-04'")
     assert compared["predicted"] != pytest.approx(larger["value"].corr(larger["prediction"], method="spearman"))
+
+
+def test_the_scaling_curves_rise_on_a_test_set_of_unseen_surgeons(audited):
+    scaling = audited.metrics("scaling")
+    for name in RECOGNISERS:
+        assert list(scaling[name]) == ["10", "25", "50", "75", "100"]
+        assert 0.5 < scaling[name]["10"] < scaling[name]["100"] < 1
+        curve = scaling["curves"]["recognisers"][name]
+        assert curve["points"][-1]["cases"] + curve["test_cases"] == 14
+        assert (curve["test_surgeons_train"], len(curve["needed"])) == (False, 3)
+    assert "a curve needs 40" in scaling["curves"]["outcomes"]["recovered"]["skipped"]
+
+
+def test_a_left_out_site_gets_a_curve_of_its_own_cases(study):
+    cases = study.cases()
+    study.write_cases(cases.assign(site=cases["site"].where(cases["site"] == "north", "new")))
+    set_params(study.root / "params.yaml", {"segmenter.schedule.epochs": 2, "frame_model.schedule.epochs": 1})
+    study.repro("labels", "encode")
+    study.run("surgest", "stage", "audit_scaling")
+    sites = study.metrics("scaling")["curves"]["sites"]
+    assert "to test on" in sites["north"]["skipped"]
+    counts = [point["cases"] for point in sites["new"]["points"]]
+    assert (counts[0], counts[-1] + sites["new"]["test_cases"], sites["new"]["cases_elsewhere"]) == (0, 11, 3)
+    assert sites["new"]["points"][0]["auc"]["mean"] < sites["new"]["points"][-1]["auc"]["mean"]
+    assert len(sites["new"]["needed"]) == 3

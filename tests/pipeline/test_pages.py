@@ -61,6 +61,7 @@ def test_the_report_shows_its_figures_and_keeps_users_text_as_text(finished, in_
         ("associations", "age"),
         ("concordance", "annotated"),
         ("sites", "<script>alert(1)</script>"),
+        ("scaling", "<script>alert(1)</script>"),
         ("fairness", "age_group"),
         ("style", "Bigram for each surgeon"),
         ("privacy", "It is the recipe that was audited."),

@@ -70,7 +70,8 @@ def test_a_surgeons_labels_cannot_reach_the_model_that_predicts_that_surgeon(fin
 
 def test_a_new_outcome_value_retrains_no_recogniser(study):
     study.write_cases(study.cases().replace({"recovered": {"yes": "no", "no": "yes"}})[::-1])
-    assert study.repro() == {"cohort", "outcome_model", "associations", "concordance", "cards", "report", "registry"}
+    studies = {"best_outcome_settings", "outcome_model", "associations", "concordance"}
+    assert study.repro() == {"cohort", *studies, "cards", "report", "registry"}
 
 
 def test_a_new_black_video_is_encoded_alone_retrains_nothing_and_is_kept_out_of_the_outcome_study(study):
@@ -96,7 +97,7 @@ def test_a_param_switches_the_timelines_back_to_the_frame_model(study, surgest, 
     set_params(study.root / "params.yaml", {"recogniser": "frame_model"})
     analyze = ["analyze", study.root / "data/raw/videos/sim-01-01.mp4", "--model", study.root, "--out", tmp_path]
     assert "another recogniser" in surgest(*analyze).err
-    assert study.repro("outcome_model") == {"features", "outcome_model"}
+    assert study.repro("outcome_model") == {"features", "best_outcome_settings", "outcome_model"}
     workspace = Workspace(study.root)
     counts = pd.read_parquet(table_for(workspace.features, "predicted"))["n_gestures"].to_dict()
     assert counts == {case: len(each) for case, each in load_timelines(workspace.timelines("frame_model")).items()}

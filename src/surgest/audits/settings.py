@@ -2,11 +2,18 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeFloat
+from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from surgest.storage.schema import Settings
 
 Constraint = Literal["equalized_odds", "true_positive_rate_parity", "false_positive_rate_parity", "demographic_parity"]
+
+
+class ScalingAuditSettings(Settings):
+    # Each draws the training cases anew.
+    seeds: PositiveInt = 3
+    test_share: float = Field(0.25, gt=0, le=0.5)
+    target_accuracies: tuple[Annotated[float, Field(gt=1, lt=100)], ...] = Field((80, 85, 90), min_length=1)
 
 
 class SiteAuditSettings(Settings):

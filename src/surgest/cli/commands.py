@@ -3,6 +3,7 @@
 import json
 import logging
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -97,12 +98,12 @@ def style_export(**options: Any) -> None:
     )
 
 
-def stage(name: str) -> None:
+def stage(name: str, models: Sequence[str] = ()) -> None:
     """Run one stage in this folder; `dvc repro` and make call this."""
     from surgest.stages.runner import run_stage
     from surgest.workspace import Workspace
 
-    run_stage(name, Workspace("."))
+    run_stage(name, Workspace("."), models)
 
 
 def _taxonomy(name_or_file: str | None) -> "Taxonomy | None":

@@ -9,7 +9,7 @@ from surgest.cli.parser import build_parser
 from surgest.errors import InputError
 from surgest.offline import stay_offline
 
-PIPELINE_EXTRA = ("great_expectations", "mlflow")
+PIPELINE_EXTRA = ("great_expectations", "mlflow", "peft", "ray")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

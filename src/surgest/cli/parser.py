@@ -78,7 +78,9 @@ def build_parser() -> argparse.ArgumentParser:
     about = "Sample, forecast and compare with the style model."
     _add_style(subparsers.add_parser("style", help=about, description=about))
 
-    command("stage", commands.stage).add_argument("name", metavar="NAME")
+    add = command("stage", commands.stage).add_argument
+    add("name", metavar="NAME")
+    add("models", metavar="MODEL", nargs="*", help="for the stages that search settings")
     return parser
 
 

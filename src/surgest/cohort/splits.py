@@ -1,5 +1,6 @@
 """The one splitter: folds that stay put, validation cases within them, and the paper's 80/10/10."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -107,6 +108,18 @@ def paper_split(cases: pd.DataFrame, seed: int) -> Split:
     return Split(seed, tuple(ids[~validation & ~test]), tuple(ids[validation]), tuple(ids[test]))
 
 
+def fixed_test(cases: pd.DataFrame, share: float, seed: int) -> pd.Series:
+    """Whole surgeons, spread over the sites, until they hold `share` of the cases; operations if there is one."""
+    column = "cluster" if cases["cluster"].nunique() > 1 else "operation"
+    return cases[column].isin(_until_share(cases[column], _stratified_order(cases, column, seed), share))
+
+
+def nested_share(cases: pd.DataFrame, percent: float, seed: int) -> pd.Series:
+    """So many of the operations, rounded up and stratified on site. A larger share holds every smaller one."""
+    order = _stratified_order(cases, "operation", seed)
+    return cases["operation"].isin(order[: math.ceil(len(order) * percent / 100)])
+
+
 def splits_to_table(splits: Iterable[Split]) -> pd.DataFrame:
     types = {"fold": int, "role": "str", "case_id": "str"}
     rows = [(split.number, role, case_id) for split in splits for role in ROLES for case_id in getattr(split, role)]
@@ -134,12 +147,23 @@ def _first_linked(links: list[list[str]]) -> list[str]:
     return [least[sets[names[0]]] for names in links]
 
 
+def _stratified_order(cases: pd.DataFrame, column: str, seed: int) -> list[str]:
+    """The column's values in a seeded order, any start of which gives each site about its share."""
+    rng, sites = np.random.default_rng(seed), cases.groupby(column)["site"].min()
+    places = sites.groupby(sites).transform(lambda own: (rng.permutation(len(own)) + rng.random()) / len(own))
+    return list(places.sort_values().index)
+
+
 def _draw(units: pd.Series, share: float, seed: tuple[int, int]) -> pd.Series:
-    """Whole units, in a seeded order, until they hold `share` of the cases; never more than half."""
+    return units.isin(_until_share(units, sorted(units.unique(), key=lambda name: hash_values(seed, name)), share))
+
+
+def _until_share(units: pd.Series, order: Iterable[str], share: float) -> list[str]:
+    """Whole units, in this order, until they hold `share` of the cases; never more than half."""
     sizes = units.value_counts()
     chosen, taken = [], 0
-    for unit in sorted(sizes.index, key=lambda name: hash_values(seed, name)):
+    for unit in order:
         if taken < share * len(units) and taken + sizes[unit] <= len(units) / 2:
             chosen.append(unit)
             taken += sizes[unit]
-    return units.isin(chosen)
+    return chosen

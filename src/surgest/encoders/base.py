@@ -1,6 +1,6 @@
 """The interface that every encoder offers."""
 
-from typing import Literal, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -8,8 +8,6 @@ from surgest.encoders.settings import EncoderSettings, FlowSettings
 
 
 class Encoder(Protocol):
-    colours: Literal["gray", "rgb24"]
-
     def encode(self, pictures: np.ndarray, previous: np.ndarray | None) -> np.ndarray:
         """Vectors (n, width) for consecutive samples (n, height, width[, 3]). Safe to call from several threads.
 
@@ -24,6 +22,6 @@ def build_encoder(settings: EncoderSettings, rate_hz: float) -> Encoder:
         from surgest.encoders.flow import FlowEncoder
 
         return FlowEncoder(settings, rate_hz)
-    from surgest.encoders.image import ImageEncoder
+    from surgest.encoders.frozen import FrozenEncoder
 
-    return ImageEncoder(settings)
+    return FrozenEncoder(settings)

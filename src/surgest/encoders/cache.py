@@ -1,8 +1,9 @@
 """Running several encoders over one decoding of a recording, with each result cached by content."""
 
+import math
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import av
@@ -10,8 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from surgest.encoders.base import Encoder, build_encoder
-from surgest.encoders.encoding import Encoding, encoding_writer
-from surgest.encoders.settings import EncoderSettings, ImageSettings
+from surgest.encoders.encoding import Encoding, encoding_writer, half_precision
+from surgest.encoders.pictures import Encoded, Pictures, picture_writer
+from surgest.encoders.settings import EncoderSettings, InputSettings, PictureSettings, is_centred
 from surgest.errors import InputError
 from surgest.grid import samples_in
 from surgest.parallel import progress
@@ -20,21 +22,23 @@ from surgest.timeline import Window
 from surgest.video.recording import Recording, Scaler
 
 BATCH_SAMPLES = 32
+# Takes consecutive samples, their pictures, and the picture before them.
+Sink = Callable[[np.ndarray, np.ndarray, np.ndarray | None], None]
 
 
 class CachedEncoders:
     """`code_hash` stands for the code that decodes and encodes: entries made by other code are not reused."""
 
-    def __init__(self, settings: Sequence[EncoderSettings], rate_hz: float, folder: Path, code_hash: str = "") -> None:
+    def __init__(self, settings: Sequence[InputSettings], rate_hz: float, folder: Path, code_hash: str = "") -> None:
         self._rate_hz = rate_hz
         self._folder = folder
-        self._keys = {each: hash_values(_identity(each), rate_hz, code_hash) for each in settings}
+        self._keys = {each: hash_values(identity(each), rate_hz, code_hash) for each in settings}
         self._encoders: dict[EncoderSettings, Encoder] = {}
         self._loading = threading.Lock()
 
     def encode(
         self, recording: Recording, content_hash: str, window: Window, bar: str | None = None
-    ) -> dict[EncoderSettings, Encoding]:
+    ) -> dict[InputSettings, Encoded]:
         """Each encoder's vectors, not centred. Decodes only if one of them is not in the cache."""
         spans = samples_in(window, recording.duration_s, self._rate_hz)
         if not spans:
@@ -44,31 +48,42 @@ class CachedEncoders:
         edges = [(span.start, span.stop) for span in spans]
         # One folder for each video, so that all that was made from it can be found.
         paths = {
-            each: self._folder / content_hash / f"{hash_values(key, edges)}.parquet" for each, key in self._keys.items()
+            each: self._folder / content_hash / f"{hash_values(key, edges)}{_kind(each).SUFFIX}"
+            for each, key in self._keys.items()
         }
-        found = {each: encoding for each, path in paths.items() if (encoding := _read_if_whole(path))}
+        found = {each: encoded for each, path in paths.items() if (encoded := _read_if_whole(each, path))}
         missing = {each: path for each, path in paths.items() if each not in found}
         if missing:
             pictures = recording.sample(self._rate_hz, window)
             self._compute(progress(pictures, bar, sum(map(len, spans))) if bar else pictures, missing)
-            found |= {each: Encoding.read(path) for each, path in missing.items()}
+            found |= {each: _kind(each).read(path) for each, path in missing.items()}
         return found
 
-    def _compute(self, pictures: Iterable[tuple[int, av.VideoFrame]], paths: dict[EncoderSettings, Path]) -> None:
-        encoders = [self._encoder(each) for each in paths]
-        scalers = [Scaler(each.width, each.height, self._encoder(each).colours) for each in paths]
+    def _compute(self, pictures: Iterable[tuple[int, av.VideoFrame]], paths: dict[InputSettings, Path]) -> None:
+        scalers = [Scaler(each.width, each.height, "gray" if each.kind == "flow" else "rgb24") for each in paths]
         scaled = ((sample, [scale(frame) for scale in scalers]) for sample, frame in pictures)
+        # Whole clips, so that a video model's vectors do not depend on which other encoders run beside it.
+        size = math.lcm(BATCH_SAMPLES, *(each.clip_samples for each in paths if each.kind == "video"))
         last_sample = -2
         last_pictures: list[np.ndarray] = []
         with ExitStack() as files:
-            appends = [files.enter_context(encoding_writer(path)) for path in paths.values()]
-            for batch in _consecutive_batches(scaled):
+            sinks = [files.enter_context(self._sink(each, path)) for each, path in paths.items()]
+            for batch in _consecutive_batches(scaled, size):
                 samples = np.array([sample for sample, _ in batch])
-                for index, (encoder, append) in enumerate(zip(encoders, appends, strict=True)):
+                for index, sink in enumerate(sinks):
                     previous = last_pictures[index] if samples[0] == last_sample + 1 else None
-                    vectors = encoder.encode(np.stack([versions[index] for _, versions in batch]), previous)
-                    append(Encoding(samples, _half_precision(vectors)))
+                    sink(samples, np.stack([versions[index] for _, versions in batch]), previous)
                 last_sample, last_pictures = batch[-1]
+
+    @contextmanager
+    def _sink(self, settings: InputSettings, path: Path) -> Iterator[Sink]:
+        if isinstance(settings, PictureSettings):
+            with picture_writer(path) as store:
+                yield lambda samples, pictures, _: store(samples, pictures)
+        else:
+            encode = self._encoder(settings).encode
+            with encoding_writer(path) as append:
+                yield lambda samples, *pictures: append(Encoding(samples, half_precision(encode(*pictures))))
 
     def _encoder(self, settings: EncoderSettings) -> Encoder:
         with self._loading:
@@ -77,37 +92,40 @@ class CachedEncoders:
             return self._encoders[settings]
 
 
-def joined(found: Mapping[EncoderSettings, Encoding], settings: Sequence[EncoderSettings]) -> Encoding:
-    """These encoders' vectors side by side, each centred if it asks for that."""
-    return Encoding.side_by_side(
-        [found[each].centred() if isinstance(each, ImageSettings) and each.centre else found[each] for each in settings]
-    )
+def joined(found: Mapping[InputSettings, Encoded], settings: Sequence[InputSettings]) -> Encoded:
+    """These encoders' vectors side by side, each centred if it asks for that. Pictures stand alone."""
+    encodings = []
+    for each in settings:
+        if isinstance(encoded := found[each], Pictures):
+            return encoded
+        encodings.append(encoded.centred() if is_centred(each) else encoded)
+    return Encoding.side_by_side(encodings)
 
 
-def _identity(settings: EncoderSettings) -> list[object]:
-    local_weights = isinstance(settings, ImageSettings) and settings.kind == "huggingface" and Path(settings.model)
-    weights_hash = hash_paths(local_weights) if local_weights and local_weights.is_dir() else None
-    return [settings.model_dump(exclude={"centre"}), weights_hash]
+def identity(settings: InputSettings) -> list[object]:
+    """JSON that changes with the settings, and with the weights in a local folder."""
+    folder = Path(settings.model) if settings.kind == "huggingface" or settings.kind == "video" else None
+    return [settings.model_dump(exclude={"centre"}), hash_paths(folder) if folder and folder.is_dir() else None]
 
 
-def _half_precision(vectors: np.ndarray) -> np.ndarray:
-    largest = np.finfo(np.float16).max / 2  # Leaves room to subtract the mean.
-    return np.clip(vectors, -largest, largest).astype(np.float16)
+def _kind(settings: InputSettings) -> type[Encoded]:
+    return Pictures if isinstance(settings, PictureSettings) else Encoding
 
 
-def _read_if_whole(path: Path) -> Encoding | None:
+def _read_if_whole(settings: InputSettings, path: Path) -> Encoded | None:
     try:
-        return Encoding.read(path)
+        encoded = _kind(settings).read(path)
     except (OSError, pa.ArrowException):
         return None
+    return encoded if isinstance(encoded, Encoding) or encoded.is_whole() else None
 
 
 def _consecutive_batches(
-    scaled: Iterable[tuple[int, list[np.ndarray]]],
+    scaled: Iterable[tuple[int, list[np.ndarray]]], size: int
 ) -> Iterator[list[tuple[int, list[np.ndarray]]]]:
     batch: list[tuple[int, list[np.ndarray]]] = []
     for sample, versions in scaled:
-        if batch and (len(batch) == BATCH_SAMPLES or sample != batch[-1][0] + 1):
+        if batch and (len(batch) == size or sample != batch[-1][0] + 1):
             yield batch
             batch = []
         batch.append((sample, versions))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +19,8 @@ ROW_GROUP_SAMPLES = 1024
 @dataclass(frozen=True)
 class Encoding:
     """Vectors (n, width), in half precision, at ascending samples (n,) of the time grid."""
+
+    SUFFIX: ClassVar[str] = ".parquet"
 
     samples: np.ndarray
     vectors: np.ndarray
@@ -62,6 +64,11 @@ class Encoding:
     def _as_table(self) -> pa.Table:
         vectors = pa.FixedSizeListArray.from_arrays(self.vectors.ravel(), self.vectors.shape[1])
         return pa.table({"sample": self.samples, "vector": vectors})
+
+
+def half_precision(vectors: np.ndarray) -> np.ndarray:
+    largest = np.finfo(np.float16).max / 2  # Leaves room to subtract the mean.
+    return np.clip(vectors, -largest, largest).astype(np.float16)
 
 
 class Append(Protocol):

@@ -1,7 +1,5 @@
 """Optical flow between neighbouring samples, pooled on grids. It needs no download."""
 
-from typing import Literal
-
 import cv2
 import numpy as np
 
@@ -9,8 +7,6 @@ from surgest.encoders.settings import FlowSettings
 
 
 class FlowEncoder:
-    colours: Literal["gray", "rgb24"] = "gray"
-
     def __init__(self, settings: FlowSettings, rate_hz: float) -> None:
         self._grids = settings.grids
         self._to_widths_per_second = rate_hz / settings.width

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from surgest.storage.schema import Settings
 
@@ -33,4 +33,62 @@ class ImageSettings(Settings):
     centre: bool = True
 
 
-EncoderSettings = Annotated[FlowSettings | ImageSettings, Field(discriminator="kind")]
+class VideoSettings(Settings):
+    """TimeSformer, VideoMAE or ViViT. The size must be the one that the model was made for."""
+
+    kind: Literal["video"] = "video"
+    # Its name on Hugging Face, or a local folder.
+    model: str
+    pretrained: bool = True
+    width: Pixels = 224
+    height: Pixels = 224
+    clip_samples: int = Field(16, ge=2, le=256)
+    grid: Grid = (1, 1)
+    centre: bool = True
+
+
+class PictureSettings(Settings):
+    """No encoder: the pictures themselves, for a model that learns from pixels."""
+
+    kind: Literal["pictures"] = "pictures"
+    width: Pixels
+    height: Pixels
+
+
+class FinetuneSettings(Settings):
+    mode: Literal["frozen", "last_blocks", "lora", "all"] = "last_blocks"
+    blocks: PositiveInt = 2
+    learning_rate: PositiveFloat = 0.0001
+    # Null adapts every block.
+    lora_blocks: PositiveInt | None = None
+    lora_rank: PositiveInt = 8
+    lora_alpha: PositiveInt = 16
+    lora_learning_rate: PositiveFloat = 0.001
+    # A window is enlarged by up to this factor, and turned by up to this angle either way.
+    zoom: float = Field(1.2, ge=1, le=4)
+    rotation_deg: float = Field(10, ge=0, le=180)
+    # A batch goes through in parts of this size, and their gradients add up.
+    windows_at_once: PositiveInt = 2
+    mixed_precision: bool = True
+
+
+BackboneSettings = Annotated[ImageSettings | VideoSettings, Field(discriminator="kind")]
+EncoderSettings = Annotated[FlowSettings | ImageSettings | VideoSettings, Field(discriminator="kind")]
+# What a model reads of a video.
+InputSettings = Annotated[FlowSettings | ImageSettings | VideoSettings | PictureSettings, Field(discriminator="kind")]
+
+TIMESFORMER_HR = VideoSettings(model="facebook/timesformer-hr-finetuned-ssv2", width=448, height=448)
+PAPER_BACKBONES = (
+    TIMESFORMER_HR,
+    VideoSettings(model="facebook/timesformer-hr-finetuned-k400", width=448, height=448),
+    VideoSettings(model="MCG-NJU/videomae-base-finetuned-ssv2"),
+    VideoSettings(model="google/vivit-b-16x2-kinetics400"),
+)
+
+
+def pictures_for(backbone: BackboneSettings) -> PictureSettings:
+    return PictureSettings(width=backbone.width, height=backbone.height)
+
+
+def is_centred(settings: InputSettings) -> bool:
+    return isinstance(settings, ImageSettings | VideoSettings) and settings.centre

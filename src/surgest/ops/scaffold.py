@@ -6,21 +6,21 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from surgest.audits.settings import PrivacyAuditSettings
+from surgest.audits.settings import PrivacyAuditSettings, ScalingAuditSettings
 from surgest.errors import InputError
 from surgest.ops.code_hash import PACKAGE
 from surgest.ops.dvc import has_committed_data
 from surgest.ops.git import start_repository
 from surgest.params import Params, set_params
-from surgest.recognition.frame_settings import FrameSettings
 from surgest.workspace import Workspace
 
 TEMPLATE_FILES = ["dvc.yaml", "params.yaml", "Makefile", ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore"]
 # The template's params are those of the simulated cohort, which trains briefly and downloads nothing.
 FULL_TRAINING = {
     "segmenter.profile": "default",
-    "frame_model.windows_per_epoch": FrameSettings().windows_per_epoch,
+    "frame_model.profile": "default",
     "style.profile": "default",
+    "audit_scaling.seeds": ScalingAuditSettings().seeds,
     "audit_privacy.reference_models": PrivacyAuditSettings().reference_models,
 }
 NO_COLUMNS: dict[str, Any] = {"outcomes": {}, "covariates": [], "attributes": []}

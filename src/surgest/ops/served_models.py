@@ -1,5 +1,8 @@
 """Our model folders, as MLflow loads and serves them."""
 
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +12,15 @@ from mlflow.pyfunc import PythonModel
 
 from surgest.annotations.timeline_csv import timelines_to_table
 from surgest.encoders.encoding import Encoding
+from surgest.encoders.pictures import Encoded, Pictures, picture_writer
+from surgest.encoders.settings import InputSettings
 from surgest.outcomes.model import OutcomeModel
 from surgest.recognition.frame_settings import FrameConfig
 from surgest.timeline import WHOLE_RECORDING, Gesture, Timeline
 
 
 class ServedFrameModel(PythonModel):
-    """Vectors (samples, width) of one unbroken stretch of video, to probabilities (samples, labels)."""
+    """Rows (samples, width) of one unbroken stretch of video, to probabilities (samples, labels)."""
 
     def load_context(self, context: Any) -> None:
         # Imported here, so that serving the outcome model does not load PyTorch.
@@ -24,17 +29,19 @@ class ServedFrameModel(PythonModel):
         self._model = FrameModel.load(Path(context.artifacts["frame"]))
 
     def predict(self, context: Any, model_input: np.ndarray, params: dict[str, Any] | None = None) -> np.ndarray:
-        return self._model.predict(Encoding(np.arange(len(model_input)), model_input)).values
+        with _as_encoded(model_input, self._model.config.encoders[0]) as encoded:
+            return self._model.predict(encoded).values
 
     @staticmethod
     def example(folders: dict[str, Path]) -> tuple[np.ndarray, np.ndarray]:
         """A synthetic input and output: MLflow stores the input with the model."""
         config = FrameConfig.read(folders["frame"] / "config.json")
-        return np.zeros((2, config.input_width), np.float32), np.zeros((2, len(config.taxonomy.gestures)))
+        width = _row_width(config.encoders[0], config.input_width)
+        return np.zeros((2, width), np.float32), np.zeros((2, len(config.taxonomy.gestures)))
 
 
 class ServedSegmenter(PythonModel):
-    """Vectors (samples, width) of one unbroken stretch, its encoders' side by side and not centred, to a timeline."""
+    """Rows (samples, width) of one unbroken stretch, its encoders' side by side and not centred, to a timeline."""
 
     def load_context(self, context: Any) -> None:
         from surgest.recognition.segmenter.model import Segmenter
@@ -42,15 +49,18 @@ class ServedSegmenter(PythonModel):
         self._model = Segmenter.load(Path(context.artifacts["segmenter"]))
 
     def predict(self, context: Any, model_input: np.ndarray, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        parts = np.split(model_input, np.cumsum(self._model.config.input_widths)[:-1], axis=1)
-        _, timeline = self._model.recognise([Encoding(np.arange(len(part)), part) for part in parts], WHOLE_RECORDING)
-        return _as_table(timeline)
+        inputs = self._model.config.settings.inputs
+        parts = np.split(model_input, np.cumsum([*map(_row_width, inputs, self._model.config.input_widths)])[:-1], 1)
+        with ExitStack() as files:
+            encoded = [files.enter_context(each) for each in map(_as_encoded, parts, inputs)]
+            return _as_table(self._model.recognise(encoded, WHOLE_RECORDING)[1])
 
     @staticmethod
     def example(folders: dict[str, Path]) -> tuple[np.ndarray, pd.DataFrame]:
         from surgest.recognition.segmenter.model import SegmenterConfig
 
-        width = sum(SegmenterConfig.read(folders["segmenter"] / "config.json").input_widths)
+        config = SegmenterConfig.read(folders["segmenter"] / "config.json")
+        width = sum(map(_row_width, config.settings.inputs, config.input_widths))
         return np.zeros((2, width), np.float32), _as_table(Timeline([Gesture(0, 1, "label", 1.0)]))
 
 
@@ -93,6 +103,23 @@ class ServedStyleModel(PythonModel):
         config = StyleConfig.read(folders["style"] / "config.json")
         asked = pd.DataFrame({"surgeon": [""], "task": min(config.tasks, default=""), "start": ""}, dtype=object)
         return asked, pd.DataFrame(0.0, [0], config.tokens)
+
+
+def _row_width(settings: InputSettings, vector_width: int) -> int:
+    return settings.height * settings.width * 3 if settings.kind == "pictures" else vector_width
+
+
+@contextmanager
+def _as_encoded(rows: np.ndarray, settings: InputSettings) -> Iterator[Encoded]:
+    """A row is a vector; or, for a model that learned from pixels, a flattened RGB picture from 0 to 255."""
+    if settings.kind != "pictures":
+        yield Encoding(np.arange(len(rows)), rows)
+        return
+    # Through the store, so that it sees what it would in the pipeline.
+    with tempfile.TemporaryDirectory() as folder:
+        with picture_writer(Path(folder, "pictures")) as append:
+            append(np.arange(len(rows)), rows.reshape(-1, settings.height, settings.width, 3).astype(np.uint8))
+        yield Pictures(Path(folder, "pictures"))
 
 
 def _as_table(timeline: Timeline) -> pd.DataFrame:

@@ -51,6 +51,20 @@ def register(run: Run, folders: dict[str, Path], tags: Mapping[str, str], experi
     return str(found.version)
 
 
+def log_once(run: Run, identity: str, tags: Mapping[str, str], experiment_id: str) -> None:
+    """A run that has no model."""
+    if not mlflow.MlflowClient().search_runs([experiment_id], f"tags.identity = '{identity}'"):
+        with _log(run, tags, experiment_id):
+            _log_children(run, tags, experiment_id)
+            mlflow.set_tag("identity", identity)
+
+
+def _log_children(run: Run, tags: Mapping[str, str], experiment_id: str) -> None:
+    for child in run.children:
+        with _log(child, tags, experiment_id):
+            pass
+
+
 def _version(run: Run, folders: dict[str, Path], tags: Mapping[str, str], experiment_id: str) -> Any:
     identity = hash_values(hash_paths(*folders.values()), tags["data_hash"], run.metrics)
     client = mlflow.MlflowClient()
@@ -60,9 +74,7 @@ def _version(run: Run, folders: dict[str, Path], tags: Mapping[str, str], experi
     served = SERVED[run.name]
     example, output = served.example(folders)
     with tempfile.TemporaryDirectory() as scratch, _log(run, tags, experiment_id):
-        for child in run.children:
-            with _log(child, tags, experiment_id):
-                pass
+        _log_children(run, tags, experiment_id)
         # A model from code: MLflow stores this script, and no pickle.
         script = Path(scratch) / "model.py"
         script.write_text(
@@ -101,7 +113,7 @@ def _flatten(nested: Mapping[str, Any]) -> dict[str, Any]:
         plain = re.sub(r"[^\w. -]", "_", key).strip(".")
         return key if plain == key and len(key) <= 200 else f"{plain[:200]}_{hash_values(key)[:6]}"
 
-    (flat,) = pd.json_normalize(dict(nested)).to_dict("records")
+    (flat,) = pd.json_normalize(dict(nested)).to_dict("records") or [{}]
     return {allowed(key): value for key, value in flat.items()}
 
 

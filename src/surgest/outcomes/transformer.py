@@ -49,7 +49,7 @@ class Transformer(nn.Module):
         loss = nn.BCEWithLogitsLoss() if binary else nn.MSELoss()
         steps = -(-len(inputs) // settings.batch_cases)
 
-        def batch_losses() -> Iterator[Tensor]:
+        def batch_losses(epoch: int) -> Iterator[Tensor]:
             for rows in torch.randperm(len(inputs)).tensor_split(steps):
                 yield loss(network(features[rows]), wanted[rows])
 

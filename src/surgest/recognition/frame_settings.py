@@ -1,16 +1,48 @@
 """Settings of the frame model, and the config.json of a trained one."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from surgest.encoders.settings import EncoderSettings
-from surgest.storage.schema import Settings, Stored
+from surgest.encoders.settings import (
+    TIMESFORMER_HR,
+    BackboneSettings,
+    FinetuneSettings,
+    InputSettings,
+    PictureSettings,
+    pictures_for,
+)
+from surgest.storage.schema import ProfiledSettings, Stored
 from surgest.taxonomy import Taxonomy
 from surgest.training.schedule import Schedule
 
+# What each profile changes from the defaults. Keys given beside `profile` change it further.
+PROFILES: dict[str, dict[str, Any]] = {
+    "default": {},
+    "quick": {"windows_per_epoch": 2048},
+    "paper": {
+        "backbone": TIMESFORMER_HR.model_dump(include={"kind", "model", "width", "height"}),
+        "finetune": {"mode": "frozen"},
+        "head": "linear",
+        "width": 768,
+        "input_dropout": 0,
+        "speed_jitter": 1,
+        "overlap": 1,
+        # Its 80,000 pictures of each of ten gestures.
+        "windows_per_epoch": 50_000,
+        "batch_windows": 32,
+        "schedule": {"learning_rate": 0.0003},
+    },
+}
 
-class FrameSettings(Settings):
+
+class FrameSettings(ProfiledSettings):
+    profiles = PROFILES
+
+    profile: Literal["default", "quick", "paper"] = "default"
+    # With one, the model learns from pixels, and not from the vectors of `encode.encoders`.
+    backbone: BackboneSettings | None = None
+    finetune: FinetuneSettings = FinetuneSettings()
     head: Literal["linear", "transformer"] = "transformer"
     window_samples: int = Field(16, ge=2)
     # Four attention heads share this width.
@@ -25,12 +57,23 @@ class FrameSettings(Settings):
     batch_windows: PositiveInt = 64
     schedule: Schedule = Schedule()
 
+    @property
+    def pictures(self) -> PictureSettings | None:
+        return pictures_for(self.backbone) if self.backbone else None
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return -(-self.windows_per_epoch // self.batch_windows)
+
 
 class FrameConfig(Stored):
     taxonomy: Taxonomy
     rate_hz: PositiveFloat
-    encoders: tuple[EncoderSettings, ...]
+    encoders: tuple[InputSettings, ...]
+    # Of the vectors that the head takes.
     input_width: PositiveInt
     settings: FrameSettings
     # Whether any case it learned from was simulated.
     simulated: bool
+    # Of its backbone, if it has one.
+    architecture: dict[str, Any] | None = None

@@ -42,9 +42,9 @@ def train_frame_model(
         np.concatenate([case.labels for case in cases]),
         settings.window_samples,
     )
-    steps = -(-settings.windows_per_epoch // settings.batch_windows)
+    steps = settings.steps_per_epoch
 
-    def batch_losses() -> Iterator[Tensor]:
+    def batch_losses(epoch: int) -> Iterator[Tensor]:
         rows, labels = sampler.draw(steps * settings.batch_windows, settings.speed_jitter, rng)
         # Windows are balanced at their middles only; the weights even out what their other samples bring.
         weights = torch.from_numpy(balanced_weights(labels, len(config.taxonomy.gestures))).to(network.mean)

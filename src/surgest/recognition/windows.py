@@ -30,8 +30,15 @@ class WindowSampler:
                 for rows in self._rows_by_label
             ]
         )
-        centres = rng.permutation(centres)[:count, None]
-        speeds = speed_jitter ** rng.uniform(-1, 1, size=(count, 1))
+        return self._around(rng.permutation(centres)[:count, None], speed_jitter ** rng.uniform(-1, 1, size=(count, 1)))
+
+    def spread(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """The same for windows at even steps through the labelled samples: no more than cover them once."""
+        labelled = np.flatnonzero(self._labels != UNLABELLED)
+        count = min(count, -(-len(labelled) // self._length))
+        return self._around(labelled[((np.arange(count) + 0.5) * len(labelled) / count).astype(int), None], 1)
+
+    def _around(self, centres: np.ndarray, speeds: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
         wanted = centres + np.rint((np.arange(self._length) - self._length // 2) * speeds).astype(int)
         stretch = np.searchsorted(self._stretch_edges, centres, side="right")
         rows = np.clip(wanted, self._stretch_edges[stretch - 1], self._stretch_edges[stretch] - 1)

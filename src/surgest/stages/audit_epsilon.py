@@ -7,16 +7,15 @@ import pandas as pd
 
 from surgest.audits.privacy.verdicts import worst_controls
 from surgest.ops.code_hash import code_hash
-from surgest.parallel import fan_out
 from surgest.reports.epsilon_report import epsilon_report
 from surgest.stages.common.audit_stamp import audit_stamp
+from surgest.stages.common.jobs import run_jobs
 from surgest.stages.common.remembered import remembered
 from surgest.stages.common.style_data import StyleData
 from surgest.stages.recipes.reference_models import RecipeAudit
 from surgest.stages.recipes.style import StyleRecipe
 from surgest.storage.files import read_json
 from surgest.style.evaluation import forecast_figures, model_forecasts
-from surgest.training.device import training_workers
 from surgest.workspace import Workspace
 
 
@@ -39,7 +38,7 @@ def _curve(workspace: Workspace) -> dict[str, Any]:
         audit = RecipeAudit(workspace, recipe)
         if reason := audit.obstacle():
             return {"skipped": reason}
-        by_fold = fan_out(partial(_forecasts, recipe), data.folds, f"Epsilon {epsilon}", training_workers())
+        by_fold = run_jobs(workspace, partial(_forecasts, recipe), data.folds, f"Epsilon {epsilon}")
         utility = forecast_figures(pd.concat(map(pd.DataFrame, by_fold)), data.studied["cluster"], params.seed)
         points.append({"epsilon": epsilon, "utility": utility, "attack": audit.of_cases().figures})
     return {"points": points, "controls": worst_controls([audit.controls()])}

@@ -13,6 +13,7 @@ from surgest.audits.privacy.verdicts import INCONCLUSIVE, overall, with_verdict
 from surgest.params import RECOGNISERS
 from surgest.reports.privacy_report import privacy_report
 from surgest.stages.common.audit_stamp import audit_stamp
+from surgest.stages.common.best_settings import for_final_model
 from surgest.stages.common.study_data import studied_cases
 from surgest.stages.common.style_data import StyleData
 from surgest.stages.recipes.outcome import OutcomeRecipe
@@ -60,11 +61,11 @@ def run(workspace: Workspace) -> None:
 
 def _recipes(workspace: Workspace, data: StyleData) -> Iterator[Recipe]:
     if (workspace.segmenter / "config.json").exists():
-        yield from (RecogniserRecipe(workspace, name) for name in RECOGNISERS)
+        yield from (RecogniserRecipe(for_final_model(workspace, name), name) for name in RECOGNISERS)
     if (workspace.style_model / "config.json").exists():
-        yield StyleRecipe(workspace, data, workspace.params.style)
+        yield StyleRecipe(workspace, data, for_final_model(workspace, "style").params.style)
     if (workspace.outcome_model / "config.json").exists():
-        yield OutcomeRecipe(workspace)
+        yield OutcomeRecipe(for_final_model(workspace, "outcome_model"))
 
 
 def _reidentification(workspace: Workspace, data: StyleData) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Try every model with each site left out, and compare the sites. `make audit-sites` runs this."""
 
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -8,24 +7,17 @@ import pandas as pd
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.audits.site_performance import MIN_CASES, elsewhere, outcome_by_site, recogniser_by_site
 from surgest.audits.site_shift import absent_labels, feature_shift, label_shift, label_use, time_shares
-from surgest.cohort.splits import Split, split_off
-from surgest.ops.code_hash import code_hash
+from surgest.cohort.splits import split_off
 from surgest.outcomes.settings import Source
-from surgest.parallel import fan_out
-from surgest.params import RECOGNISERS, Recogniser
+from surgest.params import RECOGNISERS
 from surgest.recognition.evaluation import MEASURES
 from surgest.reports.site_report import site_report
 from surgest.stages.common.audit_stamp import audit_stamp
 from surgest.stages.common.label_files import teaching_table
 from surgest.stages.common.prediction_files import load_timelines
-from surgest.stages.common.remembered import remembered
 from surgest.stages.common.study_data import feature_tables, main_studies, studied_cases
-from surgest.stages.common.trial_split import try_frame_model, try_segmenter
-from surgest.storage.hashing import hash_paths
-from surgest.training.device import training_workers
+from surgest.stages.common.trial_split import scores_on_splits
 from surgest.workspace import Workspace
-
-RECOGNISER_PARAMS = {"seed", "rate_hz", "taxonomy", "frame_model", "change_points", "segmenter"}
 
 
 def run(workspace: Workspace) -> None:
@@ -57,27 +49,13 @@ def _recognisers(workspace: Workspace, cases: pd.DataFrame) -> dict[str, Any]:
     ]
     if not splits:
         return {}
-    basis = [
-        hash_paths(workspace.labels, workspace.annotations, *(workspace.encodings(name, True) for name in RECOGNISERS)),
-        code_hash("surgest.stages.common.trial_split"),
-        params.model_dump(mode="json", include=RECOGNISER_PARAMS),
-    ]
     figures: dict[str, Any] = {}
     for name in RECOGNISERS:
-        work = partial(_left_out_scores, workspace, basis, name)
-        by_site = fan_out(work, splits, f"Leaving sites out, {name}", training_workers())
-        left_out = pd.concat(pd.DataFrame(scores, dtype=float).T[list(MEASURES)] for scores in by_site)
+        by_site = scores_on_splits(workspace, name, splits, [params.seed] * len(splits), f"Leaving sites out, {name}")
+        left_out = pd.concat(by_site)[list(MEASURES)]
         pooled = pd.read_parquet(workspace.case_scores(name))
         figures[name] = recogniser_by_site(cases, pooled, left_out, params.audit_sites, params.seed)
     return figures
-
-
-def _left_out_scores(workspace: Workspace, basis: object, name: Recogniser, split: Split) -> dict[str, Any]:
-    def scores() -> dict[str, Any]:
-        trial = partial(try_segmenter, settings=workspace.params.segmenter) if name == "segmenter" else try_frame_model
-        return {case_id: each.scores() for case_id, each in trial(workspace, split, workspace.params.seed).items()}
-
-    return remembered(workspace, "sites", (basis, name, vars(split)), scores)
 
 
 def _shift(workspace: Workspace, cases: pd.DataFrame) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:

@@ -9,6 +9,7 @@ STAGES = (
     "cohort",
     "labels",
     "encode",
+    "best_settings",
     "frame_model",
     "predict",
     "change_points",

@@ -1,42 +1,37 @@
 """Encode every video. Annotated ones have their own folders, so that adding another kind retrains nothing."""
 
+from functools import partial
 from itertools import product
-from typing import Any
 
 import pandas as pd
 
-from surgest.annotations.window import parse_window
-from surgest.cohort.recordings import recording_of
-from surgest.encoders.cache import CachedEncoders, joined
+from surgest.encoders.cache import joined
 from surgest.errors import InputError
-from surgest.ops.code_hash import code_hash
-from surgest.parallel import fan_out
 from surgest.params import RECOGNISERS
-from surgest.workspace import Workspace, mark_folder, table_for
+from surgest.stages.common.encoded_files import encode_video, store_encoded
+from surgest.stages.common.jobs import run_jobs
+from surgest.workspace import Workspace, mark_folder
 
 
 def run(workspace: Workspace) -> None:
-    params = workspace.params
-    wanted = (*params.encode.encoders, *params.segmenter.encoders)
-    encoders = CachedEncoders(wanted, params.rate_hz, workspace.encoding_cache, code_hash("surgest.encoders.cache"))
     for recogniser, annotated in product(RECOGNISERS, (True, False)):
         mark_folder(workspace.encodings(recogniser, annotated))
-
-    def encode(video: Any) -> str | None:
-        try:
-            recording = recording_of(video.parts, workspace.raw)
-            found = encoders.encode(recording, video.content_hash, parse_window(video.window))
-        except InputError as error:
-            return str(error)
-        folder = workspace.encodings("frame_model", video.annotated)
-        joined(found, params.encode.encoders).write(table_for(folder, video.case_id))
-        for index, encoder in enumerate(params.segmenter.encoders):
-            found[encoder].write(
-                table_for(workspace.encodings("segmenter", video.annotated) / str(index), video.case_id)
-            )
-        return None
-
+    videos = [video for _, video in pd.read_parquet(workspace.videos).iterrows()]
     # Damage inside a file shows only now. The other videos go on, and stay cached for the next run.
-    videos = list(pd.read_parquet(workspace.videos).itertuples())
-    if problems := set(filter(None, fan_out(encode, videos, "Encoding videos", "threads"))):
-        raise InputError("\n".join(sorted(problems)))
+    problems = run_jobs(workspace, partial(_encode, workspace), videos, "Encoding videos", in_threads=True)
+    if any(problems):
+        raise InputError("\n".join(sorted(set(filter(None, problems)))))
+
+
+def _encode(workspace: Workspace, video: pd.Series) -> str | None:
+    params = workspace.params
+    try:
+        found = encode_video(workspace, (*params.frame_inputs, *params.segmenter.inputs), video)
+    except InputError as error:
+        return str(error)
+    store_encoded(
+        joined(found, params.frame_inputs), workspace.encodings("frame_model", video.annotated), video.case_id
+    )
+    for index, each in enumerate(params.segmenter.inputs):
+        store_encoded(found[each], workspace.encodings("segmenter", video.annotated) / str(index), video.case_id)
+    return None

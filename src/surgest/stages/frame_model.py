@@ -9,11 +9,11 @@ from typing import Any
 import pandas as pd
 
 from surgest.cohort.splits import Split, splits_from_table
-from surgest.parallel import fan_out
+from surgest.stages.common.best_settings import best_settings, for_final_model
 from surgest.stages.common.frame_data import train_on
+from surgest.stages.common.jobs import run_jobs
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_paths
-from surgest.training.device import training_workers
 from surgest.workspace import Workspace, mark_folder
 
 logger = logging.getLogger(__name__)
@@ -31,18 +31,26 @@ def run(workspace: Workspace) -> None:
         mark_folder(workspace.frame_model)
         mark_folder(workspace.fold_models)
         return
-    folds = fan_out(partial(_train_fold, workspace), splits, "Training folds", training_workers())
+    finetunes = workspace.params.finetunes("frame_model")
+    folds = run_jobs(workspace, partial(_train_fold, workspace), splits, "Training folds", finetunes=finetunes)
     # The final model has no case to spare, so it stops where the folds did.
-    epochs = statistics.median_high(fold["kept_epoch"] for fold in folds)
+    searched = best_settings(workspace, "frame_model").epochs
+    epochs = searched or statistics.median_high(fold["kept_epoch"] for fold in folds)
     everyone = sorted(case_id for split in splits for case_id in split.test)
-    model, history = train_on(workspace, everyone, epochs, workspace.params.seed)
-    model.save(workspace.frame_model)
+    work = partial(_train_final, for_final_model(workspace, "frame_model"), everyone)
+    (final,) = run_jobs(workspace, work, [epochs], "Training the final model", finetunes=finetunes)
     record = {
         "data_hash": hash_paths(workspace.encodings("frame_model", annotated=True), workspace.labels, workspace.splits),
-        "final": asdict(history),
+        "final": final,
         "folds": {split.number: fold for split, fold in zip(splits, folds, strict=True)},
     }
     write_json(workspace.frame_training, record)
+
+
+def _train_final(workspace: Workspace, case_ids: list[str], epochs: int) -> dict[str, Any]:
+    model, history = train_on(workspace, case_ids, epochs, workspace.params.seed)
+    model.save(workspace.frame_model)
+    return asdict(history)
 
 
 def _train_fold(workspace: Workspace, split: Split) -> dict[str, Any]:

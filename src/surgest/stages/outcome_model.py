@@ -5,9 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.outcomes.cross_validation import obstacle
+from surgest.outcomes.cross_validation import fit_gestures, obstacle
 from surgest.outcomes.model import OutcomeConfig, OutcomeModel, TrainedOutcome, Validation
 from surgest.outcomes.study import run_study
+from surgest.stages.common.best_settings import for_final_model
 from surgest.stages.common.study_data import studied_cases, studies
 from surgest.storage.files import write_json
 from surgest.workspace import Workspace, mark_folder
@@ -19,6 +20,7 @@ def run(workspace: Workspace) -> None:
     params, settings = workspace.params, workspace.params.outcome_model
     metrics: dict[str, dict[str, Any]] = {name: {} for name in params.outcomes}
     predictions, reasons, trained, predictors = [], [], {}, {}
+    final_settings = for_final_model(workspace, "outcome_model").params.outcome_model
     for source, data in studies(workspace):
         if reason := obstacle(data, settings, params.seed):
             metrics[data.name][source] = {"skipped": reason}
@@ -33,11 +35,12 @@ def run(workspace: Workspace) -> None:
         predictions.append(study.predictions.reset_index().assign(outcome=data.name, timelines=source))
         reasons.append(study.reasons.assign(outcome=data.name, timelines=source))
         if data.name not in trained:
-            predictors[data.name] = study.final
+            final = study.final if final_settings == settings else fit_gestures(data, final_settings, params.seed).best
+            predictors[data.name], study.metrics["final_model"] = final, final.config.family
             trained[data.name] = TrainedOutcome(
                 outcome=data.outcome,
                 timelines=source,
-                predictor=study.final.config,
+                predictor=final.config,
                 cohort_mean=data.values.mean(),
                 span_range_s=(spans_s.min(), spans_s.max()),
                 cross_validation=Validation.of(study.metrics, data.outcome),
@@ -53,7 +56,7 @@ def run(workspace: Workspace) -> None:
         from_recogniser = any(each.timelines == "predicted" for each in trained.values())
         config = OutcomeConfig(
             taxonomy=params.taxonomy,
-            settings=settings,
+            settings=final_settings,
             first_s=params.features.first_s,
             recogniser_hash=workspace.recogniser_hash() if from_recogniser else None,
             simulated=bool(studied_cases(workspace)["simulated"].any()),

@@ -15,9 +15,8 @@ def run(workspace: Workspace) -> None:
         write_json(workspace.paper_protocol_metrics, {})
         return
     # Off by default, and then not worth the wait for PyTorch.
-    from surgest.parallel import fan_out
+    from surgest.stages.common.jobs import run_jobs
     from surgest.stages.common.trial_split import score_frame_model, score_segmenter
-    from surgest.training.device import training_workers
 
     scorers = {
         "frame_model": partial(score_frame_model, workspace),
@@ -25,7 +24,8 @@ def run(workspace: Workspace) -> None:
     }
     figures = {}
     for recogniser, score in scorers.items():
-        runs = pd.DataFrame(fan_out(score, seeds, f"Random splits, {recogniser}", training_workers()))
+        finetunes = workspace.params.finetunes(recogniser)
+        runs = pd.DataFrame(run_jobs(workspace, score, seeds, f"Random splits, {recogniser}", finetunes=finetunes))
         figures[recogniser] = {
             **runs.mean().to_dict(),
             "sd_over_seeds": runs.std().to_dict(),

@@ -1,21 +1,29 @@
 """Running one stage in a workspace."""
 
 import shutil
+from collections.abc import Sequence
 from importlib import import_module
 
 from surgest.errors import InputError
 from surgest.names import suggest
 from surgest.ops.code_hash import code_hash
+from surgest.search.settings import MODELS
 from surgest.stages.code import STAGES, hash_file_of
 from surgest.workspace import Workspace
 
 # Make runs these; `dvc repro` does not.
-BY_MAKE = ("ablation", "audit_sites", "audit_fairness", "audit_privacy", "audit_epsilon")
+BY_MAKE = (
+    *("ablation", "compare", "tune"),
+    *("audit_scaling", "audit_sites", "audit_fairness", "audit_privacy", "audit_epsilon"),
+)
 
 
-def run_stage(name: str, workspace: Workspace) -> None:
+def run_stage(name: str, workspace: Workspace, models: Sequence[str] = ()) -> None:
     if name not in ("link", "code", *BY_MAKE, *STAGES):
         raise InputError(f"no stage {name!r}; {suggest(name, STAGES + BY_MAKE)}")
+    counts = {"tune": range(1, len(MODELS) + 1), "best_settings": [1]}.get(name, [0])
+    if len(models) not in counts or not set(models) <= set(MODELS):
+        raise InputError(f"`tune` takes some of {', '.join(MODELS)}, `best_settings` one, and other stages none")
     if name in STAGES:
         recorded = hash_file_of(name, workspace)
         if not recorded.is_file() or recorded.read_text() != code_hash(f"surgest.stages.{name}"):
@@ -23,4 +31,4 @@ def run_stage(name: str, workspace: Workspace) -> None:
             shutil.rmtree(workspace.code, ignore_errors=True)
             workspace.installed.unlink(missing_ok=True)
             raise InputError("this is not the surgest that the workspace last ran with; run `dvc repro` again")
-    import_module(f"surgest.stages.{name}").run(workspace)
+    import_module(f"surgest.stages.{name}").run(workspace, *models)

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from surgest.cohort.splits import splits_from_table
-from surgest.parallel import fan_out
 from surgest.recognition.calibration import Calibration
 from surgest.recognition.segmenter.model import SegmenterConfig
+from surgest.stages.common.best_settings import for_final_model
+from surgest.stages.common.jobs import run_jobs
 from surgest.stages.common.segmenter_data import predict_cases, teaching_cases, train_segmenter_on
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_paths
-from surgest.training.device import training_workers
 from surgest.workspace import Workspace, mark_folder
 
 
@@ -36,9 +36,8 @@ def run(workspace: Workspace) -> None:
     jobs += [
         _Job(workspace.fold_segmenters / str(s.number), tuple(sorted(s.train + s.validation)), s.test) for s in splits
     ]
-    losses, judged = zip(
-        *fan_out(partial(_train, workspace), jobs, "Training segmenters", training_workers()), strict=True
-    )
+    work, finetunes = partial(_train, workspace), workspace.params.finetunes("segmenter")
+    losses, judged = zip(*run_jobs(workspace, work, jobs, "Training segmenters", finetunes=finetunes), strict=True)
 
     gestures = pd.concat(judged[1:])
     for job in jobs:
@@ -56,7 +55,7 @@ def run(workspace: Workspace) -> None:
 
 
 def _train(workspace: Workspace, job: _Job) -> tuple[dict[str, Any], pd.DataFrame | None]:
-    params = workspace.params
+    params = (workspace if job.test else for_final_model(workspace, "segmenter")).params
     cases = teaching_cases(workspace, job.train)
     model, histories = train_segmenter_on(workspace, list(cases.values()), params.segmenter, params.seed)
     model.save(job.folder)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surgest.parallel import fan_out
+from surgest.stages.common.best_settings import for_final_model
+from surgest.stages.common.jobs import run_jobs
 from surgest.stages.common.style_data import StyleData
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_paths
@@ -17,7 +18,6 @@ from surgest.style.evaluation import judged, model_forecasts
 from surgest.style.likeness import closer_to_own, gesture_shares, sample_everyone, surgeon_map
 from surgest.style.settings import PAPER_NOISE, Representation
 from surgest.style.summary import style_summary
-from surgest.training.device import training_workers
 from surgest.workspace import Workspace, mark_folder, table_for
 
 logger = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ def run(workspace: Workspace) -> None:
     jobs = [partial(_final, name) for name in compared if name == settings.surgeon or name != "none"]
     jobs += [partial(_fold, name, fold) for name in compared for fold in data.folds]
     jobs += [partial(_paper, name) for name in compared if settings.paper_tables and name != "none"]
-    results = fan_out(lambda job: job(workspace, data), jobs, "Training style models", training_workers())
+    results = run_jobs(workspace, lambda job: job(workspace, data), jobs, "Training style models")
     results += [_baselines(data, fold) for fold in data.folds]
     tables = {
         name: pd.concat([each[name] for each in results if name in each] or [pd.DataFrame()], ignore_index=True)
@@ -59,7 +59,7 @@ def run(workspace: Workspace) -> None:
 
 
 def _final(representation: Representation, workspace: Workspace, data: StyleData) -> dict[str, Any]:
-    settings, seed = workspace.params.style, workspace.params.seed
+    settings, seed = for_final_model(workspace, "style").params.style, workspace.params.seed
     model, history = data.train(data.outside(None), settings.changed(surgeon=representation), seed)
     if representation == settings.surgeon:
         model.save(workspace.style_model)

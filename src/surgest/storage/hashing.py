@@ -3,10 +3,15 @@
 import hashlib
 import json
 from pathlib import Path
+from typing import Any
 
 
 def hash_values(*values: object) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+
+
+def hash_arrays(*arrays: Any) -> str:
+    return hash_values(*(hashlib.sha256(array.tobytes()).hexdigest() for array in arrays))
 
 
 def hash_file(path: Path) -> str:

@@ -48,7 +48,7 @@ def train_privately(model: StyleModel, cases: Sequence[StyleCase]) -> StyleModel
         wrapped.attach_step_hook(accountant.get_optimizer_hook_fn(rate))
         return wrapped
 
-    def batch_losses() -> Iterator[Tensor]:
+    def batch_losses(epoch: int) -> Iterator[Tensor]:
         for _ in range(settings.steps):
             # At every step, since PyTorch keeps only 32 bits of a seed.
             for generator in (lots, noise):

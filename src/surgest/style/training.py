@@ -98,7 +98,7 @@ def _train(
     generator, count = torch.Generator().manual_seed(seed), len(blocks.clean)
     steps = int(np.clip(-(-count // size), MIN_STEPS_PER_EPOCH, MAX_STEPS_PER_EPOCH))
 
-    def batch_losses() -> Iterator[Tensor]:
+    def batch_losses(epoch: int) -> Iterator[Tensor]:
         order = torch.randperm(count, generator=generator)
         for rows in order[torch.arange(steps * size) % count].split(size):
             yield block_losses(model, blocks, rows, generator).mean()

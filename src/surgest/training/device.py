@@ -11,6 +11,13 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def half_type() -> torch.dtype | None:
+    """The narrower type that the device computes faster. A CPU that only emulates one is slower with it."""
+    if torch.cuda.is_available():
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else None
+
+
 def training_workers() -> Literal["processes", "this thread"]:
     """Small models train fastest side by side, one on each core; on a GPU they take turns."""
     return "this thread" if torch.cuda.is_available() else "processes"

@@ -9,7 +9,9 @@ from surgest.errors import InputError
 
 
 def save_weights(network: nn.Module, folder: Path) -> None:
-    (folder / "weights.safetensors").write_bytes(safetensors.torch.save(network.state_dict()))
+    weights = {name: tensor.contiguous() for name, tensor in network.state_dict().items()}
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "weights.safetensors").write_bytes(safetensors.torch.save(weights))
 
 
 def load_weights(network: nn.Module, folder: Path) -> None:

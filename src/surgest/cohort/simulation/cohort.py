@@ -16,8 +16,9 @@ from surgest.storage.sheets import to_csv
 PARAMS = {
     "taxonomy": "dissection",
     "segmenter.profile": "quick",
-    "frame_model.windows_per_epoch": 2048,
+    "frame_model.profile": "quick",
     "style.profile": "quick",
+    "audit_scaling.seeds": 2,
     "audit_privacy.reference_models": 8,
     "outcomes": {
         "recovered": {"kind": "binary", "better": "higher"},

@@ -24,7 +24,8 @@ ALSO_WITH_BCE = ("single windows", "dual windows", "hierarchical fixed windows",
 def variants(base: SegmenterSettings, encoders: Sequence[EncoderSettings]) -> dict[str, SegmenterSettings]:
     """By name. Each differs from `base` in what its name says, and in the paper's blocks and boundary loss."""
     changes: dict[str, dict[str, Any]] = {"as in params.yaml": {}}
-    for timing, causal in (("causal", "all"), ("acausal", "none")):
+    timings = {"causal": "all", "acausal": "none"} if not base.looks_ahead else {"acausal": "none"}
+    for timing, causal in timings.items():
         for name, (attention, overlap, hierarchical) in ATTENTIONS.items():
             scales = max(2, base.network.scales) if hierarchical else 1
             network = {

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from surgest.encoders.flow import moved_flow
-from surgest.encoders.settings import EncoderSettings, FlowSettings
+from surgest.encoders.settings import FlowSettings
 from surgest.grid import UNLABELLED
-from surgest.recognition.segmenter.settings import AugmentationSettings
+from surgest.recognition.segmenter.settings import AugmentationSettings, SegmenterEncoder
 from surgest.recognition.segmenter.targets import runs_of
 
 # A small cohort still needs this many steps in an epoch to be learned.
@@ -30,7 +30,7 @@ class ClipSampler:
     def __init__(
         self,
         stretches: Sequence[Clip],
-        encoder: EncoderSettings,
+        encoder: SegmenterEncoder,
         length: int,
         settings: AugmentationSettings,
         seed: int,

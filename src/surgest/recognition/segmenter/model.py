@@ -1,7 +1,7 @@
 """A trained segmenter: its folder, and what it makes of a recording."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
@@ -12,16 +12,18 @@ from scipy.special import softmax
 from torch import nn
 
 from surgest.encoders.encoding import Encoding
-from surgest.encoders.settings import EncoderSettings, ImageSettings
+from surgest.encoders.pictures import Encoded
+from surgest.encoders.settings import is_centred
 from surgest.errors import InputError
 from surgest.grid import stretches
 from surgest.recognition.calibration import Calibration
 from surgest.recognition.familiarity import Familiarity
+from surgest.recognition.frame_model import FrameModel
 from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.segmenter.decoding import Evidence, decode
 from surgest.recognition.segmenter.habits import GestureHabits
 from surgest.recognition.segmenter.network import SegmenterNetwork
-from surgest.recognition.segmenter.settings import SegmenterSettings
+from surgest.recognition.segmenter.settings import FinetunedSettings, SegmenterEncoder, SegmenterSettings
 from surgest.storage.schema import Stored
 from surgest.taxonomy import Taxonomy
 from surgest.timeline import Timeline, Window
@@ -47,11 +49,13 @@ class SegmenterConfig(Stored):
 
 @dataclass(frozen=True)
 class Segmenter:
-    """Its methods take one encoding for each of its encoders, not centred."""
+    """Its methods take, for each of its encoders, the vectors, not centred; or the pictures, if it is fine-tuned."""
 
     config: SegmenterConfig
     # Those of the first encoder, then those of the next.
     networks: nn.ModuleList
+    # By the encoder's place.
+    finetuned: Mapping[int, FrameModel] = field(default_factory=dict)
 
     @classmethod
     def load(cls, folder: Path) -> "Segmenter":
@@ -62,25 +66,39 @@ class Segmenter:
             for _ in range(config.settings.networks_per_encoder)
         )
         load_weights(networks, folder)
-        return cls(config, networks.to(best_device()).eval())
+        finetuned = {
+            index: FrameModel.load(folder / f"encoder_{index}")
+            for index, encoder in enumerate(config.settings.encoders)
+            if isinstance(encoder, FinetunedSettings)
+        }
+        return cls(config, networks.to(best_device()).eval(), finetuned)
 
     def save(self, folder: Path) -> None:
         self.config.write(folder / "config.json")
         save_weights(self.networks, folder)
+        for index, model in self.finetuned.items():
+            model.save(folder / f"encoder_{index}")
 
-    def recognise(self, encodings: Sequence[Encoding], window: Window) -> tuple[Probabilities, Timeline]:
+    def encode(self, inputs: Sequence[Encoded]) -> list[Encoding]:
+        """The other methods take the result too, which spares them running a backbone again."""
+        return [
+            each if isinstance(each, Encoding) else self.finetuned[index].encode(each)
+            for index, each in enumerate(inputs)
+        ]
+
+    def recognise(self, encodings: Sequence[Encoded], window: Window) -> tuple[Probabilities, Timeline]:
         evidence, calibration = self.evidence(encodings), self.config.calibration
         timeline = decode(evidence, self.config.habits, self.config.settings.decoding).within(window)
         gestures = (replace(each, confidence=calibration.apply(each.confidence or 0.0)) for each in timeline)
         return evidence.probabilities, Timeline(gestures)
 
-    def is_unfamiliar(self, encodings: Sequence[Encoding]) -> bool:
-        pairs = zip(self.config.familiarity, encodings, strict=True)
+    def is_unfamiliar(self, encodings: Sequence[Encoded]) -> bool:
+        pairs = zip(self.config.familiarity, self.encode(encodings), strict=True)
         return any(familiarity.is_unfamiliar(encoding.vectors) for familiarity, encoding in pairs)
 
-    def evidence(self, encodings: Sequence[Encoding]) -> Evidence:
+    def evidence(self, inputs: Sequence[Encoded]) -> Evidence:
         """The weighted mean of the networks' logits, which is a geometric mean of their probabilities."""
-        config, settings = self.config, self.config.settings
+        config, settings, encodings = self.config, self.config.settings, self.encode(inputs)
         if (widths := [encoding.vectors.shape[1] for encoding in encodings]) != config.input_widths:
             raise InputError(f"the segmenter takes vectors of {config.input_widths} values (got {widths})")
         samples, networks, logits, weights = encodings[0].samples, iter(self.networks), [], []
@@ -101,8 +119,8 @@ def _logits(network: nn.Module, vectors: np.ndarray) -> np.ndarray:
     return torch.cat([last.actions, last.boundaries], dim=1).cpu().numpy()
 
 
-def network_input(encoding: Encoding, encoder: EncoderSettings, settings: SegmenterSettings) -> np.ndarray:
+def network_input(encoding: Encoding, encoder: SegmenterEncoder, settings: SegmenterSettings) -> np.ndarray:
     """Centred if the encoder asks for it. A causal model may know only the mean so far."""
-    if not (isinstance(encoder, ImageSettings) and encoder.centre):
+    if not is_centred(encoder.backbone if isinstance(encoder, FinetunedSettings) else encoder):
         return encoding.vectors
     return (encoding.centred_on_past() if settings.network.causal == "all" else encoding.centred()).vectors

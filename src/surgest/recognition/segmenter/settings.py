@@ -1,10 +1,19 @@
 """Settings of the segmenter, and its profiles."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from surgest.encoders.settings import EncoderSettings, FlowSettings, ImageSettings
+from surgest.encoders.settings import (
+    BackboneSettings,
+    EncoderSettings,
+    FlowSettings,
+    ImageSettings,
+    InputSettings,
+    VideoSettings,
+    pictures_for,
+)
+from surgest.recognition.frame_settings import FrameSettings
 from surgest.storage.schema import ProfiledSettings, Settings
 from surgest.training.schedule import Schedule
 
@@ -108,12 +117,28 @@ class DecodingSettings(Settings):
     boundary_bias: float = 1.0
 
 
+class FinetunedSettings(FrameSettings):
+    """An encoder that each segmenter makes for itself: the backbone of a frame model trained on its own cases."""
+
+    kind: Literal["finetuned"] = "finetuned"
+    backbone: BackboneSettings
+
+    @property
+    def frame_settings(self) -> FrameSettings:
+        return FrameSettings(**self.model_dump(exclude={"kind"}))
+
+
+SegmenterEncoder = Annotated[
+    FlowSettings | ImageSettings | VideoSettings | FinetunedSettings, Field(discriminator="kind")
+]
+
+
 class SegmenterSettings(ProfiledSettings):
     profiles = PROFILES
 
     profile: Literal["default", "quick", "paper"] = "default"
     # Each encoder gets networks of its own, and all their outputs are averaged.
-    encoders: tuple[EncoderSettings, ...] = Field((FlowSettings(), RESNET), min_length=1)
+    encoders: tuple[SegmenterEncoder, ...] = Field((FlowSettings(), RESNET), min_length=1)
     # Of a network on flow in that average, against 1 for a network on images.
     flow_weight: PositiveFloat = 2.0
     networks_per_encoder: PositiveInt = 1
@@ -123,3 +148,24 @@ class SegmenterSettings(ProfiledSettings):
     clip_samples: int = Field(1024, ge=16)
     schedule: Schedule = Schedule(epochs=40, warmup_epochs=2, learning_rate=0.003)
     decoding: DecodingSettings = DecodingSettings()
+
+    @property
+    def inputs(self) -> tuple[InputSettings, ...]:
+        """What it reads of a video, for each encoder."""
+        return tuple(
+            pictures_for(each.backbone) if isinstance(each, FinetunedSettings) else each for each in self.encoders
+        )
+
+    @property
+    def past_only_encoders(self) -> tuple[EncoderSettings, ...]:
+        return tuple(each for each in self.encoders if isinstance(each, FlowSettings | ImageSettings))
+
+    @property
+    def looks_ahead(self) -> bool:
+        return any(getattr(each, "backbone", each).kind == "video" for each in self.encoders)
+
+    @model_validator(mode="after")
+    def _check_causal(self) -> Self:
+        if self.network.causal == "all" and self.looks_ahead:
+            raise ValueError("a video model sees the later pictures of its clip, so network.causal cannot be `all`")
+        return self

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import Tensor
 
-from surgest.encoders.settings import EncoderSettings
 from surgest.recognition.segmenter.clips import Clip, ClipSampler
 from surgest.recognition.segmenter.losses import total_loss
 from surgest.recognition.segmenter.network import SegmenterNetwork
-from surgest.recognition.segmenter.settings import SegmenterSettings
+from surgest.recognition.segmenter.settings import SegmenterEncoder, SegmenterSettings
 from surgest.recognition.segmenter.targets import make_targets
 from surgest.training.device import best_device
 from surgest.training.loop import History, train
@@ -17,7 +16,7 @@ from surgest.training.scaling import mean_and_scale
 
 
 def train_network(
-    stretches: Sequence[Clip], encoder: EncoderSettings, n_labels: int, settings: SegmenterSettings, seed: int
+    stretches: Sequence[Clip], encoder: SegmenterEncoder, n_labels: int, settings: SegmenterSettings, seed: int
 ) -> tuple[SegmenterNetwork, History]:
     """Run the whole schedule. One surgeon's validation loss is too noisy to stop by, and that surgeon can teach."""
     torch.manual_seed(seed)
@@ -27,7 +26,7 @@ def train_network(
     network.to(device)
     sampler = ClipSampler(stretches, encoder, settings.clip_samples, settings.augmentation, seed)
 
-    def clip_losses() -> Iterator[Tensor]:
+    def clip_losses(epoch: int) -> Iterator[Tensor]:
         for clip in sampler.epoch():
             targets = make_targets(clip.labels, clip.gestures, settings.loss.buffer_share, device)
             yield total_loss(network(torch.from_numpy(clip.vectors).to(device)), targets, settings.loss)

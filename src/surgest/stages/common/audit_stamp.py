@@ -7,7 +7,7 @@ from surgest.storage.files import read_json, write_json
 from surgest.storage.hashing import hash_paths
 from surgest.workspace import Workspace
 
-AUDITS = ("sites", "fairness", "privacy", "epsilon")
+AUDITS = ("scaling", "sites", "fairness", "privacy", "epsilon")
 # The first stands in base.html.
 CURRENT, OUT_OF_DATE = (
     "<!-- current -->",

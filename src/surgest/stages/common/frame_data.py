@@ -1,41 +1,55 @@
 """Reading the cases that a frame model learns from."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
 
-import pandas as pd
-
-from surgest.encoders.encoding import Encoding
+from surgest.encoders.pictures import Encoded
+from surgest.recognition.finetuning import Finetuning, LabelledPictures
 from surgest.recognition.frame_model import FrameModel
 from surgest.recognition.frame_settings import FrameConfig
 from surgest.recognition.frame_training import LabelledCase, train_frame_model
+from surgest.stages.common.encoded_files import load_encoded
+from surgest.stages.common.finetuner import finetune_in
 from surgest.stages.common.label_files import load_labels, teaching_table
 from surgest.training.loop import History
-from surgest.workspace import Workspace, table_for
+from surgest.workspace import Workspace
+
+EncodedOf = Callable[[str], Encoded]
 
 
-def stored_encoding(workspace: Workspace, case_id: str, annotated: bool = True) -> Encoding:
-    return Encoding.read(table_for(workspace.encodings("frame_model", annotated), case_id))
+def stored_encoding(workspace: Workspace, case_id: str, annotated: bool = True) -> Encoded:
+    return load_encoded(workspace.encodings("frame_model", annotated), case_id)
 
 
 def train_on(
-    workspace: Workspace, case_ids: Iterable[str], stop: Iterable[str] | int, seed: int
+    workspace: Workspace,
+    case_ids: Iterable[str],
+    stop: Iterable[str] | int,
+    seed: int,
+    encoded_of: EncodedOf | None = None,
 ) -> tuple[FrameModel, History]:
     """A frame model from just these cases. `stop` is the validation cases, or a number of epochs."""
     params, known = workspace.params, teaching_table(workspace)
-    chosen = known.loc[list(case_ids)]
-    cases = _labelled_cases(workspace, chosen["site"])
+    settings, chosen = params.frame_model, known.loc[list(case_ids)]
+    read: Any = encoded_of or partial(stored_encoding, workspace)
+
+    def labelled(ids: Iterable[str]) -> list[Any]:
+        site_of, kind = known["site"].loc[list(ids)], LabelledPictures if settings.backbone else LabelledCase
+        labels = load_labels(workspace, site_of)
+        return [kind(read(case_id), labels[case_id].labels) for case_id in site_of.index]
+
+    cases, stopping = labelled(chosen.index), stop if isinstance(stop, int) else labelled(stop)
+    simulated = bool(chosen["simulated"].any())
+    if settings.backbone:
+        job = Finetuning(settings.backbone, settings, params.taxonomy, params.rate_hz, simulated, cases, stopping, seed)
+        return finetune_in(workspace, job)
     config = FrameConfig(
         taxonomy=params.taxonomy,
         rate_hz=params.rate_hz,
         encoders=params.encode.encoders,
         input_width=cases[0].encoding.vectors.shape[1],
-        settings=params.frame_model,
-        simulated=bool(chosen["simulated"].any()),
+        settings=settings,
+        simulated=simulated,
     )
-    stopping = stop if isinstance(stop, int) else _labelled_cases(workspace, known["site"].loc[list(stop)])
     return train_frame_model(config, cases, stopping, seed)
-
-
-def _labelled_cases(workspace: Workspace, site_of: pd.Series) -> list[LabelledCase]:
-    labels = load_labels(workspace, site_of)
-    return [LabelledCase(stored_encoding(workspace, case_id), labels[case_id].labels) for case_id in site_of.index]

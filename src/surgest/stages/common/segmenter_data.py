@@ -1,23 +1,26 @@
 """Reading the cases that a segmenter learns from, and trying it on others."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 
-from surgest.encoders.encoding import Encoding
+from surgest.encoders.pictures import Encoded
 from surgest.recognition.evaluation import Prediction
 from surgest.recognition.segmenter.fitting import TeachingCase, fit_segmenter
 from surgest.recognition.segmenter.model import Segmenter
 from surgest.recognition.segmenter.settings import SegmenterSettings
+from surgest.stages.common.encoded_files import load_encoded
+from surgest.stages.common.finetuner import finetune_in
 from surgest.stages.common.label_files import load_labels, teaching_table
 from surgest.timeline import WHOLE_RECORDING
 from surgest.training.loop import History
-from surgest.workspace import Workspace, table_for
+from surgest.workspace import Workspace
 
-EncodingsOf = Callable[[str], Sequence[Encoding]]
+EncodingsOf = Callable[[str], Sequence[Encoded]]
 
 
-def stored_encodings(workspace: Workspace, case_id: str, annotated: bool = True) -> list[Encoding]:
+def stored_encodings(workspace: Workspace, case_id: str, annotated: bool = True) -> list[Encoded]:
     folders = sorted(workspace.encodings("segmenter", annotated).glob("*/"), key=lambda folder: int(folder.name))
-    return [Encoding.read(table_for(folder, case_id)) for folder in folders]
+    return [load_encoded(folder, case_id) for folder in folders]
 
 
 def teaching_cases(
@@ -40,7 +43,8 @@ def teaching_cases(
 def train_segmenter_on(
     workspace: Workspace, cases: Sequence[TeachingCase], settings: SegmenterSettings, seed: int
 ) -> tuple[Segmenter, list[History]]:
-    return fit_segmenter(cases, workspace.params.taxonomy, workspace.params.rate_hz, settings, seed)
+    params = workspace.params
+    return fit_segmenter(cases, params.taxonomy, params.rate_hz, settings, seed, partial(finetune_in, workspace))
 
 
 def predict_cases(model: Segmenter, cases: Mapping[str, TeachingCase]) -> dict[str, Prediction]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, cast
 
 import pandas as pd
 
@@ -36,17 +36,22 @@ class StyleData:
     def read(cls, workspace: Workspace) -> Self:
         params, table = workspace.params, pd.read_parquet(workspace.style_cases).set_index("case_id")
         timelines = timelines_from_table(pd.read_parquet(workspace.annotations))
-        sees = params.style.vision and table["has_video"].any()
+        # A fine-tuned encoder has learned the labels that are to be foreseen, and a video model looks ahead.
+        encoders = params.segmenter.past_only_encoders
+        sees = params.style.vision and encoders and table["has_video"].any()
         cases, gestures = {}, {}
         for row in table.itertuples():
             counted, labels = counted_gestures(timelines[row.Index].within(parse_window(row.window)), params.taxonomy)
             if len(labels) > 1:
                 cases[row.Index], gestures[row.Index] = StyleCase(labels, row.surgeon, row.task, row.skill), counted
                 if sees and row.has_video:
-                    encoding = Encoding.side_by_side(stored_encodings(workspace, row.Index))
+                    stored = stored_encodings(workspace, row.Index)
+                    encoding = Encoding.side_by_side(
+                        [cast(Encoding, stored[params.segmenter.encoders.index(each)]) for each in encoders]
+                    )
                     pictures = last_pictures(counted, encoding, params.rate_hz)
                     cases[row.Index] = replace(cases[row.Index], pictures=pictures)
-        vision = Vision(encoders=params.segmenter.encoders, rate_hz=params.rate_hz) if sees else None
+        vision = Vision(encoders=encoders, rate_hz=params.rate_hz) if sees else None
         return cls(table.loc[list(cases)], cases, gestures, params.taxonomy, vision)
 
     @property

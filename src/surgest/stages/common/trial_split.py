@@ -1,28 +1,66 @@
-"""Training a recogniser on one split, and trying it on the split's test cases. Nothing is stored."""
+"""Training a recogniser on one split, and trying it on the split's test cases. No model is stored."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
 
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.cohort.splits import Split, paper_split
+from surgest.ops.code_hash import code_hash
+from surgest.params import Recogniser
 from surgest.recognition.change_point_fit import fit_change_points
 from surgest.recognition.change_points import predict_timeline
 from surgest.recognition.evaluation import MEASURES, Prediction, summarise
 from surgest.recognition.segmenter.settings import SegmenterSettings
-from surgest.stages.common.frame_data import stored_encoding, train_on
+from surgest.stages.common.frame_data import EncodedOf, stored_encoding, train_on
+from surgest.stages.common.jobs import run_jobs
 from surgest.stages.common.label_files import teaching_table
+from surgest.stages.common.remembered import remembered
 from surgest.stages.common.segmenter_data import EncodingsOf, predict_cases, teaching_cases, train_segmenter_on
+from surgest.storage.hashing import hash_paths
 from surgest.timeline import WHOLE_RECORDING
 from surgest.workspace import Workspace
 
 
-def try_frame_model(workspace: Workspace, split: Split, seed: int) -> dict[str, Prediction]:
+def trial_basis(workspace: Workspace, name: Recogniser) -> list[object]:
+    """JSON that changes with all that a trial depends on, but for its split, its seed and the recogniser's settings."""
+    return [
+        hash_paths(workspace.labels, workspace.annotations, workspace.encodings(name, annotated=True)),
+        code_hash(__name__),
+        workspace.params.model_dump(mode="json", include={"rate_hz", "taxonomy", "change_points"}),
+    ]
+
+
+def scores_on_splits(
+    workspace: Workspace, name: Recogniser, splits: Sequence[Split], seeds: Sequence[int], description: str
+) -> list[pd.DataFrame]:
+    """Each split's test cases' scores. They are kept, so that an audit resumes."""
+    basis = [trial_basis(workspace, name), name, getattr(workspace.params, name).model_dump()]
+    jobs = list(dict.fromkeys(zip(splits, seeds, strict=True)))
+    work, finetunes = partial(_kept_scores, workspace, basis, name), workspace.params.finetunes(name)
+    found = dict(zip(jobs, run_jobs(workspace, work, jobs, description, finetunes=finetunes), strict=True))
+    return [pd.DataFrame(found[job], dtype=float).T for job in zip(splits, seeds, strict=True)]
+
+
+def _kept_scores(workspace: Workspace, basis: object, name: Recogniser, job: tuple[Split, int]) -> dict[str, Any]:
+    split, seed = job
+
+    def scores() -> dict[str, Any]:
+        trial = partial(try_segmenter, settings=workspace.params.segmenter) if name == "segmenter" else try_frame_model
+        return {case_id: each.scores() for case_id, each in trial(workspace, split, seed).items()}
+
+    return remembered(workspace, "trials", (basis, vars(split), seed), scores)
+
+
+def try_frame_model(
+    workspace: Workspace, split: Split, seed: int, encoded_of: EncodedOf | None = None
+) -> dict[str, Prediction]:
+    read = encoded_of or partial(stored_encoding, workspace)
     truth = timelines_from_table(pd.read_parquet(workspace.annotations))
-    model, _ = train_on(workspace, split.train, split.validation, seed)
-    found = {
-        case_id: model.predict(stored_encoding(workspace, case_id)) for case_id in (*split.validation, *split.test)
-    }
+    model, _ = train_on(workspace, split.train, split.validation, seed, read)
+    found = {case_id: model.predict(read(case_id)) for case_id in (*split.validation, *split.test)}
     validation = [(found[case_id], truth[case_id]) for case_id in split.validation]
     cutter = fit_change_points(validation, workspace.params.change_points)
     return {

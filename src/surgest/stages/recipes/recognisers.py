@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from surgest.encoders.encoding import Encoding
+from surgest.encoders.pictures import Encoded
 from surgest.grid import UNLABELLED
 from surgest.ops.code_hash import code_hash
 from surgest.params import Recogniser
@@ -27,6 +28,7 @@ from surgest.workspace import Workspace
 
 # To be memorised: so many made-up gestures of so many samples, from the middle of each video.
 GESTURES, SAMPLES = 4, 4
+COARSE_SIDE = 12
 MEMORISING_FRAME_MODEL = {"window_samples": 4, "dropout": 0, "input_dropout": 0, "speed_jitter": 1}
 MEMORISING_FRAME_MODEL_SCHEDULE = {"epochs": 2, "learning_rate": 0.005, "weight_decay": 0}
 MEMORISING_SEGMENTER = {
@@ -71,10 +73,7 @@ class RecogniserRecipe:
         params, rng, made_up = self.workspace.params, np.random.default_rng(0), {}
         gestures = np.arange(GESTURES * SAMPLES) // SAMPLES
         for case_id in scored:
-            vectors = self._encodings(case_id)[0].vectors
-            excerpt = Encoding(
-                np.arange(len(gestures)), np.resize(vectors[len(vectors) // 2 :], (len(gestures), vectors.shape[1]))
-            )
+            excerpt = _excerpt(self._encodings(case_id)[0], len(gestures))
             made_up[case_id] = LabelledCase(
                 excerpt, rng.integers(len(params.taxonomy.gestures), size=GESTURES)[gestures]
             )
@@ -83,11 +82,12 @@ class RecogniserRecipe:
         if self.name == "frame_model":
             config = FrameConfig.read(self.workspace.frame_model / "config.json")
             own = FrameSettings.model_validate(MEMORISING_FRAME_MODEL | {"schedule": MEMORISING_FRAME_MODEL_SCHEDULE})
-            model, _ = train_frame_model(config.model_copy(update={"settings": own}), cases, own.schedule.epochs, seed)
+            config = config.model_copy(update={"settings": own, "input_width": cases[0].encoding.vectors.shape[1]})
+            model, _ = train_frame_model(config, cases, own.schedule.epochs, seed)
         else:
-            settings = SegmenterSettings.model_validate(
-                MEMORISING_SEGMENTER | {"encoders": params.segmenter.encoders[:1]}
-            )
+            first = params.segmenter.encoders[0]
+            encoder = first.backbone if first.kind == "finetuned" else first
+            settings = SegmenterSettings.model_validate(MEMORISING_SEGMENTER | {"encoders": [encoder]})
             taught = [TeachingCase([case.encoding], case.labels, gestures, "", "", False) for case in cases]
             model, _ = train_segmenter_on(self.workspace, taught, settings, seed)
         return {case_id: _loss(model, [case.encoding], case.labels) for case_id, case in made_up.items()}
@@ -95,7 +95,7 @@ class RecogniserRecipe:
     def _epochs(self) -> int:
         return read_json(self.workspace.frame_training)["final"]["kept_epoch"]
 
-    def _encodings(self, case_id: str) -> list[Encoding]:
+    def _encodings(self, case_id: str) -> list[Encoded]:
         if self.name == "frame_model":
             return [stored_encoding(self.workspace, case_id)]
         return stored_encodings(self.workspace, case_id)
@@ -105,7 +105,17 @@ class RecogniserRecipe:
         return {case_id: _loss(model, self._encodings(case_id), labels[case_id].labels) for case_id in self.cases.index}
 
 
-def _loss(model: FrameModel | Segmenter, encodings: Sequence[Encoding], labels: np.ndarray) -> float:
+def _excerpt(encoded: Encoded, length: int) -> Encoding:
+    """From the middle. Of pictures it takes a coarse grid of pixels, so that the control fine-tunes nothing."""
+    rows = np.resize(np.arange(len(encoded.samples) // 2, len(encoded.samples)), length)
+    if isinstance(encoded, Encoding):
+        return Encoding(np.arange(length), encoded.vectors[rows])
+    pictures = encoded.take(rows)
+    coarse = pictures[:, :: pictures.shape[1] // COARSE_SIDE, :: pictures.shape[2] // COARSE_SIDE]
+    return Encoding(np.arange(length), (coarse.reshape(length, -1) / 255).astype(np.float16))
+
+
+def _loss(model: FrameModel | Segmenter, encodings: Sequence[Encoded], labels: np.ndarray) -> float:
     found = model.predict(encodings[0]) if isinstance(model, FrameModel) else model.evidence(encodings).probabilities
     labelled = labels != UNLABELLED
     return float(-np.log(found.values[labelled, labels[labelled]].clip(1e-12, 1)).mean())

@@ -9,11 +9,10 @@ import pandas as pd
 
 from surgest.audits.privacy.halves import MIN_SURGEONS, Halves, probes
 from surgest.audits.privacy.membership import Finding, audit_recipe, audit_registered, leaky_auc, null_auc
-from surgest.parallel import fan_out
+from surgest.stages.common.jobs import run_jobs
 from surgest.stages.common.remembered import remembered
 from surgest.stages.recipes.recipe import Losses, Recipe
 from surgest.storage.hashing import hash_values
-from surgest.training.device import training_workers
 from surgest.workspace import Workspace
 
 MIN_OPERATIONS = 8
@@ -96,7 +95,9 @@ class RecipeAudit:
         key = hash_values(self._basis, self._recipe.name, purpose, list(self._recipe.cases.index), list(case_ids))
         jobs = [(list(case_ids[row]), self._seed + number) for number, row in enumerate(members, start=1)]
         work = partial(_remembered_losses, self._workspace, key, fit)
-        return pd.DataFrame(fan_out(work, jobs, f"Privacy of {self._recipe.name}: {purpose}", training_workers()))
+        finetunes = purpose != "control" and self._workspace.params.finetunes(self._recipe.name)
+        description = f"Privacy of {self._recipe.name}: {purpose}"
+        return pd.DataFrame(run_jobs(self._workspace, work, jobs, description, finetunes=finetunes))
 
 
 def _remembered_losses(

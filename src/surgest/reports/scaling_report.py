@@ -1,0 +1,74 @@
+"""The report of the data-scaling audit."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from surgest.reports.canvas import INK, as_image
+from surgest.reports.pages import render
+from surgest.reports.report import Report, stacked
+
+TITLES = {"auc": "AUC", "accuracy": "Accuracy", "f1_50": "F1@50", "spearman": "Spearman correlation"}
+# By name: a curve, or the reason why there is none.
+Curves = Mapping[str, dict[str, Any] | str]
+
+
+def scaling_report(recognisers: Curves, sites: Curves, outcomes: Curves, facts: Mapping[str, Any]) -> Report:
+    given = {"recognisers": recognisers, "sites": sites, "outcomes": outcomes}
+    curves: dict[str, dict[str, Any]] = {
+        kind: {name: {"skipped": each} if isinstance(each, str) else _with_more(each) for name, each in own.items()}
+        for kind, own in given.items()
+    }
+    drawn = {(kind, name): each for kind, own in curves.items() for name, each in own.items() if "points" in each}
+    metrics = {
+        **{name: _by_percent(each) for name, each in curves["recognisers"].items() if "points" in each},
+        "outcome_model": {name: _by_percent(each) for name, each in curves["outcomes"].items() if "points" in each},
+        "curves": curves,
+        **facts,
+        **({} if drawn else {"skipped": "no model has enough cases"}),
+    }
+    images = {
+        key: _curve(each["points"], "The site's own cases added" if key[0] == "sites" else "Cases to learn from")
+        for key, each in drawn.items()
+    }
+    tables = {
+        part: stacked(
+            ({"kind": kind, "name": name}, pd.json_normalize(each[part], sep="_"))
+            for (kind, name), each in drawn.items()
+            if each.get(part)
+        )
+        for part in ("points", "needed")
+    }
+    return Report(render("scaling.html", images=images, **metrics), tables, metrics)
+
+
+def _with_more(curve: dict[str, Any]) -> dict[str, Any]:
+    """How many cases each target needs beyond those that are annotated already."""
+    needed = [
+        each
+        | {
+            f"more_{key}": each[key] and max(0, each[key] - curve["cases"])
+            for key in ("cases", "low", "high")
+            if key in each
+        }
+        for each in curve.get("needed", ())
+    ]
+    return curve | {"needed": needed}
+
+
+def _by_percent(curve: Mapping[str, Any]) -> dict[str, float]:
+    return {str(point["percent"]): (point.get("auc") or point["spearman"])["mean"] for point in curve["points"]}
+
+
+@as_image
+def _curve(points: list[dict[str, Any]], counted: str) -> Figure:
+    measures, counts = [name for name in TITLES if name in points[0]], [point["cases"] for point in points]
+    figure = Figure((3.2 * len(measures) + 0.4, 2.8))
+    for axes, name in zip(figure.subplots(1, len(measures), squeeze=False)[0], measures, strict=True):
+        own = pd.DataFrame([point[name] for point in points])
+        axes.fill_between(counts, own["low"], own["high"], color=INK, alpha=0.15, linewidth=0)
+        axes.plot(counts, own["mean"], "o-", color=INK)
+        axes.set(title=TITLES[name], xlabel=counted)
+    return figure

@@ -1,0 +1,1 @@
+"""Searching for a model's settings: the spaces, and the record of a search."""

@@ -1,0 +1,40 @@
+"""What a search tried and found."""
+
+from typing import Any
+
+from surgest.storage.schema import Settings, Stored
+
+
+class Trial(Settings):
+    # By dotted key, to the settings of params.yaml.
+    changes: dict[str, Any]
+    # After each fold that it got to: the means so far. A higher `score` is better.
+    figures: tuple[dict[str, float], ...]
+    # Why it failed, if it did.
+    problem: str | None = None
+
+
+class Search(Stored):
+    """With no trials, none has been run."""
+
+    # Hashes: of all that it depended on, and of the settings that it started from.
+    basis: str = ""
+    start: str = ""
+    cases: tuple[str, ...] = ()
+    measure: str = ""
+    folds: int = 0
+    trials: tuple[Trial, ...] = ()
+
+    @property
+    def best(self) -> Trial | None:
+        """Of those that ran on every fold: a mean of the easy folds alone would flatter the others."""
+        finished = [trial for trial in self.trials if len(trial.figures) == self.folds]
+        return max(finished, key=lambda trial: trial.figures[-1]["score"], default=None)
+
+
+class BestSettings(Stored):
+    """What the final model takes from a search. It names no case."""
+
+    changes: dict[str, Any] = {}
+    # Of a frame model: where its folds stopped, on average.
+    epochs: int | None = None

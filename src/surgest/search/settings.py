@@ -1,0 +1,70 @@
+"""The `tune` section of params.yaml."""
+
+from collections.abc import Mapping
+from functools import reduce
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+
+from pydantic import Discriminator, Field, PositiveInt, Tag, model_validator
+
+from surgest.storage.schema import Settings, overlaid
+
+Model = Literal["frame_model", "segmenter", "style", "outcome_model"]
+MODELS: tuple[Model, ...] = get_args(Model)
+AnySettings = TypeVar("AnySettings", bound=Settings)
+# These say what is read or how a model is judged, and must be the same in every trial.
+NOT_SEARCHED = (
+    *("profile", "encoders", "backbone"),
+    *("private", "surgeon", "compare", "paper_tables", "vision"),
+    *("timelines", "keep_unfamiliar", "protocol", "folds"),
+)
+
+
+class Range(Settings):
+    low: float
+    high: float
+    log: bool = False
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not self.low < self.high or (self.log and self.low <= 0):
+            raise ValueError(f"low must be below high, and above 0 with log (got {self.low} and {self.high})")
+        return self
+
+
+# By dotted key: a range, or a list of choices.
+Space = dict[
+    str,
+    Annotated[
+        Annotated[Range, Tag("range")] | Annotated[list[Any], Field(min_length=1), Tag("choices")],
+        Discriminator(lambda given: "range" if isinstance(given, dict | Range) else "choices"),
+    ],
+]
+
+
+class TuneSettings(Settings):
+    in_repro: bool = False
+    # For each model. The first has the settings of params.yaml.
+    trials: int = Field(8, ge=2)
+    # Null runs as many as there are cores or GPUs.
+    at_once: PositiveInt | None = None
+    # A model with no space is not searched.
+    spaces: dict[Model, Space] = {}
+
+
+def changed(settings: AnySettings, changes: Mapping[str, Any], source: str = "tune.spaces") -> AnySettings:
+    """With values set by dotted key."""
+    values = settings.model_dump()
+    for dotted, value in changes.items():
+        values = overlaid(values, reduce(lambda inner, key: {key: inner}, reversed(dotted.split(".")), value))
+    return settings.parse(values, source)
+
+
+def check_space(model: Model, settings: Settings, space: Space) -> None:
+    """Before any trial runs. Whole numbers need a list, which a value inside a range shows."""
+    for key, each in space.items():
+        if key.split(".")[0] in NOT_SEARCHED:
+            raise ValueError(f"tune.spaces.{model}: {key} cannot be searched")
+        for value in (
+            (each.low, each.high, each.low + (each.high - each.low) / 3.1) if isinstance(each, Range) else each
+        ):
+            changed(settings, {key: value}, f"tune.spaces.{model}")

@@ -1,0 +1,159 @@
+"""Train on growing shares of the cases, and on more and more of a new site's own. `make audit-scaling` runs this."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from surgest.audits.scaling import cases_needed, mean_of_cases, points, resampled_units
+from surgest.audits.site_performance import MIN_CASES, elsewhere
+from surgest.cohort.splits import Split, fixed_test, nested_share, split_off
+from surgest.outcomes.cross_validation import MIN_TRAINING_CASES, fit_gestures
+from surgest.outcomes.measures import ranking_of
+from surgest.outcomes.study_data import StudyData
+from surgest.params import RECOGNISERS, Recogniser
+from surgest.reports.scaling_report import scaling_report
+from surgest.stages.common.audit_stamp import audit_stamp
+from surgest.stages.common.jobs import run_jobs
+from surgest.stages.common.label_files import teaching_table
+from surgest.stages.common.study_data import main_studies, studied_cases
+from surgest.stages.common.trial_split import scores_on_splits
+from surgest.workspace import Workspace
+
+PERCENTS = (10, 25, 50, 75, 100)
+OWN_PERCENTS = (0, 10, 25, 50, 100)
+MIN_VIDEOS, MIN_OUTCOME_CASES = 8, 40
+
+
+def run(workspace: Workspace) -> None:
+    params, everyone = workspace.params, studied_cases(workspace)
+    cases = everyone.loc[teaching_table(workspace).index]
+    curves: dict[str, Any] = dict.fromkeys(RECOGNISERS, f"it needs {MIN_VIDEOS} annotated videos")
+    sites: dict[str, Any] = {}
+    if cases["operation"].nunique() >= MIN_VIDEOS:
+        curves = {name: _recogniser_curve(workspace, name, cases) for name in RECOGNISERS}
+        if cases["site"].nunique() > 1:
+            sites = {site: _site_curve(workspace, cases, site) for site in sorted(cases["site"].unique())}
+    outcomes: dict[str, Any] = dict.fromkeys(params.outcomes, "it has no model")
+    outcomes |= {data.name: _outcome_curve(workspace, data) for _, data, _ in main_studies(workspace)}
+    facts = {
+        "seeds": params.audit_scaling.seeds,
+        "site_recogniser": params.recogniser,
+        "simulated": bool(everyone["simulated"].any()),
+        **audit_stamp(workspace),
+    }
+    scaling_report(curves, sites, outcomes, facts).write(workspace.reports, "scaling")
+
+
+def _recogniser_curve(workspace: Workspace, name: Recogniser, cases: pd.DataFrame) -> dict[str, Any] | str:
+    params = workspace.params
+    tested = fixed_test(cases, params.audit_scaling.test_share, params.seed)
+    test, pool = cases[tested], cases[~tested]
+    if len(test) < MIN_CASES:
+        return f"its test set would have fewer than {MIN_CASES} videos"
+    splits, sizes = [], []
+    for percent, seed in product(PERCENTS, _seeds(workspace)):
+        chosen = pool[nested_share(pool, percent, seed)]
+        splits.append(split_off(seed, test.reset_index(), chosen.reset_index(), params.split, seed))
+        sizes.append(len(chosen))
+    return _curve(workspace, name, splits, PERCENTS, sizes, test, pool)
+
+
+def _site_curve(workspace: Workspace, cases: pd.DataFrame, site: str) -> dict[str, Any] | str:
+    params, own, others = workspace.params, cases[cases["site"] == site], cases[elsewhere(cases, site)]
+    tested = fixed_test(own, params.audit_scaling.test_share, params.seed)
+    test, pool = own[tested], own[~tested]
+    if len(test) < MIN_CASES or pool.empty or others.empty:
+        return f"it needs {MIN_CASES} annotated videos to test on, more to add, and other surgeons' elsewhere"
+    splits, sizes = [], []
+    for percent, seed in product(OWN_PERCENTS, _seeds(workspace)):
+        # Validation comes from elsewhere, so that every added case trains.
+        split = split_off(seed, test.reset_index(), others.reset_index(), params.split, seed)
+        added = pool.index[nested_share(pool, percent, seed)]
+        splits.append(replace(split, train=(*split.train, *added)))
+        sizes.append(len(added))
+    curve = _curve(workspace, params.recogniser, splits, OWN_PERCENTS, sizes, test, pool)
+    return curve | {"cases_elsewhere": len(others)}
+
+
+def _curve(
+    workspace: Workspace,
+    name: Recogniser,
+    splits: Sequence[Split],
+    percents: Sequence[int],
+    sizes: Sequence[int],
+    test: pd.DataFrame,
+    pool: pd.DataFrame,
+) -> dict[str, Any]:
+    """`splits` and `sizes` run through the seeds of one percent, then those of the next."""
+    seed, shape = workspace.params.seed, (len(percents), -1)
+    runs = scores_on_splits(workspace, name, splits, [split.number for split in splits], f"Scaling, {name}")
+    measures = {
+        measure: mean_of_cases(np.reshape([run.loc[test.index, measure] for run in runs], (*shape, len(test))))
+        for measure in ("auc", "accuracy", "f1_50")
+    }
+    counts, (_, groups) = np.reshape(sizes, shape).mean(axis=1), resampled_units(test)
+    figures = {measure: points(each, groups, seed) for measure, each in measures.items()}
+    targets = workspace.params.audit_scaling.target_accuracies
+    needed = cases_needed(counts, measures["accuracy"], groups, targets, seed)
+    return _described(percents, counts, figures, test, pool) | {"needed": needed}
+
+
+def _outcome_curve(workspace: Workspace, data: StudyData) -> dict[str, Any] | str:
+    params, cases = workspace.params, data.cases
+    if len(cases) < MIN_OUTCOME_CASES:
+        return f"it has {len(cases)} cases, and a curve needs {MIN_OUTCOME_CASES}"
+    tested = fixed_test(cases, params.audit_scaling.test_share, params.seed)
+    test, pool = data.subset(tested), data.subset(~tested)
+    if len(test.values) - test.cases["value"].value_counts().max() < MIN_CASES:
+        return "too few of its test cases differ in outcome"
+    seeds = _seeds(workspace)
+    subsets = {
+        percent: [pool.subset(nested_share(pool.cases, percent, seed)) for seed in seeds] for percent in PERCENTS
+    }
+    subsets = {
+        percent: own for percent, own in subsets.items() if min(len(each.values) for each in own) >= MIN_TRAINING_CASES
+    }
+    jobs = [job for own in subsets.values() for job in zip(own, seeds, strict=True)]
+    predicted = np.array(run_jobs(workspace, partial(_predict, workspace, test), jobs, f"Scaling, {data.name}"))
+    ranking, values = ranking_of(data.outcome), test.values
+
+    def measure(rows: np.ndarray) -> np.ndarray:
+        # One prediction for everyone ranks no one.
+        figures = [ranking(values[rows], each[rows]) if np.ptp(each) else data.outcome.chance for each in predicted]
+        return np.reshape(figures, (len(subsets), -1))
+
+    counts = np.array([np.mean([len(each.values) for each in own]) for own in subsets.values()])
+    figures = {data.outcome.measure: points(measure, resampled_units(test.cases)[1], params.seed)}
+    return _described(list(subsets), counts, figures, test.cases, pool.cases)
+
+
+def _predict(workspace: Workspace, test: StudyData, job: tuple[StudyData, int]) -> np.ndarray:
+    training, seed = job
+    if not np.ptp(training.values):
+        return np.full(len(test.values), training.values[0])
+    return fit_gestures(training, workspace.params.outcome_model, seed).best.predict(test.features)
+
+
+def _described(
+    percents: Sequence[int], counts: np.ndarray, figures: dict[Any, Any], test: pd.DataFrame, pool: pd.DataFrame
+) -> dict[str, Any]:
+    return {
+        "points": [
+            {"percent": percent, "cases": float(count), **{name: each[place] for name, each in figures.items()}}
+            for place, (percent, count) in enumerate(zip(percents, counts, strict=True))
+        ],
+        "cases": len(test) + len(pool),
+        "test_cases": len(test),
+        "test_surgeons": test["cluster"].nunique(),
+        "test_surgeons_train": bool(test["cluster"].isin(pool["cluster"]).any()),
+        "resampled": resampled_units(test)[0],
+    }
+
+
+def _seeds(workspace: Workspace) -> range:
+    return range(workspace.params.seed, workspace.params.seed + workspace.params.audit_scaling.seeds)

@@ -1,0 +1,39 @@
+"""Give a final model the best settings of its last search, if they still apply. A param searches anew first."""
+
+import logging
+
+import pandas as pd
+
+from surgest.search.record import BestSettings, Search
+from surgest.search.settings import Model
+from surgest.storage.hashing import hash_values
+from surgest.workspace import Workspace
+
+logger = logging.getLogger(__name__)
+
+
+def run(workspace: Workspace, model: Model) -> None:
+    if not workspace.search(model).exists():
+        Search().write(workspace.search(model))
+    if workspace.params.tune.in_repro:
+        # Off by default, and then not worth the wait for PyTorch.
+        from surgest.stages import tune
+
+        tune.run(workspace, model)
+    search, best = Search.read(workspace.search(model)), BestSettings()
+    if (trial := search.best) and (reason := _outdated(workspace, model, search)):
+        logger.warning("The search of %s is not used, since %s. `make tune` searches anew.", model, reason)
+    elif trial and trial.changes:
+        epochs = trial.figures[-1].get("epochs")
+        best = BestSettings(changes=trial.changes, epochs=round(epochs) if epochs else None)
+    best.write(workspace.best_settings(model))
+
+
+def _outdated(workspace: Workspace, model: Model, search: Search) -> str | None:
+    if search.start != hash_values(getattr(workspace.params, model).model_dump()):
+        return f"`{model}` in params.yaml has changed"
+    if not workspace.params.tune.spaces.get(model):
+        return "params.yaml gives it no space"
+    if not set(search.cases) <= set(pd.read_parquet(workspace.cases).query("not holdout")["case_id"]):
+        return "it saw a case that is now held out or gone"
+    return None
