@@ -23,6 +23,7 @@ stages:
     - data/cohort/cases.parquet
     - data/cohort/videos.parquet
     - data/cohort/annotations.parquet
+    - data/cohort/second_annotations.parquet
     - data/cohort/outcomes.parquet
     - data/cohort/covariates.parquet
     - data/cohort/attributes.parquet
@@ -157,6 +158,20 @@ stages:
     outs: [data/scores]
     metrics:
     - reports/metrics/recognition.json: {cache: false}
+
+  raters:
+    desc: Score second raters against the first, beside the recognisers.
+    cmd: surgest stage raters
+    deps:
+    - .surgest/code/raters
+    - data/cohort/cases.parquet
+    - data/cohort/annotations.parquet
+    - data/cohort/second_annotations.parquet
+    - data/timelines
+    params: [seed, rate_hz, taxonomy]
+    outs: [data/rater_agreement.json]
+    metrics:
+    - reports/metrics/raters.json: {cache: false}
 
   paper_protocol:
     desc: Train and score on the papers' random splits, if params.yaml lists seeds for them.
@@ -301,6 +316,7 @@ stages:
     - data/probabilities
     - data/timelines
     - data/scores
+    - data/rater_agreement.json
     - data/outcome_studies
     - data/style
     - reports/cards

@@ -6,7 +6,7 @@ rate_hz: 5
 # dissection, jigsaws or sar-rarp50; or your own: {labels: {p: peel, c: cold cut}, aliases: {cut: c}, excluded: [X]}
 taxonomy: dissection
 
-# Only for sites that need it, such as: north: {aliases: {coag: g}}
+# Only for sites that need it, such as: north: {aliases: {coag: g}, crop: left, fps: 25, track: gestures}
 sites: {}
 
 # Columns of cases.csv, such as: recovered: {kind: binary, better: higher}

@@ -42,7 +42,7 @@ def number_in(picture):
     return sum(int(picture[:, int((bit + 0.5) * width)].mean() > 128) << bit for bit in range(BARS))
 
 
-def write_video(path, pictures, fps=25, codec="libx264", rotation=0):
+def write_video(path, pictures, fps=25, codec="libx264", rotation=0, stamps=None):
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, Fraction(fps))
@@ -50,8 +50,10 @@ def write_video(path, pictures, fps=25, codec="libx264", rotation=0):
         stream.pix_fmt = "yuv420p"
         if rotation:
             stream.set_display_rotation(rotation)
-        for picture in pictures:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
+        for index, picture in enumerate(pictures):
+            frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
+            frame.pts = index if stamps is None else stamps[index]
+            container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
 

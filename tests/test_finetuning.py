@@ -64,8 +64,7 @@ def test_a_tiny_video_model_learns_the_simulated_gestures_of_new_surgeons(tmp_pa
     backbone = tiny_video_model(tmp_path, family)
     model, _ = finetune(job(backbone, cases[:85], 10, finetune=tuning, schedule={"epochs": 10}, **settings))
     auc = np.mean([mean_auc(case.labels, model.predict(case.pictures).values) for case in cases[85:]])
-    print(family, auc)
-    assert auc > 0.65
+    assert auc > 0.7
 
 
 def test_a_run_that_was_stopped_resumes_to_the_same_weights(tmp_path, cases, monkeypatch):

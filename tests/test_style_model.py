@@ -10,8 +10,7 @@ from opacus.accountants import PRVAccountant
 from opacus.optimizers import DPOptimizer
 from sklearn.metrics import f1_score
 
-from surgest import Taxonomy
-from surgest.annotations.frame_ranges import JIGSAWS, read_frame_ranges
+from surgest import Taxonomy, read_timelines
 from surgest.cohort.splits import style_folds
 from surgest.encoders.encoding import Encoding
 from surgest.style import private_training
@@ -162,7 +161,7 @@ def test_private_training_still_learns_a_large_cohort():
 def test_the_baselines_match_figures_counted_elsewhere(shared, task, expected):
     taxonomy, right = Taxonomy.named("jigsaws"), []
     cases = {
-        path.stem: StyleCase(counted_gestures(read_frame_ranges(path, JIGSAWS), taxonomy)[1], path.stem[-4])
+        path.stem: StyleCase(counted_gestures(read_timelines(path)[path.stem], taxonomy)[1], path.stem[-4])
         for path in (shared / "data/jigsaws").glob(f"**/transcriptions/{task}_*.txt")
     }
     for trial in "12345":

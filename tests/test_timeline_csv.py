@@ -37,7 +37,7 @@ def test_every_fault_is_named_with_its_row(tmp_path):
     with pytest.raises(InputError) as raised:
         read_timelines(path, Taxonomy.named("dissection"))
     assert [line.split(", ", 1)[1] for line in str(raised.value).splitlines()[1:]] == [
-        "row 3: starts at 1 s, before the gesture in row 2 ends at 9 s",
+        "row 3: starts at 1 s, before the gesture in row 2 ends at 9 s; mend that, or give the taxonomy a `priority`",
         "row 4: ends at 11 s, which is not after its start at 12 s",
         "row 5: start_s 'soon' is not a time; use seconds, mm:ss or hh:mm:ss",
         "row 6: label is empty",

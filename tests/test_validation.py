@@ -1,9 +1,12 @@
 import shutil
 
+import av
+import numpy as np
 import pytest
-from builders import numbered_video, triples, write
+from annotation_files import boris_project, observation, workbook
+from builders import numbered_picture, numbered_video, triples, write, write_video
 
-from surgest import InputError, Taxonomy
+from surgest import InputError, Taxonomy, convert_annotation
 from surgest.cohort.case_table import NamedColumns
 from surgest.cohort.settings import SiteSettings
 from surgest.cohort.validation import load_cohort
@@ -150,3 +153,81 @@ def test_a_task_has_one_spelling(raw):
     rows = [f"{number},n,A,good.csv,{task}" for number, task in enumerate(["Knot_Tying", "knot tying", "NA"])]
     cohort = load(raw, "\n".join(["case_id,site,surgeon,annotation,task", *rows]))
     assert list(cohort.cases["task"]) == ["Knot_Tying", "Knot_Tying", ""]
+
+
+def test_a_workbook_from_windows_finds_its_files(raw):
+    numbered_video(raw / "v/Ope\u0301ration.MP4", 2, first=9)
+    rows = [
+        ["Our cohort"],
+        ["Case ID", "Site", "Surgeon", "Video", "OK"],
+        [(7, "000"), "n", "A", '"V\\opération.mp4"', True],
+    ]
+    workbook(raw / "Cases.xlsx", cases=rows)
+    arguments = Taxonomy.named("dissection"), {}, NamedColumns({"ok": OUTCOMES["ok"]}), VideoInspector(raw.parent)
+    cohort = load_cohort(raw, *arguments)
+    assert (cohort.videos["duration_s"].tolist(), cohort.by_role["outcomes"]["ok"].to_dict()) == ([2], {"007": 1})
+    assert "keep the one that is current" in faults(raw, "case_id,site,surgeon\n")[0]
+
+
+def test_a_path_on_another_machines_drive_suggests_the_one_here(raw):
+    assert "did you mean 'v/a.mp4'?" in faults(raw, "case_id,site,surgeon,video\n1,n,A,D:\\study\\v\\a.mp4\n")[0]
+
+
+def test_a_copy_in_another_container_is_the_same_footage(raw):
+    with av.open(str(raw / "v/a.mp4")) as source, av.open(str(raw / "v/copy.mkv"), "w") as copy:
+        stream = copy.add_stream_from_template(source.streams.video[0])
+        for packet in (packet for packet in source.demux() if packet.size):
+            packet.stream = stream
+            copy.mux(packet)
+    assert "same footage as row 2" in faults(raw, "case_id,site,surgeon,video\n1,n,A,v/a.mp4\n2,n,B,v/copy.mkv\n")[0]
+
+
+def test_each_case_finds_its_own_part_of_a_file_by_its_id_or_its_video(raw):
+    def peel(end_s):
+        return [(0, "", "peel"), (end_s, "", "peel")]
+
+    project = boris_project(
+        first=observation(peel(1), video="other.mp4"),
+        x=observation(peel(2), video="B.avi"),
+        y=observation(peel(3), video="z.mp4"),
+    )
+    write(raw / "all.boris", project)
+    table = "case_id,site,surgeon,video,annotation,track\nfirst,n,A,v/a.mp4,all.boris,\n"
+    table += "2,n,A,v/b.mp4,all.boris,\n3,n,A,,all.boris,"
+    assert [each.gestures[0].end_s for each in load(raw, table + "y").timelines.values()] == [2, 3, 1]
+    assert "choose with a `track` column in the case table" in faults(raw, table)[0]
+    write(raw / "all.csv", "video,start,end,gesture\nb.mp4,0,2,p\na,0,1,c\n")
+    cohort = load(raw, "case_id,site,surgeon,video,annotation\n1,n,A,v/a.mp4,all.csv\n2,n,A,v/b.mp4,all.csv\n")
+    assert [triples(each) for each in cohort.timelines.values()] == [[(0, 1, "c")], [(0, 2, "p")]]
+
+
+def test_frames_go_by_each_cases_own_video_or_by_the_sites_rate(raw):
+    write_video(raw / "v/slow.mkv", [numbered_picture(0)] * 50, stamps=[*range(20), *range(20, 80, 2)])
+    write(raw / "frames.csv", "start,end,label\n0,40,p\n")
+    table = "case_id,site,surgeon,video,annotation\n1,n,A,v/a.mp4,frames.csv\n2,n,A,v/slow.mkv,frames.csv\n"
+    assert "if its numbers are frames or ms, say so in the header or with `sites.n.unit`" in faults(raw, table)[1]
+    sites = {"n": SiteSettings(unit="frames"), "s": SiteSettings(unit="frames", fps=10)}
+    cohort = load(raw, table + "3,s,B,,frames.csv\n", {}, sites)
+    assert [each.gestures[0].end_s for each in cohort.timelines.values()] == pytest.approx([1.6, 2.4, 4])
+    assert "`sites.n.fps`" in faults(raw, table + "3,n,B,,frames.csv\n", {}, sites)[0]
+
+
+def test_one_case_may_be_allowed_a_video_that_is_cut_short(raw):
+    video = write_video(raw / "v/cut.mkv", list(np.random.default_rng(0).integers(0, 255, (100, 64, 128, 3), np.uint8)))
+    video.write_bytes(video.read_bytes()[: video.stat().st_size // 2])
+    table = "case_id,site,surgeon,video,annotation,allow_cut_short\n1,n,A,v/cut.mkv,good.csv,"
+    assert "`allow_cut_short`" in faults(raw, table)[0]
+    cohort = load(raw, table + "yes")
+    assert 1 < cohort.timelines["1"].gestures[-1].end_s == cohort.videos["duration_s"].item() < 2.2
+    assert "only its first" in cohort.notes[0]
+
+
+def test_a_corrected_model_timeline_is_known_again_unless_the_table_says_otherwise(raw):
+    write(
+        raw / "back.eaf",
+        convert_annotation(write(raw / "model.csv", "start_s,end_s,label,confidence\n0,1,p,0.8\n"), "elan"),
+    )
+    rows = ["1,n,A,good.csv,back.eaf,", "2,n,A,back.eaf,,", "3,n,A,model.csv,good.csv,no", "4,n,A,good.csv,,yes"]
+    cohort = load(raw, "\n".join(["case_id,site,surgeon,annotation,second_annotation,model_labelled", *rows]))
+    assert cohort.cases["model_labelled"].tolist() == [False, True, False, True]
+    assert list(cohort.second_timelines) == ["3"]

@@ -1,6 +1,9 @@
 import json
+import socket
 from fractions import Fraction
+from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -93,3 +96,83 @@ def test_every_reference_video_gives_its_stated_result(shared, tmp_path, surgest
             assert list(pictures[0].shape[1::-1]) == expected["size"], names
         if "count" in expected:
             assert len(pictures) == expected["count"], names
+
+
+@pytest.mark.parametrize(
+    ("suffix", "codec"),
+    [
+        ("mov", "libx264"),
+        ("mkv", "libx264"),
+        ("webm", "libvpx"),
+        ("mpg", "mpeg2video"),
+        ("ts", "libx264"),
+        ("avi", "mpeg4"),
+    ],
+)
+def test_every_container_gives_the_same_pictures_and_picture_times(tmp_path, suffix, codec):
+    video = numbered_video(tmp_path / f"a.{suffix}", codec=codec)
+    assert sampled_numbers([video], 5) == {k: 5 * k for k in range(20)}
+    assert Recording.open([video]).picture_times() == pytest.approx(np.arange(101) / 25)
+
+
+@pytest.mark.parametrize("crop", ["right", "0.5,0,0.5,1", "128,0,128,64"])
+def test_a_crop_keeps_one_eye_in_parts_of_any_size(tmp_path, surgest, crop):
+    def stereo(number):
+        return np.hstack([numbered_picture(255), numbered_picture(number)])
+
+    first = write_video(tmp_path / "1.mp4", [stereo(number) for number in range(5)], 5)
+    second = write_video(tmp_path / "2.mp4", [cv2.resize(stereo(number), (512, 96)) for number in range(5, 10)], 5)
+    assert surgest("frames", first, second, "--fps", 5, "--crop", crop, "--out", tmp_path / "out").status == 0
+    pictures = pictures_in(tmp_path / "out")
+    assert [(picture.shape[:2], number_in(picture)) for picture in pictures] == [((64, 128), k) for k in range(10)]
+
+
+def test_a_crop_is_of_the_upright_picture_and_must_fit_in_it(tmp_path, surgest):
+    video = numbered_video(tmp_path / "a.mp4", 1, first=1, rotation=90)
+    assert surgest("frames", video, "--fps", 1, "--crop", "0,112,64,16", "--out", tmp_path / "out").status == 0
+    assert pictures_in(tmp_path / "out")[0].min() > 180
+    for crop, cause in [("0,0,128,64", "inside the picture of 64x128"), ("0.5,0,32,64", "not in both"), ("lft", "x,y")]:
+        assert cause in surgest("frames", video, "--fps", 1, "--crop", crop, "--out", tmp_path / "other").err
+
+
+@pytest.mark.parametrize("suffix", ["avi", "mkv"])
+def test_a_file_cut_short_may_be_allowed_and_then_gives_its_start(tmp_path, surgest, suffix):
+    rng = np.random.default_rng(0)
+    video = write_video(
+        tmp_path / f"a.{suffix}",
+        [numbered_picture(n) + rng.integers(0, 25, (64, 128, 3), np.uint8) for n in range(200)],
+    )
+    whole = numbered_video(tmp_path / "whole.mp4")
+    video.write_bytes(video.read_bytes()[: video.stat().st_size // 2])
+    assert "--allow-cut-short" in surgest("frames", video, "--fps", 5, "--out", tmp_path / "out").err
+    done = surgest("frames", video, "--fps", 5, "--allow-cut-short", "--out", tmp_path / "out")
+    numbers = [number_in(picture) for picture in pictures_in(tmp_path / "out")]
+    assert 10 < len(numbers) < 30
+    assert numbers == list(range(0, 5 * len(numbers), 5))
+    assert "only its first" in done.err
+    with pytest.raises(InputError, match="would shift every later part"):
+        Recording.open([video, whole], allow_cut_short=True)
+    assert Recording.open([whole], allow_cut_short=True) == Recording.open([whole])
+
+
+def test_a_playlist_or_a_url_opens_no_connection(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"http://127.0.0.1:{server.getsockname()[1]}/a.ts"
+        playlist = f"#EXTM3U\n#EXT-X-TARGETDURATION:4\n#EXTINF:4,\n{url}\n#EXT-X-ENDLIST\n"
+        for path in (write(tmp_path / "a.m3u8", playlist), write(tmp_path / "a.mp4", playlist), Path(url)):
+            with pytest.raises(InputError):
+                Recording.open([path])
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
+def test_a_video_past_the_limits_is_refused(tmp_path):
+    endless = write_video(tmp_path / "a.mkv", [numbered_picture(0)] * 3, 1, stamps=[0, 1, 100_000])
+    with pytest.raises(InputError, match="runs for 28 hours, and the limit is 24"):
+        Recording.open([endless])
+    with av.open(str(tmp_path / "huge.mkv"), "w") as container:
+        stream = container.add_stream("mjpeg", 1, width=9000, height=5000, pix_fmt="yuvj420p")
+        container.mux(stream.encode(av.VideoFrame(9000, 5000, "yuvj420p")))
+    with pytest.raises(InputError, match="9000x5000 are above the limit"):
+        Recording.open([tmp_path / "huge.mkv"])

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from surgest.analysis import analyze_videos
-    from surgest.annotations.timeline_csv import read_timelines
+    from surgest.conversion import convert_annotation, read_timelines
+    from surgest.doctor import check_workspace, draft_cases
     from surgest.errors import InputError
     from surgest.features.table import feature_table
     from surgest.ops.scaffold import init_workspace
@@ -30,6 +31,9 @@ __all__ = [
     "Taxonomy",
     "Timeline",
     "analyze_videos",
+    "check_workspace",
+    "convert_annotation",
+    "draft_cases",
     "export_style",
     "feature_table",
     "forecast_gestures",
@@ -53,13 +57,16 @@ _MODULES = {
     "Taxonomy": "taxonomy",
     "Timeline": "timeline",
     "analyze_videos": "analysis",
+    "check_workspace": "doctor",
+    "convert_annotation": "conversion",
+    "draft_cases": "doctor",
     "export_style": "style_queries",
     "feature_table": "features.table",
     "forecast_gestures": "style_queries",
     "import_cohort": "sources",
     "init_workspace": "ops.scaffold",
     "read_probabilities": "recognition.probabilities",
-    "read_timelines": "annotations.timeline_csv",
+    "read_timelines": "conversion",
     "sample_style": "style_queries",
     "score_timelines": "recognition.scores",
     "segment_probabilities": "recognition.change_points",

@@ -12,10 +12,12 @@ import pandas as pd
 
 from surgest.annotations.timeline_csv import timeline_csv
 from surgest.annotations.window import parse_window, window_overrun
+from surgest.cohort.settings import settings_of
 from surgest.encoders.cache import CachedEncoders, joined
 from surgest.errors import InputError
 from surgest.features.table import feature_table
 from surgest.features.wording import Wording
+from surgest.names import folded, listed, suggest
 from surgest.outcomes.model import OutcomeModel
 from surgest.parallel import progress
 from surgest.recognition.change_point_model import ChangePointModel
@@ -28,6 +30,7 @@ from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_values
 from surgest.storage.sheets import to_csv
 from surgest.timeline import Timeline, Window, window_until
+from surgest.video.crop import Crop
 from surgest.video.recording import Recording
 from surgest.workspace import Workspace
 
@@ -41,12 +44,20 @@ UNFAMILIAR = (
 
 
 def analyze_videos(
-    videos: Sequence[Path | str], out: Path | str, *, model: Path | str = ".", window: str = ""
+    videos: Sequence[Path | str],
+    out: Path | str,
+    *,
+    model: Path | str = ".",
+    window: str = "",
+    crop: str | None = None,
+    site: str | None = None,
+    allow_cut_short: bool = False,
 ) -> list[Path]:
     """Write five files into `out/STEM/` for each video, and return those folders.
 
     `model` is a workspace in which `dvc repro` has run. `window`, such as `12:30-23:10`, applies to every
-    video. A bad video does not stop the others: an InputError names it at the end.
+    video, and so does `crop`, or else that of the `site` in params.yaml.
+    A bad video does not stop the others: an InputError names it at the end.
     """
     paths = [Path(video) for video in videos]
     if twice := [stem for stem, count in Counter(path.stem.casefold() for path in paths).items() if count > 1]:
@@ -56,14 +67,29 @@ def analyze_videos(
     # Nothing made from these videos is left anywhere but in `out`.
     with tempfile.TemporaryDirectory() as cache:
         analyser = _Analyser(Workspace(model), Path(cache))
+        shown = _crop(Workspace(model), crop, site)
         for path in progress(paths, "Analysing videos") if len(paths) > 1 else paths:
             try:
-                analyser.analyze(path, spans, Path(out) / path.stem)
+                analyser.analyze(Recording.open([path], shown, allow_cut_short), spans, Path(out) / path.stem)
             except InputError as error:
                 problems.append(str(error))
     if problems:
         raise InputError("\n".join(problems))
     return [Path(out) / path.stem for path in paths]
+
+
+def _crop(workspace: Workspace, crop: str | None, site: str | None) -> Crop | None:
+    if crop:
+        return Crop.parse(crop, "--crop")
+    sites = workspace.params.sites
+    if site and folded(site) not in map(folded, sites):
+        remedy = suggest(site, sites) if sites else "leave out --site"
+        raise InputError(f"{workspace.params_file}: has no settings for the site {site!r}; {remedy}")
+    if not site and (cropped := [name for name, each in sites.items() if each.crop]):
+        logger.warning(
+            "Videos from %s were cropped in training. If these are from there, give --site.", listed(cropped)
+        )
+    return settings_of(sites, site).crop if site else None
 
 
 class _Analyser:
@@ -90,9 +116,9 @@ class _Analyser:
             if self._outcome_model.config.recogniser_hash not in (None, workspace.recogniser_hash()):
                 raise InputError(f"{workspace.root}: its outcome model belongs to another recogniser; run `dvc repro`")
 
-    def analyze(self, video: Path, window: Window, folder: Path) -> None:
-        recording = Recording.open([video])
-        if overrun := window_overrun(window, recording.duration_s):
+    def analyze(self, recording: Recording, window: Window, folder: Path) -> None:
+        video = recording.parts[0].path
+        if overrun := window_overrun(window, recording.duration_s, recording.parts[0].info.cut_short):
             raise InputError(f"{video}: {overrun}")
         window = window_until(window, recording.duration_s)
         # The cache lasts for this call alone, so a file's name tells it apart as well as its content would.

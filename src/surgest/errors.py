@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import groupby
+
+MAX_FAULTS_OF_A_FILE = 100
 
 
 class InputError(ValueError):
@@ -27,4 +30,10 @@ def raise_faults(faults: Iterable[Fault]) -> None:
     if len(listed) == 1:
         raise InputError(str(listed[0]))
     if listed:
-        raise InputError("\n  ".join([f"{len(listed)} faults", *map(str, listed)]))
+        # So that one file's thousand faults do not hide another's one.
+        lines = [f"{len(listed)} faults"]
+        for file, faults_of_file in groupby(listed, key=lambda fault: fault.file):
+            own = list(faults_of_file)
+            lines += map(str, own[:MAX_FAULTS_OF_A_FILE])
+            lines += [f"{file}: and {len(own) - MAX_FAULTS_OF_A_FILE} more"] if len(own) > MAX_FAULTS_OF_A_FILE else []
+        raise InputError("\n  ".join(lines))

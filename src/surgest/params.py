@@ -21,6 +21,7 @@ from surgest.recognition.segmenter.settings import DINOV2, RESNET, VIT, Segmente
 from surgest.search.settings import TuneSettings, check_space
 from surgest.storage.files import whole_or_not_at_all
 from surgest.storage.schema import Settings, Stored
+from surgest.storage.text import read_text
 from surgest.style.settings import StyleSettings
 from surgest.taxonomy import Taxonomy
 
@@ -142,9 +143,10 @@ class Params(Stored):
 
 
 def read_yaml(path: Path, yaml: YAML | None = None) -> Any:
+    text = read_text(path)
     try:
-        return (yaml or YAML(typ="safe", pure=True)).load(path)
-    except (OSError, YAMLError) as error:
+        return (yaml or YAML(typ="safe", pure=True)).load(text)
+    except (YAMLError, RecursionError, ValueError) as error:
         raise InputError(f"{path}: cannot be read as YAML: {error}") from error
 
 

@@ -10,7 +10,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from surgest.annotations.timeline_csv import read_timelines
+from surgest.conversion import read_timelines
 from surgest.encoders.cache import CachedEncoders
 from surgest.encoders.encoding import Encoding
 from surgest.errors import InputError

@@ -6,6 +6,7 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from surgest.errors import InputError
+from surgest.limits import MAX_LABELS
 from surgest.names import folded, suggest
 from surgest.storage.schema import Settings
 
@@ -62,9 +63,11 @@ READY: dict[str, dict[str, Any]] = {
 class Taxonomy(Settings):
     """Labels with their display names. Excluded labels are valid in files, but never learned or counted."""
 
-    labels: dict[str, str] = Field(min_length=1)
+    labels: dict[str, str] = Field(min_length=1, max_length=MAX_LABELS)
     aliases: dict[str, str] = {}
     excluded: tuple[str, ...] = ()
+    # Where gestures overlap, the one whose label comes first here keeps the time.
+    priority: tuple[str, ...] = ()
 
     @classmethod
     def named(cls, name: str) -> Self:
@@ -114,6 +117,9 @@ class Taxonomy(Settings):
     @model_validator(mode="after")
     def _check(self) -> Self:
         self.check_aliases(self.aliases)
+        known = [*self.labels, *self.excluded]
+        if unknown := [label for label in self.priority if label not in known]:
+            raise ValueError(f"priority names the unknown label {unknown[0]!r}; {suggest(unknown[0], known)}")
         if not self.gestures:
             raise ValueError("every label is excluded")
         return self

@@ -1,35 +1,27 @@
-"""Files with a first frame, a last frame and a label on each line, both ends included."""
+"""JIGSAWS and SAR-RARP50: a first frame, a last frame and a label on each line, both ends included."""
 
-from pathlib import Path
-from typing import NamedTuple
+import math
+import re
+from functools import partial
 
-from surgest.errors import Fault, InputError, raise_faults
-from surgest.storage.sheets import read_text
-from surgest.timeline import Gesture, Timeline
+from surgest.annotations.marks import Counted, Mark, Marks, table_of
+from surgest.annotations.source import Source
 
-
-class Counting(NamedTuple):
-    first_frame: int
-    frames_per_second: float
-
-
-JIGSAWS = Counting(1, 30)
-SAR_RARP50 = Counting(0, 60)
+JIGSAWS_LINE = re.compile(r"\d+\s+\d+\s+[Gg]\d+")
+SAR_RARP50_LINE = re.compile(r"\d{5,},\s*\d{5,},\s*\d")
+ANY_LINE = re.compile(r"(\d{1,12})[\s,;]+(\d{1,12})[\s,;]+(\S.*)")
 
 
-def read_frame_ranges(path: Path, counting: Counting) -> Timeline:
-    origin, rate = counting
-    gestures, faults = [], []
-    for row, line in enumerate(read_text(path).splitlines(), start=1):
-        match line.replace(",", " ").split():
-            case []:
-                continue
-            case [first, last, label] if first.isdecimal() and last.isdecimal() and origin <= int(first) <= int(last):
-                gestures.append(Gesture((int(first) - origin) / rate, (int(last) + 1 - origin) / rate, label))
-            case _:
-                faults.append(Fault(str(path), row, f"expected a first frame, a last frame and a label (got {line!r})"))
-    raise_faults(faults)
-    try:
-        return Timeline(gestures)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+def _read(first_frame: int, fps: float, source: Source) -> Marks:
+    marks = []
+    for row, line in enumerate(source.lines, start=1):
+        if match := ANY_LINE.fullmatch(line):
+            marks.append(Mark(row, int(match[1]) - first_frame, int(match[2]) + 1 - first_frame, match[3]))
+        elif line:
+            problem = f"expected a first frame, a last frame and a label (got {line[:80]!r})"
+            marks.append(Mark(row, math.nan, math.nan, "", problem=problem))
+    return Marks(table_of(marks), counted=Counted(fps))
+
+
+read_jigsaws = partial(_read, 1, 30)
+read_sar_rarp50 = partial(_read, 0, 60)

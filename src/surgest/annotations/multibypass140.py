@@ -1,12 +1,9 @@
 """MultiBypass140's labels: JSON with a list of steps and one of phases, in milliseconds."""
 
-from pathlib import Path
+from pydantic import BaseModel, FiniteFloat
 
-from pydantic import BaseModel, ValidationError
-
-from surgest.errors import InputError
-from surgest.storage.sheets import read_text
-from surgest.timeline import Gesture, Timeline
+from surgest.annotations.marks import Mark, Marks, table_of, validated
+from surgest.annotations.source import Source
 
 TRACKS = ("steps", "phases")
 # These lie over the phases proper.
@@ -14,8 +11,8 @@ OVERLAYS = ("out_of_body", "severe_index")
 
 
 class _Segment(BaseModel):
-    start: float
-    end: float
+    start: FiniteFloat
+    end: FiniteFloat
     label_name: str
 
 
@@ -24,16 +21,17 @@ class _Labels(BaseModel):
     phases: list[_Segment] = []
 
 
-def read_labels(path: Path, track: str) -> Timeline:
-    try:
-        segments = getattr(_Labels.model_validate_json(read_text(path)), track)
-        return Timeline(
-            Gesture(each.start / 1000, each.end / 1000, each.label_name)
-            for each in segments
-            if each.label_name not in OVERLAYS
+def read(source: Source) -> Marks:
+    labels = validated(source, _Labels, source.json, "MultiBypass140's labels")
+    marks = (
+        Mark(
+            number,
+            each.start / 1000,
+            each.end / 1000,
+            each.label_name,
+            lane=each.label_name if each.label_name in OVERLAYS else track,
         )
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"{path}: {' '.join([*map(str, first['loc']), first['msg']])}") from error
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        for track in TRACKS
+        for number, each in enumerate(getattr(labels, track), start=1)
+    )
+    return Marks(table_of(marks))

@@ -25,10 +25,10 @@ def parse_window(text: str) -> Window:
     return tuple(spans)
 
 
-def window_overrun(window: Window, duration_s: float) -> str | None:
+def window_overrun(window: Window, duration_s: float, cut_short: bool = False) -> str | None:
     """What is wrong with a window for a recording of this length, if anything."""
     start_s, end_s = window[-1]
-    if window == WHOLE_RECORDING or (start_s < duration_s and end_s <= duration_s + END_SLACK_S):
+    if window == WHOLE_RECORDING or (start_s < duration_s and (cut_short or end_s <= duration_s + END_SLACK_S)):
         return None
     return f"the window ends at {end_s:g} s, but the video at {duration_s:.1f} s"
 

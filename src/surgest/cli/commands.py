@@ -43,6 +43,24 @@ def frames(**options: Any) -> None:
     logger.info("Wrote %d pictures to %s", surgest.write_frames(**options), options["out"])
 
 
+def convert(taxonomy: str | None = None, **options: Any) -> None:
+    """Print any annotation file as timeline CSV, or as a file for ELAN, BORIS, Label Studio or a player."""
+    _print(surgest.convert_annotation(taxonomy=_taxonomy(taxonomy), **options))
+
+
+def doctor(folder: Path = Path(), **options: Any) -> None:
+    """Check a workspace and show its labels on its videos; or print a case table for a folder of videos."""
+    from surgest.cohort.paths import case_table_in
+
+    is_workspace = (folder / "params.yaml").is_file()
+    if is_workspace and case_table_in(folder / "data/raw"):
+        _print(f"{surgest.check_workspace(folder, **options)}\n")
+    else:
+        videos = folder / "data/raw" if is_workspace else folder
+        _print_table(surgest.draft_cases(videos))
+        logger.info("Save this table as %s.", videos / "cases.csv")
+
+
 def segment(probabilities: Path, **options: Any) -> None:
     """Print the change-point timeline of a probability CSV."""
     from surgest.annotations.timeline_csv import timeline_csv
@@ -52,7 +70,7 @@ def segment(probabilities: Path, **options: Any) -> None:
 
 def score(truth: Path, predicted: Path, taxonomy: str | None = None, **options: Any) -> None:
     """Print accuracy, Edit and F1 of predicted timelines, as JSON."""
-    from surgest.annotations.timeline_csv import read_timeline_pair
+    from surgest.conversion import read_timeline_pair
 
     chosen = _taxonomy(taxonomy)
     scores = surgest.score_timelines(*read_timeline_pair(truth, predicted, chosen), taxonomy=chosen, **options)

@@ -9,6 +9,7 @@ from typing import Any
 
 from surgest.cli import commands
 
+FORMATS_HELP = "spreadsheet, boris, elan, label-studio, webvtt, jigsaws, sar-rarp50, cholec80, multibypass140 or lines"
 TAXONOMY_HELP = "dissection, jigsaws, sar-rarp50, or a params.yaml (default: the labels seen)"
 
 
@@ -40,11 +41,28 @@ def build_parser() -> argparse.ArgumentParser:
     add("--out", metavar="DIR", type=Path, required=True, help="gets one folder for each video")
     add("--model", metavar="REF", help="a trained workspace (default: this folder)")
     add("--window", metavar="W", help="such as 12:30-23:10; join several with |")
+    add("--site", metavar="NAME", help="crop as params.yaml says for this site")
+    _add_video_options(add)
 
     add = command("frames", commands.frames).add_argument
     add("parts", metavar="VIDEO", type=Path, nargs="+", help="several are the parts of one recording")
     add("--fps", dest="rate_hz", metavar="R", type=float, required=True, help="samples a second")
     add("--out", metavar="DIR", type=Path, required=True)
+    _add_video_options(add)
+
+    add = command("convert", commands.convert).add_argument
+    add("path", metavar="FILE", type=Path)
+    add("--track", metavar="NAME", action="append", help="a tier, observation, subject, task or case; may be repeated")
+    add("--fps", metavar="R", type=float, help="at which its frame numbers count, or a Label Studio project's")
+    add("--unit", choices=["s", "ms", "min", "frames"], help="of a spreadsheet's bare numbers (default s)")
+    add("--format", metavar="F", help=f"{FORMATS_HELP} (default: by its content)")
+    add("--video", metavar="FILE", type=Path, action="append", help="times its frames; repeat it for each part")
+    add("--taxonomy", metavar="T", help=TAXONOMY_HELP)
+    add("--to", choices=["csv", "elan", "boris", "label-studio", "webvtt"], help="default csv")
+
+    add = command("doctor", commands.doctor).add_argument
+    add("folder", metavar="DIR", type=Path, nargs="?", default=Path(), help="default: this folder")
+    add("--case", dest="cases", metavar="ID", action="append", help="show this case; may be repeated")
 
     add = command("segment", commands.segment).add_argument
     add("probabilities", metavar="PROBABILITIES.csv", type=Path)
@@ -82,6 +100,11 @@ def build_parser() -> argparse.ArgumentParser:
     add("name", metavar="NAME")
     add("models", metavar="MODEL", nargs="*", help="for the stages that search settings")
     return parser
+
+
+def _add_video_options(add: Callable[..., Any]) -> None:
+    add("--crop", metavar="C", help="left, right, top or bottom; or x,y,width,height in pixels or shares")
+    add("--allow-cut-short", action="store_true", help="use what can be decoded of a file that is cut short")
 
 
 def _add_style(parser: argparse.ArgumentParser) -> None:

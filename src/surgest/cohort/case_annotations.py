@@ -1,99 +1,131 @@
 """Checking the annotation files that the case table names, and their timelines."""
 
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from surgest.annotations.timeline_csv import BACKWARDS, NEGATIVE_START, OVERLAP, read_rows, timelines_from_table
+from surgest.annotations.formats import read_marks
+from surgest.annotations.marks import Marks
+from surgest.annotations.reading import BACKWARDS, NEGATIVE_START, OVERLAP, TOO_LATE, gestures_of, unit_hint
+from surgest.annotations.source import ReadingSettings, Source
+from surgest.annotations.timeline_csv import timelines_from_table
+from surgest.annotations.tracks import of_case
 from surgest.annotations.window import END_SLACK_S, parse_window
 from surgest.cohort.expectations import Checker, Rule, expect
-from surgest.cohort.settings import SiteSettings
+from surgest.cohort.paths import listed_paths
+from surgest.cohort.settings import SiteSettings, settings_of
 from surgest.errors import Fault, InputError
-from surgest.names import folded
+from surgest.limits import MAX_HOURS
 from surgest.taxonomy import Taxonomy
 from surgest.timeline import TIME_TOLERANCE_S, Timeline, window_until
+from surgest.video.recording import Recording
+
+FIRST_RATER, SECOND_RATER = ("annotation", "track"), ("second_annotation", "second_track")
 
 
-def check_annotations(
-    cases: pd.DataFrame,
-    durations_s: pd.Series,
-    raw: Path,
-    taxonomy: Taxonomy,
-    sites: Mapping[str, SiteSettings],
-    checker: Checker,
-) -> tuple[dict[str, Timeline], list[Fault]]:
-    """Each annotated case's timeline, cut to its window and video. `durations_s` is by the case table's row."""
-    faults: list[Fault] = []
-    aliases = {folded(site): settings.aliases for site, settings in sites.items()}
+@dataclass
+class Annotations:
+    timelines: dict[str, Timeline] = field(default_factory=dict)
+    # The cases whose file began as a model's timeline.
+    model_labelled: set[str] = field(default_factory=set)
+    faults: list[Fault] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
-    @cache
-    def read(path: str) -> pd.DataFrame:
-        rows, unreadable = read_rows(raw / path)
-        faults.extend(unreadable)
-        return rows
 
-    cases = cases[cases["annotation"] != ""].assign(problem=None)
-    gestures = {}
-    for row, case in cases.iterrows():
-        try:
-            rows = _own_rows(read(case["annotation"].replace("\\", "/")), case["case_id"])
-        except InputError as error:
-            cases.loc[row, "problem"] = str(error)
-            continue
-        spellings = taxonomy.spellings(aliases.get(folded(case["site"])))
-        typed = rows["label"]
-        labels = {text: spellings.label(text) for text in typed.unique()}
-        complaints = {text: spellings.complaint(text) for text, label in labels.items() if label is None}
-        gestures[row] = rows.assign(
-            case_id=case["case_id"],
-            # An empty label has been reported already.
-            label=[labels[text] or text or None for text in typed],
-            complaint=typed.map(complaints),
-            video_end_s=durations_s.get(row, float("inf")),
+@dataclass(frozen=True)
+class AnnotationChecker:
+    raw: Path
+    taxonomy: Taxonomy
+    sites: Mapping[str, SiteSettings]
+    # By the case table's row.
+    recordings: Mapping[int, Recording]
+    picture_times: Callable[[int], np.ndarray]
+    checker: Checker
+
+    def check(self, cases: pd.DataFrame, columns: tuple[str, str]) -> Annotations:
+        """Each annotated case's timeline, cut to its window and video. `columns` name the file and its track."""
+        found, gestures, read = Annotations(), {}, lru_cache(maxsize=4)(self._read)
+        # In the order of their files, so that one that serves many cases is read once.
+        cases = cases[cases[columns[0]] != ""].sort_values(columns[0], kind="stable").assign(problem=None)
+        for row, case in cases.iterrows():
+            try:
+                gestures[row] = self._gestures(read, row, case, columns, found)
+            except InputError as error:
+                cases.loc[row, "problem"] = str(error)
+        if gestures:
+            found.faults += self._faults(pd.concat(gestures.values()))
+
+        faulty_files = {fault.file for fault in found.faults}
+        for row, rows in gestures.items():
+            case = cases.loc[row]
+            if rows.empty or rows["file"].iloc[0] in faulty_files or pd.notna(case["window_problem"]):
+                continue
+            end_s = self.recordings[row].duration_s if row in self.recordings else float("inf")
+            whole = timelines_from_table(rows.drop(columns="confidence"))[case["case_id"]]
+            found.timelines[case["case_id"]] = timeline = whole.within(
+                window_until(parse_window(case["window"]), end_s)
+            )
+            if rows["model_labelled"].any():
+                found.model_labelled.add(case["case_id"])
+            if not any(gesture.label in self.taxonomy.gestures for gesture in timeline):
+                cases.loc[row, "problem"] = "has no gesture to learn from inside the case's window"
+        usable = Rule(expect.ExpectColumnValuesToBeNull(column="problem"), f"{columns[0]} {{problem}}")
+        found.faults += self.checker.faults(cases, [usable])
+        return found
+
+    def _read(self, path: str, settings: ReadingSettings, site: str, track_column: str) -> tuple[Source, Marks]:
+        def option(name: str) -> str:
+            in_params = f"`sites.{site}.{name}` in params.yaml"
+            return f"a `{track_column}` column in the case table, or {in_params}" if name == "track" else in_params
+
+        source = Source(self.raw / path, settings, option)
+        return source, read_marks(source)
+
+    def _gestures(
+        self,
+        read: Callable[..., tuple[Source, Marks]],
+        row: int,
+        case: pd.Series,
+        columns: tuple[str, str],
+        found: Annotations,
+    ) -> pd.DataFrame:
+        site, recording = settings_of(self.sites, case["site"]), self.recordings.get(row)
+        tracks = tuple(name.strip() for name in case[columns[1]].split("|") if name.strip()) or site.track
+        settings = ReadingSettings(format=site.format, fps=site.fps, unit=site.unit, track=tracks)
+        source, marks = read(case[columns[0]], settings, case["site"], columns[1])
+        source.picture_times = partial(self.picture_times, row) if recording else None
+        own = of_case(source, marks.table, case["case_id"], listed_paths(case["video"]), found.notes)
+        rows, faults, notes = gestures_of(
+            source, marks, own, self.taxonomy.spellings(site.aliases), self.taxonomy.priority
         )
-    if gestures:
-        faults += _check_gestures(pd.concat(gestures.values()), taxonomy, checker)
+        found.faults += faults
+        found.notes += notes
+        if recording and not recording.parts[-1].info.cut_short:
+            hint = unit_hint(source, marks, rows["end_s"].max(), recording.duration_s)
+            return rows.assign(case_id=case["case_id"], video_end_s=recording.duration_s, hint=hint)
+        hint = unit_hint(source, marks, rows["end_s"].max(), 3600)
+        return rows.assign(case_id=case["case_id"], video_end_s=float("inf"), hint=hint)
 
-    faulty_files = {fault.file for fault in faults}
-    timelines = {}
-    for row, rows in gestures.items():
-        case = cases.loc[row]
-        if rows["file"].isin(faulty_files).any() or pd.notna(case["window_problem"]):
-            continue
-        window = window_until(parse_window(case["window"]), durations_s.get(row, float("inf")))
-        whole = timelines_from_table(rows.drop(columns="confidence"))[case["case_id"]]
-        timelines[case["case_id"]] = whole.within(window)
-        if not any(gesture.label in taxonomy.gestures for gesture in timelines[case["case_id"]]):
-            cases.loc[row, "problem"] = "has no gesture to learn from inside the case's window"
-    usable = Rule(expect.ExpectColumnValuesToBeNull(column="problem"), "annotation {problem}")
-    return timelines, faults + checker.faults(cases, [usable])
-
-
-def _own_rows(rows: pd.DataFrame, case_id: str) -> pd.DataFrame:
-    if "case_id" not in rows or rows.empty:
-        return rows
-    own = rows[rows["case_id"] == case_id]
-    if own.empty:
-        raise InputError(f"{rows['file'].iloc[0]}: has a case_id column, but no row for {case_id!r}")
-    return own
-
-
-def _check_gestures(gestures: pd.DataFrame, taxonomy: Taxonomy, checker: Checker) -> list[Fault]:
-    known = [*taxonomy.labels, *taxonomy.excluded]
-    faults = checker.faults(
-        gestures, [Rule(expect.ExpectColumnValuesToBeInSet(column="label", value_set=known), "{complaint}")]
-    )
-    timed = gestures.dropna(subset=["start_s", "end_s"])
-    timed["overrun_s"] = (timed["end_s"] - timed["video_end_s"]).clip(lower=0)
-    rules = [
-        Rule(expect.ExpectColumnValuesToBeBetween(column="start_s", min_value=0), NEGATIVE_START),
-        Rule(expect.ExpectColumnPairValuesAToBeGreaterThanB(column_A="end_s", column_B="start_s"), BACKWARDS),
-        Rule(expect.ExpectColumnValuesToBeBetween(column="overlap_s", max_value=TIME_TOLERANCE_S), OVERLAP),
-        Rule(
-            expect.ExpectColumnValuesToBeBetween(column="overrun_s", max_value=END_SLACK_S),
-            "ends at {end_s:g} s, but the video at {video_end_s:.1f} s; are the times in seconds?",
-        ),
-    ]
-    return faults + checker.faults(timed, rules)
+    def _faults(self, gestures: pd.DataFrame) -> list[Fault]:
+        known = [*self.taxonomy.labels, *self.taxonomy.excluded]
+        faults = self.checker.faults(
+            gestures, [Rule(expect.ExpectColumnValuesToBeInSet(column="label", value_set=known), "{complaint}")]
+        )
+        timed = gestures.dropna(subset=["start_s", "end_s"])
+        timed["overrun_s"] = (timed["end_s"] - timed["video_end_s"]).clip(lower=0)
+        timed["free_end_s"] = timed["end_s"].where(timed["overrun_s"] == 0, 0)
+        rules = [
+            Rule(expect.ExpectColumnValuesToBeBetween(column="start_s", min_value=0), NEGATIVE_START),
+            Rule(expect.ExpectColumnPairValuesAToBeGreaterThanB(column_A="end_s", column_B="start_s"), BACKWARDS),
+            Rule(expect.ExpectColumnValuesToBeBetween(column="overlap_s", max_value=TIME_TOLERANCE_S), OVERLAP),
+            Rule(expect.ExpectColumnValuesToBeBetween(column="free_end_s", max_value=MAX_HOURS * 3600), TOO_LATE),
+            Rule(
+                expect.ExpectColumnValuesToBeBetween(column="overrun_s", max_value=END_SLACK_S),
+                "ends at {end_s:g} s, but the video at {video_end_s:.1f} s{hint}",
+            ),
+        ]
+        return faults + self.checker.faults(timed, rules)

@@ -1,4 +1,4 @@
-"""Reading and checking cases.csv."""
+"""Reading and checking the case table."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -9,15 +9,27 @@ from pathlib import Path
 import pandas as pd
 
 from surgest.annotations.window import parse_window
-from surgest.cohort.columns import covariate, identities, known, named_column, numbers_or_categories, yes_or_no
+from surgest.cohort.columns import (
+    NO_NAME,
+    NOT_KNOWN,
+    covariate,
+    identities,
+    known,
+    named_column,
+    numbers_or_categories,
+    yes_or_no,
+)
 from surgest.cohort.expectations import Checker, Rule, expect
+from surgest.cohort.paths import PathFinder
 from surgest.errors import Fault, InputError
 from surgest.names import folded
 from surgest.outcomes.settings import Outcome
 from surgest.storage.sheets import Sheet, read_sheet
 
 REQUIRED = ("case_id", "site", "surgeon")
-OPTIONAL = ("video", "annotation", "task", "window", "patient", "holdout", "simulated")
+FILES = ("video", "annotation", "second_annotation")
+FLAGS = ("holdout", "simulated", "allow_cut_short")
+OPTIONAL = (*FILES, *FLAGS, "track", "second_track", "model_labelled", "task", "window", "patient")
 
 
 @dataclass(frozen=True)
@@ -69,7 +81,19 @@ def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTa
     unique = Rule(expect.ExpectColumnValuesToBeUnique(column="folded_id"), "case_id {case_id!r} is not unique")
     sheet.faults += checker.faults(cases[cases["case_id"] != ""], [unique])
 
-    for flag in ("holdout", "simulated"):
+    finder = PathFinder(path.parent)
+    for name in FILES:
+        cases[name] = (
+            known(cases[name], NOT_KNOWN + NO_NAME)
+            .map(finder.as_on_disk)
+            .reindex(cases.index, fill_value="")
+            .astype("str")
+        )
+    lone = cases["second_annotation"][(cases["second_annotation"] != "") & (cases["annotation"] == "")]
+    sheet.add_faults(lone, "has no first `annotation` to be compared with")
+    # Left empty, the annotation file says.
+    cases["model_labelled"] = _typed(sheet, cases["model_labelled"], "binary", checker)
+    for flag in FLAGS:
         cases[flag] = _typed(sheet, cases[flag], "binary", checker) == 1
     cases["patient_held_out"] = cases.groupby("patient")["holdout"].transform("any")
     whole_patients = Rule(
@@ -108,7 +132,7 @@ def _misspelt_columns(sheet: Sheet) -> list[str]:
         f"The column {column!r} is not read as `{name}`; rename it if that is what it holds."
         for name in OPTIONAL
         if name not in sheet.cells
-        for column in sheet.cells
+        for column in sheet.cells.columns.difference(OPTIONAL)
         if folded(column).startswith(name) or get_close_matches(folded(column), [name], cutoff=0.8)
     ]
 

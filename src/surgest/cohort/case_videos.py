@@ -1,6 +1,7 @@
 """Checking the videos that the case table names, and the table of them."""
 
 import json
+from collections.abc import Mapping
 from itertools import combinations, product
 from pathlib import Path
 
@@ -8,11 +9,14 @@ import pandas as pd
 
 from surgest.annotations.window import parse_window, window_overrun
 from surgest.cohort.expectations import Checker, Rule, expect
-from surgest.cohort.paths import listed_paths
+from surgest.cohort.paths import PathFinder, listed_paths
+from surgest.cohort.recordings import recording_of
+from surgest.cohort.settings import SiteSettings, settings_of
 from surgest.cohort.video_files import VideoFile, VideoInspector
 from surgest.errors import Fault, InputError
 from surgest.parallel import fan_out
 from surgest.storage.hashing import hash_values
+from surgest.video.probe import CutShort
 
 COLUMNS = {
     "row": int,
@@ -25,42 +29,55 @@ COLUMNS = {
 
 
 def check_videos(
-    cases: pd.DataFrame, raw: Path, inspector: VideoInspector, checker: Checker
+    cases: pd.DataFrame, raw: Path, sites: Mapping[str, SiteSettings], inspector: VideoInspector, checker: Checker
 ) -> tuple[pd.DataFrame, list[Fault]]:
-    """One row for each case whose parts are all readable. `parts` is JSON: each part's path, hash and info."""
+    """One row for each case whose parts are all readable. `parts` is JSON: each part's path, hash, info and crop."""
 
-    def inspect(path: str) -> VideoFile | str:
+    def inspect(job: tuple[str, bool]) -> VideoFile | str:
+        path, allow_cut_short = job
         try:
-            return inspector.inspect(raw / path)
+            return inspector.inspect(raw / path, allow_cut_short)
         except OSError as error:
-            return f"cannot be read ({error.strerror})"
+            return f"cannot be read ({error.strerror}){PathFinder(raw).hint(path)}"
         except InputError as error:
-            return str(error).removeprefix(f"{raw / path}: ")
+            remedy = (
+                "; to use what is there, put yes in a column `allow_cut_short`" if isinstance(error, CutShort) else ""
+            )
+            return str(error).removeprefix(f"{raw / path}: ") + remedy
 
     listed = cases.assign(path=cases["video"].map(listed_paths)).explode("path").dropna(subset="path")
-    paths = list(listed["path"].unique())
-    found = dict(zip(paths, fan_out(inspect, paths, "Checking videos", "threads"), strict=True))
-    listed["problem"] = [found[path] if isinstance(found[path], str) else None for path in listed["path"]]
+    jobs = list(zip(listed["path"], listed["allow_cut_short"].tolist(), strict=True))
+    distinct = list(dict.fromkeys(jobs))
+    found = dict(zip(distinct, fan_out(inspect, distinct, "Checking videos", "threads"), strict=True))
+    listed["problem"] = [found[job] if isinstance(found[job], str) else None for job in jobs]
     readable = Rule(expect.ExpectColumnValuesToBeNull(column="problem"), "video {path}: {problem}")
     faults = checker.faults(listed, [readable])
 
-    rows = []
+    rows, overruns = [], {}
     for row, case in cases.iterrows():
-        parts = [(path, found[path]) for path in listed_paths(case["video"])]
+        parts = [(path, found[path, case["allow_cut_short"]]) for path in listed_paths(case["video"])]
         files = [file for _, file in parts if isinstance(file, VideoFile)]
         if not parts or len(files) < len(parts):
             continue
-        described = [{"path": path, **file.model_dump()} for (path, _), file in zip(parts, files, strict=True)]
+        crop = settings_of(sites, case["site"]).crop
+        described = json.dumps(
+            [
+                {"path": path, "crop": crop and crop.model_dump(), **file.model_dump()}
+                for (path, _), file in zip(parts, files, strict=True)
+            ]
+        )
+        try:
+            duration_s = recording_of(described, Path()).duration_s
+        except InputError as error:
+            faults.append(Fault(case["file"], row, f"video {error}"))
+            continue
+        if pd.isna(case["window_problem"]):
+            overruns[row] = window_overrun(parse_window(case["window"]), duration_s, files[-1].info.cut_short)
         content_hash = hash_values(*(file.content_hash for file in files))
-        duration_s = sum(file.info.duration_s for file in files)
-        rows.append((row, case["case_id"], case["window"], json.dumps(described), content_hash, duration_s))
+        rows.append((row, case["case_id"], case["window"], described, content_hash, duration_s))
     videos = pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
 
-    timed = videos[videos["row"].isin(cases.index[cases["window_problem"].isna()])].assign(file=cases["file"].max())
-    timed["overrun"] = [
-        window_overrun(parse_window(text), duration_s)
-        for text, duration_s in zip(timed["window"], timed["duration_s"], strict=True)
-    ]
+    timed = videos[videos["row"].isin(overruns)].assign(file=cases["file"].max(), overrun=list(overruns.values()))
     timed["twin_row"] = timed["row"].map(_twins(timed))
     rules = [
         Rule(expect.ExpectColumnValuesToBeNull(column="overrun"), "{overrun}"),
@@ -80,7 +97,7 @@ def _twins(videos: pd.DataFrame) -> dict[int, int]:
         for part in json.loads(parts):
             length_s = part["info"]["duration_s"]
             spans = [(max(start - offset_s, 0), min(end - offset_s, length_s)) for start, end in parse_window(text)]
-            uses.setdefault(part["content_hash"], []).append((row, spans))
+            uses.setdefault(part["info"]["footage_hash"], []).append((row, spans))
             offset_s += length_s
     return {
         later_row: row

@@ -1,6 +1,56 @@
-"""Paths as the case table gives them."""
+"""Paths as the case table gives them, which is often as Windows or macOS would."""
+
+from functools import cache
+from pathlib import Path, PureWindowsPath
+
+from surgest.errors import InputError
+from surgest.names import folded
+
+CASE_TABLES = ("cases.csv", "cases.tsv", "cases.xlsx")
+
+
+def case_table_in(raw: Path) -> Path | None:
+    found = sorted(path for path in raw.glob("*") if path.name.lower() in CASE_TABLES)
+    if len(found) > 1:
+        raise InputError(f"{raw}: has both {found[0].name} and {found[1].name}; keep the one that is current")
+    return found[0] if found else None
 
 
 def listed_paths(cell: str) -> list[str]:
-    """The paths joined by `|`, with the separators of Windows accepted."""
-    return [path.strip().replace("\\", "/") for path in cell.split("|") if path.strip()]
+    """The paths joined by `|`. Windows puts quotes around a path that is copied."""
+    return [path for part in cell.split("|") if (path := part.strip().strip('"').replace("\\", "/"))]
+
+
+class PathFinder:
+    """Those systems ignore letter case and the way an accent is encoded, so a table made there may too."""
+
+    def __init__(self, raw: Path) -> None:
+        self._raw = raw
+        self._entries = cache(_entries)
+
+    def as_on_disk(self, cell: str) -> str:
+        return "|".join(self._find(path) or path for path in listed_paths(cell))
+
+    def hint(self, path: str) -> str:
+        """For a path on another machine's drive."""
+        if not PureWindowsPath(path).drive:
+            return ""
+        parts = path.split("/")
+        found = next(filter(None, (self._find("/".join(parts[start:])) for start in range(2, len(parts)))), None)
+        return "; write paths from the case table's own folder" + (f": did you mean {found!r}?" if found else "")
+
+    def _find(self, path: str) -> str | None:
+        found = Path()
+        for part in Path(path).parts:
+            entries = self._entries(self._raw / found).get(folded(part), [])
+            if part not in ("/", "..", *entries) and len(entries) != 1:
+                return None
+            found /= part if part in ("/", "..", *entries) else entries[0]
+        return found.as_posix() if path else None
+
+
+def _entries(folder: Path) -> dict[str, list[str]]:
+    by_key: dict[str, list[str]] = {}
+    for path in folder.glob("*"):
+        by_key.setdefault(folded(path.name), []).append(path.name)
+    return by_key

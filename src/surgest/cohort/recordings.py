@@ -3,9 +3,12 @@
 import json
 from pathlib import Path
 
+from surgest.video.crop import Crop
 from surgest.video.probe import VideoInfo
 from surgest.video.recording import Part, Recording
 
 
 def recording_of(parts: str, raw: Path) -> Recording:
-    return Recording(tuple(Part(raw / part["path"], VideoInfo(**part["info"])) for part in json.loads(parts)))
+    listed = json.loads(parts)
+    crop = Crop(**listed[0]["crop"]) if listed[0]["crop"] else None
+    return Recording.of([Part(raw / part["path"], VideoInfo(**part["info"])) for part in listed], crop)

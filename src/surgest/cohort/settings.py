@@ -1,14 +1,23 @@
 """The parts of params.yaml that describe a cohort."""
 
+from collections.abc import Mapping
 from typing import Annotated, Literal
 
 from pydantic import Field
 
+from surgest.annotations.source import ReadingSettings
+from surgest.names import folded
 from surgest.storage.schema import Settings
+from surgest.video.crop import Crop
 
 
-class SiteSettings(Settings):
+class SiteSettings(ReadingSettings):
     aliases: dict[str, str] = {}
+    crop: Crop | None = None
+
+
+def settings_of(sites: Mapping[str, SiteSettings], site: str) -> SiteSettings:
+    return next((settings for name, settings in sites.items() if folded(name) == folded(site)), SiteSettings())
 
 
 class SplitSettings(Settings):

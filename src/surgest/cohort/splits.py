@@ -94,7 +94,9 @@ def style_folds(cases: pd.DataFrame, count: int) -> pd.Series:
 
 def paper_split(cases: pd.DataFrame, seed: int) -> Split:
     """80/10/10 by case, stratified on site. Surgeons are on both sides, so it flatters a model."""
-    operations = cases.drop_duplicates("operation").sort_values("operation")
+    # A corrected timeline trains, but does not score.
+    operations = cases[~cases["operation"].isin(cases["operation"][cases["model_labelled"]])]
+    operations = operations.drop_duplicates("operation").sort_values("operation")
     if len(operations) < 3:
         raise InputError(f"the paper's protocol needs at least 3 annotated operations (got {len(operations)})")
     rng = np.random.default_rng(seed)

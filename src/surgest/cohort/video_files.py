@@ -1,12 +1,16 @@
 """Hashing and probing a cohort's video files, reading each only when it is new or changed."""
 
 from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
 
 from surgest.errors import InputError
 from surgest.storage.files import whole_or_not_at_all
 from surgest.storage.hashing import hash_file, hash_values
 from surgest.storage.schema import Stored
 from surgest.video.probe import VideoInfo, probe
+from surgest.video.recording import Recording
 
 
 class VideoFile(Stored):
@@ -21,15 +25,26 @@ class VideoInspector:
         self._cache = cache
         self._code_hash = code_hash
 
-    def inspect(self, path: Path) -> VideoFile:
+    def inspect(self, path: Path, allow_cut_short: bool = False) -> VideoFile:
         status = path.stat()
         # The change time also catches a replacement whose size and modification time were preserved.
-        identity = hash_values(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns, self._code_hash)
-        entry = self._cache / f"{identity}.json"
+        identity = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        entry = self._cache / f"{hash_values(identity, allow_cut_short, self._code_hash)}.json"
         try:
             return VideoFile.read(entry)
         except InputError:
-            video = VideoFile(info=probe(path), content_hash=hash_file(path))
+            video = VideoFile(info=probe(path, allow_cut_short), content_hash=hash_file(path))
         with whole_or_not_at_all(entry) as partial:
             video.write(partial)
         return video
+
+    def picture_times(self, recording: Recording, content_hash: str) -> np.ndarray:
+        entry = self._cache / f"{hash_values(content_hash, recording.duration_s, self._code_hash)}.npz"
+        try:
+            with np.load(entry) as stored:
+                return stored["times_s"]
+        except (OSError, ValueError, EOFError, BadZipFile):
+            times_s = recording.picture_times()
+        with whole_or_not_at_all(entry) as partial, partial.open("wb") as file:
+            np.savez(file, times_s=times_s)
+        return times_s

@@ -19,6 +19,7 @@ from surgest.grid import samples_in
 from surgest.parallel import progress
 from surgest.storage.hashing import hash_paths, hash_values
 from surgest.timeline import Window
+from surgest.video.crop import Crop
 from surgest.video.recording import Recording, Scaler
 
 BATCH_SAMPLES = 32
@@ -45,22 +46,24 @@ class CachedEncoders:
             raise InputError(
                 f"{recording.parts[0].path}: the window holds no sample of its {recording.duration_s:.1f} s"
             )
-        edges = [(span.start, span.stop) for span in spans]
+        shown = [(span.start, span.stop) for span in spans], recording.crop and recording.crop.model_dump()
         # One folder for each video, so that all that was made from it can be found.
         paths = {
-            each: self._folder / content_hash / f"{hash_values(key, edges)}{_kind(each).SUFFIX}"
+            each: self._folder / content_hash / f"{hash_values(key, shown)}{_kind(each).SUFFIX}"
             for each, key in self._keys.items()
         }
         found = {each: encoded for each, path in paths.items() if (encoded := _read_if_whole(each, path))}
         missing = {each: path for each, path in paths.items() if each not in found}
         if missing:
             pictures = recording.sample(self._rate_hz, window)
-            self._compute(progress(pictures, bar, sum(map(len, spans))) if bar else pictures, missing)
+            self._compute(progress(pictures, bar, sum(map(len, spans))) if bar else pictures, missing, recording.crop)
             found |= {each: _kind(each).read(path) for each, path in missing.items()}
         return found
 
-    def _compute(self, pictures: Iterable[tuple[int, av.VideoFrame]], paths: dict[InputSettings, Path]) -> None:
-        scalers = [Scaler(each.width, each.height, "gray" if each.kind == "flow" else "rgb24") for each in paths]
+    def _compute(
+        self, pictures: Iterable[tuple[int, av.VideoFrame]], paths: dict[InputSettings, Path], crop: Crop | None
+    ) -> None:
+        scalers = [Scaler(each.width, each.height, "gray" if each.kind == "flow" else "rgb24", crop) for each in paths]
         scaled = ((sample, [scale(frame) for scale in scalers]) for sample, frame in pictures)
         # Whole clips, so that a video model's vectors do not depend on which other encoders run beside it.
         size = math.lcm(BATCH_SAMPLES, *(each.clip_samples for each in paths if each.kind == "video"))

@@ -36,6 +36,7 @@ class CohortResults:
     unfamiliar: list[str]
     keep_unfamiliar: bool
     recognition: Mapping[str, Any]
+    raters: Mapping[str, Any]
     paper_protocol: Mapping[str, Any]
     outcomes: Mapping[str, Outcome]
     outcome_values: pd.DataFrame
@@ -59,6 +60,7 @@ def cohort_page(results: CohortResults) -> str:
         sites=[_site(site, cases, results) for site, cases in results.cases.groupby("site")],
         total=_site("All sites", results.cases, results),
         recognition=_recognition(results) if results.recognition else None,
+        raters=results.raters,
         outcomes=results.outcomes,
         outcome_metrics=results.outcome_metrics,
         cards=results.cards,

@@ -52,7 +52,7 @@ def run(workspace: Workspace) -> None:
 def _recogniser_curve(workspace: Workspace, name: Recogniser, cases: pd.DataFrame) -> dict[str, Any] | str:
     params = workspace.params
     tested = fixed_test(cases, params.audit_scaling.test_share, params.seed)
-    test, pool = cases[tested], cases[~tested]
+    test, pool = cases[tested & ~cases["model_labelled"]], cases[~tested]
     if len(test) < MIN_CASES:
         return f"its test set would have fewer than {MIN_CASES} videos"
     splits, sizes = [], []
@@ -66,7 +66,7 @@ def _recogniser_curve(workspace: Workspace, name: Recogniser, cases: pd.DataFram
 def _site_curve(workspace: Workspace, cases: pd.DataFrame, site: str) -> dict[str, Any] | str:
     params, own, others = workspace.params, cases[cases["site"] == site], cases[elsewhere(cases, site)]
     tested = fixed_test(own, params.audit_scaling.test_share, params.seed)
-    test, pool = own[tested], own[~tested]
+    test, pool = own[tested & ~own["model_labelled"]], own[~tested]
     if len(test) < MIN_CASES or pool.empty or others.empty:
         return f"it needs {MIN_CASES} annotated videos to test on, more to add, and other surgeons' elsewhere"
     splits, sizes = [], []

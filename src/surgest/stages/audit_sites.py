@@ -42,9 +42,10 @@ def run(workspace: Workspace) -> None:
 
 def _recognisers(workspace: Workspace, cases: pd.DataFrame) -> dict[str, Any]:
     params, cases = workspace.params, cases.loc[teaching_table(workspace).index]
+    scored = cases[~cases["model_labelled"]]
     splits = [
         split_off(0, own.reset_index(), cases[elsewhere(cases, site)].reset_index(), params.split, params.seed)
-        for site, own in cases.groupby("site")
+        for site, own in scored.groupby("site")
         if len(own) >= MIN_CASES and elsewhere(cases, site).any()
     ]
     if not splits:
@@ -54,7 +55,9 @@ def _recognisers(workspace: Workspace, cases: pd.DataFrame) -> dict[str, Any]:
         by_site = scores_on_splits(workspace, name, splits, [params.seed] * len(splits), f"Leaving sites out, {name}")
         left_out = pd.concat(by_site)[list(MEASURES)]
         pooled = pd.read_parquet(workspace.case_scores(name))
-        figures[name] = recogniser_by_site(cases, pooled, left_out, params.audit_sites, params.seed)
+        figures[name] = recogniser_by_site(scored, pooled, left_out, params.audit_sites, params.seed)
+        for site, own in figures[name].items():
+            own["training_cases_without"] = int(elsewhere(cases, site).sum())
     return figures
 
 

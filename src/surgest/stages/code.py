@@ -16,6 +16,7 @@ STAGES = (
     "segmenter",
     "decode",
     "score",
+    "raters",
     "paper_protocol",
     "features",
     "outcome_model",

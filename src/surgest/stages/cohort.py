@@ -5,11 +5,10 @@ import logging
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_to_table
-from surgest.cohort.case_table import NamedColumns
 from surgest.cohort.splits import assign_folds, fold_splits, splits_to_table, style_folds, with_groups
-from surgest.cohort.validation import STYLE_COLUMNS, load_cohort
-from surgest.cohort.video_files import VideoInspector
-from surgest.ops.code_hash import code_hash
+from surgest.cohort.validation import STYLE_COLUMNS
+from surgest.errors import InputError
+from surgest.ops.cohort import checked_cohort
 from surgest.storage.files import whole_or_not_at_all, write_json
 from surgest.workspace import Workspace
 
@@ -23,18 +22,18 @@ STYLE_CASE_COLUMNS = [
 
 
 def run(workspace: Workspace) -> None:
-    params = workspace.params
-    inspector = VideoInspector(workspace.cache / "videos", code_hash("surgest.cohort.video_files"))
-    named = NamedColumns(
-        params.outcomes, params.split.by, params.covariates, params.attributes, params.skill, params.split.style_by
-    )
-    cohort = load_cohort(workspace.raw, params.taxonomy, params.sites, named, inspector)
+    params, cohort = workspace.params, checked_cohort(workspace)
 
     scheme = f"{params.split.by}/{params.split.folds}"
     earlier = _earlier_folds(workspace, scheme)
     cases = with_groups(cohort.cases)
     cases["fold"] = assign_folds(cases, params.split, earlier)
     splits = splits_to_table(fold_splits(cases, params.split, params.seed))
+    if len(splits) and cases["model_labelled"][cases["case_id"].isin(splits["case_id"])].all():
+        raise InputError(
+            "every annotated video began as a model's timeline, so no recogniser can be scored; annotate some from "
+            "scratch, or put no in a column `model_labelled` where that was done"
+        )
     notes = cohort.notes + _split_notes(cases, earlier, params.split.by)
     for note in notes:
         logger.warning("%s", note)
@@ -46,9 +45,12 @@ def run(workspace: Workspace) -> None:
     annotated.fillna({"fold": 0}).astype({"fold": int})[STYLE_CASE_COLUMNS].to_parquet(workspace.style_cases)
     cohort.videos.to_parquet(workspace.videos)
     timelines_to_table(cohort.timelines).to_parquet(workspace.annotations)
+    timelines_to_table(cohort.second_timelines).to_parquet(workspace.second_annotations)
     for role, table in cohort.by_role.items():
         table.to_parquet(getattr(workspace, role))
-    splits.merge(cases[["case_id", "site", "operation", "cluster", "simulated"]]).to_parquet(workspace.splits)
+    splits.merge(cases[["case_id", "site", "operation", "cluster", "simulated", "model_labelled"]]).to_parquet(
+        workspace.splits
+    )
     folds = cases[["unit", "fold"]].drop_duplicates().sort_values("unit", ignore_index=True)
     with whole_or_not_at_all(workspace.folds) as partial:
         folds.assign(scheme=scheme, format_version=FOLDS_FORMAT_VERSION).to_parquet(partial)

@@ -46,7 +46,9 @@ def run(workspace: Workspace) -> None:
     )
 
     tested = fixed_test(cases, params.compare.test_share, params.seed)
-    split = split_off(0, cases[tested].reset_index(), cases[~tested].reset_index(), params.split, params.seed)
+    if (test := cases[tested & ~cases["model_labelled"]]).empty:
+        raise InputError("the comparison has no video to test on whose annotation did not begin as a model's")
+    split = split_off(0, test.reset_index(), cases[~tested].reset_index(), params.split, params.seed)
     data = hash_paths(workspace.videos, workspace.labels, workspace.annotations)
     basis = hash_values(
         data, vars(split), params.model_dump(include={"taxonomy", "change_points"}), code_hash(__name__)
@@ -57,7 +59,7 @@ def run(workspace: Workspace) -> None:
     scores = pd.concat(runs, keys=jobs, names=["variant", "seed", "case_id"])
     scores = scores.groupby(["variant", "case_id"], sort=False).mean()
 
-    resampled, groups = resampled_units(cases[tested])
+    resampled, groups = resampled_units(test)
     baseline = scores.loc[next(iter(chosen)), "auc"]
     figures = {
         name: means_with_intervals(
@@ -68,7 +70,7 @@ def run(workspace: Workspace) -> None:
     facts = {
         "seeds": len(params.compare.seeds),
         "test_cases": len(split.test),
-        "test_surgeons": cases["cluster"][tested].nunique(),
+        "test_surgeons": test["cluster"].nunique(),
         "resampled": resampled,
         "simulated": bool(cases["simulated"].any()),
     }

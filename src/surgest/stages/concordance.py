@@ -20,7 +20,8 @@ MAX_EXTRA_SHARE = 0.05
 
 def run(workspace: Workspace) -> None:
     params, tables = workspace.params, feature_tables(workspace)
-    cases = studied_cases(workspace)
+    # A corrected timeline agrees with a predicted one by its making.
+    cases = studied_cases(workspace).query("not model_labelled")
     shared = cases.index.intersection(tables["predicted"].index).intersection(tables["annotated"].index)
     facts: dict[str, Any] = {"cases": len(shared), "simulated": bool(cases["simulated"].any())}
     agreement, outcomes = pd.DataFrame(), {}

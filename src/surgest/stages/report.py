@@ -41,6 +41,7 @@ def run(workspace: Workspace) -> None:
         case_scores=pd.read_parquet(workspace.case_scores(chosen)) if recognition else pd.DataFrame(),
         roc_curves=pd.read_parquet(workspace.roc_curves(chosen)) if recognition else pd.DataFrame(),
         recognition=recognition,
+        raters=read_json(workspace.rater_agreement),
         paper_protocol=read_json(workspace.paper_protocol_metrics),
         outcomes=params.outcomes,
         outcome_values=pd.read_parquet(workspace.outcomes),

@@ -32,21 +32,24 @@ def _score(
         case_id: Prediction(truth[case_id], load_probabilities(folder, case_id), predicted[case_id])
         for case_id in sorted(case_id for split in splits for case_id in split.test)
     }
-    cases = pd.read_parquet(workspace.cases).set_index("case_id").loc[list(predictions)]
-    scores = pd.DataFrame([prediction.scores() for prediction in predictions.values()], index=cases.index)
+    # A corrector leaves much of a model's timeline as it is, so its agreement with a model shows little.
+    cases = pd.read_parquet(workspace.cases).set_index("case_id").loc[list(predictions)].query("not model_labelled")
+    scored = [predictions[case_id] for case_id in cases.index]
+    scores = pd.DataFrame([prediction.scores() for prediction in scored], index=cases.index)
     baseline = pd.DataFrame(
         row
         for split in splits
         for row in commonest_label_scores(
-            [predictions[case_id] for case_id in split.test], [predictions[case_id] for case_id in split.train]
+            [predictions[case_id] for case_id in split.test if case_id in cases.index],
+            [predictions[case_id] for case_id in split.train],
         )
     )
 
     means = means_with_intervals(scores[list(MEASURES)], cases["cluster"].to_numpy(dtype=str), workspace.params.seed)
     scores.to_parquet(workspace.case_scores(recogniser))
-    roc_curves(list(predictions.values())).to_parquet(workspace.roc_curves(recogniser))
+    roc_curves(scored).to_parquet(workspace.roc_curves(recogniser))
     return {
-        **summarise(scores, list(predictions.values())),
+        **summarise(scores, scored),
         "interval": means["interval"],
         "commonest_label": baseline.mean().to_dict(),
         "simulated": bool(cases["simulated"].any()),

@@ -1,6 +1,7 @@
 """Base classes for typed settings and for the versioned JSON that surgest stores."""
 
 import json
+import reprlib
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -66,7 +67,7 @@ def _describe(detail: Any) -> str:
     key = ".".join(map(str, detail["loc"]))
     cause = detail["msg"].removeprefix("Value error, ")
     if detail["type"] not in ("value_error", "missing"):
-        cause += f" (got {detail['input']!r})"
+        cause += f" (got {reprlib.repr(detail['input'])})"
     return f"{key}: {cause}" if key else cause
 
 

@@ -1,27 +1,32 @@
-"""CSV files as people and spreadsheets save them. Every cell is read as text, and stays text when written."""
+"""CSV and xlsx files as people and spreadsheets save them. Every cell is read as text, and stays text when written."""
 
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from bs4 import UnicodeDammit
 
 from surgest.errors import Fault, InputError
+from surgest.limits import MAX_CELLS, MAX_ROWS
 from surgest.names import folded
+from surgest.storage.text import as_text, read_bytes
+from surgest.storage.workbooks import is_workbook, read_workbook
 
 DELIMITERS = ",;\t|"
-MAX_TITLE_ROWS = 20
+# BORIS lists every variable of a project above its header.
+MAX_TITLE_ROWS = 200
 CHUNK_ROWS = 10_000
 # A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe comes first.
 FORMULA_START = r"'*[=+\-@\t\r]"
-CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:[.,]\d+)?)")
+CLOCK = re.compile(r"(?:(\d{1,9}):(?=[0-5]?\d:))?(\d{1,9}):([0-5]?\d(?:[.,]\d+)?)")
 
 
 @dataclass
@@ -34,7 +39,7 @@ class Sheet:
     faults: list[Fault] = field(default_factory=list)
 
     def column_named(self, name: str) -> str | None:
-        return next((column for column in self.cells if _header_key(column) == _header_key(name)), None)
+        return next((column for column in self.cells if header_key(column) == header_key(name)), None)
 
     def add_faults(self, texts: pd.Series, cause: str) -> None:
         self.faults += [Fault(self.name, row, f"{texts.name} {text!r} {cause}") for row, text in texts.items()]
@@ -76,32 +81,84 @@ def clock_seconds(text: str) -> float:
     return int(hours) * 3600 + int(minutes) * 60 + float(seconds.replace(",", "."))
 
 
-def read_text(path: Path) -> str:
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror})") from error
-    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+@dataclass(frozen=True)
+class Grid:
+    """One way to see a file as rows of cells: a worksheet, or its text split at one delimiter."""
+
+    file: str
+    worksheet: str
+    delimiter: str
+    rows: Callable[[], Iterator[list[str]]]
+
+    @property
+    def name(self) -> str:
+        return f"{self.file}, sheet {self.worksheet}" if self.worksheet else self.file
+
+    def top(self) -> list[list[str]]:
+        """The rows among which a header is looked for. Under a wrong delimiter, quotes can make them unreadable."""
+        rows = []
+        with suppress(InputError):
+            for cells in islice(self.rows(), MAX_TITLE_ROWS + 1):
+                rows.append(cells)
+        return rows
+
+
+def grids_of(content: bytes, name: str) -> list[Grid]:
+    if is_workbook(content):
+        sheets = read_workbook(content, name)
+        return [Grid(name, title if len(sheets) > 1 else "", "", rows.__iter__) for title, rows in sheets.items()]
+    # Rows are read from bytes, since a StringIO would copy the whole text at four bytes a letter.
+    text = as_text(content).encode(errors="replace")
+    return [Grid(name, "", delimiter, partial(_records, text, delimiter, name)) for delimiter in DELIMITERS]
+
+
+def find_headers(grids: Sequence[Grid], is_header: Callable[[list[str]], bool]) -> list[tuple[Grid, int]]:
+    """Each worksheet that has such a header, or the first delimiter that gives one; with the header's row."""
+    found = []
+    for grid in grids:
+        if row := next((row for row, cells in enumerate(grid.top(), start=1) if is_header(cells)), None):
+            found.append((grid, row))
+    return found[:1] if found and found[0][0].delimiter else found
 
 
 def read_sheet(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Sheet:
     """Read the table whose header has the required columns. Columns named here get exactly these spellings."""
-    name = str(path)
-    text = read_text(path)
-    delimiter, header_row, header = _find_header(text, required, name)
-    spelling = {_header_key(column): column for column in (*required, *optional)}
-    columns = [spelling.get(_header_key(cell), re.sub(f"^'(?={FORMULA_START})", "", cell)) for cell in header]
-    if repeated := sorted({column for column in columns if column and columns.count(column) > 1}):
+
+    def missing(cells: list[str]) -> list[str]:
+        present = set(map(header_key, cells))
+        return [column for column in required if header_key(column) not in present]
+
+    grids = grids_of(read_bytes(path), str(path))
+    found = find_headers(grids, lambda cells: not missing(cells))
+    if len(found) > 1:
+        raise InputError(f"{path}: the sheets {', '.join(grid.worksheet for grid, _ in found)} all fit; keep one")
+    if not found:
+        fewest = min((missing(cells) for grid in grids for cells in grid.top()), key=len, default=required)
+        raise InputError(
+            f"{path}: no column named {', '.join(fewest)}; "
+            f"it must be a CSV or xlsx file with a header that has {', '.join(required)}"
+        )
+    return sheet_below(*found[0], (*required, *optional))
+
+
+def sheet_below(grid: Grid, header_row: int, spellings: Sequence[str] = ()) -> Sheet:
+    name, delimiter, records = grid.name, grid.delimiter, islice(enumerate(grid.rows(), start=1), header_row - 1, None)
+    spelling = {header_key(column): column for column in spellings}
+    columns = [spelling.get(header_key(cell), re.sub(f"^'(?={FORMULA_START})", "", cell)) for cell in next(records)[1]]
+    if repeated := sorted(column for column, count in Counter(columns).items() if column and count > 1):
         raise InputError(f"{name}, row {header_row}: the column {repeated[0]!r} appears twice")
 
     faults = []
 
     def data_rows() -> Iterator[list[int | str]]:
-        for row, cells in islice(_records(text, delimiter, name), header_row, None):
-            if any(cells[len(columns) :]):
+        for row, cells in records:
+            if row - header_row > MAX_ROWS or (row - header_row) * len(columns) > MAX_CELLS:
+                raise InputError(f"{name}: has more than {MAX_ROWS:,} rows or {MAX_CELLS:,} cells, which is the limit")
+            # In a workbook, such cells are notes in the margin.
+            if delimiter and any(cells[len(columns) :]):
                 cause = f"has more cells than the header; put quotes around a value that holds {delimiter!r}"
                 faults.append(Fault(name, row, cause))
-            elif any(cells):
+            elif any(cells[: len(columns)]):
                 yield [row, *cells[: len(columns)], *[""] * (len(columns) - len(cells))]
 
     # In chunks, since Python's strings take several times the memory of pandas's.
@@ -128,30 +185,15 @@ def to_csv(table: pd.DataFrame, decimals: int | None = None) -> str:
     return safe.set_axis(inert(safe.columns), axis="columns").to_csv(index=False, lineterminator="\n")
 
 
-def _header_key(name: str) -> str:
+def header_key(name: str) -> str:
     return re.sub(r"[ _()-]", "", folded(name))
 
 
-def _records(text: str, delimiter: str, name: str) -> Iterator[tuple[int, list[str]]]:
-    row = 0
+def _records(text: bytes, delimiter: str, name: str) -> Iterator[list[str]]:
+    lines = io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-        for row, cells in enumerate(reader, start=1):
-            yield row, [cell.strip() for cell in cells]
+        for cells in reader:
+            yield [cell.strip() for cell in cells]
     except csv.Error as error:
-        raise InputError(f"{name}, row {row + 1}: not readable as CSV ({error})") from error
-
-
-def _find_header(text: str, required: Sequence[str], name: str) -> tuple[str, int, list[str]]:
-    fewest_missing = list(required)
-    for delimiter in DELIMITERS:
-        for row, cells in islice(_records(text[:1_000_000], delimiter, name), MAX_TITLE_ROWS + 1):
-            present = {_header_key(cell) for cell in cells}
-            missing = [column for column in required if _header_key(column) not in present]
-            if not missing:
-                return delimiter, row, cells
-            fewest_missing = min(fewest_missing, missing, key=len)
-    raise InputError(
-        f"{name}: no column named {', '.join(fewest_missing)}; "
-        f"it must be a CSV file with a header that has {', '.join(required)}"
-    )
+        raise InputError(f"{name}, row {reader.line_num}: not readable as CSV ({error})") from error

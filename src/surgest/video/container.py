@@ -10,6 +10,7 @@ import av
 from av.container import InputContainer
 
 from surgest.errors import InputError
+from surgest.limits import MAX_PIXELS
 
 # Only self-contained formats: a playlist or a URL must not make FFmpeg open anything else.
 OPEN_OPTIONS = {
@@ -33,6 +34,12 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         stream = container.streams.best("video")
         if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
             raise InputError(f"{path}: holds no video that can be decoded")
+        if stream.width * stream.height > MAX_PIXELS:
+            raise InputError(
+                f"{path}: its pictures of {stream.width}x{stream.height} are above the limit of {MAX_PIXELS:,} pixels"
+            )
+        # For pictures that grow later in the file.
+        stream.codec_context.options = {"max_pixels": str(2 * MAX_PIXELS)}
         try:
             yield container, stream
         except av.FFmpegError as error:

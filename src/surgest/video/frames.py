@@ -8,18 +8,30 @@ import cv2
 from surgest.errors import InputError
 from surgest.grid import check_rate, first_sample_from
 from surgest.parallel import progress
+from surgest.video.crop import Crop
 from surgest.video.recording import Recording, Scaler
 
 
-def write_frames(parts: Sequence[Path | str], rate_hz: float, out: Path | str) -> int:
-    """Write `000000.png`, ... for one recording, at its first part's display size, and return how many."""
+def write_frames(
+    parts: Sequence[Path | str],
+    rate_hz: float,
+    out: Path | str,
+    *,
+    crop: str | None = None,
+    allow_cut_short: bool = False,
+) -> int:
+    """Write `000000.png`, ... for one recording, at its first part's display size, and return how many.
+
+    `crop` is `left`, `right`, `top` or `bottom`; or `x,y,width,height`, in pixels or in shares.
+    """
     check_rate(rate_hz)
     out = Path(out)
     if any(out.glob("[0-9]" * 6 + ".png")):
         raise InputError(f"{out}: already holds numbered pictures, which would mix with these; choose another folder")
-    recording = Recording.open([Path(part) for part in parts])
-    first = recording.parts[0].info
-    scale = Scaler(first.width, first.height, "rgb24")
+    recording = Recording.open(
+        [Path(part) for part in parts], Crop.parse(crop, "--crop") if crop else None, allow_cut_short
+    )
+    scale = Scaler(*recording.size, "rgb24", recording.crop)
     total = first_sample_from(recording.duration_s, rate_hz)
     out.mkdir(parents=True, exist_ok=True)
     written = []

@@ -1,5 +1,7 @@
 """What a video file holds, from its packets and its first picture. Headers are checked, not trusted."""
 
+import hashlib
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -9,6 +11,7 @@ import numpy as np
 from av.container import InputContainer
 
 from surgest.errors import InputError
+from surgest.limits import MAX_HOURS
 from surgest.storage.schema import Settings
 from surgest.video.container import open_video, stamped_frames
 
@@ -29,6 +32,10 @@ class VideoInfo(Settings):
     height: int
     # (time_s, length_s) of each stretch with no new picture.
     gaps: tuple[tuple[float, float], ...]
+    # Of the coded pictures, so the same for a copy in another container or with other metadata.
+    footage_hash: str
+    # If so, the times above are of the part that can be decoded.
+    cut_short: bool = False
 
 
 @dataclass
@@ -38,17 +45,24 @@ class _Packets:
     last_length: int = 0
     # Where the longest stream of any kind ends, on the file's own clock.
     file_end_s: float = 0.0
+    ends_mid_picture: bool = False
+    footage_hash: str = ""
 
 
-def probe(path: Path) -> VideoInfo:
+class CutShort(InputError):
+    """A file whose start can still be used, if the user allows it."""
+
+
+def probe(path: Path, allow_cut_short: bool = False) -> VideoInfo:
     """Describe a video, or raise an InputError if it is unreadable, cut short or has no usable clock."""
     with open_video(path) as (container, stream):
         packets = _read_packets(path, container, stream)
         promised_end_s = _promised_end_s(container, stream)
+    cut = "it ends in the middle of a picture" if packets.ends_mid_picture else None
     if promised_end_s - packets.file_end_s > MISSING_TAIL_S:
-        raise InputError(
-            f"{path}: cut short: its header promises {promised_end_s:.1f} s, but it ends at {packets.file_end_s:.1f} s"
-        )
+        cut = f"its header promises {promised_end_s:.1f} s, but it ends at {packets.file_end_s:.1f} s"
+    if cut and not allow_cut_short:
+        raise CutShort(f"{path}: cut short: {cut}")
     with open_video(path) as (container, stream):
         origin, first = next(stamped_frames(container, stream), (0, None))
         if first is None:
@@ -58,11 +72,19 @@ def probe(path: Path) -> VideoInfo:
 
     stamps = np.unique(packets.stamps)
     times_s = (stamps[stamps >= origin] - origin) * tick_s
+    end_s = None
+    if allow_cut_short and len(times_s):
+        decoded_s = picture_times(path)
+        if cut or times_s[-1] - decoded_s[-1] > MISSING_TAIL_S:
+            # The last picture may be half there.
+            times_s, end_s = decoded_s[:-1], float(decoded_s[-1])
     if len(times_s) < 2:
         raise InputError(f"{path}: holds a single picture, not a video")
     shown_s = np.diff(times_s)
     usual_s = float(np.median(shown_s))
-    duration_s = float(times_s[-1]) + (packets.last_length * tick_s or usual_s)
+    duration_s = end_s or float(times_s[-1]) + (packets.last_length * tick_s or usual_s)
+    if duration_s > MAX_HOURS * 3600:
+        raise InputError(f"{path}: its clock runs for {duration_s / 3600:.0f} hours, and the limit is {MAX_HOURS}")
     is_gap = (shown_s - usual_s >= GAP_S) & (shown_s > GAP_FACTOR * usual_s)
     return VideoInfo(
         duration_s=duration_s,
@@ -72,14 +94,26 @@ def probe(path: Path) -> VideoInfo:
         width=width,
         height=height,
         gaps=tuple(zip(times_s[:-1][is_gap] + usual_s, shown_s[is_gap] - usual_s, strict=True)),
+        footage_hash=packets.footage_hash,
+        cut_short=end_s is not None,
     )
+
+
+def picture_times(path: Path) -> np.ndarray:
+    """When each picture is first shown, as far as they decode. Some packets hold none, or have no stamp."""
+    stamps = []
+    with open_video(path) as (container, stream), suppress(av.FFmpegError):
+        tick_s = float(stream.time_base or 0)
+        for stamp, _ in stamped_frames(container, stream):
+            stamps.append(stamp)
+    return (np.array(stamps) - stamps[0]) * tick_s
 
 
 def _read_packets(path: Path, container: InputContainer, stream: av.VideoStream) -> _Packets:
     packets = _Packets([])
     latest_stamp: int | None = None
     decode_stamp: int | None = None
-    ends_mid_picture = False
+    footage = hashlib.sha256()
     for packet in container.demux():
         stamp = packet.pts if packet.pts is not None else packet.dts
         if not packet.size or stamp is None or packet.time_base is None:
@@ -96,13 +130,13 @@ def _read_packets(path: Path, container: InputContainer, stream: av.VideoStream)
                 )
             decode_stamp = packet.dts
         packets.stamps.append(stamp)
-        ends_mid_picture = packet.is_corrupt
+        packets.ends_mid_picture = packet.is_corrupt
+        footage.update(packet)
         if latest_stamp is None or stamp > latest_stamp:
             latest_stamp, packets.last_length = stamp, packet.duration or 0
     if not packets.stamps:
         raise InputError(f"{path}: has no timestamps; put it in a container such as MP4, at its true frame rate")
-    if ends_mid_picture:
-        raise InputError(f"{path}: cut short: it ends in the middle of a picture")
+    packets.footage_hash = footage.hexdigest()
     return packets
 
 
@@ -114,5 +148,7 @@ def _promised_end_s(container: InputContainer, stream: av.VideoStream) -> float:
 
 
 def _display_size(frame: av.VideoFrame, pixel_aspect: Fraction | None) -> tuple[int, int]:
-    width, height = round(frame.width * (pixel_aspect or 1)), frame.height
+    # No camera's pixels are further from square; a header that says so is wrong.
+    aspect = pixel_aspect if pixel_aspect and 1 / 4 <= pixel_aspect <= 4 else 1
+    width, height = round(frame.width * aspect), frame.height
     return (height, width) if round(frame.rotation / 90) % 2 else (width, height)

@@ -13,9 +13,11 @@ from av.video.reformatter import VideoReformatter
 
 from surgest.errors import InputError
 from surgest.grid import first_sample_from, samples_in
+from surgest.limits import MAX_HOURS
 from surgest.timeline import WHOLE_RECORDING, Window
 from surgest.video.container import open_video, stamped_frames
-from surgest.video.probe import MISSING_TAIL_S, VideoInfo, probe
+from surgest.video.crop import WHOLE_PICTURE, Crop
+from surgest.video.probe import MISSING_TAIL_S, CutShort, VideoInfo, picture_times, probe
 
 logger = logging.getLogger(__name__)
 
@@ -31,13 +33,38 @@ class Recording:
     """Parts that play one after another. Time zero is the first picture shown."""
 
     parts: tuple[Part, ...]
+    # In shares.
+    crop: Crop | None = None
 
     @classmethod
-    def open(cls, paths: Sequence[Path]) -> "Recording":
-        recording = cls(tuple(Part(path, probe(path)) for path in paths))
+    def open(cls, paths: Sequence[Path], crop: Crop | None = None, allow_cut_short: bool = False) -> "Recording":
+        if not paths:
+            raise InputError("no video is given")
+        try:
+            recording = cls.of([Part(path, probe(path, allow_cut_short)) for path in paths], crop)
+        except CutShort as error:
+            raise InputError(f"{error}; --allow-cut-short uses what is there") from error
         for warning in recording.warnings:
             logger.warning("%s", warning)
         return recording
+
+    @classmethod
+    def of(cls, parts: Sequence[Part], crop: Crop | None) -> "Recording":
+        """A crop in pixels is of the first part, and keeps its shares in parts of another size."""
+        if cut := [part.path for part in parts[:-1] if part.info.cut_short]:
+            raise InputError(f"{cut[0]}: is cut short, which would shift every later part; only the last one may be")
+        if sum(part.info.duration_s for part in parts) > MAX_HOURS * 3600:
+            raise InputError(f"{parts[0].path}: its parts run for more than {MAX_HOURS} hours, which is the limit")
+        try:
+            return cls(tuple(parts), crop.in_shares(parts[0].info.width, parts[0].info.height) if crop else None)
+        except InputError as error:
+            raise InputError(f"{parts[0].path}: {error}") from error
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The width and height of its first part on display, after the crop."""
+        info, crop = self.parts[0].info, self.crop or WHOLE_PICTURE
+        return max(1, round(info.width * crop.width)), max(1, round(info.height * crop.height))
 
     @property
     def duration_s(self) -> float:
@@ -45,11 +72,23 @@ class Recording:
 
     @property
     def warnings(self) -> list[str]:
-        return [
+        gaps = [
             f"{part.path}: gap of {length_s:.1f} s at {time_s:.1f} s; the picture before it is held"
             for part in self.parts
             for time_s, length_s in part.info.gaps
         ]
+        last = self.parts[-1]
+        cut = f"{last.path}: cut short; only its first {last.info.duration_s:.1f} s are used"
+        return [*gaps, cut] if last.info.cut_short else gaps
+
+    def picture_times(self) -> np.ndarray:
+        """When each picture is first shown, and last the recording's end. It decodes the whole."""
+        times_s, start_s = [], 0.0
+        for part in self.parts:
+            own_s = picture_times(part.path)
+            times_s.append(start_s + own_s[own_s < part.info.duration_s])
+            start_s += part.info.duration_s
+        return np.concatenate([*times_s, [start_s]])
 
     def sample(self, rate_hz: float, window: Window = WHOLE_RECORDING) -> Iterator[tuple[int, av.VideoFrame]]:
         """Each sample in the window, with the picture on display then. Decodes once, in order, streaming."""
@@ -69,10 +108,14 @@ class Recording:
 
 
 class Scaler:
-    """Turns pictures upright and scales them to one size, as (height, width) or (height, width, 3) bytes."""
+    """Turns pictures upright, crops and scales them to one size, as (height, width) or (height, width, 3) bytes."""
 
-    def __init__(self, width: int, height: int, colours: Literal["gray", "rgb24"]) -> None:
-        self._size = (width, height)
+    def __init__(self, width: int, height: int, colours: Literal["gray", "rgb24"], crop: Crop | None = None) -> None:
+        crop = crop or WHOLE_PICTURE
+        # The whole picture is scaled so that the crop comes out at the wanted size.
+        self._size = across, down = round(width / crop.width), round(height / crop.height)
+        left, top = min(round(crop.x * across), across - width), min(round(crop.y * down), down - height)
+        self._kept = np.s_[top : top + height, left : left + width]
         self._colours = colours
         # One reformatter for all pictures keeps FFmpeg from rebuilding its filters each time.
         self._reformatter = VideoReformatter()
@@ -81,7 +124,7 @@ class Scaler:
         quarter_turns = round(frame.rotation / 90)
         width, height = self._size[::-1] if quarter_turns % 2 else self._size
         scaled = self._reformatter.reformat(frame, width, height, self._colours, interpolation="AREA", threads=1)
-        return np.ascontiguousarray(np.rot90(scaled.to_ndarray(), quarter_turns))
+        return np.ascontiguousarray(np.rot90(scaled.to_ndarray(), quarter_turns)[self._kept])
 
 
 def _frames_until(part: Part) -> Iterator[tuple[float, av.VideoFrame]]:
@@ -94,6 +137,8 @@ def _frames_until(part: Part) -> Iterator[tuple[float, av.VideoFrame]]:
         for stamp, frame in frames:
             shown_from_s = (stamp - origin) * tick_s
             yield min(shown_from_s, part.info.duration_s), shown
+            if part.info.cut_short and shown_from_s >= part.info.duration_s:
+                return
             shown = frame
     if part.info.last_picture_s - shown_from_s > MISSING_TAIL_S:
         raise InputError(f"{part.path}: damaged or cut short: no picture after {shown_from_s:.1f} s can be decoded")

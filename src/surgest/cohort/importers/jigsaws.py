@@ -4,14 +4,16 @@ import re
 from pathlib import Path
 from typing import Any
 
-from surgest.annotations.frame_ranges import JIGSAWS, read_frame_ranges
+from surgest.annotations.reading import read_timeline
+from surgest.annotations.source import ReadingSettings
 from surgest.cohort.importers.writing import FoundCase, write_cases
 from surgest.errors import InputError
 from surgest.names import folded, suggest
-from surgest.storage.sheets import read_text
+from surgest.storage.text import read_text
 from surgest.taxonomy import Taxonomy
 
 TRIAL = re.compile(r"(?P<task>[^.].*)_(?P<surgeon>[A-Z])(?P<trial>\d{3})")
+TRANSCRIPTION = ReadingSettings(format="jigsaws")
 LEFT_CAMERA = "_capture1"
 EXPERIENCE = {"N": "novice", "I": "intermediate", "E": "expert"}
 
@@ -66,7 +68,7 @@ def _trials(folder: Path) -> list[FoundCase]:
             experience, score = ratings.get(name, ("", ""))
             case = {"case_id": name, "site": "JIGSAWS", "surgeon": parts["surgeon"]}
             case |= {"task": parts["task"], "trial": parts["trial"], "experience": experience, "skill_score": score}
-            timeline = read_frame_ranges(transcriptions[name], JIGSAWS) if name in transcriptions else None
+            timeline = read_timeline(transcriptions[name], TRANSCRIPTION) if name in transcriptions else None
             trials.append(FoundCase(case, timeline, [videos[name]] if name in videos else []))
     return trials
 

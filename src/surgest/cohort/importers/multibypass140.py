@@ -4,7 +4,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from surgest.annotations.multibypass140 import TRACKS, read_labels
+from surgest.annotations.multibypass140 import TRACKS
+from surgest.annotations.reading import read_timeline
+from surgest.annotations.source import ReadingSettings
 from surgest.cohort.importers.writing import FoundCase, write_cases
 from surgest.errors import InputError
 from surgest.names import folded, suggest
@@ -24,7 +26,7 @@ def write_multibypass140_cohort(raw: Path, source: Path, task: str | None) -> di
     cases = [
         FoundCase(
             {"case_id": name.removesuffix(".mp4"), "site": path.resolve().parents[1].name, "surgeon": ""},
-            read_labels(path, track),
+            read_timeline(path, ReadingSettings(format="multibypass140", track=(track,))),
             videos.get(name, []),
         )
         for name, path in files.items()

@@ -5,7 +5,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from surgest.annotations.frame_ranges import SAR_RARP50, read_frame_ranges
+from surgest.annotations.reading import read_timeline
+from surgest.annotations.source import ReadingSettings
 from surgest.cohort.importers.writing import FoundCase, write_cases
 from surgest.errors import InputError
 from surgest.timeline import Gesture, Span, Timeline
@@ -33,7 +34,7 @@ def _case(name: str, folders: list[Path]) -> FoundCase:
     videos = [folder / VIDEO for folder in folders] if all((each / VIDEO).is_file() for each in folders) else []
     gestures, offset_s = [], 0.0
     for folder in folders:
-        part = read_frame_ranges(folder / LABELS, SAR_RARP50)
+        part = read_timeline(folder / LABELS, ReadingSettings(format="sar-rarp50"))
         length_s = max((gesture.end_s for gesture in part), default=0)
         if videos and folder != folders[-1]:
             length_s = probe(folder / VIDEO).duration_s

@@ -1,0 +1,237 @@
+"""BORIS: its tables of events and of aggregated events, before and since version 8, and its projects."""
+
+import json
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field
+
+from surgest.annotations.export import Export
+from surgest.annotations.marks import MODEL_LABELLED, Mark, Marks, file_name, table_of, validated
+from surgest.annotations.source import Source
+from surgest.storage.sheets import Grid, Sheet, clock_seconds, find_headers, header_key, sheet_below
+
+NO_SUBJECT = "No focal subject"
+OURS = "surgest"
+POINT = "point event"
+OFFSET = "Time offset (s)"
+COLUMNS = (
+    *("Observation id", "Description", "Subject", "Behavior", "Behavioral category", "Behavior type", "Status"),
+    *(
+        "Time",
+        "Start (s)",
+        "Stop (s)",
+        OFFSET,
+        "Comment",
+        "Comment start",
+        "Media file",
+        "Media file path",
+        "Media file name",
+    ),
+)
+CONFIDENCE = re.compile(r"confidence ([01](?:\.\d+)?)")
+
+
+class _Event(NamedTuple):
+    mark: Mark
+    modifiers: str
+    # START, STOP, or empty where they go by turns.
+    status: str
+
+
+class _Behaviour(BaseModel):
+    code: str
+    type: str
+    category: str = ""
+
+
+class _Observation(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    events: list[list[Any]] = []
+    offset_s: float = Field(0, alias="time offset")
+    description: str = ""
+    file: dict[str, list[str]] | list[str] = {}
+
+
+class _Project(BaseModel):
+    behaviors_conf: dict[str, _Behaviour]
+    observations: dict[str, _Observation]
+
+
+def is_header(cells: Sequence[str]) -> bool:
+    keys = set(map(header_key, cells))
+    events = "time" in keys and bool(keys & {"status", "behaviortype"})
+    return "behavior" in keys and (events or keys >= {"starts", "stops", "behaviortype"})
+
+
+def read(source: Source) -> Marks:
+    if source.text.lstrip().startswith("{"):
+        return _as_marks(_project(source))
+    if not (found := find_headers(source.grids, is_header)):
+        raise source.error("no row is the header of a BORIS table, with Behavior and Time or Start (s)")
+    sheets = [(grid, row, sheet_below(grid, row, COLUMNS)) for grid, row in found]
+    marks = _as_marks([mark for each in sheets for mark in _table(source, *each)])
+    marks.faults += [fault for _, _, sheet in sheets for fault in sheet.faults]
+    return marks
+
+
+def write(export: Export) -> str:
+    """A project with one observation."""
+    events: list[list[Any]] = []
+    for start_ms, end_ms, gesture in export.in_milliseconds(shortest=2):
+        # BORIS takes no two events of one behaviour at one time, so a repeat's first half stops just before.
+        if events and events[-1][:3] == [start_ms / 1000, "", gesture.label]:
+            events[-1][0] = (start_ms - 1) / 1000
+        comment = "" if gesture.confidence is None else f"confidence {gesture.confidence:.6f}"
+        events += [[start_ms / 1000, "", gesture.label, "", comment], [end_ms / 1000, "", gesture.label, "", ""]]
+    videos = {str(path.absolute()): info for path, info in export.videos.items()}
+    observation = {
+        "type": "MEDIA" if videos else "LIVE",
+        "file": {str(player): list(videos) if player == 1 else [] for player in range(1, 9)},
+        "date": export.date,
+        "description": export.origin,
+        "time offset": 0.0,
+        "events": events,
+        "independent_variables": {},
+        "close_behaviors_between_videos": False,
+        "media_info": {
+            "length": {path: info.duration_s for path, info in videos.items()},
+            "fps": {path: info.mean_fps for path, info in videos.items()},
+            "hasVideo": dict.fromkeys(videos, True),
+            "hasAudio": dict.fromkeys(videos, False),
+            "offset": {"1": 0.0},
+        },
+    }
+    blank = {"type": "State event", "key": "", "category": "", "modifiers": {}, "excluded": "", "coding map": ""}
+    project = {
+        "project_format_version": "7.0",
+        "project_name": export.name,
+        "project_date": export.date,
+        "project_description": export.origin,
+        "time_format": "hh:mm:ss",
+        "behaviors_conf": {
+            number: {"code": label, "description": name, **blank}
+            for number, (label, name) in enumerate(export.labels.items())
+        },
+        "observations": {export.name: observation},
+        **{key: {} for key in ("subjects_conf", "independent_variables", "coding_map", "converters")},
+        **{key: [] for key in ("behavioral_categories", "behaviors_coding_map")},
+    }
+    # ASCII alone, since BORIS opens a project in the machine's own encoding.
+    return json.dumps(project, indent=1) + "\n"
+
+
+def _project(source: Source) -> Iterator[Mark]:
+    project = validated(source, _Project, source.json, "BORIS projects")
+    behaviours = {each.code: each for each in project.behaviors_conf.values()}
+    for name, observation in project.observations.items():
+        files = observation.file.get("1", []) if isinstance(observation.file, dict) else observation.file
+        events = []
+        for number, event in enumerate(observation.events, start=1):
+            time, subject, code, modifiers, comment = map(str, [*event, *[""] * 5][:5])
+            known, time_s = behaviours.get(code), _number(time) - observation.offset_s
+            mark = Mark(
+                *(number, time_s, time_s, code, _confidence(comment)),
+                session=name,
+                rater=OURS if f"by {OURS}" in observation.description else "",
+                lane=subject or NO_SUBJECT,
+                category=known.category if known else "",
+                media="|".join(map(file_name, files)),
+                model_labelled=MODEL_LABELLED in observation.description,
+                left_out=POINT if known and "point" in known.type.lower() else "",
+            )
+            if known is None or math.isnan(time_s):
+                yield mark._replace(
+                    problem=f"{code!r} is not in the ethogram" if known is None else f"{time!r} is not a time"
+                )
+            else:
+                events.append(_Event(mark, modifiers, ""))
+        yield from _paired(events)
+
+
+def _table(source: Source, grid: Grid, header_row: int, sheet: Sheet) -> Iterable[Mark]:
+    # Before version 8, a table of events has these above its header.
+    above = {header_key(cells[0]): cells[1] for cells in grid.top()[: header_row - 1] if len(cells) > 1}
+
+    def column(*names: str) -> pd.Series:
+        found = (sheet.cells[name] for name in names if name in sheet.cells)
+        return next(found, pd.Series(above.get(header_key(names[0]), ""), sheet.cells.index, "str", names[0]))
+
+    offsets = column(OFFSET).replace("", "0")
+    offsets_s = sheet.numbers(offsets)
+    sheet.add_faults(offsets[offsets_s.isna()], "is not a number")
+    aggregated = "Start (s)" in sheet.cells and "Stop (s)" in sheet.cells
+    status = column("Status", "Behavior type").str.upper()
+    starts_s = sheet.seconds("Start (s)" if aggregated else "Time") - offsets_s
+    stops = column("Stop (s)")
+    stops_s = (
+        sheet.numbers(stops).fillna(stops.map(clock_seconds).astype(float)) - offsets_s if aggregated else starts_s
+    )
+    allowed = ("STATE", "POINT") if aggregated else ("START", "STOP", "POINT")
+    sheet.add_faults(status[~status.isin(allowed)], f"is none of {', '.join(allowed)}")
+    rows = pd.DataFrame(
+        {
+            "row": sheet.cells.index,
+            "start_s": starts_s,
+            "end_s": stops_s,
+            "label": column("Behavior"),
+            "confidence": column("Comment", "Comment start").map(_confidence),
+            "session": column("Observation id").replace("", grid.worksheet),
+            "rater": column("Description").str.contains(f"by {OURS}").map({True: OURS, False: ""}),
+            "lane": column("Subject").replace("", NO_SUBJECT),
+            "category": column("Behavioral category"),
+            "media": column("Media file name", "Media file path", "Media file").map(file_name),
+            "model_labelled": column("Description").str.contains(MODEL_LABELLED),
+            "problem": ((status == "STATE") & stops_s.isna()).map({True: "has no stop", False: ""}),
+            "left_out": (status == "POINT").map({True: POINT, False: ""}),
+        }
+    )
+    marks = map(Mark._make, table_of(rows).itertuples(index=False))
+    if aggregated:
+        return marks
+    modifiers = (
+        sheet.cells.filter(regex="(?i)^modifier").assign(none="").agg("|".join, axis="columns") if len(rows) else []
+    )
+    return _paired(map(_Event, marks, modifiers, status))
+
+
+def _paired(events: Iterable[_Event]) -> Iterator[Mark]:
+    running: dict[tuple[str, ...], Mark] = {}
+    # At one instant, a state stops before its repeat starts.
+    for mark, modifiers, status in sorted(events, key=lambda event: (event.mark.start_s, event.status != "STOP")):
+        key = (mark.session, mark.lane, mark.label, modifiers)
+        if mark.left_out:
+            yield mark
+        elif key in running and status != "START":
+            yield running.pop(key)._replace(end_s=mark.start_s)
+        elif status == "STOP":
+            yield mark._replace(problem=f"{mark.label!r} stops at {mark.start_s:g} s, but has not started")
+        else:
+            if key in running:
+                yield _unstopped(running[key])
+            running[key] = mark
+    yield from map(_unstopped, running.values())
+
+
+def _unstopped(mark: Mark) -> Mark:
+    return mark._replace(problem=f"{mark.label!r} starts at {mark.start_s:g} s, and has no stop")
+
+
+def _as_marks(marks: Iterable[Mark]) -> Marks:
+    table = table_of(marks).sort_values("start_s", kind="stable")
+    # Give back the millisecond that `write` takes from a repeat.
+    following_s = table.groupby(["session", "lane", "label"])["start_s"].shift(-1)
+    shortened = (table["rater"] == OURS) & ((following_s - table["end_s"]).round(6) == 0.001)
+    return Marks(table.assign(end_s=table["end_s"].mask(shortened, following_s)))
+
+
+def _confidence(comment: str) -> float:
+    return float(match[1]) if (match := CONFIDENCE.fullmatch(comment)) else math.nan
+
+
+def _number(text: str) -> float:
+    return float(text) if re.fullmatch(r"-?\d{1,12}(\.\d+)?(e-\d+)?", text) else math.nan

@@ -1,0 +1,102 @@
+"""Every format's reader and writer, and telling a file's format from its content."""
+
+import re
+from collections.abc import Callable
+from itertools import islice
+
+from surgest.annotations import (
+    boris,
+    elan,
+    frame_labels,
+    frame_ranges,
+    label_studio,
+    multibypass140,
+    spreadsheet,
+    webvtt,
+)
+from surgest.annotations.export import Export
+from surgest.annotations.marks import Marks
+from surgest.annotations.source import FORMATS, Format, Source
+from surgest.storage.sheets import find_headers
+
+READERS: dict[Format, Callable[[Source], Marks]] = {
+    "spreadsheet": spreadsheet.read,
+    "boris": boris.read,
+    "elan": elan.read,
+    "label-studio": label_studio.read,
+    "webvtt": webvtt.read,
+    "jigsaws": frame_ranges.read_jigsaws,
+    "sar-rarp50": frame_ranges.read_sar_rarp50,
+    "cholec80": frame_labels.read_cholec80,
+    "multibypass140": multibypass140.read,
+    "lines": frame_labels.read_lines,
+}
+WRITERS: dict[str, Callable[[Export], str]] = {
+    "elan": elan.write,
+    "boris": boris.write,
+    "label-studio": label_studio.write,
+    "webvtt": webvtt.write,
+}
+LINES_SEEN = 1000
+
+
+def read_marks(source: Source) -> Marks:
+    return READERS[source.settings.format or _recognised(source)](source)
+
+
+def _recognised(source: Source) -> Format:
+    start = source.text.lstrip()[:100]
+    if not start and not source.is_workbook:
+        raise source.error("is empty")
+    if re.match(r"<(\?xml|!|ANNOTATION_DOCUMENT)", start):
+        return "elan"
+    if re.match(r'\{\s*["}]|\[\s*[\[\]{]', start):
+        found = _of_json(source)
+    elif start.startswith("WEBVTT"):
+        return "webvtt"
+    elif find_headers(source.grids, boris.is_header):
+        return "boris"
+    elif source.is_workbook or find_headers(source.grids, spreadsheet.is_header):
+        return "spreadsheet"
+    else:
+        found = _of_lines(source)
+    if found is None:
+        raise source.error(
+            "is in no format that surgest knows. A spreadsheet needs a header such as start_s,end_s,label. "
+            f"Or name its format with {source.option('format')}: {', '.join(FORMATS)}"
+        )
+    return found
+
+
+def _of_json(source: Source) -> Format | None:
+    first = source.json[0] if isinstance(source.json, list) and source.json else source.json
+    if label_studio.is_task(first):
+        return "label-studio"
+    if isinstance(source.json, dict) and "behaviors_conf" in source.json:
+        return "boris"
+    return (
+        "multibypass140" if isinstance(source.json, dict) and source.json.keys() & set(multibypass140.TRACKS) else None
+    )
+
+
+def _of_lines(source: Source) -> Format | None:
+    lines = list(islice(filter(None, source.lines), LINES_SEEN))
+
+    def mostly(pattern: str | re.Pattern[str]) -> bool:
+        """So that a few bad lines are named as such."""
+        return 2 * sum(bool(re.fullmatch(pattern, line[:200])) for line in lines) > len(lines)
+
+    if mostly(frame_ranges.JIGSAWS_LINE):
+        return "jigsaws"
+    if mostly(frame_ranges.SAR_RARP50_LINE):
+        return "sar-rarp50"
+    # Two times and a label, but in what unit, and from what first frame?
+    if mostly(r"\d[\d.:]*[\s,;|]+\d[\d.:]*[\s,;|]+\S.*"):
+        return None
+    if frame_labels.CHOLEC80_HEADER.fullmatch(lines[0]):
+        return "cholec80"
+    # Numbered labels, such as `1 peel`, repeat; frame numbers do not.
+    repeats = 2 * len(set(lines)) <= len(lines)
+    if mostly(frame_labels.CHOLEC80_LINE) and not repeats:
+        return "cholec80"
+    return "lines" if mostly(r"[^\x00-\x1f,;]+") and (repeats or mostly(r"\S+")) else None

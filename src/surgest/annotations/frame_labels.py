@@ -1,0 +1,55 @@
+"""A label for each frame: Cholec80's lines of a frame and a phase, and MS-TCN's lines of a label alone."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from surgest.annotations.marks import Counted, Marks, table_of
+from surgest.annotations.source import Source
+from surgest.errors import Fault, raise_faults
+
+CHOLEC80_HEADER = re.compile(r"(?i)frames?[\t,; ]+(phase|step|label|gesture|action)s?")
+CHOLEC80_LINE = re.compile(r"(\d{1,12})(?:\s*[\t,;]\s*| +)([^\t,;]+)")
+
+
+def read_cholec80(source: Source) -> Marks:
+    """A row holds until the next. Copies keep every 25th, so the usual step is a row's length."""
+    rows = [
+        (row, line) for row, line in enumerate(source.lines, start=1) if line and not CHOLEC80_HEADER.fullmatch(line)
+    ]
+    found = [(row, match[1], match[2]) for row, line in rows if (match := CHOLEC80_LINE.fullmatch(line))]
+    if len(found) < len(rows):
+        bad = ((row, line) for row, line in rows if not CHOLEC80_LINE.fullmatch(line))
+        raise_faults(Fault(source.name, row, f"expected a frame and a label (got {line[:80]!r})") for row, line in bad)
+    table = pd.DataFrame(found, columns=["row", "frame", "label"]).astype({"frame": int}).sort_values("frame")
+    steps = table["frame"].diff().shift(-1)
+    raise_faults(Fault(source.name, row, "its frame appears twice") for row in table["row"][steps == 0])
+    usual = steps.median() if len(table) > 1 else 1
+    # Rows that list only the changes have no usual step, and no end.
+    if len(table) > 1 and (steps.dropna() - usual).abs().le(1).mean() < 0.8:
+        raise source.error(
+            "its frames are not evenly spaced, so their ends are unknown; give a start and an end for each gesture"
+        )
+    ends = table["frame"] + steps.where(steps <= usual + 1, usual)
+    return Marks(
+        _runs(table["row"].tolist(), table["frame"].to_numpy(), ends.to_numpy(), table["label"].tolist()),
+        counted=Counted(),
+    )
+
+
+def read_lines(source: Source) -> Marks:
+    """An empty line is a frame with no label."""
+    frames = np.arange(len(source.lines))
+    why = "has a label for each frame, and no times"
+    return Marks(
+        _runs((frames + 1).tolist(), frames, frames + 1, source.lines), counted=Counted(of_video=False, why=why)
+    )
+
+
+def _runs(rows: Sequence[int], starts: np.ndarray, ends: np.ndarray, labels: Sequence[str]) -> pd.DataFrame:
+    table = pd.DataFrame({"row": rows, "start_s": starts, "end_s": ends, "label": pd.Series(labels, dtype="str")})
+    run = ((table["label"] != table["label"].shift()) | (table["start_s"] != table["end_s"].shift())).cumsum()
+    runs = table.groupby(run).agg({"row": "first", "start_s": "first", "end_s": "last", "label": "first"})
+    return table_of(runs[runs["label"] != ""])

@@ -1,0 +1,43 @@
+"""From frame numbers to seconds: at a stated rate, or through the video's own timestamps. Never by a guess."""
+
+import numpy as np
+import pandas as pd
+
+from surgest.annotations.marks import Counted
+from surgest.annotations.source import Source
+
+# 29.97 is not 30, but a format that says 30 is often used for it; 25 is another matter.
+RATE_TOLERANCE = 0.01
+# So far may a rate put a picture from its timestamp, before that is worth a note.
+DRIFT_S = 0.1
+
+
+def in_seconds(source: Source, table: pd.DataFrame, counted: Counted, notes: list[str]) -> pd.DataFrame:
+    fps, option = source.settings.fps, source.option("fps")
+    if not (source.picture_times and counted.of_video):
+        if not (fps := fps or counted.fps):
+            also = ", or give the video" if counted.of_video else ""
+            raise source.error(f"{counted.why}; give the frame rate with {option}{also}")
+        return table.assign(start_s=table["start_s"] / fps, end_s=table["end_s"] / fps)
+
+    times_s = source.picture_times()
+    numbers = np.arange(len(times_s))
+    video_fps = numbers[-1] / times_s[-1]
+    if fps:
+        if (drift_s := np.abs(numbers / fps - times_s).max()) > DRIFT_S:
+            notes.append(
+                f"{source.name}: its frames are counted at {fps:g} a second, as {option} says. If they are the "
+                f"video's own, they are up to {drift_s:.1f} s off: leave that option out"
+            )
+        return table.assign(start_s=table["start_s"] / fps, end_s=table["end_s"] / fps)
+    if counted.fps and abs(video_fps / counted.fps - 1) > RATE_TOLERANCE:
+        raise source.error(
+            f"its format counts {counted.fps:g} frames a second, but the video has {video_fps:.4g}; "
+            f"say which holds with {option}"
+        )
+
+    def seconds(frames: pd.Series) -> np.ndarray:
+        """Frames outside the video run on at its mean rate, so that the checks can say how far."""
+        return np.interp(frames, numbers, times_s) + (frames - frames.clip(0, numbers[-1])) / video_fps
+
+    return table.assign(start_s=seconds(table["start_s"]), end_s=seconds(table["end_s"]))

@@ -1,0 +1,84 @@
+"""What a reader finds in a file, before a track is chosen and anything is checked."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+import pandas as pd
+from pydantic import TypeAdapter, ValidationError
+
+from surgest.annotations.source import Source
+from surgest.errors import Fault
+
+Layout = TypeVar("Layout")
+# In every file that surgest writes of a model's timeline. By it, a corrected file is known again.
+MODEL_LABELLED = "model-labelled by surgest"
+# Marks under different names in these never form one timeline.
+SEPARATE = ("case_id", "session", "rater")
+# Marks under different names in these do, unless they overlap.
+LANES = ("lane", "category")
+
+
+class Mark(NamedTuple):
+    # The file's row, or the mark's number in a file that has no rows.
+    row: int
+    # Frame numbers instead, if the marks are `Counted`. A point event ends where it starts.
+    start_s: float
+    end_s: float
+    label: str
+    confidence: float = math.nan
+    case_id: str = ""
+    session: str = ""
+    rater: str = ""
+    lane: str = ""
+    category: str = ""
+    # The names of the videos that it is said to be of, joined by |.
+    media: str = ""
+    model_labelled: bool = False
+    # It counts only if the mark's track is chosen.
+    problem: str = ""
+    # What it is, if it is no gesture and is left out with a count.
+    left_out: str = ""
+
+
+class Counted(NamedTuple):
+    """How frame numbers become seconds. They count from 0, and an end is the first frame after."""
+
+    # The rate that the format defines, if any.
+    fps: float | None = None
+    # Whether they may be taken for the numbers of the video's own pictures.
+    of_video: bool = True
+    why: str = "counts frames"
+
+
+@dataclass
+class Marks:
+    table: pd.DataFrame
+    faults: list[Fault] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    counted: Counted | None = None
+    # Whether labels were typed freely, so that their letter case means nothing.
+    typed: bool = False
+
+
+def table_of(marks: Iterable[Mark] | pd.DataFrame) -> pd.DataFrame:
+    """With every column of a Mark."""
+    table = marks if isinstance(marks, pd.DataFrame) else pd.DataFrame(list(marks), columns=Mark._fields)
+    table = table.assign(**{name: value for name, value in Mark._field_defaults.items() if name not in table})
+    types: dict[str, Any] = {name: "str" if kind is str else kind for name, kind in Mark.__annotations__.items()}
+    return table[list(types)].astype(types).reset_index(drop=True)
+
+
+def validated(source: Source, layout: type[Layout], content: Any, kind: str) -> Layout:
+    try:
+        return TypeAdapter(layout).validate_python(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise source.error(
+            f"is not laid out as {kind} are: {'.'.join(map(str, first['loc']))}: {first['msg']}"
+        ) from error
+
+
+def file_name(path: str) -> str:
+    return path.replace("\\", "/").rsplit("/", 1)[-1]

@@ -1,0 +1,142 @@
+"""From any annotation file to rows of gestures, and to timelines."""
+
+import logging
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from surgest.annotations.formats import read_marks
+from surgest.annotations.frame_times import in_seconds
+from surgest.annotations.marks import Marks
+from surgest.annotations.overlaps import by_priority, with_overlaps
+from surgest.annotations.source import ReadingSettings, Source
+from surgest.annotations.timeline_csv import timelines_from_table
+from surgest.annotations.tracks import chosen_tracks
+from surgest.annotations.window import END_SLACK_S
+from surgest.errors import Fault, raise_faults
+from surgest.limits import MAX_HOURS, MAX_LABEL_LENGTH, MAX_LABELS
+from surgest.names import folded
+from surgest.taxonomy import Spellings, Taxonomy
+from surgest.timeline import TIME_TOLERANCE_S, Timeline
+
+logger = logging.getLogger(__name__)
+
+NEGATIVE_START = "starts at {start_s:g} s, before the recording does"
+BACKWARDS = "ends at {end_s:g} s, which is not after its start at {start_s:g} s"
+OVERLAP = (
+    "starts at {start_s:g} s, before the gesture in row {previous_row:.0f} ends at {previous_end_s:g} s; "
+    "mend that, or give the taxonomy a `priority`"
+)
+TOO_LATE = f"ends at {{end_s:g}} s, and the limit is {MAX_HOURS} hours{{hint}}"
+
+
+class Gestures(NamedTuple):
+    # Marks in time order, with `file`, their overlaps, and the `complaint` about a label that is not known.
+    rows: pd.DataFrame
+    faults: list[Fault]
+    notes: list[str]
+
+
+def gestures_of(
+    source: Source, marks: Marks, table: pd.DataFrame, spellings: Spellings | None, priority: Sequence[str]
+) -> Gestures:
+    """Of `table`, which is the marks' own or a part of it. Times and labels are not yet checked."""
+    table, faults, notes = chosen_tracks(source, table), list(marks.faults), list(marks.notes)
+    for kind, count in table["left_out"][table["left_out"] != ""].value_counts().items():
+        notes.append(f"{source.name}: left out: {count} {kind}(s)")
+    table = table[table["left_out"] == ""]
+    if table.empty and not faults:
+        raise source.error("holds no gestures" + "".join(note.replace(f"{source.name}:", ";") for note in notes))
+    if marks.counted:
+        table = in_seconds(source, table, marks.counted, notes)
+
+    typed = table["label"].str.normalize("NFC").str.split().str.join(" ").astype("str")
+    if (count := typed.nunique()) > MAX_LABELS:
+        raise source.error(f"has {count} different labels, and the limit is {MAX_LABELS}")
+    table = table.assign(
+        problem=table["problem"].where(
+            table["problem"] != "", typed.map({each: _flaw(each) for each in typed.unique()})
+        )
+    )
+    faults += [
+        Fault(source.name, row, cause) for row, cause in zip(table["row"], table["problem"], strict=True) if cause
+    ]
+    table, typed = table[table["problem"] == ""], typed[table["problem"] == ""]
+    if spellings:
+        labels = {text: spellings.label(text) for text in typed.unique()}
+    else:
+        labels = _commonest_spellings(typed) if marks.typed else {text: text for text in typed.unique()}
+        notes += [
+            f"{source.name}: {text!r} is taken to be {label!r}" for text, label in labels.items() if text != label
+        ]
+    rows = table.assign(
+        file=source.name,
+        case_id=table["case_id"].str.normalize("NFC"),
+        label=typed.map({text: label or text for text, label in labels.items()}),
+        complaint=typed.map(
+            {text: spellings.complaint(text) for text, label in labels.items() if spellings and not label}
+        ),
+    )
+    return Gestures(with_overlaps(by_priority(rows, priority)), faults, notes)
+
+
+def unit_hint(source: Source, marks: Marks, end_s: float, video_end_s: float) -> str:
+    """The end of a message about times that run past their video."""
+    if marks.counted:
+        return f"; is the frame rate ({source.option('fps')}) right?"
+    likely = ["frames", "ms"] if end_s / video_end_s < 200 else ["ms", "frames"]
+    if end_s > 5 * video_end_s:
+        return f"; if its numbers are {' or '.join(likely)}, say so in the header or with {source.option('unit')}"
+    return "; is it of this video?"
+
+
+def checked_gestures(
+    source: Source, taxonomy: Taxonomy | None = None, video_end_s: float | None = None
+) -> pd.DataFrame:
+    """The rows of a file that has no fault, in the file's order."""
+    marks = read_marks(source)
+    spellings, priority = (taxonomy.spellings(), taxonomy.priority) if taxonomy else (None, ())
+    rows, faults, notes = gestures_of(source, marks, marks.table, spellings, priority)
+    last_s, too_late = MAX_HOURS * 3600.0, TOO_LATE
+    if video_end_s:
+        last_s, too_late = video_end_s, f"ends at {{end_s:g}} s, but the video at {video_end_s:.1f} s{{hint}}"
+    hint = unit_hint(source, marks, rows["end_s"].max(), video_end_s or 3600)
+    for broken, cause in (
+        (rows["complaint"].notna(), "{complaint}"),
+        (rows["start_s"] < 0, NEGATIVE_START),
+        (rows["end_s"] <= rows["start_s"], BACKWARDS),
+        (rows["overlap_s"] > TIME_TOLERANCE_S, OVERLAP),
+        (rows["end_s"] > last_s + END_SLACK_S, too_late),
+    ):
+        faults += [
+            Fault(source.name, row["row"], cause.format(**row, hint=hint)) for row in rows[broken].to_dict("records")
+        ]
+    raise_faults(faults)
+    for note in notes:
+        logger.warning("%s", note)
+    return rows.sort_values("row", kind="stable")
+
+
+def read_timeline(path: Path, settings: ReadingSettings) -> Timeline:
+    """Of a file that holds one."""
+    (timeline,) = timelines_from_table(checked_gestures(Source(path, settings))).values()
+    return timeline
+
+
+def _flaw(label: str) -> str:
+    if len(label) > MAX_LABEL_LENGTH:
+        return f"its label is longer than {MAX_LABEL_LENGTH} letters"
+    if any(unicodedata.category(letter) in ("Cc", "Cs") or letter in "\ufffe\uffff" for letter in label):
+        return f"the label {label!r} holds a control character"
+    return "" if label else "label is empty"
+
+
+def _commonest_spellings(typed: pd.Series) -> dict[str, str | None]:
+    first: dict[str, str] = {}
+    return {
+        text: first.setdefault(folded(text), text)
+        for text in typed.value_counts(sort=False).sort_values(ascending=False, kind="stable").index
+    }

@@ -1,0 +1,80 @@
+"""An annotation file as the readers see it, and what a user may say about it."""
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from surgest.errors import InputError
+from surgest.grid import MAX_RATE_HZ
+from surgest.limits import MAX_ROWS
+from surgest.storage.schema import Settings
+from surgest.storage.sheets import Grid, grids_of
+from surgest.storage.text import as_text, parse_json, read_bytes
+from surgest.storage.workbooks import is_workbook
+
+Format = Literal[
+    "spreadsheet",
+    "boris",
+    "elan",
+    "label-studio",
+    "webvtt",
+    "jigsaws",
+    "sar-rarp50",
+    "cholec80",
+    "multibypass140",
+    "lines",
+]
+FORMATS: tuple[Format, ...] = get_args(Format)
+Unit = Literal["s", "ms", "min", "frames"]
+
+
+class ReadingSettings(Settings):
+    # Null goes by the content.
+    format: Format | None = None
+    track: Annotated[
+        tuple[str, ...], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
+    ] = ()
+    # At which frame numbers count.
+    fps: float | None = Field(None, gt=0, le=MAX_RATE_HZ)
+    # Of a spreadsheet's bare numbers.
+    unit: Unit | None = None
+
+
+class Source:
+    """`option` words a setting as this user would give it. `picture_times` reads the video's, and then its end."""
+
+    def __init__(
+        self,
+        path: Path,
+        settings: ReadingSettings,
+        option: Callable[[str], str] = "--{}".format,
+        picture_times: Callable[[], np.ndarray] | None = None,
+    ) -> None:
+        self.name, self.settings, self.option, self.picture_times = str(path), settings, option, picture_times
+        self._content = read_bytes(path)
+        self.is_workbook = is_workbook(self._content)
+
+    @cached_property
+    def text(self) -> str:
+        return "" if self.is_workbook else as_text(self._content)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        if max(self.text.count("\n"), self.text.count("\r")) > MAX_ROWS:
+            raise self.error(f"has more than {MAX_ROWS:,} rows, which is the limit")
+        return [line.strip() for line in self.text.replace("\r\n", "\n").replace("\r", "\n").split("\n")]
+
+    @cached_property
+    def grids(self) -> list[Grid]:
+        return grids_of(self._content, self.name)
+
+    @cached_property
+    def json(self) -> Any:
+        return parse_json(self.text, self.name)
+
+    def error(self, cause: str) -> InputError:
+        return InputError(f"{self.name}: {cause}")

@@ -1,0 +1,13 @@
+"""The most that surgest reads. Each is far above what a study brings, and past it a file is refused at once."""
+
+MAX_HOURS = 24
+MAX_PIXELS = 8192 * 4320
+MAX_TEXT_BYTES = 200_000_000
+# Of XML, JSON, and the XML inside a workbook, which take ten times their size in memory.
+MAX_DOCUMENT_BYTES = 50_000_000
+# The JSON parser's own limit.
+MAX_DEPTH = 200
+MAX_ROWS = 2_000_000
+MAX_CELLS = 50_000_000
+MAX_LABELS = 1000
+MAX_LABEL_LENGTH = 1000

@@ -1,0 +1,16 @@
+"""A workspace's cohort, as Great Expectations has passed it."""
+
+from surgest.cohort.case_table import NamedColumns
+from surgest.cohort.validation import Cohort, load_cohort
+from surgest.cohort.video_files import VideoInspector
+from surgest.ops.code_hash import code_hash
+from surgest.workspace import Workspace
+
+
+def checked_cohort(workspace: Workspace) -> Cohort:
+    params = workspace.params
+    inspector = VideoInspector(workspace.cache / "videos", code_hash("surgest.cohort.video_files"))
+    named = NamedColumns(
+        params.outcomes, params.split.by, params.covariates, params.attributes, params.skill, params.split.style_by
+    )
+    return load_cohort(workspace.raw, params.taxonomy, params.sites, named, inspector)

@@ -1,0 +1,34 @@
+"""What this machine has of what a workspace needs."""
+
+import os
+import shutil
+from importlib.util import find_spec
+from pathlib import Path
+
+from joblib import cpu_count
+
+PROGRAMS = ("git", "make", "dvc", "surgest")
+PIPELINE_EXTRA = ("dvc", "great_expectations", "mlflow", "peft", "ray")
+
+
+def describe_machine(root: Path) -> str:
+    import torch
+
+    gpus = [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())]
+    memory_gb = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 1e9
+    return (
+        f"This machine has {cpu_count()} core(s), {memory_gb:.0f} GB of memory, "
+        f"{shutil.disk_usage(root).free / 1e9:.0f} GB of free disk, and {', '.join(gpus) or 'no usable GPU'}."
+    )
+
+
+def machine_problems(root: Path, raw: Path) -> list[str]:
+    problems = [
+        f"`{name}` is not on the path, and a workspace needs it." for name in PROGRAMS if not shutil.which(name)
+    ]
+    if missing := [name for name in PIPELINE_EXTRA if not find_spec(name)]:
+        problems.append(f"Not installed: {', '.join(missing)}. Install surgest with its `pipeline` extra.")
+    size = sum(path.stat().st_size for path in raw.rglob("*") if path.is_file())
+    if size > shutil.disk_usage(root).free:
+        problems.append(f"DVC keeps a copy of the {size / 1e9:.0f} GB in {raw}, and the disk has less room than that.")
+    return problems

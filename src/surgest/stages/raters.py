@@ -1,0 +1,44 @@
+"""Score second raters against the first, and each recogniser on the same cases and time."""
+
+import pandas as pd
+
+from surgest.annotations.timeline_csv import timelines_from_table
+from surgest.audits.site_performance import MIN_CASES
+from surgest.bootstrap import means_with_intervals
+from surgest.params import RECOGNISERS
+from surgest.recognition.raters import agreement
+from surgest.stages.common.prediction_files import load_timelines
+from surgest.stages.common.study_data import studied_cases
+from surgest.storage.files import write_json
+from surgest.workspace import Workspace
+
+
+def run(workspace: Workspace) -> None:
+    params, cases = workspace.params, studied_cases(workspace).query("not model_labelled")
+    first, second = (
+        timelines_from_table(pd.read_parquet(each)) for each in (workspace.annotations, workspace.second_annotations)
+    )
+    predicted = {name: load_timelines(workspace.timelines(name)) for name in RECOGNISERS}
+    rated = [case_id for case_id in cases.index if case_id in first and case_id in second]
+    # Where some have a video, just those count: the rows must be of the same cases.
+    filmed = [case_id for case_id in rated if case_id in predicted["segmenter"]]
+    tables = {
+        case_id: agreement(
+            first[case_id],
+            second[case_id],
+            {name: own[case_id] for name, own in predicted.items() if filmed},
+            params.taxonomy.gestures,
+            params.rate_hz,
+        )
+        for case_id in filmed or rated
+    }
+    tables = {case_id: table for case_id, table in tables.items() if len(table)}
+    figures = {}
+    if tables:
+        scores, clusters = pd.concat(tables).swaplevel(), cases["cluster"][list(tables)].to_numpy(str)
+        by_judge = {
+            name: means_with_intervals(scores.loc[name], clusters, params.seed) for name in scores.index.unique(0)
+        }
+        figures = {"cases": len(tables), "scores": by_judge, "simulated": bool(cases["simulated"].any())}
+    write_json(workspace.rater_agreement, figures)
+    write_json(workspace.rater_metrics, figures if len(tables) >= MIN_CASES else {"cases": len(tables)})

@@ -1,0 +1,62 @@
+"""Users' files as text, JSON or XML, within the limits."""
+
+import io
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import Element, ParseError
+
+from bs4 import UnicodeDammit
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import iterparse
+from pydantic_core import from_json
+
+from surgest.errors import InputError
+from surgest.limits import MAX_DEPTH, MAX_DOCUMENT_BYTES, MAX_TEXT_BYTES
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            # A pipe states no size, so what is read is checked too.
+            content = b"" if (size := path.stat().st_size) > MAX_TEXT_BYTES else file.read(MAX_TEXT_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror})") from error
+    check_size(path, max(size, len(content)), MAX_TEXT_BYTES)
+    return content
+
+
+def as_text(content: bytes) -> str:
+    return (UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or "") if content else ""
+
+
+def read_text(path: Path) -> str:
+    return as_text(read_bytes(path))
+
+
+def check_size(name: Path | str, size: int, limit: int) -> None:
+    if size > limit:
+        raise InputError(f"{name}: holds more than {limit // 10**6} MB, which is the limit for its kind; split it up")
+
+
+def parse_json(text: str, name: str) -> Any:
+    check_size(name, len(text), MAX_DOCUMENT_BYTES)
+    try:
+        return from_json(text)
+    except ValueError as error:
+        cause = f"nested more than {MAX_DEPTH} deep" if "recursion" in str(error) else error
+        raise InputError(f"{name}: not readable as JSON ({cause})") from error
+
+
+def parse_xml(text: str, name: str) -> Element:
+    check_size(name, len(text), MAX_DOCUMENT_BYTES)
+    depth = 0
+    try:
+        for event, _ in (parsing := iterparse(io.StringIO(text.lstrip()), ("start", "end"), forbid_dtd=True)):
+            depth += 1 if event == "start" else -1
+            if depth > MAX_DEPTH:
+                raise InputError(f"{name}: not readable as XML (nested more than {MAX_DEPTH} deep)")
+    except DefusedXmlException as error:
+        raise InputError(f"{name}: has a DOCTYPE or entities, which are never expanded; take them out") from error
+    except ParseError as error:
+        raise InputError(f"{name}: not readable as XML ({error})") from error
+    return parsing.root

@@ -1,0 +1,68 @@
+"""The cells of an xlsx workbook as text, as the spreadsheet shows them."""
+
+import datetime
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from typing import Any
+
+from surgest.errors import InputError
+from surgest.limits import MAX_CELLS, MAX_DOCUMENT_BYTES, MAX_ROWS
+from surgest.storage.text import check_size
+
+ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+
+
+def is_workbook(content: bytes) -> bool:
+    return content.startswith((ZIP, OLD_EXCEL))
+
+
+def read_workbook(content: bytes, name: str) -> dict[str, list[list[str]]]:
+    """The rows of each visible worksheet. A formula gives the value that was saved with it."""
+    from openpyxl import load_workbook
+
+    if content.startswith(OLD_EXCEL):
+        raise InputError(f"{name}: is an old .xls workbook, or has a password; save it as .xlsx or CSV")
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            check_size(f"{name}, unpacked", sum(each.file_size for each in archive.infolist()), MAX_DOCUMENT_BYTES)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of styles and rules that it skips.
+            book = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            return dict(_worksheets(book, name))
+    except InputError:
+        raise
+    # openpyxl has no error of its own: a damaged part raises whatever the code that reads it runs into.
+    except Exception as error:
+        raise InputError(f"{name}: not readable as an xlsx workbook ({error}); save it as .xlsx or CSV") from error
+
+
+def _worksheets(book: Any, name: str) -> Iterator[tuple[str, list[list[str]]]]:
+    n_rows = n_cells = 0
+    for sheet in (each for each in book.worksheets if each.sheet_state == "visible"):
+        # Programs state a wrong extent, and the rows beyond it would be lost.
+        sheet.reset_dimensions()
+        rows = []
+        for cells in sheet.iter_rows():
+            n_rows, n_cells = n_rows + 1, n_cells + len(cells)
+            if n_rows > MAX_ROWS or n_cells > MAX_CELLS:
+                raise InputError(f"{name}: has more than {MAX_ROWS:,} rows or {MAX_CELLS:,} cells, which is the limit")
+            rows.append(["" if cell.value is None else _shown(cell.value, cell.number_format) for cell in cells])
+        yield sheet.title, rows
+
+
+def _shown(value: Any, number_format: str) -> str:
+    if isinstance(value, datetime.time):
+        value = datetime.datetime.combine(datetime.date.min, value) - datetime.datetime.min
+    if isinstance(value, datetime.timedelta) and value >= datetime.timedelta(0):
+        minutes, seconds = divmod(value.total_seconds(), 60)
+        hours, minutes = divmod(int(minutes), 60)
+        # Typed as 1:30, it is stored as an hour and a half; and from 24:00 on, it is also shown with seconds.
+        typed_with_one_colon = not seconds and ("s" not in number_format.lower() or hours >= 24)
+        return f"{hours}:{minutes:02d}" + ("" if typed_with_one_colon else f":{seconds:09.6f}")
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if type(value) is int and re.fullmatch("0{2,20}", number_format):
+        return str(value).zfill(len(number_format))
+    return str(value).strip()

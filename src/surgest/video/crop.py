@@ -1,0 +1,50 @@
+"""The part of a picture that shows the operation: inside black borders, or one eye of a stereo pair."""
+
+from typing import Any, Self
+
+from pydantic import NonNegativeFloat, PositiveFloat, model_validator
+
+from surgest.errors import InputError
+from surgest.storage.schema import Settings
+
+HALVES = {"left": (0, 0, 0.5, 1), "right": (0.5, 0, 0.5, 1), "top": (0, 0, 1, 0.5), "bottom": (0, 0.5, 1, 0.5)}
+MIN_SHARE = 0.1
+
+
+class Crop(Settings):
+    """From the top left of the picture as it is displayed: in pixels, or in shares where no value is above 1."""
+
+    x: NonNegativeFloat = 0
+    y: NonNegativeFloat = 0
+    width: PositiveFloat
+    height: PositiveFloat
+
+    def in_shares(self, width: int, height: int) -> "Crop":
+        across, down = (width, height) if self.width > 1 else (1, 1)
+        x, y, wide, high = self.x / across, self.y / down, self.width / across, self.height / down
+        if max(x + wide, y + high) > 1 + 1e-9 or min(wide, high) < MIN_SHARE:
+            raise InputError(
+                f"the crop {self.x:g},{self.y:g},{self.width:g},{self.height:g} must lie inside the picture of "
+                f"{width}x{height}, and keep at least {MIN_SHARE:g} of its width and height"
+            )
+        return Crop(x=x, y=y, width=wide, height=high)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_short_forms(cls, given: Any) -> Any:
+        values = HALVES.get(given.lower(), given.split(",")) if isinstance(given, str) else given
+        if not isinstance(values, list | tuple):
+            return given
+        if len(values) != len(cls.model_fields):
+            raise ValueError(f"a crop is x,y,width,height, or one of {', '.join(HALVES)} (got {given!r})")
+        return dict(zip(cls.model_fields, values, strict=True))
+
+    @model_validator(mode="after")
+    def _check_one_unit(self) -> Self:
+        values = (self.x, self.y, self.width, self.height)
+        if max(values) > 1 and (min(self.width, self.height) <= 1 or any(value % 1 for value in values)):
+            raise ValueError("give a crop in whole pixels, or in shares from 0 to 1, but not in both")
+        return self
+
+
+WHOLE_PICTURE = Crop(width=1, height=1)
