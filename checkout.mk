@@ -25,6 +25,7 @@ lint: setup
 bench: setup
 	$(BIN)python benchmarks/run.py
 	$(BIN)python benchmarks/outcomes.py
+	$(BIN)python benchmarks/inputs.py
 
 # Needs uv. Keeps the versions that still fit; UPGRADE=--upgrade takes the newest.
 lock:
