@@ -43,11 +43,18 @@ stages:
     params: [rate_hz, taxonomy]
     outs: [data/labels]
 
+  inputs:
+    desc: Write down what the recognisers read of a video.
+    cmd: surgest stage inputs
+    deps: [.surgest/code/inputs]
+    params: [encode, frame_model, segmenter]
+    outs: [data/inputs.json]
+
   encode:
     desc: Decode and encode the videos that are not in the cache.
     cmd: surgest stage encode
-    deps: [.surgest/code/encode, data/cohort/videos.parquet]
-    params: [rate_hz, encode, frame_model, segmenter]
+    deps: [.surgest/code/encode, data/cohort/videos.parquet, data/inputs.json]
+    params: [rate_hz]
     outs:
     - data/encodings/frame_model/annotated
     - data/encodings/frame_model/unannotated
@@ -63,7 +70,7 @@ stages:
     - data/cohort/splits.parquet
     - data/labels
     - data/encodings/frame_model/annotated
-    params: [seed, taxonomy, frame_model, tune.in_repro, tune.trials, tune.spaces]
+    params: [seed, rate_hz, taxonomy, encode, frame_model, tune.in_repro, tune.trials, tune.spaces]
     outs:
     - models/best_settings/frame_model.json
     - data/searches/frame_model.json: {persist: true}
@@ -114,7 +121,7 @@ stages:
     - data/cohort/splits.parquet
     - data/labels
     - data/encodings/segmenter/annotated
-    params: [seed, taxonomy, segmenter, tune.in_repro, tune.trials, tune.spaces]
+    params: [seed, rate_hz, taxonomy, segmenter, tune.in_repro, tune.trials, tune.spaces]
     outs:
     - models/best_settings/segmenter.json
     - data/searches/segmenter.json: {persist: true}
@@ -204,7 +211,7 @@ stages:
     - data/cohort/covariates.parquet
     - data/features
     - data/timelines/segmenter
-    params: [seed, outcomes, outcome_model, tune.in_repro, tune.trials, tune.spaces]
+    params: [seed, rate_hz, taxonomy, outcomes, features, outcome_model, tune.in_repro, tune.trials, tune.spaces]
     outs:
     - models/best_settings/outcome_model.json
     - data/searches/outcome_model.json: {persist: true}
@@ -268,7 +275,7 @@ stages:
     - data/cohort/style_cases.parquet
     - data/cohort/annotations.parquet
     - data/encodings/segmenter/annotated
-    params: [seed, taxonomy, style, tune.in_repro, tune.trials, tune.spaces]
+    params: [seed, rate_hz, taxonomy, style, tune.in_repro, tune.trials, tune.spaces]
     outs:
     - models/best_settings/style.json
     - data/searches/style.json: {persist: true}

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from surgest.audits.scaling import cases_needed, mean_of_cases, points, power_law
-from surgest.cohort.splits import fixed_test, nested_share
+from surgest.cohort.splits import fixed_test, nested_share, nested_split
 
 SIZES = np.array([4, 10, 20, 30, 40])
 
@@ -62,6 +62,24 @@ def test_a_flat_or_falling_curve_promises_nothing_and_few_sizes_give_no_estimate
         reached, never = cases_needed(SIZES, measure, np.arange(8), [60, 80], 0)
         assert (reached["cases"], never["cases"], never["low"], never["limit"]) == (4, None, None, 400)
     assert cases_needed(np.array([1, 1, 2, 3, 3]), measure, np.arange(8), [80], 0) == []
+
+
+def test_no_more_cases_are_asked_for_than_were_seen_to_do():
+    measure = mean_of_cases(np.broadcast_to(np.reshape([60, 62, 64, 70, 82], (5, 1, 1)), (5, 2, 8)))
+    assert cases_needed(SIZES, measure, np.arange(8), [80], 0)[0]["cases"] == 40
+
+
+def test_a_case_that_trains_at_one_share_trains_at_every_larger_one():
+    cases = cohort().rename(index="case {}".format)
+    splits = [nested_split(cases, (), percent, 0.1, 0) for percent in (1, 3, 10, 50, 100)]
+    assert [(len(split.train), len(split.validation)) for split in splits] == [
+        (1, 1),
+        (2, 1),
+        (9, 1),
+        (45, 5),
+        (90, 10),
+    ]
+    assert all(set(fewer.train) < set(more.train) for fewer, more in pairwise(splits))
 
 
 def test_an_interval_allows_for_the_draw_of_training_cases():

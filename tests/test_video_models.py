@@ -40,6 +40,7 @@ def test_the_papers_profile_is_timesformer_hr_and_kinetics_is_one_setting():
     )
     kinetics = FrameSettings(profile="paper", backbone={"model": "facebook/timesformer-hr-finetuned-k400"})
     assert (kinetics.backbone.model[-4:], kinetics.pictures) == ("k400", paper.pictures)
+    assert FrameSettings(profile="paper", backbone={"kind": "timm", "model": "resnet18"}).pictures.width == 224
 
 
 def test_a_model_that_does_not_fit_is_refused_with_the_cause(tmp_path):

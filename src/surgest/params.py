@@ -20,6 +20,7 @@ from surgest.recognition.frame_settings import FrameSettings
 from surgest.recognition.segmenter.settings import DINOV2, RESNET, VIT, SegmenterSettings
 from surgest.search.settings import TuneSettings, check_space
 from surgest.storage.files import whole_or_not_at_all
+from surgest.storage.hashing import hash_values
 from surgest.storage.schema import Settings, Stored
 from surgest.storage.text import read_text
 from surgest.style.settings import StyleSettings
@@ -112,6 +113,11 @@ class Params(Stored):
     @property
     def frame_inputs(self) -> tuple[InputSettings, ...]:
         return (pictures,) if (pictures := self.frame_model.pictures) else self.encode.encoders
+
+    def hash_of(self, model: str) -> str:
+        """Of a model's settings, and of those that say what it learns from."""
+        also = {"frame_model": {"encode"}, "outcome_model": {"outcomes", "features"}}.get(model, set())
+        return hash_values(self.model_dump(include={"rate_hz", model, *also}), self.taxonomy.gestures)
 
     def finetunes(self, model: str) -> bool:
         inputs = {"frame_model": self.frame_inputs, "segmenter": self.segmenter.inputs}.get(model, ())

@@ -13,7 +13,7 @@ MAX_NAME_LENGTH = 120
 
 
 class Workspace:
-    def __init__(self, root: Path | str) -> None:
+    def __init__(self, root: Path | str, stage: str = "") -> None:
         self.root = Path(root)
         self.params_file = self.root / "params.yaml"
 
@@ -32,6 +32,7 @@ class Workspace:
         self.style_cases = data / "cohort/style_cases.parquet"
         self.cohort_notes = data / "cohort/notes.json"
         self.labels = data / "labels"
+        self.inputs = data / "inputs.json"
         self.frame_training = data / "frame_training.json"
         self.segmenter_training = data / "segmenter_training.json"
         self.validation_probabilities = data / "probabilities/frame_model/validation"
@@ -69,6 +70,7 @@ class Workspace:
         # This machine's own: neither git nor DVC stores these.
         self.cache = self.root / ".surgest/cache"
         self.encoding_cache = self.cache / "encodings"
+        self.checkpoints = self.cache / "checkpoints" / stage
         self.code = self.root / ".surgest/code"
         self.installed = self.root / ".surgest/installed"
         self.artifacts_link = self.root / ".surgest/artifacts"

@@ -41,8 +41,6 @@ def test_a_folds_labels_cannot_reach_the_backbones_that_predict_it(finetuned, tm
     study = finetuned.copy_into(tmp_path)
     path = study.root / "data/raw/annotations/sim-01-01.csv"
     pd.read_csv(path).assign(label="p").to_csv(path, index=False)
-    # With no checkpoints, a model stays the same only by being trained alike.
-    study.run("rm", "-r", ".surgest/cache/checkpoints")
     study.repro("predict", "decode")
     before, after = Workspace(finetuned.root), Workspace(study.root)
     own = pd.read_parquet(after.cases).set_index("case_id").loc["sim-01-01", "fold"]

@@ -56,6 +56,7 @@ def test_the_final_model_takes_the_best_settings(tuned, model):
     study, _ = tuned
     search = Search.read(Workspace(study.root).search(model))
     assert (len(search.trials), search.trials[0].changes) == (4, {})
+    assert len(search.trials[0].figures) == search.folds
     assert "sim-03-04" not in search.cases
     assert search.best.changes or model == "outcome_model"
     for key, value in search.best.changes.items():

@@ -122,6 +122,14 @@ def nested_share(cases: pd.DataFrame, percent: float, seed: int) -> pd.Series:
     return cases["operation"].isin(order[: math.ceil(len(order) * percent / 100)])
 
 
+def nested_split(pool: pd.DataFrame, test: Iterable[str], percent: float, validation_share: float, seed: int) -> Split:
+    """That share of a pool which is indexed by case id. A case has the same role in every share."""
+    chosen = pool[nested_share(pool, percent, seed)]
+    validates = chosen["operation"].isin(_stratified_order(pool, "operation", seed)[1 :: round(1 / validation_share)])
+    train, validation = tuple(chosen.index[~validates]), tuple(chosen.index[validates])
+    return Split(seed, train, validation or train, tuple(test))
+
+
 def splits_to_table(splits: Iterable[Split]) -> pd.DataFrame:
     types = {"fold": int, "role": "str", "case_id": "str"}
     rows = [(split.number, role, case_id) for split in splits for role in ROLES for case_id in getattr(split, role)]

@@ -46,7 +46,8 @@ def connect(compute: ComputeSettings) -> Any:
 
 def _start_here(compute: ComputeSettings) -> Any:
     """Ray asks cloud metadata addresses who it is, even with usage statistics off, unless its home has this file."""
-    home, real_home = Path(tempfile.mkdtemp(prefix="ray")), str(Path.home())
+    # Not under TMPDIR, which may be too long for the names of Ray's sockets.
+    home, real_home = Path(tempfile.mkdtemp(prefix="ray", dir="/tmp")), str(Path.home())
     atexit.register(shutil.rmtree, home, ignore_errors=True)
     (home / "ray_bootstrap_config.yaml").write_text("{}\n")
     # Downloaded models stay where they are.
@@ -84,12 +85,14 @@ def gpus_per_job(ray: Any) -> int:
     return int(ray.cluster_resources().get("GPU", 0) >= 1)
 
 
-def run_jobs(compute: ComputeSettings, work: Callable[[Any], Any], items: Sequence[Any], description: str) -> list[Any]:
+def run_jobs(
+    compute: ComputeSettings, work: Callable[[Any], Any], items: Sequence[Any], description: str, needs_gpu: bool
+) -> list[Any]:
     """Results in the items' order. A job may run twice, so it must write nothing that it cannot write again."""
     ray = connect(compute)
-    remote = ray.remote(name=description, num_gpus=gpus_per_job(ray), max_retries=RETRIES)(
-        lambda work, item: work(item)
-    )
+    # Left to itself, Ray starts a new process for every job on a GPU, and each would load its models again.
+    options = {"num_gpus": gpus_per_job(ray) if needs_gpu else 0, "max_calls": 0, "max_retries": RETRIES}
+    remote = ray.remote(name=description, **options)(lambda work, item: work(item))
     shared = ray.put(as_on_driver(work))
     pending = [remote.remote(shared, item) for item in items]
     try:

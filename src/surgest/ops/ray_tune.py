@@ -12,20 +12,28 @@ from surgest.errors import InputError
 from surgest.ops.ray_cluster import RETRIES, as_on_driver, connect, gpus_per_job
 from surgest.params import Params
 from surgest.search.record import Trial
-from surgest.search.settings import Range, Space
+from surgest.search.settings import Model, Range
 
 # Takes changes to the settings and a fold's place, and gives that fold's figures.
 Objective = Callable[[Mapping[str, Any], int], Mapping[str, float]]
 
 
-def run_trials(params: Params, space: Space, objective: Objective, folds: int, shared_folder: Path) -> list[Trial]:
+def run_trials(params: Params, model: Model, objective: Objective, folds: int, shared_folder: Path) -> list[Trial]:
     """The same seed draws the same trials, so an objective that keeps its results makes a search resume."""
     # Tune's own files are thrown away.
     os.environ["TUNE_DISABLE_AUTO_CALLBACK_LOGGERS"] = "1"
-    ray = connect(params.compute)
+    ray, space = connect(params.compute), params.tune.spaces[model]
+    gpus = 0 if model == "outcome_model" else gpus_per_job(ray)
     from ray import tune
     from ray.tune.schedulers import ASHAScheduler
     from ray.tune.search import BasicVariantGenerator
+
+    class SparingTheFirst(ASHAScheduler):
+        """The settings of params.yaml run on every fold, so that no winner does worse than they do."""
+
+        def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
+            decision = super().on_trial_result(tune_controller, trial, result)
+            return decision if trial.config["number"] or result["folds"] == folds else self.CONTINUE
 
     def domain(values: Range | list[Any]) -> Any:
         if isinstance(values, Range):
@@ -54,14 +62,14 @@ def run_trials(params: Params, space: Space, objective: Objective, folds: int, s
     shared_folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=shared_folder.absolute(), ignore_cleanup_errors=True) as storage:
         results = tune.Tuner(
-            tune.with_resources(lambda config: anywhere(config), {"cpu": 1, "gpu": gpus_per_job(ray)}),
+            tune.with_resources(lambda config: anywhere(config), {"cpu": 1, "gpu": gpus}),
             param_space={
                 "number": tune.grid_search(list(range(params.tune.trials))),
                 "drawn": {key: domain(values) for key, values in space.items()},
             },
             tune_config=tune.TuneConfig(
                 search_alg=BasicVariantGenerator(max_concurrent=params.tune.at_once or 0, random_state=params.seed),
-                scheduler=ASHAScheduler("folds", "score", "max", max_t=folds, reduction_factor=2),
+                scheduler=SparingTheFirst("folds", "score", "max", max_t=folds, reduction_factor=2),
                 reuse_actors=True,
             ),
             run_config=tune.RunConfig(

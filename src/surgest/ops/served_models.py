@@ -14,6 +14,7 @@ from surgest.annotations.timeline_csv import timelines_to_table
 from surgest.encoders.encoding import Encoding
 from surgest.encoders.pictures import Encoded, Pictures, picture_writer
 from surgest.encoders.settings import InputSettings
+from surgest.errors import InputError
 from surgest.outcomes.model import OutcomeModel
 from surgest.recognition.frame_settings import FrameConfig
 from surgest.timeline import WHOLE_RECORDING, Gesture, Timeline
@@ -115,6 +116,8 @@ def _as_encoded(rows: np.ndarray, settings: InputSettings) -> Iterator[Encoded]:
     if settings.kind != "pictures":
         yield Encoding(np.arange(len(rows)), rows)
         return
+    if rows.min() < 0 or rows.max() > 255 or (rows % 1).any():
+        raise InputError("a picture's values must be whole numbers from 0 to 255")
     # Through the store, so that it sees what it would in the pipeline.
     with tempfile.TemporaryDirectory() as folder:
         with picture_writer(Path(folder, "pictures")) as append:

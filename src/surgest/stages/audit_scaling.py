@@ -11,7 +11,7 @@ import pandas as pd
 
 from surgest.audits.scaling import cases_needed, mean_of_cases, points, resampled_units
 from surgest.audits.site_performance import MIN_CASES, elsewhere
-from surgest.cohort.splits import Split, fixed_test, nested_share, split_off
+from surgest.cohort.splits import Split, fixed_test, nested_share, nested_split, split_off
 from surgest.outcomes.cross_validation import MIN_TRAINING_CASES, fit_gestures
 from surgest.outcomes.measures import ranking_of
 from surgest.outcomes.study_data import StudyData
@@ -55,11 +55,11 @@ def _recogniser_curve(workspace: Workspace, name: Recogniser, cases: pd.DataFram
     test, pool = cases[tested & ~cases["model_labelled"]], cases[~tested]
     if len(test) < MIN_CASES:
         return f"its test set would have fewer than {MIN_CASES} videos"
-    splits, sizes = [], []
-    for percent, seed in product(PERCENTS, _seeds(workspace)):
-        chosen = pool[nested_share(pool, percent, seed)]
-        splits.append(split_off(seed, test.reset_index(), chosen.reset_index(), params.split, seed))
-        sizes.append(len(chosen))
+    share = params.split.validation_share
+    splits = [
+        nested_split(pool, test.index, percent, share, seed) for percent, seed in product(PERCENTS, _seeds(workspace))
+    ]
+    sizes = [len({*split.train, *split.validation}) for split in splits]
     return _curve(workspace, name, splits, PERCENTS, sizes, test, pool)
 
 
@@ -119,7 +119,9 @@ def _outcome_curve(workspace: Workspace, data: StudyData) -> dict[str, Any] | st
         percent: own for percent, own in subsets.items() if min(len(each.values) for each in own) >= MIN_TRAINING_CASES
     }
     jobs = [job for own in subsets.values() for job in zip(own, seeds, strict=True)]
-    predicted = np.array(run_jobs(workspace, partial(_predict, workspace, test), jobs, f"Scaling, {data.name}"))
+    predicted = np.array(
+        run_jobs(workspace, partial(_predict, workspace, test), jobs, f"Scaling, {data.name}", needs_gpu=False)
+    )
     ranking, values = ranking_of(data.outcome), test.values
 
     def measure(rows: np.ndarray) -> np.ndarray:
@@ -151,6 +153,7 @@ def _described(
         "test_cases": len(test),
         "test_surgeons": test["cluster"].nunique(),
         "test_surgeons_train": bool(test["cluster"].isin(pool["cluster"]).any()),
+        "unnamed_surgeons": bool((test["surgeon"] == "").any() or (pool["surgeon"] == "").any()),
         "resampled": resampled_units(test)[0],
     }
 

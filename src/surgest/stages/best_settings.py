@@ -6,7 +6,6 @@ import pandas as pd
 
 from surgest.search.record import BestSettings, Search
 from surgest.search.settings import Model
-from surgest.storage.hashing import hash_values
 from surgest.workspace import Workspace
 
 logger = logging.getLogger(__name__)
@@ -30,8 +29,8 @@ def run(workspace: Workspace, model: Model) -> None:
 
 
 def _outdated(workspace: Workspace, model: Model, search: Search) -> str | None:
-    if search.start != hash_values(getattr(workspace.params, model).model_dump()):
-        return f"`{model}` in params.yaml has changed"
+    if search.start != workspace.params.hash_of(model):
+        return f"`{model}` in params.yaml has changed, or what it learns from"
     if not workspace.params.tune.spaces.get(model):
         return "params.yaml gives it no space"
     if not set(search.cases) <= set(pd.read_parquet(workspace.cases).query("not holdout")["case_id"]):

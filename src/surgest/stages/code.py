@@ -8,6 +8,7 @@ from surgest.workspace import Workspace
 STAGES = (
     "cohort",
     "labels",
+    "inputs",
     "encode",
     "best_settings",
     "frame_model",

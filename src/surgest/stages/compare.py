@@ -71,6 +71,7 @@ def run(workspace: Workspace) -> None:
         "seeds": len(params.compare.seeds),
         "test_cases": len(split.test),
         "test_surgeons": test["cluster"].nunique(),
+        "unnamed_surgeons": bool((cases["surgeon"] == "").any()),
         "resampled": resampled,
         "simulated": bool(cases["simulated"].any()),
     }

@@ -1,17 +1,19 @@
 """Give every video a timeline from a segmenter that never saw its fold, and flag the unfamiliar ones."""
 
 import logging
+from functools import partial
+from pathlib import Path
 
 import pandas as pd
 
 from surgest.annotations.window import parse_window
 from surgest.cohort.splits import splits_from_table
-from surgest.parallel import progress
 from surgest.recognition.segmenter.model import Segmenter
+from surgest.stages.common.jobs import run_predictions
 from surgest.stages.common.prediction_files import store_probabilities, store_timelines
 from surgest.stages.common.segmenter_data import stored_encodings
 from surgest.storage.files import write_json
-from surgest.timeline import window_until
+from surgest.timeline import Timeline, window_until
 from surgest.workspace import Workspace, mark_folder
 
 logger = logging.getLogger(__name__)
@@ -19,20 +21,28 @@ logger = logging.getLogger(__name__)
 
 def run(workspace: Workspace) -> None:
     mark_folder(workspace.probabilities("segmenter"))
-    timelines, unfamiliar = {}, []
-    if splits := splits_from_table(pd.read_parquet(workspace.splits)):
-        models = {split.number: Segmenter.load(workspace.fold_segmenters / str(split.number)) for split in splits}
-        # A fold with no model of its own had nothing to teach, so the final model never saw it.
-        final = Segmenter.load(workspace.segmenter)
+    found = {}
+    if folds := {split.number for split in splits_from_table(pd.read_parquet(workspace.splits))}:
         videos = pd.read_parquet(workspace.videos).merge(pd.read_parquet(workspace.cases, columns=["case_id", "fold"]))
-        for video in progress(videos.itertuples(), "Segmenting", len(videos)):
-            encodings = stored_encodings(workspace, video.case_id, video.annotated)
-            window = window_until(parse_window(video.window), video.duration_s)
-            probabilities, timelines[video.case_id] = models.get(video.fold, final).recognise(encodings, window)
-            store_probabilities(probabilities, workspace.probabilities("segmenter"), video.case_id)
-            if final.is_unfamiliar(encodings):
-                unfamiliar.append(video.case_id)
-    store_timelines(timelines, workspace.timelines("segmenter"))
+        # A fold with no model of its own had nothing to teach, so the final model never saw it.
+        jobs = [
+            (workspace.fold_segmenters / str(fold) if fold in folds else workspace.segmenter, own)
+            for fold, own in videos.groupby("fold")
+        ]
+        by_fold = run_predictions(workspace, "segmenter", partial(_decode_fold, workspace), jobs, "Segmenting folds")
+        found = dict(sorted(each for fold in by_fold for each in fold.items()))
+    store_timelines({case_id: timeline for case_id, (timeline, _) in found.items()}, workspace.timelines("segmenter"))
+    unfamiliar = [case_id for case_id, (_, is_unfamiliar) in found.items() if is_unfamiliar]
     write_json(workspace.unfamiliar, unfamiliar)
     if unfamiliar:
         logger.warning("These videos are unlike the annotated ones: %s.", ", ".join(unfamiliar))
+
+
+def _decode_fold(workspace: Workspace, job: tuple[Path, pd.DataFrame]) -> dict[str, tuple[Timeline, bool]]:
+    model, final, found = Segmenter.load(job[0]), Segmenter.load(workspace.segmenter), {}
+    for video in job[1].itertuples():
+        encodings = stored_encodings(workspace, video.case_id, video.annotated)
+        probabilities, timeline = model.recognise(encodings, window_until(parse_window(video.window), video.duration_s))
+        store_probabilities(probabilities, workspace.probabilities("segmenter"), video.case_id)
+        found[video.case_id] = timeline, final.is_unfamiliar(encodings)
+    return found

@@ -17,8 +17,11 @@ def run(workspace: Workspace) -> None:
     for recogniser, annotated in product(RECOGNISERS, (True, False)):
         mark_folder(workspace.encodings(recogniser, annotated))
     videos = [video for _, video in pd.read_parquet(workspace.videos).iterrows()]
+    inputs = (*workspace.params.frame_inputs, *workspace.params.segmenter.inputs)
+    runs_models = any(each.kind not in ("flow", "pictures") for each in inputs)
     # Damage inside a file shows only now. The other videos go on, and stay cached for the next run.
-    problems = run_jobs(workspace, partial(_encode, workspace), videos, "Encoding videos", in_threads=True)
+    work = partial(_encode, workspace)
+    problems = run_jobs(workspace, work, videos, "Encoding videos", in_threads=True, needs_gpu=runs_models)
     if any(problems):
         raise InputError("\n".join(sorted(set(filter(None, problems)))))
 

@@ -31,4 +31,7 @@ def run_stage(name: str, workspace: Workspace, models: Sequence[str] = ()) -> No
             shutil.rmtree(workspace.code, ignore_errors=True)
             workspace.installed.unlink(missing_ok=True)
             raise InputError("this is not the surgest that the workspace last ran with; run `dvc repro` again")
+    workspace = Workspace(workspace.root, stage=name)
     import_module(f"surgest.stages.{name}").run(workspace, *models)
+    # They are large, and only a stage that was stopped needs them.
+    shutil.rmtree(workspace.checkpoints, ignore_errors=True)

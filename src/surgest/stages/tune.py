@@ -43,14 +43,14 @@ def run(workspace: Workspace, *models: Model) -> None:
 
 def _search(workspace: Workspace, model: Model, objective: Objective) -> Search:
     params = workspace.params
-    start = hash_values(getattr(params, model).model_dump())
+    start = params.hash_of(model)
     scored_on = hash_values(objective.basis, params.seed, code_hash("surgest.stages.common.objectives"))
     basis = hash_values(scored_on, start, params.tune.trials, params.tune.model_dump()["spaces"][model])
     if workspace.search(model).exists() and (earlier := Search.read(workspace.search(model))).basis == basis:
         return earlier
     logger.info("Searching the settings of %s on %d folds.", model, objective.folds)
     score = partial(_score, workspace, model, objective, scored_on)
-    trials = run_trials(params, params.tune.spaces[model], score, objective.folds, workspace.cache / "ray")
+    trials = run_trials(params, model, score, objective.folds, workspace.cache / "ray")
     facts = {"cases": objective.cases, "measure": objective.measure, "folds": objective.folds, "trials": trials}
     return Search.model_validate({"basis": basis, "start": start, **facts})
 

@@ -86,8 +86,11 @@ class ProfiledSettings(Settings):
 
 
 def overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """Nested settings with some of their keys changed."""
+    """Nested settings with some of their keys changed. Settings of another `kind` keep nothing of the old."""
+
+    def merges(old: Any, new: Any) -> bool:
+        return isinstance(old, dict) and isinstance(new, dict) and new.get("kind", old.get("kind")) == old.get("kind")
+
     return base | {
-        key: overlaid(base[key], value) if isinstance(value, dict) and isinstance(base.get(key), dict) else value
-        for key, value in changes.items()
+        key: overlaid(base[key], value) if merges(base.get(key), value) else value for key, value in changes.items()
     }

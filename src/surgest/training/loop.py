@@ -49,6 +49,8 @@ def train(
     scheduler = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: schedule.factor(step, steps_per_epoch))
     optimiser = wrap(optimiser) if wrap else optimiser
     scaler = torch.amp.GradScaler(enabled=scale_losses)
+    # It sets itself up when first used, and a worker may get no part of a batch.
+    scaler.scale(torch.zeros((), device=next(network.parameters()).device))
     parts = {"optimiser": optimiser, "scheduler": scheduler, "scaler": scaler}
     history, best_weights = History(), {}
     if checkpoint and (progress := read_checkpoint(checkpoint, network, parts)):

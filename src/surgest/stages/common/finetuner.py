@@ -23,7 +23,7 @@ def finetune_in(workspace: Workspace, job: Finetuning) -> tuple[FrameModel, Hist
         job.seed,
         code_hash("surgest.recognition.finetuning"),
     )
-    run = partial(finetune, job, workspace.cache / "checkpoints" / key)
+    run = partial(finetune, job, workspace.checkpoints / key)
     if workspace.params.compute.workers_per_model > 1:
         # They leave a finished checkpoint, from which the call below takes the model.
         train_together(workspace.params.compute, run, workspace.cache / "ray")
