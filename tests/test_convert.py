@@ -98,7 +98,11 @@ RATED_TWICE = label_studio_task(1, "a.mp4", (False, [(1, 5, "peel")]), (False, [
 @pytest.mark.parametrize(
     ("text", "options", "cause"),
     [
-        (boris_project(one=observation(HANDS)), "", "tracks that overlap; choose with --track: 'right', 'left'"),
+        (
+            boris_project(one=observation(HANDS)),
+            "",
+            "tracks that overlap; choose with --track one or several of: 'right', 'left'",
+        ),
         (boris_project(one=observation(HANDS)), "--track rigth", "did you mean 'right'?"),
         (boris_project(one=observation(HANDS)), "--track right --track left", "give the taxonomy a `priority`"),
         (boris_project(a=observation(HANDS[:2]), b=observation(HANDS[2:])), "", "'a' (a.mp4), 'b' (a.mp4)"),
@@ -117,6 +121,11 @@ RATED_TWICE = label_studio_task(1, "a.mp4", (False, [(1, 5, "peel")]), (False, [
         ("a\nb\n", "--fps 0", "fps: Input should be greater than 0"),
         ("a\nb\n", "--format elam", "'elan'"),
         ("", "", "is empty"),
+        ('start,end,label,note\n0,1,a,"big\n1,2,b,\n2,3,c,\n', "", "swallowed the rows"),
+        ("Start min,Start sec,End min,End sec,label\n1,10,2,20,a\n", "", "'Start min' and 'Start sec' differ"),
+        ("start,end,label\n0:10,1.10,a\n1:10,1:20,b\n1:20,1:30,c\n", "", "write it with a colon"),
+        ("Start (µs),End (µs),label\n0,10,a\n", "", "no column is named as a start"),
+        ("start,duration,label\n0:10,0.000116,a\n", "", "shares of a day"),
     ],
 )
 def test_nothing_is_guessed(tmp_path, surgest, text, options, cause):
@@ -149,3 +158,24 @@ def test_frames_of_a_variable_rate_map_through_the_timestamps_of_all_parts(tmp_p
     assert "s off" in surgest("convert", path, "--video", parts[0], "--fps", 25).err
     jigsaws = write(tmp_path / "a.txt", "1 10 G1\n")
     assert "counts 30 frames a second, but the video has" in surgest("convert", jigsaws, "--video", parts[0]).err
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("Offset,Start,End,Task,Description\n9,10,10.5,a,long words\n", {}),
+        ("Time in,Time out,Gesture start,Gesture end,Surgical gesture\n8:00,9:00,10,10.5,a\n", {}),
+        ("Gesture ID,Start,Duration (ms),Action,Notes,Notes\n1,10,500,a,,\n", {}),
+        ("Begin Time - ss.msec,Begin Time - msec,End Time - ss.msec,Name,Task\n10,10000,10.5,Smith,a\n", {}),
+        ("start_frame,end_frame,label\n21,21,a\n", {"fps": 2, "first_frame": 1}),
+        ("Behavior;Behavior type;Start (s);Stop (s)\na;STATE;10.000;10.500\n", {}),
+    ],
+)
+def test_the_right_columns_are_read_beside_others_like_them(tmp_path, text, options):
+    assert gestures(write(tmp_path / "file", text), **options) == [(10, 10.5, "a")]
+
+
+def test_true_times_under_a_format_without_seconds_stay_true(tmp_path):
+    times = [(datetime.time(0, *each), "h:mm") for each in ((0, 30), (1, 0), (1, 30))]
+    path = workbook(tmp_path / "a.xlsx", one=[["start", "end", "label"], [*times[:2], "a"], [*times[1:], "b"]])
+    assert gestures(path) == [(30, 60, "a"), (60, 90, "b")]

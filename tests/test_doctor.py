@@ -35,9 +35,9 @@ def test_a_drafted_table_passes_the_check(tmp_path, surgest):
 
 def test_a_draft_names_copies_and_bad_videos(tmp_path, surgest):
     shutil.copy(numbered_video(tmp_path / "a.mp4", 1), tmp_path / "b.mp4")
-    write(tmp_path / "c_pt3.mov", "text")
+    write(tmp_path / "c_part3.mov", "text")
     done = surgest("doctor", tmp_path)
-    for note in ("b.mp4: is the same video as a.mp4", "c_pt3.mov: not a video", "is one missing?"):
+    for note in ("b.mp4: is the same video as a.mp4", "c_part3.mov: not a video", "is one missing?"):
         assert note in done.err
     assert surgest("doctor", tmp_path / "nowhere").status == 2
 

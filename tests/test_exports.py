@@ -27,7 +27,7 @@ def random_timeline(rng, rate_hz, predicted):
 
 
 def there_and_back(folder, written, to, fps):
-    text = convert_annotation(write(folder / "a.csv", timeline_csv(written)), to, fps=fps)
+    text = convert_annotation(write(folder / "a.csv", timeline_csv(written)), to, to_fps=fps)
     return text, read_timelines(write(folder / "back", text), fps=fps)["back"]
 
 
@@ -87,9 +87,9 @@ def test_boris_gets_no_two_events_of_one_behaviour_at_one_time(predicted):
 
 
 def test_in_label_studio_a_correction_takes_the_place_of_the_prediction(tmp_path, predicted):
-    with pytest.raises(InputError, match="--fps"):
+    with pytest.raises(InputError, match="--to-fps"):
         convert_annotation(predicted, "label-studio")
-    (task,) = json.loads(convert_annotation(predicted, "label-studio", fps=25))
+    (task,) = json.loads(convert_annotation(predicted, "label-studio", to_fps=25))
     first = task["predictions"][0]["result"][0]
     assert first["value"]["ranges"] == [{"start": 6, "end": 25}]
     exported = write(

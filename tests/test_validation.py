@@ -231,3 +231,26 @@ def test_a_corrected_model_timeline_is_known_again_unless_the_table_says_otherwi
     cohort = load(raw, "\n".join(["case_id,site,surgeon,annotation,second_annotation,model_labelled", *rows]))
     assert cohort.cases["model_labelled"].tolist() == [False, True, False, True]
     assert list(cohort.second_timelines) == ["3"]
+
+
+def test_no_case_takes_the_gestures_of_another(raw):
+    header = ["start", "end", "label"]
+    workbook(raw / "all.xlsx", c1=[header, [0, 1, "p"]], c2=[header])
+    table = "case_id,site,surgeon,annotation\nc1,n,A,all.xlsx\n{},n,A,all.xlsx\n"
+    assert "holds no gestures" in faults(raw, table.format("c2"))[0]
+    assert "gives 'c1' and 'c3' the same gestures" in faults(raw, table.format("c3"))[0]
+    write(raw / "all.csv", "Patient ID,start,end,label\nc1,0,1,p\nC1,1,2,p\nc2,2,3,c\n")
+    assert list(map(len, load(raw, table.format("c2").replace("xlsx", "csv")).timelines.values())) == [2, 1]
+
+
+def test_rows_go_to_their_own_video_and_never_to_the_start_of_a_later_part(raw):
+    numbered_video(raw / "w/a.mp4", first=7)
+    write(raw / "all.csv", "video,start,end,label\nv/a.mp4,0,1,p\nw\\a.mp4,1,2,c\nb.mp4,2,3,g\n")
+    table = "case_id,site,surgeon,video,annotation\nb,n,A,v/a.mp4,all.csv\n2,n,A,w/a.mp4,all.csv\n"
+    assert [triples(each) for each in load(raw, table).timelines.values()] == [[(1, 2, "c")], [(0, 1, "p")]]
+    assert "from the later part 'b.mp4'" in faults(raw, table.replace("w/a.mp4", "w/a.mp4|v/b.mp4"))[0]
+
+
+def test_a_rater_is_not_their_own_second(raw):
+    table = "case_id,site,surgeon,annotation,second_annotation\n1,n,A,good.csv,good.csv\n"
+    assert "is the first one again" in faults(raw, table)[0]

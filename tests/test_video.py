@@ -60,11 +60,13 @@ def test_a_rotated_video_is_turned_upright(tmp_path, surgest):
     assert picture[-8].mean() > 200 > picture[8].mean()
 
 
-@pytest.mark.parametrize("suffix", ["mp4", "avi", "mkv"])
+@pytest.mark.parametrize("suffix", ["mp4", "avi", "mkv", "ts", "mpg", "wmv"])
 def test_a_file_cut_short_is_an_error_and_leaves_no_pictures(tmp_path, surgest, suffix):
     noise = np.random.default_rng(0).integers(0, 255, (100, 64, 128, 3), dtype=np.uint8)
-    video = write_video(tmp_path / f"a.{suffix}", list(noise))
-    video.write_bytes(video.read_bytes()[: video.stat().st_size // 2])
+    video = write_video(
+        tmp_path / f"a.{suffix}", list(noise), codec={"mpg": "mpeg2video", "wmv": "wmv2"}.get(suffix, "libx264")
+    )
+    video.write_bytes(video.read_bytes()[: video.stat().st_size // 2 + 101])
     done = surgest("frames", video, "--fps", 5, "--out", tmp_path / "out")
     assert (done.status, pictures_in(tmp_path / "out")) == (2, [])
     assert "cut short" in done.err

@@ -12,6 +12,7 @@ from surgest.annotations.reading import checked_gestures
 from surgest.annotations.source import ReadingSettings, Source
 from surgest.annotations.timeline_csv import timeline_csv, timelines_from_table, timelines_to_table
 from surgest.errors import InputError
+from surgest.grid import check_rate
 from surgest.names import suggest
 from surgest.storage.sheets import to_csv
 from surgest.taxonomy import Taxonomy
@@ -27,6 +28,7 @@ def read_timelines(
     *,
     track: str | Sequence[str] = (),
     fps: float | None = None,
+    first_frame: int | None = None,
     unit: str | None = None,
     format: str | None = None,
     video: Sequence[Path | str] = (),
@@ -36,7 +38,9 @@ def read_timelines(
     With a taxonomy, aliases become labels and any other label is an error. Frame numbers count at `fps`, or
     else through the timestamps of `video`, which lists the parts of one recording.
     """
-    rows = _rows(Path(path), taxonomy, _recording(video), track=track, fps=fps, unit=unit, format=format)
+    rows = _rows(
+        Path(path), taxonomy, _recording(video), track=track, fps=fps, first_frame=first_frame, unit=unit, format=format
+    )
     return timelines_from_table(rows.assign(case_id=rows["case_id"].replace("", Path(path).stem)))
 
 
@@ -47,18 +51,25 @@ def convert_annotation(
     *,
     track: str | Sequence[str] = (),
     fps: float | None = None,
+    first_frame: int | None = None,
     unit: str | None = None,
     format: str | None = None,
     video: Sequence[Path | str] = (),
+    to_fps: float | None = None,
 ) -> str:
     """The text of a timeline CSV, or of an `elan`, `boris`, `label-studio` or `webvtt` file.
 
     The rest is as in `read_timelines`. The new file links to `video`, and offers the taxonomy's labels.
+    `to_fps` is the rate of the Label Studio project that it is for.
     """
     if to != "csv" and to not in WRITERS:
         raise InputError(f"cannot write {to!r}; {suggest(to, ['csv', *WRITERS])}")
+    if to_fps is not None:
+        check_rate(to_fps)
     recording = _recording(video)
-    rows = _rows(Path(path), taxonomy, recording, track=track, fps=fps, unit=unit, format=format)
+    rows = _rows(
+        Path(path), taxonomy, recording, track=track, fps=fps, first_frame=first_frame, unit=unit, format=format
+    )
     timelines = timelines_from_table(rows)
     if to == "csv":
         return timeline_csv(timelines[""]) if "" in timelines else to_csv(timelines_to_table(timelines), decimals=6)
@@ -67,16 +78,16 @@ def convert_annotation(
             f"{path}: holds {len(timelines)} cases; choose one with --track, such as {next(iter(timelines))!r}"
         )
     ((case_id, timeline),) = timelines.items()
-    if to == "label-studio" and fps:
-        frames = rows[["start_s", "end_s"]] * fps
-        if ((frames - frames.round()).abs() > fps * TIME_TOLERANCE_S).any(axis=None):
-            logger.warning("Some times fall between frames at %g a second, and move back by up to one frame.", fps)
+    if to == "label-studio" and to_fps:
+        frames = rows[["start_s", "end_s"]] * to_fps
+        if ((frames - frames.round()).abs() > to_fps * TIME_TOLERANCE_S).any(axis=None):
+            logger.warning("Some times fall between frames at %g a second, and move back by up to one frame.", to_fps)
     videos = {part.path: part.info for part in recording.parts} if recording else {}
     labels = (taxonomy.labels if taxonomy else {}) | {
         label: label for label in rows["label"].unique() if not (taxonomy and label in taxonomy.labels)
     }
     name = case_id or next(iter(videos), Path(path)).stem
-    return WRITERS[to](Export(name, timeline, labels, bool(rows["model_labelled"].any()), videos, fps))
+    return WRITERS[to](Export(name, timeline, labels, bool(rows["model_labelled"].any()), videos, to_fps))
 
 
 def read_timeline_pair(
@@ -96,5 +107,8 @@ def _recording(parts: Sequence[Path | str]) -> Recording | None:
 
 def _rows(path: Path, taxonomy: Taxonomy | None, recording: Recording | None, **given: object) -> pd.DataFrame:
     settings = ReadingSettings.parse(given, path)
-    source = Source(path, settings, picture_times=recording.picture_times if recording else None)
-    return checked_gestures(source, taxonomy, recording.duration_s if recording else None)
+    if recording is None:
+        return checked_gestures(Source(path, settings), taxonomy)
+    return checked_gestures(
+        Source(path, settings, picture_times=recording.picture_times, video_end_s=recording.duration_s), taxonomy
+    )

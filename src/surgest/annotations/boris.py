@@ -4,13 +4,14 @@ import json
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
 from surgest.annotations.export import Export
-from surgest.annotations.marks import MODEL_LABELLED, Mark, Marks, file_name, table_of, validated
+from surgest.annotations.marks import MODEL_LABELLED, Mark, Marks, file_name, nothing_in, table_of, validated
 from surgest.annotations.source import Source
 from surgest.storage.sheets import Grid, Sheet, clock_seconds, find_headers, header_key, sheet_below
 
@@ -48,12 +49,17 @@ class _Behaviour(BaseModel):
     category: str = ""
 
 
+class _MediaInfo(BaseModel):
+    offset: dict[str, float | None] = {}
+
+
 class _Observation(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     events: list[list[Any]] = []
-    offset_s: float = Field(0, alias="time offset")
+    offset_s: float | None = Field(0, alias="time offset")
     description: str = ""
+    media_info: _MediaInfo = _MediaInfo()
     file: dict[str, list[str]] | list[str] = {}
 
 
@@ -73,7 +79,8 @@ def read(source: Source) -> Marks:
         return _as_marks(_project(source))
     if not (found := find_headers(source.grids, is_header)):
         raise source.error("no row is the header of a BORIS table, with Behavior and Time or Start (s)")
-    sheets = [(grid, row, sheet_below(grid, row, COLUMNS)) for grid, row in found]
+    # BORIS writes decimal points, whatever the delimiter has become.
+    sheets = [(grid, row, replace(sheet_below(grid, row, COLUMNS), delimiter=",")) for grid, row in found]
     marks = _as_marks([mark for each in sheets for mark in _table(source, *each)])
     marks.faults += [fault for _, _, sheet in sheets for fault in sheet.faults]
     return marks
@@ -130,10 +137,13 @@ def _project(source: Source) -> Iterator[Mark]:
     behaviours = {each.code: each for each in project.behaviors_conf.values()}
     for name, observation in project.observations.items():
         files = observation.file.get("1", []) if isinstance(observation.file, dict) else observation.file
+        yield (empty := nothing_in(name, "|".join(map(file_name, files))))
+        if observation.media_info.offset.get("1"):
+            yield empty._replace(left_out="", problem="its first player has an offset; set that to 0 in BORIS")
         events = []
         for number, event in enumerate(observation.events, start=1):
             time, subject, code, modifiers, comment = map(str, [*event, *[""] * 5][:5])
-            known, time_s = behaviours.get(code), _number(time) - observation.offset_s
+            known, time_s = behaviours.get(code), _number(time) - (observation.offset_s or 0)
             mark = Mark(
                 *(number, time_s, time_s, code, _confidence(comment)),
                 session=name,

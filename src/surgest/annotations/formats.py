@@ -9,6 +9,7 @@ from surgest.annotations import (
     elan,
     frame_labels,
     frame_ranges,
+    headers,
     label_studio,
     multibypass140,
     spreadsheet,
@@ -56,13 +57,13 @@ def _recognised(source: Source) -> Format:
         return "webvtt"
     elif find_headers(source.grids, boris.is_header):
         return "boris"
-    elif source.is_workbook or find_headers(source.grids, spreadsheet.is_header):
+    elif source.is_workbook or find_headers(source.grids, headers.is_header):
         return "spreadsheet"
     else:
         found = _of_lines(source)
     if found is None:
         raise source.error(
-            "is in no format that surgest knows. A spreadsheet needs a header such as start_s,end_s,label. "
+            f"is in no format that surgest knows: {spreadsheet.lacking(source)}. "
             f"Or name its format with {source.option('format')}: {', '.join(FORMATS)}"
         )
     return found

@@ -35,7 +35,7 @@ def read_cholec80(source: Source) -> Marks:
     ends = table["frame"] + steps.where(steps <= usual + 1, usual)
     return Marks(
         _runs(table["row"].tolist(), table["frame"].to_numpy(), ends.to_numpy(), table["label"].tolist()),
-        counted=Counted(),
+        counted=Counted(numbered=True, complete=True),
     )
 
 
@@ -44,7 +44,8 @@ def read_lines(source: Source) -> Marks:
     frames = np.arange(len(source.lines))
     why = "has a label for each frame, and no times"
     return Marks(
-        _runs((frames + 1).tolist(), frames, frames + 1, source.lines), counted=Counted(of_video=False, why=why)
+        _runs((frames + 1).tolist(), frames, frames + 1, source.lines),
+        counted=Counted(of_video=False, why=why, complete=True),
     )
 
 

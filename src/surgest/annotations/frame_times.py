@@ -10,9 +10,27 @@ from surgest.annotations.source import Source
 RATE_TOLERANCE = 0.01
 # So far may a rate put a picture from its timestamp, before that is worth a note.
 DRIFT_S = 0.1
+MIN_COVER = 0.9
 
 
 def in_seconds(source: Source, table: pd.DataFrame, counted: Counted, notes: list[str]) -> pd.DataFrame:
+    first = source.settings.first_frame
+    if counted.numbered and first:
+        table = table.assign(start_s=table["start_s"] - first, end_s=table["end_s"] - first)
+    elif counted.numbered and first is None and table["start_s"].min() == 1:
+        notes.append(
+            f"{source.name}: its frames are taken to count from 0; if from 1, set {source.option('first_frame')}"
+        )
+    table = _timed(source, table, counted, notes)
+    if counted.complete and source.video_end_s and (end_s := table["end_s"].max()) < MIN_COVER * source.video_end_s:
+        notes.append(
+            f"{source.name}: ends at {end_s:.1f} s, but its video at {source.video_end_s:.1f} s; "
+            f"check the rate ({source.option('fps')})"
+        )
+    return table
+
+
+def _timed(source: Source, table: pd.DataFrame, counted: Counted, notes: list[str]) -> pd.DataFrame:
     fps, option = source.settings.fps, source.option("fps")
     if not (source.picture_times and counted.of_video):
         if not (fps := fps or counted.fps):

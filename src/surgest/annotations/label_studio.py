@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote
 from pydantic import BaseModel, Field
 
 from surgest.annotations.export import Export
-from surgest.annotations.marks import MODEL_LABELLED, Counted, Mark, Marks, file_name, table_of, validated
+from surgest.annotations.marks import MODEL_LABELLED, Counted, Mark, Marks, file_name, nothing_in, table_of, validated
 from surgest.annotations.source import Source
 from surgest.errors import InputError
 
@@ -69,7 +69,7 @@ def read(source: Source) -> Marks:
 def write(export: Export) -> str:
     """One task to import. A model's timeline is a prediction in it."""
     if not export.fps:
-        raise InputError(f"Label Studio {RATE}; give it with --fps")
+        raise InputError(f"Label Studio {RATE}; give it with --to-fps")
     regions = [
         {
             "id": f"gesture{number}",
@@ -96,10 +96,11 @@ def _marks(source: Source, task: _Task, place: int) -> Iterator[Mark]:
     path = next(
         (each for each in (task.data.get("video"), *task.data.values()) if isinstance(each, str)), task.file_upload
     )
-    video = re.sub(r"^[0-9a-f]{8}-", "", file_name(unquote(path or "").split("?d=")[-1]))
+    video = re.sub(r"^[0-9a-f]{8}-", "", file_name(unquote((path or "").split("?d=")[-1].split("?")[0])))
     # Another model's predictions are no one's labels.
     ours = [each for each in task.predictions if isinstance(each, _Annotation) and each.model_version == MODEL_LABELLED]
     annotations = [each for each in task.annotations if not each.was_cancelled] if task.annotations else ours
+    yield nothing_in(f"task {task.id or place}", video)
     for turn, annotation in enumerate(annotations, start=1):
         shared = Mark(
             *(0, math.nan, math.nan, ""),

@@ -14,6 +14,7 @@ from surgest.errors import Fault
 Layout = TypeVar("Layout")
 # In every file that surgest writes of a model's timeline. By it, a corrected file is known again.
 MODEL_LABELLED = "model-labelled by surgest"
+NOTHING = "nothing"
 # Marks under different names in these never form one timeline.
 SEPARATE = ("case_id", "session", "rater")
 # Marks under different names in these do, unless they overlap.
@@ -50,6 +51,10 @@ class Counted(NamedTuple):
     # Whether they may be taken for the numbers of the video's own pictures.
     of_video: bool = True
     why: str = "counts frames"
+    # Whether the file does not say which number its first frame has.
+    numbered: bool = False
+    # Whether it has a line for every stretch of its video.
+    complete: bool = False
 
 
 @dataclass
@@ -60,6 +65,11 @@ class Marks:
     counted: Counted | None = None
     # Whether labels were typed freely, so that their letter case means nothing.
     typed: bool = False
+
+
+def nothing_in(session: str, media: str = "") -> Mark:
+    """Stands for a sheet, an observation or a task that is still empty, so that its case takes no other's."""
+    return Mark(0, math.nan, math.nan, "", session=session, media=media, left_out=NOTHING)
 
 
 def table_of(marks: Iterable[Mark] | pd.DataFrame) -> pd.DataFrame:

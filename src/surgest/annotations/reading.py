@@ -10,7 +10,7 @@ import pandas as pd
 
 from surgest.annotations.formats import read_marks
 from surgest.annotations.frame_times import in_seconds
-from surgest.annotations.marks import Marks
+from surgest.annotations.marks import NOTHING, Marks
 from surgest.annotations.overlaps import by_priority, with_overlaps
 from surgest.annotations.source import ReadingSettings, Source
 from surgest.annotations.timeline_csv import timelines_from_table
@@ -45,7 +45,7 @@ def gestures_of(
 ) -> Gestures:
     """Of `table`, which is the marks' own or a part of it. Times and labels are not yet checked."""
     table, faults, notes = chosen_tracks(source, table), list(marks.faults), list(marks.notes)
-    for kind, count in table["left_out"][table["left_out"] != ""].value_counts().items():
+    for kind, count in table["left_out"][~table["left_out"].isin(["", NOTHING])].value_counts().items():
         notes.append(f"{source.name}: left out: {count} {kind}(s)")
     table = table[table["left_out"] == ""]
     if table.empty and not faults:
@@ -93,11 +93,9 @@ def unit_hint(source: Source, marks: Marks, end_s: float, video_end_s: float) ->
     return "; is it of this video?"
 
 
-def checked_gestures(
-    source: Source, taxonomy: Taxonomy | None = None, video_end_s: float | None = None
-) -> pd.DataFrame:
+def checked_gestures(source: Source, taxonomy: Taxonomy | None = None) -> pd.DataFrame:
     """The rows of a file that has no fault, in the file's order."""
-    marks = read_marks(source)
+    marks, video_end_s = read_marks(source), source.video_end_s
     spellings, priority = (taxonomy.spellings(), taxonomy.priority) if taxonomy else (None, ())
     rows, faults, notes = gestures_of(source, marks, marks.table, spellings, priority)
     last_s, too_late = MAX_HOURS * 3600.0, TOO_LATE

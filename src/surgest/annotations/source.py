@@ -40,6 +40,8 @@ class ReadingSettings(Settings):
     ] = ()
     # At which frame numbers count.
     fps: float | None = Field(None, gt=0, le=MAX_RATE_HZ)
+    # The number of the first frame, in a spreadsheet or a Cholec80 file. Null is 0.
+    first_frame: Literal[0, 1] | None = None
     # Of a spreadsheet's bare numbers.
     unit: Unit | None = None
 
@@ -51,10 +53,12 @@ class Source:
         self,
         path: Path,
         settings: ReadingSettings,
-        option: Callable[[str], str] = "--{}".format,
+        option: Callable[[str], str] = lambda name: f"--{name.replace('_', '-')}",
         picture_times: Callable[[], np.ndarray] | None = None,
+        video_end_s: float | None = None,
     ) -> None:
         self.name, self.settings, self.option, self.picture_times = str(path), settings, option, picture_times
+        self.video_end_s = video_end_s
         self._content = read_bytes(path)
         self.is_workbook = is_workbook(self._content)
 

@@ -53,12 +53,14 @@ def build_parser() -> argparse.ArgumentParser:
     add = command("convert", commands.convert).add_argument
     add("path", metavar="FILE", type=Path)
     add("--track", metavar="NAME", action="append", help="a tier, observation, subject, task or case; may be repeated")
-    add("--fps", metavar="R", type=float, help="at which its frame numbers count, or a Label Studio project's")
+    add("--fps", metavar="R", type=float, help="at which its frame numbers count")
+    add("--first-frame", type=int, choices=[0, 1], help="the number of a spreadsheet's first frame (default 0)")
     add("--unit", choices=["s", "ms", "min", "frames"], help="of a spreadsheet's bare numbers (default s)")
     add("--format", metavar="F", help=f"{FORMATS_HELP} (default: by its content)")
     add("--video", metavar="FILE", type=Path, action="append", help="times its frames; repeat it for each part")
     add("--taxonomy", metavar="T", help=TAXONOMY_HELP)
     add("--to", choices=["csv", "elan", "boris", "label-studio", "webvtt"], help="default csv")
+    add("--to-fps", metavar="R", type=float, help="the rate of the Label Studio project that it is for")
 
     add = command("doctor", commands.doctor).add_argument
     add("folder", metavar="DIR", type=Path, nargs="?", default=Path(), help="default: this folder")

@@ -10,10 +10,10 @@ import pandas as pd
 
 from surgest.annotations.formats import read_marks
 from surgest.annotations.marks import Marks
+from surgest.annotations.own_part import own_part
 from surgest.annotations.reading import BACKWARDS, NEGATIVE_START, OVERLAP, TOO_LATE, gestures_of, unit_hint
 from surgest.annotations.source import ReadingSettings, Source
 from surgest.annotations.timeline_csv import timelines_from_table
-from surgest.annotations.tracks import of_case
 from surgest.annotations.window import END_SLACK_S, parse_window
 from surgest.cohort.expectations import Checker, Rule, expect
 from surgest.cohort.paths import listed_paths
@@ -32,6 +32,8 @@ class Annotations:
     timelines: dict[str, Timeline] = field(default_factory=dict)
     # The cases whose file began as a model's timeline.
     model_labelled: set[str] = field(default_factory=set)
+    # For each case, what tells its rows from any others in any file.
+    origins: dict[str, tuple[object, ...]] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -58,6 +60,8 @@ class AnnotationChecker:
                 cases.loc[row, "problem"] = str(error)
         if gestures:
             found.faults += self._faults(pd.concat(gestures.values()))
+
+        _note_shared_rows(cases, gestures, found)
 
         faulty_files = {fault.file for fault in found.faults}
         for row, rows in gestures.items():
@@ -95,10 +99,13 @@ class AnnotationChecker:
     ) -> pd.DataFrame:
         site, recording = settings_of(self.sites, case["site"]), self.recordings.get(row)
         tracks = tuple(name.strip() for name in case[columns[1]].split("|") if name.strip()) or site.track
-        settings = ReadingSettings(format=site.format, fps=site.fps, unit=site.unit, track=tracks)
+        settings = ReadingSettings(
+            format=site.format, fps=site.fps, first_frame=site.first_frame, unit=site.unit, track=tracks
+        )
         source, marks = read(case[columns[0]], settings, case["site"], columns[1])
         source.picture_times = partial(self.picture_times, row) if recording else None
-        own = of_case(source, marks.table, case["case_id"], listed_paths(case["video"]), found.notes)
+        source.video_end_s = recording.duration_s if recording else None
+        own = own_part(source, marks.table, case["case_id"], listed_paths(case["video"]), found.notes)
         rows, faults, notes = gestures_of(
             source, marks, own, self.taxonomy.spellings(site.aliases), self.taxonomy.priority
         )
@@ -129,3 +136,18 @@ class AnnotationChecker:
             ),
         ]
         return faults + self.checker.faults(timed, rules)
+
+
+def _note_shared_rows(cases: pd.DataFrame, gestures: Mapping[int, pd.DataFrame], found: Annotations) -> None:
+    """Two cases have the same gestures only if they are two windows on one video."""
+    first_of: dict[tuple[object, ...], int] = {}
+    for row, rows in ((row, rows) for row, rows in gestures.items() if len(rows)):
+        case, (file, session, lane) = cases.loc[row], rows[["file", "session", "lane"]].iloc[0]
+        found.origins[case["case_id"]] = origin = (file, session, lane, *rows["row"], *rows["label"])
+        first = cases.loc[first_of.setdefault(origin, row)]
+        if first.name != row and not (case["video"] == first["video"] and case["window"]):
+            both = f"gives {first['case_id']!r} and {case['case_id']!r} the same gestures"
+            if session:
+                cases.loc[row, "problem"] = f"{file}: {both}, those of {session!r}"
+            else:
+                found.notes.append(f"{file}: {both}; if it holds several cases, call their column case_id")

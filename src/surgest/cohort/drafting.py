@@ -32,8 +32,8 @@ VIDEO_SUFFIXES = [
     ".dv",
 ]
 ANNOTATION_SUFFIXES = [".csv", ".tsv", ".xlsx", ".txt", ".eaf", ".boris", ".json", ".vtt"]
-# A bare number may as well count cases, so it makes no part.
-PART = re.compile(r"(?i)(?P<name>.*?)(?:^|[ _.-]+|(?<=\d))(?:part|pt|teil)[ _.-]?(?P<number>\d+)")
+# A bare number may as well count cases, and `pt` patients, so neither makes a part.
+PART = re.compile(r"(?i)(?P<name>.*?)(?:^|[ _.-]+|(?<=\d))part[ _.-]?(?P<number>\d+)")
 NO_SITE = ("video", "videos", "recordings", "raw", "data")
 
 
@@ -60,6 +60,8 @@ def draft_case_table(folder: Path) -> tuple[pd.DataFrame, list[str]]:
         numbers = sorted(number for number, _ in parts)
         if not suffix and numbers not in (list(range(len(parts))), list(range(1, len(parts) + 1))):
             notes.append(f"{name}: has the parts {', '.join(map(str, numbers))}; is one missing?")
+        elif len(parts) > 1:
+            notes.append(f"{name}: its {len(parts)} parts are taken for one recording")
         own = [
             path
             for path in annotations[folded(name)]

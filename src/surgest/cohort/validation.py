@@ -15,7 +15,7 @@ from surgest.cohort.paths import case_table_in, listed_paths
 from surgest.cohort.recordings import recording_of
 from surgest.cohort.settings import SiteSettings
 from surgest.cohort.video_files import VideoInspector
-from surgest.errors import InputError, raise_faults
+from surgest.errors import Fault, InputError, raise_faults
 from surgest.names import folded
 from surgest.taxonomy import Taxonomy
 from surgest.timeline import Timeline
@@ -61,7 +61,12 @@ def load_cohort(
         checker,
     )
     first, second = (annotations.check(table.cases, columns) for columns in (FIRST_RATER, SECOND_RATER))
-    raise_faults(table.faults + video_faults + first.faults + second.faults)
+    cause = "second_annotation is the first one again; name the other rater under `second_track`"
+    rows = table.cases[
+        table.cases["case_id"].isin([case_id for case_id, _ in first.origins.items() & second.origins.items()])
+    ]
+    own_raters = [Fault(case.file, case.row, cause) for case in rows.itertuples()]
+    raise_faults(table.faults + video_faults + first.faults + second.faults + own_raters)
 
     timelines = first.timelines
     videos = videos.drop(columns="row").assign(annotated=videos["case_id"].isin(timelines))

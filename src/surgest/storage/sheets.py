@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -141,11 +141,13 @@ def read_sheet(path: Path, required: Sequence[str], optional: Sequence[str] = ()
     return sheet_below(*found[0], (*required, *optional))
 
 
-def sheet_below(grid: Grid, header_row: int, spellings: Sequence[str] = ()) -> Sheet:
+def sheet_below(grid: Grid, header_row: int, spellings: Sequence[str] = (), may_repeat: Collection[str] = ()) -> Sheet:
     name, delimiter, records = grid.name, grid.delimiter, islice(enumerate(grid.rows(), start=1), header_row - 1, None)
     spelling = {header_key(column): column for column in spellings}
     columns = [spelling.get(header_key(cell), re.sub(f"^'(?={FORMULA_START})", "", cell)) for cell in next(records)[1]]
-    if repeated := sorted(column for column, count in Counter(columns).items() if column and count > 1):
+    counts = Counter(columns)
+    columns = ["" if counts[column] > 1 and column in may_repeat else column for column in columns]
+    if repeated := sorted(column for column in columns if column and counts[column] > 1):
         raise InputError(f"{name}, row {header_row}: the column {repeated[0]!r} appears twice")
 
     faults = []
@@ -158,6 +160,8 @@ def sheet_below(grid: Grid, header_row: int, spellings: Sequence[str] = ()) -> S
             if delimiter and any(cells[len(columns) :]):
                 cause = f"has more cells than the header; put quotes around a value that holds {delimiter!r}"
                 faults.append(Fault(name, row, cause))
+            elif delimiter and "\n" in (whole := "".join(cells)) and _holds_a_row(whole, delimiter, len(columns)):
+                faults.append(Fault(name, row, 'a quote (") in it is not closed, and has swallowed the rows after it'))
             elif any(cells[: len(columns)]):
                 yield [row, *cells[: len(columns)], *[""] * (len(columns) - len(cells))]
 
@@ -171,6 +175,11 @@ def sheet_below(grid: Grid, header_row: int, spellings: Sequence[str] = ()) -> S
     for column in cells:
         cells[column] = cells[column].str.replace(f"^'({FORMULA_START})", r"\1", regex=True)
     return Sheet(name, cells, delimiter, faults)
+
+
+def _holds_a_row(text: str, delimiter: str, n_columns: int) -> bool:
+    lines = text.split("\n")[1:]
+    return any(line.count(delimiter) >= max(2, n_columns - 2) and re.search(r"\d", line) for line in lines)
 
 
 def to_csv(table: pd.DataFrame, decimals: int | None = None) -> str:

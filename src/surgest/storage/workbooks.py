@@ -48,8 +48,25 @@ def _worksheets(book: Any, name: str) -> Iterator[tuple[str, list[list[str]]]]:
             n_rows, n_cells = n_rows + 1, n_cells + len(cells)
             if n_rows > MAX_ROWS or n_cells > MAX_CELLS:
                 raise InputError(f"{name}: has more than {MAX_ROWS:,} rows or {MAX_CELLS:,} cells, which is the limit")
-            rows.append(["" if cell.value is None else _shown(cell.value, cell.number_format) for cell in cells])
-        yield sheet.title, rows
+            rows.append([(cell.value, cell.number_format) if cell.value is not None else None for cell in cells])
+        # Where a format hides seconds that are there, the column holds true times.
+        exact = {place for cells in rows for place, cell in enumerate(cells) if cell and _hides_seconds(*cell)}
+        yield (
+            sheet.title,
+            [
+                [
+                    _shown(cell[0], cell[1] + "s" * (place in exact and isinstance(cell[0], datetime.time)))
+                    if cell
+                    else ""
+                    for place, cell in enumerate(cells)
+                ]
+                for cells in rows
+            ],
+        )
+
+
+def _hides_seconds(value: Any, number_format: str) -> bool:
+    return isinstance(value, datetime.time) and bool(value.second) and "s" not in number_format.lower()
 
 
 def _shown(value: Any, number_format: str) -> str:

@@ -14,6 +14,7 @@ from surgest.errors import InputError
 from surgest.limits import MAX_HOURS
 from surgest.storage.schema import Settings
 from surgest.video.container import open_video, stamped_frames
+from surgest.video.endings import ends_early
 
 # A file whose content ends this much before its header says is cut short.
 MISSING_TAIL_S = 0.5
@@ -136,6 +137,7 @@ def _read_packets(path: Path, container: InputContainer, stream: av.VideoStream)
             latest_stamp, packets.last_length = stamp, packet.duration or 0
     if not packets.stamps:
         raise InputError(f"{path}: has no timestamps; put it in a container such as MP4, at its true frame rate")
+    packets.ends_mid_picture |= ends_early(path, container.format.name)
     packets.footage_hash = footage.hexdigest()
     return packets
 
