@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := run
-.PHONY: run tune compare ablate audit audit-scaling audit-sites audit-fairness audit-privacy audit-epsilon current ui setup
+.PHONY: run tune compare ablate audit audit-scaling audit-sites audit-fairness audit-privacy audit-epsilon promote current ui setup
 
 # Only surgest's own checkout has this file. It installs into .venv, and adds the targets for development.
 -include checkout.mk
@@ -33,14 +33,22 @@ ablate: setup
 	$(BIN)dvc repro labels
 	$(BIN)surgest stage ablation
 
-audit: audit-scaling audit-sites audit-fairness audit-privacy
+# Each audit runs only if it is stale. The last line files the results with the registered models.
+audit: current
+	for name in scaling sites fairness privacy; do $(BIN)surgest stage audit_$$name || exit; done
+	$(BIN)dvc repro --quiet --force --single-item registry
+	@echo "The audits are linked from $$(pwd)/reports/index.html"
 
 audit-scaling audit-sites audit-fairness audit-privacy audit-epsilon: audit-%: current
 	$(BIN)surgest stage audit_$*
+	$(BIN)dvc repro --quiet --force --single-item registry
 	@echo "The audit is at $$(pwd)/reports/$*.html"
+
+promote: setup
+	$(BIN)surgest promote
 
 current: setup
 	$(BIN)dvc repro
 
 ui: setup
-	$(BIN)mlflow ui --backend-store-uri sqlite:///mlflow.db --host 127.0.0.1 --workers 1
+	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(BIN)mlflow ui --backend-store-uri sqlite:///mlflow.db --host 127.0.0.1 --workers 1

@@ -162,7 +162,7 @@ stages:
     - data/probabilities
     - data/timelines
     params: [seed]
-    outs: [data/scores]
+    outs: [data/scores, reports/plots]
     metrics:
     - reports/metrics/recognition.json: {cache: false}
 
@@ -347,6 +347,7 @@ stages:
     - data/segmenter_training.json
     - data/timelines
     - data/features
+    - data/outcome_studies
     - models/frame
     - models/change_points
     - models/segmenter
@@ -361,3 +362,14 @@ stages:
     outs:
     - mlflow.db: {cache: false, persist: true}
     - .surgest/artifacts/.keep: {cache: false, persist: true}
+
+plots:
+- reports/plots/roc.csv:
+    title: Mean ROC curve of the gestures, out of fold
+    x: false_positive_rate
+    y: [segmenter, frame_model, chance]
+    y_label: true_positive_rate
+- reports/plots/reliability.csv:
+    title: The segmenter's share of right gestures, by its confidence
+    x: confidence
+    y: right

@@ -98,5 +98,11 @@ audit_fairness:
 cards:
   tripod: {} # what only you know, by item, such as: 17: Approved by ...
 
+promote: # the gates of `surgest promote`; null turns one off
+  no_worse: {accuracy: 1, auc: 0.02, spearman: 0.03, log_loss: 0.02} # than the champion, by more than this
+  worst_site: {accuracy: 60, auc: 0.6, spearman: 0.2}
+  fairness_gap: {accuracy: 10, rate: 0.2, error: 0.5}
+  privacy_verdicts: [none detected at this power] # add `membership detected` for models that stay in the building
+
 registry:
   tracking_uri: null # null is mlflow.db in this workspace

@@ -8,12 +8,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from surgest.analysis import analyze_videos
+    from surgest.analysis import analyze_videos, export_bundle
     from surgest.conversion import convert_annotation, read_timelines
     from surgest.doctor import check_workspace, draft_cases
     from surgest.errors import InputError
     from surgest.features.table import feature_table
     from surgest.ops.scaffold import init_workspace
+    from surgest.promotion.champions import promote_models, roll_back
     from surgest.recognition.change_points import segment_probabilities
     from surgest.recognition.probabilities import Probabilities, read_probabilities
     from surgest.recognition.scores import score_timelines
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from surgest.taxonomy import Taxonomy
     from surgest.timeline import Gesture, Timeline
     from surgest.video.frames import write_frames
+    from surgest.withdrawal import withdraw_cases
 
 __all__ = [
     "Gesture",
@@ -34,19 +36,23 @@ __all__ = [
     "check_workspace",
     "convert_annotation",
     "draft_cases",
+    "export_bundle",
     "export_style",
     "feature_table",
     "forecast_gestures",
     "import_cohort",
     "init_workspace",
+    "promote_models",
     "read_probabilities",
     "read_timelines",
+    "roll_back",
     "sample_style",
     "score_timelines",
     "segment_probabilities",
     "similar_surgeons",
     "simulate_cohort",
     "study_outcome",
+    "withdraw_cases",
     "write_frames",
 ]
 
@@ -60,19 +66,23 @@ _MODULES = {
     "check_workspace": "doctor",
     "convert_annotation": "conversion",
     "draft_cases": "doctor",
+    "export_bundle": "analysis",
     "export_style": "style_queries",
     "feature_table": "features.table",
     "forecast_gestures": "style_queries",
     "import_cohort": "sources",
     "init_workspace": "ops.scaffold",
+    "promote_models": "promotion.champions",
     "read_probabilities": "recognition.probabilities",
     "read_timelines": "conversion",
+    "roll_back": "promotion.champions",
     "sample_style": "style_queries",
     "score_timelines": "recognition.scores",
     "segment_probabilities": "recognition.change_points",
     "similar_surgeons": "style_queries",
     "simulate_cohort": "sources",
     "study_outcome": "table_study",
+    "withdraw_cases": "withdrawal",
     "write_frames": "video.frames",
 }
 

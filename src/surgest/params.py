@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from ruamel.yaml import YAML, CommentedMap, CommentedSeq, YAMLError
 
+from surgest.audits.gate_settings import PromoteSettings
 from surgest.audits.settings import FairnessAuditSettings, PrivacyAuditSettings, ScalingAuditSettings, SiteAuditSettings
 from surgest.cohort.settings import SiteSettings, SplitSettings
 from surgest.encoders.settings import PAPER_BACKBONES, BackboneSettings, EncoderSettings, FlowSettings, InputSettings
@@ -104,6 +105,7 @@ class Params(Stored):
     audit_fairness: FairnessAuditSettings = FairnessAuditSettings()
     audit_privacy: PrivacyAuditSettings = PrivacyAuditSettings()
     cards: CardSettings = CardSettings()
+    promote: PromoteSettings = PromoteSettings()
     registry: RegistrySettings = RegistrySettings()
 
     @classmethod

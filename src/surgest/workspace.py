@@ -44,6 +44,7 @@ class Workspace:
         self.outcome_predictions = data / "outcome_studies/predictions.parquet"
         self.outcome_reasons = data / "outcome_studies/reasons.parquet"
         self.style_results = data / "style"
+        self.style_losses = data / "style/case_losses.parquet"
         self.style_training = data / "style/training.json"
 
         self.models = self.root / "models"
@@ -58,6 +59,7 @@ class Workspace:
 
         self.reports = self.root / "reports"
         self.report = self.root / "reports/index.html"
+        self.plots = self.root / "reports/plots"
         self.cards = self.root / "reports/cards"
         self.recognition_metrics = self.root / "reports/metrics/recognition.json"
         self.paper_protocol_metrics = self.root / "reports/metrics/paper_protocol.json"
@@ -71,6 +73,7 @@ class Workspace:
         self.cache = self.root / ".surgest/cache"
         self.encoding_cache = self.cache / "encodings"
         self.checkpoints = self.cache / "checkpoints" / stage
+        self.lock = self.root / ".surgest/lock"
         self.code = self.root / ".surgest/code"
         self.installed = self.root / ".surgest/installed"
         self.artifacts_link = self.root / ".surgest/artifacts"

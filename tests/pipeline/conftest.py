@@ -13,9 +13,13 @@ import pandas as pd
 import pytest
 from backbones import tiny_video_model
 
+from surgest.offline import SWITCHES
 from surgest.params import set_params
 
 CHECKOUT = Path(__file__).parents[2]
+CAN_TRACE = (
+    all(map(shutil.which, ("strace", "ip", "unshare"))) and not subprocess.run(["unshare", "--net", "true"]).returncode
+)
 QUICK = {
     "split.folds": 2,
     "outcome_model.models": ["linear", "boosting"],
@@ -50,6 +54,39 @@ class Study:
         )
         assert done.returncode == status, done.stdout
         return done.stdout
+
+    def run_offline(self, *command):
+        """With only loopback, and traced, where the machine allows that. No switch is set for the product."""
+        if not CAN_TRACE:
+            return self.run(*command)
+        hidden = [name for name in os.environ if name in SWITCHES or re.search("^CI$|PYTEST|GITHUB|(?i:proxy)", name)]
+        trace = [
+            "strace",
+            "-f",
+            "--seccomp-bpf",
+            "-qq",
+            "-e",
+            "trace=connect,sendto,bind",
+            "-e",
+            "signal=none",
+            "-s",
+            "0",
+        ]
+        isolated = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
+        return self.run(
+            "env", *(f"--unset={name}" for name in hidden), *isolated, *trace, "-A", "-o", self.trace, *command
+        )
+
+    @property
+    def trace(self):
+        return self.root.parent / "trace"
+
+    def calls_beyond_loopback(self):
+        if not CAN_TRACE:
+            pytest.skip("needs strace, iproute2, and the right to make network namespaces")
+        calls = self.trace.read_text().splitlines()
+        assert calls
+        return [call for call in calls if "AF_INET" in call and not re.search('"(::ffff:)?127[.]|"::1"', call)]
 
     def copy_into(self, folder):
         return replace(self, root=shutil.copytree(self.root, folder / "copy", symlinks=True))
@@ -94,14 +131,14 @@ def finished(tmp_path_factory, site_packages):
     cases.loc["sim-03-04", "holdout"] = "yes"
     cases.loc["sim-04-04", "window"] = "0:02-0:07|0:09-0:15"
     study.write_cases(cases.reset_index())
-    study.repro()
+    study.run_offline("make", "run")
     return study
 
 
 @pytest.fixture(scope="session")
 def audited(finished, tmp_path_factory):
     study = finished.copy_into(tmp_path_factory.mktemp("audited"))
-    study.run("make", "audit", "audit-epsilon")
+    study.run_offline("make", "audit", "audit-epsilon")
     return study
 
 

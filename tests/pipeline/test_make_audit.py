@@ -1,3 +1,5 @@
+import re
+
 import pandas as pd
 import pytest
 
@@ -41,12 +43,24 @@ def test_a_stopped_privacy_audit_trains_only_what_is_missing_and_ends_the_same(a
     kept = study.root / ".surgest/cache/privacy"
     # The first are the audit's own; the last are the private models, which no two runs train alike.
     lost, *others = sorted(kept.iterdir(), key=lambda path: path.stat().st_mtime_ns)
-    lost.unlink()
+    lost.write_bytes(damaged := lost.read_bytes()[:-9])
+    (study.root / "reports/metrics/privacy.json").unlink()
     written = [path.stat().st_mtime_ns for path in others]
     study.run("make", "audit-privacy")
-    assert lost.exists()
+    assert lost.read_bytes() != damaged
     assert [path.stat().st_mtime_ns for path in others] == written
     assert study.metrics("privacy") == audited.metrics("privacy")
+
+
+def test_make_audit_redoes_only_what_is_stale(audited, tmp_path):
+    study = audited.copy_into(tmp_path)
+    set_params(study.root / "params.yaml", {"audit_fairness.rate_tolerance": 0.3, "promote.min_cases": 6})
+    assert re.findall(r"The (\w+) audit is up to date", study.run("make", "audit")) == ["scaling", "sites", "privacy"]
+    assert study.metrics("fairness")["method_hash"] != audited.metrics("fairness")["method_hash"]
+
+
+def test_make_run_and_make_audit_reach_nothing_but_loopback(finished, audited):
+    assert finished.calls_beyond_loopback() == audited.calls_beyond_loopback() == []
 
 
 def test_the_epsilon_curve_ends_with_a_model_that_is_not_private(audited):

@@ -2,13 +2,16 @@ import json
 import shutil
 from dataclasses import replace
 from urllib.parse import quote
+from urllib.request import Request
 
 import mlflow
 import pandas as pd
 import pytest
+from servers import OPENER, free_ports, serving
 
 from surgest import forecast_gestures
 from surgest.outcomes.model import OutcomeModel
+from surgest.params import set_params
 from surgest.recognition.frame_model import FrameModel
 from surgest.recognition.segmenter.model import Segmenter
 from surgest.stages.common.frame_data import stored_encoding
@@ -71,3 +74,37 @@ def test_a_deleted_registry_comes_back_and_a_moved_one_keeps_its_versions_and_al
     assert moved.repro() == {"registry"}
     assert versions(moved) == [(f"surgest-{name}", 1) for name in ("frame", "outcome", "segmenter", "style")]
     assert mlflow.pyfunc.load_model("models:/surgest-outcome@champion").metadata.get_input_schema()
+
+
+def test_a_real_server_takes_the_models_and_serves_the_champion(study, tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
+    tracking, scoring = free_ports(2)
+    url, options = f"http://127.0.0.1:{tracking}", {"cwd": tmp_path, "env": study.environment}
+    server = ["mlflow", "server", "--backend-store-uri", "sqlite:///server.db", "--port", tracking, "--workers", 1]
+    features = pd.read_parquet(table_for(Workspace(study.root).features, "predicted"))
+    model = OutcomeModel.load(Workspace(study.root).outcome_model)
+    with serving(server, f"{url}/health", tmp_path / "server.log", **options):
+        set_params(study.root / "params.yaml", {"registry.tracking_uri": url})
+        assert study.repro() == {"registry"}
+        study.run("surgest", "promote", "--force", "a trial of the server")
+        study.run("surgest", "export")
+        options["env"] |= {"MLFLOW_TRACKING_URI": url}
+        serve = [
+            "mlflow",
+            "models",
+            "serve",
+            "-m",
+            "models:/surgest-outcome@champion",
+            "-p",
+            scoring,
+            "--env-manager",
+            "local",
+        ]
+        with serving(serve, f"http://127.0.0.1:{scoring}/ping", tmp_path / "serve.log", **options):
+            body = f'{{"dataframe_split": {features[model.features].to_json(orient="split", double_precision=15)}}}'
+            request = Request(
+                f"http://127.0.0.1:{scoring}/invocations", body.encode(), {"Content-Type": "application/json"}
+            )
+            answer = pd.DataFrame(json.load(OPENER.open(request))["predictions"])
+    assert answer.to_numpy() == pytest.approx(model.predict(features).to_numpy())
+    assert not client_of(study).get_registered_model("surgest-outcome").aliases

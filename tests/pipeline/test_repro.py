@@ -84,13 +84,26 @@ def test_a_new_black_video_is_encoded_alone_retrains_nothing_and_is_kept_out_of_
     def cache():
         return {(path, path.stat().st_mtime_ns) for path in study.root.glob(".surgest/cache/encodings/*/*")}
 
-    before = cache()
+    before, folds = cache(), pd.read_parquet(Workspace(study.root).cases)["fold"].tolist()
     assert not study.repro("report") & set(RECOGNISERS)
     assert len(cache() - before) == 1
+    assert pd.read_parquet(Workspace(study.root).cases).query("case_id != '007'")["fold"].tolist() == folds
     assert "007" in load_timelines(Workspace(study.root).timelines("segmenter"))
     assert json.loads(Workspace(study.root).unfamiliar.read_text()) == ["007"]
     assert study.metrics("outcomes")["recovered"]["predicted"]["cases"] == 15
     assert "1 video(s) are unlike" in (study.root / "reports/index.html").read_text()
+
+
+def test_an_edited_annotation_decodes_nothing_and_moves_no_case_to_another_fold(finished, study):
+    path = study.root / "data/raw/annotations/sim-02-02.csv"
+    pd.read_csv(path)[1:].to_csv(path, index=False)
+    assert study.repro("labels", "encode") == {"cohort", "labels"}
+    assert Workspace(study.root).splits.read_bytes() == Workspace(finished.root).splits.read_bytes()
+
+
+def test_a_param_reruns_just_the_stages_that_depend_on_it(study):
+    set_params(study.root / "params.yaml", {"frame_model.dropout": 0.1, "compute.gpus": 1, "promote.min_cases": 9})
+    assert study.repro("predict", "decode", "style") == {"inputs", "best_frame_settings", "frame_model", "predict"}
 
 
 def test_a_param_switches_the_timelines_back_to_the_frame_model(study, surgest, tmp_path):

@@ -37,7 +37,7 @@ def tuned(finished, tmp_path_factory):
     set_params(study.root / "params.yaml", POOR | {"tune.trials": 4, "tune.spaces": SPACES})
     study.repro("score", "outcome_model", "style")
     before = out_of_fold(study)
-    study.run("make", "tune")
+    study.run_offline("make", "tune")
     return study, before
 
 
@@ -71,6 +71,10 @@ def test_no_out_of_fold_figure_knows_of_the_search_and_dvc_versions_its_result(t
     assert out_of_fold(study) == before
     assert study.repro() == set()
     assert "models/best_settings/segmenter.json" in (study.root / "dvc.lock").read_text()
+
+
+def test_ray_tries_to_reach_nothing_but_loopback(tuned):
+    assert [call for call in tuned[0].calls_beyond_loopback() if "bind(" not in call] == []
 
 
 def test_trials_are_child_runs_of_their_search(tuned):

@@ -116,6 +116,38 @@ def style_export(**options: Any) -> None:
     )
 
 
+def promote(**options: Any) -> int:
+    """Make the workspace's models champions, where their gates pass."""
+    promotion = surgest.promote_models(**options)
+    _print(str(promotion))
+    for name, version in promotion.promoted.items():
+        logger.info("Version %d is the champion of %s.", version, name)
+    if promotion.refused:
+        logger.error("Refused: %s. `--force REASON` overrides the gates, on the record.", ", ".join(promotion.refused))
+    return 1 if promotion.refused else 0
+
+
+def rollback(**options: Any) -> None:
+    """Undo the latest promotion."""
+    for name, version in surgest.roll_back(**options).items():
+        logger.info("%s is the champion of %s.", f"Version {version}" if version else "No version", name)
+
+
+def export(**options: Any) -> None:
+    """Write one bundle with which `analyze` runs on another machine."""
+    _print(f"{surgest.export_bundle(**options)}\n")
+
+
+def withdraw(**options: Any) -> int:
+    """Remove a patient's cases from the workspace, with their cached and versioned copies."""
+    _print(str(surgest.withdraw_cases(**options)))
+    if not options.get("confirmed"):
+        logger.warning("Nothing has been removed yet. It cannot be undone: to go ahead, add --yes.")
+        return 1
+    logger.info("Now run `dvc repro`, and see to the models and places above.")
+    return 0
+
+
 def stage(name: str, models: Sequence[str] = ()) -> None:
     """Run one stage in this folder; `dvc repro` and make call this."""
     from surgest.stages.runner import run_stage

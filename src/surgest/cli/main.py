@@ -7,9 +7,8 @@ from collections.abc import Sequence
 
 from surgest.cli.parser import build_parser
 from surgest.errors import InputError
+from surgest.extras import PIPELINE_EXTRA
 from surgest.offline import stay_offline
-
-PIPELINE_EXTRA = ("great_expectations", "mlflow", "peft", "ray")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -22,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logger.setLevel(logging.INFO)
     logger.propagate = False
     try:
-        options.pop("run")(**options)
+        status = options.pop("run")(**options)
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Python would otherwise fail again as it exits.
@@ -41,4 +40,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
     finally:
         logger.removeHandler(handler)
         logger.propagate = True
-    return 0
+    return status or 0

@@ -39,7 +39,7 @@ def build_parser() -> argparse.ArgumentParser:
     add = command("analyze", commands.analyze).add_argument
     add("videos", metavar="VIDEO", type=Path, nargs="+")
     add("--out", metavar="DIR", type=Path, required=True, help="gets one folder for each video")
-    add("--model", metavar="REF", help="a trained workspace (default: this folder)")
+    add("--model", metavar="REF", help="a bundle, an alias such as champion, or a workspace (default: this folder)")
     add("--window", metavar="W", help="such as 12:30-23:10; join several with |")
     add("--site", metavar="NAME", help="crop as params.yaml says for this site")
     _add_video_options(add)
@@ -95,6 +95,23 @@ def build_parser() -> argparse.ArgumentParser:
     add("--protocol", choices=["grouped", "paper"], help="paper lets test surgeons train (default grouped)")
     add("--seed", type=int, help="default 0")
 
+    add = command("promote", commands.promote).add_argument
+    add("name", metavar="NAME", nargs="?", default=None, help="such as surgest-segmenter (default: all)")
+    add("--force", metavar="REASON", help="go ahead though a gate fails")
+    add("--reason", metavar="TEXT", help="for the record")
+
+    add = command("rollback", commands.rollback).add_argument
+    add("name", metavar="NAME", nargs="?", default=None, help="undo the latest promotion of this model")
+    add("--reason", metavar="TEXT", help="for the record")
+
+    add = command("export", commands.export).add_argument
+    add("--out", metavar="FILE", type=Path, help="default bundle.zip")
+    add("--model", metavar="REF", help="an alias or a workspace (default: champion, or the latest if there is none)")
+
+    add = command("withdraw", commands.withdraw).add_argument
+    add("case_ids", metavar="CASE_ID", nargs="+")
+    add("--yes", dest="confirmed", action="store_true", help="do it (default: only say what would go)")
+
     about = "Sample, forecast and compare with the style model."
     _add_style(subparsers.add_parser("style", help=about, description=about))
 
@@ -130,7 +147,7 @@ def _add_style(parser: argparse.ArgumentParser) -> None:
         add("--model", metavar="REF", help="a trained workspace, or an exported folder (default: this folder)")
 
 
-def _command(subparsers: Any, name: str, run: Callable[..., None]) -> argparse.ArgumentParser:
+def _command(subparsers: Any, name: str, run: Callable[..., int | None]) -> argparse.ArgumentParser:
     # No abbreviations: a later flag could make one ambiguous, and so break a script.
     added = subparsers.add_parser(
         name, help=run.__doc__, description=run.__doc__, allow_abbrev=False, argument_default=argparse.SUPPRESS

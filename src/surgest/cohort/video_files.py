@@ -1,14 +1,12 @@
 """Hashing and probing a cohort's video files, reading each only when it is new or changed."""
 
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 
-from surgest.errors import InputError
-from surgest.storage.files import whole_or_not_at_all
 from surgest.storage.hashing import hash_file, hash_values
 from surgest.storage.schema import Stored
+from surgest.storage.sealed import read_sealed, write_sealed
 from surgest.video.probe import VideoInfo, probe
 from surgest.video.recording import Recording
 
@@ -29,22 +27,14 @@ class VideoInspector:
         status = path.stat()
         # The change time also catches a replacement whose size and modification time were preserved.
         identity = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        entry = self._cache / f"{hash_values(identity, allow_cut_short, self._code_hash)}.json"
-        try:
-            return VideoFile.read(entry)
-        except InputError:
+        entry = self._cache / hash_values(identity, allow_cut_short, self._code_hash)
+        if (content := read_sealed(entry)) is None:
             video = VideoFile(info=probe(path, allow_cut_short), content_hash=hash_file(path))
-        with whole_or_not_at_all(entry) as partial:
-            video.write(partial)
-        return video
+            write_sealed(entry, content := video.model_dump_json().encode())
+        return VideoFile.model_validate_json(content)
 
     def picture_times(self, recording: Recording, content_hash: str) -> np.ndarray:
-        entry = self._cache / f"{hash_values(content_hash, recording.duration_s, self._code_hash)}.npz"
-        try:
-            with np.load(entry) as stored:
-                return stored["times_s"]
-        except (OSError, ValueError, EOFError, BadZipFile):
-            times_s = recording.picture_times()
-        with whole_or_not_at_all(entry) as partial, partial.open("wb") as file:
-            np.savez(file, times_s=times_s)
-        return times_s
+        entry = self._cache / hash_values(content_hash, recording.duration_s, self._code_hash)
+        if (content := read_sealed(entry)) is None:
+            write_sealed(entry, content := recording.picture_times().tobytes())
+        return np.frombuffer(content)

@@ -22,6 +22,7 @@ def build_encoder(settings: EncoderSettings, rate_hz: float) -> Encoder:
         from surgest.encoders.flow import FlowEncoder
 
         return FlowEncoder(settings, rate_hz)
+    from surgest.encoders.backbones import load_backbone
     from surgest.encoders.frozen import FrozenEncoder
 
-    return FrozenEncoder(settings)
+    return FrozenEncoder(load_backbone(settings))

@@ -28,13 +28,23 @@ Sink = Callable[[np.ndarray, np.ndarray, np.ndarray | None], None]
 
 
 class CachedEncoders:
-    """`code_hash` stands for the code that decodes and encodes: entries made by other code are not reused."""
+    """`code_hash` stands for the code that decodes and encodes: entries made by other code are not reused.
 
-    def __init__(self, settings: Sequence[InputSettings], rate_hz: float, folder: Path, code_hash: str = "") -> None:
+    `ready` has encoders that are loaded already.
+    """
+
+    def __init__(
+        self,
+        settings: Sequence[InputSettings],
+        rate_hz: float,
+        folder: Path,
+        code_hash: str = "",
+        ready: Mapping[EncoderSettings, Encoder] | None = None,
+    ) -> None:
         self._rate_hz = rate_hz
         self._folder = folder
         self._keys = {each: hash_values(identity(each), rate_hz, code_hash) for each in settings}
-        self._encoders: dict[EncoderSettings, Encoder] = {}
+        self._encoders = dict(ready or {})
         self._loading = threading.Lock()
 
     def encode(
@@ -118,7 +128,7 @@ def _kind(settings: InputSettings) -> type[Encoded]:
 def _read_if_whole(settings: InputSettings, path: Path) -> Encoded | None:
     try:
         encoded = _kind(settings).read(path)
-    except (OSError, pa.ArrowException):
+    except (OSError, pa.ArrowException, KeyError, ValueError):
         return None
     return encoded if isinstance(encoded, Encoding) or encoded.is_whole() else None
 

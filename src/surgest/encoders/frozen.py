@@ -5,14 +5,13 @@ import threading
 import numpy as np
 import torch
 
-from surgest.encoders.backbones import load_backbone
-from surgest.encoders.settings import BackboneSettings
+from surgest.encoders.backbone import Backbone
 from surgest.training.device import best_device
 
 
 class FrozenEncoder:
-    def __init__(self, settings: BackboneSettings) -> None:
-        self._backbone = load_backbone(settings).to(best_device())
+    def __init__(self, backbone: Backbone) -> None:
+        self._backbone = backbone.to(best_device())
         # PyTorch spreads one batch over the cores by itself; other threads decode meanwhile.
         self._turn = threading.Lock()
 

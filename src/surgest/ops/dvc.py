@@ -1,5 +1,14 @@
-"""What surgest knows of DVC's files. DVC itself is only ever run by the user."""
+"""What surgest knows of DVC's files, and the few questions that it asks DVC. Only the user runs stages."""
 
+import json
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+from surgest.errors import InputError
+from surgest.offline import SWITCHES
 from surgest.ops.git import committed_text
 from surgest.params import read_yaml
 from surgest.workspace import Workspace
@@ -13,3 +22,33 @@ def raw_data_version(workspace: Workspace) -> str | None:
 def has_committed_data(workspace: Workspace) -> bool:
     """True in a clone of a study whose data has yet to be pulled."""
     return (workspace.root / ".git").exists() and "md5:" in committed_text(workspace.root, "data/raw.dvc")
+
+
+def stale_stages(workspace: Workspace) -> list[str]:
+    """What `dvc repro` would run first. The registry's database also changes with every promotion."""
+    return [stage for stage in json.loads(_dvc(workspace, "status", "--json")) if stage != "registry"]
+
+
+def remotes(workspace: Workspace) -> list[str]:
+    return [" ".join(line.split()) for line in _dvc(workspace, "remote", "list").splitlines() if line.strip()]
+
+
+def cache_folder(workspace: Workspace) -> Path:
+    return Path(_dvc(workspace, "cache", "dir").strip())
+
+
+def stage_outputs(workspace: Workspace) -> list[Path]:
+    """Those that DVC stores."""
+    outs = (out for stage in read_yaml(workspace.root / "dvc.yaml")["stages"].values() for out in stage.get("outs", ()))
+    listed = (item for out in outs for item in (out if isinstance(out, dict) else {out: {}}).items())
+    return [workspace.root / path for path, options in listed if options.get("cache", True)]
+
+
+def _dvc(workspace: Workspace, *arguments: str) -> str:
+    if not find_spec("dvc"):
+        raise ModuleNotFoundError(name="dvc")
+    command, environment = [sys.executable, "-m", "dvc", *arguments], os.environ | SWITCHES | {"COLUMNS": "10000"}
+    done = subprocess.run(command, cwd=workspace.root, env=environment, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise InputError(f"`dvc {' '.join(arguments)}` failed: {done.stderr.strip()}")
+    return done.stdout

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from joblib import cpu_count
 
+from surgest.extras import PIPELINE_EXTRA
+
 PROGRAMS = ("git", "make", "dvc", "surgest")
-PIPELINE_EXTRA = ("dvc", "great_expectations", "mlflow", "peft", "ray")
 
 
 def describe_machine(root: Path) -> str:

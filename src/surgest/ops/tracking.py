@@ -20,7 +20,8 @@ from mlflow.models import infer_signature  # noqa: E402
 
 from surgest.ops import served_models  # noqa: E402
 from surgest.ops.code_hash import PACKAGE  # noqa: E402
-from surgest.storage.hashing import hash_paths, hash_values  # noqa: E402
+from surgest.ops.registry import Evidence, Registry, Version  # noqa: E402
+from surgest.storage.hashing import hash_values  # noqa: E402
 
 SERVED: dict[str, Any] = {
     "surgest-frame": served_models.ServedFrameModel,
@@ -40,17 +41,6 @@ class Run:
     children: Sequence["Run"] = field(default_factory=tuple)
 
 
-def register(run: Run, folders: dict[str, Path], tags: Mapping[str, str], experiment_id: str, cards: Path) -> str:
-    """The version of the model `run.name` with these files, data and metrics, which is logged if it is new.
-
-    Its card is logged each time, since the authors may add to it later.
-    """
-    found = _version(run, folders, tags, experiment_id)
-    for file in cards.glob(f"{run.name}.*"):
-        mlflow.MlflowClient().log_artifact(found.run_id, str(file), "card")
-    return str(found.version)
-
-
 def log_once(run: Run, identity: str, tags: Mapping[str, str], experiment_id: str) -> None:
     """A run that has no model."""
     if not mlflow.MlflowClient().search_runs([experiment_id], f"tags.identity = '{identity}'"):
@@ -65,16 +55,15 @@ def _log_children(run: Run, tags: Mapping[str, str], experiment_id: str) -> None
             pass
 
 
-def _version(run: Run, folders: dict[str, Path], tags: Mapping[str, str], experiment_id: str) -> Any:
-    identity = hash_values(hash_paths(*folders.values()), tags["data_hash"], run.metrics)
-    client = mlflow.MlflowClient()
-    for known in client.search_model_versions(f"name = '{run.name}' and tags.identity = '{identity}'"):
-        return known
-
-    served = SERVED[run.name]
-    example, output = served.example(folders)
-    with tempfile.TemporaryDirectory() as scratch, _log(run, tags, experiment_id):
-        _log_children(run, tags, experiment_id)
+def register(
+    registry: Registry, run: Run, folders: Sequence[Path], tags: Mapping[str, str], evidence: Evidence
+) -> Version:
+    """The version is made last, so a run that is killed before leaves none."""
+    served, by_name = SERVED[run.name], {folder.name: folder for folder in folders}
+    example, output = served.example(by_name)
+    with tempfile.TemporaryDirectory() as scratch, _log(run, tags, registry.experiment_id) as active:
+        _log_children(run, tags, registry.experiment_id)
+        registry.store_evidence(active.info.run_id, evidence)
         # A model from code: MLflow stores this script, and no pickle.
         script = Path(scratch) / "model.py"
         script.write_text(
@@ -84,13 +73,13 @@ def _version(run: Run, folders: dict[str, Path], tags: Mapping[str, str], experi
         logged = mlflow.pyfunc.log_model(
             name=run.name,
             python_model=str(script),
-            artifacts={name: str(folder) for name, folder in folders.items()},
+            artifacts={name: str(folder) for name, folder in by_name.items()},
             code_paths=[str(PACKAGE)],
             signature=infer_signature(example, output),
             input_example=example,
             pip_requirements=_requirements(),
         )
-    return mlflow.register_model(logged.model_uri, run.name, tags={**tags, "identity": identity})
+    return mlflow.register_model(logged.model_uri, run.name, tags=dict(tags))
 
 
 def _log(run: Run, tags: Mapping[str, str], experiment_id: str) -> mlflow.ActiveRun:

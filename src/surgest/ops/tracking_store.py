@@ -3,16 +3,21 @@
 import logging
 import os
 import sqlite3
+import tempfile
 from contextlib import closing
 from pathlib import Path
 from urllib.parse import quote
 
+from surgest.errors import InputError
 from surgest.offline import stay_offline
+from surgest.storage.files import whole_or_not_at_all
 from surgest.workspace import Workspace
 
 stay_offline()
 
 import mlflow  # noqa: E402
+
+__all__ = ["connect", "mlflow"]
 
 EXPERIMENT = "surgest"
 # Where MLflow keeps absolute paths.
@@ -30,14 +35,21 @@ def connect(workspace: Workspace) -> str:
         os.environ.pop(inherited, None)
     # It reports copies on this disk as downloads, which would alarm a user whose data must stay at home.
     os.environ["MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR"] = "false"
+    # Left to itself, it waits for minutes on a server that is down.
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")
     logging.getLogger("mlflow").setLevel(logging.WARNING)
     server = workspace.params.registry.tracking_uri
     database = workspace.mlflow_database.resolve()
-    uri = server or f"sqlite:///{quote(str(database))}"
+    if not server and not (database.exists() and database.stat().st_size):
+        _create(database, workspace.cache)
+    uri = server or _sqlite(database)
     mlflow.set_tracking_uri(uri)
     mlflow.set_registry_uri(uri)
     artifacts = None if server else workspace.mlflow_artifacts.resolve().as_uri()
-    experiment = mlflow.get_experiment_by_name(EXPERIMENT)
+    try:
+        experiment = mlflow.get_experiment_by_name(EXPERIMENT)
+    except mlflow.MlflowException as error:
+        raise InputError(f"MLflow's store at {server or database} cannot be used: {error.message[:300]}") from error
     if experiment is None:
         mlflow.create_experiment(EXPERIMENT, artifacts)
     elif experiment.lifecycle_stage == "deleted":
@@ -45,6 +57,24 @@ def connect(workspace: Workspace) -> str:
     if experiment and artifacts and experiment.artifact_location != artifacts:
         _relocate(database, experiment.artifact_location, artifacts)
     return mlflow.set_experiment(EXPERIMENT).experiment_id
+
+
+def _sqlite(database: Path) -> str:
+    return f"sqlite:///{quote(str(database))}"
+
+
+def _create(database: Path, cache: Path) -> None:
+    """Aside, since MLflow builds its tables in many steps, and cannot go on from the middle of them."""
+    cache.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=cache.resolve()) as scratch:
+        draft = Path(scratch, database.name)
+        mlflow.MlflowClient(_sqlite(draft), _sqlite(draft)).search_registered_models()
+        with (
+            closing(sqlite3.connect(draft)) as source,
+            whole_or_not_at_all(database) as partial,
+            closing(sqlite3.connect(partial)) as copy,
+        ):
+            source.backup(copy)
 
 
 def _relocate(database: Path, old: str, new: str) -> None:

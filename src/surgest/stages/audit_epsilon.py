@@ -21,7 +21,7 @@ from surgest.workspace import Workspace
 
 def run(workspace: Workspace) -> None:
     params, style = workspace.params, read_json(workspace.style_metrics)
-    facts = {"simulated": style.get("simulated", False), **audit_stamp(workspace)}
+    facts = {"simulated": style.get("simulated", False), **audit_stamp(workspace, "epsilon")}
     figures = {"skipped": "there is no style model"} if "skipped" in style else _curve(workspace)
     baselines = {name: style["baselines"][name] for name in ("majority", "bigram") if "baselines" in style}
     metrics = figures | facts | {"delta": params.style.private.delta, "baselines": baselines}

@@ -22,13 +22,15 @@ def run(workspace: Workspace) -> None:
     notes = [f"The attribute {name} has fewer than two groups." for name, each in groups.items() if each.nunique() < 2]
     if (cases["surgeon"] == "").any():
         notes.append("Some cases name no surgeon, and each counts as its own: intervals and q then run too narrow.")
-    facts: dict[str, Any] = {"simulated": bool(cases["simulated"].any()), **audit_stamp(workspace)}
+    facts: dict[str, Any] = {"simulated": bool(cases["simulated"].any()), **audit_stamp(workspace, "fairness")}
     comparisons = list(_comparisons(workspace, cases, groups))
     if not groups:
         facts["skipped"] = "params.yaml names no column of the case table under `attributes`"
     elif not comparisons:
         facts["skipped"] = "no model has been tried on cases of two groups"
-    fairness_report(comparisons, facts | {"notes": notes}).write(workspace.reports, "fairness")
+    fairness_report(comparisons, facts | {"notes": notes, "named_attributes": list(groups)}).write(
+        workspace.reports, "fairness"
+    )
 
 
 def _comparisons(workspace: Workspace, cases: pd.DataFrame, groups: dict[str, pd.Series]) -> Iterator[Comparison]:

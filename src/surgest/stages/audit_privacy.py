@@ -54,7 +54,7 @@ def run(workspace: Workspace) -> None:
         "style_names_surgeons": bool(style.get("surgeons")) and style["representation"] != "none",
         "style_guarantee": style.get("guarantee"),
         "simulated": bool(cases["simulated"].any()),
-        **audit_stamp(workspace),
+        **audit_stamp(workspace, "privacy"),
     }
     privacy_report(metrics, findings).write(workspace.reports, "privacy")
 

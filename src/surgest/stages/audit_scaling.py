@@ -44,7 +44,7 @@ def run(workspace: Workspace) -> None:
         "seeds": params.audit_scaling.seeds,
         "site_recogniser": params.recogniser,
         "simulated": bool(everyone["simulated"].any()),
-        **audit_stamp(workspace),
+        **audit_stamp(workspace, "scaling"),
     }
     scaling_report(curves, sites, outcomes, facts).write(workspace.reports, "scaling")
 

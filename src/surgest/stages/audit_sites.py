@@ -22,8 +22,12 @@ from surgest.workspace import Workspace
 
 def run(workspace: Workspace) -> None:
     params, cases = workspace.params, studied_cases(workspace)
-    metrics: dict[str, Any] = {"simulated": bool(cases["simulated"].any()), **audit_stamp(workspace)}
+    metrics: dict[str, Any] = {"simulated": bool(cases["simulated"].any()), **audit_stamp(workspace, "sites")}
     tables: dict[str, pd.DataFrame] = {}
+    metrics["of_one_site"] = {
+        "recognisers": list(RECOGNISERS) if teaching_table(workspace)["site"].nunique() == 1 else [],
+        "outcomes": [data.name for _, data, _ in main_studies(workspace) if data.cases["site"].nunique() == 1],
+    }
     if cases["site"].nunique() < 2:
         metrics["skipped"] = "the cohort has one site"
     else:

@@ -16,6 +16,9 @@ from surgest.workspace import Workspace, mark_folder
 def run(workspace: Workspace) -> None:
     for recogniser, annotated in product(RECOGNISERS, (True, False)):
         mark_folder(workspace.encodings(recogniser, annotated))
+    # What a killed run was writing.
+    for path in workspace.encoding_cache.glob("*/*.partial"):
+        path.unlink()
     videos = [video for _, video in pd.read_parquet(workspace.videos).iterrows()]
     inputs = (*workspace.params.frame_inputs, *workspace.params.segmenter.inputs)
     runs_models = any(each.kind not in ("flow", "pictures") for each in inputs)

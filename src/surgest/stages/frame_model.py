@@ -12,6 +12,7 @@ from surgest.cohort.splits import Split, splits_from_table
 from surgest.stages.common.best_settings import best_settings, for_final_model
 from surgest.stages.common.frame_data import train_on
 from surgest.stages.common.jobs import run_jobs
+from surgest.stages.common.remembered import trained_once, training_basis
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_paths
 from surgest.workspace import Workspace, mark_folder
@@ -31,8 +32,9 @@ def run(workspace: Workspace) -> None:
         mark_folder(workspace.frame_model)
         mark_folder(workspace.fold_models)
         return
-    finetunes = workspace.params.finetunes("frame_model")
-    folds = run_jobs(workspace, partial(_train_fold, workspace), splits, "Training folds", finetunes=finetunes)
+    data_hash = hash_paths(workspace.encodings("frame_model", annotated=True), workspace.labels, workspace.splits)
+    basis, finetunes = training_basis(workspace, "frame_model", data_hash), workspace.params.finetunes("frame_model")
+    folds = run_jobs(workspace, partial(_train_fold, workspace, basis), splits, "Training folds", finetunes=finetunes)
     # The final model has no case to spare, so it stops where the folds did.
     searched = best_settings(workspace, "frame_model").epochs
     epochs = searched or statistics.median_high(fold["kept_epoch"] for fold in folds)
@@ -40,7 +42,7 @@ def run(workspace: Workspace) -> None:
     work = partial(_train_final, for_final_model(workspace, "frame_model"), everyone)
     (final,) = run_jobs(workspace, work, [epochs], "Training the final model", finetunes=finetunes)
     record = {
-        "data_hash": hash_paths(workspace.encodings("frame_model", annotated=True), workspace.labels, workspace.splits),
+        "data_hash": data_hash,
         "final": final,
         "folds": {split.number: fold for split, fold in zip(splits, folds, strict=True)},
     }
@@ -53,7 +55,12 @@ def _train_final(workspace: Workspace, case_ids: list[str], epochs: int) -> dict
     return asdict(history)
 
 
-def _train_fold(workspace: Workspace, split: Split) -> dict[str, Any]:
-    model, history = train_on(workspace, split.train, split.validation, workspace.params.seed)
-    model.save(workspace.fold_models / str(split.number))
-    return asdict(history)
+def _train_fold(workspace: Workspace, basis: str, split: Split) -> dict[str, Any]:
+    folder = workspace.fold_models / str(split.number)
+
+    def train() -> dict[str, Any]:
+        model, history = train_on(workspace, split.train, split.validation, workspace.params.seed)
+        model.save(folder)
+        return asdict(history)
+
+    return trained_once(workspace, (basis, split.number), folder, train)

@@ -1,5 +1,6 @@
 """Running one stage in a workspace."""
 
+import logging
 import shutil
 from collections.abc import Sequence
 from importlib import import_module
@@ -7,9 +8,13 @@ from importlib import import_module
 from surgest.errors import InputError
 from surgest.names import suggest
 from surgest.ops.code_hash import code_hash
+from surgest.ops.lock import only_run
 from surgest.search.settings import MODELS
 from surgest.stages.code import STAGES, hash_file_of
+from surgest.stages.common.audit_stamp import current_audit
 from surgest.workspace import Workspace
+
+logger = logging.getLogger(__name__)
 
 # Make runs these; `dvc repro` does not.
 BY_MAKE = (
@@ -24,14 +29,22 @@ def run_stage(name: str, workspace: Workspace, models: Sequence[str] = ()) -> No
     counts = {"tune": range(1, len(MODELS) + 1), "best_settings": [1]}.get(name, [0])
     if len(models) not in counts or not set(models) <= set(MODELS):
         raise InputError(f"`tune` takes some of {', '.join(MODELS)}, `best_settings` one, and other stages none")
-    if name in STAGES:
-        recorded = hash_file_of(name, workspace)
-        if not recorded.is_file() or recorded.read_text() != code_hash(f"surgest.stages.{name}"):
-            # Going on would file this code's results under the hash of another installation's.
-            shutil.rmtree(workspace.code, ignore_errors=True)
-            workspace.installed.unlink(missing_ok=True)
-            raise InputError("this is not the surgest that the workspace last ran with; run `dvc repro` again")
     workspace = Workspace(workspace.root, stage=name)
-    import_module(f"surgest.stages.{name}").run(workspace, *models)
-    # They are large, and only a stage that was stopped needs them.
-    shutil.rmtree(workspace.checkpoints, ignore_errors=True)
+    with only_run(workspace, name):
+        if name in STAGES:
+            _check_code(name, workspace)
+        if name.startswith("audit_") and current_audit(workspace, name.removeprefix("audit_")):
+            logger.info("The %s audit is up to date.", name.removeprefix("audit_"))
+            return
+        import_module(f"surgest.stages.{name}").run(workspace, *models)
+        # They are large, and only a stage that was stopped needs them.
+        shutil.rmtree(workspace.checkpoints, ignore_errors=True)
+
+
+def _check_code(name: str, workspace: Workspace) -> None:
+    recorded = hash_file_of(name, workspace)
+    if not recorded.is_file() or recorded.read_text() != code_hash(f"surgest.stages.{name}"):
+        # Going on would file this code's results under the hash of another installation's.
+        shutil.rmtree(workspace.code, ignore_errors=True)
+        workspace.installed.unlink(missing_ok=True)
+        raise InputError("this is not the surgest that the workspace last ran with; run `dvc repro` again")

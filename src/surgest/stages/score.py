@@ -3,15 +3,24 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.bootstrap import means_with_intervals
 from surgest.cohort.splits import Split, splits_from_table
 from surgest.params import RECOGNISERS, Recogniser
-from surgest.recognition.evaluation import MEASURES, Prediction, commonest_label_scores, roc_curves, summarise
+from surgest.recognition.evaluation import (
+    MEASURES,
+    ROC_POINTS,
+    Prediction,
+    commonest_label_scores,
+    roc_curves,
+    summarise,
+)
 from surgest.stages.common.prediction_files import load_probabilities, load_timelines
 from surgest.storage.files import write_json
+from surgest.storage.sheets import to_csv
 from surgest.timeline import Timeline
 from surgest.workspace import Workspace, mark_folder
 
@@ -22,6 +31,20 @@ def run(workspace: Workspace) -> None:
     truth = timelines_from_table(pd.read_parquet(workspace.annotations))
     figures = {recogniser: _score(workspace, recogniser, splits, truth) for recogniser in RECOGNISERS if splits}
     write_json(workspace.recognition_metrics, figures)
+    _write_plots(workspace, figures)
+
+
+def _write_plots(workspace: Workspace, figures: Mapping[Recogniser, Any]) -> None:
+    """For `dvc plots`. With no recogniser, they show just the line of chance."""
+    workspace.plots.mkdir(parents=True, exist_ok=True)
+    rates = pd.Index(np.linspace(0, 1, ROC_POINTS), name="false_positive_rate")
+    curves = {name: pd.read_parquet(workspace.roc_curves(name)).mean(axis="columns") for name in figures}
+    roc = pd.DataFrame({"chance": rates, **curves}, rates).reindex(columns=["chance", *RECOGNISERS])
+    (workspace.plots / "roc.csv").write_text(to_csv(roc.reset_index(), decimals=4))
+    reliability = pd.DataFrame(
+        figures["segmenter"]["reliability"] if figures else {"confidence": [0, 1], "right": [0, 1]}
+    )
+    (workspace.plots / "reliability.csv").write_text(to_csv(reliability, decimals=4))
 
 
 def _score(

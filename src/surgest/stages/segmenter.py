@@ -12,6 +12,7 @@ from surgest.recognition.calibration import Calibration
 from surgest.recognition.segmenter.model import SegmenterConfig
 from surgest.stages.common.best_settings import for_final_model
 from surgest.stages.common.jobs import run_jobs
+from surgest.stages.common.remembered import trained_once, training_basis
 from surgest.stages.common.segmenter_data import predict_cases, teaching_cases, train_segmenter_on
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_paths
@@ -36,7 +37,12 @@ def run(workspace: Workspace) -> None:
     jobs += [
         _Job(workspace.fold_segmenters / str(s.number), tuple(sorted(s.train + s.validation)), s.test) for s in splits
     ]
-    work, finetunes = partial(_train, workspace), workspace.params.finetunes("segmenter")
+    data_hash = hash_paths(workspace.encodings("segmenter", annotated=True), workspace.labels, workspace.splits)
+    basis, finetunes = training_basis(workspace, "segmenter", data_hash), workspace.params.finetunes("segmenter")
+
+    def work(job: _Job) -> Any:
+        return trained_once(workspace, (basis, job.test), job.folder, partial(_train, workspace, job))
+
     losses, judged = zip(*run_jobs(workspace, work, jobs, "Training segmenters", finetunes=finetunes), strict=True)
 
     gestures = pd.concat(judged[1:])
@@ -47,7 +53,7 @@ def run(workspace: Workspace) -> None:
         config = SegmenterConfig.read(job.folder / "config.json")
         config.model_copy(update={"calibration": calibration}).write(job.folder / "config.json")
     record = {
-        "data_hash": hash_paths(workspace.encodings("segmenter", annotated=True), workspace.labels, workspace.splits),
+        "data_hash": data_hash,
         "final": losses[0],
         "folds": {split.number: fold for split, fold in zip(splits, losses[1:], strict=True)},
     }

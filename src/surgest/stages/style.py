@@ -10,11 +10,12 @@ import pandas as pd
 
 from surgest.stages.common.best_settings import for_final_model
 from surgest.stages.common.jobs import run_jobs
+from surgest.stages.common.remembered import trained_once, training_basis
 from surgest.stages.common.style_data import StyleData
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_paths
 from surgest.style.baselines import counting_forecasts
-from surgest.style.evaluation import judged, model_forecasts
+from surgest.style.evaluation import case_losses, judged, model_forecasts
 from surgest.style.likeness import closer_to_own, gesture_shares, sample_everyone, surgeon_map
 from surgest.style.settings import PAPER_NOISE, Representation
 from surgest.style.summary import style_summary
@@ -36,7 +37,9 @@ def run(workspace: Workspace) -> None:
     jobs = [partial(_final, name) for name in compared if name == settings.surgeon or name != "none"]
     jobs += [partial(_fold, name, fold) for name in compared for fold in data.folds]
     jobs += [partial(_paper, name) for name in compared if settings.paper_tables and name != "none"]
-    results = run_jobs(workspace, lambda job: job(workspace, data), jobs, "Training style models")
+    data_hash = hash_paths(workspace.style_cases, workspace.annotations, workspace.encodings("segmenter", True))
+    work = partial(_once, workspace, data, training_basis(workspace, "style", data_hash))
+    results = run_jobs(workspace, work, jobs, "Training style models")
     results += [_baselines(data, fold) for fold in data.folds]
     tables = {
         name: pd.concat([each[name] for each in results if name in each] or [pd.DataFrame()], ignore_index=True)
@@ -54,8 +57,18 @@ def run(workspace: Workspace) -> None:
     pd.concat(shares).to_parquet(table_for(workspace.style_results, "gesture_shares"))
     for name in ("samples", "surgeon_map"):
         tables[name].to_parquet(table_for(workspace.style_results, name))
-    data_hash = hash_paths(workspace.style_cases, workspace.annotations, workspace.encodings("segmenter", True))
+    own = tables["forecasts"][tables["forecasts"]["forecaster"] == settings.surgeon]
+    case_losses(own).to_parquet(workspace.style_losses)
     write_json(workspace.style_training, {"data_hash": data_hash, "final": results[0]["history"]})
+
+
+def _once(workspace: Workspace, data: StyleData, basis: str, job: partial[dict[str, Any]]) -> dict[str, Any]:
+    representation, *fold = job.args
+    folder = workspace.fold_style_models / str(fold[0]) if fold else workspace.style_model
+    saves = representation == workspace.params.style.surgeon and job.func is not _paper
+    return trained_once(
+        workspace, (basis, job.func.__name__, job.args), folder if saves else None, lambda: job(workspace, data)
+    )
 
 
 def _final(representation: Representation, workspace: Workspace, data: StyleData) -> dict[str, Any]:

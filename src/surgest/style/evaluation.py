@@ -26,6 +26,11 @@ def model_forecasts(model: StyleModel, cases: Mapping[str, StyleCase]) -> pd.Dat
     return pd.concat(tables, ignore_index=True)
 
 
+def case_losses(forecasts: pd.DataFrame) -> pd.DataFrame:
+    """Each case's mean `log_loss` for the next gesture."""
+    return forecasts[forecasts["step"] == 1].groupby("case_id", as_index=False)["log_loss"].mean()
+
+
 def judged(chances: np.ndarray, truth: np.ndarray) -> pd.DataFrame:
     """Of chances (n, labels). The truth's `rank` counts from 0, and a tie goes to the earlier label."""
     order = np.argsort(-chances, axis=1, kind="stable")

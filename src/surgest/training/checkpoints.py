@@ -1,6 +1,5 @@
 """The state of a training run after an epoch. It leaves out frozen weights, which are most of a backbone."""
 
-import hashlib
 import io
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,10 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from surgest.storage.files import whole_or_not_at_all
+from surgest.storage.sealed import read_sealed, write_sealed
 from surgest.training.workers import this_worker
-
-DIGEST_BYTES = 32
 
 
 def learned_state(network: nn.Module) -> dict[str, Tensor]:
@@ -25,16 +22,14 @@ def write_checkpoint(path: Path, network: nn.Module, parts: Mapping[str, Any], p
     if this_worker().rank == 0:
         states, content = {name: part.state_dict() for name, part in parts.items()}, io.BytesIO()
         torch.save({"network": learned_state(network), "parts": states, "progress": dict(progress)}, content)
-        with whole_or_not_at_all(path) as partial:
-            partial.write_bytes(hashlib.sha256(content.getbuffer()).digest() + content.getvalue())
+        write_sealed(path, content.getvalue())
 
 
 def read_checkpoint(path: Path, network: nn.Module, parts: Mapping[str, Any]) -> dict[str, Any] | None:
     """Restore the network and the parts, and return the progress. None if there is no whole checkpoint."""
-    content = path.read_bytes() if path.exists() else b""
-    if hashlib.sha256(content[DIGEST_BYTES:]).digest() != content[:DIGEST_BYTES]:
+    if (content := read_sealed(path)) is None:
         return None
-    state = torch.load(io.BytesIO(content[DIGEST_BYTES:]), map_location="cpu", weights_only=True)
+    state = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
     network.load_state_dict(state["network"], strict=False)
     for name, part in parts.items():
         # A run may go on on another kind of device, and then has a loss scaler where it had none.

@@ -1,0 +1,78 @@
+"""What has to change in data/raw for a patient to be gone from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from surgest.annotations.headers import is_header, owner_columns
+from surgest.cohort.case_table import FILES, OPTIONAL, REQUIRED
+from surgest.cohort.columns import identities
+from surgest.cohort.paths import PathFinder, case_table_in, listed_paths
+from surgest.errors import InputError, raise_faults
+from surgest.names import folded, suggest
+from surgest.storage.row_removal import without_rows
+from surgest.storage.sheets import find_headers, grids_of, header_key, read_sheet, sheet_below
+from surgest.storage.text import read_bytes
+
+
+@dataclass
+class Removal:
+    # The rows of the case table that go.
+    cases: pd.DataFrame
+    deleted: list[Path] = field(default_factory=list)
+    # New contents, with the case table last.
+    rewritten: dict[Path, bytes] = field(default_factory=dict)
+    # Files that hold the case and that only the user can deal with, each with the reason.
+    left: dict[Path, str] = field(default_factory=dict)
+
+
+def plan_removal(raw: Path, case_ids: Sequence[str]) -> Removal:
+    """Of these cases, and all others of the same patients. Nothing is changed yet."""
+    if (table := case_table_in(raw)) is None:
+        raise InputError(f"{raw}: has no case table")
+    sheet = read_sheet(table, REQUIRED, OPTIONAL)
+    raise_faults(sheet.faults)
+    cases = identities(sheet.cells.reindex(columns=[*REQUIRED, *OPTIONAL], fill_value="").astype("str"), [])
+    ids = cases["case_id"].map(folded)
+    if unknown := [case_id for case_id in case_ids if folded(case_id) not in set(ids)]:
+        raise InputError(f"{table}: has no case {unknown[0]!r}; {suggest(unknown[0], cases['case_id'])}")
+    named = ids.isin([folded(case_id) for case_id in case_ids])
+    goes = named | cases["patient"].isin(set(cases["patient"][named]) - {""})
+
+    finder, removal = PathFinder(raw), Removal(cases[goes])
+
+    def files_of(rows: pd.DataFrame) -> set[Path]:
+        return {raw / path for name in FILES for cell in rows[name] for path in listed_paths(finder.as_on_disk(cell))}
+
+    needed = {path.resolve() for path in files_of(cases[~goes])}
+    for path in sorted(path for path in files_of(cases[goes]) if path.is_file()):
+        if not path.resolve().is_relative_to(raw.resolve()):
+            removal.left[path.resolve()] = "it lies outside the workspace"
+            removal.deleted += [path] if path.is_symlink() and path.resolve() not in needed else []
+        elif path.resolve() not in needed:
+            removal.deleted += list(dict.fromkeys([path, path.resolve()] if path.is_symlink() else [path]))
+        elif (content := _without_cases(path, set(ids[goes]))) is not None:
+            removal.rewritten[path] = content
+        else:
+            removal.left[path] = "other cases use it too"
+    required = set(map(header_key, REQUIRED))
+    ((grid, _),) = find_headers(
+        grids_of(read_bytes(table), str(table)), lambda cells: required <= set(map(header_key, cells))
+    )
+    removal.rewritten[table] = without_rows(table, grid, set(cases.index[goes]))
+    return removal
+
+
+def _without_cases(path: Path, folded_ids: set[str]) -> bytes | None:
+    """Of one spreadsheet for many cases. None for any other file."""
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt", ".xlsx"):
+        return None
+    try:
+        ((grid, header_row),) = find_headers(grids_of(read_bytes(path), str(path)), is_header)
+        cells = sheet_below(grid, header_row).cells
+        own = cells[owner_columns(list(cells))["case_id"]].map(folded).isin(folded_ids)
+        return without_rows(path, grid, set(cells.index[own])) if own.any() else None
+    except (KeyError, ValueError):
+        return None

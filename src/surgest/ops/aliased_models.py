@@ -1,0 +1,26 @@
+"""The registered models that bear one alias, fetched to analyse with."""
+
+from pathlib import Path
+
+from surgest.bundle import BundleConfig, Models
+from surgest.errors import InputError
+from surgest.ops.registry import NAMES, Registry
+from surgest.workspace import Workspace
+
+
+def aliased_models(workspace: Workspace, alias: str, folder: Path) -> Models:
+    registry = Registry(workspace)
+    outcome = registry.aliased(NAMES["outcome_model"], alias)
+    # An outcome model names the recogniser that made its features.
+    recogniser = (outcome and outcome.tags.get("recogniser")) or workspace.params.recogniser
+    versions = [outcome] if outcome else []
+    for name in dict.fromkeys([NAMES["segmenter"], NAMES[recogniser]]):
+        if not (version := registry.aliased(name, alias)):
+            raise InputError(f"{alias!r} is no file or folder, nor an alias of {name}; `surgest promote` sets champion")
+        versions.append(version)
+    for version in versions:
+        registry.download(version, folder)
+    config = BundleConfig.of(
+        workspace.params, recogniser=recogniser, versions={each.name: each.version for each in versions}
+    )
+    return Models(folder, config, f"@{alias}", "promote them together").checked()

@@ -1,0 +1,87 @@
+"""Reading the registry: versions, their aliases, their files, and what each was trained and tried on."""
+
+import shutil
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from surgest.ops.tracking_store import connect, mlflow
+from surgest.storage.hashing import hash_values
+from surgest.workspace import Workspace
+
+CHAMPION = "champion"
+NAMES = {
+    "frame_model": "surgest-frame",
+    "segmenter": "surgest-segmenter",
+    "style": "surgest-style",
+    "outcome_model": "surgest-outcome",
+}
+EVIDENCE_FORMAT_VERSION = 1
+Version = Any
+
+
+class Evidence(NamedTuple):
+    """Two tables with a column `case`, which holds `case_key`s."""
+
+    trained: pd.DataFrame
+    out_of_fold: pd.DataFrame
+
+
+def case_key(case_id: str) -> str:
+    """So that no id stands in the registry. Whoever knows an id can still find its rows."""
+    return hash_values("case", case_id)[:20]
+
+
+class Registry:
+    def __init__(self, workspace: Workspace) -> None:
+        self.experiment_id = connect(workspace)
+        self.client = mlflow.MlflowClient()
+
+    def versions(self, name: str, **tags: str) -> list[Version]:
+        """The oldest first."""
+        conditions = " and ".join([f"name = '{name}'", *(f"tags.{key} = '{value}'" for key, value in tags.items())])
+        return sorted(mlflow.search_model_versions(filter_string=conditions), key=lambda each: int(each.version))
+
+    def aliased(self, name: str, alias: str = CHAMPION) -> Version | None:
+        models = self.client.search_registered_models(f"name = '{name}'")
+        number = models[0].aliases.get(alias) if models else None
+        return self.client.get_model_version(name, number) if number else None
+
+    def set_champion(self, name: str, number: int | None) -> None:
+        if number is None:
+            self.client.delete_registered_model_alias(name, CHAMPION)
+        else:
+            self.client.set_registered_model_alias(name, CHAMPION, str(number))
+
+    def download(self, version: Version, folder: Path) -> None:
+        """Its own folders, such as `frame` and `change_points`, into this one."""
+        with TemporaryDirectory() as scratch:
+            whole = mlflow.artifacts.download_artifacts(f"models:/{version.name}/{version.version}", dst_path=scratch)
+            shutil.copytree(Path(whole, "artifacts"), folder, dirs_exist_ok=True)
+
+    def evidence(self, version: Version) -> Evidence | None:
+        """None for a version that surgest did not register."""
+        if not version.run_id or not self.client.list_artifacts(version.run_id, "evidence"):
+            return None
+        with TemporaryDirectory() as scratch:
+            folder = Path(self.client.download_artifacts(version.run_id, "evidence", scratch))
+            return Evidence(*(pd.read_parquet(folder / f"{part}.parquet") for part in Evidence._fields))
+
+    def store_evidence(self, run_id: str, evidence: Evidence) -> None:
+        with TemporaryDirectory() as scratch:
+            for part, table in evidence._asdict().items():
+                table.assign(format_version=EVIDENCE_FORMAT_VERSION).to_parquet(
+                    Path(scratch, f"{part}.parquet"), index=False
+                )
+            self.client.log_artifacts(run_id, scratch, "evidence")
+
+    def tag(self, version: Version, tags: Mapping[str, str]) -> None:
+        for key, value in tags.items():
+            self.client.set_model_version_tag(version.name, version.version, key, value)
+
+    def attach(self, version: Version, files: Iterable[Path], folder: str) -> None:
+        for file in files:
+            self.client.log_artifact(version.run_id, str(file), folder)

@@ -1,0 +1,1 @@
+"""Moving the `champion` alias behind gates, and back."""

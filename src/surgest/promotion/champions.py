@@ -1,0 +1,165 @@
+"""Promoting a workspace's models, and undoing that."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from surgest.errors import InputError
+from surgest.names import suggest
+from surgest.ops.dvc import stale_stages
+from surgest.ops.lock import only_run
+from surgest.ops.promotion_log import Move, move_champions, standing_moves
+from surgest.ops.registry import NAMES, Registry, Version
+from surgest.promotion.comparison import comparison_gates
+from surgest.promotion.gates import Gate, audit_gates
+from surgest.search.settings import MODELS, Model
+from surgest.stages.common.candidates import candidates
+from surgest.workspace import Workspace
+
+logger = logging.getLogger(__name__)
+
+RESULTS = {True: "pass", False: "FAIL", None: "skipped"}
+# It is stored in a tag, with the rest of the record.
+MAX_REASON_LENGTH = 2000
+
+
+@dataclass(frozen=True)
+class Promotion:
+    # Columns: model, version, gate, result and detail.
+    gates: pd.DataFrame
+    # By registered name, the new champions.
+    promoted: dict[str, int]
+    refused: list[str]
+
+    def __str__(self) -> str:
+        rows = [list(self.gates.columns), *self.gates.astype(str).to_numpy().tolist()]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return "".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in rows)
+
+
+def promote_models(
+    name: str | None = None, *, force: str | None = None, reason: str | None = None, workspace: Path | str = "."
+) -> Promotion:
+    """Make the workspace's models, or the one named, champions where their gates pass.
+
+    An outcome model and the recogniser that made its features go together or not at all. `force` is the reason
+    for going ahead though a gate fails; `reason` is recorded in any case.
+    """
+    why, own = _reason(force, reason) or "its gates passed", Workspace(workspace)
+    with only_run(own, "promote"):
+        if not own.style_metrics.exists() or not own.recognition_metrics.exists() or not own.cards.exists():
+            raise InputError("there is nothing to promote yet; run `dvc repro`")
+        registry, stale = Registry(own), stale_stages(own)
+        versions = _registered(own, registry)
+        champions = {model: registry.aliased(NAMES[model]) for model in versions}
+        wanted = [_model(name)] if name else list(versions)
+        if missing := [model for model in wanted if model not in versions]:
+            raise InputError(f"this workspace has no {NAMES[missing[0]]}")
+
+        rows, moves, refused, forced = [], dict[str, Move](), [], False
+        for group in (group for group in _groups(versions, champions) if set(group) & set(wanted)):
+            gates = {model: _gates(own, registry, model, versions[model], champions[model], stale) for model in group}
+            rows += [
+                (NAMES[model], int(versions[model].version), gate.name, RESULTS[gate.passed], gate.detail)
+                for model in group
+                for gate in gates[model]
+            ]
+            changes = {NAMES[model]: Move(_number(champions[model]), _number(versions[model])) for model in group}
+            changes = {each: move for each, move in changes.items() if move.before != move.after}
+            failed = any(gate.passed is False for own_gates in gates.values() for gate in own_gates)
+            if failed and not force:
+                refused += list(changes)
+            else:
+                moves, forced = moves | changes, forced or failed
+        table = pd.DataFrame(rows, columns=["model", "version", "gate", "result", "detail"])
+        promotion = Promotion(table, {each: move.after for each, move in moves.items() if move.after}, refused)
+        if moves:
+            move_champions(registry, "promote", moves, why, forced, str(promotion))
+        return promotion
+
+
+def roll_back(
+    name: str | None = None, *, reason: str | None = None, workspace: Path | str = "."
+) -> dict[str, int | None]:
+    """Undo the latest promotion, or the latest of the model named. Returns the champions that are back."""
+    why, own = _reason(reason) or "none given", Workspace(workspace)
+    with only_run(own, "rollback"):
+        registry, wanted = Registry(own), NAMES[_model(name)] if name else None
+        standing = standing_moves(registry)
+        moves = next((each for each in reversed(standing) if wanted is None or wanted in each), None)
+        if moves is None:
+            raise InputError(f"there is no promotion{f' of {wanted}' if wanted else ''} to undo")
+        if wanted:
+            tied = wanted != NAMES["style"] and NAMES["outcome_model"] in moves
+            moves = {each: move for each, move in moves.items() if each == wanted or (tied and each != NAMES["style"])}
+        _check_undoable(registry, moves, standing)
+        move_champions(registry, "rollback", {each: Move(move.after, move.before) for each, move in moves.items()}, why)
+        return {each: move.before for each, move in moves.items()}
+
+
+def _check_undoable(registry: Registry, moves: Mapping[str, Move], standing: list[dict[str, Move]]) -> None:
+    for name, (before, after) in moves.items():
+        if (now := _number(registry.aliased(name))) not in (before, after):
+            raise InputError(f"the champion of {name} has since become version {now}; undo that first")
+        if before and "withdrawn_cases" in registry.client.get_model_version(name, str(before)).tags:
+            logger.warning("Version %d of %s learned from a case that has since been withdrawn.", before, name)
+    outcome = None if NAMES["outcome_model"] in moves else registry.aliased(NAMES["outcome_model"])
+    if outcome and (tied := NAMES.get(outcome.tags.get("recogniser"))) in moves:
+        raise InputError(f"the champion of {outcome.name} needs this version of {tied}; roll that back first")
+
+
+def _registered(workspace: Workspace, registry: Registry) -> dict[Model, Version]:
+    versions = {}
+    for model, candidate in candidates(workspace).items():
+        if not (found := registry.versions(NAMES[model], identity=candidate.tags["identity"])):
+            raise InputError(f"the workspace's {NAMES[model]} is not registered; run `dvc repro --force -s registry`")
+        versions[model] = found[0]
+    return versions
+
+
+def _groups(versions: Mapping[Model, Version], champions: Mapping[Model, Version | None]) -> list[list[Model]]:
+    """The champion's recogniser is tied to the outcome model too: moved alone, it would leave that one stranded."""
+    outcomes = filter(None, [versions.get("outcome_model"), champions.get("outcome_model")])
+    recognisers = {version.tags["recogniser"] for version in outcomes if "recogniser" in version.tags}
+    # Whichever makes the timelines, the segmenter judges whether a video is familiar.
+    tied = [model for model in versions if recognisers and model in {*recognisers, "segmenter", "outcome_model"}]
+    return [*([model] for model in versions if model not in tied), *([tied] if tied else [])]
+
+
+def _gates(
+    workspace: Workspace,
+    registry: Registry,
+    model: Model,
+    candidate: Version,
+    champion: Version | None,
+    stale: list[str],
+) -> list[Gate]:
+    if _number(champion) == _number(candidate):
+        return [Gate("all", None, "it is the champion already")]
+    if stale:
+        return [Gate("up to date", False, f"{', '.join(stale[:3])} changed; run `dvc repro`")]
+    return [*comparison_gates(workspace, registry, model, candidate, champion), *audit_gates(workspace, model)]
+
+
+def _model(name: str) -> Model:
+    spellings = {
+        each: model for model in MODELS for each in (model, NAMES[model], NAMES[model].removeprefix("surgest-"))
+    }
+    if name.lower() not in spellings:
+        raise InputError(f"no model {name!r}; {suggest(name, NAMES.values())}")
+    return spellings[name.lower()]
+
+
+def _reason(*given: str | None) -> str:
+    if any(each is not None and not each.strip() for each in given):
+        raise InputError("a reason cannot be empty")
+    if len(text := "; ".join(each.strip() for each in given if each)) > MAX_REASON_LENGTH:
+        raise InputError(f"a reason may have at most {MAX_REASON_LENGTH} letters")
+    return text
+
+
+def _number(version: Version | None) -> int | None:
+    return int(version.version) if version else None

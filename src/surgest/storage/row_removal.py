@@ -1,0 +1,42 @@
+"""Taking rows out of a user's table, and leaving the rest as it is."""
+
+import csv
+import io
+from collections.abc import Collection
+from pathlib import Path
+
+from surgest.errors import InputError
+from surgest.storage.files import whole_or_not_at_all
+from surgest.storage.sheets import Grid
+from surgest.storage.text import read_text
+
+
+def without_rows(path: Path, grid: Grid, rows: Collection[int]) -> bytes:
+    """The file's new content. Rows count from 1, as a spreadsheet shows them."""
+    if not grid.delimiter:
+        return _workbook_without(path, rows)
+    lines, kept, start = list(io.StringIO(read_text(path), newline="")), [], 0
+    reader = csv.reader(lines, delimiter=grid.delimiter, skipinitialspace=True)
+    for row, _ in enumerate(reader, start=1):
+        kept += [] if row in rows else lines[start : reader.line_num]
+        start = reader.line_num
+    text = "".join(kept)
+    # Without the mark, Excel would take UTF-8 for a Windows code page.
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")
+
+
+def replace_content(path: Path, content: bytes) -> None:
+    with whole_or_not_at_all(path.resolve()) as partial:
+        partial.write_bytes(content)
+
+
+def _workbook_without(path: Path, rows: Collection[int]) -> bytes:
+    from openpyxl import load_workbook
+
+    book, content = load_workbook(io.BytesIO(path.read_bytes())), io.BytesIO()
+    if len(book.worksheets) > 1 or any(cell.data_type == "f" for cells in book.worksheets[0].rows for cell in cells):
+        raise InputError(f"{path}: has formulas or several sheets, which cannot be edited safely; save it as CSV first")
+    for row in sorted(rows, reverse=True):
+        book.worksheets[0].delete_rows(row)
+    book.save(content)
+    return content.getvalue()

@@ -1,0 +1,52 @@
+import shutil
+
+from servers import running, wait_until
+from test_registry import versions
+
+from surgest.storage.hashing import hash_paths
+from surgest.workspace import Workspace
+
+
+def written(folder):
+    return {(path, path.stat().st_mtime_ns) for path in folder.rglob("[!.]*") if path.is_file()}
+
+
+def test_kills_a_full_disk_and_a_damaged_cache_end_in_the_figures_of_an_undisturbed_run(finished, empty, tmp_path):
+    study, workspace, log = empty, Workspace(empty.root), tmp_path / "log"
+    study.run("surgest", "init", ".")
+    shutil.copy(finished.root / "params.yaml", study.root)
+    shutil.copytree(finished.root / "data/raw", workspace.raw, dirs_exist_ok=True)
+    raw = written(workspace.raw)
+
+    def kill_when(condition, meanwhile=lambda: None):
+        with running(["dvc", "repro"], log, cwd=study.root, env=study.environment) as process:
+            wait_until(condition, process, log)
+            meanwhile()
+
+    kill_when(lambda: len(list(workspace.encoding_cache.glob("*/*.parquet"))) >= 3)
+    (damaged, _), *encoded = sorted(written(workspace.encoding_cache))
+    damaged.write_bytes(damaged.read_bytes()[:3000] + bytes(50) + damaged.read_bytes()[3050:])
+
+    def second_runs_are_refused():
+        assert "another run is at work in this workspace (segmenter" in study.run("surgest", "promote", status=2)
+        assert "is busy" in study.run("dvc", "repro", "segmenter", status=255)
+
+    def segmenter_has_started():
+        return workspace.lock.read_text().startswith("segmenter")
+
+    kill_when(segmenter_has_started, second_runs_are_refused)
+    kept = workspace.cache / "checkpoints/style"
+    kill_when(lambda: written(kept))
+    jobs = written(kept)
+    # No file may grow beyond this, which its writer sees as it would a full disk.
+    assert "File too large" in study.run("prlimit", "--fsize=50000", "surgest", "stage", "style", status=2)
+    assert jobs <= written(kept)
+    kill_when(lambda: list(workspace.cache.glob("tmp*/mlflow.db")))
+    kill_when(lambda: "This is version" in log.read_text())
+
+    study.repro()
+    assert hash_paths(study.root / "reports/metrics") == hash_paths(finished.root / "reports/metrics")
+    assert hash_paths(workspace.models) == hash_paths(finished.root / "models")
+    assert set(encoded) <= written(workspace.encoding_cache)
+    assert written(workspace.raw) == raw
+    assert versions(study) == [(f"surgest-{name}", 1) for name in ("frame", "outcome", "segmenter", "style")]

@@ -1,0 +1,25 @@
+from surgest.audits.gate_settings import Floors, Gaps
+from surgest.outcomes.settings import Outcome
+from surgest.promotion.gates import _fairness_gap, _Subject, _worst_site
+
+BLOOD_LOSS = _Subject("outcomes", "loss", Outcome(kind="continuous", better="lower"), overall=0.1, spread=200)
+
+
+def fairness(**gaps):
+    attributes = {name: {"outcomes": {"loss": {"measures": {"mae": {"gap": gap}}}}} for name, gap in gaps.items()}
+    return {"named_attributes": list(gaps), "attributes": attributes}
+
+
+def test_the_widest_gap_decides_and_an_attribute_that_cannot_be_judged_fails():
+    assert _fairness_gap(BLOOD_LOSS, fairness(sex=20, age=99), Gaps()) == (
+        True,
+        "mae differs by 99 with age, and the limit is 100",
+    )
+    for audit in (fairness(sex=20, age=101), fairness(sex=20, age=None), fairness()):
+        assert not _fairness_gap(BLOOD_LOSS, audit, Gaps())[0]
+
+
+def test_a_cohort_of_one_site_is_held_to_the_floor_as_a_whole():
+    audit = {"of_one_site": {"outcomes": ["loss"]}}
+    assert [_worst_site(BLOOD_LOSS, audit, Floors(spearman=floor))[0] for floor in (0, 0.2)] == [True, False]
+    assert not _worst_site(BLOOD_LOSS, {"of_one_site": {"outcomes": []}}, Floors(spearman=-1))[0]
