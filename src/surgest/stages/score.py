@@ -38,7 +38,9 @@ def _write_plots(workspace: Workspace, figures: Mapping[Recogniser, Any]) -> Non
     """For `dvc plots`. With no recogniser, they show just the line of chance."""
     workspace.plots.mkdir(parents=True, exist_ok=True)
     rates = pd.Index(np.linspace(0, 1, ROC_POINTS), name="false_positive_rate")
-    curves = {name: pd.read_parquet(workspace.roc_curves(name)).mean(axis="columns") for name in figures}
+    curves: dict[str, pd.Series] = {
+        name: pd.read_parquet(workspace.roc_curves(name)).mean(axis="columns") for name in figures
+    }
     roc = pd.DataFrame({"chance": rates, **curves}, rates).reindex(columns=["chance", *RECOGNISERS])
     (workspace.plots / "roc.csv").write_text(to_csv(roc.reset_index(), decimals=4))
     reliability = pd.DataFrame(
