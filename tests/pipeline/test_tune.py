@@ -74,7 +74,7 @@ def test_no_out_of_fold_figure_knows_of_the_search_and_dvc_versions_its_result(t
 
 
 def test_ray_tries_to_reach_nothing_but_loopback(tuned):
-    assert [call for call in tuned[0].calls_beyond_loopback() if "bind(" not in call] == []
+    assert tuned[0].calls_beyond_loopback() == []
 
 
 def test_trials_are_child_runs_of_their_search(tuned):

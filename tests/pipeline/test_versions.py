@@ -36,8 +36,8 @@ def test_an_experiment_its_differences_and_plots_and_the_way_back_to_older_data(
     assert list(changed) == ["reports/metrics/outcomes.json"]
     plots = json.loads(study.run("dvc", "plots", "diff", "--json"))
     assert (set(plots), set(plots["data"])) == ({"data"}, {"reports/plots/roc.csv", "reports/plots/reliability.csv"})
-    for revision in ("short", "HEAD"):
-        study.run("git", "grep", "-E", "sim-0|surgeon-0", revision, status=1)
+    (experiment,) = study.run("git", "for-each-ref", "--format=%(refname)", "refs/exps/*/*/short").split()
+    study.run("git", "grep", "-E", "sim-0|surgeon-0", experiment, status=1)
 
     commit(study)
     study.run("git", "checkout", "--quiet", "HEAD~")

@@ -38,7 +38,7 @@ def connect(compute: ComputeSettings) -> Any:
     import ray
 
     try:
-        ray.init(address=compute.ray_address, logging_level=logging.WARNING)
+        ray.init(address=compute.ray_address, logging_level=logging.WARNING, log_to_driver=False)
     except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
         raise InputError(f"compute.ray_address: no Ray cluster answers at {compute.ray_address}: {error}") from error
     return ray
@@ -73,6 +73,7 @@ def _start_here(compute: ComputeSettings) -> Any:
             num_gpus=compute.gpus or min(1, found),
             object_store_memory=OBJECT_STORE_BYTES,
             logging_level=logging.WARNING,
+            log_to_driver=False,
             _temp_dir=str(home),
         )
     finally:

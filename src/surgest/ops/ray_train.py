@@ -2,6 +2,7 @@
 
 import logging
 import tempfile
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,7 +15,7 @@ def train_together(compute: ComputeSettings, train: Callable[[], object], shared
     """Each worker calls `train` inside one process group. If one dies, all call it again."""
     ray, workers = connect(compute), compute.workers_per_model
     from ray.train import FailureConfig, RunConfig, ScalingConfig, TrainingFailedError
-    from ray.train.torch import TorchTrainer
+    from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 
     use_gpu = bool(gpus_per_job(ray))
     kind = "GPU" if use_gpu else "CPU"
@@ -24,18 +25,25 @@ def train_together(compute: ComputeSettings, train: Callable[[], object], shared
     logging.getLogger("ray.train").setLevel(logging.WARNING)
     anywhere = as_on_driver(train)
 
-    def on_each_worker() -> None:
-        import torch
-        from ray.train.torch import get_device
+    def on_each_worker(config: dict[str, str]) -> None:
+        from ray.train import get_context
+        from ray.train.collective import broadcast_from_rank_zero
+        from torch import distributed
 
-        if use_gpu:
-            torch.cuda.set_device(get_device())
+        # They meet through a file. TorchTrainer's port would listen on every interface, and ask a name server.
+        meeting = Path(config["storage"], broadcast_from_rank_zero(uuid.uuid4().hex))
+        rank = get_context().get_world_rank()
+        store = distributed.FileStore(str(meeting), workers)
+        distributed.init_process_group("nccl" if use_gpu else "gloo", store=store, rank=rank, world_size=workers)
         anywhere()
+        distributed.barrier()
+        distributed.destroy_process_group()
 
     shared_folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=shared_folder.absolute(), ignore_cleanup_errors=True) as storage:
-        trainer = TorchTrainer(
+        trainer = DataParallelTrainer(
             on_each_worker,
+            train_loop_config={"storage": storage},
             scaling_config=ScalingConfig(num_workers=workers, use_gpu=use_gpu),
             run_config=RunConfig(storage_path=storage, failure_config=FailureConfig(max_failures=RETRIES)),
         )
