@@ -1,12 +1,18 @@
+from types import SimpleNamespace
+
 from surgest.audits.gate_settings import Floors, Gaps
 from surgest.outcomes.settings import Outcome
+from surgest.promotion.fit import misfit
 from surgest.promotion.gates import _fairness_gap, _Subject, _worst_site
 
 BLOOD_LOSS = _Subject("outcomes", "loss", Outcome(kind="continuous", better="lower"), overall=0.1, spread=200)
 
 
 def fairness(**gaps):
-    attributes = {name: {"outcomes": {"loss": {"measures": {"mae": {"gap": gap}}}}} for name, gap in gaps.items()}
+    def figures(gap):
+        return {"measures": {"mae": {"gap": gap}, "mean_error": {"gap": 1}}, "small_groups": 0}
+
+    attributes = {name: {"outcomes": {"loss": figures(gap)}} for name, gap in gaps.items()}
     return {"named_attributes": list(gaps), "attributes": attributes}
 
 
@@ -23,3 +29,15 @@ def test_a_cohort_of_one_site_is_held_to_the_floor_as_a_whole():
     audit = {"of_one_site": {"outcomes": ["loss"]}}
     assert [_worst_site(BLOOD_LOSS, audit, Floors(spearman=floor))[0] for floor in (0, 0.2)] == [True, False]
     assert not _worst_site(BLOOD_LOSS, {"of_one_site": {"outcomes": []}}, Floors(spearman=-1))[0]
+
+
+def test_an_outcome_model_fits_only_its_own_recogniser_and_taxonomy():
+    def champions(segmenter_files, segmenter_labels, **made_by):
+        tags = {"surgest-outcome": {"labels_hash": "a", **made_by}}
+        tags["surgest-segmenter"] = {"files_hash": segmenter_files, "labels_hash": segmenter_labels}
+        return {name: SimpleNamespace(name=name, version=1, tags=own) for name, own in tags.items()}
+
+    assert misfit(champions("x", "a", recogniser="segmenter", recogniser_hash="x")) is None
+    assert "without its own" in misfit(champions("y", "a", recogniser="segmenter", recogniser_hash="x"))
+    assert "of surgest-frame" in misfit(champions("x", "a", recogniser="frame_model", recogniser_hash="x"))
+    assert "another taxonomy" in misfit(champions("x", "b"))

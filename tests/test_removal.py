@@ -39,3 +39,17 @@ def test_a_workbook_loses_the_row_unless_its_formulas_would_suffer(tmp_path):
     workbook(path, cases=[*rows, [9, "n", "=C3"]])
     with pytest.raises(InputError, match="has formulas"):
         plan_removal(tmp_path, ["007"])
+
+
+def test_no_other_patient_loses_anything_and_what_cannot_be_found_is_named(tmp_path):
+    write(
+        tmp_path / "cases.csv",
+        "case_id,site,surgeon,patient,video,annotation\na,n,A,1,gone.mp4,two.csv\nb,s,A,1,,all.csv\n",
+    )
+    for name in ("two.csv", "all.csv"):
+        write(tmp_path / name, "case,start,end,label\na,0,1,p\nb,0,1,c\n")
+    removal = plan_removal(tmp_path, ["a"])
+    assert (removal.deleted, removal.namesakes, list(removal.left)) == ([], ["b"], [tmp_path / "gone.mp4"])
+    assert {removal.rewritten[tmp_path / name] for name in ("two.csv", "all.csv")} == {
+        b"case,start,end,label\nb,0,1,c\n"
+    }

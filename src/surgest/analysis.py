@@ -52,6 +52,9 @@ def analyze_videos(
                 analyser.analyze(Recording.open([path], shown, allow_cut_short), spans, Path(out) / path.stem)
             except InputError as error:
                 problems.append(str(error))
+            # Hours of other videos must not be lost to one that trips something unforeseen.
+            except Exception as error:
+                problems.append(f"{path}: could not be analysed ({type(error).__name__}: {error})")
     if problems:
         raise InputError("\n".join(problems))
     return [Path(out) / path.stem for path in paths]

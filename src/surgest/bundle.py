@@ -42,9 +42,8 @@ class BundleConfig(Stored):
     backbones: tuple[StoredBackbone, ...] = ()
 
     @classmethod
-    def of(cls, params: Params, **changes: Any) -> "BundleConfig":
-        crops = {name: site.crop for name, site in params.sites.items()}
-        return cls(**{"recogniser": params.recogniser, "crops": crops} | changes)
+    def of(cls, params: Params) -> "BundleConfig":
+        return cls(recogniser=params.recogniser, crops={name: site.crop for name, site in params.sites.items()})
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,9 @@ from surgest.errors import InputError
 from surgest.names import folded
 from surgest.ops.dvc import cache_folder, remotes, stage_outputs
 from surgest.ops.lock import only_run
-from surgest.ops.registry import NAMES, Evidence, Registry, case_key
+from surgest.ops.registry import NAMES, WITHDRAWN, Evidence, Registry, case_key
+from surgest.search.record import Search
+from surgest.search.settings import MODELS
 from surgest.stages.common.audit_stamp import AUDITS
 from surgest.storage.files import whole_or_not_at_all
 from surgest.storage.row_removal import replace_content
@@ -46,7 +48,7 @@ class Withdrawal:
 def withdraw_cases(case_ids: Sequence[str], *, confirmed: bool = False, workspace: Path | str = ".") -> Withdrawal:
     """Remove these cases, and all others of the same patients, for good. Unless `confirmed`, only say what would go."""
     own = Workspace(workspace)
-    with only_run(own, "withdraw"):
+    with only_run(own, "withdraw", without_dvc=True):
         removal, cache = plan_removal(own.raw, [case_ids] if isinstance(case_ids, str) else case_ids), cache_folder(own)
         if any(path.is_symlink() and path.resolve().is_relative_to(cache) for path in own.raw.rglob("*")):
             raise InputError(f"{own.raw}: its files are links into DVC's cache; run `dvc unprotect data/raw` first")
@@ -55,10 +57,15 @@ def withdraw_cases(case_ids: Sequence[str], *, confirmed: bool = False, workspac
         places = [f"the DVC remote {remote}" for remote in remotes(own)]
         places += [] if own_cache else [f"the DVC cache {cache}, which other workspaces may share"]
         places += [f"{path}, since {reason}" for path, reason in removal.left.items()]
+        places += [f"case {each}, which has the same patient id at another site" for each in removal.namesakes]
         places.append("clones, backups, exported bundles, and the output of `analyze`")
-        models = _learned_from(Registry(own), {case_key(case_id) for case_id in ids}, confirmed)
+        registry = Registry(own)
         if confirmed:
             _purge(own, removal, cache if own_cache else None)
+        models = _learned_from(registry, {case_key(case_id) for case_id in ids}, confirmed)
+        # The case table goes last, so that a run which is stopped can be repeated.
+        for path, content in removal.rewritten.items() if confirmed else ():
+            replace_content(path, content)
         return Withdrawal(ids, removal.deleted, list(removal.rewritten), models, places)
 
 
@@ -73,7 +80,7 @@ def _learned_from(registry: Registry, keys: Collection[str], purge: bool) -> lis
             is_champion = champion is not None and str(champion.version) == str(version.version)
             found.append(f"{name} version {version.version}" + (", the champion" if is_champion else ""))
             if purge:
-                registry.tag(version, {"withdrawn_cases": "true"})
+                registry.tag(version, {WITHDRAWN: "true"})
                 registry.store_evidence(
                     version.run_id, Evidence(*(table[~table["case"].isin(keys)] for table in evidence))
                 )
@@ -81,18 +88,16 @@ def _learned_from(registry: Registry, keys: Collection[str], purge: bool) -> lis
 
 
 def _purge(workspace: Workspace, removal: Removal, dvc_cache: Path | None) -> None:
-    """The case table goes last, so that a run which is stopped can be repeated."""
-    kept = {workspace.encoding_cache}
-    if workspace.videos.exists():
-        videos = pd.read_parquet(workspace.videos)
-        kept |= {
-            workspace.encoding_cache / each
-            for each in videos["content_hash"][~videos["case_id"].isin(removal.cases["case_id"])]
-        }
+    # These two are written anew first, since they may be links into DVC's cache.
+    _forget_folds(workspace, removal.cases)
+    ids = set(removal.cases["case_id"])
+    kept = {workspace.encoding_cache, workspace.folds, workspace.videos, *_forget_videos(workspace, ids)}
+    searches = [path for path in map(workspace.search, MODELS) if path.is_file() and not path.is_symlink()]
+    kept |= {path for path in searches if ids.isdisjoint(Search.read(path).cases)}
     reports = [workspace.reports / f"{name}{end}" for name in (*AUDITS, "compare", "doctor") for end in ("", ".html")]
     doomed = [
         *(path for path in (*workspace.encoding_cache.glob("*"), *workspace.cache.glob("*")) if path not in kept),
-        *(path for path in stage_outputs(workspace) if path != workspace.folds),
+        *(path for path in stage_outputs(workspace) if path not in kept),
         *reports,
         workspace.root / ".dvc/tmp/exps",
         *([dvc_cache] if dvc_cache else []),
@@ -103,9 +108,17 @@ def _purge(workspace: Workspace, removal: Removal, dvc_cache: Path | None) -> No
             shutil.rmtree(path)
         else:
             path.unlink(missing_ok=True)
-    _forget_folds(workspace, removal.cases)
-    for path, content in removal.rewritten.items():
-        replace_content(path, content)
+
+
+def _forget_videos(workspace: Workspace, ids: Collection[str]) -> list[Path]:
+    """Returns the encodings that stay. The table stays too, so that a second withdrawal still knows them."""
+    if not workspace.videos.exists():
+        return []
+    videos = pd.read_parquet(workspace.videos)
+    others = videos[~videos["content_hash"].isin(videos["content_hash"][videos["case_id"].isin(ids)])]
+    with whole_or_not_at_all(workspace.videos) as partial:
+        others.to_parquet(partial)
+    return [workspace.encoding_cache / each for each in others["content_hash"]]
 
 
 def _forget_folds(workspace: Workspace, cases: pd.DataFrame) -> None:

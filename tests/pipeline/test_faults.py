@@ -3,6 +3,7 @@ import shutil
 from servers import running, wait_until
 from test_registry import versions
 
+from surgest.ops.lock import only_run
 from surgest.storage.hashing import hash_paths
 from surgest.workspace import Workspace
 
@@ -50,3 +51,10 @@ def test_kills_a_full_disk_and_a_damaged_cache_end_in_the_figures_of_an_undistur
     assert set(encoded) <= written(workspace.encoding_cache)
     assert written(workspace.raw) == raw
     assert versions(study) == [(f"surgest-{name}", 1) for name in ("frame", "outcome", "segmenter", "style")]
+
+
+def test_dvc_deletes_nothing_under_a_running_audit(study):
+    study.write_cases(study.cases()[1:])
+    with only_run(Workspace(study.root), "audit", without_dvc=True):
+        assert "another DVC process" in study.run("dvc", "repro", status=1)
+    assert Workspace(study.root).cases.exists()

@@ -6,9 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from surgest.annotations.formats import read_marks
 from surgest.annotations.headers import is_header, owner_columns
+from surgest.annotations.source import ReadingSettings, Source
 from surgest.cohort.case_table import FILES, OPTIONAL, REQUIRED
 from surgest.cohort.columns import identities
+from surgest.cohort.drafting import ANNOTATION_SUFFIXES
 from surgest.cohort.paths import PathFinder, case_table_in, listed_paths
 from surgest.errors import InputError, raise_faults
 from surgest.names import folded, suggest
@@ -21,6 +24,8 @@ from surgest.storage.text import read_bytes
 class Removal:
     # The rows of the case table that go.
     cases: pd.DataFrame
+    # Cases of other sites with the same patient id, which may be another person's.
+    namesakes: list[str]
     deleted: list[Path] = field(default_factory=list)
     # New contents, with the case table last.
     rewritten: dict[Path, bytes] = field(default_factory=dict)
@@ -39,24 +44,31 @@ def plan_removal(raw: Path, case_ids: Sequence[str]) -> Removal:
     if unknown := [case_id for case_id in case_ids if folded(case_id) not in set(ids)]:
         raise InputError(f"{table}: has no case {unknown[0]!r}; {suggest(unknown[0], cases['case_id'])}")
     named = ids.isin([folded(case_id) for case_id in case_ids])
-    goes = named | cases["patient"].isin(set(cases["patient"][named]) - {""})
-
-    finder, removal = PathFinder(raw), Removal(cases[goes])
+    people = (cases["site"] + "|" + cases["patient"]).where(cases["patient"] != "")
+    goes = named | people.isin(people[named].dropna())
+    namesakes = cases["case_id"][~goes & cases["patient"].isin(set(cases["patient"][named]) - {""})]
+    finder, removal = PathFinder(raw), Removal(cases[goes], list(namesakes))
 
     def files_of(rows: pd.DataFrame) -> set[Path]:
         return {raw / path for name in FILES for cell in rows[name] for path in listed_paths(finder.as_on_disk(cell))}
 
-    needed = {path.resolve() for path in files_of(cases[~goes])}
-    for path in sorted(path for path in files_of(cases[goes]) if path.is_file()):
-        if not path.resolve().is_relative_to(raw.resolve()):
-            removal.left[path.resolve()] = "it lies outside the workspace"
-            removal.deleted += [path] if path.is_symlink() and path.resolve() not in needed else []
-        elif path.resolve() not in needed:
-            removal.deleted += list(dict.fromkeys([path, path.resolve()] if path.is_symlink() else [path]))
-        elif (content := _without_cases(path, set(ids[goes]))) is not None:
+    own, needed = files_of(cases[goes]), {path.resolve() for path in files_of(cases[~goes])}
+    for path in sorted(files_of(cases)):
+        inside = path.resolve().is_relative_to(raw.resolve())
+        # A sheet of many cases may hold rows of one whose own cell does not name it.
+        if inside and (content := _without_cases(path, set(ids[goes]))) is not None:
             removal.rewritten[path] = content
+        elif path not in own:
+            continue
+        elif not inside or not path.is_file():
+            removal.left[path.resolve()] = (
+                "it lies outside the workspace" if path.is_file() else "it cannot be found now"
+            )
+            removal.deleted += [path] if path.is_symlink() and path.resolve() not in needed else []
+        elif path.resolve() in needed or _holds_several(path):
+            removal.left[path] = "it is of other cases too"
         else:
-            removal.left[path] = "other cases use it too"
+            removal.deleted += list(dict.fromkeys([path, path.resolve()] if path.is_symlink() else [path]))
     required = set(map(header_key, REQUIRED))
     ((grid, _),) = find_headers(
         grids_of(read_bytes(table), str(table)), lambda cells: required <= set(map(header_key, cells))
@@ -66,13 +78,22 @@ def plan_removal(raw: Path, case_ids: Sequence[str]) -> Removal:
 
 
 def _without_cases(path: Path, folded_ids: set[str]) -> bytes | None:
-    """Of one spreadsheet for many cases. None for any other file."""
+    """Of a spreadsheet that has rows of these cases and of others. None for any other file."""
     if path.suffix.lower() not in (".csv", ".tsv", ".txt", ".xlsx"):
         return None
     try:
         ((grid, header_row),) = find_headers(grids_of(read_bytes(path), str(path)), is_header)
         cells = sheet_below(grid, header_row).cells
         own = cells[owner_columns(list(cells))["case_id"]].map(folded).isin(folded_ids)
-        return without_rows(path, grid, set(cells.index[own])) if own.any() else None
+        return without_rows(path, grid, set(cells.index[own])) if own.any() and not own.all() else None
     except (KeyError, ValueError):
         return None
+
+
+def _holds_several(path: Path) -> bool:
+    if path.suffix.lower() not in ANNOTATION_SUFFIXES:
+        return False
+    try:
+        return bool(read_marks(Source(path, ReadingSettings())).table[["case_id", "session"]].nunique().max() > 1)
+    except InputError:
+        return False

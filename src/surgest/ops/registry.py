@@ -1,5 +1,6 @@
 """Reading the registry: versions, their aliases, their files, and what each was trained and tried on."""
 
+import logging
 import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -12,7 +13,10 @@ from surgest.ops.tracking_store import connect, mlflow
 from surgest.storage.hashing import hash_values
 from surgest.workspace import Workspace
 
+logger = logging.getLogger(__name__)
+
 CHAMPION = "champion"
+WITHDRAWN = "withdrawn_cases"
 NAMES = {
     "frame_model": "surgest-frame",
     "segmenter": "surgest-segmenter",
@@ -33,6 +37,13 @@ class Evidence(NamedTuple):
 def case_key(case_id: str) -> str:
     """So that no id stands in the registry. Whoever knows an id can still find its rows."""
     return hash_values("case", case_id)[:20]
+
+
+def warn_of_withdrawal(version: Version | None) -> None:
+    if version and WITHDRAWN in version.tags:
+        logger.warning(
+            "Version %s of %s learned from a case that has since been withdrawn.", version.version, version.name
+        )
 
 
 class Registry:

@@ -1,6 +1,5 @@
 """Promoting a workspace's models, and undoing that."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,14 +11,13 @@ from surgest.names import suggest
 from surgest.ops.dvc import stale_stages
 from surgest.ops.lock import only_run
 from surgest.ops.promotion_log import Move, move_champions, standing_moves
-from surgest.ops.registry import NAMES, Registry, Version
+from surgest.ops.registry import NAMES, Registry, Version, warn_of_withdrawal
 from surgest.promotion.comparison import comparison_gates
+from surgest.promotion.fit import OUTCOME, misfit, tied_to
 from surgest.promotion.gates import Gate, audit_gates
 from surgest.search.settings import MODELS, Model
 from surgest.stages.common.candidates import candidates
 from surgest.workspace import Workspace
-
-logger = logging.getLogger(__name__)
 
 RESULTS = {True: "pass", False: "FAIL", None: "skipped"}
 # It is stored in a tag, with the rest of the record.
@@ -54,20 +52,27 @@ def promote_models(
             raise InputError("there is nothing to promote yet; run `dvc repro`")
         registry, stale = Registry(own), stale_stages(own)
         versions = _registered(own, registry)
-        champions = {model: registry.aliased(NAMES[model]) for model in versions}
+        champions = {each: registry.aliased(each) for each in NAMES.values()}
         wanted = [_model(name)] if name else list(versions)
         if missing := [model for model in wanted if model not in versions]:
             raise InputError(f"this workspace has no {NAMES[missing[0]]}")
 
         rows, moves, refused, forced = [], dict[str, Move](), [], False
         for group in (group for group in _groups(versions, champions) if set(group) & set(wanted)):
-            gates = {model: _gates(own, registry, model, versions[model], champions[model], stale) for model in group}
+            gates = {
+                model: _gates(own, registry, model, versions[model], champions[NAMES[model]], stale) for model in group
+            }
+            after = champions | {NAMES[model]: versions[model] for model in group}
+            if group != ["style"] and (cause := misfit(after)) and cause != misfit(champions):
+                gates[group[-1]].append(Gate("fits the others", False, cause))
             rows += [
                 (NAMES[model], int(versions[model].version), gate.name, RESULTS[gate.passed], gate.detail)
                 for model in group
                 for gate in gates[model]
             ]
-            changes = {NAMES[model]: Move(_number(champions[model]), _number(versions[model])) for model in group}
+            changes = {
+                NAMES[model]: Move(_number(champions[NAMES[model]]), _number(versions[model])) for model in group
+            }
             changes = {each: move for each, move in changes.items() if move.before != move.after}
             failed = any(gate.passed is False for own_gates in gates.values() for gate in own_gates)
             if failed and not force:
@@ -92,23 +97,26 @@ def roll_back(
         moves = next((each for each in reversed(standing) if wanted is None or wanted in each), None)
         if moves is None:
             raise InputError(f"there is no promotion{f' of {wanted}' if wanted else ''} to undo")
+        now = {each: registry.aliased(each) for each in NAMES.values()}
+        before = {
+            each: registry.client.get_model_version(each, str(move.before)) if move.before else None
+            for each, move in moves.items()
+        }
         if wanted:
-            tied = wanted != NAMES["style"] and NAMES["outcome_model"] in moves
-            moves = {each: move for each, move in moves.items() if each == wanted or (tied and each != NAMES["style"])}
-        _check_undoable(registry, moves, standing)
+            tied = tied_to(now[OUTCOME]) | tied_to(before[OUTCOME]) if OUTCOME in moves else set()
+            moves = {each: move for each, move in moves.items() if each in (tied if wanted in tied else {wanted})}
+        _check_undoable(moves, now, now | {each: before[each] for each in moves})
         move_champions(registry, "rollback", {each: Move(move.after, move.before) for each, move in moves.items()}, why)
         return {each: move.before for each, move in moves.items()}
 
 
-def _check_undoable(registry: Registry, moves: Mapping[str, Move], standing: list[dict[str, Move]]) -> None:
-    for name, (before, after) in moves.items():
-        if (now := _number(registry.aliased(name))) not in (before, after):
-            raise InputError(f"the champion of {name} has since become version {now}; undo that first")
-        if before and "withdrawn_cases" in registry.client.get_model_version(name, str(before)).tags:
-            logger.warning("Version %d of %s learned from a case that has since been withdrawn.", before, name)
-    outcome = None if NAMES["outcome_model"] in moves else registry.aliased(NAMES["outcome_model"])
-    if outcome and (tied := NAMES.get(outcome.tags.get("recogniser"))) in moves:
-        raise InputError(f"the champion of {outcome.name} needs this version of {tied}; roll that back first")
+def _check_undoable(moves: Mapping[str, Move], now: Mapping[str, Version], then: Mapping[str, Version]) -> None:
+    for name, move in moves.items():
+        if _number(now[name]) not in move:
+            raise InputError(f"the champion of {name} has since become version {_number(now[name])}; undo that first")
+        warn_of_withdrawal(then[name])
+    if (cause := misfit(then)) and not misfit(now):
+        raise InputError(f"{cause}; undo the later promotion first")
 
 
 def _registered(workspace: Workspace, registry: Registry) -> dict[Model, Version]:
@@ -120,12 +128,10 @@ def _registered(workspace: Workspace, registry: Registry) -> dict[Model, Version
     return versions
 
 
-def _groups(versions: Mapping[Model, Version], champions: Mapping[Model, Version | None]) -> list[list[Model]]:
+def _groups(versions: Mapping[Model, Version], champions: Mapping[str, Version | None]) -> list[list[Model]]:
     """The champion's recogniser is tied to the outcome model too: moved alone, it would leave that one stranded."""
-    outcomes = filter(None, [versions.get("outcome_model"), champions.get("outcome_model")])
-    recognisers = {version.tags["recogniser"] for version in outcomes if "recogniser" in version.tags}
-    # Whichever makes the timelines, the segmenter judges whether a video is familiar.
-    tied = [model for model in versions if recognisers and model in {*recognisers, "segmenter", "outcome_model"}]
+    names = tied_to(versions.get("outcome_model")) | tied_to(champions[OUTCOME])
+    tied = [model for model in versions if NAMES[model] in names]
     return [*([model] for model in versions if model not in tied), *([tied] if tied else [])]
 
 

@@ -36,7 +36,7 @@ def comparison_gates(
     id_of = {case_key(case_id): case_id for case_id in cases.index}
     # A case may have been held out only after the champion learned from it.
     unseen = cases[cases["holdout"] & ~cases.index.isin(old.trained["case"].map(id_of))]
-    bases = {"shared out-of-fold": [_with_ids(each, id_of) for each in (new, old)]}
+    bases = {"shared out-of-fold": [_with_ids(each, new, id_of) for each in (new, old)]}
     if len(unseen) >= settings.min_cases:
         bases = {
             "held-out": [predict_held_out(workspace, registry, each, unseen) for each in (candidate, champion)]
@@ -61,8 +61,9 @@ def comparison_gates(
             yield Gate(NAME, False, f"{prefix}they share too few cases to be compared")
 
 
-def _with_ids(evidence: Evidence, id_of: dict[str, str]) -> pd.DataFrame:
-    return evidence.out_of_fold.assign(case_id=evidence.out_of_fold["case"].map(id_of)).dropna(subset="case_id")
+def _with_ids(evidence: Evidence, today: Evidence, id_of: dict[str, str]) -> pd.DataFrame:
+    rows = evidence.out_of_fold.merge(today.out_of_fold[["case", "shown"]].drop_duplicates())
+    return rows.assign(case_id=rows["case"].map(id_of)).dropna(subset="case_id")
 
 
 def _scores(

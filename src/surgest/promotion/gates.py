@@ -91,11 +91,16 @@ def _fairness_gap(subject: _Subject, audit: Mapping[str, Any], limits: Any) -> t
     if not audit["named_attributes"]:
         return False, "params.yaml names no `attributes`; name some, or set promote.fairness_gap to null"
     gaps: dict[tuple[str, str], float] = {}
+    small_groups = 0
     for attribute in audit["named_attributes"]:
-        own = audit["attributes"].get(attribute, {}).get(subject.kind, {}).get(subject.name, {}).get("measures", {})
-        found = {(name, attribute): gap for name in measures if (gap := own.get(name, {}).get("gap")) is not None}
-        if not found:
-            return False, f"the groups of {attribute} are too small to compare"
-        gaps |= found
+        own = audit["attributes"].get(attribute, {}).get(subject.kind, {}).get(subject.name, {})
+        for name in measures:
+            if (gap := own.get("measures", {}).get(name, {}).get("gap")) is None:
+                return False, f"the groups of {attribute} are too small to compare in {name}"
+            gaps[name, attribute] = gap
+        small_groups += own["small_groups"]
     name, attribute = widest = max(gaps, key=gaps.__getitem__)
-    return gaps[widest] <= limit, f"{name} differs by {gaps[widest]:.3g} with {attribute}, and the limit is {limit:.3g}"
+    detail = f"{name} differs by {gaps[widest]:.3g} with {attribute}, and the limit is {limit:.3g}"
+    return gaps[widest] <= limit, detail + (
+        f"; {small_groups} further group(s) are too small to say" if small_groups else ""
+    )

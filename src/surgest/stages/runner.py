@@ -30,7 +30,7 @@ def run_stage(name: str, workspace: Workspace, models: Sequence[str] = ()) -> No
     if len(models) not in counts or not set(models) <= set(MODELS):
         raise InputError(f"`tune` takes some of {', '.join(MODELS)}, `best_settings` one, and other stages none")
     workspace = Workspace(workspace.root, stage=name)
-    with only_run(workspace, name):
+    with only_run(workspace, name, without_dvc=name in BY_MAKE):
         if name in STAGES:
             _check_code(name, workspace)
         if name.startswith("audit_") and current_audit(workspace, name.removeprefix("audit_")):

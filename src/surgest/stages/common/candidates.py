@@ -1,5 +1,6 @@
 """The workspace's final models, as the registry knows them."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -44,7 +45,8 @@ def candidates(workspace: Workspace) -> dict[Model, Candidate]:
         # Where the model departs from the params, which the cross-validated figures are of.
         run = Run(NAMES[model], params | {"searched": best_settings(workspace, model).changes}, metrics, children)
         files, labels = hash_paths(*folders), hash_values(sorted(workspace.params.taxonomy.gestures))
-        tags |= {"data_hash": data_hash, "files_hash": files, "labels_hash": labels}
+        crops = {name: site.crop and site.crop.model_dump() for name, site in workspace.params.sites.items()}
+        tags |= {"crops": json.dumps(crops), "data_hash": data_hash, "files_hash": files, "labels_hash": labels}
         found[model] = Candidate(run, folders, tags | {"identity": hash_values(files, data_hash, metrics)})
 
     if training := read_json(workspace.frame_training):
@@ -86,4 +88,10 @@ def evidence_of(workspace: Workspace, model: Model) -> Evidence:
         trained = teaching_table(workspace).index.to_series()
         rows = pd.read_parquet(workspace.timelines(model) / "timelines.parquet").query("case_id in @trained")
     keys = pd.DataFrame({"case": sorted(map(case_key, trained.unique()))})
-    return Evidence(keys, rows.assign(case=rows["case_id"].map(case_key)).drop(columns="case_id"))
+    # Predictions of another window or video are of another case, though it has the same id.
+    cases = pd.read_parquet(workspace.cases).merge(
+        pd.read_parquet(workspace.videos)[["case_id", "content_hash"]], how="left"
+    )
+    shown = {case.case_id: hash_values(case.window, str(case.content_hash)) for case in cases.itertuples()}
+    rows = rows.assign(case=rows["case_id"].map(case_key), shown=rows["case_id"].map(shown))
+    return Evidence(keys, rows.drop(columns="case_id"))
