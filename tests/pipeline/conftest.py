@@ -46,7 +46,9 @@ class Study:
     def environment(self):
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         inherited = {"MLFLOW_TRACKING_URI": f"sqlite:///{self.root.parent / 'inherited.db'}"}
-        return os.environ | inherited | {"PATH": path, "PYTHONPATH": str(self.site_packages)}
+        # MLflow sets this one when a test in this process connects.
+        own = {name: value for name, value in os.environ.items() if name != "MLFLOW_REGISTRY_URI"}
+        return own | inherited | {"PATH": path, "PYTHONPATH": str(self.site_packages)}
 
     def run(self, *command, status=0):
         done = subprocess.run(
@@ -85,7 +87,6 @@ class Study:
         if not CAN_TRACE:
             pytest.skip("needs strace, iproute2, and the right to make network namespaces")
         calls = self.trace.read_text().splitlines()
-        assert calls
         return [call for call in calls if "AF_INET" in call and not re.search('"(::ffff:)?127[.]|"::1"', call)]
 
     def copy_into(self, folder):

@@ -133,15 +133,15 @@ def test_a_worse_model_is_refused_and_holds_back_its_outcome_model(worsened, tmp
         (gate,) = found.loc[[(name, "no worse")]].itertuples()
         assert (gate.result, basis in gate.detail) == ("FAIL", True)
     assert found.loc[[("surgest-outcome", "no worse")], "result"].tolist() == ["pass", "pass"]
-    assert champions(study) == dict.fromkeys(ALL, 1)
+    assert champions(study) == dict.fromkeys(ALL, 1) | {"surgest-frame": 2}
 
 
 def test_a_rollback_brings_back_the_outcome_model_with_its_recogniser(worsened, tmp_path):
     study = worsened.copy_into(tmp_path)
     promote_models(force="to be undone", workspace=study.root)
-    assert champions(study) == dict.fromkeys(ALL, 2) | {"surgest-frame": 1}
+    assert champions(study) == dict.fromkeys(ALL, 2)
     assert roll_back("segmenter", workspace=study.root) == {"surgest-segmenter": 1, "surgest-outcome": 1}
-    assert roll_back(workspace=study.root) == {"surgest-style": 1}
+    assert roll_back(workspace=study.root) == {"surgest-frame": 1, "surgest-style": 1}
     client_of(study).set_registered_model_alias("surgest-style", "champion", "2")
     with pytest.raises(InputError, match="has since become version 2"):
         roll_back(workspace=study.root)
@@ -165,6 +165,8 @@ def test_the_champions_and_their_bundle_analyse_as_their_workspace_did(finished,
     write(tmp_path / "cut.zip", "").write_bytes((empty.root / "b.zip").read_bytes()[:-100])
     assert "is damaged" in surgest("analyze", video, "--model", tmp_path / "cut.zip", "--out", tmp_path).err
     assert empty.calls_beyond_loopback() == []
+    empty.run_offline(sys.executable, "-c", "import socket; socket.create_server(('', 0))")
+    assert len(empty.calls_beyond_loopback()) == 1
 
 
 def test_a_champion_loads_in_a_new_process_and_predicts_what_the_pipeline_did(finished, worsened):
