@@ -26,7 +26,7 @@ def gestures(minutes: float, seed: int = 0) -> pd.DataFrame:
 def exported(to: str) -> Callable[[Path, int], None]:
     def write(path: Path, times: int) -> None:
         gestures(times * USUAL_MINUTES).assign(confidence=0.9).to_csv(path, index=False)
-        path.write_text(convert_annotation(path, to, fps=25))
+        path.write_text(convert_annotation(path, to, to_fps=25))
 
     return write
 

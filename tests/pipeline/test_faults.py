@@ -56,5 +56,5 @@ def test_kills_a_full_disk_and_a_damaged_cache_end_in_the_figures_of_an_undistur
 def test_dvc_deletes_nothing_under_a_running_audit(study):
     study.write_cases(study.cases()[1:])
     with only_run(Workspace(study.root), "audit", without_dvc=True):
-        assert "another DVC process" in study.run("dvc", "repro", status=1)
+        assert "another DVC process" in study.run("dvc", "repro", status=255)
     assert Workspace(study.root).cases.exists()
