@@ -23,6 +23,7 @@ stages:
     - data/cohort/cases.parquet
     - data/cohort/videos.parquet
     - data/cohort/annotations.parquet
+    - data/cohort/original_annotations.parquet
     - data/cohort/second_annotations.parquet
     - data/cohort/outcomes.parquet
     - data/cohort/covariates.parquet
@@ -31,6 +32,8 @@ stages:
     - data/cohort/style_cases.parquet
     - data/cohort/notes.json
     - data/cohort/folds.parquet: {persist: true}
+    # `surgest review` writes here. As an output it is versioned, and a change to it reruns this stage.
+    - data/corrections: {persist: true}
 
   labels:
     desc: Put each site's labels on the time grid.
@@ -166,6 +169,20 @@ stages:
     metrics:
     - reports/metrics/recognition.json: {cache: false}
 
+  live:
+    desc: Train and score the causal segmenter that `surgest watch` runs.
+    cmd: surgest stage live
+    deps:
+    - .surgest/code/live
+    - data/cohort/annotations.parquet
+    - data/cohort/splits.parquet
+    - data/labels
+    - data/encodings/segmenter/annotated
+    params: [seed, rate_hz, taxonomy, segmenter, live]
+    outs: [models/live, data/live]
+    metrics:
+    - reports/metrics/live.json: {cache: false}
+
   raters:
     desc: Score second raters against the first, beside the recognisers.
     cmd: surgest stage raters
@@ -234,6 +251,13 @@ stages:
     outs: [models/outcome, data/outcome_studies]
     metrics:
     - reports/metrics/outcomes.json: {cache: false}
+
+  live_ranges:
+    desc: Find the ranges of good outcomes, so far into a case.
+    cmd: surgest stage live_ranges
+    deps: [.surgest/code/live_ranges, data/cohort/cases.parquet, data/cohort/outcomes.parquet, data/live, models/outcome]
+    params: [taxonomy]
+    outs: [models/live_ranges]
 
   associations:
     desc: Test every feature against every outcome.
@@ -328,6 +352,7 @@ stages:
     - data/style
     - reports/cards
     - reports/metrics/recognition.json
+    - reports/metrics/live.json
     - reports/metrics/paper_protocol.json
     - reports/metrics/outcomes.json
     - reports/metrics/style.json

@@ -27,6 +27,9 @@ recogniser: segmenter # or frame_model: whose timelines `analyze` and the outcom
 segmenter:
   profile: quick # default, quick (no download) or paper; any of its keys may be set below
 
+live:
+  train: true # a causal twin of the segmenter, for `surgest watch`
+
 encode:
   # The frame model's. Several are joined. Also, for example: {kind: huggingface, model: facebook/dinov2-with-registers-small}
   encoders:

@@ -18,12 +18,15 @@ if TYPE_CHECKING:
     from surgest.recognition.change_points import segment_probabilities
     from surgest.recognition.probabilities import Probabilities, read_probabilities
     from surgest.recognition.scores import score_timelines
+    from surgest.review.server import serve_review
+    from surgest.sharing import export_reports
     from surgest.sources import import_cohort, simulate_cohort
     from surgest.style_queries import export_style, forecast_gestures, sample_style, similar_surgeons
     from surgest.table_study import study_outcome
     from surgest.taxonomy import Taxonomy
     from surgest.timeline import Gesture, Timeline
     from surgest.video.frames import write_frames
+    from surgest.watching import watch_source
     from surgest.withdrawal import withdraw_cases
 
 __all__ = [
@@ -37,6 +40,7 @@ __all__ = [
     "convert_annotation",
     "draft_cases",
     "export_bundle",
+    "export_reports",
     "export_style",
     "feature_table",
     "forecast_gestures",
@@ -49,9 +53,11 @@ __all__ = [
     "sample_style",
     "score_timelines",
     "segment_probabilities",
+    "serve_review",
     "similar_surgeons",
     "simulate_cohort",
     "study_outcome",
+    "watch_source",
     "withdraw_cases",
     "write_frames",
 ]
@@ -67,6 +73,7 @@ _MODULES = {
     "convert_annotation": "conversion",
     "draft_cases": "doctor",
     "export_bundle": "analysis",
+    "export_reports": "sharing",
     "export_style": "style_queries",
     "feature_table": "features.table",
     "forecast_gestures": "style_queries",
@@ -79,9 +86,11 @@ _MODULES = {
     "sample_style": "style_queries",
     "score_timelines": "recognition.scores",
     "segment_probabilities": "recognition.change_points",
+    "serve_review": "review.server",
     "similar_surgeons": "style_queries",
     "simulate_cohort": "sources",
     "study_outcome": "table_study",
+    "watch_source": "watching",
     "withdraw_cases": "withdrawal",
     "write_frames": "video.frames",
 }

@@ -3,16 +3,19 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from surgest.analyser import Analyser
 from surgest.annotations.window import parse_window
 from surgest.bundle import Models
+from surgest.cohort.corrections import revisions
 from surgest.errors import InputError
-from surgest.names import folded, listed, suggest
-from surgest.parallel import progress
+from surgest.names import folded
+from surgest.parallel import fan_out
+from surgest.storage.pseudonyms import PSEUDONYM, Pseudonyms
+from surgest.video.copying import Blanks
 from surgest.video.crop import Crop
 from surgest.video.recording import Recording
 from surgest.workspace import Workspace
@@ -31,33 +34,64 @@ def analyze_videos(
     crop: str | None = None,
     site: str | None = None,
     allow_cut_short: bool = False,
+    deidentify: bool = False,
+    key: Path | str | None = None,
+    blank_times: str = "",
+    blank_regions: Sequence[str] = (),
 ) -> list[Path]:
     """Write five files into `out/STEM/` for each video, and return those folders.
 
     `model` is a workspace in which `dvc repro` has run, a bundle, or an alias in this folder's registry, such as
     `champion`. `window`, such as `12:30-23:10`, applies to every video, and so does `crop`, or else that of the `site`.
     A bad video does not stop the others: an InputError names it at the end.
+
+    `deidentify` names each case by a pseudonym under the `key` file, leaves out the video's path, and adds a copy of
+    its pictures in which `blank_times`, written as a window is, and `blank_regions`, as a crop is, are black.
     """
-    paths = [Path(video) for video in videos]
-    if twice := [stem for stem, count in Counter(path.stem.casefold() for path in paths).items() if count > 1]:
+    paths, out = [Path(video) for video in videos], Path(out)
+    if twice := [stem for stem, count in Counter(folded(path.stem) for path in paths).items() if count > 1]:
         raise InputError(f"two videos are named {twice[0]!r}, and would be written to one folder; analyse them apart")
-    spans = parse_window(window)
-    problems = []
+    if not deidentify and (key or blank_times or blank_regions):
+        raise InputError("--key, --blank-times and --blank-region are for --deidentify, which is not given")
+    spans, blanks, folders = parse_window(window), None, {path: out / path.stem for path in paths}
+    if deidentify:
+        regions = [Crop.parse(each, "--blank-region") for each in blank_regions]
+        blanks, pseudonyms = (
+            Blanks(parse_window(blank_times) if blank_times.strip() else (), regions),
+            Pseudonyms(key, out),
+        )
+        folders = {path: out / pseudonyms.of("case", path.stem) for path in paths}
+    _check_folders(out, list(folders.values()), deidentify)
     # Nothing made from these videos is left anywhere but in `out`.
     with TemporaryDirectory() as scratch:
         models = _models(model, Path(scratch, "models"))
-        analyser, shown = Analyser(models, Path(scratch, "cache")), _crop(models.config.crops, crop, site)
-        for path in progress(paths, "Analysing videos") if len(paths) > 1 else paths:
+        analyser, shown = Analyser(models, Path(scratch, "cache")), models.config.crop(crop, site)
+
+        def problem_with(path: Path) -> str | None:
             try:
-                analyser.analyze(Recording.open([path], shown, allow_cut_short), spans, Path(out) / path.stem)
+                analyser.analyze(
+                    Recording.open([path], shown, allow_cut_short), spans, folders[path], blanks, len(paths) == 1
+                )
             except InputError as error:
-                problems.append(str(error))
+                return str(error)
             # Hours of other videos must not be lost to one that trips something unforeseen.
             except Exception as error:
-                problems.append(f"{path}: could not be analysed ({type(error).__name__}: {error})")
+                return f"{path}: could not be analysed ({type(error).__name__}: {error})"
+            if deidentify:
+                logger.info("%s is %s.", path, folders[path].name)
+            return None
+
+        problems = list(filter(None, fan_out(problem_with, paths, "Analysing videos", "threads")))
     if problems:
         raise InputError("\n".join(problems))
-    return [Path(out) / path.stem for path in paths]
+    return list(folders.values())
+
+
+def _check_folders(out: Path, folders: Sequence[Path], deidentify: bool) -> None:
+    if deidentify and (named := [path.name for path in out.glob("*") if not PSEUDONYM.fullmatch(path.name)]):
+        raise InputError(f"{out}: holds {named[0]!r}, which is not de-identified; choose another folder to share")
+    if corrected := [folder for folder in folders if revisions(folder / "corrections")]:
+        raise InputError(f"{corrected[0]}: holds corrections of its timeline; choose another folder for --out")
 
 
 def export_bundle(out: Path | str = "bundle.zip", *, model: Path | str | None = None) -> Path:
@@ -90,17 +124,3 @@ def _models(reference: Path | str, scratch: Path) -> Models:
 
         return aliased_models(Workspace("."), alias[1], scratch)
     return Models.of_workspace(Workspace(reference))
-
-
-def _crop(crops: Mapping[str, Crop | None], crop: str | None, site: str | None) -> Crop | None:
-    if crop:
-        return Crop.parse(crop, "--crop")
-    if not site:
-        if cropped := [name for name, each in crops.items() if each]:
-            logger.warning(
-                "Videos from %s were cropped in training. If these are from there, give --site.", listed(cropped)
-            )
-        return None
-    if not (found := [each for name, each in crops.items() if folded(name) == folded(site)]):
-        raise InputError(f"the site {site!r} has no settings; {suggest(site, crops) if crops else 'leave out --site'}")
-    return found[0]

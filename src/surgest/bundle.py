@@ -1,5 +1,6 @@
 """The models that `analyze` needs, as folders side by side, and as one file that runs anywhere with no download."""
 
+import logging
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -13,6 +14,7 @@ from surgest.encoders.base import Encoder
 from surgest.encoders.frozen import FrozenEncoder
 from surgest.encoders.settings import BackboneSettings, EncoderSettings, InputSettings
 from surgest.errors import InputError
+from surgest.names import folded, listed, suggest
 from surgest.outcomes.model import OutcomeConfig
 from surgest.params import Params, Recogniser
 from surgest.recognition.frame_settings import FrameConfig
@@ -23,6 +25,8 @@ from surgest.storage.schema import Settings, Stored
 from surgest.training.weights import load_weights, save_weights
 from surgest.video.crop import Crop
 from surgest.workspace import Workspace
+
+logger = logging.getLogger(__name__)
 
 MANIFEST = "bundle.json"
 
@@ -45,10 +49,24 @@ class BundleConfig(Stored):
     def of(cls, params: Params) -> "BundleConfig":
         return cls(recogniser=params.recogniser, crops={name: site.crop for name, site in params.sites.items()})
 
+    def crop(self, given: str | None, site: str | None) -> Crop | None:
+        if given:
+            return Crop.parse(given, "--crop")
+        if not site:
+            if cropped := listed(name for name, each in self.crops.items() if each):
+                logger.warning(
+                    "Videos from %s were cropped in training. If these are from there, give --site.", cropped
+                )
+            return None
+        if not (found := [each for name, each in self.crops.items() if folded(name) == folded(site)]):
+            remedy = suggest(site, self.crops) if self.crops else "leave out --site"
+            raise InputError(f"the site {site!r} has no settings; {remedy}")
+        return found[0]
+
 
 @dataclass(frozen=True)
 class Models:
-    """`folder` holds `segmenter`, and perhaps `frame`, `change_points` and `outcome`. `name` is for messages."""
+    """`folder` holds `segmenter`, and perhaps `frame`, `change_points`, `outcome`, `live` and `live_ranges`."""
 
     folder: Path
     config: BundleConfig
@@ -113,6 +131,7 @@ class Models:
     def write_bundle(self, path: Path) -> None:
         # The segmenter always goes along, since it judges whether a video is familiar.
         folders = {self.folder / "segmenter", *self.recogniser_folders, *([self.folder / "outcome"] * self.has_outcome)}
+        folders |= {self.folder / "live", self.folder / "live_ranges"}
         with TemporaryDirectory() as scratch, whole_or_not_at_all(path) as partial:
             backbones = [load_backbone(each) for each in self.inputs if each.kind != "flow" and each.kind != "pictures"]
             for index, backbone in enumerate(backbones):

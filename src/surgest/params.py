@@ -18,7 +18,7 @@ from surgest.names import folded
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
 from surgest.recognition.change_point_model import ChangePointSettings
 from surgest.recognition.frame_settings import FrameSettings
-from surgest.recognition.segmenter.settings import DINOV2, RESNET, VIT, SegmenterSettings
+from surgest.recognition.segmenter.settings import DINOV2, RESNET, VIT, LiveSettings, SegmenterSettings
 from surgest.search.settings import TuneSettings, check_space
 from surgest.storage.files import whole_or_not_at_all
 from surgest.storage.hashing import hash_values
@@ -89,6 +89,7 @@ class Params(Stored):
     split: SplitSettings = SplitSettings()
     recogniser: Recogniser = "segmenter"
     segmenter: SegmenterSettings = SegmenterSettings()
+    live: LiveSettings = LiveSettings()
     encode: EncodeSettings = EncodeSettings()
     frame_model: FrameSettings = FrameSettings()
     change_points: ChangePointSettings = ChangePointSettings()

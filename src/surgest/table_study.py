@@ -21,6 +21,7 @@ from surgest.taxonomy import Taxonomy
 logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
+MENU = {"index.html": "Outcomes", "associations.html": "Associations"}
 TABLES = ("associations", "measures", "predictions", "calibration", "decision_curve")
 
 
@@ -59,8 +60,8 @@ def study_outcome(
         logger.warning("%s", warning)
     shown = ShownStudy(data.name, data.outcome, None, study.metrics, study.predictions, study.reasons)
     reports = {
-        "index": outcome_report([shown], wording, seed, notes=notes, home=None, associations_page="associations.html"),
-        "associations": association_report([(None, data)], wording),
+        "index": outcome_report([shown], wording, seed, notes=notes, menu=MENU, here="index.html"),
+        "associations": association_report([(None, data)], wording, menu=MENU),
     }
     for name, report in reports.items():
         (out / f"{name}.html").write_text(report.page, encoding="utf-8")

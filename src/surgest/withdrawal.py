@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from surgest.cohort.corrections import folder_of
 from surgest.cohort.removal import Removal, plan_removal
 from surgest.errors import InputError
 from surgest.names import folded
@@ -50,10 +51,12 @@ def withdraw_cases(case_ids: Sequence[str], *, confirmed: bool = False, workspac
     own = Workspace(workspace)
     with only_run(own, "withdraw", without_dvc=True):
         removal, cache = plan_removal(own.raw, [case_ids] if isinstance(case_ids, str) else case_ids), cache_folder(own)
-        if any(path.is_symlink() and path.resolve().is_relative_to(cache) for path in own.raw.rglob("*")):
-            raise InputError(f"{own.raw}: its files are links into DVC's cache; run `dvc unprotect data/raw` first")
+        own_files = (*own.raw.rglob("*"), *own.corrections.rglob("*"))
+        if any(path.is_symlink() and path.resolve().is_relative_to(cache) for path in own_files):
+            raise InputError("its data are links into DVC's cache; run `dvc unprotect data/raw data/corrections` first")
         own_cache = cache.resolve().is_relative_to(own.root.resolve())
         ids = list(removal.cases["case_id"])
+        removal.deleted += [path for case_id in ids if (path := folder_of(own.corrections, case_id)).exists()]
         places = [f"the DVC remote {remote}" for remote in remotes(own)]
         places += [] if own_cache else [f"the DVC cache {cache}, which other workspaces may share"]
         places += [f"{path}, since {reason}" for path, reason in removal.left.items()]
@@ -91,7 +94,13 @@ def _purge(workspace: Workspace, removal: Removal, dvc_cache: Path | None) -> No
     # These two are written anew first, since they may be links into DVC's cache.
     _forget_folds(workspace, removal.cases)
     ids = set(removal.cases["case_id"])
-    kept = {workspace.encoding_cache, workspace.folds, workspace.videos, *_forget_videos(workspace, ids)}
+    kept = {
+        workspace.corrections,
+        workspace.encoding_cache,
+        workspace.folds,
+        workspace.videos,
+        *_forget_videos(workspace, ids),
+    }
     searches = [path for path in map(workspace.search, MODELS) if path.is_file() and not path.is_symlink()]
     kept |= {path for path in searches if ids.isdisjoint(Search.read(path).cases)}
     reports = [workspace.reports / f"{name}{end}" for name in (*AUDITS, "compare", "doctor") for end in ("", ".html")]

@@ -4,12 +4,10 @@ from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import quote
 
 from surgest.params import Params, Recogniser
-from surgest.storage.hashing import hash_paths, hash_values
-
-MAX_NAME_LENGTH = 120
+from surgest.storage.files import file_name
+from surgest.storage.hashing import hash_paths
 
 
 class Workspace:
@@ -20,9 +18,11 @@ class Workspace:
         data = self.root / "data"
         self.raw = data / "raw"
         self.raw_pointer = data / "raw.dvc"
+        self.corrections = data / "corrections"
         self.cases = data / "cohort/cases.parquet"
         self.videos = data / "cohort/videos.parquet"
         self.annotations = data / "cohort/annotations.parquet"
+        self.original_annotations = data / "cohort/original_annotations.parquet"
         self.second_annotations = data / "cohort/second_annotations.parquet"
         self.outcomes = data / "cohort/outcomes.parquet"
         self.covariates = data / "cohort/covariates.parquet"
@@ -38,6 +38,7 @@ class Workspace:
         self.validation_probabilities = data / "probabilities/frame_model/validation"
         self.fold_change_points = data / "timelines/frame_model/change_points.json"
         self.unfamiliar = data / "timelines/segmenter/unfamiliar.json"
+        self.live_timelines = data / "live"
         self.scores = data / "scores"
         self.rater_agreement = data / "rater_agreement.json"
         self.features = data / "features"
@@ -53,6 +54,8 @@ class Workspace:
         self.change_points = self.models / "change_points"
         self.segmenter = self.models / "segmenter"
         self.fold_segmenters = self.models / "segmenter_folds"
+        self.live_model = self.models / "live"
+        self.live_ranges = self.models / "live_ranges/config.json"
         self.outcome_model = self.models / "outcome"
         self.style_model = self.models / "style"
         self.fold_style_models = self.models / "style_folds"
@@ -63,6 +66,7 @@ class Workspace:
         self.cards = self.root / "reports/cards"
         self.recognition_metrics = self.root / "reports/metrics/recognition.json"
         self.paper_protocol_metrics = self.root / "reports/metrics/paper_protocol.json"
+        self.live_metrics = self.root / "reports/metrics/live.json"
         self.rater_metrics = self.root / "reports/metrics/raters.json"
         self.ablation_metrics = self.root / "reports/metrics/ablation.json"
         self.ablation_table = self.root / "reports/ablation.csv"
@@ -126,7 +130,4 @@ def mark_folder(folder: Path) -> None:
 
 def table_for(folder: Path, name: str) -> Path:
     """The Parquet file of a case or a site, whatever characters its name has."""
-    stem = quote(name, safe="")
-    if len(stem) > MAX_NAME_LENGTH:
-        stem = stem[:MAX_NAME_LENGTH] + hash_values(name)[:16]
-    return folder / f"{stem}.parquet"
+    return folder / f"{file_name(name)}.parquet"

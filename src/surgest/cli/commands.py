@@ -38,6 +38,27 @@ def analyze(**options: Any) -> None:
     _print("".join(f"{folder / 'index.html'}\n" for folder in surgest.analyze_videos(**options)))
 
 
+def review(**options: Any) -> None:
+    """Serve the page on which cases are watched and corrected."""
+
+    def announce(address: str) -> None:
+        print(address, flush=True)
+        logger.info("Open this address in a browser on this machine. Ctrl+C stops it.")
+
+    surgest.serve_review(announce=announce, **options)
+
+
+def watch(**options: Any) -> None:
+    """Recognise gestures live, and print them as JSON lines."""
+    for event in surgest.watch_source(**options):
+        print(json.dumps(event), flush=True)
+
+
+def report(**options: Any) -> None:
+    """Copy the workspace's reports to hand on, under pseudonyms if asked."""
+    _print(f"{surgest.export_reports(**options)}\n")
+
+
 def frames(**options: Any) -> None:
     """Write the pictures on the sampling grid, at display size."""
     logger.info("Wrote %d pictures to %s", surgest.write_frames(**options), options["out"])

@@ -10,6 +10,7 @@ from typing import Any
 from surgest.cli import commands
 
 FORMATS_HELP = "spreadsheet, boris, elan, label-studio, webvtt, jigsaws, sar-rarp50, cholec80, multibypass140 or lines"
+CROP_HELP = "left, right, top or bottom; or x,y,width,height in pixels or shares"
 TAXONOMY_HELP = "dissection, jigsaws, sar-rarp50, or a params.yaml (default: the labels seen)"
 
 
@@ -43,6 +44,25 @@ def build_parser() -> argparse.ArgumentParser:
     add("--window", metavar="W", help="such as 12:30-23:10; join several with |")
     add("--site", metavar="NAME", help="crop as params.yaml says for this site")
     _add_video_options(add)
+    _add_sharing_options(add, "name cases by pseudonyms, and add a copy of each video with no sound or metadata")
+    add("--blank-times", metavar="W", help="black in that copy, such as 0:00-0:30|58:00-60:00")
+    add("--blank-region", dest="blank_regions", metavar="C", action="append", help="black too; written as --crop is")
+
+    add = command("review", commands.review).add_argument
+    add("folder", metavar="DIR", type=Path, nargs="?", default=Path(), help="a workspace, or the output of analyze")
+    add("--port", type=int, help="default: a free one")
+
+    add = command("watch", commands.watch).add_argument
+    add("source", metavar="SOURCE", help="a file, a named pipe, - for standard input, or a device such as /dev/video0")
+    add("--model", metavar="REF", help="a bundle or a workspace (default: this folder)")
+    add("--site", metavar="NAME", help="crop as params.yaml says for this site")
+    add("--crop", metavar="C", help=CROP_HELP)
+    add("--flag", action="store_true", help="report running features outside the range of good outcomes")
+    add("--no-wait", dest="real_time", action="store_false", help="read a file as fast as it can be")
+
+    add = command("report", commands.report).add_argument
+    add("--out", metavar="DIR", type=Path, required=True)
+    _add_sharing_options(add, "replace the names of cases, surgeons and sites by pseudonyms")
 
     add = command("frames", commands.frames).add_argument
     add("parts", metavar="VIDEO", type=Path, nargs="+", help="several are the parts of one recording")
@@ -122,8 +142,13 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _add_video_options(add: Callable[..., Any]) -> None:
-    add("--crop", metavar="C", help="left, right, top or bottom; or x,y,width,height in pixels or shares")
+    add("--crop", metavar="C", help=CROP_HELP)
     add("--allow-cut-short", action="store_true", help="use what can be decoded of a file that is cut short")
+
+
+def _add_sharing_options(add: Callable[..., Any], effect: str) -> None:
+    add("--deidentify", action="store_true", help=effect)
+    add("--key", metavar="FILE", type=Path, help="of the pseudonyms (default: one that is made for this user)")
 
 
 def _add_style(parser: argparse.ArgumentParser) -> None:

@@ -10,6 +10,7 @@ import pandas as pd
 from surgest.cohort.case_annotations import FIRST_RATER, SECOND_RATER, AnnotationChecker
 from surgest.cohort.case_table import FILES, NamedColumns, read_case_table
 from surgest.cohort.case_videos import check_videos
+from surgest.cohort.corrected import apply_corrections
 from surgest.cohort.expectations import Checker
 from surgest.cohort.paths import case_table_in, listed_paths
 from surgest.cohort.recordings import recording_of
@@ -31,6 +32,8 @@ class Cohort:
     cases: pd.DataFrame
     videos: pd.DataFrame
     timelines: dict[str, Timeline]
+    # As the annotation files have them, before any correction.
+    original_timelines: dict[str, Timeline]
     second_timelines: dict[str, Timeline]
     # The outcomes, the covariates and the attributes, under those names.
     by_role: dict[str, pd.DataFrame]
@@ -44,6 +47,7 @@ def load_cohort(
     sites: Mapping[str, SiteSettings],
     named: NamedColumns,
     inspector: VideoInspector,
+    corrections: Path | None = None,
 ) -> Cohort:
     checker = Checker()
     if (path := case_table_in(raw)) is None:
@@ -68,17 +72,23 @@ def load_cohort(
     own_raters = [Fault(case.file, case.row, cause) for case in rows.itertuples()]
     raise_faults(table.faults + video_faults + first.faults + second.faults + own_raters)
 
-    timelines = first.timelines
-    videos = videos.drop(columns="row").assign(annotated=videos["case_id"].isin(timelines))
     files = {
         case_id: [part["info"]["footage_hash"] for part in json.loads(parts)]
         for case_id, parts in zip(videos["case_id"], videos["parts"], strict=True)
     }
+    originals, declared = first.timelines, table.cases["model_labelled"]
+    if corrections:
+        windows = dict(zip(table.cases["case_id"], table.cases["window"], strict=True))
+        first = apply_corrections(corrections, first, windows, files, taxonomy)
+        raise_faults(first.faults)
+        # The case table speaks of annotation files, so it cannot pass off a corrected prediction as none.
+        declared = declared.where(table.cases["case_id"].isin(originals))
+    timelines = first.timelines
+    videos = videos.drop(columns="row").assign(annotated=videos["case_id"].isin(timelines))
     cases = table.cases[[*CASE_COLUMNS, *STYLE_COLUMNS]].assign(
         has_video=table.cases["case_id"].isin(files),
         annotated=table.cases["case_id"].isin(timelines),
-        model_labelled=table.cases["model_labelled"].fillna(table.cases["case_id"].isin(first.model_labelled) * 1.0)
-        == 1,
+        model_labelled=declared.fillna(table.cases["case_id"].isin(first.model_labelled) * 1.0) == 1,
         video_files=[files.get(case_id, []) for case_id in table.cases["case_id"]],
     )
     notes = [
@@ -98,6 +108,7 @@ def load_cohort(
         cases.sort_values("case_id", ignore_index=True),
         videos.sort_values("case_id", ignore_index=True),
         dict(sorted(timelines.items())),
+        dict(sorted(originals.items())),
         {case_id: each for case_id, each in sorted(second.timelines.items()) if case_id not in second.model_labelled},
         {role: each.set_axis(pd.Index(cases["case_id"])).sort_index() for role, each in table.by_role.items()},
         list(dict.fromkeys(notes)),

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -16,15 +17,20 @@ from surgest.encoders.pictures import Encoded, Pictures, picture_writer
 from surgest.encoders.settings import EncoderSettings, InputSettings, PictureSettings, is_centred
 from surgest.errors import InputError
 from surgest.grid import samples_in
-from surgest.parallel import progress
+from surgest.parallel import overlapped, progress
 from surgest.storage.hashing import hash_paths, hash_values
 from surgest.timeline import Window
 from surgest.video.crop import Crop
 from surgest.video.recording import Recording, Scaler
 
 BATCH_SAMPLES = 32
-# Takes consecutive samples, their pictures, and the picture before them.
-Sink = Callable[[np.ndarray, np.ndarray, np.ndarray | None], None]
+
+
+class _Batch(NamedTuple):
+    samples: list[int]
+    # For each sample, its picture for each encoder; and the same of the sample before them, if there is one.
+    pictures: list[list[np.ndarray]]
+    before: Sequence[np.ndarray | None]
 
 
 class CachedEncoders:
@@ -73,30 +79,24 @@ class CachedEncoders:
     def _compute(
         self, pictures: Iterable[tuple[int, av.VideoFrame]], paths: dict[InputSettings, Path], crop: Crop | None
     ) -> None:
-        scalers = [Scaler(each.width, each.height, "gray" if each.kind == "flow" else "rgb24", crop) for each in paths]
+        scalers = [scaler_for(each, crop) for each in paths]
+        encoders = [None if isinstance(each, PictureSettings) else self._encoder(each) for each in paths]
         scaled = ((sample, [scale(frame) for scale in scalers]) for sample, frame in pictures)
         # Whole clips, so that a video model's vectors do not depend on which other encoders run beside it.
         size = math.lcm(BATCH_SAMPLES, *(each.clip_samples for each in paths if each.kind == "video"))
-        last_sample = -2
-        last_pictures: list[np.ndarray] = []
-        with ExitStack() as files:
-            sinks = [files.enter_context(self._sink(each, path)) for each, path in paths.items()]
-            for batch in _consecutive_batches(scaled, size):
-                samples = np.array([sample for sample, _ in batch])
-                for index, sink in enumerate(sinks):
-                    previous = last_pictures[index] if samples[0] == last_sample + 1 else None
-                    sink(samples, np.stack([versions[index] for _, versions in batch]), previous)
-                last_sample, last_pictures = batch[-1]
 
-    @contextmanager
-    def _sink(self, settings: InputSettings, path: Path) -> Iterator[Sink]:
-        if isinstance(settings, PictureSettings):
-            with picture_writer(path) as store:
-                yield lambda samples, pictures, _: store(samples, pictures)
-        else:
-            encode = self._encoder(settings).encode
-            with encoding_writer(path) as append:
-                yield lambda samples, *pictures: append(Encoding(samples, half_precision(encode(*pictures))))
+        def encode(batch: _Batch) -> tuple[np.ndarray, list[np.ndarray]]:
+            stacks = map(np.stack, zip(*batch.pictures, strict=True))
+            return np.array(batch.samples), [
+                half_precision(encoder.encode(stack, previous)) if encoder else stack
+                for encoder, stack, previous in zip(encoders, stacks, batch.before, strict=True)
+            ]
+
+        with ExitStack() as files:
+            sinks = [files.enter_context(_sink(each, path)) for each, path in paths.items()]
+            for samples, results in overlapped(encode, _consecutive_batches(scaled, size)):
+                for sink, result in zip(sinks, results, strict=True):
+                    sink(samples, result)
 
     def _encoder(self, settings: EncoderSettings) -> Encoder:
         with self._loading:
@@ -113,6 +113,10 @@ def joined(found: Mapping[InputSettings, Encoded], settings: Sequence[InputSetti
             return encoded
         encodings.append(encoded.centred() if is_centred(each) else encoded)
     return Encoding.side_by_side(encodings)
+
+
+def scaler_for(settings: InputSettings, crop: Crop | None) -> Scaler:
+    return Scaler(settings.width, settings.height, "gray" if settings.kind == "flow" else "rgb24", crop)
 
 
 def identity(settings: InputSettings) -> list[object]:
@@ -133,14 +137,23 @@ def _read_if_whole(settings: InputSettings, path: Path) -> Encoded | None:
     return encoded if isinstance(encoded, Encoding) or encoded.is_whole() else None
 
 
-def _consecutive_batches(
-    scaled: Iterable[tuple[int, list[np.ndarray]]], size: int
-) -> Iterator[list[tuple[int, list[np.ndarray]]]]:
-    batch: list[tuple[int, list[np.ndarray]]] = []
+@contextmanager
+def _sink(settings: InputSettings, path: Path) -> Iterator[Callable[[np.ndarray, np.ndarray], None]]:
+    if isinstance(settings, PictureSettings):
+        with picture_writer(path) as store:
+            yield store
+    else:
+        with encoding_writer(path) as append:
+            yield lambda samples, vectors: append(Encoding(samples, vectors))
+
+
+def _consecutive_batches(scaled: Iterable[tuple[int, list[np.ndarray]]], size: int) -> Iterator[_Batch]:
+    batch = None
     for sample, versions in scaled:
-        if batch and (len(batch) == size or sample != batch[-1][0] + 1):
-            yield batch
-            batch = []
-        batch.append((sample, versions))
-    if batch:
-        yield batch
+        follows = batch is not None and sample == batch.samples[-1] + 1
+        if batch is None or not follows or len(batch.samples) == size:
+            yield from [batch] if batch else []
+            batch = _Batch([], [], batch.pictures[-1] if batch and follows else [None] * len(versions))
+        batch.samples.append(sample)
+        batch.pictures.append(versions)
+    yield from [batch] if batch else []

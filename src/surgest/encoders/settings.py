@@ -31,6 +31,8 @@ class ImageSettings(Settings):
     grid: Grid = (2, 3)
     # Subtracting the video's mean removes much of what is particular to its site and patient.
     centre: bool = True
+    # A frozen model runs in bfloat16 on a device that computes it faster.
+    half_precision: bool = True
 
 
 class VideoSettings(Settings):

@@ -62,23 +62,29 @@ class Wording:
     def amount(self, feature: str, value: float) -> str:
         if math.isnan(value):
             return "undefined"
-        unit = self._describe(feature)[1]
+        unit = self.unit(feature)
         shown = 100 * value if unit == "share" else value
         digits = f"{shown:.0f}" if abs(shown) >= 100 else f"{shown:.3g}"
         return digits + {"seconds": "\N{NO-BREAK SPACE}s", "share": "\N{NO-BREAK SPACE}%", "number": ""}[unit]
 
-    def _describe(self, feature: str) -> tuple[str, Unit]:
+    def unit(self, feature: str) -> Unit:
+        return self._describe(feature)[1]
+
+    def labels(self, feature: str) -> tuple[str, ...]:
+        return self._describe(feature)[2]
+
+    def _describe(self, feature: str) -> tuple[str, Unit, tuple[str, ...]]:
         for start, (phrase, unit) in PHRASES.items():
             if feature.startswith(start):
-                for names in self._readings(feature.removeprefix(start), phrase.count("{}")):
-                    return phrase.format(*names), unit
-        return feature, "number"
+                for labels in self._readings(feature.removeprefix(start), phrase.count("{}")):
+                    return phrase.format(*(self._display_names[label] for label in labels)), unit, labels
+        return feature, "number", ()
 
     def _readings(self, ending: str, count: int) -> Iterator[tuple[str, ...]]:
         """Ways to read `_A_B` as so many labels, which may hold underscores themselves."""
         if not count:
             yield from [] if ending else [()]
             return
-        for label, name in self._display_names.items():
+        for label in self._display_names:
             if ending.startswith(f"_{label}"):
-                yield from ((name, *rest) for rest in self._readings(ending[len(label) + 1 :], count - 1))
+                yield from ((label, *rest) for rest in self._readings(ending[len(label) + 1 :], count - 1))

@@ -13,4 +13,4 @@ def checked_cohort(workspace: Workspace) -> Cohort:
     named = NamedColumns(
         params.outcomes, params.split.by, params.covariates, params.attributes, params.skill, params.split.style_by
     )
-    return load_cohort(workspace.raw, params.taxonomy, params.sites, named, inspector)
+    return load_cohort(workspace.raw, params.taxonomy, params.sites, named, inspector, workspace.corrections)

@@ -6,7 +6,7 @@ from scipy import stats
 
 from surgest.bootstrap import MIN_GROUPS
 from surgest.outcomes.cluster_regression import regress
-from surgest.outcomes.study_data import StudyData, higher_half
+from surgest.outcomes.study_data import StudyData, good_cases
 from surgest.ranks import ranks
 
 MAX_Q = 0.05
@@ -26,7 +26,7 @@ def associations(data: StudyData) -> pd.DataFrame:
         covariates = data.covariates[known].to_numpy(float)
         adjusted = effects(data.features[known], exposure[known], data.clusters[known], covariates)
         table = table.join(adjusted[["d", "low", "high", "p", "q", "cases"]].add_suffix("_adjusted"))
-    good = higher_half(data.values)[0] == (data.outcome.better == "higher")
+    good = good_cases(data.values, data.outcome)
     for name, group in (("poor", data.features[~good]), ("good", data.features[good])):
         table = table.assign(**{f"{name}_mean": group.mean(), f"{name}_sd": group.std(), f"{name}_n": group.count()})
     return table.sort_values(["p", "p_paper"], kind="stable")

@@ -8,8 +8,6 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from surgest.outcomes.boosting import Boosting
-from surgest.outcomes.linear import Linear
 from surgest.outcomes.settings import Family
 
 
@@ -26,9 +24,15 @@ class Learner(Protocol):
 
 
 def learner_of(family: Family) -> type[Learner]:
+    # Late, since each family's library takes a second or more to import.
     if family == "transformer":
-        # Late, since the other two need no PyTorch.
         from surgest.outcomes.transformer import Transformer
 
         return Transformer
-    return Linear if family == "linear" else Boosting
+    if family == "boosting":
+        from surgest.outcomes.boosting import Boosting
+
+        return Boosting
+    from surgest.outcomes.linear import Linear
+
+    return Linear

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
+import numpy as np
 import pandas as pd
 
 from surgest.outcomes.predictor import Predictor, PredictorConfig
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings, Source
 from surgest.storage.schema import Settings, Stored
 from surgest.taxonomy import Taxonomy
+
+PERCENTILES = (10, 25, 50, 75, 90)
 
 
 class Validation(Settings):
@@ -34,6 +37,27 @@ class Validation(Settings):
         )
 
 
+class Spread(Settings):
+    cases: int
+    percentiles: tuple[float, ...]
+
+    @classmethod
+    def of(cls, values: pd.Series) -> Self:
+        return cls(cases=values.count(), percentiles=np.nanpercentile(values, PERCENTILES).tolist())
+
+    def at(self, percentile: int) -> float:
+        return self.percentiles[PERCENTILES.index(percentile)]
+
+
+class KeyFeature(Settings):
+    name: str
+    higher_is_good: bool
+    # Whether the association stands after correction for all the features tested.
+    shown: bool
+    good: Spread
+    poor: Spread
+
+
 class TrainedOutcome(Settings):
     outcome: Outcome
     timelines: Source
@@ -42,6 +66,10 @@ class TrainedOutcome(Settings):
     # Of the shortest and the longest case that it learned from.
     span_range_s: tuple[float, float]
     cross_validation: Validation
+    key_features: tuple[KeyFeature, ...] = ()
+
+    def is_good(self, value: float) -> bool | None:
+        return None if math.isnan(value) else bool(value > self.predictor.cut) == (self.outcome.better == "higher")
 
     def knows_length(self, span_s: float) -> bool:
         """Counts and durations of a far shorter or longer case are not those that it learned from."""
@@ -82,6 +110,10 @@ class OutcomeModel:
     @property
     def features(self) -> list[str]:
         return sorted({name for predictor in self.predictors.values() for name in predictor.features})
+
+    @property
+    def key_features(self) -> list[str]:
+        return [each.name for trained in self.config.outcomes.values() for each in trained.key_features]
 
     def predict(self, table: pd.DataFrame) -> pd.DataFrame:
         """One column for each outcome."""

@@ -75,6 +75,10 @@ def higher_half(values: np.ndarray) -> tuple[np.ndarray, float]:
     return values > cut, float(cut)
 
 
+def good_cases(values: np.ndarray, outcome: Outcome) -> np.ndarray:
+    return higher_half(values)[0] == (outcome.better == "higher")
+
+
 def _as_numbers(covariates: pd.DataFrame) -> pd.DataFrame:
     parts = [
         column

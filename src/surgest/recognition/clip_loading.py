@@ -7,7 +7,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import numpy as np
 import torch
 from torch import Tensor
-from torchvision.transforms import InterpolationMode, v2
 
 from surgest.encoders.pictures import Pictures
 from surgest.encoders.settings import FinetuneSettings
@@ -37,5 +36,8 @@ def zoomed_and_turned(pixels: Tensor, settings: FinetuneSettings) -> Tensor:
     """Of windows (n, samples, 3, height, width). Each gets one draw, or the camera would seem to shake."""
     if settings.zoom == 1 and not settings.rotation_deg:
         return pixels
+    # Late, since it takes two seconds to import.
+    from torchvision.transforms import InterpolationMode, v2
+
     move = v2.RandomAffine(settings.rotation_deg, scale=(1, settings.zoom), interpolation=InterpolationMode.BILINEAR)
     return torch.stack([move(window) for window in pixels])

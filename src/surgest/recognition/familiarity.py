@@ -45,6 +45,9 @@ class Familiarity(Settings):
         share = np.mean(np.array(_piece_distances(vectors, centres)) > self.piece_limit)
         return bool(_distance(vectors, centres) > self.video_limit or share > MAX_UNFAMILIAR_SHARE)
 
+    def is_unfamiliar_piece(self, vectors: np.ndarray) -> bool:
+        return _distance(vectors, np.array(self.centres)) > self.piece_limit
+
 
 def _limit(distances: list[float]) -> float:
     return min(MARGIN * float(np.quantile(distances, MOST)), MAX_LIMIT) if distances else MAX_LIMIT

@@ -1,5 +1,6 @@
 """Gesture probabilities on a time grid, and their CSV file: `time_s`, then one column for each label."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from surgest.errors import InputError, raise_faults
+from surgest.grid import stretches
 from surgest.storage.sheets import read_sheet, to_csv
 
 # Forgives rounding in a probability that another program wrote.
@@ -33,6 +35,15 @@ class Probabilities:
         """Each row's place on the grid, which skips where rows are missing."""
         steps = np.maximum(1, np.rint(np.diff(self.times_s) / self.step_s))
         return np.cumsum([round(self.times_s[0] / self.step_s), *steps]).astype(np.int64)
+
+    def binned(self, max_bins: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each unbroken stretch, the edges in seconds (bins + 1,) and the means (bins, labels)."""
+        bin_samples = -(-len(self.times_s) // max_bins)
+        for stretch in stretches(self.samples):
+            times_s, values = self.times_s[stretch], self.values[stretch]
+            starts = np.arange(0, len(values), bin_samples)
+            means = np.add.reduceat(values, starts) / np.diff(starts, append=len(values))[:, None]
+            yield np.append(times_s[starts], times_s[-1] + self.step_s), means
 
     def to_table(self) -> pd.DataFrame:
         return pd.DataFrame(self.values.astype(float), columns=list(self.labels)).assign(time_s=self.times_s)[

@@ -74,5 +74,5 @@ def _shown(data: StudyData, table: pd.DataFrame) -> dict[str, Any]:
         "forest": forest(list(top["meaning"]), series, "Cohen's d: above 0, higher with the good outcome"),
         "good": good,
         "poor": poor,
-        "covariates": list(data.covariates),
+        "covariates": list(dict.fromkeys(name.split(": ")[0] for name in data.covariates)),
     }

@@ -2,13 +2,21 @@
 
 import base64
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
-from itertools import cycle
-from typing import ParamSpec
+from itertools import cycle, product
+from typing import NamedTuple, ParamSpec
 
 import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from surgest.storage.pseudonyms import Kind
+from surgest.storage.sheets import to_csv
+from surgest.taxonomy import Taxonomy
 
 Arguments = ParamSpec("Arguments")
 
@@ -27,22 +35,50 @@ PALETTE = (
     *("#332288", "#88CCEE", "#44AA99", "#DDCC77", "#CC6677", "#117733", "#999933", "#AA4499", "#882255"),
     *("#EE7733", "#0077BB", "#FFAABB", "#BBCC33", "#663333", "#225555", "#CC3311"),
 )
+SHADES = (0, 0.25, -0.2)
+SVG, CSV, NAME_MARK = "image/svg+xml", "text/csv", "name-"
 INK = PALETTE[0]
 GREY = "#999999"
 
 
+class Image(NamedTuple):
+    """A figure and its data, each as an address that needs no other file."""
+
+    svg: str
+    csv: str
+
+
+# A figure, and the table that it shows.
+Drawn = tuple[Figure, pd.DataFrame]
+
+
 def gesture_colours(labels: Sequence[str]) -> dict[str, str]:
-    return dict(zip(labels, cycle(PALETTE)))
+    """Of a taxonomy's gestures, in its order. Past the palette's end, each round of it is lighter or darker."""
+    shades = zip(labels, cycle(product(SHADES, PALETTE)), strict=False)
+    return {label: to_hex(np.add(to_rgb(colour), shade).clip(0, 1).tolist()) for label, (shade, colour) in shades}
 
 
-def as_image(draw: Callable[Arguments, Figure]) -> Callable[Arguments, str]:
-    """Make a function that draws a figure return it as the `src` of an image."""
+def label_colours(taxonomy: Taxonomy) -> dict[str, str]:
+    return gesture_colours(taxonomy.gestures) | dict.fromkeys(taxonomy.excluded, GREY)
 
+
+def mark_names(texts: Iterable[Text], kind: Kind) -> None:
+    """So that a de-identified copy can replace them."""
+    for index, text in enumerate(texts):
+        text.set_gid(f"{NAME_MARK}{kind}-{index}")
+
+
+def data_address(kind: str, text: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(text.encode()).decode()}"
+
+
+def as_image(draw: Callable[Arguments, Drawn]) -> Callable[Arguments, Image]:
     @wraps(draw)
-    def drawn(*args: Arguments.args, **kwargs: Arguments.kwargs) -> str:
-        svg = io.BytesIO()
+    def drawn(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Image:
+        svg = io.StringIO()
         with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
-            draw(*args, **kwargs).savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-        return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+            figure, table = draw(*args, **kwargs)
+            figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+        return Image(data_address(SVG, svg.getvalue()), data_address(CSV, to_csv(table, decimals=6)))
 
     return drawn

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
-from surgest.reports.pages import render
+from surgest.reports.pages import SITE, render
 from surgest.storage.files import write_json
 from surgest.storage.sheets import to_csv
 
@@ -17,17 +17,20 @@ FORMAT_VERSION = 1
 def write_card(folder: Path, model: str, template: str, answers: Mapping[str, str], **facts: Any) -> None:
     """As MODEL.html, .json and .csv. `answers` adds the authors' own words to the items, by number."""
     items: list[dict[str, Any]] = []
+    private: list[int] = []
 
-    def item(number: int, topic: str, asks: str = "", *, caller: Any) -> str:
-        """`asks` is what only the study's authors can say."""
+    def item(number: int, topic: str, asks: str = "", *, names: bool = False, caller: Any) -> str:
+        """`asks` is what only the study's authors can say. `names` is for an item that names sites."""
         answer = answers.get(str(number), "")
         text = " ".join([Markup(caller()).striptags(), answer]).strip()
         items.append({"item": number, "topic": topic, "text": text, "for_the_authors": "" if answer else asks})
+        private.extend([number] if names or answer else [])
         return ""
 
     render(f"cards/{template}", item=item, **facts)
     card = {"format_version": FORMAT_VERSION, "model": model, "simulated": facts["simulated"], "items": items}
     write_json(folder / f"{model}.json", card)
     (folder / f"{model}.csv").write_text(to_csv(pd.DataFrame(items)), encoding="utf-8")
-    page = render("card.html", model=model, items=items, simulated=facts["simulated"], home="../index.html")
+    menu = {f"../{page}": title for page, title in SITE.items()}
+    page = render("card.html", model=model, items=items, private=private, simulated=facts["simulated"], menu=menu)
     (folder / f"{model}.html").write_text(page, encoding="utf-8")

@@ -33,6 +33,6 @@ def case_page(
         durations_s=durations_s,
         total_s=sum(gesture.duration_s for gesture in timeline),
         calibrated=calibrated and not outcome["unfamiliar"],
-        home=None,
-        **outcome,
+        menu={},
+        **{key: outcome[key] for key in ("simulated", "warnings", "outcomes")},
     )

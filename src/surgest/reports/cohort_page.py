@@ -36,6 +36,8 @@ class CohortResults:
     unfamiliar: list[str]
     keep_unfamiliar: bool
     recognition: Mapping[str, Any]
+    style: Mapping[str, Any]
+    live: Mapping[str, Any]
     raters: Mapping[str, Any]
     paper_protocol: Mapping[str, Any]
     outcomes: Mapping[str, Outcome]
@@ -65,7 +67,8 @@ def cohort_page(results: CohortResults) -> str:
         outcome_metrics=results.outcome_metrics,
         cards=results.cards,
         data_version=results.data_version,
-        home=None,
+        here="index.html",
+        style=results.style,
     )
 
 
@@ -109,6 +112,7 @@ def _recognition(results: CohortResults) -> dict[str, Any]:
         "metrics": metrics,
         "chosen": results.recogniser,
         "all": results.recognition,
+        "live": results.live,
         "paper": results.paper_protocol,
         "reliability": figures.reliability_curve(metrics["reliability"]),
         "colours": colours,

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from surgest.reports.canvas import GREY, INK, as_image
+from surgest.reports.canvas import GREY, INK, Drawn, as_image
 from surgest.reports.pages import render
 from surgest.reports.report import Report, flat
 
@@ -20,7 +20,7 @@ def compare_report(figures: Mapping[str, Any], scores: pd.DataFrame, facts: Mapp
 
 
 @as_image
-def _figure(table: pd.DataFrame, scores: pd.DataFrame) -> Figure:
+def _figure(table: pd.DataFrame, scores: pd.DataFrame) -> Drawn:
     figure = Figure((10, 1.1 + 0.4 * len(table)))
     boxes, gains = figure.subplots(1, 2, sharey=True)
     aucs = [scores.loc[name, "auc"].dropna() for name in table["variant"]]
@@ -31,4 +31,6 @@ def _figure(table: pd.DataFrame, scores: pd.DataFrame) -> Figure:
     boxes.set_yticks(table.index, table["variant"])
     boxes.set(xlabel="AUC of a video", ylim=(len(table) - 0.5, -0.5))
     gains.set(xlabel="Gain in AUC over the first")
-    return figure
+    return figure, scores["auc"].rename_axis(["variant", "case_id"]).reset_index().merge(
+        table.filter(regex="variant|gain")
+    )

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from surgest.grid import first_sample_from, gesture_numbers
-from surgest.reports.canvas import GREY, gesture_colours
+from surgest.reports.canvas import label_colours
 from surgest.reports.pages import render
 from surgest.taxonomy import Taxonomy
 from surgest.timeline import Span, Timeline
@@ -52,6 +52,6 @@ def contact_sheet(
     notes: Sequence[str],
     simulated: bool,
 ) -> str:
-    colours = dict.fromkeys((*taxonomy.labels, *taxonomy.excluded), GREY) | gesture_colours(taxonomy.gestures)
+    colours = label_colours(taxonomy)
     facts = {"taxonomy": taxonomy, "colours": colours, "findings": findings, "notes": notes, "simulated": simulated}
-    return render("doctor.html", cases=cases, home=None, **facts)
+    return render("doctor.html", cases=cases, menu={}, **facts)

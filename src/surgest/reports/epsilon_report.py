@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from surgest.reports.canvas import GREY, INK, as_image
+from surgest.reports.canvas import GREY, INK, Drawn, as_image
 from surgest.reports.pages import render
 from surgest.reports.report import Report, flat
 
@@ -21,7 +21,7 @@ def epsilon_report(metrics: Mapping[str, Any]) -> Report:
 
 
 @as_image
-def _curve(curve: pd.DataFrame, bigram: Mapping[str, Any]) -> Figure:
+def _curve(curve: pd.DataFrame, bigram: Mapping[str, Any]) -> Drawn:
     figure = Figure((9.5, 3))
     panels = {
         "next_gesture_top1": ("Next gesture foreseen, %", bigram["next_gesture_top1"], "bigram"),
@@ -35,4 +35,4 @@ def _curve(curve: pd.DataFrame, bigram: Mapping[str, Any]) -> Figure:
         axes.set_xticks(curve.index, ["none" if pd.isna(each) else f"{each:g}" for each in curve["epsilon"]])
         axes.set(title=title, xlabel="Epsilon")
         axes.legend(frameon=False)
-    return figure
+    return figure, curve

@@ -8,9 +8,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
-from surgest.grid import stretches
+from surgest.annotations.timeline_csv import timelines_to_table
 from surgest.recognition.probabilities import Probabilities
-from surgest.reports.canvas import GREY, INK, PALETTE, as_image, gesture_colours
+from surgest.reports.canvas import GREY, INK, PALETTE, Drawn, as_image, gesture_colours, mark_names
 from surgest.timeline import Timeline
 
 # More points than a page has pixels would only make the file large.
@@ -25,7 +25,7 @@ def clock(time_s: float) -> str:
 
 
 @as_image
-def timelines_over_probabilities(timelines: Mapping[str, Timeline], probabilities: Probabilities) -> Figure:
+def timelines_over_probabilities(timelines: Mapping[str, Timeline], probabilities: Probabilities) -> Drawn:
     colours = gesture_colours(probabilities.labels)
     figure = Figure(figsize=(10, 2.1 + 0.3 * len(timelines)))
     bars, stack = figure.subplots(2, 1, sharex=True, height_ratios=[0.3 * len(timelines), 1.6])
@@ -43,42 +43,44 @@ def timelines_over_probabilities(timelines: Mapping[str, Timeline], probabilitie
     bars.tick_params(length=0)
     bars.spines[:].set_visible(False)
 
-    bin_samples = -(-len(probabilities.times_s) // MAX_POINTS)
-    for stretch in stretches(probabilities.samples):
-        times_s, values = probabilities.times_s[stretch], probabilities.values[stretch]
-        starts = np.arange(0, len(values), bin_samples)
-        means = np.add.reduceat(values, starts) / np.diff(starts, append=len(values))[:, None]
-        points_s = np.append(times_s[starts], times_s[-1] + probabilities.step_s)
+    binned, columns = [], [f"p_{label}" for label in probabilities.labels]
+    for points_s, means in probabilities.binned(MAX_POINTS):
+        binned.append(
+            pd.DataFrame(means.astype(float).round(3), columns=columns).assign(
+                shows="Probabilities", start_s=points_s[:-1], end_s=points_s[1:]
+            )
+        )
         stack.stackplot(points_s, np.vstack([means, means[-1]]).T, colors=list(colours.values()), linewidth=0)
     stack.set(ylim=(0, 1), ylabel="Probability", xlabel="Time in the video")
     stack.set_xlim(probabilities.times_s[0], probabilities.times_s[-1] + probabilities.step_s)
     stack.xaxis.set_major_formatter(FuncFormatter(lambda time_s, _: clock(time_s)))
-    return figure
+    shown = [timelines_to_table(timelines).rename(columns={"case_id": "shows"}), pd.concat(binned)]
+    return figure, pd.concat(shown, ignore_index=True)
 
 
 @as_image
-def gesture_roc_curves(curves: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
+def gesture_roc_curves(curves: pd.DataFrame, colours: Mapping[str, str]) -> Drawn:
     figure = Figure(figsize=(4.4, 4.2))
     axes = figure.subplots()
     axes.plot([0, 1], [0, 1], ":", color=GREY)
     for label, rates in curves.items():
         axes.plot(curves.index, rates, color=colours[label])
     axes.set(xlabel="False-positive rate", ylabel="True-positive rate", xlim=(-0.01, 1), ylim=(0, 1.01))
-    return figure
+    return figure, curves.reset_index()
 
 
 @as_image
-def reliability_curve(groups: Mapping[str, list[float]]) -> Figure:
+def reliability_curve(groups: Mapping[str, list[float]]) -> Drawn:
     figure = Figure(figsize=(4.4, 4.2))
     axes = figure.subplots()
     axes.plot([0, 1], [0, 1], ":", color=GREY)
     axes.plot(groups["confidence"], groups["right"], "o-", color=INK)
     axes.set(xlabel="Confidence of predicted gestures", ylabel="Share whose label is right")
-    return figure
+    return figure, pd.DataFrame(groups)
 
 
 @as_image
-def auc_by_video(cases: pd.DataFrame) -> Figure:
+def auc_by_video(cases: pd.DataFrame) -> Drawn:
     """One dot for each case, from the columns `site` and `auc`."""
     sites = dict(list(cases.dropna(subset="auc").groupby("site")["auc"]))
     figure = Figure(figsize=(10, 1.0 + 0.45 * len(sites)))
@@ -90,11 +92,12 @@ def auc_by_video(cases: pd.DataFrame) -> Figure:
     axes.set_yticks(range(len(sites)), list(sites))
     axes.set(ylim=(len(sites) - 0.4, -0.6), xlabel="AUC of a video (0.5 is chance; the bar is the site's median)")
     axes.set_xlim(right=1.005)
-    return figure
+    mark_names(axes.get_yticklabels(), "site")
+    return figure, cases[["site", "auc"]].rename_axis("case_id").reset_index()
 
 
 @as_image
-def label_shares(use: pd.DataFrame, names: Mapping[str, str]) -> Figure:
+def label_shares(use: pd.DataFrame, names: Mapping[str, str]) -> Drawn:
     """From the columns `label`, `site` and `share_of_time`."""
     shares = 100 * use.pivot(index="label", columns="site", values="share_of_time").loc[use["label"].unique()]
     figure = Figure(figsize=(10, 1.2 + 0.24 * len(shares)))
@@ -105,5 +108,6 @@ def label_shares(use: pd.DataFrame, names: Mapping[str, str]) -> Figure:
     axes.set(ylim=(len(shares) - 0.5, -0.5), xlabel="Mean share of a case's time (%)")
     axes.grid(axis="y", color="#eeeeee")
     axes.set_axisbelow(True)
-    figure.legend(axes.collections, list(shares), loc="outside right upper", frameon=False)
-    return figure
+    legend = figure.legend(axes.collections, list(shares), loc="outside right upper", frameon=False)
+    mark_names(legend.get_texts(), "site")
+    return figure, use[["label", "site", "share_of_time"]]

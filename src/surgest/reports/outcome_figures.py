@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
-from surgest.reports.canvas import GREY, INK, PALETTE, as_image
+from surgest.reports.canvas import GREY, INK, PALETTE, Drawn, as_image
 
 STYLES: dict[str, dict] = {
     "prediction": {"color": INK, "label": "Gestures", "zorder": 3},
@@ -19,14 +19,17 @@ STYLES: dict[str, dict] = {
 
 
 @as_image
-def binary_outcome(predictions: pd.DataFrame, calibration: pd.DataFrame, decisions: pd.DataFrame) -> Figure:
+def binary_outcome(predictions: pd.DataFrame, calibration: pd.DataFrame, decisions: pd.DataFrame) -> Drawn:
     figure = Figure(figsize=(10, 3.5))
     roc, calibrated, benefit = figure.subplots(1, 3)
     for axes in (roc, calibrated):
         axes.plot([0, 1], [0, 1], ":", color=GREY)
+    curves = []
     for column, style in STYLES.items():
         if column in predictions:
-            roc.plot(*roc_curve(predictions["value"], predictions[column])[:2], **style)
+            false, true, _ = roc_curve(predictions["value"], predictions[column])
+            curves.append(pd.DataFrame({"curve": column, "false_positive_rate": false, "true_positive_rate": true}))
+            roc.plot(false, true, **style)
             benefit.plot(decisions["threshold"], decisions[column], **style | {"label": None})
     roc.set(title="Discrimination", xlabel="False-positive rate", ylabel="True-positive rate")
     roc.legend(loc="lower right", frameon=False)
@@ -44,20 +47,23 @@ def binary_outcome(predictions: pd.DataFrame, calibration: pd.DataFrame, decisio
     benefit.set(title="Decision curve", xlabel="Risk of the poor outcome acted on", ylabel="Net benefit")
     benefit.set_ylim(-most / 4, most)
     benefit.legend(loc="upper right", framealpha=0.7, edgecolor="none")
-    return figure
+    panels = {"discrimination": pd.concat(curves), "calibration": calibration, "decision_curve": decisions}
+    return figure, pd.concat(panels, names=["panel", None]).reset_index("panel")
 
 
 @as_image
-def continuous_outcome(predictions: pd.DataFrame) -> Figure:
+def continuous_outcome(predictions: pd.DataFrame) -> Drawn:
     figure = Figure(figsize=(4.4, 3.8))
     _against_diagonal(figure.subplots(), predictions["prediction"], predictions["value"]).set(
         xlabel="Predicted from gestures", ylabel="Observed"
     )
-    return figure
+    return figure, predictions[["prediction", "value"]].rename(columns={"value": "observed"}).rename_axis(
+        "case_id"
+    ).reset_index()
 
 
 @as_image
-def forest(names: Sequence[str], series: Mapping[str, pd.DataFrame], axis_label: str) -> Figure:
+def forest(names: Sequence[str], series: Mapping[str, pd.DataFrame], axis_label: str) -> Drawn:
     """One row for each name. Each table has, in this order, an estimate and its low and high."""
     figure = Figure(figsize=(10, 1.1 + 0.34 * len(names)))
     axes = figure.subplots()
@@ -71,18 +77,19 @@ def forest(names: Sequence[str], series: Mapping[str, pd.DataFrame], axis_label:
     axes.set(ylim=(len(names) - 0.4, -0.6), xlabel=axis_label)
     if len(series) > 1:
         figure.legend(loc="outside upper right", ncols=len(series), frameon=False)
-    return figure
+    tables = {label: table.set_axis(["d", "low", "high"], axis=1).set_axis(names) for label, table in series.items()}
+    return figure, pd.concat(tables, names=["series", "feature"]).reset_index()
 
 
 @as_image
-def effect_sizes(both: pd.DataFrame) -> Figure:
+def effect_sizes(both: pd.DataFrame) -> Drawn:
     figure = Figure(figsize=(4.8, 4.2))
     axes = _against_diagonal(figure.subplots(), both["d_annotated"], both["d_predicted"], GREY, 6)
     shared = both[both["shared_top"]]
     axes.scatter(shared["d_annotated"], shared["d_predicted"], 16, INK, label="In both top lists")
     axes.set(xlabel="Cohen's d from annotated timelines", ylabel="Cohen's d from predicted timelines")
     axes.legend(frameon=False)
-    return figure
+    return figure, both[["d_annotated", "d_predicted", "shared_top"]].reset_index()
 
 
 def _against_diagonal(axes: Axes, x: pd.Series, y: pd.Series, colour: str = INK, size: int = 20) -> Axes:

@@ -5,12 +5,27 @@ from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from surgest.reports.figures import clock
 
+SITE = {
+    "index.html": "Findings",
+    "outcomes.html": "Outcomes",
+    "associations.html": "Associations",
+    "concordance.html": "Concordance",
+    "style.html": "Style",
+    "scaling.html": "More cases",
+    "sites.html": "Sites",
+    "fairness.html": "Fairness",
+    "privacy.html": "Privacy",
+    "epsilon.html": "Private training",
+}
+
 
 def render(template: str, **values: Any) -> str:
-    return _environment().get_template(template).render(values)
+    """`menu` has the pages beside it, and `here` its own file if that is not named after the template."""
+    return _environment().get_template(template).render({"menu": SITE, "here": template} | values)
 
 
 @cache
@@ -22,9 +37,14 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": _number, "p_value": _p_value, "clock": clock}
+    environment.filters |= {"number": _number, "p_value": _p_value, "clock": clock, "named": _named}
     environment.tests["known"] = pd.notna
     return environment
+
+
+def _named(name: str, kind: str) -> Markup:
+    """The name of a case, a surgeon or a site, marked for a de-identified copy."""
+    return Markup('<span data-name="{}">{}</span>').format(kind, name)
 
 
 def _number(value: float | None, decimals: int = 2) -> str:

@@ -10,7 +10,7 @@ from matplotlib.ticker import NullFormatter, PercentFormatter
 from surgest.audits.privacy.attacks import ATTACKS
 from surgest.audits.privacy.membership import Finding
 from surgest.audits.privacy.verdicts import p_limit
-from surgest.reports.canvas import GREY, INK, PALETTE, as_image
+from surgest.reports.canvas import GREY, INK, PALETTE, Drawn, as_image
 from surgest.reports.pages import render
 from surgest.reports.report import Report, flat, stacked
 
@@ -62,7 +62,7 @@ def privacy_report(metrics: Mapping[str, Any], findings: Mapping[tuple[str, str]
 
 
 @as_image
-def _roc(curves: pd.DataFrame) -> Figure:
+def _roc(curves: pd.DataFrame) -> Drawn:
     models, levels = list(curves["model"].unique()), list(curves["level"].unique())
     figure = Figure((1 + 2.2 * len(models), 0.7 + 2.1 * len(levels)))
     panels = figure.subplots(len(levels), len(models), squeeze=False, sharex="row", sharey="row")
@@ -84,4 +84,4 @@ def _roc(curves: pd.DataFrame) -> Figure:
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
     figure.supxlabel("Outsiders wrongly named", fontsize=10)
     figure.supylabel("Members found", fontsize=10)
-    return figure
+    return figure, curves

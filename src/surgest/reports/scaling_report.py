@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from surgest.reports.canvas import INK, as_image
+from surgest.reports.canvas import INK, Drawn, as_image
 from surgest.reports.pages import render
 from surgest.reports.report import Report, stacked
 
@@ -63,7 +63,7 @@ def _by_percent(curve: Mapping[str, Any]) -> dict[str, float]:
 
 
 @as_image
-def _curve(points: list[dict[str, Any]], counted: str) -> Figure:
+def _curve(points: list[dict[str, Any]], counted: str) -> Drawn:
     measures, counts = [name for name in TITLES if name in points[0]], [point["cases"] for point in points]
     figure = Figure((3.2 * len(measures) + 0.4, 2.8))
     for axes, name in zip(figure.subplots(1, len(measures), squeeze=False)[0], measures, strict=True):
@@ -71,4 +71,4 @@ def _curve(points: list[dict[str, Any]], counted: str) -> Figure:
         axes.fill_between(counts, own["low"], own["high"], color=INK, alpha=0.15, linewidth=0)
         axes.plot(counts, own["mean"], "o-", color=INK)
         axes.set(title=TITLES[name], xlabel=counted)
-    return figure
+    return figure, pd.json_normalize(points, sep="_")

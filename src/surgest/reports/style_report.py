@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from surgest.reports.canvas import GREY, as_image
+from surgest.reports.canvas import GREY, Drawn, as_image, mark_names
 from surgest.reports.pages import render
 from surgest.reports.report import Report, flat
 from surgest.style.published import PUBLISHED
@@ -45,13 +45,16 @@ def style_report(
     )
     forecasters = {metrics["representation"]: metrics, **metrics["other_representations"], **metrics["baselines"]}
     forecasters |= {name: metrics[name] for name in ["without_pictures"] if name in metrics}
-    by_surgeon = shares.rename_axis(index=["source", "surgeon"], columns="label").stack().reset_index(name="share")
     forecasts = pd.DataFrame({"forecaster": name, **flat(figures)} for name, figures in forecasters.items())
-    return Report(page, {"forecasts": forecasts, "gesture_shares": by_surgeon, "surgeon_map": places})
+    return Report(page, {"forecasts": forecasts, "gesture_shares": _by_surgeon(shares), "surgeon_map": places})
+
+
+def _by_surgeon(shares: pd.DataFrame) -> pd.DataFrame:
+    return shares.rename_axis(index=["source", "surgeon"], columns="label").stack().reset_index(name="share")
 
 
 @as_image
-def _heat_maps(shares: pd.DataFrame, taxonomy: Taxonomy) -> Figure:
+def _heat_maps(shares: pd.DataFrame, taxonomy: Taxonomy) -> Drawn:
     surgeons = shares.loc["annotated"].index
     figure = Figure((10, 2.6 + 0.2 * len(surgeons)))
     panels = figure.subplots(1, 2, sharey=True)
@@ -63,11 +66,12 @@ def _heat_maps(shares: pd.DataFrame, taxonomy: Taxonomy) -> Figure:
         axes.set_yticks(range(len(surgeons)), [name or "not named" for name in surgeons], fontsize=8)
         axes.set_title(source.capitalize())
     figure.colorbar(image, ax=panels, label="% of the surgeon's gestures")
-    return figure
+    mark_names((text for text, name in zip(panels[0].get_yticklabels(), surgeons, strict=True) if name), "surgeon")
+    return figure, _by_surgeon(shares)
 
 
 @as_image
-def _surgeon_map(places: pd.DataFrame) -> Figure:
+def _surgeon_map(places: pd.DataFrame) -> Drawn:
     figure = Figure((4.4, 3.4))
     axes, skills = figure.subplots(), places["skill"]
     limits = {"vmin": skills.min(), "vmax": skills.max()}
@@ -81,4 +85,5 @@ def _surgeon_map(places: pd.DataFrame) -> Figure:
         axes.annotate(row.surgeon, (row.x, row.y), (6, 4), textcoords="offset points", fontsize=8)
     axes.margins(0.15)
     axes.set(xticks=[], yticks=[])
-    return figure
+    mark_names(axes.texts, "surgeon")
+    return figure, places

@@ -10,7 +10,8 @@ from surgest.cohort.validation import STYLE_COLUMNS
 from surgest.errors import InputError
 from surgest.ops.cohort import checked_cohort
 from surgest.storage.files import whole_or_not_at_all, write_json
-from surgest.workspace import Workspace
+from surgest.storage.hashing import hash_paths
+from surgest.workspace import Workspace, mark_folder
 
 logger = logging.getLogger(__name__)
 
@@ -22,6 +23,14 @@ STYLE_CASE_COLUMNS = [
 
 
 def run(workspace: Workspace) -> None:
+    mark_folder(workspace.corrections)
+    # DVC notes the corrections when this ends, and would take one that was saved meanwhile as done.
+    read = None
+    while read != (read := hash_paths(workspace.corrections)):
+        _write_cohort(workspace)
+
+
+def _write_cohort(workspace: Workspace) -> None:
     params, cohort = workspace.params, checked_cohort(workspace)
 
     scheme = f"{params.split.by}/{params.split.folds}"
@@ -45,6 +54,7 @@ def run(workspace: Workspace) -> None:
     annotated.fillna({"fold": 0}).astype({"fold": int})[STYLE_CASE_COLUMNS].to_parquet(workspace.style_cases)
     cohort.videos.to_parquet(workspace.videos)
     timelines_to_table(cohort.timelines).to_parquet(workspace.annotations)
+    timelines_to_table(cohort.original_timelines).to_parquet(workspace.original_annotations)
     timelines_to_table(cohort.second_timelines).to_parquet(workspace.second_annotations)
     for role, table in cohort.by_role.items():
         table.to_parquet(getattr(workspace, role))

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from surgest.outcomes.cross_validation import fit_gestures, obstacle
+from surgest.outcomes.key_features import key_features
 from surgest.outcomes.model import OutcomeConfig, OutcomeModel, TrainedOutcome, Validation
 from surgest.outcomes.study import run_study
 from surgest.stages.common.best_settings import for_final_model
@@ -44,6 +45,7 @@ def run(workspace: Workspace) -> None:
                 cohort_mean=data.values.mean(),
                 span_range_s=(spans_s.min(), spans_s.max()),
                 cross_validation=Validation.of(study.metrics, data.outcome),
+                key_features=tuple(key_features(data)),
             )
             for warning in study.metrics["warnings"]:
                 logger.warning("%s: %s", data.name, warning)

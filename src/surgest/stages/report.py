@@ -41,6 +41,8 @@ def run(workspace: Workspace) -> None:
         case_scores=pd.read_parquet(workspace.case_scores(chosen)) if recognition else pd.DataFrame(),
         roc_curves=pd.read_parquet(workspace.roc_curves(chosen)) if recognition else pd.DataFrame(),
         recognition=recognition,
+        style=read_json(workspace.style_metrics),
+        live=read_json(workspace.live_metrics),
         raters=read_json(workspace.rater_agreement),
         paper_protocol=read_json(workspace.paper_protocol_metrics),
         outcomes=params.outcomes,
@@ -55,7 +57,7 @@ def run(workspace: Workspace) -> None:
     # The index links to these, and `make audit` replaces them.
     for name in AUDITS:
         if not (page := workspace.reports / f"{name}.html").exists():
-            page.write_text(render("not_run.html", name=name, simulated=False), encoding="utf-8")
+            page.write_text(render("not_run.html", name=name, here=page.name, simulated=False), encoding="utf-8")
     mark_outdated_audits(workspace)
 
 

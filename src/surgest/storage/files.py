@@ -7,6 +7,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
+
+from surgest.storage.hashing import hash_values
+
+MAX_NAME_LENGTH = 120
+
+
+def file_name(name: str) -> str:
+    stem = quote(name, safe="")
+    return stem if len(stem) <= MAX_NAME_LENGTH else stem[:MAX_NAME_LENGTH] + hash_values(name)[:16]
 
 
 @contextmanager

@@ -144,7 +144,7 @@ def read_sheet(path: Path, required: Sequence[str], optional: Sequence[str] = ()
 def sheet_below(grid: Grid, header_row: int, spellings: Sequence[str] = (), may_repeat: Collection[str] = ()) -> Sheet:
     name, delimiter, records = grid.name, grid.delimiter, islice(enumerate(grid.rows(), start=1), header_row - 1, None)
     spelling = {header_key(column): column for column in spellings}
-    columns = [spelling.get(header_key(cell), re.sub(f"^'(?={FORMULA_START})", "", cell)) for cell in next(records)[1]]
+    columns = [spelling.get(header_key(cell), from_inert(cell)) for cell in next(records)[1]]
     counts = Counter(columns)
     columns = ["" if counts[column] > 1 and column in may_repeat else column for column in columns]
     if repeated := sorted(column for column in columns if column and counts[column] > 1):
@@ -192,6 +192,10 @@ def to_csv(table: pd.DataFrame, decimals: int | None = None) -> str:
     for column in safe.select_dtypes(["str", "object"]):
         safe[column] = inert(safe[column].astype("str"))
     return safe.set_axis(inert(safe.columns), axis="columns").to_csv(index=False, lineterminator="\n")
+
+
+def from_inert(cell: str) -> str:
+    return re.sub(f"^'(?={FORMULA_START})", "", cell)
 
 
 def header_key(name: str) -> str:

@@ -27,8 +27,11 @@ def training_workers() -> Literal["processes", "this thread"]:
 def one_thread() -> Iterator[None]:
     """Sums split over threads round differently, so weights would depend on the number of cores."""
     threads = torch.get_num_threads()
-    torch.set_num_threads(1)
+    # Setting the number, even to what it is, makes PyTorch forget its compiled kernels.
+    if threads > 1:
+        torch.set_num_threads(1)
     try:
         yield
     finally:
-        torch.set_num_threads(threads)
+        if threads > 1:
+            torch.set_num_threads(threads)

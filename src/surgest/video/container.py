@@ -2,11 +2,12 @@
 
 import heapq
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Container, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import av
+import numpy as np
 from av.container import InputContainer
 
 from surgest.errors import InputError
@@ -21,13 +22,19 @@ OPEN_OPTIONS = {
 REORDER_DEPTH = 17
 
 
-@contextmanager
-def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
-    """The container and its main video stream. FFmpeg's errors become an InputError that names the file."""
+def open_video(path: Path) -> AbstractContextManager[tuple[InputContainer, av.VideoStream]]:
     if not path.is_file():
         raise InputError(f"{path}: no such file")
+    return opened(str(path.absolute()), path, OPEN_OPTIONS)
+
+
+@contextmanager
+def opened(
+    address: str, path: Path | str, options: dict[str, str], kind: str | None = None
+) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    """The container and its main video stream. FFmpeg's errors become an InputError that names `path`."""
     try:
-        container = av.open(str(path.absolute()), container_options=OPEN_OPTIONS, metadata_errors="replace")
+        container = av.open(address, "r", format=kind, container_options=options, metadata_errors="replace")
     except av.FFmpegError as error:
         raise InputError(f"{path}: not a video, or cut short ({error.strerror})") from error
     with container:
@@ -46,8 +53,10 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
             raise InputError(f"{path}: damaged or cut short ({error.strerror})") from error
 
 
-def stamped_frames(container: InputContainer, stream: av.VideoStream) -> Iterator[tuple[int, av.VideoFrame]]:
-    """Pictures in display order, each with its timestamp in the stream's time base.
+def stamped_frames(
+    container: InputContainer, stream: av.VideoStream, unneeded: Container[int] = ()
+) -> Iterator[tuple[int, av.VideoFrame]]:
+    """Pictures in display order, each with its timestamp. One whose stamp is `unneeded` may be left out.
 
     The decoder's order of pictures is always right, but AVI files shuffle the timestamps among neighbours.
     So pictures keep their order, and take the timestamps in ascending order.
@@ -56,7 +65,7 @@ def stamped_frames(container: InputContainer, stream: av.VideoStream) -> Iterato
     frames: deque[av.VideoFrame] = deque()
     stamps: list[int] = []
     latest = 0
-    for frame in container.decode(stream):
+    for frame in _decoded(container, stream, unneeded) if unneeded else container.decode(stream):
         # MPEG program streams may stamp only some of their pictures.
         latest = frame.pts if frame.pts is not None else latest + (frame.duration or 1)
         frames.append(frame)
@@ -64,3 +73,19 @@ def stamped_frames(container: InputContainer, stream: av.VideoStream) -> Iterato
         if len(frames) > depth:
             yield heapq.heappop(stamps), frames.popleft()
     yield from zip(sorted(stamps), frames, strict=True)
+
+
+def skippable_stamps(path: Path) -> np.ndarray:
+    """All stamps in order, of a file whose pictures can be left out by their stamps; else none."""
+    with open_video(path) as (container, stream):
+        # In these, a packet is one whole picture with a true stamp. Without B-frames, few are unused by others.
+        if not container.format.name.startswith(("mov", "matroska")) or stream.codec_context.name != "h264":
+            return np.array([], int)
+        stamps = [packet.pts for packet in container.demux(stream) if packet.pts is not None and not packet.is_discard]
+    return np.unique(stamps) if stamps != sorted(stamps) else np.array([], int)
+
+
+def _decoded(container: InputContainer, stream: av.VideoStream, unneeded: Container[int]) -> Iterator[av.VideoFrame]:
+    for packet in container.demux(stream):
+        stream.codec_context.skip_frame = "NONREF" if packet.pts in unneeded else "DEFAULT"
+        yield from stream.decode(packet)

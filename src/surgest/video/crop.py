@@ -19,13 +19,14 @@ class Crop(Settings):
     width: PositiveFloat
     height: PositiveFloat
 
-    def in_shares(self, width: int, height: int) -> "Crop":
+    def in_shares(self, width: int, height: int, min_share: float = MIN_SHARE) -> "Crop":
         across, down = (width, height) if self.width > 1 else (1, 1)
         x, y, wide, high = self.x / across, self.y / down, self.width / across, self.height / down
-        if max(x + wide, y + high) > 1 + 1e-9 or min(wide, high) < MIN_SHARE:
+        if max(x + wide, y + high) > 1 + 1e-9 or min(wide, high) < min_share:
             raise InputError(
-                f"the crop {self.x:g},{self.y:g},{self.width:g},{self.height:g} must lie inside the picture of "
-                f"{width}x{height}, and keep at least {MIN_SHARE:g} of its width and height"
+                f"the {'crop' if min_share else 'region'} {self.x:g},{self.y:g},{self.width:g},{self.height:g} "
+                f"must lie inside the picture of {width}x{height}"
+                + (f", and keep at least {min_share:g} of its width and height" if min_share else "")
             )
         return Crop(x=x, y=y, width=wide, height=high)
 

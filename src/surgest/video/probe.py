@@ -69,7 +69,7 @@ def probe(path: Path, allow_cut_short: bool = False) -> VideoInfo:
         if first is None:
             raise InputError(f"{path}: no picture in it can be decoded")
         tick_s = float(stream.time_base or 0)
-        width, height = _display_size(first, stream.sample_aspect_ratio)
+        width, height = display_size(first, stream.sample_aspect_ratio)
 
     stamps = np.unique(packets.stamps)
     times_s = (stamps[stamps >= origin] - origin) * tick_s
@@ -149,7 +149,7 @@ def _promised_end_s(container: InputContainer, stream: av.VideoStream) -> float:
     return (container.duration or 0) / av.time_base
 
 
-def _display_size(frame: av.VideoFrame, pixel_aspect: Fraction | None) -> tuple[int, int]:
+def display_size(frame: av.VideoFrame, pixel_aspect: Fraction | None) -> tuple[int, int]:
     # No camera's pixels are further from square; a header that says so is wrong.
     aspect = pixel_aspect if pixel_aspect and 1 / 4 <= pixel_aspect <= 4 else 1
     width, height = round(frame.width * aspect), frame.height

@@ -14,12 +14,15 @@ from av.video.reformatter import VideoReformatter
 from surgest.errors import InputError
 from surgest.grid import first_sample_from, samples_in
 from surgest.limits import MAX_HOURS
-from surgest.timeline import WHOLE_RECORDING, Window
-from surgest.video.container import open_video, stamped_frames
+from surgest.timeline import TIME_TOLERANCE_S, WHOLE_RECORDING, Window
+from surgest.video.container import open_video, skippable_stamps, stamped_frames
 from surgest.video.crop import WHOLE_PICTURE, Crop
 from surgest.video.probe import MISSING_TAIL_S, CutShort, VideoInfo, picture_times, probe
 
 logger = logging.getLogger(__name__)
+
+# Smaller pictures decode faster than they are encoded, and gain nothing from more threads.
+THREADED_PIXELS = 1280 * 720
 
 
 @dataclass(frozen=True)
@@ -92,13 +95,15 @@ class Recording:
 
     def sample(self, rate_hz: float, window: Window = WHOLE_RECORDING) -> Iterator[tuple[int, av.VideoFrame]]:
         """Each sample in the window, with the picture on display then. Decodes once, in order, streaming."""
-        wanted = chain.from_iterable(samples_in(window, self.duration_s, rate_hz))
+        spans = samples_in(window, self.duration_s, rate_hz)
+        wanted = chain.from_iterable(spans)
         sample = next(wanted, None)
         part_start_s = 0.0
         for part in self.parts:
             part_end_s = part_start_s + part.info.duration_s
             if sample is not None and sample < first_sample_from(part_end_s, rate_hz):
-                for until_s, frame in _frames_until(part):
+                times_s = np.concatenate([np.arange(span.start, span.stop) for span in spans]) / rate_hz
+                for until_s, frame in _frames_until(part, times_s - part_start_s):
                     while sample is not None and sample < first_sample_from(part_start_s + until_s, rate_hz):
                         yield sample, frame
                         sample = next(wanted, None)
@@ -127,11 +132,28 @@ class Scaler:
         return np.ascontiguousarray(np.rot90(scaled.to_ndarray(), quarter_turns)[self._kept])
 
 
-def _frames_until(part: Part) -> Iterator[tuple[float, av.VideoFrame]]:
-    """Each picture with the time, from the part's start, at which it leaves the display."""
+def _unneeded_stamps(part: Part, tick_s: float, times_s: np.ndarray) -> set[int]:
+    """Of the pictures that are on display at none of these times."""
+    stamps = skippable_stamps(part.path)
+    # Time zero must be the first packet's, which it is not where a file starts with pictures that cannot be decoded.
+    if (
+        not len(stamps)
+        or part.info.cut_short
+        or abs((stamps[-1] - stamps[0]) * tick_s - part.info.last_picture_s) > 1e-9
+    ):
+        return set()
+    shown_s = (stamps - stamps[0]) * tick_s
+    near = [np.searchsorted(shown_s, times_s + side * TIME_TOLERANCE_S, "right") - 1 for side in (0.5, 1.5)]
+    return set(np.delete(stamps, np.concatenate([*near, [0, -1]])).tolist())
+
+
+def _frames_until(part: Part, times_s: np.ndarray) -> Iterator[tuple[float, av.VideoFrame]]:
+    """Pictures, with the time from the part's start at which each leaves the display. Right at least at `times_s`."""
     with open_video(part.path) as (container, stream):
         tick_s = float(stream.time_base or 0)
-        frames = stamped_frames(container, stream)
+        if stream.width * stream.height >= THREADED_PIXELS:
+            stream.thread_type = "AUTO"
+        frames = stamped_frames(container, stream, _unneeded_stamps(part, tick_s, times_s))
         origin, shown = next(frames)
         shown_from_s = 0.0
         for stamp, frame in frames:

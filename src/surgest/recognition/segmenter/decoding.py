@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
-from scipy.signal import find_peaks
 
 from surgest.grid import stretches
 from surgest.recognition.probabilities import Probabilities
@@ -19,6 +19,7 @@ AGES = 128
 # Log-odds of a boundary at which voting cuts: a chance of 0.3, since a peak is spread over several samples.
 VOTING_THRESHOLD = -0.85
 MIN_PROBABILITY = 1e-9
+Cuts = TypeVar("Cuts", float, np.ndarray)
 
 
 @dataclass(frozen=True)
@@ -52,19 +53,23 @@ def decode(evidence: Evidence, habits: GestureHabits, settings: DecodingSettings
 def _by_habits(
     values: np.ndarray, cuts: np.ndarray, habits: GestureHabits, settings: DecodingSettings, step_s: float
 ) -> list[tuple[int, int, int]]:
+    scores = search_scores(values, cuts, habits, settings, step_s)
+    return best_gestures(*scores, np.log(habits.first), np.log(habits.next), habits.ending_chances(AGES, step_s))
+
+
+def search_scores(
+    values: np.ndarray, cuts: Cuts, habits: GestureHabits, settings: DecodingSettings, step_s: float
+) -> tuple[np.ndarray, Cuts]:
     # Neighbouring samples say much the same, so evidence is weighed by the gesture and not by the sample.
     weight = settings.looks * step_s / habits.usual_s
-    return best_gestures(
-        weight * np.log(values + MIN_PROBABILITY),
-        settings.boundary_weight * cuts + settings.boundary_bias,
-        np.log(habits.first),
-        np.log(habits.next),
-        habits.ending_chances(AGES, step_s),
-    )
+    return weight * np.log(values + MIN_PROBABILITY), settings.boundary_weight * cuts + settings.boundary_bias
 
 
 def _by_voting(values: np.ndarray, cuts: np.ndarray) -> list[tuple[int, int, int]]:
     """Cut at the boundary peaks, and give each piece the label that most of its samples have."""
+    # Late, since it takes a second to import.
+    from scipy.signal import find_peaks
+
     edges = [0, *find_peaks(cuts, height=VOTING_THRESHOLD)[0].tolist(), len(values)]
     votes = values.argmax(axis=1)
     return [(start, stop, int(np.bincount(votes[start:stop]).argmax())) for start, stop in pairwise(edges)]

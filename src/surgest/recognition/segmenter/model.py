@@ -101,13 +101,12 @@ class Segmenter:
         config, settings, encodings = self.config, self.config.settings, self.encode(inputs)
         if (widths := [encoding.vectors.shape[1] for encoding in encodings]) != config.input_widths:
             raise InputError(f"the segmenter takes vectors of {config.input_widths} values (got {widths})")
-        samples, networks, logits, weights = encodings[0].samples, iter(self.networks), [], []
+        samples, networks, logits = encodings[0].samples, iter(self.networks), []
         for encoding, encoder in zip(encodings, settings.encoders, strict=True):
             vectors = network_input(encoding, encoder, settings)
             for network in islice(networks, settings.networks_per_encoder):
                 logits.append(np.concatenate([_logits(network, vectors[part]) for part in stretches(samples)]))
-                weights.append(settings.flow_weight if encoder.kind == "flow" else 1.0)
-        mean = np.average(logits, axis=0, weights=weights)
+        mean = np.average(logits, axis=0, weights=settings.network_weights)
         values = softmax(mean[:, :-2], axis=1)
         return Evidence(Probabilities.on_grid(samples, values, config.taxonomy.gestures, config.rate_hz), mean[:, -2:])
 

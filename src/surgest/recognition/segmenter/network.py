@@ -1,6 +1,7 @@
 """An encoder and refining decoders, each of dilated convolutions with windowed attention."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +11,8 @@ from surgest.recognition.segmenter.settings import NetworkSettings
 
 # Inputs are far wider than the network, so only this many are held in single precision at once.
 PROJECTION_CHUNK_SAMPLES = 4096
+# A stream runs each block in its own way, on one sample and those that it remembers.
+RunBlock = Callable[["Block", Tensor], Tensor]
 
 
 class StageOutput(NamedTuple):
@@ -35,36 +38,38 @@ class SegmenterNetwork(nn.Module):
             for index in range(settings.decoders)
         )
 
-    def forward(self, vectors: Tensor) -> list[StageOutput]:
+    def forward(self, vectors: Tensor, run_block: RunBlock = nn.Module.__call__) -> list[StageOutput]:
         # An input is dropped for the whole stretch, or its neighbours in time would stand in for it.
         scale = self.input_dropout(self.scale)
         projected = [self.project((chunk - self.mean) * scale) for chunk in vectors.split(PROJECTION_CHUNK_SAMPLES)]
-        outputs = [self.encoder(torch.cat(projected))]
+        outputs = [self.encoder(torch.cat(projected), run_block)]
         for lift, decoder in zip(self.lifts, self.decoders, strict=True):
             last = outputs[-1]
-            outputs.append(decoder(lift(torch.cat([last.actions.softmax(1), last.boundaries.sigmoid()], dim=1))))
+            lifted = lift(torch.cat([last.actions.softmax(1), last.boundaries.sigmoid()], dim=1))
+            outputs.append(decoder(lifted, run_block))
         return outputs
 
 
 class Stage(nn.Module):
     def __init__(self, settings: NetworkSettings, n_labels: int, attention_weight: float, causal: bool) -> None:
         super().__init__()
-        self.blocks = nn.Sequential(
-            *(Block(settings, index, attention_weight, causal) for index in range(settings.blocks))
+        self.blocks = nn.ModuleList(
+            Block(settings, index, attention_weight, causal) for index in range(settings.blocks)
         )
         self.actions = nn.Linear(settings.width, n_labels)
         self.boundaries = nn.Linear(settings.width, 2)
 
-    def forward(self, inputs: Tensor) -> StageOutput:
-        features = self.blocks(inputs)
+    def forward(self, features: Tensor, run_block: RunBlock) -> StageOutput:
+        for block in self.blocks:
+            features = run_block(cast(Block, block), features)
         return StageOutput(self.actions(features), self.boundaries(features), features)
 
 
 class Block(nn.Module):
     def __init__(self, settings: NetworkSettings, index: int, attention_weight: float, causal: bool) -> None:
         super().__init__()
-        width, self._dilation = settings.width, 2**index
-        self._lookahead = 0 if causal else self._dilation
+        width, self.dilation = settings.width, 2**index
+        self._lookahead = 0 if causal else self.dilation
         self._attention_weight = attention_weight
         # A convolution of three taps, as one matrix product: on a CPU that is faster than Conv1d.
         self.convolve = nn.Linear(3 * width, width)
@@ -75,8 +80,10 @@ class Block(nn.Module):
         self.dropout = nn.Dropout(settings.dropout)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        padded = nn.functional.pad(inputs, (0, 0, 2 * self._dilation - self._lookahead, self._lookahead))
-        taps = [padded[tap * self._dilation :][: len(inputs)] for tap in range(3)]
+        padded = nn.functional.pad(inputs, (0, 0, 2 * self.dilation - self._lookahead, self._lookahead))
+        return self.respond(inputs, [padded[tap * self.dilation :][: len(inputs)] for tap in range(3)])
+
+    def respond(self, inputs: Tensor, taps: list[Tensor]) -> Tensor:
         hidden = self.convolve(torch.cat(taps, dim=1)).relu()
         if self.attention is not None:
             hidden = hidden + self._attention_weight * self.attention(hidden)

@@ -3,42 +3,55 @@
 import numpy as np
 
 
+class GestureSearch:
+    """Takes one row at a time. A state is a label and its age; the last age stands for all greater ones.
+
+    `first` (labels,) and `follows` (labels, labels) are log scores. `ending` (labels, ages) is the chance of ending.
+    """
+
+    def __init__(self, first: np.ndarray, follows: np.ndarray, ending: np.ndarray) -> None:
+        self._first, self._follows = first, follows
+        self._leave, self._stay = np.log(ending), np.log1p(-ending)
+        self._scores = np.full(ending.shape, -np.inf)
+        self._oldest, self._oldest_start = ending.shape[1] - 1, np.zeros(len(first), dtype=int)
+        # By row and label: where the best gesture that stops there started, and what came before one starting there.
+        self._started: list[np.ndarray] = []
+        self._before: list[np.ndarray] = []
+
+    def add(self, evidence: np.ndarray, cut: float) -> None:
+        """Log scores of the next row: for each label (labels,), and for a gesture starting there."""
+        scores, row = self._scores, len(self._started)
+        ended = scores + self._leave
+        entries = ended.max(axis=1)[:, None] + self._follows
+        self._started.append(self._starts(ended))
+        self._before.append(entries.argmax(axis=0))
+        stayed = scores + self._stay
+        self._oldest_start[stayed[:, -2] > stayed[:, -1]] = row - self._oldest
+        scores[:, 1:] = stayed[:, :-1]
+        scores[:, -1] = np.maximum(stayed[:, -2], stayed[:, -1])
+        scores[:, 0] = entries.max(axis=0) + cut if row else self._first
+        scores += evidence[:, None]
+
+    def best(self) -> list[tuple[int, int, int]]:
+        """(start, stop, label) in rows. The last row cuts a gesture off, and says nothing of its length."""
+        gestures: list[tuple[int, int, int]] = []
+        stop, label = len(self._started), int(self._scores.max(axis=1).argmax())
+        while stop:
+            start = int((self._started[stop] if gestures else self._starts(self._scores))[label])
+            gestures.append((start, stop, label))
+            stop, label = start, int(self._before[start][label])
+        return gestures[::-1]
+
+    def _starts(self, scores: np.ndarray) -> np.ndarray:
+        ages = scores.argmax(axis=1)
+        return np.where(ages == self._oldest, self._oldest_start, len(self._started) - 1 - ages)
+
+
 def best_gestures(
     evidence: np.ndarray, cuts: np.ndarray, first: np.ndarray, follows: np.ndarray, ending: np.ndarray
 ) -> list[tuple[int, int, int]]:
-    """(start, stop, label) in rows. A state is a label and its age; the last age stands for all greater ones.
-
-    Log scores: `evidence` (n, labels) for each label, `cuts` (n,) for a gesture starting at each row, `first`
-    (labels,) and `follows` (labels, labels). `ending` (labels, ages) is the chance of ending at each age.
-    """
-    n_rows, n_labels = evidence.shape
-    leave, stay = np.log(ending), np.log1p(-ending)
-    labels, oldest = np.arange(n_labels), ending.shape[1] - 1
-    scores = np.full(ending.shape, -np.inf)
-    scores[:, 0] = first + evidence[0]
-    oldest_start = np.zeros(n_labels, dtype=int)
-    # For each row and label: where the best gesture that stops there started, and what came before one starting there.
-    started = np.zeros((n_rows + 1, n_labels), dtype=int)
-    before = np.zeros((n_rows + 1, n_labels), dtype=int)
-    for row in range(1, n_rows + 1):
-        # The recording's end cuts a gesture off, and says nothing of its length.
-        ended = scores + leave if row < n_rows else scores
-        ages = ended.argmax(axis=1)
-        started[row] = np.where(ages == oldest, oldest_start, row - 1 - ages)
-        if row == n_rows:
-            break
-        entries = ended[labels, ages][:, None] + follows
-        before[row] = entries.argmax(axis=0)
-        stayed = scores + stay
-        oldest_start[stayed[:, -2] > stayed[:, -1]] = row - oldest
-        scores[:, 1:] = stayed[:, :-1]
-        scores[:, -1] = np.maximum(stayed[:, -2], stayed[:, -1])
-        scores[:, 0] = entries.max(axis=0) + cuts[row]
-        scores += evidence[row][:, None]
-
-    gestures, stop, label = [], n_rows, int(scores.max(axis=1).argmax())
-    while stop:
-        start = int(started[stop, label])
-        gestures.append((start, stop, label))
-        stop, label = start, int(before[start, label])
-    return gestures[::-1]
+    """Of all rows at once: `evidence` (n, labels) and `cuts` (n,)."""
+    search = GestureSearch(first, follows, ending)
+    for row, cut in zip(evidence, cuts, strict=True):
+        search.add(row, cut)
+    return search.best()

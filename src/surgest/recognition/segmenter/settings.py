@@ -157,6 +157,11 @@ class SegmenterSettings(ProfiledSettings):
         )
 
     @property
+    def network_weights(self) -> list[float]:
+        weights = (self.flow_weight if each.kind == "flow" else 1.0 for each in self.encoders)
+        return [weight for weight in weights for _ in range(self.networks_per_encoder)]
+
+    @property
     def past_only_encoders(self) -> tuple[EncoderSettings, ...]:
         return tuple(each for each in self.encoders if isinstance(each, FlowSettings | ImageSettings))
 
@@ -169,3 +174,21 @@ class SegmenterSettings(ProfiledSettings):
         if self.network.causal == "all" and self.looks_ahead:
             raise ValueError("a video model sees the later pictures of its clip, so network.causal cannot be `all`")
         return self
+
+
+class LiveSettings(Settings):
+    train: bool = True
+    # Whether it takes the segmenter's image encoders even where there is flow.
+    images: bool = False
+
+
+def live_settings(segmenter: SegmenterSettings, live: LiveSettings) -> SegmenterSettings | None:
+    """The same segmenter, made to look only back and, with no attention, to remember a fixed amount."""
+    encoders = segmenter.past_only_encoders
+    flows = tuple(each for each in encoders if each.kind == "flow")
+    changes = {
+        "encoders": flows if flows and not live.images else encoders,
+        "network": segmenter.network.model_copy(update={"causal": "all", "attention": "none"}),
+        "decoding": segmenter.decoding.model_copy(update={"method": "habits"}),
+    }
+    return segmenter.model_copy(update=changes) if encoders else None

@@ -10,7 +10,7 @@ from surgest.storage.hashing import hash_paths, hash_values
 from surgest.workspace import Workspace
 
 AUDITS = ("scaling", "sites", "fairness", "privacy", "epsilon")
-NO_AUDIT_READS = {"compute", "registry", "promote", "tune", "cards", "compare", "ablation", "paper_protocol"}
+NO_AUDIT_READS = {"compute", "registry", "promote", "tune", "cards", "compare", "ablation", "paper_protocol", "live"}
 # The first stands in base.html.
 CURRENT, OUT_OF_DATE = (
     "<!-- current -->",

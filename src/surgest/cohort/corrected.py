@@ -1,0 +1,65 @@
+"""Putting the latest corrections in place of the annotations that they correct."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from surgest.annotations.window import parse_window
+from surgest.cohort.case_annotations import Annotations
+from surgest.cohort.corrections import Correction, annotation_hash, latest
+from surgest.errors import Fault, InputError
+from surgest.taxonomy import Taxonomy
+from surgest.timeline import Gesture, Timeline
+
+
+def apply_corrections(
+    folder: Path,
+    found: Annotations,
+    windows: Mapping[str, str],
+    footage: Mapping[str, Sequence[str]],
+    taxonomy: Taxonomy,
+) -> Annotations:
+    """`windows` has every case, and `footage` the hashes of each video's parts."""
+    result = replace(found, timelines=dict(found.timelines), model_labelled=set(found.model_labelled))
+    corrected: dict[str, Correction] = {}
+    for own in sorted(folder.glob("*/")):
+        try:
+            if (correction := latest(own)[1]) is None:
+                continue
+            if (case_id := correction.case_id) not in windows:
+                result.notes.append(f"{own} corrects the case {case_id!r}, which the case table does not list.")
+                continue
+            if corrected.setdefault(case_id, correction) is not correction:
+                raise InputError(f"is a second folder of corrections to {case_id!r}; keep one")
+            _check_basis(correction, found.timelines.get(case_id), footage.get(case_id, ()))
+            result.timelines[case_id] = _in_taxonomy(correction, taxonomy, windows[case_id])
+            result.model_labelled |= {case_id} if correction.origin == "predicted" else set()
+        except InputError as error:
+            result.faults.append(Fault(str(own), None, str(error)))
+    if scored := sum(case_id not in result.model_labelled for case_id in corrected):
+        result.notes.append(
+            f"{scored} annotation(s) were corrected with the model's timeline in view, which can flatter its scores."
+        )
+    return result
+
+
+def _check_basis(correction: Correction, annotation: Timeline | None, footage: Sequence[str]) -> None:
+    if footage and correction.footage_hashes and tuple(footage) != correction.footage_hashes:
+        raise InputError("was made on another video than the case now has; move this folder away, or restore the video")
+    if annotation and annotation_hash(annotation) != correction.annotation_hash:
+        raise InputError(
+            "the case's annotation or window has changed since this correction. To use the annotation, move this "
+            "folder away; to use the correction, empty the case's `annotation` cell"
+        )
+
+
+def _in_taxonomy(correction: Correction, taxonomy: Taxonomy, window: str) -> Timeline:
+    spellings, gestures = taxonomy.spellings(), []
+    for each in correction.gestures:
+        if (label := spellings.label(each.label)) is None:
+            raise InputError(spellings.complaint(each.label))
+        gestures.append(Gesture(each.start_s, each.end_s, label))
+    timeline = Timeline(gestures).within(parse_window(window))
+    if not any(each.label in taxonomy.gestures for each in timeline):
+        raise InputError("has no gesture to learn from inside the case's window")
+    return timeline

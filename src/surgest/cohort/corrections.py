@@ -1,0 +1,69 @@
+"""A case's corrections: numbered files that are only ever added to, of which the latest counts."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+from pydantic import AwareDatetime
+
+from surgest.errors import InputError
+from surgest.storage.files import file_name
+from surgest.storage.hashing import hash_values
+from surgest.storage.schema import Stored
+from surgest.timeline import Gesture, Timeline
+
+
+class Correction(Stored):
+    case_id: str
+    saved_at: AwareDatetime
+    author: str
+    # The timeline that the first correction began from.
+    origin: Literal["annotated", "predicted"]
+    # Of the annotation and the video that it was made on, where there were any.
+    annotation_hash: str | None
+    footage_hashes: tuple[str, ...]
+    gestures: tuple[Gesture, ...]
+
+    @property
+    def timeline(self) -> Timeline:
+        return Timeline(self.gestures)
+
+
+class SavedMeanwhile(InputError):
+    """Another correction took the number first."""
+
+
+def annotation_hash(timeline: Timeline | None) -> str | None:
+    rows = [(round(each.start_s, 3), round(each.end_s, 3), each.label) for each in timeline or ()]
+    return hash_values(rows) if rows else None
+
+
+def folder_of(corrections: Path, case_id: str) -> Path:
+    # The prefix keeps an id such as `..` from naming another folder.
+    return corrections / f"case-{file_name(case_id)}"
+
+
+def revisions(folder: Path) -> dict[int, Path]:
+    return dict(sorted((int(path.stem), path) for path in folder.glob("*.json") if path.stem.isdecimal()))
+
+
+def latest(folder: Path) -> tuple[int, Correction | None]:
+    """With its revision, which is 0 if there is none."""
+    number = max(found := revisions(folder), default=0)
+    return number, Correction.read(found[number]) if number else None
+
+
+def save_correction(folder: Path, correction: Correction, after_revision: int) -> int:
+    """Returns its revision, which must follow the latest one."""
+    path, partial = folder / f"{after_revision + 1:04d}.json", folder / f".{os.urandom(8).hex()}.partial"
+    try:
+        if max(revisions(folder), default=0) != after_revision:
+            raise FileExistsError
+        correction.write(partial)
+        # Unlike a rename, a link fails if the name is taken.
+        path.hardlink_to(partial)
+    except FileExistsError:
+        raise SavedMeanwhile("This case was saved from another tab or by someone else meanwhile.") from None
+    finally:
+        partial.unlink(missing_ok=True)
+    return after_revision + 1

@@ -1,0 +1,75 @@
+"""A causal segmenter's evidence, one sample at a time, in memory that does not grow."""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+import torch
+from scipy.special import softmax
+from torch import Tensor
+
+from surgest.encoders.settings import is_centred
+from surgest.recognition.familiarity import PIECE_SAMPLES
+from surgest.recognition.segmenter.model import Segmenter
+from surgest.recognition.segmenter.network import Block, SegmenterNetwork
+
+JUDGED_PIECES = 3
+
+
+class StreamingSegmenter:
+    """Gives what `Segmenter.evidence` would of the samples so far."""
+
+    def __init__(self, segmenter: Segmenter) -> None:
+        self._config, settings = segmenter.config, segmenter.config.settings
+        self._encoders = settings.past_only_encoders
+        self._networks = [_StreamingNetwork(cast(SegmenterNetwork, each).cpu().eval()) for each in segmenter.networks]
+        self._sums = [np.zeros(width, np.float32) for width in self._config.input_widths]
+        self._count = 0
+        self._piece: list[Sequence[np.ndarray]] = []
+        self._verdicts: deque[bool] = deque(maxlen=JUDGED_PIECES)
+
+    @property
+    def unfamiliar(self) -> bool:
+        """Whether most of the latest pieces are unlike the videos that it learned from."""
+        return 2 * sum(self._verdicts) > len(self._verdicts)
+
+    def step(self, vectors: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """From each encoder's vector, the probabilities (labels,) and the log-odds (2,) of a start and an end."""
+        settings = self._config.settings
+        self._count += 1
+        self._judge(vectors)
+        inputs = []
+        for vector, total, encoder in zip(vectors, self._sums, self._encoders, strict=True):
+            total += vector
+            centred = (vector - total / np.float32(self._count)).astype(vector.dtype) if is_centred(encoder) else vector
+            inputs += [torch.from_numpy(centred)] * settings.networks_per_encoder
+        logits = [network.step(each) for network, each in zip(self._networks, inputs, strict=True)]
+        mean = np.average(logits, axis=0, weights=settings.network_weights)
+        return softmax(mean[:-2]), mean[-2:]
+
+    def _judge(self, vectors: Sequence[np.ndarray]) -> None:
+        self._piece.append(vectors)
+        if len(self._piece) == PIECE_SAMPLES:
+            pairs = zip(self._config.familiarity, zip(*self._piece, strict=True), strict=True)
+            self._verdicts.append(any(each.is_unfamiliar_piece(np.array(piece)) for each, piece in pairs))
+            self._piece.clear()
+
+
+class _StreamingNetwork:
+    def __init__(self, network: SegmenterNetwork) -> None:
+        self._network = network
+        self._past: dict[Block, deque[Tensor]] = {}
+
+    @torch.inference_mode()
+    def step(self, vector: Tensor) -> np.ndarray:
+        last = self._network(vector[None], self._run_block)[-1]
+        return torch.cat([last.actions, last.boundaries], dim=1)[0].numpy()
+
+    def _run_block(self, block: Block, inputs: Tensor) -> Tensor:
+        if block not in self._past:
+            self._past[block] = deque([torch.zeros_like(inputs)] * 2 * block.dilation, 2 * block.dilation)
+        past = self._past[block]
+        taps = [past[0], past[block.dilation], inputs]
+        past.append(inputs)
+        return block.respond(inputs, taps)

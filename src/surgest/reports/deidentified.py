@@ -1,0 +1,89 @@
+"""Pages, figures and tables under pseudonyms. Only what is marked as a name is replaced, so no figure can change."""
+
+import base64
+import io
+from typing import cast
+
+import pandas as pd
+from bs4 import BeautifulSoup, Comment, Tag
+from defusedxml.minidom import parseString
+
+from surgest.names import folded
+from surgest.reports.canvas import CSV, NAME_MARK, SVG, data_address
+from surgest.storage.pseudonyms import Kind, Pseudonyms
+from surgest.storage.sheets import from_inert
+
+NAME_COLUMNS: dict[str, Kind] = {"case_id": "case", "surgeon": "surgeon", "site": "site"}
+# Columns that hold names in some rows: the column that says which, and what its values mean.
+SOMETIMES_NAMES: dict[str, tuple[str, dict[str, Kind]]] = {
+    "record": ("level", {"cases": "case", "registered": "case", "surgeons": "surgeon"}),
+    "name": ("kind", {"sites": "site"}),
+    "group": ("attribute", {"site": "site", "surgeon": "surgeon"}),
+}
+# A pseudonym may be longer than the name for which the figure left room.
+MARGIN_POINTS = 70
+
+
+def deidentified_page(page: str, pseudonyms: Pseudonyms) -> str:
+    soup = BeautifulSoup(page, "html.parser")
+    for comment in soup.find_all(string=lambda text: isinstance(text, Comment)):
+        comment.extract()
+    for private in soup.select("[data-private]"):
+        private.string = cast(str, private["data-private"])
+    for name in soup.select("[data-name]"):
+        name.string = pseudonyms.of(cast(Kind, name["data-name"]), name.text)
+    for table in soup.select("table"):
+        _sort_named_rows(table)
+    for tag, attribute in [(tag, each) for each in ("src", "href") for tag in soup.select(f'[{each}^="data:"]')]:
+        kind, text = _content(tag[attribute])
+        tag[attribute] = data_address(kind, {SVG: _deidentified_svg, CSV: deidentified_csv}[kind](text, pseudonyms))
+    return str(soup)
+
+
+def deidentified_csv(text: str, pseudonyms: Pseudonyms) -> str:
+    table = pd.read_csv(io.StringIO(text), dtype=str, keep_default_na=False, header=None)
+    header, rows, order = table.iloc[:1], table.iloc[1:].copy(), []
+    place_of = {name: place for place, name in header.iloc[0].items()}
+    for column, place in place_of.items():
+        says, meanings = SOMETIMES_NAMES.get(column, ("", {}))
+        if column in NAME_COLUMNS or says in place_of:
+            kinds = rows[place_of[says]].map(folded).map(meanings.get) if says else [NAME_COLUMNS[column]] * len(rows)
+            cells = zip(kinds, rows[place], strict=True)
+            rows[place] = [pseudonyms.of(kind, from_inert(cell)) if pd.notna(kind) else cell for kind, cell in cells]
+            order += [] if says else [place]
+    # Rows in the order of the real names would give those away.
+    return pd.concat([header, rows.sort_values(order, kind="stable")]).to_csv(
+        index=False, header=False, lineterminator="\n"
+    )
+
+
+def readable_text(page: str) -> str:
+    """With that of its figures and their tables."""
+    soup = BeautifulSoup(page, "html.parser")
+    return "\n".join([soup.text, *(_content(link["href"])[1] for link in soup.select('[href^="data:"]'))])
+
+
+def _content(address: object) -> tuple[str, str]:
+    kind, _, content = str(address).removeprefix("data:").partition(";base64,")
+    return kind, base64.b64decode(content).decode()
+
+
+def _sort_named_rows(table: Tag) -> None:
+    rows = [row for row in table.select("tr") if row.select_one("td:first-child > [data-name]")]
+    for row in sorted(rows, key=lambda row: row.text.strip()):
+        cast(Tag, row.parent).append(row)
+
+
+def _deidentified_svg(svg: str, pseudonyms: Pseudonyms) -> str:
+    document = parseString(svg)
+    groups = [each for each in document.getElementsByTagName("g") if each.getAttribute("id").startswith(NAME_MARK)]
+    for group in groups:
+        lines = [text.firstChild for text in group.getElementsByTagName("text") if text.firstChild]
+        pseudonym = pseudonyms.of(group.getAttribute("id").split("-")[1], " ".join(line.data for line in lines))
+        for line in lines:
+            line.data = pseudonym if line is lines[0] else ""
+    if groups:
+        root = document.documentElement
+        _, _, width, height = map(float, root.getAttribute("viewBox").split())
+        root.setAttribute("viewBox", f"{-MARGIN_POINTS} 0 {width + 2 * MARGIN_POINTS} {height}")
+    return document.toxml()

@@ -1,0 +1,52 @@
+"""Where a case stands on the features that matter, in sentences, with the moments that make each figure."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from surgest.features.moments import moments_of
+from surgest.features.wording import Wording
+from surgest.outcomes.model import KeyFeature, Spread, TrainedOutcome
+from surgest.reports.reasons import outcome_groups
+from surgest.taxonomy import Taxonomy
+from surgest.timeline import Timeline
+
+
+def standing(
+    name: str, trained: TrainedOutcome, features: Mapping[str, float], timeline: Timeline, taxonomy: Taxonomy
+) -> dict[str, Any]:
+    """`timeline` is the part that the features count."""
+    groups = outcome_groups(name, trained.outcome, trained.predictor.cut)
+    good, poor = groups if trained.outcome.better == "higher" else groups[::-1]
+    described = [
+        _described(each, float(features.get(each.name, math.nan)), Wording(taxonomy))
+        | {"moments": moments_of(each.name, timeline, taxonomy)}
+        for each in trained.key_features
+    ]
+    return {"good": good, "poor": poor, "timelines": trained.timelines, "features": described}
+
+
+def _described(feature: KeyFeature, value: float, wording: Wording) -> dict[str, Any]:
+    def usual(spread: Spread) -> str:
+        low, high = (wording.amount(feature.name, spread.at(percentile)) for percentile in (25, 75))
+        return low if low == high else f"{low} to {high}"
+
+    side = "above" if value > feature.good.at(75) else "below" if value < feature.good.at(25) else "within"
+    own = f"This case: {wording.amount(feature.name, value)}, which is {side} the usual range of good outcomes."
+    direction = f"{'Higher' if feature.higher_is_good else 'Lower'} values"
+    phrase = wording.phrase(feature.name)
+    return {
+        **feature.model_dump(),
+        "title": phrase[0].upper() + phrase[1:],
+        "unit": wording.unit(feature.name),
+        "value": None if math.isnan(value) else value,
+        "text": (
+            f"{'This case has too few of these gestures for a figure.' if math.isnan(value) else own} "
+            f"Good outcomes usually had {usual(feature.good)}, and poor ones {usual(feature.poor)}."
+        ),
+        "association": (
+            f"{direction} are associated with good outcomes in the cohort."
+            if feature.shown
+            else f"{direction} went with good outcomes in the cohort, but that may be chance."
+        ),
+    }

@@ -1,0 +1,35 @@
+"""Which cases to annotate next: those that the model is least sure of, spread over sites and surgeons."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+
+from surgest.review.cases import Case
+
+LENGTH = 10
+# A site or a surgeon with no annotated case counts as so much doubt.
+NOVELTY = 0.25
+
+
+def annotation_queue(cases: Iterable[Case], corrected: Collection[str]) -> list[dict[str, str]]:
+    """Each choice counts as annotated for the next. Held-out cases would teach nothing."""
+    filmed = [case for case in cases if case.recording and not case.holdout]
+    waiting = {case.case_id: case for case in filmed if not case.annotated and case.case_id not in corrected}
+    doubt = {case_id: 1 - (case.confidence or 0) for case_id, case in waiting.items()}
+    done = Counter(group for case in filmed if case.case_id not in waiting for group in _groups(case))
+    known, queue = set(done), list[dict[str, str]]()
+    while waiting and len(queue) < LENGTH:
+        case = max(waiting.values(), key=lambda c: doubt[c.case_id] + sum(NOVELTY / (1 + done[g]) for g in _groups(c)))
+        reasons = [
+            f"no video of this {kind} is annotated yet" for kind, name in _groups(case) if (kind, name) not in known
+        ]
+        if case.unfamiliar:
+            reasons.append("it is unlike the videos that the model learned from")
+        elif case.predicted:
+            reasons.append(f"the model is {case.confidence:.0%} sure of it")
+        queue.append({"case_id": case.case_id, "why": "; ".join(reasons)})
+        done.update(_groups(waiting.pop(case.case_id)))
+    return queue
+
+
+def _groups(case: Case) -> list[tuple[str, str]]:
+    return [(kind, name) for kind, name in (("site", case.site), ("surgeon", case.surgeon)) if name]

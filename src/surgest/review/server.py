@@ -1,0 +1,30 @@
+"""Serving the review page on loopback."""
+
+import secrets
+import socket
+from collections.abc import Callable
+from pathlib import Path
+
+import uvicorn
+
+from surgest.errors import InputError
+from surgest.review.app import review_app
+from surgest.review.folder import ReviewedFolder
+from surgest.review.guard import guarded
+
+
+def serve_review(folder: Path | str = ".", *, port: int = 0, announce: Callable[[str], None] = print) -> None:
+    """Serve a workspace, or a folder that `analyze_videos` wrote, until interrupted. Port 0 takes a free one.
+
+    `announce` is given the address, whose token is new each time.
+    """
+    if not 0 <= port < 2**16:
+        raise InputError(f"the port must be from 0 to {2**16 - 1} (got {port})")
+    token = secrets.token_urlsafe(24)
+    app = guarded(review_app(ReviewedFolder(Path(folder))), token)
+    with socket.create_server(("127.0.0.1", port)) as listener:
+        announce(f"http://127.0.0.1:{listener.getsockname()[1]}/{token}/")
+        # No access log, which would hold the token and the cases' ids.
+        quiet = {"log_level": "warning", "access_log": False, "timeout_graceful_shutdown": 1}
+        config = uvicorn.Config(app, lifespan="off", ws="none", proxy_headers=False, **quiet)  # type: ignore[arg-type]
+        uvicorn.Server(config).run([listener])

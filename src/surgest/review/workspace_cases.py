@@ -1,0 +1,129 @@
+"""The cases of a workspace, as its last `dvc repro` left them."""
+
+import json
+import math
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from surgest.annotations.timeline_csv import timelines_from_table
+from surgest.annotations.window import parse_window
+from surgest.cohort.corrections import folder_of
+from surgest.cohort.recordings import recording_of
+from surgest.errors import InputError
+from surgest.features.moments import counted_part
+from surgest.outcomes.model import OutcomeConfig
+from surgest.recognition.probabilities import Probabilities
+from surgest.reports.feedback import standing
+from surgest.review.case_order import case_order
+from surgest.review.cases import Case, outcome_cell
+from surgest.stages.common.prediction_files import load_probabilities, load_timelines
+from surgest.storage.files import read_json
+from surgest.timeline import window_until
+from surgest.video.probe import probe
+from surgest.video.recording import Recording
+from surgest.workspace import Workspace, table_for
+
+
+def workspace_cases(workspace: Workspace) -> dict[str, Case]:
+    try:
+        return _Results(workspace).cases()
+    except FileNotFoundError as error:
+        raise InputError(f"{error.filename} is missing; run `dvc repro` to its end first") from error
+
+
+class _Results:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._params = workspace, workspace.params
+        self._table = pd.read_parquet(workspace.cases).set_index("case_id")
+        self._timelines = {
+            "annotated": timelines_from_table(pd.read_parquet(workspace.annotations)),
+            "predicted": load_timelines(workspace.timelines(self._params.recogniser)),
+        }
+        self._values, self._unfamiliar = pd.read_parquet(workspace.outcomes), set(read_json(workspace.unfamiliar))
+        config = workspace.outcome_model / "config.json"
+        self._trained = OutcomeConfig.read(config).outcomes if config.exists() else {}
+        self._features = {}
+        for name, trained in self._trained.items():
+            table = pd.read_parquet(table_for(workspace.features, trained.timelines))
+            table = table.reindex(columns=[each.name for each in trained.key_features])
+            self._features[name] = (
+                table[~table.index.isin(self._unfamiliar)] if trained.timelines == "predicted" else table
+            )
+        self._order, self._dates = case_order(workspace.raw, list(self._table.index))
+
+    def cases(self) -> dict[str, Case]:
+        videos = {each.case_id: each for each in pd.read_parquet(self._workspace.videos).itertuples()}
+        originals = timelines_from_table(pd.read_parquet(self._workspace.original_annotations))
+        values, found = self._values.to_dict("index"), {}
+        for row in self._table.loc[self._order].itertuples():
+            case_id, video = row.Index, videos.get(row.Index)
+            labelled = originals.get(case_id) or self._timelines["annotated"].get(case_id) or ()
+            end_s = video.duration_s if video else max((each.end_s for each in labelled), default=0)
+            found[case_id] = Case(
+                case_id=case_id,
+                taxonomy=self._params.taxonomy,
+                window=window_until(parse_window(row.window), end_s),
+                corrections=folder_of(self._workspace.corrections, case_id),
+                predicted=self._timelines["predicted"].get(case_id),
+                probabilities=partial(self._probabilities, case_id),
+                recording=partial(_unchanged_recording, video.parts, self._workspace.raw) if video else None,
+                feedback=partial(self._feedback, case_id),
+                footage_hashes=tuple(p["info"]["footage_hash"] for p in json.loads(video.parts)) if video else (),
+                simulated=row.simulated,
+                unfamiliar=case_id in self._unfamiliar,
+                annotated=originals.get(case_id),
+                site=row.site,
+                surgeon=row.surgeon,
+                holdout=row.holdout,
+                outcomes={name: self._cell(name, value) for name, value in values.get(case_id, {}).items()},
+            )
+        return found
+
+    def _cell(self, name: str, value: float) -> dict[str, Any]:
+        outcome, trained = self._params.outcomes.get(name), self._trained.get(name)
+        binary = bool(outcome and outcome.binary)
+        good = trained.is_good(value) if trained else None
+        if outcome and binary:
+            good = bool(value) == (outcome.better == "higher")
+        return outcome_cell(None if math.isnan(value) else value, binary, good, estimated=False)
+
+    def _probabilities(self, case_id: str) -> Probabilities | None:
+        folder = self._workspace.probabilities(self._params.recogniser)
+        return load_probabilities(folder, case_id) if table_for(folder, case_id).exists() else None
+
+    def _feedback(self, case_id: str) -> list[dict[str, Any]]:
+        surgeon, found = self._table["surgeon"][case_id], []
+        theirs = set(self._table.index[self._table["surgeon"] == surgeon]) if surgeon else set()
+        for name, trained in self._trained.items():
+            if case_id not in (table := self._features[name]).index:
+                continue
+            taxonomy, first_s = self._params.taxonomy, self._params.features.first_s
+            timeline = counted_part(self._timelines[trained.timelines][case_id], taxonomy, first_s)
+            own = standing(name, trained, table.loc[case_id], timeline, taxonomy)
+            trend = self._trend(name, table, [each for each in self._order if each in theirs and each in table.index])
+            found.append({"outcome": name, **own, "trend": trend, "by_date": bool(self._dates)})
+        return found
+
+    def _trend(self, name: str, table: pd.DataFrame, case_ids: Sequence[str]) -> list[dict[str, Any]]:
+        return [
+            {
+                "case_id": each,
+                "date": self._dates.get(each),
+                "good": self._cell(name, self._values[name][each])["good"],
+                "values": table.loc[each].dropna().to_dict(),
+            }
+            for each in case_ids
+        ]
+
+
+def _unchanged_recording(parts: str, raw: Path) -> Recording:
+    """Labels must not be shown on, or corrected by, another video than they are of."""
+    recording = recording_of(parts, raw)
+    for part in recording.parts:
+        if probe(part.path, part.info.cut_short).footage_hash != part.info.footage_hash:
+            raise InputError(f"{part.path.name} has changed; run `dvc repro`")
+    return recording

@@ -1,0 +1,85 @@
+"""A copy of a recording that any browser plays, on the same clock. It has pictures only: no sound and no metadata."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+
+from surgest.grid import first_sample_from
+from surgest.storage.files import whole_or_not_at_all
+from surgest.timeline import Span
+from surgest.video.container import open_video, stamped_frames
+from surgest.video.crop import WHOLE_PICTURE, Crop
+from surgest.video.recording import Recording, Scaler
+
+SHARED_VIDEO = "video.mp4"
+RATE_HZ = 30
+MAX_HEIGHT = 720
+# Scaling smears a region's pixels into their neighbours.
+MARGIN_PIXELS = 2
+PLAYABLE_PROFILES = ("Constrained Baseline", "Baseline", "Main", "High")
+
+
+@dataclass(frozen=True)
+class Blanks:
+    times: Sequence[Span] = ()
+    # Of the picture as it is displayed, before any crop.
+    regions: Sequence[Crop] = ()
+
+
+def plays_as_it_is(recording: Recording) -> bool:
+    """Whether a browser shows it, with its first picture at time zero."""
+    if len(recording.parts) > 1 or recording.crop or recording.parts[0].info.cut_short:
+        return False
+    with open_video(recording.parts[0].path) as (container, stream):
+        origin, first = next(stamped_frames(container, stream))
+        is_mp4 = container.format.name.startswith("mov") and stream.codec_context.name == "h264"
+        usual = stream.profile in PLAYABLE_PROFILES and first.format.name == "yuv420p"
+        sounds = {each.codec_context and each.codec_context.name for each in container.streams.audio}
+        return is_mp4 and usual and origin == 0 and not container.start_time and sounds <= {"aac"}
+
+
+def write_copy(
+    recording: Recording, path: Path, blanks: Blanks | None = None, report: Callable[[float], None] = lambda _: None
+) -> None:
+    """`report` is told the share that is done."""
+    blanks, info, crop = blanks or Blanks(), recording.parts[0].info, recording.crop or WHOLE_PICTURE
+    shrink = min(1, MAX_HEIGHT / recording.size[1])
+    width, height = (max(2, 2 * round(shrink * side / 2)) for side in recording.size)
+    regions = [_pixels_of(each.in_shares(info.width, info.height, 0), crop, width, height) for each in blanks.regions]
+    scale, total = Scaler(width, height, "rgb24", recording.crop), first_sample_from(recording.duration_s, RATE_HZ)
+    # A picture that is held into a blank time may have been taken at its edge, so edges are widened by a sample.
+    hidden = [(start_s - 1 / RATE_HZ, end_s + 1 / RATE_HZ) for start_s, end_s in blanks.times]
+    options = {"movflags": "faststart", "fflags": "+bitexact"}
+    with (
+        whole_or_not_at_all(path) as partial,
+        av.open(str(partial.absolute()), "w", "mp4", options=options) as container,
+    ):
+        stream = container.add_stream("libx264", RATE_HZ, {"preset": "superfast", "crf": "24", "g": str(RATE_HZ)})
+        assert isinstance(stream, av.VideoStream)
+        stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
+        source, is_blank = None, False
+        for sample, frame in recording.sample(RATE_HZ):
+            is_blank = (frame is source and is_blank) or any(start < sample / RATE_HZ < end for start, end in hidden)
+            picture, source = np.zeros((height, width, 3), np.uint8) if is_blank else scale(frame).copy(), frame
+            for region in regions:
+                picture[region] = 0
+            shown = av.VideoFrame.from_ndarray(picture, "rgb24")
+            shown.pts, shown.time_base = sample, Fraction(1, RATE_HZ)
+            container.mux(stream.encode(shown))
+            report(sample / total)
+        container.mux(stream.encode())
+
+
+def _pixels_of(region: Crop, crop: Crop, width: int, height: int) -> tuple[slice, slice]:
+    def along(start: float, length: float, crop_start: float, crop_length: float, pixels: int) -> slice:
+        first, last = ((edge - crop_start) / crop_length * pixels for edge in (start, start + length))
+        return slice(max(0, math.floor(first) - MARGIN_PIXELS), max(0, math.ceil(last) + MARGIN_PIXELS))
+
+    return along(region.y, region.height, crop.y, crop.height, height), along(
+        region.x, region.width, crop.x, crop.width, width
+    )
