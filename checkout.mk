@@ -1,6 +1,7 @@
 .PHONY: test lint bench lock
 
 PYTHON ?= python3.11
+BENCH ?= speed memory inputs outcomes live cohort_size
 BIN := .venv/bin/
 # DVC's stages look for `surgest` on the path.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
@@ -14,7 +15,7 @@ setup: .venv/installed
 	touch $@
 
 test: setup
-	$(BIN)pytest
+	$(BIN)pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: setup
 	$(BIN)ruff check .
@@ -23,9 +24,7 @@ lint: setup
 	$(BIN)lint-imports
 
 bench: setup
-	$(BIN)python benchmarks/run.py
-	$(BIN)python benchmarks/outcomes.py
-	$(BIN)python benchmarks/inputs.py
+	for name in $(BENCH); do $(BIN)python benchmarks/$$name.py || exit; done
 
 # Needs uv. Keeps the versions that still fit; UPGRADE=--upgrade takes the newest.
 lock:

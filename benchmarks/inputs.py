@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from run import measure
+from measuring import measure
 
 from surgest import convert_annotation
 from surgest.cohort.simulation.script import Habits, draw_timeline

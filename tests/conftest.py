@@ -8,6 +8,24 @@ from surgest.cli.main import main
 from surgest.offline import stay_offline
 
 stay_offline()
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ |= {"LOKY_MAX_CPU_COUNT": "1", "OMP_NUM_THREADS": "1"}
+FULL = bool(os.environ.get("SURGEST_FULL_TESTS"))
+
+
+def pytest_collection_modifyitems(items):
+    """One worker makes the studies while the others run what needs none. Then come the long files, then the short."""
+
+    def turn(item):
+        if item.path.name == ("test_make_audit.py" if FULL else "test_analyze.py"):
+            return 0
+        return 1 if item.path.parent.name != "pipeline" else 2 if item.path in slow_files else 3
+
+    slow_files = {item.path for item in items if item.parent.get_closest_marker("slow")}
+    items.sort(key=turn)
+    for item in items:
+        if item.get_closest_marker("slow") and not FULL:
+            item.add_marker(pytest.mark.skip(reason="slow: SURGEST_FULL_TESTS=1 runs it"))
 
 
 class Done(NamedTuple):

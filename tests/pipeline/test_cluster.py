@@ -18,6 +18,8 @@ import torch
 from surgest.params import set_params
 from surgest.storage.hashing import hash_paths
 
+pytestmark = pytest.mark.slow
+
 ADDRESSES = {"head": "10.77.0.1", "worker": "10.77.0.2"}
 HEAD = f"{ADDRESSES['head']}:6379"
 

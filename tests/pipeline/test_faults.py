@@ -1,11 +1,14 @@
 import shutil
 
+import pytest
 from servers import running, wait_until
 from test_registry import versions
 
 from surgest.ops.lock import only_run
 from surgest.storage.hashing import hash_paths
 from surgest.workspace import Workspace
+
+pytestmark = pytest.mark.slow
 
 
 def written(folder):

@@ -18,6 +18,8 @@ from surgest.timeline import WHOLE_RECORDING
 from surgest.video.recording import Recording, Scaler
 from surgest.workspace import Workspace, table_for
 
+pytestmark = pytest.mark.slow
+
 
 def test_finetuned_models_analyse_and_are_served_as_they_predict_in_the_pipeline(finetuned, surgest, tmp_path):
     workspace = Workspace(finetuned.root)

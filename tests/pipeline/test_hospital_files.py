@@ -9,6 +9,8 @@ from surgest.params import set_params
 from surgest.stages.common.segmenter_data import stored_encodings
 from surgest.workspace import Workspace
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_same_gestures_in_other_formats_retrain_nothing(study):
     raw, cases = study.root / "data/raw", study.cases()

@@ -6,6 +6,8 @@ import pytest
 from surgest.params import RECOGNISERS, set_params
 from surgest.workspace import Workspace
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_recogniser_is_tried_at_each_site_with_that_site_left_out(audited):
     sites = audited.metrics("sites")
@@ -69,7 +71,8 @@ def test_the_epsilon_curve_ends_with_a_model_that_is_not_private(audited):
     assert private["utility"]["next_gesture_log_loss"] > plain["utility"]["next_gesture_log_loss"]
 
 
-def test_audits_leave_dvc_up_to_date_and_give_git_no_case_or_surgeon(audited):
+def test_audits_leave_dvc_up_to_date_and_give_git_no_case_or_surgeon(audited, tmp_path):
+    audited = audited.copy_into(tmp_path)
     assert audited.repro() == set()
     audited.run("git", "add", "--all")
     assert "reports/metrics/sites.json" in audited.run("git", "ls-files")

@@ -1,59 +1,25 @@
+import base64
+import io
 import json
-import os
 import shutil
-import subprocess
 
+import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
-from builders import write
 
-# Our pages allow no script, so a page around them reports what the browser made of them.
-INSPECTOR = """<iframe src="{page}" width="1100" onload="
-    const page = this.contentDocument;
-    document.body.textContent = JSON.stringify({{
-        text: page.body.innerText,
-        scripts: page.scripts.length,
-        drawn: [...page.images].map(image => image.naturalWidth > 0),
-        fetched: this.contentWindow.performance.getEntriesByType('resource').length,
-        overflows: page.documentElement.scrollWidth > 1100,
-    }})"></iframe>"""
-QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+from surgest import Taxonomy
+from surgest.reports.canvas import gesture_colours
 
 
-@pytest.fixture
-def in_browser(tmp_path):
-    browser = shutil.which("chromium")
-    if not browser and not os.environ.get("SURGEST_FULL_TESTS"):
-        pytest.skip("needs chromium")
-    assert browser, "SURGEST_FULL_TESTS needs chromium"
-
-    def look(page):
-        inspector = write(tmp_path / "inspector.html", INSPECTOR.format(page=page.as_uri()))
-        flags = [
-            "--headless",
-            "--disable-gpu",
-            "--no-first-run",
-            "--allow-file-access-from-files",
-            "--dump-dom",
-            *QUIET,
-        ]
-        flags += [f"--user-data-dir={tmp_path / 'profile'}", *(["--no-sandbox"] if os.geteuid() == 0 else [])]
-        done = subprocess.run([browser, *flags, inspector.as_uri()], capture_output=True, text=True, timeout=120)
-        seen = json.loads(BeautifulSoup(done.stdout, "html.parser").body.text)
-        assert (seen["scripts"], seen["fetched"], seen["overflows"], all(seen["drawn"])) == (0, 0, False, True)
-        return seen
-
-    return look
-
-
-def test_the_report_shows_its_figures_and_keeps_users_text_as_text(finished, in_browser):
-    seen = in_browser(finished.root / "reports/index.html")
+def test_the_report_shows_its_figures_and_keeps_users_text_as_text(finished, look):
+    seen = look(finished.root / "reports/index.html")
     auc = json.loads((finished.root / "reports/metrics/recognition.json").read_text())["segmenter"]["auc"]
-    assert len(seen["drawn"]) >= 5
+    assert seen.locator("img").count() >= 5
     for text in ("Simulated data.", f"{auc:.3f}", "<script>alert(1)</script>", "1 case(s) are held out", "29.97"):
-        assert text in seen["text"]
+        assert text in seen.inner_text("body")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("page", "text"),
     [
@@ -71,25 +37,46 @@ def test_the_report_shows_its_figures_and_keeps_users_text_as_text(finished, in_
         ("cards/surgest-segmenter", "model-labelled"),
     ],
 )
-def test_every_other_page_opens_and_says_that_its_data_is_simulated(audited, in_browser, page, text):
-    seen = in_browser(audited.root / f"reports/{page}.html")["text"]
+def test_every_other_page_opens_and_says_that_its_data_is_simulated(audited, look, page, text):
+    seen = look(audited.root / f"reports/{page}.html").inner_text("body")
     assert "Simulated data." in seen
     assert text in seen
 
 
+@pytest.mark.slow
 def test_every_link_of_every_page_leads_to_a_file(audited):
     links = [
         page.parent / link["href"]
         for page in (audited.root / "reports").rglob("*.html")
-        for link in BeautifulSoup(page.read_text(), "html.parser").select("a[href]:not([href^='#'])")
+        for link in BeautifulSoup(page.read_text(), "html.parser").select("a[href]:not([href^='#'], [download])")
     ]
     assert len(links) > 15
     assert [link for link in links if not link.is_file()] == []
 
 
-def test_a_videos_page_says_that_its_model_is_simulated(finished, in_browser, surgest, tmp_path):
+def test_a_videos_page_says_that_its_model_is_simulated(finished, look, surgest, tmp_path):
     video = shutil.copy(finished.root / "data/raw/videos/sim-01-01.mp4", tmp_path / "<script>.mp4")
     assert surgest("analyze", video, "--model", finished.root, "--out", tmp_path).status == 0
-    text = in_browser(tmp_path / "<script>/index.html")["text"]
+    text = look(tmp_path / "<script>/index.html").inner_text("body")
     assert text.startswith("<script>")
     assert "Simulated data." in text
+
+
+def test_a_figure_downloads_with_its_data_in_the_keys_colours_and_the_page_prints(finished, look):
+    page = look(finished.root / "reports/index.html")
+    assert page.locator("a[download$='.svg']").count() == page.locator("img").count()
+    with page.expect_download() as download:
+        page.click("a[download='the-auc-of-each-video-by-site.csv']")
+    assert pd.read_csv(download.value.path())["auc"].mean() == pytest.approx(
+        finished.metrics("recognition")["segmenter"]["auc"], abs=1e-5
+    )
+    svg, csv = (
+        base64.b64decode(link.get_attribute("href").split(",")[1]) for link in page.locator("a[download]").all()[-2:]
+    )
+    colours = gesture_colours(Taxonomy.named("dissection").gestures)
+    assert f'background: {colours["p"]}"></span>peel' in page.content()
+    assert colours["p"].encode() in svg
+    assert set(pd.read_csv(io.BytesIO(csv))["shows"]) == {"Annotated", "Predicted", "Probabilities"}
+    page.emulate_media(media="print")
+    assert not page.locator("nav").is_visible()
+    assert page.pdf().startswith(b"%PDF")

@@ -114,6 +114,8 @@ def worsened(finished, tmp_path_factory):
 
 RECODE = """
 import av, sys
+
+pytestmark = pytest.mark.slow
 with av.open(sys.argv[1]) as source, av.open(sys.argv[2], "w") as copy:
     old = source.streams.video[0]
     stream = copy.add_stream("mpeg4", old.average_rate, width=old.width, height=old.height, bit_rate=10**6)

@@ -18,6 +18,8 @@ from surgest.stages.common.frame_data import stored_encoding
 from surgest.timeline import WHOLE_RECORDING
 from surgest.workspace import Workspace, table_for
 
+pytestmark = pytest.mark.slow
+
 
 def client_of(study):
     uri = f"sqlite:///{quote(str(study.root / 'mlflow.db'))}"

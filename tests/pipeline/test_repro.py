@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,11 @@ from surgest.stages.common.frame_data import stored_encoding
 from surgest.stages.common.prediction_files import load_timelines
 from surgest.workspace import Workspace, table_for
 
+pytestmark = pytest.mark.slow
 
-def test_a_second_repro_runs_no_stage(finished):
-    assert finished.repro() == set()
+
+def test_a_second_repro_runs_no_stage(study):
+    assert study.repro() == set()
 
 
 @pytest.mark.parametrize("recogniser", RECOGNISERS)
@@ -70,7 +73,7 @@ def test_a_surgeons_labels_cannot_reach_the_model_that_predicts_that_surgeon(fin
 
 def test_a_new_outcome_value_retrains_no_recogniser(study):
     study.write_cases(study.cases().replace({"recovered": {"yes": "no", "no": "yes"}})[::-1])
-    studies = {"best_outcome_settings", "outcome_model", "associations", "concordance"}
+    studies = {"best_outcome_settings", "outcome_model", "live_ranges", "associations", "concordance"}
     assert study.repro() == {"cohort", *studies, "cards", "report", "registry"}
 
 
@@ -85,7 +88,7 @@ def test_a_new_black_video_is_encoded_alone_retrains_nothing_and_is_kept_out_of_
         return {(path, path.stat().st_mtime_ns) for path in study.root.glob(".surgest/cache/encodings/*/*")}
 
     before, folds = cache(), pd.read_parquet(Workspace(study.root).cases)["fold"].tolist()
-    assert not study.repro("report") & set(RECOGNISERS)
+    assert not study.repro("report") & {*RECOGNISERS, "live"}
     assert len(cache() - before) == 1
     assert pd.read_parquet(Workspace(study.root).cases).query("case_id != '007'")["fold"].tolist() == folds
     assert "007" in load_timelines(Workspace(study.root).timelines("segmenter"))
@@ -138,14 +141,12 @@ def test_make_ablate_tables_every_variant(study):
     assert not table.loc["encoder 1: resnet18"].equals(table.loc["as in params.yaml"])
 
 
-def test_a_stage_reruns_when_its_own_code_changes(study):
-    source = study.site_packages / "surgest/reports/cohort_page.py"
-    original = source.read_text()
-    try:
-        source.write_text(original + "\nCHANGED = True\n")
-        assert study.repro() == {"code", "report"}
-    finally:
-        source.write_text(original)
+def test_a_stage_reruns_when_its_own_code_changes(study, tmp_path):
+    study = replace(study, site_packages=shutil.copytree(study.site_packages, tmp_path / "site-packages"))
+    (study.root / ".surgest/installed").unlink()
+    with (study.site_packages / "surgest/reports/cohort_page.py").open("a") as source:
+        source.write("CHANGED = True\n")
+    assert study.repro() == {"link", "code", "report"}
 
 
 def test_an_installation_that_is_gone_is_replaced_without_rerunning_a_method(study):

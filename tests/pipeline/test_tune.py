@@ -11,6 +11,8 @@ from surgest.search.settings import MODELS
 from surgest.storage.hashing import hash_paths
 from surgest.workspace import Workspace
 
+pytestmark = pytest.mark.slow
+
 FOLDERS = {"frame_model": "frame", "segmenter": "segmenter", "style": "style", "outcome_model": "outcome"}
 # params.yaml is made poor on purpose, so that any search finds better.
 POOR = {
@@ -20,6 +22,7 @@ POOR = {
     "outcome_model.models": ["linear"],
     "outcome_model.folds": 2,
     "paper_protocol.seeds": [],
+    "live.train": False,
 }
 RATES = {"schedule.learning_rate": {"low": 0.001, "high": 0.01, "log": True}}
 SPACES = {

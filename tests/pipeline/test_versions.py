@@ -12,6 +12,8 @@ from servers import OPENER, free_ports, serving
 
 from surgest.storage.hashing import hash_paths
 
+pytestmark = pytest.mark.slow
+
 AUTHOR = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
 
 

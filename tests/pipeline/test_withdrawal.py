@@ -1,10 +1,13 @@
 import io
 
 import pandas as pd
+import pytest
 
 from surgest.ops.registry import case_key
 from surgest.storage.hashing import hash_paths
 from surgest.workspace import Workspace
+
+pytestmark = pytest.mark.slow
 
 
 def holding(root, *needles):

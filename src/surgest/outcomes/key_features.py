@@ -6,7 +6,8 @@ from surgest.outcomes.associations import MAX_Q, associations
 from surgest.outcomes.model import KeyFeature, Spread
 from surgest.outcomes.study_data import StudyData, good_cases
 
-KEY_FEATURES = 5
+# Beyond the least, only those are taken whose association is shown.
+MIN_FEATURES, MAX_FEATURES = 3, 5
 # Fewer would give single cases away, and describe nothing.
 MIN_CASES = 5
 MIN_DEFINED_SHARE = 0.8
@@ -21,11 +22,11 @@ def key_features(data: StudyData) -> list[KeyFeature]:
     usable = (table[["good_n", "poor_n"]].min(axis=1) >= MIN_CASES) & (table["cases"] >= MIN_DEFINED_SHARE * len(good))
     chosen: list[KeyFeature] = []
     for name, row in table[usable & ~table.index.str.match(UNSEEN)].iterrows():
+        if len(chosen) >= (MAX_FEATURES if row["q"] < MAX_Q else MIN_FEATURES):
+            break
         values = data.features[name]
         spreads: Mapping[str, Spread] = {"good": Spread.of(values[good]), "poor": Spread.of(values[~good])}
         alike = any(abs(values.corr(data.features[each.name], "spearman")) > MAX_CORRELATION for each in chosen)
         if not alike and spreads["good"].percentiles[1:-1] != spreads["poor"].percentiles[1:-1]:
             chosen.append(KeyFeature(name=name, higher_is_good=row["d"] > 0, shown=row["q"] < MAX_Q, **spreads))
-        if len(chosen) == KEY_FEATURES:
-            break
     return chosen

@@ -1,16 +1,11 @@
-"""Time and memory of surgest's commands on simulated input, as a Markdown table."""
+"""Time and memory at a usual length and at ten times that, on simulated input, as a Markdown table."""
 
-import io
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import ruptures
+from measuring import measure, table
 
 from surgest.cohort.simulation.camera import SITES, film
 from surgest.cohort.simulation.script import LABELS, Habits, draw_timeline
@@ -42,21 +37,6 @@ Segmenter.load(folder).recognise([Encoding.read(path) for path in sorted(folder.
 """
 # Of the default encoders: flow, and ResNet-18's third layer on six cells.
 INPUT_WIDTHS = (248, 1536)
-# Linux carries a process's peak memory over to what it starts, so a small process stands in between.
-PEAK_MEMORY = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
-
-
-def measure(name: str, *arguments: str | os.PathLike[str]) -> str:
-    """Run Python with these arguments, print its row, and return what it printed."""
-    start = time.perf_counter()
-    printed = subprocess.check_output([sys.executable, "-c", PEAK_MEMORY, sys.executable, *arguments], text=True)
-    *lines, peak_kib = printed.splitlines()
-    print(f"| {name} | {time.perf_counter() - start:.1f} s | {int(peak_kib) * 1024 / 1e6:.0f} MB |", flush=True)
-    return "\n".join(lines)
 
 
 def write_probabilities(path: Path, duration_s: float, seed: int) -> np.ndarray:
@@ -85,23 +65,8 @@ def write_segmenter_and_encodings(folder: Path, n_samples: int) -> None:
         encoding.write(folder / f"{index}.parquet")
 
 
-def agreement_with_pelt(folder: Path) -> str:
-    shared = expected = extra = 0
-    for seed in range(5):
-        values = write_probabilities(folder / "p.csv", 720, seed)
-        printed = subprocess.check_output([sys.executable, "-m", "surgest", "segment", folder / "p.csv"], text=True)
-        found = set(np.rint(pd.read_csv(io.StringIO(printed))["end_s"] * RATE_HZ)[:-1])
-        reference = set(ruptures.Pelt("rbf", jump=1).fit(values).predict(0.5)[:-1])
-        shared, expected, extra = (
-            shared + len(found & reference),
-            expected + len(reference),
-            extra + len(found - reference),
-        )
-    return f"`segment` finds {shared} of the {expected} cuts of ruptures.Pelt(jump=1), and {extra} others."
-
-
 def main() -> None:
-    print("| Work | Time | Peak memory |\n|---|---|---|")
+    table("Work", "Time", "Peak memory")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         for minutes in (24, 240):
@@ -116,7 +81,6 @@ def main() -> None:
             habits = Habits.draw(rng)
             film(video, draw_timeline(habits, 60 * minutes, rng), habits, SITES["north"], 60 * minutes, 0)
             measure(f"Decoding and flow, {minutes} minutes", "-c", ENCODE, video)
-        print(f"\n{agreement_with_pelt(folder)}")
 
 
 if __name__ == "__main__":

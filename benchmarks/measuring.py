@@ -1,0 +1,53 @@
+"""Timing whole processes, and printing what was measured."""
+
+import os
+import platform
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from joblib import cpu_count
+
+from surgest.offline import SWITCHES
+
+ENVIRONMENT = os.environ | SWITCHES | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+# Linux carries a process's peak memory over to what it starts, so a small process stands in between.
+PEAK_MEMORY = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+class Run(NamedTuple):
+    seconds: float
+    # Of the largest single process.
+    peak_mb: float
+    printed: str
+
+
+def run_python(*arguments: str | os.PathLike[str], cwd: Path | None = None) -> Run:
+    command, start = [sys.executable, "-c", PEAK_MEMORY, sys.executable, *arguments], time.perf_counter()
+    *lines, peak_kib = subprocess.check_output(command, text=True, cwd=cwd, env=ENVIRONMENT).splitlines()
+    return Run(time.perf_counter() - start, int(peak_kib) * 1024 / 1e6, "\n".join(lines))
+
+
+def measure(name: str, *arguments: str | os.PathLike[str]) -> str:
+    """Run Python with these arguments, print its row, and return what it printed."""
+    run = run_python(*arguments)
+    row(name, f"{run.seconds:.1f} s", f"{run.peak_mb:.0f} MB")
+    return run.printed
+
+
+def row(*cells: str) -> None:
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def table(*titles: str) -> None:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    print(f"\nOn {cpu_count()} core(s) of {model[1] if model else platform.machine()}:\n")
+    row(*titles)
+    row(*["---"] * len(titles))

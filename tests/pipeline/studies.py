@@ -1,0 +1,107 @@
+"""A study that is run with real DVC and MLflow from an installed wheel."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from surgest.offline import SWITCHES
+
+CHECKOUT = Path(__file__).parents[2]
+CAN_TRACE = (
+    all(map(shutil.which, ("strace", "ip", "unshare"))) and not subprocess.run(["unshare", "--net", "true"]).returncode
+)
+QUICK = {
+    "split.folds": 2,
+    "outcome_model.models": ["linear", "boosting"],
+    "outcome_model.boosting.min_cases_in_leaf": 2,
+    "segmenter.schedule.epochs": 8,
+    "frame_model.windows_per_epoch": 1024,
+    "frame_model.schedule.epochs": 4,
+    "split.style_folds": 3,
+    "audit_scaling.seeds": 1,
+    "audit_privacy.epsilons": [1],
+    "style.private": {"steps": 20},
+}
+# Users' text that would do harm if it were taken for a path, markup or a formula.
+ODD_SITE = "../<script>alert(1)</script> $x$"
+ODD_CASE = "=1+1/é"
+
+
+@dataclass(frozen=True)
+class Study:
+    root: Path
+    site_packages: Path
+    # Else a worker of pytest keeps to its one core, which also spares each stage its helper processes.
+    all_cores: bool = False
+
+    @property
+    def environment(self):
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        inherited = {"MLFLOW_TRACKING_URI": f"sqlite:///{self.root.parent / 'inherited.db'}"}
+        # MLflow sets this one when a test in this process connects.
+        hidden = ("MLFLOW_REGISTRY_URI", *(("LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS") if self.all_cores else ()))
+        own = {name: value for name, value in os.environ.items() if name not in hidden}
+        return own | inherited | {"PATH": path, "PYTHONPATH": str(self.site_packages)}
+
+    def run(self, *command, status=0):
+        done = subprocess.run(
+            command, cwd=self.root, env=self.environment, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        )
+        assert done.returncode == status, done.stdout
+        return done.stdout
+
+    def run_offline(self, *command):
+        """With only loopback, and traced, where the machine allows that. No switch is set for the product."""
+        if not CAN_TRACE:
+            return self.run(*command)
+        hidden = [name for name in os.environ if name in SWITCHES or re.search("^CI$|PYTEST|GITHUB|(?i:proxy)", name)]
+        trace = [
+            "strace",
+            "-f",
+            "--seccomp-bpf",
+            "-qq",
+            "-e",
+            "trace=connect,sendto,bind",
+            "-e",
+            "signal=none",
+            "-s",
+            "0",
+        ]
+        isolated = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
+        return self.run(
+            "env", *(f"--unset={name}" for name in hidden), *isolated, *trace, "-A", "-o", self.trace, *command
+        )
+
+    @property
+    def trace(self):
+        return self.root.parent / "trace"
+
+    def calls_beyond_loopback(self):
+        if not CAN_TRACE:
+            pytest.skip("needs strace, iproute2, and the right to make network namespaces")
+        calls = self.trace.read_text().splitlines()
+        return [call for call in calls if "AF_INET" in call and not re.search('"(::ffff:)?127[.]|"::1"', call)]
+
+    def copy_into(self, folder):
+        return replace(self, root=shutil.copytree(self.root, folder / "copy", symlinks=True))
+
+    def repro(self, *targets):
+        """The stages that ran."""
+        return set(re.findall(r"Running stage '(\w+)'", self.run("dvc", "repro", *targets)))
+
+    def metrics(self, name):
+        return json.loads((self.root / f"reports/metrics/{name}.json").read_text())
+
+    def cases(self):
+        return pd.read_csv(self.root / "data/raw/cases.csv", dtype=str, keep_default_na=False)
+
+    def write_cases(self, cases):
+        cases.to_csv(self.root / "data/raw/cases.csv", index=False)

@@ -1,0 +1,190 @@
+"""The review page, served by the real command and used in a real browser."""
+
+import http.client
+import json
+import shutil
+from contextlib import contextmanager
+from urllib.parse import quote, urlsplit
+
+import pandas as pd
+from builders import number_in, numbered_video, triples, write
+from playwright.sync_api import expect
+from servers import running, wait_until
+from studies import ODD_CASE, ODD_SITE
+
+from surgest import read_timelines
+from surgest.annotations.timeline_csv import timelines_from_table
+from surgest.storage.hashing import hash_paths
+from surgest.workspace import Workspace
+
+expect.set_options(timeout=60_000)
+VIDEO_TIME = "document.getElementById('video').currentTime"
+
+
+@contextmanager
+def review_of(study, folder="."):
+    log = study.root.parent / "review.log"
+    with running(["surgest", "review", folder], log, cwd=study.root, env=study.environment) as process:
+        wait_until(lambda: "Open this address" in log.read_text(), process, log)
+        yield log.read_text().split()[0]
+    assert "Traceback" not in log.read_text()
+
+
+def ask(address, path, body=None, **headers):
+    """The path goes as it is typed, after the token unless it starts with a slash."""
+    place = urlsplit(address)
+    connection = http.client.HTTPConnection(place.hostname, place.port)
+    path = path if path.startswith("/") else place.path + path
+    connection.request(
+        "POST" if body else "GET", path, body and json.dumps(body), {"Content-Type": "application/json", **headers}
+    )
+    response = connection.getresponse()
+    return response.status, response.read()
+
+
+def open_case(tab, address, case_id):
+    page = tab()
+    page.goto(f"{address}case.html?case_id={quote(case_id, safe='')}")
+    page.wait_for_function("() => document.getElementById('video').readyState > 1")
+    return page
+
+
+def is_at(page, time_s):
+    return page.wait_for_function(f"() => Math.abs({VIDEO_TIME} - {time_s}) < 0.01")
+
+
+def test_a_correction_made_in_the_browser_trains_the_next_run(study, tab):
+    workspace = Workspace(study.root)
+    raw, model = hash_paths(workspace.raw), hash_paths(workspace.live_model)
+    predicted = read_timelines(workspace.timelines("segmenter") / "timelines.csv")["sim-01-04"].gestures
+    with review_of(study) as address:
+        page, other = (open_case(tab, address, "sim-01-04") for _ in range(2))
+        bar = page.locator("#chart .barlayer .point").nth(2).bounding_box()
+        page.mouse.click(bar["x"] + bar["width"] / 2, bar["y"] + bar["height"] / 2)
+        is_at(page, predicted[2].start_s)
+        page.keyboard.press("ArrowLeft")
+        is_at(page, predicted[1].start_s)
+        page.select_option("#label", "X")
+        for key in ".]":
+            page.keyboard.press(key)
+        page.keyboard.press("z")
+        for key in "[.s":
+            page.keyboard.press(key)
+        page.keyboard.press("m")
+        page.click("#save")
+        expect(page.locator("#saved")).to_contain_text("Saved.")
+
+        other.keyboard.press("m")
+        other.click("#save")
+        expect(other.locator("#saved")).to_contain_text("another tab")
+        expect(other.locator("#undo")).to_be_enabled()
+        page.reload()
+        expect(page.locator("#now")).to_contain_text("Corrected")
+
+    assert [path.name for path in workspace.corrections.glob("*/*")] == ["0001.json"]
+    assert study.repro("live") >= {"cohort", "labels", "live"}
+    first, second, third, *rest = predicted
+    moved_s, split_s = (round(second.start_s + each, 6) for each in (0.1, 0.2))
+    expected = [
+        (0, moved_s, first.label),
+        (moved_s, split_s, "X"),
+        (split_s, round(third.end_s, 6), "X"),
+        *triples(rest),
+    ]
+    assert triples(timelines_from_table(pd.read_parquet(workspace.annotations))["sim-01-04"]) == expected
+    assert pd.read_parquet(workspace.splits).query("case_id == 'sim-01-04'")["model_labelled"].all()
+    assert (hash_paths(workspace.raw) == raw, hash_paths(workspace.live_model) == model) == (True, False)
+    assert study.repro("live") == set()
+
+    study.run("surgest", "withdraw", "sim-01-03", "--yes")
+    assert list(workspace.corrections.glob("*/*"))
+    study.run("surgest", "withdraw", "sim-01-04", "--yes")
+    assert not list(workspace.corrections.glob("*/*"))
+
+
+def test_the_list_sorts_and_filters_and_feedback_leads_to_its_moments(study, tab):
+    with review_of(study) as address:
+        page = tab()
+        page.goto(address)
+        expect(page.locator("#queue a")).to_have_text(["sim-01-04"])
+        page.click("th >> text=function_score")
+        by_score = study.cases().sort_values("function_score", key=lambda each: each.astype(float))
+        expect(page.locator("#rows a")).to_have_text(list(by_score["case_id"]))
+        page.get_by_label("Site").select_option(ODD_SITE)
+        expect(page.locator("#rows tr")).to_have_count(4)
+        page.get_by_role("link", name=ODD_CASE).click()
+        expect(page.locator("#facts")).to_contain_text(ODD_SITE)
+        page.wait_for_function("() => document.getElementById('video').readyState > 1")
+
+        shown = json.loads(ask(address, f"api/case?case_id={quote(ODD_CASE, safe='')}")[1])
+        features = pd.read_parquet(Workspace(study.root).features / "predicted.parquet").loc[ODD_CASE]
+        described = [each for outcome in shown["feedback"] for each in outcome["features"]]
+        assert [each["value"] for each in described] == [
+            None if pd.isna(features[each["name"]]) else features[each["name"]] for each in described
+        ]
+        assert len(shown["feedback"][0]["trend"]) == 4
+        page.locator(".moments button").last.click()
+        is_at(page, [moment for each in described for moment in each["moments"]][-1][0])
+        doubt = [each for each in shown["predicted"] if each["confidence"] < 0.7]
+        page.evaluate(f"{VIDEO_TIME} = 0")
+        page.keyboard.press("u")
+        is_at(page, next(each["start_s"] for each in doubt if each["start_s"] > 0))
+        page.keyboard.press("+")
+        page.wait_for_function(f"() => (([a, b]) => b - a)(chart.layout.xaxis.range) < 0.6 * {shown['length_s']}")
+
+
+def test_only_its_own_page_gets_in_and_only_to_its_folder(study, tmp_path):
+    secret = write(tmp_path / "secret.txt", "secret")
+    (study.root / "reports/link.html").symlink_to(secret)
+    with review_of(study) as address:
+        case = json.loads(ask(address, "api/case?case_id=sim-04-04")[1])
+        assert (urlsplit(address).hostname, ask(address, "reports/index.html")[0]) == ("127.0.0.1", 200)
+        assert {ask(address, path)[0] for path in ("/", "/api/cases", "/wrong/api/cases", "/%C3%A9/")} == {403}
+        foreign = [{"Host": "localhost.example"}, {"Origin": "http://127.0.0.1:1"}, {"Origin": "null"}]
+        assert {ask(address, "api/cases", **each)[0] for each in foreign} == {403}
+        outside = ["reports/link.html", "reports/../params.yaml", "reports/%2e%2e/../secret.txt", "../app.py"]
+        assert {ask(address, path)[0] for path in (*outside, f"api/video?case_id={secret}")} == {404}
+
+        def saved(*gestures):
+            rows = [dict(zip(("start_s", "end_s", "label"), each, strict=True)) for each in gestures]
+            status, answer = ask(
+                address, "api/correction?case_id=sim-04-04", {"revision": 0, "basis": case["basis"], "gestures": rows}
+            )
+            return status, json.loads(answer).get("detail", "")
+
+        for gestures, cause in [
+            ([(6, 10, "p")], "outside"),
+            ([(2, 4, "p"), (3, 5, "c")], "overlap"),
+            ([(3, 2, "p")], "start < end"),
+            ([(2, 3, "q")], "taxonomy"),
+            ([], "at least one"),
+        ]:
+            status, detail = saved(*gestures)
+            assert status == 400 and cause in detail
+        assert not list(Workspace(study.root).corrections.glob("*/*"))
+
+
+def test_an_analysed_avi_plays_through_a_proxy_on_its_own_clock(study, tab, surgest, tmp_path):
+    video = numbered_video(tmp_path / "old.avi", seconds=8, codec="mpeg4")
+    assert surgest("analyze", video, "--model", study.root, "--out", tmp_path / "out").status == 0
+    shutil.copytree(tmp_path / "out/old", tmp_path / "out/edited")
+    result = json.loads((tmp_path / "out/old/outcome.json").read_text())
+    result["video"]["path"] = str(study.root / "data/raw/videos/sim-01-01.mp4")
+    write(tmp_path / "out/edited/outcome.json", json.dumps(result))
+    with review_of(study, tmp_path / "out") as address:
+        page = open_case(tab, address, "old")
+        row = page.evaluate("""async () => {
+            const video = document.getElementById("video"), canvas = new OffscreenCanvas(128, 1).getContext("2d");
+            await new Promise((done) => { video.onseeked = done; video.currentTime = 3.01; });
+            canvas.drawImage(video, 0, 0, 128, 1);
+            return [...canvas.getImageData(0, 0, 128, 1).data].filter((_, index) => index % 4 == 0);
+        }""")
+        assert number_in(pd.DataFrame([row]).to_numpy()) == 75
+        page.click("#save")
+        with page.expect_download() as download:
+            page.click("#download")
+        assert download.value.path().read_text().startswith("start_s,end_s,label,confidence")
+        page.goto(f"{address}case.html?case_id=edited")
+        expect(page.locator("#video-note")).to_contain_text("has changed since")
+    assert len(list((tmp_path / "out").rglob("*.mp4"))) == 1
+    assert "holds corrections" in surgest("analyze", video, "--model", study.root, "--out", tmp_path / "out").err

@@ -1,0 +1,78 @@
+"""Proxies and de-identified copies."""
+
+import av
+import numpy as np
+import pytest
+from builders import number_in, numbered_picture, numbered_video, write, write_video
+
+from surgest import InputError
+from surgest.reports.deidentified import deidentified_csv
+from surgest.storage.pseudonyms import Pseudonyms
+from surgest.timeline import Span
+from surgest.video.copying import Blanks, plays_as_it_is, write_copy
+from surgest.video.crop import Crop
+from surgest.video.recording import Recording
+
+
+def pictures_of(path):
+    with av.open(str(path)) as container:
+        return {round(frame.time, 3): frame.to_ndarray(format="gray") for frame in container.decode()}
+
+
+@pytest.fixture
+def pseudonyms(tmp_path):
+    return Pseudonyms(write(tmp_path / "key", "0123456789abcdef" * 2 + "\r\n"), tmp_path / "out")
+
+
+def test_a_proxy_of_parts_that_start_late_keeps_the_recordings_clock(tmp_path):
+    late = write_video(tmp_path / "a.ts", [numbered_picture(n) for n in range(50)], stamps=range(100, 150))
+    recording = Recording.open([late, numbered_video(tmp_path / "b.avi", 2, fps=10, first=100, codec="mpeg4")])
+    assert not plays_as_it_is(Recording.open([late]))
+    write_copy(recording, tmp_path / "proxy.mp4")
+    shown = pictures_of(tmp_path / "proxy.mp4")
+    assert [number_in(shown[time_s]) for time_s in (0, 1, 1.9, 2, 3.5)] == [0, 25, 47, 100, 115]
+    assert plays_as_it_is(Recording.open([tmp_path / "proxy.mp4"]))
+
+
+def test_a_copy_has_its_blanks_and_no_sound_or_metadata(tmp_path):
+    with av.open(str(tmp_path / "a.mkv"), "w") as container:
+        container.metadata.update({"title": "Jane Example", "creation_time": "2021-03-04T05:06:07Z"})
+        video, audio = container.add_stream("mpeg4", 2), container.add_stream("pcm_s16le", 8000, layout="mono")
+        video.width, video.height, video.metadata["title"] = 200, 100, "Jane Example"
+        for _ in range(6):
+            container.mux(video.encode(av.VideoFrame.from_ndarray(np.full((100, 200, 3), 200, np.uint8))))
+        sound = av.AudioFrame.from_ndarray(np.ones((1, 24000), np.int16), layout="mono")
+        sound.sample_rate = 8000
+        container.mux([*video.encode(), *audio.encode(sound), *audio.encode()])
+    blanks = Blanks([Span(1.2, 1.7)], [Crop(x=150, y=0, width=8, height=20)])
+    write_copy(Recording.open([tmp_path / "a.mkv"], Crop.parse("right", "")), copy := tmp_path / "copy.mp4", blanks)
+    with av.open(str(copy)) as container:
+        assert (len(container.streams), "creation_time" in container.metadata) == (1, False)
+    assert b"Jane" not in copy.read_bytes()
+    shown = pictures_of(copy)
+    # The picture of 1.5 s stays on display until 2 s.
+    assert [shown[time_s].max() < 20 for time_s in (1.1, 1.2, 1.9, 2)] == [False, True, True, False]
+    assert shown[0][:20, 50:58].max() < 40 < shown[0][30:].min()
+
+
+def test_pseudonyms_follow_the_key_and_the_key_stays_private(tmp_path, monkeypatch, pseudonyms):
+    # From `printf 'case\nop 7' | openssl dgst -sha256 -hmac KEY -binary | base32`.
+    assert pseudonyms.of("case", "Op 7") == "case-aeguate3"
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    own, again = (Pseudonyms(None, tmp_path / "out").of("case", "op 7") for _ in range(2))
+    assert own == again != pseudonyms.of("case", "op 7")
+    assert (tmp_path / "surgest/pseudonyms.key").stat().st_mode & 0o077 == 0
+    for key, cause in (
+        ("typo", "cannot be read"),
+        ("out/key", "would be shared"),
+        (write(tmp_path / "k", "1234"), "32"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            Pseudonyms(tmp_path / key, tmp_path / "out")
+
+
+def test_names_that_look_like_figures_change_and_figures_do_not(pseudonyms):
+    table = "case_id,site,auc,kind,name\n1,'=1,1,sites,'=1\n007,,0.50,outcomes,1\n"
+    case, site = (lambda name: pseudonyms.of("case", name)), pseudonyms.of("site", "=1")
+    expected = sorted([f"{case('1')},{site},1,sites,{site}", f"{case('007')},,0.50,outcomes,1"])
+    assert deidentified_csv(table, pseudonyms).splitlines()[1:] == expected

@@ -1,0 +1,105 @@
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+from builders import in_a_row, noise_table, study_data, timeline, triples, write
+
+from surgest import Taxonomy
+from surgest.cohort.case_annotations import Annotations
+from surgest.cohort.corrected import apply_corrections
+from surgest.cohort.corrections import Correction, SavedMeanwhile, annotation_hash, folder_of, latest, save_correction
+from surgest.features.moments import moments_of
+from surgest.outcomes.key_features import key_features
+from surgest.review.case_order import case_order
+from surgest.review.cases import Case
+from surgest.review.queue import annotation_queue
+
+TAXONOMY = Taxonomy(labels=["a", "b", "a_b"], excluded=["X"], aliases={"old": "b"})
+
+
+@pytest.mark.parametrize(("better", "higher_is_good"), [("higher", True), ("lower", False)])
+def test_a_planted_feature_leads_once_and_noise_is_not_called_shown(better, higher_is_good):
+    people, features = noise_table(0)
+    values = np.arange(len(people)) % 2
+    features["f1"] += 2 * values
+    first, *rest = key_features(study_data(people, features.assign(twin=features["f1"] + 1), values, better))
+    good = features["f1"][values == higher_is_good]
+    assert (first.name, first.shown, first.higher_is_good) == ("f1", True, higher_is_good)
+    assert (first.good.cases, first.good.at(50)) == (69, pytest.approx(good.median()))
+    assert [each.shown for each in rest] == [False, False]
+
+
+@pytest.mark.parametrize(
+    ("feature", "expected"),
+    [
+        ("freq_a", [(0, 1), (3, 6), (7, 8)]),
+        ("trans_a_b", [(0, 3)]),
+        ("dur_max_a", [(3, 6)]),
+        ("time_since_last_b", [(8.5, 10)]),
+        ("freq_a_b", []),
+        ("entropy", [(0, 10)]),
+    ],
+)
+def test_a_features_moments(feature, expected):
+    gestures = timeline((0, 1, "a"), (1, 3, "b"), (3, 6, "a"), (6, 7, "X"), (7, 8, "a"), (8, 8.5, "X"), (8.5, 10, "b"))
+    assert moments_of(feature, gestures, TAXONOMY) == expected
+
+
+def test_the_queue_takes_doubtful_cases_but_spreads_over_surgeons_and_skips_what_cannot_teach(tmp_path):
+    def case(name, confidence, **more):
+        predicted = timeline((0, 9, "a", confidence))
+        return Case(name, TAXONOMY, (), tmp_path, predicted, list, list, list, (), True, False, surgeon=name[0], **more)
+
+    cases = [case("A1", 0.5), case("A2", 0.55), case("B1", 0.6), case("C1", 0.1, holdout=True), case("D1", 0.1)]
+    queue = annotation_queue([*cases, case("E1", 0.1, annotated=in_a_row("a"))], corrected={"D1"})
+    assert [each["case_id"] for each in queue] == ["A1", "B1", "A2"]
+    assert queue[0]["why"] == "no video of this surgeon is annotated yet; the model is 50% sure of it"
+
+
+@pytest.mark.parametrize(
+    ("dates", "expected"),
+    [(("2025-01-02", "2024-12-30"), ["op10", "op9"]), (("02/01/2025", "01/01/2025"), ["op9", "op10"])],
+)
+def test_a_trend_follows_dates_only_where_they_are_not_ambiguous(tmp_path, dates, expected):
+    write(tmp_path / "cases.csv", "case_id;site;surgeon;Date\nop9;n;A;{}\nop10;n;A;{}\n".format(*dates))
+    assert case_order(tmp_path, ["op10", "op9"])[0] == expected
+
+
+def corrected(folder, labels, after=0, case_id="..", original=None):
+    origin = "annotated" if original else "predicted"
+    facts = {"saved_at": datetime.now(UTC), "author": "test", "annotation_hash": annotation_hash(original)}
+    correction = Correction(
+        case_id=case_id, origin=origin, footage_hashes=["v"], gestures=in_a_row(labels).gestures, **facts
+    )
+    return save_correction(folder_of(folder, case_id), correction, after)
+
+
+def applied(folder, annotation=None, footage="v", window=""):
+    found = Annotations({"..": annotation} if annotation else {})
+    return apply_corrections(folder, found, {"..": window}, {"..": [footage]}, TAXONOMY)
+
+
+def test_corrections_only_add_up_and_the_latest_counts_inside_the_window(tmp_path):
+    assert (corrected(tmp_path, "aa"), corrected(tmp_path, ["a", "old", "a"], after=1)) == (1, 2)
+    for stale in (0, 1, 7):
+        with pytest.raises(SavedMeanwhile):
+            corrected(tmp_path, "bbb", after=stale)
+    assert latest(folder_of(tmp_path, ".."))[0] == len(list(tmp_path.glob("*/*"))) == 2
+    corrected(tmp_path, "a", case_id="gone")
+    found = applied(tmp_path, window="0-1.5")
+    assert (triples(found.timelines[".."]), found.model_labelled) == ([(0, 1, "a"), (1, 1.5, "b")], {".."})
+    assert "does not list" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("labels", "now", "cause"),
+    [
+        ("ab", {"annotation": in_a_row("bb")}, "annotation or window has changed"),
+        ("ab", {"footage": "other"}, "another video"),
+        ("aq", {}, "'q' is not in the taxonomy"),
+    ],
+)
+def test_a_correction_that_no_longer_fits_is_a_fault(tmp_path, labels, now, cause):
+    corrected(tmp_path, labels, original=in_a_row("aa"))
+    (fault,) = applied(tmp_path, **{"annotation": in_a_row("aa")} | now).faults
+    assert cause in fault.cause

@@ -1,0 +1,98 @@
+import os
+import threading
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from builders import number_in, numbered_picture, numbered_video, triples, write_video
+from test_segmenter_training import case, fitted
+
+from surgest import InputError
+from surgest.outcomes.running_ranges import ranges_at
+from surgest.recognition.evaluation import Prediction
+from surgest.recognition.segmenter.live_decoding import SETTLING_S, LiveDecoder, replayed
+from surgest.recognition.segmenter.streaming import StreamingSegmenter
+from surgest.video.live import arrivals
+
+
+@pytest.fixture(scope="module")
+def causal():
+    return fitted(8, causal="all")
+
+
+def numbers(source, **options):
+    return [number_in(each.picture.to_ndarray(format="gray")) for each in arrivals(source, 5, **options)]
+
+
+def test_a_stream_gives_the_causal_models_own_probabilities(causal):
+    encodings, stream = case(9).encodings, StreamingSegmenter(causal)
+    values, boundaries = zip(*map(stream.step, zip(*(each.vectors for each in encodings), strict=True)), strict=True)
+    offline = causal.evidence(encodings)
+    assert np.array(values) == pytest.approx(offline.probabilities.values, abs=1e-5)
+    assert np.array(boundaries) == pytest.approx(offline.boundaries, abs=1e-4)
+    assert not stream.unfamiliar
+    for _ in range(200):
+        stream.step([np.array([1, -1], np.float16)] * 2)
+    assert stream.unfamiliar
+
+
+def test_settled_gestures_come_soon_never_change_and_are_mostly_right(causal):
+    new, decoder, said = case(9), LiveDecoder(causal.config), []
+    evidence = causal.evidence(new.encodings)
+    for sample, row in enumerate(zip(evidence.probabilities.values, evidence.boundaries, strict=True), start=1):
+        decoder.add(*row)
+        said += [(sample / 5 - each.end_s, each) for each in decoder.settled[len(said) :]]
+    delays_s, gestures = zip(*said, strict=True)
+    assert min(delays_s) == pytest.approx(SETTLING_S) == np.median(delays_s)
+    timelines, truth = replayed(evidence, causal.config), new.timeline("abc", 5)
+    assert triples(timelines["settled"])[: len(said)] == triples(gestures)
+    assert sum(each.duration_s for each in timelines["settled"]) == pytest.approx(len(new.labels) / 5)
+    at_once, settled = (
+        Prediction(truth, evidence.probabilities, each).scores()["accuracy"] for each in timelines.values()
+    )
+    assert 70 < at_once < settled
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.avi"])
+def test_a_file_is_sampled_on_the_grid_and_no_sooner_than_real_time(tmp_path, name):
+    video = numbered_video(tmp_path / name, seconds=1, codec="mpeg4")
+    assert numbers(video, paced=False) == [0, 5, 10, 15, 20]
+    assert all(time.monotonic() >= each.due for each in arrivals(video, 5))
+
+
+def test_a_pipe_gives_samples_before_it_ends(tmp_path):
+    content, pipe, heard = (
+        numbered_video(tmp_path / "a.ts", seconds=8).read_bytes(),
+        tmp_path / "pipe",
+        threading.Event(),
+    )
+    os.mkfifo(pipe)
+
+    def send():
+        with pipe.open("wb", buffering=0) as file:
+            file.write(content[: len(content) // 2])
+            if heard.wait(60):
+                file.write(content[len(content) // 2 :])
+
+    threading.Thread(target=send, daemon=True).start()
+    seen = []
+    for each in arrivals(pipe, 5):
+        heard.set()
+        seen.append(number_in(each.picture.to_ndarray(format="gray")))
+    assert seen == list(range(0, 200, 5))
+
+
+def test_a_clock_that_jumps_is_closed_up_and_an_address_is_no_source(tmp_path, caplog):
+    stamps = [*range(25), *range(25_000, 25_025)]
+    video = write_video(tmp_path / "a.mkv", [numbered_picture(n) for n in range(50)], stamps=stamps)
+    assert numbers(video, paced=False) == list(range(0, 50, 5))
+    assert "jumps" in caplog.text
+    with pytest.raises(InputError, match="no such file"):
+        numbers("rtsp://127.0.0.1:1/camera")
+
+
+def test_a_range_holds_nine_in_ten_good_cases_and_needs_ten():
+    good = pd.DataFrame({"often": np.arange(101.0), "rare": [1.0] * 9 + [np.nan] * 92})
+    (found,) = ranges_at(30, "recovered", good, {"often": True, "rare": True})
+    assert (found.feature, found.low, found.high, found.good_cases) == ("often", 5, 95, 101)
