@@ -130,7 +130,8 @@ def look(tab):
         page = tab()
         page.goto(path.as_uri())
         faults = """[document.scripts.length, performance.getEntriesByType("resource").length,
-            document.documentElement.scrollWidth > innerWidth, [...document.images].some((each) => !each.naturalWidth)]"""
+            document.documentElement.scrollWidth > innerWidth,
+            [...document.images].some((each) => !each.naturalWidth)]"""
         assert page.evaluate(faults) == [0, 0, False, False]
         return page
 

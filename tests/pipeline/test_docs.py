@@ -1,0 +1,71 @@
+"""The commands of the README and the manual are run as they are written, and their links lead somewhere."""
+
+import re
+import shlex
+import shutil
+import sys
+
+import pandas as pd
+import pytest
+from studies import CHECKOUT
+
+from surgest.cli.parser import build_parser
+from surgest.params import Params, read_yaml
+
+PAGES = [CHECKOUT / "README.md", CHECKOUT / "CONTRIBUTING.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+# These never end, install, or need a device, a cluster or a download. Other tests run most, and all are parsed here.
+NOT_RUN = re.compile(
+    r"surgest (review|import|watch /dev)|make (ui|test)|source |ray start|export RAY|echo '\{\}'|MLFLOW_|cd W"
+)
+# The gates refuse so small a cohort, and a withdrawal waits for --yes.
+REFUSED = re.compile(r"(make promote|surgest promote( \S+)?|surgest withdraw \S+)$")
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def commands(page):
+    lines = (line for block in blocks(page, "sh") for line in block.replace("\\\n", "").splitlines())
+    return [command for line in lines if (command := re.sub(r"(^|\s)#.*", "", line).strip())]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_commands_params_and_links_exist(page, tmp_path):
+    targets = re.findall(r"\.PHONY: (.*)", (CHECKOUT / "Makefile").read_text() + (CHECKOUT / "checkout.mk").read_text())
+    for part in (part for command in commands(page) for part in command.split("&&")):
+        program, *arguments = shlex.split(part.partition(">")[0])
+        assert program != "surgest" or build_parser().parse_args(arguments)
+        assert program != "make" or set(arguments) <= set(" ".join(targets).split())
+    for block in blocks(page, "yaml"):
+        (path := tmp_path / "params.yaml").write_text(block)
+        Params.parse({"taxonomy": "dissection"} | read_yaml(path), page)
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        assert (target := page.parent / (file or page.name)).is_file()
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else []
+        assert not anchor or anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+@pytest.mark.slow
+def test_the_commands_run(audited, tmp_path, monkeypatch, surgest):
+    study = audited.copy_into(tmp_path)
+    monkeypatch.chdir(study.root)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    shutil.copy("data/raw/videos/sim-01-01.mp4", "op.mp4")
+    pd.read_csv("data/raw/annotations/sim-01-01.csv")[:3].to_csv("so_far.csv", index=False)
+    cases = study.cases()[["case_id", "site", "surgeon", "recovered", "age"]]
+    cases.assign(blood_loss=range(16), peels=range(16, 0, -1)).to_csv("table.csv", index=False)
+    wanted = [each for page in PAGES for each in commands(page) if not NOT_RUN.match(each)]
+    # A withdrawal deletes the results that the others need.
+    for command in sorted(dict.fromkeys(wanted), key=lambda each: "withdraw" in each):
+        if command.startswith("surgest") and not re.search("[>&]", command):
+            done = surgest(*shlex.split(command)[1:])
+            assert done.status == bool(REFUSED.match(command)), (command, done.err)
+        else:
+            # Retraining after the withdrawal is another test's.
+            typed = command.removesuffix(" && dvc repro").replace("~", str(tmp_path))
+            study.run("sh", "-c", typed, status=2 if REFUSED.match(command) else 0)
+        if command == "surgest analyze op.mp4 --out analysed":
+            for code in (code for page in PAGES for code in blocks(page, "python")):
+                study.run(sys.executable, "-c", code)
+    assert len(wanted) > 25
