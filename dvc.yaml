@@ -17,7 +17,7 @@ stages:
   cohort:
     desc: Validate the raw data, and write its tables and folds.
     cmd: surgest stage cohort
-    deps: [.surgest/code/cohort, data/raw]
+    deps: [.surgest/code/cohort, data/raw, data/corrections]
     params: [seed, taxonomy, sites, outcomes, covariates, attributes, skill, split]
     outs:
     - data/cohort/cases.parquet
@@ -32,8 +32,6 @@ stages:
     - data/cohort/style_cases.parquet
     - data/cohort/notes.json
     - data/cohort/folds.parquet: {persist: true}
-    # `surgest review` writes here. As an output it is versioned, and a change to it reruns this stage.
-    - data/corrections: {persist: true}
 
   labels:
     desc: Put each site's labels on the time grid.
@@ -189,7 +187,7 @@ stages:
     deps:
     - .surgest/code/raters
     - data/cohort/cases.parquet
-    - data/cohort/annotations.parquet
+    - data/cohort/original_annotations.parquet
     - data/cohort/second_annotations.parquet
     - data/timelines
     params: [seed, rate_hz, taxonomy]

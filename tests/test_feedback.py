@@ -8,11 +8,12 @@ from surgest import Taxonomy
 from surgest.cohort.case_annotations import Annotations
 from surgest.cohort.corrected import apply_corrections
 from surgest.cohort.corrections import Correction, SavedMeanwhile, annotation_hash, folder_of, latest, save_correction
-from surgest.features.moments import moments_of
+from surgest.features.moments import counted_parts, moments_of
 from surgest.outcomes.key_features import key_features
 from surgest.review.case_order import case_order
 from surgest.review.cases import Case
 from surgest.review.queue import annotation_queue
+from surgest.timeline import Span
 
 TAXONOMY = Taxonomy(labels=["a", "b", "a_b"], excluded=["X"], aliases={"old": "b"})
 
@@ -37,12 +38,23 @@ def test_a_planted_feature_leads_once_and_noise_is_not_called_shown(better, high
         ("dur_max_a", [(3, 6)]),
         ("time_since_last_b", [(8.5, 10)]),
         ("freq_a_b", []),
-        ("entropy", [(0, 10)]),
+        ("entropy", None),
+        ("dwell_before_max_a", [(3, 7)]),
+        ("dwell_min", [(0, 1)]),
     ],
 )
 def test_a_features_moments(feature, expected):
     gestures = timeline((0, 1, "a"), (1, 3, "b"), (3, 6, "a"), (6, 7, "X"), (7, 8, "a"), (8, 8.5, "X"), (8.5, 10, "b"))
-    assert moments_of(feature, gestures, TAXONOMY) == expected
+    assert moments_of(feature, [gestures], TAXONOMY) == expected
+
+
+def test_moments_keep_to_the_windows_spans_and_to_the_first_seconds():
+    parts = counted_parts(in_a_row("aabaaabbab"), TAXONOMY, (Span(0, 2), Span(3, 6), Span(7, 10)), first_s=6)
+    assert [moments_of(each, parts, TAXONOMY) for each in ("2gram_a_b", "max_run_a", "freq_b")] == [
+        [],
+        [(3, 6)],
+        [(7, 8)],
+    ]
 
 
 def test_the_queue_takes_doubtful_cases_but_spreads_over_surgeons_and_skips_what_cannot_teach(tmp_path):
@@ -69,14 +81,19 @@ def corrected(folder, labels, after=0, case_id="..", original=None):
     origin = "annotated" if original else "predicted"
     facts = {"saved_at": datetime.now(UTC), "author": "test", "annotation_hash": annotation_hash(original)}
     correction = Correction(
-        case_id=case_id, origin=origin, footage_hashes=["v"], gestures=in_a_row(labels).gestures, **facts
+        case_id=case_id,
+        origin=origin,
+        footage_hashes=["v"],
+        window=[(0, 3)],
+        gestures=in_a_row(labels).gestures,
+        **facts,
     )
     return save_correction(folder_of(folder, case_id), correction, after)
 
 
-def applied(folder, annotation=None, footage="v", window=""):
+def applied(folder, annotation=None, footage="v", window="0-3"):
     found = Annotations({"..": annotation} if annotation else {})
-    return apply_corrections(folder, found, {"..": window}, {"..": [footage]}, TAXONOMY)
+    return apply_corrections(folder, found, {"..": window}, {"..": [footage]}, {"..": 9}, TAXONOMY)
 
 
 def test_corrections_only_add_up_and_the_latest_counts_inside_the_window(tmp_path):
@@ -96,6 +113,7 @@ def test_corrections_only_add_up_and_the_latest_counts_inside_the_window(tmp_pat
     [
         ("ab", {"annotation": in_a_row("bb")}, "annotation or window has changed"),
         ("ab", {"footage": "other"}, "another video"),
+        ("ab", {"window": ""}, "covers less"),
         ("aq", {}, "'q' is not in the taxonomy"),
     ],
 )

@@ -83,13 +83,27 @@ def test_a_pipe_gives_samples_before_it_ends(tmp_path):
     assert seen == list(range(0, 200, 5))
 
 
-def test_a_clock_that_jumps_is_closed_up_and_an_address_is_no_source(tmp_path, caplog):
-    stamps = [*range(25), *range(25_000, 25_025)]
+def piped(tmp_path, content):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_bytes, args=[content], daemon=True).start()
+    return pipe
+
+
+def test_a_streams_clock_that_jumps_is_closed_up_but_a_file_keeps_its_gap(tmp_path, caplog):
+    stamps = [*range(25), *range(500, 525)]
     video = write_video(tmp_path / "a.mkv", [numbered_picture(n) for n in range(50)], stamps=stamps)
-    assert numbers(video, paced=False) == list(range(0, 50, 5))
+    assert numbers(piped(tmp_path, video.read_bytes())) == list(range(0, 50, 5))
     assert "jumps" in caplog.text
+    assert len(numbers(video, paced=False)) == 105
     with pytest.raises(InputError, match="no such file"):
         numbers("rtsp://127.0.0.1:1/camera")
+
+
+@pytest.mark.parametrize("skipped", [40, 77, 130])
+def test_a_stream_is_joined_at_its_next_key_picture(tmp_path, skipped):
+    video = write_video(tmp_path / "a.ts", [numbered_picture(n % 250) for n in range(500)])
+    seen = numbers(piped(tmp_path, video.read_bytes()[188 * skipped :]))
+    assert (len(seen) >= 50, set(np.diff(seen) % 250)) == (True, {5})
 
 
 def test_a_range_holds_nine_in_ten_good_cases_and_needs_ten():

@@ -17,7 +17,7 @@ from surgest.encoders.cache import CachedEncoders
 from surgest.encoders.pictures import Encoded
 from surgest.encoders.settings import InputSettings
 from surgest.errors import InputError
-from surgest.features.moments import counted_part
+from surgest.features.moments import counted_parts
 from surgest.features.table import feature_table
 from surgest.features.wording import Wording
 from surgest.outcomes.model import OutcomeModel
@@ -61,6 +61,8 @@ class Analyser:
         video = recording.parts[0].path
         if overrun := window_overrun(window, recording.duration_s, recording.parts[0].info.cut_short):
             raise InputError(f"{video}: {overrun}")
+        if late := [each for each in (blanks.times if blanks else ()) if each.start_s >= recording.duration_s]:
+            logger.warning("%s: ends before the time to blank from %g s.", video, late[0].start_s)
         window, key = window_until(window, recording.duration_s), hash_values(folder.name)
         try:
             found = self._encoders.encode(recording, key, window, bar=video.name if bar else None)
@@ -100,7 +102,7 @@ class Analyser:
             "path": str(video.absolute()),
             **recording.parts[0].info.model_dump(include={"footage_hash", "cut_short"}),
         }
-        outcome = self._outcome(features, timeline, warnings, unfamiliar) | {
+        outcome = self._outcome(features, timeline, window, warnings, unfamiliar) | {
             "taxonomy": self._config.taxonomy.model_dump(),
             "window": window,
             "video": None if shared else source | {"crop": recording.crop and recording.crop.model_dump()},
@@ -120,13 +122,13 @@ class Analyser:
         write_json(folder / "outcome.json", outcome)
 
     def _outcome(
-        self, features: pd.DataFrame, timeline: Timeline, warnings: list[str], unfamiliar: bool
+        self, features: pd.DataFrame, timeline: Timeline, window: Window, warnings: list[str], unfamiliar: bool
     ) -> dict[str, Any]:
         outcomes, simulated = {}, self._config.simulated
         if model := self._outcome_model:
             simulated |= model.config.simulated
             predictions, taxonomy = model.predict(features).iloc[0], model.config.taxonomy
-            counted = counted_part(timeline, taxonomy, model.config.first_s)
+            counted = counted_parts(timeline, taxonomy, window, model.config.first_s)
             for name, trained in model.config.outcomes.items():
                 known_length = trained.knows_length(features["span_s"].item())
                 if not known_length:

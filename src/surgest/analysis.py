@@ -2,6 +2,7 @@
 
 import logging
 import re
+import shutil
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,8 +15,9 @@ from surgest.cohort.corrections import revisions
 from surgest.errors import InputError
 from surgest.names import folded
 from surgest.parallel import fan_out
-from surgest.storage.pseudonyms import PSEUDONYM, Pseudonyms
-from surgest.video.copying import Blanks
+from surgest.storage.files import read_json
+from surgest.storage.pseudonyms import CASE_PSEUDONYM, Pseudonyms
+from surgest.video.copying import SHARED_VIDEO, Blanks
 from surgest.video.crop import Crop
 from surgest.video.recording import Recording
 from surgest.workspace import Workspace
@@ -67,6 +69,10 @@ def analyze_videos(
         models = _models(model, Path(scratch, "models"))
         analyser, shown = Analyser(models, Path(scratch, "cache")), models.config.crop(crop, site)
 
+        # An earlier copy, which may be blanked less, must not pass for this one if the run stops.
+        for folder in folders.values() if deidentify else ():
+            shutil.rmtree(folder, ignore_errors=True)
+
         def problem_with(path: Path) -> str | None:
             try:
                 analyser.analyze(
@@ -88,8 +94,15 @@ def analyze_videos(
 
 
 def _check_folders(out: Path, folders: Sequence[Path], deidentify: bool) -> None:
-    if deidentify and (named := [path.name for path in out.glob("*") if not PSEUDONYM.fullmatch(path.name)]):
+    shared = {
+        path.name: bool(CASE_PSEUDONYM.fullmatch(path.name))
+        and not any(read_json(each)["video"] for each in path.glob("outcome.json"))
+        for path in out.glob("*")
+    }
+    if deidentify and (named := [name for name, is_shared in shared.items() if not is_shared]):
         raise InputError(f"{out}: holds {named[0]!r}, which is not de-identified; choose another folder to share")
+    if not deidentify and any((out / name / SHARED_VIDEO).exists() for name in shared if shared[name]):
+        raise InputError(f"{out}: holds de-identified cases; give --deidentify, or choose another folder")
     if corrected := [folder for folder in folders if revisions(folder / "corrections")]:
         raise InputError(f"{corrected[0]}: holds corrections of its timeline; choose another folder for --out")
 

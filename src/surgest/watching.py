@@ -24,7 +24,7 @@ from surgest.recognition.segmenter.streaming import StreamingSegmenter
 from surgest.timeline import Timeline
 from surgest.training.device import one_thread
 from surgest.video.crop import Crop
-from surgest.video.live import arrivals
+from surgest.video.live import Arrival, arrivals
 from surgest.workspace import Workspace
 
 FORMAT_VERSION = 1
@@ -75,11 +75,26 @@ class _Watcher:
         self._running = list(dict.fromkeys(["n_gestures", "gesture_rate", *totals, *(r.feature for r in self._ranges)]))
 
     def events(self, source: Path | str, crop: Crop | None, real_time: bool) -> Iterator[Event]:
-        config, decoder, said = self._config, self._decoder, 0
+        config, arriving = self._config, arrivals(source, self._config.rate_hz, real_time)
         about = {"rate_hz": config.rate_hz, "labels": config.taxonomy.labels, "simulated": config.simulated}
         yield {"type": "start", "format_version": FORMAT_VERSION, **about}
+        try:
+            yield from self._recognised(arriving, crop)
+        # It is how a device's session ends.
+        except KeyboardInterrupt:
+            yield from self._ending()
+            raise
+        yield from self._ending()
+
+    def _ending(self) -> Iterator[Event]:
+        if unsettled := self._decoder.unsettled():
+            yield from ({"type": "gesture", **asdict(each)} for each in unsettled)
+            yield {"type": "end", "time_s": unsettled[-1].end_s, "features": self._features(self._running)}
+
+    def _recognised(self, arriving: Iterator[Arrival], crop: Crop | None) -> Iterator[Event]:
+        config, decoder, said = self._config, self._decoder, 0
         previous: Sequence[np.ndarray | None] = [None] * len(self._encoders)
-        for sample, picture, size, due in arrivals(source, config.rate_hz, real_time):
+        for sample, picture, size, due in arriving:
             if not sample:
                 scalers = [scaler_for(each, crop and crop.in_shares(*size)) for each in self._encoders]
             scaled = [scale(picture) for scale in scalers]
@@ -99,8 +114,6 @@ class _Watcher:
             yield from ({"type": "gesture", **asdict(each)} for each in decoder.settled[said:])
             said = len(decoder.settled)
             yield from self._features_and_flags(sample)
-        yield from ({"type": "gesture", **asdict(each)} for each in decoder.unsettled())
-        yield {"type": "end", "time_s": (sample + 1) / config.rate_hz, "features": self._features(self._running)}
 
     def _features_and_flags(self, sample: int) -> Iterator[Event]:
         rate_hz = self._config.rate_hz

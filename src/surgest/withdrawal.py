@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from surgest.cohort.corrections import folder_of
+from surgest.cohort.corrections import folders_of
 from surgest.cohort.removal import Removal, plan_removal
 from surgest.errors import InputError
 from surgest.names import folded
@@ -56,7 +56,7 @@ def withdraw_cases(case_ids: Sequence[str], *, confirmed: bool = False, workspac
             raise InputError("its data are links into DVC's cache; run `dvc unprotect data/raw data/corrections` first")
         own_cache = cache.resolve().is_relative_to(own.root.resolve())
         ids = list(removal.cases["case_id"])
-        removal.deleted += [path for case_id in ids if (path := folder_of(own.corrections, case_id)).exists()]
+        removal.deleted += folders_of(own.corrections, ids)
         places = [f"the DVC remote {remote}" for remote in remotes(own)]
         places += [] if own_cache else [f"the DVC cache {cache}, which other workspaces may share"]
         places += [f"{path}, since {reason}" for path, reason in removal.left.items()]
@@ -95,7 +95,6 @@ def _purge(workspace: Workspace, removal: Removal, dvc_cache: Path | None) -> No
     _forget_folds(workspace, removal.cases)
     ids = set(removal.cases["case_id"])
     kept = {
-        workspace.corrections,
         workspace.encoding_cache,
         workspace.folds,
         workspace.videos,

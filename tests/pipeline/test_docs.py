@@ -41,7 +41,8 @@ def test_a_pages_commands_params_and_links_exist(page, tmp_path):
         (path := tmp_path / "params.yaml").write_text(block)
         Params.parse({"taxonomy": "dissection"} | read_yaml(path), page)
     for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
-        assert (target := page.parent / (file or page.name)).is_file()
+        target = page.parent / (file or page.name)
+        assert target.is_file()
         headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else []
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
 

@@ -70,7 +70,9 @@ def test_a_correction_made_in_the_browser_trains_the_next_run(study, tab):
         page.keyboard.press("z")
         for key in "[.s":
             page.keyboard.press(key)
-        page.keyboard.press("m")
+        page.click("#merge")
+        page.keyboard.press(" ")
+        page.wait_for_function("() => !document.getElementById('video').paused")
         page.click("#save")
         expect(page.locator("#saved")).to_contain_text("Saved.")
 
@@ -124,7 +126,7 @@ def test_the_list_sorts_and_filters_and_feedback_leads_to_its_moments(study, tab
         ]
         assert len(shown["feedback"][0]["trend"]) == 4
         page.locator(".moments button").last.click()
-        is_at(page, [moment for each in described for moment in each["moments"]][-1][0])
+        is_at(page, [moment for each in described for moment in each["moments"] or ()][-1][0])
         doubt = [each for each in shown["predicted"] if each["confidence"] < 0.7]
         page.evaluate(f"{VIDEO_TIME} = 0")
         page.keyboard.press("u")

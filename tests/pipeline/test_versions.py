@@ -32,7 +32,9 @@ def test_an_experiment_its_differences_and_plots_and_the_way_back_to_older_data(
     commit(study)
     before = results(study)
     study.write_cases(study.cases().replace({"recovered": {"yes": "no", "no": "yes"}}))
+    (unsaved := study.root / "data/corrections/new since the last run").write_text("")
     study.run("dvc", "exp", "run", "--name", "short", "-S", "features.first_s=10", "outcome_model")
+    assert unsaved.exists()
     assert "short" in study.run("dvc", "exp", "list")
     changed = json.loads(study.run("dvc", "metrics", "diff", "--json"))
     assert list(changed) == ["reports/metrics/outcomes.json"]

@@ -9,7 +9,7 @@ from surgest.cohort.case_annotations import Annotations
 from surgest.cohort.corrections import Correction, annotation_hash, latest
 from surgest.errors import Fault, InputError
 from surgest.taxonomy import Taxonomy
-from surgest.timeline import Gesture, Timeline
+from surgest.timeline import Gesture, Timeline, Window, window_until
 
 
 def apply_corrections(
@@ -17,9 +17,10 @@ def apply_corrections(
     found: Annotations,
     windows: Mapping[str, str],
     footage: Mapping[str, Sequence[str]],
+    lengths_s: Mapping[str, float],
     taxonomy: Taxonomy,
 ) -> Annotations:
-    """`windows` has every case, and `footage` the hashes of each video's parts."""
+    """`windows` has every case. `footage` has the hashes of each video's parts, and `lengths_s` its length."""
     result = replace(found, timelines=dict(found.timelines), model_labelled=set(found.model_labelled))
     corrected: dict[str, Correction] = {}
     for own in sorted(folder.glob("*/")):
@@ -33,6 +34,10 @@ def apply_corrections(
                 raise InputError(f"is a second folder of corrections to {case_id!r}; keep one")
             _check_basis(correction, found.timelines.get(case_id), footage.get(case_id, ()))
             result.timelines[case_id] = _in_taxonomy(correction, taxonomy, windows[case_id])
+            if _covers_less(correction, parse_window(windows[case_id]), lengths_s.get(case_id)):
+                raise InputError(
+                    "covers less than the case's window now does; restore the window, or move this folder away"
+                )
             result.model_labelled |= {case_id} if correction.origin == "predicted" else set()
         except InputError as error:
             result.faults.append(Fault(str(own), None, str(error)))
@@ -51,6 +56,12 @@ def _check_basis(correction: Correction, annotation: Timeline | None, footage: S
             "the case's annotation or window has changed since this correction. To use the annotation, move this "
             "folder away; to use the correction, empty the case's `annotation` cell"
         )
+
+
+def _covers_less(correction: Correction, window: Window, length_s: float | None) -> bool:
+    """Of a case with no video, the annotation alone says how far it goes."""
+    spans = window_until(window, length_s) if length_s else ()
+    return not all(any(then[0] <= now[0] and now[1] <= then[1] for then in correction.window) for now in spans)
 
 
 def _in_taxonomy(correction: Correction, taxonomy: Taxonomy, window: str) -> Timeline:

@@ -1,6 +1,7 @@
 """A case's corrections: numbered files that are only ever added to, of which the latest counts."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 from typing import Literal
 
@@ -10,7 +11,7 @@ from surgest.errors import InputError
 from surgest.storage.files import file_name
 from surgest.storage.hashing import hash_values
 from surgest.storage.schema import Stored
-from surgest.timeline import Gesture, Timeline
+from surgest.timeline import Gesture, Timeline, Window
 
 
 class Correction(Stored):
@@ -22,6 +23,7 @@ class Correction(Stored):
     # Of the annotation and the video that it was made on, where there were any.
     annotation_hash: str | None
     footage_hashes: tuple[str, ...]
+    window: Window
     gestures: tuple[Gesture, ...]
 
     @property
@@ -41,6 +43,13 @@ def annotation_hash(timeline: Timeline | None) -> str | None:
 def folder_of(corrections: Path, case_id: str) -> Path:
     # The prefix keeps an id such as `..` from naming another folder.
     return corrections / f"case-{file_name(case_id)}"
+
+
+def folders_of(corrections: Path, case_ids: Collection[str]) -> list[Path]:
+    """Also those that were renamed or copied."""
+    own = {folder_of(corrections, case_id) for case_id in case_ids}
+    folders = sorted(corrections.glob("*/"))
+    return [each for each in folders if each in own or ((last := latest(each)[1]) and last.case_id in case_ids)]
 
 
 def revisions(folder: Path) -> dict[int, Path]:

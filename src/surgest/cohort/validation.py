@@ -79,10 +79,11 @@ def load_cohort(
     originals, declared = first.timelines, table.cases["model_labelled"]
     if corrections:
         windows = dict(zip(table.cases["case_id"], table.cases["window"], strict=True))
-        first = apply_corrections(corrections, first, windows, files, taxonomy)
+        lengths_s = videos.set_index("case_id")["duration_s"].to_dict()
+        first = apply_corrections(corrections, first, windows, files, lengths_s, taxonomy)
         raise_faults(first.faults)
         # The case table speaks of annotation files, so it cannot pass off a corrected prediction as none.
-        declared = declared.where(table.cases["case_id"].isin(originals))
+        declared = declared.where(table.cases["case_id"].isin(originals) | (declared == 1))
     timelines = first.timelines
     videos = videos.drop(columns="row").assign(annotated=videos["case_id"].isin(timelines))
     cases = table.cases[[*CASE_COLUMNS, *STYLE_COLUMNS]].assign(

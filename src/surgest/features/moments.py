@@ -1,27 +1,55 @@
 """The stretches of a timeline that a feature is made of."""
 
+import math
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+
 from surgest.features.wording import Wording
 from surgest.taxonomy import Taxonomy
-from surgest.timeline import Span, Timeline
+from surgest.timeline import Gesture, Span, Timeline, Window
 
 
-def moments_of(feature: str, timeline: Timeline, taxonomy: Taxonomy) -> list[Span]:
-    """Each run of the labels that the feature names. One that names none has the whole, or its extreme gesture."""
-    labels, gestures = Wording(taxonomy).labels(feature), timeline.gestures
-    runs = (gestures[start : start + len(labels)] for start in range(len(gestures)))
-    if labels:
-        found = [Span(run[0].start_s, run[-1].end_s) for run in runs if tuple(each.label for each in run) == labels]
+def counted_parts(timeline: Timeline, taxonomy: Taxonomy, window: Window, first_s: float | None) -> list[Timeline]:
+    """For each span of the window, the gestures that features count."""
+    parts, left_s = [], first_s or math.inf
+    for span in window:
+        counted = [each for each in timeline.within([span]) if each.label not in taxonomy.excluded]
+        if counted and left_s > 0:
+            parts.append(timeline.within([Span(counted[0].start_s, min(span.end_s, counted[0].start_s + left_s))]))
+            left_s -= counted[-1].end_s - counted[0].start_s
+    return parts
+
+
+def moments_of(feature: str, parts: Sequence[Timeline], taxonomy: Taxonomy) -> list[Span] | None:
+    """Each occurrence of the feature's labels, or the one that sets it. None if it is of the whole case."""
+    labels, words = Wording(taxonomy).labels(feature), feature.split("_")
+    statistic = (
+        words[2]
+        if feature.startswith("dwell_before_")
+        else words[1]
+        if words[0] in ("dur", "duration", "dwell")
+        else ""
+    )
+    if not labels and statistic not in ("max", "min"):
+        return None
+    runs = [run for part in parts for run in _runs(feature, labels, part.gestures, taxonomy)]
+    if feature.startswith("max_run_"):
+        runs = sorted(runs, key=len)[-1:]
+    found = [Span(run[0].start_s, run[-1].start_s if words[0] == "dwell" else run[-1].end_s) for run in runs]
+    if statistic in ("max", "min"):
+        by_length = sorted(found, key=lambda span: span.end_s - span.start_s)
+        return by_length[-1:] if statistic == "max" else by_length[:1]
+    return found[-1:] if feature.startswith("time_since_last_") else found
+
+
+def _runs(
+    feature: str, labels: tuple[str, ...], gestures: Sequence[Gesture], taxonomy: Taxonomy
+) -> Iterator[Sequence[Gesture]]:
+    own = [each for each in gestures if (each.label in labels if labels else each.label not in taxonomy.excluded)]
+    if len(labels) > 1:
+        slices = (gestures[start : start + len(labels)] for start in range(len(gestures)))
+        yield from (run for run in slices if tuple(each.label for each in run) == labels)
+    elif feature.startswith(("max_run_", "avg_run_")):
+        yield from (list(run) for label, run in groupby(gestures, lambda each: each.label) if label in labels)
     else:
-        found = [Span(each.start_s, each.end_s) for each in gestures if each.label not in taxonomy.excluded]
-    if found and feature.startswith(("dur_max_", "duration_max", "dur_min_", "duration_min")):
-        extreme = max if feature.split("_")[1] == "max" else min
-        return [extreme(found, key=lambda span: span.end_s - span.start_s)]
-    if feature.startswith("time_since_last_"):
-        return found[-1:]
-    return found if labels or not found else [Span(found[0].start_s, found[-1].end_s)]
-
-
-def counted_part(timeline: Timeline, taxonomy: Taxonomy, first_s: float | None) -> Timeline:
-    """Of a timeline in one span, the part that features count under `first_s`."""
-    start_s = next((each.start_s for each in timeline if each.label not in taxonomy.excluded), 0.0)
-    return timeline.within([Span(start_s, start_s + first_s)]) if first_s else timeline
+        yield from pairwise(own) if feature.startswith("dwell_") else zip(own)

@@ -64,7 +64,7 @@ class Wording:
             return "undefined"
         unit = self.unit(feature)
         shown = 100 * value if unit == "share" else value
-        digits = f"{shown:.0f}" if abs(shown) >= 100 else f"{shown:.3g}"
+        digits = f"{shown:.0f}" if abs(shown) >= 100 else f"{round(shown, 4):z.3g}"
         return digits + {"seconds": "\N{NO-BREAK SPACE}s", "share": "\N{NO-BREAK SPACE}%", "number": ""}[unit]
 
     def unit(self, feature: str) -> Unit:

@@ -12,7 +12,7 @@ from surgest.ops.code_hash import PACKAGE
 from surgest.ops.dvc import has_committed_data
 from surgest.ops.git import start_repository
 from surgest.params import Params, set_params
-from surgest.workspace import Workspace
+from surgest.workspace import Workspace, mark_folder
 
 TEMPLATE_FILES = ["dvc.yaml", "params.yaml", "Makefile", ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore"]
 # The template's params are those of the simulated cohort, which trains briefly and downloads nothing.
@@ -25,7 +25,7 @@ FULL_TRAINING = {
 }
 NO_COLUMNS: dict[str, Any] = {"outcomes": {}, "covariates": [], "attributes": []}
 # With no hash yet: `dvc repro` adds one, and so versions the data without a `dvc add`.
-RAW_POINTER = "outs:\n- path: raw\n  hash: md5\n"
+POINTERS = {f"data/{name}.dvc": f"outs:\n- path: {name}\n  hash: md5\n" for name in ("raw", "corrections")}
 
 
 def init_workspace(folder: Path | str) -> Path:
@@ -36,15 +36,17 @@ def init_workspace(folder: Path | str) -> Path:
     template = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parents[1]
     if (root / "dvc.yaml").exists():
         raise InputError(f"{root}: is a workspace already")
-    if taken := [name for name in (*TEMPLATE_FILES, "data/raw.dvc") if (root / name).exists()]:
+    if taken := [name for name in (*TEMPLATE_FILES, *POINTERS) if (root / name).exists()]:
         raise InputError(f"{root}: already has {', '.join(taken)}; choose another folder")
     for place in (root / ".dvc", workspace.raw, workspace.models, workspace.report.parent):
         place.mkdir(parents=True, exist_ok=True)
     for name in TEMPLATE_FILES:
         shutil.copyfile(template / name, root / name)
-    workspace.raw_pointer.write_text(RAW_POINTER)
+    for name, pointer in POINTERS.items():
+        (root / name).write_text(pointer)
+    mark_folder(workspace.corrections)
     set_params(workspace.params_file, NO_COLUMNS | FULL_TRAINING)
-    start_repository(root, [*TEMPLATE_FILES, "data/raw.dvc"])
+    start_repository(root, [*TEMPLATE_FILES, *POINTERS])
     return root
 
 
@@ -69,6 +71,7 @@ def fill_workspace(folder: Path | str, write_cohort: Callable[[Path], dict[str, 
         trains_briefly = Params.read(workspace.params_file).segmenter.profile == "quick"
         set_params(workspace.params_file, (FULL_TRAINING if trains_briefly else {}) | NO_COLUMNS | params)
         workspace.raw.mkdir(parents=True, exist_ok=True)
+        mark_folder(workspace.corrections)
         # The case table comes last: it is what marks a cohort as present.
         for entry in sorted(draft.iterdir(), key=lambda path: path.name == "cases.csv"):
             shutil.move(entry, workspace.raw)

@@ -32,8 +32,7 @@ def deidentified_page(page: str, pseudonyms: Pseudonyms) -> str:
         private.string = cast(str, private["data-private"])
     for name in soup.select("[data-name]"):
         name.string = pseudonyms.of(cast(Kind, name["data-name"]), name.text)
-    for table in soup.select("table"):
-        _sort_named_rows(table)
+    _sort_by_name(soup)
     for tag, attribute in [(tag, each) for each in ("src", "href") for tag in soup.select(f'[{each}^="data:"]')]:
         kind, text = _content(tag[attribute])
         tag[attribute] = data_address(kind, {SVG: _deidentified_svg, CSV: deidentified_csv}[kind](text, pseudonyms))
@@ -50,7 +49,7 @@ def deidentified_csv(text: str, pseudonyms: Pseudonyms) -> str:
             kinds = rows[place_of[says]].map(folded).map(meanings.get) if says else [NAME_COLUMNS[column]] * len(rows)
             cells = zip(kinds, rows[place], strict=True)
             rows[place] = [pseudonyms.of(kind, from_inert(cell)) if pd.notna(kind) else cell for kind, cell in cells]
-            order += [] if says else [place]
+            order += [place] if pd.notna(pd.Series(kinds)).any() else []
     # Rows in the order of the real names would give those away.
     return pd.concat([header, rows.sort_values(order, kind="stable")]).to_csv(
         index=False, header=False, lineterminator="\n"
@@ -68,10 +67,18 @@ def _content(address: object) -> tuple[str, str]:
     return kind, base64.b64decode(content).decode()
 
 
-def _sort_named_rows(table: Tag) -> None:
-    rows = [row for row in table.select("tr") if row.select_one("td:first-child > [data-name]")]
-    for row in sorted(rows, key=lambda row: row.text.strip()):
-        cast(Tag, row.parent).append(row)
+def _sort_by_name(soup: BeautifulSoup) -> None:
+    """Rows, items and plain lists of names: the order of the real ones would give them away."""
+    for chosen in ("tr:has(> td:first-child > [data-name])", "li:has([data-name])"):
+        for each in sorted(soup.select(chosen), key=lambda each: each.select("[data-name]")[0].text):
+            cast(Tag, each.parent).append(each)
+    run: list[Tag] = []
+    for name in soup.select("[data-name]"):
+        run.append(name)
+        if name.next_sibling != ", ":
+            for each, text in zip(run, sorted(each.text for each in run), strict=True):
+                each.string = text
+            run = []
 
 
 def _deidentified_svg(svg: str, pseudonyms: Pseudonyms) -> str:

@@ -1,7 +1,7 @@
 """Where a case stands on the features that matter, in sentences, with the moments that make each figure."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from surgest.features.moments import moments_of
@@ -13,14 +13,14 @@ from surgest.timeline import Timeline
 
 
 def standing(
-    name: str, trained: TrainedOutcome, features: Mapping[str, float], timeline: Timeline, taxonomy: Taxonomy
+    name: str, trained: TrainedOutcome, features: Mapping[str, float], parts: Sequence[Timeline], taxonomy: Taxonomy
 ) -> dict[str, Any]:
-    """`timeline` is the part that the features count."""
+    """`parts` are those of the timeline that the features count."""
     groups = outcome_groups(name, trained.outcome, trained.predictor.cut)
     good, poor = groups if trained.outcome.better == "higher" else groups[::-1]
     described = [
         _described(each, float(features.get(each.name, math.nan)), Wording(taxonomy))
-        | {"moments": moments_of(each.name, timeline, taxonomy)}
+        | {"moments": moments_of(each.name, parts, taxonomy)}
         for each in trained.key_features
     ]
     return {"good": good, "poor": poor, "timelines": trained.timelines, "features": described}
@@ -32,7 +32,9 @@ def _described(feature: KeyFeature, value: float, wording: Wording) -> dict[str,
         return low if low == high else f"{low} to {high}"
 
     side = "above" if value > feature.good.at(75) else "below" if value < feature.good.at(25) else "within"
-    own = f"This case: {wording.amount(feature.name, value)}, which is {side} the usual range of good outcomes."
+    both = side == "within" and feature.poor.at(25) <= value <= feature.poor.at(75)
+    place = "usual for good and poor outcomes alike" if both else f"{side} the usual range of good outcomes"
+    own = f"This case: {wording.amount(feature.name, value)}, which is {place}."
     direction = f"{'Higher' if feature.higher_is_good else 'Lower'} values"
     phrase = wording.phrase(feature.name)
     return {

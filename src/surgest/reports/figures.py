@@ -82,7 +82,7 @@ def reliability_curve(groups: Mapping[str, list[float]]) -> Drawn:
 @as_image
 def auc_by_video(cases: pd.DataFrame) -> Drawn:
     """One dot for each case, from the columns `site` and `auc`."""
-    sites = dict(list(cases.dropna(subset="auc").groupby("site")["auc"]))
+    sites = dict(sorted(cases.dropna(subset="auc").groupby("site")["auc"], key=lambda site: -site[1].median()))
     figure = Figure(figsize=(10, 1.0 + 0.45 * len(sites)))
     axes = figure.subplots()
     for row, aucs in enumerate(sites.values()):
@@ -100,6 +100,7 @@ def auc_by_video(cases: pd.DataFrame) -> Drawn:
 def label_shares(use: pd.DataFrame, names: Mapping[str, str]) -> Drawn:
     """From the columns `label`, `site` and `share_of_time`."""
     shares = 100 * use.pivot(index="label", columns="site", values="share_of_time").loc[use["label"].unique()]
+    shares = shares.sort_values(list(shares.index), axis="columns")
     figure = Figure(figsize=(10, 1.2 + 0.24 * len(shares)))
     axes = figure.subplots()
     for (_, own), colour, marker in zip(shares.items(), cycle(SITE_COLOURS), cycle("os^Dv")):

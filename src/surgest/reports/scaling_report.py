@@ -16,6 +16,8 @@ Curves = Mapping[str, dict[str, Any] | str]
 
 
 def scaling_report(recognisers: Curves, sites: Curves, outcomes: Curves, facts: Mapping[str, Any]) -> Report:
+    # By a figure, since the order of the names would show in a de-identified copy.
+    sites = dict(sorted(sites.items(), key=lambda s: 0 if isinstance(s[1], str) else -s[1]["points"][0]["auc"]["mean"]))
     given = {"recognisers": recognisers, "sites": sites, "outcomes": outcomes}
     curves: dict[str, dict[str, Any]] = {
         kind: {name: {"skipped": each} if isinstance(each, str) else _with_more(each) for name, each in own.items()}

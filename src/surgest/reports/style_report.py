@@ -55,7 +55,7 @@ def _by_surgeon(shares: pd.DataFrame) -> pd.DataFrame:
 
 @as_image
 def _heat_maps(shares: pd.DataFrame, taxonomy: Taxonomy) -> Drawn:
-    surgeons = shares.loc["annotated"].index
+    surgeons = shares.loc["annotated"].sort_values(list(shares.sum().nlargest(3).index)).index
     figure = Figure((10, 2.6 + 0.2 * len(surgeons)))
     panels = figure.subplots(1, 2, sharey=True)
     for axes, source in zip(panels, ("annotated", "sampled"), strict=True):
@@ -72,6 +72,7 @@ def _heat_maps(shares: pd.DataFrame, taxonomy: Taxonomy) -> Drawn:
 
 @as_image
 def _surgeon_map(places: pd.DataFrame) -> Drawn:
+    places = places.sort_values(["x", "y"])
     figure = Figure((4.4, 3.4))
     axes, skills = figure.subplots(), places["skill"]
     limits = {"vmin": skills.min(), "vmax": skills.max()}

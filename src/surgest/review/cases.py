@@ -30,6 +30,8 @@ class Case:
     site: str = ""
     surgeon: str = ""
     holdout: bool = False
+    # Whether its annotation began as a model's timeline.
+    model_labelled: bool = False
     # By outcome: its `text`, its `value`, and whether it is `good`.
     outcomes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()

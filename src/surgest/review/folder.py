@@ -4,6 +4,8 @@ import logging
 import threading
 from pathlib import Path
 
+import pandas as pd
+
 from surgest.errors import InputError
 from surgest.review.analysed_cases import analysed_cases, result_files
 from surgest.review.cases import Case
@@ -24,6 +26,11 @@ class ReviewedFolder:
 
     @property
     def cases(self) -> dict[str, Case]:
+        # A withdrawal deletes this table, and its patient must not stay on view.
+        if self.is_workspace and not Workspace(self.root).cases.exists():
+            raise InputError(
+                "The workspace's results are being made anew. Try again when `dvc repro` has read the cohort."
+            )
         with self._reading:
             if (stamp := self._changed_at()) != self._stamp:
                 try:
@@ -32,6 +39,9 @@ class ReviewedFolder:
                 except (ValueError, OSError, KeyError) as error:
                     self._stamp = stamp
                     logger.info("Showing the earlier results: %s", error)
+                    if self.is_workspace:
+                        listed = pd.read_parquet(Workspace(self.root).cases)["case_id"]
+                        self._cases = {each: self._cases[each] for each in listed if each in self._cases}
             return self._cases
 
     def _read(self) -> dict[str, Case]:

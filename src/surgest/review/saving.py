@@ -24,7 +24,7 @@ class Edit(Settings):
 
 
 def basis_of(case: Case) -> str:
-    return hash_values(annotation_hash(case.annotated), case.footage_hashes)
+    return hash_values(annotation_hash(case.annotated), case.footage_hashes, case.window)
 
 
 def save_edit(case: Case, edit: Edit) -> int:
@@ -38,8 +38,8 @@ def save_edit(case: Case, edit: Edit) -> int:
             raise InputError(f"the gesture at {each.start_s:.1f} s reaches outside the video, or the case's window")
     if not any(each.label in taxonomy.gestures for each in timeline):
         raise InputError("a correction needs at least one gesture that is not excluded")
-    earlier = latest(case.corrections)[1]
-    origin = earlier.origin if earlier else "annotated" if case.annotated or not case.predicted else "predicted"
+    earlier, is_models = latest(case.corrections)[1], case.model_labelled or (case.predicted and not case.annotated)
+    origin = earlier.origin if earlier else "predicted" if is_models else "annotated"
     # A confidence is what marks a timeline CSV as model-labelled. A gesture that was edited has 1.
     confidences = (
         None if origin == "annotated" else 1.0 if each.confidence is None else each.confidence for each in timeline
@@ -51,6 +51,7 @@ def save_edit(case: Case, edit: Edit) -> int:
         origin=origin,
         annotation_hash=annotation_hash(case.annotated),
         footage_hashes=case.footage_hashes,
+        window=case.window,
         gestures=tuple(replace(each, confidence=own) for each, own in zip(timeline, confidences, strict=True)),
     )
     return save_correction(case.corrections, correction, edit.revision)

@@ -41,7 +41,9 @@ def case_view(case: Case) -> dict[str, Any]:
         "warnings": case.warnings,
         "predicted": _gestures(case.predicted),
         "annotated": _gestures(case.annotated),
-        "correction": correction and correction.model_dump(mode="json", include={"gestures", "author", "saved_at"}),
+        "correction": correction
+        and correction.model_dump(mode="json", include={"author", "saved_at"})
+        | {"gestures": _gestures(correction.timeline.within(case.window)) or []},
         "revision": revision,
         "basis": basis_of(case),
         "probabilities": probabilities

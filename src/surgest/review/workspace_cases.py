@@ -14,7 +14,7 @@ from surgest.annotations.window import parse_window
 from surgest.cohort.corrections import folder_of
 from surgest.cohort.recordings import recording_of
 from surgest.errors import InputError
-from surgest.features.moments import counted_part
+from surgest.features.moments import counted_parts
 from surgest.outcomes.model import OutcomeConfig
 from surgest.recognition.probabilities import Probabilities
 from surgest.reports.feedback import standing
@@ -22,7 +22,7 @@ from surgest.review.case_order import case_order
 from surgest.review.cases import Case, outcome_cell
 from surgest.stages.common.prediction_files import load_probabilities, load_timelines
 from surgest.storage.files import read_json
-from surgest.timeline import window_until
+from surgest.timeline import Timeline, window_until
 from surgest.video.probe import probe
 from surgest.video.recording import Recording
 from surgest.workspace import Workspace, table_for
@@ -44,8 +44,12 @@ class _Results:
             "predicted": load_timelines(workspace.timelines(self._params.recogniser)),
         }
         self._values, self._unfamiliar = pd.read_parquet(workspace.outcomes), set(read_json(workspace.unfamiliar))
-        config = workspace.outcome_model / "config.json"
-        self._trained = OutcomeConfig.read(config).outcomes if config.exists() else {}
+        path = workspace.outcome_model / "config.json"
+        config = OutcomeConfig.read(path) if path.exists() else None
+        self._first_s = config.first_s if config else None
+        self._trained = {
+            name: each for name, each in (config.outcomes if config else {}).items() if name in self._values
+        }
         self._features = {}
         for name, trained in self._trained.items():
             table = pd.read_parquet(table_for(workspace.features, trained.timelines))
@@ -78,6 +82,7 @@ class _Results:
                 annotated=originals.get(case_id),
                 site=row.site,
                 surgeon=row.surgeon,
+                model_labelled=row.model_labelled,
                 holdout=row.holdout,
                 outcomes={name: self._cell(name, value) for name, value in values.get(case_id, {}).items()},
             )
@@ -101,9 +106,11 @@ class _Results:
         for name, trained in self._trained.items():
             if case_id not in (table := self._features[name]).index:
                 continue
-            taxonomy, first_s = self._params.taxonomy, self._params.features.first_s
-            timeline = counted_part(self._timelines[trained.timelines][case_id], taxonomy, first_s)
-            own = standing(name, trained, table.loc[case_id], timeline, taxonomy)
+            taxonomy, window = self._params.taxonomy, parse_window(self._table["window"][case_id])
+            parts = counted_parts(
+                self._timelines[trained.timelines].get(case_id, Timeline()), taxonomy, window, self._first_s
+            )
+            own = standing(name, trained, table.loc[case_id], parts, taxonomy)
             trend = self._trend(name, table, [each for each in self._order if each in theirs and each in table.index])
             found.append({"outcome": name, **own, "trend": trend, "by_date": bool(self._dates)})
         return found

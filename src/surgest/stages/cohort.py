@@ -11,7 +11,7 @@ from surgest.errors import InputError
 from surgest.ops.cohort import checked_cohort
 from surgest.storage.files import whole_or_not_at_all, write_json
 from surgest.storage.hashing import hash_paths
-from surgest.workspace import Workspace, mark_folder
+from surgest.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 
@@ -23,7 +23,6 @@ STYLE_CASE_COLUMNS = [
 
 
 def run(workspace: Workspace) -> None:
-    mark_folder(workspace.corrections)
     # DVC notes the corrections when this ends, and would take one that was saved meanwhile as done.
     read = None
     while read != (read := hash_paths(workspace.corrections)):

@@ -3,7 +3,7 @@
 import os
 
 from surgest.ops.code_hash import PACKAGE
-from surgest.workspace import Workspace
+from surgest.workspace import Workspace, mark_folder
 
 
 def run(workspace: Workspace) -> None:
@@ -13,3 +13,6 @@ def run(workspace: Workspace) -> None:
     # A checkout that is moved or copied must watch its own code.
     inside = target.is_relative_to(workspace.root.resolve())
     link.symlink_to(os.path.relpath(target, link.parent.resolve()) if inside else target)
+    # A clone of surgest has no such folder yet, and git cannot bring one that DVC is to version.
+    if "md5:" not in workspace.corrections.with_suffix(".dvc").read_text():
+        mark_folder(workspace.corrections)

@@ -16,7 +16,8 @@ from surgest.workspace import Workspace
 def run(workspace: Workspace) -> None:
     params, cases = workspace.params, studied_cases(workspace).query("not model_labelled")
     first, second = (
-        timelines_from_table(pd.read_parquet(each)) for each in (workspace.annotations, workspace.second_annotations)
+        timelines_from_table(pd.read_parquet(each))
+        for each in (workspace.original_annotations, workspace.second_annotations)
     )
     predicted = {name: load_timelines(workspace.timelines(name)) for name in RECOGNISERS}
     rated = [case_id for case_id in cases.index if case_id in first and case_id in second]

@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 Kind = Literal["case", "surgeon", "site", "patient"]
 MIN_KEY_LENGTH = 32
 LENGTH = 8
-PSEUDONYM = re.compile(rf"[a-z]+-[a-z2-7]{{{LENGTH}}}")
+CASE_PSEUDONYM = re.compile(rf"case-[a-z2-7]{{{LENGTH}}}")
 
 
 class Pseudonyms:

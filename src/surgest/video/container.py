@@ -56,7 +56,14 @@ def opened(
 def stamped_frames(
     container: InputContainer, stream: av.VideoStream, unneeded: Container[int] = ()
 ) -> Iterator[tuple[int, av.VideoFrame]]:
-    """Pictures in display order, each with its timestamp. One whose stamp is `unneeded` may be left out.
+    """Pictures in display order, each with its timestamp. One whose stamp is `unneeded` may be left out."""
+    return in_display_order(_decoded(container, stream, unneeded) if unneeded else container.decode(stream), container)
+
+
+def in_display_order(
+    decoded: Iterator[av.VideoFrame], container: InputContainer
+) -> Iterator[tuple[int, av.VideoFrame]]:
+    """Each picture with its timestamp in the stream's time base.
 
     The decoder's order of pictures is always right, but AVI files shuffle the timestamps among neighbours.
     So pictures keep their order, and take the timestamps in ascending order.
@@ -65,7 +72,7 @@ def stamped_frames(
     frames: deque[av.VideoFrame] = deque()
     stamps: list[int] = []
     latest = 0
-    for frame in _decoded(container, stream, unneeded) if unneeded else container.decode(stream):
+    for frame in decoded:
         # MPEG program streams may stamp only some of their pictures.
         latest = frame.pts if frame.pts is not None else latest + (frame.duration or 1)
         frames.append(frame)

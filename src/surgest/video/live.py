@@ -1,10 +1,12 @@
 """Pictures on the time grid as they arrive: from a file played in real time, a pipe or a capture device."""
 
 import logging
+import math
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
 from pathlib import Path
+from queue import Queue
 from typing import NamedTuple
 
 import av
@@ -12,8 +14,9 @@ from av.container import InputContainer
 
 from surgest.errors import InputError
 from surgest.grid import first_sample_from
-from surgest.video.container import OPEN_OPTIONS, open_video, opened, stamped_frames
+from surgest.video.container import OPEN_OPTIONS, in_display_order, opened
 from surgest.video.probe import display_size
+from surgest.video.recording import Recording
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +28,7 @@ PIPE_OPTIONS = OPEN_OPTIONS | {
     "analyzeduration": "200000",
 }
 MAX_JUMP_S = 10
+MAX_WAITING_SAMPLES = 25
 
 
 class Arrival(NamedTuple):
@@ -38,26 +42,70 @@ class Arrival(NamedTuple):
 def arrivals(source: Path | str, rate_hz: float, paced: bool = True) -> Iterator[Arrival]:
     """Every sample, however late. Only a file is `paced`: anything else has its own pace."""
     path = Path(source)
-    opening: AbstractContextManager[tuple[InputContainer, av.VideoStream]]
-    if source == STANDARD_INPUT or path.is_fifo():
-        opening = opened("pipe:0" if source == STANDARD_INPUT else str(path.absolute()), source, PIPE_OPTIONS)
-    else:
-        opening = opened(str(path), source, {}, "v4l2") if path.is_char_device() else open_video(path)
-    with opening as (container, stream):
-        sample, began = 0, None
-        for until_s, picture in _shown_until(stamped_frames(container, stream), float(stream.time_base or 0), source):
-            size = display_size(picture, stream.sample_aspect_ratio)
+    if source == STANDARD_INPUT or path.is_fifo() or path.is_char_device():
+        return _in_background(_stream_arrivals(source, rate_hz))
+    return _file_arrivals(Recording.open([path]), rate_hz, paced)
+
+
+def _file_arrivals(recording: Recording, rate_hz: float, paced: bool) -> Iterator[Arrival]:
+    began = None
+    for sample, picture in recording.sample(rate_hz):
+        began = began or time.monotonic()
+        due = began + sample / rate_hz if paced else time.monotonic()
+        time.sleep(max(0, due - time.monotonic()))
+        yield Arrival(sample, picture, recording.size, due)
+
+
+def _stream_arrivals(source: Path | str, rate_hz: float) -> Iterator[Arrival]:
+    address = "pipe:0" if source == STANDARD_INPUT else str(Path(source).absolute())
+    is_device = Path(source).is_char_device()
+    with opened(address, source, {} if is_device else PIPE_OPTIONS, "v4l2" if is_device else None) as (
+        container,
+        stream,
+    ):
+        frames = in_display_order(_decodable(container, stream, source), container)
+        sample, began = 0, math.inf
+        for until_s, picture in _shown_until(frames, float(stream.time_base or 0), source):
             # No picture comes before its time, so the earliest that any came tells when the source began.
-            began = time.monotonic() if began is None else began
-            began = began if paced and path.is_file() else min(began, time.monotonic() - until_s)
+            began = min(began, time.monotonic() - until_s)
             while sample < first_sample_from(until_s, rate_hz):
-                due = began + sample / rate_hz
-                if paced and path.is_file():
-                    time.sleep(max(0, due - time.monotonic()))
-                yield Arrival(sample, picture, size, due)
+                yield Arrival(
+                    sample, picture, display_size(picture, stream.sample_aspect_ratio), began + sample / rate_hz
+                )
                 sample += 1
         if not sample:
             raise InputError(f"{source}: no pictures could be decoded")
+
+
+def _in_background(items: Iterator[Arrival]) -> Iterator[Arrival]:
+    """FFmpeg cannot be interrupted while it waits for a silent source, so another thread does the waiting."""
+    waiting: Queue[Arrival | Exception | None] = Queue(MAX_WAITING_SAMPLES)
+
+    def read() -> None:
+        try:
+            for item in items:
+                waiting.put(item)
+            waiting.put(None)
+        except Exception as error:
+            waiting.put(error)
+
+    threading.Thread(target=read, daemon=True).start()
+    while (item := waiting.get()) is not None:
+        if isinstance(item, Exception):
+            raise item
+        yield item
+
+
+def _decodable(container: InputContainer, stream: av.VideoStream, source: Path | str) -> Iterator[av.VideoFrame]:
+    """A stream is often joined between two key pictures, and may lose packets."""
+    warned = False
+    for packet in container.demux(stream):
+        try:
+            yield from stream.decode(packet)
+        except av.InvalidDataError:
+            if not warned:
+                logger.warning("%s: some pictures cannot be decoded, and are left out.", source)
+            warned = True
 
 
 def _shown_until(

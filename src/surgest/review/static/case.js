@@ -128,7 +128,13 @@ function showCase(data) {
     save: () => editor.save(),
   };
   for (const [id, action] of Object.entries(actions)) byId(id)?.addEventListener("click", action);
-  // The list gives up the focus, so that the keys work again.
+  // Controls give up the focus, or Space would press a button again and the other keys would do nothing.
+  addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
+  for (const id of ["label", "start", "end"]) {
+    byId(id).onfocus = () => player.video.pause();
+    byId(id).onkeydown = ({ key, target }) => key === "Enter" && target.blur();
+  }
+  player.onScrub = (timeS) => chart.reveal((selectedS = timeS));
   const onChange = (id, action) => (byId(id).onchange = ({ target }) => { action(target); if (id === "label") target.blur(); });
   onChange("label", ({ value }) => selected() >= 0 && editSelected((gestures, index) => edits.relabel(gestures, index, value)));
   onChange("start", ({ valueAsNumber }) => moveEdge("start_s", valueAsNumber));

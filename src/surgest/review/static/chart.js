@@ -18,7 +18,11 @@ export class Chart {
     this.stack = data.probabilities ? this.#stackTraces(data.probabilities) : [];
     this.rows = [];
     let pressedAt = null;
-    this.node.addEventListener("pointerdown", (event) => (pressedAt = event.clientX), true);
+    this.node.addEventListener("pointerdown", (event) => {
+      // Plotly keeps the focus from moving, which is what enters a typed time.
+      document.activeElement.blur();
+      pressedAt = event.clientX;
+    }, true);
     // On the window, since Plotly covers the page while a button is down.
     addEventListener("pointerup", (event) => {
       const { left, top } = this.node.getBoundingClientRect();

@@ -50,13 +50,13 @@ async function drawTrend(node, feature, { trend, by_date }, caseId) {
 }
 
 function showFeature(feature, outcome, caseId, show) {
-  const moments = feature.moments.map(([startS]) => element("button", { onclick: () => show(startS) }, clock(startS)));
+  const moments = (feature.moments ?? []).map(([startS]) => element("button", { onclick: () => show(startS) }, clock(startS)));
   const [standing, trend] = [element("div"), element("div")];
   const words = element(
     "div", {},
     element("h3", {}, feature.title),
     element("p", {}, `${feature.text} `, element("small", {}, feature.association)),
-    element("div", { className: "controls moments" }, moments.length ? "See it at" : "It does not occur in this case.", ...moments),
+    element("div", { className: "controls moments" }, moments.length ? "See it at" : feature.moments ? "It does not occur in this case." : "It is a figure of the whole case.", ...moments),
   );
   byId("feedback").append(element("div", { className: "feature" }, words, standing, trend));
   drawStanding(standing, feature);

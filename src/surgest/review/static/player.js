@@ -12,6 +12,8 @@ export class Player {
   constructor(caseId, hasVideo) {
     this.video = byId("video");
     this.video.onloadedmetadata = () => this.seek(this.#timeS);
+    // By the video's own slider, and not by `seek`.
+    this.video.onseeking = () => Math.abs(this.timeS - this.#timeS) > 10 * NUDGE_S && this.onScrub?.(this.timeS);
     if (hasVideo) this.#load(caseId, false);
     else byId("video-note").textContent = "This case has no video.";
   }
