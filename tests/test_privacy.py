@@ -108,7 +108,7 @@ class Recipe:
 
 @pytest.fixture
 def workspace(tmp_path, monkeypatch):
-    monkeypatch.setattr("surgest.stages.recipes.reference_models.training_workers", lambda: "this thread")
+    monkeypatch.setattr("surgest.training.device.training_workers", lambda: "this thread")
     return Workspace(write(tmp_path / "params.yaml", "taxonomy: dissection").parent)
 
 

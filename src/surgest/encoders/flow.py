@@ -20,9 +20,9 @@ class FlowEncoder:
 
     def pool(self, flow: np.ndarray) -> np.ndarray:
         """Right, down, left and up are averaged apart, so that opposite motions in a cell do not cancel."""
-        directions = np.maximum(np.concatenate([flow, -flow], axis=2), 0)
+        directions = np.maximum([flow, -flow], 0)
         cells = [
-            cv2.resize(directions, (columns, rows), interpolation=cv2.INTER_AREA).ravel()
+            np.dstack([cv2.resize(each, (columns, rows), interpolation=cv2.INTER_AREA) for each in directions]).ravel()
             for rows, columns in self._grids
         ]
         return np.sqrt(np.concatenate(cells) * self._to_widths_per_second)

@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 import safetensors.numpy
-from sklearn.linear_model import LogisticRegression, Ridge
 
 from surgest.outcomes.settings import LinearSettings
 
@@ -18,6 +17,9 @@ class Linear:
 
     @classmethod
     def fit(cls, inputs: np.ndarray, targets: np.ndarray, binary: bool, settings: LinearSettings, seed: int) -> Self:
+        # Late, since predicting does not need it.
+        from sklearn.linear_model import LogisticRegression, Ridge
+
         (penalty,) = settings.penalties
         # A binary case carries about a quarter of the information, so this shrinks both kinds alike.
         model = LogisticRegression(C=1 / penalty, solver="newton-cholesky") if binary else Ridge(4 * penalty)

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from itertools import pairwise
 
 import numpy as np
-import ruptures
 from scipy.spatial.distance import pdist
 
 from surgest.errors import InputError
@@ -58,6 +57,9 @@ def predict_timeline(probabilities: Probabilities, model: ChangePointModel, wind
 
 def find_cuts(values: np.ndarray, penalty: float, gamma: float) -> list[int]:
     """The rows of values (n, labels) at which a new segment starts."""
+    # Late, since it takes a second to import, and the segmenter does not need it.
+    import ruptures
+
     if len(values) < 2 * MIN_SEGMENT_SAMPLES:
         return []
     # KernelCPD is PELT in C, in linear memory if given gamma; ruptures.Pelt builds an n-by-n matrix.

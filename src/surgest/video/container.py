@@ -57,18 +57,16 @@ def stamped_frames(
     container: InputContainer, stream: av.VideoStream, unneeded: Container[int] = ()
 ) -> Iterator[tuple[int, av.VideoFrame]]:
     """Pictures in display order, each with its timestamp. One whose stamp is `unneeded` may be left out."""
-    return in_display_order(_decoded(container, stream, unneeded) if unneeded else container.decode(stream), container)
+    return in_display_order(_decoded(container, stream, unneeded) if unneeded else container.decode(stream), stream)
 
 
-def in_display_order(
-    decoded: Iterator[av.VideoFrame], container: InputContainer
-) -> Iterator[tuple[int, av.VideoFrame]]:
+def in_display_order(decoded: Iterator[av.VideoFrame], stream: av.VideoStream) -> Iterator[tuple[int, av.VideoFrame]]:
     """Each picture with its timestamp in the stream's time base.
 
     The decoder's order of pictures is always right, but AVI files shuffle the timestamps among neighbours.
     So pictures keep their order, and take the timestamps in ascending order.
     """
-    depth = REORDER_DEPTH if container.format.name in ("avi", "asf") else 0
+    may_shuffle = stream.container.format.name in ("avi", "asf")
     frames: deque[av.VideoFrame] = deque()
     stamps: list[int] = []
     latest = 0
@@ -77,7 +75,8 @@ def in_display_order(
         latest = frame.pts if frame.pts is not None else latest + (frame.duration or 1)
         frames.append(frame)
         heapq.heappush(stamps, latest)
-        if len(frames) > depth:
+        # Holding pictures back slows decoding by a third, and only B-frames need it.
+        if len(frames) > (REORDER_DEPTH if may_shuffle and stream.codec_context.has_b_frames else 0):
             yield heapq.heappop(stamps), frames.popleft()
     yield from zip(sorted(stamps), frames, strict=True)
 

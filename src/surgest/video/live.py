@@ -63,7 +63,7 @@ def _stream_arrivals(source: Path | str, rate_hz: float) -> Iterator[Arrival]:
         container,
         stream,
     ):
-        frames = in_display_order(_decodable(container, stream, source), container)
+        frames = in_display_order(_decodable(container, stream, source), stream)
         sample, began = 0, math.inf
         for until_s, picture in _shown_until(frames, float(stream.time_base or 0), source):
             # No picture comes before its time, so the earliest that any came tells when the source began.
