@@ -69,12 +69,20 @@ def test_the_queue_takes_doubtful_cases_but_spreads_over_surgeons_and_skips_what
 
 
 @pytest.mark.parametrize(
-    ("dates", "expected"),
-    [(("2025-01-02", "2024-12-30"), ["op10", "op9"]), (("02/01/2025", "01/01/2025"), ["op9", "op10"])],
+    ("dates", "cause"),
+    [
+        (("2025-01-02 08:30", "2024/12/30"), ""),
+        (("2.1.2025", "30.12.2024"), ""),
+        (("01/02/2025", "12/30/2024"), ""),
+        (("02/01/2025", "01/01/2025"), "day first or month first"),
+        (("", "2024-12-30"), "of 'op9' is ''"),
+    ],
 )
-def test_a_trend_follows_dates_only_where_they_are_not_ambiguous(tmp_path, dates, expected):
+def test_a_trend_follows_dates_only_where_they_are_not_ambiguous(tmp_path, dates, cause, caplog):
     write(tmp_path / "cases.csv", "case_id;site;surgeon;Date\nop9;n;A;{}\nop10;n;A;{}\n".format(*dates))
-    assert case_order(tmp_path, ["op10", "op9"])[0] == expected
+    by_date = ["op10", "op9"], {"op9": "2025-01-02", "op10": "2024-12-30"}
+    assert case_order(tmp_path, ["op10", "op9"]) == ((["op9", "op10"], {}) if cause else by_date)
+    assert cause in caplog.text
 
 
 def corrected(folder, labels, after=0, case_id="..", original=None):

@@ -1,23 +1,38 @@
 """The order in which cases were done, for a surgeon's trend."""
 
+import logging
 import re
 from collections.abc import Sequence
 from pathlib import Path
+
+import pandas as pd
 
 from surgest.cohort.case_table import OPTIONAL, REQUIRED
 from surgest.cohort.paths import case_table_in
 from surgest.storage.sheets import read_sheet
 
-# Only year first: 03/04/2025 is two different days.
-DATE = r"^(\d{4}-\d\d-\d\d)"
+logger = logging.getLogger(__name__)
+
+DATE_FORMATS = ("ISO8601", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "%d-%b-%Y")
 
 
 def case_order(raw: Path, case_ids: Sequence[str]) -> tuple[list[str], dict[str, str]]:
     """By the case table's `date` if every case has one, and then with the dates; else by the numbers in their ids."""
-    dates: dict[str, str] = {}
-    if (path := case_table_in(raw)) and (
-        column := (sheet := read_sheet(path, REQUIRED, OPTIONAL)).column_named("date")
-    ):
-        given = sheet.cells[column].str.extract(DATE)[0].set_axis(sheet.cells["case_id"].str.normalize("NFC")).dropna()
-        dates = given.to_dict() if set(case_ids) <= set(given.index) else {}
+    dates = _dates(path, case_ids) if (path := case_table_in(raw)) else {}
     return sorted(case_ids, key=lambda each: (dates.get(each), re.sub(r"\d+", lambda n: n[0].zfill(20), each))), dates
+
+
+def _dates(path: Path, case_ids: Sequence[str]) -> dict[str, str]:
+    sheet = read_sheet(path, REQUIRED, OPTIONAL)
+    if not (column := sheet.column_named("date")):
+        return {}
+    given = dict(zip(sheet.cells["case_id"].str.normalize("NFC"), sheet.cells[column], strict=True))
+    written = pd.Series([given.get(each, "") for each in case_ids])
+    readings = [pd.to_datetime(written, format=each, errors="coerce", utc=True) for each in DATE_FORMATS]
+    whole = {tuple(each.dt.strftime("%Y-%m-%d")) for each in readings if each.notna().all()}
+    if len(whole) == 1:
+        return dict(zip(case_ids, whole.pop(), strict=True))
+    odd = max(readings, key=pd.Series.count).isna().argmax()
+    cause = "could be day first or month first" if whole else f"of {case_ids[odd]!r} is {written[odd]!r}"
+    logger.warning("%s: the date %s, so trends go by case id. Write every date as 2025-03-04.", path, cause)
+    return {}
