@@ -21,6 +21,9 @@ NOT_RUN = re.compile(
 REFUSED = re.compile(r"(make promote|surgest promote( \S+)?|surgest withdraw \S+)$")
 
 
+LAST_PROMOTION = 'surgest promote --force "Pilot only"'
+
+
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
@@ -66,7 +69,7 @@ def test_the_commands_run(audited, tmp_path, monkeypatch, surgest):
             # Retraining after the withdrawal is another test's.
             typed = command.removesuffix(" && dvc repro").replace("~", str(tmp_path))
             study.run("sh", "-c", typed, status=2 if REFUSED.match(command) else 0)
-        if command == "surgest analyze op.mp4 --out analysed":
+        if command == LAST_PROMOTION:
             for code in (code for page in PAGES for code in blocks(page, "python")):
                 study.run(sys.executable, "-c", code)
-    assert len(wanted) > 25
+    assert len(wanted) > 25 and LAST_PROMOTION in wanted

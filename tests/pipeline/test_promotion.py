@@ -13,6 +13,7 @@ from surgest.outcomes.model import OutcomeModel
 from surgest.params import set_params
 from surgest.workspace import Workspace, table_for
 
+pytestmark = pytest.mark.slow
 NO_AUDITS = {"promote.worst_site": None, "promote.fairness_gap": None, "promote.privacy_verdicts": None}
 ALL = ["surgest-frame", "surgest-outcome", "surgest-segmenter", "surgest-style"]
 # Stands for a machine that has only surgest's own requirements.
@@ -115,7 +116,6 @@ def worsened(finished, tmp_path_factory):
 RECODE = """
 import av, sys
 
-pytestmark = pytest.mark.slow
 with av.open(sys.argv[1]) as source, av.open(sys.argv[2], "w") as copy:
     old = source.streams.video[0]
     stream = copy.add_stream("mpeg4", old.average_rate, width=old.width, height=old.height, bit_rate=10**6)

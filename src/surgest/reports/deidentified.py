@@ -69,8 +69,9 @@ def _content(address: object) -> tuple[str, str]:
 
 def _sort_by_name(soup: BeautifulSoup) -> None:
     """Rows, items and plain lists of names: the order of the real ones would give them away."""
-    for chosen in ("tr:has(> td:first-child > [data-name])", "li:has([data-name])"):
-        for each in sorted(soup.select(chosen), key=lambda each: each.select("[data-name]")[0].text):
+    rows = [cast(Tag, cell.parent) for cell in soup.select("td:first-child:has(> [data-name])")]
+    for chosen in (rows, soup.select("li:has([data-name])")):
+        for each in sorted(chosen, key=lambda each: each.select("[data-name]")[0].text):
             cast(Tag, each.parent).append(each)
     run: list[Tag] = []
     for name in soup.select("[data-name]"):
