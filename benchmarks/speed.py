@@ -47,12 +47,14 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def analysis(name: str, videos: list[Path], workspaces: list[Path]) -> float:
-    """Returns the first workspace's seconds."""
-    decoding, times_s = run_python("-c", DECODE, *videos).seconds, []
+def analysis(name: str, videos: list[Path], workspaces: list[Path], tries: int) -> float:
+    """Returns the first workspace's seconds. Of several tries, each after a decoding, the middle ratio counts."""
+    times_s, out = [], videos[0].parent / "out"
     for workspace in workspaces:
         encoders = SegmenterConfig.read(workspace / "models/segmenter/config.json").settings.encoders
-        run = run_python("-m", "surgest", "analyze", *videos, "--model", workspace, "--out", videos[0].parent / "out")
+        analyze = ("-m", "surgest", "analyze", *videos, "--model", workspace, "--out", out)
+        pairs = [(run_python("-c", DECODE, *videos).seconds, run_python(*analyze)) for _ in range(tries)]
+        decoding, run = sorted(pairs, key=lambda pair: pair[1].seconds / pair[0])[tries // 2]
         work = f"`analyze`, {name}, {' and '.join(getattr(each, 'model', each.kind) for each in encoders)}"
         row(
             work,
@@ -126,9 +128,9 @@ def main() -> None:
         shorts = [shutil.copyfile(short, folder / f"{index}.avi") for index in range(SHORT_VIDEOS)]
         long = write_footage(first_video(workspaces[0]), folder / "long.mp4", LONG_S)
         table("Work", "Measured", "Beside", "Ratio")
-        own_s = analysis(f"{SHORT_VIDEOS} AVI files of 640x480", shorts, workspaces)
+        own_s = analysis(f"{SHORT_VIDEOS} AVI files of 640x480", shorts, workspaces, tries=3)
         against_timesformer(own_s / (SHORT_VIDEOS * SHORT_S * RATE_HZ))
-        analysis(f"{LONG_S // 60} minutes of 1080p H.264", [long], workspaces)
+        analysis(f"{LONG_S // 60} minutes of 1080p H.264", [long], workspaces, tries=1)
         image_encoder()
         change_points(folder)
         features()

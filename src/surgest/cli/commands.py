@@ -1,5 +1,6 @@
 """Each command is a thin call of a public function. Imports are late, so that `--help` is quick."""
 
+import gc
 import json
 import logging
 import sys
@@ -35,7 +36,12 @@ def import_(**options: Any) -> None:
 
 def analyze(**options: Any) -> None:
     """Write each video's timeline, probabilities, features, outcome and page."""
-    _print("".join(f"{folder / 'index.html'}\n" for folder in surgest.analyze_videos(**options)))
+    # The collector would spend two seconds on the libraries' objects, which last as long as the process.
+    gc.disable()
+    analyze_videos = surgest.analyze_videos
+    gc.freeze()
+    gc.enable()
+    _print("".join(f"{folder / 'index.html'}\n" for folder in analyze_videos(**options)))
 
 
 def review(**options: Any) -> None:

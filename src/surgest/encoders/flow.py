@@ -8,6 +8,8 @@ from surgest.encoders.settings import FlowSettings
 
 class FlowEncoder:
     def __init__(self, settings: FlowSettings, rate_hz: float) -> None:
+        # Batches run side by side already, and OpenCV's own threads only get in their way.
+        cv2.setNumThreads(1)
         self._grids = settings.grids
         self._to_widths_per_second = rate_hz / settings.width
 

@@ -54,7 +54,9 @@ class Wording:
     """A column that is no feature of this taxonomy keeps its name."""
 
     def __init__(self, taxonomy: Taxonomy | None) -> None:
-        self._display_names = taxonomy.labels if taxonomy else {}
+        # Unquoted, the commas of names would run into those of a phrase.
+        names = taxonomy.labels if taxonomy else {}
+        self._display_names = {label: f"“{name}”" if "," in name else name for label, name in names.items()}
 
     def phrase(self, feature: str) -> str:
         return self._describe(feature)[0]

@@ -11,6 +11,8 @@ from sklearn.metrics import roc_curve
 
 from surgest.reports.canvas import GREY, INK, PALETTE, Drawn, as_image
 
+# A feature that only a few cases have can reach a d of dozens, and would squeeze all others into a dot.
+LARGEST_D = 6
 STYLES: dict[str, dict] = {
     "prediction": {"color": INK, "label": "Gestures", "zorder": 3},
     "length_alone": {"color": PALETTE[4], "label": "Length alone", "linewidth": 1},
@@ -74,7 +76,8 @@ def forest(names: Sequence[str], series: Mapping[str, pd.DataFrame], axis_label:
         axes.hlines(rows, lows, highs, colour)
         axes.plot(estimates, rows, "os"[index], color=colour, markersize=4, label=label)
     axes.set_yticks(range(len(names)), [textwrap.fill(name, 60, max_lines=2) for name in names])
-    axes.set(ylim=(len(names) - 0.4, -0.6), xlabel=axis_label)
+    axes.set(ylim=(len(names) - 0.4, -0.6), xlabel=axis_label, xlim=_without_extremes(axes.get_xlim()))
+    _note_extremes(axes, np.concatenate([table.iloc[:, 0] for table in series.values()]))
     if len(series) > 1:
         figure.legend(loc="outside upper right", ncols=len(series), frameon=False)
     tables = {label: table.set_axis(["d", "low", "high"], axis=1).set_axis(names) for label, table in series.items()}
@@ -88,8 +91,19 @@ def effect_sizes(both: pd.DataFrame) -> Drawn:
     shared = both[both["shared_top"]]
     axes.scatter(shared["d_annotated"], shared["d_predicted"], 16, INK, label="In both top lists")
     axes.set(xlabel="Cohen's d from annotated timelines", ylabel="Cohen's d from predicted timelines")
+    axes.set(xlim=_without_extremes(axes.get_xlim()), ylim=_without_extremes(axes.get_ylim()))
+    _note_extremes(axes, both[["d_annotated", "d_predicted"]].abs().max(axis=1).to_numpy())
     axes.legend(frameon=False)
     return figure, both[["d_annotated", "d_predicted", "shared_top"]].reset_index()
+
+
+def _without_extremes(limits: tuple[float, float]) -> tuple[float, float]:
+    return max(limits[0], -LARGEST_D), min(limits[1], LARGEST_D)
+
+
+def _note_extremes(axes: Axes, effects: np.ndarray) -> None:
+    if count := (np.abs(effects) > LARGEST_D).sum():
+        axes.set_title(f"Off the scale: {count}, with d beyond ±{LARGEST_D}", loc="right", fontsize=9)
 
 
 def _against_diagonal(axes: Axes, x: pd.Series, y: pd.Series, colour: str = INK, size: int = 20) -> Axes:
