@@ -30,7 +30,7 @@ def timelines_over_probabilities(timelines: Mapping[str, Timeline], probabilitie
     height = 2.1 + 0.3 * len(timelines)
     # Every analysed video gets this figure, and working out its margins would be a third of the time.
     margins = {"left": 0.085, "right": 0.975, "bottom": 0.48 / height, "top": 0.99, "hspace": 0.1}
-    figure = Figure(figsize=(10, height), layout="none")
+    figure = Figure(figsize=(10, height), layout="none")  # type: ignore[arg-type]  # Documented, but not in the stubs.
     bars, stack = figure.subplots(2, 1, sharex=True, height_ratios=[0.3 * len(timelines), 1.6], gridspec_kw=margins)
     for row, timeline in enumerate(timelines.values()):
         bars.broken_barh(
