@@ -5,32 +5,58 @@ import re
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 from pathlib import Path
+from typing import IO
 
+import av
 import numpy as np
 from footage import briefly_trained, first_video, write_footage
 from measuring import row, table
 
-PARTS = 6
+PARTS, PIPED_S = 6, 120
 
 
-def watched(video: Path, workspace: Path) -> np.ndarray:
-    """For each label, its delay in seconds and the process's memory in MB."""
-    command, found = [sys.executable, "-m", "surgest", "watch", video, "--model", workspace], []
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+def send(video: Path, pipe: IO[bytes], began: float) -> None:
+    with pipe, av.open(str(video)) as source, av.open(pipe, "w", "mpegts", {"flush_packets": "1"}) as sent:
+        stream, first = sent.add_stream_from_template(source.streams.video[0]), None
+        for packet in (each for each in source.demux(video=0) if each.size):
+            first = packet.dts if first is None else first
+            time.sleep(max(0, began + (packet.dts - first) * packet.time_base - time.monotonic()))
+            packet.stream = stream
+            sent.mux(packet)
+
+
+def watched(video: Path, workspace: Path, piped: bool = False) -> np.ndarray:
+    """For each label, its delay in seconds and the process's memory in MB.
+
+    A file is decoded ahead of its clock. A pipe cannot be, and is timed from outside, so its delay holds the decoding.
+    """
+    command, found = [sys.executable, "-m", "surgest", "watch", "-" if piped else video, "--model", workspace], []
+    with subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         for event in map(json.loads, process.stdout):
-            memory = re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+            now, memory = (
+                time.monotonic(),
+                re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()),
+            )
+            if event["type"] == "start" and piped:
+                threading.Thread(target=send, args=(video, process.stdin, began := now)).start()
             if event["type"] == "label" and memory:
-                found.append((event["delay_s"], int(memory[1]) * 1024 / 1e6))
+                delay_s = now - began - event["time_s"] if piped else event["delay_s"]
+                found.append((delay_s, int(memory[1]) * 1024 / 1e6))
     return np.array(found)
 
 
 def main(minutes: str = "60", given: str = "") -> None:
     with tempfile.TemporaryDirectory() as scratch:
         workspace = Path(given) if given else briefly_trained(Path(scratch, "study"), "default")
-        found = watched(write_footage(first_video(workspace), Path(scratch, "live.mp4"), 60 * int(minutes)), workspace)
+        source = first_video(workspace)
+        found = watched(write_footage(source, Path(scratch, "live.mp4"), 60 * int(minutes)), workspace)
+        piped = watched(write_footage(source, Path(scratch, "piped.mp4"), PIPED_S), workspace, piped=True)
     table(f"Part of {minutes} minutes", "Delay: median", "95th percentile", "Longest", "Memory at its end")
-    for name, part in [*enumerate(np.array_split(found, PARTS), start=1), ("All", found)]:
+    parts = enumerate(np.array_split(found, PARTS), start=1)
+    for name, part in [*parts, ("All", found), (f"{PIPED_S} s through a pipe", piped)]:
         row(
             str(name),
             *(f"{1000 * each:.0f} ms" for each in np.percentile(part[:, 0], [50, 95, 100])),
