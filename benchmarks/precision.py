@@ -1,4 +1,4 @@
-"""What bfloat16 in the image encoders costs in accuracy. Run as `python benchmarks/precision.py WORKSPACE`.
+"""What low precision costs the image encoders in accuracy. Run as `python benchmarks/precision.py WORKSPACE`.
 
 Each annotated video is labelled by the segmenter that never saw it, from its stored vectors and from float32 ones.
 """
@@ -23,7 +23,7 @@ from surgest.workspace import Workspace
 def compared(workspace: Workspace, scratch: Path) -> Iterator[dict[str, float]]:
     videos, params = pd.read_parquet(workspace.videos).set_index("case_id"), workspace.params
     exact = [
-        each if each.kind == "flow" else each.model_copy(update={"half_precision": False})
+        each if each.kind == "flow" else each.model_copy(update={"half_precision": False, "int8": False})
         for each in params.segmenter.inputs
     ]
     encoders = CachedEncoders(exact, params.rate_hz, scratch)

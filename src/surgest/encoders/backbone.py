@@ -43,6 +43,9 @@ class Backbone(nn.Module):
     def blank(self) -> Tensor:
         return torch.zeros(1, 1, 3, self.settings.height, self.settings.width).to(self.mean)
 
+    def noise(self) -> Tensor:
+        return torch.rand(self.blank().shape, generator=torch.Generator().manual_seed(0)).to(self.mean)
+
     def forward(self, pixels: Tensor) -> Tensor:
         count, samples = pixels.shape[:2]
         if missing := -samples % self.clip_samples:

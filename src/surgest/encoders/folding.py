@@ -12,7 +12,7 @@ from surgest.encoders.backbone import Backbone
 @torch.no_grad()
 def fold_batch_norms(backbone: Backbone) -> None:
     """It is undone if the vectors change, as they do where a convolution also feeds something else."""
-    pixels = torch.rand(backbone.blank().shape, generator=torch.Generator().manual_seed(0)).to(backbone.mean)
+    pixels = backbone.noise()
     model, originals = backbone.model, dict[str, Any]()
     expected, pairs = _run_and_find_pairs(backbone, pixels)
     for convolution, norm in pairs:

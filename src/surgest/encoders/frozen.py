@@ -7,7 +7,8 @@ import torch
 
 from surgest.encoders.backbone import Backbone
 from surgest.encoders.folding import fold_batch_norms
-from surgest.training.device import best_device, half_type, one_thread
+from surgest.encoders.int8 import convolve_in_int8
+from surgest.training.device import best_device, half_type, has_int8, one_thread
 
 # Few enough that their maps stay in a core's cache.
 PICTURES_AT_ONCE = 16
@@ -22,6 +23,8 @@ class FrozenEncoder:
             for module in backbone.modules():
                 if isinstance(module, torch.nn.Conv2d):
                     module.to(memory_format=torch.channels_last)
+            if settings.int8 and not self._in_half and has_int8():
+                convolve_in_int8(backbone)
         self._backbone = backbone.to(self._device)
         self._turn = threading.Lock()
 

@@ -33,6 +33,8 @@ class ImageSettings(Settings):
     centre: bool = True
     # A frozen model runs in bfloat16 on a device that computes it faster.
     half_precision: bool = True
+    # Failing that, its convolutions run in int8 where that is faster. Few models bear it.
+    int8: bool = False
 
 
 class VideoSettings(Settings):

@@ -18,6 +18,12 @@ def half_type() -> torch.dtype | None:
     return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else None
 
 
+def has_int8() -> bool:
+    """Whether the device is a CPU with VNNI. On others, sums of 8-bit products can saturate."""
+    capabilities = torch.cpu.get_capabilities()
+    return not torch.cuda.is_available() and any(capabilities.get(name) for name in ("avx512_vnni", "avx_vnni"))
+
+
 def training_workers() -> Literal["processes", "this thread"]:
     """Small models train fastest side by side, one on each core; on a GPU they take turns."""
     return "this thread" if torch.cuda.is_available() else "processes"

@@ -17,7 +17,7 @@ from surgest.recognition.frame_settings import FrameSettings
 from surgest.storage.schema import ProfiledSettings, Settings
 from surgest.training.schedule import Schedule
 
-RESNET = ImageSettings(kind="timm", model="resnet18.a1_in1k", layer="layer3", width=160, height=120)
+RESNET = ImageSettings(kind="timm", model="resnet18.a1_in1k", layer="layer3", width=160, height=120, int8=True)
 VIT = ImageSettings(kind="huggingface", model="google/vit-base-patch16-224")
 DINOV2 = ImageSettings(kind="huggingface", model="facebook/dinov2-with-registers-small")
 

@@ -1,0 +1,66 @@
+"""A frozen model's convolutions in 8-bit integers, for a CPU that multiplies those faster."""
+
+import torch
+from torch import Tensor, nn
+
+from surgest.encoders.backbone import Backbone
+
+# As a share of a trial vector's length.
+TOLERANCE = 0.05
+TINY = 1e-20
+
+
+@torch.no_grad()
+def convolve_in_int8(backbone: Backbone) -> None:
+    """Only convolutions that follow a ReLU. It is undone for a model whose vectors it moves too far."""
+    pixels, rectified = backbone.noise(), dict[nn.Conv2d, bool]()
+
+    def note(module: nn.Conv2d, inputs: tuple[Tensor]) -> None:
+        rectified[module] = rectified.get(module, True) and bool(inputs[0].min() == 0)
+
+    hooks = [module.register_forward_pre_hook(note) for module in backbone.modules() if _is_plain(module)]
+    expected = backbone(pixels)
+    for hook in hooks:
+        hook.remove()
+    convolutions = [module for module, is_rectified in rectified.items() if is_rectified]
+    for convolution in convolutions:
+        convolution.forward = _Int8Convolution(convolution)  # type: ignore[method-assign, assignment]
+    if not (backbone(pixels) - expected).norm() <= TOLERANCE * expected.norm():
+        for convolution in convolutions:
+            del convolution.forward
+
+
+def _is_plain(module: nn.Module) -> bool:
+    if type(module) is not nn.Conv2d:
+        return False
+    return module.groups == 1 and module.padding_mode == "zeros" and not isinstance(module.padding, str)
+
+
+class _Int8Convolution:
+    """Each picture's maps get a scale of their own, so nothing is calibrated and no picture affects another."""
+
+    def __init__(self, convolution: nn.Conv2d) -> None:
+        weight = convolution.weight.contiguous()
+        # 126 leaves room for what rounding carries over.
+        self._scales = weight.abs().amax((1, 2, 3)).clamp_min(TINY) / 126
+        self._zeros = torch.zeros(len(weight), dtype=torch.int64)
+        self._bias = (torch.zeros(len(weight)) if convolution.bias is None else convolution.bias).view(-1, 1, 1)
+        self._shape = convolution.stride, convolution.padding, convolution.dilation, convolution.groups
+        levels = _round_keeping_sums(weight / self._scales.view(-1, 1, 1, 1)).to(torch.int8)
+        self._weight = torch.ops.onednn.qconv_prepack(levels, self._scales, 1.0, 0, *self._shape)
+
+    def __call__(self, maps: Tensor) -> Tensor:
+        steps = maps.amax((1, 2, 3), keepdim=True).clamp_min_(TINY).div_(255)
+        # PyTorch converts floats to unsigned bytes twice as fast by way of a signed type.
+        levels = (maps * (1 / steps)).round_().to(torch.int16).to(torch.uint8)
+        sums = torch.ops.onednn.qconv2d_pointwise(
+            levels, 1.0, 0, self._weight, self._scales, self._zeros, None, *self._shape, 1.0, 0, torch.float32,
+            "none", [], "",
+        )  # fmt: skip
+        return torch.addcmul(self._bias, sums, steps, out=sums)
+
+
+def _round_keeping_sums(weight: Tensor) -> Tensor:
+    """Neighbouring pixels are alike, so rounding errors that cancel within a kernel cancel in its output too."""
+    totals = weight.flatten(2).cumsum(2).round()
+    return totals.diff(dim=2, prepend=torch.zeros_like(totals[..., :1])).view_as(weight)
