@@ -68,7 +68,9 @@ def test_make_run_and_make_audit_reach_nothing_but_loopback(finished, audited):
 def test_the_epsilon_curve_ends_with_a_model_that_is_not_private(audited):
     private, plain = audited.metrics("epsilon")["points"]
     assert (private["epsilon"], plain["epsilon"]) == (1, None)
-    assert private["utility"]["next_gesture_log_loss"] > plain["utility"]["next_gesture_log_loss"]
+    assert private["utility"] != plain["utility"]
+    # An epsilon of 1 allows no attack an AUC above e / (1 + e). Forecasts from so few cases may be better or worse.
+    assert private["attack"]["loss_threshold"]["auc"] < 0.74 < 0.9 < plain["attack"]["loss_threshold"]["auc"]
 
 
 def test_audits_leave_dvc_up_to_date_and_give_git_no_case_or_surgeon(audited, tmp_path):
