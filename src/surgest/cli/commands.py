@@ -1,6 +1,5 @@
 """Each command is a thin call of a public function. Imports are late, so that `--help` is quick."""
 
-import gc
 import json
 import logging
 import sys
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import surgest
+from surgest.lasting import lasting_imports
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,11 +36,8 @@ def import_(**options: Any) -> None:
 
 def analyze(**options: Any) -> None:
     """Write each video's timeline, probabilities, features, outcome and page."""
-    # The collector would spend two seconds on the libraries' objects, which last as long as the process.
-    gc.disable()
-    analyze_videos = surgest.analyze_videos
-    gc.freeze()
-    gc.enable()
+    with lasting_imports():
+        analyze_videos = surgest.analyze_videos
     _print("".join(f"{folder / 'index.html'}\n" for folder in analyze_videos(**options)))
 
 
@@ -177,8 +174,9 @@ def withdraw(**options: Any) -> int:
 
 def stage(name: str, models: Sequence[str] = ()) -> None:
     """Run one stage in this folder; `dvc repro` and make call this."""
-    from surgest.stages.runner import run_stage
-    from surgest.workspace import Workspace
+    with lasting_imports():
+        from surgest.stages.runner import run_stage
+        from surgest.workspace import Workspace
 
     run_stage(name, Workspace("."), models)
 

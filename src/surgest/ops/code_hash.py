@@ -3,6 +3,7 @@
 import ast
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from surgest.storage.hashing import hash_paths, hash_values
 
@@ -10,11 +11,16 @@ PACKAGE = Path(__file__).parents[1]
 TEMPLATES = "reports/templates"
 
 
+class _Module(NamedTuple):
+    code: str
+    imports: tuple[str, ...]
+
+
 def code_hash(module: str, package: Path = PACKAGE) -> str:
     """Changes with the module and all of surgest that it imports, but not with comments or layout."""
     reached = sorted(reached_modules(module, package))
     templates = hash_paths(package / TEMPLATES) if "surgest.reports.pages" in reached else None
-    return hash_values([(name, ast.unparse(_parse(_source(name, package)))) for name in reached], templates)
+    return hash_values([(name, _read(_source(name, package)).code) for name in reached], templates)
 
 
 def reached_modules(module: str, package: Path = PACKAGE) -> set[str]:
@@ -24,11 +30,7 @@ def reached_modules(module: str, package: Path = PACKAGE) -> set[str]:
         if name in reached or not _source(name, package).is_file():
             continue
         reached.add(name)
-        for node in ast.walk(_parse(_source(name, package))):
-            if isinstance(node, ast.Import):
-                pending += [alias.name for alias in node.names]
-            elif isinstance(node, ast.ImportFrom) and node.module:
-                pending += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+        pending += _read(_source(name, package)).imports
     return reached
 
 
@@ -42,5 +44,11 @@ def _source(module: str, package: Path) -> Path:
 
 
 @cache
-def _parse(path: Path) -> ast.Module:
-    return ast.parse(path.read_bytes())
+def _read(path: Path) -> _Module:
+    tree, imports = ast.parse(path.read_bytes()), list[str]()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            imports += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            imports += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    return _Module(ast.unparse(tree), tuple(imports))

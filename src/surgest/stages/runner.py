@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from surgest.errors import InputError
+from surgest.lasting import lasting_imports
 from surgest.names import suggest
 from surgest.ops.code_hash import code_hash
 from surgest.ops.lock import only_run
@@ -36,7 +37,9 @@ def run_stage(name: str, workspace: Workspace, models: Sequence[str] = ()) -> No
         if name.startswith("audit_") and current_audit(workspace, name.removeprefix("audit_")):
             logger.info("The %s audit is up to date.", name.removeprefix("audit_"))
             return
-        import_module(f"surgest.stages.{name}").run(workspace, *models)
+        with lasting_imports():
+            stage = import_module(f"surgest.stages.{name}")
+        stage.run(workspace, *models)
         # They are large, and only a stage that was stopped needs them.
         shutil.rmtree(workspace.checkpoints, ignore_errors=True)
 
