@@ -27,7 +27,7 @@ def write_footage(source: Path, path: Path, seconds: int) -> Path:
         noises = cycle(rng.integers(4, size=(7, height, width, 3), dtype=np.uint8))
         with av.open(str(clip), "w") as container:
             stream = container.add_stream(codec, FPS, options)
-            stream.width, stream.height = width, height
+            stream.codec_context.width, stream.codec_context.height = width, height
             for _, frame in islice(Recording.open([source]).sample(FPS), CLIP_S * FPS):
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(scale(frame).clip(max=251) + next(noises))))
             container.mux(stream.encode())

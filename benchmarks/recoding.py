@@ -36,7 +36,8 @@ def recode(recording: Recording, path: Path, steps: list[int], scale: float) -> 
     next_tick = 0
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", round(TICKS_A_SECOND / np.mean(steps)), {"preset": "ultrafast"})
-        stream.width, stream.height = (2 * round(scale * side / 2) for side in (info.width, info.height))
+        encoder = stream.codec_context
+        encoder.width, encoder.height = (2 * round(scale * side / 2) for side in (info.width, info.height))
         stream.time_base = stream.codec_context.time_base = Fraction(1, TICKS_A_SECOND)
         for tick, frame in recording.sample(TICKS_A_SECOND):
             if tick == next_tick:

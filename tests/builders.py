@@ -45,9 +45,8 @@ def number_in(picture):
 def write_video(path, pictures, fps=25, codec="libx264", rotation=0, stamps=None):
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as container:
-        stream = container.add_stream(codec, Fraction(fps))
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt = "yuv420p"
+        height, width = pictures[0].shape[:2]
+        stream = container.add_stream(codec, Fraction(fps), width=width, height=height, pix_fmt="yuv420p")
         if rotation:
             stream.set_display_rotation(rotation)
         for index, picture in enumerate(pictures):

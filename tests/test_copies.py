@@ -38,7 +38,7 @@ def test_a_copy_has_its_blanks_and_no_sound_or_metadata(tmp_path):
     with av.open(str(tmp_path / "a.mkv"), "w") as container:
         container.metadata.update({"title": "Jane Example", "creation_time": "2021-03-04T05:06:07Z"})
         video, audio = container.add_stream("mpeg4", 2), container.add_stream("pcm_s16le", 8000, layout="mono")
-        video.width, video.height, video.metadata["title"] = 200, 100, "Jane Example"
+        video.codec_context.width, video.codec_context.height, video.metadata["title"] = 200, 100, "Jane Example"
         for _ in range(6):
             container.mux(video.encode(av.VideoFrame.from_ndarray(np.full((100, 200, 3), 200, np.uint8))))
         sound = av.AudioFrame.from_ndarray(np.ones((1, 24000), np.int16), layout="mono")

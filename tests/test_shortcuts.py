@@ -18,7 +18,7 @@ from surgest.video.container import open_video, stamped_frames
 def test_skipping_pictures_and_decoding_in_threads_changes_no_sample(tmp_path, monkeypatch, name, fps, rate_hz):
     with av.open(str(path := tmp_path / name), "w") as container:
         stream = container.add_stream("libx264", fps, {"x264-params": "bframes=3:b-adapt=0:scenecut=0:keyint=50"})
-        stream.height, stream.width = numbered_picture(0).shape[:2]
+        stream.codec_context.height, stream.codec_context.width = numbered_picture(0).shape[:2]
         for number in range(200):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(numbered_picture(number))))
         container.mux(stream.encode())

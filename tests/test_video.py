@@ -178,3 +178,10 @@ def test_a_video_past_the_limits_is_refused(tmp_path):
         container.mux(stream.encode(av.VideoFrame(9000, 5000, "yuvj420p")))
     with pytest.raises(InputError, match="9000x5000 are above the limit"):
         Recording.open([tmp_path / "huge.mkv"])
+
+
+def test_a_video_whose_tags_are_not_utf8_opens(tmp_path):
+    path = numbered_video(tmp_path / "a.mkv")
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"L\xe4vf").replace(b"Lavc", b"L\xe4vc"))
+    assert len(list(Recording.open([path]).sample(5))) == 20

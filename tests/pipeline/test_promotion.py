@@ -118,7 +118,8 @@ import av, sys
 
 with av.open(sys.argv[1]) as source, av.open(sys.argv[2], "w") as copy:
     old = source.streams.video[0]
-    stream = copy.add_stream("mpeg4", old.average_rate, width=old.width, height=old.height, bit_rate=10**6)
+    stream = copy.add_stream("mpeg4", old.average_rate, width=old.codec_context.width, height=old.codec_context.height,
+        bit_rate=10**6)
     for frame in source.decode(old):
         copy.mux(stream.encode(frame))
     copy.mux(stream.encode())

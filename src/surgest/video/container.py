@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Container, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -18,6 +19,8 @@ OPEN_OPTIONS = {
     "protocol_whitelist": "file",
     "format_whitelist": "mov,matroska,avi,mpeg,mpegts,asf,flv,mxf,ogg,dv,h264,hevc,m4v,mpegvideo",
 }
+# PyAV 18 refuses a file whose tags are not UTF-8 unless it is told otherwise. PyAV 19 has no such option.
+LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 # No codec puts more than 16 B-frames in a row, so no timestamp is further than this from its picture.
 REORDER_DEPTH = 17
 
@@ -34,17 +37,16 @@ def opened(
 ) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     """The container and its main video stream. FFmpeg's errors become an InputError that names `path`."""
     try:
-        container = av.open(address, "r", format=kind, container_options=options, metadata_errors="replace")
+        container = av.open(address, "r", format=kind, container_options=options, **LENIENT_TAGS)
     except av.FFmpegError as error:
         raise InputError(f"{path}: not a video, or cut short ({error.strerror})") from error
     with container:
         stream = container.streams.best("video")
         if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
             raise InputError(f"{path}: holds no video that can be decoded")
-        if stream.width * stream.height > MAX_PIXELS:
-            raise InputError(
-                f"{path}: its pictures of {stream.width}x{stream.height} are above the limit of {MAX_PIXELS:,} pixels"
-            )
+        width, height = stream.codec_context.width, stream.codec_context.height
+        if width * height > MAX_PIXELS:
+            raise InputError(f"{path}: its pictures of {width}x{height} are above the limit of {MAX_PIXELS:,} pixels")
         # For pictures that grow later in the file.
         stream.codec_context.options = {"max_pixels": str(2 * MAX_PIXELS)}
         try:

@@ -61,7 +61,8 @@ def write_copy(
     ):
         stream = container.add_stream("libx264", RATE_HZ, {"preset": "superfast", "crf": "24", "g": str(RATE_HZ)})
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = width, height, "yuv420p"
         source, is_blank = None, False
         for sample, frame in recording.sample(RATE_HZ):
             is_blank = (frame is source and is_blank) or any(start < sample / RATE_HZ < end for start, end in hidden)

@@ -151,8 +151,8 @@ def _frames_until(part: Part, times_s: np.ndarray) -> Iterator[tuple[float, av.V
     """Pictures, with the time from the part's start at which each leaves the display. Right at least at `times_s`."""
     with open_video(part.path) as (container, stream):
         tick_s = float(stream.time_base or 0)
-        if stream.width * stream.height >= THREADED_PIXELS:
-            stream.thread_type = "AUTO"
+        if stream.codec_context.width * stream.codec_context.height >= THREADED_PIXELS:
+            stream.codec_context.thread_type = "AUTO"
         frames = stamped_frames(container, stream, _unneeded_stamps(part, tick_s, times_s))
         origin, shown = next(frames)
         shown_from_s = 0.0

@@ -55,8 +55,9 @@ def film(path: Path, timeline: Timeline, habits: Habits, camera: Camera, duratio
         options = {"preset": "ultrafast", "crf": "27", "threads": "1"}
         stream = container.add_stream("libx264", camera.fps or 30, options)
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt = camera.width, camera.height, "yuv420p"
-        stream.time_base = stream.codec_context.time_base = TICK_S
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = camera.width, camera.height, "yuv420p"
+        stream.time_base = encoder.time_base = TICK_S
         for index, tick in enumerate(ticks):
             planes = cv2.cvtColor(scene.draw(motion, index, times_s[index]), cv2.COLOR_RGB2YUV_I420)
             frame = av.VideoFrame.from_ndarray(planes.astype(np.uint8, copy=False), format="yuv420p")
