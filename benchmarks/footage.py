@@ -8,8 +8,8 @@ import numpy as np
 from measuring import run_python
 
 from surgest import simulate_cohort
-from surgest.params import set_params
 from surgest.video.recording import Recording, Scaler
+from surgest.workspace.params import set_params
 
 FPS = 30
 CLIP_S = 20

@@ -13,7 +13,7 @@ from measuring import measure
 
 from surgest import convert_annotation
 from surgest.cohort.simulation.script import Habits, draw_timeline
-from surgest.limits import MAX_TEXT_BYTES
+from surgest.core.limits import MAX_TEXT_BYTES
 
 USUAL_MINUTES, USUAL_CASES = 40, 300
 

@@ -9,11 +9,11 @@ from measuring import measure, table
 
 from surgest.cohort.simulation.camera import SITES, film
 from surgest.cohort.simulation.script import LABELS, Habits, draw_timeline
+from surgest.core.grid import label_indices
+from surgest.core.taxonomy import Taxonomy
 from surgest.encoders.encoding import Encoding
-from surgest.grid import label_indices
-from surgest.recognition.segmenter.fitting import TeachingCase, fit_segmenter
+from surgest.recognition.segmenter.fitting import TrainingCase, fit_segmenter
 from surgest.recognition.segmenter.settings import SegmenterSettings
-from surgest.taxonomy import Taxonomy
 
 RATE_HZ = 5
 ENCODE = """
@@ -21,7 +21,7 @@ import sys
 from pathlib import Path
 from surgest.encoders.cache import CachedEncoders
 from surgest.encoders.settings import FlowSettings
-from surgest.timeline import WHOLE_RECORDING
+from surgest.core.timeline import WHOLE_RECORDING
 from surgest.video.recording import Recording
 video = Path(sys.argv[1])
 CachedEncoders([FlowSettings()], 5, video.parent).encode(Recording.open([video]), video.stem, WHOLE_RECORDING)
@@ -31,7 +31,7 @@ import sys
 from pathlib import Path
 from surgest.encoders.encoding import Encoding
 from surgest.recognition.segmenter.model import Segmenter
-from surgest.timeline import WHOLE_RECORDING
+from surgest.core.timeline import WHOLE_RECORDING
 folder = Path(sys.argv[1])
 Segmenter.load(folder).recognise([Encoding.read(path) for path in sorted(folder.glob("*.parquet"))], WHOLE_RECORDING)
 """
@@ -58,7 +58,7 @@ def write_segmenter_and_encodings(folder: Path, n_samples: int) -> None:
         return [Encoding(np.arange(n), rng.random((n, width), np.float32).astype(np.float16)) for width in INPUT_WIDTHS]
 
     gestures = np.arange(200) // 10
-    case = TeachingCase(noise(200), gestures % 10, gestures, "site", "surgeon", simulated=True)
+    case = TrainingCase(noise(200), gestures % 10, gestures, "site", "surgeon", simulated=True)
     settings = SegmenterSettings(schedule={"epochs": 1})
     fit_segmenter([case], Taxonomy.named("dissection"), RATE_HZ, settings, 0)[0].save(folder)
     for index, encoding in enumerate(noise(n_samples)):

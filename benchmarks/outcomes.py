@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from surgest.core.parallel import fan_out
 from surgest.outcomes.associations import MAX_Q, associations
 from surgest.outcomes.cross_validation import cross_validate, obstacle
 from surgest.outcomes.measures import measure
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
 from surgest.outcomes.study_data import StudyData
-from surgest.parallel import fan_out
 
 CASES, FEATURES, SURGEONS = 138, 2484, 20
 COHORTS = 100

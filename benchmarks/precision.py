@@ -15,9 +15,9 @@ from surgest.annotations.window import parse_window
 from surgest.cohort.recordings import recording_of
 from surgest.cohort.splits import splits_from_table
 from surgest.encoders.cache import CachedEncoders
+from surgest.experiments.segmenter_data import predict_cases, training_cases
 from surgest.recognition.segmenter.model import Segmenter
-from surgest.stages.common.segmenter_data import predict_cases, teaching_cases
-from surgest.workspace import Workspace
+from surgest.workspace.paths import Workspace
 
 
 def compared(workspace: Workspace, scratch: Path) -> Iterator[dict[str, float]]:
@@ -37,7 +37,7 @@ def compared(workspace: Workspace, scratch: Path) -> Iterator[dict[str, float]]:
 
     for split in splits_from_table(pd.read_parquet(workspace.splits)):
         model = Segmenter.load(workspace.fold_segmenters / str(split.number))
-        both = (predict_cases(model, teaching_cases(workspace, split.test, how)).values() for how in (None, in_float32))
+        both = (predict_cases(model, training_cases(workspace, split.test, how)).values() for how in (None, in_float32))
         for stored, float32 in zip(*both, strict=True):
             yield {
                 "accuracy as stored": stored.scores()["accuracy"],

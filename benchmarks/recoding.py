@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 
 from surgest.cohort.recordings import recording_of
+from surgest.core.grid import label_indices
+from surgest.core.timeline import WHOLE_RECORDING
 from surgest.encoders.cache import CachedEncoders
-from surgest.grid import label_indices
 from surgest.recognition.segmenter.model import Segmenter
-from surgest.timeline import WHOLE_RECORDING
 from surgest.video.recording import Recording
-from surgest.workspace import Workspace
+from surgest.workspace.paths import Workspace
 
 TICKS_A_SECOND = 300
 # Ticks between pictures, chosen at random for each; and the change of size.
@@ -67,7 +67,7 @@ def agreements(workspace: Workspace, n_folds: int, scratch: Path) -> Iterator[di
             _, timeline = model.recognise(encodings, WHOLE_RECORDING)
             labels[name] = label_indices(timeline, config.taxonomy.gestures, samples, config.rate_hz)
             same = 100 * np.mean(labels[name] == labels["original"])
-            yield {"version": name, "same": same, "unfamiliar": model.is_unfamiliar(encodings)}
+            yield {"version": name, "same": same, "unfamiliar": model.is_out_of_distribution(encodings)}
 
 
 if __name__ == "__main__":

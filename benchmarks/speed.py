@@ -20,9 +20,9 @@ from memory import write_probabilities
 from transformers import TimesformerConfig, TimesformerModel
 
 from surgest import Gesture, Taxonomy, Timeline, feature_table
+from surgest.core.parallel import overlapped
 from surgest.encoders.backbones import load_backbone
 from surgest.encoders.frozen import FrozenEncoder
-from surgest.parallel import overlapped
 from surgest.recognition.change_points import PAPER_PENALTY, find_cuts, median_gamma
 from surgest.recognition.segmenter.model import SegmenterConfig
 from surgest.recognition.segmenter.settings import RESNET

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import t
 
-from surgest.bootstrap import bounds
+from surgest.core.bootstrap import bounds
 
 
 def test_copies_of_a_case_add_nothing():

@@ -5,19 +5,19 @@ from backbones import tiny_video_model
 from builders import numbered_video
 
 from surgest import Taxonomy, analyze_videos
-from surgest.bundle import BundleConfig, Models
+from surgest.core.timeline import WHOLE_RECORDING
 from surgest.encoders.cache import CachedEncoders
 from surgest.recognition.probabilities import read_probabilities
-from surgest.recognition.segmenter.fitting import TeachingCase, fit_segmenter
+from surgest.recognition.segmenter.fitting import TrainingCase, fit_segmenter
 from surgest.recognition.segmenter.settings import SegmenterSettings
-from surgest.timeline import WHOLE_RECORDING
 from surgest.video.recording import Recording
+from surgest.workspace.bundle import BundleConfig, Models
 
 
 def test_a_bundle_carries_the_weights_of_its_frozen_encoders(tmp_path):
     encoder, video = tiny_video_model(tmp_path, "videomae"), numbered_video(tmp_path / "a.mp4")
     encoding = CachedEncoders([encoder], 5, tmp_path).encode(Recording.open([video]), "a", WHOLE_RECORDING)[encoder]
-    case = TeachingCase([encoding], np.arange(20) // 10, np.arange(20) // 10, "site", "surgeon", simulated=True)
+    case = TrainingCase([encoding], np.arange(20) // 10, np.arange(20) // 10, "site", "surgeon", simulated=True)
     settings = SegmenterSettings(profile="quick", encoders=[encoder], schedule={"epochs": 1})
     model, _ = fit_segmenter([case], Taxonomy(labels=["a", "b"]), 5, settings, 0)
     model.save(tmp_path / "models/segmenter")

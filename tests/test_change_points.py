@@ -7,10 +7,10 @@ import ruptures
 from builders import noisy_probabilities, triples, write
 
 from surgest import Probabilities, segment_probabilities
+from surgest.core.timeline import WHOLE_RECORDING, Span
 from surgest.recognition.change_point_fit import fit_change_points
 from surgest.recognition.change_point_model import ChangePointSettings
 from surgest.recognition.change_points import predict_timeline
-from surgest.timeline import WHOLE_RECORDING, Span
 
 
 def steps(*rows, samples=None):

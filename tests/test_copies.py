@@ -6,9 +6,9 @@ import pytest
 from builders import number_in, numbered_picture, numbered_video, write, write_video
 
 from surgest import InputError
+from surgest.core.timeline import Span
 from surgest.reports.deidentified import deidentified_csv
 from surgest.storage.pseudonyms import Pseudonyms
-from surgest.timeline import Span
 from surgest.video.copying import Blanks, plays_as_it_is, write_copy
 from surgest.video.crop import Crop
 from surgest.video.recording import Recording

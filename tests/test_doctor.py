@@ -9,8 +9,8 @@ from builders import in_a_row, number_in, numbered_picture, numbered_video, time
 from sklearn.metrics import cohen_kappa_score
 
 from surgest import init_workspace
-from surgest.params import set_params
 from surgest.recognition.raters import agreement
+from surgest.workspace.params import set_params
 
 
 def test_a_drafted_table_passes_the_check(tmp_path, surgest):

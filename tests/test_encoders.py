@@ -7,12 +7,12 @@ import torch
 from builders import write_video
 
 from surgest import InputError
+from surgest.core.timeline import WHOLE_RECORDING, Span
 from surgest.encoders.base import build_encoder
 from surgest.encoders.cache import CachedEncoders, joined
 from surgest.encoders.encoding import Encoding
 from surgest.encoders.image_models import as_feature_map
 from surgest.encoders.settings import FlowSettings, ImageSettings
-from surgest.timeline import WHOLE_RECORDING, Span
 from surgest.video.recording import Recording
 
 TEXTURE = cv2.resize(np.random.default_rng(0).integers(0, 255, (30, 40, 3), dtype=np.uint8), (160, 120))

@@ -9,7 +9,7 @@ from builders import numbered_video, timeline, triples, write
 
 from surgest import InputError, Taxonomy, convert_annotation, read_timelines
 from surgest.annotations.timeline_csv import timeline_csv
-from surgest.grid import gesture_numbers
+from surgest.core.grid import gesture_numbers
 
 FORMATS = ["csv", "elan", "boris", "label-studio", "webvtt"]
 LABELS = ["p", "cold cut", "=1+1", "<script>", "a --> b", "&amp;", 'é "q", |', "007", "-1", "'", "切开"]

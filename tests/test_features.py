@@ -7,8 +7,8 @@ import pytest
 from builders import in_a_row, timeline, write
 
 from surgest import InputError, Taxonomy, feature_table
+from surgest.core.timeline import Span
 from surgest.features.wording import Wording
-from surgest.timeline import Span
 
 DISSECTION = Taxonomy.named("dissection")
 CASE = "case_id,start_s,end_s,label\n007,1,3,p\n007,3,4,p\n007,6,9,c\n007,9,13,p\n007,13,15,g\n"

@@ -8,12 +8,12 @@ from surgest import Taxonomy
 from surgest.cohort.case_annotations import Annotations
 from surgest.cohort.corrected import apply_corrections
 from surgest.cohort.corrections import Correction, SavedMeanwhile, annotation_hash, folder_of, latest, save_correction
+from surgest.core.timeline import Span
 from surgest.features.moments import counted_parts, moments_of
 from surgest.outcomes.key_features import key_features
 from surgest.review.case_order import case_order
 from surgest.review.cases import Case
 from surgest.review.queue import annotation_queue
-from surgest.timeline import Span
 
 TAXONOMY = Taxonomy(labels=["a", "b", "a_b"], excluded=["X"], aliases={"old": "b"})
 

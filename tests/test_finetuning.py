@@ -9,17 +9,17 @@ from backbones import FAMILIES, SIZE, tiny_video_model
 from surgest import Taxonomy
 from surgest.cohort.simulation.camera import Camera, film
 from surgest.cohort.simulation.script import Habits, draw_timeline
+from surgest.core.grid import label_indices
+from surgest.core.timeline import WHOLE_RECORDING
 from surgest.encoders.cache import CachedEncoders
 from surgest.encoders.settings import FinetuneSettings, ImageSettings, PictureSettings
-from surgest.grid import label_indices
-from surgest.recognition import finetuning
 from surgest.recognition.auc import mean_auc
-from surgest.recognition.clip_loading import read_ahead, zoomed_and_turned
-from surgest.recognition.finetuning import Finetuning, LabelledPictures, finetune
-from surgest.recognition.frame_model import FrameModel
-from surgest.recognition.frame_settings import FrameSettings
+from surgest.recognition.frame import finetuning
+from surgest.recognition.frame.clip_loading import read_ahead, zoomed_and_turned
+from surgest.recognition.frame.finetuning import Finetuning, LabelledPictures, finetune
+from surgest.recognition.frame.model import FrameModel
+from surgest.recognition.frame.settings import FrameSettings
 from surgest.storage.schema import overlaid
-from surgest.timeline import WHOLE_RECORDING
 from surgest.video.recording import Recording
 
 TAXONOMY = Taxonomy.named("dissection")

@@ -5,14 +5,14 @@ import pytest
 import torch
 
 from surgest import InputError, Taxonomy
+from surgest.core.grid import UNLABELLED
 from surgest.encoders.encoding import Encoding
 from surgest.encoders.settings import FlowSettings
-from surgest.grid import UNLABELLED
 from surgest.recognition.auc import mean_auc
-from surgest.recognition.frame_model import FrameModel
-from surgest.recognition.frame_settings import FrameConfig, FrameSettings
-from surgest.recognition.frame_training import LabelledCase, train_frame_model
-from surgest.recognition.windows import WindowSampler, balanced_weights
+from surgest.recognition.frame.model import FrameModel
+from surgest.recognition.frame.settings import FrameConfig, FrameSettings
+from surgest.recognition.frame.training import LabelledCase, train_frame_model
+from surgest.recognition.frame.windows import WindowSampler, balanced_weights
 from surgest.training.loop import train
 from surgest.training.schedule import Schedule
 

@@ -1,9 +1,9 @@
 from types import SimpleNamespace
 
 from surgest.audits.gate_settings import Floors, Gaps
+from surgest.experiments.promotion.compatibility import misfit
+from surgest.experiments.promotion.gates import _fairness_gap, _Subject, _worst_site
 from surgest.outcomes.settings import Outcome
-from surgest.promotion.fit import misfit
-from surgest.promotion.gates import _fairness_gap, _Subject, _worst_site
 
 BLOOD_LOSS = _Subject("outcomes", "loss", Outcome(kind="continuous", better="lower"), overall=0.1, spread=200)
 

@@ -9,7 +9,7 @@ from annotation_files import BY_FRAME, LOOK_ALIKES, aligned, elan, workbook
 from builders import write
 
 from surgest import InputError, convert_annotation, read_timelines
-from surgest.limits import MAX_DOCUMENT_BYTES, MAX_TEXT_BYTES
+from surgest.core.limits import MAX_DOCUMENT_BYTES, MAX_TEXT_BYTES
 
 MUTATIONS = 25
 SURPRISES = [

@@ -7,7 +7,7 @@ from builders import numbered_video, triples, write
 from surgest import feature_table, import_cohort, read_timelines, study_outcome
 from surgest.audits.settings import SiteAuditSettings
 from surgest.audits.site_shift import absent_labels, label_shift, label_use, time_shares
-from surgest.workspace import Workspace
+from surgest.workspace.paths import Workspace
 
 
 def imported(kind, source, into, **options):

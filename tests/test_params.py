@@ -5,7 +5,7 @@ from builders import write
 
 from surgest import InputError
 from surgest.ops.code_hash import code_hash
-from surgest.params import Params, set_params
+from surgest.workspace.params import Params, set_params
 
 SHIPPED = Path(__file__).parents[1] / "params.yaml"
 

@@ -13,8 +13,8 @@ from surgest.audits.privacy.halves import Halves
 from surgest.audits.privacy.membership import audit_recipe, audit_registered, null_auc
 from surgest.audits.privacy.reidentification import identification, named_by_forest
 from surgest.audits.privacy.verdicts import overall, with_verdict, worst_controls
-from surgest.stages.recipes.reference_models import RecipeAudit
-from surgest.workspace import Workspace
+from surgest.experiments.recipes.reference_models import RecipeAudit
+from surgest.workspace.paths import Workspace
 
 
 def cohort(surgeons=8, each=5):
@@ -58,7 +58,7 @@ def test_reference_models_come_near_the_best_attack_where_a_loss_threshold_does_
 
 def test_with_no_leak_the_attacks_are_at_chance_and_p_is_seldom_small(monkeypatch):
     monkeypatch.setattr("surgest.audits.privacy.membership.PERMUTATIONS", 99)
-    monkeypatch.setattr("surgest.bootstrap.DRAWS", 20)
+    monkeypatch.setattr("surgest.core.bootstrap.DRAWS", 20)
     found = pd.DataFrame(audit_recipe(*planted(0, seed), seed).figures["reference_models"] for seed in range(30))
     assert found["auc"].mean() == pytest.approx(0.5, abs=0.02)
     assert (found["p"] <= 0.05).sum() <= 4

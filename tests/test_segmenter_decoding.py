@@ -8,11 +8,11 @@ from scipy.special import expit
 from surgest import Probabilities
 from surgest.recognition.calibration import Calibration, calibration_error, reliability
 from surgest.recognition.evaluation import Prediction
-from surgest.recognition.familiarity import Familiarity
+from surgest.recognition.out_of_distribution import OutOfDistributionDetector
 from surgest.recognition.segmenter.decoding import Evidence, decode
-from surgest.recognition.segmenter.habits import GestureHabits
-from surgest.recognition.segmenter.search import best_gestures
+from surgest.recognition.segmenter.priors import GesturePriors
 from surgest.recognition.segmenter.settings import DecodingSettings
+from surgest.recognition.segmenter.viterbi import viterbi
 
 LABELS = ("a", "b", "c")
 
@@ -46,17 +46,17 @@ def test_the_search_finds_what_trying_every_timeline_finds(seed):
         for inner in itertools.combinations(range(1, n), count)
         for labels in itertools.product(range(2), repeat=count + 1)
     ]
-    assert best_gestures(scores, cuts, first, follows, ending) == max(every, key=worth)
+    assert viterbi(scores, cuts, first, follows, ending) == max(every, key=worth)
 
 
 def test_habits_are_counted_from_timelines():
-    habits = GestureHabits.learn([in_a_row("aab" * 100, 2)], LABELS)
+    habits = GesturePriors.learn([in_a_row("aab" * 100, 2)], LABELS)
     assert habits.next[0] == pytest.approx([0.5, 0.5, 0], abs=0.01)
     assert habits.median_s == pytest.approx([2, 2, 2])
 
 
 def test_the_usual_order_settles_a_doubtful_gesture_and_a_flicker_is_dropped():
-    habits = GestureHabits.learn([in_a_row("abc" * 30, 2)], LABELS)
+    habits = GesturePriors.learn([in_a_row("abc" * 30, 2)], LABELS)
     rows = [([0.9, 0.05, 0.05], 4), ([0.2, 0.1, 0.7], 1), ([0.9, 0.05, 0.05], 5), ([0.1, 0.42, 0.48], 10)]
     found = evidence([*rows, ([0.05, 0.05, 0.9], 10)], cuts=[10, 20])
     assert triples(decode(found, habits, DecodingSettings())) == [(0, 2, "a"), (2, 4, "b"), (4, 6, "c")]
@@ -65,13 +65,13 @@ def test_the_usual_order_settles_a_doubtful_gesture_and_a_flicker_is_dropped():
 
 @pytest.mark.parametrize("method", ["habits", "voting"])
 def test_the_boundary_heads_split_a_gesture_from_its_repeat(method):
-    habits = GestureHabits.learn([in_a_row("aabc" * 30, 2)], LABELS)
+    habits = GesturePriors.learn([in_a_row("aabc" * 30, 2)], LABELS)
     found = decode(evidence([([0.9, 0.05, 0.05], 20)], cuts=[8]), habits, DecodingSettings(method=method))
     assert triples(found) == [(0, 1.6, "a"), (1.6, 4, "a")]
 
 
 def test_a_gesture_may_last_far_longer_than_any_seen_but_never_crosses_a_windows_edge():
-    habits = GestureHabits.learn([in_a_row("abc" * 30, 20)], LABELS)
+    habits = GesturePriors.learn([in_a_row("abc" * 30, 20)], LABELS)
     found = evidence([([0.98, 0.01, 0.01], 401)], samples=np.r_[0:400, 500])
     assert triples(decode(found, habits, DecodingSettings())) == [(0, 80, "a"), (100, 100.2, "a")]
 
@@ -107,11 +107,15 @@ def video(pattern, seed):
 
 def test_a_video_is_unfamiliar_if_its_pattern_differs_but_not_if_it_is_brisker_or_from_a_small_site():
     videos = [video(TASK if seed < 60 else SMALL_SITE, seed) for seed in range(62)]
-    familiarity = Familiarity.learn(videos, ["large"] * 60 + ["small"] * 2, list("ABCD") * 15 + ["E", "F"])
-    assert not any(map(familiarity.is_unfamiliar, [video(TASK, 99), 2 * video(TASK, 99), videos[-1]]))
-    assert all(map(familiarity.is_unfamiliar, [video(OTHER_TASK, 99), BLACK, np.vstack([videos[0], BLACK])]))
+    familiarity = OutOfDistributionDetector.learn(
+        videos, ["large"] * 60 + ["small"] * 2, list("ABCD") * 15 + ["E", "F"]
+    )
+    assert not any(map(familiarity.is_out_of_distribution, [video(TASK, 99), 2 * video(TASK, 99), videos[-1]]))
+    assert all(map(familiarity.is_out_of_distribution, [video(OTHER_TASK, 99), BLACK, np.vstack([videos[0], BLACK])]))
 
 
 @pytest.mark.parametrize("videos", [[video(TASK, 0)], [video(TASK, 0), video(TASK, 1), BLACK, BLACK]])
 def test_a_black_screen_is_unfamiliar_whatever_the_training_videos(videos):
-    assert Familiarity.learn(videos, ["site"] * len(videos), ["A"] * len(videos)).is_unfamiliar(BLACK)
+    assert OutOfDistributionDetector.learn(videos, ["site"] * len(videos), ["A"] * len(videos)).is_out_of_distribution(
+        BLACK
+    )

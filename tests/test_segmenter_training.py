@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 
 from surgest import Taxonomy
+from surgest.core.grid import UNLABELLED
+from surgest.core.timeline import WHOLE_RECORDING
 from surgest.encoders.encoding import Encoding
 from surgest.encoders.flow import FlowEncoder, moved_flow
 from surgest.encoders.settings import FlowSettings
-from surgest.grid import UNLABELLED
 from surgest.recognition.evaluation import Prediction
 from surgest.recognition.segmenter.clips import Clip, ClipSampler
-from surgest.recognition.segmenter.fitting import TeachingCase, fit_segmenter
+from surgest.recognition.segmenter.fitting import TrainingCase, fit_segmenter
 from surgest.recognition.segmenter.model import Segmenter
 from surgest.recognition.segmenter.settings import RESNET, AugmentationSettings, SegmenterSettings
-from surgest.timeline import WHOLE_RECORDING
 
 TAXONOMY = Taxonomy(labels=["a", "b", "c"])
 
@@ -24,7 +24,7 @@ def case(seed):
     labels, gestures = np.repeat(labels, lengths), np.repeat(np.arange(25), lengths)
     views = [np.eye(2)[(labels == shown) * 1] * swell + rng.normal(3, 0.05, (len(labels), 2)) for shown in (0, 2)]
     encodings = [Encoding(np.arange(len(labels)), view.astype(np.float16)) for view in views]
-    return TeachingCase(encodings, labels, gestures, "site", str(seed), simulated=True)
+    return TrainingCase(encodings, labels, gestures, "site", str(seed), simulated=True)
 
 
 def fitted(epochs, **network):

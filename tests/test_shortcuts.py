@@ -6,10 +6,10 @@ import pytest
 import torch
 from builders import numbered_picture
 
+from surgest.core.timeline import Span
 from surgest.encoders.backbones import load_backbone
 from surgest.encoders.frozen import FrozenEncoder
 from surgest.encoders.settings import ImageSettings
-from surgest.timeline import Span
 from surgest.video import recording as recordings
 from surgest.video.container import open_video, stamped_frames
 

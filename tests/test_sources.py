@@ -9,7 +9,7 @@ from scipy.stats import spearmanr
 from surgest import feature_table, read_timelines, simulate_cohort
 from surgest.storage.hashing import hash_paths
 from surgest.video.probe import probe
-from surgest.workspace import Workspace
+from surgest.workspace.paths import Workspace
 
 
 def cases_and_timelines(root):

@@ -6,8 +6,8 @@ from builders import timeline, triples
 
 from surgest import Gesture, InputError
 from surgest.annotations.window import parse_window
-from surgest.grid import UNLABELLED, first_sample_from, label_indices, samples_in
-from surgest.timeline import Span
+from surgest.core.grid import UNLABELLED, first_sample_from, label_indices, samples_in
+from surgest.core.timeline import Span
 
 
 def test_gestures_are_ordered_and_repeats_stay_apart():

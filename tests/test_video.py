@@ -10,8 +10,8 @@ import pytest
 from builders import number_in, numbered_picture, numbered_video, timeline, write, write_video
 
 from surgest import InputError
-from surgest.grid import label_indices
-from surgest.timeline import Span
+from surgest.core.grid import label_indices
+from surgest.core.timeline import Span
 from surgest.video.recording import Recording, Scaler
 
 

@@ -8,12 +8,12 @@ from backbones import FAMILIES, PATCH, SIZE, tiny_video_model
 from builders import number_in, numbered_video
 
 from surgest import InputError
+from surgest.core.timeline import WHOLE_RECORDING, Span
 from surgest.encoders.backbones import load_backbone
 from surgest.encoders.cache import CachedEncoders
 from surgest.encoders.settings import FinetuneSettings, FlowSettings, ImageSettings, PictureSettings
 from surgest.encoders.unfreezing import unfrozen
-from surgest.recognition.frame_settings import FrameSettings
-from surgest.timeline import WHOLE_RECORDING, Span
+from surgest.recognition.frame.settings import FrameSettings
 from surgest.video.recording import Recording
 
 

@@ -8,26 +8,26 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from surgest.analysis import analyze_videos, export_bundle
-    from surgest.conversion import convert_annotation, read_timelines
-    from surgest.doctor import check_workspace, draft_cases
-    from surgest.errors import InputError
+    from surgest.commands.analyze import analyze_videos, export_bundle
+    from surgest.commands.convert import convert_annotation, read_timelines
+    from surgest.commands.doctor import check_workspace, draft_cases
+    from surgest.commands.new_cohort import import_cohort, simulate_cohort
+    from surgest.commands.outcomes import study_outcome
+    from surgest.commands.promote import promote_models, roll_back
+    from surgest.commands.report import export_reports
+    from surgest.commands.style import export_style, forecast_gestures, sample_style, similar_surgeons
+    from surgest.commands.watch import watch_source
+    from surgest.commands.withdraw import withdraw_cases
+    from surgest.core.errors import InputError
+    from surgest.core.taxonomy import Taxonomy
+    from surgest.core.timeline import Gesture, Timeline
     from surgest.features.table import feature_table
-    from surgest.ops.scaffold import init_workspace
-    from surgest.promotion.champions import promote_models, roll_back
     from surgest.recognition.change_points import segment_probabilities
     from surgest.recognition.probabilities import Probabilities, read_probabilities
     from surgest.recognition.scores import score_timelines
     from surgest.review.server import serve_review
-    from surgest.sharing import export_reports
-    from surgest.sources import import_cohort, simulate_cohort
-    from surgest.style_queries import export_style, forecast_gestures, sample_style, similar_surgeons
-    from surgest.table_study import study_outcome
-    from surgest.taxonomy import Taxonomy
-    from surgest.timeline import Gesture, Timeline
     from surgest.video.frames import write_frames
-    from surgest.watching import watch_source
-    from surgest.withdrawal import withdraw_cases
+    from surgest.workspace.scaffold import init_workspace
 
 __all__ = [
     "Gesture",
@@ -63,35 +63,35 @@ __all__ = [
 ]
 
 _MODULES = {
-    "Gesture": "timeline",
-    "InputError": "errors",
+    "Gesture": "core.timeline",
+    "InputError": "core.errors",
     "Probabilities": "recognition.probabilities",
-    "Taxonomy": "taxonomy",
-    "Timeline": "timeline",
-    "analyze_videos": "analysis",
-    "check_workspace": "doctor",
-    "convert_annotation": "conversion",
-    "draft_cases": "doctor",
-    "export_bundle": "analysis",
-    "export_reports": "sharing",
-    "export_style": "style_queries",
+    "Taxonomy": "core.taxonomy",
+    "Timeline": "core.timeline",
+    "analyze_videos": "commands.analyze",
+    "check_workspace": "commands.doctor",
+    "convert_annotation": "commands.convert",
+    "draft_cases": "commands.doctor",
+    "export_bundle": "commands.analyze",
+    "export_reports": "commands.report",
+    "export_style": "commands.style",
     "feature_table": "features.table",
-    "forecast_gestures": "style_queries",
-    "import_cohort": "sources",
-    "init_workspace": "ops.scaffold",
-    "promote_models": "promotion.champions",
+    "forecast_gestures": "commands.style",
+    "import_cohort": "commands.new_cohort",
+    "init_workspace": "workspace.scaffold",
+    "promote_models": "commands.promote",
     "read_probabilities": "recognition.probabilities",
-    "read_timelines": "conversion",
-    "roll_back": "promotion.champions",
-    "sample_style": "style_queries",
+    "read_timelines": "commands.convert",
+    "roll_back": "commands.promote",
+    "sample_style": "commands.style",
     "score_timelines": "recognition.scores",
     "segment_probabilities": "recognition.change_points",
     "serve_review": "review.server",
-    "similar_surgeons": "style_queries",
-    "simulate_cohort": "sources",
-    "study_outcome": "table_study",
-    "watch_source": "watching",
-    "withdraw_cases": "withdrawal",
+    "similar_surgeons": "commands.style",
+    "simulate_cohort": "commands.new_cohort",
+    "study_outcome": "commands.outcomes",
+    "watch_source": "commands.watch",
+    "withdraw_cases": "commands.withdraw",
     "write_frames": "video.frames",
 }
 

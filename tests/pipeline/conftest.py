@@ -11,7 +11,7 @@ from filelock import FileLock
 from playwright.sync_api import sync_playwright
 from studies import CHECKOUT, ODD_CASE, ODD_SITE, QUICK, Study
 
-from surgest.params import set_params
+from surgest.workspace.params import set_params
 
 LOCAL = ("http://127.0.0.1", "file:", "data:")
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]

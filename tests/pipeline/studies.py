@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from surgest.offline import SWITCHES
+from surgest.core.offline import SWITCHES
 
 CHECKOUT = Path(__file__).parents[2]
 CAN_TRACE = (

@@ -6,10 +6,10 @@ import pytest
 from builders import triples, write, write_video
 
 from surgest import read_probabilities, read_timelines
+from surgest.experiments.segmenter_data import stored_encodings
 from surgest.outcomes.model import OutcomeModel
 from surgest.recognition.segmenter.model import Segmenter
-from surgest.stages.common.segmenter_data import stored_encodings
-from surgest.workspace import Workspace
+from surgest.workspace.paths import Workspace
 
 FILES = {"timeline.csv", "probabilities.csv", "features.csv", "outcome.json", "index.html"}
 

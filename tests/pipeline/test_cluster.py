@@ -15,8 +15,8 @@ import pytest
 import safetensors.torch
 import torch
 
-from surgest.params import set_params
 from surgest.storage.hashing import hash_paths
+from surgest.workspace.params import set_params
 
 pytestmark = pytest.mark.slow
 

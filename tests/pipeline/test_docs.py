@@ -10,7 +10,7 @@ import pytest
 from studies import CHECKOUT
 
 from surgest.cli.parser import build_parser
-from surgest.params import Params, read_yaml
+from surgest.workspace.params import Params, read_yaml
 
 PAGES = [CHECKOUT / "README.md", CHECKOUT / "CONTRIBUTING.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 # These never end, install, or need a device, a cluster or a download. Other tests run most, and all are parsed here.

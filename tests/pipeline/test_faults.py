@@ -6,7 +6,7 @@ from test_registry import versions
 
 from surgest.ops.lock import only_run
 from surgest.storage.hashing import hash_paths
-from surgest.workspace import Workspace
+from surgest.workspace.paths import Workspace
 
 pytestmark = pytest.mark.slow
 

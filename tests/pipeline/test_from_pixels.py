@@ -8,15 +8,15 @@ from backbones import SIZE, tiny_video_model
 from test_registry import client_of
 
 from surgest import read_probabilities
-from surgest.params import RECOGNISERS, set_params
-from surgest.recognition.frame_model import FrameModel
+from surgest.core.timeline import WHOLE_RECORDING
+from surgest.experiments.frame_data import stored_encoding
+from surgest.experiments.segmenter_data import stored_encodings
+from surgest.recognition.frame.model import FrameModel
 from surgest.recognition.segmenter.model import Segmenter
-from surgest.stages.common.frame_data import stored_encoding
-from surgest.stages.common.segmenter_data import stored_encodings
 from surgest.storage.hashing import hash_paths
-from surgest.timeline import WHOLE_RECORDING
 from surgest.video.recording import Recording, Scaler
-from surgest.workspace import Workspace, table_for
+from surgest.workspace.params import RECOGNISERS, set_params
+from surgest.workspace.paths import Workspace, table_for
 
 pytestmark = pytest.mark.slow
 

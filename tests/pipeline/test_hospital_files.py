@@ -5,9 +5,9 @@ import pytest
 from builders import write, write_video
 
 from surgest import convert_annotation, read_probabilities
-from surgest.params import set_params
-from surgest.stages.common.segmenter_data import stored_encodings
-from surgest.workspace import Workspace
+from surgest.experiments.segmenter_data import stored_encodings
+from surgest.workspace.params import set_params
+from surgest.workspace.paths import Workspace
 
 pytestmark = pytest.mark.slow
 

@@ -3,8 +3,8 @@ import re
 import pandas as pd
 import pytest
 
-from surgest.params import RECOGNISERS, set_params
-from surgest.workspace import Workspace
+from surgest.workspace.params import RECOGNISERS, set_params
+from surgest.workspace.paths import Workspace
 
 pytestmark = pytest.mark.slow
 

@@ -10,8 +10,8 @@ from test_registry import client_of
 
 from surgest import InputError, promote_models, read_probabilities, roll_back
 from surgest.outcomes.model import OutcomeModel
-from surgest.params import set_params
-from surgest.workspace import Workspace, table_for
+from surgest.workspace.params import set_params
+from surgest.workspace.paths import Workspace, table_for
 
 pytestmark = pytest.mark.slow
 NO_AUDITS = {"promote.worst_site": None, "promote.fairness_gap": None, "promote.privacy_verdicts": None}

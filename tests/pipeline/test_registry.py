@@ -10,13 +10,13 @@ import pytest
 from servers import OPENER, free_ports, serving
 
 from surgest import forecast_gestures
+from surgest.core.timeline import WHOLE_RECORDING
+from surgest.experiments.frame_data import stored_encoding
 from surgest.outcomes.model import OutcomeModel
-from surgest.params import set_params
-from surgest.recognition.frame_model import FrameModel
+from surgest.recognition.frame.model import FrameModel
 from surgest.recognition.segmenter.model import Segmenter
-from surgest.stages.common.frame_data import stored_encoding
-from surgest.timeline import WHOLE_RECORDING
-from surgest.workspace import Workspace, table_for
+from surgest.workspace.params import set_params
+from surgest.workspace.paths import Workspace, table_for
 
 pytestmark = pytest.mark.slow
 

@@ -8,11 +8,11 @@ import pytest
 from builders import triples, write_video
 
 from surgest import read_probabilities
-from surgest.params import RECOGNISERS, set_params
-from surgest.recognition.frame_model import FrameModel
-from surgest.stages.common.frame_data import stored_encoding
-from surgest.stages.common.prediction_files import load_timelines
-from surgest.workspace import Workspace, table_for
+from surgest.experiments.frame_data import stored_encoding
+from surgest.recognition.frame.model import FrameModel
+from surgest.workspace.params import RECOGNISERS, set_params
+from surgest.workspace.paths import Workspace, table_for
+from surgest.workspace.predictions import load_timelines
 
 pytestmark = pytest.mark.slow
 

@@ -15,7 +15,7 @@ from studies import ODD_CASE, ODD_SITE
 from surgest import read_timelines
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.storage.hashing import hash_paths
-from surgest.workspace import Workspace
+from surgest.workspace.paths import Workspace
 
 expect.set_options(timeout=60_000)
 VIDEO_TIME = "document.getElementById('video').currentTime"

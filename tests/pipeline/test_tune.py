@@ -5,11 +5,11 @@ import json
 import pytest
 from test_registry import client_of
 
-from surgest.params import set_params
-from surgest.search.record import Search
-from surgest.search.settings import MODELS
 from surgest.storage.hashing import hash_paths
-from surgest.workspace import Workspace
+from surgest.training.search_record import Search
+from surgest.training.search_space import MODELS
+from surgest.workspace.params import set_params
+from surgest.workspace.paths import Workspace
 
 pytestmark = pytest.mark.slow
 

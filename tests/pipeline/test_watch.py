@@ -6,10 +6,10 @@ import pytest
 from builders import write_video
 
 from surgest import export_bundle, watch_source
+from surgest.experiments.segmenter_data import stored_encodings
 from surgest.outcomes.running_ranges import RunningRange, RunningRanges
 from surgest.recognition.segmenter.model import Segmenter
-from surgest.stages.common.segmenter_data import stored_encodings
-from surgest.workspace import Workspace
+from surgest.workspace.paths import Workspace
 
 
 def of_type(events, kind):

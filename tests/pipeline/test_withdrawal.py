@@ -5,7 +5,7 @@ import pytest
 
 from surgest.ops.registry import case_key
 from surgest.storage.hashing import hash_paths
-from surgest.workspace import Workspace
+from surgest.workspace.paths import Workspace
 
 pytestmark = pytest.mark.slow
 

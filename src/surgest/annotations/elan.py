@@ -14,7 +14,7 @@ import numpy as np
 from surgest.annotations.export import Export
 from surgest.annotations.marks import MODEL_LABELLED, Mark, Marks, file_name, table_of
 from surgest.annotations.source import Source
-from surgest.limits import MAX_DEPTH
+from surgest.core.limits import MAX_DEPTH
 from surgest.storage.text import parse_xml
 
 CONFIDENCE_TYPE = "surgest confidence"

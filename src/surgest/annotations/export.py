@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Protocol
 
 from surgest.annotations.marks import MODEL_LABELLED
-from surgest.errors import InputError
-from surgest.timeline import TIME_TOLERANCE_S, Gesture, Timeline
+from surgest.core.errors import InputError
+from surgest.core.timeline import TIME_TOLERANCE_S, Gesture, Timeline
 
 
 class Video(Protocol):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from surgest.annotations.marks import Counted, Marks, table_of
 from surgest.annotations.source import Source
-from surgest.errors import Fault, raise_faults
+from surgest.core.errors import Fault, raise_faults
 
 CHOLEC80_HEADER = re.compile(r"(?i)frames?[\t,; ]+(phase|step|label|gesture|action)s?")
 CHOLEC80_LINE = re.compile(r"(\d{1,12})(?:\s*[\t,;]\s*| +)([^\t,;]+)")

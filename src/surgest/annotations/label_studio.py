@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from surgest.annotations.export import Export
 from surgest.annotations.marks import MODEL_LABELLED, Counted, Mark, Marks, file_name, nothing_in, table_of, validated
 from surgest.annotations.source import Source
-from surgest.errors import InputError
+from surgest.core.errors import InputError
 
 RATE = "counts frames at the rate of its labelling set-up, which is 24 unless you changed it, and not the video's"
 Frame = Annotated[int, Field(ge=1, lt=10**12)]

@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
 from surgest.annotations.source import Source
-from surgest.errors import Fault
+from surgest.core.errors import Fault
 
 Layout = TypeVar("Layout")
 # In every file that surgest writes of a model's timeline. By it, a corrected file is known again.

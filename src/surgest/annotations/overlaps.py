@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from surgest.timeline import TIME_TOLERANCE_S
+from surgest.core.timeline import TIME_TOLERANCE_S
 
 
 def with_overlaps(rows: pd.DataFrame) -> pd.DataFrame:

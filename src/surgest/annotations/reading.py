@@ -16,11 +16,11 @@ from surgest.annotations.source import ReadingSettings, Source
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.annotations.tracks import chosen_tracks
 from surgest.annotations.window import END_SLACK_S
-from surgest.errors import Fault, raise_faults
-from surgest.limits import MAX_HOURS, MAX_LABEL_LENGTH, MAX_LABELS
-from surgest.names import folded
-from surgest.taxonomy import Spellings, Taxonomy
-from surgest.timeline import TIME_TOLERANCE_S, Timeline
+from surgest.core.errors import Fault, raise_faults
+from surgest.core.limits import MAX_HOURS, MAX_LABEL_LENGTH, MAX_LABELS
+from surgest.core.names import folded
+from surgest.core.taxonomy import Spellings, Taxonomy
+from surgest.core.timeline import TIME_TOLERANCE_S, Timeline
 
 logger = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, get_args
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from surgest.errors import InputError
-from surgest.grid import MAX_RATE_HZ
-from surgest.limits import MAX_ROWS
+from surgest.core.errors import InputError
+from surgest.core.grid import MAX_RATE_HZ
+from surgest.core.limits import MAX_ROWS
 from surgest.storage.schema import Settings
 from surgest.storage.sheets import Grid, grids_of
 from surgest.storage.text import as_text, parse_json, read_bytes

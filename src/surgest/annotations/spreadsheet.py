@@ -5,7 +5,7 @@ import pandas as pd
 from surgest.annotations.headers import TimeColumn, is_header, label_columns, missing_roles, owner_columns, time_columns
 from surgest.annotations.marks import Counted, Marks, nothing_in, table_of
 from surgest.annotations.source import Source, Unit
-from surgest.errors import Fault, InputError
+from surgest.core.errors import Fault, InputError
 from surgest.storage.sheets import Grid, Sheet, find_headers, header_key, sheet_below
 
 SECONDS = {"s": 1, "ms": 0.001, "min": 60}

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from surgest.core.timeline import Gesture, Timeline
 from surgest.storage.sheets import to_csv
-from surgest.timeline import Gesture, Timeline
 
 
 def timelines_from_table(table: pd.DataFrame) -> dict[str, Timeline]:

@@ -5,8 +5,8 @@ import pandas as pd
 from surgest.annotations.marks import LANES, SEPARATE
 from surgest.annotations.overlaps import with_overlaps
 from surgest.annotations.source import Source
-from surgest.names import folded, listed, suggest
-from surgest.timeline import TIME_TOLERANCE_S
+from surgest.core.names import folded, listed, suggest
+from surgest.core.timeline import TIME_TOLERANCE_S
 
 
 def chosen_tracks(source: Source, table: pd.DataFrame) -> pd.DataFrame:

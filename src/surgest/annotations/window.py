@@ -3,9 +3,9 @@
 import math
 import re
 
-from surgest.errors import InputError
+from surgest.core.errors import InputError
+from surgest.core.timeline import WHOLE_RECORDING, Span, Window
 from surgest.storage.sheets import clock_seconds
-from surgest.timeline import WHOLE_RECORDING, Span, Window
 
 # Times typed by hand are rounded, so a window or a gesture may end this long after its video.
 END_SLACK_S = 0.5

@@ -10,12 +10,12 @@ from scipy.stats import false_discovery_control
 from sklearn.metrics import accuracy_score, mean_absolute_error
 
 from surgest.audits.settings import FairnessAuditSettings
-from surgest.bootstrap import MIN_GROUPS, bounds, mean_of_defined
+from surgest.core.bootstrap import MIN_GROUPS, bounds, mean_of_defined
+from surgest.core.ranks import auc
 from surgest.outcomes.associations import MAX_Q, effects
 from surgest.outcomes.measures import THRESHOLD
 from surgest.outcomes.settings import Outcome
 from surgest.outcomes.study_data import higher_half
-from surgest.ranks import auc
 
 MIN_CASES = 10
 MAX_NUMBERS_AS_GROUPS = 5

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 
 from surgest.audits.fairness import is_small
 from surgest.audits.settings import Constraint
-from surgest.bootstrap import with_intervals
+from surgest.core.bootstrap import with_intervals
 from surgest.outcomes.measures import THRESHOLD, clusters_of
 
 # The new decisions are partly drawn by lot, so each case is decided so many times.

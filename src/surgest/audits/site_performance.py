@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from surgest.audits.settings import SiteAuditSettings
-from surgest.bootstrap import MIN_GROUPS, mean_of_defined, weighted_mean, with_intervals
+from surgest.core.bootstrap import MIN_GROUPS, mean_of_defined, weighted_mean, with_intervals
 from surgest.outcomes.cross_validation import MIN_TRAINING_CASES, fit_gestures, run_fits
 from surgest.outcomes.measures import ranking_of
 from surgest.outcomes.settings import OutcomeModelSettings

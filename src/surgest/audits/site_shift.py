@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from surgest.audits.settings import SiteAuditSettings
+from surgest.core.timeline import Timeline
 from surgest.outcomes.associations import MAX_Q, effects
-from surgest.timeline import Timeline
 
 PERMUTATIONS = 2000
 MAX_P = 0.05

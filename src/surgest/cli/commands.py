@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import surgest
-from surgest.lasting import lasting_imports
+from surgest.core.startup import garbage_collection_paused
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from surgest.taxonomy import Taxonomy
+    from surgest.core.taxonomy import Taxonomy
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ def import_(**options: Any) -> None:
 
 def analyze(**options: Any) -> None:
     """Write each video's timeline, probabilities, features, outcome and page."""
-    with lasting_imports():
+    with garbage_collection_paused():
         analyze_videos = surgest.analyze_videos
     _print("".join(f"{folder / 'index.html'}\n" for folder in analyze_videos(**options)))
 
@@ -94,7 +94,7 @@ def segment(probabilities: Path, **options: Any) -> None:
 
 def score(truth: Path, predicted: Path, taxonomy: str | None = None, **options: Any) -> None:
     """Print accuracy, Edit and F1 of predicted timelines, as JSON."""
-    from surgest.conversion import read_timeline_pair
+    from surgest.commands.convert import read_timeline_pair
 
     chosen = _taxonomy(taxonomy)
     scores = surgest.score_timelines(*read_timeline_pair(truth, predicted, chosen), taxonomy=chosen, **options)
@@ -121,7 +121,7 @@ def style_sample(**options: Any) -> None:
 def style_forecast(timeline: Path | None = None, **options: Any) -> None:
     """Print the chances of the next gestures after a given start."""
     if timeline:
-        from surgest.style_queries import read_start
+        from surgest.commands.style import read_start
 
         options["start"] = read_start(timeline, options.get("model", "."))
     _print_table(surgest.forecast_gestures(**options))
@@ -174,9 +174,9 @@ def withdraw(**options: Any) -> int:
 
 def stage(name: str, models: Sequence[str] = ()) -> None:
     """Run one stage in this folder; `dvc repro` and make call this."""
-    with lasting_imports():
+    with garbage_collection_paused():
         from surgest.stages.runner import run_stage
-        from surgest.workspace import Workspace
+        from surgest.workspace.paths import Workspace
 
     run_stage(name, Workspace("."), models)
 
@@ -186,7 +186,7 @@ def _taxonomy(name_or_file: str | None) -> "Taxonomy | None":
         return None
     if not name_or_file.endswith((".yaml", ".yml")):
         return surgest.Taxonomy.named(name_or_file)
-    from surgest.params import Params
+    from surgest.workspace.params import Params
 
     return Params.read(Path(name_or_file)).taxonomy
 

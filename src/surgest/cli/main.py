@@ -6,9 +6,9 @@ import sys
 from collections.abc import Sequence
 
 from surgest.cli.parser import build_parser
-from surgest.errors import InputError
-from surgest.extras import PIPELINE_EXTRA
-from surgest.offline import stay_offline
+from surgest.core.errors import InputError
+from surgest.core.extras import PIPELINE_EXTRA
+from surgest.core.offline import stay_offline
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from surgest.annotations.case_rows import rows_of_case
 from surgest.annotations.formats import read_marks
 from surgest.annotations.marks import Marks
-from surgest.annotations.own_part import own_part
 from surgest.annotations.reading import BACKWARDS, NEGATIVE_START, OVERLAP, TOO_LATE, gestures_of, unit_hint
 from surgest.annotations.source import ReadingSettings, Source
 from surgest.annotations.timeline_csv import timelines_from_table
@@ -18,10 +18,10 @@ from surgest.annotations.window import END_SLACK_S, parse_window
 from surgest.cohort.expectations import Checker, Rule, expect
 from surgest.cohort.paths import listed_paths
 from surgest.cohort.settings import SiteSettings, settings_of
-from surgest.errors import Fault, InputError
-from surgest.limits import MAX_HOURS
-from surgest.taxonomy import Taxonomy
-from surgest.timeline import TIME_TOLERANCE_S, Timeline, window_until
+from surgest.core.errors import Fault, InputError
+from surgest.core.limits import MAX_HOURS
+from surgest.core.taxonomy import Taxonomy
+from surgest.core.timeline import TIME_TOLERANCE_S, Timeline, window_until
 from surgest.video.recording import Recording
 
 FIRST_RATER, SECOND_RATER = ("annotation", "track"), ("second_annotation", "second_track")
@@ -105,7 +105,7 @@ class AnnotationChecker:
         source, marks = read(case[columns[0]], settings, case["site"], columns[1])
         source.picture_times = partial(self.picture_times, row) if recording else None
         source.video_end_s = recording.duration_s if recording else None
-        own = own_part(source, marks.table, case["case_id"], listed_paths(case["video"]), found.notes)
+        own = rows_of_case(source, marks.table, case["case_id"], listed_paths(case["video"]), found.notes)
         rows, faults, notes = gestures_of(
             source, marks, own, self.taxonomy.spellings(site.aliases), self.taxonomy.priority
         )

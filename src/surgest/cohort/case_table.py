@@ -21,8 +21,8 @@ from surgest.cohort.columns import (
 )
 from surgest.cohort.expectations import Checker, Rule, expect
 from surgest.cohort.paths import PathFinder
-from surgest.errors import Fault, InputError
-from surgest.names import folded
+from surgest.core.errors import Fault, InputError
+from surgest.core.names import folded
 from surgest.outcomes.settings import Outcome
 from surgest.storage.sheets import Sheet, read_sheet
 

@@ -13,8 +13,8 @@ from surgest.cohort.paths import PathFinder, listed_paths
 from surgest.cohort.recordings import recording_of
 from surgest.cohort.settings import SiteSettings, settings_of
 from surgest.cohort.video_files import VideoFile, VideoInspector
-from surgest.errors import Fault, InputError
-from surgest.parallel import fan_out
+from surgest.core.errors import Fault, InputError
+from surgest.core.parallel import fan_out
 from surgest.storage.hashing import hash_values
 from surgest.video.probe import CutShort
 

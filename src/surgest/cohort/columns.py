@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from surgest.errors import Fault
-from surgest.names import folded, suggest
+from surgest.core.errors import Fault
+from surgest.core.names import folded, suggest
 from surgest.storage.sheets import Sheet
 
 YES_NO = dict.fromkeys(("yes", "y", "true", "1", "1.0", "1,0"), 1.0) | dict.fromkeys(

@@ -7,9 +7,9 @@ from pathlib import Path
 from surgest.annotations.window import parse_window
 from surgest.cohort.case_annotations import Annotations
 from surgest.cohort.corrections import Correction, annotation_hash, latest
-from surgest.errors import Fault, InputError
-from surgest.taxonomy import Taxonomy
-from surgest.timeline import Gesture, Timeline, Window, window_until
+from surgest.core.errors import Fault, InputError
+from surgest.core.taxonomy import Taxonomy
+from surgest.core.timeline import Gesture, Timeline, Window, window_until
 
 
 def apply_corrections(

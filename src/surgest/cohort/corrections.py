@@ -7,11 +7,11 @@ from typing import Literal
 
 from pydantic import AwareDatetime
 
-from surgest.errors import InputError
+from surgest.core.errors import InputError
+from surgest.core.timeline import Gesture, Timeline, Window
 from surgest.storage.files import file_name
 from surgest.storage.hashing import hash_values
 from surgest.storage.schema import Stored
-from surgest.timeline import Gesture, Timeline, Window
 
 
 class Correction(Stored):

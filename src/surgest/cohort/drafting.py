@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from surgest.errors import InputError
-from surgest.names import folded
-from surgest.parallel import fan_out
+from surgest.core.errors import InputError
+from surgest.core.names import folded
+from surgest.core.parallel import fan_out
 from surgest.video.probe import VideoInfo, probe
 
 VIDEO_SUFFIXES = [

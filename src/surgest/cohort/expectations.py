@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from surgest.errors import Fault
-from surgest.offline import stay_offline
+from surgest.core.errors import Fault
+from surgest.core.offline import stay_offline
 
 stay_offline()
 

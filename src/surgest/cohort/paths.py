@@ -3,8 +3,8 @@
 from functools import cache
 from pathlib import Path, PureWindowsPath
 
-from surgest.errors import InputError
-from surgest.names import folded
+from surgest.core.errors import InputError
+from surgest.core.names import folded
 
 CASE_TABLES = ("cases.csv", "cases.tsv", "cases.xlsx")
 

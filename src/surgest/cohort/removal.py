@@ -13,8 +13,8 @@ from surgest.cohort.case_table import FILES, OPTIONAL, REQUIRED
 from surgest.cohort.columns import identities
 from surgest.cohort.drafting import ANNOTATION_SUFFIXES
 from surgest.cohort.paths import PathFinder, case_table_in, listed_paths
-from surgest.errors import InputError, raise_faults
-from surgest.names import folded, suggest
+from surgest.core.errors import InputError, raise_faults
+from surgest.core.names import folded, suggest
 from surgest.storage.row_removal import without_rows
 from surgest.storage.sheets import find_headers, grids_of, header_key, read_sheet, sheet_below
 from surgest.storage.text import read_bytes

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from surgest.annotations.source import ReadingSettings
-from surgest.names import folded
+from surgest.core.names import folded
 from surgest.storage.schema import Settings
 from surgest.video.crop import Crop
 

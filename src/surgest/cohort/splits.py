@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.cluster.hierarchy import DisjointSet
 
 from surgest.cohort.settings import SplitSettings
-from surgest.errors import InputError
+from surgest.core.errors import InputError
 from surgest.storage.hashing import hash_values
 
 ROLES = ("train", "validation", "test")

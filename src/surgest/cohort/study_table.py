@@ -9,8 +9,8 @@ import pandas as pd
 
 from surgest.cohort.columns import covariate, identities, known, named_column, yes_or_no
 from surgest.cohort.splits import with_groups
-from surgest.errors import Fault, InputError, raise_faults
-from surgest.names import folded
+from surgest.core.errors import Fault, InputError, raise_faults
+from surgest.core.names import folded
 from surgest.outcomes.settings import Outcome
 from surgest.outcomes.study_data import StudyData
 from surgest.storage.sheets import Sheet, read_sheet

@@ -16,10 +16,10 @@ from surgest.cohort.paths import case_table_in, listed_paths
 from surgest.cohort.recordings import recording_of
 from surgest.cohort.settings import SiteSettings
 from surgest.cohort.video_files import VideoInspector
-from surgest.errors import Fault, InputError, raise_faults
-from surgest.names import folded
-from surgest.taxonomy import Taxonomy
-from surgest.timeline import Timeline
+from surgest.core.errors import Fault, InputError, raise_faults
+from surgest.core.names import folded
+from surgest.core.taxonomy import Taxonomy
+from surgest.core.timeline import Timeline
 
 CASE_COLUMNS = ["case_id", "site", "surgeon", "patient", "task", "window", "holdout", "simulated", "unit"]
 STYLE_COLUMNS = ["skill", "style_unit"]

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
+from surgest.storage.checksums import read_checksummed, write_checksummed
 from surgest.storage.hashing import hash_file, hash_values
 from surgest.storage.schema import Stored
-from surgest.storage.sealed import read_sealed, write_sealed
 from surgest.video.probe import VideoInfo, probe
 from surgest.video.recording import Recording
 
@@ -28,13 +28,13 @@ class VideoInspector:
         # The change time also catches a replacement whose size and modification time were preserved.
         identity = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
         entry = self._cache / hash_values(identity, allow_cut_short, self._code_hash)
-        if (content := read_sealed(entry)) is None:
+        if (content := read_checksummed(entry)) is None:
             video = VideoFile(info=probe(path, allow_cut_short), content_hash=hash_file(path))
-            write_sealed(entry, content := video.model_dump_json().encode())
+            write_checksummed(entry, content := video.model_dump_json().encode())
         return VideoFile.model_validate_json(content)
 
     def picture_times(self, recording: Recording, content_hash: str) -> np.ndarray:
         entry = self._cache / hash_values(content_hash, recording.duration_s, self._code_hash)
-        if (content := read_sealed(entry)) is None:
-            write_sealed(entry, content := recording.picture_times().tobytes())
+        if (content := read_checksummed(entry)) is None:
+            write_checksummed(entry, content := recording.picture_times().tobytes())
         return np.frombuffer(content)

@@ -5,12 +5,12 @@ from typing import Any
 
 import torch
 
+from surgest.core.errors import InputError
+from surgest.core.offline import stay_offline
 from surgest.encoders.backbone import Backbone
 from surgest.encoders.image_models import load_image_model
 from surgest.encoders.settings import BackboneSettings
 from surgest.encoders.video_models import load_video_model
-from surgest.errors import InputError
-from surgest.offline import stay_offline
 
 
 def load_backbone(settings: BackboneSettings, architecture: Mapping[str, Any] | None = None) -> Backbone:

@@ -11,15 +11,15 @@ import av
 import numpy as np
 import pyarrow as pa
 
+from surgest.core.errors import InputError
+from surgest.core.grid import samples_in
+from surgest.core.parallel import overlapped, progress
+from surgest.core.timeline import Window
 from surgest.encoders.base import Encoder, build_encoder
 from surgest.encoders.encoding import Encoding, encoding_writer, half_precision
 from surgest.encoders.pictures import Encoded, Pictures, picture_writer
 from surgest.encoders.settings import EncoderSettings, InputSettings, PictureSettings, is_centred
-from surgest.errors import InputError
-from surgest.grid import samples_in
-from surgest.parallel import overlapped, progress
 from surgest.storage.hashing import hash_paths, hash_values
-from surgest.timeline import Window
 from surgest.video.crop import Crop
 from surgest.video.recording import Recording, Scaler
 

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from surgest.storage.files import whole_or_not_at_all
+from surgest.storage.files import atomic_write
 
 # Batches are gathered into row groups of about this many samples, which compress and load well.
 ROW_GROUP_SAMPLES = 1024
@@ -93,7 +93,7 @@ def encoding_writer(path: Path) -> Iterator[Append]:
         if sum(len(waiting.samples) for waiting in pending) >= ROW_GROUP_SAMPLES:
             flush()
 
-    with whole_or_not_at_all(path) as partial, ExitStack() as opened:
+    with atomic_write(path) as partial, ExitStack() as opened:
         yield append
         if pending:
             flush()

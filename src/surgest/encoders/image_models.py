@@ -7,10 +7,10 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from surgest.core.names import suggest
 from surgest.encoders.backbone import Published
 from surgest.encoders.hub import IMAGENET_MEAN, IMAGENET_STD, load_hub_model
 from surgest.encoders.settings import ImageSettings
-from surgest.names import suggest
 
 # Class, distillation and register tokens together.
 MAX_PREFIX_TOKENS = 16

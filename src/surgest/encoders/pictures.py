@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 import pyarrow as pa
 
+from surgest.core.errors import InputError
 from surgest.encoders.encoding import Encoding
-from surgest.errors import InputError
-from surgest.storage.files import whole_or_not_at_all
+from surgest.storage.files import atomic_write
 
 # JPEG takes a tenth of the room of raw pixels, which at the paper's size would be 13 GB an hour.
 JPEG_QUALITY = 95
@@ -41,7 +41,7 @@ class Pictures:
         return cls(path)
 
     def write(self, path: Path) -> None:
-        with whole_or_not_at_all(path) as partial:
+        with atomic_write(path) as partial:
             shutil.copyfile(self._path, partial)
 
     def is_whole(self) -> bool:
@@ -74,5 +74,5 @@ def picture_writer(path: Path) -> Iterator[Callable[[np.ndarray, np.ndarray], No
         jpegs = [cv2.imencode(".jpg", cv2.cvtColor(each, cv2.COLOR_RGB2BGR), quality)[1].tobytes() for each in pictures]
         writer.write_batch(pa.record_batch([samples, jpegs, list(map(zlib.crc32, jpegs))], schema=SCHEMA))
 
-    with whole_or_not_at_all(path) as partial, pa.ipc.new_file(str(partial), SCHEMA) as writer:
+    with atomic_write(path) as partial, pa.ipc.new_file(str(partial), SCHEMA) as writer:
         yield append

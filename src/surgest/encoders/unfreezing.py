@@ -7,9 +7,9 @@ from contextlib import ExitStack, contextmanager
 import torch
 from torch import nn
 
+from surgest.core.errors import InputError
 from surgest.encoders.backbone import Backbone
 from surgest.encoders.settings import FinetuneSettings
-from surgest.errors import InputError
 
 CONTAINERS = nn.Sequential | nn.ModuleList
 

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
+from surgest.core.taxonomy import Taxonomy
+from surgest.core.timeline import Gesture, Span, Timeline, Window
 from surgest.features.wording import Wording
-from surgest.taxonomy import Taxonomy
-from surgest.timeline import Gesture, Span, Timeline, Window
 
 
 def counted_parts(timeline: Timeline, taxonomy: Taxonomy, window: Window, first_s: float | None) -> list[Timeline]:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from surgest.errors import InputError
-from surgest.taxonomy import Taxonomy
-from surgest.timeline import TIME_TOLERANCE_S, Timeline, Window
+from surgest.core.errors import InputError
+from surgest.core.taxonomy import Taxonomy
+from surgest.core.timeline import TIME_TOLERANCE_S, Timeline, Window
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from surgest.timeline import TIME_TOLERANCE_S
+from surgest.core.timeline import TIME_TOLERANCE_S
 
 
 def summarise(values_s: np.ndarray) -> dict[str, float]:

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from surgest.errors import InputError
+from surgest.core.errors import InputError
+from surgest.core.taxonomy import Taxonomy
+from surgest.core.timeline import WHOLE_RECORDING, Timeline, Window
 from surgest.features.families import FAMILIES
 from surgest.features.ngrams import NgramColumns
 from surgest.features.sequence import GestureSequence
-from surgest.taxonomy import Taxonomy
-from surgest.timeline import WHOLE_RECORDING, Timeline, Window
 
 
 def feature_table(

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Literal
 
-from surgest.taxonomy import Taxonomy
+from surgest.core.taxonomy import Taxonomy
 
 Unit = Literal["seconds", "share", "number"]
 

@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
-from surgest.bundle import BundleConfig, Models
-from surgest.errors import InputError
+from surgest.core.errors import InputError
 from surgest.ops.registry import NAMES, Registry, warn_of_withdrawal
-from surgest.workspace import Workspace
+from surgest.workspace.bundle import BundleConfig, Models
+from surgest.workspace.paths import Workspace
 
 
 def aliased_models(workspace: Workspace, alias: str, folder: Path) -> Models:

@@ -4,7 +4,7 @@ from surgest.cohort.case_table import NamedColumns
 from surgest.cohort.validation import Cohort, load_cohort
 from surgest.cohort.video_files import VideoInspector
 from surgest.ops.code_hash import code_hash
-from surgest.workspace import Workspace
+from surgest.workspace.paths import Workspace
 
 
 def checked_cohort(workspace: Workspace) -> Cohort:

@@ -7,11 +7,11 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from surgest.errors import InputError
-from surgest.offline import SWITCHES
+from surgest.core.errors import InputError
+from surgest.core.offline import SWITCHES
 from surgest.ops.git import committed_text
-from surgest.params import read_yaml
-from surgest.workspace import Workspace
+from surgest.workspace.params import read_yaml
+from surgest.workspace.paths import Workspace
 
 
 def raw_data_version(workspace: Workspace) -> str | None:

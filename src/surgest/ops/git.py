@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-from surgest.errors import InputError
+from surgest.core.errors import InputError
 
 
 def start_repository(root: Path, first_files: list[str]) -> None:

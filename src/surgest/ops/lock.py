@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from surgest.errors import InputError
-from surgest.workspace import Workspace
+from surgest.core.errors import InputError
+from surgest.workspace.paths import Workspace
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from joblib import cpu_count
 
-from surgest.extras import PIPELINE_EXTRA
+from surgest.core.extras import PIPELINE_EXTRA
 
 PROGRAMS = ("git", "make", "dvc", "surgest")
 

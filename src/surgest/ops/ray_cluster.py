@@ -11,12 +11,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from surgest.errors import InputError
-from surgest.offline import stay_offline
+from surgest.core.errors import InputError
+from surgest.core.offline import stay_offline
+from surgest.core.parallel import progress
 from surgest.ops.code_hash import PACKAGE
-from surgest.parallel import progress
-from surgest.params import ComputeSettings
 from surgest.storage.hashing import hash_file, hash_values
+from surgest.workspace.params import ComputeSettings
 
 OBJECT_STORE_BYTES = 256 * 2**20
 # How often a job starts again after its process or its node has died.

@@ -6,9 +6,9 @@ import uuid
 from collections.abc import Callable
 from pathlib import Path
 
-from surgest.errors import InputError
+from surgest.core.errors import InputError
 from surgest.ops.ray_cluster import RETRIES, as_on_driver, connect, gpus_per_job
-from surgest.params import ComputeSettings
+from surgest.workspace.params import ComputeSettings
 
 
 def train_together(compute: ComputeSettings, train: Callable[[], object], shared_folder: Path) -> None:

@@ -8,11 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.errors import InputError
+from surgest.core.errors import InputError
 from surgest.ops.ray_cluster import RETRIES, as_on_driver, connect, gpus_per_job
-from surgest.params import Params
-from surgest.search.record import Trial
-from surgest.search.settings import Model, Range
+from surgest.training.search_record import Trial
+from surgest.training.search_space import Model, Range
+from surgest.workspace.params import Params
 
 # Takes changes to the settings and a fold's place, and gives that fold's figures.
 Objective = Callable[[Mapping[str, Any], int], Mapping[str, float]]

@@ -11,7 +11,7 @@ import pandas as pd
 
 from surgest.ops.tracking_store import connect, mlflow
 from surgest.storage.hashing import hash_values
-from surgest.workspace import Workspace
+from surgest.workspace.paths import Workspace
 
 logger = logging.getLogger(__name__)
 

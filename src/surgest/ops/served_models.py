@@ -11,13 +11,13 @@ import pandas as pd
 from mlflow.pyfunc import PythonModel
 
 from surgest.annotations.timeline_csv import timelines_to_table
+from surgest.core.errors import InputError
+from surgest.core.timeline import WHOLE_RECORDING, Gesture, Timeline
 from surgest.encoders.encoding import Encoding
 from surgest.encoders.pictures import Encoded, Pictures, picture_writer
 from surgest.encoders.settings import InputSettings
-from surgest.errors import InputError
 from surgest.outcomes.model import OutcomeModel
-from surgest.recognition.frame_settings import FrameConfig
-from surgest.timeline import WHOLE_RECORDING, Gesture, Timeline
+from surgest.recognition.frame.settings import FrameConfig
 
 
 class ServedFrameModel(PythonModel):
@@ -25,7 +25,7 @@ class ServedFrameModel(PythonModel):
 
     def load_context(self, context: Any) -> None:
         # Imported here, so that serving the outcome model does not load PyTorch.
-        from surgest.recognition.frame_model import FrameModel
+        from surgest.recognition.frame.model import FrameModel
 
         self._model = FrameModel.load(Path(context.artifacts["frame"]))
 

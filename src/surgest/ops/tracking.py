@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.offline import stay_offline
+from surgest.core.offline import stay_offline
 
 stay_offline()
 

@@ -8,10 +8,10 @@ from contextlib import closing
 from pathlib import Path
 from urllib.parse import quote
 
-from surgest.errors import InputError
-from surgest.offline import stay_offline
-from surgest.storage.files import whole_or_not_at_all
-from surgest.workspace import Workspace
+from surgest.core.errors import InputError
+from surgest.core.offline import stay_offline
+from surgest.storage.files import atomic_write
+from surgest.workspace.paths import Workspace
 
 stay_offline()
 
@@ -71,7 +71,7 @@ def _create(database: Path, cache: Path) -> None:
         mlflow.MlflowClient(_sqlite(draft), _sqlite(draft)).search_registered_models()
         with (
             closing(sqlite3.connect(draft)) as source,
-            whole_or_not_at_all(database) as partial,
+            atomic_write(database) as partial,
             closing(sqlite3.connect(partial)) as copy,
         ):
             source.backup(copy)

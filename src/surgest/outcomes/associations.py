@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from surgest.bootstrap import MIN_GROUPS
+from surgest.core.bootstrap import MIN_GROUPS
+from surgest.core.ranks import ranks
 from surgest.outcomes.cluster_regression import regress
 from surgest.outcomes.study_data import StudyData, good_cases
-from surgest.ranks import ranks
 
 MAX_Q = 0.05
 MIN_CASES = 4

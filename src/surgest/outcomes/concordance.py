@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surgest.bootstrap import bounds
+from surgest.core.bootstrap import bounds
 from surgest.outcomes.associations import MIN_CASES
 from surgest.outcomes.measures import ranking_of, with_study_intervals
 from surgest.outcomes.settings import Outcome

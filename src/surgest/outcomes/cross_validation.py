@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from surgest.core.parallel import fan_out
 from surgest.outcomes.folds import balanced_folds
 from surgest.outcomes.predictor import Predictor
 from surgest.outcomes.selection import Selection, select
 from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.outcomes.study_data import StudyData
-from surgest.parallel import fan_out
 
 # For the baselines, and for gestures with covariates too, so that their difference is not one of models.
 BASELINE_MODELS = ("linear", "boosting")

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from surgest.bootstrap import bounds
+from surgest.core.bootstrap import bounds
 from surgest.outcomes.measures import clusters_of
 from surgest.outcomes.settings import Outcome
 

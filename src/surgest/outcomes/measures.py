@@ -8,10 +8,10 @@ import pandas as pd
 from scipy import stats
 from scipy.special import logit
 
-from surgest.bootstrap import weighted_mean, with_intervals
+from surgest.core.bootstrap import weighted_mean, with_intervals
+from surgest.core.ranks import auc, spearman
 from surgest.outcomes.recalibration import fit_line
 from surgest.outcomes.settings import Outcome
-from surgest.ranks import auc, spearman
 
 # A binary outcome is predicted to be yes from this probability on.
 THRESHOLD = 0.5

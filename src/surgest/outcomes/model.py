@@ -8,10 +8,10 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
+from surgest.core.taxonomy import Taxonomy
 from surgest.outcomes.predictor import Predictor, PredictorConfig
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings, Source
 from surgest.storage.schema import Settings, Stored
-from surgest.taxonomy import Taxonomy
 
 PERCENTILES = (10, 25, 50, 75, 90)
 

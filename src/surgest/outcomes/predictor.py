@@ -9,7 +9,7 @@ import pandas as pd
 from safetensors import SafetensorError
 from scipy.special import expit
 
-from surgest.errors import InputError
+from surgest.core.errors import InputError
 from surgest.outcomes.learners import Learner, learner_of
 from surgest.outcomes.settings import Family, OutcomeModelSettings
 from surgest.storage.schema import Settings

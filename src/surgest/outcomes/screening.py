@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from surgest.ranks import ranks
+from surgest.core.ranks import ranks
 
 # A feature at one value, or missing, in more of the cases than this can tell few of them apart.
 MAX_SHARE_AT_ONE_VALUE = 0.9

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from surgest.grid import UNLABELLED, label_indices, stretches
+from surgest.core.grid import UNLABELLED, label_indices, stretches
+from surgest.core.timeline import Timeline
 from surgest.recognition.change_point_model import ChangePointModel, ChangePointSettings
 from surgest.recognition.change_points import find_cuts, median_gamma
 from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.scores import Segments, count_hits
-from surgest.timeline import Timeline
 
 PENALTIES = np.geomspace(0.05, 100, 45)
 MATCH_OVERLAP = 0.25

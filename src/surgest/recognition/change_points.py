@@ -7,11 +7,11 @@ from itertools import pairwise
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from surgest.errors import InputError
-from surgest.grid import stretches
+from surgest.core.errors import InputError
+from surgest.core.grid import stretches
+from surgest.core.timeline import Gesture, Timeline, Window
 from surgest.recognition.change_point_model import ChangePointModel
 from surgest.recognition.probabilities import Probabilities
-from surgest.timeline import Gesture, Timeline, Window
 
 PAPER_PENALTY = 0.5
 MIN_SEGMENT_SAMPLES = 2

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import precision_recall_fscore_support, roc_curve
 
-from surgest.bootstrap import mean_of_defined
-from surgest.grid import UNLABELLED, label_indices
+from surgest.core.bootstrap import mean_of_defined
+from surgest.core.grid import UNLABELLED, label_indices
+from surgest.core.timeline import TIME_TOLERANCE_S, Timeline
 from surgest.recognition.auc import auc_by_class, mean_auc
 from surgest.recognition.calibration import calibration_error, reliability
 from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.repeats import TOLERANCE_S, count_matches, repeat_boundaries
 from surgest.recognition.scores import OVERLAPS, Tally, pooled_scores
-from surgest.timeline import TIME_TOLERANCE_S, Timeline
 
 MEASURES = ("auc", "accuracy", "edit", *OVERLAPS)
 COUNT_TOLERANCE = 0.25

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from surgest.errors import InputError, raise_faults
-from surgest.grid import stretches
+from surgest.core.errors import InputError, raise_faults
+from surgest.core.grid import stretches
 from surgest.storage.sheets import read_sheet, to_csv
 
 # Forgives rounding in a probability that another program wrote.

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from surgest.grid import UNLABELLED, first_sample_from, label_indices
+from surgest.core.grid import UNLABELLED, first_sample_from, label_indices
+from surgest.core.timeline import Timeline
 from surgest.recognition.scores import Tally, pooled_scores
-from surgest.timeline import Timeline
 
 
 def agreement(

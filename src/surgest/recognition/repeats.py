@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from itertools import pairwise
 
-from surgest.timeline import TIME_TOLERANCE_S, Timeline
+from surgest.core.timeline import TIME_TOLERANCE_S, Timeline
 
 TOLERANCE_S = 0.5
 

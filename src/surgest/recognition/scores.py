@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surgest.errors import InputError
-from surgest.grid import UNLABELLED, check_rate, first_sample_from, label_indices
-from surgest.taxonomy import Taxonomy
-from surgest.timeline import Timeline
+from surgest.core.errors import InputError
+from surgest.core.grid import UNLABELLED, check_rate, first_sample_from, label_indices
+from surgest.core.taxonomy import Taxonomy
+from surgest.core.timeline import Timeline
 
 logger = logging.getLogger(__name__)
 

@@ -14,9 +14,9 @@ from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
+from surgest.core.taxonomy import Taxonomy
 from surgest.storage.pseudonyms import Kind
 from surgest.storage.sheets import to_csv
-from surgest.taxonomy import Taxonomy
 
 Arguments = ParamSpec("Arguments")
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+from surgest.core.taxonomy import Taxonomy
+from surgest.core.timeline import Timeline
 from surgest.recognition.probabilities import Probabilities
 from surgest.reports.canvas import gesture_colours
 from surgest.reports.figures import timelines_over_probabilities
 from surgest.reports.pages import render
-from surgest.taxonomy import Taxonomy
-from surgest.timeline import Timeline
 
 
 def case_page(

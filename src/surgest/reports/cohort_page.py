@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from surgest.core.taxonomy import Taxonomy
+from surgest.core.timeline import Timeline
 from surgest.outcomes.settings import Outcome
 from surgest.recognition.probabilities import Probabilities
 from surgest.reports import figures
 from surgest.reports.canvas import gesture_colours
 from surgest.reports.pages import render
-from surgest.taxonomy import Taxonomy
-from surgest.timeline import Timeline
 from surgest.video.probe import VideoInfo
 
 

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from surgest.core.taxonomy import Taxonomy
 from surgest.features.wording import Wording
 from surgest.outcomes.concordance import GRADES
 from surgest.outcomes.settings import Outcome
 from surgest.reports.outcome_figures import effect_sizes
 from surgest.reports.pages import render
 from surgest.reports.report import Report, stacked
-from surgest.taxonomy import Taxonomy
 
 # By the start of a feature's name. The page has one row for each gesture; the CSV has every feature.
 BY_GESTURE = {"dur_sum": "Total time", "freq": "Share of gestures", "dur_mean": "Average length", "avg_run": "Repeats"}

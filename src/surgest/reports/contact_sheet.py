@@ -7,11 +7,11 @@ from typing import Any
 import cv2
 import numpy as np
 
-from surgest.grid import first_sample_from, gesture_numbers
+from surgest.core.grid import first_sample_from, gesture_numbers
+from surgest.core.taxonomy import Taxonomy
+from surgest.core.timeline import Span, Timeline
 from surgest.reports.canvas import label_colours
 from surgest.reports.pages import render
-from surgest.taxonomy import Taxonomy
-from surgest.timeline import Span, Timeline
 from surgest.video.recording import Recording, Scaler
 
 RATE_HZ = 10

@@ -8,7 +8,7 @@ import pandas as pd
 from bs4 import BeautifulSoup, Comment, Tag
 from defusedxml.minidom import parseString
 
-from surgest.names import folded
+from surgest.core.names import folded
 from surgest.reports.canvas import CSV, NAME_MARK, SVG, data_address
 from surgest.storage.pseudonyms import Kind, Pseudonyms
 from surgest.storage.sheets import from_inert

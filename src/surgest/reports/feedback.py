@@ -4,12 +4,12 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from surgest.core.taxonomy import Taxonomy
+from surgest.core.timeline import Timeline
 from surgest.features.moments import moments_of
 from surgest.features.wording import Wording
 from surgest.outcomes.model import KeyFeature, Spread, TrainedOutcome
 from surgest.reports.reasons import outcome_groups
-from surgest.taxonomy import Taxonomy
-from surgest.timeline import Timeline
 
 
 def standing(

@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from surgest.annotations.timeline_csv import timelines_to_table
+from surgest.core.timeline import Timeline
 from surgest.recognition.probabilities import Probabilities
 from surgest.reports.canvas import GREY, INK, PALETTE, Drawn, as_image, gesture_colours, mark_names
-from surgest.timeline import Timeline
 
 # More points than a page has pixels would only make the file large.
 MAX_POINTS = 1200

@@ -11,7 +11,7 @@ import pandas as pd
 
 from surgest.storage.files import write_json
 from surgest.storage.sheets import to_csv
-from surgest.workspace import mark_folder
+from surgest.workspace.paths import mark_folder
 
 logger = logging.getLogger(__name__)
 

@@ -7,12 +7,12 @@ import pandas as pd
 
 from surgest.audits.settings import SiteAuditSettings
 from surgest.audits.site_performance import FLAGGED, NOT_FLAGGED
+from surgest.core.taxonomy import Taxonomy
 from surgest.features.wording import Wording
 from surgest.outcomes.settings import Outcome
 from surgest.reports.figures import label_shares
 from surgest.reports.pages import render
 from surgest.reports.report import Report, flat
-from surgest.taxonomy import Taxonomy
 
 SHOWN_FEATURES = 5
 

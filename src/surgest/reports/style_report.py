@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from surgest.core.taxonomy import Taxonomy
 from surgest.reports.canvas import GREY, Drawn, as_image, mark_names
 from surgest.reports.pages import render
 from surgest.reports.report import Report, flat
 from surgest.style.published import PUBLISHED
-from surgest.taxonomy import Taxonomy
 
 MARKERS = "osD^vP"
 MAX_NAMED_POINTS = 30

@@ -7,13 +7,13 @@ from typing import Any
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
-from surgest.errors import InputError
+from surgest.core.errors import InputError
+from surgest.core.taxonomy import Taxonomy
+from surgest.core.timeline import Span
 from surgest.recognition.probabilities import read_probabilities
 from surgest.review.cases import Case, outcome_cell
 from surgest.storage.files import read_json
 from surgest.storage.sheets import from_inert
-from surgest.taxonomy import Taxonomy
-from surgest.timeline import Span
 from surgest.video.copying import SHARED_VIDEO
 from surgest.video.crop import Crop
 from surgest.video.recording import Recording

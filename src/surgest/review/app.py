@@ -11,7 +11,7 @@ from fastapi.staticfiles import StaticFiles
 
 from surgest.annotations.timeline_csv import timeline_csv
 from surgest.cohort.corrections import SavedMeanwhile, latest
-from surgest.errors import InputError
+from surgest.core.errors import InputError
 from surgest.review.cases import Case
 from surgest.review.folder import ReviewedFolder
 from surgest.review.playback import Playback

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from surgest.core.taxonomy import Taxonomy
+from surgest.core.timeline import Timeline, Window
 from surgest.recognition.probabilities import Probabilities
-from surgest.taxonomy import Taxonomy
-from surgest.timeline import Timeline, Window
 from surgest.video.recording import Recording
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from surgest.errors import InputError
+from surgest.core.errors import InputError
 from surgest.review.analysed_cases import analysed_cases, result_files
 from surgest.review.cases import Case
 from surgest.review.workspace_cases import workspace_cases
-from surgest.workspace import Workspace
+from surgest.workspace.paths import Workspace
 
 logger = logging.getLogger(__name__)
 

@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 from pydantic import Field, NonNegativeInt
 
 from surgest.cohort.corrections import Correction, SavedMeanwhile, annotation_hash, latest, save_correction
-from surgest.errors import InputError
+from surgest.core.errors import InputError
+from surgest.core.timeline import TIME_TOLERANCE_S, Gesture, Timeline
 from surgest.review.cases import Case
 from surgest.storage.hashing import hash_values
 from surgest.storage.schema import Settings
-from surgest.timeline import TIME_TOLERANCE_S, Gesture, Timeline
 
 MAX_GESTURES = 100_000
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import uvicorn
 
-from surgest.errors import InputError
+from surgest.core.errors import InputError
 from surgest.review.app import review_app
 from surgest.review.folder import ReviewedFolder
 from surgest.review.guard import guarded

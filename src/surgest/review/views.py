@@ -4,12 +4,12 @@ from dataclasses import asdict
 from typing import Any
 
 from surgest.cohort.corrections import latest, revisions
+from surgest.core.timeline import Timeline
 from surgest.reports.canvas import label_colours
 from surgest.review.cases import Case
 from surgest.review.folder import ReviewedFolder
 from surgest.review.queue import annotation_queue
 from surgest.review.saving import basis_of
-from surgest.timeline import Timeline
 
 # Enough for every sample of 20 minutes, and few enough to draw at once.
 MAX_POINTS = 6000

@@ -13,19 +13,19 @@ from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.annotations.window import parse_window
 from surgest.cohort.corrections import folder_of
 from surgest.cohort.recordings import recording_of
-from surgest.errors import InputError
+from surgest.core.errors import InputError
+from surgest.core.timeline import Timeline, window_until
 from surgest.features.moments import counted_parts
 from surgest.outcomes.model import OutcomeConfig
 from surgest.recognition.probabilities import Probabilities
 from surgest.reports.feedback import standing
 from surgest.review.case_order import case_order
 from surgest.review.cases import Case, outcome_cell
-from surgest.stages.common.prediction_files import load_probabilities, load_timelines
 from surgest.storage.files import read_json
-from surgest.timeline import Timeline, window_until
 from surgest.video.probe import probe
 from surgest.video.recording import Recording
-from surgest.workspace import Workspace, table_for
+from surgest.workspace.paths import Workspace, table_for
+from surgest.workspace.predictions import load_probabilities, load_timelines
 
 
 def workspace_cases(workspace: Workspace) -> dict[str, Case]:

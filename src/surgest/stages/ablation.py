@@ -5,25 +5,25 @@ from functools import partial
 
 import pandas as pd
 
-from surgest.errors import InputError
+from surgest.core.errors import InputError
+from surgest.experiments.cache import remembered
+from surgest.experiments.trial_split import score_segmenter
 from surgest.ops.code_hash import code_hash
+from surgest.ops.jobs import run_jobs
 from surgest.recognition.segmenter.ablations import variants
 from surgest.recognition.segmenter.settings import SegmenterSettings
-from surgest.stages.common.encoded_files import encode_case
-from surgest.stages.common.jobs import run_jobs
-from surgest.stages.common.label_files import teaching_table
-from surgest.stages.common.remembered import remembered
-from surgest.stages.common.trial_split import score_segmenter
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_paths, hash_values
 from surgest.storage.sheets import to_csv
-from surgest.workspace import Workspace
+from surgest.workspace.encodings import encode_case
+from surgest.workspace.labels import training_table
+from surgest.workspace.paths import Workspace
 
 COLUMNS = ["accuracy", "precision", "recall", "f1_10", "f1_25", "f1_50", "edit"]
 
 
 def run(workspace: Workspace) -> None:
-    params, cases = workspace.params, teaching_table(workspace)
+    params, cases = workspace.params, training_table(workspace)
     if cases.empty:
         raise InputError("the ablation needs annotated videos in at least two folds")
     chosen = variants(params.segmenter, params.ablation.encoders)

@@ -2,8 +2,8 @@
 
 from surgest.features.wording import Wording
 from surgest.reports.association_report import association_report
-from surgest.stages.common.study_data import studies
-from surgest.workspace import Workspace
+from surgest.workspace.paths import Workspace
+from surgest.workspace.study_data import studies
 
 
 def run(workspace: Workspace) -> None:

@@ -6,17 +6,17 @@ from typing import Any
 import pandas as pd
 
 from surgest.audits.privacy.verdicts import worst_controls
+from surgest.experiments.audit_stamp import audit_stamp
+from surgest.experiments.cache import remembered
+from surgest.experiments.recipes.reference_models import RecipeAudit
+from surgest.experiments.recipes.style import StyleRecipe
+from surgest.experiments.style_data import StyleData
 from surgest.ops.code_hash import code_hash
+from surgest.ops.jobs import run_jobs
 from surgest.reports.epsilon_report import epsilon_report
-from surgest.stages.common.audit_stamp import audit_stamp
-from surgest.stages.common.jobs import run_jobs
-from surgest.stages.common.remembered import remembered
-from surgest.stages.common.style_data import StyleData
-from surgest.stages.recipes.reference_models import RecipeAudit
-from surgest.stages.recipes.style import StyleRecipe
 from surgest.storage.files import read_json
 from surgest.style.evaluation import forecast_figures, model_forecasts
-from surgest.workspace import Workspace
+from surgest.workspace.paths import Workspace
 
 
 def run(workspace: Workspace) -> None:

@@ -7,12 +7,12 @@ import pandas as pd
 
 from surgest.audits.fairness import by_group, groups_of, outcome_measures, recognition_measures
 from surgest.audits.mitigation import mitigate
+from surgest.experiments.audit_stamp import audit_stamp
 from surgest.outcomes.measures import clusters_of
 from surgest.reports.fairness_report import Comparison, fairness_report
-from surgest.stages.common.audit_stamp import audit_stamp
-from surgest.stages.common.study_data import main_studies, studied_cases
 from surgest.storage.files import read_json
-from surgest.workspace import Workspace
+from surgest.workspace.paths import Workspace
+from surgest.workspace.study_data import main_studies, studied_cases
 
 
 def run(workspace: Workspace) -> None:

@@ -10,20 +10,20 @@ from surgest.audits.privacy.copying import copying
 from surgest.audits.privacy.membership import Finding
 from surgest.audits.privacy.reidentification import identification, named_by_forest, named_by_style, timeline_summary
 from surgest.audits.privacy.verdicts import INCONCLUSIVE, overall, with_verdict
-from surgest.params import RECOGNISERS
+from surgest.experiments.audit_stamp import audit_stamp
+from surgest.experiments.recipes.outcome import OutcomeRecipe
+from surgest.experiments.recipes.recipe import Recipe
+from surgest.experiments.recipes.recognisers import RecogniserRecipe
+from surgest.experiments.recipes.reference_models import RecipeAudit
+from surgest.experiments.recipes.style import StyleRecipe
+from surgest.experiments.style_data import StyleData
 from surgest.reports.privacy_report import privacy_report
-from surgest.stages.common.audit_stamp import audit_stamp
-from surgest.stages.common.best_settings import for_final_model
-from surgest.stages.common.study_data import studied_cases
-from surgest.stages.common.style_data import StyleData
-from surgest.stages.recipes.outcome import OutcomeRecipe
-from surgest.stages.recipes.recipe import Recipe
-from surgest.stages.recipes.recognisers import RecogniserRecipe
-from surgest.stages.recipes.reference_models import RecipeAudit
-from surgest.stages.recipes.style import StyleRecipe
 from surgest.storage.files import read_json
 from surgest.style.model import StyleModel
-from surgest.workspace import Workspace, table_for
+from surgest.workspace.best_settings import for_final_model
+from surgest.workspace.params import RECOGNISERS
+from surgest.workspace.paths import Workspace, table_for
+from surgest.workspace.study_data import studied_cases
 
 MODELS = (*RECOGNISERS, "style", "outcome")
 

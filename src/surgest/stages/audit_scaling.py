@@ -12,17 +12,17 @@ import pandas as pd
 from surgest.audits.scaling import cases_needed, mean_of_cases, points, resampled_units
 from surgest.audits.site_performance import MIN_CASES, elsewhere
 from surgest.cohort.splits import Split, fixed_test, nested_share, nested_split, split_off
+from surgest.experiments.audit_stamp import audit_stamp
+from surgest.experiments.trial_split import scores_on_splits
+from surgest.ops.jobs import run_jobs
 from surgest.outcomes.cross_validation import MIN_TRAINING_CASES, fit_gestures
 from surgest.outcomes.measures import ranking_of
 from surgest.outcomes.study_data import StudyData
-from surgest.params import RECOGNISERS, Recogniser
 from surgest.reports.scaling_report import scaling_report
-from surgest.stages.common.audit_stamp import audit_stamp
-from surgest.stages.common.jobs import run_jobs
-from surgest.stages.common.label_files import teaching_table
-from surgest.stages.common.study_data import main_studies, studied_cases
-from surgest.stages.common.trial_split import scores_on_splits
-from surgest.workspace import Workspace
+from surgest.workspace.labels import training_table
+from surgest.workspace.params import RECOGNISERS, Recogniser
+from surgest.workspace.paths import Workspace
+from surgest.workspace.study_data import main_studies, studied_cases
 
 PERCENTS = (10, 25, 50, 75, 100)
 OWN_PERCENTS = (0, 10, 25, 50, 100)
@@ -31,7 +31,7 @@ MIN_VIDEOS, MIN_OUTCOME_CASES = 8, 40
 
 def run(workspace: Workspace) -> None:
     params, everyone = workspace.params, studied_cases(workspace)
-    cases = everyone.loc[teaching_table(workspace).index]
+    cases = everyone.loc[training_table(workspace).index]
     curves: dict[str, Any] = dict.fromkeys(RECOGNISERS, f"it needs {MIN_VIDEOS} annotated videos")
     sites: dict[str, Any] = {}
     if cases["operation"].nunique() >= MIN_VIDEOS:

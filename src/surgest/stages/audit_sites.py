@@ -8,16 +8,16 @@ from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.audits.site_performance import MIN_CASES, elsewhere, outcome_by_site, recogniser_by_site
 from surgest.audits.site_shift import absent_labels, feature_shift, label_shift, label_use, time_shares
 from surgest.cohort.splits import split_off
+from surgest.experiments.audit_stamp import audit_stamp
+from surgest.experiments.trial_split import scores_on_splits
 from surgest.outcomes.settings import Source
-from surgest.params import RECOGNISERS
 from surgest.recognition.evaluation import MEASURES
 from surgest.reports.site_report import site_report
-from surgest.stages.common.audit_stamp import audit_stamp
-from surgest.stages.common.label_files import teaching_table
-from surgest.stages.common.prediction_files import load_timelines
-from surgest.stages.common.study_data import feature_tables, main_studies, studied_cases
-from surgest.stages.common.trial_split import scores_on_splits
-from surgest.workspace import Workspace
+from surgest.workspace.labels import training_table
+from surgest.workspace.params import RECOGNISERS
+from surgest.workspace.paths import Workspace
+from surgest.workspace.predictions import load_timelines
+from surgest.workspace.study_data import feature_tables, main_studies, studied_cases
 
 
 def run(workspace: Workspace) -> None:
@@ -25,7 +25,7 @@ def run(workspace: Workspace) -> None:
     metrics: dict[str, Any] = {"simulated": bool(cases["simulated"].any()), **audit_stamp(workspace, "sites")}
     tables: dict[str, pd.DataFrame] = {}
     metrics["of_one_site"] = {
-        "recognisers": list(RECOGNISERS) if teaching_table(workspace)["site"].nunique() == 1 else [],
+        "recognisers": list(RECOGNISERS) if training_table(workspace)["site"].nunique() == 1 else [],
         "outcomes": [data.name for _, data, _ in main_studies(workspace) if data.cases["site"].nunique() == 1],
     }
     if cases["site"].nunique() < 2:
@@ -45,7 +45,7 @@ def run(workspace: Workspace) -> None:
 
 
 def _recognisers(workspace: Workspace, cases: pd.DataFrame) -> dict[str, Any]:
-    params, cases = workspace.params, cases.loc[teaching_table(workspace).index]
+    params, cases = workspace.params, cases.loc[training_table(workspace).index]
     scored = cases[~cases["model_labelled"]]
     splits = [
         split_off(0, own.reset_index(), cases[elsewhere(cases, site)].reset_index(), params.split, params.seed)

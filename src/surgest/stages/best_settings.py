@@ -4,9 +4,9 @@ import logging
 
 import pandas as pd
 
-from surgest.search.record import BestSettings, Search
-from surgest.search.settings import Model
-from surgest.workspace import Workspace
+from surgest.training.search_record import BestSettings, Search
+from surgest.training.search_space import Model
+from surgest.workspace.paths import Workspace
 
 logger = logging.getLogger(__name__)
 

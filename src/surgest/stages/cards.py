@@ -7,9 +7,9 @@ import pandas as pd
 from surgest.features.wording import Wording
 from surgest.outcomes.model import OutcomeConfig
 from surgest.reports.cards import write_card
-from surgest.stages.common.best_settings import best_settings, for_final_model
 from surgest.storage.files import read_json
-from surgest.workspace import Workspace, mark_folder
+from surgest.workspace.best_settings import best_settings, for_final_model
+from surgest.workspace.paths import Workspace, mark_folder
 
 
 def run(workspace: Workspace) -> None:

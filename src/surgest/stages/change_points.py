@@ -8,14 +8,14 @@ import pandas as pd
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.annotations.window import parse_window
 from surgest.cohort.splits import splits_from_table
-from surgest.parallel import progress
+from surgest.core.parallel import progress
+from surgest.core.timeline import window_until
 from surgest.recognition.change_point_fit import fit_change_points
 from surgest.recognition.change_point_model import ChangePointModel
 from surgest.recognition.change_points import predict_timeline
-from surgest.stages.common.prediction_files import load_probabilities, store_timelines
 from surgest.storage.files import write_json
-from surgest.timeline import window_until
-from surgest.workspace import Workspace, mark_folder
+from surgest.workspace.paths import Workspace, mark_folder
+from surgest.workspace.predictions import load_probabilities, store_timelines
 
 
 def run(workspace: Workspace) -> None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from surgest.ops.code_hash import code_hash
-from surgest.workspace import Workspace
+from surgest.workspace.paths import Workspace
 
 STAGES = (
     "cohort",

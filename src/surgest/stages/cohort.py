@@ -7,11 +7,11 @@ import pandas as pd
 from surgest.annotations.timeline_csv import timelines_to_table
 from surgest.cohort.splits import assign_folds, fold_splits, splits_to_table, style_folds, with_groups
 from surgest.cohort.validation import STYLE_COLUMNS
-from surgest.errors import InputError
+from surgest.core.errors import InputError
 from surgest.ops.cohort import checked_cohort
-from surgest.storage.files import whole_or_not_at_all, write_json
+from surgest.storage.files import atomic_write, write_json
 from surgest.storage.hashing import hash_paths
-from surgest.workspace import Workspace
+from surgest.workspace.paths import Workspace
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ def _write_cohort(workspace: Workspace) -> None:
         workspace.splits
     )
     folds = cases[["unit", "fold"]].drop_duplicates().sort_values("unit", ignore_index=True)
-    with whole_or_not_at_all(workspace.folds) as partial:
+    with atomic_write(workspace.folds) as partial:
         folds.assign(scheme=scheme, format_version=FOLDS_FORMAT_VERSION).to_parquet(partial)
 
 

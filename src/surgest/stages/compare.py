@@ -6,30 +6,30 @@ from itertools import product
 import pandas as pd
 
 from surgest.audits.scaling import resampled_units
-from surgest.bootstrap import means_with_intervals
 from surgest.cohort.splits import Split, fixed_test, split_off
+from surgest.core.bootstrap import means_with_intervals
+from surgest.core.errors import InputError
 from surgest.encoders.backbones import load_backbone
 from surgest.encoders.cache import identity, joined
 from surgest.encoders.pictures import Encoded
-from surgest.errors import InputError
+from surgest.experiments.cache import remembered
+from surgest.experiments.trial_split import try_frame_model
 from surgest.ops.code_hash import code_hash
-from surgest.recognition.frame_settings import FrameSettings
-from surgest.recognition.frame_variants import variants
+from surgest.ops.jobs import run_jobs
+from surgest.recognition.frame.settings import FrameSettings
+from surgest.recognition.frame.variants import variants
 from surgest.reports.compare_report import compare_report
-from surgest.stages.common.encoded_files import encode_case
-from surgest.stages.common.jobs import run_jobs
-from surgest.stages.common.label_files import teaching_table
-from surgest.stages.common.remembered import remembered
-from surgest.stages.common.study_data import studied_cases
-from surgest.stages.common.trial_split import try_frame_model
 from surgest.storage.hashing import hash_paths, hash_values
-from surgest.workspace import Workspace
+from surgest.workspace.encodings import encode_case
+from surgest.workspace.labels import training_table
+from surgest.workspace.paths import Workspace
+from surgest.workspace.study_data import studied_cases
 
 MEASURES = ["auc", "accuracy", "f1_50"]
 
 
 def run(workspace: Workspace) -> None:
-    params, cases = workspace.params, studied_cases(workspace).loc[teaching_table(workspace).index]
+    params, cases = workspace.params, studied_cases(workspace).loc[training_table(workspace).index]
     if cases.empty:
         raise InputError("the comparison needs annotated videos in at least two folds")
     # A model that cannot be had is better found now than after hours of training the others.

@@ -11,8 +11,8 @@ from surgest.outcomes.cross_validation import cross_validate, obstacle
 from surgest.outcomes.measures import clusters_of
 from surgest.outcomes.study_data import MIN_CASES, StudyData
 from surgest.reports.concordance_report import OutcomeConcordance, concordance_report
-from surgest.stages.common.study_data import feature_tables, rows_of, studied_cases, studies
-from surgest.workspace import Workspace
+from surgest.workspace.paths import Workspace
+from surgest.workspace.study_data import feature_tables, rows_of, studied_cases, studies
 
 # So few more training cases are no advantage worth another study.
 MAX_EXTRA_SHARE = 0.05

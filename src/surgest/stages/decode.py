@@ -8,13 +8,13 @@ import pandas as pd
 
 from surgest.annotations.window import parse_window
 from surgest.cohort.splits import splits_from_table
+from surgest.core.timeline import Timeline, window_until
+from surgest.experiments.segmenter_data import stored_encodings
+from surgest.ops.jobs import run_predictions
 from surgest.recognition.segmenter.model import Segmenter
-from surgest.stages.common.jobs import run_predictions
-from surgest.stages.common.prediction_files import store_probabilities, store_timelines
-from surgest.stages.common.segmenter_data import stored_encodings
 from surgest.storage.files import write_json
-from surgest.timeline import Timeline, window_until
-from surgest.workspace import Workspace, mark_folder
+from surgest.workspace.paths import Workspace, mark_folder
+from surgest.workspace.predictions import store_probabilities, store_timelines
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ def run(workspace: Workspace) -> None:
         by_fold = run_predictions(workspace, "segmenter", partial(_decode_fold, workspace), jobs, "Segmenting folds")
         found = dict(sorted(each for fold in by_fold for each in fold.items()))
     store_timelines({case_id: timeline for case_id, (timeline, _) in found.items()}, workspace.timelines("segmenter"))
-    unfamiliar = [case_id for case_id, (_, is_unfamiliar) in found.items() if is_unfamiliar]
+    unfamiliar = [case_id for case_id, (_, is_out_of_distribution) in found.items() if is_out_of_distribution]
     write_json(workspace.unfamiliar, unfamiliar)
     if unfamiliar:
         logger.warning("These videos are unlike the annotated ones: %s.", ", ".join(unfamiliar))
@@ -44,5 +44,5 @@ def _decode_fold(workspace: Workspace, job: tuple[Path, pd.DataFrame]) -> dict[s
         encodings = stored_encodings(workspace, video.case_id, video.annotated)
         probabilities, timeline = model.recognise(encodings, window_until(parse_window(video.window), video.duration_s))
         store_probabilities(probabilities, workspace.probabilities("segmenter"), video.case_id)
-        found[video.case_id] = timeline, final.is_unfamiliar(encodings)
+        found[video.case_id] = timeline, final.is_out_of_distribution(encodings)
     return found

@@ -5,12 +5,12 @@ from itertools import product
 
 import pandas as pd
 
+from surgest.core.errors import InputError
 from surgest.encoders.cache import joined
-from surgest.errors import InputError
-from surgest.params import RECOGNISERS
-from surgest.stages.common.encoded_files import encode_video, store_encoded
-from surgest.stages.common.jobs import run_jobs
-from surgest.workspace import Workspace, mark_folder
+from surgest.ops.jobs import run_jobs
+from surgest.workspace.encodings import encode_video, store_encoded
+from surgest.workspace.params import RECOGNISERS
+from surgest.workspace.paths import Workspace, mark_folder
 
 
 def run(workspace: Workspace) -> None:

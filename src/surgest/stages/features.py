@@ -5,8 +5,8 @@ import pandas as pd
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.annotations.window import parse_window
 from surgest.features.table import feature_table
-from surgest.stages.common.prediction_files import load_timelines
-from surgest.workspace import Workspace, table_for
+from surgest.workspace.paths import Workspace, table_for
+from surgest.workspace.predictions import load_timelines
 
 
 def run(workspace: Workspace) -> None:

@@ -9,13 +9,13 @@ from typing import Any
 import pandas as pd
 
 from surgest.cohort.splits import Split, splits_from_table
-from surgest.stages.common.best_settings import best_settings, for_final_model
-from surgest.stages.common.frame_data import train_on
-from surgest.stages.common.jobs import run_jobs
-from surgest.stages.common.remembered import trained_once, training_basis
+from surgest.experiments.cache import trained_once, training_basis
+from surgest.experiments.frame_data import train_on
+from surgest.ops.jobs import run_jobs
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_paths
-from surgest.workspace import Workspace, mark_folder
+from surgest.workspace.best_settings import best_settings, for_final_model
+from surgest.workspace.paths import Workspace, mark_folder
 
 logger = logging.getLogger(__name__)
 

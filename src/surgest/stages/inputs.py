@@ -1,7 +1,7 @@
 """Write down what the recognisers read of a video, so that their other params do not make `encode` run again."""
 
 from surgest.storage.files import write_json
-from surgest.workspace import Workspace
+from surgest.workspace.paths import Workspace
 
 
 def run(workspace: Workspace) -> None:

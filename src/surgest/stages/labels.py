@@ -5,9 +5,9 @@ import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.annotations.window import parse_window
-from surgest.errors import InputError
-from surgest.grid import UNLABELLED, gesture_numbers, label_indices, samples_in
-from surgest.workspace import Workspace, mark_folder, table_for
+from surgest.core.errors import InputError
+from surgest.core.grid import UNLABELLED, gesture_numbers, label_indices, samples_in
+from surgest.workspace.paths import Workspace, mark_folder, table_for
 
 
 def run(workspace: Workspace) -> None:

@@ -3,7 +3,7 @@
 import os
 
 from surgest.ops.code_hash import PACKAGE
-from surgest.workspace import Workspace, mark_folder
+from surgest.workspace.paths import Workspace, mark_folder
 
 
 def run(workspace: Workspace) -> None:

@@ -3,13 +3,13 @@
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
-from surgest.bootstrap import means_with_intervals
 from surgest.cohort.splits import splits_from_table
+from surgest.core.bootstrap import means_with_intervals
 from surgest.recognition.segmenter.settings import live_settings
-from surgest.stages.common.label_files import teaching_table
-from surgest.stages.common.prediction_files import store_timelines
 from surgest.storage.files import write_json
-from surgest.workspace import Workspace, mark_folder
+from surgest.workspace.labels import training_table
+from surgest.workspace.paths import Workspace, mark_folder
+from surgest.workspace.predictions import store_timelines
 
 
 def run(workspace: Workspace) -> None:
@@ -20,10 +20,10 @@ def run(workspace: Workspace) -> None:
         write_json(workspace.live_metrics, {})
         return
     # Late, since a workspace with no live model need not wait for PyTorch.
+    from surgest.experiments.live_training import train_live_models
     from surgest.recognition.evaluation import MEASURES, Prediction
-    from surgest.stages.common.live_training import train_live_models
 
-    said, cases = train_live_models(workspace, splits), teaching_table(workspace).query("not model_labelled")
+    said, cases = train_live_models(workspace, splits), training_table(workspace).query("not model_labelled")
     store_timelines(
         {case_id: timelines["settled"] for case_id, (_, timelines) in said.items()}, workspace.live_timelines
     )

@@ -7,9 +7,9 @@ from surgest.annotations.window import parse_window
 from surgest.features.table import feature_table
 from surgest.outcomes.model import OutcomeConfig
 from surgest.outcomes.running_ranges import LOOKS, RunningRange, RunningRanges, ranges_at
-from surgest.stages.common.prediction_files import load_timelines
-from surgest.stages.common.study_data import studied_cases
-from surgest.workspace import Workspace
+from surgest.workspace.paths import Workspace
+from surgest.workspace.predictions import load_timelines
+from surgest.workspace.study_data import studied_cases
 
 
 def run(workspace: Workspace) -> None:

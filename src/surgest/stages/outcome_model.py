@@ -9,10 +9,10 @@ from surgest.outcomes.cross_validation import fit_gestures, obstacle
 from surgest.outcomes.key_features import key_features
 from surgest.outcomes.model import OutcomeConfig, OutcomeModel, TrainedOutcome, Validation
 from surgest.outcomes.study import run_study
-from surgest.stages.common.best_settings import for_final_model
-from surgest.stages.common.study_data import studied_cases, studies
 from surgest.storage.files import write_json
-from surgest.workspace import Workspace, mark_folder
+from surgest.workspace.best_settings import for_final_model
+from surgest.workspace.paths import Workspace, mark_folder
+from surgest.workspace.study_data import studied_cases, studies
 
 logger = logging.getLogger(__name__)
 

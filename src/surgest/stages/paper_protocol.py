@@ -4,19 +4,19 @@ from functools import partial
 
 import pandas as pd
 
-from surgest.stages.common.label_files import teaching_table
 from surgest.storage.files import write_json
-from surgest.workspace import Workspace
+from surgest.workspace.labels import training_table
+from surgest.workspace.paths import Workspace
 
 
 def run(workspace: Workspace) -> None:
-    cases, seeds = teaching_table(workspace), workspace.params.paper_protocol.seeds
+    cases, seeds = training_table(workspace), workspace.params.paper_protocol.seeds
     if not seeds or cases.empty:
         write_json(workspace.paper_protocol_metrics, {})
         return
     # Off by default, and then not worth the wait for PyTorch.
-    from surgest.stages.common.jobs import run_jobs
-    from surgest.stages.common.trial_split import score_frame_model, score_segmenter
+    from surgest.experiments.trial_split import score_frame_model, score_segmenter
+    from surgest.ops.jobs import run_jobs
 
     scorers = {
         "frame_model": partial(score_frame_model, workspace),

@@ -5,11 +5,11 @@ from functools import partial
 import pandas as pd
 
 from surgest.cohort.splits import Split, splits_from_table
-from surgest.recognition.frame_model import FrameModel
-from surgest.stages.common.frame_data import stored_encoding
-from surgest.stages.common.jobs import run_predictions
-from surgest.stages.common.prediction_files import store_probabilities
-from surgest.workspace import Workspace, mark_folder
+from surgest.experiments.frame_data import stored_encoding
+from surgest.ops.jobs import run_predictions
+from surgest.recognition.frame.model import FrameModel
+from surgest.workspace.paths import Workspace, mark_folder
+from surgest.workspace.predictions import store_probabilities
 
 
 def run(workspace: Workspace) -> None:

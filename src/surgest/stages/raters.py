@@ -4,13 +4,13 @@ import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.audits.site_performance import MIN_CASES
-from surgest.bootstrap import means_with_intervals
-from surgest.params import RECOGNISERS
+from surgest.core.bootstrap import means_with_intervals
 from surgest.recognition.raters import agreement
-from surgest.stages.common.prediction_files import load_timelines
-from surgest.stages.common.study_data import studied_cases
 from surgest.storage.files import write_json
-from surgest.workspace import Workspace
+from surgest.workspace.params import RECOGNISERS
+from surgest.workspace.paths import Workspace
+from surgest.workspace.predictions import load_timelines
+from surgest.workspace.study_data import studied_cases
 
 
 def run(workspace: Workspace) -> None:

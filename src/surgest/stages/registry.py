@@ -6,15 +6,15 @@ A stage of its own, because DVC skips a training stage whose result it has cache
 import logging
 from importlib.metadata import version
 
+from surgest.experiments.audit_stamp import AUDITS, current_audit
+from surgest.experiments.candidates import candidates, evidence_of
 from surgest.ops.dvc import raw_data_version
 from surgest.ops.git import current_commit, has_uncommitted_changes
 from surgest.ops.registry import Registry
 from surgest.ops.tracking import Run, log_once, register
-from surgest.search.record import Search
-from surgest.search.settings import MODELS, Model
-from surgest.stages.common.audit_stamp import AUDITS, current_audit
-from surgest.stages.common.candidates import candidates, evidence_of
-from surgest.workspace import Workspace, mark_folder
+from surgest.training.search_record import Search
+from surgest.training.search_space import MODELS, Model
+from surgest.workspace.paths import Workspace, mark_folder
 
 logger = logging.getLogger(__name__)
 

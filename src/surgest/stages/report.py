@@ -6,17 +6,17 @@ import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.cohort.recordings import recording_of
+from surgest.experiments.audit_stamp import AUDITS, mark_outdated_audits
 from surgest.features.wording import Wording
 from surgest.ops.dvc import raw_data_version
 from surgest.reports.cohort_page import CohortResults, cohort_page
 from surgest.reports.outcome_report import ShownStudy, outcome_report
 from surgest.reports.pages import render
 from surgest.reports.style_report import style_report
-from surgest.stages.common.audit_stamp import AUDITS, mark_outdated_audits
-from surgest.stages.common.prediction_files import load_probabilities, load_timelines
-from surgest.stages.common.study_data import rows_of
 from surgest.storage.files import read_json
-from surgest.workspace import Workspace, table_for
+from surgest.workspace.paths import Workspace, table_for
+from surgest.workspace.predictions import load_probabilities, load_timelines
+from surgest.workspace.study_data import rows_of
 
 
 def run(workspace: Workspace) -> None:

@@ -5,15 +5,15 @@ import shutil
 from collections.abc import Sequence
 from importlib import import_module
 
-from surgest.errors import InputError
-from surgest.lasting import lasting_imports
-from surgest.names import suggest
+from surgest.core.errors import InputError
+from surgest.core.names import suggest
+from surgest.core.startup import garbage_collection_paused
+from surgest.experiments.audit_stamp import current_audit
 from surgest.ops.code_hash import code_hash
 from surgest.ops.lock import only_run
-from surgest.search.settings import MODELS
 from surgest.stages.code import STAGES, hash_file_of
-from surgest.stages.common.audit_stamp import current_audit
-from surgest.workspace import Workspace
+from surgest.training.search_space import MODELS
+from surgest.workspace.paths import Workspace
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ def run_stage(name: str, workspace: Workspace, models: Sequence[str] = ()) -> No
         if name.startswith("audit_") and current_audit(workspace, name.removeprefix("audit_")):
             logger.info("The %s audit is up to date.", name.removeprefix("audit_"))
             return
-        with lasting_imports():
+        with garbage_collection_paused():
             stage = import_module(f"surgest.stages.{name}")
         stage.run(workspace, *models)
         # They are large, and only a stage that was stopped needs them.

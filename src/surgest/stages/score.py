@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
-from surgest.bootstrap import means_with_intervals
 from surgest.cohort.splits import Split, splits_from_table
-from surgest.params import RECOGNISERS, Recogniser
+from surgest.core.bootstrap import means_with_intervals
+from surgest.core.timeline import Timeline
 from surgest.recognition.evaluation import (
     MEASURES,
     ROC_POINTS,
@@ -18,11 +18,11 @@ from surgest.recognition.evaluation import (
     roc_curves,
     summarise,
 )
-from surgest.stages.common.prediction_files import load_probabilities, load_timelines
 from surgest.storage.files import write_json
 from surgest.storage.sheets import to_csv
-from surgest.timeline import Timeline
-from surgest.workspace import Workspace, mark_folder
+from surgest.workspace.params import RECOGNISERS, Recogniser
+from surgest.workspace.paths import Workspace, mark_folder
+from surgest.workspace.predictions import load_probabilities, load_timelines
 
 
 def run(workspace: Workspace) -> None:

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from surgest.cohort.splits import splits_from_table
+from surgest.experiments.cache import trained_once, training_basis
+from surgest.experiments.segmenter_data import predict_cases, train_segmenter_on, training_cases
+from surgest.ops.jobs import run_jobs
 from surgest.recognition.calibration import Calibration
 from surgest.recognition.segmenter.model import SegmenterConfig
-from surgest.stages.common.best_settings import for_final_model
-from surgest.stages.common.jobs import run_jobs
-from surgest.stages.common.remembered import trained_once, training_basis
-from surgest.stages.common.segmenter_data import predict_cases, teaching_cases, train_segmenter_on
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_paths
-from surgest.workspace import Workspace, mark_folder
+from surgest.workspace.best_settings import for_final_model
+from surgest.workspace.paths import Workspace, mark_folder
 
 
 class _Job(NamedTuple):
@@ -62,10 +62,10 @@ def run(workspace: Workspace) -> None:
 
 def _train(workspace: Workspace, job: _Job) -> tuple[dict[str, Any], pd.DataFrame | None]:
     params = (workspace if job.test else for_final_model(workspace, "segmenter")).params
-    cases = teaching_cases(workspace, job.train)
+    cases = training_cases(workspace, job.train)
     model, histories = train_segmenter_on(workspace, list(cases.values()), params.segmenter, params.seed)
     model.save(job.folder)
     losses = {f"network_{index}": asdict(history) for index, history in enumerate(histories, start=1)}
-    predictions = predict_cases(model, teaching_cases(workspace, job.test))
+    predictions = predict_cases(model, training_cases(workspace, job.test))
     judged = [prediction.judged.assign(case_id=case_id) for case_id, prediction in predictions.items()]
     return losses, pd.concat(judged) if judged else None

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surgest.stages.common.best_settings import for_final_model
-from surgest.stages.common.jobs import run_jobs
-from surgest.stages.common.remembered import trained_once, training_basis
-from surgest.stages.common.style_data import StyleData
+from surgest.experiments.cache import trained_once, training_basis
+from surgest.experiments.style_data import StyleData
+from surgest.ops.jobs import run_jobs
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_paths
 from surgest.style.baselines import counting_forecasts
@@ -19,7 +18,8 @@ from surgest.style.evaluation import case_losses, judged, model_forecasts
 from surgest.style.likeness import closer_to_own, gesture_shares, sample_everyone, surgeon_map
 from surgest.style.settings import PAPER_NOISE, Representation
 from surgest.style.summary import style_summary
-from surgest.workspace import Workspace, mark_folder, table_for
+from surgest.workspace.best_settings import for_final_model
+from surgest.workspace.paths import Workspace, mark_folder, table_for
 
 logger = logging.getLogger(__name__)
 

@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from surgest.errors import InputError
+from surgest.core.errors import InputError
+from surgest.experiments.cache import remembered
+from surgest.experiments.objectives import Objective, objective_of
 from surgest.ops.code_hash import code_hash
 from surgest.ops.ray_tune import run_trials
-from surgest.params import ComputeSettings
-from surgest.search.record import Search
-from surgest.search.settings import Model, changed
-from surgest.stages.common.objectives import Objective, objective_of
-from surgest.stages.common.remembered import remembered
-from surgest.storage.files import whole_or_not_at_all
+from surgest.storage.files import atomic_write
 from surgest.storage.hashing import hash_values
-from surgest.workspace import Workspace
+from surgest.training.search_record import Search
+from surgest.training.search_space import Model, changed
+from surgest.workspace.params import ComputeSettings
+from surgest.workspace.paths import Workspace
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ def run(workspace: Workspace, *models: Model) -> None:
             raise InputError(
                 f"no trial of {model} ran on every fold: {next(filter(None, (each.problem for each in search.trials)))}"
             )
-        with whole_or_not_at_all(workspace.search(model)) as path:
+        with atomic_write(workspace.search(model)) as path:
             search.write(path)
         for number, trial in enumerate(search.trials, start=1):
             if trial.problem:
@@ -44,7 +44,7 @@ def run(workspace: Workspace, *models: Model) -> None:
 def _search(workspace: Workspace, model: Model, objective: Objective) -> Search:
     params = workspace.params
     start = params.hash_of(model)
-    scored_on = hash_values(objective.basis, params.seed, code_hash("surgest.stages.common.objectives"))
+    scored_on = hash_values(objective.basis, params.seed, code_hash("surgest.experiments.objectives"))
     basis = hash_values(scored_on, start, params.tune.trials, params.tune.model_dump()["spaces"][model])
     if workspace.search(model).exists() and (earlier := Search.read(workspace.search(model))).basis == basis:
         return earlier

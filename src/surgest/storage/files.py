@@ -20,7 +20,7 @@ def file_name(name: str) -> str:
 
 
 @contextmanager
-def whole_or_not_at_all(path: Path) -> Iterator[Path]:
+def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a path to write to, which becomes `path` if the block ends without error."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
@@ -33,7 +33,7 @@ def whole_or_not_at_all(path: Path) -> Iterator[Path]:
 
 def write_json(path: Path, content: Any) -> None:
     """Write strict JSON: an undefined figure is null."""
-    with whole_or_not_at_all(path) as partial:
+    with atomic_write(path) as partial:
         text = json.dumps(_nan_to_null(content), indent=2, ensure_ascii=False, allow_nan=False)
         partial.write_text(text + "\n", encoding="utf-8")
 

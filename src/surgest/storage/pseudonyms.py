@@ -11,8 +11,8 @@ from typing import Literal
 
 from platformdirs import user_config_path
 
-from surgest.errors import InputError
-from surgest.names import folded
+from surgest.core.errors import InputError
+from surgest.core.names import folded
 from surgest.storage.text import read_text
 
 logger = logging.getLogger(__name__)

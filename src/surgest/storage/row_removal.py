@@ -5,8 +5,8 @@ import io
 from collections.abc import Collection
 from pathlib import Path
 
-from surgest.errors import InputError
-from surgest.storage.files import whole_or_not_at_all
+from surgest.core.errors import InputError
+from surgest.storage.files import atomic_write
 from surgest.storage.sheets import Grid
 from surgest.storage.text import read_text
 
@@ -26,7 +26,7 @@ def without_rows(path: Path, grid: Grid, rows: Collection[int]) -> bytes:
 
 
 def replace_content(path: Path, content: bytes) -> None:
-    with whole_or_not_at_all(path.resolve()) as partial:
+    with atomic_write(path.resolve()) as partial:
         partial.write_bytes(content)
 
 

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from surgest.errors import Fault, InputError, raise_faults
-from surgest.names import suggest
+from surgest.core.errors import Fault, InputError, raise_faults
+from surgest.core.names import suggest
 
 
 class Settings(BaseModel):

@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from surgest.errors import Fault, InputError
-from surgest.limits import MAX_CELLS, MAX_ROWS
-from surgest.names import folded
+from surgest.core.errors import Fault, InputError
+from surgest.core.limits import MAX_CELLS, MAX_ROWS
+from surgest.core.names import folded
 from surgest.storage.text import as_text, read_bytes
 from surgest.storage.workbooks import is_workbook, read_workbook
 

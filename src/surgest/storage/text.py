@@ -10,8 +10,8 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 from pydantic_core import from_json
 
-from surgest.errors import InputError
-from surgest.limits import MAX_DEPTH, MAX_DOCUMENT_BYTES, MAX_TEXT_BYTES
+from surgest.core.errors import InputError
+from surgest.core.limits import MAX_DEPTH, MAX_DOCUMENT_BYTES, MAX_TEXT_BYTES
 
 
 def read_bytes(path: Path) -> bytes:

@@ -8,8 +8,8 @@ import zipfile
 from collections.abc import Iterator
 from typing import Any
 
-from surgest.errors import InputError
-from surgest.limits import MAX_CELLS, MAX_DOCUMENT_BYTES, MAX_ROWS
+from surgest.core.errors import InputError
+from surgest.core.limits import MAX_CELLS, MAX_DOCUMENT_BYTES, MAX_ROWS
 from surgest.storage.text import check_size
 
 ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"

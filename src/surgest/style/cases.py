@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from surgest.core.errors import InputError
+from surgest.core.taxonomy import Taxonomy
+from surgest.core.timeline import TIME_TOLERANCE_S, Gesture, Timeline
 from surgest.encoders.encoding import Encoding
-from surgest.errors import InputError
-from surgest.taxonomy import Taxonomy
-from surgest.timeline import TIME_TOLERANCE_S, Gesture, Timeline
 
 GLANCE_S = 1.0
 

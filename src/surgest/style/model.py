@@ -11,16 +11,16 @@ import torch
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
+from surgest.core.errors import InputError
+from surgest.core.names import folded, suggest
+from surgest.core.taxonomy import Taxonomy
 from surgest.encoders.settings import EncoderSettings
-from surgest.errors import InputError
-from surgest.names import folded, suggest
 from surgest.storage.schema import Settings, Stored
 from surgest.style.cases import StyleCase
 from surgest.style.conditions import Conditions
 from surgest.style.network import Denoiser
 from surgest.style.noise import Noise
 from surgest.style.settings import StyleSettings
-from surgest.taxonomy import Taxonomy
 from surgest.training.device import best_device
 from surgest.training.weights import load_weights, save_weights
 

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from surgest.core.taxonomy import Taxonomy
 from surgest.style.cases import StyleCase
 from surgest.style.losses import Blocks, block_losses, forecast_loss
 from surgest.style.model import StyleConfig, StyleModel, Vision
 from surgest.style.settings import StyleSettings
 from surgest.style.tables import surgeon_table, task_table
-from surgest.taxonomy import Taxonomy
 from surgest.training.loop import History, train
 from surgest.training.scaling import mean_and_scale
 from surgest.training.schedule import Schedule

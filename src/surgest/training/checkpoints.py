@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from surgest.storage.sealed import read_sealed, write_sealed
+from surgest.storage.checksums import read_checksummed, write_checksummed
 from surgest.training.workers import this_worker
 
 
@@ -22,12 +22,12 @@ def write_checkpoint(path: Path, network: nn.Module, parts: Mapping[str, Any], p
     if this_worker().rank == 0:
         states, content = {name: part.state_dict() for name, part in parts.items()}, io.BytesIO()
         torch.save({"network": learned_state(network), "parts": states, "progress": dict(progress)}, content)
-        write_sealed(path, content.getvalue())
+        write_checksummed(path, content.getvalue())
 
 
 def read_checkpoint(path: Path, network: nn.Module, parts: Mapping[str, Any]) -> dict[str, Any] | None:
     """Restore the network and the parts, and return the progress. None if there is no whole checkpoint."""
-    if (content := read_sealed(path)) is None:
+    if (content := read_checksummed(path)) is None:
         return None
     state = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
     network.load_state_dict(state["network"], strict=False)

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from surgest.errors import InputError
+from surgest.core.errors import InputError
 from surgest.training.checkpoints import learned_state, read_checkpoint, write_checkpoint
 from surgest.training.device import one_thread
 from surgest.training.schedule import Schedule

@@ -5,7 +5,7 @@ from pathlib import Path
 import safetensors.torch
 from torch import nn
 
-from surgest.errors import InputError
+from surgest.core.errors import InputError
 
 
 def save_weights(network: nn.Module, folder: Path) -> None:

@@ -11,8 +11,8 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from surgest.errors import InputError
-from surgest.limits import MAX_PIXELS
+from surgest.core.errors import InputError
+from surgest.core.limits import MAX_PIXELS
 
 # Only self-contained formats: a playlist or a URL must not make FFmpeg open anything else.
 OPEN_OPTIONS = {

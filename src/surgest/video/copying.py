@@ -9,9 +9,9 @@ from pathlib import Path
 import av
 import numpy as np
 
-from surgest.grid import first_sample_from
-from surgest.storage.files import whole_or_not_at_all
-from surgest.timeline import Span
+from surgest.core.grid import first_sample_from
+from surgest.core.timeline import Span
+from surgest.storage.files import atomic_write
 from surgest.video.container import open_video, stamped_frames
 from surgest.video.crop import WHOLE_PICTURE, Crop
 from surgest.video.recording import Recording, Scaler
@@ -56,7 +56,7 @@ def write_copy(
     hidden = [(start_s - 1 / RATE_HZ, end_s + 1 / RATE_HZ) for start_s, end_s in blanks.times]
     options = {"movflags": "faststart", "fflags": "+bitexact"}
     with (
-        whole_or_not_at_all(path) as partial,
+        atomic_write(path) as partial,
         av.open(str(partial.absolute()), "w", "mp4", options=options) as container,
     ):
         stream = container.add_stream("libx264", RATE_HZ, {"preset": "superfast", "crf": "24", "g": str(RATE_HZ)})

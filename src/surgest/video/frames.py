@@ -5,9 +5,9 @@ from pathlib import Path
 
 import cv2
 
-from surgest.errors import InputError
-from surgest.grid import check_rate, first_sample_from
-from surgest.parallel import progress
+from surgest.core.errors import InputError
+from surgest.core.grid import check_rate, first_sample_from
+from surgest.core.parallel import progress
 from surgest.video.crop import Crop
 from surgest.video.recording import Recording, Scaler
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import av
 from av.container import InputContainer
 
-from surgest.errors import InputError
-from surgest.grid import first_sample_from
+from surgest.core.errors import InputError
+from surgest.core.grid import first_sample_from
 from surgest.video.container import OPEN_OPTIONS, in_display_order, opened
 from surgest.video.probe import display_size
 from surgest.video.recording import Recording

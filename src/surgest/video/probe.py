@@ -10,8 +10,8 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from surgest.errors import InputError
-from surgest.limits import MAX_HOURS
+from surgest.core.errors import InputError
+from surgest.core.limits import MAX_HOURS
 from surgest.storage.schema import Settings
 from surgest.video.container import open_video, stamped_frames
 from surgest.video.endings import ends_early

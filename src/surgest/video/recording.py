@@ -11,10 +11,10 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from surgest.errors import InputError
-from surgest.grid import first_sample_from, samples_in
-from surgest.limits import MAX_HOURS
-from surgest.timeline import TIME_TOLERANCE_S, WHOLE_RECORDING, Window
+from surgest.core.errors import InputError
+from surgest.core.grid import first_sample_from, samples_in
+from surgest.core.limits import MAX_HOURS
+from surgest.core.timeline import TIME_TOLERANCE_S, WHOLE_RECORDING, Window
 from surgest.video.container import open_video, skippable_stamps, stamped_frames
 from surgest.video.crop import WHOLE_PICTURE, Crop
 from surgest.video.probe import MISSING_TAIL_S, CutShort, VideoInfo, picture_times, probe

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surgest.bootstrap import means_with_intervals
+from surgest.core.bootstrap import means_with_intervals
 from surgest.recognition.scores import edit_distance
 from surgest.style.likeness import COMPARED_GESTURES
 

@@ -11,8 +11,8 @@ from sklearn.metrics import roc_curve
 
 from surgest.audits.privacy.attacks import ATTACKS, signal_of
 from surgest.audits.privacy.halves import Halves
-from surgest.bootstrap import with_intervals
-from surgest.ranks import auc
+from surgest.core.bootstrap import with_intervals
+from surgest.core.ranks import auc
 
 PERMUTATIONS = 999
 NULL_DRAWS = 64

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 
-from surgest.bootstrap import means_with_intervals
+from surgest.core.bootstrap import means_with_intervals
+from surgest.core.timeline import Gesture
 from surgest.style.cases import StyleCase
 from surgest.style.model import StyleModel
-from surgest.timeline import Gesture
 
 TREES = 300
 

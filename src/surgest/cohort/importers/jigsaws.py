@@ -7,10 +7,10 @@ from typing import Any
 from surgest.annotations.reading import read_timeline
 from surgest.annotations.source import ReadingSettings
 from surgest.cohort.importers.writing import FoundCase, write_cases
-from surgest.errors import InputError
-from surgest.names import folded, suggest
+from surgest.core.errors import InputError
+from surgest.core.names import folded, suggest
+from surgest.core.taxonomy import Taxonomy
 from surgest.storage.text import read_text
-from surgest.taxonomy import Taxonomy
 
 TRIAL = re.compile(r"(?P<task>[^.].*)_(?P<surgeon>[A-Z])(?P<trial>\d{3})")
 TRANSCRIPTION = ReadingSettings(format="jigsaws")

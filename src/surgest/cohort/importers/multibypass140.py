@@ -8,8 +8,8 @@ from surgest.annotations.multibypass140 import TRACKS
 from surgest.annotations.reading import read_timeline
 from surgest.annotations.source import ReadingSettings
 from surgest.cohort.importers.writing import FoundCase, write_cases
-from surgest.errors import InputError
-from surgest.names import folded, suggest
+from surgest.core.errors import InputError
+from surgest.core.names import folded, suggest
 
 STEP_NUMBER = re.compile(r"^s(\d+)_")
 

@@ -8,8 +8,8 @@ from typing import Any
 from surgest.annotations.reading import read_timeline
 from surgest.annotations.source import ReadingSettings
 from surgest.cohort.importers.writing import FoundCase, write_cases
-from surgest.errors import InputError
-from surgest.timeline import Gesture, Span, Timeline
+from surgest.core.errors import InputError
+from surgest.core.timeline import Gesture, Span, Timeline
 from surgest.video.probe import probe
 
 FOLDER = re.compile(r"(?P<operation>video_\d+)(_\d+)?")

@@ -12,10 +12,10 @@ from typing import Any
 import pandas as pd
 
 from surgest.cohort.importers.writing import FoundCase, write_cases
-from surgest.errors import Fault, InputError, raise_faults
+from surgest.core.errors import Fault, InputError, raise_faults
+from surgest.core.timeline import Gesture, Timeline
 from surgest.storage.sheets import read_sheet
 from surgest.storage.text import read_text
-from surgest.timeline import Gesture, Timeline
 
 logger = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timeline_csv
-from surgest.parallel import progress
+from surgest.core.parallel import progress
+from surgest.core.timeline import Timeline
 from surgest.storage.sheets import to_csv
-from surgest.timeline import Timeline
 
 
 class FoundCase(NamedTuple):

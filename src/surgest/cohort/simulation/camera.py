@@ -11,7 +11,7 @@ import numpy as np
 from surgest.cohort.simulation.motion import plan_motion
 from surgest.cohort.simulation.scene import Scene
 from surgest.cohort.simulation.script import Habits
-from surgest.timeline import Timeline
+from surgest.core.timeline import Timeline
 
 # Every rate used here is a whole number of these ticks.
 TICK_S = Fraction(1, 30000)

@@ -10,7 +10,7 @@ from surgest.annotations.timeline_csv import timeline_csv
 from surgest.cohort.simulation.camera import SITES, film
 from surgest.cohort.simulation.script import Habits, draw_patient, draw_timeline
 from surgest.cohort.simulation.settings import Simulation
-from surgest.parallel import fan_out
+from surgest.core.parallel import fan_out
 from surgest.storage.sheets import to_csv
 
 PARAMS = {

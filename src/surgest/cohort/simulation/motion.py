@@ -6,7 +6,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from surgest.cohort.simulation.script import Habits
-from surgest.timeline import Timeline
+from surgest.core.timeline import Timeline
 
 
 @dataclass

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from surgest.timeline import Gesture, Timeline
+from surgest.core.timeline import Gesture, Timeline
 
 # Usual share of gestures and usual seconds, by label. X is any other action, and is excluded.
 GESTURES = {

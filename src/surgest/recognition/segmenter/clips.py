@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from surgest.core.grid import UNLABELLED
 from surgest.encoders.flow import moved_flow
 from surgest.encoders.settings import FlowSettings
-from surgest.grid import UNLABELLED
 from surgest.recognition.segmenter.settings import AugmentationSettings, SegmenterEncoder
 from surgest.recognition.segmenter.targets import runs_of
 

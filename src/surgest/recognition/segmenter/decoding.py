@@ -6,13 +6,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from surgest.grid import stretches
+from surgest.core.grid import stretches
+from surgest.core.timeline import Gesture, Timeline
 from surgest.recognition.probabilities import Probabilities
-from surgest.recognition.segmenter.habits import GestureHabits
-from surgest.recognition.segmenter.search import best_gestures
+from surgest.recognition.segmenter.priors import GesturePriors
 from surgest.recognition.segmenter.settings import DecodingSettings
 from surgest.recognition.segmenter.targets import runs_of
-from surgest.timeline import Gesture, Timeline
+from surgest.recognition.segmenter.viterbi import viterbi
 
 # Durations are followed sample by sample up to this age; beyond it a gesture ends at a steady rate.
 AGES = 128
@@ -29,7 +29,7 @@ class Evidence:
     boundaries: np.ndarray
 
 
-def decode(evidence: Evidence, habits: GestureHabits, settings: DecodingSettings) -> Timeline:
+def decode(evidence: Evidence, habits: GesturePriors, settings: DecodingSettings) -> Timeline:
     """Each gesture's confidence is the mean probability of its label, not yet calibrated."""
     probabilities = evidence.probabilities
     gestures = []
@@ -51,14 +51,14 @@ def decode(evidence: Evidence, habits: GestureHabits, settings: DecodingSettings
 
 
 def _by_habits(
-    values: np.ndarray, cuts: np.ndarray, habits: GestureHabits, settings: DecodingSettings, step_s: float
+    values: np.ndarray, cuts: np.ndarray, habits: GesturePriors, settings: DecodingSettings, step_s: float
 ) -> list[tuple[int, int, int]]:
     scores = search_scores(values, cuts, habits, settings, step_s)
-    return best_gestures(*scores, np.log(habits.first), np.log(habits.next), habits.ending_chances(AGES, step_s))
+    return viterbi(*scores, np.log(habits.first), np.log(habits.next), habits.hazards(AGES, step_s))
 
 
 def search_scores(
-    values: np.ndarray, cuts: Cuts, habits: GestureHabits, settings: DecodingSettings, step_s: float
+    values: np.ndarray, cuts: Cuts, habits: GesturePriors, settings: DecodingSettings, step_s: float
 ) -> tuple[np.ndarray, Cuts]:
     # Neighbouring samples say much the same, so evidence is weighed by the gesture and not by the sample.
     weight = settings.looks * step_s / habits.usual_s

@@ -7,25 +7,25 @@ from typing import cast
 import numpy as np
 from torch import nn
 
+from surgest.core.grid import UNLABELLED, stretches
+from surgest.core.taxonomy import Taxonomy
+from surgest.core.timeline import Gesture, Timeline
 from surgest.encoders.encoding import Encoding
 from surgest.encoders.pictures import Encoded, Pictures
-from surgest.grid import UNLABELLED, stretches
-from surgest.recognition.familiarity import Familiarity
-from surgest.recognition.finetuning import Finetuning, LabelledPictures, finetune
-from surgest.recognition.frame_model import FrameModel
+from surgest.recognition.frame.finetuning import Finetuning, LabelledPictures, finetune
+from surgest.recognition.frame.model import FrameModel
+from surgest.recognition.out_of_distribution import OutOfDistributionDetector
 from surgest.recognition.segmenter.clips import Clip
-from surgest.recognition.segmenter.habits import GestureHabits
 from surgest.recognition.segmenter.model import Segmenter, SegmenterConfig, network_input
+from surgest.recognition.segmenter.priors import GesturePriors
 from surgest.recognition.segmenter.settings import FinetunedSettings, SegmenterSettings
 from surgest.recognition.segmenter.targets import runs_of
 from surgest.recognition.segmenter.training import train_network
-from surgest.taxonomy import Taxonomy
-from surgest.timeline import Gesture, Timeline
 from surgest.training.loop import History
 
 
 @dataclass(frozen=True)
-class TeachingCase:
+class TrainingCase:
     encodings: Sequence[Encoded]
     # For each sample: its label's index, and its gesture's number in the case.
     labels: np.ndarray
@@ -48,7 +48,7 @@ class TeachingCase:
 
 
 def fit_segmenter(
-    cases: Sequence[TeachingCase],
+    cases: Sequence[TrainingCase],
     taxonomy: Taxonomy,
     rate_hz: float,
     settings: SegmenterSettings,
@@ -77,12 +77,14 @@ def fit_segmenter(
             networks.append(network)
             histories.append(history)
         videos = [encoding.vectors for encoding in encodings]
-        familiarity.append(Familiarity.learn(videos, [case.site for case in cases], [case.surgeon for case in cases]))
+        familiarity.append(
+            OutOfDistributionDetector.learn(videos, [case.site for case in cases], [case.surgeon for case in cases])
+        )
     config = SegmenterConfig(
         taxonomy=taxonomy,
         rate_hz=rate_hz,
         settings=settings,
-        habits=GestureHabits.learn([case.timeline(labels, rate_hz) for case in cases], labels),
+        habits=GesturePriors.learn([case.timeline(labels, rate_hz) for case in cases], labels),
         familiarity=tuple(familiarity),
         simulated=simulated,
     )

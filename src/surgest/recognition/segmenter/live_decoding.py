@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from surgest.grid import stretches
+from surgest.core.grid import stretches
+from surgest.core.timeline import Gesture, Timeline
 from surgest.recognition.segmenter.decoding import AGES, Evidence, search_scores
 from surgest.recognition.segmenter.model import SegmenterConfig
-from surgest.recognition.segmenter.search import GestureSearch
 from surgest.recognition.segmenter.targets import runs_of
-from surgest.timeline import Gesture, Timeline
+from surgest.recognition.segmenter.viterbi import ViterbiSearch
 
 SETTLING_S = 2.0
 
@@ -15,8 +15,8 @@ SETTLING_S = 2.0
 class LiveDecoder:
     def __init__(self, config: SegmenterConfig, first_sample: int = 0) -> None:
         self._config, self._first_sample = config, first_sample
-        self._follows, self._ending = np.log(config.habits.next), config.habits.ending_chances(AGES, 1 / config.rate_hz)
-        self._search = GestureSearch(np.log(config.habits.first), self._follows, self._ending)
+        self._follows, self._ending = np.log(config.habits.next), config.habits.hazards(AGES, 1 / config.rate_hz)
+        self._search = ViterbiSearch(np.log(config.habits.first), self._follows, self._ending)
         # Since the last settled gesture: each sample's probabilities, and the log-odds of a cut before it.
         self._rows: list[tuple[np.ndarray, float]] = []
         self._last_end = 0.0
@@ -34,7 +34,7 @@ class LiveDecoder:
             _, stop, label = path[0]
             self._rows, self._first_sample = self._rows[stop:], self._first_sample + stop
             # What has been said stands, so the search begins anew from there.
-            self._search = GestureSearch(self._follows[label], self._follows, self._ending)
+            self._search = ViterbiSearch(self._follows[label], self._follows, self._ending)
             self._search_on(self._rows)
         return self._config.taxonomy.gestures[path[-1][2]]
 

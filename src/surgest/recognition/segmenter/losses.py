@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cosine_similarity, one_hot
 
-from surgest.grid import UNLABELLED
+from surgest.core.grid import UNLABELLED
 from surgest.recognition.segmenter.network import StageOutput
 from surgest.recognition.segmenter.settings import LossSettings
 from surgest.recognition.segmenter.targets import Targets

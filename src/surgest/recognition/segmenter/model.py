@@ -11,22 +11,22 @@ from pydantic import PositiveFloat
 from scipy.special import softmax
 from torch import nn
 
+from surgest.core.errors import InputError
+from surgest.core.grid import stretches
+from surgest.core.taxonomy import Taxonomy
+from surgest.core.timeline import Timeline, Window
 from surgest.encoders.encoding import Encoding
 from surgest.encoders.pictures import Encoded
 from surgest.encoders.settings import is_centred
-from surgest.errors import InputError
-from surgest.grid import stretches
 from surgest.recognition.calibration import Calibration
-from surgest.recognition.familiarity import Familiarity
-from surgest.recognition.frame_model import FrameModel
+from surgest.recognition.frame.model import FrameModel
+from surgest.recognition.out_of_distribution import OutOfDistributionDetector
 from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.segmenter.decoding import Evidence, decode
-from surgest.recognition.segmenter.habits import GestureHabits
 from surgest.recognition.segmenter.network import SegmenterNetwork
+from surgest.recognition.segmenter.priors import GesturePriors
 from surgest.recognition.segmenter.settings import FinetunedSettings, SegmenterEncoder, SegmenterSettings
 from surgest.storage.schema import Stored
-from surgest.taxonomy import Taxonomy
-from surgest.timeline import Timeline, Window
 from surgest.training.device import best_device
 from surgest.training.weights import load_weights, save_weights
 
@@ -35,9 +35,9 @@ class SegmenterConfig(Stored):
     taxonomy: Taxonomy
     rate_hz: PositiveFloat
     settings: SegmenterSettings
-    habits: GestureHabits
+    habits: GesturePriors
     # One for each encoder.
-    familiarity: tuple[Familiarity, ...]
+    familiarity: tuple[OutOfDistributionDetector, ...]
     calibration: Calibration = Calibration()
     # Whether any case it learned from was simulated.
     simulated: bool
@@ -92,9 +92,9 @@ class Segmenter:
         gestures = (replace(each, confidence=calibration.apply(each.confidence or 0.0)) for each in timeline)
         return evidence.probabilities, Timeline(gestures)
 
-    def is_unfamiliar(self, encodings: Sequence[Encoded]) -> bool:
+    def is_out_of_distribution(self, encodings: Sequence[Encoded]) -> bool:
         pairs = zip(self.config.familiarity, self.encode(encodings), strict=True)
-        return any(familiarity.is_unfamiliar(encoding.vectors) for familiarity, encoding in pairs)
+        return any(familiarity.is_out_of_distribution(encoding.vectors) for familiarity, encoding in pairs)
 
     def evidence(self, inputs: Sequence[Encoded]) -> Evidence:
         """The weighted mean of the networks' logits, which is a geometric mean of their probabilities."""

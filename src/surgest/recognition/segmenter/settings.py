@@ -13,7 +13,7 @@ from surgest.encoders.settings import (
     VideoSettings,
     pictures_for,
 )
-from surgest.recognition.frame_settings import FrameSettings
+from surgest.recognition.frame.settings import FrameSettings
 from surgest.storage.schema import ProfiledSettings, Settings
 from surgest.training.schedule import Schedule
 

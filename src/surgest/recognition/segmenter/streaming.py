@@ -10,7 +10,7 @@ from scipy.special import softmax
 from torch import Tensor
 
 from surgest.encoders.settings import is_centred
-from surgest.recognition.familiarity import PIECE_SAMPLES
+from surgest.recognition.out_of_distribution import PIECE_SAMPLES
 from surgest.recognition.segmenter.model import Segmenter
 from surgest.recognition.segmenter.network import Block, SegmenterNetwork
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from surgest.grid import UNLABELLED
+from surgest.core.grid import UNLABELLED
 
 # A gesture's smoothness weight falls off from its middle with this share of its length as standard deviation.
 SMOOTHNESS_SHARE = 0.25

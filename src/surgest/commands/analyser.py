@@ -1,0 +1,161 @@
+"""From one video to its timeline, features, outcome and page."""
+
+import logging
+import shutil
+import threading
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from surgest.annotations.timeline_csv import timeline_csv
+from surgest.annotations.window import window_overrun
+from surgest.core.errors import InputError
+from surgest.core.timeline import Span, Timeline, Window, window_until
+from surgest.encoders.cache import CachedEncoders
+from surgest.encoders.pictures import Encoded
+from surgest.encoders.settings import InputSettings
+from surgest.features.moments import counted_parts
+from surgest.features.table import feature_table
+from surgest.features.wording import Wording
+from surgest.outcomes.model import OutcomeModel
+from surgest.recognition.frame.recogniser import FrameRecogniser
+from surgest.recognition.segmenter.model import Segmenter
+from surgest.reports.case_page import case_page
+from surgest.reports.feedback import standing
+from surgest.reports.reasons import with_sentences
+from surgest.storage.files import write_json
+from surgest.storage.hashing import hash_values
+from surgest.storage.sheets import to_csv
+from surgest.video.copying import SHARED_VIDEO, Blanks, write_copy
+from surgest.video.recording import Recording
+from surgest.workspace.bundle import Models
+
+logger = logging.getLogger(__name__)
+
+OUTCOME_FORMAT_VERSION = 1
+UNFAMILIAR = (
+    "This video is unfamiliar: it is unlike those that the model learned from. "
+    "Do not trust its timeline. Its confidences are set to 0, and no outcome is estimated."
+)
+
+
+class Analyser:
+    def __init__(self, models: Models, cache: Path) -> None:
+        # It judges whether a video is familiar, whichever recogniser makes the timeline.
+        self._segmenter = Segmenter.load(models.folder / "segmenter")
+        self._config = self._segmenter.config
+        by_frames = models.config.recogniser == "frame_model"
+        self._frame_model = FrameRecogniser(*models.recogniser_folders) if by_frames else None
+        self._encoders = CachedEncoders(models.inputs, self._config.rate_hz, cache, ready=models.stored_encoders())
+        self._outcome_model = OutcomeModel.load(models.folder / "outcome") if models.has_outcome else None
+        self._cache, self._turn = cache, threading.Lock()
+
+    def analyze(self, recording: Recording, window: Window, folder: Path, blanks: Blanks | None, bar: bool) -> None:
+        """The case is named after `folder`. With `blanks`, it gets a copy of the video in place of the video's path.
+
+        Several threads may call this at once.
+        """
+        video = recording.parts[0].path
+        if overrun := window_overrun(window, recording.duration_s, recording.parts[0].info.cut_short):
+            raise InputError(f"{video}: {overrun}")
+        if late := [each for each in (blanks.times if blanks else ()) if each.start_s >= recording.duration_s]:
+            logger.warning("%s: ends before the time to blank from %g s.", video, late[0].start_s)
+        window, key = window_until(window, recording.duration_s), hash_values(folder.name)
+        try:
+            found = self._encoders.encode(recording, key, window, bar=video.name if bar else None)
+            if blanks:
+                edges_s = [-1.0, *(edge_s for span in window for edge_s in span), recording.duration_s + 1]
+                outside = [Span(*each) for each in zip(edges_s[::2], edges_s[1::2], strict=True)]
+                outside = [each for each in outside if each.end_s > 0 and each.start_s < recording.duration_s]
+                write_copy(recording, folder / SHARED_VIDEO, replace(blanks, times=[*blanks.times, *outside]))
+            # Matplotlib's settings are the whole process's.
+            with self._turn:
+                self._write(found, recording, window, folder, shared=bool(blanks))
+        finally:
+            shutil.rmtree(self._cache / key, ignore_errors=True)
+
+    def _write(
+        self, found: Mapping[InputSettings, Encoded], recording: Recording, window: Window, folder: Path, shared: bool
+    ) -> None:
+        video, name, model = recording.parts[0].path, folder.name, self._outcome_model
+        encodings = self._segmenter.encode([found[each] for each in self._config.settings.inputs])
+        if self._frame_model:
+            probabilities, timeline = self._frame_model.recognise(found, window)
+        else:
+            probabilities, timeline = self._segmenter.recognise(encodings, window)
+        warnings = [warning.removeprefix(f"{video}: ") for warning in recording.warnings]
+        if unfamiliar := self._segmenter.is_out_of_distribution(encodings):
+            logger.warning("%s: %s", video, UNFAMILIAR)
+            warnings.insert(0, UNFAMILIAR)
+            timeline = Timeline(replace(gesture, confidence=0.0) for gesture in timeline)
+        features = feature_table(
+            {name: timeline},
+            self._config.taxonomy,
+            windows={name: window},
+            include=(*model.features, *model.key_features) if model else (),
+            first_s=model.config.first_s if model else None,
+        )
+        source = {
+            "path": str(video.absolute()),
+            **recording.parts[0].info.model_dump(include={"footage_hash", "cut_short"}),
+        }
+        outcome = self._outcome(features, timeline, window, warnings, unfamiliar) | {
+            "taxonomy": self._config.taxonomy.model_dump(),
+            "window": window,
+            "video": None if shared else source | {"crop": recording.crop and recording.crop.model_dump()},
+        }
+        texts = {
+            "timeline.csv": timeline_csv(timeline),
+            "probabilities.csv": probabilities.to_csv(),
+            "features.csv": to_csv(features.reset_index()),
+            "index.html": case_page(
+                name, timeline, probabilities, self._config.taxonomy, outcome, calibrated=not self._frame_model
+            ),
+        }
+        folder.mkdir(parents=True, exist_ok=True)
+        for file, text in texts.items():
+            (folder / file).write_text(text, encoding="utf-8")
+        # Last, since the review page takes it to mean that the case is whole.
+        write_json(folder / "outcome.json", outcome)
+
+    def _outcome(
+        self, features: pd.DataFrame, timeline: Timeline, window: Window, warnings: list[str], unfamiliar: bool
+    ) -> dict[str, Any]:
+        outcomes, simulated = {}, self._config.simulated
+        if model := self._outcome_model:
+            simulated |= model.config.simulated
+            predictions, taxonomy = model.predict(features).iloc[0], model.config.taxonomy
+            counted = counted_parts(timeline, taxonomy, window, model.config.first_s)
+            for name, trained in model.config.outcomes.items():
+                known_length = trained.knows_length(features["span_s"].item())
+                if not known_length:
+                    shortest_s, longest_s = trained.span_range_s
+                    warnings.append(
+                        f"The model of {name} learned from cases of {shortest_s:.0f} to {longest_s:.0f} s, so it "
+                        "gives no estimate for this one. Choose the same step of the operation with --window."
+                    )
+                trusted, wording = known_length and not unfamiliar, Wording(taxonomy)
+                reasons = with_sentences(model.predictors[name].reasons(features), name, trained.outcome, wording)
+                outcomes[name] = {
+                    **trained.outcome.model_dump(),
+                    "prediction": float(predictions[name]) if trusted else None,
+                    "reasons": reasons[["feature", "value", "shift", "text"]].to_dict("records") if trusted else [],
+                    "standing": standing(name, trained, features.iloc[0], counted, taxonomy) if trusted else None,
+                    "cohort_mean": trained.cohort_mean,
+                    "cross_validation": trained.cross_validation.model_dump(),
+                }
+                if trained.timelines == "annotated":
+                    warnings.append(
+                        f"The model of {name} learned from annotated timelines and is used here on a predicted one, "
+                        "so it may do worse than its cross-validation says."
+                    )
+        return {
+            "format_version": OUTCOME_FORMAT_VERSION,
+            "simulated": simulated,
+            "unfamiliar": unfamiliar,
+            "warnings": warnings,
+            "outcomes": outcomes,
+        }

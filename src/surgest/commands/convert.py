@@ -1,0 +1,114 @@
+"""Annotation files of any format, as timelines and as files of another."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from surgest.annotations.export import Export
+from surgest.annotations.formats import WRITERS
+from surgest.annotations.reading import checked_gestures
+from surgest.annotations.source import ReadingSettings, Source
+from surgest.annotations.timeline_csv import timeline_csv, timelines_from_table, timelines_to_table
+from surgest.core.errors import InputError
+from surgest.core.grid import check_rate
+from surgest.core.names import suggest
+from surgest.core.taxonomy import Taxonomy
+from surgest.core.timeline import TIME_TOLERANCE_S, Timeline
+from surgest.storage.sheets import to_csv
+from surgest.video.recording import Recording
+
+logger = logging.getLogger(__name__)
+
+
+def read_timelines(
+    path: Path | str,
+    taxonomy: Taxonomy | None = None,
+    *,
+    track: str | Sequence[str] = (),
+    fps: float | None = None,
+    first_frame: int | None = None,
+    unit: str | None = None,
+    format: str | None = None,
+    video: Sequence[Path | str] = (),
+) -> dict[str, Timeline]:
+    """The timelines in an annotation file by case id, which is the file's stem if it names no cases.
+
+    With a taxonomy, aliases become labels and any other label is an error. Frame numbers count at `fps`, or
+    else through the timestamps of `video`, which lists the parts of one recording.
+    """
+    rows = _rows(
+        Path(path), taxonomy, _recording(video), track=track, fps=fps, first_frame=first_frame, unit=unit, format=format
+    )
+    return timelines_from_table(rows.assign(case_id=rows["case_id"].replace("", Path(path).stem)))
+
+
+def convert_annotation(
+    path: Path | str,
+    to: str = "csv",
+    taxonomy: Taxonomy | None = None,
+    *,
+    track: str | Sequence[str] = (),
+    fps: float | None = None,
+    first_frame: int | None = None,
+    unit: str | None = None,
+    format: str | None = None,
+    video: Sequence[Path | str] = (),
+    to_fps: float | None = None,
+) -> str:
+    """The text of a timeline CSV, or of an `elan`, `boris`, `label-studio` or `webvtt` file.
+
+    The rest is as in `read_timelines`. The new file links to `video`, and offers the taxonomy's labels.
+    `to_fps` is the rate of the Label Studio project that it is for.
+    """
+    if to != "csv" and to not in WRITERS:
+        raise InputError(f"cannot write {to!r}; {suggest(to, ['csv', *WRITERS])}")
+    if to_fps is not None:
+        check_rate(to_fps)
+    recording = _recording(video)
+    rows = _rows(
+        Path(path), taxonomy, recording, track=track, fps=fps, first_frame=first_frame, unit=unit, format=format
+    )
+    timelines = timelines_from_table(rows)
+    if to == "csv":
+        return timeline_csv(timelines[""]) if "" in timelines else to_csv(timelines_to_table(timelines), decimals=6)
+    if len(timelines) > 1:
+        raise InputError(
+            f"{path}: holds {len(timelines)} cases; choose one with --track, such as {next(iter(timelines))!r}"
+        )
+    ((case_id, timeline),) = timelines.items()
+    if to == "label-studio" and to_fps:
+        frames = rows[["start_s", "end_s"]] * to_fps
+        if ((frames - frames.round()).abs() > to_fps * TIME_TOLERANCE_S).any(axis=None):
+            logger.warning("Some times fall between frames at %g a second, and move back by up to one frame.", to_fps)
+    videos = {part.path: part.info for part in recording.parts} if recording else {}
+    labels = (taxonomy.labels if taxonomy else {}) | {
+        label: label for label in rows["label"].unique() if not (taxonomy and label in taxonomy.labels)
+    }
+    name = case_id or next(iter(videos), Path(path)).stem
+    return WRITERS[to](Export(name, timeline, labels, bool(rows["model_labelled"].any()), videos, to_fps))
+
+
+def read_timeline_pair(
+    first: Path, second: Path, taxonomy: Taxonomy | None
+) -> tuple[dict[str, Timeline], dict[str, Timeline]]:
+    """Two files to compare. Where each holds one case and either has no id, they are the same case."""
+    one, other = read_timelines(first, taxonomy), read_timelines(second, taxonomy)
+    if len(one) == len(other) == 1 and (first.stem in one or second.stem in other):
+        other = dict(zip(one, other.values(), strict=True))
+    return one, other
+
+
+def _recording(parts: Sequence[Path | str]) -> Recording | None:
+    listed = [parts] if isinstance(parts, str | Path) else parts
+    return Recording.open([Path(part) for part in listed]) if listed else None
+
+
+def _rows(path: Path, taxonomy: Taxonomy | None, recording: Recording | None, **given: object) -> pd.DataFrame:
+    settings = ReadingSettings.parse(given, path)
+    if recording is None:
+        return checked_gestures(Source(path, settings), taxonomy)
+    return checked_gestures(
+        Source(path, settings, picture_times=recording.picture_times, video_end_s=recording.duration_s), taxonomy
+    )

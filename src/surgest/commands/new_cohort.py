@@ -1,0 +1,36 @@
+"""Filling a workspace with a simulated or a public cohort."""
+
+from pathlib import Path
+
+from surgest.cohort.importers.jigsaws import write_jigsaws_cohort
+from surgest.cohort.importers.multibypass140 import write_multibypass140_cohort
+from surgest.cohort.importers.sar_rarp50 import write_sar_rarp50_cohort
+from surgest.cohort.importers.socal import write_socal_cohort
+from surgest.cohort.simulation.cohort import write_simulated_cohort
+from surgest.cohort.simulation.settings import Simulation
+from surgest.core.errors import InputError
+from surgest.core.names import suggest
+from surgest.workspace.scaffold import fill_workspace
+
+IMPORTERS = {
+    "jigsaws": write_jigsaws_cohort,
+    "socal": write_socal_cohort,
+    "multibypass140": write_multibypass140_cohort,
+    "sar-rarp50": write_sar_rarp50_cohort,
+}
+
+
+def simulate_cohort(into: Path | str, **settings: float) -> Path:
+    """Render a simulated cohort into a workspace, which is made if need be.
+
+    Settings: `surgeons`, `cases_per_surgeon`, `duration_s`, `effect` (0 plants none), `video` and `seed`.
+    """
+    simulation = Simulation.parse(settings, "simulate")
+    return fill_workspace(into, lambda raw: write_simulated_cohort(raw, simulation))
+
+
+def import_cohort(kind: str, source: Path | str, into: Path | str, *, task: str | None = None) -> Path:
+    """Copy a public data set from its publisher's layout into a workspace, which is made if need be."""
+    if kind not in IMPORTERS:
+        raise InputError(f"no importer for {kind!r}; {suggest(kind, IMPORTERS)}")
+    return fill_workspace(into, lambda raw: IMPORTERS[kind](raw, Path(source), task))

@@ -1,0 +1,144 @@
+"""Asking a trained style model: samples, forecasts, similar surgeons, and a copy with no surgeon table."""
+
+import logging
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+import pandas as pd
+
+from surgest.commands.convert import read_timelines
+from surgest.core.errors import InputError
+from surgest.core.timeline import Gesture, Span, Timeline
+from surgest.encoders.cache import CachedEncoders
+from surgest.encoders.encoding import Encoding
+from surgest.style.cases import GLANCE_S, counted_gestures, last_pictures
+from surgest.style.likeness import similarities
+from surgest.style.model import END, StyleConfig, StyleModel
+from surgest.video.recording import Recording
+from surgest.workspace.paths import Workspace
+
+logger = logging.getLogger(__name__)
+
+
+def sample_style(
+    surgeon: str | None = None,
+    *,
+    start: Sequence[str] = (),
+    task: str | None = None,
+    count: int = 5,
+    max_gestures: int = 500,
+    seed: int = 0,
+    model: Path | str = ".",
+) -> pd.DataFrame:
+    """Sequences in a surgeon's manner, or in anyone's: `sample`, `position`, `label` and `name`.
+
+    Each begins with `start`, and runs until the model ends the case or to `max_gestures`. `model` is a workspace or
+    an exported folder.
+    """
+    if count < 1 or max_gestures <= len(start) or not 0 <= seed < 2**32:
+        raise InputError(
+            "the count must be at least 1, the most gestures more than the start's, and the seed 0 or more"
+        )
+    loaded = _load(model)
+    sequences = loaded.sample([loaded.asked(start, surgeon, task)] * count, max_gestures, seed)
+    if cut := sum(len(labels) == max_gestures for labels in sequences):
+        logger.warning("%d sample(s) were stopped at %d gestures.", cut, max_gestures)
+    rows = [
+        (number, position, loaded.config.taxonomy.gestures[label])
+        for number, labels in enumerate(sequences, start=1)
+        for position, label in enumerate(labels, start=1)
+    ]
+    return _with_names(pd.DataFrame(rows, columns=["sample", "position", "label"]), loaded)
+
+
+def forecast_gestures(
+    start: Sequence[str] | Timeline = (),
+    *,
+    surgeon: str | None = None,
+    task: str | None = None,
+    video: Path | str | None = None,
+    model: Path | str = ".",
+) -> pd.DataFrame:
+    """The chances of the next few gestures: `step`, `label`, `probability` and `name`, the likeliest first.
+
+    `start` is all the case's gestures so far. With a timeline and its `video`, the model also sees the last second
+    of the last gesture. The label `(end)` is the chance that the case has ended by that step.
+    """
+    loaded = _load(model)
+    gestures = counted_gestures(start, loaded.config.taxonomy)[0] if isinstance(start, Timeline) else []
+    case = loaded.asked([each.label for each in gestures] if isinstance(start, Timeline) else start, surgeon, task)
+    if video is not None:
+        case = replace(case, pictures=_pictures(loaded, gestures, Path(video)))
+    chances = loaded.forecasts(case)[-1]
+    index = pd.MultiIndex.from_product([range(1, len(chances) + 1), loaded.config.tokens], names=["step", "label"])
+    table = pd.Series(chances.ravel(), index).reset_index(name="probability")
+    return _with_names(table.sort_values(["step", "probability"], ascending=[True, False], ignore_index=True), loaded)
+
+
+def similar_surgeons(surgeon: str, *, model: Path | str = ".") -> pd.DataFrame:
+    """The other surgeons, the most similar first: `surgeon`, and `similarity` from -1 to 1."""
+    loaded = _load(model)
+    name = loaded.known_surgeon(surgeon)
+    if len(loaded.config.surgeons) < 3:
+        raise InputError(f"{model}: similarity is measured from the mean surgeon, so it needs at least three")
+    others = similarities(loaded)[name].drop(name).sort_values(ascending=False, kind="stable")
+    return others.rename_axis("surgeon").reset_index(name="similarity")
+
+
+def export_style(out: Path | str, *, model: Path | str = ".") -> Path:
+    """Write the model without its surgeons' names and vectors. Its other weights still come from their cases."""
+    out, loaded = Path(out), _load(model)
+    if out.exists() and any(out.iterdir()):
+        raise InputError(f"{out}: is not empty; choose another folder")
+    loaded.without_surgeons().save(out)
+    return out
+
+
+def read_start(path: Path, model: Path | str) -> Timeline:
+    timelines = read_timelines(path, StyleConfig.read(_folder(model) / "config.json").taxonomy)
+    if len(timelines) != 1:
+        raise InputError(f"{path}: must hold the gestures of one case (got {len(timelines)})")
+    return next(iter(timelines.values()))
+
+
+def _load(reference: Path | str) -> StyleModel:
+    model = StyleModel.load(_folder(reference))
+    if model.config.simulated:
+        logger.warning("This model learned from simulated cases.")
+    return model
+
+
+def _folder(reference: Path | str) -> Path:
+    for folder in (Workspace(reference).style_model, Path(reference)):
+        if (folder / "config.json").is_file():
+            return folder
+    raise InputError(
+        f"{reference}: holds no style model; --model takes a workspace with annotated cases in which `dvc repro` "
+        "has run, or an exported folder"
+    )
+
+
+def _pictures(model: StyleModel, gestures: Sequence[Gesture], video: Path) -> np.ndarray:
+    if not (vision := model.config.vision):
+        raise InputError("this model learned without video; leave out --video")
+    if not gestures:
+        raise InputError("a video needs a timeline with at least one gesture, to say which pictures are past")
+    # A sample more, since flow needs the picture before.
+    window = (Span(max(0, gestures[-1].end_s - GLANCE_S - 2 / vision.rate_hz), gestures[-1].end_s),)
+    with tempfile.TemporaryDirectory() as cache:
+        found = CachedEncoders(vision.encoders, vision.rate_hz, Path(cache)).encode(
+            Recording.open([video]), "-", window
+        )
+    encoding = Encoding.side_by_side([cast(Encoding, found[each]) for each in vision.encoders])
+    pictures = last_pictures(gestures, encoding, vision.rate_hz)
+    if np.isnan(pictures[-1]).all():
+        logger.warning("No sampled picture falls in the last gesture, so the forecast goes without the video.")
+    return pictures
+
+
+def _with_names(table: pd.DataFrame, model: StyleModel) -> pd.DataFrame:
+    return table.assign(name=table["label"].map({END: "the case has ended"} | model.config.taxonomy.labels))

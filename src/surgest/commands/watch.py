@@ -1,0 +1,132 @@
+"""Live recognition: labels, gestures and running features, as the pictures arrive."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from surgest.core.errors import InputError
+from surgest.core.grid import first_sample_from
+from surgest.core.timeline import Timeline
+from surgest.encoders.base import build_encoder
+from surgest.encoders.cache import scaler_for
+from surgest.encoders.encoding import half_precision
+from surgest.features.table import feature_table
+from surgest.outcomes.running_ranges import MIN_CASES, RunningRange, RunningRanges
+from surgest.recognition.segmenter.live_decoding import SETTLING_S, LiveDecoder
+from surgest.recognition.segmenter.model import Segmenter
+from surgest.recognition.segmenter.streaming import StreamingSegmenter
+from surgest.training.device import one_thread
+from surgest.video.crop import Crop
+from surgest.video.live import Arrival, arrivals
+from surgest.workspace.bundle import Models
+from surgest.workspace.paths import Workspace
+
+FORMAT_VERSION = 1
+FEATURES_EVERY_S = 5
+Event = dict[str, Any]
+
+
+def watch_source(
+    source: Path | str,
+    *,
+    model: Path | str = ".",
+    crop: str | None = None,
+    site: str | None = None,
+    flag: bool = False,
+    real_time: bool = True,
+) -> Iterator[Event]:
+    """Events as docs/live.md describes them. `source` is a file, a named pipe, `-` or a device such as /dev/video0.
+
+    `model` is a workspace or a bundle. `flag` reports running features outside the range of good outcomes.
+    Without `real_time`, a file is read as fast as it can be.
+    """
+    with TemporaryDirectory() as scratch:
+        is_bundle = Path(model).is_file()
+        models = Models.of_bundle(Path(model), Path(scratch)) if is_bundle else Models.of_workspace(Workspace(model))
+        watcher = _Watcher(models, flag)
+    with one_thread():
+        yield from watcher.events(source, models.config.crop(crop, site), real_time)
+
+
+class _Watcher:
+    def __init__(self, models: Models, flag: bool) -> None:
+        if not (models.folder / "live/config.json").is_file():
+            raise InputError(
+                f"{models.name}: holds no live model. Set `live.train: true` in params.yaml, give the segmenter a flow "
+                "or an image encoder, and run `dvc repro`; `surgest export --model WORKSPACE` bundles it"
+            )
+        segmenter, stored = Segmenter.load(models.folder / "live"), models.stored_encoders()
+        self._config, self._stream = segmenter.config, StreamingSegmenter(segmenter)
+        self._decoder, self._flags = LiveDecoder(segmenter.config), flag
+        self._encoders = {
+            each: stored.get(each) or build_encoder(each, self._config.rate_hz)
+            for each in self._config.settings.past_only_encoders
+        }
+        self._ranges = RunningRanges.read(models.folder / "live_ranges/config.json").ranges
+        if flag and not self._ranges:
+            raise InputError(f"{models.name}: nothing can be flagged; that takes {MIN_CASES} good, annotated videos")
+        totals = (f"dur_sum_{label}" for label in self._config.taxonomy.gestures)
+        self._running = list(dict.fromkeys(["n_gestures", "gesture_rate", *totals, *(r.feature for r in self._ranges)]))
+
+    def events(self, source: Path | str, crop: Crop | None, real_time: bool) -> Iterator[Event]:
+        config, arriving = self._config, arrivals(source, self._config.rate_hz, real_time)
+        about = {"rate_hz": config.rate_hz, "labels": config.taxonomy.labels, "simulated": config.simulated}
+        yield {"type": "start", "format_version": FORMAT_VERSION, **about}
+        try:
+            yield from self._recognised(arriving, crop)
+        # It is how a device's session ends.
+        except KeyboardInterrupt:
+            yield from self._ending()
+            raise
+        yield from self._ending()
+
+    def _ending(self) -> Iterator[Event]:
+        if unsettled := self._decoder.unsettled():
+            yield from ({"type": "gesture", **asdict(each)} for each in unsettled)
+            yield {"type": "end", "time_s": unsettled[-1].end_s, "features": self._features(self._running)}
+
+    def _recognised(self, arriving: Iterator[Arrival], crop: Crop | None) -> Iterator[Event]:
+        config, decoder, said = self._config, self._decoder, 0
+        previous: Sequence[np.ndarray | None] = [None] * len(self._encoders)
+        for sample, picture, size, due in arriving:
+            if not sample:
+                scalers = [scaler_for(each, crop and crop.in_shares(*size)) for each in self._encoders]
+            scaled = [scale(picture) for scale in scalers]
+            inputs = zip(self._encoders.values(), scaled, previous, strict=True)
+            values, boundaries = self._stream.step(
+                [half_precision(e.encode(now[None], was))[0] for e, now, was in inputs]
+            )
+            label, previous = decoder.add(values, boundaries), scaled
+            yield {
+                "type": "label",
+                "time_s": sample / config.rate_hz,
+                "label": label,
+                "probabilities": dict(zip(config.taxonomy.gestures, values.round(6).tolist(), strict=True)),
+                "unfamiliar": self._stream.unfamiliar,
+                "delay_s": round(time.monotonic() - due, 3),
+            }
+            yield from ({"type": "gesture", **asdict(each)} for each in decoder.settled[said:])
+            said = len(decoder.settled)
+            yield from self._features_and_flags(sample)
+
+    def _features_and_flags(self, sample: int) -> Iterator[Event]:
+        rate_hz = self._config.rate_hz
+        if (sample + 1) % math.ceil(FEATURES_EVERY_S * rate_hz) == 0:
+            yield {"type": "features", "time_s": (sample + 1) / rate_hz, "features": self._features(self._running)}
+        # The ranges are of settled gestures, so each is looked at a little late.
+        due: list[RunningRange] = [r for r in self._ranges if first_sample_from(r.at_s + SETTLING_S, rate_hz) == sample]
+        for each in due if self._flags and not self._stream.unfamiliar else ():
+            value = self._features([each.feature], each.at_s)[each.feature]
+            if value is not None and not each.low - 1e-9 <= value <= each.high + 1e-9:
+                yield {"type": "flag", "time_s": sample / rate_hz, "value": value, **each.model_dump()}
+
+    def _features(self, names: Sequence[str], first_s: float | None = None) -> dict[str, float | None]:
+        timeline = Timeline([*self._decoder.settled, *self._decoder.unsettled()])
+        row = feature_table({"": timeline}, self._config.taxonomy, include=names, first_s=first_s).iloc[0]
+        return {name: None if math.isnan(row[name]) else float(row[name]) for name in names}

@@ -1,0 +1,139 @@
+"""Removing a patient who has withdrawn from a workspace, with all that was made from their cases."""
+
+import shutil
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from surgest.cohort.corrections import folders_of
+from surgest.cohort.removal import Removal, plan_removal
+from surgest.core.errors import InputError
+from surgest.core.names import folded
+from surgest.experiments.audit_stamp import AUDITS
+from surgest.ops.dvc import cache_folder, remotes, stage_outputs
+from surgest.ops.lock import only_run
+from surgest.ops.registry import NAMES, WITHDRAWN, Evidence, Registry, case_key
+from surgest.storage.files import atomic_write
+from surgest.storage.row_removal import replace_content
+from surgest.training.search_record import Search
+from surgest.training.search_space import MODELS
+from surgest.workspace.paths import Workspace
+
+
+@dataclass(frozen=True)
+class Withdrawal:
+    cases: list[str]
+    deleted: list[Path]
+    edited: list[Path]
+    # The registered versions that learned from the cases. They stay until you delete them.
+    models: list[str]
+    # Where surgest cannot, or may not, remove them.
+    may_still_hold: list[str]
+
+    def __str__(self) -> str:
+        sections: dict[str, Sequence[object]] = {
+            "Cases": self.cases,
+            "Files deleted": self.deleted,
+            "Files that lose the cases' rows": self.edited,
+            "Also deleted": ["all results and reports, and every older version in this workspace's DVC cache"],
+            "Registered models that learned from them": self.models,
+            "Places that may still hold them": self.may_still_hold,
+        }
+        return "".join(
+            f"{title}:\n" + "".join(f"  {each}\n" for each in own or ["none"]) for title, own in sections.items()
+        )
+
+
+def withdraw_cases(case_ids: Sequence[str], *, confirmed: bool = False, workspace: Path | str = ".") -> Withdrawal:
+    """Remove these cases, and all others of the same patients, for good. Unless `confirmed`, only say what would go."""
+    own = Workspace(workspace)
+    with only_run(own, "withdraw", without_dvc=True):
+        removal, cache = plan_removal(own.raw, [case_ids] if isinstance(case_ids, str) else case_ids), cache_folder(own)
+        own_files = (*own.raw.rglob("*"), *own.corrections.rglob("*"))
+        if any(path.is_symlink() and path.resolve().is_relative_to(cache) for path in own_files):
+            raise InputError("its data are links into DVC's cache; run `dvc unprotect data/raw data/corrections` first")
+        own_cache = cache.resolve().is_relative_to(own.root.resolve())
+        ids = list(removal.cases["case_id"])
+        removal.deleted += folders_of(own.corrections, ids)
+        places = [f"the DVC remote {remote}" for remote in remotes(own)]
+        places += [] if own_cache else [f"the DVC cache {cache}, which other workspaces may share"]
+        places += [f"{path}, since {reason}" for path, reason in removal.left.items()]
+        places += [f"case {each}, which has the same patient id at another site" for each in removal.namesakes]
+        places.append("clones, backups, exported bundles, and the output of `analyze`")
+        registry = Registry(own)
+        if confirmed:
+            _purge(own, removal, cache if own_cache else None)
+        models = _learned_from(registry, {case_key(case_id) for case_id in ids}, confirmed)
+        # The case table goes last, so that a run which is stopped can be repeated.
+        for path, content in removal.rewritten.items() if confirmed else ():
+            replace_content(path, content)
+        return Withdrawal(ids, removal.deleted, list(removal.rewritten), models, places)
+
+
+def _learned_from(registry: Registry, keys: Collection[str], purge: bool) -> list[str]:
+    """A purge marks those versions, and takes the cases out of their stored predictions."""
+    found = []
+    for name in NAMES.values():
+        champion = registry.aliased(name)
+        for version in registry.versions(name):
+            if (evidence := registry.evidence(version)) is None or not evidence.trained["case"].isin(keys).any():
+                continue
+            is_champion = champion is not None and str(champion.version) == str(version.version)
+            found.append(f"{name} version {version.version}" + (", the champion" if is_champion else ""))
+            if purge:
+                registry.tag(version, {WITHDRAWN: "true"})
+                registry.store_evidence(
+                    version.run_id, Evidence(*(table[~table["case"].isin(keys)] for table in evidence))
+                )
+    return found
+
+
+def _purge(workspace: Workspace, removal: Removal, dvc_cache: Path | None) -> None:
+    # These two are written anew first, since they may be links into DVC's cache.
+    _forget_folds(workspace, removal.cases)
+    ids = set(removal.cases["case_id"])
+    kept = {
+        workspace.encoding_cache,
+        workspace.folds,
+        workspace.videos,
+        *_forget_videos(workspace, ids),
+    }
+    searches = [path for path in map(workspace.search, MODELS) if path.is_file() and not path.is_symlink()]
+    kept |= {path for path in searches if ids.isdisjoint(Search.read(path).cases)}
+    reports = [workspace.reports / f"{name}{end}" for name in (*AUDITS, "compare", "doctor") for end in ("", ".html")]
+    doomed = [
+        *(path for path in (*workspace.encoding_cache.glob("*"), *workspace.cache.glob("*")) if path not in kept),
+        *(path for path in stage_outputs(workspace) if path not in kept),
+        *reports,
+        workspace.root / ".dvc/tmp/exps",
+        *([dvc_cache] if dvc_cache else []),
+        *removal.deleted,
+    ]
+    for path in doomed:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+
+
+def _forget_videos(workspace: Workspace, ids: Collection[str]) -> list[Path]:
+    """Returns the encodings that stay. The table stays too, so that a second withdrawal still knows them."""
+    if not workspace.videos.exists():
+        return []
+    videos = pd.read_parquet(workspace.videos)
+    others = videos[~videos["content_hash"].isin(videos["content_hash"][videos["case_id"].isin(ids)])]
+    with atomic_write(workspace.videos) as partial:
+        others.to_parquet(partial)
+    return [workspace.encoding_cache / each for each in others["content_hash"]]
+
+
+def _forget_folds(workspace: Workspace, cases: pd.DataFrame) -> None:
+    """The other cases keep theirs."""
+    if workspace.folds.exists():
+        folds, column = pd.read_parquet(workspace.folds), {"case": "case_id"}.get(by := workspace.params.split.by, by)
+        units = {f"case:{case_id}" for case_id in cases["case_id"]}
+        units |= {f"unit:{folded(each)}" for each in cases[column]} if column in ("case_id", "patient") else set()
+        with atomic_write(workspace.folds) as partial:
+            folds[~folds["unit"].isin(units)].reset_index(drop=True).to_parquet(partial)

@@ -1,0 +1,1 @@
+"""Timelines, taxonomies, the time grid, errors and resampling: what every other layer shares."""

@@ -1,0 +1,1 @@
+"""Training and testing any model: the fold runner, searches, the audits' runs and the gates."""

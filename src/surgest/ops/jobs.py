@@ -1,0 +1,43 @@
+"""The one seam through which heavy jobs fan out: this machine's processes, or Ray if params.yaml asks for it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from surgest.core.parallel import fan_out
+from surgest.ops import ray_cluster
+from surgest.workspace.paths import Workspace
+
+Result = TypeVar("Result")
+
+
+def run_jobs(
+    workspace: Workspace,
+    work: Callable[[Any], Result],
+    items: Sequence[Any],
+    description: str,
+    *,
+    finetunes: bool = False,
+    in_threads: bool = False,
+    needs_gpu: bool = True,
+) -> list[Result]:
+    """Results in the items' order. Jobs that fine-tune take turns if each is to have several workers."""
+    compute = workspace.params.compute
+    if finetunes and compute.workers_per_model > 1:
+        return fan_out(work, items, description, "this thread")
+    if compute.ray_address or (compute.gpus or 0) > 1:
+        return ray_cluster.run_jobs(compute, work, items, description, needs_gpu)
+    if in_threads:
+        return fan_out(work, items, description, "threads")
+    # Late, since encoding flow need not wait for PyTorch.
+    from surgest.training.device import training_workers
+
+    return fan_out(work, items, description, training_workers())
+
+
+def run_predictions(
+    workspace: Workspace, model: str, work: Callable[[Any], Result], items: Sequence[Any], description: str
+) -> list[Result]:
+    """Only a backbone makes predicting take longer than a process does to start."""
+    if workspace.params.finetunes(model):
+        return run_jobs(workspace, work, items, description)
+    return fan_out(work, items, description, "this thread")

@@ -1,0 +1,105 @@
+"""A trained frame model: its folder, and its probabilities for a recording."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from surgest.core.errors import InputError
+from surgest.core.grid import stretches
+from surgest.encoders.backbone import Backbone
+from surgest.encoders.backbones import load_backbone
+from surgest.encoders.encoding import Encoding, half_precision
+from surgest.encoders.pictures import Encoded, Pictures
+from surgest.recognition.frame.heads import FrameNetwork
+from surgest.recognition.frame.settings import FrameConfig
+from surgest.recognition.frame.windows import sliding_windows
+from surgest.recognition.probabilities import Probabilities
+from surgest.training.device import best_device
+from surgest.training.weights import load_weights, save_weights
+
+PREDICTION_BATCH_WINDOWS = 256
+
+
+@dataclass(frozen=True)
+class FrameModel:
+    """With a backbone it takes pictures, and otherwise vectors."""
+
+    config: FrameConfig
+    network: FrameNetwork
+    backbone: Backbone | None = None
+
+    @classmethod
+    def untrained(cls, config: FrameConfig, backbone: Backbone | None = None) -> "FrameModel":
+        network = FrameNetwork(config.settings, config.input_width, len(config.taxonomy.gestures))
+        return cls(config, network.to(best_device()).eval(), backbone)
+
+    @classmethod
+    def load(cls, folder: Path) -> "FrameModel":
+        config, backbone = FrameConfig.read(folder / "config.json"), None
+        if config.settings.backbone:
+            backbone = load_backbone(config.settings.backbone, config.architecture).to(best_device())
+            load_weights(backbone, folder / "backbone")
+        model = cls.untrained(config, backbone)
+        load_weights(model.network, folder)
+        return model
+
+    def save(self, folder: Path) -> None:
+        self.config.write(folder / "config.json")
+        save_weights(self.network, folder)
+        if self.backbone:
+            save_weights(self.backbone, folder / "backbone")
+
+    @torch.inference_mode()
+    def predict(self, encoded: Encoded) -> Probabilities:
+        # What a video model makes of a picture depends on its window. An image model need see each only once.
+        if isinstance(encoded, Pictures) and self.backbone and self.backbone.clip_samples > 1:
+            at_once, vectors_at = self.config.settings.finetune.windows_at_once, self._reader(encoded)
+        else:
+            vectors, at_once = self.encode(encoded).vectors, PREDICTION_BATCH_WINDOWS
+            if vectors.shape[1] != self.config.input_width:
+                raise InputError(f"the model takes {self.config.input_width} values (got {vectors.shape[1]})")
+
+            def vectors_at(rows: np.ndarray, /) -> Tensor:
+                return torch.from_numpy(vectors[rows]).to(self.network.mean)
+
+        values = np.concatenate(
+            [self._predict_stretch(vectors_at, part, at_once) for part in stretches(encoded.samples)]
+        )
+        return Probabilities.on_grid(encoded.samples, values, self.config.taxonomy.gestures, self.config.rate_hz)
+
+    @torch.inference_mode()
+    def encode(self, encoded: Encoded) -> Encoding:
+        """The backbone's vectors of pictures, in clips that do not overlap. Vectors stay as they are."""
+        if isinstance(encoded, Encoding):
+            return encoded
+        vectors_at, settings = self._reader(encoded), self.config.settings
+        size = settings.finetune.windows_at_once * getattr(settings.backbone, "clip_samples", settings.window_samples)
+        batches = (
+            np.arange(start, min(start + size, part.stop))
+            for part in stretches(encoded.samples)
+            for start in range(part.start, part.stop, size)
+        )
+        vectors = [half_precision(vectors_at(rows[None])[0].cpu().numpy()) for rows in batches]
+        return Encoding(encoded.samples, np.concatenate(vectors))
+
+    def _reader(self, pictures: Pictures) -> Callable[[np.ndarray], Tensor]:
+        if (backbone := self.backbone) is None:
+            raise InputError("this frame model takes vectors, not pictures; run `dvc repro`")
+        return lambda rows: backbone(backbone.pixels(pictures.take(rows)))
+
+    def _predict_stretch(self, vectors_at: Callable[[np.ndarray], Tensor], part: slice, at_once: int) -> np.ndarray:
+        """The mean over the windows that cover each sample. A window's middle sees most, and counts most."""
+        length, count = self.config.settings.window_samples, part.stop - part.start
+        windows = sliding_windows(count, length, self.config.settings.overlap)
+        taper = np.hanning(length + 2)[1:-1, None]
+        sums = np.zeros((count, len(self.config.taxonomy.gestures)))
+        for wanted in np.split(windows, range(at_once, len(windows), at_once)):
+            rows = wanted.clip(0, count - 1)
+            logits = self.network(vectors_at(part.start + rows))
+            inside = rows == wanted
+            np.add.at(sums, rows[inside], (logits.softmax(-1).cpu().numpy() * taper)[inside])
+        return sums / sums.sum(axis=1, keepdims=True)

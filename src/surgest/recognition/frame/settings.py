@@ -1,0 +1,79 @@
+"""Settings of the frame model, and the config.json of a trained one."""
+
+from typing import Any, Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from surgest.core.taxonomy import Taxonomy
+from surgest.encoders.settings import (
+    TIMESFORMER_HR,
+    BackboneSettings,
+    FinetuneSettings,
+    InputSettings,
+    PictureSettings,
+    pictures_for,
+)
+from surgest.storage.schema import ProfiledSettings, Stored
+from surgest.training.schedule import Schedule
+
+# What each profile changes from the defaults. Keys given beside `profile` change it further.
+PROFILES: dict[str, dict[str, Any]] = {
+    "default": {},
+    "quick": {"windows_per_epoch": 2048},
+    "paper": {
+        "backbone": TIMESFORMER_HR.model_dump(include={"kind", "model", "width", "height"}),
+        "finetune": {"mode": "frozen"},
+        "head": "linear",
+        "width": 768,
+        "input_dropout": 0,
+        "speed_jitter": 1,
+        "overlap": 1,
+        # Its 80,000 pictures of each of ten gestures.
+        "windows_per_epoch": 50_000,
+        "batch_windows": 32,
+        "schedule": {"learning_rate": 0.0003},
+    },
+}
+
+
+class FrameSettings(ProfiledSettings):
+    profiles = PROFILES
+
+    profile: Literal["default", "quick", "paper"] = "default"
+    # With one, the model learns from pixels, and not from the vectors of `encode.encoders`.
+    backbone: BackboneSettings | None = None
+    finetune: FinetuneSettings = FinetuneSettings()
+    head: Literal["linear", "transformer"] = "transformer"
+    window_samples: int = Field(16, ge=2)
+    # Four attention heads share this width.
+    width: int = Field(64, ge=4, multiple_of=4)
+    dropout: float = Field(0.3, ge=0, lt=1)
+    input_dropout: float = Field(0.2, ge=0, lt=1)
+    # Training windows play up to this many times faster or slower; 1 turns that off.
+    speed_jitter: float = Field(1.4, ge=1, le=4)
+    # How many windows cover each sample in prediction; 1 is the paper's non-overlapping windows.
+    overlap: PositiveInt = 4
+    windows_per_epoch: PositiveInt = 4096
+    batch_windows: PositiveInt = 64
+    schedule: Schedule = Schedule()
+
+    @property
+    def pictures(self) -> PictureSettings | None:
+        return pictures_for(self.backbone) if self.backbone else None
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return -(-self.windows_per_epoch // self.batch_windows)
+
+
+class FrameConfig(Stored):
+    taxonomy: Taxonomy
+    rate_hz: PositiveFloat
+    encoders: tuple[InputSettings, ...]
+    # Of the vectors that the head takes.
+    input_width: PositiveInt
+    settings: FrameSettings
+    # Whether any case it learned from was simulated.
+    simulated: bool
+    # Of its backbone, if it has one.
+    architecture: dict[str, Any] | None = None

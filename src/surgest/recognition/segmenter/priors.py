@@ -1,0 +1,66 @@
+"""The order and durations of gestures, as learned from annotated timelines."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from surgest.core.timeline import Timeline
+from surgest.storage.schema import Settings
+
+# Made-up gestures that each count starts with, so that nothing unseen is impossible.
+ORDER_PRIOR = 1.0
+DURATION_PRIOR = 3.0
+MIN_LOG_SPREAD = 0.2
+
+
+class GesturePriors(Settings):
+    """Each tuple runs over the labels. `next[a][b]` is the chance that b follows a; a may follow itself."""
+
+    first: tuple[float, ...]
+    next: tuple[tuple[float, ...], ...]
+    median_s: tuple[float, ...]
+    # The standard deviation of the logarithm of the duration.
+    log_spread: tuple[float, ...]
+    usual_s: float
+
+    @classmethod
+    def learn(cls, timelines: Sequence[Timeline], labels: Sequence[str]) -> "GesturePriors":
+        n = len(labels)
+        first, follows = np.full(n, ORDER_PRIOR), np.full((n, n), ORDER_PRIOR / n)
+        indices, logs = [], []
+        for timeline in timelines:
+            gestures = [gesture for gesture in timeline if gesture.label in labels]
+            sequence = [labels.index(gesture.label) for gesture in gestures]
+            first[sequence[0]] += 1
+            for pair in pairwise(sequence):
+                follows[pair] += 1
+            indices += sequence
+            logs += [np.log(gesture.duration_s) for gesture in gestures]
+
+        def shrunk_mean(values: np.ndarray) -> np.ndarray:
+            sums, counts = np.bincount(indices, values, n), np.bincount(indices, minlength=n)
+            return (sums + DURATION_PRIOR * values.mean()) / (counts + DURATION_PRIOR)
+
+        centres = shrunk_mean(np.array(logs))
+        spreads = np.sqrt(shrunk_mean((logs - centres[indices]) ** 2))
+        return cls(
+            first=(first / first.sum()).tolist(),
+            next=(follows / follows.sum(axis=1, keepdims=True)).tolist(),
+            median_s=np.exp(centres).tolist(),
+            log_spread=np.maximum(spreads, MIN_LOG_SPREAD).tolist(),
+            usual_s=float(np.exp(np.mean(logs))),
+        )
+
+    def hazards(self, n_ages: int, step_s: float) -> np.ndarray:
+        """(labels, ages): the chance that a gesture ends, once it has lasted 1, 2, ... samples.
+
+        The last age stands for all greater ones. Durations are log-logistic, whose long tail lets a
+        struggling surgeon take many times the usual.
+        """
+        medians = np.array(self.median_s)[:, None] / step_s
+        shapes = np.pi / np.sqrt(3) / np.array(self.log_spread)[:, None]
+        ages = np.tile(np.arange(1.0, n_ages + 1), (len(medians), 1))
+        ages[:, -1:] = np.maximum(n_ages, medians)
+        lasting, lasting_on = (np.logaddexp(0, shapes * np.log((ages + half) / medians)) for half in (-0.5, 0.5))
+        return np.clip(-np.expm1(lasting - lasting_on), 1e-9, 1 - 1e-9)

@@ -1,1 +1,0 @@
-"""Searching for a model's settings: the spaces, and the record of a search."""

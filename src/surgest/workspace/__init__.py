@@ -1,0 +1,1 @@
+"""A workspace's files: paths, params, bundles and upgrades."""

@@ -1,0 +1,189 @@
+"""params.yaml, parsed once into frozen, typed settings."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from ruamel.yaml import YAML, CommentedMap, CommentedSeq, YAMLError
+
+from surgest.audits.gate_settings import PromoteSettings
+from surgest.audits.settings import FairnessAuditSettings, PrivacyAuditSettings, ScalingAuditSettings, SiteAuditSettings
+from surgest.cohort.settings import SiteSettings, SplitSettings
+from surgest.core.errors import InputError
+from surgest.core.grid import MAX_RATE_HZ
+from surgest.core.names import folded
+from surgest.core.taxonomy import Taxonomy
+from surgest.encoders.settings import PAPER_BACKBONES, BackboneSettings, EncoderSettings, FlowSettings, InputSettings
+from surgest.features.settings import FeatureSettings
+from surgest.outcomes.settings import Outcome, OutcomeModelSettings
+from surgest.recognition.change_point_model import ChangePointSettings
+from surgest.recognition.frame.settings import FrameSettings
+from surgest.recognition.segmenter.settings import DINOV2, RESNET, VIT, LiveSettings, SegmenterSettings
+from surgest.storage.files import atomic_write
+from surgest.storage.hashing import hash_values
+from surgest.storage.schema import Settings, Stored
+from surgest.storage.text import read_text
+from surgest.style.settings import StyleSettings
+from surgest.training.search_space import TuneSettings, check_space
+
+Recogniser = Literal["frame_model", "segmenter"]
+RECOGNISERS: tuple[Recogniser, ...] = get_args(Recogniser)
+
+
+class EncodeSettings(Settings):
+    encoders: tuple[EncoderSettings, ...] = Field((FlowSettings(),), min_length=1)
+
+
+class PaperProtocolSettings(Settings):
+    seeds: tuple[NonNegativeInt, ...] = ()
+
+
+class AblationSettings(Settings):
+    seeds: tuple[NonNegativeInt, ...] = Field((0,), min_length=1)
+    encoders: tuple[EncoderSettings, ...] = (RESNET, VIT, DINOV2)
+
+
+class CompareSettings(Settings):
+    # The first is the baseline, on which the heads and the ways of fine-tuning are tried.
+    backbones: tuple[BackboneSettings, ...] = Field(PAPER_BACKBONES, min_length=1)
+    seeds: tuple[NonNegativeInt, ...] = Field((0,), min_length=1)
+    test_share: float = Field(0.25, gt=0, le=0.5)
+
+
+class ComputeSettings(Settings):
+    """Where the heavy work runs. No stage depends on it."""
+
+    # host:port, `auto` for the cluster that this machine is a node of, or `local` to start Ray here.
+    ray_address: str | None = None
+    # Of this machine. Null takes one if there is one; more start Ray.
+    gpus: PositiveInt | None = None
+    # Above 1, each fine-tuning is data-parallel.
+    workers_per_model: PositiveInt = 1
+
+    @model_validator(mode="after")
+    def _check_address(self) -> Self:
+        if self.ray_address is not None and not re.fullmatch(r"auto|local|[^\s/]+:\d+", self.ray_address):
+            raise ValueError(f"ray_address must be host:port, auto or local, with no ray:// (got {self.ray_address!r})")
+        return self
+
+
+class CardSettings(Settings):
+    # What only the study's authors know, by the number of the TRIPOD+AI item.
+    tripod: dict[Annotated[str, Field(pattern=r"^([1-9]|1\d|2[0-7])$")], str] = {}
+
+
+class RegistrySettings(Settings):
+    tracking_uri: str | None = None
+
+
+class Params(Stored):
+    seed: NonNegativeInt = 0
+    rate_hz: float = Field(5, gt=0, le=MAX_RATE_HZ)
+    taxonomy: Taxonomy
+    sites: dict[str, SiteSettings] = {}
+    outcomes: dict[str, Outcome] = {}
+    covariates: tuple[str, ...] = ()
+    attributes: tuple[str, ...] = ()
+    skill: str | None = None
+    split: SplitSettings = SplitSettings()
+    recogniser: Recogniser = "segmenter"
+    segmenter: SegmenterSettings = SegmenterSettings()
+    live: LiveSettings = LiveSettings()
+    encode: EncodeSettings = EncodeSettings()
+    frame_model: FrameSettings = FrameSettings()
+    change_points: ChangePointSettings = ChangePointSettings()
+    paper_protocol: PaperProtocolSettings = PaperProtocolSettings()
+    ablation: AblationSettings = AblationSettings()
+    compare: CompareSettings = CompareSettings()
+    tune: TuneSettings = TuneSettings()
+    compute: ComputeSettings = ComputeSettings()
+    features: FeatureSettings = FeatureSettings()
+    outcome_model: OutcomeModelSettings = OutcomeModelSettings()
+    style: StyleSettings = StyleSettings()
+    audit_scaling: ScalingAuditSettings = ScalingAuditSettings()
+    audit_sites: SiteAuditSettings = SiteAuditSettings()
+    audit_fairness: FairnessAuditSettings = FairnessAuditSettings()
+    audit_privacy: PrivacyAuditSettings = PrivacyAuditSettings()
+    cards: CardSettings = CardSettings()
+    promote: PromoteSettings = PromoteSettings()
+    registry: RegistrySettings = RegistrySettings()
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.parse(read_yaml(path), path)
+
+    @property
+    def frame_inputs(self) -> tuple[InputSettings, ...]:
+        return (pictures,) if (pictures := self.frame_model.pictures) else self.encode.encoders
+
+    def hash_of(self, model: str) -> str:
+        """Of a model's settings, and of those that say what it learns from."""
+        also = {"frame_model": {"encode"}, "outcome_model": {"outcomes", "features"}}.get(model, set())
+        return hash_values(self.model_dump(include={"rate_hz", model, *also}), self.taxonomy.gestures)
+
+    def finetunes(self, model: str) -> bool:
+        inputs = {"frame_model": self.frame_inputs, "segmenter": self.segmenter.inputs}.get(model, ())
+        return any(each.kind == "pictures" for each in inputs)
+
+    @model_validator(mode="after")
+    def _check_spaces(self) -> Self:
+        for model, space in self.tune.spaces.items():
+            check_space(model, getattr(self, model), space)
+        return self
+
+    @model_validator(mode="after")
+    def _check_site_aliases(self) -> Self:
+        for site in self.sites.values():
+            self.taxonomy.check_aliases(site.aliases)
+        return self
+
+    @model_validator(mode="after")
+    def _check_covariates(self) -> Self:
+        if both := [name for name in self.covariates if folded(name) in map(folded, self.outcomes)]:
+            raise ValueError(f"{both[0]!r} cannot be both an outcome and a covariate")
+        return self
+
+    @model_validator(mode="after")
+    def _check_skill(self) -> Self:
+        if "id_skill_text" in self.style.representations and not self.skill:
+            raise ValueError("style: id_skill_text needs `skill` to name a column of the case table")
+        return self
+
+
+def read_yaml(path: Path, yaml: YAML | None = None) -> Any:
+    text = read_text(path)
+    try:
+        return (yaml or YAML(typ="safe", pure=True)).load(text)
+    except (YAMLError, RecursionError, ValueError) as error:
+        raise InputError(f"{path}: cannot be read as YAML: {error}") from error
+
+
+def set_params(path: Path, values: dict[str, Any]) -> None:
+    """Set values by dotted key. The file keeps its comments, and is left alone if it has them already."""
+    yaml = YAML()
+    yaml.width = 120
+    yaml.representer.add_representer(type(None), lambda to, _: to.represent_scalar("tag:yaml.org,2002:null", "null"))
+    document = read_yaml(path, yaml)
+    changed = False
+    for dotted, value in values.items():
+        *sections, key = dotted.split(".")
+        section = document
+        for name in sections:
+            section = section.setdefault(name, {})
+        if key not in section or section[key] != value:
+            section[key], changed = _on_one_line(value), True
+    if changed:
+        with atomic_write(path) as partial:
+            yaml.dump(document, partial)
+
+
+def _on_one_line(value: Any) -> Any:
+    """As a block, a mapping would be written below the comment that belongs to the next key."""
+    if isinstance(value, dict):
+        value = CommentedMap(value)
+        value.fa.set_flow_style()
+    elif isinstance(value, list):
+        value = CommentedSeq(value)
+        value.fa.set_flow_style()
+    return value

@@ -1,0 +1,36 @@
+"""The files of a recogniser's probabilities and timelines."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from surgest.annotations.timeline_csv import timelines_from_table, timelines_to_table
+from surgest.core.timeline import Timeline
+from surgest.recognition.probabilities import Probabilities
+from surgest.storage.sheets import to_csv
+from surgest.workspace.paths import table_for
+
+
+def store_probabilities(probabilities: Probabilities, folder: Path, case_id: str) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    table = probabilities.to_table()
+    table.attrs["step_s"] = probabilities.step_s
+    table.to_parquet(table_for(folder, case_id))
+
+
+def load_probabilities(folder: Path, case_id: str) -> Probabilities:
+    table = pd.read_parquet(table_for(folder, case_id))
+    values = table.drop(columns="time_s")
+    return Probabilities(table["time_s"].to_numpy(), values.to_numpy(), tuple(values), table.attrs["step_s"])
+
+
+def store_timelines(timelines: Mapping[str, Timeline], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    table = timelines_to_table(timelines)
+    table.to_parquet(folder / "timelines.parquet")
+    (folder / "timelines.csv").write_text(to_csv(table, decimals=6), encoding="utf-8")
+
+
+def load_timelines(folder: Path) -> dict[str, Timeline]:
+    return timelines_from_table(pd.read_parquet(folder / "timelines.parquet"))
