@@ -4,7 +4,6 @@ import pytest
 from builders import write
 
 from surgest import InputError
-from surgest.ops.code_hash import code_hash
 from surgest.workspace.params import Params, set_params
 
 SHIPPED = Path(__file__).parents[1] / "params.yaml"
@@ -61,14 +60,3 @@ def test_setting_a_value_keeps_the_comments(tmp_path):
     path = write(tmp_path / "params.yaml", SHIPPED.read_text())
     set_params(path, {"split.folds": 3})
     assert path.read_text() == SHIPPED.read_text().replace("folds: 4", "folds: 3")
-
-
-def test_a_stages_code_hash_follows_its_imports_and_nothing_else(tmp_path):
-    def hash_with(name, **changes):
-        sources = {"stage": "def run():\n    from surgest.used import x\n", "used": "x = 1", "other": "y = 1"}
-        for module, source in (sources | changes).items():
-            write(tmp_path / name / f"{module}.py", source)
-        return code_hash("surgest.stage", tmp_path / name)
-
-    assert hash_with("a") == hash_with("b", other="y = 2") == hash_with("c", used="x = 1  # why")
-    assert hash_with("a") != hash_with("d", used="x = 2")

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from surgest.ops.code_stripping import WithoutDocsAndTyping, WithoutImports, WithoutMessages
 from surgest.storage.hashing import hash_paths, hash_values
 
 PACKAGE = Path(__file__).parents[1]
@@ -17,10 +18,15 @@ class _Module(NamedTuple):
 
 
 def code_hash(module: str, package: Path = PACKAGE) -> str:
-    """Changes with the module and all of surgest that it imports, but not with comments or layout."""
+    """Changes with the module and all of surgest that it imports, but not with comments, docstrings or typing.
+
+    The wording of messages counts only for code that writes pages, which may quote them, and trains nothing.
+    """
     reached = sorted(reached_modules(module, package))
-    templates = hash_paths(package / TEMPLATES) if "surgest.reports.pages" in reached else None
-    return hash_values([(name, _read(_source(name, package)).code) for name in reached], templates)
+    writes_pages = "surgest.reports.pages" in reached
+    keep_messages = writes_pages and "surgest.training.loop" not in reached
+    code = [(name, _read(_source(name, package), keep_messages).code) for name in reached]
+    return hash_values(code, hash_paths(package / TEMPLATES) if writes_pages else None)
 
 
 def reached_modules(module: str, package: Path = PACKAGE) -> set[str]:
@@ -30,7 +36,7 @@ def reached_modules(module: str, package: Path = PACKAGE) -> set[str]:
         if name in reached or not _source(name, package).is_file():
             continue
         reached.add(name)
-        pending += _read(_source(name, package)).imports
+        pending += _read(_source(name, package), False).imports
     return reached
 
 
@@ -44,11 +50,19 @@ def _source(module: str, package: Path) -> Path:
 
 
 @cache
-def _read(path: Path) -> _Module:
+def _read(path: Path, keep_messages: bool) -> _Module:
     tree, imports = ast.parse(path.read_bytes()), list[str]()
+    unused = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    WithoutDocsAndTyping().visit(tree)
+    if not keep_messages:
+        WithoutMessages().visit(tree)
+    # A module that is imported only for an annotation still counts, since the annotated object's methods run.
     for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
+        if isinstance(node, ast.Name):
+            unused.discard(node.id)
+        elif isinstance(node, ast.Import):
             imports += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module:
             imports += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    WithoutImports(unused).visit(tree)
     return _Module(ast.unparse(tree), tuple(imports))

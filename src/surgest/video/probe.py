@@ -59,11 +59,11 @@ def probe(path: Path, allow_cut_short: bool = False) -> VideoInfo:
     with open_video(path) as (container, stream):
         packets = _read_packets(path, container, stream)
         promised_end_s = _promised_end_s(container, stream)
-    cut = "it ends in the middle of a picture" if packets.ends_mid_picture else None
+    cause = "it ends in the middle of a picture" if packets.ends_mid_picture else None
     if promised_end_s - packets.file_end_s > MISSING_TAIL_S:
-        cut = f"its header promises {promised_end_s:.1f} s, but it ends at {packets.file_end_s:.1f} s"
-    if cut and not allow_cut_short:
-        raise CutShort(f"{path}: cut short: {cut}")
+        cause = f"its header promises {promised_end_s:.1f} s, but it ends at {packets.file_end_s:.1f} s"
+    if cause and not allow_cut_short:
+        raise CutShort(f"{path}: cut short: {cause}")
     with open_video(path) as (container, stream):
         origin, first = next(stamped_frames(container, stream), (0, None))
         if first is None:
@@ -76,7 +76,7 @@ def probe(path: Path, allow_cut_short: bool = False) -> VideoInfo:
     end_s = None
     if allow_cut_short and len(times_s):
         decoded_s = picture_times(path)
-        if cut or times_s[-1] - decoded_s[-1] > MISSING_TAIL_S:
+        if cause or times_s[-1] - decoded_s[-1] > MISSING_TAIL_S:
             # The last picture may be half there.
             times_s, end_s = decoded_s[:-1], float(decoded_s[-1])
     if len(times_s) < 2:
