@@ -11,3 +11,5 @@ repos:
         entry: Videos, tables and models belong to DVC, not to git.
         language: fail
         files: (?i)\.(mp4|mov|mkv|avi|webm|mpe?g|m2?ts|xlsx|eaf|boris|parquet|safetensors)$
+        # Synthetic, and a few kilobytes each.
+        exclude: ^tests/(released_backbones|reference_encodings)/

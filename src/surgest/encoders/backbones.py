@@ -1,6 +1,8 @@
-"""Loading a backbone of any kind."""
+"""Loading a backbone of any kind as it was published, and storing it in a folder."""
 
 from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -8,9 +10,11 @@ import torch
 from surgest.core.errors import InputError
 from surgest.core.offline import stay_offline
 from surgest.encoders.backbone import Backbone
+from surgest.encoders.hub_storage import load_hub_weights, save_hub_weights
 from surgest.encoders.image_models import load_image_model
 from surgest.encoders.settings import BackboneSettings
 from surgest.encoders.video_models import load_video_model
+from surgest.training.weights import load_weights, save_weights
 
 
 def load_backbone(settings: BackboneSettings, architecture: Mapping[str, Any] | None = None) -> Backbone:
@@ -32,5 +36,33 @@ def load_backbone(settings: BackboneSettings, architecture: Mapping[str, Any] | 
         raise InputError(
             f"the {settings.kind} model {settings.model!r} cannot encode {settings.width}x{settings.height} "
             f"pictures: {error}"
+        ) from error
+    return backbone
+
+
+def save_backbone(backbone: Backbone, folder: Path) -> None:
+    """The caller stores `backbone.settings` and `backbone.architecture`, which `read_backbone` needs."""
+    # An image tower that is no model of its own has no saving of its own.
+    if backbone.architecture and hasattr(backbone.model, "save_pretrained"):
+        save_hub_weights(backbone, folder)
+    else:
+        save_weights(backbone, folder)
+
+
+def read_backbone(settings: BackboneSettings, architecture: Mapping[str, Any] | None, folder: Path) -> Backbone:
+    """What `save_backbone` wrote, or a state dict of format 1. It is on the CPU, and nothing is downloaded."""
+    if not architecture:
+        backbone = load_backbone(settings, {})
+        load_weights(backbone, folder)
+        return backbone
+    try:
+        backbone = load_backbone(settings, architecture)
+        load_hub_weights(backbone, folder)
+    except Exception as error:  # The library's errors share no narrower base.
+        saved_under, installed = architecture.get("transformers_version"), version("transformers")
+        remedy = "" if saved_under == installed else f"; install transformers=={saved_under}, or train it again"
+        raise InputError(
+            f"{folder}: its weights were saved under transformers {saved_under}, "
+            f"and cannot be loaded under {installed} ({error}){remedy}"
         ) from error
     return backbone

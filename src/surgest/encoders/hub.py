@@ -46,6 +46,11 @@ def load_hub_model(
             raise ValueError(f"its files lack {len(missing)} of its weights, such as {missing[0]}")
     else:
         model = AutoModel.from_config(config, dtype=torch.float32)
-    described = {key: value for key, value in config.to_dict().items() if key not in ("id2label", "label2id")}
     mean, std = processor.get("image_mean", IMAGENET_MEAN), processor.get("image_std", IMAGENET_STD)
-    return HubModel(model, mean, std, described)
+    return HubModel(model, mean, std, _described(config.to_dict()))
+
+
+def _described(config: dict[str, Any]) -> dict[str, Any]:
+    """Without the classes' names, and without the folder that it was loaded from."""
+    kept = {key: value for key, value in config.items() if key not in ("id2label", "label2id", "_name_or_path")}
+    return {key: _described(value) if isinstance(value, dict) else value for key, value in kept.items()}

@@ -7,15 +7,17 @@ from torch import nn
 
 from surgest.core.errors import InputError
 
+WEIGHTS_FILE = "weights.safetensors"
+
 
 def save_weights(network: nn.Module, folder: Path) -> None:
     weights = {name: tensor.contiguous() for name, tensor in network.state_dict().items()}
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "weights.safetensors").write_bytes(safetensors.torch.save(weights))
+    (folder / WEIGHTS_FILE).write_bytes(safetensors.torch.save(weights))
 
 
 def load_weights(network: nn.Module, folder: Path) -> None:
     try:
-        network.load_state_dict(safetensors.torch.load_file(folder / "weights.safetensors"))
+        network.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS_FILE))
     except (OSError, RuntimeError, safetensors.SafetensorError) as error:
         raise InputError(f"{folder}: its weights cannot be loaded ({error})") from error
