@@ -23,7 +23,9 @@ def test_a_planted_feature_leads_once_and_noise_is_not_called_shown(better, high
     people, features = noise_table(0)
     values = np.arange(len(people)) % 2
     features["f1"] += 2 * values
-    first, *rest = key_features(study_data(people, features.assign(twin=features["f1"] + 1), values, better))
+    # A little weaker, since rounding would decide between two equal features.
+    features["twin"] = features["f1"] - 0.2 * values
+    first, *rest = key_features(study_data(people, features, values, better))
     good = features["f1"][values == higher_is_good]
     assert (first.name, first.shown, first.higher_is_good) == ("f1", True, higher_is_good)
     assert (first.good.cases, first.good.at(50)) == (69, pytest.approx(good.median()))
