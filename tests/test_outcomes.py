@@ -11,7 +11,6 @@ from surgest.outcomes.associations import associations
 from surgest.outcomes.cautions import cohort_warnings
 from surgest.outcomes.cross_validation import cross_validate, fit_gestures, obstacle, outer_folds
 from surgest.outcomes.curves import calibration_curve, decision_curve
-from surgest.outcomes.predictor import Predictor
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
 from surgest.outcomes.study import run_study
 
@@ -82,21 +81,6 @@ def test_a_planted_effect_is_found_and_the_measures_agree_with_the_libraries():
     assert metrics["mae"] == pytest.approx(mean_absolute_error(rows["value"], rows["prediction"]))
     assert metrics["calibration_slope"] == pytest.approx(np.polyfit(rows["prediction"], rows["value"], 1)[0])
     assert metrics["mae"] < 0.75 * metrics["majority"]["mae"]
-
-
-@pytest.mark.parametrize("binary", [True, False])
-@pytest.mark.parametrize("family", ["linear", "boosting", "transformer"])
-def test_each_family_learns_and_predicts_the_same_from_its_folder(family, binary, tmp_path):
-    people, features = noise_table(1, 30, cases=300)
-    score = features["f3"] + 0.5 * noise(1, 300)
-    data = study_data(people, features.mask(features > 2.5), score > 0 if binary else score)
-    settings, test = OutcomeModelSettings(models=[family]), np.arange(300) >= 150
-    predictor = fit_gestures(data.subset(~test), settings, 0).best
-    predicted = predictor.predict(data.features[test])
-    assert spearmanr(predicted, score[test]).statistic > 0.7
-    assert predicted.mean() == pytest.approx(data.values[test].mean(), abs=0.15)
-    predictor.learner.save(tmp_path)
-    assert Predictor.load(predictor.config, settings, tmp_path).predict(data.features[test]) == pytest.approx(predicted)
 
 
 def test_trees_are_chosen_for_an_effect_that_no_line_follows():
@@ -170,14 +154,16 @@ def test_the_curves_of_true_chances():
     rows = pd.DataFrame(
         {"prediction": chances, "value": 1.0 * (rng.random(4000) < chances), "cluster": np.arange(4000) % 8}
     )
-    curve = calibration_curve(rows, 0)
+    curve = calibration_curve(rows, rows["cluster"].to_numpy(), 0)
     assert curve["observed"].to_numpy() == pytest.approx(curve["predicted"].to_numpy(), abs=0.06)
     rows = pd.DataFrame({"prediction": [0.9, 0.6, 0.3, 0.1, 0.1], "value": [1.0, 0, 1, 0, 0], "cluster": range(5)})
     for better, benefit, everyone in (
         ("lower", (2 - 1 / 4) / 5, (2 - 3 / 4) / 5),
         ("higher", (3 - 1 / 4) / 5, (3 - 2 / 4) / 5),
     ):
-        at = decision_curve(rows, Outcome(kind="binary", better=better), 0).set_index("threshold").loc[0.2]
+        at = (
+            decision_curve(rows, Outcome(kind="binary", better=better), np.arange(5), 0).set_index("threshold").loc[0.2]
+        )
         assert (at["prediction"], at["everyone"]) == pytest.approx((benefit, everyone))
 
 

@@ -7,13 +7,13 @@ from builders import noise_table, write
 from sklearn.metrics import roc_auc_score
 
 from surgest import InputError
-from surgest.cohort.study_table import read_study_table
+from surgest.commands.outcomes import read_study
 
 CLEAN = "case_id,site,surgeon,ok,age,x,flag,remark\n007,n,A,yes,61,1.5,1,fine\n7,n,B,no,,2,0,\n8,s,B,,70,,1,late\n"
 
 
 def read(path, text, outcome="ok", covariates=("age",), ignore=(), length=None):
-    return read_study_table(write(path / "table.csv", text), outcome, "higher", covariates, ignore, length)
+    return read_study(write(path / "table.csv", text), outcome, "higher", covariates, ignore, length)
 
 
 def test_the_command_writes_a_whole_study(tmp_path, surgest):

@@ -8,12 +8,12 @@ from builders import numbered_picture, numbered_video, triples, write, write_vid
 
 from surgest import InputError, Taxonomy, convert_annotation
 from surgest.cohort.case_table import NamedColumns
+from surgest.cohort.columns import NUMBER, YES_OR_NO
 from surgest.cohort.settings import SiteSettings
 from surgest.cohort.validation import load_cohort
 from surgest.cohort.video_files import VideoInspector
-from surgest.outcomes.settings import Outcome
 
-OUTCOMES = {"ok": Outcome(kind="binary", better="higher"), "loss": Outcome(kind="continuous", better="lower")}
+OUTCOMES = {"ok": YES_OR_NO, "loss": NUMBER}
 HEADER = "start_s,end_s,label\n"
 
 

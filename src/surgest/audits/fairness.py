@@ -1,41 +1,24 @@
 """Whether a model serves each group alike. Estimates are fairlearn's; intervals resample surgeons."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from fairlearn import metrics
 from scipy.stats import false_discovery_control
-from sklearn.metrics import accuracy_score, mean_absolute_error
 
 from surgest.audits.settings import FairnessAuditSettings
-from surgest.core.bootstrap import MIN_GROUPS, bounds, mean_of_defined
-from surgest.core.ranks import auc
+from surgest.core.bootstrap import MIN_GROUPS, bounds
 from surgest.outcomes.associations import MAX_Q, effects
-from surgest.outcomes.measures import THRESHOLD
+from surgest.outcomes.kinds.base import GroupMeasure
+from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Outcome
 from surgest.outcomes.study_data import higher_half
 
 MIN_CASES = 10
 MAX_NUMBERS_AS_GROUPS = 5
 RECOGNITION_MEASURES = ("accuracy", "edit", "f1_50")
-
-
-class Measure(NamedTuple):
-    metric: Callable[[Any, Any], float]
-    truth: np.ndarray
-    predicted: np.ndarray
-    # Each case's part: the metric is their mean, and NaN where the case does not count. Resampling these takes
-    # microseconds where a MetricFrame takes milliseconds. None if the metric is no mean.
-    parts: np.ndarray | None
-    # None for a measure that may rightly differ between groups, and so is never flagged.
-    tolerance: float | None
-
-    def of(self, rows: np.ndarray) -> float:
-        if self.parts is None:
-            return self.metric(self.truth[rows], self.predicted[rows])
-        return mean_of_defined(self.parts[rows])
 
 
 def groups_of(attribute: pd.Series) -> pd.Series:
@@ -49,9 +32,9 @@ def groups_of(attribute: pd.Series) -> pd.Series:
     return pd.Series(np.where(higher, f"over {cut:g}", f"up to {cut:g}"), known.index)
 
 
-def recognition_measures(scores: pd.DataFrame, settings: FairnessAuditSettings) -> dict[str, Measure]:
+def recognition_measures(scores: pd.DataFrame, settings: FairnessAuditSettings) -> dict[str, GroupMeasure]:
     return {
-        name: Measure(metrics.mean_prediction, values, values, values, settings.recognition_tolerance)
+        name: GroupMeasure(metrics.mean_prediction, values, values, values, settings.recognition_tolerance)
         for name in RECOGNITION_MEASURES
         for values in [scores[name].to_numpy(float)]
     }
@@ -59,33 +42,14 @@ def recognition_measures(scores: pd.DataFrame, settings: FairnessAuditSettings) 
 
 def outcome_measures(
     predictions: pd.DataFrame, outcome: Outcome, settings: FairnessAuditSettings
-) -> dict[str, Measure]:
+) -> dict[str, GroupMeasure]:
     truth, predicted = predictions["value"].to_numpy(), predictions["prediction"].to_numpy()
-    errors = predicted - truth
-    if not outcome.binary:
-        tolerance = settings.error_tolerance * truth.std()
-        return {
-            "mae": Measure(mean_absolute_error, truth, predicted, np.abs(errors), tolerance),
-            "mean_error": Measure(metrics.mean_prediction, truth, errors, errors, tolerance),
-        }
-    truth, said, tolerance = truth.astype(int), (predicted >= THRESHOLD).astype(int), settings.rate_tolerance
-    rates = {
-        "true_positive_rate": (metrics.true_positive_rate, 1),
-        "false_positive_rate": (metrics.false_positive_rate, 0),
-    }
-    return {
-        "accuracy": Measure(accuracy_score, truth, said, 1.0 * (truth == said), tolerance),
-        **{
-            name: Measure(rate, truth, said, np.where(truth == among, said, np.nan), tolerance)
-            for name, (rate, among) in rates.items()
-        },
-        "mean_error": Measure(metrics.mean_prediction, truth, errors, errors, tolerance),
-        "selection_rate": Measure(metrics.selection_rate, truth, said, 1.0 * said, None),
-        "auc": Measure(auc, truth, predicted, None, None),
-    }
+    kind = kind_of(outcome)
+    tolerance = kind.gap_limit(settings.rate_tolerance, settings.error_tolerance, truth.std())
+    return kind.group_measures(truth, predicted, tolerance)
 
 
-def by_group(measures: Mapping[str, Measure], groups: np.ndarray, clusters: np.ndarray, seed: int) -> pd.DataFrame:
+def by_group(measures: Mapping[str, GroupMeasure], groups: np.ndarray, clusters: np.ndarray, seed: int) -> pd.DataFrame:
     """One row for each measure and group, with its difference from all the other groups together.
 
     `groups` is NaN for a case in none. `q` allows for all the comparisons in the table.
@@ -121,7 +85,7 @@ def is_small(chosen: np.ndarray, clusters: np.ndarray) -> bool:
     return bool(chosen.sum() < MIN_CASES or len(np.unique(clusters[chosen])) < MIN_GROUPS)
 
 
-def _rows(measure: Measure, groups: np.ndarray, clusters: np.ndarray, seed: int) -> list[dict[str, Any]]:
+def _rows(measure: GroupMeasure, groups: np.ndarray, clusters: np.ndarray, seed: int) -> list[dict[str, Any]]:
     counted = np.flatnonzero(pd.notna(groups) & (True if measure.parts is None else ~np.isnan(measure.parts)))
     if not len(counted):
         return []
@@ -143,7 +107,7 @@ def _rows(measure: Measure, groups: np.ndarray, clusters: np.ndarray, seed: int)
 
 
 def _against_the_rest(
-    measure: Measure, counted: np.ndarray, own: np.ndarray, clusters: np.ndarray, seed: int
+    measure: GroupMeasure, counted: np.ndarray, own: np.ndarray, clusters: np.ndarray, seed: int
 ) -> dict[str, Any]:
     def difference(rows: np.ndarray) -> float:
         return measure.of(counted[rows[own[rows]]]) - measure.of(counted[rows[~own[rows]]])

@@ -10,10 +10,11 @@ from sklearn.base import BaseEstimator
 from surgest.audits.fairness import is_small
 from surgest.audits.settings import Constraint
 from surgest.core.bootstrap import with_intervals
-from surgest.outcomes.measures import THRESHOLD, clusters_of
+from surgest.outcomes.kinds.binary import THRESHOLD
+from surgest.outcomes.measures import clusters_of
 
-# The new decisions are partly drawn by lot, so each case is decided so many times.
-LOTS = 200
+# The new decisions are partly random, so each case is decided so many times.
+DRAWS = 200
 
 
 class Mitigation(NamedTuple):
@@ -77,11 +78,11 @@ def _decide(cases: pd.DataFrame, folds: list[np.ndarray], constraint: Constraint
     """Each case's chance of being told yes."""
     said = np.zeros(len(cases))
     for test in folds:
-        lots = cases[test].iloc[np.repeat(np.arange(test.sum()), LOTS)]
+        repeated = cases[test].iloc[np.repeat(np.arange(test.sum()), DRAWS)]
         decided = _fit(cases[~test], constraint).predict(
-            lots[["prediction"]].to_numpy(), sensitive_features=lots["group"], random_state=seed
+            repeated[["prediction"]].to_numpy(), sensitive_features=repeated["group"], random_state=seed
         )
-        said[test] = decided.reshape(-1, LOTS).mean(axis=1)
+        said[test] = decided.reshape(-1, DRAWS).mean(axis=1)
     return said
 
 

@@ -10,7 +10,6 @@ import pandas as pd
 from surgest.audits.settings import SiteAuditSettings
 from surgest.core.bootstrap import MIN_GROUPS, mean_of_defined, weighted_mean, with_intervals
 from surgest.outcomes.cross_validation import MIN_TRAINING_CASES, fit_gestures, run_fits
-from surgest.outcomes.measures import ranking_of
 from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.outcomes.study_data import StudyData
 
@@ -55,7 +54,7 @@ def outcome_by_site(
     sites = {site: _counts(cases, site) for site in data.flow.index}
     tried = [site for site in sites if sites[site]["cases"] >= MIN_CASES]
     predicted = run_fits([partial(_predict_without, data, site, model, seed) for site in tried], model, data.name)
-    ranking, with_site = ranking_of(data.outcome), pooled.loc[cases.index, "prediction"].to_numpy()
+    ranking, with_site = data.kind.ranking, pooled.loc[cases.index, "prediction"].to_numpy()
     for site, without in zip(tried, predicted, strict=True):
         own = (cases["site"] == site).to_numpy()
         figures = _compare(

@@ -12,18 +12,19 @@ from surgest.annotations.window import parse_window
 from surgest.cohort.columns import (
     NO_NAME,
     NOT_KNOWN,
+    NUMBER,
+    YES_OR_NO,
+    CellFormat,
     covariate,
     identities,
     known,
     named_column,
     numbers_or_categories,
-    yes_or_no,
 )
 from surgest.cohort.expectations import Checker, Rule, expect
 from surgest.cohort.paths import PathFinder
 from surgest.core.errors import Fault, InputError
 from surgest.core.names import folded
-from surgest.outcomes.settings import Outcome
 from surgest.storage.sheets import Sheet, read_sheet
 
 REQUIRED = ("case_id", "site", "surgeon")
@@ -36,7 +37,7 @@ OPTIONAL = (*FILES, *FLAGS, "track", "second_track", "model_labelled", "task", "
 class NamedColumns:
     """The columns to which params.yaml gives a role."""
 
-    outcomes: Mapping[str, Outcome]
+    outcomes: Mapping[str, CellFormat]
     split_by: str = "surgeon"
     covariates: Sequence[str] = ()
     attributes: Sequence[str] = ()
@@ -69,7 +70,7 @@ def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTa
     unit = column("case_id" if named.split_by == "case" else named.split_by, "split.by")
     cases["unit"] = (cases["surgeon"] if unit.name == "surgeon" else unit).map(folded)
     cases["style_unit"] = column(named.style_by, "split.style_by").map(folded) if named.style_by else ""
-    cases["skill"] = _typed(sheet, column(named.skill, "skill"), "continuous", checker) if named.skill else math.nan
+    cases["skill"] = _typed(sheet, column(named.skill, "skill"), NUMBER, checker) if named.skill else math.nan
     cases["window_problem"] = cases["window"].map(_window_problem)
 
     rules = [
@@ -92,9 +93,9 @@ def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTa
     lone = cases["second_annotation"][(cases["second_annotation"] != "") & (cases["annotation"] == "")]
     sheet.add_faults(lone, "has no first `annotation` to be compared with")
     # Left empty, the annotation file says.
-    cases["model_labelled"] = _typed(sheet, cases["model_labelled"], "binary", checker)
+    cases["model_labelled"] = _typed(sheet, cases["model_labelled"], YES_OR_NO, checker)
     for flag in FLAGS:
-        cases[flag] = _typed(sheet, cases[flag], "binary", checker) == 1
+        cases[flag] = _typed(sheet, cases[flag], YES_OR_NO, checker) == 1
     cases["patient_held_out"] = cases.groupby("patient")["holdout"].transform("any")
     whole_patients = Rule(
         expect.ExpectColumnPairValuesToBeEqual(column_A="holdout", column_B="patient_held_out"),
@@ -104,8 +105,8 @@ def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTa
 
     by_role = {
         "outcomes": {
-            name: _typed(sheet, column(name, "outcomes"), outcome.kind, checker)
-            for name, outcome in named.outcomes.items()
+            name: _typed(sheet, column(name, "outcomes"), written_as, checker)
+            for name, written_as in named.outcomes.items()
         },
         "covariates": {name: covariate(sheet, column(name, "covariates"), notes) for name in named.covariates},
         "attributes": {
@@ -116,10 +117,9 @@ def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTa
     return CaseTable(cases, tables, sheet.faults, list(dict.fromkeys(notes)))
 
 
-def _typed(sheet: Sheet, texts: pd.Series, kind: str, checker: Checker) -> pd.Series:
+def _typed(sheet: Sheet, texts: pd.Series, written_as: CellFormat, checker: Checker) -> pd.Series:
     """A column as numbers, NaN where it is not known."""
-    values = yes_or_no(texts) if kind == "binary" else sheet.numbers(texts)
-    allowed = "yes or no (1 or 0)" if kind == "binary" else "a number"
+    values, allowed = written_as.parse(sheet, texts), written_as.allowed
     cells = pd.DataFrame({"file": sheet.name, "row": texts.index, "name": texts.name, "text": texts, "value": values})
     rule = Rule(expect.ExpectColumnValuesToNotBeNull(column="value"), f"{{name}} must be {allowed} (got {{text!r}})")
     sheet.faults += checker.faults(cells.loc[known(texts).index], [rule])

@@ -1,6 +1,7 @@
 """Columns of a table of cases, as people fill them in."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -32,6 +33,19 @@ def known(texts: pd.Series, not_known: tuple[str, ...] = NOT_KNOWN) -> pd.Series
 def yes_or_no(texts: pd.Series) -> pd.Series:
     """1 or 0, and NaN for anything else."""
     return texts.str.lower().map(YES_NO).astype(float)
+
+
+class CellFormat(NamedTuple):
+    """How the cells of a column become numbers."""
+
+    # NaN for a cell that it cannot read.
+    parse: Callable[[Sheet, pd.Series], pd.Series]
+    # What a cell must be, for the message about one that is not.
+    allowed: str
+
+
+YES_OR_NO = CellFormat(lambda _, texts: yes_or_no(texts), "yes or no (1 or 0)")
+NUMBER = CellFormat(Sheet.numbers, "a number")
 
 
 def numbers_or_categories(sheet: Sheet, texts: pd.Series, notes: list[str]) -> pd.Series:

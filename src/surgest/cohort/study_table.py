@@ -3,16 +3,14 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import NamedTuple
 
 import pandas as pd
 
-from surgest.cohort.columns import covariate, identities, known, named_column, yes_or_no
+from surgest.cohort.columns import NUMBER, YES_OR_NO, CellFormat, covariate, identities, known, named_column, yes_or_no
 from surgest.cohort.splits import with_groups
 from surgest.core.errors import Fault, InputError, raise_faults
 from surgest.core.names import folded
-from surgest.outcomes.settings import Outcome
-from surgest.outcomes.study_data import StudyData
 from surgest.storage.sheets import Sheet, read_sheet
 
 # The case table's own columns, none of which is a feature.
@@ -28,21 +26,32 @@ ID_COLUMN = re.compile(
 )
 
 
+class StudyTable(NamedTuple):
+    """Everything is indexed by case id."""
+
+    values: pd.Series
+    # The format that the outcome's cells were found to have.
+    written_as: CellFormat
+    # Without those that are held out.
+    cases: pd.DataFrame
+    features: pd.DataFrame
+    covariates: pd.DataFrame
+    # The feature that is the case's length, if there is one.
+    length: str | None
+    # On how the table was read.
+    notes: list[str]
+
+
 def read_study_table(
-    path: Path,
-    outcome: str,
-    better: Literal["higher", "lower"],
-    covariates: Sequence[str],
-    ignore: Sequence[str],
-    length: str | None,
-) -> tuple[StudyData, list[str]]:
-    """The data, and notes on how it was read. Every column of numbers that has no other role is a feature."""
+    path: Path, outcome: str, covariates: Sequence[str], ignore: Sequence[str], length: str | None
+) -> StudyTable:
+    """Every column of numbers that has no other role is a feature."""
     sheet, notes = read_sheet(path, ["case_id"], OPTIONAL), list[str]()
     if sheet.cells.empty and not sheet.faults:
         raise InputError(f"{path}: lists no cases")
     cases = _cases(sheet, notes)
     outcome_texts = named_column(sheet, outcome, "--outcome")
-    values, kind = _outcome(sheet, outcome_texts)
+    values, written_as = _outcome(sheet, outcome_texts)
     clinical = [covariate(sheet, named_column(sheet, name, "--covariate"), notes) for name in dict.fromkeys(covariates)]
     if any(column.name == values.name for column in clinical):
         raise InputError(f"{outcome!r} cannot be both the outcome and a covariate")
@@ -62,15 +71,15 @@ def read_study_table(
     if held_out := cases["holdout"].sum():
         notes.append(f"{held_out} case(s) are held out: they train nothing, and are in no figure.")
     ids = pd.Index(cases["case_id"])
-    data = StudyData.of(
+    return StudyTable(
         values.set_axis(ids),
-        Outcome(kind=kind, better=better),
+        written_as,
         cases.set_index("case_id").query("not holdout"),
         features.set_axis(ids).dropna(how="all"),
         pd.DataFrame({column.name: column for column in clinical}, cases.index).set_axis(ids),
         length,
+        notes,
     )
-    return data, notes
 
 
 def _cases(sheet: Sheet, notes: list[str]) -> pd.DataFrame:
@@ -80,13 +89,13 @@ def _cases(sheet: Sheet, notes: list[str]) -> pd.DataFrame:
     sheet.add_faults(ids[(ids != "") & ids.map(folded).duplicated(keep=False)], "is not unique")
     for flag in ("holdout", "simulated"):
         given = known(cases[flag])
-        sheet.add_faults(given[yes_or_no(given).isna()], "must be yes or no (1 or 0)")
+        sheet.add_faults(given[yes_or_no(given).isna()], f"must be {YES_OR_NO.allowed}")
         cases[flag] = yes_or_no(cases[flag]) == 1
     sites = cases["site"].replace("", "not given")
     return with_groups(cases.assign(site=sites, unit=cases["surgeon"], video_files=[()] * len(cases)))
 
 
-def _outcome(sheet: Sheet, texts: pd.Series) -> tuple[pd.Series, Literal["binary", "continuous"]]:
+def _outcome(sheet: Sheet, texts: pd.Series) -> tuple[pd.Series, CellFormat]:
     given = known(texts)
     numbers = sheet.numbers(given)
     answers = yes_or_no(given).fillna(numbers[numbers.isin([0, 1])])
@@ -94,15 +103,15 @@ def _outcome(sheet: Sheet, texts: pd.Series) -> tuple[pd.Series, Literal["binary
     others = numbers[answers.isna()]
     coded = answers.nunique() == 2 and others.nunique() == 1 and (others.abs() >= 9).all()
     if answers.notna().all() or coded or (answers.count() > numbers.count() and numbers.nunique() <= 2):
-        sheet.add_faults(given[answers.isna()], "must be yes or no (1 or 0)")
-        return answers.reindex(texts.index), "binary"
+        sheet.add_faults(given[answers.isna()], f"must be {YES_OR_NO.allowed}")
+        return answers.reindex(texts.index), YES_OR_NO
     if not numbers.count() or (numbers.nunique() == 2 and numbers.notna().all()):
         examples = " and ".join(map(repr, given.unique()[:2]))
         cause = f"the outcome {texts.name!r} holds {examples}; write a binary one as yes and no (1 and 0)"
         sheet.faults.append(Fault(sheet.name, None, cause))
     else:
         sheet.add_faults(given[numbers.isna()], "is no number; leave it empty if it is not known")
-    return numbers.reindex(texts.index), "continuous"
+    return numbers.reindex(texts.index), NUMBER
 
 
 def _without_ids(sheet: Sheet, cells: pd.DataFrame, notes: list[str]) -> pd.DataFrame:

@@ -12,8 +12,10 @@ from surgest.core.errors import InputError
 from surgest.core.taxonomy import Taxonomy
 from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation import obstacle
+from surgest.outcomes.kinds.registry import KINDS
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
 from surgest.outcomes.study import run_study
+from surgest.outcomes.study_data import StudyData
 from surgest.reports.association_report import association_report
 from surgest.reports.outcome_report import ShownStudy, outcome_report
 from surgest.storage.files import read_json, write_json
@@ -43,11 +45,10 @@ def study_outcome(
     Every other column of numbers is a feature, so name any other outcome in `ignore`. `taxonomy` only gives the
     gestures their display names.
     """
-    Outcome.parse({"kind": "binary", "better": better}, "outcomes")
     settings, out = OutcomeModelSettings.parse({"protocol": protocol}, "outcomes"), Path(out)
     if not 0 <= seed < 2**32:
         raise InputError(f"the seed must be from 0 to {2**32 - 1} (got {seed})")
-    data, notes = read_study_table(Path(table), outcome, better, covariates, ignore, length)
+    data, notes = read_study(Path(table), outcome, better, covariates, ignore, length)
     if reason := obstacle(data, settings, seed):
         raise InputError(f"{table}: {data.name} cannot be studied: {reason}")
     if Path(table).resolve().parent == out.resolve() and Path(table).stem in TABLES:
@@ -69,6 +70,18 @@ def study_outcome(
     facts = {"format_version": FORMAT_VERSION, "outcome": data.name, **data.outcome.model_dump()}
     write_json(out / "metrics.json", {**facts, **study.metrics, "notes": notes})
     return read_json(out / "metrics.json")
+
+
+def read_study(
+    path: Path, outcome: str, better: str, covariates: Sequence[str], ignore: Sequence[str], length: str | None
+) -> tuple[StudyData, list[str]]:
+    """The data, and notes on how it was read. The outcome is of the first kind whose cells are written as its are."""
+    table = read_study_table(path, outcome, covariates, ignore, length)
+    kind = next(name for name, each in KINDS.items() if each.cells == table.written_as)
+    described = Outcome.parse({"kind": kind, "better": better}, "outcomes")
+    return StudyData.of(
+        table.values, described, table.cases, table.features, table.covariates, table.length
+    ), table.notes
 
 
 def _wording(features: pd.DataFrame, taxonomy: Taxonomy | None, notes: list[str]) -> Wording:

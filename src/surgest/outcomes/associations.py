@@ -5,7 +5,6 @@ import pandas as pd
 from scipy import stats
 
 from surgest.core.bootstrap import MIN_GROUPS
-from surgest.core.ranks import ranks
 from surgest.outcomes.cluster_regression import regress
 from surgest.outcomes.study_data import StudyData, good_cases
 
@@ -17,9 +16,7 @@ EFFECT_COLUMNS = ["d", "low", "high", "p", "p_paper", "df", "cases"]
 def associations(data: StudyData) -> pd.DataFrame:
     """One row for each feature, the surest first. `d` is positive where it is higher with the good outcome."""
     goodness = data.values if data.outcome.better == "higher" else -data.values
-    # Ranks scaled to the spread of a half-and-half split, which makes the slope 2r / sqrt(1 - r²).
-    exposure = (goodness > goodness.min()) * 1.0 if data.outcome.binary else ranks(goodness)
-    exposure = exposure if data.outcome.binary else exposure / (2 * exposure.std())
+    exposure = data.kind.exposure(goodness)
     table = effects(data.features, exposure, data.clusters)
     if data.covariates.shape[1]:
         known = data.covariates.notna().all(axis=1).to_numpy()

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 import lightgbm
 import numpy as np
 
+from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.settings import BoostingSettings
 
 
@@ -15,9 +16,17 @@ class Boosting:
     booster: lightgbm.Booster
 
     @classmethod
-    def fit(cls, inputs: np.ndarray, targets: np.ndarray, binary: bool, settings: BoostingSettings, seed: int) -> Self:
+    def fit(
+        cls,
+        inputs: np.ndarray,
+        targets: np.ndarray,
+        kind: OutcomeKind | Literal[False],
+        settings: BoostingSettings,
+        seed: int,
+    ) -> Self:
+        """With no kind, the targets are fitted by least squares."""
         parameters = {
-            "objective": "binary" if binary else "regression",
+            "objective": kind.lightgbm_objective if kind else "regression",
             "learning_rate": settings.learning_rate,
             "num_leaves": settings.leaves,
             "min_data_in_leaf": settings.min_cases_in_leaf,

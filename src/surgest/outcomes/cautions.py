@@ -8,8 +8,6 @@ from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.outcomes.study_data import StudyData
 
 MIN_SURGEONS = 10
-# The usual rules for validating a model: 100 cases of each outcome, or 234 for a continuous one's spread to 10 %.
-MIN_OF_EACH_OUTCOME, MIN_CONTINUOUS_CASES = 100, 234
 MAX_MISSING_SHARE = 0.2
 
 
@@ -18,11 +16,8 @@ def too_small_because(data: StudyData) -> list[str]:
     reasons = []
     if (surgeons := data.cases["cluster"].nunique()) < MIN_SURGEONS:
         reasons.append(f"it has {surgeons} surgeon(s), and an interval needs about {MIN_SURGEONS} to be relied on")
-    rarer = int(min(data.values.sum(), len(data.values) - data.values.sum()))
-    if data.outcome.binary and rarer < MIN_OF_EACH_OUTCOME:
-        reasons.append(f"the rarer outcome has {rarer} cases, and validating a model needs about {MIN_OF_EACH_OUTCOME}")
-    if not data.outcome.binary and len(data.values) < MIN_CONTINUOUS_CASES:
-        reasons.append(f"it has {len(data.values)} cases, and validating a model needs about {MIN_CONTINUOUS_CASES}")
+    if too_few := data.kind.too_few_cases(data.values):
+        reasons.append(too_few)
     return reasons
 
 

@@ -8,7 +8,8 @@ import pandas as pd
 
 from surgest.core.bootstrap import bounds
 from surgest.outcomes.associations import MIN_CASES
-from surgest.outcomes.measures import ranking_of, with_study_intervals
+from surgest.outcomes.kinds.registry import kind_of
+from surgest.outcomes.measures import with_study_intervals
 from surgest.outcomes.settings import Outcome
 
 TOP = 50
@@ -43,7 +44,7 @@ def compare_performance(
     predicted: pd.DataFrame, annotated: pd.DataFrame, outcome: Outcome, seed: int
 ) -> dict[str, Any]:
     """The AUC or correlation of two studies' out-of-fold predictions of the same cases, and their difference."""
-    values, ranking = predicted["value"].to_numpy(), ranking_of(outcome)
+    values, ranking = predicted["value"].to_numpy(), kind_of(outcome).ranking
     sides = [side["prediction"].to_numpy() for side in (predicted, annotated)]
 
     def figures(rows: np.ndarray) -> dict[str, float]:

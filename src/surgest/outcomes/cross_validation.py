@@ -71,7 +71,7 @@ def run_fits(jobs: Sequence[Callable[[], Any]], settings: OutcomeModelSettings, 
 
 
 def _fit(data: StudyData, table: pd.DataFrame, settings: OutcomeModelSettings, seed: int, kept: int = 0) -> Selection:
-    return select(table, data.values, fold_groups(data, settings), data.outcome.binary, settings, seed, kept)
+    return select(table, data.values, fold_groups(data, settings), data.kind, settings, seed, kept)
 
 
 def _predict_fold(

@@ -1,6 +1,6 @@
 """The three families of model behind one interface: standardised features in, a score out.
 
-A score is log-odds for a binary outcome, and in standard deviations for a continuous one.
+The kind of outcome gives each family its objective, and says what a score means.
 """
 
 from pathlib import Path
@@ -8,12 +8,13 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
+from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.settings import Family
 
 
 class Learner(Protocol):
     @classmethod
-    def fit(cls, inputs: np.ndarray, targets: np.ndarray, binary: bool, settings: Any, seed: int) -> Self: ...
+    def fit(cls, inputs: np.ndarray, targets: np.ndarray, kind: OutcomeKind, settings: Any, seed: int) -> Self: ...
 
     @classmethod
     def load(cls, folder: Path, width: int, settings: Any) -> Self: ...

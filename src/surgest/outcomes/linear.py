@@ -1,4 +1,4 @@
-"""Ridge regression, logistic for a binary outcome."""
+"""The ridge-penalised linear model of an outcome's kind."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import safetensors.numpy
 
+from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.settings import LinearSettings
 
 
@@ -16,14 +17,11 @@ class Linear:
     intercept: np.ndarray
 
     @classmethod
-    def fit(cls, inputs: np.ndarray, targets: np.ndarray, binary: bool, settings: LinearSettings, seed: int) -> Self:
-        # Late, since predicting does not need it.
-        from sklearn.linear_model import LogisticRegression, Ridge
-
+    def fit(
+        cls, inputs: np.ndarray, targets: np.ndarray, kind: OutcomeKind, settings: LinearSettings, seed: int
+    ) -> Self:
         (penalty,) = settings.penalties
-        # A binary case carries about a quarter of the information, so this shrinks both kinds alike.
-        model = LogisticRegression(C=1 / penalty, solver="newton-cholesky") if binary else Ridge(4 * penalty)
-        model.fit(inputs, targets)
+        model = kind.linear_model(penalty).fit(inputs, targets)
         return cls(np.ravel(model.coef_), np.ravel(model.intercept_))
 
     @classmethod

@@ -3,12 +3,13 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from surgest.core.taxonomy import Taxonomy
+from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.predictor import Predictor, PredictorConfig
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings, Source
 from surgest.storage.schema import Settings, Stored
@@ -19,7 +20,7 @@ PERCENTILES = (10, 25, 50, 75, 90)
 class Validation(Settings):
     """Kept with a model, so that a prediction can be shown beside what it is worth."""
 
-    measure: Literal["auc", "spearman"]
+    measure: str
     estimate: float | None
     low: float | None
     high: float | None
@@ -29,9 +30,10 @@ class Validation(Settings):
 
     @classmethod
     def of(cls, metrics: dict, outcome: Outcome) -> Self:
-        figures = {"estimate": metrics[outcome.measure], **metrics["interval"][outcome.measure]}
+        measure = kind_of(outcome).measure
+        figures = {"estimate": metrics[measure], **metrics["interval"][measure]}
         return cls(
-            measure=outcome.measure,
+            measure=measure,
             **{name: None if math.isnan(value) else value for name, value in figures.items()},
             **{name: metrics[name] for name in ("cases", "exploratory", "warnings")},
         )
@@ -96,7 +98,7 @@ class OutcomeModel:
     def load(cls, folder: Path) -> Self:
         config = OutcomeConfig.read(folder / "config.json")
         predictors = {
-            name: Predictor.load(trained.predictor, config.settings, folder / str(index))
+            name: Predictor.load(trained.predictor, kind_of(trained.outcome), config.settings, folder / str(index))
             for index, (name, trained) in enumerate(config.outcomes.items())
         }
         return cls(config, predictors)

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from safetensors import SafetensorError
-from scipy.special import expit
 
 from surgest.core.errors import InputError
+from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.learners import Learner, learner_of
 from surgest.outcomes.settings import Family, OutcomeModelSettings
 from surgest.storage.schema import Settings
@@ -30,9 +30,10 @@ class Input(Settings):
 
 class PredictorConfig(Settings):
     family: Family
+    # Whether it predicts the probability of yes. Part of the stored format; predicting goes by the outcome's kind.
     binary: bool
     inputs: tuple[Input, ...]
-    # From the learner's score to log-odds, or to the outcome's own unit.
+    # From the learner's score to what the kind's inverse link takes.
     intercept: float
     slope: float
     # The outcome above which a case counts as higher.
@@ -47,13 +48,14 @@ def standardised(values: np.ndarray, means: np.ndarray, sds: np.ndarray) -> np.n
 @dataclass(frozen=True)
 class Predictor:
     config: PredictorConfig
+    kind: OutcomeKind
     learner: Learner
 
     @classmethod
-    def load(cls, config: PredictorConfig, settings: OutcomeModelSettings, folder: Path) -> Self:
+    def load(cls, config: PredictorConfig, kind: OutcomeKind, settings: OutcomeModelSettings, folder: Path) -> Self:
         own = getattr(settings, config.family)
         try:
-            return cls(config, learner_of(config.family).load(folder, len(config.inputs), own))
+            return cls(config, kind, learner_of(config.family).load(folder, len(config.inputs), own))
         except (OSError, SafetensorError) as error:
             raise InputError(f"{folder}: the outcome model cannot be loaded ({error})") from error
 
@@ -62,7 +64,6 @@ class Predictor:
         return [each.name for each in self.config.inputs]
 
     def predict(self, table: pd.DataFrame) -> np.ndarray:
-        """The probability of yes, or the value, for each row."""
         return self._predict(self._inputs(table))
 
     def reasons(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -92,5 +93,4 @@ class Predictor:
         return standardised(table[self.features].to_numpy(float), means, sds)
 
     def _predict(self, inputs: np.ndarray) -> np.ndarray:
-        line = self.config.intercept + self.config.slope * self.learner.score(inputs)
-        return expit(line) if self.config.binary else line
+        return self.kind.inverse_link(self.config.intercept + self.config.slope * self.learner.score(inputs))

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_expit, logit
 
 from surgest.outcomes.folds import balanced_folds
+from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.learners import Learner, learner_of
 from surgest.outcomes.predictor import Input, Predictor, PredictorConfig, standardised
-from surgest.outcomes.recalibration import fit_line
 from surgest.outcomes.screening import by_strength
 from surgest.outcomes.settings import Family, OutcomeModelSettings
 from surgest.outcomes.study_data import higher_half
@@ -44,50 +43,49 @@ class Selection:
 class _Training:
     """One set of training cases, screened and scaled once for all candidates. The first `kept` columns stay."""
 
-    def __init__(self, features: np.ndarray, targets: np.ndarray, kept: int, most: int, binary: bool) -> None:
-        self.targets, self.kept, self.binary = targets, kept, binary
+    def __init__(self, features: np.ndarray, targets: np.ndarray, kept: int, most: int, kind: OutcomeKind) -> None:
+        self.targets, self.kept, self.kind = targets, kept, kind
         self.columns = np.concatenate([np.arange(kept), kept + by_strength(features[:, kept:], targets)[:most]])
         table = pd.DataFrame(features[:, self.columns])
         self.means = table.mean().fillna(0).to_numpy()
         self.sds = table.std().where(lambda sds: sds > 1e-9, 1).to_numpy()
         self.inputs = self.inputs_of(features)
-        # The score of a model that has learned nothing.
-        self.base = float(logit(targets.mean()) if binary else targets.mean())
+        self.null_score = kind.null_score(targets)
 
     def inputs_of(self, features: np.ndarray) -> np.ndarray:
         return standardised(features[:, self.columns], self.means, self.sds)
 
     def fit(self, candidate: Candidate, seed: int) -> Learner:
         inputs = self.inputs[:, : self.kept + candidate.screened]
-        return learner_of(candidate.family).fit(inputs, self.targets, self.binary, candidate.settings, seed)
+        return learner_of(candidate.family).fit(inputs, self.targets, self.kind, candidate.settings, seed)
 
 
 def select(
     table: pd.DataFrame,
     values: np.ndarray,
     groups: np.ndarray,
-    binary: bool,
+    kind: OutcomeKind,
     settings: OutcomeModelSettings,
     seed: int,
     kept: int = 0,
 ) -> Selection:
     """Fit to these cases, whose `values` must vary. The table's first `kept` columns are never screened out."""
     features, candidates = table.to_numpy(float), _candidates(settings, table.shape[1] - kept)
-    centre, spread = (0.0, 1.0) if binary else (float(values.mean()), float(values.std()))
+    centre, spread = kind.target_scale(values)
     targets, most = (values - centre) / spread, max(each.screened for each in candidates)
 
     scores = np.full((len(candidates), len(values)), np.nan)
     folds = balanced_folds(values, groups, settings.inner_folds, seed)
     for test in (folds == fold for fold in np.unique(folds)):
         if len(np.unique(values[~test])) > 1:
-            inner = _Training(features[~test], targets[~test], kept, most, binary)
+            inner = _Training(features[~test], targets[~test], kept, most, kind)
             inputs = inner.inputs_of(features[test])
             for index, candidate in enumerate(candidates):
                 learner = inner.fit(candidate, seed)
-                scores[index, test] = learner.score(inputs[:, : kept + candidate.screened]) - inner.base
-    slopes, losses = zip(*(_calibrated(each, targets, binary) for each in scores), strict=True)
+                scores[index, test] = learner.score(inputs[:, : kept + candidate.screened]) - inner.null_score
+    slopes, losses = zip(*(_calibrated(each, targets, kind) for each in scores), strict=True)
 
-    training, (higher, cut) = _Training(features, targets, kept, most, binary), higher_half(values)
+    training, (higher, cut) = _Training(features, targets, kept, most, kind), higher_half(values)
     described = _described(table.iloc[:, training.columns], training, higher)
     predictors: dict[Family, Predictor] = {}
     for index in np.argsort(losses, kind="stable"):
@@ -95,13 +93,13 @@ def select(
         if candidate.family not in predictors:
             config = PredictorConfig(
                 family=candidate.family,
-                binary=binary,
+                binary=kind.decision_threshold is not None,
                 inputs=tuple(described[: kept + candidate.screened]),
-                intercept=centre + spread * training.base * (1 - slope),
+                intercept=centre + spread * training.null_score * (1 - slope),
                 slope=spread * slope,
                 cut=cut,
             )
-            predictors[candidate.family] = Predictor(config, training.fit(candidate, seed))
+            predictors[candidate.family] = Predictor(config, kind, training.fit(candidate, seed))
     return Selection(predictors, next(iter(predictors)))
 
 
@@ -119,15 +117,13 @@ def _candidates(settings: OutcomeModelSettings, available: int) -> list[Candidat
     ]
 
 
-def _calibrated(scores: np.ndarray, targets: np.ndarray, binary: bool) -> tuple[float, float]:
+def _calibrated(scores: np.ndarray, targets: np.ndarray, kind: OutcomeKind) -> tuple[float, float]:
     """The slope that out-of-fold scores call for, and their loss under it."""
     scores, targets = scores[~np.isnan(scores)], targets[~np.isnan(scores)]
     if len(np.unique(targets)) < 2:
         return 1.0, math.inf
-    slope = float(np.fmax(fit_line(scores, targets, binary, SLOPE_SD)[1], MIN_SLOPE))
-    if binary:
-        return slope, -log_expit((logit(targets.mean()) + slope * scores) * (2 * targets - 1)).mean()
-    return slope, np.square(targets.mean() + slope * scores - targets).mean()
+    slope = float(np.fmax(kind.calibration_slope(targets, scores, SLOPE_SD), MIN_SLOPE))
+    return slope, kind.loss(targets, kind.null_score(targets) + slope * scores)
 
 
 def _described(table: pd.DataFrame, training: _Training, higher: np.ndarray) -> list[Input]:

@@ -8,9 +8,10 @@ import pandas as pd
 
 from surgest.outcomes.cautions import design_warnings, too_small_because
 from surgest.outcomes.cross_validation import cross_validate, run_fits
-from surgest.outcomes.measures import accuracy_over_folds, gain, measure, within_folds
+from surgest.outcomes.kinds.base import OutcomeKind
+from surgest.outcomes.measures import gain, measure, within_folds
 from surgest.outcomes.predictor import Predictor
-from surgest.outcomes.settings import Outcome, OutcomeModelSettings
+from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.outcomes.study_data import StudyData
 
 BASELINES = ("majority", "length_alone", "covariates_alone", "with_covariates")
@@ -33,14 +34,14 @@ class Study(NamedTuple):
 
 def run_study(data: StudyData, settings: OutcomeModelSettings, seed: int) -> Study:
     predictions, reasons, final = cross_validate(data, settings, seed)
-    outcome, too_small = data.outcome, too_small_because(data)
+    outcome, kind, too_small = data.outcome, data.kind, too_small_because(data)
     columns = [name for name in ("prediction", *settings.models, *BASELINES) if name in predictions]
     jobs = [partial(measure, predictions, column, outcome, seed) for column in columns]
     measured = dict(zip(columns, run_fits(jobs, settings, data.name), strict=True))
     metrics = measured["prediction"]
     metrics |= {
         "within_folds": within_folds(predictions, outcome),
-        "better_than_chance": _above_chance(metrics, outcome),
+        "better_than_chance": _above_chance(metrics, kind),
         "models": {family: measured[family] for family in settings.models},
         "folds_won": predictions.groupby("fold")["model"].first().value_counts().sort_index().to_dict(),
         "final_model": final.config.family,
@@ -49,13 +50,13 @@ def run_study(data: StudyData, settings: OutcomeModelSettings, seed: int) -> Stu
     warnings = design_warnings(data, settings)
     if "length_alone" in metrics:
         metrics["gain_over_length"] = gain(predictions, "prediction", "length_alone", outcome, seed)
-        metrics["length_does_as_well"] = _length_does_as_well(metrics, outcome)
+        metrics["length_does_as_well"] = _length_does_as_well(metrics, kind)
         warnings += [LENGTH_WARNING] if metrics["length_does_as_well"] else []
     if "with_covariates" in metrics:
         metrics["gain_over_covariates"] = gain(predictions, "with_covariates", "covariates_alone", outcome, seed)
-        metrics["adds_to_covariates"] = _is_gain(metrics["gain_over_covariates"], outcome)
-    if settings.protocol == "paper" and outcome.binary:
-        metrics["over_folds"] = accuracy_over_folds(predictions)
+        metrics["adds_to_covariates"] = _is_gain(metrics["gain_over_covariates"], kind)
+    if settings.protocol == "paper":
+        metrics |= kind.paper_metrics(predictions)
     metrics |= {
         "exploratory": bool(too_small),
         "exploratory_because": too_small,
@@ -72,22 +73,20 @@ def run_study(data: StudyData, settings: OutcomeModelSettings, seed: int) -> Stu
     return Study(metrics, predictions, reasons, final)
 
 
-def _above_chance(figures: dict[str, Any], outcome: Outcome) -> bool:
-    return figures["interval"][outcome.measure]["low"] > outcome.chance
+def _above_chance(figures: dict[str, Any], kind: OutcomeKind) -> bool:
+    return figures["interval"][kind.measure]["low"] > kind.chance
 
 
-def _is_gain(figures: dict[str, Any], outcome: Outcome) -> bool:
-    return figures["interval"][outcome.measure]["low"] > 0 and figures[outcome.measure] >= MIN_GAIN
+def _is_gain(figures: dict[str, Any], kind: OutcomeKind) -> bool:
+    return figures["interval"][kind.measure]["low"] > 0 and figures[kind.measure] >= MIN_GAIN
 
 
-def _length_does_as_well(metrics: dict[str, Any], outcome: Outcome) -> bool:
+def _length_does_as_well(metrics: dict[str, Any], kind: OutcomeKind) -> bool:
     """Where neither is better than chance, there is nothing to warn of."""
-    if math.isnan(metrics["interval"][outcome.measure]["low"]):
-        length_helps = metrics["length_alone"][outcome.measure] > outcome.chance
-        return length_helps and metrics["gain_over_length"][outcome.measure] < MIN_GAIN
-    if _above_chance(metrics["length_alone"], outcome):
-        return not _is_gain(metrics["gain_over_length"], outcome)
-    may_be_chance = metrics["interval"][outcome.measure]["low"] <= outcome.chance
-    return not may_be_chance and metrics["length_alone"][outcome.measure] >= max(
-        metrics[outcome.measure], outcome.chance
-    )
+    if math.isnan(metrics["interval"][kind.measure]["low"]):
+        length_helps = metrics["length_alone"][kind.measure] > kind.chance
+        return length_helps and metrics["gain_over_length"][kind.measure] < MIN_GAIN
+    if _above_chance(metrics["length_alone"], kind):
+        return not _is_gain(metrics["gain_over_length"], kind)
+    may_be_chance = metrics["interval"][kind.measure]["low"] <= kind.chance
+    return not may_be_chance and metrics["length_alone"][kind.measure] >= max(metrics[kind.measure], kind.chance)

@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from surgest.outcomes.kinds.base import OutcomeKind
+from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Outcome
 
 MIN_CASES = 10
@@ -50,6 +52,10 @@ class StudyData:
         return replace(
             self, cases=self.cases[chosen], features=self.features[chosen], covariates=self.covariates[chosen]
         )
+
+    @property
+    def kind(self) -> OutcomeKind:
+        return kind_of(self.outcome)
 
     @property
     def values(self) -> np.ndarray:

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 import torch
-from scipy.special import logit
 from torch import Tensor, nn
 
+from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.settings import TransformerSettings
 from surgest.training.device import one_thread
 from surgest.training.loop import train
@@ -40,13 +40,13 @@ class Transformer(nn.Module):
 
     @classmethod
     def fit(
-        cls, inputs: np.ndarray, targets: np.ndarray, binary: bool, settings: TransformerSettings, seed: int
+        cls, inputs: np.ndarray, targets: np.ndarray, kind: OutcomeKind, settings: TransformerSettings, seed: int
     ) -> Self:
         torch.manual_seed(seed)
         network = cls(inputs.shape[1], settings)
-        nn.init.constant_(network.head.bias, logit(targets.mean()) if binary else 0.0)
+        nn.init.constant_(network.head.bias, kind.initial_score(targets))
         features, wanted = (torch.tensor(each, dtype=torch.float32) for each in (inputs, targets))
-        loss = nn.BCEWithLogitsLoss() if binary else nn.MSELoss()
+        loss = getattr(nn, kind.torch_loss)()
         steps = -(-len(inputs) // settings.batch_cases)
 
         def batch_losses(epoch: int) -> Iterator[Tensor]:

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from surgest.features.wording import Wording
-from surgest.outcomes.curves import calibration_curve, decision_curve
+from surgest.outcomes.kinds.registry import kind_of
+from surgest.outcomes.measures import clusters_of
 from surgest.outcomes.settings import Outcome
-from surgest.reports import outcome_figures
+from surgest.reports.outcome_figures import study_figure
 from surgest.reports.pages import render
 from surgest.reports.reasons import with_sentences
 from surgest.reports.report import Report, flat, stacked
@@ -42,13 +43,14 @@ def study_keys(name: str, timelines: str | None) -> dict[str, str]:
 
 
 def outcome_report(studies: Sequence[ShownStudy], wording: Wording, seed: int, **page: Any) -> Report:
+    # These files are written even when no study has such a table.
     tables: dict[str, list] = {"measures": [], "predictions": [], "calibration": [], "decision_curve": []}
     shown = []
     for study in studies:
-        parts = {} if "skipped" in study.metrics else _tables(study, wording, seed)
+        section, parts = ({}, {}) if "skipped" in study.metrics else _section(study, wording, seed)
         for stem, table in parts.items():
-            tables[stem].append((study_keys(study.name, study.timelines), table))
-        shown.append(study._asdict() | (_shown(study, parts) if parts else {}))
+            tables.setdefault(stem, []).append((study_keys(study.name, study.timelines), table))
+        shown.append(study._asdict() | section)
     simulated = any(study.metrics.get("simulated") for study in studies)
     return Report(
         render("outcomes.html", studies=shown, row_names=ROWS, simulated=simulated, **page),
@@ -61,24 +63,19 @@ def _rows(metrics: Mapping[str, Any]) -> dict[str, Any]:
     return {name: found[name] for name in ROWS if name in found}
 
 
-def _tables(study: ShownStudy, wording: Wording, seed: int) -> dict[str, pd.DataFrame]:
+def _section(study: ShownStudy, wording: Wording, seed: int) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+    """What the page shows of a study, and its tables."""
     sentences = with_sentences(study.reasons, study.name, study.outcome, wording).groupby("case_id")["text"]
     predictions = study.predictions.drop(columns=["operation", "cluster"]).assign(reasons=sentences.agg(" | ".join))
     tables = {
         "measures": pd.DataFrame({"predicted_from": name, **flat(row)} for name, row in _rows(study.metrics).items()),
         "predictions": predictions.rename(columns={"value": "observed"}).rename_axis("case_id").reset_index(),
     }
-    if study.outcome.binary:
-        tables["calibration"] = calibration_curve(study.predictions, seed)
-        tables["decision_curve"] = decision_curve(study.predictions, study.outcome, seed)
-    return tables
-
-
-def _shown(study: ShownStudy, tables: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
-    figure = (
-        outcome_figures.binary_outcome(study.predictions, tables["calibration"], tables["decision_curve"])
-        if study.outcome.binary
-        else outcome_figures.continuous_outcome(study.predictions)
-    )
-    cases = tables["predictions"].fillna({"reasons": ""}).to_dict("records")
-    return {"rows": _rows(study.metrics), "figure": figure, "cases": cases}
+    kind = kind_of(study.outcome)
+    curves = kind.curves(study.predictions, clusters_of(study.predictions), seed)
+    section = {
+        "rows": _rows(study.metrics),
+        "figure": study_figure(kind, study.predictions, curves),
+        "cases": tables["predictions"].fillna({"reasons": ""}).to_dict("records"),
+    }
+    return section, tables | curves

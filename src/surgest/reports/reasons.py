@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from surgest.features.wording import Wording
+from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Outcome
 
 
@@ -14,11 +15,8 @@ def with_sentences(reasons: pd.DataFrame, name: str, outcome: Outcome, wording: 
 
 def outcome_groups(name: str, outcome: Outcome, cut: float) -> tuple[str, str]:
     """What to call the cases with the higher and the lower outcome."""
-    return (
-        (f"{name} is yes", f"{name} is no")
-        if outcome.binary
-        else (f"{name} is over {cut:g}", f"{name} is up to {cut:g}")
-    )
+    higher, lower = (group.format(name=name, cut=cut) for group in kind_of(outcome).words.groups)
+    return higher, lower
 
 
 def _sentence(reason: Any, name: str, outcome: Outcome, wording: Wording) -> str:

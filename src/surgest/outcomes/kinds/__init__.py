@@ -1,0 +1,1 @@
+"""The kinds of outcome. Whatever differs between them is in their classes."""
