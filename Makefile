@@ -19,7 +19,7 @@ run: setup
 
 tune: setup
 	$(BIN)dvc repro labels encode
-	$(BIN)surgest stage tune frame_model segmenter style
+	$(BIN)surgest stage tune recognisers style
 	$(BIN)dvc repro features
 	$(BIN)surgest stage tune outcome_model
 	$(BIN)dvc repro

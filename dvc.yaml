@@ -1,5 +1,11 @@
 # Each stage depends on .surgest/code/STAGE, a hash of the code that it runs.
 # DVC fails on a broken link, but takes a path below one as missing: so it is only ever given such paths.
+vars:
+# Each with its folders under models/. `surgest init` and `surgest upgrade` add any that is missing.
+- recognisers:
+    frame_model: {model: frame, decoder: change_points}
+    segmenter: {model: segmenter, decoder: segmenter_decoder}
+
 stages:
   link:
     desc: Link to the installed surgest.
@@ -44,113 +50,76 @@ stages:
     params: [rate_hz, taxonomy]
     outs: [data/labels]
 
-  inputs:
-    desc: Write down what the recognisers read of a video.
-    cmd: surgest stage inputs
-    deps: [.surgest/code/inputs]
-    params: [encode, frame_model, segmenter]
-    outs: [data/inputs.json]
+  settings:
+    desc: Write down each recogniser's settings, and what is read of a video.
+    cmd: surgest stage settings
+    deps: [.surgest/code/settings]
+    params:
+    - params.yaml:
+    outs: [data/inputs.json, data/settings]
 
   encode:
     desc: Decode and encode the videos that are not in the cache.
     cmd: surgest stage encode
     deps: [.surgest/code/encode, data/cohort/videos.parquet, data/inputs.json]
     params: [rate_hz]
-    outs:
-    - data/encodings/frame_model/annotated
-    - data/encodings/frame_model/unannotated
-    - data/encodings/segmenter/annotated
-    - data/encodings/segmenter/unannotated
+    outs: [data/encodings]
 
-  best_frame_settings:
-    desc: Take the final model's settings from its search, if there is one.
-    cmd: surgest stage best_settings frame_model
-    deps:
-    - .surgest/code/best_settings
-    - data/cohort/cases.parquet
-    - data/cohort/splits.parquet
-    - data/labels
-    - data/encodings/frame_model/annotated
-    params: [seed, rate_hz, taxonomy, encode, frame_model, tune.in_repro, tune.trials, tune.spaces]
-    outs:
-    - models/best_settings/frame_model.json
-    - data/searches/frame_model.json: {persist: true}
+  best_settings:
+    foreach: ${recognisers}
+    do:
+      desc: Take the final model's settings from its search, if there is one.
+      cmd: surgest stage best_settings ${key}
+      deps:
+      - .surgest/code/best_settings
+      - data/cohort/cases.parquet
+      - data/cohort/splits.parquet
+      - data/labels
+      - data/settings/${key}/training.json
+      - data/encodings/${key}/annotated
+      params: [seed, rate_hz, taxonomy, tune.in_repro, tune.trials, tune.spaces]
+      outs:
+      - models/best_settings/${key}.json
+      - data/searches/${key}.json: {persist: true}
 
-  frame_model:
-    desc: Train a frame model for each fold, and a final one.
-    cmd: surgest stage frame_model
-    deps:
-    - .surgest/code/frame_model
-    - data/cohort/splits.parquet
-    - data/labels
-    - data/encodings/frame_model/annotated
-    - models/best_settings/frame_model.json
-    params: [seed, rate_hz, taxonomy, encode, frame_model]
-    outs: [models/frame, models/frame_folds, data/frame_training.json]
+  train:
+    foreach: ${recognisers}
+    do:
+      desc: Train a recogniser for each fold, and a final one.
+      cmd: surgest stage train ${key}
+      deps:
+      - .surgest/code/${key}
+      - data/cohort/splits.parquet
+      - data/labels
+      - data/settings/${key}/training.json
+      - data/encodings/${key}/annotated
+      - models/best_settings/${key}.json
+      params: [seed, rate_hz, taxonomy]
+      outs:
+      - models/${item.model}
+      - models/${item.model}_folds
+      - data/${item.model}_training.json
 
   predict:
-    desc: Give every video out-of-fold probabilities.
-    cmd: surgest stage predict
-    deps:
-    - .surgest/code/predict
-    - data/cohort/cases.parquet
-    - data/cohort/splits.parquet
-    - data/encodings/frame_model
-    - models/frame
-    - models/frame_folds
-    outs: [data/probabilities/frame_model]
-
-  change_points:
-    desc: Fit the penalty and weights, and cut the probabilities into timelines.
-    cmd: surgest stage change_points
-    deps:
-    - .surgest/code/change_points
-    - data/cohort/cases.parquet
-    - data/cohort/videos.parquet
-    - data/cohort/annotations.parquet
-    - data/cohort/splits.parquet
-    - data/probabilities/frame_model
-    params: [change_points]
-    outs: [models/change_points, data/timelines/frame_model]
-
-  best_segmenter_settings:
-    desc: Take the final model's settings from its search, if there is one.
-    cmd: surgest stage best_settings segmenter
-    deps:
-    - .surgest/code/best_settings
-    - data/cohort/cases.parquet
-    - data/cohort/splits.parquet
-    - data/labels
-    - data/encodings/segmenter/annotated
-    params: [seed, rate_hz, taxonomy, segmenter, tune.in_repro, tune.trials, tune.spaces]
-    outs:
-    - models/best_settings/segmenter.json
-    - data/searches/segmenter.json: {persist: true}
-
-  segmenter:
-    desc: Train a segmenter for each fold, and a final one.
-    cmd: surgest stage segmenter
-    deps:
-    - .surgest/code/segmenter
-    - data/cohort/splits.parquet
-    - data/labels
-    - data/encodings/segmenter/annotated
-    - models/best_settings/segmenter.json
-    params: [seed, rate_hz, taxonomy, segmenter]
-    outs: [models/segmenter, models/segmenter_folds, data/segmenter_training.json]
-
-  decode:
-    desc: Give every video an out-of-fold timeline from the segmenter.
-    cmd: surgest stage decode
-    deps:
-    - .surgest/code/decode
-    - data/cohort/cases.parquet
-    - data/cohort/videos.parquet
-    - data/cohort/splits.parquet
-    - data/encodings/segmenter
-    - models/segmenter
-    - models/segmenter_folds
-    outs: [data/probabilities/segmenter, data/timelines/segmenter]
+    foreach: ${recognisers}
+    do:
+      desc: Give every video out-of-fold probabilities and a timeline.
+      cmd: surgest stage predict ${key}
+      deps:
+      - .surgest/code/predict
+      - data/cohort/cases.parquet
+      - data/cohort/videos.parquet
+      - data/cohort/annotations.parquet
+      - data/cohort/splits.parquet
+      - data/settings/${key}
+      - data/encodings/${key}
+      - data/${item.model}_training.json
+      - models/${item.model}
+      - models/${item.model}_folds
+      outs:
+      - data/probabilities/${key}
+      - data/timelines/${key}
+      - models/${item.decoder}
 
   score:
     desc: Score the probabilities and timelines against the annotations.
@@ -162,7 +131,7 @@ stages:
     - data/cohort/splits.parquet
     - data/probabilities
     - data/timelines
-    params: [seed]
+    params: [seed, recogniser]
     outs: [data/scores, reports/plots]
     metrics:
     - reports/metrics/recognition.json: {cache: false}
@@ -203,9 +172,9 @@ stages:
     - data/cohort/annotations.parquet
     - data/cohort/splits.parquet
     - data/labels
-    - data/encodings/frame_model/annotated
-    - data/encodings/segmenter/annotated
-    params: [rate_hz, taxonomy, encode, frame_model, change_points, segmenter, paper_protocol]
+    - data/settings
+    - data/encodings
+    params: [rate_hz, taxonomy, paper_protocol]
     metrics:
     - reports/metrics/paper_protocol.json: {cache: false}
 
@@ -225,7 +194,7 @@ stages:
     - data/cohort/outcomes.parquet
     - data/cohort/covariates.parquet
     - data/features
-    - data/timelines/segmenter
+    - data/timelines
     params: [seed, rate_hz, taxonomy, outcomes, features, outcome_model, tune.in_repro, tune.trials, tune.spaces]
     outs:
     - models/best_settings/outcome_model.json
@@ -241,14 +210,18 @@ stages:
     - data/cohort/outcomes.parquet
     - data/cohort/covariates.parquet
     - data/features
-    - models/frame
-    - models/change_points
-    - models/segmenter
-    - data/timelines/segmenter
+    - data/timelines
     params: [seed, taxonomy, recogniser, outcomes, features, outcome_model]
     outs: [models/outcome, data/outcome_studies]
     metrics:
     - reports/metrics/outcomes.json: {cache: false}
+
+  outcome_report:
+    desc: Write the report of the outcome models.
+    cmd: surgest stage outcome_report
+    deps: [.surgest/code/outcome_report, data/outcome_studies, reports/metrics/outcomes.json]
+    params: [seed, taxonomy, outcomes]
+    outs: [reports/outcomes.html, reports/outcomes]
 
   live_ranges:
     desc: Find the ranges of good outcomes, so far into a case.
@@ -266,7 +239,7 @@ stages:
     - data/cohort/outcomes.parquet
     - data/cohort/covariates.parquet
     - data/features
-    - data/timelines/segmenter
+    - data/timelines
     params: [taxonomy, outcomes, outcome_model.timelines, outcome_model.keep_unfamiliar]
     outs: [reports/associations.html, reports/associations]
     metrics:
@@ -281,7 +254,7 @@ stages:
     - data/cohort/outcomes.parquet
     - data/cohort/covariates.parquet
     - data/features
-    - data/timelines/segmenter
+    - data/timelines
     - data/outcome_studies
     params: [seed, taxonomy, outcomes, outcome_model]
     outs: [reports/concordance.html, reports/concordance]
@@ -324,18 +297,20 @@ stages:
     - models/best_settings
     - data/cohort/cases.parquet
     - data/cohort/splits.parquet
+    - data/settings
     - models/outcome
     - reports/metrics/recognition.json
+    - reports/metrics/live.json
     - reports/metrics/outcomes.json
     - reports/metrics/style.json
-    params: [seed, rate_hz, taxonomy, covariates, attributes, split, encode, frame_model, segmenter, cards]
+    params: [seed, rate_hz, taxonomy, covariates, attributes, split, segmenter, live, cards]
     outs: [reports/cards]
 
   report:
-    desc: Write the main report, and those of the outcome models and the style model.
-    cmd: surgest stage report
+    desc: Write the main report, and that of the style model.
+    cmd: surgest stage main_report
     deps:
-    - .surgest/code/report
+    - .surgest/code/main_report
     - data/raw
     - data/cohort/cases.parquet
     - data/cohort/videos.parquet
@@ -346,16 +321,19 @@ stages:
     - data/timelines
     - data/scores
     - data/rater_agreement.json
+    - data/settings
+    - data/live
     - data/outcome_studies
     - data/style
     - reports/cards
+    - reports/outcomes.html
     - reports/metrics/recognition.json
     - reports/metrics/live.json
     - reports/metrics/paper_protocol.json
     - reports/metrics/outcomes.json
     - reports/metrics/style.json
-    params: [seed, taxonomy, outcomes, split, recogniser, segmenter, outcome_model]
-    outs: [reports/index.html, reports/outcomes.html, reports/outcomes, reports/style.html, reports/style]
+    params: [seed, taxonomy, outcomes, split, recogniser, outcome_model]
+    outs: [reports/index.html, reports/style.html, reports/style]
 
   registry:
     desc: Log the training runs to MLflow, and register the models that are new.
@@ -366,19 +344,17 @@ stages:
     - models/best_settings
     - data/cohort/cases.parquet
     - data/cohort/outcomes.parquet
-    - data/frame_training.json
-    - data/segmenter_training.json
+    - data/live
     - data/timelines
     - data/features
     - data/outcome_studies
-    - models/frame
-    - models/change_points
-    - models/segmenter
+    - models/live
     - models/outcome
     - models/style
     - data/style
     - reports/cards
     - reports/metrics/recognition.json
+    - reports/metrics/live.json
     - reports/metrics/outcomes.json
     - reports/metrics/style.json
     params: [registry]
@@ -393,6 +369,6 @@ plots:
     y: [segmenter, frame_model, chance]
     y_label: true_positive_rate
 - reports/plots/reliability.csv:
-    title: The segmenter's share of right gestures, by its confidence
+    title: The recogniser's share of right gestures, by its confidence
     x: confidence
     y: right

@@ -22,13 +22,13 @@ split:
   folds: 4 # a number, or `each` to leave one out at a time
   validation_share: 0.1
 
-recogniser: segmenter # or frame_model: whose timelines `analyze` and the outcome models use
+recogniser: segmenter # or frame_model, or ms_tcn: whose timelines `analyze` and the outcome models use
 
 segmenter:
   profile: quick # default, quick (no download) or paper; any of its keys may be set below
 
 live:
-  train: true # a causal twin of the segmenter, for `surgest watch`
+  train: true # a causal segmenter, for `surgest watch`; false turns any model off, in its own section
 
 encode:
   # The frame model's. Several are joined. Also, for example: {kind: huggingface, model: facebook/dinov2-with-registers-small}
@@ -74,7 +74,7 @@ tune:
     segmenter:
       schedule.learning_rate: {low: 0.001, high: 0.01, log: true}
       network.input_dropout: {low: 0, high: 0.5}
-      decoding.looks: [8, 15, 30]
+      decoding.emission_weight: [8, 15, 30]
     style:
       schedule.learning_rate: {low: 0.001, high: 0.02, log: true}
       dropout: {low: 0, high: 0.4}

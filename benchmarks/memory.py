@@ -12,7 +12,8 @@ from surgest.cohort.simulation.script import LABELS, Habits, draw_timeline
 from surgest.core.grid import label_indices
 from surgest.core.taxonomy import Taxonomy
 from surgest.encoders.encoding import Encoding
-from surgest.recognition.segmenter.fitting import TrainingCase, fit_segmenter
+from surgest.recognition.recogniser import Training, TrainingCase
+from surgest.recognition.segmenter.fitting import fit_segmenter
 from surgest.recognition.segmenter.settings import SegmenterSettings
 
 RATE_HZ = 5
@@ -60,7 +61,7 @@ def write_segmenter_and_encodings(folder: Path, n_samples: int) -> None:
     gestures = np.arange(200) // 10
     case = TrainingCase(noise(200), gestures % 10, gestures, "site", "surgeon", simulated=True)
     settings = SegmenterSettings(schedule={"epochs": 1})
-    fit_segmenter([case], Taxonomy.named("dissection"), RATE_HZ, settings, 0)[0].save(folder)
+    fit_segmenter(Training([case], Taxonomy.named("dissection"), RATE_HZ, seed=0), settings)[0].save(folder)
     for index, encoding in enumerate(noise(n_samples)):
         encoding.write(folder / f"{index}.parquet")
 

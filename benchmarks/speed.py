@@ -24,7 +24,7 @@ from surgest.core.parallel import overlapped
 from surgest.encoders.backbones import load_backbone
 from surgest.encoders.frozen import FrozenEncoder
 from surgest.recognition.change_points import PAPER_PENALTY, find_cuts, median_gamma
-from surgest.recognition.segmenter.model import SegmenterConfig
+from surgest.recognition.segmenter.config import SegmenterConfig
 from surgest.recognition.segmenter.settings import RESNET
 
 SHORT_S, SHORT_VIDEOS, LONG_S, RATE_HZ = 120, 20, 900, 5

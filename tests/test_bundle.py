@@ -8,7 +8,8 @@ from surgest import Taxonomy, analyze_videos
 from surgest.core.timeline import WHOLE_RECORDING
 from surgest.encoders.cache import CachedEncoders
 from surgest.recognition.probabilities import read_probabilities
-from surgest.recognition.segmenter.fitting import TrainingCase, fit_segmenter
+from surgest.recognition.recogniser import Training, TrainingCase
+from surgest.recognition.segmenter.fitting import fit_segmenter
 from surgest.recognition.segmenter.settings import SegmenterSettings
 from surgest.video.recording import Recording
 from surgest.workspace.bundle import BundleConfig, Models
@@ -19,7 +20,7 @@ def test_a_bundle_carries_the_weights_of_its_frozen_encoders(tmp_path):
     encoding = CachedEncoders([encoder], 5, tmp_path).encode(Recording.open([video]), "a", WHOLE_RECORDING)[encoder]
     case = TrainingCase([encoding], np.arange(20) // 10, np.arange(20) // 10, "site", "surgeon", simulated=True)
     settings = SegmenterSettings(profile="quick", encoders=[encoder], schedule={"epochs": 1})
-    model, _ = fit_segmenter([case], Taxonomy(labels=["a", "b"]), 5, settings, 0)
+    model, _ = fit_segmenter(Training([case], Taxonomy(labels=["a", "b"]), 5, seed=0), settings)
     model.save(tmp_path / "models/segmenter")
     Models(tmp_path / "models", BundleConfig(recogniser="segmenter"), "models").write_bundle(tmp_path / "b.zip")
     shutil.rmtree(encoder.model)

@@ -46,7 +46,7 @@ def test_no_flow_is_measured_across_time_outside_the_window(recording, tmp_path)
 def test_encoders_are_joined_and_each_is_cached_by_content(recording, tmp_path):
     def encode(*settings, content="a", rate_hz=5, code=""):
         found = CachedEncoders(settings, rate_hz, tmp_path, code).encode(recording, content, WHOLE_RECORDING)
-        return joined(found, settings).vectors
+        return joined([found[each] for each in settings], settings).vectors
 
     both = encode(WHOLE_PICTURE, RESNET)
     assert both.shape == (40, 4 + 64 * 6)

@@ -1,11 +1,13 @@
 from types import SimpleNamespace
 
 from surgest.audits.gate_settings import Floors, Gaps
+from surgest.experiments.kinds.base import Subject
 from surgest.experiments.promotion.compatibility import misfit
-from surgest.experiments.promotion.gates import _fairness_gap, _Subject, _worst_site
+from surgest.experiments.promotion.gates import _fairness_gap, _worst_site
+from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Outcome
 
-BLOOD_LOSS = _Subject("outcomes", "loss", Outcome(kind="continuous", better="lower"), overall=0.1, spread=200)
+BLOOD_LOSS = Subject("outcomes", "loss", kind_of(Outcome(kind="continuous", better="lower")), overall=0.1, spread=200)
 
 
 def fairness(**gaps):
@@ -37,7 +39,7 @@ def test_an_outcome_model_fits_only_its_own_recogniser_and_taxonomy():
         tags["surgest-segmenter"] = {"files_hash": segmenter_files, "labels_hash": segmenter_labels}
         return {name: SimpleNamespace(name=name, version=1, tags=own) for name, own in tags.items()}
 
-    assert misfit(champions("x", "a", recogniser="segmenter", recogniser_hash="x")) is None
-    assert "without its own" in misfit(champions("y", "a", recogniser="segmenter", recogniser_hash="x"))
-    assert "of surgest-frame" in misfit(champions("x", "a", recogniser="frame_model", recogniser_hash="x"))
-    assert "another taxonomy" in misfit(champions("x", "b"))
+    assert misfit(champions("x", "a", recogniser="segmenter", recogniser_hash="x"), "segmenter") is None
+    assert "without its own" in misfit(champions("y", "a", recogniser="segmenter", recogniser_hash="x"), "segmenter")
+    assert "of surgest-frame" in misfit(champions("x", "a", recogniser="frame_model", recogniser_hash="x"), "segmenter")
+    assert "another taxonomy" in misfit(champions("x", "b"), "segmenter")

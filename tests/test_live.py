@@ -31,10 +31,10 @@ def test_a_stream_gives_the_causal_models_own_probabilities(causal):
     offline = causal.evidence(encodings)
     assert np.array(values) == pytest.approx(offline.probabilities.values, abs=1e-5)
     assert np.array(boundaries) == pytest.approx(offline.boundaries, abs=1e-4)
-    assert not stream.unfamiliar
+    assert not stream.is_out_of_distribution
     for _ in range(200):
         stream.step([np.array([1, -1], np.float16)] * 2)
-    assert stream.unfamiliar
+    assert stream.is_out_of_distribution
 
 
 def test_settled_gestures_come_soon_never_change_and_are_mostly_right(causal):

@@ -13,7 +13,7 @@ from surgest.audits.privacy.halves import Halves
 from surgest.audits.privacy.membership import audit_recipe, audit_registered, null_auc
 from surgest.audits.privacy.reidentification import identification, named_by_forest
 from surgest.audits.privacy.verdicts import overall, with_verdict, worst_controls
-from surgest.experiments.recipes.reference_models import RecipeAudit
+from surgest.experiments.reference_models import MembershipAudit
 from surgest.workspace.paths import Workspace
 
 
@@ -77,33 +77,38 @@ def test_the_null_control_catches_an_attack_that_peeks_at_the_targets_membership
 
 
 @dataclass
-class Recipe:
+class Leaky:
     """Its models fit their own cases better by `of_case`, and all cases of their own surgeons by `of_surgeon`."""
 
+    workspace: Workspace
     cases: pd.DataFrame
     of_case: float = 0
     of_surgeon: float = 0
     memorises: bool = True
-    name: str = "made up"
     trained: list = field(default_factory=list)
     fails_at: int = -1
+    name, finetunes, needs_gpu = "made up", False, True
 
-    def basis(self):
+    def fingerprint(self):
         return [self.of_case, self.of_surgeon]
 
-    def losses(self, train, seed, anonymous=False):
+    def fit(self, split, seed):
         if len(self.trained) == self.fails_at:
             raise KeyboardInterrupt
-        self.trained.append(train)
+        self.trained.append(list(split.train))
+        return (list(split.train), seed), {}
+
+    def load(self):
+        return self.cases.index[~self.cases["holdout"]], 0
+
+    def case_losses(self, model, anonymous=False):
+        train, seed = model
         known = self.cases["surgeon"].isin(self.cases["surgeon"][train])
         noise = np.random.default_rng(seed).normal(size=len(known))
         return np.exp(-0.1 * (noise + self.of_case * known.index.isin(train) + self.of_surgeon * known)).to_dict()
 
-    def registered_losses(self):
-        return self.losses(self.cases.index[~self.cases["holdout"]], 0)
-
-    def memorised_losses(self, train, scored, seed):
-        return {case_id: 1 - self.memorises * (case_id in train) for case_id in scored}
+    def memorising(self, case_ids):
+        return Leaky(self.workspace, self.cases.loc[case_ids], of_case=100 * self.memorises, of_surgeon=0.001)
 
 
 @pytest.fixture
@@ -124,28 +129,28 @@ def workspace(tmp_path, monkeypatch):
 def test_a_leak_of_cases_is_told_from_one_of_surgeons_and_a_failed_control_is_inconclusive(
     workspace, leaks, detected, verdict
 ):
-    recipe = Recipe(cohort(each=6).assign(holdout=lambda rows: rows["fold"] == 5), **leaks)
-    audit = RecipeAudit(workspace, recipe)
+    kind = Leaky(workspace, cohort(each=6).assign(holdout=lambda rows: rows["fold"] == 5), **leaks)
+    audit = MembershipAudit(kind)
     found = {"cases": audit.of_cases(), "surgeons": audit.of_surgeons(), "registered": audit.of_registered()}
     model = with_verdict({level: each.figures for level, each in found.items()}, audit.controls())
     assert (model["detected"], model["verdict"], overall({"only": model})["verdict"]) == (detected, verdict, verdict)
     assert model["surgeons"]["smallest_false_positive_rate"] == 0.25
-    assert not any(recipe.cases["holdout"][train].any() for train in recipe.trained)
+    assert not any(kind.cases["holdout"][train].any() for train in kind.trained)
 
 
-def test_a_stopped_audit_resumes_and_a_changed_recipe_starts_anew(workspace):
-    recipe = Recipe(cohort(), fails_at=5)
+def test_a_stopped_audit_resumes_and_a_changed_model_starts_anew(workspace):
+    kind = Leaky(workspace, cohort(), fails_at=5)
     with pytest.raises(KeyboardInterrupt):
-        RecipeAudit(workspace, recipe).controls()
+        MembershipAudit(kind).controls()
     for of_case, trained in ((0, 11), (0, 0), (1, 16)):
-        recipe = Recipe(cohort(), of_case)
-        RecipeAudit(workspace, recipe).controls()
-        assert len(recipe.trained) == trained
+        kind = Leaky(workspace, cohort(), of_case)
+        MembershipAudit(kind).controls()
+        assert len(kind.trained) == trained
 
 
 def test_a_cohort_too_small_for_an_audit_says_so(workspace):
-    assert "needs 8" in RecipeAudit(workspace, Recipe(cohort(2, 3))).obstacle()
-    audit = RecipeAudit(workspace, Recipe(cohort().assign(surgeon="")))
+    assert "needs 8" in MembershipAudit(Leaky(workspace, cohort(2, 3))).obstacle()
+    audit = MembershipAudit(Leaky(workspace, cohort().assign(surgeon="")))
     assert "named surgeons" in audit.of_surgeons()
     assert "holdout" in audit.of_registered()
 

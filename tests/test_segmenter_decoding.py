@@ -49,31 +49,31 @@ def test_the_search_finds_what_trying_every_timeline_finds(seed):
     assert viterbi(scores, cuts, first, follows, ending) == max(every, key=worth)
 
 
-def test_habits_are_counted_from_timelines():
-    habits = GesturePriors.learn([in_a_row("aab" * 100, 2)], LABELS)
-    assert habits.next[0] == pytest.approx([0.5, 0.5, 0], abs=0.01)
-    assert habits.median_s == pytest.approx([2, 2, 2])
+def test_priors_are_counted_from_timelines():
+    priors = GesturePriors.learn([in_a_row("aab" * 100, 2)], LABELS)
+    assert priors.transitions[0] == pytest.approx([0.5, 0.5, 0], abs=0.01)
+    assert priors.median_s == pytest.approx([2, 2, 2])
 
 
 def test_the_usual_order_settles_a_doubtful_gesture_and_a_flicker_is_dropped():
-    habits = GesturePriors.learn([in_a_row("abc" * 30, 2)], LABELS)
+    priors = GesturePriors.learn([in_a_row("abc" * 30, 2)], LABELS)
     rows = [([0.9, 0.05, 0.05], 4), ([0.2, 0.1, 0.7], 1), ([0.9, 0.05, 0.05], 5), ([0.1, 0.42, 0.48], 10)]
     found = evidence([*rows, ([0.05, 0.05, 0.9], 10)], cuts=[10, 20])
-    assert triples(decode(found, habits, DecodingSettings())) == [(0, 2, "a"), (2, 4, "b"), (4, 6, "c")]
-    assert "".join(each.label for each in decode(found, habits, DecodingSettings(method="frames"))) == "acac"
+    assert triples(decode(found, priors, DecodingSettings())) == [(0, 2, "a"), (2, 4, "b"), (4, 6, "c")]
+    assert "".join(each.label for each in decode(found, priors, DecodingSettings(method="frames"))) == "acac"
 
 
-@pytest.mark.parametrize("method", ["habits", "voting"])
+@pytest.mark.parametrize("method", ["viterbi", "voting"])
 def test_the_boundary_heads_split_a_gesture_from_its_repeat(method):
-    habits = GesturePriors.learn([in_a_row("aabc" * 30, 2)], LABELS)
-    found = decode(evidence([([0.9, 0.05, 0.05], 20)], cuts=[8]), habits, DecodingSettings(method=method))
+    priors = GesturePriors.learn([in_a_row("aabc" * 30, 2)], LABELS)
+    found = decode(evidence([([0.9, 0.05, 0.05], 20)], cuts=[8]), priors, DecodingSettings(method=method))
     assert triples(found) == [(0, 1.6, "a"), (1.6, 4, "a")]
 
 
 def test_a_gesture_may_last_far_longer_than_any_seen_but_never_crosses_a_windows_edge():
-    habits = GesturePriors.learn([in_a_row("abc" * 30, 20)], LABELS)
+    priors = GesturePriors.learn([in_a_row("abc" * 30, 20)], LABELS)
     found = evidence([([0.98, 0.01, 0.01], 401)], samples=np.r_[0:400, 500])
-    assert triples(decode(found, habits, DecodingSettings())) == [(0, 80, "a"), (100, 100.2, "a")]
+    assert triples(decode(found, priors, DecodingSettings())) == [(0, 80, "a"), (100, 100.2, "a")]
 
 
 def test_repeat_boundaries_are_matched_once_within_half_a_second():
@@ -105,17 +105,15 @@ def video(pattern, seed):
     return pattern + rng.normal(0, 0.05, 50) + rng.normal(0, 0.3, (600, 50))
 
 
-def test_a_video_is_unfamiliar_if_its_pattern_differs_but_not_if_it_is_brisker_or_from_a_small_site():
+def test_a_video_is_out_of_distribution_if_its_pattern_differs_but_not_if_it_is_brisker_or_from_a_small_site():
     videos = [video(TASK if seed < 60 else SMALL_SITE, seed) for seed in range(62)]
-    familiarity = OutOfDistributionDetector.learn(
-        videos, ["large"] * 60 + ["small"] * 2, list("ABCD") * 15 + ["E", "F"]
-    )
-    assert not any(map(familiarity.is_out_of_distribution, [video(TASK, 99), 2 * video(TASK, 99), videos[-1]]))
-    assert all(map(familiarity.is_out_of_distribution, [video(OTHER_TASK, 99), BLACK, np.vstack([videos[0], BLACK])]))
+    detector = OutOfDistributionDetector.learn(videos, ["large"] * 60 + ["small"] * 2, list("ABCD") * 15 + ["E", "F"])
+    assert not any(map(detector.is_out_of_distribution, [video(TASK, 99), 2 * video(TASK, 99), videos[-1]]))
+    assert all(map(detector.is_out_of_distribution, [video(OTHER_TASK, 99), BLACK, np.vstack([videos[0], BLACK])]))
 
 
 @pytest.mark.parametrize("videos", [[video(TASK, 0)], [video(TASK, 0), video(TASK, 1), BLACK, BLACK]])
-def test_a_black_screen_is_unfamiliar_whatever_the_training_videos(videos):
+def test_a_black_screen_is_out_of_distribution_whatever_the_training_videos(videos):
     assert OutOfDistributionDetector.learn(videos, ["site"] * len(videos), ["A"] * len(videos)).is_out_of_distribution(
         BLACK
     )

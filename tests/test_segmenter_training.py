@@ -8,8 +8,9 @@ from surgest.encoders.encoding import Encoding
 from surgest.encoders.flow import FlowEncoder, moved_flow
 from surgest.encoders.settings import FlowSettings
 from surgest.recognition.evaluation import Prediction
+from surgest.recognition.recogniser import Training, TrainingCase
 from surgest.recognition.segmenter.clips import Clip, ClipSampler
-from surgest.recognition.segmenter.fitting import TrainingCase, fit_segmenter
+from surgest.recognition.segmenter.fitting import fit_segmenter
 from surgest.recognition.segmenter.model import Segmenter
 from surgest.recognition.segmenter.settings import RESNET, AugmentationSettings, SegmenterSettings
 
@@ -33,7 +34,7 @@ def fitted(epochs, **network):
         network={"width": 16, "blocks": 3, "input_dropout": 0, "dropout": 0, **network},
         schedule={"epochs": epochs, "warmup_epochs": 1, "learning_rate": 0.01},
     )
-    return fit_segmenter([case(seed) for seed in range(4)], TAXONOMY, 5, settings, seed=0)[0]
+    return fit_segmenter(Training([case(seed) for seed in range(4)], TAXONOMY, 5, seed=0), settings)[0]
 
 
 def test_two_encoders_together_find_gestures_and_repeats_and_survive_saving(tmp_path):
@@ -61,7 +62,7 @@ def test_clips_keep_each_sample_with_its_label(length):
         Clip(labels[:, None], labels, gestures),
         Clip(np.zeros((50, 1)), np.full(50, UNLABELLED), np.zeros(50)),
     ]
-    clips = list(ClipSampler(stretches, RESNET, length, AugmentationSettings(ghost=0), seed=0).epoch())
+    clips = list(ClipSampler(stretches, RESNET, length, AugmentationSettings(mixup=0), seed=0).epoch())
     assert len({len(clip.labels) for clip in clips}) > 3
     for clip in clips:
         assert np.array_equal(clip.vectors[:, 0], clip.labels)

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from builders import triples, write, write_video
+from surgest.experiments.segmenter_data import stored_encodings
 
 from surgest import read_probabilities, read_timelines
-from surgest.experiments.segmenter_data import stored_encodings
 from surgest.outcomes.model import OutcomeModel
 from surgest.recognition.segmenter.model import Segmenter
 from surgest.workspace.paths import Workspace

@@ -5,12 +5,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from backbones import SIZE, tiny_video_model
+from surgest.experiments.frame_data import stored_encoding
+from surgest.experiments.segmenter_data import stored_encodings
 from test_registry import client_of
 
 from surgest import read_probabilities
 from surgest.core.timeline import WHOLE_RECORDING
-from surgest.experiments.frame_data import stored_encoding
-from surgest.experiments.segmenter_data import stored_encodings
 from surgest.recognition.frame.model import FrameModel
 from surgest.recognition.segmenter.model import Segmenter
 from surgest.storage.hashing import hash_paths

@@ -3,9 +3,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from builders import write, write_video
+from surgest.experiments.segmenter_data import stored_encodings
 
 from surgest import convert_annotation, read_probabilities
-from surgest.experiments.segmenter_data import stored_encodings
 from surgest.workspace.params import set_params
 from surgest.workspace.paths import Workspace
 

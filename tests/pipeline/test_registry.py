@@ -8,10 +8,10 @@ import mlflow
 import pandas as pd
 import pytest
 from servers import OPENER, free_ports, serving
+from surgest.experiments.frame_data import stored_encoding
 
 from surgest import forecast_gestures
 from surgest.core.timeline import WHOLE_RECORDING
-from surgest.experiments.frame_data import stored_encoding
 from surgest.outcomes.model import OutcomeModel
 from surgest.recognition.frame.model import FrameModel
 from surgest.recognition.segmenter.model import Segmenter

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from builders import triples, write_video
+from surgest.experiments.frame_data import stored_encoding
 
 from surgest import read_probabilities
-from surgest.experiments.frame_data import stored_encoding
 from surgest.recognition.frame.model import FrameModel
 from surgest.workspace.params import RECOGNISERS, set_params
 from surgest.workspace.paths import Workspace, table_for

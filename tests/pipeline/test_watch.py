@@ -4,9 +4,9 @@ import subprocess
 import numpy as np
 import pytest
 from builders import write_video
+from surgest.experiments.segmenter_data import stored_encodings
 
 from surgest import export_bundle, watch_source
-from surgest.experiments.segmenter_data import stored_encodings
 from surgest.outcomes.running_ranges import RunningRange, RunningRanges
 from surgest.recognition.segmenter.model import Segmenter
 from surgest.workspace.paths import Workspace

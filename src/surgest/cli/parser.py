@@ -137,7 +137,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     add = command("stage", commands.stage).add_argument
     add("name", metavar="NAME")
-    add("models", metavar="MODEL", nargs="*", help="for the stages that search settings")
+    add("models", metavar="MODEL", nargs="*", help="for the stages that train, predict or search")
     return parser
 
 

@@ -51,16 +51,16 @@ def with_groups(cases: pd.DataFrame) -> pd.DataFrame:
 
 def assign_folds(cases: pd.DataFrame, settings: SplitSettings, earlier: Mapping[str, int]) -> pd.Series:
     """Each case's fold. A unit keeps its earlier fold; a new group joins the emptiest, for its site and then in all."""
-    cases = cases.assign(earlier=cases["unit"].map(earlier), teaches=_teaches(cases))
+    cases = cases.assign(earlier=cases["unit"].map(earlier), can_train=_can_train(cases))
     groups = cases.groupby("group").agg(
-        fold=("earlier", "min"), teaching=("teaches", "sum"), cases=("unit", "size"), site=("site", "min")
+        fold=("earlier", "min"), training=("can_train", "sum"), cases=("unit", "size"), site=("site", "min")
     )
-    for name, group in groups[groups["fold"].isna()].sort_values(["teaching", "cases"], ascending=False).iterrows():
+    for name, group in groups[groups["fold"].isna()].sort_values(["training", "cases"], ascending=False).iterrows():
         if settings.folds == "each":
             groups.loc[name, "fold"] = groups["fold"].fillna(0).max() + 1
             continue
-        kind = "teaching" if group["teaching"] else "cases"
-        loads = groups[["teaching", "cases"]].assign(at_site=groups[kind] * (groups["site"] == group["site"]))
+        kind = "training" if group["training"] else "cases"
+        loads = groups[["training", "cases"]].assign(at_site=groups[kind] * (groups["site"] == group["site"]))
         loads = loads.groupby(groups["fold"]).sum().reindex(range(1, settings.folds + 1), fill_value=0)
         order = ["at_site", kind, "cases"]
         groups.loc[name, "fold"] = loads.sort_values(order, kind="stable").index[0]
@@ -68,8 +68,8 @@ def assign_folds(cases: pd.DataFrame, settings: SplitSettings, earlier: Mapping[
 
 
 def fold_splits(cases: pd.DataFrame, settings: SplitSettings, seed: int) -> list[Split]:
-    """A split of the cases that can teach a recogniser for each of their folds; none if they lie in one fold."""
-    cases = cases[_teaches(cases)]
+    """A split of the cases that can train a recogniser for each of their folds; none if they lie in one fold."""
+    cases = cases[_can_train(cases)]
     if cases["fold"].nunique() < 2:
         return []
     return [split_off(fold, test, cases[cases["fold"] != fold], settings, seed) for fold, test in cases.groupby("fold")]
@@ -143,7 +143,7 @@ def splits_from_table(table: pd.DataFrame) -> list[Split]:
     ]
 
 
-def _teaches(cases: pd.DataFrame) -> pd.Series:
+def _can_train(cases: pd.DataFrame) -> pd.Series:
     return cases["has_video"] & cases["annotated"] & ~cases["holdout"]
 
 

@@ -2,7 +2,6 @@
 
 import logging
 import shutil
-import threading
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -21,8 +20,7 @@ from surgest.features.moments import counted_parts
 from surgest.features.table import feature_table
 from surgest.features.wording import Wording
 from surgest.outcomes.model import OutcomeModel
-from surgest.recognition.frame.recogniser import FrameRecogniser
-from surgest.recognition.segmenter.model import Segmenter
+from surgest.recognition.registry import judge_of, method_type
 from surgest.reports.case_page import case_page
 from surgest.reports.feedback import standing
 from surgest.reports.reasons import with_sentences
@@ -40,18 +38,20 @@ UNFAMILIAR = (
     "This video is unfamiliar: it is unlike those that the model learned from. "
     "Do not trust its timeline. Its confidences are set to 0, and no outcome is estimated."
 )
+UNJUDGED = "These models have no out-of-distribution detector, so a video unlike their training videos is not noticed."
 
 
 class Analyser:
     def __init__(self, models: Models, cache: Path) -> None:
-        # It judges whether a video is familiar, whichever recogniser makes the timeline.
-        self._segmenter = Segmenter.load(models.folder / "segmenter")
-        self._config = self._segmenter.config
-        by_frames = models.config.recogniser == "frame_model"
-        self._frame_model = FrameRecogniser(*models.recogniser_folders) if by_frames else None
-        self._encoders = CachedEncoders(models.inputs, self._config.rate_hz, cache, ready=models.stored_encoders())
-        self._outcome_model = OutcomeModel.load(models.folder / "outcome") if models.has_outcome else None
-        self._cache, self._turn = cache, threading.Lock()
+        name, judge = models.config.recogniser, judge_of(models.config.recogniser)
+        self._recogniser, self._calibrated = models.load(name), method_type(name).calibrated
+        self._judge = self._recogniser if judge == name else models.load(judge) if models.has(judge) else None
+        self._config, self._cache = self._recogniser.config, cache
+        inputs = [*self._config.inputs, *(self._judge.config.inputs if self._judge else ())]
+        self._encoders = CachedEncoders(inputs, self._config.rate_hz, cache, ready=models.stored_encoders())
+        self._outcome_model = OutcomeModel.load(models.folder / "outcome") if models.has("outcome_model") else None
+        if not self._judge:
+            logger.warning("%s", UNJUDGED)
 
     def analyze(self, recording: Recording, window: Window, folder: Path, blanks: Blanks | None, bar: bool) -> None:
         """The case is named after `folder`. With `blanks`, it gets a copy of the video in place of the video's path.
@@ -71,9 +71,7 @@ class Analyser:
                 outside = [Span(*each) for each in zip(edges_s[::2], edges_s[1::2], strict=True)]
                 outside = [each for each in outside if each.end_s > 0 and each.start_s < recording.duration_s]
                 write_copy(recording, folder / SHARED_VIDEO, replace(blanks, times=[*blanks.times, *outside]))
-            # Matplotlib's settings are the whole process's.
-            with self._turn:
-                self._write(found, recording, window, folder, shared=bool(blanks))
+            self._write(found, recording, window, folder, shared=bool(blanks))
         finally:
             shutil.rmtree(self._cache / key, ignore_errors=True)
 
@@ -81,13 +79,14 @@ class Analyser:
         self, found: Mapping[InputSettings, Encoded], recording: Recording, window: Window, folder: Path, shared: bool
     ) -> None:
         video, name, model = recording.parts[0].path, folder.name, self._outcome_model
-        encodings = self._segmenter.encode([found[each] for each in self._config.settings.inputs])
-        if self._frame_model:
-            probabilities, timeline = self._frame_model.recognise(found, window)
-        else:
-            probabilities, timeline = self._segmenter.recognise(encodings, window)
-        warnings = [warning.removeprefix(f"{video}: ") for warning in recording.warnings]
-        if unfamiliar := self._segmenter.is_out_of_distribution(encodings):
+        encodings = self._recogniser.encode([found[each] for each in self._config.inputs])
+        probabilities, timeline = self._recogniser.recognise(encodings, window)
+        warnings, judge = [warning.removeprefix(f"{video}: ") for warning in recording.warnings], self._judge
+        if not judge:
+            warnings.append(UNJUDGED)
+        elif judge is not self._recogniser:
+            encodings = [found[each] for each in judge.config.inputs]
+        if unfamiliar := judge is not None and judge.is_out_of_distribution(encodings):
             logger.warning("%s: %s", video, UNFAMILIAR)
             warnings.insert(0, UNFAMILIAR)
             timeline = Timeline(replace(gesture, confidence=0.0) for gesture in timeline)
@@ -112,7 +111,7 @@ class Analyser:
             "probabilities.csv": probabilities.to_csv(),
             "features.csv": to_csv(features.reset_index()),
             "index.html": case_page(
-                name, timeline, probabilities, self._config.taxonomy, outcome, calibrated=not self._frame_model
+                name, timeline, probabilities, self._config.taxonomy, outcome, calibrated=self._calibrated
             ),
         }
         folder.mkdir(parents=True, exist_ok=True)

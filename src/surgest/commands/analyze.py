@@ -14,6 +14,8 @@ from surgest.commands.analyser import Analyser
 from surgest.core.errors import InputError
 from surgest.core.names import folded
 from surgest.core.parallel import fan_out
+from surgest.ops.model_names import NAMES
+from surgest.recognition.registry import RECOGNISERS
 from surgest.storage.files import read_json
 from surgest.storage.pseudonyms import CASE_PSEUDONYM, Pseudonyms
 from surgest.video.copying import SHARED_VIDEO, Blanks
@@ -24,7 +26,7 @@ from surgest.workspace.paths import Workspace
 
 logger = logging.getLogger(__name__)
 
-ALIAS = re.compile(r"(?:models:/surgest-(?:frame|segmenter|outcome)@|@)?([\w-]+)")
+ALIAS = re.compile(r"(?:models:/surgest-(?!style@)[\w-]+@|@)?([\w-]+)")
 
 
 def analyze_videos(
@@ -118,7 +120,8 @@ def export_bundle(out: Path | str = "bundle.zip", *, model: Path | str | None = 
     if model is None:
         from surgest.ops.registry import Registry
 
-        model = "@champion" if Registry(Workspace(".")).aliased("surgest-segmenter") else "."
+        registry = Registry(Workspace("."))
+        model = "@champion" if any(registry.aliased(NAMES[name]) for name in RECOGNISERS) else "."
         if model == ".":
             logger.warning("No recogniser has been promoted, so this bundle holds the latest models, past no gate.")
     if Path(model).is_file():

@@ -3,20 +3,23 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from surgest.core.errors import InputError
 from surgest.core.names import suggest
-from surgest.experiments.candidates import candidates
+from surgest.experiments.candidates import Candidate, candidates
+from surgest.experiments.kinds.base import ModelKind
 from surgest.experiments.promotion.comparison import comparison_gates
 from surgest.experiments.promotion.compatibility import OUTCOME, misfit, tied_to
 from surgest.experiments.promotion.gates import Gate, audit_gates
 from surgest.ops.dvc import stale_stages
 from surgest.ops.lock import only_run
+from surgest.ops.model_names import NAMES
 from surgest.ops.promotion_log import Move, move_champions, standing_moves
-from surgest.ops.registry import NAMES, Registry, Version, warn_of_withdrawal
-from surgest.training.search_space import MODELS, Model
+from surgest.ops.registry import Registry, Version, warn_of_withdrawal
+from surgest.stages import settings
 from surgest.workspace.paths import Workspace
 
 RESULTS = {True: "pass", False: "FAIL", None: "skipped"}
@@ -50,20 +53,23 @@ def promote_models(
     with only_run(own, "promote"):
         if not own.style_metrics.exists() or not own.recognition_metrics.exists() or not own.cards.exists():
             raise InputError("there is nothing to promote yet; run `dvc repro`")
-        registry, stale = Registry(own), stale_stages(own)
-        versions = _registered(own, registry)
+        registry, chosen, found = Registry(own), own.params.recogniser, candidates(own)
+        # Any edit of params.yaml reruns `settings`, and most change nothing.
+        stale = [each for each in stale_stages(own) if each != "settings" or not settings.are_current(own)]
+        versions = _registered(found, registry)
         champions = {each: registry.aliased(each) for each in NAMES.values()}
         wanted = [_model(name)] if name else list(versions)
         if missing := [model for model in wanted if model not in versions]:
             raise InputError(f"this workspace has no {NAMES[missing[0]]}")
 
         rows, moves, refused, forced = [], dict[str, Move](), [], False
-        for group in (group for group in _groups(versions, champions) if set(group) & set(wanted)):
+        for group in (group for group in _groups(versions, champions, chosen) if set(group) & set(wanted)):
             gates = {
-                model: _gates(own, registry, model, versions[model], champions[NAMES[model]], stale) for model in group
+                model: _gates(found[model].kind, registry, versions[model], champions[NAMES[model]], stale)
+                for model in group
             }
             after = champions | {NAMES[model]: versions[model] for model in group}
-            if group != ["style"] and (cause := misfit(after)) and cause != misfit(champions):
+            if (cause := misfit(after, chosen)) and cause != misfit(champions, chosen):
                 gates[group[-1]].append(Gate("fits the others", False, cause))
             rows += [
                 (NAMES[model], int(versions[model].version), gate.name, RESULTS[gate.passed], gate.detail)
@@ -93,7 +99,7 @@ def roll_back(
     why, own = _reason(reason) or "none given", Workspace(workspace)
     with only_run(own, "rollback"):
         registry, wanted = Registry(own), NAMES[_model(name)] if name else None
-        standing = standing_moves(registry)
+        standing, chosen = standing_moves(registry), own.params.recogniser
         moves = next((each for each in reversed(standing) if wanted is None or wanted in each), None)
         if moves is None:
             raise InputError(f"there is no promotion{f' of {wanted}' if wanted else ''} to undo")
@@ -103,56 +109,53 @@ def roll_back(
             for each, move in moves.items()
         }
         if wanted:
-            tied = tied_to(now[OUTCOME]) | tied_to(before[OUTCOME]) if OUTCOME in moves else set()
+            tied = tied_to(now[OUTCOME], chosen) | tied_to(before[OUTCOME], chosen) if OUTCOME in moves else set()
             moves = {each: move for each, move in moves.items() if each in (tied if wanted in tied else {wanted})}
-        _check_undoable(moves, now, now | {each: before[each] for each in moves})
+        _check_undoable(moves, now, now | {each: before[each] for each in moves}, chosen)
         move_champions(registry, "rollback", {each: Move(move.after, move.before) for each, move in moves.items()}, why)
         return {each: move.before for each, move in moves.items()}
 
 
-def _check_undoable(moves: Mapping[str, Move], now: Mapping[str, Version], then: Mapping[str, Version]) -> None:
+def _check_undoable(
+    moves: Mapping[str, Move], now: Mapping[str, Version], then: Mapping[str, Version], chosen: str
+) -> None:
     for name, move in moves.items():
         if _number(now[name]) not in move:
             raise InputError(f"the champion of {name} has since become version {_number(now[name])}; undo that first")
         warn_of_withdrawal(then[name])
-    if (cause := misfit(then)) and not misfit(now):
+    if (cause := misfit(then, chosen)) and not misfit(now, chosen):
         raise InputError(f"{cause}; undo the later promotion first")
 
 
-def _registered(workspace: Workspace, registry: Registry) -> dict[Model, Version]:
+def _registered(own: Mapping[str, Candidate], registry: Registry) -> dict[str, Version]:
     versions = {}
-    for model, candidate in candidates(workspace).items():
+    for model, candidate in own.items():
         if not (found := registry.versions(NAMES[model], identity=candidate.tags["identity"])):
             raise InputError(f"the workspace's {NAMES[model]} is not registered; run `dvc repro --force -s registry`")
         versions[model] = found[0]
     return versions
 
 
-def _groups(versions: Mapping[Model, Version], champions: Mapping[str, Version | None]) -> list[list[Model]]:
+def _groups(versions: Mapping[str, Version], champions: Mapping[str, Version | None], chosen: str) -> list[list[str]]:
     """The champion's recogniser is tied to the outcome model too: moved alone, it would leave that one stranded."""
-    names = tied_to(versions.get("outcome_model")) | tied_to(champions[OUTCOME])
+    names = tied_to(versions.get("outcome_model"), chosen) | tied_to(champions[OUTCOME], chosen)
     tied = [model for model in versions if NAMES[model] in names]
     return [*([model] for model in versions if model not in tied), *([tied] if tied else [])]
 
 
 def _gates(
-    workspace: Workspace,
-    registry: Registry,
-    model: Model,
-    candidate: Version,
-    champion: Version | None,
-    stale: list[str],
+    kind: ModelKind[Any], registry: Registry, candidate: Version, champion: Version | None, stale: list[str]
 ) -> list[Gate]:
     if _number(champion) == _number(candidate):
         return [Gate("all", None, "it is the champion already")]
     if stale:
         return [Gate("up to date", False, f"{', '.join(stale[:3])} changed; run `dvc repro`")]
-    return [*comparison_gates(workspace, registry, model, candidate, champion), *audit_gates(workspace, model)]
+    return [*comparison_gates(kind, registry, candidate, champion), *audit_gates(kind)]
 
 
-def _model(name: str) -> Model:
+def _model(name: str) -> str:
     spellings = {
-        each: model for model in MODELS for each in (model, NAMES[model], NAMES[model].removeprefix("surgest-"))
+        each: model for model in NAMES for each in (model, NAMES[model], NAMES[model].removeprefix("surgest-"))
     }
     if name.lower() not in spellings:
         raise InputError(f"no model {name!r}; {suggest(name, NAMES.values())}")

@@ -18,6 +18,7 @@ from surgest.encoders.cache import scaler_for
 from surgest.encoders.encoding import half_precision
 from surgest.features.table import feature_table
 from surgest.outcomes.running_ranges import MIN_CASES, RunningRange, RunningRanges
+from surgest.recognition.registry import LIVE
 from surgest.recognition.segmenter.live_decoding import SETTLING_S, LiveDecoder
 from surgest.recognition.segmenter.model import Segmenter
 from surgest.recognition.segmenter.streaming import StreamingSegmenter
@@ -48,7 +49,9 @@ def watch_source(
     """
     with TemporaryDirectory() as scratch:
         is_bundle = Path(model).is_file()
-        models = Models.of_bundle(Path(model), Path(scratch)) if is_bundle else Models.of_workspace(Workspace(model))
+        models = (
+            Models.of_bundle(Path(model), Path(scratch)) if is_bundle else Models.of_workspace(Workspace(model), LIVE)
+        )
         watcher = _Watcher(models, flag)
     with one_thread():
         yield from watcher.events(source, models.config.crop(crop, site), real_time)
@@ -56,7 +59,7 @@ def watch_source(
 
 class _Watcher:
     def __init__(self, models: Models, flag: bool) -> None:
-        if not (models.folder / "live/config.json").is_file():
+        if not models.has(LIVE):
             raise InputError(
                 f"{models.name}: holds no live model. Set `live.train: true` in params.yaml, give the segmenter a flow "
                 "or an image encoder, and run `dvc repro`; `surgest export --model WORKSPACE` bundles it"
@@ -68,9 +71,14 @@ class _Watcher:
             each: stored.get(each) or build_encoder(each, self._config.rate_hz)
             for each in self._config.settings.past_only_encoders
         }
-        self._ranges = RunningRanges.read(models.folder / "live_ranges/config.json").ranges
+        # They are not registered, so a bundle of champions has none.
+        ranges = models.folder / "live_ranges/config.json"
+        self._ranges = RunningRanges.read(ranges).ranges if ranges.exists() else ()
         if flag and not self._ranges:
-            raise InputError(f"{models.name}: nothing can be flagged; that takes {MIN_CASES} good, annotated videos")
+            raise InputError(
+                f"{models.name}: nothing can be flagged; that takes {MIN_CASES} good, annotated videos, "
+                "and a workspace or a bundle of one"
+            )
         totals = (f"dur_sum_{label}" for label in self._config.taxonomy.gestures)
         self._running = list(dict.fromkeys(["n_gestures", "gesture_rate", *totals, *(r.feature for r in self._ranges)]))
 
@@ -108,7 +116,7 @@ class _Watcher:
                 "time_s": sample / config.rate_hz,
                 "label": label,
                 "probabilities": dict(zip(config.taxonomy.gestures, values.round(6).tolist(), strict=True)),
-                "unfamiliar": self._stream.unfamiliar,
+                "unfamiliar": self._stream.is_out_of_distribution,
                 "delay_s": round(time.monotonic() - due, 3),
             }
             yield from ({"type": "gesture", **asdict(each)} for each in decoder.settled[said:])
@@ -121,7 +129,7 @@ class _Watcher:
             yield {"type": "features", "time_s": (sample + 1) / rate_hz, "features": self._features(self._running)}
         # The ranges are of settled gestures, so each is looked at a little late.
         due: list[RunningRange] = [r for r in self._ranges if first_sample_from(r.at_s + SETTLING_S, rate_hz) == sample]
-        for each in due if self._flags and not self._stream.unfamiliar else ():
+        for each in due if self._flags and not self._stream.is_out_of_distribution else ():
             value = self._features([each.feature], each.at_s)[each.feature]
             if value is not None and not each.low - 1e-9 <= value <= each.high + 1e-9:
                 yield {"type": "flag", "time_s": sample / rate_hz, "value": value, **each.model_dump()}

@@ -14,11 +14,12 @@ from surgest.core.names import folded
 from surgest.experiments.audit_stamp import AUDITS
 from surgest.ops.dvc import cache_folder, remotes, stage_outputs
 from surgest.ops.lock import only_run
-from surgest.ops.registry import NAMES, WITHDRAWN, Evidence, Registry, case_key
+from surgest.ops.model_names import NAMES
+from surgest.ops.registry import WITHDRAWN, Evidence, Registry, case_key
 from surgest.storage.files import atomic_write
 from surgest.storage.row_removal import replace_content
 from surgest.training.search_record import Search
-from surgest.training.search_space import MODELS
+from surgest.workspace.params import MODELS
 from surgest.workspace.paths import Workspace
 
 

@@ -56,3 +56,8 @@ def stretches(samples: np.ndarray) -> list[slice]:
     """Slices of ascending samples (n,) within which no sample is skipped."""
     edges = [0, *(np.flatnonzero(np.diff(samples) > 1) + 1).tolist(), len(samples)]
     return [slice(start, stop) for start, stop in pairwise(edges) if stop > start]
+
+
+def runs_of(values: np.ndarray) -> list[tuple[int, int]]:
+    """The rows (start, stop) of each run of equal values (n,)."""
+    return list(pairwise([0, *(np.flatnonzero(np.diff(values)) + 1).tolist(), len(values)]))

@@ -105,11 +105,11 @@ class CachedEncoders:
             return self._encoders[settings]
 
 
-def joined(found: Mapping[InputSettings, Encoded], settings: Sequence[InputSettings]) -> Encoded:
+def joined(found: Sequence[Encoded], settings: Sequence[InputSettings]) -> Encoded:
     """These encoders' vectors side by side, each centred if it asks for that. Pictures stand alone."""
     encodings = []
-    for each in settings:
-        if isinstance(encoded := found[each], Pictures):
+    for encoded, each in zip(found, settings, strict=True):
+        if isinstance(encoded, Pictures):
             return encoded
         encodings.append(encoded.centred() if is_centred(each) else encoded)
     return Encoding.side_by_side(encodings)

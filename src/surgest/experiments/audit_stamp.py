@@ -1,18 +1,24 @@
 """What an audit was made of, so that one of other data, models or settings is not taken for current."""
 
 from contextlib import suppress
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from surgest.ops.code_hash import code_hash
 from surgest.ops.dvc import raw_data_version
+from surgest.recognition.registry import METHODS
 from surgest.storage.files import read_json, write_json
 from surgest.storage.hashing import hash_paths, hash_values
-from surgest.workspace.paths import Workspace
+from surgest.workspace.params import MODELS
+from surgest.workspace.paths import Workspace, recogniser_folders
+
+if TYPE_CHECKING:
+    from surgest.reports.report import Report
 
 AUDITS = ("scaling", "sites", "fairness", "privacy", "epsilon")
-NO_AUDIT_READS = {"compute", "registry", "promote", "tune", "cards", "compare", "ablation", "paper_protocol", "live"}
-# The first stands in base.html.
-CURRENT, OUT_OF_DATE = (
+NO_AUDIT_READS = {"compute", "registry", "promote", "tune", "cards", "compare", "ablation", "paper_protocol"}
+# base.html has the place for the notice.
+NOTICE_PLACE, OUT_OF_DATE = (
     "<!-- current -->",
     '<p class="notice"><strong>Out of date.</strong> The data or the models have changed: run this audit again.</p>',
 )
@@ -21,41 +27,55 @@ CURRENT, OUT_OF_DATE = (
 def audit_stamp(workspace: Workspace, name: str) -> dict[str, Any]:
     others = {f"audit_{each}" for each in AUDITS} - {"audit_privacy" if name == "epsilon" else f"audit_{name}"}
     params = workspace.params.model_dump(mode="json", exclude=NO_AUDIT_READS | others)
-    return _subject(workspace) | {"method_hash": hash_values(params, code_hash(f"surgest.stages.audit_{name}"))}
+    modules = [f"surgest.stages.audit_{name}", *(entry.module for entry in METHODS.values())]
+    return _subject(workspace) | {"method_hash": hash_values(params, [*map(code_hash, modules)])}
+
+
+def write_audit(workspace: Workspace, name: str, report: "Report") -> None:
+    """The receipt comes last. Git does not track it, so figures that git restores do not pass for the page's."""
+    report.write(workspace.reports, name)
+    write_json(_receipt(workspace, name), {"files_hash": _files_hash(workspace, name)})
 
 
 def current_audit(workspace: Workspace, name: str) -> dict[str, Any] | None:
     """Its figures, if running it again would give the same."""
-    figures = _figures(workspace, name)
-    whole = figures and (workspace.reports / name).is_dir() and (workspace.reports / f"{name}.html").exists()
-    if whole and audit_stamp(workspace, name).items() <= figures.items() and not figures.get("out_of_date"):
-        # Git restores the figures of an older commit, but not their page.
-        return (
-            figures if "{method_hash}{models_hash}{data_version}".format(**figures) in _page(workspace, name) else None
-        )
-    return None
+    figures = _read(_metrics(workspace, name))
+    whole = _read(_receipt(workspace, name)).get("files_hash") == _files_hash(workspace, name)
+    return figures if whole and audit_stamp(workspace, name).items() <= figures.items() else None
 
 
 def mark_outdated_audits(workspace: Workspace) -> None:
     subject = _subject(workspace)
     for name in AUDITS:
-        if (figures := _figures(workspace, name)) and not subject.items() <= figures.items():
-            write_json(workspace.reports / f"metrics/{name}.json", figures | {"out_of_date": True})
-            page = _page(workspace, name).replace(CURRENT, OUT_OF_DATE)
-            (workspace.reports / f"{name}.html").write_text(page, encoding="utf-8")
+        if (figures := _read(_metrics(workspace, name))) and not subject.items() <= figures.items():
+            write_json(_metrics(workspace, name), figures | {"out_of_date": True})
+            page = workspace.reports / f"{name}.html"
+            page.write_text(page.read_text(encoding="utf-8").replace(NOTICE_PLACE, OUT_OF_DATE), encoding="utf-8")
 
 
 def _subject(workspace: Workspace) -> dict[str, Any]:
-    recognisers = workspace.frame_model, workspace.change_points, workspace.segmenter
-    models = hash_paths(*recognisers, workspace.outcome_model, workspace.style_model)
-    return {"data_version": raw_data_version(workspace), "models_hash": models}
+    folders = [
+        folder
+        for name in filter(workspace.params.trains, MODELS)
+        for folder in (recogniser_folders(workspace.models, name) if name in METHODS else [workspace.model(name)])
+    ]
+    return {"data_version": raw_data_version(workspace), "models_hash": hash_paths(*folders)}
 
 
-def _figures(workspace: Workspace, name: str) -> dict[str, Any]:
+def _files_hash(workspace: Workspace, name: str) -> str:
+    tables = sorted((workspace.reports / name).glob("*.csv"))
+    return hash_paths(_metrics(workspace, name), workspace.reports / f"{name}.html", *tables)
+
+
+def _metrics(workspace: Workspace, name: str) -> Path:
+    return workspace.reports / f"metrics/{name}.json"
+
+
+def _receipt(workspace: Workspace, name: str) -> Path:
+    return workspace.reports / name / "receipt.json"
+
+
+def _read(path: Path) -> dict[str, Any]:
     with suppress(FileNotFoundError, ValueError):
-        return read_json(workspace.reports / f"metrics/{name}.json")
+        return read_json(path)
     return {}
-
-
-def _page(workspace: Workspace, name: str) -> str:
-    return (workspace.reports / f"{name}.html").read_text(encoding="utf-8")

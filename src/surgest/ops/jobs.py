@@ -32,12 +32,3 @@ def run_jobs(
     from surgest.training.device import training_workers
 
     return fan_out(work, items, description, training_workers())
-
-
-def run_predictions(
-    workspace: Workspace, model: str, work: Callable[[Any], Result], items: Sequence[Any], description: str
-) -> list[Result]:
-    """Only a backbone makes predicting take longer than a process does to start."""
-    if workspace.params.finetunes(model):
-        return run_jobs(workspace, work, items, description)
-    return fan_out(work, items, description, "this thread")

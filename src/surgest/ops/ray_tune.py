@@ -11,19 +11,21 @@ import pandas as pd
 from surgest.core.errors import InputError
 from surgest.ops.ray_cluster import RETRIES, as_on_driver, connect, gpus_per_job
 from surgest.training.search_record import Trial
-from surgest.training.search_space import Model, Range
+from surgest.training.search_space import Range, Space
 from surgest.workspace.params import Params
 
 # Takes changes to the settings and a fold's place, and gives that fold's figures.
 Objective = Callable[[Mapping[str, Any], int], Mapping[str, float]]
 
 
-def run_trials(params: Params, model: Model, objective: Objective, folds: int, shared_folder: Path) -> list[Trial]:
+def run_trials(
+    params: Params, space: Space, objective: Objective, folds: int, shared_folder: Path, needs_gpu: bool
+) -> list[Trial]:
     """The same seed draws the same trials, so an objective that keeps its results makes a search resume."""
     # Tune's own files are thrown away.
     os.environ["TUNE_DISABLE_AUTO_CALLBACK_LOGGERS"] = "1"
-    ray, space = connect(params.compute), params.tune.spaces[model]
-    gpus = 0 if model == "outcome_model" else gpus_per_job(ray)
+    ray = connect(params.compute)
+    gpus = gpus_per_job(ray) if needs_gpu else 0
     from ray import tune
     from ray.tune.schedulers import ASHAScheduler
     from ray.tune.search import BasicVariantGenerator

@@ -17,12 +17,6 @@ logger = logging.getLogger(__name__)
 
 CHAMPION = "champion"
 WITHDRAWN = "withdrawn_cases"
-NAMES = {
-    "frame_model": "surgest-frame",
-    "segmenter": "surgest-segmenter",
-    "style": "surgest-style",
-    "outcome_model": "surgest-outcome",
-}
 EVIDENCE_FORMAT_VERSION = 1
 Version = Any
 

@@ -1,7 +1,7 @@
 """Our model folders, as MLflow loads and serves them."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,9 @@ from surgest.encoders.pictures import Encoded, Pictures, picture_writer
 from surgest.encoders.settings import InputSettings
 from surgest.outcomes.model import OutcomeModel
 from surgest.recognition.frame.settings import FrameConfig
+from surgest.recognition.method import Method
+from surgest.recognition.registry import METHODS, method_type
+from surgest.workspace.paths import folder_name
 
 
 class ServedFrameModel(PythonModel):
@@ -41,28 +44,28 @@ class ServedFrameModel(PythonModel):
         return np.zeros((2, width), np.float32), np.zeros((2, len(config.taxonomy.gestures)))
 
 
-class ServedSegmenter(PythonModel):
+class ServedRecogniser(PythonModel):
     """Rows (samples, width) of one unbroken stretch, its encoders' side by side and not centred, to a timeline."""
 
     def load_context(self, context: Any) -> None:
-        from surgest.recognition.segmenter.model import Segmenter
-
-        self._model = Segmenter.load(Path(context.artifacts["segmenter"]))
+        self._model = _method_in(context.artifacts).load(*map(Path, context.artifacts.values()))
 
     def predict(self, context: Any, model_input: np.ndarray, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        inputs = self._model.config.settings.inputs
-        parts = np.split(model_input, np.cumsum([*map(_row_width, inputs, self._model.config.input_widths)])[:-1], 1)
+        config = self._model.config
+        parts = np.split(model_input, np.cumsum([*map(_row_width, config.inputs, config.input_widths)])[:-1], 1)
         with ExitStack() as files:
-            encoded = [files.enter_context(each) for each in map(_as_encoded, parts, inputs)]
+            encoded = [files.enter_context(each) for each in map(_as_encoded, parts, config.inputs)]
             return _as_table(self._model.recognise(encoded, WHOLE_RECORDING)[1])
 
     @staticmethod
     def example(folders: dict[str, Path]) -> tuple[np.ndarray, pd.DataFrame]:
-        from surgest.recognition.segmenter.model import SegmenterConfig
-
-        config = SegmenterConfig.read(folders["segmenter"] / "config.json")
-        width = sum(map(_row_width, config.settings.inputs, config.input_widths))
+        config: Any = _method_in(folders).config_type.read(next(iter(folders.values())) / "config.json")
+        width = sum(map(_row_width, config.inputs, config.input_widths))
         return np.zeros((2, width), np.float32), _as_table(Timeline([Gesture(0, 1, "label", 1.0)]))
+
+
+# The first release's registered models import this name.
+ServedSegmenter = ServedRecogniser
 
 
 class ServedOutcomeModel(PythonModel):
@@ -104,6 +107,10 @@ class ServedStyleModel(PythonModel):
         config = StyleConfig.read(folders["style"] / "config.json")
         asked = pd.DataFrame({"surgeon": [""], "task": min(config.tasks, default=""), "start": ""}, dtype=object)
         return asked, pd.DataFrame(0.0, [0], config.tokens)
+
+
+def _method_in(folders: Collection[str]) -> type[Method]:
+    return next(method_type(name) for name in METHODS if folder_name(name) in folders)
 
 
 def _row_width(settings: InputSettings, vector_width: int) -> int:

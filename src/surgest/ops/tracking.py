@@ -23,13 +23,6 @@ from surgest.ops.code_hash import PACKAGE  # noqa: E402
 from surgest.ops.registry import Evidence, Registry, Version  # noqa: E402
 from surgest.storage.hashing import hash_values  # noqa: E402
 
-SERVED: dict[str, Any] = {
-    "surgest-frame": served_models.ServedFrameModel,
-    "surgest-segmenter": served_models.ServedSegmenter,
-    "surgest-outcome": served_models.ServedOutcomeModel,
-    "surgest-style": served_models.ServedStyleModel,
-}
-
 
 @dataclass(frozen=True)
 class Run:
@@ -56,10 +49,10 @@ def _log_children(run: Run, tags: Mapping[str, str], experiment_id: str) -> None
 
 
 def register(
-    registry: Registry, run: Run, folders: Sequence[Path], tags: Mapping[str, str], evidence: Evidence
+    registry: Registry, run: Run, served_by: str, folders: Sequence[Path], tags: Mapping[str, str], evidence: Evidence
 ) -> Version:
     """The version is made last, so a run that is killed before leaves none."""
-    served, by_name = SERVED[run.name], {folder.name: folder for folder in folders}
+    served, by_name = getattr(served_models, served_by), {folder.name: folder for folder in folders}
     example, output = served.example(by_name)
     with tempfile.TemporaryDirectory() as scratch, _log(run, tags, registry.experiment_id) as active:
         _log_children(run, tags, registry.experiment_id)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from surgest.storage.schema import Settings, Stored
 
-LOOKS = 10
+CHECKPOINTS = 10
 MIN_CASES = 10
 LOW, HIGH = 0.05, 0.95
 

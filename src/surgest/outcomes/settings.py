@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from surgest.storage.schema import Settings
+from surgest.storage.schema import ModelSettings, Settings
 from surgest.training.schedule import Schedule
 
 Family = Literal["linear", "boosting", "transformer"]
@@ -52,7 +52,7 @@ class TransformerSettings(Settings):
     schedule: Schedule = Schedule(epochs=40, warmup_epochs=2, learning_rate=0.015, weight_decay=0.1)
 
 
-class OutcomeModelSettings(Settings):
+class OutcomeModelSettings(ModelSettings):
     """Each list of values is searched inside the folds."""
 
     # Which timelines the final model learns from, where the cohort has both.

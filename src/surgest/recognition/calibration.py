@@ -1,10 +1,12 @@
 """Turning a gesture's mean probability into the chance that its label is right."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
 from scipy.special import expit, logit
 
+from surgest.core.timeline import Timeline
 from surgest.storage.schema import Settings
 
 RELIABILITY_BINS = 10
@@ -19,6 +21,9 @@ class Calibration(Settings):
     @classmethod
     def fit(cls, confidences: np.ndarray, right: np.ndarray) -> "Calibration":
         """A unit Gaussian prior on no change keeps the fit finite where gestures are few, or all right."""
+        # Late, since many stages read a recogniser's config, and this takes long to import.
+        from scipy.optimize import minimize
+
         inputs, unchanged = np.column_stack([_log_odds(confidences), np.ones(len(right))]), np.array([1.0, 0.0])
 
         def loss(weights: np.ndarray) -> float:
@@ -30,6 +35,9 @@ class Calibration(Settings):
 
     def apply(self, confidence: float) -> float:
         return float(expit(self.slope * _log_odds(confidence) + self.intercept))
+
+    def of_timeline(self, timeline: Timeline) -> Timeline:
+        return Timeline(replace(each, confidence=self.apply(each.confidence or 0.0)) for each in timeline)
 
 
 def reliability(confidences: np.ndarray, right: np.ndarray) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Noticing a video that is unlike those a model learned from, by the direction of its mean vector."""
+"""Out-of-distribution detection: the distance of a video's mean direction from the nearest site's centroid."""
 
 from collections.abc import Sequence
 
@@ -6,14 +6,14 @@ import numpy as np
 
 from surgest.storage.schema import Settings
 
-# Unfamiliar is beyond this many times the distance within which most new surgeons' videos fall.
+# The threshold is this many times a high quantile of the distances of other surgeons' videos.
 MARGIN = 1.25
-MOST = 0.95
-# A still picture's flow lies at distance 1, and stays unfamiliar even if training videos were still too.
+QUANTILE = 0.95
+# A still picture's flow lies at distance 1, and stays out of distribution even if training videos were still too.
 MAX_LIMIT = 0.95
 # A video is also judged in pieces, since a black stretch adds nothing to the mean of its flow.
 PIECE_SAMPLES = 100
-MAX_UNFAMILIAR_SHARE = 1 / 3
+MAX_OUTLYING_SHARE = 1 / 3
 
 
 class OutOfDistributionDetector(Settings):
@@ -45,14 +45,14 @@ class OutOfDistributionDetector(Settings):
     def is_out_of_distribution(self, vectors: np.ndarray) -> bool:
         centres = np.array(self.centres)
         share = np.mean(np.array(_piece_distances(vectors, centres)) > self.piece_limit)
-        return bool(_distance(vectors, centres) > self.video_limit or share > MAX_UNFAMILIAR_SHARE)
+        return bool(_distance(vectors, centres) > self.video_limit or share > MAX_OUTLYING_SHARE)
 
-    def is_unfamiliar_piece(self, vectors: np.ndarray) -> bool:
+    def is_piece_out_of_distribution(self, vectors: np.ndarray) -> bool:
         return _distance(vectors, np.array(self.centres)) > self.piece_limit
 
 
 def _limit(distances: list[float]) -> float:
-    return min(MARGIN * float(np.quantile(distances, MOST)), MAX_LIMIT) if distances else MAX_LIMIT
+    return min(MARGIN * float(np.quantile(distances, QUANTILE)), MAX_LIMIT) if distances else MAX_LIMIT
 
 
 def _piece_distances(vectors: np.ndarray, centres: np.ndarray) -> list[float]:

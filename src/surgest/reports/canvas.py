@@ -2,6 +2,7 @@
 
 import base64
 import io
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from itertools import cycle, product
@@ -39,6 +40,8 @@ SHADES = (0, 0.25, -0.2)
 SVG, CSV, NAME_MARK = "image/svg+xml", "text/csv", "name-"
 INK = PALETTE[0]
 GREY = "#999999"
+# Matplotlib's settings are the whole process's, so threads draw in turn.
+_DRAWING = threading.RLock()
 
 
 class Image(NamedTuple):
@@ -76,7 +79,7 @@ def as_image(draw: Callable[Arguments, Drawn]) -> Callable[Arguments, Image]:
     @wraps(draw)
     def drawn(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Image:
         svg = io.StringIO()
-        with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
+        with _DRAWING, matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
             figure, table = draw(*args, **kwargs)
             figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
         return Image(data_address(SVG, svg.getvalue()), data_address(CSV, to_csv(table, decimals=6)))

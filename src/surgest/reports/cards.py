@@ -14,14 +14,14 @@ from surgest.storage.sheets import to_csv
 FORMAT_VERSION = 1
 
 
-def write_card(folder: Path, model: str, template: str, answers: Mapping[str, str], **facts: Any) -> None:
+def write_card(folder: Path, model: str, template: str, answers: Mapping[str, str] | None = None, **facts: Any) -> None:
     """As MODEL.html, .json and .csv. `answers` adds the authors' own words to the items, by number."""
     items: list[dict[str, Any]] = []
     private: list[int] = []
 
     def item(number: int, topic: str, asks: str = "", *, names: bool = False, caller: Any) -> str:
         """`asks` is what only the study's authors can say. `names` is for an item that names sites."""
-        answer = answers.get(str(number), "")
+        answer = (answers or {}).get(str(number), "")
         text = " ".join([Markup(caller()).striptags(), answer]).strip()
         items.append({"item": number, "topic": topic, "text": text, "for_the_authors": "" if answer else asks})
         private.extend([number] if names or answer else [])

@@ -26,9 +26,11 @@ class CohortResults:
     cases: pd.DataFrame
     video_parts: Mapping[str, list[VideoInfo]]
     annotated: Mapping[str, Timeline]
-    profile: str
-    # The one that makes the timelines. The fields down to `roc_curves` are its own.
+    recognisers_are_off: bool
+    # The one that is shown in detail. The fields down to `roc_curves` are its own.
     recogniser: str
+    profile: str | None
+    makes_timelines: bool
     predicted: Mapping[str, Timeline]
     probabilities_of: Callable[[str], Probabilities]
     case_scores: pd.DataFrame
@@ -55,6 +57,7 @@ def cohort_page(results: CohortResults) -> str:
         taxonomy=results.taxonomy,
         split_by=results.split_by,
         profile=results.profile,
+        recognisers_are_off=results.recognisers_are_off,
         notes=results.notes,
         unfamiliar=results.unfamiliar,
         keep_unfamiliar=results.keep_unfamiliar,
@@ -111,6 +114,7 @@ def _recognition(results: CohortResults) -> dict[str, Any]:
     return {
         "metrics": metrics,
         "chosen": results.recogniser,
+        "makes_timelines": results.makes_timelines,
         "all": results.recognition,
         "live": results.live,
         "paper": results.paper_protocol,

@@ -7,6 +7,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from surgest.recognition.registry import TITLES
 from surgest.reports.figures import clock
 
 SITE = {
@@ -38,6 +39,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"number": _number, "p_value": _p_value, "clock": clock, "named": _named}
+    environment.globals["RECOGNISERS"] = TITLES
     environment.tests["known"] = pd.notna
     return environment
 

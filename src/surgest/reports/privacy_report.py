@@ -10,14 +10,14 @@ from matplotlib.ticker import NullFormatter, PercentFormatter
 from surgest.audits.privacy.attacks import ATTACKS
 from surgest.audits.privacy.membership import Finding
 from surgest.audits.privacy.verdicts import p_limit
+from surgest.recognition import registry
 from surgest.reports.canvas import GREY, INK, PALETTE, Drawn, as_image
 from surgest.reports.pages import render
 from surgest.reports.report import Report, flat, stacked
 
 MOST_EXPOSED = 3
 TITLES = {
-    "frame_model": "Frame model",
-    "segmenter": "Segmenter",
+    **registry.TITLES,
     "style": "Style model",
     "outcome": "Outcome model",
     "cases": "A case",

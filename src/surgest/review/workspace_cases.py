@@ -21,11 +21,10 @@ from surgest.recognition.probabilities import Probabilities
 from surgest.reports.feedback import standing
 from surgest.review.case_order import case_order
 from surgest.review.cases import Case, outcome_cell
-from surgest.storage.files import read_json
 from surgest.video.probe import probe
 from surgest.video.recording import Recording
 from surgest.workspace.paths import Workspace, table_for
-from surgest.workspace.predictions import load_probabilities, load_timelines
+from surgest.workspace.predictions import load_probabilities, load_timelines, out_of_distribution
 
 
 def workspace_cases(workspace: Workspace) -> dict[str, Case]:
@@ -43,7 +42,7 @@ class _Results:
             "annotated": timelines_from_table(pd.read_parquet(workspace.annotations)),
             "predicted": load_timelines(workspace.timelines(self._params.recogniser)),
         }
-        self._values, self._unfamiliar = pd.read_parquet(workspace.outcomes), set(read_json(workspace.unfamiliar))
+        self._values, self._unfamiliar = pd.read_parquet(workspace.outcomes), set(out_of_distribution(workspace))
         path = workspace.outcome_model / "config.json"
         config = OutcomeConfig.read(path) if path.exists() else None
         self._first_s = config.first_s if config else None

@@ -7,7 +7,7 @@ import pandas as pd
 
 from surgest.audits.fairness import by_group, groups_of, outcome_measures, recognition_measures
 from surgest.audits.mitigation import mitigate
-from surgest.experiments.audit_stamp import audit_stamp
+from surgest.experiments.audit_stamp import audit_stamp, write_audit
 from surgest.outcomes.measures import clusters_of
 from surgest.reports.fairness_report import Comparison, fairness_report
 from surgest.storage.files import read_json
@@ -28,8 +28,8 @@ def run(workspace: Workspace) -> None:
         facts["skipped"] = "params.yaml names no column of the case table under `attributes`"
     elif not comparisons:
         facts["skipped"] = "no model has been tried on cases of two groups"
-    fairness_report(comparisons, facts | {"notes": notes, "named_attributes": list(groups)}).write(
-        workspace.reports, "fairness"
+    write_audit(
+        workspace, "fairness", fairness_report(comparisons, facts | {"notes": notes, "named_attributes": list(groups)})
     )
 
 
@@ -41,11 +41,11 @@ def _comparisons(workspace: Workspace, cases: pd.DataFrame, groups: dict[str, pd
         models.append(("recognisers", name, scores, recognition_measures(scores, settings), False))
     for _, data, predictions in main_studies(workspace):
         measures = outcome_measures(predictions, data.outcome, settings)
-        models.append(("outcomes", data.name, predictions, measures, data.outcome.binary))
+        models.append(("outcomes", data.name, predictions, measures, data.kind.decision_threshold is not None))
     for attribute, of_case in groups.items():
-        for kind, name, rows, measures, binary in models:
+        for kind, name, rows, measures, decides in models:
             own = of_case.reindex(rows.index)
             if own.nunique() > 1:
                 table = by_group(measures, own.to_numpy(object), clusters_of(rows), seed)
-                mitigation = mitigate(rows, own, settings.mitigation, seed) if binary and settings.mitigation else None
+                mitigation = mitigate(rows, own, settings.mitigation, seed) if decides and settings.mitigation else None
                 yield Comparison(attribute, kind, name, table, int(own.isna().sum()), mitigation)

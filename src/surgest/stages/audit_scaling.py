@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import product
 from typing import Any
 
@@ -12,15 +11,15 @@ import pandas as pd
 from surgest.audits.scaling import cases_needed, mean_of_cases, points, resampled_units
 from surgest.audits.site_performance import MIN_CASES, elsewhere
 from surgest.cohort.splits import Split, fixed_test, nested_share, nested_split, split_off
-from surgest.experiments.audit_stamp import audit_stamp
-from surgest.experiments.trial_split import scores_on_splits
-from surgest.ops.jobs import run_jobs
-from surgest.outcomes.cross_validation import MIN_TRAINING_CASES, fit_gestures
-from surgest.outcomes.measures import ranking_of
+from surgest.experiments.audit_stamp import audit_stamp, write_audit
+from surgest.experiments.folds import Fold, run_folds
+from surgest.experiments.kinds.outcome import OutcomeModelKind
+from surgest.experiments.kinds.recogniser import RecogniserKind
+from surgest.experiments.trials import case_scores
+from surgest.outcomes.cross_validation import MIN_TRAINING_CASES
 from surgest.outcomes.study_data import StudyData
 from surgest.reports.scaling_report import scaling_report
 from surgest.workspace.labels import training_table
-from surgest.workspace.params import RECOGNISERS, Recogniser
 from surgest.workspace.paths import Workspace
 from surgest.workspace.study_data import main_studies, studied_cases
 
@@ -32,11 +31,11 @@ MIN_VIDEOS, MIN_OUTCOME_CASES = 8, 40
 def run(workspace: Workspace) -> None:
     params, everyone = workspace.params, studied_cases(workspace)
     cases = everyone.loc[training_table(workspace).index]
-    curves: dict[str, Any] = dict.fromkeys(RECOGNISERS, f"it needs {MIN_VIDEOS} annotated videos")
+    curves: dict[str, Any] = dict.fromkeys(params.recognisers, f"it needs {MIN_VIDEOS} annotated videos")
     sites: dict[str, Any] = {}
     if cases["operation"].nunique() >= MIN_VIDEOS:
-        curves = {name: _recogniser_curve(workspace, name, cases) for name in RECOGNISERS}
-        if cases["site"].nunique() > 1:
+        curves = {name: _recogniser_curve(workspace, name, cases) for name in params.recognisers}
+        if cases["site"].nunique() > 1 and params.trains(params.recogniser):
             sites = {site: _site_curve(workspace, cases, site) for site in sorted(cases["site"].unique())}
     outcomes: dict[str, Any] = dict.fromkeys(params.outcomes, "it has no model")
     outcomes |= {data.name: _outcome_curve(workspace, data) for _, data, _ in main_studies(workspace)}
@@ -46,10 +45,10 @@ def run(workspace: Workspace) -> None:
         "simulated": bool(everyone["simulated"].any()),
         **audit_stamp(workspace, "scaling"),
     }
-    scaling_report(curves, sites, outcomes, facts).write(workspace.reports, "scaling")
+    write_audit(workspace, "scaling", scaling_report(curves, sites, outcomes, facts))
 
 
-def _recogniser_curve(workspace: Workspace, name: Recogniser, cases: pd.DataFrame) -> dict[str, Any] | str:
+def _recogniser_curve(workspace: Workspace, name: str, cases: pd.DataFrame) -> dict[str, Any] | str:
     params = workspace.params
     tested = fixed_test(cases, params.audit_scaling.test_share, params.seed)
     test, pool = cases[tested & ~cases["model_labelled"]], cases[~tested]
@@ -82,7 +81,7 @@ def _site_curve(workspace: Workspace, cases: pd.DataFrame, site: str) -> dict[st
 
 def _curve(
     workspace: Workspace,
-    name: Recogniser,
+    name: str,
     splits: Sequence[Split],
     percents: Sequence[int],
     sizes: Sequence[int],
@@ -91,7 +90,8 @@ def _curve(
 ) -> dict[str, Any]:
     """`splits` and `sizes` run through the seeds of one percent, then those of the next."""
     seed, shape = workspace.params.seed, (len(percents), -1)
-    runs = scores_on_splits(workspace, name, splits, [split.number for split in splits], f"Scaling, {name}")
+    kind = RecogniserKind(workspace, name)
+    runs = case_scores([(kind, split, split.number) for split in splits], f"Scaling, {name}")
     measures = {
         measure: mean_of_cases(np.reshape([run.loc[test.index, measure] for run in runs], (*shape, len(test))))
         for measure in ("auc", "accuracy", "f1_50")
@@ -118,27 +118,23 @@ def _outcome_curve(workspace: Workspace, data: StudyData) -> dict[str, Any] | st
     subsets = {
         percent: own for percent, own in subsets.items() if min(len(each.values) for each in own) >= MIN_TRAINING_CASES
     }
-    jobs = [job for own in subsets.values() for job in zip(own, seeds, strict=True)]
-    predicted = np.array(
-        run_jobs(workspace, partial(_predict, workspace, test), jobs, f"Scaling, {data.name}", needs_gpu=False)
-    )
-    ranking, values = ranking_of(data.outcome), test.values
+    kind, test_ids = OutcomeModelKind(workspace, "outcome_model").only(data.name), tuple(test.cases.index)
+    folds = [
+        Fold(kind, Split(seed, tuple(each.cases.index), (), test_ids), seed, OutcomeModelKind.predict)
+        for own in subsets.values()
+        for each, seed in zip(own, seeds, strict=True)
+    ]
+    predicted = np.array([each.evaluation[data.name] for each in run_folds(folds, f"Scaling, {data.name}")])
+    ranking, values = data.kind.ranking, test.values
 
     def measure(rows: np.ndarray) -> np.ndarray:
         # One prediction for everyone ranks no one.
-        figures = [ranking(values[rows], each[rows]) if np.ptp(each) else data.outcome.chance for each in predicted]
+        figures = [ranking(values[rows], each[rows]) if np.ptp(each) else data.kind.chance for each in predicted]
         return np.reshape(figures, (len(subsets), -1))
 
     counts = np.array([np.mean([len(each.values) for each in own]) for own in subsets.values()])
-    figures = {data.outcome.measure: points(measure, resampled_units(test.cases)[1], params.seed)}
+    figures = {data.kind.measure: points(measure, resampled_units(test.cases)[1], params.seed)}
     return _described(list(subsets), counts, figures, test.cases, pool.cases)
-
-
-def _predict(workspace: Workspace, test: StudyData, job: tuple[StudyData, int]) -> np.ndarray:
-    training, seed = job
-    if not np.ptp(training.values):
-        return np.full(len(test.values), training.values[0])
-    return fit_gestures(training, workspace.params.outcome_model, seed).best.predict(test.features)
 
 
 def _described(

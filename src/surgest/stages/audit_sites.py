@@ -8,13 +8,13 @@ from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.audits.site_performance import MIN_CASES, elsewhere, outcome_by_site, recogniser_by_site
 from surgest.audits.site_shift import absent_labels, feature_shift, label_shift, label_use, time_shares
 from surgest.cohort.splits import split_off
-from surgest.experiments.audit_stamp import audit_stamp
-from surgest.experiments.trial_split import scores_on_splits
+from surgest.experiments.audit_stamp import audit_stamp, write_audit
+from surgest.experiments.kinds.recogniser import RecogniserKind
+from surgest.experiments.trials import case_scores
 from surgest.outcomes.settings import Source
 from surgest.recognition.evaluation import MEASURES
 from surgest.reports.site_report import site_report
 from surgest.workspace.labels import training_table
-from surgest.workspace.params import RECOGNISERS
 from surgest.workspace.paths import Workspace
 from surgest.workspace.predictions import load_timelines
 from surgest.workspace.study_data import feature_tables, main_studies, studied_cases
@@ -25,7 +25,7 @@ def run(workspace: Workspace) -> None:
     metrics: dict[str, Any] = {"simulated": bool(cases["simulated"].any()), **audit_stamp(workspace, "sites")}
     tables: dict[str, pd.DataFrame] = {}
     metrics["of_one_site"] = {
-        "recognisers": list(RECOGNISERS) if training_table(workspace)["site"].nunique() == 1 else [],
+        "recognisers": params.recognisers if training_table(workspace)["site"].nunique() == 1 else [],
         "outcomes": [data.name for _, data, _ in main_studies(workspace) if data.cases["site"].nunique() == 1],
     }
     if cases["site"].nunique() < 2:
@@ -41,7 +41,7 @@ def run(workspace: Workspace) -> None:
         shift, tables = _shift(workspace, cases)
         metrics |= shift
         metrics["notes"] = _notes(workspace, cases, metrics)
-    site_report(metrics, tables, params.taxonomy, params.outcomes, params.audit_sites).write(workspace.reports, "sites")
+    write_audit(workspace, "sites", site_report(metrics, tables, params.taxonomy, params.outcomes, params.audit_sites))
 
 
 def _recognisers(workspace: Workspace, cases: pd.DataFrame) -> dict[str, Any]:
@@ -55,8 +55,9 @@ def _recognisers(workspace: Workspace, cases: pd.DataFrame) -> dict[str, Any]:
     if not splits:
         return {}
     figures: dict[str, Any] = {}
-    for name in RECOGNISERS:
-        by_site = scores_on_splits(workspace, name, splits, [params.seed] * len(splits), f"Leaving sites out, {name}")
+    for name in params.recognisers:
+        kind = RecogniserKind(workspace, name)
+        by_site = case_scores([(kind, split, params.seed) for split in splits], f"Leaving sites out, {name}")
         left_out = pd.concat(by_site)[list(MEASURES)]
         pooled = pd.read_parquet(workspace.case_scores(name))
         figures[name] = recogniser_by_site(scored, pooled, left_out, params.audit_sites, params.seed)

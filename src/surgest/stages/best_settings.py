@@ -5,15 +5,17 @@ import logging
 import pandas as pd
 
 from surgest.training.search_record import BestSettings, Search
-from surgest.training.search_space import Model
 from surgest.workspace.paths import Workspace
 
 logger = logging.getLogger(__name__)
 
 
-def run(workspace: Workspace, model: Model) -> None:
+def run(workspace: Workspace, model: str) -> None:
     if not workspace.search(model).exists():
         Search().write(workspace.search(model))
+    if not workspace.params.trains(model):
+        BestSettings().write(workspace.best_settings(model))
+        return
     if workspace.params.tune.in_repro:
         # Off by default, and then not worth the wait for PyTorch.
         from surgest.stages import tune
@@ -28,10 +30,10 @@ def run(workspace: Workspace, model: Model) -> None:
     best.write(workspace.best_settings(model))
 
 
-def _outdated(workspace: Workspace, model: Model, search: Search) -> str | None:
+def _outdated(workspace: Workspace, model: str, search: Search) -> str | None:
     if search.start != workspace.params.hash_of(model):
         return f"`{model}` in params.yaml has changed, or what it learns from"
-    if not workspace.params.tune.spaces.get(model):
+    if not workspace.params.search_space(model):
         return "params.yaml gives it no space"
     if not set(search.cases) <= set(pd.read_parquet(workspace.cases).query("not holdout")["case_id"]):
         return "it saw a case that is now held out or gone"

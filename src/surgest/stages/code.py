@@ -1,42 +1,32 @@
-"""Hash the code that each stage imports. After a change to surgest, only stages whose hash changed rerun."""
-
-from pathlib import Path
+"""Hash the code that each stage runs. After a change to surgest, only stages whose hash changed rerun."""
 
 from surgest.ops.code_hash import code_hash
+from surgest.recognition.registry import LIVE, METHODS, RECOGNISERS
+from surgest.stages.released import RELEASED_STAGES
+from surgest.storage.hashing import hash_values
 from surgest.workspace.paths import Workspace
 
 STAGES = (
-    "cohort",
-    "labels",
-    "inputs",
-    "encode",
-    "best_settings",
-    "frame_model",
-    "predict",
-    "change_points",
-    "segmenter",
-    "decode",
-    "score",
-    "live",
-    "raters",
-    "paper_protocol",
-    "features",
-    "outcome_model",
-    "live_ranges",
-    "associations",
-    "concordance",
-    "style",
-    "cards",
-    "report",
-    "registry",
+    *("cohort", "labels", "settings", "encode", "best_settings", "predict", "score", "live", "raters"),
+    *("paper_protocol", "features", "outcome_model", "outcome_report", "live_ranges", "associations", "concordance"),
+    *("style", "cards", "main_report", "registry"),
 )
+# Methods are imported by name, which a code hash does not follow. These stages may run any of them.
+RUN_ANY_METHOD = ("settings", "best_settings", "predict", "paper_protocol", "cards", "registry")
 
 
 def run(workspace: Workspace) -> None:
     workspace.code.mkdir(parents=True, exist_ok=True)
-    for stage in STAGES:
-        hash_file_of(stage, workspace).write_text(code_hash(f"surgest.stages.{stage}"))
+    for name in {*STAGES, *RECOGNISERS, *RELEASED_STAGES}:
+        (workspace.code / name).write_text(stage_hash(name))
 
 
-def hash_file_of(stage: str, workspace: Workspace) -> Path:
-    return workspace.code / stage
+def stage_hash(name: str) -> str:
+    """`train` has one for each recogniser, under that one's name."""
+    if name in RECOGNISERS:
+        stages, methods = ["train"], [name]
+    else:
+        stages = list(RELEASED_STAGES.get(name, [name]))
+        methods = list(METHODS) if stages[0] in RUN_ANY_METHOD else [LIVE] if name == LIVE else []
+    modules = [*(f"surgest.stages.{each}" for each in stages), *(METHODS[each].module for each in methods)]
+    return hash_values(*map(code_hash, modules))

@@ -43,7 +43,8 @@ def _compare(workspace: Workspace, predicted: StudyData, annotated: StudyData) -
     if reason := predicted.obstacle():
         return OutcomeConcordance(predicted.outcome, {"skipped": reason}, pd.DataFrame())
     figures, both = compare_associations(associations(predicted), associations(annotated))
-    if not obstacle(predicted, workspace.params.outcome_model, workspace.params.seed):
+    settings = workspace.params.outcome_model
+    if settings.train and not obstacle(predicted, settings, workspace.params.seed):
         stored = pd.read_parquet(workspace.outcome_predictions)
         one = _predictions(workspace, predicted, rows_of(stored, predicted.name, "predicted"))
         other = _predictions(workspace, annotated, rows_of(stored, annotated.name, "annotated"))

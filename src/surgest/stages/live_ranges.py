@@ -6,7 +6,7 @@ import pandas as pd
 from surgest.annotations.window import parse_window
 from surgest.features.table import feature_table
 from surgest.outcomes.model import OutcomeConfig
-from surgest.outcomes.running_ranges import LOOKS, RunningRange, RunningRanges, ranges_at
+from surgest.outcomes.running_ranges import CHECKPOINTS, RunningRange, RunningRanges, ranges_at
 from surgest.workspace.paths import Workspace
 from surgest.workspace.predictions import load_timelines
 from surgest.workspace.study_data import studied_cases
@@ -21,8 +21,8 @@ def run(workspace: Workspace) -> None:
         shown = {each.name: each.shown for each in model.key_features}
         good = {case_id: each for case_id, each in timelines.items() if model.is_good(values[name][case_id])}
         lengths_s = pd.Series({case_id: sum(each.duration_s for each in own) for case_id, own in good.items()})
-        for at_s in np.unique(np.ceil(np.linspace(0, lengths_s.median(), LOOKS + 1)[1:])) if good else ():
-            lasting = {case_id: good[case_id] for case_id in lengths_s.index[lengths_s >= at_s]}
-            table = feature_table(lasting, workspace.params.taxonomy, windows=windows, include=shown, first_s=at_s)
+        for at_s in np.unique(np.ceil(np.linspace(0, lengths_s.median(), CHECKPOINTS + 1)[1:])) if good else ():
+            long_enough = {case_id: good[case_id] for case_id in lengths_s.index[lengths_s >= at_s]}
+            table = feature_table(long_enough, workspace.params.taxonomy, windows=windows, include=shown, first_s=at_s)
             ranges += ranges_at(at_s, name, table, shown)
     RunningRanges(ranges=tuple(ranges)).write(workspace.live_ranges)

@@ -10,7 +10,9 @@ from surgest.outcomes.key_features import key_features
 from surgest.outcomes.model import OutcomeConfig, OutcomeModel, TrainedOutcome, Validation
 from surgest.outcomes.study import run_study
 from surgest.storage.files import write_json
-from surgest.workspace.best_settings import for_final_model
+from surgest.training.search_space import changed
+from surgest.workspace.best_settings import best_settings
+from surgest.workspace.params import TURNED_OFF
 from surgest.workspace.paths import Workspace, mark_folder
 from surgest.workspace.study_data import studied_cases, studies
 
@@ -21,9 +23,9 @@ def run(workspace: Workspace) -> None:
     params, settings = workspace.params, workspace.params.outcome_model
     metrics: dict[str, dict[str, Any]] = {name: {} for name in params.outcomes}
     predictions, reasons, trained, predictors = [], [], {}, {}
-    final_settings = for_final_model(workspace, "outcome_model").params.outcome_model
+    final_settings = changed(settings, best_settings(workspace, "outcome_model").changes)
     for source, data in studies(workspace):
-        if reason := obstacle(data, settings, params.seed):
+        if reason := obstacle(data, settings, params.seed) if settings.train else TURNED_OFF:
             metrics[data.name][source] = {"skipped": reason}
             continue
         study = run_study(data, settings, params.seed)
@@ -49,7 +51,7 @@ def run(workspace: Workspace) -> None:
             )
             for warning in study.metrics["warnings"]:
                 logger.warning("%s: %s", data.name, warning)
-    for name in metrics.keys() - trained.keys():
+    for name in metrics.keys() - trained.keys() if settings.train else ():
         causes = "; ".join(f"from {source} timelines, {each['skipped']}" for source, each in metrics[name].items())
         logger.warning("No model of %s is trained: %s.", name, causes)
 

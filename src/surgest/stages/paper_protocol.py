@@ -1,32 +1,20 @@
 """For comparison with the papers: train and score on their random splits by case, one for each seed."""
 
-from functools import partial
-
-import pandas as pd
-
 from surgest.storage.files import write_json
 from surgest.workspace.labels import training_table
 from surgest.workspace.paths import Workspace
 
 
 def run(workspace: Workspace) -> None:
-    cases, seeds = training_table(workspace), workspace.params.paper_protocol.seeds
-    if not seeds or cases.empty:
-        write_json(workspace.paper_protocol_metrics, {})
-        return
-    # Off by default, and then not worth the wait for PyTorch.
-    from surgest.experiments.trial_split import score_frame_model, score_segmenter
-    from surgest.ops.jobs import run_jobs
+    cases, seeds, figures = training_table(workspace), workspace.params.paper_protocol.seeds, {}
+    for name in workspace.params.recognisers if seeds and len(cases) else ():
+        # Off by default, and then not worth the wait for these.
+        from surgest.experiments.kinds.recogniser import RecogniserKind
+        from surgest.experiments.trials import paper_scores
 
-    scorers = {
-        "frame_model": partial(score_frame_model, workspace),
-        "segmenter": partial(score_segmenter, workspace, workspace.params.segmenter),
-    }
-    figures = {}
-    for recogniser, score in scorers.items():
-        finetunes = workspace.params.finetunes(recogniser)
-        runs = pd.DataFrame(run_jobs(workspace, score, seeds, f"Random splits, {recogniser}", finetunes=finetunes))
-        figures[recogniser] = {
+        kind = RecogniserKind(workspace, name)
+        runs = paper_scores([(kind, seed) for seed in seeds], f"Random splits, {name}")
+        figures[name] = {
             **runs.mean().to_dict(),
             "sd_over_seeds": runs.std().to_dict(),
             "seeds": len(seeds),

@@ -1,34 +1,55 @@
-"""Give every video probabilities from a frame model that never saw its fold."""
+"""Give every video probabilities and a timeline from a model that never saw its fold."""
 
-from functools import partial
+import logging
+from typing import TYPE_CHECKING
 
-import pandas as pd
-
-from surgest.cohort.splits import Split, splits_from_table
-from surgest.experiments.frame_data import stored_encoding
-from surgest.ops.jobs import run_predictions
-from surgest.recognition.frame.model import FrameModel
+from surgest.storage.files import write_json
+from surgest.storage.hashing import hash_paths
 from surgest.workspace.paths import Workspace, mark_folder
-from surgest.workspace.predictions import store_probabilities
+from surgest.workspace.predictions import OUT_OF_DISTRIBUTION, store_probabilities, store_timelines
+
+if TYPE_CHECKING:
+    from surgest.experiments.prediction import OutOfFold
+
+logger = logging.getLogger(__name__)
 
 
-def run(workspace: Workspace) -> None:
-    mark_folder(workspace.probabilities("frame_model"))
-    if splits := {split.number: split for split in splits_from_table(pd.read_parquet(workspace.splits))}:
-        jobs = [
-            (splits.get(fold), own) for fold, own in pd.read_parquet(workspace.cases).query("has_video").groupby("fold")
-        ]
-        run_predictions(workspace, "frame_model", partial(_predict_fold, workspace), jobs, "Predicting folds")
+def run(workspace: Workspace, name: str) -> None:
+    found = predicted(workspace, name)
+    write_probabilities(workspace, name, found)
+    write_timelines(workspace, name, found)
 
 
-def _predict_fold(workspace: Workspace, job: tuple[Split | None, pd.DataFrame]) -> None:
-    split, cases = job
-    # A fold with no model of its own had nothing to teach, so the final model never saw it.
-    model = FrameModel.load(workspace.fold_models / str(split.number) if split else workspace.frame_model)
-    if split:
-        for case_id in split.validation:
-            folder = workspace.validation_probabilities / str(split.number)
-            store_probabilities(model.predict(stored_encoding(workspace, case_id)), folder, case_id)
-    for case in cases.itertuples():
-        probabilities = model.predict(stored_encoding(workspace, case.case_id, case.annotated))
-        store_probabilities(probabilities, workspace.probabilities("frame_model"), case.case_id)
+def predicted(workspace: Workspace, name: str) -> "OutOfFold | None":
+    if not workspace.has_model(name):
+        return None
+    # Late, so that a recogniser which is turned off costs no time.
+    from surgest.experiments.kinds.recogniser import RecogniserKind
+    from surgest.experiments.prediction import predict_out_of_fold
+
+    return predict_out_of_fold(RecogniserKind(workspace, name))
+
+
+def write_probabilities(workspace: Workspace, name: str, found: "OutOfFold | None") -> None:
+    mark_folder(workspace.probabilities(name))
+    for case_id, each in found.videos.items() if found else ():
+        store_probabilities(each.probabilities, workspace.probabilities(name), case_id)
+
+
+def write_timelines(workspace: Workspace, name: str, found: "OutOfFold | None") -> None:
+    videos, folder, decoder_folder = found.videos if found else {}, workspace.timelines(name), workspace.decoder(name)
+    store_timelines({case_id: each.timeline for case_id, each in videos.items()}, folder)
+    flagged = [case_id for case_id, each in videos.items() if each.out_of_distribution]
+    write_json(folder / OUT_OF_DISTRIBUTION, flagged)
+    if flagged:
+        logger.warning("These videos are unlike the annotated ones: %s.", ", ".join(flagged))
+
+    mark_folder(decoder_folder)
+    if found and found.decoder:
+        found.decoder.write(decoder_folder / "config.json")
+        by_fold = {fold: each.model_dump() for fold, each in found.fold_decoders.items()}
+        write_json(folder / f"{decoder_folder.name}.json", by_fold)
+    # Later stages depend on all the timelines, and through this on every final model, whichever there are.
+    write_json(
+        folder / "model_hash.json", hash_paths(workspace.model(name), decoder_folder, workspace.training_record(name))
+    )

@@ -7,9 +7,8 @@ from surgest.audits.site_performance import MIN_CASES
 from surgest.core.bootstrap import means_with_intervals
 from surgest.recognition.raters import agreement
 from surgest.storage.files import write_json
-from surgest.workspace.params import RECOGNISERS
 from surgest.workspace.paths import Workspace
-from surgest.workspace.predictions import load_timelines
+from surgest.workspace.predictions import load_timelines, scored_recognisers
 from surgest.workspace.study_data import studied_cases
 
 
@@ -19,10 +18,10 @@ def run(workspace: Workspace) -> None:
         timelines_from_table(pd.read_parquet(each))
         for each in (workspace.original_annotations, workspace.second_annotations)
     )
-    predicted = {name: load_timelines(workspace.timelines(name)) for name in RECOGNISERS}
+    predicted = {name: load_timelines(workspace.timelines(name)) for name in scored_recognisers(workspace)}
     rated = [case_id for case_id in cases.index if case_id in first and case_id in second]
     # Where some have a video, just those count: the rows must be of the same cases.
-    filmed = [case_id for case_id in rated if case_id in predicted["segmenter"]]
+    filmed = [case_id for case_id in rated if any(case_id in own for own in predicted.values())]
     tables = {
         case_id: agreement(
             first[case_id],

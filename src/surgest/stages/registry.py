@@ -7,13 +7,12 @@ import logging
 from importlib.metadata import version
 
 from surgest.experiments.audit_stamp import AUDITS, current_audit
-from surgest.experiments.candidates import candidates, evidence_of
+from surgest.experiments.candidates import candidates
 from surgest.ops.dvc import raw_data_version
 from surgest.ops.git import current_commit, has_uncommitted_changes
 from surgest.ops.registry import Registry
 from surgest.ops.tracking import Run, log_once, register
 from surgest.training.search_record import Search
-from surgest.training.search_space import MODELS, Model
 from surgest.workspace.paths import Workspace, mark_folder
 
 logger = logging.getLogger(__name__)
@@ -29,22 +28,22 @@ def run(workspace: Workspace) -> None:
         "surgest_version": version("surgest"),
     }
     audits = [workspace.reports / f"metrics/{name}.json" for name in AUDITS if current_audit(workspace, name)]
-    for model, candidate in candidates(workspace).items():
-        name = candidate.run.name
+    for candidate in candidates(workspace).values():
+        name, kind = candidate.run.name, candidate.kind
         (found, *_) = registry.versions(name, identity=candidate.tags["identity"]) or [
-            register(registry, candidate.run, candidate.folders, tags | candidate.tags, evidence_of(workspace, model))
+            register(registry, candidate.run, kind.served_by, kind.folders, tags | candidate.tags, candidate.evidence())
         ]
         # Each time, since authors add to a card, and audits come later.
         registry.attach(found, workspace.cards.glob(f"{name}.*"), "card")
         registry.attach(found, audits, "audits")
         logger.info("This is version %s of %s.", found.version, name)
-    for model in MODELS:
+    for model in workspace.params.searchable:
         if (search := Search.read(workspace.search(model))).trials:
             log_once(_search_run(model, search), search.basis, tags, registry.experiment_id)
     _mark(workspace)
 
 
-def _search_run(model: Model, search: Search) -> Run:
+def _search_run(model: str, search: Search) -> Run:
     trials = [
         Run(f"trial-{number}", trial.changes, {"score": [each["score"] for each in trial.figures]})
         for number, trial in enumerate(search.trials, start=1)

@@ -9,10 +9,11 @@ from surgest.core.errors import InputError
 from surgest.core.names import suggest
 from surgest.core.startup import garbage_collection_paused
 from surgest.experiments.audit_stamp import current_audit
-from surgest.ops.code_hash import code_hash
 from surgest.ops.lock import only_run
-from surgest.stages.code import STAGES, hash_file_of
-from surgest.training.search_space import MODELS
+from surgest.recognition.registry import LIVE, RECOGNISERS
+from surgest.stages.code import STAGES, stage_hash
+from surgest.stages.released import RELEASED_STAGES, run_released
+from surgest.workspace.params import MODELS
 from surgest.workspace.paths import Workspace
 
 logger = logging.getLogger(__name__)
@@ -22,32 +23,59 @@ BY_MAKE = (
     *("ablation", "compare", "tune"),
     *("audit_scaling", "audit_sites", "audit_fairness", "audit_privacy", "audit_epsilon"),
 )
+SEARCHED = [name for name in MODELS if name != LIVE]
+# The models that a stage takes. `tune` takes several, and the others one.
+ARGUMENTS = {
+    "tune": [*SEARCHED, "recognisers"],
+    "best_settings": SEARCHED,
+    "train": list(RECOGNISERS),
+    "predict": list(RECOGNISERS),
+}
 
 
 def run_stage(name: str, workspace: Workspace, models: Sequence[str] = ()) -> None:
-    if name not in ("link", "code", *BY_MAKE, *STAGES):
-        raise InputError(f"no stage {name!r}; {suggest(name, STAGES + BY_MAKE)}")
-    counts = {"tune": range(1, len(MODELS) + 1), "best_settings": [1]}.get(name, [0])
-    if len(models) not in counts or not set(models) <= set(MODELS):
-        raise InputError(f"`tune` takes some of {', '.join(MODELS)}, `best_settings` one, and other stages none")
-    workspace = Workspace(workspace.root, stage=name)
-    with only_run(workspace, name, without_dvc=name in BY_MAKE):
-        if name in STAGES:
-            _check_code(name, workspace)
+    if not (released := name in RELEASED_STAGES and not models):
+        _check_arguments(name, models)
+    workspace = Workspace(workspace.root, stage=models[0] if name == "train" else name)
+    with only_run(workspace, " ".join([name, *models]), without_dvc=name in BY_MAKE):
+        if name not in ("link", "code", *BY_MAKE):
+            _check_code(models[0] if name == "train" else name, workspace)
+            _check_pipeline(workspace)
         if name.startswith("audit_") and current_audit(workspace, name.removeprefix("audit_")):
             logger.info("The %s audit is up to date.", name.removeprefix("audit_"))
             return
-        with garbage_collection_paused():
-            stage = import_module(f"surgest.stages.{name}")
-        stage.run(workspace, *models)
+        if released:
+            run_released(name, workspace)
+        else:
+            with garbage_collection_paused():
+                stage = import_module(f"surgest.stages.{name}")
+            stage.run(workspace, *models)
         # They are large, and only a stage that was stopped needs them.
         shutil.rmtree(workspace.checkpoints, ignore_errors=True)
 
 
+def _check_arguments(name: str, models: Sequence[str]) -> None:
+    if name not in ("link", "code", "train", *BY_MAKE, *STAGES):
+        raise InputError(f"no stage {name!r}; {suggest(name, ('train', *STAGES, *BY_MAKE))}")
+    if not (allowed := ARGUMENTS.get(name)):
+        if models:
+            raise InputError(f"`{name}` takes no model")
+    elif not models or not set(models) <= set(allowed) or (len(models) > 1 and name != "tune"):
+        raise InputError(f"`{name}` takes {'some' if name == 'tune' else 'one'} of {', '.join(allowed)}")
+
+
 def _check_code(name: str, workspace: Workspace) -> None:
-    recorded = hash_file_of(name, workspace)
-    if not recorded.is_file() or recorded.read_text() != code_hash(f"surgest.stages.{name}"):
+    recorded = workspace.code / name
+    if not recorded.is_file() or recorded.read_text() != stage_hash(name):
         # Going on would file this code's results under the hash of another installation's.
         shutil.rmtree(workspace.code, ignore_errors=True)
         workspace.installed.unlink(missing_ok=True)
         raise InputError("this is not the surgest that the workspace last ran with; run `dvc repro` again")
+
+
+def _check_pipeline(workspace: Workspace) -> None:
+    stages = (workspace.root / "dvc.yaml").read_text(encoding="utf-8")
+    if missing := [name for name in workspace.params.recognisers if name not in stages]:
+        raise InputError(
+            f"dvc.yaml is older than the recogniser {missing[0]}, and cannot train it; run `surgest upgrade`"
+        )

@@ -18,9 +18,9 @@ from surgest.recognition.evaluation import (
     roc_curves,
     summarise,
 )
+from surgest.recognition.registry import RECOGNISERS
 from surgest.storage.files import write_json
 from surgest.storage.sheets import to_csv
-from surgest.workspace.params import RECOGNISERS, Recogniser
 from surgest.workspace.paths import Workspace, mark_folder
 from surgest.workspace.predictions import load_probabilities, load_timelines
 
@@ -29,12 +29,16 @@ def run(workspace: Workspace) -> None:
     mark_folder(workspace.scores)
     splits = splits_from_table(pd.read_parquet(workspace.splits))
     truth = timelines_from_table(pd.read_parquet(workspace.annotations))
-    figures = {recogniser: _score(workspace, recogniser, splits, truth) for recogniser in RECOGNISERS if splits}
+    figures = {
+        recogniser: _score(workspace, recogniser, splits, truth)
+        for recogniser in workspace.params.recognisers
+        if splits
+    }
     write_json(workspace.recognition_metrics, figures)
     _write_plots(workspace, figures)
 
 
-def _write_plots(workspace: Workspace, figures: Mapping[Recogniser, Any]) -> None:
+def _write_plots(workspace: Workspace, figures: Mapping[str, Any]) -> None:
     """For `dvc plots`. With no recogniser, they show just the line of chance."""
     workspace.plots.mkdir(parents=True, exist_ok=True)
     rates = pd.Index(np.linspace(0, 1, ROC_POINTS), name="false_positive_rate")
@@ -43,14 +47,13 @@ def _write_plots(workspace: Workspace, figures: Mapping[Recogniser, Any]) -> Non
     }
     roc = pd.DataFrame({"chance": rates, **curves}, rates).reindex(columns=["chance", *RECOGNISERS])
     (workspace.plots / "roc.csv").write_text(to_csv(roc.reset_index(), decimals=4))
-    reliability = pd.DataFrame(
-        figures["segmenter"]["reliability"] if figures else {"confidence": [0, 1], "right": [0, 1]}
-    )
+    chosen = figures.get(workspace.params.recogniser)
+    reliability = pd.DataFrame(chosen["reliability"] if chosen else {"confidence": [0, 1], "right": [0, 1]})
     (workspace.plots / "reliability.csv").write_text(to_csv(reliability, decimals=4))
 
 
 def _score(
-    workspace: Workspace, recogniser: Recogniser, splits: Sequence[Split], truth: Mapping[str, Timeline]
+    workspace: Workspace, recogniser: str, splits: Sequence[Split], truth: Mapping[str, Timeline]
 ) -> dict[str, Any]:
     predicted, folder = load_timelines(workspace.timelines(recogniser)), workspace.probabilities(recogniser)
     predictions = {

@@ -5,7 +5,7 @@ import reprlib
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from surgest.core.errors import Fault, InputError, raise_faults
 from surgest.core.names import suggest
@@ -15,15 +15,35 @@ class Settings(BaseModel):
     """Frozen settings that reject unknown keys."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+    # The keys of earlier releases, which still work, each with today's name. Dots go into sections.
+    former_keys: ClassVar[dict[str, str]] = {}
 
     @model_validator(mode="before")
     @classmethod
     def _name_misspelt_keys(cls, given: Any) -> Any:
-        known = list(cls.model_fields)
+        given, known = cls.renamed(given), cls.known_keys()
         for key in given if isinstance(given, dict) else ():
             if key not in known:
                 raise ValueError(f"unknown key {key!r}; {suggest(str(key), known)}")
         return given
+
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return list(cls.model_fields)
+
+    @classmethod
+    def renamed(cls, given: Any) -> Any:
+        """With today's name for each former key."""
+        for old, new in cls.former_keys.items():
+            given = _with_key_renamed(given, old.split("."), new.split(".")[-1])
+        return given
+
+    def released_dump(self) -> dict[str, Any]:
+        """Under the first release's names, so that hashes in stored files still match."""
+        dump = self.model_dump()
+        for old, new in self.former_keys.items():
+            dump = _with_key_renamed(dump, new.split("."), old.split(".")[-1])
+        return dump
 
     @classmethod
     def parse(cls, given: Any, source: Path | str) -> Self:
@@ -63,6 +83,17 @@ class Stored(Settings):
         return super().parse(given, source)
 
 
+def _with_key_renamed(given: Any, path: list[str], name: str) -> Any:
+    key, *inner = path
+    if not isinstance(given, dict) or key not in given:
+        return given
+    if inner:
+        return given | {key: _with_key_renamed(given[key], inner, name)}
+    if name in given:
+        raise ValueError(f"{key!r} is an older name of {name!r}; give only one of them")
+    return {name if each == key else each: value for each, value in given.items()}
+
+
 def _describe(detail: Any) -> str:
     key = ".".join(map(str, detail["loc"]))
     cause = detail["msg"].removeprefix("Value error, ")
@@ -71,7 +102,14 @@ def _describe(detail: Any) -> str:
     return f"{key}: {cause}" if key else cause
 
 
-class ProfiledSettings(Settings):
+class ModelSettings(Settings):
+    """A model's section of params.yaml."""
+
+    # It says nothing of a trained model, so it is in no config.json and no hash.
+    train: bool = Field(True, exclude=True)
+
+
+class ProfiledSettings(ModelSettings):
     """Settings with a `schedule` and a `profile`. A profile changes the defaults, and the given keys change it."""
 
     profiles: ClassVar[dict[str, dict[str, Any]]]
@@ -82,7 +120,7 @@ class ProfiledSettings(Settings):
         if not isinstance(given, dict):
             return given
         defaults = {"schedule": cls.model_fields["schedule"].default.model_dump()}
-        return overlaid(overlaid(defaults, cls.profiles.get(str(given.get("profile")), {})), given)
+        return overlaid(overlaid(defaults, cls.profiles.get(str(given.get("profile")), {})), cls.renamed(given))
 
 
 def overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -36,5 +36,5 @@ class BestSettings(Stored):
     """What the final model takes from a search. It names no case."""
 
     changes: dict[str, Any] = {}
-    # Of a frame model: where its folds stopped, on average.
+    # Of a model that stops early: where its folds stopped, on average.
     epochs: int | None = None

@@ -2,18 +2,16 @@
 
 from collections.abc import Mapping
 from functools import reduce
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import Discriminator, Field, PositiveInt, Tag, model_validator
 
 from surgest.storage.schema import Settings, overlaid
 
-Model = Literal["frame_model", "segmenter", "style", "outcome_model"]
-MODELS: tuple[Model, ...] = get_args(Model)
 AnySettings = TypeVar("AnySettings", bound=Settings)
 # These say what is read or how a model is judged, and must be the same in every trial.
 NOT_SEARCHED = (
-    *("profile", "encoders", "backbone"),
+    *("train", "profile", "encoders", "backbone"),
     *("private", "surgeon", "compare", "paper_tables", "vision"),
     *("timelines", "keep_unfamiliar", "protocol", "folds"),
 )
@@ -48,18 +46,19 @@ class TuneSettings(Settings):
     # Null runs as many as there are cores or GPUs.
     at_once: PositiveInt | None = None
     # A model with no space is not searched.
-    spaces: dict[Model, Space] = {}
+    spaces: dict[str, Space] = {}
 
 
 def changed(settings: AnySettings, changes: Mapping[str, Any], source: str = "tune.spaces") -> AnySettings:
     """With values set by dotted key."""
     values = settings.model_dump()
     for dotted, value in changes.items():
-        values = overlaid(values, reduce(lambda inner, key: {key: inner}, reversed(dotted.split(".")), value))
+        nested = reduce(lambda inner, key: {key: inner}, reversed(dotted.split(".")), value)
+        values = overlaid(values, settings.renamed(nested))
     return settings.parse(values, source)
 
 
-def check_space(model: Model, settings: Settings, space: Space) -> None:
+def check_space(model: str, settings: Settings, space: Space) -> None:
     """Before any trial runs. Whole numbers need a list, which a value inside a range shows."""
     for key, each in space.items():
         if key.split(".")[0] in NOT_SEARCHED:

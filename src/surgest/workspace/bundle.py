@@ -11,20 +11,19 @@ from typing import Any
 
 from surgest.core.errors import InputError
 from surgest.core.names import folded, listed, suggest
-from surgest.encoders.backbones import load_backbone
+from surgest.encoders.backbones import load_backbone, read_backbone, save_backbone
 from surgest.encoders.base import Encoder
 from surgest.encoders.frozen import FrozenEncoder
-from surgest.encoders.settings import BackboneSettings, EncoderSettings, InputSettings
+from surgest.encoders.settings import BackboneSettings, EncoderSettings
 from surgest.outcomes.model import OutcomeConfig
-from surgest.recognition.frame.settings import FrameConfig
-from surgest.recognition.segmenter.model import SegmenterConfig
+from surgest.recognition.recogniser import Recogniser, RecogniserConfig
+from surgest.recognition.registry import LIVE, RecogniserName, judge_of, method_type
 from surgest.storage.files import atomic_write
 from surgest.storage.hashing import hash_paths
 from surgest.storage.schema import Settings, Stored
-from surgest.training.weights import load_weights, save_weights
 from surgest.video.crop import Crop
-from surgest.workspace.params import Params, Recogniser
-from surgest.workspace.paths import Workspace
+from surgest.workspace.params import Params
+from surgest.workspace.paths import Workspace, folder_name, recogniser_folders
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +36,9 @@ class StoredBackbone(Settings):
 
 
 class BundleConfig(Stored):
-    recogniser: Recogniser
+    # Version 1 held Hugging Face encoders as raw weights, which `read_backbone` still opens.
+    format_version: int = 2
+    recogniser: RecogniserName
     # Of every site that has settings.
     crops: dict[str, Crop | None] = {}
     # By registered model, if they came from the registry.
@@ -66,7 +67,7 @@ class BundleConfig(Stored):
 
 @dataclass(frozen=True)
 class Models:
-    """`folder` holds `segmenter`, and perhaps `frame`, `change_points`, `outcome`, `live` and `live_ranges`."""
+    """`folder` holds the recogniser's folders, and perhaps its judge's, `outcome`, `live` and `live_ranges`."""
 
     folder: Path
     config: BundleConfig
@@ -74,11 +75,13 @@ class Models:
     remedy: str = field(default="run `dvc repro`")
 
     @classmethod
-    def of_workspace(cls, workspace: Workspace) -> "Models":
-        if not (workspace.segmenter / "config.json").is_file():
+    def of_workspace(cls, workspace: Workspace, needed: str | None = None) -> "Models":
+        """It must hold the model that is `needed`, or else the recogniser that params.yaml chooses."""
+        if not workspace.params_file.is_file() or not workspace.has_model(needed or workspace.params.recogniser):
             raise InputError(
-                f"{workspace.root}: holds no trained recogniser; --model takes a bundle, an alias such as champion, "
-                "or a workspace with annotated videos in which `dvc repro` has run"
+                f"{workspace.root}: holds no trained {'live model' if needed == LIVE else 'recogniser'}; --model takes "
+                "a bundle, an alias such as champion, or a workspace with annotated videos in which `dvc repro` has "
+                "run, and in whose params.yaml that model does not have `train: false`"
             )
         return cls(workspace.models, BundleConfig.of(workspace.params), str(workspace.root)).checked()
 
@@ -92,29 +95,22 @@ class Models:
             raise InputError(f"{path}: is no bundle of `surgest export`, or is damaged ({error})") from error
         return cls(scratch, BundleConfig.read(scratch / MANIFEST), str(path), "export it again").checked()
 
-    @property
-    def recogniser_folders(self) -> list[Path]:
-        names = ["segmenter"] if self.config.recogniser == "segmenter" else ["frame", "change_points"]
-        return [self.folder / name for name in names]
+    def has(self, model: str) -> bool:
+        return (self.folder / folder_name(model) / "config.json").is_file()
 
-    @property
-    def has_outcome(self) -> bool:
-        return (self.folder / "outcome/config.json").is_file()
-
-    @property
-    def inputs(self) -> list[InputSettings]:
-        segmenter, frame = self._configs()
-        return list(dict.fromkeys([*segmenter.settings.inputs, *(frame.encoders if frame else ())]))
+    def load(self, recogniser: str) -> Recogniser:
+        return method_type(recogniser).load(*recogniser_folders(self.folder, recogniser))
 
     def checked(self) -> "Models":
-        segmenter, frame = self._configs()
-        labels = {segmenter.taxonomy.gestures, *([frame.taxonomy.gestures] if frame else [])}
-        if frame and frame.rate_hz != segmenter.rate_hz:
+        configs = self._configs(self.config.recogniser, judge_of(self.config.recogniser))
+        labels = {config.taxonomy.gestures for config in configs}
+        if len({config.rate_hz for config in configs}) > 1:
             raise InputError(f"{self.name}: its models were trained at different rates; {self.remedy}")
-        if self.has_outcome:
+        if self.has("outcome_model"):
             outcome = OutcomeConfig.read(self.folder / "outcome/config.json")
             labels.add(outcome.taxonomy.gestures)
-            if outcome.recogniser_hash not in (None, hash_paths(*self.recogniser_folders)):
+            own_hash = hash_paths(*recogniser_folders(self.folder, self.config.recogniser))
+            if outcome.recogniser_hash not in (None, own_hash):
                 raise InputError(f"{self.name}: its outcome model belongs to another recogniser; {self.remedy}")
         if len(labels) > 1:
             raise InputError(f"{self.name}: its models have different taxonomies; {self.remedy}")
@@ -123,19 +119,19 @@ class Models:
     def stored_encoders(self) -> Mapping[EncoderSettings, Encoder]:
         encoders: dict[EncoderSettings, Encoder] = {}
         for index, stored in enumerate(self.config.backbones):
-            backbone = load_backbone(stored.settings, stored.architecture)
-            load_weights(backbone, self.folder / f"encoders/{index}")
+            backbone = read_backbone(stored.settings, stored.architecture, self.folder / f"encoders/{index}")
             encoders[stored.settings] = FrozenEncoder(backbone)
         return encoders
 
     def write_bundle(self, path: Path) -> None:
-        # The segmenter always goes along, since it judges whether a video is familiar.
-        folders = {self.folder / "segmenter", *self.recogniser_folders, *([self.folder / "outcome"] * self.has_outcome)}
-        folders |= {self.folder / "live", self.folder / "live_ranges"}
+        names = self.config.recogniser, judge_of(self.config.recogniser), LIVE
+        folders = {folder for name in names if self.has(name) for folder in recogniser_folders(self.folder, name)}
+        folders |= {self.folder / "live_ranges", *([self.folder / "outcome"] if self.has("outcome_model") else [])}
+        inputs = dict.fromkeys(each for config in self._configs(*names) for each in config.inputs)
         with TemporaryDirectory() as scratch, atomic_write(path) as partial:
-            backbones = [load_backbone(each) for each in self.inputs if each.kind != "flow" and each.kind != "pictures"]
+            backbones = [load_backbone(each) for each in inputs if each.kind != "flow" and each.kind != "pictures"]
             for index, backbone in enumerate(backbones):
-                save_weights(backbone, Path(scratch, f"encoders/{index}"))
+                save_backbone(backbone, Path(scratch, f"encoders/{index}"))
             stored = tuple(StoredBackbone(settings=each.settings, architecture=each.architecture) for each in backbones)
             self.config.model_copy(update={"backbones": stored}).write(Path(scratch, MANIFEST))
             files = {file.relative_to(self.folder): file for folder in folders for file in folder.rglob("*")}
@@ -144,6 +140,10 @@ class Models:
                 for name in sorted(files):
                     archive.write(files[name], name)
 
-    def _configs(self) -> tuple[SegmenterConfig, FrameConfig | None]:
-        frame = FrameConfig.read(self.folder / "frame/config.json") if self.config.recogniser == "frame_model" else None
-        return SegmenterConfig.read(self.folder / "segmenter/config.json"), frame
+    def _configs(self, *names: str) -> list[RecogniserConfig]:
+        """Of those that it has."""
+        return [
+            method_type(name).config_type.read(self.folder / folder_name(name) / "config.json")
+            for name in names
+            if self.has(name)
+        ]

@@ -1,4 +1,4 @@
-"""Reading the labels of the cases that can teach a recogniser."""
+"""Reading the labels of the cases that can train a recogniser."""
 
 from typing import NamedTuple
 

@@ -2,9 +2,9 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 from ruamel.yaml import YAML, CommentedMap, CommentedSeq, YAMLError
 
 from surgest.audits.gate_settings import PromoteSettings
@@ -12,23 +12,30 @@ from surgest.audits.settings import FairnessAuditSettings, PrivacyAuditSettings,
 from surgest.cohort.settings import SiteSettings, SplitSettings
 from surgest.core.errors import InputError
 from surgest.core.grid import MAX_RATE_HZ
-from surgest.core.names import folded
+from surgest.core.names import folded, suggest
 from surgest.core.taxonomy import Taxonomy
 from surgest.encoders.settings import PAPER_BACKBONES, BackboneSettings, EncoderSettings, FlowSettings, InputSettings
 from surgest.features.settings import FeatureSettings
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
 from surgest.recognition.change_point_model import ChangePointSettings
 from surgest.recognition.frame.settings import FrameSettings
+from surgest.recognition.registry import LIVE, METHODS, RECOGNISERS, RecogniserName, method_type
 from surgest.recognition.segmenter.settings import DINOV2, RESNET, VIT, LiveSettings, SegmenterSettings
 from surgest.storage.files import atomic_write
 from surgest.storage.hashing import hash_values
 from surgest.storage.schema import Settings, Stored
 from surgest.storage.text import read_text
 from surgest.style.settings import StyleSettings
-from surgest.training.search_space import TuneSettings, check_space
+from surgest.training.search_space import Space, TuneSettings, check_space
 
-Recogniser = Literal["frame_model", "segmenter"]
-RECOGNISERS: tuple[Recogniser, ...] = get_args(Recogniser)
+if TYPE_CHECKING:
+    from surgest.recognition.method import Method
+
+# The style model reads this recogniser's encodings.
+STYLE_ENCODINGS = "segmenter"
+TURNED_OFF = "params.yaml turns it off with `train: false`"
+# Every model, in the order of the pipeline.
+MODELS = (*METHODS, "style", "outcome_model")
 
 
 class EncodeSettings(Settings):
@@ -78,6 +85,10 @@ class RegistrySettings(Settings):
 
 
 class Params(Stored):
+    """A recogniser that is not named here may have a section too. It has one, and so trains, once it is chosen."""
+
+    model_config = ConfigDict(extra="allow")
+
     seed: NonNegativeInt = 0
     rate_hz: float = Field(5, gt=0, le=MAX_RATE_HZ)
     taxonomy: Taxonomy
@@ -87,7 +98,7 @@ class Params(Stored):
     attributes: tuple[str, ...] = ()
     skill: str | None = None
     split: SplitSettings = SplitSettings()
-    recogniser: Recogniser = "segmenter"
+    recogniser: RecogniserName = "segmenter"
     segmenter: SegmenterSettings = SegmenterSettings()
     live: LiveSettings = LiveSettings()
     encode: EncodeSettings = EncodeSettings()
@@ -113,23 +124,78 @@ class Params(Stored):
     def read(cls, path: Path) -> Self:
         return cls.parse(read_yaml(path), path)
 
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return list(dict.fromkeys([*cls.model_fields, *RECOGNISERS]))
+
+    def trains(self, model: str) -> bool:
+        return hasattr(self, model) and getattr(self, model).train
+
     @property
-    def frame_inputs(self) -> tuple[InputSettings, ...]:
-        return (pictures,) if (pictures := self.frame_model.pictures) else self.encode.encoders
+    def recognisers(self) -> list[str]:
+        """Those that train."""
+        return [name for name in RECOGNISERS if self.trains(name)]
+
+    @property
+    def searchable(self) -> list[str]:
+        return [name for name in MODELS if name != LIVE and self.trains(name)]
+
+    def section(self, model: str) -> Any:
+        """Its settings, which are the defaults if params.yaml has none."""
+        return getattr(self, model, None) or self._parsed(model, {})
+
+    def method(self, name: str) -> "Method":
+        return method_type(name).of(self)
+
+    def search_space(self, model: str) -> Space:
+        return self.tune.spaces.get(model, method_type(model).search_space if model in METHODS else {})
+
+    def sections_of(self, model: str) -> set[str]:
+        """A model's own, and those that say what it learns from."""
+        if model in METHODS:
+            return {"rate_hz", model, *method_type(model).other_sections}
+        return {"rate_hz", model, *(("outcomes", "features") if model == "outcome_model" else ())}
 
     def hash_of(self, model: str) -> str:
-        """Of a model's settings, and of those that say what it learns from."""
-        also = {"frame_model": {"encode"}, "outcome_model": {"outcomes", "features"}}.get(model, set())
-        return hash_values(self.model_dump(include={"rate_hz", model, *also}), self.taxonomy.gestures)
+        """Stored searches hold it, so it must stay the same from release to release."""
+        sections = self.model_dump(include=self.sections_of(model)) | {model: getattr(self, model).released_dump()}
+        return hash_values(sections, self.taxonomy.gestures)
 
-    def finetunes(self, model: str) -> bool:
-        inputs = {"frame_model": self.frame_inputs, "segmenter": self.segmenter.inputs}.get(model, ())
-        return any(each.kind == "pictures" for each in inputs)
+    @property
+    def stored_inputs(self) -> dict[str, list[InputSettings]]:
+        """What the models that train read of a video, by the recogniser in whose folder it is stored."""
+        found: dict[str, list[InputSettings]] = {name: [] for name in RECOGNISERS}
+        for method in (self.method(name) for name in METHODS if self.trains(name)):
+            found[method.shares_encodings_with or method.name] += method.inputs
+        found[STYLE_ENCODINGS] += self.style_encoders
+        return {name: list(dict.fromkeys(inputs)) for name, inputs in found.items()}
+
+    @property
+    def style_encoders(self) -> tuple[EncoderSettings, ...]:
+        """A fine-tuned encoder has learned the labels that are to be foreseen, and a video model looks ahead."""
+        return self.segmenter.past_only_encoders if self.style.train and self.style.vision else ()
+
+    def _parsed(self, recogniser: str, given: Any) -> Settings:
+        method = method_type(recogniser)
+        settings_type: Any = method.model_fields["settings"].annotation
+        return settings_type.parse(
+            method.default_section(self) | given if isinstance(given, dict) else given, recogniser
+        )
+
+    @model_validator(mode="after")
+    def _parse_other_recognisers(self) -> Self:
+        given = self.model_extra
+        assert given is not None
+        for name in {*given, self.recogniser} - set(type(self).model_fields):
+            given[name] = self._parsed(name, given.get(name) or {})
+        return self
 
     @model_validator(mode="after")
     def _check_spaces(self) -> Self:
         for model, space in self.tune.spaces.items():
-            check_space(model, getattr(self, model), space)
+            if model not in MODELS or model == LIVE:
+                raise ValueError(f"tune.spaces: no model {model!r} can be searched; {suggest(model, self.searchable)}")
+            check_space(model, self.section(model), space)
         return self
 
     @model_validator(mode="after")

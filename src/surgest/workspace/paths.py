@@ -5,9 +5,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from surgest.recognition.registry import METHODS, RECOGNISERS
 from surgest.storage.files import file_name
 from surgest.storage.hashing import hash_paths
-from surgest.workspace.params import Params, Recogniser
+from surgest.workspace.params import Params
 
 
 class Workspace:
@@ -32,12 +33,8 @@ class Workspace:
         self.style_cases = data / "cohort/style_cases.parquet"
         self.cohort_notes = data / "cohort/notes.json"
         self.labels = data / "labels"
+        self.settings = data / "settings"
         self.inputs = data / "inputs.json"
-        self.frame_training = data / "frame_training.json"
-        self.segmenter_training = data / "segmenter_training.json"
-        self.validation_probabilities = data / "probabilities/frame_model/validation"
-        self.fold_change_points = data / "timelines/frame_model/change_points.json"
-        self.unfamiliar = data / "timelines/segmenter/unfamiliar.json"
         self.live_timelines = data / "live"
         self.scores = data / "scores"
         self.rater_agreement = data / "rater_agreement.json"
@@ -49,16 +46,9 @@ class Workspace:
         self.style_training = data / "style/training.json"
 
         self.models = self.root / "models"
-        self.frame_model = self.models / "frame"
-        self.fold_models = self.models / "frame_folds"
-        self.change_points = self.models / "change_points"
-        self.segmenter = self.models / "segmenter"
-        self.fold_segmenters = self.models / "segmenter_folds"
-        self.live_model = self.models / "live"
         self.live_ranges = self.models / "live_ranges/config.json"
         self.outcome_model = self.models / "outcome"
         self.style_model = self.models / "style"
-        self.fold_style_models = self.models / "style_folds"
 
         self.reports = self.root / "reports"
         self.report = self.root / "reports/index.html"
@@ -76,6 +66,7 @@ class Workspace:
         # This machine's own: neither git nor DVC stores these.
         self.cache = self.root / ".surgest/cache"
         self.encoding_cache = self.cache / "encodings"
+        self.fold_cache = self.cache / "folds"
         self.checkpoints = self.cache / "checkpoints" / stage
         self.lock = self.root / ".surgest/lock"
         self.code = self.root / ".surgest/code"
@@ -94,32 +85,56 @@ class Workspace:
         other.params = self.params.model_copy(update=sections)
         return other
 
+    def model(self, name: str) -> Path:
+        """The final model's folder."""
+        return self.models / folder_name(name)
+
+    def has_model(self, name: str) -> bool:
+        return (self.model(name) / "config.json").is_file()
+
+    def decoder(self, recogniser: str) -> Path:
+        """dvc.yaml gives every recogniser this folder, which stays empty unless its method fits a decoder."""
+        return self.models / (RECOGNISERS[recogniser].decoder or f"{recogniser}_decoder")
+
+    def fold_models(self, name: str) -> Path:
+        return self.models / f"{folder_name(name)}_folds"
+
+    def training_record(self, recogniser: str) -> Path:
+        return self.root / f"data/{folder_name(recogniser)}_training.json"
+
     def search(self, model: str) -> Path:
         return self.root / f"data/searches/{model}.json"
 
     def best_settings(self, model: str) -> Path:
         return self.models / f"best_settings/{model}.json"
 
-    def encodings(self, recogniser: Recogniser, annotated: bool) -> Path:
+    def encodings(self, recogniser: str, annotated: bool) -> Path:
         return self.root / "data/encodings" / recogniser / ("annotated" if annotated else "unannotated")
 
-    def probabilities(self, recogniser: Recogniser) -> Path:
+    def probabilities(self, recogniser: str) -> Path:
         return self.root / "data/probabilities" / recogniser / "out_of_fold"
 
-    def timelines(self, recogniser: Recogniser) -> Path:
+    def timelines(self, recogniser: str) -> Path:
         return self.root / "data/timelines" / recogniser
 
-    def case_scores(self, recogniser: Recogniser) -> Path:
+    def case_scores(self, recogniser: str) -> Path:
         return self.scores / f"{recogniser}_cases.parquet"
 
-    def roc_curves(self, recogniser: Recogniser) -> Path:
+    def roc_curves(self, recogniser: str) -> Path:
         return self.scores / f"{recogniser}_roc.parquet"
 
     def recogniser_hash(self) -> str:
         """Stands for the final models that make the timelines."""
-        if self.params.recogniser == "segmenter":
-            return hash_paths(self.segmenter)
-        return hash_paths(self.frame_model, self.change_points)
+        return hash_paths(*recogniser_folders(self.models, self.params.recogniser))
+
+
+def folder_name(model: str) -> str:
+    return model.removesuffix("_model")
+
+
+def recogniser_folders(parent: Path, name: str) -> list[Path]:
+    """Its model's and, if it has a fitted decoder, that one's."""
+    return [parent / each for each in (folder_name(name), METHODS[name].decoder) if each]
 
 
 def mark_folder(folder: Path) -> None:

@@ -8,8 +8,13 @@ import pandas as pd
 from surgest.annotations.timeline_csv import timelines_from_table, timelines_to_table
 from surgest.core.timeline import Timeline
 from surgest.recognition.probabilities import Probabilities
+from surgest.recognition.registry import judge_of
+from surgest.storage.files import read_json
 from surgest.storage.sheets import to_csv
-from surgest.workspace.paths import table_for
+from surgest.workspace.paths import Workspace, table_for
+
+# In the folder of a recogniser's timelines: the videos that it flags.
+OUT_OF_DISTRIBUTION = "unfamiliar.json"
 
 
 def store_probabilities(probabilities: Probabilities, folder: Path, case_id: str) -> None:
@@ -34,3 +39,13 @@ def store_timelines(timelines: Mapping[str, Timeline], folder: Path) -> None:
 
 def load_timelines(folder: Path) -> dict[str, Timeline]:
     return timelines_from_table(pd.read_parquet(folder / "timelines.parquet"))
+
+
+def scored_recognisers(workspace: Workspace) -> list[str]:
+    """Those that have out-of-fold timelines."""
+    return [name for name in workspace.params.recognisers if load_timelines(workspace.timelines(name))]
+
+
+def out_of_distribution(workspace: Workspace) -> list[str]:
+    """The videos whose predicted timelines are not to be trusted."""
+    return read_json(workspace.timelines(judge_of(workspace.params.recogniser)) / OUT_OF_DISTRIBUTION)

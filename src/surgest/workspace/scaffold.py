@@ -8,11 +8,11 @@ from typing import Any
 
 from surgest.audits.settings import PrivacyAuditSettings, ScalingAuditSettings
 from surgest.core.errors import InputError
-from surgest.ops.code_hash import PACKAGE
 from surgest.ops.dvc import has_committed_data
 from surgest.ops.git import start_repository
 from surgest.workspace.params import Params, set_params
 from surgest.workspace.paths import Workspace, mark_folder
+from surgest.workspace.template import template_text
 
 TEMPLATE_FILES = ["dvc.yaml", "params.yaml", "Makefile", ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore"]
 # The template's params are those of the simulated cohort, which trains briefly and downloads nothing.
@@ -32,8 +32,6 @@ def init_workspace(folder: Path | str) -> Path:
     """Make an empty workspace, with git and DVC set up. No existing file is overwritten."""
     workspace = Workspace(folder)
     root = workspace.root
-    # A wheel carries the template; in a checkout it is the checkout's own files.
-    template = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parents[1]
     if (root / "dvc.yaml").exists():
         raise InputError(f"{root}: is a workspace already")
     if taken := [name for name in (*TEMPLATE_FILES, *POINTERS) if (root / name).exists()]:
@@ -41,7 +39,7 @@ def init_workspace(folder: Path | str) -> Path:
     for place in (root / ".dvc", workspace.raw, workspace.models, workspace.report.parent):
         place.mkdir(parents=True, exist_ok=True)
     for name in TEMPLATE_FILES:
-        shutil.copyfile(template / name, root / name)
+        (root / name).write_text(template_text(name), encoding="utf-8")
     for name, pointer in POINTERS.items():
         (root / name).write_text(pointer)
     mark_folder(workspace.corrections)

@@ -6,8 +6,8 @@ import pandas as pd
 
 from surgest.outcomes.settings import Source
 from surgest.outcomes.study_data import StudyData
-from surgest.storage.files import read_json
 from surgest.workspace.paths import Workspace, table_for
+from surgest.workspace.predictions import out_of_distribution
 
 
 def studied_cases(workspace: Workspace) -> pd.DataFrame:
@@ -17,7 +17,7 @@ def studied_cases(workspace: Workspace) -> pd.DataFrame:
 def feature_tables(workspace: Workspace) -> dict[Source, pd.DataFrame]:
     """Of the cases that may be studied, with the source that params.yaml prefers first."""
     settings, cases = workspace.params.outcome_model, studied_cases(workspace).index
-    left_out = {"predicted": [] if settings.keep_unfamiliar else read_json(workspace.unfamiliar), "annotated": []}
+    left_out = {"predicted": [] if settings.keep_unfamiliar else out_of_distribution(workspace), "annotated": []}
     tables = {}
     for source in sorted(get_args(Source), key=lambda source: source != settings.timelines):
         table = pd.read_parquet(table_for(workspace.features, source))

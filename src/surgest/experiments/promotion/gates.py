@@ -4,11 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from surgest.experiments.audit_stamp import current_audit
-from surgest.outcomes.settings import Outcome
-from surgest.storage.files import read_json
-from surgest.training.search_space import Model
-from surgest.workspace.paths import Workspace
-from surgest.workspace.study_data import main_studies
+from surgest.experiments.kinds.base import ModelKind, Subject
 
 
 class Gate(NamedTuple):
@@ -18,25 +14,8 @@ class Gate(NamedTuple):
     detail: str
 
 
-class _Subject(NamedTuple):
-    """A recogniser, or the model of one outcome."""
-
-    kind: str
-    name: str
-    outcome: Outcome | None
-    overall: float | None
-    spread: float = 1.0
-
-    @property
-    def measure(self) -> str:
-        return self.outcome.measure if self.outcome else "accuracy"
-
-    def gate(self, name: str, passed: bool, detail: str) -> Gate:
-        return Gate(name, passed, f"{self.name}: {detail}" if self.outcome else detail)
-
-
-def audit_gates(workspace: Workspace, model: Model) -> Iterator[Gate]:
-    settings, subjects = workspace.params.promote, _subjects(workspace, model)
+def audit_gates(kind: ModelKind[Any]) -> Iterator[Gate]:
+    settings, subjects = kind.workspace.params.promote, kind.audit_subjects()
     judges = {
         "worst site": ("sites", settings.worst_site, _worst_site),
         "fairness gap": ("fairness", settings.fairness_gap, _fairness_gap),
@@ -45,34 +24,22 @@ def audit_gates(workspace: Workspace, model: Model) -> Iterator[Gate]:
     for name, (audit, limits, judge) in judges.items():
         if limits is None or (judge and not subjects):
             yield Gate(name, None, "turned off in params.yaml" if limits is None else "this audit does not cover it")
-        elif (figures := current_audit(workspace, audit)) is None:
+        elif (figures := current_audit(kind.workspace, audit)) is None:
             yield Gate(name, False, f"the audit is missing or stale; run `make audit-{audit}`")
         elif judge:
-            yield from (subject.gate(name, *judge(subject, figures, limits)) for subject in subjects)
+            for subject in subjects:
+                passed, detail = judge(subject, figures, limits)
+                yield Gate(name, passed, f"{subject.name}: {detail}" if subject.outcome else detail)
         else:
-            own = model.replace("outcome_model", "outcome")
+            own = kind.audited_as
             verdict = figures["models"].get(own, {}).get("verdict")
             yield Gate(name, verdict in limits, verdict or f"not audited: {figures['not_audited'][own]}")
 
 
-def _subjects(workspace: Workspace, model: Model) -> list[_Subject]:
-    if model == "outcome_model":
-        metrics = read_json(workspace.outcome_metrics)
-        return [
-            _Subject(
-                "outcomes", data.name, data.outcome, metrics[data.name][source][data.outcome.measure], data.values.std()
-            )
-            for source, data, _ in main_studies(workspace)
-        ]
-    if model == "style":
-        return []
-    return [_Subject("recognisers", model, None, read_json(workspace.recognition_metrics)[model]["accuracy"])]
-
-
-def _worst_site(subject: _Subject, audit: Mapping[str, Any], floors: Any) -> tuple[bool, str]:
-    sites = audit.get(subject.kind, {}).get(subject.name)
+def _worst_site(subject: Subject, audit: Mapping[str, Any], floors: Any) -> tuple[bool, str]:
+    sites = audit.get(subject.section, {}).get(subject.name)
     by_site = {site: own.get("pooled") for site, own in sites.items()} if sites else {}
-    if subject.name in audit["of_one_site"][subject.kind]:
+    if subject.name in audit["of_one_site"][subject.section]:
         by_site = {"its only site": subject.overall}
     if not (known := {site: figure for site, figure in by_site.items() if figure is not None}):
         return False, "no site has enough cases for a figure"
@@ -83,17 +50,17 @@ def _worst_site(subject: _Subject, audit: Mapping[str, Any], floors: Any) -> tup
     ] >= floor, f"{subject.measure} {known[worst]:.3g} at {worst}, and the floor is {floor:g}{unjudged}"
 
 
-def _fairness_gap(subject: _Subject, audit: Mapping[str, Any], limits: Any) -> tuple[bool, str]:
+def _fairness_gap(subject: Subject, audit: Mapping[str, Any], limits: Any) -> tuple[bool, str]:
     measures, limit = ["accuracy"], limits.accuracy
     if subject.outcome:
-        rates = (["true_positive_rate", "false_positive_rate"], limits.rate)
-        measures, limit = rates if subject.outcome.binary else (["mae", "mean_error"], limits.error * subject.spread)
+        measures = list(subject.outcome.gated_measures)
+        limit = subject.outcome.gap_limit(limits.rate, limits.error, subject.spread)
     if not audit["named_attributes"]:
         return False, "params.yaml names no `attributes`; name some, or set promote.fairness_gap to null"
     gaps: dict[tuple[str, str], float] = {}
     small_groups = 0
     for attribute in audit["named_attributes"]:
-        own = audit["attributes"].get(attribute, {}).get(subject.kind, {}).get(subject.name, {})
+        own = audit["attributes"].get(attribute, {}).get(subject.section, {}).get(subject.name, {})
         for name in measures:
             if (gap := own.get("measures", {}).get(name, {}).get("gap")) is None:
                 return False, f"the groups of {attribute} are too small to compare in {name}"

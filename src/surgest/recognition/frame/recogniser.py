@@ -1,7 +1,8 @@
 """A frame model with its change points, which together make a timeline."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, Self
 
 from surgest.core.timeline import Timeline, Window
 from surgest.encoders.cache import joined
@@ -9,15 +10,53 @@ from surgest.encoders.pictures import Encoded
 from surgest.encoders.settings import InputSettings
 from surgest.recognition.change_point_model import ChangePointModel
 from surgest.recognition.change_points import predict_timeline
+from surgest.recognition.frame.finetuning import Finetuning, LabelledPictures, finetune
 from surgest.recognition.frame.model import FrameModel
+from surgest.recognition.frame.settings import FrameConfig, FrameSettings
+from surgest.recognition.frame.training import LabelledCase, train_frame_model
 from surgest.recognition.probabilities import Probabilities
+from surgest.recognition.recogniser import Recogniser, Training, TrainingCase
+from surgest.training.loop import History
 
 
-class FrameRecogniser:
-    def __init__(self, frame: Path, change_points: Path) -> None:
-        self._model, self._change_points = FrameModel.load(frame), ChangePointModel.read(change_points / "config.json")
-        self.config = self._model.config
+class FrameRecogniser(Recogniser):
+    def __init__(self, model: FrameModel, change_points: ChangePointModel | None = None) -> None:
+        self._model, self._change_points, self.config = model, change_points, model.config
 
-    def recognise(self, found: Mapping[InputSettings, Encoded], window: Window) -> tuple[Probabilities, Timeline]:
-        probabilities = self._model.predict(joined(found, self.config.encoders))
+    def probabilities(self, encodings: Sequence[Encoded]) -> Probabilities:
+        return self._model.predict(joined(encodings, self.config.inputs))
+
+    def recognise(self, encodings: Sequence[Encoded], window: Window) -> tuple[Probabilities, Timeline]:
+        assert self._change_points, "the change points are not fitted"
+        probabilities = self.probabilities(encodings)
         return probabilities, predict_timeline(probabilities, self._change_points, window)
+
+    def save(self, folder: Path) -> None:
+        self._model.save(folder)
+
+    def with_decoder(self, decoder: Any) -> Self:
+        return type(self)(self._model, decoder)
+
+
+def fit_frame_model(
+    training: Training, settings: FrameSettings, inputs: Sequence[InputSettings]
+) -> tuple[FrameModel, History]:
+    """From pixels if the settings have a backbone, and otherwise from the vectors of `inputs`."""
+
+    def labelled(cases: Sequence[TrainingCase]) -> list[Any]:
+        pair: Any = LabelledPictures if settings.backbone else LabelledCase
+        return [pair(joined(case.encodings, inputs), case.labels) for case in cases]
+
+    cases = labelled(training.cases)
+    stop = labelled(training.validation) or training.epochs or settings.schedule.epochs
+    shared: dict[str, Any] = {
+        "settings": settings,
+        "taxonomy": training.taxonomy,
+        "rate_hz": training.rate_hz,
+        "simulated": training.simulated,
+    }
+    if settings.backbone:
+        job = Finetuning(settings.backbone, cases=cases, stop=stop, seed=training.seed, **shared)
+        return (training.finetuner or finetune)(job)
+    config = FrameConfig(encoders=tuple(inputs), input_width=cases[0].encoding.vectors.shape[1], **shared)
+    return train_frame_model(config, cases, stop, training.seed)

@@ -2,9 +2,8 @@
 
 from typing import Any, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveInt
 
-from surgest.core.taxonomy import Taxonomy
 from surgest.encoders.settings import (
     TIMESFORMER_HR,
     BackboneSettings,
@@ -13,7 +12,8 @@ from surgest.encoders.settings import (
     PictureSettings,
     pictures_for,
 )
-from surgest.storage.schema import ProfiledSettings, Stored
+from surgest.recognition.recogniser import RecogniserConfig
+from surgest.storage.schema import ProfiledSettings
 from surgest.training.schedule import Schedule
 
 # What each profile changes from the defaults. Keys given beside `profile` change it further.
@@ -66,14 +66,14 @@ class FrameSettings(ProfiledSettings):
         return -(-self.windows_per_epoch // self.batch_windows)
 
 
-class FrameConfig(Stored):
-    taxonomy: Taxonomy
-    rate_hz: PositiveFloat
+class FrameConfig(RecogniserConfig):
     encoders: tuple[InputSettings, ...]
     # Of the vectors that the head takes.
     input_width: PositiveInt
     settings: FrameSettings
-    # Whether any case it learned from was simulated.
-    simulated: bool
     # Of its backbone, if it has one.
     architecture: dict[str, Any] | None = None
+
+    @property
+    def inputs(self) -> tuple[InputSettings, ...]:
+        return self.encoders

@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from surgest.core.grid import UNLABELLED
+from surgest.core.grid import UNLABELLED, runs_of
 from surgest.encoders.flow import moved_flow
 from surgest.encoders.settings import FlowSettings
 from surgest.recognition.segmenter.settings import AugmentationSettings, SegmenterEncoder
-from surgest.recognition.segmenter.targets import runs_of
 
 # A small cohort still needs this many steps in an epoch to be learned.
 MIN_CLIPS_PER_EPOCH = 32
@@ -45,9 +44,9 @@ class ClipSampler:
         for turn in np.resize(self._rng.permutation(self._turns), self.clips_per_epoch):
             donor = self._draw(self._rng.choice(self._turns))
             clip = self._splice(self._draw(turn), donor)
-            if self._settings.ghost:
+            if self._settings.mixup:
                 rows = (self._rng.integers(len(donor.labels)) + np.arange(len(clip.labels))) % len(donor.labels)
-                strength = self._settings.ghost * self._rng.random()
+                strength = self._settings.mixup * self._rng.random()
                 clip.vectors[:] += strength * (donor.vectors[rows] - donor.vectors.mean(axis=0))
             yield clip
 

@@ -6,12 +6,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from surgest.core.grid import stretches
+from surgest.core.grid import runs_of, stretches
 from surgest.core.timeline import Gesture, Timeline
 from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.segmenter.priors import GesturePriors
 from surgest.recognition.segmenter.settings import DecodingSettings
-from surgest.recognition.segmenter.targets import runs_of
 from surgest.recognition.segmenter.viterbi import viterbi
 
 # Durations are followed sample by sample up to this age; beyond it a gesture ends at a steady rate.
@@ -29,7 +28,7 @@ class Evidence:
     boundaries: np.ndarray
 
 
-def decode(evidence: Evidence, habits: GesturePriors, settings: DecodingSettings) -> Timeline:
+def decode(evidence: Evidence, priors: GesturePriors, settings: DecodingSettings) -> Timeline:
     """Each gesture's confidence is the mean probability of its label, not yet calibrated."""
     probabilities = evidence.probabilities
     gestures = []
@@ -38,8 +37,8 @@ def decode(evidence: Evidence, habits: GesturePriors, settings: DecodingSettings
         starts, ends = evidence.boundaries[stretch].T
         # A cut before a sample is a start there, and an end at the one before.
         cuts = (starts + np.append(starts[0], ends[:-1])) / 2
-        if settings.method == "habits":
-            found = _by_habits(values, cuts, habits, settings, probabilities.step_s)
+        if settings.method == "viterbi":
+            found = _by_viterbi(values, cuts, priors, settings, probabilities.step_s)
         else:
             found = _by_voting(values, cuts) if settings.method == "voting" else _by_frames(values)
         edges_s = np.append(times_s, times_s[-1] + probabilities.step_s).tolist()
@@ -50,18 +49,18 @@ def decode(evidence: Evidence, habits: GesturePriors, settings: DecodingSettings
     return Timeline(gestures)
 
 
-def _by_habits(
-    values: np.ndarray, cuts: np.ndarray, habits: GesturePriors, settings: DecodingSettings, step_s: float
+def _by_viterbi(
+    values: np.ndarray, cuts: np.ndarray, priors: GesturePriors, settings: DecodingSettings, step_s: float
 ) -> list[tuple[int, int, int]]:
-    scores = search_scores(values, cuts, habits, settings, step_s)
-    return viterbi(*scores, np.log(habits.first), np.log(habits.next), habits.hazards(AGES, step_s))
+    scores = search_scores(values, cuts, priors, settings, step_s)
+    return viterbi(*scores, np.log(priors.initial), np.log(priors.transitions), priors.hazards(AGES, step_s))
 
 
 def search_scores(
-    values: np.ndarray, cuts: Cuts, habits: GesturePriors, settings: DecodingSettings, step_s: float
+    values: np.ndarray, cuts: Cuts, priors: GesturePriors, settings: DecodingSettings, step_s: float
 ) -> tuple[np.ndarray, Cuts]:
     # Neighbouring samples say much the same, so evidence is weighed by the gesture and not by the sample.
-    weight = settings.looks * step_s / habits.usual_s
+    weight = settings.emission_weight * step_s / priors.typical_s
     return weight * np.log(values + MIN_PROBABILITY), settings.boundary_weight * cuts + settings.boundary_bias
 
 

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from surgest.core.grid import stretches
+from surgest.core.grid import runs_of, stretches
 from surgest.core.timeline import Gesture, Timeline
+from surgest.recognition.segmenter.config import SegmenterConfig
 from surgest.recognition.segmenter.decoding import AGES, Evidence, search_scores
-from surgest.recognition.segmenter.model import SegmenterConfig
-from surgest.recognition.segmenter.targets import runs_of
 from surgest.recognition.segmenter.viterbi import ViterbiSearch
 
 SETTLING_S = 2.0
@@ -15,8 +14,8 @@ SETTLING_S = 2.0
 class LiveDecoder:
     def __init__(self, config: SegmenterConfig, first_sample: int = 0) -> None:
         self._config, self._first_sample = config, first_sample
-        self._follows, self._ending = np.log(config.habits.next), config.habits.hazards(AGES, 1 / config.rate_hz)
-        self._search = ViterbiSearch(np.log(config.habits.first), self._follows, self._ending)
+        self._follows, self._ending = np.log(config.priors.transitions), config.priors.hazards(AGES, 1 / config.rate_hz)
+        self._search = ViterbiSearch(np.log(config.priors.initial), self._follows, self._ending)
         # Since the last settled gesture: each sample's probabilities, and the log-odds of a cut before it.
         self._rows: list[tuple[np.ndarray, float]] = []
         self._last_end = 0.0
@@ -44,7 +43,7 @@ class LiveDecoder:
     def _search_on(self, rows: list[tuple[np.ndarray, float]]) -> None:
         config = self._config
         for values, cut in rows:
-            self._search.add(*search_scores(values, cut, config.habits, config.settings.decoding, 1 / config.rate_hz))
+            self._search.add(*search_scores(values, cut, config.priors, config.settings.decoding, 1 / config.rate_hz))
 
     def _gesture(self, start: int, stop: int, label: int) -> Gesture:
         start_s, end_s = ((self._first_sample + row) / self._config.rate_hz for row in (start, stop))

@@ -1,56 +1,34 @@
 """A trained segmenter: its folder, and what it makes of a recording."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import torch
-from pydantic import PositiveFloat
 from scipy.special import softmax
 from torch import nn
 
 from surgest.core.errors import InputError
 from surgest.core.grid import stretches
-from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline, Window
 from surgest.encoders.encoding import Encoding
 from surgest.encoders.pictures import Encoded
 from surgest.encoders.settings import is_centred
-from surgest.recognition.calibration import Calibration
 from surgest.recognition.frame.model import FrameModel
-from surgest.recognition.out_of_distribution import OutOfDistributionDetector
 from surgest.recognition.probabilities import Probabilities
+from surgest.recognition.recogniser import Recogniser
+from surgest.recognition.segmenter.config import SegmenterConfig
 from surgest.recognition.segmenter.decoding import Evidence, decode
 from surgest.recognition.segmenter.network import SegmenterNetwork
-from surgest.recognition.segmenter.priors import GesturePriors
 from surgest.recognition.segmenter.settings import FinetunedSettings, SegmenterEncoder, SegmenterSettings
-from surgest.storage.schema import Stored
 from surgest.training.device import best_device
 from surgest.training.weights import load_weights, save_weights
 
 
-class SegmenterConfig(Stored):
-    taxonomy: Taxonomy
-    rate_hz: PositiveFloat
-    settings: SegmenterSettings
-    habits: GesturePriors
-    # One for each encoder.
-    familiarity: tuple[OutOfDistributionDetector, ...]
-    calibration: Calibration = Calibration()
-    # Whether any case it learned from was simulated.
-    simulated: bool
-
-    @property
-    def input_widths(self) -> list[int]:
-        return [len(each.centres[0]) for each in self.familiarity]
-
-
 @dataclass(frozen=True)
-class Segmenter:
-    """Its methods take, for each of its encoders, the vectors, not centred; or the pictures, if it is fine-tuned."""
-
+class Segmenter(Recogniser):
     config: SegmenterConfig
     # Those of the first encoder, then those of the next.
     networks: nn.ModuleList
@@ -80,21 +58,22 @@ class Segmenter:
             model.save(folder / f"encoder_{index}")
 
     def encode(self, inputs: Sequence[Encoded]) -> list[Encoding]:
-        """The other methods take the result too, which spares them running a backbone again."""
         return [
             each if isinstance(each, Encoding) else self.finetuned[index].encode(each)
             for index, each in enumerate(inputs)
         ]
 
+    def probabilities(self, encodings: Sequence[Encoded]) -> Probabilities:
+        return self.evidence(encodings).probabilities
+
     def recognise(self, encodings: Sequence[Encoded], window: Window) -> tuple[Probabilities, Timeline]:
-        evidence, calibration = self.evidence(encodings), self.config.calibration
-        timeline = decode(evidence, self.config.habits, self.config.settings.decoding).within(window)
-        gestures = (replace(each, confidence=calibration.apply(each.confidence or 0.0)) for each in timeline)
-        return evidence.probabilities, Timeline(gestures)
+        evidence = self.evidence(encodings)
+        timeline = decode(evidence, self.config.priors, self.config.settings.decoding).within(window)
+        return evidence.probabilities, self.config.calibration.of_timeline(timeline)
 
     def is_out_of_distribution(self, encodings: Sequence[Encoded]) -> bool:
-        pairs = zip(self.config.familiarity, self.encode(encodings), strict=True)
-        return any(familiarity.is_out_of_distribution(encoding.vectors) for familiarity, encoding in pairs)
+        pairs = zip(self.config.detectors, self.encode(encodings), strict=True)
+        return any(detector.is_out_of_distribution(encoding.vectors) for detector, encoding in pairs)
 
     def evidence(self, inputs: Sequence[Encoded]) -> Evidence:
         """The weighted mean of the networks' logits, which is a geometric mean of their probabilities."""

@@ -1,4 +1,4 @@
-"""The order and durations of gestures, as learned from annotated timelines."""
+"""The transition and duration priors of gestures, as learned from annotated timelines."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -8,26 +8,28 @@ import numpy as np
 from surgest.core.timeline import Timeline
 from surgest.storage.schema import Settings
 
-# Made-up gestures that each count starts with, so that nothing unseen is impossible.
-ORDER_PRIOR = 1.0
+# Pseudo-counts, so that nothing unseen is impossible.
+TRANSITION_PRIOR = 1.0
 DURATION_PRIOR = 3.0
 MIN_LOG_SPREAD = 0.2
 
 
 class GesturePriors(Settings):
-    """Each tuple runs over the labels. `next[a][b]` is the chance that b follows a; a may follow itself."""
+    """Each tuple runs over the labels. `transitions[a][b]` is the chance that b follows a, which it may equal."""
 
-    first: tuple[float, ...]
-    next: tuple[tuple[float, ...], ...]
+    former_keys = {"first": "initial", "next": "transitions", "usual_s": "typical_s"}
+
+    initial: tuple[float, ...]
+    transitions: tuple[tuple[float, ...], ...]
     median_s: tuple[float, ...]
     # The standard deviation of the logarithm of the duration.
     log_spread: tuple[float, ...]
-    usual_s: float
+    typical_s: float
 
     @classmethod
     def learn(cls, timelines: Sequence[Timeline], labels: Sequence[str]) -> "GesturePriors":
         n = len(labels)
-        first, follows = np.full(n, ORDER_PRIOR), np.full((n, n), ORDER_PRIOR / n)
+        first, follows = np.full(n, TRANSITION_PRIOR), np.full((n, n), TRANSITION_PRIOR / n)
         indices, logs = [], []
         for timeline in timelines:
             gestures = [gesture for gesture in timeline if gesture.label in labels]
@@ -45,11 +47,11 @@ class GesturePriors(Settings):
         centres = shrunk_mean(np.array(logs))
         spreads = np.sqrt(shrunk_mean((logs - centres[indices]) ** 2))
         return cls(
-            first=(first / first.sum()).tolist(),
-            next=(follows / follows.sum(axis=1, keepdims=True)).tolist(),
+            initial=(first / first.sum()).tolist(),
+            transitions=(follows / follows.sum(axis=1, keepdims=True)).tolist(),
             median_s=np.exp(centres).tolist(),
             log_spread=np.maximum(spreads, MIN_LOG_SPREAD).tolist(),
-            usual_s=float(np.exp(np.mean(logs))),
+            typical_s=float(np.exp(np.mean(logs))),
         )
 
     def hazards(self, n_ages: int, step_s: float) -> np.ndarray:

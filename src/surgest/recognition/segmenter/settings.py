@@ -2,7 +2,15 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from surgest.encoders.settings import (
     BackboneSettings,
@@ -14,7 +22,7 @@ from surgest.encoders.settings import (
     pictures_for,
 )
 from surgest.recognition.frame.settings import FrameSettings
-from surgest.storage.schema import ProfiledSettings, Settings
+from surgest.storage.schema import ModelSettings, ProfiledSettings, Settings, overlaid
 from surgest.training.schedule import Schedule
 
 RESNET = ImageSettings(kind="timm", model="resnet18.a1_in1k", layer="layer3", width=160, height=120, int8=True)
@@ -27,7 +35,7 @@ PROFILES: dict[str, dict[str, Any]] = {
     "quick": {
         "encoders": [{"kind": "flow"}],
         "network": {"blocks": 3, "input_dropout": 0.1},
-        "augmentation": {"ghost": 0},
+        "augmentation": {"mixup": 0},
         "schedule": {"epochs": 20, "learning_rate": 0.005},
     },
     "paper": {
@@ -43,7 +51,7 @@ PROFILES: dict[str, dict[str, Any]] = {
             "input_dropout": 0.3,
         },
         "loss": {"focal_gamma": 2, "label_smoothing": 0, "boundary_kind": "gaussian"},
-        "augmentation": {"speed": 1, "unevenness": 0, "shift": 0, "zoom": 1, "splice": 0, "ghost": 0},
+        "augmentation": {"speed": 1, "unevenness": 0, "shift": 0, "zoom": 1, "splice": 0, "mixup": 0},
         "schedule": {"epochs": 120, "learning_rate": 0.0005},
         "decoding": {"method": "voting"},
     },
@@ -104,14 +112,18 @@ class AugmentationSettings(Settings):
     zoom: float = Field(1.15, ge=1, le=2)
     # The chance that a gesture is replaced by one with its label from another clip.
     splice: float = Field(0.3, ge=0, le=1)
-    # Another clip shows through, at up to this strength. It is what keeps a network on images from overfitting.
-    ghost: float = Field(0.6, ge=0, le=1)
+    # Mixup of the inputs alone (Zhang et al. 2018): another clip is added at up to this weight, and the labels stay.
+    # It is what keeps a network on images from overfitting.
+    mixup: float = Field(0.6, ge=0, le=1)
 
 
 class DecodingSettings(Settings):
-    method: Literal["habits", "voting", "frames"] = "habits"
-    # How many independent looks the probabilities over a gesture of usual length count as.
-    looks: PositiveFloat = 15.0
+    method: Annotated[
+        Literal["viterbi", "voting", "frames"], BeforeValidator(lambda given: "viterbi" if given == "habits" else given)
+    ] = "viterbi"
+    # Weight of the network's log-probabilities against the transition and duration priors in Viterbi
+    # decoding. Neighbouring samples are correlated, so it is given for a gesture of typical length.
+    emission_weight: PositiveFloat = 15.0
     # The log-odds of a boundary are multiplied by the weight, and raised by the bias.
     boundary_weight: NonNegativeFloat = 1.0
     boundary_bias: float = 1.0
@@ -135,6 +147,7 @@ SegmenterEncoder = Annotated[
 
 class SegmenterSettings(ProfiledSettings):
     profiles = PROFILES
+    former_keys = {"augmentation.ghost": "augmentation.mixup", "decoding.looks": "decoding.emission_weight"}
 
     profile: Literal["default", "quick", "paper"] = "default"
     # Each encoder gets networks of its own, and all their outputs are averaged.
@@ -169,6 +182,10 @@ class SegmenterSettings(ProfiledSettings):
     def looks_ahead(self) -> bool:
         return any(getattr(each, "backbone", each).kind == "video" for each in self.encoders)
 
+    def released_dump(self) -> dict[str, Any]:
+        dump = super().released_dump()
+        return overlaid(dump, {"decoding": {"method": "habits"}}) if self.decoding.method == "viterbi" else dump
+
     @model_validator(mode="after")
     def _check_causal(self) -> Self:
         if self.network.causal == "all" and self.looks_ahead:
@@ -176,19 +193,18 @@ class SegmenterSettings(ProfiledSettings):
         return self
 
 
-class LiveSettings(Settings):
-    train: bool = True
+class LiveSettings(ModelSettings):
     # Whether it takes the segmenter's image encoders even where there is flow.
     images: bool = False
 
 
-def live_settings(segmenter: SegmenterSettings, live: LiveSettings) -> SegmenterSettings | None:
-    """The same segmenter, made to look only back and, with no attention, to remember a fixed amount."""
+def live_settings(segmenter: SegmenterSettings, live: LiveSettings) -> SegmenterSettings:
+    """The same segmenter made causal and, with no attention, of bounded memory. It may be left with no encoder."""
     encoders = segmenter.past_only_encoders
     flows = tuple(each for each in encoders if each.kind == "flow")
     changes = {
         "encoders": flows if flows and not live.images else encoders,
         "network": segmenter.network.model_copy(update={"causal": "all", "attention": "none"}),
-        "decoding": segmenter.decoding.model_copy(update={"method": "habits"}),
+        "decoding": segmenter.decoding.model_copy(update={"method": "viterbi"}),
     }
-    return segmenter.model_copy(update=changes) if encoders else None
+    return segmenter.model_copy(update=changes)

@@ -30,7 +30,7 @@ class StreamingSegmenter:
         self._verdicts: deque[bool] = deque(maxlen=JUDGED_PIECES)
 
     @property
-    def unfamiliar(self) -> bool:
+    def is_out_of_distribution(self) -> bool:
         """Whether most of the latest pieces are unlike the videos that it learned from."""
         return 2 * sum(self._verdicts) > len(self._verdicts)
 
@@ -51,8 +51,8 @@ class StreamingSegmenter:
     def _judge(self, vectors: Sequence[np.ndarray]) -> None:
         self._piece.append(vectors)
         if len(self._piece) == PIECE_SAMPLES:
-            pairs = zip(self._config.familiarity, zip(*self._piece, strict=True), strict=True)
-            self._verdicts.append(any(each.is_unfamiliar_piece(np.array(piece)) for each, piece in pairs))
+            pairs = zip(self._config.detectors, zip(*self._piece, strict=True), strict=True)
+            self._verdicts.append(any(each.is_piece_out_of_distribution(np.array(piece)) for each, piece in pairs))
             self._piece.clear()
 
 

@@ -1,13 +1,12 @@
 """What the segmenter is trained towards: labels, starts and ends, and where features should be smooth."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from surgest.core.grid import UNLABELLED
+from surgest.core.grid import UNLABELLED, runs_of
 
 # A gesture's smoothness weight falls off from its middle with this share of its length as standard deviation.
 SMOOTHNESS_SHARE = 0.25
@@ -20,11 +19,6 @@ class Targets(NamedTuple):
     peaks: Tensor
     # (samples - 1,), between each sample and the next: 0 across a boundary.
     smoothness: Tensor
-
-
-def runs_of(gestures: np.ndarray) -> list[tuple[int, int]]:
-    """The rows (start, stop) of each gesture or gap, from a number (samples,) that changes between them."""
-    return list(pairwise([0, *(np.flatnonzero(np.diff(gestures)) + 1).tolist(), len(gestures)]))
 
 
 def make_targets(labels: np.ndarray, gestures: np.ndarray, buffer_share: float, device: torch.device) -> Targets:

@@ -18,7 +18,7 @@ from surgest.training.scaling import mean_and_scale
 def train_network(
     stretches: Sequence[Clip], encoder: SegmenterEncoder, n_labels: int, settings: SegmenterSettings, seed: int
 ) -> tuple[SegmenterNetwork, History]:
-    """Run the whole schedule. One surgeon's validation loss is too noisy to stop by, and that surgeon can teach."""
+    """Run the whole schedule. One surgeon's validation loss is too noisy to stop by, and that surgeon can train."""
     torch.manual_seed(seed)
     network = SegmenterNetwork(settings.network, stretches[0].vectors.shape[1], n_labels)
     network.mean.data, network.scale.data = mean_and_scale([stretch.vectors for stretch in stretches])

@@ -1,4 +1,4 @@
-"""The most likely sequence of gestures under a semi-Markov model, in time linear in the length."""
+"""Viterbi decoding: the most likely sequence of gestures under a semi-Markov model, in linear time."""
 
 import numpy as np
 

@@ -8,16 +8,15 @@ import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.annotations.window import parse_window
+from surgest.cohort.splits import Split
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Gesture
 from surgest.encoders.encoding import Encoding
-from surgest.experiments.segmenter_data import stored_encodings
 from surgest.style.cases import StyleCase, counted_gestures, last_pictures
-from surgest.style.model import StyleModel, Vision
-from surgest.style.settings import StyleSettings
-from surgest.style.training import train_style_model
-from surgest.training.loop import History
+from surgest.style.model import Vision
+from surgest.workspace.params import STYLE_ENCODINGS
 from surgest.workspace.paths import Workspace
+from surgest.workspace.stored_encodings import load_encoded
 
 MIN_CASES = 4
 
@@ -36,19 +35,15 @@ class StyleData:
     def read(cls, workspace: Workspace) -> Self:
         params, table = workspace.params, pd.read_parquet(workspace.style_cases).set_index("case_id")
         timelines = timelines_from_table(pd.read_parquet(workspace.annotations))
-        # A fine-tuned encoder has learned the labels that are to be foreseen, and a video model looks ahead.
-        encoders = params.segmenter.past_only_encoders
-        sees = params.style.vision and encoders and table["has_video"].any()
+        encoders, folder = params.style_encoders, workspace.encodings(STYLE_ENCODINGS, annotated=True)
+        sees = encoders and table["has_video"].any()
         cases, gestures = {}, {}
         for row in table.itertuples():
             counted, labels = counted_gestures(timelines[row.Index].within(parse_window(row.window)), params.taxonomy)
             if len(labels) > 1:
                 cases[row.Index], gestures[row.Index] = StyleCase(labels, row.surgeon, row.task, row.skill), counted
                 if sees and row.has_video:
-                    stored = stored_encodings(workspace, row.Index)
-                    encoding = Encoding.side_by_side(
-                        [cast(Encoding, stored[params.segmenter.encoders.index(each)]) for each in encoders]
-                    )
+                    encoding = Encoding.side_by_side(cast(list[Encoding], load_encoded(folder, encoders, row.Index)))
                     pictures = last_pictures(counted, encoding, params.rate_hz)
                     cases[row.Index] = replace(cases[row.Index], pictures=pictures)
         vision = Vision(encoders=encoders, rate_hz=params.rate_hz) if sees else None
@@ -59,20 +54,17 @@ class StyleData:
         return self.table[~self.table["holdout"]]
 
     @property
-    def folds(self) -> list[int]:
-        return sorted(self.studied["fold"].unique().tolist())
+    def splits(self) -> list[Split]:
+        studied = self.studied
+        return [
+            Split(fold, tuple(studied.index[studied["fold"] != fold]), (), tuple(test.index))
+            for fold, test in studied.groupby("fold")
+        ]
 
     def obstacle(self) -> str | None:
-        if len(self.studied) < MIN_CASES or len(self.folds) < 2:
+        if len(self.studied) < MIN_CASES or len(self.splits) < 2:
             return f"it needs at least {MIN_CASES} annotated cases, in two folds or more"
         return None
 
-    def inside(self, fold: int) -> dict[str, StyleCase]:
-        return {case_id: self.cases[case_id] for case_id in self.studied.index[self.studied["fold"] == fold]}
-
-    def outside(self, fold: int | None) -> dict[str, StyleCase]:
-        return {case_id: self.cases[case_id] for case_id in self.studied.index[self.studied["fold"] != fold]}
-
-    def train(self, case_ids: Iterable[str], settings: StyleSettings, seed: int) -> tuple[StyleModel, History]:
-        cases, simulated = [self.cases[case_id] for case_id in case_ids], bool(self.table["simulated"].any())
-        return train_style_model(cases, self.taxonomy, settings, seed, self.vision, simulated)
+    def only(self, case_ids: Iterable[str]) -> dict[str, StyleCase]:
+        return {case_id: self.cases[case_id] for case_id in case_ids}

@@ -1,7 +1,6 @@
-"""Training a recipe's reference models, and attacking them. Each model's losses are kept, so that an audit resumes."""
+"""Membership inference with reference models: copies of a model that are trained on random halves of its cases."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,11 +8,9 @@ import pandas as pd
 
 from surgest.audits.privacy.halves import MIN_SURGEONS, Halves, probes
 from surgest.audits.privacy.membership import Finding, audit_recipe, audit_registered, leaky_auc, null_auc
-from surgest.experiments.cache import remembered
-from surgest.experiments.recipes.recipe import Losses, Recipe
-from surgest.ops.jobs import run_jobs
-from surgest.storage.hashing import hash_values
-from surgest.workspace.paths import Workspace
+from surgest.cohort.splits import Split
+from surgest.experiments.folds import Fold, run_folds
+from surgest.experiments.kinds.base import ModelKind
 
 MIN_OPERATIONS = 8
 LEAKY_MODELS, MAX_LEAKY_CASES = 16, 40
@@ -25,13 +22,13 @@ class _References(NamedTuple):
     members: np.ndarray
 
 
-class RecipeAudit:
+class MembershipAudit:
     """Each method gives its finding, or the reason why this cohort allows none."""
 
-    def __init__(self, workspace: Workspace, recipe: Recipe) -> None:
-        self._workspace, self._recipe, self._basis = workspace, recipe, recipe.basis()
-        self._models, self._seed = workspace.params.audit_privacy.reference_models, workspace.params.seed
-        self._cases = recipe.cases[~recipe.cases["holdout"]]
+    def __init__(self, kind: ModelKind[Any]) -> None:
+        self._kind, params = kind, kind.workspace.params
+        self._models, self._seed = params.audit_privacy.reference_models, params.seed
+        self._cases = kind.cases[~kind.cases["holdout"]]
         self._halves = Halves.of_cases(self._cases)
 
     def obstacle(self) -> str | None:
@@ -54,19 +51,19 @@ class RecipeAudit:
         halves = Halves.of_independent(len(clusters))
         members = halves.draw(self._models, rng)
         trained = members[:, surgeon_of_case] & ~is_probe.to_numpy()
-        losses = self._train("surgeons", partial(self._recipe.losses, anonymous=True), cases.index, trained)
+        losses = self._train("surgeons", self._kind, _anonymous_losses, cases.index, trained)
         by_surgeon = losses[cases.index[is_probe]].T.groupby(cases["cluster"]).mean().T[clusters]
         names = cases.groupby("cluster")["surgeon"].agg(lambda own: " and ".join(sorted(set(own))))
         return audit_recipe(by_surgeon.rename(columns=names), members, halves, clusters.to_series(), self._seed)
 
     def of_registered(self) -> Finding | str:
-        everyone = self._recipe.cases
+        everyone = self._kind.cases
         if not everyone["holdout"].any():
             return "no case that it could score is marked `holdout`"
         losses, members = self._references()
         trained = pd.DataFrame(members, columns=self._cases.index).reindex(columns=everyone.index, fill_value=False)
         return audit_registered(
-            pd.Series(self._recipe.registered_losses())[everyone.index],
+            pd.Series(self._kind.case_losses(self._kind.load()))[everyone.index],
             ~everyone["holdout"].to_numpy(),
             losses[everyone.index].mask(trained).to_numpy(),
             everyone["cluster"],
@@ -79,8 +76,7 @@ class RecipeAudit:
         # The models that memorise are small, and the same for every cohort.
         few = self._cases.sample(min(MAX_LEAKY_CASES, len(self._cases)), random_state=rng).sort_index()
         drawn = Halves.of_cases(few).draw(LEAKY_MODELS, rng)
-        memorise = partial(self._recipe.memorised_losses, scored=list(few.index))
-        leaked = self._train("control", memorise, few.index, drawn)
+        leaked = self._train("control", self._kind.memorising(list(few.index)), _losses, few.index, drawn)
         return {
             "leaky_auc": leaky_auc(leaked[few.index].to_numpy(), drawn),
             "null_auc": null_auc(losses[self._cases.index].to_numpy(), members, self._halves, self._seed),
@@ -88,20 +84,24 @@ class RecipeAudit:
 
     def _references(self) -> _References:
         members = self._halves.draw(self._models, np.random.default_rng([self._seed, 5]))
-        losses = self._train("cases", partial(self._recipe.losses, anonymous=False), self._cases.index, members)
+        losses = self._train("cases", self._kind, _losses, self._cases.index, members)
         return _References(losses, members)
 
-    def _train(self, purpose: str, fit: Callable[..., Losses], case_ids: pd.Index, members: np.ndarray) -> pd.DataFrame:
-        key = hash_values(self._basis, self._recipe.name, purpose, list(self._recipe.cases.index), list(case_ids))
-        jobs = [(list(case_ids[row]), self._seed + number) for number, row in enumerate(members, start=1)]
-        work = partial(_remembered_losses, self._workspace, key, fit)
-        finetunes = purpose != "control" and self._workspace.params.finetunes(self._recipe.name)
-        description = f"Privacy of {self._recipe.name}: {purpose}"
-        return pd.DataFrame(run_jobs(self._workspace, work, jobs, description, finetunes=finetunes))
+    def _train(
+        self, purpose: str, kind: ModelKind[Any], losses: Callable[..., Any], case_ids: pd.Index, members: np.ndarray
+    ) -> pd.DataFrame:
+        """The losses (models, cases) of a model for each row of `members`."""
+        scored = tuple(kind.cases.index)
+        folds = [
+            Fold(kind, Split(number, tuple(case_ids[row]), (), scored), self._seed + number, losses)
+            for number, row in enumerate(members, start=1)
+        ]
+        return pd.DataFrame(each.evaluation for each in run_folds(folds, f"Privacy of {kind.name}: {purpose}"))
 
 
-def _remembered_losses(
-    workspace: Workspace, key: str, fit: Callable[..., Losses], job: tuple[Sequence[str], int]
-) -> Any:
-    train, seed = job
-    return remembered(workspace, "privacy", (key, train, seed), lambda: fit(train=train, seed=seed))
+def _losses(kind: ModelKind[Any], model: Any, split: Split) -> dict[str, float]:
+    return kind.case_losses(model)
+
+
+def _anonymous_losses(kind: ModelKind[Any], model: Any, split: Split) -> dict[str, float]:
+    return kind.case_losses(model, anonymous=True)

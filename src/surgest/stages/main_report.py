@@ -1,4 +1,4 @@
-"""Write reports/index.html, and the reports of the outcome models and the style model."""
+"""Write reports/index.html, and the report of the style model."""
 
 from functools import partial
 
@@ -7,21 +7,19 @@ import pandas as pd
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.cohort.recordings import recording_of
 from surgest.experiments.audit_stamp import AUDITS, mark_outdated_audits
-from surgest.features.wording import Wording
 from surgest.ops.dvc import raw_data_version
 from surgest.reports.cohort_page import CohortResults, cohort_page
-from surgest.reports.outcome_report import ShownStudy, outcome_report
 from surgest.reports.pages import render
 from surgest.reports.style_report import style_report
 from surgest.storage.files import read_json
 from surgest.workspace.paths import Workspace, table_for
-from surgest.workspace.predictions import load_probabilities, load_timelines
-from surgest.workspace.study_data import rows_of
+from surgest.workspace.predictions import load_probabilities, load_timelines, out_of_distribution
 
 
 def run(workspace: Workspace) -> None:
     params = workspace.params
-    chosen, recognition = params.recogniser, read_json(workspace.recognition_metrics)
+    recognition = read_json(workspace.recognition_metrics)
+    shown = params.recogniser if params.recogniser in recognition else next(iter(recognition), params.recogniser)
     results = CohortResults(
         taxonomy=params.taxonomy,
         split_by=params.split.by,
@@ -32,14 +30,16 @@ def run(workspace: Workspace) -> None:
             for video in pd.read_parquet(workspace.videos).itertuples()
         },
         annotated=timelines_from_table(pd.read_parquet(workspace.annotations)),
-        profile=params.segmenter.profile,
-        recogniser=chosen,
-        predicted=load_timelines(workspace.timelines(chosen)),
-        probabilities_of=partial(load_probabilities, workspace.probabilities(chosen)),
-        unfamiliar=read_json(workspace.unfamiliar),
+        profile=getattr(params.section(shown), "profile", None),
+        recogniser=shown,
+        makes_timelines=shown == params.recogniser,
+        recognisers_are_off=not params.recognisers,
+        predicted=load_timelines(workspace.timelines(shown)),
+        probabilities_of=partial(load_probabilities, workspace.probabilities(shown)),
+        unfamiliar=out_of_distribution(workspace),
         keep_unfamiliar=params.outcome_model.keep_unfamiliar,
-        case_scores=pd.read_parquet(workspace.case_scores(chosen)) if recognition else pd.DataFrame(),
-        roc_curves=pd.read_parquet(workspace.roc_curves(chosen)) if recognition else pd.DataFrame(),
+        case_scores=pd.read_parquet(workspace.case_scores(shown)) if recognition else pd.DataFrame(),
+        roc_curves=pd.read_parquet(workspace.roc_curves(shown)) if recognition else pd.DataFrame(),
         recognition=recognition,
         style=read_json(workspace.style_metrics),
         live=read_json(workspace.live_metrics),
@@ -52,24 +52,12 @@ def run(workspace: Workspace) -> None:
         data_version=raw_data_version(workspace),
     )
     workspace.report.write_text(cohort_page(results), encoding="utf-8")
-    _write_outcome_report(workspace)
     _write_style_report(workspace)
     # The index links to these, and `make audit` replaces them.
     for name in AUDITS:
         if not (page := workspace.reports / f"{name}.html").exists():
             page.write_text(render("not_run.html", name=name, here=page.name, simulated=False), encoding="utf-8")
     mark_outdated_audits(workspace)
-
-
-def _write_outcome_report(workspace: Workspace) -> None:
-    params, metrics = workspace.params, read_json(workspace.outcome_metrics)
-    stored = [pd.read_parquet(path) for path in (workspace.outcome_predictions, workspace.outcome_reasons)]
-    shown = [
-        ShownStudy(name, outcome, source, figures, *(rows_of(table, name, source) for table in stored))
-        for name, outcome in params.outcomes.items()
-        for source, figures in metrics[name].items()
-    ]
-    outcome_report(shown, Wording(params.taxonomy), params.seed, notes=[]).write(workspace.reports, "outcomes")
 
 
 def _write_style_report(workspace: Workspace) -> None:

@@ -1,0 +1,1 @@
+"""One class for each kind of model, behind the interface of base.py."""

@@ -1,0 +1,188 @@
+"""The interface of a model. Stages, searches, audits, cards and the registry know a model through it alone."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from copy import copy
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+
+import pandas as pd
+
+from surgest.cohort.splits import Split
+from surgest.core.timeline import Timeline
+from surgest.experiments.folds import Fold
+from surgest.ops.code_hash import code_hash
+from surgest.storage.hashing import hash_values
+from surgest.storage.schema import Settings
+from surgest.training.search_space import changed
+from surgest.workspace.best_settings import best_settings
+from surgest.workspace.paths import Workspace
+
+if TYPE_CHECKING:
+    from surgest.outcomes.kinds.base import OutcomeKind
+
+Model = TypeVar("Model")
+
+
+class TrainingRecord(NamedTuple):
+    """What the registry keeps with a final model."""
+
+    data_hash: str
+    metrics: dict[str, Any]
+    # The sections of params.yaml that made it, beside those of `Params.sections_of`.
+    sections: set[str]
+    metrics_by_fold: Mapping[str, Any] = {}
+    tags: Mapping[str, str] = {}
+
+
+class Subject(NamedTuple):
+    """What the site audit and the fairness audit report on: a recogniser, or the model of one outcome."""
+
+    # Where it stands in their figures.
+    section: str
+    name: str
+    outcome: "OutcomeKind | None"
+    # Its cross-validated figure, and the standard deviation of what it predicts.
+    overall: float | None
+    spread: float = 1.0
+
+    @property
+    def measure(self) -> str:
+        return self.outcome.measure if self.outcome else "accuracy"
+
+
+class Comparison(NamedTuple):
+    measure: str
+    # How many cases the versions share, and each version's figure on them.
+    cases: int
+    figures: list[float]
+    higher_is_better: bool = True
+
+
+class ModelKind(ABC, Generic[Model]):
+    """One model of a workspace: its settings, the cases that it can learn from, and its results so far."""
+
+    needs_gpu: ClassVar[bool] = True
+    # Whether two versions can be compared only if they have one taxonomy.
+    predicts_gestures: ClassVar[bool] = True
+    card_template: ClassVar[str]
+    # The class of ops/served_models.py that serves it from the registry.
+    served_by: str
+
+    def __init__(self, workspace: Workspace, name: str, settings: Settings | None = None) -> None:
+        self.workspace, self.name = workspace, name
+        self.settings: Any = settings or getattr(workspace.params, name)
+
+    # Training
+
+    @property
+    def finetunes(self) -> bool:
+        return False
+
+    @abstractmethod
+    def obstacle(self) -> str | None:
+        """Why this cohort cannot train it, if so."""
+
+    @cached_property
+    @abstractmethod
+    def data_hash(self) -> str:
+        """Of the files that it learns from."""
+
+    def fingerprint(self) -> str:
+        """Changes with all that a fit depends on, but for its split and its seed."""
+        shared = self.workspace.params.model_dump(include={"rate_hz", "taxonomy"})
+        own = type(self).__name__, self.name, self.settings.model_dump(), code_hash(type(self).__module__)
+        return hash_values(self.data_hash, shared, own)
+
+    @abstractmethod
+    def fit(self, split: Split, seed: int) -> tuple[Model, dict[str, Any]]:
+        """A model of the split's training and validation cases alone, and its losses by epoch."""
+
+    @abstractmethod
+    def load(self) -> Model:
+        """The final model."""
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        """With settings changed by dotted key. What it has read already is not read again."""
+        other = copy(self)
+        other.settings = changed(self.settings, changes)
+        return other
+
+    def tuned(self) -> Self:
+        """With the settings of the final model."""
+        return self.changed(best_settings(self.workspace, self.name).changes)
+
+    # Searches
+
+    @property
+    @abstractmethod
+    def search_measure(self) -> str: ...
+
+    def search_obstacle(self) -> str | None:
+        return self.obstacle()
+
+    @abstractmethod
+    def search_folds(self) -> list[Fold]:
+        """Each evaluates to a `score`, which is better when higher. Those of one number are one step of a trial."""
+
+    # The privacy audit
+
+    @property
+    def audited_as(self) -> str:
+        return self.name
+
+    @cached_property
+    @abstractmethod
+    def cases(self) -> pd.DataFrame:
+        """Those that have a loss, held-out ones too. Columns: surgeon, cluster, operation and holdout."""
+
+    def as_registered(self) -> Self:
+        """It trains on any cases as the final model did on its own."""
+        return self.tuned()
+
+    @abstractmethod
+    def case_losses(self, model: Model, anonymous: bool = False) -> dict[str, float]:
+        """Of each of `cases`. If `anonymous`, the model is told no surgeon."""
+
+    @abstractmethod
+    def memorising(self, case_ids: Sequence[str]) -> "ModelKind[Any]":
+        """The positive control: a model of this kind that is free to overfit, and random labels for these cases."""
+
+    # Cards, the registry and promotion
+
+    def is_trained(self) -> bool:
+        return self.workspace.has_model(self.name)
+
+    @property
+    def folders(self) -> list[Path]:
+        """Those of the final model."""
+        return [self.workspace.model(self.name)]
+
+    @abstractmethod
+    def card_facts(self) -> dict[str, Any]:
+        """For `card_template`. They include `simulated`."""
+
+    @abstractmethod
+    def record(self) -> TrainingRecord: ...
+
+    @abstractmethod
+    def out_of_fold(self) -> pd.DataFrame:
+        """Rows with a `case_id`, for every case that the final model learned from.
+
+        They hold predictions where they can, not scores: a later comparison then goes by the labels of its own day.
+        """
+
+    @abstractmethod
+    def predict_held_out(self, parent: Path, cases: pd.DataFrame, timelines: Mapping[str, Timeline]) -> pd.DataFrame:
+        """Rows as those of `out_of_fold`, from the version whose folders lie in `parent`, whatever params.yaml says.
+
+        `timelines` are from the recogniser that made that version's features, if one did.
+        """
+
+    @abstractmethod
+    def compare(self, tables: Sequence[pd.DataFrame], outcome: str | None) -> Comparison:
+        """Score such rows of several versions, on the cases that all have."""
+
+    def audit_subjects(self) -> list[Subject]:
+        return []

@@ -1,0 +1,214 @@
+"""The outcome model, with the features and outcomes of a workspace."""
+
+import math
+from collections.abc import Mapping, Sequence
+from copy import copy
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from surgest.annotations.timeline_csv import timelines_from_table
+from surgest.annotations.window import parse_window
+from surgest.cohort.splits import Split
+from surgest.core.timeline import Timeline
+from surgest.experiments.folds import Fold
+from surgest.experiments.kinds.base import Comparison, ModelKind, Subject, TrainingRecord
+from surgest.features.table import feature_table
+from surgest.features.wording import Wording
+from surgest.outcomes.boosting import Boosting
+from surgest.outcomes.cross_validation import fit_gestures, obstacle, outer_folds
+from surgest.outcomes.kinds.registry import kind_of
+from surgest.outcomes.model import OutcomeConfig, OutcomeModel
+from surgest.outcomes.predictor import Predictor
+from surgest.outcomes.settings import BoostingSettings, Outcome, Source
+from surgest.outcomes.study_data import StudyData
+from surgest.storage.files import read_json
+from surgest.storage.hashing import hash_paths, hash_values
+from surgest.workspace.paths import table_for
+from surgest.workspace.study_data import main_studies, studies
+
+MEMORISING = BoostingSettings(trees=200, leaves=8, learning_rate=0.3, min_cases_in_leaf=1)
+MEMORISED_FEATURES = 30
+MADE_UP = kind_of(Outcome(kind="continuous", better="higher"))
+# By outcome. One whose training cases all have the same value has none.
+Predictors = Mapping[str, Predictor]
+
+
+class OutcomeModelKind(ModelKind[Predictors]):
+    """A case's loss is the mean of its losses in the outcomes that are known of it."""
+
+    needs_gpu = False
+    predicts_gestures = False
+    card_template = "outcome.html"
+    served_by = "ServedOutcomeModel"
+    search_measure = "the share of each outcome's variance that is explained"
+    audited_as = "outcome"
+
+    @cached_property
+    def studies(self) -> list[tuple[Source, StudyData]]:
+        """For each outcome that can be studied, the study of its preferred timelines."""
+        found: dict[str, tuple[Source, StudyData]] = {}
+        for source, data in studies(self.workspace):
+            if data.name not in found and not obstacle(data, self.settings, self.workspace.params.seed):
+                found[data.name] = source, data
+        return list(found.values())
+
+    def only(self, outcome: str) -> Self:
+        other = copy(self)
+        other.studies = [(source, data) for source, data in self.studies if data.name == outcome]
+        return other
+
+    def obstacle(self) -> str | None:
+        return None if self.studies else "no outcome can be studied"
+
+    @cached_property
+    def data_hash(self) -> str:
+        return hash_paths(self.workspace.features, self.workspace.outcomes, self.workspace.cases)
+
+    def fingerprint(self) -> str:
+        own = [(data.name, data.outcome.model_dump(), source, list(data.cases.index)) for source, data in self.studies]
+        return hash_values(super().fingerprint(), own)
+
+    def fit(self, split: Split, seed: int) -> tuple[Predictors, dict[str, Any]]:
+        subsets = [data.subset(data.cases.index.isin(split.train)) for _, data in self.studies]
+        varied = [data for data in subsets if data.cases["value"].nunique() > 1]
+        return {data.name: fit_gestures(data, self.settings, seed).best for data in varied}, {}
+
+    def load(self) -> Predictors:
+        return OutcomeModel.load(self.workspace.outcome_model).predictors
+
+    def predict(self, model: Predictors, split: Split) -> dict[str, np.ndarray]:
+        """For each outcome, of its test cases."""
+        return {
+            data.name: _predicted(model, data.subset(data.cases.index.isin(split.test))) for _, data in self.studies
+        }
+
+    def search_folds(self) -> list[Fold]:
+        seed, found = self.workspace.params.seed, []
+        for _, data in self.studies:
+            folds, ids = pd.factorize(outer_folds(data, self.settings, seed), sort=True)[0], data.cases.index
+            splits = [Split(n, tuple(ids[folds != n]), (), tuple(ids[folds == n])) for n in range(folds.max() + 1)]
+            found += [Fold(self.only(data.name), split, seed, _search_score) for split in splits]
+        return found
+
+    @cached_property
+    def cases(self) -> pd.DataFrame:
+        scored = {case_id for data in self._with_held_out for case_id in data.cases.index}
+        return pd.read_parquet(self.workspace.cases).set_index("case_id").loc[sorted(scored)]
+
+    def case_losses(self, model: Predictors, anonymous: bool = False) -> dict[str, float]:
+        losses = [
+            pd.Series(data.kind.case_losses(data.values, _predicted(model, data)), data.cases.index)
+            for data in self._with_held_out
+        ]
+        return pd.concat(losses).groupby(level=0).mean().to_dict()
+
+    def memorising(self, case_ids: Sequence[str]) -> "OutcomeModelKind":
+        return _Memorising(self, case_ids)
+
+    def card_facts(self) -> dict[str, Any]:
+        config, metrics = self._config(), read_json(self.workspace.outcome_metrics)
+        cases = pd.read_parquet(self.workspace.cases)
+        studied = cases[~cases["holdout"]]
+        return {
+            "answers": self.workspace.params.cards.tripod,
+            "simulated": config.simulated,
+            "version": version("surgest"),
+            "wording": Wording(config.taxonomy),
+            "cohort": {"cases": len(studied), "sites": studied["site"].nunique(), "held_out": cases["holdout"].sum()},
+            "studies": [
+                {"name": name, "metrics": metrics[name][trained.timelines], **dict(trained)}
+                for name, trained in config.outcomes.items()
+            ],
+        }
+
+    def record(self) -> TrainingRecord:
+        made_by = self._config().recogniser_hash
+        tags = {"recogniser": self.workspace.params.recogniser, "recogniser_hash": made_by} if made_by else {}
+        metrics = read_json(self.workspace.outcome_metrics)
+        return TrainingRecord(self.data_hash, metrics, {"recogniser", "covariates"}, tags=tags)
+
+    def out_of_fold(self) -> pd.DataFrame:
+        found = main_studies(self.workspace)
+        return pd.concat(own[["prediction"]].assign(outcome=data.name) for _, data, own in found).reset_index()
+
+    def predict_held_out(self, parent: Path, cases: pd.DataFrame, timelines: Mapping[str, Timeline]) -> pd.DataFrame:
+        model, rows = (
+            OutcomeModel.load(parent / "outcome"),
+            [pd.DataFrame(columns=["case_id", "outcome", "prediction"])],
+        )
+        annotations = pd.read_parquet(self.workspace.annotations)
+        annotated = timelines_from_table(annotations[annotations["case_id"].isin(cases.index)])
+        options = {"windows": cases["window"].map(parse_window).to_dict(), "first_s": model.config.first_s}
+        for name, trained in model.config.outcomes.items():
+            if own := annotated if trained.timelines == "annotated" else timelines:
+                features = feature_table(own, model.config.taxonomy, include=model.features, **options)
+                predictions = model.predictors[name].predict(features)
+                rows.append(pd.DataFrame({"case_id": features.index, "outcome": name, "prediction": predictions}))
+        return pd.concat(rows)
+
+    def compare(self, tables: Sequence[pd.DataFrame], outcome: str | None) -> Comparison:
+        assert outcome
+        columns = [table[table["outcome"] == outcome].set_index("case_id")["prediction"] for table in tables]
+        known = pd.read_parquet(self.workspace.outcomes)[outcome].dropna()
+        values, *predictions = pd.concat([known, *columns], axis="columns", join="inner").to_numpy(float).T
+        own = kind_of(self.workspace.params.outcomes[outcome])
+        figures = [own.ranking(values, each) if len(values) > 1 else math.nan for each in predictions]
+        return Comparison(own.measure, len(values), figures)
+
+    def audit_subjects(self) -> list[Subject]:
+        metrics = read_json(self.workspace.outcome_metrics)
+        return [
+            Subject("outcomes", d.name, d.kind, metrics[d.name][source][d.kind.measure], d.values.std())
+            for source, d in self.studies
+        ]
+
+    @cached_property
+    def _with_held_out(self) -> list[StudyData]:
+        workspace, found = self.workspace, []
+        cases, values = pd.read_parquet(workspace.cases).set_index("case_id"), pd.read_parquet(workspace.outcomes)
+        for source, data in self.studies:
+            features = pd.read_parquet(table_for(workspace.features, source))
+            own = cases[cases["holdout"] | cases.index.isin(data.cases.index)]
+            found.append(StudyData.of(values[data.name], data.outcome, own, features, own[[]], data.length))
+        return found
+
+    def _config(self) -> OutcomeConfig:
+        return OutcomeConfig.read(self.workspace.outcome_model / "config.json")
+
+
+class _Memorising(OutcomeModelKind):
+    """Deep trees, on a random number for each case."""
+
+    def __init__(self, real: OutcomeModelKind, case_ids: Sequence[str]) -> None:
+        super().__init__(real.workspace, real.name)
+        self.studies, self.data_hash = real.studies, hash_values(real.data_hash, case_ids)
+        features = pd.concat([data.features for _, data in real.studies]).groupby(level=0).first().loc[list(case_ids)]
+        self.cases = real.cases.loc[list(case_ids)]
+        self._inputs = features[features.nunique().nlargest(MEMORISED_FEATURES).index].astype(float)
+        self._made_up = np.random.default_rng(0).normal(size=len(case_ids))
+
+    def fit(self, split: Split, seed: int) -> tuple[Any, dict[str, Any]]:
+        trains = self._inputs.index.isin(split.train)
+        return Boosting.fit(self._inputs[trains].to_numpy(), self._made_up[trains], MADE_UP, MEMORISING, seed), {}
+
+    def case_losses(self, model: Any, anonymous: bool = False) -> dict[str, float]:
+        errors = np.abs(model.score(self._inputs.to_numpy()) - self._made_up)
+        return dict(zip(self._inputs.index, errors.tolist(), strict=True))
+
+
+def _predicted(model: Predictors, data: StudyData) -> np.ndarray:
+    """Where nothing could be learned, it says the same of everyone."""
+    if data.name not in model:
+        return np.full(len(data.values), data.values.mean())
+    return model[data.name].predict(data.features)
+
+
+def _search_score(kind: OutcomeModelKind, model: Predictors, split: Split) -> float:
+    ((_, data),) = kind.studies
+    test = data.subset(data.cases.index.isin(split.test))
+    return float(1 - np.mean((_predicted(model, test) - test.values) ** 2) / data.values.var())

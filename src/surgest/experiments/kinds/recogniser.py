@@ -1,0 +1,286 @@
+"""Any recognition method, with the videos and labels of a workspace."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from surgest.annotations.timeline_csv import timelines_from_table, timelines_to_table
+from surgest.annotations.window import parse_window
+from surgest.cohort.splits import Split, splits_from_table
+from surgest.core.grid import UNLABELLED
+from surgest.core.timeline import WHOLE_RECORDING, Timeline, window_until
+from surgest.encoders.cache import identity
+from surgest.encoders.encoding import Encoding
+from surgest.encoders.pictures import Encoded
+from surgest.experiments.folds import Fold
+from surgest.experiments.kinds.base import Comparison, ModelKind, Subject, TrainingRecord
+from surgest.ops.code_hash import code_hash
+from surgest.recognition.evaluation import Prediction
+from surgest.recognition.method import Method
+from surgest.recognition.recogniser import Recogniser, Training, TrainingCase
+from surgest.recognition.registry import METHODS, method_type
+from surgest.recognition.scores import score_timelines
+from surgest.storage.files import read_json
+from surgest.storage.hashing import hash_paths, hash_values
+from surgest.workspace.encodings import encode_case, encode_video
+from surgest.workspace.labels import load_labels, training_table
+from surgest.workspace.paths import Workspace, recogniser_folders
+from surgest.workspace.stored_encodings import load_encoded
+
+# To be memorised: so many made-up gestures of so many samples, from the middle of each video.
+GESTURES, SAMPLES = 4, 4
+COARSE_SIDE = 12
+
+
+class RecogniserKind(ModelKind[Recogniser]):
+    """A case's loss is the cross-entropy of its labelled samples."""
+
+    card_template = "recogniser.html"
+
+    def __init__(self, workspace: Workspace, name: str, method: Method | None = None) -> None:
+        self._method = method or workspace.params.method(name)
+        super().__init__(workspace, name, self._method.settings)
+        self.served_by = self._method.served_by
+        # Where a method that stops early does so when it has no validation cases.
+        self.epochs: int | None = None
+
+    @property
+    def method(self) -> Method:
+        return self._method.with_settings(self.settings)
+
+    @property
+    def finetunes(self) -> bool:
+        return any(each.kind == "pictures" for each in self.method.inputs)
+
+    @cached_property
+    def splits(self) -> list[Split]:
+        return splits_from_table(pd.read_parquet(self.workspace.splits))
+
+    def obstacle(self) -> str | None:
+        return None if self.splits else "it needs annotated videos in at least two folds"
+
+    @cached_property
+    def data_hash(self) -> str:
+        return hash_paths(self._encodings_folder(annotated=True), self.workspace.labels, self.workspace.splits)
+
+    def fingerprint(self) -> str:
+        own = self.method.model_dump(), self.epochs, code_hash(type(self.method).__module__)
+        return hash_values(super().fingerprint(), self._annotations_hash, own)
+
+    def encodings(self, case_id: str, annotated: bool = True) -> list[Encoded]:
+        return load_encoded(self._encodings_folder(annotated), self.method.inputs, case_id)
+
+    def labelled(self, cases: pd.DataFrame) -> Iterator[TrainingCase]:
+        labels = load_labels(self.workspace, cases["site"])
+        for case in cases.itertuples():
+            yield TrainingCase(self.encodings(case.Index), *labels[case.Index], case.site, case.cluster, case.simulated)
+
+    def fit(self, split: Split, seed: int) -> tuple[Recogniser, dict[str, Any]]:
+        # Late, since it imports PyTorch.
+        from surgest.experiments.finetuner import finetune_in
+
+        params, table = self.workspace.params, training_table(self.workspace)
+        train, validation = split.train, split.validation
+        if not self.method.stops_early:
+            train, validation = tuple(sorted({*train, *validation})), ()
+        cases, set_aside = (list(self.labelled(table.loc[list(ids)])) for ids in (train, validation))
+        finetuner = partial(finetune_in, self.workspace)
+        return self.method.fit(
+            Training(cases, params.taxonomy, params.rate_hz, seed, set_aside, self.epochs, finetuner)
+        )
+
+    def load(self) -> Recogniser:
+        return self.method.load(*self.folders)
+
+    def fit_decoder(self, model: Recogniser, split: Split) -> Any:
+        """On the validation cases. None if the method has no such decoder."""
+        return self.method.fit_decoder(
+            (model.probabilities(self.encodings(case_id)), self.truth[case_id]) for case_id in split.validation
+        )
+
+    def predict(self, model: Recogniser, split: Split) -> dict[str, Prediction]:
+        """Of the test cases."""
+        model = model.with_decoder(self.fit_decoder(model, split))
+        return {
+            case_id: Prediction(self.truth[case_id], *model.recognise(self.encodings(case_id), WHOLE_RECORDING))
+            for case_id in split.test
+        }
+
+    def case_scores(self, model: Recogniser, split: Split) -> dict[str, dict[str, float]]:
+        return {case_id: each.scores() for case_id, each in self.predict(model, split).items()}
+
+    @cached_property
+    def truth(self) -> dict[str, Timeline]:
+        return timelines_from_table(pd.read_parquet(self.workspace.annotations))
+
+    @property
+    def search_measure(self) -> str:
+        return f"the mean over videos of {', '.join(self.method.search_measures)}"
+
+    def search_folds(self) -> list[Fold]:
+        return [Fold(self, split, self.workspace.params.seed, _search_score) for split in self.splits]
+
+    @cached_property
+    def cases(self) -> pd.DataFrame:
+        return pd.read_parquet(self.workspace.cases).set_index("case_id").query("has_video and annotated")
+
+    def as_registered(self) -> Self:
+        kind = self.tuned()
+        kind.epochs = read_json(self.record_file)["final"].get("kept_epoch")
+        return kind
+
+    def case_losses(self, model: Recogniser, anonymous: bool = False) -> dict[str, float]:
+        losses = {}
+        for case_id, case in zip(self.cases.index, self.labelled(self.cases), strict=True):
+            values, labelled = model.probabilities(case.encodings).values, case.labels != UNLABELLED
+            losses[case_id] = float(-np.log(values[labelled, case.labels[labelled]].clip(1e-12, 1)).mean())
+        return losses
+
+    def memorising(self, case_ids: Sequence[str]) -> "RecogniserKind":
+        return _Memorising(self, case_ids)
+
+    def is_trained(self) -> bool:
+        """The first release kept no record of its live model, and so could not register it."""
+        return super().is_trained() and self.record_file.exists()
+
+    @property
+    def folders(self) -> list[Path]:
+        return recogniser_folders(self.workspace.models, self.name)
+
+    @property
+    def record_file(self) -> Path:
+        return self.workspace.training_record(self.name)
+
+    @property
+    def timelines_folder(self) -> Path:
+        return self.workspace.timelines(self.name)
+
+    def metrics(self) -> dict[str, Any]:
+        """The cross-validated scores."""
+        return read_json(self.workspace.recognition_metrics)[self.name]
+
+    def card_facts(self) -> dict[str, Any]:
+        metrics, cases = self.metrics(), training_table(self.workspace)
+        facts = {
+            "method": self.tuned().method,
+            "folds": len(self.splits),
+            "cases": cases,
+            "audited": bool(self.audit_subjects()),
+        }
+        return facts | {"metrics": metrics, "simulated": metrics["simulated"]}
+
+    def record(self) -> TrainingRecord:
+        training, decoder = read_json(self.record_file), METHODS[self.name].decoder
+        folds = training["folds"]
+        if decoder:
+            fitted = read_json(self.timelines_folder / f"{decoder}.json")
+            folds = {fold: history | {decoder: fitted[fold]} for fold, history in folds.items()}
+        sections = {decoder} if decoder else set()
+        return TrainingRecord(training["data_hash"], training["final"] | self.metrics(), sections, folds)
+
+    def out_of_fold(self) -> pd.DataFrame:
+        rows = pd.read_parquet(self.timelines_folder / "timelines.parquet")
+        return rows[rows["case_id"].isin(training_table(self.workspace).index)]
+
+    def predict_held_out(self, parent: Path, cases: pd.DataFrame, timelines: Mapping[str, Timeline]) -> pd.DataFrame:
+        model = method_type(self.name).load(*recogniser_folders(parent, self.name))
+        workspace, inputs = self.workspace.with_params(rate_hz=model.config.rate_hz), model.config.inputs
+        videos, found = pd.read_parquet(workspace.videos), {}
+        for video in videos[videos["case_id"].isin(cases.index)].itertuples():
+            encoded = encode_video(workspace, inputs, video)
+            window = window_until(parse_window(video.window), video.duration_s)
+            found[video.case_id] = model.recognise([encoded[each] for each in inputs], window)[1]
+        return timelines_to_table(found)
+
+    def compare(self, tables: Sequence[pd.DataFrame], outcome: str | None) -> Comparison:
+        params, predicted = self.workspace.params, [timelines_from_table(table) for table in tables]
+        from_scratch = pd.read_parquet(self.workspace.cases).query("not model_labelled")["case_id"]
+        shared = sorted(set(self.truth).intersection(*predicted, from_scratch))
+
+        def accuracy(timelines: Mapping[str, Timeline]) -> float:
+            true, own = ({case_id: each[case_id] for case_id in shared} for each in (self.truth, timelines))
+            return score_timelines(true, own, params.rate_hz, taxonomy=params.taxonomy)["accuracy"]
+
+        return Comparison("accuracy", len(shared), [accuracy(each) if shared else math.nan for each in predicted])
+
+    def audit_subjects(self) -> list[Subject]:
+        return [Subject("recognisers", self.name, None, self.metrics()["accuracy"])]
+
+    @cached_property
+    def _annotations_hash(self) -> str:
+        return hash_paths(self.workspace.annotations)
+
+    def _encodings_folder(self, annotated: bool) -> Path:
+        return self.workspace.encodings(self.method.shares_encodings_with or self.name, annotated)
+
+
+class LiveKind(RecogniserKind):
+    """Its results are those of the gestures that it settles on, and lie in its own stage's folder."""
+
+    @property
+    def record_file(self) -> Path:
+        return self.timelines_folder / "training.json"
+
+    @property
+    def timelines_folder(self) -> Path:
+        return self.workspace.live_timelines
+
+    def metrics(self) -> dict[str, Any]:
+        figures = read_json(self.workspace.live_metrics)
+        return figures.pop("settled") | figures
+
+    def audit_subjects(self) -> list[Subject]:
+        return []
+
+
+class VariantKind(RecogniserKind):
+    """A method other than params.yaml's. The `encode` stage does not store its inputs, so they come from the cache."""
+
+    @cached_property
+    def data_hash(self) -> str:
+        workspace = self.workspace
+        read = [identity(getattr(each, "backbone", each)) for each in self.method.encoders]
+        return hash_values(hash_paths(workspace.videos, workspace.labels, workspace.splits), read)
+
+    def encodings(self, case_id: str, annotated: bool = True) -> list[Encoded]:
+        return encode_case(self.workspace, self.method.inputs, case_id)
+
+
+class _Memorising(RecogniserKind):
+    def __init__(self, real: RecogniserKind, case_ids: Sequence[str]) -> None:
+        super().__init__(real.workspace, real.name, real.method.memorising())
+        rng, gestures = np.random.default_rng(0), np.arange(GESTURES * SAMPLES) // SAMPLES
+        self.cases, self.data_hash = real.cases.loc[list(case_ids)], hash_values(real.data_hash, case_ids)
+        self._made_up = {}
+        for case_id in case_ids:
+            labels = rng.integers(len(self.workspace.params.taxonomy.gestures), size=GESTURES)[gestures]
+            excerpt = _excerpt(real.encodings(case_id)[0], len(gestures))
+            self._made_up[case_id] = TrainingCase([excerpt], labels, gestures, "", "", False)
+
+    @property
+    def finetunes(self) -> bool:
+        return False
+
+    def labelled(self, cases: pd.DataFrame) -> Iterator[TrainingCase]:
+        return (self._made_up[case_id] for case_id in cases.index)
+
+
+def _search_score(kind: RecogniserKind, model: Recogniser, split: Split) -> float:
+    means = pd.DataFrame(kind.case_scores(model, split)).T[list(kind.method.search_measures)].mean()
+    # Videos of one gesture each have no AUC, and then tell no trial from another.
+    return float(means.fillna({"auc": 0.5}).mean())
+
+
+def _excerpt(encoded: Encoded, length: int) -> Encoding:
+    """From the middle. Of pictures it takes a coarse grid of pixels, so that the control fine-tunes nothing."""
+    rows = np.resize(np.arange(len(encoded.samples) // 2, len(encoded.samples)), length)
+    if isinstance(encoded, Encoding):
+        return Encoding(np.arange(length), encoded.vectors[rows])
+    pictures = encoded.take(rows)
+    coarse = pictures[:, :: pictures.shape[1] // COARSE_SIDE, :: pictures.shape[2] // COARSE_SIDE]
+    return Encoding(np.arange(length), (coarse.reshape(length, -1) / 255).astype(np.float16))

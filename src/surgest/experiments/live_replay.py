@@ -1,0 +1,42 @@
+"""Cross-validating the live model, by replaying each test video to it one sample at a time."""
+
+from dataclasses import astuple
+from typing import Any
+
+import pandas as pd
+
+from surgest.cohort.splits import Split
+from surgest.core.bootstrap import means_with_intervals
+from surgest.core.timeline import Gesture, Timeline
+from surgest.experiments.folds import Fold
+from surgest.experiments.kinds.recogniser import LiveKind
+from surgest.experiments.training import train_with_final
+from surgest.recognition.evaluation import MEASURES, Prediction
+from surgest.recognition.registry import LIVE
+from surgest.recognition.segmenter.live_decoding import replayed
+from surgest.recognition.segmenter.model import Segmenter
+from surgest.workspace.labels import training_table
+from surgest.workspace.paths import Workspace
+
+
+def train_live_model(workspace: Workspace) -> tuple[dict[str, Timeline], dict[str, Any]]:
+    """Write the final model. Returns the gestures that the folds' models settled on, and their scores."""
+    kind, seed = LiveKind(workspace, LIVE), workspace.params.seed
+    results = train_with_final(kind, [Fold(kind, split, seed, _replay) for split in kind.splits])
+    said = dict(sorted(each for result in results for each in result.evaluation.items()))
+    cases, metrics = training_table(workspace).query("not model_labelled"), dict[str, Any]()
+    for when in ("at_once", "settled"):
+        scores = pd.DataFrame(said[case_id][when] for case_id in cases.index)
+        metrics[when] = means_with_intervals(scores[list(MEASURES)], cases["cluster"].to_numpy(str), seed)
+    timelines = {case_id: Timeline(Gesture(*each) for each in own["gestures"]) for case_id, own in said.items()}
+    return timelines, metrics | {"cases": len(cases), "simulated": bool(cases["simulated"].any())}
+
+
+def _replay(kind: LiveKind, model: Segmenter, split: Split) -> dict[str, Any]:
+    said = {}
+    for case_id in split.test:
+        evidence = model.evidence(kind.encodings(case_id))
+        timelines, truth = replayed(evidence, model.config), kind.truth[case_id]
+        scores = {when: Prediction(truth, evidence.probabilities, each).scores() for when, each in timelines.items()}
+        said[case_id] = {**scores, "gestures": [astuple(each) for each in timelines["settled"]]}
+    return said

@@ -1,0 +1,61 @@
+"""Training a recogniser for each fold, and a final one on every case that is not held out."""
+
+import statistics
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from surgest.cohort.splits import Split
+from surgest.experiments.folds import Fold, FoldResult, run_folds
+from surgest.experiments.kinds.recogniser import RecogniserKind
+from surgest.recognition.calibration import Calibration
+from surgest.recognition.recogniser import Recogniser
+from surgest.storage.files import write_json
+from surgest.workspace.best_settings import best_settings
+
+
+def train_recogniser(kind: RecogniserKind) -> None:
+    """Write every fold's model and the final one, with their confidences calibrated."""
+    parent, judge = kind.workspace.fold_models(kind.name), _judged if kind.method.calibrated else None
+    folds = [Fold(kind, each, kind.workspace.params.seed, judge, parent / str(each.number)) for each in kind.splits]
+    results = train_with_final(kind, folds)
+    if judge:
+        gestures = pd.concat(pd.DataFrame(each.evaluation) for each in results)
+        for fold in (*folds, _final_fold(kind)):
+            _calibrate(fold, gestures)
+
+
+def train_with_final(kind: RecogniserKind, folds: Sequence[Fold]) -> list[FoldResult]:
+    """The folds' results. It writes the final model, and the record of all the training."""
+    workspace, description = kind.workspace, f"Training {kind.name}"
+    if kind.method.stops_early:
+        results, tuned = run_folds(folds, description), kind.tuned()
+        # The final model has no case to spare, so it stops where the folds did.
+        stopped = statistics.median_high(each.history["kept_epoch"] for each in results)
+        tuned.epochs = best_settings(workspace, kind.name).epochs or stopped
+        (final,) = run_folds([_final_fold(tuned)], f"{description}, the final model")
+    else:
+        final, *results = run_folds([_final_fold(kind.tuned()), *folds], description)
+    histories = {fold.split.number: each.history for fold, each in zip(folds, results, strict=True)}
+    write_json(kind.record_file, {"data_hash": kind.data_hash, "final": final.history, "folds": histories})
+    return results
+
+
+def _final_fold(kind: RecogniserKind) -> Fold:
+    everyone = tuple(sorted(case_id for split in kind.splits for case_id in split.test))
+    return Fold(kind, Split(0, everyone, (), ()), kind.workspace.params.seed, folder=kind.folders[0])
+
+
+def _judged(kind: RecogniserKind, model: Recogniser, split: Split) -> dict[str, list[Any]]:
+    predictions = kind.predict(model, split)
+    return pd.concat(each.judged.assign(case_id=case_id) for case_id, each in predictions.items()).to_dict("list")
+
+
+def _calibrate(fold: Fold, gestures: pd.DataFrame) -> None:
+    """On the out-of-fold gestures of the model's own training cases."""
+    assert fold.folder and isinstance(fold.kind, RecogniserKind)
+    seen = gestures[gestures["case_id"].isin([*fold.split.train, *fold.split.validation])]
+    calibration = Calibration.fit(seen["confidence"].to_numpy(float), seen["right"].to_numpy(float))
+    config = fold.kind.method.config_type.read(fold.folder / "config.json")
+    config.model_copy(update={"calibration": calibration}).write(fold.folder / "config.json")

@@ -1,0 +1,55 @@
+"""Trying recognisers on splits other than the workspace's folds. No model is stored."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import pandas as pd
+
+from surgest.cohort.splits import Split, paper_split
+from surgest.core.errors import InputError
+from surgest.experiments.folds import Fold, run_folds
+from surgest.experiments.kinds.recogniser import RecogniserKind, VariantKind
+from surgest.ops.jobs import run_jobs
+from surgest.recognition.evaluation import MEASURES, summarise
+from surgest.recognition.method import Method
+from surgest.recognition.recogniser import Recogniser
+from surgest.workspace.encodings import encode_case
+from surgest.workspace.labels import training_table
+from surgest.workspace.paths import Workspace
+
+
+def case_scores(trials: Iterable[tuple[RecogniserKind, Split, int]], description: str) -> list[pd.DataFrame]:
+    """For each kind, split and seed, the scores of the test cases."""
+    folds = [Fold(*trial, RecogniserKind.case_scores) for trial in trials]
+    return [pd.DataFrame(each.evaluation, dtype=float).T for each in run_folds(folds, description)]
+
+
+def paper_scores(trials: Sequence[tuple[RecogniserKind, int]], description: str) -> pd.DataFrame:
+    """A row for each kind and seed, from the papers' random split: 80/10/10 if it stops early, and else 80/20."""
+    folds = []
+    for kind, seed in trials:
+        split = paper_split(training_table(kind.workspace).reset_index(), seed)
+        if not kind.method.stops_early:
+            split = Split(seed, split.train, (), split.validation + split.test)
+        folds.append(Fold(kind, split, seed, _summary))
+    return pd.DataFrame(each.evaluation for each in run_folds(folds, description))
+
+
+def encoded_variants(workspace: Workspace, methods: Mapping[str, Method]) -> dict[str, VariantKind]:
+    """All their inputs are encoded here, in one decoding of each video, so that the workers only read the cache."""
+    if (cases := training_table(workspace)).empty:
+        raise InputError("this needs annotated videos in at least two folds")
+    inputs = [each for method in methods.values() for each in method.inputs]
+    run_jobs(
+        workspace,
+        lambda each: len(encode_case(workspace, inputs, each)),
+        list(cases.index),
+        "Encoding",
+        in_threads=True,
+    )
+    return {title: VariantKind(workspace, method.name, method) for title, method in methods.items()}
+
+
+def _summary(kind: RecogniserKind, model: Recogniser, split: Split) -> dict[str, float]:
+    predictions = list(kind.predict(model, split).values())
+    figures = summarise(pd.DataFrame([prediction.scores() for prediction in predictions]), predictions)
+    return {measure: figures[measure] for measure in (*MEASURES, "precision", "recall", "gesture_count_ratio")}

@@ -1,0 +1,82 @@
+"""The frame model as a recognition method. PyTorch is imported late, since many stages only ask about it."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from surgest.core.timeline import Timeline
+from surgest.encoders.settings import InputSettings
+from surgest.recognition.change_point_model import ChangePointModel, ChangePointSettings
+from surgest.recognition.frame.settings import FrameConfig, FrameSettings
+from surgest.recognition.frame.variants import variants
+from surgest.recognition.method import Method
+from surgest.recognition.probabilities import Probabilities
+from surgest.recognition.recogniser import Recogniser, Training
+
+if TYPE_CHECKING:
+    from surgest.workspace.params import Params
+
+MEMORISING = {
+    "window_samples": 4,
+    "dropout": 0,
+    "input_dropout": 0,
+    "speed_jitter": 1,
+    "schedule": {"epochs": 2, "learning_rate": 0.005, "weight_decay": 0},
+}
+
+
+class FrameMethod(Method):
+    """A classifier that gives each moment's gesture probabilities, which change points then cut into gestures."""
+
+    name = "frame_model"
+    config_type = FrameConfig
+    other_sections = ("encode",)
+    stops_early = True
+    calibrated = False
+    judged_by = "segmenter"
+    search_measures = ("auc",)
+    served_by = "ServedFrameModel"
+
+    settings: FrameSettings
+    # What it reads if it has no backbone.
+    frozen_encoders: tuple[InputSettings, ...]
+    decoder: ChangePointSettings
+
+    @classmethod
+    def of(cls, params: "Params") -> Self:
+        return cls(settings=params.frame_model, frozen_encoders=params.encode.encoders, decoder=params.change_points)
+
+    @property
+    def encoders(self) -> tuple[Any, ...]:
+        return (self.settings,) if self.settings.backbone else self.frozen_encoders
+
+    @property
+    def inputs(self) -> tuple[InputSettings, ...]:
+        return (pictures,) if (pictures := self.settings.pictures) else self.frozen_encoders
+
+    def fit(self, training: Training) -> tuple[Recogniser, dict[str, Any]]:
+        from surgest.recognition.frame.recogniser import FrameRecogniser, fit_frame_model
+
+        model, history = fit_frame_model(training, self.settings, self.inputs)
+        return FrameRecogniser(model), asdict(history)
+
+    @classmethod
+    def load(cls, folder: Path, decoder_folder: Path | None = None) -> Recogniser:
+        from surgest.recognition.frame.recogniser import FrameModel, FrameRecogniser
+
+        decoder = ChangePointModel.read(decoder_folder / "config.json") if decoder_folder else None
+        return FrameRecogniser(FrameModel.load(folder), decoder)
+
+    def fit_decoder(self, cases: Iterable[tuple[Probabilities, Timeline]]) -> ChangePointModel:
+        from surgest.recognition.change_point_fit import fit_change_points
+
+        return fit_change_points(list(cases), self.decoder)
+
+    def memorising(self) -> Self:
+        settings = FrameSettings.model_validate(MEMORISING)
+        return self.model_copy(update={"settings": settings, "frozen_encoders": self.inputs[:1]})
+
+    def comparisons(self, params: "Params") -> dict[str, Self]:
+        found = variants(self.settings, params.compare.backbones)
+        return {name: self.with_settings(each) for name, each in found.items()}

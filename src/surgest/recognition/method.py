@@ -1,0 +1,90 @@
+"""The interface of a recognition method. To add one, subclass `Method` and name it in registry.py."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from surgest.core.timeline import Timeline
+from surgest.encoders.settings import InputSettings
+from surgest.recognition.probabilities import Probabilities
+from surgest.recognition.recogniser import Recogniser, RecogniserConfig, Training
+from surgest.storage.schema import Settings, Stored
+from surgest.training.search_space import Space
+
+if TYPE_CHECKING:
+    from surgest.workspace.params import Params
+
+
+class Method(Settings, ABC):
+    """A way to train a recogniser, with its settings. A subclass's docstring describes it on its model card."""
+
+    # Its section of params.yaml, and its name everywhere else.
+    name: ClassVar[str]
+    config_type: ClassVar[type[RecogniserConfig]]
+    # Other sections of params.yaml that its training reads.
+    other_sections: ClassVar[tuple[str, ...]] = ()
+    # Whether it sets validation cases aside. Its final model then stops where its folds did.
+    stops_early: ClassVar[bool] = False
+    # Whether its config has a `calibration`, which is fitted to out-of-fold gestures.
+    calibrated: ClassVar[bool] = True
+    # The recogniser whose out-of-distribution detector it uses, if it has none of its own.
+    judged_by: ClassVar[str | None] = None
+    # The recogniser among whose stored encodings its own are, if it has no folder of its own.
+    shares_encodings_with: ClassVar[str | None] = None
+    # A search raises the mean of these scores, over this space unless params.yaml gives one.
+    search_measures: ClassVar[tuple[str, ...]] = ("accuracy", "edit", "f1_50")
+    search_space: ClassVar[Space] = {}
+    # The class of ops/served_models.py that serves it from the registry. This one needs `input_widths` in its config.
+    served_by: ClassVar[str] = "ServedRecogniser"
+
+    settings: Any
+
+    @classmethod
+    def of(cls, params: "Params") -> Self:
+        return cls(settings=params.section(cls.name))
+
+    @classmethod
+    def default_section(cls, params: "Params") -> dict[str, Any]:
+        """Defaults that follow other sections of params.yaml."""
+        return {}
+
+    @property
+    def encoders(self) -> tuple[Any, ...]:
+        """As params.yaml gives them. One that is fine-tuned has a `backbone`."""
+        return self.settings.encoders
+
+    @property
+    def inputs(self) -> tuple[InputSettings, ...]:
+        """What it reads of a video."""
+        return self.encoders
+
+    @abstractmethod
+    def fit(self, training: Training) -> tuple[Recogniser, dict[str, Any]]:
+        """The recogniser, and its losses by epoch."""
+
+    @classmethod
+    @abstractmethod
+    def load(cls, folder: Path, decoder_folder: Path | None = None) -> Recogniser: ...
+
+    @abstractmethod
+    def memorising(self) -> Self:
+        """A small variant on one input, with nothing to stop it overfitting: the privacy audit's positive control."""
+
+    def fit_decoder(self, cases: Iterable[tuple[Probabilities, Timeline]]) -> Stored | None:
+        """From the probabilities and the annotations of cases that did not train the model.
+
+        A method that has one names it in the registry, and keeps its settings in a field `decoder`.
+        """
+        return None
+
+    def ablations(self, params: "Params") -> dict[str, Self]:
+        """The variants that `make ablate` scores, by name."""
+        return {}
+
+    def comparisons(self, params: "Params") -> dict[str, Self]:
+        """The variants that `make compare` scores, by name. The first is the baseline."""
+        return {}
+
+    def with_settings(self, settings: Settings) -> Self:
+        return self.model_copy(update={"settings": settings})

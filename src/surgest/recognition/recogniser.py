@@ -1,0 +1,102 @@
+"""What every trained recogniser can do, and the cases that one learns from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from pydantic import PositiveFloat
+
+from surgest.core.grid import UNLABELLED, runs_of
+from surgest.core.taxonomy import Taxonomy
+from surgest.core.timeline import Gesture, Timeline, Window
+from surgest.encoders.pictures import Encoded
+from surgest.encoders.settings import InputSettings
+from surgest.recognition.probabilities import Probabilities
+from surgest.storage.schema import Stored
+
+
+@dataclass(frozen=True)
+class TrainingCase:
+    # One for each of the recogniser's inputs, not centred.
+    encodings: Sequence[Encoded]
+    # For each sample: its label's index, and its gesture's number in the case.
+    labels: np.ndarray
+    gestures: np.ndarray
+    site: str
+    surgeon: str
+    simulated: bool
+
+    @property
+    def samples(self) -> np.ndarray:
+        return self.encodings[0].samples
+
+    def timeline(self, labels: Sequence[str], rate_hz: float) -> Timeline:
+        """The annotation as the grid shows it."""
+        return Timeline(
+            Gesture(self.samples[start] / rate_hz, (self.samples[stop - 1] + 1) / rate_hz, labels[self.labels[start]])
+            for start, stop in runs_of(self.gestures)
+            if self.labels[start] != UNLABELLED
+        )
+
+
+@dataclass(frozen=True)
+class Training:
+    """All that a method is handed to learn from. It can see no other case."""
+
+    cases: Sequence[TrainingCase]
+    taxonomy: Taxonomy
+    rate_hz: float
+    seed: int
+    # For early stopping: the validation cases, or else the number of epochs. With neither, the whole schedule runs.
+    validation: Sequence[TrainingCase] = ()
+    epochs: int | None = None
+    # Stands in for `finetune`, to add checkpoints and several workers.
+    finetuner: Callable[..., Any] | None = None
+
+    @property
+    def simulated(self) -> bool:
+        return any(case.simulated for case in self.cases)
+
+
+class RecogniserConfig(Stored, ABC):
+    """The config.json of a trained recogniser."""
+
+    taxonomy: Taxonomy
+    rate_hz: PositiveFloat
+    # Whether any case it learned from was simulated.
+    simulated: bool
+
+    @property
+    @abstractmethod
+    def inputs(self) -> tuple[InputSettings, ...]:
+        """What it reads of a video."""
+
+
+class Recogniser(ABC):
+    """Its methods take one recording: for each of `config.inputs`, the vectors, not centred, or the pictures."""
+
+    config: Any
+
+    @abstractmethod
+    def probabilities(self, encodings: Sequence[Encoded]) -> Probabilities: ...
+
+    @abstractmethod
+    def recognise(self, encodings: Sequence[Encoded], window: Window) -> tuple[Probabilities, Timeline]: ...
+
+    @abstractmethod
+    def save(self, folder: Path) -> None: ...
+
+    def encode(self, encodings: Sequence[Encoded]) -> Sequence[Encoded]:
+        """The other methods take the result too, which spares them running a backbone again."""
+        return encodings
+
+    def is_out_of_distribution(self, encodings: Sequence[Encoded]) -> bool:
+        """A recogniser with no detector names another that has one, in its method's `judged_by`."""
+        return False
+
+    def with_decoder(self, decoder: Stored | None) -> Self:
+        """With what its method's `fit_decoder` gave."""
+        return self

@@ -1,0 +1,47 @@
+"""Every recognition method, by name. They are imported when used, so that a change to one retrains no other."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+from pydantic import AfterValidator
+
+from surgest.core.names import suggest
+
+if TYPE_CHECKING:
+    from surgest.recognition.method import Method
+
+
+class Entry(NamedTuple):
+    title: str
+    module: str
+    class_name: str
+    # If it fits a decoder after training: that one's section of params.yaml, and its folder under models/.
+    decoder: str | None = None
+
+
+# Those that `recogniser` in params.yaml can choose.
+RECOGNISERS = {
+    "frame_model": Entry("Frame model", "surgest.recognition.frame.method", "FrameMethod", "change_points"),
+    "segmenter": Entry("Segmenter", "surgest.recognition.segmenter.method", "SegmenterMethod"),
+}
+LIVE = "live"
+METHODS = RECOGNISERS | {LIVE: Entry("Live model", "surgest.recognition.segmenter.method", "LiveMethod")}
+TITLES = {name: entry.title for name, entry in METHODS.items()}
+
+
+def method_type(name: str) -> "type[Method]":
+    return getattr(import_module(METHODS[name].module), METHODS[name].class_name)
+
+
+def judge_of(name: str) -> str:
+    """The recogniser that says whether a video is out of distribution for this one."""
+    return method_type(name).judged_by or name
+
+
+def known_recogniser(name: str) -> str:
+    if name not in RECOGNISERS:
+        raise ValueError(f"no recogniser {name!r}; {suggest(name, RECOGNISERS)}")
+    return name
+
+
+RecogniserName = Annotated[str, AfterValidator(known_recogniser)]

@@ -1,0 +1,68 @@
+"""The segmenter and the live model as recognition methods. PyTorch is imported late, as for the frame model."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from surgest.encoders.settings import InputSettings
+from surgest.recognition.method import Method
+from surgest.recognition.recogniser import Recogniser, Training
+from surgest.recognition.segmenter.ablations import variants
+from surgest.recognition.segmenter.config import SegmenterConfig
+from surgest.recognition.segmenter.settings import SegmenterSettings, live_settings
+
+if TYPE_CHECKING:
+    from surgest.workspace.params import Params
+
+MEMORISING: dict[str, Any] = {
+    "network": {"blocks": 1, "decoders": 0, "input_dropout": 0},
+    "loss": {"label_smoothing": 0, "similarity": 0, "dice": 0},
+    "augmentation": {"speed": 1, "unevenness": 0, "shift": 0, "zoom": 1, "splice": 0, "mixup": 0},
+    "schedule": {"epochs": 6, "warmup_epochs": 0, "learning_rate": 0.005, "weight_decay": 0},
+}
+
+
+class SegmenterMethod(Method):
+    """A temporal network that finds gestures and their boundaries, with priors on their order and duration."""
+
+    name = "segmenter"
+    config_type = SegmenterConfig
+
+    settings: SegmenterSettings
+
+    @property
+    def inputs(self) -> tuple[InputSettings, ...]:
+        return self.settings.inputs
+
+    def fit(self, training: Training) -> tuple[Recogniser, dict[str, Any]]:
+        from surgest.recognition.segmenter.fitting import fit_segmenter
+
+        model, histories = fit_segmenter(training, self.settings)
+        return model, {f"network_{number}": asdict(each) for number, each in enumerate(histories, start=1)}
+
+    @classmethod
+    def load(cls, folder: Path, decoder_folder: Path | None = None) -> Recogniser:
+        from surgest.recognition.segmenter.model import Segmenter
+
+        return Segmenter.load(folder)
+
+    def memorising(self) -> Self:
+        frozen = getattr(self.encoders[0], "backbone", self.encoders[0])
+        return self.with_settings(SegmenterSettings(**MEMORISING, encoders=(frozen,)))
+
+    def ablations(self, params: "Params") -> dict[str, Self]:
+        found = variants(self.settings, params.ablation.encoders)
+        return {name: self.with_settings(each) for name, each in found.items()}
+
+
+class LiveMethod(SegmenterMethod):
+    """A causal temporal network, which labels each picture from those before it, for `surgest watch`."""
+
+    name = "live"
+    other_sections = ("segmenter",)
+    calibrated = False
+    shares_encodings_with = "segmenter"
+
+    @classmethod
+    def of(cls, params: "Params") -> Self:
+        return cls(settings=live_settings(params.segmenter, params.live))

@@ -1,0 +1,20 @@
+"""Write reports/outcomes.html. It waits for no other model."""
+
+import pandas as pd
+
+from surgest.features.wording import Wording
+from surgest.reports.outcome_report import ShownStudy, outcome_report
+from surgest.storage.files import read_json
+from surgest.workspace.paths import Workspace
+from surgest.workspace.study_data import rows_of
+
+
+def run(workspace: Workspace) -> None:
+    params, metrics = workspace.params, read_json(workspace.outcome_metrics)
+    stored = [pd.read_parquet(path) for path in (workspace.outcome_predictions, workspace.outcome_reasons)]
+    shown = [
+        ShownStudy(name, outcome, source, figures, *(rows_of(table, name, source) for table in stored))
+        for name, outcome in params.outcomes.items()
+        for source, figures in metrics[name].items()
+    ]
+    outcome_report(shown, Wording(params.taxonomy), params.seed, notes=[]).write(workspace.reports, "outcomes")

@@ -1,0 +1,36 @@
+"""Write down each recogniser's settings, and what is read of a video, so that other params rerun nothing.
+
+dvc.yaml cannot name these params itself: DVC refuses a key that params.yaml lacks, and a section is optional.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from surgest.recognition.registry import RECOGNISERS
+from surgest.storage.files import read_json, write_json
+from surgest.workspace.paths import Workspace
+
+
+def run(workspace: Workspace) -> None:
+    for path, content in _files(workspace).items():
+        write_json(path, content)
+
+
+def write_inputs(workspace: Workspace) -> None:
+    write_json(workspace.inputs, _files(workspace)[workspace.inputs])
+
+
+def are_current(workspace: Workspace) -> bool:
+    """Whether running this stage would change nothing."""
+    return all(path.exists() and read_json(path) == content for path, content in _files(workspace).items())
+
+
+def _files(workspace: Workspace) -> dict[Path, Any]:
+    params = workspace.params
+    inputs = {name: [each.model_dump(mode="json") for each in own] for name, own in params.stored_inputs.items()}
+    files: dict[Path, Any] = {workspace.inputs: inputs}
+    for name in RECOGNISERS:
+        own = params.method(name).model_dump(mode="json") if params.trains(name) else {}
+        files[workspace.settings / name / "decoder.json"] = own.pop("decoder", None)
+        files[workspace.settings / name / "training.json"] = own
+    return files

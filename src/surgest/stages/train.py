@@ -1,0 +1,28 @@
+"""Train a recogniser for each fold, and a final one on every case that is not held out."""
+
+import logging
+
+from surgest.storage.files import write_json
+from surgest.workspace.labels import training_table
+from surgest.workspace.paths import Workspace, mark_folder
+
+logger = logging.getLogger(__name__)
+
+
+def run(workspace: Workspace, name: str) -> None:
+    if workspace.params.trains(name) and len(training_table(workspace)):
+        # Late, so that a recogniser which is turned off costs no time.
+        from surgest.experiments.kinds.recogniser import RecogniserKind
+        from surgest.experiments.training import train_recogniser
+
+        train_recogniser(RecogniserKind(workspace, name))
+        return
+    if workspace.params.trains(name) and name == workspace.params.recogniser:
+        logger.warning(
+            "No recogniser is trained: that needs annotated videos in at least two folds. "
+            "If several surgeons have them, delete %s to deal the folds anew.",
+            workspace.folds,
+        )
+    write_json(workspace.training_record(name), {})
+    mark_folder(workspace.model(name))
+    mark_folder(workspace.fold_models(name))

@@ -1,0 +1,25 @@
+"""The files that a new workspace starts with."""
+
+import re
+
+from surgest.ops.code_hash import PACKAGE
+from surgest.recognition.registry import RECOGNISERS
+from surgest.workspace.paths import Workspace, folder_name
+
+# A wheel carries the template; in a checkout it is the checkout's own files.
+TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parents[1]
+RECOGNISER_LIST = re.compile(r"^- recognisers:\n(?:    .*\n)*", re.MULTILINE)
+
+
+def template_text(file_name: str) -> str:
+    """In dvc.yaml, every registered recogniser is added to the list that its stages loop over."""
+    text = (TEMPLATE / file_name).read_text(encoding="utf-8")
+    return RECOGNISER_LIST.sub(lambda listed: listed[0] + _missing_lines(listed[0]), text)
+
+
+def _missing_lines(listed: str) -> str:
+    return "".join(
+        f"    {name}: {{model: {folder_name(name)}, decoder: {Workspace('.').decoder(name).name}}}\n"
+        for name in RECOGNISERS
+        if f"    {name}:" not in listed
+    )
