@@ -13,6 +13,8 @@ Source = Literal["predicted", "annotated"]
 
 
 class Outcome(Settings):
+    """`kind_of` gives its behaviour. The kinds are not imported here, or a change to one would rerun every stage."""
+
     kind: Literal["binary", "continuous"]
     # For a binary outcome, yes is higher than no.
     better: Literal["higher", "lower"]

@@ -7,6 +7,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from surgest.outcomes.kinds.registry import kind_of, stored_kind
 from surgest.recognition.registry import TITLES
 from surgest.reports.figures import clock
 
@@ -41,6 +42,7 @@ def _environment() -> Environment:
     environment.filters |= {"number": _number, "p_value": _p_value, "clock": clock, "named": _named}
     environment.globals["RECOGNISERS"] = TITLES
     environment.tests["known"] = pd.notna
+    environment.globals |= {"kind_of": kind_of, "stored_kind": stored_kind}
     return environment
 
 

@@ -10,6 +10,7 @@ from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.core.errors import InputError
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Span
+from surgest.outcomes.kinds.registry import stored_kind
 from surgest.recognition.probabilities import read_probabilities
 from surgest.review.cases import Case, outcome_cell
 from surgest.storage.files import read_json
@@ -62,7 +63,7 @@ def _case(folder: Path, result: dict[str, Any]) -> Case:
         simulated=result["simulated"],
         unfamiliar=result["unfamiliar"],
         outcomes={
-            f"{name} (estimated)": outcome_cell(each["prediction"], each["kind"] == "binary", None, estimated=True)
+            f"{name} (estimated)": outcome_cell(each["prediction"], stored_kind(each).words.estimate.format)
             for name, each in outcomes.items()
         },
         warnings=tuple(result["warnings"]),

@@ -45,9 +45,7 @@ class Case:
         return 0.0 if self.unfamiliar else total / sum(each.duration_s for each in self.predicted)
 
 
-def outcome_cell(value: float | None, binary: bool, good: bool | None, estimated: bool) -> dict[str, Any]:
+def outcome_cell(value: float | None, text: Callable[[float], str], good: bool | None = None) -> dict[str, Any]:
     if value is None:
         return {"text": "", "value": None, "good": None}
-    if estimated:
-        return {"text": f"{value:.0%} chance" if binary else f"about {value:.3g}", "value": value, "good": good}
-    return {"text": ("yes" if value else "no") if binary else f"{value:g}", "value": value, "good": good}
+    return {"text": text(value), "value": value, "good": good}

@@ -16,6 +16,7 @@ from surgest.cohort.recordings import recording_of
 from surgest.core.errors import InputError
 from surgest.core.timeline import Timeline, window_until
 from surgest.features.moments import counted_parts
+from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.model import OutcomeConfig
 from surgest.recognition.probabilities import Probabilities
 from surgest.reports.feedback import standing
@@ -89,11 +90,12 @@ class _Results:
 
     def _cell(self, name: str, value: float) -> dict[str, Any]:
         outcome, trained = self._params.outcomes.get(name), self._trained.get(name)
-        binary = bool(outcome and outcome.binary)
+        kind = kind_of(outcome) if outcome else None
         good = trained.is_good(value) if trained else None
-        if outcome and binary:
-            good = bool(value) == (outcome.better == "higher")
-        return outcome_cell(None if math.isnan(value) else value, binary, good, estimated=False)
+        if kind and kind.fixed_cut is not None:
+            good = bool(value > kind.fixed_cut) == (kind.outcome.better == "higher")
+        levels = kind.words.levels if kind else {}
+        return outcome_cell(None if math.isnan(value) else value, lambda known: levels.get(known, f"{known:g}"), good)
 
     def _probabilities(self, case_id: str) -> Probabilities | None:
         folder = self._workspace.probabilities(self._params.recogniser)
