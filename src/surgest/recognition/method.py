@@ -35,7 +35,7 @@ class Method(Settings, ABC):
     # A search raises the mean of these scores, over this space unless params.yaml gives one.
     search_measures: ClassVar[tuple[str, ...]] = ("accuracy", "edit", "f1_50")
     search_space: ClassVar[Space] = {}
-    # The class of ops/served_models.py that serves it from the registry. This one needs `input_widths` in its config.
+    # The class of ops/served_models.py that serves it from the registry. This one needs a `SequenceModelConfig`.
     served_by: ClassVar[str] = "ServedRecogniser"
 
     settings: Any

@@ -1,6 +1,6 @@
 """Gesture probabilities on a time grid, and their CSV file: `time_s`, then one column for each label."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from surgest.core.errors import InputError, raise_faults
-from surgest.core.grid import stretches
+from surgest.core.grid import runs_of, stretches
+from surgest.core.timeline import Gesture
 from surgest.storage.sheets import read_sheet, to_csv
 
 # Forgives rounding in a probability that another program wrote.
@@ -36,6 +37,15 @@ class Probabilities:
         steps = np.maximum(1, np.rint(np.diff(self.times_s) / self.step_s))
         return np.cumsum([round(self.times_s[0] / self.step_s), *steps]).astype(np.int64)
 
+    def gestures(self, stretch: slice, segments: Iterable[tuple[int, int, int]]) -> list[Gesture]:
+        """From (start, stop, label) in rows of an unbroken stretch. A confidence is its label's mean probability."""
+        values, times_s = self.values[stretch], self.times_s[stretch]
+        edges_s = np.append(times_s, times_s[-1] + self.step_s).tolist()
+        return [
+            Gesture(edges_s[start], edges_s[stop], self.labels[label], float(values[start:stop, label].mean()))
+            for start, stop, label in segments
+        ]
+
     def binned(self, max_bins: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For each unbroken stretch, the edges in seconds (bins + 1,) and the means (bins, labels)."""
         bin_samples = -(-len(self.times_s) // max_bins)
@@ -52,6 +62,12 @@ class Probabilities:
 
     def to_csv(self) -> str:
         return to_csv(self.to_table(), decimals=6)
+
+
+def likeliest_runs(values: np.ndarray) -> list[tuple[int, int, int]]:
+    """(start, stop, label) of each run of rows of values (n, labels) in which one label is the likeliest."""
+    labels = values.argmax(axis=1)
+    return [(start, stop, int(labels[start])) for start, stop in runs_of(labels)]
 
 
 def read_probabilities(path: Path | str) -> Probabilities:

@@ -5,22 +5,17 @@ from typing import Any
 from pydantic import model_validator
 
 from surgest.encoders.settings import InputSettings
-from surgest.recognition.calibration import Calibration
-from surgest.recognition.out_of_distribution import OutOfDistributionDetector
-from surgest.recognition.recogniser import RecogniserConfig
 from surgest.recognition.segmenter.priors import GesturePriors
 from surgest.recognition.segmenter.settings import SegmenterSettings
+from surgest.recognition.sequence_model import SequenceModelConfig
 
 
-class SegmenterConfig(RecogniserConfig):
+class SegmenterConfig(SequenceModelConfig):
     former_keys = {"habits": "priors", "familiarity": "detectors"}
 
     format_version: int = 2
     settings: SegmenterSettings
     priors: GesturePriors
-    # One for each encoder.
-    detectors: tuple[OutOfDistributionDetector, ...]
-    calibration: Calibration = Calibration()
 
     @model_validator(mode="before")
     @classmethod
@@ -31,7 +26,3 @@ class SegmenterConfig(RecogniserConfig):
     @property
     def inputs(self) -> tuple[InputSettings, ...]:
         return self.settings.inputs
-
-    @property
-    def input_widths(self) -> list[int]:
-        return [len(each.centres[0]) for each in self.detectors]

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from surgest.core.grid import runs_of, stretches
-from surgest.core.timeline import Gesture, Timeline
-from surgest.recognition.probabilities import Probabilities
+from surgest.core.grid import stretches
+from surgest.core.timeline import Timeline
+from surgest.recognition.probabilities import Probabilities, likeliest_runs
 from surgest.recognition.segmenter.priors import GesturePriors
 from surgest.recognition.segmenter.settings import DecodingSettings
 from surgest.recognition.segmenter.viterbi import viterbi
@@ -33,19 +33,15 @@ def decode(evidence: Evidence, priors: GesturePriors, settings: DecodingSettings
     probabilities = evidence.probabilities
     gestures = []
     for stretch in stretches(probabilities.samples):
-        values, times_s = probabilities.values[stretch], probabilities.times_s[stretch]
+        values = probabilities.values[stretch]
         starts, ends = evidence.boundaries[stretch].T
         # A cut before a sample is a start there, and an end at the one before.
         cuts = (starts + np.append(starts[0], ends[:-1])) / 2
         if settings.method == "viterbi":
             found = _by_viterbi(values, cuts, priors, settings, probabilities.step_s)
         else:
-            found = _by_voting(values, cuts) if settings.method == "voting" else _by_frames(values)
-        edges_s = np.append(times_s, times_s[-1] + probabilities.step_s).tolist()
-        gestures += [
-            Gesture(edges_s[start], edges_s[stop], probabilities.labels[label], float(values[start:stop, label].mean()))
-            for start, stop, label in found
-        ]
+            found = _by_voting(values, cuts) if settings.method == "voting" else likeliest_runs(values)
+        gestures += probabilities.gestures(stretch, found)
     return Timeline(gestures)
 
 
@@ -72,8 +68,3 @@ def _by_voting(values: np.ndarray, cuts: np.ndarray) -> list[tuple[int, int, int
     edges = [0, *find_peaks(cuts, height=VOTING_THRESHOLD)[0].tolist(), len(values)]
     votes = values.argmax(axis=1)
     return [(start, stop, int(np.bincount(votes[start:stop]).argmax())) for start, stop in pairwise(edges)]
-
-
-def _by_frames(values: np.ndarray) -> list[tuple[int, int, int]]:
-    labels = values.argmax(axis=1)
-    return [(start, stop, int(labels[start])) for start, stop in runs_of(labels)]

@@ -9,7 +9,6 @@ from torch import nn
 from surgest.core.grid import stretches
 from surgest.encoders.encoding import Encoding
 from surgest.recognition.frame.recogniser import fit_frame_model
-from surgest.recognition.out_of_distribution import OutOfDistributionDetector
 from surgest.recognition.recogniser import Training
 from surgest.recognition.segmenter.clips import Clip
 from surgest.recognition.segmenter.config import SegmenterConfig
@@ -17,6 +16,7 @@ from surgest.recognition.segmenter.model import Segmenter, network_input
 from surgest.recognition.segmenter.priors import GesturePriors
 from surgest.recognition.segmenter.settings import FinetunedSettings, SegmenterSettings
 from surgest.recognition.segmenter.training import train_network
+from surgest.recognition.sequence_model import learn_detector
 from surgest.training.loop import History
 
 
@@ -24,7 +24,6 @@ def fit_segmenter(training: Training, settings: SegmenterSettings) -> tuple[Segm
     """Its confidences are not yet calibrated: that needs cases it has not seen."""
     cases, labels, rate_hz, seed = training.cases, training.taxonomy.gestures, training.rate_hz, training.seed
     networks, histories, detectors, finetuned = nn.ModuleList(), [], [], {}
-    sites, surgeons = [case.site for case in cases], [case.surgeon for case in cases]
     for index, encoder in enumerate(settings.encoders):
         if isinstance(encoder, FinetunedSettings):
             own = replace(training, cases=[replace(case, encodings=[case.encodings[index]]) for case in cases])
@@ -41,7 +40,7 @@ def fit_segmenter(training: Training, settings: SegmenterSettings) -> tuple[Segm
             network, history = train_network(clips, encoder, len(labels), settings, own_seed)
             networks.append(network)
             histories.append(history)
-        detectors.append(OutOfDistributionDetector.learn([each.vectors for each in encodings], sites, surgeons))
+        detectors.append(learn_detector(encodings, cases))
     config = SegmenterConfig(
         taxonomy=training.taxonomy,
         rate_hz=rate_hz,

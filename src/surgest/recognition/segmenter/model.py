@@ -10,7 +10,6 @@ import torch
 from scipy.special import softmax
 from torch import nn
 
-from surgest.core.errors import InputError
 from surgest.core.grid import stretches
 from surgest.core.timeline import Timeline, Window
 from surgest.encoders.encoding import Encoding
@@ -72,14 +71,12 @@ class Segmenter(Recogniser):
         return evidence.probabilities, self.config.calibration.of_timeline(timeline)
 
     def is_out_of_distribution(self, encodings: Sequence[Encoded]) -> bool:
-        pairs = zip(self.config.detectors, self.encode(encodings), strict=True)
-        return any(detector.is_out_of_distribution(encoding.vectors) for detector, encoding in pairs)
+        return self.config.is_out_of_distribution(self.encode(encodings))
 
     def evidence(self, inputs: Sequence[Encoded]) -> Evidence:
         """The weighted mean of the networks' logits, which is a geometric mean of their probabilities."""
         config, settings, encodings = self.config, self.config.settings, self.encode(inputs)
-        if (widths := [encoding.vectors.shape[1] for encoding in encodings]) != config.input_widths:
-            raise InputError(f"the segmenter takes vectors of {config.input_widths} values (got {widths})")
+        config.check_widths(encodings)
         samples, networks, logits = encodings[0].samples, iter(self.networks), []
         for encoding, encoder in zip(encodings, settings.encoders, strict=True):
             vectors = network_input(encoding, encoder, settings)
