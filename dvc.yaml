@@ -5,6 +5,7 @@ vars:
 - recognisers:
     frame_model: {model: frame, decoder: change_points}
     segmenter: {model: segmenter, decoder: segmenter_decoder}
+    ms_tcn: {model: ms_tcn, decoder: ms_tcn_decoder}
 
 stages:
   link:

@@ -23,6 +23,7 @@ class Entry(NamedTuple):
 RECOGNISERS = {
     "frame_model": Entry("Frame model", "surgest.recognition.frame.method", "FrameMethod", "change_points"),
     "segmenter": Entry("Segmenter", "surgest.recognition.segmenter.method", "SegmenterMethod"),
+    "ms_tcn": Entry("MS-TCN", "surgest.recognition.ms_tcn", "MsTcnMethod"),
 }
 LIVE = "live"
 METHODS = RECOGNISERS | {LIVE: Entry("Live model", "surgest.recognition.segmenter.method", "LiveMethod")}

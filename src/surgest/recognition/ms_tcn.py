@@ -1,0 +1,199 @@
+"""MS-TCN, the usual baseline: Abu Farha and Gall, "Multi-Stage Temporal Convolutional Network", CVPR 2019."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import numpy as np
+import torch
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from surgest.core.grid import UNLABELLED, stretches
+from surgest.core.timeline import Timeline, Window
+from surgest.encoders.cache import joined
+from surgest.encoders.pictures import Encoded
+from surgest.encoders.settings import EncoderSettings, FlowSettings, InputSettings
+from surgest.recognition.method import Method
+from surgest.recognition.probabilities import Probabilities, likeliest_runs
+from surgest.recognition.recogniser import Recogniser, Training
+from surgest.recognition.sequence_model import SequenceModelConfig, learn_detector
+from surgest.storage.schema import ProfiledSettings
+from surgest.training.device import best_device
+from surgest.training.loop import train
+from surgest.training.scaling import mean_and_scale
+from surgest.training.schedule import Schedule
+from surgest.training.search_space import Range
+from surgest.training.weights import load_weights, save_weights
+
+if TYPE_CHECKING:
+    from surgest.workspace.params import Params
+
+MEMORISING: dict[str, Any] = {
+    "stages": 1,
+    "layers": 1,
+    "dropout": 0,
+    "smoothing": 0,
+    "schedule": {"epochs": 10, "warmup_epochs": 0, "learning_rate": 0.005},
+}
+
+
+class MsTcnSettings(ProfiledSettings):
+    """The defaults are the paper's, but for the warm-up and cosine decay of its learning rate."""
+
+    profiles = {"quick": {"stages": 2, "layers": 5, "schedule": {"epochs": 15, "learning_rate": 0.003}}}
+
+    profile: Literal["default", "quick"] = "default"
+    # Their vectors are joined.
+    encoders: tuple[EncoderSettings, ...] = Field((FlowSettings(),), min_length=1)
+    stages: PositiveInt = 4
+    layers: int = Field(10, ge=1, le=16)
+    width: PositiveInt = 64
+    dropout: float = Field(0.5, ge=0, lt=1)
+    # The weight of the smoothing loss, and the step in log-probability at which it is truncated.
+    smoothing: NonNegativeFloat = 0.15
+    truncation: PositiveFloat = 4.0
+    schedule: Schedule = Schedule(epochs=50, learning_rate=0.0005, weight_decay=0)
+
+
+class MsTcnConfig(SequenceModelConfig):
+    settings: MsTcnSettings
+
+    @property
+    def inputs(self) -> tuple[InputSettings, ...]:
+        return self.settings.encoders
+
+
+class DilatedResidualLayer(nn.Module):
+    def __init__(self, width: int, dilation: int, dropout: float) -> None:
+        super().__init__()
+        dilated = nn.Conv1d(width, width, 3, padding=dilation, dilation=dilation)
+        self.branch = nn.Sequential(dilated, nn.ReLU(), nn.Conv1d(width, width, 1), nn.Dropout(dropout))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + self.branch(features)
+
+
+class MsTcnNetwork(nn.Module):
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, config: MsTcnConfig) -> None:
+        super().__init__()
+        settings, input_width, n_labels = config.settings, sum(config.input_widths), len(config.taxonomy.gestures)
+        self.register_buffer("mean", torch.zeros(input_width))
+        self.register_buffer("scale", torch.ones(input_width))
+        self.stages = nn.ModuleList(
+            nn.Sequential(
+                nn.Conv1d(n_labels if stage else input_width, settings.width, 1),
+                *(DilatedResidualLayer(settings.width, 2**layer, settings.dropout) for layer in range(settings.layers)),
+                nn.Conv1d(settings.width, n_labels, 1),
+            )
+            for stage in range(settings.stages)
+        )
+
+    def forward(self, vectors: np.ndarray) -> Tensor:
+        """From vectors (n, width) to log-probabilities (stages, labels, n). Each stage refines the one before."""
+        inputs, outputs = ((torch.from_numpy(vectors).to(self.mean) - self.mean) * self.scale).T, []
+        for stage in self.stages:
+            outputs.append(stage(inputs).log_softmax(0))
+            inputs = outputs[-1].exp()
+        return torch.stack(outputs)
+
+
+def ms_tcn_loss(log_probabilities: Tensor, labels: Tensor, settings: MsTcnSettings) -> Tensor:
+    """Cross-entropy and the truncated squared step between neighbouring samples, summed over the stages."""
+    n_stages = len(log_probabilities)
+    entropy = nn.functional.nll_loss(log_probabilities, labels.expand(n_stages, -1), ignore_index=UNLABELLED)
+    steps = log_probabilities[..., 1:] - log_probabilities[..., :-1].detach()
+    roughness = steps.square().clamp(max=settings.truncation**2).sum() / max(1, steps.numel())
+    return n_stages * (entropy + settings.smoothing * roughness)
+
+
+@dataclass(frozen=True)
+class MsTcn(Recogniser):
+    config: MsTcnConfig
+    network: MsTcnNetwork
+
+    @torch.inference_mode()
+    def probabilities(self, encodings: Sequence[Encoded]) -> Probabilities:
+        config, vectors, samples = self.config, _vectors(encodings, self.config), encodings[0].samples
+        values = np.concatenate([self.network(vectors[part])[-1].exp().T.cpu().numpy() for part in stretches(samples)])
+        return Probabilities.on_grid(samples, values, config.taxonomy.gestures, config.rate_hz)
+
+    def recognise(self, encodings: Sequence[Encoded], window: Window) -> tuple[Probabilities, Timeline]:
+        """A gesture is a run of the likeliest label, so none is ever parted from its own repeat."""
+        found, gestures = self.probabilities(encodings), []
+        for part in stretches(found.samples):
+            gestures += found.gestures(part, likeliest_runs(found.values[part]))
+        return found, self.config.calibration.of_timeline(Timeline(gestures).within(window))
+
+    def is_out_of_distribution(self, encodings: Sequence[Any]) -> bool:
+        return self.config.is_out_of_distribution(encodings)
+
+    def save(self, folder: Path) -> None:
+        self.config.write(folder / "config.json")
+        save_weights(self.network, folder)
+
+
+class MsTcnMethod(Method):
+    """MS-TCN (Abu Farha and Gall 2019): stages of dilated temporal convolutions, which label every moment."""
+
+    name = "ms_tcn"
+    config_type = MsTcnConfig
+    search_space = {
+        "schedule.learning_rate": Range(low=0.0003, high=0.005, log=True),
+        "dropout": Range(low=0, high=0.6),
+    }
+
+    settings: MsTcnSettings
+
+    @classmethod
+    def default_section(cls, params: "Params") -> dict[str, Any]:
+        """As a baseline, it reads what the segmenter does, and trains briefly if that does."""
+        frozen = [each for each in params.segmenter.encoders if each.kind != "finetuned"]
+        profile = "quick" if params.segmenter.profile == "quick" else "default"
+        return {"profile": profile} | ({"encoders": frozen} if frozen else {})
+
+    def fit(self, training: Training) -> tuple[Recogniser, dict[str, Any]]:
+        cases = training.cases
+        config = MsTcnConfig(
+            taxonomy=training.taxonomy,
+            rate_hz=training.rate_hz,
+            simulated=training.simulated,
+            settings=self.settings,
+            detectors=tuple(
+                learn_detector(each, cases) for each in zip(*(case.encodings for case in cases), strict=True)
+            ),
+        )
+        videos = [
+            (vectors[part], torch.from_numpy(case.labels[part]).to(best_device()))
+            for case, vectors in ((case, _vectors(case.encodings, config)) for case in cases)
+            for part in stretches(case.samples)
+            if (case.labels[part] != UNLABELLED).any()
+        ]
+        torch.manual_seed(training.seed)
+        network, schedule = MsTcnNetwork(config), self.settings.schedule
+        network.mean, network.scale = mean_and_scale([vectors for vectors, _ in videos])
+
+        def video_losses(epoch: int) -> Iterator[Tensor]:
+            for index in np.random.default_rng([training.seed, epoch]).permutation(len(videos)):
+                yield ms_tcn_loss(network(videos[index][0]), videos[index][1], self.settings)
+
+        history = train(network.to(best_device()), schedule, video_losses, len(videos), schedule.epochs)
+        return MsTcn(config, network), asdict(history)
+
+    @classmethod
+    def load(cls, folder: Path, decoder_folder: Path | None = None) -> Recogniser:
+        config = MsTcnConfig.read(folder / "config.json")
+        load_weights(network := MsTcnNetwork(config), folder)
+        return MsTcn(config, network.to(best_device()).eval())
+
+    def memorising(self) -> Self:
+        return self.with_settings(MsTcnSettings(**MEMORISING, encoders=self.encoders[:1]))
+
+
+def _vectors(encodings: Sequence[Any], config: MsTcnConfig) -> np.ndarray:
+    config.check_widths(encodings)
+    return joined(encodings, config.inputs).vectors  # type: ignore[union-attr]
