@@ -29,6 +29,7 @@ def fit(rows: Sequence[int], other: "Other") -> float:
     if not rows:
         cause = "it has no rows"
         raise InputError(f"{other} cannot be fitted: {cause}")
+    kind, description = "long", "Counting rows"
     if total < 0:
         raise Reached(total + 1)
     logger.info("Fitted %d rows.", store(rows))
@@ -68,6 +69,7 @@ def edited(old, new):
         ("total: float", "total"),
         ("mean: Tensor", "pass"),
         ("from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    from surgest.other import Other\n", ""),
+        ("Counting rows", "Counting"),
         ("it has no rows", "it is empty"),
         ('f"{other} cannot be fitted: {cause}"', '"nothing to fit"'),
         ("Fitted %d rows.", "%d rows are fitted."),
@@ -85,6 +87,7 @@ def test_wording_and_typing_leave_the_hash_alone(hash_with, old, new):
         ("PositiveInt", "int"),
         ("ClassVar[int]", "int"),
         ("InputError", "KeyError"),
+        ("long", "short"),
         ("if not rows", "if rows"),
         ("total + 1", "total + 2"),
         ("store(rows)", "len(rows)"),

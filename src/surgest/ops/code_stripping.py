@@ -3,7 +3,10 @@
 import ast
 
 # The place of the message among a call's arguments, by the name of what is called.
-MESSAGE_PLACES = {"progress": 1, "fan_out": 2, "run_jobs": 3, "Fault": 2, "add_faults": 1, "warn": 0}
+MESSAGE_PLACES = {
+    **{"progress": 1, "fan_out": 2, "run_jobs": 3, "run_folds": 1, "case_scores": 1, "paper_scores": 1},
+    **{"Fault": 2, "add_faults": 1, "warn": 0},
+}
 # Variables, keywords and functions of these names hold or give a message.
 MESSAGE_NAMES = {
     *("message", "cause", "remedy", "hint", "description"),
@@ -65,11 +68,15 @@ class WithoutMessages(ast.NodeTransformer):
         return self.generic_visit(node)
 
     def visit_keyword(self, node: ast.keyword) -> ast.AST:
-        node.value = _emptied(node.value) if node.arg in MESSAGE_NAMES else node.value
+        node.value = _emptied_if_message(node.arg, node.value)
         return self.generic_visit(node)
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
-        node.value = _emptied(node.value) if _name(node.targets[0]) in MESSAGE_NAMES else node.value
+        match node.targets[0], node.value:
+            case ast.Tuple(targets), ast.Tuple(values) if len(targets) == len(values):
+                values[:] = map(_emptied_if_message, map(_name, targets), values)
+            case target, value:
+                node.value = _emptied_if_message(_name(target), value)
         return self.generic_visit(node)
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
@@ -92,6 +99,10 @@ class WithoutImports(ast.NodeTransformer):
     def visit(self, node: ast.AST) -> ast.AST:
         # No expression holds an import, and most of a tree is expressions.
         return node if isinstance(node, ast.expr) else super().visit(node)
+
+
+def _emptied_if_message(name: str | None, value: ast.expr) -> ast.expr:
+    return _emptied(value) if name in MESSAGE_NAMES else value
 
 
 def _emptied(message: ast.expr) -> ast.expr:
