@@ -8,16 +8,17 @@ from surgest.encoders.base import build_encoder
 from surgest.encoders.settings import ImageSettings
 from surgest.recognition.segmenter.network import SegmenterNetwork
 from surgest.recognition.segmenter.settings import SegmenterSettings
+from surgest.training.device import best_device, cpu_only
 
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+pytestmark = pytest.mark.skipif(best_device().type != "cuda", reason="needs a CUDA GPU")
 
 
-def test_an_image_encoder_gives_the_same_vectors(monkeypatch):
+def test_an_image_encoder_gives_the_same_vectors():
     settings = ImageSettings(kind="timm", model="resnet18", pretrained=False)
     pictures = np.random.default_rng(0).integers(0, 255, (4, 224, 224, 3), dtype=np.uint8)
     on_gpu = build_encoder(settings, 5).encode(pictures, None)
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert on_gpu == pytest.approx(build_encoder(settings, 5).encode(pictures, None), abs=0.01)
+    with cpu_only():
+        assert on_gpu == pytest.approx(build_encoder(settings, 5).encode(pictures, None), abs=0.01)
 
 
 def test_the_papers_network_gives_the_same_logits():

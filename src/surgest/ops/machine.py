@@ -15,7 +15,10 @@ PROGRAMS = ("git", "make", "dvc", "surgest")
 def describe_machine(root: Path) -> str:
     import torch
 
-    gpus = [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())]
+    from surgest.training.device import gpu_problems
+
+    found = range(torch.cuda.device_count() if torch.cuda.is_available() else 0)
+    gpus = [torch.cuda.get_device_name(index) for index in found if index not in gpu_problems()]
     memory_gb = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 1e9
     return (
         f"This machine has {cpu_count()} core(s), {memory_gb:.0f} GB of memory, "
@@ -24,11 +27,16 @@ def describe_machine(root: Path) -> str:
 
 
 def machine_problems(root: Path, raw: Path) -> list[str]:
+    from surgest.training.device import gpu_problems
+
     problems = [
         f"`{name}` is not on the path, and a workspace needs it." for name in PROGRAMS if not shutil.which(name)
     ]
     if missing := [name for name in PIPELINE_EXTRA if not find_spec(name)]:
         problems.append(f"Not installed: {', '.join(missing)}. Install surgest with its `pipeline` extra.")
+    problems += [
+        f"GPU {index}: {cause} Until then, its work runs on the CPU." for index, cause in gpu_problems().items()
+    ]
     size = sum(path.stat().st_size for path in raw.rglob("*") if path.is_file())
     if size > shutil.disk_usage(root).free:
         problems.append(f"DVC keeps a copy of the {size / 1e9:.0f} GB in {raw}, and the disk has less room than that.")

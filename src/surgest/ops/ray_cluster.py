@@ -6,7 +6,8 @@ import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Callable, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -65,8 +66,12 @@ def _start_here(compute: ComputeSettings) -> Any:
         import ray
         import torch
 
-        if (compute.gpus or 0) > (found := torch.cuda.device_count()):
-            raise InputError(f"compute.gpus is {compute.gpus}, but this machine has {found}")
+        from surgest.training.device import gpu_problems
+
+        problems = gpu_problems()
+        if (compute.gpus or 0) > (found := torch.cuda.device_count() - len(problems)):
+            cause = f"compute.gpus is {compute.gpus}, but this machine has {found}"
+            raise InputError(". ".join([cause, *problems.values()]))
         ray.init(
             address="local",
             include_dashboard=False,
@@ -91,15 +96,68 @@ def run_jobs(
 ) -> list[Any]:
     """Results in the items' order. A job may run twice, so it must write nothing that it cannot write again."""
     ray = connect(compute)
-    # Left to itself, Ray starts a new process for every job on a GPU, and each would load its models again.
-    options = {"num_gpus": gpus_per_job(ray) if needs_gpu else 0, "max_calls": 0, "max_retries": RETRIES}
-    remote = ray.remote(name=description, **options)(lambda work, item: work(item))
-    shared = ray.put(as_on_driver(work))
-    pending = [remote.remote(shared, item) for item in items]
+    run = _on_gpus if needs_gpu and gpus_per_job(ray) else _on_cores
+    finished = run(ray, ray.put(as_on_driver(work)), items, description)
     try:
-        return [ray.get(each) for each in progress(pending, description)]
+        results = dict(progress(finished, description, len(items)))
     except ray.exceptions.RayTaskError as error:
         raise (error.cause if isinstance(error.cause, InputError) else error) from None
+    return [results[index] for index in range(len(items))]
+
+
+def _on_cores(ray: Any, work: Any, items: Sequence[Any], description: str) -> Iterator[tuple[int, Any]]:
+    # Ray shows every GPU to a job that asks for none. An environment of their own also keeps these processes from
+    # becoming a GPU's actor later.
+    hidden = {"runtime_env": {"env_vars": {"CUDA_VISIBLE_DEVICES": ""}}} if gpus_per_job(ray) else {}
+    remote = ray.remote(name=description, max_retries=RETRIES, **hidden)(lambda work, item: work(item))
+    return enumerate(map(ray.get, [remote.remote(work, item) for item in items]))
+
+
+def _on_gpus(ray: Any, work: Any, items: Sequence[Any], description: str) -> Iterator[tuple[int, Any]]:
+    """One actor for each GPU, since CUDA reads its visible devices only once in a process.
+
+    An actor gets a job only when it is idle, so no job waits for a GPU that is taken or gone.
+    """
+
+    class Worker:
+        def run(self, work: Callable[[Any], Any] | None = None, item: Any = None) -> Any:
+            return work(item) if work else None
+
+    def start_actor() -> None:
+        actor = ray.remote(num_cpus=1, num_gpus=1)(Worker).remote()
+        running[actor.run.remote()] = actor, None
+
+    waiting, deaths = deque(range(len(items))), Counter[int | None]()
+    # By awaited result: the actor, and its item's index, or None while it starts.
+    running: dict[Any, tuple[Any, int | None]] = {}
+    for _ in range(actors := min(len(items), int(ray.cluster_resources().get("GPU", 1)))):
+        start_actor()
+    try:
+        while waiting or any(index is not None for _, index in running.values()):
+            (done,), _ = ray.wait(list(running))
+            actor, index = running[done]
+            try:
+                result = ray.get(done)
+            except (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError):
+                deaths[index] += 1
+                if deaths[index] > RETRIES * (actors if index is None else 1):
+                    raise
+                waiting.extendleft([] if index is None else [index])
+                ray.kill(actor)
+                start_actor()
+            else:
+                if index is not None:
+                    yield index, result
+                if waiting:
+                    index = waiting.popleft()
+                    running[actor.run.options(name=description).remote(work, items[index])] = actor, index
+                else:
+                    ray.kill(actor)
+            del running[done]
+    finally:
+        # Ray Train and Tune need the GPUs next.
+        for actor, _ in running.values():
+            ray.kill(actor)
 
 
 def as_on_driver(work: Callable[..., Any]) -> Callable[..., Any]:

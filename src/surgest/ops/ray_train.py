@@ -30,11 +30,14 @@ def train_together(compute: ComputeSettings, train: Callable[[], object], shared
         from ray.train.collective import broadcast_from_rank_zero
         from torch import distributed
 
+        from surgest.training.device import best_device
+
         # They meet through a file. TorchTrainer's port would listen on every interface, and ask a name server.
         meeting = Path(config["storage"], broadcast_from_rank_zero(uuid.uuid4().hex))
         rank = get_context().get_world_rank()
         store = distributed.FileStore(str(meeting), workers)
-        distributed.init_process_group("nccl" if use_gpu else "gloo", store=store, rank=rank, world_size=workers)
+        backend = "nccl" if use_gpu and best_device().type == "cuda" else "gloo"
+        distributed.init_process_group(backend, store=store, rank=rank, world_size=workers)
         anywhere()
         distributed.barrier()
         distributed.destroy_process_group()
