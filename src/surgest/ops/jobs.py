@@ -1,6 +1,8 @@
 """The one seam through which heavy jobs fan out: this machine's processes, or Ray if params.yaml asks for it."""
 
+import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from surgest.core.parallel import fan_out
@@ -8,6 +10,16 @@ from surgest.ops import ray_cluster
 from surgest.workspace.paths import Workspace
 
 Result = TypeVar("Result")
+
+
+def _off_the_gpu(work: Callable[[Any], Result], driver_pid: int, item: Any) -> Result:
+    from surgest.training.device import cpu_only
+
+    # Each worker that touches CUDA takes GPU memory. A single job runs in the driver, which needs its GPU again.
+    if os.getpid() != driver_pid:
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    with cpu_only():
+        return work(item)
 
 
 def run_jobs(
@@ -28,6 +40,8 @@ def run_jobs(
         return ray_cluster.run_jobs(compute, work, items, description, needs_gpu)
     if in_threads:
         return fan_out(work, items, description, "threads")
+    if not needs_gpu:
+        return fan_out(partial(_off_the_gpu, work, os.getpid()), items, description, "processes")
     # Late, since encoding flow need not wait for PyTorch.
     from surgest.training.device import training_workers
 
