@@ -11,11 +11,11 @@ from torch import Tensor
 from surgest.core.errors import InputError
 from surgest.core.grid import stretches
 from surgest.encoders.backbone import Backbone
-from surgest.encoders.backbones import load_backbone
+from surgest.encoders.backbones import read_backbone, save_backbone
 from surgest.encoders.encoding import Encoding, half_precision
 from surgest.encoders.pictures import Encoded, Pictures
 from surgest.recognition.frame.heads import FrameNetwork
-from surgest.recognition.frame.settings import FrameConfig
+from surgest.recognition.frame.settings import FORMAT_VERSION, FrameConfig
 from surgest.recognition.frame.windows import sliding_windows
 from surgest.recognition.probabilities import Probabilities
 from surgest.training.device import best_device
@@ -41,17 +41,18 @@ class FrameModel:
     def load(cls, folder: Path) -> "FrameModel":
         config, backbone = FrameConfig.read(folder / "config.json"), None
         if config.settings.backbone:
-            backbone = load_backbone(config.settings.backbone, config.architecture).to(best_device())
-            load_weights(backbone, folder / "backbone")
+            backbone = read_backbone(config.settings.backbone, config.architecture, folder / "backbone")
+            backbone.to(best_device())
         model = cls.untrained(config, backbone)
         load_weights(model.network, folder)
         return model
 
     def save(self, folder: Path) -> None:
-        self.config.write(folder / "config.json")
+        # One that was read in an older format is written in today's.
+        self.config.model_copy(update={"format_version": FORMAT_VERSION}).write(folder / "config.json")
         save_weights(self.network, folder)
         if self.backbone:
-            save_weights(self.backbone, folder / "backbone")
+            save_backbone(self.backbone, folder / "backbone")
 
     @torch.inference_mode()
     def predict(self, encoded: Encoded) -> Probabilities:

@@ -16,6 +16,8 @@ from surgest.recognition.recogniser import RecogniserConfig
 from surgest.storage.schema import ProfiledSettings
 from surgest.training.schedule import Schedule
 
+# Format 1 kept a Hugging Face backbone as a state dict, and not in the library's own layout.
+FORMAT_VERSION = 2
 # What each profile changes from the defaults. Keys given beside `profile` change it further.
 PROFILES: dict[str, dict[str, Any]] = {
     "default": {},
@@ -67,6 +69,7 @@ class FrameSettings(ProfiledSettings):
 
 
 class FrameConfig(RecogniserConfig):
+    format_version: int = FORMAT_VERSION
     encoders: tuple[InputSettings, ...]
     # Of the vectors that the head takes.
     input_width: PositiveInt
