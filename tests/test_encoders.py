@@ -44,15 +44,15 @@ def test_no_flow_is_measured_across_time_outside_the_window(recording, tmp_path)
 
 
 def test_encoders_are_joined_and_each_is_cached_by_content(recording, tmp_path):
-    def encode(*settings, content="a", rate_hz=5, code=""):
-        found = CachedEncoders(settings, rate_hz, tmp_path, code).encode(recording, content, WHOLE_RECORDING)
+    def encode(*settings, content="a", rate_hz=5):
+        found = CachedEncoders(settings, rate_hz, tmp_path).encode(recording, content, WHOLE_RECORDING)
         return joined([found[each] for each in settings], settings).vectors
 
     both = encode(WHOLE_PICTURE, RESNET)
     assert both.shape == (40, 4 + 64 * 6)
     recording.parts[0].path.unlink()
     assert np.array_equal(encode(RESNET), both[:, 4:])
-    for change in ({"content": "b"}, {"rate_hz": 6}, {"code": "new"}):
+    for change in ({"content": "b"}, {"rate_hz": 6}):
         with pytest.raises(InputError, match="no such file"):
             encode(WHOLE_PICTURE, **change)
 

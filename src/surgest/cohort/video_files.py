@@ -1,5 +1,6 @@
 """Hashing and probing a cohort's video files, reading each only when it is new or changed."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -7,8 +8,14 @@ import numpy as np
 from surgest.storage.checksums import read_checksummed, write_checksummed
 from surgest.storage.hashing import hash_file, hash_values
 from surgest.storage.schema import Stored
-from surgest.video.probe import VideoInfo, probe
+from surgest.video.probe import PROBE_VERSION, VideoInfo, probe
 from surgest.video.recording import Recording
+
+# The first release had a hash of its code in place of version 1. Python printed that code in one of two ways.
+RELEASED_CODE_HASHES = (
+    "ad3631d688ef235e60d46892a931d597c117693f1b4f0258254ffa5063f9d734",
+    "53dcafef6284061dafa92542eda28dc45212a0628b1d2508c2e655c733875f23",
+)
 
 
 class VideoFile(Stored):
@@ -17,24 +24,25 @@ class VideoFile(Stored):
 
 
 class VideoInspector:
-    """`code_hash` stands for the probing code: what other code found is not reused."""
-
-    def __init__(self, cache: Path, code_hash: str = "") -> None:
+    def __init__(self, cache: Path) -> None:
         self._cache = cache
-        self._code_hash = code_hash
 
     def inspect(self, path: Path, allow_cut_short: bool = False) -> VideoFile:
+        def described() -> bytes:
+            return VideoFile(info=probe(path, allow_cut_short), content_hash=hash_file(path)).model_dump_json().encode()
+
         status = path.stat()
         # The change time also catches a replacement whose size and modification time were preserved.
         identity = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        entry = self._cache / hash_values(identity, allow_cut_short, self._code_hash)
-        if (content := read_checksummed(entry)) is None:
-            video = VideoFile(info=probe(path, allow_cut_short), content_hash=hash_file(path))
-            write_checksummed(entry, content := video.model_dump_json().encode())
-        return VideoFile.model_validate_json(content)
+        return VideoFile.model_validate_json(self._cached((identity, allow_cut_short), described))
 
     def picture_times(self, recording: Recording, content_hash: str) -> np.ndarray:
-        entry = self._cache / hash_values(content_hash, recording.duration_s, self._code_hash)
-        if (content := read_checksummed(entry)) is None:
-            write_checksummed(entry, content := recording.picture_times().tobytes())
-        return np.frombuffer(content)
+        key = content_hash, recording.duration_s
+        return np.frombuffer(self._cached(key, lambda: recording.picture_times().tobytes()))
+
+    def _cached(self, key: tuple[object, ...], compute: Callable[[], bytes]) -> bytes:
+        released = RELEASED_CODE_HASHES if PROBE_VERSION == 1 else ()
+        entries = [self._cache / hash_values(*key, made_by) for made_by in (PROBE_VERSION, *released)]
+        if (content := next(filter(None, map(read_checksummed, entries)), None)) is None:
+            write_checksummed(entries[0], content := compute())
+        return content

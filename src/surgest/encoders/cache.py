@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,9 +21,14 @@ from surgest.encoders.pictures import Encoded, Pictures, picture_writer
 from surgest.encoders.settings import EncoderSettings, InputSettings, PictureSettings, is_centred
 from surgest.storage.hashing import hash_paths, hash_values
 from surgest.video.crop import Crop
-from surgest.video.recording import Recording, Scaler
+from surgest.video.recording import SAMPLING_VERSION, Recording, Scaler
 
 BATCH_SAMPLES = 32
+# The first release had a hash of its code in place of versions 1. Python printed that code in one of two ways.
+RELEASED_CODE_HASHES = (
+    "f61622fc0c00c275e20d0a7d6bcc74ced384cb6de8d2764d356dbc50358e3187",
+    "c48d5bdde0134eff2b5aeb28730ad9c32d1511c871d18cb7caac954a360eb882",
+)
 
 
 class _Batch(NamedTuple):
@@ -34,22 +39,18 @@ class _Batch(NamedTuple):
 
 
 class CachedEncoders:
-    """`code_hash` stands for the code that decodes and encodes: entries made by other code are not reused.
-
-    `ready` has encoders that are loaded already.
-    """
+    """`ready` has encoders that are loaded already."""
 
     def __init__(
         self,
         settings: Sequence[InputSettings],
         rate_hz: float,
         folder: Path,
-        code_hash: str = "",
         ready: Mapping[EncoderSettings, Encoder] | None = None,
     ) -> None:
         self._rate_hz = rate_hz
         self._folder = folder
-        self._keys = {each: hash_values(identity(each), rate_hz, code_hash) for each in settings}
+        self._keys = {each: _keys(each, rate_hz) for each in settings}
         self._encoders = dict(ready or {})
         self._loading = threading.Lock()
 
@@ -65,11 +66,11 @@ class CachedEncoders:
         shown = [(span.start, span.stop) for span in spans], recording.crop and recording.crop.model_dump()
         # One folder for each video, so that all that was made from it can be found.
         paths = {
-            each: self._folder / content_hash / f"{hash_values(key, shown)}{_kind(each).SUFFIX}"
-            for each, key in self._keys.items()
+            each: [self._folder / content_hash / f"{hash_values(key, shown)}{_kind(each).SUFFIX}" for key in keys]
+            for each, keys in self._keys.items()
         }
-        found = {each: encoded for each, path in paths.items() if (encoded := _read_if_whole(each, path))}
-        missing = {each: path for each, path in paths.items() if each not in found}
+        found = {each: encoded for each, own in paths.items() if (encoded := _first_whole(each, own))}
+        missing = {each: own[0] for each, own in paths.items() if each not in found}
         if missing:
             pictures = recording.sample(self._rate_hz, window)
             self._compute(progress(pictures, bar, sum(map(len, spans))) if bar else pictures, missing, recording.crop)
@@ -120,21 +121,30 @@ def scaler_for(settings: InputSettings, crop: Crop | None) -> Scaler:
 
 
 def identity(settings: InputSettings) -> list[object]:
-    """JSON that changes with the settings, and with the weights in a local folder."""
+    """JSON that changes with the settings, the weights in a local folder, and the versions of encoder and sampling."""
     folder = Path(settings.model) if settings.kind == "huggingface" or settings.kind == "video" else None
-    return [settings.model_dump(exclude={"centre"}), hash_paths(folder) if folder and folder.is_dir() else None]
+    weights = hash_paths(folder) if folder and folder.is_dir() else None
+    return [settings.model_dump(exclude={"centre"}), weights, [settings.version, SAMPLING_VERSION]]
+
+
+def _keys(settings: InputSettings, rate_hz: float) -> list[str]:
+    """The key under which entries are written, and then those that the first release gave the same entries."""
+    *unversioned, versions = identity(settings)
+    released = RELEASED_CODE_HASHES if versions == [1, 1] else ()
+    return [hash_values(unversioned, rate_hz, made_by) for made_by in (versions, *released)]
 
 
 def _kind(settings: InputSettings) -> type[Encoded]:
     return Pictures if isinstance(settings, PictureSettings) else Encoding
 
 
-def _read_if_whole(settings: InputSettings, path: Path) -> Encoded | None:
-    try:
-        encoded = _kind(settings).read(path)
-    except (OSError, pa.ArrowException, KeyError, ValueError):
-        return None
-    return encoded if isinstance(encoded, Encoding) or encoded.is_whole() else None
+def _first_whole(settings: InputSettings, paths: Sequence[Path]) -> Encoded | None:
+    for path in paths:
+        with suppress(OSError, pa.ArrowException, KeyError, ValueError):
+            encoded = _kind(settings).read(path)
+            if isinstance(encoded, Encoding) or encoded.is_whole():
+                return encoded
+    return None
 
 
 @contextmanager

@@ -1,6 +1,9 @@
-"""Settings of the encoders. They are stored with a model, which needs the same encoding to predict."""
+"""Settings of the encoders. They are stored with a model, which needs the same encoding to predict.
 
-from typing import Annotated, Literal
+Cached encodings are keyed by an encoder's `version`. Raise it when the same settings come to give other values.
+"""
+
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
@@ -12,6 +15,8 @@ Grid = tuple[PositiveInt, PositiveInt]
 
 
 class FlowSettings(Settings):
+    version: ClassVar[int] = 1
+
     kind: Literal["flow"] = "flow"
     width: Pixels = 160
     height: Pixels = 120
@@ -19,6 +24,8 @@ class FlowSettings(Settings):
 
 
 class ImageSettings(Settings):
+    version: ClassVar[int] = 1
+
     kind: Literal["timm", "torchvision", "huggingface"]
     # The library's name for the model; for Hugging Face also a local folder.
     model: str
@@ -40,6 +47,8 @@ class ImageSettings(Settings):
 class VideoSettings(Settings):
     """TimeSformer, VideoMAE or ViViT. The size must be the one that the model was made for."""
 
+    version: ClassVar[int] = 1
+
     kind: Literal["video"] = "video"
     # Its name on Hugging Face, or a local folder.
     model: str
@@ -53,6 +62,8 @@ class VideoSettings(Settings):
 
 class PictureSettings(Settings):
     """No encoder: the pictures themselves, for a model that learns from pixels."""
+
+    version: ClassVar[int] = 1
 
     kind: Literal["pictures"] = "pictures"
     width: Pixels

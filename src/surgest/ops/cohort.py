@@ -3,14 +3,13 @@
 from surgest.cohort.case_table import NamedColumns
 from surgest.cohort.validation import Cohort, load_cohort
 from surgest.cohort.video_files import VideoInspector
-from surgest.ops.code_hash import code_hash
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.workspace.paths import Workspace
 
 
 def checked_cohort(workspace: Workspace) -> Cohort:
     params = workspace.params
-    inspector = VideoInspector(workspace.cache / "videos", code_hash("surgest.cohort.video_files"))
+    inspector = VideoInspector(workspace.cache / "videos")
     outcomes = {name: kind_of(outcome).cells for name, outcome in params.outcomes.items()}
     named = NamedColumns(
         outcomes, params.split.by, params.covariates, params.attributes, params.skill, params.split.style_by

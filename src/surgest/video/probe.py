@@ -16,6 +16,8 @@ from surgest.storage.schema import Settings
 from surgest.video.container import open_video, stamped_frames
 from surgest.video.endings import ends_early
 
+# Raise it when a file comes to be described otherwise, or its pictures get other times. Caches are keyed by it.
+PROBE_VERSION = 1
 # A file whose content ends this much before its header says is cut short.
 MISSING_TAIL_S = 0.5
 # A picture shown this much longer than is usual, and several times as long, is a gap in the recording.

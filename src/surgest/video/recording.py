@@ -21,6 +21,8 @@ from surgest.video.probe import MISSING_TAIL_S, CutShort, VideoInfo, picture_tim
 
 logger = logging.getLogger(__name__)
 
+# Raise it when a sample comes to show another picture, or the picture is scaled otherwise. Caches are keyed by it.
+SAMPLING_VERSION = 1
 # Smaller pictures decode faster than they are encoded, and gain nothing from more threads.
 THREADED_PIXELS = 1280 * 720
 

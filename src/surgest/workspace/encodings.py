@@ -12,7 +12,6 @@ from surgest.cohort.recordings import recording_of
 from surgest.encoders.cache import CachedEncoders
 from surgest.encoders.pictures import Encoded
 from surgest.encoders.settings import InputSettings
-from surgest.ops.code_hash import code_hash
 from surgest.workspace.paths import Workspace
 
 
@@ -30,4 +29,4 @@ def encode_case(workspace: Workspace, inputs: Sequence[InputSettings], case_id: 
 @cache
 def _encoders(inputs: tuple[InputSettings, ...], rate_hz: float, folder: Path) -> CachedEncoders:
     """One for each process, so that a model is loaded once."""
-    return CachedEncoders(inputs, rate_hz, folder, code_hash("surgest.encoders.cache"))
+    return CachedEncoders(inputs, rate_hz, folder)
