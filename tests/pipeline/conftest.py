@@ -8,6 +8,7 @@ import sys
 import pytest
 from backbones import tiny_video_model
 from filelock import FileLock
+from fork_server import forking
 from playwright.sync_api import sync_playwright
 from studies import CHECKOUT, ODD_CASE, ODD_SITE, QUICK, Study
 
@@ -37,7 +38,10 @@ def once(tmp_path_factory):
 @pytest.fixture(scope="session")
 def site_packages(once):
     install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation", "--no-index"]
-    return once("site-packages", lambda folder: subprocess.run([*install, "--target", folder, CHECKOUT], check=True))
+    folder = once("site-packages", lambda folder: subprocess.run([*install, "--target", folder, CHECKOUT], check=True))
+    with forking(folder) as commands, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FORKED_COMMANDS", str(commands))
+        yield folder
 
 
 @pytest.fixture
@@ -60,15 +64,18 @@ def finished(once, site_packages):
         cases.loc["sim-03-04", "holdout"] = "yes"
         cases.loc["sim-04-04", "window"] = "0:02-0:07|0:09-0:15"
         study.write_cases(cases.reset_index())
-        study.run_offline("make", "run")
+        # Only the full suite starts every stage afresh, which takes three times as long.
+        (study.run_offline if os.environ.get("SURGEST_FULL_TESTS") else study.run)("make", "run")
 
     return Study(once("finished", make) / "a study é", site_packages)
 
 
 @pytest.fixture(scope="session")
 def audited(finished, once):
-    folder = once("audited", lambda folder: finished.copy_into(folder).run_offline("make", "audit", "audit-epsilon"))
-    return Study(folder / "copy", finished.site_packages)
+    def make(folder):
+        finished.copy_into(folder).run_offline("make", "audit", "audit-epsilon", forked=("dvc",))
+
+    return Study(once("audited", make) / "copy", finished.site_packages)
 
 
 @pytest.fixture(scope="session")
@@ -87,9 +94,9 @@ def finetuned(finished, once):
             "schedule": {"epochs": 2},
         }
         encoders = [{"kind": "flow"}, {"kind": "finetuned", **frame_model}]
-        segmenter = {"profile": "quick", "encoders": encoders, "schedule": {"epochs": 2}}
+        segmenter = {"segmenter.encoders": encoders, "segmenter.schedule.epochs": 2}
         less = {"paper_protocol.seeds": [], "live.train": False}
-        set_params(study.root / "params.yaml", {"frame_model": frame_model, "segmenter": segmenter, **less})
+        set_params(study.root / "params.yaml", {"frame_model": frame_model, **segmenter, **less})
         study.repro()
 
     return Study(once("finetuned", make) / "copy", finished.site_packages)

@@ -21,10 +21,16 @@ CAN_TRACE = (
 QUICK = {
     "split.folds": 2,
     "outcome_model.models": ["linear", "boosting"],
-    "outcome_model.boosting.min_cases_in_leaf": 2,
-    "segmenter.schedule.epochs": 8,
-    "frame_model.windows_per_epoch": 1024,
-    "frame_model.schedule.epochs": 4,
+    "outcome_model.folds": 2,
+    "outcome_model.inner_folds": 2,
+    "outcome_model.boosting": {"min_cases_in_leaf": 2, "screened_features": [5], "trees": 30, "learning_rate": 0.1},
+    "outcome_model.linear.screened_features": [3, 10],
+    "segmenter.schedule": {"epochs": 3, "warmup_epochs": 1, "learning_rate": 0.01},
+    "segmenter.network": {"width": 32, "decoders": 0},
+    "segmenter.augmentation": {"shift": 0, "zoom": 1},
+    "frame_model.width": 32,
+    "frame_model.windows_per_epoch": 512,
+    "frame_model.schedule": {"epochs": 4, "learning_rate": 0.005},
     "split.style_folds": 3,
     "audit_scaling.seeds": 1,
     "audit_privacy.epsilons": [1],
@@ -41,10 +47,13 @@ class Study:
     site_packages: Path
     # Else a worker of pytest keeps to its one core, which also spares each stage its helper processes.
     all_cores: bool = False
+    # These commands start as forks of a process that has done their imports: see fork_server.py.
+    forked: tuple[str, ...] = ("surgest", "dvc")
 
     @property
     def environment(self):
-        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        forks = [f"{os.environ['FORKED_COMMANDS']}/{name}" for name in self.forked]
+        path = os.pathsep.join([*forks, str(Path(sys.executable).parent), os.environ["PATH"]])
         inherited = {"MLFLOW_TRACKING_URI": f"sqlite:///{self.root.parent / 'inherited.db'}"}
         # MLflow sets this one when a test in this process connects.
         hidden = ("MLFLOW_REGISTRY_URI", *(("LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS") if self.all_cores else ()))
@@ -58,10 +67,14 @@ class Study:
         assert done.returncode == status, done.stdout
         return done.stdout
 
-    def run_offline(self, *command):
-        """With only loopback, and traced, where the machine allows that. No switch is set for the product."""
+    def run_offline(self, *command, forked=()):
+        """With only loopback, and traced, where the machine allows that. No switch is set for the product.
+
+        A forked command runs outside all this, as does whatever it starts.
+        """
+        study = replace(self, forked=forked)
         if not CAN_TRACE:
-            return self.run(*command)
+            return study.run(*command)
         hidden = [name for name in os.environ if name in SWITCHES or re.search("^CI$|PYTEST|GITHUB|(?i:proxy)", name)]
         trace = [
             "strace",
@@ -76,7 +89,7 @@ class Study:
             "0",
         ]
         isolated = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
-        return self.run(
+        return study.run(
             "env", *(f"--unset={name}" for name in hidden), *isolated, *trace, "-A", "-o", self.trace, *command
         )
 
@@ -95,7 +108,7 @@ class Study:
 
     def repro(self, *targets):
         """The stages that ran."""
-        return set(re.findall(r"Running stage '(\w+)'", self.run("dvc", "repro", *targets)))
+        return set(re.findall(r"Running stage '([\w@]+)'", self.run("dvc", "repro", *targets)))
 
     def metrics(self, name):
         return json.loads((self.root / f"reports/metrics/{name}.json").read_text())

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import time
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -66,8 +66,12 @@ def cluster(finetuned):
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": secrets.token_hex(32),
             "GLOO_SOCKET_IFNAME": "wire",
+            # Else the head takes most of a minute to notice that the worker is dead.
+            "RAY_health_check_period_ms": "500",
         }
-        nodes = {name: Node(f"surgest-{os.getpid()}-{name}", finetuned.environment | guard) for name in ADDRESSES}
+        # A fork would start outside the namespace.
+        environment = replace(finetuned, forked=()).environment | guard
+        nodes = {name: Node(f"surgest-{os.getpid()}-{name}", environment) for name in ADDRESSES}
         for node in nodes.values():
             if not shutil.which("ip") or subprocess.run(["ip", "netns", "add", node.namespace]).returncode:
                 pytest.skip("needs iproute2, and the right to make network namespaces")

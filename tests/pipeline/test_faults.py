@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import pytest
 from servers import running, wait_until
@@ -43,7 +44,8 @@ def test_kills_a_full_disk_and_a_damaged_cache_end_in_the_figures_of_an_undistur
     kill_when(lambda: written(kept))
     jobs = written(kept)
     # No file may grow beyond this, which its writer sees as it would a full disk.
-    assert "File too large" in study.run("prlimit", "--fsize=50000", "surgest", "stage", "style", status=2)
+    limited = ["prlimit", "--fsize=50000", "surgest", "stage", "style"]
+    assert "File too large" in replace(study, forked=()).run(*limited, status=2)
     assert jobs <= written(kept)
     kill_when(lambda: list(workspace.cache.glob("tmp*/mlflow.db")))
     kill_when(lambda: "This is version" in log.read_text())

@@ -40,7 +40,7 @@ def tuned(finished, tmp_path_factory):
     set_params(study.root / "params.yaml", POOR | {"tune.trials": 4, "tune.spaces": SPACES})
     study.repro("score", "outcome_model", "style")
     before = out_of_fold(study)
-    study.run_offline("make", "tune")
+    study.run_offline("make", "tune", forked=("dvc",))
     return study, before
 
 
