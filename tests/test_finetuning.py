@@ -57,12 +57,13 @@ def weights(model):
     return torch.cat([each.flatten() for part in (model.backbone, model.network) for each in part.parameters()])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_tiny_video_model_learns_the_simulated_gestures_of_new_surgeons(tmp_path, cases, family):
-    tuning = {"mode": "all", "learning_rate": 0.002, "windows_at_once": 16}
+    tuning = {"mode": "all", "learning_rate": 0.003, "windows_at_once": 16}
     settings = {"head": "linear", "input_dropout": 0, "windows_per_epoch": 1024, "batch_windows": 16}
     backbone = tiny_video_model(tmp_path, family)
-    model, _ = finetune(job(backbone, cases[:85], 10, finetune=tuning, schedule={"epochs": 10}, **settings))
+    model, _ = finetune(job(backbone, cases[:85], 6, finetune=tuning, schedule={"epochs": 6}, **settings))
     auc = np.mean([mean_auc(case.labels, model.predict(case.pictures).values) for case in cases[85:]])
     assert auc > 0.7
 

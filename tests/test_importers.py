@@ -46,6 +46,7 @@ def test_socal_joins_parts_and_labels_each_second_with_the_tools_in_view(tmp_pat
     assert "S9T1 is left out" in caplog.text
 
 
+@pytest.mark.slow
 def test_socals_length_leak_is_flagged_and_its_first_40_seconds_do_not_have_it(shared, tmp_path):
     cases, timelines, params = imported("socal", shared / "data/socal", tmp_path / "W")
     assert (len(timelines), cases["site"].nunique()) == (143, 7)
@@ -78,6 +79,7 @@ def test_multibypass_is_in_milliseconds_and_drops_what_lies_over_the_phases(tmp_
     assert params.taxonomy.gestures == (("preparation",) if task else ("s2_a", "s10_b"))
 
 
+@pytest.mark.slow
 def test_multibypass_differs_between_its_hospitals(shared, tmp_path):
     cases, timelines, params = imported("multibypass140", shared / "data/multibypass140", tmp_path)
     shares = time_shares(timelines, params.taxonomy.gestures)

@@ -7,6 +7,7 @@ from builders import numbered_video, triples, write
 from scipy.stats import spearmanr
 
 from surgest import feature_table, read_timelines, simulate_cohort
+from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.storage.hashing import hash_paths
 from surgest.video.probe import probe
 from surgest.workspace.paths import Workspace
@@ -33,8 +34,10 @@ def test_the_four_simulated_sites_differ_in_rate_and_size_and_a_seed_repeats(tmp
 @pytest.mark.parametrize("effect", [0, 1])
 def test_peeling_helps_and_coagulation_harms_unless_the_effect_is_zero(tmp_path, effect):
     root = simulate_cohort(tmp_path, surgeons=20, cases_per_surgeon=10, effect=effect, video=False)
-    cases, timelines = cases_and_timelines(root)
-    features = feature_table(timelines, Workspace(root).params.taxonomy)
+    cases = pd.read_csv(root / "data/raw/cases.csv", index_col="case_id")
+    # Checking 200 files as a user's are checked would take most of this test's time.
+    tables = [pd.read_csv(root / "data/raw" / path).assign(case_id=case) for case, path in cases["annotation"].items()]
+    features = feature_table(timelines_from_table(pd.concat(tables)), Workspace(root).params.taxonomy)
     peel, coagulation = (spearmanr(features[name], cases["function_score"]).statistic for name in ("freq_p", "freq_g"))
     assert peel > 0.5 > -0.5 > coagulation if effect else max(abs(peel), abs(coagulation)) < 0.2
     assert features["duration_mean"].mean() == pytest.approx(2, abs=0.2)
