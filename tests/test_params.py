@@ -4,6 +4,7 @@ import pytest
 from builders import write
 
 from surgest import InputError
+from surgest.training.search_space import changed
 from surgest.workspace.params import Params, set_params
 
 SHIPPED = Path(__file__).parents[1] / "params.yaml"
@@ -60,3 +61,59 @@ def test_setting_a_value_keeps_the_comments(tmp_path):
     path = write(tmp_path / "params.yaml", SHIPPED.read_text())
     set_params(path, {"split.folds": 3})
     assert path.read_text() == SHIPPED.read_text().replace("folds: 4", "folds: 3")
+
+
+def params_with(**sections):
+    return Params.parse({"taxonomy": "dissection", **sections}, "params.yaml")
+
+
+def test_a_former_key_means_the_same_also_over_a_profile_and_in_a_search():
+    old = {"profile": "quick", "augmentation": {"ghost": 0.2}, "decoding": {"looks": 8, "method": "habits"}}
+    new = {"profile": "quick", "augmentation": {"mixup": 0.2}, "decoding": {"emission_weight": 8, "method": "viterbi"}}
+    settings = params_with(segmenter=old, tune={"spaces": {"segmenter": {"decoding.looks": [30]}}}).segmenter
+    assert settings == params_with(segmenter=new).segmenter
+    assert (settings.augmentation.mixup, changed(settings, {"decoding.looks": 30}).decoding.emission_weight) == (
+        0.2,
+        30,
+    )
+    with pytest.raises(InputError, match="'looks' is an older name of 'emission_weight'"):
+        params_with(segmenter={"decoding": {"looks": 8, "emission_weight": 9}})
+
+
+@pytest.mark.parametrize(
+    ("sections", "trained"),
+    [
+        ({}, ["frame_model", "segmenter"]),
+        ({"recogniser": "ms_tcn", "frame_model": {"train": False}}, ["segmenter", "ms_tcn"]),
+        ({"ms_tcn": None, "segmenter": {"train": False}}, ["frame_model", "ms_tcn"]),
+        ({"ms_tcn": {"train": False}}, ["frame_model", "segmenter"]),
+    ],
+)
+def test_a_recogniser_trains_if_it_has_a_section_or_is_chosen_unless_it_is_turned_off(sections, trained):
+    assert params_with(**sections).recognisers == trained
+
+
+def test_nothing_is_encoded_for_a_model_that_is_turned_off():
+    def stored(*off):
+        params = params_with(**{name: {"train": False} for name in off})
+        return {name: [each.kind for each in own] for name, own in params.stored_inputs.items() if own}
+
+    assert stored("segmenter") == {"frame_model": ["flow"], "segmenter": ["flow", "timm"]}
+    assert stored("segmenter", "style", "frame_model") == {"segmenter": ["flow"]}
+    assert stored("segmenter", "style", "frame_model", "live") == {}
+
+
+@pytest.mark.parametrize(
+    ("sections", "message"),
+    [
+        ({"recogniser": "mstcn"}, "no recogniser 'mstcn'.*ms_tcn"),
+        ({"mstcn": {}}, "unknown key 'mstcn'.*ms_tcn"),
+        ({"ms_tcn": {"layer": 3}}, "ms_tcn: unknown key 'layer'.*layers"),
+        ({"ms_tcn": False}, "ms_tcn: .*False"),
+        ({"tune": {"spaces": {"ms_tcn": {"train": [True, False]}}}}, "train cannot be searched"),
+        ({"tune": {"spaces": {"live": {"images": [True]}}}}, "no model 'live' can be searched"),
+    ],
+)
+def test_a_mistake_about_a_recogniser_is_named(sections, message):
+    with pytest.raises(InputError, match=message):
+        params_with(**sections)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 import lightgbm
 import numpy as np
@@ -17,16 +17,10 @@ class Boosting:
 
     @classmethod
     def fit(
-        cls,
-        inputs: np.ndarray,
-        targets: np.ndarray,
-        kind: OutcomeKind | Literal[False],
-        settings: BoostingSettings,
-        seed: int,
+        cls, inputs: np.ndarray, targets: np.ndarray, kind: OutcomeKind, settings: BoostingSettings, seed: int
     ) -> Self:
-        """With no kind, the targets are fitted by least squares."""
         parameters = {
-            "objective": kind.lightgbm_objective if kind else "regression",
+            "objective": kind.lightgbm_objective,
             "learning_rate": settings.learning_rate,
             "num_leaves": settings.leaves,
             "min_data_in_leaf": settings.min_cases_in_leaf,

@@ -11,10 +11,6 @@ from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Outcome
 
 
-def ranking_of(outcome: Outcome) -> Callable[[np.ndarray, np.ndarray], float]:
-    return kind_of(outcome).ranking
-
-
 def clusters_of(predictions: pd.DataFrame) -> np.ndarray:
     return pd.factorize(predictions["cluster"], sort=True)[0]
 

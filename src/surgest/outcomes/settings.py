@@ -19,18 +19,6 @@ class Outcome(Settings):
     # For a binary outcome, yes is higher than no.
     better: Literal["higher", "lower"]
 
-    @property
-    def binary(self) -> bool:
-        return self.kind == "binary"
-
-    @property
-    def measure(self) -> Literal["auc", "spearman"]:
-        return "auc" if self.binary else "spearman"
-
-    @property
-    def chance(self) -> float:
-        return 0.5 if self.binary else 0.0
-
 
 class LinearSettings(Settings):
     screened_features: tuple[PositiveInt, ...] = Field((3, 10, 30), min_length=1)

@@ -187,7 +187,7 @@ class Params(Stored):
         given = self.model_extra
         assert given is not None
         for name in {*given, self.recogniser} - set(type(self).model_fields):
-            given[name] = self._parsed(name, given.get(name) or {})
+            given[name] = self._parsed(name, {} if given.get(name) is None else given[name])
         return self
 
     @model_validator(mode="after")
