@@ -8,7 +8,7 @@ import pandas as pd
 from measuring import measure, table
 
 from surgest.cohort.simulation.camera import SITES, film
-from surgest.cohort.simulation.script import LABELS, Habits, draw_timeline
+from surgest.cohort.simulation.script import LABELS, SurgeonStyle, draw_timeline
 from surgest.core.grid import label_indices
 from surgest.core.taxonomy import Taxonomy
 from surgest.encoders.encoding import Encoding
@@ -42,7 +42,7 @@ INPUT_WIDTHS = (248, 1536)
 
 def write_probabilities(path: Path, duration_s: float, seed: int) -> np.ndarray:
     rng = np.random.default_rng(seed)
-    timeline = draw_timeline(Habits.draw(rng), duration_s, rng)
+    timeline = draw_timeline(SurgeonStyle.draw(rng), duration_s, rng)
     samples = np.arange(round(duration_s * RATE_HZ))
     truth = label_indices(timeline, LABELS[:10], samples, RATE_HZ)
     odds = np.exp(3 * (truth[:, None] == np.arange(10)) + rng.normal(size=(len(samples), 10)))
@@ -79,8 +79,8 @@ def main() -> None:
             measure(f"Segmenter, from vectors to timeline, {minutes} minutes", "-c", SEGMENT, folder / "segmenter")
         for minutes in (3, 30):
             rng, video = np.random.default_rng(0), folder / f"{minutes}.mp4"
-            habits = Habits.draw(rng)
-            film(video, draw_timeline(habits, 60 * minutes, rng), habits, SITES["north"], 60 * minutes, 0)
+            style = SurgeonStyle.draw(rng)
+            film(video, draw_timeline(style, 60 * minutes, rng), style, SITES["north"], 60 * minutes, 0)
             measure(f"Decoding and flow, {minutes} minutes", "-c", ENCODE, video)
 
 

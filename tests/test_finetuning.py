@@ -8,7 +8,7 @@ from backbones import FAMILIES, SIZE, tiny_video_model
 
 from surgest import Taxonomy
 from surgest.cohort.simulation.camera import Camera, film
-from surgest.cohort.simulation.script import Habits, draw_timeline
+from surgest.cohort.simulation.script import SurgeonStyle, draw_timeline
 from surgest.core.grid import label_indices
 from surgest.core.timeline import WHOLE_RECORDING
 from surgest.encoders.cache import CachedEncoders
@@ -39,9 +39,9 @@ def cases(tmp_path_factory):
     folder, pictures, found = tmp_path_factory.mktemp("cases"), PictureSettings(width=SIZE, height=SIZE), []
     for seed in range(100):
         rng = np.random.default_rng(seed)
-        habits = Habits.draw(rng)
-        timeline = draw_timeline(habits, 20, rng)
-        film(folder / "case.mp4", timeline, habits, Camera(5, 128, 96, (1, 1, 1)), 20, seed)
+        style = SurgeonStyle.draw(rng)
+        timeline = draw_timeline(style, 20, rng)
+        film(folder / "case.mp4", timeline, style, Camera(5, 128, 96, (1, 1, 1)), 20, seed)
         recording = Recording.open([folder / "case.mp4"])
         own = CachedEncoders([pictures], 5, folder).encode(recording, str(seed), WHOLE_RECORDING)[pictures]
         found.append(LabelledPictures(own, label_indices(timeline, TAXONOMY.gestures, own.samples, 5)))

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score, roc_curve
 from surgest.audits.privacy import attacks
 from surgest.audits.privacy.copying import copying
 from surgest.audits.privacy.halves import Halves
-from surgest.audits.privacy.membership import audit_recipe, audit_registered, null_auc
+from surgest.audits.privacy.membership import audit_procedure, audit_registered, null_auc
 from surgest.audits.privacy.reidentification import identification, named_by_forest
 from surgest.audits.privacy.verdicts import overall, with_verdict, worst_controls
 from surgest.experiments.reference_models import MembershipAudit
@@ -46,7 +46,7 @@ def test_halves_are_complementary_even_within_each_surgeon_and_keep_operations_w
 def test_reference_models_come_near_the_best_attack_where_a_loss_threshold_does_not():
     losses, members, *rest = planted(2)
     losses.iloc[:, 7] *= np.exp(-members[:, 7].astype(float))
-    figures, _, exposure = audit_recipe(losses, members, *rest, 0)
+    figures, _, exposure = audit_procedure(losses, members, *rest, 0)
     lira, threshold = figures["reference_models"], figures["loss_threshold"]
     assert lira["auc"] == pytest.approx(norm.cdf(2 / np.sqrt(2)), abs=0.03)
     assert (lira["p"], exposure.index[0]) == (0.001, "case 007")
@@ -59,7 +59,7 @@ def test_reference_models_come_near_the_best_attack_where_a_loss_threshold_does_
 def test_with_no_leak_the_attacks_are_at_chance_and_p_is_seldom_small(monkeypatch):
     monkeypatch.setattr("surgest.audits.privacy.membership.PERMUTATIONS", 99)
     monkeypatch.setattr("surgest.core.bootstrap.DRAWS", 20)
-    found = pd.DataFrame(audit_recipe(*planted(0, seed), seed).figures["reference_models"] for seed in range(30))
+    found = pd.DataFrame(audit_procedure(*planted(0, seed), seed).figures["reference_models"] for seed in range(30))
     assert found["auc"].mean() == pytest.approx(0.5, abs=0.02)
     assert (found["p"] <= 0.05).sum() <= 4
 

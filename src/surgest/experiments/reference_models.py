@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from surgest.audits.privacy.halves import MIN_SURGEONS, Halves, probes
-from surgest.audits.privacy.membership import Finding, audit_recipe, audit_registered, leaky_auc, null_auc
+from surgest.audits.privacy.membership import Finding, audit_procedure, audit_registered, leaky_auc, null_auc
 from surgest.cohort.splits import Split
 from surgest.experiments.folds import Fold, run_folds
 from surgest.experiments.kinds.base import ModelKind
@@ -38,7 +38,7 @@ class MembershipAudit:
 
     def of_cases(self) -> Finding:
         losses, members = self._references()
-        return audit_recipe(losses[self._cases.index], members, self._halves, self._cases["cluster"], self._seed)
+        return audit_procedure(losses[self._cases.index], members, self._halves, self._cases["cluster"], self._seed)
 
     def of_surgeons(self) -> Finding | str:
         """On cases that no model learned from, so that only knowing the surgeon can help."""
@@ -54,7 +54,7 @@ class MembershipAudit:
         losses = self._train("surgeons", self._kind, _anonymous_losses, cases.index, trained)
         by_surgeon = losses[cases.index[is_probe]].T.groupby(cases["cluster"]).mean().T[clusters]
         names = cases.groupby("cluster")["surgeon"].agg(lambda own: " and ".join(sorted(set(own))))
-        return audit_recipe(by_surgeon.rename(columns=names), members, halves, clusters.to_series(), self._seed)
+        return audit_procedure(by_surgeon.rename(columns=names), members, halves, clusters.to_series(), self._seed)
 
     def of_registered(self) -> Finding | str:
         everyone = self._kind.cases

@@ -11,7 +11,7 @@ NOVELTY = 0.25
 
 
 def annotation_queue(cases: Iterable[Case], corrected: Collection[str]) -> list[dict[str, str]]:
-    """Each choice counts as annotated for the next. Held-out cases would teach nothing."""
+    """Each choice counts as annotated for the next. Held-out cases would train nothing."""
     filmed = [case for case in cases if case.recording and not case.holdout]
     waiting = {case.case_id: case for case in filmed if not case.annotated and case.case_id not in corrected}
     doubt = {case_id: 1 - (case.confidence or 0) for case_id, case in waiting.items()}

@@ -28,7 +28,9 @@ class Finding(NamedTuple):
     exposure: pd.DataFrame
 
 
-def audit_recipe(losses: pd.DataFrame, members: np.ndarray, halves: Halves, clusters: pd.Series, seed: int) -> Finding:
+def audit_procedure(
+    losses: pd.DataFrame, members: np.ndarray, halves: Halves, clusters: pd.Series, seed: int
+) -> Finding:
     """From losses and membership (models, records). The p-value deals the membership anew and attacks again."""
     values, rng = losses.to_numpy(float), np.random.default_rng([seed, 1])
     dealt = [halves.draw(len(members), rng) for _ in range(PERMUTATIONS)]

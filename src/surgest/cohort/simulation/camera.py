@@ -10,7 +10,7 @@ import numpy as np
 
 from surgest.cohort.simulation.motion import plan_motion
 from surgest.cohort.simulation.scene import Scene
-from surgest.cohort.simulation.script import Habits
+from surgest.cohort.simulation.script import SurgeonStyle
 from surgest.core.timeline import Timeline
 
 # Every rate used here is a whole number of these ticks.
@@ -43,11 +43,11 @@ SITES = {
 }
 
 
-def film(path: Path, timeline: Timeline, habits: Habits, camera: Camera, duration_s: float, seed: int) -> None:
+def film(path: Path, timeline: Timeline, style: SurgeonStyle, camera: Camera, duration_s: float, seed: int) -> None:
     """Write an H.264 video of the timeline. One seed gives one operation, whatever the camera."""
     ticks = camera.ticks(duration_s, np.random.default_rng(seed))
     times_s = ticks * float(TICK_S)
-    motion = plan_motion(timeline, habits, times_s, duration_s, seed)
+    motion = plan_motion(timeline, style, times_s, duration_s, seed)
     scene = Scene(camera.width, camera.height, camera.tint, seed)
     with av.open(str(path), "w", options={"fflags": "bitexact"}) as container:
         container.metadata["comment"] = "Simulated by surgest"

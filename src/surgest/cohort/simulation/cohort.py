@@ -8,7 +8,7 @@ import pandas as pd
 
 from surgest.annotations.timeline_csv import timeline_csv
 from surgest.cohort.simulation.camera import SITES, film
-from surgest.cohort.simulation.script import Habits, draw_patient, draw_timeline
+from surgest.cohort.simulation.script import SurgeonStyle, draw_patient, draw_timeline
 from surgest.cohort.simulation.settings import Simulation
 from surgest.core.parallel import fan_out
 from surgest.storage.sheets import to_csv
@@ -37,12 +37,12 @@ def write_simulated_cohort(raw: Path, simulation: Simulation) -> dict[str, Any]:
     cases, films = [], []
     for surgeon in range(simulation.surgeons):
         site = list(SITES)[surgeon % len(SITES)]
-        habits = Habits.draw(np.random.default_rng([simulation.seed, surgeon]))
+        style = SurgeonStyle.draw(np.random.default_rng([simulation.seed, surgeon]))
         for number in range(1, simulation.cases_per_surgeon + 1):
             rng = np.random.default_rng([simulation.seed, surgeon, number])
             case_id = f"sim-{surgeon + 1:02d}-{number:02d}"
             duration_s = round(simulation.duration_s * rng.uniform(0.8, 1.2), 1)
-            timeline = draw_timeline(habits, duration_s, rng)
+            timeline = draw_timeline(style, duration_s, rng)
             case = {
                 "case_id": case_id,
                 "site": site,
@@ -53,7 +53,7 @@ def write_simulated_cohort(raw: Path, simulation: Simulation) -> dict[str, Any]:
             cases.append({**case, "simulated": "yes", **draw_patient(timeline, simulation.effect, rng)})
             (raw / case["annotation"]).write_text(timeline_csv(timeline), encoding="utf-8")
             if simulation.video:
-                films.append((raw / case["video"], timeline, habits, SITES[site], duration_s, rng.integers(2**32)))
+                films.append((raw / case["video"], timeline, style, SITES[site], duration_s, rng.integers(2**32)))
     fan_out(lambda arguments: film(*arguments), films, "Filming cases", "processes")
     (raw / "cases.csv").write_text(to_csv(pd.DataFrame(cases)), encoding="utf-8")
     return PARAMS

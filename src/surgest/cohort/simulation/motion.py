@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from surgest.cohort.simulation.script import Habits
+from surgest.cohort.simulation.script import SurgeonStyle
 from surgest.core.timeline import Timeline
 
 
@@ -22,7 +22,7 @@ class Motion:
     energy: np.ndarray
 
 
-def plan_motion(timeline: Timeline, habits: Habits, times_s: np.ndarray, duration_s: float, seed: int) -> Motion:
+def plan_motion(timeline: Timeline, style: SurgeonStyle, times_s: np.ndarray, duration_s: float, seed: int) -> Motion:
     """A function of time alone, so that the same operation can be filmed at any frame rate."""
     rng = np.random.default_rng(seed)
 
@@ -32,8 +32,8 @@ def plan_motion(timeline: Timeline, habits: Habits, times_s: np.ndarray, duratio
 
     site = 0.5 + 0.33j + wander(0.025, 8)
     motion = Motion(
-        right=site + 0.12 + 0.06j + wander(0.012, 1.5) + wander(0.003 * habits.tremor, 0.25),
-        left=site - 0.16 + 0.05j + wander(0.010, 1.5) + wander(0.003 * habits.tremor, 0.25),
+        right=site + 0.12 + 0.06j + wander(0.012, 1.5) + wander(0.003 * style.tremor, 0.25),
+        left=site - 0.16 + 0.05j + wander(0.010, 1.5) + wander(0.003 * style.tremor, 0.25),
         assistant=np.full(len(times_s), 0.5 - 0.08j),
         # Breathing moves the whole view a little.
         camera=0.004j * np.sin(times_s * rng.uniform(1.2, 1.8)) + wander(0.002, 1),
@@ -43,7 +43,7 @@ def plan_motion(timeline: Timeline, habits: Habits, times_s: np.ndarray, duratio
     view = 0j
     for gesture in timeline:
         phase = np.clip((times_s - gesture.start_s) / gesture.duration_s, 0, 1)
-        stroke = habits.reach * rng.lognormal(0, 0.25) * np.exp(1j * (habits.angle + rng.normal(0, 0.3)))
+        stroke = style.reach * rng.lognormal(0, 0.25) * np.exp(1j * (style.angle + rng.normal(0, 0.3)))
         if gesture.label == "m":
             # The next view is always a fair step away, and never off the tissue.
             target = 0.09 * np.exp(1j * (np.angle(-view) + rng.uniform(-1.5, 1.5)))

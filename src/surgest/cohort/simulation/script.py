@@ -1,4 +1,4 @@
-"""What happens in a simulated operation: a surgeon's habits, the gestures, and the outcome."""
+"""What happens in a simulated operation: a surgeon's style, the gestures, and the outcome."""
 
 from dataclasses import dataclass
 
@@ -32,7 +32,7 @@ AGE_LOG_ODDS = -0.4
 
 
 @dataclass(frozen=True)
-class Habits:
+class SurgeonStyle:
     """How one surgeon chooses and performs gestures."""
 
     # (labels, labels): how much each gesture is favoured after each other.
@@ -44,7 +44,7 @@ class Habits:
     tremor: float
 
     @classmethod
-    def draw(cls, rng: np.random.Generator) -> "Habits":
+    def draw(cls, rng: np.random.Generator) -> "SurgeonStyle":
         shares = np.array([share for share, _ in GESTURES.values()]) * rng.lognormal(0, 0.25, len(LABELS))
         return cls(
             preferences=shares * rng.lognormal(0, 0.4, (len(LABELS), len(LABELS))),
@@ -56,18 +56,18 @@ class Habits:
         )
 
 
-def draw_timeline(habits: Habits, duration_s: float, rng: np.random.Generator) -> Timeline:
+def draw_timeline(style: SurgeonStyle, duration_s: float, rng: np.random.Generator) -> Timeline:
     """A Markov chain of gestures with repeats and a few pauses. Some patients bleed more, and get less peeling."""
     bleeding = rng.normal(0, 0.55)
-    preferences = habits.preferences.copy()
+    preferences = style.preferences.copy()
     preferences[:, [PEEL, COAGULATION]] *= np.exp([-bleeding, bleeding])
     gestures: list[Gesture] = []
     label = int(rng.integers(len(LABELS)))
     time_s = 0.0
     while time_s < duration_s - 0.6:
-        if not gestures or rng.random() > habits.repeat_chance:
+        if not gestures or rng.random() > style.repeat_chance:
             label = rng.choice(len(LABELS), p=preferences[label] / preferences[label].sum())
-        length_s = max(0.6, GESTURES[LABELS[label]][1] * habits.pace * rng.lognormal(-0.04, 0.28))
+        length_s = max(0.6, GESTURES[LABELS[label]][1] * style.pace * rng.lognormal(-0.04, 0.28))
         end_s = round(min(time_s + length_s, duration_s), 2)
         gestures.append(Gesture(time_s, end_s, LABELS[label]))
         time_s = round(end_s + (rng.uniform(0.3, 1.0) if rng.random() < PAUSE_CHANCE else 0), 2)

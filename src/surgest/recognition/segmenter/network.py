@@ -11,7 +11,7 @@ from surgest.recognition.segmenter.settings import NetworkSettings
 
 # Inputs are far wider than the network, so only this many are held in single precision at once.
 PROJECTION_CHUNK_SAMPLES = 4096
-# A stream runs each block in its own way, on one sample and those that it remembers.
+# A stream runs each block in its own way, on one sample and a buffer of earlier ones.
 RunBlock = Callable[["Block", Tensor], Tensor]
 
 

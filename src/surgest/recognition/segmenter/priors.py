@@ -64,5 +64,6 @@ class GesturePriors(Settings):
         shapes = np.pi / np.sqrt(3) / np.array(self.log_spread)[:, None]
         ages = np.tile(np.arange(1.0, n_ages + 1), (len(medians), 1))
         ages[:, -1:] = np.maximum(n_ages, medians)
-        lasting, lasting_on = (np.logaddexp(0, shapes * np.log((ages + half) / medians)) for half in (-0.5, 0.5))
-        return np.clip(-np.expm1(lasting - lasting_on), 1e-9, 1 - 1e-9)
+        # The cumulative hazard, half a sample before and after each age.
+        before, after = (np.logaddexp(0, shapes * np.log((ages + half) / medians)) for half in (-0.5, 0.5))
+        return np.clip(-np.expm1(before - after), 1e-9, 1 - 1e-9)
