@@ -12,7 +12,7 @@ import pandas as pd
 from measuring import measure
 
 from surgest import convert_annotation
-from surgest.cohort.simulation.script import Habits, draw_timeline
+from surgest.cohort.simulation.script import SurgeonStyle, draw_timeline
 from surgest.core.limits import MAX_TEXT_BYTES
 
 USUAL_MINUTES, USUAL_CASES = 40, 300
@@ -20,7 +20,7 @@ USUAL_MINUTES, USUAL_CASES = 40, 300
 
 def gestures(minutes: float, seed: int = 0) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
-    return pd.DataFrame(draw_timeline(Habits.draw(rng), 60 * minutes, rng)).drop(columns="confidence")
+    return pd.DataFrame(draw_timeline(SurgeonStyle.draw(rng), 60 * minutes, rng)).drop(columns="confidence")
 
 
 def exported(to: str) -> Callable[[Path, int], None]:

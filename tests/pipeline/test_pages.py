@@ -30,7 +30,7 @@ def test_the_report_shows_its_figures_and_keeps_users_text_as_text(finished, loo
         ("scaling", "<script>alert(1)</script>"),
         ("fairness", "age_group"),
         ("style", "Bigram for each surgeon"),
-        ("privacy", "It is the recipe that was audited."),
+        ("privacy", "It is the training procedure that was audited."),
         ("epsilon", "not private"),
         ("cards/surgest-outcome", "27."),
         ("cards/surgest-style", "surgeon"),
