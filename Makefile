@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := run
-.PHONY: run tune compare ablate audit audit-scaling audit-sites audit-fairness audit-privacy audit-epsilon promote current ui setup
+.PHONY: run tune compare ablate audit audit-scaling audit-sites audit-fairness audit-privacy audit-epsilon promote check-gpu current ui setup
 
 # Only surgest's own checkout has this file. It installs into .venv, and adds the targets for development.
 -include checkout.mk
@@ -46,6 +46,9 @@ audit-scaling audit-sites audit-fairness audit-privacy audit-epsilon: audit-%: c
 
 promote: setup
 	$(BIN)surgest promote
+
+check-gpu: setup
+	$(BIN)surgest check-gpu
 
 current: setup
 	$(BIN)dvc repro

@@ -85,6 +85,15 @@ def doctor(folder: Path = Path(), **options: Any) -> None:
         logger.info("Save this table as %s.", videos / "cases.csv")
 
 
+def check_gpu(**options: Any) -> int:
+    """Train and predict with every model on the GPU, and compare with the CPU."""
+    from surgest.commands.check_gpu import AGREES, check_gpu
+
+    table = check_gpu(**options)
+    _print(table.dropna(axis=1, how="all").to_string(na_rep="-", float_format="{:.3f}".format) + "\n")
+    return int((table["result"] != AGREES).any())
+
+
 def segment(probabilities: Path, **options: Any) -> None:
     """Print the change-point timeline of a probability CSV."""
     from surgest.annotations.timeline_csv import timeline_csv

@@ -128,6 +128,9 @@ def build_parser() -> argparse.ArgumentParser:
     add("--out", metavar="FILE", type=Path, help="default bundle.zip")
     add("--model", metavar="REF", help="an alias or a workspace (default: champion, or the latest if there is none)")
 
+    add = command("check-gpu", commands.check_gpu).add_argument
+    add("--small", action="store_true", help="with tiny models; with no GPU, it compares the CPU with itself")
+
     add = command("withdraw", commands.withdraw).add_argument
     add("case_ids", metavar="CASE_ID", nargs="+")
     add("--yes", dest="confirmed", action="store_true", help="do it (default: only say what would go)")
