@@ -11,6 +11,7 @@ MESSAGE_PLACES = {
 MESSAGE_NAMES = {
     *("message", "cause", "remedy", "hint", "description"),
     *("suggest", "listed", "complaint", "warnings", "window_overrun"),
+    *("obstacle", "search_obstacle", "search_measure", "TURNED_OFF"),
 }
 # Pydantic, dataclasses and named tuples act on the annotations in a class. These bases do not.
 PLAIN_BASES = {"Protocol", "ABC", "Generic", "Module", "Exception"}
@@ -83,6 +84,8 @@ class WithoutMessages(ast.NodeTransformer):
         if node.name in MESSAGE_NAMES:
             for formatted in [each for each in ast.walk(node) if isinstance(each, ast.JoinedStr)]:
                 formatted.values = []
+            for returned in [each for each in ast.walk(node) if isinstance(each, ast.Return)]:
+                returned.value = returned.value and _emptied(returned.value)
         return self.generic_visit(node)
 
 

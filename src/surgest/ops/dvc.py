@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from surgest.core.errors import InputError
-from surgest.core.offline import SWITCHES
+from surgest.core.offline import SWITCHES, stay_offline
 from surgest.ops.git import committed_text
 from surgest.workspace.params import read_yaml
 from surgest.workspace.paths import Workspace
@@ -38,10 +38,13 @@ def cache_folder(workspace: Workspace) -> Path:
 
 
 def stage_outputs(workspace: Workspace) -> list[Path]:
-    """Those that DVC stores."""
-    outs = (out for stage in read_yaml(workspace.root / "dvc.yaml")["stages"].values() for out in stage.get("outs", ()))
-    listed = (item for out in outs for item in (out if isinstance(out, dict) else {out: {}}).items())
-    return [workspace.root / path for path, options in listed if options.get("cache", True)]
+    """Those that DVC stores. It is asked, since only it can expand the loops of dvc.yaml."""
+    stay_offline()
+    from dvc.repo import Repo
+
+    with Repo(str(workspace.root)) as repo:
+        outs = [out for stage in repo.index.stages if not stage.is_data_source for out in stage.outs if out.use_cache]
+        return [workspace.root / Path(out.fs_path).relative_to(repo.root_dir) for out in outs]
 
 
 def _dvc(workspace: Workspace, *arguments: str) -> str:

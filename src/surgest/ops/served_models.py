@@ -20,7 +20,7 @@ from surgest.outcomes.model import OutcomeModel
 from surgest.recognition.frame.settings import FrameConfig
 from surgest.recognition.method import Method
 from surgest.recognition.registry import METHODS, method_type
-from surgest.workspace.paths import folder_name
+from surgest.workspace.paths import folder_name, recogniser_folders
 
 
 class ServedFrameModel(PythonModel):
@@ -48,7 +48,9 @@ class ServedRecogniser(PythonModel):
     """Rows (samples, width) of one unbroken stretch, its encoders' side by side and not centred, to a timeline."""
 
     def load_context(self, context: Any) -> None:
-        self._model = _method_in(context.artifacts).load(*map(Path, context.artifacts.values()))
+        method = _method_in(context.artifacts)
+        folders = (Path(context.artifacts[each.name]) for each in recogniser_folders(Path(), method.name))
+        self._model = method.load(*folders)
 
     def predict(self, context: Any, model_input: np.ndarray, params: dict[str, Any] | None = None) -> pd.DataFrame:
         config = self._model.config

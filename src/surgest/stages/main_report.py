@@ -8,6 +8,7 @@ from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.cohort.recordings import recording_of
 from surgest.experiments.audit_stamp import AUDITS, mark_outdated_audits
 from surgest.ops.dvc import raw_data_version
+from surgest.recognition.registry import judge_of
 from surgest.reports.cohort_page import CohortResults, cohort_page
 from surgest.reports.pages import render
 from surgest.reports.style_report import style_report
@@ -23,7 +24,7 @@ def run(workspace: Workspace) -> None:
     results = CohortResults(
         taxonomy=params.taxonomy,
         split_by=params.split.by,
-        notes=read_json(workspace.cohort_notes),
+        notes=read_json(workspace.cohort_notes) + _unjudged(workspace),
         cases=pd.read_parquet(workspace.cases).set_index("case_id"),
         video_parts={
             video.case_id: [part.info for part in recording_of(video.parts, workspace.raw).parts]
@@ -58,6 +59,14 @@ def run(workspace: Workspace) -> None:
         if not (page := workspace.reports / f"{name}.html").exists():
             page.write_text(render("not_run.html", name=name, here=page.name, simulated=False), encoding="utf-8")
     mark_outdated_audits(workspace)
+
+
+def _unjudged(workspace: Workspace) -> list[str]:
+    params, judge = workspace.params, judge_of(workspace.params.recogniser)
+    note = (
+        f"No video is checked for being unlike the annotated ones, since that takes the {judge}, which is turned off."
+    )
+    return [note] if params.trains(params.recogniser) and not params.trains(judge) else []
 
 
 def _write_style_report(workspace: Workspace) -> None:
