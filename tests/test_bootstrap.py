@@ -22,3 +22,17 @@ def test_with_eight_surgeons_an_interval_is_as_wide_as_students():
 
 def test_three_surgeons_give_no_interval():
     assert np.isnan(bounds(lambda rows: rows.mean(), np.arange(30) % 3, 0)).all()
+
+
+def test_a_repeated_draw_is_computed_once_and_gives_the_same_bounds():
+    values, groups, calls = np.random.default_rng(0).normal(size=30), np.arange(30) % 5, []
+
+    def mean(rows):
+        calls.append(rows)
+        return values[rows].mean()
+
+    every_time = bounds(mean, groups, 0, deciding_groups=50, random=True)
+    assert len(calls) == 1000
+    assert bounds(mean, groups, 0, deciding_groups=50) == pytest.approx(every_time)
+    # Five groups can be drawn in 126 ways.
+    assert len(calls) <= 1000 + 126

@@ -89,4 +89,5 @@ def _with_bounds(
         figures = measure(rows)
         return statistic(figures[:, rng.integers(figures.shape[1], size=figures.shape[1])].mean(axis=1))
 
-    return statistic(measure(np.arange(len(groups))).mean(axis=1)).tolist(), bounds(of_resample, groups, seed).tolist()
+    estimate = statistic(measure(np.arange(len(groups))).mean(axis=1))
+    return estimate.tolist(), bounds(of_resample, groups, seed, random=True).tolist()

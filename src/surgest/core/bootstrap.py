@@ -14,19 +14,28 @@ MIN_GROUPS = 4
 
 
 def bounds(
-    statistic: Callable[[np.ndarray], Any], groups: np.ndarray, seed: int, deciding_groups: int | None = None
+    statistic: Callable[[np.ndarray], Any],
+    groups: np.ndarray,
+    seed: int,
+    deciding_groups: int | None = None,
+    *,
+    random: bool = False,
 ) -> np.ndarray:
     """The 95 % bounds (2, ...) of a statistic of row indices. Draws in which it is undefined are dropped.
 
     Plain percentiles run narrow with few groups, so they are moved out as Student's t is from the normal (the
     expanded percentile interval). `deciding_groups` is for a statistic that hangs on just some of the groups.
+    Unless it is `random`, the statistic is computed once for draws of the same groups: four groups give only 35.
     """
     members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
     count = len(members) if deciding_groups is None else deciding_groups
     if count < MIN_GROUPS:
         return np.full((2, *np.shape(statistic(np.arange(len(groups))))), np.nan)
     draws = np.random.default_rng(seed).integers(len(members), size=(DRAWS, len(members)))
-    values = np.array([statistic(np.concatenate([members[group] for group in draw])) for draw in draws], dtype=float)
+    keys = np.arange(DRAWS) if random else np.sort(draws)
+    _, firsts, same_as = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    resamples = (np.concatenate([members[group] for group in draw]) for draw in draws[firsts])
+    values = np.array([statistic(rows) for rows in resamples], dtype=float)[same_as]
     mostly_defined = np.isnan(values).mean(axis=0) <= 0.5
     tail = ndtr(math.sqrt(count / (count - 1)) * stdtrit(count - 1, 0.025))
     found = np.nanquantile(np.where(mostly_defined, values, 0), [tail, 1 - tail], axis=0)
