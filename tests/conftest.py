@@ -11,15 +11,20 @@ stay_offline()
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ |= {"LOKY_MAX_CPU_COUNT": "1", "OMP_NUM_THREADS": "1"}
 FULL = bool(os.environ.get("SURGEST_FULL_TESTS"))
+# The pipeline's files that take longest, in that order.
+LONGEST = ["cluster", "tune", "choice_of_models", "promotion", "released_workspace", "repro", "from_pixels", "registry"]
 
 
 def pytest_collection_modifyitems(items):
     """One worker makes the studies while the others run what needs none. Then come the long files, then the short."""
 
     def turn(item):
-        if item.path.name == ("test_make_audit.py" if FULL else "test_analyze.py"):
-            return 0
-        return 1 if item.path.parent.name != "pipeline" else 2 if item.path in slow_files else 3
+        name = item.path.stem.removeprefix("test_")
+        if name == ("make_audit" if FULL else "analyze"):
+            return 0, 0
+        if item.path.parent.name != "pipeline" or name == "no_video":
+            return 1, 0
+        return (2, LONGEST.index(name)) if name in LONGEST else (3 if item.path in slow_files else 4, 0)
 
     slow_files = {item.path for item in items if item.parent.get_closest_marker("slow")}
     items.sort(key=turn)

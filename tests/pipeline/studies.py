@@ -13,11 +13,15 @@ import pandas as pd
 import pytest
 
 from surgest.core.offline import SWITCHES
+from surgest.experiments.kinds.registry import kind_of
+from surgest.workspace.paths import Workspace
 
 CHECKOUT = Path(__file__).parents[2]
 CAN_TRACE = (
     all(map(shutil.which, ("strace", "ip", "unshare"))) and not subprocess.run(["unshare", "--net", "true"]).returncode
 )
+# Those that train unless params.yaml says otherwise.
+RECOGNISERS = ("frame_model", "segmenter")
 QUICK = {
     "split.folds": 2,
     "outcome_model.models": ["linear", "boosting"],
@@ -109,6 +113,17 @@ class Study:
     def repro(self, *targets):
         """The stages that ran."""
         return set(re.findall(r"Running stage '([\w@]+)'", self.run("dvc", "repro", *targets)))
+
+    def model(self, name):
+        return kind_of(Workspace(self.root), name).load()
+
+    def encodings(self, name, case_id, annotated=True):
+        """What the `encode` stage stored for this recogniser."""
+        return kind_of(Workspace(self.root), name).encodings(case_id, annotated)
+
+    def probabilities(self, name, case_id):
+        """The final model's, from the stored encodings."""
+        return self.model(name).probabilities(self.encodings(name, case_id)).values
 
     def metrics(self, name):
         return json.loads((self.root / f"reports/metrics/{name}.json").read_text())

@@ -4,11 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from builders import triples, write, write_video
-from surgest.experiments.segmenter_data import stored_encodings
 
 from surgest import read_probabilities, read_timelines
 from surgest.outcomes.model import OutcomeModel
-from surgest.recognition.segmenter.model import Segmenter
 from surgest.workspace.paths import Workspace
 
 FILES = {"timeline.csv", "probabilities.csv", "features.csv", "outcome.json", "index.html"}
@@ -19,9 +17,7 @@ def test_the_five_files_agree_with_the_pipeline_and_with_each_other(finished, su
     done = surgest("analyze", workspace.raw / "videos/sim-01-01.mp4", "--model", finished.root, "--out", tmp_path)
     assert (done.status, {path.name for path in out.iterdir()}) == (0, FILES)
 
-    expected = (
-        Segmenter.load(workspace.segmenter).evidence(stored_encodings(workspace, "sim-01-01")).probabilities.values
-    )
+    expected = finished.probabilities("segmenter", "sim-01-01")
     assert read_probabilities(out / "probabilities.csv").values == pytest.approx(expected, abs=1e-5)
     features = pd.read_csv(out / "features.csv")
     assert features["n_gestures"].item() == len(read_timelines(out / "timeline.csv")["timeline"])

@@ -5,6 +5,7 @@ import secrets
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
@@ -22,6 +23,16 @@ pytestmark = pytest.mark.slow
 
 ADDRESSES = {"head": "10.77.0.1", "worker": "10.77.0.2"}
 HEAD = f"{ADDRESSES['head']}:6379"
+# Not the whole stage, since Ray Train starts three new processes for each model.
+FIRST_FOLD = """
+from pathlib import Path
+from surgest.experiments.folds import Fold, run_folds
+from surgest.experiments.kinds.registry import kind_of
+from surgest.workspace.paths import Workspace
+
+kind = kind_of(Workspace("."), "frame_model")
+run_folds([Fold(kind, kind.splits[0], seed=0, folder=Path("by two"))], "Training")
+"""
 
 
 @dataclass
@@ -96,12 +107,11 @@ def cluster(finetuned):
         yield nodes
 
 
-def repro_from_scratch(study, cluster, stages, each_moment=lambda: None):
+def run_from_scratch(study, cluster, command, each_moment=lambda: None):
     """What each node was seen doing."""
     study.run("rm", "-r", ".surgest/cache")
     seen = {name: set() for name in cluster}
     with (study.root / "log").open("w") as log:
-        command = ["dvc", "repro", "--force", "--single-item", *stages]
         driver = cluster["head"].start(*command, cwd=study.root, stdout=log, stderr=log)
         deadline = time.monotonic() + 900
         while driver.poll() is None and time.monotonic() < deadline:
@@ -118,13 +128,14 @@ def test_two_nodes_give_the_local_results_though_one_is_killed(finetuned, cluste
     set_params(study.root / "params.yaml", {"compute.ray_address": HEAD})
 
     def kill_the_worker_as_it_trains():
-        if "ray::Training segmenters" in cluster["worker"].doing():
+        if "ray::Training segmenter" in cluster["worker"].doing():
             killed.append(cluster["worker"].kill())
 
-    seen = repro_from_scratch(study, cluster, ["encode", "frame_model", "segmenter"], kill_the_worker_as_it_trains)
+    command = ["dvc", "repro", "--force", "--single-item", "encode", "train@frame_model", "train@segmenter"]
+    seen = run_from_scratch(study, cluster, command, kill_the_worker_as_it_trains)
     assert killed
     for titles in seen.values():
-        assert {"ray::Encoding videos", "ray::Training folds"} <= titles
+        assert {"ray::Encoding videos", "ray::Training frame_model"} <= titles
     for folder in ("data/encodings", "models"):
         assert hash_paths(study.root / folder) == hash_paths(finetuned.root / folder)
 
@@ -132,12 +143,11 @@ def test_two_nodes_give_the_local_results_though_one_is_killed(finetuned, cluste
 def test_two_workers_train_the_model_that_one_does(finetuned, cluster, tmp_path):
     study = finetuned.copy_into(tmp_path)
     set_params(study.root / "params.yaml", {"compute.ray_address": HEAD, "compute.workers_per_model": 2})
-    seen = repro_from_scratch(study, cluster, ["frame_model"])
+    seen = run_from_scratch(study, cluster, [sys.executable, "-c", FIRST_FOLD])
     assert all(any("RayTrainWorker" in title for title in titles) for titles in seen.values())
-    for part in ("frame", "frame/backbone", "frame_folds/1/backbone"):
-        one, two = (
-            safetensors.torch.load_file(each.root / f"models/{part}/weights.safetensors") for each in (finetuned, study)
-        )
+    folders = finetuned.root / "models/frame_folds/1", study.root / "by two"
+    for part in ("*.safetensors", "backbone/*.safetensors"):
+        one, two = (safetensors.torch.load_file(*folder.glob(part)) for folder in folders)
         # Adam blows up the rounding of a gradient that is truly zero, such as that of attention's key bias.
         for name in (name for name in one if "in_proj_bias" not in name):
             torch.testing.assert_close(two[name], one[name], atol=1e-4, rtol=1e-3)

@@ -38,7 +38,9 @@ def test_a_pages_commands_params_and_links_exist(page, tmp_path):
     targets = re.findall(r"\.PHONY: (.*)", (CHECKOUT / "Makefile").read_text() + (CHECKOUT / "checkout.mk").read_text())
     for part in (part for command in commands(page) for part in command.split("&&")):
         program, *arguments = shlex.split(part.partition(">")[0])
-        assert program != "surgest" or build_parser().parse_args(arguments)
+        if program == "surgest":
+            # It exits on a command or a flag that it does not know.
+            build_parser().parse_args(arguments)
         assert program != "make" or set(arguments) <= set(" ".join(targets).split())
     for block in blocks(page, "yaml"):
         (path := tmp_path / "params.yaml").write_text(block)
@@ -60,6 +62,7 @@ def test_the_commands_run(audited, tmp_path, monkeypatch, surgest):
     cases = study.cases()[["case_id", "site", "surgeon", "recovered", "age"]]
     cases.assign(blood_loss=range(16), peels=range(16, 0, -1)).to_csv("table.csv", index=False)
     wanted = [each for page in PAGES for each in commands(page) if not NOT_RUN.match(each)]
+    programs = [code for page in PAGES for code in blocks(page, "python")]
     # A withdrawal deletes the results that the others need.
     for command in sorted(dict.fromkeys(wanted), key=lambda each: "withdraw" in each):
         if command.startswith("surgest") and not re.search("[>&]", command):
@@ -70,6 +73,6 @@ def test_the_commands_run(audited, tmp_path, monkeypatch, surgest):
             typed = command.removesuffix(" && dvc repro").replace("~", str(tmp_path))
             study.run("sh", "-c", typed, status=2 if REFUSED.match(command) else 0)
         if command == LAST_PROMOTION:
-            for code in (code for page in PAGES for code in blocks(page, "python")):
+            for code in programs:
                 study.run(sys.executable, "-c", code)
-    assert len(wanted) > 25 and LAST_PROMOTION in wanted
+    assert len(wanted) > 25 and programs and LAST_PROMOTION in wanted

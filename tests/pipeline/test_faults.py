@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 from servers import running, wait_until
-from test_registry import versions
+from test_registry import FIRST_VERSIONS, versions
 
 from surgest.ops.lock import only_run
 from surgest.storage.hashing import hash_paths
@@ -33,11 +33,11 @@ def test_kills_a_full_disk_and_a_damaged_cache_end_in_the_figures_of_an_undistur
     damaged.write_bytes(damaged.read_bytes()[:3000] + bytes(50) + damaged.read_bytes()[3050:])
 
     def second_runs_are_refused():
-        assert "another run is at work in this workspace (segmenter" in study.run("surgest", "promote", status=2)
-        assert "is busy" in study.run("dvc", "repro", "segmenter", status=255)
+        assert "another run is at work in this workspace (train segmenter" in study.run("surgest", "promote", status=2)
+        assert "is busy" in study.run("dvc", "repro", "train@segmenter", status=255)
 
     def segmenter_has_started():
-        return workspace.lock.read_text().startswith("segmenter")
+        return workspace.lock.read_text().startswith("train segmenter")
 
     kill_when(segmenter_has_started, second_runs_are_refused)
     kept = workspace.cache / "checkpoints/style"
@@ -55,7 +55,7 @@ def test_kills_a_full_disk_and_a_damaged_cache_end_in_the_figures_of_an_undistur
     assert hash_paths(workspace.models) == hash_paths(finished.root / "models")
     assert set(encoded) <= written(workspace.encoding_cache)
     assert written(workspace.raw) == raw
-    assert versions(study) == [(f"surgest-{name}", 1) for name in ("frame", "outcome", "segmenter", "style")]
+    assert versions(study) == FIRST_VERSIONS
 
 
 def test_dvc_deletes_nothing_under_a_running_audit(study):

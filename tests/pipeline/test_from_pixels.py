@@ -5,17 +5,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from backbones import SIZE, tiny_video_model
-from surgest.experiments.frame_data import stored_encoding
-from surgest.experiments.segmenter_data import stored_encodings
+from studies import RECOGNISERS
 from test_registry import client_of
 
 from surgest import read_probabilities
 from surgest.core.timeline import WHOLE_RECORDING
-from surgest.recognition.frame.model import FrameModel
-from surgest.recognition.segmenter.model import Segmenter
 from surgest.storage.hashing import hash_paths
 from surgest.video.recording import Recording, Scaler
-from surgest.workspace.params import RECOGNISERS, set_params
+from surgest.workspace.params import set_params
 from surgest.workspace.paths import Workspace, table_for
 
 pytestmark = pytest.mark.slow
@@ -23,8 +20,8 @@ pytestmark = pytest.mark.slow
 
 def test_finetuned_models_analyse_and_are_served_as_they_predict_in_the_pipeline(finetuned, surgest, tmp_path):
     workspace = Workspace(finetuned.root)
-    video, (flow, pictures) = workspace.raw / "videos/sim-01-01.mp4", stored_encodings(workspace, "sim-01-01")
-    probabilities, timeline = Segmenter.load(workspace.segmenter).recognise([flow, pictures], WHOLE_RECORDING)
+    video, (flow, pictures) = workspace.raw / "videos/sim-01-01.mp4", finetuned.encodings("segmenter", "sim-01-01")
+    probabilities, timeline = finetuned.model("segmenter").recognise([flow, pictures], WHOLE_RECORDING)
     assert surgest("analyze", video, "--model", finetuned.root, "--out", tmp_path).status == 0
     analysed = read_probabilities(tmp_path / "sim-01-01/probabilities.csv")
     assert analysed.values == pytest.approx(probabilities.values, abs=1e-5)
@@ -32,7 +29,7 @@ def test_finetuned_models_analyse_and_are_served_as_they_predict_in_the_pipeline
     client_of(finetuned)
     scale = Scaler(SIZE, SIZE, "rgb24")
     rows = np.stack([scale(frame).ravel() for _, frame in Recording.open([video]).sample(5)]).astype("float32")
-    expected = FrameModel.load(workspace.frame_model).predict(stored_encoding(workspace, "sim-01-01")).values
+    expected = finetuned.probabilities("frame_model", "sim-01-01")
     assert mlflow.pyfunc.load_model("models:/surgest-frame/2").predict(rows) == pytest.approx(expected)
     served = mlflow.pyfunc.load_model("models:/surgest-segmenter/2").predict(np.hstack([flow.vectors, rows]))
     assert served["label"].tolist() == [gesture.label for gesture in timeline]
@@ -43,7 +40,7 @@ def test_a_folds_labels_cannot_reach_the_backbones_that_predict_it(finetuned, tm
     study = finetuned.copy_into(tmp_path)
     path = study.root / "data/raw/annotations/sim-01-01.csv"
     pd.read_csv(path).assign(label="p").to_csv(path, index=False)
-    study.repro("predict", "decode")
+    study.repro("predict")
     before, after = Workspace(finetuned.root), Workspace(study.root)
     own = pd.read_parquet(after.cases).set_index("case_id").loc["sim-01-01", "fold"]
     for fold in (1, 2):

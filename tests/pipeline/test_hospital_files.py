@@ -3,7 +3,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from builders import write, write_video
-from surgest.experiments.segmenter_data import stored_encodings
 
 from surgest import convert_annotation, read_probabilities
 from surgest.workspace.params import set_params
@@ -51,7 +50,7 @@ def test_a_sites_crop_takes_the_borders_off_in_the_pipeline_and_in_analyze(study
     study.write_cases(pd.concat([study.cases(), new]))
     set_params(workspace.params_file, {"sites": {"wide": {"crop": [96, 0, 192, 144]}}})
     study.repro("encode")
-    (cropped,), (plain,) = stored_encodings(workspace, "bordered", False), stored_encodings(workspace, "sim-01-01")
+    (cropped,), (plain,) = study.encodings("segmenter", "bordered", False), study.encodings("segmenter", "sim-01-01")
     assert np.corrcoef(cropped.vectors.ravel(), plain.vectors.ravel())[0, 1] > 0.9
 
     def labels(path, *options):

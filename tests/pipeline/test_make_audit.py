@@ -2,8 +2,9 @@ import re
 
 import pandas as pd
 import pytest
+from studies import RECOGNISERS
 
-from surgest.workspace.params import RECOGNISERS, set_params
+from surgest.workspace.params import set_params
 from surgest.workspace.paths import Workspace
 
 pytestmark = pytest.mark.slow
@@ -24,13 +25,13 @@ def test_a_recogniser_is_tried_at_each_site_with_that_site_left_out(audited):
 def test_fairness_covers_both_recognisers_and_both_outcomes(audited):
     groups = pd.read_csv(audited.root / "reports/fairness/groups.csv")
     assert set(groups["model"]) == {*RECOGNISERS, "recovered", "function_score"}
-    assert groups["small"].any()
-    assert not audited.metrics("fairness")["flagged"]
+    # Fourteen cases make no group that is large enough, so nothing may be judged.
+    assert groups["small"].all() and groups["q"].isna().all()
 
 
-def test_all_four_models_are_attacked_and_both_controls_pass(audited):
+def test_all_five_models_are_attacked_and_both_controls_pass(audited):
     privacy = audited.metrics("privacy")
-    assert set(privacy["models"]) == {*RECOGNISERS, "style", "outcome"}
+    assert set(privacy["models"]) == {*RECOGNISERS, "live", "style", "outcome"}
     assert privacy["controls"]["leaky_auc"] >= 0.85
     assert 0.4 <= privacy["controls"]["null_auc"] <= 0.6
     for model in privacy["models"].values():
@@ -42,14 +43,17 @@ def test_all_four_models_are_attacked_and_both_controls_pass(audited):
 
 def test_a_stopped_privacy_audit_trains_only_what_is_missing_and_ends_the_same(audited, tmp_path):
     study = audited.copy_into(tmp_path)
-    kept = study.root / ".surgest/cache/privacy"
-    # The first are the audit's own; the last are the private models, which no two runs train alike.
-    lost, *others = sorted(kept.iterdir(), key=lambda path: path.stat().st_mtime_ns)
+    kept = sorted(Workspace(study.root).fold_cache.glob("*/result"), key=lambda path: path.stat().st_mtime_ns)
+    # The privacy audit ran next after the fairness audit.
+    began = (study.root / "reports/metrics/fairness.json").stat().st_mtime_ns
+    lost = next(path for path in kept if path.stat().st_mtime_ns > began)
+    others = [path for path in kept if path != lost]
     lost.write_bytes(damaged := lost.read_bytes()[:-9])
     (study.root / "reports/metrics/privacy.json").unlink()
     written = [path.stat().st_mtime_ns for path in others]
     study.run("make", "audit-privacy")
     assert lost.read_bytes() != damaged
+    assert len(list(Workspace(study.root).fold_cache.iterdir())) == len(kept)
     assert [path.stat().st_mtime_ns for path in others] == written
     assert study.metrics("privacy") == audited.metrics("privacy")
 
@@ -87,25 +91,10 @@ def test_concordance_compares_the_cases_that_have_both_timelines(finished):
     assert features.loc["span_s", "concordance"] > 0.9 > features["concordance"].median()
 
 
-def test_a_cohort_of_one_site_with_no_video_or_attribute_runs_through_and_its_audits_say_so(empty):
-    empty.run("surgest", "simulate", "--into", ".", "--no-video")
-    empty.write_cases(empty.cases().assign(site="only"))
-    set_params(empty.root / "params.yaml", {"attributes": [], "outcome_model.models": ["linear"]})
-    empty.run("make", "audit-scaling", "audit-sites", "audit-fairness")
-    assert empty.metrics("scaling")["outcome_model"]["function_score"]["100"] > 0.3
-    assert "one site" in empty.metrics("sites")["skipped"]
-    assert "attributes" in empty.metrics("fairness")["skipped"]
-    assert "skipped" in empty.metrics("concordance")
-    (study,) = empty.metrics("outcomes")["recovered"].values()
-    assert study["auc"] > 0.7
-    assert (empty.metrics("style")["vision"], empty.metrics("style")["cases"]) == (False, 60)
-    assert "No recogniser was trained" in (empty.root / "reports/index.html").read_text()
-
-
 def test_an_audit_of_other_models_is_marked_as_out_of_date(audited, tmp_path):
     study = audited.copy_into(tmp_path)
     page = study.root / "reports/privacy.html"
-    study.run("surgest", "stage", "report")
+    study.run("surgest", "stage", "main_report")
     assert "Out of date" not in page.read_text()
     set_params(study.root / "params.yaml", {"style.private.epsilon": 8})
     study.repro()

@@ -77,6 +77,7 @@ def test_a_figure_downloads_with_its_data_in_the_keys_colours_and_the_page_print
     assert f'background: {colours["p"]}"></span>peel' in page.content()
     assert colours["p"].encode() in svg
     assert set(pd.read_csv(io.BytesIO(csv))["shows"]) == {"Annotated", "Predicted", "Probabilities"}
+    assert page.locator("nav").is_visible()
     page.emulate_media(media="print")
     assert not page.locator("nav").is_visible()
     assert page.pdf().startswith(b"%PDF")

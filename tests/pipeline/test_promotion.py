@@ -15,7 +15,7 @@ from surgest.workspace.paths import Workspace, table_for
 
 pytestmark = pytest.mark.slow
 NO_AUDITS = {"promote.worst_site": None, "promote.fairness_gap": None, "promote.privacy_verdicts": None}
-ALL = ["surgest-frame", "surgest-outcome", "surgest-segmenter", "surgest-style"]
+ALL = ["surgest-frame", "surgest-live", "surgest-outcome", "surgest-segmenter", "surgest-style"]
 # Stands for a machine that has only surgest's own requirements.
 WITHOUT_EXTRAS = """
 import sys
@@ -89,8 +89,9 @@ def test_each_audits_gate_goes_by_its_limit_and_the_audits_are_filed_with_the_mo
     }
     assert champions(study) == {"surgest-frame": 1}
     client = client_of(study)
-    for version in client.search_model_versions():
-        assert "audits/privacy.json" in [file.path for file in client.list_artifacts(version.run_id, "audits")]
+    for name in ALL:
+        filed = client.list_artifacts(client.get_model_version(name, "1").run_id, "audits")
+        assert "audits/privacy.json" in [file.path for file in filed]
 
 
 @pytest.fixture(scope="module")
@@ -132,7 +133,7 @@ def test_a_worse_model_is_refused_and_holds_back_its_outcome_model(worsened, tmp
     tolerant = {"accuracy": 1, "auc": 1, "spearman": 2}
     set_params(study.root / "params.yaml", {"promote.min_cases": min_cases, "promote.no_worse": tolerant})
     found = gates(study)
-    for name in ("surgest-segmenter", "surgest-style"):
+    for name in ("surgest-segmenter", "surgest-live", "surgest-style"):
         (gate,) = found.loc[[(name, "no worse")]].itertuples()
         assert (gate.result, basis in gate.detail) == ("FAIL", True)
     assert found.loc[[("surgest-outcome", "no worse")], "result"].tolist() == ["pass", "pass"]
@@ -144,7 +145,7 @@ def test_a_rollback_brings_back_the_outcome_model_with_its_recogniser(worsened, 
     promote_models(force="to be undone", workspace=study.root)
     assert champions(study) == dict.fromkeys(ALL, 2)
     assert roll_back("segmenter", workspace=study.root) == {"surgest-segmenter": 1, "surgest-outcome": 1}
-    assert roll_back(workspace=study.root) == {"surgest-frame": 1, "surgest-style": 1}
+    assert roll_back(workspace=study.root) == {"surgest-frame": 1, "surgest-live": 1, "surgest-style": 1}
     client_of(study).set_registered_model_alias("surgest-style", "champion", "2")
     with pytest.raises(InputError, match="has since become version 2"):
         roll_back(workspace=study.root)
@@ -177,7 +178,7 @@ def test_a_champion_loads_in_a_new_process_and_predicts_what_the_pipeline_did(fi
     script = (
         "import mlflow, pandas, sys; mlflow.set_tracking_uri('sqlite:///mlflow.db')\n"
         "models = [mlflow.pyfunc.load_model(f'models:/{name}@champion') for name in sys.argv[2:]]\n"
-        "print(models[1].predict(pandas.read_parquet(sys.argv[1])).to_json(double_precision=15))"
+        "print(models[2].predict(pandas.read_parquet(sys.argv[1])).to_json(double_precision=15))"
     )
     served = json.loads(worsened.run(sys.executable, "-c", script, features, *ALL).splitlines()[-1])
     expected = OutcomeModel.load(Workspace(finished.root).outcome_model).predict(pd.read_parquet(features))

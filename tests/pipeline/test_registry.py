@@ -8,17 +8,15 @@ import mlflow
 import pandas as pd
 import pytest
 from servers import OPENER, free_ports, serving
-from surgest.experiments.frame_data import stored_encoding
 
 from surgest import forecast_gestures
 from surgest.core.timeline import WHOLE_RECORDING
 from surgest.outcomes.model import OutcomeModel
-from surgest.recognition.frame.model import FrameModel
-from surgest.recognition.segmenter.model import Segmenter
 from surgest.workspace.params import set_params
 from surgest.workspace.paths import Workspace, table_for
 
 pytestmark = pytest.mark.slow
+FIRST_VERSIONS = [(f"surgest-{name}", 1) for name in ("frame", "live", "outcome", "segmenter", "style")]
 
 
 def client_of(study):
@@ -43,6 +41,7 @@ def test_a_run_records_its_params_metrics_commit_and_data(finished):
     folds = client.search_runs([run.info.experiment_id], f"tags.mlflow.parentRunId = '{run.info.run_id}'")
     assert [len(client.get_metric_history(fold.info.run_id, "validation_loss")) for fold in folds] == [4, 4]
     assert not (finished.root.parent / "inherited.db").exists()
+    assert versions(finished) == FIRST_VERSIONS
     for each in client.search_model_versions():
         assert f"card/{each.name}.html" in [file.path for file in client.list_artifacts(each.run_id, "card")]
 
@@ -50,12 +49,13 @@ def test_a_run_records_its_params_metrics_commit_and_data(finished):
 def test_registered_models_predict_as_their_folders_do_and_hold_no_pickle(finished):
     client_of(finished)
     workspace = Workspace(finished.root)
-    encoding = stored_encoding(workspace, "sim-01-01")
+    (encoding,) = finished.encodings("segmenter", "sim-01-01")
     served = mlflow.pyfunc.load_model("models:/surgest-frame/1").predict(encoding.vectors.astype("float32"))
-    assert served == pytest.approx(FrameModel.load(workspace.frame_model).predict(encoding).values)
-    served = mlflow.pyfunc.load_model("models:/surgest-segmenter/1").predict(encoding.vectors.astype("float32"))
-    _, timeline = Segmenter.load(workspace.segmenter).recognise([encoding], WHOLE_RECORDING)
-    assert served[["end_s", "label"]].to_numpy().tolist() == [[each.end_s, each.label] for each in timeline]
+    assert served == pytest.approx(finished.probabilities("frame_model", "sim-01-01"))
+    for name in ("segmenter", "live"):
+        served = mlflow.pyfunc.load_model(f"models:/surgest-{name}/1").predict(encoding.vectors.astype("float32"))
+        _, timeline = finished.model(name).recognise([encoding], WHOLE_RECORDING)
+        assert served[["end_s", "label"]].to_numpy().tolist() == [[each.end_s, each.label] for each in timeline]
     features = pd.read_parquet(table_for(workspace.features, "predicted"))
     served = mlflow.pyfunc.load_model("models:/surgest-outcome/1").predict(features)
     assert served.equals(OutcomeModel.load(workspace.outcome_model).predict(features))
@@ -63,7 +63,8 @@ def test_registered_models_predict_as_their_folders_do_and_hold_no_pickle(finish
     served = mlflow.pyfunc.load_model("models:/surgest-style/1").predict(asked)
     forecast = forecast_gestures(["p", "c"], surgeon="surgeon-01", model=finished.root).query("step == 1")
     assert served.iloc[0].to_dict() == pytest.approx(forecast.set_index("label")["probability"].to_dict())
-    assert not list(workspace.mlflow_artifacts.rglob("*.pkl"))
+    suffixes = {path.suffix for path in workspace.mlflow_artifacts.rglob("*")}
+    assert ".safetensors" in suffixes and ".pkl" not in suffixes
 
 
 def test_a_deleted_registry_comes_back_and_a_moved_one_keeps_its_versions_and_aliases(study):
@@ -74,7 +75,7 @@ def test_a_deleted_registry_comes_back_and_a_moved_one_keeps_its_versions_and_al
 
     moved = replace(study, root=study.root.rename(study.root.with_name("moved")))
     assert moved.repro() == {"registry"}
-    assert versions(moved) == [(f"surgest-{name}", 1) for name in ("frame", "outcome", "segmenter", "style")]
+    assert versions(moved) == FIRST_VERSIONS
     assert mlflow.pyfunc.load_model("models:/surgest-outcome@champion").metadata.get_input_schema()
 
 
@@ -87,7 +88,7 @@ def test_a_real_server_takes_the_models_and_serves_the_champion(study, tmp_path,
     model = OutcomeModel.load(Workspace(study.root).outcome_model)
     with serving(server, f"{url}/health", tmp_path / "server.log", **options):
         set_params(study.root / "params.yaml", {"registry.tracking_uri": url})
-        assert study.repro() == {"registry"}
+        assert study.repro() == {"settings", "registry"}
         study.run("surgest", "promote", "--force", "a trial of the server")
         study.run("surgest", "export")
         options["env"] |= {"MLFLOW_TRACKING_URI": url}

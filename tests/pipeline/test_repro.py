@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from builders import triples, write_video
-from surgest.experiments.frame_data import stored_encoding
+from studies import RECOGNISERS
 
 from surgest import read_probabilities
-from surgest.recognition.frame.model import FrameModel
-from surgest.workspace.params import RECOGNISERS, set_params
+from surgest.workspace.params import set_params
 from surgest.workspace.paths import Workspace, table_for
 from surgest.workspace.predictions import load_timelines
 
 pytestmark = pytest.mark.slow
+TRAINING = {*(f"train@{name}" for name in RECOGNISERS), "live", "paper_protocol", "style"}
 
 
 def test_a_second_repro_runs_no_stage(study):
@@ -58,7 +58,7 @@ def test_a_surgeons_labels_cannot_reach_the_model_that_predicts_that_surgeon(fin
             study.root / "data/raw" / path, index=False
         )
     # Confidences are left out below: they are calibrated on other folds' predictions.
-    assert study.repro("change_points", "decode") >= set(RECOGNISERS)
+    assert study.repro("predict") >= {f"train@{name}" for name in RECOGNISERS}
 
     def predictions(of, recogniser, case_id):
         workspace = Workspace(of.root)
@@ -73,7 +73,7 @@ def test_a_surgeons_labels_cannot_reach_the_model_that_predicts_that_surgeon(fin
 
 def test_a_new_outcome_value_retrains_no_recogniser(study):
     study.write_cases(study.cases().replace({"recovered": {"yes": "no", "no": "yes"}})[::-1])
-    studies = {"best_outcome_settings", "outcome_model", "live_ranges", "associations", "concordance"}
+    studies = {"best_outcome_settings", "outcome_model", "outcome_report", "live_ranges", "associations", "concordance"}
     assert study.repro() == {"cohort", *studies, "cards", "report", "registry"}
 
 
@@ -88,7 +88,7 @@ def test_a_new_black_video_is_encoded_alone_retrains_nothing_and_is_kept_out_of_
         return {(path, path.stat().st_mtime_ns) for path in study.root.glob(".surgest/cache/encodings/*/*")}
 
     before, folds = cache(), pd.read_parquet(Workspace(study.root).cases)["fold"].tolist()
-    assert not study.repro("report") & {*RECOGNISERS, "live"}
+    assert study.repro("report") & {"encode", *TRAINING} == {"encode"}
     assert len(cache() - before) == 1
     assert pd.read_parquet(Workspace(study.root).cases).query("case_id != '007'")["fold"].tolist() == folds
     assert "007" in load_timelines(Workspace(study.root).timelines("segmenter"))
@@ -106,19 +106,22 @@ def test_an_edited_annotation_decodes_nothing_and_moves_no_case_to_another_fold(
 
 def test_a_param_reruns_just_the_stages_that_depend_on_it(study):
     set_params(study.root / "params.yaml", {"frame_model.dropout": 0.1, "compute.gpus": 1, "promote.min_cases": 9})
-    assert study.repro("predict", "decode", "style") == {"inputs", "best_frame_settings", "frame_model", "predict"}
+    assert study.repro("predict", "live", "style") == {
+        "settings",
+        *(f"{stage}@frame_model" for stage in ("best_settings", "train", "predict")),
+    }
 
 
 def test_a_param_switches_the_timelines_back_to_the_frame_model(study, surgest, tmp_path):
     set_params(study.root / "params.yaml", {"recogniser": "frame_model"})
     analyze = ["analyze", study.root / "data/raw/videos/sim-01-01.mp4", "--model", study.root, "--out", tmp_path]
     assert "another recogniser" in surgest(*analyze).err
-    assert study.repro("outcome_model") == {"features", "best_outcome_settings", "outcome_model"}
+    assert study.repro("outcome_model") == {"settings", "features", "best_outcome_settings", "outcome_model"}
     workspace = Workspace(study.root)
     counts = pd.read_parquet(table_for(workspace.features, "predicted"))["n_gestures"].to_dict()
     assert counts == {case: len(each) for case, each in load_timelines(workspace.timelines("frame_model")).items()}
     assert surgest(*analyze).status == 0
-    expected = FrameModel.load(workspace.frame_model).predict(stored_encoding(workspace, "sim-01-01")).values
+    expected = study.probabilities("frame_model", "sim-01-01")
     assert read_probabilities(tmp_path / "sim-01-01/probabilities.csv").values == pytest.approx(expected, abs=1e-5)
 
 
@@ -141,12 +144,30 @@ def test_make_ablate_tables_every_variant(study):
     assert not table.loc["encoder 1: resnet18"].equals(table.loc["as in params.yaml"])
 
 
-def test_a_stage_reruns_when_its_own_code_changes(study, tmp_path):
-    study = replace(study, site_packages=shutil.copytree(study.site_packages, tmp_path / "site-packages"))
+def with_own_installation(study, folder):
     (study.root / ".surgest/installed").unlink()
+    return replace(study, site_packages=shutil.copytree(study.site_packages, folder / "site-packages"))
+
+
+def test_a_stage_reruns_when_its_own_code_changes(study, tmp_path):
+    study = with_own_installation(study, tmp_path)
     with (study.site_packages / "surgest/reports/cohort_page.py").open("a") as source:
         source.write("CHANGED = True\n")
     assert study.repro() == {"link", "code", "report"}
+
+
+def test_new_wording_reruns_nothing_that_decodes_or_trains(study, tmp_path):
+    study = with_own_installation(study, tmp_path)
+    for module, old, new in [
+        ("core/names.py", "Comparing names that people typed.", "Compare typed names."),
+        ("video/probe.py", "not a video", "no video"),
+    ]:
+        path = study.site_packages / "surgest" / module
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+    ran = study.repro()
+    assert "code" in ran
+    assert ran <= {"link", "code", "outcome_report", "associations", "concordance", "cards", "report"}
 
 
 def test_an_installation_that_is_gone_is_replaced_without_rerunning_a_method(study):

@@ -55,7 +55,7 @@ def is_at(page, time_s):
 
 def test_a_correction_made_in_the_browser_trains_the_next_run(study, tab):
     workspace = Workspace(study.root)
-    raw, model = hash_paths(workspace.raw), hash_paths(workspace.live_model)
+    raw, model = hash_paths(workspace.raw), hash_paths(workspace.model("live"))
     predicted = read_timelines(workspace.timelines("segmenter") / "timelines.csv")["sim-01-04"].gestures
     with review_of(study) as address:
         page, other = (open_case(tab, address, "sim-01-04") for _ in range(2))
@@ -94,8 +94,8 @@ def test_a_correction_made_in_the_browser_trains_the_next_run(study, tab):
         *triples(rest),
     ]
     assert triples(timelines_from_table(pd.read_parquet(workspace.annotations))["sim-01-04"]) == expected
-    assert pd.read_parquet(workspace.splits).query("case_id == 'sim-01-04'")["model_labelled"].all()
-    assert (hash_paths(workspace.raw) == raw, hash_paths(workspace.live_model) == model) == (True, False)
+    assert pd.read_parquet(workspace.splits).query("model_labelled")["case_id"].unique().tolist() == ["sim-01-04"]
+    assert (hash_paths(workspace.raw) == raw, hash_paths(workspace.model("live")) == model) == (True, False)
     assert study.repro("live") == set()
 
     study.run("surgest", "withdraw", "sim-01-03", "--yes")

@@ -7,7 +7,6 @@ from test_registry import client_of
 
 from surgest.storage.hashing import hash_paths
 from surgest.training.search_record import Search
-from surgest.training.search_space import MODELS
 from surgest.workspace.params import set_params
 from surgest.workspace.paths import Workspace
 
@@ -37,7 +36,7 @@ SPACES = {
 def tuned(finished, tmp_path_factory):
     """The study, and the hashes of its out-of-fold results before the search."""
     study = finished.copy_into(tmp_path_factory.mktemp("tuned"))
-    set_params(study.root / "params.yaml", POOR | {"tune.trials": 4, "tune.spaces": SPACES})
+    set_params(study.root / "params.yaml", POOR | {"tune.trials": 4, "tune.at_once": 1, "tune.spaces": SPACES})
     study.repro("score", "outcome_model", "style")
     before = out_of_fold(study)
     study.run_offline("make", "tune", forked=("dvc",))
@@ -46,7 +45,7 @@ def tuned(finished, tmp_path_factory):
 
 def out_of_fold(study):
     workspace = Workspace(study.root)
-    parts = (workspace.scores, workspace.outcome_predictions, workspace.fold_style_models, workspace.style_metrics)
+    parts = (workspace.scores, workspace.outcome_predictions, workspace.fold_models("style"), workspace.style_metrics)
     return [hash_paths(part) for part in parts]
 
 
@@ -54,7 +53,7 @@ def settings_of(study, model):
     return json.loads((study.root / f"models/{FOLDERS[model]}/config.json").read_text())["settings"]
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", SPACES)
 def test_the_final_model_takes_the_best_settings(tuned, model):
     study, _ = tuned
     search = Search.read(Workspace(study.root).search(model))
@@ -94,10 +93,10 @@ def test_a_param_searches_in_repro_where_poor_trials_stop_early_and_finished_fol
     workspace = Workspace(study.root)
 
     def kept():
-        return {path: path.stat().st_mtime_ns for path in (workspace.cache / "tune").iterdir()}
+        return {path: path.stat().st_mtime_ns for path in workspace.fold_cache.glob("*/result")}
 
     before, earlier = kept(), Search.read(workspace.search("style"))
-    set_params(study.root / "params.yaml", {"tune.in_repro": True, "tune.trials": 7, "tune.at_once": 1})
+    set_params(study.root / "params.yaml", {"tune.in_repro": True, "tune.trials": 7})
     study.repro("best_style_settings")
     search = Search.read(workspace.search("style"))
     assert [trial.changes for trial in search.trials[:4]] == [trial.changes for trial in earlier.trials]
@@ -112,6 +111,6 @@ def test_a_search_is_dropped_once_its_settings_or_its_cases_no_longer_hold(tuned
     assert "`style` in params.yaml has changed" in study.run("dvc", "repro", "best_style_settings")
     cases = study.cases()
     study.write_cases(cases.assign(holdout=cases["holdout"].mask(cases["case_id"] == "sim-01-01", "yes")))
-    assert "now held out or gone" in study.run("dvc", "repro", "best_frame_settings")
+    assert "now held out or gone" in study.run("dvc", "repro", "best_settings@frame_model")
     for model in ("style", "frame_model"):
         assert json.loads(workspace.best_settings(model).read_text())["changes"] == {}

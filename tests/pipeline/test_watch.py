@@ -4,11 +4,9 @@ import subprocess
 import numpy as np
 import pytest
 from builders import write_video
-from surgest.experiments.segmenter_data import stored_encodings
 
 from surgest import export_bundle, watch_source
 from surgest.outcomes.running_ranges import RunningRange, RunningRanges
-from surgest.recognition.segmenter.model import Segmenter
 from surgest.workspace.paths import Workspace
 
 
@@ -20,7 +18,7 @@ def of_type(events, kind):
 def test_watching_gives_the_causal_models_offline_probabilities(finished, case_id):
     workspace = Workspace(finished.root)
     events = list(watch_source(workspace.raw / f"videos/{case_id}.mp4", model=finished.root, real_time=False))
-    expected = Segmenter.load(workspace.live_model).evidence(stored_encodings(workspace, case_id)).probabilities.values
+    expected = finished.probabilities("live", case_id)
     found = [list(each["probabilities"].values()) for each in of_type(events, "label")]
     assert np.array(found) == pytest.approx(expected, abs=1e-4)
     gestures = of_type(events, "gesture")

@@ -44,7 +44,7 @@ def test_a_withdrawn_case_is_in_no_file_and_the_rest_are_not_decoded_again(audit
     assert "add --yes" in study.run("surgest", "withdraw", "sim-02-03", status=1)
     assert hash_paths(workspace.raw) == raw
     printed = study.run("surgest", "withdraw", "sim-02-03", "--yes")
-    assert all(f"surgest-{name} version 1" in printed for name in ("frame", "segmenter", "style", "outcome"))
+    assert all(f"surgest-{name} version 1" in printed for name in ("frame", "segmenter", "live", "style", "outcome"))
     assert f"the DVC remote store {tmp_path / 'store'}" in printed
     assert holding(study.root, *traces) == []
 
