@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from surgest.commands.promote import promote_models, roll_back
     from surgest.commands.report import export_reports
     from surgest.commands.style import export_style, forecast_gestures, sample_style, similar_surgeons
+    from surgest.commands.upgrade import upgrade_workspace
     from surgest.commands.watch import watch_source
     from surgest.commands.withdraw import withdraw_cases
     from surgest.core.errors import InputError
@@ -57,6 +58,7 @@ __all__ = [
     "similar_surgeons",
     "simulate_cohort",
     "study_outcome",
+    "upgrade_workspace",
     "watch_source",
     "withdraw_cases",
     "write_frames",
@@ -90,6 +92,7 @@ _MODULES = {
     "similar_surgeons": "commands.style",
     "simulate_cohort": "commands.new_cohort",
     "study_outcome": "commands.outcomes",
+    "upgrade_workspace": "commands.upgrade",
     "watch_source": "commands.watch",
     "withdraw_cases": "commands.withdraw",
     "write_frames": "video.frames",

@@ -181,6 +181,24 @@ def withdraw(**options: Any) -> int:
     return 0
 
 
+def upgrade(**options: Any) -> int:
+    """Bring a workspace's dvc.yaml and Makefile up to date, keeping your edits, and show what will rerun."""
+    done = surgest.upgrade_workspace(**options)
+    _print(str(done))
+    if options.get("dry_run"):
+        logger.info("Nothing has been changed, since this is a dry run.")
+        return 1 if done.conflicts else 0
+    for name in done.conflicts:
+        logger.warning(
+            "%s is unchanged, and still works. The new version is in %s.new: mend it, also wherever it has <<<<<<<, "
+            "move it over %s, and run `surgest upgrade --resolved`.",
+            *[name] * 3,
+        )
+    if done.updated:
+        logger.info("Updated %s. Run `dvc repro`, and commit what `git status` shows.", ", ".join(done.updated))
+    return 1 if done.conflicts else 0
+
+
 def stage(name: str, models: Sequence[str] = ()) -> None:
     """Run one stage in this folder; `dvc repro` and make call this."""
     with garbage_collection_paused():

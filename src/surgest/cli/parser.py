@@ -135,6 +135,11 @@ def build_parser() -> argparse.ArgumentParser:
     add("case_ids", metavar="CASE_ID", nargs="+")
     add("--yes", dest="confirmed", action="store_true", help="do it (default: only say what would go)")
 
+    add = command("upgrade", commands.upgrade).add_argument
+    add("workspace", metavar="DIR", type=Path, nargs="?", default=Path(), help="default: this folder")
+    add("--dry-run", action="store_true", help="only say what would change and what would rerun")
+    add("--resolved", action="store_true", help="you have merged the files that had conflicts; take them as they are")
+
     about = "Sample, forecast and compare with the style model."
     _add_style(subparsers.add_parser("style", help=about, description=about))
 

@@ -63,12 +63,7 @@ class CachedEncoders:
             raise InputError(
                 f"{recording.parts[0].path}: the window holds no sample of its {recording.duration_s:.1f} s"
             )
-        shown = [(span.start, span.stop) for span in spans], recording.crop and recording.crop.model_dump()
-        # One folder for each video, so that all that was made from it can be found.
-        paths = {
-            each: [self._folder / content_hash / f"{hash_values(key, shown)}{_kind(each).SUFFIX}" for key in keys]
-            for each, keys in self._keys.items()
-        }
+        paths = self._paths(recording, content_hash, window)
         found = {each: encoded for each, own in paths.items() if (encoded := _first_whole(each, own))}
         missing = {each: own[0] for each, own in paths.items() if each not in found}
         if missing:
@@ -76,6 +71,19 @@ class CachedEncoders:
             self._compute(progress(pictures, bar, sum(map(len, spans))) if bar else pictures, missing, recording.crop)
             found |= {each: _kind(each).read(path) for each, path in missing.items()}
         return found
+
+    def is_cached(self, recording: Recording, content_hash: str, window: Window) -> bool:
+        """Whether every encoder has an entry. It reads none, and so does not notice damage."""
+        return all(any(map(Path.exists, own)) for own in self._paths(recording, content_hash, window).values())
+
+    def _paths(self, recording: Recording, content_hash: str, window: Window) -> dict[InputSettings, list[Path]]:
+        spans = samples_in(window, recording.duration_s, self._rate_hz)
+        shown = [(span.start, span.stop) for span in spans], recording.crop and recording.crop.model_dump()
+        # One folder for each video, so that all that was made from it can be found.
+        return {
+            each: [self._folder / content_hash / f"{hash_values(key, shown)}{_kind(each).SUFFIX}" for key in keys]
+            for each, keys in self._keys.items()
+        }
 
     def _compute(
         self, pictures: Iterable[tuple[int, av.VideoFrame]], paths: dict[InputSettings, Path], crop: Crop | None

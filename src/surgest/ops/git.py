@@ -2,6 +2,7 @@
 
 import subprocess
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from surgest.core.errors import InputError
 
@@ -29,6 +30,19 @@ def has_uncommitted_changes(root: Path) -> bool:
 def committed_text(root: Path, path: str) -> str:
     """A file as last committed; empty if it never was."""
     return _git(root, "show", f"HEAD:./{path}").stdout
+
+
+def merge_texts(own: str, base: str, other: str) -> tuple[str, bool]:
+    """A three-way merge by lines, and whether it is clean. If it is not, the text has git's conflict markers."""
+    with TemporaryDirectory() as scratch:
+        texts = {"yours": own, "before": base, "template": other}
+        for name, text in texts.items():
+            Path(scratch, name).write_bytes(text.encode(errors="surrogateescape"))
+        done = _git(Path(scratch), "merge-file", *texts)
+        # Up to 127, the status counts the conflicts.
+        if not 0 <= done.returncode <= 127:
+            raise InputError(f"git could not merge the files: {done.stderr.strip()}")
+        return Path(scratch, "yours").read_bytes().decode(errors="surrogateescape"), not done.returncode
 
 
 def _git(root: Path, *arguments: str) -> subprocess.CompletedProcess[str]:

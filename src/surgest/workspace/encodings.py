@@ -26,6 +26,18 @@ def encode_case(workspace: Workspace, inputs: Sequence[InputSettings], case_id: 
     return [found[each] for each in inputs]
 
 
+def count_unencoded(workspace: Workspace) -> int | None:
+    """How many of the cohort's videos the `encode` stage would decode. None if they have yet to be listed."""
+    if not workspace.videos.exists():
+        return None
+    inputs = tuple(each for own in workspace.params.stored_inputs.values() for each in own)
+    encoders = _encoders(inputs, workspace.params.rate_hz, workspace.encoding_cache.absolute())
+    return sum(
+        not encoders.is_cached(recording_of(video.parts, workspace.raw), video.content_hash, parse_window(video.window))
+        for video in pd.read_parquet(workspace.videos).itertuples()
+    )
+
+
 @cache
 def _encoders(inputs: tuple[InputSettings, ...], rate_hz: float, folder: Path) -> CachedEncoders:
     """One for each process, so that a model is loaded once."""

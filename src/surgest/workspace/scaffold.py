@@ -13,6 +13,7 @@ from surgest.ops.git import start_repository
 from surgest.workspace.params import Params, set_params
 from surgest.workspace.paths import Workspace, mark_folder
 from surgest.workspace.template import template_text
+from surgest.workspace.upgrade import RECORD, record_templates
 
 TEMPLATE_FILES = ["dvc.yaml", "params.yaml", "Makefile", ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore"]
 # The template's params are those of the simulated cohort, which trains briefly and downloads nothing.
@@ -34,7 +35,7 @@ def init_workspace(folder: Path | str) -> Path:
     root = workspace.root
     if (root / "dvc.yaml").exists():
         raise InputError(f"{root}: is a workspace already")
-    if taken := [name for name in (*TEMPLATE_FILES, *POINTERS) if (root / name).exists()]:
+    if taken := [name for name in (*TEMPLATE_FILES, *POINTERS, RECORD) if (root / name).exists()]:
         raise InputError(f"{root}: already has {', '.join(taken)}; choose another folder")
     for place in (root / ".dvc", workspace.raw, workspace.models, workspace.report.parent):
         place.mkdir(parents=True, exist_ok=True)
@@ -44,7 +45,8 @@ def init_workspace(folder: Path | str) -> Path:
         (root / name).write_text(pointer)
     mark_folder(workspace.corrections)
     set_params(workspace.params_file, NO_COLUMNS | FULL_TRAINING)
-    start_repository(root, [*TEMPLATE_FILES, *POINTERS])
+    record_templates(root)
+    start_repository(root, [*TEMPLATE_FILES, *POINTERS, RECORD])
     return root
 
 

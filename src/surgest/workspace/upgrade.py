@@ -1,0 +1,117 @@
+"""Merging this surgest's templates into a workspace's own copies of them."""
+
+import io
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError
+
+from surgest.core.errors import InputError
+from surgest.ops.git import merge_texts
+from surgest.storage.files import atomic_write
+from surgest.storage.schema import Stored
+from surgest.workspace.template import template_text
+
+FILES = ("dvc.yaml", "Makefile", ".gitignore", ".dvcignore")
+RECORD = ".surgest-template.json"
+# The templates of the first release, whose workspaces have no record.
+RELEASED = Path(__file__).parent / "released"
+
+
+class TemplateRecord(Stored):
+    """The templates that a workspace's files came from, which are the base of the next merge."""
+
+    lines: dict[str, list[str]] = {}
+
+
+@dataclass(frozen=True)
+class Merge:
+    """Both texts have LF line ends, whatever the file has."""
+
+    path: Path
+    before: str
+    after: str
+    conflict: str | None = None
+
+    @property
+    def proposal(self) -> Path:
+        return self.path.with_name(f"{self.path.name}.new")
+
+    def write(self) -> None:
+        """A conflict goes beside the file. An earlier proposal stays, since the user may be halfway through it."""
+        if self.conflict and self.proposal.exists():
+            return
+        text, target = self.after, self.proposal if self.conflict else self.path.resolve()
+        if self.path.exists() and b"\r\n" in self.path.read_bytes():
+            text = text.replace("\n", "\r\n")
+        with atomic_write(target) as partial:
+            partial.write_bytes(text.encode(errors="surrogateescape"))
+            if self.path.exists():
+                partial.chmod(self.path.stat().st_mode)
+
+
+def merged(root: Path, name: str, resolved: bool = False) -> Merge:
+    """The file with the template's changes. With `resolved`, one that conflicts is taken as it is."""
+    path, template = root / name, template_text(name)
+    if not path.exists():
+        return Merge(path, "", template)
+    own = path.read_bytes().decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")
+    if any(line.startswith("<<<<<<< ") for line in own.splitlines()):
+        raise InputError(f"{path}: still has a conflict that is marked with <<<<<<<; settle it first")
+    # Many editors drop the last line's end, which is no edit of that line.
+    own = own.removesuffix("\n") + "\n"
+    base = _base(root, name, own)
+    text, is_clean = merge_texts(own, base, template)
+    if not is_clean and name == "dvc.yaml" and (by_stage := _merged_by_stage(own, base, template)):
+        text, is_clean = by_stage, True
+    if is_clean or resolved:
+        return Merge(path, own, text if is_clean else own)
+    return Merge(path, own, text, "you and the template changed the same lines")
+
+
+def record_templates(root: Path, names: tuple[str, ...] = FILES) -> None:
+    """Note that these files hold all of this surgest's templates."""
+    recorded = _recorded(root)
+    if (lines := recorded | {name: template_text(name).split("\n") for name in names}) != recorded:
+        with atomic_write(root / RECORD) as partial:
+            TemplateRecord(lines=lines).write(partial)
+
+
+def _recorded(root: Path) -> dict[str, list[str]]:
+    return TemplateRecord.read(root / RECORD).lines if (root / RECORD).exists() else {}
+
+
+def _base(root: Path, name: str, own: str) -> str:
+    """The nearer of two templates, since the record may be missing, or the file put back to an older version."""
+    released, lines = (RELEASED / f"{name.lstrip('.')}.txt").read_text("utf-8"), _recorded(root).get(name)
+    known = ["\n".join(lines), released] if lines else [released, template_text(name)]
+    return min(known, key=lambda text: _lines_changed(text, own))
+
+
+def _lines_changed(one: str, other: str) -> int:
+    first, second = one.splitlines(), other.splitlines()
+    blocks = SequenceMatcher(None, first, second, autojunk=False).get_matching_blocks()
+    return len(first) + len(second) - 2 * sum(block.size for block in blocks)
+
+
+def _merged_by_stage(own: str, base: str, template: str) -> str | None:
+    """Merge without the user's added stages, and in one layout: `dvc stage add` folds every long line of the file."""
+    yaml = YAML()
+    yaml.width, yaml.preserve_quotes = 10_000, True
+
+    def dumped(document: Any) -> str:
+        yaml.dump(document, stream := io.StringIO())
+        return stream.getvalue()
+
+    try:
+        mine, old, new = map(yaml.load, (own, base, template))
+        added = {name: mine["stages"].pop(name) for name in list(mine["stages"]) if name not in old["stages"]}
+        text, is_clean = merge_texts(dumped(mine), dumped(old), dumped(new))
+        if not is_clean or added.keys() & new["stages"].keys():
+            return None
+        (document := yaml.load(text))["stages"].update(added)
+    except (YAMLError, KeyError, TypeError):
+        return None
+    return dumped(document)
