@@ -132,7 +132,7 @@ stages:
     - data/cohort/splits.parquet
     - data/probabilities
     - data/timelines
-    params: [seed, recogniser]
+    params: [seed]
     outs: [data/scores, reports/plots]
     metrics:
     - reports/metrics/recognition.json: {cache: false}
@@ -367,9 +367,9 @@ plots:
 - reports/plots/roc.csv:
     title: Mean ROC curve of the gestures, out of fold
     x: false_positive_rate
-    y: [segmenter, frame_model, chance]
+    y: [segmenter, frame_model, ms_tcn, chance]
     y_label: true_positive_rate
 - reports/plots/reliability.csv:
-    title: The recogniser's share of right gestures, by its confidence
+    title: The segmenter's share of right gestures, by its confidence
     x: confidence
     y: right

@@ -193,3 +193,13 @@ def test_bad_input_and_a_busy_workspace_are_refused_with_nothing_changed(study, 
     before, done = contents(study), surgest("upgrade")
     assert (done.status, "dvc.yaml" in done.err) == (2, True)
     assert contents(study) == before
+
+
+def test_a_link_to_an_older_installation_that_still_exists_is_dropped(study, tmp_path_factory):
+    (link := Workspace(study).installed).unlink(missing_ok=True)
+    link.parent.mkdir(exist_ok=True)
+    link.symlink_to(tmp_path_factory.mktemp("older"))
+    upgrade_workspace(study, dry_run=True)
+    assert link.exists()
+    upgrade_workspace(study)
+    assert not link.is_symlink()

@@ -15,7 +15,6 @@ from surgest.core.errors import InputError
 from surgest.core.names import folded
 from surgest.core.parallel import fan_out
 from surgest.ops.model_names import NAMES
-from surgest.recognition.registry import RECOGNISERS
 from surgest.storage.files import read_json
 from surgest.storage.pseudonyms import CASE_PSEUDONYM, Pseudonyms
 from surgest.video.copying import SHARED_VIDEO, Blanks
@@ -120,8 +119,8 @@ def export_bundle(out: Path | str = "bundle.zip", *, model: Path | str | None = 
     if model is None:
         from surgest.ops.registry import Registry
 
-        registry = Registry(Workspace("."))
-        model = "@champion" if any(registry.aliased(NAMES[name]) for name in RECOGNISERS) else "."
+        registry, deciding = Registry(workspace := Workspace(".")), (workspace.params.recogniser, "outcome_model")
+        model = "@champion" if any(registry.aliased(NAMES[name]) for name in deciding) else "."
         if model == ".":
             logger.warning("No recogniser has been promoted, so this bundle holds the latest models, past no gate.")
     if Path(model).is_file():

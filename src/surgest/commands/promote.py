@@ -57,7 +57,10 @@ def promote_models(
         # Any edit of params.yaml reruns `settings`, and most change nothing.
         stale = [each for each in stale_stages(own) if each != "settings" or not settings.are_current(own)]
         versions = _registered(found, registry)
-        champions = {each: registry.aliased(each) for each in NAMES.values()}
+        # A champion that is turned off can get no successor, so it must hold no other model back.
+        champions = {
+            each: registry.aliased(each) if own.params.trains(model) else None for model, each in NAMES.items()
+        }
         wanted = [_model(name)] if name else list(versions)
         if missing := [model for model in wanted if model not in versions]:
             raise InputError(f"this workspace has no {NAMES[missing[0]]}")

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from surgest.core.errors import InputError
+from surgest.ops.code_hash import PACKAGE
 from surgest.ops.dvc_pipeline import Pipeline, open_repository
 from surgest.ops.lock import only_run
 from surgest.stages import code
@@ -76,6 +77,9 @@ def upgrade_workspace(workspace: Path | str = ".", *, dry_run: bool = False, res
             for name in (*upgrade.updated, *upgrade.conflicts):
                 merges[name].write()
             pipeline.write_lock()
+            # The link may lead to an older installation that still exists, in which DVC would see no change.
+            if own.installed.resolve() != PACKAGE.parent.resolve():
+                own.installed.unlink(missing_ok=True)
             record_templates(own.root, tuple(name for name in FILES if name not in upgrade.conflicts))
     return upgrade
 

@@ -77,7 +77,7 @@ class _Watcher:
         if flag and not self._ranges:
             raise InputError(
                 f"{models.name}: nothing can be flagged; that takes {MIN_CASES} good, annotated videos, "
-                "and a workspace or a bundle of one"
+                "an outcome model, and a workspace or a bundle of one"
             )
         totals = (f"dur_sum_{label}" for label in self._config.taxonomy.gestures)
         self._running = list(dict.fromkeys(["n_gestures", "gesture_rate", *totals, *(r.feature for r in self._ranges)]))

@@ -13,6 +13,7 @@ from surgest.experiments.kinds.recogniser import RecogniserKind
 from surgest.ops.jobs import run_jobs
 from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.recogniser import Recogniser
+from surgest.recognition.registry import judge_of
 from surgest.storage.schema import Stored
 
 
@@ -55,7 +56,7 @@ def _predict_fold(
     kind: RecogniserKind, videos: pd.DataFrame, split: Split
 ) -> tuple[dict[str, Predicted], Stored | None]:
     model = kind.method.load(kind.workspace.fold_models(kind.name) / str(split.number))
-    final = None if kind.method.judged_by else kind.method.load(kind.folders[0])
+    final = kind.method.load(kind.folders[0]) if judge_of(kind.name) == kind.name else None
     decoder = kind.fit_decoder(model, split)
     return _predict(kind, model.with_decoder(decoder), final, videos[videos["fold"] == split.number]), decoder
 

@@ -5,7 +5,7 @@ import ast
 # The place of the message among a call's arguments, by the name of what is called.
 MESSAGE_PLACES = {
     **{"progress": 1, "fan_out": 2, "run_jobs": 3, "run_folds": 1, "case_scores": 1, "paper_scores": 1},
-    **{"Fault": 2, "add_faults": 1, "warn": 0},
+    **{"Fault": 2, "add_faults": 1, "warn": 0, "Entry": 0},
 }
 # Variables, keywords and functions of these names hold or give a message.
 MESSAGE_NAMES = {

@@ -28,8 +28,6 @@ class Method(Settings, ABC):
     stops_early: ClassVar[bool] = False
     # Whether its config has a `calibration`, which is fitted to out-of-fold gestures.
     calibrated: ClassVar[bool] = True
-    # The recogniser whose out-of-distribution detector it uses, if it has none of its own.
-    judged_by: ClassVar[str | None] = None
     # The recogniser among whose stored encodings its own are, if it has no folder of its own.
     shares_encodings_with: ClassVar[str | None] = None
     # A search raises the mean of these scores, over this space unless params.yaml gives one.

@@ -94,7 +94,7 @@ class Recogniser(ABC):
         return encodings
 
     def is_out_of_distribution(self, encodings: Sequence[Encoded]) -> bool:
-        """A recogniser with no detector names another that has one, in its method's `judged_by`."""
+        """A recogniser with no detector names another that has one, in its entry of the registry."""
         return False
 
     def with_decoder(self, decoder: Stored | None) -> Self:

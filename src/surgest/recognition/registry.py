@@ -17,11 +17,15 @@ class Entry(NamedTuple):
     class_name: str
     # If it fits a decoder after training: that one's section of params.yaml, and its folder under models/.
     decoder: str | None = None
+    # The recogniser whose out-of-distribution detector it uses, if it has none of its own.
+    judged_by: str | None = None
 
 
 # Those that `recogniser` in params.yaml can choose.
 RECOGNISERS = {
-    "frame_model": Entry("Frame model", "surgest.recognition.frame.method", "FrameMethod", "change_points"),
+    "frame_model": Entry(
+        "Frame model", "surgest.recognition.frame.method", "FrameMethod", decoder="change_points", judged_by="segmenter"
+    ),
     "segmenter": Entry("Segmenter", "surgest.recognition.segmenter.method", "SegmenterMethod"),
     "ms_tcn": Entry("MS-TCN", "surgest.recognition.ms_tcn", "MsTcnMethod"),
 }
@@ -36,7 +40,7 @@ def method_type(name: str) -> "type[Method]":
 
 def judge_of(name: str) -> str:
     """The recogniser that says whether a video is out of distribution for this one."""
-    return method_type(name).judged_by or name
+    return METHODS[name].judged_by or name
 
 
 def known_recogniser(name: str) -> str:

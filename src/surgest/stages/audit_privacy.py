@@ -15,20 +15,23 @@ from surgest.experiments.reference_models import MembershipAudit
 from surgest.reports.privacy_report import privacy_report
 from surgest.storage.files import read_json
 from surgest.style.model import StyleModel
-from surgest.workspace.params import MODELS
+from surgest.workspace.params import MODELS, STYLE_ENCODINGS
 from surgest.workspace.paths import Workspace, table_for
 from surgest.workspace.study_data import studied_cases
 from surgest.workspace.style_data import StyleData
 
 
 def run(workspace: Workspace) -> None:
-    data, cases = StyleData.read(workspace), studied_cases(workspace)
+    # The videos' embeddings are attacked wherever they are stored, even if no style model reads them.
+    params = workspace.params
+    seeing = params.style.model_copy(update={"train": params.style.train or params.trains(STYLE_ENCODINGS)})
+    data, cases = StyleData.read(workspace.with_params(style=seeing)), studied_cases(workspace)
     models: dict[str, Any] = {}
     skipped: dict[str, str] = {}
     findings: dict[tuple[str, str], Finding] = {}
     for kind in (kind_of(workspace, name) for name in MODELS if workspace.params.trains(name)):
         name = kind.audited_as
-        if not kind.is_trained():
+        if not workspace.has_model(kind.name):
             skipped[name] = "the workspace has no such model"
             continue
         audit = MembershipAudit(kind.as_registered())

@@ -15,6 +15,7 @@ from surgest.outcomes.settings import Source
 from surgest.recognition.evaluation import MEASURES
 from surgest.reports.site_report import site_report
 from surgest.workspace.labels import training_table
+from surgest.workspace.params import TURNED_OFF
 from surgest.workspace.paths import Workspace
 from surgest.workspace.predictions import load_timelines
 from surgest.workspace.study_data import feature_tables, main_studies, studied_cases
@@ -98,9 +99,11 @@ def _shift(workspace: Workspace, cases: pd.DataFrame) -> tuple[dict[str, Any], d
 def _notes(workspace: Workspace, cases: pd.DataFrame, metrics: dict[str, Any]) -> list[str]:
     untried = [name for name in workspace.params.outcomes if name not in metrics["outcomes"]]
     unshifted = sorted(set(cases["site"]) - set(metrics["label_shift"]))
+    no_recogniser = "that needs annotated videos from two sites" if workspace.params.recognisers else TURNED_OFF
+    no_study = "that needs a study with cases from two sites" if workspace.params.outcome_model.train else TURNED_OFF
     notes = {
-        "No recogniser is audited: that needs annotated videos from two sites.": not metrics["recognisers"],
-        f"No model of {', '.join(untried)} is audited: that needs a study with cases from two sites.": untried,
+        f"No recogniser is audited: {no_recogniser}.": not metrics["recognisers"],
+        f"No model of {', '.join(untried)} is audited: {no_study}.": untried,
         f"Too few timelines to compare labels and features at: {', '.join(unshifted)}.": unshifted,
         "Some cases name no surgeon, and each counts as its own. Intervals and p-values then run too narrow, and a "
         "site cannot be told from its surgeons.": (cases["surgeon"] == "").any(),

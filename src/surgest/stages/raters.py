@@ -8,7 +8,7 @@ from surgest.core.bootstrap import means_with_intervals
 from surgest.recognition.raters import agreement
 from surgest.storage.files import write_json
 from surgest.workspace.paths import Workspace
-from surgest.workspace.predictions import load_timelines, scored_recognisers
+from surgest.workspace.predictions import load_timelines
 from surgest.workspace.study_data import studied_cases
 
 
@@ -18,7 +18,7 @@ def run(workspace: Workspace) -> None:
         timelines_from_table(pd.read_parquet(each))
         for each in (workspace.original_annotations, workspace.second_annotations)
     )
-    predicted = {name: load_timelines(workspace.timelines(name)) for name in scored_recognisers(workspace)}
+    predicted = {name: own for name in params.recognisers if (own := load_timelines(workspace.timelines(name)))}
     rated = [case_id for case_id in cases.index if case_id in first and case_id in second]
     # Where some have a video, just those count: the rows must be of the same cases.
     filmed = [case_id for case_id in rated if any(case_id in own for own in predicted.values())]

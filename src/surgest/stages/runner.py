@@ -74,8 +74,7 @@ def _check_code(name: str, workspace: Workspace) -> None:
 
 
 def _check_pipeline(workspace: Workspace) -> None:
-    stages = (workspace.root / "dvc.yaml").read_text(encoding="utf-8")
-    if missing := [name for name in workspace.params.recognisers if name not in stages]:
+    if missing := [name for name in workspace.params.recognisers if not workspace.pipeline_names(name)]:
         raise InputError(
             f"dvc.yaml is older than the recogniser {missing[0]}, and cannot train it; run `surgest upgrade`"
         )

@@ -21,6 +21,7 @@ from surgest.recognition.evaluation import (
 from surgest.recognition.registry import RECOGNISERS
 from surgest.storage.files import write_json
 from surgest.storage.sheets import to_csv
+from surgest.workspace.params import Params
 from surgest.workspace.paths import Workspace, mark_folder
 from surgest.workspace.predictions import load_probabilities, load_timelines
 
@@ -39,7 +40,7 @@ def run(workspace: Workspace) -> None:
 
 
 def _write_plots(workspace: Workspace, figures: Mapping[str, Any]) -> None:
-    """For `dvc plots`. With no recogniser, they show just the line of chance."""
+    """For `dvc plots`. With no recogniser, they show just the line of chance, and no reliability curve."""
     workspace.plots.mkdir(parents=True, exist_ok=True)
     rates = pd.Index(np.linspace(0, 1, ROC_POINTS), name="false_positive_rate")
     curves: dict[str, pd.Series] = {
@@ -47,8 +48,9 @@ def _write_plots(workspace: Workspace, figures: Mapping[str, Any]) -> None:
     }
     roc = pd.DataFrame({"chance": rates, **curves}, rates).reindex(columns=["chance", *RECOGNISERS])
     (workspace.plots / "roc.csv").write_text(to_csv(roc.reset_index(), decimals=4))
-    chosen = figures.get(workspace.params.recogniser)
-    reliability = pd.DataFrame(chosen["reliability"] if chosen else {"confidence": [0, 1], "right": [0, 1]})
+    # The default recogniser's, as the plot's title in dvc.yaml says.
+    own = figures.get(Params.model_fields["recogniser"].default)
+    reliability = pd.DataFrame(own["reliability"] if own else {"confidence": [0], "right": [0]})
     (workspace.plots / "reliability.csv").write_text(to_csv(reliability, decimals=4))
 
 

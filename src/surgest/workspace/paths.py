@@ -85,6 +85,10 @@ class Workspace:
         other.params = self.params.model_copy(update=sections)
         return other
 
+    def pipeline_names(self, word: str) -> bool:
+        """Whether dvc.yaml is recent enough to have this stage or recogniser."""
+        return word in (self.root / "dvc.yaml").read_text(encoding="utf-8")
+
     def model(self, name: str) -> Path:
         """The final model's folder."""
         return self.models / folder_name(name)

@@ -41,11 +41,6 @@ def load_timelines(folder: Path) -> dict[str, Timeline]:
     return timelines_from_table(pd.read_parquet(folder / "timelines.parquet"))
 
 
-def scored_recognisers(workspace: Workspace) -> list[str]:
-    """Those that have out-of-fold timelines."""
-    return [name for name in workspace.params.recognisers if load_timelines(workspace.timelines(name))]
-
-
 def out_of_distribution(workspace: Workspace) -> list[str]:
     """The videos whose predicted timelines are not to be trusted."""
     return read_json(workspace.timelines(judge_of(workspace.params.recogniser)) / OUT_OF_DISTRIBUTION)

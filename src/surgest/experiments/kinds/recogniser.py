@@ -144,10 +144,6 @@ class RecogniserKind(ModelKind[Recogniser]):
     def memorising(self, case_ids: Sequence[str]) -> "RecogniserKind":
         return _Memorising(self, case_ids)
 
-    def is_trained(self) -> bool:
-        """The first release kept no record of its live model, and so could not register it."""
-        return super().is_trained() and self.record_file.exists()
-
     @property
     def folders(self) -> list[Path]:
         return recogniser_folders(self.workspace.models, self.name)
@@ -213,7 +209,8 @@ class RecogniserKind(ModelKind[Recogniser]):
 
     @cached_property
     def _annotations_hash(self) -> str:
-        return hash_paths(self.workspace.annotations)
+        rows = pd.read_parquet(self.workspace.annotations)
+        return hash_values(rows[rows["case_id"].isin(training_table(self.workspace).index)].to_csv(index=False))
 
     def _encodings_folder(self, annotated: bool) -> Path:
         return self.workspace.encodings(self.method.shares_encodings_with or self.name, annotated)
@@ -221,6 +218,10 @@ class RecogniserKind(ModelKind[Recogniser]):
 
 class LiveKind(RecogniserKind):
     """Its results are those of the gestures that it settles on, and lie in its own stage's folder."""
+
+    def is_trained(self) -> bool:
+        """The first release kept no record of it, and its dvc.yaml would not renew its card or its version."""
+        return super().is_trained() and self.record_file.exists() and self.workspace.pipeline_names("outcome_report")
 
     @property
     def record_file(self) -> Path:

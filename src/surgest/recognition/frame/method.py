@@ -34,7 +34,6 @@ class FrameMethod(Method):
     other_sections = ("encode",)
     stops_early = True
     calibrated = False
-    judged_by = "segmenter"
     search_measures = ("auc",)
     served_by = "ServedFrameModel"
 
