@@ -7,6 +7,7 @@ arguments, folder, environment and standard streams, and it is killed if its cal
 import atexit
 import gc
 import importlib
+import logging
 import marshal
 import os
 import pkgutil
@@ -88,6 +89,8 @@ def preload():
     with tempfile.TemporaryDirectory() as folder:
         code.run(Workspace(folder))
     speed_up_dvcs_yaml()
+    # Opacus sets up the root logger as it is imported, which would make DVC print tracebacks.
+    logging.basicConfig(handlers=[], level=logging.WARNING, force=True)
     gc.freeze()
     gc.enable()
 

@@ -30,7 +30,7 @@ def assert_has_only(study, models):
     folders = {path.relative_to(workspace.models).parts[0].removesuffix("_folds") for path in weights}
     assert folders - {"outcome"} == set(map(folder_name, models)) - {"outcome"}
     assert workspace.has_model("outcome_model") == ("outcome_model" in models)
-    names = sorted(f"surgest-{folder_name(name)}" for name in models)
+    names = sorted(f"surgest-{folder_name(name)}".replace("_", "-") for name in models)
     assert versions(study) == [(name, 1) for name in names]
     assert sorted(path.stem for path in workspace.cards.glob("*.html")) == names
 
@@ -84,14 +84,10 @@ def test_every_audit_covers_ms_tcn(ms_tcn):
 
 def test_ms_tcn_analyses_from_its_workspace_and_from_a_bundle(ms_tcn, surgest, tmp_path):
     ms_tcn.run("surgest", "export", "--out", tmp_path / "bundle.zip")
-    expected = ms_tcn.probabilities("ms_tcn", "sim-01-01")
+    video, expected = ms_tcn.root / "data/raw/videos/sim-01-01.mp4", ms_tcn.probabilities("ms_tcn", "sim-01-01")
     for model in (ms_tcn.root, tmp_path / "bundle.zip"):
         out = tmp_path / f"by {model.stem}"
-        assert (
-            surgest("analyze", ms_tcn.root / "data/raw/videos/sim-01-01.mp4", "--model", model, "--out", out).status
-            == 0
-        )
+        assert surgest("analyze", video, "--model", model, "--out", out).status == 0
         assert read_probabilities(out / "sim-01-01/probabilities.csv").values == pytest.approx(expected, abs=1e-5)
-        assert (
-            json.loads((out / "sim-01-01/outcome.json").read_text())["outcomes"]["recovered"]["prediction"] is not None
-        )
+        outcomes = json.loads((out / "sim-01-01/outcome.json").read_text())["outcomes"]
+        assert outcomes["recovered"]["prediction"] is not None

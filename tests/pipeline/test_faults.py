@@ -41,8 +41,8 @@ def test_kills_a_full_disk_and_a_damaged_cache_end_in_the_figures_of_an_undistur
 
     kill_when(segmenter_has_started, second_runs_are_refused)
     kept = workspace.cache / "checkpoints/style"
-    kill_when(lambda: written(kept))
-    jobs = written(kept)
+    kill_when(lambda: list(kept.glob("*/result")))
+    jobs = {file for result in kept.glob("*/result") for file in written(result.parent)}
     # No file may grow beyond this, which its writer sees as it would a full disk.
     limited = ["prlimit", "--fsize=50000", "surgest", "stage", "style"]
     assert "File too large" in replace(study, forked=()).run(*limited, status=2)

@@ -126,7 +126,7 @@ def test_the_scaling_curves_rise_on_a_test_set_of_unseen_surgeons(audited):
 def test_a_left_out_site_gets_a_curve_of_its_own_cases(study):
     cases = study.cases()
     study.write_cases(cases.assign(site=cases["site"].where(cases["site"] == "north", "new")))
-    set_params(study.root / "params.yaml", {"segmenter.schedule.epochs": 2, "frame_model.schedule.epochs": 1})
+    set_params(study.root / "params.yaml", {"frame_model.train": False, "segmenter.schedule.epochs": 4})
     study.repro("labels", "encode")
     study.run("surgest", "stage", "audit_scaling")
     sites = study.metrics("scaling")["curves"]["sites"]

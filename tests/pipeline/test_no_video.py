@@ -50,7 +50,7 @@ def test_fairness_flags_the_attribute_that_goes_with_large_errors_and_no_other(s
     rank = cases["case_id"].map(rank)
     study.write_cases(cases.assign(planted=np.where(rank > 30, "a", "b"), even=np.where(rank % 2, "a", "b")))
     set_params(study.root / "params.yaml", {"attributes": ["planted", "even"]})
-    study.repro("outcome_model")
+    study.repro("score", "outcome_model")
     study.run("surgest", "stage", "audit_fairness")
     fairness = study.metrics("fairness")
     errors = {

@@ -104,7 +104,9 @@ def test_a_real_server_takes_the_models_and_serves_the_champion(study, tmp_path,
             "local",
         ]
         with serving(serve, f"http://127.0.0.1:{scoring}/ping", tmp_path / "serve.log", **options):
-            body = f'{{"dataframe_split": {features[model.features].to_json(orient="split", double_precision=15)}}}'
+            # Not by pandas, whose rounding can move a value across a tree's threshold.
+            rows = features[model.features].astype(object).where(features.notna(), None)
+            body = json.dumps({"dataframe_split": rows.to_dict("split")})
             request = Request(
                 f"http://127.0.0.1:{scoring}/invocations", body.encode(), {"Content-Type": "application/json"}
             )

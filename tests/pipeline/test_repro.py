@@ -14,7 +14,7 @@ from surgest.workspace.paths import Workspace, table_for
 from surgest.workspace.predictions import load_timelines
 
 pytestmark = pytest.mark.slow
-TRAINING = {*(f"train@{name}" for name in RECOGNISERS), "live", "paper_protocol", "style"}
+TRAINING = {*(f"train@{name}" for name in RECOGNISERS), "live", "style"}
 
 
 def test_a_second_repro_runs_no_stage(study):
@@ -85,7 +85,9 @@ def test_a_new_black_video_is_encoded_alone_retrains_nothing_and_is_kept_out_of_
     study.write_cases(pd.concat([new, study.cases()]))
 
     def cache():
-        return {(path, path.stat().st_mtime_ns) for path in study.root.glob(".surgest/cache/encodings/*/*")}
+        """With the folds of the papers' protocol, whose stage reruns and must find them there."""
+        folders = Workspace(study.root).encoding_cache, Workspace(study.root).fold_cache
+        return {(path, path.stat().st_mtime_ns) for folder in folders for path in folder.glob("*/*")}
 
     before, folds = cache(), pd.read_parquet(Workspace(study.root).cases)["fold"].tolist()
     assert study.repro("report") & {"encode", *TRAINING} == {"encode"}
