@@ -1,4 +1,3 @@
-import json
 import shutil
 from dataclasses import replace
 
@@ -11,7 +10,7 @@ from studies import RECOGNISERS
 from surgest import read_probabilities
 from surgest.workspace.params import set_params
 from surgest.workspace.paths import Workspace, table_for
-from surgest.workspace.predictions import load_timelines
+from surgest.workspace.predictions import load_timelines, out_of_distribution
 
 pytestmark = pytest.mark.slow
 TRAINING = {*(f"train@{name}" for name in RECOGNISERS), "live", "style"}
@@ -94,7 +93,7 @@ def test_a_new_black_video_is_encoded_alone_retrains_nothing_and_is_kept_out_of_
     assert len(cache() - before) == 1
     assert pd.read_parquet(Workspace(study.root).cases).query("case_id != '007'")["fold"].tolist() == folds
     assert "007" in load_timelines(Workspace(study.root).timelines("segmenter"))
-    assert json.loads(Workspace(study.root).unfamiliar.read_text()) == ["007"]
+    assert out_of_distribution(Workspace(study.root)) == ["007"]
     assert study.metrics("outcomes")["recovered"]["predicted"]["cases"] == 15
     assert "1 video(s) are unlike" in (study.root / "reports/index.html").read_text()
 
