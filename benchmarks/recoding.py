@@ -53,7 +53,7 @@ def agreements(workspace: Workspace, n_folds: int, scratch: Path) -> Iterator[di
     for case in (
         pd.read_parquet(workspace.splits).query("role == 'test'").drop_duplicates("fold")[:n_folds].itertuples()
     ):
-        model = Segmenter.load(workspace.fold_segmenters / str(case.fold))
+        model = Segmenter.load(workspace.fold_models("segmenter") / str(case.fold))
         config, original = model.config, recording_of(videos.loc[case.case_id, "parts"], workspace.raw)
         encoders = CachedEncoders(config.settings.encoders, config.rate_hz, scratch / str(case.fold))
         samples = np.arange(int(original.duration_s * config.rate_hz))
