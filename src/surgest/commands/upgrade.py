@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from surgest.commands.listing import titled_lists
 from surgest.core.errors import InputError
 from surgest.ops.code_hash import PACKAGE
 from surgest.ops.dvc_pipeline import Pipeline, open_repository
@@ -45,9 +46,7 @@ class Upgrade:
             "Stages that rerun only if those change their inputs": self.may_rerun,
             "Videos to decode": [DECODING.get(self.videos_to_decode, str(self.videos_to_decode))],
         }
-        return "".join(
-            f"{title}:\n" + "".join(f"  {each}\n" for each in own or ["none"]) for title, own in sections.items()
-        )
+        return titled_lists(sections)
 
 
 def upgrade_workspace(workspace: Path | str = ".", *, dry_run: bool = False, resolved: bool = False) -> Upgrade:

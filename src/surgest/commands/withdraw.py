@@ -9,6 +9,7 @@ import pandas as pd
 
 from surgest.cohort.corrections import folders_of
 from surgest.cohort.removal import Removal, plan_removal
+from surgest.commands.listing import titled_lists
 from surgest.core.errors import InputError
 from surgest.core.names import folded
 from surgest.experiments.audit_stamp import AUDITS
@@ -42,9 +43,7 @@ class Withdrawal:
             "Registered models that learned from them": self.models,
             "Places that may still hold them": self.may_still_hold,
         }
-        return "".join(
-            f"{title}:\n" + "".join(f"  {each}\n" for each in own or ["none"]) for title, own in sections.items()
-        )
+        return titled_lists(sections)
 
 
 def withdraw_cases(case_ids: Sequence[str], *, confirmed: bool = False, workspace: Path | str = ".") -> Withdrawal:

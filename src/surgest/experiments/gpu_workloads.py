@@ -20,11 +20,11 @@ from surgest.recognition.method import Method
 from surgest.recognition.recogniser import Training, TrainingCase
 from surgest.recognition.registry import METHODS, TITLES
 from surgest.storage.hashing import hash_values
-from surgest.storage.schema import overlaid
 from surgest.style.cases import StyleCase
 from surgest.style.model import StyleModel, Vision
 from surgest.style.training import train_style_model
 from surgest.training.device import best_device
+from surgest.training.search_space import changed
 from surgest.workspace.params import Params
 
 LABELS = 3
@@ -192,4 +192,4 @@ def _outcome_transformer(small: bool) -> Workload:
 
 
 def _changed(method: Method, changes: dict[str, Any]) -> Method:
-    return method.with_settings(method.settings.model_validate(overlaid(method.settings.model_dump(), changes)))
+    return method.with_settings(changed(method.settings, changes))

@@ -15,6 +15,7 @@ from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.recogniser import Recogniser
 from surgest.recognition.registry import judge_of
 from surgest.storage.schema import Stored
+from surgest.workspace.labels import training_table
 
 
 class Predicted(NamedTuple):
@@ -43,7 +44,7 @@ def predict_out_of_fold(kind: RecogniserKind) -> OutOfFold:
     decoders = {split.number: each for split, (_, each) in zip(kind.splits, by_fold, strict=True) if each}
 
     # Out-of-fold probabilities are what the final model will give on surgeons that it has not seen.
-    tested = sorted(case_id for split in kind.splits for case_id in split.test)
+    tested = training_table(workspace).index
     decoder = kind.method.fit_decoder((found[each].probabilities, kind.truth[each]) for each in tested)
     # A fold with no model of its own had no case to train on, so the final model never saw it.
     if len(rest := videos[~videos["case_id"].isin(found)]):

@@ -13,6 +13,7 @@ from surgest.recognition.calibration import Calibration
 from surgest.recognition.recogniser import Recogniser
 from surgest.storage.files import write_json
 from surgest.workspace.best_settings import best_settings
+from surgest.workspace.labels import training_table
 
 
 def train_recogniser(kind: RecogniserKind) -> None:
@@ -43,7 +44,7 @@ def train_with_final(kind: RecogniserKind, folds: Sequence[Fold]) -> list[FoldRe
 
 
 def _final_fold(kind: RecogniserKind) -> Fold:
-    everyone = tuple(sorted(case_id for split in kind.splits for case_id in split.test))
+    everyone = tuple(training_table(kind.workspace).index)
     return Fold(kind, Split(0, everyone, (), ()), kind.workspace.params.seed, folder=kind.folders[0])
 
 

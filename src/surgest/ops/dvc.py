@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from surgest.core.errors import InputError
-from surgest.core.offline import SWITCHES, stay_offline
+from surgest.core.offline import SWITCHES
 from surgest.ops.git import committed_text
 from surgest.workspace.params import read_yaml
 from surgest.workspace.paths import Workspace
@@ -39,10 +39,10 @@ def cache_folder(workspace: Workspace) -> Path:
 
 def stage_outputs(workspace: Workspace) -> list[Path]:
     """Those that DVC stores. It is asked, since only it can expand the loops of dvc.yaml."""
-    stay_offline()
-    from dvc.repo import Repo
+    # Late, since it imports DVC.
+    from surgest.ops.dvc_pipeline import open_repository
 
-    with Repo(str(workspace.root)) as repo:
+    with open_repository(workspace.root) as repo:
         outs = [out for stage in repo.index.stages if not stage.is_data_source for out in stage.outs if out.use_cache]
         return [workspace.root / Path(out.fs_path).relative_to(repo.root_dir) for out in outs]
 

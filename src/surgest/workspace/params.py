@@ -59,7 +59,7 @@ class CompareSettings(Settings):
 
 
 class ComputeSettings(Settings):
-    """Where the heavy work runs. No stage depends on it."""
+    """Where the heavy work runs. Changing it retrains nothing."""
 
     # host:port, `auto` for the cluster that this machine is a node of, or `local` to start Ray here.
     ray_address: str | None = None

@@ -137,10 +137,8 @@ class OutcomeModelKind(ModelKind[Predictors]):
         return pd.concat(own[["prediction"]].assign(outcome=data.name) for _, data, own in found).reset_index()
 
     def predict_held_out(self, parent: Path, cases: pd.DataFrame, timelines: Mapping[str, Timeline]) -> pd.DataFrame:
-        model, rows = (
-            OutcomeModel.load(parent / "outcome"),
-            [pd.DataFrame(columns=["case_id", "outcome", "prediction"])],
-        )
+        model = OutcomeModel.load(parent / "outcome")
+        rows = [pd.DataFrame(columns=["case_id", "outcome", "prediction"])]
         annotations = pd.read_parquet(self.workspace.annotations)
         annotated = timelines_from_table(annotations[annotations["case_id"].isin(cases.index)])
         options = {"windows": cases["window"].map(parse_window).to_dict(), "first_s": model.config.first_s}

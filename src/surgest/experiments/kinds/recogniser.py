@@ -23,7 +23,7 @@ from surgest.ops.code_hash import code_hash
 from surgest.recognition.evaluation import Prediction
 from surgest.recognition.method import Method
 from surgest.recognition.recogniser import Recogniser, Training, TrainingCase
-from surgest.recognition.registry import METHODS, method_type
+from surgest.recognition.registry import METHODS
 from surgest.recognition.scores import score_timelines
 from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_paths, hash_values
@@ -184,7 +184,7 @@ class RecogniserKind(ModelKind[Recogniser]):
         return rows[rows["case_id"].isin(training_table(self.workspace).index)]
 
     def predict_held_out(self, parent: Path, cases: pd.DataFrame, timelines: Mapping[str, Timeline]) -> pd.DataFrame:
-        model = method_type(self.name).load(*recogniser_folders(parent, self.name))
+        model = self.method.load(*recogniser_folders(parent, self.name))
         workspace, inputs = self.workspace.with_params(rate_hz=model.config.rate_hz), model.config.inputs
         videos, found = pd.read_parquet(workspace.videos), {}
         for video in videos[videos["case_id"].isin(cases.index)].itertuples():
