@@ -131,7 +131,8 @@ def test_ray_keeps_one_process_on_each_gpu_and_runs_a_job_again_if_its_process_d
         [sys.executable, "-c", ON_RAY], cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=300
     )
     assert done.returncode == 0, done.stderr
-    found = json.loads(done.stdout.splitlines()[-1])
+    # Ray also prints that the process died, at a time of its own.
+    (found,) = (json.loads(line) for line in done.stdout.splitlines() if line.startswith("{"))
     assert [item for item, _, _ in found["gpus"]] == ["left", "right", *range(6), "once"]
     on_gpus = {(pid, visible) for _, pid, visible in found["gpus"]}
     # A third process may have replaced the one that died.
