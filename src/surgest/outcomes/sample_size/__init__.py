@@ -1,0 +1,1 @@
+"""How many cases, events and surgeons a study needs."""

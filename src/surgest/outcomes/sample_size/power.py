@@ -1,0 +1,71 @@
+"""The power of the test of one feature.
+
+The formulas of Hsieh, Schoenfeld and Whitehead take the information at no effect, and so ask for too few cases when
+the effect is large. The expected likelihood ratio (Self, Mauritsen and Ohara, Biometrics 1992) agrees with them for
+small effects and holds for larger ones.
+"""
+
+from dataclasses import dataclass, replace
+from math import ceil
+
+from scipy.optimize import brentq
+from scipy.special import ndtri, stdtrit
+
+from surgest.outcomes.sample_size.clustering import FEWEST_SURGEONS, Clustering
+from surgest.outcomes.sample_size.endpoints import Endpoint
+from surgest.outcomes.sample_size.search import fewest
+
+
+@dataclass(frozen=True)
+class EffectTest:
+    """A two-sided, cluster-robust test of one of so many primary features.
+
+    Holm's correction tests the strongest at `alpha / tests`, so that level is safe for each.
+    """
+
+    endpoint: Endpoint
+    power: float = 0.8
+    alpha: float = 0.05
+    tests: int = 1
+
+    def textbook_cases(self, effect: float) -> int:
+        """By the endpoint's published formula, for independent cases."""
+        noncentrality = (ndtri(self.power) - ndtri(self._tail())) ** 2
+        return ceil(noncentrality / (self.endpoint.slope(effect) ** 2 * self.endpoint.null_information()))
+
+    def cases(self, effect: float, clustering: Clustering) -> int:
+        """The fewest cases that find the effect over all surgeons."""
+        ratio = self.endpoint.likelihood_ratio(self.endpoint.slope(effect))
+        return fewest(lambda cases: ratio >= self._ratio_needed(cases, clustering.spread(cases)), FEWEST_SURGEONS)
+
+    def cases_within_surgeons(self, effect: float, clustering: Clustering) -> int:
+        """The fewest cases that find the effect from the differences among each surgeon's own cases."""
+        # The part of the feature that lies between surgeons is of no use here.
+        ratio = self.endpoint.likelihood_ratio(self.endpoint.slope(effect) * (1 - clustering.feature_icc) ** 0.5)
+
+        def is_enough(cases: int) -> bool:
+            # Each surgeon's own level uses up one case, and what is left is independent.
+            caseload = clustering.spread(cases).cases_per_surgeon
+            contrasts = replace(clustering, cases_per_surgeon=caseload - 1, feature_icc=0)
+            return ratio >= self._ratio_needed(cases * (1 - 1 / caseload), contrasts)
+
+        return fewest(is_enough, 2 * FEWEST_SURGEONS)
+
+    def detectable(self, cases: int, clustering: Clustering) -> float | None:
+        """The smallest effect that so many cases find over all surgeons, or None if it is implausibly large."""
+        needed = self._ratio_needed(cases, clustering)
+        largest = self.endpoint.slope(self.endpoint.largest_effect)
+        if self.endpoint.likelihood_ratio(largest) < needed:
+            return None
+        slope = brentq(lambda slope: self.endpoint.likelihood_ratio(slope) - needed, 0, largest, rtol=1e-6)
+        return self.endpoint.effect(slope)
+
+    def _ratio_needed(self, cases: float, clustering: Clustering) -> float:
+        freedom = clustering.degrees_of_freedom(cases)
+        critical = -stdtrit(freedom, self._tail())
+        # The normal approximation to the noncentral t (Abramowitz and Stegun, 26.7.10).
+        shift = critical * (1 - 1 / (4 * freedom)) + ndtri(self.power) * (1 + critical**2 / (2 * freedom)) ** 0.5
+        return float(shift**2 * clustering.slope_design_effect() / cases)
+
+    def _tail(self) -> float:
+        return self.alpha / self.tests / 2

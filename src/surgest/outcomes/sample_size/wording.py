@@ -1,0 +1,17 @@
+"""Phrases that plans and verdicts share."""
+
+from surgest.outcomes.sample_size.endpoints import ContinuousEndpoint, Endpoint
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def performance_in_words(endpoint: Endpoint, performance: float) -> str:
+    return f"an anticipated {endpoint.performance_name} of {performance:g}"
+
+
+def effect_in_words(endpoint: Endpoint, effect: float) -> str:
+    article = "an" if endpoint.effect_name[0] in "aeiou" else "a"
+    unit = " standard deviations of the outcome" if isinstance(endpoint, ContinuousEndpoint) else ""
+    return f"{article} {endpoint.effect_name} of {effect:.3g}{unit}"
