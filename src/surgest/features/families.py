@@ -1,11 +1,14 @@
 """The feature families. Each yields (name, value) in an order that follows from the labels alone."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import numpy as np
 
 from surgest.features.sequence import GestureSequence
+from surgest.features.settings import FeatureFamily
 from surgest.features.statistics import entropy_bits, shares_of, summarise
 
 Features = Iterator[tuple[str, float]]
@@ -66,6 +69,21 @@ def run_length(case: GestureSequence, labels: Sequence[str]) -> Features:
 
 
 FAMILIES = (frequency, temporal, structure, dwell, duration, run_length)
+# The names of each family's features. Those of `sequence` are the n-grams and transitions.
+NAMES: dict[FeatureFamily, str] = {
+    "frequency": "(freq|decay_count)_.+",
+    "temporal": "span_s|gesture_rate|time_since_last_.+",
+    "structure": "n_gestures|n_unique|n_changes|entropy|transition_entropy",
+    "sequence": "(2gram|3gram|trans)_.+",
+    "dwell": "dwell_.+",
+    "duration": "(duration|dur)_.+",
+    "run_length": "(max|avg)_run_.+",
+}
+
+
+@cache
+def family_of(feature: str) -> FeatureFamily | None:
+    return next((family for family, pattern in NAMES.items() if re.fullmatch(pattern, feature)), None)
 
 
 def _by_label(prefix: str, labels: Sequence[str], values: np.ndarray) -> Features:

@@ -1,8 +1,12 @@
 """The settings of the feature table."""
 
+from typing import Literal
+
 from pydantic import PositiveFloat
 
 from surgest.storage.schema import Settings
+
+FeatureFamily = Literal["frequency", "temporal", "structure", "sequence", "dwell", "duration", "run_length"]
 
 
 class FeatureSettings(Settings):

@@ -1,13 +1,14 @@
 """Features in a surgeon's words."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Literal
 
 from surgest.core.taxonomy import Taxonomy
 
 Unit = Literal["seconds", "share", "number"]
 
+UNRELIABLE = " (unreliable in predicted timelines)"
 STATISTICS: dict[str, tuple[str, Unit]] = {
     "mean": ("average", "seconds"),
     "median": ("usual", "seconds"),
@@ -53,13 +54,18 @@ PHRASES: dict[str, tuple[str, Unit]] = {
 class Wording:
     """A column that is no feature of this taxonomy keeps its name."""
 
-    def __init__(self, taxonomy: Taxonomy | None) -> None:
+    def __init__(self, taxonomy: Taxonomy | None, unreliable: Collection[str] = ()) -> None:
+        self._taxonomy, self._unreliable = taxonomy, frozenset(unreliable)
         # Unquoted, the commas of names would run into those of a phrase.
         names = taxonomy.labels if taxonomy else {}
         self._display_names = {label: f"“{name}”" if "," in name else name for label, name in names.items()}
 
     def phrase(self, feature: str) -> str:
-        return self._describe(feature)[0]
+        return self._describe(feature)[0] + (UNRELIABLE if feature in self._unreliable else "")
+
+    def marking(self, unreliable: Collection[str]) -> "Wording":
+        """The same, with a mark after the phrase of each of these features."""
+        return Wording(self._taxonomy, unreliable)
 
     def amount(self, feature: str, value: float) -> str:
         if math.isnan(value):

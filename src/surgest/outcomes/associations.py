@@ -1,4 +1,6 @@
-"""How each feature goes with an outcome: Cohen's d, with p and q that allow for clustering by surgeon."""
+"""How each feature goes with an outcome, over all cases and within surgeons, with p and q that allow for both."""
+
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -6,26 +8,30 @@ from scipy import stats
 
 from surgest.core.bootstrap import MIN_GROUPS
 from surgest.outcomes.cluster_regression import regress
-from surgest.outcomes.study_data import StudyData, good_cases
+from surgest.outcomes.screening import cases_off_the_median
+from surgest.outcomes.study_data import StudyData, codes
+from surgest.outcomes.within_surgeons import WithinFit, fit_within, moderated_test
 
 MAX_Q = 0.05
 MIN_CASES = 4
+# A feature that differs from its median in fewer cases could never be told from chance, and would only dilute q.
+MIN_CASES_OFF_MEDIAN = 5
 EFFECT_COLUMNS = ["d", "low", "high", "p", "p_paper", "df", "cases"]
+ADJUSTED_COLUMNS = ["d", "low", "high", "p", "q", "cases", "d_within", "low_within", "high_within", "q_within"]
 
 
 def associations(data: StudyData) -> pd.DataFrame:
     """One row for each feature, the surest first. `d` is positive where it is higher with the good outcome."""
-    goodness = data.values if data.outcome.better == "higher" else -data.values
-    exposure = data.kind.exposure(goodness)
-    table = effects(data.features, exposure, data.clusters)
+    exposure = data.kind.exposure(data.values) * (1 if data.outcome.better == "higher" else -1)
+    table = _scan(data, exposure, np.empty((len(exposure), 0)))
     if data.covariates.shape[1]:
         known = data.covariates.notna().all(axis=1).to_numpy()
-        covariates = data.covariates[known].to_numpy(float)
-        adjusted = effects(data.features[known], exposure[known], data.clusters[known], covariates)
-        table = table.join(adjusted[["d", "low", "high", "p", "q", "cases"]].add_suffix("_adjusted"))
-    good = good_cases(data.values, data.outcome)
-    for name, group in (("poor", data.features[~good]), ("good", data.features[good])):
+        adjusted = _scan(data.subset(known), exposure[known], data.covariates[known].to_numpy(float))
+        table = table.join(adjusted[ADJUSTED_COLUMNS].add_suffix("_adjusted"))
+    good, poor = data.good_and_poor()
+    for name, group in (("poor", data.features[poor]), ("good", data.features[good])):
         table = table.assign(**{f"{name}_mean": group.mean(), f"{name}_sd": group.std(), f"{name}_n": group.count()})
+    table["unreliable"] = table.index.isin(list(data.unreliable))
     return table.sort_values(["p", "p_paper"], kind="stable")
 
 
@@ -33,26 +39,79 @@ def effects(
     features: pd.DataFrame, exposure: np.ndarray, clusters: np.ndarray, covariates: np.ndarray | None = None
 ) -> pd.DataFrame:
     """Each feature's standardised slope on the exposure, among the cases in which the feature is defined."""
+    covariates = np.empty((len(features), 0)) if covariates is None else covariates
+    table = np.full((features.shape[1], len(EFFECT_COLUMNS)), np.nan)
+    table[:, -1] = features.count()
+    for rows, columns, values in _by_pattern(features):
+        table[columns, :-1] = _effects(values, exposure[rows], clusters[rows], covariates[rows])
+    found = pd.DataFrame(table, pd.Index(features.columns, name="feature"), EFFECT_COLUMNS).astype({"cases": int})
+    found.insert(4, "q", _q_values(found["p"], pd.Series(range(len(found)), found.index)))
+    return found
+
+
+def _scan(data: StudyData, exposure: np.ndarray, covariates: np.ndarray) -> pd.DataFrame:
+    """`p` tests whether a feature goes with the outcome in either way, by a weighted Bonferroni correction."""
+    given, operations = len(data.cases) and data.units.given_surgeons, codes(data.cases["operation"])
+    table = effects(data.features, exposure, operations if given else data.clusters, covariates).drop(columns="q")
+    table = table.join(_within(data, exposure, covariates, bool(given)))
+    # Were it tested, a difference between so few surgeons would be taken for one between cases.
+    table["p_overall"] = np.nan if given else table["p"]
+    rounded = data.features.round(9)
+    table.loc[cases_off_the_median(rounded.to_numpy(float)) < MIN_CASES_OFF_MEDIAN, ["p_overall", "p_within"]] = np.nan
+
+    # Each test's part of the error rate is its share of the degrees of freedom, which no feature or outcome affects.
+    surgeons, count = len(np.unique(data.surgeons)), len(np.unique(operations))
+    shares = pd.DataFrame({"p_overall": surgeons - 1.0, "p_within": max(count - surgeons, 1)}, table.index)
+    shares = shares.where(table[shares.columns].notna())
+    table["p"] = (table[shares.columns] / shares.div(shares.sum(axis=1), axis=0)).min(axis=1).clip(upper=1)
+    alike = pd.Series([column.tobytes() for column in rounded.rank().to_numpy().T], table.index)
+    table.insert(4, "q", _q_values(table["p"], alike))
+    table["q_within"] = _q_values(table["p_within"], alike)
+
+    untestable = table["d_within"].isna() & table["p_within"].notna().any()
+    outside = (table["d"] < table["low_within"]) | (table["d"] > table["high_within"])
+    table["differs_within"] = (table["q"] < MAX_Q) & (untestable | outside & (table["d_within"] / table["d"] < 0.5))
+    return table
+
+
+def _within(data: StudyData, exposure: np.ndarray, covariates: np.ndarray, given: bool) -> pd.DataFrame:
+    surgeons, operations = data.surgeons, codes(data.cases["operation"])
+    fits = np.full((len(WithinFit._fields), data.features.shape[1]), np.nan)
+    sds = np.full(data.features.shape[1], np.nan)
+    for rows, columns, values in _by_pattern(data.features):
+        if fit := fit_within(values, exposure[rows], covariates[rows], surgeons[rows], operations[rows]):
+            fits[:, columns] = np.broadcast_arrays(*map(np.asarray, fit))
+            # In the same standard deviations as d itself.
+            explained = np.square(stats.zscore(exposure[rows]) @ values) / len(values)
+            sds[columns] = np.sqrt((len(values) - explained).clip(min=0) / (len(values) - 2))
+    known = ~np.isnan(fits[0])
+    p, margin = moderated_test(WithinFit(*fits[:, known]), given_surgeons=given)
+    slope, sds = fits[0, known], np.where(sds[known] > 1e-6, sds[known], np.nan)
+    found = {"d": slope / sds, "low": (slope - margin) / sds, "high": (slope + margin) / sds, "p": p}
+    return pd.DataFrame(found, data.features.columns[known]).add_suffix("_within")
+
+
+def _by_pattern(features: pd.DataFrame) -> Iterator[tuple[np.ndarray, list[int], np.ndarray]]:
+    """The features that vary, in sets that are defined in the same rows: those, the columns, and the z-scores."""
     values = features.to_numpy(float)
-    covariates = np.empty((len(values), 0)) if covariates is None else covariates
-    table = np.full((values.shape[1], len(EFFECT_COLUMNS)), np.nan)
-    table[:, -1] = (~np.isnan(values)).sum(axis=0)
     # Float noise in equal values is no variation.
-    varied = (features.max() - features.min() > 1e-9 * features.abs().max()).to_numpy() & (table[:, -1] >= MIN_CASES)
+    varied = (features.max() - features.min() > 1e-9 * features.abs().max()) & (features.count() >= MIN_CASES)
     columns_by_pattern: dict[bytes, list[int]] = {}
     for column in np.flatnonzero(varied).tolist():
         columns_by_pattern.setdefault(np.isnan(values[:, column]).tobytes(), []).append(column)
     for columns in columns_by_pattern.values():
         rows = ~np.isnan(values[:, columns[0]])
-        table[columns, :-1] = _effects(values[np.ix_(rows, columns)], exposure[rows], clusters[rows], covariates[rows])
-    found = pd.DataFrame(table, pd.Index(features.columns, name="feature"), EFFECT_COLUMNS).astype({"cases": int})
-    tested = found["p"].dropna()
-    found.insert(4, "q", pd.Series(stats.false_discovery_control(tested), tested.index, dtype=float))
-    return found
+        own = values[np.ix_(rows, columns)]
+        yield rows, columns, (own - own.mean(axis=0)) / own.std(axis=0)
+
+
+def _q_values(p: pd.Series, alike: pd.Series) -> pd.Series:
+    """Benjamini and Hochberg's. Features that are `alike` are one test, which has the highest of their p-values."""
+    tests = p.dropna().groupby(alike).max()
+    return alike.map(pd.Series(stats.false_discovery_control(tests), tests.index, dtype=float)).where(p.notna())
 
 
 def _effects(values: np.ndarray, exposure: np.ndarray, clusters: np.ndarray, covariates: np.ndarray) -> np.ndarray:
-    values = (values - values.mean(axis=0)) / values.std(axis=0)
     crude = regress(values, exposure, covariates[:, :0], clusters)
     fit = regress(values, exposure, covariates, clusters) if covariates.shape[1] else crude
     if crude is None or fit is None:

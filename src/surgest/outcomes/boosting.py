@@ -1,13 +1,15 @@
 """Gradient-boosted trees, by LightGBM."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import lightgbm
 import numpy as np
 
 from surgest.outcomes.kinds.base import OutcomeKind
+from surgest.outcomes.learners import TrainingSet
 from surgest.outcomes.settings import BoostingSettings
 
 
@@ -16,11 +18,9 @@ class Boosting:
     booster: lightgbm.Booster
 
     @classmethod
-    def fit(
-        cls, inputs: np.ndarray, targets: np.ndarray, kind: OutcomeKind, settings: BoostingSettings, seed: int
-    ) -> Self:
+    def fit(cls, sets: Sequence[TrainingSet], kind: OutcomeKind, settings: BoostingSettings, seed: int) -> list[Self]:
         parameters = {
-            "objective": kind.lightgbm_objective,
+            "objective": kind.lightgbm_objective or "none",
             "learning_rate": settings.learning_rate,
             "num_leaves": settings.leaves,
             "min_data_in_leaf": settings.min_cases_in_leaf,
@@ -35,7 +35,7 @@ class Boosting:
             "num_threads": 1,
             "verbosity": -1,
         }
-        return cls(lightgbm.train(parameters, lightgbm.Dataset(inputs, targets), settings.trees))
+        return [cls(_boost(parameters, each, kind, settings.trees)) for each in sets]
 
     @classmethod
     def load(cls, folder: Path, width: int, settings: BoostingSettings) -> Self:
@@ -49,3 +49,14 @@ class Boosting:
 
     def score(self, inputs: np.ndarray) -> np.ndarray:
         return np.asarray(self.booster.predict(inputs, raw_score=True, num_threads=1))
+
+
+def _boost(parameters: dict[str, Any], training: TrainingSet, kind: OutcomeKind, trees: int) -> lightgbm.Booster:
+    """Tree by tree, since `lightgbm.train` spends longer on its callbacks than on trees as small as these."""
+    objective, data = kind.objective(training.targets), lightgbm.Dataset(*training, params=parameters)
+    booster = lightgbm.Booster(parameters, data)
+    # With an objective of ours, LightGBM fails where no feature can be split. Without trees it scores 0.
+    if kind.lightgbm_objective or any(map(data.feature_num_bin, range(data.num_feature()))):
+        for _ in range(trees):
+            booster.update(fobj=None if kind.lightgbm_objective else lambda scores, _: objective.derivatives(scores))
+    return booster.free_dataset()

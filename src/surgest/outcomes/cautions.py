@@ -1,14 +1,23 @@
 """What a reader must know before believing a study."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
+import pandas as pd
 from scipy.stats import chi2_contingency, kruskal
 
+from surgest.core.bootstrap import MIN_GROUPS
+from surgest.core.names import folded
 from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.outcomes.study_data import StudyData
 
 MIN_SURGEONS = 10
 MAX_MISSING_SHARE = 0.2
+LENGTH_WARNING = (
+    "Length alone does as well as gestures, or is not shown to do worse, so the model may only be reading the "
+    "case's length. If the outcome can end or prolong a case, study its first seconds alone: set `features.first_s` "
+    "in params.yaml, or make the table with `surgest features --first-s N`."
+)
 
 
 def too_small_because(data: StudyData) -> list[str]:
@@ -26,10 +35,30 @@ def cohort_warnings(data: StudyData) -> list[str]:
     return [*_surgeon_warnings(data), *_site_warnings(data), *_missing_warnings(data)]
 
 
-def design_warnings(data: StudyData, settings: OutcomeModelSettings) -> list[str]:
+def study_warnings(data: StudyData, settings: OutcomeModelSettings, metrics: Mapping[str, Any]) -> list[str]:
+    """For a study of models, whose figures so far are in `metrics`."""
+    measure = data.kind.measure
     warnings = cohort_warnings(data)
     if settings.protocol == "paper":
         warnings.append("This is the paper's protocol: test surgeons also train, which flatters a model.")
+    for scope in (each for each in ("surgeon", "site") if metrics.get(f"differs_within_{each}s")):
+        overall, within = metrics[measure], metrics[f"within_{scope}s"][measure]
+        meaning = (
+            f"It may be telling {scope}s apart, by their habits or their case mix, and does not show that cases go "
+            f"better when one {scope} works differently."
+            if within < overall
+            else f"Differences between {scope}s hide part of what holds within them."
+        )
+        warnings.append(
+            f"The headline is {overall:z.2f}, but among the cases of one {scope} it is {within:z.2f}. {meaning}"
+        )
+    if metrics.get("length_does_as_well"):
+        warnings.append(LENGTH_WARNING)
+    if (check := metrics.get("assumption")) and check["p"] < 0.05:
+        warnings.append(
+            f"The predictions do not have {check['name']} (p = {check['p']:.2g}). They still rank the cases, but "
+            "may be off in level: see the calibration curve."
+        )
     return warnings
 
 
@@ -43,18 +72,27 @@ def _surgeon_warnings(data: StudyData) -> Iterator[str]:
         )
     elif surgeons == 1:
         yield "All cases are one surgeon's, so folds are by case, and nothing here speaks for another surgeon."
+    if data.units.given_surgeons:
+        yield (
+            f"An interval for other surgeons needs {MIN_GROUPS} who each have cases that differ in outcome. This is "
+            f"an analysis given these {data.cases['cluster'].nunique()} surgeon(s): its intervals and p-values speak "
+            "for more of their cases, and for no one else's."
+        )
     if clusters < surgeons:
         yield f"Shared patients or videos link the {surgeons} surgeons into {clusters} group(s). Each counts as one."
 
 
 def _site_warnings(data: StudyData) -> Iterator[str]:
-    by_site = [own for _, own in data.cases.groupby("site")["value"]]
-    adjusted = any(name.split(": ")[0] == "site" for name in data.covariates)
-    if len(by_site) > 1 and not adjusted and kruskal(*by_site).pvalue < 0.05:
-        yield (
-            "The outcome differs between sites, so anything else that differs between them can go with it. "
-            "Name `site` among the covariates to see what holds within sites."
+    """Naming the site as a covariate adjusts only some of the figures, so the warning stays."""
+    by_site = [own for _, own in pd.Series(data.kind.order(data.values)).groupby(data.cases["site"].to_numpy())]
+    if len(by_site) > 1 and kruskal(*by_site).pvalue < 0.05:
+        advice = (
+            "The headline and the unadjusted associations are open to that, although `site` is a covariate. Go by "
+            "the figures within sites, and the adjusted ones."
+            if "site" in map(folded, data.levels)
+            else "Go by the figures within sites, and name `site` among the covariates to adjust for it."
         )
+        yield f"The outcome differs between sites, so anything else that differs between them can go with it. {advice}"
 
 
 def _missing_warnings(data: StudyData) -> Iterator[str]:

@@ -3,7 +3,7 @@
 The sandwich is Bell and McCaffrey's bias-reduced one (CR2), with their Satterthwaite degrees of freedom.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,9 +23,13 @@ class Slopes(NamedTuple):
     cluster_df: float
 
 
-def regress(features: np.ndarray, exposure: np.ndarray, others: np.ndarray, clusters: np.ndarray) -> Slopes | None:
+def regress(
+    features: np.ndarray, exposure: np.ndarray, others: np.ndarray, clusters: np.ndarray, weights: Any = 1.0
+) -> Slopes | None:
     """Regress (cases, features) on the exposure, adjusted for `others` (cases, k). None if that cannot be done."""
-    nuisance = _orthonormal(np.column_stack([np.ones(len(exposure)), others]))
+    roots = np.sqrt(weights) * np.ones(len(exposure))
+    features, exposure = features * roots[:, None], exposure * roots
+    nuisance = orthonormal(np.column_stack([roots, others * roots[:, None]]))
     own = exposure - nuisance @ (nuisance.T @ exposure)
     size, plain_df = np.linalg.norm(own), len(exposure) - nuisance.shape[1] - 1
     if size < TINY * np.linalg.norm(exposure) + TINY or plain_df < 1:
@@ -47,11 +51,11 @@ def regress(features: np.ndarray, exposure: np.ndarray, others: np.ndarray, clus
     free = leverages < 1 - 1e-7
     inflation = np.where(free, 1 - leverages, np.inf) ** -0.5
     corrected = np.einsum("gij,gj,gj->gi", directions, inflation, directions[:, 0])
-    weights = np.einsum("ni,ni->n", basis, corrected[clusters])
-    projected = by_cluster(basis * weights[:, None])
-    moments = np.diag(by_cluster(weights**2)) - projected @ projected.T
+    scores = np.einsum("ni,ni->n", basis, corrected[clusters])
+    projected = by_cluster(basis * scores[:, None])
+    moments = np.diag(by_cluster(scores**2)) - projected @ projected.T
     decided_by_one = np.square(directions[:, 0][~free]).sum() > 1e-6
-    cluster_error = np.linalg.norm(by_cluster(residuals * weights[:, None]), axis=0) / size
+    cluster_error = np.linalg.norm(by_cluster(residuals * scores[:, None]), axis=0) / size
     return Slopes(
         coordinates[0] / size,
         residual_sd,
@@ -62,7 +66,18 @@ def regress(features: np.ndarray, exposure: np.ndarray, others: np.ndarray, clus
     )
 
 
-def _orthonormal(columns: np.ndarray) -> np.ndarray:
+def independent_columns(design: np.ndarray) -> list[int]:
+    """Those of standardised columns that neither a constant nor the columns before them explain."""
+    basis, kept = np.full((len(design), 1), len(design) ** -0.5), []
+    for index, column in enumerate(design.T):
+        rest = column - basis @ (basis.T @ column)
+        if rest.std() > 1e-6:
+            basis = np.column_stack([basis, rest / np.linalg.norm(rest)])
+            kept.append(index)
+    return kept
+
+
+def orthonormal(columns: np.ndarray) -> np.ndarray:
     """A basis of their span, which a repeated or constant covariate does not enlarge."""
     norms = np.linalg.norm(columns, axis=0)
     left, sizes, _ = np.linalg.svd(columns / np.where(norms > 0, norms, 1), full_matrices=False)

@@ -8,9 +8,8 @@ import pandas as pd
 
 from surgest.core.bootstrap import bounds
 from surgest.outcomes.associations import MIN_CASES
-from surgest.outcomes.kinds.registry import kind_of
-from surgest.outcomes.measures import with_study_intervals
-from surgest.outcomes.settings import Outcome
+from surgest.outcomes.measures import Rankings
+from surgest.outcomes.study_data import StudyData
 
 TOP = 50
 # What the low end of a feature's interval must reach, and how often at most it is defined in one timeline only.
@@ -40,23 +39,20 @@ def compare_associations(predicted: pd.DataFrame, annotated: pd.DataFrame) -> tu
     return figures, both.assign(shared_top=shared).sort_values("p_paper_predicted", kind="stable")
 
 
-def compare_performance(
-    predicted: pd.DataFrame, annotated: pd.DataFrame, outcome: Outcome, seed: int
-) -> dict[str, Any]:
-    """The AUC or correlation of two studies' out-of-fold predictions of the same cases, and their difference."""
-    values, ranking = predicted["value"].to_numpy(), kind_of(outcome).ranking
-    sides = [side["prediction"].to_numpy() for side in (predicted, annotated)]
+def compare_performance(data: StudyData, predicted: pd.DataFrame, annotated: pd.DataFrame) -> dict[str, Any]:
+    """The headline of two studies' repeated predictions of these cases, and their difference."""
+    one, other = (Rankings(data.cases, side, ["prediction"], data.kind) for side in (predicted, annotated))
+    found = {
+        "predicted": one.figures("prediction"),
+        "annotated": other.figures("prediction"),
+        "difference": one.difference(one.agreement("prediction") - other.agreement("prediction")),
+    }
+    measure = data.kind.measure
+    intervals = {name: each["interval"][measure] for name, each in found.items()}
+    return {name: each[measure] for name, each in found.items()} | {"interval": intervals}
 
-    def figures(rows: np.ndarray) -> dict[str, float]:
-        one, other = (ranking(values[rows], side[rows]) for side in sides)
-        return {"predicted": one, "annotated": other, "difference": one - other}
 
-    return with_study_intervals(figures, predicted, outcome, seed)
-
-
-def feature_agreement(
-    predicted: pd.DataFrame, annotated: pd.DataFrame, clusters: np.ndarray, seed: int
-) -> pd.DataFrame:
+def feature_agreement(predicted: pd.DataFrame, annotated: pd.DataFrame, clusters: np.ndarray) -> pd.DataFrame:
     """Lin's concordance correlation of each feature. It is 1 only if the values are the same, not just in line.
 
     The tables have the same cases. A feature that never varies in either is left out.
@@ -78,7 +74,8 @@ def feature_agreement(
         return 2 * (product - mean_x * mean_y) / np.where(spread > 1e-12, spread, np.inf)
 
     everyone = np.arange(len(by_cluster))
-    low, high = bounds(concordance, everyone, seed)
+    # With one seed, since every stage must come to the same grades.
+    low, high = bounds(concordance, everyone, seed=0)
     table = pd.DataFrame({"concordance": concordance(everyone), "low": low, "high": high}, x.columns)
     earned = [(low >= least) & (one_sided[x.columns] <= most) for least, most in GRADES.values()]
     grades = np.select(earned, list(GRADES), "unknown")

@@ -1,4 +1,4 @@
-"""The outer loop of the nested cross-validation: each case predicted by models that never saw its fold."""
+"""The outer loop of the repeated nested cross-validation: each case predicted by models that never saw its fold."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from surgest.core.parallel import fan_out
-from surgest.outcomes.folds import balanced_folds
+from surgest.outcomes.folds import balanced_folds, repeated_folds
+from surgest.outcomes.imputation import Imputed
 from surgest.outcomes.predictor import Predictor
-from surgest.outcomes.selection import Selection, select
+from surgest.outcomes.selection import Inputs, Selection, select
 from surgest.outcomes.settings import OutcomeModelSettings
-from surgest.outcomes.study_data import StudyData
+from surgest.outcomes.study_data import StudyData, codes
 
 # For the baselines, and for gestures with covariates too, so that their difference is not one of models.
 BASELINE_MODELS = ("linear", "boosting")
@@ -20,8 +21,11 @@ MIN_TRAINING_CASES = 5
 
 
 class OutOfFold(NamedTuple):
-    # The cases, with `fold`, `prediction`, the `model` chosen, and one column for each family and baseline.
+    # Of the first partition: the cases, with `fold`, `prediction`, the `model` chosen, and one column for each family
+    # and baseline.
     predictions: pd.DataFrame
+    # Of every partition: the same columns without the cases' own, with `repeat` from 1 and indexed by case id.
+    repeated: pd.DataFrame
     reasons: pd.DataFrame
     # From all cases, by the same procedure.
     final: Predictor
@@ -30,64 +34,98 @@ class OutOfFold(NamedTuple):
 def fold_groups(data: StudyData, settings: OutcomeModelSettings) -> np.ndarray:
     """What stays in one fold: a surgeon's cases; or an operation's, for the paper or where there is one surgeon."""
     by_surgeon = settings.protocol == "grouped" and data.cases["cluster"].nunique() > 1
-    return pd.factorize(data.cases["cluster" if by_surgeon else "operation"], sort=True)[0]
+    return codes(data.cases["cluster" if by_surgeon else "operation"])
 
 
 def outer_folds(data: StudyData, settings: OutcomeModelSettings, seed: int) -> np.ndarray:
-    return balanced_folds(data.values, fold_groups(data, settings), settings.folds, seed)
+    """Of the first partition."""
+    return balanced_folds(data.values, fold_groups(data, settings), data.kind, settings.folds, seed)
+
+
+def can_train(data: StudyData, rows: np.ndarray) -> bool:
+    return rows.sum() >= MIN_TRAINING_CASES and not data.kind.obstacle(data.values[rows])
 
 
 def obstacle(data: StudyData, settings: OutcomeModelSettings, seed: int) -> str | None:
     """Why these cases cannot be cross-validated, if so."""
     if reason := data.obstacle():
         return reason
+    if not data.model_features(settings):
+        if settings.feature_families and not data.model_features(settings.model_copy(update={"keep_unreliable": True})):
+            return f"no feature is of the families {', '.join(settings.feature_families)}"
+        return "every feature is graded poor on the concordance page; `keep_unreliable: true` uses them all the same"
     if settings.protocol == "grouped" and data.cases["cluster"].nunique() == 1 and data.cases["surgeon"].nunique() > 1:
         return "shared patients or videos link all the surgeons, so none can be left out; check the `patient` column"
     folds = outer_folds(data, settings, seed)
-    for rest in (data.values[folds != fold] for fold in np.unique(folds)):
-        if len(rest) < MIN_TRAINING_CASES:
-            return f"leaving out the largest fold leaves {len(rest)} cases; at least {MIN_TRAINING_CASES} are needed"
-        if np.ptp(rest) == 0:
+    for rest in (folds != fold for fold in np.unique(folds)):
+        if rest.sum() < MIN_TRAINING_CASES:
+            return f"leaving out the largest fold leaves {rest.sum()} cases; at least {MIN_TRAINING_CASES} are needed"
+        if not can_train(data, rest):
             return "the outcome differs from the usual one only in a single fold, such as one surgeon's cases"
     return None
 
 
 def cross_validate(data: StudyData, settings: OutcomeModelSettings, seed: int) -> OutOfFold:
-    folds = outer_folds(data, settings, seed)
-    jobs = [partial(_predict_fold, data, folds == fold, settings, seed) for fold in np.unique(folds)]
-    *by_fold, final = run_fits([*jobs, partial(fit_gestures, data, settings, seed)], settings, data.name)
-    predictions, reasons = (pd.concat(parts) for parts in zip(*by_fold, strict=True))
-    return OutOfFold(data.cases.assign(fold=folds).join(predictions), reasons.reset_index(drop=True), final.best)
+    first = outer_folds(data, settings, seed)
+    partitions = repeated_folds(first, fold_groups(data, settings), settings.folds, settings.repeats, seed)
+    jobs = [partial(_predict_partition, data, folds, repeat, settings, seed) for repeat, folds in enumerate(partitions)]
+    *results, final = run_fits([*jobs, partial(fit_model, data, settings, seed)], settings, data.name)
+    tables, (reasons, *_) = zip(*results, strict=True)
+    return OutOfFold(data.cases.join(tables[0].drop(columns="repeat")), pd.concat(tables), reasons, final.best)
 
 
-def fit_gestures(data: StudyData, settings: OutcomeModelSettings, seed: int) -> Selection:
-    return _fit(data, data.features, settings, seed)
+def fit_model(data: StudyData, settings: OutcomeModelSettings, seed: int) -> Selection:
+    fold = _Fold(data, np.ones(len(data.cases), bool), settings, seed)
+    return fold.fit(fold.features, settings, with_covariates=settings.use_covariates)
 
 
 def run_fits(jobs: Sequence[Callable[[], Any]], settings: OutcomeModelSettings, name: str) -> list[Any]:
-    """Without the transformer, the fits take less time than processes do to start."""
-    using = "transformer" in settings.models
+    """Linear fits take less time than processes do to start."""
+    using = set(settings.models) != {"linear"}
     return fan_out(lambda job: job(), jobs, f"Modelling {name}", "processes" if using else "this thread")
 
 
-def _fit(data: StudyData, table: pd.DataFrame, settings: OutcomeModelSettings, seed: int, kept: int = 0) -> Selection:
-    return select(table, data.values, fold_groups(data, settings), data.kind, settings, seed, kept)
+class _Fold:
+    """The models that one set of training cases gives."""
+
+    def __init__(self, data: StudyData, trains: np.ndarray, settings: OutcomeModelSettings, seed: int) -> None:
+        self.data, self.trains, self.seed = data, trains, seed
+        self.features = data.features[data.model_features(settings)]
+        self.imputed = Imputed.of(data.covariates, self.features, trains, settings.imputations, seed)
+        self.groups = fold_groups(data.subset(trains), settings)
+
+    def fit(self, features: pd.DataFrame, settings: OutcomeModelSettings, *, with_covariates: bool) -> Selection:
+        covariates = self.imputed.draws if with_covariates else self.imputed.draws[:1, :, :0]
+        names = [*self.imputed.expected.columns[: covariates.shape[2]], *features.columns]
+        inputs = Inputs(names, covariates, features.to_numpy(float)[self.trains])
+        return select(inputs, self.data.values[self.trains], self.groups, self.data.kind, settings, self.seed)
 
 
-def _predict_fold(
-    data: StudyData, test: np.ndarray, settings: OutcomeModelSettings, seed: int
+def _predict_partition(
+    data: StudyData, folds: np.ndarray, repeat: int, settings: OutcomeModelSettings, seed: int
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    training, features = data.subset(~test), data.features[test]
-    selection = fit_gestures(training, settings, seed)
-    by_family = {family: predictor.predict(features) for family, predictor in selection.predictors.items()}
-    columns = {"prediction": by_family[selection.chosen], "model": selection.chosen, **dict(sorted(by_family.items()))}
-    columns["majority"] = training.values.mean()
+    """With the reasons, if it is the first. A fold that leaves too little to train on gets no predictions."""
+    predictions, reasons = [pd.DataFrame(index=data.cases.index[:0])], [pd.DataFrame()]
+    for number in (each for each in np.unique(folds) if can_train(data, folds != each)):
+        fold = _Fold(data, folds != number, settings, (seed + 1000 * repeat) % 2**32)
+        tested = fold.imputed.expected.join(data.features)[~fold.trains]
+        columns, best = _predict_fold(fold, tested, settings)
+        predictions.append(pd.DataFrame({"repeat": repeat + 1, "fold": number, **columns}, tested.index))
+        reasons += [] if repeat else [best.reasons(tested)]
+    return pd.concat(predictions[1:] or predictions), pd.concat(reasons[1:] or reasons, ignore_index=True)
 
-    tables = {"length_alone": (data.features[[data.length]], 1)} if data.length else {}
-    if count := data.covariates.shape[1]:
-        covariates = data.covariates.add_prefix("covariate ")
-        tables |= {"covariates_alone": (covariates, count), "with_covariates": (covariates.join(data.features), count)}
-    simpler = settings.model_copy(update={"models": BASELINE_MODELS})
-    for name, (table, kept) in tables.items():
-        columns[name] = _fit(training, table[~test], simpler, seed, kept).best.predict(table[test])
-    return pd.DataFrame(columns, index=features.index), selection.best.reasons(features)
+
+def _predict_fold(fold: _Fold, tested: pd.DataFrame, settings: OutcomeModelSettings) -> tuple[dict[str, Any], Predictor]:
+    data, selection = fold.data, fold.fit(fold.features, settings, with_covariates=settings.use_covariates)
+    by_family = {family: predictor.predict(tested) for family, predictor in selection.predictors.items()}
+    columns = {"prediction": by_family[selection.chosen], "model": selection.chosen, **dict(sorted(by_family.items()))}
+    columns["majority"] = data.kind.observed(data.values[fold.trains]).mean()
+
+    baselines = {"length_alone": (data.features[[data.length]], False)} if data.length else {}
+    if data.covariates.shape[1]:
+        baselines |= {"covariates_alone": (fold.features[[]], True), "with_covariates": (fold.features, True)}
+    families = tuple(each for each in BASELINE_MODELS if each in settings.models) or BASELINE_MODELS
+    simpler = settings.model_copy(update={"models": families})
+    for name, (features, with_covariates) in baselines.items():
+        columns[name] = fold.fit(features, simpler, with_covariates=with_covariates).best.predict(tested)
+    return columns, selection.best

@@ -1,4 +1,7 @@
-"""The calibration curve and the decision curve of a binary outcome's predictions."""
+"""The calibration curve of a study's predictions, and the decision curve of a binary outcome's."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -6,24 +9,46 @@ import pandas as pd
 from surgest.core.bootstrap import bounds
 from surgest.outcomes.settings import Outcome
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 CASES_PER_POINT, MAX_POINTS = 20, 10
 RISK_THRESHOLDS = np.arange(2, 92, 2) / 100
 
 
-def calibration_curve(predictions: pd.DataFrame, clusters: np.ndarray, seed: int) -> pd.DataFrame:
-    """The observed share of yes in groups of equal size, from the lowest predictions to the highest."""
-    values, count = predictions["value"].to_numpy(), int(np.clip(len(predictions) // CASES_PER_POINT, 2, MAX_POINTS))
-    points = pd.qcut(predictions["prediction"].rank(method="first"), count, labels=False).to_numpy()
+def prediction_groups(predictions: pd.DataFrame, count: int | None = None) -> np.ndarray:
+    """Groups of equal size, numbered from the lowest predictions to the highest."""
+    count = count or int(np.clip(len(predictions) // CASES_PER_POINT, 2, MAX_POINTS))
+    return pd.qcut(predictions["prediction"].rank(method="first"), count, labels=False).to_numpy()
+
+
+def calibration_curve(
+    predictions: pd.DataFrame,
+    clusters: np.ndarray,
+    seed: int,
+    observed_of: Callable[[np.ndarray], np.ndarray] = np.asarray,
+) -> pd.DataFrame:
+    """The mean of what was observed in each group of predictions. `observed_of` is given one group's values."""
+    points = prediction_groups(predictions)
+    values = predictions["value"].groupby(points).transform(lambda own: observed_of(own.to_numpy())).to_numpy()
+    count = points.max() + 1
 
     def observed(rows: np.ndarray) -> np.ndarray:
         sizes = np.bincount(points[rows], minlength=count)
         return np.bincount(points[rows], values[rows], count) / np.where(sizes > 0, sizes, np.nan)
 
     low, high = bounds(observed, clusters, seed)
-    curve = predictions.groupby(points).agg(
-        cases=("value", "size"), predicted=("prediction", "mean"), observed=("value", "mean")
-    )
-    return curve.assign(low=low, high=high)
+    curve = predictions["prediction"].groupby(points).agg(cases="size", predicted="mean")
+    return curve.assign(observed=observed(np.arange(len(values))), low=low, high=high)
+
+
+def draw_calibration(axes: "Axes", curve: pd.DataFrame, styles: Mapping[str, dict], quantity: str) -> None:
+    ink, shown = styles["prediction"]["color"], curve[["predicted", "observed"]]
+    limits = shown.min(axis=None), shown.max(axis=None)
+    axes.plot(limits, limits, ":", **styles["reference"])
+    axes.vlines(curve["predicted"], curve["low"], curve["high"], ink, alpha=0.4)
+    axes.plot(curve["predicted"], curve["observed"], "o-", color=ink)
+    axes.set(title="Calibration", xlabel=f"Predicted {quantity}", ylabel=f"Observed {quantity}")
 
 
 def decision_curve(predictions: pd.DataFrame, outcome: Outcome, clusters: np.ndarray, seed: int) -> pd.DataFrame:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from surgest.outcomes.associations import MAX_Q, associations
 from surgest.outcomes.model import KeyFeature, Spread
-from surgest.outcomes.study_data import StudyData, good_cases
+from surgest.outcomes.study_data import StudyData
 
 # Beyond the least, only those are taken whose association is shown.
 MIN_FEATURES, MAX_FEATURES = 3, 5
@@ -18,14 +18,16 @@ UNSEEN = "^(dur|duration|dwell|dwell_before)_(skew|kurt)"
 
 def key_features(data: StudyData) -> list[KeyFeature]:
     """The surest first, less any that says nearly the same as a surer one."""
-    good, table = good_cases(data.values, data.outcome), associations(data).dropna(subset="p_paper")
+    (good, poor), table = data.good_and_poor(), associations(data).dropna(subset="p_paper")
+    # Feedback on a case would pass off a difference between surgeons, or a recogniser's error, as the case's own.
+    table = table[~table["differs_within"] & ~table["unreliable"]]
     usable = (table[["good_n", "poor_n"]].min(axis=1) >= MIN_CASES) & (table["cases"] >= MIN_DEFINED_SHARE * len(good))
     chosen: list[KeyFeature] = []
     for name, row in table[usable & ~table.index.str.match(UNSEEN)].iterrows():
         if len(chosen) >= (MAX_FEATURES if row["q"] < MAX_Q else MIN_FEATURES):
             break
         values = data.features[name]
-        spreads: Mapping[str, Spread] = {"good": Spread.of(values[good]), "poor": Spread.of(values[~good])}
+        spreads: Mapping[str, Spread] = {"good": Spread.of(values[good]), "poor": Spread.of(values[poor])}
         alike = any(abs(values.corr(data.features[each.name], "spearman")) > MAX_CORRELATION for each in chosen)
         if not alike and spreads["good"].percentiles[1:-1] != spreads["poor"].percentiles[1:-1]:
             chosen.append(KeyFeature(name=name, higher_is_good=row["d"] > 0, shown=row["q"] < MAX_Q, **spreads))

@@ -3,8 +3,9 @@
 The kind of outcome gives each family its objective, and says what a score means.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -12,9 +13,16 @@ from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.settings import Family
 
 
+class TrainingSet(NamedTuple):
+    # (cases, features) and (cases,).
+    inputs: np.ndarray
+    targets: np.ndarray
+
+
 class Learner(Protocol):
     @classmethod
-    def fit(cls, inputs: np.ndarray, targets: np.ndarray, kind: OutcomeKind, settings: Any, seed: int) -> Self: ...
+    def fit(cls, sets: Sequence[TrainingSet], kind: OutcomeKind, settings: Any, seed: int) -> list[Self]:
+        """One model for each set, which learns nothing from the others. The sets have as many features each."""
 
     @classmethod
     def load(cls, folder: Path, width: int, settings: Any) -> Self: ...

@@ -1,5 +1,6 @@
 """The ridge-penalised linear model of an outcome's kind."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -8,6 +9,8 @@ import numpy as np
 import safetensors.numpy
 
 from surgest.outcomes.kinds.base import OutcomeKind
+from surgest.outcomes.learners import TrainingSet
+from surgest.outcomes.ridge import fit_ridge
 from surgest.outcomes.settings import LinearSettings
 
 
@@ -17,12 +20,10 @@ class Linear:
     intercept: np.ndarray
 
     @classmethod
-    def fit(
-        cls, inputs: np.ndarray, targets: np.ndarray, kind: OutcomeKind, settings: LinearSettings, seed: int
-    ) -> Self:
+    def fit(cls, sets: Sequence[TrainingSet], kind: OutcomeKind, settings: LinearSettings, seed: int) -> list[Self]:
         (penalty,) = settings.penalties
-        model = kind.linear_model(penalty).fit(inputs, targets)
-        return cls(np.ravel(model.coef_), np.ravel(model.intercept_))
+        fits = (fit_ridge(inputs, kind.objective(targets), kind.penalty_scale * penalty)[0] for inputs, targets in sets)
+        return [cls(weights[1:], weights[:1]) for weights in fits]
 
     @classmethod
     def load(cls, folder: Path, width: int, settings: LinearSettings) -> Self:

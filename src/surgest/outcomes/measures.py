@@ -1,62 +1,67 @@
-"""How good out-of-fold predictions are, with intervals that resample surgeons."""
+"""How good a study's out-of-fold predictions are, with intervals that allow for surgeons."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from surgest.core.bootstrap import weighted_mean, with_intervals
-from surgest.outcomes.kinds.registry import kind_of
-from surgest.outcomes.settings import Outcome
+from surgest.outcomes.kinds.base import OutcomeKind
+from surgest.outcomes.study_data import Units, codes
+from surgest.outcomes.within_folds import Agreement, agreements, joined
+
+
+class Rankings:
+    """The kind's measures of ranking of some columns of predictions, from the pairs within folds."""
+
+    def __init__(self, cases: pd.DataFrame, repeated: pd.DataFrame, columns: Sequence[str], kind: OutcomeKind) -> None:
+        self._name, self._measures = kind.measure, kind.pair_measures(cases["value"].to_numpy())
+        units = Units.of(cases, kind)
+        self._found = {name: agreements(cases, repeated, columns, each, units) for name, each in self._measures.items()}
+
+    def agreement(self, column: str, scope: str = "all") -> Agreement:
+        """In the headline measure."""
+        return self._found[self._name][scope, column]
+
+    def figures(self, column: str, scope: str = "all") -> dict[str, Any]:
+        return joined(*(self._found[name][scope, column].as_measure(name, each) for name, each in self._measures.items()))
+
+    def difference(self, agreement: Agreement) -> dict[str, Any]:
+        return agreement.as_difference(self._name, self._measures[self._name])
+
+    def gain(self, column: str, baseline: str) -> dict[str, Any]:
+        """The paired difference in the headline measure. A baseline below chance counts as chance."""
+        own, other = self.agreement(column), self.agreement(baseline)
+        return self.difference(own - other if other.value > 0 else own)
+
+    def seed_sd(self, column: str) -> float:
+        measure = self._measures[self._name]
+        return (measure.best - measure.chance) * self.agreement(column).seed_sd
 
 
 def clusters_of(predictions: pd.DataFrame) -> np.ndarray:
-    return pd.factorize(predictions["cluster"], sort=True)[0]
+    return codes(predictions["cluster"])
 
 
-def with_study_intervals(
-    figures: Callable[[np.ndarray], dict[str, float]], predictions: pd.DataFrame, outcome: Outcome, seed: int
-) -> dict[str, Any]:
-    return with_intervals(figures, clusters_of(predictions), seed, kind_of(outcome).deciding_clusters(predictions))
-
-
-def measure(predictions: pd.DataFrame, column: str, outcome: Outcome, seed: int) -> dict[str, Any]:
-    """Of the pooled predictions. The majority is one value in each fold, so it neither ranks nor has a slope."""
+def errors(predictions: pd.DataFrame, column: str, kind: OutcomeKind, seed: int) -> dict[str, Any]:
+    """Of one partition's pooled predictions. The majority is one value in each fold, so it has no slope."""
     values, predicted = predictions["value"].to_numpy(), predictions[column].to_numpy()
-    kind = kind_of(outcome)
-    centre, spread = kind.target_scale(values)
-    targets, scores = (values - centre) / spread, kind.scores_of(values, predicted)
+    observed, units = kind.observed(values), Units.of(predictions, kind)
 
     def figures(rows: np.ndarray) -> dict[str, float]:
-        errors = kind.errors(values[rows], predicted[rows])
+        found = kind.errors(observed[rows], predicted[rows])
         if column == "majority":
-            return errors
-        return {
-            kind.measure: kind.ranking(values[rows], predicted[rows]),
-            **errors,
-            "calibration_slope": kind.calibration_slope(targets[rows], scores[rows], prior_sd=np.inf),
-            "mean_error": (predicted[rows] - values[rows]).mean(),
-        }
+            return found
+        slope = kind.calibration_slope(values[rows], predicted[rows])
+        return found | {"calibration_slope": slope, "mean_error": (predicted[rows] - observed[rows]).mean()}
 
-    return with_study_intervals(figures, predictions, outcome, seed)
+    return with_intervals(figures, units.codes, seed, units.deciding)
 
 
-def gain(predictions: pd.DataFrame, column: str, baseline: str, outcome: Outcome, seed: int) -> dict[str, Any]:
-    """The paired difference in the headline measure. A baseline below chance counts as chance."""
-    values, own, other = (predictions[name].to_numpy() for name in ("value", column, baseline))
-    kind = kind_of(outcome)
-
-    def difference(rows: np.ndarray) -> dict[str, float]:
-        to_beat = np.fmax(kind.ranking(values[rows], other[rows]), kind.chance)
-        return {kind.measure: kind.ranking(values[rows], own[rows]) - to_beat}
-
-    return with_study_intervals(difference, predictions, outcome, seed)
-
-
-def within_folds(predictions: pd.DataFrame, outcome: Outcome) -> float:
-    """The mean over folds, by their size. It compares only cases that one model predicted."""
+def mean_of_folds(predictions: pd.DataFrame, kind: OutcomeKind) -> float:
+    """The headline measure in each fold of one partition, averaged by the folds' sizes."""
     return weighted_mean(
-        (kind_of(outcome).ranking(fold["value"].to_numpy(), fold["prediction"].to_numpy()), len(fold))
+        (kind.ranking(fold["value"].to_numpy(), fold["prediction"].to_numpy()), len(fold))
         for _, fold in predictions.groupby("fold")
     )

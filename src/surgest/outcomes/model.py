@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from surgest.core.taxonomy import Taxonomy
+from surgest.outcomes.covariates import PREFIX, Levels, as_numbers
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.predictor import Predictor, PredictorConfig
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings, Source
@@ -69,9 +70,24 @@ class TrainedOutcome(Settings):
     span_range_s: tuple[float, float]
     cross_validation: Validation
     key_features: tuple[KeyFeature, ...] = ()
+    # The covariates among its inputs, each with its categories.
+    covariates: dict[str, tuple[str, ...]] = {}
+    # Those of its features and key features whose concordance between predicted and annotated timelines was poor.
+    unreliable: tuple[str, ...] = ()
 
     def is_good(self, value: float) -> bool | None:
-        return None if math.isnan(value) else bool(value > self.predictor.cut) == (self.outcome.better == "higher")
+        above = kind_of(self.outcome).above(np.array(value), self.predictor.cut)
+        return None if np.isnan(above) else bool(above) == (self.outcome.better == "higher")
+
+    def inputs(self, features: pd.DataFrame, clinical: pd.DataFrame) -> pd.DataFrame:
+        """`clinical` has the covariates as they were read. One that it lacks is missing."""
+        return as_numbers(clinical.reindex(features.index, columns=list(self.covariates)), self.covariates).join(features)
+
+    def lacks_covariates(self, clinical: pd.DataFrame) -> pd.DataFrame:
+        """For each case and covariate, whether it is missing or of a category that the model never saw."""
+        own = clinical.reindex(columns=list(self.covariates))
+        lacking = {name: ~own[name].isin(levels) if levels else own[name].isna() for name, levels in self.covariates.items()}
+        return pd.DataFrame(lacking, own.index, dtype=bool)
 
     def knows_length(self, span_s: float) -> bool:
         """Counts and durations of a far shorter or longer case are not those that it learned from."""
@@ -79,6 +95,8 @@ class TrainedOutcome(Settings):
 
 
 class OutcomeConfig(Stored):
+    # Version 2 adds ordinal and time-to-event outcomes, and covariates. Version 1 is read as it is.
+    format_version: int = 2
     taxonomy: Taxonomy
     settings: OutcomeModelSettings
     # Its features count only so many seconds of a case, if set.
@@ -111,12 +129,21 @@ class OutcomeModel:
 
     @property
     def features(self) -> list[str]:
-        return sorted({name for predictor in self.predictors.values() for name in predictor.features})
+        inputs = {name for predictor in self.predictors.values() for name in predictor.features}
+        return sorted(name for name in inputs if not name.startswith(PREFIX))
+
+    @property
+    def covariates(self) -> Levels:
+        return {name: own for trained in self.config.outcomes.values() for name, own in trained.covariates.items()}
 
     @property
     def key_features(self) -> list[str]:
         return [each.name for trained in self.config.outcomes.values() for each in trained.key_features]
 
-    def predict(self, table: pd.DataFrame) -> pd.DataFrame:
-        """One column for each outcome."""
-        return pd.DataFrame({name: each.predict(table) for name, each in self.predictors.items()}, index=table.index)
+    def predict(self, features: pd.DataFrame, clinical: pd.DataFrame) -> pd.DataFrame:
+        """One column for each outcome. A case gets no prediction if it lacks a covariate that the model takes."""
+        found = {}
+        for name, trained in self.config.outcomes.items():
+            complete = ~trained.lacks_covariates(clinical.reindex(features.index)).any(axis="columns")
+            found[name] = np.where(complete, self.predictors[name].predict(trained.inputs(features, clinical)), np.nan)
+        return pd.DataFrame(found, features.index)

@@ -36,6 +36,8 @@ class PredictorConfig(Settings):
     # From the learner's score to what the kind's inverse link takes.
     intercept: float
     slope: float
+    # The cuts of an ordinal outcome, or the log cumulative hazard at the horizon.
+    baseline: tuple[float, ...] = ()
     # The outcome above which a case counts as higher.
     cut: float
 
@@ -66,6 +68,9 @@ class Predictor:
     def predict(self, table: pd.DataFrame) -> np.ndarray:
         return self._predict(self._inputs(table))
 
+    def level_chances(self, table: pd.DataFrame) -> dict[str, np.ndarray]:
+        return self.kind.level_chances(self._scores(self._inputs(table)), self.config.baseline)
+
     def reasons(self, table: pd.DataFrame) -> pd.DataFrame:
         """For each case, the features that move its prediction most from what their training mean would give."""
         inputs = self._inputs(table)
@@ -92,5 +97,8 @@ class Predictor:
         means, sds = np.array([(each.mean, each.sd) for each in self.config.inputs]).T
         return standardised(table[self.features].to_numpy(float), means, sds)
 
+    def _scores(self, inputs: np.ndarray) -> np.ndarray:
+        return self.config.intercept + self.config.slope * self.learner.score(inputs)
+
     def _predict(self, inputs: np.ndarray) -> np.ndarray:
-        return self.kind.inverse_link(self.config.intercept + self.config.slope * self.learner.score(inputs))
+        return self.kind.inverse_link(self._scores(inputs), self.config.baseline)

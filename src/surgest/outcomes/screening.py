@@ -1,4 +1,4 @@
-"""Choosing a few features among thousands. It is handed its cases, and can see no others."""
+"""Choosing a few features among thousands, and their scales. It is handed its cases, and can see no others."""
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,27 @@ def by_strength(features: np.ndarray, values: np.ndarray) -> np.ndarray:
     A missing value takes the middle rank.
     """
     # Rounded, so that float noise in equal values does not rank them.
-    table = pd.DataFrame(features.round(9)).rank()
-    centred = (table - table.mean()).fillna(0).to_numpy()
-    norms = np.linalg.norm(centred, axis=0)
-    strength = np.abs(ranks(values) @ centred) / np.where(norms > 0, norms, np.inf)
-    varied = ((table != table.median()) & table.notna()).mean().to_numpy() >= 1 - MAX_SHARE_AT_ONE_VALUE
+    rounded = features.round(9)
+    varied = cases_off_the_median(rounded) / len(rounded) >= 1 - MAX_SHARE_AT_ONE_VALUE
+    # Most columns of a large taxonomy are rare, and are ranked only if nothing else is.
+    ranked = varied if varied.any() else ~varied
+    table = pd.DataFrame(rounded[:, ranked]).rank().to_numpy()
+    centred = np.nan_to_num(table - (np.isfinite(table).sum(axis=0) + 1) / 2)
+    norms, strength = np.linalg.norm(centred, axis=0), np.zeros(len(varied))
+    strength[ranked] = np.abs(ranks(values) @ centred) / np.where(norms > 0, norms, np.inf)
     return np.lexsort((-strength.round(9), ~varied))
+
+
+def cases_off_the_median(features: np.ndarray) -> np.ndarray:
+    """For each column, how many cases have a known value other than its median."""
+    known = ~np.isnan(features)
+    medians = np.take_along_axis(np.sort(features, axis=0), known.sum(axis=0, keepdims=True) // 2, axis=0)
+    return (known & (features != medians)).sum(axis=0)
+
+
+def means_and_sds(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of each column's known values: 0 where there are none, and 1 where they do not vary."""
+    counts = (~np.isnan(table)).sum(axis=0)
+    means = np.nansum(table, axis=0) / np.maximum(counts, 1)
+    sds = np.sqrt(np.nansum(np.square(table - means), axis=0) / np.maximum(counts - 1, 1))
+    return means, np.where(sds > 1e-9, sds, 1)

@@ -1,28 +1,67 @@
 """What an outcome is, and the settings of its models."""
 
-from typing import Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
+from surgest.core.names import folded
+from surgest.features.settings import FeatureFamily
 from surgest.storage.schema import ModelSettings, Settings
 from surgest.training.schedule import Schedule
 
 Family = Literal["linear", "boosting", "transformer"]
 Protocol = Literal["grouped", "paper"]
 Source = Literal["predicted", "annotated"]
+# The settings that only one kind of outcome has.
+KIND_OF_SETTING = {"event": "time_to_event", "horizon": "time_to_event", "levels": "ordinal"}
+
+
+def _added(default: Any, **limits: Any) -> Any:
+    """A setting that the first release lacked. It is written only where set, so that stored hashes still match."""
+    return Field(default, exclude_if=lambda value: value == default, **limits)
 
 
 class Outcome(Settings):
     """`kind_of` gives its behaviour. The kinds are not imported here, or a change to one would rerun every stage."""
 
-    kind: Literal["binary", "continuous"]
-    # For a binary outcome, yes is higher than no.
-    better: Literal["higher", "lower"]
+    kind: Literal["binary", "continuous", "ordinal", "time_to_event"]
+    # Yes is higher than no, and a longer time than a shorter one.
+    better: Literal["higher", "lower"] = "higher"
+    # The column that is 1 where the event was seen. Without it, only cells such as >200 are censored.
+    event: str | None = _added(None)
+    # The time at which predictions are made and calibrated. By default it is the median of the cases' times.
+    horizon: float | None = _added(None, gt=0)
+    # From the lowest to the highest.
+    levels: tuple[str, ...] = _added(())
+    # The features of the confirmatory analysis. They say nothing of a model, so they are not stored with one.
+    primary: tuple[str, ...] = Field((), exclude=True)
+
+    @field_validator("levels", "primary", mode="before")
+    @classmethod
+    def _take_one_as_a_list(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _check_own_settings(self) -> Self:
+        for name, kind in KIND_OF_SETTING.items():
+            if getattr(self, name) and self.kind != kind:
+                raise ValueError(f"`{name}` belongs to an outcome of the kind {kind}, and this one is {self.kind}")
+        if self.kind in ("binary", "continuous") and "better" not in self.model_fields_set:
+            raise ValueError("`better` must say whether higher or lower is the good outcome")
+        if self.kind == "ordinal" and len(self.levels) < 2:
+            raise ValueError(f"an ordinal outcome needs two or more `levels`, lowest first (got {len(self.levels)})")
+        if len(set(map(folded, self.levels)) - {""}) < len(self.levels):
+            raise ValueError(f"the `levels` must all differ, and none may be empty (got {', '.join(self.levels)})")
+        return self
 
 
 class LinearSettings(Settings):
     screened_features: tuple[PositiveInt, ...] = Field((3, 10, 30), min_length=1)
     penalties: tuple[PositiveFloat, ...] = Field((2, 20), min_length=1)
+
+    def for_copies(self, copies: int) -> Self:
+        """The settings that mean the same when every case is given so many times, once for each imputation."""
+        return self.model_copy(update={"penalties": tuple(copies * each for each in self.penalties)})
 
 
 class BoostingSettings(Settings):
@@ -31,6 +70,9 @@ class BoostingSettings(Settings):
     leaves: int = Field(4, ge=2)
     learning_rate: PositiveFloat = 0.02
     min_cases_in_leaf: PositiveInt = 5
+
+    def for_copies(self, copies: int) -> Self:
+        return self.model_copy(update={"min_cases_in_leaf": copies * self.min_cases_in_leaf})
 
 
 class TransformerSettings(Settings):
@@ -41,6 +83,9 @@ class TransformerSettings(Settings):
     batch_cases: PositiveInt = 64
     schedule: Schedule = Schedule(epochs=40, warmup_epochs=2, learning_rate=0.015, weight_decay=0.1)
 
+    def for_copies(self, copies: int) -> Self:
+        return self.model_copy(update={"batch_cases": copies * self.batch_cases})
+
 
 class OutcomeModelSettings(ModelSettings):
     """Each list of values is searched inside the folds."""
@@ -49,9 +94,19 @@ class OutcomeModelSettings(ModelSettings):
     timelines: Source = "predicted"
     # Whether the study of predicted timelines takes videos that are unlike the annotated ones.
     keep_unfamiliar: bool = False
+    # Whether models of predicted timelines may use the features whose concordance with annotated ones is poor.
+    keep_unreliable: bool = _added(False)
+    # The families of features that a model may use. Empty means all.
+    feature_families: tuple[FeatureFamily, ...] = _added(())
+    # Whether the model takes the covariates as inputs, beside the gestures.
+    use_covariates: bool = _added(False)
     protocol: Protocol = "grouped"
     folds: int = Field(5, ge=2)
+    # How often the cases are dealt into folds anew.
+    repeats: int = _added(8, ge=2)
     inner_folds: int = Field(3, ge=2)
+    # Of missing covariates, in each training fold.
+    imputations: int = _added(5, ge=2)
     models: tuple[Family, ...] = Field(("linear", "boosting", "transformer"), min_length=1)
     linear: LinearSettings = LinearSettings()
     boosting: BoostingSettings = BoostingSettings()

@@ -1,92 +1,146 @@
-"""A whole study of one outcome: nested cross-validation, its baselines, and what may be claimed."""
+"""A whole study of one outcome: repeated nested cross-validation, its baselines, and what may be claimed."""
 
 import math
+import warnings
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
-from surgest.outcomes.cautions import design_warnings, too_small_because
+from surgest.core.ranks import ranks
+from surgest.outcomes.cautions import study_warnings, too_small_because
 from surgest.outcomes.cross_validation import cross_validate, run_fits
 from surgest.outcomes.kinds.base import OutcomeKind
-from surgest.outcomes.measures import gain, measure, within_folds
+from surgest.outcomes.measures import Rankings, errors, mean_of_folds
 from surgest.outcomes.predictor import Predictor
+from surgest.outcomes.sample_size.adequacy import adequacy, intraclass_correlation
 from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.outcomes.study_data import StudyData
+from surgest.outcomes.within_folds import joined
 
 BASELINES = ("majority", "length_alone", "covariates_alone", "with_covariates")
 # A smaller gain in AUC or correlation is not worth the name, however sure.
 MIN_GAIN = 0.03
-LENGTH_WARNING = (
-    "Length alone does as well as gestures, or is not shown to do worse, so the model may only be reading the "
-    "case's length. If the outcome can end or prolong a case, study its first seconds alone: set `features.first_s` "
-    "in params.yaml, or make the table with `surgest features --first-s N`."
-)
 
 
 class Study(NamedTuple):
     # Holds no case id or surgeon's name.
     metrics: dict[str, Any]
+    # As in `OutOfFold`.
     predictions: pd.DataFrame
+    repeated: pd.DataFrame
     reasons: pd.DataFrame
     final: Predictor
 
 
 def run_study(data: StudyData, settings: OutcomeModelSettings, seed: int) -> Study:
-    predictions, reasons, final = cross_validate(data, settings, seed)
-    outcome, kind, too_small = data.outcome, data.kind, too_small_because(data)
-    columns = [name for name in ("prediction", *settings.models, *BASELINES) if name in predictions]
-    jobs = [partial(measure, predictions, column, outcome, seed) for column in columns]
-    measured = dict(zip(columns, run_fits(jobs, settings, data.name), strict=True))
+    predictions, repeated, reasons, final = cross_validate(data, settings, seed)
+    kind, too_small = data.kind, too_small_because(data)
+    columns = [name for name in ("prediction", *dict.fromkeys(settings.models), *BASELINES) if name in predictions]
+    rankings = Rankings(data.cases, repeated, [name for name in columns if name != "majority"], kind)
+    pooled = run_fits([partial(errors, predictions, column, kind, seed) for column in columns], settings, data.name)
+    measured = {
+        name: own if name == "majority" else joined(rankings.figures(name), own)
+        for name, own in zip(columns, pooled, strict=True)
+    }
     metrics = measured["prediction"]
     metrics |= {
-        "within_folds": within_folds(predictions, outcome),
-        "better_than_chance": _above_chance(metrics, kind),
+        "pooled": kind.ranking(data.values, predictions["prediction"].to_numpy()),
+        "within_folds": mean_of_folds(predictions, kind),
+        "seed_sd": rankings.seed_sd("prediction"),
+        "better_than_chance": above_chance(metrics, kind),
+        "given_surgeons": data.units.given_surgeons,
         "models": {family: measured[family] for family in settings.models},
-        "folds_won": predictions.groupby("fold")["model"].first().value_counts().sort_index().to_dict(),
+        "folds_won": repeated.groupby(["repeat", "fold"])["model"].first().value_counts().sort_index().to_dict(),
         "final_model": final.config.family,
         **{name: measured[name] for name in BASELINES if name in measured},
+        **_within(rankings, "surgeon", kind),
+        **(_within(rankings, "site", kind) if data.cases["site"].nunique() > 1 else {}),
     }
-    warnings = design_warnings(data, settings)
     if "length_alone" in metrics:
-        metrics["gain_over_length"] = gain(predictions, "prediction", "length_alone", outcome, seed)
+        metrics["gain_over_length"] = rankings.gain("prediction", "length_alone")
         metrics["length_does_as_well"] = _length_does_as_well(metrics, kind)
-        warnings += [LENGTH_WARNING] if metrics["length_does_as_well"] else []
     if "with_covariates" in metrics:
-        metrics["gain_over_covariates"] = gain(predictions, "with_covariates", "covariates_alone", outcome, seed)
+        metrics["gain_over_covariates"] = rankings.gain("with_covariates", "covariates_alone")
         metrics["adds_to_covariates"] = _is_gain(metrics["gain_over_covariates"], kind)
+    if kind.assumption:
+        metrics["assumption"] = {"name": kind.assumption, "p": _assumption_p(predictions, kind)}
     if settings.protocol == "paper":
         metrics |= kind.paper_metrics(predictions)
     metrics |= {
+        "sample_size": adequacy(**design_of(data), parameters=len(final.features)),
         "exploratory": bool(too_small),
         "exploratory_because": too_small,
-        "warnings": warnings,
+        "warnings": study_warnings(data, settings, metrics),
         "protocol": settings.protocol,
         "cases": len(predictions),
         "clusters": predictions["cluster"].nunique(),
         "folds": predictions["fold"].nunique(),
-        "features": data.features.shape[1],
-        "outcome_mean": float(data.values.mean()),
+        "repeats": repeated["repeat"].nunique(),
+        "features": len(data.model_features(settings)),
+        "unreliable_left_out": 0 if settings.keep_unreliable else len(data.unreliable),
+        "uses_covariates": settings.use_covariates and "with_covariates" in metrics,
+        "imputed": int(data.covariates.isna().any(axis=1).sum()),
+        "outcome_mean": float(kind.observed(data.values).mean()),
+        **data.outcome.model_dump(include={"horizon"}),
         "sites": data.flow.to_dict("index"),
         "simulated": bool(predictions["simulated"].any()),
     }
-    return Study(metrics, predictions, reasons, final)
+    return Study(metrics, predictions, repeated, reasons, final)
 
 
-def _above_chance(figures: dict[str, Any], kind: OutcomeKind) -> bool:
-    return figures["interval"][kind.measure]["low"] > kind.chance
+def design_of(data: StudyData) -> dict[str, Any]:
+    """What the formulas of sample size need to know of a cohort."""
+    return {
+        "endpoint": data.kind.endpoint(data.values),
+        "cases": len(data.cases),
+        "surgeons": data.cases["cluster"].nunique(),
+        "icc": intraclass_correlation(data.kind.order(data.values), data.clusters),
+    }
+
+
+def above_chance(figures: dict[str, Any], kind: OutcomeKind) -> bool:
+    return bool(figures["interval"][kind.measure]["low"] > kind.chance)
+
+
+def _within(rankings: Rankings, scope: str, kind: OutcomeKind) -> dict[str, Any]:
+    """The headline from the pairs of one surgeon's or one site's cases, and whether the two part.
+
+    They do if they surely differ, or if the headline is above chance and keeps under half of that lead, none surely.
+    """
+    overall, own = (rankings.agreement("prediction", each) for each in ("all", scope))
+    if math.isnan(own.value):
+        return {}
+    figures, gap = rankings.figures("prediction", scope), rankings.difference(overall - own)
+    leads = above_chance(rankings.figures("prediction"), kind), above_chance(figures, kind)
+    sure = any(leads) and abs((overall - own).value) > (overall - own).margin and abs(gap[kind.measure]) >= 2 * MIN_GAIN
+    lost = leads[0] and not leads[1] and own.value < overall.value / 2
+    return {f"within_{scope}s": figures, f"differs_within_{scope}s": bool(sure or lost)}
+
+
+def _assumption_p(predictions: pd.DataFrame, kind: OutcomeKind) -> float:
+    """Of the predictions as the one term of the kind's regression: their normal scores within each fold."""
+    scores = predictions.groupby("fold")["prediction"].transform(lambda own: ndtri(ranks(own.to_numpy()) / len(own)))
+    if not scores.std():
+        return math.nan
+    with warnings.catch_warnings(action="ignore"):  # Of a fit that does not converge, which gives no p.
+        try:
+            return kind.assumption_p(predictions["value"].to_numpy(), scores.to_numpy()[:, None])
+        except np.linalg.LinAlgError:
+            return math.nan
 
 
 def _is_gain(figures: dict[str, Any], kind: OutcomeKind) -> bool:
-    return figures["interval"][kind.measure]["low"] > 0 and figures[kind.measure] >= MIN_GAIN
+    return bool(figures["interval"][kind.measure]["low"] > 0 and figures[kind.measure] >= MIN_GAIN)
 
 
 def _length_does_as_well(metrics: dict[str, Any], kind: OutcomeKind) -> bool:
     """Where neither is better than chance, there is nothing to warn of."""
     if math.isnan(metrics["interval"][kind.measure]["low"]):
         length_helps = metrics["length_alone"][kind.measure] > kind.chance
-        return length_helps and metrics["gain_over_length"][kind.measure] < MIN_GAIN
-    if _above_chance(metrics["length_alone"], kind):
+        return bool(length_helps and metrics["gain_over_length"][kind.measure] < MIN_GAIN)
+    if above_chance(metrics["length_alone"], kind):
         return not _is_gain(metrics["gain_over_length"], kind)
-    may_be_chance = metrics["interval"][kind.measure]["low"] <= kind.chance
-    return not may_be_chance and metrics["length_alone"][kind.measure] >= max(metrics[kind.measure], kind.chance)
+    return above_chance(metrics, kind) and bool(metrics["length_alone"][kind.measure] >= metrics[kind.measure])

@@ -1,16 +1,38 @@
 """What a study of one outcome works on."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
+from surgest.core.bootstrap import MIN_GROUPS
+from surgest.features.families import family_of
+from surgest.outcomes.covariates import Levels, as_numbers, levels_of
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.kinds.registry import kind_of
-from surgest.outcomes.settings import Outcome
+from surgest.outcomes.settings import Outcome, OutcomeModelSettings
 
 MIN_CASES = 10
+
+
+class Units(NamedTuple):
+    """What a study's intervals take to be independent: its surgeons, or its operations if the surgeons are too few."""
+
+    # Each case's, from 0.
+    codes: np.ndarray
+    # How many of them an interval rests on.
+    deciding: int
+    # Whether they are operations, so that an interval says nothing of other surgeons.
+    given_surgeons: bool
+
+    @classmethod
+    def of(cls, cases: pd.DataFrame, kind: OutcomeKind) -> Self:
+        values, clusters, operations = cases["value"].to_numpy(), codes(cases["cluster"]), codes(cases["operation"])
+        given = kind.deciding_groups(values, clusters) < MIN_GROUPS and clusters.max() < operations.max()
+        chosen = operations if given else clusters
+        return cls(chosen, kind.deciding_groups(values, chosen), bool(given))
 
 
 @dataclass(frozen=True)
@@ -22,12 +44,15 @@ class StudyData:
     # Columns: value, site, surgeon, operation, cluster and simulated.
     cases: pd.DataFrame
     features: pd.DataFrame
-    # Numbers, with one column for each level of a category but its first.
-    covariates: pd.DataFrame
+    # The covariates as they were read, and their categories.
+    clinical: pd.DataFrame
+    levels: Levels
     # The feature that is the case's length, if there is one.
     length: str | None
     # For each site of the whole cohort: cases, missing_outcome, missing_features, and studied.
     flow: pd.DataFrame
+    # The features that agree poorly with those of annotated timelines.
+    unreliable: frozenset[str] = frozenset()
 
     @classmethod
     def of(
@@ -38,20 +63,21 @@ class StudyData:
         features: pd.DataFrame,
         covariates: pd.DataFrame,
         length: str | None,
+        unreliable: frozenset[str] = frozenset(),
     ) -> Self:
         """`values` is named after the outcome. It and the other tables may hold more or fewer cases than `cases`."""
         cases = cases[["site", "surgeon", "operation", "cluster", "simulated"]].assign(value=values).sort_index()
         known, described = cases["value"].notna(), cases.index.isin(features.index)
         counts = {"cases": 1, "missing_outcome": ~known, "missing_features": ~described, "studied": known & described}
         flow = pd.DataFrame(counts).groupby(cases["site"]).sum()
+        # From all the known values, so that the studies of annotated and predicted timelines ask the same question.
+        outcome = kind_of(outcome).settled(cases["value"][known].to_numpy(float))
         cases = cases[known & described]
-        numbers = _as_numbers(covariates.reindex(cases.index))
-        return cls(str(values.name), outcome, cases, features.loc[cases.index], numbers, length, flow)
+        features, clinical = features.loc[cases.index], covariates.reindex(cases.index)
+        return cls(str(values.name), outcome, cases, features, clinical, levels_of(clinical), length, flow, unreliable)
 
     def subset(self, chosen: np.ndarray | pd.Series) -> Self:
-        return replace(
-            self, cases=self.cases[chosen], features=self.features[chosen], covariates=self.covariates[chosen]
-        )
+        return replace(self, cases=self.cases[chosen], features=self.features[chosen], clinical=self.clinical[chosen])
 
     @property
     def kind(self) -> OutcomeKind:
@@ -61,35 +87,48 @@ class StudyData:
     def values(self) -> np.ndarray:
         return self.cases["value"].to_numpy(float)
 
+    @cached_property
+    def covariates(self) -> pd.DataFrame:
+        return as_numbers(self.clinical, self.levels)
+
+    @property
+    def inputs(self) -> pd.DataFrame:
+        """All that a model may read."""
+        return self.covariates.join(self.features)
+
     @property
     def clusters(self) -> np.ndarray:
-        return pd.factorize(self.cases["cluster"], sort=True)[0]
+        return codes(self.cases["cluster"])
+
+    @property
+    def surgeons(self) -> np.ndarray:
+        return surgeon_codes(self.cases)
+
+    @property
+    def units(self) -> Units:
+        return Units.of(self.cases, self.kind)
+
+    def model_features(self, settings: OutcomeModelSettings) -> list[str]:
+        """Those that a model may use."""
+        families, left_out = settings.feature_families, () if settings.keep_unreliable else self.unreliable
+        return [name for name in self.features if name not in left_out and (not families or family_of(name) in families)]
+
+    def good_and_poor(self) -> tuple[np.ndarray, np.ndarray]:
+        """Which cases have the good outcome, and which the poor one. A censored case may have neither."""
+        above = self.kind.above(self.values, self.kind.cut(self.values))
+        return (above == 1, above == 0) if self.outcome.better == "higher" else (above == 0, above == 1)
 
     def obstacle(self) -> str | None:
         """Why these cases cannot be studied, if so."""
         if len(self.cases) < MIN_CASES:
             return f"{len(self.cases)} cases have both features and this outcome; at least {MIN_CASES} are needed"
-        if self.cases["value"].nunique() < 2:
-            return "every case has the same value"
-        return None
+        return self.kind.cohort_obstacle(self.values)
 
 
-def higher_half(values: np.ndarray) -> tuple[np.ndarray, float]:
-    """The cases above a cut, and the cut that makes the two groups most even. Of a binary outcome, the yes."""
-    cuts, counts = np.unique(values, return_counts=True)
-    cut = cuts[np.abs(np.cumsum(counts) - len(values) / 2)[:-1].argmin()] if len(cuts) > 1 else cuts[0]
-    return values > cut, float(cut)
+def codes(names: pd.Series) -> np.ndarray:
+    return pd.factorize(names, sort=True)[0]
 
 
-def good_cases(values: np.ndarray, outcome: Outcome) -> np.ndarray:
-    return higher_half(values)[0] == (outcome.better == "higher")
-
-
-def _as_numbers(covariates: pd.DataFrame) -> pd.DataFrame:
-    parts = [
-        column
-        if pd.api.types.is_numeric_dtype(column)
-        else pd.get_dummies(column, name, ": ", drop_first=True, dtype=float).where(column.notna(), axis="index")
-        for name, column in covariates.items()
-    ]
-    return pd.concat(parts, axis="columns") if parts else covariates
+def surgeon_codes(cases: pd.DataFrame) -> np.ndarray:
+    """An operation that names no surgeon counts as one surgeon's only one."""
+    return codes(cases["surgeon"].where(cases["surgeon"] != "", "case:" + cases["operation"].astype("str")))

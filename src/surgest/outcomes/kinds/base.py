@@ -1,8 +1,9 @@
 """What a kind of outcome must say. Every kind is held to the checks in tests/test_outcome_kinds.py.
 
-A kind imports scikit-learn, PyTorch and fairlearn inside the methods that need them, since predicting does not.
+A kind imports scikit-learn, statsmodels and fairlearn inside the methods that need them, since predicting does not.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -13,10 +14,17 @@ import pandas as pd
 
 from surgest.cohort.columns import CellFormat
 from surgest.core.bootstrap import mean_of_defined
+from surgest.outcomes.effect_models import Fit
+from surgest.outcomes.objectives import Objective
+from surgest.outcomes.pair_measures import PairMeasure
+from surgest.outcomes.sample_size.endpoints import Endpoint
 from surgest.outcomes.settings import Outcome
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+# The usual rule for validating a model.
+MIN_EVENTS = 100
 
 
 class Words(NamedTuple):
@@ -24,10 +32,6 @@ class Words(NamedTuple):
 
     # By the outcome's `better`, what goes before "is better".
     better: Mapping[str, str]
-    # Of the observed values that have a name.
-    levels: Mapping[float, str]
-    # The cases with the higher and the lower outcome, as formats of `name` and `cut`.
-    groups: tuple[str, str]
     # What a prediction and the mean outcome are called, and the format of both.
     prediction: str
     mean: str
@@ -37,6 +41,9 @@ class Words(NamedTuple):
     # For the model card: the model's output, and the cohort's outcomes as a format of `mean` and `total`.
     output: str
     cohort: str
+    # The linear model's name, and what an effect above its null value means.
+    regression: str
+    effect: str
     figure: str
     figure_caption: str = ""
     association_note: str = ""
@@ -62,16 +69,15 @@ class GroupMeasure(NamedTuple):
 
 @dataclass(frozen=True)
 class OutcomeKind(ABC):
-    """Arrays are (cases,). `values` are observed, and `targets` are the values as the learners are given them.
+    """Arrays are (cases,). `values` are as the cells were read, and only their kind knows what they mean.
 
-    A learner gives `scores`, which `inverse_link` turns into what is `predicted`. A table of `predictions` is a
-    study's out-of-fold predictions, with `value`, `prediction`, `cluster` and `fold` among its columns.
+    `targets` are the values as the learners are given them. A learner gives `scores`, which `inverse_link` turns into
+    what is `predicted`, and `observed` is on the scale of that. A table of `predictions` is a study's out-of-fold
+    predictions, with `value`, `prediction`, `cluster` and `fold` among its columns.
     """
 
     outcome: Outcome
 
-    cells: ClassVar[CellFormat]
-    words: ClassVar[Words]
     # The headline measure, which `ranking` computes, and its value for a model that knows nothing.
     measure: ClassVar[str]
     chance: ClassVar[float]
@@ -79,55 +85,95 @@ class OutcomeKind(ABC):
     shown_measures: ClassVar[tuple[str, ...]]
     # Those of `group_measures` that the fairness gate limits.
     gated_measures: ClassVar[tuple[str, ...]]
-    lightgbm_objective: ClassVar[str]
-    # The name of a loss in `torch.nn`.
-    torch_loss: ClassVar[str]
+    objective: ClassVar[type[Objective]]
+    # LightGBM's name for the objective, where it has one.
+    lightgbm_objective: ClassVar[str | None] = None
+    # The ridge penalty is multiplied by this, so that it shrinks every kind alike.
+    penalty_scale: ClassVar[float] = 1
+    # What `fit_effect` estimates. Of a ratio, it gives the log.
+    effect_measure: ClassVar[str]
+    # What `assumption_p` tests, if the effect's model assumes anything beyond its form.
+    assumption: ClassVar[str | None] = None
     # Set where a prediction is the probability of yes, so that a threshold for each group can mitigate unfairness.
     decision_threshold: ClassVar[float | None] = None
     # Set where the kind itself, and not the cohort, says which values count as higher: those above this.
     fixed_cut: ClassVar[float | None] = None
 
+    # Reading the values.
+
+    @property
+    @abstractmethod
+    def cells(self) -> CellFormat: ...
+
+    def settled(self, values: np.ndarray) -> Outcome:
+        """The outcome, with whatever its settings leave to the cohort filled in."""
+        return self.outcome
+
+    def obstacle(self, values: np.ndarray) -> str | None:
+        """Why nothing can be learned from these values, if so."""
+        return None if np.ptp(values) else f"every case has the same value, {self.show(values[0])}"
+
+    def cohort_obstacle(self, values: np.ndarray) -> str | None:
+        """The same for a whole study, of which a kind may ask more than of one fold."""
+        return self.obstacle(values)
+
+    def order(self, values: np.ndarray) -> np.ndarray:
+        """Numbers that rise with the outcome."""
+        return values
+
+    def observed(self, values: np.ndarray) -> np.ndarray:
+        """What a perfect model would have predicted."""
+        return values
+
+    def cut(self, values: np.ndarray) -> float:
+        """Where the higher outcomes begin. By default, the value that makes the two groups most even."""
+        return even_cut(values)
+
+    def above(self, values: np.ndarray, cut: float) -> np.ndarray:
+        """1 for a higher outcome, 0 for a lower one, and NaN where that is not known."""
+        return np.where(np.isnan(values), np.nan, values > cut)
+
     # Learning.
 
-    @abstractmethod
     def target_scale(self, values: np.ndarray) -> tuple[float, float]:
         """The centre and the spread that turn values into targets."""
+        return 0.0, 1.0
 
-    @abstractmethod
     def null_score(self, targets: np.ndarray) -> float:
         """The score of a model that has learned nothing."""
+        return 0.0
 
-    def initial_score(self, targets: np.ndarray) -> float:
-        """Where a network's output starts."""
+    def reference_score(self, targets: np.ndarray, scores: np.ndarray) -> float:
+        """The score of a fitted model that stands for `null_score`, given its scores of its training cases."""
         return self.null_score(targets)
 
-    @abstractmethod
-    def inverse_link(self, scores: np.ndarray) -> np.ndarray: ...
+    def baseline(self, targets: np.ndarray, scores: np.ndarray) -> tuple[float, ...]:
+        """What `inverse_link` needs beside a score, fitted to calibrated scores."""
+        return ()
 
     @abstractmethod
-    def linear_model(self, penalty: float) -> Any:
-        """An unfitted estimator with scikit-learn's `fit`, `coef_` and `intercept_`."""
+    def inverse_link(self, scores: np.ndarray, baseline: tuple[float, ...]) -> np.ndarray: ...
 
-    @abstractmethod
-    def loss(self, targets: np.ndarray, scores: np.ndarray) -> float:
-        """What the inner folds choose a model by."""
-
-    @abstractmethod
-    def calibration_slope(self, targets: np.ndarray, scores: np.ndarray, prior_sd: float) -> float:
-        """Under a Gaussian prior around 1. NaN where the data leave it open."""
+    def level_chances(self, scores: np.ndarray, baseline: tuple[float, ...]) -> dict[str, np.ndarray]:
+        """For a kind whose prediction sums up the chances of several levels."""
+        return {}
 
     # Measuring.
 
     @abstractmethod
-    def ranking(self, values: np.ndarray, predicted: np.ndarray) -> float: ...
+    def pair_measures(self, values: np.ndarray) -> dict[str, PairMeasure]:
+        """The headline measure, and any other that compares pairs of cases."""
+
+    def ranking(self, values: np.ndarray, predicted: np.ndarray) -> float:
+        """The headline measure, over all pairs. It is fair only to the predictions of one model."""
+        return self.pair_measures(values)[self.measure].of(predicted) if len(values) > 1 else math.nan
 
     @abstractmethod
-    def errors(self, values: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    def errors(self, observed: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
         """The measures that a constant prediction has too."""
 
     @abstractmethod
-    def scores_of(self, values: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        """The predictions on the scale of a learner's scores."""
+    def calibration_slope(self, values: np.ndarray, predicted: np.ndarray) -> float: ...
 
     @abstractmethod
     def case_losses(self, values: np.ndarray, predicted: np.ndarray) -> np.ndarray:
@@ -137,29 +183,56 @@ class OutcomeKind(ABC):
     def too_few_cases(self, values: np.ndarray) -> str | None:
         """Why these cases cannot validate a model, if so."""
 
-    def deciding_clusters(self, predictions: pd.DataFrame) -> int | None:
-        """How many surgeons an interval rests on, where that may be fewer than all."""
-        return None
+    @abstractmethod
+    def endpoint(self, values: np.ndarray) -> Endpoint:
+        """For the formulas of sample size."""
+
+    def deciding_groups(self, values: np.ndarray, groups: np.ndarray) -> int:
+        """How many of the groups an interval rests on."""
+        return len(np.unique(groups))
 
     def paper_metrics(self, predictions: pd.DataFrame) -> dict[str, Any]:
         """What the paper's protocol adds to a study's metrics."""
         return {}
 
-    # Associations and fairness.
+    # Effects, associations and fairness.
+
+    @abstractmethod
+    def fit_effect(self, values: np.ndarray, design: np.ndarray, surgeons: np.ndarray | None) -> Fit:
+        """Of the design's first column, as in `effect_models`. With `surgeons`, it is the effect within them."""
+
+    def assumption_p(self, values: np.ndarray, design: np.ndarray) -> float:
+        return math.nan
 
     @abstractmethod
     def exposure(self, values: np.ndarray) -> np.ndarray:
-        """What each feature is regressed on. It rises with the values, on a scale that makes the slope Cohen's d."""
+        """What each feature is regressed on. It rises with the outcome, on a scale that makes the slope Cohen's d."""
 
     @abstractmethod
     def gap_limit(self, rate: float, error: float, spread: float) -> float:
         """How far groups may differ, given the limits on a rate and on an error in units of the outcome's `spread`."""
 
     @abstractmethod
-    def group_measures(self, values: np.ndarray, predicted: np.ndarray, tolerance: float) -> dict[str, GroupMeasure]:
+    def group_measures(self, observed: np.ndarray, predicted: np.ndarray, tolerance: float) -> dict[str, GroupMeasure]:
         """`tolerance` is from `gap_limit`."""
 
     # Showing.
+
+    @property
+    @abstractmethod
+    def words(self) -> Words: ...
+
+    def show(self, value: float) -> str:
+        """As its cell could be written."""
+        return f"{value:g}"
+
+    def columns(self, values: np.ndarray) -> dict[str, Any]:
+        """The values as a table for users has them."""
+        return {"observed": values}
+
+    def group_names(self, name: str, cut: float) -> tuple[str, str]:
+        """What to call the cases with the higher and the lower outcome."""
+        return f"{name} is over {self.show(cut)}", f"{name} is up to {self.show(cut)}"
 
     def curves(self, predictions: pd.DataFrame, clusters: np.ndarray, seed: int) -> dict[str, pd.DataFrame]:
         """Tables for the figure, by the stem of the file that each is also written to."""
@@ -177,3 +250,9 @@ class OutcomeKind(ABC):
 
         `styles` has Matplotlib's keywords for the columns of `predictions` to draw, and for a `reference` line.
         """
+
+
+def even_cut(values: np.ndarray) -> float:
+    """The value that splits the cases most evenly into those above it and the rest."""
+    cuts, counts = np.unique(values, return_counts=True)
+    return float(cuts[np.abs(np.cumsum(counts) - len(values) / 2)[:-1].argmin()] if len(cuts) > 1 else cuts[0])

@@ -5,35 +5,37 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, log_expit, logit, stdtrit
+from scipy.special import expit, logit, stdtrit
 
 from surgest.cohort.columns import YES_OR_NO
 from surgest.core.ranks import auc
-from surgest.outcomes.curves import calibration_curve, decision_curve
-from surgest.outcomes.kinds.base import GroupMeasure, OutcomeKind, Words
-from surgest.outcomes.recalibration import fit_slope
+from surgest.outcomes.curves import calibration_curve, decision_curve, draw_calibration
+from surgest.outcomes.effect_models import Fit, logistic
+from surgest.outcomes.kinds.base import MIN_EVENTS, GroupMeasure, OutcomeKind, Words
+from surgest.outcomes.objectives import LogLoss
+from surgest.outcomes.pair_measures import PairMeasure, concordance
+from surgest.outcomes.ridge import calibration_slope
+from surgest.outcomes.sample_size.endpoints import BinaryEndpoint, Endpoint
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # The outcome is predicted to be yes from this probability on.
 THRESHOLD = 0.5
-# The usual rule for validating a model.
-MIN_OF_EACH_OUTCOME = 100
 
 
 class Binary(OutcomeKind):
     cells = YES_OR_NO
     words = Words(
         better={"higher": "yes", "lower": "no"},
-        levels={1: "yes", 0: "no"},
-        groups=("{name} is yes", "{name} is no"),
         prediction="Estimated chance of yes",
         mean="share of yes",
         amount="{:.0%}",
         estimate="{:.0%} chance",
         output=f"the chance of yes. Accuracy takes yes from {THRESHOLD}, a convention and no clinical threshold",
         cohort="{total:.0f} of them yes",
+        regression="logistic regression",
+        effect="Above 1, yes is more likely",
         figure="ROC, calibration and decision curves",
         figure_caption=(
             "On the dotted line of the middle figure, a predicted chance means what it says. On the right, a model "
@@ -43,50 +45,44 @@ class Binary(OutcomeKind):
     measure, chance = "auc", 0.5
     shown_measures = ("auc", "accuracy", "brier", "calibration_slope")
     gated_measures = ("true_positive_rate", "false_positive_rate")
-    lightgbm_objective, torch_loss = "binary", "BCEWithLogitsLoss"
+    objective, lightgbm_objective = LogLoss, "binary"
+    effect_measure = "odds ratio"
     decision_threshold = THRESHOLD
     fixed_cut = 0
-
-    def target_scale(self, values: np.ndarray) -> tuple[float, float]:
-        return 0.0, 1.0
 
     def null_score(self, targets: np.ndarray) -> float:
         return float(logit(targets.mean()))
 
-    def inverse_link(self, scores: np.ndarray) -> np.ndarray:
+    def inverse_link(self, scores: np.ndarray, baseline: tuple[float, ...]) -> np.ndarray:
         return expit(scores)
 
-    def linear_model(self, penalty: float) -> Any:
-        from sklearn.linear_model import LogisticRegression
-
-        return LogisticRegression(C=1 / penalty, solver="newton-cholesky")
-
-    def loss(self, targets: np.ndarray, scores: np.ndarray) -> float:
-        return -log_expit(scores * (2 * targets - 1)).mean()
-
-    def calibration_slope(self, targets: np.ndarray, scores: np.ndarray, prior_sd: float) -> float:
-        return fit_slope(scores, targets, prior_sd, logistic=True)
+    def pair_measures(self, values: np.ndarray) -> dict[str, PairMeasure]:
+        return {"auc": concordance(values)}
 
     def ranking(self, values: np.ndarray, predicted: np.ndarray) -> float:
         return auc(values, predicted)
 
-    def errors(self, values: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
-        return {"accuracy": np.mean((predicted >= THRESHOLD) == values), "brier": np.mean((predicted - values) ** 2)}
+    def errors(self, observed: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+        right = (predicted >= THRESHOLD) == observed
+        return {"accuracy": right.mean(), "brier": np.square(predicted - observed).mean()}
 
-    def scores_of(self, values: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        return logit(predicted.clip(1e-6, 1 - 1e-6))
+    def calibration_slope(self, values: np.ndarray, predicted: np.ndarray) -> float:
+        return calibration_slope(logit(predicted.clip(1e-6, 1 - 1e-6)), LogLoss(values))
 
     def case_losses(self, values: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         return -np.log((1 - np.abs(predicted - values)).clip(min=1e-12))
 
     def too_few_cases(self, values: np.ndarray) -> str | None:
         rarer = int(min(values.sum(), len(values) - values.sum()))
-        reason = f"the rarer outcome has {rarer} cases, and validating a model needs about {MIN_OF_EACH_OUTCOME}"
-        return reason if rarer < MIN_OF_EACH_OUTCOME else None
+        reason = f"the rarer outcome has {rarer} cases, and validating a model needs about {MIN_EVENTS}"
+        return reason if rarer < MIN_EVENTS else None
 
-    def deciding_clusters(self, predictions: pd.DataFrame) -> int:
-        """The surgeons who have the rarer value, however many the others are."""
-        return predictions.groupby("value")["cluster"].nunique().min()
+    def endpoint(self, values: np.ndarray) -> Endpoint:
+        return BinaryEndpoint(float(values.mean()))
+
+    def deciding_groups(self, values: np.ndarray, groups: np.ndarray) -> int:
+        """Those that have the rarer value, however many the others are."""
+        return min(len(np.unique(groups[values == value])) for value in (0, 1))
 
     def paper_metrics(self, predictions: pd.DataFrame) -> dict[str, Any]:
         """The mean of the folds' accuracies, with Student's interval over the folds."""
@@ -97,17 +93,20 @@ class Binary(OutcomeKind):
             "over_folds": {"accuracy": mean, "interval": {"accuracy": {"low": mean - margin, "high": mean + margin}}}
         }
 
+    def fit_effect(self, values: np.ndarray, design: np.ndarray, surgeons: np.ndarray | None) -> Fit:
+        return logistic(values, design, surgeons)
+
     def exposure(self, values: np.ndarray) -> np.ndarray:
         return (values > values.min()) * 1.0
 
     def gap_limit(self, rate: float, error: float, spread: float) -> float:
         return rate
 
-    def group_measures(self, values: np.ndarray, predicted: np.ndarray, tolerance: float) -> dict[str, GroupMeasure]:
+    def group_measures(self, observed: np.ndarray, predicted: np.ndarray, tolerance: float) -> dict[str, GroupMeasure]:
         from fairlearn import metrics
         from sklearn.metrics import accuracy_score
 
-        truth, said, errors = values.astype(int), (predicted >= THRESHOLD).astype(int), predicted - values
+        truth, said, errors = observed.astype(int), (predicted >= THRESHOLD).astype(int), predicted - observed
         among_yes, among_no = (np.where(truth == value, said, np.nan) for value in (1, 0))
         return {
             "accuracy": GroupMeasure(accuracy_score, truth, said, 1.0 * (truth == said), tolerance),
@@ -117,6 +116,12 @@ class Binary(OutcomeKind):
             "selection_rate": GroupMeasure(metrics.selection_rate, truth, said, 1.0 * said, None),
             "auc": GroupMeasure(auc, truth, predicted, None, None),
         }
+
+    def show(self, value: float) -> str:
+        return "yes" if value else "no"
+
+    def group_names(self, name: str, cut: float) -> tuple[str, str]:
+        return f"{name} is yes", f"{name} is no"
 
     def curves(self, predictions: pd.DataFrame, clusters: np.ndarray, seed: int) -> dict[str, pd.DataFrame]:
         return {
@@ -136,8 +141,7 @@ class Binary(OutcomeKind):
         calibration, decisions, ink = curves["calibration"], curves["decision_curve"], styles["prediction"]["color"]
         figure.set_size_inches(10, 3.5)
         roc, calibrated, benefit = figure.subplots(1, 3)
-        for axes in (roc, calibrated):
-            axes.plot([0, 1], [0, 1], ":", **styles["reference"])
+        roc.plot([0, 1], [0, 1], ":", **styles["reference"])
         rocs = []
         for column in (name for name in styles if name in predictions):
             false, true, _ = roc_curve(predictions["value"], predictions[column])
@@ -147,9 +151,8 @@ class Binary(OutcomeKind):
         roc.set(title="Discrimination", xlabel="False-positive rate", ylabel="True-positive rate")
         roc.legend(loc="lower right", frameon=False)
 
-        calibrated.vlines(calibration["predicted"], calibration["low"], calibration["high"], ink, alpha=0.4)
-        calibrated.plot(calibration["predicted"], calibration["observed"], "o-", color=ink)
-        calibrated.set(title="Calibration", xlabel="Predicted chance of yes", ylabel="Observed share of yes")
+        draw_calibration(calibrated, calibration, styles, "share of yes")
+        calibrated.set(xlim=roc.get_xlim(), ylim=roc.get_ylim())
 
         benefit.fill_between(
             decisions["threshold"], decisions["low"], decisions["high"], color=ink, alpha=0.12, linewidth=0

@@ -7,9 +7,13 @@ import numpy as np
 import pandas as pd
 
 from surgest.cohort.columns import NUMBER
-from surgest.core.ranks import ranks, spearman
-from surgest.outcomes.kinds.base import GroupMeasure, OutcomeKind, Words
-from surgest.outcomes.recalibration import fit_slope
+from surgest.core.ranks import spearman
+from surgest.outcomes.effect_models import Fit, least_squares
+from surgest.outcomes.kinds.base import Words
+from surgest.outcomes.kinds.scale import Scale
+from surgest.outcomes.objectives import SquaredError
+from surgest.outcomes.pair_measures import PairMeasure, rank_correlation
+from surgest.outcomes.sample_size.endpoints import ContinuousEndpoint, Endpoint
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -18,28 +22,27 @@ if TYPE_CHECKING:
 MIN_CASES = 234
 
 
-class Continuous(OutcomeKind):
+class Continuous(Scale):
     cells = NUMBER
     words = Words(
         better={"higher": "higher", "lower": "lower"},
-        levels={},
-        groups=("{name} is over {cut:g}", "{name} is up to {cut:g}"),
         prediction="Estimate",
         mean="mean outcome",
         amount="{:z.1f}",
         estimate="about {:.3g}",
         output="the value, in the outcome's own unit",
         cohort="with a mean of {mean:z.2f}",
+        regression="linear regression",
+        effect="Above 0, the outcome is higher",
         figure="Observed against predicted values",
-        association_note=(
-            "The two groups only describe the cases. The tests use the ranks of the whole outcome, and d is "
-            "2r / √(1 \N{MINUS SIGN} r²)."
-        ),
+        association_note=Scale.association_note,
     )
     measure, chance = "spearman", 0.0
     shown_measures = ("spearman", "mae", "calibration_slope")
-    gated_measures = ("mae", "mean_error")
-    lightgbm_objective, torch_loss = "regression", "MSELoss"
+    objective, lightgbm_objective = SquaredError, "regression"
+    # A case carries about four times the information of a binary one.
+    penalty_scale = 4
+    effect_measure = "difference"
 
     def target_scale(self, values: np.ndarray) -> tuple[float, float]:
         return float(values.mean()), float(values.std())
@@ -47,56 +50,24 @@ class Continuous(OutcomeKind):
     def null_score(self, targets: np.ndarray) -> float:
         return float(targets.mean())
 
-    def initial_score(self, targets: np.ndarray) -> float:
-        return 0.0
-
-    def inverse_link(self, scores: np.ndarray) -> np.ndarray:
+    def inverse_link(self, scores: np.ndarray, baseline: tuple[float, ...]) -> np.ndarray:
         return scores
 
-    def linear_model(self, penalty: float) -> Any:
-        from sklearn.linear_model import Ridge
-
-        # A case carries about four times the information of a binary one, so this shrinks both kinds alike.
-        return Ridge(4 * penalty)
-
-    def loss(self, targets: np.ndarray, scores: np.ndarray) -> float:
-        return np.square(scores - targets).mean()
-
-    def calibration_slope(self, targets: np.ndarray, scores: np.ndarray, prior_sd: float) -> float:
-        return fit_slope(scores, targets, prior_sd, logistic=False)
+    def pair_measures(self, values: np.ndarray) -> dict[str, PairMeasure]:
+        return {"spearman": rank_correlation(values)}
 
     def ranking(self, values: np.ndarray, predicted: np.ndarray) -> float:
         return spearman(values, predicted)
-
-    def errors(self, values: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
-        return {"mae": np.abs(predicted - values).mean()}
-
-    def scores_of(self, values: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        return (predicted - values.mean()) / values.std()
-
-    def case_losses(self, values: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        return np.abs(predicted - values) / values.std()
 
     def too_few_cases(self, values: np.ndarray) -> str | None:
         reason = f"it has {len(values)} cases, and validating a model needs about {MIN_CASES}"
         return reason if len(values) < MIN_CASES else None
 
-    def exposure(self, values: np.ndarray) -> np.ndarray:
-        """Ranks scaled to the spread of a half-and-half split, which makes the slope 2r / sqrt(1 - r²)."""
-        return ranks(values) / (2 * ranks(values).std())
+    def endpoint(self, values: np.ndarray) -> Endpoint:
+        return ContinuousEndpoint()
 
-    def gap_limit(self, rate: float, error: float, spread: float) -> float:
-        return error * spread
-
-    def group_measures(self, values: np.ndarray, predicted: np.ndarray, tolerance: float) -> dict[str, GroupMeasure]:
-        from fairlearn.metrics import mean_prediction
-        from sklearn.metrics import mean_absolute_error
-
-        errors = predicted - values
-        return {
-            "mae": GroupMeasure(mean_absolute_error, values, predicted, np.abs(errors), tolerance),
-            "mean_error": GroupMeasure(mean_prediction, values, errors, errors, tolerance),
-        }
+    def fit_effect(self, values: np.ndarray, design: np.ndarray, surgeons: np.ndarray | None) -> Fit:
+        return least_squares(values, design, surgeons)
 
     def draw(
         self,
@@ -112,5 +83,5 @@ class Continuous(OutcomeKind):
         axes.scatter(shown["prediction"], shown["value"], 20, ink, alpha=0.6, linewidths=0, rasterized=len(shown) > 500)
         limits = shown.min(axis=None), shown.max(axis=None)
         axes.plot(limits, limits, ":", **styles["reference"])
-        axes.set(xlabel="Predicted from gestures", ylabel="Observed")
+        axes.set(xlabel="Predicted", ylabel="Observed")
         return shown.rename(columns={"value": "observed"}).rename_axis("case_id").reset_index()

@@ -6,11 +6,15 @@ from typing import Any
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.kinds.binary import Binary
 from surgest.outcomes.kinds.continuous import Continuous
+from surgest.outcomes.kinds.ordinal import Ordinal
+from surgest.outcomes.kinds.time_to_event import TimeToEvent
 from surgest.outcomes.settings import Outcome
 
 KINDS: dict[str, type[OutcomeKind]] = {
     "binary": Binary,
     "continuous": Continuous,
+    "ordinal": Ordinal,
+    "time_to_event": TimeToEvent,
 }
 
 

@@ -1,0 +1,28 @@
+"""Clinical covariates as numbers."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+# For each covariate, its categories, of which the first is the reference; none if it is a number.
+Levels = Mapping[str, tuple[str, ...]]
+# Among a model's inputs, this tells a covariate from a feature of the same name.
+PREFIX = "covariate "
+
+
+def levels_of(clinical: pd.DataFrame) -> Levels:
+    return {
+        name: () if pd.api.types.is_numeric_dtype(column) else tuple(sorted(column.dropna().unique()))
+        for name, column in clinical.items()
+    }
+
+
+def as_numbers(clinical: pd.DataFrame, levels: Levels) -> pd.DataFrame:
+    """With a column for each category but the first. A category that is not among the levels is missing."""
+    columns = {}
+    for name, own in levels.items():
+        if not own:
+            columns[PREFIX + name] = clinical[name].astype(float)
+        for level in own[1:]:
+            columns[f"{PREFIX}{name}: {level}"] = (1.0 * (clinical[name] == level)).where(clinical[name].isin(own))
+    return pd.DataFrame(columns, clinical.index, dtype=float)

@@ -1,0 +1,45 @@
+"""What continuous and ordinal outcomes share: values that can be ranked and subtracted."""
+
+from abc import ABC
+
+import numpy as np
+
+from surgest.core.ranks import ranks
+from surgest.outcomes.kinds.base import GroupMeasure, OutcomeKind
+from surgest.outcomes.objectives import SquaredError
+from surgest.outcomes.ridge import calibration_slope
+
+
+class Scale(OutcomeKind, ABC):
+    gated_measures = ("mae", "mean_error")
+    association_note = (
+        "The two groups only describe the cases. The tests use the ranks of the whole outcome, and d is "
+        "2r / √(1 \N{MINUS SIGN} r²)."
+    )
+
+    def errors(self, observed: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+        return {"mae": np.abs(predicted - observed).mean()}
+
+    def calibration_slope(self, values: np.ndarray, predicted: np.ndarray) -> float:
+        spread = values.std() or 1
+        return calibration_slope(predicted / spread, SquaredError((values - values.mean()) / spread))
+
+    def case_losses(self, values: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        return np.abs(predicted - values) / values.std()
+
+    def exposure(self, values: np.ndarray) -> np.ndarray:
+        """Ranks scaled to the spread of a half-and-half split, which makes the slope 2r / sqrt(1 - r²)."""
+        return ranks(values) / (2 * ranks(values).std())
+
+    def gap_limit(self, rate: float, error: float, spread: float) -> float:
+        return error * spread
+
+    def group_measures(self, observed: np.ndarray, predicted: np.ndarray, tolerance: float) -> dict[str, GroupMeasure]:
+        from fairlearn.metrics import mean_prediction
+        from sklearn.metrics import mean_absolute_error
+
+        errors = predicted - observed
+        return {
+            "mae": GroupMeasure(mean_absolute_error, observed, predicted, np.abs(errors), tolerance),
+            "mean_error": GroupMeasure(mean_prediction, observed, errors, errors, tolerance),
+        }

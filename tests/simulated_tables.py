@@ -1,0 +1,116 @@
+"""Simulated tables of cases whose truth is known. The tests and benchmarks/validity.py share them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from surgest.core.censoring import signed_times
+from surgest.outcomes.cross_validation import cross_validate
+from surgest.outcomes.measures import Rankings
+from surgest.outcomes.settings import Outcome, OutcomeModelSettings
+from surgest.outcomes.study_data import StudyData
+
+# One family keeps thousands of studies within minutes.
+LINEAR = OutcomeModelSettings(models=("linear",))
+SETTINGS = {"ordinal": {"levels": ("none", "mild", "moderate", "severe")}}
+
+
+def values_of(kind, latent, rng):
+    """Outcomes that rise with a standard normal score. About 40 % of the times are censored."""
+    if kind == "time_to_event":
+        times, ends = -100 * np.log(ndtr(-latent)), rng.uniform(20, 220, len(latent))
+        return signed_times(np.minimum(times, ends).round(), times <= ends)
+    cuts = {"binary": [0.25], "ordinal": [-0.25, 0.5, 1.25]}
+    return 1.0 * np.searchsorted(cuts[kind], latent) if kind in cuts else (50 + 10 * latent).round(2)
+
+
+def study_of(kind, values, surgeons, features, covariates=None, sites=None, **settings):
+    """`surgeons` are numbers, and None names no one."""
+    ids = pd.Index([f"case {index:05d}" for index in range(len(values))], name="case_id")
+    named = pd.Series("" if surgeons is None else [f"surgeon {each}" for each in surgeons], ids)
+    cases = pd.DataFrame({"site": "one" if sites is None else sites, "surgeon": named, "operation": ids}, ids)
+    cases = cases.assign(cluster=named.where(named != "", cases["operation"]), simulated=True)
+    outcome = Outcome(kind=kind, better="higher", **SETTINGS.get(kind, {}), **settings)
+    table, clinical = pd.DataFrame(features, ids).add_prefix("f"), pd.DataFrame(covariates or {}, ids)
+    return StudyData.of(pd.Series(values, ids, name="outcome"), outcome, cases, table, clinical, None)
+
+
+@dataclass(frozen=True)
+class Design:
+    kind: str
+    surgeons: int
+    cases_each: int
+    # The shares of the latent outcome's variance that three of the features explain, and that the surgeon does.
+    signal: float
+    surgeon_share: float = 0.3
+    # The share of each feature's variance that lies between surgeons.
+    habit_share: float = 0.3
+    features: int = 100
+
+    def cohort(self, seed, cases_seed=0):
+        """Another `cases_seed` gives further cases of the same surgeons."""
+        people, rng = np.random.default_rng([seed, 0]), np.random.default_rng([seed, 1, cases_seed])
+        surgeons = np.repeat(np.arange(self.surgeons), self.cases_each)
+        habits = people.normal(size=(self.surgeons, self.features))[surgeons]
+        features = self.habit_share**0.5 * habits + (1 - self.habit_share) ** 0.5 * rng.normal(size=habits.shape)
+        latent = (self.signal / 3) ** 0.5 * features[:, :3].sum(axis=1)
+        latent += self.surgeon_share**0.5 * people.normal(size=self.surgeons)[surgeons]
+        latent += (1 - self.signal - self.surgeon_share) ** 0.5 * rng.normal(size=len(surgeons))
+        return study_of(self.kind, values_of(self.kind, latent, rng), surgeons, features)
+
+    def truth(self, predictor, seed):
+        """How well a model ranks new cases: those of new surgeons, or within the same ones if they are under four."""
+        if self.surgeons >= 4:
+            new = replace(self, surgeons=2000, cases_each=1).cohort(seed + 10**6)
+            return new.kind.ranking(new.values, predictor.predict(new.features))
+        new = replace(self, cases_each=600).cohort(seed, cases_seed=1)
+        rows = new.cases.assign(repeat=1, fold=new.clusters, prediction=predictor.predict(new.features))
+        return Rankings(new.cases, rows, ["prediction"], new.kind).figures("prediction")[new.kind.measure]
+
+
+def headline(data, settings=LINEAR, seed=0):
+    """The headline with its interval, the pooled figure and the final model."""
+    found = cross_validate(data, settings, seed)
+    figures = Rankings(data.cases, found.repeated, ["prediction"], data.kind).figures("prediction")
+    pooled = data.kind.ranking(data.values, found.predictions["prediction"].to_numpy())
+    measure = data.kind.measure
+    return {"estimate": figures[measure], **figures["interval"][measure], "pooled": pooled}, found.final
+
+
+def scan_cohort(seed, *, true=25, slope_sd=0.0, varying=1.0, sparse=False, surgeons=10, features=2484, share=0.5):
+    """100 cases whose surgeons differ in level. The first `true` features have a d of 0.8 within every surgeon.
+
+    A share `varying` of all the features also has a d for each surgeon, which scatters around 0 by `slope_sd`.
+    """
+    rng = np.random.default_rng(seed)
+    who = np.arange(100) % surgeons
+    latent = 0.5 * rng.normal(size=surgeons)[who] + rng.normal(size=100)
+    good = 1.0 * (latent > np.quantile(latent, 1 - share))
+    table = rng.normal(size=(100, features)) + 0.7 * rng.normal(size=(surgeons, features))[who]
+    slopes = slope_sd * rng.normal(size=(surgeons, features)) * (rng.random(features) < varying)
+    table += (good - share)[:, None] * (slopes[who] + 0.8 * (np.arange(features) < true))
+    if sparse:
+        table[:, true:] = (np.exp(table) * (rng.random(table.shape) < rng.uniform(0.02, 0.5, features)))[:, true:]
+    return study_of("binary", good, who, table)
+
+
+def confounded_cohort(seed, kind="continuous", within=0.0):
+    """Surgeons who do better have more of 15 features, but a surgeon's own cases go with them only by `within`."""
+    rng = np.random.default_rng(seed)
+    who = np.repeat(np.arange(12), 8)
+    skill, own = rng.normal(size=12)[who], rng.normal(size=96)
+    table = 0.5 * rng.normal(size=(96, 100))
+    table[:, :15] += (skill + within * own)[:, None]
+    return study_of(kind, values_of(kind, 0.9 * skill + 0.44 * own, rng), who, table)
+
+
+def mirrored_cohort(seed, own_effect=0.0, missing=0.19):
+    """Five features mirror age, which decides the outcome and is at times missing. A sixth has `own_effect`."""
+    rng = np.random.default_rng(seed)
+    age, table = rng.normal(size=200), rng.normal(size=(200, 40))
+    table[:, :5] = age[:, None] + 0.5 * table[:, :5]
+    values = 2 * age + own_effect * table[:, 5] + rng.normal(size=200)
+    covariates = {"age": np.where(rng.random(200) < missing, np.nan, 60 + 10 * age)}
+    return study_of("continuous", values, np.arange(200) % 20, table, covariates)
