@@ -214,3 +214,15 @@ def test_the_intraclass_correlation():
     assert intraclass_correlation(clustered_normal(rng, surgeon, 0.2), surgeon) == pytest.approx(0.2, abs=0.015)
     for values, clusters in [([1, 2], "aa"), ([1, 2], "ab"), ([1, 1, 1], "aab"), ([], ""), ([1, 2, 1, 2], "aabb")]:
         assert intraclass_correlation(values, list(clusters)) == 0
+
+
+if __name__ == "__main__":
+    # The table in docs/planning.md.
+    for endpoint in ENDPOINTS:
+        test, effect = EffectTest(endpoint), endpoint.moderate_effect
+        for caseload, noise_icc, within in [(1, 0, False), (20, 0.07, False), (20, 0.2, False), (20, 0.07, True)]:
+            clustering = Clustering(caseload, outcome_icc(endpoint, noise_icc))
+            cases = (test.cases_within_surgeons if within else test.cases)(effect, clustering)
+            each = round(clustering.spread(cases).cases_per_surgeon)
+            power = simulated_power(endpoint, effect, cases, each, noise_icc, within, studies=2000)
+            print(f"{endpoint} {caseload=} icc={clustering.icc:.2f} {within=} {cases=} {power=:.0%}")

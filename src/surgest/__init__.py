@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from surgest.commands.doctor import check_workspace, draft_cases
     from surgest.commands.new_cohort import import_cohort, simulate_cohort
     from surgest.commands.outcomes import study_outcome
+    from surgest.commands.plan import plan_study
     from surgest.commands.promote import promote_models, roll_back
     from surgest.commands.report import export_reports
     from surgest.commands.style import export_style, forecast_gestures, sample_style, similar_surgeons
@@ -47,6 +48,7 @@ __all__ = [
     "forecast_gestures",
     "import_cohort",
     "init_workspace",
+    "plan_study",
     "promote_models",
     "read_probabilities",
     "read_timelines",
@@ -81,6 +83,7 @@ _MODULES = {
     "forecast_gestures": "commands.style",
     "import_cohort": "commands.new_cohort",
     "init_workspace": "workspace.scaffold",
+    "plan_study": "commands.plan",
     "promote_models": "commands.promote",
     "read_probabilities": "recognition.probabilities",
     "read_timelines": "commands.convert",

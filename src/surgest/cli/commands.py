@@ -72,6 +72,14 @@ def convert(taxonomy: str | None = None, **options: Any) -> None:
     _print(surgest.convert_annotation(taxonomy=_taxonomy(taxonomy), **options))
 
 
+def plan(as_json: bool = False, **options: Any) -> None:
+    """Print how many cases, events and surgeons a study needs, before anyone annotates."""
+    from surgest.outcomes.sample_size.plan import plan_text
+
+    planned = surgest.plan_study(**options)
+    _print(json.dumps(planned, indent=2) + "\n" if as_json else plan_text(planned["needs"], planned["notes"]))
+
+
 def doctor(folder: Path = Path(), **options: Any) -> None:
     """Check a workspace and show its labels on its videos; or print a case table for a folder of videos."""
     from surgest.cohort.paths import case_table_in

@@ -82,6 +82,8 @@ def build_parser() -> argparse.ArgumentParser:
     add("--to", choices=["csv", "elan", "boris", "label-studio", "webvtt"], help="default csv")
     add("--to-fps", metavar="R", type=float, help="the rate of the Label Studio project that it is for")
 
+    _add_plan_options(command("plan", commands.plan).add_argument)
+
     add = command("doctor", commands.doctor).add_argument
     add("folder", metavar="DIR", type=Path, nargs="?", default=Path(), help="default: this folder")
     add("--case", dest="cases", metavar="ID", action="append", help="show this case; may be repeated")
@@ -159,6 +161,25 @@ def _add_sharing_options(add: Callable[..., Any], effect: str) -> None:
     add("--key", metavar="FILE", type=Path, help="of the pseudonyms (default: one that is made for this user)")
 
 
+def _add_plan_options(add: Callable[..., Any]) -> None:
+    add("--kind", choices=["binary", "continuous", "ordinal", "time_to_event"], help="of outcome (default binary)")
+    add("--event-share", metavar="P", type=float, help="of cases with the event, or whose event is seen (default 0.3)")
+    add("--level-shares", metavar="P,P,...", type=_shares, help="of an ordinal outcome (default: four equal ones)")
+    add("--auc", metavar="A", type=float, help="expected of a binary outcome's model (default 0.7)")
+    add("--c-index", metavar="C", type=float, help="the same for a time to event or an ordinal outcome (default 0.7)")
+    add("--r-squared", metavar="R2", type=float, help="the same for a continuous outcome (default 0.15)")
+    add("--parameters", metavar="N", type=int, help="that the model may choose from (default 10)")
+    add("--ratio", metavar="R", type=float, help="the odds or hazard ratio for one SD of a feature (default 1.5)")
+    add("--difference", metavar="D", type=float, help="the same for a continuous outcome, in its SDs (default 0.3)")
+    add("--cases-per-surgeon", metavar="N", type=int, help="default 20")
+    add("--icc", metavar="R", type=float, help="the outcome's share of variance between surgeons (default 0.05)")
+    add("--feature-icc", metavar="R", type=float, help="the same for the feature (default 0.5)")
+    add("--power", metavar="P", type=float, help="default 0.8")
+    add("--alpha", metavar="A", type=float, help="two-sided, for all primary features together (default 0.05)")
+    add("--primary-features", metavar="N", type=int, help="how many will be tested (default 1)")
+    add("--json", dest="as_json", action="store_true", help="print JSON (default: a table and its assumptions)")
+
+
 def _add_style(parser: argparse.ArgumentParser) -> None:
     command = partial(_command, parser.add_subparsers(metavar="ACTION", required=True))
     sample, forecast = command("sample", commands.style_sample), command("forecast", commands.style_forecast)
@@ -187,6 +208,15 @@ def _command(subparsers: Any, name: str, run: Callable[..., int | None]) -> argp
     )
     added.set_defaults(run=run)
     return added
+
+
+def _shares(text: str) -> list[float]:
+    try:
+        return [float(share) for share in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"must be numbers with commas between, such as 0.5,0.3,0.2 (got {text})"
+        ) from None
 
 
 def _labels(text: str) -> list[str]:

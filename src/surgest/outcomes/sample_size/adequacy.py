@@ -50,7 +50,6 @@ def effect_adequacy(
     needs = _needs(endpoint, needed, clustering)
     enough = cases >= needed and surgeons >= FEWEST_SURGEONS
     found = "no plausible effect" if detectable is None else effect_in_words(endpoint, detectable)
-    level = f"{test.alpha:g}" if test.tests == 1 else f"{test.alpha:g} / {test.tests:,}"
     likeness = _likeness(clustering)
     if surgeons < cases:
         likeness += f" ({clustering.feature_icc:g} for the feature)"
@@ -59,7 +58,7 @@ def effect_adequacy(
         f"deviation of a feature, which is {effect_in_words(endpoint, endpoint.moderate_effect)} and needs "
         f"{_size(endpoint, needed, needs['surgeons_needed'], clustering)}. Its "
         f"{_size(endpoint, cases, surgeons, clustering)} can find {found} with {test.power * 100:g} % power at a "
-        f"level of {level}, given {likeness}."
+        f"level of {test.level_in_words()}, given {likeness}."
     )
     return {"enough": enough, "detectable": detectable, "moderate": endpoint.moderate_effect, **needs, "text": text}
 

@@ -22,6 +22,8 @@ _TIME_INTERVALS = 100
 _STEEPEST_SLOPE = 30
 # Shares that are typed to two decimals, such as three times 0.33, need not add up exactly.
 _SUM_TOLERANCE = 0.0201
+# A smaller level would be lost in rounding.
+_NEGLIGIBLE_SHARE = 1e-9
 
 
 class Endpoint(ABC):
@@ -40,6 +42,10 @@ class Endpoint(ABC):
     def events(self, cases: int) -> int | None:
         """How many events so many cases are expected to have, if the outcome has events."""
         return None
+
+    @abstractmethod
+    def in_words(self) -> str:
+        """What follows "The outcome is"."""
 
     @abstractmethod
     def slope(self, effect: float) -> float:
@@ -76,6 +82,9 @@ class ContinuousEndpoint(Endpoint):
     moderate_effect = 0.3
     largest_effect = 0.95
     formula = "the formula for a slope"
+
+    def in_words(self) -> str:
+        return "continuous"
 
     def slope(self, effect: float) -> float:
         return abs(effect)
@@ -179,6 +188,9 @@ class BinaryEndpoint(_RatioEndpoint):
     def events(self, cases: int) -> int:
         return round(cases * float(self.share))
 
+    def in_words(self) -> str:
+        return f"binary, with the event in {self.share * 100:.3g} % of cases"
+
     def null_information(self) -> float:
         """Hsieh, Bloch and Larsen, Stat Med 1998."""
         return self.share * (1 - self.share)
@@ -206,12 +218,15 @@ class OrdinalEndpoint(_RatioEndpoint):
         if len(self._shares()) < 2:
             raise InputError("At least two levels must have a share above 0.")
 
+    def in_words(self) -> str:
+        return "ordinal, and its levels have the shares " + ", ".join(f"{share:.3g}" for share in self.shares)
+
     def null_information(self) -> float:
         """Whitehead, Stat Med 1993."""
         return float(1 - (self._shares() ** 3).sum()) / 3
 
     def _shares(self) -> np.ndarray:
-        return np.array([share for share in self.shares if share > 0]) / sum(self.shares)
+        return np.array([share for share in self.shares if share > _NEGLIGIBLE_SHARE]) / sum(self.shares)
 
     def _risk(self) -> float:
         """The smaller side of the most even cut."""
@@ -241,6 +256,9 @@ class TimeToEventEndpoint(_RatioEndpoint):
     def events(self, cases: int) -> int:
         return round(cases * float(self.event_share))
 
+    def in_words(self) -> str:
+        return f"the time to an event that is seen in {self.event_share * 100:.3g} % of cases"
+
     def null_information(self) -> float:
         """Schoenfeld, Biometrics 1983; Hsieh and Lavori, Control Clin Trials 2000."""
         return self.event_share
@@ -251,7 +269,7 @@ class TimeToEventEndpoint(_RatioEndpoint):
 
     def _shares(self) -> np.ndarray:
         intervals = np.full(_TIME_INTERVALS, self.event_share / _TIME_INTERVALS)
-        return np.append(intervals, 1 - self.event_share) if self.event_share < 1 - 1e-9 else intervals
+        return np.append(intervals, 1 - self.event_share) if self.event_share < 1 - _NEGLIGIBLE_SHARE else intervals
 
     def _risk(self) -> float:
         """By the end of follow-up, or by the median time if that comes first."""

@@ -60,6 +60,9 @@ class EffectTest:
         slope = brentq(lambda slope: self.endpoint.likelihood_ratio(slope) - needed, 0, largest, rtol=1e-6)
         return self.endpoint.effect(slope)
 
+    def level_in_words(self) -> str:
+        return f"{self.alpha:g}" if self.tests == 1 else f"{self.alpha:g} / {self.tests:,}"
+
     def _ratio_needed(self, cases: float, clustering: Clustering) -> float:
         freedom = clustering.degrees_of_freedom(cases)
         critical = -stdtrit(freedom, self._tail())

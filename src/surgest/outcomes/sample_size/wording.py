@@ -11,7 +11,7 @@ def performance_in_words(endpoint: Endpoint, performance: float) -> str:
     return f"an anticipated {endpoint.performance_name} of {performance:g}"
 
 
-def effect_in_words(endpoint: Endpoint, effect: float) -> str:
+def effect_in_words(endpoint: Endpoint, effect: float, digits: int = 3) -> str:
     article = "an" if endpoint.effect_name[0] in "aeiou" else "a"
     unit = " standard deviations of the outcome" if isinstance(endpoint, ContinuousEndpoint) else ""
-    return f"{article} {endpoint.effect_name} of {effect:.3g}{unit}"
+    return f"{article} {endpoint.effect_name} of {effect:.{digits}g}{unit}"
