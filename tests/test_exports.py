@@ -40,6 +40,7 @@ def test_a_timeline_comes_back_whole_and_a_models_is_marked(tmp_path, to, seed):
     assert triples(back) == triples(written)
     assert [each.confidence for each in back] == [each.confidence for each in written]
     assert ("model-labelled" in text) == (predicted and to != "csv")
+    assert back.origin == ("person" if not predicted else "model" if to in ("csv", "label-studio") else "corrected")
     assert "<script>" not in text or to in ("csv", "boris", "label-studio")
 
 
@@ -97,3 +98,4 @@ def test_in_label_studio_a_correction_takes_the_place_of_the_prediction(tmp_path
     )
     assert triples(read_timelines(exported, fps=25)["export"]) == [(0.2, 1, "p")]
     assert "model-labelled" in convert_annotation(exported, "elan", fps=25)
+    assert read_timelines(exported, fps=25)["export"].origin == "corrected"

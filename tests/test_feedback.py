@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from builders import in_a_row, noise_table, study_data, timeline, triples, write
 
-from surgest import Taxonomy
+from surgest import Taxonomy, Timeline
 from surgest.cohort.case_annotations import Annotations
 from surgest.cohort.corrected import apply_corrections
 from surgest.cohort.corrections import Correction, SavedMeanwhile, annotation_hash, folder_of, latest, save_correction
@@ -114,8 +114,15 @@ def test_corrections_only_add_up_and_the_latest_counts_inside_the_window(tmp_pat
     assert latest(folder_of(tmp_path, ".."))[0] == len(list(tmp_path.glob("*/*"))) == 2
     corrected(tmp_path, "a", case_id="gone")
     found = applied(tmp_path, window="0-1.5")
-    assert (triples(found.timelines[".."]), found.model_labelled) == ([(0, 1, "a"), (1, 1.5, "b")], {".."})
+    assert (triples(found.timelines[".."]), found.timelines[".."].origin) == ([(0, 1, "a"), (1, 1.5, "b")], "corrected")
     assert "does not list" in found.notes[0]
+
+
+@pytest.mark.parametrize(("before", "after"), [("person", "person"), ("model", "corrected")])
+def test_a_correction_is_a_persons_only_if_its_annotation_is(tmp_path, before, after):
+    annotation = Timeline(in_a_row("aa"), origin=before)
+    corrected(tmp_path, "ab", original=annotation)
+    assert applied(tmp_path, annotation).timelines[".."].origin == after
 
 
 @pytest.mark.parametrize(

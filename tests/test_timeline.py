@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from builders import timeline, triples
 
-from surgest import Gesture, InputError
+from surgest import Gesture, InputError, Timeline
 from surgest.annotations.window import parse_window
 from surgest.core.grid import UNLABELLED, first_sample_from, label_indices, samples_in
 from surgest.core.timeline import Span
@@ -28,6 +28,21 @@ def test_impossible_times_are_refused(times):
 def test_a_window_cuts_gestures_at_its_edges():
     cut = timeline((0, 4, "p"), (4, 6, "c"), (9, 10, "g")).within([Span(1, 2), Span(3, 5)])
     assert triples(cut) == [(1, 2, "p"), (3, 4, "p"), (4, 5, "c")]
+
+
+@pytest.mark.parametrize(
+    ("confidences", "origin"), [((None, None), "person"), ((0.9, 0.0), "model"), ((0.9, None), "corrected")]
+)
+def test_confidences_give_the_origin_and_a_window_keeps_it(confidences, origin):
+    whole = timeline((0, 1, "p", confidences[0]), (1, 2, "c", confidences[1]))
+    assert (whole.origin, whole.within([Span(1, 2)]).origin) == (origin, origin)
+
+
+def test_an_origin_changes_neither_equality_nor_hash_and_must_be_known():
+    own = timeline((0, 1, "p"))
+    assert {own} == {Timeline(own, origin="model")}
+    with pytest.raises(InputError, match="got 'predicted'"):
+        Timeline(own, origin="predicted")
 
 
 def test_a_sample_takes_the_label_that_holds_its_instant():

@@ -230,6 +230,7 @@ def test_a_corrected_model_timeline_is_known_again_unless_the_table_says_otherwi
     rows = ["1,n,A,good.csv,back.eaf,", "2,n,A,back.eaf,,", "3,n,A,model.csv,good.csv,no", "4,n,A,good.csv,,yes"]
     cohort = load(raw, "\n".join(["case_id,site,surgeon,annotation,second_annotation,model_labelled", *rows]))
     assert cohort.cases["model_labelled"].tolist() == [False, True, False, True]
+    assert cohort.cases["origin"].tolist() == ["person", "corrected", "person", "corrected"]
     assert list(cohort.second_timelines) == ["3"]
 
 

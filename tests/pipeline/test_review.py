@@ -95,6 +95,7 @@ def test_a_correction_made_in_the_browser_trains_the_next_run(study, tab):
     ]
     assert triples(timelines_from_table(pd.read_parquet(workspace.annotations))["sim-01-04"]) == expected
     assert pd.read_parquet(workspace.splits).query("model_labelled")["case_id"].unique().tolist() == ["sim-01-04"]
+    assert pd.read_parquet(workspace.cases).query("origin == 'corrected'")["case_id"].tolist() == ["sim-01-04"]
     assert (hash_paths(workspace.raw) == raw, hash_paths(workspace.model("live")) == model) == (True, False)
     assert study.repro("live") == set()
 

@@ -11,7 +11,16 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
 from surgest.annotations.export import Export
-from surgest.annotations.marks import MODEL_LABELLED, Mark, Marks, file_name, nothing_in, table_of, validated
+from surgest.annotations.marks import (
+    MODEL_LABELLED,
+    Mark,
+    Marks,
+    exported_origin,
+    file_name,
+    nothing_in,
+    table_of,
+    validated,
+)
 from surgest.annotations.source import Source
 from surgest.storage.sheets import Grid, Sheet, clock_seconds, find_headers, header_key, sheet_below
 
@@ -100,7 +109,7 @@ def write(export: Export) -> str:
         "type": "MEDIA" if videos else "LIVE",
         "file": {str(player): list(videos) if player == 1 else [] for player in range(1, 9)},
         "date": export.date,
-        "description": export.origin,
+        "description": export.credit,
         "time offset": 0.0,
         "events": events,
         "independent_variables": {},
@@ -118,7 +127,7 @@ def write(export: Export) -> str:
         "project_format_version": "7.0",
         "project_name": export.name,
         "project_date": export.date,
-        "project_description": export.origin,
+        "project_description": export.credit,
         "time_format": "hh:mm:ss",
         "behaviors_conf": {
             number: {"code": label, "description": name, **blank}
@@ -151,7 +160,7 @@ def _project(source: Source) -> Iterator[Mark]:
                 lane=subject or NO_SUBJECT,
                 category=known.category if known else "",
                 media="|".join(map(file_name, files)),
-                model_labelled=MODEL_LABELLED in observation.description,
+                origin=exported_origin(MODEL_LABELLED in observation.description),
                 left_out=POINT if known and "point" in known.type.lower() else "",
             )
             if known is None or math.isnan(time_s):
@@ -195,7 +204,7 @@ def _table(source: Source, grid: Grid, header_row: int, sheet: Sheet) -> Iterabl
             "lane": column("Subject").replace("", NO_SUBJECT),
             "category": column("Behavioral category"),
             "media": column("Media file name", "Media file path", "Media file").map(file_name),
-            "model_labelled": column("Description").str.contains(MODEL_LABELLED),
+            "origin": column("Description").str.contains(MODEL_LABELLED).map(exported_origin),
             "problem": ((status == "STATE") & stops_s.isna()).map({True: "has no stop", False: ""}),
             "left_out": (status == "POINT").map({True: POINT, False: ""}),
         }

@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 import numpy as np
 
 from surgest.annotations.export import Export
-from surgest.annotations.marks import MODEL_LABELLED, Mark, Marks, file_name, table_of
+from surgest.annotations.marks import MODEL_LABELLED, Mark, Marks, exported_origin, file_name, table_of
 from surgest.annotations.source import Source
 from surgest.core.limits import MAX_DEPTH
 from surgest.storage.text import parse_xml
@@ -55,7 +55,7 @@ def read(source: Source) -> Marks:
                     confidences.get(annotation.get("ANNOTATION_ID"), math.nan),
                     lane=tier.get("TIER_ID", ""),
                     media=names,
-                    model_labelled=marked,
+                    origin=exported_origin(marked),
                     problem="has no time, nor neighbours that have one" if math.isnan(start_ms + end_ms) else "",
                     left_out="" if _value(annotation) else "empty annotation",
                 )
@@ -65,15 +65,15 @@ def read(source: Source) -> Marks:
 
 def write(export: Export) -> str:
     root = Element(
-        "ANNOTATION_DOCUMENT", SCHEMA, AUTHOR=export.origin, DATE=f"{export.date}Z", FORMAT="3.0", VERSION="3.0"
+        "ANNOTATION_DOCUMENT", SCHEMA, AUTHOR=export.credit, DATE=f"{export.date}Z", FORMAT="3.0", VERSION="3.0"
     )
     header, order = SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds"), SubElement(root, "TIME_ORDER")
     if video := export.one_video("ELAN"):
         kind = mimetypes.guess_type(video.name)[0] or "video/*"
         SubElement(header, "MEDIA_DESCRIPTOR", MEDIA_URL=video.absolute().as_uri(), MIME_TYPE=kind)
-    SubElement(header, "PROPERTY", NAME="origin").text = export.origin
+    SubElement(header, "PROPERTY", NAME="origin").text = export.credit
     SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(2 * len(export.timeline))
-    gestures = SubElement(root, "TIER", TIER_ID="gestures", LINGUISTIC_TYPE_REF="gestures", ANNOTATOR=export.origin)
+    gestures = SubElement(root, "TIER", TIER_ID="gestures", LINGUISTIC_TYPE_REF="gestures", ANNOTATOR=export.credit)
     confidences = SubElement(
         root, "TIER", TIER_ID="confidence", LINGUISTIC_TYPE_REF=CONFIDENCE_TYPE, PARENT_REF="gestures"
     )

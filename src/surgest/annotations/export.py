@@ -25,13 +25,16 @@ class Export:
     timeline: Timeline
     # With their display names: all that a corrector may choose from.
     labels: Mapping[str, str]
-    model_labelled: bool
     # The parts of its recording.
     videos: Mapping[Path, Video]
     fps: float | None = None
 
     @property
-    def origin(self) -> str:
+    def model_labelled(self) -> bool:
+        return self.timeline.origin != "person"
+
+    @property
+    def credit(self) -> str:
         return MODEL_LABELLED if self.model_labelled else "converted by surgest"
 
     @property

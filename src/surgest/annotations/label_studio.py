@@ -10,7 +10,17 @@ from urllib.parse import quote, unquote
 from pydantic import BaseModel, Field
 
 from surgest.annotations.export import Export
-from surgest.annotations.marks import MODEL_LABELLED, Counted, Mark, Marks, file_name, nothing_in, table_of, validated
+from surgest.annotations.marks import (
+    MODEL_LABELLED,
+    Counted,
+    Mark,
+    Marks,
+    exported_origin,
+    file_name,
+    nothing_in,
+    table_of,
+    validated,
+)
 from surgest.annotations.source import Source
 from surgest.core.errors import InputError
 
@@ -83,7 +93,7 @@ def write(export: Export) -> str:
     ]
     video = export.one_video("Label Studio")
     task: dict[str, Any] = {
-        "data": {"video": f"/data/local-files/?d={quote(str(video or export.name))}", "origin": export.origin}
+        "data": {"video": f"/data/local-files/?d={quote(str(video or export.name))}", "origin": export.credit}
     }
     if export.model_labelled:
         task["predictions"] = [{"model_version": MODEL_LABELLED, "result": regions}]
@@ -100,6 +110,7 @@ def _marks(source: Source, task: _Task, place: int) -> Iterator[Mark]:
     # Another model's predictions are no one's labels.
     ours = [each for each in task.predictions if isinstance(each, _Annotation) and each.model_version == MODEL_LABELLED]
     annotations = [each for each in task.annotations if not each.was_cancelled] if task.annotations else ours
+    marked = bool(ours) or task.data.get("origin") == MODEL_LABELLED
     yield nothing_in(f"task {task.id or place}", video)
     for turn, annotation in enumerate(annotations, start=1):
         shared = Mark(
@@ -107,7 +118,7 @@ def _marks(source: Source, task: _Task, place: int) -> Iterator[Mark]:
             session=f"task {task.id or place}",
             rater=f"annotation {annotation.id or turn}",
             media=video,
-            model_labelled=bool(ours) or task.data.get("origin") == MODEL_LABELLED,
+            origin=exported_origin(marked) if task.annotations else "model",
         )
         for number, region in enumerate(annotation.result, start=1):
             own = shared._replace(

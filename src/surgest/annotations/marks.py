@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from surgest.annotations.source import Source
 from surgest.core.errors import Fault
+from surgest.core.timeline import Origin
 
 Layout = TypeVar("Layout")
 # In every file that surgest writes of a model's timeline. By it, a corrected file is known again.
@@ -36,7 +37,8 @@ class Mark(NamedTuple):
     category: str = ""
     # The names of the videos that it is said to be of, joined by |.
     media: str = ""
-    model_labelled: bool = False
+    # A timeline's `Origin`, as far as this mark shows it.
+    origin: str = "person"
     # It counts only if the mark's track is chosen.
     problem: str = ""
     # What it is, if it is no gesture and is left out with a count.
@@ -65,6 +67,11 @@ class Marks:
     counted: Counted | None = None
     # Whether labels were typed freely, so that their letter case means nothing.
     typed: bool = False
+
+
+def exported_origin(marked: bool) -> Origin:
+    """Of another program's file. A model's timeline goes there to be corrected, and an edit may leave no trace."""
+    return "corrected" if marked else "person"
 
 
 def nothing_in(session: str, media: str = "") -> Mark:

@@ -6,6 +6,7 @@ from surgest.annotations.headers import TimeColumn, is_header, label_columns, mi
 from surgest.annotations.marks import Counted, Marks, nothing_in, table_of
 from surgest.annotations.source import Source, Unit
 from surgest.core.errors import Fault, InputError
+from surgest.core.timeline import ORIGINS
 from surgest.storage.sheets import Grid, Sheet, find_headers, header_key, sheet_below
 
 SECONDS = {"s": 1, "ms": 0.001, "min": 60}
@@ -61,11 +62,21 @@ def _marks(source: Source, sheet: Sheet, worksheet: str) -> Marks:
     table = table.assign(session=worksheet, category=label if chosen else "")
     if counted and time_columns(list(cells), "end"):
         table["end_s"] += _ends_are_included(table, list(names))
-    # A timeline CSV has this column where it was predicted. Under other headers, it is a rater's own rating.
-    if {"start_s", "end_s", "label", "confidence"} <= set(cells.columns.str.lower()):
-        confidences = sheet.numbers(cells[sheet.column_named("confidence")])
-        table = table.assign(confidence=confidences, model_labelled=confidences.max() <= 1)
+    table = table.assign(**_timeline_columns(sheet))
     return Marks(table_of(table if len(table) else [nothing_in(worksheet)]), sheet.faults, notes, counted)
+
+
+def _timeline_columns(sheet: Sheet) -> dict[str, pd.Series]:
+    """A timeline CSV's confidences and origins. Under other headers or with other values, they are a lab's own."""
+    headers, columns = set(sheet.cells.columns.str.lower()), dict[str, pd.Series]()
+    if not {"start_s", "end_s", "label"} <= headers:
+        return columns
+    if "confidence" in headers:
+        columns["confidence"] = confidences = sheet.numbers(sheet.cells[sheet.column_named("confidence")])
+        columns["origin"] = (confidences.notna() & (confidences.max() <= 1)).map({True: "model", False: "person"})
+    if "origin" in headers and (stated := sheet.cells[sheet.column_named("origin")]).isin(ORIGINS).all():
+        columns["origin"] = stated
+    return columns
 
 
 def _times(source: Source, sheet: Sheet, notes: list[str]) -> tuple[pd.Series, pd.Series, Counted | None]:

@@ -1,10 +1,13 @@
-"""Timeline CSV: `start_s,end_s,label`, with `case_id` first for several cases and `confidence` last if predicted."""
+"""Timeline CSV: `start_s,end_s,label`, with `case_id` first for several cases and `confidence` if predicted.
+
+A last column `origin` says who made each timeline. Without it, the confidences say.
+"""
 
 from collections.abc import Mapping
 
 import pandas as pd
 
-from surgest.core.timeline import Gesture, Timeline
+from surgest.core.timeline import Gesture, Timeline, joint_origin
 from surgest.storage.sheets import to_csv
 
 
@@ -14,10 +17,11 @@ def timelines_from_table(table: pd.DataFrame) -> dict[str, Timeline]:
     for case_id, start_s, end_s, label, confidence in columns.itertuples(index=False):
         gesture = Gesture(start_s, end_s, label, None if pd.isna(confidence) else confidence)
         gestures.setdefault(case_id, []).append(gesture)
-    return {case_id: Timeline(each) for case_id, each in gestures.items()}
+    origins = table.groupby("case_id")["origin"].agg(joint_origin).to_dict() if "origin" in table else {}
+    return {case_id: Timeline(each, origin=origins.get(case_id)) for case_id, each in gestures.items()}
 
 
-def timelines_to_table(timelines: Mapping[str, Timeline]) -> pd.DataFrame:
+def timelines_to_table(timelines: Mapping[str, Timeline], with_origins: bool = False) -> pd.DataFrame:
     types = {"case_id": "str", "start_s": float, "end_s": float, "label": "str", "confidence": float}
     rows = [
         (case_id, gesture.start_s, gesture.end_s, gesture.label, gesture.confidence)
@@ -25,9 +29,11 @@ def timelines_to_table(timelines: Mapping[str, Timeline]) -> pd.DataFrame:
         for gesture in timeline
     ]
     table = pd.DataFrame(rows, columns=list(types)).astype(types)
+    if with_origins:
+        table["origin"] = table["case_id"].map(lambda case_id: timelines[case_id].origin).astype("str")
     return table if table["confidence"].notna().any() else table.drop(columns="confidence")
 
 
-def timeline_csv(timeline: Timeline) -> str:
+def timeline_csv(timeline: Timeline, with_origin: bool = False) -> str:
     """One case's timeline as CSV text."""
-    return to_csv(timelines_to_table({"": timeline}).drop(columns="case_id"), decimals=6)
+    return to_csv(timelines_to_table({"": timeline}, with_origin).drop(columns="case_id"), decimals=6)

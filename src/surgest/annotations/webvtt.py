@@ -5,7 +5,7 @@ import math
 import re
 
 from surgest.annotations.export import Export
-from surgest.annotations.marks import MODEL_LABELLED, Mark, Marks, table_of
+from surgest.annotations.marks import MODEL_LABELLED, Mark, Marks, exported_origin, table_of
 from surgest.annotations.source import Source
 from surgest.storage.sheets import clock_seconds
 
@@ -21,12 +21,14 @@ def read(source: Source) -> Marks:
         label = html.unescape(re.sub("<[^<>]*>", "", " ".join(lines[index + 1 : stop])))
         confidence = float(match[1]) if (match := IDENTIFIER.fullmatch(lines[index - 1])) else math.nan
         problem = "its times are not as in 00:01.000 --> 00:02.500" if math.isnan(start_s + end_s) else ""
-        marks.append(Mark(index + 1, start_s, end_s, label, confidence, model_labelled=marked, problem=problem))
+        marks.append(
+            Mark(index + 1, start_s, end_s, label, confidence, origin=exported_origin(marked), problem=problem)
+        )
     return Marks(table_of(marks), typed=True)
 
 
 def write(export: Export) -> str:
-    blocks = ["WEBVTT", f"NOTE {export.origin}"]
+    blocks = ["WEBVTT", f"NOTE {export.credit}"]
     for number, (start_ms, end_ms, gesture) in enumerate(export.in_milliseconds(), start=1):
         identifier = number if gesture.confidence is None else f"{number} confidence {gesture.confidence:.6f}"
         blocks.append(

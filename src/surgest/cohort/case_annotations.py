@@ -30,10 +30,8 @@ FIRST_RATER, SECOND_RATER = ("annotation", "track"), ("second_annotation", "seco
 @dataclass
 class Annotations:
     timelines: dict[str, Timeline] = field(default_factory=dict)
-    # The cases whose file began as a model's timeline.
-    model_labelled: set[str] = field(default_factory=set)
     # For each case, what tells its rows from any others in any file.
-    origins: dict[str, tuple[object, ...]] = field(default_factory=dict)
+    row_keys: dict[str, tuple[object, ...]] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -73,8 +71,6 @@ class AnnotationChecker:
             found.timelines[case["case_id"]] = timeline = whole.within(
                 window_until(parse_window(case["window"]), end_s)
             )
-            if rows["model_labelled"].any():
-                found.model_labelled.add(case["case_id"])
             if not any(gesture.label in self.taxonomy.gestures for gesture in timeline):
                 cases.loc[row, "problem"] = "has no gesture to learn from inside the case's window"
         usable = Rule(expect.ExpectColumnValuesToBeNull(column="problem"), f"{columns[0]} {{problem}}")
@@ -143,8 +139,8 @@ def _note_shared_rows(cases: pd.DataFrame, gestures: Mapping[int, pd.DataFrame],
     first_of: dict[tuple[object, ...], int] = {}
     for row, rows in ((row, rows) for row, rows in gestures.items() if len(rows)):
         case, (file, session, lane) = cases.loc[row], rows[["file", "session", "lane"]].iloc[0]
-        found.origins[case["case_id"]] = origin = (file, session, lane, *rows["row"], *rows["label"])
-        first = cases.loc[first_of.setdefault(origin, row)]
+        found.row_keys[case["case_id"]] = key = (file, session, lane, *rows["row"], *rows["label"])
+        first = cases.loc[first_of.setdefault(key, row)]
         if first.name != row and not (case["video"] == first["video"] and case["window"]):
             both = f"gives {first['case_id']!r} and {case['case_id']!r} the same gestures"
             if session:

@@ -21,7 +21,7 @@ def apply_corrections(
     taxonomy: Taxonomy,
 ) -> Annotations:
     """`windows` has every case. `footage` has the hashes of each video's parts, and `lengths_s` its length."""
-    result = replace(found, timelines=dict(found.timelines), model_labelled=set(found.model_labelled))
+    result = replace(found, timelines=dict(found.timelines))
     corrected: dict[str, Correction] = {}
     for own in sorted(folder.glob("*/")):
         try:
@@ -32,16 +32,16 @@ def apply_corrections(
                 continue
             if corrected.setdefault(case_id, correction) is not correction:
                 raise InputError(f"is a second folder of corrections to {case_id!r}; keep one")
-            _check_basis(correction, found.timelines.get(case_id), footage.get(case_id, ()))
-            result.timelines[case_id] = _in_taxonomy(correction, taxonomy, windows[case_id])
+            _check_basis(correction, annotation := found.timelines.get(case_id), footage.get(case_id, ()))
+            origin = "corrected" if annotation and annotation.origin != "person" else correction.timeline.origin
+            result.timelines[case_id] = Timeline(_in_taxonomy(correction, taxonomy, windows[case_id]), origin=origin)
             if _covers_less(correction, parse_window(windows[case_id]), lengths_s.get(case_id)):
                 raise InputError(
                     "covers less than the case's window now does; restore the window, or move this folder away"
                 )
-            result.model_labelled |= {case_id} if correction.origin == "predicted" else set()
         except InputError as error:
             result.faults.append(Fault(str(own), None, str(error)))
-    if scored := sum(case_id not in result.model_labelled for case_id in corrected):
+    if scored := sum(each.origin == "person" for case_id, each in result.timelines.items() if case_id in corrected):
         result.notes.append(
             f"{scored} annotation(s) were corrected with the model's timeline in view, which can flatter its scores."
         )

@@ -28,7 +28,7 @@ class Correction(Stored):
 
     @property
     def timeline(self) -> Timeline:
-        return Timeline(self.gestures)
+        return Timeline(self.gestures, origin="corrected" if self.origin == "predicted" else "person")
 
 
 class SavedMeanwhile(InputError):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -67,7 +67,7 @@ def load_cohort(
     first, second = (annotations.check(table.cases, columns) for columns in (FIRST_RATER, SECOND_RATER))
     cause = "second_annotation is the first one again; name the other rater under `second_track`"
     rows = table.cases[
-        table.cases["case_id"].isin([case_id for case_id, _ in first.origins.items() & second.origins.items()])
+        table.cases["case_id"].isin([case_id for case_id, _ in first.row_keys.items() & second.row_keys.items()])
     ]
     own_raters = [Fault(case.file, case.row, cause) for case in rows.itertuples()]
     raise_faults(table.faults + video_faults + first.faults + second.faults + own_raters)
@@ -76,20 +76,24 @@ def load_cohort(
         case_id: [part["info"]["footage_hash"] for part in json.loads(parts)]
         for case_id, parts in zip(videos["case_id"], videos["parts"], strict=True)
     }
-    originals, declared = first.timelines, table.cases["model_labelled"]
+    # The case table speaks of annotation files, so it cannot pass off a corrected prediction as a person's.
+    declared = table.cases.set_index("case_id")["model_labelled"]
+    declared = declared.where(declared.index.isin(first.timelines) | (declared == 1))
+    originals = _as_declared(first.timelines, declared)
     if corrections:
         windows = dict(zip(table.cases["case_id"], table.cases["window"], strict=True))
         lengths_s = videos.set_index("case_id")["duration_s"].to_dict()
-        first = apply_corrections(corrections, first, windows, files, lengths_s, taxonomy)
+        first = apply_corrections(corrections, replace(first, timelines=originals), windows, files, lengths_s, taxonomy)
         raise_faults(first.faults)
-        # The case table speaks of annotation files, so it cannot pass off a corrected prediction as none.
-        declared = declared.where(table.cases["case_id"].isin(originals) | (declared == 1))
-    timelines = first.timelines
+    timelines = _as_declared(first.timelines, declared)
+    origins = table.cases["case_id"].map(lambda case_id: timelines[case_id].origin if case_id in timelines else "")
+    second_timelines = {case_id: each for case_id, each in second.timelines.items() if each.origin == "person"}
     videos = videos.drop(columns="row").assign(annotated=videos["case_id"].isin(timelines))
     cases = table.cases[[*CASE_COLUMNS, *STYLE_COLUMNS]].assign(
         has_video=table.cases["case_id"].isin(files),
         annotated=table.cases["case_id"].isin(timelines),
-        model_labelled=declared.fillna(table.cases["case_id"].isin(first.model_labelled) * 1.0) == 1,
+        origin=origins.astype("str"),
+        model_labelled=origins.isin(["corrected", "model"]),
         video_files=[files.get(case_id, []) for case_id in table.cases["case_id"]],
     )
     notes = [
@@ -97,7 +101,7 @@ def load_cohort(
         *(warning for recording in recordings.values() for warning in recording.warnings),
         *first.notes,
         *second.notes,
-        *_model_labelled_notes(cases, second.model_labelled),
+        *_model_labelled_notes(cases, len(second.timelines) - len(second_timelines)),
         *_unversioned_files(table.cases, raw),
         *(
             f"params.yaml has settings for the site {site!r}, which no case has."
@@ -110,18 +114,28 @@ def load_cohort(
         videos.sort_values("case_id", ignore_index=True),
         dict(sorted(timelines.items())),
         dict(sorted(originals.items())),
-        {case_id: each for case_id, each in sorted(second.timelines.items()) if case_id not in second.model_labelled},
+        dict(sorted(second_timelines.items())),
         {role: each.set_axis(pd.Index(cases["case_id"])).sort_index() for role, each in table.by_role.items()},
         list(dict.fromkeys(notes)),
     )
 
 
-def _model_labelled_notes(cases: pd.DataFrame, second_raters: set[str]) -> list[str]:
+def _as_declared(timelines: Mapping[str, Timeline], model_labelled: pd.Series) -> dict[str, Timeline]:
+    """The case table's yes or no overrules a file. A yes alone does not say that no person had a hand in it."""
+    found = dict(timelines)
+    for case_id, timeline in timelines.items():
+        if model_labelled[case_id] == 0:
+            found[case_id] = Timeline(timeline, origin="person")
+        elif model_labelled[case_id] == 1 and timeline.origin == "person":
+            found[case_id] = Timeline(timeline, origin="corrected")
+    return found
+
+
+def _model_labelled_notes(cases: pd.DataFrame, second_raters: int) -> list[str]:
     counts = {
-        "annotation(s) began as a model's timeline: they train the recognisers, but score none": cases[
-            "model_labelled"
-        ].sum(),
-        "second annotation(s) began as a model's timeline, and are not taken for a second rater": len(second_raters),
+        "annotation(s) began as a model's timeline: they train the recognisers but score none, and are left out of "
+        "the style model and of every study of annotated timelines": cases["model_labelled"].sum(),
+        "second annotation(s) began as a model's timeline, and are not taken for a second rater": second_raters,
     }
     return [f"{count} {what}." for what, count in counts.items() if count]
 

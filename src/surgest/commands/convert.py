@@ -72,7 +72,11 @@ def convert_annotation(
     )
     timelines = timelines_from_table(rows)
     if to == "csv":
-        return timeline_csv(timelines[""]) if "" in timelines else to_csv(timelines_to_table(timelines), decimals=6)
+        # Without confidences, a model's timeline would be read back as a person's.
+        stated = any(each.origin != "person" and Timeline(each).origin == "person" for each in timelines.values())
+        if "" in timelines:
+            return timeline_csv(timelines[""], stated)
+        return to_csv(timelines_to_table(timelines, stated), decimals=6)
     if len(timelines) > 1:
         raise InputError(
             f"{path}: holds {len(timelines)} cases; choose one with --track, such as {next(iter(timelines))!r}"
@@ -87,7 +91,7 @@ def convert_annotation(
         label: label for label in rows["label"].unique() if not (taxonomy and label in taxonomy.labels)
     }
     name = case_id or next(iter(videos), Path(path)).stem
-    return WRITERS[to](Export(name, timeline, labels, bool(rows["model_labelled"].any()), videos, to_fps))
+    return WRITERS[to](Export(name, timeline, labels, videos, to_fps))
 
 
 def read_timeline_pair(

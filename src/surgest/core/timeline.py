@@ -1,15 +1,21 @@
 """The central type: an ordered list of labelled half-open intervals in seconds."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from math import inf
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from surgest.core.errors import InputError
 
 # Instants closer than this are one instant. It absorbs float error and the six decimals of a timeline CSV.
 TIME_TOLERANCE_S = 1e-6
+
+# Who made a timeline: a person from scratch, a person who began from a model's, or a model.
+Origin = Literal["person", "corrected", "model"]
+ORIGINS: tuple[Origin, ...] = get_args(Origin)
+# In a feature table whose rows differ in origin.
+ORIGIN_COLUMN = "timeline_origin"
 
 
 class Span(NamedTuple):
@@ -42,16 +48,25 @@ class Gesture:
 
 @dataclass(frozen=True, init=False)
 class Timeline:
-    """Gestures in time order. Neighbours with one label stay two gestures; gaps are unlabelled time."""
+    """Gestures in time order. Neighbours with one label stay two gestures; gaps are unlabelled time.
+
+    `origin` is "person", "corrected" or "model". Unless it is given, gestures with a confidence count as a model's,
+    and those without as a person's. Timelines with the same gestures are equal, whoever made them.
+    """
 
     gestures: tuple[Gesture, ...]
+    origin: Origin = field(default="person", compare=False, repr=False)
 
-    def __init__(self, gestures: Iterable[Gesture] = ()) -> None:
+    def __init__(self, gestures: Iterable[Gesture] = (), *, origin: Origin | None = None) -> None:
+        if origin not in (None, *ORIGINS):
+            raise InputError(f"a timeline's origin is one of {', '.join(ORIGINS)} (got {origin!r})")
         ordered = tuple(sorted(gestures, key=lambda gesture: gesture.start_s))
         for earlier, later in pairwise(ordered):
             if later.start_s < earlier.end_s - TIME_TOLERANCE_S:
                 raise InputError(f"gestures overlap: {earlier} and {later}")
         object.__setattr__(self, "gestures", ordered)
+        origin = origin or joint_origin("person" if each.confidence is None else "model" for each in ordered)
+        object.__setattr__(self, "origin", origin)
 
     def __iter__(self) -> Iterator[Gesture]:
         return iter(self.gestures)
@@ -70,7 +85,13 @@ class Timeline:
                 cut_start_s, cut_end_s = max(start_s, gesture.start_s), min(end_s, gesture.end_s)
                 if cut_end_s - cut_start_s > TIME_TOLERANCE_S:
                     kept.append(replace(gesture, start_s=cut_start_s, end_s=cut_end_s))
-        return Timeline(kept)
+        return Timeline(kept, origin=self.origin)
+
+
+def joint_origin(of_gestures: Iterable[Origin]) -> Origin:
+    """A timeline in which both a person and a model had a hand is a corrected one."""
+    origins = set(of_gestures) or {"person"}
+    return origins.pop() if len(origins) == 1 else "corrected"
 
 
 def window_until(window: Window, end_s: float) -> Window:

@@ -43,7 +43,7 @@ def review_app(folder: ReviewedFolder) -> FastAPI:
     def correction_csv(case_id: str) -> Response:
         if not (correction := latest(case_named(case_id).corrections)[1]):
             raise HTTPException(404, "This case has no correction.")
-        return Response(timeline_csv(correction.timeline), media_type="text/csv")
+        return Response(timeline_csv(correction.timeline, with_origin=True), media_type="text/csv")
 
     @app.get("/api/playback")
     def playback_status(case_id: str, proxy: bool = False) -> dict[str, Any]:
