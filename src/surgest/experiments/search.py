@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from surgest.cohort.splits import ROLES
 from surgest.experiments.folds import run_fold_here
 from surgest.experiments.kinds.base import ModelKind
 from surgest.ops.ray_tune import run_trials
@@ -33,7 +34,7 @@ def search_settings(kind: ModelKind[Any]) -> Search:
     alone.workspace = workspace.with_params(compute=ComputeSettings())
     score = partial(_score, alone, numbers)
     trials = run_trials(params, space, score, len(numbers), workspace.cache / "ray", kind.needs_gpu)
-    cases = tuple(sorted({case_id for fold in folds for case_id in fold.split.test}))
+    cases = tuple(sorted({case_id for fold in folds for role in ROLES for case_id in getattr(fold.split, role)}))
     return Search(
         basis=basis, start=start, cases=cases, measure=kind.search_measure, folds=len(numbers), trials=tuple(trials)
     )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
@@ -123,7 +124,10 @@ class RecogniserKind(ModelKind[Recogniser]):
         return f"the mean over videos of {', '.join(self.method.search_measures)}"
 
     def search_folds(self) -> list[Fold]:
-        return [Fold(self, split, self.workspace.params.seed, _search_score) for split in self.splits]
+        """A model-labelled case trains, but would favour the settings of the model that labelled it."""
+        scored = training_table(self.workspace).query("not model_labelled").index
+        splits = [replace(split, test=tuple(each for each in split.test if each in scored)) for split in self.splits]
+        return [Fold(self, split, self.workspace.params.seed, _search_score) for split in splits if split.test]
 
     @cached_property
     def cases(self) -> pd.DataFrame:
