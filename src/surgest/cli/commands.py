@@ -120,8 +120,11 @@ def score(truth: Path, predicted: Path, taxonomy: str | None = None, **options: 
 
 def features(timelines: Path, taxonomy: str | None = None, **options: Any) -> None:
     """Print the feature table of a timeline CSV, one row for each case."""
+    from surgest.features.table import with_mixed_origins
+
     chosen = _taxonomy(taxonomy)
-    _print_table(surgest.feature_table(surgest.read_timelines(timelines, chosen), chosen, **options).reset_index())
+    found = surgest.read_timelines(timelines, chosen)
+    _print_table(with_mixed_origins(surgest.feature_table(found, chosen, **options), found).reset_index())
 
 
 def outcomes(taxonomy: str | None = None, **options: Any) -> None:

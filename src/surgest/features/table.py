@@ -1,5 +1,6 @@
 """The feature table: one row for each case."""
 
+import logging
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -9,10 +10,12 @@ import pandas as pd
 
 from surgest.core.errors import InputError
 from surgest.core.taxonomy import Taxonomy
-from surgest.core.timeline import WHOLE_RECORDING, Timeline, Window
+from surgest.core.timeline import ORIGIN_COLUMN, WHOLE_RECORDING, Timeline, Window
 from surgest.features.families import FAMILIES
 from surgest.features.ngrams import NgramColumns
 from surgest.features.sequence import GestureSequence
+
+logger = logging.getLogger(__name__)
 
 
 def feature_table(
@@ -27,10 +30,16 @@ def feature_table(
 
     The taxonomy defaults to the labels seen, so name one for tables that are to be compared. A taxonomy of
     more than 16 labels gets only the n-grams that occur, and those that `include` names. `first_s` counts only
-    so many seconds from each case's first gesture.
+    so many seconds from each case's first gesture. It warns if the timelines are of more than one origin.
     """
     if first_s is not None and not first_s > 0:
         raise InputError(f"the first seconds to count must be above 0 (got {first_s})")
+    if len(origins := _origin_counts(timelines)) > 1:
+        logger.warning(
+            "These timelines are of more than one origin (%s). A model's errors can pass for differences between "
+            "cases, so study each origin by itself.",
+            ", ".join(f"{origin}: {count}" for origin, count in origins.items()),
+        )
     taxonomy = taxonomy or Taxonomy.seen_in(gesture.label for timeline in timelines.values() for gesture in timeline)
     labels = taxonomy.gestures
     cases = [
@@ -48,3 +57,15 @@ def feature_table(
     ]
     index = pd.Index(list(timelines), name="case_id", dtype="str")
     return pd.DataFrame(np.reshape(rows, (len(cases), len(names))), index=index, columns=names)
+
+
+def with_mixed_origins(table: pd.DataFrame, timelines: Mapping[str, Timeline]) -> pd.DataFrame:
+    """Where origins differ, a last column keeps them. Any other table stays all numbers, as its readers expect."""
+    if len(_origin_counts(timelines)) < 2:
+        return table
+    return table.assign(**{ORIGIN_COLUMN: [timelines[case_id].origin for case_id in table.index]})
+
+
+def _origin_counts(timelines: Mapping[str, Timeline]) -> Counter[str]:
+    """Nothing shows who made an empty timeline."""
+    return Counter(each.origin for each in timelines.values() if each)
