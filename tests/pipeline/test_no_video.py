@@ -42,6 +42,17 @@ def test_it_runs_through_and_its_audits_say_what_they_lack(studied, tmp_path):
     assert "No recogniser was trained" in (study.root / "reports/index.html").read_text()
 
 
+def test_a_models_timelines_give_the_same_study_as_predicted_ones_and_no_style_model(studied, tmp_path):
+    study = studied.copy_into(tmp_path)
+    for path in study.root.glob("data/raw/annotations/*.csv"):
+        pd.read_csv(path).assign(confidence=0.9).to_csv(path, index=False)
+    study.repro()
+    found, before = study.metrics("outcomes")["recovered"], studied.metrics("outcomes")["recovered"]
+    assert {source: each["auc"] for source, each in found.items()} == {"predicted": before["annotated"]["auc"]}
+    assert "from scratch" in study.metrics("style")["skipped"]
+    assert "the predicted timelines are the 60 annotation(s)" in (study.root / "reports/index.html").read_text()
+
+
 def test_fairness_flags_the_attribute_that_goes_with_large_errors_and_no_other(studied, tmp_path):
     study = studied.copy_into(tmp_path)
     rows = pd.read_parquet(Workspace(study.root).outcome_predictions).query("outcome == 'function_score'")

@@ -77,6 +77,7 @@ def cohort_page(results: CohortResults) -> str:
 
 def _site(name: str, cases: pd.DataFrame, results: CohortResults) -> dict[str, Any]:
     parts = [part for case_id in cases.index for part in results.video_parts.get(case_id, ())]
+    from_scratch = cases.index[cases["origin"] == "person"]
     return {
         "name": name,
         "cases": len(cases),
@@ -85,8 +86,9 @@ def _site(name: str, cases: pd.DataFrame, results: CohortResults) -> dict[str, A
         "minutes": sum(part.duration_s for part in parts) / 60,
         "rates": sorted({"variable" if part.variable_rate else f"{part.mean_fps:.4g}" for part in parts}),
         "sizes": sorted({f"{part.width}\N{MULTIPLICATION SIGN}{part.height}" for part in parts}),
-        "annotated": cases["annotated"].sum(),
-        "gestures": sum(len(results.annotated.get(case_id, ())) for case_id in cases.index),
+        "annotated": len(from_scratch),
+        "gestures": sum(len(results.annotated[case_id]) for case_id in from_scratch),
+        "model_labelled": cases["model_labelled"].sum(),
         "outcomes": results.outcome_values.loc[cases.index].notna().any(axis=1).sum(),
     }
 

@@ -39,6 +39,7 @@ def case_view(case: Case) -> dict[str, Any]:
         "window": case.window,
         "has_video": bool(case.recording),
         "warnings": case.warnings,
+        "model_labelled": case.model_labelled,
         "predicted": _gestures(case.predicted),
         "annotated": _gestures(case.annotated),
         "correction": correction
@@ -59,7 +60,13 @@ def case_view(case: Case) -> dict[str, Any]:
 
 
 def _row(case: Case, corrected: bool) -> dict[str, Any]:
-    states = {"corrected": corrected, "annotated": case.annotated, "model-labelled": case.predicted, "none": True}
+    origin = case.annotated.origin if case.annotated else None
+    states = {
+        "corrected": corrected or origin == "corrected",
+        "annotated": origin == "person",
+        "model-labelled": origin == "model" or case.predicted,
+        "none": True,
+    }
     return {
         **{
             name: getattr(case, name)

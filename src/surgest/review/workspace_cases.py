@@ -26,6 +26,7 @@ from surgest.video.probe import probe
 from surgest.video.recording import Recording
 from surgest.workspace.paths import Workspace, table_for
 from surgest.workspace.predictions import load_probabilities, load_timelines, out_of_distribution
+from surgest.workspace.study_timelines import study_timelines
 
 
 def workspace_cases(workspace: Workspace) -> dict[str, Case]:
@@ -39,10 +40,7 @@ class _Results:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._params = workspace, workspace.params
         self._table = pd.read_parquet(workspace.cases).set_index("case_id")
-        self._timelines = {
-            "annotated": timelines_from_table(pd.read_parquet(workspace.annotations)),
-            "predicted": load_timelines(workspace.timelines(self._params.recogniser)),
-        }
+        self._studied = study_timelines(workspace).by_source
         self._values, self._unfamiliar = pd.read_parquet(workspace.outcomes), set(out_of_distribution(workspace))
         path = workspace.outcome_model / "config.json"
         config = OutcomeConfig.read(path) if path.exists() else None
@@ -62,17 +60,19 @@ class _Results:
     def cases(self) -> dict[str, Case]:
         videos = {each.case_id: each for each in pd.read_parquet(self._workspace.videos).itertuples()}
         originals = timelines_from_table(pd.read_parquet(self._workspace.original_annotations))
+        annotations = timelines_from_table(pd.read_parquet(self._workspace.annotations))
+        predicted = load_timelines(self._workspace.timelines(self._params.recogniser))
         values, found = self._values.to_dict("index"), {}
         for row in self._table.loc[self._order].itertuples():
             case_id, video = row.Index, videos.get(row.Index)
-            labelled = originals.get(case_id) or self._timelines["annotated"].get(case_id) or ()
+            labelled = originals.get(case_id) or annotations.get(case_id) or ()
             end_s = video.duration_s if video else max((each.end_s for each in labelled), default=0)
             found[case_id] = Case(
                 case_id=case_id,
                 taxonomy=self._params.taxonomy,
                 window=window_until(parse_window(row.window), end_s),
                 corrections=folder_of(self._workspace.corrections, case_id),
-                predicted=self._timelines["predicted"].get(case_id),
+                predicted=predicted.get(case_id),
                 probabilities=partial(self._probabilities, case_id),
                 recording=partial(_unchanged_recording, video.parts, self._workspace.raw) if video else None,
                 feedback=partial(self._feedback, case_id),
@@ -109,7 +109,7 @@ class _Results:
                 continue
             taxonomy, window = self._params.taxonomy, parse_window(self._table["window"][case_id])
             parts = counted_parts(
-                self._timelines[trained.timelines].get(case_id, Timeline()), taxonomy, window, self._first_s
+                self._studied[trained.timelines].get(case_id, Timeline()), taxonomy, window, self._first_s
             )
             own = standing(name, trained, table.loc[case_id], parts, taxonomy)
             trend = self._trend(name, table, [each for each in self._order if each in theirs and each in table.index])

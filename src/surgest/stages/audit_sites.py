@@ -4,7 +4,6 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.audits.site_performance import MIN_CASES, elsewhere, outcome_by_site, recogniser_by_site
 from surgest.audits.site_shift import absent_labels, feature_shift, label_shift, label_use, time_shares
 from surgest.cohort.splits import split_off
@@ -17,8 +16,8 @@ from surgest.reports.site_report import site_report
 from surgest.workspace.labels import training_table
 from surgest.workspace.params import TURNED_OFF
 from surgest.workspace.paths import Workspace
-from surgest.workspace.predictions import load_timelines
 from surgest.workspace.study_data import feature_tables, main_studies, studied_cases
+from surgest.workspace.study_timelines import study_timelines
 
 
 def run(workspace: Workspace) -> None:
@@ -78,11 +77,7 @@ def _shift(workspace: Workspace, cases: pd.DataFrame) -> tuple[dict[str, Any], d
     cases = covered[source]
     if cases["site"].nunique() < 2:
         return {"label_shift": {}, "feature_shift": {}}, {}
-    timelines = (
-        timelines_from_table(pd.read_parquet(workspace.annotations))
-        if source == "annotated"
-        else load_timelines(workspace.timelines(params.recogniser))
-    )
+    timelines = study_timelines(workspace).by_source[source]
     shares = time_shares({case_id: timelines[case_id] for case_id in cases.index}, params.taxonomy.gestures)
     use, shift = label_use(shares, cases), feature_shift(features[source].loc[cases.index], cases, params.audit_sites)
     counts = shift.groupby("site").agg(tested=("p", "count"), shifted=("shifted", "sum"))
@@ -99,13 +94,15 @@ def _shift(workspace: Workspace, cases: pd.DataFrame) -> tuple[dict[str, Any], d
 def _notes(workspace: Workspace, cases: pd.DataFrame, metrics: dict[str, Any]) -> list[str]:
     untried = [name for name in workspace.params.outcomes if name not in metrics["outcomes"]]
     unshifted = sorted(set(cases["site"]) - set(metrics["label_shift"]))
+    left_out = cases["model_labelled"].sum()
     no_recogniser = "that needs annotated videos from two sites" if workspace.params.recognisers else TURNED_OFF
     no_study = "that needs a study with cases from two sites" if workspace.params.outcome_model.train else TURNED_OFF
     notes = {
         f"No recogniser is audited: {no_recogniser}.": not metrics["recognisers"],
         f"No model of {', '.join(untried)} is audited: {no_study}.": untried,
         f"Too few timelines to compare labels and features at: {', '.join(unshifted)}.": unshifted,
+        f"{left_out} annotation(s) began as a model's timeline, and are not taken for a site's own labels.": left_out,
         "Some cases name no surgeon, and each counts as its own. Intervals and p-values then run too narrow, and a "
         "site cannot be told from its surgeons.": (cases["surgeon"] == "").any(),
     }
-    return [note for note, applies in notes.items() if applies]
+    return [note for note, applies in notes.items() if applies] + study_timelines(workspace).notes

@@ -48,12 +48,13 @@ def _write_cohort(workspace: Workspace) -> None:
 
     write_json(workspace.cohort_notes, notes)
     cases.drop(columns=["unit", *STYLE_COLUMNS]).to_parquet(workspace.cases)
-    annotated = cases[cases["annotated"]].reset_index(drop=True)
+    # The style model would take a recogniser's habits for the surgeon's.
+    annotated = cases[cases["origin"] == "person"].reset_index(drop=True)
     annotated["fold"] = style_folds(annotated[~annotated["holdout"]], params.split.style_folds)
     annotated.fillna({"fold": 0}).astype({"fold": int})[STYLE_CASE_COLUMNS].to_parquet(workspace.style_cases)
     cohort.videos.to_parquet(workspace.videos)
-    timelines_to_table(cohort.timelines).to_parquet(workspace.annotations)
-    timelines_to_table(cohort.original_timelines).to_parquet(workspace.original_annotations)
+    timelines_to_table(cohort.timelines, with_origins=True).to_parquet(workspace.annotations)
+    timelines_to_table(cohort.original_timelines, with_origins=True).to_parquet(workspace.original_annotations)
     timelines_to_table(cohort.second_timelines).to_parquet(workspace.second_annotations)
     for role, table in cohort.by_role.items():
         table.to_parquet(getattr(workspace, role))

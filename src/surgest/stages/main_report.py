@@ -15,6 +15,7 @@ from surgest.reports.style_report import style_report
 from surgest.storage.files import read_json
 from surgest.workspace.paths import Workspace, table_for
 from surgest.workspace.predictions import load_probabilities, load_timelines, out_of_distribution
+from surgest.workspace.study_timelines import study_timelines
 
 
 def run(workspace: Workspace) -> None:
@@ -24,7 +25,7 @@ def run(workspace: Workspace) -> None:
     results = CohortResults(
         taxonomy=params.taxonomy,
         split_by=params.split.by,
-        notes=read_json(workspace.cohort_notes) + _unjudged(workspace),
+        notes=read_json(workspace.cohort_notes) + study_timelines(workspace).notes + _unjudged(workspace),
         cases=pd.read_parquet(workspace.cases).set_index("case_id"),
         video_parts={
             video.case_id: [part.info for part in recording_of(video.parts, workspace.raw).parts]

@@ -23,7 +23,7 @@ MIN_CASES = 4
 
 @dataclass(frozen=True)
 class StyleData:
-    """The annotated cases that have two gestures or more, held-out ones too."""
+    """The cases that a person annotated from scratch and that have two gestures or more, held-out ones too."""
 
     table: pd.DataFrame
     cases: dict[str, StyleCase]
@@ -63,7 +63,7 @@ class StyleData:
 
     def obstacle(self) -> str | None:
         if len(self.studied) < MIN_CASES or len(self.splits) < 2:
-            return f"it needs at least {MIN_CASES} annotated cases, in two folds or more"
+            return f"it needs at least {MIN_CASES} cases that a person annotated from scratch, in two folds or more"
         return None
 
     def only(self, case_ids: Iterable[str]) -> dict[str, StyleCase]:

@@ -22,6 +22,7 @@ function showFacts(data) {
   byId("facts").textContent = facts.filter(([, value]) => value).map((fact) => fact.join(": ")).join("  ·  ");
   if (data.simulated) notice(SIMULATED);
   if (data.unfamiliar && !data.warnings.length) notice("This video is unlike those that the model learned from. Do not trust its predicted timeline.");
+  if (data.model_labelled) notice("This case's annotation began as a model's timeline, so it is left out of the studies of annotated timelines.");
   data.warnings.forEach(notice);
   for (const { label, name, colour } of data.labels) {
     byId("label").append(new Option(name, label));

@@ -1,0 +1,52 @@
+"""Which timelines each study takes. Those of one study have one origin."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import pandas as pd
+
+from surgest.annotations.timeline_csv import timelines_from_table
+from surgest.core.timeline import ORIGINS, Origin, Timeline
+from surgest.outcomes.settings import Source
+from surgest.workspace.paths import Workspace
+from surgest.workspace.predictions import load_timelines
+
+
+class StudyTimelines(NamedTuple):
+    # Held-out cases too.
+    by_source: dict[Source, dict[str, Timeline]]
+    # The origin of the cohort's own files, where these are the predicted timelines.
+    supplied: Origin | None
+
+    @property
+    def notes(self) -> list[str]:
+        if not self.supplied:
+            return []
+        made_by = "a model made" if self.supplied == "model" else "began as a model's timeline and count as corrected"
+        return [
+            f"No recogniser of this workspace made a timeline, so the predicted timelines are the "
+            f"{len(self.by_source['predicted'])} annotation(s) that {made_by}. Nothing here shows how accurate they "
+            "are, or whether that model learned from these cases."
+        ]
+
+
+def study_timelines(workspace: Workspace) -> StudyTimelines:
+    """Annotated timelines are those that a person made from scratch, and predicted ones the recogniser's."""
+    annotations = timelines_from_table(pd.read_parquet(workspace.annotations))
+    predicted = load_timelines(workspace.timelines(workspace.params.recogniser))
+    if supplied := None if predicted else _stand_in(annotations, pd.read_parquet(workspace.cases)):
+        predicted = _of_origin(annotations, supplied)
+    return StudyTimelines({"annotated": _of_origin(annotations, "person"), "predicted": predicted}, supplied)
+
+
+def _stand_in(annotations: Mapping[str, Timeline], cases: pd.DataFrame) -> Origin | None:
+    """The commonest origin, unless it is a person. The final model prefers predicted timelines, however few."""
+    held_out = set(cases["case_id"][cases["holdout"]])
+    counts = Counter(each.origin for case_id, each in annotations.items() if case_id not in held_out)
+    commonest = max(ORIGINS, key=lambda origin: counts[origin])
+    return None if commonest == "person" else commonest
+
+
+def _of_origin(timelines: Mapping[str, Timeline], origin: Origin) -> dict[str, Timeline]:
+    return {case_id: each for case_id, each in timelines.items() if each.origin == origin}
