@@ -11,10 +11,9 @@ from scipy.stats import false_discovery_control
 from surgest.audits.settings import FairnessAuditSettings
 from surgest.core.bootstrap import MIN_GROUPS, bounds
 from surgest.outcomes.associations import MAX_Q, effects
-from surgest.outcomes.kinds.base import GroupMeasure
+from surgest.outcomes.kinds.base import GroupMeasure, even_cut
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Outcome
-from surgest.outcomes.study_data import higher_half
 
 MIN_CASES = 10
 MAX_NUMBERS_AS_GROUPS = 5
@@ -28,8 +27,8 @@ def groups_of(attribute: pd.Series) -> pd.Series:
         return known
     if known.nunique() <= MAX_NUMBERS_AS_GROUPS:
         return known.map("{:g}".format).astype("str")
-    higher, cut = higher_half(known.to_numpy())
-    return pd.Series(np.where(higher, f"over {cut:g}", f"up to {cut:g}"), known.index)
+    cut = even_cut(known.to_numpy())
+    return pd.Series(np.where(known > cut, f"over {cut:g}", f"up to {cut:g}"), known.index)
 
 
 def recognition_measures(scores: pd.DataFrame, settings: FairnessAuditSettings) -> dict[str, GroupMeasure]:
@@ -41,12 +40,14 @@ def recognition_measures(scores: pd.DataFrame, settings: FairnessAuditSettings) 
 
 
 def outcome_measures(
-    predictions: pd.DataFrame, outcome: Outcome, settings: FairnessAuditSettings
+    predictions: pd.DataFrame, outcome: Outcome, settings: FairnessAuditSettings, groups: pd.Series
 ) -> dict[str, GroupMeasure]:
-    truth, predicted = predictions["value"].to_numpy(), predictions["prediction"].to_numpy()
-    kind = kind_of(outcome)
-    tolerance = kind.gap_limit(settings.rate_tolerance, settings.error_tolerance, truth.std())
-    return kind.group_measures(truth, predicted, tolerance)
+    """What was observed is estimated within each group, since groups may have been followed for different times."""
+    kind, values = kind_of(outcome), predictions["value"]
+    observed = values.groupby(groups, dropna=False).transform(lambda own: kind.observed(own.to_numpy()))
+    spread = kind.observed(values.to_numpy()).std()
+    tolerance = kind.gap_limit(settings.rate_tolerance, settings.error_tolerance, spread)
+    return kind.group_measures(observed.to_numpy(), predictions["prediction"].to_numpy(), tolerance)
 
 
 def by_group(measures: Mapping[str, GroupMeasure], groups: np.ndarray, clusters: np.ndarray, seed: int) -> pd.DataFrame:

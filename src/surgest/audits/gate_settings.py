@@ -12,6 +12,7 @@ class Tolerances(Settings):
 
     accuracy: NonNegativeFloat = 1
     auc: NonNegativeFloat = 0.02
+    c_index: NonNegativeFloat = 0.02
     spearman: NonNegativeFloat = 0.03
     log_loss: NonNegativeFloat = 0.02
 
@@ -19,14 +20,15 @@ class Tolerances(Settings):
 class Floors(Settings):
     accuracy: float = 60
     auc: float = 0.6
+    c_index: float = 0.6
     spearman: float = 0.2
 
 
 class Gaps(Settings):
     accuracy: NonNegativeFloat = 10
-    # Of a binary outcome's true and false positive rates.
+    # Of a binary outcome's true and false positive rates, and of the error in a chance of no event.
     rate: NonNegativeFloat = 0.2
-    # Of a continuous outcome's errors, in its standard deviations.
+    # Of a continuous or ordinal outcome's errors, in its standard deviations.
     error: NonNegativeFloat = 0.5
 
 

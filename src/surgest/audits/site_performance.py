@@ -9,14 +9,17 @@ import pandas as pd
 
 from surgest.audits.settings import SiteAuditSettings
 from surgest.core.bootstrap import MIN_GROUPS, mean_of_defined, weighted_mean, with_intervals
-from surgest.outcomes.cross_validation import MIN_TRAINING_CASES, fit_gestures, run_fits
+from surgest.outcomes.cross_validation import can_train, fit_model, run_fits
 from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.outcomes.study_data import StudyData
+from surgest.outcomes.within_folds import ranking_of_resamples
 
 # A figure of fewer cases is nearly one patient's own, and these figures go into git.
 MIN_CASES = 3
 FLAGGED, NOT_FLAGGED, TOO_FEW = "flagged", "not flagged", "too few cases"
 NO_TRAINING = "too few cases by other surgeons to train on"
+# Of some rows of one site.
+Measure = Callable[[np.ndarray], float]
 
 
 def elsewhere(cases: pd.DataFrame, site: str) -> pd.Series:
@@ -35,9 +38,7 @@ def recogniser_by_site(
         sites[site] = _counts(cases, site)
         if len(own) >= MIN_CASES:
             trained = left_out.loc[own.index].notna().any(axis=None)
-            figures = _compare(
-                cases, site, lambda values, rows: mean_of_defined(values[rows]), with_site, without, seed
-            )
+            figures = _compare(cases, site, partial(_mean, with_site), partial(_mean, without), seed)
             sites[site] |= figures | {
                 "verdict": _verdict(figures, settings.recognition_tolerance) if trained else NO_TRAINING,
                 "pooled_scores": pooled.loc[own.index, left_out.columns].mean().to_dict(),
@@ -47,42 +48,54 @@ def recogniser_by_site(
 
 
 def outcome_by_site(
-    data: StudyData, pooled: pd.DataFrame, model: OutcomeModelSettings, settings: SiteAuditSettings, seed: int
+    data: StudyData, repeated: pd.DataFrame, model: OutcomeModelSettings, settings: SiteAuditSettings, seed: int
 ) -> dict[str, Any]:
-    """`pooled` is the study's out-of-fold predictions. Each site gets the whole procedure anew without it."""
-    cases, values = data.cases.assign(fold=pooled["fold"]), data.values
+    """`repeated` is the study's out-of-fold predictions. Each site gets the whole procedure anew without it."""
+    cases, values, kind = data.cases.assign(fold=repeated["fold"][repeated["repeat"] == 1]), data.values, data.kind
     sites = {site: _counts(cases, site) for site in data.flow.index}
     tried = [site for site in sites if sites[site]["cases"] >= MIN_CASES]
     predicted = run_fits([partial(_predict_without, data, site, model, seed) for site in tried], model, data.name)
-    ranking, with_site = data.kind.ranking, pooled.loc[cases.index, "prediction"].to_numpy()
+    with_site = partial(
+        _within_folds, data, {site: _ranking_at(data, repeated, site) for site in cases["site"].unique()}
+    )
     for site, without in zip(tried, predicted, strict=True):
-        own = (cases["site"] == site).to_numpy()
-        figures = _compare(
-            cases,
-            site,
-            lambda predicted, rows: ranking(values[rows], predicted[rows]),
-            with_site,
-            without,
-            seed,
-            errors=without - values,
-        )
+        own, errors = (cases["site"] == site).to_numpy(), without.copy()
+        errors[own] -= kind.observed(values[own])
+        figures = _compare(cases, site, with_site, partial(_ranking, data, without), seed, errors)
         # Every resample would hold the same one or two cases, and look sure of itself.
-        rankable = own.sum() - np.unique(values[own], return_counts=True)[1].max() >= MIN_CASES
-        level = figures["interval"]["mean_error"]
-        off_level = level["low"] * level["high"] > 0
+        rankable = kind.deciding_groups(values[own], np.arange(own.sum())) >= MIN_CASES
+        level, limit = figures["interval"]["mean_error"], settings.level_tolerance * kind.observed(values).std()
         verdict = _verdict(figures, settings.outcome_tolerance) if rankable else TOO_FEW
         sites[site] |= figures | {
             "verdict": NO_TRAINING if np.isnan(without).all() else verdict,
-            "off_level": bool(off_level and abs(figures["mean_error"]) >= settings.level_tolerance * values.std()),
+            "off_level": bool(level["low"] * level["high"] > 0 and abs(figures["mean_error"]) >= limit),
         }
     return sites
 
 
+def _mean(values: np.ndarray, rows: np.ndarray) -> float:
+    return mean_of_defined(values[rows])
+
+
+def _ranking(data: StudyData, predicted: np.ndarray, rows: np.ndarray) -> float:
+    return data.kind.ranking(data.values[rows], predicted[rows]) if len(rows) > 1 else np.nan
+
+
+def _ranking_at(data: StudyData, repeated: pd.DataFrame, site: str) -> Measure:
+    own = (data.cases["site"] == site).to_numpy()
+    measure = data.kind.pair_measures(data.values[own])[data.kind.measure]
+    ranking = ranking_of_resamples(data.cases.index[own], repeated, measure)
+    return lambda rows: ranking(np.bincount(rows, minlength=len(own))[own])
+
+
+def _within_folds(data: StudyData, by_site: Mapping[str, Measure], rows: np.ndarray) -> float:
+    return by_site[data.cases["site"].iat[rows[0]]](rows) if len(rows) else np.nan
+
+
 def _predict_without(data: StudyData, site: str, model: OutcomeModelSettings, seed: int) -> np.ndarray:
-    rest = data.subset(elsewhere(data.cases, site))
-    if len(rest.values) < MIN_TRAINING_CASES or not np.ptp(rest.values):
-        return np.full(len(data.values), np.nan)
-    return fit_gestures(rest, model, seed).best.predict(data.features)
+    if not can_train(data, rest := elsewhere(data.cases, site).to_numpy()):
+        return np.full(len(rest), np.nan)
+    return fit_model(data.subset(rest), model, seed).best.predict(data.inputs)
 
 
 def _counts(cases: pd.DataFrame, site: str) -> dict[str, Any]:
@@ -100,9 +113,8 @@ def _counts(cases: pd.DataFrame, site: str) -> dict[str, Any]:
 def _compare(
     cases: pd.DataFrame,
     site: str,
-    measure: Callable[[np.ndarray, np.ndarray], float],
-    pooled: np.ndarray,
-    left_out: np.ndarray,
+    pooled: Measure,
+    left_out: Measure,
     seed: int,
     errors: np.ndarray | None = None,
 ) -> dict[str, Any]:
@@ -116,11 +128,11 @@ def _compare(
 
     def figures(rows: np.ndarray) -> dict[str, float]:
         here = rows[own[rows]]
-        with_site, without = measure(pooled, here), measure(left_out, here)
+        with_site, without = pooled(here), left_out(here)
         found = {"pooled": with_site, "left_out": without, "drop": with_site - without}
         # Site by site: taken together, differences between the other sites would count as skill.
         others = [rows[at_site[rows]] for at_site in other_sites]
-        found["below_other_sites"] = weighted_mean([(measure(pooled, each), len(each)) for each in others]) - without
+        found["below_other_sites"] = weighted_mean([(pooled(each), len(each)) for each in others]) - without
         return found if errors is None else found | {"mean_error": mean_of_defined(errors[here])}
 
     deciding = min(groups[own].nunique(), groups[~own].nunique())

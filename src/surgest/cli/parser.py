@@ -43,6 +43,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--model", metavar="REF", help="a bundle, an alias such as champion, or a workspace (default: this folder)")
     add("--window", metavar="W", help="such as 12:30-23:10; join several with |")
     add("--site", metavar="NAME", help="crop as params.yaml says for this site")
+    add("--covariates", metavar="TABLE.csv", type=Path, help="a row for each video, if the outcome model takes any")
     _add_video_options(add)
     _add_sharing_options(add, "name cases by pseudonyms, and add a copy of each video with no sound or metadata")
     add("--blank-times", metavar="W", help="black in that copy, such as 0:00-0:30|58:00-60:00")
@@ -107,10 +108,20 @@ def build_parser() -> argparse.ArgumentParser:
 
     add = command("outcomes", commands.outcomes).add_argument
     add("table", metavar="TABLE.csv", type=Path, help="case_id, site, surgeon, the outcome, and features")
-    add("--outcome", metavar="COLUMN", required=True, help="binary (yes/no, 1/0) or continuous")
+    add("--outcome", metavar="COLUMN", required=True, help="yes or no, a number, a time, or a grade")
+    add("--event", metavar="COLUMN", help="the outcome is a time, and this is 1 where the event was seen")
+    add("--horizon", metavar="TIME", type=float, help="at which to predict and calibrate (default: the median time)")
+    add("--levels", metavar="A,B,C", help="the outcome is ordinal, with these levels from lowest to highest")
+    add("--primary", metavar="FEATURE", action="append", help="named beforehand, for effects.csv; may be repeated")
     add("--out", metavar="DIR", type=Path, required=True)
-    add("--better", choices=["higher", "lower"], help="which is the good outcome; yes is higher (default higher)")
+    add(
+        "--better",
+        choices=["higher", "lower"],
+        help="which is the good outcome; yes and a longer time are higher (default higher)",
+    )
     add("--covariate", dest="covariates", metavar="COLUMN", action="append", help="a clinical column; may be repeated")
+    add("--use-covariates", action="store_true", help="the model takes the covariates too")
+    add("--family", dest="families", metavar="NAME", action="append", help="limit the model to families of features")
     add("--ignore", metavar="COLUMN", action="append", help="no feature, such as another outcome; may be repeated")
     add("--length", metavar="COLUMN", help="the case's length (default: span_s, or a name like it)")
     add("--taxonomy", metavar="T", help="names the gestures: " + TAXONOMY_HELP)

@@ -33,7 +33,9 @@ def timed(event: str | None) -> CellFormat:
         marked = texts.str.contains(CENSORED)
         times = sheet.numbers(texts.str.replace(CENSORED, "", regex=True))
         seen = _events(sheet, texts, marked, event) if event else ~marked
-        return pd.Series(signed_times(times.to_numpy(), seen.to_numpy()), texts.index, name=texts.name).where(times >= 0)
+        return pd.Series(signed_times(times.to_numpy(), seen.to_numpy()), texts.index, name=texts.name).where(
+            times >= 0
+        )
 
     return CellFormat(parse, "a time that is not negative, or one such as >200 for a case still without the event")
 

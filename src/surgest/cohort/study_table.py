@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from surgest.cohort.columns import NUMBER, YES_OR_NO, CellFormat, covariate, identities, known, named_column, yes_or_no
+from surgest.cohort.columns import YES_OR_NO, CellFormat, covariate, identities, known, named_column, yes_or_no
+from surgest.cohort.outcome_cells import CENSORED, timed
 from surgest.cohort.splits import with_groups
 from surgest.core.errors import Fault, InputError, raise_faults
 from surgest.core.names import folded
@@ -30,8 +31,8 @@ class StudyTable(NamedTuple):
     """Everything is indexed by case id."""
 
     values: pd.Series
-    # The format that the outcome's cells were found to have.
-    written_as: CellFormat
+    # The kind of outcome that its cells were read as.
+    kind: str
     # Without those that are held out.
     cases: pd.DataFrame
     features: pd.DataFrame
@@ -43,20 +44,30 @@ class StudyTable(NamedTuple):
 
 
 def read_study_table(
-    path: Path, outcome: str, covariates: Sequence[str], ignore: Sequence[str], length: str | None
+    path: Path,
+    outcome: str,
+    covariates: Sequence[str],
+    ignore: Sequence[str],
+    length: str | None,
+    stated: tuple[str, CellFormat] | None = None,
+    event: str | None = None,
 ) -> StudyTable:
-    """Every column of numbers that has no other role is a feature."""
+    """Every column of numbers that has no other role is a feature. Unless it is `stated`, the cells tell the kind."""
     sheet, notes = read_sheet(path, ["case_id"], OPTIONAL), list[str]()
     if sheet.cells.empty and not sheet.faults:
         raise InputError(f"{path}: lists no cases")
     cases = _cases(sheet, notes)
     outcome_texts = named_column(sheet, outcome, "--outcome")
-    values, written_as = _outcome(sheet, outcome_texts)
+    if not stated and outcome_texts.str.contains(CENSORED).any():
+        stated = "time_to_event", timed(None)
+        notes.append(f"Cells such as >200 are censored, so {outcome_texts.name} is studied as a time to an event.")
+    values, kind = _stated_outcome(sheet, outcome_texts, *stated) if stated else _outcome(sheet, outcome_texts)
+    of_outcome = [values.name, *([sheet.column_named(event)] if event else [])]
     clinical = [covariate(sheet, named_column(sheet, name, "--covariate"), notes) for name in dict.fromkeys(covariates)]
-    if any(column.name == values.name for column in clinical):
-        raise InputError(f"{outcome!r} cannot be both the outcome and a covariate")
+    if both := [column.name for column in clinical if column.name in of_outcome]:
+        raise InputError(f"{both[0]!r} cannot be both the outcome and a covariate")
     ignored = [named_column(sheet, name, "--ignore") for name in ignore]
-    taken = ["case_id", *OPTIONAL, *(column.name for column in (values, *clinical, *ignored))]
+    taken = ["case_id", *OPTIONAL, *of_outcome, *(column.name for column in (*clinical, *ignored))]
     features = _features(sheet, _without_ids(sheet, sheet.cells.drop(columns=taken, errors="ignore"), notes), notes)
     length = named_column(sheet, length, "--length").name if length else None
     raise_faults(sheet.faults[:MAX_FAULTS])
@@ -73,7 +84,7 @@ def read_study_table(
     ids = pd.Index(cases["case_id"])
     return StudyTable(
         values.set_axis(ids),
-        written_as,
+        kind,
         cases.set_index("case_id").query("not holdout"),
         features.set_axis(ids).dropna(how="all"),
         pd.DataFrame({column.name: column for column in clinical}, cases.index).set_axis(ids),
@@ -95,7 +106,13 @@ def _cases(sheet: Sheet, notes: list[str]) -> pd.DataFrame:
     return with_groups(cases.assign(site=sites, unit=cases["surgeon"], video_files=[()] * len(cases)))
 
 
-def _outcome(sheet: Sheet, texts: pd.Series) -> tuple[pd.Series, CellFormat]:
+def _stated_outcome(sheet: Sheet, texts: pd.Series, kind: str, written_as: CellFormat) -> tuple[pd.Series, str]:
+    values, given = written_as.parse(sheet, texts), known(texts)
+    sheet.add_faults(given[values[given.index].isna()], f"must be {written_as.allowed}")
+    return values.rename(texts.name), kind
+
+
+def _outcome(sheet: Sheet, texts: pd.Series) -> tuple[pd.Series, str]:
     given = known(texts)
     numbers = sheet.numbers(given)
     answers = yes_or_no(given).fillna(numbers[numbers.isin([0, 1])])
@@ -104,14 +121,17 @@ def _outcome(sheet: Sheet, texts: pd.Series) -> tuple[pd.Series, CellFormat]:
     coded = answers.nunique() == 2 and others.nunique() == 1 and (others.abs() >= 9).all()
     if answers.notna().all() or coded or (answers.count() > numbers.count() and numbers.nunique() <= 2):
         sheet.add_faults(given[answers.isna()], f"must be {YES_OR_NO.allowed}")
-        return answers.reindex(texts.index), YES_OR_NO
+        return answers.reindex(texts.index), "binary"
     if not numbers.count() or (numbers.nunique() == 2 and numbers.notna().all()):
         examples = " and ".join(map(repr, given.unique()[:2]))
-        cause = f"the outcome {texts.name!r} holds {examples}; write a binary one as yes and no (1 and 0)"
+        cause = (
+            f"the outcome {texts.name!r} holds {examples}; write a binary one as yes and no (1 and 0), and give the "
+            "order of grades with --levels"
+        )
         sheet.faults.append(Fault(sheet.name, None, cause))
     else:
         sheet.add_faults(given[numbers.isna()], "is no number; leave it empty if it is not known")
-    return numbers.reindex(texts.index), NUMBER
+    return numbers.reindex(texts.index), "continuous"
 
 
 def _without_ids(sheet: Sheet, cells: pd.DataFrame, notes: list[str]) -> pd.DataFrame:

@@ -19,6 +19,7 @@ from surgest.encoders.settings import InputSettings
 from surgest.features.moments import counted_parts
 from surgest.features.table import feature_table
 from surgest.features.wording import Wording
+from surgest.outcomes.covariates import PREFIX, Levels
 from surgest.outcomes.model import OutcomeModel
 from surgest.recognition.registry import judge_of, method_type
 from surgest.reports.case_page import case_page
@@ -53,10 +54,23 @@ class Analyser:
         if not self._judge:
             logger.warning("%s", UNJUDGED)
 
-    def analyze(self, recording: Recording, window: Window, folder: Path, blanks: Blanks | None, bar: bool) -> None:
+    @property
+    def covariates(self) -> Levels:
+        """Those that the outcome model takes."""
+        return self._outcome_model.covariates if self._outcome_model else {}
+
+    def analyze(
+        self,
+        recording: Recording,
+        window: Window,
+        folder: Path,
+        blanks: Blanks | None,
+        bar: bool,
+        clinical: Mapping[str, Any] | None = None,
+    ) -> None:
         """The case is named after `folder`. With `blanks`, it gets a copy of the video in place of the video's path.
 
-        Several threads may call this at once.
+        `clinical` has its covariates. Several threads may call this at once.
         """
         video = recording.parts[0].path
         if overrun := window_overrun(window, recording.duration_s, recording.parts[0].info.cut_short):
@@ -71,12 +85,18 @@ class Analyser:
                 outside = [Span(*each) for each in zip(edges_s[::2], edges_s[1::2], strict=True)]
                 outside = [each for each in outside if each.end_s > 0 and each.start_s < recording.duration_s]
                 write_copy(recording, folder / SHARED_VIDEO, replace(blanks, times=[*blanks.times, *outside]))
-            self._write(found, recording, window, folder, shared=bool(blanks))
+            self._write(found, recording, window, folder, clinical or {}, shared=bool(blanks))
         finally:
             shutil.rmtree(self._cache / key, ignore_errors=True)
 
     def _write(
-        self, found: Mapping[InputSettings, Encoded], recording: Recording, window: Window, folder: Path, shared: bool
+        self,
+        found: Mapping[InputSettings, Encoded],
+        recording: Recording,
+        window: Window,
+        folder: Path,
+        clinical: Mapping[str, Any],
+        shared: bool,
     ) -> None:
         video, name, model = recording.parts[0].path, folder.name, self._outcome_model
         encodings = self._recogniser.encode([found[each] for each in self._config.inputs])
@@ -97,11 +117,12 @@ class Analyser:
             include=(*model.features, *model.key_features) if model else (),
             first_s=model.config.first_s if model else None,
         )
+        covariates = pd.DataFrame([clinical], features.index)
         source = {
             "path": str(video.absolute()),
             **recording.parts[0].info.model_dump(include={"footage_hash", "cut_short"}),
         }
-        outcome = self._outcome(features, timeline, window, warnings, unfamiliar) | {
+        outcome = self._outcome(features, covariates, timeline, window, warnings, unfamiliar, shared) | {
             "taxonomy": self._config.taxonomy.model_dump(),
             "window": window,
             "video": None if shared else source | {"crop": recording.crop and recording.crop.model_dump()},
@@ -121,12 +142,19 @@ class Analyser:
         write_json(folder / "outcome.json", outcome)
 
     def _outcome(
-        self, features: pd.DataFrame, timeline: Timeline, window: Window, warnings: list[str], unfamiliar: bool
+        self,
+        features: pd.DataFrame,
+        clinical: pd.DataFrame,
+        timeline: Timeline,
+        window: Window,
+        warnings: list[str],
+        unfamiliar: bool,
+        shared: bool,
     ) -> dict[str, Any]:
         outcomes, simulated = {}, self._config.simulated
         if model := self._outcome_model:
             simulated |= model.config.simulated
-            predictions, taxonomy = model.predict(features).iloc[0], model.config.taxonomy
+            predictions, taxonomy = model.predict(features, clinical).iloc[0], model.config.taxonomy
             counted = counted_parts(timeline, taxonomy, window, model.config.first_s)
             for name, trained in model.config.outcomes.items():
                 known_length = trained.knows_length(features["span_s"].item())
@@ -136,11 +164,21 @@ class Analyser:
                         f"The model of {name} learned from cases of {shortest_s:.0f} to {longest_s:.0f} s, so it "
                         "gives no estimate for this one. Choose the same step of the operation with --window."
                     )
-                trusted, wording = known_length and not unfamiliar, Wording(taxonomy)
-                reasons = with_sentences(model.predictors[name].reasons(features), name, trained.outcome, wording)
+                if lacking := [each for each, lacks in trained.lacks_covariates(clinical).iloc[0].items() if lacks]:
+                    warnings.append(
+                        f"The model of {name} takes the patient's {', '.join(lacking)}, and gives no estimate "
+                        "without. Give a table of them with --covariates."
+                    )
+                trusted, wording = known_length and not (unfamiliar or lacking), Wording(taxonomy, trained.unreliable)
+                predictor, inputs = model.predictors[name], trained.inputs(features, clinical)
+                reasons = with_sentences(predictor.reasons(inputs), name, trained.outcome, wording)
+                # A copy that is to be shared says nothing of the patient.
+                reasons = reasons[~(reasons["feature"].str.startswith(PREFIX) & shared)]
+                chances = {level: each.item() for level, each in predictor.level_chances(inputs).items()}
                 outcomes[name] = {
                     **trained.outcome.model_dump(),
                     "prediction": float(predictions[name]) if trusted else None,
+                    **({"chances": chances} if chances and trusted else {}),
                     "reasons": reasons[["feature", "value", "shift", "text"]].to_dict("records") if trusted else [],
                     "standing": standing(name, trained, features.iloc[0], counted, taxonomy) if trusted else None,
                     "cohort_mean": trained.cohort_mean,

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from surgest.annotations.window import parse_window
 from surgest.cohort.corrections import revisions
+from surgest.cohort.covariate_table import read_covariates
 from surgest.commands.analyser import Analyser
 from surgest.core.errors import InputError
 from surgest.core.names import folded
@@ -41,12 +42,14 @@ def analyze_videos(
     key: Path | str | None = None,
     blank_times: str = "",
     blank_regions: Sequence[str] = (),
+    covariates: Path | str | None = None,
 ) -> list[Path]:
     """Write five files into `out/STEM/` for each video, and return those folders.
 
     `model` is a workspace in which `dvc repro` has run, a bundle, or an alias in this folder's registry, such as
     `champion`. `window`, such as `12:30-23:10`, applies to every video, and so does `crop`, or else that of the `site`.
-    A bad video does not stop the others: an InputError names it at the end.
+    A bad video does not stop the others: an InputError names it at the end. `covariates` is a table with a row for
+    each video, for an outcome model that takes them.
 
     `deidentify` names each case by a pseudonym under the `key` file, leaves out the video's path, and adds a copy of
     its pictures in which `blank_times`, written as a window is, and `blank_regions`, as a crop is, are black.
@@ -69,6 +72,7 @@ def analyze_videos(
     with TemporaryDirectory() as scratch:
         models = _models(model, Path(scratch, "models"))
         analyser, shown = Analyser(models, Path(scratch, "cache")), models.config.crop(crop, site)
+        clinical = read_covariates(Path(covariates), analyser.covariates, paths) if covariates else {}
 
         # An earlier copy, which may be blanked less, must not pass for this one if the run stops.
         for folder in folders.values() if deidentify else ():
@@ -76,9 +80,8 @@ def analyze_videos(
 
         def problem_with(path: Path) -> str | None:
             try:
-                analyser.analyze(
-                    Recording.open([path], shown, allow_cut_short), spans, folders[path], blanks, len(paths) == 1
-                )
+                recording = Recording.open([path], shown, allow_cut_short)
+                analyser.analyze(recording, spans, folders[path], blanks, len(paths) == 1, clinical.get(path))
             except InputError as error:
                 return str(error)
             # Hours of other videos must not be lost to one that trips something unforeseen.

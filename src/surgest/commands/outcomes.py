@@ -1,7 +1,7 @@
 """An outcome study of any table of cases and features, with no workspace."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,19 +12,19 @@ from surgest.core.errors import InputError
 from surgest.core.taxonomy import Taxonomy
 from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation import obstacle
-from surgest.outcomes.kinds.registry import KINDS
-from surgest.outcomes.settings import Outcome, OutcomeModelSettings
+from surgest.outcomes.kinds.registry import kind_of
+from surgest.outcomes.settings import KIND_OF_SETTING, Outcome, OutcomeModelSettings
 from surgest.outcomes.study import run_study
 from surgest.outcomes.study_data import StudyData
 from surgest.reports.association_report import association_report
-from surgest.reports.outcome_report import ShownStudy, outcome_report
+from surgest.reports.outcome_report import OUTCOME_TABLES, ShownStudy, outcome_report
 from surgest.storage.files import read_json, write_json
 
 logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 MENU = {"index.html": "Outcomes", "associations.html": "Associations"}
-TABLES = ("associations", "measures", "predictions", "calibration", "decision_curve")
+TABLES = ("associations", "effects", *OUTCOME_TABLES)
 
 
 def study_outcome(
@@ -39,49 +39,69 @@ def study_outcome(
     taxonomy: Taxonomy | None = None,
     protocol: Literal["grouped", "paper"] = "grouped",
     seed: int = 0,
+    event: str | None = None,
+    horizon: float | None = None,
+    levels: Sequence[str] | None = None,
+    primary: Sequence[str] = (),
+    families: Sequence[str] = (),
+    use_covariates: bool = False,
 ) -> dict[str, Any]:
     """Cross-validate models of one column of a CSV file, write the reports into `out`, and return metrics.json.
 
     Every other column of numbers is a feature, so name any other outcome in `ignore`. `taxonomy` only gives the
-    gestures their display names.
+    gestures their display names. With `event`, the outcome is a time; with `levels`, lowest first, it is ordinal.
+    The `primary` features get adjusted effects. `families` limits the models to those families of features.
     """
-    settings, out = OutcomeModelSettings.parse({"protocol": protocol}, "outcomes"), Path(out)
+    own = {"protocol": protocol, "feature_families": families, "use_covariates": use_covariates}
+    settings, out = OutcomeModelSettings.parse(own, "outcomes"), Path(out)
     if not 0 <= seed < 2**32:
         raise InputError(f"the seed must be from 0 to {2**32 - 1} (got {seed})")
-    data, notes = read_study(Path(table), outcome, better, covariates, ignore, length)
+    if use_covariates and not covariates:
+        raise InputError("--use-covariates needs --covariate to name at least one column")
+    given = {"better": better, "event": event, "horizon": horizon, "levels": levels, "primary": primary}
+    described = {name: value for name, value in given.items() if value is not None}
+    data, notes = read_study(Path(table), outcome, described, covariates, ignore, length)
     if reason := obstacle(data, settings, seed):
         raise InputError(f"{table}: {data.name} cannot be studied: {reason}")
     if Path(table).resolve().parent == out.resolve() and Path(table).stem in TABLES:
         raise InputError(f"{table}: would be overwritten; choose another folder for --out")
-    out.mkdir(parents=True, exist_ok=True)
     wording = _wording(data.features, taxonomy, notes)
 
+    associations = association_report([(None, data)], wording, seed, menu=MENU)
     study = run_study(data, settings, seed)
-    for warning in (*notes, *study.metrics["warnings"]):
+    assert associations.metrics
+    found = associations.metrics[data.name][None]
+    for warning in dict.fromkeys((*notes, *study.metrics["warnings"], *found["warnings"])):
         logger.warning("%s", warning)
-    shown = ShownStudy(data.name, data.outcome, None, study.metrics, study.predictions, study.reasons)
-    reports = {
-        "index": outcome_report([shown], wording, seed, notes=notes, menu=MENU, here="index.html"),
-        "associations": association_report([(None, data)], wording, menu=MENU),
-    }
-    for name, report in reports.items():
+    shown = ShownStudy(data.name, data.outcome, None, *study[:-1])
+    models = outcome_report([shown], wording, seed, notes=notes, menu=MENU, here="index.html")
+    out.mkdir(parents=True, exist_ok=True)
+    for name, report in {"index": models, "associations": associations}.items():
         (out / f"{name}.html").write_text(report.page, encoding="utf-8")
         report.write_tables(out)
     facts = {"format_version": FORMAT_VERSION, "outcome": data.name, **data.outcome.model_dump()}
-    write_json(out / "metrics.json", {**facts, **study.metrics, "notes": notes})
+    write_json(out / "metrics.json", {**facts, **study.metrics, "associations": found, "notes": notes})
     return read_json(out / "metrics.json")
 
 
 def read_study(
-    path: Path, outcome: str, better: str, covariates: Sequence[str], ignore: Sequence[str], length: str | None
+    path: Path,
+    outcome: str,
+    settings: Mapping[str, Any],
+    covariates: Sequence[str],
+    ignore: Sequence[str],
+    length: str | None,
 ) -> tuple[StudyData, list[str]]:
-    """The data, and notes on how it was read. The outcome is of the first kind whose cells are written as its are."""
-    table = read_study_table(path, outcome, covariates, ignore, length)
-    kind = next(name for name, each in KINDS.items() if each.cells == table.written_as)
-    described = Outcome.parse({"kind": kind, "better": better}, "outcomes")
-    return StudyData.of(
-        table.values, described, table.cases, table.features, table.covariates, table.length
-    ), table.notes
+    """The data, and notes on how it was read. `settings` are those of an `Outcome`, and may imply its kind."""
+    stated = None
+    if implied := next((kind for name, kind in KIND_OF_SETTING.items() if name in settings), None):
+        stated = implied, kind_of(Outcome.parse({"kind": implied, **settings}, "outcomes")).cells
+    table = read_study_table(path, outcome, covariates, ignore, length, stated, settings.get("event"))
+    described = Outcome.parse({"kind": table.kind, **settings}, "outcomes")
+    if both := [name for name in described.primary if name in table.covariates]:
+        raise InputError(f"{both[0]!r} cannot be both a primary feature and a covariate")
+    data = StudyData.of(table.values, described, table.cases, table.features, table.covariates, table.length)
+    return data, table.notes
 
 
 def _wording(features: pd.DataFrame, taxonomy: Taxonomy | None, notes: list[str]) -> Wording:

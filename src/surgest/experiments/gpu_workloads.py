@@ -14,6 +14,7 @@ from surgest.encoders.encoding import Encoding, half_precision
 from surgest.encoders.pictures import Encoded, Pictures, picture_writer
 from surgest.encoders.settings import ImageSettings, InputSettings, PictureSettings, VideoSettings
 from surgest.outcomes.kinds.registry import kind_of
+from surgest.outcomes.learners import TrainingSet
 from surgest.outcomes.settings import Outcome, TransformerSettings
 from surgest.outcomes.transformer import Transformer
 from surgest.recognition.method import Method
@@ -176,7 +177,7 @@ def _outcome_transformer(small: bool) -> Workload:
 
     def fit() -> Transformer:
         with best_device():
-            return Transformer.fit(features, (features[:, 0] > 0).astype(float), kind, settings, 0)
+            return Transformer.fit([TrainingSet(features, 1.0 * (features[:, 0] > 0))], kind, settings, 0)[0]
 
     def load(folder: Path) -> Callable[[], np.ndarray]:
         network = Transformer.load(folder, features.shape[1], settings).to(best_device())

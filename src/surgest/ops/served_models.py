@@ -16,6 +16,7 @@ from surgest.core.timeline import WHOLE_RECORDING, Gesture, Timeline
 from surgest.encoders.encoding import Encoding
 from surgest.encoders.pictures import Encoded, Pictures, picture_writer
 from surgest.encoders.settings import InputSettings
+from surgest.outcomes.covariates import PREFIX
 from surgest.outcomes.model import OutcomeModel
 from surgest.recognition.frame.settings import FrameConfig
 from surgest.recognition.method import Method
@@ -71,19 +72,21 @@ ServedSegmenter = ServedRecogniser
 
 
 class ServedOutcomeModel(PythonModel):
-    """Rows of the feature table, to one column for each outcome."""
+    """Rows of the feature table, with `covariate NAME` for each that the model takes, to a column for each outcome."""
 
     def load_context(self, context: Any) -> None:
         self._model = OutcomeModel.load(Path(context.artifacts["outcome"]))
 
     def predict(self, context: Any, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        return self._model.predict(model_input)
+        clinical = pd.DataFrame({name: model_input[PREFIX + name] for name in self._model.covariates})
+        return self._model.predict(model_input, clinical)
 
     @staticmethod
     def example(folders: dict[str, Path]) -> tuple[pd.DataFrame, pd.DataFrame]:
         model = OutcomeModel.load(folders["outcome"])
         features = pd.DataFrame(0.0, index=[0], columns=model.features)
-        return features, model.predict(features)
+        clinical = pd.DataFrame({name: [*levels, 0.0][:1] for name, levels in model.covariates.items()}, [0])
+        return features.join(clinical.add_prefix(PREFIX)), model.predict(features, clinical)
 
 
 class ServedStyleModel(PythonModel):

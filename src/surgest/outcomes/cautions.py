@@ -8,6 +8,7 @@ from scipy.stats import chi2_contingency, kruskal
 
 from surgest.core.bootstrap import MIN_GROUPS
 from surgest.core.names import folded
+from surgest.outcomes.associations import MAX_Q
 from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.outcomes.study_data import StudyData
 
@@ -60,6 +61,43 @@ def study_warnings(data: StudyData, settings: OutcomeModelSettings, metrics: Map
             "may be off in level: see the calibration curve."
         )
     return warnings
+
+
+def association_warnings(data: StudyData, table: pd.DataFrame) -> Iterator[str]:
+    """`table` is from `associations`, with `feature` as a column."""
+    found = table[table["q"] < MAX_Q]
+    if count := found["differs_within"].sum():
+        yield (
+            f"{count} of the {len(found)} discoveries are far weaker, reversed or untestable among the cases of one "
+            "surgeon. They may reflect who operated, such as seniority or case mix, and are no advice to a surgeon."
+        )
+    if count := found["unreliable"].sum():
+        yield (
+            f"{count} of the {len(found)} discoveries rest on features that the concordance page grades poor. Do not "
+            "report them from predicted timelines."
+        )
+    if (found["feature"] == data.length).any():
+        yield (
+            "The case's length is itself associated with the outcome. Counts, totals and extremes grow with length, "
+            "and may only reflect it."
+        )
+
+
+def effect_warnings(data: StudyData, effects: pd.DataFrame) -> Iterator[str]:
+    """`effects` is from `primary_effects`."""
+    for row in effects.itertuples():
+        if row.problem:
+            yield f"The primary feature {row.feature} has no estimate: {row.problem}."
+        if row.differs_within:
+            yield (
+                f"The effect of {row.feature} is far weaker or reversed among the cases of one surgeon, so it may "
+                "reflect who operated."
+            )
+        if row.assumption_p < 0.05:
+            yield (
+                f"The effect of {row.feature} does not have {data.kind.assumption} (p = {row.assumption_p:.2g}), so "
+                f"its {row.measure} is an average of several that differ."
+            )
 
 
 def _surgeon_warnings(data: StudyData) -> Iterator[str]:

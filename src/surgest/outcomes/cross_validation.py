@@ -115,7 +115,9 @@ def _predict_partition(
     return pd.concat(predictions[1:] or predictions), pd.concat(reasons[1:] or reasons, ignore_index=True)
 
 
-def _predict_fold(fold: _Fold, tested: pd.DataFrame, settings: OutcomeModelSettings) -> tuple[dict[str, Any], Predictor]:
+def _predict_fold(
+    fold: _Fold, tested: pd.DataFrame, settings: OutcomeModelSettings
+) -> tuple[dict[str, Any], Predictor]:
     data, selection = fold.data, fold.fit(fold.features, settings, with_covariates=settings.use_covariates)
     by_family = {family: predictor.predict(tested) for family, predictor in selection.predictors.items()}
     columns = {"prediction": by_family[selection.chosen], "model": selection.chosen, **dict(sorted(by_family.items()))}

@@ -95,7 +95,9 @@ def schoenfeld_p(values: np.ndarray, design: np.ndarray) -> float:
 
 def brant_p(values: np.ndarray, design: np.ndarray) -> float:
     """Of Brant's test (1990) that the feature's odds ratio is the same at every cut between levels."""
-    cuts = [each for each in np.unique(values) if min((values > each).sum(), (values <= each).sum()) >= MIN_CASES_AT_CUT]
+    cuts = [
+        each for each in np.unique(values) if min((values > each).sum(), (values <= each).sum()) >= MIN_CASES_AT_CUT
+    ]
     if len(cuts) < 2:
         return math.nan
     fits, inputs = [logistic(1.0 * (values > cut), design, None) for cut in cuts], np.c_[design, np.ones(len(values))]

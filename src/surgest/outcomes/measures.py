@@ -25,7 +25,9 @@ class Rankings:
         return self._found[self._name][scope, column]
 
     def figures(self, column: str, scope: str = "all") -> dict[str, Any]:
-        return joined(*(self._found[name][scope, column].as_measure(name, each) for name, each in self._measures.items()))
+        return joined(
+            *(self._found[name][scope, column].as_measure(name, each) for name, each in self._measures.items())
+        )
 
     def difference(self, agreement: Agreement) -> dict[str, Any]:
         return agreement.as_difference(self._name, self._measures[self._name])

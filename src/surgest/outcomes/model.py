@@ -81,12 +81,16 @@ class TrainedOutcome(Settings):
 
     def inputs(self, features: pd.DataFrame, clinical: pd.DataFrame) -> pd.DataFrame:
         """`clinical` has the covariates as they were read. One that it lacks is missing."""
-        return as_numbers(clinical.reindex(features.index, columns=list(self.covariates)), self.covariates).join(features)
+        return as_numbers(clinical.reindex(features.index, columns=list(self.covariates)), self.covariates).join(
+            features
+        )
 
     def lacks_covariates(self, clinical: pd.DataFrame) -> pd.DataFrame:
         """For each case and covariate, whether it is missing or of a category that the model never saw."""
         own = clinical.reindex(columns=list(self.covariates))
-        lacking = {name: ~own[name].isin(levels) if levels else own[name].isna() for name, levels in self.covariates.items()}
+        lacking = {
+            name: ~own[name].isin(levels) if levels else own[name].isna() for name, levels in self.covariates.items()
+        }
         return pd.DataFrame(lacking, own.index, dtype=bool)
 
     def knows_length(self, span_s: float) -> bool:

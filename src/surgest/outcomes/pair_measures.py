@@ -48,7 +48,9 @@ def rank_correlation(values: np.ndarray) -> PairMeasure:
     """Each pair counts by the gap between its outcomes' ranks. Over all pairs, that gives Spearman's correlation."""
     own = ranks(values)
     # Tied outcomes lower the highest correlation that untied predictions can have.
-    return PairMeasure(lambda some, others: own[some, None] - own[others], 0.0, own.std() / np.arange(len(own)).std())
+    return PairMeasure(
+        lambda some, others: own[some, None] - own[others], 0.0, own.std() / (np.arange(len(own)).std() or 1)
+    )
 
 
 def censored_concordance(values: np.ndarray, until: float | None = None) -> PairMeasure:

@@ -57,7 +57,9 @@ class Effect(NamedTuple):
 def check_primary(data: StudyData) -> None:
     for name in data.outcome.primary:
         if name not in data.features:
-            raise InputError(f"{data.name}: the primary feature {name!r} does not exist; {suggest(name, data.features)}")
+            raise InputError(
+                f"{data.name}: the primary feature {name!r} does not exist; {suggest(name, data.features)}"
+            )
 
 
 def primary_effects(data: StudyData, seed: int) -> pd.DataFrame:
@@ -141,7 +143,9 @@ def _effect(data: StudyData, design: np.ndarray, surgeons: np.ndarray | None) ->
         fit = data.kind.fit_effect(data.values, design, surgeons)
     except np.linalg.LinAlgError as error:
         raise _Refusal(SEPARATION) from error
-    if data.kind.effect_measure != "difference" and not (abs(fit.coefficient) < MAX_LOG_RATIO and fit.error < MAX_ERROR):
+    if data.kind.effect_measure != "difference" and not (
+        abs(fit.coefficient) < MAX_LOG_RATIO and fit.error < MAX_ERROR
+    ):
         raise _Refusal(SEPARATION)
     return _allowing_for_clusters(fit, feature, others, data.units.codes)
 

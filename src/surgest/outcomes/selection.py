@@ -156,7 +156,9 @@ def _calibrated(scores: np.ndarray, targets: np.ndarray, kind: OutcomeKind) -> t
 def _described(names: Sequence[str], training: _Training, above: np.ndarray) -> list[Input]:
     def means(chosen: np.ndarray) -> list[float | None]:
         own = training.values[chosen]
-        return [mean if known else None for mean, known in zip(means_and_sds(own)[0], np.isfinite(own).any(0), strict=True)]
+        return [
+            mean if known else None for mean, known in zip(means_and_sds(own)[0], np.isfinite(own).any(0), strict=True)
+        ]
 
     return [
         Input(name=names[column], mean=mean, sd=sd, mean_if_higher=if_higher, mean_if_lower=if_lower)

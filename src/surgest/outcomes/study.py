@@ -15,7 +15,7 @@ from surgest.outcomes.cross_validation import cross_validate, run_fits
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.measures import Rankings, errors, mean_of_folds
 from surgest.outcomes.predictor import Predictor
-from surgest.outcomes.sample_size.adequacy import adequacy, intraclass_correlation
+from surgest.outcomes.sample_size.adequacy import adequacy
 from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.outcomes.study_data import StudyData
 from surgest.outcomes.within_folds import joined
@@ -70,7 +70,7 @@ def run_study(data: StudyData, settings: OutcomeModelSettings, seed: int) -> Stu
     if settings.protocol == "paper":
         metrics |= kind.paper_metrics(predictions)
     metrics |= {
-        "sample_size": adequacy(**design_of(data), parameters=len(final.features)),
+        "sample_size": adequacy(**data.design, parameters=len(final.features)),
         "exploratory": bool(too_small),
         "exploratory_because": too_small,
         "warnings": study_warnings(data, settings, metrics),
@@ -89,16 +89,6 @@ def run_study(data: StudyData, settings: OutcomeModelSettings, seed: int) -> Stu
         "simulated": bool(predictions["simulated"].any()),
     }
     return Study(metrics, predictions, repeated, reasons, final)
-
-
-def design_of(data: StudyData) -> dict[str, Any]:
-    """What the formulas of sample size need to know of a cohort."""
-    return {
-        "endpoint": data.kind.endpoint(data.values),
-        "cases": len(data.cases),
-        "surgeons": data.cases["cluster"].nunique(),
-        "icc": intraclass_correlation(data.kind.order(data.values), data.clusters),
-    }
 
 
 def above_chance(figures: dict[str, Any], kind: OutcomeKind) -> bool:

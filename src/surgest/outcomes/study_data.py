@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from surgest.features.families import family_of
 from surgest.outcomes.covariates import Levels, as_numbers, levels_of
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.kinds.registry import kind_of
+from surgest.outcomes.sample_size.adequacy import intraclass_correlation
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
 
 MIN_CASES = 10
@@ -108,10 +109,24 @@ class StudyData:
     def units(self) -> Units:
         return Units.of(self.cases, self.kind)
 
+    @property
+    def design(self) -> dict[str, Any]:
+        """What the formulas of sample size need to know of a cohort."""
+        caseloads = np.bincount(self.clusters)
+        return {
+            "endpoint": self.kind.endpoint(self.values),
+            "cases": len(self.cases),
+            "surgeons": len(caseloads),
+            "icc": intraclass_correlation(self.kind.order(self.values), self.clusters),
+            "caseload_cv": caseloads.std() / caseloads.mean(),
+        }
+
     def model_features(self, settings: OutcomeModelSettings) -> list[str]:
         """Those that a model may use."""
         families, left_out = settings.feature_families, () if settings.keep_unreliable else self.unreliable
-        return [name for name in self.features if name not in left_out and (not families or family_of(name) in families)]
+        return [
+            name for name in self.features if name not in left_out and (not families or family_of(name) in families)
+        ]
 
     def good_and_poor(self) -> tuple[np.ndarray, np.ndarray]:
         """Which cases have the good outcome, and which the poor one. A censored case may have neither."""

@@ -44,7 +44,9 @@ class Transformer(nn.Module):
         return side_by_side(weights, len(self.layers), inputs[None])[0]
 
     @classmethod
-    def fit(cls, sets: Sequence[TrainingSet], kind: OutcomeKind, settings: TransformerSettings, seed: int) -> list[Self]:
+    def fit(
+        cls, sets: Sequence[TrainingSet], kind: OutcomeKind, settings: TransformerSettings, seed: int
+    ) -> list[Self]:
         """All in one run: a step's time is PyTorch's overhead, and Adam treats each weight on its own."""
         torch.manual_seed(seed)
         rng, first = np.random.default_rng(seed), cls(sets[0].inputs.shape[1], settings)
@@ -113,5 +115,7 @@ def side_by_side(weights: Mapping[str, Tensor], layers: int, inputs: Tensor) -> 
         # (networks, cases, queries, keys, heads, 1). Matrix products as small as these are slower.
         attention = ((queries[:, :, :, None] / keys.shape[-1] ** 0.5) * keys[:, :, None]).sum(-1, True).softmax(3)
         tokens = tokens + linear(f"{own}self_attn.out_proj.", (attention * values[:, :, None]).sum(3).flatten(3))
-        tokens = tokens + linear(f"{own}linear2.", functional.gelu(linear(f"{own}linear1.", norm(f"{own}norm2.", tokens))))
+        tokens = tokens + linear(
+            f"{own}linear2.", functional.gelu(linear(f"{own}linear1.", norm(f"{own}norm2.", tokens)))
+        )
     return linear("head.", tokens)[:, :, 0, 0]

@@ -4,7 +4,7 @@ Pooling the folds punishes exactly the cases that were left out (Parker et al. 2
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -97,6 +97,23 @@ def agreements(
         for place, scope in enumerate(SCOPES)
         for index, column in enumerate(columns)
     }
+
+
+def ranking_of_resamples(ids: pd.Index, repeated: pd.DataFrame, measure: PairMeasure) -> Callable[[np.ndarray], float]:
+    """For a bootstrap of a few hundred cases: the measure of `prediction`, from how often each case is drawn."""
+    orders, meetings = np.zeros((2, len(ids), len(ids)))
+    for _, fold in repeated[repeated.index.isin(ids)].groupby(["repeat", "fold"]):
+        pairs, predicted = np.ix_(*[ids.get_indexer(fold.index)] * 2), fold["prediction"].to_numpy()
+        orders[pairs] += np.sign(predicted[:, None] - predicted)
+        meetings[pairs] += 1
+    weights = measure.weights(*[np.arange(len(ids))] * 2)
+    agreeing, counted = weights * orders / meetings.clip(min=1), np.abs(weights) * (meetings > 0)
+
+    def ranking(draws: np.ndarray) -> float:
+        total = draws @ counted @ draws
+        return measure.from_agreement(draws @ agreeing @ draws / total) if total else math.nan
+
+    return ranking
 
 
 def joined(*figures: Mapping[str, Any]) -> dict[str, Any]:

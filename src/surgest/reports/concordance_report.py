@@ -7,7 +7,7 @@ import pandas as pd
 
 from surgest.core.taxonomy import Taxonomy
 from surgest.features.wording import Wording
-from surgest.outcomes.concordance import GRADES
+from surgest.outcomes.feature_agreement import GRADES
 from surgest.outcomes.settings import Outcome
 from surgest.reports.outcome_figures import effect_sizes
 from surgest.reports.pages import render

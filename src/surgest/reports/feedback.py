@@ -9,17 +9,16 @@ from surgest.core.timeline import Timeline
 from surgest.features.moments import moments_of
 from surgest.features.wording import Wording
 from surgest.outcomes.model import KeyFeature, Spread, TrainedOutcome
-from surgest.reports.reasons import outcome_groups
+from surgest.reports.reasons import good_and_poor
 
 
 def standing(
     name: str, trained: TrainedOutcome, features: Mapping[str, float], parts: Sequence[Timeline], taxonomy: Taxonomy
 ) -> dict[str, Any]:
     """`parts` are those of the timeline that the features count."""
-    groups = outcome_groups(name, trained.outcome, trained.predictor.cut)
-    good, poor = groups if trained.outcome.better == "higher" else groups[::-1]
+    good, poor = good_and_poor(name, trained.outcome, trained.predictor.cut)
     described = [
-        _described(each, float(features.get(each.name, math.nan)), Wording(taxonomy))
+        _described(each, float(features.get(each.name, math.nan)), Wording(taxonomy, trained.unreliable))
         | {"moments": moments_of(each.name, parts, taxonomy)}
         for each in trained.key_features
     ]

@@ -13,6 +13,8 @@ from surgest.reports.canvas import GREY, INK, PALETTE, Drawn, as_image
 
 # A feature that only a few cases have can reach a d of dozens, and would squeeze all others into a dot.
 LARGEST_D = 6
+# The colour and the marker of each series in a forest plot.
+SERIES = ((INK, "o"), (PALETTE[4], "s"), (PALETTE[2], "^"))
 STYLES: dict[str, dict] = {
     "prediction": {"color": INK, "label": "Gestures", "zorder": 3},
     "length_alone": {"color": PALETTE[4], "label": "Length alone", "linewidth": 1},
@@ -30,15 +32,15 @@ def study_figure(kind: OutcomeKind, predictions: pd.DataFrame, curves: Mapping[s
 @as_image
 def forest(names: Sequence[str], series: Mapping[str, pd.DataFrame], axis_label: str) -> Drawn:
     """One row for each name. Each table has, in this order, an estimate and its low and high."""
-    figure = Figure(figsize=(10, 1.1 + 0.34 * len(names)))
+    figure = Figure(figsize=(10, 1.1 + (0.28 + 0.06 * len(series)) * len(names)))
     axes = figure.subplots()
     axes.axvline(0, color=GREY, linestyle=":")
     for index, (label, table) in enumerate(series.items()):
-        rows, colour = np.arange(len(names)) + 0.3 * (index - (len(series) - 1) / 2), (INK, PALETTE[4])[index]
+        rows, colour = np.arange(len(names)) + 0.25 * (index - (len(series) - 1) / 2), SERIES[index][0]
         estimates, lows, highs = table.to_numpy(float).T
         axes.hlines(rows, lows, highs, colour)
-        axes.plot(estimates, rows, "os"[index], color=colour, markersize=4, label=label)
-    axes.set_yticks(range(len(names)), [textwrap.fill(name, 60, max_lines=2) for name in names])
+        axes.plot(estimates, rows, SERIES[index][1], color=colour, markersize=4, label=label)
+    axes.set_yticks(range(len(names)), [textwrap.fill(name, 65, max_lines=3) for name in names])
     axes.set(ylim=(len(names) - 0.4, -0.6), xlabel=axis_label, xlim=_without_extremes(axes.get_xlim()))
     _note_extremes(axes, np.concatenate([table.iloc[:, 0] for table in series.values()]))
     if len(series) > 1:

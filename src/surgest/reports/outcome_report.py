@@ -7,15 +7,19 @@ import pandas as pd
 
 from surgest.features.wording import Wording
 from surgest.outcomes.kinds.registry import kind_of
-from surgest.outcomes.measures import clusters_of
 from surgest.outcomes.settings import Outcome
+from surgest.outcomes.study_data import Units
 from surgest.reports.outcome_figures import study_figure
 from surgest.reports.pages import render
 from surgest.reports.reasons import with_sentences
 from surgest.reports.report import Report, flat, stacked
 
+# The file of a table that no study has is removed.
+OUTCOME_TABLES = ("measures", "predictions", "repeats", "calibration", "decision_curve", "kaplan_meier")
 ROWS = {
     "nested": "Gestures, by the model chosen in each fold",
+    "within_surgeons": "The same, comparing only one surgeon's cases",
+    "within_sites": "The same, comparing only one site's cases",
     "linear": "Gestures, linear model",
     "boosting": "Gestures, LightGBM",
     "transformer": "Gestures, transformer",
@@ -34,6 +38,7 @@ class ShownStudy(NamedTuple):
     # With just `skipped`, if it could not be run.
     metrics: Mapping[str, Any]
     predictions: pd.DataFrame
+    repeated: pd.DataFrame
     reasons: pd.DataFrame
 
 
@@ -43,13 +48,12 @@ def study_keys(name: str, timelines: str | None) -> dict[str, str]:
 
 
 def outcome_report(studies: Sequence[ShownStudy], wording: Wording, seed: int, **page: Any) -> Report:
-    # These files are written even when no study has such a table.
-    tables: dict[str, list] = {"measures": [], "predictions": [], "calibration": [], "decision_curve": []}
+    tables: dict[str, list] = {stem: [] for stem in OUTCOME_TABLES}
     shown = []
     for study in studies:
         section, parts = ({}, {}) if "skipped" in study.metrics else _section(study, wording, seed)
         for stem, table in parts.items():
-            tables.setdefault(stem, []).append((study_keys(study.name, study.timelines), table))
+            tables[stem].append((study_keys(study.name, study.timelines), table))
         shown.append(study._asdict() | section)
     simulated = any(study.metrics.get("simulated") for study in studies)
     return Report(
@@ -65,17 +69,26 @@ def _rows(metrics: Mapping[str, Any]) -> dict[str, Any]:
 
 def _section(study: ShownStudy, wording: Wording, seed: int) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
     """What the page shows of a study, and its tables."""
-    sentences = with_sentences(study.reasons, study.name, study.outcome, wording).groupby("case_id")["text"]
+    kind, reasons = kind_of(study.outcome), study.reasons
+    wording = wording.marking(reasons["feature"][reasons["unreliable"]] if "unreliable" in reasons else ())
+    sentences = with_sentences(reasons, study.name, study.outcome, wording).groupby("case_id")["text"]
+    values = study.predictions["value"].to_numpy()
     predictions = study.predictions.drop(columns=["operation", "cluster"]).assign(reasons=sentences.agg(" | ".join))
+    place = predictions.columns.get_loc("value")
+    observed = pd.DataFrame(kind.columns(values), predictions.index)
+    predictions = pd.concat([predictions.iloc[:, :place], observed, predictions.iloc[:, place + 1 :]], axis="columns")
     tables = {
         "measures": pd.DataFrame({"predicted_from": name, **flat(row)} for name, row in _rows(study.metrics).items()),
-        "predictions": predictions.rename(columns={"value": "observed"}).rename_axis("case_id").reset_index(),
+        "predictions": predictions.rename_axis("case_id").reset_index(),
+        "repeats": study.repeated[["repeat", "fold", "prediction"]].rename_axis("case_id").reset_index(),
     }
-    kind = kind_of(study.outcome)
-    curves = kind.curves(study.predictions, clusters_of(study.predictions), seed)
+    curves = kind.curves(study.predictions, Units.of(study.predictions, kind).codes, seed)
     section = {
         "rows": _rows(study.metrics),
         "figure": study_figure(kind, study.predictions, curves),
-        "cases": tables["predictions"].fillna({"reasons": ""}).to_dict("records"),
+        "cases": tables["predictions"]
+        .fillna({"reasons": ""})
+        .assign(shown=[*map(kind.show, values)])
+        .to_dict("records"),
     }
     return section, tables | curves

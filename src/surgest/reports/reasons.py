@@ -13,14 +13,14 @@ def with_sentences(reasons: pd.DataFrame, name: str, outcome: Outcome, wording: 
     return reasons.assign(text=[_sentence(reason, name, outcome, wording) for reason in reasons.itertuples()])
 
 
-def outcome_groups(name: str, outcome: Outcome, cut: float) -> tuple[str, str]:
-    """What to call the cases with the higher and the lower outcome."""
-    higher, lower = (group.format(name=name, cut=cut) for group in kind_of(outcome).words.groups)
-    return higher, lower
+def good_and_poor(name: str, outcome: Outcome, cut: float) -> tuple[str, str]:
+    """What to call the cases with the good and the poor outcome."""
+    higher, lower = kind_of(outcome).group_names(name, cut)
+    return (higher, lower) if outcome.better == "higher" else (lower, higher)
 
 
 def _sentence(reason: Any, name: str, outcome: Outcome, wording: Wording) -> str:
-    higher, lower = outcome_groups(name, outcome, reason.cut)
+    higher, lower = kind_of(outcome).group_names(name, reason.cut)
     own, if_higher, if_lower = (
         wording.amount(reason.feature, value) for value in (reason.value, reason.mean_if_higher, reason.mean_if_lower)
     )

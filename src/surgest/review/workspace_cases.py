@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
@@ -94,8 +95,9 @@ class _Results:
         good = trained.is_good(value) if trained else None
         if kind and kind.fixed_cut is not None:
             good = bool(value > kind.fixed_cut) == (kind.outcome.better == "higher")
-        levels = kind.words.levels if kind else {}
-        return outcome_cell(None if math.isnan(value) else value, lambda known: levels.get(known, f"{known:g}"), good)
+        if math.isnan(value) or not kind:
+            return outcome_cell(None if math.isnan(value) else value, "{:g}".format, good)
+        return outcome_cell(float(kind.columns(np.array([value]))["observed"][0]), lambda _: kind.show(value), good)
 
     def _probabilities(self, case_id: str) -> Probabilities | None:
         folder = self._workspace.probabilities(self._params.recogniser)

@@ -8,6 +8,7 @@ import pandas as pd
 from surgest.audits.fairness import by_group, groups_of, outcome_measures, recognition_measures
 from surgest.audits.mitigation import mitigate
 from surgest.experiments.audit_stamp import audit_stamp, write_audit
+from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.measures import clusters_of
 from surgest.reports.fairness_report import Comparison, fairness_report
 from surgest.storage.files import read_json
@@ -35,17 +36,22 @@ def run(workspace: Workspace) -> None:
 
 def _comparisons(workspace: Workspace, cases: pd.DataFrame, groups: dict[str, pd.Series]) -> Iterator[Comparison]:
     settings, seed = workspace.params.audit_fairness, workspace.params.seed
-    models = []
+    models: list[tuple[str, str, pd.DataFrame, OutcomeKind | None]] = []
     for name in read_json(workspace.recognition_metrics):
         scores = pd.read_parquet(workspace.case_scores(name)).join(cases["cluster"])
-        models.append(("recognisers", name, scores, recognition_measures(scores, settings), False))
+        models.append(("recognisers", name, scores, None))
     for _, data, predictions in main_studies(workspace):
-        measures = outcome_measures(predictions, data.outcome, settings)
-        models.append(("outcomes", data.name, predictions, measures, data.kind.decision_threshold is not None))
+        models.append(("outcomes", data.name, predictions, data.kind))
     for attribute, of_case in groups.items():
-        for kind, name, rows, measures, decides in models:
+        for kind, name, rows, predicted in models:
             own = of_case.reindex(rows.index)
             if own.nunique() > 1:
+                measures = (
+                    outcome_measures(rows, predicted.outcome, settings, own)
+                    if predicted
+                    else recognition_measures(rows, settings)
+                )
+                decides = predicted and predicted.decision_threshold is not None
                 table = by_group(measures, own.to_numpy(object), clusters_of(rows), seed)
                 mitigation = mitigate(rows, own, settings.mitigation, seed) if decides and settings.mitigation else None
                 yield Comparison(attribute, kind, name, table, int(own.isna().sum()), mitigation)

@@ -109,7 +109,9 @@ def _outcome_curve(workspace: Workspace, data: StudyData) -> dict[str, Any] | st
         return f"it has {len(cases)} cases, and a curve needs {MIN_OUTCOME_CASES}"
     tested = fixed_test(cases, params.audit_scaling.test_share, params.seed)
     test, pool = data.subset(tested), data.subset(~tested)
-    if len(test.values) - test.cases["value"].value_counts().max() < MIN_CASES:
+    if test.kind.deciding_groups(test.values, np.arange(len(test.values))) < MIN_CASES or test.kind.obstacle(
+        test.values
+    ):
         return "too few of its test cases differ in outcome"
     seeds = _seeds(workspace)
     subsets = {

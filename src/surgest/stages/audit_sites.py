@@ -16,7 +16,7 @@ from surgest.reports.site_report import site_report
 from surgest.workspace.labels import training_table
 from surgest.workspace.params import TURNED_OFF
 from surgest.workspace.paths import Workspace
-from surgest.workspace.study_data import feature_tables, main_studies, studied_cases
+from surgest.workspace.study_data import feature_tables, main_studies, rows_of, studied_cases, unreliable_features
 from surgest.workspace.study_timelines import study_timelines
 
 
@@ -33,9 +33,12 @@ def run(workspace: Workspace) -> None:
     else:
         studies = [each for each in main_studies(workspace) if each[1].cases["site"].nunique() > 1]
         metrics["recognisers"] = _recognisers(workspace, cases)
+        repeated = pd.read_parquet(workspace.outcome_repeats)
         metrics["outcomes"] = {
-            data.name: outcome_by_site(data, pooled, params.outcome_model, params.audit_sites, params.seed)
-            for _, data, pooled in studies
+            data.name: outcome_by_site(
+                data, rows_of(repeated, data.name, source), params.outcome_model, params.audit_sites, params.seed
+            )
+            for source, data, _ in studies
         }
         metrics["outcome_timelines"] = {data.name: source for source, data, _ in studies}
         shift, tables = _shift(workspace, cases)
@@ -80,6 +83,8 @@ def _shift(workspace: Workspace, cases: pd.DataFrame) -> tuple[dict[str, Any], d
     timelines = study_timelines(workspace).by_source[source]
     shares = time_shares({case_id: timelines[case_id] for case_id in cases.index}, params.taxonomy.gestures)
     use, shift = label_use(shares, cases), feature_shift(features[source].loc[cases.index], cases, params.audit_sites)
+    unreliable = unreliable_features(studied_cases(workspace), features) if source == "predicted" else ()
+    shift["unreliable"] = shift["feature"].isin(unreliable)
     counts = shift.groupby("site").agg(tested=("p", "count"), shifted=("shifted", "sum"))
     counts = counts.reindex(sorted(cases["site"].unique()), fill_value=0)
     figures = {

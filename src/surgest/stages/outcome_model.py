@@ -1,11 +1,12 @@
 """Study each outcome from predicted and from annotated timelines, and keep the final model of the preferred one."""
 
 import logging
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from surgest.outcomes.cross_validation import fit_gestures, obstacle
+from surgest.outcomes.cross_validation import fit_model, obstacle
 from surgest.outcomes.key_features import key_features
 from surgest.outcomes.model import OutcomeConfig, OutcomeModel, TrainedOutcome, Validation
 from surgest.outcomes.study import run_study
@@ -14,7 +15,7 @@ from surgest.training.search_space import changed
 from surgest.workspace.best_settings import best_settings
 from surgest.workspace.params import TURNED_OFF
 from surgest.workspace.paths import Workspace, mark_folder
-from surgest.workspace.study_data import studied_cases, studies
+from surgest.workspace.study_data import feature_tables, studied_cases, studies, unreliable_features
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +23,10 @@ logger = logging.getLogger(__name__)
 def run(workspace: Workspace) -> None:
     params, settings = workspace.params, workspace.params.outcome_model
     metrics: dict[str, dict[str, Any]] = {name: {} for name in params.outcomes}
-    predictions, reasons, trained, predictors = [], [], {}, {}
+    paths = workspace.outcome_predictions, workspace.outcome_repeats, workspace.outcome_reasons
+    stored: dict[Path, list[pd.DataFrame]] = {path: [] for path in paths}
+    trained, predictors = {}, {}
+    unreliable = unreliable_features(studied_cases(workspace), feature_tables(workspace))
     final_settings = changed(settings, best_settings(workspace, "outcome_model").changes)
     for source, data in studies(workspace):
         if reason := obstacle(data, settings, params.seed) if settings.train else TURNED_OFF:
@@ -35,19 +39,26 @@ def run(workspace: Workspace) -> None:
                 f"{short} case(s) end well before {first_s:g} s, so their length still shows."
             )
         metrics[data.name][source] = study.metrics
-        predictions.append(study.predictions.reset_index().assign(outcome=data.name, timelines=source))
-        reasons.append(study.reasons.assign(outcome=data.name, timelines=source))
+        # Every stage that shows a feature marks these, without having to grade it again.
+        reasons = study.reasons.assign(unreliable=study.reasons["feature"].isin(data.unreliable))
+        for path, table in zip(
+            paths, (study.predictions.reset_index(), study.repeated.reset_index(), reasons), strict=True
+        ):
+            stored[path].append(table.assign(outcome=data.name, timelines=source))
         if data.name not in trained:
-            final = study.final if final_settings == settings else fit_gestures(data, final_settings, params.seed).best
+            final = study.final if final_settings == settings else fit_model(data, final_settings, params.seed).best
             predictors[data.name], study.metrics["final_model"] = final, final.config.family
+            key = tuple(key_features(data))
             trained[data.name] = TrainedOutcome(
                 outcome=data.outcome,
                 timelines=source,
                 predictor=final.config,
-                cohort_mean=data.values.mean(),
+                cohort_mean=study.metrics["outcome_mean"],
                 span_range_s=(spans_s.min(), spans_s.max()),
                 cross_validation=Validation.of(study.metrics, data.outcome),
-                key_features=tuple(key_features(data)),
+                key_features=key,
+                covariates=dict(data.levels) if settings.use_covariates else {},
+                unreliable=tuple(sorted(unreliable.intersection([*final.features, *(each.name for each in key)]))),
             )
             for warning in study.metrics["warnings"]:
                 logger.warning("%s: %s", data.name, warning)
@@ -68,6 +79,6 @@ def run(workspace: Workspace) -> None:
         )
         OutcomeModel(config, predictors).save(workspace.outcome_model)
     workspace.outcome_predictions.parent.mkdir(exist_ok=True)
-    for path, parts in ((workspace.outcome_predictions, predictions), (workspace.outcome_reasons, reasons)):
+    for path, parts in stored.items():
         (pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()).to_parquet(path)
     write_json(workspace.outcome_metrics, metrics)

@@ -11,9 +11,16 @@ from surgest.workspace.study_data import rows_of
 
 def run(workspace: Workspace) -> None:
     params, metrics = workspace.params, read_json(workspace.outcome_metrics)
-    stored = [pd.read_parquet(path) for path in (workspace.outcome_predictions, workspace.outcome_reasons)]
+    paths = workspace.outcome_predictions, workspace.outcome_repeats, workspace.outcome_reasons
+    stored = [pd.read_parquet(path) for path in paths]
     shown = [
-        ShownStudy(name, outcome, source, figures, *(rows_of(table, name, source) for table in stored))
+        ShownStudy(
+            name,
+            outcome.model_copy(update={"horizon": figures.get("horizon")}),
+            source,
+            figures,
+            *(rows_of(table, name, source) for table in stored),
+        )
         for name, outcome in params.outcomes.items()
         for source, figures in metrics[name].items()
     ]

@@ -208,6 +208,11 @@ class Params(Stored):
     def _check_covariates(self) -> Self:
         if both := [name for name in self.covariates if folded(name) in map(folded, self.outcomes)]:
             raise ValueError(f"{both[0]!r} cannot be both an outcome and a covariate")
+        events = [folded(outcome.event) for outcome in self.outcomes.values() if outcome.event]
+        if both := [name for name in self.covariates if folded(name) in events]:
+            raise ValueError(f"{both[0]!r} cannot be both an outcome's event and a covariate")
+        if self.outcome_model.use_covariates and not self.covariates:
+            raise ValueError("outcome_model.use_covariates needs `covariates` to name columns of the case table")
         return self
 
     @model_validator(mode="after")

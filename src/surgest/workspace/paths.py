@@ -40,6 +40,7 @@ class Workspace:
         self.rater_agreement = data / "rater_agreement.json"
         self.features = data / "features"
         self.outcome_predictions = data / "outcome_studies/predictions.parquet"
+        self.outcome_repeats = data / "outcome_studies/repeats.parquet"
         self.outcome_reasons = data / "outcome_studies/reasons.parquet"
         self.style_results = data / "style"
         self.style_losses = data / "style/case_losses.parquet"

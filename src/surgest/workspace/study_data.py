@@ -1,11 +1,13 @@
 """Reading the data of the outcome studies, and their stored predictions."""
 
+from collections.abc import Mapping
 from typing import get_args
 
 import pandas as pd
 
+from surgest.outcomes.feature_agreement import feature_agreement
 from surgest.outcomes.settings import Source
-from surgest.outcomes.study_data import StudyData
+from surgest.outcomes.study_data import MIN_CASES, StudyData, codes
 from surgest.workspace.paths import Workspace, table_for
 from surgest.workspace.predictions import out_of_distribution
 
@@ -25,20 +27,35 @@ def feature_tables(workspace: Workspace) -> dict[Source, pd.DataFrame]:
     return tables
 
 
+def agreement_of(cases: pd.DataFrame, tables: Mapping[Source, pd.DataFrame]) -> tuple[pd.Index, pd.DataFrame]:
+    """The cases that have both timelines, and each feature's concordance between them if they are enough."""
+    shared = cases.index.intersection(tables["predicted"].index).intersection(tables["annotated"].index)
+    if len(shared) < MIN_CASES:
+        return shared, pd.DataFrame()
+    predicted, annotated = tables["predicted"].loc[shared], tables["annotated"].loc[shared]
+    return shared, feature_agreement(predicted, annotated, codes(cases["cluster"][shared]))
+
+
+def unreliable_features(cases: pd.DataFrame, tables: Mapping[Source, pd.DataFrame]) -> frozenset[str]:
+    grades = agreement_of(cases, tables)[1].get("grade", pd.Series())
+    return frozenset(grades.index[grades == "poor"])
+
+
 def studies(workspace: Workspace) -> list[tuple[Source, StudyData]]:
     """One for each outcome and each source with timelines: a study never mixes annotated and predicted rows."""
     cases, tables = studied_cases(workspace), feature_tables(workspace)
+    unreliable = {"predicted": unreliable_features(cases, tables), "annotated": frozenset[str]()}
     tables = {source: table for source, table in tables.items() if len(table)} or tables
     values, covariates = pd.read_parquet(workspace.outcomes), pd.read_parquet(workspace.covariates)
     return [
-        (source, StudyData.of(values[name], outcome, cases, features, covariates, "span_s"))
+        (source, StudyData.of(values[name], outcome, cases, features, covariates, "span_s", unreliable[source]))
         for name, outcome in workspace.params.outcomes.items()
         for source, features in tables.items()
     ]
 
 
 def rows_of(stored: pd.DataFrame, name: str, source: str) -> pd.DataFrame:
-    """One study's part of the stored predictions or reasons; empty if it was skipped."""
+    """One study's part of the stored predictions, repeats or reasons; empty if it was skipped."""
     if stored.columns.empty:
         return stored
     own = (stored["outcome"] == name) & (stored["timelines"] == source)

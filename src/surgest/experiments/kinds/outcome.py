@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -20,8 +21,9 @@ from surgest.experiments.kinds.base import Comparison, ModelKind, Subject, Train
 from surgest.features.table import feature_table
 from surgest.features.wording import Wording
 from surgest.outcomes.boosting import Boosting
-from surgest.outcomes.cross_validation import fit_gestures, obstacle, outer_folds
+from surgest.outcomes.cross_validation import fit_model, obstacle, outer_folds
 from surgest.outcomes.kinds.registry import kind_of
+from surgest.outcomes.learners import TrainingSet
 from surgest.outcomes.model import OutcomeConfig, OutcomeModel
 from surgest.outcomes.predictor import Predictor
 from surgest.outcomes.settings import BoostingSettings, Outcome, Source
@@ -34,7 +36,7 @@ from surgest.workspace.study_data import main_studies, studies
 MEMORISING = BoostingSettings(trees=200, leaves=8, learning_rate=0.3, min_cases_in_leaf=1)
 MEMORISED_FEATURES = 30
 MADE_UP = kind_of(Outcome(kind="continuous", better="higher"))
-# By outcome. One whose training cases all have the same value has none.
+# By outcome. One from whose training cases nothing can be learned has none.
 Predictors = Mapping[str, Predictor]
 
 
@@ -67,7 +69,8 @@ class OutcomeModelKind(ModelKind[Predictors]):
 
     @cached_property
     def data_hash(self) -> str:
-        return hash_paths(self.workspace.features, self.workspace.outcomes, self.workspace.cases)
+        covariates = [self.workspace.covariates] if self.settings.use_covariates else []
+        return hash_paths(self.workspace.features, self.workspace.outcomes, self.workspace.cases, *covariates)
 
     def fingerprint(self) -> str:
         own = [(data.name, data.outcome.model_dump(), source, list(data.cases.index)) for source, data in self.studies]
@@ -75,8 +78,8 @@ class OutcomeModelKind(ModelKind[Predictors]):
 
     def fit(self, split: Split, seed: int) -> tuple[Predictors, dict[str, Any]]:
         subsets = [data.subset(data.cases.index.isin(split.train)) for _, data in self.studies]
-        varied = [data for data in subsets if data.cases["value"].nunique() > 1]
-        return {data.name: fit_gestures(data, self.settings, seed).best for data in varied}, {}
+        varied = [data for data in subsets if len(data.cases) and not data.kind.obstacle(data.values)]
+        return {data.name: fit_model(data, self.settings, seed).best for data in varied}, {}
 
     def load(self) -> Predictors:
         return OutcomeModel.load(self.workspace.outcome_model).predictors
@@ -118,7 +121,9 @@ class OutcomeModelKind(ModelKind[Predictors]):
             "answers": self.workspace.params.cards.tripod,
             "simulated": config.simulated,
             "version": version("surgest"),
-            "wording": Wording(config.taxonomy),
+            "wording": Wording(
+                config.taxonomy, [name for each in config.outcomes.values() for name in each.unreliable]
+            ),
             "cohort": {"cases": len(studied), "sites": studied["site"].nunique(), "held_out": cases["holdout"].sum()},
             "studies": [
                 {"name": name, "metrics": metrics[name][trained.timelines], **dict(trained)}
@@ -145,9 +150,9 @@ class OutcomeModelKind(ModelKind[Predictors]):
         for name, trained in model.config.outcomes.items():
             if own := annotated if trained.timelines == "annotated" else timelines:
                 features = feature_table(own, model.config.taxonomy, include=model.features, **options)
-                predictions = model.predictors[name].predict(features)
+                predictions = model.predict(features, pd.read_parquet(self.workspace.covariates))[name].to_numpy()
                 rows.append(pd.DataFrame({"case_id": features.index, "outcome": name, "prediction": predictions}))
-        return pd.concat(rows)
+        return pd.concat(rows).dropna(subset="prediction")
 
     def compare(self, tables: Sequence[pd.DataFrame], outcome: str | None) -> Comparison:
         assert outcome
@@ -161,18 +166,22 @@ class OutcomeModelKind(ModelKind[Predictors]):
     def audit_subjects(self) -> list[Subject]:
         metrics = read_json(self.workspace.outcome_metrics)
         return [
-            Subject("outcomes", d.name, d.kind, metrics[d.name][source][d.kind.measure], d.values.std())
+            Subject(
+                "outcomes", d.name, d.kind, metrics[d.name][source][d.kind.measure], d.kind.observed(d.values).std()
+            )
             for source, d in self.studies
         ]
 
     @cached_property
     def _with_held_out(self) -> list[StudyData]:
         workspace, found = self.workspace, []
-        cases, values = pd.read_parquet(workspace.cases).set_index("case_id"), pd.read_parquet(workspace.outcomes)
+        cases = pd.read_parquet(workspace.cases).set_index("case_id")
+        values, covariates = pd.read_parquet(workspace.outcomes), pd.read_parquet(workspace.covariates)
         for source, data in self.studies:
             features = pd.read_parquet(table_for(workspace.features, source))
             own = cases[cases["holdout"] | cases.index.isin(data.cases.index)]
-            found.append(StudyData.of(values[data.name], data.outcome, own, features, own[[]], data.length))
+            more = StudyData.of(values[data.name], data.outcome, own, features, covariates, data.length)
+            found.append(replace(more, levels=data.levels))
         return found
 
     def _config(self) -> OutcomeConfig:
@@ -192,7 +201,8 @@ class _Memorising(OutcomeModelKind):
 
     def fit(self, split: Split, seed: int) -> tuple[Any, dict[str, Any]]:
         trains = self._inputs.index.isin(split.train)
-        return Boosting.fit(self._inputs[trains].to_numpy(), self._made_up[trains], MADE_UP, MEMORISING, seed), {}
+        training = TrainingSet(self._inputs[trains].to_numpy(), self._made_up[trains])
+        return Boosting.fit([training], MADE_UP, MEMORISING, seed)[0], {}
 
     def case_losses(self, model: Any, anonymous: bool = False) -> dict[str, float]:
         errors = np.abs(model.score(self._inputs.to_numpy()) - self._made_up)
@@ -202,11 +212,11 @@ class _Memorising(OutcomeModelKind):
 def _predicted(model: Predictors, data: StudyData) -> np.ndarray:
     """Where nothing could be learned, it says the same of everyone."""
     if data.name not in model:
-        return np.full(len(data.values), data.values.mean())
-    return model[data.name].predict(data.features)
+        return np.full(len(data.values), data.kind.observed(data.values).mean())
+    return model[data.name].predict(data.inputs)
 
 
 def _search_score(kind: OutcomeModelKind, model: Predictors, split: Split) -> float:
     ((_, data),) = kind.studies
-    test = data.subset(data.cases.index.isin(split.test))
-    return float(1 - np.mean((_predicted(model, test) - test.values) ** 2) / data.values.var())
+    tested, observed = data.cases.index.isin(split.test), data.kind.observed(data.values)
+    return float(1 - np.mean((_predicted(model, data.subset(tested)) - observed[tested]) ** 2) / observed.var())

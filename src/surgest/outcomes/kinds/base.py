@@ -187,9 +187,9 @@ class OutcomeKind(ABC):
     def endpoint(self, values: np.ndarray) -> Endpoint:
         """For the formulas of sample size."""
 
+    @abstractmethod
     def deciding_groups(self, values: np.ndarray, groups: np.ndarray) -> int:
         """How many of the groups an interval rests on."""
-        return len(np.unique(groups))
 
     def paper_metrics(self, predictions: pd.DataFrame) -> dict[str, Any]:
         """What the paper's protocol adds to a study's metrics."""

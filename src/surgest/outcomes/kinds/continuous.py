@@ -1,7 +1,7 @@
 """An outcome on a scale. A score is in standard deviations, and a prediction is in the outcome's own unit."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ MIN_CASES = 234
 
 
 class Continuous(Scale):
-    cells = NUMBER
+    cells = NUMBER._replace(allowed="a number, or the outcome's kind time_to_event if cells such as >200 are censored")
     words = Words(
         better={"higher": "higher", "lower": "lower"},
         prediction="Estimate",

@@ -56,16 +56,14 @@ class Ordinal(Scale):
     def too_few_cases(self, values: np.ndarray) -> str | None:
         above = int((values > even_cut(values)).sum())
         rarer = min(above, len(values) - above)
-        reason = f"its most even split leaves {rarer} cases on one side, and validating a model needs about {MIN_EVENTS}"
+        reason = (
+            f"its most even split leaves {rarer} cases on one side, and validating a model needs about {MIN_EVENTS}"
+        )
         return reason if rarer < MIN_EVENTS else None
 
     def endpoint(self, values: np.ndarray) -> Endpoint:
         counts = np.bincount(values.astype(int), minlength=len(self.outcome.levels))
         return OrdinalEndpoint(tuple(counts / len(values)))
-
-    def deciding_groups(self, values: np.ndarray, groups: np.ndarray) -> int:
-        """Those that have any level but the commonest."""
-        return len(np.unique(groups[values != np.bincount(values.astype(int)).argmax()]))
 
     def fit_effect(self, values: np.ndarray, design: np.ndarray, surgeons: np.ndarray | None) -> Fit:
         return proportional_odds(values, design, surgeons)

@@ -27,6 +27,11 @@ class Scale(OutcomeKind, ABC):
     def case_losses(self, values: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         return np.abs(predicted - values) / values.std()
 
+    def deciding_groups(self, values: np.ndarray, groups: np.ndarray) -> int:
+        """Those that have any value but the commonest, unless no two values are the same."""
+        distinct, counts = np.unique(values, return_counts=True)
+        return len(np.unique(groups[(values != distinct[counts.argmax()]) | (counts.max() == 1)]))
+
     def exposure(self, values: np.ndarray) -> np.ndarray:
         """Ranks scaled to the spread of a half-and-half split, which makes the slope 2r / sqrt(1 - r²)."""
         return ranks(values) / (2 * ranks(values).std())

@@ -123,7 +123,9 @@ class TimeToEvent(OutcomeKind):
 
     def too_few_cases(self, values: np.ndarray) -> str | None:
         events = times_and_events(values)[1].sum()
-        return f"it has {events} events, and validating a model needs about {MIN_EVENTS}" if events < MIN_EVENTS else None
+        return (
+            f"it has {events} events, and validating a model needs about {MIN_EVENTS}" if events < MIN_EVENTS else None
+        )
 
     def endpoint(self, values: np.ndarray) -> Endpoint:
         return TimeToEventEndpoint(float(times_and_events(values)[1].mean()))
