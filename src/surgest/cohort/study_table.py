@@ -12,6 +12,7 @@ from surgest.cohort.outcome_cells import CENSORED, timed
 from surgest.cohort.splits import with_groups
 from surgest.core.errors import Fault, InputError, raise_faults
 from surgest.core.names import folded
+from surgest.core.timeline import ORIGIN_COLUMN
 from surgest.storage.sheets import Sheet, read_sheet
 
 # The case table's own columns, none of which is a feature.
@@ -67,6 +68,10 @@ def read_study_table(
     if both := [column.name for column in clinical if column.name in of_outcome]:
         raise InputError(f"{both[0]!r} cannot be both the outcome and a covariate")
     ignored = [named_column(sheet, name, "--ignore") for name in ignore]
+    origins = sheet.cells.drop(columns=[column.name for column in ignored], errors="ignore").get(ORIGIN_COLUMN)
+    if origins is not None and len(mixed := sorted(set(known(origins)))) > 1:
+        cause = f"mixes timelines of several origins ({', '.join(mixed)}); keep one, or --ignore {ORIGIN_COLUMN}"
+        sheet.faults.append(Fault(sheet.name, None, cause))
     taken = ["case_id", *OPTIONAL, *of_outcome, *(column.name for column in (*clinical, *ignored))]
     features = _features(sheet, _without_ids(sheet, sheet.cells.drop(columns=taken, errors="ignore"), notes), notes)
     length = named_column(sheet, length, "--length").name if length else None

@@ -184,9 +184,10 @@ class Analyser:
                     "cohort_mean": trained.cohort_mean,
                     "cross_validation": trained.cross_validation.model_dump(),
                 }
-                if trained.timelines == "annotated":
+                if trained.timelines == "annotated" or not model.config.recogniser_hash:
+                    source = "annotated" if trained.timelines == "annotated" else "another model's"
                     warnings.append(
-                        f"The model of {name} learned from annotated timelines and is used here on a predicted one, "
+                        f"The model of {name} learned from {source} timelines and is used here on a predicted one, "
                         "so it may do worse than its cross-validation says."
                     )
         return {

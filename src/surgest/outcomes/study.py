@@ -70,7 +70,7 @@ def run_study(data: StudyData, settings: OutcomeModelSettings, seed: int) -> Stu
     if settings.protocol == "paper":
         metrics |= kind.paper_metrics(predictions)
     metrics |= {
-        "sample_size": adequacy(**data.design, parameters=len(final.features)),
+        "sample_size": _sample_size(data, settings, final),
         "exploratory": bool(too_small),
         "exploratory_because": too_small,
         "warnings": study_warnings(data, settings, metrics),
@@ -93,6 +93,16 @@ def run_study(data: StudyData, settings: OutcomeModelSettings, seed: int) -> Stu
 
 def above_chance(figures: dict[str, Any], kind: OutcomeKind) -> bool:
     return bool(figures["interval"][kind.measure]["low"] > kind.chance)
+
+
+def _sample_size(data: StudyData, settings: OutcomeModelSettings, final: Predictor) -> dict[str, Any]:
+    """Every candidate counts as a parameter, whether screening keeps it or not."""
+    candidates = len(data.model_features(settings)) + settings.use_covariates * data.covariates.shape[1]
+    found, inputs = adequacy(**data.design, parameters=candidates), len(final.features)
+    if inputs < candidates and not found["enough"]:
+        needed = adequacy(**data.design, parameters=inputs)["cases_needed"]
+        found["text"] += f" Had the final model's {inputs} input(s) been chosen beforehand, {needed:,} cases would do."
+    return found
 
 
 def _within(rankings: Rankings, scope: str, kind: OutcomeKind) -> dict[str, Any]:

@@ -48,6 +48,7 @@ def site_report(
     metrics = {"flagged": bool(flags), "flags": flags, "unjudged_sites": unjudged, **metrics}
     page: dict[str, Any] = {"taxonomy": taxonomy, "wording": Wording(taxonomy), "kinds": outcomes, "settings": settings}
     if shift_tables:
+        page["wording"] = Wording(taxonomy, shift_tables["features"].query("unreliable")["feature"])
         top = shift_tables["features"].groupby("site").head(SHOWN_FEATURES)
         page["top_features"] = top[top["shifted"]].to_dict("records")
         page["shares"] = label_shares(shift_tables["labels"], taxonomy.labels)

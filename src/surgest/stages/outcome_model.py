@@ -16,6 +16,7 @@ from surgest.workspace.best_settings import best_settings
 from surgest.workspace.params import TURNED_OFF
 from surgest.workspace.paths import Workspace, mark_folder
 from surgest.workspace.study_data import feature_tables, studied_cases, studies, unreliable_features
+from surgest.workspace.study_timelines import study_timelines
 
 logger = logging.getLogger(__name__)
 
@@ -28,11 +29,13 @@ def run(workspace: Workspace) -> None:
     trained, predictors = {}, {}
     unreliable = unreliable_features(studied_cases(workspace), feature_tables(workspace))
     final_settings = changed(settings, best_settings(workspace, "outcome_model").changes)
+    timelines = study_timelines(workspace)
     for source, data in studies(workspace):
         if reason := obstacle(data, settings, params.seed) if settings.train else TURNED_OFF:
             metrics[data.name][source] = {"skipped": reason}
             continue
         study = run_study(data, settings, params.seed)
+        study.metrics["warnings"] += timelines.notes if source == "predicted" else []
         spans_s = data.features["span_s"]
         if (first_s := params.features.first_s) and (short := (spans_s < 0.9 * first_s).sum()):
             study.metrics["warnings"].append(
@@ -68,7 +71,7 @@ def run(workspace: Workspace) -> None:
 
     mark_folder(workspace.outcome_model)
     if trained:
-        from_recogniser = any(each.timelines == "predicted" for each in trained.values())
+        from_recogniser = not timelines.supplied and any(each.timelines == "predicted" for each in trained.values())
         config = OutcomeConfig(
             taxonomy=params.taxonomy,
             settings=final_settings,

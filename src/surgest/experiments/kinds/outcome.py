@@ -12,7 +12,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.annotations.window import parse_window
 from surgest.cohort.splits import Split
 from surgest.core.timeline import Timeline
@@ -32,6 +31,7 @@ from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_paths, hash_values
 from surgest.workspace.paths import table_for
 from surgest.workspace.study_data import main_studies, studies
+from surgest.workspace.study_timelines import study_timelines
 
 MEMORISING = BoostingSettings(trees=200, leaves=8, learning_rate=0.3, min_cases_in_leaf=1)
 MEMORISED_FEATURES = 30
@@ -120,6 +120,7 @@ class OutcomeModelKind(ModelKind[Predictors]):
         return {
             "answers": self.workspace.params.cards.tripod,
             "simulated": config.simulated,
+            "from_recogniser": bool(config.recogniser_hash),
             "version": version("surgest"),
             "wording": Wording(
                 config.taxonomy, [name for each in config.outcomes.values() for name in each.unreliable]
@@ -144,11 +145,11 @@ class OutcomeModelKind(ModelKind[Predictors]):
     def predict_held_out(self, parent: Path, cases: pd.DataFrame, timelines: Mapping[str, Timeline]) -> pd.DataFrame:
         model = OutcomeModel.load(parent / "outcome")
         rows = [pd.DataFrame(columns=["case_id", "outcome", "prediction"])]
-        annotations = pd.read_parquet(self.workspace.annotations)
-        annotated = timelines_from_table(annotations[annotations["case_id"].isin(cases.index)])
+        own_recogniser = {"predicted": timelines} if model.config.recogniser_hash else {}
+        by_source = study_timelines(self.workspace).by_source | own_recogniser
         options = {"windows": cases["window"].map(parse_window).to_dict(), "first_s": model.config.first_s}
         for name, trained in model.config.outcomes.items():
-            if own := annotated if trained.timelines == "annotated" else timelines:
+            if own := {key: each for key, each in by_source[trained.timelines].items() if key in cases.index}:
                 features = feature_table(own, model.config.taxonomy, include=model.features, **options)
                 predictions = model.predict(features, pd.read_parquet(self.workspace.covariates))[name].to_numpy()
                 rows.append(pd.DataFrame({"case_id": features.index, "outcome": name, "prediction": predictions}))

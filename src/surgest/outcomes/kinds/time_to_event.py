@@ -171,7 +171,7 @@ class TimeToEvent(OutcomeKind):
             effect="Above 1, the event comes sooner",
             figure="Kaplan-Meier curves and calibration",
             figure_caption=(
-                f"Cases are grouped by their predicted risk. Calibration, the Brier score and Uno's C are of events {by}."
+                f"Cases are grouped by their prediction. Calibration, the Brier score and Uno's C are of events {by}."
             ),
             association_note=(
                 "The two groups only describe the cases, and leave out those censored earlier. The tests use every "
