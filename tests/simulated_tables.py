@@ -88,7 +88,7 @@ def scan_cohort(seed, *, true=25, slope_sd=0.0, varying=1.0, sparse=False, surge
     who = np.arange(100) % surgeons
     latent = 0.5 * rng.normal(size=surgeons)[who] + rng.normal(size=100)
     good = 1.0 * (latent > np.quantile(latent, 1 - share))
-    table = rng.normal(size=(100, features)) + 0.7 * rng.normal(size=(surgeons, features))[who]
+    table = 0.68**0.5 * rng.normal(size=(100, features)) + 0.32**0.5 * rng.normal(size=(surgeons, features))[who]
     slopes = slope_sd * rng.normal(size=(surgeons, features)) * (rng.random(features) < varying)
     table += (good - share)[:, None] * (slopes[who] + 0.8 * (np.arange(features) < true))
     if sparse:

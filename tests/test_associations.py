@@ -6,7 +6,8 @@ from scipy import linalg, stats
 
 from surgest.outcomes.associations import associations, effects
 from surgest.outcomes.cluster_regression import regress
-from surgest.outcomes.concordance import compare_associations, feature_agreement
+from surgest.outcomes.concordance import compare_associations
+from surgest.outcomes.feature_agreement import feature_agreement
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -126,7 +127,7 @@ def test_a_feature_that_is_right_in_rank_but_not_in_size_is_not_trusted():
     people, annotated = noise_table(0, 3)
     wobble = np.random.default_rng(1).normal(size=138)
     predicted = annotated.assign(f0=annotated["f0"] + 0.2 * wobble, f1=annotated["f1"] + 3, f2=wobble, f3=0.0)
-    table = feature_agreement(predicted, annotated.assign(f3=0.0), people["surgeon"].to_numpy(), 0)
+    table = feature_agreement(predicted, annotated.assign(f3=0.0), people["surgeon"].to_numpy())
     assert table["grade"].to_dict() == {"f0": "good", "f1": "poor", "f2": "poor"}
     variance = annotated["f1"].var(ddof=0)
     assert table["concordance"]["f1"] == pytest.approx(2 * variance / (2 * variance + 9))
@@ -135,5 +136,5 @@ def test_a_feature_that_is_right_in_rank_but_not_in_size_is_not_trusted():
 def test_a_feature_that_the_recogniser_mostly_misses_is_not_trusted():
     people, annotated = noise_table(0, 3)
     predicted = annotated.mask(np.arange(138)[:, None] < [5, 25, 100])
-    table = feature_agreement(predicted, annotated, people["surgeon"].to_numpy(), 0)
+    table = feature_agreement(predicted, annotated, people["surgeon"].to_numpy())
     assert table["grade"].to_dict() == {"f0": "good", "f1": "moderate", "f2": "poor"}

@@ -35,7 +35,7 @@ def test_a_site_where_the_effect_or_the_level_differs_is_flagged(effect, level, 
     cases, features, odd = four_sites()
     values = np.where(odd, effect, 1) * 3 * features["f1"] + level * odd + np.random.default_rng(1).normal(size=240)
     data = study_data(cases, features, values)
-    sites = outcome_by_site(data, cross_validate(data, LINEAR, 0).predictions, LINEAR, SITES, 0)
+    sites = outcome_by_site(data, cross_validate(data, LINEAR, 0).repeated, LINEAR, SITES, 0)
     assert where(sites, "verdict", "flagged") == worse
     assert off_level is None or where(sites, "off_level") == off_level
 
@@ -103,7 +103,7 @@ def audit(rows, groups, measures):
 @pytest.mark.parametrize("bias", [0, 2.5])
 def test_a_planted_unfairness_is_flagged_and_a_small_group_is_marked(bias):
     rows, groups = predictions(bias)
-    table = audit(rows, groups, outcome_measures(rows, BINARY, FAIRNESS))
+    table = audit(rows, groups, outcome_measures(rows, BINARY, FAIRNESS, groups))
     figures = summary(table)
     assert figures["flagged"] == figures["measures"]["true_positive_rate"]["flagged"] == bool(bias)
     assert set(table["group"][table["small"]]) == {"c"}
@@ -117,7 +117,7 @@ def test_unfair_errors_of_a_continuous_outcome_and_of_a_recogniser_are_flagged()
     rows, groups = predictions(0)
     wobble, worse = np.random.default_rng(1).normal(size=600), groups == "b"
     errors = rows.assign(prediction=rows["value"] + wobble * (0.2 + 0.4 * worse))
-    figures = summary(audit(rows, groups, outcome_measures(errors, CONTINUOUS, FAIRNESS)))["measures"]
+    figures = summary(audit(rows, groups, outcome_measures(errors, CONTINUOUS, FAIRNESS, groups)))["measures"]
     assert (figures["mae"]["flagged"], figures["mean_error"]["flagged"]) == (True, False)
     scores = pd.DataFrame({"accuracy": 80 + 5 * wobble - 10 * worse, "edit": 80 + wobble - worse, "f1_50": 70.0})
     figures = summary(audit(rows, groups.mask(rows.index < 9), recognition_measures(scores, FAIRNESS)))["measures"]
@@ -146,7 +146,7 @@ def test_a_site_that_cannot_be_judged_is_listed_with_the_cause():
     cases, features, odd = four_sites()
     cases.loc[~odd, "site"] = np.resize(["north", "south"], 180)
     data = study_data(cases, features[~odd], features["f1"] + features["f2"])
-    sites = outcome_by_site(data, cross_validate(data, LINEAR, 0).predictions, LINEAR, SITES, 0)
+    sites = outcome_by_site(data, cross_validate(data, LINEAR, 0).repeated, LINEAR, SITES, 0)
     assert (sites["site 2"]["cases"], sites["site 2"]["verdict"]) == (0, "too few cases")
     assert "other surgeons" in sites["north"]["verdict"]
     assert (sites["north"]["pooled"] > 0.9, np.isnan(sites["north"]["left_out"])) == (True, True)
@@ -156,7 +156,7 @@ def test_a_rate_of_too_few_events_is_named_as_not_judged_and_its_gap_is_withheld
     rows, groups = predictions(0)
     groups = groups.replace("c", "a")
     rows = rows.drop(rows.index[(groups == "b") & (rows["value"] == 1)][7:])
-    figures = summary(audit(rows, groups[rows.index], outcome_measures(rows, BINARY, FAIRNESS)))
+    figures = summary(audit(rows, groups[rows.index], outcome_measures(rows, BINARY, FAIRNESS, groups)))
     assert figures["unjudged"] == ["true_positive_rate"]
     assert np.isnan(mitigate(rows, groups, "equalized_odds", 0).figures["gaps_before"]["true_positive_rate"])
 

@@ -1,4 +1,4 @@
-"""The checks that every kind of outcome must pass. A new kind adds its line to EXAMPLES."""
+"""The checks that every kind of outcome must pass. A new kind adds its values to `values_of`."""
 
 import json
 import subprocess
@@ -9,7 +9,8 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 import pytest
-from builders import noise_table, study_data, write
+from builders import noise_table, write
+from simulated_tables import study_of, values_of
 
 from surgest.audits.fairness import outcome_measures
 from surgest.audits.gate_settings import Floors, Tolerances
@@ -17,19 +18,15 @@ from surgest.audits.settings import FairnessAuditSettings
 from surgest.features.wording import Wording
 from surgest.ops.code_hash import reached_modules
 from surgest.outcomes.associations import associations
-from surgest.outcomes.cross_validation import fit_gestures
+from surgest.outcomes.cross_validation import fit_model
 from surgest.outcomes.kinds.registry import KINDS, stored_kind
 from surgest.outcomes.predictor import Predictor
+from surgest.outcomes.primary_effects import primary_effects
 from surgest.outcomes.settings import Family, Outcome, OutcomeModelSettings
 from surgest.outcomes.study import run_study
 from surgest.reports.outcome_report import ShownStudy, outcome_report
 from surgest.storage.sheets import read_sheet
 
-# For each kind, values that rise with a latent score.
-EXAMPLES = {
-    "binary": lambda latent: 1.0 * (latent > 0),
-    "continuous": lambda latent: (50 + 10 * latent).round(2),
-}
 CASES = 300
 
 
@@ -38,13 +35,13 @@ def data(request):
     """The outcome goes with `f3` alone."""
     people, features = noise_table(1, 30, cases=CASES)
     latent = features["f3"] + 0.5 * np.random.default_rng(2).normal(size=CASES)
-    made = study_data(people, features.mask(features > 2.5), EXAMPLES[request.param](latent))
-    return replace(made, outcome=Outcome(kind=request.param, better="higher"))
+    values = values_of(request.param, latent.to_numpy() / 1.25**0.5, np.random.default_rng(3))
+    return study_of(request.param, values, people["surgeon"], features.mask(features > 2.5).to_numpy())
 
 
 @pytest.fixture(scope="module")
 def study(data):
-    return run_study(data, OutcomeModelSettings(models=["linear"], protocol="paper"), 0)
+    return run_study(data, OutcomeModelSettings(models=["linear"], protocol="paper", repeats=2), 0)
 
 
 def test_params_accept_exactly_the_registered_kinds():
@@ -52,7 +49,7 @@ def test_params_accept_exactly_the_registered_kinds():
 
 
 def test_cells_are_read_as_they_are_shown_and_nonsense_is_not(data, tmp_path):
-    texts = [data.kind.words.levels.get(value, f"{value:g}") for value in data.values]
+    texts = [data.kind.show(value) for value in data.values]
     sheet = read_sheet(write(tmp_path / "t.csv", "\n".join(["id,y", *(f"a,{text}" for text in texts), "a,x?"])), ["y"])
     *values, nonsense = data.kind.cells.parse(sheet, sheet.cells["y"])
     assert (values, np.isnan(nonsense)) == (list(data.values), True)
@@ -61,10 +58,11 @@ def test_cells_are_read_as_they_are_shown_and_nonsense_is_not(data, tmp_path):
 @pytest.mark.parametrize("family", get_args(Family))
 def test_each_family_learns_and_predicts_the_same_from_its_folder(data, family, tmp_path):
     settings, test = OutcomeModelSettings(models=[family]), np.arange(CASES) >= CASES / 2
-    predictor = fit_gestures(data.subset(~test), settings, 0).best
+    predictor = fit_model(data.subset(~test), settings, 0).best
     predicted = predictor.predict(data.features[test])
     assert data.kind.ranking(data.values[test], predicted) > 0.75
-    assert predicted.mean() == pytest.approx(data.values[test].mean(), abs=0.2 * data.values.std())
+    observed = data.kind.observed(data.values[test])
+    assert predicted.mean() == pytest.approx(observed.mean(), abs=0.2 * observed.std())
     predictor.learner.save(tmp_path)
     loaded = Predictor.load(predictor.config, data.kind, settings, tmp_path)
     assert loaded.predict(data.features[test]) == pytest.approx(predicted)
@@ -73,18 +71,40 @@ def test_each_family_learns_and_predicts_the_same_from_its_folder(data, family, 
 def test_ranking_is_perfect_for_the_truth_and_chance_for_noise(data):
     rng = np.random.default_rng(0)
     shuffled = [data.kind.ranking(data.values, rng.permutation(data.values)) for _ in range(100)]
-    assert data.kind.ranking(data.values, data.values) == pytest.approx(1)
+    truth = np.abs(data.values) + (data.values < 0) / 2
+    assert data.kind.ranking(data.values, truth) == pytest.approx(1)
     assert np.mean(shuffled) == pytest.approx(data.kind.chance, abs=0.02)
 
 
-def test_no_constant_score_has_a_lower_loss_than_the_null_score(data):
-    kind = data.kind
-    centre, spread = kind.target_scale(data.values)
+def test_the_gradient_is_that_of_the_loss_and_vanishes_in_sum_at_the_null_score(data):
+    centre, spread = data.kind.target_scale(data.values)
     targets = ((data.values - centre) / spread)[data.features["f3"] > -0.5]
-    below, at, above = (
-        kind.loss(targets, np.full(len(targets), kind.null_score(targets) + shift)) for shift in (-0.05, 0, 0.05)
+    objective, (scores, direction) = (
+        data.kind.objective(targets),
+        np.random.default_rng(0).normal(size=(2, len(targets))),
     )
-    assert at < min(below, above)
+    rise = (objective.loss(scores + 1e-3 * direction) - objective.loss(scores - 1e-3 * direction)) / 2e-3
+    assert objective.derivatives(scores)[0] @ direction / len(targets) == pytest.approx(rise, rel=1e-3)
+    assert objective.derivatives(np.full(len(targets), data.kind.null_score(targets)))[0].sum() == pytest.approx(
+        0, abs=1e-3
+    )
+
+
+@pytest.mark.parametrize("family", get_args(Family))
+def test_features_that_never_vary_give_everyone_the_mean(data, family):
+    flat = replace(data, features=data.features * 0)
+    predicted = fit_model(flat, OutcomeModelSettings(models=[family]), 0).best.predict(flat.features)
+    observed = data.kind.observed(data.values)
+    assert predicted == pytest.approx(np.full(CASES, observed.mean()), abs=0.1 * observed.std())
+
+
+def test_the_true_feature_has_the_effect_that_its_kind_says_and_another_has_none(data):
+    named = replace(data, outcome=data.outcome.model_copy(update={"primary": ("f3", "f4")}))
+    true, other = primary_effects(named, 0).itertuples()
+    null = float(true.measure != "difference")
+    # A longer time is a lower hazard.
+    assert (true.high < null and true.high_within < null) if true.measure == "hazard ratio" else true.low_within > null
+    assert (true.p_holm, other.low < null < other.high) == (pytest.approx(2 * true.p), True)
 
 
 def test_a_study_has_the_measures_that_its_kind_names_and_is_calibrated(data, study):
@@ -112,19 +132,19 @@ def test_the_true_feature_is_found_first_and_its_sign_follows_the_good_outcome(d
 
 
 def test_the_gates_have_limits_for_its_measures(data, study):
-    measures = outcome_measures(study.predictions, data.outcome, FairnessAuditSettings())
+    measures = outcome_measures(study.predictions, data.outcome, FairnessAuditSettings(), data.cases["site"])
     assert all(measures[name].tolerance > 0 for name in data.kind.gated_measures)
     assert data.kind.chance < getattr(Floors(), data.kind.measure) < 1
     assert data.kind.measure in Tolerances.model_fields
 
 
 def test_resampling_a_fairness_measure_agrees_with_its_metric(data, study):
-    for each in outcome_measures(study.predictions, data.outcome, FairnessAuditSettings()).values():
+    for each in outcome_measures(study.predictions, data.outcome, FairnessAuditSettings(), data.cases["site"]).values():
         assert each.of(np.arange(CASES)) == pytest.approx(each.metric(each.truth, each.predicted))
 
 
 def test_the_report_shows_its_figure_and_writes_its_curves(data, study):
-    shown = ShownStudy("y", data.outcome, None, study.metrics, study.predictions, study.reasons)
+    shown = ShownStudy("y", data.outcome, None, *study[:-1])
     report = outcome_report([shown], Wording(None), 0, notes=[])
     assert f'alt="{data.kind.words.figure}"' in report.page
     for stem, curve in data.kind.curves(study.predictions, data.clusters, 0).items():
@@ -139,7 +159,7 @@ def test_it_is_found_again_from_an_analysed_case(data):
 def test_the_kinds_are_light_to_import():
     script = "import sys, surgest.outcomes.kinds.registry; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"torch", "lightgbm", "sklearn", "matplotlib", "fairlearn"} & set(loaded)
+    assert not {"torch", "lightgbm", "sklearn", "matplotlib", "fairlearn", "statsmodels"} & set(loaded)
 
 
 def test_the_kinds_reach_no_report_and_the_settings_reach_no_kind():

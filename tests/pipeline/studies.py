@@ -26,6 +26,7 @@ QUICK = {
     "split.folds": 2,
     "outcome_model.models": ["linear", "boosting"],
     "outcome_model.folds": 2,
+    "outcome_model.repeats": 2,
     "outcome_model.inner_folds": 2,
     "outcome_model.boosting": {"min_cases_in_leaf": 2, "screened_features": [5], "trees": 30, "learning_rate": 0.1},
     "outcome_model.linear.screened_features": [3, 10],

@@ -66,11 +66,12 @@ def _scan(data: StudyData, exposure: np.ndarray, covariates: np.ndarray) -> pd.D
     table["p"] = (table[shares.columns] / shares.div(shares.sum(axis=1), axis=0)).min(axis=1).clip(upper=1)
     alike = pd.Series([column.tobytes() for column in rounded.rank().to_numpy().T], table.index)
     table.insert(4, "q", _q_values(table["p"], alike))
-    table["q_within"] = _q_values(table["p_within"], alike)
+    table["q_overall"], table["q_within"] = (_q_values(table[name], alike) for name in ("p_overall", "p_within"))
 
     untestable = table["d_within"].isna() & table["p_within"].notna().any()
     outside = (table["d"] < table["low_within"]) | (table["d"] > table["high_within"])
-    table["differs_within"] = (table["q"] < MAX_Q) & (untestable | outside & (table["d_within"] / table["d"] < 0.5))
+    found = table[["q", "q_overall"]].min(axis=1) < MAX_Q
+    table["differs_within"] = found & (untestable | outside & (table["d_within"] / table["d"] < 0.5))
     return table
 
 

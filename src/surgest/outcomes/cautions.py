@@ -66,10 +66,11 @@ def study_warnings(data: StudyData, settings: OutcomeModelSettings, metrics: Map
 def association_warnings(data: StudyData, table: pd.DataFrame) -> Iterator[str]:
     """`table` is from `associations`, with `feature` as a column."""
     found = table[table["q"] < MAX_Q]
-    if count := found["differs_within"].sum():
+    if count := table["differs_within"].sum():
         yield (
-            f"{count} of the {len(found)} discoveries are far weaker, reversed or untestable among the cases of one "
-            "surgeon. They may reflect who operated, such as seniority or case mix, and are no advice to a surgeon."
+            f"{count} feature(s) go with the outcome over all cases, but are far weaker, reversed or untestable among "
+            "the cases of one surgeon. They may reflect who operated, such as seniority or case mix, and are no "
+            "advice to a surgeon."
         )
     if count := found["unreliable"].sum():
         yield (

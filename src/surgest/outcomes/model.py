@@ -144,9 +144,9 @@ class OutcomeModel:
     def key_features(self) -> list[str]:
         return [each.name for trained in self.config.outcomes.values() for each in trained.key_features]
 
-    def predict(self, features: pd.DataFrame, clinical: pd.DataFrame) -> pd.DataFrame:
+    def predict(self, features: pd.DataFrame, clinical: pd.DataFrame | None = None) -> pd.DataFrame:
         """One column for each outcome. A case gets no prediction if it lacks a covariate that the model takes."""
-        found = {}
+        found, clinical = {}, features[[]] if clinical is None else clinical
         for name, trained in self.config.outcomes.items():
             complete = ~trained.lacks_covariates(clinical.reindex(features.index)).any(axis="columns")
             found[name] = np.where(complete, self.predictors[name].predict(trained.inputs(features, clinical)), np.nan)

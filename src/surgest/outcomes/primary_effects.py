@@ -67,22 +67,21 @@ def primary_effects(data: StudyData, seed: int) -> pd.DataFrame:
     check_primary(data)
     names = dict.fromkeys(data.outcome.primary)
     rows = [_row(data.subset(data.features[name].notna()), name, seed) for name in names]
-    table = pd.DataFrame(rows, columns=COLUMNS).fillna({"problem": "", "problem_within": ""})
+    table = pd.DataFrame(rows, columns=COLUMNS)
     return table.assign(p_holm=holm(table["p"]), p_holm_within=holm(table["p_within"]))
 
 
 def holm(p: pd.Series) -> pd.Series:
     """A feature that has no p still counts among those that were named."""
-    from statsmodels.stats.multitest import multipletests
-
-    return pd.Series(multipletests(p.astype(float).fillna(1), method="holm")[1], p.index).where(p.notna())
+    ordered = p.astype(float).sort_values()
+    return (ordered * np.arange(len(p), 0, -1)).cummax().clip(upper=1).reindex(p.index)
 
 
 def _row(data: StudyData, name: str, seed: int) -> dict[str, Any]:
     kind, feature = data.kind, data.features[name]
     row = {"feature": name, "measure": kind.effect_measure, "cases": len(feature), "sd": feature.std()}
     row |= {"imputed": int(data.covariates.isna().any(axis=1).sum()), "unreliable": name in data.unreliable}
-    row |= {"differs_within": False, "given_surgeons": False}
+    row |= {"differs_within": False, "given_surgeons": False, "problem": "", "problem_within": ""}
     if len(feature) < MIN_CASES:
         return row | {"problem": f"it is defined in {len(feature)} cases, and at least {MIN_CASES} are needed"}
     if reason := kind.obstacle(data.values):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from surgest.outcomes.cluster_regression import orthonormal
 from surgest.outcomes.folds import balanced_folds
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.learners import Learner, TrainingSet, learner_of
@@ -58,7 +59,11 @@ class _Training:
 
     def __init__(self, inputs: Inputs, targets: np.ndarray, rows: np.ndarray, most: int, kind: OutcomeKind) -> None:
         self.rows, self.kind, self.kept = rows, kind, inputs.covariates.shape[2]
-        screened = by_strength(inputs.features[rows], kind.order(targets[rows]))[:most]
+        unexplained = kind.order(targets[rows])
+        if self.kept:  # Or features that mirror a covariate would crowd out those that add to it.
+            basis = orthonormal(np.c_[np.ones(rows.sum()), inputs.covariates[:, rows].mean(axis=0)])
+            unexplained = unexplained - basis @ (basis.T @ unexplained)
+        screened = by_strength(inputs.features[rows], unexplained)[:most]
         self.columns = np.r_[: self.kept, self.kept + screened]
         copies = np.array([np.c_[each, inputs.features[:, screened]] for each in inputs.covariates])
         self.values, stacked = copies.mean(axis=0), np.concatenate(copies[:, rows])
@@ -78,11 +83,11 @@ class _Training:
 
 class _Tried(NamedTuple):
     candidate: Candidate
-    # Fitted to all cases, with its score that stands for knowing nothing.
+    # Fitted to all cases, with its scores of them and the score that stands for knowing nothing.
     learner: Learner
-    reference: float
-    # Out of fold, less each fold's reference. NaN where a fold could not be trained.
     scores: np.ndarray
+    reference: float
+    # Out of fold.
     slope: float
     loss: float
 
@@ -110,7 +115,7 @@ def select(
                 inputs=tuple(described[: trainings[0].kept + tried.candidate.screened]),
                 intercept=centre + spread * (null_score - tried.slope * tried.reference),
                 slope=spread * tried.slope,
-                baseline=kind.baseline(targets, tried.slope * np.nan_to_num(tried.scores)),
+                baseline=kind.baseline(targets, tried.slope * (tried.scores - tried.reference)),
                 cut=cut,
             )
             predictors[family] = Predictor(config, kind, tried.learner)
@@ -139,8 +144,7 @@ def _try(candidate: Candidate, trainings: Sequence[_Training], targets: np.ndarr
     for inner, learner in zip(trainings[1:], learners[1:], strict=True):
         own, reference = inner.scores(learner, candidate)
         scores[~inner.rows] = own[~inner.rows] - reference
-    reference = trainings[0].scores(learners[0], candidate)[1]
-    return _Tried(candidate, learners[0], reference, scores, *_calibrated(scores, targets, kind))
+    return _Tried(candidate, learners[0], *trainings[0].scores(learners[0], candidate), *_calibrated(scores, targets, kind))
 
 
 def _calibrated(scores: np.ndarray, targets: np.ndarray, kind: OutcomeKind) -> tuple[float, float]:

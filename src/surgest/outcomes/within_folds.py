@@ -19,8 +19,9 @@ from surgest.outcomes.study_data import Units, codes, surgeon_codes
 # Which pairs count: all, those of one surgeon, and those of one site.
 SCOPES = ("all", "surgeon", "site")
 # The jackknife sees a surgeon's cases only as test cases, but they also train the other folds' models, which adds
-# about as much variance again. Both factors are chosen by coverage; see benchmarks/validity.py.
-JACKKNIFE_FACTOR, PARTITION_FACTOR = 1.5, 0.5
+# about as much variance again. Part of the variance between partitions is added for the models' own instability.
+# Both factors were chosen by coverage in simulations, which benchmarks/validity.py repeats on other cohorts.
+JACKKNIFE_FACTOR, PARTITION_FACTOR = 2, 0.5
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Agreement:
 
     def as_difference(self, name: str, measure: PairMeasure) -> dict[str, Any]:
         scale = measure.best - measure.chance
-        return _figures(name, *(scale * (self.value + side * self.margin) for side in (0, -1, 1)))
+        return _figures(name, scale * self.value, *(scale * (self.value + side * self.margin) for side in (-1, 1)))
 
 
 def agreements(

@@ -53,6 +53,7 @@ def _figures(data: StudyData, table: pd.DataFrame, primary: pd.DataFrame) -> dic
         "features": len(table),
         "tested": int(table["p"].count()),
         "discoveries": int(found.sum()),
+        "discoveries_overall": int((table["q_overall"] < MAX_Q).sum()),
         "tested_within_surgeons": int(table["p_within"].count()),
         "discoveries_within_surgeons": int((found & (table["q_within"] < MAX_Q)).sum()),
         "differ_within_surgeons": int(table["differs_within"].sum()),
