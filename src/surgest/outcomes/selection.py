@@ -144,7 +144,9 @@ def _try(candidate: Candidate, trainings: Sequence[_Training], targets: np.ndarr
     for inner, learner in zip(trainings[1:], learners[1:], strict=True):
         own, reference = inner.scores(learner, candidate)
         scores[~inner.rows] = own[~inner.rows] - reference
-    return _Tried(candidate, learners[0], *trainings[0].scores(learners[0], candidate), *_calibrated(scores, targets, kind))
+    return _Tried(
+        candidate, learners[0], *trainings[0].scores(learners[0], candidate), *_calibrated(scores, targets, kind)
+    )
 
 
 def _calibrated(scores: np.ndarray, targets: np.ndarray, kind: OutcomeKind) -> tuple[float, float]:

@@ -1,0 +1,133 @@
+"""Bias, coverage, false discoveries and power of outcome studies, on simulated tables whose truth is known.
+
+Name parts to run only those, as in `python benchmarks/validity.py headline scan`.
+"""
+
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from surgest.core.parallel import fan_out
+from surgest.outcomes.associations import MAX_Q, associations
+from surgest.outcomes.cross_validation import obstacle
+from surgest.outcomes.primary_effects import primary_effects
+from surgest.outcomes.settings import OutcomeModelSettings
+from surgest.outcomes.study import run_study
+from surgest.outcomes.study_data import StudyData
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from simulated_tables import LINEAR, Design, confounded_cohort, headline, mirrored_cohort, scan_cohort
+
+# The factors of the headline's interval were chosen on the cohorts of seeds below 100.
+FIRST_SEED = 1000
+DESIGNS = {
+    "Continuous, 8 surgeons by 12 cases, no signal": Design("continuous", 8, 12, 0, 0.5, 0.5),
+    "Continuous, 8 by 12": Design("continuous", 8, 12, 0.45),
+    "Continuous, 5 by 20": Design("continuous", 5, 20, 0.3),
+    "Binary, 10 by 10, no signal": Design("binary", 10, 10, 0),
+    "Binary, 10 by 10, weak signal": Design("binary", 10, 10, 0.2),
+    "Binary, 10 by 10": Design("binary", 10, 10, 0.5),
+    "Binary, 20 by 7, 2,484 features": Design("binary", 20, 7, 0.6, 0.1, features=2484),
+    "Binary, 3 by 50, given these surgeons": Design("binary", 3, 50, 0.3),
+    "Time to event, 12 by 10": Design("time_to_event", 12, 10, 0.3),
+    "Ordinal, 12 by 10": Design("ordinal", 12, 10, 0.3),
+}
+SCANS: dict[str, dict[str, Any]] = {
+    "Surgeons differ in level": {},
+    "And 30 % have the good outcome": {"share": 0.3},
+    "And in every slope, by 0.3": {"slope_sd": 0.3},
+    "And in every slope, by 0.5": {"slope_sd": 0.5},
+    "And in a tenth of the slopes, by 0.8": {"slope_sd": 0.8, "varying": 0.1},
+    "No true feature, slopes differ by 0.8": {"true": 0, "slope_sd": 0.8},
+    "No true feature, sparse ones, rare outcome": {"true": 0, "sparse": True, "share": 0.2},
+    "Three surgeons": {"surgeons": 3},
+}
+
+
+def means(measure: Callable[[Any, int], dict[str, Any]], rows: Mapping[str, Any], cohorts: int) -> pd.DataFrame:
+    seeds = range(FIRST_SEED, FIRST_SEED + cohorts)
+    found = {name: fan_out(partial(measure, row), seeds, name, "processes") for name, row in rows.items()}
+    return pd.DataFrame({name: pd.DataFrame(each).astype(float).mean() for name, each in found.items()}).T
+
+
+def of_headline(design: Design, seed: int) -> dict[str, Any]:
+    data = design.cohort(seed)
+    if obstacle(data, LINEAR, 0):
+        return {}
+    found, final = headline(data)
+    truth = design.truth(final, seed)
+    return {
+        "truth": truth,
+        "bias": found["estimate"] - truth,
+        "bias when pooled": found["pooled"] - truth,
+        "coverage": found["low"] <= truth <= found["high"],
+        "width": found["high"] - found["low"],
+        "called better than chance": found["low"] > data.kind.chance,
+    }
+
+
+def of_seeds(settings: OutcomeModelSettings, seed: int) -> dict[str, Any]:
+    data = Design("binary", 12, 8, 0.3, 0.15, features=300).cohort(seed)
+    found = pd.DataFrame(headline(data, settings, each)[0] for each in range(8))[["estimate", "pooled"]]
+    return {**found.std().add_suffix(" SD"), **(found.max() - found.min()).add_suffix(" range")}
+
+
+def of_scan(design: dict[str, Any], seed: int) -> dict[str, Any]:
+    table = associations(scan_cohort(seed, **design))
+    found, true = table["q"] < MAX_Q, table.index.str[1:].astype(int) < design.get("true", 25)
+    return {
+        "power": found[true].mean(),
+        "false discovery rate": (found & ~true).sum() / max(found.sum(), 1),
+        "power over all cases alone": (table["q_overall"] < MAX_Q)[true].mean(),
+    }
+
+
+def of_confounding(within: float, seed: int) -> dict[str, Any]:
+    data = confounded_cohort(seed, within=within)
+    metrics, table = run_study(data, LINEAR, 0).metrics, associations(data)
+    return {
+        "headline": metrics["spearman"],
+        "within surgeons": metrics["within_surgeons"]["spearman"],
+        "headline warned of": metrics["differs_within_surgeons"],
+        "discoveries": (table["q"] < MAX_Q).sum(),
+        "marked as weaker within": table["differs_within"].sum(),
+        "discoveries not marked": ((table["q"] < MAX_Q) & ~table["differs_within"]).sum(),
+    }
+
+
+def of_imputation(own_effect: float, seed: int) -> dict[str, Any]:
+    metrics = run_study(mirrored_cohort(seed, own_effect), LINEAR, 0).metrics
+    return {"gain": metrics["gain_over_covariates"]["spearman"], "said to add": metrics["adds_to_covariates"]}
+
+
+def of_effects(kind: str, seed: int) -> dict[str, Any]:
+    def effect(data: StudyData) -> pd.Series:
+        return primary_effects(replace(data, outcome=data.outcome.model_copy(update={"primary": ("f0",)})), 0).iloc[0]
+
+    null, true = (effect(Design(kind, 10, 12, signal, 0.3, 0.5, features=3).cohort(seed)) for signal in (0, 0.4))
+    return {
+        f"{rate}{scope}": row[column] < 0.05
+        for rate, row in (("false positives", null), ("power", true))
+        for scope, column in (("", "p"), (" within surgeons", "p_within"))
+    }
+
+
+PARTS = {
+    "headline": partial(means, of_headline, DESIGNS, 100),
+    "seeds": partial(means, of_seeds, {"Linear": LINEAR, "All three families": OutcomeModelSettings()}, 6),
+    "scan": partial(means, of_scan, SCANS, 100),
+    "confounding": partial(means, of_confounding, {"No effect within surgeons": 0, "The same effect within": 0.5}, 40),
+    "imputation": partial(means, of_imputation, {"Gestures only mirror the covariate": 0, "One adds to it": 1}, 30),
+    "effects": partial(
+        means, of_effects, {each: each for each in ("binary", "continuous", "ordinal", "time_to_event")}, 400
+    ),
+}
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or PARTS:
+        print(f"{part}\n{PARTS[part]().round(3).to_string()}\n", flush=True)
