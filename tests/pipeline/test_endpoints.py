@@ -9,7 +9,7 @@ import pytest
 from studies import Study
 from test_registry import client_of
 
-from surgest.review.workspace_cases import WorkspaceCases
+from surgest.review.workspace_cases import workspace_cases
 from surgest.workspace.params import set_params
 from surgest.workspace.paths import Workspace, table_for
 
@@ -107,5 +107,5 @@ def test_analyze_estimates_both_kinds_only_when_it_is_given_the_covariates(study
     assert (list(pads["chances"]), sum(pads["chances"].values())) == (LEVELS, pytest.approx(1))
     assert pads["prediction"] == pytest.approx(np.dot(list(pads["chances"].values()), range(3)))
     assert "chance of no event by time 60" in (tmp_path / "with/sim-01-01/index.html").read_text()
-    cells = [case.outcomes["days"] for case in WorkspaceCases(Workspace(study.root)).cases().values()]
+    cells = [case.outcomes["days"] for case in workspace_cases(Workspace(study.root)).values()]
     assert {"text": ">40", "value": 40, "good": None} in cells

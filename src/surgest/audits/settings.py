@@ -19,7 +19,7 @@ class ScalingAuditSettings(Settings):
 class SiteAuditSettings(Settings):
     # In points of accuracy.
     recognition_tolerance: NonNegativeFloat = 5
-    # In AUC or Spearman's correlation.
+    # In AUC, C-index or Spearman's correlation.
     outcome_tolerance: NonNegativeFloat = 0.05
     # Of the mean prediction, in standard deviations of the outcome.
     level_tolerance: NonNegativeFloat = 0.2

@@ -79,7 +79,7 @@ class ServedOutcomeModel(PythonModel):
 
     def predict(self, context: Any, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
         clinical = pd.DataFrame({name: model_input[PREFIX + name] for name in self._model.covariates})
-        return self._model.predict(model_input, clinical)
+        return self._model.predict(model_input[self._model.features], clinical)
 
     @staticmethod
     def example(folders: dict[str, Path]) -> tuple[pd.DataFrame, pd.DataFrame]:

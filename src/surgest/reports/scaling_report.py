@@ -10,7 +10,13 @@ from surgest.reports.canvas import INK, Drawn, as_image
 from surgest.reports.pages import render
 from surgest.reports.report import Report, stacked
 
-TITLES = {"auc": "AUC", "accuracy": "Accuracy", "f1_50": "F1@50", "spearman": "Spearman correlation"}
+TITLES = {
+    "auc": "AUC",
+    "accuracy": "Accuracy",
+    "f1_50": "F1@50",
+    "spearman": "Spearman correlation",
+    "c_index": "C-index",
+}
 # By name: a curve, or the reason why there is none.
 Curves = Mapping[str, dict[str, Any] | str]
 
@@ -61,7 +67,8 @@ def _with_more(curve: dict[str, Any]) -> dict[str, Any]:
 
 
 def _by_percent(curve: Mapping[str, Any]) -> dict[str, float]:
-    return {str(point["percent"]): (point.get("auc") or point["spearman"])["mean"] for point in curve["points"]}
+    measure = next(name for name in TITLES if name in curve["points"][0])
+    return {str(point["percent"]): point[measure]["mean"] for point in curve["points"]}
 
 
 @as_image
