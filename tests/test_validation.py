@@ -9,6 +9,9 @@ from builders import numbered_picture, numbered_video, triples, write, write_vid
 from surgest import InputError, Taxonomy, convert_annotation
 from surgest.cohort.case_table import NamedColumns
 from surgest.cohort.columns import NUMBER, YES_OR_NO
+from surgest.cohort.expectations import ExpectationChecker
+from surgest.cohort.paths import case_table_of
+from surgest.cohort.rules import Checker
 from surgest.cohort.settings import SiteSettings
 from surgest.cohort.validation import load_cohort
 from surgest.cohort.video_files import VideoInspector
@@ -26,10 +29,20 @@ def raw(tmp_path):
     return folder
 
 
+class BothCheckers(ExpectationChecker):
+    """So that every test here also holds each rule in pandas to Great Expectations' answer."""
+
+    def offending(self, table, rule):
+        found = super().offending(table, rule)
+        assert sorted(found.index) == list(Checker().offending(table, rule).index), rule.expectation
+        return found
+
+
 def load(raw, table, outcomes=None, sites=None, **named):
     write(raw / "cases.csv", table)
+    path, columns = case_table_of(raw), NamedColumns(outcomes or {}, **named)
     inspector = VideoInspector(raw.parent / "cache")
-    return load_cohort(raw, Taxonomy.named("dissection"), sites or {}, NamedColumns(outcomes or {}, **named), inspector)
+    return load_cohort(path, Taxonomy.named("dissection"), sites or {}, columns, inspector, BothCheckers())
 
 
 def faults(raw, *arguments):
@@ -164,7 +177,7 @@ def test_a_workbook_from_windows_finds_its_files(raw):
     ]
     workbook(raw / "Cases.xlsx", cases=rows)
     arguments = Taxonomy.named("dissection"), {}, NamedColumns({"ok": OUTCOMES["ok"]}), VideoInspector(raw.parent)
-    cohort = load_cohort(raw, *arguments)
+    cohort = load_cohort(case_table_of(raw), *arguments, Checker())
     assert (cohort.videos["duration_s"].tolist(), cohort.by_role["outcomes"]["ok"].to_dict()) == ([2], {"007": 1})
     assert "keep the one that is current" in faults(raw, "case_id,site,surgeon\n")[0]
 

@@ -15,8 +15,8 @@ from surgest.annotations.reading import BACKWARDS, NEGATIVE_START, OVERLAP, TOO_
 from surgest.annotations.source import ReadingSettings, Source
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.annotations.window import END_SLACK_S, parse_window
-from surgest.cohort.expectations import Checker, Rule, expect
 from surgest.cohort.paths import listed_paths
+from surgest.cohort.rules import Checker, is_among, is_between, is_greater, is_null
 from surgest.cohort.settings import SiteSettings, settings_of
 from surgest.core.errors import Fault, InputError
 from surgest.core.limits import MAX_HOURS
@@ -73,7 +73,7 @@ class AnnotationChecker:
             )
             if not any(gesture.label in self.taxonomy.gestures for gesture in timeline):
                 cases.loc[row, "problem"] = "has no gesture to learn from inside the case's window"
-        usable = Rule(expect.ExpectColumnValuesToBeNull(column="problem"), f"{columns[0]} {{problem}}")
+        usable = is_null("problem", cause=f"{columns[0]} {{problem}}")
         found.faults += self.checker.faults(cases, [usable])
         return found
 
@@ -115,20 +115,19 @@ class AnnotationChecker:
 
     def _faults(self, gestures: pd.DataFrame) -> list[Fault]:
         known = [*self.taxonomy.labels, *self.taxonomy.excluded]
-        faults = self.checker.faults(
-            gestures, [Rule(expect.ExpectColumnValuesToBeInSet(column="label", value_set=known), "{complaint}")]
-        )
+        faults = self.checker.faults(gestures, [is_among("label", known, cause="{complaint}")])
         timed = gestures.dropna(subset=["start_s", "end_s"])
         timed["overrun_s"] = (timed["end_s"] - timed["video_end_s"]).clip(lower=0)
         timed["free_end_s"] = timed["end_s"].where(timed["overrun_s"] == 0, 0)
         rules = [
-            Rule(expect.ExpectColumnValuesToBeBetween(column="start_s", min_value=0), NEGATIVE_START),
-            Rule(expect.ExpectColumnPairValuesAToBeGreaterThanB(column_A="end_s", column_B="start_s"), BACKWARDS),
-            Rule(expect.ExpectColumnValuesToBeBetween(column="overlap_s", max_value=TIME_TOLERANCE_S), OVERLAP),
-            Rule(expect.ExpectColumnValuesToBeBetween(column="free_end_s", max_value=MAX_HOURS * 3600), TOO_LATE),
-            Rule(
-                expect.ExpectColumnValuesToBeBetween(column="overrun_s", max_value=END_SLACK_S),
-                "ends at {end_s:g} s, but the video at {video_end_s:.1f} s{hint}",
+            is_between("start_s", min_value=0, cause=NEGATIVE_START),
+            is_greater("end_s", "start_s", cause=BACKWARDS),
+            is_between("overlap_s", max_value=TIME_TOLERANCE_S, cause=OVERLAP),
+            is_between("free_end_s", max_value=MAX_HOURS * 3600, cause=TOO_LATE),
+            is_between(
+                "overrun_s",
+                max_value=END_SLACK_S,
+                cause="ends at {end_s:g} s, but the video at {video_end_s:.1f} s{hint}",
             ),
         ]
         return faults + self.checker.faults(timed, rules)

@@ -21,8 +21,8 @@ from surgest.cohort.columns import (
     named_column,
     numbers_or_categories,
 )
-from surgest.cohort.expectations import Checker, Rule, expect
 from surgest.cohort.paths import PathFinder
+from surgest.cohort.rules import Checker, are_equal, is_not_empty, is_not_null, is_null, is_unique
 from surgest.core.errors import Fault, InputError
 from surgest.core.names import folded
 from surgest.storage.sheets import Sheet, read_sheet
@@ -73,13 +73,10 @@ def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTa
     cases["skill"] = _typed(sheet, column(named.skill, "skill"), NUMBER, checker) if named.skill else math.nan
     cases["window_problem"] = cases["window"].map(_window_problem)
 
-    rules = [
-        Rule(expect.ExpectColumnValueLengthsToBeBetween(column=column, min_value=1), f"{column} is empty")
-        for column in ("case_id", "site")
-    ]
-    rules.append(Rule(expect.ExpectColumnValuesToBeNull(column="window_problem"), "{window_problem}"))
+    rules = [is_not_empty(column, cause=f"{column} is empty") for column in ("case_id", "site")]
+    rules.append(is_null("window_problem", cause="{window_problem}"))
     sheet.faults += checker.faults(cases, rules)
-    unique = Rule(expect.ExpectColumnValuesToBeUnique(column="folded_id"), "case_id {case_id!r} is not unique")
+    unique = is_unique("folded_id", cause="case_id {case_id!r} is not unique")
     sheet.faults += checker.faults(cases[cases["case_id"] != ""], [unique])
 
     finder = PathFinder(path.parent)
@@ -97,9 +94,8 @@ def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTa
     for flag in FLAGS:
         cases[flag] = _typed(sheet, cases[flag], YES_OR_NO, checker) == 1
     cases["patient_held_out"] = cases.groupby("patient")["holdout"].transform("any")
-    whole_patients = Rule(
-        expect.ExpectColumnPairValuesToBeEqual(column_A="holdout", column_B="patient_held_out"),
-        "patient {patient!r} has a held-out case, so this one must be held out too",
+    whole_patients = are_equal(
+        "holdout", "patient_held_out", cause="patient {patient!r} has a held-out case, so this one must be held out too"
     )
     sheet.faults += checker.faults(cases[cases["patient"] != ""], [whole_patients])
 
@@ -121,7 +117,7 @@ def _typed(sheet: Sheet, texts: pd.Series, written_as: CellFormat, checker: Chec
     """A column as numbers, NaN where it is not known."""
     values, allowed = written_as.parse(sheet, texts), written_as.allowed
     cells = pd.DataFrame({"file": sheet.name, "row": texts.index, "name": texts.name, "text": texts, "value": values})
-    rule = Rule(expect.ExpectColumnValuesToNotBeNull(column="value"), f"{{name}} must be {allowed} (got {{text!r}})")
+    rule = is_not_null("value", cause=f"{{name}} must be {allowed} (got {{text!r}})")
     sheet.faults += checker.faults(cells.loc[known(texts).index], [rule])
     return values
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import pandas as pd
 
 from surgest.annotations.window import parse_window, window_overrun
-from surgest.cohort.expectations import Checker, Rule, expect
 from surgest.cohort.paths import PathFinder, listed_paths
 from surgest.cohort.recordings import recording_of
+from surgest.cohort.rules import Checker, is_null
 from surgest.cohort.settings import SiteSettings, settings_of
 from surgest.cohort.video_files import VideoFile, VideoInspector
 from surgest.core.errors import Fault, InputError
@@ -50,7 +50,7 @@ def check_videos(
     distinct = list(dict.fromkeys(jobs))
     found = dict(zip(distinct, fan_out(inspect, distinct, "Checking videos", "threads"), strict=True))
     listed["problem"] = [found[job] if isinstance(found[job], str) else None for job in jobs]
-    readable = Rule(expect.ExpectColumnValuesToBeNull(column="problem"), "video {path}: {problem}")
+    readable = is_null("problem", cause="video {path}: {problem}")
     faults = checker.faults(listed, [readable])
 
     rows, overruns = [], {}
@@ -80,11 +80,8 @@ def check_videos(
     timed = videos[videos["row"].isin(overruns)].assign(file=cases["file"].max(), overrun=list(overruns.values()))
     timed["twin_row"] = timed["row"].map(_twins(timed))
     rules = [
-        Rule(expect.ExpectColumnValuesToBeNull(column="overrun"), "{overrun}"),
-        Rule(
-            expect.ExpectColumnValuesToBeNull(column="twin_row"),
-            "has the same footage as row {twin_row:.0f}, which would be counted twice",
-        ),
+        is_null("overrun", cause="{overrun}"),
+        is_null("twin_row", cause="has the same footage as row {twin_row:.0f}, which would be counted twice"),
     ]
     return videos, faults + checker.faults(timed, rules)
 

@@ -16,6 +16,12 @@ def case_table_in(raw: Path) -> Path | None:
     return found[0] if found else None
 
 
+def case_table_of(raw: Path) -> Path:
+    if (path := case_table_in(raw)) is None:
+        raise InputError(f"{raw}: has no cases.csv or cases.xlsx; `surgest doctor` drafts one from the videos there")
+    return path
+
+
 def listed_paths(cell: str) -> list[str]:
     """The paths joined by `|`. Windows puts quotes around a path that is copied."""
     return [path for part in cell.split("|") if (path := part.strip().strip('"').replace("\\", "/"))]

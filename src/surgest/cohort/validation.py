@@ -11,12 +11,12 @@ from surgest.cohort.case_annotations import FIRST_RATER, SECOND_RATER, Annotatio
 from surgest.cohort.case_table import FILES, NamedColumns, read_case_table
 from surgest.cohort.case_videos import check_videos
 from surgest.cohort.corrected import apply_corrections
-from surgest.cohort.expectations import Checker
-from surgest.cohort.paths import case_table_in, listed_paths
+from surgest.cohort.paths import listed_paths
 from surgest.cohort.recordings import recording_of
+from surgest.cohort.rules import Checker
 from surgest.cohort.settings import SiteSettings
 from surgest.cohort.video_files import VideoInspector
-from surgest.core.errors import Fault, InputError, raise_faults
+from surgest.core.errors import Fault, raise_faults
 from surgest.core.names import folded
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline
@@ -42,17 +42,16 @@ class Cohort:
 
 
 def load_cohort(
-    raw: Path,
+    path: Path,
     taxonomy: Taxonomy,
     sites: Mapping[str, SiteSettings],
     named: NamedColumns,
     inspector: VideoInspector,
+    checker: Checker,
     corrections: Path | None = None,
 ) -> Cohort:
-    checker = Checker()
-    if (path := case_table_in(raw)) is None:
-        raise InputError(f"{raw}: has no cases.csv or cases.xlsx; `surgest doctor` drafts one from the videos there")
-    table = read_case_table(path, named, checker)
+    """`path` is the case table. It names the other files from its own folder."""
+    raw, table = path.parent, read_case_table(path, named, checker)
     videos, video_faults = check_videos(table.cases, raw, sites, inspector, checker)
     by_row = videos.set_index("row")
     recordings = {row: recording_of(parts, raw) for row, parts in by_row["parts"].items()}

@@ -1,6 +1,8 @@
 """A workspace's cohort, as Great Expectations has passed it."""
 
 from surgest.cohort.case_table import NamedColumns
+from surgest.cohort.expectations import ExpectationChecker
+from surgest.cohort.paths import case_table_of
 from surgest.cohort.validation import Cohort, load_cohort
 from surgest.cohort.video_files import VideoInspector
 from surgest.outcomes.kinds.registry import kind_of
@@ -14,4 +16,5 @@ def checked_cohort(workspace: Workspace) -> Cohort:
     named = NamedColumns(
         outcomes, params.split.by, params.covariates, params.attributes, params.skill, params.split.style_by
     )
-    return load_cohort(workspace.raw, params.taxonomy, params.sites, named, inspector, workspace.corrections)
+    table, checker = case_table_of(workspace.raw), ExpectationChecker()
+    return load_cohort(table, params.taxonomy, params.sites, named, inspector, checker, workspace.corrections)
