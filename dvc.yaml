@@ -241,7 +241,7 @@ stages:
     - data/cohort/covariates.parquet
     - data/features
     - data/timelines
-    params: [taxonomy, outcomes, outcome_model.timelines, outcome_model.keep_unfamiliar]
+    params: [seed, taxonomy, outcomes, outcome_model.timelines, outcome_model.keep_unfamiliar]
     outs: [reports/associations.html, reports/associations]
     metrics:
     - reports/metrics/associations.json: {cache: false}

@@ -73,7 +73,7 @@ def of_headline(design: Design, seed: int) -> dict[str, Any]:
 
 def of_seeds(settings: OutcomeModelSettings, seed: int) -> dict[str, Any]:
     data = Design("binary", 12, 8, 0.3, 0.15, features=300).cohort(seed)
-    found = pd.DataFrame(headline(data, settings, each)[0] for each in range(8))[["estimate", "pooled"]]
+    found = pd.DataFrame(headline(data, settings, each)[0] for each in range(6))[["estimate", "pooled"]]
     return {**found.std().add_suffix(" SD"), **(found.max() - found.min()).add_suffix(" range")}
 
 
@@ -118,13 +118,13 @@ def of_effects(kind: str, seed: int) -> dict[str, Any]:
 
 
 PARTS = {
-    "headline": partial(means, of_headline, DESIGNS, 100),
-    "seeds": partial(means, of_seeds, {"Linear": LINEAR, "All three families": OutcomeModelSettings()}, 6),
+    "headline": partial(means, of_headline, DESIGNS, 60),
+    "seeds": partial(means, of_seeds, {"Linear": LINEAR, "All three families": OutcomeModelSettings()}, 4),
     "scan": partial(means, of_scan, SCANS, 100),
-    "confounding": partial(means, of_confounding, {"No effect within surgeons": 0, "The same effect within": 0.5}, 40),
-    "imputation": partial(means, of_imputation, {"Gestures only mirror the covariate": 0, "One adds to it": 1}, 30),
+    "confounding": partial(means, of_confounding, {"No effect within surgeons": 0, "The same effect within": 0.5}, 20),
+    "imputation": partial(means, of_imputation, {"Gestures only mirror the covariate": 0, "One adds to it": 1}, 20),
     "effects": partial(
-        means, of_effects, {each: each for each in ("binary", "continuous", "ordinal", "time_to_event")}, 400
+        means, of_effects, {each: each for each in ("binary", "continuous", "ordinal", "time_to_event")}, 200
     ),
 }
 

@@ -8,6 +8,7 @@ from builders import in_a_row, timeline, write
 
 from surgest import InputError, Taxonomy, feature_table
 from surgest.core.timeline import Span
+from surgest.features.families import NAMES, family_of
 from surgest.features.wording import Wording
 
 DISSECTION = Taxonomy.named("dissection")
@@ -130,3 +131,8 @@ def test_every_feature_has_its_own_words_also_where_labels_hold_underscores():
     commas = Wording(taxonomy.model_copy(update={"labels": {"a": "pull, left", "b": "cut"}}))
     assert commas.phrase("2gram_a_b") == "share of pairs that are “pull, left” then cut"
     assert (wording.amount("freq_s1", 0.125), wording.phrase("bmi")) == ("12.5\N{NO-BREAK SPACE}%", "bmi")
+
+
+def test_every_feature_belongs_to_a_family():
+    columns = feature_table({"case": in_a_row("ppcg")}, DISSECTION).columns
+    assert set(map(family_of, columns)) == set(NAMES)

@@ -204,7 +204,7 @@ def test_an_outcome_that_differs_by_site_is_warned_of_though_site_is_a_covariate
     )
     assert cohort_warnings(study_data(people, features, noise(0))) == []
     one_site = features[people["site"] == "site 0"]
-    lacking = cohort_warnings(study_data(people, one_site, values, covariates={"age": np.nan}))
+    lacking = cohort_warnings(study_data(people, one_site, values, covariates={"age": values.where(values > 0)}))
     assert ("lack features, unevenly" in lacking[0], "lack a covariate" in lacking[1]) == (True, True)
 
 

@@ -11,7 +11,7 @@ from surgest import InputError
 from surgest.cohort.covariate_table import read_covariates
 from surgest.commands.outcomes import read_study
 
-CLEAN = "case_id,site,surgeon,ok,age,x,flag,remark\n007,n,A,yes,61,1.5,1,fine\n7,n,B,no,,2,0,\n8,s,B,,70,,1,late\n"
+CLEAN = "case_id,site,surgeon,ok,age,x,flag,remark\n007,n,A,yes,61,1.5,1,fine\n7,n,B,no,58,2,0,\n8,s,B,,70,,1,late\n"
 
 
 def read(path, text, outcome="ok", covariates=("age",), ignore=(), length=None):
@@ -43,13 +43,13 @@ def test_the_command_writes_a_whole_study(tmp_path, surgest):
 def test_a_table_as_a_spreadsheet_saves_it_reads_as_the_clean_one(tmp_path):
     saved = (
         "\ufeffOur cases;;\r\n\r\nCase ID;Site;Surgeon;OK;Age;x;flag;remark\r\n"
-        "8;s;B ;n/a;70;NA;Yes;late\r\n;;;\r\n7;n;b;FALSE;;2,0;no;\r\n007;n;A;1;61;1,5;yes;fine\r\n"
+        "8;s;B ;n/a;70;NA;Yes;late\r\n;;;\r\n7;n;b;FALSE;58,0;2,0;no;\r\n007;n;A;1;61;1,5;yes;fine\r\n"
     )
     for text in (CLEAN, saved):
         data, notes = read(tmp_path, text)
         assert data.cases["value"].to_dict() == {"007": 1, "7": 0}
         assert data.features.to_dict("list") == {"x": [1.5, 2], "flag": [1, 0]}
-        assert data.covariates.fillna(-1).to_numpy().tolist() == [[61], [-1]]
+        assert data.covariates.to_numpy().tolist() == [[61], [58]]
         assert data.flow["missing_outcome"].to_dict() == {"n": 0, "s": 1}
         assert any("not used as features: remark" in note for note in notes)
 
@@ -71,6 +71,7 @@ def test_a_patient_ties_two_surgeons_and_a_held_out_case_is_in_no_study(tmp_path
         (("B,,70", "B,99,70"), {}, "row 4: ok '99' must be yes or no"),
         (("surgeon", "Surgeon ID"), {}, "call it 'surgeon'"),
         (("", ""), {"outcome": "remark"}, "holds 'fine' and 'late'; write a binary one as yes and no"),
+        (("1.5", "3+"), {"outcome": "x"}, "'3+' may be the highest grade or a censored time"),
         (("", ""), {"outcome": "x"}, "holds '1.5' and '2'"),
         (("", ""), {"outcome": "okay"}, "did you mean 'ok'?"),
         (("", ""), {"covariates": ["OK"]}, "both the outcome and a covariate"),

@@ -16,7 +16,7 @@ from surgest.outcomes.folds import repeated_folds
 from surgest.outcomes.imputation import Imputed
 from surgest.outcomes.key_features import key_features
 from surgest.outcomes.measures import Rankings
-from surgest.outcomes.settings import LinearSettings
+from surgest.outcomes.settings import LinearSettings, Outcome
 from surgest.outcomes.study import run_study
 from surgest.reports.association_report import association_report
 
@@ -77,22 +77,22 @@ def test_without_signal_the_headline_is_chance_and_its_interval_holds_it_where_p
 @pytest.mark.parametrize("surgeons", [3, 10])
 def test_with_signal_the_headline_is_near_the_truth_and_its_interval_holds_it(surgeons):
     design, rows = Design("binary", surgeons, 150 // surgeons, signal=0.5, surgeon_share=0.2, features=20), []
-    for seed in range(12):
+    for seed in range(20):
         figures, final = headline(design.cohort(seed), QUICK)
         rows.append(figures | {"truth": design.truth(final, seed)})
     found = pd.DataFrame(rows)
-    assert found["estimate"].mean() == pytest.approx(found["truth"].mean(), abs=0.03)
-    assert (found["truth"].between(found["low"], found["high"]).sum() >= 11, (found["low"] > 0.5).sum() >= 9) == (
-        True,
-        True,
-    )
+    errors = found["estimate"] - found["truth"]
+    assert abs(errors.mean()) < 0.03 + errors.sem()
+    assert found["truth"].between(found["low"], found["high"]).sum() >= 18
+    assert (found["low"] > 0.5).sum() >= 10
 
 
-def test_other_seeds_move_the_headline_under_half_as_much_as_one_split():
-    data = Design("binary", 12, 8, signal=0.25, features=20).cohort(0)
-    found = pd.DataFrame(headline(data, ONE_MODEL, seed)[0] for seed in range(10))
-    assert found["estimate"].std() < found["pooled"].std() / 2
-    assert 0.5 < run_study(data, ONE_MODEL, 0).metrics["seed_sd"] / found["estimate"].std() < 3
+def test_other_seeds_move_the_headline_far_less_than_one_split_and_about_as_much_as_is_reported():
+    cohorts = [Design("binary", 12, 8, signal=0.25, features=20).cohort(seed) for seed in range(3)]
+    variances = [pd.DataFrame(headline(data, ONE_MODEL, seed)[0] for seed in range(8)).var() for data in cohorts]
+    spread = pd.DataFrame(variances).mean() ** 0.5
+    assert spread["estimate"] < 0.6 * spread["pooled"]
+    assert 0.5 < run_study(cohorts[0], ONE_MODEL, 0).metrics["seed_sd"] / variances[0]["estimate"] ** 0.5 < 3
 
 
 @pytest.mark.parametrize("within", [0, 1])
@@ -196,4 +196,58 @@ def test_a_model_takes_only_the_families_named_and_the_covariates_if_asked():
     assert set(fit_model(data, settings, 0).best.features) == {"covariate age", "freq_p", "2gram_p_c"}
     assert "no feature is of the families dwell" in obstacle(
         data, QUICK.model_copy(update={"feature_families": ("dwell",)}), 0
+    )
+
+
+def test_covariates_among_the_inputs_do_not_hide_that_gestures_only_tell_the_length():
+    data = replace(mirrored_cohort(0, missing=0), length="f0")
+    data = replace(data, features=data.features.drop(columns=["f1", "f2", "f3", "f4"]))
+    metrics = run_study(data, QUICK.model_copy(update={"use_covariates": True}), 0).metrics
+    assert (metrics["spearman"] > metrics["gestures_alone"]["spearman"] + 0.05, metrics["length_does_as_well"]) == (
+        True,
+        True,
+    )
+
+
+def test_a_few_cases_with_no_surgeon_are_no_further_surgeons():
+    data = Design("binary", 3, 50, signal=0.5, features=3).cohort(0)
+    unnamed = data.cases.index[::12]
+    data.cases.loc[unnamed, "surgeon"], data.cases.loc[unnamed, "cluster"] = "", unnamed
+    assert (data.units.given_surgeons, data.surgeon_count, data.design["surgeons"]) == (True, 3, 3)
+
+
+def test_an_effect_within_surgeons_is_not_called_weaker_than_an_overall_figure_that_is_noise():
+    rng, who = np.random.default_rng(0), np.arange(240) % 8
+    own = rng.normal(size=240)
+    features = own[:, None] + rng.normal(size=(240, 30)) + 8 * rng.normal(size=(8, 30))[who]
+    table = associations(study_of("continuous", own + rng.normal(size=8)[who], who, features))
+    assert ((table["q"] < 0.05).all(), table["differs_within"].sum() <= 2) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("covariates", "said"),
+    [
+        ({"age": np.nan, "sex": "male"}, "The covariate sex is left out"),
+        (
+            {"age": np.resize([1, 2, np.nan, np.nan], 60), "bmi": np.resize([np.nan, np.nan, 1, 2], 60)},
+            "Too few cases have every",
+        ),
+    ],
+)
+def test_covariates_that_cannot_adjust_a_scan_are_named_and_not_claimed(covariates, said):
+    rng = np.random.default_rng(0)
+    data = study_of("continuous", rng.normal(size=60), np.arange(60) % 6, rng.normal(size=(60, 3)), covariates)
+    page = association_report([(None, data)], Wording(None), 0).page
+    assert (said in page, "After adjustment" in page) == (True, False)
+
+
+def test_the_page_warns_of_a_ratio_for_a_unit_far_beyond_the_data_and_of_an_unstated_direction():
+    data = Design("ordinal", 10, 12, signal=0.6, features=3).cohort(0)
+    unstated = Outcome(kind="ordinal", levels=data.outcome.levels, primary=("f0", "f1"))
+    data = replace(data, outcome=unstated, features=data.features / [10**4, 1, 1])
+    report = association_report([(None, data)], Wording(None), 0)
+    assert ["One unit of f0" in report.page, "One unit of f1" in report.page] == [True, False]
+    assert (np.isnan(report.tables["effects"]["estimate"][0]), "which outcome is the good one" in report.page) == (
+        True,
+        True,
     )

@@ -62,7 +62,7 @@ def test_it_is_studied_searched_and_audited(audited, name):
     assert audited.metrics("fairness")["attributes"]["age_group"]["outcomes"][name]["measures"]["mean_error"]["gap"] > 0
     assert audited.metrics("privacy")["models"]["outcome"]["verdict"]
     trials = json.loads((audited.root / "data/searches/outcome_model.json").read_text())["trials"]
-    assert max(each["score"] for each in trials) > 0.1
+    assert max(each["figures"][-1]["score"] for each in trials) > 0.1
 
 
 def test_its_tables_pages_and_card_show_values_as_they_were_written(audited):
@@ -89,7 +89,7 @@ def test_the_registered_model_takes_covariates_and_the_gates_read_its_measures(a
     study.run("surgest", "promote", "--force", "the first")
     set_params(study.root / "params.yaml", {"outcome_model.feature_families": ["structure"], "tune.in_repro": False})
     study.repro()
-    said = study.run("surgest", "promote", status=2)
+    said = study.run("surgest", "promote", status=1)
     assert ("days: c_index" in said, "pads: c_index" in said) == (True, True)
 
 

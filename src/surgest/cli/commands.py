@@ -127,10 +127,10 @@ def features(timelines: Path, taxonomy: str | None = None, **options: Any) -> No
     _print_table(with_mixed_origins(surgest.feature_table(found, chosen, **options), found).reset_index())
 
 
-def outcomes(taxonomy: str | None = None, levels: str | None = None, **options: Any) -> None:
+def outcomes(taxonomy: str | None = None, levels: str | None = None, better: Any = None, **options: Any) -> None:
     """Cross-validate outcome models on a table of cases and features, and test each feature."""
     grades = None if levels is None else [each.strip() for each in levels.split(",")]
-    surgest.study_outcome(taxonomy=_taxonomy(taxonomy), levels=grades, **options)
+    surgest.study_outcome(taxonomy=_taxonomy(taxonomy), levels=grades, better=better, **options)
     _print(f"{options['out'] / 'index.html'}\n")
 
 

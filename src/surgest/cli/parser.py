@@ -110,7 +110,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("table", metavar="TABLE.csv", type=Path, help="case_id, site, surgeon, the outcome, and features")
     add("--outcome", metavar="COLUMN", required=True, help="yes or no, a number, a time, or a grade")
     add("--event", metavar="COLUMN", help="the outcome is a time, and this is 1 where the event was seen")
-    add("--horizon", metavar="TIME", type=float, help="at which to predict and calibrate (default: the median time)")
+    add("--horizon", metavar="TIME", type=float, help="at which to predict and calibrate (default: about the median)")
     add("--levels", metavar="A,B,C", help="the outcome is ordinal, with these levels from lowest to highest")
     add("--primary", metavar="FEATURE", action="append", help="named beforehand, for effects.csv; may be repeated")
     add("--out", metavar="DIR", type=Path, required=True)

@@ -19,6 +19,8 @@ from surgest.storage.sheets import Sheet, read_sheet
 OPTIONAL = ("site", "surgeon", "patient", "holdout", "simulated", "video", "annotation", "task", "window")
 LENGTHS = ("span_s", "duration_sum", "length_s", "duration_s", "length", "duration")
 MAX_FAULTS = 20
+# An outcome with no larger number may be grades.
+HIGHEST_GRADE = 10
 # Such as `12 s`, `5%` or `1 200`: meant as a feature, so not to be passed over as text.
 DECORATED_NUMBER = re.compile(r"-?\d[\d.,]*(%|\s[^:]+)")
 # Such a column would let a model know who operated, or how the table was sorted.
@@ -59,7 +61,12 @@ def read_study_table(
         raise InputError(f"{path}: lists no cases")
     cases = _cases(sheet, notes)
     outcome_texts = named_column(sheet, outcome, "--outcome")
-    if not stated and outcome_texts.str.contains(CENSORED).any():
+    if not stated and len(marked := outcome_texts[outcome_texts.str.contains(CENSORED)]):
+        if sheet.numbers(outcome_texts.str.replace(CENSORED, "", regex=True)).max() <= HIGHEST_GRADE:
+            raise InputError(
+                f"{path}: in {outcome_texts.name!r}, {marked.iloc[0]!r} may be the highest grade or a censored time; "
+                "give the grades with --levels, or for a time give --horizon or --event"
+            )
         stated = "time_to_event", timed(None)
         notes.append(f"Cells such as >200 are censored, so {outcome_texts.name} is studied as a time to an event.")
     values, kind = _stated_outcome(sheet, outcome_texts, *stated) if stated else _outcome(sheet, outcome_texts)

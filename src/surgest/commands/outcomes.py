@@ -13,7 +13,7 @@ from surgest.core.taxonomy import Taxonomy
 from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation import obstacle
 from surgest.outcomes.kinds.registry import kind_of
-from surgest.outcomes.settings import KIND_OF_SETTING, Outcome, OutcomeModelSettings
+from surgest.outcomes.settings import KIND_OF_SETTING, KINDS_THAT_STATE_BETTER, Outcome, OutcomeModelSettings
 from surgest.outcomes.study import run_study
 from surgest.outcomes.study_data import StudyData
 from surgest.reports.association_report import association_report
@@ -32,7 +32,7 @@ def study_outcome(
     outcome: str,
     out: Path | str,
     *,
-    better: Literal["higher", "lower"] = "higher",
+    better: Literal["higher", "lower"] | None = "higher",
     covariates: Sequence[str] = (),
     ignore: Sequence[str] = (),
     length: str | None = None,
@@ -50,7 +50,8 @@ def study_outcome(
 
     Every other column of numbers is a feature, so name any other outcome in `ignore`. `taxonomy` only gives the
     gestures their display names. With `event`, the outcome is a time; with `levels`, lowest first, it is ordinal.
-    The `primary` features get adjusted effects. `families` limits the models to those families of features.
+    For those two, a `better` of None takes higher with a warning. The `primary` features get adjusted effects.
+    `families` limits the models to those families of features.
     """
     own = {"protocol": protocol, "feature_families": families, "use_covariates": use_covariates}
     settings, out = OutcomeModelSettings.parse(own, "outcomes"), Path(out)
@@ -97,7 +98,8 @@ def read_study(
     if implied := next((kind for name, kind in KIND_OF_SETTING.items() if name in settings), None):
         stated = implied, kind_of(Outcome.parse({"kind": implied, **settings}, "outcomes")).cells
     table = read_study_table(path, outcome, covariates, ignore, length, stated, settings.get("event"))
-    described = Outcome.parse({"kind": table.kind, **settings}, "outcomes")
+    usual = {"better": "higher"} if table.kind in KINDS_THAT_STATE_BETTER else {}
+    described = Outcome.parse({"kind": table.kind, **usual, **settings}, "outcomes")
     if both := [name for name in described.primary if name in table.covariates]:
         raise InputError(f"{both[0]!r} cannot be both a primary feature and a covariate")
     data = StudyData.of(table.values, described, table.cases, table.features, table.covariates, table.length)

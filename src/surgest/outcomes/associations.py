@@ -24,8 +24,8 @@ def associations(data: StudyData) -> pd.DataFrame:
     """One row for each feature, the surest first. `d` is positive where it is higher with the good outcome."""
     exposure = data.kind.exposure(data.values) * (1 if data.outcome.better == "higher" else -1)
     table = _scan(data, exposure, np.empty((len(exposure), 0)))
-    if data.covariates.shape[1]:
-        known = data.covariates.notna().all(axis=1).to_numpy()
+    known = data.covariates.notna().all(axis=1).to_numpy()
+    if data.covariates.shape[1] and known.sum() >= MIN_CASES:
         adjusted = _scan(data.subset(known), exposure[known], data.covariates[known].to_numpy(float))
         table = table.join(adjusted[ADJUSTED_COLUMNS].add_suffix("_adjusted"))
     good, poor = data.good_and_poor()
@@ -70,7 +70,8 @@ def _scan(data: StudyData, exposure: np.ndarray, covariates: np.ndarray) -> pd.D
 
     untestable = table["d_within"].isna() & table["p_within"].notna().any()
     outside = (table["d"] < table["low_within"]) | (table["d"] > table["high_within"])
-    found = table[["q", "q_overall"]].min(axis=1) < MAX_Q
+    # A discovery within surgeons is not weakened by an overall figure that is itself noise.
+    found = (table[["q", "q_overall"]].min(axis=1) < MAX_Q) & (table["low"] * table["high"] > 0)
     table["differs_within"] = found & (untestable | outside & (table["d_within"] / table["d"] < 0.5))
     return table
 

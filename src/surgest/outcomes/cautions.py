@@ -14,6 +14,7 @@ from surgest.outcomes.study_data import StudyData
 
 MIN_SURGEONS = 10
 MAX_MISSING_SHARE = 0.2
+LARGE_RATIO = 100
 LENGTH_WARNING = (
     "Length alone does as well as gestures, or is not shown to do worse, so the model may only be reading the "
     "case's length. If the outcome can end or prolong a case, study its first seconds alone: set `features.first_s` "
@@ -24,7 +25,7 @@ LENGTH_WARNING = (
 def too_small_because(data: StudyData) -> list[str]:
     """Why the study is exploratory; empty if it is not."""
     reasons = []
-    if (surgeons := data.cases["cluster"].nunique()) < MIN_SURGEONS:
+    if (surgeons := data.surgeon_count) < MIN_SURGEONS:
         reasons.append(f"it has {surgeons} surgeon(s), and an interval needs about {MIN_SURGEONS} to be relied on")
     if too_few := data.kind.too_few_cases(data.values):
         reasons.append(too_few)
@@ -33,7 +34,7 @@ def too_small_because(data: StudyData) -> list[str]:
 
 def cohort_warnings(data: StudyData) -> list[str]:
     """Those that hold for associations and models alike."""
-    return [*_surgeon_warnings(data), *_site_warnings(data), *_missing_warnings(data)]
+    return [*_surgeon_warnings(data), *_site_warnings(data), *_missing_warnings(data), *_direction_warnings(data)]
 
 
 def study_warnings(data: StudyData, settings: OutcomeModelSettings, metrics: Mapping[str, Any]) -> list[str]:
@@ -86,7 +87,17 @@ def association_warnings(data: StudyData, table: pd.DataFrame) -> Iterator[str]:
 
 def effect_warnings(data: StudyData, effects: pd.DataFrame) -> Iterator[str]:
     """`effects` is from `primary_effects`."""
+    if len(effects) and data.units.given_surgeons and data.surgeon_count > 1:
+        yield (
+            "With so few surgeons, a primary effect over all cases cannot be told from a difference between the "
+            "surgeons, and its p runs too low. Report the effect within surgeons."
+        )
     for row in effects.itertuples():
+        if not row.problem and row.measure != "difference" and not 1 / LARGE_RATIO < row.estimate < LARGE_RATIO:
+            yield (
+                f"One unit of {row.feature} is {1 / row.sd:,.1f} standard deviations, which makes its {row.measure} "
+                "in effects.csv extreme. Report that for one standard deviation, `estimate_per_sd`."
+            )
         if row.problem:
             yield f"The primary feature {row.feature} has no estimate: {row.problem}."
         if row.differs_within:
@@ -99,6 +110,14 @@ def effect_warnings(data: StudyData, effects: pd.DataFrame) -> Iterator[str]:
                 f"The effect of {row.feature} does not have {data.kind.assumption} (p = {row.assumption_p:.2g}), so "
                 f"its {row.measure} is an average of several that differ."
             )
+
+
+def _direction_warnings(data: StudyData) -> Iterator[str]:
+    if "better" not in data.outcome.model_fields_set:
+        yield (
+            f"Nothing says which outcome is the good one, so it is taken to be {data.kind.words.better['higher']}. "
+            "That decides the sign of d and the words good and poor. State it with `better`, or --better."
+        )
 
 
 def _surgeon_warnings(data: StudyData) -> Iterator[str]:
@@ -114,7 +133,7 @@ def _surgeon_warnings(data: StudyData) -> Iterator[str]:
     if data.units.given_surgeons:
         yield (
             f"An interval for other surgeons needs {MIN_GROUPS} who each have cases that differ in outcome. This is "
-            f"an analysis given these {data.cases['cluster'].nunique()} surgeon(s): its intervals and p-values speak "
+            f"an analysis given these {data.surgeon_count} surgeon(s): its intervals and p-values speak "
             "for more of their cases, and for no one else's."
         )
     if clusters < surgeons:
@@ -144,5 +163,7 @@ def _missing_warnings(data: StudyData) -> Iterator[str]:
                 f"{missing.sum()} of {cases.sum()} cases lack {what}{', unevenly among the sites' if uneven else ''}. "
                 "They are left out, which biases the study if they differ from the rest."
             )
+    for name in data.constant_covariates:
+        yield f"The covariate {name} is left out, since it is unknown or the same in every case."
     if (lacking := data.covariates.isna().any(axis=1).sum()) > MAX_MISSING_SHARE * len(data.cases):
         yield f"{lacking} of {len(data.cases)} cases lack a covariate, which weakens what is said of covariates."

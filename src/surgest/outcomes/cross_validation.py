@@ -126,6 +126,7 @@ def _predict_fold(
     baselines = {"length_alone": (data.features[[data.length]], False)} if data.length else {}
     if data.covariates.shape[1]:
         baselines |= {"covariates_alone": (fold.features[[]], True), "with_covariates": (fold.features, True)}
+        baselines |= {"gestures_alone": (fold.features, False)} if settings.use_covariates else {}
     families = tuple(each for each in BASELINE_MODELS if each in settings.models) or BASELINE_MODELS
     simpler = settings.model_copy(update={"models": families})
     for name, (features, with_covariates) in baselines.items():

@@ -20,7 +20,8 @@ def key_features(data: StudyData) -> list[KeyFeature]:
     """The surest first, less any that says nearly the same as a surer one."""
     (good, poor), table = data.good_and_poor(), associations(data).dropna(subset="p_paper")
     # Feedback on a case would pass off a difference between surgeons, or a recogniser's error, as the case's own.
-    table = table[~table["differs_within"] & ~table["unreliable"]]
+    reversed_within = (table["q_within"] < MAX_Q) & (table["d"] * table["d_within"] < 0)
+    table = table[~table["differs_within"] & ~reversed_within & ~table["unreliable"]]
     usable = (table[["good_n", "poor_n"]].min(axis=1) >= MIN_CASES) & (table["cases"] >= MIN_DEFINED_SHARE * len(good))
     chosen: list[KeyFeature] = []
     for name, row in table[usable & ~table.index.str.match(UNSEEN)].iterrows():

@@ -104,13 +104,18 @@ def _row(data: StudyData, name: str, seed: int) -> dict[str, Any]:
             row[f"p{suffix}"] = effect.p
             for unit, size in (("", row["sd"]), ("_per_sd", 1)):
                 figures = np.r_[effect.coefficient, effect.bounds] / size
-                figures = figures if kind.effect_measure == "difference" else np.exp(figures)
+                figures = figures if kind.effect_measure == "difference" else _ratios(figures)
                 row |= dict(zip((each + suffix + unit for each in ("estimate", "low", "high")), figures, strict=True))
     if len(found) == 2:
         (overall, within), (low, high) = found.values(), found["_within"].bounds
         weaker = within.coefficient / overall.coefficient < 0.5 and not low <= overall.coefficient <= high
-        row["differs_within"] = bool(weaker and min(overall.p, within.p) < 0.05)
+        row["differs_within"] = bool(weaker and overall.p < 0.05)
     return row | {"given_surgeons": data.units.given_surgeons}
+
+
+def _ratios(logs: np.ndarray) -> np.ndarray:
+    """One unit of a rare feature's share can give a ratio that no number holds."""
+    return np.exp(np.where(np.abs(logs) < math.log(np.finfo(float).max), logs, np.nan))
 
 
 def _designs(data: StudyData, feature: np.ndarray, seed: int) -> list[np.ndarray]:
@@ -132,7 +137,8 @@ def _effect(data: StudyData, design: np.ndarray, surgeons: np.ndarray | None) ->
     if surgeons is not None:
         means = pd.DataFrame(design).groupby(surgeons).transform("mean").to_numpy()
         if (feature - means[:, 0]).std() < 1e-6:
-            raise _Refusal("it does not vary among the cases of any one surgeon")
+            named = (data.cases["surgeon"] != "").any()
+            raise _Refusal("it does not vary among the cases of any one surgeon" if named else "no surgeon is named")
         others = np.c_[others, means]
     if others.shape[1] not in independent_columns(np.c_[others, feature]):
         raise _Refusal("the covariates already determine it")

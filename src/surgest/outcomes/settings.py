@@ -14,6 +14,8 @@ Protocol = Literal["grouped", "paper"]
 Source = Literal["predicted", "annotated"]
 # The settings that only one kind of outcome has.
 KIND_OF_SETTING = {"event": "time_to_event", "horizon": "time_to_event", "levels": "ordinal"}
+# These must say which way is better. The others take higher, with a warning.
+KINDS_THAT_STATE_BETTER = ("binary", "continuous")
 
 
 def _added(default: Any, **limits: Any) -> Any:
@@ -29,7 +31,7 @@ class Outcome(Settings):
     better: Literal["higher", "lower"] = "higher"
     # The column that is 1 where the event was seen. Without it, only cells such as >200 are censored.
     event: str | None = _added(None)
-    # The time at which predictions are made and calibrated. By default it is the median of the cases' times.
+    # The time at which predictions are made and calibrated. By default the cohort's times decide it.
     horizon: float | None = _added(None, gt=0)
     # From the lowest to the highest.
     levels: tuple[str, ...] = _added(())
@@ -46,7 +48,7 @@ class Outcome(Settings):
         for name, kind in KIND_OF_SETTING.items():
             if getattr(self, name) and self.kind != kind:
                 raise ValueError(f"`{name}` belongs to an outcome of the kind {kind}, and this one is {self.kind}")
-        if self.kind in ("binary", "continuous") and "better" not in self.model_fields_set:
+        if self.kind in KINDS_THAT_STATE_BETTER and "better" not in self.model_fields_set:
             raise ValueError("`better` must say whether higher or lower is the good outcome")
         if self.kind == "ordinal" and len(self.levels) < 2:
             raise ValueError(f"an ordinal outcome needs two or more `levels`, lowest first (got {len(self.levels)})")

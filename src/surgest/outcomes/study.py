@@ -20,7 +20,7 @@ from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.outcomes.study_data import StudyData
 from surgest.outcomes.within_folds import joined
 
-BASELINES = ("majority", "length_alone", "covariates_alone", "with_covariates")
+BASELINES = ("majority", "length_alone", "gestures_alone", "covariates_alone", "with_covariates")
 # A smaller gain in AUC or correlation is not worth the name, however sure.
 MIN_GAIN = 0.03
 
@@ -60,8 +60,10 @@ def run_study(data: StudyData, settings: OutcomeModelSettings, seed: int) -> Stu
         **(_within(rankings, "site", kind) if data.cases["site"].nunique() > 1 else {}),
     }
     if "length_alone" in metrics:
-        metrics["gain_over_length"] = rankings.gain("prediction", "length_alone")
-        metrics["length_does_as_well"] = _length_does_as_well(metrics, kind)
+        # Covariates among a model's inputs must not hide that its gestures only tell the length.
+        gestures = "gestures_alone" if "gestures_alone" in measured else "prediction"
+        metrics["gain_over_length"] = rankings.gain(gestures, "length_alone")
+        metrics["length_does_as_well"] = _length_does_as_well(metrics | measured[gestures], kind)
     if "with_covariates" in metrics:
         metrics["gain_over_covariates"] = rankings.gain("with_covariates", "covariates_alone")
         metrics["adds_to_covariates"] = _is_gain(metrics["gain_over_covariates"], kind)
@@ -76,7 +78,7 @@ def run_study(data: StudyData, settings: OutcomeModelSettings, seed: int) -> Stu
         "warnings": study_warnings(data, settings, metrics),
         "protocol": settings.protocol,
         "cases": len(predictions),
-        "clusters": predictions["cluster"].nunique(),
+        "clusters": data.surgeon_count,
         "folds": predictions["fold"].nunique(),
         "repeats": repeated["repeat"].nunique(),
         "features": len(data.model_features(settings)),
@@ -99,8 +101,8 @@ def _sample_size(data: StudyData, settings: OutcomeModelSettings, final: Predict
     """Every candidate counts as a parameter, whether screening keeps it or not."""
     candidates = len(data.model_features(settings)) + settings.use_covariates * data.covariates.shape[1]
     found, inputs = adequacy(**data.design, parameters=candidates), len(final.features)
-    if inputs < candidates and not found["enough"]:
-        needed = adequacy(**data.design, parameters=inputs)["cases_needed"]
+    needed = adequacy(**data.design, parameters=inputs)["cases_needed"]
+    if found["cases_needed"] > max(needed, len(data.cases)):
         found["text"] += f" Had the final model's {inputs} input(s) been chosen beforehand, {needed:,} cases would do."
     return found
 
@@ -108,7 +110,8 @@ def _sample_size(data: StudyData, settings: OutcomeModelSettings, final: Predict
 def _within(rankings: Rankings, scope: str, kind: OutcomeKind) -> dict[str, Any]:
     """The headline from the pairs of one surgeon's or one site's cases, and whether the two part.
 
-    They do if they surely differ, or if the headline is above chance and keeps under half of that lead, none surely.
+    They do if one is above chance and the other has under half its lead. With the same effect at work, less
+    varies among one surgeon's cases, so a somewhat lower figure is no sign of confounding.
     """
     overall, own = (rankings.agreement("prediction", each) for each in ("all", scope))
     if math.isnan(own.value):
@@ -116,8 +119,9 @@ def _within(rankings: Rankings, scope: str, kind: OutcomeKind) -> dict[str, Any]
     figures, gap = rankings.figures("prediction", scope), rankings.difference(overall - own)
     leads = above_chance(rankings.figures("prediction"), kind), above_chance(figures, kind)
     sure = any(leads) and abs((overall - own).value) > (overall - own).margin and abs(gap[kind.measure]) >= 2 * MIN_GAIN
-    lost = leads[0] and not leads[1] and own.value < overall.value / 2
-    return {f"within_{scope}s": figures, f"differs_within_{scope}s": bool(sure or lost)}
+    lost = leads[0] and not leads[1] and own.value < overall.value
+    halved = min(own.value, overall.value) < max(own.value, overall.value) / 2
+    return {f"within_{scope}s": figures, f"differs_within_{scope}s": bool(halved and (sure or lost))}
 
 
 def _assumption_p(predictions: pd.DataFrame, kind: OutcomeKind) -> float:

@@ -31,9 +31,11 @@ class Units(NamedTuple):
     @classmethod
     def of(cls, cases: pd.DataFrame, kind: OutcomeKind) -> Self:
         values, clusters, operations = cases["value"].to_numpy(), codes(cases["cluster"]), codes(cases["operation"])
-        given = kind.deciding_groups(values, clusters) < MIN_GROUPS and clusters.max() < operations.max()
-        chosen = operations if given else clusters
-        return cls(chosen, kind.deciding_groups(values, chosen), bool(given))
+        counted = _counting_as_surgeons(cases)
+        deciding = kind.deciding_groups(values[counted], clusters[counted])
+        if deciding < MIN_GROUPS and clusters.max() < operations.max():
+            return cls(operations, kind.deciding_groups(values, operations), given_surgeons=True)
+        return cls(clusters, deciding, given_surgeons=False)
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ class StudyData:
     flow: pd.DataFrame
     # The features that agree poorly with those of annotated timelines.
     unreliable: frozenset[str] = frozenset()
+    # The covariates that were left out, since no two cases are known to differ in them.
+    constant_covariates: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -75,7 +79,10 @@ class StudyData:
         outcome = kind_of(outcome).settled(cases["value"][known].to_numpy(float))
         cases = cases[known & described]
         features, clinical = features.loc[cases.index], covariates.reindex(cases.index)
-        return cls(str(values.name), outcome, cases, features, clinical, levels_of(clinical), length, flow, unreliable)
+        constant = tuple(name for name in clinical if clinical[name].nunique() < 2)
+        clinical = clinical.drop(columns=list(constant))
+        levels = levels_of(clinical)
+        return cls(str(values.name), outcome, cases, features, clinical, levels, length, flow, unreliable, constant)
 
     def subset(self, chosen: np.ndarray | pd.Series) -> Self:
         return replace(self, cases=self.cases[chosen], features=self.features[chosen], clinical=self.clinical[chosen])
@@ -106,13 +113,17 @@ class StudyData:
         return surgeon_codes(self.cases)
 
     @property
+    def surgeon_count(self) -> int:
+        return self.cases["cluster"][_counting_as_surgeons(self.cases)].nunique()
+
+    @property
     def units(self) -> Units:
         return Units.of(self.cases, self.kind)
 
     @property
     def design(self) -> dict[str, Any]:
         """What the formulas of sample size need to know of a cohort."""
-        caseloads = np.bincount(self.clusters)
+        caseloads = np.bincount(codes(self.cases["cluster"][_counting_as_surgeons(self.cases)]))
         return {
             "endpoint": self.kind.endpoint(self.values),
             "cases": len(self.cases),
@@ -142,6 +153,12 @@ class StudyData:
 
 def codes(names: pd.Series) -> np.ndarray:
     return pd.factorize(names, sort=True)[0]
+
+
+def _counting_as_surgeons(cases: pd.DataFrame) -> np.ndarray:
+    """A few cases that name no surgeon are no further surgeons. Where most name none, each has to count as one."""
+    named = (cases["surgeon"] != "").to_numpy()
+    return named | (2 * named.sum() <= len(named))
 
 
 def surgeon_codes(cases: pd.DataFrame) -> np.ndarray:

@@ -9,7 +9,7 @@ from surgest.features.wording import Wording
 from surgest.outcomes.associations import MAX_Q, associations
 from surgest.outcomes.cautions import MIN_SURGEONS, association_warnings, cohort_warnings, effect_warnings
 from surgest.outcomes.primary_effects import primary_effects
-from surgest.outcomes.sample_size.adequacy import effect_adequacy
+from surgest.outcomes.sample_size.adequacy import effect_adequacy, intraclass_correlation
 from surgest.outcomes.study_data import StudyData
 from surgest.reports.outcome_figures import forest
 from surgest.reports.outcome_report import study_keys
@@ -49,7 +49,7 @@ def _figures(data: StudyData, table: pd.DataFrame, primary: pd.DataFrame) -> dic
     found = table["q"] < MAX_Q
     figures: dict[str, Any] = {
         "cases": len(data.cases),
-        "clusters": data.cases["cluster"].nunique(),
+        "clusters": data.surgeon_count,
         "features": len(table),
         "tested": int(table["p"].count()),
         "discoveries": int(found.sum()),
@@ -59,7 +59,7 @@ def _figures(data: StudyData, table: pd.DataFrame, primary: pd.DataFrame) -> dic
         "differ_within_surgeons": int(table["differs_within"].sum()),
         "unreliable_discoveries": int((found & table["unreliable"]).sum()),
         "student_below_5_percent": int((table["p_paper"] < 0.05).sum()),
-        "exploratory": data.cases["cluster"].nunique() < MIN_SURGEONS,
+        "exploratory": data.surgeon_count < MIN_SURGEONS,
         "given_surgeons": data.units.given_surgeons,
         "warnings": [*cohort_warnings(data), *effect_warnings(data, primary), *association_warnings(data, table)],
         "simulated": bool(data.cases["simulated"].any()),
@@ -69,7 +69,8 @@ def _figures(data: StudyData, table: pd.DataFrame, primary: pd.DataFrame) -> dic
         figures["adjusted_cases"] = int(data.covariates.notna().all(axis=1).sum())
     if len(primary):
         figures["primary"] = primary.drop(columns="meaning").set_index("feature").to_dict("index")
-        figures["primary_sample_size"] = effect_adequacy(**data.design, tests=len(primary))
+        habitual = max(intraclass_correlation(data.features[name], data.clusters) for name in primary["feature"])
+        figures["primary_sample_size"] = effect_adequacy(**data.design, tests=len(primary), feature_icc=habitual)
     return figures
 
 
@@ -89,4 +90,5 @@ def _shown(data: StudyData, table: pd.DataFrame, primary: pd.DataFrame) -> dict[
         "good": good,
         "poor": poor,
         "covariates": list(data.levels),
+        "adjusted": "q_adjusted" in table,
     }

@@ -16,7 +16,7 @@ LARGEST_D = 6
 # The colour and the marker of each series in a forest plot.
 SERIES = ((INK, "o"), (PALETTE[4], "s"), (PALETTE[2], "^"))
 STYLES: dict[str, dict] = {
-    "prediction": {"color": INK, "label": "Gestures", "zorder": 3},
+    "prediction": {"color": INK, "zorder": 3},
     "length_alone": {"color": PALETTE[4], "label": "Length alone", "linewidth": 1},
     "covariates_alone": {"color": PALETTE[2], "label": "Covariates alone", "linewidth": 1},
     "reference": {"color": GREY},
@@ -24,9 +24,13 @@ STYLES: dict[str, dict] = {
 
 
 @as_image
-def study_figure(kind: OutcomeKind, predictions: pd.DataFrame, curves: Mapping[str, pd.DataFrame]) -> Drawn:
-    figure = Figure()
-    return figure, kind.draw(figure, predictions, curves, STYLES)
+def study_figure(
+    kind: OutcomeKind, predictions: pd.DataFrame, curves: Mapping[str, pd.DataFrame], *, with_covariates: bool
+) -> Drawn:
+    figure, label = Figure(), "Gestures and covariates" if with_covariates else "Gestures"
+    return figure, kind.draw(
+        figure, predictions, curves, STYLES | {"prediction": STYLES["prediction"] | {"label": label}}
+    )
 
 
 @as_image

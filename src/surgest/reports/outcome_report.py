@@ -25,6 +25,7 @@ ROWS = {
     "transformer": "Gestures, transformer",
     "majority": "No information: the training mean",
     "length_alone": "Length alone",
+    "gestures_alone": "Gestures alone",
     "covariates_alone": "Covariates alone",
     "with_covariates": "Covariates and gestures",
 }
@@ -85,7 +86,7 @@ def _section(study: ShownStudy, wording: Wording, seed: int) -> tuple[dict[str, 
     curves = kind.curves(study.predictions, Units.of(study.predictions, kind).codes, seed)
     section = {
         "rows": _rows(study.metrics),
-        "figure": study_figure(kind, study.predictions, curves),
+        "figure": study_figure(kind, study.predictions, curves, with_covariates=study.metrics["uses_covariates"]),
         "cases": tables["predictions"]
         .fillna({"reasons": ""})
         .assign(shown=[*map(kind.show, values)])

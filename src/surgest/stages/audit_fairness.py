@@ -25,6 +25,7 @@ def run(workspace: Workspace) -> None:
         notes.append("Some cases name no surgeon, and each counts as its own: intervals and q then run too narrow.")
     facts: dict[str, Any] = {"simulated": bool(cases["simulated"].any()), **audit_stamp(workspace, "fairness")}
     comparisons = list(_comparisons(workspace, cases, groups))
+    notes += _groups_left_out(workspace, groups)
     if not groups:
         facts["skipped"] = "params.yaml names no column of the case table under `attributes`"
     elif not comparisons:
@@ -32,6 +33,14 @@ def run(workspace: Workspace) -> None:
     write_audit(
         workspace, "fairness", fairness_report(comparisons, facts | {"notes": notes, "named_attributes": list(groups)})
     )
+
+
+def _groups_left_out(workspace: Workspace, groups: dict[str, pd.Series]) -> Iterator[str]:
+    for _, data, predictions in main_studies(workspace):
+        for attribute, of_case in groups.items():
+            of_group = predictions["value"].groupby(of_case)
+            if count := sum(pd.isna(data.kind.observed(own.to_numpy())).all() for _, own in of_group):
+                yield f"For {data.name}, {count} group(s) of {attribute} are left out, as none reached the horizon."
 
 
 def _comparisons(workspace: Workspace, cases: pd.DataFrame, groups: dict[str, pd.Series]) -> Iterator[Comparison]:

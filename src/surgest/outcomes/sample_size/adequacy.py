@@ -6,7 +6,12 @@ the p-value (Hoenig and Heisey, Am Stat 2001).
 
 from typing import Any
 
-from surgest.outcomes.sample_size.clustering import FEWEST_SURGEONS, Clustering, intraclass_correlation
+from surgest.outcomes.sample_size.clustering import (
+    FEWEST_SURGEONS,
+    USUAL_FEATURE_ICC,
+    Clustering,
+    intraclass_correlation,
+)
 from surgest.outcomes.sample_size.endpoints import Endpoint
 from surgest.outcomes.sample_size.power import EffectTest
 from surgest.outcomes.sample_size.wording import counted, effect_in_words, performance_in_words
@@ -27,7 +32,7 @@ def adequacy(
     needs = _needs(endpoint, needed, clustering)
     enough = cases >= needed and surgeons >= FEWEST_SURGEONS
     text = (
-        f"This study is {'large enough' if enough else 'too small'} to develop a prediction model with "
+        f"This study {_verdict(cases, needed, surgeons)} to develop a prediction model with "
         f"{counted(parameters, 'parameter')}: it has {_size(endpoint, cases, surgeons, clustering)}, and needs "
         f"{_size(endpoint, needed, needs['surgeons_needed'], clustering)}. That is by Riley's criteria, for "
         f"{performance_in_words(endpoint, endpoint.usual_performance)} and {_likeness(clustering)}."
@@ -36,14 +41,21 @@ def adequacy(
 
 
 def effect_adequacy(
-    endpoint: Endpoint, *, cases: int, surgeons: int, icc: float, tests: int, caseload_cv: float = 0.0
+    endpoint: Endpoint,
+    *,
+    cases: int,
+    surgeons: int,
+    icc: float,
+    tests: int,
+    caseload_cv: float = 0.0,
+    feature_icc: float = USUAL_FEATURE_ICC,
 ) -> dict[str, Any]:
     """The smallest effect of one standard deviation of a feature that has 80 % power at 0.05 / `tests`.
 
     It is the effect over all surgeons. `detectable` is None if no plausible effect has that power.
     """
     cases, surgeons = int(cases), int(surgeons)
-    clustering = Clustering(cases / surgeons, float(icc), caseload_cv=float(caseload_cv))
+    clustering = Clustering(cases / surgeons, float(icc), float(feature_icc), float(caseload_cv))
     test = EffectTest(endpoint, tests=max(1, int(tests)))
     detectable = test.detectable(cases, clustering) if surgeons > 1 else None
     needed = test.cases(endpoint.moderate_effect, clustering)
@@ -52,15 +64,21 @@ def effect_adequacy(
     found = "no plausible effect" if detectable is None else effect_in_words(endpoint, detectable)
     likeness = _likeness(clustering)
     if surgeons < cases:
-        likeness += f" ({clustering.feature_icc:g} for the feature)"
+        likeness += f" ({round(clustering.feature_icc, 2):g} for the feature)"
     text = (
-        f"This study is {'large enough' if enough else 'too small'} to find a moderate effect of one standard "
+        f"This study {_verdict(cases, needed, surgeons)} to find a moderate effect of one standard "
         f"deviation of a feature, which is {effect_in_words(endpoint, endpoint.moderate_effect)} and needs "
         f"{_size(endpoint, needed, needs['surgeons_needed'], clustering)}. Its "
         f"{_size(endpoint, cases, surgeons, clustering)} can find {found} with {test.power * 100:g} % power at a "
         f"level of {test.level_in_words()}, given {likeness}."
     )
     return {"enough": enough, "detectable": detectable, "moderate": endpoint.moderate_effect, **needs, "text": text}
+
+
+def _verdict(cases: int, needed: int, surgeons: int) -> str:
+    if cases < needed:
+        return "is too small"
+    return "is large enough" if surgeons >= FEWEST_SURGEONS else "has enough cases, but too few surgeons,"
 
 
 def _needs(endpoint: Endpoint, cases: int, clustering: Clustering) -> dict[str, Any]:
