@@ -61,7 +61,7 @@ outcome_model:
 style:
   profile: quick # default, quick (no download) or paper; any of its keys may be set below
   surgeon: learned # or id_text, id_skill_text, none
-  private: {epsilon: null} # a number trains with differential privacy for each case
+  private: {epsilon: null} # a number trains with differential privacy for each patient
 
 tune:
   in_repro: false # true searches in `dvc repro` too, and not just in `make tune`

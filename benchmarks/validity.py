@@ -14,9 +14,9 @@ import pandas as pd
 
 from surgest.core.parallel import fan_out
 from surgest.outcomes.associations import MAX_Q, associations
-from surgest.outcomes.cross_validation import obstacle
+from surgest.outcomes.cross_validation import fit_model, obstacle
 from surgest.outcomes.primary_effects import primary_effects
-from surgest.outcomes.settings import OutcomeModelSettings
+from surgest.outcomes.settings import OutcomeModelSettings, PrivateSettings
 from surgest.outcomes.study import run_study
 from surgest.outcomes.study_data import StudyData
 
@@ -36,6 +36,11 @@ DESIGNS = {
     "Binary, 3 by 50, given these surgeons": Design("binary", 3, 50, 0.3),
     "Time to event, 12 by 10": Design("time_to_event", 12, 10, 0.3),
     "Ordinal, 12 by 10": Design("ordinal", 12, 10, 0.3),
+}
+PRIVATE_DESIGNS = {
+    f"{kind}, {10 * surgeons} patients": Design(kind, surgeons, 10, 0.4, 0.1)
+    for kind in ("binary", "continuous", "ordinal", "time_to_event")
+    for surgeons in (10, 30, 100)
 }
 SCANS: dict[str, dict[str, Any]] = {
     "Surgeons differ in level": {},
@@ -117,12 +122,22 @@ def of_effects(kind: str, seed: int) -> dict[str, Any]:
     }
 
 
+def of_privacy(design: Design, seed: int) -> dict[str, Any]:
+    data, found = design.cohort(seed), {}
+    for epsilon in (1, 4, 16, None):
+        private = PrivateSettings(epsilon=epsilon, ranges={"outcome": (10, 90)})
+        model = fit_model(data, LINEAR.model_copy(update={"private": private}), seed).best
+        found[f"epsilon {epsilon}"] = design.truth(model, seed)
+    return found
+
+
 PARTS = {
     "headline": partial(means, of_headline, DESIGNS, 60),
     "seeds": partial(means, of_seeds, {"Linear": LINEAR, "All three families": OutcomeModelSettings()}, 4),
     "scan": partial(means, of_scan, SCANS, 100),
     "confounding": partial(means, of_confounding, {"No effect within surgeons": 0, "The same effect within": 0.5}, 20),
     "imputation": partial(means, of_imputation, {"Gestures only mirror the covariate": 0, "One adds to it": 1}, 20),
+    "privacy": partial(means, of_privacy, PRIVATE_DESIGNS, 20),
     "effects": partial(
         means, of_effects, {each: each for each in ("binary", "continuous", "ordinal", "time_to_event")}, 200
     ),

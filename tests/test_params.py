@@ -26,6 +26,9 @@ def test_the_shipped_file_states_the_codes_defaults_but_trains_briefly():
     )
 
 
+PRIVATE = "outcome_model: {models: [linear], private: {epsilon: 3}}"
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -36,6 +39,9 @@ def test_the_shipped_file_states_the_codes_defaults_but_trains_briefly():
         ("segmenter: {network: {heads: 3}}", "width must be a multiple of twice the heads"),
         ("style: {surgeon: id_skill_text}", "needs `skill`"),
         ("skill: grs\nstyle: {compare: [id_skill_text], private: {epsilon: 3}}", "outside its guarantee"),
+        ("outcome_model: {private: {epsilon: 3}}", "set `models: [linear]`"),
+        (f"{PRIVATE}\noutcomes: {{loss: {{kind: continuous, better: lower}}}}", "lowest and highest possible value"),
+        (f"{PRIVATE}\noutcomes: {{days: {{kind: time_to_event}}}}", "a horizon that was chosen beforehand"),
         ("tune: {spaces: {style: {droput: [0]}}}", "tune.spaces.style: unknown key 'droput'; did you mean 'dropout'?"),
         ("tune: {spaces: {style: {dropout: {low: 0, high: 2}}}}", "dropout: Input should be less than 1"),
         ("tune: {spaces: {style: {context: {low: 2, high: 8}}}}", "context: Input should be a valid integer"),
@@ -117,3 +123,11 @@ def test_nothing_is_encoded_for_a_model_that_is_turned_off():
 def test_a_mistake_about_a_recogniser_is_named(sections, message):
     with pytest.raises(InputError, match=message):
         params_with(**sections)
+
+
+def test_a_private_model_takes_no_ngrams_whose_columns_depend_on_the_cases():
+    given = {"taxonomy": {"labels": list("abcdefghijklmnopq")}}
+    private = {"models": ["linear"], "private": {"epsilon": 3}}
+    Params.parse(given | {"outcome_model": private | {"feature_families": ["frequency"]}}, "params.yaml")
+    with pytest.raises(InputError, match="without `sequence`"):
+        Params.parse(given | {"outcome_model": private}, "params.yaml")

@@ -150,6 +150,20 @@ def test_private_training_clips_whole_cases_keeps_to_its_epsilon_and_never_repea
     assert 2.5 < other_accountant.get_epsilon(1e-5) < first.config.guarantee.epsilon <= 3
 
 
+def test_private_training_takes_all_of_a_patients_cases_as_one_row(monkeypatch):
+    cases = [replace(case, patient=str(number % 3)) for number, case in enumerate(walks(FORWARDS, 9))]
+    cases = [replace(case, labels=np.full(40, int(case.patient))) for case in cases]
+    seen = []
+
+    def noted(model, blocks, rows, lots):
+        seen.append([set(blocks.clean[own].ravel().tolist()) - {model.end} for own in rows])
+        return block_losses(model, blocks, rows, lots)
+
+    monkeypatch.setattr(private_training, "block_losses", noted)
+    train_style_model(cases, ABC, SMALL.changed(private={"epsilon": 3, "steps": 3}), 0)
+    assert seen == [[{0}, {1}, {2}]] * 3
+
+
 def test_private_training_still_learns_a_large_cohort():
     model, _ = train_style_model(walks(FORWARDS, 200, 20), ABC, SMALL.changed(private={"epsilon": 8, "steps": 50}), 0)
     assert model.forecasts(StyleCase(np.array([0, 1, 2, 0, 1, 2])))[4:, 0].argmax(axis=1).tolist() == [1, 2, 0]

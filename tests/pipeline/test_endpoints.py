@@ -93,6 +93,26 @@ def test_the_registered_model_takes_covariates_and_the_gates_read_its_measures(a
     assert ("days: c_index" in said, "pads: c_index" in said) == (True, True)
 
 
+def test_a_private_model_keeps_only_what_its_guarantee_covers_and_its_card_and_audit_say_so(audited, tmp_path):
+    study = audited.copy_into(tmp_path)
+    set_params(study.root / "params.yaml", {"outcome_model.private.epsilon": 4})
+    study.repro("cards", "live_ranges")
+    study.run("surgest", "stage", "audit_privacy")
+    stored, exact = (
+        json.loads((each.root / "models/outcome/config.json").read_text())["outcomes"] for each in (study, audited)
+    )
+    for name in OUTCOMES:
+        assert exact[name]["key_features"] and not stored[name]["key_features"]
+        assert all(stored[name][key] != exact[name][key] for key in ("cohort_mean", "span_range_s"))
+        assert "at epsilon 4" in " ".join(stored[name]["cross_validation"]["warnings"])
+    remedy = study.metrics("privacy")["models"]["outcome"]["remedy"]
+    assert 4 * 2**0.5 < remedy["epsilon"] < 8
+    for page in ("privacy", "cards/surgest-outcome"):
+        assert "over its 2 outcomes (4 for each)" in (study.root / f"reports/{page}.html").read_text()
+    assert audited.metrics("privacy")["models"]["outcome"]["remedy"] is None
+    assert not json.loads((study.root / "models/best_settings/outcome_model.json").read_text())["changes"]
+
+
 def test_analyze_estimates_both_kinds_only_when_it_is_given_the_covariates(study, tmp_path):
     with_endpoints(study)
     study.repro("outcome_model", "live_ranges")

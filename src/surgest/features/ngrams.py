@@ -7,10 +7,8 @@ from itertools import product
 import numpy as np
 
 from surgest.features.sequence import GestureSequence
+from surgest.features.settings import MAX_LABELS_FOR_ALL_NGRAMS
 from surgest.features.statistics import shares_of
-
-# Up to this many labels every n-gram has a column; 16 labels have 4,096 triples.
-MAX_LABELS_FOR_ALL_NGRAMS = 16
 
 
 class NgramColumns:

@@ -43,6 +43,12 @@ def study_warnings(data: StudyData, settings: OutcomeModelSettings, metrics: Map
     warnings = cohort_warnings(data)
     if settings.protocol == "paper":
         warnings.append("This is the paper's protocol: test surgeons also train, which flatters a model.")
+    if settings.private.epsilon:
+        warnings.append(
+            f"The model is fitted with differential privacy, at epsilon {settings.private.epsilon:g}. The figures are "
+            "of many noisy fits, and the final model is one more: it may do better or worse. The baselines have no "
+            "noise, and the figures themselves lie outside the guarantee."
+        )
     for scope in (each for each in ("surgeon", "site") if metrics.get(f"differs_within_{each}s")):
         overall, within = metrics[measure], metrics[f"within_{scope}s"][measure]
         meaning = (

@@ -11,8 +11,9 @@ from surgest.core.parallel import fan_out
 from surgest.outcomes.folds import balanced_folds, repeated_folds
 from surgest.outcomes.imputation import Imputed
 from surgest.outcomes.predictor import Predictor
+from surgest.outcomes.private.fitting import fit_privately
 from surgest.outcomes.selection import Inputs, Selection, select
-from surgest.outcomes.settings import OutcomeModelSettings
+from surgest.outcomes.settings import OutcomeModelSettings, PrivateSettings
 from surgest.outcomes.study_data import StudyData, codes
 
 # For the baselines, and for gestures with covariates too, so that their difference is not one of models.
@@ -95,6 +96,9 @@ class _Fold:
         self.groups = fold_groups(data.subset(trains), settings)
 
     def fit(self, features: pd.DataFrame, settings: OutcomeModelSettings, *, with_covariates: bool) -> Selection:
+        if settings.private.epsilon:  # It imputes nothing, since that would carry one patient's values to another.
+            own = fit_privately(self.data.subset(self.trains), list(features), with_covariates, settings.private)
+            return Selection({"linear": own}, "linear")
         covariates = self.imputed.draws if with_covariates else self.imputed.draws[:1, :, :0]
         names = [*self.imputed.expected.columns[: covariates.shape[2]], *features.columns]
         inputs = Inputs(names, covariates, features.to_numpy(float)[self.trains])
@@ -128,7 +132,8 @@ def _predict_fold(
         baselines |= {"covariates_alone": (fold.features[[]], True), "with_covariates": (fold.features, True)}
         baselines |= {"gestures_alone": (fold.features, False)} if settings.use_covariates else {}
     families = tuple(each for each in BASELINE_MODELS if each in settings.models) or BASELINE_MODELS
-    simpler = settings.model_copy(update={"models": families})
+    # No baseline is kept, and noise in one would flatter the model beside it.
+    simpler = settings.model_copy(update={"models": families, "private": PrivateSettings()})
     for name, (features, with_covariates) in baselines.items():
         columns[name] = fold.fit(features, simpler, with_covariates=with_covariates).best.predict(tested)
     return columns, selection.best

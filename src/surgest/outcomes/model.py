@@ -3,10 +3,11 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import model_validator
 
 from surgest.core.taxonomy import Taxonomy
 from surgest.outcomes.covariates import PREFIX, Levels, as_numbers
@@ -74,6 +75,15 @@ class TrainedOutcome(Settings):
     covariates: dict[str, tuple[str, ...]] = {}
     # Those of its features and key features whose concordance between predicted and annotated timelines was poor.
     unreliable: tuple[str, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _within_guarantee(cls, given: Any) -> Any:
+        """However it is made, a differentially private model holds no exact mean, length or percentile."""
+        if not isinstance(given, dict) or not (summary := getattr(given.get("predictor"), "private", None)):
+            return given
+        lengths = {"span_range_s": (summary.length_s / 2, summary.length_s * 2)} if summary.length_s else {}
+        return given | {"cohort_mean": summary.mean, "key_features": (), **lengths}
 
     def is_good(self, value: float) -> bool | None:
         above = kind_of(self.outcome).above(np.array(value), self.predictor.cut)

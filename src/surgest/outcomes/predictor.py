@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 from safetensors import SafetensorError
 
 from surgest.core.errors import InputError
@@ -28,6 +29,15 @@ class Input(Settings):
     mean_if_lower: float | None
 
 
+class Summary(Settings):
+    """What a differentially private fit says of its cases, within its guarantee."""
+
+    # Of the outcome, on the scale of a prediction.
+    mean: float
+    # The median, to within a factor of two.
+    length_s: float | None
+
+
 class PredictorConfig(Settings):
     family: Family
     # Whether it predicts the probability of yes. Part of the stored format; predicting goes by the outcome's kind.
@@ -40,6 +50,8 @@ class PredictorConfig(Settings):
     baseline: tuple[float, ...] = ()
     # The outcome above which a case counts as higher.
     cut: float
+    # Set if it is differentially private. Its inputs' `mean` and `sd` then come from medians.
+    private: Summary | None = Field(None, exclude_if=lambda summary: summary is None)
 
 
 def standardised(values: np.ndarray, means: np.ndarray, sds: np.ndarray) -> np.ndarray:

@@ -89,6 +89,24 @@ class TransformerSettings(Settings):
         return self.model_copy(update={"batch_cases": copies * self.batch_cases})
 
 
+class PrivateSettings(Settings):
+    # For each outcome's model. Null fits without differential privacy.
+    epsilon: float | None = Field(None, ge=0.1, le=1000)
+    delta: float = Field(1e-5, gt=0, le=0.01)
+    screened_features: PositiveInt = 3
+    # The lowest and highest possible value of each continuous outcome. They must not be read off the cases.
+    ranges: dict[str, tuple[float, float]] = {}
+
+    def obstacle(self, name: str, outcome: Outcome) -> str | None:
+        """What the user must still say of this outcome, since taking it from the cases would give them away."""
+        low, high = self.ranges.get(name, (0, 0))
+        if outcome.kind == "continuous" and low >= high:
+            return f"a private model of {name} needs its lowest and highest possible value"
+        if outcome.kind == "time_to_event" and not outcome.horizon:
+            return f"a private model of {name} needs a horizon that was chosen beforehand"
+        return None
+
+
 class OutcomeModelSettings(ModelSettings):
     """Each list of values is searched inside the folds."""
 
@@ -113,3 +131,10 @@ class OutcomeModelSettings(ModelSettings):
     linear: LinearSettings = LinearSettings()
     boosting: BoostingSettings = BoostingSettings()
     transformer: TransformerSettings = TransformerSettings()
+    private: PrivateSettings = _added(PrivateSettings())
+
+    @model_validator(mode="after")
+    def _check_privacy(self) -> Self:
+        if self.private.epsilon and set(self.models) != {"linear"}:
+            raise ValueError("only the linear model can be differentially private; set `models: [linear]`")
+        return self

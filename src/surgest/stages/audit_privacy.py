@@ -41,7 +41,8 @@ def run(workspace: Workspace) -> None:
         found = {"cases": audit.of_cases(), "surgeons": audit.of_surgeons(), "registered": audit.of_registered()}
         findings |= {(name, level): each for level, each in found.items() if isinstance(each, Finding)}
         levels = {level: {"skipped": each} if isinstance(each, str) else each.figures for level, each in found.items()}
-        models[name] = with_verdict(levels, audit.controls())
+        remedy = kind.remedy()
+        models[name] = with_verdict(levels, audit.controls()) | {"remedy": remedy and remedy._asdict()}
 
     style = read_json(workspace.style_metrics)
     metrics = {

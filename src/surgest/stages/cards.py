@@ -17,5 +17,6 @@ def run(workspace: Workspace) -> None:
             kind.card_template,
             params=workspace.params,
             searched=searched,
+            remedy=kind.remedy(),
             **kind.card_facts(),
         )

@@ -23,6 +23,8 @@ class StyleCase:
     skill: float = np.nan
     # (n, width), NaN for a gesture that no sample shows.
     pictures: np.ndarray | None = None
+    # Cases that share it are one record to private training. Empty if the case stands alone.
+    patient: str = ""
 
 
 def counted_gestures(timeline: Timeline, taxonomy: Taxonomy) -> tuple[list[Gesture], np.ndarray]:

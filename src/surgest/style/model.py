@@ -35,7 +35,7 @@ class Vision(Settings):
 
 
 class Guarantee(Settings):
-    """Differential privacy of the weights, for one case added or removed."""
+    """Differential privacy of the weights, for one patient added or removed; in the first release, for one case."""
 
     epsilon: float
     delta: float

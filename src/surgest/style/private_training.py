@@ -1,7 +1,7 @@
-"""Training with differential privacy for each case, by Opacus's DP-SGD.
+"""Training with differential privacy for each patient, by Opacus's DP-SGD.
 
-Opacus protects a row of a batch, so a row here is a whole case: its blocks lie along a second dimension, and its
-one gradient is clipped as a whole. The number of cases and the names of surgeons and tasks count as public.
+Opacus protects a row of a batch, so a row here is a patient: blocks of all their cases lie along a second dimension,
+and their one gradient is clipped whole. The number of patients and the names of surgeons and tasks count as public.
 """
 
 import secrets
@@ -23,16 +23,17 @@ from surgest.style.model import Guarantee, StyleModel
 from surgest.training.loop import train
 from surgest.training.schedule import Schedule
 
-BATCH_CASES, BLOCKS_PER_CASE = 64, 8
+BATCH_PATIENTS, BLOCKS_PER_PATIENT = 64, 8
 # Opacus's own stop at 63, which is too few to show an epsilon below about 0.2.
 RENYI_ORDERS = [*RDPAccountant.DEFAULT_ALPHAS, 96, 128, 192, 256, 512]
 
 
 def train_privately(model: StyleModel, cases: Sequence[StyleCase]) -> StyleModel:
     """No two runs give the same weights: whoever knew the seed could take the noise off again."""
-    settings, blocks = model.config.settings.private, Blocks.of(cases, model)
-    sizes = torch.tensor([len(case.labels) + 1 for case in cases])
-    rate, accountant = min(1.0, BATCH_CASES / len(cases)), RDPAccountant()
+    settings, patients = model.config.settings.private, _by_patient(cases)
+    blocks = Blocks.of([case for own in patients for case in own], model)
+    sizes = torch.tensor([sum(len(case.labels) + 1 for case in own) for own in patients])
+    rate, accountant = min(1.0, BATCH_PATIENTS / len(patients)), RDPAccountant()
     multiplier = _noise_multiplier(settings.epsilon, settings.delta, rate, settings.steps)
     lots, noise = torch.Generator(), torch.Generator(model.network.mean.device)
 
@@ -41,7 +42,7 @@ def train_privately(model: StyleModel, cases: Sequence[StyleCase]) -> StyleModel
             optimiser,
             noise_multiplier=multiplier,
             max_grad_norm=settings.clip,
-            expected_batch_size=min(BATCH_CASES, len(cases)),
+            expected_batch_size=min(BATCH_PATIENTS, len(patients)),
             generator=noise,
             secure_mode=True,
         )
@@ -53,10 +54,10 @@ def train_privately(model: StyleModel, cases: Sequence[StyleCase]) -> StyleModel
             # At every step, since PyTorch keeps only 32 bits of a seed.
             for generator in (lots, noise):
                 generator.manual_seed(secrets.randbits(63))
-            # Dropout goes by place in the batch: with known masks, one case would change the others' gradients.
+            # Dropout goes by place in the batch: with known masks, one row would change the others' gradients.
             torch.manual_seed(secrets.randbits(63))
-            chosen = torch.rand(len(cases), generator=lots) < rate
-            shares = torch.rand(int(chosen.sum()), BLOCKS_PER_CASE, generator=lots, dtype=torch.float64)
+            chosen = torch.rand(len(patients), generator=lots) < rate
+            shares = torch.rand(int(chosen.sum()), BLOCKS_PER_PATIENT, generator=lots, dtype=torch.float64)
             rows = (sizes.cumsum(0) - sizes)[chosen, None] + (shares * sizes[chosen, None]).long()
             yield block_losses(model, blocks, rows, lots).mean(dim=1).sum()
 
@@ -68,6 +69,13 @@ def train_privately(model: StyleModel, cases: Sequence[StyleCase]) -> StyleModel
     hooks.to_standard_module()
     guarantee = Guarantee(epsilon=spent, delta=settings.delta, noise_multiplier=multiplier)
     return replace(model, config=model.config.model_copy(update={"guarantee": guarantee}))
+
+
+def _by_patient(cases: Sequence[StyleCase]) -> list[list[StyleCase]]:
+    found: dict[str | int, list[StyleCase]] = {}
+    for number, case in enumerate(cases):
+        found.setdefault(case.patient or number, []).append(case)
+    return list(found.values())
 
 
 @cache

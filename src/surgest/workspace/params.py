@@ -15,7 +15,7 @@ from surgest.core.grid import MAX_RATE_HZ
 from surgest.core.names import folded, suggest
 from surgest.core.taxonomy import Taxonomy
 from surgest.encoders.settings import PAPER_BACKBONES, BackboneSettings, EncoderSettings, FlowSettings, InputSettings
-from surgest.features.settings import FeatureSettings
+from surgest.features.settings import MAX_LABELS_FOR_ALL_NGRAMS, FeatureSettings
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
 from surgest.recognition.change_point_model import ChangePointSettings
 from surgest.recognition.frame.settings import FrameSettings
@@ -213,6 +213,22 @@ class Params(Stored):
             raise ValueError(f"{both[0]!r} cannot be both an outcome's event and a covariate")
         if self.outcome_model.use_covariates and not self.covariates:
             raise ValueError("outcome_model.use_covariates needs `covariates` to name columns of the case table")
+        return self
+
+    @model_validator(mode="after")
+    def _check_private_outcomes(self) -> Self:
+        settings, private = self.outcome_model, self.outcome_model.private
+        if not private.epsilon:
+            return self
+        for name, outcome in self.outcomes.items():
+            if reason := private.obstacle(name, outcome):
+                raise ValueError(f"{reason}; set outcome_model.private.ranges or the outcome's `horizon`")
+        takes_ngrams = not settings.feature_families or "sequence" in settings.feature_families
+        if takes_ngrams and len(self.taxonomy.gestures) > MAX_LABELS_FOR_ALL_NGRAMS:
+            raise ValueError(
+                f"with over {MAX_LABELS_FOR_ALL_NGRAMS} gestures, only the n-grams that occur are features, which "
+                "a private model would give away; list outcome_model.feature_families without `sequence`"
+            )
         return self
 
     @model_validator(mode="after")

@@ -41,7 +41,8 @@ class StyleData:
         for row in table.itertuples():
             counted, labels = counted_gestures(timelines[row.Index].within(parse_window(row.window)), params.taxonomy)
             if len(labels) > 1:
-                cases[row.Index], gestures[row.Index] = StyleCase(labels, row.surgeon, row.task, row.skill), counted
+                cases[row.Index] = StyleCase(labels, row.surgeon, row.task, row.skill, patient=row.operation)
+                gestures[row.Index] = counted
                 if sees and row.has_video:
                     encoding = Encoding.side_by_side(cast(list[Encoding], load_encoded(folder, encoders, row.Index)))
                     pictures = last_pictures(counted, encoding, params.rate_hz)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from surgest.outcomes.kinds.base import OutcomeKind
 
 Model = TypeVar("Model")
+CHOSEN_ON_CASES = "settings that were chosen on the cases lie outside the guarantee of private training"
 
 
 class TrainingRecord(NamedTuple):
@@ -58,6 +59,16 @@ class Comparison(NamedTuple):
     cases: int
     figures: list[float]
     higher_is_better: bool = True
+
+
+class Remedy(NamedTuple):
+    """What was done in training against membership inference."""
+
+    # Whole sentences, for the card and the privacy page.
+    description: str
+    # Of differential privacy. None for an empirical defence, which guarantees nothing.
+    epsilon: float | None = None
+    delta: float | None = None
 
 
 class ModelKind(ABC, Generic[Model]):
@@ -136,6 +147,10 @@ class ModelKind(ABC, Generic[Model]):
     @abstractmethod
     def cases(self) -> pd.DataFrame:
         """Those that have a loss, held-out ones too. Columns: surgeon, cluster, operation and holdout."""
+
+    def remedy(self) -> Remedy | None:
+        """Of the final model."""
+        return None
 
     def as_registered(self) -> Self:
         """It trains on any cases as the final model did on its own."""

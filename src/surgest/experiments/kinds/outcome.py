@@ -16,7 +16,7 @@ from surgest.annotations.window import parse_window
 from surgest.cohort.splits import Split
 from surgest.core.timeline import Timeline
 from surgest.experiments.folds import Fold
-from surgest.experiments.kinds.base import Comparison, ModelKind, Subject, TrainingRecord
+from surgest.experiments.kinds.base import CHOSEN_ON_CASES, Comparison, ModelKind, Remedy, Subject, TrainingRecord
 from surgest.features.table import feature_table
 from surgest.features.wording import Wording
 from surgest.outcomes.boosting import Boosting
@@ -25,6 +25,7 @@ from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.learners import TrainingSet
 from surgest.outcomes.model import OutcomeConfig, OutcomeModel
 from surgest.outcomes.predictor import Predictor
+from surgest.outcomes.private.mechanisms import epsilon_of, rho_of
 from surgest.outcomes.settings import BoostingSettings, Outcome, Source
 from surgest.outcomes.study_data import StudyData
 from surgest.storage.files import read_json
@@ -90,6 +91,9 @@ class OutcomeModelKind(ModelKind[Predictors]):
             data.name: _predicted(model, data.subset(data.cases.index.isin(split.test))) for _, data in self.studies
         }
 
+    def search_obstacle(self) -> str | None:
+        return CHOSEN_ON_CASES if self.settings.private.epsilon else self.obstacle()
+
     def search_folds(self) -> list[Fold]:
         seed, found = self.workspace.params.seed, []
         for _, data in self.studies:
@@ -102,6 +106,22 @@ class OutcomeModelKind(ModelKind[Predictors]):
     def cases(self) -> pd.DataFrame:
         scored = {case_id for data in self._with_held_out for case_id in data.cases.index}
         return pd.read_parquet(self.workspace.cases).set_index("case_id").loc[sorted(scored)]
+
+    def remedy(self) -> Remedy | None:
+        config = self._config()
+        private, count = config.settings.private, len(config.outcomes)
+        if not private.epsilon:
+            return None
+        together = epsilon_of(count * rho_of(private.epsilon, private.delta), private.delta)
+        each = f" over its {count} outcomes ({private.epsilon:g} for each)" if count > 1 else ""
+        description = (
+            f"It is differentially private, with epsilon {together:.3g}{each} at delta {private.delta:g}, for one "
+            "patient, or for one case where no patient is named. That covers the choice of features, their scaling, "
+            "the weights, the mean outcome and the usual length. It does not cover the cross-validated figures with "
+            "their count of cases and warnings, the names of covariates' categories, or what an annotated video "
+            "taught the recogniser and the concordance grades. It does not protect a surgeon."
+        )
+        return Remedy(description, together, private.delta)
 
     def case_losses(self, model: Predictors, anonymous: bool = False) -> dict[str, float]:
         losses = [

@@ -14,7 +14,7 @@ import torch
 from surgest.cohort.splits import Split
 from surgest.core.timeline import Timeline
 from surgest.experiments.folds import Fold
-from surgest.experiments.kinds.base import Comparison, ModelKind, TrainingRecord
+from surgest.experiments.kinds.base import CHOSEN_ON_CASES, Comparison, ModelKind, Remedy, TrainingRecord
 from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_paths, hash_values
 from surgest.style.cases import StyleCase
@@ -73,9 +73,7 @@ class StyleKind(ModelKind[StyleModel]):
         return model_forecasts(model, self.data.only(split.test)).to_dict("list")
 
     def search_obstacle(self) -> str | None:
-        if self.settings.private.epsilon:
-            return "settings that were chosen on the cases lie outside the guarantee of private training"
-        return self.obstacle()
+        return CHOSEN_ON_CASES if self.settings.private.epsilon else self.obstacle()
 
     def search_folds(self) -> list[Fold]:
         return [Fold(self, split, self.workspace.params.seed, _search_score) for split in self.data.splits]
@@ -83,6 +81,16 @@ class StyleKind(ModelKind[StyleModel]):
     @cached_property
     def cases(self) -> pd.DataFrame:
         return self.data.table
+
+    def remedy(self) -> Remedy | None:
+        if not (guarantee := read_json(self.workspace.style_metrics).get("guarantee")):
+            return None
+        epsilon, delta = guarantee["epsilon"], guarantee["delta"]
+        description = (
+            f"Its weights are differentially private, with epsilon {epsilon:.3g} at delta {delta:g}, for one patient, "
+            "or for one case where no patient is named. That does not protect a surgeon."
+        )
+        return Remedy(description, epsilon, delta)
 
     @torch.inference_mode()
     def case_losses(self, model: StyleModel, anonymous: bool = False) -> dict[str, float]:

@@ -17,6 +17,7 @@ from surgest.core.bootstrap import mean_of_defined
 from surgest.outcomes.effect_models import Fit
 from surgest.outcomes.objectives import Objective
 from surgest.outcomes.pair_measures import PairMeasure
+from surgest.outcomes.private.regressions import Regression
 from surgest.outcomes.sample_size.endpoints import Endpoint
 from surgest.outcomes.settings import Outcome
 
@@ -47,6 +48,8 @@ class Words(NamedTuple):
     figure: str
     figure_caption: str = ""
     association_note: str = ""
+    # The differentially private model's name, if it is not `regression`.
+    private_regression: str = ""
 
 
 class GroupMeasure(NamedTuple):
@@ -157,6 +160,10 @@ class OutcomeKind(ABC):
     def level_chances(self, scores: np.ndarray, baseline: tuple[float, ...]) -> dict[str, np.ndarray]:
         """For a kind whose prediction sums up the chances of several levels."""
         return {}
+
+    @abstractmethod
+    def private_regression(self, limits: tuple[float, float] | None) -> Regression:
+        """What a differentially private model fits. `limits` are the user's lowest and highest possible value."""
 
     # Measuring.
 

@@ -14,6 +14,7 @@ from surgest.outcomes.effect_models import Fit, logistic
 from surgest.outcomes.kinds.base import MIN_EVENTS, GroupMeasure, OutcomeKind, Words
 from surgest.outcomes.objectives import LogLoss
 from surgest.outcomes.pair_measures import PairMeasure, concordance
+from surgest.outcomes.private.regressions import Logistic, Regression
 from surgest.outcomes.ridge import calibration_slope
 from surgest.outcomes.sample_size.endpoints import BinaryEndpoint, Endpoint
 
@@ -55,6 +56,9 @@ class Binary(OutcomeKind):
 
     def inverse_link(self, scores: np.ndarray, baseline: tuple[float, ...]) -> np.ndarray:
         return expit(scores)
+
+    def private_regression(self, limits: tuple[float, float] | None) -> Regression:
+        return Logistic()
 
     def pair_measures(self, values: np.ndarray) -> dict[str, PairMeasure]:
         return {"auc": concordance(values)}

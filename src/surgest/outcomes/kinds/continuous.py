@@ -13,6 +13,7 @@ from surgest.outcomes.kinds.base import Words
 from surgest.outcomes.kinds.scale import Scale
 from surgest.outcomes.objectives import SquaredError
 from surgest.outcomes.pair_measures import PairMeasure, rank_correlation
+from surgest.outcomes.private.regressions import Huber, Regression
 from surgest.outcomes.sample_size.endpoints import ContinuousEndpoint, Endpoint
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ class Continuous(Scale):
         output="the value, in the outcome's own unit",
         cohort="with a mean of {mean:z.2f}",
         regression="linear regression",
+        private_regression="Huber regression",
         effect="Above 0, the outcome is higher",
         figure="Observed against predicted values",
         association_note=Scale.association_note,
@@ -52,6 +54,10 @@ class Continuous(Scale):
 
     def inverse_link(self, scores: np.ndarray, baseline: tuple[float, ...]) -> np.ndarray:
         return scores
+
+    def private_regression(self, limits: tuple[float, float] | None) -> Regression:
+        assert limits
+        return Huber(*limits)
 
     def pair_measures(self, values: np.ndarray) -> dict[str, PairMeasure]:
         return {"spearman": rank_correlation(values)}

@@ -18,6 +18,7 @@ from surgest.outcomes.kinds.base import MIN_EVENTS, Words, even_cut
 from surgest.outcomes.kinds.scale import Scale
 from surgest.outcomes.objectives import CumulativeLogit
 from surgest.outcomes.pair_measures import PairMeasure, concordance, rank_correlation
+from surgest.outcomes.private.regressions import ProportionalOdds, Regression
 from surgest.outcomes.sample_size.endpoints import Endpoint, OrdinalEndpoint
 
 if TYPE_CHECKING:
@@ -49,6 +50,9 @@ class Ordinal(Scale):
     def level_chances(self, scores: np.ndarray, baseline: tuple[float, ...]) -> dict[str, np.ndarray]:
         at_least = expit(np.array([np.inf, *baseline, -np.inf])[:, None] + scores)
         return dict(zip(self.outcome.levels, at_least[:-1] - at_least[1:], strict=True))
+
+    def private_regression(self, limits: tuple[float, float] | None) -> Regression:
+        return ProportionalOdds(len(self.outcome.levels))
 
     def pair_measures(self, values: np.ndarray) -> dict[str, PairMeasure]:
         return {"c_index": concordance(values), "spearman": rank_correlation(values)}

@@ -18,6 +18,7 @@ from surgest.outcomes.kaplan_meier import draw_kaplan_meier, kaplan_meier_curves
 from surgest.outcomes.kinds.base import MIN_EVENTS, GroupMeasure, OutcomeKind, Words
 from surgest.outcomes.objectives import MAX_SCORE, PartialLikelihood
 from surgest.outcomes.pair_measures import PairMeasure, censored_concordance
+from surgest.outcomes.private.regressions import GroupedHazards, Regression
 from surgest.outcomes.ridge import calibration_slope
 from surgest.outcomes.sample_size.endpoints import Endpoint, TimeToEventEndpoint
 from surgest.outcomes.settings import Outcome
@@ -102,6 +103,9 @@ class TimeToEvent(OutcomeKind):
     def inverse_link(self, scores: np.ndarray, baseline: tuple[float, ...]) -> np.ndarray:
         return np.exp(-np.exp(np.minimum(baseline[0] - scores, MAX_SCORE)))
 
+    def private_regression(self, limits: tuple[float, float] | None) -> Regression:
+        return GroupedHazards(self.horizon)
+
     def pair_measures(self, values: np.ndarray) -> dict[str, PairMeasure]:
         return {"c_index": censored_concordance(values), "uno_c_index": censored_concordance(values, self.horizon)}
 
@@ -168,6 +172,7 @@ class TimeToEvent(OutcomeKind):
             output=f"the chance of no event {by}, in the unit of the outcome's column",
             cohort=f"of which an estimated {{mean:.0%}} had no event {by}",
             regression="Cox regression",
+            private_regression="discrete-time proportional-hazards regression",
             effect="Above 1, the event comes sooner",
             figure="Kaplan-Meier curves and calibration",
             figure_caption=(

@@ -1,0 +1,1 @@
+"""The outcome model with differential privacy for each patient."""

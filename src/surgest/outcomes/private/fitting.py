@@ -1,0 +1,116 @@
+"""Screening, scaling and a linear model, all within one budget of differential privacy for each patient.
+
+Whatever is computed from the cases passes through a mechanism of that budget before it decides anything.
+"""
+
+import secrets
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from surgest.outcomes.kinds.base import OutcomeKind
+from surgest.outcomes.linear import Linear
+from surgest.outcomes.predictor import Input, Predictor, PredictorConfig, Summary, standardised
+from surgest.outcomes.private.descent import descend
+from surgest.outcomes.private.mechanisms import Budget, rho_of
+from surgest.outcomes.settings import PrivateSettings
+from surgest.outcomes.study_data import StudyData, codes
+
+# The shares of the budget.
+COUNT, MEAN, LENGTH, SCREENING, SCALING, WEIGHTS = 0.01, 0.07, 0.02, 0.45, 0.15, 0.3
+# A row moves one of `screening_scores` by at most this, up or down.
+SCREENING_SENSITIVITY = 1.25
+# Where a median may lie: at any number of two significant digits, or for a spread or a length, within a factor.
+_POSITIVE = np.array([float(f"{digits}e{power}") for power in range(-5, 6) for digits in range(10, 100)])
+CENTRES, SPREADS, LENGTHS_S = (
+    np.r_[-_POSITIVE[::-1], 0, _POSITIVE],
+    2 ** np.arange(-15, 24, 0.5),
+    2.0 ** np.arange(3, 16),
+)
+# A normal distribution's standard deviation, over its median absolute deviation.
+SD_PER_DEVIATION = 1.48
+# Noise can make the count of a small cohort tiny or negative, and steps are sized by it.
+MIN_COUNT = 10
+
+
+class Patients(NamedTuple):
+    """One case of each patient."""
+
+    values: np.ndarray
+    covariates: pd.DataFrame
+    features: pd.DataFrame
+    lengths_s: np.ndarray | None
+
+    @classmethod
+    def of(cls, data: StudyData, features: list[str], with_covariates: bool, rng: np.random.Generator) -> "Patients":
+        """Drawn at random, so that a patient is one row however many cases they have."""
+        order = rng.permutation(len(data.cases))
+        rows = order[np.unique(codes(data.cases["operation"])[order], return_index=True)[1]]
+        covariates = data.covariates if with_covariates else data.covariates[[]]
+        lengths_s = data.features[data.length].to_numpy(float)[rows] if data.length else None
+        return cls(data.values[rows], covariates.iloc[rows], data.features[features].iloc[rows], lengths_s)
+
+
+def fit_privately(data: StudyData, features: list[str], with_covariates: bool, settings: PrivateSettings) -> Predictor:
+    """No two fits are the same: whoever knew the seed could take the noise off again."""
+    assert settings.epsilon
+    budget = Budget(rho_of(settings.epsilon, settings.delta), np.random.default_rng(secrets.randbits(128)))
+    patients = Patients.of(data, features, with_covariates, budget.rng)
+    return fit_within(budget, patients, data.kind, settings.ranges.get(data.name), settings.screened_features)
+
+
+def fit_within(
+    budget: Budget, patients: Patients, kind: OutcomeKind, limits: tuple[float, float] | None, screened: int
+) -> Predictor:
+    """`limits` are the outcome's lowest and highest value, for a kind that needs them."""
+    regression, values = kind.private_regression(limits), patients.values
+    count = max(MIN_COUNT, budget.gaussian(np.array([len(values)]), 1, COUNT).item())
+
+    start, _ = descend(regression, np.zeros((len(values), 0)), values, regression.even_intercepts, count, budget, MEAN)
+    centre, _, baseline = regression.calibration(start)
+    mean = kind.inverse_link(np.array([centre]), baseline).item()
+    higher = regression.residuals(values, np.tile(start, (len(values), 1))).sum(axis=1) < 0
+
+    scores = screening_scores(patients.features.to_numpy(float), higher)
+    chosen = budget.best(scores, 2 * SCREENING_SENSITIVITY, SCREENING, min(screened, len(scores)))
+    table = patients.covariates.join(patients.features.iloc[:, chosen])
+    inputs = tuple(_scaled(column, budget, SCALING / table.shape[1]) for _, column in table.items())
+    means, sds = np.array([(each.mean, each.sd) for each in inputs]).T
+    scaled = standardised(table.to_numpy(float), means, sds)
+
+    intercepts, weights = descend(regression, scaled, values, start, count, budget, WEIGHTS)
+    intercept, slope, baseline = regression.calibration(intercepts)
+    length_s = None if patients.lengths_s is None else budget.median(patients.lengths_s, LENGTHS_S, LENGTH)
+    config = PredictorConfig(
+        family="linear",
+        binary=kind.decision_threshold is not None,
+        inputs=inputs,
+        intercept=intercept,
+        slope=slope,
+        baseline=baseline,
+        cut=regression.cut(mean),
+        private=Summary(mean=mean, length_s=length_s),
+    )
+    return Predictor(config, kind, Linear(weights, np.zeros(1)))
+
+
+def screening_scores(features: np.ndarray, higher: np.ndarray) -> np.ndarray:
+    """For each column, concordant less discordant pairs of a higher and a lower outcome, over the number of rows n.
+
+    That difference is at most n²/4, and a new row changes it by at most n. So the score moves by at most
+    n/(n + 1) + n/(4(n + 1)). A missing value is in no pair.
+    """
+    # Rounded, so that float noise in equal values does not rank them.
+    ranks = pd.DataFrame(features.round(9)).rank().to_numpy()
+    centred = np.nan_to_num(ranks - (np.isfinite(ranks).sum(axis=0) + 1) / 2)
+    return 2 * np.abs(higher @ centred) / max(1, len(features))
+
+
+def _scaled(column: pd.Series, budget: Budget, share: float) -> Input:
+    """By medians, which need no bounds. Deviations of 0 are left out, or a sparse feature would have no spread."""
+    values = column.to_numpy(float)
+    centre = budget.median(values, CENTRES, share * 0.6)
+    deviations = np.abs(values - centre)
+    spread = budget.median(deviations[deviations > 1e-9], SPREADS, share * 0.4)
+    return Input(name=column.name, mean=centre, sd=SD_PER_DEVIATION * spread, mean_if_higher=None, mean_if_lower=None)
