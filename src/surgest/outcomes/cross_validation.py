@@ -40,7 +40,8 @@ def fold_groups(data: StudyData, settings: OutcomeModelSettings) -> np.ndarray:
 
 def outer_folds(data: StudyData, settings: OutcomeModelSettings, seed: int) -> np.ndarray:
     """Of the first partition."""
-    return balanced_folds(data.values, fold_groups(data, settings), data.kind, settings.folds, seed)
+    groups = fold_groups(data, settings)
+    return balanced_folds(data.values, groups, data.kind, settings.fold_count(len(groups), groups.max() + 1), seed)
 
 
 def can_train(data: StudyData, rows: np.ndarray) -> bool:
@@ -67,8 +68,9 @@ def obstacle(data: StudyData, settings: OutcomeModelSettings, seed: int) -> str 
 
 
 def cross_validate(data: StudyData, settings: OutcomeModelSettings, seed: int) -> OutOfFold:
-    first = outer_folds(data, settings, seed)
-    partitions = repeated_folds(first, fold_groups(data, settings), settings.folds, settings.repeats, seed)
+    first, groups = outer_folds(data, settings, seed), fold_groups(data, settings)
+    count = settings.fold_count(len(groups), groups.max() + 1)
+    partitions = repeated_folds(first, groups, count, settings.repeats, seed)
     jobs = [partial(_predict_partition, data, folds, repeat, settings, seed) for repeat, folds in enumerate(partitions)]
     *results, final = run_fits([*jobs, partial(fit_model, data, settings, seed)], settings, data.name)
     tables, (reasons, *_) = zip(*results, strict=True)

@@ -121,7 +121,8 @@ class OutcomeModelSettings(ModelSettings):
     # Whether the model takes the covariates as inputs, beside the gestures.
     use_covariates: bool = _added(False)
     protocol: Protocol = "grouped"
-    folds: int = Field(5, ge=2)
+    # Without it, `fold_count` chooses.
+    folds: int | None = Field(None, ge=2)
     # How often the cases are dealt into folds anew.
     repeats: int = _added(8, ge=2)
     inner_folds: int = Field(3, ge=2)
@@ -132,6 +133,16 @@ class OutcomeModelSettings(ModelSettings):
     boosting: BoostingSettings = BoostingSettings()
     transformer: TransformerSettings = TransformerSettings()
     private: PrivateSettings = _added(PrivateSettings())
+
+    def fold_count(self, cases: int, groups: int) -> int:
+        """A model of few cases and many features loses much by a fifth of them, so its folds would understate it.
+
+        Ten folds need twenty groups, since a fold must hold two for cases of different surgeons to be compared.
+        """
+        return self.folds or (10 if self.protocol == "grouped" and groups >= 20 and cases < 500 else 5)
+
+    def released_dump(self) -> dict[str, Any]:
+        return super().released_dump() | {"folds": self.folds or 5}
 
     @model_validator(mode="after")
     def _check_privacy(self) -> Self:
