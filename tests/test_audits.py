@@ -6,7 +6,8 @@ import pytest
 from builders import noise_table, study_data, timeline
 from scipy.special import expit
 
-from surgest.audits.fairness import by_group, groups_of, outcome_measures, recognition_measures, summary
+from surgest.audits.fairness import by_group, outcome_measures, recognition_measures, summary
+from surgest.audits.groups import groups_of
 from surgest.audits.mitigation import mitigate
 from surgest.audits.settings import FairnessAuditSettings, SiteAuditSettings
 from surgest.audits.site_performance import elsewhere, outcome_by_site, recogniser_by_site

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from surgest.commands.analyze import analyze_videos, export_bundle
+    from surgest.commands.combine import combine_validations
     from surgest.commands.convert import convert_annotation, read_timelines
     from surgest.commands.doctor import check_workspace, draft_cases
     from surgest.commands.new_cohort import import_cohort, simulate_cohort
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from surgest.commands.report import export_reports
     from surgest.commands.style import export_style, forecast_gestures, sample_style, similar_surgeons
     from surgest.commands.upgrade import upgrade_workspace
+    from surgest.commands.validate import validate_model
     from surgest.commands.watch import watch_source
     from surgest.commands.withdraw import withdraw_cases
     from surgest.core.errors import InputError
@@ -39,6 +41,7 @@ __all__ = [
     "Timeline",
     "analyze_videos",
     "check_workspace",
+    "combine_validations",
     "convert_annotation",
     "draft_cases",
     "export_bundle",
@@ -61,6 +64,7 @@ __all__ = [
     "simulate_cohort",
     "study_outcome",
     "upgrade_workspace",
+    "validate_model",
     "watch_source",
     "withdraw_cases",
     "write_frames",
@@ -74,6 +78,7 @@ _MODULES = {
     "Timeline": "core.timeline",
     "analyze_videos": "commands.analyze",
     "check_workspace": "commands.doctor",
+    "combine_validations": "commands.combine",
     "convert_annotation": "commands.convert",
     "draft_cases": "commands.doctor",
     "export_bundle": "commands.analyze",
@@ -96,6 +101,7 @@ _MODULES = {
     "simulate_cohort": "commands.new_cohort",
     "study_outcome": "commands.outcomes",
     "upgrade_workspace": "commands.upgrade",
+    "validate_model": "commands.validate",
     "watch_source": "commands.watch",
     "withdraw_cases": "commands.withdraw",
     "write_frames": "video.frames",

@@ -11,24 +11,12 @@ from scipy.stats import false_discovery_control
 from surgest.audits.settings import FairnessAuditSettings
 from surgest.core.bootstrap import MIN_GROUPS, bounds
 from surgest.outcomes.associations import MAX_Q, effects
-from surgest.outcomes.kinds.base import GroupMeasure, even_cut
+from surgest.outcomes.kinds.base import GroupMeasure
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Outcome
 
 MIN_CASES = 10
-MAX_NUMBERS_AS_GROUPS = 5
 RECOGNITION_MEASURES = ("accuracy", "edit", "f1_50")
-
-
-def groups_of(attribute: pd.Series) -> pd.Series:
-    """Each known case's group. A number with many values, such as age, is cut in the middle."""
-    known = attribute.dropna()
-    if not pd.api.types.is_numeric_dtype(known):
-        return known
-    if known.nunique() <= MAX_NUMBERS_AS_GROUPS:
-        return known.map("{:g}".format).astype("str")
-    cut = even_cut(known.to_numpy())
-    return pd.Series(np.where(known > cut, f"over {cut:g}", f"up to {cut:g}"), known.index)
 
 
 def recognition_measures(scores: pd.DataFrame, settings: FairnessAuditSettings) -> dict[str, GroupMeasure]:

@@ -41,6 +41,21 @@ def analyze(**options: Any) -> None:
     _print("".join(f"{folder / 'index.html'}\n" for folder in analyze_videos(**options)))
 
 
+def validate(**options: Any) -> None:
+    """Score a frozen model on a cohort that it never saw. Nothing is trained."""
+    with garbage_collection_paused():
+        validate_model = surgest.validate_model
+    validate_model(**options)
+    logger.info("Of these files, only %s is free of cases and small cells.", options["out"] / "summary.json")
+    _print(f"{options['out'] / 'index.html'}\n")
+
+
+def combine(**options: Any) -> None:
+    """Pool the summaries of one model's validations by random effects."""
+    surgest.combine_validations(**options)
+    _print(f"{options['out'] / 'index.html'}\n")
+
+
 def review(**options: Any) -> None:
     """Serve the page on which cases are watched and corrected."""
 

@@ -49,6 +49,16 @@ def build_parser() -> argparse.ArgumentParser:
     add("--blank-times", metavar="W", help="black in that copy, such as 0:00-0:30|58:00-60:00")
     add("--blank-region", dest="blank_regions", metavar="C", action="append", help="black too; written as --crop is")
 
+    add = command("validate", commands.validate).add_argument
+    add("cohort", metavar="COHORT", type=Path, help="a workspace that need not have run, a case table or a plain table")
+    add("--model", metavar="REF", help="a bundle, an alias, a workspace (default: this folder) or a table's study")
+    add("--out", metavar="DIR", type=Path, required=True)
+    add("--attribute", dest="attributes", metavar="COLUMN", action="append", help="for subgroups; may be repeated")
+
+    add = command("combine", commands.combine).add_argument
+    add("validations", metavar="DIR", type=Path, nargs="+", help="holds a summary.json, or is one; names its cohort")
+    add("--out", metavar="DIR", type=Path, required=True)
+
     add = command("review", commands.review).add_argument
     add("folder", metavar="DIR", type=Path, nargs="?", default=Path(), help="a workspace, or the output of analyze")
     add("--port", type=int, help="default: a free one")

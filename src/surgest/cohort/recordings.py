@@ -8,6 +8,11 @@ from surgest.video.probe import VideoInfo
 from surgest.video.recording import Part, Recording
 
 
+def footage_of(parts: str) -> list[str]:
+    """The hash of each part's coded pictures."""
+    return [part["info"]["footage_hash"] for part in json.loads(parts)]
+
+
 def recording_of(parts: str, raw: Path) -> Recording:
     listed = json.loads(parts)
     crop = Crop(**listed[0]["crop"]) if listed[0]["crop"] else None

@@ -59,7 +59,7 @@ def read_study_table(
     sheet, notes = read_sheet(path, ["case_id"], OPTIONAL), list[str]()
     if sheet.cells.empty and not sheet.faults:
         raise InputError(f"{path}: lists no cases")
-    cases = _cases(sheet, notes)
+    cases = read_cases(sheet, notes)
     outcome_texts = named_column(sheet, outcome, "--outcome")
     if not stated and len(marked := outcome_texts[outcome_texts.str.contains(CENSORED)]):
         if sheet.numbers(outcome_texts.str.replace(CENSORED, "", regex=True)).max() <= HIGHEST_GRADE:
@@ -105,7 +105,7 @@ def read_study_table(
     )
 
 
-def _cases(sheet: Sheet, notes: list[str]) -> pd.DataFrame:
+def read_cases(sheet: Sheet, notes: list[str]) -> pd.DataFrame:
     cases = identities(sheet.cells.reindex(columns=["case_id", *OPTIONAL], fill_value="").astype("str"), notes)
     ids = cases["case_id"]
     sheet.add_faults(ids[ids == ""], "is empty")

@@ -1,6 +1,5 @@
 """Loading a cohort, with every fault in it reported at once."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,7 +11,7 @@ from surgest.cohort.case_table import FILES, NamedColumns, read_case_table
 from surgest.cohort.case_videos import check_videos
 from surgest.cohort.corrected import apply_corrections
 from surgest.cohort.paths import listed_paths
-from surgest.cohort.recordings import recording_of
+from surgest.cohort.recordings import footage_of, recording_of
 from surgest.cohort.rules import Checker
 from surgest.cohort.settings import SiteSettings
 from surgest.cohort.video_files import VideoInspector
@@ -71,10 +70,7 @@ def load_cohort(
     own_raters = [Fault(case.file, case.row, cause) for case in rows.itertuples()]
     raise_faults(table.faults + video_faults + first.faults + second.faults + own_raters)
 
-    files = {
-        case_id: [part["info"]["footage_hash"] for part in json.loads(parts)]
-        for case_id, parts in zip(videos["case_id"], videos["parts"], strict=True)
-    }
+    files = {video.case_id: footage_of(video.parts) for video in videos.itertuples()}
     # The case table speaks of annotation files, so it cannot pass off a corrected prediction as a person's.
     declared = table.cases.set_index("case_id")["model_labelled"]
     declared = declared.where(declared.index.isin(first.timelines) | (declared == 1))

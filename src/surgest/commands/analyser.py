@@ -13,7 +13,6 @@ from surgest.annotations.timeline_csv import timeline_csv
 from surgest.annotations.window import window_overrun
 from surgest.core.errors import InputError
 from surgest.core.timeline import Span, Timeline, Window, window_until
-from surgest.encoders.cache import CachedEncoders
 from surgest.encoders.pictures import Encoded
 from surgest.encoders.settings import InputSettings
 from surgest.features.moments import counted_parts
@@ -21,7 +20,7 @@ from surgest.features.table import feature_table
 from surgest.features.wording import Wording
 from surgest.outcomes.covariates import PREFIX, Levels
 from surgest.outcomes.model import OutcomeModel
-from surgest.recognition.registry import judge_of, method_type
+from surgest.recognition.registry import method_type
 from surgest.reports.case_page import case_page
 from surgest.reports.feedback import standing
 from surgest.reports.reasons import with_sentences
@@ -31,6 +30,7 @@ from surgest.storage.sheets import to_csv
 from surgest.video.copying import SHARED_VIDEO, Blanks, write_copy
 from surgest.video.recording import Recording
 from surgest.workspace.bundle import Models
+from surgest.workspace.judged_recogniser import UNJUDGED, JudgedRecogniser
 
 logger = logging.getLogger(__name__)
 
@@ -39,19 +39,14 @@ UNFAMILIAR = (
     "This video is unfamiliar: it is unlike those that the model learned from. "
     "Do not trust its timeline. Its confidences are set to 0, and no outcome is estimated."
 )
-UNJUDGED = "These models have no out-of-distribution detector, so a video unlike their training videos is not noticed."
 
 
 class Analyser:
     def __init__(self, models: Models, cache: Path) -> None:
-        name, judge = models.config.recogniser, judge_of(models.config.recogniser)
-        self._recogniser, self._calibrated = models.load(name), method_type(name).calibrated
-        self._judge = self._recogniser if judge == name else models.load(judge) if models.has(judge) else None
-        self._config, self._cache = self._recogniser.config, cache
-        inputs = [*self._config.inputs, *(self._judge.config.inputs if self._judge else ())]
-        self._encoders = CachedEncoders(inputs, self._config.rate_hz, cache, ready=models.stored_encoders())
+        self._recogniser, self._calibrated = JudgedRecogniser(models), method_type(models.config.recogniser).calibrated
+        self._config, self._cache, self._encoders = self._recogniser.config, cache, self._recogniser.encoders(cache)
         self._outcome_model = OutcomeModel.load(models.folder / "outcome") if models.has("outcome_model") else None
-        if not self._judge:
+        if not self._recogniser.judge:
             logger.warning("%s", UNJUDGED)
 
     @property
@@ -99,14 +94,11 @@ class Analyser:
         shared: bool,
     ) -> None:
         video, name, model = recording.parts[0].path, folder.name, self._outcome_model
-        encodings = self._recogniser.encode([found[each] for each in self._config.inputs])
-        probabilities, timeline = self._recogniser.recognise(encodings, window)
-        warnings, judge = [warning.removeprefix(f"{video}: ") for warning in recording.warnings], self._judge
-        if not judge:
+        probabilities, timeline, unfamiliar = self._recogniser.recognise(found, window)
+        warnings = [warning.removeprefix(f"{video}: ") for warning in recording.warnings]
+        if not self._recogniser.judge:
             warnings.append(UNJUDGED)
-        elif judge is not self._recogniser:
-            encodings = [found[each] for each in judge.config.inputs]
-        if unfamiliar := judge is not None and judge.is_out_of_distribution(encodings):
+        if unfamiliar:
             logger.warning("%s: %s", video, UNFAMILIAR)
             warnings.insert(0, UNFAMILIAR)
             timeline = Timeline(replace(gesture, confidence=0.0) for gesture in timeline)

@@ -70,7 +70,7 @@ def analyze_videos(
     _check_folders(out, list(folders.values()), deidentify)
     # Nothing made from these videos is left anywhere but in `out`.
     with TemporaryDirectory() as scratch:
-        models = _models(model, Path(scratch, "models"))
+        models = open_models(model, Path(scratch, "models"))
         analyser, shown = Analyser(models, Path(scratch, "cache")), models.config.crop(crop, site)
         clinical = read_covariates(Path(covariates), analyser.covariates, paths) if covariates else {}
 
@@ -129,11 +129,11 @@ def export_bundle(out: Path | str = "bundle.zip", *, model: Path | str | None = 
     if Path(model).is_file():
         raise InputError(f"{model}: is a bundle already; copy it")
     with TemporaryDirectory() as scratch:
-        _models(model, Path(scratch)).write_bundle(out)
+        open_models(model, Path(scratch)).write_bundle(out)
     return out
 
 
-def _models(reference: Path | str, scratch: Path) -> Models:
+def open_models(reference: Path | str, scratch: Path) -> Models:
     if Path(reference).is_file():
         return Models.of_bundle(Path(reference), scratch)
     if not Path(reference).is_dir() and (alias := ALIAS.fullmatch(str(reference))) and Path("dvc.yaml").is_file():

@@ -19,6 +19,7 @@ from surgest.outcomes.study_data import StudyData
 from surgest.reports.association_report import association_report
 from surgest.reports.outcome_report import OUTCOME_TABLES, ShownStudy, outcome_report
 from surgest.storage.files import read_json, write_json
+from surgest.validation.table_model import save_table_model
 
 logger = logging.getLogger(__name__)
 
@@ -51,7 +52,7 @@ def study_outcome(
     Every other column of numbers is a feature, so name any other outcome in `ignore`. `taxonomy` only gives the
     gestures their display names. With `event`, the outcome is a time; with `levels`, lowest first, it is ordinal.
     For those two, a `better` of None takes higher with a warning. The `primary` features get adjusted effects.
-    `families` limits the models to those families of features.
+    `families` limits the models to those families of features. The final model goes into `out/model`.
     """
     own = {"protocol": protocol, "feature_families": families, "use_covariates": use_covariates}
     settings, out = OutcomeModelSettings.parse(own, "outcomes"), Path(out)
@@ -80,6 +81,7 @@ def study_outcome(
     for name, report in {"index": models, "associations": associations}.items():
         (out / f"{name}.html").write_text(report.page, encoding="utf-8")
         report.write_tables(out)
+    save_table_model(out, data, settings, study)
     facts = {"format_version": FORMAT_VERSION, "outcome": data.name, **data.outcome.model_dump()}
     write_json(out / "metrics.json", {**facts, **study.metrics, "associations": found, "notes": notes})
     return read_json(out / "metrics.json")

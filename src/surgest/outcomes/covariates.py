@@ -17,6 +17,13 @@ def levels_of(clinical: pd.DataFrame) -> Levels:
     }
 
 
+def lacking(clinical: pd.DataFrame, levels: Levels) -> pd.DataFrame:
+    """For each case and covariate, whether it is missing or of a category that is not among the levels."""
+    own = clinical.reindex(columns=list(levels))
+    found = {name: ~own[name].isin(known) if known else own[name].isna() for name, known in levels.items()}
+    return pd.DataFrame(found, own.index, dtype=bool)
+
+
 def as_numbers(clinical: pd.DataFrame, levels: Levels) -> pd.DataFrame:
     """With a column for each category but the first. A category that is not among the levels is missing."""
     columns = {}

@@ -66,3 +66,16 @@ def decision_curve(predictions: pd.DataFrame, outcome: Outcome, clusters: np.nda
     low, high = bounds(lambda rows: gains["prediction"][rows].mean(axis=0), clusters, seed)
     means = {column: each.mean(axis=0) for column, each in {**gains, "everyone": if_acted_on}.items()}
     return pd.DataFrame({"threshold": RISK_THRESHOLDS, **means, "low": low, "high": high})
+
+
+def draw_decisions(axes: "Axes", curve: pd.DataFrame, styles: Mapping[str, dict]) -> None:
+    thresholds, ink = curve["threshold"], styles["prediction"]["color"]
+    for column in (name for name in styles if name in curve):
+        axes.plot(thresholds, curve[column], **{key: each for key, each in styles[column].items() if key != "label"})
+    axes.fill_between(thresholds, curve["low"], curve["high"], color=ink, alpha=0.12, linewidth=0)
+    axes.plot(thresholds, curve["everyone"], "--", **styles["reference"], label="Everyone")
+    axes.axhline(0, color="black", linewidth=0.8, label="No one")
+    most = curve["everyone"].max() * 1.4 + 0.03
+    axes.set(title="Decision curve", xlabel="Risk of the poor outcome acted on", ylabel="Net benefit")
+    axes.set_ylim(-most / 4, most)
+    axes.legend(loc="upper right", framealpha=0.7, edgecolor="none")

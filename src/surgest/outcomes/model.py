@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import model_validator
 
 from surgest.core.taxonomy import Taxonomy
-from surgest.outcomes.covariates import PREFIX, Levels, as_numbers
+from surgest.outcomes.covariates import Levels, as_numbers, lacking
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.predictor import Predictor, PredictorConfig
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings, Source
@@ -97,11 +97,7 @@ class TrainedOutcome(Settings):
 
     def lacks_covariates(self, clinical: pd.DataFrame) -> pd.DataFrame:
         """For each case and covariate, whether it is missing or of a category that the model never saw."""
-        own = clinical.reindex(columns=list(self.covariates))
-        lacking = {
-            name: ~own[name].isin(levels) if levels else own[name].isna() for name, levels in self.covariates.items()
-        }
-        return pd.DataFrame(lacking, own.index, dtype=bool)
+        return lacking(clinical, self.covariates)
 
     def knows_length(self, span_s: float) -> bool:
         """Counts and durations of a far shorter or longer case are not those that it learned from."""
@@ -143,8 +139,7 @@ class OutcomeModel:
 
     @property
     def features(self) -> list[str]:
-        inputs = {name for predictor in self.predictors.values() for name in predictor.features}
-        return sorted(name for name in inputs if not name.startswith(PREFIX))
+        return sorted({name for predictor in self.predictors.values() for name in predictor.gesture_features})
 
     @property
     def covariates(self) -> Levels:

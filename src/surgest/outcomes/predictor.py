@@ -10,6 +10,7 @@ from pydantic import Field
 from safetensors import SafetensorError
 
 from surgest.core.errors import InputError
+from surgest.outcomes.covariates import PREFIX
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.learners import Learner, learner_of
 from surgest.outcomes.settings import Family, OutcomeModelSettings
@@ -76,6 +77,11 @@ class Predictor:
     @property
     def features(self) -> list[str]:
         return [each.name for each in self.config.inputs]
+
+    @property
+    def gesture_features(self) -> list[str]:
+        """Its inputs that are no covariates."""
+        return [name for name in self.features if not name.startswith(PREFIX)]
 
     def predict(self, table: pd.DataFrame) -> np.ndarray:
         return self._predict(self._inputs(table))

@@ -5,7 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.audits.fairness import by_group, groups_of, outcome_measures, recognition_measures
+from surgest.audits.fairness import by_group, outcome_measures, recognition_measures
+from surgest.audits.groups import groups_of
 from surgest.audits.mitigation import mitigate
 from surgest.experiments.audit_stamp import audit_stamp, write_audit
 from surgest.outcomes.kinds.base import OutcomeKind

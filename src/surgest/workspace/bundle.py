@@ -17,13 +17,14 @@ from surgest.encoders.frozen import FrozenEncoder
 from surgest.encoders.settings import BackboneSettings, EncoderSettings
 from surgest.outcomes.model import OutcomeConfig
 from surgest.recognition.recogniser import Recogniser, RecogniserConfig
-from surgest.recognition.registry import LIVE, RecogniserName, judge_of, method_type
+from surgest.recognition.registry import LIVE, METHODS, RecogniserName, judge_of, method_type
 from surgest.storage.files import atomic_write
 from surgest.storage.hashing import hash_paths
 from surgest.storage.schema import Settings, Stored
+from surgest.validation.development import Development
 from surgest.video.crop import Crop
 from surgest.workspace.params import Params
-from surgest.workspace.paths import Workspace, folder_name, recogniser_folders
+from surgest.workspace.paths import Workspace, development_file, folder_name, recogniser_folders
 
 logger = logging.getLogger(__name__)
 
@@ -96,10 +97,23 @@ class Models:
         return cls(scratch, BundleConfig.read(scratch / MANIFEST), str(path), "export it again").checked()
 
     def has(self, model: str) -> bool:
-        return (self.folder / folder_name(model) / "config.json").is_file()
+        return self.config_file(model).is_file()
+
+    def config_file(self, model: str) -> Path:
+        return self.folder / folder_name(model) / "config.json"
 
     def load(self, recogniser: str) -> Recogniser:
         return method_type(recogniser).load(*recogniser_folders(self.folder, recogniser))
+
+    def hash_of(self, model: str) -> str:
+        """Of its files, which are the same in a workspace, a bundle and the registry."""
+        return hash_paths(*(recogniser_folders(self.folder, model) if model in METHODS else [self.folder / "outcome"]))
+
+    def development(self, model: str) -> Development | None:
+        """The first release kept none."""
+        path = development_file(self.folder, model)
+        record = Development.read(path) if path.is_file() else None
+        return record if record and record.model_hash == self.hash_of(model) else None
 
     def checked(self) -> "Models":
         configs = self._configs(self.config.recogniser, judge_of(self.config.recogniser))
@@ -109,8 +123,7 @@ class Models:
         if self.has("outcome_model"):
             outcome = OutcomeConfig.read(self.folder / "outcome/config.json")
             labels.add(outcome.taxonomy.gestures)
-            own_hash = hash_paths(*recogniser_folders(self.folder, self.config.recogniser))
-            if outcome.recogniser_hash not in (None, own_hash):
+            if outcome.recogniser_hash not in (None, self.hash_of(self.config.recogniser)):
                 raise InputError(f"{self.name}: its outcome model belongs to another recogniser; {self.remedy}")
         if len(labels) > 1:
             raise InputError(f"{self.name}: its models have different taxonomies; {self.remedy}")
@@ -142,8 +155,4 @@ class Models:
 
     def _configs(self, *names: str) -> list[RecogniserConfig]:
         """Of those that it has."""
-        return [
-            method_type(name).config_type.read(self.folder / folder_name(name) / "config.json")
-            for name in names
-            if self.has(name)
-        ]
+        return [method_type(name).config_type.read(self.config_file(name)) for name in names if self.has(name)]

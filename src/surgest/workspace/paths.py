@@ -142,6 +142,11 @@ def recogniser_folders(parent: Path, name: str) -> list[Path]:
     return [parent / each for each in (folder_name(name), METHODS[name].decoder) if each]
 
 
+def development_file(parent: Path, model: str) -> Path:
+    """Beside the model's folders and not in them, since its figures come from later stages."""
+    return parent / f"development/{model}.json"
+
+
 def mark_folder(folder: Path) -> None:
     """Make an output folder that may get no files. DVC warns of an empty output, each time it looks."""
     folder.mkdir(parents=True, exist_ok=True)

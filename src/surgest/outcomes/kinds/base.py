@@ -84,6 +84,8 @@ class OutcomeKind(ABC):
     # The headline measure, which `ranking` computes, and its value for a model that knows nothing.
     measure: ClassVar[str]
     chance: ClassVar[float]
+    # What a validation's observed over expected and its intercept are of.
+    calibration_note: ClassVar[str]
     # The columns of the study's table of measures.
     shown_measures: ClassVar[tuple[str, ...]]
     # Those of `group_measures` that the fairness gate limits.
@@ -181,6 +183,23 @@ class OutcomeKind(ABC):
 
     @abstractmethod
     def calibration_slope(self, values: np.ndarray, predicted: np.ndarray) -> float: ...
+
+    @abstractmethod
+    def calibration_intercept(self, values: np.ndarray, predicted: np.ndarray) -> float:
+        """With the slope fixed at 1. It is above 0 where `observed_over_expected` is above 1."""
+
+    def observed_over_expected(self, values: np.ndarray, predicted: np.ndarray) -> float:
+        """NaN where values can be negative, since a ratio then means nothing."""
+        return float(values.mean() / predicted.mean()) if values.min() >= 0 and predicted.mean() > 0 else math.nan
+
+    def dichotomy(
+        self, values: np.ndarray, predicted: np.ndarray, chances: Mapping[str, np.ndarray], cut: float
+    ) -> tuple[np.ndarray, np.ndarray] | None:
+        """For net benefit: whether each outcome lies above the cut, and the predicted chance that it does.
+
+        `chances` are from `level_chances`. None for a kind that predicts no chance.
+        """
+        return self.observed(values), predicted
 
     @abstractmethod
     def case_losses(self, values: np.ndarray, predicted: np.ndarray) -> np.ndarray:

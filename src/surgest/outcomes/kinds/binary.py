@@ -9,7 +9,7 @@ from scipy.special import expit, logit, stdtrit
 
 from surgest.cohort.columns import YES_OR_NO
 from surgest.core.ranks import auc
-from surgest.outcomes.curves import calibration_curve, decision_curve, draw_calibration
+from surgest.outcomes.curves import calibration_curve, decision_curve, draw_calibration, draw_decisions
 from surgest.outcomes.effect_models import Fit, logistic
 from surgest.outcomes.kinds.base import MIN_EVENTS, GroupMeasure, OutcomeKind, Words
 from surgest.outcomes.objectives import LogLoss
@@ -44,6 +44,7 @@ class Binary(OutcomeKind):
         ),
     )
     measure, chance = "auc", 0.5
+    calibration_note = "Observed over expected counts the cases with yes, and the intercept is in log-odds."
     shown_measures = ("auc", "accuracy", "brier", "calibration_slope")
     gated_measures = ("true_positive_rate", "false_positive_rate")
     objective, lightgbm_objective = LogLoss, "binary"
@@ -72,6 +73,12 @@ class Binary(OutcomeKind):
 
     def calibration_slope(self, values: np.ndarray, predicted: np.ndarray) -> float:
         return calibration_slope(logit(predicted.clip(1e-6, 1 - 1e-6)), LogLoss(values))
+
+    def calibration_intercept(self, values: np.ndarray, predicted: np.ndarray) -> float:
+        from scipy.optimize import brentq
+
+        scores = logit(predicted.clip(1e-6, 1 - 1e-6))
+        return brentq(lambda shift: expit(scores + shift).mean() - values.mean(), -50, 50) if np.ptp(values) else np.nan
 
     def case_losses(self, values: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         return -np.log((1 - np.abs(predicted - values)).clip(min=1e-12))
@@ -142,7 +149,6 @@ class Binary(OutcomeKind):
     ) -> pd.DataFrame:
         from sklearn.metrics import roc_curve
 
-        calibration, decisions, ink = curves["calibration"], curves["decision_curve"], styles["prediction"]["color"]
         figure.set_size_inches(10, 3.5)
         roc, calibrated, benefit = figure.subplots(1, 3)
         roc.plot([0, 1], [0, 1], ":", **styles["reference"])
@@ -151,20 +157,11 @@ class Binary(OutcomeKind):
             false, true, _ = roc_curve(predictions["value"], predictions[column])
             rocs.append(pd.DataFrame({"curve": column, "false_positive_rate": false, "true_positive_rate": true}))
             roc.plot(false, true, **styles[column])
-            benefit.plot(decisions["threshold"], decisions[column], **styles[column] | {"label": None})
         roc.set(title="Discrimination", xlabel="False-positive rate", ylabel="True-positive rate")
         roc.legend(loc="lower right", frameon=False)
 
-        draw_calibration(calibrated, calibration, styles, "share of yes")
+        draw_calibration(calibrated, curves["calibration"], styles, "share of yes")
         calibrated.set(xlim=roc.get_xlim(), ylim=roc.get_ylim())
 
-        benefit.fill_between(
-            decisions["threshold"], decisions["low"], decisions["high"], color=ink, alpha=0.12, linewidth=0
-        )
-        benefit.plot(decisions["threshold"], decisions["everyone"], "--", **styles["reference"], label="Everyone")
-        benefit.axhline(0, color="black", linewidth=0.8, label="No one")
-        most = decisions["everyone"].max() * 1.4 + 0.03
-        benefit.set(title="Decision curve", xlabel="Risk of the poor outcome acted on", ylabel="Net benefit")
-        benefit.set_ylim(-most / 4, most)
-        benefit.legend(loc="upper right", framealpha=0.7, edgecolor="none")
+        draw_decisions(benefit, curves["decision_curve"], styles)
         return pd.concat({"discrimination": pd.concat(rocs), **curves}, names=["panel", None]).reset_index("panel")

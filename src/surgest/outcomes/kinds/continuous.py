@@ -40,6 +40,10 @@ class Continuous(Scale):
         association_note=Scale.association_note,
     )
     measure, chance = "spearman", 0.0
+    calibration_note = (
+        "Observed over expected is the ratio of the means, and the intercept is their difference. "
+        "There is no net benefit, since the model predicts a value and no risk."
+    )
     shown_measures = ("spearman", "mae", "calibration_slope")
     objective, lightgbm_objective = SquaredError, "regression"
     # A case carries about four times the information of a binary one.
@@ -64,6 +68,11 @@ class Continuous(Scale):
 
     def ranking(self, values: np.ndarray, predicted: np.ndarray) -> float:
         return spearman(values, predicted)
+
+    def dichotomy(
+        self, values: np.ndarray, predicted: np.ndarray, chances: Mapping[str, np.ndarray], cut: float
+    ) -> None:
+        return None
 
     def too_few_cases(self, values: np.ndarray) -> str | None:
         reason = f"it has {len(values)} cases, and validating a model needs about {MIN_CASES}"

@@ -27,6 +27,10 @@ if TYPE_CHECKING:
 
 class Ordinal(Scale):
     measure, chance = "c_index", 0.5
+    calibration_note = (
+        "Observed over expected is the ratio of the mean levels, and the intercept is their difference. "
+        "Net benefit splits the levels where the development cohort's split most evenly."
+    )
     shown_measures = ("c_index", "spearman", "mae", "calibration_slope")
     objective = CumulativeLogit
     effect_measure, assumption = "odds ratio", "proportional odds"
@@ -56,6 +60,11 @@ class Ordinal(Scale):
 
     def pair_measures(self, values: np.ndarray) -> dict[str, PairMeasure]:
         return {"c_index": concordance(values), "spearman": rank_correlation(values)}
+
+    def dichotomy(
+        self, values: np.ndarray, predicted: np.ndarray, chances: Mapping[str, np.ndarray], cut: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return self.above(values, cut), np.sum([chances[level] for level in self.outcome.levels[int(cut) + 1 :]], 0)
 
     def too_few_cases(self, values: np.ndarray) -> str | None:
         above = int((values > even_cut(values)).sum())

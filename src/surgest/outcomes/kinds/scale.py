@@ -24,6 +24,9 @@ class Scale(OutcomeKind, ABC):
         spread = values.std() or 1
         return calibration_slope(predicted / spread, SquaredError((values - values.mean()) / spread))
 
+    def calibration_intercept(self, values: np.ndarray, predicted: np.ndarray) -> float:
+        return float((values - predicted).mean())
+
     def case_losses(self, values: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         return np.abs(predicted - values) / values.std()
 

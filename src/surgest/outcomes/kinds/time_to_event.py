@@ -30,6 +30,10 @@ if TYPE_CHECKING:
 
 class TimeToEvent(OutcomeKind):
     measure, chance = "c_index", 0.5
+    calibration_note = (
+        "Observed over expected counts the events by the horizon, by Kaplan and Meier's estimate, and the intercept "
+        "is a log hazard ratio."
+    )
     shown_measures = ("c_index", "uno_c_index", "brier", "calibration_slope")
     gated_measures = ("mean_error",)
     objective = PartialLikelihood
@@ -117,6 +121,14 @@ class TimeToEvent(OutcomeKind):
 
     def calibration_slope(self, values: np.ndarray, predicted: np.ndarray) -> float:
         return calibration_slope(-np.log(_cumulative_hazards(predicted)), PartialLikelihood(values))
+
+    def calibration_intercept(self, values: np.ndarray, predicted: np.ndarray) -> float:
+        share = self.observed(values).mean()
+        return self.baseline(values, -np.log(_cumulative_hazards(predicted)))[0] if 1e-9 < share < 1 - 1e-9 else np.nan
+
+    def observed_over_expected(self, values: np.ndarray, predicted: np.ndarray) -> float:
+        """Of events, as in McLernon et al. (2023), though a prediction is the chance of none."""
+        return float((1 - self.observed(values).mean()) / max(1 - predicted.mean(), 1e-12))
 
     def case_losses(self, values: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         """Half the squared deviance residual, with the cohort's shape of the hazard."""

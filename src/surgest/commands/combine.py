@@ -1,0 +1,35 @@
+"""Pooling the validations of one model at several hospitals."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from surgest.core.errors import InputError
+from surgest.reports.combined_report import TABLE, combined_report
+from surgest.storage.files import read_json, write_json
+from surgest.validation.combined import combine
+from surgest.validation.summary import read_summaries
+
+logger = logging.getLogger(__name__)
+
+
+def combine_validations(validations: Sequence[Path | str], out: Path | str) -> dict[str, Any]:
+    """Pool summaries of `validate_model` by random effects, write the page into `out`, and return its metrics.json.
+
+    Each of `validations` is a summary.json or a folder that holds one. Its cohort is named after that folder, or after
+    the file if that was renamed.
+    """
+    out = Path(out)
+    taken = [path for path in (out, out / "index.html", out / "metrics.json") if path.is_file()]
+    if taken and not (out / f"{TABLE}.csv").exists():
+        raise InputError(f"{taken[0]}: would be overwritten; choose another folder for --out")
+    metrics = combine(read_summaries([Path(each) for each in validations]))
+    for note in metrics["notes"]:
+        logger.warning("%s", note)
+    report = combined_report(metrics)
+    out.mkdir(parents=True, exist_ok=True)
+    report.write_tables(out)
+    (out / "index.html").write_text(report.page, encoding="utf-8")
+    write_json(out / "metrics.json", metrics)
+    return read_json(out / "metrics.json")

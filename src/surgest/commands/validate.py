@@ -1,0 +1,129 @@
+"""Scoring a frozen model on a cohort that it never saw."""
+
+import logging
+import shutil
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+
+from surgest.annotations.window import parse_window
+from surgest.cohort.recordings import recording_of
+from surgest.commands.analyze import open_models
+from surgest.core.errors import InputError
+from surgest.experiments.recognising import recognise_videos
+from surgest.reports.validation_report import TABLES, validation_report
+from surgest.storage.files import read_json, write_json
+from surgest.storage.hashing import hash_values
+from surgest.validation.fingerprints import Marks, case_marks, row_marks
+from surgest.validation.frozen import OUTCOME_MODEL, FrozenModels
+from surgest.validation.new_cohort import NewCohort
+from surgest.validation.recognition import Recognised
+from surgest.validation.study import Validated, validate_features, validate_timelines
+from surgest.validation.summary import SUMMARY, Summary
+from surgest.validation.table_model import load_table_model, table_model_in
+from surgest.workspace.bundle import Models
+from surgest.workspace.frozen_models import frozen_models
+from surgest.workspace.judged_recogniser import JudgedRecogniser
+from surgest.workspace.new_cohorts import is_plain_table, read_case_cohort, read_plain_table, with_excluded_labels
+from surgest.workspace.paths import Workspace
+
+logger = logging.getLogger(__name__)
+
+
+def validate_model(
+    cohort: Path | str, out: Path | str, *, model: Path | str = ".", attributes: Sequence[str] = ()
+) -> dict[str, Any]:
+    """Write a validation's page, tables and summary into `out`, and return its metrics.json. Nothing is trained.
+
+    `cohort` is a workspace that need not have run, a case table, or a plain table with the model's features. `model` is
+    as for `analyze_videos`, or the folder that `study_outcome` wrote. `attributes` are columns that give subgroups,
+    beside the site and those that a workspace names. Cases that trained the model are left out.
+    """
+    place, out = Path(cohort), Path(out)
+    _check_out(place, out)
+    # Nothing made from this cohort is left anywhere but in `out`.
+    with TemporaryDirectory() as scratch:
+        frozen, models = _open(model, Path(scratch, "models"))
+        if is_plain_table(place, frozen):
+            validated = _of_table(place, frozen, attributes)
+        else:
+            validated = _of_cases(place, frozen, models, attributes, Path(scratch, "cache"))
+    report, metrics = validation_report(validated, menu={}), validated.metrics
+    for warning in (*([] if metrics["external"] else [validated.standing]), *metrics["notes"]):
+        logger.warning("%s", warning)
+    # First, since `_check_out` knows the folder by it.
+    Summary.of(metrics).write(out / SUMMARY)
+    (out / "index.html").write_text(report.page, encoding="utf-8")
+    report.write_tables(out)
+    write_json(out / "metrics.json", metrics)
+    return read_json(out / "metrics.json")
+
+
+def _check_out(cohort: Path, out: Path) -> None:
+    if not cohort.exists():
+        raise InputError(f"{cohort}: there is no such file or folder")
+    own = [out / name for name in ("index.html", "metrics.json", *(f"{stem}.csv" for stem in TABLES))]
+    if out.is_file() or cohort.resolve() in map(Path.resolve, own):
+        raise InputError(f"{out if out.is_file() else cohort}: would be overwritten; choose another folder for --out")
+    if (taken := [path for path in own if path.exists()]) and not (out / SUMMARY).exists():
+        raise InputError(f"{taken[0]}: is of no validation, and would be overwritten; choose another folder for --out")
+
+
+def _open(reference: Path | str, scratch: Path) -> tuple[FrozenModels, Models | None]:
+    if folder := table_model_in(Path(reference)):
+        return load_table_model(folder), None
+    workspace = Workspace(reference)
+    if (workspace.root / "metrics.json").is_file() and not workspace.params_file.is_file():
+        raise InputError(f"{reference}: holds no model; if an earlier `surgest outcomes` wrote it, run that again")
+    # A cohort with no video has only this one.
+    has_outcome_model = workspace.has_model(OUTCOME_MODEL)
+    models = Models.of_workspace(workspace, OUTCOME_MODEL) if has_outcome_model else open_models(reference, scratch)
+    records = {name: own for name in (models.config.recogniser, OUTCOME_MODEL) if (own := models.development(name))}
+    return frozen_models(models, records), models
+
+
+def _of_table(path: Path, frozen: FrozenModels, attributes: Sequence[str]) -> Validated:
+    cohort, features = read_plain_table(path, frozen, attributes)
+    if frozen.taxonomy:
+        # Its training cases are known by their videos and annotations, which a table does not have.
+        return validate_features(frozen, cohort, features, None)
+    marks = row_marks(features, cohort.outcomes.iloc[:, 0])
+    return validate_features(frozen, cohort, features, _trained(path, frozen, cohort, marks))
+
+
+def _of_cases(
+    place: Path, frozen: FrozenModels, models: Models | None, attributes: Sequence[str], cache: Path
+) -> Validated:
+    cohort, files, raw = read_case_cohort(place, frozen, models.config.crops if models else {}, attributes, cache)
+    trained = _trained(place, frozen, cohort, case_marks(files.videos, files.original_timelines))
+    videos = files.videos[~files.videos["case_id"].isin(trained or ())] if frozen.recogniser else files.videos[:0]
+    if not (videos["annotated"].any() or cohort.outcomes.notna().any(axis=None)):
+        cause = "has neither an annotated video nor an outcome that the model predicts, so nothing can be validated."
+        raise InputError(" ".join([f"{place}: {cause}", *cohort.notes]))
+    recognised = _recognised(models, videos, raw, cache) if models and len(videos) else Recognised({}, set(), set())
+    windows = files.cases.set_index("case_id")["window"].map(parse_window).to_dict()
+    frozen = with_excluded_labels(frozen, files)
+    return validate_timelines(frozen, cohort, files.timelines, recognised, windows, trained)
+
+
+def _trained(place: Path, frozen: FrozenModels, cohort: NewCohort, marks: Marks) -> Collection[str] | None:
+    found = list(cohort.linked_to(frozen.trained_on(marks)))
+    if len(found) == len(cohort.cases):
+        raise InputError(f"{place}: all its {len(found)} case(s) trained the model, so it is no external cohort")
+    return found if found or frozen.can_check else None
+
+
+def _recognised(models: Models, videos: pd.DataFrame, raw: Path, cache: Path) -> Recognised:
+    recogniser = JudgedRecogniser(models)
+    encoders = recogniser.encoders(cache)
+    return recognise_videos(
+        recogniser,
+        videos,
+        lambda video: encoders.encode(
+            recording_of(video.parts, raw), hash_values(video.case_id), parse_window(video.window)
+        ),
+        lambda video: shutil.rmtree(cache / hash_values(video.case_id), ignore_errors=True),
+    )

@@ -1,0 +1,1 @@
+"""Scoring frozen models on cases that they never saw, and pooling such validations."""

@@ -1,0 +1,57 @@
+"""Telling whether a case trained a model, from a record that holds no row or id.
+
+A case has marks: hashes of its footage, of its annotation or of its row in a table. They are stored salted and sorted,
+so only whoever holds the very same data can find it there, and two records cannot be linked.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Self
+
+import pandas as pd
+
+from surgest.cohort.recordings import footage_of
+from surgest.core.timeline import Timeline
+from surgest.storage.hashing import hash_values
+from surgest.storage.schema import Settings
+
+DIGITS = 16
+# Two operations may well share a shorter timeline.
+MIN_GESTURES = 5
+# By case id.
+Marks = Mapping[str, list[str]]
+
+
+class Fingerprints(Settings):
+    salt: str
+    digests: tuple[str, ...]
+
+    @classmethod
+    def of(cls, marks: Marks, case_ids: Iterable[str]) -> Self:
+        own = sorted({mark for case_id in case_ids for mark in marks.get(case_id, ())})
+        # Not random, so that the same cases give the same file.
+        salt = hash_values("salt", own)[:DIGITS]
+        return cls(salt=salt, digests=tuple(sorted(_digest(salt, mark) for mark in own)))
+
+    def found_in(self, marks: Marks) -> set[str]:
+        known = set(self.digests)
+        return {case_id for case_id, own in marks.items() if any(_digest(self.salt, mark) in known for mark in own)}
+
+
+def case_marks(videos: pd.DataFrame, annotations: Mapping[str, Timeline]) -> Marks:
+    """Footage is known again under another name or in another container. An annotation outlasts encoding it anew."""
+    marks = {video.case_id: footage_of(video.parts) for video in videos.itertuples()}
+    for case_id, timeline in annotations.items():
+        if len(timeline) >= MIN_GESTURES:
+            gestures = [(f"{each.start_s:.2f}", f"{each.end_s:.2f}", each.label) for each in timeline]
+            marks.setdefault(case_id, []).append(hash_values(gestures))
+    return marks
+
+
+def row_marks(features: pd.DataFrame, values: pd.Series) -> Marks:
+    """An id alone is no mark, since many hospitals count from 1. Digits that a spreadsheet may drop are left out."""
+    rows = zip(features.index, features.to_numpy(float), values.reindex(features.index), strict=True)
+    return {case_id: [hash_values(case_id, [f"{each:z.5g}" for each in (*row, value)])] for case_id, row, value in rows}
+
+
+def _digest(salt: str, mark: str) -> str:
+    return hash_values(salt, mark)[:DIGITS]

@@ -1,0 +1,58 @@
+"""The models under validation, wherever they came from."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from surgest.core.taxonomy import Taxonomy
+from surgest.outcomes.covariates import Levels
+from surgest.outcomes.predictor import Predictor
+from surgest.outcomes.settings import Outcome, Source
+from surgest.validation.development import Development, DevelopmentFigures
+from surgest.validation.fingerprints import Marks
+
+OUTCOME_MODEL = "outcome_model"
+
+
+@dataclass(frozen=True)
+class FrozenOutcome:
+    predictor: Predictor
+    # Those among its inputs.
+    covariates: Levels
+    development: DevelopmentFigures
+    # What it learned from, unless that was a table.
+    timelines: Source | None = None
+    knows_length: Callable[[float], bool] | None = None
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.predictor.kind.outcome
+
+
+@dataclass(frozen=True)
+class FrozenModels:
+    # Of the files of each model, by its name in params.yaml.
+    hashes: Mapping[str, str]
+    # Of those that have one.
+    records: Mapping[str, Development]
+    outcomes: Mapping[str, FrozenOutcome]
+    simulated: bool
+    # None for a model of a plain table.
+    taxonomy: Taxonomy | None = None
+    recogniser: str | None = None
+    rate_hz: float | None = None
+    first_s: float | None = None
+    # Whether the outcome model learned from this recogniser's timelines.
+    shares_recogniser: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def features(self) -> list[str]:
+        return sorted({name for each in self.outcomes.values() for name in each.predictor.gesture_features})
+
+    @property
+    def can_check(self) -> bool:
+        return all(name in self.records and self.records[name].fingerprints for name in self.hashes)
+
+    def trained_on(self, marks: Marks) -> set[str]:
+        known = [each.fingerprints for each in self.records.values() if each.fingerprints]
+        return {case_id for fingerprints in known for case_id in fingerprints.found_in(marks)}

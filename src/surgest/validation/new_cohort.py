@@ -1,0 +1,49 @@
+"""The cases that a frozen model is validated on, and why some get no prediction."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import pandas as pd
+
+CASE_COLUMNS = ["site", "surgeon", "operation", "cluster", "simulated"]
+REASONS = {
+    "trained_the_model": "trained the model, or share a patient or a video with a case that did",
+    "no_video": "have no video",
+    "unreadable_video": "have a video that could not be decoded",
+    "unfamiliar": "have a video unlike those that the recogniser learned from",
+    "no_timeline": "have no timeline of the origin that the other cases have",
+    "no_features": "have none of the model's features",
+    "length": "are under half or over twice as long as the cases that the model learned from",
+    "covariate": "lack a covariate, or have a category of one that the model never saw",
+}
+
+
+@dataclass(frozen=True)
+class NewCohort:
+    """Tables with one index, of case ids."""
+
+    # With CASE_COLUMNS.
+    cases: pd.DataFrame
+    # Those of the model's that the cohort has.
+    outcomes: pd.DataFrame
+    # With the model's spelling of each category.
+    covariates: pd.DataFrame
+    attributes: pd.DataFrame
+    notes: list[str]
+
+    def linked_to(self, case_ids: Collection[str]) -> pd.Index:
+        """These cases, and all that share a patient or a video with one."""
+        operations = self.cases["operation"]
+        return operations.index[operations.isin(operations[operations.index.isin(case_ids)])]
+
+    def reasons(self, **case_ids: Collection[str]) -> pd.Series:
+        """For each case, the first of these reasons that lists it, or NaN."""
+        found = pd.Series(index=self.cases.index, dtype=object)
+        for reason, own in case_ids.items():
+            found[found.isna() & found.index.isin(own)] = reason
+        return found
+
+
+def count_reasons(reasons: pd.Series) -> dict[str, int]:
+    counts = reasons.value_counts()
+    return {reason: int(counts[reason]) for reason in sorted(counts.index, key=list(REASONS).index)}

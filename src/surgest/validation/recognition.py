@@ -1,0 +1,67 @@
+"""Validating a recogniser against a new cohort's annotations."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from surgest.core.bootstrap import MIN_GROUPS
+from surgest.core.timeline import Timeline
+from surgest.outcomes.study_data import Units, codes
+from surgest.recognition.scores import OVERLAPS, score_timelines
+from surgest.validation.development import RECOGNITION
+from surgest.validation.frozen import FrozenModels
+from surgest.validation.jackknife import with_standard_errors
+from surgest.validation.new_cohort import NewCohort, count_reasons
+from surgest.validation.scales import recognition_scale
+from surgest.validation.shift import shift_from, timeline_profile
+from surgest.validation.subgroups import by_subgroup
+
+MEASURES = ["accuracy", "edit", *OVERLAPS]
+
+
+class Recognised(NamedTuple):
+    """What the recogniser made of the videos, by case id."""
+
+    timelines: dict[str, Timeline]
+    unfamiliar: set[str]
+    unreadable: set[str]
+
+
+def validate_recognition(
+    frozen: FrozenModels, cohort: NewCohort, truth: Mapping[str, Timeline], recognised: Recognised, reasons: pd.Series
+) -> tuple[dict[str, Any], pd.DataFrame]:
+    """The figures, and each case's scores. An unfamiliar video is scored too, or the worst would be left out."""
+    assert frozen.recogniser and frozen.taxonomy and frozen.rate_hz
+    rows = {
+        case_id: score_timelines({case_id: truth[case_id]}, {case_id: each}, frozen.rate_hz, taxonomy=frozen.taxonomy)
+        for case_id, each in recognised.timelines.items()
+        if case_id in truth
+    }
+    scored = cohort.cases.join(pd.DataFrame.from_dict(rows, "index", float, MEASURES), how="inner")
+    record = frozen.records.get(frozen.recogniser)
+    development = record.figures[RECOGNITION] if record else None
+    profile = timeline_profile(recognised.timelines, frozen.taxonomy.gestures)
+    metrics = {
+        **(_figures(scored) if len(scored) else {"skipped": "no video has an annotation that a person made"}),
+        "cases": len(scored),
+        "no_prediction": count_reasons(reasons),
+        "no_annotation": len(recognised.timelines) - len(scored),
+        "unfamiliar": len(recognised.unfamiliar),
+        "development": development and development.as_metrics(),
+        "subgroups": by_subgroup(scored, cohort.attributes, _figures),
+        "shift": shift_from(development.moments, profile) if development and len(profile) else {},
+    }
+    return metrics, scored
+
+
+def _figures(scored: pd.DataFrame) -> dict[str, Any]:
+    scores, surgeons, operations = scored[MEASURES].to_numpy(), codes(scored["cluster"]), codes(scored["operation"])
+    independent = Units(operations, int(operations.max()) + 1, bool(surgeons.max() < operations.max()))
+    units = Units(surgeons, int(surgeons.max()) + 1, False) if surgeons.max() + 1 >= MIN_GROUPS else independent
+
+    def means(rows: np.ndarray) -> dict[str, float]:
+        return dict(zip(MEASURES, scores[rows].mean(axis=0), strict=True))
+
+    return with_standard_errors(means, units, independent, recognition_scale)

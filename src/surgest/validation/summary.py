@@ -1,0 +1,68 @@
+"""What a hospital sends of a validation: figures of the whole cohort, with no row, name or small cell."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from surgest.core.errors import InputError
+from surgest.outcomes.settings import Source
+from surgest.storage.schema import Stored
+from surgest.validation.figures import MIN_CELL, Figures
+
+SUMMARY = "summary.json"
+
+
+class Section(Figures):
+    # The headline.
+    measure: str
+    # Whether there were too few surgeons for the intervals to allow for them.
+    given_surgeons: bool
+    # By reason. None stands for a count under MIN_CELL.
+    no_prediction: dict[str, int | None]
+    timelines: Source | None = None
+
+
+class Summary(Stored):
+    # The hash of each model's files.
+    models: dict[str, str]
+    # None if it could not be checked.
+    external: bool | None
+    held_out: bool
+    simulated: bool
+    # Each is None where it has no figures, or too few cases to give them.
+    recognition: Section | None
+    outcomes: dict[str, Section | None]
+
+    @classmethod
+    def of(cls, metrics: Mapping[str, Any]) -> Self:
+        return cls(
+            **{key: metrics[key] for key in ("models", "external", "held_out", "simulated")},
+            recognition=_section(metrics["recognition"]) if "recognition" in metrics else None,
+            outcomes={name: _section(own) for name, own in metrics["outcomes"].items()},
+        )
+
+
+def read_summaries(places: Sequence[Path]) -> dict[str, Summary]:
+    """Each place is a file, or a folder that holds one. A summary names no site, so it goes by the place's name."""
+    paths = [place / SUMMARY if place.is_dir() else place for place in places]
+    for place, path in zip(places, paths, strict=True):
+        if not path.is_file() or path.name == "metrics.json":
+            raise InputError(f"{place}: is no {SUMMARY} of `surgest validate`, nor a folder that holds one")
+    named = [path.parent if path.name == SUMMARY else path.with_suffix("") for path in map(Path.resolve, paths)]
+    # As many folders above it as tell them apart, for north/validation and south/validation.
+    for depth in range(1, max((len(each.parts) for each in named), default=1) + 1):
+        if len(set(names := ["/".join(each.parts[-depth:]) for each in named])) == len(named):
+            return dict(zip(names, map(Summary.read, paths), strict=True))
+    raise InputError(f"{max(named, key=named.count)}: is given twice")
+
+
+def _section(metrics: Mapping[str, Any]) -> Section | None:
+    if "skipped" in metrics or metrics.get("deciding_cases", metrics["cases"]) < MIN_CELL:
+        return None
+    return Section.of(
+        metrics,
+        measure=metrics.get("measure", "accuracy"),
+        given_surgeons=metrics["given_surgeons"],
+        no_prediction={why: count if count >= MIN_CELL else None for why, count in metrics["no_prediction"].items()},
+        timelines=metrics.get("timelines"),
+    )

@@ -1,0 +1,71 @@
+"""The final model of `surgest outcomes`, as a folder. It knows columns, and nothing of gestures."""
+
+import shutil
+from pathlib import Path
+
+from surgest.outcomes.kinds.registry import kind_of
+from surgest.outcomes.predictor import Predictor, PredictorConfig
+from surgest.outcomes.settings import Outcome, OutcomeModelSettings
+from surgest.outcomes.study import Study
+from surgest.outcomes.study_data import StudyData
+from surgest.storage.hashing import hash_paths
+from surgest.storage.schema import Stored
+from surgest.validation.development import Development, DevelopmentFigures
+from surgest.validation.fingerprints import Fingerprints, row_marks
+from surgest.validation.frozen import OUTCOME_MODEL, FrozenModels, FrozenOutcome
+
+FOLDER, CONFIG, LEARNER = "model", "config.json", "learner"
+# A row has so few possible values that its fingerprint could be guessed. So these lie beside the model, and not in it.
+TRAINING_ROWS = "training_rows.json"
+
+
+class TableModelConfig(Stored):
+    # The outcome's.
+    column: str
+    outcome: Outcome
+    settings: OutcomeModelSettings
+    predictor: PredictorConfig
+    # Those among its inputs, each with its categories.
+    covariates: dict[str, tuple[str, ...]]
+    simulated: bool
+    development: DevelopmentFigures
+
+
+def save_table_model(out: Path, data: StudyData, settings: OutcomeModelSettings, study: Study) -> None:
+    folder, final = out / FOLDER, study.final
+    config = TableModelConfig(
+        column=data.name,
+        outcome=data.outcome,
+        settings=settings,
+        predictor=final.config,
+        covariates=dict(data.levels) if settings.use_covariates else {},
+        simulated=study.metrics["simulated"],
+        development=DevelopmentFigures.of_study(study.metrics, study.predictions, data.kind),
+    )
+    shutil.rmtree(folder / LEARNER, ignore_errors=True)
+    (folder / LEARNER).mkdir(parents=True)
+    final.learner.save(folder / LEARNER)
+    config.write(folder / CONFIG)
+    marks = row_marks(data.features[sorted(final.gesture_features)], data.cases["value"])
+    Development(model_hash=_hash(folder), fingerprints=Fingerprints.of(marks, marks)).write(out / TRAINING_ROWS)
+
+
+def table_model_in(reference: Path) -> Path | None:
+    """The model's folder, given that or the study's."""
+    return next((each for each in (reference / FOLDER, reference) if (each / LEARNER).is_dir()), None)
+
+
+def load_table_model(folder: Path) -> FrozenModels:
+    config, own_hash = TableModelConfig.read(folder / CONFIG), _hash(folder)
+    predictor = Predictor.load(config.predictor, kind_of(config.outcome), config.settings, folder / LEARNER)
+    record = Development.read(beside) if (beside := folder.resolve().parent / TRAINING_ROWS).is_file() else None
+    return FrozenModels(
+        hashes={OUTCOME_MODEL: own_hash},
+        records={OUTCOME_MODEL: record} if record and record.model_hash == own_hash else {},
+        outcomes={config.column: FrozenOutcome(predictor, config.covariates, config.development)},
+        simulated=config.simulated,
+    )
+
+
+def _hash(folder: Path) -> str:
+    return hash_paths(folder / CONFIG, folder / LEARNER)
