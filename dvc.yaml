@@ -1,5 +1,6 @@
 # Each stage depends on .surgest/code/STAGE, a hash of the code that it runs.
 # DVC fails on a broken link, but takes a path below one as missing: so it is only ever given such paths.
+# A stage that trains depends on data/digests, which are hashes of the data without the held-out cases.
 vars:
 # Each with its folders under models/. `surgest init` and `surgest upgrade` add any that is missing.
 - recognisers:
@@ -13,6 +14,7 @@ stages:
     cmd: surgest stage link
     outs:
     - .surgest/installed/surgest/py.typed: {cache: false, persist: true}
+    - validations/.keep: {cache: false, persist: true}
 
   code:
     desc: Hash the installed code of each stage.
@@ -38,6 +40,7 @@ stages:
     - data/cohort/splits.parquet
     - data/cohort/style_cases.parquet
     - data/cohort/notes.json
+    - data/digests/cohort
     - data/cohort/folds.parquet: {persist: true}
 
   labels:
@@ -49,7 +52,7 @@ stages:
     - data/cohort/videos.parquet
     - data/cohort/annotations.parquet
     params: [rate_hz, taxonomy]
-    outs: [data/labels]
+    outs: [data/labels, data/digests/labels]
 
   settings:
     desc: Write down each recogniser's settings, and what is read of a video.
@@ -64,7 +67,7 @@ stages:
     cmd: surgest stage encode
     deps: [.surgest/code/encode, data/cohort/videos.parquet, data/inputs.json]
     params: [rate_hz]
-    outs: [data/encodings]
+    outs: [data/encodings, data/digests/encodings]
 
   best_settings:
     foreach: ${recognisers}
@@ -73,11 +76,11 @@ stages:
       cmd: surgest stage best_settings ${key}
       deps:
       - .surgest/code/best_settings
-      - data/cohort/cases.parquet
+      - data/digests/cohort/cases
       - data/cohort/splits.parquet
-      - data/labels
+      - data/digests/labels
       - data/settings/${key}/training.json
-      - data/encodings/${key}/annotated
+      - data/digests/encodings/${key}
       params: [seed, rate_hz, taxonomy, tune.in_repro, tune.trials, tune.spaces]
       outs:
       - models/best_settings/${key}.json
@@ -91,9 +94,9 @@ stages:
       deps:
       - .surgest/code/${key}
       - data/cohort/splits.parquet
-      - data/labels
+      - data/digests/labels
       - data/settings/${key}/training.json
-      - data/encodings/${key}/annotated
+      - data/digests/encodings/${key}
       - models/best_settings/${key}.json
       params: [seed, rate_hz, taxonomy]
       outs:
@@ -142,10 +145,10 @@ stages:
     cmd: surgest stage live
     deps:
     - .surgest/code/live
-    - data/cohort/annotations.parquet
+    - data/digests/cohort/annotations
     - data/cohort/splits.parquet
-    - data/labels
-    - data/encodings/segmenter/annotated
+    - data/digests/labels
+    - data/digests/encodings/segmenter
     params: [seed, rate_hz, taxonomy, segmenter, live]
     outs: [models/live, data/live]
     metrics:
@@ -170,11 +173,11 @@ stages:
     cmd: surgest stage paper_protocol
     deps:
     - .surgest/code/paper_protocol
-    - data/cohort/annotations.parquet
+    - data/digests/cohort/annotations
     - data/cohort/splits.parquet
-    - data/labels
+    - data/digests/labels
     - data/settings
-    - data/encodings
+    - data/digests/encodings
     params: [rate_hz, taxonomy, paper_protocol]
     metrics:
     - reports/metrics/paper_protocol.json: {cache: false}
@@ -184,18 +187,17 @@ stages:
     cmd: surgest stage features
     deps: [.surgest/code/features, data/cohort/cases.parquet, data/cohort/annotations.parquet, data/timelines]
     params: [taxonomy, recogniser, features]
-    outs: [data/features]
+    outs: [data/features, data/digests/features]
 
   best_outcome_settings:
     desc: Take the final model's settings from its search, if there is one.
     cmd: surgest stage best_settings outcome_model
     deps:
     - .surgest/code/best_settings
-    - data/cohort/cases.parquet
-    - data/cohort/outcomes.parquet
-    - data/cohort/covariates.parquet
-    - data/features
-    - data/timelines
+    - data/digests/cohort/cases
+    - data/digests/cohort/outcomes
+    - data/digests/cohort/covariates
+    - data/digests/features
     params: [seed, rate_hz, taxonomy, outcomes, features, outcome_model, tune.in_repro, tune.trials, tune.spaces]
     outs:
     - models/best_settings/outcome_model.json
@@ -207,11 +209,10 @@ stages:
     deps:
     - .surgest/code/outcome_model
     - models/best_settings/outcome_model.json
-    - data/cohort/cases.parquet
-    - data/cohort/outcomes.parquet
-    - data/cohort/covariates.parquet
-    - data/features
-    - data/timelines
+    - data/digests/cohort/cases
+    - data/digests/cohort/outcomes
+    - data/digests/cohort/covariates
+    - data/digests/features
     params: [seed, taxonomy, recogniser, outcomes, features, outcome_model]
     outs: [models/outcome, data/outcome_studies]
     metrics:
@@ -251,11 +252,10 @@ stages:
     cmd: surgest stage concordance
     deps:
     - .surgest/code/concordance
-    - data/cohort/cases.parquet
-    - data/cohort/outcomes.parquet
-    - data/cohort/covariates.parquet
-    - data/features
-    - data/timelines
+    - data/digests/cohort/cases
+    - data/digests/cohort/outcomes
+    - data/digests/cohort/covariates
+    - data/digests/features
     - data/outcome_studies
     params: [seed, taxonomy, outcomes, outcome_model]
     outs: [reports/concordance.html, reports/concordance]
@@ -267,10 +267,10 @@ stages:
     cmd: surgest stage best_settings style
     deps:
     - .surgest/code/best_settings
-    - data/cohort/cases.parquet
-    - data/cohort/style_cases.parquet
-    - data/cohort/annotations.parquet
-    - data/encodings/segmenter/annotated
+    - data/digests/cohort/cases
+    - data/digests/cohort/style_cases
+    - data/digests/cohort/annotations
+    - data/digests/encodings/segmenter
     params: [seed, rate_hz, taxonomy, style, tune.in_repro, tune.trials, tune.spaces]
     outs:
     - models/best_settings/style.json
@@ -282,13 +282,37 @@ stages:
     deps:
     - .surgest/code/style
     - models/best_settings/style.json
-    - data/cohort/style_cases.parquet
-    - data/cohort/annotations.parquet
-    - data/encodings/segmenter/annotated
+    - data/digests/cohort/style_cases
+    - data/digests/cohort/annotations
+    - data/digests/encodings/segmenter
     params: [seed, rate_hz, taxonomy, segmenter, style]
     outs: [models/style, models/style_folds, data/style]
     metrics:
     - reports/metrics/style.json: {cache: false}
+
+  validation:
+    desc: Validate the final models on the held-out cases, and write what a validation elsewhere needs.
+    cmd: surgest stage validation
+    deps:
+    - .surgest/code/validation
+    - data/cohort/cases.parquet
+    - data/cohort/videos.parquet
+    - data/cohort/annotations.parquet
+    - data/cohort/original_annotations.parquet
+    - data/cohort/outcomes.parquet
+    - data/cohort/covariates.parquet
+    - data/cohort/attributes.parquet
+    - data/cohort/splits.parquet
+    - data/encodings
+    - data/timelines
+    - data/outcome_studies
+    - models/outcome
+    - reports/metrics/recognition.json
+    - reports/metrics/outcomes.json
+    params: [taxonomy, recogniser]
+    outs: [models/development, reports/validation.html, reports/validation]
+    metrics:
+    - reports/metrics/validation.json: {cache: false}
 
   cards:
     desc: Write a card for each model.
@@ -299,11 +323,14 @@ stages:
     - data/cohort/cases.parquet
     - data/cohort/splits.parquet
     - data/settings
+    - models/development
     - models/outcome
     - reports/metrics/recognition.json
     - reports/metrics/live.json
     - reports/metrics/outcomes.json
     - reports/metrics/style.json
+    - reports/metrics/validation.json
+    - validations
     params: [seed, rate_hz, taxonomy, covariates, attributes, split, segmenter, live, cards]
     outs: [reports/cards]
 
@@ -349,6 +376,7 @@ stages:
     - data/timelines
     - data/features
     - data/outcome_studies
+    - models/development
     - models/live
     - models/outcome
     - models/style
@@ -358,6 +386,8 @@ stages:
     - reports/metrics/live.json
     - reports/metrics/outcomes.json
     - reports/metrics/style.json
+    - reports/metrics/validation.json
+    - validations
     params: [registry]
     outs:
     - mlflow.db: {cache: false, persist: true}

@@ -73,7 +73,7 @@ def test_a_surgeons_labels_cannot_reach_the_model_that_predicts_that_surgeon(fin
 def test_a_new_outcome_value_retrains_no_recogniser(study):
     study.write_cases(study.cases().replace({"recovered": {"yes": "no", "no": "yes"}})[::-1])
     studies = {"best_outcome_settings", "outcome_model", "outcome_report", "live_ranges", "associations", "concordance"}
-    assert study.repro() == {"cohort", *studies, "cards", "report", "registry"}
+    assert study.repro() == {"cohort", *studies, "validation", "cards", "report", "registry"}
 
 
 def test_a_new_black_video_is_encoded_alone_retrains_nothing_and_is_kept_out_of_the_outcome_study(study):
@@ -168,7 +168,7 @@ def test_new_wording_reruns_nothing_that_decodes_or_trains(study, tmp_path):
         path.write_text(path.read_text().replace(old, new))
     ran = study.repro()
     assert "code" in ran
-    assert ran <= {"link", "code", "outcome_report", "associations", "concordance", "cards", "report"}
+    assert ran <= {"link", "code", "outcome_report", "associations", "concordance", "validation", "cards", "report"}
 
 
 def test_an_installation_that_is_gone_is_replaced_without_rerunning_a_method(study):

@@ -150,6 +150,9 @@ def build_parser() -> argparse.ArgumentParser:
     add = command("export", commands.export).add_argument
     add("--out", metavar="FILE", type=Path, help="default bundle.zip")
     add("--model", metavar="REF", help="an alias or a workspace (default: champion, or the latest if there is none)")
+    add(
+        "--no-fingerprints", dest="fingerprints", action="store_false", help="validate cannot then tell training videos"
+    )
 
     add = command("check-gpu", commands.check_gpu).add_argument
     add("--small", action="store_true", help="with tiny models; with no GPU, it compares the CPU with itself")

@@ -111,10 +111,13 @@ def _check_folders(out: Path, folders: Sequence[Path], deidentify: bool) -> None
         raise InputError(f"{corrected[0]}: holds corrections of its timeline; choose another folder for --out")
 
 
-def export_bundle(out: Path | str = "bundle.zip", *, model: Path | str | None = None) -> Path:
+def export_bundle(
+    out: Path | str = "bundle.zip", *, model: Path | str | None = None, fingerprints: bool = True
+) -> Path:
     """Write one file with which `analyze_videos` runs on any machine.
 
     `model` is a workspace or an alias. The default is this folder's champions, or its latest models if it has none.
+    With `fingerprints`, `validate_model` can tell the training videos, and so can anyone else who holds one.
     """
     out = Path(out)
     if out.exists():
@@ -129,7 +132,7 @@ def export_bundle(out: Path | str = "bundle.zip", *, model: Path | str | None = 
     if Path(model).is_file():
         raise InputError(f"{model}: is a bundle already; copy it")
     with TemporaryDirectory() as scratch:
-        open_models(model, Path(scratch)).write_bundle(out)
+        open_models(model, Path(scratch)).write_bundle(out, fingerprints)
     return out
 
 

@@ -81,8 +81,7 @@ def _open(reference: Path | str, scratch: Path) -> tuple[FrozenModels, Models | 
     # A cohort with no video has only this one.
     has_outcome_model = workspace.has_model(OUTCOME_MODEL)
     models = Models.of_workspace(workspace, OUTCOME_MODEL) if has_outcome_model else open_models(reference, scratch)
-    records = {name: own for name in (models.config.recogniser, OUTCOME_MODEL) if (own := models.development(name))}
-    return frozen_models(models, records), models
+    return frozen_models(models, models.developments()), models
 
 
 def _of_table(path: Path, frozen: FrozenModels, attributes: Sequence[str]) -> Validated:
@@ -103,7 +102,7 @@ def _of_cases(
     if not (videos["annotated"].any() or cohort.outcomes.notna().any(axis=None)):
         cause = "has neither an annotated video nor an outcome that the model predicts, so nothing can be validated."
         raise InputError(" ".join([f"{place}: {cause}", *cohort.notes]))
-    recognised = _recognised(models, videos, raw, cache) if models and len(videos) else Recognised({}, set(), set())
+    recognised = _recognised(models, videos, raw, cache) if models and len(videos) else Recognised.nothing()
     windows = files.cases.set_index("case_id")["window"].map(parse_window).to_dict()
     frozen = with_excluded_labels(frozen, files)
     return validate_timelines(frozen, cohort, files.timelines, recognised, windows, trained)

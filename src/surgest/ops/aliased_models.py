@@ -6,7 +6,7 @@ from pathlib import Path
 
 from surgest.core.errors import InputError
 from surgest.ops.model_names import NAMES
-from surgest.ops.registry import Registry, Version, warn_of_withdrawal
+from surgest.ops.registry import DEVELOPMENT, Registry, Version, warn_of_withdrawal
 from surgest.recognition.registry import LIVE, judge_of
 from surgest.workspace.bundle import BundleConfig, Models
 from surgest.workspace.paths import Workspace
@@ -36,6 +36,7 @@ def aliased_models(workspace: Workspace, alias: str, folder: Path) -> Models:
     for version in versions:
         warn_of_withdrawal(version)
         registry.download(version, folder)
+        registry.download_attached(version, DEVELOPMENT, folder)
     config = BundleConfig(recogniser=recogniser, crops=crops, versions={each.name: each.version for each in versions})
     return Models(folder, config, f"@{alias}", "promote them together").checked()
 

@@ -17,6 +17,8 @@ logger = logging.getLogger(__name__)
 
 CHAMPION = "champion"
 WITHDRAWN = "withdrawn_cases"
+# The folder of a run that holds what a validation needs, as `development_file` names it.
+DEVELOPMENT = "development"
 EVIDENCE_FORMAT_VERSION = 1
 Version = Any
 
@@ -66,6 +68,11 @@ class Registry:
         with TemporaryDirectory() as scratch:
             whole = mlflow.artifacts.download_artifacts(f"models:/{version.name}/{version.version}", dst_path=scratch)
             shutil.copytree(Path(whole, "artifacts"), folder, dirs_exist_ok=True)
+
+    def download_attached(self, version: Version, name: str, folder: Path) -> None:
+        """What `attach` put under that name, if anything, into a folder of that name in this one."""
+        if version.run_id and self.client.list_artifacts(version.run_id, name):
+            self.client.download_artifacts(version.run_id, name, str(folder))
 
     def evidence(self, version: Version) -> Evidence | None:
         """None for a version that surgest did not register."""

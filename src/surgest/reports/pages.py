@@ -16,6 +16,7 @@ SITE = {
     "outcomes.html": "Outcomes",
     "associations.html": "Associations",
     "concordance.html": "Concordance",
+    "validation.html": "Validation",
     "style.html": "Style",
     "scaling.html": "More cases",
     "sites.html": "Sites",

@@ -9,10 +9,10 @@ from surgest.workspace.paths import Workspace
 STAGES = (
     *("cohort", "labels", "settings", "encode", "best_settings", "predict", "score", "live", "raters"),
     *("paper_protocol", "features", "outcome_model", "outcome_report", "live_ranges", "associations", "concordance"),
-    *("style", "cards", "main_report", "registry"),
+    *("style", "validation", "cards", "main_report", "registry"),
 )
 # Methods are imported by name, which a code hash does not follow. These stages may run any of them.
-RUN_ANY_METHOD = ("settings", "best_settings", "predict", "paper_protocol", "cards", "registry")
+RUN_ANY_METHOD = ("settings", "best_settings", "predict", "paper_protocol", "validation", "cards", "registry")
 
 
 def run(workspace: Workspace) -> None:

@@ -11,6 +11,7 @@ from surgest.core.errors import InputError
 from surgest.ops.cohort import checked_cohort
 from surgest.storage.files import atomic_write, write_json
 from surgest.storage.hashing import hash_paths
+from surgest.workspace.digests import digest_of, write_digest
 from surgest.workspace.paths import Workspace
 
 logger = logging.getLogger(__name__)
@@ -52,7 +53,7 @@ def _write_cohort(workspace: Workspace) -> None:
     annotated = cases[cases["origin"] == "person"].reset_index(drop=True)
     annotated["fold"] = style_folds(annotated[~annotated["holdout"]], params.split.style_folds)
     annotated.fillna({"fold": 0}).astype({"fold": int})[STYLE_CASE_COLUMNS].to_parquet(workspace.style_cases)
-    cohort.videos.to_parquet(workspace.videos)
+    cohort.videos.merge(cases[["case_id", "holdout"]]).to_parquet(workspace.videos)
     timelines_to_table(cohort.timelines, with_origins=True).to_parquet(workspace.annotations)
     timelines_to_table(cohort.original_timelines, with_origins=True).to_parquet(workspace.original_annotations)
     timelines_to_table(cohort.second_timelines).to_parquet(workspace.second_annotations)
@@ -61,6 +62,9 @@ def _write_cohort(workspace: Workspace) -> None:
     splits.merge(cases[["case_id", "site", "operation", "cluster", "simulated", "model_labelled"]]).to_parquet(
         workspace.splits
     )
+    for name in ("cases", "annotations", "outcomes", "covariates", "style_cases"):
+        digest = digest_of(pd.read_parquet(getattr(workspace, name)), cases["case_id"][~cases["holdout"]])
+        write_digest(workspace, f"cohort/{name}", digest)
     folds = cases[["unit", "fold"]].drop_duplicates().sort_values("unit", ignore_index=True)
     with atomic_write(workspace.folds) as partial:
         folds.assign(scheme=scheme, format_version=FOLDS_FORMAT_VERSION).to_parquet(partial)

@@ -10,9 +10,10 @@ from pydantic import TypeAdapter
 from surgest.core.errors import InputError
 from surgest.encoders.settings import InputSettings
 from surgest.ops.jobs import run_jobs
+from surgest.workspace.digests import write_digest
 from surgest.workspace.encodings import encode_video
 from surgest.workspace.paths import Workspace, mark_folder
-from surgest.workspace.stored_encodings import store_encoded
+from surgest.workspace.stored_encodings import hash_encoded, store_encoded
 
 
 def run(workspace: Workspace) -> None:
@@ -29,6 +30,9 @@ def run(workspace: Workspace) -> None:
     problems = run_jobs(workspace, work, videos, "Encoding videos", in_threads=True, needs_gpu=runs_models)
     if any(problems):
         raise InputError("\n".join(sorted(set(filter(None, problems)))))
+    training = [video.case_id for video in videos if video.annotated and not video.holdout]
+    for name, own in inputs.items():
+        write_digest(workspace, f"encodings/{name}", hash_encoded(workspace.encodings(name, True), own, training))
 
 
 def _encode(workspace: Workspace, inputs: Mapping[str, Sequence[InputSettings]], video: pd.Series) -> str | None:

@@ -1,12 +1,16 @@
 """One feature table from the annotated timelines, and one from the predicted."""
 
 import logging
+from typing import Any
 
 import pandas as pd
 
 from surgest.annotations.window import parse_window
 from surgest.features.table import feature_table
+from surgest.storage.hashing import hash_values
+from surgest.workspace.digests import digest_of, training_ids, write_digest
 from surgest.workspace.paths import Workspace, table_for
+from surgest.workspace.predictions import out_of_distribution
 from surgest.workspace.study_timelines import study_timelines
 
 logger = logging.getLogger(__name__)
@@ -14,11 +18,20 @@ logger = logging.getLogger(__name__)
 
 def run(workspace: Workspace) -> None:
     windows = pd.read_parquet(workspace.cases).set_index("case_id")["window"].map(parse_window).to_dict()
-    first_s = workspace.params.features.first_s
+    options: dict[str, Any] = {"windows": windows, "first_s": workspace.params.features.first_s}
+    taxonomy, training, digests = workspace.params.taxonomy, training_ids(workspace), {}
     workspace.features.mkdir(parents=True, exist_ok=True)
     studied = study_timelines(workspace)
     for note in studied.notes:
         logger.warning("%s", note)
     for source, timelines in studied.by_source.items():
-        table = feature_table(timelines, workspace.params.taxonomy, windows=windows, first_s=first_s)
+        table = feature_table({key: each for key, each in timelines.items() if key in training}, taxonomy, **options)
+        digests[source] = digest_of(table, training)
+        # A large taxonomy has columns for the n-grams that occur, and a held-out case must add none.
+        if held_out := {key: each for key, each in timelines.items() if key not in training}:
+            others = feature_table(held_out, taxonomy, include=table.columns, **options)
+            table = pd.concat([table, others[table.columns]]).loc[list(timelines)]
         table.to_parquet(table_for(workspace.features, source))
+    # The outcome model also reads these of the timelines.
+    unfamiliar = sorted(training.intersection(out_of_distribution(workspace)))
+    write_digest(workspace, "features", hash_values(digests, unfamiliar, studied.supplied, workspace.recogniser_hash()))

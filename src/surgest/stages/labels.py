@@ -7,6 +7,8 @@ from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.annotations.window import parse_window
 from surgest.core.errors import InputError
 from surgest.core.grid import UNLABELLED, gesture_numbers, label_indices, samples_in
+from surgest.storage.hashing import hash_values
+from surgest.workspace.digests import digest_of, write_digest
 from surgest.workspace.paths import Workspace, mark_folder, table_for
 
 
@@ -15,6 +17,7 @@ def run(workspace: Workspace) -> None:
     timelines = timelines_from_table(pd.read_parquet(workspace.annotations))
     videos = pd.read_parquet(workspace.videos).merge(pd.read_parquet(workspace.cases, columns=["case_id", "site"]))
     mark_folder(workspace.labels)
+    digests = []
     for site, site_videos in videos[videos["annotated"]].groupby("site"):
         tables = []
         for video in site_videos.itertuples():
@@ -27,4 +30,7 @@ def run(workspace: Workspace) -> None:
             columns = {"site": site, "case_id": video.case_id, "sample": samples, "time_s": samples / rate_hz}
             numbers = gesture_numbers(timelines[video.case_id], samples, rate_hz)
             tables.append(pd.DataFrame({**columns, "label": label, "gesture": numbers}))
-        pd.concat(tables, ignore_index=True).to_parquet(table_for(workspace.labels, site))
+        (table := pd.concat(tables, ignore_index=True)).to_parquet(table_for(workspace.labels, site))
+        if len(training := site_videos["case_id"][~site_videos["holdout"]]):
+            digests.append(digest_of(table, training))
+    write_digest(workspace, "labels", hash_values(digests))

@@ -13,6 +13,9 @@ def run(workspace: Workspace) -> None:
     # A checkout that is moved or copied must watch its own code.
     inside = target.is_relative_to(workspace.root.resolve())
     link.symlink_to(os.path.relpath(target, link.parent.resolve()) if inside else target)
+    # The cards depend on this folder, and DVC would refuse to run without it.
+    if workspace.pipeline_names("validations"):
+        mark_folder(workspace.validations)
     # A clone of surgest has no such folder yet, and git cannot bring one that DVC is to version.
     if "md5:" not in workspace.corrections.with_suffix(".dvc").read_text():
         mark_folder(workspace.corrections)

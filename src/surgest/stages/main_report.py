@@ -59,6 +59,9 @@ def run(workspace: Workspace) -> None:
     for name in AUDITS:
         if not (page := workspace.reports / f"{name}.html").exists():
             page.write_text(render("not_run.html", name=name, here=page.name, simulated=False), encoding="utf-8")
+    if not workspace.pipeline_names("stage validation"):
+        page = workspace.reports / "validation.html"
+        page.write_text(render("needs_upgrade.html", here=page.name, simulated=False), encoding="utf-8")
     mark_outdated_audits(workspace)
 
 

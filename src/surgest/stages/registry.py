@@ -4,16 +4,20 @@ A stage of its own, because DVC skips a training stage whose result it has cache
 """
 
 import logging
+from collections.abc import Sequence
 from importlib.metadata import version
+from pathlib import Path
 
 from surgest.experiments.audit_stamp import AUDITS, current_audit
 from surgest.experiments.candidates import candidates
 from surgest.ops.dvc import raw_data_version
 from surgest.ops.git import current_commit, has_uncommitted_changes
-from surgest.ops.registry import Registry
+from surgest.ops.registry import DEVELOPMENT, Registry, Version
 from surgest.ops.tracking import Run, log_once, register
+from surgest.storage.files import file_name
 from surgest.training.search_record import Search
-from surgest.workspace.paths import Workspace, mark_folder
+from surgest.workspace.paths import Workspace, development_file, mark_folder
+from surgest.workspace.validations import Filed, filed_validations
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +32,7 @@ def run(workspace: Workspace) -> None:
         "surgest_version": version("surgest"),
     }
     audits = [workspace.reports / f"metrics/{name}.json" for name in AUDITS if current_audit(workspace, name)]
+    filed = filed_validations(workspace)
     for candidate in candidates(workspace).values():
         name, kind = candidate.run.name, candidate.kind
         (found, *_) = registry.versions(name, identity=candidate.tags["identity"]) or [
@@ -36,11 +41,32 @@ def run(workspace: Workspace) -> None:
         # Each time, since authors add to a card, and audits come later.
         registry.attach(found, workspace.cards.glob(f"{name}.*"), "card")
         registry.attach(found, audits, "audits")
+        registry.attach(found, filter(Path.is_file, [development_file(workspace.models, kind.name)]), DEVELOPMENT)
+        _file_validations(registry, kind.name, found, filed)
         logger.info("This is version %s of %s.", found.version, name)
     for model in workspace.params.searchable:
         if (search := Search.read(workspace.search(model))).trials:
             log_once(_search_run(model, search), search.basis, tags, registry.experiment_id)
     _mark(workspace)
+
+
+def _file_validations(registry: Registry, model: str, current: Version, filed: Sequence[Filed]) -> None:
+    """With every version, since a hospital's summary may come long after the bundle left."""
+    for each in registry.versions(current.name):
+        told: dict[str, list[str]] = {"external": [], "held out": [], "unchecked": [], "overlapping": []}
+        for one in filed:
+            if sections := one.sections_of(model, each.tags.get("files_hash", "")):
+                cases = max(section.cases for section in sections.values())
+                told[one.summary.standing].append(f"{one.name} ({cases} cases)")
+                registry.attach(each, [one.path], f"validations/{file_name(one.name).replace('%', '_')}")
+        tags = {
+            "validation_external": "; ".join(told["external"]) or "none",
+            "validation_unchecked": "; ".join(told["unchecked"]) or "none",
+        }
+        # Only the current version is run on today's held-out cases.
+        if told["held out"] or str(each.version) == str(current.version):
+            tags["validation_held_out"] = "; ".join(told["held out"]) or "none"
+        registry.tag(each, {key: value for key, value in tags.items() if each.tags.get(key) != value})
 
 
 def _search_run(model: str, search: Search) -> Run:

@@ -33,6 +33,13 @@ class Development(Stored):
     # Under RECOGNITION, or by outcome.
     figures: dict[str, DevelopmentFigures] = {}
 
+    def to_export(self, fingerprints: bool, private: bool) -> Self:
+        """Fingerprints and exact moments would undo a `private` model's guarantee."""
+        changes: dict[str, Any] = {} if fingerprints and not private else {"fingerprints": None}
+        if private:
+            changes["figures"] = {name: each.model_copy(update={"moments": {}}) for name, each in self.figures.items()}
+        return self.model_copy(update=changes)
+
 
 def outcome_profile(predictions: pd.DataFrame, kind: OutcomeKind) -> pd.DataFrame:
     observed = kind.observed(predictions["value"].to_numpy())

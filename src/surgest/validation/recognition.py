@@ -28,6 +28,10 @@ class Recognised(NamedTuple):
     unfamiliar: set[str]
     unreadable: set[str]
 
+    @classmethod
+    def nothing(cls) -> "Recognised":
+        return cls({}, set(), set())
+
 
 def validate_recognition(
     frozen: FrozenModels, cohort: NewCohort, truth: Mapping[str, Timeline], recognised: Recognised, reasons: pd.Series
@@ -41,7 +45,7 @@ def validate_recognition(
     }
     scored = cohort.cases.join(pd.DataFrame.from_dict(rows, "index", float, MEASURES), how="inner")
     record = frozen.records.get(frozen.recogniser)
-    development = record.figures[RECOGNITION] if record else None
+    development = record.figures.get(RECOGNITION) if record else None
     profile = timeline_profile(recognised.timelines, frozen.taxonomy.gestures)
     metrics = {
         **(_figures(scored) if len(scored) else {"skipped": "no video has an annotation that a person made"}),

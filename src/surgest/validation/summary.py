@@ -7,7 +7,9 @@ from typing import Any, Self
 from surgest.core.errors import InputError
 from surgest.outcomes.settings import Source
 from surgest.storage.schema import Stored
+from surgest.validation.development import RECOGNITION
 from surgest.validation.figures import MIN_CELL, Figures
+from surgest.validation.frozen import OUTCOME_MODEL
 
 SUMMARY = "summary.json"
 
@@ -40,6 +42,17 @@ class Summary(Stored):
             recognition=_section(metrics["recognition"]) if "recognition" in metrics else None,
             outcomes={name: _section(own) for name, own in metrics["outcomes"].items()},
         )
+
+    @property
+    def standing(self) -> str:
+        return (
+            "held out" if self.held_out else {True: "external", False: "overlapping", None: "unchecked"}[self.external]
+        )
+
+    def sections_of(self, model: str) -> dict[str, Section]:
+        """Those that judge one of its models, by outcome or under RECOGNITION."""
+        own = self.outcomes if model == OUTCOME_MODEL else {RECOGNITION: self.recognition}
+        return {subject: section for subject, section in own.items() if section}
 
 
 def read_summaries(places: Sequence[Path]) -> dict[str, Summary]:

@@ -23,6 +23,8 @@ from surgest.storage.hashing import hash_paths
 from surgest.storage.schema import Settings, Stored
 from surgest.validation.development import Development
 from surgest.video.crop import Crop
+from surgest.workspace.digests import training_ids
+from surgest.workspace.fingerprints import fingerprints_of
 from surgest.workspace.params import Params
 from surgest.workspace.paths import Workspace, development_file, folder_name, recogniser_folders
 
@@ -74,6 +76,8 @@ class Models:
     config: BundleConfig
     name: str
     remedy: str = field(default="run `dvc repro`")
+    # Where they lie in one.
+    workspace: Workspace | None = None
 
     @classmethod
     def of_workspace(cls, workspace: Workspace, needed: str | None = None) -> "Models":
@@ -84,7 +88,9 @@ class Models:
                 "a bundle, an alias such as champion, or a workspace with annotated videos in which `dvc repro` has "
                 "run, and in whose params.yaml that model does not have `train: false`"
             )
-        return cls(workspace.models, BundleConfig.of(workspace.params), str(workspace.root)).checked()
+        return cls(
+            workspace.models, BundleConfig.of(workspace.params), str(workspace.root), workspace=workspace
+        ).checked()
 
     @classmethod
     def of_bundle(cls, path: Path, scratch: Path) -> "Models":
@@ -110,10 +116,18 @@ class Models:
         return hash_paths(*(recogniser_folders(self.folder, model) if model in METHODS else [self.folder / "outcome"]))
 
     def development(self, model: str) -> Development | None:
-        """The first release kept none."""
-        path = development_file(self.folder, model)
-        record = Development.read(path) if path.is_file() else None
-        return record if record and record.model_hash == self.hash_of(model) else None
+        """The first release kept none. A workspace that lacks one still knows its training cases."""
+        path, own_hash = development_file(self.folder, model), self.hash_of(model)
+        if path.is_file() and (record := Development.read(path)).model_hash == own_hash:
+            return record
+        if self.workspace and self.has(model) and self.workspace.videos.is_file():
+            fingerprints = fingerprints_of(self.workspace, training_ids(self.workspace))
+            return Development(model_hash=own_hash, fingerprints=fingerprints)
+        return None
+
+    def developments(self) -> dict[str, Development]:
+        """Of the models that a validation scores."""
+        return {name: own for name in (self.config.recogniser, "outcome_model") if (own := self.development(name))}
 
     def checked(self) -> "Models":
         configs = self._configs(self.config.recogniser, judge_of(self.config.recogniser))
@@ -136,7 +150,7 @@ class Models:
             encoders[stored.settings] = FrozenEncoder(backbone)
         return encoders
 
-    def write_bundle(self, path: Path) -> None:
+    def write_bundle(self, path: Path, fingerprints: bool = True) -> None:
         names = self.config.recogniser, judge_of(self.config.recogniser), LIVE
         folders = {folder for name in names if self.has(name) for folder in recogniser_folders(self.folder, name)}
         folders |= {self.folder / "live_ranges", *([self.folder / "outcome"] if self.has("outcome_model") else [])}
@@ -147,6 +161,11 @@ class Models:
                 save_backbone(backbone, Path(scratch, f"encoders/{index}"))
             stored = tuple(StoredBackbone(settings=each.settings, architecture=each.architecture) for each in backbones)
             self.config.model_copy(update={"backbones": stored}).write(Path(scratch, MANIFEST))
+            for model, record in self.developments().items():
+                private = model == "outcome_model" and OutcomeConfig.read(self.config_file(model)).settings.private
+                record.to_export(fingerprints, bool(private and private.epsilon)).write(
+                    development_file(Path(scratch), model)
+                )
             files = {file.relative_to(self.folder): file for folder in folders for file in folder.rglob("*")}
             files |= {file.relative_to(scratch): file for file in Path(scratch).rglob("*")}
             with zipfile.ZipFile(partial, "w", strict_timestamps=False) as archive:

@@ -32,6 +32,7 @@ class Workspace:
         self.splits = data / "cohort/splits.parquet"
         self.style_cases = data / "cohort/style_cases.parquet"
         self.cohort_notes = data / "cohort/notes.json"
+        self.digests = data / "digests"
         self.labels = data / "labels"
         self.settings = data / "settings"
         self.inputs = data / "inputs.json"
@@ -45,6 +46,9 @@ class Workspace:
         self.style_results = data / "style"
         self.style_losses = data / "style/case_losses.parquet"
         self.style_training = data / "style/training.json"
+
+        # The summaries of external validations, which the user puts there.
+        self.validations = self.root / "validations"
 
         self.models = self.root / "models"
         self.live_ranges = self.models / "live_ranges/config.json"
@@ -62,6 +66,7 @@ class Workspace:
         self.ablation_metrics = self.root / "reports/metrics/ablation.json"
         self.ablation_table = self.root / "reports/ablation.csv"
         self.outcome_metrics = self.root / "reports/metrics/outcomes.json"
+        self.validation_metrics = self.root / "reports/metrics/validation.json"
         self.style_metrics = self.root / "reports/metrics/style.json"
 
         # This machine's own: neither git nor DVC stores these.

@@ -1,12 +1,12 @@
 """The files of the `encode` stage: for each recogniser, a folder for each input, with a file for each video."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from surgest.encoders.encoding import Encoding
 from surgest.encoders.pictures import Encoded, Pictures
 from surgest.encoders.settings import InputSettings
-from surgest.storage.hashing import hash_values
+from surgest.storage.hashing import hash_paths, hash_values
 from surgest.workspace.paths import table_for
 
 
@@ -16,6 +16,11 @@ def store_encoded(encoded: Encoded, folder: Path, settings: InputSettings, case_
 
 def load_encoded(folder: Path, inputs: Iterable[InputSettings], case_id: str) -> list[Encoded]:
     return [_type(each).read(_path(folder, each, case_id)) for each in inputs]
+
+
+def hash_encoded(folder: Path, inputs: Iterable[InputSettings], case_ids: Sequence[str]) -> str:
+    paths = (_path(folder, each, case_id) for each in inputs for case_id in case_ids)
+    return hash_values({path.relative_to(folder).as_posix(): hash_paths(path) for path in paths})
 
 
 def _path(folder: Path, settings: InputSettings, case_id: str) -> Path:

@@ -21,6 +21,7 @@ from surgest.workspace.paths import Workspace
 
 if TYPE_CHECKING:
     from surgest.outcomes.kinds.base import OutcomeKind
+    from surgest.validation.development import Development
 
 Model = TypeVar("Model")
 CHOSEN_ON_CASES = "settings that were chosen on the cases lie outside the guarantee of private training"
@@ -180,6 +181,10 @@ class ModelKind(ABC, Generic[Model]):
 
     @abstractmethod
     def record(self) -> TrainingRecord: ...
+
+    def development(self) -> "Development | None":
+        """What a validation needs beside the final model, if `surgest validate` scores this kind."""
+        return None
 
     @abstractmethod
     def out_of_fold(self) -> pd.DataFrame:

@@ -30,6 +30,9 @@ from surgest.outcomes.settings import BoostingSettings, Outcome, Source
 from surgest.outcomes.study_data import StudyData
 from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_paths, hash_values
+from surgest.validation.development import Development, DevelopmentFigures
+from surgest.workspace.digests import digest_of, training_ids
+from surgest.workspace.fingerprints import fingerprints_of
 from surgest.workspace.paths import table_for
 from surgest.workspace.study_data import main_studies, studies
 from surgest.workspace.study_timelines import study_timelines
@@ -156,7 +159,23 @@ class OutcomeModelKind(ModelKind[Predictors]):
         made_by = self._config().recogniser_hash
         tags = {"recogniser": self.workspace.params.recogniser, "recogniser_hash": made_by} if made_by else {}
         metrics = read_json(self.workspace.outcome_metrics)
-        return TrainingRecord(self.data_hash, metrics, {"recogniser", "covariates"}, tags=tags)
+        # Without the held-out cases, or each new one would register the same model again.
+        own, ids = self.workspace, training_ids(self.workspace)
+        covariates = [own.covariates] if self.settings.use_covariates else []
+        paths = [*sorted(own.features.glob("*.parquet")), own.outcomes, own.cases, *covariates]
+        data_hash = hash_values([digest_of(pd.read_parquet(path), ids) for path in paths])
+        return TrainingRecord(data_hash, metrics, {"recogniser", "covariates"}, tags=tags)
+
+    def development(self) -> Development:
+        metrics, found = read_json(self.workspace.outcome_metrics), main_studies(self.workspace)
+        return Development(
+            model_hash=hash_paths(*self.folders),
+            fingerprints=fingerprints_of(self.workspace, {each for _, data, _ in found for each in data.cases.index}),
+            figures={
+                data.name: DevelopmentFigures.of_study(metrics[data.name][source], predictions, data.kind)
+                for source, data, predictions in found
+            },
+        )
 
     def out_of_fold(self) -> pd.DataFrame:
         found = main_studies(self.workspace)

@@ -28,7 +28,10 @@ from surgest.recognition.registry import METHODS
 from surgest.recognition.scores import score_timelines
 from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_paths, hash_values
+from surgest.validation.development import RECOGNITION, Development, DevelopmentFigures
+from surgest.validation.shift import moments_of, timeline_profile
 from surgest.workspace.encodings import encode_case, encode_video
+from surgest.workspace.fingerprints import fingerprints_of
 from surgest.workspace.labels import load_labels, training_table
 from surgest.workspace.paths import Workspace, recogniser_folders
 from surgest.workspace.stored_encodings import load_encoded
@@ -183,6 +186,14 @@ class RecogniserKind(ModelKind[Recogniser]):
         sections = {decoder} if decoder else set()
         return TrainingRecord(training["data_hash"], training["final"] | self.metrics(), sections, folds)
 
+    def development(self) -> Development | None:
+        profile = timeline_profile(timelines_from_table(self.out_of_fold()), self.workspace.params.taxonomy.gestures)
+        return Development(
+            model_hash=hash_paths(*self.folders),
+            fingerprints=fingerprints_of(self.workspace, training_table(self.workspace).index),
+            figures={RECOGNITION: DevelopmentFigures.of(self.metrics(), moments=moments_of(profile))},
+        )
+
     def out_of_fold(self) -> pd.DataFrame:
         rows = pd.read_parquet(self.timelines_folder / "timelines.parquet")
         return rows[rows["case_id"].isin(training_table(self.workspace).index)]
@@ -238,6 +249,9 @@ class LiveKind(RecogniserKind):
     def metrics(self) -> dict[str, Any]:
         figures = read_json(self.workspace.live_metrics)
         return figures.pop("settled") | figures
+
+    def development(self) -> None:
+        return None
 
     def audit_subjects(self) -> list[Subject]:
         return []

@@ -1,0 +1,79 @@
+"""Write down what each final model needs to be validated elsewhere, and validate them on the held-out cases."""
+
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from surgest.annotations.timeline_csv import timelines_from_table
+from surgest.annotations.window import parse_window
+from surgest.encoders.pictures import Encoded
+from surgest.encoders.settings import InputSettings
+from surgest.experiments.kinds.recogniser import RecogniserKind
+from surgest.experiments.kinds.registry import trained_kinds
+from surgest.experiments.recognising import recognise_videos
+from surgest.recognition.registry import judge_of
+from surgest.reports.validation_report import validation_report
+from surgest.storage.files import write_json
+from surgest.validation.development import Development
+from surgest.validation.frozen import OUTCOME_MODEL, FrozenModels
+from surgest.validation.new_cohort import CASE_COLUMNS, NewCohort
+from surgest.validation.recognition import Recognised
+from surgest.validation.study import Validated, validate_timelines
+from surgest.validation.summary import Summary
+from surgest.workspace.bundle import BundleConfig, Models
+from surgest.workspace.frozen_models import frozen_models
+from surgest.workspace.judged_recogniser import JudgedRecogniser
+from surgest.workspace.paths import Workspace, development_file, mark_folder
+
+
+def run(workspace: Workspace) -> None:
+    mark_folder(development_file(workspace.models, OUTCOME_MODEL).parent)
+    records = {kind.name: record for kind in trained_kinds(workspace) if (record := kind.development())}
+    for name, record in records.items():
+        record.write(development_file(workspace.models, name))
+    validated = replace(_validated(workspace, records), held_out=True)
+    validation_report(validated).write(workspace.reports, "validation")
+    write_json(workspace.reports / "validation/metrics.json", validated.metrics)
+    # Git tracks this one, so it is the summary, which has no small cell.
+    Summary.of(validated.metrics).write(workspace.validation_metrics)
+
+
+def _validated(workspace: Workspace, records: dict[str, Development]) -> Validated:
+    cases = pd.read_parquet(workspace.cases).set_index("case_id")
+    held_out, models = cases[cases["holdout"]], Models(workspace.models, BundleConfig.of(workspace.params), "")
+    outcomes, covariates, attributes = (
+        pd.read_parquet(path).reindex(held_out.index)
+        for path in (workspace.outcomes, workspace.covariates, workspace.attributes)
+    )
+    known = held_out["cluster"].isin(cases["cluster"][~cases["holdout"]]).sum()
+    notes = [f"{known} of them are by a surgeon whose other cases trained the models, which flatters them."]
+    cohort = NewCohort(held_out[CASE_COLUMNS], outcomes, covariates, attributes, notes if known else [])
+    if held_out.empty or not any(map(models.has, (models.config.recogniser, OUTCOME_MODEL))):
+        return Validated(FrozenModels({}, {}, {}, bool(cases["simulated"].any())), cohort, (), {})
+
+    frozen = frozen_models(models, records)
+    annotations = timelines_from_table(pd.read_parquet(workspace.annotations).query("case_id in @held_out.index"))
+    videos = pd.read_parquet(workspace.videos).query("holdout")
+    recognised = _recognised(workspace, models, videos) if frozen.recogniser and len(videos) else Recognised.nothing()
+    cohort = replace(cohort, outcomes=outcomes[list(frozen.outcomes)])
+    return validate_timelines(
+        frozen, cohort, annotations, recognised, held_out["window"].map(parse_window).to_dict(), ()
+    )
+
+
+def _recognised(workspace: Workspace, models: Models, videos: pd.DataFrame) -> Recognised:
+    """By the final model. Their stored timelines are by a fold's."""
+    names = {models.config.recogniser, judge_of(models.config.recogniser)}
+    kinds = [RecogniserKind(workspace, name) for name in names if models.has(name)]
+
+    def stored(video: Any) -> dict[InputSettings, Encoded]:
+        return {
+            settings: encoded
+            for kind in kinds
+            for settings, encoded in zip(
+                kind.method.inputs, kind.encodings(video.case_id, video.annotated), strict=True
+            )
+        }
+
+    return recognise_videos(JudgedRecogniser(models), videos, stored)
