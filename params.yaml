@@ -105,7 +105,10 @@ promote: # the gates of `surgest promote`; null turns one off
   no_worse: {accuracy: 1, auc: 0.02, spearman: 0.03, log_loss: 0.02} # than the champion, by more than this
   worst_site: {accuracy: 60, auc: 0.6, spearman: 0.2}
   fairness_gap: {accuracy: 10, rate: 0.2, error: 0.5}
-  privacy_verdicts: [none detected at this power] # add `membership detected` for models that stay in the building
+  must_pass: [no worse] # in the other gates, too few cases goes on the record and refuses nothing
+
+export:
+  max_attack_auc: null # a number, such as 0.75, refuses a bundle whose models give their training cases away more
 
 registry:
   tracking_uri: null # null is mlflow.db in this workspace

@@ -21,6 +21,7 @@ from surgest.outcomes.study import run_study
 from surgest.outcomes.study_data import StudyData
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+import simulated_gates
 from simulated_tables import LINEAR, Design, confounded_cohort, headline, mirrored_cohort, scan_cohort
 
 # The factors of the headline's interval were chosen on the cohorts of seeds below 100.
@@ -131,6 +132,11 @@ def of_privacy(design: Design, seed: int) -> dict[str, Any]:
     return found
 
 
+def of_gates() -> pd.DataFrame:
+    sizes = (simulated_gates.QUICK, 200), (simulated_gates.SLOW, 30)
+    return pd.concat(means(simulated_gates.verdict_of, scenarios, cohorts) for scenarios, cohorts in sizes)
+
+
 PARTS = {
     "headline": partial(means, of_headline, DESIGNS, 60),
     "seeds": partial(means, of_seeds, {"Linear": LINEAR, "All three families": OutcomeModelSettings()}, 4),
@@ -141,6 +147,7 @@ PARTS = {
     "effects": partial(
         means, of_effects, {each: each for each in ("binary", "continuous", "ordinal", "time_to_event")}, 200
     ),
+    "gates": of_gates,
 }
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@ import getpass
 import json
 import shutil
 import sys
+import zipfile
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -14,7 +16,7 @@ from surgest.workspace.params import set_params
 from surgest.workspace.paths import Workspace, table_for
 
 pytestmark = pytest.mark.slow
-NO_AUDITS = {"promote.worst_site": None, "promote.fairness_gap": None, "promote.privacy_verdicts": None}
+NO_AUDITS = {"promote.worst_site": None, "promote.fairness_gap": None}
 ALL = ["surgest-frame", "surgest-live", "surgest-outcome", "surgest-segmenter", "surgest-style"]
 # Stands for a machine that has only surgest's own requirements.
 WITHOUT_EXTRAS = """
@@ -41,8 +43,9 @@ def gates(study, name=None, **options):
 
 def test_missing_or_stale_evidence_refuses_and_an_override_is_on_the_record(study):
     printed = study.run("surgest", "promote", status=1)
-    assert "run `make audit-privacy`" in printed
-    assert champions(study) == {}
+    assert "run `make audit-sites`" in printed
+    assert champions(study) == {"surgest-live": 1, "surgest-style": 1}
+    roll_back(workspace=study.root)
 
     study.run("surgest", "promote", "outcome", "--force", "a pilot's <model>")
     assert champions(study) == {"surgest-outcome": 1, "surgest-segmenter": 1}
@@ -64,34 +67,64 @@ def test_missing_or_stale_evidence_refuses_and_an_override_is_on_the_record(stud
 
 def test_each_audits_gate_goes_by_its_limit_and_the_audits_are_filed_with_the_models(audited, tmp_path):
     study = audited.copy_into(tmp_path)
-    worst = min(site["pooled"] for site in study.metrics("sites")["recognisers"]["frame_model"].values())
     verdict = study.metrics("privacy")["models"]["frame_model"]["verdict"]
 
-    def results(floor, verdicts):
-        set_params(
-            study.root / "params.yaml", {"promote.worst_site.accuracy": floor, "promote.privacy_verdicts": verdicts}
-        )
-        return gates(study, "frame").loc["surgest-frame", "result"].to_dict()
+    def results(settings, **options):
+        set_params(study.root / "params.yaml", {f"promote.{key}": value for key, value in settings.items()})
+        return gates(study, "frame", **options).loc["surgest-frame", "result"].to_dict()
 
-    # Fourteen cases make no two groups that are large enough.
-    assert results(worst + 0.1, []) == {
-        "no worse": "skipped",
-        "worst site": "FAIL",
-        "fairness gap": "FAIL",
-        "privacy": "FAIL",
-    }
-    set_params(study.root / "params.yaml", {"promote.fairness_gap": None})
-    assert results(worst - 0.1, [verdict]) == {
-        "no worse": "skipped",
-        "worst site": "pass",
-        "fairness gap": "skipped",
-        "privacy": "pass",
-    }
+    # Fourteen cases make no two groups that are large enough. The first release's privacy gate holds where it is set.
+    strict = {"worst_site.accuracy": 99, "must_pass": ["fairness gap"], "privacy_verdicts": []}
+    expected = {"no worse": "skipped", "better than chance": "pass", "fairness gap": "too few cases"}
+    waivers = {"worst site": "one site only", "privacy": "it stays here", "calibration": "not needed"}
+    assert results(strict, waive=waivers) == expected | {"worst site": "waived", "privacy": "waived"}
+    assert champions(study) == {}
+
+    found = results({"must_pass": [], "privacy_verdicts": [verdict]}, waive=waivers)
+    assert found == expected | {"worst site": "waived", "privacy": "pass"}
     assert champions(study) == {"surgest-frame": 1}
+    tags = client_of(study).get_model_version("surgest-frame", "1").tags
+    assert (tags["promoted_waived"], tags["promoted_forced"]) == ("worst site: one site only", "false")
+    assert tags["promoted_too_few_cases"].startswith("fairness gap: age_group has no two groups")
     client = client_of(study)
     for name in ALL:
         filed = client.list_artifacts(client.get_model_version(name, "1").run_id, "audits")
         assert "audits/privacy.json" in [file.path for file in filed]
+
+
+def test_export_holds_each_model_to_the_limit_on_its_leak_and_the_bundle_carries_the_verdicts(
+    audited, tmp_path, surgest, monkeypatch
+):
+    study = audited.copy_into(tmp_path)
+    monkeypatch.chdir(study.root)
+    audit = study.metrics("privacy")["models"]["segmenter"]
+
+    def carried(name, *options):
+        done = surgest("export", "--out", name, *options)
+        assert (done.status, done.out, "surgest-live" in done.err) == (0, f"{name}\n", True)
+        return json.loads(zipfile.Path(name, "privacy.json").read_text())
+
+    models = carried("latest.zip")["models"]
+    assert sorted(models) == ["surgest-live", "surgest-outcome", "surgest-segmenter"]
+    assert (models["surgest-segmenter"]["verdict"], models["surgest-segmenter"]["result"]) == (
+        audit["verdict"],
+        "no limit",
+    )
+    assert models["surgest-segmenter"]["attack_auc"] >= audit["cases"]["reference_models"]["auc"]
+
+    set_params(study.root / "params.yaml", {"export.max_attack_auc": 0.5, "export.must_pass": True})
+    refused = surgest("export", "--out", "refused.zip")
+    assert (refused.status, "privacy gate refuses" in refused.err, Path("refused.zip").exists()) == (2, True, False)
+
+    # A registered version keeps the audit that was filed with it, while the workspace's goes stale.
+    client = client_of(study)
+    for name in ALL:
+        client.set_registered_model_alias(name, "champion", "1")
+    set_params(study.root / "params.yaml", {"audit_privacy.reference_models": 10})
+    waiver = "--waive", "privacy", "agreed"
+    found, stale = carried("champions.zip", *waiver), carried("stale.zip", "--model", ".", *waiver)
+    assert (found["waived"], found["models"]["surgest-segmenter"]["verdict"]) == ("agreed", audit["verdict"])
+    assert {(each["verdict"], each["result"]) for each in stale["models"].values()} == {("not audited", "FAIL")}
 
 
 @pytest.fixture(scope="module")
@@ -133,11 +166,23 @@ def test_a_worse_model_is_refused_and_holds_back_its_outcome_model(worsened, tmp
     tolerant = {"accuracy": 1, "auc": 1, "spearman": 2}
     set_params(study.root / "params.yaml", {"promote.min_cases": min_cases, "promote.no_worse": tolerant})
     found = gates(study)
-    for name in ("surgest-segmenter", "surgest-live", "surgest-style"):
+    # The style model is not surely worse, but neither is it shown to be no worse.
+    for name, result in {"surgest-segmenter": "FAIL", "surgest-live": "FAIL", "surgest-style": "too few cases"}.items():
         (gate,) = found.loc[[(name, "no worse")]].itertuples()
-        assert (gate.result, basis in gate.detail) == ("FAIL", True)
+        assert (gate.result, basis in gate.detail) == (result, True)
     assert found.loc[[("surgest-outcome", "no worse")], "result"].tolist() == ["pass", "pass"]
     assert champions(study) == dict.fromkeys(ALL, 1) | {"surgest-frame": 2}
+
+
+def test_too_few_cases_keep_the_champion_until_that_gate_is_waived(worsened, tmp_path, surgest, monkeypatch):
+    monkeypatch.chdir((study := worsened.copy_into(tmp_path)).root)
+    set_params(study.root / "params.yaml", {"promote.min_cases": 20})
+    chance = "--waive", "better_than_chance", "a trial"
+    kept = surgest("promote", "style", *chance)
+    assert (kept.status, "it takes at least 20" in kept.out, champions(study)["surgest-style"]) == (1, True, 1)
+    assert surgest("promote", "style", *chance, "--waive", "no worse", "new data").status == 0
+    tags = client_of(study).get_model_version_by_alias("surgest-style", "champion").tags
+    assert tags["promoted_waived"] == "no worse: new data\nbetter than chance: a trial"
 
 
 def test_a_rollback_brings_back_the_outcome_model_with_its_recogniser(worsened, tmp_path):

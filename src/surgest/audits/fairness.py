@@ -8,6 +8,7 @@ import pandas as pd
 from fairlearn import metrics
 from scipy.stats import false_discovery_control
 
+from surgest.audits.gates.differences import gap_bounds
 from surgest.audits.settings import FairnessAuditSettings
 from surgest.core.bootstrap import MIN_GROUPS, bounds
 from surgest.outcomes.associations import MAX_Q, effects
@@ -58,11 +59,13 @@ def summary(table: pd.DataFrame) -> dict[str, Any]:
         estimates = rows["estimate"].dropna()
         measures[name] = {
             "gap": float(np.ptp(estimates)) if len(estimates) > 1 else np.nan,
+            "interval": {"gap": {side: float(rows[f"gap_{side}"].iloc[0]) for side in ("low", "high")}},
             "flagged": bool(rows["flagged"].any()),
             "groups": rows.set_index("group")[["cases", "estimate", "low", "high"]].to_dict("index"),
         }
     return {
         "flagged": bool(table["flagged"].any()),
+        "cases": int(table.groupby("measure")["cases"].sum().max()),
         "comparisons": int(table["q"].count()),
         "small_groups": table["group"][table["small"]].nunique(),
         "unjudged": list(table["measure"][table["unjudged"]].unique()),
@@ -85,11 +88,14 @@ def _rows(measure: GroupMeasure, groups: np.ndarray, clusters: np.ndarray, seed:
         y_pred=measure.predicted[counted],
         sensitive_features=groups,
     )
+    large = [groups == group for group in frame.by_group.index if not is_small(groups == group, clusters)]
+    gap = (np.nan, np.nan) if measure.parts is None else gap_bounds(measure.parts[counted], large, clusters)
     return [
         {
             "group": group,
             "estimate": float(estimate),
             **_against_the_rest(measure, counted, groups == group, clusters, seed),
+            **dict(zip(("gap_low", "gap_high"), gap, strict=True)),
         }
         for group, estimate in frame.by_group.items()
     ]

@@ -183,7 +183,8 @@ def promote(**options: Any) -> int:
     for name, version in promotion.promoted.items():
         logger.info("Version %d is the champion of %s.", version, name)
     if promotion.refused:
-        logger.error("Refused: %s. `--force REASON` overrides the gates, on the record.", ", ".join(promotion.refused))
+        remedy = "`--waive GATE REASON` overrides one gate and `--force REASON` all, on the record"
+        logger.error("Refused: %s. %s.", ", ".join(promotion.refused), remedy)
     return 1 if promotion.refused else 0
 
 

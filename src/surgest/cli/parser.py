@@ -140,7 +140,8 @@ def build_parser() -> argparse.ArgumentParser:
 
     add = command("promote", commands.promote).add_argument
     add("name", metavar="NAME", nargs="?", default=None, help="such as surgest-segmenter (default: all)")
-    add("--force", metavar="REASON", help="go ahead though a gate fails")
+    add("--waive", nargs=2, metavar=("GATE", "REASON"), action="append", help="go ahead though this gate refuses")
+    add("--force", metavar="REASON", help="go ahead though any gate refuses")
     add("--reason", metavar="TEXT", help="for the record")
 
     add = command("rollback", commands.rollback).add_argument
@@ -153,6 +154,7 @@ def build_parser() -> argparse.ArgumentParser:
     add(
         "--no-fingerprints", dest="fingerprints", action="store_false", help="validate cannot then tell training videos"
     )
+    add("--waive", nargs=2, metavar=("GATE", "REASON"), action="append", help="go ahead though `privacy` refuses")
 
     add = command("check-gpu", commands.check_gpu).add_argument
     add("--small", action="store_true", help="with tiny models; with no GPU, it compares the CPU with itself")

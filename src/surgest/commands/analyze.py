@@ -15,6 +15,7 @@ from surgest.commands.analyser import Analyser
 from surgest.core.errors import InputError
 from surgest.core.names import folded
 from surgest.core.parallel import fan_out
+from surgest.experiments.promotion.waivers import Waivers, read_waivers
 from surgest.ops.model_names import NAMES
 from surgest.storage.files import read_json
 from surgest.storage.pseudonyms import CASE_PSEUDONYM, Pseudonyms
@@ -112,14 +113,18 @@ def _check_folders(out: Path, folders: Sequence[Path], deidentify: bool) -> None
 
 
 def export_bundle(
-    out: Path | str = "bundle.zip", *, model: Path | str | None = None, fingerprints: bool = True
+    out: Path | str = "bundle.zip", *, model: Path | str | None = None, fingerprints: bool = True, waive: Waivers = ()
 ) -> Path:
     """Write one file with which `analyze_videos` runs on any machine.
 
     `model` is a workspace or an alias. The default is this folder's champions, or its latest models if it has none.
     With `fingerprints`, `validate_model` can tell the training videos, and so can anyone else who holds one.
+    `waive` has the reason for going ahead though the gate `privacy` refuses.
     """
-    out = Path(out)
+    # Late, since analysing needs none of it.
+    from surgest.experiments.promotion.export_gate import cleared_for_export
+
+    out, waiver = Path(out), read_waivers(waive, ["privacy"]).get("privacy")
     if out.exists():
         raise InputError(f"{out}: exists already; choose another name")
     if model is None:
@@ -132,7 +137,8 @@ def export_bundle(
     if Path(model).is_file():
         raise InputError(f"{model}: is a bundle already; copy it")
     with TemporaryDirectory() as scratch:
-        open_models(model, Path(scratch)).write_bundle(out, fingerprints)
+        models, own = open_models(model, Path(scratch)), Workspace(model if Path(model).is_dir() else ".")
+        models.write_bundle(out, cleared_for_export(models, own, waiver), fingerprints)
     return out
 
 

@@ -1,28 +1,34 @@
 """Promoting a workspace's models, and undoing that."""
 
-from collections.abc import Mapping
+import logging
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from surgest.audits.gates.verdicts import FAIL, TOO_FEW
 from surgest.core.errors import InputError
 from surgest.core.names import suggest
 from surgest.experiments.candidates import Candidate, candidates
 from surgest.experiments.kinds.base import ModelKind
 from surgest.experiments.promotion.comparison import comparison_gates
 from surgest.experiments.promotion.compatibility import OUTCOME, misfit, tied_to
-from surgest.experiments.promotion.gates import Gate, audit_gates
+from surgest.experiments.promotion.gates import SKIPPED, WAIVABLE, Gate, audit_gates, study_gates
+from surgest.experiments.promotion.waivers import Waivers, read_waivers
 from surgest.ops.dvc import stale_stages
 from surgest.ops.lock import only_run
 from surgest.ops.model_names import NAMES
-from surgest.ops.promotion_log import Move, move_champions, standing_moves
+from surgest.ops.promotion_log import Grounds, Move, move_champions, settle_interrupted, standing_moves
 from surgest.ops.registry import Registry, Version, warn_of_withdrawal
+from surgest.reports.text_table import aligned
 from surgest.stages import settings
 from surgest.workspace.paths import Workspace
 
-RESULTS = {True: "pass", False: "FAIL", None: "skipped"}
+logger = logging.getLogger(__name__)
+
+WAIVED = "waived"
 # It is stored in a tag, with the rest of the record.
 MAX_REASON_LENGTH = 2000
 
@@ -36,24 +42,30 @@ class Promotion:
     refused: list[str]
 
     def __str__(self) -> str:
-        rows = [list(self.gates.columns), *self.gates.astype(str).to_numpy().tolist()]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return "".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in rows)
+        return aligned(self.gates)
 
 
 def promote_models(
-    name: str | None = None, *, force: str | None = None, reason: str | None = None, workspace: Path | str = "."
+    name: str | None = None,
+    *,
+    force: str | None = None,
+    waive: Waivers = (),
+    reason: str | None = None,
+    workspace: Path | str = ".",
 ) -> Promotion:
-    """Make the workspace's models, or the one named, champions where their gates pass.
+    """Make the workspace's models, or the one named, champions where no gate refuses them.
 
-    An outcome model and the recogniser that made its features go together or not at all. `force` is the reason
-    for going ahead though a gate fails; `reason` is recorded in any case.
+    An outcome model and the recogniser that made its features go together or not at all. `waive` has a reason for
+    each gate that is not to refuse, and `force` one for them all; `reason` is recorded in any case.
     """
-    why, own = _reason(force, reason) or "its gates passed", Workspace(workspace)
+    why, own = _reason(force, reason), Workspace(workspace)
+    waivers = read_waivers(waive, WAIVABLE)
+    _reason(force, reason, *waivers.values())
     with only_run(own, "promote"):
         if not own.style_metrics.exists() or not own.recognition_metrics.exists() or not own.cards.exists():
             raise InputError("there is nothing to promote yet; run `dvc repro`")
-        registry, chosen, found = Registry(own), own.params.recogniser, candidates(own)
+        registry, chosen, limits, found = Registry(own), own.params.recogniser, own.params.promote, candidates(own)
+        settle_interrupted(registry)
         # Any edit of params.yaml reruns `settings`, and most change nothing.
         stale = [each for each in stale_stages(own) if each != "settings" or not settings.are_current(own)]
         versions = _registered(found, registry)
@@ -65,34 +77,65 @@ def promote_models(
         if missing := [model for model in wanted if model not in versions]:
             raise InputError(f"this workspace has no {NAMES[missing[0]]}")
 
-        rows, moves, refused, forced = [], dict[str, Move](), [], False
+        gates, moves, refused, forced = dict[str, list[Gate]](), dict[str, Move](), list[str](), False
         for group in (group for group in _groups(versions, champions, chosen) if set(group) & set(wanted)):
-            gates = {
-                model: _gates(found[model].kind, registry, versions[model], champions[NAMES[model]], stale)
-                for model in group
-            }
+            for model in group:
+                own_gates = _gates(found[model].kind, registry, versions[model], champions[NAMES[model]], stale)
+                gates[model] = [_waived(gate, waivers) if gate.refuses(limits) else gate for gate in own_gates]
             after = champions | {NAMES[model]: versions[model] for model in group}
             if (cause := misfit(after, chosen)) and cause != misfit(champions, chosen):
-                gates[group[-1]].append(Gate("fits the others", False, cause))
-            rows += [
-                (NAMES[model], int(versions[model].version), gate.name, RESULTS[gate.passed], gate.detail)
-                for model in group
-                for gate in gates[model]
-            ]
+                gates[group[-1]].append(Gate("fits the others", FAIL, cause))
             changes = {
                 NAMES[model]: Move(_number(champions[NAMES[model]]), _number(versions[model])) for model in group
             }
             changes = {each: move for each, move in changes.items() if move.before != move.after}
-            failed = any(gate.passed is False for own_gates in gates.values() for gate in own_gates)
+            failed = any(gate.refuses(limits) for model in group for gate in gates[model])
             if failed and not force:
                 refused += list(changes)
             else:
                 moves, forced = moves | changes, forced or failed
+        rows = [(NAMES[model], int(versions[model].version), *gate) for model in gates for gate in gates[model]]
         table = pd.DataFrame(rows, columns=["model", "version", "gate", "result", "detail"])
-        promotion = Promotion(table, {each: move.after for each, move in moves.items() if move.after}, refused)
+        _warn(table, waivers, moves, limits.must_pass)
         if moves:
-            move_champions(registry, "promote", moves, why, forced, str(promotion))
-        return promotion
+            grounds = _grounds(table, moves, waivers, forced)
+            move_champions(registry, "promote", moves, why or _usual_reason(table, moves), grounds)
+        return Promotion(table, {each: move.after for each, move in moves.items() if move.after}, refused)
+
+
+def _waived(gate: Gate, waivers: Mapping[str, str]) -> Gate:
+    return Gate(gate.name, WAIVED, f"{gate.result}: {gate.detail}") if gate.name in waivers else gate
+
+
+def _grounds(table: pd.DataFrame, moves: Mapping[str, Move], waivers: Mapping[str, str], forced: bool) -> Grounds:
+    """A waiver is recorded only with the versions that needed it."""
+    used, tags = dict[str, str](), {}
+    for name in moves:
+        rows = table[table["model"] == name]
+        own = {gate: waivers[gate] for gate in rows["gate"][rows["result"] == WAIVED]}
+        undecided = rows.loc[rows["result"] == TOO_FEW, ["gate", "detail"]].to_numpy()
+        lines = {"waived": own.items(), "too_few_cases": undecided}
+        tags[name] = {key: "\n".join(map(": ".join, each)) or "none" for key, each in lines.items()}
+        used |= own
+    return Grounds(forced, used, aligned(table), tags)
+
+
+def _usual_reason(table: pd.DataFrame, moves: Mapping[str, Move]) -> str:
+    results = set(table["result"][table["model"].isin(moves)])
+    if WAIVED in results:
+        return "the gates that refused were waived"
+    return "no gate refused it" if TOO_FEW in results else "its gates passed"
+
+
+def _warn(table: pd.DataFrame, waivers: Mapping[str, str], moves: Mapping[str, Move], strict: Sequence[str]) -> None:
+    for gate in sorted(set(waivers) - set(table["gate"][table["result"] == WAIVED])):
+        logger.warning("The gate %r refused nothing, so its waiver is not recorded.", gate)
+    for name, rows in table[table["result"] == TOO_FEW].groupby("model", sort=False):
+        if name in moves:
+            gates = ", ".join(rows["gate"].unique())
+            logger.warning("%s has too few cases to judge: %s. That is on its record.", name, gates)
+        elif gates := ", ".join(each for each in rows["gate"].unique() if each in strict):
+            logger.warning("%s has too few cases to pass what promote.must_pass asks for: %s.", name, gates)
 
 
 def roll_back(
@@ -102,6 +145,9 @@ def roll_back(
     why, own = _reason(reason) or "none given", Workspace(workspace)
     with only_run(own, "rollback"):
         registry, wanted = Registry(own), NAMES[_model(name)] if name else None
+        # Whoever repeats a rollback that was killed does not mean to undo one more promotion.
+        if (last := settle_interrupted(registry)) and last.action == "rollback" and wanted in (None, *last.moves):
+            return {each: move.after for each, move in last.moves.items()}
         standing, chosen = standing_moves(registry), own.params.recogniser
         moves = next((each for each in reversed(standing) if wanted is None or wanted in each), None)
         if moves is None:
@@ -150,10 +196,10 @@ def _gates(
     kind: ModelKind[Any], registry: Registry, candidate: Version, champion: Version | None, stale: list[str]
 ) -> list[Gate]:
     if _number(champion) == _number(candidate):
-        return [Gate("all", None, "it is the champion already")]
+        return [Gate("all", SKIPPED, "it is the champion already")]
     if stale:
-        return [Gate("up to date", False, f"{', '.join(stale[:3])} changed; run `dvc repro`")]
-    return [*comparison_gates(kind, registry, candidate, champion), *audit_gates(kind)]
+        return [Gate("up to date", FAIL, f"{', '.join(stale[:3])} changed; run `dvc repro`")]
+    return [*comparison_gates(kind, registry, candidate, champion), *study_gates(kind), *audit_gates(kind)]
 
 
 def _model(name: str) -> str:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from surgest.reports.report import Report
 
 AUDITS = ("scaling", "sites", "fairness", "privacy", "epsilon")
-NO_AUDIT_READS = {"compute", "registry", "promote", "tune", "cards", "compare", "ablation", "paper_protocol"}
+NO_AUDIT_READS = {"compute", "registry", "promote", "export", "tune", "cards", "compare", "ablation", "paper_protocol"}
 # base.html has the place for the notice.
 NOTICE_PLACE, OUT_OF_DATE = (
     "<!-- current -->",

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from surgest.ops.tracking_store import connect, mlflow
+from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_values
 from surgest.workspace.paths import Workspace
 
@@ -19,7 +20,8 @@ CHAMPION = "champion"
 WITHDRAWN = "withdrawn_cases"
 # The folder of a run that holds what a validation needs, as `development_file` names it.
 DEVELOPMENT = "development"
-EVIDENCE_FORMAT_VERSION = 1
+# In version 1, an outcome had the predictions of one partition, without their folds.
+EVIDENCE_FORMAT_VERSION = 2
 Version = Any
 
 
@@ -81,6 +83,14 @@ class Registry:
         with TemporaryDirectory() as scratch:
             folder = Path(self.client.download_artifacts(version.run_id, "evidence", scratch))
             return Evidence(*(pd.read_parquet(folder / f"{part}.parquet") for part in Evidence._fields))
+
+    def filed_audit(self, name: str, number: int, audit: str) -> dict[str, Any] | None:
+        """The figures of an audit that ran while this version was the workspace's."""
+        run_id, path = self.client.get_model_version(name, str(number)).run_id, f"audits/{audit}.json"
+        if not run_id or path not in [each.path for each in self.client.list_artifacts(run_id, "audits")]:
+            return None
+        with TemporaryDirectory() as scratch:
+            return read_json(Path(self.client.download_artifacts(run_id, path, scratch)))
 
     def store_evidence(self, run_id: str, evidence: Evidence) -> None:
         with TemporaryDirectory() as scratch:

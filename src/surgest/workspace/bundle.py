@@ -30,7 +30,7 @@ from surgest.workspace.paths import Workspace, development_file, folder_name, re
 
 logger = logging.getLogger(__name__)
 
-MANIFEST = "bundle.json"
+MANIFEST, PRIVACY = "bundle.json", "privacy.json"
 
 
 class StoredBackbone(Settings):
@@ -108,6 +108,12 @@ class Models:
     def config_file(self, model: str) -> Path:
         return self.folder / folder_name(model) / "config.json"
 
+    @property
+    def names(self) -> list[str]:
+        """Of the models that a bundle of these would hold."""
+        wanted = self.config.recogniser, judge_of(self.config.recogniser), LIVE, "outcome_model"
+        return [name for name in dict.fromkeys(wanted) if self.has(name)]
+
     def load(self, recogniser: str) -> Recogniser:
         return method_type(recogniser).load(*recogniser_folders(self.folder, recogniser))
 
@@ -150,9 +156,9 @@ class Models:
             encoders[stored.settings] = FrozenEncoder(backbone)
         return encoders
 
-    def write_bundle(self, path: Path, fingerprints: bool = True) -> None:
-        names = self.config.recogniser, judge_of(self.config.recogniser), LIVE
-        folders = {folder for name in names if self.has(name) for folder in recogniser_folders(self.folder, name)}
+    def write_bundle(self, path: Path, privacy: Stored | None = None, fingerprints: bool = True) -> None:
+        names = [name for name in self.names if name != "outcome_model"]
+        folders = {folder for name in names for folder in recogniser_folders(self.folder, name)}
         folders |= {self.folder / "live_ranges", *([self.folder / "outcome"] if self.has("outcome_model") else [])}
         inputs = dict.fromkeys(each for config in self._configs(*names) for each in config.inputs)
         with TemporaryDirectory() as scratch, atomic_write(path) as partial:
@@ -166,6 +172,8 @@ class Models:
                 record.to_export(fingerprints, bool(private and private.epsilon)).write(
                     development_file(Path(scratch), model)
                 )
+            if privacy:
+                privacy.write(Path(scratch, PRIVACY))
             files = {file.relative_to(self.folder): file for folder in folders for file in folder.rglob("*")}
             files |= {file.relative_to(scratch): file for file in Path(scratch).rglob("*")}
             with zipfile.ZipFile(partial, "w", strict_timestamps=False) as archive:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 from ruamel.yaml import YAML, CommentedMap, CommentedSeq, YAMLError
 
-from surgest.audits.gate_settings import PromoteSettings
+from surgest.audits.gate_settings import ExportSettings, PromoteSettings
 from surgest.audits.settings import FairnessAuditSettings, PrivacyAuditSettings, ScalingAuditSettings, SiteAuditSettings
 from surgest.cohort.settings import SiteSettings, SplitSettings
 from surgest.core.errors import InputError
@@ -118,6 +118,7 @@ class Params(Stored):
     audit_privacy: PrivacyAuditSettings = PrivacyAuditSettings()
     cards: CardSettings = CardSettings()
     promote: PromoteSettings = PromoteSettings()
+    export: ExportSettings = ExportSettings()
     registry: RegistrySettings = RegistrySettings()
 
     @classmethod

@@ -45,8 +45,8 @@ class Subject(NamedTuple):
     section: str
     name: str
     outcome: "OutcomeKind | None"
-    # Its cross-validated figure, and the standard deviation of what it predicts.
-    overall: float | None
+    # Its cross-validated figures, and the standard deviation of what it predicts.
+    figures: Mapping[str, Any]
     spread: float = 1.0
 
     @property
@@ -54,11 +54,25 @@ class Subject(NamedTuple):
         return self.outcome.measure if self.outcome else "accuracy"
 
 
-class Comparison(NamedTuple):
+class Lead(NamedTuple):
+    """A cross-validated figure that is better when higher, and its value for a model that knows nothing."""
+
+    outcome: str | None
     measure: str
-    # How many cases the versions share, and each version's figure on them.
+    # They hold the measure and its `interval`.
+    figures: Mapping[str, Any]
+    chance: float
     cases: int
-    figures: list[float]
+
+
+class Comparison(NamedTuple):
+    """What several versions made of the cases that they share."""
+
+    measure: str
+    # For each version, rows by case id. A case has one `score`, whose mean is the measure. For an outcome it has its
+    # `value` instead, and a `prediction` for each `repeat`, which compares only with the others of its `fold`.
+    tables: list[pd.DataFrame]
+    outcome: "OutcomeKind | None" = None
     higher_is_better: bool = True
 
 
@@ -202,7 +216,10 @@ class ModelKind(ABC, Generic[Model]):
 
     @abstractmethod
     def compare(self, tables: Sequence[pd.DataFrame], outcome: str | None) -> Comparison:
-        """Score such rows of several versions, on the cases that all have."""
+        """Such rows of several versions beside today's truth, for the cases that all have."""
+
+    @abstractmethod
+    def leads_over_chance(self) -> list[Lead]: ...
 
     def audit_subjects(self) -> list[Subject]:
         return []

@@ -1,6 +1,5 @@
 """The outcome model, with the features and outcomes of a workspace."""
 
-import math
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
@@ -16,7 +15,7 @@ from surgest.annotations.window import parse_window
 from surgest.cohort.splits import Split
 from surgest.core.timeline import Timeline
 from surgest.experiments.folds import Fold
-from surgest.experiments.kinds.base import CHOSEN_ON_CASES, Comparison, ModelKind, Remedy, Subject, TrainingRecord
+from surgest.experiments.kinds.base import CHOSEN_ON_CASES, Comparison, Lead, ModelKind, Remedy, Subject, TrainingRecord
 from surgest.features.table import feature_table
 from surgest.features.wording import Wording
 from surgest.outcomes.boosting import Boosting
@@ -34,7 +33,7 @@ from surgest.validation.development import Development, DevelopmentFigures
 from surgest.workspace.digests import digest_of, training_ids
 from surgest.workspace.fingerprints import fingerprints_of
 from surgest.workspace.paths import table_for
-from surgest.workspace.study_data import main_studies, studies
+from surgest.workspace.study_data import main_studies, rows_of, studies
 from surgest.workspace.study_timelines import study_timelines
 
 MEMORISING = BoostingSettings(trees=200, leaves=8, learning_rate=0.3, min_cases_in_leaf=1)
@@ -178,8 +177,11 @@ class OutcomeModelKind(ModelKind[Predictors]):
         )
 
     def out_of_fold(self) -> pd.DataFrame:
-        found = main_studies(self.workspace)
-        return pd.concat(own[["prediction"]].assign(outcome=data.name) for _, data, own in found).reset_index()
+        stored, found = pd.read_parquet(self.workspace.outcome_repeats), main_studies(self.workspace)
+        return pd.concat(
+            rows_of(stored, data.name, source)[["repeat", "fold", "prediction"]].assign(outcome=data.name)
+            for source, data, _ in found
+        ).reset_index()
 
     def predict_held_out(self, parent: Path, cases: pd.DataFrame, timelines: Mapping[str, Timeline]) -> pd.DataFrame:
         model = OutcomeModel.load(parent / "outcome")
@@ -192,24 +194,34 @@ class OutcomeModelKind(ModelKind[Predictors]):
                 features = feature_table(own, model.config.taxonomy, include=model.features, **options)
                 predictions = model.predict(features, pd.read_parquet(self.workspace.covariates))[name].to_numpy()
                 rows.append(pd.DataFrame({"case_id": features.index, "outcome": name, "prediction": predictions}))
-        return pd.concat(rows).dropna(subset="prediction")
+        return pd.concat(rows).dropna(subset="prediction").assign(repeat=1, fold=1)
 
     def compare(self, tables: Sequence[pd.DataFrame], outcome: str | None) -> Comparison:
         assert outcome
-        columns = [table[table["outcome"] == outcome].set_index("case_id")["prediction"] for table in tables]
+        own = [table[table["outcome"] == outcome].set_index("case_id") for table in tables]
+        if not all("fold" in rows for rows in own):
+            # The first release stored one partition, and not its folds. A group's cases surely shared one.
+            group = "cluster" if self.settings.protocol == "grouped" else "operation"
+            folds = pd.read_parquet(self.workspace.cases).set_index("case_id")[group].rank(method="dense")
+            own = [rows[~rows.index.duplicated()].assign(repeat=1, fold=folds) for rows in own]
         known = pd.read_parquet(self.workspace.outcomes)[outcome].dropna()
-        values, *predictions = pd.concat([known, *columns], axis="columns", join="inner").to_numpy(float).T
-        own = kind_of(self.workspace.params.outcomes[outcome])
-        figures = [own.ranking(values, each) if len(values) > 1 else math.nan for each in predictions]
-        return Comparison(own.measure, len(values), figures)
+        shared = set(known.index).intersection(*(rows.index for rows in own))
+        own = [rows.loc[rows.index.isin(shared), ["repeat", "fold", "prediction"]] for rows in own]
+        kind = kind_of(kind_of(self.workspace.params.outcomes[outcome]).settled(known.to_numpy(float)))
+        return Comparison(kind.measure, [rows.assign(value=rows.index.map(known)) for rows in own], kind)
+
+    def leads_over_chance(self) -> list[Lead]:
+        return [
+            Lead(each.name, each.measure, each.figures, each.outcome.chance, each.figures["cases"])
+            for each in self.audit_subjects()
+            if each.outcome
+        ]
 
     def audit_subjects(self) -> list[Subject]:
         metrics = read_json(self.workspace.outcome_metrics)
         return [
-            Subject(
-                "outcomes", d.name, d.kind, metrics[d.name][source][d.kind.measure], d.kind.observed(d.values).std()
-            )
-            for source, d in self.studies
+            Subject("outcomes", data.name, data.kind, metrics[data.name][source], data.kind.observed(data.values).std())
+            for source, data in self.studies
         ]
 
     @cached_property

@@ -1,6 +1,5 @@
 """Any recognition method, with the videos and labels of a workspace."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -19,7 +18,7 @@ from surgest.encoders.cache import identity
 from surgest.encoders.encoding import Encoding
 from surgest.encoders.pictures import Encoded
 from surgest.experiments.folds import Fold
-from surgest.experiments.kinds.base import Comparison, ModelKind, Subject, TrainingRecord
+from surgest.experiments.kinds.base import Comparison, Lead, ModelKind, Subject, TrainingRecord
 from surgest.ops.code_hash import code_hash
 from surgest.recognition.evaluation import Prediction
 from surgest.recognition.method import Method
@@ -213,14 +212,19 @@ class RecogniserKind(ModelKind[Recogniser]):
         from_scratch = pd.read_parquet(self.workspace.cases).query("not model_labelled")["case_id"]
         shared = sorted(set(self.truth).intersection(*predicted, from_scratch))
 
-        def accuracy(timelines: Mapping[str, Timeline]) -> float:
-            true, own = ({case_id: each[case_id] for case_id in shared} for each in (self.truth, timelines))
+        def accuracy(case_id: str, timelines: Mapping[str, Timeline]) -> float:
+            true, own = ({case_id: each[case_id]} for each in (self.truth, timelines))
             return score_timelines(true, own, params.rate_hz, taxonomy=params.taxonomy)["accuracy"]
 
-        return Comparison("accuracy", len(shared), [accuracy(each) if shared else math.nan for each in predicted])
+        scores = ([accuracy(case_id, each) for case_id in shared] for each in predicted)
+        return Comparison("accuracy", [pd.DataFrame({"score": each}, shared) for each in scores])
+
+    def leads_over_chance(self) -> list[Lead]:
+        metrics = self.metrics()
+        return [Lead(None, "auc", metrics, 0.5, metrics["cases"])]
 
     def audit_subjects(self) -> list[Subject]:
-        return [Subject("recognisers", self.name, None, self.metrics()["accuracy"])]
+        return [Subject("recognisers", self.name, None, self.metrics())]
 
     @cached_property
     def _annotations_hash(self) -> str:

@@ -14,7 +14,7 @@ import torch
 from surgest.cohort.splits import Split
 from surgest.core.timeline import Timeline
 from surgest.experiments.folds import Fold
-from surgest.experiments.kinds.base import CHOSEN_ON_CASES, Comparison, ModelKind, Remedy, TrainingRecord
+from surgest.experiments.kinds.base import CHOSEN_ON_CASES, Comparison, Lead, ModelKind, Remedy, TrainingRecord
 from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_paths, hash_values
 from surgest.style.cases import StyleCase
@@ -133,7 +133,13 @@ class StyleKind(ModelKind[StyleModel]):
 
     def compare(self, tables: Sequence[pd.DataFrame], outcome: str | None) -> Comparison:
         both = pd.concat([table.set_index("case_id")["log_loss"] for table in tables], axis="columns", join="inner")
-        return Comparison("log_loss", len(both), both.astype(float).mean().tolist(), higher_is_better=False)
+        scores = [column.astype(float).to_frame("score") for _, column in both.items()]
+        return Comparison("log_loss", scores, higher_is_better=False)
+
+    def leads_over_chance(self) -> list[Lead]:
+        """Chance is a forecast by how common each gesture is."""
+        metrics = read_json(self.workspace.style_metrics)
+        return [Lead(None, "log_loss", metrics["baselines"]["majority"]["gain"], 0, metrics["cases"])]
 
 
 def _search_score(kind: StyleKind, model: StyleModel, split: Split) -> float:

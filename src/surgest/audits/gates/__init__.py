@@ -1,0 +1,1 @@
+"""The statistics of the gates: each compares an interval with a margin."""
