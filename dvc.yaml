@@ -34,6 +34,7 @@ stages:
     - data/cohort/annotations.parquet
     - data/cohort/original_annotations.parquet
     - data/cohort/second_annotations.parquet
+    - data/cohort/received.parquet
     - data/cohort/outcomes.parquet
     - data/cohort/covariates.parquet
     - data/cohort/attributes.parquet
@@ -185,7 +186,12 @@ stages:
   features:
     desc: Turn the annotated and the predicted timelines into feature tables.
     cmd: surgest stage features
-    deps: [.surgest/code/features, data/cohort/cases.parquet, data/cohort/annotations.parquet, data/timelines]
+    deps:
+    - .surgest/code/features
+    - data/cohort/cases.parquet
+    - data/cohort/annotations.parquet
+    - data/cohort/received.parquet
+    - data/timelines
     params: [taxonomy, recogniser, features]
     outs: [data/features, data/digests/features]
 
@@ -208,6 +214,7 @@ stages:
     cmd: surgest stage outcome_model
     deps:
     - .surgest/code/outcome_model
+    - data/cohort/received.parquet
     - models/best_settings/outcome_model.json
     - data/digests/cohort/cases
     - data/digests/cohort/outcomes

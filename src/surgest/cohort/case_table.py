@@ -87,6 +87,8 @@ def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTa
             .reindex(cases.index, fill_value="")
             .astype("str")
         )
+    sent = sheet.cells.get(sheet.column_named("timeline") or "", cases["video"].str[:0])
+    cases["timeline"] = known(sent, NOT_KNOWN + NO_NAME).reindex(cases.index, fill_value="")
     lone = cases["second_annotation"][(cases["second_annotation"] != "") & (cases["annotation"] == "")]
     sheet.add_faults(lone, "has no first `annotation` to be compared with")
     # Left empty, the annotation file says.

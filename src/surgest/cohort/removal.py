@@ -13,6 +13,7 @@ from surgest.cohort.case_table import FILES, OPTIONAL, REQUIRED
 from surgest.cohort.columns import identities
 from surgest.cohort.drafting import ANNOTATION_SUFFIXES
 from surgest.cohort.paths import PathFinder, case_table_in, listed_paths
+from surgest.cohort.received import COLUMN, files_of_analysis
 from surgest.core.errors import InputError, raise_faults
 from surgest.core.names import folded, suggest
 from surgest.storage.row_removal import without_rows
@@ -48,9 +49,11 @@ def plan_removal(raw: Path, case_ids: Sequence[str]) -> Removal:
     goes = named | people.isin(people[named].dropna())
     namesakes = cases["case_id"][~goes & cases["patient"].isin(set(cases["patient"][named]) - {""})]
     finder, removal = PathFinder(raw), Removal(cases[goes], list(namesakes))
+    sent = sheet.cells.get(sheet.column_named(COLUMN) or "", cases["video"].str[:0])
 
     def files_of(rows: pd.DataFrame) -> set[Path]:
-        return {raw / path for name in FILES for cell in rows[name] for path in listed_paths(finder.as_on_disk(cell))}
+        files = {raw / path for name in FILES for cell in rows[name] for path in listed_paths(finder.as_on_disk(cell))}
+        return files.union(*(files_of_analysis(raw, cell) for cell in sent[rows.index]))
 
     own, needed = files_of(cases[goes]), {path.resolve() for path in files_of(cases[~goes])}
     for path in sorted(files_of(cases)):

@@ -11,6 +11,7 @@ from surgest.cohort.case_table import FILES, NamedColumns, read_case_table
 from surgest.cohort.case_videos import check_videos
 from surgest.cohort.corrected import apply_corrections
 from surgest.cohort.paths import listed_paths
+from surgest.cohort.received import Received, check_received
 from surgest.cohort.recordings import footage_of, recording_of
 from surgest.cohort.rules import Checker
 from surgest.cohort.settings import SiteSettings
@@ -34,6 +35,7 @@ class Cohort:
     # As the annotation files have them, before any correction.
     original_timelines: dict[str, Timeline]
     second_timelines: dict[str, Timeline]
+    received: Received
     # The outcomes, the covariates and the attributes, under those names.
     by_role: dict[str, pd.DataFrame]
     # What is no fault, but a reader of the results should know.
@@ -68,15 +70,16 @@ def load_cohort(
         table.cases["case_id"].isin([case_id for case_id, _ in first.row_keys.items() & second.row_keys.items()])
     ]
     own_raters = [Fault(case.file, case.row, cause) for case in rows.itertuples()]
-    raise_faults(table.faults + video_faults + first.faults + second.faults + own_raters)
-
     files = {video.case_id: footage_of(video.parts) for video in videos.itertuples()}
+    received = check_received(table.cases, annotations, files)
+    raise_faults(table.faults + video_faults + first.faults + second.faults + own_raters + received.faults)
+
     # The case table speaks of annotation files, so it cannot pass off a corrected prediction as a person's.
     declared = table.cases.set_index("case_id")["model_labelled"]
     declared = declared.where(declared.index.isin(first.timelines) | (declared == 1))
     originals = _as_declared(first.timelines, declared)
+    windows = dict(zip(table.cases["case_id"], table.cases["window"], strict=True))
     if corrections:
-        windows = dict(zip(table.cases["case_id"], table.cases["window"], strict=True))
         lengths_s = videos.set_index("case_id")["duration_s"].to_dict()
         first = apply_corrections(corrections, replace(first, timelines=originals), windows, files, lengths_s, taxonomy)
         raise_faults(first.faults)
@@ -85,6 +88,7 @@ def load_cohort(
     second_timelines = {case_id: each for case_id, each in second.timelines.items() if each.origin == "person"}
     videos = videos.drop(columns="row").assign(annotated=videos["case_id"].isin(timelines))
     cases = table.cases[[*CASE_COLUMNS, *STYLE_COLUMNS]].assign(
+        window=table.cases["case_id"].map(received.windows(windows)).astype("str"),
         has_video=table.cases["case_id"].isin(files),
         annotated=table.cases["case_id"].isin(timelines),
         origin=origins.astype("str"),
@@ -96,6 +100,7 @@ def load_cohort(
         *(warning for recording in recordings.values() for warning in recording.warnings),
         *first.notes,
         *second.notes,
+        *received.notes,
         *_model_labelled_notes(cases, len(second.timelines) - len(second_timelines)),
         *_unversioned_files(table.cases, raw),
         *(
@@ -110,6 +115,7 @@ def load_cohort(
         dict(sorted(timelines.items())),
         dict(sorted(originals.items())),
         dict(sorted(second_timelines.items())),
+        received,
         {role: each.set_axis(pd.Index(cases["case_id"])).sort_index() for role, each in table.by_role.items()},
         list(dict.fromkeys(notes)),
     )

@@ -25,7 +25,7 @@ from surgest.reports.case_page import case_page
 from surgest.reports.feedback import standing
 from surgest.reports.reasons import with_sentences
 from surgest.storage.files import write_json
-from surgest.storage.hashing import hash_values
+from surgest.storage.hashing import hash_paths, hash_values
 from surgest.storage.sheets import to_csv
 from surgest.video.copying import SHARED_VIDEO, Blanks, write_copy
 from surgest.video.recording import Recording
@@ -44,6 +44,7 @@ UNFAMILIAR = (
 class Analyser:
     def __init__(self, models: Models, cache: Path) -> None:
         self._recogniser, self._calibrated = JudgedRecogniser(models), method_type(models.config.recogniser).calibrated
+        self._recogniser_hash = models.hash_of(models.config.recogniser)
         self._config, self._cache, self._encoders = self._recogniser.config, cache, self._recogniser.encoders(cache)
         self._outcome_model = OutcomeModel.load(models.folder / "outcome") if models.has("outcome_model") else None
         if not self._recogniser.judge:
@@ -116,6 +117,7 @@ class Analyser:
         }
         outcome = self._outcome(features, covariates, timeline, window, warnings, unfamiliar, shared) | {
             "taxonomy": self._config.taxonomy.model_dump(),
+            "recogniser_hash": self._recogniser_hash,
             "window": window,
             "video": None if shared else source | {"crop": recording.crop and recording.crop.model_dump()},
         }

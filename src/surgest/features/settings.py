@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import PositiveFloat
+from pydantic import Field, PositiveFloat
 
 from surgest.storage.schema import Settings
 
@@ -12,5 +12,7 @@ MAX_LABELS_FOR_ALL_NGRAMS = 16
 
 
 class FeatureSettings(Settings):
+    # Whose timelines the case table's `timeline` column may hold, beside those of the workspace's own recogniser.
+    other_recognisers: tuple[str, ...] = Field((), exclude=True)
     # Count only so many seconds from a case's first gesture, where its length would give the outcome away.
     first_s: PositiveFloat | None = None

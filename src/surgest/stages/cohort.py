@@ -13,6 +13,7 @@ from surgest.storage.files import atomic_write, write_json
 from surgest.storage.hashing import hash_paths
 from surgest.workspace.digests import digest_of, write_digest
 from surgest.workspace.paths import Workspace
+from surgest.workspace.received_timelines import store_received
 
 logger = logging.getLogger(__name__)
 
@@ -57,6 +58,7 @@ def _write_cohort(workspace: Workspace) -> None:
     timelines_to_table(cohort.timelines, with_origins=True).to_parquet(workspace.annotations)
     timelines_to_table(cohort.original_timelines, with_origins=True).to_parquet(workspace.original_annotations)
     timelines_to_table(cohort.second_timelines).to_parquet(workspace.second_annotations)
+    store_received(workspace, cohort.received)
     for role, table in cohort.by_role.items():
         table.to_parquet(getattr(workspace, role))
     splits.merge(cases[["case_id", "site", "operation", "cluster", "simulated", "model_labelled"]]).to_parquet(

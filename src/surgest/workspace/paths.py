@@ -25,6 +25,7 @@ class Workspace:
         self.annotations = data / "cohort/annotations.parquet"
         self.original_annotations = data / "cohort/original_annotations.parquet"
         self.second_annotations = data / "cohort/second_annotations.parquet"
+        self.received = data / "cohort/received.parquet"
         self.outcomes = data / "cohort/outcomes.parquet"
         self.covariates = data / "cohort/covariates.parquet"
         self.attributes = data / "cohort/attributes.parquet"

@@ -10,6 +10,7 @@ from surgest.outcomes.settings import Source
 from surgest.outcomes.study_data import MIN_CASES, StudyData, codes
 from surgest.workspace.paths import Workspace, table_for
 from surgest.workspace.predictions import out_of_distribution
+from surgest.workspace.received_timelines import unfamiliar_received
 
 
 def studied_cases(workspace: Workspace) -> pd.DataFrame:
@@ -19,7 +20,8 @@ def studied_cases(workspace: Workspace) -> pd.DataFrame:
 def feature_tables(workspace: Workspace) -> dict[Source, pd.DataFrame]:
     """Of the cases that may be studied, with the source that params.yaml prefers first."""
     settings, cases = workspace.params.outcome_model, studied_cases(workspace).index
-    left_out = {"predicted": [] if settings.keep_unfamiliar else out_of_distribution(workspace), "annotated": []}
+    unfamiliar = [*out_of_distribution(workspace), *unfamiliar_received(workspace)]
+    left_out = {"predicted": [] if settings.keep_unfamiliar else unfamiliar, "annotated": []}
     tables = {}
     for source in sorted(get_args(Source), key=lambda source: source != settings.timelines):
         table = pd.read_parquet(table_for(workspace.features, source))

@@ -11,6 +11,7 @@ from surgest.core.timeline import ORIGINS, Origin, Timeline
 from surgest.outcomes.settings import Source
 from surgest.workspace.paths import Workspace
 from surgest.workspace.predictions import load_timelines
+from surgest.workspace.received_timelines import received_timelines
 
 
 class StudyTimelines(NamedTuple):
@@ -18,26 +19,25 @@ class StudyTimelines(NamedTuple):
     by_source: dict[Source, dict[str, Timeline]]
     # The origin of the cohort's own files, where these are the predicted timelines.
     supplied: Origin | None
-
-    @property
-    def notes(self) -> list[str]:
-        if not self.supplied:
-            return []
-        made_by = "a model made" if self.supplied == "model" else "began as a model's timeline and count as corrected"
-        return [
-            f"No recogniser of this workspace made a timeline, so the predicted timelines are the "
-            f"{len(self.by_source['predicted'])} annotation(s) that {made_by}. Nothing here shows how accurate they "
-            "are, or whether that model learned from these cases."
-        ]
+    notes: list[str]
 
 
 def study_timelines(workspace: Workspace) -> StudyTimelines:
-    """Annotated timelines are those that a person made from scratch, and predicted ones the recogniser's."""
+    """Annotated timelines are those that a person made from scratch, and predicted ones a recogniser's."""
     annotations = timelines_from_table(pd.read_parquet(workspace.annotations))
     predicted = load_timelines(workspace.timelines(workspace.params.recogniser))
-    if supplied := None if predicted else _stand_in(annotations, pd.read_parquet(workspace.cases)):
+    received, notes = received_timelines(workspace, has_recogniser=bool(predicted))
+    supplied: Origin | None = "model" if received and not predicted else None
+    predicted = dict(sorted((predicted | received).items()))
+    if not predicted and (supplied := _stand_in(annotations, pd.read_parquet(workspace.cases))):
         predicted = _of_origin(annotations, supplied)
-    return StudyTimelines({"annotated": _of_origin(annotations, "person"), "predicted": predicted}, supplied)
+        made_by = "a model made" if supplied == "model" else "began as a model's timeline and count as corrected"
+        notes.append(
+            f"No recogniser of this workspace made a timeline, so the predicted timelines are the {len(predicted)} "
+            f"annotation(s) that {made_by}. Nothing here shows how accurate they are, or whether that model learned "
+            "from these cases."
+        )
+    return StudyTimelines({"annotated": _of_origin(annotations, "person"), "predicted": predicted}, supplied, notes)
 
 
 def _stand_in(annotations: Mapping[str, Timeline], cases: pd.DataFrame) -> Origin | None:

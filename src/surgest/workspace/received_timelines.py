@@ -1,0 +1,65 @@
+"""Timelines that were predicted where the video is kept, and the check of which recogniser made them."""
+
+import pandas as pd
+
+from surgest.annotations.timeline_csv import timelines_from_table, timelines_to_table
+from surgest.cohort.received import Received
+from surgest.core.errors import InputError
+from surgest.core.names import listed
+from surgest.core.timeline import Timeline
+from surgest.workspace.paths import Workspace
+
+FORMAT_VERSION = 1
+
+
+def store_received(workspace: Workspace, received: Received) -> None:
+    if not workspace.pipeline_names(workspace.received.name):
+        if received.timelines:
+            raise InputError("the case table's `timeline` column needs a newer dvc.yaml; run `surgest upgrade`")
+        return
+    table = timelines_to_table(received.timelines)
+    for name in ("recogniser_hash", "unfamiliar"):
+        table[name] = [getattr(received.analyses[case_id], name) for case_id in table["case_id"]]
+    table.assign(format_version=FORMAT_VERSION).to_parquet(workspace.received)
+
+
+def unfamiliar_received(workspace: Workspace) -> list[str]:
+    table = _table(workspace)
+    return list(table["case_id"][table["unfamiliar"].astype(bool)].unique())
+
+
+def received_timelines(workspace: Workspace, has_recogniser: bool) -> tuple[dict[str, Timeline], list[str]]:
+    """With notes. They must be of the workspace's final recogniser or, if it has none, all of one."""
+    if (table := _table(workspace)).empty:
+        return {}, []
+    made_by = table.groupby("case_id")["recogniser_hash"].first().map(_name_of)
+    expected = _name_of(workspace.recogniser_hash()) if has_recogniser else made_by.mode()[0]
+    others = made_by[made_by != expected]
+    if len(refused := others[~others.isin(workspace.params.features.other_recognisers)]):
+        whose = "this workspace's" if has_recogniser else "that of the other timelines"
+        raise InputError(
+            f"the `timeline` of {listed(refused.index)} was made by "
+            f"{listed(refused.unique())}, but {whose} is {expected}. Have the videos analysed again with a bundle of "
+            "that one; or, to study them together all the same, list the other under `features.other_recognisers`"
+        )
+    cases = pd.read_parquet(workspace.cases).set_index("case_id")
+    teachers = cases["surgeon"][cases["has_video"] & cases["annotated"] & ~cases["holdout"] & (cases["surgeon"] != "")]
+    counts = {
+        f"timeline(s) were made by another recogniser than {expected}. Its errors differ, which can pass for a "
+        "difference between sites": len(others),
+        "timeline(s) that were predicted elsewhere are of surgeons who also trained the recogniser, so they may be "
+        "more accurate than the out-of-fold ones": cases["surgeon"][made_by.index].isin(teachers).sum(),
+        "timeline(s) that were predicted elsewhere are of unfamiliar videos, and are studied only with "
+        "`outcome_model.keep_unfamiliar`": len(unfamiliar_received(workspace)),
+    }
+    return timelines_from_table(table), [f"{count} {what}." for what, count in counts.items() if count]
+
+
+def _name_of(recogniser_hash: str) -> str:
+    """With a word in front, so that YAML never takes it for a number."""
+    return f"recogniser-{recogniser_hash[:10]}"
+
+
+def _table(workspace: Workspace) -> pd.DataFrame:
+    path = workspace.received
+    return pd.read_parquet(path) if path.exists() else pd.DataFrame(columns=["case_id", "unfamiliar"])
