@@ -58,7 +58,7 @@ stages:
   settings:
     desc: Write down each recogniser's settings, and what is read of a video.
     cmd: surgest stage settings
-    deps: [.surgest/code/settings]
+    deps: [.surgest/code/settings, data/raw]
     params:
     - params.yaml:
     outs: [data/inputs.json, data/settings]
@@ -146,6 +146,7 @@ stages:
     cmd: surgest stage live
     deps:
     - .surgest/code/live
+    - data/settings/segmenter/training.json
     - data/digests/cohort/annotations
     - data/cohort/splits.parquet
     - data/digests/labels
@@ -188,6 +189,7 @@ stages:
     cmd: surgest stage features
     deps:
     - .surgest/code/features
+    - data/settings/outcome_bundle.json
     - data/cohort/cases.parquet
     - data/cohort/annotations.parquet
     - data/cohort/received.parquet
@@ -214,6 +216,7 @@ stages:
     cmd: surgest stage outcome_model
     deps:
     - .surgest/code/outcome_model
+    - data/settings/outcome_bundle.json
     - data/cohort/received.parquet
     - models/best_settings/outcome_model.json
     - data/digests/cohort/cases

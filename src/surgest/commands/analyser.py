@@ -25,7 +25,7 @@ from surgest.reports.case_page import case_page
 from surgest.reports.feedback import standing
 from surgest.reports.reasons import with_sentences
 from surgest.storage.files import write_json
-from surgest.storage.hashing import hash_paths, hash_values
+from surgest.storage.hashing import hash_values
 from surgest.storage.sheets import to_csv
 from surgest.video.copying import SHARED_VIDEO, Blanks, write_copy
 from surgest.video.recording import Recording

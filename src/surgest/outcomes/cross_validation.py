@@ -12,6 +12,7 @@ from surgest.outcomes.folds import balanced_folds, repeated_folds
 from surgest.outcomes.imputation import Imputed
 from surgest.outcomes.predictor import Predictor
 from surgest.outcomes.private.fitting import fit_privately
+from surgest.outcomes.recalibration import recalibrated
 from surgest.outcomes.selection import Inputs, Selection, select
 from surgest.outcomes.settings import OutcomeModelSettings, PrivateSettings
 from surgest.outcomes.study_data import StudyData, codes
@@ -79,7 +80,7 @@ def cross_validate(data: StudyData, settings: OutcomeModelSettings, seed: int) -
 
 def fit_model(data: StudyData, settings: OutcomeModelSettings, seed: int) -> Selection:
     fold = _Fold(data, np.ones(len(data.cases), bool), settings, seed)
-    return fold.fit(fold.features, settings, with_covariates=settings.use_covariates)
+    return fold.fit_main(settings)
 
 
 def run_fits(jobs: Sequence[Callable[[], Any]], settings: OutcomeModelSettings, name: str) -> list[Any]:
@@ -96,6 +97,13 @@ class _Fold:
         self.features = data.features[data.model_features(settings)]
         self.imputed = Imputed.of(data.covariates, self.features, trains, settings.imputations, seed)
         self.groups = fold_groups(data.subset(trains), settings)
+
+    def fit_main(self, settings: OutcomeModelSettings) -> Selection:
+        """The model under study, and no baseline."""
+        if not (start := self.data.start):
+            return self.fit(self.features, settings, with_covariates=settings.use_covariates)
+        own = recalibrated(start, self.imputed.expected.join(self.features)[self.trains], self.data.values[self.trains])
+        return Selection({own.config.family: own}, own.config.family)
 
     def fit(self, features: pd.DataFrame, settings: OutcomeModelSettings, *, with_covariates: bool) -> Selection:
         if settings.private.epsilon:  # It imputes nothing, since that would carry one patient's values to another.
@@ -124,10 +132,11 @@ def _predict_partition(
 def _predict_fold(
     fold: _Fold, tested: pd.DataFrame, settings: OutcomeModelSettings
 ) -> tuple[dict[str, Any], Predictor]:
-    data, selection = fold.data, fold.fit(fold.features, settings, with_covariates=settings.use_covariates)
+    data, selection = fold.data, fold.fit_main(settings)
     by_family = {family: predictor.predict(tested) for family, predictor in selection.predictors.items()}
     columns = {"prediction": by_family[selection.chosen], "model": selection.chosen, **dict(sorted(by_family.items()))}
     columns["majority"] = data.kind.observed(data.values[fold.trains]).mean()
+    columns |= {"before_recalibration": data.start.predict(tested)} if data.start else {}
 
     baselines = {"length_alone": (data.features[[data.length]], False)} if data.length else {}
     if data.covariates.shape[1]:

@@ -86,8 +86,12 @@ class Predictor:
     def predict(self, table: pd.DataFrame) -> np.ndarray:
         return self._predict(self._inputs(table))
 
+    def scores(self, table: pd.DataFrame) -> np.ndarray:
+        """On the scale that the kind's inverse link takes."""
+        return self._scores(self._inputs(table))
+
     def level_chances(self, table: pd.DataFrame) -> dict[str, np.ndarray]:
-        return self.kind.level_chances(self._scores(self._inputs(table)), self.config.baseline)
+        return self.kind.level_chances(self.scores(table), self.config.baseline)
 
     def reasons(self, table: pd.DataFrame) -> pd.DataFrame:
         """For each case, the features that move its prediction most from what their training mean would give."""

@@ -120,6 +120,8 @@ class OutcomeModelSettings(ModelSettings):
     feature_families: tuple[FeatureFamily, ...] = _added(())
     # Whether the model takes the covariates as inputs, beside the gestures.
     use_covariates: bool = _added(False)
+    # A bundle whose outcome model is recalibrated, in place of a new one being fitted.
+    start_from: str | None = _added(None)
     protocol: Protocol = "grouped"
     # Without it, `fold_count` chooses.
     folds: int | None = Field(None, ge=2)
@@ -148,4 +150,6 @@ class OutcomeModelSettings(ModelSettings):
     def _check_privacy(self) -> Self:
         if self.private.epsilon and set(self.models) != {"linear"}:
             raise ValueError("only the linear model can be differentially private; set `models: [linear]`")
+        if self.private.epsilon and self.start_from:
+            raise ValueError("a recalibration is not differentially private; leave out `start_from` or `private`")
         return self

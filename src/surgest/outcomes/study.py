@@ -20,7 +20,14 @@ from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.outcomes.study_data import StudyData
 from surgest.outcomes.within_folds import joined
 
-BASELINES = ("majority", "length_alone", "gestures_alone", "covariates_alone", "with_covariates")
+BASELINES = (
+    "before_recalibration",
+    "majority",
+    "length_alone",
+    "gestures_alone",
+    "covariates_alone",
+    "with_covariates",
+)
 # A smaller gain in AUC or correlation is not worth the name, however sure.
 MIN_GAIN = 0.03
 
@@ -52,7 +59,7 @@ def run_study(data: StudyData, settings: OutcomeModelSettings, seed: int) -> Stu
         "seed_sd": rankings.seed_sd("prediction"),
         "better_than_chance": above_chance(metrics, kind),
         "given_surgeons": data.units.given_surgeons,
-        "models": {family: measured[family] for family in settings.models},
+        "models": {family: measured[family] for family in settings.models if family in measured},
         "folds_won": repeated.groupby(["repeat", "fold"])["model"].first().value_counts().sort_index().to_dict(),
         "final_model": final.config.family,
         **{name: measured[name] for name in BASELINES if name in measured},
@@ -82,7 +89,7 @@ def run_study(data: StudyData, settings: OutcomeModelSettings, seed: int) -> Stu
         "folds": predictions["fold"].nunique(),
         "repeats": repeated["repeat"].nunique(),
         "features": len(data.model_features(settings)),
-        "unreliable_left_out": 0 if settings.keep_unreliable else len(data.unreliable),
+        "unreliable_left_out": 0 if settings.keep_unreliable or data.start else len(data.unreliable),
         "uses_covariates": settings.use_covariates and "with_covariates" in metrics,
         "imputed": int(data.covariates.isna().any(axis=1).sum()),
         "outcome_mean": float(kind.observed(data.values).mean()),
@@ -100,6 +107,8 @@ def above_chance(figures: dict[str, Any], kind: OutcomeKind) -> bool:
 def _sample_size(data: StudyData, settings: OutcomeModelSettings, final: Predictor) -> dict[str, Any]:
     """Every candidate counts as a parameter, whether screening keeps it or not."""
     candidates = len(data.model_features(settings)) + settings.use_covariates * data.covariates.shape[1]
+    # A recalibration fits one slope.
+    candidates = 1 if data.start else candidates
     found, inputs = adequacy(**data.design, parameters=candidates), len(final.features)
     needed = adequacy(**data.design, parameters=inputs)["cases_needed"]
     if found["cases_needed"] > max(needed, len(data.cases)):

@@ -12,6 +12,7 @@ from surgest.features.families import family_of
 from surgest.outcomes.covariates import Levels, as_numbers, levels_of
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.kinds.registry import kind_of
+from surgest.outcomes.predictor import Predictor
 from surgest.outcomes.sample_size.adequacy import intraclass_correlation
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
 
@@ -58,6 +59,8 @@ class StudyData:
     unreliable: frozenset[str] = frozenset()
     # The covariates that were left out, since no two cases are known to differ in them.
     constant_covariates: tuple[str, ...] = ()
+    # Another hospital's model, if the study is of its recalibration.
+    start: Predictor | None = None
 
     @classmethod
     def of(
@@ -134,6 +137,8 @@ class StudyData:
 
     def model_features(self, settings: OutcomeModelSettings) -> list[str]:
         """Those that a model may use."""
+        if self.start:
+            return [name for name in self.start.features if name in self.features]
         families, left_out = settings.feature_families, () if settings.keep_unreliable else self.unreliable
         return [
             name for name in self.features if name not in left_out and (not families or family_of(name) in families)

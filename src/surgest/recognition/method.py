@@ -57,6 +57,16 @@ class Method(Settings, ABC):
         """What it reads of a video."""
         return self.encoders
 
+    @property
+    def start_from(self) -> str | None:
+        """The bundle whose recogniser it trains further, if it can and params.yaml names one."""
+        return None
+
+    @property
+    def architecture(self) -> dict[str, Any]:
+        """The settings that it must share with a recogniser that it starts from, by their keys in params.yaml."""
+        return {}
+
     @abstractmethod
     def fit(self, training: Training) -> tuple[Recogniser, dict[str, Any]]:
         """The recogniser, and its losses by epoch."""

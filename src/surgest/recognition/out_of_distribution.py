@@ -42,6 +42,11 @@ class OutOfDistributionDetector(Settings):
         every = centres(np.full(len(videos), True))
         return cls(centres=every.tolist(), video_limit=_limit(whole), piece_limit=_limit(pieces))
 
+    def beside(self, earlier: "OutOfDistributionDetector") -> "OutOfDistributionDetector":
+        """For a model that started from another. A few new videos would set the limits too tight."""
+        limits = {name: max(getattr(self, name), getattr(earlier, name)) for name in ("video_limit", "piece_limit")}
+        return OutOfDistributionDetector(centres=earlier.centres + self.centres, **limits)
+
     def is_out_of_distribution(self, vectors: np.ndarray) -> bool:
         centres = np.array(self.centres)
         share = np.mean(np.array(_piece_distances(vectors, centres)) > self.piece_limit)

@@ -55,10 +55,12 @@ class Training:
     epochs: int | None = None
     # Stands in for `finetune`, to add checkpoints and several workers.
     finetuner: Callable[..., Any] | None = None
+    # The recogniser of the method's `start_from`.
+    start: "Recogniser | None" = None
 
     @property
     def simulated(self) -> bool:
-        return any(case.simulated for case in self.cases)
+        return any(case.simulated for case in self.cases) or bool(self.start and self.start.config.simulated)
 
 
 class RecogniserConfig(Stored, ABC):

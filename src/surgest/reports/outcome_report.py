@@ -20,6 +20,7 @@ ROWS = {
     "nested": "Gestures, by the model chosen in each fold",
     "within_surgeons": "The same, comparing only one surgeon's cases",
     "within_sites": "The same, comparing only one site's cases",
+    "before_recalibration": "The bundle's model, before recalibration",
     "linear": "Gestures, linear model",
     "boosting": "Gestures, LightGBM",
     "transformer": "Gestures, transformer",

@@ -11,6 +11,7 @@ from surgest.storage.hashing import hash_values
 from surgest.workspace.digests import digest_of, training_ids, write_digest
 from surgest.workspace.paths import Workspace, table_for
 from surgest.workspace.predictions import out_of_distribution
+from surgest.workspace.starting_outcome_model import starting_outcome_model
 from surgest.workspace.study_timelines import study_timelines
 
 logger = logging.getLogger(__name__)
@@ -20,14 +21,17 @@ def run(workspace: Workspace) -> None:
     windows = pd.read_parquet(workspace.cases).set_index("case_id")["window"].map(parse_window).to_dict()
     options: dict[str, Any] = {"windows": windows, "first_s": workspace.params.features.first_s}
     taxonomy, training, digests = workspace.params.taxonomy, training_ids(workspace), {}
+    # Of a large taxonomy, only the n-grams that occur get a column.
+    needed = start.features if (start := starting_outcome_model(workspace)) else ()
     workspace.features.mkdir(parents=True, exist_ok=True)
     studied = study_timelines(workspace)
     for note in studied.notes:
         logger.warning("%s", note)
     for source, timelines in studied.by_source.items():
-        table = feature_table({key: each for key, each in timelines.items() if key in training}, taxonomy, **options)
+        own = {key: each for key, each in timelines.items() if key in training}
+        table = feature_table(own, taxonomy, include=needed, **options)
         digests[source] = digest_of(table, training)
-        # A large taxonomy has columns for the n-grams that occur, and a held-out case must add none.
+        # A held-out case must add no column.
         if held_out := {key: each for key, each in timelines.items() if key not in training}:
             others = feature_table(held_out, taxonomy, include=table.columns, **options)
             table = pd.concat([table, others[table.columns]]).loc[list(timelines)]

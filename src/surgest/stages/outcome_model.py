@@ -15,6 +15,7 @@ from surgest.training.search_space import changed
 from surgest.workspace.best_settings import best_settings
 from surgest.workspace.params import TURNED_OFF
 from surgest.workspace.paths import Workspace, mark_folder
+from surgest.workspace.starting_outcome_model import starting_outcome_model
 from surgest.workspace.study_data import feature_tables, studied_cases, studies, unreliable_features
 from surgest.workspace.study_timelines import study_timelines
 
@@ -29,7 +30,7 @@ def run(workspace: Workspace) -> None:
     trained, predictors = {}, {}
     unreliable = unreliable_features(studied_cases(workspace), feature_tables(workspace))
     final_settings = changed(settings, best_settings(workspace, "outcome_model").changes)
-    timelines = study_timelines(workspace)
+    timelines, start = study_timelines(workspace), starting_outcome_model(workspace)
     for source, data in studies(workspace):
         if reason := obstacle(data, settings, params.seed) if settings.train else TURNED_OFF:
             metrics[data.name][source] = {"skipped": reason}
@@ -74,10 +75,13 @@ def run(workspace: Workspace) -> None:
         from_recogniser = not timelines.supplied and any(each.timelines == "predicted" for each in trained.values())
         config = OutcomeConfig(
             taxonomy=params.taxonomy,
-            settings=final_settings,
+            # A learner is loaded by the settings that it was fitted with.
+            settings=final_settings.model_copy(
+                update={"transformer": start.config.settings.transformer} if start else {}
+            ),
             first_s=params.features.first_s,
             recogniser_hash=workspace.recogniser_hash() if from_recogniser else None,
-            simulated=bool(studied_cases(workspace)["simulated"].any()),
+            simulated=bool(studied_cases(workspace)["simulated"].any() or (start and start.config.simulated)),
             outcomes=trained,
         )
         OutcomeModel(config, predictors).save(workspace.outcome_model)

@@ -2,7 +2,6 @@
 
 import logging
 import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,6 +22,7 @@ from surgest.storage.hashing import hash_paths
 from surgest.storage.schema import Settings, Stored
 from surgest.validation.development import Development
 from surgest.video.crop import Crop
+from surgest.workspace.bundle_file import MANIFEST, unpack_bundle
 from surgest.workspace.digests import training_ids
 from surgest.workspace.fingerprints import fingerprints_of
 from surgest.workspace.params import Params
@@ -30,7 +30,7 @@ from surgest.workspace.paths import Workspace, development_file, folder_name, re
 
 logger = logging.getLogger(__name__)
 
-MANIFEST, PRIVACY = "bundle.json", "privacy.json"
+PRIVACY = "privacy.json"
 
 
 class StoredBackbone(Settings):
@@ -94,12 +94,7 @@ class Models:
 
     @classmethod
     def of_bundle(cls, path: Path, scratch: Path) -> "Models":
-        try:
-            with zipfile.ZipFile(path) as archive:
-                archive.getinfo(MANIFEST)
-                archive.extractall(scratch)
-        except (zipfile.BadZipFile, KeyError, zlib.error, EOFError, NotImplementedError) as error:
-            raise InputError(f"{path}: is no bundle of `surgest export`, or is damaged ({error})") from error
+        unpack_bundle(path, scratch)
         return cls(scratch, BundleConfig.read(scratch / MANIFEST), str(path), "export it again").checked()
 
     def has(self, model: str) -> bool:

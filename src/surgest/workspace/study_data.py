@@ -1,16 +1,21 @@
 """Reading the data of the outcome studies, and their stored predictions."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import get_args
 
 import pandas as pd
 
+from surgest.core.errors import InputError
+from surgest.core.names import listed
 from surgest.outcomes.feature_agreement import feature_agreement
+from surgest.outcomes.model import OutcomeModel
 from surgest.outcomes.settings import Source
 from surgest.outcomes.study_data import MIN_CASES, StudyData, codes
 from surgest.workspace.paths import Workspace, table_for
 from surgest.workspace.predictions import out_of_distribution
 from surgest.workspace.received_timelines import unfamiliar_received
+from surgest.workspace.starting_outcome_model import starting_outcome_model
 
 
 def studied_cases(workspace: Workspace) -> pd.DataFrame:
@@ -49,11 +54,25 @@ def studies(workspace: Workspace) -> list[tuple[Source, StudyData]]:
     unreliable = {"predicted": unreliable_features(cases, tables), "annotated": frozenset[str]()}
     tables = {source: table for source, table in tables.items() if len(table)} or tables
     values, covariates = pd.read_parquet(workspace.outcomes), pd.read_parquet(workspace.covariates)
-    return [
+    found = [
         (source, StudyData.of(values[name], outcome, cases, features, covariates, "span_s", unreliable[source]))
         for name, outcome in workspace.params.outcomes.items()
         for source, features in tables.items()
     ]
+    start = starting_outcome_model(workspace)
+    return [(source, _recalibrating(data, start, covariates)) for source, data in found] if start else found
+
+
+def _recalibrating(data: StudyData, start: OutcomeModel, covariates: pd.DataFrame) -> StudyData:
+    """With the covariates coded as the model's own cohort had them."""
+    own = start.config.outcomes[data.name].covariates
+    for name, levels in own.items():
+        if bool(levels) == pd.api.types.is_numeric_dtype(covariates[name]) or (
+            levels and not covariates[name].dropna().isin(levels).all()
+        ):
+            raise InputError(f"the model to recalibrate takes {name} as {listed(levels) or 'a number'}, and no other")
+    clinical = data.clinical.assign(**{name: covariates[name] for name in own})
+    return replace(data, start=start.predictors[data.name], clinical=clinical, levels={**data.levels, **own})
 
 
 def rows_of(stored: pd.DataFrame, name: str, source: str) -> pd.DataFrame:

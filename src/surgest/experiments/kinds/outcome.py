@@ -33,6 +33,7 @@ from surgest.validation.development import Development, DevelopmentFigures
 from surgest.workspace.digests import digest_of, training_ids
 from surgest.workspace.fingerprints import fingerprints_of
 from surgest.workspace.paths import table_for
+from surgest.workspace.start_from import bundle_hash
 from surgest.workspace.study_data import main_studies, rows_of, studies
 from surgest.workspace.study_timelines import study_timelines
 
@@ -77,7 +78,7 @@ class OutcomeModelKind(ModelKind[Predictors]):
 
     def fingerprint(self) -> str:
         own = [(data.name, data.outcome.model_dump(), source, list(data.cases.index)) for source, data in self.studies]
-        return hash_values(super().fingerprint(), own)
+        return hash_values(super().fingerprint(), own, bundle_hash(self.workspace, self.settings.start_from))
 
     def fit(self, split: Split, seed: int) -> tuple[Predictors, dict[str, Any]]:
         subsets = [data.subset(data.cases.index.isin(split.train)) for _, data in self.studies]
@@ -94,6 +95,8 @@ class OutcomeModelKind(ModelKind[Predictors]):
         }
 
     def search_obstacle(self) -> str | None:
+        if self.settings.start_from:
+            return "a recalibration has no settings to search"
         return CHOSEN_ON_CASES if self.settings.private.epsilon else self.obstacle()
 
     def search_folds(self) -> list[Fold]:
@@ -233,7 +236,7 @@ class OutcomeModelKind(ModelKind[Predictors]):
             features = pd.read_parquet(table_for(workspace.features, source))
             own = cases[cases["holdout"] | cases.index.isin(data.cases.index)]
             more = StudyData.of(values[data.name], data.outcome, own, features, covariates, data.length)
-            found.append(replace(more, levels=data.levels))
+            found.append(replace(more, levels=data.levels, clinical=covariates.reindex(more.cases.index)))
         return found
 
     def _config(self) -> OutcomeConfig:

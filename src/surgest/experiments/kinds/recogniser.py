@@ -33,6 +33,7 @@ from surgest.workspace.encodings import encode_case, encode_video
 from surgest.workspace.fingerprints import fingerprints_of
 from surgest.workspace.labels import load_labels, training_table
 from surgest.workspace.paths import Workspace, recogniser_folders
+from surgest.workspace.start_from import bundle_hash, starting_recogniser
 from surgest.workspace.stored_encodings import load_encoded
 
 # To be memorised: so many made-up gestures of so many samples, from the middle of each video.
@@ -73,7 +74,8 @@ class RecogniserKind(ModelKind[Recogniser]):
 
     def fingerprint(self) -> str:
         own = self.method.model_dump(), self.epochs, code_hash(type(self.method).__module__)
-        return hash_values(super().fingerprint(), self._annotations_hash, own)
+        start = bundle_hash(self.workspace, self.method.start_from)
+        return hash_values(super().fingerprint(), self._annotations_hash, own, start)
 
     def encodings(self, case_id: str, annotated: bool = True) -> list[Encoded]:
         return load_encoded(self._encodings_folder(annotated), self.method.inputs, case_id)
@@ -92,9 +94,9 @@ class RecogniserKind(ModelKind[Recogniser]):
         if not self.method.stops_early:
             train, validation = tuple(sorted({*train, *validation})), ()
         cases, set_aside = (list(self.labelled(table.loc[list(ids)])) for ids in (train, validation))
-        finetuner = partial(finetune_in, self.workspace)
+        finetuner, start = partial(finetune_in, self.workspace), starting_recogniser(self.workspace, self.method)
         return self.method.fit(
-            Training(cases, params.taxonomy, params.rate_hz, seed, set_aside, self.epochs, finetuner)
+            Training(cases, params.taxonomy, params.rate_hz, seed, set_aside, self.epochs, finetuner, start)
         )
 
     def load(self) -> Recogniser:

@@ -24,10 +24,14 @@ def fit_segmenter(training: Training, settings: SegmenterSettings) -> tuple[Segm
     """Its confidences are not yet calibrated: that needs cases it has not seen."""
     cases, labels, rate_hz, seed = training.cases, training.taxonomy.gestures, training.rate_hz, training.seed
     networks, histories, detectors, finetuned = nn.ModuleList(), [], [], {}
+    start = cast(Segmenter | None, training.start)
     for index, encoder in enumerate(settings.encoders):
         if isinstance(encoder, FinetunedSettings):
             own = replace(training, cases=[replace(case, encodings=[case.encodings[index]]) for case in cases])
-            finetuned[index], _ = fit_frame_model(own, encoder.frame_settings, [settings.inputs[index]])
+            read = [settings.inputs[index]]
+            finetuned[index] = (
+                start.finetuned[index] if start else fit_frame_model(own, encoder.frame_settings, read)[0]
+            )
             encodings = [finetuned[index].encode(case.encodings[index]) for case in cases]
         else:
             encodings = [cast(Encoding, case.encodings[index]) for case in cases]
@@ -37,15 +41,18 @@ def fit_segmenter(training: Training, settings: SegmenterSettings) -> tuple[Segm
             clips += [Clip(vectors[part], case.labels[part], case.gestures[part]) for part in stretches(case.samples)]
         for _ in range(settings.networks_per_encoder):
             own_seed = int(np.random.SeedSequence([seed, len(networks)]).generate_state(1)[0])
-            network, history = train_network(clips, encoder, len(labels), settings, own_seed)
+            earlier = start.networks[len(networks)] if start else None
+            network, history = train_network(clips, encoder, len(labels), settings, own_seed, earlier)
             networks.append(network)
             histories.append(history)
-        detectors.append(learn_detector(encodings, cases))
+        detector = learn_detector(encodings, cases)
+        detectors.append(detector.beside(start.config.detectors[index]) if start else detector)
+    priors = GesturePriors.learn([case.timeline(labels, rate_hz) for case in cases], labels)
     config = SegmenterConfig(
         taxonomy=training.taxonomy,
         rate_hz=rate_hz,
         settings=settings,
-        priors=GesturePriors.learn([case.timeline(labels, rate_hz) for case in cases], labels),
+        priors=priors.after(start.config.priors, len(cases)) if start else priors,
         detectors=tuple(detectors),
         simulated=training.simulated,
     )

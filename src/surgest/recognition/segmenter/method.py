@@ -34,6 +34,18 @@ class SegmenterMethod(Method):
     def inputs(self) -> tuple[InputSettings, ...]:
         return self.settings.inputs
 
+    @property
+    def start_from(self) -> str | None:
+        return self.settings.start_from
+
+    @property
+    def architecture(self) -> dict[str, Any]:
+        network = self.settings.network.model_dump(exclude={"dropout", "input_dropout"})
+        others = self.settings.model_dump(mode="json", include={"encoders", "networks_per_encoder"})
+        return {f"segmenter.{key}": value for key, value in others.items()} | {
+            f"segmenter.network.{key}": value for key, value in network.items()
+        }
+
     def fit(self, training: Training) -> tuple[Recogniser, dict[str, Any]]:
         from surgest.recognition.segmenter.fitting import fit_segmenter
 
@@ -51,7 +63,7 @@ class SegmenterMethod(Method):
         return self.with_settings(SegmenterSettings(**MEMORISING, encoders=(frozen,)))
 
     def ablations(self, params: "Params") -> dict[str, Self]:
-        found = variants(self.settings, params.ablation.encoders)
+        found = variants(self.settings.model_copy(update={"start_from": None}), params.ablation.encoders)
         return {name: self.with_settings(each) for name, each in found.items()}
 
 

@@ -12,6 +12,8 @@ from surgest.storage.schema import Settings
 TRANSITION_PRIOR = 1.0
 DURATION_PRIOR = 3.0
 MIN_LOG_SPREAD = 0.2
+# The priors of a model that is started from count as so many cases.
+EARLIER_CASES = 10
 
 
 class GesturePriors(Settings):
@@ -52,6 +54,13 @@ class GesturePriors(Settings):
             median_s=np.exp(centres).tolist(),
             log_spread=np.maximum(spreads, MIN_LOG_SPREAD).tolist(),
             typical_s=float(np.exp(np.mean(logs))),
+        )
+
+    def after(self, earlier: "GesturePriors", cases: int) -> "GesturePriors":
+        """The weighted mean of these, which were learned from so many cases, and those of a model started from."""
+        share, own, theirs = cases / (cases + EARLIER_CASES), self.model_dump(), earlier.model_dump()
+        return GesturePriors(
+            **{key: (share * np.array(own[key]) + (1 - share) * np.array(theirs[key])).tolist() for key in own}
         )
 
     def hazards(self, n_ages: int, step_s: float) -> np.ndarray:

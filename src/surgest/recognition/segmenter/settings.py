@@ -161,6 +161,8 @@ class SegmenterSettings(ProfiledSettings):
     clip_samples: int = Field(1024, ge=16)
     schedule: Schedule = Schedule(epochs=40, warmup_epochs=2, learning_rate=0.003)
     decoding: DecodingSettings = DecodingSettings()
+    # A bundle, by its path from the workspace. It is written only where set, so that stored hashes still match.
+    start_from: str | None = Field(None, exclude_if=lambda path: path is None)
 
     @property
     def inputs(self) -> tuple[InputSettings, ...]:

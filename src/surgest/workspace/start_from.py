@@ -1,0 +1,60 @@
+"""The bundle that `start_from` names, and its recogniser."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from surgest.core.errors import InputError
+from surgest.recognition.method import Method
+from surgest.recognition.recogniser import Recogniser
+from surgest.recognition.registry import LIVE
+from surgest.storage.hashing import hash_file
+from surgest.workspace.bundle_file import unpack_bundle
+from surgest.workspace.paths import Workspace, recogniser_folders
+
+
+def bundle_hash(workspace: Workspace, path: str | None) -> str | None:
+    return hash_file(_located(workspace, path)) if path else None
+
+
+@contextmanager
+def unpacked(workspace: Workspace, path: str) -> Iterator[Path]:
+    with TemporaryDirectory() as scratch:
+        unpack_bundle(_located(workspace, path), Path(scratch))
+        yield Path(scratch)
+
+
+def starting_recogniser(workspace: Workspace, method: Method) -> Recogniser | None:
+    """A live model starts afresh if the bundle has none."""
+    if not method.start_from:
+        return None
+    with unpacked(workspace, method.start_from) as folder:
+        folders = recogniser_folders(folder, method.name)
+        if not (folders[0] / "config.json").is_file():
+            if method.name == LIVE:
+                return None
+            raise InputError(f"{method.start_from}: holds no {method.name} to start from")
+        start = method.load(*folders)
+    own, theirs = (
+        {"taxonomy": list(each.taxonomy.gestures), "rate_hz": float(each.rate_hz), **architecture}
+        for each, architecture in (
+            (workspace.params, method.architecture),
+            (start.config, method.with_settings(start.config.settings).architecture),
+        )
+    )
+    check_agreement(method.start_from, own, theirs)
+    return start
+
+
+def check_agreement(bundle: str, own: Mapping[str, Any], theirs: Mapping[str, Any]) -> None:
+    """Both have settings by their keys in params.yaml."""
+    if differences := [f"{key} is {theirs[key]}, not {own[key]}" for key in own if own[key] != theirs[key]]:
+        raise InputError(f"{bundle}: to start from it, params.yaml must agree with it. Its {'; '.join(differences)}")
+
+
+def _located(workspace: Workspace, path: str) -> Path:
+    if not (file := workspace.root / path).is_file():
+        raise InputError(f"start_from: {path} is no file; name a bundle of `surgest export`, kept in data/raw")
+    return file
