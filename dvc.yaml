@@ -58,7 +58,7 @@ stages:
   settings:
     desc: Write down each recogniser's settings, and what is read of a video.
     cmd: surgest stage settings
-    deps: [.surgest/code/settings, data/raw]
+    deps: [.surgest/code/settings, data/raw, data/cohort/cases.parquet, data/cohort/videos.parquet]
     params:
     - params.yaml:
     outs: [data/inputs.json, data/settings]
@@ -217,7 +217,6 @@ stages:
     deps:
     - .surgest/code/outcome_model
     - data/settings/outcome_bundle.json
-    - data/cohort/received.parquet
     - models/best_settings/outcome_model.json
     - data/digests/cohort/cases
     - data/digests/cohort/outcomes
@@ -250,6 +249,7 @@ stages:
     - data/cohort/cases.parquet
     - data/cohort/outcomes.parquet
     - data/cohort/covariates.parquet
+    - data/cohort/received.parquet
     - data/features
     - data/timelines
     params: [seed, taxonomy, outcomes, outcome_model.timelines, outcome_model.keep_unfamiliar]
@@ -309,6 +309,7 @@ stages:
     - data/cohort/videos.parquet
     - data/cohort/annotations.parquet
     - data/cohort/original_annotations.parquet
+    - data/cohort/received.parquet
     - data/cohort/outcomes.parquet
     - data/cohort/covariates.parquet
     - data/cohort/attributes.parquet

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 from pydantic import ConfigDict
 
+from surgest.annotations.timeline_csv import timelines_to_table
 from surgest.annotations.window import END_SLACK_S, parse_window
 from surgest.cohort.case_annotations import AnnotationChecker
 from surgest.cohort.paths import PathFinder
@@ -34,6 +35,10 @@ class Analysis(Stored):
     # None in a de-identified copy.
     video: dict[str, object] | None
 
+    @property
+    def footage_hash(self) -> str:
+        return str((self.video or {}).get("footage_hash", ""))
+
 
 @dataclass
 class Received:
@@ -41,6 +46,13 @@ class Received:
     analyses: dict[str, Analysis] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    def to_table(self) -> pd.DataFrame:
+        """A row for each gesture."""
+        table = timelines_to_table(self.timelines)
+        for name in ("recogniser_hash", "unfamiliar", "footage_hash"):
+            table[name] = [getattr(self.analyses[case_id], name) for case_id in table["case_id"]]
+        return table
 
     def windows(self, typed: Mapping[str, str]) -> dict[str, str]:
         """A case with no window of its own has the one that it was analysed in."""
@@ -102,7 +114,7 @@ def check_received(cases: pd.DataFrame, reader: AnnotationChecker, footage: Mapp
 
 
 def _problem(
-    case: pd.Series, file: Path, analysis: Analysis | None, taxonomy: Taxonomy, owners: Mapping[object, str]
+    case: pd.Series, file: Path, analysis: Analysis | None, taxonomy: Taxonomy, owners: Mapping[str, str]
 ) -> str | None:
     if not file.is_file():
         return "does not exist"
@@ -112,7 +124,7 @@ def _problem(
         return NO_RECORD
     if different := set(analysis.taxonomy.gestures) ^ set(taxonomy.gestures):
         return f"is of another taxonomy, which differs in {', '.join(sorted(different))}"
-    if analysis.video and (owner := owners.get(analysis.video.get("footage_hash"))):
+    if owner := owners.get(analysis.footage_hash):
         return f"is of the same video as the case {owner!r}"
     if (
         case["window"]

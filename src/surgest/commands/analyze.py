@@ -28,6 +28,10 @@ from surgest.workspace.paths import Workspace
 logger = logging.getLogger(__name__)
 
 ALIAS = re.compile(r"(?:models:/surgest-(?!style@)[\w-]+@|@)?([\w-]+)")
+WITHOUT_FINGERPRINTS = (
+    "The bundle has no fingerprints of its training cases, since they would undo its remedy or its limit on the leak. "
+    "So `surgest validate` cannot check that a cohort is external."
+)
 
 
 def analyze_videos(
@@ -119,6 +123,7 @@ def export_bundle(
 
     `model` is a workspace or an alias. The default is this folder's champions, or its latest models if it has none.
     With `fingerprints`, `validate_model` can tell the training videos, and so can anyone else who holds one.
+    So they are left out wherever a model has a privacy remedy, or params.yaml limits the leak.
     `waive` has the reason for going ahead though the gate `privacy` refuses.
     """
     # Late, since analysing needs none of it.
@@ -138,7 +143,11 @@ def export_bundle(
         raise InputError(f"{model}: is a bundle already; copy it")
     with TemporaryDirectory() as scratch:
         models, own = open_models(model, Path(scratch)), Workspace(model if Path(model).is_dir() else ".")
-        models.write_bundle(out, cleared_for_export(models, own, waiver), fingerprints)
+        privacy = cleared_for_export(models, own, waiver)
+        if fingerprints and (privacy.max_attack_auc is not None or any(map(models.has_remedy, models.names))):
+            logger.warning("%s", WITHOUT_FINGERPRINTS)
+            fingerprints = False
+        models.write_bundle(out, privacy, fingerprints)
     return out
 
 

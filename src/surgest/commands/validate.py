@@ -13,6 +13,7 @@ from surgest.annotations.window import parse_window
 from surgest.cohort.recordings import recording_of
 from surgest.commands.analyze import open_models
 from surgest.core.errors import InputError
+from surgest.core.names import listed
 from surgest.experiments.recognising import recognise_videos
 from surgest.reports.validation_report import TABLES, validation_report
 from surgest.storage.files import read_json, write_json
@@ -97,12 +98,17 @@ def _of_cases(
     place: Path, frozen: FrozenModels, models: Models | None, attributes: Sequence[str], cache: Path
 ) -> Validated:
     cohort, files, raw = read_case_cohort(place, frozen, models.config.crops if models else {}, attributes, cache)
-    trained = _trained(place, frozen, cohort, case_marks(files.videos, files.original_timelines))
+    received = files.received.to_table()
+    if frozen.recogniser and len(others := received[received["recogniser_hash"] != frozen.hashes[frozen.recogniser]]):
+        cases = listed(others["case_id"].unique())
+        raise InputError(f"{place}: the `timeline` of {cases} was made by another recogniser than this model's")
+    trained = _trained(place, frozen, cohort, case_marks(files.videos, files.original_timelines, received))
     videos = files.videos[~files.videos["case_id"].isin(trained or ())] if frozen.recogniser else files.videos[:0]
     if not (videos["annotated"].any() or cohort.outcomes.notna().any(axis=None)):
         cause = "has neither an annotated video nor an outcome that the model predicts, so nothing can be validated."
         raise InputError(" ".join([f"{place}: {cause}", *cohort.notes]))
     recognised = _recognised(models, videos, raw, cache) if models and len(videos) else Recognised.nothing()
+    recognised = recognised.with_received(received[~received["case_id"].isin(trained or ())])
     windows = files.cases.set_index("case_id")["window"].map(parse_window).to_dict()
     frozen = with_excluded_labels(frozen, files)
     return validate_timelines(frozen, cohort, files.timelines, recognised, windows, trained)

@@ -28,6 +28,10 @@ class TrainingCase:
     site: str
     surgeon: str
     simulated: bool
+    # Cases that share a patient or a video have the same.
+    operation: str = ""
+    # A teacher's probabilities (n, labels), to be learned in place of `labels`, which are then the teacher's too.
+    soft_labels: np.ndarray | None = None
 
     @property
     def samples(self) -> np.ndarray:
@@ -57,10 +61,14 @@ class Training:
     finetuner: Callable[..., Any] | None = None
     # The recogniser of the method's `start_from`.
     start: "Recogniser | None" = None
+    # For a method that `reads_unannotated`. All their samples are UNLABELLED.
+    unannotated: Sequence[TrainingCase] = ()
 
     @property
     def simulated(self) -> bool:
-        return any(case.simulated for case in self.cases) or bool(self.start and self.start.config.simulated)
+        return any(case.simulated for case in (*self.cases, *self.unannotated)) or bool(
+            self.start and self.start.config.simulated
+        )
 
 
 class RecogniserConfig(Stored, ABC):
@@ -75,6 +83,11 @@ class RecogniserConfig(Stored, ABC):
     @abstractmethod
     def inputs(self) -> tuple[InputSettings, ...]:
         """What it reads of a video."""
+
+    @property
+    def remedy(self) -> str | None:
+        """What was done in training against membership inference, in whole sentences."""
+        return None
 
 
 class Recogniser(ABC):

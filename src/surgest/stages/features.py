@@ -11,6 +11,7 @@ from surgest.storage.hashing import hash_values
 from surgest.workspace.digests import digest_of, training_ids, write_digest
 from surgest.workspace.paths import Workspace, table_for
 from surgest.workspace.predictions import out_of_distribution
+from surgest.workspace.received_timelines import unfamiliar_received
 from surgest.workspace.starting_outcome_model import starting_outcome_model
 from surgest.workspace.study_timelines import study_timelines
 
@@ -37,5 +38,5 @@ def run(workspace: Workspace) -> None:
             table = pd.concat([table, others[table.columns]]).loc[list(timelines)]
         table.to_parquet(table_for(workspace.features, source))
     # The outcome model also reads these of the timelines.
-    unfamiliar = sorted(training.intersection(out_of_distribution(workspace)))
+    unfamiliar = sorted(training.intersection([*out_of_distribution(workspace), *unfamiliar_received(workspace)]))
     write_digest(workspace, "features", hash_values(digests, unfamiliar, studied.supplied, workspace.recogniser_hash()))

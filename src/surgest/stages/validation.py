@@ -25,6 +25,7 @@ from surgest.workspace.bundle import BundleConfig, Models
 from surgest.workspace.frozen_models import frozen_models
 from surgest.workspace.judged_recogniser import JudgedRecogniser
 from surgest.workspace.paths import Workspace, development_file, mark_folder
+from surgest.workspace.received_timelines import received_table
 
 
 def run(workspace: Workspace) -> None:
@@ -56,7 +57,11 @@ def _validated(workspace: Workspace, records: dict[str, Development]) -> Validat
     annotations = timelines_from_table(pd.read_parquet(workspace.annotations).query("case_id in @held_out.index"))
     videos = pd.read_parquet(workspace.videos).query("holdout")
     recognised = _recognised(workspace, models, videos) if frozen.recogniser and len(videos) else Recognised.nothing()
-    cohort = replace(cohort, outcomes=outcomes[list(frozen.outcomes)])
+    received = received_table(workspace).query("case_id in @held_out.index")
+    if frozen.recogniser:
+        # `features.other_recognisers` lets such timelines into a study, but they cannot validate this recogniser.
+        received = received[received["recogniser_hash"] == frozen.hashes[frozen.recogniser]]
+    cohort, recognised = replace(cohort, outcomes=outcomes[list(frozen.outcomes)]), recognised.with_received(received)
     return validate_timelines(
         frozen, cohort, annotations, recognised, held_out["window"].map(parse_window).to_dict(), ()
     )

@@ -9,6 +9,7 @@ from typing import Self
 
 import pandas as pd
 
+from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.cohort.recordings import footage_of
 from surgest.core.timeline import Timeline
 from surgest.storage.hashing import hash_values
@@ -37,10 +38,14 @@ class Fingerprints(Settings):
         return {case_id for case_id, own in marks.items() if any(_digest(self.salt, mark) in known for mark in own)}
 
 
-def case_marks(videos: pd.DataFrame, annotations: Mapping[str, Timeline]) -> Marks:
-    """Footage is known again under another name or in another container. An annotation outlasts encoding it anew."""
+def case_marks(videos: pd.DataFrame, annotations: Mapping[str, Timeline], received: pd.DataFrame) -> Marks:
+    """Footage is known again under another name or in another container. An annotation outlasts encoding it anew.
+
+    `received` has the timelines that were predicted where the video is kept.
+    """
     marks = {video.case_id: footage_of(video.parts) for video in videos.itertuples()}
-    for case_id, timeline in annotations.items():
+    marks |= {row.case_id: [row.footage_hash] for row in received.itertuples() if row.footage_hash}
+    for case_id, timeline in (*annotations.items(), *timelines_from_table(received).items()):
         if len(timeline) >= MIN_GESTURES:
             gestures = [(f"{each.start_s:.2f}", f"{each.end_s:.2f}", each.label) for each in timeline]
             marks.setdefault(case_id, []).append(hash_values(gestures))

@@ -51,8 +51,7 @@ class FrozenModels:
 
     @property
     def can_check(self) -> bool:
-        return all(name in self.records and self.records[name].fingerprints for name in self.hashes)
+        return all(name in self.records and all(self.records[name].lineage) for name in self.hashes)
 
     def trained_on(self, marks: Marks) -> set[str]:
-        known = [each.fingerprints for each in self.records.values() if each.fingerprints]
-        return {case_id for fingerprints in known for case_id in fingerprints.found_in(marks)}
+        return {case_id for each in self.records.values() for case_id in each.trained_on(marks)}

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.core.bootstrap import MIN_GROUPS
 from surgest.core.timeline import Timeline
 from surgest.outcomes.study_data import Units, codes
@@ -31,6 +32,11 @@ class Recognised(NamedTuple):
     @classmethod
     def nothing(cls) -> "Recognised":
         return cls({}, set(), set())
+
+    def with_received(self, received: pd.DataFrame) -> "Recognised":
+        """With the timelines that were predicted where the video is kept."""
+        unfamiliar = set(received["case_id"][received["unfamiliar"].astype(bool)])
+        return Recognised(self.timelines | timelines_from_table(received), self.unfamiliar | unfamiliar, self.unreadable)
 
 
 def validate_recognition(

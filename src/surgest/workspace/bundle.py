@@ -130,6 +130,13 @@ class Models:
         """Of the models that a validation scores."""
         return {name: own for name in (self.config.recogniser, "outcome_model") if (own := self.development(name))}
 
+    def has_remedy(self, model: str) -> bool:
+        """Against membership inference."""
+        if model in METHODS:
+            return any(each.remedy for each in self._configs(model))
+        private = OutcomeConfig.read(self.config_file(model)).settings.private
+        return bool(private and private.epsilon)
+
     def checked(self) -> "Models":
         configs = self._configs(self.config.recogniser, judge_of(self.config.recogniser))
         labels = {config.taxonomy.gestures for config in configs}
@@ -163,10 +170,7 @@ class Models:
             stored = tuple(StoredBackbone(settings=each.settings, architecture=each.architecture) for each in backbones)
             self.config.model_copy(update={"backbones": stored}).write(Path(scratch, MANIFEST))
             for model, record in self.developments().items():
-                private = model == "outcome_model" and OutcomeConfig.read(self.config_file(model)).settings.private
-                record.to_export(fingerprints, bool(private and private.epsilon)).write(
-                    development_file(Path(scratch), model)
-                )
+                record.to_export(fingerprints, self.has_remedy(model)).write(development_file(Path(scratch), model))
             if privacy:
                 privacy.write(Path(scratch, PRIVACY))
             files = {file.relative_to(self.folder): file for folder in folders for file in folder.rglob("*")}

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from surgest.annotations.timeline_csv import timelines_from_table, timelines_to_table
+from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.cohort.received import Received
 from surgest.core.errors import InputError
 from surgest.core.names import listed
@@ -17,20 +17,17 @@ def store_received(workspace: Workspace, received: Received) -> None:
         if received.timelines:
             raise InputError("the case table's `timeline` column needs a newer dvc.yaml; run `surgest upgrade`")
         return
-    table = timelines_to_table(received.timelines)
-    for name in ("recogniser_hash", "unfamiliar"):
-        table[name] = [getattr(received.analyses[case_id], name) for case_id in table["case_id"]]
-    table.assign(format_version=FORMAT_VERSION).to_parquet(workspace.received)
+    received.to_table().assign(format_version=FORMAT_VERSION).to_parquet(workspace.received)
 
 
 def unfamiliar_received(workspace: Workspace) -> list[str]:
-    table = _table(workspace)
+    table = received_table(workspace)
     return list(table["case_id"][table["unfamiliar"].astype(bool)].unique())
 
 
 def received_timelines(workspace: Workspace, has_recogniser: bool) -> tuple[dict[str, Timeline], list[str]]:
     """With notes. They must be of the workspace's final recogniser or, if it has none, all of one."""
-    if (table := _table(workspace)).empty:
+    if (table := received_table(workspace)).empty:
         return {}, []
     made_by = table.groupby("case_id")["recogniser_hash"].first().map(_name_of)
     expected = _name_of(workspace.recogniser_hash()) if has_recogniser else made_by.mode()[0]
@@ -60,6 +57,5 @@ def _name_of(recogniser_hash: str) -> str:
     return f"recogniser-{recogniser_hash[:10]}"
 
 
-def _table(workspace: Workspace) -> pd.DataFrame:
-    path = workspace.received
-    return pd.read_parquet(path) if path.exists() else pd.DataFrame(columns=["case_id", "unfamiliar"])
+def received_table(workspace: Workspace) -> pd.DataFrame:
+    return pd.read_parquet(workspace.received) if workspace.received.exists() else Received().to_table()

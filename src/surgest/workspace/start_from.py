@@ -7,16 +7,30 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from surgest.core.errors import InputError
+from surgest.core.names import listed
 from surgest.recognition.method import Method
 from surgest.recognition.recogniser import Recogniser
 from surgest.recognition.registry import LIVE
 from surgest.storage.hashing import hash_file
+from surgest.validation.development import Development
+from surgest.validation.fingerprints import Fingerprints
 from surgest.workspace.bundle_file import unpack_bundle
-from surgest.workspace.paths import Workspace, recogniser_folders
+from surgest.workspace.fingerprints import marks_of
+from surgest.workspace.paths import Workspace, development_file, recogniser_folders
+from surgest.workspace.unannotated import unannotated_hash
 
 
 def bundle_hash(workspace: Workspace, path: str | None) -> str | None:
     return hash_file(_located(workspace, path)) if path else None
+
+
+def other_data_hashes(workspace: Workspace, method: Method) -> dict[str, str]:
+    """Of what a method learns from beside the annotated videos."""
+    found = {
+        "bundle_hash": bundle_hash(workspace, method.start_from),
+        "unannotated_hash": method.reads_unannotated and unannotated_hash(workspace),
+    }
+    return {name: each for name, each in found.items() if each}
 
 
 @contextmanager
@@ -24,6 +38,23 @@ def unpacked(workspace: Workspace, path: str) -> Iterator[Path]:
     with TemporaryDirectory() as scratch:
         unpack_bundle(_located(workspace, path), Path(scratch))
         yield Path(scratch)
+
+
+def inherited_fingerprints(workspace: Workspace, path: str | None, model: str) -> tuple[Fingerprints | None, ...]:
+    """Of the cases that trained the bundle's model. None stands for those of which it has no record."""
+    if not path:
+        return ()
+    with unpacked(workspace, path) as folder:
+        return Development.read(file).lineage if (file := development_file(folder, model)).is_file() else (None,)
+
+
+def check_unseen(workspace: Workspace, path: str, model: str) -> None:
+    marks = marks_of(workspace)
+    if seen := {each for own in inherited_fingerprints(workspace, path, model) if own for each in own.found_in(marks)}:
+        raise InputError(
+            f"{path}: {listed(sorted(seen))} trained its {model}, so no figure here would be out of fold; "
+            "take those cases out of the case table, or train without `start_from`"
+        )
 
 
 def starting_recogniser(workspace: Workspace, method: Method) -> Recogniser | None:
@@ -45,6 +76,7 @@ def starting_recogniser(workspace: Workspace, method: Method) -> Recogniser | No
         )
     )
     check_agreement(method.start_from, own, theirs)
+    check_unseen(workspace, method.start_from, method.name)
     return start
 
 

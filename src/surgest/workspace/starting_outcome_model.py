@@ -6,7 +6,7 @@ from surgest.core.errors import InputError
 from surgest.core.names import listed
 from surgest.outcomes.model import OutcomeModel
 from surgest.workspace.paths import Workspace, folder_name
-from surgest.workspace.start_from import check_agreement, unpacked
+from surgest.workspace.start_from import check_agreement, check_unseen, unpacked
 
 
 def starting_outcome_model(workspace: Workspace) -> OutcomeModel | None:
@@ -31,4 +31,5 @@ def starting_outcome_model(workspace: Workspace) -> OutcomeModel | None:
         for key in ("kind", "levels", "horizon"):
             pairs[f"outcomes.{name}.{key}"] = getattr(outcome, key), getattr(config.outcomes[name].outcome, key)
     check_agreement(path, *({key: both[side] for key, both in pairs.items()} for side in (0, 1)))
+    check_unseen(workspace, path, "outcome_model")
     return start

@@ -33,7 +33,7 @@ from surgest.validation.development import Development, DevelopmentFigures
 from surgest.workspace.digests import digest_of, training_ids
 from surgest.workspace.fingerprints import fingerprints_of
 from surgest.workspace.paths import table_for
-from surgest.workspace.start_from import bundle_hash
+from surgest.workspace.start_from import bundle_hash, inherited_fingerprints
 from surgest.workspace.study_data import main_studies, rows_of, studies
 from surgest.workspace.study_timelines import study_timelines
 
@@ -173,6 +173,7 @@ class OutcomeModelKind(ModelKind[Predictors]):
         return Development(
             model_hash=hash_paths(*self.folders),
             fingerprints=fingerprints_of(self.workspace, {each for _, data, _ in found for each in data.cases.index}),
+            inherited=inherited_fingerprints(self.workspace, self.settings.start_from, self.name),
             figures={
                 data.name: DevelopmentFigures.of_study(metrics[data.name][source], predictions, data.kind)
                 for source, data, predictions in found

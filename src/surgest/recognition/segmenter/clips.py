@@ -23,6 +23,11 @@ class Clip(NamedTuple):
     vectors: np.ndarray
     labels: np.ndarray
     gestures: np.ndarray
+    soft_labels: np.ndarray | None = None
+
+    def take(self, rows: slice | np.ndarray) -> "Clip":
+        soft_labels = None if self.soft_labels is None else self.soft_labels[rows]
+        return Clip(self.vectors[rows], self.labels[rows], self.gestures[rows], soft_labels)
 
 
 class ClipSampler:
@@ -62,28 +67,31 @@ class ClipSampler:
         rows = anchor + np.rint(places - places[self._length]).astype(int)
         inside = np.flatnonzero((rows >= 0) & (rows < len(stretch.labels)))
         kept = np.sort(inside[np.argsort(np.abs(inside - self._length))[: self._length]])
-        rows = rows[kept]
+        clip = stretch.take(rows[kept])
         # PyTorch widens half precision many times faster than NumPy.
-        vectors = torch.from_numpy(stretch.vectors[rows]).float().numpy()
+        vectors = torch.from_numpy(clip.vectors).float().numpy()
         if isinstance(self._encoder, FlowSettings):
             shift, zoom = rng.uniform(-settings.shift, settings.shift, 2), settings.zoom ** rng.uniform(-1, 1)
             vectors = moved_flow(vectors, self._encoder, shift, zoom, speeds[kept])
-        return Clip(vectors, stretch.labels[rows], stretch.gestures[rows])
+        return clip._replace(vectors=vectors)
 
     def _splice(self, clip: Clip, donor: Clip) -> Clip:
         """Keep the order of gestures, but take some from the donor, so that no clip can be learned by heart."""
         offers: dict[int, list[slice]] = {}
         for start, stop in runs_of(donor.gestures):
             offers.setdefault(donor.labels[start], []).append(slice(start, stop))
-        pieces, labels = [], []
+        pieces = []
         for start, stop in runs_of(clip.gestures):
             label = clip.labels[start]
             swap = label != UNLABELLED and label in offers and self._rng.random() < self._settings.splice
             pieces.append(
-                donor.vectors[offers[label][self._rng.integers(len(offers[label]))]]
+                donor.take(offers[label][self._rng.integers(len(offers[label]))])
                 if swap
-                else clip.vectors[start:stop]
+                else clip.take(slice(start, stop))
             )
-            labels.append(label)
-        lengths = [len(piece) for piece in pieces]
-        return Clip(np.concatenate(pieces), np.repeat(labels, lengths), np.repeat(np.arange(len(pieces)), lengths))
+        return Clip(
+            np.concatenate([piece.vectors for piece in pieces]),
+            np.concatenate([piece.labels for piece in pieces]),
+            np.repeat(np.arange(len(pieces)), [len(piece.labels) for piece in pieces]),
+            None if clip.soft_labels is None else np.concatenate([piece.soft_labels for piece in pieces]),
+        )

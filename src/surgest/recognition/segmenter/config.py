@@ -26,3 +26,13 @@ class SegmenterConfig(SequenceModelConfig):
     @property
     def inputs(self) -> tuple[InputSettings, ...]:
         return self.settings.inputs
+
+    @property
+    def remedy(self) -> str | None:
+        if not (distillation := self.settings.distillation):
+            return None
+        description = {
+            "annotated": f"its videos were labelled by {distillation.teachers} teachers, each of which left them out",
+            "unannotated": "it learned from unannotated videos that a teacher labelled, whose patients no audit covers",
+        }[distillation.videos]
+        return f"It was distilled, and saw no annotation: {description}. This is an empirical defence, with no guarantee."

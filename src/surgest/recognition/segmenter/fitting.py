@@ -37,8 +37,8 @@ def fit_segmenter(training: Training, settings: SegmenterSettings) -> tuple[Segm
             encodings = [cast(Encoding, case.encodings[index]) for case in cases]
         clips = []
         for case, encoding in zip(cases, encodings, strict=True):
-            vectors = network_input(encoding, encoder, settings)
-            clips += [Clip(vectors[part], case.labels[part], case.gestures[part]) for part in stretches(case.samples)]
+            whole = Clip(network_input(encoding, encoder, settings), case.labels, case.gestures, case.soft_labels)
+            clips += [whole.take(part) for part in stretches(case.samples)]
         for _ in range(settings.networks_per_encoder):
             own_seed = int(np.random.SeedSequence([seed, len(networks)]).generate_state(1)[0])
             earlier = start.networks[len(networks)] if start else None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, cosine_similarity, one_hot
+from torch.nn.functional import binary_cross_entropy_with_logits, cosine_similarity, cross_entropy, one_hot
 
 from surgest.core.grid import UNLABELLED
 from surgest.recognition.segmenter.network import StageOutput
@@ -22,9 +22,13 @@ def total_loss(outputs: Sequence[StageOutput], targets: Targets, settings: LossS
     terms = []
     for output in outputs:
         actions, boundaries = output.actions[known], output.boundaries[known]
-        terms.append(settings.action * focal_loss(actions, labels, settings.focal_gamma, settings.label_smoothing))
-        if settings.dice:
-            terms.append(settings.dice * dice_loss(actions, labels))
+        if targets.soft_labels is not None:
+            # Smoothing, focus and Dice would each pull the student away from its teacher's probabilities.
+            terms.append(settings.action * cross_entropy(actions, targets.soft_labels[known]))
+        else:
+            terms.append(settings.action * focal_loss(actions, labels, settings.focal_gamma, settings.label_smoothing))
+            if settings.dice:
+                terms.append(settings.dice * dice_loss(actions, labels))
         if settings.similarity:
             terms.append(settings.similarity * similarity_loss(output.features, targets.smoothness))
         if settings.boundary_kind == "gaussian":

@@ -1,6 +1,6 @@
 """The segmenter and the live model as recognition methods. PyTorch is imported late, as for the frame model."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -39,6 +39,10 @@ class SegmenterMethod(Method):
         return self.settings.start_from
 
     @property
+    def reads_unannotated(self) -> bool:
+        return bool(self.settings.distillation and self.settings.distillation.videos == "unannotated")
+
+    @property
     def architecture(self) -> dict[str, Any]:
         network = self.settings.network.model_dump(exclude={"dropout", "input_dropout"})
         others = self.settings.model_dump(mode="json", include={"encoders", "networks_per_encoder"})
@@ -47,8 +51,11 @@ class SegmenterMethod(Method):
         }
 
     def fit(self, training: Training) -> tuple[Recogniser, dict[str, Any]]:
+        from surgest.recognition.segmenter.distillation import labelled_by_teachers
         from surgest.recognition.segmenter.fitting import fit_segmenter
 
+        if self.settings.distillation:
+            training = replace(training, cases=labelled_by_teachers(training, self.settings))
         model, histories = fit_segmenter(training, self.settings)
         return model, {f"network_{number}": asdict(each) for number, each in enumerate(histories, start=1)}
 
@@ -63,7 +70,7 @@ class SegmenterMethod(Method):
         return self.with_settings(SegmenterSettings(**MEMORISING, encoders=(frozen,)))
 
     def ablations(self, params: "Params") -> dict[str, Self]:
-        found = variants(self.settings.model_copy(update={"start_from": None}), params.ablation.encoders)
+        found = variants(self.settings.model_copy(update={"start_from": None, "distillation": None}), params.ablation.encoders)
         return {name: self.with_settings(each) for name, each in found.items()}
 
 

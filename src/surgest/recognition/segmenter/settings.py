@@ -129,6 +129,12 @@ class DecodingSettings(Settings):
     boundary_bias: float = 1.0
 
 
+class DistillationSettings(Settings):
+    # Those that the student learns from. The annotated ones take several teachers, each of which leaves some out.
+    videos: Literal["annotated", "unannotated"] = "annotated"
+    teachers: int = Field(4, ge=2)
+
+
 class FinetunedSettings(FrameSettings):
     """An encoder that each segmenter makes for itself: the backbone of a frame model trained on its own cases."""
 
@@ -161,8 +167,9 @@ class SegmenterSettings(ProfiledSettings):
     clip_samples: int = Field(1024, ge=16)
     schedule: Schedule = Schedule(epochs=40, warmup_epochs=2, learning_rate=0.003)
     decoding: DecodingSettings = DecodingSettings()
-    # A bundle, by its path from the workspace. It is written only where set, so that stored hashes still match.
+    # These two are written only where set, so that stored hashes still match. A bundle's path is from the workspace.
     start_from: str | None = Field(None, exclude_if=lambda path: path is None)
+    distillation: DistillationSettings | None = Field(None, exclude_if=lambda settings: settings is None)
 
     @property
     def inputs(self) -> tuple[InputSettings, ...]:

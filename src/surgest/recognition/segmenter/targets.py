@@ -19,6 +19,8 @@ class Targets(NamedTuple):
     peaks: Tensor
     # (samples - 1,), between each sample and the next: 0 across a boundary.
     smoothness: Tensor
+    # (samples, labels), from a teacher.
+    soft_labels: Tensor | None = None
 
 
 def make_targets(labels: np.ndarray, gestures: np.ndarray, buffer_share: float, device: torch.device) -> Targets:

@@ -45,6 +45,8 @@ def train_network(
     def clip_losses(epoch: int) -> Iterator[Tensor]:
         for clip in sampler.epoch():
             targets = make_targets(clip.labels, clip.gestures, settings.loss.buffer_share, device)
+            if clip.soft_labels is not None:
+                targets = targets._replace(soft_labels=torch.from_numpy(clip.soft_labels).to(device))
             yield total_loss(network(torch.from_numpy(clip.vectors).to(device)), targets, settings.loss)
 
     return network, train(network, schedule, clip_losses, sampler.clips_per_epoch, schedule.epochs)
