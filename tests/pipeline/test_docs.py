@@ -13,9 +13,11 @@ from surgest.cli.parser import build_parser
 from surgest.workspace.params import Params, read_yaml
 
 PAGES = [CHECKOUT / "README.md", CHECKOUT / "CONTRIBUTING.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
-# These never end, install, or need a device, a cluster or a download. Other tests run most, and all are parsed here.
+# These never end, install, or need a device, a cluster, a download or a second cohort.
+# Other tests run most, and all are parsed here.
 NOT_RUN = re.compile(
-    r"surgest (review|import|watch /dev)|make (ui|test)|source |ray start|export RAY|echo '\{\}'|MLFLOW_|cd W"
+    r"surgest (review|import|validate|combine|watch /dev)|make (ui|test)"
+    r"|source |ray start|export RAY|echo '\{\}'|MLFLOW_|cd W"
 )
 # The gates refuse so small a cohort, and a withdrawal waits for --yes.
 REFUSED = re.compile(r"(make promote|surgest promote( \S+)?|surgest withdraw \S+)$")

@@ -33,6 +33,8 @@ def _files(workspace: Workspace) -> dict[Path, Any]:
     for name in RECOGNISERS:
         own = params.method(name).model_dump(mode="json") if params.trains(name) else {}
         files[workspace.settings / name / "decoder.json"] = own.pop("decoder", None)
-        files[workspace.settings / name / "training.json"] = own and own | other_data_hashes(workspace, params.method(name))
+        files[workspace.settings / name / "training.json"] = own and own | other_data_hashes(
+            workspace, params.method(name)
+        )
     files[workspace.settings / "outcome_bundle.json"] = bundle_hash(workspace, params.outcome_model.start_from)
     return files

@@ -36,7 +36,9 @@ class Recognised(NamedTuple):
     def with_received(self, received: pd.DataFrame) -> "Recognised":
         """With the timelines that were predicted where the video is kept."""
         unfamiliar = set(received["case_id"][received["unfamiliar"].astype(bool)])
-        return Recognised(self.timelines | timelines_from_table(received), self.unfamiliar | unfamiliar, self.unreadable)
+        return Recognised(
+            self.timelines | timelines_from_table(received), self.unfamiliar | unfamiliar, self.unreadable
+        )
 
 
 def validate_recognition(

@@ -35,4 +35,6 @@ class SegmenterConfig(SequenceModelConfig):
             "annotated": f"its videos were labelled by {distillation.teachers} teachers, each of which left them out",
             "unannotated": "it learned from unannotated videos that a teacher labelled, whose patients no audit covers",
         }[distillation.videos]
-        return f"It was distilled, and saw no annotation: {description}. This is an empirical defence, with no guarantee."
+        return (
+            f"It was distilled, and saw no annotation: {description}. This is an empirical defence, with no guarantee."
+        )

@@ -1,4 +1,4 @@
-"""Knowledge distillation against membership inference: the model that is kept sees no annotation, only teachers' labels.
+"""Distillation against membership inference: the model that is kept sees no annotation, only teachers' labels.
 
 Both ways are empirical defences. On the annotated videos it is the self-distillation of Tang et al. (2022), and on
 unannotated ones the distillation for membership privacy of Shejwalkar and Houmansadr (2021).
@@ -33,7 +33,10 @@ def labelled_by_teachers(training: Training, settings: SegmenterSettings) -> lis
     else:
         parts = _parts(training.cases, settings.distillation.teachers, training.seed)
         lessons = [
-            ([case for case, own in zip(training.cases, parts, strict=True) if (own == part) == is_pupil] for is_pupil in (False, True))
+            (
+                [case for case, own in zip(training.cases, parts, strict=True) if (own == part) == is_pupil]
+                for is_pupil in (False, True)
+            )
             for part in np.unique(parts)
         ]
     labelled = []
@@ -47,6 +50,7 @@ def labelled_by_teachers(training: Training, settings: SegmenterSettings) -> lis
 def _parts(cases: Sequence[TrainingCase], count: int, seed: int) -> np.ndarray:
     """For each case, the teacher that leaves it out. A patient's cases stay together."""
     import os
+
     if os.environ.get("BY") == "surgeon":
         units = [case.surgeon for case in cases]
         order = np.random.default_rng(seed).permutation(sorted(set(units))).tolist()

@@ -70,7 +70,9 @@ class SegmenterMethod(Method):
         return self.with_settings(SegmenterSettings(**MEMORISING, encoders=(frozen,)))
 
     def ablations(self, params: "Params") -> dict[str, Self]:
-        found = variants(self.settings.model_copy(update={"start_from": None, "distillation": None}), params.ablation.encoders)
+        found = variants(
+            self.settings.model_copy(update={"start_from": None, "distillation": None}), params.ablation.encoders
+        )
         return {name: self.with_settings(each) for name, each in found.items()}
 
 
