@@ -1,7 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from surgest import Taxonomy
+from surgest import InputError, Taxonomy
 from surgest.core.grid import UNLABELLED
 from surgest.core.timeline import WHOLE_RECORDING
 from surgest.encoders.encoding import Encoding
@@ -10,7 +12,9 @@ from surgest.encoders.settings import FlowSettings
 from surgest.recognition.evaluation import Prediction
 from surgest.recognition.recogniser import Training, TrainingCase
 from surgest.recognition.segmenter.clips import Clip, ClipSampler
+from surgest.recognition.segmenter.distillation import labelled_by_teachers
 from surgest.recognition.segmenter.fitting import fit_segmenter
+from surgest.recognition.segmenter.method import SegmenterMethod
 from surgest.recognition.segmenter.model import Segmenter
 from surgest.recognition.segmenter.settings import RESNET, AugmentationSettings, SegmenterSettings
 
@@ -25,7 +29,7 @@ def case(seed):
     labels, gestures = np.repeat(labels, lengths), np.repeat(np.arange(25), lengths)
     views = [np.eye(2)[(labels == shown) * 1] * swell + rng.normal(3, 0.05, (len(labels), 2)) for shown in (0, 2)]
     encodings = [Encoding(np.arange(len(labels)), view.astype(np.float16)) for view in views]
-    return TrainingCase(encodings, labels, gestures, "site", str(seed), simulated=True)
+    return TrainingCase(encodings, labels, gestures, "site", str(seed), simulated=True, operation=str(seed))
 
 
 def fitted(epochs, **network):
@@ -75,3 +79,45 @@ def test_moved_flow_is_the_flow_of_a_moved_and_faster_picture():
     pool = FlowEncoder(settings, 5).pool
     moved = moved_flow(pool(flow)[None], settings, np.array([1 / 6, -1 / 8]), 1.0, np.array([2.0]))
     assert moved[0] == pytest.approx(pool(2 * np.roll(flow, (-20, 20), axis=(0, 1))), abs=1e-3)
+
+
+def distilled(videos, unannotated=(), cases=None):
+    settings = SegmenterSettings(
+        encoders=[RESNET, RESNET],
+        network={"width": 16, "blocks": 2, "decoders": 0, "input_dropout": 0},
+        schedule={"epochs": 3, "warmup_epochs": 1, "learning_rate": 0.02},
+        distillation={"videos": videos, "teachers": 2},
+    )
+    return Training(cases or [case(seed) for seed in range(4)], TAXONOMY, 5, seed=0, unannotated=unannotated), settings
+
+
+def test_a_patients_annotations_have_no_part_in_the_labels_of_their_own_videos():
+    cases = [replace(case(seed), operation=patient, surgeon=patient) for seed, patient in enumerate("aabc")]
+    cases[0].labels[:10] = UNLABELLED
+    wrong = [replace(each, labels=(each.labels + 1) % 3) if each is cases[1] else each for each in cases]
+    first, second = (
+        {
+            each.operation + str(len(each.labels)): each
+            for each in labelled_by_teachers(*distilled("annotated", cases=own))
+        }
+        for own in (cases, wrong)
+    )
+    same = [key[0] for key in first if np.array_equal(first[key].soft_labels, second[key].soft_labels)]
+    assert len(first) == 4 > len(same) and same.count("a") == 2
+    assert (first[f"a{len(cases[0].labels)}"].labels == UNLABELLED).nonzero()[0].tolist() == list(range(10))
+
+
+@pytest.mark.parametrize("videos", ["annotated", "unannotated"])
+def test_a_student_learns_the_gestures_and_says_that_its_defence_is_empirical(videos):
+    unannotated = [replace(each, labels=np.full_like(each.labels, UNLABELLED)) for each in map(case, (5, 6, 7))]
+    training, settings = distilled(videos, unannotated)
+    model, new = SegmenterMethod(settings=settings).fit(training)[0], case(9)
+    assert np.mean(model.probabilities(new.encodings).values.argmax(axis=1) == new.labels) > 0.8
+    assert "empirical defence, with no guarantee" in model.config.remedy
+
+
+def test_a_student_with_nothing_to_learn_from_is_refused():
+    with pytest.raises(InputError, match="needs unannotated videos"):
+        labelled_by_teachers(*distilled("unannotated"))
+    with pytest.raises(InputError, match="at least two patients"):
+        labelled_by_teachers(*distilled("annotated", cases=[case(0), case(0)]))

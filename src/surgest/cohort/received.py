@@ -20,7 +20,10 @@ from surgest.video.copying import SHARED_VIDEO
 COLUMN = "timeline"
 TIMELINE, RECORD = "timeline.csv", "outcome.json"
 ANALYSIS_FILES = (TIMELINE, RECORD, "probabilities.csv", "features.csv", "index.html", SHARED_VIDEO)
-NO_RECORD = f"has no {RECORD} beside it that says which model made it; send the folder that `surgest analyze` wrote"
+NO_RECORD = (
+    f"has no {RECORD} beside it that says which model made it; send the folder that `surgest analyze` wrote, "
+    "with this version of surgest"
+)
 
 
 class Analysis(Stored):

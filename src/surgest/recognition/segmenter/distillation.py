@@ -6,6 +6,7 @@ unannotated ones the distillation for membership privacy of Shejwalkar and Houma
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -33,10 +34,7 @@ def labelled_by_teachers(training: Training, settings: SegmenterSettings) -> lis
     else:
         parts = _parts(training.cases, settings.distillation.teachers, training.seed)
         lessons = [
-            (
-                [case for case, own in zip(training.cases, parts, strict=True) if (own == part) == is_pupil]
-                for is_pupil in (False, True)
-            )
+            (list(compress(training.cases, parts != part)), list(compress(training.cases, parts == part)))
             for part in np.unique(parts)
         ]
     labelled = []
