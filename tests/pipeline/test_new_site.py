@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zipfile
 
 import pandas as pd
 import pytest
@@ -9,8 +10,11 @@ import torch
 from studies import QUICK, Study
 from test_registry import client_of
 
+from surgest import validate_model
+from surgest.experiments.kinds.registry import kind_of
 from surgest.outcomes.model import OutcomeModel
 from surgest.workspace.params import set_params
+from surgest.workspace.paths import Workspace
 
 pytestmark = pytest.mark.slow
 
@@ -35,6 +39,10 @@ def test_timelines_sent_by_a_hospital_are_studied_if_this_recogniser_made_them(h
     rows[["case_id", "surgeon"]] = "far " + rows[["case_id", "surgeon"]]
     study.write_cases(pd.concat([study.cases(), rows]))
     set_params(study.root / "params.yaml", {"outcome_model.keep_unfamiliar": True})
+    rows.to_csv(sent := study.root / "data/raw/sent.csv", index=False)
+    validated = validate_model(sent, tmp_path / "of timelines", model=hospital.root / "data/raw/bundle.zip")
+    own = validated["outcomes"]["function_score"]
+    assert (validated["external"], own["timelines"], own["cases"] > 5) == (True, "predicted", True)
 
     assert not any(stage.startswith("train") for stage in study.repro("outcome_model"))
     studies = study.metrics("outcomes")["function_score"]
@@ -43,6 +51,11 @@ def test_timelines_sent_by_a_hospital_are_studied_if_this_recogniser_made_them(h
     there = pd.read_csv(tmp_path / "analysed/sim-01-01/features.csv", index_col="case_id").iloc[0]
     shown = ["freq_p", "span_s", "n_gestures", "dur_sum_p"]
     assert here[shown].tolist() == pytest.approx(there[shown].tolist())
+
+    # They have now trained the outcome model, which the hospital cannot then validate on their videos.
+    study.run("dvc", "repro", "--single-item", "validation")
+    refused = study.run("surgest", "validate", hospital.root, "--out", tmp_path / "validated", status=2)
+    assert "all its 12 case(s) trained the model" in refused
 
     record = study.root / "data/raw/sent/sim-01-01/outcome.json"
     record.write_text(json.dumps(json.loads(record.read_text()) | {"recogniser_hash": "1234567890ab"}))
@@ -80,3 +93,31 @@ def test_a_site_adapts_a_bundle_to_three_cases_and_registers_its_outcome_model_r
     assert abs(study["mean_error"]) < 10
     assert "recalibrated to this cohort" in (site.root / "reports/cards/surgest-outcome.html").read_text()
     assert len(client_of(site).search_model_versions("name='surgest-outcome'")) == 1
+    assert "trained the model" in site.run("surgest", "validate", finished.root, "--out", tmp_path / "home", status=0)
+
+
+def test_a_bundle_is_no_start_for_the_cases_that_trained_it(hospital, study):
+    shutil.copy(hospital.root / "data/raw/bundle.zip", study.root / "data/raw")
+    set_params(study.root / "params.yaml", {"segmenter.start_from": "data/raw/bundle.zip"})
+    assert "trained its segmenter, so no figure" in study.run("dvc", "repro", "train@segmenter", status=255)
+
+
+def test_a_student_learns_from_the_unannotated_videos_of_its_fold_and_leaves_without_fingerprints(study):
+    cases = study.cases()
+    study.write_cases(cases.assign(annotation=cases["annotation"].mask(cases.index % 4 == 2, "")))
+    off = {f"{model}.train": False for model in ("frame_model", "style", "live")}
+    set_params(study.root / "params.yaml", off | {"segmenter.distillation.videos": "unannotated", "outcomes": {}})
+    study.repro("predict@segmenter")
+
+    kind = kind_of(Workspace(study.root), "segmenter")
+    for split in kind.splits:
+        pupils = [case.surgeon for case in kind.unannotated([*split.train, *split.validation])]
+        assert pupils and not set(pupils) & set(kind.cases["cluster"][list(split.test)])
+    assert "empirical defence" in kind.remedy().description
+
+    # Of an unannotated video alone, which no other recogniser would train again for.
+    study.write_cases(study.cases().assign(window=lambda own: own["window"].mask(own.index == 2, "0:02-0:15")))
+    assert "train@segmenter" in study.repro("validation")
+    assert "has no fingerprints" in study.run("surgest", "export", "--model", ".")
+    with zipfile.ZipFile(study.root / "bundle.zip") as bundle:
+        assert json.loads(bundle.read("development/segmenter.json"))["fingerprints"] is None

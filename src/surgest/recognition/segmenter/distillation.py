@@ -46,13 +46,7 @@ def labelled_by_teachers(training: Training, settings: SegmenterSettings) -> lis
 
 
 def _parts(cases: Sequence[TrainingCase], count: int, seed: int) -> np.ndarray:
-    """For each case, the teacher that leaves it out. A patient's cases stay together."""
-    import os
-
-    if os.environ.get("BY") == "surgeon":
-        units = [case.surgeon for case in cases]
-        order = np.random.default_rng(seed).permutation(sorted(set(units))).tolist()
-        return np.array([order.index(each) % count for each in units])
+    """For each case, the teacher that leaves it out. A patient's cases stay together, and a surgeon's are spread."""
     shuffled = [cases[index] for index in np.random.default_rng(seed).permutation(len(cases))]
     operations = list(dict.fromkeys(case.operation for case in sorted(shuffled, key=lambda case: case.surgeon)))
     if len(operations) < 2:
