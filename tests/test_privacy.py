@@ -56,6 +56,14 @@ def test_reference_models_come_near_the_best_attack_where_a_loss_threshold_does_
     assert (figures["smallest_false_positive_rate"], "tpr_at_0.01" in lira) == (0.05, False)
 
 
+@pytest.mark.parametrize("worse", [slice(None), slice(0, None, 2)])
+def test_members_that_fit_worse_than_outsiders_are_found_too(worse):
+    losses, members, *_ = planted(2)
+    losses.iloc[:, worse] *= np.exp(0.4 * members[:, worse])
+    scores = attacks.reference_attack(losses.to_numpy(), members)
+    assert roc_auc_score(members.ravel(), scores.ravel()) > 0.85
+
+
 def test_with_no_leak_the_attacks_are_at_chance_and_p_is_seldom_small(monkeypatch):
     monkeypatch.setattr("surgest.audits.privacy.membership.PERMUTATIONS", 99)
     monkeypatch.setattr("surgest.core.bootstrap.DRAWS", 20)

@@ -40,8 +40,10 @@ def reference_attack(losses: np.ndarray, members: np.ndarray) -> np.ndarray:
     noise = np.where(np.isnan(gaps), np.nan, variance * (1 / counts[0] + 1 / counts[1]))
     usual = _row_means(gaps)
     spread = _row_means((gaps - usual) ** 2 - noise).clip(min=0)
-    # A member fits better, if at all.
-    gaps = np.maximum(usual + spread / (spread + noise) * (gaps - usual), 0.01 * np.sqrt(variance))
+    own_share = spread / (spread + noise)
+    gaps, error = usual + own_share * (gaps - usual), np.sqrt(noise * (own_share + 1 / losses.shape[1]))
+    # A member is taken to fit better unless it clearly fits worse, as it can when its labels came from a teacher.
+    gaps = np.where(gaps < -2 * error, gaps, np.maximum(gaps, 0.01 * np.sqrt(variance)))
     return gaps * (signals - (means[0] + means[1]) / 2) / variance
 
 

@@ -32,7 +32,7 @@ class SegmenterConfig(SequenceModelConfig):
         if not (distillation := self.settings.distillation):
             return None
         description = {
-            "annotated": f"its videos were labelled by {distillation.teachers} teachers, each of which left them out",
+            "annotated": f"its videos were labelled by {distillation.teachers} teachers, each of which had left them out",
             "unannotated": "it learned from unannotated videos that a teacher labelled, whose patients no audit covers",
         }[distillation.videos]
         return (

@@ -46,12 +46,15 @@ def labelled_by_teachers(training: Training, settings: SegmenterSettings) -> lis
 
 
 def _parts(cases: Sequence[TrainingCase], count: int, seed: int) -> np.ndarray:
-    """For each case, the teacher that leaves it out. A patient's cases stay together, and a surgeon's are spread."""
-    shuffled = [cases[index] for index in np.random.default_rng(seed).permutation(len(cases))]
-    operations = list(dict.fromkeys(case.operation for case in sorted(shuffled, key=lambda case: case.surgeon)))
-    if len(operations) < 2:
-        raise InputError(f"{KEY}: every fold needs the annotated videos of at least two patients")
-    return np.array([operations.index(case.operation) % count for case in cases])
+    """For each case, the teacher that leaves it out.
+
+    It leaves out whole surgeons, if there are two. One that had seen a surgeon's other videos would pass on much of
+    what it had learned by heart from them.
+    """
+    for units in ([case.surgeon for case in cases], [case.operation for case in cases]):
+        if len(order := np.random.default_rng(seed).permutation(sorted(set(units))).tolist()) > 1:
+            return np.array([order.index(each) % count for each in units])
+    raise InputError(f"{KEY}: every fold needs the annotated videos of at least two patients")
 
 
 def _relabelled(case: TrainingCase, teacher: Segmenter) -> TrainingCase:
