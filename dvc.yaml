@@ -58,7 +58,7 @@ stages:
   settings:
     desc: Write down each recogniser's settings, and what is read of a video.
     cmd: surgest stage settings
-    deps: [.surgest/code/settings, data/raw, data/cohort/cases.parquet, data/cohort/videos.parquet]
+    deps: [.surgest/code/settings, data/raw]
     params:
     - params.yaml:
     outs: [data/inputs.json, data/settings]

@@ -1,7 +1,7 @@
 """What each privacy remedy of the segmenter costs in accuracy, and how well the audit's attacks do against it.
 
 Run as `python benchmarks/remedies.py W [REMEDY...]`, in a workspace where `dvc repro labels encode` has run. The
-reference models are trained with the same remedy. Distilling on unannotated videos needs some in the cohort.
+reference models are trained with the same remedy.
 """
 
 import sys
@@ -13,12 +13,7 @@ from surgest.experiments.kinds.recogniser import RecogniserKind
 from surgest.experiments.reference_models import MembershipAudit
 from surgest.workspace.paths import Workspace
 
-REMEDIES = {
-    "none": {},
-    "annotated": {"distillation": {"videos": "annotated"}},
-    "unannotated": {"distillation": {"videos": "unannotated"}},
-    "early": {"schedule.epochs": 5},
-}
+REMEDIES = {"none": {}, "distillation": {"distillation": {"teachers": 4}}, "early": {"schedule.epochs": 5}}
 
 
 def measured(kind: RecogniserKind) -> dict[str, object]:

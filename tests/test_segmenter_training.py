@@ -81,25 +81,22 @@ def test_moved_flow_is_the_flow_of_a_moved_and_faster_picture():
     assert moved[0] == pytest.approx(pool(2 * np.roll(flow, (-20, 20), axis=(0, 1))), abs=1e-3)
 
 
-def distilled(videos, unannotated=(), cases=None):
+def distilled(cases):
     settings = SegmenterSettings(
         encoders=[RESNET, RESNET],
         network={"width": 16, "blocks": 2, "decoders": 0, "input_dropout": 0},
         schedule={"epochs": 3, "warmup_epochs": 1, "learning_rate": 0.02},
-        distillation={"videos": videos, "teachers": 2},
+        distillation={"teachers": 2},
     )
-    return Training(cases or [case(seed) for seed in range(4)], TAXONOMY, 5, seed=0, unannotated=unannotated), settings
+    return Training(cases, TAXONOMY, 5, seed=0), settings
 
 
-def test_a_patients_annotations_have_no_part_in_the_labels_of_their_own_videos():
+def test_a_surgeons_annotations_have_no_part_in_the_labels_of_their_own_videos():
     cases = [replace(case(seed), operation=patient, surgeon=patient) for seed, patient in enumerate("aabc")]
     cases[0].labels[:10] = UNLABELLED
     wrong = [replace(each, labels=(each.labels + 1) % 3) if each is cases[1] else each for each in cases]
     first, second = (
-        {
-            each.operation + str(len(each.labels)): each
-            for each in labelled_by_teachers(*distilled("annotated", cases=own))
-        }
+        {each.operation + str(len(each.labels)): each for each in labelled_by_teachers(*distilled(own))}
         for own in (cases, wrong)
     )
     same = [key[0] for key in first if np.array_equal(first[key].soft_labels, second[key].soft_labels)]
@@ -107,17 +104,10 @@ def test_a_patients_annotations_have_no_part_in_the_labels_of_their_own_videos()
     assert (first[f"a{len(cases[0].labels)}"].labels == UNLABELLED).nonzero()[0].tolist() == list(range(10))
 
 
-@pytest.mark.parametrize("videos", ["annotated", "unannotated"])
-def test_a_student_learns_the_gestures_and_says_that_its_defence_is_empirical(videos):
-    unannotated = [replace(each, labels=np.full_like(each.labels, UNLABELLED)) for each in map(case, (5, 6, 7))]
-    training, settings = distilled(videos, unannotated)
+def test_a_student_of_one_surgeon_learns_the_gestures_and_says_that_its_defence_is_empirical():
+    training, settings = distilled([replace(case(seed), surgeon="one") for seed in range(4)])
     model, new = SegmenterMethod(settings=settings).fit(training)[0], case(9)
     assert np.mean(model.probabilities(new.encodings).values.argmax(axis=1) == new.labels) > 0.8
     assert "empirical defence, with no guarantee" in model.config.remedy
-
-
-def test_a_student_with_nothing_to_learn_from_is_refused():
-    with pytest.raises(InputError, match="needs unannotated videos"):
-        labelled_by_teachers(*distilled("unannotated"))
     with pytest.raises(InputError, match="at least two patients"):
-        labelled_by_teachers(*distilled("annotated", cases=[case(0), case(0)]))
+        labelled_by_teachers(*distilled([case(0), case(0)]))

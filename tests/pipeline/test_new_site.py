@@ -11,10 +11,8 @@ from studies import QUICK, Study
 from test_registry import client_of
 
 from surgest import validate_model
-from surgest.experiments.kinds.registry import kind_of
 from surgest.outcomes.model import OutcomeModel
 from surgest.workspace.params import set_params
-from surgest.workspace.paths import Workspace
 
 pytestmark = pytest.mark.slow
 
@@ -102,22 +100,12 @@ def test_a_bundle_is_no_start_for_the_cases_that_trained_it(hospital, study):
     assert "trained its segmenter, so no figure" in study.run("dvc", "repro", "train@segmenter", status=255)
 
 
-def test_a_student_learns_from_the_unannotated_videos_of_its_fold_and_leaves_without_fingerprints(study):
-    cases = study.cases()
-    study.write_cases(cases.assign(annotation=cases["annotation"].mask(cases.index % 4 == 2, "")))
+def test_a_distilled_segmenter_says_so_on_its_card_and_leaves_without_fingerprints(study):
     off = {f"{model}.train": False for model in ("frame_model", "style", "live")}
-    set_params(study.root / "params.yaml", off | {"segmenter.distillation.videos": "unannotated", "outcomes": {}})
-    study.repro("predict@segmenter")
-
-    kind = kind_of(Workspace(study.root), "segmenter")
-    for split in kind.splits:
-        pupils = [case.surgeon for case in kind.unannotated([*split.train, *split.validation])]
-        assert pupils and not set(pupils) & set(kind.cases["cluster"][list(split.test)])
-    assert "empirical defence" in kind.remedy().description
-
-    # Of an unannotated video alone, which no other recogniser would train again for.
-    study.write_cases(study.cases().assign(window=lambda own: own["window"].mask(own.index == 2, "0:02-0:15")))
-    assert "train@segmenter" in study.repro("validation")
+    changes = {"segmenter.distillation.teachers": 2, "outcomes": {}, "paper_protocol.seeds": []}
+    set_params(study.root / "params.yaml", off | changes)
+    study.repro("cards")
+    assert "empirical defence" in (study.root / "reports/cards/surgest-segmenter.html").read_text()
     assert "has no fingerprints" in study.run("surgest", "export", "--model", ".")
     with zipfile.ZipFile(study.root / "bundle.zip") as bundle:
         assert json.loads(bundle.read("development/segmenter.json"))["fingerprints"] is None

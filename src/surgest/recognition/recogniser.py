@@ -61,14 +61,10 @@ class Training:
     finetuner: Callable[..., Any] | None = None
     # The recogniser of the method's `start_from`.
     start: "Recogniser | None" = None
-    # For a method that `reads_unannotated`. All their samples are UNLABELLED.
-    unannotated: Sequence[TrainingCase] = ()
 
     @property
     def simulated(self) -> bool:
-        return any(case.simulated for case in (*self.cases, *self.unannotated)) or bool(
-            self.start and self.start.config.simulated
-        )
+        return any(case.simulated for case in self.cases) or bool(self.start and self.start.config.simulated)
 
 
 class RecogniserConfig(Stored, ABC):

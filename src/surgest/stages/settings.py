@@ -9,7 +9,7 @@ from typing import Any
 from surgest.recognition.registry import RECOGNISERS
 from surgest.storage.files import read_json, write_json
 from surgest.workspace.paths import Workspace
-from surgest.workspace.start_from import bundle_hash, other_data_hashes
+from surgest.workspace.start_from import bundle_hash
 
 
 def run(workspace: Workspace) -> None:
@@ -33,8 +33,7 @@ def _files(workspace: Workspace) -> dict[Path, Any]:
     for name in RECOGNISERS:
         own = params.method(name).model_dump(mode="json") if params.trains(name) else {}
         files[workspace.settings / name / "decoder.json"] = own.pop("decoder", None)
-        files[workspace.settings / name / "training.json"] = own and own | other_data_hashes(
-            workspace, params.method(name)
-        )
+        start = bundle_hash(workspace, params.method(name).start_from) if own else None
+        files[workspace.settings / name / "training.json"] = own | ({"bundle_hash": start} if start else {})
     files[workspace.settings / "outcome_bundle.json"] = bundle_hash(workspace, params.outcome_model.start_from)
     return files

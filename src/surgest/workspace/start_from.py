@@ -17,20 +17,10 @@ from surgest.validation.fingerprints import Fingerprints
 from surgest.workspace.bundle_file import unpack_bundle
 from surgest.workspace.fingerprints import marks_of
 from surgest.workspace.paths import Workspace, development_file, recogniser_folders
-from surgest.workspace.unannotated import unannotated_hash
 
 
 def bundle_hash(workspace: Workspace, path: str | None) -> str | None:
     return hash_file(_located(workspace, path)) if path else None
-
-
-def other_data_hashes(workspace: Workspace, method: Method) -> dict[str, str]:
-    """Of what a method learns from beside the annotated videos."""
-    found = {
-        "bundle_hash": bundle_hash(workspace, method.start_from),
-        "unannotated_hash": method.reads_unannotated and unannotated_hash(workspace),
-    }
-    return {name: each for name, each in found.items() if each}
 
 
 @contextmanager

@@ -33,9 +33,8 @@ from surgest.workspace.encodings import encode_case, encode_video
 from surgest.workspace.fingerprints import fingerprints_of
 from surgest.workspace.labels import load_labels, training_table
 from surgest.workspace.paths import Workspace, recogniser_folders
-from surgest.workspace.start_from import inherited_fingerprints, other_data_hashes, starting_recogniser
+from surgest.workspace.start_from import bundle_hash, inherited_fingerprints, starting_recogniser
 from surgest.workspace.stored_encodings import load_encoded
-from surgest.workspace.unannotated import unannotated_cases
 
 # To be memorised: so many made-up gestures of so many samples, from the middle of each video.
 GESTURES, SAMPLES = 4, 4
@@ -75,8 +74,8 @@ class RecogniserKind(ModelKind[Recogniser]):
 
     def fingerprint(self) -> str:
         own = self.method.model_dump(), self.epochs, code_hash(type(self.method).__module__)
-        others = other_data_hashes(self.workspace, self.method)
-        return hash_values(super().fingerprint(), self._annotations_hash, own, others)
+        start = bundle_hash(self.workspace, self.method.start_from)
+        return hash_values(super().fingerprint(), self._annotations_hash, own, start)
 
     def encodings(self, case_id: str, annotated: bool = True) -> list[Encoded]:
         return load_encoded(self._encodings_folder(annotated), self.method.inputs, case_id)
@@ -84,13 +83,8 @@ class RecogniserKind(ModelKind[Recogniser]):
     def labelled(self, cases: pd.DataFrame) -> Iterator[TrainingCase]:
         labels = load_labels(self.workspace, cases["site"])
         for case in cases.itertuples():
-            yield _training_case(case, self.encodings(case.Index), *labels[case.Index])
-
-    def unannotated(self, trained: Sequence[str]) -> Iterator[TrainingCase]:
-        for case in unannotated_cases(self.workspace, trained).itertuples() if self.method.reads_unannotated else ():
-            encodings = self.encodings(case.Index, annotated=False)
-            unlabelled = np.full(len(encodings[0].samples), UNLABELLED)
-            yield _training_case(case, encodings, unlabelled, unlabelled)
+            groups = case.site, case.cluster, case.simulated, case.operation
+            yield TrainingCase(self.encodings(case.Index), *labels[case.Index], *groups)
 
     def fit(self, split: Split, seed: int) -> tuple[Recogniser, dict[str, Any]]:
         # Late, since it imports PyTorch.
@@ -103,7 +97,7 @@ class RecogniserKind(ModelKind[Recogniser]):
         cases, set_aside = (list(self.labelled(table.loc[list(ids)])) for ids in (train, validation))
         finetuner, start = partial(finetune_in, self.workspace), starting_recogniser(self.workspace, self.method)
         training = Training(cases, params.taxonomy, params.rate_hz, seed, set_aside, self.epochs, finetuner, start)
-        return self.method.fit(replace(training, unannotated=list(self.unannotated(train))))
+        return self.method.fit(training)
 
     def load(self) -> Recogniser:
         return self.method.load(*self.folders)
@@ -199,10 +193,9 @@ class RecogniserKind(ModelKind[Recogniser]):
 
     def development(self) -> Development | None:
         profile = timeline_profile(timelines_from_table(self.out_of_fold()), self.workspace.params.taxonomy.gestures)
-        unannotated = unannotated_cases(self.workspace).index if self.method.reads_unannotated else ()
         return Development(
             model_hash=hash_paths(*self.folders),
-            fingerprints=fingerprints_of(self.workspace, [*training_table(self.workspace).index, *unannotated]),
+            fingerprints=fingerprints_of(self.workspace, training_table(self.workspace).index),
             inherited=inherited_fingerprints(self.workspace, self.method.start_from, self.name),
             figures={RECOGNITION: DevelopmentFigures.of(self.metrics(), moments=moments_of(profile))},
         )
@@ -305,10 +298,6 @@ class _Memorising(RecogniserKind):
 
     def labelled(self, cases: pd.DataFrame) -> Iterator[TrainingCase]:
         return (self._made_up[case_id] for case_id in cases.index)
-
-
-def _training_case(case: Any, encodings: Sequence[Encoded], labels: np.ndarray, gestures: np.ndarray) -> TrainingCase:
-    return TrainingCase(encodings, labels, gestures, case.site, case.cluster, case.simulated, case.operation)
 
 
 def _search_score(kind: RecogniserKind, model: Recogniser, split: Split) -> float:

@@ -31,10 +31,7 @@ class SegmenterConfig(SequenceModelConfig):
     def remedy(self) -> str | None:
         if not (distillation := self.settings.distillation):
             return None
-        description = {
-            "annotated": f"its videos were labelled by {distillation.teachers} teachers, each of which had left them out",
-            "unannotated": "it learned from unannotated videos that a teacher labelled, whose patients no audit covers",
-        }[distillation.videos]
         return (
-            f"It was distilled, and saw no annotation: {description}. This is an empirical defence, with no guarantee."
+            f"It learned from no annotation, but from the labels of up to {distillation.teachers} teachers, each of which "
+            "had left out the videos that it labelled. This is an empirical defence, with no guarantee."
         )

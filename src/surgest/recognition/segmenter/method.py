@@ -39,10 +39,6 @@ class SegmenterMethod(Method):
         return self.settings.start_from
 
     @property
-    def reads_unannotated(self) -> bool:
-        return bool(self.settings.distillation and self.settings.distillation.videos == "unannotated")
-
-    @property
     def architecture(self) -> dict[str, Any]:
         network = self.settings.network.model_dump(exclude={"dropout", "input_dropout"})
         others = self.settings.model_dump(mode="json", include={"encoders", "networks_per_encoder"})

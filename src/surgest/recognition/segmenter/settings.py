@@ -130,8 +130,7 @@ class DecodingSettings(Settings):
 
 
 class DistillationSettings(Settings):
-    # Those that the student learns from. The annotated ones take several teachers, each of which leaves some out.
-    videos: Literal["annotated", "unannotated"] = "annotated"
+    # Each leaves some surgeons out, and labels their videos for the student.
     teachers: int = Field(4, ge=2)
 
 
