@@ -78,4 +78,5 @@ def scored_cohort(name, seed, surgeons, cases_each, surgeon_sd=0.5):
     scores = 0.5 * rng.normal(size=surgeons)[who] + 0.87 * rng.normal(size=len(who)) + 10 * (name == "continuous")
     values = drawn(name, scores + surgeon_sd * rng.normal(size=surgeons)[who], rng)
     predicted = kind_named(name).inverse_link(scores, BASELINES.get(name, ()))
-    return pd.DataFrame({"value": values, "prediction": predicted, "cluster": who, "operation": np.arange(len(who))})
+    people = {"surgeon": who.astype(str), "cluster": who, "operation": np.arange(len(who))}
+    return pd.DataFrame({"value": values, "prediction": predicted, **people})

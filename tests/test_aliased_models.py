@@ -1,6 +1,7 @@
 """Which champions go along with the recogniser's."""
 
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from builders import write
@@ -27,7 +28,7 @@ def test_a_champion_that_promotion_does_not_keep_in_step_must_belong(
 ):
     champions = {"surgest-segmenter": TAGS, name: TAGS | tags}
     versions = {each: SimpleNamespace(name=each, version=1, tags=own) for each, own in champions.items()}
-    registry = SimpleNamespace(aliased=lambda each, alias: versions.get(each), download=lambda version, folder: None)
+    registry = Mock(aliased=lambda each, alias: versions.get(each))
     monkeypatch.setattr(module, "Registry", lambda workspace: registry)
     write(tmp_path / "params.yaml", f"taxonomy: dissection\n{params}")
     found = module.aliased_models(Workspace(tmp_path), "champion", tmp_path).config.versions

@@ -32,6 +32,7 @@ def studied(root, origins, filmed=False, **columns):
     """A workspace after `features`, with a case for each origin. The recogniser has a timeline of each video."""
     workspace, ids = Workspace(root), [f"c{number:02d}" for number in range(len(origins))]
     write(workspace.params_file, "taxonomy: dissection\nsplit: {folds: 2}\nstyle: {vision: false}\n")
+    write(root / "dvc.yaml", "stages: {}\n")
     for number, (case_id, origin) in enumerate(zip(ids, origins, strict=True)):
         write(workspace.raw / f"{case_id}.csv", FILES[origin])
         if filmed:

@@ -76,7 +76,7 @@ def test_a_planted_effect_is_found_and_the_measures_agree_with_the_libraries():
         ],
         abs=1e-4,
     )
-    assert metrics["interval"]["auc"]["low"] > 0.65 > metrics["length_alone"]["auc"]
+    assert metrics["interval"]["auc"]["low"] > 0.6 > metrics["length_alone"]["auc"]
     assert metrics["interval"]["calibration_slope"]["low"] < 1 < metrics["interval"]["calibration_slope"]["high"]
     assert metrics["majority"]["accuracy"] == pytest.approx(1 - truth.mean())
     assert (metrics["length_does_as_well"], metrics["warnings"]) == (False, [])

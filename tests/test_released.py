@@ -84,7 +84,10 @@ def test_every_released_command_flag_and_make_target_is_there(files):
 
 
 def test_every_released_key_is_taken_and_the_renamed_ones_take_effect(files):
-    assert Params.read(files / "expected/every_key.yaml") == Params.parse({"taxonomy": "dissection"}, "defaults")
+    # These two have other defaults now, as docs/upgrading.md says.
+    given = {"outcome_model": {"folds": 5}, "promote": {"privacy_verdicts": ["none detected at this power"]}}
+    defaults = Params.parse({"taxonomy": "dissection"} | given, "defaults")
+    assert Params.read(files / "expected/every_key.yaml") == defaults
     segmenter = Params.read(files / "study/params.yaml").segmenter
     assert (segmenter.decoding.emission_weight, segmenter.decoding.method) == (0.1, "viterbi")
     assert segmenter.augmentation.mixup == 0.2

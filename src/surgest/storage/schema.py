@@ -22,7 +22,7 @@ class Settings(BaseModel):
     @classmethod
     def _name_misspelt_keys(cls, given: Any) -> Any:
         given, known = cls.renamed(given), cls.known_keys()
-        for key in given if isinstance(given, dict) and cls.model_config["extra"] == "forbid" else ():
+        for key in given if isinstance(given, dict) and cls.model_config["extra"] != "ignore" else ():
             if key not in known:
                 raise ValueError(f"unknown key {key!r}; {suggest(str(key), known)}")
         return given

@@ -32,6 +32,6 @@ class SegmenterConfig(SequenceModelConfig):
         if not (distillation := self.settings.distillation):
             return None
         return (
-            f"It learned from no annotation, but from the labels of up to {distillation.teachers} teachers, each of which "
-            "had left out the videos that it labelled. This is an empirical defence, with no guarantee."
+            f"It learned from no annotation, but from the labels of up to {distillation.teachers} teachers, each of "
+            "which had left out the videos that it labelled. This is an empirical defence, with no guarantee."
         )
