@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from builders import noise_table, study_data
 from scipy import linalg, stats
+from simulated_tables import study_of
 
 from surgest.outcomes.associations import associations, effects
 from surgest.outcomes.cluster_regression import regress
@@ -92,6 +93,16 @@ def test_one_good_surgeon_proves_nothing_and_a_copy_of_the_outcome_is_not_missed
     assert associations(study_data(people, features.add(3 * alone, axis=0), alone))["p"].isna().all()
     good = features["f1"] > 0
     assert associations(study_data(people, features.assign(f2=1.0 * good), good)).loc["f2", "q"] < 1e-9
+
+
+@pytest.mark.parametrize(("pairs", "exact_p"), [(1, np.nan), (2, 0.5), (4, 0.125), (12, 2 / 2**12)])
+def test_an_exact_fit_within_a_few_surgeons_has_the_p_of_a_sign_test(pairs, exact_p):
+    """Each surgeon has two cases. In the other surgeons' two, the outcome is the same and so is the count."""
+    surgeons = np.arange(60) // 2
+    good = 1.0 * np.where(surgeons < pairs, np.arange(60) % 2, surgeons % 2)
+    row = associations(study_of("binary", good, surgeons, (surgeons % 3 + good)[:, None])).iloc[0]
+    assert row["p_within"] == pytest.approx(exact_p, nan_ok=True)
+    assert (row["low_within"] > 0) == (exact_p < 0.05)
 
 
 def test_the_papers_table_is_reproduced(shared):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse, stats
-from scipy.special import softmax
+from scipy.special import gammaln, softmax
 
 from surgest.outcomes.cluster_regression import TINY, orthonormal
 
@@ -34,6 +34,8 @@ class WithinFit(NamedTuple):
     # How much a unit of variance in the true slopes raises the variance of the slope, and the mean of `between`.
     slope_gain: float
     between_gain: float
+    # What shuffling the outcome within surgeons would give for a perfect fit.
+    least_p: np.ndarray
 
 
 def fit_within(
@@ -47,13 +49,15 @@ def fit_within(
         found = columns - by_surgeon.T @ (by_surgeon @ columns / sizes[:, None])
         return found * (np.linalg.norm(found, axis=0) > TINY * np.linalg.norm(columns, axis=0))
 
+    orders = np.minimum(_log_orders(exposure[:, None], by_surgeon), _log_orders(features, by_surgeon)).sum(axis=0)
+    least_p = 2 * np.exp(-orders)
     nuisance, both = orthonormal(centred(others)), centred(np.c_[exposure, features])
     both -= nuisance @ (nuisance.T @ both)
     own, features = both[:, 0], both[:, 1:]
     informations, df = by_surgeon @ own**2, by_operation.shape[0] - len(sizes) - nuisance.shape[1] - 1
     if (total := informations.sum()) < TINY or df < 1:
         return None
-    slope = np.where(np.linalg.norm(features, axis=0) > 1e-6, own @ features / total, np.nan)
+    slope = np.where((np.linalg.norm(features, axis=0) > 1e-6) & (least_p < 1 - TINY), own @ features / total, np.nan)
     residuals = features - np.outer(own, slope)
     squares, parts = np.square(residuals).sum(axis=0) + TINY, own[:, None] * residuals
     informed = informations > TINY
@@ -72,6 +76,7 @@ def fit_within(
         df - between_df,
         informed.sum() * concentration,
         informed.sum() * (1 - concentration) / max(between_df, 1),
+        least_p,
     )
 
 
@@ -90,7 +95,19 @@ def moderated_test(fit: WithinFit, *, given_surgeons: bool) -> tuple[np.ndarray,
         prior = posterior.sum(axis=1, keepdims=True) + PRIOR_FEATURES / len(variances)
     variance = residual_variance * fit.variance * (1 + variances * fit.slope_gain)
     p = (posterior * 2 * stats.t.sf(np.abs(fit.slope) / variance**0.5, df)).sum(axis=0)
-    return p.clip(max=1), stats.t.ppf(0.975, df) * (posterior * variance).sum(axis=0) ** 0.5
+    margin = stats.t.ppf(0.975, df) * (posterior * variance).sum(axis=0) ** 0.5
+    # A count that varies within a few surgeons can fit them exactly by chance, and then leaves no residual.
+    least_margin = np.abs(fit.slope) * stats.norm.isf(0.025) / stats.norm.isf(fit.least_p / 2)
+    return np.clip(p, fit.least_p, 1), np.maximum(margin, least_margin)
+
+
+def _log_orders(columns: np.ndarray, by_surgeon: sparse.csr_array) -> np.ndarray:
+    """(surgeons, columns): the logarithm of the number of distinct orders of each surgeon's values."""
+    surgeons, rows = by_surgeon.argmax(axis=0), np.arange(len(columns))[:, None]
+    keys = np.sort(surgeons[:, None] * len(columns) + stats.rankdata(columns.round(9), "min", axis=0), axis=0)
+    first_alike = np.maximum.accumulate(np.where(np.diff(keys, axis=0, prepend=-1) > 0, rows, 0))
+    ties = _members(np.sort(surgeons)) @ np.log(rows - first_alike + 1)
+    return gammaln(by_surgeon.sum(axis=1) + 1)[:, None] - ties
 
 
 def _members(groups: np.ndarray) -> sparse.csr_array:
