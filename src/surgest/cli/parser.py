@@ -29,6 +29,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--duration-s", metavar="S", type=float, help="a case's usual length in seconds (default 50)")
     add("--effect", metavar="E", type=float, help="how strongly gestures bear on the outcomes; 0 is none (default 1)")
     add("--no-video", dest="video", action="store_false", help="write annotations and outcomes only")
+    add("--hand-held", action="store_true", help="film through a round scope that sways, zooms and rolls")
     add("--seed", type=int, help="default 0")
 
     add = command("import", commands.import_).add_argument

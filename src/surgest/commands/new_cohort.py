@@ -23,7 +23,7 @@ IMPORTERS = {
 def simulate_cohort(into: Path | str, **settings: float) -> Path:
     """Render a simulated cohort into a workspace, which is made if need be.
 
-    Settings: `surgeons`, `cases_per_surgeon`, `duration_s`, `effect` (0 plants none), `video` and `seed`.
+    Settings: `surgeons`, `cases_per_surgeon`, `duration_s`, `effect` (0 plants none), `video`, `hand_held` and `seed`.
     """
     simulation = Simulation.parse(settings, "simulate")
     return fill_workspace(into, lambda raw: write_simulated_cohort(raw, simulation))

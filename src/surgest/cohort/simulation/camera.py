@@ -10,6 +10,7 @@ import numpy as np
 
 from surgest.cohort.simulation.motion import plan_motion
 from surgest.cohort.simulation.scene import Scene
+from surgest.cohort.simulation.scope import Scope
 from surgest.cohort.simulation.script import SurgeonStyle
 from surgest.core.timeline import Timeline
 
@@ -25,6 +26,7 @@ class Camera:
     height: int
     # Gains of red, green and blue.
     tint: tuple[float, float, float]
+    hand_held: bool = False
 
     def ticks(self, duration_s: float, rng: np.random.Generator) -> np.ndarray:
         """The time of each picture."""
@@ -49,6 +51,7 @@ def film(path: Path, timeline: Timeline, style: SurgeonStyle, camera: Camera, du
     times_s = ticks * float(TICK_S)
     motion = plan_motion(timeline, style, times_s, duration_s, seed)
     scene = Scene(camera.width, camera.height, camera.tint, seed)
+    scope = Scope(camera.width, camera.height, duration_s, seed) if camera.hand_held else None
     with av.open(str(path), "w", options={"fflags": "bitexact"}) as container:
         container.metadata["comment"] = "Simulated by surgest"
         # One thread, so that the same seed gives the same bytes on any number of cores.
@@ -59,7 +62,8 @@ def film(path: Path, timeline: Timeline, style: SurgeonStyle, camera: Camera, du
         encoder.width, encoder.height, encoder.pix_fmt = camera.width, camera.height, "yuv420p"
         stream.time_base = encoder.time_base = TICK_S
         for index, tick in enumerate(ticks):
-            planes = cv2.cvtColor(scene.draw(motion, index, times_s[index]), cv2.COLOR_RGB2YUV_I420)
+            picture = scene.draw(motion, index, times_s[index])
+            planes = cv2.cvtColor(scope.show(picture, times_s[index]) if scope else picture, cv2.COLOR_RGB2YUV_I420)
             frame = av.VideoFrame.from_ndarray(planes.astype(np.uint8, copy=False), format="yuv420p")
             frame.pts, frame.time_base = int(tick), TICK_S
             container.mux(stream.encode(frame))

@@ -1,5 +1,6 @@
 """Writing a whole simulated cohort."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,7 @@ def write_simulated_cohort(raw: Path, simulation: Simulation) -> dict[str, Any]:
     cases, films = [], []
     for surgeon in range(simulation.surgeons):
         site = list(SITES)[surgeon % len(SITES)]
+        camera = replace(SITES[site], hand_held=simulation.hand_held)
         style = SurgeonStyle.draw(np.random.default_rng([simulation.seed, surgeon]))
         for number in range(1, simulation.cases_per_surgeon + 1):
             rng = np.random.default_rng([simulation.seed, surgeon, number])
@@ -53,7 +55,7 @@ def write_simulated_cohort(raw: Path, simulation: Simulation) -> dict[str, Any]:
             cases.append({**case, "simulated": "yes", **draw_patient(timeline, simulation.effect, rng)})
             (raw / case["annotation"]).write_text(timeline_csv(timeline), encoding="utf-8")
             if simulation.video:
-                films.append((raw / case["video"], timeline, style, SITES[site], duration_s, rng.integers(2**32)))
+                films.append((raw / case["video"], timeline, style, camera, duration_s, rng.integers(2**32)))
     fan_out(lambda arguments: film(*arguments), films, "Filming cases", "processes")
     (raw / "cases.csv").write_text(to_csv(pd.DataFrame(cases)), encoding="utf-8")
     return PARAMS

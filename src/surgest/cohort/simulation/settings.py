@@ -13,4 +13,5 @@ class Simulation(Settings):
     duration_s: float = Field(50, ge=5)
     effect: NonNegativeFloat = 1.0
     video: bool = True
+    hand_held: bool = False
     seed: NonNegativeInt = 0
