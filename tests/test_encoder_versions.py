@@ -31,6 +31,7 @@ VIDEO, PROBED = REFERENCE / "video.mp4", REFERENCE / f"probed_{PROBE_VERSION}"
 IMAGE = {"width": 64, "height": 32, "grid": (1, 2), "half_precision": False}
 ENCODERS = {
     "flow": FlowSettings(grids=((1, 2), (3, 4))),
+    "stabilised flow": FlowSettings(grids=((1, 2), (3, 4)), stabilise=True),
     "pictures": PictureSettings(width=48, height=32),
     "torchvision": ImageSettings(kind="torchvision", model="resnet18", layer="layer1", pretrained=False, **IMAGE),
     "timm": ImageSettings(kind="timm", model="test_resnet", pretrained=False, **IMAGE),

@@ -14,8 +14,8 @@ from surgest.core.errors import InputError
 from surgest.core.grid import first_sample_from
 from surgest.core.timeline import Timeline
 from surgest.encoders.base import build_encoder
-from surgest.encoders.cache import scaler_for
 from surgest.encoders.encoding import half_precision
+from surgest.encoders.preprocessing import Preprocessor
 from surgest.features.table import feature_table
 from surgest.outcomes.running_ranges import MIN_CASES, RunningRange, RunningRanges
 from surgest.recognition.registry import LIVE
@@ -104,8 +104,8 @@ class _Watcher:
         previous: Sequence[np.ndarray | None] = [None] * len(self._encoders)
         for sample, picture, size, due in arriving:
             if not sample:
-                scalers = [scaler_for(each, crop and crop.in_shares(*size)) for each in self._encoders]
-            scaled = [scale(picture) for scale in scalers]
+                prepare = Preprocessor(list(self._encoders), config.rate_hz, crop and crop.in_shares(*size))
+            scaled = prepare(sample, picture)
             inputs = zip(self._encoders.values(), scaled, previous, strict=True)
             values, boundaries = self._stream.step(
                 [half_precision(e.encode(now[None], was))[0] for e, now, was in inputs]

@@ -9,7 +9,7 @@ from surgest.encoders.settings import EncoderSettings, FlowSettings
 
 class Encoder(Protocol):
     def encode(self, pictures: np.ndarray, previous: np.ndarray | None) -> np.ndarray:
-        """Vectors (n, width) for consecutive samples (n, height, width[, 3]). Safe to call from several threads.
+        """Vectors (n, width) for n consecutive samples, as `Preprocessor` gives them. Safe in several threads.
 
         `previous` is the sample before these, or None at the start of a recording or a window.
         """
@@ -19,9 +19,9 @@ class Encoder(Protocol):
 def build_encoder(settings: EncoderSettings, rate_hz: float) -> Encoder:
     # Imported here, so that flow alone does not wait for the model libraries.
     if isinstance(settings, FlowSettings):
-        from surgest.encoders.flow import FlowEncoder
+        from surgest.encoders.flow import FlowEncoder, StabilisedFlowEncoder
 
-        return FlowEncoder(settings, rate_hz)
+        return (StabilisedFlowEncoder if settings.stabilise else FlowEncoder)(settings, rate_hz)
     from surgest.encoders.backbones import load_backbone
     from surgest.encoders.frozen import FrozenEncoder
 

@@ -18,10 +18,11 @@ from surgest.core.timeline import Window
 from surgest.encoders.base import Encoder, build_encoder
 from surgest.encoders.encoding import Encoding, encoding_writer, half_precision
 from surgest.encoders.pictures import Encoded, Pictures, picture_writer
+from surgest.encoders.preprocessing import Preprocessor
 from surgest.encoders.settings import EncoderSettings, InputSettings, PictureSettings, is_centred
 from surgest.storage.hashing import hash_paths, hash_values
 from surgest.video.crop import Crop
-from surgest.video.recording import SAMPLING_VERSION, Recording, Scaler
+from surgest.video.recording import SAMPLING_VERSION, Recording
 
 BATCH_SAMPLES = 32
 # The first release had a hash of its code in place of versions 1. Python printed that code in one of two ways.
@@ -88,9 +89,9 @@ class CachedEncoders:
     def _compute(
         self, pictures: Iterable[tuple[int, av.VideoFrame]], paths: dict[InputSettings, Path], crop: Crop | None
     ) -> None:
-        scalers = [scaler_for(each, crop) for each in paths]
+        prepare = Preprocessor(list(paths), self._rate_hz, crop)
         encoders = [None if isinstance(each, PictureSettings) else self._encoder(each) for each in paths]
-        scaled = ((sample, [scale(frame) for scale in scalers]) for sample, frame in pictures)
+        scaled = ((sample, prepare(sample, frame)) for sample, frame in pictures)
         # Whole clips, so that a video model's vectors do not depend on which other encoders run beside it.
         size = math.lcm(BATCH_SAMPLES, *(each.clip_samples for each in paths if each.kind == "video"))
 
@@ -122,10 +123,6 @@ def joined(found: Sequence[Encoded], settings: Sequence[InputSettings]) -> Encod
             return encoded
         encodings.append(encoded.centred() if is_centred(each) else encoded)
     return Encoding.side_by_side(encodings)
-
-
-def scaler_for(settings: InputSettings, crop: Crop | None) -> Scaler:
-    return Scaler(settings.width, settings.height, "gray" if settings.kind == "flow" else "rgb24", crop)
 
 
 def identity(settings: InputSettings) -> list[object]:

@@ -12,6 +12,8 @@ from surgest.storage.schema import Settings
 Pixels = Annotated[int, Field(ge=32, le=2048)]
 # Rows and columns of the cells over which a picture's values are averaged.
 Grid = tuple[PositiveInt, PositiveInt]
+# Whether the scope's own motion is taken out. Written only where set, so that stored hashes still match.
+Stabilise = Annotated[bool, Field(exclude_if=lambda asked: not asked)]
 
 
 class FlowSettings(Settings):
@@ -21,6 +23,7 @@ class FlowSettings(Settings):
     width: Pixels = 160
     height: Pixels = 120
     grids: tuple[Grid, ...] = Field(((1, 2), (3, 4), (6, 8)), min_length=1)
+    stabilise: Stabilise = False
 
 
 class ImageSettings(Settings):
@@ -42,6 +45,7 @@ class ImageSettings(Settings):
     half_precision: bool = True
     # Failing that, its convolutions run in int8 where that is faster. Few models bear it.
     int8: bool = False
+    stabilise: Stabilise = False
 
 
 class VideoSettings(Settings):
@@ -58,6 +62,7 @@ class VideoSettings(Settings):
     clip_samples: int = Field(16, ge=2, le=256)
     grid: Grid = (1, 1)
     centre: bool = True
+    stabilise: Stabilise = False
 
 
 class PictureSettings(Settings):
@@ -68,6 +73,7 @@ class PictureSettings(Settings):
     kind: Literal["pictures"] = "pictures"
     width: Pixels
     height: Pixels
+    stabilise: Stabilise = False
 
 
 class FinetuneSettings(Settings):
@@ -102,7 +108,7 @@ PAPER_BACKBONES = (
 
 
 def pictures_for(backbone: BackboneSettings) -> PictureSettings:
-    return PictureSettings(width=backbone.width, height=backbone.height)
+    return PictureSettings(width=backbone.width, height=backbone.height, stabilise=backbone.stabilise)
 
 
 def is_centred(settings: InputSettings) -> bool:

@@ -72,7 +72,8 @@ class ClipSampler:
         vectors = torch.from_numpy(clip.vectors).float().numpy()
         if isinstance(self._encoder, FlowSettings):
             shift, zoom = rng.uniform(-settings.shift, settings.shift, 2), settings.zoom ** rng.uniform(-1, 1)
-            vectors = moved_flow(vectors, self._encoder, shift, zoom, speeds[kept])
+            roll = np.radians(rng.uniform(-settings.roll_deg, settings.roll_deg)) if settings.roll_deg else 0.0
+            vectors = moved_flow(vectors, self._encoder, shift, zoom, speeds[kept], roll)
         return clip._replace(vectors=vectors)
 
     def _splice(self, clip: Clip, donor: Clip) -> Clip:

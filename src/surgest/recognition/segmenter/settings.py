@@ -32,6 +32,10 @@ DINOV2 = ImageSettings(kind="huggingface", model="facebook/dinov2-with-registers
 # What each profile changes from the defaults. Keys given beside `profile` change it further.
 PROFILES: dict[str, dict[str, Any]] = {
     "default": {},
+    "moving_scope": {
+        "encoders": [{"kind": "flow", "stabilise": True}, RESNET.model_dump() | {"stabilise": True}],
+        "augmentation": {"roll_deg": 15},
+    },
     "quick": {
         "encoders": [{"kind": "flow"}],
         "network": {"blocks": 3, "input_dropout": 0.1},
@@ -110,6 +114,8 @@ class AugmentationSettings(Settings):
     # Of flow: moved by up to this share of the picture, and enlarged or shrunk by up to this factor.
     shift: float = Field(0.08, ge=0, le=0.5)
     zoom: float = Field(1.15, ge=1, le=2)
+    # And turned by up to this angle either way. Written only where set, so that stored hashes still match.
+    roll_deg: float = Field(0, ge=0, le=180, exclude_if=lambda angle: not angle)
     # The chance that a gesture is replaced by one with its label from another clip.
     splice: float = Field(0.3, ge=0, le=1)
     # Mixup of the inputs alone (Zhang et al. 2018): another clip is added at up to this weight, and the labels stay.
@@ -154,7 +160,7 @@ class SegmenterSettings(ProfiledSettings):
     profiles = PROFILES
     former_keys = {"augmentation.ghost": "augmentation.mixup", "decoding.looks": "decoding.emission_weight"}
 
-    profile: Literal["default", "quick", "paper"] = "default"
+    profile: Literal["default", "moving_scope", "quick", "paper"] = "default"
     # Each encoder gets networks of its own, and all their outputs are averaged.
     encoders: tuple[SegmenterEncoder, ...] = Field((FlowSettings(), RESNET), min_length=1)
     # Of a network on flow in that average, against 1 for a network on images.

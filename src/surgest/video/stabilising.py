@@ -1,0 +1,87 @@
+"""Video stabilisation: a view that stays on the scene while the scope moves. It looks only at past pictures."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from surgest.video.camera_motion import HEIGHT, SIZE, STILL, WIDTH, camera_motion, field_of_view
+
+# The view drifts back to where the scope points with this time constant, since an operation moves on.
+RETURN_S = 20.0
+# It is never further from there than this, at any corner.
+MAX_OFFSET_PX = WIDTH / 3
+# Below this, at every corner, a motion is the estimate's own noise, and a fixed camera's pictures stay as they are.
+DEAD_BAND_PX = 0.25
+# A pixel that was lit stays in the field of view for about so long, through shadows and dark instruments.
+AFTERGLOW_S = 4.0
+MARGIN_PX = 2
+# An overlay is an edge that stays where it is while the camera moves by more than this.
+TELLING_MOTION_PX = 1.0
+OVERLAY_CONTRAST, OVERLAY_NOISE, OVERLAY_RATE = 40, 8, 0.15
+CORNERS = np.array([[0, WIDTH, 0, WIDTH], [0, 0, HEIGHT, HEIGHT], [1, 1, 1, 1]])
+
+
+class View(NamedTuple):
+    # From the view's pixels to those of this picture.
+    pose: np.ndarray
+    # From the picture before to this one. None where the scene could not be followed.
+    motion: np.ndarray | None
+    # A mask of the picture: inside the field of view, and under no overlay.
+    visible: np.ndarray
+
+
+class Stabiliser:
+    def __init__(self, rate_hz: float) -> None:
+        self._kept, self._afterglow = np.exp(-1 / (rate_hz * np.array([RETURN_S, AFTERGLOW_S])))
+        self._before: np.ndarray | None = None
+        self._pose = STILL
+        self._glow, self._overlay = np.zeros((2, HEIGHT, WIDTH), np.float32)
+
+    def step(self, picture: np.ndarray) -> View:
+        """From the next grey picture, of `SIZE`."""
+        before, self._before = self._before, picture
+        visible = self._visible(picture)
+        motion = STILL if before is None else camera_motion(before, picture, visible)
+        if before is not None and motion is not None:
+            if (moved_px := _furthest(motion)) < DEAD_BAND_PX:
+                motion = STILL
+            elif moved_px > TELLING_MOTION_PX:
+                self._learn_overlay(before, picture, motion)
+        offset = self._kept * ((STILL if motion is None else motion) @ self._pose - STILL)
+        self._pose = STILL + offset * min(1, MAX_OFFSET_PX / max(_furthest(STILL + offset), 1e-9))
+        return View(self._pose, motion, visible)
+
+    def _visible(self, picture: np.ndarray) -> np.ndarray:
+        self._glow = np.maximum(self._glow * self._afterglow, picture)
+        visible = field_of_view(self._glow) & (self._overlay < 0.5)
+        return cv2.erode(visible, np.ones((2 * MARGIN_PX + 1,) * 2, np.uint8))
+
+    def _learn_overlay(self, before: np.ndarray, picture: np.ndarray, motion: np.ndarray) -> None:
+        expected = cv2.warpAffine(before, motion[:2], SIZE, borderMode=cv2.BORDER_REPLICATE)
+        stayed = cv2.absdiff(picture, before) < OVERLAY_NOISE
+        told = ~stayed | (cv2.absdiff(picture, expected) > OVERLAY_CONTRAST)
+        cv2.accumulateWeighted(stayed.view(np.uint8), self._overlay, OVERLAY_RATE, told.view(np.uint8))
+
+
+def in_view(picture: np.ndarray, pose: np.ndarray, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
+    """A picture of any size as the view shows it."""
+    height, width = picture.shape[:2]
+    scale = np.diag([width / WIDTH, height / HEIGHT, 1])
+    warp = (scale @ pose @ np.linalg.inv(scale))[:2]
+    return cv2.warpAffine(
+        picture, warp, (width, height), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderMode=border
+    )
+
+
+def aligned_pair(before: np.ndarray, picture: np.ndarray, view: View) -> np.ndarray:
+    """Both in the view (2, height, width). They are alike where either shows no scene, so nothing flows there."""
+    earlier = view.pose if view.motion is None else np.linalg.inv(view.motion) @ view.pose
+    pair = np.stack([in_view(before, earlier), in_view(picture, view.pose)])
+    seen = in_view(view.visible, earlier, cv2.BORDER_CONSTANT) & in_view(view.visible, view.pose, cv2.BORDER_CONSTANT)
+    np.copyto(pair[0], pair[1], where=cv2.resize(seen, picture.shape[::-1], interpolation=cv2.INTER_NEAREST) == 0)
+    return pair
+
+
+def _furthest(motion: np.ndarray) -> float:
+    return float(np.abs((motion - STILL) @ CORNERS).max())
