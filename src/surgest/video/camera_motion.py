@@ -33,7 +33,7 @@ def camera_motion(before: np.ndarray, after: np.ndarray, visible: np.ndarray) ->
     points = POINTS[visible[POINTS[:, 1], POINTS[:, 0]] > 0].astype(np.float32)
     if len(points) < MIN_POINTS:
         return None
-    moved, found, _ = cv2.calcOpticalFlowPyrLK(  # type: ignore[call-overload]
+    moved, found, _ = cv2.calcOpticalFlowPyrLK(
         before, after, points, None, winSize=(WINDOW_PX, WINDOW_PX), maxLevel=2, criteria=(3, 8, 0.03)
     )
     points, moved = points[found[:, 0] > 0], moved[found[:, 0] > 0]

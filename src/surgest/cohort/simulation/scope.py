@@ -28,6 +28,6 @@ class Scope:
 
     def show(self, picture: np.ndarray, time_s: float) -> np.ndarray:
         size = self._width, self._height
-        shown = cv2.warpAffine(picture, self.warp(time_s), size, borderMode=cv2.BORDER_REFLECT) & self._field
+        shown = cv2.copyTo(cv2.warpAffine(picture, self.warp(time_s), size, borderMode=cv2.BORDER_REFLECT), self._field)
         corner, scale = (round(0.3 * self._width), round(0.93 * self._height)), self._width / 500
         return cv2.putText(shown, "SIMULATED", corner, cv2.FONT_HERSHEY_SIMPLEX, scale, (255, 255, 255))
