@@ -10,6 +10,7 @@ from surgest.validation.combined import combine
 from surgest.validation.figures import Estimate
 from surgest.validation.outcome import outcome_figures
 from surgest.validation.random_effects import pool
+from surgest.validation.scales import outcome_scale
 from surgest.validation.summary import Section, Summary
 
 
@@ -53,3 +54,11 @@ def test_with_equal_errors_the_pooling_is_students_t_and_agrees_with_statsmodels
     pooled, theirs = pool(estimates, errors), combine_effects(estimates, errors**2, use_t=True)
     assert (pooled.tau**2, pooled.i_squared) == pytest.approx((theirs.tau2, theirs.i2), rel=1e-5)
     assert pooled.interval == pytest.approx(tuple(theirs.conf_int()[3]), rel=1e-5)
+
+
+@pytest.mark.parametrize("measure", ["auc", "c_index", "uno_c_index", "accuracy", "brier"])
+def test_a_further_cohorts_figure_stays_between_zero_and_one(measure):
+    scale = outcome_scale(measure)
+    pooled = pool(*np.transpose([scale.transformed(value, 0.02) for value in (0.1, 0.2, 0.4)]))
+    low, high = scale.back(np.array(pooled.prediction_interval))
+    assert 0 <= low < 0.1 < 0.4 < high <= 1

@@ -26,8 +26,8 @@ PERCENT = Scale("logit", lambda x: logit(x / 100), lambda x: 100 * expit(x), lam
 FISHER = Scale("Fisher's z", np.arctanh, np.tanh, lambda x: 1 / (1 - x**2))
 
 OF_OUTCOME_MEASURES = {
-    **dict.fromkeys(("auc", "c_index", "uno_c_index", "accuracy"), LOGIT),
-    **dict.fromkeys(("observed_over_expected", "brier", "mae"), LOG),
+    **dict.fromkeys(("auc", "c_index", "uno_c_index", "accuracy", "brier"), LOGIT),
+    **dict.fromkeys(("observed_over_expected", "mae"), LOG),
     "spearman": FISHER,
 }
 
