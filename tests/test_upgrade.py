@@ -138,7 +138,7 @@ def test_a_conflict_leaves_the_file_alone_until_it_is_settled(study, surgest):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("outs: [data/labels]", "outs: [data/labels, sizes.txt]", "sizes.txt.* two|sizes.txt.* specified in"),
+        ("outs: [data/labels,", "outs: [sizes.txt, data/labels,", "sizes.txt.* two|sizes.txt.* specified in"),
         ("data/features", "data/feature_tables", "mine reads data/features"),
     ],
 )

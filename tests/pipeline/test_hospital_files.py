@@ -16,7 +16,7 @@ def test_the_same_gestures_in_other_formats_retrain_nothing(study):
     for index, to in enumerate(["elan", "boris", "webvtt"]):
         path = raw / cases["annotation"][index]
         path.write_text(convert_annotation(path, to))
-    assert study.repro("score") == {"cohort"}
+    assert study.repro("score") == {"cohort", "settings"}
 
 
 def test_a_second_rater_stands_beside_the_model_and_a_corrected_timeline_trains_but_does_not_score(study, surgest):

@@ -171,7 +171,7 @@ def test_a_worse_model_is_refused_and_holds_back_its_outcome_model(worsened, tmp
         (gate,) = found.loc[[(name, "no worse")]].itertuples()
         assert (gate.result, basis in gate.detail) == (result, True)
     assert found.loc[[("surgest-outcome", "no worse")], "result"].tolist() == ["pass", "pass"]
-    assert champions(study) == dict.fromkeys(ALL, 1) | {"surgest-frame": 2}
+    assert champions(study) == dict.fromkeys(ALL, 1)
 
 
 def test_too_few_cases_keep_the_champion_until_that_gate_is_waived(worsened, tmp_path, surgest, monkeypatch):
@@ -188,9 +188,10 @@ def test_too_few_cases_keep_the_champion_until_that_gate_is_waived(worsened, tmp
 def test_a_rollback_brings_back_the_outcome_model_with_its_recogniser(worsened, tmp_path):
     study = worsened.copy_into(tmp_path)
     promote_models(force="to be undone", workspace=study.root)
-    assert champions(study) == dict.fromkeys(ALL, 2)
+    # Held-out cases make no new version of the frame model.
+    assert champions(study) == dict.fromkeys(ALL, 2) | {"surgest-frame": 1}
     assert roll_back("segmenter", workspace=study.root) == {"surgest-segmenter": 1, "surgest-outcome": 1}
-    assert roll_back(workspace=study.root) == {"surgest-frame": 1, "surgest-live": 1, "surgest-style": 1}
+    assert roll_back(workspace=study.root) == {"surgest-live": 1, "surgest-style": 1}
     client_of(study).set_registered_model_alias("surgest-style", "champion", "2")
     with pytest.raises(InputError, match="has since become version 2"):
         roll_back(workspace=study.root)
