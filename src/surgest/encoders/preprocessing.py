@@ -12,6 +12,9 @@ from surgest.video.crop import Crop
 from surgest.video.recording import Scaler
 from surgest.video.stabilising import Stabiliser, View, in_view
 
+# The width, the height and whether it is grey, of the picture that the stabiliser follows.
+STABILISER_FORMAT = (*SIZE, True)
+
 
 class Preprocessor:
     """For one recording, whose samples it is given in order."""
@@ -20,9 +23,10 @@ class Preprocessor:
         self._inputs, self._rate_hz = inputs, rate_hz
         self._formats = [(each.width, each.height, each.kind == "flow") for each in inputs]
         self._stabilises = any(each.stabilise for each in inputs)
+        needed = [*self._formats, STABILISER_FORMAT] if self._stabilises else self._formats
         self._scalers = {
             (width, height, grey): Scaler(width, height, "gray" if grey else "rgb24", crop)
-            for width, height, grey in [*self._formats, *[(*SIZE, True)] * self._stabilises]
+            for width, height, grey in needed
         }
         self._next_sample: int | None = None
 
@@ -33,7 +37,7 @@ class Preprocessor:
             return pictures
         if sample != self._next_sample:
             self._stabiliser, self._before = Stabiliser(self._rate_hz), pictures
-        view = self._stabiliser.step(scaled[*SIZE, True])
+        view = self._stabiliser.step(scaled[STABILISER_FORMAT])
         before, self._before, self._next_sample = self._before, pictures, sample + 1
         return [_stabilised(*each, view) for each in zip(self._inputs, before, pictures, strict=True)]
 

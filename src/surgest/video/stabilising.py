@@ -25,8 +25,8 @@ CORNERS = np.array([[0, WIDTH, 0, WIDTH], [0, 0, HEIGHT, HEIGHT], [1, 1, 1, 1]])
 class View(NamedTuple):
     # From the view's pixels to those of this picture.
     pose: np.ndarray
-    # From the picture before to this one. None where the scene could not be followed.
-    motion: np.ndarray | None
+    # From the picture before to this one. `STILL` where the scene could not be followed.
+    motion: np.ndarray
     # A mask of the picture: inside the field of view, and under no overlay.
     visible: np.ndarray
 
@@ -42,13 +42,14 @@ class Stabiliser:
         """From the next grey picture, of `SIZE`."""
         before, self._before = self._before, picture
         visible = self._visible(picture)
-        motion = STILL if before is None else camera_motion(before, picture, visible)
-        if before is not None and motion is not None:
-            if (moved_px := _furthest(motion)) < DEAD_BAND_PX:
-                motion = STILL
-            elif moved_px > TELLING_MOTION_PX:
-                self._learn_overlay(before, picture, motion)
-        offset = self._kept * ((STILL if motion is None else motion) @ self._pose - STILL)
+        if before is None:
+            return View(self._pose, STILL, visible)
+        motion = camera_motion(before, picture, visible)
+        if (moved_px := _furthest(motion)) < DEAD_BAND_PX:
+            motion = STILL
+        elif moved_px > TELLING_MOTION_PX:
+            self._learn_overlay(before, picture, motion)
+        offset = self._kept * (motion @ self._pose - STILL)
         self._pose = STILL + offset * min(1, MAX_OFFSET_PX / max(_furthest(STILL + offset), 1e-9))
         return View(self._pose, motion, visible)
 
@@ -76,7 +77,7 @@ def in_view(picture: np.ndarray, pose: np.ndarray, border: int = cv2.BORDER_REPL
 
 def aligned_pair(before: np.ndarray, picture: np.ndarray, view: View) -> np.ndarray:
     """Both in the view (2, height, width). They are alike where either shows no scene, so nothing flows there."""
-    earlier = view.pose if view.motion is None else np.linalg.inv(view.motion) @ view.pose
+    earlier = np.linalg.inv(view.motion) @ view.pose
     pair = np.stack([in_view(before, earlier), in_view(picture, view.pose)])
     seen = in_view(view.visible, earlier, cv2.BORDER_CONSTANT) & in_view(view.visible, view.pose, cv2.BORDER_CONSTANT)
     np.copyto(pair[0], pair[1], where=cv2.resize(seen, picture.shape[::-1], interpolation=cv2.INTER_NEAREST) == 0)
