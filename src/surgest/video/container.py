@@ -2,13 +2,12 @@
 
 import heapq
 from collections import deque
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 import av
-import numpy as np
 from av.container import InputContainer
 
 from surgest.core.errors import InputError
@@ -55,11 +54,9 @@ def opened(
             raise InputError(f"{path}: damaged or cut short ({error.strerror})") from error
 
 
-def stamped_frames(
-    container: InputContainer, stream: av.VideoStream, unneeded: Container[int] = ()
-) -> Iterator[tuple[int, av.VideoFrame]]:
-    """Pictures in display order, each with its timestamp. One whose stamp is `unneeded` may be left out."""
-    return in_display_order(_decoded(container, stream, unneeded) if unneeded else container.decode(stream), stream)
+def stamped_frames(container: InputContainer, stream: av.VideoStream) -> Iterator[tuple[int, av.VideoFrame]]:
+    """Every picture in display order, with its timestamp."""
+    return in_display_order(container.decode(stream), stream)
 
 
 def in_display_order(decoded: Iterator[av.VideoFrame], stream: av.VideoStream) -> Iterator[tuple[int, av.VideoFrame]]:
@@ -68,7 +65,7 @@ def in_display_order(decoded: Iterator[av.VideoFrame], stream: av.VideoStream) -
     The decoder's order of pictures is always right, but AVI files shuffle the timestamps among neighbours.
     So pictures keep their order, and take the timestamps in ascending order.
     """
-    may_shuffle = stream.container.format.name in ("avi", "asf")
+    may_shuffle = shuffles_stamps(stream)
     frames: deque[av.VideoFrame] = deque()
     stamps: list[int] = []
     latest = 0
@@ -83,17 +80,5 @@ def in_display_order(decoded: Iterator[av.VideoFrame], stream: av.VideoStream) -
     yield from zip(sorted(stamps), frames, strict=True)
 
 
-def skippable_stamps(path: Path) -> np.ndarray:
-    """All stamps in order, of a file whose pictures can be left out by their stamps; else none."""
-    with open_video(path) as (container, stream):
-        # In these, a packet is one whole picture with a true stamp. Without B-frames, few are unused by others.
-        if not container.format.name.startswith(("mov", "matroska")) or stream.codec_context.name != "h264":
-            return np.array([], int)
-        stamps = [packet.pts for packet in container.demux(stream) if packet.pts is not None and not packet.is_discard]
-    return np.unique(stamps) if stamps != sorted(stamps) else np.array([], int)
-
-
-def _decoded(container: InputContainer, stream: av.VideoStream, unneeded: Container[int]) -> Iterator[av.VideoFrame]:
-    for packet in container.demux(stream):
-        stream.codec_context.skip_frame = "NONREF" if packet.pts in unneeded else "DEFAULT"
-        yield from stream.decode(packet)
+def shuffles_stamps(stream: av.VideoStream) -> bool:
+    return stream.container.format.name in ("avi", "asf")

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -14,10 +15,11 @@ from av.video.reformatter import VideoReformatter
 from surgest.core.errors import InputError
 from surgest.core.grid import first_sample_from, samples_in
 from surgest.core.limits import MAX_HOURS
-from surgest.core.timeline import TIME_TOLERANCE_S, WHOLE_RECORDING, Window
-from surgest.video.container import open_video, skippable_stamps, stamped_frames
+from surgest.core.timeline import WHOLE_RECORDING, Window
+from surgest.video.container import open_video, stamped_frames
 from surgest.video.crop import WHOLE_PICTURE, Crop
 from surgest.video.probe import MISSING_TAIL_S, CutShort, VideoInfo, picture_times, probe
+from surgest.video.seeking import SeekFailed, SparseDecoder
 
 logger = logging.getLogger(__name__)
 
@@ -96,7 +98,7 @@ class Recording:
         return np.concatenate([*times_s, [start_s]])
 
     def sample(self, rate_hz: float, window: Window = WHOLE_RECORDING) -> Iterator[tuple[int, av.VideoFrame]]:
-        """Each sample in the window, with the picture on display then. Decodes once, in order, streaming."""
+        """Each sample in the window, with the picture on display then. It seeks past what no sample needs."""
         spans = samples_in(window, self.duration_s, rate_hz)
         wanted = chain.from_iterable(spans)
         sample = next(wanted, None)
@@ -134,36 +136,32 @@ class Scaler:
         return np.ascontiguousarray(np.rot90(scaled.to_ndarray(), quarter_turns)[self._kept])
 
 
-def _unneeded_stamps(part: Part, tick_s: float, times_s: np.ndarray) -> set[int]:
-    """Of the pictures that are on display at none of these times."""
-    stamps = skippable_stamps(part.path)
-    # Time zero must be the first packet's, which it is not where a file starts with pictures that cannot be decoded.
-    if (
-        not len(stamps)
-        or part.info.cut_short
-        or abs((stamps[-1] - stamps[0]) * tick_s - part.info.last_picture_s) > 1e-9
-    ):
-        return set()
-    shown_s = (stamps - stamps[0]) * tick_s
-    near = [np.searchsorted(shown_s, times_s + side * TIME_TOLERANCE_S, "right") - 1 for side in (0.5, 1.5)]
-    return set(np.delete(stamps, np.concatenate([*near, [0, -1]])).tolist())
-
-
 def _frames_until(part: Part, times_s: np.ndarray) -> Iterator[tuple[float, av.VideoFrame]]:
     """Pictures, with the time from the part's start at which each leaves the display. Right at least at `times_s`."""
-    with open_video(part.path) as (container, stream):
-        tick_s = float(stream.time_base or 0)
-        if stream.codec_context.width * stream.codec_context.height >= THREADED_PIXELS:
-            stream.codec_context.thread_type = "AUTO"
-        frames = stamped_frames(container, stream, _unneeded_stamps(part, tick_s, times_s))
-        origin, shown = next(frames)
-        shown_from_s = 0.0
-        for stamp, frame in frames:
-            shown_from_s = (stamp - origin) * tick_s
-            yield min(shown_from_s, part.info.duration_s), shown
-            if part.info.cut_short and shown_from_s >= part.info.duration_s:
-                return
-            shown = frame
+    frames = _frames_from(part, times_s)
+    shown_from_s, shown = next(frames)
+    for shown_from_s, frame in frames:
+        yield min(shown_from_s, part.info.duration_s), shown
+        if part.info.cut_short and shown_from_s >= part.info.duration_s:
+            return
+        shown = frame
     if part.info.last_picture_s - shown_from_s > MISSING_TAIL_S:
         raise InputError(f"{part.path}: damaged or cut short: no picture after {shown_from_s:.1f} s can be decoded")
     yield part.info.duration_s, shown
+
+
+def _frames_from(part: Part, times_s: np.ndarray) -> Iterator[tuple[float, av.VideoFrame]]:
+    """Pictures, each with the time at which it is first shown. Where a seek fails, all are decoded from the start."""
+    reached_s = 0.0
+    # A file that is cut short has lost its index, or has one that promises too much.
+    for sparse in (False,) if part.info.cut_short else (True, False):
+        with open_video(part.path) as (container, stream), suppress(SeekFailed):
+            if stream.codec_context.width * stream.codec_context.height >= THREADED_PIXELS:
+                stream.codec_context.thread_type = "AUTO"
+            decoder = SparseDecoder(container, stream, times_s, part.info.mean_fps)
+            tick_s, origin = float(stream.time_base or 0), None
+            for stamp, frame in decoder if sparse else stamped_frames(container, stream):
+                origin = stamp if origin is None else origin
+                if (shown_from_s := (stamp - origin) * tick_s) >= reached_s:
+                    yield (reached_s := shown_from_s), frame
+            return
