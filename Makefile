@@ -54,4 +54,5 @@ current: setup
 	$(BIN)dvc repro
 
 ui: setup
+	@test -s mlflow.db || ! test -s data/registry/mlflow.db || $(BIN)dvc repro --quiet registry
 	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(BIN)mlflow ui --backend-store-uri sqlite:///mlflow.db --host 127.0.0.1 --workers 1

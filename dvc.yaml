@@ -10,23 +10,56 @@ vars:
 
 stages:
   link:
-    desc: Link to the installed surgest.
+    desc: Link to the installed surgest, and to the cohort's files outside data/raw.
     cmd: surgest stage link
+    deps: [data/raw]
     outs:
+    - .surgest/external/.keep: {cache: false, persist: true}
     - .surgest/installed/surgest/py.typed: {cache: false, persist: true}
     - validations/.keep: {cache: false, persist: true}
 
   code:
     desc: Hash the installed code of each stage.
     cmd: surgest stage code
-    deps: [.surgest/installed/surgest]
+    # Every other stage comes after this one, so a share that is not mounted stops the run here.
+    deps: [.surgest/installed/surgest, .surgest/external]
     outs:
     - .surgest/code: {cache: false}
+
+  phase_data:
+    desc: Encode whole operations at a low rate, if params.yaml has phases.
+    cmd: surgest stage phase_data
+    deps: [.surgest/code/phase_data, .surgest/external, data/raw, data/corrections, data/settings/windows.json]
+    params: [seed, sites, split]
+    outs:
+    - data/phases/cohort
+    - data/phases/labels
+    - data/phases/encodings
+    - data/phases/digests
+    - data/phases/folds: {persist: true}
+
+  phase_model:
+    desc: Train the phase model for each fold, and a final one.
+    cmd: surgest stage phase_model
+    deps: [.surgest/code/phase_model, data/phases/digests]
+    outs: [models/phases, models/phases_folds, data/phases/phases_training.json]
+
+  phases:
+    desc: Give every video out-of-fold phases.
+    cmd: surgest stage phases
+    deps: [.surgest/code/phases, data/phases/cohort, data/phases/encodings, models/phases, models/phases_folds]
+    outs: [data/phases/probabilities, data/phases/timelines]
 
   cohort:
     desc: Validate the raw data, and write its tables and folds.
     cmd: surgest stage cohort
-    deps: [.surgest/code/cohort, data/raw, data/corrections]
+    deps:
+    - .surgest/code/cohort
+    - .surgest/external
+    - data/raw
+    - data/corrections
+    - data/settings/windows.json
+    - data/phases/timelines
     params: [seed, taxonomy, sites, outcomes, covariates, attributes, skill, split]
     outs:
     - data/cohort/cases.parquet
@@ -35,6 +68,7 @@ stages:
     - data/cohort/original_annotations.parquet
     - data/cohort/second_annotations.parquet
     - data/cohort/received.parquet
+    - data/cohort/phases
     - data/cohort/outcomes.parquet
     - data/cohort/covariates.parquet
     - data/cohort/attributes.parquet
@@ -66,7 +100,7 @@ stages:
   encode:
     desc: Decode and encode the videos that are not in the cache.
     cmd: surgest stage encode
-    deps: [.surgest/code/encode, data/cohort/videos.parquet, data/inputs.json]
+    deps: [.surgest/code/encode, data/cohort/videos.parquet, data/inputs.json, data/settings/windows.json]
     params: [rate_hz]
     outs: [data/encodings, data/digests/encodings]
 
@@ -141,6 +175,22 @@ stages:
     metrics:
     - reports/metrics/recognition.json: {cache: false}
 
+  phase_report:
+    desc: Score the phases, and the windows that they give.
+    cmd: surgest stage phase_report
+    deps:
+    - .surgest/code/phase_report
+    - data/phases/cohort
+    - data/phases/probabilities
+    - data/phases/timelines
+    - data/cohort/cases.parquet
+    - data/cohort/phases
+    - data/timelines
+    params: [seed, recogniser, features]
+    outs: [reports/phases.html, reports/phases]
+    metrics:
+    - reports/metrics/phases.json: {cache: false}
+
   live:
     desc: Train and score the causal segmenter that `surgest watch` runs.
     cmd: surgest stage live
@@ -193,6 +243,7 @@ stages:
     - data/cohort/cases.parquet
     - data/cohort/annotations.parquet
     - data/cohort/received.parquet
+    - data/cohort/phases
     - data/timelines
     params: [taxonomy, recogniser, features]
     outs: [data/features, data/digests/features]
@@ -310,6 +361,7 @@ stages:
     - data/cohort/annotations.parquet
     - data/cohort/original_annotations.parquet
     - data/cohort/received.parquet
+    - data/cohort/phases
     - data/cohort/outcomes.parquet
     - data/cohort/covariates.parquet
     - data/cohort/attributes.parquet
@@ -336,6 +388,8 @@ stages:
     - data/settings
     - models/development
     - models/outcome
+    - models/phases
+    - reports/metrics/phases.json
     - reports/metrics/recognition.json
     - reports/metrics/live.json
     - reports/metrics/outcomes.json
@@ -389,6 +443,7 @@ stages:
     - data/outcome_studies
     - models/development
     - models/live
+    - models/phases
     - models/outcome
     - models/style
     - data/style
@@ -402,6 +457,7 @@ stages:
     params: [registry]
     outs:
     - mlflow.db: {cache: false, persist: true}
+    - data/registry: {persist: true}
     - .surgest/artifacts/.keep: {cache: false, persist: true}
 
 plots:

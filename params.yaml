@@ -6,6 +6,11 @@ rate_hz: 5
 # dissection, jigsaws or sar-rarp50; or your own: {labels: {p: peel, c: cold cut}, aliases: {cut: c}, excluded: [X]}
 taxonomy: dissection
 
+# For whole operations, a coarse taxonomy, such as {taxonomy: {labels: [access, nerve_sparing, closure]}}.
+# A case's `window` can then name one of its phases.
+phases: null
+out_of_body: true # leaves out the stretches that seem to show the theatre, and says which
+
 # Only for sites that need it, such as: north: {aliases: {coag: g}, crop: left, fps: 25, track: gestures}
 sites: {}
 

@@ -4,9 +4,12 @@ import pandas as pd
 import pytest
 from builders import numbered_video, triples, write
 
-from surgest import feature_table, import_cohort, read_timelines, study_outcome
+from surgest import InputError, feature_table, import_cohort, read_timelines, study_outcome
 from surgest.audits.settings import SiteAuditSettings
 from surgest.audits.site_shift import absent_labels, label_shift, label_use, time_shares
+from surgest.cohort.windows import WindowRules
+from surgest.ops.cohort import checked_cohort
+from surgest.workspace.external_files import external_files
 from surgest.workspace.paths import Workspace
 
 
@@ -77,6 +80,36 @@ def test_multibypass_is_in_milliseconds_and_drops_what_lies_over_the_phases(tmp_
     assert cases.loc["BBP01", ["site", "video"]].tolist() == ["bern", "videos/BBP01.mp4"]
     assert triples(timelines["BBP01"]) == expected
     assert params.taxonomy.gestures == (("preparation",) if task else ("s2_a", "s10_b"))
+
+
+def test_multibypass_has_its_phases_beside_its_steps_and_can_leave_its_videos_in_place(tmp_path):
+    rows = [(0, 2000, "preparation"), (2000, 3000, "omentum_division"), (1000, 1500, "out_of_body")]
+    labels = {
+        "steps": [{"start": 0, "end": 3000, "label_name": "s1_a"}],
+        "phases": [dict(zip(("start", "end", "label_name"), row, strict=True)) for row in rows],
+    }
+    write(tmp_path / "M/labels/bern/labels_by70/BBP01.mp4.json", json.dumps(labels))
+    video = numbered_video(tmp_path / "M/videos/BBP01.mp4", 3)
+    cases, _, params = imported("multibypass140", tmp_path / "M", tmp_path / "W", task="Preparation", in_place=True)
+    assert cases.loc["BBP01", ["video", "window"]].tolist() == [str(video), "preparation"]
+    assert params.phases.taxonomy.gestures == ("preparation", "out_of_body", "omentum_division")
+    cohort = checked_cohort(Workspace(tmp_path / "W"), WindowRules(params.phases.taxonomy))
+    assert triples(cohort.timelines["BBP01"]) == [(0, 1, "s1_a"), (1.5, 2, "s1_a")]
+
+
+def test_cholec80_gives_phases_at_25_frames_a_second_and_names_its_videos_where_they_are(tmp_path):
+    # As in the published files, there is one line more than there are pictures.
+    phases = ["Preparation"] * 30 + ["CalotTriangleDissection"] * 50 + ["ClippingCutting"] * 21
+    lines = "".join(f"{frame}\t{phase}\r\n" for frame, phase in enumerate(phases))
+    write(tmp_path / "C/phase_annotations/video01-phase.txt", "Frame\tPhase\r\n" + lines)
+    write(tmp_path / "C/videos/video01-timestamp.txt", "Frame\tPhase\r\n")
+    video = numbered_video(tmp_path / "C/videos/video01.mp4", 4)
+    workspace = Workspace(import_cohort("cholec80", tmp_path / "C", tmp_path / "W"))
+    cohort = checked_cohort(workspace, WindowRules(workspace.params.phases.taxonomy))
+    assert cohort.cases["window"].tolist() == ["1.2-3.2"]
+    assert (external_files(workspace), list(workspace.raw.rglob("*.mp4"))) == ([video], [])
+    with pytest.raises(InputError, match="did you mean 'ClippingCutting'"):
+        import_cohort("cholec80", tmp_path / "C", tmp_path / "other", task="clipping cutting")
 
 
 @pytest.mark.slow

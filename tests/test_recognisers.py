@@ -1,5 +1,6 @@
 """The promises that every registered recognition method must keep."""
 
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -7,12 +8,14 @@ import pytest
 import torch
 
 from surgest import InputError
+from surgest.core.lazy import Lazy
 from surgest.core.timeline import WHOLE_RECORDING, Span
 from surgest.encoders.encoding import Encoding
 from surgest.recognition.evaluation import Prediction
 from surgest.recognition.ms_tcn import MsTcnConfig, MsTcnNetwork, MsTcnSettings, ms_tcn_loss
 from surgest.recognition.recogniser import Training, TrainingCase
 from surgest.recognition.registry import METHODS, RECOGNISERS, judge_of, method_type
+from surgest.training import streaming
 from surgest.workspace.params import Params
 from surgest.workspace.template import TEMPLATE, template_text
 
@@ -21,6 +24,15 @@ PARAMS = Params.model_validate(
     {
         "taxonomy": {"labels": LABELS},
         "segmenter": {"profile": "quick", "schedule": {"epochs": 3}, "augmentation": {"shift": 0, "zoom": 1}},
+        "phases": {
+            "taxonomy": {"labels": LABELS},
+            "model": {
+                "profile": "quick_phases",
+                "encoders": [{"kind": "flow"}],
+                "schedule": {"epochs": 3},
+                "augmentation": {"shift": 0, "zoom": 1},
+            },
+        },
         "frame_model": {"windows_per_epoch": 512, "schedule": {"epochs": 3}},
     }
 )
@@ -75,6 +87,22 @@ def test_it_is_the_same_once_saved_and_loaded_and_holds_no_pickle(method, decode
     assert loaded.recognise(TEST.encodings, WHOLE_RECORDING)[1] == model.recognise(TEST.encodings, WHOLE_RECORDING)[1]
     assert (loaded.config.inputs, loaded.config.simulated) == (method.inputs, True)
     assert {path.suffix for path in (tmp_path / "model").iterdir()} == {".json", ".safetensors"}
+
+
+def test_it_learns_from_cases_that_it_cannot_hold_and_keeps_few_at_once(method, monkeypatch):
+    monkeypatch.setattr(streaming, "HELD_BYTES", 4 * TEST.encodings[0].vectors.nbytes)
+    alive, most = weakref.WeakValueDictionary(), []
+
+    def read(seed):
+        alive[len(most)] = (encoding := case(seed).encodings[0]).vectors
+        most.append(len(alive))
+        return encoding
+
+    cases = [replace(case(seed), encodings=Lazy(read, [seed])) for seed in range(10, 26)]
+    model, _ = method.fit(replace(TRAINING, cases=cases))
+    labelled = TEST.labels >= 0
+    assert np.mean(model.probabilities(TEST.encodings).values.argmax(axis=1)[labelled] == TEST.labels[labelled]) > 0.85
+    assert max(most) <= 8
 
 
 def test_the_seed_decides_the_weights(method):

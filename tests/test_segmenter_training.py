@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from surgest import InputError, Taxonomy
-from surgest.core.grid import UNLABELLED
+from surgest.core.grid import UNLABELLED, gesture_numbers
 from surgest.core.timeline import WHOLE_RECORDING
 from surgest.encoders.encoding import Encoding
 from surgest.encoders.flow import FlowEncoder, moved_flow
@@ -17,6 +17,7 @@ from surgest.recognition.segmenter.fitting import fit_segmenter
 from surgest.recognition.segmenter.method import SegmenterMethod
 from surgest.recognition.segmenter.model import Segmenter
 from surgest.recognition.segmenter.settings import RESNET, AugmentationSettings, SegmenterSettings
+from surgest.recognition.segmenter.targets import GAP, with_gaps
 
 TAXONOMY = Taxonomy(labels=["a", "b", "c"])
 
@@ -66,7 +67,9 @@ def test_clips_keep_each_sample_with_its_label(length):
         Clip(labels[:, None], labels, gestures),
         Clip(np.zeros((50, 1)), np.full(50, UNLABELLED), np.zeros(50)),
     ]
-    clips = list(ClipSampler(stretches, RESNET, length, AugmentationSettings(mixup=0), seed=0).epoch())
+    clips = list(
+        ClipSampler(stretches, RESNET, length, AugmentationSettings(mixup=0), np.random.default_rng(0)).clips(32)
+    )
     assert len({len(clip.labels) for clip in clips}) > 3
     for clip in clips:
         assert np.array_equal(clip.vectors[:, 0], clip.labels)
@@ -111,3 +114,34 @@ def test_a_student_of_one_surgeon_learns_the_gestures_and_says_that_its_defence_
     assert "empirical defence, with no guarantee" in model.config.remedy
     with pytest.raises(InputError, match="at least two patients"):
         labelled_by_teachers(*distilled([case(0), case(0)]))
+
+
+def paused(seed, pause_samples=8):
+    """Every fourth gesture is followed by a pause, in which the inputs rest."""
+    own = case(seed)
+    after = np.flatnonzero(np.diff(own.gestures))[3::4].repeat(pause_samples) + 1
+    views = [np.insert(each.vectors, after, 3, axis=0) for each in own.encodings]
+    labels, gestures = (np.insert(each, after, UNLABELLED) for each in (own.labels, own.gestures))
+    encodings = [Encoding(np.arange(len(labels)), view) for view in views]
+    return replace(own, encodings=encodings, labels=labels, gestures=gestures)
+
+
+@pytest.mark.parametrize("make", [paused, case])
+def test_a_timeline_has_gaps_just_where_the_annotations_have_them(make):
+    settings = SegmenterSettings(
+        encoders=[RESNET],
+        network={"width": 16, "blocks": 3, "decoders": 0, "input_dropout": 0, "gaps": True},
+        augmentation={"mixup": 0},
+        schedule={"epochs": 8, "warmup_epochs": 1, "learning_rate": 0.01},
+    )
+    model, new = fit_segmenter(Training([make(seed) for seed in range(4)], TAXONOMY, 5, seed=0), settings)[0], make(9)
+    timeline = model.recognise(new.encodings[:1], WHOLE_RECORDING)[1]
+    left, is_gap = gesture_numbers(timeline, new.samples, 5) == UNLABELLED, new.labels == UNLABELLED
+    assert left[is_gap].sum() >= 0.8 * is_gap.sum()
+    assert left[~is_gap].sum() <= 0.1 * is_gap.sum()
+
+
+def test_only_a_short_stretch_with_no_gesture_at_all_is_learned_as_a_gap():
+    gestures = np.repeat([UNLABELLED, 0, 1, UNLABELLED], [3, 2, 2, 200])
+    labels = np.where(gestures == 0, 2, UNLABELLED)
+    assert with_gaps(labels, gestures, 5).tolist() == [GAP] * 3 + [2] * 2 + [UNLABELLED] * 202

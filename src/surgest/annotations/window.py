@@ -1,9 +1,11 @@
-"""A window as users type it: `12:30-23:10`, several joined by `|`."""
+"""A window as users type it: `12:30-23:10`, several joined by `|`, or the names of phases."""
 
 import math
 import re
 
 from surgest.core.errors import InputError
+from surgest.core.names import suggest
+from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import WHOLE_RECORDING, Span, Window
 from surgest.storage.sheets import clock_seconds
 
@@ -23,6 +25,28 @@ def parse_window(text: str) -> Window:
             span = Span(spans.pop().start_s, span.end_s)
         spans.append(span)
     return tuple(spans)
+
+
+def window_text(window: Window) -> str:
+    """As `parse_window` reads it. The window must be finite."""
+    return "|".join("-".join(f"{edge_s:f}".rstrip("0").rstrip(".") for edge_s in span) for span in window)
+
+
+def named_phases(text: str, taxonomy: Taxonomy | None) -> tuple[str, ...]:
+    """The labels that a window gives in place of times, if it does. It may be wrong in other ways."""
+    if not re.search(r"[^\W\d_]", text) and not (taxonomy and taxonomy.spellings().label(text.strip())):
+        return ()
+    if not taxonomy:
+        raise InputError(
+            f"the window {text.strip()!r} is not a start and a later end, such as 12:30-23:10; "
+            "it can name a phase only where params.yaml has `phases`"
+        )
+    labels = {name: taxonomy.spellings().label(name) for name in map(str.strip, text.split("|"))}
+    if unknown := [name for name, label in labels.items() if label not in taxonomy.gestures]:
+        raise InputError(
+            f"the window {unknown[0]!r} is no times and no phase; {suggest(unknown[0], taxonomy.gestures)}"
+        )
+    return tuple(label for label in taxonomy.gestures if label in labels.values())
 
 
 def window_overrun(window: Window, duration_s: float, cut_short: bool = False) -> str | None:

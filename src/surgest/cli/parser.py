@@ -30,19 +30,22 @@ def build_parser() -> argparse.ArgumentParser:
     add("--effect", metavar="E", type=float, help="how strongly gestures bear on the outcomes; 0 is none (default 1)")
     add("--no-video", dest="video", action="store_false", help="write annotations and outcomes only")
     add("--hand-held", action="store_true", help="film through a round scope that sways, zooms and rolls")
+    add("--operation-s", metavar="S", type=float, help="film whole operations so long, with phases around the step")
     add("--seed", type=int, help="default 0")
 
     add = command("import", commands.import_).add_argument
-    add("kind", metavar="KIND", help="jigsaws, socal, multibypass140 or sar-rarp50")
+    add("kind", metavar="KIND", help="cholec80, jigsaws, socal, multibypass140 or sar-rarp50")
     add("source", metavar="SRC", type=Path, help="your download, in the publisher's layout")
     add("--into", metavar="DIR", type=Path, required=True, help="the workspace, made if need be")
-    add("--task", metavar="T", help="one of JIGSAWS's, such as Suturing (default: all); or MultiBypass140's phases")
+    add("--task", metavar="T", help="one of JIGSAWS's, such as Suturing (default: all); or the phase to study")
+    add("--in-place", action="store_true", help="leave the videos where they are")
 
     add = command("analyze", commands.analyze).add_argument
     add("videos", metavar="VIDEO", type=Path, nargs="+")
     add("--out", metavar="DIR", type=Path, required=True, help="gets one folder for each video")
     add("--model", metavar="REF", help="a bundle, an alias such as champion, or a workspace (default: this folder)")
-    add("--window", metavar="W", help="such as 12:30-23:10; join several with |")
+    add("--window", metavar="W", help="such as 12:30-23:10, or a phase; join several with | (default: the step)")
+    add("--out-of-body", metavar="W", help="confirms the times outside the body: proposed, none, or your own")
     add("--site", metavar="NAME", help="crop as params.yaml says for this site")
     add("--covariates", metavar="TABLE.csv", type=Path, help="a row for each video, if the outcome model takes any")
     _add_video_options(add)

@@ -140,7 +140,7 @@ def _note_shared_rows(cases: pd.DataFrame, gestures: Mapping[int, pd.DataFrame],
         case, (file, session, lane) = cases.loc[row], rows[["file", "session", "lane"]].iloc[0]
         found.row_keys[case["case_id"]] = key = (file, session, lane, *rows["row"], *rows["label"])
         first = cases.loc[first_of.setdefault(key, row)]
-        if first.name != row and not (case["video"] == first["video"] and case["window"]):
+        if first.name != row and not (case["video"] == first["video"] and case["is_excerpt"]):
             both = f"gives {first['case_id']!r} and {case['case_id']!r} the same gestures"
             if session:
                 cases.loc[row, "problem"] = f"{file}: {both}, those of {session!r}"

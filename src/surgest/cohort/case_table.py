@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from surgest.annotations.window import parse_window
+from surgest.annotations.window import named_phases, parse_window
 from surgest.cohort.columns import (
     NO_NAME,
     NOT_KNOWN,
@@ -25,6 +25,7 @@ from surgest.cohort.paths import PathFinder
 from surgest.cohort.rules import Checker, are_equal, is_not_empty, is_not_null, is_null, is_unique
 from surgest.core.errors import Fault, InputError
 from surgest.core.names import folded
+from surgest.core.taxonomy import Taxonomy
 from surgest.storage.sheets import Sheet, read_sheet
 
 REQUIRED = ("case_id", "site", "surgeon")
@@ -43,6 +44,9 @@ class NamedColumns:
     attributes: Sequence[str] = ()
     skill: str | None = None
     style_by: str | None = None
+    # With these, the columns `phases`, `phases_track` and `out_of_body` are read. A cohort may have its own so named.
+    phases: Taxonomy | None = None
+    out_of_body: bool = False
 
 
 @dataclass
@@ -71,7 +75,14 @@ def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTa
     cases["unit"] = (cases["surgeon"] if unit.name == "surgeon" else unit).map(folded)
     cases["style_unit"] = column(named.style_by, "split.style_by").map(folded) if named.style_by else ""
     cases["skill"] = _typed(sheet, column(named.skill, "skill"), NUMBER, checker) if named.skill else math.nan
-    cases["window_problem"] = cases["window"].map(_window_problem)
+    has_phases = named.phases is not None
+    wanted = {"phases": has_phases, "phases_track": has_phases, "out_of_body": has_phases or named.out_of_body}
+    for name, is_read in wanted.items():
+        cases[name] = sheet.cells.get((is_read and sheet.column_named(name)) or "", cases["window"].str[:0])
+    cases["out_of_body"] = known(cases["out_of_body"]).reindex(cases.index, fill_value="")
+    cases["is_excerpt"] = cases["window"] != ""
+    cases["step"], cases["window_problem"] = _steps_and_problems(cases, named.phases)
+    cases["window"] = cases["window"].mask(cases["step"].astype(bool), "")
 
     rules = [is_not_empty(column, cause=f"{column} is empty") for column in ("case_id", "site")]
     rules.append(is_null("window_problem", cause="{window_problem}"))
@@ -80,7 +91,7 @@ def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTa
     sheet.faults += checker.faults(cases[cases["case_id"] != ""], [unique])
 
     finder = PathFinder(path.parent)
-    for name in FILES:
+    for name in (*FILES, "phases"):
         cases[name] = (
             known(cases[name], NOT_KNOWN + NO_NAME)
             .map(finder.as_on_disk)
@@ -115,6 +126,11 @@ def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTa
     return CaseTable(cases, tables, sheet.faults, list(dict.fromkeys(notes)))
 
 
+def file_columns(sheet: Sheet) -> list[str]:
+    """The table's columns that name videos and annotations."""
+    return list(filter(None, map(sheet.column_named, (*FILES, "phases"))))
+
+
 def _typed(sheet: Sheet, texts: pd.Series, written_as: CellFormat, checker: Checker) -> pd.Series:
     """A column as numbers, NaN where it is not known."""
     values, allowed = written_as.parse(sheet, texts), written_as.allowed
@@ -135,9 +151,18 @@ def _misspelt_columns(sheet: Sheet) -> list[str]:
     ]
 
 
-def _window_problem(text: str) -> str | None:
-    try:
-        parse_window(text)
-    except InputError as error:
-        return str(error)
-    return None
+def _steps_and_problems(cases: pd.DataFrame, phases: Taxonomy | None) -> tuple[pd.Series, pd.Series]:
+    """For each case, the phases that its window names, and what is wrong with its times, if anything."""
+    found: list[tuple[tuple[str, ...], str | None]] = []
+    for window, outside in zip(cases["window"], cases["out_of_body"], strict=True):
+        column = ""
+        try:
+            if not (step := named_phases(window, phases)):
+                parse_window(window)
+            column = "out_of_body: "
+            parse_window("" if outside.lower() == "none" else outside)
+            found.append((step, None))
+        except InputError as error:
+            found.append(((), f"{column}{error}"))
+    table = pd.DataFrame(found, cases.index, ["step", "problem"], object)
+    return table["step"], table["problem"]

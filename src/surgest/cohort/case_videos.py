@@ -78,12 +78,13 @@ def check_videos(
     videos = pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
 
     timed = videos[videos["row"].isin(overruns)].assign(file=cases["file"].max(), overrun=list(overruns.values()))
-    timed["twin_row"] = timed["row"].map(_twins(timed))
-    rules = [
-        is_null("overrun", cause="{overrun}"),
-        is_null("twin_row", cause="has the same footage as row {twin_row:.0f}, which would be counted twice"),
-    ]
-    return videos, faults + checker.faults(timed, rules)
+    return videos, faults + checker.faults(timed, [is_null("overrun", cause="{overrun}")])
+
+
+def twin_faults(videos: pd.DataFrame, file: str, checker: Checker) -> list[Fault]:
+    """Of videos whose windows are known."""
+    once = is_null("twin_row", cause="has the same footage as row {twin_row:.0f}, which would be counted twice")
+    return checker.faults(videos.assign(file=file, twin_row=videos["row"].map(_twins(videos))), [once])
 
 
 def _twins(videos: pd.DataFrame) -> dict[int, int]:

@@ -9,7 +9,7 @@ from surgest.cohort.case_annotations import Annotations
 from surgest.cohort.corrections import Correction, annotation_hash, latest
 from surgest.core.errors import Fault, InputError
 from surgest.core.taxonomy import Taxonomy
-from surgest.core.timeline import Gesture, Timeline, Window, window_until
+from surgest.core.timeline import WHOLE_RECORDING, Gesture, Timeline, Window, window_until, window_without
 
 
 def apply_corrections(
@@ -19,8 +19,12 @@ def apply_corrections(
     footage: Mapping[str, Sequence[str]],
     lengths_s: Mapping[str, float],
     taxonomy: Taxonomy,
+    derived: Mapping[str, str] | None = None,
 ) -> Annotations:
-    """`windows` has every case. `footage` has the hashes of each video's parts, and `lengths_s` its length."""
+    """`windows` has every case's, as typed. `footage` has the hashes of each video's parts, and `lengths_s` its length.
+
+    A `derived` window may move with no one's doing. There a correction holds in the window that it was made in.
+    """
     result = replace(found, timelines=dict(found.timelines))
     corrected: dict[str, Correction] = {}
     for own in sorted(folder.glob("*/")):
@@ -32,13 +36,20 @@ def apply_corrections(
                 continue
             if corrected.setdefault(case_id, correction) is not correction:
                 raise InputError(f"is a second folder of corrections to {case_id!r}; keep one")
-            _check_basis(correction, annotation := found.timelines.get(case_id), footage.get(case_id, ()))
+            annotation, moving = found.timelines.get(case_id), (derived or {}).get(case_id)
+            basis = annotation.within(correction.window) if annotation and moving is not None else annotation
+            _check_basis(correction, basis, footage.get(case_id, ()))
             origin = "corrected" if annotation and annotation.origin != "person" else correction.timeline.origin
-            result.timelines[case_id] = Timeline(_in_taxonomy(correction, taxonomy, windows[case_id]), origin=origin)
-            if _covers_less(correction, parse_window(windows[case_id]), lengths_s.get(case_id)):
+            gestures = list(_in_taxonomy(correction, taxonomy, windows[case_id]))
+            if moving is None and _covers_less(correction, parse_window(windows[case_id]), lengths_s.get(case_id)):
                 raise InputError(
                     "covers less than the case's window now does; restore the window, or move this folder away"
                 )
+            if moving is not None and annotation:
+                gestures += annotation.within(window_without(WHOLE_RECORDING, correction.window))
+            elif moving and _covers_less(correction, parse_window(moving), lengths_s.get(case_id)):
+                result.notes.append(f"The window of {case_id} has grown since its correction; the rest is unlabelled.")
+            result.timelines[case_id] = Timeline(gestures, origin=origin)
         except InputError as error:
             result.faults.append(Fault(str(own), None, str(error)))
     if scored := sum(each.origin == "person" for case_id, each in result.timelines.items() if case_id in corrected):

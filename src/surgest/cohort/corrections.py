@@ -13,6 +13,9 @@ from surgest.storage.files import file_name
 from surgest.storage.hashing import hash_values
 from surgest.storage.schema import Stored
 
+# Among the folders of a workspace's or a case's corrections, the one that holds those of phases.
+PHASES_FOLDER = "phases"
+
 
 class Correction(Stored):
     case_id: str
@@ -47,8 +50,9 @@ def folder_of(corrections: Path, case_id: str) -> Path:
 
 def folders_of(corrections: Path, case_ids: Collection[str]) -> list[Path]:
     """Also those that were renamed or copied."""
-    own = {folder_of(corrections, case_id) for case_id in case_ids}
-    folders = sorted(corrections.glob("*/"))
+    parents = corrections, corrections / PHASES_FOLDER
+    own = {folder_of(parent, case_id) for parent in parents for case_id in case_ids}
+    folders = sorted(folder for parent in parents for folder in parent.glob("*/"))
     return [each for each in folders if each in own or ((last := latest(each)[1]) and last.case_id in case_ids)]
 
 

@@ -8,18 +8,18 @@ import pandas as pd
 from pydantic import ConfigDict
 
 from surgest.annotations.timeline_csv import timelines_to_table
-from surgest.annotations.window import END_SLACK_S, parse_window
+from surgest.annotations.window import END_SLACK_S, parse_window, window_text
 from surgest.cohort.case_annotations import AnnotationChecker
 from surgest.cohort.paths import PathFinder
 from surgest.core.errors import Fault, InputError
 from surgest.core.taxonomy import Taxonomy
-from surgest.core.timeline import Span, Timeline, Window
+from surgest.core.timeline import Gesture, Span, Timeline, Window
 from surgest.storage.schema import Stored
 from surgest.video.copying import SHARED_VIDEO
 
 COLUMN = "timeline"
 TIMELINE, RECORD = "timeline.csv", "outcome.json"
-ANALYSIS_FILES = (TIMELINE, RECORD, "probabilities.csv", "features.csv", "index.html", SHARED_VIDEO)
+ANALYSIS_FILES = (TIMELINE, RECORD, "phases.csv", "probabilities.csv", "features.csv", "index.html", SHARED_VIDEO)
 NO_RECORD = (
     f"has no {RECORD} beside it that says which model made it; send the folder that `surgest analyze` wrote, "
     "with this version of surgest"
@@ -35,6 +35,8 @@ class Analysis(Stored):
     taxonomy: Taxonomy
     window: tuple[Span, ...]
     unfamiliar: bool
+    # Of the whole operation, if the models had a phase model.
+    phases: tuple[Gesture, ...] = ()
     # None in a de-identified copy.
     video: dict[str, object] | None
 
@@ -57,10 +59,14 @@ class Received:
             table[name] = [getattr(self.analyses[case_id], name) for case_id in table["case_id"]]
         return table
 
+    @property
+    def phases(self) -> dict[str, Timeline]:
+        return {case_id: Timeline(each.phases) for case_id, each in self.analyses.items() if each.phases}
+
     def windows(self, typed: Mapping[str, str]) -> dict[str, str]:
         """A case with no window of its own has the one that it was analysed in."""
         analysed = {
-            case_id: "|".join(f"{start_s:f}-{end_s:f}" for start_s, end_s in each.window)
+            case_id: window_text(each.window)
             for case_id, each in self.analyses.items()
             if len(each.window) > 1 or each.window[0].start_s
         }

@@ -1,5 +1,6 @@
 """What has to change in data/raw for a patient to be gone from it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -32,6 +33,8 @@ class Removal:
     rewritten: dict[Path, bytes] = field(default_factory=dict)
     # Files that hold the case and that only the user can deal with, each with the reason.
     left: dict[Path, str] = field(default_factory=dict)
+    # Files that just one case names, and that one stays.
+    of_one_other: set[Path] = field(default_factory=set)
 
 
 def plan_removal(raw: Path, case_ids: Sequence[str]) -> Removal:
@@ -50,11 +53,16 @@ def plan_removal(raw: Path, case_ids: Sequence[str]) -> Removal:
     namesakes = cases["case_id"][~goes & cases["patient"].isin(set(cases["patient"][named]) - {""})]
     finder, removal = PathFinder(raw), Removal(cases[goes], list(namesakes))
     sent = sheet.cells.get(sheet.column_named(COLUMN) or "", cases["video"].str[:0])
+    # A cohort with no phases may have a column of its own by this name, whose cells then name no file.
+    phases = sheet.cells.get(sheet.column_named("phases") or "", cases["video"].str[:0]).map(finder.as_on_disk)
 
     def files_of(rows: pd.DataFrame) -> set[Path]:
         files = {raw / path for name in FILES for cell in rows[name] for path in listed_paths(finder.as_on_disk(cell))}
+        files |= set(filter(Path.is_file, map(raw.joinpath, phases[rows.index])))
         return files.union(*(files_of_analysis(raw, cell) for cell in sent[rows.index]))
 
+    users = Counter(path for row in cases.index for path in files_of(cases.loc[[row]]))
+    removal.of_one_other = {path for path in files_of(cases[~goes]) if users[path] == 1}
     own, needed = files_of(cases[goes]), {path.resolve() for path in files_of(cases[~goes])}
     for path in sorted(files_of(cases)):
         inside = path.resolve().is_relative_to(raw.resolve())

@@ -2,27 +2,32 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from surgest.cohort.case_annotations import FIRST_RATER, SECOND_RATER, AnnotationChecker
-from surgest.cohort.case_table import FILES, NamedColumns, read_case_table
-from surgest.cohort.case_videos import check_videos
+from surgest.cohort.case_phases import check_phases
+from surgest.cohort.case_table import NamedColumns, read_case_table
+from surgest.cohort.case_videos import check_videos, twin_faults
 from surgest.cohort.corrected import apply_corrections
-from surgest.cohort.paths import listed_paths
 from surgest.cohort.received import Received, check_received
 from surgest.cohort.recordings import footage_of, recording_of
 from surgest.cohort.rules import Checker
 from surgest.cohort.settings import SiteSettings
 from surgest.cohort.video_files import VideoInspector
+from surgest.cohort.windows import WindowRules, derive_windows
 from surgest.core.errors import Fault, raise_faults
-from surgest.core.names import folded
+from surgest.core.names import folded, listed
+from surgest.core.parallel import fan_out
 from surgest.core.taxonomy import Taxonomy
-from surgest.core.timeline import Timeline
+from surgest.core.timeline import Timeline, Window
 
-CASE_COLUMNS = ["case_id", "site", "surgeon", "patient", "task", "window", "holdout", "simulated", "unit"]
-STYLE_COLUMNS = ["skill", "style_unit"]
+CASE_COLUMNS = ["case_id", "site", "surgeon", "patient", "task", "window", "holdout", "simulated"]
+# For the splitter, the style model and the phases' stages.
+WORKING_COLUMNS = ["unit", "skill", "style_unit", "step"]
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,10 @@ class Cohort:
     original_timelines: dict[str, Timeline]
     second_timelines: dict[str, Timeline]
     received: Received
+    # Of whole operations: `annotated`, `original` and `predicted`.
+    phases: dict[str, dict[str, Timeline]]
+    # Also those of which nothing is studied, as where the step is absent.
+    whole_videos: pd.DataFrame
     # The outcomes, the covariates and the attributes, under those names.
     by_role: dict[str, pd.DataFrame]
     # What is no fault, but a reader of the results should know.
@@ -50,9 +59,14 @@ def load_cohort(
     inspector: VideoInspector,
     checker: Checker,
     corrections: Path | None = None,
+    rules: WindowRules | None = None,
 ) -> Cohort:
     """`path` is the case table. It names the other files from its own folder."""
-    raw, table = path.parent, read_case_table(path, named, checker)
+    rules = rules or WindowRules()
+    raw, table = (
+        path.parent,
+        read_case_table(path, replace(named, phases=rules.phases, out_of_body=rules.out_of_body), checker),
+    )
     videos, video_faults = check_videos(table.cases, raw, sites, inspector, checker)
     by_row = videos.set_index("row")
     recordings = {row: recording_of(parts, raw) for row, parts in by_row["parts"].items()}
@@ -72,7 +86,22 @@ def load_cohort(
     own_raters = [Fault(case.file, case.row, cause) for case in rows.itertuples()]
     files = {video.case_id: footage_of(video.parts) for video in videos.itertuples()}
     received = check_received(table.cases, annotations, files)
-    raise_faults(table.faults + video_faults + first.faults + second.faults + own_raters + received.faults)
+    lengths_s = videos.set_index("case_id")["duration_s"].to_dict()
+    original_phases, phases = check_phases(table.cases, annotations, rules.phases, files, lengths_s, corrections)
+    typed = videos[
+        videos["row"].isin(table.cases.index[table.cases["window_problem"].isna() & ~table.cases["step"].astype(bool)])
+    ]
+    faults = table.faults + video_faults + twin_faults(typed, table.cases["file"].max(), checker)
+    raise_faults(faults + first.faults + second.faults + own_raters + received.faults + phases.faults)
+
+    whole_videos = videos.drop(columns="row").sort_values("case_id", ignore_index=True)
+    predicted_phases = {**(rules.predict(whole_videos) if rules.predict else {}), **received.phases}
+    propose = partial(_proposed_out_of_body, videos, raw, inspector)
+    found = derive_windows(table.cases, lengths_s, predicted_phases | phases.timelines, rules, propose)
+    videos = videos[~videos["case_id"].isin(found.empty)]
+    videos = videos.assign(window=videos["case_id"].map(found.derived).astype("str").fillna(videos["window"]))
+    settled = videos[videos["row"].isin(typed["row"]) | videos["case_id"].isin(found.derived)]
+    raise_faults(found.faults + (twin_faults(settled, table.cases["file"].max(), checker) if found.derived else []))
 
     # The case table speaks of annotation files, so it cannot pass off a corrected prediction as a person's.
     declared = table.cases.set_index("case_id")["model_labelled"]
@@ -80,16 +109,20 @@ def load_cohort(
     originals = _as_declared(first.timelines, declared)
     windows = dict(zip(table.cases["case_id"], table.cases["window"], strict=True))
     if corrections:
-        lengths_s = videos.set_index("case_id")["duration_s"].to_dict()
-        first = apply_corrections(corrections, replace(first, timelines=originals), windows, files, lengths_s, taxonomy)
+        stepped = table.cases["case_id"][table.cases["step"].astype(bool)]
+        moving = dict.fromkeys([*stepped, *found.empty], "") | found.derived
+        first = replace(first, timelines=originals)
+        first = apply_corrections(corrections, first, windows, files, lengths_s, taxonomy, moving)
         raise_faults(first.faults)
-    timelines = _as_declared(first.timelines, declared)
+    timelines, originals = found.cut(_as_declared(first.timelines, declared), taxonomy), found.cut(originals, taxonomy)
+    if lost := sorted(set(first.timelines) - set(timelines)):
+        found.notes.append(f"The annotation of {listed(lost)} has no gesture in the window, and is not used.")
     origins = table.cases["case_id"].map(lambda case_id: timelines[case_id].origin if case_id in timelines else "")
     second_timelines = {case_id: each for case_id, each in second.timelines.items() if each.origin == "person"}
     videos = videos.drop(columns="row").assign(annotated=videos["case_id"].isin(timelines))
-    cases = table.cases[[*CASE_COLUMNS, *STYLE_COLUMNS]].assign(
-        window=table.cases["case_id"].map(received.windows(windows)).astype("str"),
-        has_video=table.cases["case_id"].isin(files),
+    cases = table.cases[[*CASE_COLUMNS, *WORKING_COLUMNS]].assign(
+        window=table.cases["case_id"].map(received.windows(windows | found.derived)).astype("str"),
+        has_video=table.cases["case_id"].isin(videos["case_id"]),
         annotated=table.cases["case_id"].isin(timelines),
         origin=origins.astype("str"),
         model_labelled=origins.isin(["corrected", "model"]),
@@ -101,8 +134,9 @@ def load_cohort(
         *first.notes,
         *second.notes,
         *received.notes,
+        *phases.notes,
+        *found.notes,
         *_model_labelled_notes(cases, len(second.timelines) - len(second_timelines)),
-        *_unversioned_files(table.cases, raw),
         *(
             f"params.yaml has settings for the site {site!r}, which no case has."
             for site in sites
@@ -114,11 +148,31 @@ def load_cohort(
         videos.sort_values("case_id", ignore_index=True),
         dict(sorted(timelines.items())),
         dict(sorted(originals.items())),
-        dict(sorted(second_timelines.items())),
+        dict(sorted(found.cut(second_timelines, taxonomy).items())),
         received,
+        {
+            name: dict(sorted(own.items()))
+            for name, own in (
+                ("annotated", phases.timelines),
+                ("original", original_phases.timelines),
+                ("predicted", predicted_phases),
+            )
+        },
+        whole_videos,
         {role: each.set_axis(pd.Index(cases["case_id"])).sort_index() for role, each in table.by_role.items()},
         list(dict.fromkeys(notes)),
     )
+
+
+def _proposed_out_of_body(
+    videos: pd.DataFrame, raw: Path, inspector: VideoInspector, case_ids: list[str]
+) -> dict[str, Window]:
+    def propose(video: Any) -> Window:
+        return inspector.out_of_body(recording_of(video.parts, raw), video.content_hash)
+
+    own = list(videos[videos["case_id"].isin(case_ids)].itertuples())
+    found = fan_out(propose, own, "Looking for time outside the body", "threads")
+    return {video.case_id: each for video, each in zip(own, found, strict=True)}
 
 
 def _as_declared(timelines: Mapping[str, Timeline], model_labelled: pd.Series) -> dict[str, Timeline]:
@@ -139,13 +193,3 @@ def _model_labelled_notes(cases: pd.DataFrame, second_raters: int) -> list[str]:
         "second annotation(s) began as a model's timeline, and are not taken for a second rater": second_raters,
     }
     return [f"{count} {what}." for what, count in counts.items() if count]
-
-
-def _unversioned_files(cases: pd.DataFrame, raw: Path) -> list[str]:
-    """DVC follows a link to a file, but not a link to a folder."""
-    folders = {(raw / path).parent for name in FILES for cell in cases[name] for path in listed_paths(cell)}
-    return [
-        f"{folder} lies outside {raw}: DVC neither versions its files nor notices when they change."
-        for folder in sorted(folders)
-        if not folder.resolve().is_relative_to(raw.resolve())
-    ]

@@ -1,13 +1,16 @@
 """Hashing and probing a cohort's video files, reading each only when it is new or changed."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
+from surgest.core.timeline import Span, Window
 from surgest.storage.checksums import read_checksummed, write_checksummed
 from surgest.storage.hashing import hash_file, hash_values
 from surgest.storage.schema import Stored
+from surgest.video.out_of_body import RULE_VERSION, out_of_body_stretches
 from surgest.video.probe import PROBE_VERSION, VideoInfo, probe
 from surgest.video.recording import Recording
 
@@ -39,6 +42,11 @@ class VideoInspector:
     def picture_times(self, recording: Recording, content_hash: str) -> np.ndarray:
         key = content_hash, recording.duration_s
         return np.frombuffer(self._cached(key, lambda: recording.picture_times().tobytes()))
+
+    def out_of_body(self, recording: Recording, content_hash: str) -> Window:
+        key = "out_of_body", RULE_VERSION, content_hash, recording.duration_s, repr(recording.crop)
+        content = self._cached(key, lambda: json.dumps(out_of_body_stretches(recording)).encode())
+        return tuple(Span(*each) for each in json.loads(content))
 
     def _cached(self, key: tuple[object, ...], compute: Callable[[], bytes]) -> bytes:
         released = RELEASED_CODE_HASHES if PROBE_VERSION == 1 else ()

@@ -3,19 +3,19 @@
 import logging
 import shutil
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timeline_csv
-from surgest.annotations.window import window_overrun
-from surgest.core.errors import InputError
-from surgest.core.timeline import Span, Timeline, Window, window_until
+from surgest.commands.step_finding import Found, StepFinder
+from surgest.core.timeline import Span, Timeline, Window, window_without
 from surgest.encoders.pictures import Encoded
 from surgest.encoders.settings import InputSettings
 from surgest.features.moments import counted_parts
+from surgest.features.phases import phase_features, takes_phases, with_phase_lengths
 from surgest.features.table import feature_table
 from surgest.features.wording import Wording
 from surgest.outcomes.covariates import PREFIX, Levels
@@ -42,7 +42,8 @@ UNFAMILIAR = (
 
 
 class Analyser:
-    def __init__(self, models: Models, cache: Path) -> None:
+    def __init__(self, models: Models, cache: Path, window: str = "", out_of_body: str = "") -> None:
+        self._steps = StepFinder(models, cache, window, out_of_body)
         self._recogniser, self._calibrated = JudgedRecogniser(models), method_type(models.config.recogniser).calibrated
         self._recogniser_hash = models.hash_of(models.config.recogniser)
         self._config, self._cache, self._encoders = self._recogniser.config, cache, self._recogniser.encoders(cache)
@@ -58,7 +59,6 @@ class Analyser:
     def analyze(
         self,
         recording: Recording,
-        window: Window,
         folder: Path,
         blanks: Blanks | None,
         bar: bool,
@@ -69,19 +69,16 @@ class Analyser:
         `clinical` has its covariates. Several threads may call this at once.
         """
         video = recording.parts[0].path
-        if overrun := window_overrun(window, recording.duration_s, recording.parts[0].info.cut_short):
-            raise InputError(f"{video}: {overrun}")
         if late := [each for each in (blanks.times if blanks else ()) if each.start_s >= recording.duration_s]:
             logger.warning("%s: ends before the time to blank from %g s.", video, late[0].start_s)
-        window, key = window_until(window, recording.duration_s), hash_values(folder.name)
+        key, title = hash_values(folder.name), video.name if bar else None
         try:
-            found = self._encoders.encode(recording, key, window, bar=video.name if bar else None)
+            step = self._steps.find(recording, key, title, tuple(blanks.times) if blanks else None)
+            found = self._encoders.encode(recording, key, step.window, title)
             if blanks:
-                edges_s = [-1.0, *(edge_s for span in window for edge_s in span), recording.duration_s + 1]
-                outside = [Span(*each) for each in zip(edges_s[::2], edges_s[1::2], strict=True)]
-                outside = [each for each in outside if each.end_s > 0 and each.start_s < recording.duration_s]
+                outside = window_without((Span(0, recording.duration_s),), step.window)
                 write_copy(recording, folder / SHARED_VIDEO, replace(blanks, times=[*blanks.times, *outside]))
-            self._write(found, recording, window, folder, clinical or {}, shared=bool(blanks))
+            self._write(found, recording, step, folder, clinical or {}, shared=bool(blanks))
         finally:
             shutil.rmtree(self._cache / key, ignore_errors=True)
 
@@ -89,14 +86,16 @@ class Analyser:
         self,
         found: Mapping[InputSettings, Encoded],
         recording: Recording,
-        window: Window,
+        step: Found,
         folder: Path,
         clinical: Mapping[str, Any],
         shared: bool,
     ) -> None:
         video, name, model = recording.parts[0].path, folder.name, self._outcome_model
-        probabilities, timeline, unfamiliar = self._recogniser.recognise(found, window)
-        warnings = [warning.removeprefix(f"{video}: ") for warning in recording.warnings]
+        probabilities, timeline, unfamiliar = self._recogniser.recognise(found, window := step.window)
+        for warning in step.warnings:
+            logger.warning("%s: %s", video, warning)
+        warnings = [*step.warnings, *(warning.removeprefix(f"{video}: ") for warning in recording.warnings)]
         if not self._recogniser.judge:
             warnings.append(UNJUDGED)
         if unfamiliar:
@@ -110,6 +109,12 @@ class Analyser:
             include=(*model.features, *model.key_features) if model else (),
             first_s=model.config.first_s if model else None,
         )
+        phases, of_phases = self._steps.taxonomy, {} if step.phases is None else {name: step.phases}
+        names = [
+            *(phase_features(phases) if phases else ()),
+            *((*model.features, *model.key_features) if model else ()),
+        ]
+        features = with_phase_lengths(features, of_phases, names)
         covariates = pd.DataFrame([clinical], features.index)
         source = {
             "path": str(video.absolute()),
@@ -119,6 +124,7 @@ class Analyser:
             "taxonomy": self._config.taxonomy.model_dump(),
             "recogniser_hash": self._recogniser_hash,
             "window": window,
+            **self._of_operation(step),
             "video": None if shared else source | {"crop": recording.crop and recording.crop.model_dump()},
         }
         texts = {
@@ -130,10 +136,22 @@ class Analyser:
             ),
         }
         folder.mkdir(parents=True, exist_ok=True)
+        (folder / "phases.csv").unlink(missing_ok=True)
+        texts |= {"phases.csv": timeline_csv(step.phases)} if step.phases else {}
         for file, text in texts.items():
             (folder / file).write_text(text, encoding="utf-8")
         # Last, since the review page takes it to mean that the case is whole.
         write_json(folder / "outcome.json", outcome)
+
+    def _of_operation(self, step: Found) -> dict[str, Any]:
+        outside = {"out_of_body": step.out_of_body} if step.out_of_body else {}
+        if not (step.phases and self._steps.taxonomy):
+            return outside
+        return outside | {
+            "phases": [asdict(each) for each in step.phases],
+            "phase_taxonomy": self._steps.taxonomy.model_dump(),
+            "step_doubts": step.doubts,
+        }
 
     def _outcome(
         self,
@@ -163,8 +181,15 @@ class Analyser:
                         f"The model of {name} takes the patient's {', '.join(lacking)}, and gives no estimate "
                         "without. Give a table of them with --covariates."
                     )
-                trusted, wording = known_length and not (unfamiliar or lacking), Wording(taxonomy, trained.unreliable)
                 predictor, inputs = model.predictors[name], trained.inputs(features, clinical)
+                if lacks_phases := takes_phases(
+                    each for each in predictor.gesture_features if features[each].isna().item()
+                ):
+                    warnings.append(
+                        f"The model of {name} takes the lengths of the phases, and gives no estimate without."
+                    )
+                trusted = known_length and not (unfamiliar or lacking or lacks_phases)
+                wording = Wording(taxonomy, trained.unreliable)
                 reasons = with_sentences(predictor.reasons(inputs), name, trained.outcome, wording)
                 # A copy that is to be shared says nothing of the patient.
                 reasons = reasons[~(reasons["feature"].str.startswith(PREFIX) & shared)]

@@ -9,7 +9,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from surgest.annotations.window import parse_window
-from surgest.cohort.corrections import revisions
 from surgest.cohort.covariate_table import read_covariates
 from surgest.commands.analyser import Analyser
 from surgest.core.errors import InputError
@@ -48,6 +47,7 @@ def analyze_videos(
     blank_times: str = "",
     blank_regions: Sequence[str] = (),
     covariates: Path | str | None = None,
+    out_of_body: str = "",
 ) -> list[Path]:
     """Write five files into `out/STEM/` for each video, and return those folders.
 
@@ -55,6 +55,9 @@ def analyze_videos(
     `champion`. `window`, such as `12:30-23:10`, applies to every video, and so does `crop`, or else that of the `site`.
     A bad video does not stop the others: an InputError names it at the end. `covariates` is a table with a row for
     each video, for an outcome model that takes them.
+
+    With a phase model, `window` may name a phase, and its default is the step that the models' cohort studied.
+    `out_of_body` is `proposed`, `none` or times: it confirms what is left out as outside the body.
 
     `deidentify` names each case by a pseudonym under the `key` file, leaves out the video's path, and adds a copy of
     its pictures in which `blank_times`, written as a window is, and `blank_regions`, as a crop is, are black.
@@ -64,7 +67,7 @@ def analyze_videos(
         raise InputError(f"two videos are named {twice[0]!r}, and would be written to one folder; analyse them apart")
     if not deidentify and (key or blank_times or blank_regions):
         raise InputError("--key, --blank-times and --blank-region are for --deidentify, which is not given")
-    spans, blanks, folders = parse_window(window), None, {path: out / path.stem for path in paths}
+    blanks, folders = None, {path: out / path.stem for path in paths}
     if deidentify:
         regions = [Crop.parse(each, "--blank-region") for each in blank_regions]
         blanks, pseudonyms = (
@@ -76,7 +79,7 @@ def analyze_videos(
     # Nothing made from these videos is left anywhere but in `out`.
     with TemporaryDirectory() as scratch:
         models = open_models(model, Path(scratch, "models"))
-        analyser, shown = Analyser(models, Path(scratch, "cache")), models.config.crop(crop, site)
+        analyser, shown = Analyser(models, Path(scratch, "cache"), window, out_of_body), models.config.crop(crop, site)
         clinical = read_covariates(Path(covariates), analyser.covariates, paths) if covariates else {}
 
         # An earlier copy, which may be blanked less, must not pass for this one if the run stops.
@@ -86,7 +89,7 @@ def analyze_videos(
         def problem_with(path: Path) -> str | None:
             try:
                 recording = Recording.open([path], shown, allow_cut_short)
-                analyser.analyze(recording, spans, folders[path], blanks, len(paths) == 1, clinical.get(path))
+                analyser.analyze(recording, folders[path], blanks, len(paths) == 1, clinical.get(path))
             except InputError as error:
                 return str(error)
             # Hours of other videos must not be lost to one that trips something unforeseen.
@@ -112,7 +115,7 @@ def _check_folders(out: Path, folders: Sequence[Path], deidentify: bool) -> None
         raise InputError(f"{out}: holds {named[0]!r}, which is not de-identified; choose another folder to share")
     if not deidentify and any((out / name / SHARED_VIDEO).exists() for name in shared if shared[name]):
         raise InputError(f"{out}: holds de-identified cases; give --deidentify, or choose another folder")
-    if corrected := [folder for folder in folders if revisions(folder / "corrections")]:
+    if corrected := [folder for folder in folders if any(folder.glob("corrections/**/[0-9]*.json"))]:
         raise InputError(f"{corrected[0]}: holds corrections of its timeline; choose another folder for --out")
 
 

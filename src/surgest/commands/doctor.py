@@ -1,9 +1,10 @@
 """Checking a workspace before any heavy work, or drafting the case table for a folder of videos."""
 
 import logging
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -16,9 +17,14 @@ from surgest.core.timeline import Timeline
 from surgest.ops.machine import describe_machine, machine_problems
 from surgest.workspace.paths import Workspace
 
+if TYPE_CHECKING:
+    from surgest.experiments.run_cost import RunCost
+
 logger = logging.getLogger(__name__)
 
 CASES_PER_SITE = 3
+# Above this, videos are better left outside data/raw.
+LARGE_BYTES = 20e9
 
 
 def draft_cases(folder: Path | str) -> pd.DataFrame:
@@ -34,21 +40,25 @@ def draft_cases(folder: Path | str) -> pd.DataFrame:
 def check_workspace(folder: Path | str = ".", cases: Sequence[str] = ()) -> Path:
     """Check the machine and the cohort. Returns a page of labelled pictures of `cases`, or of some from each site."""
     workspace = Workspace(folder)
-    findings, problems = [describe_machine(workspace.root)], machine_problems(workspace.root, workspace.raw)
+    findings, problems = [describe_machine(workspace.root)], machine_problems()
     for line in (*findings, *problems):
         logger.warning("%s", line)
 
     # Late, so that a missing library is first named above.
+    from surgest.cohort.windows import WindowRules
+    from surgest.experiments.run_cost import run_cost
     from surgest.ops.cohort import checked_cohort
     from surgest.reports.contact_sheet import case_strips, contact_sheet
 
-    cohort = checked_cohort(workspace)
+    cohort = checked_cohort(workspace, WindowRules(workspace.params.phase_taxonomy, None, workspace.params.out_of_body))
     table = cohort.cases
     findings.append(
         f"The cohort has no fault: {len(table)} cases from {table['site'].nunique()} site(s), "
         f"{table['has_video'].sum()} with video and {table['annotated'].sum()} annotated."
     )
-    for line in (findings[-1], *cohort.notes):
+    needs, disk_problems = _needs(workspace, run_cost(workspace, cohort))
+    findings, problems = [*findings, needs], problems + disk_problems
+    for line in (*findings[-2:], *disk_problems, *cohort.notes):
         logger.warning("%s", line)
 
     videos = cohort.videos.merge(table[["case_id", "site"]]).set_index("case_id", drop=False)
@@ -68,3 +78,31 @@ def check_workspace(folder: Path | str = ".", cases: Sequence[str] = ()) -> Path
     workspace.reports.mkdir(exist_ok=True)
     (workspace.reports / "doctor.html").write_text(page, encoding="utf-8")
     return workspace.reports / "doctor.html"
+
+
+def _needs(workspace: Workspace, cost: "RunCost") -> tuple[str, list[str]]:
+    """What a run will need, and the problems that follow from it."""
+    total, problems = cost.raw_bytes + cost.encoding_bytes, []
+    needs = (
+        f"A run will need about {_size(total)} of disk, of which {_size(cost.raw_bytes)} are DVC's copy of data/raw. "
+        f"Encoding will take about {_time(cost.encoding_s)}, for {_time(cost.video_s)} of video, and training the "
+        f"segmenter's networks about {_time(cost.training_s)}. Other models and the studies come on top."
+    )
+    if total > shutil.disk_usage(workspace.root).free:
+        problems.append(f"The disk has less room than the {_size(total)} that a run will need.")
+    if cost.raw_bytes > LARGE_BYTES or (problems and cost.raw_bytes > total / 2):
+        problems.append(
+            f"DVC keeps a copy of all that lies in {workspace.raw}. Videos that the case table names outside that "
+            "folder are versioned where they are, and not copied."
+        )
+    return needs, problems
+
+
+def _size(size_bytes: float) -> str:
+    return f"{size_bytes / 1e6:.0f} MB" if size_bytes < 1e9 else f"{size_bytes / 1e9:,.1f} GB"
+
+
+def _time(time_s: float) -> str:
+    if time_s < 120:
+        return f"{time_s:.0f} seconds"
+    return f"{time_s / 60:.0f} minutes" if time_s < 7200 else f"{time_s / 3600:.0f} hours"

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from surgest.cohort.importers.cholec80 import write_cholec80_cohort
 from surgest.cohort.importers.jigsaws import write_jigsaws_cohort
 from surgest.cohort.importers.multibypass140 import write_multibypass140_cohort
 from surgest.cohort.importers.sar_rarp50 import write_sar_rarp50_cohort
@@ -13,6 +14,7 @@ from surgest.core.names import suggest
 from surgest.workspace.scaffold import fill_workspace
 
 IMPORTERS = {
+    "cholec80": write_cholec80_cohort,
     "jigsaws": write_jigsaws_cohort,
     "socal": write_socal_cohort,
     "multibypass140": write_multibypass140_cohort,
@@ -23,14 +25,20 @@ IMPORTERS = {
 def simulate_cohort(into: Path | str, **settings: float) -> Path:
     """Render a simulated cohort into a workspace, which is made if need be.
 
-    Settings: `surgeons`, `cases_per_surgeon`, `duration_s`, `effect` (0 plants none), `video`, `hand_held` and `seed`.
+    Settings: `surgeons`, `cases_per_surgeon`, `duration_s`, `effect` (0 plants none), `video`, `hand_held`,
+    `operation_s` (whole operations, of which `duration_s` is the step) and `seed`.
     """
     simulation = Simulation.parse(settings, "simulate")
     return fill_workspace(into, lambda raw: write_simulated_cohort(raw, simulation))
 
 
-def import_cohort(kind: str, source: Path | str, into: Path | str, *, task: str | None = None) -> Path:
-    """Copy a public data set from its publisher's layout into a workspace, which is made if need be."""
+def import_cohort(
+    kind: str, source: Path | str, into: Path | str, *, task: str | None = None, in_place: bool = False
+) -> Path:
+    """Copy a public data set from its publisher's layout into a workspace, which is made if need be.
+
+    With `in_place`, its videos are not copied, and the case table names them where they are.
+    """
     if kind not in IMPORTERS:
         raise InputError(f"no importer for {kind!r}; {suggest(kind, IMPORTERS)}")
-    return fill_workspace(into, lambda raw: IMPORTERS[kind](raw, Path(source), task))
+    return fill_workspace(into, lambda raw: IMPORTERS[kind](raw, Path(source), task, in_place))

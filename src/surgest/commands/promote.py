@@ -17,7 +17,7 @@ from surgest.experiments.promotion.comparison import comparison_gates
 from surgest.experiments.promotion.compatibility import OUTCOME, misfit, tied_to
 from surgest.experiments.promotion.gates import SKIPPED, WAIVABLE, Gate, audit_gates, study_gates
 from surgest.experiments.promotion.waivers import Waivers, read_waivers
-from surgest.ops.dvc import stale_stages
+from surgest.ops.dvc import commit_registry_copy, stale_stages
 from surgest.ops.lock import only_run
 from surgest.ops.model_names import NAMES
 from surgest.ops.promotion_log import Grounds, Move, move_champions, settle_interrupted, standing_moves
@@ -100,6 +100,7 @@ def promote_models(
         if moves:
             grounds = _grounds(table, moves, waivers, forced)
             move_champions(registry, "promote", moves, why or _usual_reason(table, moves), grounds)
+            commit_registry_copy(own)
         return Promotion(table, {each: move.after for each, move in moves.items() if move.after}, refused)
 
 
@@ -162,6 +163,7 @@ def roll_back(
             moves = {each: move for each, move in moves.items() if each in (tied if wanted in tied else {wanted})}
         _check_undoable(moves, now, now | {each: before[each] for each in moves}, chosen)
         move_champions(registry, "rollback", {each: Move(move.after, move.before) for each, move in moves.items()}, why)
+        commit_registry_copy(own)
         return {each: move.before for each, move in moves.items()}
 
 

@@ -35,7 +35,7 @@ def export_reports(
     pseudonyms = Pseudonyms(key, out) if deidentify else None
     patterns = [
         "cards/*.html",
-        *(f"{Path(page).stem}{end}" for page in (*SITE, "compare") for end in (".html", "/*.csv")),
+        *(f"{Path(page).stem}{end}" for page in (*SITE, "compare", "phases") for end in (".html", "/*.csv")),
     ]
     with TemporaryDirectory() as scratch:
         for path in (path for pattern in patterns for path in own.reports.glob(pattern)):

@@ -97,7 +97,7 @@ def _of_table(path: Path, frozen: FrozenModels, attributes: Sequence[str]) -> Va
 def _of_cases(
     place: Path, frozen: FrozenModels, models: Models | None, attributes: Sequence[str], cache: Path
 ) -> Validated:
-    cohort, files, raw = read_case_cohort(place, frozen, models.config.crops if models else {}, attributes, cache)
+    cohort, files, raw = read_case_cohort(place, frozen, models, attributes, cache)
     received = files.received.to_table()
     if frozen.recogniser and len(others := received[received["recogniser_hash"] != frozen.hashes[frozen.recogniser]]):
         cases = listed(others["case_id"].unique())
@@ -111,7 +111,7 @@ def _of_cases(
     recognised = recognised.with_received(received[~received["case_id"].isin(trained or ())])
     windows = files.cases.set_index("case_id")["window"].map(parse_window).to_dict()
     frozen = with_excluded_labels(frozen, files)
-    return validate_timelines(frozen, cohort, files.timelines, recognised, windows, trained)
+    return validate_timelines(frozen, cohort, files.timelines, recognised, windows, trained, files.phases)
 
 
 def _trained(place: Path, frozen: FrozenModels, cohort: NewCohort, marks: Marks) -> Collection[str] | None:

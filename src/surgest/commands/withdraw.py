@@ -1,9 +1,10 @@
 """Removing a patient who has withdrawn from a workspace, with all that was made from their cases."""
 
+import re
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
@@ -14,10 +15,11 @@ from surgest.core.errors import InputError
 from surgest.core.names import folded
 from surgest.experiments.audit_stamp import AUDITS
 from surgest.ops.dvc import cache_folder, remotes, stage_outputs
+from surgest.ops.dvc_cache import prune_cache
 from surgest.ops.lock import only_run
 from surgest.ops.model_names import NAMES
 from surgest.ops.registry import WITHDRAWN, Evidence, Registry, case_key
-from surgest.storage.files import atomic_write
+from surgest.storage.files import atomic_write, file_name
 from surgest.storage.row_removal import replace_content
 from surgest.training.search_record import Search
 from surgest.workspace.params import MODELS
@@ -39,7 +41,7 @@ class Withdrawal:
             "Cases": self.cases,
             "Files deleted": self.deleted,
             "Files that lose the cases' rows": self.edited,
-            "Also deleted": ["all results and reports, and every older version in this workspace's DVC cache"],
+            "Also deleted": ["all results and reports, now and in DVC's cache; other cases' files and encodings stay"],
             "Registered models that learned from them": self.models,
             "Places that may still hold them": self.may_still_hold,
         }
@@ -91,24 +93,34 @@ def _learned_from(registry: Registry, keys: Collection[str], purge: bool) -> lis
 
 
 def _purge(workspace: Workspace, removal: Removal, dvc_cache: Path | None) -> None:
-    # These two are written anew first, since they may be links into DVC's cache.
-    _forget_folds(workspace, removal.cases)
-    ids = set(removal.cases["case_id"])
+    # The folds and the videos table are written anew first, since they may be links into DVC's cache.
+    phases, ids = workspace.of_phases(), set(removal.cases["case_id"])
+    for each in (workspace, phases):
+        _forget_folds(each, removal.cases)
+    others, inspected = _forget_videos(workspace, ids), workspace.cache / "videos"
+    if dvc_cache:
+        _prune(workspace, removal, dvc_cache, others["case_id"])
+    hashes = {each.encode() for parts in others["parts"] for each in re.findall(r"[0-9a-f]{64}", parts)}
     kept = {
-        workspace.encoding_cache,
-        workspace.folds,
-        workspace.videos,
-        *_forget_videos(workspace, ids),
+        *(workspace.encoding_cache, workspace.folds, phases.folds.parent, workspace.videos, inspected),
+        *(workspace.encoding_cache / each for each in others["content_hash"]),
+        # What was read of each video's file, so that none is read again.
+        *(path for path in inspected.glob("*") if hashes.intersection(re.findall(rb"[0-9a-f]{64}", path.read_bytes()))),
     }
     searches = [path for path in map(workspace.search, MODELS) if path.is_file() and not path.is_symlink()]
     kept |= {path for path in searches if ids.isdisjoint(Search.read(path).cases)}
     reports = [workspace.reports / f"{name}{end}" for name in (*AUDITS, "compare", "doctor") for end in ("", ".html")]
     doomed = [
-        *(path for path in (*workspace.encoding_cache.glob("*"), *workspace.cache.glob("*")) if path not in kept),
+        *(
+            path
+            for each in (workspace.encoding_cache, inspected, workspace.cache)
+            for path in each.glob("*")
+            if path not in kept
+        ),
         *(path for path in stage_outputs(workspace) if path not in kept),
         *reports,
         workspace.root / ".dvc/tmp/exps",
-        *([dvc_cache] if dvc_cache else []),
+        workspace.external_links,
         *removal.deleted,
     ]
     for path in doomed:
@@ -118,15 +130,33 @@ def _purge(workspace: Workspace, removal: Removal, dvc_cache: Path | None) -> No
             path.unlink(missing_ok=True)
 
 
-def _forget_videos(workspace: Workspace, ids: Collection[str]) -> list[Path]:
-    """Returns the encodings that stay. The table stays too, so that a second withdrawal still knows them."""
+def _prune(workspace: Workspace, removal: Removal, dvc_cache: Path, other_ids: Collection[str]) -> None:
+    """DVC keeps every version of the other cases' own videos and annotations, their corrections and their encodings."""
+
+    def in_raw(paths: Iterable[Path]) -> set[str]:
+        return {path.relative_to(workspace.raw).as_posix() for path in paths if path.is_relative_to(workspace.raw)}
+
+    files, doomed = in_raw(removal.of_one_other.difference(removal.rewritten)), in_raw(removal.deleted)
+    names = set(map(file_name, other_ids))
+
+    def is_kept(text: str) -> bool:
+        path = PurePosixPath(text)
+        is_encoding = {"annotated", "unannotated"}.intersection(path.parts) and path.stem in names
+        is_correction = path.parent.name.startswith("case-") and path.parent.name.removeprefix("case-") in names
+        return bool(text in files or is_encoding or is_correction)
+
+    prune_cache(dvc_cache, is_kept, doomed.__contains__)
+
+
+def _forget_videos(workspace: Workspace, ids: Collection[str]) -> pd.DataFrame:
+    """Returns the videos that stay. The table stays too, so that a second withdrawal still knows them."""
     if not workspace.videos.exists():
-        return []
+        return pd.DataFrame(columns=["case_id", "parts", "content_hash"])
     videos = pd.read_parquet(workspace.videos)
     others = videos[~videos["content_hash"].isin(videos["content_hash"][videos["case_id"].isin(ids)])]
     with atomic_write(workspace.videos) as partial:
         others.to_parquet(partial)
-    return [workspace.encoding_cache / each for each in others["content_hash"]]
+    return others
 
 
 def _forget_folds(workspace: Workspace, cases: pd.DataFrame) -> None:

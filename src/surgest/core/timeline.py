@@ -97,3 +97,24 @@ def joint_origin(of_gestures: Iterable[Origin]) -> Origin:
 def window_until(window: Window, end_s: float) -> Window:
     """The part of a window that lies in a recording of this length."""
     return tuple(Span(span.start_s, min(span.end_s, end_s)) for span in window if span.start_s < end_s)
+
+
+def joined_spans(spans: Iterable[Span], max_gap_s: float = 0.0) -> Window:
+    """Spans that overlap, touch, or lie no further apart than this, become one."""
+    joined: list[Span] = []
+    for span in sorted(spans):
+        if joined and span.start_s <= joined[-1].end_s + max_gap_s + TIME_TOLERANCE_S:
+            joined[-1] = Span(joined[-1].start_s, max(joined[-1].end_s, span.end_s))
+        else:
+            joined.append(span)
+    return tuple(joined)
+
+
+def window_without(window: Window, removed: Iterable[Span]) -> Window:
+    edges_s = [-inf, *(edge_s for span in joined_spans(removed) for edge_s in span), inf]
+    pieces = (
+        Span(max(span.start_s, free_from_s), min(span.end_s, free_to_s))
+        for span in window
+        for free_from_s, free_to_s in zip(edges_s[::2], edges_s[1::2], strict=True)
+    )
+    return tuple(piece for piece in pieces if piece.end_s - piece.start_s > TIME_TOLERANCE_S)

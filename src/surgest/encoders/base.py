@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from surgest.encoders.settings import EncoderSettings, FlowSettings
+from surgest.encoders.settings import EdgeSettings, EncoderSettings, FlowSettings
 
 
 class Encoder(Protocol):
@@ -17,11 +17,15 @@ class Encoder(Protocol):
 
 
 def build_encoder(settings: EncoderSettings, rate_hz: float) -> Encoder:
-    # Imported here, so that flow alone does not wait for the model libraries.
+    # Imported here, so that flow and edges do not wait for the model libraries.
     if isinstance(settings, FlowSettings):
         from surgest.encoders.flow import FlowEncoder, StabilisedFlowEncoder
 
         return (StabilisedFlowEncoder if settings.stabilise else FlowEncoder)(settings, rate_hz)
+    if isinstance(settings, EdgeSettings):
+        from surgest.encoders.edges import EdgeEncoder
+
+        return EdgeEncoder(settings)
     from surgest.encoders.backbones import load_backbone
     from surgest.encoders.frozen import FrozenEncoder
 

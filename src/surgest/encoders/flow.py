@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import cv2
 import numpy as np
 
+from surgest.encoders.grids import moved_cells, rolled_cells
 from surgest.encoders.settings import FlowSettings
 from surgest.video.camera_motion import components
 from surgest.video.stabilising import View, aligned_pair
@@ -12,8 +13,6 @@ from surgest.video.stabilising import View, aligned_pair
 # The camera's motion is on the scale of the least spread that inputs are standardised by. A network that learned
 # from a fixed camera has untrained weights for it, which larger values would blow up.
 CAMERA_GAIN = 0.005
-# A rolled cell is pooled from this many points along each side.
-POINTS_PER_SIDE = 8
 
 
 class FlowEncoder:
@@ -63,47 +62,20 @@ def moved_flow(
     """Flow vectors (n, width) at these speeds (n,), from a camera moved by `shift` (down, right) and rolled."""
     sizes = [rows * columns for rows, columns in settings.grids]
     finest = int(np.argmax(sizes))
-    from_rows, from_columns = settings.grids[finest]
-    pooling = np.concatenate(
-        [
-            np.kron(_overlaps(rows, from_rows, shift[0], zoom), _overlaps(columns, from_columns, shift[1], zoom))
-            for rows, columns in settings.grids
-        ]
-    ).astype(np.float32)
+    pooling = np.concatenate([moved_cells(grid, settings.grids[finest], shift, zoom) for grid in settings.grids])
     flow, camera = np.split(vectors.astype(np.float32) ** 2, [4 * sum(sizes)], axis=1)
     cells = flow.reshape(len(vectors), -1, 4)[:, sum(sizes[:finest]) :][:, : sizes[finest]]
     if roll:
-        pooling = pooling @ _rolled_cells(from_rows, from_columns, settings.width / settings.height, roll)
+        pooling = pooling @ rolled_cells(*settings.grids[finest], settings.width / settings.height, roll)
         cells = _rolled_directions(cells, roll)
     pooled = (pooling @ cells).reshape(len(vectors), -1)
     return np.sqrt(np.c_[pooled, camera] * speeds[:, None].astype(np.float32))
 
 
-def _rolled_cells(rows: int, columns: int, aspect: float, roll: float) -> np.ndarray:
-    """(cells, cells): the share of each cell that each one covers, once turned clockwise by `roll` radians."""
-    down, right = (((np.arange(n * POINTS_PER_SIDE) + 0.5) / (n * POINTS_PER_SIDE) - 0.5) for n in (rows, columns))
-    points = aspect * right + 1j * down[:, None]
-
-    def cell_of(places: np.ndarray) -> np.ndarray:
-        row, column = (places.imag + 0.5) * rows, (places.real / aspect + 0.5) * columns
-        return np.ravel_multi_index((row.astype(int), column.astype(int)), (rows, columns), mode="clip")
-
-    shares = np.zeros((rows * columns,) * 2, np.float32)
-    np.add.at(shares, (cell_of(points), cell_of(points * np.exp(-1j * roll))), POINTS_PER_SIDE**-2)
-    return shares
-
-
 def _rolled_directions(cells: np.ndarray, roll: float) -> np.ndarray:
     """A cell's net motion turns. What it has in opposite directions at once has no known direction, and stays."""
-    forward, back = cells[..., :2], cells[..., 2:]
+    # With the directions first, since NumPy is slow along so short an axis.
+    forward, back = np.ascontiguousarray(np.moveaxis(cells, -1, 0)).reshape(2, 2, -1)
     cos, sin = np.cos(roll), np.sin(roll)
-    net, opposed = (forward - back) @ np.array([[cos, sin], [-sin, cos]], np.float32), np.minimum(forward, back)
-    return np.concatenate([opposed + net.clip(min=0), opposed - net.clip(max=0)], axis=-1)
-
-
-def _overlaps(cells: int, from_cells: int, shift: float, zoom: float) -> np.ndarray:
-    """(cells, from_cells): the share of each moved cell that each original one covers. The outer ones run on."""
-    edges = (np.linspace(-0.5, 0.5, cells + 1)[:, None] * zoom + 0.5 + shift) * from_cells
-    bounds = np.concatenate([[-np.inf], np.arange(1, from_cells), [np.inf]])
-    shared = (np.minimum(edges[1:], bounds[1:]) - np.maximum(edges[:-1], bounds[:-1])).clip(min=0)
-    return shared / shared.sum(axis=1, keepdims=True)
+    net, opposed = np.array([[cos, -sin], [sin, cos]], np.float32) @ (forward - back), np.minimum(forward, back)
+    return np.concatenate([opposed + np.maximum(net, 0), opposed - np.minimum(net, 0)]).T.reshape(cells.shape)

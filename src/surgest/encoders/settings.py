@@ -26,6 +26,17 @@ class FlowSettings(Settings):
     stabilise: Stabilise = False
 
 
+class EdgeSettings(Settings):
+    version: ClassVar[int] = 1
+
+    kind: Literal["edges"] = "edges"
+    width: Pixels = 160
+    height: Pixels = 120
+    grid: Grid = (6, 8)
+    centre: bool = True
+    stabilise: Stabilise = False
+
+
 class ImageSettings(Settings):
     version: ClassVar[int] = 1
 
@@ -94,9 +105,11 @@ class FinetuneSettings(Settings):
 
 
 BackboneSettings = Annotated[ImageSettings | VideoSettings, Field(discriminator="kind")]
-EncoderSettings = Annotated[FlowSettings | ImageSettings | VideoSettings, Field(discriminator="kind")]
+EncoderSettings = Annotated[FlowSettings | EdgeSettings | ImageSettings | VideoSettings, Field(discriminator="kind")]
 # What a model reads of a video.
-InputSettings = Annotated[FlowSettings | ImageSettings | VideoSettings | PictureSettings, Field(discriminator="kind")]
+InputSettings = Annotated[
+    FlowSettings | EdgeSettings | ImageSettings | VideoSettings | PictureSettings, Field(discriminator="kind")
+]
 
 TIMESFORMER_HR = VideoSettings(model="facebook/timesformer-hr-finetuned-ssv2", width=448, height=448)
 PAPER_BACKBONES = (
@@ -112,4 +125,4 @@ def pictures_for(backbone: BackboneSettings) -> PictureSettings:
 
 
 def is_centred(settings: InputSettings) -> bool:
-    return isinstance(settings, ImageSettings | VideoSettings) and settings.centre
+    return isinstance(settings, EdgeSettings | ImageSettings | VideoSettings) and settings.centre

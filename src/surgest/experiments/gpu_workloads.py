@@ -19,7 +19,7 @@ from surgest.outcomes.settings import Outcome, TransformerSettings
 from surgest.outcomes.transformer import Transformer
 from surgest.recognition.method import Method
 from surgest.recognition.recogniser import Training, TrainingCase
-from surgest.recognition.registry import METHODS, TITLES
+from surgest.recognition.registry import METHODS, PHASES, TITLES
 from surgest.storage.hashing import hash_values
 from surgest.style.cases import StyleCase
 from surgest.style.model import StyleModel, Vision
@@ -64,7 +64,7 @@ class Workload:
 
 def workloads(scratch: Path, small: bool) -> Iterator[Workload]:
     """`small` shrinks the video models, and trains for one epoch."""
-    methods = {TITLES[name]: PARAMS.method(name) for name in METHODS}
+    methods = {TITLES[name]: PARAMS.method(name) for name in METHODS if name != PHASES}
     for settings in dict.fromkeys(each for method in methods.values() for each in method.inputs):
         if isinstance(settings, ImageSettings):
             yield _frozen_encoder(settings, 4 if small else 64)

@@ -78,6 +78,7 @@ NAMES: dict[FeatureFamily, str] = {
     "dwell": "dwell_.+",
     "duration": "(duration|dur)_.+",
     "run_length": "(max|avg)_run_.+",
+    "phases": "phase_duration_.+",
 }
 
 

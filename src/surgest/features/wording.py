@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from typing import Literal
 
 from surgest.core.taxonomy import Taxonomy
+from surgest.features.phases import PREFIX as PHASE_PREFIX
 
 Unit = Literal["seconds", "share", "number"]
 
@@ -82,6 +83,8 @@ class Wording:
         return self._describe(feature)[2]
 
     def _describe(self, feature: str) -> tuple[str, Unit, tuple[str, ...]]:
+        if feature.startswith(PHASE_PREFIX):
+            return f"length of the phase “{feature.removeprefix(PHASE_PREFIX).replace('_', ' ')}”", "seconds", ()
         for start, (phrase, unit) in PHRASES.items():
             if feature.startswith(start):
                 for labels in self._readings(feature.removeprefix(start), phrase.count("{}")):

@@ -7,7 +7,7 @@ from pathlib import Path
 from surgest.core.errors import InputError
 from surgest.ops.model_names import NAMES
 from surgest.ops.registry import DEVELOPMENT, Registry, Version, warn_of_withdrawal
-from surgest.recognition.registry import LIVE, judge_of
+from surgest.recognition.registry import LIVE, PHASES, judge_of
 from surgest.workspace.bundle import BundleConfig, Models
 from surgest.workspace.paths import Workspace
 
@@ -22,8 +22,8 @@ def aliased_models(workspace: Workspace, alias: str, folder: Path) -> Models:
     recogniser = made_by or params.recogniser
     if not (own := registry.aliased(name := NAMES[recogniser], alias)):
         raise InputError(f"{alias!r} is no file or folder, nor an alias of {name}; `surgest promote` sets champion")
-    versions = [own]
-    for model in sorted({"outcome_model", judge_of(recogniser), LIVE} - {recogniser}):
+    versions, phases = [own], [PHASES] if params.trains(PHASES) else []
+    for model in sorted({"outcome_model", judge_of(recogniser), LIVE, *phases} - {recogniser}):
         if not (version := registry.aliased(NAMES[model], alias)):
             continue
         # Promotion keeps the others in step with the recogniser, and `checked` refuses them if they are not.
@@ -37,7 +37,8 @@ def aliased_models(workspace: Workspace, alias: str, folder: Path) -> Models:
         warn_of_withdrawal(version)
         registry.download(version, folder)
         registry.download_attached(version, DEVELOPMENT, folder)
-    config = BundleConfig(recogniser=recogniser, crops=crops, versions={each.name: each.version for each in versions})
+    numbers = {each.name: each.version for each in versions}
+    config = BundleConfig(recogniser=recogniser, crops=crops, versions=numbers, out_of_body=params.out_of_body)
     return Models(folder, config, f"@{alias}", "promote them together").checked()
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from surgest.core.errors import InputError
 from surgest.core.offline import SWITCHES
 from surgest.ops.git import committed_text
+from surgest.ops.registry_copy import store_registry_copy
 from surgest.workspace.params import read_yaml
 from surgest.workspace.paths import Workspace
 
@@ -45,6 +46,20 @@ def stage_outputs(workspace: Workspace) -> list[Path]:
     with open_repository(workspace.root) as repo:
         outs = [out for stage in repo.index.stages if not stage.is_data_source for out in stage.outs if out.use_cache]
         return [workspace.root / Path(out.fs_path).relative_to(repo.root_dir) for out in outs]
+
+
+def commit_registry_copy(workspace: Workspace) -> None:
+    """So that the next `dvc push` has a promotion. `dvc commit` would also pass the stage off as up to date."""
+    if not workspace.pipeline_names("data/registry"):
+        return
+    from surgest.ops.dvc_pipeline import open_repository
+
+    store_registry_copy(workspace)
+    with open_repository(workspace.root) as repo, repo.lock:
+        (out,) = repo.find_outs_by_path(str(workspace.registry_copy.resolve()))
+        out.save()
+        out.commit(relink=False)
+        out.stage.dump(update_pipeline=False)
 
 
 def _dvc(workspace: Workspace, *arguments: str) -> str:

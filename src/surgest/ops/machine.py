@@ -27,7 +27,7 @@ def describe_machine(root: Path) -> str:
     )
 
 
-def machine_problems(root: Path, raw: Path) -> list[str]:
+def machine_problems() -> list[str]:
     from surgest.training.device import gpu_problems
 
     problems = [
@@ -38,7 +38,4 @@ def machine_problems(root: Path, raw: Path) -> list[str]:
     problems += [
         f"GPU {index}: {cause} Until then, its work runs on the CPU." for index, cause in gpu_problems().items()
     ]
-    size = sum(path.stat().st_size for path in raw.rglob("*") if path.is_file())
-    if size > shutil.disk_usage(root).free:
-        problems.append(f"DVC keeps a copy of the {size / 1e9:.0f} GB in {raw}, and the disk has less room than that.")
     return problems

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from surgest.core.errors import InputError
 from surgest.core.offline import stay_offline
-from surgest.storage.files import atomic_write
+from surgest.ops.registry_copy import copy_database, restore_registry
 from surgest.workspace.paths import Workspace
 
 stay_offline()
@@ -40,7 +40,7 @@ def connect(workspace: Workspace) -> str:
     logging.getLogger("mlflow").setLevel(logging.WARNING)
     server = workspace.params.registry.tracking_uri
     database = workspace.mlflow_database.resolve()
-    if not server and not (database.exists() and database.stat().st_size):
+    if not server and not (database.exists() and database.stat().st_size) and not restore_registry(workspace):
         _create(database, workspace.cache)
     uri = server or _sqlite(database)
     mlflow.set_tracking_uri(uri)
@@ -69,12 +69,7 @@ def _create(database: Path, cache: Path) -> None:
     with tempfile.TemporaryDirectory(dir=cache.resolve()) as scratch:
         draft = Path(scratch, database.name)
         mlflow.MlflowClient(_sqlite(draft), _sqlite(draft)).search_registered_models()
-        with (
-            closing(sqlite3.connect(draft)) as source,
-            atomic_write(database) as partial,
-            closing(sqlite3.connect(partial)) as copy,
-        ):
-            source.backup(copy)
+        copy_database(draft, database)
 
 
 def _relocate(database: Path, old: str, new: str) -> None:

@@ -1,7 +1,7 @@
 """The interface of a recognition method. To add one, subclass `Method` and name it in registry.py."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -21,6 +21,8 @@ class Method(Settings, ABC):
 
     # Its section of params.yaml, and its name everywhere else.
     name: ClassVar[str]
+    # What its labels are, as its card says.
+    recognises: ClassVar[str] = "Gestures"
     config_type: ClassVar[type[RecogniserConfig]]
     # Other sections of params.yaml that its training reads.
     other_sections: ClassVar[tuple[str, ...]] = ()
@@ -85,6 +87,10 @@ class Method(Settings, ABC):
         A method that has one names it in the registry, and keeps its settings in a field `decoder`.
         """
         return None
+
+    def training_seconds(self, case_samples: Sequence[float]) -> float:
+        """About how long one model of cases so long trains on this machine. 0 if it is brief, or cannot be told."""
+        return 0.0
 
     def ablations(self, params: "Params") -> dict[str, Self]:
         """The variants that `make ablate` scores, by name."""

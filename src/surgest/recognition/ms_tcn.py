@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from itertools import chain
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -11,13 +13,14 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from surgest.core.grid import UNLABELLED, stretches
+from surgest.core.lazy import Lazy
 from surgest.core.timeline import Timeline, Window
 from surgest.encoders.cache import joined
 from surgest.encoders.pictures import Encoded
 from surgest.encoders.settings import EncoderSettings, FlowSettings, InputSettings
 from surgest.recognition.method import Method
 from surgest.recognition.probabilities import Probabilities, likeliest_runs
-from surgest.recognition.recogniser import Recogniser, Training
+from surgest.recognition.recogniser import Recogniser, Training, TrainingCase
 from surgest.recognition.sequence_model import SequenceModelConfig, learn_detector
 from surgest.storage.schema import ProfiledSettings
 from surgest.training.device import best_device
@@ -25,6 +28,7 @@ from surgest.training.loop import train
 from surgest.training.scaling import mean_and_scale
 from surgest.training.schedule import Schedule
 from surgest.training.search_space import Range
+from surgest.training.streaming import CaseStream
 from surgest.training.weights import load_weights, save_weights
 
 if TYPE_CHECKING:
@@ -164,24 +168,30 @@ class MsTcnMethod(Method):
             simulated=training.simulated,
             settings=self.settings,
             detectors=tuple(
-                learn_detector(each, cases) for each in zip(*(case.encodings for case in cases), strict=True)
+                learn_detector(Lazy(itemgetter(index), [case.encodings for case in cases]), cases)
+                for index in range(len(self.inputs))
             ),
         )
-        videos = [
-            (vectors[part], torch.from_numpy(case.labels[part]).to(best_device()))
-            for case, vectors in ((case, _vectors(case.encodings, config)) for case in cases)
-            for part in stretches(case.samples)
-            if (case.labels[part] != UNLABELLED).any()
-        ]
+
+        def labelled_stretches(case: TrainingCase) -> list[tuple[np.ndarray, np.ndarray]]:
+            vectors, parts = _vectors(list(case.encodings), config), stretches(case.samples)
+            return [(vectors[part], case.labels[part]) for part in parts if (case.labels[part] != UNLABELLED).any()]
+
+        stream = CaseStream(Lazy(labelled_stretches, cases), lambda own: sum(vectors.nbytes for vectors, _ in own))
         torch.manual_seed(training.seed)
         network, schedule = MsTcnNetwork(config), self.settings.schedule
-        network.mean, network.scale = mean_and_scale([vectors for vectors, _ in videos])
+        whole = Lazy(lambda own: np.concatenate([vectors for vectors, _ in own]), stream.cases)
+        network.mean, network.scale = mean_and_scale(whole)
 
         def video_losses(epoch: int) -> Iterator[Tensor]:
-            for index in np.random.default_rng([training.seed, epoch]).permutation(len(videos)):
-                yield ms_tcn_loss(network(videos[index][0]), videos[index][1], self.settings)
+            rng = np.random.default_rng([training.seed, epoch])
+            for group, _ in stream.groups(rng):
+                videos = list(chain.from_iterable(group))
+                for vectors, labels in (videos[index] for index in rng.permutation(len(videos))):
+                    yield ms_tcn_loss(network(vectors), torch.from_numpy(labels).to(best_device()), self.settings)
 
-        history = train(network.to(best_device()), schedule, video_losses, len(videos), schedule.epochs)
+        steps = sum(map(len, stream.cases))
+        history = train(network.to(best_device()), schedule, video_losses, steps, schedule.epochs)
         return MsTcn(config, network), asdict(history)
 
     @classmethod

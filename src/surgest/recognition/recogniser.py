@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,7 +21,7 @@ from surgest.storage.schema import Stored
 
 @dataclass(frozen=True)
 class TrainingCase:
-    # One for each of the recogniser's inputs, not centred.
+    # One for each of the recogniser's inputs, not centred. It may read one from disk each time that it is indexed.
     encodings: Sequence[Encoded]
     # For each sample: its label's index, and its gesture's number in the case.
     labels: np.ndarray
@@ -33,7 +34,7 @@ class TrainingCase:
     # A teacher's probabilities (n, labels), to be learned in place of `labels`, which are then the teacher's too.
     soft_labels: np.ndarray | None = None
 
-    @property
+    @cached_property
     def samples(self) -> np.ndarray:
         return self.encodings[0].samples
 

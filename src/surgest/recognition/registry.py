@@ -29,8 +29,13 @@ RECOGNISERS = {
     "segmenter": Entry("Segmenter", "surgest.recognition.segmenter.method", "SegmenterMethod"),
     "ms_tcn": Entry("MS-TCN", "surgest.recognition.ms_tcn", "MsTcnMethod"),
 }
-LIVE = "live"
-METHODS = RECOGNISERS | {LIVE: Entry("Live model", "surgest.recognition.segmenter.method", "LiveMethod")}
+LIVE, PHASES = "live", "phases"
+METHODS = RECOGNISERS | {
+    LIVE: Entry("Live model", "surgest.recognition.segmenter.method", "LiveMethod"),
+    PHASES: Entry("Phase model", "surgest.recognition.segmenter.method", "PhaseMethod"),
+}
+# `make tune` leaves these as params.yaml has them.
+UNSEARCHED = (LIVE, PHASES)
 TITLES = {name: entry.title for name, entry in METHODS.items()}
 
 

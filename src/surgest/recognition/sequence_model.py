@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from surgest.core.errors import InputError
+from surgest.core.lazy import Lazy
 from surgest.encoders.encoding import Encoding
 from surgest.recognition.calibration import Calibration
 from surgest.recognition.out_of_distribution import OutOfDistributionDetector
@@ -29,5 +30,5 @@ class SequenceModelConfig(RecogniserConfig):
 
 def learn_detector(encodings: Sequence[Encoding], cases: Sequence[TrainingCase]) -> OutOfDistributionDetector:
     """From one encoder's vectors of each case."""
-    videos = [each.vectors for each in encodings]
+    videos = Lazy(lambda each: each.vectors, encodings)
     return OutOfDistributionDetector.learn(videos, [case.site for case in cases], [case.surgeon for case in cases])

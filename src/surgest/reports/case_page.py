@@ -34,5 +34,8 @@ def case_page(
         total_s=sum(gesture.duration_s for gesture in timeline),
         calibrated=calibrated and not outcome["unfamiliar"],
         menu={},
+        phases=outcome.get("phases", []),
+        phase_names=outcome.get("phase_taxonomy", {}).get("labels", {}),
+        window=outcome["window"],
         **{key: outcome[key] for key in ("simulated", "warnings", "outcomes")},
     )

@@ -47,6 +47,7 @@ class CohortResults:
     outcome_metrics: Mapping[str, Any]
     # The models that have a card.
     cards: list[str]
+    has_phase_model: bool
     data_version: str | None
 
 
@@ -69,6 +70,7 @@ def cohort_page(results: CohortResults) -> str:
         outcomes=results.outcomes,
         outcome_metrics=results.outcome_metrics,
         cards=results.cards,
+        has_phase_model=results.has_phase_model,
         data_version=results.data_version,
         here="index.html",
         style=results.style,

@@ -1,5 +1,6 @@
 """The cases of a folder that `surgest analyze` wrote."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -7,9 +8,10 @@ from typing import Any
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
+from surgest.cohort.corrections import PHASES_FOLDER
 from surgest.core.errors import InputError
 from surgest.core.taxonomy import Taxonomy
-from surgest.core.timeline import Span
+from surgest.core.timeline import Gesture, Span, Timeline
 from surgest.outcomes.kinds.registry import stored_kind
 from surgest.recognition.probabilities import read_probabilities
 from surgest.review.cases import Case, outcome_cell
@@ -50,7 +52,7 @@ def _case(folder: Path, result: dict[str, Any]) -> Case:
     feedback = [
         {"outcome": name, **each["standing"], "trend": []} for name, each in outcomes.items() if each["standing"]
     ]
-    return Case(
+    case = Case(
         case_id=folder.name,
         taxonomy=Taxonomy(**result["taxonomy"]),
         window=tuple(Span(*each) for each in result["window"]),
@@ -68,6 +70,18 @@ def _case(folder: Path, result: dict[str, Any]) -> Case:
         },
         warnings=tuple(result["warnings"]),
     )
+    if not (phases := Timeline(Gesture(**each) for each in result.get("phases", ()))):
+        return case
+    whole = replace(
+        case,
+        taxonomy=Taxonomy(**result["phase_taxonomy"]),
+        window=(Span(0, phases.gestures[-1].end_s),),
+        corrections=case.corrections / PHASES_FOLDER,
+        predicted=phases,
+        probabilities=lambda: None,
+        feedback=list,
+    )
+    return replace(case, phases=whole)
 
 
 def _analysed_recording(source: dict[str, Any]) -> Recording:

@@ -22,9 +22,10 @@ from surgest.review.views import case_view, list_view
 def review_app(folder: ReviewedFolder) -> FastAPI:
     app, playback = FastAPI(openapi_url=None), Playback(folder.root, folder.proxies)
 
-    def case_named(case_id: str) -> Case:
-        if case := folder.cases.get(case_id):
-            return case
+    def case_named(case_id: str, phases: bool = False) -> Case:
+        """With `phases`, its whole operation."""
+        if (case := folder.cases.get(case_id)) and (found := case.phases if phases else case):
+            return found
         raise HTTPException(404, "There is no such case.")
 
     @app.get("/api/cases")
@@ -36,22 +37,22 @@ def review_app(folder: ReviewedFolder) -> FastAPI:
         return JSONResponse(case_view(case_named(case_id)) | {"workspace": folder.is_workspace})
 
     @app.post("/api/correction")
-    def save(case_id: str, edit: Edit) -> dict[str, int]:
-        return {"revision": save_edit(case_named(case_id), edit)}
+    def save(case_id: str, edit: Edit, phases: bool = False) -> dict[str, int]:
+        return {"revision": save_edit(case_named(case_id, phases), edit)}
 
     @app.get("/api/correction.csv")
-    def correction_csv(case_id: str) -> Response:
-        if not (correction := latest(case_named(case_id).corrections)[1]):
+    def correction_csv(case_id: str, phases: bool = False) -> Response:
+        if not (correction := latest(case_named(case_id, phases).corrections)[1]):
             raise HTTPException(404, "This case has no correction.")
         return Response(timeline_csv(correction.timeline, with_origin=True), media_type="text/csv")
 
     @app.get("/api/playback")
-    def playback_status(case_id: str, proxy: bool = False) -> dict[str, Any]:
-        return playback.status(case_named(case_id), proxy)
+    def playback_status(case_id: str, proxy: bool = False, phases: bool = False) -> dict[str, Any]:
+        return playback.status(case_named(case_id, phases), proxy)
 
     @app.get("/api/video")
-    def video(case_id: str, proxy: bool = False) -> Response:
-        if not (path := playback.file(case_named(case_id), proxy)) or not path.is_file():
+    def video(case_id: str, proxy: bool = False, phases: bool = False) -> Response:
+        if not (path := playback.file(case_named(case_id, phases), proxy)) or not path.is_file():
             raise HTTPException(404, "The video is not ready.")
         return FileResponse(path, media_type="video/mp4")
 

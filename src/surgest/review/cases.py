@@ -35,6 +35,8 @@ class Case:
     # By outcome: its `text`, its `value`, and whether it is `good`.
     outcomes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    # The whole operation, as a case whose timelines are its phases.
+    phases: "Case | None" = None
 
     @property
     def confidence(self) -> float | None:

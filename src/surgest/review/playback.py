@@ -2,12 +2,18 @@
 
 import threading
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from surgest.core.timeline import Span, window_without
 from surgest.review.cases import Case
 from surgest.storage.hashing import hash_values
-from surgest.video.copying import plays_as_it_is, write_copy
+from surgest.video.copying import Blanks, plays_as_it_is, write_copy
+
+# A proxy shows a case's window and so much around it. The rest is black, with two pictures a second.
+MARGIN_S = 30
+BLANK_STEP = 15
 
 
 @dataclass
@@ -25,7 +31,7 @@ class Playback:
 
     def status(self, case: Case, proxy: bool) -> dict[str, Any]:
         """`proxy` asks for one even of a video that browsers usually play."""
-        key, video = (case.case_id, case.footage_hashes, proxy), _Video()
+        key, video = (case.case_id, case.footage_hashes, case.window, proxy), _Video()
         if (known := self._videos.setdefault(key, video)) is video:
             threading.Thread(target=self._prepare, args=(case, proxy, video), daemon=True).start()
         # The next look tries again.
@@ -38,7 +44,7 @@ class Playback:
         }
 
     def file(self, case: Case, proxy: bool) -> Path | None:
-        return self._videos.get((case.case_id, case.footage_hashes, proxy), _Video()).path
+        return self._videos.get((case.case_id, case.footage_hashes, case.window, proxy), _Video()).path
 
     def _prepare(self, case: Case, proxy: bool, video: _Video) -> None:
         try:
@@ -46,7 +52,10 @@ class Playback:
             recording = case.recording()
             path = recording.parts[0].path.resolve()
             if proxy or not path.is_relative_to(self._root) or not plays_as_it_is(recording):
+                around = [Span(start_s - MARGIN_S, end_s + MARGIN_S) for start_s, end_s in case.window]
+                blanks = Blanks(window_without((Span(0, recording.duration_s),), around))
                 shown = (
+                    *blanks.times,
                     [part.info.model_dump() for part in recording.parts],
                     recording.crop and recording.crop.model_dump(),
                 )
@@ -54,7 +63,7 @@ class Playback:
                     raise OSError(f"{self._proxies} leads out of the folder")
                 if not path.exists():
                     with self._making:
-                        write_copy(recording, path, report=lambda share: setattr(video, "share_done", share))
+                        write_copy(recording, path, blanks, partial(setattr, video, "share_done"), BLANK_STEP)
             video.path = path
         # Whatever it is, the page must not wait for ever.
         except Exception as error:

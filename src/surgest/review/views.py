@@ -56,6 +56,7 @@ def case_view(case: Case) -> dict[str, Any]:
             ],
         },
         "feedback": case.feedback(),
+        "phases": case.phases and case_view(case.phases),
     }
 
 

@@ -1,10 +1,9 @@
 """The cases of a workspace, as its last `dvc repro` left them."""
 
-import json
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,11 @@ import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.annotations.window import parse_window
-from surgest.cohort.corrections import folder_of
-from surgest.cohort.recordings import recording_of
+from surgest.cohort.corrections import PHASES_FOLDER, folder_of
+from surgest.cohort.recordings import footage_of, recording_of
+from surgest.cohort.video_files import VideoInspector
 from surgest.core.errors import InputError
-from surgest.core.timeline import Timeline, window_until
+from surgest.core.timeline import Span, Timeline, window_until
 from surgest.features.moments import counted_parts
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.model import OutcomeConfig
@@ -23,9 +23,9 @@ from surgest.recognition.probabilities import Probabilities
 from surgest.reports.feedback import standing
 from surgest.review.case_order import case_order
 from surgest.review.cases import Case, outcome_cell
-from surgest.video.probe import probe
 from surgest.video.recording import Recording
 from surgest.workspace.paths import Workspace, table_for
+from surgest.workspace.phase_timelines import load_phases
 from surgest.workspace.predictions import load_probabilities, load_timelines, out_of_distribution
 from surgest.workspace.study_timelines import study_timelines
 
@@ -75,9 +75,8 @@ class _Results:
                 corrections=folder_of(self._workspace.corrections, case_id),
                 predicted=predicted.get(case_id),
                 probabilities=partial(self._probabilities, case_id),
-                recording=partial(_unchanged_recording, video.parts, self._workspace.raw) if video else None,
                 feedback=partial(self._feedback, case_id),
-                footage_hashes=tuple(p["info"]["footage_hash"] for p in json.loads(video.parts)) if video else (),
+                **self._footage(video),
                 simulated=row.simulated,
                 unfamiliar=case_id in self._unfamiliar,
                 annotated=originals.get(case_id),
@@ -87,7 +86,35 @@ class _Results:
                 holdout=row.holdout,
                 outcomes={name: self._cell(name, value) for name, value in values.get(case_id, {}).items()},
             )
-        return found
+        return self._with_phases(found) if self._params.phases and self._workspace.whole_videos.exists() else found
+
+    def _with_phases(self, cases: dict[str, Case]) -> dict[str, Case]:
+        workspace, taxonomy = self._workspace, self._workspace.of_phases().params.taxonomy
+        videos = {each.case_id: each for each in pd.read_parquet(workspace.whole_videos).itertuples()}
+        originals, predicted = load_phases(workspace, "original"), load_phases(workspace, "predicted")
+        for case_id, case in cases.items():
+            video, own = videos.get(case_id), originals.get(case_id) or predicted.get(case_id)
+            if end_s := video.duration_s if video else own.gestures[-1].end_s if own else 0:
+                whole = replace(
+                    case,
+                    taxonomy=taxonomy,
+                    window=(Span(0, end_s),),
+                    corrections=folder_of(workspace.corrections / PHASES_FOLDER, case_id),
+                    predicted=predicted.get(case_id),
+                    annotated=originals.get(case_id),
+                    model_labelled=case_id in originals and originals[case_id].origin != "person",
+                    probabilities=lambda: None,
+                    feedback=list,
+                    **self._footage(video),
+                )
+                cases[case_id] = replace(case, phases=whole)
+        return cases
+
+    def _footage(self, video: Any) -> dict[str, Any]:
+        return {
+            "recording": partial(_unchanged_recording, video.parts, self._workspace) if video else None,
+            "footage_hashes": tuple(footage_of(video.parts)) if video else (),
+        }
 
     def _cell(self, name: str, value: float) -> dict[str, Any]:
         outcome, trained = self._params.outcomes.get(name), self._trained.get(name)
@@ -130,10 +157,10 @@ class _Results:
         ]
 
 
-def _unchanged_recording(parts: str, raw: Path) -> Recording:
+def _unchanged_recording(parts: str, workspace: Workspace) -> Recording:
     """Labels must not be shown on, or corrected by, another video than they are of."""
-    recording = recording_of(parts, raw)
+    recording, inspector = recording_of(parts, workspace.raw), VideoInspector(workspace.cache / "videos")
     for part in recording.parts:
-        if probe(part.path, part.info.cut_short).footage_hash != part.info.footage_hash:
+        if inspector.inspect(part.path, part.info.cut_short).info.footage_hash != part.info.footage_hash:
             raise InputError(f"{part.path.name} has changed; run `dvc repro`")
     return recording

@@ -21,7 +21,7 @@ def run(workspace: Workspace) -> None:
             workspace.cards,
             NAMES[kind.name],
             kind.card_template,
-            params=workspace.params,
+            params=kind.workspace.params,
             searched=searched,
             remedy=kind.remedy(),
             **_validations(filed, kind.name, hash_paths(*kind.folders)),

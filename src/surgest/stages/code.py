@@ -1,7 +1,7 @@
 """Hash the code that each stage runs. After a change to surgest, only stages whose hash changed rerun."""
 
 from surgest.ops.code_hash import code_hash
-from surgest.recognition.registry import LIVE, METHODS, RECOGNISERS
+from surgest.recognition.registry import LIVE, METHODS, PHASES, RECOGNISERS
 from surgest.stages.released import RELEASED_STAGES
 from surgest.storage.hashing import hash_values
 from surgest.workspace.paths import Workspace
@@ -10,9 +10,13 @@ STAGES = (
     *("cohort", "labels", "settings", "encode", "best_settings", "predict", "score", "live", "raters"),
     *("paper_protocol", "features", "outcome_model", "outcome_report", "live_ranges", "associations", "concordance"),
     *("style", "validation", "cards", "main_report", "registry"),
+    *("phase_data", "phase_model", "phases", "phase_report"),
 )
 # Methods are imported by name, which a code hash does not follow. These stages may run any of them.
-RUN_ANY_METHOD = ("settings", "best_settings", "predict", "paper_protocol", "validation", "cards", "registry")
+RUN_ANY_METHOD = (
+    *("settings", "best_settings", "predict", "paper_protocol", "phase_report", "validation", "cards", "registry"),
+)
+RUN_ONE_METHOD = {LIVE: [LIVE], "phase_data": [PHASES], "phase_model": [PHASES], "phases": [PHASES]}
 
 
 def run(workspace: Workspace) -> None:
@@ -27,6 +31,6 @@ def stage_hash(name: str) -> str:
         stages, methods = ["train"], [name]
     else:
         stages = list(RELEASED_STAGES.get(name, [name]))
-        methods = list(METHODS) if stages[0] in RUN_ANY_METHOD else [LIVE] if name == LIVE else []
+        methods = list(METHODS) if stages[0] in RUN_ANY_METHOD else RUN_ONE_METHOD.get(name, [])
     modules = [*(f"surgest.stages.{each}" for each in stages), *(METHODS[each].module for each in methods)]
     return hash_values(*map(code_hash, modules))

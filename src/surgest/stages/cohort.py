@@ -5,19 +5,20 @@ import logging
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_to_table
-from surgest.cohort.splits import assign_folds, fold_splits, splits_to_table, style_folds, with_groups
-from surgest.cohort.validation import STYLE_COLUMNS
-from surgest.core.errors import InputError
+from surgest.cohort.splits import style_folds
+from surgest.cohort.windows import WindowRules
 from surgest.ops.cohort import checked_cohort
-from surgest.storage.files import atomic_write, write_json
+from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_paths
 from surgest.workspace.digests import digest_of, write_digest
+from surgest.workspace.external_files import unversioned_notes
+from surgest.workspace.folds import deal_folds, write_folds
 from surgest.workspace.paths import Workspace
+from surgest.workspace.phase_timelines import predicted_phases, store_phases
 from surgest.workspace.received_timelines import store_received
 
 logger = logging.getLogger(__name__)
 
-FOLDS_FORMAT_VERSION = 1
 STYLE_CASE_COLUMNS = [
     *("case_id", "site", "surgeon", "task", "window", "holdout", "simulated"),
     *("has_video", "operation", "cluster", "skill", "fold"),
@@ -32,24 +33,16 @@ def run(workspace: Workspace) -> None:
 
 
 def _write_cohort(workspace: Workspace) -> None:
-    params, cohort = workspace.params, checked_cohort(workspace)
-
-    scheme = f"{params.split.by}/{params.split.folds}"
-    earlier = _earlier_folds(workspace, scheme)
-    cases = with_groups(cohort.cases)
-    cases["fold"] = assign_folds(cases, params.split, earlier)
-    splits = splits_to_table(fold_splits(cases, params.split, params.seed))
-    if len(splits) and cases["model_labelled"][cases["case_id"].isin(splits["case_id"])].all():
-        raise InputError(
-            "every annotated video began as a model's timeline, so no recogniser can be scored; annotate some from "
-            "scratch, or put no in a column `model_labelled` where that was done"
-        )
-    notes = cohort.notes + _split_notes(cases, earlier, params.split.by)
+    params = workspace.params
+    rules = WindowRules(params.phase_taxonomy, lambda _: predicted_phases(workspace), params.out_of_body)
+    cohort = checked_cohort(workspace, rules)
+    cases, _, earlier = dealt = deal_folds(workspace, cohort.cases)
+    notes = cohort.notes + _split_notes(cases, earlier, params.split.by) + unversioned_notes(workspace)
     for note in notes:
         logger.warning("%s", note)
 
     write_json(workspace.cohort_notes, notes)
-    cases.drop(columns=["unit", *STYLE_COLUMNS]).to_parquet(workspace.cases)
+    write_folds(workspace, dealt)
     # The style model would take a recogniser's habits for the surgeon's.
     annotated = cases[cases["origin"] == "person"].reset_index(drop=True)
     annotated["fold"] = style_folds(annotated[~annotated["holdout"]], params.split.style_folds)
@@ -59,25 +52,12 @@ def _write_cohort(workspace: Workspace) -> None:
     timelines_to_table(cohort.original_timelines, with_origins=True).to_parquet(workspace.original_annotations)
     timelines_to_table(cohort.second_timelines).to_parquet(workspace.second_annotations)
     store_received(workspace, cohort.received)
+    store_phases(workspace, cohort)
     for role, table in cohort.by_role.items():
         table.to_parquet(getattr(workspace, role))
-    splits.merge(cases[["case_id", "site", "operation", "cluster", "simulated", "model_labelled"]]).to_parquet(
-        workspace.splits
-    )
     for name in ("cases", "annotations", "outcomes", "covariates", "style_cases"):
         digest = digest_of(pd.read_parquet(getattr(workspace, name)), cases["case_id"][~cases["holdout"]])
         write_digest(workspace, f"cohort/{name}", digest)
-    folds = cases[["unit", "fold"]].drop_duplicates().sort_values("unit", ignore_index=True)
-    with atomic_write(workspace.folds) as partial:
-        folds.assign(scheme=scheme, format_version=FOLDS_FORMAT_VERSION).to_parquet(partial)
-
-
-def _earlier_folds(workspace: Workspace, scheme: str) -> dict[str, int]:
-    """DVC keeps this one output between runs. Folds are dealt anew only when the way of splitting changes."""
-    if not workspace.folds.exists():
-        return {}
-    folds = pd.read_parquet(workspace.folds)
-    return folds[folds["scheme"] == scheme].set_index("unit")["fold"].to_dict()
 
 
 def _split_notes(cases: pd.DataFrame, earlier: dict[str, int], split_by: str) -> list[str]:

@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from surgest.core.errors import InputError
-from surgest.encoders.settings import InputSettings
+from surgest.encoders.settings import ImageSettings, InputSettings, VideoSettings
 from surgest.ops.jobs import run_jobs
 from surgest.workspace.digests import write_digest
 from surgest.workspace.encodings import encode_video
@@ -17,14 +17,17 @@ from surgest.workspace.stored_encodings import hash_encoded, store_encoded
 
 
 def run(workspace: Workspace) -> None:
-    inputs = TypeAdapter(dict[str, list[InputSettings]]).validate_json(workspace.inputs.read_bytes())
+    encode_videos(workspace, TypeAdapter(dict[str, list[InputSettings]]).validate_json(workspace.inputs.read_bytes()))
+
+
+def encode_videos(workspace: Workspace, inputs: Mapping[str, Sequence[InputSettings]]) -> None:
     for recogniser, annotated in product(inputs, (True, False)):
         mark_folder(workspace.encodings(recogniser, annotated))
     # What a killed run was writing.
     for path in workspace.encoding_cache.glob("*/*.partial"):
         path.unlink()
     videos = [video for _, video in pd.read_parquet(workspace.videos).iterrows()] if any(inputs.values()) else []
-    runs_models = any(each.kind not in ("flow", "pictures") for own in inputs.values() for each in own)
+    runs_models = any(isinstance(each, ImageSettings | VideoSettings) for own in inputs.values() for each in own)
     # Damage inside a file shows only now. The other videos go on, and stay cached for the next run.
     work = partial(_encode, workspace, inputs)
     problems = run_jobs(workspace, work, videos, "Encoding videos", in_threads=True, needs_gpu=runs_models)

@@ -1,8 +1,9 @@
-"""Link the workspace to the installed surgest, so that DVC can watch its code wherever that lies."""
+"""Link the workspace to the installed surgest, and to files outside data/raw, so that DVC can watch them."""
 
 import os
 
 from surgest.ops.code_hash import PACKAGE
+from surgest.workspace.external_files import link_external_files
 from surgest.workspace.paths import Workspace, mark_folder
 
 
@@ -16,6 +17,8 @@ def run(workspace: Workspace) -> None:
     # The cards depend on this folder, and DVC would refuse to run without it.
     if workspace.pipeline_names("validations"):
         mark_folder(workspace.validations)
+    if workspace.pipeline_names(".surgest/external"):
+        link_external_files(workspace)
     # A clone of surgest has no such folder yet, and git cannot bring one that DVC is to version.
     if "md5:" not in workspace.corrections.with_suffix(".dvc").read_text():
         mark_folder(workspace.corrections)

@@ -8,7 +8,7 @@ from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.cohort.recordings import recording_of
 from surgest.experiments.audit_stamp import AUDITS, mark_outdated_audits
 from surgest.ops.dvc import raw_data_version
-from surgest.recognition.registry import judge_of
+from surgest.recognition.registry import PHASES, judge_of
 from surgest.reports.cohort_page import CohortResults, cohort_page
 from surgest.reports.pages import render
 from surgest.reports.style_report import style_report
@@ -51,6 +51,7 @@ def run(workspace: Workspace) -> None:
         outcome_values=pd.read_parquet(workspace.outcomes),
         outcome_metrics=read_json(workspace.outcome_metrics),
         cards=sorted(page.stem for page in workspace.cards.glob("*.html")),
+        has_phase_model=workspace.has_model(PHASES),
         data_version=raw_data_version(workspace),
     )
     workspace.report.write_text(cohort_page(results), encoding="utf-8")

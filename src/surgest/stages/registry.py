@@ -13,6 +13,7 @@ from surgest.experiments.candidates import candidates
 from surgest.ops.dvc import raw_data_version
 from surgest.ops.git import current_commit, has_uncommitted_changes
 from surgest.ops.registry import DEVELOPMENT, Registry, Version
+from surgest.ops.registry_copy import store_registry_copy
 from surgest.ops.tracking import Run, log_once, register
 from surgest.storage.files import file_name
 from surgest.training.search_record import Search
@@ -48,6 +49,7 @@ def run(workspace: Workspace) -> None:
         if (search := Search.read(workspace.search(model))).trials:
             log_once(_search_run(model, search), search.basis, tags, registry.experiment_id)
     _mark(workspace)
+    store_registry_copy(workspace)
 
 
 def _file_validations(registry: Registry, model: str, current: Version, filed: Sequence[Filed]) -> None:

@@ -10,7 +10,7 @@ from surgest.core.names import suggest
 from surgest.core.startup import garbage_collection_paused
 from surgest.experiments.audit_stamp import current_audit
 from surgest.ops.lock import only_run
-from surgest.recognition.registry import LIVE, RECOGNISERS
+from surgest.recognition.registry import RECOGNISERS, UNSEARCHED
 from surgest.stages.code import STAGES, stage_hash
 from surgest.stages.released import RELEASED_STAGES, run_released
 from surgest.workspace.params import MODELS
@@ -23,7 +23,7 @@ BY_MAKE = (
     *("ablation", "compare", "tune"),
     *("audit_scaling", "audit_sites", "audit_fairness", "audit_privacy", "audit_epsilon"),
 )
-SEARCHED = [name for name in MODELS if name != LIVE]
+SEARCHED = [name for name in MODELS if name not in UNSEARCHED]
 # The models that a stage takes. `tune` takes several, and the others one.
 ARGUMENTS = {
     "tune": [*SEARCHED, "recognisers"],
@@ -74,6 +74,8 @@ def _check_code(name: str, workspace: Workspace) -> None:
 
 
 def _check_pipeline(workspace: Workspace) -> None:
+    if (workspace.params.phases or workspace.params.out_of_body) and not workspace.pipeline_names("phase_data"):
+        raise InputError("dvc.yaml is older than `phases` and `out_of_body` in params.yaml; run `surgest upgrade`")
     if missing := [name for name in workspace.params.recognisers if not workspace.pipeline_names(name)]:
         raise InputError(
             f"dvc.yaml is older than the recogniser {missing[0]}, and cannot train it; run `surgest upgrade`"

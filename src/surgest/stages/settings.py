@@ -6,7 +6,7 @@ dvc.yaml cannot name these params itself: DVC refuses a key that params.yaml lac
 from pathlib import Path
 from typing import Any
 
-from surgest.recognition.registry import RECOGNISERS
+from surgest.recognition.registry import PHASES, RECOGNISERS
 from surgest.storage.files import read_json, write_json
 from surgest.workspace.paths import Workspace
 from surgest.workspace.start_from import bundle_hash
@@ -36,4 +36,6 @@ def _files(workspace: Workspace) -> dict[Path, Any]:
         start = bundle_hash(workspace, params.method(name).start_from) if own else None
         files[workspace.settings / name / "training.json"] = own | ({"bundle_hash": start} if start else {})
     files[workspace.settings / "outcome_bundle.json"] = bundle_hash(workspace, params.outcome_model.start_from)
+    windows = params.model_dump(mode="json", include={"phases", "out_of_body"})
+    files[workspace.settings / "windows.json"] = windows | {"trains": params.trains(PHASES)}
     return files

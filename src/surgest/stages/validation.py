@@ -26,6 +26,7 @@ from surgest.workspace.frozen_models import frozen_models
 from surgest.workspace.judged_recogniser import JudgedRecogniser
 from surgest.workspace.paths import Workspace, development_file, mark_folder
 from surgest.workspace.received_timelines import received_table
+from surgest.workspace.study_timelines import study_timelines
 
 
 def run(workspace: Workspace) -> None:
@@ -62,9 +63,8 @@ def _validated(workspace: Workspace, records: dict[str, Development]) -> Validat
         # `features.other_recognisers` lets such timelines into a study, but they cannot validate this recogniser.
         received = received[received["recogniser_hash"] == frozen.hashes[frozen.recogniser]]
     cohort, recognised = replace(cohort, outcomes=outcomes[list(frozen.outcomes)]), recognised.with_received(received)
-    return validate_timelines(
-        frozen, cohort, annotations, recognised, held_out["window"].map(parse_window).to_dict(), ()
-    )
+    windows, phases = held_out["window"].map(parse_window).to_dict(), study_timelines(workspace).phases
+    return validate_timelines(frozen, cohort, annotations, recognised, windows, (), phases)
 
 
 def _recognised(workspace: Workspace, models: Models, videos: pd.DataFrame) -> Recognised:

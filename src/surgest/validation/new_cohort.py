@@ -8,10 +8,11 @@ import pandas as pd
 CASE_COLUMNS = ["site", "surgeon", "operation", "cluster", "simulated"]
 REASONS = {
     "trained_the_model": "trained the model, or share a patient or a video with a case that did",
-    "no_video": "have no video",
+    "no_video": "have no video, or one in which the step is absent",
     "unreadable_video": "have a video that could not be decoded",
     "unfamiliar": "have a video unlike those that the recogniser learned from",
     "no_timeline": "have no timeline of the origin that the other cases have",
+    "no_phases": "have no phases, whose lengths the model takes",
     "no_features": "have none of the model's features",
     "length": "are under half or over twice as long as the cases that the model learned from",
     "covariate": "lack a covariate, or have a category of one that the model never saw",

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from surgest.core.timeline import Timeline, Window
+from surgest.features.phases import takes_phases, with_phase_lengths
 from surgest.features.table import feature_table
 from surgest.outcomes.settings import Source
 from surgest.validation.frozen import FrozenModels
@@ -87,8 +88,9 @@ def validate_timelines(
     recognised: Recognised,
     windows: Mapping[str, Window],
     trained: Collection[str] | None,
+    phases: Mapping[Any, Mapping[str, Timeline]] | None = None,
 ) -> Validated:
-    """`recognised` has none of the cases that `trained`."""
+    """`recognised` has none of the cases that `trained`. `phases` has the `annotated` and the `predicted` ones."""
     ids, left_out = cohort.cases.index, set(trained or ())
     annotations = {case_id: each for case_id, each in annotations.items() if case_id not in left_out}
     by_person, by_model = (
@@ -114,7 +116,12 @@ def validate_timelines(
         else:
             reasons = cohort.reasons(trained_the_model=left_out, no_timeline=ids.difference(list(by_source[source])))
         options: dict[str, Any] = {"windows": windows, "include": frozen.features, "first_s": frozen.first_s}
-        features = feature_table(by_source[source], frozen.taxonomy, **options)
+        own_phases = (phases or {}).get(source, {})
+        features = with_phase_lengths(
+            feature_table(by_source[source], frozen.taxonomy, **options), own_phases, frozen.features
+        )
+        if takes_phases(own.predictor.gesture_features):
+            reasons = reasons.fillna(cohort.reasons(no_phases=ids.difference(list(own_phases))))
         outcomes[name] = validate_outcome(name, own, cohort, features, reasons)
         outcomes[name].metrics["timelines"] = source
         if source != own.timelines:

@@ -1,7 +1,7 @@
 """A copy of a recording that any browser plays, on the same clock. It has pictures only: no sound and no metadata."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -10,7 +10,7 @@ import av
 import numpy as np
 
 from surgest.core.grid import first_sample_from
-from surgest.core.timeline import Span
+from surgest.core.timeline import WHOLE_RECORDING, Span, Window, joined_spans, window_without
 from surgest.storage.files import atomic_write
 from surgest.video.container import open_video, stamped_frames
 from surgest.video.crop import WHOLE_PICTURE, Crop
@@ -44,16 +44,20 @@ def plays_as_it_is(recording: Recording) -> bool:
 
 
 def write_copy(
-    recording: Recording, path: Path, blanks: Blanks | None = None, report: Callable[[float], None] = lambda _: None
+    recording: Recording,
+    path: Path,
+    blanks: Blanks | None = None,
+    report: Callable[[float], None] = lambda _: None,
+    blank_step: int = 1,
 ) -> None:
-    """`report` is told the share that is done."""
+    """`report` is told the share that is done. In a long blank time, only each `blank_step`th picture is written."""
     blanks, info, crop = blanks or Blanks(), recording.parts[0].info, recording.crop or WHOLE_PICTURE
     shrink = min(1, MAX_HEIGHT / recording.size[1])
     width, height = (max(2, 2 * round(shrink * side / 2)) for side in recording.size)
     regions = [_pixels_of(each.in_shares(info.width, info.height, 0), crop, width, height) for each in blanks.regions]
     scale, total = Scaler(width, height, "rgb24", recording.crop), first_sample_from(recording.duration_s, RATE_HZ)
     # A picture that is held into a blank time may have been taken at its edge, so edges are widened by a sample.
-    hidden = [(start_s - 1 / RATE_HZ, end_s + 1 / RATE_HZ) for start_s, end_s in blanks.times]
+    hidden = joined_spans(Span(start_s - 1 / RATE_HZ, end_s + 1 / RATE_HZ) for start_s, end_s in blanks.times)
     options = {"movflags": "faststart", "fflags": "+bitexact"}
     with (
         atomic_write(path) as partial,
@@ -63,17 +67,33 @@ def write_copy(
         assert isinstance(stream, av.VideoStream)
         encoder = stream.codec_context
         encoder.width, encoder.height, encoder.pix_fmt = width, height, "yuv420p"
-        source, is_blank = None, False
-        for sample, frame in recording.sample(RATE_HZ):
-            is_blank = (frame is source and is_blank) or any(start < sample / RATE_HZ < end for start, end in hidden)
-            picture, source = np.zeros((height, width, 3), np.uint8) if is_blank else scale(frame).copy(), frame
-            for region in regions:
-                picture[region] = 0
-            shown = av.VideoFrame.from_ndarray(picture, "rgb24")
+        black = av.VideoFrame.from_ndarray(np.zeros((height, width, 3), np.uint8), "rgb24").reformat(format="yuv420p")
+        for sample, frame in _unless_hidden(recording, hidden, blank_step):
+            shown = black
+            if frame is not None:
+                picture = scale(frame).copy()
+                for region in regions:
+                    picture[region] = 0
+                shown = av.VideoFrame.from_ndarray(picture, "rgb24")
             shown.pts, shown.time_base = sample, Fraction(1, RATE_HZ)
             container.mux(stream.encode(shown))
             report(sample / total)
         container.mux(stream.encode())
+
+
+def _unless_hidden(recording: Recording, hidden: Window, blank_step: int) -> Iterator[tuple[int, av.VideoFrame | None]]:
+    """Of a hidden time only the edges are decoded, which shows whether a picture taken in it is held beyond it."""
+    margin_s, total = 2 / RATE_HZ, first_sample_from(recording.duration_s, RATE_HZ)
+    skipped = [
+        Span(start_s + margin_s, end_s - margin_s) for start_s, end_s in hidden if end_s - start_s > 2 * margin_s
+    ]
+    source, is_blank, due = None, False, 0
+    for sample, frame in recording.sample(RATE_HZ, window_without(WHOLE_RECORDING, skipped)):
+        yield from ((each, None) for each in range(due, sample, blank_step))
+        is_blank = (frame is source and is_blank) or any(start < sample / RATE_HZ < end for start, end in hidden)
+        yield sample, None if is_blank else frame
+        source, due = frame, sample + 1
+    yield from ((each, None) for each in sorted({*range(due, total, blank_step), total - 1}) if each >= due)
 
 
 def _pixels_of(region: Crop, crop: Crop, width: int, height: int) -> tuple[slice, slice]:

@@ -8,15 +8,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from pydantic import Field
+
 from surgest.core.errors import InputError
 from surgest.core.names import folded, listed, suggest
 from surgest.encoders.backbones import load_backbone, read_backbone, save_backbone
 from surgest.encoders.base import Encoder
 from surgest.encoders.frozen import FrozenEncoder
-from surgest.encoders.settings import BackboneSettings, EncoderSettings
+from surgest.encoders.settings import BackboneSettings, EncoderSettings, ImageSettings, VideoSettings
 from surgest.outcomes.model import OutcomeConfig
 from surgest.recognition.recogniser import Recogniser, RecogniserConfig
-from surgest.recognition.registry import LIVE, METHODS, RecogniserName, judge_of, method_type
+from surgest.recognition.registry import LIVE, METHODS, PHASES, RecogniserName, judge_of, method_type
 from surgest.storage.files import atomic_write
 from surgest.storage.hashing import hash_paths
 from surgest.storage.schema import Settings, Stored
@@ -44,6 +46,8 @@ class BundleConfig(Stored):
     recogniser: RecogniserName
     # Of every site that has settings.
     crops: dict[str, Crop | None] = {}
+    # Whether time outside the body was left out by the rule on the picture.
+    out_of_body: bool = Field(False, exclude_if=lambda is_left_out: not is_left_out)
     # By registered model, if they came from the registry.
     versions: dict[str, int] = {}
     # The frozen encoders, whose weights lie in `encoders/0`, ...
@@ -51,7 +55,8 @@ class BundleConfig(Stored):
 
     @classmethod
     def of(cls, params: Params) -> "BundleConfig":
-        return cls(recogniser=params.recogniser, crops={name: site.crop for name, site in params.sites.items()})
+        crops = {name: site.crop for name, site in params.sites.items()}
+        return cls(recogniser=params.recogniser, crops=crops, out_of_body=params.out_of_body)
 
     def crop(self, given: str | None, site: str | None) -> Crop | None:
         if given:
@@ -70,7 +75,7 @@ class BundleConfig(Stored):
 
 @dataclass(frozen=True)
 class Models:
-    """`folder` holds the recogniser's folders, and perhaps its judge's, `outcome`, `live` and `live_ranges`."""
+    """`folder` holds the recogniser's folders, and perhaps its judge's, `phases`, `outcome` and the live model's."""
 
     folder: Path
     config: BundleConfig
@@ -106,7 +111,7 @@ class Models:
     @property
     def names(self) -> list[str]:
         """Of the models that a bundle of these would hold."""
-        wanted = self.config.recogniser, judge_of(self.config.recogniser), LIVE, "outcome_model"
+        wanted = self.config.recogniser, judge_of(self.config.recogniser), LIVE, PHASES, "outcome_model"
         return [name for name in dict.fromkeys(wanted) if self.has(name)]
 
     def load(self, recogniser: str) -> Recogniser:
@@ -164,7 +169,7 @@ class Models:
         folders |= {self.folder / "live_ranges", *([self.folder / "outcome"] if self.has("outcome_model") else [])}
         inputs = dict.fromkeys(each for config in self._configs(*names) for each in config.inputs)
         with TemporaryDirectory() as scratch, atomic_write(path) as partial:
-            backbones = [load_backbone(each) for each in inputs if each.kind != "flow" and each.kind != "pictures"]
+            backbones = [load_backbone(each) for each in inputs if isinstance(each, ImageSettings | VideoSettings)]
             for index, backbone in enumerate(backbones):
                 save_backbone(backbone, Path(scratch, f"encoders/{index}"))
             stored = tuple(StoredBackbone(settings=each.settings, architecture=each.architecture) for each in backbones)

@@ -1,7 +1,7 @@
 """What the models read of each video, from this machine's cache."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from surgest.annotations.window import parse_window
 from surgest.cohort.recordings import recording_of
+from surgest.encoders.blocks import block_windows, encoded_in_blocks
 from surgest.encoders.cache import CachedEncoders
 from surgest.encoders.pictures import Encoded
 from surgest.encoders.settings import InputSettings
@@ -18,7 +19,11 @@ from surgest.workspace.paths import Workspace
 def encode_video(workspace: Workspace, inputs: Sequence[InputSettings], video: Any) -> dict[InputSettings, Encoded]:
     """`video` is a row of the videos table."""
     encoders = _encoders(tuple(inputs), workspace.params.rate_hz, workspace.encoding_cache.absolute())
-    return encoders.encode(recording_of(video.parts, workspace.raw), video.content_hash, parse_window(video.window))
+    encode = partial(encoders.encode, recording := recording_of(video.parts, workspace.raw), video.content_hash)
+    window = parse_window(video.window)
+    if _in_blocks(workspace, inputs):
+        return encoded_in_blocks(encode, window, recording.duration_s, workspace.params.rate_hz)
+    return encode(window)
 
 
 def encode_case(workspace: Workspace, inputs: Sequence[InputSettings], case_id: str) -> list[Encoded]:
@@ -31,11 +36,18 @@ def count_unencoded(workspace: Workspace) -> int | None:
     if not workspace.videos.exists():
         return None
     inputs = tuple(each for own in workspace.params.stored_inputs.values() for each in own)
-    encoders = _encoders(inputs, workspace.params.rate_hz, workspace.encoding_cache.absolute())
-    return sum(
-        not encoders.is_cached(recording_of(video.parts, workspace.raw), video.content_hash, parse_window(video.window))
-        for video in pd.read_parquet(workspace.videos).itertuples()
-    )
+    return sum(not is_encoded(workspace, inputs, video) for video in pd.read_parquet(workspace.videos).itertuples())
+
+
+def is_encoded(workspace: Workspace, inputs: Sequence[InputSettings], video: Any) -> bool:
+    encoders = _encoders(tuple(inputs), workspace.params.rate_hz, workspace.encoding_cache.absolute())
+    recording, window = recording_of(video.parts, workspace.raw), parse_window(video.window)
+    windows = block_windows(window, video.duration_s) if _in_blocks(workspace, inputs) else [window]
+    return all(encoders.is_cached(recording, video.content_hash, each) for each in windows)
+
+
+def _in_blocks(workspace: Workspace, inputs: Sequence[InputSettings]) -> bool:
+    return workspace.windows_move and all(each.kind != "pictures" for each in inputs)
 
 
 @cache

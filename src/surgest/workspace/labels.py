@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
 from surgest.workspace.paths import Workspace, table_for
 
@@ -21,10 +22,11 @@ def training_table(workspace: Workspace) -> pd.DataFrame:
 
 def load_labels(workspace: Workspace, site_of: pd.Series) -> dict[str, SampleLabels]:
     """Of just the cases that index `site_of`."""
-    known = pd.Index(workspace.params.taxonomy.gestures)
-    return {
-        case_id: SampleLabels(known.get_indexer(rows["label"]), rows["gesture"].to_numpy())
-        for site in site_of.unique()
-        for case_id, rows in pd.read_parquet(table_for(workspace.labels, site)).groupby("case_id")
-        if case_id in site_of.index
-    }
+    known, found = pd.Index(workspace.params.taxonomy.gestures), {}
+    for site in site_of.unique():
+        with pq.ParquetFile(table_for(workspace.labels, site)) as file:
+            for group in range(file.num_row_groups):
+                table = file.read_row_group(group, ["case_id", "label", "gesture"]).to_pandas()
+                for case_id, rows in table[table["case_id"].isin(site_of.index)].groupby("case_id"):
+                    found[case_id] = SampleLabels(known.get_indexer(rows["label"]), rows["gesture"].to_numpy(copy=True))
+    return found

@@ -9,22 +9,29 @@ import pandas as pd
 from surgest.cohort.case_table import FILES, NamedColumns
 from surgest.cohort.columns import CellFormat, covariate, known, named_column, numbers_or_categories, yes_or_no
 from surgest.cohort.paths import case_table_of
+from surgest.cohort.recordings import recording_of
 from surgest.cohort.rules import Checker
 from surgest.cohort.settings import SiteSettings
 from surgest.cohort.splits import with_groups
 from surgest.cohort.study_table import MAX_FAULTS, OPTIONAL, read_cases
 from surgest.cohort.validation import Cohort, load_cohort
 from surgest.cohort.video_files import VideoInspector
+from surgest.cohort.windows import WindowRules
 from surgest.core.errors import InputError, raise_faults
 from surgest.core.names import folded, listed, suggest
+from surgest.core.parallel import fan_out
 from surgest.core.taxonomy import Taxonomy
+from surgest.core.timeline import Timeline
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Outcome
+from surgest.recognition.registry import PHASES
+from surgest.storage.hashing import hash_values
 from surgest.storage.sheets import Sheet, read_sheet
 from surgest.validation.frozen import FrozenModels
 from surgest.validation.new_cohort import CASE_COLUMNS, NewCohort
-from surgest.video.crop import Crop
+from surgest.workspace.bundle import Models
 from surgest.workspace.paths import Workspace
+from surgest.workspace.phase_finder import PhaseFinder
 
 
 def is_plain_table(path: Path, frozen: FrozenModels) -> bool:
@@ -63,10 +70,10 @@ def read_plain_table(path: Path, frozen: FrozenModels, attributes: Sequence[str]
 
 
 def read_case_cohort(
-    place: Path, frozen: FrozenModels, crops: Mapping[str, Crop | None], attributes: Sequence[str], cache: Path
+    place: Path, frozen: FrozenModels, models: Models | None, attributes: Sequence[str], cache: Path
 ) -> tuple[NewCohort, Cohort, Path]:
     """Of a workspace or a case table; with its videos and annotations, and the folder that they lie in."""
-    if not frozen.taxonomy:
+    if not frozen.taxonomy or not models:
         raise InputError(f"{place}: is a folder, and a model of `surgest outcomes` takes a table with its features")
     workspace = Workspace(place)
     params = workspace.params if workspace.params_file.is_file() else None
@@ -83,11 +90,29 @@ def read_case_cohort(
     # A site that the model knows keeps its crop, unless the cohort has settings of its own for that site.
     sites = dict(params.sites) if params else {}
     present = set(sheet.cells.get("site", pd.Series()).map(folded)) - set(map(folded, sites))
-    sites |= {name: SiteSettings(crop=crop) for name, crop in crops.items() if folded(name) in present}
+    sites |= {name: SiteSettings(crop=crop) for name, crop in models.config.crops.items() if folded(name) in present}
     taxonomy, corrections = (params.taxonomy, workspace.corrections) if params else (frozen.taxonomy, None)
-    cohort = load_cohort(path, taxonomy, sites, named, VideoInspector(cache), Checker(), corrections)
+    rules = _window_rules(models, params.phase_taxonomy if params else None, path.parent, cache)
+    cohort = load_cohort(path, taxonomy, sites, named, VideoInspector(cache), Checker(), corrections, rules)
     own = _new_cohort(path, with_groups(cohort.cases), cohort.by_role, frozen, [*notes, *cohort.notes])
     return own, cohort, path.parent
+
+
+def _window_rules(models: Models, own_phases: Taxonomy | None, raw: Path, cache: Path) -> WindowRules:
+    """Windows are found as they were in the model's own cohort."""
+    finder = PhaseFinder(models, cache) if models.has(PHASES) else None
+
+    def predict(videos: pd.DataFrame) -> dict[str, Timeline]:
+        if not finder:
+            return {}
+        recordings = {video.case_id: recording_of(video.parts, raw) for video in videos.itertuples()}
+        whole = [case_id for case_id, each in recordings.items() if finder.is_whole(each)]
+        found = fan_out(
+            lambda each: finder.phases(recordings[each], hash_values(each)), whole, "Finding phases", "threads"
+        )
+        return dict(zip(whole, found, strict=True))
+
+    return WindowRules(own_phases or (finder.taxonomy if finder else None), predict, models.config.out_of_body)
 
 
 def with_excluded_labels(frozen: FrozenModels, cohort: Cohort) -> FrozenModels:

@@ -19,7 +19,8 @@ from surgest.features.settings import MAX_LABELS_FOR_ALL_NGRAMS, FeatureSettings
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
 from surgest.recognition.change_point_model import ChangePointSettings
 from surgest.recognition.frame.settings import FrameSettings
-from surgest.recognition.registry import LIVE, METHODS, RECOGNISERS, RecogniserName, method_type
+from surgest.recognition.phases import PhaseSettings
+from surgest.recognition.registry import METHODS, PHASES, RECOGNISERS, UNSEARCHED, RecogniserName, method_type
 from surgest.recognition.segmenter.settings import DINOV2, RESNET, VIT, LiveSettings, SegmenterSettings
 from surgest.storage.files import atomic_write
 from surgest.storage.hashing import hash_values
@@ -92,6 +93,9 @@ class Params(Stored):
     seed: NonNegativeInt = 0
     rate_hz: float = Field(5, gt=0, le=MAX_RATE_HZ)
     taxonomy: Taxonomy
+    # These two are written only where set, so that stored hashes still match.
+    phases: PhaseSettings | None = Field(None, exclude_if=lambda settings: settings is None)
+    out_of_body: bool = Field(False, exclude_if=lambda is_left_out: not is_left_out)
     sites: dict[str, SiteSettings] = {}
     outcomes: dict[str, Outcome] = {}
     covariates: tuple[str, ...] = ()
@@ -130,7 +134,11 @@ class Params(Stored):
         return list(dict.fromkeys([*cls.model_fields, *RECOGNISERS]))
 
     def trains(self, model: str) -> bool:
-        return hasattr(self, model) and getattr(self, model).train
+        return (section := getattr(self, model, None)) is not None and section.train
+
+    @property
+    def phase_taxonomy(self) -> Taxonomy | None:
+        return self.phases.taxonomy if self.phases else None
 
     @property
     def recognisers(self) -> list[str]:
@@ -139,7 +147,7 @@ class Params(Stored):
 
     @property
     def searchable(self) -> list[str]:
-        return [name for name in MODELS if name != LIVE and self.trains(name)]
+        return [name for name in MODELS if name not in UNSEARCHED and self.trains(name)]
 
     def section(self, model: str) -> Any:
         """Its settings, which are the defaults if params.yaml has none."""
@@ -166,7 +174,7 @@ class Params(Stored):
     def stored_inputs(self) -> dict[str, list[InputSettings]]:
         """What the models that train read of a video, by the recogniser in whose folder it is stored."""
         found: dict[str, list[InputSettings]] = {name: [] for name in RECOGNISERS}
-        for method in (self.method(name) for name in METHODS if self.trains(name)):
+        for method in (self.method(name) for name in METHODS if name != PHASES and self.trains(name)):
             found[method.shares_encodings_with or method.name] += method.inputs
         found[STYLE_ENCODINGS] += self.style_encoders
         return {name: list(dict.fromkeys(inputs)) for name, inputs in found.items()}
@@ -194,7 +202,7 @@ class Params(Stored):
     @model_validator(mode="after")
     def _check_spaces(self) -> Self:
         for model, space in self.tune.spaces.items():
-            if model not in MODELS or model == LIVE:
+            if model not in MODELS or model in UNSEARCHED:
                 raise ValueError(f"tune.spaces: no model {model!r} can be searched; {suggest(model, self.searchable)}")
             check_space(model, self.section(model), space)
         return self

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from surgest.recognition.registry import METHODS, RECOGNISERS
+from surgest.recognition.registry import METHODS, PHASES, RECOGNISERS
 from surgest.storage.files import file_name
 from surgest.storage.hashing import hash_paths
 from surgest.workspace.params import Params
@@ -20,12 +20,56 @@ class Workspace:
         self.raw = data / "raw"
         self.raw_pointer = data / "raw.dvc"
         self.corrections = data / "corrections"
+        self.registry_copy = data / "registry"
+        self._place_tables(data)
+
+        # The summaries of external validations, which the user puts there.
+        self.validations = self.root / "validations"
+
+        self.models = self.root / "models"
+        self.live_ranges = self.models / "live_ranges/config.json"
+        self.outcome_model = self.models / "outcome"
+        self.style_model = self.models / "style"
+
+        self.reports = self.root / "reports"
+        self.report = self.root / "reports/index.html"
+        self.plots = self.root / "reports/plots"
+        self.cards = self.root / "reports/cards"
+        self.recognition_metrics = self.root / "reports/metrics/recognition.json"
+        self.paper_protocol_metrics = self.root / "reports/metrics/paper_protocol.json"
+        self.live_metrics = self.root / "reports/metrics/live.json"
+        self.phase_metrics = self.root / "reports/metrics/phases.json"
+        self.rater_metrics = self.root / "reports/metrics/raters.json"
+        self.ablation_metrics = self.root / "reports/metrics/ablation.json"
+        self.ablation_table = self.root / "reports/ablation.csv"
+        self.outcome_metrics = self.root / "reports/metrics/outcomes.json"
+        self.validation_metrics = self.root / "reports/metrics/validation.json"
+        self.style_metrics = self.root / "reports/metrics/style.json"
+
+        # This machine's own: neither git nor DVC stores these.
+        self.cache = self.root / ".surgest/cache"
+        self.encoding_cache = self.cache / "encodings"
+        self.fold_cache = self.cache / "folds"
+        self.checkpoints = self.cache / "checkpoints" / stage
+        self.lock = self.root / ".surgest/lock"
+        self.code = self.root / ".surgest/code"
+        self.installed = self.root / ".surgest/installed"
+        self.external_links = self.root / ".surgest/external"
+        self.artifacts_link = self.root / ".surgest/artifacts"
+        self.mlflow_database = self.root / "mlflow.db"
+        self.mlflow_artifacts = self.root / "mlruns"
+
+    def _place_tables(self, data: Path) -> None:
+        self.data = data
         self.cases = data / "cohort/cases.parquet"
         self.videos = data / "cohort/videos.parquet"
         self.annotations = data / "cohort/annotations.parquet"
         self.original_annotations = data / "cohort/original_annotations.parquet"
         self.second_annotations = data / "cohort/second_annotations.parquet"
         self.received = data / "cohort/received.parquet"
+        self.phases = data / "cohort/phases/timelines.parquet"
+        self.steps = data / "cohort/phases/steps.parquet"
+        self.whole_videos = data / "cohort/phases/videos.parquet"
         self.outcomes = data / "cohort/outcomes.parquet"
         self.covariates = data / "cohort/covariates.parquet"
         self.attributes = data / "cohort/attributes.parquet"
@@ -48,40 +92,6 @@ class Workspace:
         self.style_losses = data / "style/case_losses.parquet"
         self.style_training = data / "style/training.json"
 
-        # The summaries of external validations, which the user puts there.
-        self.validations = self.root / "validations"
-
-        self.models = self.root / "models"
-        self.live_ranges = self.models / "live_ranges/config.json"
-        self.outcome_model = self.models / "outcome"
-        self.style_model = self.models / "style"
-
-        self.reports = self.root / "reports"
-        self.report = self.root / "reports/index.html"
-        self.plots = self.root / "reports/plots"
-        self.cards = self.root / "reports/cards"
-        self.recognition_metrics = self.root / "reports/metrics/recognition.json"
-        self.paper_protocol_metrics = self.root / "reports/metrics/paper_protocol.json"
-        self.live_metrics = self.root / "reports/metrics/live.json"
-        self.rater_metrics = self.root / "reports/metrics/raters.json"
-        self.ablation_metrics = self.root / "reports/metrics/ablation.json"
-        self.ablation_table = self.root / "reports/ablation.csv"
-        self.outcome_metrics = self.root / "reports/metrics/outcomes.json"
-        self.validation_metrics = self.root / "reports/metrics/validation.json"
-        self.style_metrics = self.root / "reports/metrics/style.json"
-
-        # This machine's own: neither git nor DVC stores these.
-        self.cache = self.root / ".surgest/cache"
-        self.encoding_cache = self.cache / "encodings"
-        self.fold_cache = self.cache / "folds"
-        self.checkpoints = self.cache / "checkpoints" / stage
-        self.lock = self.root / ".surgest/lock"
-        self.code = self.root / ".surgest/code"
-        self.installed = self.root / ".surgest/installed"
-        self.artifacts_link = self.root / ".surgest/artifacts"
-        self.mlflow_database = self.root / "mlflow.db"
-        self.mlflow_artifacts = self.root / "mlruns"
-
     @cached_property
     def params(self) -> Params:
         return Params.read(self.params_file)
@@ -91,6 +101,19 @@ class Workspace:
         other = copy(self)
         other.params = self.params.model_copy(update=sections)
         return other
+
+    def of_phases(self) -> Self:
+        """As the phase model sees it: whole operations, whose annotations are their phases, in tables of their own."""
+        phases = self.params.phases
+        other = self.with_params(**({"taxonomy": phases.taxonomy, "rate_hz": phases.rate_hz} if phases else {}))
+        other._place_tables(self.root / "data/phases")
+        other.folds = other.data / "folds/folds.parquet"
+        return other
+
+    @property
+    def windows_move(self) -> bool:
+        """Whether a window may shift when the phase model trains again."""
+        return self.params.trains(PHASES) and self.data == self.raw.parent
 
     def pipeline_names(self, word: str) -> bool:
         """Whether dvc.yaml is recent enough to have this stage or recogniser."""
@@ -111,7 +134,7 @@ class Workspace:
         return self.models / f"{folder_name(name)}_folds"
 
     def training_record(self, recogniser: str) -> Path:
-        return self.root / f"data/{folder_name(recogniser)}_training.json"
+        return self.data / f"{folder_name(recogniser)}_training.json"
 
     def search(self, model: str) -> Path:
         return self.root / f"data/searches/{model}.json"
@@ -120,13 +143,13 @@ class Workspace:
         return self.models / f"best_settings/{model}.json"
 
     def encodings(self, recogniser: str, annotated: bool) -> Path:
-        return self.root / "data/encodings" / recogniser / ("annotated" if annotated else "unannotated")
+        return self.data / "encodings" / recogniser / ("annotated" if annotated else "unannotated")
 
     def probabilities(self, recogniser: str) -> Path:
-        return self.root / "data/probabilities" / recogniser / "out_of_fold"
+        return self.data / "probabilities" / recogniser / "out_of_fold"
 
     def timelines(self, recogniser: str) -> Path:
-        return self.root / "data/timelines" / recogniser
+        return self.data / "timelines" / recogniser
 
     def case_scores(self, recogniser: str) -> Path:
         return self.scores / f"{recogniser}_cases.parquet"

@@ -24,7 +24,7 @@ FULL_TRAINING = {
     "audit_scaling.seeds": ScalingAuditSettings().seeds,
     "audit_privacy.reference_models": PrivacyAuditSettings().reference_models,
 }
-NO_COLUMNS: dict[str, Any] = {"outcomes": {}, "covariates": [], "attributes": []}
+NO_COLUMNS: dict[str, Any] = {"outcomes": {}, "covariates": [], "attributes": [], "phases": None}
 # With no hash yet: `dvc repro` adds one, and so versions the data without a `dvc add`.
 POINTERS = {f"data/{name}.dvc": f"outs:\n- path: {name}\n  hash: md5\n" for name in ("raw", "corrections")}
 

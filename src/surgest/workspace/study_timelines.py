@@ -10,6 +10,7 @@ from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.core.timeline import ORIGINS, Origin, Timeline
 from surgest.outcomes.settings import Source
 from surgest.workspace.paths import Workspace
+from surgest.workspace.phase_timelines import load_phases
 from surgest.workspace.predictions import load_timelines
 from surgest.workspace.received_timelines import received_timelines
 
@@ -20,6 +21,8 @@ class StudyTimelines(NamedTuple):
     # The origin of the cohort's own files, where these are the predicted timelines.
     supplied: Origin | None
     notes: list[str]
+    # Of the whole operations, with the same origins.
+    phases: dict[Source, dict[str, Timeline]]
 
 
 def study_timelines(workspace: Workspace) -> StudyTimelines:
@@ -37,7 +40,15 @@ def study_timelines(workspace: Workspace) -> StudyTimelines:
             f"annotation(s) that {made_by}. Nothing here shows how accurate they are, or whether that model learned "
             "from these cases."
         )
-    return StudyTimelines({"annotated": _of_origin(annotations, "person"), "predicted": predicted}, supplied, notes)
+    by_source: dict[Source, dict[str, Timeline]] = {
+        "annotated": _of_origin(annotations, "person"),
+        "predicted": predicted,
+    }
+    phases: dict[Source, dict[str, Timeline]] = {
+        "annotated": _of_origin(load_phases(workspace, "annotated"), "person"),
+        "predicted": load_phases(workspace, "predicted"),
+    }
+    return StudyTimelines(by_source, supplied, notes, phases)
 
 
 def _stand_in(annotations: Mapping[str, Timeline], cases: pd.DataFrame) -> Origin | None:

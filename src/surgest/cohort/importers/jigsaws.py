@@ -18,12 +18,12 @@ LEFT_CAMERA = "_capture1"
 EXPERIENCE = {"N": "novice", "I": "intermediate", "E": "expert"}
 
 
-def write_jigsaws_cohort(raw: Path, source: Path, task: str | None) -> dict[str, Any]:
+def write_jigsaws_cohort(raw: Path, source: Path, task: str | None, in_place: bool) -> dict[str, Any]:
     """Fill `raw` from one task, or from all that `source` holds, and return the params that go with it."""
     trials = [trial for folder in _task_folders(source, task) for trial in _trials(folder)]
     if not trials:
         raise InputError(f"{source}: holds no JIGSAWS trial, such as transcriptions/Suturing_B001.txt")
-    write_cases(raw, trials)
+    write_cases(raw, trials, in_place)
     used = {gesture.label for trial in trials for gesture in trial.timeline or ()}
     labels = {label: name for label, name in Taxonomy.named("jigsaws").labels.items() if label in used or not used}
     return {

@@ -16,7 +16,7 @@ FOLDER = re.compile(r"(?P<operation>video_\d+)(_\d+)?")
 LABELS, VIDEO = "action_continuous.txt", "video_left.avi"
 
 
-def write_sar_rarp50_cohort(raw: Path, source: Path, task: str | None) -> dict[str, Any]:
+def write_sar_rarp50_cohort(raw: Path, source: Path, task: str | None, in_place: bool) -> dict[str, Any]:
     if task is not None:
         raise InputError("SAR-RARP50 has one task; leave out --task")
     operations: dict[str, dict[str, Path]] = defaultdict(dict)
@@ -25,7 +25,11 @@ def write_sar_rarp50_cohort(raw: Path, source: Path, task: str | None) -> dict[s
             operations[name["operation"]][path.parent.name] = path.parent
     if not operations:
         raise InputError(f"{source}: no SAR-RARP50 labels here, such as video_01/{LABELS}; unpack its zip files first")
-    write_cases(raw, [_case(name, [parts[key] for key in sorted(parts)]) for name, parts in sorted(operations.items())])
+    write_cases(
+        raw,
+        [_case(name, [parts[key] for key in sorted(parts)]) for name, parts in sorted(operations.items())],
+        in_place,
+    )
     return {"taxonomy": "sar-rarp50"}
 
 

@@ -30,7 +30,7 @@ DEMOGRAPHICS = ["training_status", "specialty", "total_years_experience"]
 Trial = dict[str, dict[int, str]]
 
 
-def write_socal_cohort(raw: Path, source: Path, task: str | None) -> dict[str, Any]:
+def write_socal_cohort(raw: Path, source: Path, task: str | None, in_place: bool) -> dict[str, Any]:
     if task is not None:
         raise InputError("SOCAL has one task; leave out --task")
     boxes = min(source.glob("**/socal.csv"), default=None)
@@ -57,7 +57,7 @@ def write_socal_cohort(raw: Path, source: Path, task: str | None) -> dict[str, A
     if not cases:
         raise InputError(f"{boxes}: holds no trial of a participant who is on record")
     logger.info("%d trial(s) with an outcome but no tool boxes are left out.", len(outcomes.index.difference(trials)))
-    write_cases(raw, cases)
+    write_cases(raw, cases, in_place)
     names = {label: label.replace("+", " + ") for label in common} | {NO_TOOL: "no tool", POOLED: "other tools"}
     return {
         "taxonomy": {"labels": names},

@@ -1,13 +1,15 @@
 """Writing the cases that an importer has found."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timeline_csv
+from surgest.core.errors import InputError
+from surgest.core.names import folded, suggest
 from surgest.core.parallel import progress
 from surgest.core.timeline import Timeline
 from surgest.storage.sheets import to_csv
@@ -18,20 +20,39 @@ class FoundCase(NamedTuple):
     row: dict[str, str]
     timeline: Timeline | None
     videos: Sequence[Path] = ()
+    phases: Timeline | None = None
 
 
-def write_cases(raw: Path, cases: Sequence[FoundCase]) -> None:
+def write_cases(raw: Path, cases: Sequence[FoundCase], in_place: bool = False) -> None:
+    """Videos are copied, unless they are to stay `in_place`."""
     rows = []
-    for row, timeline, videos in progress(cases, "Importing cases"):
+    for row, timeline, videos, phases in progress(cases, "Importing cases"):
         case_id = row["case_id"]
-        parts = [f"_{number}" for number in range(1, len(videos) + 1)] if len(videos) != 1 else [""]
-        copies = [f"videos/{case_id}{part}{video.suffix}" for part, video in zip(parts, videos, strict=True)]
-        for video, copy in zip(videos, copies, strict=True):
-            (raw / "videos").mkdir(exist_ok=True)
-            shutil.copyfile(video, raw / copy)
-        annotation = f"annotations/{case_id}.csv" if timeline else ""
-        if timeline:
-            (raw / "annotations").mkdir(exist_ok=True)
-            (raw / annotation).write_text(timeline_csv(timeline), encoding="utf-8")
-        rows.append({**row, "video": "|".join(copies), "annotation": annotation})
+        paths = [str(video.resolve()) for video in videos] if in_place else _copied(raw, case_id, videos)
+        files = {"video": "|".join(paths), "annotation": write_timeline(raw, "annotations", case_id, timeline)}
+        rows.append(row | files | ({"phases": write_timeline(raw, "phases", case_id, phases)} if phases else {}))
     (raw / "cases.csv").write_text(to_csv(pd.DataFrame(rows)), encoding="utf-8")
+
+
+def write_timeline(raw: Path, folder: str, case_id: str, timeline: Timeline | None) -> str:
+    """Returns its cell of the case table."""
+    if not timeline:
+        return ""
+    (raw / folder).mkdir(exist_ok=True)
+    (raw / (path := f"{folder}/{case_id}.csv")).write_text(timeline_csv(timeline), encoding="utf-8")
+    return path
+
+
+def chosen_phase(task: str, phases: Collection[str], data_set: str) -> str:
+    if found := [label for label in phases if folded(label) == folded(task)]:
+        return found[0]
+    raise InputError(f"{data_set} has no task {task!r}; {suggest(task, phases)}")
+
+
+def _copied(raw: Path, case_id: str, videos: Sequence[Path]) -> list[str]:
+    parts = [f"_{number}" for number in range(1, len(videos) + 1)] if len(videos) != 1 else [""]
+    copies = [f"videos/{case_id}{part}{video.suffix}" for part, video in zip(parts, videos, strict=True)]
+    for video, copy in zip(videos, copies, strict=True):
+        (raw / "videos").mkdir(exist_ok=True)
+        shutil.copyfile(video, raw / copy)
+    return copies

@@ -45,12 +45,20 @@ SITES = {
 }
 
 
-def film(path: Path, timeline: Timeline, style: SurgeonStyle, camera: Camera, duration_s: float, seed: int) -> None:
+def film(
+    path: Path,
+    timeline: Timeline,
+    style: SurgeonStyle,
+    camera: Camera,
+    duration_s: float,
+    seed: int,
+    phases: Timeline | None = None,
+) -> None:
     """Write an H.264 video of the timeline. One seed gives one operation, whatever the camera."""
     ticks = camera.ticks(duration_s, np.random.default_rng(seed))
     times_s = ticks * float(TICK_S)
     motion = plan_motion(timeline, style, times_s, duration_s, seed)
-    scene = Scene(camera.width, camera.height, camera.tint, seed)
+    scene = Scene(camera.width, camera.height, camera.tint, seed, phases)
     scope = Scope(camera.width, camera.height, duration_s, seed) if camera.hand_held else None
     with av.open(str(path), "w", options={"fflags": "bitexact"}) as container:
         container.metadata["comment"] = "Simulated by surgest"

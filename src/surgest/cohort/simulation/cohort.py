@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surgest.annotations.timeline_csv import timeline_csv
+from surgest.cohort.importers.writing import write_timeline
 from surgest.cohort.simulation.camera import SITES, film
+from surgest.cohort.simulation.operation import LABELS, STEP, draw_phases
 from surgest.cohort.simulation.script import SurgeonStyle, draw_patient, draw_timeline
 from surgest.cohort.simulation.settings import Simulation
 from surgest.core.parallel import fan_out
+from surgest.core.steps import find_step
 from surgest.storage.sheets import to_csv
 
 PARAMS = {
@@ -28,11 +30,11 @@ PARAMS = {
     "covariates": ["age"],
     "attributes": ["age_group"],
 }
+PHASE_PARAMS = {"phases": {"taxonomy": {"labels": LABELS}, "model": {"profile": "quick_phases"}}}
 
 
 def write_simulated_cohort(raw: Path, simulation: Simulation) -> dict[str, Any]:
     """Fill `raw`, and return the params that go with it. A larger cohort keeps a smaller one's cases."""
-    (raw / "annotations").mkdir()
     if simulation.video:
         (raw / "videos").mkdir()
     cases, films = [], []
@@ -43,19 +45,23 @@ def write_simulated_cohort(raw: Path, simulation: Simulation) -> dict[str, Any]:
         for number in range(1, simulation.cases_per_surgeon + 1):
             rng = np.random.default_rng([simulation.seed, surgeon, number])
             case_id = f"sim-{surgeon + 1:02d}-{number:02d}"
-            duration_s = round(simulation.duration_s * rng.uniform(0.8, 1.2), 1)
-            timeline = draw_timeline(style, duration_s, rng)
+            duration_s, phases = round(simulation.duration_s * rng.uniform(0.8, 1.2), 1), None
+            if simulation.operation_s:
+                phases = draw_phases(duration_s, simulation.operation_s * rng.uniform(0.9, 1.1), rng)
+                duration_s = phases.gestures[-1].end_s
+            filmed = draw_timeline(style, duration_s, rng)
+            timeline = filmed.within(find_step(phases, [STEP]).window) if phases else filmed
             case = {
                 "case_id": case_id,
                 "site": site,
                 "surgeon": f"surgeon-{surgeon + 1:02d}",
                 "video": f"videos/{case_id}.mp4" if simulation.video else "",
-                "annotation": f"annotations/{case_id}.csv",
+                "annotation": write_timeline(raw, "annotations", case_id, timeline),
+                **({"phases": write_timeline(raw, "phases", case_id, phases), "window": STEP} if phases else {}),
             }
             cases.append({**case, "simulated": "yes", **draw_patient(timeline, simulation.effect, rng)})
-            (raw / case["annotation"]).write_text(timeline_csv(timeline), encoding="utf-8")
             if simulation.video:
-                films.append((raw / case["video"], timeline, style, camera, duration_s, rng.integers(2**32)))
+                films.append((raw / case["video"], filmed, style, camera, duration_s, rng.integers(2**32), phases))
     fan_out(lambda arguments: film(*arguments), films, "Filming cases", "processes")
     (raw / "cases.csv").write_text(to_csv(pd.DataFrame(cases)), encoding="utf-8")
-    return PARAMS
+    return PARAMS | (PHASE_PARAMS if simulation.operation_s else {})

@@ -50,7 +50,8 @@ def plan_motion(timeline: Timeline, style: SurgeonStyle, times_s: np.ndarray, du
             motion.camera += (target - view) * (1 - np.cos(np.pi * phase)) / 2
             view = target
         else:
-            _perform(motion, gesture.label, phase, stroke, rng)
+            own = slice(*times_s.searchsorted([gesture.start_s, gesture.end_s]))
+            _perform(Motion(*(each[own] for each in vars(motion).values())), gesture.label, phase[own], stroke, rng)
     return motion
 
 

@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 
 from surgest.cohort.simulation.motion import Motion
+from surgest.cohort.simulation.operation import PhaseScenery
+from surgest.core.timeline import Timeline
 
 # Tissue beyond each edge of the picture, in picture widths, for the camera to move over.
 MARGIN = 0.15
@@ -15,15 +17,19 @@ Colour = tuple[float, float, float]
 
 
 class Scene:
-    def __init__(self, width: int, height: int, tint: Colour, seed: int) -> None:
+    def __init__(self, width: int, height: int, tint: Colour, seed: int, phases: Timeline | None = None) -> None:
         self._width, self._height, self._tint = width, height, tint
+        self._scenery = PhaseScenery(phases, width, height, seed) if phases else None
         self._tissue = self._paint_tissue(np.random.default_rng(seed))
 
     def draw(self, motion: Motion, index: int, time_s: float) -> np.ndarray:
         """One RGB picture (height, width, 3)."""
+        if self._scenery and (theatre := self._scenery.outside(time_s)) is not None:
+            return theatre
         camera = complex(motion.camera[index])
         centre = (MARGIN * (1 + 1j) + camera) * self._width + complex(self._width, self._height) / 2
         picture = cv2.getRectSubPix(self._tissue, (self._width, self._height), (centre.real, centre.imag))
+        picture = self._scenery.on_tissue(picture, time_s) if self._scenery else picture
         tip = complex(motion.right[index]) - camera
         self._instrument(picture, 0.6 - 0.4j, complex(motion.assistant[index]) - camera, 0.0, (95, 105, 125))
         self._instrument(picture, -0.15 + 0.8j, complex(motion.left[index]) - camera, 0.15, (50, 50, 58))

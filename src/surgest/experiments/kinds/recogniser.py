@@ -13,10 +13,12 @@ from surgest.annotations.timeline_csv import timelines_from_table, timelines_to_
 from surgest.annotations.window import parse_window
 from surgest.cohort.splits import Split, splits_from_table
 from surgest.core.grid import UNLABELLED
+from surgest.core.lazy import Lazy
 from surgest.core.timeline import WHOLE_RECORDING, Timeline, window_until
 from surgest.encoders.cache import identity
 from surgest.encoders.encoding import Encoding
 from surgest.encoders.pictures import Encoded
+from surgest.encoders.settings import InputSettings
 from surgest.experiments.folds import Fold
 from surgest.experiments.kinds.base import Comparison, Lead, ModelKind, Remedy, Subject, TrainingRecord
 from surgest.ops.code_hash import code_hash
@@ -78,13 +80,14 @@ class RecogniserKind(ModelKind[Recogniser]):
         return hash_values(super().fingerprint(), self._annotations_hash, own, start)
 
     def encodings(self, case_id: str, annotated: bool = True) -> list[Encoded]:
-        return load_encoded(self._encodings_folder(annotated), self.method.inputs, case_id)
+        return self._read(self.method.inputs, case_id, annotated)
 
     def labelled(self, cases: pd.DataFrame) -> Iterator[TrainingCase]:
-        labels = load_labels(self.workspace, cases["site"])
+        """A case's encodings stay on disk until a method asks for one."""
+        labels, inputs = load_labels(self.workspace, cases["site"]), self.method.inputs
         for case in cases.itertuples():
             groups = case.site, case.cluster, case.simulated, case.operation
-            yield TrainingCase(self.encodings(case.Index), *labels[case.Index], *groups)
+            yield TrainingCase(Lazy(partial(self._read_one, case.Index), inputs), *labels[case.Index], *groups)
 
     def fit(self, split: Split, seed: int) -> tuple[Recogniser, dict[str, Any]]:
         # Late, since it imports PyTorch.
@@ -149,7 +152,7 @@ class RecogniserKind(ModelKind[Recogniser]):
     def case_losses(self, model: Recogniser, anonymous: bool = False) -> dict[str, float]:
         losses = {}
         for case_id, case in zip(self.cases.index, self.labelled(self.cases), strict=True):
-            values, labelled = model.probabilities(case.encodings).values, case.labels != UNLABELLED
+            values, labelled = model.probabilities(list(case.encodings)).values, case.labels != UNLABELLED
             losses[case_id] = float(-np.log(values[labelled, case.labels[labelled]].clip(1e-12, 1)).mean())
         return losses
 
@@ -238,6 +241,12 @@ class RecogniserKind(ModelKind[Recogniser]):
         rows = pd.read_parquet(self.workspace.annotations)
         return hash_values(rows[rows["case_id"].isin(training_table(self.workspace).index)].to_csv(index=False))
 
+    def _read(self, inputs: Sequence[InputSettings], case_id: str, annotated: bool) -> list[Encoded]:
+        return load_encoded(self._encodings_folder(annotated), inputs, case_id)
+
+    def _read_one(self, case_id: str, settings: InputSettings) -> Encoded:
+        return self._read([settings], case_id, annotated=True)[0]
+
     def _encodings_folder(self, annotated: bool) -> Path:
         return self.workspace.encodings(self.method.shares_encodings_with or self.name, annotated)
 
@@ -268,6 +277,24 @@ class LiveKind(RecogniserKind):
         return []
 
 
+class PhaseKind(RecogniserKind):
+    """Its cases are whole operations, and their annotations are phases."""
+
+    def __init__(self, workspace: Workspace, name: str, method: Method | None = None) -> None:
+        super().__init__(workspace.of_phases(), name, method)
+
+    def metrics(self) -> dict[str, Any]:
+        figures = read_json(self.workspace.phase_metrics)
+        # The rest depends on the gestures' recogniser too, which must not make this model a new version.
+        return {key: value for key, value in figures.items() if key != "windows"}
+
+    def development(self) -> None:
+        return None
+
+    def audit_subjects(self) -> list[Subject]:
+        return []
+
+
 class VariantKind(RecogniserKind):
     """A method other than params.yaml's. The `encode` stage does not store its inputs, so they come from the cache."""
 
@@ -277,8 +304,10 @@ class VariantKind(RecogniserKind):
         read = [identity(getattr(each, "backbone", each)) for each in self.method.encoders]
         return hash_values(hash_paths(workspace.videos, workspace.labels, workspace.splits), read)
 
-    def encodings(self, case_id: str, annotated: bool = True) -> list[Encoded]:
-        return encode_case(self.workspace, self.method.inputs, case_id)
+    def _read(self, inputs: Sequence[InputSettings], case_id: str, annotated: bool) -> list[Encoded]:
+        # All are asked for, so that the video is decoded only once.
+        found = dict(zip(self.method.inputs, encode_case(self.workspace, self.method.inputs, case_id), strict=True))
+        return [found[each] for each in inputs]
 
 
 class _Memorising(RecogniserKind):

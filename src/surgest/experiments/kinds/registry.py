@@ -4,15 +4,16 @@ from typing import Any
 
 from surgest.experiments.kinds.base import ModelKind
 from surgest.experiments.kinds.outcome import OutcomeModelKind
-from surgest.experiments.kinds.recogniser import LiveKind, RecogniserKind
+from surgest.experiments.kinds.recogniser import LiveKind, PhaseKind, RecogniserKind
 from surgest.experiments.kinds.style import StyleKind
-from surgest.recognition.registry import LIVE, RECOGNISERS
+from surgest.recognition.registry import LIVE, PHASES, RECOGNISERS
 from surgest.workspace.params import MODELS
 from surgest.workspace.paths import Workspace
 
 KINDS: dict[str, type[ModelKind[Any]]] = {
     **dict.fromkeys(RECOGNISERS, RecogniserKind),
     LIVE: LiveKind,
+    PHASES: PhaseKind,
     "style": StyleKind,
     "outcome_model": OutcomeModelKind,
 }

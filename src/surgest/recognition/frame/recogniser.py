@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
+from surgest.core.lazy import Lazy
 from surgest.core.timeline import Timeline, Window
 from surgest.encoders.cache import joined
 from surgest.encoders.pictures import Encoded
@@ -43,9 +44,11 @@ def fit_frame_model(
 ) -> tuple[FrameModel, History]:
     """From pixels if the settings have a backbone, and otherwise from the vectors of `inputs`."""
 
-    def labelled(cases: Sequence[TrainingCase]) -> list[Any]:
+    def labelled(cases: Sequence[TrainingCase]) -> Sequence[Any]:
         pair: Any = LabelledPictures if settings.backbone else LabelledCase
-        return [pair(joined(case.encodings, inputs), case.labels) for case in cases]
+        found = Lazy(lambda case: pair(joined(case.encodings, inputs), case.labels), cases)
+        # Pictures are read from disk window by window anyway.
+        return list(found) if settings.backbone else found
 
     cases = labelled(training.cases)
     stop = labelled(training.validation) or training.epochs or settings.schedule.epochs

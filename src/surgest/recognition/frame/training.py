@@ -9,12 +9,14 @@ import torch
 from torch import Tensor
 
 from surgest.core.grid import UNLABELLED
+from surgest.core.lazy import Lazy
 from surgest.encoders.encoding import Encoding
 from surgest.recognition.frame.model import FrameModel
 from surgest.recognition.frame.settings import FrameConfig
 from surgest.recognition.frame.windows import WindowSampler, balanced_weights
 from surgest.training.loop import History, train
 from surgest.training.scaling import mean_and_scale
+from surgest.training.streaming import CaseStream
 
 
 class LabelledCase(NamedTuple):
@@ -33,33 +35,42 @@ def train_frame_model(
     model = FrameModel.untrained(config)
     network, device = model.network, model.network.mean.device
 
-    mean, scale = mean_and_scale([case.encoding.vectors for case in cases])
+    stream, steps = CaseStream(cases, _size), settings.steps_per_epoch
+    mean, scale = mean_and_scale(Lazy(lambda case: case.encoding.vectors, stream.cases))
     network.mean.copy_(mean)
     network.scale.copy_(scale)
-    vectors = torch.from_numpy(np.concatenate([case.encoding.vectors for case in cases])).to(device)
-    sampler = WindowSampler(
-        [case.encoding.samples for case in cases],
-        np.concatenate([case.labels for case in cases]),
-        settings.window_samples,
-    )
-    steps = settings.steps_per_epoch
 
-    def batch_losses(epoch: int) -> Iterator[Tensor]:
-        rows, labels = sampler.draw(steps * settings.batch_windows, settings.speed_jitter, rng)
+    def group_losses(group: Sequence[LabelledCase], batches: int) -> Iterator[Tensor]:
+        vectors = torch.from_numpy(np.concatenate([case.encoding.vectors for case in group])).to(device)
+        samples, all_labels = [case.encoding.samples for case in group], np.concatenate([case.labels for case in group])
+        sampler = WindowSampler(samples, all_labels, settings.window_samples)
+        rows, labels = sampler.draw(batches * settings.batch_windows, settings.speed_jitter, rng)
         # Windows are balanced at their middles only; the weights even out what their other samples bring.
         weights = torch.from_numpy(balanced_weights(labels, len(config.taxonomy.gestures))).to(network.mean)
-        batches = (torch.from_numpy(each).to(device).split(settings.batch_windows) for each in (rows, labels))
-        for batch_rows, batch_labels in zip(*batches, strict=True):
+        split = (torch.from_numpy(each).to(device).split(settings.batch_windows) for each in (rows, labels))
+        for batch_rows, batch_labels in zip(*split, strict=True):
             logits = network(vectors[batch_rows].float()).flatten(0, 1)
             yield torch.nn.functional.cross_entropy(logits, batch_labels.flatten(), weights, ignore_index=UNLABELLED)
 
-    stopping = stop if isinstance(stop, int) else partial(_validation_loss, model, stop)
+    def batch_losses(epoch: int) -> Iterator[Tensor]:
+        done = 0.0
+        for group, share in stream.groups(rng):
+            if batches := round(steps * (done + share)) - round(steps * done):
+                yield from group_losses(group, batches)
+            done += share
+
+    stopping = stop if isinstance(stop, int) else partial(_validation_loss, model, CaseStream(stop, _size).cases)
     return model, train(network, settings.schedule, batch_losses, steps, stopping)
+
+
+def _size(case: LabelledCase) -> int:
+    return case.encoding.vectors.nbytes
 
 
 def _validation_loss(model: FrameModel, cases: Sequence[LabelledCase]) -> float:
     """Plain cross-entropy: balanced, it would hang on the few samples of the rarest gesture."""
-    labels = np.concatenate([case.labels for case in cases])
-    values = np.concatenate([model.predict(case.encoding).values for case in cases])
-    labelled = labels != UNLABELLED
-    return float(-np.log(values[labelled, labels[labelled]] + 1e-12).mean())
+    chances = []
+    for encoding, labels in cases:
+        labelled = labels != UNLABELLED
+        chances.append(model.predict(encoding).values[labelled, labels[labelled]])
+    return float(-np.log(np.concatenate(chances) + 1e-12).mean())

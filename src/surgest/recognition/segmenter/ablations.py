@@ -20,6 +20,25 @@ ATTENTIONS = {
 }
 ALSO_WITH_BCE = ("single windows", "dual windows", "hierarchical fixed windows", "hierarchical dual windows")
 
+# The networks that the paper compares with, as far as the segmenter's own parts can build them.
+STAGES = {"width": 64, "blocks": 10, "decoders": 3, "causal": "none", "input_dropout": 0.3, "gaps": False}
+PLAIN_LOSS = {"dice": 0, "similarity": 0, "focal_gamma": 0, "label_smoothing": 0}
+WINDOWS = {"attention": "single", "attention_every": 1, "heads": 1, "scales": 1, "overlap": True}
+BASELINES: dict[str, dict[str, Any]] = {
+    # Yi et al. 2021: one head whose window doubles in each block, and no boundary branch.
+    "ASFormer configuration": {
+        "network": STAGES | WINDOWS | {"smallest_window": 1, "largest_window": 512},
+        "loss": PLAIN_LOSS | {"smoothing": 0.15, "boundary": 0},
+        "decoding": {"method": "frames"},
+    },
+    # Ishikawa et al. 2021: convolutions alone, and a boundary branch by which the labels are voted.
+    "ASRF configuration": {
+        "network": STAGES | {"attention": "none"},
+        "loss": PLAIN_LOSS | {"smoothing": 0.15, "boundary_kind": "bce"},
+        "decoding": {"method": "voting"},
+    },
+}
+
 
 def variants(base: SegmenterSettings, encoders: Sequence[EncoderSettings]) -> dict[str, SegmenterSettings]:
     """By name. Each differs from `base` in what its name says, and in the paper's blocks and boundary loss."""
@@ -38,6 +57,7 @@ def variants(base: SegmenterSettings, encoders: Sequence[EncoderSettings]) -> di
             changes[f"{timing}, {name}"] = {"network": network, "loss": {"boundary_kind": "gaussian"}}
     for name in ALSO_WITH_BCE:
         changes[f"acausal, {name}, BCE"] = changes[f"acausal, {name}"] | {"loss": {"boundary_kind": "bce"}}
+    changes |= BASELINES
     for number, encoder in enumerate(encoders, start=1):
         changes[f"encoder {number}: {getattr(encoder, 'model', encoder.kind)}"] = {"encoders": [encoder]}
     return {name: SegmenterSettings(**overlaid(base.model_dump(), change)) for name, change in changes.items()}

@@ -6,24 +6,29 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from surgest.core.grid import UNLABELLED, runs_of
+from surgest.core.grid import runs_of
+from surgest.encoders.edges import moved_edges
 from surgest.encoders.flow import moved_flow
-from surgest.encoders.settings import FlowSettings
+from surgest.encoders.settings import EdgeSettings, FlowSettings
 from surgest.recognition.segmenter.settings import AugmentationSettings, SegmenterEncoder
 
-# A small cohort still needs this many steps in an epoch to be learned.
-MIN_CLIPS_PER_EPOCH = 32
 # A clip's speed wanders over about this many samples.
 TEMPO_SAMPLES = 25
 
 
 class Clip(NamedTuple):
-    """Unbroken video: vectors (n, width), label indices (n,), and a number (n,) that changes between gestures."""
+    """Unbroken video: vectors (n, width), label indices (n,), and a number (n,) that changes between gestures.
+
+    A label below zero is `UNLABELLED` or `GAP`.
+    """
 
     vectors: np.ndarray
     labels: np.ndarray
     gestures: np.ndarray
     soft_labels: np.ndarray | None = None
+
+    def clip_count(self, length: int) -> int:
+        return -(-int(np.count_nonzero(self.labels >= 0)) // length)
 
     def take(self, rows: slice | np.ndarray) -> "Clip":
         soft_labels = None if self.soft_labels is None else self.soft_labels[rows]
@@ -37,16 +42,15 @@ class ClipSampler:
         encoder: SegmenterEncoder,
         length: int,
         settings: AugmentationSettings,
-        seed: int,
+        rng: np.random.Generator,
     ) -> None:
         self._stretches, self._encoder, self._length, self._settings = stretches, encoder, length, settings
-        self._rng = np.random.default_rng(seed)
-        clips = [-(-np.count_nonzero(stretch.labels != UNLABELLED) // length) for stretch in stretches]
-        self._turns = np.repeat(np.arange(len(stretches)), clips)
-        self.clips_per_epoch = max(MIN_CLIPS_PER_EPOCH, len(self._turns))
+        self._rng = rng
+        self._turns = np.repeat(np.arange(len(stretches)), [each.clip_count(length) for each in stretches])
 
-    def epoch(self) -> Iterator[Clip]:
-        for turn in np.resize(self._rng.permutation(self._turns), self.clips_per_epoch):
+    def clips(self, repeats: float) -> Iterator[Clip]:
+        """As many as cover the labelled samples so many times."""
+        for turn in np.resize(self._rng.permutation(self._turns), round(repeats * len(self._turns))):
             donor = self._draw(self._rng.choice(self._turns))
             clip = self._splice(self._draw(turn), donor)
             if self._settings.mixup:
@@ -58,7 +62,7 @@ class ClipSampler:
     def _draw(self, turn: int) -> Clip:
         """The whole stretch if it fits; or else a part, around a labelled sample."""
         stretch, settings, rng = self._stretches[turn], self._settings, self._rng
-        anchor = rng.choice(np.flatnonzero(stretch.labels != UNLABELLED))
+        anchor = rng.choice(np.flatnonzero(stretch.labels >= 0))
         steps = np.arange(2 * self._length)
         knots = np.arange(0, len(steps) + TEMPO_SAMPLES, TEMPO_SAMPLES)
         wander = np.interp(steps, knots, rng.normal(0, settings.unevenness, len(knots)))
@@ -70,8 +74,11 @@ class ClipSampler:
         clip = stretch.take(rows[kept])
         # PyTorch widens half precision many times faster than NumPy.
         vectors = torch.from_numpy(clip.vectors).float().numpy()
-        if isinstance(self._encoder, FlowSettings):
+        if isinstance(self._encoder, FlowSettings | EdgeSettings):
             shift, zoom = rng.uniform(-settings.shift, settings.shift, 2), settings.zoom ** rng.uniform(-1, 1)
+        if isinstance(self._encoder, EdgeSettings):
+            vectors = moved_edges(vectors, self._encoder, shift, zoom)
+        if isinstance(self._encoder, FlowSettings):
             roll = np.radians(rng.uniform(-settings.roll_deg, settings.roll_deg)) if settings.roll_deg else 0.0
             vectors = moved_flow(vectors, self._encoder, shift, zoom, speeds[kept], roll)
         return clip._replace(vectors=vectors)
@@ -84,7 +91,7 @@ class ClipSampler:
         pieces = []
         for start, stop in runs_of(clip.gestures):
             label = clip.labels[start]
-            swap = label != UNLABELLED and label in offers and self._rng.random() < self._settings.splice
+            swap = label >= 0 and label in offers and self._rng.random() < self._settings.splice
             pieces.append(
                 donor.take(offers[label][self._rng.integers(len(offers[label]))])
                 if swap

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from surgest.core.grid import stretches
+from surgest.core.grid import runs_of, stretches
 from surgest.core.timeline import Timeline
 from surgest.recognition.probabilities import Probabilities, likeliest_runs
 from surgest.recognition.segmenter.priors import GesturePriors
@@ -17,6 +17,10 @@ from surgest.recognition.segmenter.viterbi import viterbi
 AGES = 128
 # Log-odds of a boundary at which voting cuts: a chance of 0.3, since a peak is spread over several samples.
 VOTING_THRESHOLD = -0.85
+# Log-odds above which a sample is left unlabelled: a chance of 0.8, since a gap cut into a gesture loses more.
+GAP_THRESHOLD = 1.4
+MIN_GAP_SAMPLES = 2
+CERTAIN_CUT = 20.0
 MIN_PROBABILITY = 1e-9
 Cuts = TypeVar("Cuts", float, np.ndarray)
 
@@ -26,23 +30,44 @@ class Evidence:
     probabilities: Probabilities
     # Log-odds (n, 2) that a gesture starts, and that one ends, at each sample.
     boundaries: np.ndarray
+    # Log-odds (n,) that no gesture is under way, if the networks learned that.
+    gaps: np.ndarray | None = None
 
 
 def decode(evidence: Evidence, priors: GesturePriors, settings: DecodingSettings) -> Timeline:
     """Each gesture's confidence is the mean probability of its label, not yet calibrated."""
     probabilities = evidence.probabilities
-    gestures = []
+    gestures, in_gap = [], _gaps(evidence)
     for stretch in stretches(probabilities.samples):
-        values = probabilities.values[stretch]
         starts, ends = evidence.boundaries[stretch].T
         # A cut before a sample is a start there, and an end at the one before.
         cuts = (starts + np.append(starts[0], ends[:-1])) / 2
+        rows = np.flatnonzero(~in_gap[stretch])
+        if not len(rows):
+            continue
+        # The search steps over a gap, so that the order of gestures carries across it.
+        values, cuts = probabilities.values[stretch][rows], cuts[rows]
+        parts = stretches(rows)
+        cuts[[part.start for part in parts[1:]]] = CERTAIN_CUT
         if settings.method == "viterbi":
             found = _by_viterbi(values, cuts, priors, settings, probabilities.step_s)
         else:
             found = _by_voting(values, cuts) if settings.method == "voting" else likeliest_runs(values)
-        gestures += probabilities.gestures(stretch, found)
+        pieces = [(rows[start:stop], label) for start, stop, label in found]
+        gestures += probabilities.gestures(
+            stretch, [(own[part][0], own[part][-1] + 1, label) for own, label in pieces for part in stretches(own)]
+        )
     return Timeline(gestures)
+
+
+def _gaps(evidence: Evidence) -> np.ndarray:
+    """Whether each sample lies in a gap. A timeline is never all gap."""
+    found = np.zeros(len(evidence.boundaries), bool)
+    if evidence.gaps is not None:
+        likely = evidence.gaps > GAP_THRESHOLD
+        for start, stop in runs_of(likely):
+            found[start:stop] = likely[start] and MIN_GAP_SAMPLES <= stop - start < len(found)
+    return found
 
 
 def _by_viterbi(

@@ -45,7 +45,7 @@ def _parts(cases: Sequence[TrainingCase], count: int, seed: int) -> np.ndarray:
 def _relabelled(case: TrainingCase, teacher: Segmenter) -> TrainingCase:
     """What an annotator left unlabelled stays so, since it may show anything."""
     config, samples = teacher.config, case.samples
-    probabilities, timeline = teacher.recognise(case.encodings, WHOLE_RECORDING)
+    probabilities, timeline = teacher.recognise(list(case.encodings), WHOLE_RECORDING)
     labels = label_indices(timeline, config.taxonomy.gestures, samples, config.rate_hz)
     gestures = gesture_numbers(timeline, samples, config.rate_hz)
     labels[case.labels == UNLABELLED] = gestures[case.labels == UNLABELLED] = UNLABELLED

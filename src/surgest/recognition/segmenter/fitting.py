@@ -1,12 +1,15 @@
 """From annotated cases to a whole segmenter. It is handed its cases, and can see no others."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from operator import itemgetter
 from typing import cast
 
 import numpy as np
 from torch import nn
 
 from surgest.core.grid import stretches
+from surgest.core.lazy import Lazy
 from surgest.encoders.encoding import Encoding
 from surgest.recognition.frame.recogniser import fit_frame_model
 from surgest.recognition.recogniser import Training
@@ -14,10 +17,12 @@ from surgest.recognition.segmenter.clips import Clip
 from surgest.recognition.segmenter.config import SegmenterConfig
 from surgest.recognition.segmenter.model import Segmenter, network_input
 from surgest.recognition.segmenter.priors import GesturePriors
-from surgest.recognition.segmenter.settings import FinetunedSettings, SegmenterSettings
+from surgest.recognition.segmenter.settings import FinetunedSettings, SegmenterEncoder, SegmenterSettings
+from surgest.recognition.segmenter.targets import with_gaps
 from surgest.recognition.segmenter.training import train_network
 from surgest.recognition.sequence_model import learn_detector
 from surgest.training.loop import History
+from surgest.training.streaming import CaseStream
 
 
 def fit_segmenter(training: Training, settings: SegmenterSettings) -> tuple[Segmenter, list[History]]:
@@ -32,13 +37,10 @@ def fit_segmenter(training: Training, settings: SegmenterSettings) -> tuple[Segm
             finetuned[index] = (
                 start.finetuned[index] if start else fit_frame_model(own, encoder.frame_settings, read)[0]
             )
-            encodings = [finetuned[index].encode(case.encodings[index]) for case in cases]
+            encodings: Sequence[Encoding] = [finetuned[index].encode(case.encodings[index]) for case in cases]
         else:
-            encodings = [cast(Encoding, case.encodings[index]) for case in cases]
-        clips = []
-        for case, encoding in zip(cases, encodings, strict=True):
-            whole = Clip(network_input(encoding, encoder, settings), case.labels, case.gestures, case.soft_labels)
-            clips += [whole.take(part) for part in stretches(case.samples)]
+            encodings = Lazy(itemgetter(index), [case.encodings for case in cases])
+        clips = _training_clips(training, encodings, encoder, settings)
         for _ in range(settings.networks_per_encoder):
             own_seed = int(np.random.SeedSequence([seed, len(networks)]).generate_state(1)[0])
             earlier = start.networks[len(networks)] if start else None
@@ -57,3 +59,15 @@ def fit_segmenter(training: Training, settings: SegmenterSettings) -> tuple[Segm
         simulated=training.simulated,
     )
     return Segmenter(config, networks, finetuned), histories
+
+
+def _training_clips(
+    training: Training, encodings: Sequence[Encoding], encoder: SegmenterEncoder, settings: SegmenterSettings
+) -> CaseStream[list[Clip]]:
+    def of_case(index: int) -> list[Clip]:
+        case, encoding = training.cases[index], encodings[index]
+        labels = with_gaps(case.labels, case.gestures, training.rate_hz) if settings.network.gaps else case.labels
+        whole = Clip(network_input(encoding, encoder, settings), labels, case.gestures, case.soft_labels)
+        return [whole.take(part) for part in stretches(encoding.samples)]
+
+    return CaseStream(Lazy(of_case, range(len(encodings))), lambda own: sum(each.vectors.nbytes for each in own))

@@ -1,4 +1,4 @@
-"""The segmenter's four losses. Unlabelled samples take part in none."""
+"""The segmenter's losses. Samples that nobody annotated take part in none."""
 
 from collections.abc import Sequence
 
@@ -9,15 +9,16 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cosine_similar
 from surgest.core.grid import UNLABELLED
 from surgest.recognition.segmenter.network import StageOutput
 from surgest.recognition.segmenter.settings import LossSettings
-from surgest.recognition.segmenter.targets import Targets
+from surgest.recognition.segmenter.targets import GAP, Targets
 
 # With no weight away from the true boundaries, nothing would discourage false ones there.
 BOUNDARY_WEIGHT_FLOOR = 0.2
+SMOOTHING_TRUNCATION = 4
 
 
 def total_loss(outputs: Sequence[StageOutput], targets: Targets, settings: LossSettings) -> Tensor:
     """The weighted terms, summed over the stages."""
-    known = (targets.labels != UNLABELLED).nonzero()[:, 0]
+    known = (targets.labels >= 0).nonzero()[:, 0]
     labels, buffers, peaks = targets.labels[known], targets.buffers[known], targets.peaks[known]
     terms = []
     for output in outputs:
@@ -31,6 +32,10 @@ def total_loss(outputs: Sequence[StageOutput], targets: Targets, settings: LossS
                 terms.append(settings.dice * dice_loss(actions, labels))
         if settings.similarity:
             terms.append(settings.similarity * similarity_loss(output.features, targets.smoothness))
+        if settings.smoothing:
+            terms.append(settings.smoothing * smoothing_loss(output.actions))
+        if output.gaps.numel():
+            terms.append(gap_loss(output.gaps[:, 0], targets.labels))
         if settings.boundary_kind == "gaussian":
             boundary = truncated_boundary_loss(boundaries, peaks, settings.truncation)
         else:
@@ -59,6 +64,18 @@ def similarity_loss(features: Tensor, smoothness: Tensor) -> Tensor:
     """The weighted mean cosine distance between neighbouring samples' features."""
     distances = 1 - cosine_similarity(features[:-1], features[1:], dim=1)
     return (smoothness * distances).sum() / smoothness.sum().clamp(min=1e-6)
+
+
+def smoothing_loss(logits: Tensor) -> Tensor:
+    """MS-TCN's truncated mean squared step between the log-probabilities of neighbouring samples."""
+    log_chances = logits.log_softmax(1)
+    steps = (log_chances[1:] - log_chances[:-1].detach()).square().clamp(max=SMOOTHING_TRUNCATION**2)
+    return steps.sum() / max(1, steps.numel())
+
+
+def gap_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    annotated = (labels != UNLABELLED).float()
+    return binary_cross_entropy_with_logits(logits, (labels == GAP).float(), annotated)
 
 
 def truncated_boundary_loss(logits: Tensor, peaks: Tensor, truncation: float) -> Tensor:

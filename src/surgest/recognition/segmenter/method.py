@@ -1,5 +1,6 @@
 """The segmenter and the live model as recognition methods. PyTorch is imported late, as for the frame model."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -65,6 +66,11 @@ class SegmenterMethod(Method):
         frozen = getattr(self.encoders[0], "backbone", self.encoders[0])
         return self.with_settings(SegmenterSettings(**MEMORISING, encoders=(frozen,)))
 
+    def training_seconds(self, case_samples: Sequence[float]) -> float:
+        from surgest.recognition.segmenter.training import training_seconds
+
+        return len(self.settings.network_weights) * training_seconds(case_samples, self.settings)
+
     def ablations(self, params: "Params") -> dict[str, Self]:
         found = variants(
             self.settings.model_copy(update={"start_from": None, "distillation": None}), params.ablation.encoders
@@ -83,3 +89,14 @@ class LiveMethod(SegmenterMethod):
     @classmethod
     def of(cls, params: "Params") -> Self:
         return cls(settings=live_settings(params.segmenter, params.live))
+
+
+class PhaseMethod(SegmenterMethod):
+    """A temporal network that finds the phases of a whole operation at a low rate, with priors on their order."""
+
+    name = "phases"
+    recognises = "Phases"
+
+    @classmethod
+    def of(cls, params: "Params") -> Self:
+        return cls(settings=params.phases.model if params.phases else SegmenterSettings(profile="phases"))

@@ -83,15 +83,17 @@ class Segmenter(Recogniser):
             for network in islice(networks, settings.networks_per_encoder):
                 logits.append(np.concatenate([_logits(network, vectors[part]) for part in stretches(samples)]))
         mean = np.average(logits, axis=0, weights=settings.network_weights)
-        values = softmax(mean[:, :-2], axis=1)
-        return Evidence(Probabilities.on_grid(samples, values, config.taxonomy.gestures, config.rate_hz), mean[:, -2:])
+        labels = config.taxonomy.gestures
+        actions, boundaries, gaps = np.split(mean, [len(labels), len(labels) + 2], axis=1)
+        probabilities = Probabilities.on_grid(samples, softmax(actions, axis=1), labels, config.rate_hz)
+        return Evidence(probabilities, boundaries, gaps[:, 0] if gaps.size else None)
 
 
 @torch.inference_mode()
 def _logits(network: nn.Module, vectors: np.ndarray) -> np.ndarray:
-    """The last stage's, for the labels and then for a start and an end."""
+    """The last stage's, for the labels, for a start and an end, and for a gap."""
     last = network(torch.from_numpy(vectors).to(best_device()))[-1]
-    return torch.cat([last.actions, last.boundaries], dim=1).cpu().numpy()
+    return torch.cat([last.actions, last.boundaries, last.gaps], dim=1).cpu().numpy()
 
 
 def network_input(encoding: Encoding, encoder: SegmenterEncoder, settings: SegmenterSettings) -> np.ndarray:

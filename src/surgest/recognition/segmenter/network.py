@@ -20,6 +20,8 @@ class StageOutput(NamedTuple):
     actions: Tensor
     boundaries: Tensor
     features: Tensor
+    # Logits (samples, 1) of there being no gesture, or (samples, 0) from a network that does not learn that.
+    gaps: Tensor
 
 
 class SegmenterNetwork(nn.Module):
@@ -58,11 +60,13 @@ class Stage(nn.Module):
         )
         self.actions = nn.Linear(settings.width, n_labels)
         self.boundaries = nn.Linear(settings.width, 2)
+        self.gaps = nn.Linear(settings.width, 1) if settings.gaps else None
 
     def forward(self, features: Tensor, run_block: RunBlock) -> StageOutput:
         for block in self.blocks:
             features = run_block(cast(Block, block), features)
-        return StageOutput(self.actions(features), self.boundaries(features), features)
+        gaps = self.gaps(features) if self.gaps else features[:, :0]
+        return StageOutput(self.actions(features), self.boundaries(features), features, gaps)
 
 
 class Block(nn.Module):

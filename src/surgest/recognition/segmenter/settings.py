@@ -14,6 +14,7 @@ from pydantic import (
 
 from surgest.encoders.settings import (
     BackboneSettings,
+    EdgeSettings,
     EncoderSettings,
     FlowSettings,
     ImageSettings,
@@ -41,6 +42,20 @@ PROFILES: dict[str, dict[str, Any]] = {
         "network": {"blocks": 3, "input_dropout": 0.1},
         "augmentation": {"mixup": 0},
         "schedule": {"epochs": 20, "learning_rate": 0.005},
+    },
+    # It sees about eight minutes to each side at one sample a second. A phase's start is vague, and tells little.
+    "phases": {
+        "encoders": [RESNET.model_dump()],
+        "network": {"blocks": 8},
+        "decoding": {"boundary_weight": 0, "boundary_bias": 0},
+        "schedule": {"epochs": 20},
+    },
+    "quick_phases": {
+        "encoders": [{"kind": "edges", "grid": (3, 4)}],
+        "network": {"blocks": 4, "decoders": 0, "input_dropout": 0.1},
+        "augmentation": {"mixup": 0},
+        "decoding": {"boundary_weight": 0, "boundary_bias": 0},
+        "schedule": {"epochs": 8, "warmup_epochs": 1, "learning_rate": 0.005},
     },
     "paper": {
         "encoders": [DINOV2.model_dump()],
@@ -83,6 +98,8 @@ class NetworkSettings(Settings):
     residual_decay: float = Field(0.5, gt=0, le=1)
     dropout: float = Field(0.0, ge=0, lt=1)
     input_dropout: float = Field(0.4, ge=0, lt=1)
+    # Whether it learns where annotators left gaps. Written only where set, so that stored hashes still match.
+    gaps: bool = Field(False, exclude_if=lambda learns: not learns)
 
     @model_validator(mode="after")
     def _check_heads(self) -> Self:
@@ -99,7 +116,9 @@ class LossSettings(Settings):
     action: PositiveFloat = 1.0
     dice: NonNegativeFloat = 0.5
     similarity: NonNegativeFloat = 0.5
-    boundary: PositiveFloat = 2.0
+    boundary: NonNegativeFloat = 2.0
+    # The weight of MS-TCN's smoothing loss, which ASFormer and ASRF use. Written only where set.
+    smoothing: NonNegativeFloat = Field(0.0, exclude_if=lambda weight: not weight)
     focal_gamma: NonNegativeFloat = 0.0
     label_smoothing: float = Field(0.1, ge=0, lt=1)
     boundary_kind: Literal["gaussian", "bce", "soft_bce"] = "soft_bce"
@@ -152,7 +171,7 @@ class FinetunedSettings(FrameSettings):
 
 
 SegmenterEncoder = Annotated[
-    FlowSettings | ImageSettings | VideoSettings | FinetunedSettings, Field(discriminator="kind")
+    FlowSettings | EdgeSettings | ImageSettings | VideoSettings | FinetunedSettings, Field(discriminator="kind")
 ]
 
 
@@ -160,7 +179,7 @@ class SegmenterSettings(ProfiledSettings):
     profiles = PROFILES
     former_keys = {"augmentation.ghost": "augmentation.mixup", "decoding.looks": "decoding.emission_weight"}
 
-    profile: Literal["default", "moving_scope", "quick", "paper"] = "default"
+    profile: Literal["default", "moving_scope", "quick", "phases", "quick_phases", "paper"] = "default"
     # Each encoder gets networks of its own, and all their outputs are averaged.
     encoders: tuple[SegmenterEncoder, ...] = Field((FlowSettings(), RESNET), min_length=1)
     # Of a network on flow in that average, against 1 for a network on images.
@@ -190,7 +209,7 @@ class SegmenterSettings(ProfiledSettings):
 
     @property
     def past_only_encoders(self) -> tuple[EncoderSettings, ...]:
-        return tuple(each for each in self.encoders if isinstance(each, FlowSettings | ImageSettings))
+        return tuple(each for each in self.encoders if isinstance(each, FlowSettings | EdgeSettings | ImageSettings))
 
     @property
     def looks_ahead(self) -> bool:
@@ -218,7 +237,7 @@ def live_settings(segmenter: SegmenterSettings, live: LiveSettings) -> Segmenter
     flows = tuple(each for each in encoders if each.kind == "flow")
     changes = {
         "encoders": flows if flows and not live.images else encoders,
-        "network": segmenter.network.model_copy(update={"causal": "all", "attention": "none"}),
+        "network": segmenter.network.model_copy(update={"causal": "all", "attention": "none", "gaps": False}),
         "decoding": segmenter.decoding.model_copy(update={"method": "viterbi"}),
     }
     return segmenter.model_copy(update=changes)

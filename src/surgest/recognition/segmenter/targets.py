@@ -10,6 +10,10 @@ from surgest.core.grid import UNLABELLED, runs_of
 
 # A gesture's smoothness weight falls off from its middle with this share of its length as standard deviation.
 SMOOTHNESS_SHARE = 0.25
+# The label of a sample at which the annotator saw no gesture.
+GAP = -2
+# A longer stretch with no gesture is taken for one that nobody annotated.
+MAX_GAP_S = 30
 
 
 class Targets(NamedTuple):
@@ -23,13 +27,22 @@ class Targets(NamedTuple):
     soft_labels: Tensor | None = None
 
 
+def with_gaps(labels: np.ndarray, gestures: np.ndarray, rate_hz: float) -> np.ndarray:
+    """The labels (n,), with `GAP` in each short stretch that no gesture holds, not even an excluded one."""
+    marked = labels.copy()
+    for start, stop in runs_of(gestures):
+        if gestures[start] == UNLABELLED and stop - start <= MAX_GAP_S * rate_hz:
+            marked[start:stop] = GAP
+    return marked
+
+
 def make_targets(labels: np.ndarray, gestures: np.ndarray, buffer_share: float, device: torch.device) -> Targets:
     """`gestures` numbers each sample's gesture, so that a repeat has a boundary. The clip's own edges are none."""
     n = len(labels)
     rows = np.arange(n)
     buffers, peaks, smoothness = np.zeros((n, 2)), np.zeros((n, 2)), np.zeros(n - 1)
     for start, stop in runs_of(gestures):
-        if labels[start] == UNLABELLED:
+        if labels[start] < 0:
             continue
         buffer = max(1.0, buffer_share * (stop - start))
         for side, edge in enumerate((start, stop - 1)):

@@ -25,26 +25,32 @@ function showFacts(data) {
   if (data.model_labelled) notice("This case's annotation began as a model's timeline, so it is left out of the studies of annotated timelines.");
   data.warnings.forEach(notice);
   for (const { label, name, colour } of data.labels) {
-    byId("label").append(new Option(name, label));
     byId("key").append(element("span", {}, element("span", { className: "swatch", style: `background: ${colour}` }), name));
   }
 }
 
 function showCase(data) {
-  const spans = data.window;
-  const player = new Player(data.case_id, data.has_video);
-  const editor = new Editor(data, data.workspace, draw);
+  const player = new Player();
+  const editors = {
+    ...(data.phases && { phases: new Editor(data.phases, true, data.workspace, draw) }),
+    ...(data.window.length && { gestures: new Editor(data, false, data.workspace, draw) }),
+  };
   const chart = new Chart(data, clicked);
-  const nameOf = (gesture) => data.labels.find((each) => each.label === gesture.label)?.name ?? gesture.label;
-  const editedRow = () => (editor.corrected ? "Corrected" : data.annotated ? "Annotated" : "Predicted");
+  let editor;
+  let spans;
   // The gesture in the editor is the one at this time. It stays while the video is stepped, to look for its edges.
-  let selectedS = spans[0][0];
+  let selectedS = data.window[0]?.[0] ?? 0;
   let shown;
   const selected = () => edits.indexAt(editor.gestures, selectedS);
 
-  function rows() {
-    const all = { Predicted: data.predicted, Annotated: data.annotated, Corrected: (editor.corrected || !editor.gestures.length) && editor.gestures };
-    return Object.entries(all).filter(([, gestures]) => gestures).map(([title, gestures]) => ({ title, gestures }));
+  const rows = () => Object.values(editors).flatMap((each) => each.rows);
+
+  function edit(chosen) {
+    if (chosen === editor) return;
+    [editor, spans, shown] = [chosen, chosen.data.window, null];
+    byId("track").value = editor.isPhases ? "phases" : "gestures";
+    editor.show();
+    player.open(editor.query, editor.data.has_video);
   }
 
   function draw() {
@@ -60,7 +66,8 @@ function showCase(data) {
 
   // A second click on a gesture goes to that very time, as does a click on the probabilities.
   function clicked(timeS, title) {
-    const gestures = rows().find((row) => row.title === title)?.gestures ?? [];
+    const { gestures = [], editor: own = editor } = rows().find((row) => row.title === title) ?? {};
+    edit(own);
     const index = edits.indexAt(gestures, timeS);
     if (index < 0 && title) goTo(timeS);
     else if (!title || index === edits.indexAt(gestures, player.timeS)) player.seek(timeS);
@@ -74,10 +81,10 @@ function showCase(data) {
     if (next) goTo(next.start_s);
   }
 
-  function editSelected(edit) {
+  function editSelected(change) {
     editor.apply((gestures) => {
       if (selected() < 0) throw new Error("Click a gesture first.");
-      const edited = edit(gestures, selected());
+      const edited = change(gestures, selected());
       const own = edited.length < gestures.length ? gestures[selected()] : edited[selected()];
       selectedS = (own.start_s + own.end_s) / 2;
       return edited;
@@ -91,10 +98,10 @@ function showCase(data) {
       chart.reveal(timeS);
     }
     const gesture = editor.gestures[selected()];
-    chart.mark(timeS, editedRow(), gesture);
-    const now = rows().map(({ title, gestures }) => {
+    chart.mark(timeS, editor.editedRow, gesture);
+    const now = rows().map(({ title, gestures, editor: owner }) => {
       const own = gestures[edits.indexAt(gestures, timeS)];
-      return `${title}: ${own ? nameOf(own) : "no label"}${own && title === "Predicted" ? `, ${percent(own.confidence)} sure` : ""}`;
+      return `${title}: ${own ? owner.about(own).name : "no label"}${own && title === "Predicted" ? `, ${percent(own.confidence)} sure` : ""}`;
     });
     const text = [clock(timeS, 1), ...now].join("  ·  ");
     if (byId("now").textContent !== text) byId("now").textContent = text;
@@ -138,6 +145,7 @@ function showCase(data) {
   player.onScrub = (timeS) => chart.reveal((selectedS = timeS));
   const onChange = (id, action) => (byId(id).onchange = ({ target }) => { action(target); if (id === "label") target.blur(); });
   onChange("label", ({ value }) => selected() >= 0 && editSelected((gestures, index) => edits.relabel(gestures, index, value)));
+  onChange("track", (target) => { edit(editors[target.value]); target.blur(); });
   onChange("start", ({ valueAsNumber }) => moveEdge("start_s", valueAsNumber));
   onChange("end", ({ valueAsNumber }) => moveEdge("end_s", valueAsNumber));
   addEventListener("keydown", (event) => {
@@ -150,6 +158,8 @@ function showCase(data) {
 
   byId("uncertain").disabled = !uncertain.length;
   byId("uncertain").title = `${uncertain.length} predicted gesture(s) are less than ${percent(UNCERTAIN_BELOW)} sure. Shift+U goes back.`;
+  byId("tracks").hidden = Object.keys(editors).length < 2;
+  edit(editors.gestures ?? editors.phases);
   player.seek(selectedS);
   draw();
   refresh();
@@ -162,8 +172,9 @@ function showCase(data) {
 try {
   const data = await ask(`case${query(new URLSearchParams(location.search).get("case_id"))}`);
   showFacts(data);
-  byId("case").hidden = !data.window.length;
-  if (data.window.length) showCase(data);
+  byId("case").hidden = !data.window.length && !data.phases;
+  if (data.phases && !data.window.length) notice("No gesture of this case is studied, since its step is absent. If it is there, correct the phases.");
+  if (data.window.length || data.phases) showCase(data);
   else notice("This case has neither a video nor an annotation.");
 } catch (error) {
   notice(error.message);

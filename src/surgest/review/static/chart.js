@@ -14,7 +14,9 @@ export class Chart {
   constructor(data, onClick) {
     this.node = byId("chart");
     this.labels = new Map(data.labels.map((each) => [each.label, each]));
-    this.whole = [data.window[0][0], data.window.at(-1)[1]];
+    const ends = ({ window }) => [window[0][0], window.at(-1)[1]];
+    this.whole = ends(data.phases ?? data);
+    this.first = data.window.length ? ends(data) : this.whole;
     this.stack = data.probabilities ? this.#stackTraces(data.probabilities) : [];
     this.rows = [];
     let pressedAt = null;
@@ -34,7 +36,7 @@ export class Chart {
   }
 
   get range() {
-    return this.node.layout?.xaxis.range ?? this.whole;
+    return this.node.layout?.xaxis.range ?? this.first;
   }
 
   async draw(rows) {
@@ -103,8 +105,8 @@ export class Chart {
     Plotly.relayout(this.node, { "xaxis.tickvals": tickvals, "xaxis.ticktext": ticktext });
   }
 
-  #rowTrace({ gestures }, index) {
-    const about = (each) => this.labels.get(each.label) ?? { name: each.label, colour: "#999999" };
+  #rowTrace({ gestures, editor }, index) {
+    const about = (each) => editor.about(each);
     return {
       type: "bar",
       orientation: "h",
@@ -116,6 +118,8 @@ export class Chart {
       marker: { color: gestures.map((each) => about(each).colour), line: { color: "white", width: gestures.length > 300 ? 0.3 : 1 } },
       hovertext: gestures.map((each) => inert(about(each).name) + (each.confidence === null ? "" : `, ${percent(each.confidence)} sure`)),
       hoverinfo: "text",
+      // Phases are long, and take the same colours as gestures, so each bears its name.
+      ...(editor.isPhases && { text: gestures.map((each) => inert(about(each).name)), textposition: "inside", insidetextanchor: "middle", textangle: 0 }),
     };
   }
 

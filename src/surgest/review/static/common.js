@@ -3,6 +3,7 @@
 export const byId = (id) => document.getElementById(id);
 export const percent = (share) => `${Math.round(100 * share)} %`;
 export const query = (caseId) => `?case_id=${encodeURIComponent(caseId)}`;
+export const trackQuery = (caseId, isPhases) => query(caseId) + (isPhases ? "&phases=true" : "");
 export const caseLink = (caseId) => element("a", { href: `case.html${query(caseId)}` }, caseId);
 export const notice = (text) => byId("notices").append(element("p", { className: "notice" }, text));
 

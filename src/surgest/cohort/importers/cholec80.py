@@ -1,0 +1,40 @@
+"""Importing Cholec80 (Twinanda et al., 2017). It has phases, but no gestures, surgeons or outcomes."""
+
+from pathlib import Path
+from typing import Any
+
+from surgest.annotations.reading import read_timeline
+from surgest.annotations.source import ReadingSettings
+from surgest.cohort.importers.writing import FoundCase, chosen_phase, write_cases
+from surgest.core.errors import InputError
+
+PHASES = {
+    "Preparation": "preparation",
+    "CalotTriangleDissection": "Calot triangle dissection",
+    "ClippingCutting": "clipping and cutting",
+    "GallbladderDissection": "gallbladder dissection",
+    "GallbladderPackaging": "gallbladder packaging",
+    "CleaningCoagulation": "cleaning and coagulation",
+    "GallbladderRetraction": "gallbladder retraction",
+}
+LABELS = ReadingSettings(format="cholec80", fps=25)
+
+
+def write_cholec80_cohort(raw: Path, source: Path, task: str | None, in_place: bool) -> dict[str, Any]:
+    """`task` is the phase whose gestures are to be studied. The videos, some 70 GB, always stay where they are."""
+    step = chosen_phase(task or "CalotTriangleDissection", PHASES, "Cholec80")
+    files = {path.name.removesuffix("-phase.txt"): path for path in source.glob("**/phase_annotations/[!.]*-phase.txt")}
+    if not files:
+        raise InputError(f"{source}: no Cholec80 labels here, such as phase_annotations/video01-phase.txt")
+    videos = {path.stem: [path] for path in source.glob("**/videos/*.mp4")}
+    cases = [
+        FoundCase(
+            {"case_id": name, "site": "Strasbourg", "surgeon": "", "window": step},
+            None,
+            videos.get(name, []),
+            read_timeline(path, LABELS),
+        )
+        for name, path in sorted(files.items())
+    ]
+    write_cases(raw, cases, in_place=True)
+    return {"taxonomy": "dissection", "phases": {"taxonomy": {"labels": PHASES}}}

@@ -1,0 +1,110 @@
+"""Each case's window, where that is not just what was typed: the step that it names, less the time outside the body."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from surgest.annotations.window import parse_window, window_text
+from surgest.core.errors import Fault
+from surgest.core.limits import MAX_HOURS
+from surgest.core.names import listed
+from surgest.core.steps import OUT_OF_BODY, find_step
+from surgest.core.taxonomy import Taxonomy
+from surgest.core.timeline import Timeline, Window, window_until, window_without
+
+DOUBTS = {
+    "absent": "is absent from {}, so no gesture of these is studied",
+    "repeated": "occurs more than once in {}; all its occurrences are studied together",
+    "uncertain": "is uncertain in {}; check these on the review page",
+}
+UNKNOWN_PHASES = (
+    "the window names a phase, but the case has no `phases` file, and no model can find its phases; "
+    "that takes its video, and videos with annotated phases in at least two folds"
+)
+
+
+@dataclass(frozen=True)
+class WindowRules:
+    phases: Taxonomy | None = None
+    # Gives the phases of a table of videos. None while they have yet to be predicted: such a case then stays whole.
+    predict: Callable[[pd.DataFrame], Mapping[str, Timeline]] | None = None
+    # Whether time outside the body is left out where the phases have no label for it.
+    out_of_body: bool = False
+
+
+@dataclass
+class Windows:
+    # By case id, as text, for the cases whose window is not the typed one.
+    derived: dict[str, str] = field(default_factory=dict)
+    # The cases of which nothing is left to study.
+    empty: set[str] = field(default_factory=set)
+    faults: list[Fault] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def cut(self, timelines: Mapping[str, Timeline], taxonomy: Taxonomy) -> dict[str, Timeline]:
+        """To the derived windows. A timeline that has no gesture there is left out."""
+        found = {
+            case_id: own.within(parse_window(self.derived[case_id])) if case_id in self.derived else own
+            for case_id, own in timelines.items()
+            if case_id not in self.empty
+        }
+        return {case_id: own for case_id, own in found.items() if any(each.label in taxonomy.gestures for each in own)}
+
+
+def derive_windows(
+    cases: pd.DataFrame,
+    lengths_s: Mapping[str, float],
+    phases: Mapping[str, Timeline],
+    rules: WindowRules,
+    propose: Callable[[list[str]], Mapping[str, Window]],
+) -> Windows:
+    """`phases` are the annotated ones, or else the predicted. `propose` gives cases' stretches outside the body."""
+    cases, found = cases[cases["window_problem"].isna()], Windows()
+    outside, doubted = _out_of_body(cases, lengths_s, phases, rules, propose), dict[tuple[str, bool], list[str]]()
+    trimmed = []
+    for case in cases.itertuples():
+        own, window = phases.get(case.case_id), parse_window(case.window)
+        if case.step and own is not None:
+            window = (step := find_step(own, case.step)).window
+            for doubt in step.doubts:
+                doubted.setdefault((doubt, own.origin == "model"), []).append(case.case_id)
+        elif case.step:
+            is_pending = case.case_id in lengths_s and not rules.predict
+            if not (is_pending or case.timeline or (case.video and case.case_id not in lengths_s)):
+                found.faults.append(Fault(case.file, case.row, UNKNOWN_PHASES))
+            continue
+        window = window_until(window, lengths_s.get(case.case_id, MAX_HOURS * 3600))
+        kept = window_without(window, outside.get(case.case_id, ()))
+        if kept != window:
+            trimmed.append(f"{case.case_id} ({window_text(window_without(window, kept))})")
+        if not kept and (case.step or window):
+            found.empty.add(case.case_id)
+        elif case.step or kept != window:
+            found.derived[case.case_id] = window_text(kept)
+    for (doubt, is_predicted), ids in sorted(doubted.items()):
+        source = "By the predicted phases" if is_predicted else "By the annotated phases"
+        found.notes.append(f"{source}, the step {DOUBTS[doubt].format(f'{len(ids)} case(s), {listed(ids)}')}.")
+    if trimmed:
+        found.notes.append(
+            f"{len(trimmed)} case(s) seem to show time outside the body, which is left out: {listed(trimmed)}. "
+            "To correct that, give the times, or `none`, in a column `out_of_body`."
+        )
+    return found
+
+
+def _out_of_body(
+    cases: pd.DataFrame,
+    lengths_s: Mapping[str, float],
+    phases: Mapping[str, Timeline],
+    rules: WindowRules,
+    propose: Callable[[list[str]], Mapping[str, Window]],
+) -> dict[str, Window]:
+    """As the case table says; else by the phases, if they have that label; else by the rule on the picture."""
+    typed = {
+        case.case_id: () if case.out_of_body.lower() == "none" else parse_window(case.out_of_body)
+        for case in cases[cases["out_of_body"] != ""].itertuples()
+    }
+    if rules.phases and OUT_OF_BODY in rules.phases.gestures:
+        return {case_id: find_step(own, [OUT_OF_BODY]).window for case_id, own in phases.items()} | typed
+    return {**propose([each for each in lengths_s if each not in typed] if rules.out_of_body else []), **typed}

@@ -1,0 +1,23 @@
+"""A sequence that holds none of its items."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+
+
+class Lazy(Sequence[Item]):
+    """`make` is called on a source each time that its item is asked for."""
+
+    def __init__(self, make: Callable[[Any], Item], sources: Sequence[Any]) -> None:
+        self._make, self._sources = make, sources
+
+    def __len__(self) -> int:
+        return len(self._sources)
+
+    def __iter__(self) -> Iterator[Item]:
+        return map(self._make, self._sources)
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = self._sources[index]
+        return Lazy(self._make, chosen) if isinstance(index, slice) else self._make(chosen)

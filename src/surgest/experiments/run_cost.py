@@ -1,0 +1,91 @@
+"""How much disk and time a run will need, from a trial on one video and a few steps of training."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import pandas as pd
+from joblib import cpu_count
+
+from surgest.annotations.window import parse_window
+from surgest.cohort.recordings import recording_of
+from surgest.cohort.validation import Cohort
+from surgest.core.timeline import Span, window_until
+from surgest.encoders.cache import CachedEncoders
+from surgest.encoders.settings import InputSettings
+from surgest.recognition.registry import METHODS, PHASES
+from surgest.workspace.encodings import is_encoded
+from surgest.workspace.paths import Workspace
+
+TRIAL_SAMPLES = 64
+# Encodings lie in this machine's cache, in the stage's output, and in DVC's cache.
+COPIES = 3
+
+
+class RunCost(NamedTuple):
+    # Of the files in data/raw, which DVC copies.
+    raw_bytes: int
+    encoding_bytes: float
+    # Of video that is not encoded yet.
+    video_s: float
+    encoding_s: float
+    training_s: float
+
+
+def run_cost(workspace: Workspace, cohort: Cohort) -> RunCost:
+    params, cases = workspace.params, cohort.cases.set_index("case_id")
+    videos = cohort.videos.set_index("case_id", drop=False)
+    lengths_s = _window_lengths(videos)
+    # A step that has yet to be found is taken to be as long as those that are annotated.
+    has_step = cases["step"][videos.index].astype(bool)
+    if (known := has_step & (videos["window"] != "")).any():
+        lengths_s[has_step & ~known] = lengths_s[known].mean()
+    inputs = list(dict.fromkeys(each for own in params.stored_inputs.values() for each in own))
+    names = [name for name in METHODS if name != PHASES and params.trains(name)]
+    jobs = [(workspace, inputs, names, videos, lengths_s)]
+    if params.trains(PHASES):
+        whole = cohort.whole_videos.set_index("case_id", drop=False).assign(window="")
+        whole["annotated"] = whole.index.isin(cohort.phases["annotated"])
+        jobs.append((workspace.of_phases(), list(params.method(PHASES).inputs), [PHASES], whole, whole["duration_s"]))
+    models = 1 + (cases["unit"].nunique() if params.split.folds == "each" else params.split.folds)
+    raw_bytes = sum(path.stat().st_size for path in workspace.raw.rglob("*") if path.is_file())
+    return RunCost(raw_bytes, *map(sum, zip(*(_cost(*job, models) for job in jobs), strict=True)))
+
+
+def _window_lengths(videos: pd.DataFrame) -> pd.Series:
+    windows = (window_until(parse_window(video.window), video.duration_s) for video in videos.itertuples())
+    return pd.Series([sum(end_s - start_s for start_s, end_s in each) for each in windows], videos.index, float)
+
+
+def _cost(
+    workspace: Workspace,
+    inputs: Sequence[InputSettings],
+    names: Sequence[str],
+    videos: pd.DataFrame,
+    lengths_s: pd.Series,
+    models: int,
+) -> tuple[float, float, float, float]:
+    if videos.empty or not inputs:
+        return 0, 0, 0, 0
+    rate_hz = workspace.params.rate_hz
+    new_s = sum(lengths_s[video.case_id] for video in videos.itertuples() if not is_encoded(workspace, inputs, video))
+    seconds, size = _encoding_trial(workspace, inputs, videos.loc[videos["duration_s"].idxmax()]) if new_s else (0, 0)
+    samples = (rate_hz * lengths_s[videos["annotated"]]).tolist()
+    one_of_each_s = sum(workspace.params.method(name).training_seconds(samples) for name in names) if samples else 0
+    return COPIES * size * new_s, new_s, seconds * new_s, one_of_each_s * max(1, (models - 1) / cpu_count())
+
+
+def _encoding_trial(workspace: Workspace, inputs: Sequence[InputSettings], video: pd.Series) -> tuple[float, float]:
+    """The seconds and the bytes for each second of video."""
+    recording, rate_hz = recording_of(video["parts"], workspace.raw), workspace.params.rate_hz
+    length_s = min(TRIAL_SAMPLES / rate_hz, recording.duration_s)
+    workspace.cache.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=workspace.cache) as scratch:
+        encoders = CachedEncoders(inputs, rate_hz, Path(scratch))
+        encoders.encode(recording, "loading", (Span(0, 1 / rate_hz),))
+        start = time.process_time()
+        encoders.encode(recording, "trial", (Span(0, length_s),))
+        seconds = (time.process_time() - start) / cpu_count()
+        return seconds / length_s, sum(path.stat().st_size for path in Path(scratch, "trial").iterdir()) / length_s

@@ -1,0 +1,49 @@
+"""Scoring a recogniser's stored out-of-fold probabilities and timelines. Held-out cases are in no figure."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from surgest.annotations.timeline_csv import timelines_from_table
+from surgest.cohort.splits import splits_from_table
+from surgest.core.bootstrap import means_with_intervals
+from surgest.recognition.evaluation import MEASURES, Prediction, commonest_label_scores, summarise
+from surgest.workspace.labels import training_table
+from surgest.workspace.paths import Workspace
+from surgest.workspace.predictions import load_probabilities, load_timelines
+
+
+def out_of_fold_predictions(workspace: Workspace, recogniser: str) -> dict[str, Prediction]:
+    truth = timelines_from_table(pd.read_parquet(workspace.annotations))
+    predicted, folder = load_timelines(workspace.timelines(recogniser)), workspace.probabilities(recogniser)
+    return {
+        case_id: Prediction(truth[case_id], load_probabilities(folder, case_id), predicted[case_id])
+        for case_id in training_table(workspace).index
+    }
+
+
+def score_recogniser(
+    workspace: Workspace, predictions: Mapping[str, Prediction]
+) -> tuple[dict[str, Any], pd.DataFrame]:
+    """The figures, and the scores of each case that they are of."""
+    # A corrector leaves much of a model's timeline as it is, so its agreement with a model shows little.
+    cases = pd.read_parquet(workspace.cases).set_index("case_id").loc[list(predictions)].query("not model_labelled")
+    scored = [predictions[case_id] for case_id in cases.index]
+    scores = pd.DataFrame([prediction.scores() for prediction in scored], index=cases.index)
+    baseline = pd.DataFrame(
+        row
+        for split in splits_from_table(pd.read_parquet(workspace.splits))
+        for row in commonest_label_scores(
+            [predictions[case_id] for case_id in split.test if case_id in cases.index],
+            [predictions[case_id] for case_id in split.train],
+        )
+    )
+    means = means_with_intervals(scores[list(MEASURES)], cases["cluster"].to_numpy(dtype=str), workspace.params.seed)
+    figures = {
+        **summarise(scores, scored),
+        "interval": means["interval"],
+        "commonest_label": baseline.mean().to_dict(),
+        "simulated": bool(cases["simulated"].any()),
+    }
+    return figures, scores

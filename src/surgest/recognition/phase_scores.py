@@ -1,0 +1,33 @@
+"""The scores of phase recognition, with strict boundaries and video by video (Funke et al. 2023)."""
+
+import numpy as np
+import pandas as pd
+
+from surgest.core.grid import UNLABELLED, label_indices
+from surgest.core.steps import Step
+from surgest.recognition.evaluation import Prediction
+
+MEASURES = ["precision", "recall", "jaccard"]
+
+
+def phase_scores(prediction: Prediction) -> pd.DataFrame:
+    """For each phase, from 0 to 100. A score is NaN where it has no denominator, and is then left out of means."""
+    probabilities, truth = prediction.probabilities, prediction.true_labels
+    said = label_indices(prediction.timeline, probabilities.labels, probabilities.samples, 1 / probabilities.step_s)
+    labelled, count = truth != UNLABELLED, len(probabilities.labels)
+    hits, true, predicted = (
+        pd.Series(np.bincount(each, minlength=count), probabilities.labels)
+        for each in (truth[labelled & (said == truth)], truth[labelled], said[labelled & (said != UNLABELLED)])
+    )
+    scores = [hits / predicted, hits / true, hits / (true + predicted - hits)]
+    return 100 * pd.concat(scores, axis="columns", keys=MEASURES).rename_axis("phase")
+
+
+def edge_errors(true: Step, predicted: Step) -> dict[str, float]:
+    """How much later the predicted step first begins and last ends, in seconds. NaN if either is absent."""
+    if not (true.window and predicted.window):
+        return {"start_error_s": np.nan, "end_error_s": np.nan}
+    return {
+        "start_error_s": predicted.window[0].start_s - true.window[0].start_s,
+        "end_error_s": predicted.window[-1].end_s - true.window[-1].end_s,
+    }

@@ -1,0 +1,64 @@
+"""The cohort's files that lie outside data/raw, such as videos on a share.
+
+DVC hashes a stage's dependencies but never copies or changes them, and it follows a link to a file. So a folder with a
+link to each of these files versions them where they are.
+"""
+
+import os
+from pathlib import Path
+
+from surgest.cohort.case_table import OPTIONAL, REQUIRED, file_columns
+from surgest.cohort.paths import PathFinder, case_table_of, listed_paths
+from surgest.core.errors import InputError
+from surgest.storage.hashing import hash_values
+from surgest.storage.sheets import read_sheet
+from surgest.workspace.paths import Workspace, mark_folder
+
+# When a share is gone, DVC fails on a link before any stage runs, and its message gives only the link's path.
+LINKS = "on_a_share_that_must_be_mounted"
+
+
+def external_files(workspace: Workspace) -> list[Path]:
+    """As the case table gives them, from data/raw. DVC does not follow a link to a folder, so one leads outside."""
+    try:
+        sheet = read_sheet(case_table_of(workspace.raw), REQUIRED, OPTIONAL)
+    # The `cohort` stage says what is wrong with it, beside every other fault.
+    except InputError:
+        return []
+    finder, raw = PathFinder(workspace.raw), workspace.raw.resolve()
+    cells = {cell for column in file_columns(sheet) for cell in sheet.cells[column]}
+    paths = {Path(path) for cell in cells for path in listed_paths(finder.as_on_disk(cell))}
+    return sorted(path for path in paths if not (raw / path).parent.resolve().is_relative_to(raw))
+
+
+def link_external_files(workspace: Workspace) -> None:
+    """It stops if a share seems not to be mounted, before DVC has emptied any stage's outputs."""
+    folder = workspace.external_links / LINKS
+    links = {folder / f"{hash_values(str(path))[:12]}-{path.name[-100:]}": path for path in external_files(workspace)}
+    for link, path in list(links.items()):
+        if (file := workspace.raw / path).is_file():
+            continue
+        if link.is_symlink() or not any(file.parent.glob("*")):
+            raise InputError(
+                f"{file}: is in the case table, but cannot be found. If it lies on a share, mount that; "
+                "if it is gone, take it out of the case table. Nothing was changed."
+            )
+        del links[link]
+    mark_folder(workspace.external_links)
+    folder.mkdir(exist_ok=True)
+    for link in folder.iterdir():
+        if link not in links:
+            link.unlink()
+    for link, path in links.items():
+        if not link.is_symlink():
+            # Through data/raw, so that a workspace which is moved with its videos still finds them.
+            link.symlink_to(os.path.relpath(workspace.raw, folder) / path)
+
+
+def unversioned_notes(workspace: Workspace) -> list[str]:
+    folders = [] if workspace.pipeline_names(".surgest/external") else external_files(workspace)
+    return [
+        f"{workspace.raw / folder} lies outside {workspace.raw}, and this dvc.yaml does not notice when its files "
+        "change; run `surgest upgrade`."
+        for folder in sorted({path.parent for path in folders})
+    ]
