@@ -30,7 +30,7 @@ split:
 recogniser: segmenter # or frame_model, or ms_tcn: whose timelines `analyze` and the outcome models use
 
 segmenter:
-  profile: quick # default, quick (no download) or paper; any of its keys may be set below
+  profile: quick # standard, fast, quick or paper; any of its keys may be set below
 
 live:
   train: true # a causal segmenter, for `surgest watch`; false turns any model off, in its own section

@@ -18,7 +18,7 @@ from surgest.core.timeline import Span
 from surgest.encoders import cache
 from surgest.encoders.cache import CachedEncoders, identity
 from surgest.encoders.pictures import Pictures
-from surgest.encoders.settings import FlowSettings, ImageSettings, PictureSettings, VideoSettings
+from surgest.encoders.settings import EdgeSettings, FlowSettings, ImageSettings, PictureSettings, VideoSettings
 from surgest.storage.checksums import read_checksummed, write_checksummed
 from surgest.storage.hashing import hash_values
 from surgest.video.crop import Crop
@@ -32,6 +32,8 @@ IMAGE = {"width": 64, "height": 32, "grid": (1, 2), "half_precision": False}
 ENCODERS = {
     "flow": FlowSettings(grids=((1, 2), (3, 4))),
     "stabilised flow": FlowSettings(grids=((1, 2), (3, 4)), stabilise=True),
+    "edges": EdgeSettings(grid=(2, 3)),
+    "stabilised edges": EdgeSettings(grid=(2, 3), stabilise=True),
     "pictures": PictureSettings(width=48, height=32),
     "torchvision": ImageSettings(kind="torchvision", model="resnet18", layer="layer1", pretrained=False, **IMAGE),
     "timm": ImageSettings(kind="timm", model="test_resnet", pretrained=False, **IMAGE),

@@ -1,24 +1,29 @@
 import os
 import threading
 import time
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from builders import number_in, numbered_picture, numbered_video, triples, write_video
-from test_segmenter_training import case, fitted
+from test_segmenter_training import TAXONOMY, case, fitted
 
 from surgest import InputError
+from surgest.encoders.encoding import Encoding
 from surgest.outcomes.running_ranges import ranges_at
 from surgest.recognition.evaluation import Prediction
+from surgest.recognition.recogniser import Training
+from surgest.recognition.segmenter.fitting import fit_segmenter
 from surgest.recognition.segmenter.live_decoding import SETTLING_S, LiveDecoder, replayed
+from surgest.recognition.segmenter.settings import SegmenterSettings
 from surgest.recognition.segmenter.streaming import StreamingSegmenter
 from surgest.video.live import arrivals
 
 
 @pytest.fixture(scope="module")
 def causal():
-    return fitted(8, causal="all")
+    return fitted(8, causal="all", recurrent=True, decoders=0)
 
 
 def numbers(source, **options):
@@ -35,6 +40,28 @@ def test_a_stream_gives_the_causal_models_own_probabilities(causal):
     for _ in range(200):
         stream.step([np.array([1, -1], np.float16)] * 2)
     assert stream.is_out_of_distribution
+
+
+def test_a_stream_centres_on_the_latest_samples_as_the_offline_model_does():
+    settings = SegmenterSettings(
+        encoders=[{"kind": "edges", "grid": (1, 1), "centre_samples": 9}],
+        network={"width": 8, "blocks": 2, "causal": "all"},
+        schedule={"epochs": 1},
+    )
+    own = case(0)
+    wide = Encoding(own.samples, np.resize(own.encodings[0].vectors, (len(own.samples), 7)))
+    model = fit_segmenter(Training([replace(own, encodings=[wide])], TAXONOMY, 5, seed=0), settings)[0]
+    stream = StreamingSegmenter(model)
+    values = [stream.step([each])[0] for each in wide.vectors]
+    assert np.array(values) == pytest.approx(model.probabilities([wide]).values, abs=1e-3)
+
+
+def test_with_a_margin_the_label_changes_as_soon_as_another_leads_by_that_much(causal):
+    decoding = causal.config.settings.decoding.model_copy(update={"live_margin": np.log(2)})
+    settings = causal.config.settings.model_copy(update={"decoding": decoding})
+    decoder = LiveDecoder(causal.config.model_copy(update={"settings": settings}))
+    chances = [[0.8, 0.1, 0.1], [0.35, 0.55, 0.1], [0.25, 0.65, 0.1], [0.5, 0.4, 0.1]]
+    assert "".join(decoder.add(np.array(each), np.zeros(2)) for each in chances) == "aabb"
 
 
 def test_settled_gestures_come_soon_never_change_and_are_mostly_right(causal):

@@ -3,6 +3,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from builders import write_video
 
 from surgest.cohort.simulation.camera import SITES, film
 from surgest.cohort.simulation.scene import Scene
@@ -10,8 +11,12 @@ from surgest.cohort.simulation.scope import Scope
 from surgest.cohort.simulation.script import SurgeonStyle
 from surgest.core.timeline import WHOLE_RECORDING, Gesture, Span, Timeline
 from surgest.encoders.cache import CachedEncoders
+from surgest.encoders.edges import EdgeEncoder, moved_edges
+from surgest.encoders.encoding import Encoding
 from surgest.encoders.flow import CAMERA_GAIN, FlowEncoder, StabilisedFlowEncoder, aligned_sample, moved_flow
-from surgest.encoders.settings import FlowSettings, PictureSettings
+from surgest.encoders.settings import EdgeSettings, FlowSettings, PictureSettings
+from surgest.recognition.out_of_distribution import OutOfDistributionDetector
+from surgest.recognition.segmenter.settings import SegmenterSettings
 from surgest.video.camera_motion import HEIGHT, SIZE, WIDTH, components
 from surgest.video.recording import Recording
 from surgest.video.stabilising import CORNERS, Stabiliser, in_view
@@ -134,3 +139,32 @@ def test_rolled_flow_is_the_flow_of_a_turned_picture():
     pool = FlowEncoder(settings, 5).pool
     rolled = moved_flow(pool(flow)[None], settings, np.zeros(2), 1.0, np.ones(1), np.pi / 2)
     assert rolled[0] == pytest.approx(pool(turned), abs=1e-3)
+
+
+def test_edges_say_where_a_shaft_lies_which_way_it_points_and_that_it_moved():
+    empty = np.full((HEIGHT, WIDTH), 100, np.uint8)
+    upright = cv2.line(empty.copy(), (120, 0), (120, HEIGHT), 20, 6)
+    cells = EdgeEncoder(EdgeSettings(grid=(1, 2))).encode(np.stack([upright, upright]), empty).reshape(2, 2, 7)
+    assert cells[0, :, :4].argmax(axis=1)[1] == 0
+    assert (cells[:, :, 4] > 0).tolist() == [[False, True]] * 2
+    assert (cells[:, :, 6] > 0).tolist() == [[False, True], [False, False]]
+    moved = moved_edges(cells.reshape(2, -1), EdgeSettings(grid=(1, 2)), np.array([0, 0.5]), 1.0)
+    assert moved[:, :7] == pytest.approx(cells[:, 1])
+
+
+def test_local_centring_takes_out_a_slow_drift_of_the_scene():
+    drifting = Encoding(np.arange(200), np.linspace(0, 8, 200, dtype=np.float16)[:, None])
+    assert np.abs(drifting.centred(20).vectors[10:-10]).max() < 0.01 < 3 < drifting.centred().vectors.max()
+
+
+@pytest.mark.parametrize("level", [0, 255, None], ids=["black", "white", "frozen"])
+def test_the_standard_profile_flags_video_with_nothing_to_see(encoded, tmp_path, level):
+    inputs = SegmenterSettings(profile="standard").inputs
+    picture = np.dstack([TISSUE if level is None else np.full_like(TISSUE, level)] * 3)
+    recording = Recording.open([write_video(tmp_path / "a.mp4", [picture] * 20, 5)])
+    found = CachedEncoders(inputs, 5, tmp_path).encode(recording, "a", WHOLE_RECORDING)
+    assert all(np.isfinite(each.vectors).all() for each in found.values())
+    videos = [encoded(inputs[0], hand_held).vectors for hand_held in (False, True)]
+    assert OutOfDistributionDetector.learn(videos, ["site"] * 2, ["x", "y"]).is_out_of_distribution(
+        found[inputs[0]].vectors
+    )

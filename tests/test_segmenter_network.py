@@ -78,7 +78,9 @@ def test_every_variant_of_the_ablation_is_another_network():
         torch.manual_seed(0)
         return SegmenterNetwork(settings.network, 4, 2).eval()(torch.randn(200, 4))[-1].actions[100, 0].item()
 
-    assert len({logits(settings) for settings in variants(SegmenterSettings(profile="quick"), []).values()}) == 1 + 16
+    assert (
+        len({logits(settings) for settings in variants(SegmenterSettings(profile="quick"), []).values()}) == 1 + 16 + 2
+    )
 
 
 def test_targets_mark_five_percent_at_each_end_of_a_gesture_and_of_its_repeat():
@@ -127,5 +129,5 @@ def test_the_total_weighs_its_terms_over_the_stages_and_ignores_background(kind,
     actions = torch.cat([CHANCES, torch.randn(1, 3)])
     boundaries = torch.cat([torch.full((2, 2), 0.2).logit(), torch.randn(1, 2)])
     settings = LossSettings(action=2, dice=3, similarity=1, boundary=5, label_smoothing=0, boundary_kind=kind)
-    loss = total_loss([StageOutput(actions, boundaries, torch.randn(3, 4))] * 2, targets, settings)
+    loss = total_loss([StageOutput(actions, boundaries, torch.randn(3, 4), torch.zeros(3, 0))] * 2, targets, settings)
     assert loss.item() == pytest.approx(2 * (math.log(5) + 3 * dice_loss(CHANCES, LABELS).item() + 5 * boundary))

@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from builders import timeline, triples
 
-from surgest import InputError, Taxonomy
+from surgest import InputError, Probabilities, Taxonomy
 from surgest.core.grid import UNLABELLED, gesture_numbers
 from surgest.core.timeline import WHOLE_RECORDING
 from surgest.encoders.encoding import Encoding
@@ -12,11 +13,14 @@ from surgest.encoders.settings import FlowSettings
 from surgest.recognition.evaluation import Prediction
 from surgest.recognition.recogniser import Training, TrainingCase
 from surgest.recognition.segmenter.clips import Clip, ClipSampler
+from surgest.recognition.segmenter.decoding import Evidence, decode
 from surgest.recognition.segmenter.distillation import labelled_by_teachers
 from surgest.recognition.segmenter.fitting import fit_segmenter
 from surgest.recognition.segmenter.method import SegmenterMethod
 from surgest.recognition.segmenter.model import Segmenter
-from surgest.recognition.segmenter.settings import RESNET, AugmentationSettings, SegmenterSettings
+from surgest.recognition.segmenter.priors import GesturePriors
+from surgest.recognition.segmenter.self_training import labelled_by_first_model
+from surgest.recognition.segmenter.settings import RESNET, AugmentationSettings, DecodingSettings, SegmenterSettings
 from surgest.recognition.segmenter.targets import GAP, with_gaps
 
 TAXONOMY = Taxonomy(labels=["a", "b", "c"])
@@ -145,3 +149,22 @@ def test_only_a_short_stretch_with_no_gesture_at_all_is_learned_as_a_gap():
     gestures = np.repeat([UNLABELLED, 0, 1, UNLABELLED], [3, 2, 2, 200])
     labels = np.where(gestures == 0, 2, UNLABELLED)
     assert with_gaps(labels, gestures, 5).tolist() == [GAP] * 3 + [2] * 2 + [UNLABELLED] * 202
+
+
+def test_balancing_gives_a_rare_gesture_its_time_but_never_one_that_was_not_seen():
+    priors = GesturePriors.learn([timeline((0, 18, "a"), (18, 20, "b"), (20, 38, "a"))] * 3, TAXONOMY.gestures)
+    values = np.array([[0.8, 0.1, 0.1]] * 90 + [[0.45, 0.3, 0.25]] * 10 + [[0.8, 0.1, 0.1]] * 90)
+    evidence = Evidence(Probabilities.on_grid(np.arange(190), values, TAXONOMY.gestures, 5), np.zeros((190, 2)))
+    plain, balanced = (decode(evidence, priors, DecodingSettings(balance=power)) for power in (0, 0.5))
+    assert triples(balanced) == [(0, 18, "a"), (18, 20, "b"), (20, 38, "a")]
+    assert "b" not in {each.label for each in plain}
+
+
+def test_self_training_labels_the_unannotated_videos_but_no_unfamiliar_one():
+    training, settings = distilled([case(seed) for seed in range(3)])
+    new, nothing = case(0), {"labels": np.array([], int), "gestures": np.array([], int)}
+    black = [Encoding(each.samples, 0 * each.vectors) for each in new.encodings]
+    unannotated = [replace(new, **nothing), replace(new, encodings=black, **nothing)]
+    settings = settings.model_copy(update={"distillation": None})
+    (labelled,) = labelled_by_first_model(replace(training, unannotated=unannotated), settings)
+    assert np.mean(labelled.labels == new.labels) > 0.8

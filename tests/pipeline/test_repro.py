@@ -139,7 +139,7 @@ def test_make_ablate_tables_every_variant(study):
     set_params(study.root / "params.yaml", {"segmenter": {"profile": "quick", **tiny}, "ablation.encoders": [resnet]})
     study.run("make", "ablate")
     table = pd.read_csv(study.root / "reports/ablation.csv", index_col="variant")
-    assert len(table) == 1 + 16 + 4 + 1
+    assert len(table) == 1 + 16 + 4 + 2 + 1
     assert table["simulated"].all()
     assert table[["accuracy", "precision", "recall", "edit"]].notna().all(axis=None)
     assert not table.loc["encoder 1: resnet18"].equals(table.loc["as in params.yaml"])

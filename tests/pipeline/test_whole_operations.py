@@ -166,7 +166,6 @@ def test_the_review_page_shows_phases_above_gestures_and_corrects_both(whole, ta
             page.keyboard.press(key)
         page.click("#save")
         expect(page.locator("#saved")).to_contain_text("Saved.")
-        page.screenshot(path="/tmp/review.png")
     study.run("surgest", "stage", "cohort")
     workspace = Workspace(study.root)
     window = parse_window(pd.read_parquet(workspace.cases).set_index("case_id")["window"]["sim-02-01"])

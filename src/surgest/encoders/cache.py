@@ -19,7 +19,7 @@ from surgest.encoders.base import Encoder, build_encoder
 from surgest.encoders.encoding import Encoding, encoding_writer, half_precision
 from surgest.encoders.pictures import Encoded, Pictures, picture_writer
 from surgest.encoders.preprocessing import Preprocessor
-from surgest.encoders.settings import EncoderSettings, InputSettings, PictureSettings, is_centred
+from surgest.encoders.settings import EncoderSettings, InputSettings, PictureSettings, centring_samples, is_centred
 from surgest.storage.hashing import hash_paths, hash_values
 from surgest.video.crop import Crop
 from surgest.video.recording import SAMPLING_VERSION, Recording
@@ -121,7 +121,7 @@ def joined(found: Sequence[Encoded], settings: Sequence[InputSettings]) -> Encod
     for encoded, each in zip(found, settings, strict=True):
         if isinstance(encoded, Pictures):
             return encoded
-        encodings.append(encoded.centred() if is_centred(each) else encoded)
+        encodings.append(encoded.centred(centring_samples(each)) if is_centred(each) else encoded)
     return Encoding.side_by_side(encodings)
 
 
@@ -129,7 +129,7 @@ def identity(settings: InputSettings) -> list[object]:
     """JSON that changes with the settings, the weights in a local folder, and the versions of encoder and sampling."""
     folder = Path(settings.model) if settings.kind == "huggingface" or settings.kind == "video" else None
     weights = hash_paths(folder) if folder and folder.is_dir() else None
-    return [settings.model_dump(exclude={"centre"}), weights, [settings.version, SAMPLING_VERSION]]
+    return [settings.model_dump(exclude={"centre", "centre_samples"}), weights, [settings.version, SAMPLING_VERSION]]
 
 
 def _keys(settings: InputSettings, rate_hz: float) -> list[str]:

@@ -45,12 +45,17 @@ class Encoding:
     def side_by_side(cls, encodings: Sequence["Encoding"]) -> "Encoding":
         return cls(encodings[0].samples, np.concatenate([encoding.vectors for encoding in encodings], axis=1))
 
-    def centred(self) -> "Encoding":
+    def centred(self, length: int | None = None) -> "Encoding":
+        """Each sample less the mean of so many around it, or of all."""
+        if length:
+            return self._less_running_mean(length // 2, length // 2)
         mean = self.vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
         return Encoding(self.samples, np.subtract(self.vectors, mean, out=np.empty_like(self.vectors)))
 
-    def centred_on_past(self) -> "Encoding":
-        """Each sample less the mean up to it."""
+    def centred_on_past(self, length: int | None = None) -> "Encoding":
+        """Each sample less the mean of so many up to it, or of all up to it."""
+        if length:
+            return self._less_running_mean(length - 1, 0)
         sums = np.cumsum(self.vectors, axis=0, dtype=np.float32)
         sums /= np.arange(1, len(sums) + 1, dtype=np.float32)[:, None]
         return Encoding(self.samples, np.subtract(self.vectors, sums, out=np.empty_like(self.vectors)))
@@ -60,6 +65,16 @@ class Encoding:
             for start in range(0, len(self.samples), ROW_GROUP_SAMPLES):
                 rows = slice(start, start + ROW_GROUP_SAMPLES)
                 append(Encoding(self.samples[rows], self.vectors[rows]))
+
+    def _less_running_mean(self, before: int, after: int) -> "Encoding":
+        rows, count = np.arange(len(self.samples)), len(self.samples)
+        sums = np.zeros((count + 1, self.vectors.shape[1]))
+        np.cumsum(self.vectors, axis=0, dtype=float, out=sums[1:])
+        first, stop = (rows - before).clip(min=0), (rows + after + 1).clip(max=count)
+        means = sums[stop]
+        means -= sums[first]
+        means /= (stop - first)[:, None]
+        return Encoding(self.samples, np.subtract(self.vectors, means, out=np.empty_like(self.vectors)))
 
     def _as_table(self) -> pa.Table:
         vectors = pa.FixedSizeListArray.from_arrays(self.vectors.ravel(), self.vectors.shape[1])

@@ -23,13 +23,9 @@ class FlowEncoder:
         self._to_widths_per_second = rate_hz / settings.width
 
     def encode(self, pictures: np.ndarray, previous: np.ndarray | None) -> np.ndarray:
-        before = [pictures[0] if previous is None else previous, *pictures[:-1]]
-        return self._of_pairs(zip(before, pictures, strict=True))
-
-    def _of_pairs(self, pairs: Iterable[Sequence[np.ndarray]]) -> np.ndarray:
         # OpenCV's estimator keeps buffers, so threads cannot share one.
         estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-        flows = (estimator.calc(*pair, None) for pair in pairs)  # type: ignore[call-overload]
+        flows = (estimator.calc(*pair, None) for pair in picture_pairs(pictures, previous))  # type: ignore[call-overload]
         return np.stack([self.pool(flow) for flow in flows])
 
     def pool(self, flow: np.ndarray) -> np.ndarray:
@@ -47,11 +43,18 @@ class StabilisedFlowEncoder(FlowEncoder):
 
     def encode(self, pictures: np.ndarray, previous: np.ndarray | None) -> np.ndarray:
         camera = np.maximum(np.c_[pictures["camera"], -pictures["camera"]], 0) * self._rate_hz
-        return np.c_[self._of_pairs(pictures["pair"]), CAMERA_GAIN * np.sqrt(camera)]
+        return np.c_[super().encode(pictures, previous), CAMERA_GAIN * np.sqrt(camera)]
+
+
+def picture_pairs(pictures: np.ndarray, previous: np.ndarray | None) -> Iterable[Sequence[np.ndarray]]:
+    """Each sample's grey picture after the one before it. Stabilised samples hold both, already aligned."""
+    if pictures.dtype.names:
+        return pictures["pair"]
+    return zip([pictures[0] if previous is None else previous, *pictures[:-1]], pictures, strict=True)
 
 
 def aligned_sample(before: np.ndarray, picture: np.ndarray, view: View) -> np.ndarray:
-    """One record of what `StabilisedFlowEncoder` takes."""
+    """One record of what a stabilised encoder of grey pictures takes."""
     fields = [("pair", np.uint8, (2, *picture.shape)), ("camera", np.float32, 4)]
     return np.array((aligned_pair(before, picture, view), components(view.motion)), fields)
 

@@ -10,20 +10,22 @@ from surgest.encoders.settings import InputSettings
 from surgest.video.camera_motion import SIZE
 from surgest.video.crop import Crop
 from surgest.video.recording import Scaler
-from surgest.video.stabilising import Stabiliser, View, in_view
+from surgest.video.stabilising import Stabiliser, in_view
 
-# The width, the height and whether it is grey, of the picture that the stabiliser follows.
+# A picture's width and height, and whether it is grey.
+Format = tuple[int, int, bool]
 STABILISER_FORMAT = (*SIZE, True)
+GREY_KINDS = ("flow", "edges")
 
 
 class Preprocessor:
     """For one recording, whose samples it is given in order."""
 
     def __init__(self, inputs: Sequence[InputSettings], rate_hz: float, crop: Crop | None) -> None:
-        self._inputs, self._rate_hz = inputs, rate_hz
-        self._formats = [(each.width, each.height, each.kind == "flow") for each in inputs]
-        self._stabilises = any(each.stabilise for each in inputs)
-        needed = [*self._formats, STABILISER_FORMAT] if self._stabilises else self._formats
+        self._rate_hz = rate_hz
+        self._inputs = [((each.width, each.height, each.kind in GREY_KINDS), each.stabilise) for each in inputs]
+        self._stabilised = {key for key, stabilises in self._inputs if stabilises}
+        needed = [key for key, _ in self._inputs] + ([STABILISER_FORMAT] if self._stabilised else [])
         self._scalers = {
             (width, height, grey): Scaler(width, height, "gray" if grey else "rgb24", crop)
             for width, height, grey in needed
@@ -32,17 +34,15 @@ class Preprocessor:
 
     def __call__(self, sample: int, frame: av.VideoFrame) -> list[np.ndarray]:
         scaled = {key: scale(frame) for key, scale in self._scalers.items()}
-        pictures = [scaled[key] for key in self._formats]
-        if not self._stabilises:
-            return pictures
+        steady = self._steadied(sample, scaled) if self._stabilised else {}
+        return [(steady if stabilises else scaled)[key] for key, stabilises in self._inputs]
+
+    def _steadied(self, sample: int, scaled: dict[Format, np.ndarray]) -> dict[Format, np.ndarray]:
         if sample != self._next_sample:
-            self._stabiliser, self._before = Stabiliser(self._rate_hz), pictures
+            self._stabiliser, self._before = Stabiliser(self._rate_hz), scaled
         view = self._stabiliser.step(scaled[STABILISER_FORMAT])
-        before, self._before, self._next_sample = self._before, pictures, sample + 1
-        return [_stabilised(*each, view) for each in zip(self._inputs, before, pictures, strict=True)]
-
-
-def _stabilised(settings: InputSettings, before: np.ndarray, picture: np.ndarray, view: View) -> np.ndarray:
-    if not settings.stabilise:
-        return picture
-    return aligned_sample(before, picture, view) if settings.kind == "flow" else in_view(picture, view.pose)
+        before, self._before, self._next_sample = self._before, scaled, sample + 1
+        return {
+            key: aligned_sample(before[key], scaled[key], view) if key[2] else in_view(scaled[key], view.pose)
+            for key in self._stabilised
+        }

@@ -34,6 +34,8 @@ class EdgeSettings(Settings):
     height: Pixels = 120
     grid: Grid = (6, 8)
     centre: bool = True
+    # It is centred on the mean of so many samples around it, since a scope moves on. Null takes the whole video's.
+    centre_samples: PositiveInt | None = 150
     stabilise: Stabilise = False
 
 
@@ -126,3 +128,8 @@ def pictures_for(backbone: BackboneSettings) -> PictureSettings:
 
 def is_centred(settings: InputSettings) -> bool:
     return isinstance(settings, EdgeSettings | ImageSettings | VideoSettings) and settings.centre
+
+
+def centring_samples(settings: InputSettings) -> int | None:
+    """None where the mean is that of the whole video."""
+    return settings.centre_samples if isinstance(settings, EdgeSettings) else None

@@ -65,6 +65,11 @@ class Method(Settings, ABC):
         return None
 
     @property
+    def reads_unannotated(self) -> bool:
+        """Whether it also learns from videos that have no annotation."""
+        return False
+
+    @property
     def architecture(self) -> dict[str, Any]:
         """The settings that it must share with a recogniser that it starts from, by their keys in params.yaml."""
         return {}

@@ -62,6 +62,8 @@ class Training:
     finetuner: Callable[..., Any] | None = None
     # The recogniser of the method's `start_from`.
     start: "Recogniser | None" = None
+    # For a method that `reads_unannotated`. Their labels are empty.
+    unannotated: Sequence[TrainingCase] = ()
 
     @property
     def simulated(self) -> bool:

@@ -35,7 +35,11 @@ def encode_videos(workspace: Workspace, inputs: Mapping[str, Sequence[InputSetti
         raise InputError("\n".join(sorted(set(filter(None, problems)))))
     training = [video.case_id for video in videos if video.annotated and not video.holdout]
     for name, own in inputs.items():
-        write_digest(workspace, f"encodings/{name}", hash_encoded(workspace.encodings(name, True), own, training))
+        digest = hash_encoded(workspace.encodings(name, True), own, training)
+        if workspace.params.trains(name) and workspace.params.method(name).reads_unannotated:
+            others = [video.case_id for video in videos if not (video.annotated or video.holdout)]
+            digest += hash_encoded(workspace.encodings(name, False), own, others)
+        write_digest(workspace, f"encodings/{name}", digest)
 
 
 def _encode(workspace: Workspace, inputs: Mapping[str, Sequence[InputSettings]], video: pd.Series) -> str | None:

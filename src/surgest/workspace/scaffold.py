@@ -18,7 +18,7 @@ from surgest.workspace.upgrade import RECORD, record_templates
 TEMPLATE_FILES = ["dvc.yaml", "params.yaml", "Makefile", ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore"]
 # The template's params are those of the simulated cohort, which trains briefly and downloads nothing.
 FULL_TRAINING = {
-    "segmenter.profile": "default",
+    "segmenter.profile": "standard",
     "frame_model.profile": "default",
     "style.profile": "default",
     "audit_scaling.seeds": ScalingAuditSettings().seeds,

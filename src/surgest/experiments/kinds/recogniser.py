@@ -36,7 +36,7 @@ from surgest.workspace.fingerprints import fingerprints_of
 from surgest.workspace.labels import load_labels, training_table
 from surgest.workspace.paths import Workspace, recogniser_folders
 from surgest.workspace.start_from import bundle_hash, inherited_fingerprints, starting_recogniser
-from surgest.workspace.stored_encodings import load_encoded
+from surgest.workspace.stored_encodings import hash_encoded, load_encoded
 
 # To be memorised: so many made-up gestures of so many samples, from the middle of each video.
 GESTURES, SAMPLES = 4, 4
@@ -72,7 +72,12 @@ class RecogniserKind(ModelKind[Recogniser]):
 
     @cached_property
     def data_hash(self) -> str:
-        return hash_paths(self._encodings_folder(annotated=True), self.workspace.labels, self.workspace.splits)
+        annotated = hash_paths(self._encodings_folder(annotated=True), self.workspace.labels, self.workspace.splits)
+        if not self.method.reads_unannotated:
+            return annotated
+        videos, folder = self.unannotated(), self._encodings_folder(annotated=False)
+        others = hash_encoded(folder, self.method.inputs, list(videos.index))
+        return hash_values(annotated, others, videos[["fold", "cluster", "site"]].to_csv())
 
     def fingerprint(self) -> str:
         own = self.method.model_dump(), self.epochs, code_hash(type(self.method).__module__)
@@ -87,7 +92,7 @@ class RecogniserKind(ModelKind[Recogniser]):
         labels, inputs = load_labels(self.workspace, cases["site"]), self.method.inputs
         for case in cases.itertuples():
             groups = case.site, case.cluster, case.simulated, case.operation
-            yield TrainingCase(Lazy(partial(self._read_one, case.Index), inputs), *labels[case.Index], *groups)
+            yield TrainingCase(Lazy(partial(self._read_one, case.Index, True), inputs), *labels[case.Index], *groups)
 
     def fit(self, split: Split, seed: int) -> tuple[Recogniser, dict[str, Any]]:
         # Late, since it imports PyTorch.
@@ -100,7 +105,22 @@ class RecogniserKind(ModelKind[Recogniser]):
         cases, set_aside = (list(self.labelled(table.loc[list(ids)])) for ids in (train, validation))
         finetuner, start = partial(finetune_in, self.workspace), starting_recogniser(self.workspace, self.method)
         training = Training(cases, params.taxonomy, params.rate_hz, seed, set_aside, self.epochs, finetuner, start)
-        return self.method.fit(training)
+        return self.method.fit(replace(training, unannotated=list(self._unannotated_cases(split))))
+
+    def unannotated(self) -> pd.DataFrame:
+        """The cases with no annotation that the final model learns from."""
+        cases = pd.read_parquet(self.workspace.cases).set_index("case_id")
+        return cases[cases["has_video"] & ~cases["annotated"] & ~cases["holdout"] & self.method.reads_unannotated]
+
+    def _unannotated_cases(self, split: Split) -> Iterator[TrainingCase]:
+        """None shares a fold or a surgeon with a test case, or is of a site that is tested and does not train."""
+        cases, videos = pd.read_parquet(self.workspace.cases).set_index("case_id"), self.unannotated()
+        test = cases.loc[list(split.test)]
+        left_out = set(test["site"]) - set(cases["site"][[*split.train, *split.validation]])
+        is_apart = ~(videos["fold"].isin(test["fold"]) | videos["cluster"].isin(test["cluster"]))
+        for case in videos[is_apart & ~videos["site"].isin(left_out)].itertuples():
+            encodings, nothing = Lazy(partial(self._read_one, case.Index, False), self.method.inputs), np.array([], int)
+            yield TrainingCase(encodings, nothing, nothing, case.site, case.cluster, case.simulated, case.operation)
 
     def load(self) -> Recogniser:
         return self.method.load(*self.folders)
@@ -181,6 +201,7 @@ class RecogniserKind(ModelKind[Recogniser]):
             "method": self.tuned().method,
             "folds": len(self.splits),
             "cases": cases,
+            "unannotated": len(self.unannotated()),
             "audited": bool(self.audit_subjects()),
         }
         return facts | {"metrics": metrics, "simulated": metrics["simulated"]}
@@ -198,14 +219,17 @@ class RecogniserKind(ModelKind[Recogniser]):
         profile = timeline_profile(timelines_from_table(self.out_of_fold()), self.workspace.params.taxonomy.gestures)
         return Development(
             model_hash=hash_paths(*self.folders),
-            fingerprints=fingerprints_of(self.workspace, training_table(self.workspace).index),
+            fingerprints=fingerprints_of(self.workspace, self._learned_from()),
             inherited=inherited_fingerprints(self.workspace, self.method.start_from, self.name),
             figures={RECOGNITION: DevelopmentFigures.of(self.metrics(), moments=moments_of(profile))},
         )
 
     def out_of_fold(self) -> pd.DataFrame:
         rows = pd.read_parquet(self.timelines_folder / "timelines.parquet")
-        return rows[rows["case_id"].isin(training_table(self.workspace).index)]
+        return rows[rows["case_id"].isin(self._learned_from())]
+
+    def _learned_from(self) -> pd.Index:
+        return training_table(self.workspace).index.union(self.unannotated().index)
 
     def predict_held_out(self, parent: Path, cases: pd.DataFrame, timelines: Mapping[str, Timeline]) -> pd.DataFrame:
         model = self.method.load(*recogniser_folders(parent, self.name))
@@ -244,8 +268,8 @@ class RecogniserKind(ModelKind[Recogniser]):
     def _read(self, inputs: Sequence[InputSettings], case_id: str, annotated: bool) -> list[Encoded]:
         return load_encoded(self._encodings_folder(annotated), inputs, case_id)
 
-    def _read_one(self, case_id: str, settings: InputSettings) -> Encoded:
-        return self._read([settings], case_id, annotated=True)[0]
+    def _read_one(self, case_id: str, annotated: bool, settings: InputSettings) -> Encoded:
+        return self._read([settings], case_id, annotated)[0]
 
     def _encodings_folder(self, annotated: bool) -> Path:
         return self.workspace.encodings(self.method.shares_encodings_with or self.name, annotated)

@@ -21,7 +21,15 @@ ATTENTIONS = {
 ALSO_WITH_BCE = ("single windows", "dual windows", "hierarchical fixed windows", "hierarchical dual windows")
 
 # The networks that the paper compares with, as far as the segmenter's own parts can build them.
-STAGES = {"width": 64, "blocks": 10, "decoders": 3, "causal": "none", "input_dropout": 0.3, "gaps": False}
+STAGES = {
+    "width": 64,
+    "blocks": 10,
+    "decoders": 3,
+    "causal": "none",
+    "input_dropout": 0.3,
+    "gaps": False,
+    "recurrent": False,
+}
 PLAIN_LOSS = {"dice": 0, "similarity": 0, "focal_gamma": 0, "label_smoothing": 0}
 WINDOWS = {"attention": "single", "attention_every": 1, "heads": 1, "scales": 1, "overlap": True}
 BASELINES: dict[str, dict[str, Any]] = {
@@ -29,7 +37,7 @@ BASELINES: dict[str, dict[str, Any]] = {
     "ASFormer configuration": {
         "network": STAGES | WINDOWS | {"smallest_window": 1, "largest_window": 512},
         "loss": PLAIN_LOSS | {"smoothing": 0.15, "boundary": 0},
-        "decoding": {"method": "frames"},
+        "decoding": {"method": "frames", "balance": 0},
     },
     # Ishikawa et al. 2021: convolutions alone, and a boundary branch by which the labels are voted.
     "ASRF configuration": {
@@ -53,6 +61,7 @@ def variants(base: SegmenterSettings, encoders: Sequence[EncoderSettings]) -> di
                 "overlap": overlap,
                 "scales": scales,
                 "attention_every": 1,
+                "recurrent": False,
             }
             changes[f"{timing}, {name}"] = {"network": network, "loss": {"boundary_kind": "gaussian"}}
     for name in ALSO_WITH_BCE:

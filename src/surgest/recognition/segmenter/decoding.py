@@ -82,7 +82,8 @@ def search_scores(
 ) -> tuple[np.ndarray, Cuts]:
     # Neighbouring samples say much the same, so evidence is weighed by the gesture and not by the sample.
     weight = settings.emission_weight * step_s / priors.typical_s
-    return weight * np.log(values + MIN_PROBABILITY), settings.boundary_weight * cuts + settings.boundary_bias
+    logs = np.log(values + MIN_PROBABILITY) + (settings.balance * priors.log_rarities() if settings.balance else 0)
+    return weight * logs, settings.boundary_weight * cuts + settings.boundary_bias
 
 
 def _by_voting(values: np.ndarray, cuts: np.ndarray) -> list[tuple[int, int, int]]:

@@ -19,6 +19,7 @@ class LiveDecoder:
         # Since the last settled gesture: each sample's probabilities, and the log-odds of a cut before it.
         self._rows: list[tuple[np.ndarray, float]] = []
         self._last_end = 0.0
+        self._label: int | None = None
         self.settled: list[Gesture] = []
 
     def add(self, probabilities: np.ndarray, boundaries: np.ndarray) -> str:
@@ -35,7 +36,11 @@ class LiveDecoder:
             # What has been said stands, so the search begins anew from there.
             self._search = ViterbiSearch(self._follows[label], self._follows, self._ending)
             self._search_on(self._rows)
-        return self._config.taxonomy.gestures[path[-1][2]]
+        if (margin := self._config.settings.decoding.live_margin) is None:
+            self._label = path[-1][2]
+        elif self._label is None or probabilities.max() > np.exp(margin) * probabilities[self._label]:
+            self._label = int(probabilities.argmax())
+        return self._config.taxonomy.gestures[self._label]
 
     def unsettled(self) -> list[Gesture]:
         return [self._gesture(*each) for each in self._search.best()]

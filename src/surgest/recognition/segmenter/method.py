@@ -40,6 +40,10 @@ class SegmenterMethod(Method):
         return self.settings.start_from
 
     @property
+    def reads_unannotated(self) -> bool:
+        return self.settings.self_training
+
+    @property
     def architecture(self) -> dict[str, Any]:
         network = self.settings.network.model_dump(exclude={"dropout", "input_dropout"})
         others = self.settings.model_dump(mode="json", include={"encoders", "networks_per_encoder"})
@@ -50,9 +54,12 @@ class SegmenterMethod(Method):
     def fit(self, training: Training) -> tuple[Recogniser, dict[str, Any]]:
         from surgest.recognition.segmenter.distillation import labelled_by_teachers
         from surgest.recognition.segmenter.fitting import fit_segmenter
+        from surgest.recognition.segmenter.self_training import labelled_by_first_model
 
         if self.settings.distillation:
             training = replace(training, cases=labelled_by_teachers(training, self.settings))
+        if self.settings.self_training:
+            training = replace(training, cases=[*training.cases, *labelled_by_first_model(training, self.settings)])
         model, histories = fit_segmenter(training, self.settings)
         return model, {f"network_{number}": asdict(each) for number, each in enumerate(histories, start=1)}
 
@@ -73,7 +80,8 @@ class SegmenterMethod(Method):
 
     def ablations(self, params: "Params") -> dict[str, Self]:
         found = variants(
-            self.settings.model_copy(update={"start_from": None, "distillation": None}), params.ablation.encoders
+            self.settings.model_copy(update={"start_from": None, "distillation": None, "self_training": False}),
+            params.ablation.encoders,
         )
         return {name: self.with_settings(each) for name, each in found.items()}
 

@@ -14,7 +14,7 @@ from surgest.core.grid import stretches
 from surgest.core.timeline import Timeline, Window
 from surgest.encoders.encoding import Encoding
 from surgest.encoders.pictures import Encoded
-from surgest.encoders.settings import is_centred
+from surgest.encoders.settings import centring_samples, is_centred
 from surgest.recognition.frame.model import FrameModel
 from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.recogniser import Recogniser
@@ -98,6 +98,7 @@ def _logits(network: nn.Module, vectors: np.ndarray) -> np.ndarray:
 
 def network_input(encoding: Encoding, encoder: SegmenterEncoder, settings: SegmenterSettings) -> np.ndarray:
     """Centred if the encoder asks for it. A causal model may know only the mean so far."""
-    if not is_centred(encoder.backbone if isinstance(encoder, FinetunedSettings) else encoder):
+    if not is_centred(frozen := encoder.backbone if isinstance(encoder, FinetunedSettings) else encoder):
         return encoding.vectors
-    return (encoding.centred_on_past() if settings.network.causal == "all" else encoding.centred()).vectors
+    centred = encoding.centred_on_past if settings.network.causal == "all" else encoding.centred
+    return centred(centring_samples(frozen)).vectors

@@ -12,7 +12,7 @@ from surgest.recognition.segmenter.settings import NetworkSettings
 # Inputs are far wider than the network, so only this many are held in single precision at once.
 PROJECTION_CHUNK_SAMPLES = 4096
 # A stream runs each block in its own way, on one sample and a buffer of earlier ones.
-RunBlock = Callable[["Block", Tensor], Tensor]
+RunBlock = Callable[["Block | Recurrence", Tensor], Tensor]
 
 
 class StageOutput(NamedTuple):
@@ -58,13 +58,15 @@ class Stage(nn.Module):
         self.blocks = nn.ModuleList(
             Block(settings, index, attention_weight, causal) for index in range(settings.blocks)
         )
+        if settings.recurrent:
+            self.blocks.append(Recurrence(settings.width, causal))
         self.actions = nn.Linear(settings.width, n_labels)
         self.boundaries = nn.Linear(settings.width, 2)
         self.gaps = nn.Linear(settings.width, 1) if settings.gaps else None
 
     def forward(self, features: Tensor, run_block: RunBlock) -> StageOutput:
         for block in self.blocks:
-            features = run_block(cast(Block, block), features)
+            features = run_block(cast(Block | Recurrence, block), features)
         gaps = self.gaps(features) if self.gaps else features[:, :0]
         return StageOutput(self.actions(features), self.boundaries(features), features, gaps)
 
@@ -92,6 +94,17 @@ class Block(nn.Module):
         if self.attention is not None:
             hidden = hidden + self._attention_weight * self.attention(hidden)
         return inputs + self.dropout(self.mix(hidden))
+
+
+class Recurrence(nn.Module):
+    """An LSTM with a residual. It carries what came long before and, unless it is causal, what comes long after."""
+
+    def __init__(self, width: int, causal: bool) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(width, width if causal else width // 2, bidirectional=not causal)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return inputs + self.lstm(inputs)[0]
 
 
 class WindowAttention(nn.Module):

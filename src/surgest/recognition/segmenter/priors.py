@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
+from pydantic import Field
 
 from surgest.core.timeline import Timeline
 from surgest.storage.schema import Settings
@@ -14,6 +15,8 @@ DURATION_PRIOR = 3.0
 MIN_LOG_SPREAD = 0.2
 # The priors of a model that is started from count as so many cases.
 EARLIER_CASES = 10
+# No label counts as rarer than this, or the little that smoothing gives every label would come to win.
+MIN_RELATIVE_SHARE = 0.05
 
 
 class GesturePriors(Settings):
@@ -27,6 +30,8 @@ class GesturePriors(Settings):
     # The standard deviation of the logarithm of the duration.
     log_spread: tuple[float, ...]
     typical_s: float
+    # Of the annotated time. The first release stored none.
+    shares: tuple[float, ...] = Field((), exclude_if=lambda shares: not shares)
 
     @classmethod
     def learn(cls, timelines: Sequence[Timeline], labels: Sequence[str]) -> "GesturePriors":
@@ -54,14 +59,19 @@ class GesturePriors(Settings):
             median_s=np.exp(centres).tolist(),
             log_spread=np.maximum(spreads, MIN_LOG_SPREAD).tolist(),
             typical_s=float(np.exp(np.mean(logs))),
+            shares=(np.bincount(indices, np.exp(logs), n) / np.exp(logs).sum()).tolist(),
         )
 
     def after(self, earlier: "GesturePriors", cases: int) -> "GesturePriors":
         """The weighted mean of these, which were learned from so many cases, and those of a model started from."""
         share, own, theirs = cases / (cases + EARLIER_CASES), self.model_dump(), earlier.model_dump()
-        return GesturePriors(
-            **{key: (share * np.array(own[key]) + (1 - share) * np.array(theirs[key])).tolist() for key in own}
-        )
+        means = {key: (share * np.array(own[key]) + (1 - share) * np.array(theirs[key])).tolist() for key in theirs}
+        return GesturePriors(**own | means)
+
+    def log_rarities(self) -> np.ndarray:
+        """(labels,): how much rarer each is than under equal shares. It is 0 for a label that was never seen."""
+        relative = np.array(self.shares) * len(self.shares)
+        return np.where(relative > 0, -np.log(relative.clip(min=MIN_RELATIVE_SHARE)), 0)
 
     def hazards(self, n_ages: int, step_s: float) -> np.ndarray:
         """(labels, ages): the chance that a gesture ends, once it has lasted 1, 2, ... samples.

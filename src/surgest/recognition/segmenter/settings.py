@@ -30,13 +30,19 @@ RESNET = ImageSettings(kind="timm", model="resnet18.a1_in1k", layer="layer3", wi
 VIT = ImageSettings(kind="huggingface", model="google/vit-base-patch16-224")
 DINOV2 = ImageSettings(kind="huggingface", model="facebook/dinov2-with-registers-small")
 
+# What a new workspace gets. The defaults below are the first release's, which its workspaces keep.
+STANDARD: dict[str, Any] = {
+    "encoders": [{"kind": "flow", "stabilise": True}, {"kind": "edges", "stabilise": True}],
+    "flow_weight": 1,
+    "network": {"blocks": 5, "decoders": 0, "recurrent": True, "gaps": True},
+    "augmentation": {"shift": 0.12, "zoom": 1.25, "roll_deg": 15},
+    "decoding": {"balance": 0.5, "live_margin": 0.3},
+}
 # What each profile changes from the defaults. Keys given beside `profile` change it further.
 PROFILES: dict[str, dict[str, Any]] = {
     "default": {},
-    "moving_scope": {
-        "encoders": [{"kind": "flow", "stabilise": True}, RESNET.model_dump() | {"stabilise": True}],
-        "augmentation": {"roll_deg": 15},
-    },
+    "standard": STANDARD,
+    "fast": STANDARD | {"encoders": [{"kind": "flow"}]},
     "quick": {
         "encoders": [{"kind": "flow"}],
         "network": {"blocks": 3, "input_dropout": 0.1},
@@ -51,7 +57,7 @@ PROFILES: dict[str, dict[str, Any]] = {
         "schedule": {"epochs": 20},
     },
     "quick_phases": {
-        "encoders": [{"kind": "edges", "grid": (3, 4)}],
+        "encoders": [{"kind": "edges", "grid": (3, 4), "centre_samples": None}],
         "network": {"blocks": 4, "decoders": 0, "input_dropout": 0.1},
         "augmentation": {"mixup": 0},
         "decoding": {"boundary_weight": 0, "boundary_bias": 0},
@@ -98,7 +104,9 @@ class NetworkSettings(Settings):
     residual_decay: float = Field(0.5, gt=0, le=1)
     dropout: float = Field(0.0, ge=0, lt=1)
     input_dropout: float = Field(0.4, ge=0, lt=1)
-    # Whether it learns where annotators left gaps. Written only where set, so that stored hashes still match.
+    # These two are written only where set, so that stored hashes still match. Whether a stage ends in an LSTM.
+    recurrent: bool = Field(False, exclude_if=lambda has_one: not has_one)
+    # Whether it learns where annotators left gaps.
     gaps: bool = Field(False, exclude_if=lambda learns: not learns)
 
     @model_validator(mode="after")
@@ -152,6 +160,11 @@ class DecodingSettings(Settings):
     # The log-odds of a boundary are multiplied by the weight, and raised by the bias.
     boundary_weight: NonNegativeFloat = 1.0
     boundary_bias: float = 1.0
+    # These two are written only where set. Probabilities are divided by this power of each label's share of the
+    # time (logit adjustment, Menon et al. 2021), so that the commonest gesture does not swallow the rare ones.
+    balance: float = Field(0.0, ge=0, le=1, exclude_if=lambda power: not power)
+    # Live, the label changes once another leads it by these log-odds. Null takes the Viterbi path's, which lags.
+    live_margin: NonNegativeFloat | None = Field(None, exclude_if=lambda margin: margin is None)
 
 
 class DistillationSettings(Settings):
@@ -179,7 +192,7 @@ class SegmenterSettings(ProfiledSettings):
     profiles = PROFILES
     former_keys = {"augmentation.ghost": "augmentation.mixup", "decoding.looks": "decoding.emission_weight"}
 
-    profile: Literal["default", "moving_scope", "quick", "phases", "quick_phases", "paper"] = "default"
+    profile: Literal["default", "standard", "fast", "quick", "phases", "quick_phases", "paper"] = "default"
     # Each encoder gets networks of its own, and all their outputs are averaged.
     encoders: tuple[SegmenterEncoder, ...] = Field((FlowSettings(), RESNET), min_length=1)
     # Of a network on flow in that average, against 1 for a network on images.
@@ -191,9 +204,10 @@ class SegmenterSettings(ProfiledSettings):
     clip_samples: int = Field(1024, ge=16)
     schedule: Schedule = Schedule(epochs=40, warmup_epochs=2, learning_rate=0.003)
     decoding: DecodingSettings = DecodingSettings()
-    # These two are written only where set, so that stored hashes still match. A bundle's path is from the workspace.
+    # These three are written only where set, so that stored hashes still match. A bundle's path is from the workspace.
     start_from: str | None = Field(None, exclude_if=lambda path: path is None)
     distillation: DistillationSettings | None = Field(None, exclude_if=lambda settings: settings is None)
+    self_training: bool = Field(False, exclude_if=lambda is_on: not is_on)
 
     @property
     def inputs(self) -> tuple[InputSettings, ...]:
@@ -225,19 +239,26 @@ class SegmenterSettings(ProfiledSettings):
             raise ValueError("a video model sees the later pictures of its clip, so network.causal cannot be `all`")
         return self
 
+    @model_validator(mode="after")
+    def _check_self_training(self) -> Self:
+        if self.self_training and self.distillation:
+            raise ValueError("self_training would undo the defence of `distillation`; set only one of them")
+        return self
+
 
 class LiveSettings(ModelSettings):
-    # Whether it takes the segmenter's image encoders even where there is flow.
+    # Whether it takes the segmenter's image encoders even where there are flow or edges.
     images: bool = False
 
 
 def live_settings(segmenter: SegmenterSettings, live: LiveSettings) -> SegmenterSettings:
     """The same segmenter made causal and, with no attention, of bounded memory. It may be left with no encoder."""
     encoders = segmenter.past_only_encoders
-    flows = tuple(each for each in encoders if each.kind == "flow")
+    light = tuple(each for each in encoders if isinstance(each, FlowSettings | EdgeSettings))
     changes = {
-        "encoders": flows if flows and not live.images else encoders,
+        "encoders": light if light and not live.images else encoders,
         "network": segmenter.network.model_copy(update={"causal": "all", "attention": "none", "gaps": False}),
         "decoding": segmenter.decoding.model_copy(update={"method": "viterbi"}),
+        "self_training": False,
     }
     return segmenter.model_copy(update=changes)

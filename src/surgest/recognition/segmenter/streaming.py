@@ -9,10 +9,10 @@ import torch
 from scipy.special import softmax
 from torch import Tensor
 
-from surgest.encoders.settings import is_centred
+from surgest.encoders.settings import centring_samples, is_centred
 from surgest.recognition.out_of_distribution import PIECE_SAMPLES
 from surgest.recognition.segmenter.model import Segmenter
-from surgest.recognition.segmenter.network import Block, SegmenterNetwork
+from surgest.recognition.segmenter.network import Block, Recurrence, SegmenterNetwork
 
 JUDGED_PIECES = 3
 
@@ -24,8 +24,7 @@ class StreamingSegmenter:
         self._config, settings = segmenter.config, segmenter.config.settings
         self._encoders = settings.past_only_encoders
         self._networks = [_StreamingNetwork(cast(SegmenterNetwork, each).cpu().eval()) for each in segmenter.networks]
-        self._sums = [np.zeros(width, np.float32) for width in self._config.input_widths]
-        self._count = 0
+        self._means = [_RunningMean(centring_samples(each)) for each in self._encoders]
         self._piece: list[Sequence[np.ndarray]] = []
         self._verdicts: deque[bool] = deque(maxlen=JUDGED_PIECES)
 
@@ -37,12 +36,10 @@ class StreamingSegmenter:
     def step(self, vectors: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """From each encoder's vector, the probabilities (labels,) and the log-odds (2,) of a start and an end."""
         settings = self._config.settings
-        self._count += 1
         self._judge(vectors)
         inputs = []
-        for vector, total, encoder in zip(vectors, self._sums, self._encoders, strict=True):
-            total += vector
-            centred = (vector - total / np.float32(self._count)).astype(vector.dtype) if is_centred(encoder) else vector
+        for vector, mean_so_far, encoder in zip(vectors, self._means, self._encoders, strict=True):
+            centred = (vector - mean_so_far.after(vector)).astype(vector.dtype) if is_centred(encoder) else vector
             inputs += [torch.from_numpy(centred)] * settings.networks_per_encoder
         logits = [network.step(each) for network, each in zip(self._networks, inputs, strict=True)]
         mean = np.average(logits, axis=0, weights=settings.network_weights)
@@ -56,17 +53,34 @@ class StreamingSegmenter:
             self._piece.clear()
 
 
+class _RunningMean:
+    """Of the latest `length` vectors, or of all."""
+
+    def __init__(self, length: int | None) -> None:
+        self._latest: deque[np.ndarray] = deque(maxlen=length or 0)
+        self._sum, self._count = np.zeros(1, np.float32), 0
+
+    def after(self, vector: np.ndarray) -> np.ndarray:
+        self._latest.append(vector)
+        self._sum, self._count = self._sum + vector, self._count + 1
+        return np.mean(self._latest, axis=0, dtype=float) if self._latest else self._sum / np.float32(self._count)
+
+
 class _StreamingNetwork:
     def __init__(self, network: SegmenterNetwork) -> None:
         self._network = network
         self._past: dict[Block, deque[Tensor]] = {}
+        self._states: dict[Recurrence, tuple[Tensor, Tensor]] = {}
 
     @torch.inference_mode()
     def step(self, vector: Tensor) -> np.ndarray:
         last = self._network(vector[None], self._run_block)[-1]
         return torch.cat([last.actions, last.boundaries], dim=1)[0].numpy()
 
-    def _run_block(self, block: Block, inputs: Tensor) -> Tensor:
+    def _run_block(self, block: Block | Recurrence, inputs: Tensor) -> Tensor:
+        if isinstance(block, Recurrence):
+            outputs, self._states[block] = block.lstm(inputs, self._states.get(block))
+            return inputs + outputs
         if block not in self._past:
             self._past[block] = deque([torch.zeros_like(inputs)] * 2 * block.dilation, 2 * block.dilation)
         past = self._past[block]

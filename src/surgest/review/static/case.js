@@ -145,7 +145,7 @@ function showCase(data) {
   player.onScrub = (timeS) => chart.reveal((selectedS = timeS));
   const onChange = (id, action) => (byId(id).onchange = ({ target }) => { action(target); if (id === "label") target.blur(); });
   onChange("label", ({ value }) => selected() >= 0 && editSelected((gestures, index) => edits.relabel(gestures, index, value)));
-  onChange("track", (target) => { edit(editors[target.value]); target.blur(); });
+  onChange("track", (target) => { edit(editors[target.value]); if (editor.isPhases) actions["zoom-all"](); target.blur(); });
   onChange("start", ({ valueAsNumber }) => moveEdge("start_s", valueAsNumber));
   onChange("end", ({ valueAsNumber }) => moveEdge("end_s", valueAsNumber));
   addEventListener("keydown", (event) => {
