@@ -1,7 +1,7 @@
 .PHONY: test lint bench lock
 
 PYTHON ?= python3.11
-BENCH ?= speed memory inputs validity live cohort_size
+BENCH ?= speed memory training_memory inputs validity live cohort_size
 BIN := .venv/bin/
 # DVC's stages look for `surgest` on the path.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)

@@ -1,7 +1,7 @@
 """Each speed beside its yardstick. Run as `python benchmarks/speed.py [WORKSPACE...]`.
 
 Videos are analysed with each workspace's models, and made from the first one's first video. With none given, two
-simulated ones are made: with the default segmenter, which downloads ResNet-18, and with flow alone.
+simulated ones are made, with the `standard` and the `fast` profile.
 """
 
 import shutil
@@ -123,7 +123,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         given = [Path(each).absolute() for each in sys.argv[1:]]
-        workspaces = given or [briefly_trained(folder / profile, profile) for profile in ("default", "quick")]
+        workspaces = given or [briefly_trained(folder / profile, profile) for profile in ("standard", "fast")]
         short = write_footage(first_video(workspaces[0]), folder / "short.avi", SHORT_S)
         shorts = [shutil.copyfile(short, folder / f"{index}.avi") for index in range(SHORT_VIDEOS)]
         long = write_footage(first_video(workspaces[0]), folder / "long.mp4", LONG_S)

@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from builders import write, write_video
+from studies import READ_RAW_DATA
 
 from surgest import convert_annotation, read_probabilities
 from surgest.workspace.params import set_params
@@ -16,7 +17,7 @@ def test_the_same_gestures_in_other_formats_retrain_nothing(study):
     for index, to in enumerate(["elan", "boris", "webvtt"]):
         path = raw / cases["annotation"][index]
         path.write_text(convert_annotation(path, to))
-    assert study.repro("score") == {"cohort", "settings"}
+    assert study.repro("score") == READ_RAW_DATA
 
 
 def test_a_second_rater_stands_beside_the_model_and_a_corrected_timeline_trains_but_does_not_score(study, surgest):

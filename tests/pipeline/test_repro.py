@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from builders import triples, write_video
-from studies import RECOGNISERS
+from studies import READ_RAW_DATA, RECOGNISERS
 
 from surgest import read_probabilities
 from surgest.workspace.params import set_params
@@ -73,7 +73,7 @@ def test_a_surgeons_labels_cannot_reach_the_model_that_predicts_that_surgeon(fin
 def test_a_new_outcome_value_retrains_no_recogniser(study):
     study.write_cases(study.cases().replace({"recovered": {"yes": "no", "no": "yes"}})[::-1])
     studies = {"best_outcome_settings", "outcome_model", "outcome_report", "live_ranges", "associations", "concordance"}
-    assert study.repro() == {"cohort", "settings", *studies, "validation", "cards", "report", "registry"}
+    assert study.repro() == {*READ_RAW_DATA, *studies, "validation", "cards", "report", "registry"}
 
 
 def test_a_new_black_video_is_encoded_alone_retrains_nothing_and_is_kept_out_of_the_outcome_study(study):
@@ -101,7 +101,7 @@ def test_a_new_black_video_is_encoded_alone_retrains_nothing_and_is_kept_out_of_
 def test_an_edited_annotation_decodes_nothing_and_moves_no_case_to_another_fold(finished, study):
     path = study.root / "data/raw/annotations/sim-02-02.csv"
     pd.read_csv(path)[1:].to_csv(path, index=False)
-    assert study.repro("labels", "encode") == {"cohort", "settings", "labels"}
+    assert study.repro("labels", "encode") == {*READ_RAW_DATA, "labels"}
     assert Workspace(study.root).splits.read_bytes() == Workspace(finished.root).splits.read_bytes()
 
 

@@ -10,7 +10,9 @@ from urllib.request import Request
 import pytest
 from servers import OPENER, free_ports, serving
 
+from surgest.ops.registry import Registry
 from surgest.storage.hashing import hash_paths
+from surgest.workspace.paths import Workspace
 
 pytestmark = pytest.mark.slow
 
@@ -95,6 +97,8 @@ def s3_remote(study, tmp_path):
 @pytest.mark.parametrize("remote", [folder_remote, s3_remote])
 def test_a_fresh_clone_pulls_everything_and_retrains_nothing(study, tmp_path, remote, monkeypatch):
     monkeypatch.setitem(os.environ, "AWS_EC2_METADATA_DISABLED", "true")
+    if remote is folder_remote:
+        study.run("surgest", "promote", "surgest-style", "--force", "To see it in the clone")
     with remote(study, tmp_path):
         commit(study)
         study.run("dvc", "push")
@@ -103,4 +107,9 @@ def test_a_fresh_clone_pulls_everything_and_retrains_nothing(study, tmp_path, re
         clone.run("dvc", "pull")
     assert results(clone) == results(study)
     if remote is folder_remote:
+        shutil.rmtree(study.root / "mlruns")
+        registry = Registry(Workspace(clone.root))
+        registry.download(registry.aliased("surgest-style"), tmp_path / "champion")
+        assert hash_paths(tmp_path / "champion/style") == hash_paths(study.root / "models/style")
         assert clone.repro() == {"link", "code", "registry"}
+        assert len(Registry(Workspace(clone.root)).versions("surgest-segmenter")) == 1

@@ -47,6 +47,9 @@ def test_a_withdrawn_case_is_in_no_file_and_the_rest_are_not_decoded_again(audit
     assert all(f"surgest-{name} version 1" in printed for name in ("frame", "segmenter", "live", "style", "outcome"))
     assert f"the DVC remote store {tmp_path / 'store'}" in printed
     assert holding(study.root, *traces) == []
+    others = (workspace.raw / "videos/sim-02-02.mp4").read_bytes()[-5000:]
+    assert holding(study.root / ".dvc/cache", others)
+    assert len(holding(workspace.cache / "videos", b"footage_hash")) == len(folds) - 1
 
     encodings = {path: path.stat().st_mtime_ns for path in workspace.encoding_cache.glob("*/*")}
     study.repro("encode")

@@ -63,10 +63,14 @@ def variants(base: SegmenterSettings, encoders: Sequence[EncoderSettings]) -> di
                 "attention_every": 1,
                 "recurrent": False,
             }
-            changes[f"{timing}, {name}"] = {"network": network, "loss": {"boundary_kind": "gaussian"}}
+            changes[f"{timing}, {name}"] = {
+                "network": network,
+                "edge_network": None,
+                "loss": {"boundary_kind": "gaussian"},
+            }
     for name in ALSO_WITH_BCE:
         changes[f"acausal, {name}, BCE"] = changes[f"acausal, {name}"] | {"loss": {"boundary_kind": "bce"}}
-    changes |= BASELINES
+    changes |= {name: own | {"edge_network": None} for name, own in BASELINES.items()}
     for number, encoder in enumerate(encoders, start=1):
         changes[f"encoder {number}: {getattr(encoder, 'model', encoder.kind)}"] = {"encoders": [encoder]}
     return {name: SegmenterSettings(**overlaid(base.model_dump(), change)) for name, change in changes.items()}

@@ -45,8 +45,9 @@ class SegmenterMethod(Method):
 
     @property
     def architecture(self) -> dict[str, Any]:
-        network = self.settings.network.model_dump(exclude={"dropout", "input_dropout"})
+        network = {key: value for key, value in self.settings.network if key not in ("dropout", "input_dropout")}
         others = self.settings.model_dump(mode="json", include={"encoders", "networks_per_encoder"})
+        others["edge_network"] = self.settings.edge_network and self.settings.edge_network.model_dump()
         return {f"segmenter.{key}": value for key, value in others.items()} | {
             f"segmenter.network.{key}": value for key, value in network.items()
         }

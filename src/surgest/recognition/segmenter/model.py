@@ -38,8 +38,8 @@ class Segmenter(Recogniser):
     def load(cls, folder: Path) -> "Segmenter":
         config = SegmenterConfig.read(folder / "config.json")
         networks = nn.ModuleList(
-            SegmenterNetwork(config.settings.network, width, len(config.taxonomy.gestures))
-            for width in config.input_widths
+            SegmenterNetwork(config.settings.network_for(encoder), width, len(config.taxonomy.gestures))
+            for encoder, width in zip(config.settings.encoders, config.input_widths, strict=True)
             for _ in range(config.settings.networks_per_encoder)
         )
         load_weights(networks, folder)

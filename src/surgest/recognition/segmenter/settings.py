@@ -34,15 +34,16 @@ DINOV2 = ImageSettings(kind="huggingface", model="facebook/dinov2-with-registers
 STANDARD: dict[str, Any] = {
     "encoders": [{"kind": "flow", "stabilise": True}, {"kind": "edges", "stabilise": True}],
     "flow_weight": 1,
-    "network": {"blocks": 5, "decoders": 0, "recurrent": True, "gaps": True},
-    "augmentation": {"shift": 0.12, "zoom": 1.25, "roll_deg": 15},
-    "decoding": {"balance": 0.5, "live_margin": 0.3},
+    "network": {"gaps": True},
+    "edge_network": {},
+    "augmentation": {"shift": 0.1, "zoom": 1.2, "roll_deg": 10},
+    "decoding": {"balance": 0.5, "live_margin": 0.4},
 }
 # What each profile changes from the defaults. Keys given beside `profile` change it further.
 PROFILES: dict[str, dict[str, Any]] = {
     "default": {},
     "standard": STANDARD,
-    "fast": STANDARD | {"encoders": [{"kind": "flow"}]},
+    "fast": STANDARD | {"encoders": [{"kind": "flow"}], "augmentation": {}},
     "quick": {
         "encoders": [{"kind": "flow"}],
         "network": {"blocks": 3, "input_dropout": 0.1},
@@ -116,6 +117,14 @@ class NetworkSettings(Settings):
         if self.attention == "dual" and self.heads % 2:
             raise ValueError(f"dual windows need an even number of heads (got {self.heads})")
         return self
+
+
+class EdgeNetworkSettings(Settings):
+    """Where the network on edges differs from the others. An LSTM helps it, and harms a network on flow."""
+
+    blocks: int = Field(5, ge=1, le=16)
+    decoders: NonNegativeInt = 0
+    recurrent: bool = True
 
 
 class LossSettings(Settings):
@@ -199,6 +208,7 @@ class SegmenterSettings(ProfiledSettings):
     flow_weight: PositiveFloat = 2.0
     networks_per_encoder: PositiveInt = 1
     network: NetworkSettings = NetworkSettings()
+    edge_network: EdgeNetworkSettings | None = Field(None, exclude_if=lambda settings: settings is None)
     loss: LossSettings = LossSettings()
     augmentation: AugmentationSettings = AugmentationSettings()
     clip_samples: int = Field(1024, ge=16)
@@ -215,6 +225,10 @@ class SegmenterSettings(ProfiledSettings):
         return tuple(
             pictures_for(each.backbone) if isinstance(each, FinetunedSettings) else each for each in self.encoders
         )
+
+    def network_for(self, encoder: SegmenterEncoder) -> NetworkSettings:
+        own = self.edge_network if isinstance(encoder, EdgeSettings) else None
+        return self.network.model_copy(update=own.model_dump()) if own else self.network
 
     @property
     def network_weights(self) -> list[float]:

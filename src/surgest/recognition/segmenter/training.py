@@ -41,7 +41,7 @@ def train_network(
     It runs the whole schedule. One surgeon's validation loss is too noisy to stop by, and that surgeon can train.
     """
     torch.manual_seed(seed)
-    network = SegmenterNetwork(settings.network, stream.cases[0][0].vectors.shape[1], n_labels)
+    network = SegmenterNetwork(settings.network_for(encoder), stream.cases[0][0].vectors.shape[1], n_labels)
     schedule = settings.schedule
     if start is None:
         whole = Lazy(lambda own: np.concatenate([stretch.vectors for stretch in own]), stream.cases)

@@ -1,0 +1,70 @@
+"""Time and memory of training on 50 and on 500 hours of annotated video, for one epoch of a one-block network.
+
+One simulated video is encoded by the `standard` profile's encoders. Its vectors, repeated to an hour, are every case's.
+"""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from measuring import measure, run_python, table
+
+from surgest import simulate_cohort
+from surgest.annotations.timeline_csv import timelines_to_table
+from surgest.cohort.simulation.script import SurgeonStyle, draw_timeline
+from surgest.encoders.encoding import Encoding
+from surgest.workspace.params import set_params
+from surgest.workspace.paths import Workspace
+
+HOUR_S, RATE_HZ = 3600, 5
+LABELS = """
+import sys
+from surgest.stages import labels
+from surgest.workspace.paths import Workspace
+labels.run(Workspace(sys.argv[1]))
+"""
+FIT = """
+import sys
+from surgest.cohort.splits import Split
+from surgest.experiments.kinds.recogniser import RecogniserKind
+from surgest.workspace.labels import training_table
+from surgest.workspace.paths import Workspace
+workspace = Workspace(sys.argv[1])
+RecogniserKind(workspace, sys.argv[2]).fit(Split(0, tuple(training_table(workspace).index), (), ()), 0)
+"""
+
+
+def grow(workspace: Workspace, hours: int) -> None:
+    """Every table gets so many copies of its first case, each an hour long."""
+    ids, rng = pd.DataFrame({"case_id": [f"case-{number}" for number in range(hours)]}), np.random.default_rng(0)
+    timeline = timelines_to_table({"": draw_timeline(SurgeonStyle.draw(rng), HOUR_S, rng)}, with_origins=True)
+    for path in (workspace.cases, workspace.videos, workspace.splits, workspace.annotations):
+        rows = timeline if path == workspace.annotations else pd.read_parquet(path)[:1].assign(duration_s=HOUR_S)
+        ids.merge(rows.drop(columns="case_id"), how="cross").to_parquet(path)
+    for folder in workspace.data.glob("encodings/*/annotated/*/"):
+        if not (hour := folder / "hour").exists():
+            vectors, samples = Encoding.read(min(folder.iterdir())).vectors, np.arange(HOUR_S * RATE_HZ)
+            Encoding(samples, vectors[samples % len(vectors)]).write(hour)
+        for path in (folder / f"{case_id}.parquet" for case_id in ids["case_id"]):
+            path.unlink(missing_ok=True)
+            path.hardlink_to(hour)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        workspace = Workspace(simulate_cohort(scratch, surgeons=2, cases_per_surgeon=1))
+        once = {"epochs": 1, "warmup_epochs": 0}
+        small = {"network": {"blocks": 1, "decoders": 0}, "edge_network": None, "schedule": once}
+        set_params(workspace.params_file, {"segmenter": {"profile": "standard", **small}, "frame_model.schedule": once})
+        run_python("-m", "dvc", "repro", "--quiet", "encode", cwd=workspace.root)
+        table("Work", "Time", "Peak memory")
+        for hours in (50, 500):
+            grow(workspace, hours)
+            measure(f"`labels`, {hours} hours", "-c", LABELS, Path(scratch))
+            for name in ("segmenter", "frame_model"):
+                measure(f"Training `{name}`, {hours} hours", "-c", FIT, Path(scratch), name)
+
+
+if __name__ == "__main__":
+    main()
