@@ -56,7 +56,11 @@ def check_workspace(folder: Path | str = ".", cases: Sequence[str] = ()) -> Path
         f"The cohort has no fault: {len(table)} cases from {table['site'].nunique()} site(s), "
         f"{table['has_video'].sum()} with video and {table['annotated'].sum()} annotated."
     )
-    needs, disk_problems = _needs(workspace, run_cost(workspace, cohort))
+    try:
+        needs, disk_problems = _needs(workspace, run_cost(workspace, cohort))
+    # As when an encoder's weights cannot be downloaded, which must not keep the cohort from being shown.
+    except InputError as error:
+        needs, disk_problems = "What a run will need cannot be told.", [f"A trial of the encoders failed: {error}"]
     findings, problems = [*findings, needs], problems + disk_problems
     for line in (*findings[-2:], *disk_problems, *cohort.notes):
         logger.warning("%s", line)

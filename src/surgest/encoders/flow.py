@@ -66,19 +66,23 @@ def moved_flow(
     sizes = [rows * columns for rows, columns in settings.grids]
     finest = int(np.argmax(sizes))
     pooling = np.concatenate([moved_cells(grid, settings.grids[finest], shift, zoom) for grid in settings.grids])
-    flow, camera = np.split(vectors.astype(np.float32) ** 2, [4 * sum(sizes)], axis=1)
-    cells = flow.reshape(len(vectors), -1, 4)[:, sum(sizes[:finest]) :][:, : sizes[finest]]
+    first, flow_width = 4 * sum(sizes[:finest]), 4 * sum(sizes)
+    # With the directions first, (4, n, cells), since NumPy is slow along so short an axis.
+    cells = vectors[:, first : first + 4 * sizes[finest]].reshape(len(vectors), -1, 4).transpose(2, 0, 1)
+    cells = np.square(cells, dtype=np.float32, order="C")
     if roll:
         pooling = pooling @ rolled_cells(*settings.grids[finest], settings.width / settings.height, roll)
         cells = _rolled_directions(cells, roll)
-    pooled = (pooling @ cells).reshape(len(vectors), -1)
-    return np.sqrt(np.c_[pooled, camera] * speeds[:, None].astype(np.float32))
+    moved = vectors.astype(np.float32)
+    for direction, pooled in enumerate(cells @ pooling.T):
+        moved[:, direction:flow_width:4] = np.sqrt(pooled)
+    moved *= np.sqrt(speeds[:, None], dtype=np.float32)
+    return moved
 
 
 def _rolled_directions(cells: np.ndarray, roll: float) -> np.ndarray:
     """A cell's net motion turns. What it has in opposite directions at once has no known direction, and stays."""
-    # With the directions first, since NumPy is slow along so short an axis.
-    forward, back = np.ascontiguousarray(np.moveaxis(cells, -1, 0)).reshape(2, 2, -1)
+    forward, back = cells.reshape(2, 2, -1)
     cos, sin = np.cos(roll), np.sin(roll)
     net, opposed = np.array([[cos, -sin], [sin, cos]], np.float32) @ (forward - back), np.minimum(forward, back)
-    return np.concatenate([opposed + np.maximum(net, 0), opposed - np.minimum(net, 0)]).T.reshape(cells.shape)
+    return np.concatenate([opposed + np.maximum(net, 0), opposed - np.minimum(net, 0)]).reshape(cells.shape)

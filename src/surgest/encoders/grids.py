@@ -23,9 +23,9 @@ def rolled_cells(rows: int, columns: int, aspect: float, roll: float) -> np.ndar
         row, column = (places.imag + 0.5) * rows, (places.real / aspect + 0.5) * columns
         return np.ravel_multi_index((row.astype(int), column.astype(int)), (rows, columns), mode="clip")
 
-    shares = np.zeros((rows * columns,) * 2, np.float32)
-    np.add.at(shares, (cell_of(points), cell_of(points * np.exp(-1j * roll))), POINTS_PER_SIDE**-2)
-    return shares
+    cells = rows * columns
+    counts = np.bincount((cell_of(points) * cells + cell_of(points * np.exp(-1j * roll))).ravel(), minlength=cells**2)
+    return counts.reshape(cells, cells).astype(np.float32) / POINTS_PER_SIDE**2
 
 
 def _overlaps(cells: int, from_cells: int, shift: float, zoom: float) -> np.ndarray:

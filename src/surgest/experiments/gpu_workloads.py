@@ -11,7 +11,9 @@ import torch
 
 from surgest.encoders.base import build_encoder
 from surgest.encoders.encoding import Encoding, half_precision
+from surgest.encoders.flow import aligned_sample
 from surgest.encoders.pictures import Encoded, Pictures, picture_writer
+from surgest.encoders.preprocessing import GREY_KINDS
 from surgest.encoders.settings import ImageSettings, InputSettings, PictureSettings, VideoSettings
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.learners import TrainingSet
@@ -26,10 +28,11 @@ from surgest.style.model import StyleModel, Vision
 from surgest.style.training import train_style_model
 from surgest.training.device import best_device
 from surgest.training.search_space import changed
+from surgest.video.stabilising import Stabiliser
 from surgest.workspace.params import Params
 
 LABELS = 3
-PARAMS = Params.parse({"taxonomy": {"labels": ["a", "b", "c"]}}, "check-gpu")
+PARAMS = Params.parse({"taxonomy": {"labels": ["a", "b", "c"]}, "segmenter": {"profile": "standard"}}, "check-gpu")
 RESNET = ImageSettings(kind="torchvision", model="resnet18", pretrained=False, width=64, height=64)
 # What the published models change from the library's defaults.
 VIDEO_MODELS: dict[str, dict[str, Any]] = {
@@ -64,8 +67,9 @@ class Workload:
 
 def workloads(scratch: Path, small: bool) -> Iterator[Workload]:
     """`small` shrinks the video models, and trains for one epoch."""
+    # The phase model is a segmenter, so only its encoder needs a trial.
     methods = {TITLES[name]: PARAMS.method(name) for name in METHODS if name != PHASES}
-    for settings in dict.fromkeys(each for method in methods.values() for each in method.inputs):
+    for settings in dict.fromkeys(each for name in METHODS for each in PARAMS.method(name).inputs):
         if isinstance(settings, ImageSettings):
             yield _frozen_encoder(settings, 4 if small else 64)
     for title, method in methods.items():
@@ -128,8 +132,9 @@ def _encoded(settings: InputSettings, labels: np.ndarray, rng: np.random.Generat
         with picture_writer(path) as store:
             store(samples, _pictures(settings, labels, rng))
         return Pictures.read(path)
-    blank = np.zeros((1, settings.height, settings.width, *([] if settings.kind == "flow" else [3])), np.uint8)
-    width = build_encoder(settings.model_copy(update={"pretrained": False}), 1).encode(blank, None).shape[1]
+    blank = np.zeros((1, settings.height, settings.width, *([] if settings.kind in GREY_KINDS else [3])), np.uint8)
+    sample = aligned_sample(blank[0], blank[0], Stabiliser(1).step(blank[0]))[None] if settings.stabilise else blank
+    width = build_encoder(settings.model_copy(update={"pretrained": False}), 1).encode(sample, None).shape[1]
     means = np.random.default_rng(0).random((LABELS, width))
     return Encoding(samples, half_precision(means[labels] + rng.random((len(labels), width))))
 

@@ -14,6 +14,8 @@ SMOOTHNESS_SHARE = 0.25
 GAP = -2
 # A longer stretch with no gesture is taken for one that nobody annotated.
 MAX_GAP_S = 30
+# In standard deviations.
+REACH = 6
 
 
 class Targets(NamedTuple):
@@ -48,7 +50,8 @@ def make_targets(labels: np.ndarray, gestures: np.ndarray, buffer_share: float, 
         for side, edge in enumerate((start, stop - 1)):
             if edge != (0, n - 1)[side]:
                 buffers[start:stop, side] = np.abs(rows[start:stop] - edge) < round(buffer)
-                peaks[:, side] = np.maximum(peaks[:, side], _gaussian(rows - edge, buffer))
+                near = slice(max(0, edge - int(REACH * buffer)), edge + int(REACH * buffer) + 1)
+                peaks[near, side] = np.maximum(peaks[near, side], _gaussian(rows[near] - edge, buffer))
         from_middle = rows[start : stop - 1] + 1 - (start + stop) / 2
         smoothness[start : stop - 1] = _gaussian(from_middle, SMOOTHNESS_SHARE * (stop - start))
     weights = (torch.from_numpy(each).to(device, torch.float32) for each in (buffers, peaks, smoothness))
@@ -57,4 +60,4 @@ def make_targets(labels: np.ndarray, gestures: np.ndarray, buffer_share: float, 
 
 def _gaussian(distance: np.ndarray, spread: float) -> np.ndarray:
     """Zero far out, where its tail would become the denormal numbers that slow a CPU down."""
-    return np.where(np.abs(distance) < 6 * spread, np.exp(-0.5 * (distance / spread) ** 2), 0)
+    return np.where(np.abs(distance) < REACH * spread, np.exp(-0.5 * (distance / spread) ** 2), 0)
