@@ -17,8 +17,8 @@ from surgest.recognition.segmenter.viterbi import viterbi
 AGES = 128
 # Log-odds of a boundary at which voting cuts: a chance of 0.3, since a peak is spread over several samples.
 VOTING_THRESHOLD = -0.85
-# Log-odds above which a sample is left unlabelled: a chance of 0.8, since a gap cut into a gesture loses more.
-GAP_THRESHOLD = 1.4
+# Log-odds above which a sample is left unlabelled: a chance of 0.7, since a gap cut into a gesture loses more.
+GAP_THRESHOLD = 0.85
 MIN_GAP_SAMPLES = 2
 CERTAIN_CUT = 20.0
 MIN_PROBABILITY = 1e-9

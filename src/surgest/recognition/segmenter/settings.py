@@ -37,7 +37,7 @@ STANDARD: dict[str, Any] = {
     "network": {"gaps": True},
     "edge_network": {},
     "augmentation": {"shift": 0.1, "zoom": 1.2, "roll_deg": 10},
-    "decoding": {"balance": 0.5, "live_margin": 0.4},
+    "decoding": {"balance": 0.6, "live_margin": 0.4},
 }
 # What each profile changes from the defaults. Keys given beside `profile` change it further.
 PROFILES: dict[str, dict[str, Any]] = {
