@@ -108,6 +108,7 @@ def test_cholec80_gives_phases_at_25_frames_a_second_and_names_its_videos_where_
     cohort = checked_cohort(workspace, WindowRules(workspace.params.phases.taxonomy))
     assert cohort.cases["window"].tolist() == ["1.2-3.2"]
     assert (external_files(workspace), list(workspace.raw.rglob("*.mp4"))) == ([video], [])
+    assert len(imported("cholec80", tmp_path / "C", tmp_path / "flat", task="phases")[1]["video01"]) == 3
     with pytest.raises(InputError, match="did you mean 'ClippingCutting'"):
         import_cohort("cholec80", tmp_path / "C", tmp_path / "other", task="clipping cutting")
 

@@ -105,6 +105,6 @@ def _out_of_body(
         case.case_id: () if case.out_of_body.lower() == "none" else parse_window(case.out_of_body)
         for case in cases[cases["out_of_body"] != ""].itertuples()
     }
-    if rules.phases and OUT_OF_BODY in rules.phases.gestures:
-        return {case_id: find_step(own, [OUT_OF_BODY]).window for case_id, own in phases.items()} | typed
-    return {**propose([each for each in lengths_s if each not in typed] if rules.out_of_body else []), **typed}
+    labelled = phases if rules.phases and OUT_OF_BODY in rules.phases.gestures else {}
+    known = {case_id: find_step(own, [OUT_OF_BODY]).window for case_id, own in labelled.items()} | typed
+    return {**propose([each for each in lengths_s if each not in known] if rules.out_of_body else []), **known}

@@ -20,6 +20,9 @@ class FlowEncoder:
         # Batches run side by side already, and OpenCV's own threads only get in their way.
         cv2.setNumThreads(1)
         self._grids, self._rate_hz = settings.grids, rate_hz
+        # Pixels are averaged only once, on a grid that every other one is made of.
+        shared = np.lcm.reduce(settings.grids).tolist()
+        self._shared_grid = shared if shared[0] <= settings.height and shared[1] <= settings.width else None
         self._to_widths_per_second = rate_hz / settings.width
 
     def encode(self, pictures: np.ndarray, previous: np.ndarray | None) -> np.ndarray:
@@ -30,11 +33,9 @@ class FlowEncoder:
 
     def pool(self, flow: np.ndarray) -> np.ndarray:
         """Right, down, left and up are averaged apart, so that opposite motions in a cell do not cancel."""
-        directions = np.maximum([flow, -flow], 0)
-        cells = [
-            np.dstack([cv2.resize(each, (columns, rows), interpolation=cv2.INTER_AREA) for each in directions]).ravel()
-            for rows, columns in self._grids
-        ]
+        forward, back = (_mean_in_cells(np.maximum(each, 0), self._shared_grid) for each in (flow, -flow))
+        directions = np.dstack([forward, back])
+        cells = [_mean_in_cells(directions, grid).ravel() for grid in self._grids]
         return np.sqrt(np.concatenate(cells) * self._to_widths_per_second)
 
 
@@ -44,6 +45,10 @@ class StabilisedFlowEncoder(FlowEncoder):
     def encode(self, pictures: np.ndarray, previous: np.ndarray | None) -> np.ndarray:
         camera = np.maximum(np.c_[pictures["camera"], -pictures["camera"]], 0) * self._rate_hz
         return np.c_[super().encode(pictures, previous), CAMERA_GAIN * np.sqrt(camera)]
+
+
+def _mean_in_cells(values: np.ndarray, grid: Sequence[int] | None) -> np.ndarray:
+    return cv2.resize(values, (grid[1], grid[0]), interpolation=cv2.INTER_AREA) if grid else values
 
 
 def picture_pairs(pictures: np.ndarray, previous: np.ndarray | None) -> Iterable[Sequence[np.ndarray]]:

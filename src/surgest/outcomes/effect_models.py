@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import chdtrc
 
 from surgest.core.censoring import times_and_events
 from surgest.core.ranks import ranks
@@ -90,7 +90,7 @@ def schoenfeld_p(values: np.ndarray, design: np.ndarray) -> float:
         return math.nan
     covariance = result.cov_params()
     trend = when @ result.schoenfeld_residuals[seen] @ covariance[0]
-    return float(stats.chi2.sf(seen.sum() * trend**2 / (covariance[0, 0] * when @ when), 1))
+    return float(chdtrc(1, seen.sum() * trend**2 / (covariance[0, 0] * when @ when)))
 
 
 def brant_p(values: np.ndarray, design: np.ndarray) -> float:
@@ -110,7 +110,7 @@ def brant_p(values: np.ndarray, design: np.ndarray) -> float:
     contrasts = np.diff(np.eye(len(cuts)), axis=0)
     differences = contrasts @ [fit.coefficient for fit in fits]
     wald = differences @ np.linalg.pinv(contrasts @ covariance @ contrasts.T) @ differences
-    return float(stats.chi2.sf(wald, len(differences)))
+    return float(chdtrc(len(differences), np.maximum(wald, 0)))
 
 
 def _fit_cox(values: np.ndarray, design: np.ndarray, strata: np.ndarray | None) -> Any:

@@ -3,6 +3,8 @@
 Pictures are grey and of `SIZE`. A motion is an affine map (3, 3) of their pixels.
 """
 
+import statistics
+
 import cv2
 import numpy as np
 
@@ -43,7 +45,9 @@ def camera_motion(before: np.ndarray, after: np.ndarray, visible: np.ndarray) ->
     fitted = cv2.estimateAffine2D(points, moved, method=cv2.LMEDS, refineIters=3)[0]
     if fitted is None:
         return STILL
-    error, shift = (np.median(np.hypot(*(moved - each).T)) for each in (cv2.transform(points[None], fitted)[0], points))
+    # NumPy's median takes several times as long on so few values.
+    distances = (np.hypot(*(moved - each).T).tolist() for each in (cv2.transform(points[None], fitted)[0], points))
+    error, shift = map(statistics.median, distances)
     return np.vstack([fitted, STILL[2]]) if error <= max(MAX_ERROR_PX, shift / 2) else STILL
 
 

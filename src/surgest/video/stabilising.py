@@ -68,8 +68,8 @@ class Stabiliser:
 def in_view(picture: np.ndarray, pose: np.ndarray, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
     """A picture of any size as the view shows it."""
     height, width = picture.shape[:2]
-    scale = np.diag([width / WIDTH, height / HEIGHT, 1])
-    warp = (scale @ pose @ np.linalg.inv(scale))[:2]
+    scale = np.array([width / WIDTH, height / HEIGHT, 1])
+    warp = (pose * scale[:, None] / scale)[:2]
     return cv2.warpAffine(
         picture, warp, (width, height), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderMode=border
     )
@@ -79,7 +79,9 @@ def aligned_pair(before: np.ndarray, picture: np.ndarray, view: View) -> np.ndar
     """Both in the view (2, height, width). They are alike where either shows no scene, so nothing flows there."""
     earlier = np.linalg.inv(view.motion) @ view.pose
     pair = np.stack([in_view(before, earlier), in_view(picture, view.pose)])
-    seen = in_view(view.visible, earlier, cv2.BORDER_CONSTANT) & in_view(view.visible, view.pose, cv2.BORDER_CONSTANT)
+    seen = in_view(view.visible, view.pose, cv2.BORDER_CONSTANT)
+    if view.motion is not STILL:
+        seen &= in_view(view.visible, earlier, cv2.BORDER_CONSTANT)
     np.copyto(pair[0], pair[1], where=cv2.resize(seen, picture.shape[::-1], interpolation=cv2.INTER_NEAREST) == 0)
     return pair
 

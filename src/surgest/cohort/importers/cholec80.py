@@ -21,20 +21,20 @@ LABELS = ReadingSettings(format="cholec80", fps=25)
 
 
 def write_cholec80_cohort(raw: Path, source: Path, task: str | None, in_place: bool) -> dict[str, Any]:
-    """`task` is the phase whose gestures are to be studied. The videos, some 70 GB, always stay where they are."""
-    step = chosen_phase(task or "CalotTriangleDissection", PHASES, "Cholec80")
+    """`task` is the phase to study, or `phases` to take those for gestures. The large videos always stay in place."""
+    step = chosen_phase(task or "CalotTriangleDissection", [*PHASES, "phases"], "Cholec80")
     files = {path.name.removesuffix("-phase.txt"): path for path in source.glob("**/phase_annotations/[!.]*-phase.txt")}
     if not files:
         raise InputError(f"{source}: no Cholec80 labels here, such as phase_annotations/video01-phase.txt")
     videos = {path.stem: [path] for path in source.glob("**/videos/*.mp4")}
     cases = [
         FoundCase(
-            {"case_id": name, "site": "Strasbourg", "surgeon": "", "window": step},
-            None,
-            videos.get(name, []),
-            read_timeline(path, LABELS),
+            {"case_id": name, "site": "Strasbourg", "surgeon": ""}, read_timeline(path, LABELS), videos.get(name, [])
         )
         for name, path in sorted(files.items())
     ]
-    write_cases(raw, cases, in_place=True)
+    if step == "phases":
+        write_cases(raw, cases, in_place=True)
+        return {"taxonomy": {"labels": PHASES}, "rate_hz": 1}
+    write_cases(raw, [FoundCase(row | {"window": step}, None, own, phases) for row, phases, own, _ in cases], True)
     return {"taxonomy": "dissection", "phases": {"taxonomy": {"labels": PHASES}}}
