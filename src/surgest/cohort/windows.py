@@ -18,6 +18,7 @@ DOUBTS = {
     "repeated": "occurs more than once in {}; all its occurrences are studied together",
     "uncertain": "is uncertain in {}; check these on the review page",
 }
+MAX_SHOWN = 10
 UNKNOWN_PHASES = (
     "the window names a phase, but the case has no `phases` file, and no model can find its phases; "
     "that takes its video, and videos with annotated phases in at least two folds"
@@ -87,7 +88,8 @@ def derive_windows(
         found.notes.append(f"{source}, the step {DOUBTS[doubt].format(f'{len(ids)} case(s), {listed(ids)}')}.")
     if trimmed:
         found.notes.append(
-            f"{len(trimmed)} case(s) seem to show time outside the body, which is left out: {listed(trimmed)}. "
+            f"{len(trimmed)} case(s) seem to show time outside the body, which is left out: "
+            f"{listed(trimmed[:MAX_SHOWN])}{' and more' if len(trimmed) > MAX_SHOWN else ''}. "
             "To correct that, give the times, or `none`, in a column `out_of_body`."
         )
     return found

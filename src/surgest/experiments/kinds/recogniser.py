@@ -105,7 +105,8 @@ class RecogniserKind(ModelKind[Recogniser]):
         cases, set_aside = (list(self.labelled(table.loc[list(ids)])) for ids in (train, validation))
         finetuner, start = partial(finetune_in, self.workspace), starting_recogniser(self.workspace, self.method)
         training = Training(cases, params.taxonomy, params.rate_hz, seed, set_aside, self.epochs, finetuner, start)
-        return self.method.fit(replace(training, unannotated=list(self._unannotated_cases(split))))
+        unannotated = list(self._unannotated_cases(split)) if self.method.reads_unannotated else []
+        return self.method.fit(replace(training, unannotated=unannotated))
 
     def unannotated(self) -> pd.DataFrame:
         """The cases with no annotation that the final model learns from."""

@@ -10,7 +10,6 @@ from math import exp, expm1, log, log1p
 from typing import ClassVar
 
 import numpy as np
-from scipy.optimize import brentq
 
 from surgest.core.errors import InputError
 from surgest.outcomes.sample_size import criteria
@@ -168,6 +167,9 @@ class _RatioEndpoint(Endpoint):
     def _slope_with(self, concordance: float) -> float:
         def excess(slope: float) -> float:
             return self._model(slope).concordance() - concordance
+
+        # Late, since analysing a video imports this module and never needs it.
+        from scipy.optimize import brentq
 
         return brentq(excess, 0, 2 if excess(2) > 0 else _STEEPEST_SLOPE, rtol=1e-6)
 
