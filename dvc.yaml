@@ -59,6 +59,7 @@ stages:
     - data/raw
     - data/corrections
     - data/settings/windows.json
+    - data/settings/records.json
     - data/phases/timelines
     params: [seed, taxonomy, sites, outcomes, covariates, attributes, skill, split]
     outs:
@@ -69,6 +70,7 @@ stages:
     - data/cohort/second_annotations.parquet
     - data/cohort/received.parquet
     - data/cohort/phases
+    - data/cohort/records
     - data/cohort/outcomes.parquet
     - data/cohort/covariates.parquet
     - data/cohort/attributes.parquet
@@ -85,6 +87,7 @@ stages:
     - .surgest/code/labels
     - data/cohort/cases.parquet
     - data/cohort/videos.parquet
+    - data/cohort/records
     - data/cohort/annotations.parquet
     params: [rate_hz, taxonomy]
     outs: [data/labels, data/digests/labels]
@@ -100,7 +103,12 @@ stages:
   encode:
     desc: Decode and encode the videos that are not in the cache.
     cmd: surgest stage encode
-    deps: [.surgest/code/encode, data/cohort/videos.parquet, data/inputs.json, data/settings/windows.json]
+    deps:
+    - .surgest/code/encode
+    - data/cohort/videos.parquet
+    - data/cohort/records
+    - data/inputs.json
+    - data/settings/windows.json
     params: [rate_hz]
     outs: [data/encodings, data/digests/encodings]
 
@@ -148,6 +156,7 @@ stages:
       - .surgest/code/predict
       - data/cohort/cases.parquet
       - data/cohort/videos.parquet
+      - data/cohort/records
       - data/cohort/annotations.parquet
       - data/cohort/splits.parquet
       - data/settings/${key}
@@ -214,6 +223,7 @@ stages:
     - data/cohort/cases.parquet
     - data/cohort/original_annotations.parquet
     - data/cohort/second_annotations.parquet
+    - data/cohort/records
     - data/timelines
     params: [seed, rate_hz, taxonomy]
     outs: [data/rater_agreement.json]
@@ -243,7 +253,9 @@ stages:
     - data/cohort/cases.parquet
     - data/cohort/annotations.parquet
     - data/cohort/received.parquet
+    - data/cohort/videos.parquet
     - data/cohort/phases
+    - data/cohort/records
     - data/timelines
     params: [taxonomy, recogniser, features]
     outs: [data/features, data/digests/features]
@@ -362,6 +374,7 @@ stages:
     - data/cohort/original_annotations.parquet
     - data/cohort/received.parquet
     - data/cohort/phases
+    - data/cohort/records
     - data/cohort/outcomes.parquet
     - data/cohort/covariates.parquet
     - data/cohort/attributes.parquet

@@ -11,6 +11,10 @@ taxonomy: dissection
 phases: null
 out_of_body: true # leaves out the stretches that seem to show the theatre, and says which
 
+# With these, the case table's columns `sensors` and `tracks` are read. For example: sensors: {length_unit: mm}
+sensors: {}
+tracks: {}
+
 # Only for sites that need it, such as: north: {aliases: {coag: g}, crop: left, fps: 25, track: gestures}
 sites: {}
 
@@ -20,7 +24,7 @@ outcomes:
   function_score: {kind: continuous, better: higher}
 covariates: [age] # clinical columns that gestures must add to, and that associations are adjusted for
 attributes: [age_group] # columns whose groups `make audit-fairness` compares
-skill: null # a column of skill scores, for the style model
+skill: null # a column of skill scores, or a list with one for each rater
 
 split:
   by: surgeon
@@ -30,7 +34,7 @@ split:
 recogniser: segmenter # or frame_model, or ms_tcn: whose timelines `analyze` and the outcome models use
 
 segmenter:
-  profile: quick # standard, fast, quick or paper; any of its keys may be set below
+  profile: quick # standard, fast, sensors, video_and_sensors, quick or paper; any of its keys may be set below
 
 live:
   train: true # a causal segmenter, for `surgest watch`; false turns any model off, in its own section

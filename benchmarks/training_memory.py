@@ -41,6 +41,7 @@ def grow(workspace: Workspace, hours: int) -> None:
     timeline = timelines_to_table({"": draw_timeline(SurgeonStyle.draw(rng), HOUR_S, rng)}, with_origins=True)
     for path in (workspace.cases, workspace.videos, workspace.splits, workspace.annotations):
         rows = timeline if path == workspace.annotations else pd.read_parquet(path)[:1].assign(duration_s=HOUR_S)
+        rows = rows.assign(site="one") if "site" in rows else rows
         ids.merge(rows.drop(columns="case_id"), how="cross").to_parquet(path)
     for folder in workspace.data.glob("encodings/*/annotated/*/"):
         if not (hour := folder / "hour").exists():

@@ -73,7 +73,7 @@ def main(source: str, kept: str = "") -> None:
         set_params(workspace.params_file, PARAMS | off | {"phases": phases, "split.folds": 3})
 
         table("Run", "Time", "Peak memory", "Videos decoded, in whole or part", "Trained", "DVC's cache")
-        for name, count in ((f"{OPERATIONS} operations", OPERATIONS), ("One more, annotated", OPERATIONS + 1)):
+        for name, count in ((f"{OPERATIONS} operations", OPERATIONS), ("One more, not annotated", OPERATIONS + 1)):
             cases[:count].to_csv(workspace.raw / "cases.csv", index=False)
             run(name, workspace)
         metrics = json.loads(workspace.phase_metrics.read_text())

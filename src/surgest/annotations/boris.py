@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from surgest.annotations.export import Export
 from surgest.annotations.marks import (
     MODEL_LABELLED,
+    POINT,
     Mark,
     Marks,
     exported_origin,
@@ -26,7 +27,6 @@ from surgest.storage.sheets import Grid, Sheet, clock_seconds, find_headers, hea
 
 NO_SUBJECT = "No focal subject"
 OURS = "surgest"
-POINT = "point event"
 OFFSET = "Time offset (s)"
 COLUMNS = (
     *("Observation id", "Description", "Subject", "Behavior", "Behavioral category", "Behavior type", "Status"),

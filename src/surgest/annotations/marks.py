@@ -15,7 +15,7 @@ from surgest.core.timeline import Origin
 Layout = TypeVar("Layout")
 # In every file that surgest writes of a model's timeline. By it, a corrected file is known again.
 MODEL_LABELLED = "model-labelled by surgest"
-NOTHING = "nothing"
+NOTHING, POINT = "nothing", "point event"
 # Marks under different names in these never form one timeline.
 SEPARATE = ("case_id", "session", "rater")
 # Marks under different names in these do, unless they overlap.

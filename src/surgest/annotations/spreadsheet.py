@@ -101,16 +101,16 @@ def _times(source: Source, sheet: Sheet, notes: list[str]) -> tuple[pd.Series, p
 
 def _agreed(sheet: Sheet, columns: list[TimeColumn], unit: Unit) -> pd.Series:
     """Some programs give a time in several units. Columns that differ are of different things."""
-    values = _values(sheet, columns[0], unit)
+    values = time_values(sheet, columns[0], unit)
     for other in columns[1:]:
-        if (_values(sheet, other, other.unit or "s") - values).abs().max() > AGREEMENT_S:
+        if (time_values(sheet, other, other.unit or "s") - values).abs().max() > AGREEMENT_S:
             raise InputError(
                 f"{sheet.name}: {columns[0].name!r} and {other.name!r} differ; rename the one not to be read"
             )
     return values
 
 
-def _values(sheet: Sheet, column: TimeColumn, unit: Unit) -> pd.Series:
+def time_values(sheet: Sheet, column: TimeColumn, unit: Unit) -> pd.Series:
     texts = sheet.cells[column.name]
     if unit == "frames":
         values = sheet.numbers(texts).where(lambda numbers: numbers % 1 == 0)

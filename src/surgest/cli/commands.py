@@ -151,16 +151,20 @@ def outcomes(taxonomy: str | None = None, levels: str | None = None, better: Any
 
 def style_sample(**options: Any) -> None:
     """Print gesture sequences in a surgeon's manner."""
-    _print_table(surgest.sample_style(**options))
+    _print_table(surgest.sample_style(**_with_start(**options)))
 
 
-def style_forecast(timeline: Path | None = None, **options: Any) -> None:
+def style_forecast(**options: Any) -> None:
     """Print the chances of the next gestures after a given start."""
+    _print_table(surgest.forecast_gestures(**_with_start(**options)))
+
+
+def _with_start(timeline: Path | None = None, **options: Any) -> dict[str, Any]:
     if timeline:
         from surgest.commands.style import read_start
 
         options["start"] = read_start(timeline, options.get("model", "."))
-    _print_table(surgest.forecast_gestures(**options))
+    return options
 
 
 def style_similar(**options: Any) -> None:

@@ -32,6 +32,8 @@ class Annotations:
     timelines: dict[str, Timeline] = field(default_factory=dict)
     # For each case, what tells its rows from any others in any file.
     row_keys: dict[str, tuple[object, ...]] = field(default_factory=dict)
+    # For each case, the marks of its file that are its gestures.
+    rows: dict[str, pd.DataFrame] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -105,6 +107,8 @@ class AnnotationChecker:
         rows, faults, notes = gestures_of(
             source, marks, own, self.taxonomy.spellings(site.aliases), self.taxonomy.priority
         )
+        if case.get("tracks"):
+            found.rows[case["case_id"]] = rows
         found.faults += faults
         found.notes += notes
         if recording and not recording.parts[-1].info.cut_short:

@@ -1,6 +1,5 @@
 """Reading and checking the case table."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -8,10 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from surgest.annotations.track_settings import TrackSettings
 from surgest.annotations.window import named_phases, parse_window
 from surgest.cohort.columns import (
     NO_NAME,
-    NOT_KNOWN,
     NUMBER,
     YES_OR_NO,
     CellFormat,
@@ -22,14 +21,19 @@ from surgest.cohort.columns import (
     numbers_or_categories,
 )
 from surgest.cohort.paths import PathFinder
+from surgest.cohort.ratings import MEAN_SKILL, mean_rating
 from surgest.cohort.rules import Checker, are_equal, is_not_empty, is_not_null, is_null, is_unique
 from surgest.core.errors import Fault, InputError
 from surgest.core.names import folded
 from surgest.core.taxonomy import Taxonomy
-from surgest.storage.sheets import Sheet, read_sheet
+from surgest.sensors.settings import SensorTableSettings
+from surgest.storage.sheets import NOT_KNOWN, Sheet, read_sheet
 
 REQUIRED = ("case_id", "site", "surgeon")
 FILES = ("video", "annotation", "second_annotation")
+RECORDS = ("sensors", "tracks")
+OFFSETS = ("sensors_offset_s", "sensors_offset", "sensor_offset_s", "sensor_offset")
+FILE_NAME = r'\.[A-Za-z]\w{1,4}"?\s*(?:\||$)'
 FLAGS = ("holdout", "simulated", "allow_cut_short")
 OPTIONAL = (*FILES, *FLAGS, "track", "second_track", "model_labelled", "task", "window", "patient")
 
@@ -42,11 +46,15 @@ class NamedColumns:
     split_by: str = "surgeon"
     covariates: Sequence[str] = ()
     attributes: Sequence[str] = ()
-    skill: str | None = None
+    # One column, or one for each rater.
+    skill: str | Sequence[str] | None = None
     style_by: str | None = None
     # With these, the columns `phases`, `phases_track` and `out_of_body` are read. A cohort may have its own so named.
     phases: Taxonomy | None = None
     out_of_body: bool = False
+    # With these, so are the columns of the same names.
+    sensors: SensorTableSettings | None = None
+    tracks: TrackSettings | None = None
 
 
 @dataclass
@@ -56,6 +64,8 @@ class CaseTable:
     cases: pd.DataFrame
     # The outcomes, the covariates and the attributes, under those names.
     by_role: dict[str, pd.DataFrame]
+    # A column for each of several raters.
+    ratings: pd.DataFrame
     faults: list[Fault]
     notes: list[str]
 
@@ -74,7 +84,11 @@ def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTa
     unit = column("case_id" if named.split_by == "case" else named.split_by, "split.by")
     cases["unit"] = (cases["surgeon"] if unit.name == "surgeon" else unit).map(folded)
     cases["style_unit"] = column(named.style_by, "split.style_by").map(folded) if named.style_by else ""
-    cases["skill"] = _typed(sheet, column(named.skill, "skill"), NUMBER, checker) if named.skill else math.nan
+    raters = [named.skill] if isinstance(named.skill, str) else named.skill or []
+    ratings = pd.DataFrame(
+        {name: _typed(sheet, column(name, "skill"), NUMBER, checker) for name in raters}, cases.index
+    )
+    cases["skill"], has_raters = mean_rating(ratings), not isinstance(named.skill, str | None)
     has_phases = named.phases is not None
     wanted = {"phases": has_phases, "phases_track": has_phases, "out_of_body": has_phases or named.out_of_body}
     for name, is_read in wanted.items():
@@ -98,6 +112,9 @@ def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTa
             .reindex(cases.index, fill_value="")
             .astype("str")
         )
+    for name in RECORDS:
+        cases[name] = _record_files(sheet, name, getattr(named, name) is not None, finder, notes)
+    cases["sensors_offset_s"] = _offsets_s(sheet, checker) if cases["sensors"].any() else 0.0
     sent = sheet.cells.get(sheet.column_named("timeline") or "", cases["video"].str[:0])
     cases["timeline"] = known(sent, NOT_KNOWN + NO_NAME).reindex(cases.index, fill_value="")
     lone = cases["second_annotation"][(cases["second_annotation"] != "") & (cases["annotation"] == "")]
@@ -114,7 +131,9 @@ def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTa
 
     by_role = {
         "outcomes": {
-            name: _typed(sheet, column(name, "outcomes"), written_as, checker)
+            name: cases["skill"]
+            if has_raters and name == MEAN_SKILL
+            else _typed(sheet, column(name, "outcomes"), written_as, checker)
             for name, written_as in named.outcomes.items()
         },
         "covariates": {name: covariate(sheet, column(name, "covariates"), notes) for name in named.covariates},
@@ -123,12 +142,29 @@ def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTa
         },
     }
     tables = {role: pd.DataFrame(columns, index=cases.index) for role, columns in by_role.items()}
-    return CaseTable(cases, tables, sheet.faults, list(dict.fromkeys(notes)))
+    return CaseTable(cases, tables, ratings if has_raters else ratings[[]], sheet.faults, list(dict.fromkeys(notes)))
 
 
 def file_columns(sheet: Sheet) -> list[str]:
     """The table's columns that name videos and annotations."""
-    return list(filter(None, map(sheet.column_named, (*FILES, "phases"))))
+    return list(filter(None, map(sheet.column_named, (*FILES, "phases", *RECORDS))))
+
+
+def _record_files(sheet: Sheet, name: str, is_read: bool, finder: PathFinder, notes: list[str]) -> pd.Series:
+    """The paths in a column of sensors or tracks. One that names no files is the cohort's own."""
+    empty = sheet.cells["case_id"].str[:0]
+    cells = known(sheet.cells.get(sheet.column_named(name) or "", empty), NOT_KNOWN + NO_NAME)
+    if not cells.str.contains(FILE_NAME).any():
+        return empty
+    if not is_read:
+        notes.append(f"The column `{name}` is not read. If it is meant to be, put `{name}: {{}}` in params.yaml.")
+        return empty
+    return cells.map(finder.as_on_disk).reindex(empty.index, fill_value="").astype("str")
+
+
+def _offsets_s(sheet: Sheet, checker: Checker) -> pd.Series | float:
+    column = next(filter(None, map(sheet.column_named, OFFSETS)), None)
+    return _typed(sheet, sheet.cells[column], NUMBER, checker).fillna(0) if column else 0.0
 
 
 def _typed(sheet: Sheet, texts: pd.Series, written_as: CellFormat, checker: Checker) -> pd.Series:

@@ -7,12 +7,11 @@ import pandas as pd
 
 from surgest.core.errors import Fault
 from surgest.core.names import folded, suggest
-from surgest.storage.sheets import Sheet
+from surgest.storage.sheets import NOT_KNOWN, Sheet
 
 YES_NO = dict.fromkeys(("yes", "y", "true", "1", "1.0", "1,0"), 1.0) | dict.fromkeys(
     ("no", "n", "false", "0", "0.0", "0,0"), 0.0
 )
-NOT_KNOWN = ("", "na", "n/a", "nan", "#n/a", "null", "unknown", "not known", "?")
 # In other columns, these can be values.
 NO_NAME = ("-", "none")
 MIN_LEVELS_TO_REFUSE = 20

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from surgest.annotations.detections import has_instants
 from surgest.annotations.formats import read_marks
 from surgest.annotations.headers import is_header, owner_columns
 from surgest.annotations.source import ReadingSettings, Source
-from surgest.cohort.case_table import FILES, OPTIONAL, REQUIRED
+from surgest.cohort.case_table import FILES, OPTIONAL, RECORDS, REQUIRED
 from surgest.cohort.columns import identities
 from surgest.cohort.drafting import ANNOTATION_SUFFIXES
 from surgest.cohort.paths import PathFinder, case_table_in, listed_paths
@@ -53,12 +54,13 @@ def plan_removal(raw: Path, case_ids: Sequence[str]) -> Removal:
     namesakes = cases["case_id"][~goes & cases["patient"].isin(set(cases["patient"][named]) - {""})]
     finder, removal = PathFinder(raw), Removal(cases[goes], list(namesakes))
     sent = sheet.cells.get(sheet.column_named(COLUMN) or "", cases["video"].str[:0])
-    # A cohort with no phases may have a column of its own by this name, whose cells then name no file.
-    phases = sheet.cells.get(sheet.column_named("phases") or "", cases["video"].str[:0]).map(finder.as_on_disk)
+    # A cohort may have a column of its own by one of these names, whose cells then name no file.
+    others = sheet.cells[list(filter(None, map(sheet.column_named, ("phases", *RECORDS))))].map(finder.as_on_disk)
 
     def files_of(rows: pd.DataFrame) -> set[Path]:
         files = {raw / path for name in FILES for cell in rows[name] for path in listed_paths(finder.as_on_disk(cell))}
-        files |= set(filter(Path.is_file, map(raw.joinpath, phases[rows.index])))
+        paths = (raw / path for cell in others.loc[rows.index].to_numpy().flat for path in listed_paths(cell))
+        files |= set(filter(Path.is_file, paths))
         return files.union(*(files_of_analysis(raw, cell) for cell in sent[rows.index]))
 
     users = Counter(path for row in cases.index for path in files_of(cases.loc[[row]]))
@@ -93,7 +95,8 @@ def _without_cases(path: Path, folded_ids: set[str]) -> bytes | None:
     if path.suffix.lower() not in (".csv", ".tsv", ".txt", ".xlsx"):
         return None
     try:
-        ((grid, header_row),) = find_headers(grids_of(read_bytes(path), str(path)), is_header)
+        grids = grids_of(read_bytes(path), str(path))
+        ((grid, header_row),) = find_headers(grids, lambda cells: is_header(cells) or has_instants(cells))
         cells = sheet_below(grid, header_row).cells
         own = cells[owner_columns(list(cells))["case_id"]].map(folded).isin(folded_ids)
         return without_rows(path, grid, set(cells.index[own])) if own.any() and not own.all() else None

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from surgest.annotations.source import ReadingSettings
 from surgest.core.names import folded
+from surgest.sensors.settings import LengthUnit
 from surgest.storage.schema import Settings
 from surgest.video.crop import Crop
 
@@ -14,6 +15,8 @@ from surgest.video.crop import Crop
 class SiteSettings(ReadingSettings):
     aliases: dict[str, str] = {}
     crop: Crop | None = None
+    # In place of `sensors.length_unit`.
+    length_unit: LengthUnit | None = Field(None, exclude_if=lambda unit: unit is None)
 
 
 def settings_of(sites: Mapping[str, SiteSettings], site: str) -> SiteSettings:

@@ -1,7 +1,7 @@
 """The one splitter: folds that stay put, validation cases within them, and the paper's 80/10/10."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +25,11 @@ class Split:
     train: tuple[str, ...]
     validation: tuple[str, ...]
     test: tuple[str, ...]
+
+    def among(self, case_ids: Container[str]) -> "Split":
+        """Without any other case. If it loses all that train, or all that validate, the rest do both."""
+        train, validation, test = (tuple(each for each in getattr(self, role) if each in case_ids) for role in ROLES)
+        return Split(self.number, train or validation, validation or (train if self.validation else ()), test)
 
 
 def with_groups(cases: pd.DataFrame) -> pd.DataFrame:
@@ -144,7 +149,7 @@ def splits_from_table(table: pd.DataFrame) -> list[Split]:
 
 
 def _can_train(cases: pd.DataFrame) -> pd.Series:
-    return cases["has_video"] & cases["annotated"] & ~cases["holdout"]
+    return cases["is_recorded"] & cases["annotated"] & ~cases["holdout"]
 
 
 def _first_linked(links: list[list[str]]) -> list[str]:

@@ -8,9 +8,12 @@ from typing import Any
 
 import pandas as pd
 
+from surgest.annotations.track_settings import TrackSettings
 from surgest.cohort.case_annotations import FIRST_RATER, SECOND_RATER, AnnotationChecker
 from surgest.cohort.case_phases import check_phases
+from surgest.cohort.case_sensors import SensorChecker, Sensors
 from surgest.cohort.case_table import NamedColumns, read_case_table
+from surgest.cohort.case_tracks import check_tracks
 from surgest.cohort.case_videos import check_videos, twin_faults
 from surgest.cohort.corrected import apply_corrections
 from surgest.cohort.received import Received, check_received
@@ -24,10 +27,11 @@ from surgest.core.names import folded, listed
 from surgest.core.parallel import fan_out
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline, Window
+from surgest.sensors.settings import SensorTableSettings
 
 CASE_COLUMNS = ["case_id", "site", "surgeon", "patient", "task", "window", "holdout", "simulated"]
 # For the splitter, the style model and the phases' stages.
-WORKING_COLUMNS = ["unit", "skill", "style_unit", "step"]
+WORKING_COLUMNS = ["unit", "skill", "style_unit", "step", "is_recorded"]
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,11 @@ class Cohort:
     whole_videos: pd.DataFrame
     # The outcomes, the covariates and the attributes, under those names.
     by_role: dict[str, pd.DataFrame]
+    sensors: Sensors
+    # By case id, as `core.tracks` has them.
+    tracks: dict[str, pd.DataFrame]
+    # A column for each of several raters, by case id.
+    ratings: pd.DataFrame
     # What is no fault, but a reader of the results should know.
     notes: list[str]
 
@@ -60,8 +69,12 @@ def load_cohort(
     checker: Checker,
     corrections: Path | None = None,
     rules: WindowRules | None = None,
+    reads_sensors: bool = False,
 ) -> Cohort:
-    """`path` is the case table. It names the other files from its own folder."""
+    """`path` is the case table. It names the other files from its own folder.
+
+    With `reads_sensors`, a case that has those and no video can train a recogniser too.
+    """
     rules = rules or WindowRules()
     raw, table = (
         path.parent,
@@ -92,7 +105,8 @@ def load_cohort(
         videos["row"].isin(table.cases.index[table.cases["window_problem"].isna() & ~table.cases["step"].astype(bool)])
     ]
     faults = table.faults + video_faults + twin_faults(typed, table.cases["file"].max(), checker)
-    raise_faults(faults + first.faults + second.faults + own_raters + received.faults + phases.faults)
+    tracks = check_tracks(table.cases, annotations, named.tracks or TrackSettings(), first.rows)
+    raise_faults(faults + tracks.faults + first.faults + second.faults + own_raters + received.faults + phases.faults)
 
     whole_videos = videos.drop(columns="row").sort_values("case_id", ignore_index=True)
     predicted_phases = {**(rules.predict(whole_videos) if rules.predict else {}), **received.phases}
@@ -120,8 +134,15 @@ def load_cohort(
     origins = table.cases["case_id"].map(lambda case_id: timelines[case_id].origin if case_id in timelines else "")
     second_timelines = {case_id: each for case_id, each in second.timelines.items() if each.origin == "person"}
     videos = videos.drop(columns="row").assign(annotated=videos["case_id"].isin(timelines))
-    cases = table.cases[[*CASE_COLUMNS, *WORKING_COLUMNS]].assign(
-        window=table.cases["case_id"].map(received.windows(windows | found.derived)).astype("str"),
+    cases = table.cases.assign(
+        window=table.cases["case_id"].map(received.windows(windows | found.derived)).astype("str")
+    )
+    reader = SensorChecker(raw, named.sensors or SensorTableSettings(), sites, inspector.sensor_cache, checker)
+    annotated_s = {case_id: own.gestures[-1].end_s for case_id, own in timelines.items()}
+    sensors = reader.check(cases[~cases["case_id"].isin(found.empty)], lengths_s, annotated_s)
+    raise_faults(sensors.faults)
+    cases["is_recorded"] = cases["case_id"].isin([*videos["case_id"], *(sensors.tables if reads_sensors else ())])
+    cases = cases[[*CASE_COLUMNS, *WORKING_COLUMNS]].assign(
         has_video=table.cases["case_id"].isin(videos["case_id"]),
         annotated=table.cases["case_id"].isin(timelines),
         origin=origins.astype("str"),
@@ -136,6 +157,8 @@ def load_cohort(
         *received.notes,
         *phases.notes,
         *found.notes,
+        *sensors.notes,
+        *tracks.notes,
         *_model_labelled_notes(cases, len(second.timelines) - len(second_timelines)),
         *(
             f"params.yaml has settings for the site {site!r}, which no case has."
@@ -160,6 +183,9 @@ def load_cohort(
         },
         whole_videos,
         {role: each.set_axis(pd.Index(cases["case_id"])).sort_index() for role, each in table.by_role.items()},
+        sensors,
+        {case_id: own for case_id, own in tracks.tables.items() if case_id not in found.empty},
+        table.ratings.set_axis(pd.Index(cases["case_id"])).sort_index(),
         list(dict.fromkeys(notes)),
     )
 

@@ -28,7 +28,7 @@ class VideoFile(Stored):
 
 class VideoInspector:
     def __init__(self, cache: Path) -> None:
-        self._cache = cache
+        self._cache, self.sensor_cache = cache, cache.with_name(f"{cache.name}-sensors")
 
     def inspect(self, path: Path, allow_cut_short: bool = False) -> VideoFile:
         def described() -> bytes:

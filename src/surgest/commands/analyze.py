@@ -1,26 +1,28 @@
 """Analysing new videos with a workspace's models, its champions, or a bundle of either."""
 
 import logging
+import math
 import re
-import shutil
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from surgest.annotations.window import parse_window
 from surgest.cohort.covariate_table import read_covariates
+from surgest.cohort.paths import listed_paths
+from surgest.commands.analysed_case import AnalysedCase, CaseFiles, Reading
 from surgest.commands.analyser import Analyser
+from surgest.commands.analysis_folders import check_out, check_same_case, publish
 from surgest.core.errors import InputError
 from surgest.core.names import folded
 from surgest.core.parallel import fan_out
 from surgest.experiments.promotion.waivers import Waivers, read_waivers
 from surgest.ops.model_names import NAMES
-from surgest.storage.files import read_json
-from surgest.storage.pseudonyms import CASE_PSEUDONYM, Pseudonyms
-from surgest.video.copying import SHARED_VIDEO, Blanks
+from surgest.sensors.channels import METRES
+from surgest.storage.pseudonyms import Pseudonyms
+from surgest.storage.scratch import scratch_folder
+from surgest.video.copying import Blanks
 from surgest.video.crop import Crop
-from surgest.video.recording import Recording
 from surgest.workspace.bundle import Models
 from surgest.workspace.paths import Workspace
 
@@ -48,6 +50,11 @@ def analyze_videos(
     blank_regions: Sequence[str] = (),
     covariates: Path | str | None = None,
     out_of_body: str = "",
+    sensors: Sequence[Path | str] = (),
+    sensors_offset_s: float = 0.0,
+    length_unit: str | None = None,
+    tracks: Sequence[Path | str] = (),
+    replace: bool = False,
 ) -> list[Path]:
     """Write five files into `out/STEM/` for each video, and return those folders.
 
@@ -56,67 +63,76 @@ def analyze_videos(
     A bad video does not stop the others: an InputError names it at the end. `covariates` is a table with a row for
     each video, for an outcome model that takes them.
 
+    A case's folder is replaced whole, and by the results of another recording only with `replace`.
+
+    `sensors` and `tracks` have an entry for each video, which may be empty; several tracks' files are joined by `|`.
+    A sensor table may also stand in a video's place. Its time 0 lies at `sensors_offset_s` of the video.
+
     With a phase model, `window` may name a phase, and its default is the step that the models' cohort studied.
     `out_of_body` is `proposed`, `none` or times: it confirms what is left out as outside the body.
 
     `deidentify` names each case by a pseudonym under the `key` file, leaves out the video's path, and adds a copy of
     its pictures in which `blank_times`, written as a window is, and `blank_regions`, as a crop is, are black.
     """
-    paths, out = [Path(video) for video in videos], Path(out)
-    if twice := [stem for stem, count in Counter(folded(path.stem) for path in paths).items() if count > 1]:
-        raise InputError(f"two videos are named {twice[0]!r}, and would be written to one folder; analyse them apart")
+    out, cases = Path(out), _case_files([Path(video) for video in videos], sensors, tracks)
+    if twice := [name for name, count in Counter(folded(case.name) for case in cases).items() if count > 1]:
+        raise InputError(f"two videos are named {twice[0]!r}, and would be written to one folder; rename one")
     if not deidentify and (key or blank_times or blank_regions):
         raise InputError("--key, --blank-times and --blank-region are for --deidentify, which is not given")
-    blanks, folders = None, {path: out / path.stem for path in paths}
+    if not math.isfinite(sensors_offset_s) or length_unit not in (None, *METRES):
+        raise InputError(f"--sensors-offset takes a number of seconds, and --length-unit one of {', '.join(METRES)}")
+    blanks, pseudonyms = None, Pseudonyms(key, out) if deidentify else None
     if deidentify:
         regions = [Crop.parse(each, "--blank-region") for each in blank_regions]
-        blanks, pseudonyms = (
-            Blanks(parse_window(blank_times) if blank_times.strip() else (), regions),
-            Pseudonyms(key, out),
-        )
-        folders = {path: out / pseudonyms.of("case", path.stem) for path in paths}
-    _check_folders(out, list(folders.values()), deidentify)
-    # Nothing made from these videos is left anywhere but in `out`.
-    with TemporaryDirectory() as scratch:
-        models = open_models(model, Path(scratch, "models"))
-        analyser, shown = Analyser(models, Path(scratch, "cache"), window, out_of_body), models.config.crop(crop, site)
-        clinical = read_covariates(Path(covariates), analyser.covariates, paths) if covariates else {}
+        blanks = Blanks(parse_window(blank_times) if blank_times.strip() else (), regions)
+    folders = {case.path: out / (pseudonyms.of("case", case.name) if pseudonyms else case.name) for case in cases}
+    check_out(out, list(folders.values()), deidentify)
+    # Nothing made from these videos is ever anywhere but in `out`.
+    with scratch_folder(out) as scratch:
+        models = open_models(model, scratch / "models")
+        analyser, config = Analyser(models, scratch / "cache", window, out_of_body), models.config
+        unit = length_unit or config.length_unit
+        reading = Reading(config.crop(crop, site), allow_cut_short, sensors_offset_s, unit, config.tracks)
+        clinical = read_covariates(Path(covariates), analyser.covariates, list(folders)) if covariates else {}
 
-        # An earlier copy, which may be blanked less, must not pass for this one if the run stops.
-        for folder in folders.values() if deidentify else ():
-            shutil.rmtree(folder, ignore_errors=True)
+        def analyze(files: CaseFiles) -> None:
+            case, folder = AnalysedCase.read(files, reading, clinical.get(files.path, {})), folders[files.path]
+            source_hash = pseudonyms.of_content(case.content_hash) if pseudonyms else case.content_hash
+            if not replace:
+                check_same_case(folder, source_hash, case.duration_s)
+            analyser.analyze(case, new := scratch / "cases" / folder.name, source_hash, blanks, len(cases) == 1)
+            publish(new, folder, source_hash, case.duration_s, replace)
+            if deidentify:
+                logger.info("%s is %s.", files.path, folder.name)
 
-        def problem_with(path: Path) -> str | None:
+        def problem_with(files: CaseFiles) -> str | None:
             try:
-                recording = Recording.open([path], shown, allow_cut_short)
-                analyser.analyze(recording, folders[path], blanks, len(paths) == 1, clinical.get(path))
+                analyze(files)
+                return None
             except InputError as error:
-                return str(error)
+                problem = str(error)
+            except OSError as error:
+                problem = f"{files.path}: its results could not be written to {out} ({error.strerror or error})"
             # Hours of other videos must not be lost to one that trips something unforeseen.
             except Exception as error:
-                return f"{path}: could not be analysed ({type(error).__name__}: {error})"
-            if deidentify:
-                logger.info("%s is %s.", path, folders[path].name)
-            return None
+                problem = f"{files.path}: could not be analysed ({type(error).__name__}: {error})"
+            if deidentify and (folder := folders[files.path]).exists():
+                return f"{problem}\n{folder} is still that of an earlier run, and is blanked as it was then."
+            return problem
 
-        problems = list(filter(None, fan_out(problem_with, paths, "Analysing videos", "threads")))
+        problems = list(filter(None, fan_out(problem_with, cases, "Analysing videos", "threads")))
     if problems:
         raise InputError("\n".join(problems))
     return list(folders.values())
 
 
-def _check_folders(out: Path, folders: Sequence[Path], deidentify: bool) -> None:
-    shared = {
-        path.name: bool(CASE_PSEUDONYM.fullmatch(path.name))
-        and not any(read_json(each)["video"] for each in path.glob("outcome.json"))
-        for path in out.glob("*")
-    }
-    if deidentify and (named := [name for name, is_shared in shared.items() if not is_shared]):
-        raise InputError(f"{out}: holds {named[0]!r}, which is not de-identified; choose another folder to share")
-    if not deidentify and any((out / name / SHARED_VIDEO).exists() for name in shared if shared[name]):
-        raise InputError(f"{out}: holds de-identified cases; give --deidentify, or choose another folder")
-    if corrected := [folder for folder in folders if any(folder.glob("corrections/**/[0-9]*.json"))]:
-        raise InputError(f"{corrected[0]}: holds corrections of its timeline; choose another folder for --out")
+def _case_files(paths: Sequence[Path], sensors: Sequence[Path | str], tracks: Sequence[Path | str]) -> list[CaseFiles]:
+    for flag, given in (("--sensors", sensors), ("--tracks", tracks)):
+        if given and len(given) != len(paths):
+            raise InputError(f"give {flag} once for each of the {len(paths)} videos, in their order (got {len(given)})")
+    tables = [Path(each) if each else None for each in sensors] or [None] * len(paths)
+    files = [[Path(path) for path in listed_paths(str(each))] for each in tracks] or [[]] * len(paths)
+    return list(map(CaseFiles, paths, tables, files))
 
 
 def export_bundle(
@@ -144,8 +160,8 @@ def export_bundle(
             logger.warning("No recogniser has been promoted, so this bundle holds the latest models, past no gate.")
     if Path(model).is_file():
         raise InputError(f"{model}: is a bundle already; copy it")
-    with TemporaryDirectory() as scratch:
-        models, own = open_models(model, Path(scratch)), Workspace(model if Path(model).is_dir() else ".")
+    with scratch_folder(out.parent) as scratch:
+        models, own = open_models(model, scratch / "models"), Workspace(model if Path(model).is_dir() else ".")
         privacy = cleared_for_export(models, own, waiver)
         if fingerprints and (privacy.max_attack_auc is not None or any(map(models.has_remedy, models.names))):
             logger.warning("%s", WITHOUT_FINGERPRINTS)

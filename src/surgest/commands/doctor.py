@@ -45,6 +45,7 @@ def check_workspace(folder: Path | str = ".", cases: Sequence[str] = ()) -> Path
         logger.warning("%s", line)
 
     # Late, so that a missing library is first named above.
+    from surgest.cohort.sensor_offsets import check_offsets
     from surgest.cohort.windows import WindowRules
     from surgest.experiments.run_cost import run_cost
     from surgest.ops.cohort import checked_cohort
@@ -62,7 +63,9 @@ def check_workspace(folder: Path | str = ".", cases: Sequence[str] = ()) -> Path
     except InputError as error:
         needs, disk_problems = "What a run will need cannot be told.", [f"A trial of the encoders failed: {error}"]
     findings, problems = [*findings, needs], problems + disk_problems
-    for line in (*findings[-2:], *disk_problems, *cohort.notes):
+    offsets, disagreements = check_offsets(cohort, workspace.raw)
+    findings, problems = findings + offsets, problems + disagreements
+    for line in (*findings[1:], *disk_problems, *disagreements, *cohort.notes):
         logger.warning("%s", line)
 
     videos = cohort.videos.merge(table[["case_id", "site"]]).set_index("case_id", drop=False)

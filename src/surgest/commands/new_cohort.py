@@ -1,6 +1,8 @@
 """Filling a workspace with a simulated or a public cohort."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from surgest.cohort.importers.cholec80 import write_cholec80_cohort
 from surgest.cohort.importers.jigsaws import write_jigsaws_cohort
@@ -13,7 +15,7 @@ from surgest.core.errors import InputError
 from surgest.core.names import suggest
 from surgest.workspace.scaffold import fill_workspace
 
-IMPORTERS = {
+IMPORTERS: dict[str, Callable[..., dict[str, Any]]] = {
     "cholec80": write_cholec80_cohort,
     "jigsaws": write_jigsaws_cohort,
     "socal": write_socal_cohort,
@@ -25,20 +27,31 @@ IMPORTERS = {
 def simulate_cohort(into: Path | str, **settings: float) -> Path:
     """Render a simulated cohort into a workspace, which is made if need be.
 
-    Settings: `surgeons`, `cases_per_surgeon`, `duration_s`, `effect` (0 plants none), `video`, `hand_held`,
-    `operation_s` (whole operations, of which `duration_s` is the step) and `seed`.
+    Settings: `surgeons`, `cases_per_surgeon`, `duration_s`, `effect` (0 plants none), `video`, `sensors`,
+    `hand_held`, `operation_s` (whole operations, of which `duration_s` is the step) and `seed`.
     """
     simulation = Simulation.parse(settings, "simulate")
     return fill_workspace(into, lambda raw: write_simulated_cohort(raw, simulation))
 
 
 def import_cohort(
-    kind: str, source: Path | str, into: Path | str, *, task: str | None = None, in_place: bool = False
+    kind: str,
+    source: Path | str,
+    into: Path | str,
+    *,
+    task: str | None = None,
+    in_place: bool = False,
+    inputs: str = "video",
+    tracks: bool = False,
 ) -> Path:
     """Copy a public data set from its publisher's layout into a workspace, which is made if need be.
 
-    With `in_place`, its videos are not copied, and the case table names them where they are.
+    With `in_place`, its videos are not copied, and the case table names them where they are. `inputs` is what
+    JIGSAWS's recogniser reads: `video`, `kinematics` or `both`. `tracks` gives SOCAL's tools as tracks.
     """
     if kind not in IMPORTERS:
         raise InputError(f"no importer for {kind!r}; {suggest(kind, IMPORTERS)}")
-    return fill_workspace(into, lambda raw: IMPORTERS[kind](raw, Path(source), task, in_place))
+    if (inputs != "video" and kind != "jigsaws") or (tracks and kind != "socal"):
+        raise InputError("--inputs is for jigsaws alone, and --tracks for socal")
+    options = {"inputs": inputs} if inputs != "video" else {"tracks": tracks} if tracks else {}
+    return fill_workspace(into, lambda raw: IMPORTERS[kind](raw, Path(source), task, in_place, **options))

@@ -80,6 +80,15 @@ class StepFinder:
             warnings.append(f"The time at {window_text(seen)} s is taken to be outside the body, and is left out.")
         return Found(window, phases, doubts, outside, [*warnings, *map(DOUBTS.__getitem__, doubts)])
 
+    def without_video(self, table: Path, duration_s: float) -> Found:
+        if (
+            overrun := "a phase can be found only in a video"
+            if self._named
+            else window_overrun(self._typed, duration_s)
+        ):
+            raise InputError(f"{table}: {overrun}")
+        return Found(window_without(window_until(self._typed, duration_s), self._given or ()), None, [], (), [])
+
     def _outside(self, recording: Recording, phases: Timeline | None) -> Window:
         if self._given is not None:
             return window_until(self._given, recording.duration_s)

@@ -1,7 +1,6 @@
 """Asking a trained style model: samples, forecasts, similar surgeons, and a copy with no surgeon table."""
 
 import logging
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,13 +8,15 @@ from typing import cast
 
 import numpy as np
 import pandas as pd
+from platformdirs import user_cache_path
 
 from surgest.commands.convert import read_timelines
 from surgest.core.errors import InputError
 from surgest.core.timeline import Gesture, Span, Timeline
 from surgest.encoders.cache import CachedEncoders
 from surgest.encoders.encoding import Encoding
-from surgest.style.cases import GLANCE_S, counted_gestures, last_pictures
+from surgest.storage.scratch import scratch_folder
+from surgest.style.cases import GLANCE_S, StyleCase, counted_gestures, last_pictures
 from surgest.style.likeness import similarities
 from surgest.style.model import END, StyleConfig, StyleModel
 from surgest.video.recording import Recording
@@ -27,8 +28,10 @@ logger = logging.getLogger(__name__)
 def sample_style(
     surgeon: str | None = None,
     *,
-    start: Sequence[str] = (),
+    start: Sequence[str] | Timeline = (),
     task: str | None = None,
+    video: Path | str | None = None,
+    keep: int | None = None,
     count: int = 5,
     max_gestures: int = 500,
     seed: int = 0,
@@ -37,14 +40,18 @@ def sample_style(
     """Sequences in a surgeon's manner, or in anyone's: `sample`, `position`, `label` and `name`.
 
     Each begins with `start`, and runs until the model ends the case or to `max_gestures`. `model` is a workspace or
-    an exported folder.
+    an exported folder. With a timeline and its `video`, the model sees the last second of the start. With `keep`,
+    the start is only so many gestures, and each later one is drawn in sight of the video where the timeline's begins.
     """
-    if count < 1 or max_gestures <= len(start) or not 0 <= seed < 2**32:
+    if keep is not None and not 0 <= keep <= len(start):
+        raise InputError(f"--keep must be from 0 to the start's {len(start)} gestures (got {keep})")
+    if count < 1 or max_gestures <= (len(start) if keep is None else keep) or not 0 <= seed < 2**32:
         raise InputError(
             "the count must be at least 1, the most gestures more than the start's, and the seed 0 or more"
         )
     loaded = _load(model)
-    sequences = loaded.sample([loaded.asked(start, surgeon, task)] * count, max_gestures, seed)
+    case = _asked(loaded, start, surgeon, task, video, keep)
+    sequences = loaded.sample([replace(case, labels=case.labels[:keep])] * count, max_gestures, seed)
     if cut := sum(len(labels) == max_gestures for labels in sequences):
         logger.warning("%d sample(s) were stopped at %d gestures.", cut, max_gestures)
     rows = [
@@ -69,11 +76,7 @@ def forecast_gestures(
     of the last gesture. The label `(end)` is the chance that the case has ended by that step.
     """
     loaded = _load(model)
-    gestures = counted_gestures(start, loaded.config.taxonomy)[0] if isinstance(start, Timeline) else []
-    case = loaded.asked([each.label for each in gestures] if isinstance(start, Timeline) else start, surgeon, task)
-    if video is not None:
-        case = replace(case, pictures=_pictures(loaded, gestures, Path(video)))
-    chances = loaded.forecasts(case)[-1]
+    chances = loaded.forecasts(_asked(loaded, start, surgeon, task, video))[-1]
     index = pd.MultiIndex.from_product([range(1, len(chances) + 1), loaded.config.tokens], names=["step", "label"])
     table = pd.Series(chances.ravel(), index).reset_index(name="probability")
     return _with_names(table.sort_values(["step", "probability"], ascending=[True, False], ignore_index=True), loaded)
@@ -122,21 +125,34 @@ def _folder(reference: Path | str) -> Path:
     )
 
 
-def _pictures(model: StyleModel, gestures: Sequence[Gesture], video: Path) -> np.ndarray:
+def _asked(
+    model: StyleModel,
+    start: Sequence[str] | Timeline,
+    surgeon: str | None,
+    task: str | None,
+    video: Path | str | None,
+    keep: int | None = None,
+) -> StyleCase:
+    gestures = counted_gestures(start, model.config.taxonomy)[0] if isinstance(start, Timeline) else []
+    case = model.asked([each.label for each in gestures] if isinstance(start, Timeline) else start, surgeon, task)
+    first = -1 if keep is None else min(max(keep, 1), len(gestures)) - 1
+    return case if video is None else replace(case, pictures=_pictures(model, gestures, Path(video), first))
+
+
+def _pictures(model: StyleModel, gestures: Sequence[Gesture], video: Path, first: int) -> np.ndarray:
+    """Of the gestures from the `first` on."""
     if not (vision := model.config.vision):
         raise InputError("this model learned without video; leave out --video")
     if not gestures:
         raise InputError("a video needs a timeline with at least one gesture, to say which pictures are past")
     # A sample more, since flow needs the picture before.
-    window = (Span(max(0, gestures[-1].end_s - GLANCE_S - 2 / vision.rate_hz), gestures[-1].end_s),)
-    with tempfile.TemporaryDirectory() as cache:
-        found = CachedEncoders(vision.encoders, vision.rate_hz, Path(cache)).encode(
-            Recording.open([video]), "-", window
-        )
+    window = (Span(max(0, gestures[first].end_s - GLANCE_S - 2 / vision.rate_hz), gestures[-1].end_s),)
+    with scratch_folder(user_cache_path("surgest")) as cache:
+        found = CachedEncoders(vision.encoders, vision.rate_hz, cache).encode(Recording.open([video]), "-", window)
     encoding = Encoding.side_by_side([cast(Encoding, found[each]) for each in vision.encoders])
     pictures = last_pictures(gestures, encoding, vision.rate_hz)
     if np.isnan(pictures[-1]).all():
-        logger.warning("No sampled picture falls in the last gesture, so the forecast goes without the video.")
+        logger.warning("No sampled picture falls in the last gesture, so the model goes without the video.")
     return pictures
 
 

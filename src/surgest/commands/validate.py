@@ -2,10 +2,10 @@
 
 import logging
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, get_args
 
 import pandas as pd
 
@@ -13,11 +13,17 @@ from surgest.annotations.window import parse_window
 from surgest.cohort.recordings import recording_of
 from surgest.commands.analyze import open_models
 from surgest.core.errors import InputError
+from surgest.core.grid import window_samples
 from surgest.core.names import listed
+from surgest.encoders.inputs import Found, encode_inputs
 from surgest.experiments.recognising import recognise_videos
+from surgest.features.records import Records
+from surgest.outcomes.settings import Source
 from surgest.reports.validation_report import TABLES, validation_report
+from surgest.sensors.table import SensorTable
 from surgest.storage.files import read_json, write_json
 from surgest.storage.hashing import hash_values
+from surgest.storage.scratch import scratch_folder
 from surgest.validation.fingerprints import Marks, case_marks, row_marks
 from surgest.validation.frozen import OUTCOME_MODEL, FrozenModels
 from surgest.validation.new_cohort import NewCohort
@@ -30,6 +36,7 @@ from surgest.workspace.frozen_models import frozen_models
 from surgest.workspace.judged_recogniser import JudgedRecogniser
 from surgest.workspace.new_cohorts import is_plain_table, read_case_cohort, read_plain_table, with_excluded_labels
 from surgest.workspace.paths import Workspace
+from surgest.workspace.records import with_sensors
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +53,7 @@ def validate_model(
     place, out = Path(cohort), Path(out)
     _check_out(place, out)
     # Nothing made from this cohort is left anywhere but in `out`.
-    with TemporaryDirectory() as scratch:
+    with scratch_folder(out) as scratch:
         frozen, models = _open(model, Path(scratch, "models"))
         if is_plain_table(place, frozen):
             validated = _of_table(place, frozen, attributes)
@@ -103,15 +110,22 @@ def _of_cases(
         cases = listed(others["case_id"].unique())
         raise InputError(f"{place}: the `timeline` of {cases} was made by another recogniser than this model's")
     trained = _trained(place, frozen, cohort, case_marks(files.videos, files.original_timelines, received))
-    videos = files.videos[~files.videos["case_id"].isin(trained or ())] if frozen.recogniser else files.videos[:0]
+    videos = with_sensors(files.videos, files.sensors.cases.merge(files.cases[["case_id", "window", "annotated"]]))
+    videos = videos[~videos["case_id"].isin(trained or ())] if frozen.recogniser else videos[:0]
     if not (videos["annotated"].any() or cohort.outcomes.notna().any(axis=None)):
         cause = "has neither an annotated video nor an outcome that the model predicts, so nothing can be validated."
         raise InputError(" ".join([f"{place}: {cause}", *cohort.notes]))
-    recognised = _recognised(models, videos, raw, cache) if models and len(videos) else Recognised.nothing()
+    recognised = (
+        _recognised(models, videos, files.sensors.tables, raw, cache)
+        if models and len(videos)
+        else Recognised.nothing()
+    )
     recognised = recognised.with_received(received[~received["case_id"].isin(trained or ())])
     windows = files.cases.set_index("case_id")["window"].map(parse_window).to_dict()
     frozen = with_excluded_labels(frozen, files)
-    return validate_timelines(frozen, cohort, files.timelines, recognised, windows, trained, files.phases)
+    others = files.sensors.tables, files.tracks, files.videos.set_index("case_id")["duration_s"].to_dict()
+    records = {source: Records(files.phases[source], *others) for source in get_args(Source)}
+    return validate_timelines(frozen, cohort, files.timelines, recognised, windows, trained, records)
 
 
 def _trained(place: Path, frozen: FrozenModels, cohort: NewCohort, marks: Marks) -> Collection[str] | None:
@@ -121,14 +135,18 @@ def _trained(place: Path, frozen: FrozenModels, cohort: NewCohort, marks: Marks)
     return found if found or frozen.can_check else None
 
 
-def _recognised(models: Models, videos: pd.DataFrame, raw: Path, cache: Path) -> Recognised:
+def _recognised(
+    models: Models, videos: pd.DataFrame, sensors: Mapping[str, SensorTable], raw: Path, cache: Path
+) -> Recognised:
     recogniser = JudgedRecogniser(models)
-    encoders = recogniser.encoders(cache)
+    encoders, rate_hz = recogniser.encoders(cache), recogniser.config.rate_hz
+
+    def encode(case: Any) -> Found:
+        window, key = parse_window(case.window), hash_values(case.case_id)
+        of_video = partial(encoders.encode, recording_of(case.parts, raw), key, window) if case.has_video else None
+        samples = window_samples(window, case.duration_s, rate_hz)
+        return encode_inputs(recogniser.inputs, of_video, sensors.get(case.case_id), samples, rate_hz)
+
     return recognise_videos(
-        recogniser,
-        videos,
-        lambda video: encoders.encode(
-            recording_of(video.parts, raw), hash_values(video.case_id), parse_window(video.window)
-        ),
-        lambda video: shutil.rmtree(cache / hash_values(video.case_id), ignore_errors=True),
+        recogniser, videos, encode, lambda case: shutil.rmtree(cache / hash_values(case.case_id), ignore_errors=True)
     )

@@ -34,6 +34,10 @@ def samples_in(window: Window, duration_s: float, rate_hz: float) -> list[range]
     return [span for span in spans if span]
 
 
+def window_samples(window: Window, duration_s: float, rate_hz: float) -> np.ndarray:
+    return np.array([sample for span in samples_in(window, duration_s, rate_hz) for sample in span], np.int64)
+
+
 def gesture_numbers(timeline: Timeline, samples: np.ndarray, rate_hz: float) -> np.ndarray:
     """For ascending samples (n,), the place in the timeline of the gesture that holds each; UNLABELLED in gaps."""
     numbers = np.full(len(samples), UNLABELLED, dtype=np.int64)

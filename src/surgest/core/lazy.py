@@ -1,6 +1,6 @@
-"""A sequence that holds none of its items."""
+"""A sequence and a mapping that hold none of their items."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -21,3 +21,22 @@ class Lazy(Sequence[Item]):
     def __getitem__(self, index: Any) -> Any:
         chosen = self._sources[index]
         return Lazy(self._make, chosen) if isinstance(index, slice) else self._make(chosen)
+
+
+class LazyMapping(Mapping[str, Item]):
+    """The same, by key."""
+
+    def __init__(self, make: Callable[[Any], Item], sources: Mapping[str, Any]) -> None:
+        self._make, self._sources = make, sources
+
+    def __len__(self) -> int:
+        return len(self._sources)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._sources)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._sources
+
+    def __getitem__(self, key: str) -> Item:
+        return self._make(self._sources[key])

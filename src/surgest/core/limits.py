@@ -7,7 +7,11 @@ MAX_TEXT_BYTES = 200_000_000
 MAX_DOCUMENT_BYTES = 50_000_000
 # The JSON parser's own limit.
 MAX_DEPTH = 200
+# Of a sensor table once it is unpacked. It is read in blocks, so the limits on rows and cells do not apply.
+MAX_SENSOR_BYTES = 20_000_000_000
+MAX_CHANNELS = 500
 MAX_ROWS = 2_000_000
 MAX_CELLS = 50_000_000
 MAX_LABELS = 1000
+MAX_TRACK_LABELS = 200
 MAX_LABEL_LENGTH = 1000

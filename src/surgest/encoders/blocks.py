@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from surgest.core.grid import first_sample_from, samples_in
+from surgest.core.grid import first_sample_from, window_samples
 from surgest.core.timeline import Span, Window, window_until
 from surgest.encoders.encoding import Encoding
 from surgest.encoders.pictures import Encoded
@@ -28,9 +28,9 @@ def encoded_in_blocks(
     encode: Callable[[Window], Mapping[InputSettings, Encoded]], window: Window, duration_s: float, rate_hz: float
 ) -> dict[InputSettings, Encoded]:
     """The vectors of the window's samples."""
-    wanted = [sample for span in samples_in(window, duration_s, rate_hz) for sample in span]
+    wanted = window_samples(window, duration_s, rate_hz)
     parts: dict[InputSettings, list[Encoding]] = {}
-    for block in block_windows(window, duration_s) if wanted else [window]:
+    for block in block_windows(window, duration_s) if len(wanted) else [window]:
         first = first_sample_from(block[0].end_s - BLOCK_S, rate_hz)
         for settings, encoded in encode(block).items():
             own = cast(Encoding, encoded)

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import av
 import numpy as np
@@ -19,7 +19,15 @@ from surgest.encoders.base import Encoder, build_encoder
 from surgest.encoders.encoding import Encoding, encoding_writer, half_precision
 from surgest.encoders.pictures import Encoded, Pictures, picture_writer
 from surgest.encoders.preprocessing import Preprocessor
-from surgest.encoders.settings import EncoderSettings, InputSettings, PictureSettings, centring_samples, is_centred
+from surgest.encoders.settings import (
+    EncoderSettings,
+    InputSettings,
+    PictureInput,
+    PictureSettings,
+    SensorSettings,
+    centring_samples,
+    is_centred,
+)
 from surgest.storage.hashing import hash_paths, hash_values
 from surgest.video.crop import Crop
 from surgest.video.recording import SAMPLING_VERSION, Recording
@@ -89,8 +97,10 @@ class CachedEncoders:
     def _compute(
         self, pictures: Iterable[tuple[int, av.VideoFrame]], paths: dict[InputSettings, Path], crop: Crop | None
     ) -> None:
-        prepare = Preprocessor(list(paths), self._rate_hz, crop)
-        encoders = [None if isinstance(each, PictureSettings) else self._encoder(each) for each in paths]
+        prepare = Preprocessor(cast(list[PictureInput], list(paths)), self._rate_hz, crop)
+        encoders = [
+            None if isinstance(each, PictureSettings | SensorSettings) else self._encoder(each) for each in paths
+        ]
         scaled = ((sample, prepare(sample, frame)) for sample, frame in pictures)
         # Whole clips, so that a video model's vectors do not depend on which other encoders run beside it.
         size = math.lcm(BATCH_SAMPLES, *(each.clip_samples for each in paths if each.kind == "video"))

@@ -38,12 +38,22 @@ class Encoding:
         return cls(samples, vectors)
 
     @classmethod
+    def missing(cls, samples: np.ndarray) -> "Encoding":
+        """Of an input that the case lacks."""
+        return cls(samples, np.full((len(samples), 1), np.nan, np.float16))
+
+    @classmethod
     def in_sequence(cls, batches: Sequence["Encoding"]) -> "Encoding":
         return cls(np.concatenate([b.samples for b in batches]), np.concatenate([b.vectors for b in batches]))
 
     @classmethod
     def side_by_side(cls, encodings: Sequence["Encoding"]) -> "Encoding":
         return cls(encodings[0].samples, np.concatenate([encoding.vectors for encoding in encodings], axis=1))
+
+    def present(self) -> "Encoding":
+        """Without the samples at which its input is missing, whose vectors are NaN."""
+        known = ~np.isnan(self.vectors[:, 0])
+        return self if known.all() else Encoding(self.samples[known], self.vectors[known])
 
     def centred(self, length: int | None = None) -> "Encoding":
         """Each sample less the mean of so many around it, or of all."""

@@ -6,7 +6,7 @@ import av
 import numpy as np
 
 from surgest.encoders.flow import aligned_sample
-from surgest.encoders.settings import InputSettings
+from surgest.encoders.settings import PictureInput
 from surgest.video.camera_motion import SIZE
 from surgest.video.crop import Crop
 from surgest.video.recording import Scaler
@@ -21,7 +21,7 @@ GREY_KINDS = ("flow", "edges")
 class Preprocessor:
     """For one recording, whose samples it is given in order."""
 
-    def __init__(self, inputs: Sequence[InputSettings], rate_hz: float, crop: Crop | None) -> None:
+    def __init__(self, inputs: Sequence[PictureInput], rate_hz: float, crop: Crop | None) -> None:
         self._rate_hz = rate_hz
         self._inputs = [((each.width, each.height, each.kind in GREY_KINDS), each.stabilise) for each in inputs]
         self._stabilised = {key for key, stabilises in self._inputs if stabilises}

@@ -16,7 +16,22 @@ Grid = tuple[PositiveInt, PositiveInt]
 Stabilise = Annotated[bool, Field(exclude_if=lambda asked: not asked)]
 
 
-class FlowSettings(Settings):
+class OfVideo(Settings):
+    source: ClassVar[Literal["video", "sensors"]] = "video"
+
+
+class SensorSettings(Settings):
+    """The case's sensor table."""
+
+    source: ClassVar[Literal["video", "sensors"]] = "sensors"
+    version: ClassVar[int] = 1
+
+    kind: Literal["sensors"] = "sensors"
+    # Empty takes the cohort's. A trained model has them written here.
+    channels: tuple[str, ...] = ()
+
+
+class FlowSettings(OfVideo):
     version: ClassVar[int] = 1
 
     kind: Literal["flow"] = "flow"
@@ -26,7 +41,7 @@ class FlowSettings(Settings):
     stabilise: Stabilise = False
 
 
-class EdgeSettings(Settings):
+class EdgeSettings(OfVideo):
     version: ClassVar[int] = 1
 
     kind: Literal["edges"] = "edges"
@@ -39,7 +54,7 @@ class EdgeSettings(Settings):
     stabilise: Stabilise = False
 
 
-class ImageSettings(Settings):
+class ImageSettings(OfVideo):
     version: ClassVar[int] = 1
 
     kind: Literal["timm", "torchvision", "huggingface"]
@@ -61,7 +76,7 @@ class ImageSettings(Settings):
     stabilise: Stabilise = False
 
 
-class VideoSettings(Settings):
+class VideoSettings(OfVideo):
     """TimeSformer, VideoMAE or ViViT. The size must be the one that the model was made for."""
 
     version: ClassVar[int] = 1
@@ -78,7 +93,7 @@ class VideoSettings(Settings):
     stabilise: Stabilise = False
 
 
-class PictureSettings(Settings):
+class PictureSettings(OfVideo):
     """No encoder: the pictures themselves, for a model that learns from pixels."""
 
     version: ClassVar[int] = 1
@@ -108,9 +123,14 @@ class FinetuneSettings(Settings):
 
 BackboneSettings = Annotated[ImageSettings | VideoSettings, Field(discriminator="kind")]
 EncoderSettings = Annotated[FlowSettings | EdgeSettings | ImageSettings | VideoSettings, Field(discriminator="kind")]
-# What a model reads of a video.
+FrozenSettings = Annotated[
+    FlowSettings | EdgeSettings | ImageSettings | VideoSettings | SensorSettings, Field(discriminator="kind")
+]
+PictureInput = FlowSettings | EdgeSettings | ImageSettings | VideoSettings | PictureSettings
+# What a model reads of a case.
 InputSettings = Annotated[
-    FlowSettings | EdgeSettings | ImageSettings | VideoSettings | PictureSettings, Field(discriminator="kind")
+    FlowSettings | EdgeSettings | ImageSettings | VideoSettings | SensorSettings | PictureSettings,
+    Field(discriminator="kind"),
 ]
 
 TIMESFORMER_HR = VideoSettings(model="facebook/timesformer-hr-finetuned-ssv2", width=448, height=448)

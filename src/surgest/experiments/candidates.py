@@ -14,6 +14,7 @@ from surgest.ops.tracking import Run
 from surgest.storage.hashing import hash_paths, hash_values
 from surgest.workspace.best_settings import best_settings
 from surgest.workspace.paths import Workspace
+from surgest.workspace.records import recordings
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Candidate:
         workspace, rows = self.kind.workspace, self.kind.out_of_fold()
         keys = pd.DataFrame({"case": sorted(map(case_key, rows["case_id"].unique()))})
         # Predictions of another window or video are of another case, though it has the same id.
-        videos = pd.read_parquet(workspace.videos)[["case_id", "content_hash"]]
+        videos = recordings(workspace)[["case_id", "content_hash"]]
         cases = pd.read_parquet(workspace.cases).merge(videos, how="left")
         shown = {case.case_id: hash_values(case.window, str(case.content_hash)) for case in cases.itertuples()}
         rows = rows.assign(case=rows["case_id"].map(case_key), shown=rows["case_id"].map(shown))

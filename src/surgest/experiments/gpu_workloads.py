@@ -14,7 +14,7 @@ from surgest.encoders.encoding import Encoding, half_precision
 from surgest.encoders.flow import aligned_sample
 from surgest.encoders.pictures import Encoded, Pictures, picture_writer
 from surgest.encoders.preprocessing import GREY_KINDS
-from surgest.encoders.settings import ImageSettings, InputSettings, PictureSettings, VideoSettings
+from surgest.encoders.settings import ImageSettings, InputSettings, PictureInput, PictureSettings, VideoSettings
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.learners import TrainingSet
 from surgest.outcomes.settings import Outcome, TransformerSettings
@@ -132,6 +132,7 @@ def _encoded(settings: InputSettings, labels: np.ndarray, rng: np.random.Generat
         with picture_writer(path) as store:
             store(samples, _pictures(settings, labels, rng))
         return Pictures.read(path)
+    assert settings.kind != "sensors"
     blank = np.zeros((1, settings.height, settings.width, *([] if settings.kind in GREY_KINDS else [3])), np.uint8)
     sample = aligned_sample(blank[0], blank[0], Stabiliser(1).step(blank[0]))[None] if settings.stabilise else blank
     width = build_encoder(settings.model_copy(update={"pretrained": False}), 1).encode(sample, None).shape[1]
@@ -139,7 +140,7 @@ def _encoded(settings: InputSettings, labels: np.ndarray, rng: np.random.Generat
     return Encoding(samples, half_precision(means[labels] + rng.random((len(labels), width))))
 
 
-def _pictures(settings: InputSettings, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _pictures(settings: PictureInput, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     noise = rng.integers(128, size=(len(labels), settings.height, settings.width, 3), dtype=np.uint8)
     return noise + 127 * np.eye(LABELS, dtype=np.uint8)[labels, None, None]
 

@@ -15,7 +15,6 @@ from surgest.recognition.evaluation import MEASURES, Prediction
 from surgest.recognition.registry import LIVE
 from surgest.recognition.segmenter.live_decoding import replayed
 from surgest.recognition.segmenter.model import Segmenter
-from surgest.workspace.labels import training_table
 from surgest.workspace.paths import Workspace
 
 
@@ -24,7 +23,7 @@ def train_live_model(workspace: Workspace) -> tuple[dict[str, Timeline], dict[st
     kind, seed = LiveKind(workspace, LIVE), workspace.params.seed
     results = train_with_final(kind, [Fold(kind, split, seed, _replay) for split in kind.splits])
     said = dict(sorted(each for result in results for each in result.evaluation.items()))
-    cases, metrics = training_table(workspace).query("not model_labelled"), dict[str, Any]()
+    cases, metrics = kind.table.query("not model_labelled"), dict[str, Any]()
     for when in ("at_once", "settled"):
         scores = pd.DataFrame(said[case_id][when] for case_id in cases.index)
         metrics[when] = means_with_intervals(scores[list(MEASURES)], cases["cluster"].to_numpy(str), seed)

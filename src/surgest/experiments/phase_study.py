@@ -17,10 +17,11 @@ from surgest.outcomes.feature_agreement import MIN_CASES, feature_agreement
 from surgest.outcomes.study_data import codes
 from surgest.recognition.phase_scores import MEASURES, edge_errors, phase_scores
 from surgest.recognition.registry import PHASES
-from surgest.workspace.encodings import encode_video
+from surgest.workspace.encodings import encode_recording
 from surgest.workspace.paths import Workspace
 from surgest.workspace.phase_timelines import load_phases
 from surgest.workspace.predictions import load_timelines
+from surgest.workspace.records import recordings
 
 
 class PhaseStudy(NamedTuple):
@@ -101,7 +102,7 @@ def _feature_shifts(
     params, cases = workspace.params, pd.read_parquet(workspace.cases).set_index("case_id")
     if not workspace.has_model(params.recogniser):
         return pd.DataFrame()
-    kind, videos = RecogniserKind(workspace, params.recogniser), pd.read_parquet(workspace.videos).set_index("case_id")
+    kind, videos = RecogniserKind(workspace, params.recogniser), recordings(workspace).set_index("case_id", drop=False)
     stored, timelines, windows = load_timelines(kind.timelines_folder), {}, dict[str, Window]()
     for split in kind.splits:
         if not (own := [each for each in steps if cases["fold"][each] == split.number and each in stored]):
@@ -117,7 +118,7 @@ def _feature_shifts(
             ):
                 video = videos.loc[case_id].copy()
                 video["window"] = window_text(window)
-                found = encode_video(workspace, kind.method.inputs, video)
+                found = encode_recording(workspace, kind.method.inputs, video)
                 timelines[case_id] = model.recognise([found[each] for each in kind.method.inputs], window)[1]
                 windows[case_id] = window
     if len(timelines) < MIN_CASES:

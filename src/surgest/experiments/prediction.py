@@ -15,7 +15,6 @@ from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.recogniser import Recogniser
 from surgest.recognition.registry import judge_of
 from surgest.storage.schema import Stored
-from surgest.workspace.labels import training_table
 
 
 class Predicted(NamedTuple):
@@ -33,7 +32,7 @@ class OutOfFold(NamedTuple):
 
 def predict_out_of_fold(kind: RecogniserKind) -> OutOfFold:
     workspace, description = kind.workspace, f"Predicting with {kind.name}"
-    videos = pd.read_parquet(workspace.videos).merge(pd.read_parquet(workspace.cases, columns=["case_id", "fold"]))
+    videos = kind.recordings.reset_index().merge(pd.read_parquet(workspace.cases, columns=["case_id", "fold"]))
     work = partial(_predict_fold, kind, videos)
     # Only a backbone makes predicting take longer than a process does to start.
     if kind.finetunes:
@@ -44,7 +43,7 @@ def predict_out_of_fold(kind: RecogniserKind) -> OutOfFold:
     decoders = {split.number: each for split, (_, each) in zip(kind.splits, by_fold, strict=True) if each}
 
     # Out-of-fold probabilities are what the final model will give on surgeons that it has not seen.
-    tested = training_table(workspace).index
+    tested = kind.table.index
     decoder = kind.method.fit_decoder((found[each].probabilities, kind.truth[each]) for each in tested)
     # A fold with no model of its own had no case to train on, so the final model never saw it.
     if len(rest := videos[~videos["case_id"].isin(found)]):

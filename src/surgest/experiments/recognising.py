@@ -24,7 +24,7 @@ def recognise_videos(
     encode: Callable[[Any], Mapping[InputSettings, Encoded]],
     done: Callable[[Any], None] | None = None,
 ) -> Recognised:
-    """`encode` and `done` are given a row of the videos table. A video that cannot be decoded stops no other."""
+    """`encode` and `done` are given a row of `recordings`. A video that cannot be decoded stops no other."""
 
     def recognise(video: Any) -> tuple[Timeline, bool] | None:
         try:
@@ -36,6 +36,7 @@ def recognise_videos(
             if done:
                 done(video)
 
+    videos = videos[recogniser.can_read(videos)]
     results = fan_out(recognise, list(videos.itertuples()), "Analysing videos", "threads")
     found = {case_id: each for case_id, each in zip(videos["case_id"], results, strict=True) if each}
     return Recognised(

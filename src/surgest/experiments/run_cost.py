@@ -42,7 +42,9 @@ def run_cost(workspace: Workspace, cohort: Cohort) -> RunCost:
     has_step = cases["step"][videos.index].astype(bool)
     if (known := has_step & (videos["window"] != "")).any():
         lengths_s[has_step & ~known] = lengths_s[known].mean()
-    inputs = list(dict.fromkeys(each for own in params.stored_inputs.values() for each in own))
+    inputs = list(
+        dict.fromkeys(each for own in params.stored_inputs.values() for each in own if each.source == "video")
+    )
     names = [name for name in METHODS if name != PHASES and params.trains(name)]
     jobs = [(workspace, inputs, names, videos, lengths_s)]
     if params.trains(PHASES):

@@ -19,7 +19,7 @@ def out_of_fold_predictions(workspace: Workspace, recogniser: str) -> dict[str, 
     predicted, folder = load_timelines(workspace.timelines(recogniser)), workspace.probabilities(recogniser)
     return {
         case_id: Prediction(truth[case_id], load_probabilities(folder, case_id), predicted[case_id])
-        for case_id in training_table(workspace).index
+        for case_id in training_table(workspace, workspace.params.method(recogniser)).index
     }
 
 
@@ -33,7 +33,8 @@ def score_recogniser(
     scores = pd.DataFrame([prediction.scores() for prediction in scored], index=cases.index)
     baseline = pd.DataFrame(
         row
-        for split in splits_from_table(pd.read_parquet(workspace.splits))
+        for split in (each.among(predictions) for each in splits_from_table(pd.read_parquet(workspace.splits)))
+        if split.test
         for row in commonest_label_scores(
             [predictions[case_id] for case_id in split.test if case_id in cases.index],
             [predictions[case_id] for case_id in split.train],

@@ -15,6 +15,7 @@ from surgest.style.evaluation import case_losses, judged, model_forecasts
 from surgest.style.likeness import closer_to_own, gesture_shares, sample_everyone, surgeon_map
 from surgest.style.model import StyleModel
 from surgest.style.settings import PAPER_NOISE
+from surgest.style.skill import skill_in_vectors
 from surgest.style.summary import style_summary
 from surgest.workspace.paths import table_for
 from surgest.workspace.style_data import StyleData
@@ -35,6 +36,7 @@ def study_style(kind: StyleKind) -> dict[str, Any]:
     metrics = style_summary(data.studied, settings, workspace.params.seed, tables["forecasts"], tables["likeness"])
     metrics["paper_protocol"] = dict(each["paper"] for each in found if "paper" in each)
 
+    metrics["skill_in_vectors"] = {name: own for each in found for name, own in each.get("skill", {}).items()}
     if len(places := tables["surgeon_map"]):
         places["skill"] = places["surgeon"].map(data.studied.groupby("surgeon")["skill"].mean())
     annotated = data.studied.assign(labels=[case.labels for case in data.only(data.studied.index).values()])
@@ -71,7 +73,12 @@ def _folds(kind: StyleKind) -> list[Fold]:
 def _final_tables(kind: StyleKind, model: StyleModel, split: Split) -> Tables:
     facts = model.config.model_dump(include={"guarantee", "simulated"}) | {"vision": bool(model.config.vision)}
     places = surgeon_map(model, kind.workspace.params.seed).assign(representation=kind.settings.surgeon)
-    return {"facts": facts, "surgeon_map": places.to_dict("list") if len(places) else {}}
+    skill = skill_in_vectors(model, kind.data.studied.groupby("surgeon")["skill"].mean(), kind.workspace.params.seed)
+    return {
+        "facts": facts,
+        "surgeon_map": places.to_dict("list") if len(places) else {},
+        "skill": {kind.settings.surgeon: skill} if skill else {},
+    }
 
 
 def _forecasts(kind: StyleKind, model: StyleModel, split: Split) -> Tables:

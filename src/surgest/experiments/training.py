@@ -13,7 +13,6 @@ from surgest.recognition.calibration import Calibration
 from surgest.recognition.recogniser import Recogniser
 from surgest.storage.files import write_json
 from surgest.workspace.best_settings import best_settings
-from surgest.workspace.labels import training_table
 
 
 def train_recogniser(kind: RecogniserKind) -> None:
@@ -44,7 +43,7 @@ def train_with_final(kind: RecogniserKind, folds: Sequence[Fold]) -> list[FoldRe
 
 
 def _final_fold(kind: RecogniserKind) -> Fold:
-    everyone = tuple(training_table(kind.workspace).index)
+    everyone = tuple(kind.table.index)
     return Fold(kind, Split(0, everyone, (), ()), kind.workspace.params.seed, folder=kind.folders[0])
 
 

@@ -27,7 +27,7 @@ def paper_scores(trials: Sequence[tuple[RecogniserKind, int]], description: str)
     """A row for each kind and seed, from the papers' random split: 80/10/10 if it stops early, and else 80/20."""
     folds = []
     for kind, seed in trials:
-        split = paper_split(training_table(kind.workspace).reset_index(), seed)
+        split = paper_split(kind.table.reset_index(), seed)
         if not kind.method.stops_early:
             split = Split(seed, split.train, (), split.validation + split.test)
         folds.append(Fold(kind, split, seed, _summary))

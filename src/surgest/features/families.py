@@ -79,6 +79,8 @@ NAMES: dict[FeatureFamily, str] = {
     "duration": "(duration|dur)_.+",
     "run_length": "(max|avg)_run_.+",
     "phases": "phase_duration_.+",
+    "motion": "motion_.+",
+    "tracks": "track_.+",
 }
 
 

@@ -28,7 +28,3 @@ def with_phase_lengths(table: pd.DataFrame, phases: Mapping[str, Timeline], name
         if name.startswith(PREFIX)
     }
     return table.assign(**columns)
-
-
-def takes_phases(names: Iterable[str]) -> bool:
-    return any(name.startswith(PREFIX) for name in names)

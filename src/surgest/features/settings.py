@@ -6,7 +6,9 @@ from pydantic import Field, PositiveFloat
 
 from surgest.storage.schema import Settings
 
-FeatureFamily = Literal["frequency", "temporal", "structure", "sequence", "dwell", "duration", "run_length", "phases"]
+FeatureFamily = Literal[
+    "frequency", "temporal", "structure", "sequence", "dwell", "duration", "run_length", "phases", "motion", "tracks"
+]
 # Up to this many labels every n-gram has a column; 16 labels have 4,096 triples.
 MAX_LABELS_FOR_ALL_NGRAMS = 16
 

@@ -1,6 +1,7 @@
 """Features in a surgeon's words."""
 
 import math
+import re
 from collections.abc import Collection, Iterator
 from typing import Literal
 
@@ -50,6 +51,23 @@ PHRASES: dict[str, tuple[str, Unit]] = {
         for statistic, (word, unit) in STATISTICS.items()
     },
 }
+RECORD_PHRASES: dict[str, tuple[str, Unit]] = {
+    "motion_path": ("path length, in metres", "number"),
+    "motion_speed": ("mean speed, in metres a second", "number"),
+    "motion_smoothness": ("smoothness of motion", "number"),
+    "motion_idle_time": ("idle time", "seconds"),
+    "motion_idle_share": ("idle share of the time", "share"),
+    "motion_movements": ("number of movements", "number"),
+    "motion_balance": ("balance between the hands", "share"),
+    "track_time": ("time with {}", "seconds"),
+    "track_share": ("share of the time with {}", "share"),
+    "track_entries": ("number of times that {} appears", "number"),
+    "track_path": ("path length of {} in the picture", "number"),
+    "track_overlap": ("time with both {}", "seconds"),
+    "track_count": ("number of {} events", "number"),
+    "track_rate": ("{} events a minute", "number"),
+}
+RECORDED = re.compile(f"({'|'.join(RECORD_PHRASES)})(?:_(?!during_)(.+?))?(?:_during_(.+))?")
 
 
 class Wording:
@@ -85,11 +103,23 @@ class Wording:
     def _describe(self, feature: str) -> tuple[str, Unit, tuple[str, ...]]:
         if feature.startswith(PHASE_PREFIX):
             return f"length of the phase “{feature.removeprefix(PHASE_PREFIX).replace('_', ' ')}”", "seconds", ()
+        if match := RECORDED.fullmatch(feature):
+            return self._of_record(*match.groups())
         for start, (phrase, unit) in PHRASES.items():
             if feature.startswith(start):
                 for labels in self._readings(feature.removeprefix(start), phrase.count("{}")):
                     return phrase.format(*(self._display_names[label] for label in labels)), unit, labels
         return feature, "number", ()
+
+    def _of_record(self, measure: str, subject: str | None, gesture: str | None) -> tuple[str, Unit, tuple[str, ...]]:
+        phrase, unit = RECORD_PHRASES[measure]
+        if measure.startswith("motion"):
+            phrase += f" ({subject.removeprefix('of_').replace('_', ' ')})" if subject else ""
+        else:
+            phrase = phrase.format(" and ".join(f"“{each}”" for each in (subject or "").split("_with_", 1)))
+        if gesture not in self._display_names:
+            return phrase + (f" during {gesture}" if gesture else ""), unit, ()
+        return f"{phrase} during {self._display_names[gesture]}", unit, (gesture,)
 
     def _readings(self, ending: str, count: int) -> Iterator[tuple[str, ...]]:
         """Ways to read `_A_B` as so many labels, which may hold underscores themselves."""

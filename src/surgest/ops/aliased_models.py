@@ -32,13 +32,15 @@ def aliased_models(workspace: Workspace, alias: str, folder: Path) -> Models:
         else:
             versions.append(version)
     # A site keeps the crop that the recogniser learned with; one that is new since has today's.
-    crops = BundleConfig.of(params).crops | json.loads(own.tags.get("crops", "{}"))
+    crops = BundleConfig.of(params).model_dump()["crops"] | json.loads(own.tags.get("crops", "{}"))
     for version in versions:
         warn_of_withdrawal(version)
         registry.download(version, folder)
         registry.download_attached(version, DEVELOPMENT, folder)
     numbers = {each.name: each.version for each in versions}
-    config = BundleConfig(recogniser=recogniser, crops=crops, versions=numbers, out_of_body=params.out_of_body)
+    config = BundleConfig.parse(
+        BundleConfig.of(params).model_dump() | {"recogniser": recogniser, "crops": crops, "versions": numbers}, alias
+    )
     return Models(folder, config, f"@{alias}", "promote them together").checked()
 
 

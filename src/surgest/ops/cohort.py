@@ -6,7 +6,10 @@ from surgest.cohort.paths import case_table_of
 from surgest.cohort.validation import Cohort, load_cohort
 from surgest.cohort.video_files import VideoInspector
 from surgest.cohort.windows import WindowRules
+from surgest.core.errors import InputError
+from surgest.core.names import listed
 from surgest.outcomes.kinds.registry import kind_of
+from surgest.workspace.params import Params
 from surgest.workspace.paths import Workspace
 
 
@@ -14,8 +17,32 @@ def checked_cohort(workspace: Workspace, rules: WindowRules) -> Cohort:
     params = workspace.params
     inspector = VideoInspector(workspace.cache / "videos")
     outcomes = {name: kind_of(outcome).cells for name, outcome in params.outcomes.items()}
-    named = NamedColumns(
-        outcomes, params.split.by, params.covariates, params.attributes, params.skill, params.split.style_by
-    )
+    roles = params.split.by, params.covariates, params.attributes, params.skill, params.split.style_by
+    named = NamedColumns(outcomes, *roles, sensors=params.sensors, tracks=params.tracks)
     table, checker = case_table_of(workspace.raw), ExpectationChecker()
-    return load_cohort(table, params.taxonomy, params.sites, named, inspector, checker, workspace.corrections, rules)
+    reading = named, inspector, checker, workspace.corrections, rules, params.reads_sensors
+    cohort = load_cohort(table, params.taxonomy, params.sites, *reading)
+    cohort.notes.extend(_input_notes(params, cohort))
+    return cohort
+
+
+def _input_notes(params: Params, cohort: Cohort) -> list[str]:
+    """On cases that lack something that the chosen recogniser reads, and on sensors that it does not read."""
+    cases = cohort.cases.assign(has_sensors=cohort.cases["case_id"].isin(cohort.sensors.tables))
+    if not params.reads_sensors:
+        unread = (
+            "The sensors give motion metrics, but no recogniser reads them. For that, set `segmenter.profile` to "
+            "`video_and_sensors` or `sensors`."
+        )
+        return [unread] if cohort.sensors.tables else []
+    if not cohort.sensors.tables:
+        raise InputError(
+            "a recogniser is to read sensors, but no case has any; name their tables in a column `sensors` of the "
+            "case table, and put `sensors: {}` in params.yaml"
+        )
+    method, notes = params.method(params.recogniser), []
+    for source in sorted({each.source for each in method.inputs}):
+        if len(lacking := cases[(cases["is_recorded"] | cases["annotated"]) & ~cases[f"has_{source}"]]):
+            effect = "The other input alone is used" if method.can_read(lacking).all() else "No gesture is recognised"
+            notes.append(f"{len(lacking)} case(s) have no {source}: {listed(lacking['case_id'])}. {effect} for them.")
+    return notes

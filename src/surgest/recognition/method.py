@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+import pandas as pd
+
 from surgest.core.timeline import Timeline
 from surgest.encoders.settings import InputSettings
 from surgest.recognition.probabilities import Probabilities
@@ -28,6 +30,8 @@ class Method(Settings, ABC):
     other_sections: ClassVar[tuple[str, ...]] = ()
     # Whether it sets validation cases aside. Its final model then stops where its folds did.
     stops_early: ClassVar[bool] = False
+    # Whether it can learn from and label a case that has only its video, or only its sensors, where it reads both.
+    takes_missing_inputs: ClassVar[bool] = False
     # Whether its config has a `calibration`, which is fitted to out-of-fold gestures.
     calibrated: ClassVar[bool] = True
     # The recogniser among whose stored encodings its own are, if it has no folder of its own.
@@ -56,7 +60,7 @@ class Method(Settings, ABC):
 
     @property
     def inputs(self) -> tuple[InputSettings, ...]:
-        """What it reads of a video."""
+        """What it reads of a case."""
         return self.encoders
 
     @property
@@ -105,5 +109,24 @@ class Method(Settings, ABC):
         """The variants that `make compare` scores, by name. The first is the baseline."""
         return {}
 
+    def can_read(self, cases: pd.DataFrame) -> pd.Series:
+        return has_inputs(cases, self.inputs, self.takes_missing_inputs)
+
+    def with_channels(self, channels: tuple[str, ...]) -> Self:
+        """A sensor encoder that names no channels gets these."""
+        if not any(each.kind == "sensors" for each in self.encoders):
+            return self
+        encoders = tuple(
+            each.model_copy(update={"channels": each.channels or channels}) if each.kind == "sensors" else each
+            for each in self.encoders
+        )
+        return self.with_settings(self.settings.model_copy(update={"encoders": encoders}))
+
     def with_settings(self, settings: Settings) -> Self:
         return self.model_copy(update={"settings": settings})
+
+
+def has_inputs(cases: pd.DataFrame, inputs: Sequence[InputSettings], one_is_enough: bool) -> pd.Series:
+    """For each row of a table with `has_video` and `has_sensors`."""
+    has = cases[[f"has_{each.source}" for each in inputs]].astype(bool)
+    return has.any(axis="columns") if one_is_enough else has.all(axis="columns")

@@ -17,7 +17,7 @@ from surgest.core.lazy import Lazy
 from surgest.core.timeline import Timeline, Window
 from surgest.encoders.cache import joined
 from surgest.encoders.pictures import Encoded
-from surgest.encoders.settings import EncoderSettings, FlowSettings, InputSettings
+from surgest.encoders.settings import FlowSettings, FrozenSettings, InputSettings
 from surgest.recognition.method import Method
 from surgest.recognition.probabilities import Probabilities, likeliest_runs
 from surgest.recognition.recogniser import Recogniser, Training, TrainingCase
@@ -50,7 +50,7 @@ class MsTcnSettings(ProfiledSettings):
 
     profile: Literal["default", "quick"] = "default"
     # Their vectors are joined.
-    encoders: tuple[EncoderSettings, ...] = Field((FlowSettings(),), min_length=1)
+    encoders: tuple[FrozenSettings, ...] = Field((FlowSettings(),), min_length=1)
     stages: PositiveInt = 4
     layers: int = Field(10, ge=1, le=16)
     width: PositiveInt = 64
@@ -168,8 +168,8 @@ class MsTcnMethod(Method):
             simulated=training.simulated,
             settings=self.settings,
             detectors=tuple(
-                learn_detector(Lazy(itemgetter(index), [case.encodings for case in cases]), cases)
-                for index in range(len(self.inputs))
+                learn_detector(Lazy(itemgetter(index), [case.encodings for case in cases]), cases, read)
+                for index, read in enumerate(self.inputs)
             ),
         )
 
@@ -206,4 +206,5 @@ class MsTcnMethod(Method):
 
 def _vectors(encodings: Sequence[Any], config: MsTcnConfig) -> np.ndarray:
     config.check_widths(encodings)
-    return joined(encodings, config.inputs).vectors  # type: ignore[union-attr]
+    # In a gap, a sensor stands still at its mean.
+    return np.nan_to_num(joined(encodings, config.inputs).vectors)  # type: ignore[union-attr]

@@ -33,6 +33,8 @@ class TrainingCase:
     operation: str = ""
     # A teacher's probabilities (n, labels), to be learned in place of `labels`, which are then the teacher's too.
     soft_labels: np.ndarray | None = None
+    # Of `video` and `sensors`, what it does not have.
+    lacks: frozenset[str] = frozenset()
 
     @cached_property
     def samples(self) -> np.ndarray:
@@ -81,7 +83,7 @@ class RecogniserConfig(Stored, ABC):
     @property
     @abstractmethod
     def inputs(self) -> tuple[InputSettings, ...]:
-        """What it reads of a video."""
+        """What it reads of a case."""
 
     @property
     def remedy(self) -> str | None:

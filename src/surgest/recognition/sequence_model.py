@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from surgest.core.errors import InputError
 from surgest.core.lazy import Lazy
 from surgest.encoders.encoding import Encoding
+from surgest.encoders.settings import InputSettings
 from surgest.recognition.calibration import Calibration
 from surgest.recognition.out_of_distribution import OutOfDistributionDetector
 from surgest.recognition.recogniser import RecogniserConfig, TrainingCase
@@ -20,15 +23,26 @@ class SequenceModelConfig(RecogniserConfig):
         return [len(each.centres[0]) for each in self.detectors]
 
     def check_widths(self, encodings: Sequence[Encoding]) -> None:
-        if (widths := [each.vectors.shape[1] for each in encodings]) != self.input_widths:
+        widths = [each.vectors.shape[1] for each in encodings]
+        pairs = zip(encodings, widths, self.input_widths, strict=True)
+        if any(width != wanted and len(each.present().samples) for each, width, wanted in pairs):
             raise InputError(f"the recogniser takes vectors of {self.input_widths} values (got {widths})")
 
     def is_out_of_distribution(self, encodings: Sequence[Encoding]) -> bool:
-        pairs = zip(self.detectors, encodings, strict=True)
-        return any(detector.is_out_of_distribution(encoding.vectors) for detector, encoding in pairs)
+        judged = zip(self.detectors, map(_judged, encodings, self.inputs), strict=True)
+        verdicts = [detector.is_out_of_distribution(vectors) for detector, vectors in judged if len(vectors)]
+        return any(verdicts) or not verdicts
 
 
-def learn_detector(encodings: Sequence[Encoding], cases: Sequence[TrainingCase]) -> OutOfDistributionDetector:
+def learn_detector(
+    encodings: Sequence[Encoding], cases: Sequence[TrainingCase], read: InputSettings
+) -> OutOfDistributionDetector:
     """From one encoder's vectors of each case."""
-    videos = Lazy(lambda each: each.vectors, encodings)
+    videos = Lazy(lambda each: _judged(each, read), encodings)
     return OutOfDistributionDetector.learn(videos, [case.site for case in cases], [case.surgeon for case in cases])
+
+
+def _judged(encoding: Encoding, read: InputSettings) -> np.ndarray:
+    """A sensor's vectors have a mean of zero, so it is their sizes that tell one task from another."""
+    vectors = encoding.present().vectors
+    return abs(vectors) if read.source == "sensors" else vectors

@@ -30,6 +30,8 @@ class CohortResults:
     # The one that is shown in detail. The fields down to `roc_curves` are its own.
     recogniser: str
     profile: str | None
+    # Of `video` and `sensors`, those that it reads.
+    reads: list[str]
     makes_timelines: bool
     predicted: Mapping[str, Timeline]
     probabilities_of: Callable[[str], Probabilities]
@@ -66,7 +68,9 @@ def cohort_page(results: CohortResults) -> str:
         sites=[_site(site, cases, results) for site, cases in results.cases.groupby("site")],
         total=_site("All sites", results.cases, results),
         recognition=_recognition(results) if results.recognition else None,
-        raters=results.raters,
+        raters=results.raters if "scores" in results.raters else {},
+        skill=results.raters.get("skill"),
+        reads=results.reads,
         outcomes=results.outcomes,
         outcome_metrics=results.outcome_metrics,
         cards=results.cards,

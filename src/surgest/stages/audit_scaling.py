@@ -19,7 +19,7 @@ from surgest.experiments.trials import case_scores
 from surgest.outcomes.cross_validation import MIN_TRAINING_CASES
 from surgest.outcomes.study_data import StudyData
 from surgest.reports.scaling_report import scaling_report
-from surgest.workspace.labels import training_table
+from surgest.workspace.labels import trainable, training_table
 from surgest.workspace.paths import Workspace
 from surgest.workspace.study_data import main_studies, studied_cases
 
@@ -34,9 +34,11 @@ def run(workspace: Workspace) -> None:
     curves: dict[str, Any] = dict.fromkeys(params.recognisers, f"it needs {MIN_VIDEOS} annotated videos")
     sites: dict[str, Any] = {}
     if cases["operation"].nunique() >= MIN_VIDEOS:
-        curves = {name: _recogniser_curve(workspace, name, cases) for name in params.recognisers}
-        if cases["site"].nunique() > 1 and params.trains(params.recogniser):
-            sites = {site: _site_curve(workspace, cases, site) for site in sorted(cases["site"].unique())}
+        for name in trainable(workspace, params.recognisers):
+            own = cases.loc[training_table(workspace, params.method(name)).index]
+            curves[name] = _recogniser_curve(workspace, name, own)
+            if own["site"].nunique() > 1 and name == params.recogniser:
+                sites = {site: _site_curve(workspace, own, site) for site in sorted(own["site"].unique())}
     outcomes: dict[str, Any] = dict.fromkeys(params.outcomes, "it has no model")
     outcomes |= {data.name: _outcome_curve(workspace, data) for _, data, _ in main_studies(workspace)}
     facts = {

@@ -13,7 +13,7 @@ from surgest.experiments.trials import case_scores
 from surgest.outcomes.settings import Source
 from surgest.recognition.evaluation import MEASURES
 from surgest.reports.site_report import site_report
-from surgest.workspace.labels import training_table
+from surgest.workspace.labels import trainable, training_table
 from surgest.workspace.params import TURNED_OFF
 from surgest.workspace.paths import Workspace
 from surgest.workspace.study_data import feature_tables, main_studies, rows_of, studied_cases, unreliable_features
@@ -48,8 +48,12 @@ def run(workspace: Workspace) -> None:
 
 
 def _recognisers(workspace: Workspace, cases: pd.DataFrame) -> dict[str, Any]:
-    params, cases = workspace.params, cases.loc[training_table(workspace).index]
-    scored = cases[~cases["model_labelled"]]
+    kinds = [RecogniserKind(workspace, name) for name in trainable(workspace, workspace.params.recognisers)]
+    return {kind.name: own for kind in kinds if (own := _recogniser(kind, cases.loc[kind.table.index]))}
+
+
+def _recogniser(kind: RecogniserKind, cases: pd.DataFrame) -> dict[str, Any]:
+    params, scored = kind.workspace.params, cases[~cases["model_labelled"]]
     splits = [
         split_off(0, own.reset_index(), cases[elsewhere(cases, site)].reset_index(), params.split, params.seed)
         for site, own in scored.groupby("site")
@@ -57,15 +61,11 @@ def _recognisers(workspace: Workspace, cases: pd.DataFrame) -> dict[str, Any]:
     ]
     if not splits:
         return {}
-    figures: dict[str, Any] = {}
-    for name in params.recognisers:
-        kind = RecogniserKind(workspace, name)
-        by_site = case_scores([(kind, split, params.seed) for split in splits], f"Leaving sites out, {name}")
-        left_out = pd.concat(by_site)[list(MEASURES)]
-        pooled = pd.read_parquet(workspace.case_scores(name))
-        figures[name] = recogniser_by_site(scored, pooled, left_out, params.audit_sites, params.seed)
-        for site, own in figures[name].items():
-            own["training_cases_without"] = int(elsewhere(cases, site).sum())
+    by_site = case_scores([(kind, split, params.seed) for split in splits], f"Leaving sites out, {kind.name}")
+    left_out, pooled = pd.concat(by_site)[list(MEASURES)], pd.read_parquet(kind.workspace.case_scores(kind.name))
+    figures = recogniser_by_site(scored, pooled, left_out, params.audit_sites, params.seed)
+    for site, own in figures.items():
+        own["training_cases_without"] = int(elsewhere(cases, site).sum())
     return figures
 
 

@@ -16,6 +16,7 @@ from surgest.workspace.folds import deal_folds, write_folds
 from surgest.workspace.paths import Workspace
 from surgest.workspace.phase_timelines import predicted_phases, store_phases
 from surgest.workspace.received_timelines import store_received
+from surgest.workspace.records import store_records
 
 logger = logging.getLogger(__name__)
 
@@ -53,6 +54,7 @@ def _write_cohort(workspace: Workspace) -> None:
     timelines_to_table(cohort.second_timelines).to_parquet(workspace.second_annotations)
     store_received(workspace, cohort.received)
     store_phases(workspace, cohort)
+    store_records(workspace, cohort)
     for role, table in cohort.by_role.items():
         table.to_parquet(getattr(workspace, role))
     for name in ("cases", "annotations", "outcomes", "covariates", "style_cases"):

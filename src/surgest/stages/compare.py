@@ -19,12 +19,13 @@ MEASURES = ["auc", "accuracy", "f1_50"]
 
 
 def run(workspace: Workspace) -> None:
-    params, cases = workspace.params, studied_cases(workspace).loc[training_table(workspace).index]
+    params = workspace.params
     methods = {
         title: each for name in params.recognisers for title, each in params.method(name).comparisons(params).items()
     }
     if not methods:
         raise InputError("no recogniser that params.yaml trains has backbones to compare")
+    cases = studied_cases(workspace).loc[training_table(workspace, next(iter(methods.values()))).index]
     # A model that cannot be had is better found now than after hours of training the others.
     for backbone in params.compare.backbones:
         load_backbone(backbone)

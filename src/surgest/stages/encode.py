@@ -10,9 +10,11 @@ from pydantic import TypeAdapter
 from surgest.core.errors import InputError
 from surgest.encoders.settings import ImageSettings, InputSettings, VideoSettings
 from surgest.ops.jobs import run_jobs
+from surgest.storage.hashing import hash_values
 from surgest.workspace.digests import write_digest
-from surgest.workspace.encodings import encode_video
+from surgest.workspace.encodings import encode_recording
 from surgest.workspace.paths import Workspace, mark_folder
+from surgest.workspace.records import recordings, sensor_channels
 from surgest.workspace.stored_encodings import hash_encoded, store_encoded
 
 
@@ -26,7 +28,7 @@ def encode_videos(workspace: Workspace, inputs: Mapping[str, Sequence[InputSetti
     # What a killed run was writing.
     for path in workspace.encoding_cache.glob("*/*.partial"):
         path.unlink()
-    videos = [video for _, video in pd.read_parquet(workspace.videos).iterrows()] if any(inputs.values()) else []
+    videos = [case for _, case in recordings(workspace).iterrows()] if any(inputs.values()) else []
     runs_models = any(isinstance(each, ImageSettings | VideoSettings) for own in inputs.values() for each in own)
     # Damage inside a file shows only now. The other videos go on, and stay cached for the next run.
     work = partial(_encode, workspace, inputs)
@@ -39,15 +41,17 @@ def encode_videos(workspace: Workspace, inputs: Mapping[str, Sequence[InputSetti
         if workspace.params.trains(name) and workspace.params.method(name).reads_unannotated:
             others = [video.case_id for video in videos if not (video.annotated or video.holdout)]
             digest += hash_encoded(workspace.encodings(name, False), own, others)
+        if any(each.source == "sensors" for each in own):
+            digest += hash_values(sensor_channels(workspace))
         write_digest(workspace, f"encodings/{name}", digest)
 
 
 def _encode(workspace: Workspace, inputs: Mapping[str, Sequence[InputSettings]], video: pd.Series) -> str | None:
     try:
-        found = encode_video(workspace, [each for own in inputs.values() for each in own], video)
+        found = encode_recording(workspace, [each for own in inputs.values() for each in own], video)
     except InputError as error:
         return str(error)
     for recogniser, own in inputs.items():
-        for each in own:
+        for each in (each for each in own if video[f"has_{each.source}"]):
             store_encoded(found[each], workspace.encodings(recogniser, video.annotated), each, video.case_id)
     return None

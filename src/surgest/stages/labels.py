@@ -10,12 +10,13 @@ import pyarrow.parquet as pq
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.annotations.window import parse_window
 from surgest.core.errors import InputError
-from surgest.core.grid import UNLABELLED, gesture_numbers, label_indices, samples_in
+from surgest.core.grid import UNLABELLED, gesture_numbers, label_indices, window_samples
 from surgest.core.timeline import Timeline
 from surgest.storage.hashing import hash_values
 from surgest.workspace.digests import digest_of, write_digest
 from surgest.workspace.params import Params
 from surgest.workspace.paths import Workspace, mark_folder, table_for
+from surgest.workspace.records import recordings
 
 SCHEMA = pa.schema(
     {
@@ -31,7 +32,7 @@ SCHEMA = pa.schema(
 
 def run(workspace: Workspace) -> None:
     timelines = timelines_from_table(pd.read_parquet(workspace.annotations))
-    videos = pd.read_parquet(workspace.videos).merge(pd.read_parquet(workspace.cases, columns=["case_id", "site"]))
+    videos = recordings(workspace).merge(pd.read_parquet(workspace.cases, columns=["case_id", "site"]))
     mark_folder(workspace.labels)
     digests = []
     for site, site_videos in videos[videos["annotated"]].groupby("site"):
@@ -46,8 +47,7 @@ def run(workspace: Workspace) -> None:
 
 def _on_grid(video: Any, timeline: Timeline, params: Params) -> pd.DataFrame:
     rate_hz, labels = params.rate_hz, params.taxonomy.gestures
-    spans = samples_in(parse_window(video.window), video.duration_s, rate_hz)
-    samples = np.array([sample for span in spans for sample in span], dtype=np.int64)
+    samples = window_samples(parse_window(video.window), video.duration_s, rate_hz)
     indices = label_indices(timeline, labels, samples, rate_hz)
     if np.all(indices == UNLABELLED):
         raise InputError(f"case {video.case_id!r}: no gesture holds a sample at {rate_hz:g} a second")

@@ -2,14 +2,14 @@
 
 from surgest.recognition.registry import LIVE
 from surgest.storage.files import write_json
-from surgest.workspace.labels import training_table
+from surgest.workspace.labels import trainable
 from surgest.workspace.paths import Workspace, mark_folder
 from surgest.workspace.predictions import store_timelines
 
 
 def run(workspace: Workspace) -> None:
     mark_folder(workspace.model(LIVE))
-    if not (workspace.params.trains(LIVE) and workspace.params.method(LIVE).inputs and len(training_table(workspace))):
+    if not trainable(workspace, [LIVE]):
         store_timelines({}, workspace.live_timelines)
         write_json(workspace.live_metrics, {})
         return

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from surgest.annotations.window import parse_window
-from surgest.features.phases import takes_phases
+from surgest.features.records import records_needed
 from surgest.features.table import feature_table
 from surgest.outcomes.model import OutcomeConfig
 from surgest.outcomes.running_ranges import CHECKPOINTS, RunningRange, RunningRanges, ranges_at
@@ -19,7 +19,7 @@ def run(workspace: Workspace) -> None:
     windows = studied_cases(workspace)["window"].map(parse_window).to_dict()
     values = pd.read_parquet(workspace.outcomes)
     for name, model in trained.items():
-        shown = {each.name: each.shown for each in model.key_features if not takes_phases([each.name])}
+        shown = {each.name: each.shown for each in model.key_features if not records_needed([each.name])}
         good = {case_id: each for case_id, each in timelines.items() if model.is_good(values[name][case_id])}
         lengths_s = pd.Series({case_id: sum(each.duration_s for each in own) for case_id, own in good.items()})
         for at_s in np.unique(np.ceil(np.linspace(0, lengths_s.median(), CHECKPOINTS + 1)[1:])) if good else ():

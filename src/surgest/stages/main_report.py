@@ -34,6 +34,7 @@ def run(workspace: Workspace) -> None:
         annotated=timelines_from_table(pd.read_parquet(workspace.annotations)),
         profile=getattr(params.section(shown), "profile", None),
         recogniser=shown,
+        reads=sorted({each.source for each in params.method(shown).inputs}, reverse=True),
         makes_timelines=shown == params.recogniser,
         recognisers_are_off=not params.recognisers,
         predicted=load_timelines(workspace.timelines(shown)),

@@ -1,13 +1,13 @@
 """For comparison with the papers: train and score on their random splits by case, one for each seed."""
 
 from surgest.storage.files import write_json
-from surgest.workspace.labels import training_table
+from surgest.workspace.labels import trainable, training_table
 from surgest.workspace.paths import Workspace
 
 
 def run(workspace: Workspace) -> None:
     cases, seeds, figures = training_table(workspace), workspace.params.paper_protocol.seeds, {}
-    for name in workspace.params.recognisers if seeds and len(cases) else ():
+    for name in trainable(workspace, workspace.params.recognisers) if seeds else ():
         # Off by default, and then not worth the wait for these.
         from surgest.experiments.kinds.recogniser import RecogniserKind
         from surgest.experiments.trials import paper_scores

@@ -24,6 +24,7 @@ def write_phase_data(workspace: Workspace) -> None:
     cases = cohort.cases.assign(
         window="",
         has_video=ids.isin(videos["case_id"]),
+        is_recorded=ids.isin(videos["case_id"]),
         annotated=ids.isin(phases),
         origin=origins,
         model_labelled=origins.isin(["corrected", "model"]),

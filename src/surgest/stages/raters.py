@@ -1,14 +1,16 @@
-"""Score second raters against the first, and each recogniser on the same cases and time."""
+"""Score second raters against the first, and each recogniser on the same cases and time; and skill ratings."""
 
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.audits.site_performance import MIN_CASES
 from surgest.core.bootstrap import means_with_intervals
+from surgest.outcomes.rater_agreement import rater_agreement
 from surgest.recognition.raters import agreement
 from surgest.storage.files import write_json
 from surgest.workspace.paths import Workspace
 from surgest.workspace.predictions import load_timelines
+from surgest.workspace.records import load_ratings
 from surgest.workspace.study_data import studied_cases
 
 
@@ -40,5 +42,8 @@ def run(workspace: Workspace) -> None:
             name: means_with_intervals(scores.loc[name], clusters, params.seed) for name in scores.index.unique(0)
         }
         figures = {"cases": len(tables), "scores": by_judge, "simulated": bool(cases["simulated"].any())}
-    write_json(workspace.rater_agreement, figures)
-    write_json(workspace.rater_metrics, figures if len(tables) >= MIN_CASES else {"cases": len(tables)})
+    ratings = load_ratings(workspace)
+    skill = rater_agreement(ratings[ratings.index.isin(studied_cases(workspace).index)])
+    of_skill = {"skill": skill} if len(ratings.columns) > 1 else {}
+    write_json(workspace.rater_agreement, figures | of_skill)
+    write_json(workspace.rater_metrics, (figures if len(tables) >= MIN_CASES else {"cases": len(tables)}) | of_skill)

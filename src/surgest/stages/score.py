@@ -11,14 +11,14 @@ from surgest.recognition.evaluation import ROC_POINTS, roc_curves
 from surgest.recognition.registry import RECOGNISERS
 from surgest.storage.files import write_json
 from surgest.storage.sheets import to_csv
-from surgest.workspace.labels import training_table
+from surgest.workspace.labels import trainable
 from surgest.workspace.params import Params
 from surgest.workspace.paths import Workspace, mark_folder
 
 
 def run(workspace: Workspace) -> None:
     mark_folder(workspace.scores)
-    trained = workspace.params.recognisers if len(training_table(workspace)) else []
+    trained = trainable(workspace, workspace.params.recognisers)
     figures = {recogniser: _score(workspace, recogniser) for recogniser in trained}
     write_json(workspace.recognition_metrics, figures)
     _write_plots(workspace, figures)

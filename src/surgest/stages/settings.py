@@ -38,4 +38,6 @@ def _files(workspace: Workspace) -> dict[Path, Any]:
     files[workspace.settings / "outcome_bundle.json"] = bundle_hash(workspace, params.outcome_model.start_from)
     windows = params.model_dump(mode="json", include={"phases", "out_of_body"})
     files[workspace.settings / "windows.json"] = windows | {"trains": params.trains(PHASES)}
+    records = params.model_dump(mode="json", include={"sensors", "tracks"})
+    files[workspace.settings / "records.json"] = records | {"reads_sensors": params.reads_sensors}
     return files

@@ -3,14 +3,14 @@
 import logging
 
 from surgest.storage.files import write_json
-from surgest.workspace.labels import training_table
+from surgest.workspace.labels import trainable
 from surgest.workspace.paths import Workspace, mark_folder
 
 logger = logging.getLogger(__name__)
 
 
 def run(workspace: Workspace, name: str) -> None:
-    if workspace.params.trains(name) and len(training_table(workspace)):
+    if trainable(workspace, [name]):
         # Late, so that a recogniser which is turned off costs no time.
         from surgest.experiments.kinds.recogniser import RecogniserKind
         from surgest.experiments.training import train_recogniser

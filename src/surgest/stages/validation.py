@@ -26,6 +26,7 @@ from surgest.workspace.frozen_models import frozen_models
 from surgest.workspace.judged_recogniser import JudgedRecogniser
 from surgest.workspace.paths import Workspace, development_file, mark_folder
 from surgest.workspace.received_timelines import received_table
+from surgest.workspace.records import recordings
 from surgest.workspace.study_timelines import study_timelines
 
 
@@ -56,15 +57,15 @@ def _validated(workspace: Workspace, records: dict[str, Development]) -> Validat
 
     frozen = frozen_models(models, records)
     annotations = timelines_from_table(pd.read_parquet(workspace.annotations).query("case_id in @held_out.index"))
-    videos = pd.read_parquet(workspace.videos).query("holdout")
+    videos = recordings(workspace).query("holdout")
     recognised = _recognised(workspace, models, videos) if frozen.recogniser and len(videos) else Recognised.nothing()
     received = received_table(workspace).query("case_id in @held_out.index")
     if frozen.recogniser:
         # `features.other_recognisers` lets such timelines into a study, but they cannot validate this recogniser.
         received = received[received["recogniser_hash"] == frozen.hashes[frozen.recogniser]]
     cohort, recognised = replace(cohort, outcomes=outcomes[list(frozen.outcomes)]), recognised.with_received(received)
-    windows, phases = held_out["window"].map(parse_window).to_dict(), study_timelines(workspace).phases
-    return validate_timelines(frozen, cohort, annotations, recognised, windows, (), phases)
+    windows, recorded = held_out["window"].map(parse_window).to_dict(), study_timelines(workspace).records
+    return validate_timelines(frozen, cohort, annotations, recognised, windows, (), recorded)
 
 
 def _recognised(workspace: Workspace, models: Models, videos: pd.DataFrame) -> Recognised:

@@ -38,6 +38,10 @@ class Pseudonyms:
         if len(self._key) < MIN_KEY_LENGTH:
             raise InputError(f"{path}: a key needs {MIN_KEY_LENGTH} random characters, as from `openssl rand -hex 32`")
 
+    def of_content(self, content_hash: str) -> str:
+        """Tells two recordings apart, but not to anyone who has one of them and lacks the key."""
+        return hmac.new(self._key, f"content\n{content_hash}".encode(), "sha256").hexdigest()
+
     def of(self, kind: Kind, name: str) -> str:
         digest = hmac.digest(self._key, f"{kind}\n{folded(name)}".encode(errors="surrogateescape"), "sha256")
         return f"{kind}-{base64.b32encode(digest).decode().lower()[:LENGTH]}" if name else ""

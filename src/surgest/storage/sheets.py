@@ -24,6 +24,7 @@ DELIMITERS = ",;\t|"
 # BORIS lists every variable of a project above its header.
 MAX_TITLE_ROWS = 200
 CHUNK_ROWS = 10_000
+NOT_KNOWN = ("", "na", "n/a", "nan", "#n/a", "null", "unknown", "not known", "?")
 # A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe comes first.
 FORMULA_START = r"'*[=+\-@\t\r]"
 CLOCK = re.compile(r"(?:(\d{1,9}):(?=[0-5]?\d:))?(\d{1,9}):([0-5]?\d(?:[.,]\d+)?)")

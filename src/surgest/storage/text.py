@@ -13,6 +13,8 @@ from pydantic_core import from_json
 from surgest.core.errors import InputError
 from surgest.core.limits import MAX_DEPTH, MAX_DOCUMENT_BYTES, MAX_TEXT_BYTES
 
+ENCODINGS = ["utf-8", "windows-1252"]
+
 
 def read_bytes(path: Path) -> bytes:
     try:
@@ -26,7 +28,12 @@ def read_bytes(path: Path) -> bytes:
 
 
 def as_text(content: bytes) -> str:
-    return (UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or "") if content else ""
+    return (UnicodeDammit(content, user_encodings=ENCODINGS).unicode_markup or "") if content else ""
+
+
+def encoding_of(start: bytes) -> str:
+    """Of a file that is too large to be decoded at once."""
+    return UnicodeDammit(start, user_encodings=ENCODINGS).original_encoding or ENCODINGS[0]
 
 
 def read_text(path: Path) -> str:

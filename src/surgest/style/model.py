@@ -1,7 +1,7 @@
 """A trained style model: its folder, its forecasts and its samples."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -132,13 +132,18 @@ class StyleModel:
         return torch.stack(beliefs).double().mean(dim=0).numpy()
 
     def sample(self, starts: Sequence[StyleCase], max_length: int, seed: int) -> list[np.ndarray]:
-        """Each start's labels, continued block by block until the case ends. No picture is used."""
+        """Each start's labels, continued block by block until the case ends.
+
+        A start may have pictures of later gestures too. While they last, one gesture is drawn for each of them.
+        """
         generator, sequences = torch.Generator().manual_seed(seed), [start.labels for start in starts]
         going = list(range(len(starts)))
         while going := [index for index in going if len(sequences[index]) < max_length]:
-            so_far = (StyleCase(sequences[index], starts[index].surgeon, starts[index].task) for index in going)
+            so_far = (_with_labels(starts[index], sequences[index]) for index in going)
             given = Conditions.joined([self.conditions(case).rows(slice(-1, None)) for case in so_far])
             for index, block in zip(list(going), self._sample_blocks(given, generator).numpy(), strict=True):
+                pictures = starts[index].pictures
+                block = block[:1] if pictures is not None and len(sequences[index]) < len(pictures) else block
                 before_end = block[np.cumsum(block == self.end) == 0]
                 sequences[index] = np.concatenate([sequences[index], before_end])[:max_length]
                 # No case is empty, so one that ends at once is drawn again.
@@ -166,6 +171,11 @@ class StyleModel:
             belief = self.denoise(tokens, torch.full((len(tokens),), time), given)
             tokens = self.noise.step_back(tokens, belief, time, generator)
         return tokens
+
+
+def _with_labels(start: StyleCase, labels: np.ndarray) -> StyleCase:
+    seen = start.pictures is not None and len(labels) <= len(start.pictures)
+    return replace(start, labels=labels, pictures=start.pictures[: len(labels)] if seen else None)  # type: ignore[index]
 
 
 def _known(name: str, known: Sequence[str], kind: str) -> str:

@@ -13,6 +13,8 @@ REASONS = {
     "unfamiliar": "have a video unlike those that the recogniser learned from",
     "no_timeline": "have no timeline of the origin that the other cases have",
     "no_phases": "have no phases, whose lengths the model takes",
+    "no_sensors": "have no sensor table, whose motion metrics the model takes",
+    "no_tracks": "have no further tracks, whose features the model takes",
     "no_features": "have none of the model's features",
     "length": "are under half or over twice as long as the cases that the model learned from",
     "covariate": "lack a covariate, or have a category of one that the model never saw",

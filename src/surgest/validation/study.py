@@ -7,8 +7,7 @@ from typing import Any
 import pandas as pd
 
 from surgest.core.timeline import Timeline, Window
-from surgest.features.phases import takes_phases, with_phase_lengths
-from surgest.features.table import feature_table
+from surgest.features.records import Records, case_features, records_needed
 from surgest.outcomes.settings import Source
 from surgest.validation.frozen import FrozenModels
 from surgest.validation.new_cohort import NewCohort
@@ -88,9 +87,9 @@ def validate_timelines(
     recognised: Recognised,
     windows: Mapping[str, Window],
     trained: Collection[str] | None,
-    phases: Mapping[Any, Mapping[str, Timeline]] | None = None,
+    records: Mapping[Source, Records],
 ) -> Validated:
-    """`recognised` has none of the cases that `trained`. `phases` has the `annotated` and the `predicted` ones."""
+    """`recognised` has none of the cases that `trained`."""
     ids, left_out = cohort.cases.index, set(trained or ())
     annotations = {case_id: each for case_id, each in annotations.items() if case_id not in left_out}
     by_person, by_model = (
@@ -107,6 +106,10 @@ def validate_timelines(
         "predicted": recognised.timelines or by_model,
         "annotated": by_person,
     }
+    if not any(by_source.values()):
+        by_source["annotated"] = {
+            each: Timeline() for each in ids.difference(list(left_out)) if records["annotated"].has(each)
+        }
     outcomes, notes = {}, []
     for name in cohort.outcomes:
         own = frozen.outcomes[name]
@@ -115,13 +118,11 @@ def validate_timelines(
             reasons = cohort.reasons(trained_the_model=left_out, **unseen, unfamiliar=recognised.unfamiliar)
         else:
             reasons = cohort.reasons(trained_the_model=left_out, no_timeline=ids.difference(list(by_source[source])))
-        options: dict[str, Any] = {"windows": windows, "include": frozen.features, "first_s": frozen.first_s}
-        own_phases = (phases or {}).get(source, {})
-        features = with_phase_lengths(
-            feature_table(by_source[source], frozen.taxonomy, **options), own_phases, frozen.features
-        )
-        if takes_phases(own.predictor.gesture_features):
-            reasons = reasons.fillna(cohort.reasons(no_phases=ids.difference(list(own_phases))))
+        assert frozen.taxonomy
+        given = records[source]
+        features = case_features(by_source[source], frozen.taxonomy, given, windows, frozen.first_s, frozen.features)
+        for record in records_needed(own.predictor.gesture_features):
+            reasons = reasons.fillna(cohort.reasons(**{f"no_{record}": ids.difference(list(getattr(given, record)))}))
         outcomes[name] = validate_outcome(name, own, cohort, features, reasons)
         outcomes[name].metrics["timelines"] = source
         if source != own.timelines:

@@ -5,23 +5,24 @@ import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from pydantic import Field
 
+from surgest.annotations.track_settings import TrackSettings
 from surgest.core.errors import InputError
 from surgest.core.names import folded, listed, suggest
 from surgest.encoders.backbones import load_backbone, read_backbone, save_backbone
 from surgest.encoders.base import Encoder
 from surgest.encoders.frozen import FrozenEncoder
-from surgest.encoders.settings import BackboneSettings, EncoderSettings, ImageSettings, VideoSettings
+from surgest.encoders.settings import BackboneSettings, EncoderSettings, ImageSettings, InputSettings, VideoSettings
 from surgest.outcomes.model import OutcomeConfig
 from surgest.recognition.recogniser import Recogniser, RecogniserConfig
 from surgest.recognition.registry import LIVE, METHODS, PHASES, RecogniserName, judge_of, method_type
-from surgest.storage.files import atomic_write
+from surgest.sensors.settings import LengthUnit
 from surgest.storage.hashing import hash_paths
 from surgest.storage.schema import Settings, Stored
+from surgest.storage.scratch import scratch_folder
 from surgest.validation.development import Development
 from surgest.video.crop import Crop
 from surgest.workspace.bundle_file import MANIFEST, unpack_bundle
@@ -48,6 +49,9 @@ class BundleConfig(Stored):
     crops: dict[str, Crop | None] = {}
     # Whether time outside the body was left out by the rule on the picture.
     out_of_body: bool = Field(False, exclude_if=lambda is_left_out: not is_left_out)
+    # How the cohort's sensor tables and further tracks were read. Written only where set.
+    length_unit: LengthUnit = Field("m", exclude_if=lambda unit: unit == "m")
+    tracks: TrackSettings = Field(TrackSettings(), exclude_if=lambda settings: settings == TrackSettings())
     # By registered model, if they came from the registry.
     versions: dict[str, int] = {}
     # The frozen encoders, whose weights lie in `encoders/0`, ...
@@ -56,7 +60,10 @@ class BundleConfig(Stored):
     @classmethod
     def of(cls, params: Params) -> "BundleConfig":
         crops = {name: site.crop for name, site in params.sites.items()}
-        return cls(recogniser=params.recogniser, crops=crops, out_of_body=params.out_of_body)
+        unit, tracks = params.sensors.length_unit if params.sensors else "m", params.tracks or TrackSettings()
+        return cls(
+            recogniser=params.recogniser, crops=crops, out_of_body=params.out_of_body, length_unit=unit, tracks=tracks
+        )
 
     def crop(self, given: str | None, site: str | None) -> Crop | None:
         if given:
@@ -142,6 +149,9 @@ class Models:
         private = OutcomeConfig.read(self.config_file(model)).settings.private
         return bool(private and private.epsilon)
 
+    def inputs_of(self, *recognisers: str) -> list[InputSettings]:
+        return list(dict.fromkeys(each for config in self._configs(*recognisers) for each in config.inputs))
+
     def checked(self) -> "Models":
         configs = self._configs(self.config.recogniser, judge_of(self.config.recogniser))
         labels = {config.taxonomy.gestures for config in configs}
@@ -167,8 +177,8 @@ class Models:
         names = [name for name in self.names if name != "outcome_model"]
         folders = {folder for name in names for folder in recogniser_folders(self.folder, name)}
         folders |= {self.folder / "live_ranges", *([self.folder / "outcome"] if self.has("outcome_model") else [])}
-        inputs = dict.fromkeys(each for config in self._configs(*names) for each in config.inputs)
-        with TemporaryDirectory() as scratch, atomic_write(path) as partial:
+        inputs = self.inputs_of(*names)
+        with scratch_folder(path.parent) as scratch:
             backbones = [load_backbone(each) for each in inputs if isinstance(each, ImageSettings | VideoSettings)]
             for index, backbone in enumerate(backbones):
                 save_backbone(backbone, Path(scratch, f"encoders/{index}"))
@@ -180,9 +190,10 @@ class Models:
                 privacy.write(Path(scratch, PRIVACY))
             files = {file.relative_to(self.folder): file for folder in folders for file in folder.rglob("*")}
             files |= {file.relative_to(scratch): file for file in Path(scratch).rglob("*")}
-            with zipfile.ZipFile(partial, "w", strict_timestamps=False) as archive:
+            with zipfile.ZipFile(partial := scratch / "bundle.zip", "w", strict_timestamps=False) as archive:
                 for name in sorted(files):
                     archive.write(files[name], name)
+            partial.rename(path)
 
     def _configs(self, *names: str) -> list[RecogniserConfig]:
         """Of those that it has."""

@@ -1,4 +1,4 @@
-"""What the models read of each video, from this machine's cache."""
+"""What the models read of each case. That of a video comes from this machine's cache."""
 
 from collections.abc import Sequence
 from functools import cache, partial
@@ -9,16 +9,33 @@ import pandas as pd
 
 from surgest.annotations.window import parse_window
 from surgest.cohort.recordings import recording_of
+from surgest.core.grid import window_samples
 from surgest.encoders.blocks import block_windows, encoded_in_blocks
 from surgest.encoders.cache import CachedEncoders
+from surgest.encoders.inputs import encode_inputs
 from surgest.encoders.pictures import Encoded
 from surgest.encoders.settings import InputSettings
 from surgest.workspace.paths import Workspace
+from surgest.workspace.records import load_sensors, recordings
 
 
-def encode_video(workspace: Workspace, inputs: Sequence[InputSettings], video: Any) -> dict[InputSettings, Encoded]:
-    """`video` is a row of the videos table."""
-    encoders = _encoders(tuple(inputs), workspace.params.rate_hz, workspace.encoding_cache.absolute())
+def encode_recording(workspace: Workspace, inputs: Sequence[InputSettings], case: Any) -> dict[InputSettings, Encoded]:
+    """`case` is a row of `recordings`."""
+    rate_hz, reads_sensors = workspace.params.rate_hz, any(each.source == "sensors" for each in inputs)
+    of_video = partial(_encode_video, workspace, _of_video(inputs), case) if case.has_video else None
+    sensors = load_sensors(workspace)[case.case_id] if reads_sensors and case.has_sensors else None
+    samples = window_samples(parse_window(case.window), case.duration_s, rate_hz)
+    return encode_inputs(inputs, of_video, sensors, samples, rate_hz)
+
+
+def encode_case(workspace: Workspace, inputs: Sequence[InputSettings], case_id: str) -> list[Encoded]:
+    (case,) = recordings(workspace).query("case_id == @case_id").itertuples()
+    found = encode_recording(workspace, inputs, case)
+    return [found[each] for each in inputs]
+
+
+def _encode_video(workspace: Workspace, inputs: tuple[InputSettings, ...], video: Any) -> dict[InputSettings, Encoded]:
+    encoders = _encoders(inputs, workspace.params.rate_hz, workspace.encoding_cache.absolute())
     encode = partial(encoders.encode, recording := recording_of(video.parts, workspace.raw), video.content_hash)
     window = parse_window(video.window)
     if _in_blocks(workspace, inputs):
@@ -26,9 +43,8 @@ def encode_video(workspace: Workspace, inputs: Sequence[InputSettings], video: A
     return encode(window)
 
 
-def encode_case(workspace: Workspace, inputs: Sequence[InputSettings], case_id: str) -> list[Encoded]:
-    found = encode_video(workspace, inputs, pd.read_parquet(workspace.videos).set_index("case_id").loc[case_id])
-    return [found[each] for each in inputs]
+def _of_video(inputs: Sequence[InputSettings]) -> tuple[InputSettings, ...]:
+    return tuple(each for each in inputs if each.source == "video")
 
 
 def count_unencoded(workspace: Workspace) -> int | None:
@@ -40,7 +56,7 @@ def count_unencoded(workspace: Workspace) -> int | None:
 
 
 def is_encoded(workspace: Workspace, inputs: Sequence[InputSettings], video: Any) -> bool:
-    encoders = _encoders(tuple(inputs), workspace.params.rate_hz, workspace.encoding_cache.absolute())
+    encoders = _encoders(_of_video(inputs), workspace.params.rate_hz, workspace.encoding_cache.absolute())
     recording, window = recording_of(video.parts, workspace.raw), parse_window(video.window)
     windows = block_windows(window, video.duration_s) if _in_blocks(workspace, inputs) else [window]
     return all(encoders.is_cached(recording, video.content_hash, each) for each in windows)

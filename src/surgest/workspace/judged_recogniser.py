@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+import pandas as pd
+
 from surgest.core.timeline import Timeline, Window
 from surgest.encoders.cache import CachedEncoders
 from surgest.encoders.pictures import Encoded
 from surgest.encoders.settings import InputSettings
+from surgest.recognition.method import has_inputs
 from surgest.recognition.probabilities import Probabilities
-from surgest.recognition.registry import judge_of
+from surgest.recognition.registry import judge_of, method_type
 from surgest.workspace.bundle import Models
 
 UNJUDGED = "These models have no out-of-distribution detector, so a video unlike their training videos is not noticed."
@@ -19,11 +22,17 @@ class JudgedRecogniser:
         name, judge = models.config.recogniser, judge_of(models.config.recogniser)
         self._models, self._recogniser = models, models.load(name)
         self.judge = self._recogniser if judge == name else models.load(judge) if models.has(judge) else None
-        self.config = self._recogniser.config
+        self.config, self.takes_missing_inputs = self._recogniser.config, method_type(name).takes_missing_inputs
+        # All that the two read.
+        self.inputs = list(dict.fromkeys([*self.config.inputs, *(self.judge.config.inputs if self.judge else ())]))
+        self.channels = next((each.channels for each in self.inputs if each.kind == "sensors"), ())
+
+    def can_read(self, cases: pd.DataFrame) -> pd.Series:
+        return has_inputs(cases, self.config.inputs, self.takes_missing_inputs)
 
     def encoders(self, cache: Path) -> CachedEncoders:
-        """Of all that the two read."""
-        inputs = [*self.config.inputs, *(self.judge.config.inputs if self.judge else ())]
+        """Of all that the two read of a video."""
+        inputs = [each for each in self.inputs if each.source == "video"]
         return CachedEncoders(inputs, self.config.rate_hz, cache, ready=self._models.stored_encoders())
 
     def recognise(self, found: Mapping[InputSettings, Encoded], window: Window) -> tuple[Probabilities, Timeline, bool]:

@@ -1,12 +1,17 @@
 """Reading the labels of the cases that can train a recogniser."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
 from surgest.workspace.paths import Workspace, table_for
+from surgest.workspace.records import recordings
+
+if TYPE_CHECKING:
+    from surgest.recognition.method import Method
 
 
 class SampleLabels(NamedTuple):
@@ -16,8 +21,20 @@ class SampleLabels(NamedTuple):
     gestures: np.ndarray
 
 
-def training_table(workspace: Workspace) -> pd.DataFrame:
-    return pd.read_parquet(workspace.splits).drop_duplicates("case_id").set_index("case_id").sort_index()
+def training_table(workspace: Workspace, method: "Method | None" = None) -> pd.DataFrame:
+    """With a method, only the cases that have what it reads; and none, unless those lie in two folds."""
+    splits = pd.read_parquet(workspace.splits)
+    if method and len(splits):
+        table = recordings(workspace)
+        splits = splits[splits["case_id"].isin(table["case_id"][method.can_read(table)])]
+        splits = splits[: None if splits["fold"][splits["role"] == "test"].nunique() > 1 else 0]
+    return splits.drop_duplicates("case_id").set_index("case_id").sort_index()
+
+
+def trainable(workspace: Workspace, names: Iterable[str]) -> list[str]:
+    """Those of these recognisers that params.yaml trains, and that have cases to learn from."""
+    params = workspace.params
+    return [name for name in names if params.trains(name) and len(training_table(workspace, params.method(name)))]
 
 
 def load_labels(workspace: Workspace, site_of: pd.Series) -> dict[str, SampleLabels]:

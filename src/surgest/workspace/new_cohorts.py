@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from surgest.cohort.case_table import FILES, NamedColumns
+from surgest.cohort.case_table import FILES, RECORDS, NamedColumns
 from surgest.cohort.columns import CellFormat, covariate, known, named_column, numbers_or_categories, yes_or_no
 from surgest.cohort.paths import case_table_of
 from surgest.cohort.recordings import recording_of
@@ -22,14 +22,17 @@ from surgest.core.names import folded, listed, suggest
 from surgest.core.parallel import fan_out
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline
+from surgest.features.records import records_needed
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Outcome
 from surgest.recognition.registry import PHASES
+from surgest.sensors.settings import SensorTableSettings
 from surgest.storage.hashing import hash_values
 from surgest.storage.sheets import Sheet, read_sheet
 from surgest.validation.frozen import FrozenModels
 from surgest.validation.new_cohort import CASE_COLUMNS, NewCohort
 from surgest.workspace.bundle import Models
+from surgest.workspace.params import Params
 from surgest.workspace.paths import Workspace
 from surgest.workspace.phase_finder import PhaseFinder
 
@@ -40,7 +43,7 @@ def is_plain_table(path: Path, frozen: FrozenModels) -> bool:
         return False
     sheet = _sheet(path)
     has_features = frozen.features and all(map(sheet.column_named, frozen.features))
-    return bool(has_features or not frozen.taxonomy or not any(map(sheet.column_named, FILES)))
+    return bool(has_features or not frozen.taxonomy or not any(map(sheet.column_named, (*FILES, *RECORDS))))
 
 
 def read_plain_table(path: Path, frozen: FrozenModels, attributes: Sequence[str]) -> tuple[NewCohort, pd.DataFrame]:
@@ -87,6 +90,7 @@ def read_case_cohort(
     raise_faults(sheet.faults)
     groups = list(dict.fromkeys([*(params.attributes if params else ()), *attributes]))
     named = NamedColumns(formats, covariates=_covariates(sheet, frozen, formats), attributes=groups)
+    named = _with_records(named, frozen, models, params)
     # A site that the model knows keeps its crop, unless the cohort has settings of its own for that site.
     sites = dict(params.sites) if params else {}
     present = set(sheet.cells.get("site", pd.Series()).map(folded)) - set(map(folded, sites))
@@ -96,6 +100,16 @@ def read_case_cohort(
     cohort = load_cohort(path, taxonomy, sites, named, VideoInspector(cache), Checker(), corrections, rules)
     own = _new_cohort(path, with_groups(cohort.cases), cohort.by_role, frozen, [*notes, *cohort.notes])
     return own, cohort, path.parent
+
+
+def _with_records(named: NamedColumns, frozen: FrozenModels, models: Models, params: Params | None) -> NamedColumns:
+    """Sensors and tracks are read only if a model takes them, and then with the channels and labels that it knows."""
+    needed, inputs = records_needed(frozen.features), models.inputs_of(models.config.recogniser)
+    channels = next((each.channels for each in inputs if each.kind == "sensors"), ())
+    unit = params.sensors.length_unit if params and params.sensors else models.config.length_unit
+    sensors = SensorTableSettings(channels=channels, length_unit=unit) if channels or "sensors" in needed else None
+    tracks = (params and params.tracks) or models.config.tracks
+    return replace(named, sensors=sensors, tracks=tracks if "tracks" in needed else None)
 
 
 def _window_rules(models: Models, own_phases: Taxonomy | None, raw: Path, cache: Path) -> WindowRules:

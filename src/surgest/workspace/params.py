@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 from ruamel.yaml import YAML, CommentedMap, CommentedSeq, YAMLError
 
+from surgest.annotations.track_settings import TrackSettings
 from surgest.audits.gate_settings import ExportSettings, PromoteSettings
 from surgest.audits.settings import FairnessAuditSettings, PrivacyAuditSettings, ScalingAuditSettings, SiteAuditSettings
+from surgest.cohort.ratings import MEAN_SKILL
 from surgest.cohort.settings import SiteSettings, SplitSettings
 from surgest.core.errors import InputError
 from surgest.core.grid import MAX_RATE_HZ
@@ -22,6 +24,7 @@ from surgest.recognition.frame.settings import FrameSettings
 from surgest.recognition.phases import PhaseSettings
 from surgest.recognition.registry import METHODS, PHASES, RECOGNISERS, UNSEARCHED, RecogniserName, method_type
 from surgest.recognition.segmenter.settings import DINOV2, RESNET, VIT, LiveSettings, SegmenterSettings
+from surgest.sensors.settings import SensorTableSettings
 from surgest.storage.files import atomic_write
 from surgest.storage.hashing import hash_values
 from surgest.storage.schema import Settings, Stored
@@ -96,11 +99,15 @@ class Params(Stored):
     # These two are written only where set, so that stored hashes still match.
     phases: PhaseSettings | None = Field(None, exclude_if=lambda settings: settings is None)
     out_of_body: bool = Field(False, exclude_if=lambda is_left_out: not is_left_out)
+    # With these two, the case table's columns of the same names are read. A released cohort may have its own.
+    sensors: SensorTableSettings | None = Field(None, exclude_if=lambda settings: settings is None)
+    tracks: TrackSettings | None = Field(None, exclude_if=lambda settings: settings is None)
     sites: dict[str, SiteSettings] = {}
     outcomes: dict[str, Outcome] = {}
     covariates: tuple[str, ...] = ()
     attributes: tuple[str, ...] = ()
-    skill: str | None = None
+    # One column, or one for each rater.
+    skill: str | Annotated[tuple[str, ...], Field(min_length=1)] | None = None
     split: SplitSettings = SplitSettings()
     recogniser: RecogniserName = "segmenter"
     segmenter: SegmenterSettings = SegmenterSettings()
@@ -180,6 +187,11 @@ class Params(Stored):
         return {name: list(dict.fromkeys(inputs)) for name, inputs in found.items()}
 
     @property
+    def reads_sensors(self) -> bool:
+        """Whether any recogniser that trains does."""
+        return any(each.source == "sensors" for own in self.stored_inputs.values() for each in own)
+
+    @property
     def style_encoders(self) -> tuple[EncoderSettings, ...]:
         """A fine-tuned encoder has learned the labels that are to be foreseen, and a video model looks ahead."""
         return self.segmenter.past_only_encoders if self.style.train and self.style.vision else ()
@@ -190,6 +202,19 @@ class Params(Stored):
         return settings_type.parse(
             method.default_section(self) | given if isinstance(given, dict) else given, recogniser
         )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _study_mean_skill(cls, given: Any) -> Any:
+        if (
+            isinstance(given, dict)
+            and isinstance(given.get("skill"), list)
+            and isinstance(given.get("outcomes", {}), dict)
+        ):
+            return given | {
+                "outcomes": {MEAN_SKILL: {"kind": "continuous", "better": "higher"}} | given.get("outcomes", {})
+            }
+        return given
 
     @model_validator(mode="after")
     def _parse_other_recognisers(self) -> Self:

@@ -76,6 +76,7 @@ class Workspace:
         self.folds = data / "cohort/folds.parquet"
         self.splits = data / "cohort/splits.parquet"
         self.style_cases = data / "cohort/style_cases.parquet"
+        self.records = data / "cohort/records"
         self.cohort_notes = data / "cohort/notes.json"
         self.digests = data / "digests"
         self.labels = data / "labels"

@@ -8,11 +8,13 @@ import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.core.timeline import ORIGINS, Origin, Timeline
+from surgest.features.records import Records
 from surgest.outcomes.settings import Source
 from surgest.workspace.paths import Workspace
 from surgest.workspace.phase_timelines import load_phases
 from surgest.workspace.predictions import load_timelines
 from surgest.workspace.received_timelines import received_timelines
+from surgest.workspace.records import load_sensors, load_tracks
 
 
 class StudyTimelines(NamedTuple):
@@ -21,8 +23,8 @@ class StudyTimelines(NamedTuple):
     # The origin of the cohort's own files, where these are the predicted timelines.
     supplied: Origin | None
     notes: list[str]
-    # Of the whole operations, with the same origins.
-    phases: dict[Source, dict[str, Timeline]]
+    # All else that gives features. Their phases have the same origins.
+    records: dict[Source, Records]
 
 
 def study_timelines(workspace: Workspace) -> StudyTimelines:
@@ -48,7 +50,13 @@ def study_timelines(workspace: Workspace) -> StudyTimelines:
         "annotated": _of_origin(load_phases(workspace, "annotated"), "person"),
         "predicted": load_phases(workspace, "predicted"),
     }
-    return StudyTimelines(by_source, supplied, notes, phases)
+    lengths_s = pd.read_parquet(workspace.videos).set_index("case_id")["duration_s"].to_dict()
+    sensors, tracks = load_sensors(workspace), load_tracks(workspace)
+    if not any(by_source.values()):
+        # A cohort with no gestures at all is studied by its other records.
+        by_source["annotated"] = dict.fromkeys(sorted({*sensors, *tracks}), Timeline())
+    records = {source: Records(own, sensors, tracks, lengths_s) for source, own in phases.items()}
+    return StudyTimelines(by_source, supplied, notes, records)
 
 
 def _stand_in(annotations: Mapping[str, Timeline], cases: pd.DataFrame) -> Origin | None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from surgest.annotations.reading import read_timeline
 from surgest.annotations.source import ReadingSettings
+from surgest.cohort.importers.jigsaws_kinematics import write_kinematics
 from surgest.cohort.importers.writing import FoundCase, write_cases
 from surgest.core.errors import InputError
 from surgest.core.names import folded, suggest
@@ -15,14 +16,30 @@ from surgest.storage.text import read_text
 TRIAL = re.compile(r"(?P<task>[^.].*)_(?P<surgeon>[A-Z])(?P<trial>\d{3})")
 TRANSCRIPTION = ReadingSettings(format="jigsaws")
 LEFT_CAMERA = "_capture1"
+PROFILES: dict[str, dict[str, Any]] = {
+    "video": {},
+    "kinematics": {"sensors": {}, "segmenter.profile": "sensors"},
+    "both": {"sensors": {}, "segmenter.profile": "video_and_sensors"},
+}
 EXPERIENCE = {"N": "novice", "I": "intermediate", "E": "expert"}
 
 
-def write_jigsaws_cohort(raw: Path, source: Path, task: str | None, in_place: bool) -> dict[str, Any]:
+def write_jigsaws_cohort(
+    raw: Path, source: Path, task: str | None, in_place: bool, inputs: str = "video"
+) -> dict[str, Any]:
     """Fill `raw` from one task, or from all that `source` holds, and return the params that go with it."""
-    trials = [trial for folder in _task_folders(source, task) for trial in _trials(folder)]
+    if inputs not in PROFILES:
+        raise InputError(f"no inputs {inputs!r}; {suggest(inputs, PROFILES)}")
+    folders = _task_folders(source, task)
+    trials = [trial for folder in folders for trial in _trials(folder)]
     if not trials:
         raise InputError(f"{source}: holds no JIGSAWS trial, such as transcriptions/Suturing_B001.txt")
+    if inputs != "video":
+        cells = write_kinematics(raw, folders, [trial.row["case_id"] for trial in trials])
+        trials = [
+            FoundCase(row | {"sensors": cells.get(row["case_id"], "")}, timeline, videos if inputs == "both" else ())
+            for row, timeline, videos, _ in trials
+        ]
     write_cases(raw, trials, in_place)
     used = {gesture.label for trial in trials for gesture in trial.timeline or ()}
     labels = {label: name for label, name in Taxonomy.named("jigsaws").labels.items() if label in used or not used}
@@ -36,7 +53,7 @@ def write_jigsaws_cohort(raw: Path, source: Path, task: str | None, in_place: bo
         "skill": "skill_score",
         "style.compare": ["none", "id_text", "id_skill_text"],
         "style.paper_tables": True,
-    }
+    } | PROFILES[inputs]
 
 
 def _task_folders(source: Path, task: str | None) -> list[Path]:

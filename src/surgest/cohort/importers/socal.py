@@ -1,4 +1,4 @@
-"""Importing SOCAL (Kugener et al., 2022). It has no gestures, so a label is the set of tools in view."""
+"""Importing SOCAL (Kugener et al., 2022). It has no gestures: its tools are tracks, or their sets are labels."""
 
 import csv
 import logging
@@ -14,7 +14,7 @@ import pandas as pd
 from surgest.cohort.importers.writing import FoundCase, write_cases
 from surgest.core.errors import Fault, InputError, raise_faults
 from surgest.core.timeline import Gesture, Timeline
-from surgest.storage.sheets import read_sheet
+from surgest.storage.sheets import read_sheet, to_csv
 from surgest.storage.text import read_text
 
 logger = logging.getLogger(__name__)
@@ -22,6 +22,7 @@ logger = logging.getLogger(__name__)
 FRAME = re.compile(r"(?P<trial>S\w+T\d+)(?P<part>[a-z]?)_frame_(?P<number>0*[1-9]\d*)\.\w+")
 # Sets in view in fewer of the frames than this are pooled.
 MIN_SHARE = 0.01
+CORNERS, PICTURE_WIDTH = ["x1", "y1", "x2", "y2"], 1920
 NO_TOOL, POOLED = "none", "other"
 OUTCOMES = {"success": {"kind": "binary", "better": "higher"}, "blood_loss": {"kind": "continuous", "better": "lower"}}
 DEMOGRAPHICS = ["training_status", "specialty", "total_years_experience"]
@@ -30,13 +31,15 @@ DEMOGRAPHICS = ["training_status", "specialty", "total_years_experience"]
 Trial = dict[str, dict[int, str]]
 
 
-def write_socal_cohort(raw: Path, source: Path, task: str | None, in_place: bool) -> dict[str, Any]:
+def write_socal_cohort(
+    raw: Path, source: Path, task: str | None, in_place: bool, tracks: bool = False
+) -> dict[str, Any]:
     if task is not None:
         raise InputError("SOCAL has one task; leave out --task")
     boxes = min(source.glob("**/socal.csv"), default=None)
     if boxes is None:
         raise InputError(f"{source}: no socal.csv here")
-    trials = _read_boxes(boxes)
+    trials = _labelled(detections := _read_boxes(boxes))
     outcomes = _by_id(boxes.with_name("socal_trial_outcomes.csv"), ["trial_id", *OUTCOMES])
     people = _by_id(boxes.with_name("socal_participant_demographics.csv"), ["participant_id", "cohort", *DEMOGRAPHICS])
     counts = Counter(label for parts in trials.values() for frames in parts.values() for label in frames.values())
@@ -53,34 +56,50 @@ def write_socal_cohort(raw: Path, source: Path, task: str | None, in_place: bool
             logger.warning("%s gets no timeline: one of its parts is missing.", name)
         row = {"case_id": name, "site": people.loc[surgeon, "cohort"], "surgeon": surgeon, "attempt": attempt}
         row |= people.loc[surgeon, DEMOGRAPHICS].to_dict() | outcomes.reindex([name], fill_value="").iloc[0].to_dict()
-        cases.append(FoundCase(row, _timeline(parts, common) if whole else None))
+        if tracks:
+            row["tracks"] = _write_tracks(raw, name, detections[detections["trial"] == name]) if whole else ""
+        cases.append(FoundCase(row, _timeline(parts, common) if whole and not tracks else None))
     if not cases:
         raise InputError(f"{boxes}: holds no trial of a participant who is on record")
     logger.info("%d trial(s) with an outcome but no tool boxes are left out.", len(outcomes.index.difference(trials)))
     write_cases(raw, cases, in_place)
     names = {label: label.replace("+", " + ") for label in common} | {NO_TOOL: "no tool", POOLED: "other tools"}
     return {
-        "taxonomy": {"labels": names},
+        "taxonomy": "dissection" if tracks else {"labels": names},
+        **({"tracks": {"picture_width": PICTURE_WIDTH}} if tracks else {}),
         "outcomes": OUTCOMES,
         "covariates": ["training_status", "attempt"],
         "attributes": ["training_status", "specialty"],
     }
 
 
-def _read_boxes(path: Path) -> dict[str, Trial]:
-    tools: dict[tuple[str, str, int], set[str]] = defaultdict(set)
-    faults = []
+def _read_boxes(path: Path) -> pd.DataFrame:
+    rows, faults = [], []
     for row, cells in enumerate(csv.reader(read_text(path).splitlines()), start=1):
         cells = [cell.strip() for cell in cells]
         if len(cells) == 6 and (frame := FRAME.fullmatch(cells[0])):
-            tools[frame["trial"], frame["part"], int(frame["number"])] |= {cells[5].lower()} - {"na", ""}
+            rows.append((frame["trial"], frame["part"], int(frame["number"]), *cells[1:5], cells[5].lower()))
         elif any(cells):
             faults.append(Fault(str(path), row, "expected a frame's name, four corners and a tool, between commas"))
     raise_faults(faults[:10])
+    return pd.DataFrame(rows, columns=["trial", "part", "number", *CORNERS, "label"]).replace({"label": {"na": ""}})
+
+
+def _labelled(detections: pd.DataFrame) -> dict[str, Trial]:
     trials: dict[str, Trial] = defaultdict(lambda: defaultdict(dict))
-    for (trial, part, number), in_view in tools.items():
-        trials[trial][part][number] = "+".join(sorted(in_view)) or NO_TOOL
+    for (trial, part, number), in_view in detections.groupby(["trial", "part", "number"])["label"].agg(set).items():
+        trials[trial][part][number] = "+".join(sorted(in_view - {""})) or NO_TOOL
     return trials
+
+
+def _write_tracks(raw: Path, name: str, detections: pd.DataFrame) -> str:
+    """With its parts end to end. Returns its cell of the case table."""
+    lengths_s = detections.groupby("part")["number"].max()
+    times_s = detections["number"] - 1 + detections["part"].map(lengths_s.cumsum() - lengths_s)
+    table = detections.assign(time_s=times_s).sort_values("time_s", kind="stable")[["time_s", "label", *CORNERS]]
+    (raw / "tracks").mkdir(exist_ok=True)
+    (raw / (path := f"tracks/{name}.csv")).write_text(to_csv(table), encoding="utf-8")
+    return path
 
 
 def _by_id(path: Path, columns: list[str]) -> pd.DataFrame:

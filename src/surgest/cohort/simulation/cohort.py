@@ -9,6 +9,7 @@ import pandas as pd
 
 from surgest.cohort.importers.writing import write_timeline
 from surgest.cohort.simulation.camera import SITES, film
+from surgest.cohort.simulation.kinematics import write_kinematics
 from surgest.cohort.simulation.operation import LABELS, STEP, draw_phases
 from surgest.cohort.simulation.script import SurgeonStyle, draw_patient, draw_timeline
 from surgest.cohort.simulation.settings import Simulation
@@ -60,8 +61,13 @@ def write_simulated_cohort(raw: Path, simulation: Simulation) -> dict[str, Any]:
                 **({"phases": write_timeline(raw, "phases", case_id, phases), "window": STEP} if phases else {}),
             }
             cases.append({**case, "simulated": "yes", **draw_patient(timeline, simulation.effect, rng)})
+            seed = int(rng.integers(2**32))
             if simulation.video:
-                films.append((raw / case["video"], filmed, style, camera, duration_s, rng.integers(2**32), phases))
+                films.append((raw / case["video"], filmed, style, camera, duration_s, seed, phases))
+            if simulation.sensors:
+                cases[-1]["sensors"] = write_kinematics(raw, case_id, filmed, style, duration_s, seed)
     fan_out(lambda arguments: film(*arguments), films, "Filming cases", "processes")
     (raw / "cases.csv").write_text(to_csv(pd.DataFrame(cases)), encoding="utf-8")
-    return PARAMS | (PHASE_PARAMS if simulation.operation_s else {})
+    encoders = [{"kind": kind} for kind in ("flow", "sensors")][not simulation.video :]
+    with_sensors = {"sensors": {}, "segmenter.encoders": encoders} if simulation.sensors else {}
+    return PARAMS | (PHASE_PARAMS if simulation.operation_s else {}) | with_sensors

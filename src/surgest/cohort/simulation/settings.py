@@ -15,6 +15,7 @@ class Simulation(Settings):
     duration_s: float = Field(50, ge=5)
     effect: NonNegativeFloat = 1.0
     video: bool = True
+    sensors: bool = False
     hand_held: bool = False
     # The usual length of a whole operation, in which the gestures' step takes `duration_s`.
     operation_s: float | None = None

@@ -16,8 +16,7 @@ from surgest.cohort.splits import Split
 from surgest.core.timeline import Timeline
 from surgest.experiments.folds import Fold
 from surgest.experiments.kinds.base import CHOSEN_ON_CASES, Comparison, Lead, ModelKind, Remedy, Subject, TrainingRecord
-from surgest.features.phases import with_phase_lengths
-from surgest.features.table import feature_table
+from surgest.features.records import case_features
 from surgest.features.wording import Wording
 from surgest.outcomes.boosting import Boosting
 from surgest.outcomes.cross_validation import fit_model, obstacle, outer_folds
@@ -194,11 +193,11 @@ class OutcomeModelKind(ModelKind[Predictors]):
         own_recogniser = {"predicted": timelines} if model.config.recogniser_hash else {}
         studied = study_timelines(self.workspace)
         by_source = studied.by_source | own_recogniser
-        options = {"windows": cases["window"].map(parse_window).to_dict(), "first_s": model.config.first_s}
+        windows, config = cases["window"].map(parse_window).to_dict(), model.config
         for name, trained in model.config.outcomes.items():
             if own := {key: each for key, each in by_source[trained.timelines].items() if key in cases.index}:
-                features = feature_table(own, model.config.taxonomy, include=model.features, **options)
-                features = with_phase_lengths(features, studied.phases[trained.timelines], model.features)
+                records = studied.records[trained.timelines]
+                features = case_features(own, config.taxonomy, records, windows, config.first_s, model.features)
                 predictions = model.predict(features, pd.read_parquet(self.workspace.covariates))[name].to_numpy()
                 rows.append(pd.DataFrame({"case_id": features.index, "outcome": name, "prediction": predictions}))
         return pd.concat(rows).dropna(subset="prediction").assign(repeat=1, fold=1)

@@ -12,7 +12,7 @@ import pandas as pd
 from surgest.annotations.timeline_csv import timelines_from_table, timelines_to_table
 from surgest.annotations.window import parse_window
 from surgest.cohort.splits import Split, splits_from_table
-from surgest.core.grid import UNLABELLED
+from surgest.core.grid import UNLABELLED, window_samples
 from surgest.core.lazy import Lazy
 from surgest.core.timeline import WHOLE_RECORDING, Timeline, window_until
 from surgest.encoders.cache import identity
@@ -23,7 +23,7 @@ from surgest.experiments.folds import Fold
 from surgest.experiments.kinds.base import Comparison, Lead, ModelKind, Remedy, Subject, TrainingRecord
 from surgest.ops.code_hash import code_hash
 from surgest.recognition.evaluation import Prediction
-from surgest.recognition.method import Method
+from surgest.recognition.method import Method, has_inputs
 from surgest.recognition.recogniser import Recogniser, Training, TrainingCase
 from surgest.recognition.registry import METHODS
 from surgest.recognition.scores import score_timelines
@@ -31,10 +31,11 @@ from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_paths, hash_values
 from surgest.validation.development import RECOGNITION, Development, DevelopmentFigures
 from surgest.validation.shift import moments_of, timeline_profile
-from surgest.workspace.encodings import encode_case, encode_video
+from surgest.workspace.encodings import encode_case, encode_recording
 from surgest.workspace.fingerprints import fingerprints_of
 from surgest.workspace.labels import load_labels, training_table
 from surgest.workspace.paths import Workspace, recogniser_folders
+from surgest.workspace.records import recordings, sensor_channels
 from surgest.workspace.start_from import bundle_hash, inherited_fingerprints, starting_recogniser
 from surgest.workspace.stored_encodings import hash_encoded, load_encoded
 
@@ -57,7 +58,18 @@ class RecogniserKind(ModelKind[Recogniser]):
 
     @property
     def method(self) -> Method:
-        return self._method.with_settings(self.settings)
+        return self._method.with_settings(self.settings).with_channels(self._channels)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The cases that it learns from."""
+        return training_table(self.workspace, self.method)
+
+    @cached_property
+    def recordings(self) -> pd.DataFrame:
+        """By case id, those that have what it reads."""
+        table = recordings(self.workspace)
+        return table[self.method.can_read(table)].set_index("case_id")
 
     @property
     def finetunes(self) -> bool:
@@ -65,7 +77,8 @@ class RecogniserKind(ModelKind[Recogniser]):
 
     @cached_property
     def splits(self) -> list[Split]:
-        return splits_from_table(pd.read_parquet(self.workspace.splits))
+        splits = (each.among(self.table.index) for each in splits_from_table(pd.read_parquet(self.workspace.splits)))
+        return [split for split in splits if split.test]
 
     def obstacle(self) -> str | None:
         return None if self.splits else "it needs annotated videos in at least two folds"
@@ -92,13 +105,14 @@ class RecogniserKind(ModelKind[Recogniser]):
         labels, inputs = load_labels(self.workspace, cases["site"]), self.method.inputs
         for case in cases.itertuples():
             groups = case.site, case.cluster, case.simulated, case.operation
-            yield TrainingCase(Lazy(partial(self._read_one, case.Index, True), inputs), *labels[case.Index], *groups)
+            encodings = Lazy(partial(self._read_one, case.Index, True), inputs)
+            yield TrainingCase(encodings, *labels[case.Index], *groups, lacks=self._lacks(case.Index))
 
     def fit(self, split: Split, seed: int) -> tuple[Recogniser, dict[str, Any]]:
         # Late, since it imports PyTorch.
         from surgest.experiments.finetuner import finetune_in
 
-        params, table = self.workspace.params, training_table(self.workspace)
+        params, table = self.workspace.params, self.table
         train, validation = split.train, split.validation
         if not self.method.stops_early:
             train, validation = tuple(sorted({*train, *validation})), ()
@@ -111,7 +125,9 @@ class RecogniserKind(ModelKind[Recogniser]):
     def unannotated(self) -> pd.DataFrame:
         """The cases with no annotation that the final model learns from."""
         cases = pd.read_parquet(self.workspace.cases).set_index("case_id")
-        return cases[cases["has_video"] & ~cases["annotated"] & ~cases["holdout"] & self.method.reads_unannotated]
+        return cases.loc[self.recordings.index].query("not (annotated or holdout)")[
+            : None if self.method.reads_unannotated else 0
+        ]
 
     def _unannotated_cases(self, split: Split) -> Iterator[TrainingCase]:
         """None shares a fold or a surgeon with a test case, or is of a site that is tested and does not train."""
@@ -121,7 +137,8 @@ class RecogniserKind(ModelKind[Recogniser]):
         is_apart = ~(videos["fold"].isin(test["fold"]) | videos["cluster"].isin(test["cluster"]))
         for case in videos[is_apart & ~videos["site"].isin(left_out)].itertuples():
             encodings, nothing = Lazy(partial(self._read_one, case.Index, False), self.method.inputs), np.array([], int)
-            yield TrainingCase(encodings, nothing, nothing, case.site, case.cluster, case.simulated, case.operation)
+            groups = case.site, case.cluster, case.simulated, case.operation
+            yield TrainingCase(encodings, nothing, nothing, *groups, lacks=self._lacks(case.Index))
 
     def load(self) -> Recogniser:
         return self.method.load(*self.folders)
@@ -153,13 +170,13 @@ class RecogniserKind(ModelKind[Recogniser]):
 
     def search_folds(self) -> list[Fold]:
         """A model-labelled case trains, but would favour the settings of the model that labelled it."""
-        scored = training_table(self.workspace).query("not model_labelled").index
+        scored = self.table.query("not model_labelled").index
         splits = [replace(split, test=tuple(each for each in split.test if each in scored)) for split in self.splits]
         return [Fold(self, split, self.workspace.params.seed, _search_score) for split in splits if split.test]
 
     @cached_property
     def cases(self) -> pd.DataFrame:
-        return pd.read_parquet(self.workspace.cases).set_index("case_id").query("has_video and annotated")
+        return pd.read_parquet(self.workspace.cases).set_index("case_id").loc[self.recordings.index].query("annotated")
 
     def remedy(self) -> Remedy | None:
         description = self.method.config_type.read(self.folders[0] / "config.json").remedy
@@ -197,7 +214,7 @@ class RecogniserKind(ModelKind[Recogniser]):
         return read_json(self.workspace.recognition_metrics)[self.name]
 
     def card_facts(self) -> dict[str, Any]:
-        metrics, cases = self.metrics(), training_table(self.workspace)
+        metrics, cases = self.metrics(), self.table
         facts = {
             "method": self.tuned().method,
             "folds": len(self.splits),
@@ -230,14 +247,15 @@ class RecogniserKind(ModelKind[Recogniser]):
         return rows[rows["case_id"].isin(self._learned_from())]
 
     def _learned_from(self) -> pd.Index:
-        return training_table(self.workspace).index.union(self.unannotated().index)
+        return self.table.index.union(self.unannotated().index)
 
     def predict_held_out(self, parent: Path, cases: pd.DataFrame, timelines: Mapping[str, Timeline]) -> pd.DataFrame:
         model = self.method.load(*recogniser_folders(parent, self.name))
         workspace, inputs = self.workspace.with_params(rate_hz=model.config.rate_hz), model.config.inputs
-        videos, found = pd.read_parquet(workspace.videos), {}
-        for video in videos[videos["case_id"].isin(cases.index)].itertuples():
-            encoded = encode_video(workspace, inputs, video)
+        videos, found = recordings(workspace), {}
+        readable = has_inputs(videos, inputs, self.method.takes_missing_inputs)
+        for video in videos[readable & videos["case_id"].isin(cases.index)].itertuples():
+            encoded = encode_recording(workspace, inputs, video)
             window = window_until(parse_window(video.window), video.duration_s)
             found[video.case_id] = model.recognise([encoded[each] for each in inputs], window)[1]
         return timelines_to_table(found)
@@ -264,10 +282,27 @@ class RecogniserKind(ModelKind[Recogniser]):
     @cached_property
     def _annotations_hash(self) -> str:
         rows = pd.read_parquet(self.workspace.annotations)
-        return hash_values(rows[rows["case_id"].isin(training_table(self.workspace).index)].to_csv(index=False))
+        return hash_values(rows[rows["case_id"].isin(self.table.index)].to_csv(index=False))
+
+    @cached_property
+    def _channels(self) -> tuple[str, ...]:
+        return sensor_channels(self.workspace)
+
+    def _lacks(self, case_id: str) -> frozenset[str]:
+        return frozenset(each for each in ("video", "sensors") if not self.recordings.at[case_id, f"has_{each}"])
 
     def _read(self, inputs: Sequence[InputSettings], case_id: str, annotated: bool) -> list[Encoded]:
-        return load_encoded(self._encodings_folder(annotated), inputs, case_id)
+        case, folder, rate_hz = (
+            self.recordings.loc[case_id],
+            self._encodings_folder(annotated),
+            self.workspace.params.rate_hz,
+        )
+        return [
+            load_encoded(folder, [each], case_id)[0]
+            if case[f"has_{each.source}"]
+            else Encoding.missing(window_samples(parse_window(case["window"]), case["duration_s"], rate_hz))
+            for each in inputs
+        ]
 
     def _read_one(self, case_id: str, annotated: bool, settings: InputSettings) -> Encoded:
         return self._read([settings], case_id, annotated)[0]
@@ -327,7 +362,7 @@ class VariantKind(RecogniserKind):
     def data_hash(self) -> str:
         workspace = self.workspace
         read = [identity(getattr(each, "backbone", each)) for each in self.method.encoders]
-        return hash_values(hash_paths(workspace.videos, workspace.labels, workspace.splits), read)
+        return hash_values(hash_paths(workspace.videos, workspace.records, workspace.labels, workspace.splits), read)
 
     def _read(self, inputs: Sequence[InputSettings], case_id: str, annotated: bool) -> list[Encoded]:
         # All are asked for, so that the video is decoded only once.
@@ -340,10 +375,14 @@ class _Memorising(RecogniserKind):
         super().__init__(real.workspace, real.name, real.method.memorising())
         rng, gestures = np.random.default_rng(0), np.arange(GESTURES * SAMPLES) // SAMPLES
         self.cases, self.data_hash = real.cases.loc[list(case_ids)], hash_values(real.data_hash, case_ids)
-        self._made_up = {}
-        for case_id in case_ids:
+        self.table, self._made_up = real.table, {}
+        excerpts = {case_id: _excerpt(real.encodings(case_id)[0], len(gestures)) for case_id in case_ids}
+        shape = max(each.vectors.shape for each in excerpts.values())
+        for case_id, excerpt in excerpts.items():
             labels = rng.integers(len(self.workspace.params.taxonomy.gestures), size=GESTURES)[gestures]
-            excerpt = _excerpt(real.encodings(case_id)[0], len(gestures))
+            # Its labels are made up anyway, so a case that lacks this input may have made-up vectors.
+            if np.isnan(excerpt.vectors).any():
+                excerpt = Encoding(excerpt.samples, rng.random(shape).astype(np.float16))
             self._made_up[case_id] = TrainingCase([excerpt], labels, gestures, "", "", False)
 
     @property

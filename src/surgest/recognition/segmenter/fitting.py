@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 from torch import nn
 
+from surgest.core.errors import InputError
 from surgest.core.grid import stretches
 from surgest.core.lazy import Lazy
 from surgest.encoders.encoding import Encoding
@@ -27,34 +28,35 @@ from surgest.training.streaming import CaseStream
 
 def fit_segmenter(training: Training, settings: SegmenterSettings) -> tuple[Segmenter, list[History]]:
     """Its confidences are not yet calibrated: that needs cases it has not seen."""
-    cases, labels, rate_hz, seed = training.cases, training.taxonomy.gestures, training.rate_hz, training.seed
+    labels, rate_hz, seed = training.taxonomy.gestures, training.rate_hz, training.seed
     networks, histories, detectors, finetuned = nn.ModuleList(), [], [], {}
     start = cast(Segmenter | None, training.start)
-    for index, encoder in enumerate(settings.encoders):
+    for index, (encoder, read) in enumerate(zip(settings.encoders, settings.inputs, strict=True)):
+        if not (cases := [case for case in training.cases if read.source not in case.lacks]):
+            raise InputError(f"the segmenter reads {read.source}, but in one of its folds no annotated case has any")
         if isinstance(encoder, FinetunedSettings):
             own = replace(training, cases=[replace(case, encodings=[case.encodings[index]]) for case in cases])
-            read = [settings.inputs[index]]
             finetuned[index] = (
-                start.finetuned[index] if start else fit_frame_model(own, encoder.frame_settings, read)[0]
+                start.finetuned[index] if start else fit_frame_model(own, encoder.frame_settings, [read])[0]
             )
             encodings: Sequence[Encoding] = [finetuned[index].encode(case.encodings[index]) for case in cases]
         else:
             encodings = Lazy(itemgetter(index), [case.encodings for case in cases])
-        clips = _training_clips(training, encodings, encoder, settings)
+        clips = _training_clips(replace(training, cases=cases), encodings, encoder, settings)
         for _ in range(settings.networks_per_encoder):
             own_seed = int(np.random.SeedSequence([seed, len(networks)]).generate_state(1)[0])
             earlier = start.networks[len(networks)] if start else None
             network, history = train_network(clips, encoder, len(labels), settings, own_seed, earlier)
             networks.append(network)
             histories.append(history)
-        detector = learn_detector(encodings, cases)
+        detector = learn_detector(encodings, cases, read)
         detectors.append(detector.beside(start.config.detectors[index]) if start else detector)
-    priors = GesturePriors.learn([case.timeline(labels, rate_hz) for case in cases], labels)
+    priors = GesturePriors.learn([case.timeline(labels, rate_hz) for case in training.cases], labels)
     config = SegmenterConfig(
         taxonomy=training.taxonomy,
         rate_hz=rate_hz,
         settings=settings,
-        priors=priors.after(start.config.priors, len(cases)) if start else priors,
+        priors=priors.after(start.config.priors, len(training.cases)) if start else priors,
         detectors=tuple(detectors),
         simulated=training.simulated,
     )
@@ -68,6 +70,8 @@ def _training_clips(
         case, encoding = training.cases[index], encodings[index]
         labels = with_gaps(case.labels, case.gestures, training.rate_hz) if settings.network.gaps else case.labels
         whole = Clip(network_input(encoding, encoder, settings), labels, case.gestures, case.soft_labels)
-        return [whole.take(part) for part in stretches(encoding.samples)]
+        if len(samples := encoding.present().samples) < len(encoding.samples):
+            whole = whole.take(np.isin(encoding.samples, samples))
+        return [whole.take(part) for part in stretches(samples)]
 
     return CaseStream(Lazy(of_case, range(len(encodings))), lambda own: sum(each.vectors.nbytes for each in own))

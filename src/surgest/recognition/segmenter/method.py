@@ -28,6 +28,7 @@ class SegmenterMethod(Method):
 
     name = "segmenter"
     config_type = SegmenterConfig
+    takes_missing_inputs = True
 
     settings: SegmenterSettings
 
@@ -47,7 +48,8 @@ class SegmenterMethod(Method):
     def architecture(self) -> dict[str, Any]:
         network = {key: value for key, value in self.settings.network if key not in ("dropout", "input_dropout")}
         others = self.settings.model_dump(mode="json", include={"encoders", "networks_per_encoder"})
-        others["edge_network"] = self.settings.edge_network and self.settings.edge_network.model_dump()
+        for name in ("edge_network", "sensor_network"):
+            others[name] = (own := getattr(self.settings, name)) and own.model_dump()
         return {f"segmenter.{key}": value for key, value in others.items()} | {
             f"segmenter.network.{key}": value for key, value in network.items()
         }

@@ -74,19 +74,29 @@ class Segmenter(Recogniser):
         return self.config.is_out_of_distribution(self.encode(encodings))
 
     def evidence(self, inputs: Sequence[Encoded]) -> Evidence:
-        """The weighted mean of the networks' logits, which is a geometric mean of their probabilities."""
+        """The weighted mean of the networks' logits, which is a geometric mean of their probabilities.
+
+        A network counts only at the samples at which its input is present.
+        """
         config, settings, encodings = self.config, self.config.settings, self.encode(inputs)
         config.check_widths(encodings)
-        samples, networks, logits = encodings[0].samples, iter(self.networks), []
-        for encoding, encoder in zip(encodings, settings.encoders, strict=True):
-            vectors = network_input(encoding, encoder, settings)
+        labels, samples, networks = config.taxonomy.gestures, encodings[0].samples, iter(self.networks)
+        shape = len(self.networks), len(samples), len(labels) + 2 + settings.network.gaps
+        logits, weights, place = np.zeros(shape, np.float32), np.zeros((*shape[:2], 1)), 0
+        for encoding, encoder in zip(map(Encoding.present, encodings), settings.encoders, strict=True):
+            rows = samples.searchsorted(encoding.samples)
+            vectors = network_input(encoding, encoder, settings) if len(rows) else encoding.vectors
             for network in islice(networks, settings.networks_per_encoder):
-                logits.append(np.concatenate([_logits(network, vectors[part]) for part in stretches(samples)]))
-        mean = np.average(logits, axis=0, weights=settings.network_weights)
-        labels = config.taxonomy.gestures
+                for part in stretches(encoding.samples):
+                    logits[place, rows[part]] = _logits(network, vectors[part])
+                weights[place, rows], place = settings.network_weights[place], place + 1
+        total = weights.sum(axis=0)
+        mean = (weights * logits).sum(axis=0) / np.where(total, total, 1)
         actions, boundaries, gaps = np.split(mean, [len(labels), len(labels) + 2], axis=1)
         probabilities = Probabilities.on_grid(samples, softmax(actions, axis=1), labels, config.rate_hz)
-        return Evidence(probabilities, boundaries, gaps[:, 0] if gaps.size else None)
+        # Where every input is missing, nothing is labelled.
+        gaps = np.where(total, gaps if gaps.size else -np.inf, np.inf)
+        return Evidence(probabilities, boundaries, gaps[:, 0])
 
 
 @torch.inference_mode()

@@ -19,6 +19,7 @@ from surgest.encoders.settings import (
     FlowSettings,
     ImageSettings,
     InputSettings,
+    SensorSettings,
     VideoSettings,
     pictures_for,
 )
@@ -39,11 +40,14 @@ STANDARD: dict[str, Any] = {
     "augmentation": {"shift": 0.1, "zoom": 1.2, "roll_deg": 10},
     "decoding": {"balance": 0.6, "live_margin": 0.4},
 }
+SENSORS: dict[str, Any] = {"kind": "sensors"}
 # What each profile changes from the defaults. Keys given beside `profile` change it further.
 PROFILES: dict[str, dict[str, Any]] = {
     "default": {},
     "standard": STANDARD,
     "fast": STANDARD | {"encoders": [{"kind": "flow"}], "augmentation": {}},
+    "sensors": STANDARD | {"encoders": [SENSORS], "sensor_network": {}},
+    "video_and_sensors": STANDARD | {"encoders": [*STANDARD["encoders"], SENSORS], "sensor_network": {}},
     "quick": {
         "encoders": [{"kind": "flow"}],
         "network": {"blocks": 3, "input_dropout": 0.1},
@@ -119,8 +123,8 @@ class NetworkSettings(Settings):
         return self
 
 
-class EdgeNetworkSettings(Settings):
-    """Where the network on edges differs from the others. An LSTM helps it, and harms a network on flow."""
+class RecurrentNetworkSettings(Settings):
+    """Where a network on edges or on sensors differs from the others. An LSTM helps those, but not one on flow."""
 
     blocks: int = Field(5, ge=1, le=16)
     decoders: NonNegativeInt = 0
@@ -193,7 +197,8 @@ class FinetunedSettings(FrameSettings):
 
 
 SegmenterEncoder = Annotated[
-    FlowSettings | EdgeSettings | ImageSettings | VideoSettings | FinetunedSettings, Field(discriminator="kind")
+    FlowSettings | EdgeSettings | ImageSettings | VideoSettings | SensorSettings | FinetunedSettings,
+    Field(discriminator="kind"),
 ]
 
 
@@ -201,14 +206,18 @@ class SegmenterSettings(ProfiledSettings):
     profiles = PROFILES
     former_keys = {"augmentation.ghost": "augmentation.mixup", "decoding.looks": "decoding.emission_weight"}
 
-    profile: Literal["default", "standard", "fast", "quick", "phases", "quick_phases", "paper"] = "default"
+    profile: Literal[
+        "default", "standard", "fast", "sensors", "video_and_sensors", "quick", "phases", "quick_phases", "paper"
+    ] = "default"
     # Each encoder gets networks of its own, and all their outputs are averaged.
     encoders: tuple[SegmenterEncoder, ...] = Field((FlowSettings(), RESNET), min_length=1)
-    # Of a network on flow in that average, against 1 for a network on images.
+    # Of a network on flow, and of one on sensors, in that average, against 1 for a network on images.
     flow_weight: PositiveFloat = 2.0
+    sensor_weight: PositiveFloat = Field(2.0, exclude_if=lambda weight: weight == 2)
     networks_per_encoder: PositiveInt = 1
     network: NetworkSettings = NetworkSettings()
-    edge_network: EdgeNetworkSettings | None = Field(None, exclude_if=lambda settings: settings is None)
+    edge_network: RecurrentNetworkSettings | None = Field(None, exclude_if=lambda settings: settings is None)
+    sensor_network: RecurrentNetworkSettings | None = Field(None, exclude_if=lambda settings: settings is None)
     loss: LossSettings = LossSettings()
     augmentation: AugmentationSettings = AugmentationSettings()
     clip_samples: int = Field(1024, ge=16)
@@ -221,18 +230,20 @@ class SegmenterSettings(ProfiledSettings):
 
     @property
     def inputs(self) -> tuple[InputSettings, ...]:
-        """What it reads of a video, for each encoder."""
+        """What it reads of a case, for each encoder."""
         return tuple(
             pictures_for(each.backbone) if isinstance(each, FinetunedSettings) else each for each in self.encoders
         )
 
     def network_for(self, encoder: SegmenterEncoder) -> NetworkSettings:
-        own = self.edge_network if isinstance(encoder, EdgeSettings) else None
+        own = {"edges": self.edge_network, "sensors": self.sensor_network}.get(encoder.kind)
         return self.network.model_copy(update=own.model_dump()) if own else self.network
 
     @property
     def network_weights(self) -> list[float]:
-        weights = (self.flow_weight if each.kind == "flow" else 1.0 for each in self.encoders)
+        weights = (
+            {"flow": self.flow_weight, "sensors": self.sensor_weight}.get(each.kind, 1.0) for each in self.encoders
+        )
         return [weight for weight in weights for _ in range(self.networks_per_encoder)]
 
     @property
@@ -251,6 +262,8 @@ class SegmenterSettings(ProfiledSettings):
     def _check_causal(self) -> Self:
         if self.network.causal == "all" and self.looks_ahead:
             raise ValueError("a video model sees the later pictures of its clip, so network.causal cannot be `all`")
+        if self.network.causal == "all" and any(each.kind == "sensors" for each in self.encoders):
+            raise ValueError("sensors are scaled by the whole case, so network.causal cannot be `all`")
         return self
 
     @model_validator(mode="after")

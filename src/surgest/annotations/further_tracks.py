@@ -1,0 +1,106 @@
+"""Reading a case's further tracks from annotation files of any format, and from tables of detections."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pandas as pd
+
+from surgest.annotations.boris import NO_SUBJECT
+from surgest.annotations.case_rows import rows_of_case
+from surgest.annotations.detections import detected_pieces, in_picture_widths, read_detections
+from surgest.annotations.formats import read_marks
+from surgest.annotations.frame_times import in_seconds
+from surgest.annotations.marks import POINT, Marks
+from surgest.annotations.source import Source
+from surgest.annotations.track_settings import TrackSettings
+from surgest.annotations.window import END_SLACK_S
+from surgest.core.errors import Fault, raise_faults
+from surgest.core.limits import MAX_HOURS, MAX_LABEL_LENGTH, MAX_TRACK_LABELS
+from surgest.core.names import folded, listed
+from surgest.core.timeline import TIME_TOLERANCE_S
+from surgest.core.tracks import track_table
+
+
+@dataclass
+class TrackFile:
+    """It is parsed once, however many cases it holds."""
+
+    source: Source
+    settings: TrackSettings
+    notes: list[str] = field(default_factory=list)
+    # Whether some of its boxes had to stay in pixels, for want of the picture's width.
+    in_pixels: bool = False
+
+    @cached_property
+    def _content(self) -> pd.DataFrame | Marks:
+        detections = read_detections(self.source)
+        return read_marks(self.source) if detections is None else detections
+
+    def of_case(
+        self,
+        case_id: str,
+        videos: Sequence[str],
+        size: tuple[int, int] | None,
+        gesture_rows: pd.DataFrame | None = None,
+    ) -> pd.DataFrame:
+        """`size` is that of its video. `gesture_rows` are those that this same file gave as the case's gestures."""
+        content, source = self._content, self.source
+        table = content.table if isinstance(content, Marks) else content
+        own = rows_of_case(source, table, case_id, videos, self.notes)
+        if isinstance(content, Marks):
+            pieces = self._marked(content, own, gesture_rows)
+        elif len(own):
+            boxes, self.in_pixels = in_picture_widths(self._renamed(own), size, self.settings.picture_width)
+            pieces = detected_pieces(source, boxes, self.settings, self.notes)
+        else:
+            raise source.error("holds no detections")
+        if pieces["label"].nunique() > MAX_TRACK_LABELS or pieces["label"].str.len().max() > MAX_LABEL_LENGTH:
+            raise source.error(f"has more than {MAX_TRACK_LABELS} labels, or one of over {MAX_LABEL_LENGTH} letters")
+        last_s = source.video_end_s or MAX_HOURS * 3600
+        if pieces["start_s"].min() < 0 or pieces["start_s"].max() > last_s + END_SLACK_S:
+            raise source.error(
+                f"runs from {pieces['start_s'].min():g} to {pieces['end_s'].max():g} s, which is outside the "
+                f"recording's {last_s:.1f} s; check its unit, and the frame rate ({source.option('fps')})"
+            )
+        return pieces if "entry" in pieces else pieces.assign(entry=range(len(pieces)))
+
+    def _marked(self, marks: Marks, own: pd.DataFrame, gesture_rows: pd.DataFrame | None) -> pd.DataFrame:
+        source, own = self.source, own[own["left_out"].isin(["", POINT])]
+        if gesture_rows is not None:
+            keys = ["session", "rater", "lane", "row"]
+            own = own[~pd.MultiIndex.from_frame(own[keys]).isin(pd.MultiIndex.from_frame(gesture_rows[keys]))]
+        for kind in ("session", "rater"):
+            if own[kind].nunique() > 1:
+                raise source.error(f"holds the tracks of several {kind}s, {listed(own[kind].unique())}; keep one")
+        problems = own["problem"].mask(own["end_s"] < own["start_s"], "ends before it starts")
+        problems = problems.mask(own["label"] == "", "label is empty")
+        raise_faults(
+            [*marks.faults, *map(Fault, [source.name] * len(own), own["row"][problems != ""], problems[problems != ""])]
+        )
+        if marks.counted and len(own):
+            own = in_seconds(source, own, marks.counted, self.notes)
+        is_event = (own["left_out"] == POINT) | (own["end_s"] - own["start_s"] < TIME_TOLERANCE_S)
+        own = self._renamed(own).assign(is_event=is_event, end_s=own["end_s"].mask(is_event, own["start_s"]))
+        return own.sort_values("start_s")[["label", "start_s", "end_s", "is_event"]]
+
+    def _renamed(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """A label on a named tier or subject bears that name too, since both hands may `hold`."""
+        aliases = {folded(alias): folded(name) for alias, name in self.settings.aliases.items()}
+
+        def name(lane: str, label: str) -> str:
+            whole = folded(label if lane in ("", NO_SUBJECT) or folded(lane) == folded(label) else f"{lane}: {label}")
+            return aliases.get(whole) or aliases.get(folded(label)) or whole
+
+        pairs = list(zip(rows.get("lane", [""] * len(rows)), rows["label"], strict=True))
+        names = {pair: name(*pair) for pair in set(pairs)}
+        return rows.assign(label=pd.Series([names[pair] for pair in pairs], rows.index, "str"))
+
+
+def joined_tracks(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Of one case's files. Its first row, which has no label, reaches over all of them."""
+    table = pd.concat(parts, keys=range(len(parts)), names=["file", None]).reset_index(level="file")
+    table = table.reindex(columns=[*track_table(), "file"])
+    table["entry"] = table.groupby(["file", "entry"], dropna=False).ngroup()
+    extent = {"label": [""], "start_s": 0, "end_s": table["end_s"].max() if len(table) else 0, "entry": -1}
+    return track_table(pd.concat([pd.DataFrame(extent).assign(is_event=False), table[table["label"] != ""]]))

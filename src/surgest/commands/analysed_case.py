@@ -1,0 +1,109 @@
+"""What `analyze` is given of one case, and the folder that its results go to."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from surgest.annotations.further_tracks import TrackFile, joined_tracks
+from surgest.annotations.source import ReadingSettings, Source
+from surgest.annotations.track_settings import TrackSettings
+from surgest.core.errors import InputError
+from surgest.core.timeline import Window
+from surgest.sensors.checks import covered_share, gap_notes, standardised, with_usable_channels
+from surgest.sensors.reading import Readings, is_sensor_table, read_sensors
+from surgest.sensors.table import SensorTable
+from surgest.storage.hashing import hash_arrays
+from surgest.video.crop import Crop
+from surgest.video.recording import Recording
+
+logger = logging.getLogger(__name__)
+
+
+class CaseFiles(NamedTuple):
+    # A video or, for a case that has none, its sensor table.
+    path: Path
+    sensors: Path | None = None
+    tracks: Sequence[Path] = ()
+
+    @property
+    def name(self) -> str:
+        """Of its folder. That of `...mp4` must not be `..`."""
+        stem = Path(self.path.name.removesuffix(".gz")).stem if is_sensor_table(self.path) else self.path.stem
+        return stem if stem.strip(". ") else self.path.name
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the files of every case are read."""
+
+    crop: Crop | None
+    allow_cut_short: bool
+    sensors_offset_s: float
+    length_unit: str
+    tracks: TrackSettings
+
+
+@dataclass(frozen=True)
+class AnalysedCase:
+    path: Path
+    recording: Recording | None
+    # The sensor table's file, and its readings on the video's clock.
+    sensors: tuple[Path, Readings] | None
+    tracks: pd.DataFrame | None
+    covariates: Mapping[str, Any] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+
+    @classmethod
+    def read(cls, files: CaseFiles, reading: Reading, covariates: Mapping[str, Any]) -> "AnalysedCase":
+        is_table, notes, sensors = is_sensor_table(files.path), list[str](), None
+        if is_table and files.sensors:
+            raise InputError(f"{files.path}: is a sensor table itself; --sensors goes with a video")
+        recording = None if is_table else Recording.open([files.path], reading.crop, reading.allow_cut_short)
+        if path := files.path if is_table else files.sensors:
+            readings = read_sensors(path)
+            table = standardised(path, readings, reading.sensors_offset_s, reading.length_unit, "--length-unit")
+            sensors, notes = (path, readings._replace(table=table)), readings.notes
+        parts = [_track_file(path, files, recording, reading.tracks, notes) for path in files.tracks]
+        return cls(files.path, recording, sensors, joined_tracks(parts) if parts else None, covariates, notes)
+
+    @property
+    def duration_s(self) -> float:
+        if self.recording:
+            return self.recording.duration_s
+        assert self.sensors
+        return self.sensors[1].table.end_s
+
+    @property
+    def content_hash(self) -> str:
+        """The same for the same footage, or else readings, under any name."""
+        if self.recording:
+            return self.recording.parts[0].info.footage_hash
+        assert self.sensors
+        return hash_arrays(self.sensors[1].table.times_s, self.sensors[1].rows, self.sensors[1].table.values)
+
+    def sensor_table(self, channels: Sequence[str], window: Window, warnings: list[str]) -> SensorTable | None:
+        """With the channels that a model takes, or else with all."""
+        if not self.sensors:
+            return None
+        path, (table, rows, _) = self.sensors
+        if not covered_share(table, window):
+            raise InputError(
+                f"{path}: its {table.times_s[0]:.1f} to {table.end_s:.1f} s miss the case; check --sensors-offset"
+            )
+        table = with_usable_channels(path, table, rows, channels, warnings) if channels else table
+        warnings += gap_notes(path, table, rows, window)
+        return table
+
+
+def _track_file(
+    path: Path, files: CaseFiles, recording: Recording | None, settings: TrackSettings, notes: list[str]
+) -> pd.DataFrame:
+    source, size = Source(path, ReadingSettings(), lambda _: "`surgest convert --fps`"), None
+    if recording:
+        source.picture_times, source.video_end_s = recording.picture_times, recording.duration_s
+        size = recording.parts[0].info.width, recording.parts[0].info.height
+    return TrackFile(source, settings, notes).of_case(files.name, [files.path.name], size)

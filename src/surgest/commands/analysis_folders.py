@@ -1,0 +1,63 @@
+"""The folder that `analyze` writes to: which cases may go into it, and which results may be replaced."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from surgest.cohort.received import ANALYSIS_FILES, RECORD
+from surgest.core.errors import InputError
+from surgest.storage.files import read_json
+from surgest.storage.pseudonyms import CASE_PSEUDONYM
+from surgest.storage.scratch import is_scratch, locked, put_in_place
+from surgest.video.copying import SHARED_VIDEO
+from surgest.video.probe import probe
+
+# A copy ends within a picture or two of its original.
+SAME_LENGTH_S = 0.2
+
+
+def check_out(out: Path, folders: Sequence[Path], deidentify: bool) -> None:
+    shared = {
+        path.name: bool(CASE_PSEUDONYM.fullmatch(path.name))
+        and not any(read_json(each)["video"] for each in path.glob(RECORD))
+        for path in out.glob("*")
+        if not is_scratch(path)
+    }
+    if deidentify and (named := [name for name, is_shared in shared.items() if not is_shared]):
+        raise InputError(f"{out}: holds {named[0]!r}, which is not de-identified; choose another folder to share")
+    if not deidentify and any((out / name / SHARED_VIDEO).exists() for name in shared if shared[name]):
+        raise InputError(f"{out}: holds de-identified cases; give --deidentify, or choose another folder")
+    for folder in folders:
+        _check_uncorrected(folder)
+
+
+def check_same_case(folder: Path, source_hash: str, duration_s: float) -> None:
+    """Recorders give every file the same name, so a result of that name may be another patient's."""
+    if not (folder / RECORD).exists():
+        return
+    with suppress(ValueError, AttributeError):
+        record = read_json(folder / RECORD)
+        earlier = record.get("source_hash") or (record.get("video") or {}).get("footage_hash")
+        # A de-identified result of the first release has no hash.
+        if earlier == source_hash or (
+            not earlier and abs(probe(folder / SHARED_VIDEO).duration_s - duration_s) < SAME_LENGTH_S
+        ):
+            return
+    raise InputError(
+        f"{folder}: holds the results of another recording with the same name. Rename this one or choose another "
+        "folder for --out; or give --replace to lose those results"
+    )
+
+
+def publish(new: Path, folder: Path, source_hash: str, duration_s: float, replace: bool) -> None:
+    """It checks again, since another run may have finished meanwhile."""
+    with locked(folder.parent):
+        _check_uncorrected(folder)
+        if not replace:
+            check_same_case(folder, source_hash, duration_s)
+        put_in_place(new, folder, ANALYSIS_FILES)
+
+
+def _check_uncorrected(folder: Path) -> None:
+    if any(folder.glob("corrections/**/[0-9]*.json")):
+        raise InputError(f"{folder}: holds corrections of its timeline; choose another folder for --out")

@@ -1,0 +1,82 @@
+"""What the outcome model says of one analysed case, as outcome.json has it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from surgest.core.timeline import Timeline, Window
+from surgest.features.moments import counted_parts
+from surgest.features.records import Records
+from surgest.features.wording import Wording
+from surgest.outcomes.covariates import PREFIX
+from surgest.outcomes.model import OutcomeModel, TrainedOutcome
+from surgest.reports.feedback import standing
+from surgest.reports.reasons import with_sentences
+
+RECORDS = {
+    "phases": "the lengths of the phases, and gives no estimate without",
+    "sensors": "motion metrics, and gives no estimate without. Give a sensor table with --sensors",
+    "tracks": "further tracks, and gives no estimate without. Give them with --tracks",
+}
+
+
+def outcome_estimates(
+    model: OutcomeModel,
+    features: pd.DataFrame,
+    clinical: pd.DataFrame,
+    records: Records,
+    timeline: Timeline,
+    window: Window,
+    warnings: list[str],
+    *,
+    unfamiliar: bool,
+    shared: bool,
+) -> dict[str, Any]:
+    """By outcome. `features` and `clinical` have the case's one row. It adds to `warnings`."""
+    predictions, taxonomy, outcomes = model.predict(features, clinical).iloc[0], model.config.taxonomy, {}
+    counted = counted_parts(timeline, taxonomy, window, model.config.first_s)
+    for name, trained in model.config.outcomes.items():
+        predictor, inputs = model.predictors[name], trained.inputs(features, clinical)
+        lacking = records.lacking(features.index[0], predictor.gesture_features)
+        obstacles = _obstacles(trained, features["span_s"].item(), clinical, lacking)
+        warnings += [f"The model of {name} {each}." for each in obstacles]
+        trusted = not (unfamiliar or obstacles)
+        reasons = with_sentences(
+            predictor.reasons(inputs), name, trained.outcome, Wording(taxonomy, trained.unreliable)
+        )
+        # A copy that is to be shared says nothing of the patient.
+        reasons = reasons[~(reasons["feature"].str.startswith(PREFIX) & shared)]
+        chances = {level: each.item() for level, each in predictor.level_chances(inputs).items()}
+        outcomes[name] = {
+            **trained.outcome.model_dump(),
+            "prediction": float(predictions[name]) if trusted else None,
+            **({"chances": chances} if chances and trusted else {}),
+            "reasons": reasons[["feature", "value", "shift", "text"]].to_dict("records") if trusted else [],
+            "standing": standing(name, trained, features.iloc[0], counted, taxonomy) if trusted else None,
+            "cohort_mean": trained.cohort_mean,
+            "cross_validation": trained.cross_validation.model_dump(),
+        }
+        if trained.timelines == "annotated" or not model.config.recogniser_hash:
+            source = "annotated" if trained.timelines == "annotated" else "another model's"
+            warnings.append(
+                f"The model of {name} learned from {source} timelines and is used here on a predicted one, "
+                "so it may do worse than its cross-validation says."
+            )
+    return outcomes
+
+
+def _obstacles(trained: TrainedOutcome, span_s: float, clinical: pd.DataFrame, records: Sequence[str]) -> list[str]:
+    found = []
+    if not trained.knows_length(span_s):
+        shortest_s, longest_s = trained.span_range_s
+        found.append(
+            f"learned from cases of {shortest_s:.0f} to {longest_s:.0f} s, so it gives no estimate for this one. "
+            "Choose the same step of the operation with --window"
+        )
+    if lacking := [each for each, lacks in trained.lacks_covariates(clinical).iloc[0].items() if lacks]:
+        found.append(
+            f"takes the patient's {', '.join(lacking)}, and gives no estimate without. "
+            "Give a table of them with --covariates"
+        )
+    return found + [f"takes {RECORDS[each]}" for each in records]

@@ -1,0 +1,88 @@
+"""The features of all that is recorded of a case: its gestures, and any phases, sensors and further tracks."""
+
+import math
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from surgest.core.taxonomy import Taxonomy
+from surgest.core.timeline import WHOLE_RECORDING, Span, Timeline, Window, window_until
+from surgest.features import motion, phases, tracks
+from surgest.features.table import feature_table
+from surgest.sensors.table import SensorTable
+
+# By the field of `Records` that they come from, the start of its features' names.
+PREFIXES = {"phases": phases.PREFIX, "sensors": motion.PREFIX, "tracks": tracks.PREFIX}
+
+
+@dataclass(frozen=True)
+class Records:
+    """Each is by case id."""
+
+    phases: Mapping[str, Timeline] = field(default_factory=dict)
+    sensors: Mapping[str, SensorTable] = field(default_factory=dict)
+    tracks: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    # Of the videos. A case with none ends with the last thing that is recorded of it.
+    lengths_s: Mapping[str, float] = field(default_factory=dict)
+
+    def has(self, case_id: str) -> bool:
+        """Whether the case can have features even with no gestures."""
+        return case_id in self.sensors or case_id in self.tracks
+
+    def lacking(self, case_id: str, features: Iterable[str]) -> list[str]:
+        """The records that these features need, and that the case does not have."""
+        return [name for name in records_needed(features) if case_id not in getattr(self, name)]
+
+
+def records_needed(features: Iterable[str]) -> list[str]:
+    names = list(features)
+    return [record for record, prefix in PREFIXES.items() if any(name.startswith(prefix) for name in names)]
+
+
+def case_features(
+    timelines: Mapping[str, Timeline],
+    taxonomy: Taxonomy,
+    records: Records,
+    windows: Mapping[str, Window],
+    first_s: float | None,
+    include: Collection[str] = (),
+) -> pd.DataFrame:
+    """A row for each timeline, and a column for each feature of `include` at least.
+
+    If every timeline is empty, as in a cohort with tracks alone, the length is the only feature of the gestures.
+    """
+    has_gestures = any(timelines.values()) or not timelines
+    gestures = taxonomy.gestures if has_gestures else ()
+    labels = tracks.TrackLabels.of((records.tracks[each] for each in timelines if each in records.tracks), include)
+    rows, lengths_s = {}, {}
+    for case_id, timeline in timelines.items():
+        sensed, tracked = records.sensors.get(case_id), records.tracks.get(case_id)
+        ends_s = [each.end_s for each in (*timeline.gestures[-1:], sensed) if each]
+        end_s = records.lengths_s.get(case_id) or max([*ends_s, 0 if tracked is None else tracked["end_s"].max()])
+        window = _counted(window_until(windows.get(case_id, WHOLE_RECORDING), end_s), timeline, first_s)
+        lengths_s[case_id] = sum(span.end_s - span.start_s for span in window)
+        rows[case_id] = dict(motion.motion_features(sensed, timeline, gestures, window) if sensed else ())
+        rows[case_id] |= (
+            {} if tracked is None else dict(tracks.track_features(tracked, labels, timeline, gestures, window))
+        )
+    if has_gestures:
+        table = feature_table(timelines, taxonomy, windows=windows, include=include, first_s=first_s)
+    else:
+        table = pd.Series(lengths_s, dtype=float).rename_axis("case_id").to_frame("span_s")
+    table = phases.with_phase_lengths(table, records.phases, include)
+    others = pd.DataFrame(list(rows.values()), table.index, dtype=float)
+    table = pd.concat([table, others], axis="columns") if len(others.columns) else table
+    return table.reindex(columns=list(dict.fromkeys([*table, *include])))
+
+
+def _counted(window: Window, timeline: Timeline, first_s: float | None) -> Window:
+    """With `first_s`, so many seconds of the window from the first gesture on."""
+    if not first_s:
+        return window
+    kept, left_s, from_s = [], first_s, timeline.gestures[0].start_s if timeline else -math.inf
+    for start_s, end_s in window:
+        if left_s > 0 and end_s > (start_s := max(start_s, from_s)):
+            kept.append(Span(start_s, min(end_s, start_s + left_s)))
+            left_s -= end_s - start_s
+    return tuple(kept)

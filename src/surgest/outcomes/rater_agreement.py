@@ -1,0 +1,46 @@
+"""How well several raters' scores agree: the intraclass correlations of Shrout and Fleiss (1979)."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import fdtri
+
+MIN_CASES = 5
+
+
+def rater_agreement(ratings: pd.DataFrame) -> dict[str, Any]:
+    """From a column for each rater, over the cases that all of them scored. Empty if those are too few.
+
+    `icc` is ICC(2,1), the agreement of single raters, and `icc_of_mean` is ICC(2,k). `ceiling` is the correlation that
+    the true skill itself would have with the raters' mean: the root of ICC(3,k).
+    Intervals follow McGraw and Wong (1996).
+    """
+    scores = ratings.dropna().to_numpy(float)
+    n, k = scores.shape
+    if k < 2 or n < MIN_CASES or not np.ptp(scores.mean(axis=1)):
+        return {}
+    by_case, by_rater = scores.mean(axis=1, keepdims=True), scores.mean(axis=0)
+    between, raters = k * by_case.var(ddof=1), n * by_rater.var(ddof=1)
+    error = max(np.square(scores - by_case - by_rater + scores.mean()).sum() / ((n - 1) * (k - 1)), 1e-12 * between)
+
+    def single(quantile: float) -> float:
+        return n * (between / quantile - error) / (k * raters + (k * n - k - n) * error + n * between / quantile)
+
+    icc = single(1)
+    of_raters, of_error = k * icc * raters, (n * (1 - icc) + k * icc * (n - 1)) * error
+    freedom = (of_raters + of_error) ** 2 / (of_raters**2 / (k - 1) + of_error**2 / ((n - 1) * (k - 1)))
+    singles = [icc, *(single(fdtri(n - 1, freedom, share)) for share in (0.975, 0.025))]
+    quantiles = [1, *(fdtri(n - 1, (n - 1) * (k - 1), share) for share in (0.975, 0.025))]
+    figures = {
+        "icc": singles,
+        "icc_of_mean": [k * each / (1 + (k - 1) * each) if each > 0 else 0.0 for each in singles],
+        "ceiling": [math.sqrt(max(0, 1 - each * error / between)) for each in quantiles],
+    }
+    return {
+        **{name: float(own[0]) for name, own in figures.items()},
+        "interval": {name: {"low": float(own[1]), "high": float(own[2])} for name, own in figures.items()},
+        "cases": n,
+        "raters": k,
+    }

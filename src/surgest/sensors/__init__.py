@@ -1,0 +1,1 @@
+"""Tables of time and numeric channels, such as a robot's kinematics."""

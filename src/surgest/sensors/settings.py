@@ -1,0 +1,17 @@
+"""The `sensors` section of params.yaml."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator
+
+from surgest.sensors.channels import channel_of
+from surgest.storage.schema import Settings
+
+LengthUnit = Literal["m", "cm", "mm"]
+
+
+class SensorTableSettings(Settings):
+    # Empty takes every channel that varies in at least half of the cohort's tables.
+    channels: tuple[Annotated[str, AfterValidator(lambda header: channel_of(header).name)], ...] = ()
+    # Of positions and velocities whose header states none.
+    length_unit: LengthUnit = "m"
