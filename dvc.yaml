@@ -221,6 +221,7 @@ stages:
     deps:
     - .surgest/code/raters
     - data/cohort/cases.parquet
+    - data/cohort/annotations.parquet
     - data/cohort/original_annotations.parquet
     - data/cohort/second_annotations.parquet
     - data/cohort/records

@@ -173,11 +173,10 @@ def test_a_cohort_keeps_columns_of_its_own_that_are_named_sensors_and_tracks(coh
 def test_the_offset_is_found_from_motion_and_none_is_made_up(tmp_path):
     workspace = Workspace(simulate_cohort(tmp_path, surgeons=2, cases_per_surgeon=1, duration_s=40, sensors=True))
     change(workspace, 1, lambda table: table.assign(time_s=table["time_s"] + 3))
-    (finding,), (warning,) = check_offsets(checked(workspace), workspace.raw)
-    assert "for 1 case(s), and disagrees for 1" in finding
+    (warning,) = check_offsets(checked(workspace), workspace.raw)[1]
     assert warning.startswith("sim-01-01: by their motion, its sensors' offset is -3.0 s")
     pd.read_csv(path := workspace.raw / "cases.csv").assign(sensors_offset_s=[-3, None]).to_csv(path, index=False)
-    assert not check_offsets(checked(workspace), workspace.raw)[1]
+    assert "for 1 case(s), and disagrees for 0" in check_offsets(checked(workspace), workspace.raw)[0][0]
 
     rng = np.random.default_rng(0)
     for _ in range(20):

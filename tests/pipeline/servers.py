@@ -47,4 +47,4 @@ def serving(command, url, log, **options):
 
     with running(command, log, **options) as process:
         wait_until(answers, process, log)
-        yield
+        yield process

@@ -1,56 +1,20 @@
 """The review page, served by the real command and used in a real browser."""
 
-import http.client
 import json
 import shutil
-from contextlib import contextmanager
 from urllib.parse import quote, urlsplit
 
 import pandas as pd
-from builders import number_in, numbered_video, triples, write
+from browsing import VIDEO_TIME, ask, click_at, is_at, open_case, press, review_of, saved, shown_number, zoomed_s
+from builders import numbered_video, triples, write
 from playwright.sync_api import expect
-from servers import running, wait_until
 from studies import ODD_CASE, ODD_SITE
 
 from surgest import read_timelines
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.storage.hashing import hash_paths
+from surgest.workspace.params import set_params
 from surgest.workspace.paths import Workspace
-
-expect.set_options(timeout=60_000)
-VIDEO_TIME = "document.getElementById('video').currentTime"
-
-
-@contextmanager
-def review_of(study, folder="."):
-    log = study.root.parent / "review.log"
-    with running(["surgest", "review", folder], log, cwd=study.root, env=study.environment) as process:
-        wait_until(lambda: "Open this address" in log.read_text(), process, log)
-        yield log.read_text().split()[0]
-    assert "Traceback" not in log.read_text()
-
-
-def ask(address, path, body=None, **headers):
-    """The path goes as it is typed, after the token unless it starts with a slash."""
-    place = urlsplit(address)
-    connection = http.client.HTTPConnection(place.hostname, place.port)
-    path = path if path.startswith("/") else place.path + path
-    connection.request(
-        "POST" if body else "GET", path, body and json.dumps(body), {"Content-Type": "application/json", **headers}
-    )
-    response = connection.getresponse()
-    return response.status, response.read()
-
-
-def open_case(tab, address, case_id):
-    page = tab()
-    page.goto(f"{address}case.html?case_id={quote(case_id, safe='')}")
-    page.wait_for_function("() => document.getElementById('video').readyState > 1")
-    return page
-
-
-def is_at(page, time_s):
-    return page.wait_for_function(f"() => Math.abs({VIDEO_TIME} - {time_s}) < 0.01")
 
 
 def test_a_correction_made_in_the_browser_trains_the_next_run(study, tab):
@@ -59,8 +23,7 @@ def test_a_correction_made_in_the_browser_trains_the_next_run(study, tab):
     predicted = read_timelines(workspace.timelines("segmenter") / "timelines.csv")["sim-01-04"].gestures
     with review_of(study) as address:
         page, other = (open_case(tab, address, "sim-01-04") for _ in range(2))
-        bar = page.locator("#chart .barlayer .point").nth(2).bounding_box()
-        page.mouse.click(bar["x"] + bar["width"] / 2, bar["y"] + bar["height"] / 2)
+        click_at(page, (predicted[2].start_s + predicted[2].end_s) / 2)
         is_at(page, predicted[2].start_s)
         page.keyboard.press("ArrowLeft")
         is_at(page, predicted[1].start_s)
@@ -73,15 +36,15 @@ def test_a_correction_made_in_the_browser_trains_the_next_run(study, tab):
         page.click("#merge")
         page.keyboard.press(" ")
         page.wait_for_function("() => !document.getElementById('video').paused")
-        page.click("#save")
-        expect(page.locator("#saved")).to_contain_text("Saved.")
+        saved(page)
 
         other.keyboard.press("m")
         other.click("#save")
         expect(other.locator("#saved")).to_contain_text("another tab")
         expect(other.locator("#undo")).to_be_enabled()
         page.reload()
-        expect(page.locator("#now")).to_contain_text("Corrected")
+        click_at(page, predicted[2].end_s - 0.3, row=1)
+        expect(page.locator("#now")).to_contain_text("Edited: X")
 
     assert [path.name for path in workspace.corrections.glob("*/*")] == ["0001.json"]
     assert study.repro("live") >= {"cohort", "labels", "live"}
@@ -110,6 +73,8 @@ def test_the_list_sorts_and_filters_and_feedback_leads_to_its_moments(study, tab
         page = tab()
         page.goto(address)
         expect(page.locator("#queue a")).to_have_text(["sim-01-04"])
+        assert "function_score" not in page.content()
+        page.click("#outcomes")
         page.click("th >> text=function_score")
         by_score = study.cases().sort_values("function_score", key=lambda each: each.astype(float))
         expect(page.locator("#rows a")).to_have_text(list(by_score["case_id"]))
@@ -126,14 +91,42 @@ def test_the_list_sorts_and_filters_and_feedback_leads_to_its_moments(study, tab
             None if pd.isna(features[each["name"]]) else features[each["name"]] for each in described
         ]
         assert len(shown["feedback"][0]["trend"]) == 4
-        page.locator(".moments button").last.click()
-        is_at(page, [moment for each in described for moment in each["moments"] or ()][-1][0])
+        if moments := [moment for each in described for moment in each["moments"] or ()]:
+            expect(page.locator(".moments button")).to_have_count(len(moments))
+            page.locator(".moments button").last.click()
+            is_at(page, moments[-1][0])
         doubt = [each for each in shown["predicted"] if each["confidence"] < 0.7]
+        offered = [moment for each in described for moment in each["moments"] or ()]
+        assert not any(
+            each["start_s"] < end_s - 0.01 and start_s < each["end_s"] - 0.01
+            for each in doubt
+            for start_s, end_s in offered
+        )
         page.evaluate(f"{VIDEO_TIME} = 0")
+        for each in doubt:
+            page.keyboard.press("u")
+            is_at(page, each["start_s"])
         page.keyboard.press("u")
-        is_at(page, next(each["start_s"] for each in doubt if each["start_s"] > 0))
+        expect(page.locator("#saved")).to_contain_text("No later gesture")
         page.keyboard.press("+")
-        page.wait_for_function(f"() => (([a, b]) => b - a)(chart.layout.xaxis.range) < 0.6 * {shown['length_s']}")
+        page.wait_for_function(f"() => {zoomed_s} < 0.6 * {shown['length_s']}")
+        page.click("#list")
+        expect(page.locator("#rows tr")).to_have_count(4)
+
+
+def test_the_last_good_results_stay_up_after_a_run_has_failed(study):
+    with review_of(study) as address:
+        before = json.loads(ask(address, "api/case?case_id=sim-01-01")[1])
+    cases = study.cases()
+    cases.loc[5, "annotation"] = "mistyped.csv"
+    study.write_cases(cases)
+    study.run("dvc", "repro", "cohort", status=255)
+    assert not Workspace(study.root).cases.exists()
+    with review_of(study) as address:
+        after = json.loads(ask(address, "api/case?case_id=sim-01-01")[1])
+        assert "has failed" in after.pop("notices")[0] and after | {"notices": []} == before
+        set_params(study.root / "params.yaml", {"seed": "many"})
+        assert "seed" in json.loads(ask(address, "api/cases")[1])["notices"][0]
 
 
 def test_only_its_own_page_gets_in_and_only_to_its_folder(study, tmp_path):
@@ -148,7 +141,7 @@ def test_only_its_own_page_gets_in_and_only_to_its_folder(study, tmp_path):
         outside = ["reports/link.html", "reports/../params.yaml", "reports/%2e%2e/../secret.txt", "../app.py"]
         assert {ask(address, path)[0] for path in (*outside, f"api/video?case_id={secret}")} == {404}
 
-        def saved(*gestures):
+        def answer_to(*gestures):
             rows = [dict(zip(("start_s", "end_s", "label"), each, strict=True)) for each in gestures]
             status, answer = ask(
                 address, "api/correction?case_id=sim-04-04", {"revision": 0, "basis": case["basis"], "gestures": rows}
@@ -162,32 +155,38 @@ def test_only_its_own_page_gets_in_and_only_to_its_folder(study, tmp_path):
             ([(2, 3, "q")], "taxonomy"),
             ([], "at least one"),
         ]:
-            status, detail = saved(*gestures)
+            status, detail = answer_to(*gestures)
             assert status == 400 and cause in detail
         assert not list(Workspace(study.root).corrections.glob("*/*"))
 
 
-def test_an_analysed_avi_plays_through_a_proxy_on_its_own_clock(study, tab, surgest, tmp_path):
+def test_an_analysed_avi_plays_in_pieces_on_its_own_clock(study, tab, surgest, tmp_path):
     video = numbered_video(tmp_path / "old.avi", seconds=8, codec="mpeg4")
     assert surgest("analyze", video, "--model", study.root, "--out", tmp_path / "out").status == 0
     shutil.copytree(tmp_path / "out/old", tmp_path / "out/edited")
     result = json.loads((tmp_path / "out/old/outcome.json").read_text())
     result["video"]["path"] = str(study.root / "data/raw/videos/sim-01-01.mp4")
     write(tmp_path / "out/edited/outcome.json", json.dumps(result))
+    write(tmp_path / "out/damaged/outcome.json", "{")
     with review_of(study, tmp_path / "out") as address:
         page = open_case(tab, address, "old")
-        row = page.evaluate("""async () => {
-            const video = document.getElementById("video"), canvas = new OffscreenCanvas(128, 1).getContext("2d");
-            await new Promise((done) => { video.onseeked = done; video.currentTime = 3.01; });
-            canvas.drawImage(video, 0, 0, 128, 1);
-            return [...canvas.getImageData(0, 0, 128, 1).data].filter((_, index) => index % 4 == 0);
-        }""")
-        assert number_in(pd.DataFrame([row]).to_numpy()) == 75
-        page.click("#save")
+        assert [shown_number(page, time_s) for time_s in (7.01, 3.01, 7.97)] == [175, 75, 199]
+        assert "% sure" not in page.inner_text("#now")
+        saved(page)
+        press(page, *["Shift+ArrowLeft"] * 3, "s")
         with page.expect_download() as download:
             page.click("#download")
-        assert download.value.path().read_text().startswith("start_s,end_s,label,confidence")
+        assert download.value.suggested_filename == "old.csv"
+        on_screen = download.value.path().read_text().splitlines()
+        assert len(on_screen) == len(ask(address, "api/correction.csv?case_id=old")[1].splitlines()) + 1
+        assert on_screen[0] == "start_s,end_s,label,confidence,origin"
         page.goto(f"{address}case.html?case_id=edited")
         expect(page.locator("#video-note")).to_contain_text("has changed since")
-    assert len(list((tmp_path / "out").rglob("*.mp4"))) == 1
+        page.goto(address)
+        page.click("#outcomes")
+        expect(page.locator("#rows")).to_contain_text("damaged")
+        expect(page.locator("#yardsticks")).to_contain_text("The cohort's mean is")
+        while not json.loads(ask(address, "api/playback?case_id=old")[1])["ready"]:
+            page.wait_for_timeout(100)
+        assert ask(address, "api/video?case_id=old")[0] == 200
     assert "holds corrections" in surgest("analyze", video, "--model", study.root, "--out", tmp_path / "out").err

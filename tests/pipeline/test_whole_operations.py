@@ -6,9 +6,9 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from browsing import click_at, open_case, review_of
 from playwright.sync_api import expect
 from studies import QUICK, Study
-from test_review import open_case, review_of
 
 from surgest import InputError, analyze_videos, export_bundle, read_timelines, validate_model
 from surgest.annotations.window import parse_window
@@ -163,11 +163,13 @@ def test_the_review_page_shows_phases_above_gestures_and_corrects_both(whole, ta
     start_s = find_step(true_phases(study, "sim-02-01"), [STEP]).window[0].start_s
     with review_of(study) as address:
         page = open_case(tab, address, "sim-02-01")
-        expect(page.locator("#chart .ytick").first).to_have_text("Phases ")
+        expect(page.locator("#now")).to_contain_text(f"Phases: {STEP}  ·  Predicted")
         page.select_option("#label", "X")
         page.click("#save")
         expect(page.locator("#saved")).to_contain_text("Saved.")
         page.select_option("#track", "phases")
+        click_at(page, start_s + 1)
+        page.evaluate(f"document.getElementById('video').currentTime = {start_s + 0.001}")
         expect(page.locator("#label")).to_have_value(STEP)
         for key in ",,,,,[":
             page.keyboard.press(key)

@@ -69,6 +69,15 @@ class CaseTable:
     faults: list[Fault]
     notes: list[str]
 
+    def only(self, case_id: str | None) -> "CaseTable":
+        """With just this case and its faults, if one is named."""
+        if case_id is None:
+            return self
+        rows = self.cases.index[self.cases["case_id"] == case_id]
+        by_role = {role: table.loc[rows] for role, table in self.by_role.items()}
+        faults = [fault for fault in self.faults if fault.row in rows]
+        return CaseTable(self.cases.loc[rows], by_role, self.ratings.loc[rows], faults, [])
+
 
 def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTable:
     sheet = read_sheet(path, REQUIRED, OPTIONAL)

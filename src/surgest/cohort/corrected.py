@@ -6,7 +6,7 @@ from pathlib import Path
 
 from surgest.annotations.window import parse_window
 from surgest.cohort.case_annotations import Annotations
-from surgest.cohort.corrections import Correction, annotation_hash, latest
+from surgest.cohort.corrections import Correction, annotation_hash, latest, revisions
 from surgest.core.errors import Fault, InputError
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import WHOLE_RECORDING, Gesture, Timeline, Window, window_until, window_without
@@ -27,6 +27,7 @@ def apply_corrections(
     """
     result = replace(found, timelines=dict(found.timelines))
     corrected: dict[str, Correction] = {}
+    folders: dict[str, Path] = {}
     for own in sorted(folder.glob("*/")):
         try:
             if (correction := latest(own)[1]) is None:
@@ -50,12 +51,23 @@ def apply_corrections(
             elif moving and _covers_less(correction, parse_window(moving), lengths_s.get(case_id)):
                 result.notes.append(f"The window of {case_id} has grown since its correction; the rest is unlabelled.")
             result.timelines[case_id] = Timeline(gestures, origin=origin)
+            folders[case_id] = own
         except InputError as error:
             result.faults.append(Fault(str(own), None, str(error)))
-    if scored := sum(each.origin == "person" for case_id, each in result.timelines.items() if case_id in corrected):
-        result.notes.append(
-            f"{scored} annotation(s) were corrected with the model's timeline in view, which can flatter its scores."
-        )
+    # What an earlier save saw is still in the timeline.
+    seen = {
+        case_id: {each for path in revisions(own).values() for each in Correction.read(path).seen}
+        for case_id, own in folders.items()
+    }
+    counts = {
+        "were corrected with the model's timeline in view, which can flatter its scores": sum(
+            "model" in own and result.timelines[case_id].origin == "person" for case_id, own in seen.items()
+        ),
+        "were made or corrected with the outcome in view, which can bias a study of it": sum(
+            "outcome" in own for own in seen.values()
+        ),
+    }
+    result.notes += [f"{count} annotation(s) {what}." for what, count in counts.items() if count]
     return result
 
 

@@ -1,6 +1,5 @@
 """A case's corrections: numbered files that are only ever added to, of which the latest counts."""
 
-import os
 from collections.abc import Collection
 from pathlib import Path
 from typing import Literal
@@ -9,18 +8,24 @@ from pydantic import AwareDatetime
 
 from surgest.core.errors import InputError
 from surgest.core.timeline import Gesture, Timeline, Window
-from surgest.storage.files import file_name
+from surgest.storage.files import atomic_write, file_name
 from surgest.storage.hashing import hash_values
 from surgest.storage.schema import Stored
+from surgest.storage.scratch import locked
 
-# Among the folders of a workspace's or a case's corrections, the one that holds those of phases.
-PHASES_FOLDER = "phases"
+# Among the folders of a workspace's or a case's corrections, those that hold the phases' and the second rater's.
+PHASES_FOLDER, SECOND_FOLDER = "phases", "second"
+InView = Literal["model", "outcome"]
 
 
 class Correction(Stored):
+    format_version: int = 2
+
     case_id: str
     saved_at: AwareDatetime
     author: str
+    # What the author could see in making it. Version 1 does not say.
+    in_view: tuple[InView, ...] | None = None
     # The timeline that the first correction began from.
     origin: Literal["annotated", "predicted"]
     # Of the annotation and the video that it was made on, where there were any.
@@ -32,6 +37,13 @@ class Correction(Stored):
     @property
     def timeline(self) -> Timeline:
         return Timeline(self.gestures, origin="corrected" if self.origin == "predicted" else "person")
+
+    @property
+    def seen(self) -> tuple[InView, ...]:
+        """The first release's page showed everything, but labels made from nothing had no model to show."""
+        if self.in_view is not None:
+            return self.in_view
+        return ("model", "outcome") if self.annotation_hash or self.origin == "predicted" else ("outcome",)
 
 
 class SavedMeanwhile(InputError):
@@ -50,7 +62,7 @@ def folder_of(corrections: Path, case_id: str) -> Path:
 
 def folders_of(corrections: Path, case_ids: Collection[str]) -> list[Path]:
     """Also those that were renamed or copied."""
-    parents = corrections, corrections / PHASES_FOLDER
+    parents = corrections, corrections / PHASES_FOLDER, corrections / SECOND_FOLDER
     own = {folder_of(parent, case_id) for parent in parents for case_id in case_ids}
     folders = sorted(folder for parent in parents for folder in parent.glob("*/"))
     return [each for each in folders if each in own or ((last := latest(each)[1]) and last.case_id in case_ids)]
@@ -68,15 +80,10 @@ def latest(folder: Path) -> tuple[int, Correction | None]:
 
 def save_correction(folder: Path, correction: Correction, after_revision: int) -> int:
     """Returns its revision, which must follow the latest one."""
-    path, partial = folder / f"{after_revision + 1:04d}.json", folder / f".{os.urandom(8).hex()}.partial"
-    try:
+    folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder):
         if max(revisions(folder), default=0) != after_revision:
-            raise FileExistsError
-        correction.write(partial)
-        # Unlike a rename, a link fails if the name is taken.
-        path.hardlink_to(partial)
-    except FileExistsError:
-        raise SavedMeanwhile("This case was saved from another tab or by someone else meanwhile.") from None
-    finally:
-        partial.unlink(missing_ok=True)
+            raise SavedMeanwhile("This case was saved from another tab or by someone else meanwhile.")
+        with atomic_write(folder / f"{after_revision + 1:04d}.json") as partial:
+            correction.write(partial)
     return after_revision + 1

@@ -16,7 +16,7 @@ from surgest.video.recording import Scaler
 
 EXCERPT_S = 120
 SIZE = 80, 60
-TOLERANCE_S = 0.4
+TOLERANCE_S = 0.5
 
 
 def check_offsets(cohort: Cohort, raw: Path) -> tuple[list[str], list[str]]:

@@ -16,6 +16,7 @@ from surgest.cohort.case_table import NamedColumns, read_case_table
 from surgest.cohort.case_tracks import check_tracks
 from surgest.cohort.case_videos import check_videos, twin_faults
 from surgest.cohort.corrected import apply_corrections
+from surgest.cohort.corrections import SECOND_FOLDER
 from surgest.cohort.received import Received, check_received
 from surgest.cohort.recordings import footage_of, recording_of
 from surgest.cohort.rules import Checker
@@ -44,6 +45,7 @@ class Cohort:
     # As the annotation files have them, before any correction.
     original_timelines: dict[str, Timeline]
     second_timelines: dict[str, Timeline]
+    original_second_timelines: dict[str, Timeline]
     received: Received
     # Of whole operations: `annotated`, `original` and `predicted`.
     phases: dict[str, dict[str, Timeline]]
@@ -70,15 +72,17 @@ def load_cohort(
     corrections: Path | None = None,
     rules: WindowRules | None = None,
     reads_sensors: bool = False,
+    only: str | None = None,
 ) -> Cohort:
     """`path` is the case table. It names the other files from its own folder.
 
-    With `reads_sensors`, a case that has those and no video can train a recogniser too.
+    With `reads_sensors`, a case that has those and no video can train a recogniser too. With `only`, the cohort is
+    that one case.
     """
     rules = rules or WindowRules()
     raw, table = (
         path.parent,
-        read_case_table(path, replace(named, phases=rules.phases, out_of_body=rules.out_of_body), checker),
+        read_case_table(path, replace(named, phases=rules.phases, out_of_body=rules.out_of_body), checker).only(only),
     )
     videos, video_faults = check_videos(table.cases, raw, sites, inspector, checker)
     by_row = videos.set_index("row")
@@ -121,13 +125,15 @@ def load_cohort(
     declared = table.cases.set_index("case_id")["model_labelled"]
     declared = declared.where(declared.index.isin(first.timelines) | (declared == 1))
     originals = _as_declared(first.timelines, declared)
+    second_originals = {case_id: each for case_id, each in second.timelines.items() if each.origin == "person"}
     windows = dict(zip(table.cases["case_id"], table.cases["window"], strict=True))
     if corrections:
         stepped = table.cases["case_id"][table.cases["step"].astype(bool)]
         moving = dict.fromkeys([*stepped, *found.empty], "") | found.derived
         first = replace(first, timelines=originals)
         first = apply_corrections(corrections, first, windows, files, lengths_s, taxonomy, moving)
-        raise_faults(first.faults)
+        second = apply_corrections(corrections / SECOND_FOLDER, second, windows, files, lengths_s, taxonomy, moving)
+        raise_faults(first.faults + second.faults)
     timelines, originals = found.cut(_as_declared(first.timelines, declared), taxonomy), found.cut(originals, taxonomy)
     if lost := sorted(set(first.timelines) - set(timelines)):
         found.notes.append(f"The annotation of {listed(lost)} has no gesture in the window, and is not used.")
@@ -172,6 +178,7 @@ def load_cohort(
         dict(sorted(timelines.items())),
         dict(sorted(originals.items())),
         dict(sorted(found.cut(second_timelines, taxonomy).items())),
+        dict(sorted(found.cut(second_originals, taxonomy).items())),
         received,
         {
             name: dict(sorted(own.items()))

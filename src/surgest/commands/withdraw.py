@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
-from surgest.cohort.corrections import folders_of
+from surgest.cohort.corrections import folder_of, folders_of
 from surgest.cohort.removal import Removal, plan_removal
 from surgest.commands.listing import titled_lists
 from surgest.core.errors import InputError
@@ -121,6 +121,7 @@ def _purge(workspace: Workspace, removal: Removal, dvc_cache: Path | None) -> No
         *reports,
         workspace.root / ".dvc/tmp/exps",
         workspace.external_links,
+        *(own for each in ids for own in workspace.drafts.rglob(folder_of(workspace.drafts, each).name)),
         *removal.deleted,
     ]
     for path in doomed:

@@ -1,11 +1,13 @@
 """The stretches of a timeline that a feature is made of."""
 
 import math
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
+from surgest.core.steps import UNCERTAIN_BELOW
 from surgest.core.taxonomy import Taxonomy
-from surgest.core.timeline import Gesture, Span, Timeline, Window
+from surgest.core.timeline import TIME_TOLERANCE_S, Gesture, Span, Timeline, Window
 from surgest.features.wording import Wording
 
 
@@ -40,6 +42,28 @@ def moments_of(feature: str, parts: Sequence[Timeline], taxonomy: Taxonomy) -> l
         by_length = sorted(found, key=lambda span: span.end_s - span.start_s)
         return by_length[-1:] if statistic == "max" else by_length[:1]
     return found[-1:] if feature.startswith("time_since_last_") else found
+
+
+def trusted_moments(moments: Sequence[Span], gestures: Sequence[Gesture], annotated: Timeline | None) -> list[Span]:
+    """Those in which the model is sure of every gesture, and an annotation contradicts none for most of its time."""
+    others = annotated.gestures if annotated else ()
+
+    def is_doubtful(gesture: Gesture) -> bool:
+        against_s = sum(
+            min(each.end_s, gesture.end_s) - max(each.start_s, gesture.start_s)
+            for each in _overlapping(others, gesture.start_s, gesture.end_s)
+            if each.label != gesture.label
+        )
+        is_unsure = gesture.confidence is not None and gesture.confidence < UNCERTAIN_BELOW
+        return is_unsure or against_s > gesture.duration_s / 2
+
+    doubtful = [each for each in gestures if is_doubtful(each)]
+    return [moment for moment in moments if not _overlapping(doubtful, *moment)]
+
+
+def _overlapping(gestures: Sequence[Gesture], start_s: float, end_s: float) -> Sequence[Gesture]:
+    first = bisect(gestures, start_s + TIME_TOLERANCE_S, key=lambda each: each.end_s)
+    return gestures[first : bisect(gestures, end_s - TIME_TOLERANCE_S, key=lambda each: each.start_s)]
 
 
 def _runs(

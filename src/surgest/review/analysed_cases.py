@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
-from surgest.cohort.corrections import PHASES_FOLDER
+from surgest.cohort.corrections import PHASES_FOLDER, SECOND_FOLDER
 from surgest.core.errors import InputError
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Gesture, Span, Timeline
@@ -22,6 +22,7 @@ from surgest.video.crop import Crop
 from surgest.video.recording import Recording
 
 NEWEST_FORMAT_VERSION = 1
+MEASURES = {"auc": "an AUC of", "c_index": "a C-index of", "spearman": "a rank correlation of"}
 
 
 def result_files(folder: Path) -> list[Path]:
@@ -31,13 +32,16 @@ def result_files(folder: Path) -> list[Path]:
 
 
 def analysed_cases(folder: Path) -> dict[str, Case]:
+    """A damaged case is listed with what is wrong, and keeps no other from being shown."""
     cases = {}
     for path in result_files(folder):
+        own = path.resolve().parent
         try:
-            case = _case(path.resolve().parent, read_json(path))
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{path.parent}: is not as `surgest analyze` wrote it ({error})") from error
-        cases[case.case_id] = case
+            cases[own.name] = _case(own, read_json(path))
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+            problem = f"{path.parent}: is not as `surgest analyze` wrote it ({error})"
+            folders: dict[str, Any] = dict.fromkeys(("corrections", "second_corrections"), own / "corrections")
+            cases[own.name] = Case(own.name, Taxonomy.named("dissection"), (), problem=problem, **folders)
     return cases
 
 
@@ -49,6 +53,7 @@ def _case(folder: Path, result: dict[str, Any]) -> Case:
     table = pd.read_csv(folder / "timeline.csv", dtype={"label": str}, keep_default_na=False)
     timeline = timelines_from_table(table.assign(case_id="", label=table["label"].map(from_inert)))[""]
     source, outcomes = result["video"], result["outcomes"]
+    copy = folder / SHARED_VIDEO
     feedback = [
         {"outcome": name, **each["standing"], "trend": []} for name, each in outcomes.items() if each["standing"]
     ]
@@ -59,15 +64,18 @@ def _case(folder: Path, result: dict[str, Any]) -> Case:
         corrections=folder / "corrections",
         predicted=timeline,
         probabilities=partial(read_probabilities, folder / "probabilities.csv"),
-        recording=partial(_analysed_recording, source) if source else partial(Recording.open, [folder / SHARED_VIDEO]),
+        second_corrections=folder / "corrections" / SECOND_FOLDER,
+        recording=partial(_analysed_recording, source)
+        if source
+        else partial(Recording.open, [copy])
+        if copy.exists()
+        else None,
+        shown_as=repr(source or (copy.exists() and copy.stat().st_mtime_ns)),
         feedback=lambda: feedback,
         footage_hashes=(source["footage_hash"],) if source else (),
         simulated=result["simulated"],
         unfamiliar=result["unfamiliar"],
-        outcomes={
-            f"{name} (estimated)": outcome_cell(each["prediction"], stored_kind(each).words.estimate.format)
-            for name, each in outcomes.items()
-        },
+        outcomes={f"{name} (estimated)": _estimate(each) for name, each in outcomes.items()},
         warnings=tuple(result["warnings"]),
     )
     if not (phases := Timeline(Gesture(**each) for each in result.get("phases", ()))):
@@ -82,6 +90,17 @@ def _case(folder: Path, result: dict[str, Any]) -> Case:
         feedback=list,
     )
     return replace(case, phases=whole)
+
+
+def _estimate(outcome: dict[str, Any]) -> dict[str, Any]:
+    """With the yardsticks that it is to be read against."""
+    shown, worth = stored_kind(outcome).words.estimate.format, outcome["cross_validation"]
+    note = f"The cohort's mean is {shown(outcome['cohort_mean'])}."
+    if worth["estimate"] is not None:
+        interval = "" if None in (worth["low"], worth["high"]) else f" ({worth['low']:.2f} to {worth['high']:.2f})"
+        measure = MEASURES.get(worth["measure"], worth["measure"])
+        note += f" On {worth['cases']} unseen cases, the model had {measure} {worth['estimate']:.2f}{interval}."
+    return outcome_cell(outcome["prediction"], shown) | {"note": note}
 
 
 def _analysed_recording(source: dict[str, Any]) -> Recording:

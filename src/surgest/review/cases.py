@@ -1,14 +1,19 @@
-"""What the review page shows of a case, wherever it comes from."""
+"""What the review page shows of a case, wherever it comes from, and how much of that a rater may see."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+import pandas as pd
 
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline, Window
 from surgest.recognition.probabilities import Probabilities
 from surgest.video.recording import Recording
+
+# The first rater with the model's help, the first rater without it, and the second rater.
+Role = Literal["first", "alone", "second"]
 
 
 @dataclass(frozen=True)
@@ -18,25 +23,36 @@ class Case:
     # Finite, and inside the video.
     window: Window
     corrections: Path
-    predicted: Timeline | None
-    # These three are read only when the case is opened. `recording` may raise an InputError.
-    probabilities: Callable[[], Probabilities | None]
-    recording: Callable[[], Recording] | None
-    feedback: Callable[[], list[dict[str, Any]]]
-    footage_hashes: tuple[str, ...]
-    simulated: bool
-    unfamiliar: bool
+    predicted: Timeline | None = None
+    # These four are read only when the case is opened. `recording` may raise an InputError.
+    probabilities: Callable[[], Probabilities | None] = lambda: None
+    recording: Callable[[], Recording] | None = None
+    feedback: Callable[[], list[dict[str, Any]]] = list
+    tracks: Callable[[], pd.DataFrame | None] = lambda: None
+    footage_hashes: tuple[str, ...] = ()
+    # All else that decides which pictures are shown, such as the crop.
+    shown_as: str = ""
+    simulated: bool = False
+    unfamiliar: bool = False
     annotated: Timeline | None = None
+    # The second rater's annotation, and the folder of their corrections.
+    second: Timeline | None = None
+    second_corrections: Path | None = None
     site: str = ""
     surgeon: str = ""
     holdout: bool = False
     # Whether its annotation began as a model's timeline.
     model_labelled: bool = False
-    # By outcome: its `text`, its `value`, and whether it is `good`.
+    # By outcome: its `text`, its `value`, whether it is `good`, and perhaps a `note`.
     outcomes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     # The whole operation, as a case whose timelines are its phases.
     phases: "Case | None" = None
+    # Of a case whose files are read only when it is opened: what reads them, and whether one is an annotation.
+    load: Callable[[], "Case"] | None = None
+    names_annotation: bool = False
+    # Why it cannot be opened.
+    problem: str | None = None
 
     @property
     def confidence(self) -> float | None:
@@ -45,6 +61,18 @@ class Case:
             return None
         total = sum(each.duration_s * (each.confidence or 0) for each in self.predicted)
         return 0.0 if self.unfamiliar else total / sum(each.duration_s for each in self.predicted)
+
+    def seen_by(self, role: Role, blind: bool) -> "Case":
+        """`blind` hides the outcomes, and all that is estimated of them."""
+        case = replace(self, outcomes={}, feedback=list) if blind else self
+        if role == "first":
+            return case
+        case = replace(case, predicted=None, probabilities=lambda: None, feedback=list, unfamiliar=False, warnings=())
+        if role == "alone":
+            return replace(case, phases=case.phases and case.phases.seen_by(role, blind))
+        assert self.second_corrections
+        others: dict[str, Any] = {"phases": None, "tracks": lambda: None, "names_annotation": False}
+        return replace(case, annotated=self.second, corrections=self.second_corrections, model_labelled=False, **others)
 
 
 def outcome_cell(value: float | None, text: Callable[[float], str], good: bool | None = None) -> dict[str, Any]:

@@ -1,52 +1,124 @@
-"""The folder under review, whose cases are read again when a run has changed them."""
+"""The folder under review, whose cases are read again when something has changed them."""
 
 import logging
+import shutil
 import threading
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-import pandas as pd
-
+from surgest.cohort.drafting import draft_case_table
+from surgest.cohort.paths import CASE_TABLES, case_table_in
 from surgest.core.errors import InputError
+from surgest.core.timeline import Timeline
+from surgest.ops.recorded_outputs import link_recorded_outputs
 from surgest.review.analysed_cases import analysed_cases, result_files
 from surgest.review.cases import Case
-from surgest.review.workspace_cases import workspace_cases
+from surgest.review.listed_cases import listed_cases
+from surgest.review.workspace_cases import READ_OUTPUTS, workspace_cases
+from surgest.storage.sheets import to_csv
 from surgest.workspace.paths import Workspace
+from surgest.workspace.predictions import load_probabilities
+from surgest.workspace.proposals import Proposal, load_proposals
 
 logger = logging.getLogger(__name__)
+
+# A stage that is at work, or has failed, has emptied its outputs or left them at odds with another's.
+UNREADABLE = (ValueError, OSError, KeyError)
+EARLIER = "A run is under way, or has failed. These are the results of the last stages that finished."
 
 
 class ReviewedFolder:
     def __init__(self, root: Path) -> None:
         self.root, self.is_workspace = root.resolve(), (root / "params.yaml").is_file()
-        self.proxies = (Workspace(self.root).cache if self.is_workspace else self.root / ".cache") / "proxies"
+        self.cache = Workspace(self.root).cache if self.is_workspace else self.root / ".cache"
+        self._drafts = Workspace(self.root).drafts if self.is_workspace else self.cache / "drafts"
+        # What the list must say of how current it is.
+        self.notices: list[str] = []
         self._reading = threading.Lock()
+        if self.is_workspace:
+            _draft_missing_case_table(Workspace(self.root))
         self._stamp, self._cases = self._changed_at(), self._read()
         if not self._cases:
-            raise InputError(f"{root}: is neither a workspace nor a folder that `surgest analyze` wrote")
+            raise InputError(f"{root}: is neither a workspace with cases nor a folder that `surgest analyze` wrote")
 
     @property
     def cases(self) -> dict[str, Case]:
-        # A withdrawal deletes this table, and its patient must not stay on view.
-        if self.is_workspace and not Workspace(self.root).cases.exists():
-            raise InputError(
-                "The workspace's results are being made anew. Try again when `dvc repro` has read the cohort."
-            )
         with self._reading:
             if (stamp := self._changed_at()) != self._stamp:
+                self._stamp = stamp
                 try:
-                    self._stamp, self._cases = stamp, self._read()
-                # A stage that is at work has emptied its outputs, and changes the stamp again when it ends.
-                except (ValueError, OSError, KeyError) as error:
-                    self._stamp = stamp
-                    logger.info("Showing the earlier results: %s", error)
-                    if self.is_workspace:
-                        listed = pd.read_parquet(Workspace(self.root).cases)["case_id"]
-                        self._cases = {each: self._cases[each] for each in listed if each in self._cases}
+                    self._cases = self._read()
+                except InputError as error:
+                    self.notices = [f"The cases are shown as they were before this fault: {error}"]
             return self._cases
 
-    def _read(self) -> dict[str, Case]:
-        return workspace_cases(Workspace(self.root)) if self.is_workspace else analysed_cases(self.root)
+    def drafts_of(self, case: Case) -> Path:
+        """Named as its corrections are."""
+        return self._drafts / case.corrections.relative_to(
+            Workspace(self.root).corrections if self.is_workspace else self.root
+        )
 
-    def _changed_at(self) -> list[int]:
-        marks = self.root.glob("dvc.lock") if self.is_workspace else result_files(self.root)
-        return [path.stat().st_mtime_ns for path in marks]
+    def _read(self) -> dict[str, Case]:
+        if not self.is_workspace:
+            return analysed_cases(self.root)
+        workspace, notices = Workspace(self.root), list[str]()
+        # First, so that a fault in params.yaml is not taken for one in the results.
+        proposals = load_proposals(workspace)
+        cases = self._results(workspace, notices)
+        try:
+            listed = listed_cases(workspace)
+        except InputError as error:
+            if not cases:
+                raise
+            listed, notices = None, [*notices, f"The cases are those of the last run, since {error}"]
+        if listed is not None:
+            # A patient who has withdrawn must not stay on view.
+            cases = {case_id: case for case_id, case in cases.items() if case_id in listed}
+            cases |= {case_id: case for case_id, case in listed.items() if case_id not in cases}
+        self.notices = notices
+        return {key: _with_proposal(case, workspace, proposals.get(key)) for key, case in cases.items()}
+
+    def _results(self, workspace: Workspace, notices: list[str]) -> dict[str, Case]:
+        with suppress(*UNREADABLE):
+            return workspace_cases(workspace)
+        if (self.root / "dvc.lock").exists():
+            shutil.rmtree(folder := self.cache / "recorded", ignore_errors=True)
+            with suppress(*UNREADABLE):
+                cases = workspace_cases(link_recorded_outputs(workspace, folder, READ_OUTPUTS))
+                notices.append(EARLIER)
+                return cases
+        return {}
+
+    def _changed_at(self) -> list[tuple[Path, int]]:
+        workspace, stamps = Workspace(self.root), []
+        watched = [self.root / "dvc.lock", workspace.params_file, workspace.cases, workspace.proposals]
+        for path in (
+            [*watched, *map(workspace.raw.joinpath, CASE_TABLES)] if self.is_workspace else result_files(self.root)
+        ):
+            with suppress(OSError):
+                stamps.append((path, path.stat().st_mtime_ns))
+        return stamps
+
+
+def _draft_missing_case_table(workspace: Workspace) -> None:
+    """Labels are kept under the cases' ids, so these must be written down before any is made."""
+    if not case_table_in(workspace.raw) and not workspace.cases.exists():
+        table, notes = draft_case_table(workspace.raw)
+        (path := workspace.raw / "cases.csv").write_text(to_csv(table), encoding="utf-8")
+        logger.warning("There was no case table, so %s now lists the videos. %s", path, " ".join(notes))
+
+
+def _with_proposal(case: Case, workspace: Workspace, proposal: Proposal | None) -> Case:
+    if not proposal or (not case.load and proposal.footage_hashes != case.footage_hashes):
+        return case
+    load, timeline = case.load, Timeline(proposal.gestures)
+    return replace(
+        case,
+        predicted=timeline if load else timeline.within(case.window),
+        probabilities=partial(load_probabilities, workspace.proposals, case.case_id),
+        unfamiliar=proposal.unfamiliar,
+        warnings=(f"The proposal is by a model that learned from {proposal.training_cases} case(s).",),
+        load=load and (lambda: _with_proposal(load(), workspace, proposal)),
+    )

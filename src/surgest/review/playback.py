@@ -1,70 +1,59 @@
-"""The file that a browser is given for a case: its own video, or a proxy that is made in the background."""
+"""How the page plays a case: from its own file if a browser can, and else from pieces that are made as it plays."""
 
 import threading
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from surgest.core.timeline import Span, window_without
+from surgest.core.errors import InputError
 from surgest.review.cases import Case
-from surgest.storage.hashing import hash_values
-from surgest.video.copying import Blanks, plays_as_it_is, write_copy
+from surgest.video.copying import plays_as_it_is
+from surgest.video.recording import Recording
+from surgest.video.segments import SEGMENT_S, Segments, shown_rate_hz
 
-# A proxy shows a case's window and so much around it. The rest is black, with two pictures a second.
-MARGIN_S = 30
-BLANK_STEP = 15
+# Each holds a decoder open.
+MAX_OPEN = 4
 
 
-@dataclass
-class _Video:
-    path: Path | None = None
-    share_done: float = 0.0
-    problem: str | None = None
+class _Opened(NamedTuple):
+    recording: Recording
+    # Only a file inside the folder under review is ever served.
+    file: Path | None
+    segments: Segments
 
 
 class Playback:
-    def __init__(self, root: Path, proxies: Path) -> None:
-        self._root, self._proxies = root, proxies
-        self._videos: dict[tuple[object, ...], _Video] = {}
-        self._making = threading.Semaphore(2)
+    def __init__(self, root: Path) -> None:
+        self._root, self._changing = root, threading.Lock()
+        self._opened: dict[tuple[object, ...], _Opened] = {}
 
-    def status(self, case: Case, proxy: bool) -> dict[str, Any]:
-        """`proxy` asks for one even of a video that browsers usually play."""
-        key, video = (case.case_id, case.footage_hashes, case.window, proxy), _Video()
-        if (known := self._videos.setdefault(key, video)) is video:
-            threading.Thread(target=self._prepare, args=(case, proxy, video), daemon=True).start()
-        # The next look tries again.
-        elif known.problem or (known.path and not known.path.exists()):
-            self._videos.pop(key, None)
+    def describe(self, case: Case) -> dict[str, Any]:
+        """It opens the video afresh, and so checks that it is still the case's."""
+        recording, file, _ = self._open(case, afresh=True)
         return {
-            "ready": bool(known.path and known.path.exists()),
-            "share_done": known.share_done,
-            "problem": known.problem,
+            "as_it_is": bool(file),
+            "duration_s": recording.duration_s,
+            "file_rate_hz": recording.parts[0].info.mean_fps,
+            "segment_rate_hz": shown_rate_hz(recording),
+            "segment_s": SEGMENT_S,
         }
 
-    def file(self, case: Case, proxy: bool) -> Path | None:
-        return self._videos.get((case.case_id, case.footage_hashes, case.window, proxy), _Video()).path
+    def file(self, case: Case) -> Path:
+        if not (file := self._open(case).file):
+            raise InputError("this video is played in pieces")
+        return file
 
-    def _prepare(self, case: Case, proxy: bool, video: _Video) -> None:
-        try:
-            assert case.recording, "this case has no video"
-            recording = case.recording()
-            path = recording.parts[0].path.resolve()
-            if proxy or not path.is_relative_to(self._root) or not plays_as_it_is(recording):
-                around = [Span(start_s - MARGIN_S, end_s + MARGIN_S) for start_s, end_s in case.window]
-                blanks = Blanks(window_without((Span(0, recording.duration_s),), around))
-                shown = (
-                    *blanks.times,
-                    [part.info.model_dump() for part in recording.parts],
-                    recording.crop and recording.crop.model_dump(),
-                )
-                if not (path := self._proxies / f"{hash_values(shown)}.mp4").resolve().is_relative_to(self._root):
-                    raise OSError(f"{self._proxies} leads out of the folder")
-                if not path.exists():
-                    with self._making:
-                        write_copy(recording, path, blanks, partial(setattr, video, "share_done"), BLANK_STEP)
-            video.path = path
-        # Whatever it is, the page must not wait for ever.
-        except Exception as error:
-            video.problem = str(error)
+    def segments(self, case: Case) -> Segments:
+        return self._open(case).segments
+
+    def _open(self, case: Case, afresh: bool = False) -> _Opened:
+        key = case.case_id, case.footage_hashes, case.shown_as
+        if not afresh and (known := self._opened.get(key)):
+            return known
+        if not case.recording:
+            raise InputError("this case has no video")
+        path = (recording := case.recording()).parts[0].path.resolve()
+        is_served = path.is_relative_to(self._root) and plays_as_it_is(recording)
+        opened = _Opened(recording, path if is_served else None, Segments(recording))
+        with self._changing:
+            self._opened = dict([*self._opened.items(), (key, opened)][-MAX_OPEN:])
+        return opened

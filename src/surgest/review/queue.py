@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 
 from surgest.review.cases import Case
+from surgest.storage.hashing import hash_values
 
 LENGTH = 10
 # A site or a surgeon with no annotated case counts as so much doubt.
@@ -13,7 +14,11 @@ NOVELTY = 0.25
 def annotation_queue(cases: Iterable[Case], corrected: Collection[str]) -> list[dict[str, str]]:
     """Each choice counts as annotated for the next. Held-out cases would train nothing."""
     filmed = [case for case in cases if case.recording and not case.holdout]
-    waiting = {case.case_id: case for case in filmed if not case.annotated and case.case_id not in corrected}
+    waiting = {
+        case.case_id: case
+        for case in filmed
+        if not (case.annotated or case.names_annotation or case.case_id in corrected)
+    }
     doubt = {case_id: 1 - (case.confidence or 0) for case_id, case in waiting.items()}
     done = Counter(group for case in filmed if case.case_id not in waiting for group in _groups(case))
     known, queue = set(done), list[dict[str, str]]()
@@ -29,6 +34,12 @@ def annotation_queue(cases: Iterable[Case], corrected: Collection[str]) -> list[
         queue.append({"case_id": case.case_id, "why": "; ".join(reasons)})
         done.update(_groups(waiting.pop(case.case_id)))
     return queue
+
+
+def second_rating_queue(rated: Iterable[Case], corrected: Collection[str]) -> list[dict[str, str]]:
+    """Of the cases that the first rater has labelled. Choosing them by any quality would bias the agreement."""
+    waiting = [case.case_id for case in rated if case.recording and not (case.annotated or case.case_id in corrected)]
+    return [{"case_id": each, "why": "drawn at random"} for each in sorted(waiting, key=hash_values)[:LENGTH]]
 
 
 def _groups(case: Case) -> list[tuple[str, str]]:

@@ -2,7 +2,9 @@
 
 import secrets
 import socket
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import uvicorn
@@ -11,6 +13,8 @@ from surgest.core.errors import InputError
 from surgest.review.app import review_app
 from surgest.review.folder import ReviewedFolder
 from surgest.review.guard import guarded
+
+USUAL_PORTS = range(20000, 30000)
 
 
 def serve_review(folder: Path | str = ".", *, port: int = 0, announce: Callable[[str], None] = print) -> None:
@@ -21,10 +25,18 @@ def serve_review(folder: Path | str = ".", *, port: int = 0, announce: Callable[
     if not 0 <= port < 2**16:
         raise InputError(f"the port must be from 0 to {2**16 - 1} (got {port})")
     token = secrets.token_urlsafe(24)
-    app = guarded(review_app(ReviewedFolder(Path(folder))), token)
-    with socket.create_server(("127.0.0.1", port)) as listener:
+    app = guarded(review_app(reviewed := ReviewedFolder(Path(folder))), token)
+    with _listener(port, reviewed.root) as listener:
         announce(f"http://127.0.0.1:{listener.getsockname()[1]}/{token}/")
         # No access log, which would hold the token and the cases' ids.
         quiet = {"log_level": "warning", "access_log": False, "timeout_graceful_shutdown": 1}
         config = uvicorn.Config(app, lifespan="off", ws="none", proxy_headers=False, **quiet)  # type: ignore[arg-type]
         uvicorn.Server(config).run([listener])
+
+
+def _listener(port: int, root: Path) -> socket.socket:
+    """A folder gets the same port each time if that is free, so that tabs which were left open find the new server."""
+    if not port:
+        with suppress(OSError):
+            return socket.create_server(("127.0.0.1", USUAL_PORTS[zlib.crc32(bytes(root)) % len(USUAL_PORTS)]))
+    return socket.create_server(("127.0.0.1", port))

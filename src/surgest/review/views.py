@@ -1,52 +1,77 @@
 """The JSON that the page is given."""
 
-from dataclasses import asdict
 from typing import Any
+
+import pandas as pd
 
 from surgest.cohort.corrections import latest, revisions
 from surgest.core.timeline import Timeline
 from surgest.reports.canvas import label_colours
-from surgest.review.cases import Case
+from surgest.review.cases import Case, Role
 from surgest.review.folder import ReviewedFolder
-from surgest.review.queue import annotation_queue
-from surgest.review.saving import basis_of
+from surgest.review.label_keys import label_keys
+from surgest.review.queue import annotation_queue, second_rating_queue
+from surgest.review.saving import basis_of, with_own_labels
 
 # Enough for every sample of 20 minutes, and few enough to draw at once.
 MAX_POINTS = 6000
 
 
-def list_view(folder: ReviewedFolder) -> dict[str, Any]:
-    cases = folder.cases.values()
+def list_view(folder: ReviewedFolder, role: Role = "first", blind: bool = False) -> dict[str, Any]:
+    whole = folder.cases.values()
+    cases = [case.seen_by(role, blind) for case in whole]
     corrected = {case.case_id for case in cases if revisions(case.corrections)}
+    if role == "second":
+        rated = [case for case in whole if case.annotated or case.names_annotation or revisions(case.corrections)]
+        queue = second_rating_queue([case.seen_by(role, blind) for case in rated], corrected)
+    else:
+        queue = annotation_queue(cases, corrected)
     return {
         "name": folder.root.name,
         "workspace": folder.is_workspace,
+        "has_reports": folder.is_workspace and (folder.root / "reports/index.html").exists(),
+        "notices": folder.notices,
         "simulated": any(case.simulated for case in cases),
-        "cases": [_row(case, case.case_id in corrected) for case in cases],
-        "queue": annotation_queue(cases, corrected),
+        "cases": [
+            _row(case, case.case_id in corrected) | {"draft": any(folder.drafts_of(case).glob("*.json"))}
+            for case in cases
+        ],
+        "queue": queue,
     }
 
 
 def case_view(case: Case) -> dict[str, Any]:
     (revision, correction), taxonomy = latest(case.corrections), case.taxonomy
-    probabilities = case.probabilities()
+    probabilities, colours = case.probabilities(), label_colours(taxonomy)
+    keys = label_keys(list(colours))
+
+    def shown(timeline: Timeline | None) -> list[dict[str, Any]] | None:
+        return [_gesture(each) for each in with_own_labels(timeline, taxonomy)] if timeline else None
+
     return {
         **_row(case, bool(correction)),
         "labels": [
-            {"label": label, "name": taxonomy.labels.get(label, f"{label} (not counted)"), "colour": colour}
-            for label, colour in label_colours(taxonomy).items()
+            {
+                "label": label,
+                "name": taxonomy.labels.get(label, f"{label} (not counted)"),
+                "colour": colour,
+                "key": keys.get(label),
+            }
+            for label, colour in colours.items()
         ],
         "window": case.window,
         "has_video": bool(case.recording),
         "warnings": case.warnings,
         "model_labelled": case.model_labelled,
-        "predicted": _gestures(case.predicted),
-        "annotated": _gestures(case.annotated),
+        "predicted": [each | {"confidence": 0.0} for each in shown(case.predicted) or ()] or None
+        if case.unfamiliar
+        else shown(case.predicted),
+        "annotated": shown(case.annotated),
         "correction": correction
-        and correction.model_dump(mode="json", include={"author", "saved_at"})
-        | {"gestures": _gestures(correction.timeline.within(case.window)) or []},
+        and correction.model_dump(mode="json", include={"author", "saved_at", "origin"})
+        | {"gestures": shown(correction.timeline.within(case.window)) or []},
         "revision": revision,
-        "basis": basis_of(case),
+        "basis": basis_of(case, revision),
         "probabilities": probabilities
         and {
             "labels": probabilities.labels,
@@ -55,16 +80,19 @@ def case_view(case: Case) -> dict[str, Any]:
                 for edges_s, means in probabilities.binned(MAX_POINTS)
             ],
         },
+        "tracks": _tracks(case.tracks()),
         "feedback": case.feedback(),
         "phases": case.phases and case_view(case.phases),
     }
 
 
 def _row(case: Case, corrected: bool) -> dict[str, Any]:
-    origin = case.annotated.origin if case.annotated else None
+    origin = case.annotated.origin if case.annotated else "person" if case.names_annotation else None
+    from_scratch = corrected and not origin and (last := latest(case.corrections)[1]) and last.origin == "annotated"
     states = {
-        "corrected": corrected or origin == "corrected",
-        "annotated": origin == "person",
+        "damaged": case.problem,
+        "corrected": (corrected and not from_scratch) or origin == "corrected",
+        "annotated": origin == "person" or from_scratch,
         "model-labelled": origin == "model" or case.predicted,
         "none": True,
     }
@@ -79,5 +107,13 @@ def _row(case: Case, corrected: bool) -> dict[str, Any]:
     }
 
 
-def _gestures(timeline: Timeline | None) -> list[dict[str, Any]] | None:
-    return [asdict(each) for each in timeline] if timeline else None
+def _gesture(gesture: Any) -> dict[str, Any]:
+    return {name: getattr(gesture, name) for name in ("start_s", "end_s", "label", "confidence")}
+
+
+def _tracks(table: pd.DataFrame | None) -> list[dict[str, Any]]:
+    """For each label, the start and end of each entry."""
+    if table is None:
+        return []
+    entries = table[table["label"] != ""].groupby(["label", "entry"]).agg({"start_s": "min", "end_s": "max"})
+    return [{"label": label, "spans": own.to_numpy().tolist()} for label, own in entries.groupby("label")]

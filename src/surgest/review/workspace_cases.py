@@ -11,11 +11,7 @@ import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.annotations.window import parse_window
-from surgest.cohort.corrections import PHASES_FOLDER, folder_of
-from surgest.cohort.recordings import footage_of, recording_of
-from surgest.cohort.video_files import VideoInspector
-from surgest.core.errors import InputError
-from surgest.core.timeline import Span, Timeline, window_until
+from surgest.core.timeline import Timeline, window_until
 from surgest.features.moments import counted_parts
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.model import OutcomeConfig
@@ -23,18 +19,20 @@ from surgest.recognition.probabilities import Probabilities
 from surgest.reports.feedback import standing
 from surgest.review.case_order import case_order
 from surgest.review.cases import Case, outcome_cell
-from surgest.video.recording import Recording
+from surgest.review.listed_cases import bare_case, with_phases, with_video
 from surgest.workspace.paths import Workspace, table_for
 from surgest.workspace.phase_timelines import load_phases
 from surgest.workspace.predictions import load_probabilities, load_timelines, out_of_distribution
+from surgest.workspace.records import load_tracks, second_originals
 from surgest.workspace.study_timelines import study_timelines
+
+# The starts of the paths that are read here.
+READ_OUTPUTS = ("data/cohort", "data/timelines", "data/probabilities", "data/features", "models/")
 
 
 def workspace_cases(workspace: Workspace) -> dict[str, Case]:
-    try:
-        return _Results(workspace).cases()
-    except FileNotFoundError as error:
-        raise InputError(f"{error.filename} is missing; run `dvc repro` to its end first") from error
+    """It raises a ValueError, an OSError or a KeyError if the results are not whole."""
+    return _Results(workspace).cases()
 
 
 class _Results:
@@ -56,64 +54,44 @@ class _Results:
             self._features[name] = (
                 table[~table.index.isin(self._unfamiliar)] if trained.timelines == "predicted" else table
             )
+        self._annotations = timelines_from_table(pd.read_parquet(workspace.annotations))
         self._order, self._dates = case_order(workspace.raw, list(self._table.index))
 
     def cases(self) -> dict[str, Case]:
-        videos = {each.case_id: each for each in pd.read_parquet(self._workspace.videos).itertuples()}
-        originals = timelines_from_table(pd.read_parquet(self._workspace.original_annotations))
-        annotations = timelines_from_table(pd.read_parquet(self._workspace.annotations))
-        predicted = load_timelines(self._workspace.timelines(self._params.recogniser))
+        workspace = self._workspace
+        videos = {each.case_id: each for each in pd.read_parquet(workspace.videos).itertuples()}
+        originals, seconds = (
+            timelines_from_table(pd.read_parquet(path))
+            for path in (workspace.original_annotations, second_originals(workspace))
+        )
+        predicted, tracks = load_timelines(workspace.timelines(self._params.recogniser)), load_tracks(workspace)
         values, found = self._values.to_dict("index"), {}
-        for row in self._table.loc[self._order].itertuples():
-            case_id, video = row.Index, videos.get(row.Index)
-            labelled = originals.get(case_id) or annotations.get(case_id) or ()
-            end_s = video.duration_s if video else max((each.end_s for each in labelled), default=0)
-            found[case_id] = Case(
-                case_id=case_id,
-                taxonomy=self._params.taxonomy,
-                window=window_until(parse_window(row.window), end_s),
-                corrections=folder_of(self._workspace.corrections, case_id),
+        for row in self._table.loc[self._order].reset_index().itertuples():
+            case_id, video = row.case_id, videos.get(row.case_id)
+            timelines = (each.get(case_id) for each in (originals, self._annotations, predicted))
+            ends_s = [each.gestures[-1].end_s for each in timelines if each]
+            ends_s += [tracks[case_id]["end_s"].max()] if case_id in tracks and not video else []
+            found[case_id] = replace(
+                with_video(bare_case(workspace, row), workspace, video),
+                window=window_until(parse_window(row.window), video.duration_s if video else max(ends_s, default=0)),
                 predicted=predicted.get(case_id),
                 probabilities=partial(self._probabilities, case_id),
                 feedback=partial(self._feedback, case_id),
-                **self._footage(video),
-                simulated=row.simulated,
+                tracks=partial(tracks.get, case_id),
                 unfamiliar=case_id in self._unfamiliar,
                 annotated=originals.get(case_id),
-                site=row.site,
-                surgeon=row.surgeon,
+                second=seconds.get(case_id),
                 model_labelled=row.model_labelled,
-                holdout=row.holdout,
                 outcomes={name: self._cell(name, value) for name, value in values.get(case_id, {}).items()},
             )
-        return self._with_phases(found) if self._params.phases and self._workspace.whole_videos.exists() else found
+        return self._with_phases(found) if self._params.phases and workspace.whole_videos.exists() else found
 
     def _with_phases(self, cases: dict[str, Case]) -> dict[str, Case]:
-        workspace, taxonomy = self._workspace, self._workspace.of_phases().params.taxonomy
-        videos = {each.case_id: each for each in pd.read_parquet(workspace.whole_videos).itertuples()}
-        originals, predicted = load_phases(workspace, "original"), load_phases(workspace, "predicted")
-        for case_id, case in cases.items():
-            video, own = videos.get(case_id), originals.get(case_id) or predicted.get(case_id)
-            if end_s := video.duration_s if video else own.gestures[-1].end_s if own else 0:
-                whole = replace(
-                    case,
-                    taxonomy=taxonomy,
-                    window=(Span(0, end_s),),
-                    corrections=folder_of(workspace.corrections / PHASES_FOLDER, case_id),
-                    predicted=predicted.get(case_id),
-                    annotated=originals.get(case_id),
-                    model_labelled=case_id in originals and originals[case_id].origin != "person",
-                    probabilities=lambda: None,
-                    feedback=list,
-                    **self._footage(video),
-                )
-                cases[case_id] = replace(case, phases=whole)
-        return cases
-
-    def _footage(self, video: Any) -> dict[str, Any]:
+        videos = {each.case_id: each for each in pd.read_parquet(self._workspace.whole_videos).itertuples()}
+        originals, predicted = load_phases(self._workspace, "original"), load_phases(self._workspace, "predicted")
         return {
-            "recording": partial(_unchanged_recording, video.parts, self._workspace) if video else None,
-            "footage_hashes": tuple(footage_of(video.parts)) if video else (),
+            key: with_phases(case, self._workspace, videos.get(key), originals.get(key), predicted.get(key))
+            for key, case in cases.items()
         }
 
     def _cell(self, name: str, value: float) -> dict[str, Any]:
@@ -140,7 +118,8 @@ class _Results:
             parts = counted_parts(
                 self._studied[trained.timelines].get(case_id, Timeline()), taxonomy, window, self._first_s
             )
-            own = standing(name, trained, table.loc[case_id], parts, taxonomy)
+            annotated = self._annotations.get(case_id) if trained.timelines == "predicted" else None
+            own = standing(name, trained, table.loc[case_id], parts, taxonomy, annotated)
             trend = self._trend(name, table, [each for each in self._order if each in theirs and each in table.index])
             found.append({"outcome": name, **own, "trend": trend, "by_date": bool(self._dates)})
         return found
@@ -150,17 +129,8 @@ class _Results:
             {
                 "case_id": each,
                 "date": self._dates.get(each),
-                "good": self._cell(name, self._values[name][each])["good"],
+                "good": self._cell(name, self._values[name].get(each, math.nan))["good"],
                 "values": table.loc[each].dropna().to_dict(),
             }
             for each in case_ids
         ]
-
-
-def _unchanged_recording(parts: str, workspace: Workspace) -> Recording:
-    """Labels must not be shown on, or corrected by, another video than they are of."""
-    recording, inspector = recording_of(parts, workspace.raw), VideoInspector(workspace.cache / "videos")
-    for part in recording.parts:
-        if inspector.inspect(part.path, part.info.cut_short).info.footage_hash != part.info.footage_hash:
-            raise InputError(f"{part.path.name} has changed; run `dvc repro`")
-    return recording

@@ -14,7 +14,7 @@ RATE_HZ = 10
 TREND_SAMPLES = 5 * RATE_HZ
 MIN_OVERLAP_SAMPLES = 10 * RATE_HZ
 # A lag counts if its correlation is so high, and so far above that of any lag more than a second away.
-MIN_CORRELATION, MIN_LEAD = 0.3, 0.1
+MIN_CORRELATION, MIN_LEAD = 0.45, 0.1
 
 
 class Lag(NamedTuple):

@@ -16,10 +16,12 @@ from surgest.workspace.study_data import studied_cases
 
 def run(workspace: Workspace) -> None:
     params, cases = workspace.params, studied_cases(workspace).query("not model_labelled")
-    first, second = (
+    labelled, originals, second = (
         timelines_from_table(pd.read_parquet(each))
-        for each in (workspace.original_annotations, workspace.second_annotations)
+        for each in (workspace.annotations, workspace.original_annotations, workspace.second_annotations)
     )
+    # A file is taken as it was before any correction. A case with none was labelled from scratch on the review page.
+    first = labelled | originals
     predicted = {name: own for name in params.recognisers if (own := load_timelines(workspace.timelines(name)))}
     rated = [case_id for case_id in cases.index if case_id in first and case_id in second]
     # Where some have a video, just those count: the rows must be of the same cases.

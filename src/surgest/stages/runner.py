@@ -18,9 +18,9 @@ from surgest.workspace.paths import Workspace
 
 logger = logging.getLogger(__name__)
 
-# Make runs these; `dvc repro` does not.
+# Make or the review page runs these; `dvc repro` does not.
 BY_MAKE = (
-    *("ablation", "compare", "tune"),
+    *("ablation", "compare", "tune", "propose"),
     *("audit_scaling", "audit_sites", "audit_fairness", "audit_privacy", "audit_epsilon"),
 )
 SEARCHED = [name for name in MODELS if name not in UNSEARCHED]

@@ -1,6 +1,6 @@
 """What the models read of each case. That of a video comes from this machine's cache."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -15,15 +15,18 @@ from surgest.encoders.cache import CachedEncoders
 from surgest.encoders.inputs import encode_inputs
 from surgest.encoders.pictures import Encoded
 from surgest.encoders.settings import InputSettings
+from surgest.sensors.table import SensorTable
 from surgest.workspace.paths import Workspace
 from surgest.workspace.records import load_sensors, recordings
 
 
-def encode_recording(workspace: Workspace, inputs: Sequence[InputSettings], case: Any) -> dict[InputSettings, Encoded]:
-    """`case` is a row of `recordings`."""
+def encode_recording(
+    workspace: Workspace, inputs: Sequence[InputSettings], case: Any, tables: Mapping[str, SensorTable] | None = None
+) -> dict[InputSettings, Encoded]:
+    """`case` is a row of `recordings`. `tables` stand in for the stored sensor tables."""
     rate_hz, reads_sensors = workspace.params.rate_hz, any(each.source == "sensors" for each in inputs)
     of_video = partial(_encode_video, workspace, _of_video(inputs), case) if case.has_video else None
-    sensors = load_sensors(workspace)[case.case_id] if reads_sensors and case.has_sensors else None
+    sensors = (tables or load_sensors(workspace))[case.case_id] if reads_sensors and case.has_sensors else None
     samples = window_samples(parse_window(case.window), case.duration_s, rate_hz)
     return encode_inputs(inputs, of_video, sensors, samples, rate_hz)
 

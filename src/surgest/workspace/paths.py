@@ -49,6 +49,8 @@ class Workspace:
         # This machine's own: neither git nor DVC stores these.
         self.cache = self.root / ".surgest/cache"
         self.encoding_cache = self.cache / "encodings"
+        self.proposals = self.cache / "proposals"
+        self.drafts = self.root / ".surgest/drafts"
         self.fold_cache = self.cache / "folds"
         self.checkpoints = self.cache / "checkpoints" / stage
         self.lock = self.root / ".surgest/lock"
@@ -101,6 +103,13 @@ class Workspace:
         """The same files under other settings."""
         other = copy(self)
         other.params = self.params.model_copy(update=sections)
+        return other
+
+    def with_results_in(self, folder: Path) -> Self:
+        """The same workspace, but for the stages' tables and models."""
+        other, elsewhere = copy(self), Workspace(folder)
+        other._place_tables(elsewhere.data)
+        other.models, other.outcome_model = elsewhere.models, elsewhere.outcome_model
         return other
 
     def of_phases(self) -> Self:

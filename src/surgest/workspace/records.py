@@ -1,10 +1,12 @@
 """The files of a cohort's sensors, further tracks and skill ratings, and the table of its recordings."""
 
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from surgest.annotations.timeline_csv import timelines_to_table
 from surgest.core.errors import InputError
 from surgest.core.lazy import LazyMapping
 from surgest.core.tracks import track_table
@@ -20,8 +22,15 @@ FORMAT_VERSION = 1
 def store_records(workspace: Workspace, cohort: "Cohort") -> None:
     sensors, ratings = cohort.sensors, cohort.ratings
     if not workspace.pipeline_names("data/cohort/records"):
-        if sensors.tables or cohort.tracks or len(ratings.columns):
-            raise InputError("sensors, tracks and several raters' skill need a newer dvc.yaml; run `surgest upgrade`")
+        if (
+            sensors.tables
+            or cohort.tracks
+            or len(ratings.columns)
+            or cohort.original_second_timelines != cohort.second_timelines
+        ):
+            raise InputError(
+                "sensors, tracks, skill ratings and a second rater's saves need a newer dvc.yaml; run `surgest upgrade`"
+            )
         return
     mark_folder(workspace.records)
     tables = {}
@@ -29,6 +38,8 @@ def store_records(workspace: Workspace, cohort: "Cohort") -> None:
         tables["sensors"] = sensors.cases.merge(cohort.cases[["case_id", "window", "annotated", "holdout"]])
     if cohort.tracks:
         tables["tracks"] = pd.concat(cohort.tracks, names=["case_id", None]).reset_index(level="case_id")
+    if cohort.original_second_timelines != cohort.second_timelines:
+        tables["second_originals"] = timelines_to_table(cohort.original_second_timelines)
     if len(ratings.columns):
         tables["ratings"] = ratings
     for name, table in tables.items():
@@ -55,6 +66,12 @@ def load_tracks(workspace: Workspace) -> LazyMapping[pd.DataFrame]:
 def load_ratings(workspace: Workspace) -> pd.DataFrame:
     """A column for each rater, by case id."""
     return _stored(workspace, "ratings").drop(columns="case_id", errors="ignore")
+
+
+def second_originals(workspace: Workspace) -> Path:
+    """The table of the second rater's annotations as their files have them, before any correction."""
+    path = table_for(workspace.records, "second_originals")
+    return path if path.exists() else workspace.second_annotations
 
 
 def recordings(workspace: Workspace) -> pd.DataFrame:

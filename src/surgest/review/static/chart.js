@@ -1,137 +1,139 @@
-// The zoomable timeline: rows of gestures over stacked probabilities.
+// The zoomable timeline, and what the pointer does on it.
 
-import { byId, clock, percent } from "./common.js";
-import { FONT, STILL, inert } from "./plots.js";
+import { byId, percent } from "./common.js";
+import { AXIS_PIXELS, Drawing, LEFT, STACK_PIXELS } from "./drawing.js";
+import { indexAt, nearestEdge } from "./edits.js";
 
-const MARGIN = { l: 84, r: 16, t: 4, b: 28 };
-const ROW_PIXELS = 36;
-const STACK_PIXELS = 120;
-const TICK_STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 14400];
+/** @typedef {import("./drawing.js").Row} Row */
+
 const CLICK_PIXELS = 4;
+const EDGE_PIXELS = 5;
+const SHORTEST_VIEW_S = 2;
 
 export class Chart {
-  // `onClick` is given the time, and the row's title if a row was hit.
-  constructor(data, onClick) {
-    this.node = byId("chart");
-    this.labels = new Map(data.labels.map((each) => [each.label, each]));
-    const ends = ({ window }) => [window[0][0], window.at(-1)[1]];
+  /** @type {Row[]} */
+  #rows = [];
+  /** All that the last drawing showed. @type {unknown[]} */
+  #drawn = [];
+  /** @type {{ x: number, range: Span, row: Row | undefined, edgeS: number | null } | null} */
+  #press = null;
+  /** Where an edge is being dragged to. @type {number | null} */
+  #draggedS = null;
+  /** @type {(timeS: number, row: Row | undefined) => void} */
+  onClick = () => {};
+  /** @type {(row: Row, fromS: number, toS: number) => void} */
+  onDragEdge = () => {};
+
+  /** @param {CaseData} data */
+  constructor(data) {
+    /** @param {CaseData} own @returns {Span} */
+    const ends = ({ window }) => [window[0][0], window[window.length - 1][1]];
+    this.canvas = /** @type {HTMLCanvasElement} */ (byId("chart"));
+    this.pen = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
+    this.probabilities = data.probabilities;
+    this.colours = new Map(data.labels.map((each) => [each.label, each.colour]));
     this.whole = ends(data.phases ?? data);
-    this.first = data.window.length ? ends(data) : this.whole;
-    this.stack = data.probabilities ? this.#stackTraces(data.probabilities) : [];
-    this.rows = [];
-    let pressedAt = null;
-    this.node.addEventListener("pointerdown", (event) => {
-      // Plotly keeps the focus from moving, which is what enters a typed time.
-      document.activeElement.blur();
-      pressedAt = event.clientX;
-    }, true);
-    // On the window, since Plotly covers the page while a button is down.
-    addEventListener("pointerup", (event) => {
-      const { left, top } = this.node.getBoundingClientRect();
-      if (pressedAt !== null && Math.abs(event.clientX - pressedAt) < CLICK_PIXELS && event.clientX - left >= MARGIN.l) {
-        onClick(this.#timeAt(event.clientX - left), this.rows[Math.floor((event.clientY - top - MARGIN.t) / ROW_PIXELS)]?.title);
+    /** @type {Span} */
+    this.range = data.window.length ? ends(data) : this.whole;
+    this.canvas.onpointerdown = (event) => this.#pressed(event);
+    this.canvas.onpointermove = (event) => this.#moved(event);
+    this.canvas.onpointerup = (event) => this.#released(event);
+    this.canvas.onwheel = (event) => {
+      event.preventDefault();
+      const [timeS, factor] = [this.#drawing.timeAt(event.offsetX), 1.25 ** Math.sign(event.deltaY)];
+      this.#show(timeS - factor * (timeS - this.range[0]), factor * this.#lengthS);
+    };
+  }
+
+  /** It draws only if something has changed. @param {Row[]} rows @param {string} followed @param {Row} edited @param {number} timeS */
+  draw(rows, followed, edited, timeS) {
+    const [width, selected] = [this.canvas.clientWidth, edited.gestures[edited.editor?.selected ?? -1]];
+    const state = [width, this.range, followed, selected, ...rows.map((row) => row.gestures)];
+    this.#rows = rows;
+    if (state.some((each, index) => each !== this.#drawn[index])) {
+      this.#drawn = state;
+      const height = rows.reduce((sum, row) => sum + row.pixels, AXIS_PIXELS + (this.probabilities ? STACK_PIXELS : 0));
+      Object.assign(this.canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio }).style.height = `${height}px`;
+      Object.assign(this.canvas.dataset, { fromS: this.range[0], toS: this.range[1] });
+      this.pen.scale(devicePixelRatio, devicePixelRatio);
+      let top = 0;
+      for (const row of rows) {
+        this.#drawing.row(row, top, row.title === followed, row === edited ? selected : undefined);
+        top += row.pixels;
       }
-      pressedAt = null;
-    }, true);
+      if (this.probabilities) this.#drawing.stack(this.probabilities, this.colours, top);
+      this.#drawing.axis(height - AXIS_PIXELS);
+    }
+    const markS = this.#draggedS ?? timeS;
+    byId("playhead").hidden = markS < this.range[0] || markS > this.range[1];
+    byId("playhead").style.left = `${this.#drawing.pixelAt(markS)}px`;
   }
 
-  get range() {
-    return this.node.layout?.xaxis.range ?? this.first;
-  }
-
-  async draw(rows) {
-    const isFirst = !this.rows.length;
-    this.rows = rows;
-    const inner = ROW_PIXELS * rows.length + (this.stack.length ? STACK_PIXELS : 0);
-    const rowsFrom = 1 - (ROW_PIXELS * rows.length) / inner;
-    const layout = {
-      height: inner + MARGIN.t + MARGIN.b,
-      margin: { ...MARGIN, autoexpand: false },
-      font: FONT,
-      showlegend: false,
-      barmode: "overlay",
-      dragmode: "pan",
-      hovermode: "closest",
-      xaxis: { range: [...this.range], minallowed: this.whole[0], maxallowed: this.whole[1], anchor: "free", position: 0, zeroline: false, showgrid: false, ticks: "outside", ...this.#ticks() },
-      yaxis: { domain: [rowsFrom, 1], range: [rows.length - 0.5, -0.5], fixedrange: true, zeroline: false, showgrid: false, tickvals: rows.map((_, index) => index), ticktext: rows.map((row) => `${row.title} `) },
-      yaxis2: { domain: [0, Math.max(0.01, rowsFrom - 0.03)], range: [0, 1], fixedrange: true, showgrid: false, tickvals: [0.5], ticktext: ["Model's <br>chances "] },
-    };
-    await Plotly.react(this.node, [...this.stack, ...rows.map((row, index) => this.#rowTrace(row, index))], layout, { ...STILL, scrollZoom: true, doubleClick: false, showTips: false });
-    if (isFirst) this.node.on("plotly_relayout", (change) => "xaxis.tickvals" in change || this.#retick());
-  }
-
+  /** @param {number} factor @param {number} aroundS */
   zoom(factor, aroundS) {
-    const lengthS = Math.min(Math.max(2, factor * (this.range[1] - this.range[0])), this.whole[1] - this.whole[0]);
-    const fromS = Math.min(Math.max(this.whole[0], aroundS - lengthS / 2), this.whole[1] - lengthS);
-    Plotly.relayout(this.node, { "xaxis.range": [fromS, fromS + lengthS] });
+    const lengthS = Math.min(factor * this.#lengthS, this.whole[1] - this.whole[0]);
+    this.#show(aroundS - lengthS / 2, lengthS);
   }
 
+  /** @param {number} timeS */
   reveal(timeS) {
+    /** @param {Span} span */
     const within = ([fromS, toS]) => fromS <= timeS && timeS <= toS;
-    if (within(this.whole) && !within(this.range)) this.zoom(1, timeS);
+    if (within(this.whole) && !within(this.range) && !this.#press) this.zoom(1, timeS);
   }
 
-  // These two move at every frame, so they lie over the chart and are not drawn by it.
-  mark(timeS, title, gesture) {
-    const [first, last] = this.range.map((each) => this.#pixelAt(each));
-    const at = this.#pixelAt(timeS);
-    Object.assign(byId("playhead").style, { left: `${at}px`, display: first <= at && at <= last ? "" : "none" });
-    const [left, right] = gesture ? [Math.max(first, this.#pixelAt(gesture.start_s)), Math.min(last, this.#pixelAt(gesture.end_s))] : [0, 0];
-    const top = MARGIN.t + ROW_PIXELS * (this.rows.findIndex((row) => row.title === title) + 0.1);
-    Object.assign(byId("selection").style, { left: `${left}px`, width: `${right - left}px`, top: `${top}px`, height: `${0.8 * ROW_PIXELS}px`, display: right > left ? "" : "none" });
+  get #lengthS() {
+    return this.range[1] - this.range[0];
   }
 
-  #pixelsPerSecond() {
-    return (this.node.clientWidth - MARGIN.l - MARGIN.r) / (this.range[1] - this.range[0]);
+  get #drawing() {
+    return new Drawing(this.pen, this.range, this.canvas.clientWidth);
   }
 
-  #pixelAt(timeS) {
-    return MARGIN.l + (timeS - this.range[0]) * this.#pixelsPerSecond();
+  /** @param {number} fromS @param {number} wantedS */
+  #show(fromS, wantedS) {
+    const lengthS = Math.min(Math.max(SHORTEST_VIEW_S, wantedS), this.whole[1] - this.whole[0]);
+    const startS = Math.min(Math.max(this.whole[0], fromS), this.whole[1] - lengthS);
+    this.range = [startS, startS + lengthS];
   }
 
-  #timeAt(pixel) {
-    return Math.min(this.range[1], this.range[0] + (pixel - MARGIN.l) / this.#pixelsPerSecond());
+  /** The row, the time, and the time of an edge that can be dragged there. @param {PointerEvent} event */
+  #under({ offsetX, offsetY }) {
+    let bottom = 0;
+    const row = this.#rows.find((each) => offsetY < (bottom += each.pixels));
+    const timeS = this.#drawing.timeAt(offsetX);
+    if (!row || row.gestures !== row.editor?.gestures) return { row, timeS, edgeS: null };
+    const { index, edge, distanceS } = nearestEdge(row.gestures, timeS);
+    return { row, timeS, edgeS: distanceS < this.#drawing.timeAt(offsetX + EDGE_PIXELS) - timeS ? row.gestures[index][edge] : null };
   }
 
-  #ticks() {
-    const [fromS, toS] = this.range;
-    const stepS = TICK_STEPS_S.find((each) => (toS - fromS) / each <= 10) ?? TICK_STEPS_S.at(-1);
-    const tickvals = Array.from({ length: 12 }, (_, index) => (Math.ceil(fromS / stepS) + index) * stepS);
-    return { tickvals, ticktext: tickvals.map((each) => clock(each)) };
+  /** @param {PointerEvent} event */
+  #pressed(event) {
+    if (event.button || event.offsetX < LEFT - EDGE_PIXELS) return;
+    this.#press = { x: event.offsetX, range: this.range, ...this.#under(event) };
+    this.canvas.setPointerCapture(event.pointerId);
   }
 
-  #retick() {
-    const { tickvals, ticktext } = this.#ticks();
-    Plotly.relayout(this.node, { "xaxis.tickvals": tickvals, "xaxis.ticktext": ticktext });
+  /** @param {PointerEvent} event */
+  #moved(event) {
+    const [press, { row, timeS, edgeS }] = [this.#press, this.#under(event)];
+    if (!press) {
+      const own = row?.gestures[indexAt(row.gestures, timeS)];
+      this.canvas.style.cursor = edgeS === null ? "" : "col-resize";
+      this.canvas.title = row && own ? row.about(own).name + (own.confidence ? `, ${percent(own.confidence)} sure` : "") : "";
+    } else if (press.edgeS !== null) {
+      this.#draggedS = timeS;
+    } else if (Math.abs(event.offsetX - press.x) >= CLICK_PIXELS) {
+      this.#show(press.range[0] + this.#drawing.timeAt(press.x) - timeS, this.#lengthS);
+    }
   }
 
-  #rowTrace({ gestures, editor }, index) {
-    const about = (each) => editor.about(each);
-    return {
-      type: "bar",
-      orientation: "h",
-      width: 0.8,
-      y: gestures.map(() => index),
-      base: gestures.map((each) => each.start_s),
-      x: gestures.map((each) => each.end_s - each.start_s),
-      // The white edge shows a gesture apart from its own repeat.
-      marker: { color: gestures.map((each) => about(each).colour), line: { color: "white", width: gestures.length > 300 ? 0.3 : 1 } },
-      hovertext: gestures.map((each) => inert(about(each).name) + (each.confidence === null ? "" : `, ${percent(each.confidence)} sure`)),
-      hoverinfo: "text",
-      // Phases are long, and take the same colours as gestures, so each bears its name.
-      ...(editor.isPhases && { text: gestures.map((each) => inert(about(each).name)), textposition: "inside", insidetextanchor: "middle", textangle: 0 }),
-    };
-  }
-
-  #stackTraces({ labels, stretches }) {
-    // Each stretch ends at zero, so that time outside the window stays empty.
-    const x = stretches.flatMap((each) => each.edges_s);
-    let below = x.map(() => 0);
-    return labels.map((label, index) => {
-      const own = stretches.flatMap((each) => [...each.values[index], 0]);
-      below = below.map((value, place) => value + own[place]);
-      const fill = { fill: index ? "tonexty" : "tozeroy", fillcolor: this.labels.get(label)?.colour };
-      return { x, y: below, yaxis: "y2", mode: "lines", line: { width: 0, shape: "hv" }, hoverinfo: "skip", ...fill };
-    });
+  /** @param {PointerEvent} event */
+  #released(event) {
+    const press = this.#press;
+    const timeS = Math.min(Math.max(this.range[0], Math.round(1000 * this.#drawing.timeAt(event.offsetX)) / 1000), this.range[1]);
+    this.#press = this.#draggedS = null;
+    if (press && Math.abs(event.offsetX - press.x) < CLICK_PIXELS) this.onClick(timeS, press.row);
+    else if (press?.row && press.edgeS !== null) this.onDragEdge(press.row, press.edgeS, timeS);
   }
 }

@@ -1,20 +1,36 @@
 // What both pages use. Users' text only ever becomes a text node.
 
-export const byId = (id) => document.getElementById(id);
-export const percent = (share) => `${Math.round(100 * share)} %`;
-export const query = (caseId) => `?case_id=${encodeURIComponent(caseId)}`;
-export const trackQuery = (caseId, isPhases) => query(caseId) + (isPhases ? "&phases=true" : "");
-export const caseLink = (caseId) => element("a", { href: `case.html${query(caseId)}` }, caseId);
-export const notice = (text) => byId("notices").append(element("p", { className: "notice" }, text));
-
 export const SIMULATED = "Simulated data: these cases, or the model that labelled them, come from a program. Nothing here is a finding about real surgery.";
 
+/** @param {string} id */
+export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+
+/** An input, a select or a button. @param {string} id */
+export const control = (id) => /** @type {HTMLInputElement} */ (byId(id));
+
+/** @param {number | null} share */
+export const percent = (share) => `${Math.round(100 * (share ?? 0))} %`;
+
+/** @param {string} caseId */
+export const casePage = (caseId) => `case.html?case_id=${encodeURIComponent(caseId)}`;
+
+/** @param {string} text */
+export const notice = (text) => byId("notices").append(element("p", { className: "notice" }, text));
+
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag @param {object} properties @param {(Node | string)[]} children
+ */
 export function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
+  const made = document.createElement(tag);
+  Object.assign(made, properties).append(...children);
   return made;
 }
 
+/** @param {number} timeS */
 export function clock(timeS, decimals = 0) {
   const rounded = Number(timeS.toFixed(decimals));
   const minutes = Math.floor(rounded / 60);
@@ -22,16 +38,7 @@ export function clock(timeS, decimals = 0) {
   return minutes < 60 ? `${minutes}:${seconds}` : `${Math.floor(minutes / 60)}:${String(minutes % 60).padStart(2, "0")}:${seconds}`;
 }
 
+/** @param {OutcomeCell} cell */
 export function outcomeText({ text, good }) {
   return good === null ? text : `${text} (${good ? "good" : "poor"})`;
-}
-
-export async function ask(path, body) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`api/${path}`, body && post).catch(() => {
-    throw new Error("surgest review is no longer running.");
-  });
-  if (response.ok) return response.json();
-  const { detail } = await response.json().catch(() => ({ detail: "The server refused. Open the address that surgest review printed." }));
-  throw Object.assign(new Error(detail), { status: response.status });
 }

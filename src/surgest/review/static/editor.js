@@ -1,91 +1,203 @@
-// The timeline being corrected, its undo history, and saving it.
+// One timeline under edit: its history, the selected gesture, and the gesture that grows while the video plays.
 
-import { ask, byId, trackQuery } from "./common.js";
+import * as edits from "./edits.js";
+
+// A key that is pressed this near a boundary while the video plays means that boundary.
+const REACTION_S = 0.3;
 
 export class Editor {
-  #history = [];
-  #saving = false;
+  /** @type {Gesture[][]} */
+  #past = [];
+  /** @type {Gesture[][]} */
+  #future = [];
+  // A time inside the selected gesture. Playing does not move it.
+  /** @type {number | null} */
+  #selectedS = null;
+  // Whether the selected gesture has been begun and not ended, and whether it still follows the video.
+  #unfinished = false;
+  #growing = false;
+  onChange = () => {};
 
-  constructor(data, isPhases, isWorkspace, onChange) {
-    Object.assign(this, { data, isPhases, isWorkspace, onChange, revision: data.revision, query: trackQuery(data.case_id, isPhases) });
+  /** @param {CaseData} data @param {boolean} isPhases */
+  constructor(data, isPhases) {
+    this.data = data;
+    this.isPhases = isPhases;
+    this.labels = new Map(data.labels.map((each) => [each.label, each]));
+    /** @type {Gesture[]} */
     this.gestures = data.correction?.gestures ?? data.annotated ?? data.predicted ?? [];
-    this.saved = this.gestures;
-    addEventListener("beforeunload", (event) => this.unsaved && event.preventDefault());
   }
 
-  // The page has one set of controls, which this editor now takes.
-  show() {
-    const { data } = this;
-    byId("label").replaceChildren(...data.labels.map(({ label, name }) => new Option(name, label)));
-    const source = data.annotated ? "Edits start from the annotation, whose file is never changed." : "Edits start from the model's timeline. Saving takes all of it as checked, so look at every gesture.";
-    const last = data.correction && `Last saved by ${data.correction.author} on ${new Date(data.correction.saved_at).toLocaleString()}.`;
-    byId("editor-note").textContent = `${last ?? source} “Here” is the black line.`;
-    byId("download").href = `api/correction.csv${this.query}`;
-    this.#report(this.unsaved ? "Not saved yet." : "");
+  get selected() {
+    return this.#selectedS === null ? -1 : edits.indexAt(this.gestures, this.#selectedS);
   }
 
-  // Rows for the chart. Phases have just one, of the timeline that counts.
-  get rows() {
-    const { data, gestures, corrected } = this;
-    const all = this.isPhases ? { Phases: gestures } : { Predicted: data.predicted, Annotated: data.annotated, Corrected: (corrected || !gestures.length) && gestures };
-    return Object.entries(all).filter(([, own]) => own).map(([title, own]) => ({ title, gestures: own, editor: this }));
+  get growing() {
+    return this.#growing;
   }
 
-  get editedRow() {
-    return this.isPhases ? "Phases" : this.corrected ? "Corrected" : this.data.annotated ? "Annotated" : "Predicted";
+  get canUndo() {
+    return this.#past.length > 0;
   }
 
+  get canRedo() {
+    return this.#future.length > 0;
+  }
+
+  /** @param {Gesture} gesture @returns {Pick<Label, "name" | "colour">} */
   about(gesture) {
-    return this.data.labels.find((each) => each.label === gesture.label) ?? { name: gesture.label, colour: "#999999" };
+    return this.labels.get(gesture.label) ?? { name: gesture.label, colour: "#999999" };
   }
 
-  get unsaved() {
-    return this.gestures !== this.saved;
+  /** A time in a gap selects nothing. @param {number | null} timeS */
+  select(timeS) {
+    const own = timeS === null ? undefined : this.gestures[edits.indexAt(this.gestures, timeS)];
+    this.#selectedS = own ? edits.middleOf(own) : null;
+    this.#unfinished = this.#growing = false;
   }
 
-  get corrected() {
-    return this.unsaved || this.revision > 0;
+  /** The video has been moved, so what lies before this time was not watched. @param {number} timeS */
+  jumped(timeS) {
+    if (edits.indexAt(this.gestures, timeS) !== this.selected) this.#growing = false;
   }
 
-  apply(edit) {
-    try {
-      const edited = edit(this.gestures);
-      this.#history.push(this.gestures);
-      this.gestures = edited;
-      this.#report("Not saved yet.");
-    } catch (error) {
-      this.#report(error.message, true);
-    }
+  /** A click in a gap must leave an unfinished gesture selected, so that it can be ended there. @param {number} timeS */
+  clicked(timeS) {
+    if (!this.#unfinished || ![-1, this.selected].includes(edits.indexAt(this.gestures, timeS))) this.select(timeS);
+  }
+
+  /** The video has played up to this time. @param {number} timeS */
+  watched(timeS) {
+    const index = this.selected;
+    if (!this.#growing || timeS <= this.gestures[index].end_s) return;
+    const limitS = edits.limitOf(this.gestures, index, this.data.window);
+    this.gestures = edits.change(this.gestures, index, { end_s: Math.min(timeS, limitS) });
+    if (timeS >= limitS) this.select(null);
     this.onChange();
+  }
+
+  /**
+   * From here on, it is this label: to the end of the gesture that is here, or else for as long as the video is watched.
+   * @param {string} label @param {number} timeS @param {boolean} playing
+   */
+  labelFrom(label, timeS, playing) {
+    this.watched(timeS);
+    const [gestures, nearS] = [this.gestures, playing ? REACTION_S : edits.SHORTEST_S];
+    const started = gestures.findIndex((each) => Math.abs(each.start_s - timeS) < nearS);
+    const index = started >= 0 ? started : edits.indexAt(gestures, timeS);
+    if (index < 0) return this.add(label, timeS);
+    const grows = this.#growing && index === this.selected;
+    const own = started >= 0 ? index : index + 1;
+    this.replace(edits.change(started >= 0 ? gestures : edits.split(gestures, timeS), own, { label }));
+    this.select(edits.middleOf(this.gestures[own]));
+    this.#unfinished = this.#growing = grows;
+  }
+
+  /** @param {string} label @param {number} timeS */
+  add(label, timeS) {
+    this.watched(timeS);
+    this.#beginIn(this.gestures, label, timeS);
+  }
+
+  /** No gesture from here on, up to the next. @param {number} timeS */
+  endWithGap(timeS) {
+    this.watched(timeS);
+    const index = edits.indexAt(this.gestures, timeS);
+    if (index < 0 && !this.#unfinished) throw new Error("No gesture is under way here.");
+    if (index >= 0) {
+      const isAtStart = timeS - this.gestures[index].start_s < edits.SHORTEST_S;
+      this.replace(isAtStart ? this.gestures.toSpliced(index, 1) : edits.change(this.gestures, index, { end_s: timeS }));
+    }
+    this.select(null);
+  }
+
+  /** Of the selected gesture. @param {Edge} edge @param {number} timeS */
+  moveEdge(edge, timeS) {
+    const [index, unfinished] = [this.#required(), this.#unfinished];
+    const own = this.gestures[index];
+    if (unfinished && edge === "start_s" && timeS > own.start_s) {
+      // A new gesture has no tie to the one before it, though they may happen to touch.
+      if (timeS > own.end_s - edits.SHORTEST_S) return this.#beginIn(this.gestures.toSpliced(index, 1), own.label, timeS);
+      this.replace(edits.change(this.gestures, index, { start_s: timeS }));
+    } else {
+      this.replace(edits.moveEdge(this.gestures, index, edge, timeS, this.data.window));
+    }
+    this.#selectedS = edits.middleOf(this.gestures[index]);
+    // So that the label which is chosen next is not taken to be this one's.
+    if (unfinished && edge === "end_s") this.select(null);
+  }
+
+  /** @param {number} fromS @param {number} toS */
+  moveBoundary(fromS, toS) {
+    const { index, edge } = edits.nearestEdge(this.gestures, fromS);
+    if (index < 0) throw new Error("There is no boundary yet.");
+    this.replace(edits.moveEdge(this.gestures, index, edge, toS, this.data.window));
+    this.select(edits.middleOf(this.gestures[index]));
+  }
+
+  /** The earlier gesture takes the later one's time. @param {number} timeS */
+  joinAtBoundary(timeS) {
+    const { index, edge } = edits.nearestEdge(this.gestures, timeS);
+    const earlier = edge === "end_s" ? index : index - 1;
+    this.replace(edits.merge(this.gestures, earlier, this.data.window));
+    this.select(edits.middleOf(this.gestures[earlier]));
+  }
+
+  /** @param {string} label */
+  relabel(label) {
+    this.replace(edits.change(this.gestures, this.#required(), { label }));
+  }
+
+  /** @param {number} timeS */
+  split(timeS) {
+    this.replace(edits.split(this.gestures, timeS));
+    this.select(timeS);
+  }
+
+  merge() {
+    this.replace(edits.merge(this.gestures, this.#required(), this.data.window));
+    this.select(this.#selectedS);
+  }
+
+  remove() {
+    this.replace(this.gestures.toSpliced(this.#required(), 1));
+    this.select(null);
   }
 
   undo() {
-    this.gestures = this.#history.pop() ?? this.gestures;
-    this.#report(this.unsaved ? "Not saved yet." : "");
+    this.#travel(this.#past, this.#future);
+  }
+
+  redo() {
+    this.#travel(this.#future, this.#past);
+  }
+
+  /** @param {Gesture[]} gestures */
+  replace(gestures) {
+    this.#past.push(this.gestures);
+    this.#future = [];
+    this.gestures = gestures;
     this.onChange();
   }
 
-  async save() {
-    if (this.#saving) return;
-    const { gestures, revision, data } = this;
-    this.#saving = true;
-    try {
-      this.revision = (await ask(`correction${this.query}`, { gestures, revision, basis: data.basis })).revision;
-      this.saved = gestures;
-      const effect = !this.isWorkspace ? `To train on it, give its CSV as this case's ${this.isPhases ? "phases" : "annotation"}.` : data.holdout ? "The next dvc repro takes it up; a held-out case trains nothing." : "The next dvc repro trains on it.";
-      this.#report(this.unsaved ? "Not saved yet." : `Saved. ${effect}`);
-    } catch (error) {
-      this.#report(`Not saved: ${error.message}${error.status === 409 ? " Your edits are still here. Open the case in a new tab to see what changed, and repeat them there." : ""}`, true);
-    }
-    this.#saving = false;
-    this.onChange();
+  /** @param {Gesture[]} gestures @param {string} label @param {number} timeS */
+  #beginIn(gestures, label, timeS) {
+    this.replace(edits.begin(gestures, timeS, label, this.data.window));
+    this.select(timeS + edits.SHORTEST_S / 2);
+    this.#unfinished = this.#growing = true;
   }
 
-  #report(text, isProblem = false) {
-    Object.assign(byId("saved"), { textContent: text, className: isProblem ? "problem" : "" });
-    byId("undo").disabled = !this.#history.length;
-    // A model's timeline that needs no change can be saved as it is.
-    byId("save").disabled = !this.unsaved && Boolean(this.revision || this.data.annotated);
-    byId("download").hidden = !this.revision;
+  #required() {
+    if (this.selected < 0) throw new Error("Click a gesture first.");
+    return this.selected;
+  }
+
+  /** @param {Gesture[][]} from @param {Gesture[][]} to */
+  #travel(from, to) {
+    const gestures = from.pop();
+    if (!gestures) return;
+    to.push(this.gestures);
+    this.gestures = gestures;
+    this.select(this.#selectedS);
+    this.onChange();
   }
 }

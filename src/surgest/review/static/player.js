@@ -1,27 +1,27 @@
 // The video and its clock. The clock also works while there is no video to show.
 
-import { ask, byId, percent } from "./common.js";
+import { byId, messageOf } from "./common.js";
+import { address, ask } from "./server.js";
+import { playInPieces } from "./stream.js";
 
-const POLL_MS = 300;
 // A browser rounds the time that it is given, and must not land before a gesture's start.
 const NUDGE_S = 0.001;
+const SPEEDS = [0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4];
 
 export class Player {
   #timeS = 0;
-  #query;
+  #rateHz = 25;
+  /** Called when the video's own slider has moved it. @type {(timeS: number) => void} */
+  onScrub = () => {};
 
-  constructor() {
-    this.video = byId("video");
+  /** @param {string | null} query Of the case, if it has a video. */
+  constructor(query) {
+    this.video = /** @type {HTMLVideoElement} */ (byId("video"));
     this.video.onloadedmetadata = () => this.seek(this.#timeS);
-    // By the video's own slider, and not by `seek`.
-    this.video.onseeking = () => Math.abs(this.timeS - this.#timeS) > 10 * NUDGE_S && this.onScrub?.(this.timeS);
-  }
-
-  // A copy for the browser shows only the window of the track that is being edited.
-  open(query, hasVideo) {
-    this.#timeS = this.markedS;
-    this.#query = query;
-    if (hasVideo) this.#load(query, false);
+    this.video.onseeking = () => Math.abs(this.timeS - this.#timeS) > 10 * NUDGE_S && this.onScrub(this.timeS);
+    // What plays in a hidden tab is not watched.
+    document.addEventListener("visibilitychange", () => this.video.pause());
+    if (query) this.#load(query).catch((error) => this.#say(messageOf(error)));
     else byId("video-note").textContent = "This case has no video.";
   }
 
@@ -29,37 +29,57 @@ export class Player {
     return this.video.readyState ? this.video.currentTime : this.#timeS + NUDGE_S;
   }
 
-  // The time without the nudge, to a hundredth of a second.
+  // The time without the nudge, to a thousandth of a second.
   get markedS() {
-    return Math.round(100 * (this.timeS - NUDGE_S)) / 100;
+    return Math.max(0, Math.round(1000 * (this.timeS - NUDGE_S)) / 1000);
   }
 
   get playing() {
     return !this.video.paused;
   }
 
+  /** @param {number} timeS */
   seek(timeS) {
     this.#timeS = Math.max(0, timeS);
     if (this.video.readyState) this.video.currentTime = this.#timeS + NUDGE_S;
   }
 
-  toggle() {
-    if (this.playing) this.video.pause();
-    else if (this.video.readyState) this.video.play().catch(() => {});
+  /** @param {number} count */
+  stepFrames(count) {
+    this.video.pause();
+    this.seek((Math.floor(this.timeS * this.#rateHz) + count) / this.#rateHz);
   }
 
-  async #load(query, proxy) {
-    const address = `${query}&proxy=${proxy}`;
-    const { ready, share_done, problem } = await ask(`playback${address}`).catch((error) => ({ problem: error.message }));
-    if (query !== this.#query) return;
-    const say = (text) => (byId("video-note").textContent = text);
-    if (problem) return say(`The video cannot be shown: ${problem}`);
-    if (!ready) {
-      say(share_done ? `Making a copy that the browser can play: ${percent(share_done)}. It is kept for next time.` : "Opening the video…");
-      return setTimeout(() => this.#load(query, proxy), POLL_MS);
+  toggle() {
+    if (this.playing) this.video.pause();
+    else if (this.video.src) this.video.play().catch(() => {});
+  }
+
+  /** @param {number} steps */
+  changeSpeed(steps) {
+    const speed = SPEEDS[SPEEDS.findIndex((each) => each >= this.video.playbackRate) + steps];
+    if (speed) this.video.defaultPlaybackRate = this.video.playbackRate = speed;
+  }
+
+  /** @param {string} problem */
+  #say(problem) {
+    byId("video-note").textContent = problem && `The video cannot be shown: ${problem}`;
+  }
+
+  /** @param {string} query */
+  async #load(query) {
+    /** @type {Stream} */
+    const stream = await ask(`stream${query}`);
+    this.video.hidden = false;
+    if (stream.as_it_is) {
+      this.#rateHz = stream.file_rate_hz;
+      this.video.src = address(`stream/file${query}`);
+      // The browser may lack the codec, or the server may have been restarted.
+      await new Promise((failed) => (this.video.onerror = failed));
+      this.#timeS = this.video.currentTime || this.#timeS;
     }
-    say("");
-    this.video.onerror = () => (proxy ? say("This browser cannot play H.264 video.") : this.#load(query, true));
-    Object.assign(this.video, { hidden: false, src: `api/video${address}` });
+    this.#rateHz = stream.segment_rate_hz;
+    this.video.onerror = () => this.#say("this browser cannot decode it.");
+    await playInPieces(this.video, query, stream, (problem) => this.#say(problem));
   }
 }

@@ -1,0 +1,111 @@
+"""The cases of a workspace that no run has read yet. Each one's files are read when it is opened."""
+
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from surgest.annotations.window import parse_window
+from surgest.cohort.case_table import NamedColumns, read_case_table
+from surgest.cohort.corrections import PHASES_FOLDER, SECOND_FOLDER, folder_of
+from surgest.cohort.paths import case_table_in
+from surgest.cohort.recordings import footage_of, recording_of
+from surgest.cohort.rules import Checker
+from surgest.cohort.validation import load_cohort
+from surgest.cohort.video_files import VideoInspector
+from surgest.cohort.windows import WindowRules
+from surgest.core.errors import InputError
+from surgest.core.timeline import Span, window_until
+from surgest.review.cases import Case
+from surgest.video.recording import Recording
+from surgest.workspace.paths import Workspace
+
+
+def listed_cases(workspace: Workspace) -> dict[str, Case] | None:
+    """None if there is no case table."""
+    if not (path := case_table_in(workspace.raw)):
+        return None
+    table = read_case_table(path, NamedColumns({}, phases=workspace.params.phase_taxonomy), Checker()).cases
+    found = {}
+    for row in table[table["case_id"] != ""].itertuples():
+        case = bare_case(workspace, row)
+        load = cache(partial(_loaded, workspace, path, case))
+        recording = partial(_recording, load) if row.video else None
+        found[row.case_id] = replace(case, load=load, recording=recording, names_annotation=bool(row.annotation))
+    return found
+
+
+def bare_case(workspace: Workspace, row: Any) -> Case:
+    """With just what its row of the case table says."""
+    return Case(
+        row.case_id,
+        workspace.params.taxonomy,
+        window=(),
+        corrections=folder_of(workspace.corrections, row.case_id),
+        second_corrections=folder_of(workspace.corrections / SECOND_FOLDER, row.case_id),
+        **{name: getattr(row, name) for name in ("site", "surgeon", "simulated", "holdout")},
+    )
+
+
+def with_video(case: Case, workspace: Workspace, video: Any) -> Case:
+    """`video` is a row of the videos table, or None."""
+    if not video:
+        return replace(case, recording=None, footage_hashes=())
+    recording = partial(_unchanged_recording, video.parts, workspace)
+    return replace(case, recording=recording, footage_hashes=tuple(footage_of(video.parts)), shown_as=video.parts)
+
+
+def with_phases(case: Case, workspace: Workspace, video: Any, annotated: Any, predicted: Any) -> Case:
+    """`video` is that of the whole operation."""
+    own = annotated or predicted
+    if not (end_s := video.duration_s if video else own.gestures[-1].end_s if own else 0):
+        return case
+    whole = Case(
+        case.case_id,
+        workspace.of_phases().params.taxonomy,
+        (Span(0, end_s),),
+        folder_of(workspace.corrections / PHASES_FOLDER, case.case_id),
+        predicted,
+        annotated=annotated,
+        model_labelled=bool(annotated) and annotated.origin != "person",
+    )
+    return replace(case, phases=with_video(whole, workspace, video))
+
+
+def _loaded(workspace: Workspace, path: Path, case: Case) -> Case:
+    params, case_id = workspace.params, case.case_id
+    reading = NamedColumns({}, tracks=params.tracks), VideoInspector(workspace.cache / "videos"), Checker()
+    rules = WindowRules(params.phase_taxonomy)
+    cohort = load_cohort(path, params.taxonomy, params.sites, *reading, rules=rules, only=case_id)
+    video, whole_video = (_first(each) for each in (cohort.videos, cohort.whole_videos))
+    annotated, tracks = cohort.original_timelines.get(case_id), cohort.tracks.get(case_id)
+    end_s = video.duration_s if video else annotated.gestures[-1].end_s if annotated else 0
+    case = replace(
+        with_video(case, workspace, video),
+        window=window_until(parse_window(cohort.cases["window"][0]), end_s),
+        annotated=annotated,
+        second=cohort.second_timelines.get(case_id),
+        model_labelled=bool(cohort.cases["model_labelled"][0]),
+        tracks=lambda: tracks,
+    )
+    phases = cohort.phases["original"].get(case_id)
+    return with_phases(case, workspace, whole_video, phases, None) if params.phases else case
+
+
+def _first(table: pd.DataFrame) -> Any:
+    return next(table.itertuples(), None)
+
+
+def _recording(load: Any) -> Recording:
+    return load().recording()
+
+
+def _unchanged_recording(parts: str, workspace: Workspace) -> Recording:
+    """Labels must not be shown on, or corrected by, another video than they are of."""
+    recording, inspector = recording_of(parts, workspace.raw), VideoInspector(workspace.cache / "videos")
+    for part in recording.parts:
+        if inspector.inspect(part.path, part.info.cut_short).info.footage_hash != part.info.footage_hash:
+            raise InputError(f"{part.path.name} has changed; run `dvc repro`")
+    return recording

@@ -1,0 +1,61 @@
+"""A recording as short pieces that any browser plays, each made when it is asked for, on surgest's own clock."""
+
+import io
+import math
+import threading
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import islice
+from typing import Literal
+
+import av
+
+from surgest.core.errors import InputError
+from surgest.core.timeline import Span
+from surgest.video.recording import Recording, Scaler
+
+Codec = Literal["h264", "vp9"]
+SEGMENT_S = 2
+MAX_RATE_HZ, MAX_HEIGHT = 30, 540
+# Neither reorders pictures, so a piece starts with its first.
+ENCODERS: dict[Codec, tuple[str, dict[str, str]]] = {
+    "h264": ("libx264", {"preset": "ultrafast", "tune": "zerolatency", "crf": "22", "profile": "baseline"}),
+    "vp9": ("libvpx-vp9", {"deadline": "realtime", "cpu-used": "8", "lag-in-frames": "0", "crf": "32", "b": "0"}),
+}
+FRAGMENTED = {"movflags": "empty_moov+default_base_moof+frag_keyframe"}
+
+
+def shown_rate_hz(recording: Recording) -> int:
+    return min(MAX_RATE_HZ, math.ceil(recording.parts[0].info.mean_fps - 0.01))
+
+
+class Segments:
+    """Pieces that are asked for in order go on decoding where the last one ended."""
+
+    def __init__(self, recording: Recording) -> None:
+        self._recording, self._rate_hz, self._decoding = recording, shown_rate_hz(recording), threading.Lock()
+        shrink = min(1, MAX_HEIGHT / recording.size[1])
+        self._width, self._height = (max(2, 2 * round(shrink * side / 2)) for side in recording.size)
+        self._scale = Scaler(self._width, self._height, "rgb24", recording.crop)
+        self._pictures: Iterator[tuple[int, av.VideoFrame]] = iter(())
+        self._next: int | None = None
+
+    def segment(self, index: int, codec: Codec) -> bytes:
+        """A fragmented MP4 whose time 0 is `index * SEGMENT_S` of the recording."""
+        if not 0 <= index * SEGMENT_S < self._recording.duration_s:
+            raise InputError(f"the video has no piece {index}")
+        content, (encoder, options) = io.BytesIO(), ENCODERS[codec]
+        with self._decoding, av.open(content, "w", "mp4", options=FRAGMENTED) as container:
+            if index != self._next:
+                self._pictures = self._recording.sample(self._rate_hz, (Span(index * SEGMENT_S, math.inf),))
+            self._next = None
+            stream = container.add_stream(encoder, self._rate_hz, options)
+            assert isinstance(stream, av.VideoStream)
+            stream.width, stream.height, stream.pix_fmt = self._width, self._height, "yuv420p"
+            for place, (_, frame) in enumerate(islice(self._pictures, SEGMENT_S * self._rate_hz)):
+                shown = av.VideoFrame.from_ndarray(self._scale(frame), "rgb24")
+                shown.pts, shown.time_base = place, Fraction(1, self._rate_hz)
+                container.mux(stream.encode(shown))
+            container.mux(stream.encode())
+            self._next = index + 1
+        return content.getvalue()

@@ -1,0 +1,93 @@
+"""Serving the review page with the real command, and using it as a person would."""
+
+import http.client
+import json
+from contextlib import contextmanager
+from urllib.parse import quote, urlsplit
+
+import numpy as np
+from builders import number_in
+from playwright.sync_api import expect
+from servers import running, wait_until
+
+expect.set_options(timeout=60_000)
+VIDEO_TIME = "document.getElementById('video').currentTime"
+IS_READY = "document.getElementById('video').readyState > 1 && document.getElementById('case').dataset.ready"
+zoomed_s = "(chart.dataset.toS - chart.dataset.fromS)"
+# As drawing.js and workbench.js have them.
+LEFT, RIGHT, ROW_PIXELS = 104, 16, 32
+
+
+@contextmanager
+def review_of(study, folder="."):
+    log = study.root.parent / "review.log"
+    with running(["surgest", "review", folder], log, cwd=study.root, env=study.environment) as process:
+        wait_until(lambda: "Open this address" in log.read_text(), process, log)
+        yield next(word for word in log.read_text().split() if word.startswith("http://"))
+    assert "Traceback" not in log.read_text()
+
+
+def ask(address, path, body=None, **headers):
+    """The path goes as it is typed, after the token unless it starts with a slash."""
+    place = urlsplit(address)
+    connection = http.client.HTTPConnection(place.hostname, place.port)
+    path = path if path.startswith("/") else place.path + path
+    connection.request(
+        "POST" if body else "GET", path, body and json.dumps(body), {"Content-Type": "application/json", **headers}
+    )
+    response = connection.getresponse()
+    return response.status, response.read()
+
+
+def open_case(tab, address, case_id):
+    page = tab()
+    page.goto(f"{address}case.html?case_id={quote(case_id, safe='')}")
+    return when_ready(page)
+
+
+def when_ready(page):
+    page.wait_for_function(f"() => {IS_READY}")
+    return page
+
+
+def is_at(page, time_s):
+    return page.wait_for_function(f"() => Math.abs({VIDEO_TIME} - {time_s}) < 0.01")
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def saved(page):
+    page.keyboard.press("Control+s")
+    expect(page.locator("#saved")).to_contain_text("Saved.")
+
+
+def place_of(page, time_s, row=0):
+    page.evaluate("new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))")
+    box, (from_s, to_s) = (
+        page.locator("#chart").bounding_box(),
+        page.evaluate("[+chart.dataset.fromS, +chart.dataset.toS]"),
+    )
+    x = box["x"] + LEFT + (time_s - from_s) / (to_s - from_s) * (box["width"] - LEFT - RIGHT)
+    return x, box["y"] + (row + 0.5) * ROW_PIXELS
+
+
+def click_at(page, time_s, row=0):
+    page.locator("#chart[data-to-s]").wait_for()
+    page.mouse.click(*place_of(page, time_s, row))
+
+
+def shown_number(page, time_s):
+    """Of a numbered video."""
+    row = page.evaluate(
+        """async (timeS) => {
+            const video = document.getElementById("video"), canvas = new OffscreenCanvas(128, 1).getContext("2d");
+            await new Promise((done) => { video.addEventListener("seeked", done); video.currentTime = timeS; });
+            canvas.drawImage(video, 0, 0, 128, 1);
+            return [...canvas.getImageData(0, 0, 128, 1).data].filter((_, index) => index % 4 == 0);
+        }""",
+        time_s,
+    )
+    return number_in(np.array([row]))
