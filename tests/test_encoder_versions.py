@@ -88,7 +88,7 @@ def test_one_encoders_version_leaves_the_others_cached(monkeypatch, stored):
 def test_probing_gives_what_its_version_gave(tmp_path):
     inspector = VideoInspector(tmp_path)
     assert inspector.inspect(VIDEO) == VideoFile.model_validate_json(read_checksummed(PROBED)), "raise PROBE_VERSION"
-    assert inspector.picture_times(Recording.open([VIDEO]), "video") == pytest.approx(np.arange(37) / 12)
+    assert inspector.clock(Recording.open([VIDEO]), "video").picture_times() == pytest.approx(np.arange(37) / 12)
 
 
 @pytest.mark.parametrize("code_hash", RELEASED_CODE_HASHES)

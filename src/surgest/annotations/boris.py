@@ -7,15 +7,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
+from surgest.annotations import boris_binary
 from surgest.annotations.export import Export
 from surgest.annotations.marks import (
     MODEL_LABELLED,
     POINT,
     Mark,
     Marks,
+    Playlist,
     exported_origin,
     file_name,
     nothing_in,
@@ -40,14 +43,21 @@ COLUMNS = (
         "Media file",
         "Media file path",
         "Media file name",
+        "Source",
+        "Media duration (s)",
     ),
+)
+# No video is three years long, and every date since 1974 is more seconds than this.
+DATE_S = 1e8
+IS_A_DATE = (
+    "its time is a date, as BORIS's option to use the media's creation date as the offset makes it; "
+    "give the project, with one video for each observation"
 )
 CONFIDENCE = re.compile(r"confidence ([01](?:\.\d+)?)")
 
 
 class _Event(NamedTuple):
     mark: Mark
-    modifiers: str
     # START, STOP, or empty where they go by turns.
     status: str
 
@@ -60,6 +70,8 @@ class _Behaviour(BaseModel):
 
 class _MediaInfo(BaseModel):
     offset: dict[str, float | None] = {}
+    length: dict[str, Any] = {}
+    media_creation_time: dict[str, Any] = {}
 
 
 class _Observation(BaseModel):
@@ -68,6 +80,7 @@ class _Observation(BaseModel):
     events: list[list[Any]] = []
     offset_s: float | None = Field(0, alias="time offset")
     description: str = ""
+    media_creation_date_as_offset: bool = False
     media_info: _MediaInfo = _MediaInfo()
     file: dict[str, list[str]] | list[str] = {}
 
@@ -84,13 +97,16 @@ def is_header(cells: Sequence[str]) -> bool:
 
 
 def read(source: Source) -> Marks:
+    playlists: dict[str, Playlist] = {}
     if source.text.lstrip().startswith("{"):
-        return _as_marks(_project(source))
+        return _as_marks(list(_project(source, playlists)), playlists)
     if not (found := find_headers(source.grids, is_header)):
+        if binary := boris_binary.tables_in(source):
+            return boris_binary.read(source, binary)
         raise source.error("no row is the header of a BORIS table, with Behavior and Time or Start (s)")
     # BORIS writes decimal points, whatever the delimiter has become.
     sheets = [(grid, row, replace(sheet_below(grid, row, COLUMNS), delimiter=",")) for grid, row in found]
-    marks = _as_marks([mark for each in sheets for mark in _table(source, *each)])
+    marks = _as_marks([mark for each in sheets for mark in _table(*each, playlists)], playlists)
     marks.faults += [fault for _, _, sheet in sheets for fault in sheet.faults]
     return marks
 
@@ -115,7 +131,10 @@ def write(export: Export) -> str:
         "independent_variables": {},
         "close_behaviors_between_videos": False,
         "media_info": {
-            "length": {path: info.duration_s for path, info in videos.items()},
+            "length": {
+                path: info.duration_s + lead_s
+                for (path, info), lead_s in zip(videos.items(), export.leads_s, strict=True)
+            },
             "fps": {path: info.mean_fps for path, info in videos.items()},
             "hasVideo": dict.fromkeys(videos, True),
             "hasAudio": dict.fromkeys(videos, False),
@@ -141,7 +160,7 @@ def write(export: Export) -> str:
     return json.dumps(project, indent=1) + "\n"
 
 
-def _project(source: Source) -> Iterator[Mark]:
+def _project(source: Source, playlists: dict[str, Playlist]) -> Iterator[Mark]:
     project = validated(source, _Project, source.json, "BORIS projects")
     behaviours = {each.code: each for each in project.behaviors_conf.values()}
     for name, observation in project.observations.items():
@@ -149,10 +168,13 @@ def _project(source: Source) -> Iterator[Mark]:
         yield (empty := nothing_in(name, "|".join(map(file_name, files))))
         if observation.media_info.offset.get("1"):
             yield empty._replace(left_out="", problem="its first player has an offset; set that to 0 in BORIS")
-        events = []
+        info, events, offset_s = observation.media_info, [], observation.offset_s or 0
+        playlists[name] = [(file_name(each), _number(str(info.length.get(each)))) for each in files]
+        if observation.media_creation_date_as_offset and len(files) == 1:
+            offset_s += np.nan_to_num(_number(str(info.media_creation_time.get(files[0]))))
         for number, event in enumerate(observation.events, start=1):
             time, subject, code, modifiers, comment = map(str, [*event, *[""] * 5][:5])
-            known, time_s = behaviours.get(code), _number(time) - (observation.offset_s or 0)
+            known, time_s = behaviours.get(code), round(_number(time) - offset_s, 6)
             mark = Mark(
                 *(number, time_s, time_s, code, _confidence(comment)),
                 session=name,
@@ -161,6 +183,7 @@ def _project(source: Source) -> Iterator[Mark]:
                 category=known.category if known else "",
                 media="|".join(map(file_name, files)),
                 origin=exported_origin(MODEL_LABELLED in observation.description),
+                modifiers=_modifiers(modifiers.split("|")),
                 left_out=POINT if known and "point" in known.type.lower() else "",
             )
             if known is None or math.isnan(time_s):
@@ -168,11 +191,11 @@ def _project(source: Source) -> Iterator[Mark]:
                     problem=f"{code!r} is not in the ethogram" if known is None else f"{time!r} is not a time"
                 )
             else:
-                events.append(_Event(mark, modifiers, ""))
+                events.append(_Event(mark, ""))
         yield from _paired(events)
 
 
-def _table(source: Source, grid: Grid, header_row: int, sheet: Sheet) -> Iterable[Mark]:
+def _table(grid: Grid, header_row: int, sheet: Sheet, playlists: dict[str, Playlist]) -> Iterable[Mark]:
     # Before version 8, a table of events has these above its header.
     above = {header_key(cells[0]): cells[1] for cells in grid.top()[: header_row - 1] if len(cells) > 1}
 
@@ -209,20 +232,36 @@ def _table(source: Source, grid: Grid, header_row: int, sheet: Sheet) -> Iterabl
             "left_out": (status == "POINT").map({True: POINT, False: ""}),
         }
     )
-    marks = map(Mark._make, table_of(rows).itertuples(index=False))
-    if aggregated:
-        return marks
-    modifiers = (
-        sheet.cells.filter(regex="(?i)^modifier").assign(none="").agg("|".join, axis="columns") if len(rows) else []
-    )
-    return _paired(map(_Event, marks, modifiers, status))
+    modifiers = sheet.cells.filter(regex="(?i)^modifier").to_numpy().tolist()
+    rows["modifiers"] = [_modifiers("|".join(each).split("|")) for each in modifiers]
+    listed = rows.assign(source=column("Source"), lengths=column("Media duration (s)"))
+    # Before version 8, a table of events lists the videos above its header.
+    players = [cells[1] for cells in grid.top()[: header_row - 1] if len(cells) > 1 and cells[0] == "Player #1"]
+    for session, own in listed.sort_values("start_s").groupby("session"):
+        playlists[str(session)] = _playlist(own, players)
+    names = {session: "|".join(name for name, _ in own) for session, own in playlists.items()}
+    marks = map(Mark._make, table_of(rows.assign(media=rows["session"].map(names))).itertuples(index=False))
+    return marks if aggregated else _paired(map(_Event, marks, status))
+
+
+def _playlist(rows: pd.DataFrame, players: list[str]) -> Playlist:
+    """The first player's videos. An older table names only those in which something happened."""
+    if match := re.match(r"player #1:([^|]+)", rows["source"].iloc[0]):
+        players = match[1].split(";")
+    names = [file_name(each.strip()) for each in players] or [each for each in rows["media"].unique() if each]
+    lengths_s = [_number(each) for each in rows["lengths"].iloc[0].split("|")[0].split(";")]
+    return list(zip(names, lengths_s if len(lengths_s) == len(names) else [math.nan] * len(names), strict=True))
+
+
+def _modifiers(sets: Iterable[str]) -> str:
+    return "|".join("" if each.strip() in ("None", "NA") else each.strip() for each in sets).rstrip("|")
 
 
 def _paired(events: Iterable[_Event]) -> Iterator[Mark]:
     running: dict[tuple[str, ...], Mark] = {}
     # At one instant, a state stops before its repeat starts.
-    for mark, modifiers, status in sorted(events, key=lambda event: (event.mark.start_s, event.status != "STOP")):
-        key = (mark.session, mark.lane, mark.label, modifiers)
+    for mark, status in sorted(events, key=lambda event: (event.mark.start_s, event.status != "STOP")):
+        key = (mark.session, mark.lane, mark.label, mark.modifiers)
         if mark.left_out:
             yield mark
         elif key in running and status != "START":
@@ -240,12 +279,16 @@ def _unstopped(mark: Mark) -> Mark:
     return mark._replace(problem=f"{mark.label!r} starts at {mark.start_s:g} s, and has no stop")
 
 
-def _as_marks(marks: Iterable[Mark]) -> Marks:
+def _as_marks(marks: Iterable[Mark], playlists: dict[str, Playlist]) -> Marks:
     table = table_of(marks).sort_values("start_s", kind="stable")
     # Give back the millisecond that `write` takes from a repeat.
     following_s = table.groupby(["session", "lane", "label"])["start_s"].shift(-1)
     shortened = (table["rater"] == OURS) & ((following_s - table["end_s"]).round(6) == 0.001)
-    return Marks(table.assign(end_s=table["end_s"].mask(shortened, following_s)))
+    table = table.assign(
+        end_s=table["end_s"].mask(shortened, following_s),
+        problem=table["problem"].mask(table["start_s"] > DATE_S, IS_A_DATE),
+    )
+    return Marks(table, from_player=True, playlists=playlists)
 
 
 def _confidence(comment: str) -> float:

@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 
 import pandas as pd
 
+from surgest.annotations.marks import video_stem
 from surgest.annotations.source import Source
 from surgest.core.names import folded, listed
 
@@ -15,12 +16,12 @@ def rows_of_case(
     if (table["case_id"] != "").any():
         return _own_rows(source, table, case_id, videos)
     sessions = table.groupby("session", sort=False)["media"].agg(lambda names: "|".join(filter(None, names.unique())))
-    media = {session: [_stem(name) for name in names.split("|") if name] for session, names in sessions.items()}
-    stems = [_stem(video) for video in videos]
+    media = {session: [video_stem(name) for name in names.split("|") if name] for session, names in sessions.items()}
+    stems = [video_stem(video) for video in videos]
     by_track, by_id = (
         [each for each in media if folded(each) in map(folded, names)] for names in (source.settings.track, [case_id])
     )
-    by_video = [each for each, names in media.items() if {*stems, folded(case_id)} & {*names, _stem(each)}]
+    by_video = [each for each, names in media.items() if {*stems, folded(case_id)} & {*names, video_stem(each)}]
     own = by_track or by_id or by_video or list(media)
     if len(own) == 1 and stems and (names := media[own[0]]):
         parts = [name for name in names if name in stems]
@@ -35,13 +36,13 @@ def _own_rows(source: Source, table: pd.DataFrame, case_id: str, videos: Sequenc
     names = [name for name in table["case_id"].unique() if name]
     by_id = [name for name in names if folded(name) == folded(case_id)]
     by_path = [name for name in names if any(f"/{_path(video)}".endswith(f"/{_path(name)}") for video in videos)]
-    by_video = by_path or [name for name in names if _stem(name) in map(_stem, videos)]
+    by_video = by_path or [name for name in names if video_stem(name) in map(video_stem, videos)]
     if by_id and not table["case_id"].equals(table["media"]):
         return table[table["case_id"].isin(by_id)]
-    own = by_video or by_id or [name for name in names if _stem(name) == folded(case_id)]
+    own = by_video or by_id or [name for name in names if video_stem(name) == folded(case_id)]
     if not own:
         raise source.error(f"has a column of cases or videos, but no row for {case_id!r}")
-    if later := [name for name in by_video if _stem(name) != _stem(videos[0])]:
+    if later := [name for name in by_video if video_stem(name) != video_stem(videos[0])]:
         raise source.error(_later_part(later[0]))
     if len({PurePosixPath(_path(name)).parent for name in own}) > 1:
         raise source.error(f"{listed(map(repr, own))} could each be of {case_id!r}; give it a case_id column")
@@ -56,9 +57,3 @@ def _later_part(name: str) -> str:
 
 def _path(name: str) -> str:
     return folded(name).replace("\\", "/")
-
-
-def _stem(name: str) -> str:
-    path = PurePosixPath(_path(name))
-    # `case 1.2` has no extension.
-    return path.stem if path.suffix[1:2].isalpha() else path.name

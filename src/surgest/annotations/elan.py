@@ -11,6 +11,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 
+from surgest.annotations import elan_text
 from surgest.annotations.export import Export
 from surgest.annotations.marks import MODEL_LABELLED, Mark, Marks, exported_origin, file_name, table_of
 from surgest.annotations.source import Source
@@ -26,9 +27,11 @@ Span = tuple[float, float]
 
 
 def read(source: Source) -> Marks:
+    if not source.text.lstrip().startswith("<"):
+        return elan_text.read(source)
     root = parse_xml(source.text, source.name)
     if root.tag != "ANNOTATION_DOCUMENT":
-        raise source.error(f"is XML, but no ELAN file: it holds <{root.tag}>")
+        raise source.error(f"is XML, but no ELAN or CVAT file: it holds <{root.tag}>")
     if (header := root.find("HEADER")) is not None and header.get("TIME_UNITS", "milliseconds") != "milliseconds":
         raise source.error(f"its TIME_UNITS are {header.get('TIME_UNITS')!r}, and ELAN itself writes milliseconds")
     media = root.findall("HEADER/MEDIA_DESCRIPTOR")
@@ -60,7 +63,7 @@ def read(source: Source) -> Marks:
                     left_out="" if _value(annotation) else "empty annotation",
                 )
             )
-    return Marks(table_of(marks), typed=True)
+    return Marks(table_of(marks), typed=True, from_player=True)
 
 
 def write(export: Export) -> str:

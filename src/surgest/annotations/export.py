@@ -1,9 +1,11 @@
 """A timeline on its way into another program's file."""
 
 import math
-from collections.abc import Iterator, Mapping
+from bisect import bisect
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import accumulate
 from pathlib import Path
 from typing import Protocol
 
@@ -28,6 +30,8 @@ class Export:
     # The parts of its recording.
     videos: Mapping[Path, Video]
     fps: float | None = None
+    # For each part, how long after the start of its file its first picture comes. A player counts that time too.
+    leads_s: Sequence[float] = ()
 
     @property
     def model_labelled(self) -> bool:
@@ -43,10 +47,13 @@ class Export:
 
     def in_steps(self, per_second: float, shortest: int = 1) -> Iterator[tuple[int, int, Gesture]]:
         """Times are rounded down, so that a gesture keeps the sample at its start."""
+        part_ends_s = list(accumulate(video.duration_s for video in self.videos.values()))
         for gesture in self.timeline:
-            start, end = (
-                math.floor((each + TIME_TOLERANCE_S) * per_second) for each in (gesture.start_s, gesture.end_s)
+            played_s = (
+                each + sum(self.leads_s[: bisect(part_ends_s, each + nudge_s) + 1])
+                for each, nudge_s in ((gesture.start_s, TIME_TOLERANCE_S), (gesture.end_s, -TIME_TOLERANCE_S))
             )
+            start, end = (math.floor((each + TIME_TOLERANCE_S) * per_second) for each in played_s)
             if end - start < shortest:
                 raise InputError(f"the gesture at {gesture.start_s:g} s is too short for steps of 1/{per_second:g} s")
             yield start, end, gesture

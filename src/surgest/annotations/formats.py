@@ -6,13 +6,17 @@ from itertools import islice
 
 from surgest.annotations import (
     boris,
+    boris_binary,
+    cvat,
     elan,
+    elan_text,
     frame_labels,
     frame_ranges,
     headers,
     label_studio,
     multibypass140,
     spreadsheet,
+    via,
     webvtt,
 )
 from surgest.annotations.export import Export
@@ -25,6 +29,8 @@ READERS: dict[Format, Callable[[Source], Marks]] = {
     "boris": boris.read,
     "elan": elan.read,
     "label-studio": label_studio.read,
+    "cvat": cvat.read,
+    "via": via.read,
     "webvtt": webvtt.read,
     "jigsaws": frame_ranges.read_jigsaws,
     "sar-rarp50": frame_ranges.read_sar_rarp50,
@@ -49,16 +55,27 @@ def _recognised(source: Source) -> Format:
     start = source.text.lstrip()[:100]
     if not start and not source.is_workbook:
         raise source.error("is empty")
-    if re.match(r"<(\?xml|!|ANNOTATION_DOCUMENT)", start):
-        return "elan"
+    if re.match(r"<(\?xml|!|ANNOTATION_DOCUMENT|annotations)", start):
+        return "cvat" if re.search(r"<annotations[\s>/]", source.text[:1000]) else "elan"
     if re.match(r'\{\s*["}]|\[\s*[\[\]{]', start):
-        found = _of_json(source)
+        if (found := _of_json(source)) is None:
+            raise source.error(
+                "is JSON in no format that surgest knows, which are BORIS, Label Studio, VIA and MultiBypass140"
+            )
     elif start.startswith("WEBVTT"):
         return "webvtt"
+    elif start.lstrip('"').startswith("#") and via.is_export(source):
+        return "via"
     elif find_headers(source.grids, boris.is_header):
         return "boris"
-    elif source.is_workbook or find_headers(source.grids, headers.is_header):
+    elif find_headers(source.grids, headers.is_header):
         return "spreadsheet"
+    elif boris_binary.tables_in(source):
+        return "boris"
+    elif source.is_workbook:
+        return "spreadsheet"
+    elif elan_text.fits(source):
+        return "elan"
     else:
         found = _of_lines(source)
     if found is None:
@@ -70,9 +87,10 @@ def _recognised(source: Source) -> Format:
 
 
 def _of_json(source: Source) -> Format | None:
-    first = source.json[0] if isinstance(source.json, list) and source.json else source.json
-    if label_studio.is_task(first):
+    if any(map(label_studio.is_task, source.json if isinstance(source.json, list) else [source.json])):
         return "label-studio"
+    if via.is_project(source.json):
+        return "via"
     if isinstance(source.json, dict) and "behaviors_conf" in source.json:
         return "boris"
     return (

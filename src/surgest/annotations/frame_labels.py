@@ -24,19 +24,26 @@ def read_cholec80(source: Source) -> Marks:
         bad = ((row, line) for row, line in rows if not CHOLEC80_LINE.fullmatch(line))
         raise_faults(Fault(source.name, row, f"expected a frame and a label (got {line[:80]!r})") for row, line in bad)
     table = pd.DataFrame(found, columns=["row", "frame", "label"]).astype({"frame": int}).sort_values("frame")
-    steps = table["frame"].diff().shift(-1)
-    raise_faults(Fault(source.name, row, "its frame appears twice") for row in table["row"][steps == 0])
-    usual = steps.median() if len(table) > 1 else 1
+    twice = table["frame"].duplicated(keep="last")
+    raise_faults(Fault(source.name, row, "its frame appears twice") for row in table["row"][twice])
+    runs, usual = held_labels(source, table)
+    return Marks(runs, counted=Counted(numbered=True, complete=True), row_length=usual)
+
+
+def held_labels(source: Source, table: pd.DataFrame, shortest: int = 1) -> tuple[pd.DataFrame, float]:
+    """The marks that a table of `row`, `frame` and `label` gives, and the usual step between its frames."""
+    frames = table["frame"].drop_duplicates().sort_values()
+    steps = frames.diff().shift(-1).set_axis(pd.Index(frames))
+    usual = steps.median() if len(frames) > 1 else shortest
     # Rows that list only the changes have no usual step, and no end.
-    if len(table) > 1 and (steps.dropna() - usual).abs().le(1).mean() < 0.8:
+    if len(frames) > 1 and (steps.dropna() - usual).abs().le(1).mean() < 0.8 and usual != shortest:
         raise source.error(
             "its frames are not evenly spaced, so their ends are unknown; give a start and an end for each gesture"
         )
-    ends = table["frame"] + steps.where(steps <= usual + 1, usual)
-    return Marks(
-        _runs(table["row"].tolist(), table["frame"].to_numpy(), ends.to_numpy(), table["label"].tolist()),
-        counted=Counted(numbered=True, complete=True),
-    )
+    table = table.sort_values(["label", "frame"])
+    ends = table["frame"] + table["frame"].map(steps.where(steps <= usual + 1, usual))
+    runs = _runs(table["row"].tolist(), table["frame"].to_numpy(), ends.to_numpy(), table["label"].tolist())
+    return runs.sort_values("start_s", ignore_index=True), usual
 
 
 def read_lines(source: Source) -> Marks:

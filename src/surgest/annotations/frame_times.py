@@ -32,13 +32,14 @@ def in_seconds(source: Source, table: pd.DataFrame, counted: Counted, notes: lis
 
 def _timed(source: Source, table: pd.DataFrame, counted: Counted, notes: list[str]) -> pd.DataFrame:
     fps, option = source.settings.fps, source.option("fps")
-    if not (source.picture_times and counted.of_video):
-        if not (fps := fps or counted.fps):
+    if not (source.clock and counted.of_video):
+        rates = table.reindex(columns=["fps"])["fps"].fillna(fps or counted.fps or np.nan)
+        if (rates.isna() & table["start_s"].notna()).any():
             also = ", or give the video" if counted.of_video else ""
             raise source.error(f"{counted.why}; give the frame rate with {option}{also}")
-        return table.assign(start_s=table["start_s"] / fps, end_s=table["end_s"] / fps)
+        return table.assign(start_s=table["start_s"] / rates, end_s=table["end_s"] / rates)
 
-    times_s = source.picture_times()
+    times_s = source.clock.picture_times()
     numbers = np.arange(len(times_s))
     video_fps = numbers[-1] / times_s[-1]
     if fps:

@@ -10,8 +10,8 @@ from surgest.annotations.boris import NO_SUBJECT
 from surgest.annotations.case_rows import rows_of_case
 from surgest.annotations.detections import detected_pieces, in_picture_widths, read_detections
 from surgest.annotations.formats import read_marks
-from surgest.annotations.frame_times import in_seconds
 from surgest.annotations.marks import POINT, Marks
+from surgest.annotations.reading import timed
 from surgest.annotations.source import Source
 from surgest.annotations.track_settings import TrackSettings
 from surgest.annotations.window import END_SLACK_S
@@ -78,8 +78,7 @@ class TrackFile:
         raise_faults(
             [*marks.faults, *map(Fault, [source.name] * len(own), own["row"][problems != ""], problems[problems != ""])]
         )
-        if marks.counted and len(own):
-            own = in_seconds(source, own, marks.counted, self.notes)
+        own = timed(source, marks, own, self.notes)
         is_event = (own["left_out"] == POINT) | (own["end_s"] - own["start_s"] < TIME_TOLERANCE_S)
         own = self._renamed(own).assign(is_event=is_event, end_s=own["end_s"].mask(is_event, own["start_s"]))
         return own.sort_values("start_s")[["label", "start_s", "end_s", "is_event"]]

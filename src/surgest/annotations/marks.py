@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
@@ -10,9 +11,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from surgest.annotations.source import Source
 from surgest.core.errors import Fault
+from surgest.core.names import folded
 from surgest.core.timeline import Origin
 
 Layout = TypeVar("Layout")
+# Each video's name and length in seconds, which is NaN if the file does not say.
+Playlist = list[tuple[str, float]]
 # In every file that surgest writes of a model's timeline. By it, a corrected file is known again.
 MODEL_LABELLED = "model-labelled by surgest"
 NOTHING, POINT = "nothing", "point event"
@@ -43,6 +47,10 @@ class Mark(NamedTuple):
     problem: str = ""
     # What it is, if it is no gesture and is left out with a count.
     left_out: str = ""
+    # BORIS's, with a | between its sets.
+    modifiers: str = ""
+    # The rate of a mark that counts frames at another than the rest of its file.
+    fps: float = math.nan
 
 
 class Counted(NamedTuple):
@@ -67,6 +75,14 @@ class Marks:
     counted: Counted | None = None
     # Whether labels were typed freely, so that their letter case means nothing.
     typed: bool = False
+    # Whether its times are those that a media player showed.
+    from_player: bool = False
+    # By session, where its times run on through several videos.
+    playlists: dict[str, Playlist] = field(default_factory=dict)
+    # Where a label is given at steps, how long one holds. The last may then reach past the video by that much.
+    row_length: float = 0.0
+    # Whether its times are bare numbers, taken for seconds for want of a unit.
+    unit_assumed: bool = False
 
 
 def exported_origin(marked: bool) -> Origin:
@@ -99,3 +115,10 @@ def validated(source: Source, layout: type[Layout], content: Any, kind: str) -> 
 
 def file_name(path: str) -> str:
     return path.replace("\\", "/").rsplit("/", 1)[-1]
+
+
+def video_stem(name: str) -> str:
+    """The same for a video's copies in other folders and formats."""
+    path = PurePosixPath(folded(file_name(name)))
+    # `case 1.2` has no extension.
+    return path.stem if path.suffix[1:2].isalpha() else path.name

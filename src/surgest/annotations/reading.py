@@ -1,17 +1,21 @@
 """From any annotation file to rows of gestures, and to timelines."""
 
+import json
 import logging
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from surgest.annotations.formats import read_marks
 from surgest.annotations.frame_times import in_seconds
 from surgest.annotations.marks import NOTHING, Marks
+from surgest.annotations.modifiers import with_modifiers
 from surgest.annotations.overlaps import by_priority, with_overlaps
+from surgest.annotations.player_clock import on_recordings_clock
 from surgest.annotations.source import ReadingSettings, Source
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.annotations.tracks import chosen_tracks
@@ -24,6 +28,7 @@ from surgest.core.timeline import TIME_TOLERANCE_S, Timeline
 
 logger = logging.getLogger(__name__)
 
+MANY_UNKNOWN = 3
 NEGATIVE_START = "starts at {start_s:g} s, before the recording does"
 BACKWARDS = "ends at {end_s:g} s, which is not after its start at {start_s:g} s"
 OVERLAP = (
@@ -50,8 +55,9 @@ def gestures_of(
     table = table[table["left_out"] == ""]
     if table.empty and not faults:
         raise source.error("holds no gestures" + "".join(note.replace(f"{source.name}:", ";") for note in notes))
-    if marks.counted:
-        table = in_seconds(source, table, marks.counted, notes)
+    table = with_modifiers(source, timed(source, marks, table, notes), spellings, notes)
+    if table.empty and not faults:
+        raise source.error("holds no gestures in the case's video")
 
     typed = table["label"].str.normalize("NFC").str.split().str.join(" ").astype("str")
     if (count := typed.nunique()) > MAX_LABELS:
@@ -83,6 +89,35 @@ def gestures_of(
     return Gestures(with_overlaps(by_priority(rows, priority)), faults, notes)
 
 
+def timed(source: Source, marks: Marks, table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Some of the marks' table, in seconds from the recording's first picture."""
+    last = table["end_s"].max()
+    if marks.counted and len(table):
+        table = in_seconds(source, table, marks.counted, notes)
+    last_s, video_end_s = table["end_s"].max(), source.video_end_s
+    table = on_recordings_clock(source, marks, table, notes)
+    if video_end_s and marks.row_length and last > 0:
+        overrun_s = table["end_s"] - video_end_s
+        ends_with_video = (overrun_s > 0) & (overrun_s <= marks.row_length * last_s / last + END_SLACK_S)
+        table = table.assign(end_s=table["end_s"].mask(ends_with_video, video_end_s))
+        table = table[~(ends_with_video & (table["start_s"] >= video_end_s))]
+    if marks.unit_assumed and _may_be_minutes(table, video_end_s):
+        of_video = f" of a video of {video_end_s:.0f} s" if video_end_s else ""
+        notes.append(
+            f"{source.name}: its labels end at {last_s:g} s{of_video}. If its times are minutes and seconds, as 1.30 "
+            f"for 1:30, or minutes, set {source.option('unit')} to mm.ss or to min"
+        )
+    return table
+
+
+def _may_be_minutes(table: pd.DataFrame, video_end_s: float | None) -> bool:
+    if video_end_s:
+        return bool(table["end_s"].max() * 60 < 1.5 * video_end_s)
+    hundredths = (np.unique(table[["start_s", "end_s"]]) % 1 * 100).round(4)
+    looks_so = (hundredths % 1 == 0).all() and (hundredths < 60).all() and np.count_nonzero(hundredths % 10) >= 3
+    return bool(looks_so and (table["end_s"] - table["start_s"]).median() < 1)
+
+
 def unit_hint(source: Source, marks: Marks, end_s: float, video_end_s: float) -> str:
     """The end of a message about times that run past their video."""
     if marks.counted:
@@ -112,7 +147,7 @@ def checked_gestures(source: Source, taxonomy: Taxonomy | None = None) -> pd.Dat
         faults += [
             Fault(source.name, row["row"], cause.format(**row, hint=hint)) for row in rows[broken].to_dict("records")
         ]
-    raise_faults(faults)
+    raise_faults(faults, drafted_taxonomy(rows))
     for note in notes:
         logger.warning("%s", note)
     return rows.sort_values("row", kind="stable")
@@ -122,6 +157,15 @@ def read_timeline(path: Path, settings: ReadingSettings) -> Timeline:
     """Of a file that holds one."""
     (timeline,) = timelines_from_table(checked_gestures(Source(path, settings))).values()
     return timeline
+
+
+def drafted_taxonomy(rows: pd.DataFrame) -> str:
+    """Advice for gestures of which so many labels are unknown that the taxonomy may be the wrong one."""
+    if rows["label"][rows["complaint"].notna()].nunique() < MANY_UNKNOWN:
+        return ""
+    labels = sorted(set(_commonest_spellings(rows["label"]).values()), key=str)
+    gestures = json.dumps(dict(zip(labels, labels, strict=True)), ensure_ascii=False)
+    return f"If those labels are right, use this line in params.yaml:\n  taxonomy: {{labels: {gestures}}}"
 
 
 def _flaw(label: str) -> str:

@@ -1,9 +1,9 @@
 """An annotation file as the readers see it, and what a user may say about it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from pydantic import BeforeValidator, Field
@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field
 from surgest.core.errors import InputError
 from surgest.core.grid import MAX_RATE_HZ
 from surgest.core.limits import MAX_ROWS
+from surgest.storage.archives import unpacked
 from surgest.storage.schema import Settings
 from surgest.storage.sheets import Grid, grids_of
 from surgest.storage.text import as_text, parse_json, read_bytes
@@ -21,6 +22,8 @@ Format = Literal[
     "boris",
     "elan",
     "label-studio",
+    "cvat",
+    "via",
     "webvtt",
     "jigsaws",
     "sar-rarp50",
@@ -29,7 +32,7 @@ Format = Literal[
     "lines",
 ]
 FORMATS: tuple[Format, ...] = get_args(Format)
-Unit = Literal["s", "ms", "min", "frames"]
+Unit = Literal["s", "ms", "min", "mm.ss", "frames"]
 
 
 class ReadingSettings(Settings):
@@ -46,21 +49,34 @@ class ReadingSettings(Settings):
     unit: Unit | None = None
 
 
+class VideoClock(NamedTuple):
+    """The recording that a file is read against. Names, lengths and leads are those of its parts."""
+
+    names: Sequence[str]
+    lengths_s: Sequence[float]
+    # Reads when each picture is first shown, and last the recording's end.
+    picture_times: Callable[[], np.ndarray]
+    # Reads how long after the start of its file each part's first picture comes.
+    leads_s: Callable[[], Sequence[float]]
+
+
 class Source:
-    """`option` words a setting as this user would give it. `picture_times` reads the video's, and then its end."""
+    """`option` words a setting as this user would give it."""
 
     def __init__(
         self,
         path: Path,
         settings: ReadingSettings,
         option: Callable[[str], str] = lambda name: f"--{name.replace('_', '-')}",
-        picture_times: Callable[[], np.ndarray] | None = None,
-        video_end_s: float | None = None,
+        clock: VideoClock | None = None,
     ) -> None:
-        self.name, self.settings, self.option, self.picture_times = str(path), settings, option, picture_times
-        self.video_end_s = video_end_s
-        self._content = read_bytes(path)
+        self.name, self.settings, self.option, self.clock = str(path), settings, option, clock
+        self._content = unpacked(read_bytes(path), self.name)
         self.is_workbook = is_workbook(self._content)
+
+    @property
+    def video_end_s(self) -> float | None:
+        return sum(self.clock.lengths_s) if self.clock else None
 
     @cached_property
     def text(self) -> str:

@@ -9,7 +9,7 @@ from surgest.core.errors import Fault, InputError
 from surgest.core.timeline import ORIGINS
 from surgest.storage.sheets import Grid, Sheet, find_headers, header_key, sheet_below
 
-SECONDS = {"s": 1, "ms": 0.001, "min": 60}
+SECONDS = {"s": 1, "ms": 0.001, "min": 60, "mm.ss": 1}
 # Two columns of one time may be rounded differently.
 AGREEMENT_S = 1.0
 # No sheet's gestures are all this short, but Excel's shares of a day are.
@@ -28,7 +28,8 @@ def read(source: Source) -> Marks:
     notes += [
         f"{grid.name}: is left out, since it has no header that fits" for grid in others if any(map(any, grid.top()))
     ]
-    return Marks(table_of(pd.concat(part.table for part in parts)), faults, notes, parts[0].counted, typed=True)
+    table = pd.concat([part.table for part in parts], ignore_index=True) if named else parts[0].table
+    return Marks(table, faults, notes, parts[0].counted, typed=True, unit_assumed=parts[0].unit_assumed)
 
 
 def lacking(source: Source) -> str:
@@ -63,7 +64,12 @@ def _marks(source: Source, sheet: Sheet, worksheet: str) -> Marks:
     if counted and time_columns(list(cells), "end"):
         table["end_s"] += _ends_are_included(table, list(names))
     table = table.assign(**_timeline_columns(sheet))
-    return Marks(table_of(table if len(table) else [nothing_in(worksheet)]), sheet.faults, notes, counted)
+    start = time_columns(list(cells), "start")[0]
+    bare = not (
+        counted or source.settings.unit or (start.unit and start.name != "start_s") or ":" in "".join(cells[start.name])
+    )
+    table = table_of(table if len(table) else [nothing_in(worksheet)])
+    return Marks(table, sheet.faults, notes, counted, unit_assumed=bare and "confidence" not in cells)
 
 
 def _timeline_columns(sheet: Sheet) -> dict[str, pd.Series]:
@@ -85,6 +91,8 @@ def _times(source: Source, sheet: Sheet, notes: list[str]) -> tuple[pd.Series, p
         ends = []
     start, until, given = starts[0], (ends or durations)[0], source.settings.unit
     # One header's unit holds for the other too, as in `Start (ms), End`. A duration's says nothing of the start.
+    if given == "mm.ss":
+        start, until = (each._replace(unit=None) if each.unit in ("s", "min") else each for each in (start, until))
     start_unit = start.unit or given or (until.unit if ends else None) or "s"
     until_unit = until.unit or given or start.unit or "s"
     if (start_unit == "frames") != (until_unit == "frames"):
@@ -117,6 +125,11 @@ def time_values(sheet: Sheet, column: TimeColumn, unit: Unit) -> pd.Series:
         sheet.add_faults(texts[values.isna()], "is not a frame number")
         return values
     is_clock = texts.str.contains(":")
+    if unit == "mm.ss":
+        # A spreadsheet shows 1.30 as 1.3, so the cell is read as a number.
+        minutes, hundredths = divmod((sheet.seconds(column.name) * 100).round(4), 100)
+        sheet.add_faults(texts[~is_clock & (hundredths >= 60)], "is not minutes and seconds")
+        return (minutes * 60 + hundredths).mask(is_clock, minutes + hundredths / 100)
     if column.is_clock or is_clock.mean() > 0.5:
         doubtful = texts[texts.str.fullmatch(r"\d+[.,][0-5]\d") & is_clock.any()]
         sheet.add_faults(doubtful, "may be seconds, or minutes and seconds; write it with a colon")

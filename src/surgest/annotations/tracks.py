@@ -3,6 +3,7 @@
 import pandas as pd
 
 from surgest.annotations.marks import LANES, SEPARATE
+from surgest.annotations.modifiers import MODIFIER_TRACK
 from surgest.annotations.overlaps import with_overlaps
 from surgest.annotations.source import Source
 from surgest.core.names import folded, listed, suggest
@@ -13,6 +14,8 @@ def chosen_tracks(source: Source, table: pd.DataFrame) -> pd.DataFrame:
     """Names of one kind add up, as two tiers do. Names of two kinds narrow down, as a subject does an observation."""
     kinds, wanted = (*SEPARATE, *LANES, "media"), dict[str, pd.Series]()
     for name in source.settings.track:
+        if MODIFIER_TRACK.fullmatch(name) and not any(_named(table[kind], name).any() for kind in kinds):
+            continue
         kind = next((kind for kind in kinds if _named(table[kind], name).any()), None)
         if kind is None:
             names = [each for kind in kinds for each in _gestures(table)[kind].unique() if each]
@@ -40,9 +43,11 @@ def _gestures(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _named(names: pd.Series, name: str) -> pd.Series:
-    exact = names == name
-    return (
-        exact if exact.any() else names.isin([each for each in names.unique() if each and folded(each) == folded(name)])
+    if (exact := names == name).any():
+        return exact
+    # A mark's videos are joined by |, and each of them names it.
+    return names.isin(
+        [each for each in names.unique() if each and folded(name) in map(folded, [each, *each.split("|")])]
     )
 
 

@@ -24,7 +24,7 @@ def read(source: Source) -> Marks:
         marks.append(
             Mark(index + 1, start_s, end_s, label, confidence, origin=exported_origin(marked), problem=problem)
         )
-    return Marks(table_of(marks), typed=True)
+    return Marks(table_of(marks), typed=True, from_player=True)
 
 
 def write(export: Export) -> str:

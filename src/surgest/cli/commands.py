@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+PRINTED_ROWS = 200
+
 
 def init(folder: Path) -> None:
     """Make an empty workspace, with git and DVC set up."""
@@ -135,11 +137,13 @@ def score(truth: Path, predicted: Path, taxonomy: str | None = None, **options: 
 
 def features(timelines: Path, taxonomy: str | None = None, **options: Any) -> None:
     """Print the feature table of a timeline CSV, one row for each case."""
-    from surgest.features.table import with_mixed_origins
+    from surgest.commands.convert import read_plain_timelines
+    from surgest.features.table import with_mixed_origins, without_unfamiliar
 
     chosen = _taxonomy(taxonomy)
-    found = surgest.read_timelines(timelines, chosen)
-    _print_table(with_mixed_origins(surgest.feature_table(found, chosen, **options), found).reset_index())
+    found = read_plain_timelines(timelines, chosen)
+    table = without_unfamiliar(surgest.feature_table(found, chosen, **options), found)
+    _print_table(with_mixed_origins(table, found).reset_index())
 
 
 def outcomes(taxonomy: str | None = None, levels: str | None = None, better: Any = None, **options: Any) -> None:
@@ -253,7 +257,9 @@ def _taxonomy(name_or_file: str | None) -> "Taxonomy | None":
 def _print_table(table: "pd.DataFrame") -> None:
     from surgest.storage.sheets import to_csv
 
-    _print(to_csv(table))
+    # A wide table's text would take several times the memory of its numbers.
+    for start in range(0, max(1, len(table)), PRINTED_ROWS):
+        _print(to_csv(table.iloc[start : start + PRINTED_ROWS], header=not start))
 
 
 def _print(text: str) -> None:

@@ -9,7 +9,9 @@ from typing import Any
 
 from surgest.cli import commands
 
-FORMATS_HELP = "spreadsheet, boris, elan, label-studio, webvtt, jigsaws, sar-rarp50, cholec80, multibypass140 or lines"
+FORMATS_HELP = (
+    "spreadsheet, boris, elan, label-studio, cvat, via, webvtt, jigsaws, sar-rarp50, cholec80, multibypass140 or lines"
+)
 CROP_HELP = "left, right, top or bottom; or x,y,width,height in pixels or shares"
 TAXONOMY_HELP = "dissection, jigsaws, sar-rarp50, or a params.yaml (default: the labels seen)"
 
@@ -98,7 +100,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--track", metavar="NAME", action="append", help="a tier, observation, subject, task or case; may be repeated")
     add("--fps", metavar="R", type=float, help="at which its frame numbers count")
     add("--first-frame", type=int, choices=[0, 1], help="the number of a spreadsheet's first frame (default 0)")
-    add("--unit", choices=["s", "ms", "min", "frames"], help="of a spreadsheet's bare numbers (default s)")
+    add("--unit", choices=["s", "ms", "min", "mm.ss", "frames"], help="of a spreadsheet's bare numbers (default s)")
     add("--format", metavar="F", help=f"{FORMATS_HELP} (default: by its content)")
     add("--video", metavar="FILE", type=Path, action="append", help="times its frames; repeat it for each part")
     add("--taxonomy", metavar="T", help=TAXONOMY_HELP)

@@ -2,17 +2,24 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from surgest.annotations.case_rows import rows_of_case
 from surgest.annotations.formats import read_marks
 from surgest.annotations.marks import Marks
-from surgest.annotations.reading import BACKWARDS, NEGATIVE_START, OVERLAP, TOO_LATE, gestures_of, unit_hint
-from surgest.annotations.source import ReadingSettings, Source
+from surgest.annotations.reading import (
+    BACKWARDS,
+    NEGATIVE_START,
+    OVERLAP,
+    TOO_LATE,
+    drafted_taxonomy,
+    gestures_of,
+    unit_hint,
+)
+from surgest.annotations.source import ReadingSettings, Source, VideoClock
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.annotations.window import END_SLACK_S, parse_window
 from surgest.cohort.paths import listed_paths
@@ -36,6 +43,8 @@ class Annotations:
     rows: dict[str, pd.DataFrame] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # To follow the faults.
+    advice: str = ""
 
 
 @dataclass(frozen=True)
@@ -45,7 +54,7 @@ class AnnotationChecker:
     sites: Mapping[str, SiteSettings]
     # By the case table's row.
     recordings: Mapping[int, Recording]
-    picture_times: Callable[[int], np.ndarray]
+    clocks: Mapping[int, VideoClock]
     checker: Checker
 
     def check(self, cases: pd.DataFrame, columns: tuple[str, str]) -> Annotations:
@@ -59,7 +68,8 @@ class AnnotationChecker:
             except InputError as error:
                 cases.loc[row, "problem"] = str(error)
         if gestures:
-            found.faults += self._faults(pd.concat(gestures.values()))
+            found.faults += self._faults(every := pd.concat(gestures.values()))
+            found.advice = drafted_taxonomy(every)
 
         _note_shared_rows(cases, gestures, found)
 
@@ -101,8 +111,7 @@ class AnnotationChecker:
             format=site.format, fps=site.fps, first_frame=site.first_frame, unit=site.unit, track=tracks
         )
         source, marks = read(case[columns[0]], settings, case["site"], columns[1])
-        source.picture_times = partial(self.picture_times, row) if recording else None
-        source.video_end_s = recording.duration_s if recording else None
+        source.clock = self.clocks.get(row)
         own = rows_of_case(source, marks.table, case["case_id"], listed_paths(case["video"]), found.notes)
         rows, faults, notes = gestures_of(
             source, marks, own, self.taxonomy.spellings(site.aliases), self.taxonomy.priority

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import pandas as pd
 
@@ -46,8 +46,7 @@ def check_tracks(
         try:
             for path in listed_paths(case["tracks"]):
                 file = opened(path, case["site"])
-                file.source.picture_times = partial(reader.picture_times, row) if recording else None
-                file.source.video_end_s = recording.duration_s if recording else None
+                file.source.clock = reader.clocks.get(row)
                 taken = gesture_rows.get(case["case_id"]) if path == case["annotation"] else None
                 size = (info.width, info.height) if info else None
                 parts.append(file.of_case(case["case_id"], listed_paths(case["video"]), size, taken))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from surgest.core.errors import Fault
-from surgest.core.names import folded, suggest
+from surgest.core.names import folded, near_twins, suggest
 from surgest.storage.sheets import NOT_KNOWN, Sheet
 
 YES_NO = dict.fromkeys(("yes", "y", "true", "1", "1.0", "1,0"), 1.0) | dict.fromkeys(
@@ -91,4 +91,8 @@ def one_spelling(names: pd.Series, notes: list[str], key: Callable[[str], str] =
     for typed, kept in sorted(set(zip(names, unified, strict=True))):
         if typed != kept:
             notes.append(f"The {names.name} {typed!r} is taken to be {kept!r}.")
+    notes += [
+        f"The {names.name} {first!r} is not taken to be {second!r}; if they are one, spell them alike."
+        for first, second in near_twins(unified.unique())
+    ]
     return unified

@@ -31,7 +31,21 @@ VIDEO_SUFFIXES = [
     ".ogv",
     ".dv",
 ]
-ANNOTATION_SUFFIXES = [".csv", ".tsv", ".xlsx", ".txt", ".eaf", ".boris", ".json", ".vtt"]
+ANNOTATION_SUFFIXES = [
+    ".csv",
+    ".tsv",
+    ".xlsx",
+    ".xls",
+    ".ods",
+    ".txt",
+    ".eaf",
+    ".boris",
+    ".json",
+    ".vtt",
+    ".xml",
+    ".zip",
+    ".gz",
+]
 # A bare number may as well count cases, and `pt` patients, so neither makes a part.
 PART = re.compile(r"(?i)(?P<name>.*?)(?:^|[ _.-]+|(?<=\d))part[ _.-]?(?P<number>\d+)")
 NO_SITE = ("video", "videos", "recordings", "raw", "data")
@@ -53,7 +67,7 @@ def draft_case_table(folder: Path) -> tuple[pd.DataFrame, list[str]]:
         recordings[path.parent, name, "" if part else path.suffix].append((int(part["number"]) if part else 0, path))
     annotations: dict[str, list[Path]] = defaultdict(list)
     for path in (path for path in files if path.suffix.lower() in ANNOTATION_SUFFIXES):
-        annotations[folded(path.stem).removesuffix(".mp4")].append(path)
+        annotations[folded(path.stem).removesuffix(".boris").removesuffix(".mp4")].append(path)
 
     rows, uses = [], Counter(folded(name) for _, name, _ in recordings)
     for (parent, name, suffix), parts in recordings.items():

@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 from surgest.core.errors import InputError
 from surgest.core.names import folded
 
-CASE_TABLES = ("cases.csv", "cases.tsv", "cases.xlsx")
+CASE_TABLES = ("cases.csv", "cases.tsv", "cases.xlsx", "cases.xls", "cases.ods")
 
 
 def case_table_in(raw: Path) -> Path | None:

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from surgest.annotations.source import VideoClock
 from surgest.video.crop import Crop
 from surgest.video.probe import VideoInfo
 from surgest.video.recording import Part, Recording
@@ -17,3 +18,8 @@ def recording_of(parts: str, raw: Path) -> Recording:
     listed = json.loads(parts)
     crop = Crop(**listed[0]["crop"]) if listed[0]["crop"] else None
     return Recording.of([Part(raw / part["path"], VideoInfo(**part["info"])) for part in listed], crop)
+
+
+def clock_of(recording: Recording) -> VideoClock:
+    names, lengths_s = zip(*((part.path.name, part.info.duration_s) for part in recording.parts), strict=True)
+    return VideoClock(names, lengths_s, recording.picture_times, recording.leads_s)

@@ -10,8 +10,9 @@ import pandas as pd
 from surgest.cohort.columns import YES_OR_NO, CellFormat, covariate, identities, known, named_column, yes_or_no
 from surgest.cohort.outcome_cells import CENSORED, timed
 from surgest.cohort.splits import with_groups
+from surgest.cohort.summary_rows import computed_summaries, named_as_summaries
 from surgest.core.errors import Fault, InputError, raise_faults
-from surgest.core.names import folded
+from surgest.core.names import folded, listed
 from surgest.core.timeline import ORIGIN_COLUMN
 from surgest.storage.sheets import Sheet, read_sheet
 
@@ -22,7 +23,9 @@ MAX_FAULTS = 20
 # An outcome with no larger number may be grades.
 HIGHEST_GRADE = 10
 # Such as `12 s`, `5%` or `1 200`: meant as a feature, so not to be passed over as text.
-DECORATED_NUMBER = re.compile(r"-?\d[\d.,]*(%|\s[^:]+)")
+DECORATED_NUMBER = re.compile(
+    r"-?\d[\d.,]*([%°$€£]|[mc]?m|m?s|min|m[lL]|kg|\s[^:]+)|-?[$€£]\s?\d[\d.,]*|\d+(,\d+)+\.\d+"
+)
 # Such a column would let a model know who operated, or how the table was sorted.
 ID_COLUMN = re.compile(
     r"(?P<of>surgeon|site|patient|hospital|centre|center|case|record|row|study)[ _.-]?(id|no\.?|nr\.?|number|code|name)"
@@ -82,7 +85,8 @@ def read_study_table(
     taken = ["case_id", *OPTIONAL, *of_outcome, *(column.name for column in (*clinical, *ignored))]
     features = _features(sheet, _without_ids(sheet, sheet.cells.drop(columns=taken, errors="ignore"), notes), notes)
     length = named_column(sheet, length, "--length").name if length else None
-    raise_faults(sheet.faults[:MAX_FAULTS])
+    numbers = pd.concat([features, values], axis="columns", ignore_index=True)
+    raise_faults(sheet.faults[:MAX_FAULTS] + computed_summaries(sheet, cases["case_id"], numbers))
 
     if features.empty:
         raise InputError(f"{path}: has no column of numbers to take as a feature")
@@ -91,6 +95,10 @@ def read_study_table(
     length = length or next((name for name in map(sheet.column_named, LENGTHS) if name in features), None)
     if not length:
         notes.append("No column holds the case's length, so length alone is not tried; name one with --length.")
+    if len(empty := cases["case_id"][features.isna().all(axis="columns")]):
+        notes.append(
+            f"{len(empty)} case(s) have no feature, as for an unfamiliar video, and are left out: {listed(empty)}."
+        )
     if held_out := cases["holdout"].sum():
         notes.append(f"{held_out} case(s) are held out: they train nothing, and are in no figure.")
     ids = pd.Index(cases["case_id"])
@@ -110,6 +118,7 @@ def read_cases(sheet: Sheet, notes: list[str]) -> pd.DataFrame:
     ids = cases["case_id"]
     sheet.add_faults(ids[ids == ""], "is empty")
     sheet.add_faults(ids[(ids != "") & ids.map(folded).duplicated(keep=False)], "is not unique")
+    sheet.faults += named_as_summaries(sheet, cases)
     for flag in ("holdout", "simulated"):
         given = known(cases[flag])
         sheet.add_faults(given[yes_or_no(given).isna()], f"must be {YES_OR_NO.allowed}")

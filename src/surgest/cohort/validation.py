@@ -92,7 +92,7 @@ def load_cohort(
         taxonomy,
         sites,
         recordings,
-        lambda row: inspector.picture_times(recordings[row], by_row["content_hash"][row]),
+        {row: inspector.clock(recording, by_row["content_hash"][row]) for row, recording in recordings.items()},
         checker,
     )
     first, second = (annotations.check(table.cases, columns) for columns in (FIRST_RATER, SECOND_RATER))
@@ -110,7 +110,10 @@ def load_cohort(
     ]
     faults = table.faults + video_faults + twin_faults(typed, table.cases["file"].max(), checker)
     tracks = check_tracks(table.cases, annotations, named.tracks or TrackSettings(), first.rows)
-    raise_faults(faults + tracks.faults + first.faults + second.faults + own_raters + received.faults + phases.faults)
+    raise_faults(
+        faults + tracks.faults + first.faults + second.faults + own_raters + received.faults + phases.faults,
+        first.advice,
+    )
 
     whole_videos = videos.drop(columns="row").sort_values("case_id", ignore_index=True)
     predicted_phases = {**(rules.predict(whole_videos) if rules.predict else {}), **received.phases}

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from surgest.annotations.source import VideoClock
+from surgest.cohort.recordings import clock_of
 from surgest.core.timeline import Span, Window
 from surgest.storage.checksums import read_checksummed, write_checksummed
 from surgest.storage.hashing import hash_file, hash_values
@@ -39,9 +41,15 @@ class VideoInspector:
         identity = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
         return VideoFile.model_validate_json(self._cached((identity, allow_cut_short), described))
 
-    def picture_times(self, recording: Recording, content_hash: str) -> np.ndarray:
-        key = content_hash, recording.duration_s
-        return np.frombuffer(self._cached(key, lambda: recording.picture_times().tobytes()))
+    def clock(self, recording: Recording, content_hash: str) -> VideoClock:
+        def picture_times() -> np.ndarray:
+            key = content_hash, recording.duration_s
+            return np.frombuffer(self._cached(key, lambda: recording.picture_times().tobytes()))
+
+        def leads_s() -> list[float]:
+            return json.loads(self._cached(("leads", content_hash), lambda: json.dumps(recording.leads_s()).encode()))
+
+        return clock_of(recording)._replace(picture_times=picture_times, leads_s=leads_s)
 
     def out_of_body(self, recording: Recording, content_hash: str) -> Window:
         key = "out_of_body", RULE_VERSION, content_hash, recording.duration_s, repr(recording.crop)

@@ -11,6 +11,7 @@ import pandas as pd
 from surgest.annotations.further_tracks import TrackFile, joined_tracks
 from surgest.annotations.source import ReadingSettings, Source
 from surgest.annotations.track_settings import TrackSettings
+from surgest.cohort.recordings import clock_of
 from surgest.core.errors import InputError
 from surgest.core.timeline import Window
 from surgest.sensors.checks import covered_share, gap_notes, standardised, with_usable_channels
@@ -104,6 +105,6 @@ def _track_file(
 ) -> pd.DataFrame:
     source, size = Source(path, ReadingSettings(), lambda _: "`surgest convert --fps`"), None
     if recording:
-        source.picture_times, source.video_end_s = recording.picture_times, recording.duration_s
+        source.clock = clock_of(recording)
         size = recording.parts[0].info.width, recording.parts[0].info.height
     return TrackFile(source, settings, notes).of_case(files.name, [files.path.name], size)

@@ -20,7 +20,7 @@ from surgest.experiments.promotion.waivers import Waivers, read_waivers
 from surgest.ops.model_names import NAMES
 from surgest.sensors.channels import METRES
 from surgest.storage.pseudonyms import Pseudonyms
-from surgest.storage.scratch import scratch_folder
+from surgest.storage.scratch import scratch_folder, shown_as
 from surgest.video.copying import Blanks
 from surgest.video.crop import Crop
 from surgest.workspace.bundle import Models
@@ -88,7 +88,7 @@ def analyze_videos(
     folders = {case.path: out / (pseudonyms.of("case", case.name) if pseudonyms else case.name) for case in cases}
     check_out(out, list(folders.values()), deidentify)
     # Nothing made from these videos is ever anywhere but in `out`.
-    with scratch_folder(out) as scratch:
+    with scratch_folder(out) as scratch, shown_as(scratch / "models", model):
         models = open_models(model, scratch / "models")
         analyser, config = Analyser(models, scratch / "cache", window, out_of_body), models.config
         unit = length_unit or config.length_unit
@@ -160,7 +160,7 @@ def export_bundle(
             logger.warning("No recogniser has been promoted, so this bundle holds the latest models, past no gate.")
     if Path(model).is_file():
         raise InputError(f"{model}: is a bundle already; copy it")
-    with scratch_folder(out.parent) as scratch:
+    with scratch_folder(out.parent) as scratch, shown_as(scratch / "models", model):
         models, own = open_models(model, scratch / "models"), Workspace(model if Path(model).is_dir() else ".")
         privacy = cleared_for_export(models, own, waiver)
         if fingerprints and (privacy.max_attack_auc is not None or any(map(models.has_remedy, models.names))):

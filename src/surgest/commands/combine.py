@@ -8,6 +8,7 @@ from typing import Any
 from surgest.core.errors import InputError
 from surgest.reports.combined_report import TABLE, combined_report
 from surgest.storage.files import read_json, write_json
+from surgest.storage.scratch import results_in
 from surgest.validation.combined import combine
 from surgest.validation.summary import read_summaries
 
@@ -28,8 +29,7 @@ def combine_validations(validations: Sequence[Path | str], out: Path | str) -> d
     for note in metrics["notes"]:
         logger.warning("%s", note)
     report = combined_report(metrics)
-    out.mkdir(parents=True, exist_ok=True)
-    report.write_tables(out)
-    (out / "index.html").write_text(report.page, encoding="utf-8")
-    write_json(out / "metrics.json", metrics)
+    with results_in(out, report.table_files) as folder:
+        report.write_page(folder)
+        write_json(folder / "metrics.json", metrics)
     return read_json(out / "metrics.json")

@@ -11,6 +11,7 @@ from surgest.annotations.formats import WRITERS
 from surgest.annotations.reading import checked_gestures
 from surgest.annotations.source import ReadingSettings, Source
 from surgest.annotations.timeline_csv import timeline_csv, timelines_from_table, timelines_to_table
+from surgest.cohort.recordings import clock_of
 from surgest.core.errors import InputError
 from surgest.core.grid import check_rate
 from surgest.core.names import suggest
@@ -41,7 +42,13 @@ def read_timelines(
     rows = _rows(
         Path(path), taxonomy, _recording(video), track=track, fps=fps, first_frame=first_frame, unit=unit, format=format
     )
-    return timelines_from_table(rows.assign(case_id=rows["case_id"].replace("", Path(path).stem)))
+    return _by_case(rows, Path(path))
+
+
+def read_plain_timelines(path: Path, taxonomy: Taxonomy | None) -> dict[str, Timeline]:
+    """For a command that has no options on how to read a file, and so must advise converting it first."""
+    source = Source(path, ReadingSettings(), lambda name: f"`surgest convert --{name.replace('_', '-')}` first")
+    return _by_case(checked_gestures(source, taxonomy), path)
 
 
 def convert_annotation(
@@ -91,17 +98,21 @@ def convert_annotation(
         label: label for label in rows["label"].unique() if not (taxonomy and label in taxonomy.labels)
     }
     name = case_id or next(iter(videos), Path(path)).stem
-    return WRITERS[to](Export(name, timeline, labels, videos, to_fps))
+    return WRITERS[to](Export(name, timeline, labels, videos, to_fps, recording.leads_s() if recording else ()))
 
 
 def read_timeline_pair(
     first: Path, second: Path, taxonomy: Taxonomy | None
 ) -> tuple[dict[str, Timeline], dict[str, Timeline]]:
     """Two files to compare. Where each holds one case and either has no id, they are the same case."""
-    one, other = read_timelines(first, taxonomy), read_timelines(second, taxonomy)
+    one, other = read_plain_timelines(first, taxonomy), read_plain_timelines(second, taxonomy)
     if len(one) == len(other) == 1 and (first.stem in one or second.stem in other):
         other = dict(zip(one, other.values(), strict=True))
     return one, other
+
+
+def _by_case(rows: pd.DataFrame, path: Path) -> dict[str, Timeline]:
+    return timelines_from_table(rows.assign(case_id=rows["case_id"].replace("", path.stem)))
 
 
 def _recording(parts: Sequence[Path | str]) -> Recording | None:
@@ -111,8 +122,4 @@ def _recording(parts: Sequence[Path | str]) -> Recording | None:
 
 def _rows(path: Path, taxonomy: Taxonomy | None, recording: Recording | None, **given: object) -> pd.DataFrame:
     settings = ReadingSettings.parse(given, path)
-    if recording is None:
-        return checked_gestures(Source(path, settings), taxonomy)
-    return checked_gestures(
-        Source(path, settings, picture_times=recording.picture_times, video_end_s=recording.duration_s), taxonomy
-    )
+    return checked_gestures(Source(path, settings, clock=clock_of(recording) if recording else None), taxonomy)

@@ -15,6 +15,7 @@ from surgest.core.names import suggest
 from surgest.core.parallel import fan_out
 from surgest.core.timeline import Timeline
 from surgest.ops.machine import describe_machine, machine_problems
+from surgest.storage.files import write_text
 from surgest.workspace.paths import Workspace
 
 if TYPE_CHECKING:
@@ -82,8 +83,7 @@ def check_workspace(folder: Path | str = ".", cases: Sequence[str] = ()) -> Path
     page = contact_sheet(
         sections, workspace.params.taxonomy, findings, [*problems, *cohort.notes], table["simulated"].any()
     )
-    workspace.reports.mkdir(exist_ok=True)
-    (workspace.reports / "doctor.html").write_text(page, encoding="utf-8")
+    write_text(workspace.reports / "doctor.html", page)
     return workspace.reports / "doctor.html"
 
 

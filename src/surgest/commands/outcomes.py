@@ -19,7 +19,8 @@ from surgest.outcomes.study_data import StudyData
 from surgest.reports.association_report import association_report
 from surgest.reports.outcome_report import OUTCOME_TABLES, ShownStudy, outcome_report
 from surgest.storage.files import read_json, write_json
-from surgest.validation.table_model import save_table_model
+from surgest.storage.scratch import results_in
+from surgest.validation.table_model import save_table_model, table_model_in
 
 logger = logging.getLogger(__name__)
 
@@ -67,6 +68,8 @@ def study_outcome(
         raise InputError(f"{table}: {data.name} cannot be studied: {reason}")
     if Path(table).resolve().parent == out.resolve() and Path(table).stem in TABLES:
         raise InputError(f"{table}: would be overwritten; choose another folder for --out")
+    if (out / "model").exists() and not table_model_in(out) and any((out / "model").glob("*")):
+        raise InputError(f"{out / 'model'}: is of no study, and would be overwritten; choose another folder for --out")
     wording = _wording(data.features, taxonomy, notes)
 
     associations = association_report([(None, data)], wording, seed, menu=MENU)
@@ -77,13 +80,12 @@ def study_outcome(
         logger.warning("%s", warning)
     shown = ShownStudy(data.name, data.outcome, None, *study[:-1])
     models = outcome_report([shown], wording, seed, notes=notes, menu=MENU, here="index.html")
-    out.mkdir(parents=True, exist_ok=True)
-    for name, report in {"index": models, "associations": associations}.items():
-        (out / f"{name}.html").write_text(report.page, encoding="utf-8")
-        report.write_tables(out)
-    save_table_model(out, data, settings, study)
     facts = {"format_version": FORMAT_VERSION, "outcome": data.name, **data.outcome.model_dump()}
-    write_json(out / "metrics.json", {**facts, **study.metrics, "associations": found, "notes": notes})
+    with results_in(out, models.table_files + associations.table_files) as folder:
+        models.write_page(folder)
+        associations.write_page(folder, "associations")
+        save_table_model(folder, data, settings, study)
+        write_json(folder / "metrics.json", {**facts, **study.metrics, "associations": found, "notes": notes})
     return read_json(out / "metrics.json")
 
 

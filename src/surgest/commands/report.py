@@ -2,9 +2,7 @@
 
 import logging
 import re
-import shutil
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 
@@ -13,6 +11,7 @@ from surgest.core.names import listed
 from surgest.reports.deidentified import deidentified_csv, deidentified_page, readable_text
 from surgest.reports.pages import SITE
 from surgest.storage.pseudonyms import Pseudonyms
+from surgest.storage.scratch import check_empty, results_in
 from surgest.workspace.paths import Workspace
 
 logger = logging.getLogger(__name__)
@@ -28,8 +27,7 @@ def export_reports(
     own, out = Workspace(workspace), Path(out)
     if not own.report.is_file():
         raise InputError(f"{own.root.absolute()}: has no reports; run `dvc repro` in a workspace first")
-    if out.exists() and any(out.iterdir()):
-        raise InputError(f"{out}: is not empty; choose another folder")
+    check_empty(out)
     if key and not deidentify:
         raise InputError("--key is for --deidentify, which is not given")
     pseudonyms = Pseudonyms(key, out) if deidentify else None
@@ -37,7 +35,7 @@ def export_reports(
         "cards/*.html",
         *(f"{Path(page).stem}{end}" for page in (*SITE, "compare", "phases") for end in (".html", "/*.csv")),
     ]
-    with TemporaryDirectory() as scratch:
+    with results_in(out) as scratch:
         for path in (path for pattern in patterns for path in own.reports.glob(pattern)):
             text = path.read_text(encoding="utf-8")
             if pseudonyms:
@@ -45,8 +43,7 @@ def export_reports(
             (copy := Path(scratch, path.relative_to(own.reports))).parent.mkdir(exist_ok=True)
             copy.write_text(text, encoding="utf-8")
         if pseudonyms:
-            _warn_of_names(Path(scratch), pd.read_parquet(own.cases))
-        shutil.copytree(scratch, out, dirs_exist_ok=True)
+            _warn_of_names(scratch, pd.read_parquet(own.cases))
     return out / "index.html"
 
 

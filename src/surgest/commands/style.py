@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from platformdirs import user_cache_path
 
-from surgest.commands.convert import read_timelines
+from surgest.commands.convert import read_plain_timelines
 from surgest.core.errors import InputError
 from surgest.core.timeline import Gesture, Span, Timeline
 from surgest.encoders.cache import CachedEncoders
 from surgest.encoders.encoding import Encoding
-from surgest.storage.scratch import scratch_folder
+from surgest.storage.scratch import check_empty, results_in, scratch_folder
 from surgest.style.cases import GLANCE_S, StyleCase, counted_gestures, last_pictures
 from surgest.style.likeness import similarities
 from surgest.style.model import END, StyleConfig, StyleModel
@@ -95,14 +95,14 @@ def similar_surgeons(surgeon: str, *, model: Path | str = ".") -> pd.DataFrame:
 def export_style(out: Path | str, *, model: Path | str = ".") -> Path:
     """Write the model without its surgeons' names and vectors. Its other weights still come from their cases."""
     out, loaded = Path(out), _load(model)
-    if out.exists() and any(out.iterdir()):
-        raise InputError(f"{out}: is not empty; choose another folder")
-    loaded.without_surgeons().save(out)
+    check_empty(out)
+    with results_in(out) as folder:
+        loaded.without_surgeons().save(folder)
     return out
 
 
 def read_start(path: Path, model: Path | str) -> Timeline:
-    timelines = read_timelines(path, StyleConfig.read(_folder(model) / "config.json").taxonomy)
+    timelines = read_plain_timelines(path, StyleConfig.read(_folder(model) / "config.json").taxonomy)
     if len(timelines) != 1:
         raise InputError(f"{path}: must hold the gestures of one case (got {len(timelines)})")
     return next(iter(timelines.values()))

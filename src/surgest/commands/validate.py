@@ -23,7 +23,7 @@ from surgest.reports.validation_report import TABLES, validation_report
 from surgest.sensors.table import SensorTable
 from surgest.storage.files import read_json, write_json
 from surgest.storage.hashing import hash_values
-from surgest.storage.scratch import scratch_folder
+from surgest.storage.scratch import results_in, scratch_folder, shown_as
 from surgest.validation.fingerprints import Marks, case_marks, row_marks
 from surgest.validation.frozen import OUTCOME_MODEL, FrozenModels
 from surgest.validation.new_cohort import NewCohort
@@ -53,7 +53,7 @@ def validate_model(
     place, out = Path(cohort), Path(out)
     _check_out(place, out)
     # Nothing made from this cohort is left anywhere but in `out`.
-    with scratch_folder(out) as scratch:
+    with scratch_folder(out) as scratch, shown_as(scratch / "models", model):
         frozen, models = _open(model, Path(scratch, "models"))
         if is_plain_table(place, frozen):
             validated = _of_table(place, frozen, attributes)
@@ -62,11 +62,10 @@ def validate_model(
     report, metrics = validation_report(validated, menu={}), validated.metrics
     for warning in (*([] if metrics["external"] else [validated.standing]), *metrics["notes"]):
         logger.warning("%s", warning)
-    # First, since `_check_out` knows the folder by it.
-    Summary.of(metrics).write(out / SUMMARY)
-    (out / "index.html").write_text(report.page, encoding="utf-8")
-    report.write_tables(out)
-    write_json(out / "metrics.json", metrics)
+    with results_in(out, [f"{stem}.csv" for stem in TABLES]) as folder:
+        Summary.of(metrics).write(folder / SUMMARY)
+        report.write_page(folder)
+        write_json(folder / "metrics.json", metrics)
     return read_json(out / "metrics.json")
 
 

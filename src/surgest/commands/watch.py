@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,7 @@ from surgest.recognition.registry import LIVE
 from surgest.recognition.segmenter.live_decoding import SETTLING_S, LiveDecoder
 from surgest.recognition.segmenter.model import Segmenter
 from surgest.recognition.segmenter.streaming import StreamingSegmenter
+from surgest.storage.scratch import scratch_folder, shown_as
 from surgest.training.device import one_thread
 from surgest.video.crop import Crop
 from surgest.video.live import Arrival, arrivals
@@ -47,11 +47,9 @@ def watch_source(
     `model` is a workspace or a bundle. `flag` reports running features outside the range of good outcomes.
     Without `real_time`, a file is read as fast as it can be.
     """
-    with TemporaryDirectory() as scratch:
+    with scratch_folder() as scratch, shown_as(scratch, model):
         is_bundle = Path(model).is_file()
-        models = (
-            Models.of_bundle(Path(model), Path(scratch)) if is_bundle else Models.of_workspace(Workspace(model), LIVE)
-        )
+        models = Models.of_bundle(Path(model), scratch) if is_bundle else Models.of_workspace(Workspace(model), LIVE)
         watcher = _Watcher(models, flag)
     with one_thread():
         yield from watcher.events(source, models.config.crop(crop, site), real_time)

@@ -1,10 +1,15 @@
 """The one error that bad input raises."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 MAX_FAULTS_OF_A_FILE = 100
+MAX_LINES_OF_A_CAUSE = 5
+# A time or a row, and no part of a name.
+NUMBER = re.compile(r"(?<=row )\d+|(?<= )-?\d[\d.e+]*(?= s\b)")
 
 
 class InputError(ValueError):
@@ -24,16 +29,37 @@ class Fault:
         return f"{place}: {self.cause}"
 
 
-def raise_faults(faults: Iterable[Fault]) -> None:
+def raise_faults(faults: Iterable[Fault], advice: str = "") -> None:
     """Raise one error that lists every fault by file and row; do nothing if there is none."""
     listed = sorted(set(faults), key=lambda fault: (fault.file, fault.row or 0, fault.cause))
     if len(listed) == 1:
         raise InputError(str(listed[0]))
     if listed:
+        causes = _by_cause(listed)
+        lines = [f"{len(causes)} fault{'s' * (len(causes) > 1)}" + f", in {len(listed):,} rows" * (causes != listed)]
         # So that one file's thousand faults do not hide another's one.
-        lines = [f"{len(listed)} faults"]
-        for file, faults_of_file in groupby(listed, key=lambda fault: fault.file):
+        for file, faults_of_file in groupby(causes, key=lambda fault: fault.file):
             own = list(faults_of_file)
             lines += map(str, own[:MAX_FAULTS_OF_A_FILE])
             lines += [f"{file}: and {len(own) - MAX_FAULTS_OF_A_FILE} more"] if len(own) > MAX_FAULTS_OF_A_FILE else []
-        raise InputError("\n  ".join(lines))
+        raise InputError("\n  ".join(lines) + f"\n{advice}" * bool(advice))
+
+
+def _by_cause(faults: list[Fault]) -> list[Fault]:
+    """Many faults with one cause become the first of them, with a count. In one file their numbers may differ."""
+    counts = Counter(fault.cause for fault in faults)
+    groups: dict[tuple[str, str], list[Fault]] = {}
+    for fault in faults:
+        is_common = counts[fault.cause] > MAX_LINES_OF_A_CAUSE
+        groups.setdefault(("", fault.cause) if is_common else (fault.file, NUMBER.sub("", fault.cause)), []).append(
+            fault
+        )
+    found = []
+    for first, *others in groups.values():
+        if len(others) < MAX_LINES_OF_A_CAUSE:
+            found += [first, *others]
+            continue
+        files = len({first.file, *(fault.file for fault in others)})
+        where = f"in {files} files" if files > 1 else f"next in rows {', '.join(str(each.row) for each in others[:3])}"
+        found.append(replace(first, cause=f"{first.cause} ({len(others) + 1:,} times, {where})"))
+    return sorted(found, key=lambda fault: (fault.file, fault.row or 0, fault.cause))

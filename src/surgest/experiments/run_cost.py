@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import pandas as pd
@@ -16,6 +15,7 @@ from surgest.core.timeline import Span, window_until
 from surgest.encoders.cache import CachedEncoders
 from surgest.encoders.settings import InputSettings
 from surgest.recognition.registry import METHODS, PHASES
+from surgest.storage.scratch import scratch_folder
 from surgest.workspace.encodings import is_encoded
 from surgest.workspace.paths import Workspace
 
@@ -84,8 +84,8 @@ def _encoding_trial(workspace: Workspace, inputs: Sequence[InputSettings], video
     recording, rate_hz = recording_of(video["parts"], workspace.raw), workspace.params.rate_hz
     length_s = min(TRIAL_SAMPLES / rate_hz, recording.duration_s)
     workspace.cache.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=workspace.cache) as scratch:
-        encoders = CachedEncoders(inputs, rate_hz, Path(scratch))
+    with scratch_folder(workspace.cache) as scratch:
+        encoders = CachedEncoders(inputs, rate_hz, scratch)
         encoders.encode(recording, "loading", (Span(0, 1 / rate_hz),))
         start = time.process_time()
         encoders.encode(recording, "trial", (Span(0, length_s),))

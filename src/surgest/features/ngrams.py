@@ -1,5 +1,6 @@
 """Shares of gesture pairs and triples, and transition probabilities."""
 
+import logging
 from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import product
@@ -10,13 +11,20 @@ from surgest.features.sequence import GestureSequence
 from surgest.features.settings import MAX_LABELS_FOR_ALL_NGRAMS
 from surgest.features.statistics import shares_of
 
+logger = logging.getLogger(__name__)
+
+# Of the pairs, and of the triples. A column for each would make the table grow with the square of the cases.
+MAX_CELLS, MIN_COLUMNS = 5_000_000, 1000
+
 
 class NgramColumns:
     """Every n-gram of a small taxonomy. Of a large one, those in these cases and those that a model asks for."""
 
     def __init__(self, labels: Sequence[str], cases: Sequence[GestureSequence], wanted: Collection[str]) -> None:
         self._n_labels = len(labels)
-        self._pairs, self._triples = (_choose(labels, n, cases, wanted) for n in (2, 3))
+        self._pairs, self._triples = (
+            {gram: column for column, gram in enumerate(_choose(labels, n, cases, wanted))} for n in (2, 3)
+        )
         self._pair_starts = np.array([first for first, _ in self._pairs], dtype=int)
         self.names = [
             _name(prefix, labels, gram)
@@ -43,7 +51,14 @@ def _choose(
     every = product(range(len(labels)), repeat=n)
     if len(labels) <= MAX_LABELS_FOR_ALL_NGRAMS:
         return list(every)
-    chosen = {tuple(gram) for case in cases for gram in case.ngrams(n).tolist()}
+    seen_in = Counter(gram for case in cases for gram in set(map(tuple, case.ngrams(n).tolist())))
+    limit = max(MIN_COLUMNS, MAX_CELLS // max(1, len(cases)))
+    chosen = set(sorted(seen_in, key=lambda gram: (-seen_in[gram], gram))[:limit])
+    if len(chosen) < len(seen_in):
+        logger.warning(
+            "Of %d different %s of gestures, only the %d that occur in the most cases get a column.",
+            *(len(seen_in), "pairs" if n == 2 else "triples", limit),
+        )
     if wanted:
         prefixes = ("2gram", "trans") if n == 2 else ("3gram",)
         chosen |= {gram for gram in every if any(_name(prefix, labels, gram) in wanted for prefix in prefixes)}
@@ -54,6 +69,6 @@ def _name(prefix: str, labels: Sequence[str], gram: tuple[int, ...]) -> str:
     return "_".join([prefix, *(labels[index] for index in gram)])
 
 
-def _count(found: np.ndarray, grams: list[tuple[int, ...]]) -> np.ndarray:
-    counts = Counter(map(tuple, found.tolist()))
-    return np.array([counts.get(gram, 0) for gram in grams], dtype=int)
+def _count(found: np.ndarray, columns: dict[tuple[int, ...], int]) -> np.ndarray:
+    own = [columns[gram] for gram in map(tuple, found.tolist()) if gram in columns]
+    return np.bincount(np.array(own, dtype=int), minlength=len(columns))

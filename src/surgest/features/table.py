@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from surgest.core.errors import InputError
+from surgest.core.names import listed
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import ORIGIN_COLUMN, WHOLE_RECORDING, Timeline, Window
 from surgest.features.families import FAMILIES
@@ -29,7 +30,8 @@ def feature_table(
     """Features indexed by case id, from annotated or predicted timelines alike. NaN means undefined.
 
     The taxonomy defaults to the labels seen, so name one for tables that are to be compared. A taxonomy of
-    more than 16 labels gets only the n-grams that occur, and those that `include` names. `first_s` counts only
+    more than 16 labels gets only the n-grams that occur (in a very large table, the commonest), and those that
+    `include` names. `first_s` counts only
     so many seconds from each case's first gesture. It warns if the timelines are of more than one origin.
     """
     if first_s is not None and not first_s > 0:
@@ -51,12 +53,23 @@ def feature_table(
     names = [name for family in FAMILIES for name, _ in family(empty, labels)] + ngrams.names
     if clashes := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"two features would both be named {clashes[0]!r}; rename the labels without underscores")
-    rows = [
-        np.concatenate([[value for family in FAMILIES for _, value in family(case, labels)], ngrams.values(case)])
-        for case in cases
-    ]
+    rows = np.empty((len(cases), len(names)))
+    for row, case in zip(rows, cases, strict=True):
+        row[:] = np.concatenate([[value for each in FAMILIES for _, value in each(case, labels)], ngrams.values(case)])
     index = pd.Index(list(timelines), name="case_id", dtype="str")
-    return pd.DataFrame(np.reshape(rows, (len(cases), len(names))), index=index, columns=names)
+    return pd.DataFrame(rows, index=index, columns=names, copy=False)
+
+
+def without_unfamiliar(table: pd.DataFrame, timelines: Mapping[str, Timeline]) -> pd.DataFrame:
+    """With an empty row for each timeline that `analyze` marked, by confidences of 0, as of an unfamiliar video."""
+    marked = [case_id for case_id, own in timelines.items() if own and all(each.confidence == 0 for each in own)]
+    if marked:
+        logger.warning(
+            "The features of %s are left empty: confidences of 0 mark the timeline of an unfamiliar video.",
+            listed(marked),
+        )
+        table.loc[marked] = np.nan
+    return table
 
 
 def with_mixed_origins(table: pd.DataFrame, timelines: Mapping[str, Timeline]) -> pd.DataFrame:

@@ -1,13 +1,13 @@
 """Running one training function on several workers at once, with Ray Train."""
 
 import logging
-import tempfile
 import uuid
 from collections.abc import Callable
 from pathlib import Path
 
 from surgest.core.errors import InputError
 from surgest.ops.ray_cluster import RETRIES, as_on_driver, connect, gpus_per_job
+from surgest.storage.scratch import scratch_folder
 from surgest.workspace.params import ComputeSettings
 
 
@@ -43,12 +43,12 @@ def train_together(compute: ComputeSettings, train: Callable[[], object], shared
         distributed.destroy_process_group()
 
     shared_folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=shared_folder.absolute(), ignore_cleanup_errors=True) as storage:
+    with scratch_folder(shared_folder.absolute()) as storage:
         trainer = DataParallelTrainer(
             on_each_worker,
-            train_loop_config={"storage": storage},
+            train_loop_config={"storage": str(storage)},
             scaling_config=ScalingConfig(num_workers=workers, use_gpu=use_gpu),
-            run_config=RunConfig(storage_path=storage, failure_config=FailureConfig(max_failures=RETRIES)),
+            run_config=RunConfig(storage_path=str(storage), failure_config=FailureConfig(max_failures=RETRIES)),
         )
         try:
             trainer.fit()

@@ -1,7 +1,6 @@
 """A random search with Ray Tune. ASHA's steps are folds, so a poor trial stops after its first few."""
 
 import os
-import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import pandas as pd
 
 from surgest.core.errors import InputError
 from surgest.ops.ray_cluster import RETRIES, as_on_driver, connect, gpus_per_job
+from surgest.storage.scratch import scratch_folder
 from surgest.training.search_record import Trial
 from surgest.training.search_space import Range, Space
 from surgest.workspace.params import Params
@@ -62,7 +62,7 @@ def run_trials(
 
     anywhere = as_on_driver(trial)
     shared_folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=shared_folder.absolute(), ignore_cleanup_errors=True) as storage:
+    with scratch_folder(shared_folder.absolute()) as storage:
         results = tune.Tuner(
             tune.with_resources(lambda config: anywhere(config), {"cpu": 1, "gpu": gpus}),
             param_space={
@@ -75,7 +75,10 @@ def run_trials(
                 reuse_actors=True,
             ),
             run_config=tune.RunConfig(
-                name="search", storage_path=storage, verbose=0, failure_config=tune.FailureConfig(max_failures=RETRIES)
+                name="search",
+                storage_path=str(storage),
+                verbose=0,
+                failure_config=tune.FailureConfig(max_failures=RETRIES),
             ),
         ).fit()
         for error in results.errors:

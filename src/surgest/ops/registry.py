@@ -4,7 +4,6 @@ import logging
 import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -12,6 +11,7 @@ import pandas as pd
 from surgest.ops.tracking_store import connect, mlflow
 from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_values
+from surgest.storage.scratch import scratch_folder
 from surgest.workspace.paths import Workspace
 
 logger = logging.getLogger(__name__)
@@ -47,7 +47,7 @@ def warn_of_withdrawal(version: Version | None) -> None:
 class Registry:
     def __init__(self, workspace: Workspace) -> None:
         self.experiment_id = connect(workspace)
-        self.client = mlflow.MlflowClient()
+        self.client, self.cache = mlflow.MlflowClient(), workspace.cache
 
     def versions(self, name: str, **tags: str) -> list[Version]:
         """The oldest first."""
@@ -67,8 +67,10 @@ class Registry:
 
     def download(self, version: Version, folder: Path) -> None:
         """Its own folders, such as `frame` and `change_points`, into this one."""
-        with TemporaryDirectory() as scratch:
-            whole = mlflow.artifacts.download_artifacts(f"models:/{version.name}/{version.version}", dst_path=scratch)
+        with scratch_folder(self.cache) as scratch:
+            whole = mlflow.artifacts.download_artifacts(
+                f"models:/{version.name}/{version.version}", dst_path=str(scratch)
+            )
             shutil.copytree(Path(whole, "artifacts"), folder, dirs_exist_ok=True)
 
     def download_attached(self, version: Version, name: str, folder: Path) -> None:
@@ -80,8 +82,8 @@ class Registry:
         """None for a version that surgest did not register."""
         if not version.run_id or not self.client.list_artifacts(version.run_id, "evidence"):
             return None
-        with TemporaryDirectory() as scratch:
-            folder = Path(self.client.download_artifacts(version.run_id, "evidence", scratch))
+        with scratch_folder(self.cache) as scratch:
+            folder = Path(self.client.download_artifacts(version.run_id, "evidence", str(scratch)))
             return Evidence(*(pd.read_parquet(folder / f"{part}.parquet") for part in Evidence._fields))
 
     def filed_audit(self, name: str, number: int, audit: str) -> dict[str, Any] | None:
@@ -89,16 +91,16 @@ class Registry:
         run_id, path = self.client.get_model_version(name, str(number)).run_id, f"audits/{audit}.json"
         if not run_id or path not in [each.path for each in self.client.list_artifacts(run_id, "audits")]:
             return None
-        with TemporaryDirectory() as scratch:
-            return read_json(Path(self.client.download_artifacts(run_id, path, scratch)))
+        with scratch_folder(self.cache) as scratch:
+            return read_json(Path(self.client.download_artifacts(run_id, path, str(scratch))))
 
     def store_evidence(self, run_id: str, evidence: Evidence) -> None:
-        with TemporaryDirectory() as scratch:
+        with scratch_folder(self.cache) as scratch:
             for part, table in evidence._asdict().items():
                 table.assign(format_version=EVIDENCE_FORMAT_VERSION).to_parquet(
                     Path(scratch, f"{part}.parquet"), index=False
                 )
-            self.client.log_artifacts(run_id, scratch, "evidence")
+            self.client.log_artifacts(run_id, str(scratch), "evidence")
 
     def tag(self, version: Version, tags: Mapping[str, str]) -> None:
         for key, value in tags.items():

@@ -1,6 +1,5 @@
 """Our model folders, as MLflow loads and serves them."""
 
-import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -21,6 +20,7 @@ from surgest.outcomes.model import OutcomeModel
 from surgest.recognition.frame.settings import FrameConfig
 from surgest.recognition.method import Method
 from surgest.recognition.registry import METHODS, method_type
+from surgest.storage.scratch import scratch_folder
 from surgest.workspace.paths import folder_name, recogniser_folders
 
 
@@ -131,7 +131,7 @@ def _as_encoded(rows: np.ndarray, settings: InputSettings) -> Iterator[Encoded]:
     if rows.min() < 0 or rows.max() > 255 or (rows % 1).any():
         raise InputError("a picture's values must be whole numbers from 0 to 255")
     # Through the store, so that it sees what it would in the pipeline.
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch_folder() as folder:
         with picture_writer(Path(folder, "pictures")) as append:
             append(np.arange(len(rows)), rows.reshape(-1, settings.height, settings.width, 3).astype(np.uint8))
         yield Pictures(Path(folder, "pictures"))

@@ -2,7 +2,8 @@
 
 import re
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.metadata import requires, version
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from surgest.core.offline import stay_offline
+from surgest.storage.scratch import scratch_folder
 
 stay_offline()
 
@@ -48,17 +50,31 @@ def _log_children(run: Run, tags: Mapping[str, str], experiment_id: str) -> None
             pass
 
 
+@contextmanager
+def _copying_in(scratch: Path) -> Iterator[None]:
+    """MLflow copies a model to the temporary folder first, where a killed run would leave it."""
+    before, tempfile.tempdir = tempfile.tempdir, str(scratch.absolute())
+    try:
+        yield
+    finally:
+        tempfile.tempdir = before
+
+
 def register(
     registry: Registry, run: Run, served_by: str, folders: Sequence[Path], tags: Mapping[str, str], evidence: Evidence
 ) -> Version:
     """The version is made last, so a run that is killed before leaves none."""
     served, by_name = getattr(served_models, served_by), {folder.name: folder for folder in folders}
     example, output = served.example(by_name)
-    with tempfile.TemporaryDirectory() as scratch, _log(run, tags, registry.experiment_id) as active:
+    with (
+        scratch_folder(registry.cache) as scratch,
+        _copying_in(scratch),
+        _log(run, tags, registry.experiment_id) as active,
+    ):
         _log_children(run, tags, registry.experiment_id)
         registry.store_evidence(active.info.run_id, evidence)
         # A model from code: MLflow stores this script, and no pickle.
-        script = Path(scratch) / "model.py"
+        script = scratch / "model.py"
         script.write_text(
             "from mlflow.models import set_model\n"
             f"from {served.__module__} import {served.__name__}\n\nset_model({served.__name__}())\n"

@@ -9,6 +9,7 @@ import pandas as pd
 
 from surgest.core.errors import InputError, raise_faults
 from surgest.core.grid import runs_of, stretches
+from surgest.core.limits import MAX_HOURS, MAX_LABEL_LENGTH, MAX_LABELS
 from surgest.core.timeline import Gesture
 from surgest.storage.sheets import read_sheet, to_csv
 
@@ -76,9 +77,12 @@ def read_probabilities(path: Path | str) -> Probabilities:
     labels = tuple(column for column in sheet.cells if column != "time_s")
     if not labels or (len(sheet.cells) < 2 and not sheet.faults):
         raise InputError(f"{path}: needs time_s, one column for each label, and at least two rows")
+    if len(labels) > MAX_LABELS or max(map(len, labels)) > MAX_LABEL_LENGTH:
+        raise InputError(f"{path}: the limit is {MAX_LABELS:,} labels, of {MAX_LABEL_LENGTH:,} letters each")
     times_s = sheet.seconds("time_s").sort_values(kind="stable")
     time_texts = sheet.cells["time_s"].loc[times_s.index]
     sheet.add_faults(time_texts[times_s < 0], "is negative")
+    sheet.add_faults(time_texts[times_s > MAX_HOURS * 3600].head(1), f"is past the limit of {MAX_HOURS} hours")
     sheet.add_faults(time_texts[times_s.diff() == 0], "appears twice; give one recording at a time")
     columns = []
     for label in labels:

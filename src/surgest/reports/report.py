@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.storage.files import write_json
+from surgest.storage.files import write_json, write_text
 from surgest.storage.sheets import to_csv
 from surgest.workspace.paths import mark_folder
 
@@ -28,18 +28,26 @@ class Report:
         """As NAME.html, NAME/*.csv and metrics/NAME.json."""
         shutil.rmtree(reports / name, ignore_errors=True)
         mark_folder(reports / name)
-        self.write_tables(reports / name)
-        (reports / f"{name}.html").write_text(self.page, encoding="utf-8")
+        self._write_tables(reports / name)
+        write_text(reports / f"{name}.html", self.page)
         if self.metrics is not None:
             write_json(reports / f"metrics/{name}.json", self.metrics)
             if reason := self.metrics.get("skipped"):
                 logger.info("The report on %s is empty: %s.", name, reason)
 
-    def write_tables(self, folder: Path) -> None:
+    def write_page(self, folder: Path, name: str = "index") -> None:
+        """With its tables beside it."""
+        self._write_tables(folder)
+        write_text(folder / f"{name}.html", self.page)
+
+    @property
+    def table_files(self) -> list[str]:
+        return [f"{stem}.csv" for stem in self.tables]
+
+    def _write_tables(self, folder: Path) -> None:
         for stem, table in self.tables.items():
-            (folder / f"{stem}.csv").unlink(missing_ok=True)
             if len(table.columns):
-                (folder / f"{stem}.csv").write_text(to_csv(table), encoding="utf-8")
+                write_text(folder / f"{stem}.csv", to_csv(table))
 
 
 def stacked(tables: Iterable[tuple[Mapping[str, Any], pd.DataFrame]]) -> pd.DataFrame:

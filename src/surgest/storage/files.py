@@ -2,14 +2,17 @@
 
 import json
 import math
+import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from surgest.storage.hashing import hash_values
+from surgest.storage.scratch import keep_permissions
 
 MAX_NAME_LENGTH = 120
 
@@ -21,21 +24,30 @@ def file_name(name: str) -> str:
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
-    """Yield a path to write to, which becomes `path` if the block ends without error."""
+    """Yield a path to write to, which becomes `path`, with its permissions, if the block ends without error."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    _clear_partials(path.parent.absolute())
+    partial = path.with_name(f".{_machine()}-{os.getpid()}-{uuid.uuid4().hex}.partial")
     try:
+        if replaces := path.is_file():
+            partial.touch(0o600)
         yield partial
+        if replaces:
+            with suppress(FileNotFoundError):
+                keep_permissions(path, partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
 
+def write_text(path: Path, text: str) -> None:
+    with atomic_write(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
 def write_json(path: Path, content: Any) -> None:
     """Write strict JSON: an undefined figure is null."""
-    with atomic_write(path) as partial:
-        text = json.dumps(_nan_to_null(content), indent=2, ensure_ascii=False, allow_nan=False)
-        partial.write_text(text + "\n", encoding="utf-8")
+    write_text(path, json.dumps(_nan_to_null(content), indent=2, ensure_ascii=False, allow_nan=False) + "\n")
 
 
 def read_json(path: Path) -> Any:
@@ -48,3 +60,20 @@ def _nan_to_null(content: Any) -> Any:
     if isinstance(content, list | tuple):
         return [_nan_to_null(value) for value in content]
     return None if isinstance(content, float) and math.isnan(content) else content
+
+
+@cache
+def _machine() -> str:
+    return hash_values(os.uname().nodename)[:8]
+
+
+@cache
+def _clear_partials(folder: Path) -> None:
+    """Those of this machine's processes that have ended. Another machine may still be writing its own."""
+    for left in folder.glob(f".{_machine()}-*-*.partial"):
+        try:
+            os.kill(int(left.name.split("-")[1]), 0)
+        except ProcessLookupError:
+            left.unlink(missing_ok=True)
+        except (PermissionError, ValueError):
+            continue

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from surgest.core.errors import Fault, InputError, raise_faults
 from surgest.core.names import suggest
+from surgest.storage.files import write_text
 
 
 class Settings(BaseModel):
@@ -61,8 +62,7 @@ class Stored(Settings):
     format_version: int = 1
 
     def write(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        write_text(path, self.model_dump_json(indent=2) + "\n")
 
     @classmethod
     def read(cls, path: Path) -> Self:

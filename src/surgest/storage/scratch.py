@@ -4,29 +4,33 @@ import fcntl
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from surgest.core.errors import InputError
+
 PREFIX = ".surgest-scratch-"
+FIRST_PAGE = "index.html"
 
 
 @contextmanager
-def scratch_folder(parent: Path) -> Iterator[Path]:
+def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
     """Only this user can read it. Those that killed runs left in `parent` are removed first.
 
-    The system's temporary folder would be on another disk, which may not be meant for patients' data.
+    The system's temporary folder would be on another disk, which may not be meant for patients' data. It serves
+    only where there is no output, and so no `parent`.
     """
+    parent = parent or Path(tempfile.gettempdir())
     made = [each for each in (parent, *parent.parents) if not each.exists()]
     parent.mkdir(parents=True, exist_ok=True)
     with locked(parent):
-        for left in parent.glob(f"{PREFIX}*"):
-            with suppress(OSError), locked(left, wait=False):
-                shutil.rmtree(left)
+        clear_abandoned(parent)
         folder = Path(tempfile.mkdtemp(prefix=PREFIX, dir=parent))
         (held := locked(folder)).__enter__()
     try:
-        yield folder
+        with shown_as(folder, parent):
+            yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
         held.__exit__(None, None, None)
@@ -34,6 +38,55 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
         with suppress(OSError):
             for each in made:
                 each.rmdir()
+
+
+def clear_abandoned(parent: Path) -> None:
+    for left in parent.glob(f"{PREFIX}*"):
+        with suppress(OSError), locked(left, wait=False):
+            shutil.rmtree(left)
+
+
+@contextmanager
+def shown_as(folder: Path, name: Path | str) -> Iterator[None]:
+    """An error about a file in a scratch folder names what that stands for, since the folder is gone by then."""
+    try:
+        yield
+    except InputError as error:
+        error.args = (str(error).replace(str(folder), str(name)),)
+        raise
+    except OSError as error:
+        if error.filename:
+            error.filename = str(error.filename).replace(str(folder), str(name))
+        raise
+
+
+@contextmanager
+def results_in(out: Path, stale: Collection[str] = ()) -> Iterator[Path]:
+    """Yield a folder to write in. Once all is written, its entries move into `out`, whose other files stay.
+
+    Entries named in `stale` are an earlier run's, and go even if this run has none of that name.
+    """
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out}: is a file, and would be overwritten; choose a folder")
+    with scratch_folder(out) as scratch:
+        (new := scratch / "new").mkdir()
+        (earlier := scratch / "earlier").mkdir()
+        with shown_as(new, out):
+            yield new
+        for path in new.rglob("*"):
+            if (old := out / path.relative_to(new)).exists() and old.is_dir() == path.is_dir():
+                keep_permissions(old, path)
+        # All the old go before any new one comes, and the page last, so that a killed run leaves no mixture.
+        names = sorted({*stale, *(each.name for each in new.iterdir())}, key=lambda name: name == FIRST_PAGE)
+        with locked(out):
+            for source, target, order in ((out, earlier, reversed(names)), (new, out, iter(names))):
+                for name in (name for name in order if os.path.lexists(source / name)):
+                    (source / name).rename(target / name)
+
+
+def check_empty(out: Path) -> None:
+    if out.is_file() or not all(map(is_scratch, out.glob("*"))):
+        raise InputError(f"{out}: is not empty; choose another folder")
 
 
 def is_scratch(path: Path) -> bool:

@@ -1,4 +1,4 @@
-"""CSV and xlsx files as people and spreadsheets save them. Every cell is read as text, and stays text when written."""
+"""CSV files and workbooks as people save them. Every cell is read as text, and stays text when written."""
 
 import csv
 import io
@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 
 from surgest.core.errors import Fault, InputError
-from surgest.core.limits import MAX_CELLS, MAX_ROWS
 from surgest.core.names import folded
+from surgest.storage.other_workbooks import check_cells
 from surgest.storage.text import as_text, read_bytes
 from surgest.storage.workbooks import is_workbook, read_workbook
 
@@ -27,6 +27,8 @@ CHUNK_ROWS = 10_000
 NOT_KNOWN = ("", "na", "n/a", "nan", "#n/a", "null", "unknown", "not known", "?")
 # A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe comes first.
 FORMULA_START = r"'*[=+\-@\t\r]"
+THOUSANDS = r"[+-]?[1-9]\d{0,2}"
+NOT_PLAIN = "[,'\N{RIGHT SINGLE QUOTATION MARK}\N{MINUS SIGN}]|[.].*[.]"
 CLOCK = re.compile(r"(?:(\d{1,9}):(?=[0-5]?\d:))?(\d{1,9}):([0-5]?\d(?:[.,]\d+)?)")
 
 
@@ -47,7 +49,10 @@ class Sheet:
 
     def numbers(self, texts: pd.Series) -> pd.Series:
         """Cells as numbers, with a decimal point or comma; NaN for any that is no finite number."""
-        doubtful = texts.str.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+        typed = texts
+        if texts.str.contains(NOT_PLAIN).any():
+            texts = _ungrouped(typed := texts.str.replace("\N{MINUS SIGN}", "-"))
+        doubtful = typed.str.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}") & (texts == typed)
         if doubtful.any():
             self.add_faults(
                 texts[doubtful & ~texts.str.contains(self._decimal_mark, regex=False)],
@@ -68,9 +73,20 @@ class Sheet:
     def _decimal_mark(self) -> str:
         def shown(mark: str) -> bool:
             pattern = rf"[+-]?(?:0[{mark}]\d+|\d{{4,}}[{mark}]\d+|\d+[{mark}](?:\d{{1,2}}|\d{{4,}}))"
+            pattern += rf"|{THOUSANDS}(?:[^\d{mark}]\d{{3}})+[{mark}]\d+"
             return any(texts.str.fullmatch(pattern).any() for _, texts in self.cells.items())
 
         return "," if shown(",") or (self.delimiter == ";" and not shown(".")) else "."
+
+
+def _ungrouped(texts: pd.Series) -> pd.Series:
+    """Without a thousands separator that some cell proves to be one, as `1,962.5` and `1.000.000` do."""
+    for separator, decimal in ((",", "."), (".", ","), ("'", ".,"), ("\N{RIGHT SINGLE QUOTATION MARK}", ".,")):
+        group, fraction = rf"(?:[{separator}]\d{{3}})", rf"(?:[{decimal}]\d+)"
+        grouped = texts.str.fullmatch(f"{THOUSANDS}{group}+{fraction}?")
+        if (grouped & ~texts.str.fullmatch(rf"{THOUSANDS}[.,]\d{{3}}")).any():
+            return texts.mask(grouped, texts.str.replace(separator, "", regex=False))
+    return texts
 
 
 def clock_seconds(text: str) -> float:
@@ -137,7 +153,7 @@ def read_sheet(path: Path, required: Sequence[str], optional: Sequence[str] = ()
         fewest = min((missing(cells) for grid in grids for cells in grid.top()), key=len, default=required)
         raise InputError(
             f"{path}: no column named {', '.join(fewest)}; "
-            f"it must be a CSV or xlsx file with a header that has {', '.join(required)}"
+            f"it must be a CSV file or a workbook with a header that has {', '.join(required)}"
         )
     return sheet_below(*found[0], (*required, *optional))
 
@@ -155,8 +171,7 @@ def sheet_below(grid: Grid, header_row: int, spellings: Sequence[str] = (), may_
 
     def data_rows() -> Iterator[list[int | str]]:
         for row, cells in records:
-            if row - header_row > MAX_ROWS or (row - header_row) * len(columns) > MAX_CELLS:
-                raise InputError(f"{name}: has more than {MAX_ROWS:,} rows or {MAX_CELLS:,} cells, which is the limit")
+            check_cells(row - header_row, (row - header_row) * len(columns), name)
             # In a workbook, such cells are notes in the margin.
             if delimiter and any(cells[len(columns) :]):
                 cause = f"has more cells than the header; put quotes around a value that holds {delimiter!r}"
@@ -183,7 +198,7 @@ def _holds_a_row(text: str, delimiter: str, n_columns: int) -> bool:
     return any(line.count(delimiter) >= max(2, n_columns - 2) and re.search(r"\d", line) for line in lines)
 
 
-def to_csv(table: pd.DataFrame, decimals: int | None = None) -> str:
+def to_csv(table: pd.DataFrame, decimals: int | None = None, header: bool = True) -> str:
     """A table as CSV in which no text can run as a formula. `read_sheet` gives the same text back."""
 
     def inert(texts: pd.Series | pd.Index) -> pd.Series | pd.Index:
@@ -192,7 +207,7 @@ def to_csv(table: pd.DataFrame, decimals: int | None = None) -> str:
     safe = table.copy() if decimals is None else table.round(decimals)
     for column in safe.select_dtypes(["str", "object"]):
         safe[column] = inert(safe[column].astype("str"))
-    return safe.set_axis(inert(safe.columns), axis="columns").to_csv(index=False, lineterminator="\n")
+    return safe.set_axis(inert(safe.columns), axis="columns").to_csv(index=False, header=header, lineterminator="\n")
 
 
 def from_inert(cell: str) -> str:

@@ -1,4 +1,4 @@
-"""The cells of an xlsx workbook as text, as the spreadsheet shows them."""
+"""The cells of a workbook as text, as the spreadsheet shows them."""
 
 import datetime
 import io
@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from surgest.core.errors import InputError
-from surgest.core.limits import MAX_CELLS, MAX_DOCUMENT_BYTES, MAX_ROWS
+from surgest.core.limits import MAX_DOCUMENT_BYTES
+from surgest.storage import other_workbooks
 from surgest.storage.text import check_size
 
 ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -23,19 +24,33 @@ def read_workbook(content: bytes, name: str) -> dict[str, list[list[str]]]:
     """The rows of each visible worksheet. A formula gives the value that was saved with it."""
     from openpyxl import load_workbook
 
-    if content.startswith(OLD_EXCEL):
-        raise InputError(f"{name}: is an old .xls workbook, or has a password; save it as .xlsx or CSV")
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            check_size(f"{name}, unpacked", sum(each.file_size for each in archive.infolist()), MAX_DOCUMENT_BYTES)
+        if content.startswith(OLD_EXCEL):
+            check_size(name, len(content), MAX_DOCUMENT_BYTES)
+        else:
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
+                check_size(f"{name}, unpacked", sum(each.file_size for each in archive.infolist()), MAX_DOCUMENT_BYTES)
+        if not is_xlsx(content):
+            sheets = other_workbooks.worksheets(content, name)
+            return {title: [[_shown(cell, "s") for cell in row] for row in rows] for title, rows in sheets}
+        # openpyxl gives a cell's format too, by which 1:30 is told from 1:30:00, and 007 from 7.
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of styles and rules that it skips.
             book = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             return dict(_worksheets(book, name))
-    except InputError:
+    except (InputError, KeyboardInterrupt):
         raise
-    # openpyxl has no error of its own: a damaged part raises whatever the code that reads it runs into.
-    except Exception as error:
-        raise InputError(f"{name}: not readable as an xlsx workbook ({error}); save it as .xlsx or CSV") from error
+    # A damaged part raises whatever the code that reads it runs into, and Rust's panic is no Exception.
+    except BaseException as error:
+        raise InputError(
+            f"{name}: not readable as a workbook ({error}); take off any password, and save it as .xlsx or CSV"
+        ) from error
+
+
+def is_xlsx(content: bytes) -> bool:
+    """Of a workbook."""
+    return (
+        content.startswith(ZIP) and other_workbooks.ODS_CONTENT not in zipfile.ZipFile(io.BytesIO(content)).namelist()
+    )
 
 
 def _worksheets(book: Any, name: str) -> Iterator[tuple[str, list[list[str]]]]:
@@ -46,8 +61,7 @@ def _worksheets(book: Any, name: str) -> Iterator[tuple[str, list[list[str]]]]:
         rows = []
         for cells in sheet.iter_rows():
             n_rows, n_cells = n_rows + 1, n_cells + len(cells)
-            if n_rows > MAX_ROWS or n_cells > MAX_CELLS:
-                raise InputError(f"{name}: has more than {MAX_ROWS:,} rows or {MAX_CELLS:,} cells, which is the limit")
+            other_workbooks.check_cells(n_rows, n_cells, name)
             rows.append([(cell.value, cell.number_format) if cell.value is not None else None for cell in cells])
         # Where a format hides seconds that are there, the column holds true times.
         exact = {place for cells in rows for place, cell in enumerate(cells) if cell and _hides_seconds(*cell)}

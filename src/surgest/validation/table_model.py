@@ -1,6 +1,5 @@
 """The final model of `surgest outcomes`, as a folder. It knows columns, and nothing of gestures."""
 
-import shutil
 from pathlib import Path
 
 from surgest.outcomes.kinds.registry import kind_of
@@ -42,7 +41,6 @@ def save_table_model(out: Path, data: StudyData, settings: OutcomeModelSettings,
         simulated=study.metrics["simulated"],
         development=DevelopmentFigures.of_study(study.metrics, study.predictions, data.kind),
     )
-    shutil.rmtree(folder / LEARNER, ignore_errors=True)
     (folder / LEARNER).mkdir(parents=True)
     final.learner.save(folder / LEARNER)
     config.write(folder / CONFIG)

@@ -8,6 +8,7 @@ import cv2
 from surgest.core.errors import InputError
 from surgest.core.grid import check_rate, first_sample_from
 from surgest.core.parallel import progress
+from surgest.storage.scratch import results_in
 from surgest.video.crop import Crop
 from surgest.video.recording import Recording, Scaler
 
@@ -33,15 +34,9 @@ def write_frames(
     )
     scale = Scaler(*recording.size, "rgb24", recording.crop)
     total = first_sample_from(recording.duration_s, rate_hz)
-    out.mkdir(parents=True, exist_ok=True)
-    written = []
-    try:
+    # A shorter run of pictures would pass for the whole recording.
+    with results_in(out) as folder:
         for sample, frame in progress(recording.sample(rate_hz), "Writing pictures", total):
-            written.append(out / f"{sample:06d}.png")
-            written[-1].write_bytes(cv2.imencode(".png", cv2.cvtColor(scale(frame), cv2.COLOR_RGB2BGR))[1].tobytes())
-    except InputError:
-        # A shorter run of pictures would pass for the whole recording.
-        for path in written:
-            path.unlink()
-        raise
+            picture = cv2.imencode(".png", cv2.cvtColor(scale(frame), cv2.COLOR_RGB2BGR))[1]
+            (folder / f"{sample:06d}.png").write_bytes(picture.tobytes())
     return total

@@ -13,7 +13,7 @@ from av.container import InputContainer
 from surgest.core.errors import InputError
 from surgest.core.limits import MAX_HOURS
 from surgest.storage.schema import Settings
-from surgest.video.container import open_video, stamped_frames
+from surgest.video.container import open_video, shuffles_stamps, stamped_frames
 from surgest.video.endings import ends_early
 
 # Raise it when a file comes to be described otherwise, or its pictures get other times. Caches are keyed by it.
@@ -23,6 +23,8 @@ MISSING_TAIL_S = 0.5
 # A picture shown this much longer than is usual, and several times as long, is a gap in the recording.
 GAP_S = 0.5
 GAP_FACTOR = 3
+# Most files' sound starts a few hundredths of a second early.
+MIN_LEAD_S = 0.1
 
 
 class VideoInfo(Settings):
@@ -110,6 +112,15 @@ def picture_times(path: Path) -> np.ndarray:
         for stamp, _ in stamped_frames(container, stream):
             stamps.append(stamp)
     return (np.array(stamps) - stamps[0]) * tick_s
+
+
+def lead_s(path: Path) -> float:
+    """How long after the start of its file the first picture comes, as in a video trimmed without re-encoding."""
+    with open_video(path) as (container, stream):
+        stamp, _ = next(stamped_frames(container, stream), (0, None))
+        late_s = stamp * float(stream.time_base or 0) - (container.start_time or 0) / av.time_base
+        # AVI files stamp a picture when it leaves the decoder, and players do not wait for that.
+        return round(late_s, 3) if late_s >= MIN_LEAD_S and not shuffles_stamps(stream) else 0.0
 
 
 def _read_packets(path: Path, container: InputContainer, stream: av.VideoStream) -> _Packets:

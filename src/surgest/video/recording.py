@@ -18,7 +18,7 @@ from surgest.core.limits import MAX_HOURS
 from surgest.core.timeline import WHOLE_RECORDING, Window
 from surgest.video.container import open_video, stamped_frames
 from surgest.video.crop import WHOLE_PICTURE, Crop
-from surgest.video.probe import MISSING_TAIL_S, CutShort, VideoInfo, picture_times, probe
+from surgest.video.probe import MISSING_TAIL_S, CutShort, VideoInfo, lead_s, picture_times, probe
 from surgest.video.seeking import SeekFailed, SparseDecoder
 
 logger = logging.getLogger(__name__)
@@ -96,6 +96,9 @@ class Recording:
             times_s.append(start_s + own_s[own_s < part.info.duration_s])
             start_s += part.info.duration_s
         return np.concatenate([*times_s, [start_s]])
+
+    def leads_s(self) -> list[float]:
+        return [lead_s(part.path) for part in self.parts]
 
     def sample(self, rate_hz: float, window: Window = WHOLE_RECORDING) -> Iterator[tuple[int, av.VideoFrame]]:
         """Each sample in the window, with the picture on display then. It seeks past what no sample needs."""

@@ -22,7 +22,7 @@ from surgest.recognition.registry import LIVE, METHODS, PHASES, RecogniserName, 
 from surgest.sensors.settings import LengthUnit
 from surgest.storage.hashing import hash_paths
 from surgest.storage.schema import Settings, Stored
-from surgest.storage.scratch import scratch_folder
+from surgest.storage.scratch import keep_permissions, scratch_folder
 from surgest.validation.development import Development
 from surgest.video.crop import Crop
 from surgest.workspace.bundle_file import MANIFEST, unpack_bundle
@@ -193,6 +193,8 @@ class Models:
             with zipfile.ZipFile(partial := scratch / "bundle.zip", "w", strict_timestamps=False) as archive:
                 for name in sorted(files):
                     archive.write(files[name], name)
+            if path.exists():
+                keep_permissions(path, partial)
             partial.rename(path)
 
     def _configs(self, *names: str) -> list[RecogniserConfig]:

@@ -1,7 +1,6 @@
 """Making a workspace, and putting a cohort into it."""
 
 import shutil
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from surgest.audits.settings import PrivacyAuditSettings, ScalingAuditSettings
 from surgest.core.errors import InputError
 from surgest.ops.dvc import has_committed_data
 from surgest.ops.git import start_repository
+from surgest.storage.scratch import scratch_folder
 from surgest.workspace.params import Params, set_params
 from surgest.workspace.paths import Workspace, mark_folder
 from surgest.workspace.template import template_text
@@ -62,8 +62,8 @@ def fill_workspace(folder: Path | str, write_cohort: Callable[[Path], dict[str, 
             raise InputError(f"{workspace.root}: has a cohort under version control; fetch it with `dvc pull`")
     # Under .surgest, so that git ignores whatever a killed run leaves.
     workspace.cache.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=workspace.cache) as scratch:
-        draft = Path(scratch) / "raw"
+    with scratch_folder(workspace.cache) as scratch:
+        draft = scratch / "raw"
         draft.mkdir()
         params = write_cohort(draft)
         if is_new:

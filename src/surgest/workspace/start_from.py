@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from surgest.core.errors import InputError
@@ -12,6 +11,7 @@ from surgest.recognition.method import Method
 from surgest.recognition.recogniser import Recogniser
 from surgest.recognition.registry import LIVE
 from surgest.storage.hashing import hash_file
+from surgest.storage.scratch import scratch_folder, shown_as
 from surgest.validation.development import Development
 from surgest.validation.fingerprints import Fingerprints
 from surgest.workspace.bundle_file import unpack_bundle
@@ -25,9 +25,9 @@ def bundle_hash(workspace: Workspace, path: str | None) -> str | None:
 
 @contextmanager
 def unpacked(workspace: Workspace, path: str) -> Iterator[Path]:
-    with TemporaryDirectory() as scratch:
-        unpack_bundle(_located(workspace, path), Path(scratch))
-        yield Path(scratch)
+    with scratch_folder(workspace.cache) as scratch, shown_as(scratch, path):
+        unpack_bundle(_located(workspace, path), scratch)
+        yield scratch
 
 
 def inherited_fingerprints(workspace: Workspace, path: str | None, model: str) -> tuple[Fingerprints | None, ...]:

@@ -1,8 +1,6 @@
 """The gate that holds a candidate to the champion: on held-out cases, and else on shared out-of-fold cases."""
 
 from collections.abc import Iterator
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -17,6 +15,7 @@ from surgest.experiments.kinds.registry import kind_of
 from surgest.experiments.promotion.gates import SKIPPED, TURNED_OFF, Gate
 from surgest.ops.model_names import NAMES
 from surgest.ops.registry import Evidence, Registry, Version, case_key
+from surgest.storage.scratch import scratch_folder
 
 NAME, HELD_OUT, OUT_OF_FOLD = "no worse", "held-out", "shared out-of-fold"
 NOT_OF_THE_SEARCH = "but a search changed the settings, which only held-out cases can judge"
@@ -93,6 +92,6 @@ def _predict_held_out(kind: ModelKind[Any], registry: Registry, version: Version
         for made_by in registry.versions(NAMES[name], files_hash=version.tags["recogniser_hash"])[:1]:
             recogniser = kind_of(kind.workspace, name)
             timelines = timelines_from_table(_predict_held_out(recogniser, registry, made_by, cases))
-    with TemporaryDirectory() as scratch:
-        registry.download(version, Path(scratch))
-        return kind.predict_held_out(Path(scratch), cases, timelines)
+    with scratch_folder(registry.cache) as scratch:
+        registry.download(version, scratch)
+        return kind.predict_held_out(scratch, cases, timelines)

@@ -1,0 +1,76 @@
+"""ELAN's tab-delimited export: a tier, perhaps a participant, the times in up to three forms, and the annotation."""
+
+import csv
+
+import pandas as pd
+
+from surgest.annotations.marks import Marks, table_of
+from surgest.annotations.source import Source
+from surgest.storage.sheets import clock_seconds
+
+# In the order in which ELAN writes them, each with what turns it into seconds.
+FORMS = {
+    r"\d+:\d\d:\d\d[.,]\d+": clock_seconds,
+    r"\d+[.,]\d+|\d+": lambda text: float(text.replace(",", ".")),
+}
+ROUNDING_S = 0.005
+
+
+def fits(source: Source) -> bool:
+    """Whole numbers may be milliseconds or another program's frames, so the user must name the format for those."""
+    cells = _cells(source, 200)
+    columns = _time_columns(cells)
+    return bool(columns) and bool(cells[columns[0]].str.contains("[.,]").any()) and columns[0] > 0
+
+
+def read(source: Source) -> Marks:
+    cells = _cells(source, None)
+    if not (columns := _time_columns(cells)):
+        raise source.error(
+            "is neither an .eaf file nor ELAN's tab-delimited export with a begin and an end on each row"
+        )
+    starts_s, ends_s, *rest = (_seconds(cells[column]) for column in columns)
+    in_ms = not cells[columns[:2]].stack().str.contains("[.,]").any()
+    # A third time is the duration. A label such as 3 is not.
+    has_duration = bool(rest) and ((ends_s - starts_s - rest[0]).abs() <= ROUNDING_S).all()
+    label = columns[0] + (columns[1] - columns[0]) * (3 if has_duration else 2)
+    if label not in cells or not (has_duration or (ends_s > starts_s).all()):
+        raise source.error("its columns are not a begin, an end and an annotation; export those, or give the .eaf file")
+    if cells[label].str.fullmatch(next(iter(FORMS))).all() or cells[label].str.fullmatch(r"\d+[.,]\d+").all():
+        raise source.error("its durations do not agree with its begins and ends; give the .eaf file")
+    files = cells.get(label + 1, cells[label].str[:0])
+    table = pd.DataFrame(
+        {
+            "row": cells.index,
+            "start_s": starts_s / (1000 if in_ms else 1),
+            "end_s": ends_s / (1000 if in_ms else 1),
+            "label": cells[label],
+            "lane": cells[0],
+            "session": files.where(files.str.endswith(".eaf"), ""),
+            "left_out": (cells[label] == "").map({True: "empty annotation", False: ""}),
+        }
+    )
+    return Marks(table_of(table), typed=True, from_player=True)
+
+
+def _cells(source: Source, limit: int | None) -> pd.DataFrame:
+    # The names of the linked media may come first, each after a #.
+    lines = {row: line for row, line in enumerate(source.lines[:limit], 1) if line.strip('"\t')[:1] not in ("", "#")}
+    quoting = csv.QUOTE_MINIMAL if all(line.count('"') % 2 == 0 for line in lines.values()) else csv.QUOTE_NONE
+    try:
+        rows = [next(csv.reader([line], delimiter="\t", quoting=quoting))[:20] for line in lines.values()]
+    except csv.Error:
+        return pd.DataFrame()
+    return pd.DataFrame(rows, list(lines)).fillna("").astype("str").apply(lambda column: column.str.strip())
+
+
+def _time_columns(cells: pd.DataFrame) -> list[int]:
+    """Those of the begin, the end and perhaps the duration, in the first form that the file has."""
+    for pattern in (next(iter(FORMS)), r"\d+[.,]\d+", *list(FORMS)[1:]):
+        if len(found := [column for column in list(cells)[1:] if cells[column].str.fullmatch(pattern).all()]) > 1:
+            return found[:3]
+    return []
+
+
+def _seconds(texts: pd.Series) -> pd.Series:
+    return texts.map(next(parse for pattern, parse in FORMS.items() if texts.str.fullmatch(pattern).all()))

@@ -1,0 +1,97 @@
+"""From the times that a media player shows to the recording's, which count from its first picture.
+
+A player counts from the start of the file, where sound may come first, and BORIS counts on through its playlist.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from surgest.annotations.marks import Marks, Playlist, video_stem
+from surgest.annotations.source import Source
+from surgest.core.names import listed
+
+# Two programs may differ by so much on the length of one file.
+SAME_LENGTH_S = 0.1
+
+
+def on_recordings_clock(source: Source, marks: Marks, table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """`table` is in seconds. Marks that lie in none of the recording's pictures are left out."""
+    if len(playlist := marks.playlists.get(table["session"].iloc[0], ()) if len(table) else ()) > 1:
+        return _of_playlist(source, playlist, table, notes)
+    if not source.clock or (marks.counted and marks.counted.of_video) or not (lead_s := source.clock.leads_s()[0]):
+        return table
+    late = f"{source.name}: the first picture of {source.clock.names[0]} comes {lead_s:.2f} s into that file"
+    if not marks.from_player:
+        notes.append(f"{late}, and times are taken to count from it; if they were read off a player, take that off")
+        return table
+    notes.append(f"{late}, so that much is taken off the player's times")
+    return _moved(source, table, [lead_s], [0.0], True, notes)
+
+
+def _of_playlist(source: Source, playlist: Playlist, table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    stems, clock = [video_stem(name) for name, _ in playlist], source.clock
+    played = listed(name for name, _ in playlist)
+    if clock and set(stems) & set(map(video_stem, clock.names)):
+        own = list(zip(map(video_stem, clock.names), clock.lengths_s, clock.leads_s(), strict=True))
+    else:
+        chosen = set(map(video_stem, source.settings.track))
+        own = [(stem, length_s, 0.0) for stem, (_, length_s) in zip(stems, playlist, strict=True) if stem in chosen]
+    if not own:
+        notes.append(f"{source.name}: its times run on through {played}, from the start of the first")
+        return table
+
+    own_stems = [stem for stem, _, _ in own]
+    # The recording may go on after the playlist ends.
+    shared = own[: sum(stem in stems for stem in own_stems)]
+    is_whole = own_stems[: len(stems)] == stems
+    if not is_whole and [stem for stem in stems if stem in own_stems] != own_stems[: len(shared)]:
+        raise source.error(f"its times run on through {played}; name the case's videos in that order, each once")
+    places = list(range(len(stems))) if is_whole else [stems.index(stem) for stem, _, _ in shared]
+    lengths_s = np.array([length_s for _, length_s in playlist])
+    files_s = np.array([length_s + lead_s for _, length_s, lead_s in own[: len(places)]])
+    lengths_s[places] = np.where(np.isnan(lengths_s[places]), files_s, lengths_s[places])
+    if np.isnan(lengths_s[: places[-1]]).any():
+        raise source.error(
+            f"its times count from the start of {playlist[0][0]}, and it does not say how long that is; "
+            "give the BORIS project in its place"
+        )
+    if is_whole and not any(each[2] for each in own) and (np.abs(lengths_s - files_s)[:-1] < SAME_LENGTH_S).all():
+        return table
+
+    starts_s, played_s, ours_s, part_start_s = np.append(0, np.cumsum(lengths_s)), [], [], 0.0
+    for place, (_, length_s, lead_s) in zip(places, own, strict=False):
+        shown_s = np.fmin(length_s, lengths_s[place] - lead_s)
+        played_s += [starts_s[place] + lead_s, starts_s[place] + lead_s + shown_s]
+        ours_s += [part_start_s, part_start_s + shown_s]
+        part_start_s += length_s
+    notes.append(f"{source.name}: its times run on through {played}, and are moved to count from the case's own video")
+    if runs_on := places[-1] == len(stems) - 1:
+        played_s, ours_s = played_s[:-1], ours_s[:-1]
+    elif math.isnan(played_s[-1]):
+        raise source.error(f"does not say how long {playlist[places[-1]][0]} is; give the video too")
+    return _moved(source, table, played_s, ours_s, runs_on, notes)
+
+
+def _moved(
+    source: Source,
+    table: pd.DataFrame,
+    played_s: Sequence[float],
+    ours_s: Sequence[float],
+    runs_on: bool,
+    notes: list[str],
+) -> pd.DataFrame:
+    """Through these pairs of times. With `runs_on`, later times are kept, so that the checks can report an overrun."""
+
+    def ours(times_s: pd.Series) -> pd.Series:
+        return (np.interp(times_s, played_s, ours_s) + (times_s - played_s[-1]).clip(lower=0) * runs_on).round(6)
+
+    moved = table.assign(start_s=ours(table["start_s"]), end_s=ours(table["end_s"]))
+    # A point event has no length to lose, so the instant after it is asked about.
+    until_s = table["end_s"].mask(table["end_s"] == table["start_s"], table["end_s"] + 0.001)
+    outside = (until_s > table["start_s"]) & (ours(until_s) == moved["start_s"])
+    if outside.any():
+        notes.append(f"{source.name}: left out: {outside.sum()} mark(s) outside the pictures of the case's video")
+    return moved[~outside]
