@@ -1,7 +1,7 @@
-.PHONY: test lint bench lock
+.PHONY: test lint lint-page bench lock
 
 PYTHON ?= python3.11
-BENCH ?= speed memory training_memory inputs validity live cohort_size
+BENCH ?= speed memory training_memory inputs validity live cohort_size review_page
 BIN := .venv/bin/
 # DVC's stages look for `surgest` on the path.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
@@ -22,6 +22,10 @@ lint: setup
 	$(BIN)ruff format --check .
 	$(BIN)mypy
 	$(BIN)lint-imports
+
+# Needs TypeScript's compiler.
+lint-page:
+	tsc --project .
 
 bench: setup
 	for name in $(BENCH); do $(BIN)python benchmarks/$$name.py || exit; done

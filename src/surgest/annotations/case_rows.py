@@ -15,7 +15,9 @@ def rows_of_case(
 ) -> pd.DataFrame:
     if (table["case_id"] != "").any():
         return _own_rows(source, table, case_id, videos)
-    sessions = table.groupby("session", sort=False)["media"].agg(lambda names: "|".join(filter(None, names.unique())))
+    sessions: dict[str, str] = {}
+    for session, own_media in dict.fromkeys(zip(table["session"].tolist(), table["media"].tolist(), strict=True)):
+        sessions[session] = "|".join(filter(None, (sessions.get(session), own_media)))
     media = {session: [video_stem(name) for name in names.split("|") if name] for session, names in sessions.items()}
     stems = [video_stem(video) for video in videos]
     by_track, by_id = (
@@ -29,7 +31,7 @@ def rows_of_case(
             notes.append(f"{source.name}: was made on {sessions[own[0]]!r}, but the case's video has another name")
         elif parts[0] != stems[0]:
             raise source.error(_later_part(parts[0]))
-    return table[table["session"].isin(own)]
+    return table if len(own) == len(media) else table[table["session"].isin(own)]
 
 
 def _own_rows(source: Source, table: pd.DataFrame, case_id: str, videos: Sequence[str]) -> pd.DataFrame:

@@ -61,7 +61,8 @@ def _cells(source: Source, limit: int | None) -> pd.DataFrame:
         rows = [next(csv.reader([line], delimiter="\t", quoting=quoting))[:20] for line in lines.values()]
     except csv.Error:
         return pd.DataFrame()
-    return pd.DataFrame(rows, list(lines)).fillna("").astype("str").apply(lambda column: column.str.strip())
+    width = max(map(len, rows), default=0)
+    return pd.DataFrame([[*map(str.strip, row), *[""] * (width - len(row))] for row in rows], list(lines), dtype="str")
 
 
 def _time_columns(cells: pd.DataFrame) -> list[int]:

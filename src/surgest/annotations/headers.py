@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from surgest.annotations.source import Unit
@@ -87,6 +88,13 @@ def is_header(cells: Sequence[str]) -> bool:
 
 def time_columns(cells: Sequence[str], role: str) -> list[TimeColumn]:
     """Those with the plainest name. Where a sheet gives both seconds and frames, the seconds."""
+    if not re.search("|".join(name for names in TIMES[role] for name in names), _letters("".join(cells).lower())):
+        return []
+    return _time_columns(tuple(cells), role)
+
+
+@lru_cache(maxsize=64)
+def _time_columns(cells: tuple[str, ...], role: str) -> list[TimeColumn]:
     fillers, unit = f"(?:{'|'.join((*FILLERS, *LABELS[1], *LABELS[2]))}){{0,2}}", f"({'|'.join(UNITS)})?"
     parsed = {cell: re.subn(CLOCK, "", cell[:100].lower().replace("_", " ")) for cell in cells if cell}
     for names in TIMES[role]:

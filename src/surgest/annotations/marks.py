@@ -1,11 +1,13 @@
 """What a reader finds in a file, before a track is chosen and anything is checked."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
@@ -19,6 +21,7 @@ Layout = TypeVar("Layout")
 Playlist = list[tuple[str, float]]
 # In every file that surgest writes of a model's timeline. By it, a corrected file is known again.
 MODEL_LABELLED = "model-labelled by surgest"
+TEXT = pd.StringDtype(na_value=np.nan)
 NOTHING, POINT = "nothing", "point event"
 # Marks under different names in these never form one timeline.
 SEPARATE = ("case_id", "session", "rater")
@@ -97,10 +100,27 @@ def nothing_in(session: str, media: str = "") -> Mark:
 
 def table_of(marks: Iterable[Mark] | pd.DataFrame) -> pd.DataFrame:
     """With every column of a Mark."""
-    table = marks if isinstance(marks, pd.DataFrame) else pd.DataFrame(list(marks), columns=Mark._fields)
-    table = table.assign(**{name: value for name, value in Mark._field_defaults.items() if name not in table})
-    types: dict[str, Any] = {name: "str" if kind is str else kind for name, kind in Mark.__annotations__.items()}
-    return table[list(types)].astype(types).reset_index(drop=True)
+    if isinstance(marks, pd.DataFrame):
+        return columns_as_marks({name: marks[name] for name in marks}, len(marks))
+    rows = list(marks)
+    return columns_as_marks({name: [row[place] for row in rows] for place, name in enumerate(Mark._fields)}, len(rows))
+
+
+def columns_as_marks(columns: Mapping[str, Any], length: int) -> pd.DataFrame:
+    """A column may be one value for all its rows."""
+
+    def column(given: Any, kind: type) -> Any:
+        if np.isscalar(given):
+            return _repeated(given, length).copy() if kind is str else np.full(length, given, kind)
+        return pd.array(given, TEXT) if kind is str else np.array(given, kind)
+
+    every = Mark._field_defaults | dict(columns)
+    return pd.DataFrame({name: column(every[name], kind) for name, kind in Mark.__annotations__.items()}, copy=False)
+
+
+@lru_cache(maxsize=8)
+def _repeated(text: str, length: int) -> Any:
+    return pd.array([text] * length, TEXT)
 
 
 def validated(source: Source, layout: type[Layout], content: Any, kind: str) -> Layout:

@@ -7,21 +7,25 @@ import pandas as pd
 
 from surgest.core.timeline import TIME_TOLERANCE_S
 
+OVERLAP_COLUMNS = pd.Index(["previous", "previous_row", "previous_end_s", "overlap_s"])
+
 
 def with_overlaps(rows: pd.DataFrame) -> pd.DataFrame:
     """In time order, with the earlier row of its case that ends latest: `previous` is that row's index."""
     rows = rows.sort_values("start_s", kind="stable")
-    case = rows["case_id"]
-    ends_s = rows["end_s"].where(rows["end_s"] > rows["start_s"], float("-inf"))
-    latest_end_s = ends_s.groupby(case).cummax()
-    previous = rows.index.to_series().where(ends_s == latest_end_s).groupby(case).ffill().groupby(case).shift()
-    previous_end_s = latest_end_s.groupby(case).shift()
-    return rows.assign(
-        previous=previous,
-        previous_row=previous.map(rows["row"]),
-        previous_end_s=previous_end_s,
-        overlap_s=(previous_end_s - rows["start_s"]).clip(lower=0),
-    )
+    # A loop, since grouping costs more than all else for the few rows that a file has.
+    latest: dict[str, tuple[float, float, float]] = {}
+    found = []
+    for index, row, case_id, start_s, end_s in zip(
+        rows.index, *(rows[name].tolist() for name in ("row", "case_id", "start_s", "end_s")), strict=True
+    ):
+        found.append(before := latest.get(case_id, (np.nan, np.nan, np.nan)))
+        if not (end_s := end_s if end_s > start_s else -np.inf) < before[2]:
+            latest[case_id] = index, row, end_s
+    values = np.array(found, float).reshape(-1, 3)
+    overlaps_s = np.maximum(values[:, 2] - rows["start_s"].to_numpy(), 0)
+    added = pd.DataFrame(np.column_stack([values, overlaps_s]), rows.index, OVERLAP_COLUMNS)
+    return pd.concat([rows, added], axis="columns")
 
 
 def by_priority(rows: pd.DataFrame, priority: Sequence[str]) -> pd.DataFrame:

@@ -3,7 +3,8 @@
 import json
 import logging
 import unicodedata
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ import pandas as pd
 
 from surgest.annotations.formats import read_marks
 from surgest.annotations.frame_times import in_seconds
-from surgest.annotations.marks import NOTHING, Marks
+from surgest.annotations.marks import NOTHING, TEXT, Marks
 from surgest.annotations.modifiers import with_modifiers
 from surgest.annotations.overlaps import by_priority, with_overlaps
 from surgest.annotations.player_clock import on_recordings_clock
@@ -50,41 +51,41 @@ def gestures_of(
 ) -> Gestures:
     """Of `table`, which is the marks' own or a part of it. Times and labels are not yet checked."""
     table, faults, notes = chosen_tracks(source, table), list(marks.faults), list(marks.notes)
-    for kind, count in table["left_out"][~table["left_out"].isin(["", NOTHING])].value_counts().items():
-        notes.append(f"{source.name}: left out: {count} {kind}(s)")
-    table = table[table["left_out"] == ""]
+    if left_out := Counter(filter(None, table["left_out"].tolist())):
+        notes += [
+            f"{source.name}: left out: {count} {kind}(s)" for kind, count in left_out.most_common() if kind != NOTHING
+        ]
+        table = table[table["left_out"] == ""]
     if table.empty and not faults:
         raise source.error("holds no gestures" + "".join(note.replace(f"{source.name}:", ";") for note in notes))
     table = with_modifiers(source, timed(source, marks, table, notes), spellings, notes)
     if table.empty and not faults:
         raise source.error("holds no gestures in the case's video")
 
-    typed = table["label"].str.normalize("NFC").str.split().str.join(" ").astype("str")
-    if (count := typed.nunique()) > MAX_LABELS:
+    tidied = {text: " ".join(unicodedata.normalize("NFC", text).split()) for text in set(table["label"].tolist())}
+    if (count := len(set(tidied.values()))) > MAX_LABELS:
         raise source.error(f"has {count} different labels, and the limit is {MAX_LABELS}")
-    table = table.assign(
-        problem=table["problem"].where(
-            table["problem"] != "", typed.map({each: _flaw(each) for each in typed.unique()})
-        )
-    )
-    faults += [
-        Fault(source.name, row, cause) for row, cause in zip(table["row"], table["problem"], strict=True) if cause
+    flaws = {text: _flaw(tidy) for text, tidy in tidied.items()}
+    problems = [
+        own or flaws[text] for own, text in zip(table["problem"].tolist(), table["label"].tolist(), strict=True)
     ]
-    table, typed = table[table["problem"] == ""], typed[table["problem"] == ""]
+    if any(problems):
+        faults += [Fault(source.name, row, cause) for row, cause in zip(table["row"], problems, strict=True) if cause]
+        table = table[[not cause for cause in problems]]
+    typed = [tidied[text] for text in table["label"].tolist()]
     if spellings:
-        labels = {text: spellings.label(text) for text in typed.unique()}
+        labels = {text: spellings.label(text) for text in set(typed)}
     else:
-        labels = _commonest_spellings(typed) if marks.typed else {text: text for text in typed.unique()}
+        labels = _commonest_spellings(typed) if marks.typed else {text: text for text in set(typed)}
         notes += [
             f"{source.name}: {text!r} is taken to be {label!r}" for text, label in labels.items() if text != label
         ]
+    complaints = {text: spellings.complaint(text) for text, label in labels.items() if spellings and not label}
     rows = table.assign(
         file=source.name,
-        case_id=table["case_id"].str.normalize("NFC"),
-        label=typed.map({text: label or text for text, label in labels.items()}),
-        complaint=typed.map(
-            {text: spellings.complaint(text) for text, label in labels.items() if spellings and not label}
-        ),
+        case_id=pd.array([unicodedata.normalize("NFC", each) for each in table["case_id"].tolist()], TEXT),
+        label=pd.array([labels[text] or text for text in typed], TEXT),
+        complaint=pd.array([complaints.get(text) for text in typed], TEXT),
     )
     return Gestures(with_overlaps(by_priority(rows, priority)), faults, notes)
 
@@ -113,7 +114,7 @@ def timed(source: Source, marks: Marks, table: pd.DataFrame, notes: list[str]) -
 def _may_be_minutes(table: pd.DataFrame, video_end_s: float | None) -> bool:
     if video_end_s:
         return bool(table["end_s"].max() * 60 < 1.5 * video_end_s)
-    hundredths = (np.unique(table[["start_s", "end_s"]]) % 1 * 100).round(4)
+    hundredths = (np.union1d(table["start_s"], table["end_s"]) % 1 * 100).round(4)
     looks_so = (hundredths % 1 == 0).all() and (hundredths < 60).all() and np.count_nonzero(hundredths % 10) >= 3
     return bool(looks_so and (table["end_s"] - table["start_s"]).median() < 1)
 
@@ -176,9 +177,6 @@ def _flaw(label: str) -> str:
     return "" if label else "label is empty"
 
 
-def _commonest_spellings(typed: pd.Series) -> dict[str, str | None]:
+def _commonest_spellings(typed: Iterable[str]) -> dict[str, str | None]:
     first: dict[str, str] = {}
-    return {
-        text: first.setdefault(folded(text), text)
-        for text in typed.value_counts(sort=False).sort_values(ascending=False, kind="stable").index
-    }
+    return {text: first.setdefault(folded(text), text) for text, _ in Counter(typed).most_common()}

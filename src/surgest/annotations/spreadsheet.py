@@ -3,7 +3,7 @@
 import pandas as pd
 
 from surgest.annotations.headers import TimeColumn, is_header, label_columns, missing_roles, owner_columns, time_columns
-from surgest.annotations.marks import Counted, Marks, nothing_in, table_of
+from surgest.annotations.marks import Counted, Marks, columns_as_marks, nothing_in, table_of
 from surgest.annotations.source import Source, Unit
 from surgest.core.errors import Fault, InputError
 from surgest.core.timeline import ORIGINS
@@ -59,22 +59,24 @@ def _marks(source: Source, sheet: Sheet, worksheet: str) -> Marks:
     label, chosen = _label_column(source, sheet)
     if header_key(label) not in ("label", "gesture") and not chosen and len(cells.columns) > 3 + len(names):
         notes.append(f"{sheet.name}: its labels are read from {label!r}; {source.option('track')} names another column")
-    table = pd.DataFrame({"row": cells.index, "start_s": starts, "end_s": ends, "label": cells[label], **names})
-    table = table.assign(session=worksheet, category=label if chosen else "")
+    columns = {"row": cells.index, "start_s": starts, "end_s": ends, "label": cells[label], **names}
+    columns |= {"session": worksheet, "category": label if chosen else "", **_timeline_columns(sheet)}
+    table = columns_as_marks(columns, len(cells)) if len(cells) else table_of([nothing_in(worksheet)])
     if counted and time_columns(list(cells), "end"):
         table["end_s"] += _ends_are_included(table, list(names))
-    table = table.assign(**_timeline_columns(sheet))
     start = time_columns(list(cells), "start")[0]
     bare = not (
-        counted or source.settings.unit or (start.unit and start.name != "start_s") or ":" in "".join(cells[start.name])
+        counted
+        or source.settings.unit
+        or (start.unit and start.name != "start_s")
+        or ":" in "".join(cells[start.name].tolist())
     )
-    table = table_of(table if len(table) else [nothing_in(worksheet)])
     return Marks(table, sheet.faults, notes, counted, unit_assumed=bare and "confidence" not in cells)
 
 
 def _timeline_columns(sheet: Sheet) -> dict[str, pd.Series]:
     """A timeline CSV's confidences and origins. Under other headers or with other values, they are a lab's own."""
-    headers, columns = set(sheet.cells.columns.str.lower()), dict[str, pd.Series]()
+    headers, columns = set(map(str.lower, sheet.cells)), dict[str, pd.Series]()
     if not {"start_s", "end_s", "label"} <= headers:
         return columns
     if "confidence" in headers:
@@ -130,8 +132,10 @@ def time_values(sheet: Sheet, column: TimeColumn, unit: Unit) -> pd.Series:
         minutes, hundredths = divmod((sheet.seconds(column.name) * 100).round(4), 100)
         sheet.add_faults(texts[~is_clock & (hundredths >= 60)], "is not minutes and seconds")
         return (minutes * 60 + hundredths).mask(is_clock, minutes + hundredths / 100)
+    if not is_clock.any():
+        return sheet.seconds(column.name) * SECONDS[unit]
     if column.is_clock or is_clock.mean() > 0.5:
-        doubtful = texts[texts.str.fullmatch(r"\d+[.,][0-5]\d") & is_clock.any()]
+        doubtful = texts[texts.str.fullmatch(r"\d+[.,][0-5]\d")]
         sheet.add_faults(doubtful, "may be seconds, or minutes and seconds; write it with a colon")
     return sheet.seconds(column.name) * is_clock.map({True: 1, False: SECONDS[unit]}).astype(float)
 

@@ -7,18 +7,23 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from surgest.core.timeline import Gesture, Timeline, joint_origin
+from surgest.core.timeline import Gesture, Origin, Timeline, joint_origin
 from surgest.storage.sheets import to_csv
 
 
 def timelines_from_table(table: pd.DataFrame) -> dict[str, Timeline]:
     gestures: dict[str, list[Gesture]] = {}
-    columns = table.reindex(columns=["case_id", "start_s", "end_s", "label", "confidence"])
-    for case_id, start_s, end_s, label, confidence in columns.itertuples(index=False):
+    origins: dict[str, set[Origin]] = {}
+    names = ("case_id", "start_s", "end_s", "label", "confidence", "origin")
+    columns = (table[name].tolist() if name in table else [None] * len(table) for name in names)
+    for case_id, start_s, end_s, label, confidence, origin in zip(*columns, strict=True):
         gesture = Gesture(start_s, end_s, label, None if pd.isna(confidence) else confidence)
         gestures.setdefault(case_id, []).append(gesture)
-    origins = table.groupby("case_id")["origin"].agg(joint_origin).to_dict() if "origin" in table else {}
-    return {case_id: Timeline(each, origin=origins.get(case_id)) for case_id, each in gestures.items()}
+        origins.setdefault(case_id, set()).add(origin)
+    return {
+        case_id: Timeline(each, origin=joint_origin(origins[case_id]) if "origin" in table else None)
+        for case_id, each in gestures.items()
+    }
 
 
 def timelines_to_table(timelines: Mapping[str, Timeline], with_origins: bool = False) -> pd.DataFrame:

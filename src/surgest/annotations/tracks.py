@@ -24,6 +24,8 @@ def chosen_tracks(source: Source, table: pd.DataFrame) -> pd.DataFrame:
     for rows in wanted.values():
         table = table[rows.loc[table.index]]
 
+    if all(len(set(table[kind].tolist())) < 2 for kind in (*SEPARATE[1:], *LANES)):
+        return table
     gestures, ask = _gestures(table), f"choose with {source.option('track')}"
     for kind in SEPARATE[1:]:
         if (gestures.groupby("case_id")[kind].nunique() > 1).any():

@@ -150,8 +150,8 @@ def _note_shared_rows(cases: pd.DataFrame, gestures: Mapping[int, pd.DataFrame],
     """Two cases have the same gestures only if they are two windows on one video."""
     first_of: dict[tuple[object, ...], int] = {}
     for row, rows in ((row, rows) for row, rows in gestures.items() if len(rows)):
-        case, (file, session, lane) = cases.loc[row], rows[["file", "session", "lane"]].iloc[0]
-        found.row_keys[case["case_id"]] = key = (file, session, lane, *rows["row"], *rows["label"])
+        case, (file, session, lane) = cases.loc[row], (rows[name].iloc[0] for name in ("file", "session", "lane"))
+        found.row_keys[case["case_id"]] = key = (file, session, lane, *rows["row"], *rows["label"].tolist())
         first = cases.loc[first_of.setdefault(key, row)]
         if first.name != row and not (case["video"] == first["video"] and case["is_excerpt"]):
             both = f"gives {first['case_id']!r} and {case['case_id']!r} the same gestures"

@@ -28,6 +28,8 @@ NOT_KNOWN = ("", "na", "n/a", "nan", "#n/a", "null", "unknown", "not known", "?"
 # A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe comes first.
 FORMULA_START = r"'*[=+\-@\t\r]"
 THOUSANDS = r"[+-]?[1-9]\d{0,2}"
+DOUBTFUL = THOUSANDS + r"[.,]\d{3}"
+PLAIN_NUMBER = r"-?[0-9]{1,15}(\.[0-9]+)?"
 NOT_PLAIN = "[,'\N{RIGHT SINGLE QUOTATION MARK}\N{MINUS SIGN}]|[.].*[.]"
 CLOCK = re.compile(r"(?:(\d{1,9}):(?=[0-5]?\d:))?(\d{1,9}):([0-5]?\d(?:[.,]\d+)?)")
 
@@ -49,11 +51,14 @@ class Sheet:
 
     def numbers(self, texts: pd.Series) -> pd.Series:
         """Cells as numbers, with a decimal point or comma; NaN for any that is no finite number."""
+        if texts.str.fullmatch(PLAIN_NUMBER).all() and (
+            self._decimal_mark == "." or not texts.str.fullmatch(DOUBTFUL).any()
+        ):
+            return texts.astype(float)
         typed = texts
         if texts.str.contains(NOT_PLAIN).any():
             texts = _ungrouped(typed := texts.str.replace("\N{MINUS SIGN}", "-"))
-        doubtful = typed.str.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}") & (texts == typed)
-        if doubtful.any():
+        if (doubtful := typed.str.fullmatch(DOUBTFUL) & (texts == typed)).any():
             self.add_faults(
                 texts[doubtful & ~texts.str.contains(self._decimal_mark, regex=False)],
                 "may hold a decimal mark or a thousands separator: use one decimal mark and no separators",
@@ -65,8 +70,9 @@ class Sheet:
         """A column of seconds, `mm:ss` or `hh:mm:ss.fff`. Any other cell is a fault, and NaN."""
         texts = self.cells[column]
         values = self.numbers(texts)
-        values[values.isna()] = texts[values.isna()].map(clock_seconds).astype(float)
-        self.add_faults(texts[values.isna()], "is not a time; use seconds, mm:ss or hh:mm:ss")
+        if values.hasnans:
+            values = values.fillna(texts[values.isna()].map(clock_seconds).astype(float))
+            self.add_faults(texts[values.isna()], "is not a time; use seconds, mm:ss or hh:mm:ss")
         return values
 
     @cached_property
@@ -84,7 +90,7 @@ def _ungrouped(texts: pd.Series) -> pd.Series:
     for separator, decimal in ((",", "."), (".", ","), ("'", ".,"), ("\N{RIGHT SINGLE QUOTATION MARK}", ".,")):
         group, fraction = rf"(?:[{separator}]\d{{3}})", rf"(?:[{decimal}]\d+)"
         grouped = texts.str.fullmatch(f"{THOUSANDS}{group}+{fraction}?")
-        if (grouped & ~texts.str.fullmatch(rf"{THOUSANDS}[.,]\d{{3}}")).any():
+        if (grouped & ~texts.str.fullmatch(DOUBTFUL)).any():
             return texts.mask(grouped, texts.str.replace(separator, "", regex=False))
     return texts
 
@@ -179,18 +185,17 @@ def sheet_below(grid: Grid, header_row: int, spellings: Sequence[str] = (), may_
             elif delimiter and "\n" in (whole := "".join(cells)) and _holds_a_row(whole, delimiter, len(columns)):
                 faults.append(Fault(name, row, 'a quote (") in it is not closed, and has swallowed the rows after it'))
             elif any(cells[: len(columns)]):
-                yield [row, *cells[: len(columns)], *[""] * (len(columns) - len(cells))]
+                own = [from_inert(cell) if cell[:1] == "'" else cell for cell in cells[: len(columns)]]
+                yield [row, *own, *[""] * (len(columns) - len(cells))]
 
     # In chunks, since Python's strings take several times the memory of pandas's.
     rows = data_rows()
     chunks: list[pd.DataFrame] = []
     while (chunk := list(islice(rows, CHUNK_ROWS))) or not chunks:
-        chunks.append(pd.DataFrame(chunk, columns=range(len(columns) + 1)).set_index(0).astype("str"))
-    cells = pd.concat(chunks).set_axis(columns, axis="columns").rename_axis("row")
-    cells = cells.drop(columns="", errors="ignore")
-    for column in cells:
-        cells[column] = cells[column].str.replace(f"^'({FORMULA_START})", r"\1", regex=True)
-    return Sheet(name, cells, delimiter, faults)
+        numbers, *texts = zip(*chunk, strict=True) if chunk else [()] * (len(columns) + 1)
+        named = {column: pd.array(own, "str") for column, own in zip(columns, texts, strict=True) if column}
+        chunks.append(pd.DataFrame(named, pd.Index(numbers, int, name="row"), copy=False))
+    return Sheet(name, pd.concat(chunks) if len(chunks) > 1 else chunks[0], delimiter, faults)
 
 
 def _holds_a_row(text: str, delimiter: str, n_columns: int) -> bool:

@@ -1,0 +1,107 @@
+"""A result is whole or absent, keeps the permissions that it finds, and leaves no scratch files."""
+
+import errno
+import stat
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+import pytest
+from builders import in_a_row, numbered_video, write
+
+from surgest import feature_table
+from surgest.features import ngrams
+from surgest.storage.files import write_json
+from surgest.storage.row_removal import replace_content
+from surgest.storage.scratch import results_in
+
+KILLED = """
+import os, pathlib, sys
+from surgest.storage.files import atomic_write
+from surgest.storage.scratch import results_in
+out = pathlib.Path(sys.argv[1])
+with results_in(out) as folder, atomic_write(out / "a.json") as partial:
+    (folder / "index.html").write_text("half")
+    partial.write_text("half")
+    os._exit(1)
+"""
+
+
+def mode(path):
+    return stat.S_IMODE(path.stat().st_mode)
+
+
+def contents(folder):
+    return {path.name: path.read_text() for path in folder.iterdir()}
+
+
+def test_a_full_disk_leaves_the_earlier_result_and_a_new_one_takes_its_whole_place(tmp_path):
+    earlier = {"index.html": "old", "effects.csv": "old", "my notes.txt": "mine"}
+    for name, text in earlier.items():
+        write(tmp_path / name, text).chmod(0o640)
+    tmp_path.chmod(0o775)
+    with pytest.raises(OSError, match="No space") as raised, results_in(tmp_path, ["effects.csv"]) as folder:
+        write(folder / "index.html", "new")
+        raise OSError(errno.ENOSPC, "No space left on device", str(folder / "metrics.json"))
+    assert contents(tmp_path) == earlier and raised.value.filename == str(tmp_path / "metrics.json")
+
+    with results_in(tmp_path, ["effects.csv"]) as folder:
+        assert mode(folder.parent) == 0o700
+        write(folder / "index.html", "new")
+    assert contents(tmp_path) == {"index.html": "new", "my notes.txt": "mine"}
+    assert (mode(tmp_path), mode(tmp_path / "index.html")) == (0o775, 0o640)
+
+
+def test_the_next_run_clears_what_a_killed_one_left(tmp_path):
+    subprocess.run([sys.executable, "-c", KILLED, tmp_path], check=False)
+    assert [path.name[0] for path in tmp_path.iterdir()] == [".", "."]
+    with results_in(tmp_path):
+        write_json(tmp_path / "a.json", 1)
+    assert contents(tmp_path) == {"a.json": "1\n"}
+
+
+def test_a_private_file_stays_private(tmp_path):
+    (path := write(tmp_path / "cases.csv", "old")).chmod(0o600)
+    replace_content(path, b"new")
+    assert (path.read_text(), mode(path)) == ("new", 0o600)
+
+
+def test_a_video_that_fails_halfway_leaves_no_pictures(tmp_path, surgest, monkeypatch):
+    video, calls = numbered_video(tmp_path / "a.mp4"), iter(range(3, -9, -1))
+
+    def failing(*_):
+        if not next(calls):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return True, np.zeros(1)
+
+    monkeypatch.setattr("cv2.imencode", failing)
+    assert surgest("frames", video, "--fps", 5, "--out", tmp_path / "out").status == 2
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("command", ["analyze", "watch", "validate"])
+def test_a_bad_bundle_is_named_and_no_scratch_folder(tmp_path, surgest, command):
+    with zipfile.ZipFile(bundle := tmp_path / "model.zip", "w") as archive:
+        archive.writestr("bundle.json", '{"format_version": 2, "recogniser": 7}')
+    out = [] if command == "watch" else ["--out", tmp_path / "out"]
+    done = surgest(command, numbered_video(tmp_path / "a.mp4"), "--model", bundle, *out)
+    assert done.status == 2 and f"{bundle}/bundle.json" in done.err and "scratch" not in done.err
+
+
+def test_the_timeline_of_an_unfamiliar_video_gives_no_features(tmp_path, surgest):
+    path = write(tmp_path / "t.csv", "case_id,start_s,end_s,label,confidence\na,0,1,p,0\nb,0,1,p,0\nb,1,2,s,0.5\n")
+    done = surgest("features", path)
+    _, unfamiliar, other = done.out.splitlines()
+    assert unfamiliar.strip(",") == "a" and other.startswith("b,0.5") and "unfamiliar" in done.err
+
+
+def test_a_very_large_table_keeps_the_commonest_ngrams_and_those_that_a_model_asks_for(monkeypatch):
+    rng, labels = np.random.default_rng(0), list("abcdefghijklmnopqrst")
+    timelines = {str(case): in_a_row([*"abc", *rng.choice(labels, 60)]) for case in range(8)}
+    whole = feature_table(timelines)
+    monkeypatch.setattr(ngrams, "MAX_CELLS", 80)
+    monkeypatch.setattr(ngrams, "MIN_COLUMNS", 1)
+    capped = feature_table(timelines, include=["3gram_t_t_t"])
+    assert capped.filter(like="3gram").shape[1] == 11 and {"3gram_a_b_c", "3gram_t_t_t"} <= set(capped)
+    assert capped.drop(columns="3gram_t_t_t").equals(whole[capped.columns.drop("3gram_t_t_t")])
