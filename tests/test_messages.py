@@ -109,7 +109,7 @@ def test_every_command_and_flag_that_a_message_names_exists():
 @pytest.mark.parametrize("command", ["score", "features"])
 def test_a_command_without_reading_options_advises_convert(tmp_path, surgest, command):
     path = write(tmp_path / "a.csv", "start,end,label,rater\n0,1,p,A\n0,1,s,B\n")
-    done = surgest(command, *(["--truth", path, "--predicted", path] if command == "score" else [path]))
+    done = surgest(command, *([path, path, "--fps", 5] if command == "score" else [path]))
     assert done.status == 2 and "`surgest convert --track` first" in done.err
 
 
