@@ -15,6 +15,7 @@ FPS = 30
 CLIP_S = 20
 KINDS = {
     ".avi": ("mpeg4", 640, 480, {"b": "2M"}),
+    ".mkv": ("mpeg4", 1920, 1080, {"b": "1M"}),
     ".mp4": ("libx264", 1920, 1080, {"b": "8M", "preset": "veryfast"}),
 }
 

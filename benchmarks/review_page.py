@@ -1,4 +1,4 @@
-"""The review page in Chromium: a list of 1,000 cases, and three hours of 1080p with 5,000 gestures in an AVI file."""
+"""The review page in Chromium: a list of 1,000 cases, and three hours of 1080p with 5,000 gestures in a codec it lacks."""
 
 import shutil
 import subprocess
@@ -33,12 +33,12 @@ def timed(name: str, work: Callable[[], object]) -> None:
 
 def fill(raw: Path) -> None:
     clip = pd.read_csv(raw / "cases.csv")["video"][0]
-    write_footage(raw / clip, raw / "long.avi", LENGTH_S)
+    write_footage(raw / clip, raw / "long.mkv", LENGTH_S)
     step_s = LENGTH_S / GESTURES
     gestures = [(number * step_s, (number + 1) * step_s, "pcs"[number % 3]) for number in range(GESTURES - 1)]
     pd.DataFrame(gestures, columns=["start_s", "end_s", "label"]).to_csv(raw / "long.csv", index=False)
     cases = pd.read_csv(raw / "cases.csv").iloc[[0] * CASES].assign(case_id=range(CASES), annotation="")
-    cases.iloc[0, cases.columns.get_indexer(["video", "annotation"])] = "long.avi", "long.csv"
+    cases.iloc[0, cases.columns.get_indexer(["video", "annotation"])] = "long.mkv", "long.csv"
     cases.assign(patient="").to_csv(raw / "cases.csv", index=False)
 
 
