@@ -67,7 +67,7 @@ def checking_seconds(root: Path) -> float:
         gestures(3, case)[:25].round(2).to_csv(workspace.raw / f"{case}.csv", index=False)
     cases = pd.DataFrame({"case_id": range(1000), "site": "one", "surgeon": np.arange(1000) % 30})
     cases.assign(annotation=[f"{case}.csv" for case in range(1000)]).to_csv(workspace.raw / "cases.csv", index=False)
-    return run_python("-m", "surgest", "stage", "cohort", cwd=root).seconds
+    return run_python("-m", "dvc", "repro", "--quiet", "cohort", cwd=root).seconds
 
 
 WRITERS = {
