@@ -1,4 +1,4 @@
-"""The review page in Chromium: a list of 1,000 cases, and three hours of 1080p with 5,000 gestures in a codec it lacks."""
+"""The review page in Chromium: a list of 1,000 cases, and three hours of 1080p MPEG-4 with 5,000 gestures."""
 
 import shutil
 import subprocess

@@ -9,10 +9,11 @@ from surgest.cohort.case_annotations import Annotations
 from surgest.cohort.corrected import apply_corrections
 from surgest.cohort.corrections import Correction, SavedMeanwhile, annotation_hash, folder_of, latest, save_correction
 from surgest.core.timeline import Span
-from surgest.features.moments import counted_parts, moments_of
+from surgest.features.moments import counted_parts, moments_of, trusted_moments
 from surgest.outcomes.key_features import key_features
 from surgest.review.case_order import case_order
 from surgest.review.cases import Case
+from surgest.review.label_keys import label_keys
 from surgest.review.queue import annotation_queue
 
 TAXONOMY = Taxonomy(labels=["a", "b", "a_b"], excluded=["X"], aliases={"old": "b"})
@@ -73,7 +74,7 @@ def test_the_queue_takes_doubtful_cases_but_spreads_over_surgeons_and_skips_what
 @pytest.mark.parametrize(
     ("dates", "cause"),
     [
-        (("2025-01-02 08:30", "2024/12/30"), ""),
+        (("2025-01-02 00:00", "2024/12/30"), ""),
         (("2.1.2025", "30.12.2024"), ""),
         (("01/02/2025", "12/30/2024"), ""),
         (("02/01/2025", "01/01/2025"), "day first or month first"),
@@ -138,3 +139,18 @@ def test_a_correction_that_no_longer_fits_is_a_fault(tmp_path, labels, now, caus
     corrected(tmp_path, labels, original=in_a_row("aa"))
     (fault,) = applied(tmp_path, **{"annotation": in_a_row("aa")} | now).faults
     assert cause in fault.cause
+
+
+def test_a_trend_keeps_the_time_of_day_on_the_theatres_clock(tmp_path):
+    write(tmp_path / "cases.csv", "case_id,site,surgeon,date\na,n,A,2025-03-04 1:30 PM\nb,n,A,2025-03-04T00:15+09:00\n")
+    assert case_order(tmp_path, ["a", "b"]) == (["b", "a"], {"a": "2025-03-04 13:30:00", "b": "2025-03-04 00:15:00"})
+
+
+def test_no_moment_is_offered_that_the_model_doubts_or_the_annotation_contradicts():
+    predicted = timeline((0, 2, "a", 0.9), (2, 4, "a", 0.5), (4, 6, "a", 0.9), (6, 8, "a", 0.9))
+    moments = [Span(each.start_s, each.end_s) for each in predicted]
+    assert trusted_moments(moments, predicted.gestures, timeline((0, 4, "a"), (4, 6.5, "b"))) == [(0, 2), (6, 8)]
+
+
+def test_labels_keep_their_own_keys_unless_a_command_has_them():
+    assert label_keys(["s", "p", "G2", "G12", "peel"]) == {"p": "p", "G2": "2", "s": "1", "G12": "3", "peel": "4"}

@@ -105,6 +105,9 @@ def test_a_forecast_uses_the_last_picture_and_nothing_from_the_time_that_it_fore
     rows = model_forecasts(model, {"seen": case, "blind": replace(case, pictures=None)}).query("step == 1")
     right = (rows["rank"] == 0).groupby(rows["case_id"]).mean()
     assert right["seen"] > 0.9 > 0.6 > right["blind"]
+    for pictures, agrees in ((case.pictures, lambda share: share > 0.6), (None, lambda share: share < 0.5)):
+        (drawn,) = model.sample([replace(case, labels=case.labels[:1], pictures=pictures)], 30, 0)
+        assert agrees(np.mean(drawn[1:] == case.labels[1 : len(drawn)]))
     other_future = StyleCase(
         np.append(case.labels[:10], [0] * 30), pictures=np.vstack([case.pictures[:10], np.ones((30, 3))])
     )

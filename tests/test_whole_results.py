@@ -5,16 +5,25 @@ import stat
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 from builders import in_a_row, numbered_video, write
 
-from surgest import feature_table
+from surgest import InputError, Taxonomy, analyze_videos, feature_table
+from surgest.commands import analyze
+from surgest.core.timeline import WHOLE_RECORDING
+from surgest.encoders.cache import CachedEncoders
 from surgest.features import ngrams
+from surgest.recognition.recogniser import Training, TrainingCase
+from surgest.recognition.segmenter.fitting import fit_segmenter
+from surgest.recognition.segmenter.settings import SegmenterSettings
 from surgest.storage.files import write_json
 from surgest.storage.row_removal import replace_content
 from surgest.storage.scratch import results_in
+from surgest.video.recording import Recording
+from surgest.workspace.bundle import BundleConfig, Models
 
 KILLED = """
 import os, pathlib, sys
@@ -33,7 +42,7 @@ def mode(path):
 
 
 def contents(folder):
-    return {path.name: path.read_text() for path in folder.iterdir()}
+    return {path.name: path.read_text(errors="replace") for path in folder.iterdir()}
 
 
 def test_a_full_disk_leaves_the_earlier_result_and_a_new_one_takes_its_whole_place(tmp_path):
@@ -105,3 +114,57 @@ def test_a_very_large_table_keeps_the_commonest_ngrams_and_those_that_a_model_as
     capped = feature_table(timelines, include=["3gram_t_t_t"])
     assert capped.filter(like="3gram").shape[1] == 11 and {"3gram_a_b_c", "3gram_t_t_t"} <= set(capped)
     assert capped.drop(columns="3gram_t_t_t").equals(whole[capped.columns.drop("3gram_t_t_t")])
+
+
+@pytest.fixture(scope="module")
+def bundle(tmp_path_factory):
+    folder, settings = tmp_path_factory.mktemp("bundle"), SegmenterSettings(profile="quick", schedule={"epochs": 1})
+    recording = Recording.open([numbered_video(folder / "a.mp4")])
+    encodings = CachedEncoders(settings.encoders, 5, folder).encode(recording, "a", WHOLE_RECORDING)
+    case = TrainingCase(list(encodings.values()), np.arange(20) // 10, np.arange(20) // 10, "site", "surgeon", True)
+    fit_segmenter(Training([case], Taxonomy(labels=["a", "b"]), 5, seed=0), settings)[0].save(folder / "segmenter")
+    Models(folder, BundleConfig(recogniser="segmenter"), "models").write_bundle(folder / "model.zip")
+    return folder / "model.zip"
+
+
+def test_another_video_of_the_same_name_replaces_no_result_unasked_even_in_a_race(tmp_path, bundle, monkeypatch):
+    first, second = (numbered_video(tmp_path / name / "op.mp4", 3 + number) for number, name in enumerate("ab"))
+    out, publish = tmp_path / "out", analyze.publish
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(analyze, "publish", publish)
+        analyze_videos([first], out, model=bundle)
+        publish(*arguments)
+
+    monkeypatch.setattr(analyze, "publish", overtaken)
+    for _ in ("while the other runs", "after it"):
+        with pytest.raises(InputError, match="another recording with the same name"):
+            analyze_videos([second], out, model=bundle)
+        assert "a/op.mp4" in (out / "op/outcome.json").read_text()
+    analyze_videos([first], out, model=bundle)
+    analyze_videos([second], out, model=bundle, replace=True)
+    assert "b/op.mp4" in (out / "op/outcome.json").read_text()
+
+
+def test_a_failed_analysis_leaves_the_earlier_one_whole(tmp_path, bundle, monkeypatch):
+    video, out, write_text = numbered_video(tmp_path / "op.mp4"), tmp_path / "out", Path.write_text
+    write(tmp_path / "key", "0123456789abcdef" * 4)
+    (folder,) = analyze_videos([video], out, model=bundle, deidentify=True, key=tmp_path / "key")
+    earlier = contents(folder)
+
+    def filling(path, *arguments, **options):
+        if path.name == "features.csv":
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write_text(path, *arguments, **options)
+
+    monkeypatch.setattr(Path, "write_text", filling)
+    for given, cause in ((video, "No space left"), (tmp_path / "gone/op.mp4", "no such file")):
+        with pytest.raises(InputError, match=cause):
+            analyze_videos([given], out, model=bundle, deidentify=True, key=tmp_path / "key", window="0-2")
+        assert contents(folder) == earlier and list(out.iterdir()) == [folder]
+
+
+def test_no_name_of_a_video_leads_out_of_the_folder(tmp_path, bundle):
+    video = numbered_video(tmp_path / "a.mp4").rename(tmp_path / "...mp4")
+    (folder,) = analyze_videos([video], tmp_path / "deep/out", model=bundle)
+    assert folder.resolve().parent == tmp_path / "deep/out" and (folder / "timeline.csv").exists()

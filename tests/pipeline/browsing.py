@@ -13,15 +13,15 @@ from servers import running, wait_until
 expect.set_options(timeout=60_000)
 VIDEO_TIME = "document.getElementById('video').currentTime"
 IS_READY = "document.getElementById('video').readyState > 1 && document.getElementById('case').dataset.ready"
-zoomed_s = "(chart.dataset.toS - chart.dataset.fromS)"
+ZOOMED_S = "(chart.dataset.toS - chart.dataset.fromS)"
 # As drawing.js and workbench.js have them.
 LEFT, RIGHT, ROW_PIXELS = 104, 16, 32
 
 
 @contextmanager
-def review_of(study, folder="."):
+def review_of(study, folder=".", command=None):
     log = study.root.parent / "review.log"
-    with running(["surgest", "review", folder], log, cwd=study.root, env=study.environment) as process:
+    with running(command or ["surgest", "review", folder], log, cwd=study.root, env=study.environment) as process:
         wait_until(lambda: "Open this address" in log.read_text(), process, log)
         yield next(word for word in log.read_text().split() if word.startswith("http://"))
     assert "Traceback" not in log.read_text()

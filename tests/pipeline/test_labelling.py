@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 from urllib.request import Request
 
 import pandas as pd
@@ -251,3 +252,13 @@ def test_the_main_path_works_in_firefox(new, tmp_path):
         write(tmp_path / "two.csv", ask(address, "api/correction.csv?case_id=two")[1].decode())
     first, second = read_timelines(tmp_path / "two.csv")["two"]
     assert (first.label, second.label, first.end_s) == ("p", "c", second.start_s) and second.end_s > 2.6
+
+
+def test_labels_are_saved_on_a_drive_without_hard_links(new, tab):
+    refusal = "import os\ndef refuse(*_, **__): raise PermissionError(1, 'no links')\nos.link = refuse\n"
+    program = refusal + "from surgest.cli.main import main\nmain(['review'])"
+    with review_of(new, command=[sys.executable, "-c", program]) as address:
+        page = open_case(tab, address, "one")
+        press(page, "p")
+        saved(page)
+    assert [each.label for each in last_saved(new, "one").gestures] == ["p"]

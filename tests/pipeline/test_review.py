@@ -5,7 +5,7 @@ import shutil
 from urllib.parse import quote, urlsplit
 
 import pandas as pd
-from browsing import VIDEO_TIME, ask, click_at, is_at, open_case, press, review_of, saved, shown_number, zoomed_s
+from browsing import VIDEO_TIME, ZOOMED_S, ask, click_at, is_at, open_case, press, review_of, saved, shown_number
 from builders import numbered_video, triples, write
 from playwright.sync_api import expect
 from studies import ODD_CASE, ODD_SITE
@@ -109,7 +109,7 @@ def test_the_list_sorts_and_filters_and_feedback_leads_to_its_moments(study, tab
         page.keyboard.press("u")
         expect(page.locator("#saved")).to_contain_text("No later gesture")
         page.keyboard.press("+")
-        page.wait_for_function(f"() => {zoomed_s} < 0.6 * {shown['length_s']}")
+        page.wait_for_function(f"() => {ZOOMED_S} < 0.6 * {shown['length_s']}")
         page.click("#list")
         expect(page.locator("#rows tr")).to_have_count(4)
 

@@ -56,9 +56,8 @@ def read(source: Source) -> Marks:
 def _cells(source: Source, limit: int | None) -> pd.DataFrame:
     # The names of the linked media may come first, each after a #.
     lines = {row: line for row, line in enumerate(source.lines[:limit], 1) if line.strip('"\t')[:1] not in ("", "#")}
-    quoting = csv.QUOTE_MINIMAL if all(line.count('"') % 2 == 0 for line in lines.values()) else csv.QUOTE_NONE
     try:
-        rows = [next(csv.reader([line], delimiter="\t", quoting=quoting))[:20] for line in lines.values()]
+        rows = [next(csv.reader([line], delimiter="\t"))[:20] for line in lines.values()]
     except csv.Error:
         return pd.DataFrame()
     width = max(map(len, rows), default=0)

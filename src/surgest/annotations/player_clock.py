@@ -19,7 +19,7 @@ SAME_LENGTH_S = 0.1
 
 def on_recordings_clock(source: Source, marks: Marks, table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """`table` is in seconds. Marks that lie in none of the recording's pictures are left out."""
-    if len(playlist := marks.playlists.get(table["session"].iloc[0], ()) if len(table) else ()) > 1:
+    if len(playlist := marks.playlists.get(table["session"].iloc[0], []) if len(table) else []) > 1:
         return _of_playlist(source, playlist, table, notes)
     if not source.clock or (marks.counted and marks.counted.of_video) or not (lead_s := source.clock.leads_s()[0]):
         return table

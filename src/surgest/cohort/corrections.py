@@ -8,7 +8,7 @@ from pydantic import AwareDatetime
 
 from surgest.core.errors import InputError
 from surgest.core.timeline import Gesture, Timeline, Window
-from surgest.storage.files import atomic_write, file_name
+from surgest.storage.files import file_name
 from surgest.storage.hashing import hash_values
 from surgest.storage.schema import Stored
 from surgest.storage.scratch import locked
@@ -84,6 +84,5 @@ def save_correction(folder: Path, correction: Correction, after_revision: int) -
     with locked(folder):
         if max(revisions(folder), default=0) != after_revision:
             raise SavedMeanwhile("This case was saved from another tab or by someone else meanwhile.")
-        with atomic_write(folder / f"{after_revision + 1:04d}.json") as partial:
-            correction.write(partial)
+        correction.write(folder / f"{after_revision + 1:04d}.json")
     return after_revision + 1

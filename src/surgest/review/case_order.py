@@ -15,7 +15,7 @@ from surgest.storage.sheets import read_sheet
 
 logger = logging.getLogger(__name__)
 
-DATE_FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "%d-%b-%Y")
+DATE_FORMATS = ("%Y-%m-%d", "%Y%m%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "%d-%b-%Y")
 # A zone is dropped, since the trend shows the theatre's own clock.
 TIME_OF_DAY = r"^(.*?)(?:[T ]+(\d{1,2}):(\d\d)(?::(\d\d))?[.\d]*\s*([AP]M)?\s*(?:Z|UTC|[+-]\d\d:?\d*)?)?$"
 
@@ -35,7 +35,7 @@ def _dates(path: Path, case_ids: Sequence[str]) -> dict[str, str]:
         return {}
     given = dict(zip(sheet.cells["case_id"].str.normalize("NFC"), sheet.cells[column], strict=True))
     written = pd.Series([given.get(each, "") for each in case_ids])
-    parts = written.str.upper().str.extract(TIME_OF_DAY)
+    parts = written.str.upper().str.replace(r"^(\d{4})/(\d+)/", r"\1-\2-", regex=True).str.extract(TIME_OF_DAY)
     hours, minutes, seconds = (pd.to_numeric(parts[group]).fillna(0) for group in (1, 2, 3))
     hours = hours.mask(parts[4].notna(), hours % 12 + 12 * (parts[4] == "PM"))
     of_day = pd.to_timedelta(3600 * hours + 60 * minutes + seconds, "s")

@@ -6,7 +6,7 @@ from contextlib import suppress
 from surgest.core.errors import InputError
 from surgest.core.timeline import Gesture
 from surgest.recognition.probabilities import Probabilities
-from surgest.storage.files import atomic_write, file_name
+from surgest.storage.files import file_name
 from surgest.storage.schema import Stored
 from surgest.workspace.paths import Workspace
 from surgest.workspace.predictions import store_probabilities
@@ -22,8 +22,7 @@ class Proposal(Stored):
 
 def store_proposal(workspace: Workspace, proposal: Proposal, probabilities: Probabilities) -> None:
     store_probabilities(probabilities, workspace.proposals, proposal.case_id)
-    with atomic_write(workspace.proposals / f"{file_name(proposal.case_id)}.json") as partial:
-        proposal.write(partial)
+    proposal.write(workspace.proposals / f"{file_name(proposal.case_id)}.json")
 
 
 def clear_proposals(workspace: Workspace) -> None:
