@@ -83,7 +83,7 @@ def test_no_entity_is_expanded_in_elan_or_in_a_workbook(tmp_path):
         for name in whole.namelist():
             text = whole.read(name).decode()
             archive.writestr(name, doctype + text.replace("PLACE", "&a;") if "PLACE" in text else text)
-    with pytest.raises(InputError, match="not readable as an xlsx"):
+    with pytest.raises(InputError, match="not readable as a workbook"):
         read_timelines(tmp_path / "b.xlsx")
 
 
@@ -95,7 +95,8 @@ PAST_THE_LIMITS = {
     "50,000,000 cells": lambda: "start,end,label" + "," * 50_000 + "\n" * 2000,
     "1001 different labels": lambda: "start,end,label\n" + "".join(f"{n},{n + 1},g{n}\n" for n in range(1001)),
     "longer than 1000": lambda: "start,end,label\n0,1," + "g" * 1001,
-    "and 100 more": lambda: "start,end,label\n" + "1,0,g\n" * 200,
+    "200 times": lambda: "start,end,label\n" + "1,0,g\n" * 200,
+    "and 100 more": lambda: "start,end,label\n" + "".join(f"t{n},1,g\n" for n in range(200)),
 }
 
 

@@ -76,6 +76,12 @@ TEXTS = {
         {},
         EXPECTED,
     ),
+    "VIA segments, saved again by a spreadsheet": (
+        "# CSV_HEADER = metadata_id;file_list;temporal_segment_start;temporal_segment_end;metadata\n"
+        + rows('1_x;"[""a""]";{};{};"{{""Gesture"":""{}""}}"\n').replace(".", ","),
+        {},
+        EXPECTED,
+    ),
     "VIA coordinates": (
         '# Exported using VGG Image Annotator\n# ATTRIBUTE = {"1":{"aname":"Gesture","type":1,"options":{}}}\n'
         "# CSV_HEADER = metadata_id,file_list,flags,temporal_coordinates,spatial_coordinates,metadata\n"

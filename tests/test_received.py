@@ -31,7 +31,7 @@ def test_a_timeline_is_read_by_its_file_or_its_folder_and_is_no_annotation(tmp_p
         "1": [(10, 12, "p"), (12, 20, "c")],
         "2": [(11, 12, "p"), (12, 15, "c")],
     }
-    assert (cohort.timelines, list(cohort.cases["window"])) == ({}, ["10.000000-20.000000", "11-15", ""])
+    assert (cohort.timelines, list(cohort.cases["window"])) == ({}, ["10-20", "11-15", ""])
 
 
 @pytest.mark.parametrize(

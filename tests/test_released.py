@@ -60,6 +60,12 @@ def assert_same_analysis(found, released):
         assert_same_table(found / "sim-01-01" / name, released / "sim-01-01" / name)
     now, then = (json.loads((each / "sim-01-01/outcome.json").read_text()) for each in (found, released))
     assert all(each["prediction"] is not None for each in then["outcomes"].values())
+    # Feedback now says on which side a case lies, and leaves out the moments that the model is unsure of.
+    for name, outcome in then["outcomes"].items():
+        standings = (each["standing"]["features"] for each in (now["outcomes"][name], outcome))
+        for feature, before in zip(*standings, strict=True):
+            assert feature["text"].endswith(before.pop("text").split(". ")[-1])
+            assert len(feature["moments"] or ()) <= len(before.pop("moments") or ())
     assert_holds(now, {key: value for key, value in then.items() if key not in ("video", "warnings")})
 
 

@@ -2,30 +2,33 @@
 
 import re
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from surgest.annotations.marks import POINT, Marks, nothing_in, table_of
 from surgest.annotations.source import Source
-from surgest.storage.sheets import Grid, header_key, sheet_below
+from surgest.core.errors import raise_faults
+from surgest.storage.sheets import Grid, find_headers, header_key, sheet_below
 
 
-def tables_in(source: Source) -> list[Grid]:
-    def fits(rows: list[list[str]]) -> bool:
-        if len(rows) < 3 or len(rows[0]) < 2 or header_key(rows[0][0]) != "time":
-            return False
-        return all(re.fullmatch(r"\d?", cell) for cells in islice(rows, 1, None) for cell in cells[1:])
+def tables_in(source: Source) -> list[tuple[Grid, int]]:
+    """With their header rows. A few bad cells do not hide one, so that they are named as such."""
 
-    return [grid for grid in source.grids if fits(grid.top())]
+    def is_binary(rows: list[list[str]]) -> bool:
+        fitting = [bool(re.fullmatch(r"[01]([.,]0+)?", cell)) for cells in rows for cell in cells[1:] if cell]
+        return len(rows) > 1 and sum(fitting) > 0.8 * len(fitting)
+
+    found = find_headers(source.grids, lambda cells: len(cells) > 1 and header_key(cells[0]) == "time")
+    return [(grid, row) for grid, row in found if is_binary(grid.top()[row:])]
 
 
-def read(source: Source, grids: list[Grid]) -> Marks:
+def read(source: Source, tables: list[tuple[Grid, int]]) -> Marks:
     found, parts = Marks(table_of([]), from_player=True), []
-    for grid in grids:
-        sheet = replace(sheet_below(grid, 1, ["time"]), delimiter=",")
+    for grid, header_row in tables:
+        sheet = replace(sheet_below(grid, header_row, ["time"]), delimiter=",")
         times_s = sheet.seconds("time").sort_values()
+        raise_faults(sheet.faults)
         steps_s = times_s.diff().dropna()
         if not (step_s := steps_s.median()) > 0 or ((steps_s - step_s).abs() > 0.1 * step_s).any():
             raise source.error("its times are not evenly spaced, as those of BORIS's binary table are")

@@ -64,7 +64,7 @@ def _recognised(source: Source) -> Format:
             )
     elif start.startswith("WEBVTT"):
         return "webvtt"
-    elif start.lstrip('"').startswith("#") and via.is_export(source):
+    elif via.is_export(source):
         return "via"
     elif find_headers(source.grids, boris.is_header):
         return "boris"
@@ -118,4 +118,4 @@ def _of_lines(source: Source) -> Format | None:
     repeats = 2 * len(set(lines)) <= len(lines)
     if mostly(frame_labels.CHOLEC80_LINE) and not repeats:
         return "cholec80"
-    return "lines" if mostly(r"[^\x00-\x1f,;]+") and (repeats or mostly(r"\S+")) else None
+    return "lines" if mostly(r"[^\x00-\x1f,;`{}]+") and (repeats or mostly(r"\S+")) else None

@@ -17,7 +17,7 @@ from surgest.annotations.track_settings import TrackSettings
 from surgest.annotations.window import END_SLACK_S
 from surgest.core.errors import Fault, raise_faults
 from surgest.core.limits import MAX_HOURS, MAX_LABEL_LENGTH, MAX_TRACK_LABELS
-from surgest.core.names import folded, listed
+from surgest.core.names import folded, listed, near_twins
 from surgest.core.timeline import TIME_TOLERANCE_S
 from surgest.core.tracks import track_table
 
@@ -57,6 +57,10 @@ class TrackFile:
             raise source.error("holds no detections")
         if pieces["label"].nunique() > MAX_TRACK_LABELS or pieces["label"].str.len().max() > MAX_LABEL_LENGTH:
             raise source.error(f"has more than {MAX_TRACK_LABELS} labels, or one of over {MAX_LABEL_LENGTH} letters")
+        self.notes += [
+            f"{source.name}: {first!r} and {second!r} are two tracks; if they are one, say so in `tracks.aliases`"
+            for first, second in near_twins(pieces["label"].unique())
+        ]
         last_s = source.video_end_s or MAX_HOURS * 3600
         if pieces["start_s"].min() < 0 or pieces["start_s"].max() > last_s + END_SLACK_S:
             raise source.error(

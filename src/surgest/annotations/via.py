@@ -1,6 +1,5 @@
 """The temporal segments of VIA 3, the VGG Image Annotator: its projects and both of its CSV exports."""
 
-import csv
 import math
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -9,9 +8,12 @@ from pydantic import BaseModel, ConfigDict
 
 from surgest.annotations.marks import POINT, Mark, Marks, file_name, nothing_in, table_of, validated
 from surgest.annotations.source import Source
+from surgest.core.errors import raise_faults
+from surgest.storage.sheets import find_headers, sheet_below
 from surgest.storage.text import parse_json
 
 CSV_HEADER, ATTRIBUTES = "# CSV_HEADER =", "# ATTRIBUTE ="
+SEGMENT = ("temporal_segment_start", "temporal_segment_end")
 # The timeline that a new project starts with.
 NO_LABEL = ("", "_DEFAULT")
 
@@ -53,7 +55,11 @@ def is_project(content: Any) -> bool:
 
 
 def is_export(source: Source) -> bool:
-    return CSV_HEADER in source.text[:1_000_000]
+    return CSV_HEADER in source.text[:1_000_000] and bool(find_headers(source.grids, _is_header))
+
+
+def _is_header(cells: list[str]) -> bool:
+    return any(cell.startswith(CSV_HEADER) for cell in cells) and "metadata" in cells
 
 
 def read(source: Source) -> Marks:
@@ -72,30 +78,25 @@ def _project(source: Source) -> Iterator[Mark]:
 
 
 def _export(source: Source) -> Iterator[Mark]:
-    header: list[str] = []
-    attributes: dict[str, _Attribute] = {}
-
     def parsed(layout: Any, text: str, row: int) -> Any:
         return validated(source, layout, parse_json(text, f"{source.name}, row {row}"), "VIA's exports")
 
+    attributes: dict[str, _Attribute] = {}
     for row, line in enumerate(source.lines, start=1):
-        if line.startswith(CSV_HEADER):
-            header = line.removeprefix(CSV_HEADER).strip().split(",")
-        elif line.startswith(ATTRIBUTES):
-            attributes = parsed(dict[str, _Attribute], line.removeprefix(ATTRIBUTES).rstrip(","), row)
-        elif line.strip(',"') and not line.lstrip('"').startswith("#"):
-            try:
-                cells = dict(zip(header, next(csv.reader([line])), strict=False))
-                files, values = cells["file_list"], cells["metadata"]
-                times = cells.get("temporal_coordinates") or (
-                    f"[{cells['temporal_segment_start']},{cells['temporal_segment_end']}]"
-                )
-            except (KeyError, csv.Error) as error:
-                raise source.error(
-                    f"row {row} lacks the cells that its CSV_HEADER names; give VIA's project"
-                ) from error
-            entry = parsed(_Entry, f'{{"z":{times},"xy":{cells.get("spatial_coordinates") or []},"av":{values}}}', row)
-            yield from _marks(row, "|".join(map(file_name, parsed(list[str], files, row))), entry, attributes)
+        if line.startswith(ATTRIBUTES):
+            attributes = parsed(dict[str, _Attribute], line.removeprefix(ATTRIBUTES).rstrip(",;"), row)
+    sheet = sheet_below(*find_headers(source.grids, _is_header)[0])
+    raise_faults(sheet.faults)
+    if not ("file_list" in sheet.cells and ("temporal_coordinates" in sheet.cells or {*SEGMENT} <= {*sheet.cells})):
+        raise source.error("its CSV_HEADER names no file_list or no times; give VIA's project")
+    for row, cells in sheet.cells.to_dict("index").items():
+        times = (
+            cells.get("temporal_coordinates")
+            or f"[{','.join(cells.get(each, '0').replace(',', '.') for each in SEGMENT)}]"
+        )
+        shape = cells.get("spatial_coordinates") or "[]"
+        entry = parsed(_Entry, f'{{"z":{times},"xy":{shape},"av":{cells["metadata"]}}}', row)
+        yield from _marks(row, "|".join(map(file_name, parsed(list[str], cells["file_list"], row))), entry, attributes)
 
 
 def _marks(row: int, video: str, entry: _Entry, attributes: Mapping[str, _Attribute]) -> Iterator[Mark]:

@@ -42,7 +42,8 @@ def read_workbook(content: bytes, name: str) -> dict[str, list[list[str]]]:
     # A damaged part raises whatever the code that reads it runs into, and Rust's panic is no Exception.
     except BaseException as error:
         raise InputError(
-            f"{name}: not readable as a workbook ({error}); take off any password, and save it as .xlsx or CSV"
+            f"{name}: not readable as a workbook ({error.__cause__ or error}); "
+            "take off any password, and save it as .xlsx or CSV"
         ) from error
 
 
