@@ -12,7 +12,8 @@ from surgest.workspace.params import set_params
 from surgest.workspace.paths import Workspace
 
 pytestmark = pytest.mark.slow
-BRIEF = QUICK | {"outcome_model.models": ["linear"], "style.train": False, "frame_model.schedule": {"epochs": 1}}
+BRIEF = QUICK | {"outcome_model.models": ["linear"], "frame_model.schedule": {"epochs": 1}}
+BRIEF |= {"style.train": False, "live.train": False}
 
 
 @pytest.fixture(scope="module")
@@ -85,8 +86,9 @@ def test_a_changed_table_retrains_and_a_withdrawal_takes_it_away(both, tmp_path)
 
 def test_the_audits_take_cases_that_lack_an_input(both, tmp_path):
     study = both.copy_into(tmp_path)
-    for name in ("sites", "privacy"):
-        study.run("surgest", "stage", f"audit_{name}")
+    study.run("surgest", "stage", "audit_sites")
+    set_params(study.root / "params.yaml", {"frame_model.train": False, "outcome_model.train": False})
+    study.run("surgest", "stage", "audit_privacy")
     assert set(study.metrics("sites")["recognisers"]) == {"segmenter", "frame_model"}
     assert "cases" in study.metrics("privacy")["models"]["segmenter"]
 
