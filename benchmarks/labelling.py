@@ -57,7 +57,7 @@ def proposals(kind: RecogniserKind, model: Recogniser, case_ids: list[str]) -> d
 def queued(kind: RecogniserKind, model: Recogniser, pool: list[str], labelled: list[str]) -> list[str]:
     blank = Case("", kind.workspace.params.taxonomy, WHOLE_RECORDING, Path(), recording=lambda: None)
     cases = [
-        replace(blank, case_id=each, predicted=own, site=kind.table["site"][each], surgeon=kind.table["surgeon"][each])
+        replace(blank, case_id=each, predicted=own, site=kind.cases["site"][each], surgeon=kind.cases["surgeon"][each])
         for each, own in proposals(kind, model, pool).items()
     ]
     return [each["case_id"] for each in annotation_queue(cases, labelled)]
@@ -66,7 +66,7 @@ def queued(kind: RecogniserKind, model: Recogniser, pool: list[str], labelled: l
 def main(workspace: str, repeats: str = "3") -> None:
     kind, rows = RecogniserKind(Workspace(workspace), "segmenter"), []
     for seed in range(int(repeats)):
-        shuffled = kind.table.sample(frac=1, random_state=seed)
+        shuffled = kind.cases.loc[kind.table.index].sample(frac=1, random_state=seed)
         tested = list(shuffled.drop_duplicates("surgeon").index)
         pool = list(shuffled.index.drop(tested))
         first = kind.fit(Split(0, (pool[0],), (), ()), seed)[0]
