@@ -8,7 +8,7 @@ from surgest.cohort.splits import assign_folds, fold_splits, paper_split, style_
 
 def cohort(surgeons, **columns):
     cases = pd.DataFrame({"case_id": [f"c{index:03d}" for index in range(len(surgeons))], "surgeon": list(surgeons)})
-    defaults = {"site": "n", "patient": "", "holdout": False, "has_video": True, "annotated": True}
+    defaults = {"site": "n", "patient": "", "holdout": False, "is_recorded": True, "annotated": True}
     defaults["model_labelled"] = False
     files = [[case_id] for case_id in cases["case_id"]]
     return with_groups(cases.assign(**{**defaults, "unit": cases["surgeon"], "video_files": files, **columns}))

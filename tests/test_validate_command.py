@@ -158,7 +158,7 @@ def test_a_covariate_may_be_written_as_ones_and_zeros(clinical, tmp_path):
         (lambda table: table.assign(smoker=7), "smoker has 7 here, and no, yes in the model"),
         (lambda table: table.assign(y=["maybe", *table["y"][1:]]), "row 2: y 'maybe' must be yes or no"),
         (lambda table: table.assign(x=["many", *table["x"][1:]]), "row 2: x 'many' must be a number"),
-        (lambda table: table.assign(case_id="1"), "row 3: case_id '1' is not unique"),
+        (lambda table: table.assign(case_id="1"), "row 2: case_id '1' is not unique"),
     ],
 )
 def test_a_table_that_does_not_fit_the_model_is_told_how(clinical, change, message, surgest, tmp_path):

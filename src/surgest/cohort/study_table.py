@@ -19,7 +19,6 @@ from surgest.storage.sheets import Sheet, read_sheet
 # The case table's own columns, none of which is a feature.
 OPTIONAL = ("site", "surgeon", "patient", "holdout", "simulated", "video", "annotation", "task", "window")
 LENGTHS = ("span_s", "duration_sum", "length_s", "duration_s", "length", "duration")
-MAX_FAULTS = 20
 # An outcome with no larger number may be grades.
 HIGHEST_GRADE = 10
 # Such as `12 s`, `5%` or `1 200`: meant as a feature, so not to be passed over as text.
@@ -86,7 +85,7 @@ def read_study_table(
     features = _features(sheet, _without_ids(sheet, sheet.cells.drop(columns=taken, errors="ignore"), notes), notes)
     length = named_column(sheet, length, "--length").name if length else None
     numbers = pd.concat([features, values], axis="columns", ignore_index=True)
-    raise_faults(sheet.faults[:MAX_FAULTS] + computed_summaries(sheet, cases["case_id"], numbers))
+    raise_faults(sheet.faults + computed_summaries(sheet, cases["case_id"], numbers))
 
     if features.empty:
         raise InputError(f"{path}: has no column of numbers to take as a feature")

@@ -13,7 +13,7 @@ from surgest.cohort.recordings import recording_of
 from surgest.cohort.rules import Checker
 from surgest.cohort.settings import SiteSettings
 from surgest.cohort.splits import with_groups
-from surgest.cohort.study_table import MAX_FAULTS, OPTIONAL, read_cases
+from surgest.cohort.study_table import OPTIONAL, read_cases
 from surgest.cohort.validation import Cohort, load_cohort
 from surgest.cohort.video_files import VideoInspector
 from surgest.cohort.windows import WindowRules
@@ -66,7 +66,7 @@ def read_plain_table(path: Path, frozen: FrozenModels, attributes: Sequence[str]
         "attributes": {name: numbers_or_categories(sheet, column(name), notes) for name in attributes},
         "features": {name: _typed(sheet, column(name), FEATURE) for name in needed},
     }
-    raise_faults(sheet.faults[:MAX_FAULTS])
+    raise_faults(sheet.faults)
     ids = pd.Index(cases["case_id"])
     tables = {role: pd.DataFrame(own, cases.index).set_axis(ids).sort_index() for role, own in by_role.items()}
     return _new_cohort(path, cases, tables, frozen, notes), tables["features"].reindex(columns=frozen.features)
