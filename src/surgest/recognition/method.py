@@ -114,7 +114,7 @@ class Method(Settings, ABC):
 
     def with_channels(self, channels: tuple[str, ...]) -> Self:
         """A sensor encoder that names no channels gets these."""
-        if not any(each.kind == "sensors" for each in self.encoders):
+        if not any(each.kind == "sensors" for each in self.inputs):
             return self
         encoders = tuple(
             each.model_copy(update={"channels": each.channels or channels}) if each.kind == "sensors" else each
