@@ -62,7 +62,7 @@ def test_a_gpu_without_kernels_is_warned_of_once_and_doctor_names_it(pretend, ca
     (warning,) = caplog.messages
     assert "no kernels for the Tesla V100 (sm_70)" in warning
     assert "no usable GPU" in describe_machine(tmp_path)
-    assert any("Tesla V100" in each and "runs on the CPU" in each for each in machine_problems(tmp_path, tmp_path))
+    assert any("Tesla V100" in each and "runs on the CPU" in each for each in machine_problems())
 
 
 def test_jobs_that_need_no_gpu_run_side_by_side_and_stay_off_it(pretend, monkeypatch):

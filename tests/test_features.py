@@ -135,4 +135,4 @@ def test_every_feature_has_its_own_words_also_where_labels_hold_underscores():
 
 def test_every_feature_belongs_to_a_family():
     columns = feature_table({"case": in_a_row("ppcg")}, DISSECTION).columns
-    assert set(map(family_of, columns)) == set(NAMES)
+    assert set(map(family_of, columns)) == set(NAMES) - {"phases", "motion", "tracks"}

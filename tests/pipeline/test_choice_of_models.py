@@ -23,7 +23,8 @@ MS_TCN = {"stages": 1, "layers": 3, "width": 32, "dropout": 0.1, "schedule": {"e
 def switch_off(study, models):
     set_params(study.root / "params.yaml", {f"{name}.train": False for name in models} | {"paper_protocol.seeds": []})
     (study.root / "mlflow.db").unlink()
-    shutil.rmtree(study.root / "mlruns")
+    for folder in ("mlruns", "data/registry"):
+        shutil.rmtree(study.root / folder)
 
 
 def assert_has_only(study, models):

@@ -17,7 +17,8 @@ def studied(tmp_path_factory, site_packages):
     study = Study(tmp_path_factory.mktemp("no video"), site_packages)
     study.run("surgest", "simulate", "--into", ".", "--no-video")
     study.write_cases(study.cases().assign(site="only"))
-    brief = {"outcome_model.models": ["linear"], "audit_scaling.seeds": 1, "split.style_folds": 2}
+    brief = {"outcome_model.models": ["linear"], "outcome_model.repeats": 2, "audit_scaling.seeds": 1}
+    brief |= {"split.style_folds": 2}
     set_params(study.root / "params.yaml", brief | {"attributes": []})
     study.repro("outcome_report")
     return study

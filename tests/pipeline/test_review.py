@@ -173,12 +173,13 @@ def test_an_analysed_avi_plays_in_pieces_on_its_own_clock(study, tab, surgest, t
         assert [shown_number(page, time_s) for time_s in (7.01, 3.01, 7.97)] == [175, 75, 199]
         assert "% sure" not in page.inner_text("#now")
         saved(page)
-        press(page, *["Shift+ArrowLeft"] * 3, "s")
+        press(page, *["Shift+ArrowLeft"] * 3, "x")
         with page.expect_download() as download:
             page.click("#download")
         assert download.value.suggested_filename == "old.csv"
         on_screen = download.value.path().read_text().splitlines()
-        assert len(on_screen) == len(ask(address, "api/correction.csv?case_id=old")[1].splitlines()) + 1
+        last_saved = ask(address, "api/correction.csv?case_id=old")[1].decode().splitlines()
+        assert float(on_screen[-1].split(",")[1]) < float(last_saved[-1].split(",")[1]) == 8
         assert on_screen[0] == "start_s,end_s,label,confidence,origin"
         page.goto(f"{address}case.html?case_id=edited")
         expect(page.locator("#video-note")).to_contain_text("has changed since")

@@ -1,6 +1,7 @@
 """Logging training runs to MLflow and registering their models, once for each distinct model."""
 
 import re
+import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -79,11 +80,15 @@ def register(
             "from mlflow.models import set_model\n"
             f"from {served.__module__} import {served.__name__}\n\nset_model({served.__name__}())\n"
         )
+        # The workspace's template has a .dvc folder, so DVC would leave it out of the registry's copy.
+        code = shutil.copytree(
+            PACKAGE, scratch / PACKAGE.name, ignore=shutil.ignore_patterns("template", "__pycache__")
+        )
         logged = mlflow.pyfunc.log_model(
             name=run.name,
             python_model=str(script),
             artifacts={name: str(folder) for name, folder in by_name.items()},
-            code_paths=[str(PACKAGE)],
+            code_paths=[str(code)],
             signature=infer_signature(example, output),
             input_example=example,
             pip_requirements=_requirements(),

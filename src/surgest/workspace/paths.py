@@ -127,7 +127,7 @@ class Workspace:
 
     def pipeline_names(self, word: str) -> bool:
         """Whether dvc.yaml is recent enough to have this stage or recogniser."""
-        return word in (self.root / "dvc.yaml").read_text(encoding="utf-8")
+        return (path := self.root / "dvc.yaml").is_file() and word in path.read_text(encoding="utf-8")
 
     def model(self, name: str) -> Path:
         """The final model's folder."""
