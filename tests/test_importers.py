@@ -4,11 +4,14 @@ import pandas as pd
 import pytest
 from builders import numbered_video, triples, write
 
-from surgest import InputError, feature_table, import_cohort, read_timelines, study_outcome
+from surgest import InputError, feature_table, import_cohort, read_timelines
 from surgest.audits.settings import SiteAuditSettings
 from surgest.audits.site_shift import absent_labels, label_shift, label_use, time_shares
 from surgest.cohort.windows import WindowRules
+from surgest.commands.outcomes import read_study
 from surgest.ops.cohort import checked_cohort
+from surgest.outcomes.settings import OutcomeModelSettings
+from surgest.outcomes.study import run_study
 from surgest.workspace.external_files import external_files
 from surgest.workspace.paths import Workspace
 
@@ -57,7 +60,8 @@ def test_socals_length_leak_is_flagged_and_its_first_40_seconds_do_not_have_it(s
     for first_s in (None, 40):
         features = feature_table(timelines, params.taxonomy, first_s=first_s).filter(regex="^(span_s|freq|dur_sum)")
         cases[["site", "surgeon", "success"]].join(features).to_csv(tmp_path / "table.csv")
-        found[first_s] = study_outcome(tmp_path / "table.csv", "success", tmp_path / "out")
+        data, _ = read_study(tmp_path / "table.csv", "success", {"better": "higher"}, (), (), None)
+        found[first_s] = run_study(data, OutcomeModelSettings(models=["linear"], repeats=2), 0).metrics
     assert found[None]["length_alone"]["auc"] > 0.95
     assert (found[None]["length_does_as_well"], found[40]["length_does_as_well"]) == (True, False)
     assert found[40]["auc"] < 0.8

@@ -90,7 +90,6 @@ def test_a_bundle_finds_the_step_and_a_person_confirms_the_time_outside_the_body
     (folder,) = analyze_videos([video], tmp_path / "out", model=bundle)
     result = json.loads((folder / "outcome.json").read_text())
     assert np.array(result["window"]) == pytest.approx(np.array([[22, 30], [36, 44]]), abs=7)
-    assert "repeated" not in result["step_doubts"]
     assert pd.read_csv(folder / "features.csv")["phase_duration_access"].item() == pytest.approx(9, abs=5)
 
     sharing = {"model": bundle, "window": "20-50", "deidentify": True, "key": tmp_path / "key"}

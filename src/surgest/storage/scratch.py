@@ -24,10 +24,12 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
     parent = parent or Path(tempfile.gettempdir())
     made = [each for each in (parent, *parent.parents) if not each.exists()]
     parent.mkdir(parents=True, exist_ok=True)
-    with locked(parent):
+    # The parent may itself be a scratch folder, whose lock is held for as long as it lasts.
+    with suppress(OSError), locked(parent, wait=False):
         clear_abandoned(parent)
+    with locked(parent, shared=True):
         folder = Path(tempfile.mkdtemp(prefix=PREFIX, dir=parent))
-        (held := locked(folder)).__enter__()
+        (held := locked(folder, shared=True)).__enter__()
     try:
         with shown_as(folder, parent):
             yield folder
@@ -94,12 +96,12 @@ def is_scratch(path: Path) -> bool:
 
 
 @contextmanager
-def locked(folder: Path, wait: bool = True) -> Iterator[None]:
+def locked(folder: Path, wait: bool = True, shared: bool = False) -> Iterator[None]:
     """Against other runs and threads. The system frees the lock when a run is killed."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
         # Some shares cannot lock a folder. Work must go on there, but nothing is then taken for abandoned.
         except OSError:
             if not wait:
