@@ -21,7 +21,7 @@ from surgest.recognition.segmenter.fitting import fit_segmenter
 from surgest.recognition.segmenter.settings import SegmenterSettings
 from surgest.storage.files import write_json
 from surgest.storage.row_removal import replace_content
-from surgest.storage.scratch import results_in
+from surgest.storage.scratch import results_in, scratch_folder
 from surgest.video.recording import Recording
 from surgest.workspace.bundle import BundleConfig, Models
 
@@ -68,6 +68,12 @@ def test_the_next_run_clears_what_a_killed_one_left(tmp_path):
     with results_in(tmp_path):
         write_json(tmp_path / "a.json", 1)
     assert contents(tmp_path) == {"a.json": "1\n"}
+
+
+def test_a_scratch_folder_in_use_is_not_cleared_and_can_hold_another(tmp_path):
+    with scratch_folder(tmp_path) as first, scratch_folder(tmp_path), scratch_folder(first) as inner:
+        assert inner.is_dir()
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_private_file_stays_private(tmp_path):

@@ -196,3 +196,8 @@ def test_a_phases_length_is_zero_where_it_is_absent_and_undefined_where_no_phase
     names = ["span_s", "phase_duration_access", "phase_duration_closure"]
     table = with_phase_lengths(pd.DataFrame(index=["a", "b"]), {"a": OPERATION}, names)
     assert table.fillna(-1).to_dict("list") == {"phase_duration_access": [4, -1], "phase_duration_closure": [0, -1]}
+
+
+@pytest.mark.parametrize(("between", "doubts"), [("out_of_body", []), ("closure", ["repeated"])])
+def test_time_outside_the_body_interrupts_a_step_but_does_not_repeat_it(between, doubts):
+    assert find_step(timeline((0, 5, "step"), (5, 9, between), (9, 12, "step")), ["step"]).doubts == doubts
