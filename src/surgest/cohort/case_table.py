@@ -187,11 +187,14 @@ def _typed(sheet: Sheet, texts: pd.Series, written_as: CellFormat, checker: Chec
 
 def _misspelt_columns(sheet: Sheet) -> list[str]:
     """An optional column under a near name would otherwise be passed over in silence."""
+    tracks = [
+        name for name in [sheet.column_named("tracks")] if name and sheet.cells[name].str.contains(FILE_NAME).any()
+    ]
     return [
         f"The column {column!r} is not read as `{name}`; rename it if that is what it holds."
         for name in OPTIONAL
         if name not in sheet.cells
-        for column in sheet.cells.columns.difference(OPTIONAL)
+        for column in sheet.cells.columns.difference([*OPTIONAL, *tracks])
         if folded(column).startswith(name) or get_close_matches(folded(column), [name], cutoff=0.8)
     ]
 
