@@ -92,6 +92,7 @@ def test_a_bundle_finds_the_step_and_a_person_confirms_the_time_outside_the_body
     assert np.array(result["window"]) == pytest.approx(np.array([[22, 30], [36, 44]]), abs=7)
     assert pd.read_csv(folder / "features.csv")["phase_duration_access"].item() == pytest.approx(9, abs=5)
 
+    (tmp_path / "key").write_text("0123456789abcdef" * 4)
     sharing = {"model": bundle, "window": "20-50", "deidentify": True, "key": tmp_path / "key"}
     with pytest.raises(InputError, match="so no copy is made yet"):
         analyze_videos([video], tmp_path / "shared", **sharing)
