@@ -89,7 +89,8 @@ def test_a_bundle_finds_the_step_and_a_person_confirms_the_time_outside_the_body
     video = operation(tmp_path / "new.mp4", Timeline(map(Gesture, edges_s, edges_s[1:], labels)), 50)
     (folder,) = analyze_videos([video], tmp_path / "out", model=bundle)
     result = json.loads((folder / "outcome.json").read_text())
-    assert np.array(result["window"]) == pytest.approx(np.array([[22, 30], [36, 44]]), abs=7)
+    assert np.array(result["window"]) == pytest.approx(np.array([[22, 30], [36, 44]]), abs=5)
+    assert "repeated" not in result["step_doubts"]
     assert pd.read_csv(folder / "features.csv")["phase_duration_access"].item() == pytest.approx(9, abs=5)
 
     (tmp_path / "key").write_text("0123456789abcdef" * 4)
