@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := run
-.PHONY: run tune compare ablate audit audit-scaling audit-sites audit-fairness audit-privacy audit-epsilon promote check-gpu current ui setup
+.PHONY: run review manuscript tune compare ablate audit audit-scaling audit-sites audit-fairness audit-privacy audit-epsilon promote check-gpu current ui setup
 
 # Only surgest's own checkout has this file. It installs into .venv, and adds the targets for development.
 -include checkout.mk
@@ -14,8 +14,13 @@ setup:
 
 run: setup
 	@if [ -z "$$(ls -A data/raw 2>/dev/null)" ]; then $(BIN)surgest simulate --into .; fi
-	$(BIN)dvc repro
-	@echo "The report is at $$(pwd)/reports/index.html"
+	$(BIN)surgest run
+
+review: setup
+	$(BIN)surgest review
+
+manuscript: setup
+	$(BIN)surgest manuscript
 
 tune: setup
 	$(BIN)dvc repro labels encode

@@ -26,6 +26,14 @@ stages:
     outs:
     - .surgest/code: {cache: false}
 
+  settings:
+    desc: Write down each recogniser's settings, and what is read of a video.
+    cmd: surgest stage settings
+    deps: [.surgest/code/settings, data/raw]
+    params:
+    - params.yaml:
+    outs: [data/inputs.json, data/settings]
+
   phase_data:
     desc: Encode whole operations at a low rate, if params.yaml has phases.
     cmd: surgest stage phase_data
@@ -91,14 +99,6 @@ stages:
     - data/cohort/annotations.parquet
     params: [rate_hz, taxonomy]
     outs: [data/labels, data/digests/labels]
-
-  settings:
-    desc: Write down each recogniser's settings, and what is read of a video.
-    cmd: surgest stage settings
-    deps: [.surgest/code/settings, data/raw]
-    params:
-    - params.yaml:
-    outs: [data/inputs.json, data/settings]
 
   encode:
     desc: Decode and encode the videos that are not in the cache.

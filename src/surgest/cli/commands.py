@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 PRINTED_ROWS = 200
+NEXT_STEPS = """Three things to try next:
+  make review        Watch the cases beside their gestures in a browser, and correct them.
+  make audit         Check whether the results hold across sites and groups, and whether they expose anyone.
+  make manuscript    Write the tables, the figures and a draft of the Methods and Results.
+"""
 
 
 def init(folder: Path) -> None:
@@ -34,6 +39,18 @@ def simulate(**options: Any) -> None:
 def import_(**options: Any) -> None:
     """Fill a workspace from a public data set, and set its params."""
     logger.info("The cohort is ready; run `dvc repro` in %s", surgest.import_cohort(**options).resolve())
+
+
+def run() -> int:
+    """Run the pipeline in this folder as `dvc repro` does, but sooner, and with the time that is left."""
+    with garbage_collection_paused():
+        from surgest.commands.run import run_pipeline
+        from surgest.workspace.paths import Workspace
+
+    workspace = Workspace(Path.cwd())
+    if not (status := run_pipeline(workspace)):
+        _print(f"\nThe report is at {workspace.report}\n\n{NEXT_STEPS}")
+    return status
 
 
 def analyze(**options: Any) -> None:

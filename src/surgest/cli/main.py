@@ -1,11 +1,14 @@
 """The entry point: data goes to standard output, all else to standard error, and bad input exits 2."""
 
+import atexit
 import logging
 import os
 import sys
 from collections.abc import Sequence
+from functools import partial
 
 from surgest.cli.parser import build_parser
+from surgest.core import fork_server
 from surgest.core.errors import InputError
 from surgest.core.extras import PIPELINE_EXTRA
 from surgest.core.offline import stay_offline
@@ -13,6 +16,8 @@ from surgest.core.offline import stay_offline
 
 def main(arguments: Sequence[str] | None = None) -> int:
     stay_offline()
+    if arguments is None and sys.argv[1:2] == ["stage"] and fork_server.is_serving():
+        return _stage_by_fork(sys.argv[1:])
     options = vars(build_parser().parse_args(arguments))
     logger = logging.getLogger("surgest")
     handler = logging.StreamHandler()
@@ -41,3 +46,24 @@ def main(arguments: Sequence[str] | None = None) -> int:
         logger.removeHandler(handler)
         logger.propagate = True
     return status or 0
+
+
+def _stage_by_fork(arguments: list[str]) -> int:
+    try:
+        with fork_server.forked(" ".join(arguments[1:])) as run:
+            return run(partial(_as_a_new_process, arguments))
+    except OSError as error:
+        print(f"surgest: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+
+
+def _as_a_new_process(arguments: list[str]) -> int:
+    """A fork has the server's log handler and exit handlers, and never reaches Python's own exit."""
+    logging.getLogger("surgest").handlers.clear()
+    atexit._clear()
+    try:
+        return main(arguments)
+    finally:
+        atexit._run_exitfuncs()

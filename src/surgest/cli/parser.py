@@ -45,6 +45,8 @@ def build_parser() -> argparse.ArgumentParser:
     add("--tracks", action="store_true", help="SOCAL's tools as tracks of their own, in place of labels for their sets")
     add("--in-place", action="store_true", help="leave the videos where they are")
 
+    command("run", commands.run)
+
     add = command("analyze", commands.analyze).add_argument
     add("videos", metavar="VIDEO", type=Path, nargs="+", help="or the sensor table of a case that has no video")
     add("--out", metavar="DIR", type=Path, required=True, help="gets one folder for each video")

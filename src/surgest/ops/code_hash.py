@@ -29,6 +29,11 @@ def code_hash(module: str, package: Path = PACKAGE) -> str:
     return hash_values(code, hash_paths(package / TEMPLATES) if writes_pages else None)
 
 
+def source_hash() -> str:
+    """Changes with every byte of the code and the templates."""
+    return hash_paths(*sorted(PACKAGE.rglob("*.py")), PACKAGE / TEMPLATES)
+
+
 def reached_modules(module: str, package: Path = PACKAGE) -> set[str]:
     reached, pending = set(), [module]
     while pending:

@@ -1,4 +1,4 @@
-"""What surgest knows of DVC's files, and the few questions that it asks DVC. Only the user runs stages."""
+"""What surgest knows of DVC's files, and the few questions that it asks DVC."""
 
 import json
 import os
@@ -62,10 +62,14 @@ def commit_registry_copy(workspace: Workspace) -> None:
         out.stage.dump(update_pipeline=False)
 
 
-def _dvc(workspace: Workspace, *arguments: str) -> str:
+def dvc_command(*arguments: str) -> list[str]:
     if not find_spec("dvc"):
         raise ModuleNotFoundError(name="dvc")
-    command, environment = [sys.executable, "-m", "dvc", *arguments], os.environ | SWITCHES | {"COLUMNS": "10000"}
+    return [sys.executable, "-m", "dvc", *arguments]
+
+
+def _dvc(workspace: Workspace, *arguments: str) -> str:
+    command, environment = dvc_command(*arguments), os.environ | SWITCHES | {"COLUMNS": "10000"}
     done = subprocess.run(command, cwd=workspace.root, env=environment, capture_output=True, text=True, check=False)
     if done.returncode:
         raise InputError(f"`dvc {' '.join(arguments)}` failed: {done.stderr.strip()}")

@@ -1,6 +1,8 @@
 """Hash the code that each stage runs. After a change to surgest, only stages whose hash changed rerun."""
 
-from surgest.ops.code_hash import code_hash
+from functools import partial
+
+from surgest.ops.code_hash import code_hash, source_hash
 from surgest.recognition.registry import LIVE, METHODS, PHASES, RECOGNISERS
 from surgest.stages.released import RELEASED_STAGES
 from surgest.storage.hashing import hash_values
@@ -16,6 +18,7 @@ STAGES = (
 RUN_ANY_METHOD = (
     *("settings", "best_settings", "predict", "paper_protocol", "phase_report", "validation", "cards", "registry"),
 )
+ALL_SOURCE = "all_source"
 RUN_ONE_METHOD = {LIVE: [LIVE], "phase_data": [PHASES], "phase_model": [PHASES], "phases": [PHASES]}
 
 
@@ -23,6 +26,13 @@ def run(workspace: Workspace) -> None:
     workspace.code.mkdir(parents=True, exist_ok=True)
     for name in {*STAGES, *RECOGNISERS, *RELEASED_STAGES}:
         (workspace.code / name).write_text(stage_hash(name))
+    (workspace.code / ALL_SOURCE).write_text(source_hash())
+
+
+def is_recorded(name: str, workspace: Workspace) -> bool:
+    """Whether this installation has the stage's recorded code. Parsing takes a second, so the bytes are tried first."""
+    hashes = {ALL_SOURCE: source_hash, name: partial(stage_hash, name)}
+    return any((path := workspace.code / key).is_file() and path.read_text() == own() for key, own in hashes.items())
 
 
 def stage_hash(name: str) -> str:

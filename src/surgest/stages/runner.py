@@ -11,7 +11,7 @@ from surgest.core.startup import garbage_collection_paused
 from surgest.experiments.audit_stamp import current_audit
 from surgest.ops.lock import only_run
 from surgest.recognition.registry import RECOGNISERS, UNSEARCHED
-from surgest.stages.code import STAGES, stage_hash
+from surgest.stages.code import STAGES, is_recorded
 from surgest.stages.released import RELEASED_STAGES, run_released
 from surgest.workspace.params import MODELS
 from surgest.workspace.paths import Workspace
@@ -65,8 +65,7 @@ def _check_arguments(name: str, models: Sequence[str]) -> None:
 
 
 def _check_code(name: str, workspace: Workspace) -> None:
-    recorded = workspace.code / name
-    if not recorded.is_file() or recorded.read_text() != stage_hash(name):
+    if not is_recorded(name, workspace):
         # Going on would file this code's results under the hash of another installation's.
         shutil.rmtree(workspace.code, ignore_errors=True)
         workspace.installed.unlink(missing_ok=True)

@@ -1,0 +1,50 @@
+"""`dvc repro`, with each stage started by a fork server and with a line of progress for each."""
+
+import os
+import subprocess
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+
+from surgest.core import fork_server
+from surgest.core.errors import InputError
+from surgest.core.startup import garbage_collection_paused
+from surgest.ops.dvc import dvc_command
+from surgest.ops.progress import Progress
+from surgest.stages.code import STAGES, stage_hash
+from surgest.workspace.paths import Workspace
+
+# What the stages import only once they have work to do. Ray is not among them, since it reads its settings on import.
+LATE_IMPORTS = (
+    *("surgest.stages.runner", "great_expectations", "pyarrow.dataset", "surgest.experiments.training"),
+    *("surgest.experiments.live_replay", "surgest.recognition.frame.recogniser", "torch._dynamo", "ruptures"),
+    *("surgest.outcomes.transformer", "lightgbm", "sklearn.metrics", "statsmodels.api"),
+    *("surgest.experiments.style_study", "matplotlib.backends.backend_agg", "matplotlib.backends.backend_svg"),
+    *("mlflow.store.tracking.sqlalchemy_store", "mlflow.store.model_registry.sqlalchemy_store", "mlflow.pyfunc"),
+)
+
+
+def run_pipeline(workspace: Workspace) -> int:
+    """Returns DVC's exit status."""
+    if not (workspace.root / "dvc.yaml").is_file():
+        raise InputError(f"{workspace.root.absolute()}: is no workspace, since it has no dvc.yaml")
+    progress, command = Progress(workspace), dvc_command("repro")
+    with fork_server.listening() as listener:
+        environment = os.environ | {fork_server.ADDRESS: listener.getsockname()}
+        with subprocess.Popen(command, cwd=workspace.root, env=environment) as dvc, listener:
+            fork_server.serve(listener, lambda: dvc.poll() is not None, preparations(), progress.start)
+    if not dvc.returncode:
+        progress.finish()
+    return dvc.returncode
+
+
+def preparations() -> list[Callable[[], object]]:
+    """Small steps, since a stage that asks for its fork has to wait for the end of one."""
+    modules = [*LATE_IMPORTS, *(f"surgest.stages.{name}" for name in STAGES)]
+    hashes = [partial(stage_hash, name) for name in STAGES]
+    return [partial(_import, modules[0]), *hashes, *(partial(_import, name) for name in modules[1:])]
+
+
+def _import(module: str) -> None:
+    with garbage_collection_paused():
+        import_module(module)
