@@ -38,15 +38,15 @@ ablate: setup
 	$(BIN)dvc repro labels
 	$(BIN)surgest stage ablation
 
-# Each audit runs only if it is stale. The last line files the results with the registered models.
+# Each audit runs only if it is stale. DVC then puts their answers on the first page, and files them with the models.
 audit: current
 	for name in scaling sites fairness privacy; do $(BIN)surgest stage audit_$$name || exit; done
-	$(BIN)dvc repro --quiet --force --single-item registry
+	$(BIN)dvc repro --quiet --force --single-item report registry
 	@echo "The audits are linked from $$(pwd)/reports/index.html"
 
 audit-scaling audit-sites audit-fairness audit-privacy audit-epsilon: audit-%: current
 	$(BIN)surgest stage audit_$*
-	$(BIN)dvc repro --quiet --force --single-item registry
+	$(BIN)dvc repro --quiet --force --single-item report registry
 	@echo "The audit is at $$(pwd)/reports/$*.html"
 
 promote: setup

@@ -434,6 +434,10 @@ stages:
     - data/style
     - reports/cards
     - reports/outcomes.html
+    - reports/validation
+    - reports/metrics/phases.json
+    - reports/metrics/associations.json
+    - reports/metrics/concordance.json
     - reports/metrics/recognition.json
     - reports/metrics/live.json
     - reports/metrics/paper_protocol.json

@@ -1,4 +1,4 @@
-# Every key is described in surgest's docs/params.md.
+# Every key is described in surgest's docs/reference/params.md.
 format_version: 1
 seed: 0
 rate_hz: 5
@@ -20,8 +20,8 @@ sites: {}
 
 # Columns of cases.csv, such as: recovered: {kind: binary, better: higher}
 outcomes:
-  recovered: {kind: binary, better: higher}
-  function_score: {kind: continuous, better: higher}
+  recovered: {kind: binary, better: higher, primary: [freq_p, freq_g]}
+  function_score: {kind: continuous, better: higher, primary: [freq_p, freq_g]}
 covariates: [age] # clinical columns that gestures must add to, and that associations are adjusted for
 attributes: [age_group] # columns whose groups `make audit-fairness` compares
 skill: null # a column of skill scores, or a list with one for each rater
@@ -66,6 +66,7 @@ outcome_model:
   keep_unfamiliar: false
   protocol: grouped # or paper, in which test surgeons also train
   models: [linear, boosting, transformer]
+  repeats: 4 # how often the surgeons are dealt into folds
 
 style:
   profile: quick # default, quick (no download) or paper; any of its keys may be set below
@@ -108,7 +109,7 @@ audit_fairness:
   mitigation: equalized_odds # null for none
 
 cards:
-  tripod: {} # what only you know, by item, such as: 17: Approved by ...
+  tripod: {} # what only you know, by item, such as: {17: Approved by ..., 18a: Funded by ...}
 
 promote: # the gates of `surgest promote`; null turns one off
   no_worse: {accuracy: 1, auc: 0.02, spearman: 0.03, log_loss: 0.02} # than the champion, by more than this

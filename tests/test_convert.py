@@ -107,7 +107,7 @@ RATED_TWICE = label_studio_task(1, "a.mp4", (False, [(1, 5, "peel")]), (False, [
         (boris_project(one=observation(HANDS)), "--track right --track left", "give the taxonomy a `priority`"),
         (boris_project(a=observation(HANDS[:2]), b=observation(HANDS[2:])), "", "'a' (a.mp4), 'b' (a.mp4)"),
         (boris_project(a=observation(HANDS[:3])), "--track left", "'cut' starts at 1 s, and has no stop"),
-        (boris_project(a=observation(HANDS[4:])), "", "holds no gestures; left out: 1 point event(s)"),
+        (boris_project(a=observation(HANDS[4:])), "", "holds no gestures; left out: 1 point event"),
         (json.dumps(RATED_TWICE), "--fps 24", "--track: 'annotation 10', 'annotation 11'"),
         (json.dumps(RATED_TWICE), "--track annotation_10", "24 unless you changed it"),
         ("start,end,phase,step\n0,1,a,b\n", "", "'phase' or 'step'; choose with --track"),
@@ -136,7 +136,7 @@ def test_nothing_is_guessed(tmp_path, surgest, text, options, cause):
 
 def test_point_events_are_counted_and_an_unused_rate_is_pointed_out(tmp_path, surgest):
     done = surgest("convert", write(tmp_path / "a", boris_project(one=observation(HANDS))), "--track", "left")
-    assert (done.out, "1 point event(s)" in done.err) == ("start_s,end_s,label\n1.0,2.0,cut\n", True)
+    assert (done.out, "1 point event" in done.err) == ("start_s,end_s,label\n1.0,2.0,cut\n", True)
     done = surgest("convert", write(tmp_path / "a", "start,end,label\n0,25,a\n"), "--fps", 25)
     assert ("0.0,25.0,a" in done.out, "--unit" in done.err) == (True, True)
 

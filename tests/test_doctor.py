@@ -30,7 +30,7 @@ def test_a_drafted_table_passes_the_check(tmp_path, surgest):
         "south/videos/c.mkv,south,,south/videos/c.mkv,south/labels/C.csv",
     ]
     write(raw / "cases.csv", done.out)
-    assert "no fault: 4 cases from 2 site(s), 4 with video and 1 annotated" in surgest("doctor", tmp_path).err
+    assert "no fault: 4 cases from 2 sites, 4 with video and 1 annotated" in surgest("doctor", tmp_path).err
 
 
 def test_a_draft_names_copies_and_bad_videos(tmp_path, surgest):

@@ -62,7 +62,7 @@ def test_a_persons_timelines_are_the_annotated_ones_and_every_video_has_the_reco
     assert pd.read_parquet(mixed.cases)["origin"].tolist() == origins
     assert peel_shares(mixed, "annotated") == {"c00": 1, "c01": 1, "c05": 0.25}
     assert peel_shares(mixed, "predicted") == {f"c0{number}": 0 for number in range(6)}
-    assert any(note.startswith("3 annotation(s) began as a model's") for note in read_json(mixed.cohort_notes))
+    assert any(note.startswith("3 annotations began as a model's") for note in read_json(mixed.cohort_notes))
     assert study_timelines(mixed).notes == []
 
 
@@ -96,7 +96,7 @@ def test_with_no_recogniser_the_commonest_origin_stands_in_unless_it_is_a_person
     workspace = studied(tmp_path, origins)
     found = [list(peel_shares(workspace, source).values()) for source in ("annotated", "predicted")]
     assert found == [annotated, predicted]
-    assert (f"the predicted timelines are the {len(predicted)} annotation(s)" in caplog.text) == bool(predicted)
+    assert (f"the predicted timelines are the {len(predicted)} annotations" in caplog.text) == bool(predicted)
 
 
 def test_held_out_cases_do_not_choose_what_stands_in(tmp_path):
@@ -112,7 +112,7 @@ def test_a_models_timelines_at_one_site_are_no_shift_in_its_labels(tmp_path):
     assert [each["distance"] for each in figures["label_shift"].values()] == [0, 0]
     assert figures["absent_labels"] == {}
     notes = audit_sites._notes(workspace, studied_cases(workspace), figures | {"recognisers": {}, "outcomes": {}})
-    assert any(note.startswith("6 annotation(s) began as a model's") for note in notes)
+    assert any(note.startswith("6 annotations began as a model's") for note in notes)
 
 
 def test_features_of_several_origins_warn_and_keep_each_cases_origin(tmp_path, surgest):

@@ -138,7 +138,7 @@ def test_gaps_and_dead_missing_or_short_channels_are_named_and_left_as_missing(c
     found = checked(cohort)
     for part in (
         "sim-01-01.csv, after row 101: has no readings for 3.",
-        "sim-02-01.csv: lacks the channel(s) right_gripper and has no change in left_x from row 2",
+        "sim-02-01.csv: lacks right_gripper and has no change in left_x from row 2",
         "sim-03-01.csv, rows 2 to 101: run from 0.0 to 5.0 s",
         "sim-04-01.csv: right_gripper vary over 30 times more",
     ):
@@ -176,7 +176,7 @@ def test_the_offset_is_found_from_motion_and_none_is_made_up(tmp_path):
     (warning,) = check_offsets(checked(workspace), workspace.raw)[1]
     assert warning.startswith("sim-01-01: by their motion, its sensors' offset is -3.0 s")
     pd.read_csv(path := workspace.raw / "cases.csv").assign(sensors_offset_s=[-3, None]).to_csv(path, index=False)
-    assert "for 1 case(s), and disagrees for 0" in check_offsets(checked(workspace), workspace.raw)[0][0]
+    assert "for 1 case, and disagrees for 0" in check_offsets(checked(workspace), workspace.raw)[0][0]
 
     rng = np.random.default_rng(0)
     for _ in range(20):

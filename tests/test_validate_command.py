@@ -95,7 +95,7 @@ def test_rows_that_trained_the_model_are_refused_or_left_out(quick_studies, surg
     assert surgest("outcomes", saved(own, tmp_path / "own.csv"), "--outcome=y", "--out", tmp_path / "study").status == 0
     done = surgest("validate", tmp_path / "own.csv", "--model", tmp_path / "study", "--out", tmp_path / "out")
     assert (done.status, (tmp_path / "out").exists()) == (2, False)
-    assert "all its 80 case(s) trained the model" in done.err
+    assert "every one of its cases trained the model" in done.err
 
     mixed = validated(tmp_path / "mixed", pd.concat([own[:7], new]), tmp_path / "study/model")
     # Another hospital that counts its cases alike.
@@ -152,8 +152,8 @@ def test_a_covariate_may_be_written_as_ones_and_zeros(clinical, tmp_path):
     ("change", "message"),
     [
         (lambda table: table.rename(columns={"y": "y2"}), "predicts y, but the cohort has no such column; did you"),
-        (lambda table: table.drop(columns="x"), "lacks the feature(s) x"),
-        (lambda table: table.drop(columns="age"), "lacks the covariate(s) age"),
+        (lambda table: table.drop(columns="x"), "lacks x, which the model takes among its features"),
+        (lambda table: table.drop(columns="age"), "lacks age, which the model takes among its covariates"),
         (lambda table: table.assign(age="old"), "age has old here, and numbers in the model"),
         (lambda table: table.assign(smoker=7), "smoker has 7 here, and no, yes in the model"),
         (lambda table: table.assign(y=["maybe", *table["y"][1:]]), "row 2: y 'maybe' must be yes or no"),
@@ -169,7 +169,7 @@ def test_a_table_that_does_not_fit_the_model_is_told_how(clinical, change, messa
 
 def test_a_cohort_with_one_outcome_or_no_prediction_gets_a_page_that_says_so(clinical, tmp_path):
     model, table = clinical
-    for changed, cause in ((table.assign(y="no"), "same value"), (table.assign(age=""), "0 case(s) have both")):
+    for changed, cause in ((table.assign(y="no"), "same value"), (table.assign(age=""), "0 cases have both")):
         found = validated(tmp_path, changed, model)["outcomes"]["y"]
         assert (found["auc"], cause in found["skipped"]) == (None, True)
 

@@ -157,7 +157,7 @@ def test_three_surgeons_get_an_analysis_that_says_it_is_given_them():
     data = Design("binary", 3, 50, signal=0.5, surgeon_share=0.1, features=20).cohort(0)
     metrics, table = run_study(data, QUICK, 0).metrics, associations(data)
     assert (metrics["given_surgeons"], metrics["better_than_chance"]) == (True, True)
-    assert "given these 3 surgeon(s)" in metrics["warnings"][0]
+    assert "given 3 surgeons" in metrics["warnings"][0]
     assert set(table.index[table["q"] < 0.05]) == {"f0", "f1", "f2"}
     assert table[["low", "high", "low_within"]].notna().all(axis=None)
 

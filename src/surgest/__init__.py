@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from surgest.commands.combine import combine_validations
     from surgest.commands.convert import convert_annotation, read_timelines
     from surgest.commands.doctor import check_workspace, draft_cases
+    from surgest.commands.manuscript import write_manuscript
     from surgest.commands.new_cohort import import_cohort, simulate_cohort
     from surgest.commands.outcomes import study_outcome
     from surgest.commands.plan import plan_study
@@ -68,6 +69,7 @@ __all__ = [
     "watch_source",
     "withdraw_cases",
     "write_frames",
+    "write_manuscript",
 ]
 
 _MODULES = {
@@ -105,6 +107,7 @@ _MODULES = {
     "watch_source": "commands.watch",
     "withdraw_cases": "commands.withdraw",
     "write_frames": "video.frames",
+    "write_manuscript": "commands.manuscript",
 }
 
 

@@ -138,7 +138,7 @@ def test_a_bundle_of_the_first_release_says_that_it_could_not_check(hospitals, t
 @pytest.mark.parametrize(
     ("params", "message"),
     [
-        ({"taxonomy": {"labels": [*"chkmprsag", "zip"]}}, r"cohort has the gesture\(s\) zip; .* gesture\(s\) e$"),
+        ({"taxonomy": {"labels": [*"chkmprsag", "zip"]}}, r"cohort has zip; only the model has e$"),
         ({"outcomes.recovered.kind": "continuous"}, "recovered has `kind: continuous` in the cohort, and binary in"),
     ],
 )
@@ -175,10 +175,10 @@ def test_held_out_cases_retrain_nothing_and_the_card_and_registry_list_every_val
     assert here["outcomes"]["function_score"]["spearman"] == pytest.approx(spearman)
 
     for model in ("outcome", "segmenter"):
-        assert "held-out cases of the same study. It has been validated in 2 external cohort(s)." in card(model)
+        assert "held-out cases of the same study. It has been validated in 2 external cohorts." in card(model)
         tags = client_of(study).get_model_version(f"surgest-{model}", "1").tags
         assert ("south" in tags["validation_external"], "cases)" in tags["validation_held_out"]) == (True, True)
-    assert "1 validation(s) on file are of another version" in card("outcome")
+    assert "1 validation on file is of another version" in card("outcome")
     assert "no external validation" in card("frame")
 
     for name, _ in FIRST_VERSIONS:

@@ -198,7 +198,7 @@ def test_saved_labels_retrain_from_the_page_and_a_correction_changes_the_next_pr
         saved(page)
         page.click("#retrain")
         expect(page.locator("#retraining-step")).to_contain_text(
-            "learned from 1 case(s), and has proposals for 1", timeout=300_000
+            "learned from 1 case, and has proposals for 1", timeout=300_000
         )
         page.click("#next-case")
         page.wait_for_url("**/case.html?case_id=sim-01-02")

@@ -53,13 +53,13 @@ def test_timelines_sent_by_a_hospital_are_studied_if_this_recogniser_made_them(h
     # They have now trained the outcome model, which the hospital cannot then validate on their videos.
     study.run("dvc", "repro", "--single-item", "validation")
     refused = study.run("surgest", "validate", hospital.root, "--out", tmp_path / "validated", status=2)
-    assert "all its 12 case(s) trained the model" in refused
+    assert "every one of its cases trained the model" in refused
 
     record = study.root / "data/raw/sent/sim-01-01/outcome.json"
     record.write_text(json.dumps(json.loads(record.read_text()) | {"recogniser_hash": "1234567890ab"}))
     assert "far sim-01-01 was made by recogniser-1234567890" in study.run("dvc", "repro", "features", status=255)
     set_params(study.root / "params.yaml", {"features.other_recognisers": ["recogniser-1234567890"]})
-    assert "1 timeline(s) were made by another recogniser" in study.run("dvc", "repro", "features")
+    assert "1 timeline came from another recogniser" in study.run("dvc", "repro", "features")
 
 
 def test_a_site_adapts_a_bundle_to_three_cases_and_registers_its_outcome_model_recalibrated(

@@ -51,7 +51,7 @@ def test_a_models_timelines_give_the_same_study_as_predicted_ones_and_no_style_m
     found, before = study.metrics("outcomes")["recovered"], studied.metrics("outcomes")["recovered"]
     assert {source: each["auc"] for source, each in found.items()} == {"predicted": before["annotated"]["auc"]}
     assert "from scratch" in study.metrics("style")["skipped"]
-    assert "the predicted timelines are the 60 annotation(s)" in (study.root / "reports/index.html").read_text()
+    assert "the predicted timelines are the 60 annotations" in (study.root / "reports/index.html").read_text()
 
 
 def test_fairness_flags_the_attribute_that_goes_with_large_errors_and_no_other(studied, tmp_path):

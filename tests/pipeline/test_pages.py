@@ -15,7 +15,7 @@ def test_the_report_shows_its_figures_and_keeps_users_text_as_text(finished, loo
     seen = look(finished.root / "reports/index.html")
     auc = json.loads((finished.root / "reports/metrics/recognition.json").read_text())["segmenter"]["auc"]
     assert seen.locator("img").count() >= 5
-    for text in ("Simulated data.", f"{auc:.3f}", "<script>alert(1)</script>", "1 case(s) are held out", "29.97"):
+    for text in ("Simulated data.", f"{auc:.3f}", "<script>alert(1)</script>", "1 case is held out", "29.97"):
         assert text in seen.inner_text("body")
 
 

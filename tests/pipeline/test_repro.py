@@ -95,7 +95,7 @@ def test_a_new_black_video_is_encoded_alone_retrains_nothing_and_is_kept_out_of_
     assert "007" in load_timelines(Workspace(study.root).timelines("segmenter"))
     assert out_of_distribution(Workspace(study.root)) == ["007"]
     assert study.metrics("outcomes")["recovered"]["predicted"]["cases"] == 15
-    assert "1 video(s) are unlike" in (study.root / "reports/index.html").read_text()
+    assert "1 video is unlike" in (study.root / "reports/index.html").read_text()
 
 
 def test_an_edited_annotation_decodes_nothing_and_moves_no_case_to_another_fold(finished, study):

@@ -9,6 +9,7 @@ import pandas as pd
 from surgest.annotations.frame_labels import held_labels
 from surgest.annotations.marks import Counted, Mark, Marks, file_name, table_of
 from surgest.annotations.source import Source
+from surgest.core.names import counted
 from surgest.storage.text import parse_xml
 
 OF_PICTURES = "its task was made of single pictures, whose numbers are not the video's"
@@ -34,11 +35,11 @@ def read(source: Source) -> Marks:
         runs, row_length = held_labels(source, tags.assign(row=tags.index + 1), step)
         parts.append(runs.assign(lane="tags"))
     shapes = [each for each in root.findall("image/*") if each.tag != "tag"]
-    notes = [f"{source.name}: left out: {len(shapes)} shape(s) that are in no track"] if shapes else []
+    notes = [f"{source.name}: left out: {counted(len(shapes), 'shape')} in no track"] if shapes else []
     table = pd.concat(parts, ignore_index=True).assign(media=file_name(root.findtext("meta//source") or ""))
     of_pictures = root.findtext("meta//mode") == "annotation"
-    counted = Counted(of_video=False, why=OF_PICTURES) if of_pictures else Counted()
-    return Marks(table_of(table), notes=notes, counted=counted, row_length=row_length)
+    frames = Counted(of_video=False, why=OF_PICTURES) if of_pictures else Counted()
+    return Marks(table_of(table), notes=notes, counted=frames, row_length=row_length)
 
 
 def _tracks(source: Source, root: Element, step: int) -> Iterator[Mark]:

@@ -8,11 +8,8 @@ from surgest.annotations.marks import Marks, table_of
 from surgest.annotations.source import Source
 from surgest.storage.sheets import clock_seconds
 
-# In the order in which ELAN writes them, each with what turns it into seconds.
-FORMS = {
-    r"\d+:\d\d:\d\d[.,]\d+": clock_seconds,
-    r"\d+[.,]\d+|\d+": lambda text: float(text.replace(",", ".")),
-}
+# The forms of a time, in the order in which ELAN writes them. The last also takes whole milliseconds.
+CLOCK, DECIMAL, NUMBER = r"\d+:\d\d:\d\d[.,]\d+", r"\d+[.,]\d+", r"\d+(?:[.,]\d+)?"
 ROUNDING_S = 0.005
 
 
@@ -20,7 +17,7 @@ def fits(source: Source) -> bool:
     """Whole numbers may be milliseconds or another program's frames, so the user must name the format for those."""
     cells = _cells(source, 200)
     columns = _time_columns(cells)
-    return bool(columns) and bool(cells[columns[0]].str.contains("[.,]").any()) and columns[0] > 0
+    return bool(columns) and bool(cells[columns[0]].str.contains("[.,]").any())
 
 
 def read(source: Source) -> Marks:
@@ -36,7 +33,7 @@ def read(source: Source) -> Marks:
     label = columns[0] + (columns[1] - columns[0]) * (3 if has_duration else 2)
     if label not in cells or not (has_duration or (ends_s > starts_s).all()):
         raise source.error("its columns are not a begin, an end and an annotation; export those, or give the .eaf file")
-    if cells[label].str.fullmatch(next(iter(FORMS))).all() or cells[label].str.fullmatch(r"\d+[.,]\d+").all():
+    if any(cells[label].str.fullmatch(form).all() for form in (CLOCK, DECIMAL)):
         raise source.error("its durations do not agree with its begins and ends; give the .eaf file")
     files = cells.get(label + 1, cells[label].str[:0])
     table = pd.DataFrame(
@@ -66,11 +63,11 @@ def _cells(source: Source, limit: int | None) -> pd.DataFrame:
 
 def _time_columns(cells: pd.DataFrame) -> list[int]:
     """Those of the begin, the end and perhaps the duration, in the first form that the file has."""
-    for pattern in (next(iter(FORMS)), r"\d+[.,]\d+", *list(FORMS)[1:]):
+    for pattern in (CLOCK, DECIMAL, NUMBER):
         if len(found := [column for column in list(cells)[1:] if cells[column].str.fullmatch(pattern).all()]) > 1:
             return found[:3]
     return []
 
 
 def _seconds(texts: pd.Series) -> pd.Series:
-    return texts.map(next(parse for pattern, parse in FORMS.items() if texts.str.fullmatch(pattern).all()))
+    return texts.map(clock_seconds) if texts.str.fullmatch(CLOCK).all() else texts.str.replace(",", ".").astype(float)

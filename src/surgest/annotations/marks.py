@@ -111,7 +111,7 @@ def columns_as_marks(columns: Mapping[str, Any], length: int) -> pd.DataFrame:
 
     def column(given: Any, kind: type) -> Any:
         if np.isscalar(given):
-            return _repeated(given, length).copy() if kind is str else np.full(length, given, kind)
+            return _single(given).repeat(length) if kind is str else np.full(length, given, kind)
         return pd.array(given, TEXT) if kind is str else np.array(given, kind)
 
     every = Mark._field_defaults | dict(columns)
@@ -119,8 +119,9 @@ def columns_as_marks(columns: Mapping[str, Any], length: int) -> pd.DataFrame:
 
 
 @lru_cache(maxsize=8)
-def _repeated(text: str, length: int) -> Any:
-    return pd.array([text] * length, TEXT)
+def _single(text: str) -> Any:
+    """Making a column of text takes longer than a small file's rows do."""
+    return pd.array([text], TEXT)
 
 
 def validated(source: Source, layout: type[Layout], content: Any, kind: str) -> Layout:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from surgest.annotations.marks import Marks, Playlist, video_stem
 from surgest.annotations.source import Source
-from surgest.core.names import listed
+from surgest.core.names import counted, listed
 
 # Two programs may differ by so much on the length of one file.
 SAME_LENGTH_S = 0.1
@@ -93,5 +93,5 @@ def _moved(
     until_s = table["end_s"].mask(table["end_s"] == table["start_s"], table["end_s"] + 0.001)
     outside = (until_s > table["start_s"]) & (ours(until_s) == moved["start_s"])
     if outside.any():
-        notes.append(f"{source.name}: left out: {outside.sum()} mark(s) outside the pictures of the case's video")
+        notes.append(f"{source.name}: left out: {counted(outside.sum(), 'mark')} outside the case's video")
     return moved[~outside]

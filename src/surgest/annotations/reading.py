@@ -23,7 +23,7 @@ from surgest.annotations.tracks import chosen_tracks
 from surgest.annotations.window import END_SLACK_S
 from surgest.core.errors import Fault, raise_faults
 from surgest.core.limits import MAX_HOURS, MAX_LABEL_LENGTH, MAX_LABELS
-from surgest.core.names import folded
+from surgest.core.names import counted, folded
 from surgest.core.taxonomy import Spellings, Taxonomy
 from surgest.core.timeline import TIME_TOLERANCE_S, Timeline
 
@@ -53,7 +53,9 @@ def gestures_of(
     table, faults, notes = chosen_tracks(source, table), list(marks.faults), list(marks.notes)
     if left_out := Counter(filter(None, table["left_out"].tolist())):
         notes += [
-            f"{source.name}: left out: {count} {kind}(s)" for kind, count in left_out.most_common() if kind != NOTHING
+            f"{source.name}: left out: {counted(count, kind)}"
+            for kind, count in left_out.most_common()
+            if kind != NOTHING
         ]
         table = table[table["left_out"] == ""]
     if table.empty and not faults:

@@ -36,16 +36,17 @@ Unit = Literal["s", "ms", "min", "mm.ss", "frames"]
 
 
 class ReadingSettings(Settings):
-    # Null goes by the content.
+    # The format of the annotation files. Null goes by their content.
     format: Format | None = None
+    # Which tier, observation or other track of a file to read. It may be a list.
     track: Annotated[
         tuple[str, ...], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
     ] = ()
-    # At which frame numbers count.
+    # The rate at which the files' frame numbers count.
     fps: float | None = Field(None, gt=0, le=MAX_RATE_HZ)
     # The number of the first frame, in a spreadsheet or a Cholec80 file. Null is 0.
     first_frame: Literal[0, 1] | None = None
-    # Of a spreadsheet's bare numbers.
+    # The unit of a spreadsheet's bare numbers. Null is seconds.
     unit: Unit | None = None
 
 

@@ -92,9 +92,9 @@ def _times(source: Source, sheet: Sheet, notes: list[str]) -> tuple[pd.Series, p
     if durations and ends and (ends[0].unit == "frames") != (starts[0].unit == "frames") and starts[0].unit:
         ends = []
     start, until, given = starts[0], (ends or durations)[0], source.settings.unit
-    # One header's unit holds for the other too, as in `Start (ms), End`. A duration's says nothing of the start.
     if given == "mm.ss":
         start, until = (each._replace(unit=None) if each.unit in ("s", "min") else each for each in (start, until))
+    # One header's unit holds for the other too, as in `Start (ms), End`. A duration's says nothing of the start.
     start_unit = start.unit or given or (until.unit if ends else None) or "s"
     until_unit = until.unit or given or start.unit or "s"
     if (start_unit == "frames") != (until_unit == "frames"):

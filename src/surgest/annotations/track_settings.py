@@ -12,5 +12,5 @@ class TrackSettings(Settings):
     min_score: float = Field(0.5, ge=0, le=1)
     # A label that is lost for no longer than this has stayed in view.
     max_gap_s: NonNegativeFloat = 0.0
-    # In pixels, for the boxes of a case that has no video.
+    # The picture's width in pixels, for the boxes of a case that has no video.
     picture_width: PositiveInt | None = None

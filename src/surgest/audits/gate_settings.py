@@ -10,43 +10,57 @@ from surgest.storage.schema import Settings
 class Tolerances(Settings):
     """How much worse than the champion a candidate may be: about what another seed would change."""
 
+    # For a recogniser, in points.
     accuracy: NonNegativeFloat = 1
+    # For a binary outcome.
     auc: NonNegativeFloat = 0.02
+    # For an ordinal outcome or a time to an event.
     c_index: NonNegativeFloat = 0.02
+    # For a continuous outcome.
     spearman: NonNegativeFloat = 0.03
+    # For the style model.
     log_loss: NonNegativeFloat = 0.02
 
 
 class Floors(Settings):
+    # For a recogniser.
     accuracy: float = 60
+    # For a binary outcome.
     auc: float = 0.6
+    # For an ordinal outcome or a time to an event.
     c_index: float = 0.6
+    # For a continuous outcome.
     spearman: float = 0.2
 
 
 class Gaps(Settings):
+    # For a recogniser, in points.
     accuracy: NonNegativeFloat = 10
-    # Of a binary outcome's true and false positive rates, and of the error in a chance of no event.
+    # For a binary outcome's true and false positive rates, and for the error in a chance of no event.
     rate: NonNegativeFloat = 0.2
-    # Of a continuous or ordinal outcome's errors, in its standard deviations.
+    # For a continuous or ordinal outcome's errors, in its standard deviations.
     error: NonNegativeFloat = 0.5
 
 
 class Leads(Settings):
     """The least lead over chance that is worth having."""
 
+    # For a recogniser or a binary outcome.
     auc: NonNegativeFloat = 0.1
+    # For an ordinal outcome or a time to an event.
     c_index: NonNegativeFloat = 0.1
+    # For a continuous outcome.
     spearman: NonNegativeFloat = 0.2
+    # For the style model.
     log_loss: NonNegativeFloat = 0.02
 
 
 class CalibrationLimits(Settings):
     # The calibration slope must lie between this and its reciprocal.
     slope: float = Field(1.5, gt=1)
-    # Of the mean predicted chance.
+    # The limit on the mean error of a predicted chance.
     rate: NonNegativeFloat = 0.1
-    # Of the mean prediction of a continuous or ordinal outcome, in its standard deviations.
+    # The same for a continuous or ordinal outcome, in its standard deviations.
     error: NonNegativeFloat = 0.25
 
 
@@ -58,23 +72,28 @@ IntervalGate = Literal[
 
 
 class PromoteSettings(Settings):
+    # How much worse than the champion a model may be.
     no_worse: Tolerances | None = Tolerances()
-    # That a comparison with the champion needs.
+    # How many cases a comparison with the champion needs.
     min_cases: int = Field(5, ge=2)
+    # The least lead over chance.
     better_than_chance: Leads | None = Leads()
     # The least gain over a model of the case's length alone, in the outcome's headline measure.
     better_than_length: NonNegativeFloat | None = 0.03
+    # How far an outcome model's predictions may be off.
     calibration: CalibrationLimits | None = CalibrationLimits()
+    # What a model must reach at every site that is left out of its training.
     worst_site: Floors | None = Floors()
+    # How far the groups of an attribute may differ.
     fairness_gap: Gaps | None = Gaps()
     # The gates in which "too few cases" refuses a model. In the others it only goes on the record.
     must_pass: tuple[IntervalGate, ...] = ("no worse",)
-    # The first release's gate. Privacy now bears on `export`, so this is off unless params.yaml has it.
+    # If set, the privacy audit's verdicts with which a model may be promoted. Prefer a limit under `export`.
     privacy_verdicts: tuple[Verdict, ...] | None = None
 
 
 class ExportSettings(Settings):
-    # Of the strongest attack on which cases trained a model.
+    # The highest AUC that an attack on a model's training cases may reach. Null sets no limit.
     max_attack_auc: float | None = Field(None, ge=0.5, le=1)
     # Whether "too few cases" refuses the bundle.
     must_pass: bool = False

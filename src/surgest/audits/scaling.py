@@ -37,6 +37,12 @@ def points(measure: Measure, groups: np.ndarray, seed: int) -> list[dict[str, fl
     return [{"mean": mean, "low": low, "high": high} for mean, low, high in zip(means, lows, highs, strict=True)]
 
 
+def gain(measure: Measure, since: int, groups: np.ndarray, seed: int) -> dict[str, float]:
+    """From the size at the place `since` to the largest. Both are tried on the same cases, so it is paired."""
+    (mean,), ((low,), (high,)) = _with_bounds(lambda means: means[-1:] - means[since], measure, groups, seed)
+    return {"since": since, "mean": mean, "low": low, "high": high}
+
+
 def cases_needed(
     sizes: np.ndarray, measure: Measure, groups: np.ndarray, targets: Sequence[float], seed: int
 ) -> list[dict[str, Any]]:

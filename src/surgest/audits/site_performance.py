@@ -39,8 +39,9 @@ def recogniser_by_site(
         if len(own) >= MIN_CASES:
             trained = left_out.loc[own.index].notna().any(axis=None)
             figures = _compare(cases, site, partial(_mean, with_site), partial(_mean, without), seed)
-            sites[site] |= figures | {
-                "verdict": _verdict(figures, settings.recognition_tolerance) if trained else NO_TRAINING,
+            verdict = _verdict(figures, settings.recognition_tolerance) if trained else {"verdict": NO_TRAINING}
+            sites[site] |= figures | verdict
+            sites[site] |= {
                 "pooled_scores": pooled.loc[own.index, left_out.columns].mean().to_dict(),
                 "left_out_scores": left_out.loc[own.index].mean().to_dict(),
             }
@@ -65,11 +66,9 @@ def outcome_by_site(
         # Every resample would hold the same one or two cases, and look sure of itself.
         rankable = kind.deciding_groups(values[own], np.arange(own.sum())) >= MIN_CASES
         level, limit = figures["interval"]["mean_error"], settings.level_tolerance * kind.observed(values).std()
-        verdict = _verdict(figures, settings.outcome_tolerance) if rankable else TOO_FEW
-        sites[site] |= figures | {
-            "verdict": NO_TRAINING if np.isnan(without).all() else verdict,
-            "off_level": bool(level["low"] * level["high"] > 0 and abs(figures["mean_error"]) >= limit),
-        }
+        verdict = _verdict(figures, settings.outcome_tolerance) if rankable else {"verdict": TOO_FEW}
+        sites[site] |= figures | ({"verdict": NO_TRAINING} if np.isnan(without).all() else verdict)
+        sites[site]["off_level"] = bool(level["low"] * level["high"] > 0 and abs(figures["mean_error"]) >= limit)
     return sites
 
 
@@ -139,9 +138,9 @@ def _compare(
     return with_intervals(figures, pd.factorize(groups, sort=True)[0], seed, deciding_groups=deciding)
 
 
-def _verdict(figures: Mapping[str, Any], tolerance: float) -> str:
+def _verdict(figures: Mapping[str, Any], tolerance: float) -> dict[str, Any]:
     """A site whose own cases do not help has no drop, however badly it is served: so it is also held to the rest."""
     lows = {name: figures["interval"][name]["low"] for name in ("drop", "below_other_sites")}
-    if any(low > 0 and figures[name] >= tolerance for name, low in lows.items()):
-        return FLAGGED
-    return TOO_FEW if np.isnan(lows["drop"]) else NOT_FLAGGED
+    if causes := [name for name, low in lows.items() if low > 0 and figures[name] >= tolerance]:
+        return {"verdict": FLAGGED, "flagged_for": causes}
+    return {"verdict": TOO_FEW if np.isnan(lows["drop"]) else NOT_FLAGGED}

@@ -96,6 +96,13 @@ def report(**options: Any) -> None:
     _print(f"{surgest.export_reports(**options)}\n")
 
 
+def manuscript(**options: Any) -> None:
+    """Write the tables, the figures, a draft of the Methods and Results, and the TRIPOD+AI checklist."""
+    with garbage_collection_paused():
+        write_manuscript = surgest.write_manuscript
+    _print(f"{write_manuscript(**options).absolute()}\n")
+
+
 def frames(**options: Any) -> None:
     """Write the pictures on the sampling grid, at display size."""
     logger.info("Wrote %d pictures to %s", surgest.write_frames(**options), options["out"])

@@ -91,6 +91,9 @@ def build_parser() -> argparse.ArgumentParser:
     add("--out", metavar="DIR", type=Path, required=True)
     _add_sharing_options(add, "replace the names of cases, surgeons and sites by pseudonyms")
 
+    add = command("manuscript", commands.manuscript).add_argument
+    add("--out", metavar="DIR", type=Path, help="default reports/manuscript")
+
     add = command("frames", commands.frames).add_argument
     add("parts", metavar="VIDEO", type=Path, nargs="+", help="several are the parts of one recording")
     add("--fps", dest="rate_hz", metavar="R", type=float, required=True, help="samples a second")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from surgest.core.errors import Fault
-from surgest.core.names import folded, near_twins, suggest
+from surgest.core.names import counted, folded, near_twins, suggest
 from surgest.storage.sheets import NOT_KNOWN, Sheet
 
 YES_NO = dict.fromkeys(("yes", "y", "true", "1", "1.0", "1,0"), 1.0) | dict.fromkeys(
@@ -81,7 +81,7 @@ def identities(cases: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
         task=one_spelling(given("task"), notes, lambda name: folded(name.replace("_", " "))),
     )
     if shared := (cases[cases["patient"] != ""].groupby("patient")["site"].nunique() > 1).sum():
-        notes.append(f"{shared} patient id(s) occur at several sites, and each is taken to be one person.")
+        notes.append(f"{counted(shared, 'patient id')} at several sites will be taken for one person each.")
     return cases
 
 

@@ -8,6 +8,7 @@ from surgest.annotations.window import parse_window
 from surgest.cohort.case_annotations import Annotations
 from surgest.cohort.corrections import Correction, annotation_hash, latest, revisions
 from surgest.core.errors import Fault, InputError
+from surgest.core.names import counted
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import WHOLE_RECORDING, Gesture, Timeline, Window, window_until, window_without
 
@@ -60,14 +61,16 @@ def apply_corrections(
         for case_id, own in folders.items()
     }
     counts = {
-        "were corrected with the model's timeline in view, which can flatter its scores": sum(
+        "corrected with the model's timeline in view, which can flatter its scores": sum(
             "model" in own and result.timelines[case_id].origin == "person" for case_id, own in seen.items()
         ),
-        "were made or corrected with the outcome in view, which can bias a study of it": sum(
+        "made or corrected with the outcome in view, which can bias a study of it": sum(
             "outcome" in own for own in seen.values()
         ),
     }
-    result.notes += [f"{count} annotation(s) {what}." for what, count in counts.items() if count]
+    result.notes += [
+        f"{counted(count, 'annotation was', 'annotations were')} {what}." for what, count in counts.items() if count
+    ]
     return result
 
 

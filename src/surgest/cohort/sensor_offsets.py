@@ -9,6 +9,7 @@ import numpy as np
 from surgest.annotations.window import parse_window
 from surgest.cohort.recordings import recording_of
 from surgest.cohort.validation import Cohort
+from surgest.core.names import counted
 from surgest.core.parallel import fan_out
 from surgest.core.timeline import Span, window_until
 from surgest.sensors.offset import RATE_HZ, Lag, lag_behind
@@ -40,8 +41,9 @@ def check_offsets(cohort: Cohort, raw: Path) -> tuple[list[str], list[str]]:
         if found and abs(found.seconds) > TOLERANCE_S
     ]
     unclear = lags.count(None)
+    agreeing = counted(len(videos) - len(warnings) - unclear, "case")
     finding = (
-        f"The sensors' offset agrees with the motion in the video for {len(videos) - len(warnings) - unclear} case(s), "
+        f"The sensors' offset agrees with the motion in the video for {agreeing}, "
         f"and disagrees for {len(warnings)}. For {unclear}, the motion does not tell."
     )
     return [finding], warnings

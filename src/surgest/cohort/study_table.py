@@ -12,7 +12,7 @@ from surgest.cohort.outcome_cells import CENSORED, timed
 from surgest.cohort.splits import with_groups
 from surgest.cohort.summary_rows import computed_summaries, named_as_summaries
 from surgest.core.errors import Fault, InputError, raise_faults
-from surgest.core.names import folded, listed
+from surgest.core.names import counted, folded, listed
 from surgest.core.timeline import ORIGIN_COLUMN
 from surgest.storage.sheets import Sheet, read_sheet
 
@@ -95,11 +95,9 @@ def read_study_table(
     if not length:
         notes.append("No column holds the case's length, so length alone is not tried; name one with --length.")
     if len(empty := cases["case_id"][features.isna().all(axis="columns")]):
-        notes.append(
-            f"{len(empty)} case(s) have no feature, as for an unfamiliar video, and are left out: {listed(empty)}."
-        )
+        notes.append(f"Left out for having no feature, as an unfamiliar video has none: {listed(empty)}.")
     if held_out := cases["holdout"].sum():
-        notes.append(f"{held_out} case(s) are held out: they train nothing, and are in no figure.")
+        notes.append(f"{counted(held_out, 'case is', 'cases are')} held out of all training and all figures.")
     ids = pd.Index(cases["case_id"])
     return StudyTable(
         values.set_axis(ids),

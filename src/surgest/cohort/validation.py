@@ -24,7 +24,7 @@ from surgest.cohort.settings import SiteSettings
 from surgest.cohort.video_files import VideoInspector
 from surgest.cohort.windows import WindowRules, derive_windows
 from surgest.core.errors import Fault, raise_faults
-from surgest.core.names import folded, listed
+from surgest.core.names import counted, folded, listed
 from surgest.core.parallel import fan_out
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline, Window
@@ -223,9 +223,11 @@ def _as_declared(timelines: Mapping[str, Timeline], model_labelled: pd.Series) -
 
 
 def _model_labelled_notes(cases: pd.DataFrame, second_raters: int) -> list[str]:
-    counts = {
-        "annotation(s) began as a model's timeline: they train the recognisers but score none, and are left out of "
-        "the style model and of every study of annotated timelines": cases["model_labelled"].sum(),
-        "second annotation(s) began as a model's timeline, and are not taken for a second rater": second_raters,
+    first_raters = cases["model_labelled"].sum()
+    notes = {
+        f"{counted(first_raters, 'annotation')} began as a model's timeline. Such an annotation trains the recognisers "
+        "but scores none, and is left out of the style model and of every study of annotated timelines.": first_raters,
+        f"{counted(second_raters, 'second annotation')} began as a model's timeline, and so cannot stand for a second "
+        "rater.": second_raters,
     }
-    return [f"{count} {what}." for what, count in counts.items() if count]
+    return [note for note, count in notes.items() if count]

@@ -8,7 +8,7 @@ import pandas as pd
 from surgest.annotations.window import parse_window, window_text
 from surgest.core.errors import Fault
 from surgest.core.limits import MAX_HOURS
-from surgest.core.names import listed
+from surgest.core.names import counted, listed
 from surgest.core.steps import OUT_OF_BODY, find_step
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline, Window, window_until, window_without
@@ -85,10 +85,11 @@ def derive_windows(
             found.derived[case.case_id] = window_text(kept)
     for (doubt, is_predicted), ids in sorted(doubted.items()):
         source = "By the predicted phases" if is_predicted else "By the annotated phases"
-        found.notes.append(f"{source}, the step {DOUBTS[doubt].format(f'{len(ids)} case(s), {listed(ids)}')}.")
+        named = f"{counted(len(ids), 'case')}, {listed(ids)}"
+        found.notes.append(f"{source}, the step {DOUBTS[doubt].format(named)}.")
     if trimmed:
         found.notes.append(
-            f"{len(trimmed)} case(s) seem to show time outside the body, which is left out: "
+            f"{counted(len(trimmed), 'case seems', 'cases seem')} to show time outside the body, which is left out: "
             f"{listed(trimmed[:MAX_SHOWN])}{' and more' if len(trimmed) > MAX_SHOWN else ''}. "
             "To correct that, give the times, or `none`, in a column `out_of_body`."
         )

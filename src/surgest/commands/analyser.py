@@ -84,7 +84,7 @@ class Analyser:
             for note in notes:
                 logger.warning("%s", note)
             # A file's name may hold a patient's.
-            shown = [f"{len(notes)} note(s) on its sensors or tracks are left out."] if blanks and notes else notes
+            shown = ["The notes on its sensors or tracks are left out."] if blanks and notes else notes
             self._write(found, case, records, step, folder, shown, source_hash, shared=bool(blanks))
         finally:
             shutil.rmtree(self._cache / key, ignore_errors=True)

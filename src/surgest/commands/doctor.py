@@ -11,7 +11,7 @@ import pandas as pd
 from surgest.cohort.drafting import draft_case_table
 from surgest.cohort.recordings import recording_of
 from surgest.core.errors import InputError
-from surgest.core.names import suggest
+from surgest.core.names import counted, suggest
 from surgest.core.parallel import fan_out
 from surgest.core.timeline import Timeline
 from surgest.ops.machine import describe_machine, machine_problems
@@ -55,7 +55,7 @@ def check_workspace(folder: Path | str = ".", cases: Sequence[str] = ()) -> Path
     cohort = checked_cohort(workspace, WindowRules(workspace.params.phase_taxonomy, None, workspace.params.out_of_body))
     table = cohort.cases
     findings.append(
-        f"The cohort has no fault: {len(table)} cases from {table['site'].nunique()} site(s), "
+        f"The cohort has no fault: {len(table)} cases from {counted(table['site'].nunique(), 'site')}, "
         f"{table['has_video'].sum()} with video and {table['annotated'].sum()} annotated."
     )
     try:

@@ -12,6 +12,7 @@ from platformdirs import user_cache_path
 
 from surgest.commands.convert import read_plain_timelines
 from surgest.core.errors import InputError
+from surgest.core.names import counted
 from surgest.core.timeline import Gesture, Span, Timeline
 from surgest.encoders.cache import CachedEncoders
 from surgest.encoders.encoding import Encoding
@@ -53,7 +54,7 @@ def sample_style(
     case = _asked(loaded, start, surgeon, task, video, keep)
     sequences = loaded.sample([replace(case, labels=case.labels[:keep])] * count, max_gestures, seed)
     if cut := sum(len(labels) == max_gestures for labels in sequences):
-        logger.warning("%d sample(s) were stopped at %d gestures.", cut, max_gestures)
+        logger.warning("%s stopped at %d gestures.", counted(cut, "sample was", "samples were"), max_gestures)
     rows = [
         (number, position, loaded.config.taxonomy.gestures[label])
         for number, labels in enumerate(sequences, start=1)

@@ -130,7 +130,7 @@ def _of_cases(
 def _trained(place: Path, frozen: FrozenModels, cohort: NewCohort, marks: Marks) -> Collection[str] | None:
     found = list(cohort.linked_to(frozen.trained_on(marks)))
     if len(found) == len(cohort.cases):
-        raise InputError(f"{place}: all its {len(found)} case(s) trained the model, so it is no external cohort")
+        raise InputError(f"{place}: every one of its cases trained the model, so it is no external cohort")
     return found if found or frozen.can_check else None
 
 

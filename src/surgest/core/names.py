@@ -1,4 +1,4 @@
-"""Comparing names that people typed."""
+"""Comparing names that people typed, and listing and counting things in messages."""
 
 import difflib
 import re
@@ -46,6 +46,11 @@ def near_twins(names: Iterable[str]) -> list[tuple[str, str]]:
         else:
             slips |= {(first_of.setdefault(each, name), name) for each in (whole, *variants)} - {(name, name)}
     return sorted(alike)[:MAX_TWINS] + (sorted(slips) if len(slips) <= MAX_TWINS else [])
+
+
+def counted(number: int, one: str, many: str = "") -> str:
+    """Such as `counted(2, "case")`, or with a verb `counted(2, "case is", "cases are")`."""
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def listed(names: Iterable[str]) -> str:

@@ -63,8 +63,11 @@ READY: dict[str, dict[str, Any]] = {
 class Taxonomy(Settings):
     """Labels with their display names. Excluded labels are valid in files, but never learned or counted."""
 
+    # Each label with its display name, such as {p: peel}; or a plain list of labels.
     labels: dict[str, str] = Field(min_length=1, max_length=MAX_LABELS)
+    # Other spellings that files use, each with its label.
     aliases: dict[str, str] = {}
+    # Labels that are valid in files, but are never learned, scored or counted.
     excluded: tuple[str, ...] = ()
     # Where gestures overlap, the one whose label comes first here keeps the time.
     priority: tuple[str, ...] = ()

@@ -61,7 +61,7 @@ def _through_the_library(model: Any, folder: Path | None, **source: Any) -> dict
     extra = {name for name in report["unexpected_keys"] if not name.endswith(".key.bias")}
     # The library would go on with random numbers in their place.
     if unmatched := sorted({*report["missing_keys"], *extra}):
-        raise ValueError(f"{len(unmatched)} weight(s) are missing or unknown, such as {unmatched[0]}")
+        raise ValueError(f"weights are missing or unknown, such as {unmatched[0]} ({len(unmatched)} in all)")
     return loaded.state_dict()
 
 

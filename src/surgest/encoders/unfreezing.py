@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from surgest.core.errors import InputError
+from surgest.core.names import counted
 from surgest.encoders.backbone import Backbone
 from surgest.encoders.settings import FinetuneSettings
 
@@ -50,7 +51,8 @@ def _from_last_blocks(backbone: Backbone, count: int | None) -> dict[str, nn.Mod
     starts = [place for place, module in enumerate(ran.values()) if module in blocks]
     if len(starts) < (count or 1):
         raise InputError(
-            f"{backbone.settings.model!r} runs {len(starts)} block(s), so the last {count or 1} cannot be fine-tuned"
+            f"{backbone.settings.model!r} runs {counted(len(starts), 'block')}, "
+            f"so the last {count or 1} cannot be fine-tuned"
         )
     # A pooler runs, but its output is never used.
     return {name: ran[name] for name in list(ran)[starts[-count if count else 0] :] if "pooler" not in name}

@@ -39,7 +39,8 @@ def write_audit(workspace: Workspace, name: str, report: "Report") -> None:
 
 def current_audit(workspace: Workspace, name: str) -> dict[str, Any] | None:
     """Its figures, if running it again would give the same."""
-    figures = _read(_metrics(workspace, name))
+    if not (figures := _read(workspace.metrics(name))):
+        return None
     whole = _read(_receipt(workspace, name)).get("files_hash") == _files_hash(workspace, name)
     return figures if whole and audit_stamp(workspace, name).items() <= figures.items() else None
 
@@ -47,8 +48,8 @@ def current_audit(workspace: Workspace, name: str) -> dict[str, Any] | None:
 def mark_outdated_audits(workspace: Workspace) -> None:
     subject = _subject(workspace)
     for name in AUDITS:
-        if (figures := _read(_metrics(workspace, name))) and not subject.items() <= figures.items():
-            write_json(_metrics(workspace, name), figures | {"out_of_date": True})
+        if (figures := _read(workspace.metrics(name))) and not subject.items() <= figures.items():
+            write_json(workspace.metrics(name), figures | {"out_of_date": True})
             page = workspace.reports / f"{name}.html"
             page.write_text(page.read_text(encoding="utf-8").replace(NOTICE_PLACE, OUT_OF_DATE), encoding="utf-8")
 
@@ -64,11 +65,7 @@ def _subject(workspace: Workspace) -> dict[str, Any]:
 
 def _files_hash(workspace: Workspace, name: str) -> str:
     tables = sorted((workspace.reports / name).glob("*.csv"))
-    return hash_paths(_metrics(workspace, name), workspace.reports / f"{name}.html", *tables)
-
-
-def _metrics(workspace: Workspace, name: str) -> Path:
-    return workspace.reports / f"metrics/{name}.json"
+    return hash_paths(workspace.metrics(name), workspace.reports / f"{name}.html", *tables)
 
 
 def _receipt(workspace: Workspace, name: str) -> Path:

@@ -7,7 +7,7 @@ from surgest.cohort.validation import Cohort, load_cohort
 from surgest.cohort.video_files import VideoInspector
 from surgest.cohort.windows import WindowRules
 from surgest.core.errors import InputError
-from surgest.core.names import listed
+from surgest.core.names import counted, listed
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.workspace.params import Params
 from surgest.workspace.paths import Workspace
@@ -44,5 +44,6 @@ def _input_notes(params: Params, cohort: Cohort) -> list[str]:
     for source in sorted({each.source for each in method.inputs}):
         if len(lacking := cases[(cases["is_recorded"] | cases["annotated"]) & ~cases[f"has_{source}"]]):
             effect = "The other input alone is used" if method.can_read(lacking).all() else "No gesture is recognised"
-            notes.append(f"{len(lacking)} case(s) have no {source}: {listed(lacking['case_id'])}. {effect} for them.")
+            cases = counted(len(lacking), "case has", "cases have")
+            notes.append(f"{cases} no {source}: {listed(lacking['case_id'])}. {effect} for them.")
     return notes

@@ -8,6 +8,7 @@ from pathlib import Path
 from joblib import cpu_count
 
 from surgest.core.extras import PIPELINE_EXTRA
+from surgest.core.names import counted
 
 PROGRAMS = ("git", "make", "dvc", "surgest")
 
@@ -22,7 +23,7 @@ def describe_machine(root: Path) -> str:
     gpus = [torch.cuda.get_device_name(index) for index in found if index not in unusable]
     memory_gb = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 1e9
     return (
-        f"This machine has {cpu_count()} core(s), {memory_gb:.0f} GB of memory, "
+        f"This machine has {counted(cpu_count(), 'core')}, {memory_gb:.0f} GB of memory, "
         f"{shutil.disk_usage(root).free / 1e9:.0f} GB of free disk, and {', '.join(gpus) or 'no usable GPU'}."
     )
 

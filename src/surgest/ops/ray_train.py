@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from surgest.core.errors import InputError
+from surgest.core.names import counted
 from surgest.ops.ray_cluster import RETRIES, as_on_driver, connect, gpus_per_job
 from surgest.storage.scratch import scratch_folder
 from surgest.workspace.params import ComputeSettings
@@ -21,7 +22,7 @@ def train_together(compute: ComputeSettings, train: Callable[[], object], shared
     kind = "GPU" if use_gpu else "CPU"
     # Ray would wait for them for ever.
     if workers > (found := int(ray.cluster_resources().get(kind, 0))):
-        raise InputError(f"compute.workers_per_model is {workers}, but Ray has {found} {kind}(s)")
+        raise InputError(f"compute.workers_per_model is {workers}, but Ray has {counted(int(found), kind)}")
     logging.getLogger("ray.train").setLevel(logging.WARNING)
     anywhere = as_on_driver(train)
 

@@ -3,7 +3,6 @@
 import logging
 import os
 import sqlite3
-import tempfile
 from contextlib import closing
 from pathlib import Path
 from urllib.parse import quote
@@ -11,6 +10,7 @@ from urllib.parse import quote
 from surgest.core.errors import InputError
 from surgest.core.offline import stay_offline
 from surgest.ops.registry_copy import copy_database, restore_registry
+from surgest.storage.scratch import scratch_folder
 from surgest.workspace.paths import Workspace
 
 stay_offline()
@@ -65,9 +65,8 @@ def _sqlite(database: Path) -> str:
 
 def _create(database: Path, cache: Path) -> None:
     """Aside, since MLflow builds its tables in many steps, and cannot go on from the middle of them."""
-    cache.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=cache.resolve()) as scratch:
-        draft = Path(scratch, database.name)
+    with scratch_folder(cache.resolve()) as scratch:
+        draft = scratch / database.name
         mlflow.MlflowClient(_sqlite(draft), _sqlite(draft)).search_registered_models()
         copy_database(draft, database)
 

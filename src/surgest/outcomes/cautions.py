@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.stats import chi2_contingency, kruskal
 
 from surgest.core.bootstrap import MIN_GROUPS
-from surgest.core.names import folded
+from surgest.core.names import counted, folded
 from surgest.outcomes.associations import MAX_Q
 from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.outcomes.study_data import StudyData
@@ -26,7 +26,7 @@ def too_small_because(data: StudyData) -> list[str]:
     """Why the study is exploratory; empty if it is not."""
     reasons = []
     if (surgeons := data.surgeon_count) < MIN_SURGEONS:
-        reasons.append(f"it has {surgeons} surgeon(s), and an interval needs about {MIN_SURGEONS} to be relied on")
+        reasons.append(f"it has {counted(surgeons, 'surgeon')}, and a reliable interval needs about {MIN_SURGEONS}")
     if too_few := data.kind.too_few_cases(data.values):
         reasons.append(too_few)
     return reasons
@@ -58,7 +58,7 @@ def study_warnings(data: StudyData, settings: OutcomeModelSettings, metrics: Map
             else f"Differences between {scope}s hide part of what holds within them."
         )
         warnings.append(
-            f"The headline is {overall:z.2f}, but among the cases of one {scope} it is {within:z.2f}. {meaning}"
+            f"The model scores {overall:z.2f} over all cases, but {within:z.2f} among those of one {scope}. {meaning}"
         )
     if metrics.get("length_does_as_well"):
         warnings.append(LENGTH_WARNING)
@@ -75,8 +75,8 @@ def association_warnings(data: StudyData, table: pd.DataFrame) -> Iterator[str]:
     found = table[table["q"] < MAX_Q]
     if count := table["differs_within"].sum():
         yield (
-            f"{count} feature(s) go with the outcome over all cases, but are far weaker, reversed or untestable among "
-            "the cases of one surgeon. They may reflect who operated, such as seniority or case mix, and are no "
+            f"For {counted(count, 'feature')}, the association over all cases is far weaker, reversed or untestable "
+            "among the cases of one surgeon. It may reflect who operated, such as seniority or case mix, and is no "
             "advice to a surgeon."
         )
     if count := found["unreliable"].sum():
@@ -131,7 +131,7 @@ def _surgeon_warnings(data: StudyData) -> Iterator[str]:
     surgeons, clusters = named["surgeon"].nunique(), named["cluster"].nunique()
     if unknown := len(data.cases) - len(named):
         yield (
-            f"{unknown} case(s) name no surgeon, and are grouped by case. One surgeon may then be on both sides of "
+            f"{counted(unknown, 'case names', 'cases name')} no surgeon. One surgeon may then be on both sides of "
             "a fold, which flatters a model, and intervals and p-values run too narrow."
         )
     elif surgeons == 1:
@@ -139,11 +139,12 @@ def _surgeon_warnings(data: StudyData) -> Iterator[str]:
     if data.units.given_surgeons:
         yield (
             f"An interval for other surgeons needs {MIN_GROUPS} who each have cases that differ in outcome. This is "
-            f"an analysis given these {data.surgeon_count} surgeon(s): its intervals and p-values speak "
+            f"an analysis given {counted(data.surgeon_count, 'surgeon')}: its intervals and p-values speak "
             "for more of their cases, and for no one else's."
         )
     if clusters < surgeons:
-        yield f"Shared patients or videos link the {surgeons} surgeons into {clusters} group(s). Each counts as one."
+        groups = counted(clusters, "group")
+        yield f"Shared patients or videos link the {surgeons} surgeons into {groups}. Each counts as one surgeon."
 
 
 def _site_warnings(data: StudyData) -> Iterator[str]:
@@ -151,7 +152,7 @@ def _site_warnings(data: StudyData) -> Iterator[str]:
     by_site = [own for _, own in pd.Series(data.kind.order(data.values)).groupby(data.cases["site"].to_numpy())]
     if len(by_site) > 1 and kruskal(*by_site).pvalue < 0.05:
         advice = (
-            "The headline and the unadjusted associations are open to that, although `site` is a covariate. Go by "
+            "The model's score and the unadjusted associations are open to that, although `site` is a covariate. Go by "
             "the figures within sites, and the adjusted ones."
             if "site" in map(folded, data.levels)
             else "Go by the figures within sites, and name `site` among the covariates to adjust for it."
@@ -161,12 +162,17 @@ def _site_warnings(data: StudyData) -> Iterator[str]:
 
 def _missing_warnings(data: StudyData) -> Iterator[str]:
     cases = data.flow["cases"]
-    for column, what in (("missing_outcome", "the outcome"), ("missing_features", "features")):
+    lacks = {
+        "lack the outcome": "missing_outcome",
+        "lack features": "missing_features",
+        "have an unfamiliar video": "unfamiliar",
+    }
+    for what, column in lacks.items():
         missing = data.flow[column]
         uneven = len(cases) > 1 and missing.any() and chi2_contingency([missing, cases - missing]).pvalue < 0.05
         if uneven or missing.sum() > MAX_MISSING_SHARE * cases.sum():
             yield (
-                f"{missing.sum()} of {cases.sum()} cases lack {what}{', unevenly among the sites' if uneven else ''}. "
+                f"{missing.sum()} of {cases.sum()} cases {what}{', unevenly among the sites' if uneven else ''}. "
                 "They are left out, which biases the study if they differ from the rest."
             )
     for name in data.constant_covariates:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from surgest.core.errors import InputError
 from surgest.outcomes.covariates import PREFIX
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.learners import Learner, learner_of
+from surgest.outcomes.linear import Linear
 from surgest.outcomes.settings import Family, OutcomeModelSettings
 from surgest.storage.schema import Settings
 
@@ -82,6 +83,22 @@ class Predictor:
     def gesture_features(self) -> list[str]:
         """Its inputs that are no covariates."""
         return [name for name in self.features if not name.startswith(PREFIX)]
+
+    def specification(self) -> dict[str, Any]:
+        """Its inputs and, if it is linear, all that a reader needs to compute its score from the standardised ones."""
+        config = self.config
+        inputs = [each.model_dump(include={"name", "mean", "sd"}) for each in config.inputs]
+        if not isinstance(self.learner, Linear):
+            return {"family": config.family, "inputs": inputs}
+        return {
+            "family": config.family,
+            "inputs": [
+                each | {"coefficient": config.slope * float(own)}
+                for each, own in zip(inputs, self.learner.weights, strict=True)
+            ],
+            "intercept": float(self._scores(np.zeros((1, len(inputs))))[0]),
+            "baseline": list(config.baseline),
+        }
 
     def predict(self, table: pd.DataFrame) -> np.ndarray:
         return self._predict(self._inputs(table))

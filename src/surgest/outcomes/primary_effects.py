@@ -15,6 +15,7 @@ from surgest.outcomes.effect_models import Fit, with_surgeon_means
 from surgest.outcomes.imputation import Imputer
 from surgest.outcomes.study_data import MIN_CASES, StudyData
 
+ALPHA = 0.05
 IMPUTATIONS = 20
 # For one standard deviation, no real log ratio or standard error of one comes near these.
 MAX_LOG_RATIO, MAX_ERROR = 5, 3
@@ -109,7 +110,7 @@ def _row(data: StudyData, name: str, seed: int) -> dict[str, Any]:
     if len(found) == 2:
         (overall, within), (low, high) = found.values(), found["_within"].bounds
         weaker = within.coefficient / overall.coefficient < 0.5 and not low <= overall.coefficient <= high
-        row["differs_within"] = bool(weaker and overall.p < 0.05)
+        row["differs_within"] = bool(weaker and overall.p < ALPHA)
     return row | {"given_surgeons": data.units.given_surgeons}
 
 

@@ -26,16 +26,17 @@ def _added(default: Any, **limits: Any) -> Any:
 class Outcome(Settings):
     """`kind_of` gives its behaviour. The kinds are not imported here, or a change to one would rerun every stage."""
 
+    # What the column's cells hold.
     kind: Literal["binary", "continuous", "ordinal", "time_to_event"]
-    # Yes is higher than no, and a longer time than a shorter one.
+    # Which is the good outcome. Yes is higher than no, and a longer time than a shorter one.
     better: Literal["higher", "lower"] = "higher"
     # The column that is 1 where the event was seen. Without it, only cells such as >200 are censored.
     event: str | None = _added(None)
     # The time at which predictions are made and calibrated. By default the cohort's times decide it.
     horizon: float | None = _added(None, gt=0)
-    # From the lowest to the highest.
+    # An ordinal outcome's levels, from the lowest to the highest.
     levels: tuple[str, ...] = _added(())
-    # The features of the confirmatory analysis. They say nothing of a model, so they are not stored with one.
+    # The features that you named beforehand, which get the confirmatory analysis.
     primary: tuple[str, ...] = Field((), exclude=True)
 
     @field_validator("levels", "primary", mode="before")
@@ -58,7 +59,9 @@ class Outcome(Settings):
 
 
 class LinearSettings(Settings):
+    # The numbers of features to try.
     screened_features: tuple[PositiveInt, ...] = Field((3, 10, 30), min_length=1)
+    # The ridge penalties to try.
     penalties: tuple[PositiveFloat, ...] = Field((2, 20), min_length=1)
 
     def for_copies(self, copies: int) -> Self:
@@ -67,10 +70,15 @@ class LinearSettings(Settings):
 
 
 class BoostingSettings(Settings):
+    # The numbers of features to try.
     screened_features: tuple[PositiveInt, ...] = Field((5, 20), min_length=1)
+    # How many trees are grown.
     trees: PositiveInt = 150
+    # How many leaves a tree has at most.
     leaves: int = Field(4, ge=2)
+    # The weight of each tree.
     learning_rate: PositiveFloat = 0.02
+    # How many cases a leaf needs.
     min_cases_in_leaf: PositiveInt = 5
 
     def for_copies(self, copies: int) -> Self:
@@ -78,11 +86,17 @@ class BoostingSettings(Settings):
 
 
 class TransformerSettings(Settings):
+    # The numbers of features to try.
     screened_features: tuple[PositiveInt, ...] = Field((10,), min_length=1)
+    # The width of a feature's token.
     width: int = Field(16, gt=0, multiple_of=2)
+    # How many layers it has.
     layers: PositiveInt = 1
+    # The dropout in each layer.
     dropout: float = Field(0.1, ge=0, lt=1)
+    # How many cases a batch has.
     batch_cases: PositiveInt = 64
+    # How long and how fast it trains.
     schedule: Schedule = Schedule(epochs=40, warmup_epochs=2, learning_rate=0.015, weight_decay=0.1)
 
     def for_copies(self, copies: int) -> Self:
@@ -90,9 +104,11 @@ class TransformerSettings(Settings):
 
 
 class PrivateSettings(Settings):
-    # For each outcome's model. Null fits without differential privacy.
+    # The privacy budget of each outcome's model. It needs `models: [linear]`. Null fits without privacy.
     epsilon: float | None = Field(None, ge=0.1, le=1000)
+    # The chance with which the guarantee may fail.
     delta: float = Field(1e-5, gt=0, le=0.01)
+    # How many features the model takes. They share one budget.
     screened_features: PositiveInt = 3
     # The lowest and highest possible value of each continuous outcome. They must not be read off the cases.
     ranges: dict[str, tuple[float, float]] = {}
@@ -122,18 +138,25 @@ class OutcomeModelSettings(ModelSettings):
     use_covariates: bool = _added(False)
     # A bundle whose outcome model is recalibrated, in place of a new one being fitted.
     start_from: str | None = _added(None)
+    # `grouped` keeps a surgeon's cases in one fold. Under `paper`, test surgeons also train.
     protocol: Protocol = "grouped"
-    # Without it, `fold_count` chooses.
+    # Null is five, or ten for under 500 cases by 20 surgeons or more. Few surgeons give fewer.
     folds: int | None = Field(None, ge=2)
     # How often the cases are dealt into folds anew.
     repeats: int = _added(8, ge=2)
+    # How many folds choose the model inside each training set.
     inner_folds: int = Field(3, ge=2)
-    # Of missing covariates, in each training fold.
+    # How often missing covariates are imputed in each training fold.
     imputations: int = _added(5, ge=2)
+    # The families of models that compete.
     models: tuple[Family, ...] = Field(("linear", "boosting", "transformer"), min_length=1)
+    # The ridge-penalised regression.
     linear: LinearSettings = LinearSettings()
+    # LightGBM.
     boosting: BoostingSettings = BoostingSettings()
+    # The tabular transformer.
     transformer: TransformerSettings = TransformerSettings()
+    # Fitting with differential privacy.
     private: PrivateSettings = _added(PrivateSettings())
 
     def fold_count(self, cases: int, groups: int) -> int:

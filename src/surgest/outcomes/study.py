@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from surgest.core.names import counted
 from surgest.core.ranks import ranks
 from surgest.outcomes.cautions import study_warnings, too_small_because
 from surgest.outcomes.cross_validation import cross_validate, run_fits
@@ -112,7 +113,8 @@ def _sample_size(data: StudyData, settings: OutcomeModelSettings, final: Predict
     found, inputs = adequacy(**data.design, parameters=candidates), len(final.features)
     needed = adequacy(**data.design, parameters=inputs)["cases_needed"]
     if found["cases_needed"] > max(needed, len(data.cases)):
-        found["text"] += f" Had the final model's {inputs} input(s) been chosen beforehand, {needed:,} cases would do."
+        chosen = f"the final model's {counted(inputs, 'input')}"
+        found["text"] += f" Had {chosen} been chosen beforehand, {needed:,} cases would do."
     return found
 
 

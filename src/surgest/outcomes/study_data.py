@@ -1,5 +1,6 @@
 """What a study of one outcome works on."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -53,7 +54,8 @@ class StudyData:
     levels: Levels
     # The feature that is the case's length, if there is one.
     length: str | None
-    # For each site of the whole cohort: cases, missing_outcome, missing_features, and studied.
+    # For each site of the whole cohort: cases; the first of missing_outcome, unfamiliar and missing_features that
+    # left a case out; and studied.
     flow: pd.DataFrame
     # The features that agree poorly with those of annotated timelines.
     unreliable: frozenset[str] = frozenset()
@@ -72,11 +74,22 @@ class StudyData:
         covariates: pd.DataFrame,
         length: str | None,
         unreliable: frozenset[str] = frozenset(),
+        unfamiliar: Collection[str] = (),
     ) -> Self:
-        """`values` is named after the outcome. It and the other tables may hold more or fewer cases than `cases`."""
+        """`values` is named after the outcome. It and the other tables may hold more or fewer cases than `cases`.
+
+        `unfamiliar` are the cases whose features were left out since their video is out of distribution.
+        """
         cases = cases[["site", "surgeon", "operation", "cluster", "simulated"]].assign(value=values).sort_index()
         known, described = cases["value"].notna(), cases.index.isin(features.index)
-        counts = {"cases": 1, "missing_outcome": ~known, "missing_features": ~described, "studied": known & described}
+        flagged = cases.index.isin(list(unfamiliar))
+        counts = {
+            "cases": 1,
+            "missing_outcome": ~known,
+            "unfamiliar": known & ~described & flagged,
+            "missing_features": known & ~described & ~flagged,
+            "studied": known & described,
+        }
         flow = pd.DataFrame(counts).groupby(cases["site"]).sum()
         # From all the known values, so that the studies of annotated and predicted timelines ask the same question.
         outcome = kind_of(outcome).settled(cases["value"][known].to_numpy(float))

@@ -6,9 +6,11 @@ from surgest.storage.schema import Settings, Stored
 
 
 class ChangePointSettings(Settings):
-    # None fits it.
+    # A higher penalty gives fewer gestures. Null fits it on validation cases.
     penalty: PositiveFloat | None = None
+    # The share by which the fitted number of gestures may differ from the true one.
     count_tolerance: float = Field(0.05, ge=0, lt=1)
+    # Whether a weight is fitted for each gesture.
     fit_weights: bool = True
 
 

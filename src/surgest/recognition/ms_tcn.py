@@ -48,16 +48,23 @@ class MsTcnSettings(ProfiledSettings):
 
     profiles = {"quick": {"stages": 2, "layers": 5, "schedule": {"epochs": 15, "learning_rate": 0.003}}}
 
+    # A set of defaults. It is `quick` if the segmenter's is.
     profile: Literal["default", "quick"] = "default"
-    # Their vectors are joined.
+    # Its inputs, whose vectors are joined. Unless given, they are the segmenter's that are not fine-tuned.
     encoders: tuple[FrozenSettings, ...] = Field((FlowSettings(),), min_length=1)
+    # How many stages refine the labels.
     stages: PositiveInt = 4
+    # How many dilated convolutions a stage has.
     layers: int = Field(10, ge=1, le=16)
+    # How many channels a layer has.
     width: PositiveInt = 64
+    # The dropout in each layer.
     dropout: float = Field(0.5, ge=0, lt=1)
-    # The weight of the smoothing loss, and the step in log-probability at which it is truncated.
+    # The weight of the smoothing loss.
     smoothing: NonNegativeFloat = 0.15
+    # The step in log-probability at which that loss is truncated.
     truncation: PositiveFloat = 4.0
+    # How long and how fast it trains.
     schedule: Schedule = Schedule(epochs=50, learning_rate=0.0005, weight_decay=0)
 
 

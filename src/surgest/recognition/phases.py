@@ -16,8 +16,11 @@ def _with_phase_profile(given: Any) -> Any:
 
 
 class PhaseSettings(ModelSettings):
+    # The phases, written as the gestures are.
     taxonomy: Taxonomy
+    # How many pictures a second the phase model samples.
     rate_hz: float = Field(1, gt=0, le=MAX_RATE_HZ)
+    # The phase model, which is a segmenter with the profile `phases`.
     model: Annotated[SegmenterSettings, BeforeValidator(_with_phase_profile)] = SegmenterSettings(profile="phases")
 
 

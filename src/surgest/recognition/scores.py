@@ -9,6 +9,7 @@ import numpy as np
 
 from surgest.core.errors import InputError
 from surgest.core.grid import UNLABELLED, check_rate, first_sample_from, label_indices
+from surgest.core.names import counted
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline
 
@@ -85,9 +86,9 @@ def score_timelines(
     """
     check_rate(rate_hz)
     if missing := [case_id for case_id in truth if case_id not in predicted]:
-        raise InputError(f"no predicted timeline for the case(s) {', '.join(map(repr, missing))}")
+        raise InputError(f"no predicted timeline for {', '.join(map(repr, missing))}")
     if extra := len(predicted) - len(truth):
-        logger.warning("%d predicted case(s) have no true timeline and are not scored", extra)
+        logger.warning("Not scored: %s with no true timeline.", counted(extra, "predicted case"))
     if taxonomy is None:
         taxonomy = Taxonomy.seen_in(g.label for timeline in (*truth.values(), *predicted.values()) for g in timeline)
     tallies = []

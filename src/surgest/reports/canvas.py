@@ -45,7 +45,7 @@ _DRAWING = threading.RLock()
 
 
 class Image(NamedTuple):
-    """A figure and its data, each as an address that needs no other file."""
+    """A figure as SVG, and its data as an address that needs no other file."""
 
     svg: str
     csv: str
@@ -75,6 +75,10 @@ def data_address(kind: str, text: str) -> str:
     return f"data:{kind};base64,{base64.b64encode(text.encode()).decode()}"
 
 
+def table_address(table: pd.DataFrame) -> str:
+    return data_address(CSV, to_csv(table, decimals=6))
+
+
 def as_image(draw: Callable[Arguments, Drawn]) -> Callable[Arguments, Image]:
     @wraps(draw)
     def drawn(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Image:
@@ -82,6 +86,6 @@ def as_image(draw: Callable[Arguments, Drawn]) -> Callable[Arguments, Image]:
         with _DRAWING, matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
             figure, table = draw(*args, **kwargs)
             figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-        return Image(data_address(SVG, svg.getvalue()), data_address(CSV, to_csv(table, decimals=6)))
+        return Image(svg.getvalue(), table_address(table))
 
     return drawn

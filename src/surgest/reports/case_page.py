@@ -3,9 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+from surgest.core.names import counted
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline
+from surgest.outcomes.kinds.registry import stored_kind
 from surgest.recognition.probabilities import Probabilities
+from surgest.reports.answers.base import Answer
 from surgest.reports.canvas import gesture_colours
 from surgest.reports.figures import timelines_over_probabilities
 from surgest.reports.pages import render
@@ -26,6 +29,7 @@ def case_page(
     return render(
         "case.html",
         name=name,
+        answer=_answer(timeline, durations_s, taxonomy, outcome),
         timeline=timeline,
         taxonomy=taxonomy,
         colours=gesture_colours(probabilities.labels),
@@ -39,3 +43,21 @@ def case_page(
         window=outcome["window"],
         **{key: outcome[key] for key in ("simulated", "warnings", "outcomes")},
     )
+
+
+def _answer(
+    timeline: Timeline, durations_s: Mapping[str, list[float]], taxonomy: Taxonomy, outcome: Mapping[str, Any]
+) -> Answer:
+    review = "Watch the video beside its timeline with `surgest review`, given the folder that holds this one."
+    if outcome["unfamiliar"]:
+        verdict = "This video is unlike those that the model learned from, so its timeline is not to be trusted."
+        return Answer(verdict, next_step=review, needs_attention=True)
+    commonest = max(durations_s, key=lambda label: sum(durations_s[label]))
+    estimates, means = [], []
+    for name, own in outcome["outcomes"].items():
+        if own["prediction"] is not None:
+            words = stored_kind(own).words
+            estimates.append(f"Its estimate of {name}: {words.estimate.format(own['prediction'])}.")
+            means.append(f"For {name}, the cohort's {words.mean} was {words.amount.format(own['cohort_mean'])}.")
+    most = f" Most time went to “{taxonomy.labels[commonest]}”." if len(timeline) else ""
+    return Answer(f"The model found {counted(len(timeline), 'gesture')}.{most}", estimates, " ".join(means), review)

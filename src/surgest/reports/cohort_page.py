@@ -8,11 +8,14 @@ import pandas as pd
 
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline
-from surgest.outcomes.settings import Outcome
 from surgest.recognition.probabilities import Probabilities
 from surgest.reports import figures
-from surgest.reports.canvas import gesture_colours
+from surgest.reports.answers.base import Answer
+from surgest.reports.answers.overview import Entry
+from surgest.reports.answers.recognition import recognition_answer
+from surgest.reports.canvas import gesture_colours, table_address
 from surgest.reports.pages import render
+from surgest.reports.report import flat
 from surgest.video.probe import VideoInfo
 
 
@@ -40,44 +43,53 @@ class CohortResults:
     unfamiliar: list[str]
     keep_unfamiliar: bool
     recognition: Mapping[str, Any]
-    style: Mapping[str, Any]
     live: Mapping[str, Any]
     raters: Mapping[str, Any]
     paper_protocol: Mapping[str, Any]
-    outcomes: Mapping[str, Outcome]
     outcome_values: pd.DataFrame
-    outcome_metrics: Mapping[str, Any]
     # The models that have a card.
     cards: list[str]
-    has_phase_model: bool
+    # The other pages' answers.
+    overview: list[Entry]
     data_version: str | None
 
 
 def cohort_page(results: CohortResults) -> str:
+    sites = [_site(site, cases, results) for site, cases in results.cases.groupby("site")]
     return render(
         "cohort.html",
         simulated=results.cases["simulated"].any(),
         taxonomy=results.taxonomy,
         split_by=results.split_by,
         profile=results.profile,
-        recognisers_are_off=results.recognisers_are_off,
         notes=results.notes,
         unfamiliar=results.unfamiliar,
         keep_unfamiliar=results.keep_unfamiliar,
         held_out=results.cases["holdout"].sum(),
-        sites=[_site(site, cases, results) for site, cases in results.cases.groupby("site")],
+        sites=sites,
+        sites_csv=table_address(pd.DataFrame(sites).drop(columns=["rates", "sizes"]).rename(columns={"name": "site"})),
         total=_site("All sites", results.cases, results),
         recognition=_recognition(results) if results.recognition else None,
         raters=results.raters if "scores" in results.raters else {},
         skill=results.raters.get("skill"),
-        reads=results.reads,
-        outcomes=results.outcomes,
-        outcome_metrics=results.outcome_metrics,
+        answer=_answer(results),
+        overview=results.overview,
         cards=results.cards,
-        has_phase_model=results.has_phase_model,
         data_version=results.data_version,
         here="index.html",
-        style=results.style,
+    )
+
+
+def _answer(results: CohortResults) -> Answer:
+    if results.recognition:
+        metrics, names = results.recognition[results.recogniser], results.taxonomy.labels
+        return recognition_answer(metrics, results.live, results.raters, names, results.reads, results.split_by)
+    if results.recognisers_are_off:
+        return Answer("No recogniser was trained: params.yaml turns them off.")
+    return Answer(
+        "No recogniser was trained: that needs annotated videos in at least two folds of the split by "
+        f"{results.split_by}.",
+        next_step="If the cohort has videos, annotate some with `make review`.",
     )
 
 
@@ -132,4 +144,8 @@ def _recognition(results: CohortResults) -> dict[str, Any]:
         "by_video": figures.auc_by_video(scores),
         "examples": examples,
         "cases": scores.reset_index().to_dict("records"),
+        "cases_csv": table_address(scores.rename_axis("case_id").reset_index()),
+        "scores_csv": table_address(
+            pd.DataFrame({"recogniser": name, **flat(own)} for name, own in results.recognition.items())
+        ),
     }

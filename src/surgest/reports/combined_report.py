@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from surgest.reports.answers.validation import combined_answer
 from surgest.reports.canvas import GREY, INK, PALETTE, Drawn, as_image
 from surgest.reports.pages import render
 from surgest.reports.report import Report, stacked
@@ -29,6 +30,7 @@ def combined_report(metrics: Mapping[str, Any]) -> Report:
     page = render(
         "combined.html",
         metrics=metrics,
+        answer=combined_answer(metrics),
         sections=sections,
         simulated=metrics["simulated"],
         forest=forest_plot,

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from surgest.reports.answers.recognition import compare_answer
 from surgest.reports.canvas import GREY, INK, Drawn, as_image
 from surgest.reports.pages import render
 from surgest.reports.report import Report, flat
@@ -15,7 +16,7 @@ def compare_report(figures: Mapping[str, Any], scores: pd.DataFrame, facts: Mapp
     """`scores` is indexed by variant and case."""
     metrics = {"variants": figures, **facts}
     table = pd.DataFrame({"variant": name, **flat(each)} for name, each in figures.items())
-    page = render("compare.html", image=_figure(table, scores), **metrics)
+    page = render("compare.html", answer=compare_answer(metrics), image=_figure(table, scores), **metrics)
     return Report(page, {"variants": table, "cases": scores.reset_index()}, metrics)
 
 

@@ -9,6 +9,7 @@ from surgest.core.taxonomy import Taxonomy
 from surgest.features.wording import Wording
 from surgest.outcomes.feature_agreement import GRADES
 from surgest.outcomes.settings import Outcome
+from surgest.reports.answers.recognition import concordance_answer
 from surgest.reports.outcome_figures import effect_sizes
 from surgest.reports.pages import render
 from surgest.reports.report import Report, stacked
@@ -30,10 +31,11 @@ def concordance_report(
 ) -> Report:
     """`facts` holds `cases`, `simulated`, and `skipped` if there is nothing to compare."""
     if "skipped" in facts:
-        return Report(render("concordance.html", **facts), {}, facts)
+        return Report(render("concordance.html", answer=concordance_answer(facts, {}), **facts), {}, facts)
     wording, compared = Wording(taxonomy), {name: each for name, each in outcomes.items() if len(each.both)}
     grades = {grade: int((agreement["grade"] == grade).sum()) for grade in (*GRADES, "unknown")}
     metrics = {**facts, "features": grades, "outcomes": {name: each.figures for name, each in outcomes.items()}}
+    kinds = {name: each.outcome for name, each in outcomes.items()}
     page = render(
         "concordance.html",
         **metrics,
@@ -42,7 +44,8 @@ def concordance_report(
         agreement=agreement.to_dict("index"),
         by_gesture=BY_GESTURE,
         whole_case=WHOLE_CASE,
-        kinds={name: each.outcome for name, each in outcomes.items()},
+        kinds=kinds,
+        answer=concordance_answer(metrics, kinds),
         scatters={name: effect_sizes(each.both) for name, each in compared.items()},
         shared={name: each.both[each.both["shared_top"]].to_dict("index") for name, each in compared.items()},
     )

@@ -8,8 +8,10 @@ import cv2
 import numpy as np
 
 from surgest.core.grid import first_sample_from, gesture_numbers
+from surgest.core.names import counted
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Span, Timeline
+from surgest.reports.answers.base import Answer
 from surgest.reports.canvas import label_colours
 from surgest.reports.pages import render
 from surgest.video.recording import Recording, Scaler
@@ -53,5 +55,12 @@ def contact_sheet(
     simulated: bool,
 ) -> str:
     colours = label_colours(taxonomy)
-    facts = {"taxonomy": taxonomy, "colours": colours, "findings": findings, "notes": notes, "simulated": simulated}
-    return render("doctor.html", cases=cases, menu={}, **facts)
+    facts = {"taxonomy": taxonomy, "colours": colours, "notes": notes, "simulated": simulated}
+    answer = Answer(
+        "The cohort has no fault that would stop a run."
+        + (f" Read the {counted(len(notes), 'note')} below." if notes else ""),
+        findings,
+        next_step="Check in the pictures below that labels and video line up, and then run `make run`.",
+        needs_attention=bool(notes),
+    )
+    return render("doctor.html", answer=answer, cases=cases, menu={}, **facts)

@@ -20,6 +20,10 @@ SOMETIMES_NAMES: dict[str, tuple[str, dict[str, Kind]]] = {
     "name": ("kind", {"sites": "site"}),
     "group": ("attribute", {"site": "site", "surgeon": "surgeon"}),
 }
+PSEUDONYMISED = (
+    "In this copy, the names of cases, surgeons and sites are replaced by pseudonyms. It is pseudonymised personal "
+    "data, and not anonymous: whoever has the key, or knows the cases, may tell who is meant."
+)
 # A pseudonym may be longer than the name for which the figure left room.
 MARGIN_POINTS = 70
 
@@ -30,6 +34,10 @@ def deidentified_page(page: str, pseudonyms: Pseudonyms) -> str:
         comment.extract()
     for private in soup.select("[data-private]"):
         private.string = cast(str, private["data-private"])
+    for heading in soup.select("h1"):
+        heading.insert_after(soup.new_tag("p", attrs={"class": "notice"}, string=PSEUDONYMISED))
+    for claim in soup.select(".names-people"):
+        claim.decompose()
     for name in soup.select("[data-name]"):
         name.string = pseudonyms.of(cast(Kind, name["data-name"]), name.text)
     _sort_by_name(soup)

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from surgest.reports.answers.style import epsilon_answer
 from surgest.reports.canvas import GREY, INK, Drawn, as_image
 from surgest.reports.pages import render
 from surgest.reports.report import Report, flat
@@ -17,7 +18,9 @@ def epsilon_report(metrics: Mapping[str, Any]) -> Report:
         for point in metrics.get("points", ())
     )
     image = _curve(curve, metrics["baselines"]["bigram"]) if len(curve) else None
-    return Report(render("epsilon.html", image=image, **metrics), {"curve": curve}, metrics)
+    return Report(
+        render("epsilon.html", answer=epsilon_answer(metrics), image=image, **metrics), {"curve": curve}, metrics
+    )
 
 
 @as_image

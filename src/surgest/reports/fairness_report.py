@@ -7,6 +7,7 @@ import pandas as pd
 
 from surgest.audits.fairness import summary
 from surgest.audits.mitigation import Mitigation
+from surgest.reports.answers.fairness import fairness_answer
 from surgest.reports.pages import render
 from surgest.reports.report import Report, stacked
 
@@ -37,5 +38,5 @@ def fairness_report(comparisons: Sequence[Comparison], facts: Mapping[str, Any])
         attributes.setdefault(each.attribute, {}).setdefault(each.kind, {})[each.model] = figures
         shown.append(each._asdict() | {"figures": figures, "rows": each.table.to_dict("records")})
     metrics = {"flagged": any(each["figures"]["flagged"] for each in shown), **facts, "attributes": attributes}
-    page = render("fairness.html", comparisons=shown, **facts)
+    page = render("fairness.html", answer=fairness_answer(metrics), comparisons=shown, **facts)
     return Report(page, {"groups": stacked(groups), "thresholds": stacked(rules)}, metrics)

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
+from surgest.outcomes.associations import MAX_Q
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.reports.canvas import GREY, INK, PALETTE, Drawn, as_image
 
@@ -35,21 +37,29 @@ def study_figure(
 
 @as_image
 def forest(names: Sequence[str], series: Mapping[str, pd.DataFrame], axis_label: str) -> Drawn:
-    """One row for each name. Each table has, in this order, an estimate and its low and high."""
+    """One row for each name. Each table has, in this order, an estimate, its low and high, and its q."""
     figure = Figure(figsize=(10, 1.1 + (0.28 + 0.06 * len(series)) * len(names)))
     axes = figure.subplots()
     axes.axvline(0, color=GREY, linestyle=":")
+    keys = []
     for index, (label, table) in enumerate(series.items()):
         rows, colour = np.arange(len(names)) + 0.25 * (index - (len(series) - 1) / 2), SERIES[index][0]
-        estimates, lows, highs = table.to_numpy(float).T
-        axes.hlines(rows, lows, highs, colour)
-        axes.plot(estimates, rows, SERIES[index][1], color=colour, markersize=4, label=label)
+        estimates, lows, highs, qs = table.to_numpy(float).T
+        axes.hlines(rows, lows, highs, colour, linewidth=np.where(qs < MAX_Q, 2, 0.8))
+        faces = np.where(qs < MAX_Q, colour, "white")
+        axes.scatter(estimates, rows, 28, faces, marker=SERIES[index][1], edgecolors=colour, zorder=3)
+        keys.append(Line2D([], [], marker=SERIES[index][1], color=colour, label=label))
     axes.set_yticks(range(len(names)), [textwrap.fill(name, 65, max_lines=3) for name in names])
     axes.set(ylim=(len(names) - 0.4, -0.6), xlabel=axis_label, xlim=_without_extremes(axes.get_xlim()))
     _note_extremes(axes, np.concatenate([table.iloc[:, 0] for table in series.values()]))
-    if len(series) > 1:
-        figure.legend(loc="outside upper right", ncols=len(series), frameon=False)
-    tables = {label: table.set_axis(["d", "low", "high"], axis=1).set_axis(names) for label, table in series.items()}
+    keys += [
+        Line2D([], [], marker="o", linestyle="", color="black", markerfacecolor=face, label=label)
+        for face, label in (("black", f"Significant (q < {MAX_Q})"), ("white", "Not significant"))
+    ]
+    figure.legend(handles=keys, loc="outside upper right", ncols=len(keys), frameon=False)
+    tables = {
+        label: table.set_axis(["d", "low", "high", "q"], axis=1).set_axis(names) for label, table in series.items()
+    }
     return figure, pd.concat(tables, names=["series", "feature"]).reset_index()
 
 

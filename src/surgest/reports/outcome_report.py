@@ -9,6 +9,7 @@ from surgest.features.wording import Wording
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Outcome
 from surgest.outcomes.study_data import Units
+from surgest.reports.answers.outcomes import outcomes_answer, study_findings
 from surgest.reports.outcome_figures import study_figure
 from surgest.reports.pages import render
 from surgest.reports.reasons import with_sentences
@@ -58,13 +59,18 @@ def outcome_report(studies: Sequence[ShownStudy], wording: Wording, seed: int, *
             tables[stem].append((study_keys(study.name, study.timelines), table))
         shown.append(study._asdict() | section)
     simulated = any(study.metrics.get("simulated") for study in studies)
+    by_outcome: dict[str, dict[Any, Any]] = {}
+    for study in studies:
+        by_outcome.setdefault(study.name, {})[study.timelines] = study.metrics
+    answer = outcomes_answer(by_outcome, {study.name: study.outcome for study in studies})
     return Report(
-        render("outcomes.html", studies=shown, row_names=ROWS, simulated=simulated, **page),
+        render("outcomes.html", answer=answer, studies=shown, row_title=row_title, simulated=simulated, **page),
         {stem: stacked(parts) for stem, parts in tables.items()},
     )
 
 
-def _rows(metrics: Mapping[str, Any]) -> dict[str, Any]:
+def predicted_from(metrics: Mapping[str, Any]) -> dict[str, Any]:
+    """The figures of each model and baseline of a study, in the order of `ROWS`."""
     found = {"nested": metrics, **metrics["models"], **metrics}
     return {name: found[name] for name in ROWS if name in found}
 
@@ -80,13 +86,16 @@ def _section(study: ShownStudy, wording: Wording, seed: int) -> tuple[dict[str, 
     observed = pd.DataFrame(kind.columns(values), predictions.index)
     predictions = pd.concat([predictions.iloc[:, :place], observed, predictions.iloc[:, place + 1 :]], axis="columns")
     tables = {
-        "measures": pd.DataFrame({"predicted_from": name, **flat(row)} for name, row in _rows(study.metrics).items()),
+        "measures": pd.DataFrame(
+            {"predicted_from": name, **flat(row)} for name, row in predicted_from(study.metrics).items()
+        ),
         "predictions": predictions.rename_axis("case_id").reset_index(),
         "repeats": study.repeated[["repeat", "fold", "prediction"]].rename_axis("case_id").reset_index(),
     }
     curves = kind.curves(study.predictions, Units.of(study.predictions, kind).codes, seed)
     section = {
-        "rows": _rows(study.metrics),
+        "findings": " ".join(study_findings(study.name, study.metrics, study.outcome)),
+        "rows": predicted_from(study.metrics),
         "figure": study_figure(kind, study.predictions, curves, with_covariates=study.metrics["uses_covariates"]),
         "cases": tables["predictions"]
         .fillna({"reasons": ""})
@@ -94,3 +103,7 @@ def _section(study: ShownStudy, wording: Wording, seed: int) -> tuple[dict[str, 
         .to_dict("records"),
     }
     return section, tables | curves
+
+
+def row_title(name: str, metrics: Mapping[str, Any]) -> str:
+    return ROWS[name].replace("Gestures,", "Gestures and covariates,") if metrics["uses_covariates"] else ROWS[name]

@@ -1,15 +1,22 @@
 """Rendering a page from its template. Every value is escaped."""
 
+import re
+from collections.abc import Mapping
 from functools import cache
+from itertools import count
+from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
 
+from surgest.core.names import counted
 from surgest.outcomes.kinds.registry import kind_of, stored_kind
 from surgest.recognition.registry import TITLES
+from surgest.reports import formatting
+from surgest.reports.canvas import SVG, Image, data_address
 from surgest.reports.figures import clock
+from surgest.reports.standalone_figure import standalone_layout
 
 SITE = {
     "index.html": "Findings",
@@ -24,11 +31,26 @@ SITE = {
     "privacy.html": "Privacy",
     "epsilon.html": "Private training",
 }
+FILTERS = ("number", "percent", "p_value", "named", "group_name", "prose", "in_sentence", "joined")
 
 
 def render(template: str, **values: Any) -> str:
     """`menu` has the pages beside it, and `here` its own file if that is not named after the template."""
-    return _environment().get_template(template).render({"menu": SITE, "here": template} | values)
+    values = {"menu": SITE, "here": template} | values
+    page, numbers = PurePath(values["here"]).stem, count(1)
+
+    def files_of(image: Image, title: str, note: str, key: Mapping[str, str], name: Any) -> dict[str, str]:
+        layout = standalone_layout(image.svg, title, note, key, name, values["simulated"])
+        words = "-".join(re.findall(r"[^\W_]+", title.lower()))[:80]
+        return {
+            "stem": f"{page}-{next(numbers)}-{words}",
+            "shown": data_address(SVG, image.svg),
+            "download": data_address(SVG, _environment().get_template("figure.svg").render(layout)),
+        }
+
+    # In a workspace each page has a folder of tables. A command's own pages have theirs beside them.
+    tables_folder = f"{page}/" if values["menu"] is SITE else ""
+    return _environment().get_template(template).render(values, files_of=files_of, tables_folder=tables_folder)
 
 
 @cache
@@ -40,23 +62,8 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": _number, "p_value": _p_value, "clock": clock, "named": _named}
-    environment.globals["RECOGNISERS"] = TITLES
+    environment.filters |= {name: getattr(formatting, name) for name in FILTERS} | {"clock": clock, "counted": counted}
     environment.tests["known"] = pd.notna
-    environment.globals |= {"kind_of": kind_of, "stored_kind": stored_kind}
+    environment.globals |= {"RECOGNISERS": TITLES, "MEASURES": formatting.MEASURES}
+    environment.globals |= {"kind_of": kind_of, "stored_kind": stored_kind, "has_interval": formatting.has_interval}
     return environment
-
-
-def _named(name: str, kind: str) -> Markup:
-    """The name of a case, a surgeon or a site, marked for a de-identified copy."""
-    return Markup('<span data-name="{}">{}</span>').format(kind, name)
-
-
-def _number(value: float | None, decimals: int = 2) -> str:
-    if value is None or pd.isna(value):
-        return "\N{EN DASH}"
-    return f"{value:z.{decimals if abs(value) <= 100 else 0}f}".replace("-", "\N{MINUS SIGN}")
-
-
-def _p_value(value: float) -> str:
-    return "<0.0001" if pd.notna(value) and value < 0.0001 else _number(value, 4 if value and value < 0.01 else 3)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from surgest.core.taxonomy import Taxonomy
 from surgest.features.wording import Wording
+from surgest.reports.answers.recognition import phase_answer
 from surgest.reports.concordance_report import WHOLE_CASE
 from surgest.reports.pages import render
 from surgest.reports.report import Report, flat
@@ -20,6 +21,7 @@ def phase_report(
     page = render(
         "phases.html",
         metrics=metrics,
+        answer=phase_answer(metrics),
         names=phases.labels,
         doubtful=steps[steps["doubts"] != ""].to_dict("records") if len(steps) else [],
         predicted_steps=int((steps["taken_from"] == "prediction").sum()) if len(steps) else 0,

@@ -6,17 +6,13 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from surgest.reports.answers.scaling import cases_in_words, scaling_answer
 from surgest.reports.canvas import INK, Drawn, as_image
+from surgest.reports.formatting import MEASURES
 from surgest.reports.pages import render
 from surgest.reports.report import Report, stacked
 
-TITLES = {
-    "auc": "AUC",
-    "accuracy": "Accuracy",
-    "f1_50": "F1@50",
-    "spearman": "Spearman correlation",
-    "c_index": "C-index",
-}
+SHOWN = ("auc", "accuracy", "f1_50", "spearman", "c_index")
 # By name: a curve, or the reason why there is none.
 Curves = Mapping[str, dict[str, Any] | str]
 
@@ -49,7 +45,8 @@ def scaling_report(recognisers: Curves, sites: Curves, outcomes: Curves, facts: 
         )
         for part in ("points", "needed")
     }
-    return Report(render("scaling.html", images=images, **metrics), tables, metrics)
+    page = render("scaling.html", answer=scaling_answer(metrics), images=images, in_words=cases_in_words, **metrics)
+    return Report(page, tables, metrics)
 
 
 def _with_more(curve: dict[str, Any]) -> dict[str, Any]:
@@ -67,17 +64,17 @@ def _with_more(curve: dict[str, Any]) -> dict[str, Any]:
 
 
 def _by_percent(curve: Mapping[str, Any]) -> dict[str, float]:
-    measure = next(name for name in TITLES if name in curve["points"][0])
+    measure = next(name for name in SHOWN if name in curve["points"][0])
     return {str(point["percent"]): point[measure]["mean"] for point in curve["points"]}
 
 
 @as_image
-def _curve(points: list[dict[str, Any]], counted: str) -> Drawn:
-    measures, counts = [name for name in TITLES if name in points[0]], [point["cases"] for point in points]
+def _curve(points: list[dict[str, Any]], axis_label: str) -> Drawn:
+    measures, counts = [name for name in SHOWN if name in points[0]], [point["cases"] for point in points]
     figure = Figure((3.2 * len(measures) + 0.4, 2.8))
     for axes, name in zip(figure.subplots(1, len(measures), squeeze=False)[0], measures, strict=True):
         own = pd.DataFrame([point[name] for point in points])
         axes.fill_between(counts, own["low"], own["high"], color=INK, alpha=0.15, linewidth=0)
         axes.plot(counts, own["mean"], "o-", color=INK)
-        axes.set(title=TITLES[name], xlabel=counted)
+        axes.set(title=MEASURES[name], xlabel=axis_label)
     return figure, pd.json_normalize(points, sep="_")

@@ -10,6 +10,7 @@ from surgest.audits.site_performance import FLAGGED, NOT_FLAGGED
 from surgest.core.taxonomy import Taxonomy
 from surgest.features.wording import Wording
 from surgest.outcomes.settings import Outcome
+from surgest.reports.answers.sites import sites_answer
 from surgest.reports.figures import label_shares
 from surgest.reports.pages import render
 from surgest.reports.report import Report, flat
@@ -26,7 +27,9 @@ def site_report(
 ) -> Report:
     """`metrics` is the content of sites.json, less its flags."""
     if "skipped" in metrics:
-        return Report(render("sites.html", **metrics), {}, metrics | {"flagged": False})
+        return Report(
+            render("sites.html", answer=sites_answer(metrics, outcomes), **metrics), {}, metrics | {"flagged": False}
+        )
     models = metrics["recognisers"] | {f"outcome {name}": sites for name, sites in metrics["outcomes"].items()}
     rows = [
         {"model": model, "site": site, **{key: each[key] for key in ("cases", "surgeons", "verdict")}, **flat(each)}
@@ -47,6 +50,7 @@ def site_report(
     unjudged = sorted({row["site"] for row in rows if row["verdict"] not in (FLAGGED, NOT_FLAGGED)})
     metrics = {"flagged": bool(flags), "flags": flags, "unjudged_sites": unjudged, **metrics}
     page: dict[str, Any] = {"taxonomy": taxonomy, "wording": Wording(taxonomy), "kinds": outcomes, "settings": settings}
+    page["answer"] = sites_answer(metrics, outcomes)
     if shift_tables:
         page["wording"] = Wording(taxonomy, shift_tables["features"].query("unreliable")["feature"])
         top = shift_tables["features"].groupby("site").head(SHOWN_FEATURES)

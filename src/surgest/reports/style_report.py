@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from surgest.core.taxonomy import Taxonomy
+from surgest.reports.answers.style import style_answer
 from surgest.reports.canvas import GREY, Drawn, as_image, mark_names
 from surgest.reports.pages import render
 from surgest.reports.report import Report, flat
@@ -22,7 +23,7 @@ def style_report(
 ) -> Report:
     """`shares` is indexed by source and surgeon; `places` has each representation's map of the surgeons."""
     if "skipped" in metrics:
-        return Report(render("style.html", metrics=metrics, simulated=False), {})
+        return Report(render("style.html", answer=style_answer(metrics), metrics=metrics, simulated=False), {})
     maps = [
         {
             "representation": name,
@@ -36,6 +37,7 @@ def style_report(
     page = render(
         "style.html",
         metrics=metrics,
+        answer=style_answer(metrics),
         simulated=metrics["simulated"],
         heat_maps=_heat_maps(shares.loc[:, shares.any()], taxonomy),
         maps=maps,

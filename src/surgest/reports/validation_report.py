@@ -10,6 +10,7 @@ from surgest.annotations.timeline_csv import timelines_to_table
 from surgest.features.wording import Wording
 from surgest.outcomes.curves import draw_decisions
 from surgest.outcomes.kinds.base import OutcomeKind
+from surgest.reports.answers.validation import validation_answer
 from surgest.reports.canvas import Drawn, as_image
 from surgest.reports.outcome_figures import STYLES
 from surgest.reports.pages import render
@@ -48,6 +49,7 @@ def validation_report(validated: Validated, **page: Any) -> Report:
     text = render(
         "validation.html",
         metrics=metrics,
+        answer=validation_answer(metrics),
         standing=validated.standing,
         simulated=metrics["simulated"],
         figures=figures,

@@ -11,6 +11,7 @@ from pathlib import Path
 from surgest.cohort.drafting import draft_case_table
 from surgest.cohort.paths import CASE_TABLES, case_table_in
 from surgest.core.errors import InputError
+from surgest.core.names import counted
 from surgest.core.timeline import Timeline
 from surgest.ops.recorded_outputs import link_recorded_outputs
 from surgest.review.analysed_cases import analysed_cases, result_files
@@ -119,6 +120,6 @@ def _with_proposal(case: Case, workspace: Workspace, proposal: Proposal | None) 
         predicted=timeline if load else timeline.within(case.window),
         probabilities=partial(load_probabilities, workspace.proposals, case.case_id),
         unfamiliar=proposal.unfamiliar,
-        warnings=(f"The proposal is by a model that learned from {proposal.training_cases} case(s).",),
+        warnings=(f"The proposal is by a model that learned from {counted(proposal.training_cases, 'case')}.",),
         load=load and (lambda: _with_proposal(load(), workspace, proposal)),
     )

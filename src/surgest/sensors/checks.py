@@ -57,7 +57,7 @@ def with_usable_channels(
     missing = [name for name in channels if name not in spreads]
     dead = [name for name in channels if spreads.get(name) == 0]
     flaws = {
-        f"lacks the channel(s) {listed(missing)}": missing,
+        f"lacks {listed(missing)}": missing,
         f"has no change in {listed(dead)} from row {rows[0]} to its end": dead,
     }
     told = " and ".join(flaw for flaw, names in flaws.items() if names)

@@ -11,7 +11,7 @@ LengthUnit = Literal["m", "cm", "mm"]
 
 
 class SensorTableSettings(Settings):
-    # Empty takes every channel that varies in at least half of the cohort's tables.
+    # The channels to use. Empty takes every one that varies in at least half of the cohort's tables.
     channels: tuple[Annotated[str, AfterValidator(lambda header: channel_of(header).name)], ...] = ()
-    # Of positions and velocities whose header states none.
+    # The unit of positions and velocities whose header states none.
     length_unit: LengthUnit = "m"

@@ -8,6 +8,7 @@ import pandas as pd
 from surgest.audits.fairness import by_group, outcome_measures, recognition_measures
 from surgest.audits.groups import groups_of
 from surgest.audits.mitigation import mitigate
+from surgest.core.names import counted
 from surgest.experiments.audit_stamp import audit_stamp, write_audit
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.measures import clusters_of
@@ -41,7 +42,8 @@ def _groups_left_out(workspace: Workspace, groups: dict[str, pd.Series]) -> Iter
         for attribute, of_case in groups.items():
             of_group = predictions["value"].groupby(of_case)
             if count := sum(pd.isna(data.kind.observed(own.to_numpy())).all() for _, own in of_group):
-                yield f"For {data.name}, {count} group(s) of {attribute} are left out, as none reached the horizon."
+                left_out = f"{counted(count, 'group')} of {attribute}"
+                yield f"For {data.name}, the audit leaves out {left_out}, in which no case reached the horizon."
 
 
 def _comparisons(workspace: Workspace, cases: pd.DataFrame, groups: dict[str, pd.Series]) -> Iterator[Comparison]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surgest.audits.scaling import cases_needed, mean_of_cases, points, resampled_units
+from surgest.audits.scaling import cases_needed, gain, mean_of_cases, points, resampled_units
 from surgest.audits.site_performance import MIN_CASES, elsewhere
 from surgest.cohort.splits import Split, fixed_test, nested_share, nested_split, split_off
 from surgest.experiments.audit_stamp import audit_stamp, write_audit
@@ -102,7 +102,18 @@ def _curve(
     figures = {measure: points(each, groups, seed) for measure, each in measures.items()}
     targets = workspace.params.audit_scaling.target_accuracies
     needed = cases_needed(counts, measures["accuracy"], groups, targets, seed)
-    return _described(percents, counts, figures, test, pool) | {"needed": needed}
+    # A new site's curve starts from none of its cases. The others ask what the second half of the cases brought.
+    since = percents.index(0 if 0 in percents else 50)
+    return _described(percents, counts, figures, test, pool) | {
+        "needed": needed,
+        "gain": gain(measures["accuracy"], since, groups, seed),
+        "cross_validated": _cross_validated(workspace, name, test.index.union(pool.index)),
+    }
+
+
+def _cross_validated(workspace: Workspace, name: str, case_ids: pd.Index) -> float:
+    """The accuracy that the other pages give for all these cases, of which a curve tests only some."""
+    return float(pd.read_parquet(workspace.case_scores(name))["accuracy"].reindex(case_ids).mean())
 
 
 def _outcome_curve(workspace: Workspace, data: StudyData) -> dict[str, Any] | str:
@@ -137,8 +148,10 @@ def _outcome_curve(workspace: Workspace, data: StudyData) -> dict[str, Any] | st
         return np.reshape(figures, (len(subsets), -1))
 
     counts = np.array([np.mean([len(each.values) for each in own]) for own in subsets.values()])
-    figures = {data.kind.measure: points(measure, resampled_units(test.cases)[1], params.seed)}
-    return _described(list(subsets), counts, figures, test.cases, pool.cases)
+    groups, since = resampled_units(test.cases)[1], max(0, len(subsets) - 3)
+    figures = {data.kind.measure: points(measure, groups, params.seed)}
+    described = _described(list(subsets), counts, figures, test.cases, pool.cases)
+    return described | {"gain": gain(measure, since, groups, params.seed)}
 
 
 def _described(

@@ -7,6 +7,7 @@ import pandas as pd
 from surgest.audits.site_performance import MIN_CASES, elsewhere, outcome_by_site, recogniser_by_site
 from surgest.audits.site_shift import absent_labels, feature_shift, label_shift, label_use, time_shares
 from surgest.cohort.splits import split_off
+from surgest.core.names import counted
 from surgest.experiments.audit_stamp import audit_stamp, write_audit
 from surgest.experiments.kinds.recogniser import RecogniserKind
 from surgest.experiments.trials import case_scores
@@ -105,8 +106,8 @@ def _notes(workspace: Workspace, cases: pd.DataFrame, metrics: dict[str, Any]) -
     notes = {
         f"No recogniser is audited: {no_recogniser}.": not metrics["recognisers"],
         f"No model of {', '.join(untried)} is audited: {no_study}.": untried,
-        f"Too few timelines to compare labels and features at: {', '.join(unshifted)}.": unshifted,
-        f"{left_out} annotation(s) began as a model's timeline, and are not taken for a site's own labels.": left_out,
+        f"{counted(len(unshifted), 'site has', 'sites have')} too few timelines to compare labels.": unshifted,
+        f"A site's own labels leave out {counted(left_out, 'annotation')} that began as a model's timeline.": left_out,
         "Some cases name no surgeon, and each counts as its own. Intervals and p-values then run too narrow, and a "
         "site cannot be told from its surgeons.": (cases["surgeon"] == "").any(),
     }

@@ -1,5 +1,6 @@
 """Hash the code that each stage runs. After a change to surgest, only stages whose hash changed rerun."""
 
+from collections.abc import Callable
 from functools import partial
 
 from surgest.ops.code_hash import code_hash, source_hash
@@ -31,7 +32,7 @@ def run(workspace: Workspace) -> None:
 
 def is_recorded(name: str, workspace: Workspace) -> bool:
     """Whether this installation has the stage's recorded code. Parsing takes a second, so the bytes are tried first."""
-    hashes = {ALL_SOURCE: source_hash, name: partial(stage_hash, name)}
+    hashes: dict[str, Callable[[], str]] = {ALL_SOURCE: source_hash, name: partial(stage_hash, name)}
     return any((path := workspace.code / key).is_file() and path.read_text() == own() for key, own in hashes.items())
 
 

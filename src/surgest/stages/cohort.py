@@ -7,6 +7,7 @@ import pandas as pd
 from surgest.annotations.timeline_csv import timelines_to_table
 from surgest.cohort.splits import style_folds
 from surgest.cohort.windows import WindowRules
+from surgest.core.names import counted
 from surgest.ops.cohort import checked_cohort
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_paths
@@ -64,16 +65,16 @@ def _write_cohort(workspace: Workspace) -> None:
 
 def _split_notes(cases: pd.DataFrame, earlier: dict[str, int], split_by: str) -> list[str]:
     named = cases[cases["surgeon"] != ""]
-    counts = {
-        "case(s) changed fold, since a shared patient or video now ties them to cases in another": (
-            cases["unit"].map(earlier).fillna(cases["fold"]) != cases["fold"]
-        ).sum(),
-        "surgeon(s) count as one with another, through a shared patient or video (do sites reuse patient ids?)": (
-            named["surgeon"].nunique() - named["cluster"].nunique()
-        ),
-        "case(s) name no surgeon, so their model may have seen the same surgeon's other cases": len(cases) - len(named),
-        f"surgeon(s) are in more than one fold of the split by {split_by}, which flatters the results": (
-            named.groupby("surgeon")["fold"].nunique() > 1
-        ).sum(),
+    moved = (cases["unit"].map(earlier).fillna(cases["fold"]) != cases["fold"]).sum()
+    linked, unnamed = named["surgeon"].nunique() - named["cluster"].nunique(), len(cases) - len(named)
+    divided = (named.groupby("surgeon")["fold"].nunique() > 1).sum()
+    notes = {
+        f"{counted(moved, 'case')} changed fold, through a patient or a video that is shared with another fold.": moved,
+        f"{counted(linked, 'surgeon counts', 'surgeons count')} as one with another, through a shared patient or "
+        "video (do sites reuse patient ids?).": linked,
+        f"{counted(unnamed, 'case names', 'cases name')} no surgeon, so a model may have seen the same surgeon's "
+        "other cases.": unnamed,
+        f"{counted(divided, 'surgeon is', 'surgeons are')} in more than one fold of the split by {split_by}, which "
+        "flatters the results.": divided,
     }
-    return [f"{count} {what}." for what, count in counts.items() if count]
+    return [note for note, count in notes.items() if count]

@@ -25,7 +25,7 @@ def run(workspace: Workspace) -> None:
 def encode_videos(workspace: Workspace, inputs: Mapping[str, Sequence[InputSettings]]) -> None:
     for recogniser, annotated in product(inputs, (True, False)):
         mark_folder(workspace.encodings(recogniser, annotated))
-    # What a killed run was writing.
+    # What a killed run was writing, also on another node or in a folder that no case needs any more.
     for path in workspace.encoding_cache.glob("*/*.partial"):
         path.unlink()
     videos = [case for _, case in recordings(workspace).iterrows()] if any(inputs.values()) else []

@@ -1,14 +1,17 @@
 """Write reports/index.html, and the report of the style model."""
 
 from functools import partial
+from pathlib import Path
 
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.cohort.recordings import recording_of
-from surgest.experiments.audit_stamp import AUDITS, mark_outdated_audits
+from surgest.experiments.audit_stamp import AUDITS, current_audit, mark_outdated_audits
 from surgest.ops.dvc import raw_data_version
 from surgest.recognition.registry import PHASES, judge_of
+from surgest.reports.answers.base import Answer, Metrics
+from surgest.reports.answers.overview import QUESTIONS, overview, unanswered_audit
 from surgest.reports.cohort_page import CohortResults, cohort_page
 from surgest.reports.pages import render
 from surgest.reports.style_report import style_report
@@ -16,6 +19,10 @@ from surgest.storage.files import read_json
 from surgest.workspace.paths import Workspace, table_for
 from surgest.workspace.predictions import load_probabilities, load_timelines, out_of_distribution
 from surgest.workspace.study_timelines import study_timelines
+
+UPGRADE = "Run `surgest upgrade` and `dvc repro` in the workspace."
+NEEDS_UPGRADE = Answer("This workspace's pipeline does not make this page yet.", next_step=UPGRADE)
+ON_ITS_OWN_PAGE = Answer("See its own page. This workspace's pipeline is too old to gather it here.", next_step=UPGRADE)
 
 
 def run(workspace: Workspace) -> None:
@@ -44,15 +51,12 @@ def run(workspace: Workspace) -> None:
         case_scores=pd.read_parquet(workspace.case_scores(shown)) if recognition else pd.DataFrame(),
         roc_curves=pd.read_parquet(workspace.roc_curves(shown)) if recognition else pd.DataFrame(),
         recognition=recognition,
-        style=read_json(workspace.style_metrics),
         live=read_json(workspace.live_metrics),
         raters=read_json(workspace.rater_agreement),
         paper_protocol=read_json(workspace.paper_protocol_metrics),
-        outcomes=params.outcomes,
         outcome_values=pd.read_parquet(workspace.outcomes),
-        outcome_metrics=read_json(workspace.outcome_metrics),
         cards=sorted(page.stem for page in workspace.cards.glob("*.html")),
-        has_phase_model=workspace.has_model(PHASES),
+        overview=overview(_results(workspace), params.outcomes),
         data_version=raw_data_version(workspace),
     )
     workspace.report.write_text(cohort_page(results), encoding="utf-8")
@@ -60,11 +64,32 @@ def run(workspace: Workspace) -> None:
     # The index links to these, and `make audit` replaces them.
     for name in AUDITS:
         if not (page := workspace.reports / f"{name}.html").exists():
-            page.write_text(render("not_run.html", name=name, here=page.name, simulated=False), encoding="utf-8")
+            _write_placeholder(page, unanswered_audit(name, has_run=False))
     if not workspace.pipeline_names("stage validation"):
-        page = workspace.reports / "validation.html"
-        page.write_text(render("needs_upgrade.html", here=page.name, simulated=False), encoding="utf-8")
+        _write_placeholder(workspace.reports / "validation.html", NEEDS_UPGRADE)
     mark_outdated_audits(workspace)
+
+
+def _results(workspace: Workspace) -> dict[str, Metrics | Answer]:
+    files = {"outcomes": workspace.outcome_metrics, "style": workspace.style_metrics}
+    later = {name: workspace.metrics(name) for name in ("associations", "concordance")}
+    later |= {"validation": workspace.reports / "validation/metrics.json"}
+    later |= {"phases": workspace.phase_metrics} if workspace.has_model(PHASES) else {}
+    # An older dvc.yaml does not make this stage wait for those, nor run it again when they change.
+    waits = workspace.pipeline_names("- reports/validation\n")
+    results: dict[str, Metrics | Answer] = dict.fromkeys(later, ON_ITS_OWN_PAGE)
+    results |= {name: read_json(path) for name, path in (files | (later if waits else {})).items()}
+    for name in AUDITS:
+        has_run = workspace.metrics(name).exists()
+        results[name] = (
+            (current_audit(workspace, name) or unanswered_audit(name, has_run)) if waits else ON_ITS_OWN_PAGE
+        )
+    return results
+
+
+def _write_placeholder(page: Path, answer: Answer) -> None:
+    text = render("placeholder.html", question=QUESTIONS[page.stem], answer=answer, here=page.name, simulated=False)
+    page.write_text(text, encoding="utf-8")
 
 
 def _unjudged(workspace: Workspace) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from surgest.core.names import counted
 from surgest.outcomes.cross_validation import fit_model, obstacle
 from surgest.outcomes.key_features import key_features
 from surgest.outcomes.model import OutcomeConfig, OutcomeModel, TrainedOutcome, Validation
@@ -40,7 +41,7 @@ def run(workspace: Workspace) -> None:
         spans_s = data.features["span_s"]
         if (first_s := params.features.first_s) and (short := (spans_s < 0.9 * first_s).sum()):
             study.metrics["warnings"].append(
-                f"{short} case(s) end well before {first_s:g} s, so their length still shows."
+                f"{counted(short, 'case ends', 'cases end')} well before {first_s:g} s, so length still shows."
             )
         metrics[data.name][source] = study.metrics
         # Every stage that shows a feature marks these, without having to grade it again.

@@ -16,6 +16,7 @@ from surgest.cohort.windows import WindowRules
 from surgest.core.errors import InputError
 from surgest.core.grid import gesture_numbers, label_indices, window_samples
 from surgest.core.lazy import Lazy
+from surgest.core.names import counted
 from surgest.core.timeline import window_until
 from surgest.encoders.pictures import Encoded
 from surgest.ops.cohort import checked_cohort
@@ -48,7 +49,7 @@ def run(workspace: Workspace) -> None:
         _report(f"Reading labelled video {done + 1} of {len(labelled)}", TRAINING_FROM * done / len(labelled))
         training.append(_training_case(workspace, method, cohort, case))
     seconds = method.training_seconds([len(case.labels) for case in training])
-    _report(f"Training on {len(labelled)} case(s)", TRAINING_FROM, until_share=TRAINING_TO, seconds=seconds)
+    _report(f"Training on {counted(len(labelled), 'case')}", TRAINING_FROM, until_share=TRAINING_TO, seconds=seconds)
     given = Training(training, params.taxonomy, params.rate_hz, params.seed)
     model, waiting = method.fit(given)[0], _waiting(workspace, method, cases)
     clear_proposals(workspace)
@@ -66,7 +67,7 @@ def run(workspace: Workspace) -> None:
             training_cases=len(labelled),
         )
         store_proposal(workspace, proposal, probabilities)
-    _report(f"The model learned from {len(labelled)} case(s), and has proposals for {len(waiting)}.", 1)
+    _report(f"The model learned from {counted(len(labelled), 'case')}, and has proposals for {len(waiting)}.", 1)
 
 
 def _report(step: str, share: float, **more: float) -> None:

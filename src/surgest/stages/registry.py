@@ -32,7 +32,7 @@ def run(workspace: Workspace) -> None:
         "raw_data_version": raw_data_version(workspace) or "none",
         "surgest_version": version("surgest"),
     }
-    audits = [workspace.reports / f"metrics/{name}.json" for name in AUDITS if current_audit(workspace, name)]
+    audits = [workspace.metrics(name) for name in AUDITS if current_audit(workspace, name)]
     filed = filed_validations(workspace)
     for candidate in candidates(workspace).values():
         name, kind = candidate.run.name, candidate.kind

@@ -6,9 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from typing import Any
 
-from surgest.core.errors import InputError
-from surgest.core.limits import MAX_CELLS, MAX_ROWS
-from surgest.storage.text import as_text, parse_xml
+from surgest.storage.text import as_text, check_cells, parse_xml
 
 ODS_CONTENT = "content.xml"
 TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
@@ -25,19 +23,14 @@ def worksheets(content: bytes, name: str) -> Iterator[tuple[str, list[list[Any]]
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
     for sheet in book.sheets_metadata:
         if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet:
-            rows = [list(map(_time_as_span, row)) for row in book.get_sheet_by_name(sheet.name).to_python(False)]
+            rows = [list(map(time_as_span, row)) for row in book.get_sheet_by_name(sheet.name).to_python(False)]
             spans = [cell for row in rows for cell in row if isinstance(cell, datetime.timedelta)]
             if not any(span.total_seconds() % 60 for span in spans):
                 rows = [list(map(_doubted, row)) for row in rows]
             yield sheet.name, rows
 
 
-def check_cells(n_rows: int, n_cells: int, name: str) -> None:
-    if n_rows > MAX_ROWS or n_cells > MAX_CELLS:
-        raise InputError(f"{name}: has more than {MAX_ROWS:,} rows or {MAX_CELLS:,} cells, which is the limit")
-
-
-def _time_as_span(value: Any) -> Any:
+def time_as_span(value: Any) -> Any:
     if isinstance(value, datetime.time):
         return datetime.datetime.combine(datetime.date.min, value) - datetime.datetime.min
     return value

@@ -34,9 +34,9 @@ def replace_content(path: Path, content: bytes) -> None:
 def _workbook_without(path: Path, rows: Collection[int]) -> bytes:
     from openpyxl import load_workbook
 
-    if not is_xlsx(path.read_bytes()):
+    if not is_xlsx(stored := path.read_bytes()):
         raise InputError(f"{path}: an .xls or .ods workbook cannot be edited; save it as .xlsx or CSV first")
-    book, content = load_workbook(io.BytesIO(path.read_bytes())), io.BytesIO()
+    book, content = load_workbook(io.BytesIO(stored)), io.BytesIO()
     if len(book.worksheets) > 1 or any(cell.data_type == "f" for cells in book.worksheets[0].rows for cell in cells):
         raise InputError(f"{path}: has formulas or several sheets, which cannot be edited safely; save it as CSV first")
     for row in sorted(rows, reverse=True):

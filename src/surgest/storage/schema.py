@@ -13,7 +13,11 @@ from surgest.storage.files import write_text
 
 
 class Settings(BaseModel):
-    """Frozen settings that reject unknown keys."""
+    """Frozen settings that reject unknown keys.
+
+    The comment above a key of params.yaml is its entry in the manual. A key that the first release lacked is left out
+    of dumps while it has its default, and so is one that says nothing of a trained model, so that stored hashes match.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
     # The keys of earlier releases, which still work, each with today's name. Dots go into sections.
@@ -59,6 +63,7 @@ class Settings(BaseModel):
 class Stored(Settings):
     """JSON that later releases must go on reading. A subclass raises its default when its layout changes."""
 
+    # The version of the file's layout.
     format_version: int = 1
 
     def write(self, path: Path) -> None:
@@ -105,7 +110,7 @@ def _describe(detail: Any) -> str:
 class ModelSettings(Settings):
     """A model's section of params.yaml."""
 
-    # It says nothing of a trained model, so it is in no config.json and no hash.
+    # False turns this model off, so that it is not trained, audited or registered.
     train: bool = Field(True, exclude=True)
 
 

@@ -75,9 +75,7 @@ def results_in(out: Path, stale: Collection[str] = ()) -> Iterator[Path]:
         (earlier := scratch / "earlier").mkdir()
         with shown_as(new, out):
             yield new
-        for path in new.rglob("*"):
-            if (old := out / path.relative_to(new)).exists() and old.is_dir() == path.is_dir():
-                keep_permissions(old, path)
+        _keep_permissions_within(out, new)
         # All the old go before any new one comes, and the page last, so that a killed run leaves no mixture.
         names = sorted({*stale, *(each.name for each in new.iterdir())}, key=lambda name: name == FIRST_PAGE)
         with locked(out):
@@ -119,9 +117,8 @@ def put_in_place(new: Path, folder: Path, replaced: tuple[str, ...] | None = Non
     if not (folder := folder.resolve()).exists():
         new.rename(folder)
         return
-    for old in (folder, *folder.rglob("*")):
-        if (own := new / old.relative_to(folder)).exists() and own.is_dir() == old.is_dir():
-            keep_permissions(old, own)
+    keep_permissions(folder, new)
+    _keep_permissions_within(folder, new)
     kept = [each for each in folder.iterdir() if replaced is not None and each.name not in replaced]
     for each in kept:
         if each.is_dir() and not each.is_symlink():
@@ -135,6 +132,12 @@ def put_in_place(new: Path, folder: Path, replaced: tuple[str, ...] | None = Non
         earlier.rename(folder)
         raise
     shutil.rmtree(earlier, ignore_errors=True)
+
+
+def _keep_permissions_within(old_folder: Path, new_folder: Path) -> None:
+    for new in new_folder.rglob("*"):
+        if (old := old_folder / new.relative_to(new_folder)).exists() and old.is_dir() == new.is_dir():
+            keep_permissions(old, new)
 
 
 def keep_permissions(old: Path, new: Path) -> None:

@@ -16,8 +16,7 @@ import pandas as pd
 
 from surgest.core.errors import Fault, InputError
 from surgest.core.names import folded
-from surgest.storage.other_workbooks import check_cells
-from surgest.storage.text import as_text, read_bytes
+from surgest.storage.text import as_text, check_cells, read_bytes
 from surgest.storage.workbooks import is_workbook, read_workbook
 
 DELIMITERS = ",;\t|"

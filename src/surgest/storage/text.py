@@ -11,7 +11,7 @@ from defusedxml.ElementTree import iterparse
 from pydantic_core import from_json
 
 from surgest.core.errors import InputError
-from surgest.core.limits import MAX_DEPTH, MAX_DOCUMENT_BYTES, MAX_TEXT_BYTES
+from surgest.core.limits import MAX_CELLS, MAX_DEPTH, MAX_DOCUMENT_BYTES, MAX_ROWS, MAX_TEXT_BYTES
 
 ENCODINGS = ["utf-8", "windows-1252"]
 
@@ -43,6 +43,11 @@ def read_text(path: Path) -> str:
 def check_size(name: Path | str, size: int, limit: int) -> None:
     if size > limit:
         raise InputError(f"{name}: holds more than {limit // 10**6} MB, which is the limit for its kind; split it up")
+
+
+def check_cells(n_rows: int, n_cells: int, name: str) -> None:
+    if n_rows > MAX_ROWS or n_cells > MAX_CELLS:
+        raise InputError(f"{name}: has more than {MAX_ROWS:,} rows or {MAX_CELLS:,} cells, which is the limit")
 
 
 def parse_json(text: str, name: str) -> Any:

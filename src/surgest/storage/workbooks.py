@@ -11,7 +11,7 @@ from typing import Any
 from surgest.core.errors import InputError
 from surgest.core.limits import MAX_DOCUMENT_BYTES
 from surgest.storage import other_workbooks
-from surgest.storage.text import check_size
+from surgest.storage.text import check_cells, check_size
 
 ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
@@ -62,7 +62,7 @@ def _worksheets(book: Any, name: str) -> Iterator[tuple[str, list[list[str]]]]:
         rows = []
         for cells in sheet.iter_rows():
             n_rows, n_cells = n_rows + 1, n_cells + len(cells)
-            other_workbooks.check_cells(n_rows, n_cells, name)
+            check_cells(n_rows, n_cells, name)
             rows.append([(cell.value, cell.number_format) if cell.value is not None else None for cell in cells])
         # Where a format hides seconds that are there, the column holds true times.
         exact = {place for cells in rows for place, cell in enumerate(cells) if cell and _hides_seconds(*cell)}
@@ -85,8 +85,7 @@ def _hides_seconds(value: Any, number_format: str) -> bool:
 
 
 def _shown(value: Any, number_format: str) -> str:
-    if isinstance(value, datetime.time):
-        value = datetime.datetime.combine(datetime.date.min, value) - datetime.datetime.min
+    value = other_workbooks.time_as_span(value)
     if isinstance(value, datetime.timedelta) and value >= datetime.timedelta(0):
         minutes, seconds = divmod(value.total_seconds(), 60)
         hours, minutes = divmod(int(minutes), 60)

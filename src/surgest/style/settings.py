@@ -35,42 +35,59 @@ PROFILES: dict[str, dict[str, Any]] = {
 
 
 class PrivateTraining(Settings):
-    # Null trains without differential privacy.
+    # The privacy budget for one patient. Null trains without differential privacy.
     epsilon: float | None = Field(None, ge=0.1)
+    # The chance with which the guarantee may fail.
     delta: float = Field(1e-5, gt=0, le=0.01)
+    # How many steps DP-SGD takes.
     steps: PositiveInt = 100
+    # The greatest norm of one patient's gradient.
     clip: PositiveFloat = 1.0
+    # The learning rate of DP-SGD.
     learning_rate: PositiveFloat = 0.02
 
 
 class StyleSettings(ProfiledSettings):
     profiles = PROFILES
 
+    # A set of defaults. `quick` is small and needs no download.
     profile: Literal["default", "quick", "paper"] = "default"
+    # How the model is told who operates.
     surgeon: Representation = "learned"
-    # Others that are cross-validated beside it.
+    # Other ways to tell it, which are cross-validated beside that one.
     compare: tuple[Representation, ...] = ("none",)
     # Whether to repeat the paper's two tables, for every representation but `none`.
     paper_tables: bool = False
+    # Whether it is shown the last second of video.
     vision: bool = True
-    # Null learns a vector for each task.
+    # The text model for a case's task, which is downloaded once. Null learns a vector for each task.
     prompt_encoder: str | None = "google-bert/bert-base-uncased"
+    # The text model for `id_text` and `id_skill_text`, which is downloaded once.
     surgeon_encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
 
+    # How diffusion corrupts gestures.
     noise: NoiseKind = "mask"
+    # How many timesteps the diffusion has.
     steps: int = Field(32, ge=2, le=1000)
     # The share of training blocks that are pure noise, as they are in a forecast.
     pure_noise_share: float = Field(0.5, ge=0, le=1)
-    # Gestures that are denoised together, and clean ones before them.
+    # How many gestures are denoised together.
     block: PositiveInt = 5
+    # How many clean gestures it sees before a block.
     context: NonNegativeInt = 4
+    # The width of the denoiser.
     width: int = Field(48, ge=4, multiple_of=4)
+    # How many transformer layers the denoiser has.
     layers: PositiveInt = 1
+    # The denoiser's dropout.
     dropout: float = Field(0.2, ge=0, lt=1)
+    # How many blocks a batch has.
     batch_blocks: PositiveInt = 64
+    # How long and how fast it trains.
     schedule: Schedule = Schedule(epochs=40, warmup_epochs=1, patience=10, learning_rate=0.005, weight_decay=1)
     # Whether a trial run on some of the training cases shortens the schedule.
     fit_epochs: bool = True
+    # Training with differential privacy.
     private: PrivateTraining = PrivateTraining()
 
     @property

@@ -8,10 +8,15 @@ from surgest.storage.schema import Settings
 
 
 class Schedule(Settings):
+    # How many epochs a model trains at most.
     epochs: PositiveInt = 12
+    # The learning rate rises over so many epochs, and then falls along a cosine.
     warmup_epochs: NonNegativeInt = 1
+    # A model that stops early does so after so many epochs without progress.
     patience: PositiveInt = 5
+    # The highest learning rate.
     learning_rate: PositiveFloat = 0.002
+    # AdamW's weight decay.
     weight_decay: NonNegativeFloat = 0.05
 
     def factor(self, step: int, steps_per_epoch: int) -> float:

@@ -18,8 +18,11 @@ NOT_SEARCHED = (
 
 
 class Range(Settings):
+    # The lowest value to try.
     low: float
+    # The highest value to try.
     high: float
+    # Whether values are drawn on a logarithmic scale.
     log: bool = False
 
     @model_validator(mode="after")
@@ -40,12 +43,13 @@ Space = dict[
 
 
 class TuneSettings(Settings):
+    # Whether `dvc repro` also searches, whenever the data have changed.
     in_repro: bool = False
-    # For each model. The first has the settings of params.yaml.
+    # How many settings are tried for each model. The first trial has those of params.yaml.
     trials: int = Field(8, ge=2)
-    # Null runs as many as there are cores or GPUs.
+    # How many trials run together. Null is one for each core or GPU, and 1 makes a search repeatable.
     at_once: PositiveInt | None = None
-    # A model with no space is not searched.
+    # For each model and dotted key, a range or a list of choices. A model with no space is not searched.
     spaces: dict[str, Space] = {}
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from surgest.core.names import counted
 from surgest.outcomes.covariates import as_numbers, lacking
 from surgest.outcomes.curves import calibration_curve, decision_curve
 from surgest.outcomes.kinds.base import OutcomeKind
@@ -113,7 +114,8 @@ def _subgroup_figures(kind: OutcomeKind, scored: pd.DataFrame) -> dict[str, Any]
 
 def _obstacle(kind: OutcomeKind, values: np.ndarray) -> str | None:
     if len(values) < MIN_CELL:
-        return f"{len(values)} case(s) have both a prediction and the outcome, and at least {MIN_CELL} are needed"
+        cases = counted(len(values), "case has", "cases have")
+        return f"{cases} both a prediction and the outcome, and at least {MIN_CELL} are needed"
     if reason := kind.cohort_obstacle(values):
         # The horizon is the model's own here, and cannot be set.
         return reason.removesuffix("; set another horizon")

@@ -14,9 +14,13 @@ MIN_SHARE = 0.1
 class Crop(Settings):
     """From the top left of the picture as it is displayed: in pixels, or in shares where no value is above 1."""
 
+    # The left edge, in pixels or as a share of the picture.
     x: NonNegativeFloat = 0
+    # The top edge.
     y: NonNegativeFloat = 0
+    # The width of the part that is kept.
     width: PositiveFloat
+    # The height of the part that is kept.
     height: PositiveFloat
 
     def in_shares(self, width: int, height: int, min_share: float = MIN_SHARE) -> "Crop":

@@ -18,7 +18,7 @@ from surgest.cohort.validation import Cohort, load_cohort
 from surgest.cohort.video_files import VideoInspector
 from surgest.cohort.windows import WindowRules
 from surgest.core.errors import InputError, raise_faults
-from surgest.core.names import folded, listed, suggest
+from surgest.core.names import counted, folded, listed, suggest
 from surgest.core.parallel import fan_out
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline
@@ -55,7 +55,7 @@ def read_plain_table(path: Path, frozen: FrozenModels, attributes: Sequence[str]
     needed = {name for outcome in formats for name in frozen.outcomes[outcome].predictor.gesture_features}
     if missing := sorted(name for name in needed if not sheet.column_named(name)):
         remedy = "; a case table needs a column `video` or `annotation` instead" if frozen.taxonomy else ""
-        raise InputError(f"{path}: lacks the feature(s) {listed(missing)}, which the model takes{remedy}")
+        raise InputError(f"{path}: lacks {listed(missing)}, which the model takes among its features{remedy}")
 
     def column(name: str) -> pd.Series:
         return sheet.cells[name] if name in sheet.cells else named_column(sheet, name, "--attribute")
@@ -158,7 +158,7 @@ def _check_taxonomy(source: Path, own: Taxonomy, models: Taxonomy) -> None:
         "the cohort": [label for label in own.gestures if label not in models.gestures],
         "the model": [label for label in models.gestures if label not in own.gestures],
     }
-    if told := [f"only {whose} has the gesture(s) {listed(labels)}" for whose, labels in only.items() if labels]:
+    if told := [f"only {whose} has {listed(labels)}" for whose, labels in only.items() if labels]:
         raise InputError(f"{source}: its taxonomy is not the model's: {'; '.join(told)}")
 
 
@@ -182,7 +182,7 @@ def _outcome_formats(
 def _covariates(sheet: Sheet, frozen: FrozenModels, outcomes: Mapping[str, CellFormat]) -> list[str]:
     needed = list(dict.fromkeys(name for outcome in outcomes for name in frozen.outcomes[outcome].covariates))
     if missing := [name for name in needed if not sheet.column_named(name)]:
-        raise InputError(f"{sheet.name}: lacks the covariate(s) {listed(missing)}, which the model takes")
+        raise InputError(f"{sheet.name}: lacks {listed(missing)}, which the model takes among its covariates")
     return needed
 
 
@@ -194,7 +194,7 @@ def _new_cohort(
     for name in covariates:
         covariates[name] = _as_in_model(path, covariates[name], levels[name], notes)
     if unnamed := (cases["surgeon"] == "").sum():
-        notes.append(f"{unnamed} case(s) name no surgeon, so the intervals take them to be independent.")
+        notes.append(f"{counted(unnamed, 'case names', 'cases name')} no surgeon; intervals take each as independent.")
     cases = cases.set_index("case_id").sort_index()[CASE_COLUMNS]
     return NewCohort(cases, by_role["outcomes"], covariates, by_role["attributes"], notes)
 
@@ -212,5 +212,5 @@ def _as_in_model(path: Path, values: pd.Series, levels: Sequence[str], notes: li
         difference = f"{values.name} has {listed(unknown)} here, and {listed(levels) or 'numbers'} in the model"
         if found.isna().all() or not levels:
             raise InputError(f"{path}: the covariate {difference}")
-        notes.append(f"The covariate {difference}, so {found.isna().sum()} case(s) get no prediction.")
+        notes.append(f"The covariate {difference}, so {counted(found.isna().sum(), 'case')} got no prediction.")
     return found.reindex(values.index)

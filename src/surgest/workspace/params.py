@@ -43,33 +43,39 @@ MODELS = (*METHODS, "style", "outcome_model")
 
 
 class EncodeSettings(Settings):
+    # What the frame model reads of a video. Their vectors are joined.
     encoders: tuple[EncoderSettings, ...] = Field((FlowSettings(),), min_length=1)
 
 
 class PaperProtocolSettings(Settings):
+    # One random split of the papers' kind is added to the report for each, such as [0, 1, 2, 3, 4].
     seeds: tuple[NonNegativeInt, ...] = ()
 
 
 class AblationSettings(Settings):
+    # `make ablate` trains each variant once with each.
     seeds: tuple[NonNegativeInt, ...] = Field((0,), min_length=1)
+    # The image models to compare. The defaults are ResNet-18, ViT-base and DINOv2-small.
     encoders: tuple[EncoderSettings, ...] = (RESNET, VIT, DINOV2)
 
 
 class CompareSettings(Settings):
-    # The first is the baseline, on which the heads and the ways of fine-tuning are tried.
+    # For `make compare`. The first is the baseline, on which the heads and the ways of fine-tuning are tried.
     backbones: tuple[BackboneSettings, ...] = Field(PAPER_BACKBONES, min_length=1)
+    # Each variant is trained once with each.
     seeds: tuple[NonNegativeInt, ...] = Field((0,), min_length=1)
+    # The least share of the cases that is tested on.
     test_share: float = Field(0.25, gt=0, le=0.5)
 
 
 class ComputeSettings(Settings):
     """Where the heavy work runs. Changing it retrains nothing."""
 
-    # host:port, `auto` for the cluster that this machine is a node of, or `local` to start Ray here.
+    # A Ray cluster as host:port, `auto` for the one that this machine is a node of, or `local` to start Ray here.
     ray_address: str | None = None
-    # Of this machine. Null takes one if there is one; more start Ray.
+    # How many of this machine's GPUs to use. Null takes one if there is one, and more start Ray.
     gpus: PositiveInt | None = None
-    # Above 1, each fine-tuning is data-parallel.
+    # Above 1, so many workers share each batch of a fine-tuning.
     workers_per_model: PositiveInt = 1
 
     @model_validator(mode="after")
@@ -80,11 +86,12 @@ class ComputeSettings(Settings):
 
 
 class CardSettings(Settings):
-    # What only the study's authors know, by the number of the TRIPOD+AI item.
-    tripod: dict[Annotated[str, Field(pattern=r"^([1-9]|1\d|2[0-7])$")], str] = {}
+    # Your own words for the outcome model's card and the manuscript, by TRIPOD+AI item, such as 17 or 18a.
+    tripod: dict[Annotated[str, Field(pattern=r"^([1-9]|1\d|2[0-7])[a-g]?$")], str] = {}
 
 
 class RegistrySettings(Settings):
+    # An MLflow server of your own. Null is mlflow.db in the workspace.
     tracking_uri: str | None = None
 
 
@@ -93,43 +100,75 @@ class Params(Stored):
 
     model_config = ConfigDict(extra="allow")
 
+    # For training, folds and intervals.
     seed: NonNegativeInt = 0
+    # How many pictures a second are sampled. The first paper uses 6.
     rate_hz: float = Field(5, gt=0, le=MAX_RATE_HZ)
+    # The gestures: `dissection`, `jigsaws`, `sar-rarp50`, or your own.
     taxonomy: Taxonomy
-    # These two are written only where set, so that stored hashes still match.
+    # The phases of whole operations, among which a case's window is found.
     phases: PhaseSettings | None = Field(None, exclude_if=lambda settings: settings is None)
+    # Whether a rule on the picture finds time outside the body, and leaves it out. It is true in a new workspace.
     out_of_body: bool = Field(False, exclude_if=lambda is_left_out: not is_left_out)
-    # With these two, the case table's columns of the same names are read. A released cohort may have its own.
+    # With this, even as {}, the case table's column `sensors` is read.
     sensors: SensorTableSettings | None = Field(None, exclude_if=lambda settings: settings is None)
+    # With this, even as {}, the case table's column `tracks` is read.
     tracks: TrackSettings | None = Field(None, exclude_if=lambda settings: settings is None)
+    # Settings for each site that needs any, by its name.
     sites: dict[str, SiteSettings] = {}
+    # The outcomes to study, each by its column of the case table.
     outcomes: dict[str, Outcome] = {}
+    # Clinical columns that gestures must add to, and that associations are adjusted for.
     covariates: tuple[str, ...] = ()
+    # Columns whose groups the fairness audit compares.
     attributes: tuple[str, ...] = ()
-    # One column, or one for each rater.
+    # A column of skill scores, or a list with one column for each rater.
     skill: str | Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    # How cases are dealt into folds.
     split: SplitSettings = SplitSettings()
+    # Whose timelines `analyze` and the outcome studies use: `segmenter`, `frame_model` or `ms_tcn`.
     recogniser: RecogniserName = "segmenter"
+    # The default recogniser.
     segmenter: SegmenterSettings = SegmenterSettings()
+    # The causal segmenter that `surgest watch` runs. Its other settings are the segmenter's.
     live: LiveSettings = LiveSettings()
+    # The frame model's inputs.
     encode: EncodeSettings = EncodeSettings()
+    # The recogniser of the first paper.
     frame_model: FrameSettings = FrameSettings()
+    # How the frame model's probabilities are cut into gestures.
     change_points: ChangePointSettings = ChangePointSettings()
+    # The papers' random splits, for comparison.
     paper_protocol: PaperProtocolSettings = PaperProtocolSettings()
+    # For `make ablate`.
     ablation: AblationSettings = AblationSettings()
+    # For `make compare`.
     compare: CompareSettings = CompareSettings()
+    # For `make tune`.
     tune: TuneSettings = TuneSettings()
+    # Where the heavy work runs.
     compute: ComputeSettings = ComputeSettings()
+    # How timelines become features.
     features: FeatureSettings = FeatureSettings()
+    # The models that predict the outcomes.
     outcome_model: OutcomeModelSettings = OutcomeModelSettings()
+    # The style model.
     style: StyleSettings = StyleSettings()
+    # For `make audit-scaling`.
     audit_scaling: ScalingAuditSettings = ScalingAuditSettings()
+    # For `make audit-sites`.
     audit_sites: SiteAuditSettings = SiteAuditSettings()
+    # For `make audit-fairness`.
     audit_fairness: FairnessAuditSettings = FairnessAuditSettings()
+    # For `make audit-privacy` and `make audit-epsilon`.
     audit_privacy: PrivacyAuditSettings = PrivacyAuditSettings()
+    # What only the study's authors know.
     cards: CardSettings = CardSettings()
+    # The gates of `surgest promote`. Null turns one off. The defaults are a start, and no clinical standard.
     promote: PromoteSettings = PromoteSettings()
+    # The limit on what a bundle may give away.
     export: ExportSettings = ExportSettings()
+    # Where MLflow stores runs and models.
     registry: RegistrySettings = RegistrySettings()
 
     @classmethod

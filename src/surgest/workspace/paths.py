@@ -129,6 +129,10 @@ class Workspace:
         """Whether dvc.yaml is recent enough to have this stage or recogniser."""
         return (path := self.root / "dvc.yaml").is_file() and word in path.read_text(encoding="utf-8")
 
+    def metrics(self, name: str) -> Path:
+        """The figures of a report."""
+        return self.reports / f"metrics/{name}.json"
+
     def model(self, name: str) -> Path:
         """The final model's folder."""
         return self.models / folder_name(name)

@@ -5,7 +5,7 @@ import pandas as pd
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.cohort.received import Received
 from surgest.core.errors import InputError
-from surgest.core.names import listed
+from surgest.core.names import counted, listed
 from surgest.core.timeline import Timeline
 from surgest.workspace.paths import Workspace
 
@@ -42,14 +42,16 @@ def received_timelines(workspace: Workspace, has_recogniser: bool) -> tuple[dict
     cases = pd.read_parquet(workspace.cases).set_index("case_id")
     teachers = cases["surgeon"][cases["has_video"] & cases["annotated"] & ~cases["holdout"] & (cases["surgeon"] != "")]
     counts = {
-        f"timeline(s) were made by another recogniser than {expected}. Its errors differ, which can pass for a "
+        f"came from another recogniser than {expected}. Its errors differ, which can pass for a "
         "difference between sites": len(others),
-        "timeline(s) that were predicted elsewhere are of surgeons who also trained the recogniser, so they may be "
+        "that another site predicted came from surgeons who also trained the recogniser, and so may be "
         "more accurate than the out-of-fold ones": cases["surgeon"][made_by.index].isin(teachers).sum(),
-        "timeline(s) that were predicted elsewhere are of unfamiliar videos, and are studied only with "
+        "that another site predicted came from unfamiliar video, which is studied only with "
         "`outcome_model.keep_unfamiliar`": len(unfamiliar_received(workspace)),
     }
-    return timelines_from_table(table), [f"{count} {what}." for what, count in counts.items() if count]
+    return timelines_from_table(table), [
+        f"{counted(count, 'timeline')} {what}." for what, count in counts.items() if count
+    ]
 
 
 def _name_of(recogniser_hash: str) -> str:

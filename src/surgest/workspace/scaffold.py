@@ -9,6 +9,7 @@ from surgest.audits.settings import PrivacyAuditSettings, ScalingAuditSettings
 from surgest.core.errors import InputError
 from surgest.ops.dvc import has_committed_data
 from surgest.ops.git import start_repository
+from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.storage.scratch import scratch_folder
 from surgest.workspace.params import Params, set_params
 from surgest.workspace.paths import Workspace, mark_folder
@@ -21,6 +22,7 @@ FULL_TRAINING = {
     "segmenter.profile": "standard",
     "frame_model.profile": "default",
     "style.profile": "default",
+    "outcome_model.repeats": OutcomeModelSettings().repeats,
     "audit_scaling.seeds": ScalingAuditSettings().seeds,
     "audit_privacy.reference_models": PrivacyAuditSettings().reference_models,
 }

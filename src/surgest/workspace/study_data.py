@@ -22,12 +22,15 @@ def studied_cases(workspace: Workspace) -> pd.DataFrame:
     return pd.read_parquet(workspace.cases).set_index("case_id").query("not holdout")
 
 
+def left_out_as_unfamiliar(workspace: Workspace) -> dict[Source, list[str]]:
+    unfamiliar = [*out_of_distribution(workspace), *unfamiliar_received(workspace)]
+    return {"predicted": [] if workspace.params.outcome_model.keep_unfamiliar else unfamiliar, "annotated": []}
+
+
 def feature_tables(workspace: Workspace) -> dict[Source, pd.DataFrame]:
     """Of the cases that may be studied, with the source that params.yaml prefers first."""
     settings, cases = workspace.params.outcome_model, studied_cases(workspace).index
-    unfamiliar = [*out_of_distribution(workspace), *unfamiliar_received(workspace)]
-    left_out = {"predicted": [] if settings.keep_unfamiliar else unfamiliar, "annotated": []}
-    tables = {}
+    left_out, tables = left_out_as_unfamiliar(workspace), {}
     for source in sorted(get_args(Source), key=lambda source: source != settings.timelines):
         table = pd.read_parquet(table_for(workspace.features, source))
         tables[source] = table[table.index.isin(cases.difference(left_out[source]))]
@@ -54,8 +57,14 @@ def studies(workspace: Workspace) -> list[tuple[Source, StudyData]]:
     unreliable = {"predicted": unreliable_features(cases, tables), "annotated": frozenset[str]()}
     tables = {source: table for source, table in tables.items() if len(table)} or tables
     values, covariates = pd.read_parquet(workspace.outcomes), pd.read_parquet(workspace.covariates)
+    unfamiliar = left_out_as_unfamiliar(workspace)
     found = [
-        (source, StudyData.of(values[name], outcome, cases, features, covariates, "span_s", unreliable[source]))
+        (
+            source,
+            StudyData.of(
+                values[name], outcome, cases, features, covariates, "span_s", unreliable[source], unfamiliar[source]
+            ),
+        )
         for name, outcome in workspace.params.outcomes.items()
         for source, features in tables.items()
     ]

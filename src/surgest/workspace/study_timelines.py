@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
+from surgest.core.names import counted
 from surgest.core.timeline import ORIGINS, Origin, Timeline
 from surgest.features.records import Records
 from surgest.outcomes.settings import Source
@@ -38,9 +39,9 @@ def study_timelines(workspace: Workspace) -> StudyTimelines:
         predicted = _of_origin(annotations, supplied)
         made_by = "a model made" if supplied == "model" else "began as a model's timeline and count as corrected"
         notes.append(
-            f"No recogniser of this workspace made a timeline, so the predicted timelines are the {len(predicted)} "
-            f"annotation(s) that {made_by}. Nothing here shows how accurate they are, or whether that model learned "
-            "from these cases."
+            f"No recogniser of this workspace made a timeline, so the predicted timelines are the "
+            f"{counted(len(predicted), 'annotation')} that {made_by}. Nothing here shows how accurate they are, or "
+            "whether that model learned from these cases."
         )
     by_source: dict[Source, dict[str, Timeline]] = {
         "annotated": _of_origin(annotations, "person"),

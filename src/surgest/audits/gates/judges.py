@@ -19,6 +19,7 @@ from surgest.audits.gates.verdicts import (
     worst_of,
 )
 from surgest.core.bootstrap import MIN_GROUPS
+from surgest.core.names import counted
 from surgest.outcomes.kinds.base import OutcomeKind
 
 Figures = Mapping[str, Any]
@@ -58,7 +59,7 @@ def worst_site(sites: Mapping[str, Figures], measure: str, floor: float) -> Verd
         if figures["verdict"] == site_performance.NO_TRAINING:
             verdicts.append(Verdict(TOO_FEW, f"without {site}, there are {site_performance.NO_TRAINING}"))
         elif figures["verdict"] == site_performance.TOO_FEW or math.isnan(found.value):
-            verdicts.append(at_least(found._replace(low=math.nan), floor, f"{site} has {found.cases} case(s)"))
+            verdicts.append(at_least(found._replace(low=math.nan), floor, f"{site} has {counted(found.cases, 'case')}"))
         else:
             if found.low == found.high and measure != "accuracy":
                 # Every resample of a perfect ranking is perfect. So allow for three more cases, ranked by chance.
@@ -66,7 +67,7 @@ def worst_site(sites: Mapping[str, Figures], measure: str, floor: float) -> Verd
             verdicts.append(
                 at_least(found, floor, f"{measure} {found} with {site} left out, and the floor is {floor:g}")
             )
-    return _worst_with_count(verdicts, "site(s)")
+    return _worst_with_count(verdicts, "site")
 
 
 def fairness_gap(attributes: Mapping[str, Figures], measures: Sequence[str], limit: float) -> Verdict:
@@ -83,11 +84,12 @@ def fairness_gap(attributes: Mapping[str, Figures], measures: Sequence[str], lim
             verdicts.append(at_most(gap, limit, detail))
             if name in summary["unjudged"]:
                 verdicts.append(Verdict(TOO_FEW, f"some groups of {attribute} are left out of {name}; {enough}"))
-    return _worst_with_count(verdicts, "comparison(s)")
+    return _worst_with_count(verdicts, "comparison")
 
 
-def _worst_with_count(verdicts: Sequence[Verdict], parts: str) -> Verdict:
+def _worst_with_count(verdicts: Sequence[Verdict], part: str) -> Verdict:
     worst = worst_of(verdicts)
     others = sum(each.result == worst.result for each in verdicts) - 1
-    words = {FAIL: "fail", TOO_FEW: "have too few cases"}.get(worst.result)
-    return worst._replace(detail=f"{worst.detail}; {others} more {parts} {words}") if others and words else worst
+    words = {FAIL: "failed", TOO_FEW: "had too few cases"}.get(worst.result)
+    more = counted(others, f"more {part}")
+    return worst._replace(detail=f"{worst.detail}; {more} {words}") if others and words else worst

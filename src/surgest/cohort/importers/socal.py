@@ -13,6 +13,7 @@ import pandas as pd
 
 from surgest.cohort.importers.writing import FoundCase, write_cases
 from surgest.core.errors import Fault, InputError, raise_faults
+from surgest.core.names import counted
 from surgest.core.timeline import Gesture, Timeline
 from surgest.storage.sheets import read_sheet, to_csv
 from surgest.storage.text import read_text
@@ -61,7 +62,9 @@ def write_socal_cohort(
         cases.append(FoundCase(row, _timeline(parts, common) if whole and not tracks else None))
     if not cases:
         raise InputError(f"{boxes}: holds no trial of a participant who is on record")
-    logger.info("%d trial(s) with an outcome but no tool boxes are left out.", len(outcomes.index.difference(trials)))
+    logger.info(
+        "Left out: %s with an outcome but no tool boxes.", counted(len(outcomes.index.difference(trials)), "trial")
+    )
     write_cases(raw, cases, in_place)
     names = {label: label.replace("+", " + ") for label in common} | {NO_TOOL: "no tool", POOLED: "other tools"}
     return {

@@ -24,9 +24,11 @@ PARAMS = {
     "style.profile": "quick",
     "audit_scaling.seeds": 2,
     "audit_privacy.reference_models": 8,
+    "outcome_model.repeats": 4,
+    # The primary features are those whose effects `draw_patient` plants.
     "outcomes": {
-        "recovered": {"kind": "binary", "better": "higher"},
-        "function_score": {"kind": "continuous", "better": "higher"},
+        "recovered": {"kind": "binary", "better": "higher", "primary": ["freq_p", "freq_g"]},
+        "function_score": {"kind": "continuous", "better": "higher", "primary": ["freq_p", "freq_g"]},
     },
     "covariates": ["age"],
     "attributes": ["age_group"],

@@ -140,7 +140,7 @@ class OutcomeModelKind(ModelKind[Predictors]):
 
     def card_facts(self) -> dict[str, Any]:
         config, metrics = self._config(), read_json(self.workspace.outcome_metrics)
-        cases = pd.read_parquet(self.workspace.cases)
+        cases, predictors = pd.read_parquet(self.workspace.cases), self.load()
         studied = cases[~cases["holdout"]]
         return {
             "answers": self.workspace.params.cards.tripod,
@@ -152,7 +152,12 @@ class OutcomeModelKind(ModelKind[Predictors]):
             ),
             "cohort": {"cases": len(studied), "sites": studied["site"].nunique(), "held_out": cases["holdout"].sum()},
             "studies": [
-                {"name": name, "metrics": metrics[name][trained.timelines], **dict(trained)}
+                {
+                    "name": name,
+                    "metrics": metrics[name][trained.timelines],
+                    "model": predictors[name].specification(),
+                    **dict(trained),
+                }
                 for name, trained in config.outcomes.items()
             ],
         }

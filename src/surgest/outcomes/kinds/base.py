@@ -45,6 +45,8 @@ class Words(NamedTuple):
     # The linear model's name, and what an effect above its null value means.
     regression: str
     effect: str
+    # How a linear model's score becomes a prediction. `b` stands for the predictor's `baseline`.
+    formula: str
     figure: str
     figure_caption: str = ""
     association_note: str = ""
@@ -97,6 +99,8 @@ class OutcomeKind(ABC):
     penalty_scale: ClassVar[float] = 1
     # What `fit_effect` estimates. Of a ratio, it gives the log.
     effect_measure: ClassVar[str]
+    # Minus one where a greater effect means a lower outcome, as a greater hazard means a shorter time.
+    effect_sign: ClassVar[int] = 1
     # What `assumption_p` tests, if the effect's model assumes anything beyond its form.
     assumption: ClassVar[str | None] = None
     # Set where a prediction is the probability of yes, so that a threshold for each group can mitigate unfairness.
@@ -255,6 +259,10 @@ class OutcomeKind(ABC):
     def columns(self, values: np.ndarray) -> dict[str, Any]:
         """The values as a table for users has them."""
         return {"observed": values}
+
+    def characteristics(self, name: str, values: np.ndarray) -> dict[str, Any]:
+        """The variables that describe the values in a table of patients."""
+        return {name: values}
 
     def group_names(self, name: str, cut: float) -> tuple[str, str]:
         """What to call the cases with the higher and the lower outcome."""

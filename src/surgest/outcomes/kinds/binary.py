@@ -37,6 +37,7 @@ class Binary(OutcomeKind):
         cohort="{total:.0f} of them yes",
         regression="logistic regression",
         effect="Above 1, yes is more likely",
+        formula="The chance of yes is 1 / (1 + exp(\N{MINUS SIGN}score))",
         figure="ROC, calibration and decision curves",
         figure_caption=(
             "On the dotted line of the middle figure, a predicted chance means what it says. On the right, a model "
@@ -130,6 +131,9 @@ class Binary(OutcomeKind):
 
     def show(self, value: float) -> str:
         return "yes" if value else "no"
+
+    def characteristics(self, name: str, values: np.ndarray) -> dict[str, Any]:
+        return {name: pd.Categorical([*map(self.show, values)], ["yes", "no"])}
 
     def group_names(self, name: str, cut: float) -> tuple[str, str]:
         return f"{name} is yes", f"{name} is no"

@@ -36,6 +36,7 @@ class Continuous(Scale):
         regression="linear regression",
         private_regression="Huber regression",
         effect="Above 0, the outcome is higher",
+        formula="The prediction is the score itself",
         figure="Observed against predicted values",
         association_note=Scale.association_note,
     )

@@ -98,6 +98,7 @@ class Ordinal(Scale):
             cohort="with a mean level of {mean:.2f}",
             regression="proportional-odds regression",
             effect="Above 1, a higher level is more likely",
+            formula="The chance of a level above the k-th is 1 / (1 + exp(\N{MINUS SIGN}(score + b))), with the k-th b",
             figure="Levels by prediction, and calibration",
             figure_caption=f"Cases are grouped by their prediction. Levels are {scale}.",
             association_note=self.association_note,
@@ -108,6 +109,9 @@ class Ordinal(Scale):
 
     def columns(self, values: np.ndarray) -> dict[str, Any]:
         return {"observed": values, "level": [self.show(value) for value in values]}
+
+    def characteristics(self, name: str, values: np.ndarray) -> dict[str, Any]:
+        return {name: pd.Categorical([*map(self.show, values)], self.outcome.levels)}
 
     def curves(self, predictions: pd.DataFrame, clusters: np.ndarray, seed: int) -> dict[str, pd.DataFrame]:
         return {"calibration": calibration_curve(predictions, clusters, seed)}

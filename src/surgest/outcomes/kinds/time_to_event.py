@@ -38,6 +38,7 @@ class TimeToEvent(OutcomeKind):
     gated_measures = ("mean_error",)
     objective = PartialLikelihood
     effect_measure, assumption = "hazard ratio", "proportional hazards"
+    effect_sign = -1
 
     @property
     def cells(self) -> CellFormat:
@@ -186,6 +187,7 @@ class TimeToEvent(OutcomeKind):
             regression="Cox regression",
             private_regression="discrete-time proportional-hazards regression",
             effect="Above 1, the event comes sooner",
+            formula=f"The chance of no event {by} is exp(\N{MINUS SIGN}exp(b \N{MINUS SIGN} score))",
             figure="Kaplan-Meier curves and calibration",
             figure_caption=(
                 f"Cases are grouped by their prediction. Calibration, the Brier score and Uno's C are of events {by}."
@@ -203,6 +205,10 @@ class TimeToEvent(OutcomeKind):
     def columns(self, values: np.ndarray) -> dict[str, Any]:
         times, seen = times_and_events(values)
         return {"observed": times, "event": seen.astype(int)}
+
+    def characteristics(self, name: str, values: np.ndarray) -> dict[str, Any]:
+        times, seen = times_and_events(values)
+        return {f"{name}, time followed": times, f"{name}, event seen": np.where(seen, "yes", "no")}
 
     def group_names(self, name: str, cut: float) -> tuple[str, str]:
         return f"{name} has no event by {cut:g}", f"{name} has the event by {cut:g}"

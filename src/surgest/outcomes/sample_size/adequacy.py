@@ -6,6 +6,7 @@ the p-value (Hoenig and Heisey, Am Stat 2001).
 
 from typing import Any
 
+from surgest.core.names import counted
 from surgest.outcomes.sample_size.clustering import (
     FEWEST_SURGEONS,
     USUAL_FEATURE_ICC,
@@ -14,7 +15,7 @@ from surgest.outcomes.sample_size.clustering import (
 )
 from surgest.outcomes.sample_size.endpoints import Endpoint
 from surgest.outcomes.sample_size.power import EffectTest
-from surgest.outcomes.sample_size.wording import counted, effect_in_words, performance_in_words
+from surgest.outcomes.sample_size.wording import effect_in_words, performance_in_words
 
 __all__ = ["adequacy", "effect_adequacy", "intraclass_correlation"]
 

@@ -4,11 +4,12 @@ import textwrap
 from dataclasses import dataclass
 from typing import Any
 
+from surgest.core.names import counted
 from surgest.outcomes.sample_size import criteria
 from surgest.outcomes.sample_size.clustering import FEWEST_SURGEONS, Clustering
 from surgest.outcomes.sample_size.endpoints import ContinuousEndpoint, Endpoint
 from surgest.outcomes.sample_size.power import EffectTest
-from surgest.outcomes.sample_size.wording import counted, effect_in_words, performance_in_words
+from surgest.outcomes.sample_size.wording import effect_in_words, performance_in_words
 
 AIMS = {
     "development": "Develop a prediction model",

@@ -3,10 +3,6 @@
 from surgest.outcomes.sample_size.endpoints import ContinuousEndpoint, Endpoint
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def performance_in_words(endpoint: Endpoint, performance: float) -> str:
     return f"an anticipated {endpoint.performance_name} of {performance:g}"
 

@@ -41,22 +41,31 @@ PROFILES: dict[str, dict[str, Any]] = {
 class FrameSettings(ProfiledSettings):
     profiles = PROFILES
 
+    # A set of defaults. `quick` halves the windows of an epoch, and `paper` is TimeSformer-HR.
     profile: Literal["default", "quick", "paper"] = "default"
-    # With one, the model learns from pixels, and not from the vectors of `encode.encoders`.
+    # An encoder with which the model learns from pixels, in place of `encode.encoders`.
     backbone: BackboneSettings | None = None
+    # How the backbone trains.
     finetune: FinetuneSettings = FinetuneSettings()
+    # What turns vectors into probabilities.
     head: Literal["linear", "transformer"] = "transformer"
+    # How many samples the head sees together.
     window_samples: int = Field(16, ge=2)
-    # Four attention heads share this width.
+    # The width of the transformer layer, which four attention heads share.
     width: int = Field(64, ge=4, multiple_of=4)
+    # The dropout in the head's perceptron.
     dropout: float = Field(0.3, ge=0, lt=1)
+    # The dropout of whole inputs.
     input_dropout: float = Field(0.2, ge=0, lt=1)
     # Training windows play up to this many times faster or slower; 1 turns that off.
     speed_jitter: float = Field(1.4, ge=1, le=4)
     # How many windows cover each sample in prediction; 1 is the paper's non-overlapping windows.
     overlap: PositiveInt = 4
+    # Raise it for a cohort of many hours.
     windows_per_epoch: PositiveInt = 4096
+    # How many windows a batch has.
     batch_windows: PositiveInt = 64
+    # How long and how fast it trains.
     schedule: Schedule = Schedule()
 
     @property

@@ -89,27 +89,38 @@ PROFILES: dict[str, dict[str, Any]] = {
 
 
 class NetworkSettings(Settings):
+    # How many channels a block has.
     width: PositiveInt = 64
+    # How many blocks a stage has. Each more doubles the time that the network sees.
     blocks: int = Field(6, ge=1, le=16)
+    # How many stages refine the first one's output.
     decoders: NonNegativeInt = 1
+    # How many heads attention has.
     heads: PositiveInt = 2
-    # Off by default, since it added time and no accuracy. `single` windows grow by block;
-    # with `dual`, half the heads' windows shrink instead.
+    # `single` windows grow from block to block, and with `dual` half the heads' windows shrink instead. The time of
+    # `full` is quadratic in length.
     attention: Literal["none", "full", "fixed", "single", "dual"] = "none"
-    # Counted back from a stage's last block.
+    # Attention is in every so many blocks, counted back from a stage's last.
     attention_every: PositiveInt = 3
+    # Whether attention's windows slide, or are fixed blocks.
     overlap: bool = True
     # Above 1, attention is hierarchical.
     scales: int = Field(2, ge=1, le=12)
+    # The shortest window of attention, in samples.
     smallest_window: PositiveInt = 16
+    # The longest window of attention, in samples.
     largest_window: PositiveInt = 512
+    # The window of `fixed` attention, in samples.
     fixed_window: PositiveInt = 64
+    # Which stages see only the past.
     causal: Literal["none", "decoders", "all"] = "none"
     # The weight of attention falls by this factor from each stage to the next.
     residual_decay: float = Field(0.5, gt=0, le=1)
+    # The dropout in each block.
     dropout: float = Field(0.0, ge=0, lt=1)
+    # The dropout of whole inputs.
     input_dropout: float = Field(0.4, ge=0, lt=1)
-    # These two are written only where set, so that stored hashes still match. Whether a stage ends in an LSTM.
+    # Whether each stage ends in an LSTM.
     recurrent: bool = Field(False, exclude_if=lambda has_one: not has_one)
     # Whether it learns where annotators left gaps.
     gaps: bool = Field(False, exclude_if=lambda learns: not learns)
@@ -126,35 +137,49 @@ class NetworkSettings(Settings):
 class RecurrentNetworkSettings(Settings):
     """Where a network on edges or on sensors differs from the others. An LSTM helps those, but not one on flow."""
 
+    # In place of `network.blocks`.
     blocks: int = Field(5, ge=1, le=16)
+    # In place of `network.decoders`.
     decoders: NonNegativeInt = 0
+    # In place of `network.recurrent`.
     recurrent: bool = True
 
 
 class LossSettings(Settings):
     """`action`, `dice`, `similarity` and `boundary` weigh the four terms."""
 
+    # The weight of the loss on each sample's label.
     action: PositiveFloat = 1.0
+    # The weight of the Dice loss.
     dice: NonNegativeFloat = 0.5
+    # The weight of the loss that keeps a gesture's features alike.
     similarity: NonNegativeFloat = 0.5
+    # The weight of the loss on starts and ends.
     boundary: NonNegativeFloat = 2.0
-    # The weight of MS-TCN's smoothing loss, which ASFormer and ASRF use. Written only where set.
+    # The weight of MS-TCN's smoothing loss, which ASFormer and ASRF use.
     smoothing: NonNegativeFloat = Field(0.0, exclude_if=lambda weight: not weight)
+    # Above 0, samples count less the better they are known.
     focal_gamma: NonNegativeFloat = 0.0
+    # The share of each label's target that is spread over all labels.
     label_smoothing: float = Field(0.1, ge=0, lt=1)
+    # The form of the boundary loss. `gaussian` is the paper's.
     boundary_kind: Literal["gaussian", "bce", "soft_bce"] = "soft_bce"
+    # Where the Gaussian boundary loss is truncated.
     truncation: float = Field(0.8, gt=0, le=1)
+    # The share of a gesture, at each end, that counts as its boundary.
     buffer_share: float = Field(0.05, ge=0, le=0.5)
 
 
 class AugmentationSettings(Settings):
-    # A clip plays up to this many times faster or slower, and its speed wanders by this much, in logarithms.
+    # A training clip plays up to this many times faster or slower.
     speed: float = Field(1.4, ge=1, le=4)
+    # The standard deviation of the logarithm of its wandering speed.
     unevenness: float = Field(0.2, ge=0, le=1)
-    # Of flow: moved by up to this share of the picture, and enlarged or shrunk by up to this factor.
+    # Flow and edges are moved by up to this share of the picture.
     shift: float = Field(0.08, ge=0, le=0.5)
+    # They are enlarged or shrunk by up to this factor.
     zoom: float = Field(1.15, ge=1, le=2)
-    # And turned by up to this angle either way. Written only where set, so that stored hashes still match.
+    # Flow is turned by up to this angle either way.
     roll_deg: float = Field(0, ge=0, le=180, exclude_if=lambda angle: not angle)
     # The chance that a gesture is replaced by one with its label from another clip.
     splice: float = Field(0.3, ge=0, le=1)
@@ -164,31 +189,35 @@ class AugmentationSettings(Settings):
 
 
 class DecodingSettings(Settings):
+    # `voting` is the paper's, and `frames` takes each sample's likeliest label.
     method: Annotated[
         Literal["viterbi", "voting", "frames"], BeforeValidator(lambda given: "viterbi" if given == "habits" else given)
     ] = "viterbi"
     # Weight of the network's log-probabilities against the transition and duration priors in Viterbi
     # decoding. Neighbouring samples are correlated, so it is given for a gesture of typical length.
     emission_weight: PositiveFloat = 15.0
-    # The log-odds of a boundary are multiplied by the weight, and raised by the bias.
+    # The log-odds of a boundary are multiplied by this.
     boundary_weight: NonNegativeFloat = 1.0
+    # This is added to them, so a higher bias gives more gestures.
     boundary_bias: float = 1.0
-    # These two are written only where set. Probabilities are divided by this power of each label's share of the
-    # time (logit adjustment, Menon et al. 2021), so that the commonest gesture does not swallow the rare ones.
+    # Probabilities are divided by this power of each label's share of the time (logit adjustment, Menon et al. 2021),
+    # so that the commonest gesture does not swallow the rare ones.
     balance: float = Field(0.0, ge=0, le=1, exclude_if=lambda power: not power)
     # Live, the label changes once another leads it by these log-odds. Null takes the Viterbi path's, which lags.
     live_margin: NonNegativeFloat | None = Field(None, exclude_if=lambda margin: margin is None)
 
 
 class DistillationSettings(Settings):
-    # Each leaves some surgeons out, and labels their videos for the student.
+    # How many teachers there are. Each leaves some surgeons out, and labels their videos for the student.
     teachers: int = Field(4, ge=2)
 
 
 class FinetunedSettings(FrameSettings):
     """An encoder that each segmenter makes for itself: the backbone of a frame model trained on its own cases."""
 
+    # A backbone that each segmenter fine-tunes on its own training cases. It takes every key of `frame_model`.
     kind: Literal["finetuned"] = "finetuned"
+    # The encoder to fine-tune.
     backbone: BackboneSettings
 
     @property
@@ -206,26 +235,39 @@ class SegmenterSettings(ProfiledSettings):
     profiles = PROFILES
     former_keys = {"augmentation.ghost": "augmentation.mixup", "decoding.looks": "decoding.emission_weight"}
 
+    # A set of defaults, which any other key changes further. A new workspace has `standard`.
     profile: Literal[
         "default", "standard", "fast", "sensors", "video_and_sensors", "quick", "phases", "quick_phases", "paper"
     ] = "default"
     # Each encoder gets networks of its own, and all their outputs are averaged.
     encoders: tuple[SegmenterEncoder, ...] = Field((FlowSettings(), RESNET), min_length=1)
-    # Of a network on flow, and of one on sensors, in that average, against 1 for a network on images.
+    # The weight of a network on flow in that average, against 1 for a network on images.
     flow_weight: PositiveFloat = 2.0
+    # The weight of a network on sensors.
     sensor_weight: PositiveFloat = Field(2.0, exclude_if=lambda weight: weight == 2)
+    # More networks make a larger ensemble.
     networks_per_encoder: PositiveInt = 1
+    # The size and kind of each network.
     network: NetworkSettings = NetworkSettings()
+    # Where the network on edges differs from `network`.
     edge_network: RecurrentNetworkSettings | None = Field(None, exclude_if=lambda settings: settings is None)
+    # Where the network on sensors differs from `network`.
     sensor_network: RecurrentNetworkSettings | None = Field(None, exclude_if=lambda settings: settings is None)
+    # What training minimises.
     loss: LossSettings = LossSettings()
+    # How training clips are varied.
     augmentation: AugmentationSettings = AugmentationSettings()
+    # The longest clip in training. An epoch covers the labelled video once, in at least 32 clips.
     clip_samples: int = Field(1024, ge=16)
+    # How long and how fast it trains.
     schedule: Schedule = Schedule(epochs=40, warmup_epochs=2, learning_rate=0.003)
+    # How probabilities become a timeline.
     decoding: DecodingSettings = DecodingSettings()
-    # These three are written only where set, so that stored hashes still match. A bundle's path is from the workspace.
+    # A bundle whose segmenter it starts from, by its path from the workspace.
     start_from: str | None = Field(None, exclude_if=lambda path: path is None)
+    # Training on teachers' labels in place of the annotations, as a defence of privacy.
     distillation: DistillationSettings | None = Field(None, exclude_if=lambda settings: settings is None)
+    # Whether it also learns from the unannotated videos.
     self_training: bool = Field(False, exclude_if=lambda is_on: not is_on)
 
     @property

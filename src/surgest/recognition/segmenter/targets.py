@@ -41,23 +41,22 @@ def with_gaps(labels: np.ndarray, gestures: np.ndarray, rate_hz: float) -> np.nd
 def make_targets(labels: np.ndarray, gestures: np.ndarray, buffer_share: float, device: torch.device) -> Targets:
     """`gestures` numbers each sample's gesture, so that a repeat has a boundary. The clip's own edges are none."""
     n = len(labels)
-    rows = np.arange(n)
-    buffers, peaks, smoothness = np.zeros((n, 2)), np.zeros((n, 2)), np.zeros(n - 1)
-    for start, stop in runs_of(gestures):
-        if labels[start] < 0:
-            continue
-        buffer = max(1.0, buffer_share * (stop - start))
-        for side, edge in enumerate((start, stop - 1)):
-            if edge != (0, n - 1)[side]:
-                buffers[start:stop, side] = np.abs(rows[start:stop] - edge) < round(buffer)
-                near = slice(max(0, edge - int(REACH * buffer)), edge + int(REACH * buffer) + 1)
-                peaks[near, side] = np.maximum(peaks[near, side], _gaussian(rows[near] - edge, buffer))
-        from_middle = rows[start : stop - 1] + 1 - (start + stop) / 2
-        smoothness[start : stop - 1] = _gaussian(from_middle, SMOOTHNESS_SHARE * (stop - start))
+    rows, runs = np.arange(n), np.array(list(runs_of(gestures)))
+    starts, stops = np.repeat(runs, runs[:, 1] - runs[:, 0], axis=0).T
+    labelled, spreads = labels[starts] >= 0, np.maximum(1.0, buffer_share * (stops - starts))
+    buffers, peaks = np.zeros((n, 2)), np.zeros((n, 2))
+    for side, edges in enumerate((starts, stops - 1)):
+        has_edge = labelled & (edges != (0, n - 1)[side])
+        buffers[:, side] = has_edge & (np.abs(rows - edges) < spreads.round())
+        own, reach = np.flatnonzero(has_edge & (rows == edges))[:, None], int(REACH * spreads.max())
+        near = (own + np.arange(-reach, reach + 1)).clip(0, n - 1)
+        np.maximum.at(peaks[:, side], near, _gaussian(near - own, spreads[own]))
+    smoothness = _gaussian(rows + 1 - (starts + stops) / 2, SMOOTHNESS_SHARE * (stops - starts))
+    smoothness = np.where(labelled & (rows < stops - 1), smoothness, 0)[:-1]
     weights = (torch.from_numpy(each).to(device, torch.float32) for each in (buffers, peaks, smoothness))
     return Targets(torch.from_numpy(labels).to(device), *weights)
 
 
-def _gaussian(distance: np.ndarray, spread: float) -> np.ndarray:
+def _gaussian(distance: np.ndarray, spread: np.ndarray) -> np.ndarray:
     """Zero far out, where its tail would become the denormal numbers that slow a CPU down."""
     return np.where(np.abs(distance) < REACH * spread, np.exp(-0.5 * (distance / spread) ** 2), 0)

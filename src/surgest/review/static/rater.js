@@ -6,6 +6,15 @@ export const role = /** @type {Role} */ (localStorage.getItem("role") ?? "first"
 export const blind = !sessionStorage.getItem("showsOutcomes");
 export const sight = `role=${role}&blind=${blind}`;
 
+byId("who").innerHTML = `
+  <label>Rater <input id="rater" maxlength="200" size="14" placeholder="your name"></label>
+  <select id="role" aria-label="Working as">
+    <option value="first">First rater, with the model</option>
+    <option value="alone">First rater, without the model</option>
+    <option value="second">Second rater, shown no other timeline</option>
+  </select>
+  <button id="outcomes" title="Knowing the outcome can bias your labels. Each save records whether you saw it."></button>`;
+
 export const raterName = () => control("rater").value;
 
 /** @param {string} caseId @param {boolean} isPhases */

@@ -21,6 +21,10 @@ export function showRetraining(onDone) {
   }
 
   byId("retraining").hidden = false;
-  byId("retrain").onclick = () => follow({}, true);
+  byId("retrain").onclick = () => {
+    // Until the server answers, the page would still say that the last run has ended.
+    byId("retraining-step").textContent = "Starting";
+    follow({}, true);
+  };
   follow(undefined, false);
 }

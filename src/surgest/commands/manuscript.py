@@ -1,0 +1,81 @@
+"""The manuscript pack of a workspace whose results are current."""
+
+import logging
+from pathlib import Path
+
+from surgest.core.errors import InputError
+from surgest.core.names import listed
+from surgest.experiments.audit_stamp import current_audit
+from surgest.manuscript.facts import study_facts
+from surgest.manuscript.pack import WORD_FILE, write_pack
+from surgest.manuscript.provenance import provenance
+from surgest.manuscript.results import AUDITS, STUDY
+from surgest.ops.dvc import stale_stages
+from surgest.ops.lock import only_run
+from surgest.stages.code import is_recorded
+from surgest.storage.files import read_json, write_json
+from surgest.storage.hashing import hash_file
+from surgest.storage.scratch import results_in
+from surgest.workspace.paths import Workspace
+
+logger = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+RECORD = "reproducibility.json"
+ENTRIES = (WORD_FILE, "tables", "figures", "tripod_ai_checklist.csv")
+
+
+def write_manuscript(out: Path | str | None = None, *, workspace: Path | str = ".") -> Path:
+    """Write a study's tables, figures, draft text and TRIPOD+AI checklist, and return the Word file.
+
+    `out` is the workspace's reports/manuscript unless it is given. Stale results are refused, and so is a folder in
+    which a file was edited since it was written.
+    """
+    own = Workspace(workspace)
+    out = own.reports / "manuscript" if out is None else Path(out)
+    _check_unedited(out)
+    with only_run(own, "manuscript"):
+        _check_current(own)
+        write_json(own.metrics(STUDY), study_facts(own))
+        record = provenance(own)
+        with results_in(out, ENTRIES) as folder:
+            write_pack(own.reports / "metrics", record, folder)
+            write_json(folder / RECORD, {"format_version": FORMAT_VERSION, **record, "files": _hashes(folder)})
+    if record["uncommitted_changes"]:
+        logger.warning(
+            "The workspace has changes that are not committed. Before you submit, commit and run this again."
+        )
+    return out / WORD_FILE
+
+
+def _check_current(workspace: Workspace) -> None:
+    if not workspace.report.is_file():
+        raise InputError(f"{workspace.root.absolute()}: has no results; run `dvc repro` first")
+    if stale := stale_stages(workspace):
+        raise InputError(f"the results are stale, since DVC finds changes in {listed(stale)}; run `dvc repro` first")
+    if not all(is_recorded(name, workspace) for name in ("outcome_model", "associations")):
+        raise InputError(
+            "the results are stale, since another version of surgest made them; run `surgest upgrade` and `dvc repro`"
+        )
+    for name in AUDITS:
+        if workspace.metrics(name).exists() and not current_audit(workspace, name):
+            raise InputError(
+                f"the {name} audit is stale; run `make audit-{name}`, or delete {workspace.metrics(name)} to leave it "
+                "out"
+            )
+
+
+def _check_unedited(out: Path) -> None:
+    written = read_json(out / RECORD)["files"] if (out / RECORD).is_file() else {}
+    if edited := [name for name, own in _hashes(out).items() if written.get(name) != own]:
+        raise InputError(
+            f"{out}: {listed(edited)} would be overwritten, but is not as surgest wrote it; move it elsewhere, or "
+            "choose another folder with --out"
+        )
+
+
+def _hashes(folder: Path) -> dict[str, str]:
+    """Of the files that a new pack replaces. Hidden ones are a file manager's, or the locks of open documents."""
+    paths = [path for name in ENTRIES for path in (folder / name, *sorted((folder / name).rglob("*")))]
+    own = [path for path in paths if path.is_file() and not path.name.startswith((".", "~$"))]
+    return {path.relative_to(folder).as_posix(): hash_file(path) for path in own}

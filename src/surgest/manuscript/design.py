@@ -1,0 +1,83 @@
+"""What was run, as the Methods must tell it."""
+
+from typing import Any
+
+import pandas as pd
+
+from surgest.core.bootstrap import DRAWS
+from surgest.outcomes.associations import MAX_Q
+from surgest.outcomes.predictor import MAX_DEVIATIONS
+from surgest.outcomes.primary_effects import ALPHA, IMPUTATIONS
+from surgest.storage.files import read_json
+from surgest.validation.figures import MIN_CELL
+from surgest.workspace.best_settings import best_settings
+from surgest.workspace.paths import Workspace
+from surgest.workspace.study_timelines import study_timelines
+
+ENCODERS = {"flow": "optical flow", "edges": "edges and brightness", "sensors": "the sensors' readings"}
+
+
+def design_facts(workspace: Workspace) -> dict[str, Any]:
+    params, settings = workspace.params, workspace.params.outcome_model
+    modelling = {"protocol", "inner_folds", "imputations", "models", "use_covariates", "feature_families"}
+    return {
+        "seed": params.seed,
+        "rate_hz": params.rate_hz,
+        "labels": {label: params.taxonomy.labels[label] for label in params.taxonomy.gestures},
+        "label_count": len(params.taxonomy.gestures),
+        "split_by": params.split.by,
+        "recogniser": _recogniser(workspace) if params.recogniser in read_json(workspace.recognition_metrics) else None,
+        "timelines_supplied": bool(study_timelines(workspace).supplied),
+        "first_s": params.features.first_s,
+        "covariates": list(params.covariates),
+        "outcome_model": {name: getattr(settings, name) for name in sorted(modelling)}
+        | {
+            "epsilon": settings.private.epsilon,
+            "recalibrates": bool(settings.start_from),
+            "searched": bool(best_settings(workspace, "outcome_model").changes),
+        },
+        "limits": {
+            "min_cell": MIN_CELL,
+            "max_deviations": MAX_DEVIATIONS,
+            "resamples": DRAWS,
+            "effect_imputations": IMPUTATIONS,
+            "alpha": ALPHA,
+            "max_q": MAX_Q,
+        },
+        "answers": params.cards.tripod,
+    }
+
+
+def cohort_facts(cases: pd.DataFrame) -> dict[str, Any]:
+    named = cases[cases["surgeon"] != ""]
+    return {
+        "cases": len(cases),
+        "sites": cases["site"].nunique(),
+        "surgeons": named["surgeon"].nunique(),
+        "without_surgeon": len(cases) - len(named),
+        "sites_of_one_surgeon": int((named.groupby("site")["surgeon"].nunique() == 1).sum()),
+        "surgeons_in_several_folds": int((named.query("not holdout").groupby("surgeon")["fold"].nunique() > 1).sum()),
+        "annotated_from_scratch": int((cases["origin"] == "person").sum()),
+        **{name: int(cases[name].sum()) for name in ("holdout", "has_video", "model_labelled")},
+    }
+
+
+def _recogniser(workspace: Workspace) -> dict[str, Any]:
+    name = workspace.params.recogniser
+    method: Any = workspace.params.method(name)
+    return {
+        "name": name,
+        "profile": getattr(method.settings, "profile", None),
+        "inputs": [_encoder(each) for each in method.encoders],
+        "stabilised": any(getattr(each, "stabilise", False) for each in method.inputs),
+        "folds": len(read_json(workspace.training_record(name))["folds"]),
+        "started_from_another": bool(method.start_from),
+        "self_training": getattr(method.settings, "self_training", False),
+        "distilled": bool(getattr(method.settings, "distillation", None)),
+    }
+
+
+def _encoder(settings: Any) -> str:
+    if backbone := getattr(settings, "backbone", None):
+        return f"the {'frozen' if settings.finetune.mode == 'frozen' else 'fine-tuned'} model {backbone.model}"
+    return ENCODERS.get(settings.kind) or f"the frozen model {settings.model}"

@@ -1,0 +1,43 @@
+"""The flow of cases into each analysis. A case counts under the first reason that leaves it out."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import pandas as pd
+
+from surgest.outcomes.settings import Source
+from surgest.outcomes.study_data import StudyData
+
+HELD_OUT = "held out for validation"
+
+
+def recognition_flow(cases: pd.DataFrame, scored: pd.Index) -> dict[str, Any]:
+    reasons = {
+        HELD_OUT: cases["holdout"],
+        "not annotated": ~cases["annotated"],
+        "annotation began as a model's timeline": cases["model_labelled"],
+        "no video": ~cases["has_video"],
+    }
+    return _flow(cases, scored, reasons, "nothing annotated to score")
+
+
+def study_flow(
+    cases: pd.DataFrame, data: StudyData, source: Source, values: pd.Series, unfamiliar: Collection[str]
+) -> dict[str, Any]:
+    """`values` are the outcome's, and `unfamiliar` the cases that were left out for their video."""
+    reasons = {HELD_OUT: cases["holdout"], "outcome not known": values.reindex(cases.index).isna()}
+    if source == "predicted":
+        reasons["video unlike the annotated ones"] = pd.Series(cases.index.isin(list(unfamiliar)), cases.index)
+        reasons["no video"] = ~cases["has_video"]
+    else:
+        reasons["annotation began as a model's timeline"] = cases["model_labelled"]
+        reasons["not annotated"] = ~cases["annotated"]
+    return _flow(cases, data.cases.index, reasons, "no timeline of the step under study")
+
+
+def _flow(cases: pd.DataFrame, analysed: pd.Index, reasons: Mapping[str, pd.Series], otherwise: str) -> dict[str, Any]:
+    left, excluded = ~cases.index.isin(analysed), {}
+    for reason, applies in reasons.items():
+        excluded[reason], left = int((left & applies).sum()), left & ~applies
+    excluded = {reason: count for reason, count in (excluded | {otherwise: int(left.sum())}).items() if count}
+    return {"analysed": len(analysed), "excluded": sum(excluded.values()), "reasons": excluded}

@@ -1,0 +1,92 @@
+"""The flow diagram: a panel for each analysis, or for several that have the same cases."""
+
+import math
+import textwrap
+from functools import partial
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from surgest.core.names import counted
+from surgest.manuscript.exhibits import ONE_COLUMN_MM, TWO_COLUMNS_MM, Plot
+from surgest.manuscript.results import Results
+from surgest.reports.answers.base import Metrics
+from surgest.reports.formatting import joined
+
+LINE_MM = 3.4
+# In lines of text: inside a box, and between boxes.
+PADDING, GAP = 1.0, 1.2
+# A panel's three boxes, each as its lines: the cohort, the exclusions, and the analysis.
+Boxes = tuple[list[str], list[str], list[str]]
+
+
+def flow_diagram(results: Results) -> Plot | None:
+    flows = [("the recognition of gestures", results.study["recognition_flow"])]
+    flows += [(study.name, study.facts["flow"]) for study in results.studies]
+    flows = [(name, flow) for name, flow in flows if flow]
+    if not flows:
+        return None
+    distinct = [flow for place, (_, flow) in enumerate(flows) if flow not in [other for _, other in flows[:place]]]
+    panels = [_boxes(results.cohort, flow, [name for name, other in flows if other == flow]) for flow in distinct]
+    lines = max(sum(map(len, boxes)) for boxes in panels) + 3 * PADDING + 2 * GAP
+    rows = [
+        {"analysis": name, "step": step, "cases": count}
+        for name, flow in flows
+        for step, count in (
+            ("in the cohort", results.cohort["cases"]),
+            *((f"excluded: {reason}", count) for reason, count in flow["reasons"].items()),
+            ("analysed", flow["analysed"]),
+        )
+    ]
+    return Plot(
+        key="flow",
+        title="Flow of cases into each analysis",
+        note="A case is counted under the first reason that excluded it.",
+        items=["11", "20a"],
+        data=pd.DataFrame(rows),
+        draw=partial(_draw, panels, lines),
+        width_mm=TWO_COLUMNS_MM if len(panels) > 1 else ONE_COLUMN_MM,
+        height_mm=10 + LINE_MM * (lines + 1) * math.ceil(len(panels) / 2),
+    )
+
+
+def _boxes(cohort: Metrics, flow: Metrics, analyses: list[str]) -> Boxes:
+    surgeons = f" by {counted(cohort['surgeons'], 'named surgeon')}" if cohort["surgeons"] else ""
+    whole = f"{counted(cohort['cases'], 'case')}{surgeons} at {counted(cohort['sites'], 'site')}"
+    reasons = [
+        line
+        for why, count in flow["reasons"].items()
+        for line in textwrap.wrap(f"• {why} (n = {count:,})", 42, subsequent_indent="   ")
+    ]
+    analysed = f"{counted(flow['analysed'], 'case')} analysed for {joined(analyses)}"
+    return textwrap.wrap(whole, 50), [f"Excluded (n = {flow['excluded']:,})", *reasons], textwrap.wrap(analysed, 50)
+
+
+def _draw(panels: list[Boxes], lines: float, figure: Figure) -> None:
+    grid = figure.subplots(math.ceil(len(panels) / 2), min(2, len(panels)), squeeze=False).ravel()
+    for axes in grid:
+        axes.set(xlim=(-0.01, 1.01), ylim=(lines + 0.2, -0.2))
+        axes.set_axis_off()
+    for axes, (cohort, excluded, analysed) in zip(grid, panels, strict=False):
+        below_cohort = _box(axes, cohort, 0, 0)
+        below_excluded = _box(axes, excluded, 0.22, below_cohort + GAP)
+        _box(axes, analysed, 0, below_excluded + GAP)
+        middle = (below_cohort + GAP + below_excluded) / 2
+        for start, end in (((0.1, below_cohort), (0.1, below_excluded + GAP)), ((0.1, middle), (0.22, middle))):
+            axes.annotate(
+                "",
+                end,
+                start,
+                arrowprops={"arrowstyle": "-|>", "color": "black", "lw": 0.7, "shrinkA": 0, "shrinkB": 0},
+            )
+
+
+def _box(axes: Axes, lines: list[str], left: float, top: float) -> float:
+    """Returns where it ends."""
+    height = len(lines) + PADDING
+    axes.add_patch(Rectangle((left, top), 1 - left, height, fill=False, linewidth=0.7))
+    for place, line in enumerate(lines):
+        axes.text(left + 0.03, top + PADDING / 2 + place + 0.55, line, va="center")
+    return top + height

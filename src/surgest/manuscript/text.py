@@ -1,0 +1,108 @@
+"""The whole draft: the Methods and Results, inside the frame of a paper that the authors must fill."""
+
+from collections.abc import Sequence
+
+from surgest.core.names import counted
+from surgest.manuscript.draft import Draft
+from surgest.manuscript.exhibits import Exhibit
+from surgest.manuscript.findings import model_findings, recognition_finding, write_results
+from surgest.manuscript.methods import write_methods
+from surgest.manuscript.results import Results, Study
+from surgest.reports.formatting import joined
+
+
+def write_draft(results: Results, exhibits: Sequence[Exhibit], version: str) -> Draft:
+    draft = Draft(exhibits, results.design["answers"])
+    _front(draft, results)
+    write_methods(draft, results, version)
+    write_results(draft, results)
+    _discussion(draft, results)
+    draft.part("Declarations")
+    draft.ask("18a 18b 18c 18d 18e 18f 19")
+    draft.add_remaining_answers()
+    return draft
+
+
+def _is_external(results: Results) -> bool:
+    return any(each["standing"] == "external" and each["outcome"] for each in results.study["validations"])
+
+
+def _front(draft: Draft, results: Results) -> None:
+    validation = f"{'external' if _is_external(results) else 'internal'} validation"
+    work = "recalibration" if results.design["outcome_model"]["recalibrates"] else "development"
+    if results.modelled:
+        outcomes = joined(each.name for each in results.modelled)
+        title = f"Predicting {outcomes} from surgical gestures: {work} and {validation} of a model"
+        aim = f"Our aim was the {work} and {validation} of a model that predicts {outcomes} from surgical gestures."
+    else:
+        title = "Surgical gestures" + (
+            f" and {joined(each.name for each in results.studies)}" if results.studies else ""
+        )
+        aim = ""
+    draft.say(title + (" (simulated data)" if results.simulated else ""), items="1", kind="title")
+    draft.advise(
+        "This is a draft by surgest. Highlighted text is for you to replace; to keep an answer when the draft is made "
+        "again, put it under cards.tripod in params.yaml. Check every sentence and reference before you submit."
+    )
+    draft.ask("1", "Add the procedure and the patients to the title.")
+    draft.part("Abstract")
+    draft.say(
+        recognition_finding(results) if results.recogniser else "",
+        *(sentence for study in results.modelled for sentence in _abstracted(study, results)),
+        "Brackets hold 95% confidence intervals." if results.modelled else "",
+        items="2",
+    )
+    draft.ask("2", "Write a structured abstract around these findings, by the TRIPOD+AI checklist for abstracts.")
+    draft.part("Introduction")
+    draft.ask("3a 3b 3c")
+    draft.say(aim, items="4")
+    if not aim:
+        draft.ask("4")
+
+
+def _abstracted(study: Study, results: Results) -> list[str]:
+    """The first finding, with the cautions that a reader of the abstract alone must not miss."""
+    cautions = {
+        "length_does_as_well": "Gestures were not shown to do better than the length of the case alone.",
+        "differs_within_surgeons": "The figure differed markedly among the cases of one surgeon.",
+        "exploratory": "This result is exploratory.",
+    }
+    return [model_findings(study, results)[0], *(text for name, text in cautions.items() if study.model.get(name))]
+
+
+def _discussion(draft: Draft, results: Results) -> None:
+    cohort = results.cohort
+    exploratory = [
+        each.name for each in results.studies if each.model.get("exploratory") or each.associations.get("exploratory")
+    ]
+    draft.part("Discussion")
+    draft.ask("25")
+    draft.section("Limitations")
+    draft.say(
+        "The data are simulated, so nothing here is a finding about real surgery." if results.simulated else "",
+        "An association does not show that operating differently would change an outcome, since a hard case can change "
+        "both the gestures and the outcome."
+        if results.studies
+        else "",
+        f"The study is too small to confirm its findings on {joined(exploratory)}." if exploratory else "",
+        "" if _is_external(results) or not results.modelled else "The outcome models were not validated externally.",
+        "All cases are from one site." if cohort["sites"] == 1 else "",
+        "Some cases name no surgeon, so the same surgeon may have been in both training and test data."
+        if cohort["without_surgeon"]
+        else "",
+        f"The cases of {counted(cohort['surgeons_in_several_folds'], 'surgeon')} lay in several folds, which flatters "
+        "the recogniser."
+        if results.recogniser and cohort["surgeons_in_several_folds"]
+        else "",
+        items="26",
+    )
+    draft.ask("26", "Add the limits that the analysis cannot know of, and discuss every warning in the Results.")
+    draft.section("Use of the model")
+    if results.modelled:
+        draft.say(
+            "The model is for research, and not for the care of a patient. It gives no prediction for a video that is "
+            "flagged as unlike its training videos, for one far shorter or longer than those, or for a case that lacks "
+            "one of its covariates.",
+            items="27a",
+        )
+    draft.ask("27b 27c")

@@ -1,0 +1,188 @@
+"""Whether gestures predict each outcome, and which of them go with it."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from surgest.core.names import counted
+from surgest.outcomes.associations import MAX_Q
+from surgest.outcomes.kinds.base import OutcomeKind
+from surgest.outcomes.kinds.registry import kind_of
+from surgest.outcomes.settings import Outcome
+from surgest.reports.answers.base import INTERVALS, Answer, Metrics, main_study
+from surgest.reports.formatting import MEASURES, between, figure_of, has_interval, joined, number, with_article
+
+# By outcome, and then by the source of the timelines.
+Studies = Mapping[str, Mapping[Any, Metrics]]
+
+NAMED_FEATURES = 3
+NO_OUTCOME = Answer(
+    "No outcome is studied.", next_step="Name a column of the case table under `outcomes` in params.yaml."
+)
+SCALES = {
+    "auc": "An AUC is the chance of ranking a case with yes above one with no: 0.5 is guessing, and 1 is always right.",
+    "c_index": "A C-index is the chance of ranking two cases rightly: 0.5 is guessing, and 1 is always right.",
+    "spearman": "A Spearman correlation of 0 is guessing, and 1 is a perfect ranking.",
+}
+
+
+def outcomes_answer(studies: Studies, outcomes: Mapping[str, Outcome]) -> Answer:
+    if not studies:
+        return NO_OUTCOME
+    main = {name: main_study(by_source)[1] for name, by_source in studies.items()}
+    by_verdict: dict[str, list[str]] = {}
+    for name, metrics in main.items():
+        by_verdict.setdefault(_verdict(metrics), []).append(name)
+    done = {name: metrics for name, metrics in main.items() if "skipped" not in metrics}
+    details = [
+        " ".join(study_findings(name, metrics, outcomes[name])) + _warned(metrics)
+        if name in done
+        else f"There is no study of {name}: {metrics['skipped']}."
+        for name, metrics in main.items()
+    ]
+    scales = dict.fromkeys(SCALES[kind_of(outcomes[name]).measure] for name in done)
+    return Answer(
+        " ".join(verdict.format(joined(names)) for verdict, names in by_verdict.items()),
+        details,
+        " ".join([*scales, INTERVALS]) if done else "",
+        _next_step(list(done.values())),
+        any(metrics["warnings"] for metrics in done.values()),
+    )
+
+
+def study_findings(name: str, metrics: Metrics, outcome: Outcome) -> Iterator[str]:
+    """The sentences that sum up one study, wherever it is told."""
+    kind = kind_of(outcome)
+    measure, inputs = kind.measure, "gestures and covariates" if metrics["uses_covariates"] else "gestures"
+    yield (
+        f"In {metrics['cases']:,} cases, {inputs} predicted {name} with {with_article(MEASURES[measure])} of "
+        f"{figure_of(metrics, measure)}{against_chance(metrics, kind)}."
+    )
+    if metrics["given_surgeons"]:
+        yield f"This holds only for the {counted(metrics['clusters'], 'surgeon')} of this cohort."
+    for scope in ("surgeon", "site"):
+        differs = metrics.get(f"differs_within_{scope}s")
+        if differs or (scope == "surgeon" and "within_surgeons" in metrics):
+            within = figure_of(metrics[f"within_{scope}s"], measure)
+            yield (
+                f"Among the cases of one {scope} it was {within}{f', so the {scope} matters to it' if differs else ''}."
+            )
+    if "length_alone" in metrics:
+        caution = ", and gestures were not shown to do better" if metrics["length_does_as_well"] else ""
+        yield f"The length of a case alone gave {figure_of(metrics['length_alone'], measure)}{caution}."
+    if "gain_over_covariates" in metrics:
+        yield _beside_covariates(metrics, kind)
+    if metrics["exploratory"]:
+        yield (
+            "The study is exploratory, which means that it can suggest a finding but is too small to confirm one: "
+            f"{'; '.join(metrics['exploratory_because'])}."
+        )
+
+
+def against_chance(figures: Metrics, kind: OutcomeKind) -> str:
+    """The clause that follows a score."""
+    low, high = (figures["interval"][kind.measure][side] for side in ("low", "high"))
+    if low is not None and low > kind.chance:
+        return ", which is better than chance"
+    if has_interval(figures[kind.measure], low, high):
+        return ", which is not shown to be better than chance"
+    return ", but too few cases differ in outcome to say how sure that is"
+
+
+def associations_answer(studies: Studies) -> Answer:
+    if not studies:
+        return NO_OUTCOME
+    main = {name: main_study(by_source)[1] for name, by_source in studies.items()}
+    done = {name: metrics for name, metrics in main.items() if "skipped" not in metrics}
+    shown = {name: features for name, metrics in done.items() if (features := _shown_features(metrics))}
+    verdicts = [f"For {name}, {joined(features[:NAMED_FEATURES])}." for name, features in shown.items()]
+    if others := [name for name in done if name not in shown]:
+        verdicts.append(f"No gesture is shown to go with {joined(others, 'or')}.")
+    details = [
+        " ".join([*primary_findings(name, metrics), scan_finding(name, metrics)]) + _warned(metrics)
+        if name in done
+        else f"There is no study of {name}: {metrics['skipped']}."
+        for name, metrics in main.items()
+    ]
+    return Answer(
+        " ".join(verdicts) or "No outcome could be studied.",
+        details,
+        "Among hundreds of features, one in twenty looks linked by chance alone, so the tests allow for their number. "
+        "A ratio of 1, or a difference of 0, is no effect. A link is not a cause.",
+        "Choose a few features before you look at the outcomes of new cases, and list them under the outcome's "
+        "`primary` in params.yaml. Only that can confirm a link.",
+        any(metrics["warnings"] for metrics in done.values()),
+    )
+
+
+def primary_findings(name: str, metrics: Metrics) -> Iterator[str]:
+    for row in metrics.get("primary", {}).values():
+        if row["problem"]:
+            yield f"The effect of “{row['meaning']}” on {name} has no estimate: {row['problem']}."
+            continue
+        end = "_within" if row["given_surgeons"] and not row["problem_within"] else ""
+        estimate = between(*(row[f"{each}{end}_per_sd"] for each in ("estimate", "low", "high")))
+        yield (
+            f"For “{row['meaning']}”, which was named beforehand, the {row['measure']} for {name} was {estimate} per "
+            f"standard deviation{' within surgeons' if end else ''}, which "
+            f"{'shows' if row['shown'] else 'does not show'} an association."
+        )
+
+
+def scan_finding(name: str, metrics: Metrics) -> str:
+    if not metrics["tested"]:
+        return f"No other feature could be tested, since {name} differs within no surgeon, nor among several."
+    found = [_described(row) for row in metrics["strongest"] if row["q"] < MAX_Q][:NAMED_FEATURES]
+    scan = f"In a scan of {counted(metrics['tested'], 'feature')}"
+    if not found:
+        return f"{scan}, none was associated with {name} once their number was allowed for."
+    return (
+        f"{scan}, {counted(metrics['discoveries'], 'was', 'were')} associated with {name}. Most surely, "
+        f"{joined(found)}."
+    )
+
+
+def _shown_features(metrics: Metrics) -> list[str]:
+    primary = {name: row for name, row in metrics.get("primary", {}).items() if row["shown"]}
+    scanned = [row for row in metrics["strongest"] if row["q"] < MAX_Q and row["feature"] not in primary]
+    return [_described(row) for row in (*primary.values(), *scanned)]
+
+
+def _described(row: Metrics) -> str:
+    side = "higher" if row["higher_is_good"] else "lower"
+    caution = " (but not within one surgeon's cases)" if row["differs_within"] else ""
+    return f"“{row['meaning']}” is {side} in cases that go well{caution}"
+
+
+def _verdict(metrics: Metrics) -> str:
+    if "skipped" in metrics:
+        return "No model of {} could be tested."
+    inputs = "Gestures and covariates" if metrics["uses_covariates"] else "Gestures"
+    if not metrics["better_than_chance"]:
+        return f"{inputs} are not shown to predict {{}}."
+    if metrics.get("length_does_as_well"):
+        return f"{inputs} predict {{}}, but gestures are not shown to do better than the length of a case."
+    return f"{inputs} predict {{}} better than chance."
+
+
+def _beside_covariates(metrics: Metrics, kind: OutcomeKind) -> str:
+    alone, both = (metrics[name][kind.measure] for name in ("covariates_alone", "with_covariates"))
+    floored = ", with a score below chance counted as chance," if alone is not None and alone < kind.chance else ""
+    reading = "shows that" if metrics["adds_to_covariates"] else "is too small or too uncertain to show that"
+    return (
+        f"The clinical covariates gave {number(alone)} alone and {number(both)} with gestures. The difference{floored} "
+        f"was {figure_of(metrics['gain_over_covariates'], kind.measure)}, which {reading} gestures add to them."
+    )
+
+
+def _warned(metrics: Metrics) -> str:
+    return f" Read this study's {counted(len(metrics['warnings']), 'warning')}." if metrics["warnings"] else ""
+
+
+def _next_step(studies: list[Metrics]) -> str:
+    if not studies:
+        return "Add cases that have both a timeline and the outcome, and run `dvc repro` again."
+    if any(metrics.get("length_does_as_well") for metrics in studies):
+        return "Study only the first seconds of each case, by setting `features.first_s` in params.yaml."
+    if any(metrics["better_than_chance"] for metrics in studies):
+        return "Confirm it on new cases, best at another hospital: `surgest plan` says how many that takes."
+    return "This does not show that there is no link. `surgest plan` says how many cases it takes to find one."

@@ -1,0 +1,99 @@
+"""How figures and names are written, in pages and in the manuscript alike."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+from markupsafe import Markup, escape
+
+MEASURES = {
+    "auc": "AUC",
+    "c_index": "C-index",
+    "uno_c_index": "Uno's C",
+    "spearman": "Spearman correlation",
+    "accuracy": "Accuracy",
+    "brier": "Brier score",
+    "mae": "Mean absolute error",
+    "mean_error": "Predicted minus observed",
+    "observed_over_expected": "Observed over expected",
+    "calibration_intercept": "Calibration intercept",
+    "calibration_slope": "Calibration slope",
+    "true_positive_rate": "True-positive rate",
+    "false_positive_rate": "False-positive rate",
+    "selection_rate": "Share predicted yes",
+    "edit": "Edit",
+    "f1_10": "F1@10",
+    "f1_25": "F1@25",
+    "f1_50": "F1@50",
+}
+# These begin with an abbreviation or a name, and keep their capitals in mid-sentence.
+PROPER = re.compile(r"[A-Z][A-Z\d-]|Spearman|Brier|Uno|Edit")
+COMMAND = re.compile(r"`([\w .:/=<>-]+)`")
+UNKNOWN = "\N{EN DASH}"
+
+
+def number(value: float | None, decimals: int = 2) -> str:
+    if value is None or pd.isna(value):
+        return UNKNOWN
+    return f"{value:z.{decimals if abs(value) <= 100 else 0}f}".replace("-", "\N{MINUS SIGN}")
+
+
+def percent(value: float | None) -> str:
+    """Of a value from 0 to 100."""
+    return f"{number(value, 0)}\N{NO-BREAK SPACE}%"
+
+
+def p_value(value: float | None) -> str:
+    if value is not None and value < 0.0001:
+        return "<0.0001"
+    return number(value, 4 if value and value < 0.01 else 3)
+
+
+def has_interval(value: float | None, low: float | None, high: float | None) -> bool:
+    """Where every resample gives one value, the bootstrap has measured nothing."""
+    return value is not None and low is not None and high is not None and pd.notna(value) and high > low
+
+
+def between(value: float | None, low: float | None, high: float | None, decimals: int = 2) -> str:
+    interval = f" ({number(low, decimals)} to {number(high, decimals)})" if has_interval(value, low, high) else ""
+    return number(value, decimals) + interval
+
+
+def figure_of(figures: Mapping[str, Any], name: str, decimals: int = 2) -> str:
+    """With its interval, if `figures` has one."""
+    interval = figures.get("interval", {}).get(name, {})
+    return between(figures.get(name), interval.get("low"), interval.get("high"), decimals)
+
+
+def in_sentence(title: str) -> str:
+    return title if PROPER.match(title) else title[:1].lower() + title[1:]
+
+
+def with_article(title: str) -> str:
+    return f"{'an' if title[0] in 'AEIOUaeiou' else 'a'} {in_sentence(title)}"
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def joined(items: Iterable[str], word: str = "and") -> str:
+    """As a list in a sentence. It is markup if any item is."""
+    *others, last = every = list(items) or [""]
+    text: Any = Markup if any(isinstance(each, Markup) for each in every) else str
+    return text(f" {word} ").join([text(", ").join(others), last]) if others else last
+
+
+def named(name: str, kind: str) -> Markup:
+    """The name of a case, a surgeon or a site, marked for a de-identified copy."""
+    return Markup('<span data-name="{}">{}</span>').format(kind, name)
+
+
+def group_name(group: str, attribute: str) -> str:
+    return named(group, attribute.lower()) if attribute.lower() in ("site", "surgeon") else group
+
+
+def prose(text: str) -> Markup:
+    """A message as a page shows it, with its commands set as code."""
+    return Markup(COMMAND.sub(r"<code>\1</code>", escape(text)))
