@@ -12,16 +12,20 @@ export MLFLOW_MODEL_CATALOG_URI :=
 
 setup:
 
+## Run the pipeline with `surgest run`. An empty workspace first gets a simulated cohort.
 run: setup
 	@if [ -z "$$(ls -A data/raw 2>/dev/null)" ]; then $(BIN)surgest simulate --into .; fi
 	$(BIN)surgest run
 
+## Serve the page on which cases are watched and labelled.
 review: setup
 	$(BIN)surgest review
 
+## Write the manuscript pack into reports/manuscript.
 manuscript: setup
 	$(BIN)surgest manuscript
 
+## Search the final models' settings.
 tune: setup
 	$(BIN)dvc repro labels encode
 	$(BIN)surgest stage tune recognisers style
@@ -29,35 +33,42 @@ tune: setup
 	$(BIN)surgest stage tune outcome_model
 	$(BIN)dvc repro
 
+## Compare backbones, heads and ways of fine-tuning.
 compare: setup
 	$(BIN)dvc repro labels
 	$(BIN)surgest stage compare
 	@echo "The comparison is at $$(pwd)/reports/compare.html"
 
+## Compare the segmenter's variants.
 ablate: setup
 	$(BIN)dvc repro labels
 	$(BIN)surgest stage ablation
 
 # Each audit runs only if it is stale. DVC then puts their answers on the first page, and files them with the models.
+## Run the audits of scaling, sites, fairness and privacy.
 audit: current
 	for name in scaling sites fairness privacy; do $(BIN)surgest stage audit_$$name || exit; done
 	$(BIN)dvc repro --quiet --force --single-item report registry
 	@echo "The audits are linked from $$(pwd)/reports/index.html"
 
+## Run one audit. The last measures what private training costs.
 audit-scaling audit-sites audit-fairness audit-privacy audit-epsilon: audit-%: current
 	$(BIN)surgest stage audit_$*
 	$(BIN)dvc repro --quiet --force --single-item report registry
 	@echo "The audit is at $$(pwd)/reports/$*.html"
 
+## Make the models champions, where their gates pass.
 promote: setup
 	$(BIN)surgest promote
 
+## Try every model on the GPU.
 check-gpu: setup
 	$(BIN)surgest check-gpu
 
 current: setup
 	$(BIN)dvc repro
 
+## Open MLflow's runs and registered models.
 ui: setup
 	@test -s mlflow.db || ! test -s data/registry/mlflow.db || $(BIN)dvc repro --quiet registry
 	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(BIN)mlflow ui --backend-store-uri sqlite:///mlflow.db --host 127.0.0.1 --workers 1

@@ -1,4 +1,4 @@
-.PHONY: test lint lint-page bench lock
+.PHONY: test lint lint-page docs bench lock
 
 PYTHON ?= python3.11
 BENCH ?= speed memory training_memory inputs validity live cohort_size review_page
@@ -26,6 +26,12 @@ lint: setup
 # Needs TypeScript's compiler.
 lint-page:
 	tsc --project .
+
+# The reference pages are committed, so that a git host shows them too.
+docs: setup
+	$(BIN)python docs/generate_reference.py
+	$(BIN)sphinx-build --quiet --fail-on-warning docs site
+	@echo "The manual is at $$(pwd)/site/README.html"
 
 bench: setup
 	for name in $(BENCH); do $(BIN)python benchmarks/$$name.py || exit; done

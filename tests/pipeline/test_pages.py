@@ -1,14 +1,27 @@
 import base64
 import io
 import json
+import re
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
+from defusedxml.ElementTree import fromstring
 
 from surgest import Taxonomy
+from surgest.audits.fairness import by_group, recognition_measures
+from surgest.audits.privacy.membership import Finding
+from surgest.audits.settings import FairnessAuditSettings
 from surgest.reports.canvas import gesture_colours
+from surgest.reports.deidentified import readable_text
+from surgest.reports.fairness_report import Comparison, fairness_report
+from surgest.reports.pages import SITE
+from surgest.reports.privacy_report import privacy_report
+
+# A small phone; and A4 less margins of 15 mm.
+PHONE_PX, A4_PX = 360, 680
 
 
 def test_the_report_shows_its_figures_and_keeps_users_text_as_text(finished, look):
@@ -66,7 +79,7 @@ def test_a_figure_downloads_with_its_data_in_the_keys_colours_and_the_page_print
     page = look(finished.root / "reports/index.html")
     assert page.locator("a[download$='.svg']").count() == page.locator("img").count()
     with page.expect_download() as download:
-        page.click("a[download='the-auc-of-each-video-by-site.csv']")
+        page.click("a[download$='the-auc-of-each-video-by-site.csv']")
     assert pd.read_csv(download.value.path())["auc"].mean() == pytest.approx(
         finished.metrics("recognition")["segmenter"]["auc"], abs=1e-5
     )
@@ -81,3 +94,86 @@ def test_a_figure_downloads_with_its_data_in_the_keys_colours_and_the_page_print
     page.emulate_media(media="print")
     assert not page.locator("nav").is_visible()
     assert page.pdf().startswith(b"%PDF")
+
+
+def check_reads_well(page):
+    """It opens with an answer, has no mark of its making, and fits a phone and an A4 sheet."""
+    page.evaluate("document.querySelectorAll('details').forEach((each) => { each.open = true; })")
+    text = page.inner_text("body")
+    assert page.locator("h1 ~ .answer .verdict").first.bounding_box()["y"] < 450
+    assert not re.findall(
+        r"`|\w\(s\)|\bnan\b|\bNone\b(?! of|\.)|[a-z]{2}[.,;][A-Z][a-z]|&#\d+;|&amp;|<code>|flowat", text
+    )
+    page.set_viewport_size({"width": PHONE_PX, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE_PX
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": A4_PX, "height": 1000})
+    assert page.evaluate("document.documentElement.scrollWidth") <= A4_PX
+    return text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [*SITE, "cards/surgest-outcome.html", "cards/surgest-segmenter.html"])
+def test_a_page_opens_with_its_answer_and_fits_a_phone_and_a_sheet(audited, look, page):
+    assert "What to do next." in check_reads_well(look(audited.root / "reports" / page))
+
+
+@pytest.mark.slow
+def test_the_first_page_gathers_the_answers_and_says_which_audits_have_not_run(finished, audited):
+    def verdicts(study, page):
+        return [
+            each.text
+            for each in BeautifulSoup((study.root / "reports" / page).read_text(), "html.parser").select(".verdict")
+        ]
+
+    assert {verdicts(audited, page)[0] for page in SITE} == set(verdicts(audited, "index.html"))
+    assert verdicts(finished, "index.html").count("This audit has not been run.") == 5
+
+
+@pytest.mark.slow
+def test_every_download_has_a_name_of_its_own_and_a_figure_says_what_it_is(audited):
+    pages = [BeautifulSoup((audited.root / "reports" / page).read_text(), "html.parser") for page in SITE]
+    links = [link for page in pages for link in page.select("a[download]")]
+    assert len({link["download"] for link in links}) == len(links) > 40
+    for figure in (figure for page in pages for figure in page.select("figure")):
+        svg = base64.b64decode(figure.select_one("a[download$='.svg']")["href"].split(",")[1])
+        words = " ".join(" ".join(fromstring(svg).itertext()).split())
+        assert figure.img["alt"] in words and "Simulated data" in words
+        assert "cold cut" in words or not re.search("ROC curve for each|The video with", figure.img["alt"])
+    assert all(page.find("a", string="the table (CSV)") or not page.find("table") for page in pages)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("leaks", [True, False])
+def test_the_privacy_page_ranks_no_ties_and_calls_a_leak_only_what_was_detected(audited, look, tmp_path, leaks):
+    metrics, roc = audited.metrics("privacy"), pd.read_csv(audited.root / "reports/privacy/roc.csv")
+    verdict = "membership detected" if leaks else "none detected at this power"
+    for model in metrics["models"].values():
+        model |= {"verdict": verdict, "detected": ["cases"] * leaks}
+    exposure = pd.DataFrame({"auc": [1.0] * 55 + [0.8] * 5}, [f"case {number}" for number in range(60)])
+    findings = {
+        (name, "cases"): Finding(metrics["models"][name]["cases"], rows.iloc[:, 2:], exposure)
+        for name, rows in roc.query("level == 'cases'").groupby("model")
+    }
+    privacy_report(metrics | {"verdict": verdict}, findings).write_page(tmp_path)
+    text = check_reads_well(look(tmp_path / "index.html"))
+    assert ("55 of 60 cases tie at 1.00" in text, "No leak of membership" in text) == (leaks, not leaks)
+    assert "case 0" not in text
+    assert ("no leak detected" in readable_text((tmp_path / "index.html").read_text())) != leaks
+
+
+def test_a_flagged_group_is_named_with_its_figures(look, tmp_path):
+    groups, rng = np.array(["old", "<young>"] * 40, object), np.random.default_rng(0)
+    scores = pd.DataFrame(rng.normal(90, 2, (80, 3)), columns=["accuracy", "edit", "f1_50"])
+    scores["accuracy"] -= 15 * (groups == "old")
+    table = by_group(recognition_measures(scores, FairnessAuditSettings()), groups, np.arange(80) // 8, 0)
+    report = fairness_report(
+        [Comparison("age", "recognisers", "segmenter", table, 1)], {"simulated": True, "notes": []}
+    )
+    report.write_page(tmp_path)
+    means = scores["accuracy"].groupby(groups).mean()
+    text = check_reads_well(look(tmp_path / "index.html"))
+    assert (
+        f"“accuracy” is {means['old']:.1f} where age is old, and {means['<young>']:.1f} where age is <young>." in text
+    )
+    assert "“Edit”" not in text

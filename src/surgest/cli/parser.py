@@ -22,7 +22,7 @@ def build_parser() -> argparse.ArgumentParser:
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
 
     command = partial(_command, subparsers)
-    command("init", commands.init).add_argument("folder", metavar="DIR", type=Path)
+    command("init", commands.init).add_argument("folder", metavar="DIR", type=Path, help="the new workspace")
 
     add = command("simulate", commands.simulate).add_argument
     add("--into", metavar="DIR", type=Path, required=True, help="the workspace, made if need be")
@@ -68,12 +68,12 @@ def build_parser() -> argparse.ArgumentParser:
     add = command("validate", commands.validate).add_argument
     add("cohort", metavar="COHORT", type=Path, help="a workspace that need not have run, a case table or a plain table")
     add("--model", metavar="REF", help="a bundle, an alias, a workspace (default: this folder) or a table's study")
-    add("--out", metavar="DIR", type=Path, required=True)
+    add("--out", metavar="DIR", type=Path, required=True, help="the folder to write")
     add("--attribute", dest="attributes", metavar="COLUMN", action="append", help="for subgroups; may be repeated")
 
     add = command("combine", commands.combine).add_argument
     add("validations", metavar="DIR", type=Path, nargs="+", help="holds a summary.json, or is one; names its cohort")
-    add("--out", metavar="DIR", type=Path, required=True)
+    add("--out", metavar="DIR", type=Path, required=True, help="the folder to write")
 
     add = command("review", commands.review).add_argument
     add("folder", metavar="DIR", type=Path, nargs="?", default=Path(), help="a workspace, or the output of analyze")
@@ -88,7 +88,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--no-wait", dest="real_time", action="store_false", help="read a file as fast as it can be")
 
     add = command("report", commands.report).add_argument
-    add("--out", metavar="DIR", type=Path, required=True)
+    add("--out", metavar="DIR", type=Path, required=True, help="the folder to write")
     _add_sharing_options(add, "replace the names of cases, surgeons and sites by pseudonyms")
 
     add = command("manuscript", commands.manuscript).add_argument
@@ -97,11 +97,11 @@ def build_parser() -> argparse.ArgumentParser:
     add = command("frames", commands.frames).add_argument
     add("parts", metavar="VIDEO", type=Path, nargs="+", help="several are the parts of one recording")
     add("--fps", dest="rate_hz", metavar="R", type=float, required=True, help="samples a second")
-    add("--out", metavar="DIR", type=Path, required=True)
+    add("--out", metavar="DIR", type=Path, required=True, help="the folder to write")
     _add_video_options(add)
 
     add = command("convert", commands.convert).add_argument
-    add("path", metavar="FILE", type=Path)
+    add("path", metavar="FILE", type=Path, help="an annotation file")
     add("--track", metavar="NAME", action="append", help="a tier, observation, subject, task or case; may be repeated")
     add("--fps", metavar="R", type=float, help="at which its frame numbers count")
     add("--first-frame", type=int, choices=[0, 1], help="the number of a spreadsheet's first frame (default 0)")
@@ -119,19 +119,19 @@ def build_parser() -> argparse.ArgumentParser:
     add("--case", dest="cases", metavar="ID", action="append", help="show this case; may be repeated")
 
     add = command("segment", commands.segment).add_argument
-    add("probabilities", metavar="PROBABILITIES.csv", type=Path)
+    add("probabilities", metavar="PROBABILITIES.csv", type=Path, help="as `analyze` writes it")
     add("--penalty", metavar="P", type=float, help="higher gives fewer gestures (default 0.5, the paper's)")
     add("--gamma", metavar="G", type=float, help="of the RBF kernel (default: the median heuristic)")
 
     add = command("score", commands.score).add_argument
-    add("truth", metavar="TRUTH", type=Path)
-    add("predicted", metavar="PREDICTED", type=Path)
+    add("truth", metavar="TRUTH", type=Path, help="the annotated timelines")
+    add("predicted", metavar="PREDICTED", type=Path, help="the predicted timelines")
     add("--fps", dest="rate_hz", metavar="R", type=float, required=True, help="samples a second")
     add("--pooled", action="store_true", help="pool the cases' counts (default: the mean of cases)")
     add("--taxonomy", metavar="T", help=TAXONOMY_HELP)
 
     add = command("features", commands.features).add_argument
-    add("timelines", metavar="TIMELINES.csv", type=Path)
+    add("timelines", metavar="TIMELINES.csv", type=Path, help="of one case or of several")
     add("--taxonomy", metavar="T", help=TAXONOMY_HELP)
     add("--first-s", metavar="N", type=float, help="count only the first N seconds of each case")
 
@@ -142,7 +142,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--horizon", metavar="TIME", type=float, help="at which to predict and calibrate (default: about the median)")
     add("--levels", metavar="A,B,C", help="the outcome is ordinal, with these levels from lowest to highest")
     add("--primary", metavar="FEATURE", action="append", help="named beforehand, for effects.csv; may be repeated")
-    add("--out", metavar="DIR", type=Path, required=True)
+    add("--out", metavar="DIR", type=Path, required=True, help="the folder to write")
     add(
         "--better",
         choices=["higher", "lower"],
@@ -179,7 +179,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--small", action="store_true", help="with tiny models; with no GPU, it compares the CPU with itself")
 
     add = command("withdraw", commands.withdraw).add_argument
-    add("case_ids", metavar="CASE_ID", nargs="+")
+    add("case_ids", metavar="CASE_ID", nargs="+", help="the other cases of the same patient go too")
     add("--yes", dest="confirmed", action="store_true", help="do it (default: only say what would go)")
 
     add = command("upgrade", commands.upgrade).add_argument
@@ -191,7 +191,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_style(subparsers.add_parser("style", help=about, description=about))
 
     add = command("stage", commands.stage).add_argument
-    add("name", metavar="NAME")
+    add("name", metavar="NAME", help="as dvc.yaml or the Makefile gives it")
     add("models", metavar="MODEL", nargs="*", help="for the stages that train, predict or search")
     return parser
 
@@ -241,8 +241,8 @@ def _add_style(parser: argparse.ArgumentParser) -> None:
     sample.add_argument("--count", metavar="N", type=int, help="sequences (default 5)")
     sample.add_argument("--max-gestures", metavar="N", type=int, help="in one sequence (default 500)")
     sample.add_argument("--seed", type=int, help="default 0")
-    similar.add_argument("--surgeon", metavar="NAME", required=True)
-    export.add_argument("--out", metavar="DIR", type=Path, required=True)
+    similar.add_argument("--surgeon", metavar="NAME", required=True, help="with whom the others are compared")
+    export.add_argument("--out", metavar="DIR", type=Path, required=True, help="the folder to write")
     for add in (sample.add_argument, forecast.add_argument, similar.add_argument, export.add_argument):
         add("--model", metavar="REF", help="a trained workspace, or an exported folder (default: this folder)")
 

@@ -76,7 +76,7 @@ def study_outcome(
     study = run_study(data, settings, seed)
     assert associations.metrics
     found = associations.metrics[data.name][None]
-    for warning in dict.fromkeys((*notes, *study.metrics["warnings"], *found["warnings"])):
+    for warning in dict.fromkeys((*notes, *study.metrics["warnings"], *found["warnings"], *found["notes"])):
         logger.warning("%s", warning)
     shown = ShownStudy(data.name, data.outcome, None, *study[:-1])
     models = outcome_report([shown], wording, seed, notes=notes, menu=MENU, here="index.html")

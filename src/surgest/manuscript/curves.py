@@ -27,9 +27,7 @@ def study_curves(predictions: pd.DataFrame, kind: OutcomeKind, seed: int) -> dic
         curves["roc"] = _roc(predictions)
     if "kaplan_meier" in own:
         curves["kaplan_meier"] = _at_round_times(own["kaplan_meier"])
-    curves["calibration"] = (
-        own["calibration"] if "calibration" in own else calibration_curve(predictions, clusters, seed)
-    )
+    curves["calibration"] = calibration_curve(predictions, clusters, seed, kind.observed, 2 * MIN_CELL)
     if "decision_curve" in own:
         curves["decision_curve"] = own["decision_curve"]
     return {name: table.to_dict("list") for name, table in curves.items() if len(table)}

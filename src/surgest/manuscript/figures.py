@@ -17,11 +17,11 @@ from surgest.outcomes.kaplan_meier import THIRDS
 from surgest.reports.formatting import capitalised
 
 # Of Okabe and Ito's palette for colour-blind readers.
-BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#808080"
+BLUE, ORANGE, PURPLE, GREY = "#0072B2", "#E69F00", "#CC79A7", "#808080"
 STYLES: dict[str, dict[str, Any]] = {
-    "prediction": {"color": "black", "label": "The model", "zorder": 3},
+    "prediction": {"color": BLUE, "label": "The model", "linewidth": 1.6, "zorder": 3},
     "length_alone": {"color": ORANGE, "linestyle": "-.", "label": "Length alone"},
-    "covariates_alone": {"color": BLUE, "linestyle": (0, (1, 1)), "label": "Covariates alone"},
+    "covariates_alone": {"color": PURPLE, "linestyle": (0, (1, 1)), "label": "Covariates alone"},
     "reference": {"color": GREY, "linewidth": 0.7},
 }
 MAX_GESTURES = 40
@@ -33,8 +33,8 @@ def result_figures(results: Results) -> Iterator[Plot]:
     for study in results.studies:
         if study.associations.get("strongest"):
             yield _associations(study, results.limits["max_q"])
-    for study in results.modelled:
-        yield _performance(study, results)
+        if study.model:
+            yield _performance(study, results)
 
 
 def _recognition(results: Results) -> Plot:
@@ -95,7 +95,8 @@ def _associations(study: Study, max_q: float) -> Plot:
         key=f"associations of {study.name}",
         title=f"The features with the lowest p-values for {study.name}",
         note="Lines are 95% confidence intervals, and a filled marker is significant after correction for the false "
-        "discovery rate. These features were chosen among many, so their effects are overstated.",
+        "discovery rate; for all cases, by the two tests combined. These features were chosen among many, so their "
+        "effects are overstated.",
         items=[],
         data=table.drop(columns=["cases", "differs_within", "higher_is_good"]),
         draw=draw,

@@ -27,8 +27,9 @@ def write_results(draft: Draft, results: Results) -> None:
     _audits(draft, results)
 
 
-def model_findings(study: Study, results: Results) -> list[str]:
-    return [without_small_counts(each, results) for each in study_findings(study.name, study.model, study.kind.outcome)]
+def model_findings(study: Study, results: Results, briefly: bool = False) -> list[str]:
+    sentences = study_findings(study.name, study.model, study.kind.outcome, briefly)
+    return [without_small_counts(each, results) for each in sentences]
 
 
 def recognition_finding(results: Results) -> str:

@@ -58,8 +58,8 @@ def _gestures(draft: Draft, results: Results) -> None:
     draft.say(
         f"A timeline divides a case into intervals, each with one of {counted(design['label_count'], 'label')}"
         + (f": {'; '.join(labels)}." if len(labels) <= MAX_LISTED_LABELS else "."),
-        f"Of the cases, {cohort['has_video']:,} had video and {cohort['annotated_from_scratch']:,} had an annotation "
-        "that bore no mark of a model.",
+        f"Of the cases, {cohort['has_video']:,} had video and {cohort['annotated_from_scratch']:,} were annotated "
+        "from scratch.",
         f"In {counted(cohort['model_labelled'], 'more case')}, the annotation began as a model's timeline; such "
         "annotations could train a recogniser, but scored none."
         if cohort["model_labelled"]
@@ -124,7 +124,7 @@ def _outcomes(draft: Draft, results: Results) -> None:
         "Features that agreed poorly were left out of the models of predicted timelines."
         if any(each.model["unreliable_left_out"] for each in results.modelled)
         else "",
-        f"The clinical covariates were {joined(design['covariates'])}."
+        f"As clinical covariates we used {joined(design['covariates'])}."
         if design["covariates"]
         else "No clinical covariate was used.",
         items="9a 9b",

@@ -99,7 +99,7 @@ def _models(draft: Draft, results: Results) -> None:
     )
     draft.skip("12f 24", "No existing model was updated.")
     draft.say(*(_output(each) for each in studies), items="12e 15")
-    baselines = {"length_alone": "the length of the case", "covariates_alone": "the covariates"}
+    baselines = {"length_alone": "of the case's length alone", "covariates_alone": "of the covariates alone"}
     compared = [title for name, title in baselines.items() if any(name in each.model for each in studies)]
     draft.say(
         "Discrimination compared two cases only if one model, which had learned from neither, predicted both "
@@ -112,9 +112,7 @@ def _models(draft: Draft, results: Results) -> None:
             if any("decision_curve" in each.facts["curves"] for each in studies)
             else "."
         ),
-        f"We compared each model with one of {joined([f'{each} alone' for each in compared], 'and one of')}."
-        if compared
-        else "",
+        f"As baselines, we fitted models {joined(compared)}." if compared else "",
         items="12e",
     )
 

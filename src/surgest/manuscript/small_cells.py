@@ -12,15 +12,15 @@ def is_small(counts: np.ndarray | int) -> np.ndarray:
 
 
 def suppressed(counts: np.ndarray) -> np.ndarray:
-    """Which cells (rows, columns) to hide, given that a reader knows each row's and each column's total."""
+    """Which cells (rows, columns) to hide. The first column sums the others, and each column's own sum is known."""
     hidden = is_small(counts)
     while True:
         exposed = [cell for cell in np.argwhere(hidden) if _follows_from_totals(hidden, *cell)]
         candidates = [each for row, column in exposed for each in _neighbours(hidden, row, column)]
         if not candidates:
             return hidden
-        # A zero is hidden last, since it leaves the small count beside it little room.
-        hidden[min(candidates, key=lambda cell: (counts[cell] == 0, counts[cell]))] = True
+        # The totals are worth most to a reader, and a zero leaves the small count beside it little room.
+        hidden[min(candidates, key=lambda cell: (cell[1] == 0, counts[cell] == 0, counts[cell]))] = True
 
 
 def _follows_from_totals(hidden: np.ndarray, row: int, column: int) -> bool:

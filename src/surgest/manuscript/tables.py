@@ -97,8 +97,8 @@ def _associations(results: Results) -> Table:
     )
     note = (
         "Cohen's d is positive where a feature is higher with the good outcome. q is the p-value adjusted for the "
-        "false discovery rate. These features were chosen among many, so their effects are overstated and their "
-        f"intervals do not allow for that choice. {INTERVALS}"
+        "false discovery rate; the first combines the tests over all cases and within surgeons. These features were "
+        f"chosen among many, so their effects are overstated. {INTERVALS}"
     )
     return _table("associations", "The features with the lowest p-values in the exploratory scan", note, [], rows, 2)
 

@@ -7,7 +7,7 @@ from surgest.manuscript.draft import Draft
 from surgest.manuscript.exhibits import Exhibit
 from surgest.manuscript.findings import model_findings, recognition_finding, write_results
 from surgest.manuscript.methods import write_methods
-from surgest.manuscript.results import Results, Study
+from surgest.manuscript.results import Results
 from surgest.reports.formatting import joined
 
 
@@ -48,7 +48,7 @@ def _front(draft: Draft, results: Results) -> None:
     draft.part("Abstract")
     draft.say(
         recognition_finding(results) if results.recogniser else "",
-        *(sentence for study in results.modelled for sentence in _abstracted(study, results)),
+        *(sentence for study in results.modelled for sentence in model_findings(study, results, briefly=True)),
         "Brackets hold 95% confidence intervals." if results.modelled else "",
         items="2",
     )
@@ -58,16 +58,6 @@ def _front(draft: Draft, results: Results) -> None:
     draft.say(aim, items="4")
     if not aim:
         draft.ask("4")
-
-
-def _abstracted(study: Study, results: Results) -> list[str]:
-    """The first finding, with the cautions that a reader of the abstract alone must not miss."""
-    cautions = {
-        "length_does_as_well": "Gestures were not shown to do better than the length of the case alone.",
-        "differs_within_surgeons": "The figure differed markedly among the cases of one surgeon.",
-        "exploratory": "This result is exploratory.",
-    }
-    return [model_findings(study, results)[0], *(text for name, text in cautions.items() if study.model.get(name))]
 
 
 def _discussion(draft: Draft, results: Results) -> None:

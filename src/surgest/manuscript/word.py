@@ -1,6 +1,5 @@
 """The Word file: the draft, its references, the tables, the figures and the two appendices."""
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -23,8 +22,8 @@ FONTS = {"Normal": 11, "Title": 17, "Heading 1": 14, "Heading 2": 11.5, "Caption
 TABLE_POINTS = 8.5
 # A wider table is continued below, with its columns of text repeated.
 MAX_FIGURE_COLUMNS = 7
-# In letters, for sharing out a table's width.
-MAX_COLUMN_WIDTH = 48
+# For sharing out a table's width.
+MAX_COLUMN_LETTERS, MAX_WORD_LETTERS, LETTER_MM, CELL_MARGINS_MM = 48, 24, 1.7, 6
 
 
 def write_word(
@@ -146,9 +145,11 @@ def _rule(cell: Any, **sides: bool) -> None:
 
 
 def _widths_mm(rows: list[list[str]]) -> list[float]:
-    """A heading may wrap at any space, so only its longest word counts."""
-    letters = [
-        min(MAX_COLUMN_WIDTH, max(*map(len, re.split(r"\s", heading)), *map(len, cells), len(heading) // 2)) + 3
-        for heading, *cells in zip(*rows, strict=True)
-    ]
-    return [(A4_MM[1] - 2 * MARGIN_MM) * each / sum(letters) for each in letters]
+    """Each column gets room for its longest word, and what is left goes to those whose cells would wrap."""
+    least, wanted = [], []
+    for heading, *cells in zip(*rows, strict=True):
+        word = min(MAX_WORD_LETTERS, max(len(each) for text in (heading, *cells) for each in text.split(" ")))
+        least.append(CELL_MARGINS_MM + LETTER_MM * word)
+        wanted.append(1 + max(0, min(MAX_COLUMN_LETTERS, max(len(heading) // 2, *map(len, cells))) - word))
+    spare = A4_MM[1] - 2 * MARGIN_MM - sum(least)
+    return [own + spare * more / sum(wanted) for own, more in zip(least, wanted, strict=True)]

@@ -99,11 +99,6 @@ def effect_warnings(data: StudyData, effects: pd.DataFrame) -> Iterator[str]:
             "surgeons, and its p runs too low. Report the effect within surgeons."
         )
     for row in effects.itertuples():
-        if not row.problem and row.measure != "difference" and not 1 / LARGE_RATIO < row.estimate < LARGE_RATIO:
-            yield (
-                f"One unit of {row.feature} is {1 / row.sd:,.1f} standard deviations, which makes its {row.measure} "
-                "in effects.csv extreme. Report that for one standard deviation, `estimate_per_sd`."
-            )
         if row.problem:
             yield f"The primary feature {row.feature} has no estimate: {row.problem}."
         if row.differs_within:
@@ -115,6 +110,16 @@ def effect_warnings(data: StudyData, effects: pd.DataFrame) -> Iterator[str]:
             yield (
                 f"The effect of {row.feature} does not have {data.kind.assumption} (p = {row.assumption_p:.2g}), so "
                 f"its {row.measure} is an average of several that differ."
+            )
+
+
+def unit_notes(effects: pd.DataFrame) -> Iterator[str]:
+    """These bear on how effects.csv is read, and not on whether the study can be believed."""
+    for row in effects.itertuples():
+        if not row.problem and row.measure != "difference" and not 1 / LARGE_RATIO < row.estimate < LARGE_RATIO:
+            yield (
+                f"One unit of {row.feature} is {1 / row.sd:,.1f} standard deviations, which makes its {row.measure} "
+                "in effects.csv extreme. Report that for one standard deviation, `estimate_per_sd`."
             )
 
 

@@ -18,8 +18,12 @@ RISK_THRESHOLDS = np.arange(2, 92, 2) / 100
 
 def prediction_groups(predictions: pd.DataFrame, count: int | None = None) -> np.ndarray:
     """Groups of equal size, numbered from the lowest predictions to the highest."""
-    count = count or int(np.clip(len(predictions) // CASES_PER_POINT, 2, MAX_POINTS))
+    count = count or _point_count(predictions, CASES_PER_POINT)
     return pd.qcut(predictions["prediction"].rank(method="first"), count, labels=False).to_numpy()
+
+
+def _point_count(predictions: pd.DataFrame, cases_per_point: int) -> int:
+    return int(np.clip(len(predictions) // cases_per_point, 2, MAX_POINTS))
 
 
 def calibration_curve(
@@ -27,9 +31,10 @@ def calibration_curve(
     clusters: np.ndarray,
     seed: int,
     observed_of: Callable[[np.ndarray], np.ndarray] = np.asarray,
+    cases_per_point: int = CASES_PER_POINT,
 ) -> pd.DataFrame:
     """The mean of what was observed in each group of predictions. `observed_of` is given one group's values."""
-    points = prediction_groups(predictions)
+    points = prediction_groups(predictions, _point_count(predictions, cases_per_point))
     values = predictions["value"].groupby(points).transform(lambda own: observed_of(own.to_numpy())).to_numpy()
     count = points.max() + 1
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from surgest.features.wording import Wording
 from surgest.outcomes.associations import MAX_Q, associations
-from surgest.outcomes.cautions import MIN_SURGEONS, association_warnings, cohort_warnings, effect_warnings
+from surgest.outcomes.cautions import MIN_SURGEONS, association_warnings, cohort_warnings, effect_warnings, unit_notes
 from surgest.outcomes.primary_effects import ALPHA, primary_effects
 from surgest.outcomes.sample_size.adequacy import effect_adequacy, intraclass_correlation
 from surgest.outcomes.study_data import StudyData
@@ -75,6 +75,7 @@ def _figures(data: StudyData, table: pd.DataFrame, primary: pd.DataFrame) -> dic
         "exploratory": data.surgeon_count < MIN_SURGEONS,
         "given_surgeons": data.units.given_surgeons,
         "warnings": [*cohort_warnings(data), *effect_warnings(data, primary), *association_warnings(data, table)],
+        "notes": list(unit_notes(primary)),
         "simulated": bool(data.cases["simulated"].any()),
     }
     if "q_adjusted" in table:

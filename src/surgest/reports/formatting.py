@@ -29,7 +29,7 @@ MEASURES = {
 }
 # These begin with an abbreviation or a name, and keep their capitals in mid-sentence.
 PROPER = re.compile(r"[A-Z][A-Z\d-]|Spearman|Brier|Uno|Edit")
-COMMAND = re.compile(r"`([\w .:/=<>-]+)`")
+COMMAND = re.compile(r"`([\w .:/=-]+)`")
 UNKNOWN = "\N{EN DASH}"
 
 
@@ -96,4 +96,4 @@ def group_name(group: str, attribute: str) -> str:
 
 def prose(text: str) -> Markup:
     """A message as a page shows it, with its commands set as code."""
-    return Markup(COMMAND.sub(r"<code>\1</code>", escape(text)))
+    return Markup(COMMAND.sub(r"<code>\1</code>", str(escape(text))))

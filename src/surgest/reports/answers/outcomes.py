@@ -34,7 +34,7 @@ def outcomes_answer(studies: Studies, outcomes: Mapping[str, Outcome]) -> Answer
         by_verdict.setdefault(_verdict(metrics), []).append(name)
     done = {name: metrics for name, metrics in main.items() if "skipped" not in metrics}
     details = [
-        " ".join(study_findings(name, metrics, outcomes[name])) + _warned(metrics)
+        " ".join(study_findings(name, metrics, outcomes[name], briefly=True)) + _warned(metrics)
         if name in done
         else f"There is no study of {name}: {metrics['skipped']}."
         for name, metrics in main.items()
@@ -49,8 +49,8 @@ def outcomes_answer(studies: Studies, outcomes: Mapping[str, Outcome]) -> Answer
     )
 
 
-def study_findings(name: str, metrics: Metrics, outcome: Outcome) -> Iterator[str]:
-    """The sentences that sum up one study, wherever it is told."""
+def study_findings(name: str, metrics: Metrics, outcome: Outcome, briefly: bool = False) -> Iterator[str]:
+    """The sentences that sum up one study, wherever it is told. Even `briefly`, they keep every caution."""
     kind = kind_of(outcome)
     measure, inputs = kind.measure, "gestures and covariates" if metrics["uses_covariates"] else "gestures"
     yield (
@@ -61,7 +61,7 @@ def study_findings(name: str, metrics: Metrics, outcome: Outcome) -> Iterator[st
         yield f"This holds only for the {counted(metrics['clusters'], 'surgeon')} of this cohort."
     for scope in ("surgeon", "site"):
         differs = metrics.get(f"differs_within_{scope}s")
-        if differs or (scope == "surgeon" and "within_surgeons" in metrics):
+        if differs or (scope == "surgeon" and "within_surgeons" in metrics and not briefly):
             within = figure_of(metrics[f"within_{scope}s"], measure)
             yield (
                 f"Among the cases of one {scope} it was {within}{f', so the {scope} matters to it' if differs else ''}."
@@ -70,12 +70,11 @@ def study_findings(name: str, metrics: Metrics, outcome: Outcome) -> Iterator[st
         caution = ", and gestures were not shown to do better" if metrics["length_does_as_well"] else ""
         yield f"The length of a case alone gave {figure_of(metrics['length_alone'], measure)}{caution}."
     if "gain_over_covariates" in metrics:
-        yield _beside_covariates(metrics, kind)
+        adds = "add" if metrics["adds_to_covariates"] else "are not shown to add"
+        yield f"Gestures {adds} to the clinical covariates." if briefly else _beside_covariates(metrics, kind)
     if metrics["exploratory"]:
-        yield (
-            "The study is exploratory, which means that it can suggest a finding but is too small to confirm one: "
-            f"{'; '.join(metrics['exploratory_because'])}."
-        )
+        because = "" if briefly else f": {'; '.join(metrics['exploratory_because'])}"
+        yield f"The study is exploratory, which means that it is too small to confirm what it finds{because}."
 
 
 def against_chance(figures: Metrics, kind: OutcomeKind) -> str:
@@ -94,11 +93,11 @@ def associations_answer(studies: Studies) -> Answer:
     main = {name: main_study(by_source)[1] for name, by_source in studies.items()}
     done = {name: metrics for name, metrics in main.items() if "skipped" not in metrics}
     shown = {name: features for name, metrics in done.items() if (features := _shown_features(metrics))}
-    verdicts = [f"For {name}, {joined(features[:NAMED_FEATURES])}." for name, features in shown.items()]
+    verdicts = [f"For {name}, {_directions(features)}." for name, features in shown.items()]
     if others := [name for name in done if name not in shown]:
         verdicts.append(f"No gesture is shown to go with {joined(others, 'or')}.")
     details = [
-        " ".join([*primary_findings(name, metrics), scan_finding(name, metrics)]) + _warned(metrics)
+        _primary_count(name, metrics) + scan_finding(name, metrics, briefly=True) + _warned(metrics)
         if name in done
         else f"There is no study of {name}: {metrics['skipped']}."
         for name, metrics in main.items()
@@ -108,7 +107,9 @@ def associations_answer(studies: Studies) -> Answer:
         details,
         "Among hundreds of features, one in twenty looks linked by chance alone, so the tests allow for their number. "
         "A ratio of 1, or a difference of 0, is no effect. A link is not a cause.",
-        "Choose a few features before you look at the outcomes of new cases, and list them under the outcome's "
+        "Report the features that you named beforehand. Treat those of the scan as leads to test in new cases."
+        if any("primary" in metrics for metrics in done.values())
+        else "Choose a few features before you look at the outcomes of new cases, and list them under the outcome's "
         "`primary` in params.yaml. Only that can confirm a link.",
         any(metrics["warnings"] for metrics in done.values()),
     )
@@ -128,29 +129,40 @@ def primary_findings(name: str, metrics: Metrics) -> Iterator[str]:
         )
 
 
-def scan_finding(name: str, metrics: Metrics) -> str:
+def _primary_count(name: str, metrics: Metrics) -> str:
+    if not (rows := metrics.get("primary", {}).values()):
+        return ""
+    shown = counted(sum(row["shown"] for row in rows), "was", "were")
+    return f"Of {counted(len(rows), 'feature')} that you named beforehand, {shown} associated with {name}. "
+
+
+def scan_finding(name: str, metrics: Metrics, briefly: bool = False) -> str:
     if not metrics["tested"]:
         return f"No other feature could be tested, since {name} differs within no surgeon, nor among several."
-    found = [_described(row) for row in metrics["strongest"] if row["q"] < MAX_Q][:NAMED_FEATURES]
-    scan = f"In a scan of {counted(metrics['tested'], 'feature')}"
+    found, scan = _discoveries(metrics), f"In a scan of {counted(metrics['tested'], 'feature')}"
     if not found:
         return f"{scan}, none was associated with {name} once their number was allowed for."
-    return (
-        f"{scan}, {counted(metrics['discoveries'], 'was', 'were')} associated with {name}. Most surely, "
-        f"{joined(found)}."
-    )
+    count = counted(metrics["discoveries"], "was", "were")
+    return f"{scan}, {count} associated with {name}." + ("" if briefly else f" Most clearly, {_directions(found)}.")
 
 
-def _shown_features(metrics: Metrics) -> list[str]:
+def _discoveries(metrics: Metrics) -> list[Metrics]:
+    return [row for row in metrics["strongest"] if row["q"] < MAX_Q]
+
+
+def _shown_features(metrics: Metrics) -> list[Metrics]:
     primary = {name: row for name, row in metrics.get("primary", {}).items() if row["shown"]}
-    scanned = [row for row in metrics["strongest"] if row["q"] < MAX_Q and row["feature"] not in primary]
-    return [_described(row) for row in (*primary.values(), *scanned)]
+    return [*primary.values(), *(row for row in _discoveries(metrics) if row["feature"] not in primary)]
 
 
-def _described(row: Metrics) -> str:
-    side = "higher" if row["higher_is_good"] else "lower"
-    caution = " (but not within one surgeon's cases)" if row["differs_within"] else ""
-    return f"“{row['meaning']}” is {side} in cases that go well{caution}"
+def _directions(rows: list[Metrics]) -> str:
+    """Of the first few features."""
+    sides: dict[str, list[str]] = {"higher": [], "lower": []}
+    for row in rows[:NAMED_FEATURES]:
+        caution = " (though not among one surgeon's cases)" if row["differs_within"] else ""
+        sides["higher" if row["higher_is_good"] else "lower"].append(f"“{row['meaning']}”{caution}")
+    clauses = [f"{joined(own)} {'is' if len(own) == 1 else 'are'} {side}" for side, own in sides.items() if own]
+    return f"{', and '.join(clauses)}{',' * (len(clauses) - 1)} in cases that go well"
 
 
 def _verdict(metrics: Metrics) -> str:

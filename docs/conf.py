@@ -1,0 +1,13 @@
+"""Sphinx's settings. The site loads nothing from the web, and its search works from disk."""
+
+project = "surgest"
+extensions = ["myst_parser"]
+root_doc = "index"
+myst_heading_anchors = 4
+# Most blocks are output or tables, which no lexer should guess at.
+highlight_language = "text"
+suppress_warnings = ["misc.highlighting_failure"]
+html_theme = "furo"
+html_title = "The surgest manual"
+html_copy_source = False
+html_show_copyright = False
