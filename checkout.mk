@@ -31,7 +31,7 @@ lint-page:
 docs: setup
 	$(BIN)python docs/generate_reference.py
 	$(BIN)sphinx-build --quiet --fail-on-warning docs site
-	@echo "The manual is at $$(pwd)/site/README.html"
+	@echo "The manual is at $$(pwd)/site/index.html"
 
 bench: setup
 	for name in $(BENCH); do $(BIN)python benchmarks/$$name.py || exit; done

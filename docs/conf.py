@@ -2,7 +2,8 @@
 
 project = "surgest"
 extensions = ["myst_parser"]
-root_doc = "index"
+# index.rst includes it.
+exclude_patterns = ["README.md"]
 myst_heading_anchors = 4
 # Most blocks are output or tables, which no lexer should guess at.
 highlight_language = "text"

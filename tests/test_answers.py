@@ -140,6 +140,6 @@ def test_the_privacy_verdict_names_just_the_models_that_leak():
     named = {"accuracy": 0.3, "chance": 0.25, "surgeons": 4, "above_chance": False}
     metrics = {"models": {name: {"verdict": each} for name, each in verdicts.items()}, "reidentification": {"a": named}}
     leaking, quiet = (said(privacy_answer(metrics | {"verdict": each})) for each in verdicts.values())
-    assert "who trained the segmenter." in leaking and "style" not in leaking and "30" not in leaking
+    assert "which cases trained the segmenter." in leaking and "style" not in leaking and "30" not in leaking
     assert quiet.startswith("No leak") and "does not make the models anonymous" in quiet
     assert said(privacy_answer(metrics | {"verdict": "inconclusive"})).startswith("The audit is inconclusive")

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from surgest.reports.answers.scaling import cases_in_words, scaling_answer
+from surgest.reports.answers.scaling import cases_in_words, scaling_answer, trend
 from surgest.reports.canvas import INK, Drawn, as_image
 from surgest.reports.formatting import MEASURES
 from surgest.reports.pages import render
@@ -45,7 +45,9 @@ def scaling_report(recognisers: Curves, sites: Curves, outcomes: Curves, facts: 
         )
         for part in ("points", "needed")
     }
-    page = render("scaling.html", answer=scaling_answer(metrics), images=images, in_words=cases_in_words, **metrics)
+    page = render(
+        "scaling.html", answer=scaling_answer(metrics), images=images, trend=trend, in_words=cases_in_words, **metrics
+    )
     return Report(page, tables, metrics)
 
 

@@ -13,14 +13,16 @@ def privacy_answer(metrics: Metrics) -> Answer:
     leaking = [f"the {in_sentence(MODELS[name])}" for name, model in models.items() if model["verdict"] == DETECTED]
     details = []
     if metrics["verdict"] == DETECTED:
-        verdict = f"Membership detected: an attacker can tell who trained {joined(leaking)}."
+        verdict = f"Membership detected: an attacker can tell which cases trained {joined(leaking)}."
         details.append(
             "Someone who has such a model and a case's data can tell, better than by guessing, whether the model "
             "learned from that case or from its surgeon."
         )
     elif metrics["verdict"] == NONE_DETECTED:
         verdict = "No leak of membership was detected, with as much power as this cohort allows."
-        details.append("These attacks could not tell who trained a model. That does not make the models anonymous.")
+        details.append(
+            "These attacks could not tell which cases trained a model. That does not make the models anonymous."
+        )
     else:
         cause = metrics.get("skipped", "one of its own controls failed")
         verdict = f"The audit is inconclusive, since {cause}."
@@ -34,6 +36,10 @@ def privacy_answer(metrics: Metrics) -> Answer:
         yardstick += (
             f" Guessing names the right one of {best['surgeons']} surgeons {percent(100 * best['chance'])} of the time."
         )
+        if best["chance_given_site"] > best["chance"]:
+            yardstick += (
+                f" Someone who knows the site guesses rightly {percent(100 * best['chance_given_site'])} of the time."
+            )
     elif attacks:
         details.append("No attack is shown to name a case's surgeon better than guessing does.")
     return Answer(

@@ -19,15 +19,18 @@ def scaling_answer(metrics: Metrics) -> Answer:
             "There are too few cases to say what more would bring.",
             next_step="Annotate at least eight videos, and run `make audit-scaling` again.",
         )
-    details: list[str] = [
-        *(f"For the {in_sentence(TITLES[name])}, {trend(each)}" for name, each in drawn["recognisers"].items()),
-        *(
-            Markup("At {}, {}").format(named(name, "site"), trend(each, "of its own cases"))
-            for name, each in drawn["sites"].items()
-        ),
-        *(f"For {name}, {trend(each)}" for name, each in drawn["outcomes"].items()),
+    name = metrics["site_recogniser"]
+    chosen, moving = (
+        drawn["recognisers"].get(name),
+        {site: own for site, own in drawn["sites"].items() if _direction(own)},
+    )
+    details: list[str] = [f"For the {in_sentence(TITLES[name])}, {trend(chosen)}"] if chosen else []
+    details += [
+        Markup("At {}, {}").format(named(site, "site"), trend(own, "of its own cases")) for site, own in moving.items()
     ]
-    chosen = drawn["recognisers"].get(metrics["site_recogniser"])
+    if drawn["sites"] and not moving:
+        details.append("At no site are its own cases shown to change the accuracy.")
+    details += [f"For {outcome}, {trend(own)}" for outcome, own in drawn["outcomes"].items()]
     if chosen and _direction(chosen) > 0:
         verdict = "Recognition was still improving as cases were added, so annotating more is likely to help."
         next_step = "Annotate more videos with `make review`, first those of new surgeons and sites."
