@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from joblib import cpu_count
 
+from surgest.core.names import counted
 from surgest.core.offline import SWITCHES
 
 ENVIRONMENT = os.environ | SWITCHES | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
@@ -48,6 +49,6 @@ def row(*cells: str) -> None:
 
 def table(*titles: str) -> None:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    print(f"\nOn {cpu_count()} core(s) of {model[1] if model else platform.machine()}:\n")
+    print(f"\nOn {counted(cpu_count(), 'core')} of {model[1] if model else platform.machine()}:\n")
     row(*titles)
     row(*["---"] * len(titles))

@@ -16,7 +16,7 @@ def cases(**arguments):
 
 
 def test_the_manual_shows_what_the_command_prints(surgest):
-    page = (Path(__file__).parents[1] / "docs/planning.md").read_text()
+    page = (Path(__file__).parents[1] / "docs/how-to/plan-a-study.md").read_text()
     command, table = re.findall(r"^```(?:sh|text)\n(.*?)^```", page, re.MULTILINE | re.DOTALL)[:2]
     done = surgest(*command.split()[1:])
     assert (done.status, done.err) == (0, "") and done.out.startswith(table)

@@ -90,7 +90,7 @@ def test_every_released_command_flag_and_make_target_is_there(files):
 
 
 def test_every_released_key_is_taken_and_the_renamed_ones_take_effect(files):
-    # These two have other defaults now, as docs/upgrading.md says.
+    # These two have other defaults now, as docs/how-to/maintain-a-workspace.md says.
     given = {"outcome_model": {"folds": 5}, "promote": {"privacy_verdicts": ["none detected at this power"]}}
     defaults = Params.parse({"taxonomy": "dissection"} | given, "defaults")
     assert Params.read(files / "expected/every_key.yaml") == defaults

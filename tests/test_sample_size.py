@@ -217,7 +217,7 @@ def test_the_intraclass_correlation():
 
 
 if __name__ == "__main__":
-    # The table in docs/planning.md.
+    # The table in docs/explanation/outcome-studies.md.
     for endpoint in ENDPOINTS:
         test, effect = EffectTest(endpoint), endpoint.moderate_effect
         for caseload, noise_icc, within in [(1, 0, False), (20, 0.07, False), (20, 0.2, False), (20, 0.07, True)]:

@@ -1,23 +1,29 @@
 """The commands of the README and the manual are run as they are written, and their links lead somewhere."""
 
 import re
+import runpy
 import shlex
 import shutil
+import subprocess
 import sys
+from dataclasses import replace
 
 import pandas as pd
 import pytest
-from studies import CHECKOUT
+import yaml
+from manuscripts import paragraphs
+from studies import CHECKOUT, QUICK
 
 from surgest.cli.parser import build_parser
-from surgest.workspace.params import Params, read_yaml
+from surgest.workspace.params import Params, read_yaml, set_params
 
-PAGES = [CHECKOUT / "README.md", CHECKOUT / "CONTRIBUTING.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+PAGES = [CHECKOUT / "README.md", CHECKOUT / "CONTRIBUTING.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
+TUTORIAL = CHECKOUT / "docs/tutorial.md"
 # These never end, install, or need a device, a cluster, a download or a second cohort.
 # Other tests run most, and all are parsed here.
 NOT_RUN = re.compile(
-    r"surgest (review|import|validate|combine|watch /dev)|make (ui|test)"
-    r"|source |ray start|export RAY|echo '\{\}'|MLFLOW_|cd W"
+    r"surgest (review|import|validate|combine|watch /dev)|make (ui|test|docs)"
+    r"|python3 -m venv|pip install|source |ray start|export RAY|echo '\{\}'|MLFLOW_|cd W"
 )
 # The gates refuse so small a cohort, and a withdrawal waits for --yes.
 REFUSED = re.compile(r"(make promote|surgest promote( \S+)?|surgest withdraw \S+)$")
@@ -63,7 +69,7 @@ def test_the_commands_run(audited, tmp_path, monkeypatch, surgest):
     pd.read_csv("data/raw/annotations/sim-01-01.csv")[:3].to_csv("so_far.csv", index=False)
     cases = study.cases()[["case_id", "site", "surgeon", "recovered", "age"]]
     cases.assign(blood_loss=range(16), peels=range(16, 0, -1)).to_csv("table.csv", index=False)
-    wanted = [each for page in PAGES for each in commands(page) if not NOT_RUN.match(each)]
+    wanted = [each for page in PAGES if page != TUTORIAL for each in commands(page) if not NOT_RUN.match(each)]
     programs = [code for page in PAGES for code in blocks(page, "python")]
     # A withdrawal deletes the results that the others need.
     for command in sorted(dict.fromkeys(wanted), key=lambda each: "withdraw" in each):
@@ -78,3 +84,36 @@ def test_the_commands_run(audited, tmp_path, monkeypatch, surgest):
             for code in programs:
                 study.run(sys.executable, "-c", code)
     assert len(wanted) > 25 and programs and LAST_PROMOTION in wanted
+
+
+@pytest.mark.slow
+def test_the_tutorial_leads_from_videos_to_a_manuscript(empty):
+    study, printed = empty, ""
+    for command in (each for each in commands(TUTORIAL) if not NOT_RUN.match(each)):
+        if command.startswith("cd "):
+            study = replace(study, root=study.root / command.removeprefix("cd "))
+            typed = yaml.safe_load(blocks(TUTORIAL, "yaml")[0])
+            sections = {name: typed.pop(name) for name in ("segmenter", "live", "frame_model", "style")}
+            keys = {f"{name}.{key}": value for name, own in sections.items() for key, value in own.items()}
+            set_params(study.root / "params.yaml", typed | keys | QUICK)
+        else:
+            printed += study.run("sh", "-c", command)
+    draft, progress = blocks(TUTORIAL, "text")
+    assert (study.root / "draft.csv").read_text().startswith(draft.removesuffix("...\n"))
+    assert progress.partition(" About")[0] in printed
+    assert any("40 of 40 cases" in line for line in paragraphs(study.root / "reports/manuscript"))
+
+
+def test_the_reference_is_what_the_code_gives():
+    for path, text in runpy.run_path(CHECKOUT / "docs/generate_reference.py")["pages"]().items():
+        assert path.read_text() == text, "run `make docs`"
+
+
+@pytest.mark.slow
+def test_the_site_builds_and_is_searched_with_no_network(tab, tmp_path):
+    subprocess.run([sys.executable, "-m", "sphinx", "-qW", CHECKOUT / "docs", tmp_path], check=True)
+    page = tab()
+    page.goto((tmp_path / "index.html").as_uri())
+    page.get_by_placeholder("Search").press_sequentially("withdraw\n")
+    page.locator("#search-results").get_by_role("link", name="Maintain a workspace", exact=True).click()
+    page.get_by_role("heading", name="Maintain a workspace").wait_for()

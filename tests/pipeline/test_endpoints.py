@@ -6,6 +6,7 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
+from manuscripts import paragraphs, tables
 from studies import Study
 from test_registry import client_of
 
@@ -77,6 +78,14 @@ def test_its_tables_pages_and_card_show_values_as_they_were_written(audited):
     assert ("&gt;40" in page, "&lt;one&gt;" in page, "<one>" in page + card) == (True, True, False)
     assert ("Cox regression" in card, "no event by time 60" in card) == (True, True)
     assert len(pd.read_csv(audited.root / "reports/associations/effects.csv")) == 3
+
+
+def test_the_manuscript_reports_both_kinds(audited, tmp_path):
+    audited.run("surgest", "manuscript", "--out", tmp_path)
+    text, effects = "\n".join(paragraphs(tmp_path)), tables(tmp_path)["Effects of the primary features"]
+    assert ("hazard ratio" in text, "odds ratio" in text, "<one>" in text, len(effects)) == (True, True, True, 3)
+    for name in OUTCOMES:
+        assert f"{name} with a C-index of {audited.metrics('outcomes')[name]['annotated']['c_index']:.2f}" in text
 
 
 def test_the_registered_model_takes_covariates_and_the_gates_read_its_measures(audited, tmp_path):

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from builders import write_video
+from manuscripts import tables
 from released import unpack
 from test_promotion import WITHOUT_EXTRAS
 from test_registry import FIRST_VERSIONS, client_of, versions
@@ -180,6 +181,9 @@ def test_held_out_cases_retrain_nothing_and_the_card_and_registry_list_every_val
         assert ("south" in tags["validation_external"], "cases)" in tags["validation_held_out"]) == (True, True)
     assert "1 validation on file is of another version" in card("outcome")
     assert "no external validation" in card("frame")
+    study.run("surgest", "manuscript")
+    validations = tables(study.root / "reports/manuscript")["Validation"]["Validation"]
+    assert [validations.str.contains(name).any() for name in ("north", "south", "west")] == [True, True, False]
 
     for name, _ in FIRST_VERSIONS:
         client_of(study).set_registered_model_alias(name, "sent", "1")

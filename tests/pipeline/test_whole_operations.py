@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from browsing import click_at, open_case, review_of
+from manuscripts import paragraphs
 from playwright.sync_api import expect
 from studies import QUICK, Study
 
@@ -78,6 +79,12 @@ def test_the_step_of_an_unannotated_operation_is_found_and_the_phases_are_report
         sum(each.duration_s for each in true_phases(whole, "sim-01-01") if each.label == STEP)
     )
     expect(look(workspace.reports / "phases.html").locator("tbody tr").first).to_contain_text("access")
+
+
+def test_the_manuscript_says_how_well_the_phases_were_recognised(whole, tmp_path):
+    whole.run("surgest", "manuscript", "--out", tmp_path)
+    accuracy = f"{whole.metrics('phases')['accuracy']:.0f}"
+    assert any("phase" in line and accuracy in line for line in paragraphs(tmp_path))
 
 
 def test_a_bundle_finds_the_step_and_a_person_confirms_the_time_outside_the_body(whole, tmp_path):

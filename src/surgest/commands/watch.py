@@ -42,7 +42,7 @@ def watch_source(
     flag: bool = False,
     real_time: bool = True,
 ) -> Iterator[Event]:
-    """Events as docs/live.md describes them. `source` is a file, a named pipe, `-` or a device such as /dev/video0.
+    """Yields the events of live recognition. `source` is a file, a named pipe, `-` or a device such as /dev/video0.
 
     `model` is a workspace or a bundle. `flag` reports running features outside the range of good outcomes.
     Without `real_time`, a file is read as fast as it can be.

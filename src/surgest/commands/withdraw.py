@@ -14,6 +14,7 @@ from surgest.commands.listing import titled_lists
 from surgest.core.errors import InputError
 from surgest.core.names import folded
 from surgest.experiments.audit_stamp import AUDITS
+from surgest.manuscript.results import STUDY
 from surgest.ops.dvc import cache_folder, remotes, stage_outputs
 from surgest.ops.dvc_cache import prune_cache
 from surgest.ops.lock import only_run
@@ -63,7 +64,7 @@ def withdraw_cases(case_ids: Sequence[str], *, confirmed: bool = False, workspac
         places += [] if own_cache else [f"the DVC cache {cache}, which other workspaces may share"]
         places += [f"{path}, since {reason}" for path, reason in removal.left.items()]
         places += [f"case {each}, which has the same patient id at another site" for each in removal.namesakes]
-        places.append("clones, backups, exported bundles, and the output of `analyze`")
+        places.append("clones, backups, exported bundles, manuscripts, and the output of `analyze`")
         registry = Registry(own)
         if confirmed:
             _purge(own, removal, cache if own_cache else None)
@@ -119,6 +120,7 @@ def _purge(workspace: Workspace, removal: Removal, dvc_cache: Path | None) -> No
         ),
         *(path for path in stage_outputs(workspace) if path not in kept),
         *reports,
+        workspace.metrics(STUDY),
         workspace.root / ".dvc/tmp/exps",
         workspace.external_links,
         *(own for each in ids for own in workspace.drafts.rglob(folder_of(workspace.drafts, each).name)),
