@@ -33,19 +33,8 @@ OURS = "surgest"
 OFFSET = "Time offset (s)"
 COLUMNS = (
     *("Observation id", "Description", "Subject", "Behavior", "Behavioral category", "Behavior type", "Status"),
-    *(
-        "Time",
-        "Start (s)",
-        "Stop (s)",
-        OFFSET,
-        "Comment",
-        "Comment start",
-        "Media file",
-        "Media file path",
-        "Media file name",
-        "Source",
-        "Media duration (s)",
-    ),
+    *("Time", "Start (s)", "Stop (s)", OFFSET, "Comment", "Comment start"),
+    *("Media file", "Media file path", "Media file name", "Source", "Media duration (s)"),
 )
 # No video is three years long, and every date since 1974 is more seconds than this.
 DATE_S = 1e8
@@ -58,7 +47,7 @@ CONFIDENCE = re.compile(r"confidence ([01](?:\.\d+)?)")
 
 class _Event(NamedTuple):
     mark: Mark
-    # START, STOP, or empty where they go by turns.
+    # START, STOP, or empty where starts and stops alternate, as in a project.
     status: str
 
 

@@ -13,7 +13,7 @@ from surgest.storage.sheets import Grid, find_headers, header_key, sheet_below
 
 
 def tables_in(source: Source) -> list[tuple[Grid, int]]:
-    """With their header rows. A few bad cells do not hide one, so that they are named as such."""
+    """The binary tables, with their header rows. A few bad cells are allowed, so that `read` can report them."""
 
     def is_binary(rows: list[list[str]]) -> bool:
         fitting = [bool(re.fullmatch(r"[01]([.,]0+)?", cell)) for cells in rows for cell in cells[1:] if cell]

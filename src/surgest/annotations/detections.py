@@ -85,7 +85,7 @@ def detected_pieces(source: Source, table: pd.DataFrame, settings: TrackSettings
 def in_picture_widths(
     table: pd.DataFrame, size: tuple[int, int] | None, width: int | None
 ) -> tuple[pd.DataFrame, bool]:
-    """`size` is the video's. With whether the boxes had to stay in pixels."""
+    """The table in picture widths, and whether its boxes had to stay in pixels. `size` is the video's."""
     if not table[["x", "y"]].max(axis=None) > MAX_SHARE:
         return table.assign(y=table["y"] * (size[1] / size[0] if size else 1)), False
     known = width or (size and size[0])
@@ -109,7 +109,7 @@ def _pieces(seen: pd.DataFrame, max_gap_s: float) -> pd.DataFrame:
 
 
 def _step(instants: pd.Series) -> float:
-    """Between the frames that were looked at. Those that show nothing may have no row."""
+    """The usual step between the frames that were looked at. Those that show nothing may have no row."""
     steps = np.diff(np.unique(instants))
     return float(steps[steps < 1.5 * np.quantile(steps, 0.25, method="lower")].mean()) if len(steps) else np.nan
 

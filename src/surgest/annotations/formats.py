@@ -102,7 +102,7 @@ def _of_lines(source: Source) -> Format | None:
     lines = list(islice(filter(None, source.lines), LINES_SEEN))
 
     def mostly(pattern: str | re.Pattern[str]) -> bool:
-        """So that a few bad lines are named as such."""
+        """Only most lines have to fit, so that the reader can report the bad ones."""
         return 2 * sum(bool(re.fullmatch(pattern, line[:200])) for line in lines) > len(lines)
 
     if mostly(frame_ranges.JIGSAWS_LINE):

@@ -15,7 +15,7 @@ CHOLEC80_LINE = re.compile(r"(\d{1,12})(?:\s*[\t,;]\s*| +)([^\t,;]+)")
 
 
 def read_cholec80(source: Source) -> Marks:
-    """A row holds until the next. Copies keep every 25th, so the usual step is a row's length."""
+    """A row holds until the next. Some copies keep only every 25th frame, so a row lasts for the usual step."""
     rows = [
         (row, line) for row, line in enumerate(source.lines, start=1) if line and not CHOLEC80_HEADER.fullmatch(line)
     ]

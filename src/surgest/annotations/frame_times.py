@@ -6,9 +6,9 @@ import pandas as pd
 from surgest.annotations.marks import Counted
 from surgest.annotations.source import Source
 
-# 29.97 is not 30, but a format that says 30 is often used for it; 25 is another matter.
+# A format that says 30 frames a second is often used for video at 29.97, which this allows.
 RATE_TOLERANCE = 0.01
-# So far may a rate put a picture from its timestamp, before that is worth a note.
+# A stated rate that puts a picture further than this from its timestamp gets a note.
 DRIFT_S = 0.1
 MIN_COVER = 0.9
 

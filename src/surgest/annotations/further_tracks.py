@@ -24,12 +24,12 @@ from surgest.core.tracks import track_table
 
 @dataclass
 class TrackFile:
-    """It is parsed once, however many cases it holds."""
+    """A file of further tracks. It is parsed once, however many cases it holds."""
 
     source: Source
     settings: TrackSettings
     notes: list[str] = field(default_factory=list)
-    # Whether some of its boxes had to stay in pixels, for want of the picture's width.
+    # Whether the boxes of the case last read had to stay in pixels, for want of the picture's width.
     in_pixels: bool = False
 
     @cached_property

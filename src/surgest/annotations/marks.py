@@ -46,13 +46,13 @@ class Mark(NamedTuple):
     media: str = ""
     # A timeline's `Origin`, as far as this mark shows it.
     origin: str = "person"
-    # It counts only if the mark's track is chosen.
+    # What is wrong with it, which counts only if its track is chosen.
     problem: str = ""
     # What it is, if it is no gesture and is left out with a count.
     left_out: str = ""
     # BORIS's, with a | between its sets.
     modifiers: str = ""
-    # The rate of a mark that counts frames at another than the rest of its file.
+    # Its own frame rate, where that may differ from the rest of its file's.
     fps: float = math.nan
 
 
@@ -63,6 +63,7 @@ class Counted(NamedTuple):
     fps: float | None = None
     # Whether they may be taken for the numbers of the video's own pictures.
     of_video: bool = True
+    # How the message that asks for a frame rate begins.
     why: str = "counts frames"
     # Whether the file does not say which number its first frame has.
     numbered: bool = False
@@ -120,7 +121,7 @@ def columns_as_marks(columns: Mapping[str, Any], length: int) -> pd.DataFrame:
 
 @lru_cache(maxsize=8)
 def _single(text: str) -> Any:
-    """Making a column of text takes longer than a small file's rows do."""
+    """Cached, since making a column of text takes longer than reading a small file's rows."""
     return pd.array([text], TEXT)
 
 

@@ -83,7 +83,7 @@ def _moved(
     runs_on: bool,
     notes: list[str],
 ) -> pd.DataFrame:
-    """Through these pairs of times. With `runs_on`, later times are kept, so that the checks can report an overrun."""
+    """Maps `played_s` to `ours_s`. With `runs_on`, later times are kept, so that the checks can report an overrun."""
 
     def ours(times_s: pd.Series) -> pd.Series:
         return (np.interp(times_s, played_s, ours_s) + (times_s - played_s[-1]).clip(lower=0) * runs_on).round(6)

@@ -141,14 +141,14 @@ def time_values(sheet: Sheet, column: TimeColumn, unit: Unit) -> pd.Series:
 
 
 def _ends_are_included(table: pd.DataFrame, owners: list[str]) -> bool:
-    """So they are where neighbours go 0-24, 25-49 more often than 0-25, 25-50."""
+    """Ends are included if neighbours go 0-24, 25-49 more often than 0-25, 25-50."""
     ordered = table.sort_values("start_s")
     steps = ordered.groupby([*owners, "session"])["start_s"].shift(-1) - ordered["end_s"]
     return bool((steps == 1).sum() + (table["start_s"] == table["end_s"]).sum() > (steps == 0).sum())
 
 
 def _label_column(source: Source, sheet: Sheet) -> tuple[str, bool]:
-    """And whether a track's name chose it."""
+    """The column of labels, and whether a track's name chose it."""
     columns, tracks = label_columns(list(sheet.cells)), set(map(header_key, source.settings.track))
     if chosen := [column for column in sheet.cells if header_key(column) in tracks]:
         return chosen[0], True

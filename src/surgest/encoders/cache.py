@@ -48,7 +48,7 @@ class _Batch(NamedTuple):
 
 
 class CachedEncoders:
-    """`ready` has encoders that are loaded already."""
+    """Encoders are loaded when first needed. `ready` has those that are loaded already."""
 
     def __init__(
         self,

@@ -14,7 +14,7 @@ from surgest.encoders.settings import EdgeSettings
 
 # Four orientations, their mean, the brightness, and the change since the sample before.
 VALUES_PER_CELL = 7
-# These bring the fifth and the sixth to about the spread of the others.
+# These bring the mean and the brightness to about the spread of the others.
 STRENGTH_GAIN, BRIGHTNESS_GAIN = 1 / 3, 1 / 40
 DIAGONAL = 0.5**0.5
 

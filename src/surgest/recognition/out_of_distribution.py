@@ -69,6 +69,6 @@ def _distance(vectors: np.ndarray, centres: np.ndarray) -> float:
 
 
 def _direction(vectors: np.ndarray) -> np.ndarray:
-    """Of unit length, so that a brisk surgeon is no stranger; but zero where nothing moves."""
+    """Of unit length, so that a surgeon's speed does not count; but zero where nothing moves."""
     mean = vectors.mean(axis=0, dtype=float)
     return mean / max(float(np.linalg.norm(mean)), 1e-9)

@@ -57,9 +57,8 @@ class Probabilities:
             yield np.append(times_s[starts], times_s[-1] + self.step_s), means
 
     def to_table(self) -> pd.DataFrame:
-        return pd.DataFrame(self.values.astype(float), columns=list(self.labels)).assign(time_s=self.times_s)[
-            ["time_s", *self.labels]
-        ]
+        table = pd.DataFrame(self.values.astype(float), columns=list(self.labels))
+        return table.assign(time_s=self.times_s)[["time_s", *self.labels]]
 
     def to_csv(self) -> str:
         return to_csv(self.to_table(), decimals=6)

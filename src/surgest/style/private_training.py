@@ -24,7 +24,7 @@ from surgest.training.loop import train
 from surgest.training.schedule import Schedule
 
 BATCH_PATIENTS, BLOCKS_PER_PATIENT = 64, 8
-# Opacus's own stop at 63, which is too few to show an epsilon below about 0.2.
+# Opacus's own orders end at 63, which is too low to show an epsilon below about 0.2.
 RENYI_ORDERS = [*RDPAccountant.DEFAULT_ALPHAS, 96, 128, 192, 256, 512]
 
 

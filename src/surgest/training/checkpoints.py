@@ -32,7 +32,7 @@ def read_checkpoint(path: Path, network: nn.Module, parts: Mapping[str, Any]) ->
     state = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
     network.load_state_dict(state["network"], strict=False)
     for name, part in parts.items():
-        # A run may go on on another kind of device, and then has a loss scaler where it had none.
+        # A run may resume on another kind of device, and then has a loss scaler where it had none.
         if state["parts"][name]:
             part.load_state_dict(state["parts"][name])
     return state["progress"]

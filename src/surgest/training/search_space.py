@@ -63,7 +63,7 @@ def changed(settings: AnySettings, changes: Mapping[str, Any], source: str = "tu
 
 
 def check_space(model: str, settings: Settings, space: Space) -> None:
-    """Before any trial runs. Whole numbers need a list, which a value inside a range shows."""
+    """Before any trial runs. A fraction inside each range is tried too, since whole numbers need a list."""
     for key, each in space.items():
         if key.split(".")[0] in NOT_SEARCHED:
             raise ValueError(f"tune.spaces.{model}: {key} cannot be searched")

@@ -101,6 +101,5 @@ def _pixels_of(region: Crop, crop: Crop, width: int, height: int) -> tuple[slice
         first, last = ((edge - crop_start) / crop_length * pixels for edge in (start, start + length))
         return slice(max(0, math.floor(first) - MARGIN_PIXELS), max(0, math.ceil(last) + MARGIN_PIXELS))
 
-    return along(region.y, region.height, crop.y, crop.height, height), along(
-        region.x, region.width, crop.x, crop.width, width
-    )
+    rows = along(region.y, region.height, crop.y, crop.height, height)
+    return rows, along(region.x, region.width, crop.x, crop.width, width)

@@ -59,10 +59,8 @@ def _file_arrivals(recording: Recording, rate_hz: float, paced: bool) -> Iterato
 def _stream_arrivals(source: Path | str, rate_hz: float) -> Iterator[Arrival]:
     address = "pipe:0" if source == STANDARD_INPUT else str(Path(source).absolute())
     is_device = Path(source).is_char_device()
-    with opened(address, source, {} if is_device else PIPE_OPTIONS, "v4l2" if is_device else None) as (
-        container,
-        stream,
-    ):
+    options, kind = ({}, "v4l2") if is_device else (PIPE_OPTIONS, None)
+    with opened(address, source, options, kind) as (container, stream):
         frames = in_display_order(_decodable(container, stream, source), stream)
         sample, began = 0, math.inf
         for until_s, picture in _shown_until(frames, float(stream.time_base or 0), source):

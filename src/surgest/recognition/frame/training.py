@@ -68,7 +68,7 @@ def _size(case: LabelledCase) -> int:
 
 
 def _validation_loss(model: FrameModel, cases: Sequence[LabelledCase]) -> float:
-    """Plain cross-entropy: balanced, it would hang on the few samples of the rarest gesture."""
+    """Plain cross-entropy: balanced, it would depend on the few samples of the rarest gesture."""
     chances = []
     for encoding, labels in cases:
         labelled = labels != UNLABELLED

@@ -24,7 +24,7 @@ def total_loss(outputs: Sequence[StageOutput], targets: Targets, settings: LossS
     for output in outputs:
         actions, boundaries = output.actions[known], output.boundaries[known]
         if targets.soft_labels is not None:
-            # Smoothing, focus and Dice would each pull the student away from its teacher's probabilities.
+            # Label smoothing, focal weights and Dice would each pull the student from its teacher's probabilities.
             terms.append(settings.action * cross_entropy(actions, targets.soft_labels[known]))
         else:
             terms.append(settings.action * focal_loss(actions, labels, settings.focal_gamma, settings.label_smoothing))

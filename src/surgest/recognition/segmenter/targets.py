@@ -14,7 +14,7 @@ SMOOTHNESS_SHARE = 0.25
 GAP = -2
 # A longer stretch with no gesture is taken for one that nobody annotated.
 MAX_GAP_S = 30
-# In standard deviations.
+# A Gaussian is zero beyond so many standard deviations.
 REACH = 6
 
 

@@ -38,7 +38,7 @@ def train_network(
 ) -> tuple[SegmenterNetwork, History]:
     """From each case's unbroken stretches.
 
-    It runs the whole schedule. One surgeon's validation loss is too noisy to stop by, and that surgeon can train.
+    It runs the whole schedule. One surgeon's validation loss is too noisy to stop by, so no cases are set aside.
     """
     torch.manual_seed(seed)
     network = SegmenterNetwork(settings.network_for(encoder), stream.cases[0][0].vectors.shape[1], n_labels)
