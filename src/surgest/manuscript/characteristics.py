@@ -16,7 +16,7 @@ MIN_CASES_FOR_QUARTILES = 10
 
 
 def characteristics(variables: pd.DataFrame, groups: pd.Series | None) -> dict[str, Any]:
-    """A hidden figure is None. `groups` has each case's, and none may have under MIN_CELL cases."""
+    """A hidden figure is None. `groups` has each case's group, and none may have under MIN_CELL cases."""
     members = {} if groups is None else {str(name): groups == name for name in groups.drop_duplicates()}
     columns = [pd.Series(True, variables.index), *members.values()]
     return {

@@ -54,7 +54,7 @@ def study_facts(workspace: Workspace) -> dict[str, Any]:
 
 
 def _main_studies(workspace: Workspace) -> list[tuple[Source, StudyData]]:
-    """Each outcome's is the one behind its model or, if it has none, behind its associations."""
+    """For each outcome, the study behind its model or, if it has none, behind its associations."""
     models, associations = read_json(workspace.outcome_metrics), read_json(workspace.metrics("associations"))
     chosen = {
         name: main_study(associations[name] if "skipped" in main_study(own)[1] else own)[0]
@@ -144,7 +144,7 @@ def _specification(predictor: Predictor, data: StudyData, wording: Wording, nami
 
 
 def _validations(workspace: Workspace) -> list[dict[str, Any]]:
-    """Those of today's final models. A summary has no small cell."""
+    """The validations of the current final models, from their summaries, which have no small cell."""
     hashes = {
         workspace.params.recogniser: workspace.recogniser_hash(),
         OUTCOME_MODEL: hash_paths(workspace.outcome_model),

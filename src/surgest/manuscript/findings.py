@@ -2,7 +2,7 @@
 
 from surgest.core.names import counted
 from surgest.manuscript.draft import Draft
-from surgest.manuscript.methods_of_analysis import without_small_counts
+from surgest.manuscript.methods_of_analysis import FAMILIES, without_small_counts
 from surgest.manuscript.results import Results, Study
 from surgest.recognition.registry import TITLES
 from surgest.reports.answers.fairness import comparisons
@@ -11,8 +11,6 @@ from surgest.reports.answers.privacy import privacy_answer
 from surgest.reports.answers.recognition import phase_answer
 from surgest.reports.answers.sites import site_findings
 from surgest.reports.formatting import MEASURES, figure_of, in_sentence, joined, number
-
-FAMILIES = {"boosting": "gradient-boosted trees", "transformer": "a tabular transformer"}
 
 
 def write_results(draft: Draft, results: Results) -> None:

@@ -84,7 +84,7 @@ def _draw(panels: list[Boxes], lines: float, figure: Figure) -> None:
 
 
 def _box(axes: Axes, lines: list[str], left: float, top: float) -> float:
-    """Returns where it ends."""
+    """Draw a box of text, and return where its lower edge lies."""
     height = len(lines) + PADDING
     axes.add_patch(Rectangle((left, top), 1 - left, height, fill=False, linewidth=0.7))
     for place, line in enumerate(lines):

@@ -7,6 +7,7 @@ from surgest.manuscript.results import Results, Study
 from surgest.reports.formatting import MEASURES, in_sentence, joined
 
 NO_MODEL = "No outcome model was developed."
+FAMILIES = {"boosting": "gradient-boosted trees", "transformer": "a tabular transformer"}
 
 
 def write_analysis(draft: Draft, results: Results) -> None:
@@ -35,7 +36,7 @@ def write_analysis(draft: Draft, results: Results) -> None:
 
 
 def without_small_counts(text: str, results: Results) -> str:
-    """The reasons why a study is too small quote its counts."""
+    """Hide the small counts of cases and events, which the reasons why a study is too small may quote."""
     least = results.limits["min_cell"]
     return re.sub(
         r"(?<![\d,.])(\d+) (case|event)s?\b",
@@ -131,9 +132,8 @@ def _fitting(draft: Draft, results: Results) -> list[str]:
             inputs,
         ]
     regressions = joined(dict.fromkeys(each.kind.words.regression for each in results.modelled), "or")
-    titles = {"boosting": "gradient-boosted trees", "transformer": "a tabular transformer"}
     families = [
-        f"ridge-penalised {regressions}" if name == "linear" else f"{titles[name]} {draft.cite(name)}"
+        f"ridge-penalised {regressions}" if name == "linear" else f"{FAMILIES[name]} {draft.cite(name)}"
         for name in settings["models"]
     ]
     return [

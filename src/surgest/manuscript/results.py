@@ -52,7 +52,7 @@ class Results:
 
     @property
     def recogniser(self) -> Metrics:
-        """The figures of the one that made the timelines, if any did."""
+        """The figures of the recogniser that made the timelines, if any did."""
         return self.recognition[self.design["recogniser"]["name"]] if self.design["recogniser"] else {}
 
     def site(self, name: str) -> str:

@@ -73,7 +73,7 @@ def _rows(variable: Metrics, least: int) -> Iterator[list[str]]:
 
 
 def _decimals(summary: Metrics | None) -> int:
-    """So many that the standard deviation has two or three digits."""
+    """As many decimals as give the standard deviation two or three digits."""
     return max(1, 1 - math.floor(math.log10(summary["sd"]))) if summary and summary["sd"] else 1
 
 

@@ -8,6 +8,7 @@ from surgest.manuscript.exhibits import Exhibit
 from surgest.manuscript.findings import model_findings, recognition_finding, write_results
 from surgest.manuscript.methods import write_methods
 from surgest.manuscript.results import Results
+from surgest.manuscript.tables import INTERVALS
 from surgest.reports.formatting import joined
 
 
@@ -49,7 +50,7 @@ def _front(draft: Draft, results: Results) -> None:
     draft.say(
         recognition_finding(results) if results.recogniser else "",
         *(sentence for study in results.modelled for sentence in model_findings(study, results, briefly=True)),
-        "Brackets hold 95% confidence intervals." if results.modelled else "",
+        INTERVALS if results.modelled else "",
         items="2",
     )
     draft.ask("2", "Write a structured abstract around these findings, by the TRIPOD+AI checklist for abstracts.")

@@ -71,11 +71,11 @@ def forest_plot(section: Mapping[str, Any], measure: str, title: str) -> Drawn:
         axes.xaxis.set(major_formatter=FuncFormatter(lambda value, _: f"{value:g}"), minor_formatter=NullFormatter())
     axes.set_yticks(table.index, [textwrap.shorten(name, 50) if " " in name else name[:50] for name in table["cohort"]])
     axes.set(ylim=(len(table) - 0.4, -0.6), xlabel=title)
-    axes.secondary_yaxis("right").set_yticks(table.index, [_told(row) for row in table.itertuples()])
+    axes.secondary_yaxis("right").set_yticks(table.index, [_estimate_text(row) for row in table.itertuples()])
     return figure, table
 
 
-def _told(row: Any) -> str:
+def _estimate_text(row: Any) -> str:
     interval = f"{row.low:z.2f} to {row.high:z.2f}" if pd.notna(row.low) else "no interval"
     weight = f", {row.weight:.0%}" if pd.notna(row.weight) else ""
     return f"{row.value:z.2f} ({interval}){weight}" if pd.notna(row.value) else interval

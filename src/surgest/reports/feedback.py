@@ -9,6 +9,7 @@ from surgest.core.timeline import Timeline
 from surgest.features.moments import moments_of, trusted_moments
 from surgest.features.wording import Wording
 from surgest.outcomes.model import KeyFeature, Spread, TrainedOutcome
+from surgest.reports.formatting import capitalised
 from surgest.reports.reasons import good_and_poor
 
 
@@ -50,10 +51,9 @@ def _described(feature: KeyFeature, value: float, wording: Wording) -> dict[str,
         place += ", on the side away from poor ones" if favourable else ", on the side of poor ones"
     own = f"This case: {wording.amount(feature.name, value)}, which is {place}."
     direction = f"{'Higher' if feature.higher_is_good else 'Lower'} values"
-    phrase = wording.phrase(feature.name)
     return {
         **feature.model_dump(),
-        "title": phrase[0].upper() + phrase[1:],
+        "title": capitalised(wording.phrase(feature.name)),
         "unit": wording.unit(feature.name),
         "value": None if math.isnan(value) else value,
         "text": (

@@ -156,7 +156,7 @@ def _shown_features(metrics: Metrics) -> list[Metrics]:
 
 
 def _directions(rows: list[Metrics]) -> str:
-    """Of the first few features."""
+    """A clause on whether the first few features are higher or lower with the good outcome."""
     sides: dict[str, list[str]] = {"higher": [], "lower": []}
     for row in rows[:NAMED_FEATURES]:
         caution = " (though not among one surgeon's cases)" if row["differs_within"] else ""

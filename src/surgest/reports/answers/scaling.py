@@ -6,7 +6,7 @@ from surgest.recognition.registry import TITLES
 from surgest.reports.answers.base import INTERVALS, Answer, Metrics
 from surgest.reports.formatting import MEASURES, between, has_interval, in_sentence, named, number
 
-# A curve's lead is the first of these that it has.
+# A curve's trend is told in the first of these measures that it has.
 LEADS = ("accuracy", "auc", "spearman", "c_index")
 
 

@@ -18,11 +18,11 @@ def sites_answer(metrics: Metrics, outcomes: Mapping[str, Outcome]) -> Answer:
             f"Nothing shows whether the results hold at another site, since {metrics['skipped']}.",
             next_step="Add another hospital's cases, or have it run `surgest validate` on your model.",
         )
-    flagged = [named(site, "site") for site in sorted({flag["site"] for flag in metrics["flags"]})]
+    flagged = {site: named(site, "site") for site in sorted({flag["site"] for flag in metrics["flags"]})}
     measures = {name: kind_of(outcomes[name]).measure for name in metrics["outcomes"]}
     details: list[str] = [
-        Markup("At {}, {}.").format(site, "; ".join(site_findings(metrics, name, measures)))
-        for site, name in zip(flagged, sorted({flag["site"] for flag in metrics["flags"]}), strict=True)
+        Markup("At {}, {}.").format(marked, "; ".join(site_findings(metrics, site, measures)))
+        for site, marked in flagged.items()
     ]
     if unjudged := [named(site, "site") for site in metrics["unjudged_sites"]]:
         details.append(
@@ -30,7 +30,7 @@ def sites_answer(metrics: Metrics, outcomes: Mapping[str, Outcome]) -> Answer:
         )
     if flagged:
         verdict: str = Markup("{} flagged: {}.").format(
-            counted(len(flagged), "site is", "sites are"), Markup(", ").join(flagged)
+            counted(len(flagged), "site is", "sites are"), Markup(", ").join(flagged.values())
         )
     else:
         verdict = "No site is flagged." + (" Some could not be judged." if unjudged else "")
@@ -49,7 +49,7 @@ def sites_answer(metrics: Metrics, outcomes: Mapping[str, Outcome]) -> Answer:
 
 
 def site_findings(metrics: Metrics, site: str, measures: Mapping[str, str]) -> Iterator[str]:
-    """A clause for each reason why the site is flagged. `measures` has each outcome's."""
+    """A clause for each reason why the site is flagged. `measures` has each outcome's measure."""
     scores = [(f"the {in_sentence(TITLES[name])}'s accuracy", own, 1) for name, own in metrics["recognisers"].items()]
     scores += [
         (f"the {in_sentence(MEASURES[measures[name]])} for {name}", own, 2) for name, own in metrics["outcomes"].items()
