@@ -43,7 +43,7 @@ class Annotations:
     rows: dict[str, pd.DataFrame] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    # To follow the faults.
+    # It is printed after the list of faults.
     advice: str = ""
 
 

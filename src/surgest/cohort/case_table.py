@@ -155,7 +155,7 @@ def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTa
 
 
 def file_columns(sheet: Sheet) -> list[str]:
-    """The table's columns that name videos and annotations."""
+    """The table's columns that may name videos, annotations, phases, sensor tables or tracks."""
     return list(filter(None, map(sheet.column_named, (*FILES, "phases", *RECORDS))))
 
 

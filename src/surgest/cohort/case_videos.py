@@ -82,7 +82,7 @@ def check_videos(
 
 
 def twin_faults(videos: pd.DataFrame, file: str, checker: Checker) -> list[Fault]:
-    """Of videos whose windows are known."""
+    """A fault for each case that repeats another's footage. Every video's window must be known."""
     once = is_null("twin_row", cause="has the same footage as row {twin_row:.0f}, which would be counted twice")
     return checker.faults(videos.assign(file=file, twin_row=videos["row"].map(_twins(videos))), [once])
 

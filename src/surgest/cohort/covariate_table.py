@@ -15,7 +15,7 @@ from surgest.storage.sheets import Sheet, read_sheet
 def read_covariates(
     path: Path, levels: Mapping[str, Sequence[str]], videos: Sequence[Path]
 ) -> dict[Path, dict[str, Any]]:
-    """Each video's, from the row whose `case_id` or `video` has its name. `levels` are none for a number."""
+    """Each video's, from the row whose `case_id` or `video` has its name. A number has no `levels`."""
     if not levels:
         raise InputError(f"{path}: is not needed, since the outcome model takes no covariates")
     sheet = read_sheet(path, ["case_id"], ["video"])

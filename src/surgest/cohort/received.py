@@ -87,7 +87,7 @@ def analysis_beside(timeline: Path) -> Analysis | None:
 
 
 def files_of_analysis(raw: Path, cell: str) -> set[Path]:
-    """None if the cell names no analysis."""
+    """Empty if the cell names no analysis."""
     file = timeline_file(raw, cell)
     beside = [file.with_name(name) for name in (file.name, *ANALYSIS_FILES)] if cell and analysis_beside(file) else []
     return {each for each in beside if each.is_file()}

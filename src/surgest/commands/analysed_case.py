@@ -32,7 +32,7 @@ class CaseFiles(NamedTuple):
 
     @property
     def name(self) -> str:
-        """Of its folder. That of `...mp4` must not be `..`."""
+        """The name of its results' folder. A file such as `...mp4` keeps its suffix, since its stem is `..`."""
         stem = Path(self.path.name.removesuffix(".gz")).stem if is_sensor_table(self.path) else self.path.stem
         return stem if stem.strip(". ") else self.path.name
 

@@ -51,6 +51,7 @@ def serve(
         if select.select([listener], [], [], 0 if pending else POLL_S)[0]:
             with listener.accept()[0] as caller:
                 label, streams, _, _ = socket.recv_fds(caller, MAX_LABEL_BYTES, len(STANDARD_STREAMS))
+                # The caller waits for this byte, so that its next message is not read as part of the label.
                 caller.send(b".")
                 announce(label.decode())
                 if not (child := os.fork()):

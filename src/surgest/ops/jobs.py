@@ -1,4 +1,4 @@
-"""The one seam through which heavy jobs fan out: this machine's processes, or Ray if params.yaml asks for it."""
+"""Running heavy jobs on this machine's cores, or on Ray if params.yaml asks for it."""
 
 import os
 from collections.abc import Callable, Sequence

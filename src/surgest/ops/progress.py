@@ -19,6 +19,7 @@ TYPICAL_S = {
     **{"cohort": 8, "encode": 12, "train frame_model": 22, "train segmenter": 32, "live": 32, "outcome_model": 34},
     **{"predict frame_model": 4, "predict segmenter": 4, "associations": 6, "style": 11, "registry": 9},
 }
+# For any other stage.
 USUAL_S = 1.7
 
 

@@ -1,4 +1,4 @@
-"""A case's video as one file, for the released routes: its own, or a proxy that is made in the background."""
+"""A case's video as one file, for the first release's routes: its own, or a proxy made in the background."""
 
 import threading
 from dataclasses import dataclass

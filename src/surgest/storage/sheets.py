@@ -27,6 +27,7 @@ NOT_KNOWN = ("", "na", "n/a", "nan", "#n/a", "null", "unknown", "not known", "?"
 # A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe comes first.
 FORMULA_START = r"'*[=+\-@\t\r]"
 THOUSANDS = r"[+-]?[1-9]\d{0,2}"
+# Such as 1,234, whose mark may be a decimal mark or a thousands separator.
 DOUBTFUL = THOUSANDS + r"[.,]\d{3}"
 PLAIN_NUMBER = r"-?[0-9]{1,15}(\.[0-9]+)?"
 NOT_PLAIN = "[,'\N{RIGHT SINGLE QUOTATION MARK}\N{MINUS SIGN}]|[.].*[.]"

@@ -48,7 +48,7 @@ def read_workbook(content: bytes, name: str) -> dict[str, list[list[str]]]:
 
 
 def is_xlsx(content: bytes) -> bool:
-    """Of a workbook."""
+    """Whether a workbook is .xlsx, and not .xls or .ods."""
     return (
         content.startswith(ZIP) and other_workbooks.ODS_CONTENT not in zipfile.ZipFile(io.BytesIO(content)).namelist()
     )

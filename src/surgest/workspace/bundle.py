@@ -88,7 +88,7 @@ class Models:
     config: BundleConfig
     name: str
     remedy: str = field(default="run `dvc repro`")
-    # Where they lie in one.
+    # None for a bundle or an alias.
     workspace: Workspace | None = None
 
     @classmethod
@@ -143,7 +143,7 @@ class Models:
         return {name: own for name in (self.config.recogniser, "outcome_model") if (own := self.development(name))}
 
     def has_remedy(self, model: str) -> bool:
-        """Against membership inference."""
+        """Whether it was trained with a remedy against membership inference."""
         if model in METHODS:
             return any(each.remedy for each in self._configs(model))
         private = OutcomeConfig.read(self.config_file(model)).settings.private
@@ -198,5 +198,5 @@ class Models:
             partial.rename(path)
 
     def _configs(self, *names: str) -> list[RecogniserConfig]:
-        """Of those that it has."""
+        """A model that the folder lacks is passed over."""
         return [method_type(name).config_type.read(self.config_file(name)) for name in names if self.has(name)]

@@ -15,7 +15,7 @@ class Filed(NamedTuple):
     summary: Summary
 
     def sections_of(self, model: str, files_hash: str) -> dict[str, Section]:
-        """None unless it is of that version."""
+        """Empty unless it validated that version of the model."""
         return self.summary.sections_of(model) if self.summary.models.get(model) == files_hash else {}
 
 
