@@ -80,7 +80,7 @@ def _reached_at(sizes: np.ndarray, means: np.ndarray, targets: np.ndarray) -> np
     top, gap, exponent = power_law(sizes, means)
     with np.errstate(all="ignore"):
         counts = np.where(targets < top, (gap / (top - targets)) ** (1 / exponent) - 1, np.inf)
-    # What was measured counts above the law; and nothing is known of fewer cases than were tried.
+    # The measured points overrule the fitted curve, and nothing is known of fewer cases than were tried.
     stays_above = np.minimum.accumulate(means[::-1])[::-1] >= targets[:, None]
     return np.clip(counts, sizes.min(), np.where(stays_above, sizes, np.inf).min(axis=1))
 

@@ -25,7 +25,7 @@ def time_shares(timelines: Mapping[str, Timeline], labels: Sequence[str]) -> pd.
 
 
 def label_shift(shares: pd.DataFrame, cases: pd.DataFrame, settings: SiteAuditSettings, seed: int) -> dict[str, Any]:
-    """Each site's total variation distance from the rest, with p from dealing whole surgeons to the sites anew."""
+    """Each site's total variation distance from the rest, with p from permuting whole surgeons among the sites."""
     by_surgeon = shares.groupby([cases["site"], cases["cluster"]])
     sums, sizes = by_surgeon.sum().to_numpy(), by_surgeon.size()
     sites = {}
@@ -37,7 +37,7 @@ def label_shift(shares: pd.DataFrame, cases: pd.DataFrame, settings: SiteAuditSe
         p = float(np.mean(distances >= distances[0] - 1e-12))
         sites[site] = {
             "distance": float(distances[0]),
-            # With so few ways to deal the surgeons, no difference could be told from theirs.
+            # With so few permutations of the surgeons, p could never fall below MAX_P.
             "p": p if math.comb(len(own), own.sum()) > 1 / MAX_P else math.nan,
             "flagged": bool(p < MAX_P and distances[0] >= settings.label_tolerance),
         }

@@ -30,7 +30,7 @@ class _Motion:
         own = table.with_channels([table.channels[column] for axes in columns for column in axes])
         times_s, self._first = np.arange(samples.start, samples.stop + 2) / RATE_HZ, samples.start
         read = pd.DataFrame(own.at(times_s, 1 / RATE_HZ))
-        # Gaps are bridged for the filters alone, which would else widen them.
+        # Gaps are bridged for the filters alone, which would otherwise widen them.
         places = read.interpolate(limit_direction="both").to_numpy().reshape(len(times_s), -1, 3)
         places = gaussian_filter1d(places, SMOOTHING_S * RATE_HZ, axis=0, mode="nearest")
         velocities = np.gradient(places, 1 / RATE_HZ, axis=0)

@@ -13,7 +13,7 @@ from surgest.features.statistics import shares_of
 
 logger = logging.getLogger(__name__)
 
-# Of the pairs, and of the triples. A column for each would make the table grow with the square of the cases.
+# These limit pairs and triples separately. A column for every n-gram would grow the table by the square of the cases.
 MAX_CELLS, MIN_COLUMNS = 5_000_000, 1000
 
 

@@ -50,7 +50,7 @@ def effects(
 
 
 def _scan(data: StudyData, exposure: np.ndarray, covariates: np.ndarray) -> pd.DataFrame:
-    """`p` tests whether a feature goes with the outcome in either way, by a weighted Bonferroni correction."""
+    """`p` joins the test over all cases and the one within surgeons, by a weighted Bonferroni correction."""
     given, operations = len(data.cases) and data.units.given_surgeons, codes(data.cases["operation"])
     table = effects(data.features, exposure, operations if given else data.clusters, covariates).drop(columns="q")
     table = table.join(_within(data, exposure, covariates, bool(given)))
@@ -94,7 +94,7 @@ def _within(data: StudyData, exposure: np.ndarray, covariates: np.ndarray, given
 
 
 def _by_pattern(features: pd.DataFrame) -> Iterator[tuple[np.ndarray, list[int], np.ndarray]]:
-    """The features that vary, in sets that are defined in the same rows: those, the columns, and the z-scores."""
+    """The features that vary, grouped by the rows in which they are defined: the rows, columns and z-scores."""
     values = features.to_numpy(float)
     # Float noise in equal values is no variation.
     varied = (features.max() - features.min() > 1e-9 * features.abs().max()) & (features.count() >= MIN_CASES)

@@ -67,7 +67,7 @@ def regress(
 
 
 def independent_columns(design: np.ndarray) -> list[int]:
-    """Those of standardised columns that neither a constant nor the columns before them explain."""
+    """The indices of the standardised columns that neither a constant nor the columns before them explain."""
     basis, kept = np.full((len(design), 1), len(design) ** -0.5), []
     for index, column in enumerate(design.T):
         rest = column - basis @ (basis.T @ column)

@@ -17,7 +17,7 @@ from surgest.outcomes.selection import Inputs, Selection, select
 from surgest.outcomes.settings import OutcomeModelSettings, PrivateSettings
 from surgest.outcomes.study_data import StudyData, codes
 
-# For the baselines, and for gestures with covariates too, so that their difference is not one of models.
+# The baselines and the model of gestures with covariates share these families, so that only their inputs differ.
 BASELINE_MODELS = ("linear", "boosting")
 MIN_TRAINING_CASES = 5
 
@@ -40,7 +40,7 @@ def fold_groups(data: StudyData, settings: OutcomeModelSettings) -> np.ndarray:
 
 
 def outer_folds(data: StudyData, settings: OutcomeModelSettings, seed: int) -> np.ndarray:
-    """Of the first partition."""
+    """Each case's fold in the first partition."""
     groups = fold_groups(data, settings)
     return balanced_folds(data.values, groups, data.kind, settings.fold_count(len(groups), groups.max() + 1), seed)
 
@@ -118,7 +118,7 @@ class _Fold:
 def _predict_partition(
     data: StudyData, folds: np.ndarray, repeat: int, settings: OutcomeModelSettings, seed: int
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """With the reasons, if it is the first. A fold that leaves too little to train on gets no predictions."""
+    """Its predictions, and for the first partition their reasons. A fold with too little to train on is skipped."""
     predictions, reasons = [pd.DataFrame(index=data.cases.index[:0])], [pd.DataFrame()]
     for number in (each for each in np.unique(folds) if can_train(data, folds != each)):
         fold = _Fold(data, folds != number, settings, (seed + 1000 * repeat) % 2**32)

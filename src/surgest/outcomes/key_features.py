@@ -6,7 +6,7 @@ from surgest.outcomes.associations import MAX_Q, associations
 from surgest.outcomes.model import KeyFeature, Spread
 from surgest.outcomes.study_data import StudyData
 
-# Beyond the least, only those are taken whose association is shown.
+# Beyond the first MIN_FEATURES, a feature is taken only if its q is under MAX_Q.
 MIN_FEATURES, MAX_FEATURES = 3, 5
 # Fewer would give single cases away, and describe nothing.
 MIN_CASES = 5

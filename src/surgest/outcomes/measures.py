@@ -47,7 +47,7 @@ def clusters_of(predictions: pd.DataFrame) -> np.ndarray:
 
 
 def errors(predictions: pd.DataFrame, column: str, kind: OutcomeKind, seed: int) -> dict[str, Any]:
-    """Of one partition's pooled predictions. The majority is one value in each fold, so it has no slope."""
+    """Of one partition's pooled predictions. The `majority` baseline is constant in a fold, so it has no slope."""
     values, predicted = predictions["value"].to_numpy(), predictions[column].to_numpy()
     observed, units = kind.observed(values), Units.of(predictions, kind)
 

@@ -91,7 +91,7 @@ def _row(data: StudyData, name: str, seed: int) -> dict[str, Any]:
         return row | {"problem": "it has the same value in every case"}
 
     designs, found = _designs(data, feature.to_numpy(float), seed), {}
-    # Of separation and slow convergence, which are judged from the estimates.
+    # statsmodels warns of separation and slow convergence, which are judged from the estimates instead.
     with warnings.catch_warnings(action="ignore"):
         for suffix, surgeons in (("", None), ("_within", data.surgeons)):
             try:

@@ -1,6 +1,6 @@
 """Ridge-penalised linear fits of any objective, by Newton's method.
 
-A study makes tens of thousands, and the libraries' own take milliseconds each.
+A study makes tens of thousands of fits, and the libraries' solvers take milliseconds for each.
 """
 
 import math

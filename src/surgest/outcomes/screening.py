@@ -1,4 +1,4 @@
-"""Choosing a few features among thousands, and their scales. It is handed its cases, and can see no others."""
+"""Choosing a few features among thousands, and their scales. It sees only the cases that it is given."""
 
 import numpy as np
 import pandas as pd

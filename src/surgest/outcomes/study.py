@@ -119,9 +119,9 @@ def _sample_size(data: StudyData, settings: OutcomeModelSettings, final: Predict
 
 
 def _within(rankings: Rankings, scope: str, kind: OutcomeKind) -> dict[str, Any]:
-    """The headline from the pairs of one surgeon's or one site's cases, and whether the two part.
+    """The headline from the pairs of one surgeon's or one site's cases, and whether it differs from the overall one.
 
-    They do if one is above chance and the other has under half its lead. With the same effect at work, less
+    It does if one is above chance and the other has under half its lead. With the same effect at work, less
     varies among one surgeon's cases, so a somewhat lower figure is no sign of confounding.
     """
     overall, own = (rankings.agreement("prediction", each) for each in ("all", scope))

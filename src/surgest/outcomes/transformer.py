@@ -29,7 +29,7 @@ class Transformer(nn.Module):
         self.directions = nn.Parameter(torch.randn(n_features, width) / width**0.5)
         self.identities = nn.Parameter(torch.randn(n_features, width) / width**0.5)
         self.summary = nn.Parameter(torch.randn(1, 1, width) / width**0.5)
-        # They hold the weights, and `side_by_side` computes what they would.
+        # These layers only hold the weights. `side_by_side` computes their output.
         self.layers = nn.Sequential(
             *(
                 nn.TransformerEncoderLayer(width, HEADS, 2 * width, 0, "gelu", batch_first=True, norm_first=True)

@@ -26,7 +26,7 @@ JACKKNIFE_FACTOR, PARTITION_FACTOR = 2, 0.5
 
 @dataclass(frozen=True)
 class Agreement:
-    """The weighted share of pairs in the right order less that in the wrong one; or a difference of two such."""
+    """The weighted share of pairs in the right order less that in the wrong one; or a difference of two of them."""
 
     value: float
     # The same without each unit, and without each partition. NaN where nothing is left.
@@ -128,7 +128,7 @@ def _meetings(folds: np.ndarray, some: np.ndarray, others: np.ndarray) -> np.nda
 
 
 def _boost(folds: np.ndarray) -> float:
-    """For how many pairs each one stands that was together only at times, since others never were."""
+    """The weight of a pair that shared a fold in only some partitions. It also stands for those that never did."""
     distinct, counts = np.unique(np.nan_to_num(folds), axis=1, return_counts=True)
     everyone, totals = np.arange(len(counts)), np.zeros(2)
     for some in blocks(everyone):

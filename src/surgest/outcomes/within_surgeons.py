@@ -41,7 +41,7 @@ class WithinFit(NamedTuple):
 def fit_within(
     features: np.ndarray, exposure: np.ndarray, others: np.ndarray, surgeons: np.ndarray, operations: np.ndarray
 ) -> WithinFit | None:
-    """Least squares with an intercept for each surgeon, as `regress` is without. None if that cannot be done."""
+    """Least squares as in `regress`, but with an intercept for each surgeon. None if that cannot be done."""
     by_surgeon, by_operation = _members(surgeons), _members(operations)
     sizes = by_surgeon.sum(axis=1)
 

@@ -25,7 +25,7 @@ def with_standard_errors(
 ) -> dict[str, Any]:
     """The named statistics of all rows, with each one's `standard_error` and 95 % `interval`.
 
-    A few surgeons may agree by chance, so neither is let be smaller than if all operations were independent.
+    A few surgeons may agree by chance, so neither may be smaller than if all operations were independent.
     """
     estimates = {name: float(value) for name, value in statistics(np.arange(len(units.codes))).items()}
     tried = [units] if units.codes.max() == operations.codes.max() else [units, operations]

@@ -23,8 +23,8 @@ class Pooled(NamedTuple):
 def pool(estimates: np.ndarray, standard_errors: np.ndarray) -> Pooled:
     """REML, with the interval of Hartung and Knapp, and the prediction interval of Higgins et al. (2009).
 
-    Cohorts that agree by chance would make that interval narrower than with no heterogeneity at all, so it is not let
-    be (Knapp and Hartung 2003).
+    Cohorts that agree by chance would make that interval narrower than with no heterogeneity at all, so its variance
+    factor is kept at 1 or above (Knapp and Hartung 2003).
     """
     count, variances = len(estimates), np.square(standard_errors)
     between = _between_variance(estimates, variances)

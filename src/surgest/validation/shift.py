@@ -40,7 +40,7 @@ def shift_from(development: Mapping[str, Moments], table: pd.DataFrame) -> dict[
 
 
 def timeline_profile(timelines: Mapping[str, Timeline], labels: tuple[str, ...]) -> pd.DataFrame:
-    """Each case's length in gestures' time, and each label's share of it."""
+    """Each case's total time in gestures, and each label's share of it."""
     rows = [
         [sum(each.duration_s for each in own if each.label == label) for label in labels] for own in timelines.values()
     ]

@@ -31,7 +31,7 @@ class Finding(NamedTuple):
 def audit_procedure(
     losses: pd.DataFrame, members: np.ndarray, halves: Halves, clusters: pd.Series, seed: int
 ) -> Finding:
-    """From losses and membership (models, records). The p-value deals the membership anew and attacks again."""
+    """From losses and membership (models, records). The p-value is from a permutation test of the membership."""
     values, rng = losses.to_numpy(float), np.random.default_rng([seed, 1])
     dealt = [halves.draw(len(members), rng) for _ in range(PERMUTATIONS)]
     # More models add no records, so one model's outsiders set the finest rate.

@@ -53,7 +53,7 @@ class RecogniserKind(ModelKind[Recogniser]):
         self._method = method or workspace.params.method(name)
         super().__init__(workspace, name, self._method.settings)
         self.served_by = self._method.served_by
-        # Where a method that stops early does so when it has no validation cases.
+        # The epoch at which a method with early stopping stops when it has no validation cases.
         self.epochs: int | None = None
 
     @property

@@ -24,7 +24,7 @@ NOT_AUDITED, NO_LIMIT = "not audited", "no limit"
 
 
 class ModelPrivacy(Settings):
-    # The audit's, or that there is none.
+    # The audit's verdict, or NOT_AUDITED.
     verdict: str
     attack_auc: float | None = None
     low: float | None = None
@@ -37,7 +37,7 @@ class ModelPrivacy(Settings):
 
 
 class BundlePrivacy(Stored):
-    """A file of its own in the bundle, so that a surgest that knows nothing of it still opens that."""
+    """A file of its own in the bundle, so that an older surgest can still open the bundle."""
 
     max_attack_auc: float | None
     # Why the bundle went out though the gate refused it.
