@@ -142,4 +142,6 @@ def test_the_privacy_verdict_names_just_the_models_that_leak():
     leaking, quiet = (said(privacy_answer(metrics | {"verdict": each})) for each in verdicts.values())
     assert "which cases trained the segmenter." in leaking and "style" not in leaking and "30" not in leaking
     assert quiet.startswith("No leak") and "does not make the models anonymous" in quiet
-    assert said(privacy_answer(metrics | {"verdict": "inconclusive"})).startswith("The audit is inconclusive")
+    unsure = said(privacy_answer(metrics | {"verdict": "inconclusive", "not_audited": {"outcome": "too few cases"}}))
+    assert unsure.startswith("The audit is inconclusive") and "which cases trained the segmenter." in unsure
+    assert "did not cover the outcome model." in unsure

@@ -76,6 +76,35 @@ with forked("one") as run:
     assert not status.exists() or "zombie" in status.read_text()
 
 
+def test_an_error_that_cannot_be_pickled_still_says_what_it_was(tmp_path):
+    program = """
+def fail():
+    raise ValueError("the cause", (each for each in ()))
+with forked("one") as run:
+    run(fail)
+"""
+    assert "ValueError: ('the cause'" in served(program, tmp_path)[1]
+
+
+def test_an_interrupted_job_cleans_up(tmp_path):
+    program = f"""
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+caller = os.getpid()
+def job():
+    try:
+        time.sleep(0.5)
+        os.kill(caller, {signal.SIGINT:d})
+        raise KeyboardInterrupt
+    finally:
+        time.sleep(0.5)
+        print("cleaned up")
+with forked("one") as run:
+    run(job)
+"""
+    assert served(program, tmp_path)[0] == ["for one", "cleaned up"]
+
+
 def test_preparing_the_server_imports_no_ray_and_asks_nothing_of_cuda():
     """A fork cannot use a GPU once its parent has asked the driver anything, even whether there is one."""
     program = """

@@ -112,7 +112,7 @@ def test_a_models_timelines_at_one_site_are_no_shift_in_its_labels(tmp_path):
     assert [each["distance"] for each in figures["label_shift"].values()] == [0, 0]
     assert figures["absent_labels"] == {}
     notes = audit_sites._notes(workspace, studied_cases(workspace), figures | {"recognisers": {}, "outcomes": {}})
-    assert any(note.startswith("6 annotations began as a model's") for note in notes)
+    assert any("leave out 6 annotations that began as a model's" in note for note in notes)
 
 
 def test_features_of_several_origins_warn_and_keep_each_cases_origin(tmp_path, surgest):

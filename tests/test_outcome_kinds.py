@@ -146,7 +146,7 @@ def test_resampling_a_fairness_measure_agrees_with_its_metric(data, study):
 def test_the_report_shows_its_figure_and_writes_its_curves(data, study):
     shown = ShownStudy("y", data.outcome, None, *study[:-1])
     report = outcome_report([shown], Wording(None), 0, notes=[])
-    assert f'alt="{data.kind.words.figure}"' in report.page
+    assert f'alt="{data.kind.words.figure} for y"' in report.page
     for stem, curve in data.kind.curves(study.predictions, data.clusters, 0).items():
         pd.testing.assert_frame_equal(report.tables[stem], curve, check_index_type=False, check_dtype=False)
 

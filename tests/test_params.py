@@ -23,6 +23,7 @@ def test_the_shipped_file_states_the_codes_defaults_but_trains_briefly():
         segmenter={"profile": "quick"},
         frame_model={"profile": "quick"},
         tune={"spaces": shipped.tune.spaces},
+        outcome_model={"repeats": 4},
         audit_scaling={"seeds": 2},
         style={"profile": "quick"},
         audit_privacy={"reference_models": 8},

@@ -90,6 +90,13 @@ def test_a_playlist_whose_lengths_or_order_do_not_fit_is_refused(tmp_path, video
         read(write(tmp_path / "new.csv", table()), video=[videos / "b.mp4", videos / "a.mp4"])
 
 
+def test_another_videos_observation_is_pointed_out_even_beside_an_empty_one(videos):
+    text = boris_project(one=observation([(1, "", "peel"), (2, "", "peel")]), two=observation([], video="b.mp4"))
+    write(videos / "all.boris", text)
+    cohort = load(videos, "case_id,site,surgeon,video,annotation\nthree,n,A,c.mp4,all.boris\n")
+    assert any("but the case's video has another name" in note for note in cohort.notes)
+
+
 def test_a_creation_date_is_taken_off_or_named(tmp_path):
     date = 1_750_000_000
     dated = observation([(date + 1.25, "", "cut"), (date + 3, "", "cut")]) | {"media_creation_date_as_offset": True}

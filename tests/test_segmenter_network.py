@@ -83,6 +83,13 @@ def test_every_variant_of_the_ablation_is_another_network():
     )
 
 
+@pytest.mark.parametrize("profile", ["sensors", "video_and_sensors"])
+def test_the_ablation_of_sensors_has_no_causal_variant_and_varies_their_network_too(profile):
+    _, *others = (found := variants(SegmenterSettings(profile=profile), [])).values()
+    assert not [name for name in found if name.startswith("causal")]
+    assert {each.sensor_network for each in others} == {None}
+
+
 def test_targets_mark_five_percent_at_each_end_of_a_gesture_and_of_its_repeat():
     labels, gestures = np.repeat([-1, 0, 0, 1], [2, 60, 10, 8]), np.repeat([-1, 0, 1, 2], [2, 60, 10, 8])
     targets = make_targets(labels, gestures, 0.05, CPU)

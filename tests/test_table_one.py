@@ -80,6 +80,17 @@ def test_small_cells_do_not_show_through_a_mean_a_rare_name_or_a_difference():
     assert [each["difference"] for each in (smoker, disease, weight)] == [None] * 3
 
 
+def test_a_small_number_of_missing_values_does_not_follow_from_the_other_counts():
+    groups = pd.Series(["a"] * 20 + ["b"] * 20)
+    cases = pd.DataFrame({"sex": [None] * 2 + ["f", "m"] * 19, "age": [np.nan] * 6 + [*range(33), np.nan]})
+    sex, age = characteristics(cases, groups)["variables"]
+    assert age["missing"] == [7, None, None] and age["difference"] > 1
+    assert sex["missing"][:2] == [None, None] and sex["levels"]["m"][1] is None
+    assert sex["levels"]["f"][1] == {"cases": 9, "percent": 45}
+    (alone,) = characteristics(cases[["sex"]], None)["variables"]
+    assert alone["missing"] == [None] and [None] in alone["levels"].values()
+
+
 def test_small_sites_are_merged_until_they_are_no_small_group():
     sites = pd.Series(["c"] * 9 + ["a"] * 2 + ["b"] * 6 + ["d"] * 7)
     assert merged_sites(sites).value_counts(sort=False).to_dict() == {"c": 9, "d": 7, "Smaller sites": 8}
@@ -90,11 +101,19 @@ def test_a_column_or_a_site_that_would_name_a_surgeon_is_known():
     cases = pd.DataFrame({"surgeon": [*"AABBCCDD"], "patient": "", "site": [*"AAxxxxyy"]}, [f"c{n}" for n in range(8)])
     columns = {
         "operator": cases["surgeon"].map("Dr {}".format),
+        "misspelt": pd.Series(["Ash", "Ash.", *"XXYYZZ"], cases.index),
         "record": pd.Series(cases.index, cases.index),
         "grade": pd.Series([*"jjjjssss"], cases.index),
         "sex": pd.Series([*"mfmfmfmf"], cases.index),
     }
-    assert [name for name, values in columns.items() if names_people(name, values, cases)] == ["operator", "record"]
+    assert [name for name, values in columns.items() if names_people(name, values, cases)] == [
+        "operator",
+        "misspelt",
+        "record",
+    ]
+    codes = pd.Series([101.0, 102.0] * 4, cases.index)
+    assert names_people("code", codes, cases.assign(surgeon=["101", "102"] * 4))
+    assert not names_people("code", codes, cases)
     assert site_labels(cases) == {"A": "Site 1", "x": "x", "y": "y"}
 
 

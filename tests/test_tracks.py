@@ -1,11 +1,13 @@
 """Further tracks, motion metrics and skill ratings, against answers worked out by hand or published."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from builders import timeline, write
+from simulated_tables import LINEAR, Design
 
 from surgest import InputError, Taxonomy, Timeline, import_cohort, init_workspace
 from surgest.cohort.ratings import mean_rating
@@ -16,6 +18,7 @@ from surgest.features.records import Records, case_features
 from surgest.features.wording import Wording
 from surgest.ops.cohort import checked_cohort
 from surgest.outcomes.rater_agreement import rater_agreement
+from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.sensors.table import SensorTable
 from surgest.style.skill import pair_concordance
 from surgest.workspace.params import set_params
@@ -116,6 +119,16 @@ def test_socal_tools_are_in_view_for_as_many_seconds_as_frames_show_them(shared,
     assert {tool: found[f"track_time_{tool}"] for tool in frames.index} == frames.to_dict()
 
 
+def test_the_first_seconds_of_tracks_start_where_those_of_gestures_do():
+    taxonomy = Taxonomy(labels=["a"], excluded=["idle"])
+    seen = pd.DataFrame(
+        {"label": ["x"], "start_s": 100.0, "end_s": 200.0, "entry": 0, "is_event": False, "path": np.nan}
+    )
+    gestures = {"op": timeline((0, 100, "idle"), (100, 200, "a"))}
+    found = case_features(gestures, taxonomy, Records(tracks={"op": seen}), {}, 60, ()).loc["op"]
+    assert (found["dur_sum_a"], found["track_time_x"]) == (60, 60)
+
+
 def motion_of(rate_hz, noise_m=0.0, until_s=12):
     """The left hand makes one minimum-jerk reach of 0.2 m in the first 8 s. The right goes half as far."""
     times_s = np.arange(until_s * rate_hz) / rate_hz
@@ -172,3 +185,10 @@ def test_vectors_are_said_to_tell_skill_only_where_they_do():
     skills = rng.normal(size=12)
     found = pair_concordance(np.outer(skills, rng.normal(size=16)) + rng.normal(0, 0.5, (12, 16)), skills, 0)
     assert found["concordance"] > 0.8 and found["p"] < 0.01
+
+
+def test_a_private_model_takes_no_feature_of_tracks():
+    data = Design("binary", 4, 5, signal=0, features=2).cohort(0)
+    data = replace(data, features=data.features.set_axis(["freq_p", "track_time_clip"], axis="columns"))
+    private = OutcomeModelSettings(models=["linear"], private={"epsilon": 1})
+    assert (data.model_features(LINEAR), data.model_features(private)) == (["freq_p", "track_time_clip"], ["freq_p"])

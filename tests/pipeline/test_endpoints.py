@@ -84,6 +84,7 @@ def test_the_manuscript_reports_both_kinds(audited, tmp_path):
     audited.run("surgest", "manuscript", "--out", tmp_path)
     text, effects = "\n".join(paragraphs(tmp_path)), tables(tmp_path)["Effects of the primary features"]
     assert ("hazard ratio" in text, "odds ratio" in text, "<one>" in text, len(effects)) == (True, True, True, 3)
+    assert text.startswith("Predicting days and pads from surgical gestures and clinical covariates")
     for name in OUTCOMES:
         assert f"{name} with a C-index of {audited.metrics('outcomes')[name]['annotated']['c_index']:.2f}" in text
 

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 import pandas as pd
 
-from surgest.annotations.marks import video_stem
+from surgest.annotations.marks import NOTHING, video_stem
 from surgest.annotations.source import Source
 from surgest.core.names import folded, listed
 
@@ -25,10 +25,14 @@ def rows_of_case(
     )
     by_video = [each for each, names in media.items() if {*stems, folded(case_id)} & {*names, video_stem(each)}]
     own = by_track or by_id or by_video or list(media)
-    if len(own) == 1 and stems and (names := media[own[0]]):
+    # An empty session is passed over later, so the one beside it must be checked as if it were alone.
+    filled = (
+        own if len(own) == 1 else [each for each in own if each in set(table["session"][table["left_out"] != NOTHING])]
+    )
+    if len(filled) == 1 and stems and (names := media[filled[0]]):
         parts = [name for name in names if name in stems]
         if not parts:
-            notes.append(f"{source.name}: was made on {sessions[own[0]]!r}, but the case's video has another name")
+            notes.append(f"{source.name}: was made on {sessions[filled[0]]!r}, but the case's video has another name")
         elif parts[0] != stems[0]:
             raise source.error(_later_part(parts[0]))
     return table if len(own) == len(media) else table[table["session"].isin(own)]

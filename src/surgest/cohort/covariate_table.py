@@ -21,17 +21,21 @@ def read_covariates(
     sheet = read_sheet(path, ["case_id"], ["video"])
     raise_faults(sheet.faults)
     files = sheet.cells.get("video", sheet.cells["case_id"])
-    # A Windows path is split at either kind of slash.
-    names = pd.concat([sheet.cells["case_id"], files.map(lambda file: PureWindowsPath(file).stem)]).map(folded)
-    rows = {video: names.index[names == folded(video.stem)].unique() for video in videos}
+    names = pd.concat([sheet.cells["case_id"], files.map(_stem)]).map(folded)
+    rows = {video: names.index[names == folded(_stem(video))].unique() for video in videos}
     for video, own in rows.items():
         if len(own) != 1:
-            raise InputError(f"{path}: {len(own)} rows have {video.stem!r} as their case_id or video, and one must")
+            raise InputError(f"{path}: {len(own)} rows have {_stem(video)!r} as their case_id or video, and one must")
     wanted = sorted({own[0] for own in rows.values()})
     columns = {name: known(named_column(sheet, name, "the outcome model").loc[wanted]) for name in levels}
     table = pd.DataFrame({name: _values(sheet, texts, levels[name]) for name, texts in columns.items()}, wanted)
     raise_faults(sheet.faults)
     return {video: table.loc[own[0]].to_dict() for video, own in rows.items()}
+
+
+def _stem(file: Path | str) -> str:
+    # A Windows path is split at either kind of slash.
+    return PureWindowsPath(str(file).removesuffix(".gz")).stem
 
 
 def _values(sheet: Sheet, texts: pd.Series, levels: Sequence[str]) -> pd.Series:

@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 
@@ -46,5 +47,6 @@ def preparations() -> list[Callable[[], object]]:
 
 
 def _import(module: str) -> None:
-    with garbage_collection_paused():
+    # A stage that needs a broken module will report it.
+    with suppress(ImportError), garbage_collection_paused():
         import_module(module)

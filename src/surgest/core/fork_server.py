@@ -23,6 +23,7 @@ ADDRESS = "SURGEST_FORK_SERVER"
 STANDARD_STREAMS = [0, 1, 2]
 MAX_LABEL_BYTES = 4096
 POLL_S = 0.1
+CLEAN_UP_S = 30
 
 
 def is_serving() -> bool:
@@ -82,6 +83,10 @@ def forked(label: str) -> Iterator[Callable[[Callable[[], Any]], Any]]:
                     result, error = connection.recv()
                 except (EOFError, ConnectionError):
                     raise ChildProcessError("a process was killed, perhaps for lack of memory") from None
+                except KeyboardInterrupt:
+                    # The fork has had the same Ctrl+C, and needs time to clean up.
+                    connection.poll(CLEAN_UP_S)
+                    raise
                 if error:
                     raise error
                 return result
@@ -118,7 +123,17 @@ def _attempt(pickled_job: bytes) -> tuple[Any, BaseException | None]:
         return pickle.loads(pickled_job)(), None
     except BaseException as error:
         error.add_note("".join(traceback.format_tb(error.__traceback__)))
-        return None, error
+        return None, _picklable(error)
+
+
+def _picklable(error: BaseException) -> BaseException:
+    import cloudpickle
+
+    try:
+        pickle.loads(cloudpickle.dumps(error))
+    except Exception:
+        return RuntimeError("".join(traceback.format_exception(error)))
+    return error
 
 
 def _end_with(connection: Connection) -> NoReturn:

@@ -60,7 +60,7 @@ def case_features(
         sensed, tracked = records.sensors.get(case_id), records.tracks.get(case_id)
         ends_s = [each.end_s for each in (*timeline.gestures[-1:], sensed) if each]
         end_s = records.lengths_s.get(case_id) or max([*ends_s, 0 if tracked is None else tracked["end_s"].max()])
-        window = _counted(window_until(windows.get(case_id, WHOLE_RECORDING), end_s), timeline, first_s)
+        window = _counted(window_until(windows.get(case_id, WHOLE_RECORDING), end_s), timeline, taxonomy, first_s)
         lengths_s[case_id] = sum(span.end_s - span.start_s for span in window)
         rows[case_id] = dict(motion.motion_features(sensed, timeline, gestures, window) if sensed else ())
         rows[case_id] |= (
@@ -76,11 +76,12 @@ def case_features(
     return table.reindex(columns=list(dict.fromkeys([*table, *include])))
 
 
-def _counted(window: Window, timeline: Timeline, first_s: float | None) -> Window:
-    """With `first_s`, so many seconds of the window from the first gesture on."""
+def _counted(window: Window, timeline: Timeline, taxonomy: Taxonomy, first_s: float | None) -> Window:
+    """With `first_s`, so many seconds of the window from the first gesture that counts."""
     if not first_s:
         return window
-    kept, left_s, from_s = [], first_s, timeline.gestures[0].start_s if timeline else -math.inf
+    starts_s = (each.start_s for each in timeline.within(window) if each.label not in taxonomy.excluded)
+    kept, left_s, from_s = [], first_s, next(starts_s, -math.inf)
     for start_s, end_s in window:
         if left_s > 0 and end_s > (start_s := max(start_s, from_s)):
             kept.append(Span(start_s, min(end_s, start_s + left_s)))

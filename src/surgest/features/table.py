@@ -31,8 +31,8 @@ def feature_table(
 
     The taxonomy defaults to the labels seen, so name one for tables that are to be compared. A taxonomy of
     more than 16 labels gets only the n-grams that occur (in a very large table, the commonest), and those that
-    `include` names. `first_s` counts only
-    so many seconds from each case's first gesture. It warns if the timelines are of more than one origin.
+    `include` names. `first_s` counts only so many seconds from each case's first gesture. It warns if the
+    timelines are of more than one origin.
     """
     if first_s is not None and not first_s > 0:
         raise InputError(f"the first seconds to count must be above 0 (got {first_s})")

@@ -59,23 +59,26 @@ def _described(values: pd.Series, columns: list[pd.Series]) -> dict[str, Any]:
     # The mean of a column of 0 and 1 would give a small count away.
     is_number = pd.api.types.is_numeric_dtype(values) and values.nunique() > MAX_NUMBERS_AS_GROUPS
     known = [values[own].dropna() for own in columns]
-    missing = [int(own.sum()) - len(each) for own, each in zip(columns, known, strict=True)]
-    figures, hides, differences = _numbers(known) if is_number else _categories(known)
+    missing = np.array([int(own.sum()) - len(each) for own, each in zip(columns, known, strict=True)])
+    figures, hides, differences = (_numbers if is_number else _categories)(known, missing)
     return figures | {
-        "missing": [None if is_small(count) else count for count in missing],
         # With the shown cells, it would give a hidden one away.
         "difference": None if hides or not differences else float(np.mean(differences)),
         "has_hidden_cells": hides,
     }
 
 
-def _numbers(known: list[pd.Series]) -> tuple[dict[str, Any], bool, list[float]]:
+def _shown(counts: np.ndarray, hidden: np.ndarray) -> list[int | None]:
+    return [None if hide else int(count) for count, hide in zip(counts, hidden, strict=True)]
+
+
+def _numbers(known: list[pd.Series], missing: np.ndarray) -> tuple[dict[str, Any], bool, list[float]]:
     counts = np.array([len(each) for each in known])
     # As a table of two equal rows, so that only the total over the groups counts as known.
     hidden = suppressed(np.array([counts, counts]))[0]
     summaries = [None if hide or each.empty else _summary(each) for each, hide in zip(known, hidden, strict=True)]
     return (
-        {"summaries": summaries},
+        {"summaries": summaries, "missing": _shown(missing, suppressed(np.array([counts, missing]))[1])},
         bool(hidden.any()),
         [difference_of_means(*pair) for pair in combinations(known[1:], 2)],
     )
@@ -86,23 +89,24 @@ def _summary(values: pd.Series) -> dict[str, Any]:
     return {"mean": float(values.mean()), "sd": float(values.std()), "quartiles": quartiles}
 
 
-def _categories(known: list[pd.Series]) -> tuple[dict[str, Any], bool, list[float]]:
+def _categories(known: list[pd.Series], missing: np.ndarray) -> tuple[dict[str, Any], bool, list[float]]:
     table = pd.concat([each.value_counts() for each in known], axis="columns").fillna(0).astype(int).sort_index()
     table = table[table.iloc[:, 0] > 0].rename(lambda level: f"{level:g}" if isinstance(level, float) else str(level))
     # A rare category's very name may point to a patient.
     rare = is_small(table.iloc[:, 0].to_numpy()) & (len(table) > 2)
     names = [*table.index[~rare], *([RARE_LEVELS] if rare.any() else [])]
     counts = np.vstack([table[~rare], table[rare].sum()])[: len(names)]
-    hidden, totals = suppressed(counts), counts.sum(axis=0).clip(min=1)
+    # Percentages are of whole groups, since those of the known values would give the number missing away.
+    hidden, totals = suppressed(np.vstack([counts, missing])), (counts.sum(axis=0) + missing).clip(min=1)
     levels = {
         name: [
             None if hide else {"cases": int(count), "percent": float(100 * count / total)}
             for count, hide, total in zip(row, hides, totals, strict=True)
         ]
-        for name, row, hides in zip(names, counts, hidden, strict=True)
+        for name, row, hides in zip(names, counts, hidden[:-1], strict=True)
     }
     return (
-        {"levels": levels},
+        {"levels": levels, "missing": _shown(missing, hidden[-1])},
         bool(hidden.any()),
         [difference_of_shares(*pair) for pair in combinations(counts.T[1:], 2)],
     )

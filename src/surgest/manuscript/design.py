@@ -27,7 +27,7 @@ def design_facts(workspace: Workspace) -> dict[str, Any]:
         "label_count": len(params.taxonomy.gestures),
         "split_by": params.split.by,
         "recogniser": _recogniser(workspace) if params.recogniser in read_json(workspace.recognition_metrics) else None,
-        "timelines_supplied": bool(study_timelines(workspace).supplied),
+        "supplied_timelines": study_timelines(workspace).supplied,
         "first_s": params.features.first_s,
         "covariates": list(params.covariates),
         "outcome_model": {name: getattr(settings, name) for name in sorted(modelling)}

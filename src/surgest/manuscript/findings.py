@@ -9,7 +9,7 @@ from surgest.reports.answers.fairness import comparisons
 from surgest.reports.answers.outcomes import primary_findings, scan_finding, study_findings
 from surgest.reports.answers.privacy import privacy_answer
 from surgest.reports.answers.recognition import phase_answer
-from surgest.reports.answers.sites import site_findings
+from surgest.reports.answers.sites import NOTHING_TRIED, left_sites_out, site_findings
 from surgest.reports.formatting import MEASURES, figure_of, in_sentence, joined, number
 
 
@@ -33,9 +33,9 @@ def model_findings(study: Study, results: Results, briefly: bool = False) -> lis
 def recognition_finding(results: Results) -> str:
     scores, name = results.recogniser, in_sentence(TITLES[results.design["recogniser"]["name"]])
     if scores["cases"] < results.limits["min_cell"]:
-        return "Too few videos were annotated to report how well gestures were recognised."
+        return "Too few cases were annotated to report how well gestures were recognised."
     return (
-        f"In {counted(scores['cases'], 'annotated video')}, the {name} named the right gesture for "
+        f"In {counted(scores['cases'], 'annotated case')}, the {name} named the right gesture for "
         f"{number(scores['accuracy'], 1)}% of the time, against {number(scores['commonest_label']['accuracy'], 1)}% "
         "for always naming the commonest."
     )
@@ -169,6 +169,7 @@ def _audits(draft: Draft, results: Results) -> None:
                 for site in flagged
             ),
             "Some model could not be judged at every site." if sites["unjudged_sites"] else "",
+            "" if left_sites_out(sites) else NOTHING_TRIED,
             items="23b",
         )
         for note in sites["notes"]:

@@ -16,7 +16,7 @@ def recognition_flow(cases: pd.DataFrame, scored: pd.Index) -> dict[str, Any]:
         HELD_OUT: cases["holdout"],
         "not annotated": ~cases["annotated"],
         "annotation began as a model's timeline": cases["model_labelled"],
-        "no video": ~cases["has_video"],
+        "no video": _lacks_needed_video(cases, scored),
     }
     return _flow(cases, scored, reasons, "nothing annotated to score")
 
@@ -28,11 +28,16 @@ def study_flow(
     reasons = {HELD_OUT: cases["holdout"], "outcome not known": values.reindex(cases.index).isna()}
     if source == "predicted":
         reasons["video unlike the annotated ones"] = pd.Series(cases.index.isin(list(unfamiliar)), cases.index)
-        reasons["no video"] = ~cases["has_video"]
+        reasons["no video"] = _lacks_needed_video(cases, data.cases.index)
     else:
         reasons["annotation began as a model's timeline"] = cases["model_labelled"]
         reasons["not annotated"] = ~cases["annotated"]
     return _flow(cases, data.cases.index, reasons, "no timeline of the step under study")
+
+
+def _lacks_needed_video(cases: pd.DataFrame, analysed: pd.Index) -> pd.Series:
+    """An analysis of sensors, or of supplied timelines, takes cases that have none."""
+    return ~cases["has_video"] & bool(cases["has_video"][analysed].all())
 
 
 def _flow(cases: pd.DataFrame, analysed: pd.Index, reasons: Mapping[str, pd.Series], otherwise: str) -> dict[str, Any]:

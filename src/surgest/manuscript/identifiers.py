@@ -5,6 +5,8 @@ import pandas as pd
 from surgest.core.names import folded
 
 NAME_COLUMNS = ("case_id", "surgeon", "patient")
+# The share of cases that have their surgeon's usual value. It is under 1, since a name may be misspelt.
+MIN_AGREEMENT = 0.8
 
 
 def names_people(name: str, values: pd.Series, cases: pd.DataFrame) -> bool:
@@ -12,13 +14,16 @@ def names_people(name: str, values: pd.Series, cases: pd.DataFrame) -> bool:
     if folded(name) in NAME_COLUMNS:
         return True
     values = values.dropna()
-    if values.empty or pd.api.types.is_numeric_dtype(values):
+    if values.empty:
         return False
     own = cases.loc[values.index].assign(case_id=values.index)
+    if pd.api.types.is_numeric_dtype(values):
+        return bool((values.map("{:.15g}".format) == own["surgeon"]).mean() > 0.5)
     if any((values.map(folded) == own[column].map(folded)).mean() > 0.5 for column in NAME_COLUMNS):
         return True
     surgeons = own["surgeon"][own["surgeon"] != ""]
-    follows_surgeons = surgeons.nunique() > 1 and (values.groupby(surgeons).nunique() == 1).all()
+    usual = values.groupby(surgeons).agg(lambda of_one: of_one.value_counts().iloc[0]).sum()
+    follows_surgeons = surgeons.nunique() > 1 and usual > MIN_AGREEMENT * len(surgeons)
     return bool(follows_surgeons and folded(name) != "site" and (surgeons.groupby(values).nunique() == 1).mean() > 0.5)
 
 

@@ -41,7 +41,8 @@ def _data(draft: Draft, results: Results) -> None:
         "The data were simulated by a program, with planted effects." if results.study["simulated"] else "",
         f"The cohort had {counted(cohort['cases'], 'case')} from {counted(cohort['sites'], 'site')}"
         + (f", by {counted(cohort['surgeons'], 'surgeon')}." if cohort["surgeons"] else "."),
-        f"The surgeon was not known for {counted(cohort['without_surgeon'], 'case')}."
+        f"The surgeon was not known for {counted(cohort['without_surgeon'], 'case')}, and each such patient counted as "
+        "a surgeon of their own."
         if cohort["without_surgeon"]
         else "",
         f"We held {counted(cohort['holdout'], 'case')} out of all training and tuning." if cohort["holdout"] else "",
@@ -73,7 +74,9 @@ def _gestures(draft: Draft, results: Results) -> None:
         draft.say(
             "Where the step under study was not annotated, a model of the operation's phases found it, out of fold."
         )
-    if design["timelines_supplied"]:
+    if design["supplied_timelines"] == "corrected":
+        draft.say("The timelines that are called predicted began as a model's, and were corrected by a person.")
+    elif design["supplied_timelines"]:
         draft.say("The predicted timelines came with the cohort, and were made by a model outside this analysis.")
     if not recogniser:
         return

@@ -4,6 +4,7 @@ import re
 
 from surgest.manuscript.draft import Draft
 from surgest.manuscript.results import Results, Study
+from surgest.reports.answers.sites import NOTHING_TRIED, left_sites_out
 from surgest.reports.formatting import MEASURES, in_sentence, joined
 
 NO_MODEL = "No outcome model was developed."
@@ -100,6 +101,7 @@ def _models(draft: Draft, results: Results) -> None:
     )
     draft.skip("12f 24", "No existing model was updated.")
     draft.say(*(_output(each) for each in studies), items="12e 15")
+    few_surgeons = [each.name for each in studies if each.model["given_surgeons"]]
     baselines = {"length_alone": "of the case's length alone", "covariates_alone": "of the covariates alone"}
     compared = [title for name, title in baselines.items() if any(name in each.model for each in studies)]
     draft.say(
@@ -107,6 +109,9 @@ def _models(draft: Draft, results: Results) -> None:
         f"{draft.cite('within_folds')}. Its confidence interval is from a jackknife over surgeons, widened for the "
         "variation of training.",
         "The other measures pool the folds of the first partition, with intervals from a bootstrap of surgeons.",
+        f"For {joined(few_surgeons)}, the surgeons were too few, so operations were resampled in their place."
+        if few_surgeons
+        else "",
         "We drew calibration curves"
         + (
             f" and decision curves {draft.cite('net_benefit')}."
@@ -168,9 +173,7 @@ def _generalisation(draft: Draft, results: Results) -> None:
     if standings - {"held out"}:
         draft.ask("16")
     draft.say(
-        "To examine differences between sites, we trained each model again without each site's surgeons in turn."
-        if results.sites
-        else "We did not examine differences between sites.",
+        _sites(results),
         f"Training took no account of groups. We compared the models' errors by {joined(attributes)}, allowing for "
         "surgeons and for the number of comparisons."
         if attributes
@@ -184,3 +187,11 @@ def _generalisation(draft: Draft, results: Results) -> None:
     if results.unaudited:
         targets = joined(f"make audit-{name}" for name in results.unaudited)
         draft.advise(f"To report on {joined(results.unaudited)} too, run {targets}, and then make manuscript again.")
+
+
+def _sites(results: Results) -> str:
+    if not results.sites:
+        return "We did not examine differences between sites."
+    if not left_sites_out(results.sites):
+        return NOTHING_TRIED
+    return "To examine differences between sites, we trained each model again without each site's surgeons in turn."

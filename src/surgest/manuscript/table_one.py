@@ -26,13 +26,13 @@ def table_one(results: Results) -> Iterator[Table]:
 def _table(results: Results, figures: Metrics, grouping: str, whose: str = "") -> Table:
     least, groups = results.limits["min_cell"], len(figures["groups"]) - 1
     headings = [f"{group['name']} (n = {group['cases']:,})" for group in figures["groups"]]
-    rows = [row for variable in figures["variables"] for row in _rows(variable, least)]
+    rows = [row for variable in figures["variables"] for row in _rows(variable)]
     data = pd.DataFrame(rows, columns=["Characteristic", "Summary", *headings, "SMD"])
-    notes = [f"{whose}Percentages are of the cases in which the characteristic is known."]
+    notes = [f"{whose}Percentages are of all cases in the column."]
     if groups:
         pairs = ", as the mean over all pairs of groups" if groups > 2 else ""
         notes.append(f"SMD is the absolute standardised mean difference{pairs}.")
-    if any(variable["has_hidden_cells"] for variable in figures["variables"]):
+    if any(variable["has_hidden_cells"] or None in variable["missing"] for variable in figures["variables"]):
         notes.append(
             f"{HIDDEN} Hidden, since it rests on fewer than {least} cases or would let such a figure be worked out."
         )
@@ -46,7 +46,7 @@ def _table(results: Results, figures: Metrics, grouping: str, whose: str = "") -
     )
 
 
-def _rows(variable: Metrics, least: int) -> Iterator[list[str]]:
+def _rows(variable: Metrics) -> Iterator[list[str]]:
     if "levels" in variable:
         rows = {
             f"{level}, n (%)": [
@@ -66,7 +66,7 @@ def _rows(variable: Metrics, least: int) -> Iterator[list[str]]:
                 for own in summaries
             ],
         }
-    rows["Missing, n"] = [f"<{least}" if count is None else f"{count:,}" for count in variable["missing"]]
+    rows["Missing, n"] = [HIDDEN if count is None else f"{count:,}" for count in variable["missing"]]
     difference = HIDDEN if variable["has_hidden_cells"] else number(variable["difference"])
     for place, (summary, cells) in enumerate(rows.items()):
         yield [variable["name"], summary, *cells, "" if place else difference]

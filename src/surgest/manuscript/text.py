@@ -24,17 +24,21 @@ def write_draft(results: Results, exhibits: Sequence[Exhibit], version: str) -> 
     return draft
 
 
-def _is_external(results: Results) -> bool:
-    return any(each["standing"] == "external" and each["outcome"] for each in results.study["validations"])
+def _not_external(results: Results) -> list[str]:
+    """The outcomes whose models had no external validation."""
+    validated = {each["outcome"] for each in results.study["validations"] if each["standing"] == "external"}
+    return [each.name for each in results.modelled if each.name not in validated]
 
 
 def _front(draft: Draft, results: Results) -> None:
-    validation = f"{'external' if _is_external(results) else 'internal'} validation"
+    validation = f"{'internal' if _not_external(results) else 'external'} validation"
     work = "recalibration" if results.design["outcome_model"]["recalibrates"] else "development"
     if results.modelled:
         outcomes = joined(each.name for each in results.modelled)
-        title = f"Predicting {outcomes} from surgical gestures: {work} and {validation} of a model"
-        aim = f"Our aim was the {work} and {validation} of a model that predicts {outcomes} from surgical gestures."
+        uses_covariates = any(each.model["uses_covariates"] for each in results.modelled)
+        inputs = "surgical gestures and clinical covariates" if uses_covariates else "surgical gestures"
+        title = f"Predicting {outcomes} from {inputs}: {work} and {validation} of a model"
+        aim = f"Our aim was the {work} and {validation} of a model that predicts {outcomes} from {inputs}."
     else:
         title = "Surgical gestures" + (
             f" and {joined(each.name for each in results.studies)}" if results.studies else ""
@@ -76,7 +80,9 @@ def _discussion(draft: Draft, results: Results) -> None:
         if results.studies
         else "",
         f"The study is too small to confirm its findings on {joined(exploratory)}." if exploratory else "",
-        "" if _is_external(results) or not results.modelled else "The outcome models were not validated externally.",
+        f"No model of {joined(_not_external(results), 'or')} was validated externally."
+        if _not_external(results)
+        else "",
         "All cases are from one site." if cohort["sites"] == 1 else "",
         "Some cases name no surgeon, so the same surgeon may have been in both training and test data."
         if cohort["without_surgeon"]

@@ -44,6 +44,6 @@ def _input_notes(params: Params, cohort: Cohort) -> list[str]:
     for source in sorted({each.source for each in method.inputs}):
         if len(lacking := cases[(cases["is_recorded"] | cases["annotated"]) & ~cases[f"has_{source}"]]):
             effect = "The other input alone is used" if method.can_read(lacking).all() else "No gesture is recognised"
-            cases = counted(len(lacking), "case has", "cases have")
-            notes.append(f"{cases} no {source}: {listed(lacking['case_id'])}. {effect} for them.")
+            some = counted(len(lacking), "case has", "cases have")
+            notes.append(f"{some} no {source}: {listed(lacking['case_id'])}. {effect} for them.")
     return notes

@@ -92,7 +92,7 @@ class TransformerSettings(Settings):
     width: int = Field(16, gt=0, multiple_of=2)
     # How many layers it has.
     layers: PositiveInt = 1
-    # The dropout in each layer.
+    # The share of the input features that are dropped in each training step.
     dropout: float = Field(0.1, ge=0, lt=1)
     # How many cases a batch has.
     batch_cases: PositiveInt = 64

@@ -153,9 +153,11 @@ class StudyData:
         if self.start:
             return [name for name in self.start.features if name in self.features]
         families, left_out = settings.feature_families, () if settings.keep_unreliable else self.unreliable
-        return [
+        names = [
             name for name in self.features if name not in left_out and (not families or family_of(name) in families)
         ]
+        # The cases decide which labels the tracks have, so a private model's inputs could name one patient's.
+        return [name for name in names if family_of(name) != "tracks"] if settings.private.epsilon else names
 
     def good_and_poor(self) -> tuple[np.ndarray, np.ndarray]:
         """Which cases have the good outcome, and which the poor one. A censored case may have neither."""

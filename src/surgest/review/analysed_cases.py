@@ -88,6 +88,7 @@ def _case(folder: Path, result: dict[str, Any]) -> Case:
         predicted=phases,
         probabilities=lambda: None,
         feedback=list,
+        outcomes={},
     )
     return replace(case, phases=whole)
 

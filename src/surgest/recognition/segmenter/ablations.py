@@ -51,7 +51,9 @@ BASELINES: dict[str, dict[str, Any]] = {
 def variants(base: SegmenterSettings, encoders: Sequence[EncoderSettings]) -> dict[str, SegmenterSettings]:
     """By name. Each differs from `base` in what its name says, and in the paper's blocks and boundary loss."""
     changes: dict[str, dict[str, Any]] = {"as in params.yaml": {}}
-    timings = {"causal": "all", "acausal": "none"} if not base.looks_ahead else {"acausal": "none"}
+    can_be_causal = not base.looks_ahead and all(each.kind != "sensors" for each in base.encoders)
+    timings = {"causal": "all", "acausal": "none"} if can_be_causal else {"acausal": "none"}
+    one_network = {"edge_network": None, "sensor_network": None}
     for timing, causal in timings.items():
         for name, (attention, overlap, hierarchical) in ATTENTIONS.items():
             scales = max(2, base.network.scales) if hierarchical else 1
@@ -63,14 +65,10 @@ def variants(base: SegmenterSettings, encoders: Sequence[EncoderSettings]) -> di
                 "attention_every": 1,
                 "recurrent": False,
             }
-            changes[f"{timing}, {name}"] = {
-                "network": network,
-                "edge_network": None,
-                "loss": {"boundary_kind": "gaussian"},
-            }
+            changes[f"{timing}, {name}"] = {"network": network, "loss": {"boundary_kind": "gaussian"}, **one_network}
     for name in ALSO_WITH_BCE:
         changes[f"acausal, {name}, BCE"] = changes[f"acausal, {name}"] | {"loss": {"boundary_kind": "bce"}}
-    changes |= {name: own | {"edge_network": None} for name, own in BASELINES.items()}
+    changes |= {name: own | one_network for name, own in BASELINES.items()}
     for number, encoder in enumerate(encoders, start=1):
         changes[f"encoder {number}: {getattr(encoder, 'model', encoder.kind)}"] = {"encoders": [encoder]}
     return {name: SegmenterSettings(**overlaid(base.model_dump(), change)) for name, change in changes.items()}

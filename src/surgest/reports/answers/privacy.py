@@ -26,6 +26,10 @@ def privacy_answer(metrics: Metrics) -> Answer:
     else:
         cause = metrics.get("skipped", "one of its own controls failed")
         verdict = f"The audit is inconclusive, since {cause}."
+        if leaking:
+            details.append(f"Even so, an attacker can tell which cases trained {joined(leaking)}.")
+    if left_out := [f"the {in_sentence(MODELS[name])}" for name in metrics.get("not_audited", ())]:
+        details.append(f"The audit did not cover {joined(left_out)}.")
     attacks = metrics["reidentification"].values()
     yardstick = "An attack's AUC is 0.5 when it guesses, and 1 when it is always right."
     if successful := [each for each in attacks if each["above_chance"]]:

@@ -11,6 +11,13 @@ from surgest.recognition.registry import TITLES
 from surgest.reports.answers.base import Answer, Metrics
 from surgest.reports.formatting import MEASURES, figure_of, in_sentence, named, number, percent
 
+NOTHING_TRIED = "No model could be tried with a site left out."
+
+
+def left_sites_out(metrics: Metrics) -> bool:
+    """Whether any model was trained again. A cohort may have none that could be."""
+    return bool(metrics["recognisers"] or metrics["outcomes"])
+
 
 def sites_answer(metrics: Metrics, outcomes: Mapping[str, Outcome]) -> Answer:
     if "skipped" in metrics:
@@ -34,10 +41,14 @@ def sites_answer(metrics: Metrics, outcomes: Mapping[str, Outcome]) -> Answer:
         )
     else:
         verdict = "No site is flagged." + (" Some could not be judged." if unjudged else "")
+    if left_sites_out(metrics):
+        tried = "Each model was trained again without the site, as a new hospital would meet it."
+    else:
+        verdict, tried = verdict + f" {NOTHING_TRIED}", "Only the sites' labels and features could be compared."
     return Answer(
         verdict,
         details,
-        "Each model was trained again without the site, as a new hospital would meet it. A site is flagged for a "
+        f"{tried} A site is flagged for a "
         "difference that is both large enough to matter and unlikely to be chance. No flag is no proof that a model "
         "holds.",
         "Report each flagged site's figures by themselves. Check its camera and its way of labelling, and annotate a "
