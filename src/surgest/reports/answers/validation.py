@@ -22,12 +22,13 @@ def validation_answer(metrics: Metrics) -> Answer:
             next_step="Put yes in a column `holdout` of the case table for new cases, or run `surgest validate` on "
             "another hospital's.",
         )
-    details, worse, off_level = [], [], []
+    details, worse, off_level, is_compared = [], [], [], False
     for name, own, measure, decimals in scored:
         is_outcome, before = own is not metrics.get(RECOGNITION), own["development"]
         sentence = f"For {name}, the {in_sentence(MEASURES[measure])} is {figure_of(own, measure, decimals)} in "
         sentence += counted(own["cases"], "case") + (against_chance(own, stored_kind(own)) if is_outcome else "")
-        if before and before[measure] is not None:
+        if before and before.get(measure) is not None:
+            is_compared = True
             sentence += f". In development it was {number(before[measure], decimals)}"
             worse += [name] if lies_below(own, measure, before[measure]) else []
         if is_outcome and (lies_above(own, "calibration_intercept", 0) or lies_below(own, "calibration_intercept", 0)):
@@ -37,7 +38,7 @@ def validation_answer(metrics: Metrics) -> Answer:
     cases = "the held-out cases" if metrics["held_out"] else "this cohort"
     if worse:
         verdict = f"On {cases}, the figures for {joined(worse)} are worse than in development."
-    elif any(own["development"] for _, own, _, _ in scored):
+    elif is_compared:
         verdict = f"On {cases}, no figure is shown to be worse than in development. Read how wide the intervals are."
     else:
         verdict = f"The model was scored on {cases}, but has no figures from development to compare with."
