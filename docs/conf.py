@@ -10,5 +10,7 @@ highlight_language = "text"
 suppress_warnings = ["misc.highlighting_failure"]
 html_theme = "furo"
 html_title = "The surgest manual"
+# A page that is opened from disk may not fetch the others for their excerpts.
+html_show_search_summary = False
 html_copy_source = False
 html_show_copyright = False

@@ -47,7 +47,7 @@ def test_kills_a_full_disk_and_a_damaged_cache_end_in_the_figures_of_an_undistur
     limited = ["prlimit", "--fsize=50000", "surgest", "stage", "style"]
     assert "File too large" in replace(study, forked=()).run(*limited, status=2)
     assert jobs <= written(kept)
-    kill_when(lambda: list(workspace.cache.glob("tmp*/mlflow.db")))
+    kill_when(lambda: list(workspace.cache.glob(".surgest-scratch-*/mlflow.db")))
     kill_when(lambda: "This is version" in log.read_text())
 
     study.repro()

@@ -39,7 +39,7 @@ def test_a_second_rater_stands_beside_the_model_and_a_corrected_timeline_trains_
     assert 50 < raters["scores"]["second_rater"]["accuracy"] < 100
     page = (study.root / "reports/index.html").read_text()
     assert f"{raters['scores']['second_rater']['accuracy']:.1f}" in page
-    assert "but score none" in page
+    assert "but scores none" in page
 
 
 def test_a_sites_crop_takes_the_borders_off_in_the_pipeline_and_in_analyze(study, surgest, tmp_path):

@@ -160,7 +160,7 @@ def test_a_stage_reruns_when_its_own_code_changes(study, tmp_path):
 def test_new_wording_reruns_nothing_that_decodes_or_trains(study, tmp_path):
     study = with_own_installation(study, tmp_path)
     for module, old, new in [
-        ("core/names.py", "Comparing names that people typed.", "Compare typed names."),
+        ("core/names.py", "Comparing names that people typed", "Compare typed names"),
         ("video/probe.py", "not a video", "no video"),
     ]:
         path = study.site_packages / "surgest" / module

@@ -37,14 +37,17 @@ def test_a_correction_made_in_the_browser_trains_the_next_run(study, tab):
         page.keyboard.press(" ")
         page.wait_for_function("() => !document.getElementById('video').paused")
         saved(page)
+        # Before the other tab is edited, since a reload would bring back that tab's draft.
+        while list(workspace.drafts.rglob("*.json")):
+            page.wait_for_timeout(50)
+        page.reload()
+        click_at(page, predicted[2].end_s - 0.3, row=1)
+        expect(page.locator("#now")).to_contain_text("Edited: X")
 
         other.keyboard.press("m")
         other.click("#save")
         expect(other.locator("#saved")).to_contain_text("another tab")
         expect(other.locator("#undo")).to_be_enabled()
-        page.reload()
-        click_at(page, predicted[2].end_s - 0.3, row=1)
-        expect(page.locator("#now")).to_contain_text("Edited: X")
 
     assert [path.name for path in workspace.corrections.glob("*/*")] == ["0001.json"]
     assert study.repro("live") >= {"cohort", "labels", "live"}
