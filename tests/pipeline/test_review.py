@@ -40,6 +40,7 @@ def test_a_correction_made_in_the_browser_trains_the_next_run(study, tab):
         # Before the other tab is edited, since a reload would bring back that tab's draft.
         while list(workspace.drafts.rglob("*.json")):
             page.wait_for_timeout(50)
+        page.wait_for_function("() => !Object.keys(localStorage).some((key) => key.startsWith('draft'))")
         page.reload()
         click_at(page, predicted[2].end_s - 0.3, row=1)
         expect(page.locator("#now")).to_contain_text("Edited: X")
