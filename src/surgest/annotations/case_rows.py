@@ -26,9 +26,7 @@ def rows_of_case(
     by_video = [each for each, names in media.items() if {*stems, folded(case_id)} & {*names, video_stem(each)}]
     own = by_track or by_id or by_video or list(media)
     # An empty session is passed over later, so the one beside it must be checked as if it were alone.
-    filled = (
-        own if len(own) == 1 else [each for each in own if each in set(table["session"][table["left_out"] != NOTHING])]
-    )
+    filled = own if len(own) == 1 else list({*own} & {*table["session"][table["left_out"] != NOTHING]})
     if len(filled) == 1 and stems and (names := media[filled[0]]):
         parts = [name for name in names if name in stems]
         if not parts:

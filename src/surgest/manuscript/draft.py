@@ -23,7 +23,7 @@ class Draft:
         """`answers` are the authors' own words, by item. One for a whole item, such as 8, also answers 8a to 8c."""
         self.blocks: list[Block] = []
         self._exhibits, self._answers, self._cited = exhibits, answers, list[str]()
-        self._part = self._place = ""
+        self._part = self._place = "Title"
         self._written, self._asked = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
         self._inapplicable: dict[str, str] = {}
 
@@ -40,7 +40,7 @@ class Draft:
         if text := " ".join(filter(None, sentences)):
             self.blocks.append(Block(kind, COMMAND.sub(r"\1", text)))
             for item in items.split():
-                self._written[item].append(self._place or "Title")
+                self._written[item].append(self._place)
 
     def ask(self, items: str, question: str = "") -> None:
         """What only the authors can say. Their answer from params.yaml takes the place of the question."""
@@ -49,9 +49,9 @@ class Draft:
             if key in self._answers:
                 is_new = Block("text", self._answers[key]) not in self.blocks
                 self.blocks += [Block("text", self._answers[key])] * is_new
-                self._written[item].append(self._place or "Title")
+                self._written[item].append(self._place)
             else:
-                self._asked[item].append(self._place or "Title")
+                self._asked[item].append(self._place)
                 self.advise(question or f"State {ITEMS[item][1]}.", item)
 
     def advise(self, text: str, item: str = "") -> None:

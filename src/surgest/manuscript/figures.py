@@ -15,6 +15,7 @@ from surgest.manuscript.results import Results, Study
 from surgest.outcomes.curves import draw_calibration, draw_decisions
 from surgest.outcomes.kaplan_meier import THIRDS
 from surgest.reports.formatting import capitalised
+from surgest.reports.outcome_figures import significance_keys
 
 # Of Okabe and Ito's palette for colour-blind readers.
 BLUE, ORANGE, PURPLE, GREY = "#0072B2", "#E69F00", "#CC79A7", "#808080"
@@ -28,7 +29,7 @@ MAX_GESTURES = 40
 
 
 def result_figures(results: Results) -> Iterator[Plot]:
-    if results.recogniser and results.recogniser["cases"] >= results.limits["min_cell"]:
+    if results.may_show_recognition:
         yield _recognition(results)
     for study in results.studies:
         if study.associations.get("strongest"):
@@ -82,10 +83,7 @@ def _associations(study: Study, max_q: float) -> Plot:
                 faces = [colour if each < max_q else "white" for each in q]
                 axes.scatter(d, table.index + shift, 16, faces, marker=marker, edgecolors=colour, zorder=3)
                 keys.append(Line2D([], [], marker=marker, color=colour, label=label))
-        keys += [
-            Line2D([], [], marker="o", linestyle="", color="black", markerfacecolor=face, label=label)
-            for face, label in (("black", f"q < {max_q:g}"), ("white", "Not significant"))
-        ]
+        keys += significance_keys(f"q < {max_q:g}")
         axes.set_yticks(table.index, [textwrap.fill(capitalised(name), 70, max_lines=3) for name in table["meaning"]])
         axes.set(ylim=(len(table) - 0.4, -0.6), xlabel="Cohen's d (above 0: higher with the good outcome)")
         figure.legend(handles=keys, loc="outside lower right", ncols=len(keys))

@@ -32,7 +32,7 @@ def model_findings(study: Study, results: Results, briefly: bool = False) -> lis
 
 def recognition_finding(results: Results) -> str:
     scores, name = results.recogniser, in_sentence(TITLES[results.design["recogniser"]["name"]])
-    if scores["cases"] < results.limits["min_cell"]:
+    if not results.may_show_recognition:
         return "Too few cases were annotated to report how well gestures were recognised."
     return (
         f"In {counted(scores['cases'], 'annotated case')}, the {name} named the right gesture for "
@@ -79,7 +79,7 @@ def _recognition(draft: Draft, results: Results) -> None:
         f"With 95% confidence intervals, its accuracy was {figure_of(scores, 'accuracy', 1)}, its Edit score "
         f"{figure_of(scores, 'edit', 1)} and its F1@50 {figure_of(scores, 'f1_50', 1)}"
         f"{draft.see('recognition', 'recognition figure')}."
-        if scores and scores["cases"] >= least
+        if results.may_show_recognition
         else "",
         f"In {results.raters['cases']} cases, a second rater agreed with the first with an accuracy of "
         f"{figure_of(second, 'accuracy', 1)} and a Cohen's kappa of {figure_of(second, 'kappa')}."
@@ -130,10 +130,9 @@ def _validations(draft: Draft, results: Results) -> None:
         draft.skip("20c", "Only cross-validation was used.")
         return
     draft.section("Validation")
-    measures = {study.name: study.kind.measure for study in results.studies}
     sentences = []
     for each in validations:
-        measure = measures.get(each["outcome"], "accuracy")
+        measure = results.measures.get(each["outcome"], "accuracy")
         where = f"the cohort {each['cohort']}" if each["cohort"] else "the held-out cases"
         caveat = {"unchecked": ", not checked for training cases", "overlapping": ", not external"}.get(
             each["standing"], ""
@@ -152,7 +151,6 @@ def _audits(draft: Draft, results: Results) -> None:
         return
     draft.section("Sites, subgroups and privacy")
     if sites := results.sites:
-        measures = {study.name: study.kind.measure for study in results.studies}
         sizes = [own for kind in ("recognisers", "outcomes") for model in sites[kind].values() for own in model.items()]
         small = {site for site, own in sizes if 0 < own["cases"] < results.limits["min_cell"]}
         flagged = sorted({flag["site"] for flag in sites["flags"]})
@@ -164,7 +162,7 @@ def _audits(draft: Draft, results: Results) -> None:
                 + (
                     "the cases are too few to give the figures."
                     if site in small
-                    else f"{'; '.join(site_findings(sites, site, measures))}."
+                    else f"{'; '.join(site_findings(sites, site, results.measures))}."
                 )
                 for site in flagged
             ),

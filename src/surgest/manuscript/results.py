@@ -48,12 +48,17 @@ class Results:
             for name, facts in self.study["outcomes"].items()
         ]
         self.modelled = [each for each in self.studies if each.model]
+        self.measures = {each.name: each.kind.measure for each in self.studies}
         self.simulated = self.study["simulated"] or any(each["simulated"] for each in self.study["validations"])
 
     @property
     def recogniser(self) -> Metrics:
         """The figures of the recogniser that made the timelines, if any did."""
         return self.recognition[self.design["recogniser"]["name"]] if self.design["recogniser"] else {}
+
+    @property
+    def may_show_recognition(self) -> bool:
+        return bool(self.recogniser) and self.recogniser["cases"] >= self.limits["min_cell"]
 
     def site(self, name: str) -> str:
         return self.study["site_labels"].get(name, name)
@@ -63,7 +68,6 @@ class Results:
 
 
 def _study(name: str, facts: Metrics, model: Metrics, associations: Metrics) -> Study:
-    done = ({} if "skipped" in each else each for each in (model, associations))
-    return Study(
-        name, kind_of(Outcome.parse(facts["settings"], STUDY)), facts, next(done), next(done), model.get("skipped", "")
-    )
+    kind, why_skipped = kind_of(Outcome.parse(facts["settings"], STUDY)), model.get("skipped", "")
+    model, associations = ({} if "skipped" in each else each for each in (model, associations))
+    return Study(name, kind, facts, model, associations, why_skipped)

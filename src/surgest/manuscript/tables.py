@@ -38,7 +38,7 @@ def _table(key: str, title: str, note: str, items: Sequence[str], rows: Iterable
 
 def _recognition(results: Results) -> Table:
     scored: dict[str, Metrics] = {}
-    if results.recogniser and results.recogniser["cases"] >= results.limits["min_cell"]:
+    if results.may_show_recognition:
         scored = {TITLES[name]: own for name, own in results.recognition.items()}
         scored["Always the commonest gesture"] = results.recogniser["commonest_label"]
     rows = (

@@ -66,7 +66,7 @@ def _front(draft: Draft, results: Results) -> None:
 
 
 def _discussion(draft: Draft, results: Results) -> None:
-    cohort = results.cohort
+    cohort, internal = results.cohort, _not_external(results)
     exploratory = [
         each.name for each in results.studies if each.model.get("exploratory") or each.associations.get("exploratory")
     ]
@@ -80,9 +80,7 @@ def _discussion(draft: Draft, results: Results) -> None:
         if results.studies
         else "",
         f"The study is too small to confirm its findings on {joined(exploratory)}." if exploratory else "",
-        f"No model of {joined(_not_external(results), 'or')} was validated externally."
-        if _not_external(results)
-        else "",
+        f"No model of {joined(internal, 'or')} was validated externally." if internal else "",
         "All cases are from one site." if cohort["sites"] == 1 else "",
         "Some cases name no surgeon, so the same surgeon may have been in both training and test data."
         if cohort["without_surgeon"]

@@ -52,10 +52,7 @@ def forest(names: Sequence[str], series: Mapping[str, pd.DataFrame], axis_label:
     axes.set_yticks(range(len(names)), [textwrap.fill(name, 65, max_lines=3) for name in names])
     axes.set(ylim=(len(names) - 0.4, -0.6), xlabel=axis_label, xlim=_without_extremes(axes.get_xlim()))
     _note_extremes(axes, np.concatenate([table.iloc[:, 0] for table in series.values()]))
-    keys += [
-        Line2D([], [], marker="o", linestyle="", color="black", markerfacecolor=face, label=label)
-        for face, label in (("black", f"Significant (q < {MAX_Q})"), ("white", "Not significant"))
-    ]
+    keys += significance_keys(f"Significant (q < {MAX_Q})")
     figure.legend(handles=keys, loc="outside upper right", ncols=len(keys), frameon=False)
     tables = {
         label: table.set_axis(["d", "low", "high", "q"], axis=1).set_axis(names) for label, table in series.items()
@@ -78,6 +75,14 @@ def effect_sizes(both: pd.DataFrame) -> Drawn:
     _note_extremes(axes, both[["d_annotated", "d_predicted"]].abs().max(axis=1).to_numpy())
     axes.legend(frameon=False)
     return figure, both[["d_annotated", "d_predicted", "shared_top"]].reset_index()
+
+
+def significance_keys(significant: str) -> list[Line2D]:
+    """The legend's entries for a filled marker, which is labelled `significant`, and for an open one."""
+    return [
+        Line2D([], [], marker="o", linestyle="", color="black", markerfacecolor=face, label=label)
+        for face, label in (("black", significant), ("white", "Not significant"))
+    ]
 
 
 def _without_extremes(limits: tuple[float, float]) -> tuple[float, float]:

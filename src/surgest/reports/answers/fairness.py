@@ -51,12 +51,12 @@ def gap_findings(attribute: str, model: str, decimals: int, figures: Metrics) ->
     for name, measure in figures["measures"].items():
         if measure["flagged"]:
             estimates = {group: own["estimate"] for group, own in measure["groups"].items()}
-            lowest, *_, highest = sorted(estimates, key=estimates.__getitem__) * (1 + (len(estimates) == 1))
+            ordered = sorted(estimates, key=estimates.__getitem__)
             ends = [
                 Markup("{} where {} is {}").format(
                     number(estimates[each], decimals), attribute, group_name(each, attribute)
                 )
-                for each in dict.fromkeys([lowest, highest])
+                for each in dict.fromkeys([ordered[0], ordered[-1]])
             ]
             yield Markup("For the {}, “{}” is {}.").format(
                 model, in_sentence(MEASURES[name]), Markup(", and ").join(ends)

@@ -8,7 +8,7 @@ from surgest.outcomes.associations import MAX_Q
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Outcome
-from surgest.reports.answers.base import INTERVALS, Answer, Metrics, main_study
+from surgest.reports.answers.base import INTERVALS, Answer, Metrics, lies_above, main_study
 from surgest.reports.formatting import MEASURES, between, figure_of, has_interval, joined, number, with_article
 
 # By outcome, and then by the source of the timelines.
@@ -80,7 +80,7 @@ def study_findings(name: str, metrics: Metrics, outcome: Outcome, briefly: bool 
 def against_chance(figures: Metrics, kind: OutcomeKind) -> str:
     """The clause that follows a score."""
     low, high = (figures["interval"][kind.measure][side] for side in ("low", "high"))
-    if low is not None and low > kind.chance:
+    if lies_above(figures, kind.measure, kind.chance):
         return ", which is better than chance"
     if has_interval(figures[kind.measure], low, high):
         return ", which is not shown to be better than chance"

@@ -48,9 +48,8 @@ def sites_answer(metrics: Metrics, outcomes: Mapping[str, Outcome]) -> Answer:
     return Answer(
         verdict,
         details,
-        f"{tried} A site is flagged for a "
-        "difference that is both large enough to matter and unlikely to be chance. No flag is no proof that a model "
-        "holds.",
+        f"{tried} A site is flagged for a difference that is both large enough to matter and unlikely to be chance. "
+        "No flag is no proof that a model holds.",
         "Report each flagged site's figures by themselves. Check its camera and its way of labelling, and annotate a "
         "few more of its cases."
         if flagged
