@@ -46,18 +46,21 @@ def contents(folder):
 
 
 def test_a_full_disk_leaves_the_earlier_result_and_a_new_one_takes_its_whole_place(tmp_path):
-    earlier = {"index.html": "old", "effects.csv": "old", "my notes.txt": "mine"}
-    for name, text in earlier.items():
-        write(tmp_path / name, text).chmod(0o640)
+    write(tmp_path / "my notes.txt", "mine")
+    with results_in(tmp_path, record="record.json") as folder:
+        for name in ("index.html", "effects.csv"):
+            write(folder / name, "old").chmod(0o640)
+    earlier = contents(tmp_path)
     tmp_path.chmod(0o775)
-    with pytest.raises(OSError, match="No space") as raised, results_in(tmp_path, ["effects.csv"]) as folder:
+    with pytest.raises(OSError, match="No space") as raised, results_in(tmp_path, record="record.json") as folder:
         write(folder / "index.html", "new")
         raise OSError(errno.ENOSPC, "No space left on device", str(folder / "metrics.json"))
     assert contents(tmp_path) == earlier and raised.value.filename == str(tmp_path / "metrics.json")
 
-    with results_in(tmp_path, ["effects.csv"]) as folder:
+    with results_in(tmp_path, record="record.json") as folder:
         assert mode(folder.parent) == 0o700
         write(folder / "index.html", "new")
+    (tmp_path / "record.json").unlink()
     assert contents(tmp_path) == {"index.html": "new", "my notes.txt": "mine"}
     assert (mode(tmp_path), mode(tmp_path / "index.html")) == (0o775, 0o640)
 
@@ -137,10 +140,10 @@ def test_another_video_of_the_same_name_replaces_no_result_unasked_even_in_a_rac
     first, second = (numbered_video(tmp_path / name / "op.mp4", 3 + number) for number, name in enumerate("ab"))
     out, publish = tmp_path / "out", analyze.publish
 
-    def overtaken(*arguments):
+    def overtaken(*arguments, **options):
         monkeypatch.setattr(analyze, "publish", publish)
         analyze_videos([first], out, model=bundle)
-        publish(*arguments)
+        publish(*arguments, **options)
 
     monkeypatch.setattr(analyze, "publish", overtaken)
     for _ in ("while the other runs", "after it"):
@@ -150,6 +153,15 @@ def test_another_video_of_the_same_name_replaces_no_result_unasked_even_in_a_rac
     analyze_videos([first], out, model=bundle)
     analyze_videos([second], out, model=bundle, replace=True)
     assert "b/op.mp4" in (out / "op/outcome.json").read_text()
+
+
+@pytest.mark.parametrize("replace", [False, True])
+def test_an_edited_timeline_is_never_replaced(tmp_path, bundle, replace):
+    (folder,) = analyze_videos([video := numbered_video(tmp_path / "op.mp4")], tmp_path / "out", model=bundle)
+    write(folder / "timeline.csv", "mended by hand")
+    with pytest.raises(InputError, match=r"timeline\.csv would be overwritten"):
+        analyze_videos([video], tmp_path / "out", model=bundle, replace=replace)
+    assert (folder / "timeline.csv").read_text() == "mended by hand"
 
 
 def test_a_failed_analysis_leaves_the_earlier_one_whole(tmp_path, bundle, monkeypatch):

@@ -1,7 +1,6 @@
 """The folder that `analyze` writes to: which cases may go into it, and which results may be replaced."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from surgest.cohort.received import ANALYSIS_FILES, RECORD
@@ -9,11 +8,8 @@ from surgest.core.errors import InputError
 from surgest.storage.files import read_json
 from surgest.storage.pseudonyms import CASE_PSEUDONYM
 from surgest.storage.scratch import is_scratch, locked, put_in_place
+from surgest.storage.written_files import check_replaceable, write_record
 from surgest.video.copying import SHARED_VIDEO
-from surgest.video.probe import probe
-
-# A copy ends within a picture or two of its original.
-SAME_LENGTH_S = 0.2
 
 
 def check_out(out: Path, folders: Sequence[Path], deidentify: bool) -> None:
@@ -31,30 +27,28 @@ def check_out(out: Path, folders: Sequence[Path], deidentify: bool) -> None:
         _check_uncorrected(folder)
 
 
-def check_same_case(folder: Path, source_hash: str, duration_s: float) -> None:
-    """Recorders give every file the same name, so a result of that name may be another patient's."""
-    if not (folder / RECORD).exists():
+def check_same_case(folder: Path, source_hash: str, duration_s: float = 0) -> None:
+    """Raise an InputError unless the folder is free, or holds this recording's results as surgest wrote them.
+
+    Recorders give every file the same name, so a result of that name may be another patient's.
+    """
+    check_replaceable(folder, ANALYSIS_FILES, RECORD)
+    if not (folder / RECORD).exists() or read_json(folder / RECORD).get("source_hash") == source_hash:
         return
-    with suppress(ValueError, AttributeError):
-        record = read_json(folder / RECORD)
-        earlier = record.get("source_hash") or (record.get("video") or {}).get("footage_hash")
-        # A de-identified result of the first release has no hash.
-        if earlier == source_hash or (
-            not earlier and abs(probe(folder / SHARED_VIDEO).duration_s - duration_s) < SAME_LENGTH_S
-        ):
-            return
     raise InputError(
         f"{folder}: holds the results of another recording with the same name. Rename this one or choose another "
         "folder for --out; or give --replace to lose those results"
     )
 
 
-def publish(new: Path, folder: Path, source_hash: str, duration_s: float, replace: bool) -> None:
-    """It checks again, since another run may have finished meanwhile."""
+def publish(new: Path, folder: Path, source_hash: str, duration_s: float = 0, replace: bool = False) -> None:
+    """Put a case's new results in place. It checks again, since another run or a person may have written meanwhile."""
+    write_record(new, RECORD)
     with locked(folder.parent):
         _check_uncorrected(folder)
         if not replace:
-            check_same_case(folder, source_hash, duration_s)
+            check_same_case(folder, source_hash)
+        check_replaceable(folder, ANALYSIS_FILES, RECORD)
         put_in_place(new, folder, ANALYSIS_FILES)
 
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from surgest.core.errors import InputError
-from surgest.reports.combined_report import TABLE, combined_report
+from surgest.reports.combined_report import combined_report
 from surgest.storage.files import read_json, write_json
 from surgest.storage.scratch import results_in
+from surgest.storage.written_files import record_of
 from surgest.validation.combined import combine
 from surgest.validation.summary import read_summaries
 
@@ -22,14 +22,11 @@ def combine_validations(validations: Sequence[Path | str], out: Path | str) -> d
     the file if that was renamed.
     """
     out = Path(out)
-    taken = [path for path in (out, out / "index.html", out / "metrics.json") if path.is_file()]
-    if taken and not (out / f"{TABLE}.csv").exists():
-        raise InputError(f"{taken[0]}: would be overwritten; choose another folder for --out")
     metrics = combine(read_summaries([Path(each) for each in validations]))
     for note in metrics["notes"]:
         logger.warning("%s", note)
     report = combined_report(metrics)
-    with results_in(out, report.table_files) as folder:
+    with results_in(out, record=record_of("combine")) as folder:
         report.write_page(folder)
         write_json(folder / "metrics.json", metrics)
     return read_json(out / "metrics.json")

@@ -13,16 +13,15 @@ from surgest.manuscript.results import AUDITS, STUDY
 from surgest.ops.dvc import stale_stages
 from surgest.ops.lock import only_run
 from surgest.stages.code import is_recorded
-from surgest.storage.files import read_json, write_json
-from surgest.storage.hashing import hash_file
+from surgest.storage.files import write_json
 from surgest.storage.scratch import results_in
+from surgest.storage.written_files import check_replaceable
 from surgest.workspace.paths import Workspace
 
 logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 RECORD = "reproducibility.json"
-ENTRIES = (WORD_FILE, "tables", "figures", "tripod_ai_checklist.csv")
 
 
 def write_manuscript(out: Path | str | None = None, *, workspace: Path | str = ".") -> Path:
@@ -33,14 +32,14 @@ def write_manuscript(out: Path | str | None = None, *, workspace: Path | str = "
     """
     own = Workspace(workspace)
     out = own.reports / "manuscript" if out is None else Path(out)
-    _check_unedited(out)
+    check_replaceable(out, [WORD_FILE], RECORD)
     with only_run(own, "manuscript"):
         _check_current(own)
         write_json(own.metrics(STUDY), study_facts(own))
         record = provenance(own)
-        with results_in(out, ENTRIES) as folder:
+        with results_in(out, record=RECORD) as folder:
             write_pack(own.reports / "metrics", record, folder)
-            write_json(folder / RECORD, {"format_version": FORMAT_VERSION, **record, "files": _hashes(folder)})
+            write_json(folder / RECORD, {"format_version": FORMAT_VERSION, **record})
     if record["uncommitted_changes"]:
         logger.warning(
             "The workspace has changes that are not committed. Before you submit, commit and run this again."
@@ -63,19 +62,3 @@ def _check_current(workspace: Workspace) -> None:
                 f"the {name} audit is stale; run `make audit-{name}`, or delete {workspace.metrics(name)} to leave it "
                 "out"
             )
-
-
-def _check_unedited(out: Path) -> None:
-    written = read_json(out / RECORD)["files"] if (out / RECORD).is_file() else {}
-    if edited := [name for name, own in _hashes(out).items() if written.get(name) != own]:
-        raise InputError(
-            f"{out}: {listed(edited)} would be overwritten, but is not as surgest wrote it; move it elsewhere, or "
-            "choose another folder with --out"
-        )
-
-
-def _hashes(folder: Path) -> dict[str, str]:
-    """Of the files that a new pack replaces. Hidden ones are a file manager's, or the locks of open documents."""
-    paths = [path for name in ENTRIES for path in (folder / name, *sorted((folder / name).rglob("*")))]
-    own = [path for path in paths if path.is_file() and not path.name.startswith((".", "~$"))]
-    return {path.relative_to(folder).as_posix(): hash_file(path) for path in own}

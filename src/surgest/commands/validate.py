@@ -19,11 +19,12 @@ from surgest.encoders.inputs import Found, encode_inputs
 from surgest.experiments.recognising import recognise_videos
 from surgest.features.records import Records
 from surgest.outcomes.settings import Source
-from surgest.reports.validation_report import TABLES, validation_report
+from surgest.reports.validation_report import validation_report
 from surgest.sensors.table import SensorTable
 from surgest.storage.files import read_json, write_json
 from surgest.storage.hashing import hash_values
 from surgest.storage.scratch import results_in, scratch_folder, shown_as
+from surgest.storage.written_files import check_replaceable, record_of, recorded_files
 from surgest.validation.fingerprints import Marks, case_marks, row_marks
 from surgest.validation.frozen import OUTCOME_MODEL, FrozenModels
 from surgest.validation.new_cohort import NewCohort
@@ -39,6 +40,8 @@ from surgest.workspace.paths import Workspace
 from surgest.workspace.records import with_sensors
 
 logger = logging.getLogger(__name__)
+
+RECORD = record_of("validate")
 
 
 def validate_model(
@@ -62,7 +65,7 @@ def validate_model(
     report, metrics = validation_report(validated, menu={}), validated.metrics
     for warning in (*([] if metrics["external"] else [validated.standing]), *metrics["notes"]):
         logger.warning("%s", warning)
-    with results_in(out, [f"{stem}.csv" for stem in TABLES]) as folder:
+    with results_in(out, record=RECORD) as folder:
         Summary.of(metrics).write(folder / SUMMARY)
         report.write_page(folder)
         write_json(folder / "metrics.json", metrics)
@@ -72,11 +75,9 @@ def validate_model(
 def _check_out(cohort: Path, out: Path) -> None:
     if not cohort.exists():
         raise InputError(f"{cohort}: there is no such file or folder")
-    own = [out / name for name in ("index.html", "metrics.json", *(f"{stem}.csv" for stem in TABLES))]
-    if out.is_file() or cohort.resolve() in map(Path.resolve, own):
-        raise InputError(f"{out if out.is_file() else cohort}: would be overwritten; choose another folder for --out")
-    if (taken := [path for path in own if path.exists()]) and not (out / SUMMARY).exists():
-        raise InputError(f"{taken[0]}: is of no validation, and would be overwritten; choose another folder for --out")
+    if any(cohort.resolve() == (out / name).resolve() for name in recorded_files(out, RECORD)):
+        raise InputError(f"{cohort}: would be overwritten; choose another folder for --out")
+    check_replaceable(out, ["index.html", "metrics.json", SUMMARY], RECORD)
 
 
 def _open(reference: Path | str, scratch: Path) -> tuple[FrozenModels, Models | None]:

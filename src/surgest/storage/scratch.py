@@ -4,11 +4,12 @@ import fcntl
 import os
 import shutil
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from surgest.core.errors import InputError
+from surgest.storage.written_files import check_replaceable, files_in, recorded_files, write_record
 
 PREFIX = ".surgest-scratch-"
 FIRST_PAGE = "index.html"
@@ -63,25 +64,44 @@ def shown_as(folder: Path, name: Path | str) -> Iterator[None]:
 
 
 @contextmanager
-def results_in(out: Path, stale: Collection[str] = ()) -> Iterator[Path]:
-    """Yield a folder to write in. Once all is written, its entries move into `out`, whose other files stay.
+def results_in(
+    out: Path, _stale: Collection[str] = (), *, record: str | None = None, add: bool = False
+) -> Iterator[Path]:
+    """Yield a folder to write in. Once all is written, its files move into `out`, whose other files stay.
 
-    Entries named in `stale` are an earlier run's, and go even if this run has none of that name.
+    They take the place of all the files of the run that `record` describes, or with `add` of those with the same
+    names. If that would lose any other file, or an edit, an InputError says so and `out` stays as it was. With no
+    `record`, nothing is ever replaced. Call `check_replaceable` first to refuse before long work.
     """
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out}: is a file, and would be overwritten; choose a folder")
+    check_replaceable(out, (), record, add=add)
     with scratch_folder(out) as scratch:
         (new := scratch / "new").mkdir()
         (earlier := scratch / "earlier").mkdir()
         with shown_as(new, out):
             yield new
-        _keep_permissions_within(out, new)
-        # All the old go before any new one comes, and the page last, so that a killed run leaves no mixture.
-        names = sorted({*stale, *(each.name for each in new.iterdir())}, key=lambda name: name == FIRST_PAGE)
         with locked(out):
-            for source, target, order in ((out, earlier, reversed(names)), (new, out, iter(names))):
-                for name in (name for name in order if os.path.lexists(source / name)):
-                    (source / name).rename(target / name)
+            written = recorded_files(out, record)
+            if record:
+                write_record(new, record, written if add else None)
+            _keep_permissions_within(out, new)
+            check_replaceable(out, files_in(new), record, add=add)
+            # All the old go before any new one comes, so that a killed run leaves no mixture. The record is there
+            # for as long as any of its files, and the page only with all of them.
+            names = sorted(
+                {*files_in(new), *(() if add else written)}, key=lambda name: (name != record, name == FIRST_PAGE)
+            )
+            _move(out, earlier, names[::-1])
+            _move(new, out, names)
+            for name in written:
+                with suppress(OSError):
+                    for folder in Path(name).parents[:-1]:
+                        (out / folder).rmdir()
+
+
+def _move(source: Path, target: Path, names: Iterable[str]) -> None:
+    for name in (name for name in names if os.path.lexists(source / name)):
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        (source / name).rename(target / name)
 
 
 def check_empty(out: Path) -> None:

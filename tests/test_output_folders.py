@@ -1,0 +1,85 @@
+"""Every --out replaces only what the same command wrote there, and nobody has changed."""
+
+import json
+
+import pytest
+from builders import write
+
+from surgest import InputError
+from surgest.storage.scratch import results_in
+from surgest.storage.written_files import record_of
+
+RECORD = record_of("test")
+
+
+def run(out, files, record=RECORD, meanwhile=lambda: None, **options):
+    with results_in(out, record=record, **options) as folder:
+        for name, text in files.items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_text(text)
+        meanwhile()
+
+
+def contents(out):
+    return {path.relative_to(out).as_posix(): path.read_text() for path in out.rglob("[!.]*") if path.is_file()}
+
+
+def test_a_new_run_takes_the_place_of_the_last_and_leaves_the_users_files(tmp_path):
+    write(tmp_path / "effects.csv", "mine")
+    run(tmp_path, {"index.html": "old", "tables/a.csv": "old", "figures/a.png": "old"})
+    write(tmp_path / "tables/mine.csv", "mine")
+    run(tmp_path, {"index.html": "new"})
+    assert contents(tmp_path) == {"index.html": "new", "effects.csv": "mine", "tables/mine.csv": "mine"}
+    assert not (tmp_path / "figures").exists()
+
+
+def test_added_files_leave_the_earlier_ones_on_record(tmp_path):
+    run(tmp_path, {"a": "1", "b": "1"}, add=True)
+    write(tmp_path / "b", "edited")
+    run(tmp_path, {"c": "2"}, add=True)
+    run(tmp_path, {"a": "3"}, add=True)
+    assert contents(tmp_path) == {"a": "3", "b": "edited", "c": "2"}
+    with pytest.raises(InputError, match="b would be overwritten, but is changed"):
+        run(tmp_path, {"b": "4"}, add=True)
+
+
+@pytest.mark.parametrize("name", ["manuscript.docx", "dropped.csv", "new.csv"])
+def test_a_file_that_is_saved_during_a_run_is_kept(tmp_path, name):
+    run(tmp_path, earlier := {"manuscript.docx": "old", "dropped.csv": "old"})
+    with pytest.raises(InputError, match=f"{name} would be overwritten"):
+        run(tmp_path, {"manuscript.docx": "new", "new.csv": "new"}, meanwhile=lambda: write(tmp_path / name, "edit"))
+    assert contents(tmp_path) == earlier | {name: "edit"}
+
+
+@pytest.mark.parametrize("record", [record_of("other"), None])
+def test_no_command_replaces_the_results_of_another_or_those_with_no_record(tmp_path, record):
+    run(tmp_path, {"index.html": "old"}, record)
+    with pytest.raises(InputError, match=r"index\.html would be overwritten"):
+        run(tmp_path, {"index.html": "new"})
+    assert contents(tmp_path) == {"index.html": "old"}
+
+
+@pytest.mark.parametrize("text", ["", "{", "[]", "7", '{"files": 3}', '{"format_version": 1, "files": []}', "[" * 9999])
+def test_a_strangers_file_with_the_records_name_is_kept(tmp_path, text):
+    write(tmp_path / "record.json", text)
+    with pytest.raises(InputError, match=r"record\.json would be overwritten"):
+        run(tmp_path, {"a": "new"}, "record.json")
+    assert contents(tmp_path) == {"record.json": text}
+
+
+def test_an_edit_to_the_record_itself_is_kept(tmp_path):
+    run(tmp_path, {"a": "old", "record.json": '{"format_version": 1, "seed": 0}'}, "record.json")
+    content = json.loads((tmp_path / "record.json").read_text())
+    assert content["seed"] == 0 and list(content["files"]) == ["a"]
+    write(tmp_path / "record.json", json.dumps(content | {"note": "mine"}))
+    with pytest.raises(InputError, match=r"record\.json would be overwritten"):
+        run(tmp_path, {"a": "new"}, "record.json")
+
+
+def test_nothing_is_written_through_a_link(tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (out := tmp_path / "out").mkdir()
+    (out / "tables").symlink_to(tmp_path / "elsewhere")
+    with pytest.raises(InputError, match="tables would be overwritten"):
+        run(out, {"tables/a.csv": "new"})
+    assert not list((tmp_path / "elsewhere").iterdir())
