@@ -139,7 +139,8 @@ def identity(settings: InputSettings) -> list[object]:
     """JSON that changes with the settings, the weights in a local folder, and the versions of encoder and sampling."""
     folder = Path(settings.model) if settings.kind == "huggingface" or settings.kind == "video" else None
     weights = hash_paths(folder) if folder and folder.is_dir() else None
-    return [settings.model_dump(exclude={"centre", "centre_samples"}), weights, [settings.version, SAMPLING_VERSION]]
+    dump = settings.released_dump(exclude={"centre", "centre_samples"})
+    return [dump, weights, [settings.version, SAMPLING_VERSION]]
 
 
 def _keys(settings: InputSettings, rate_hz: float) -> list[str]:

@@ -12,12 +12,11 @@ from surgest.storage.schema import Settings
 Pixels = Annotated[int, Field(ge=32, le=2048)]
 # Rows and columns of the cells over which a picture's values are averaged.
 Grid = tuple[PositiveInt, PositiveInt]
-# Whether the scope's own motion is taken out. Written only where set, so that stored hashes still match.
-Stabilise = Annotated[bool, Field(exclude_if=lambda asked: not asked)]
 
 
 class OfVideo(Settings):
     source: ClassVar[Literal["video", "sensors"]] = "video"
+    added_keys = {"stabilise": False}
 
 
 class SensorSettings(Settings):
@@ -44,7 +43,7 @@ class FlowSettings(OfVideo):
     # The rows and columns of each grid of cells over which flow is averaged.
     grids: tuple[Grid, ...] = Field(((1, 2), (3, 4), (6, 8)), min_length=1)
     # Whether the scope's own motion is taken out of the pictures.
-    stabilise: Stabilise = False
+    stabilise: bool = False
 
 
 class EdgeSettings(OfVideo):
@@ -63,7 +62,7 @@ class EdgeSettings(OfVideo):
     # It is centred on the mean of so many samples around it, since a scope moves on. Null takes the whole video's.
     centre_samples: PositiveInt | None = 150
     # Whether the scope's own motion is taken out of the pictures.
-    stabilise: Stabilise = False
+    stabilise: bool = False
 
 
 class ImageSettings(OfVideo):
@@ -90,7 +89,7 @@ class ImageSettings(OfVideo):
     # Failing that, its convolutions run in int8 where that is faster. Few models bear it.
     int8: bool = False
     # Whether the scope's own motion is taken out of the pictures.
-    stabilise: Stabilise = False
+    stabilise: bool = False
 
 
 class VideoSettings(OfVideo):
@@ -115,7 +114,7 @@ class VideoSettings(OfVideo):
     # Whether the video's mean is subtracted.
     centre: bool = True
     # Whether the scope's own motion is taken out of the pictures.
-    stabilise: Stabilise = False
+    stabilise: bool = False
 
 
 class PictureSettings(OfVideo):
@@ -126,7 +125,7 @@ class PictureSettings(OfVideo):
     kind: Literal["pictures"] = "pictures"
     width: Pixels
     height: Pixels
-    stabilise: Stabilise = False
+    stabilise: bool = False
 
 
 class FinetuneSettings(Settings):

@@ -15,13 +15,15 @@ from surgest.storage.files import write_text
 class Settings(BaseModel):
     """Frozen settings that reject unknown keys.
 
-    The comment above a key of params.yaml is its entry in the manual. A key that the first release lacked is left out
-    of dumps while it has its default, and so is one that says nothing of a trained model, so that stored hashes match.
+    The comment above a key of params.yaml is its entry in the manual. A dump holds every key that bears on a trained
+    model, since a profile would fill a missing one with another value. Hashes that are stored use `released_dump`.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
     # The keys of earlier releases, which still work, each with today's name. Dots go into sections.
     former_keys: ClassVar[dict[str, str]] = {}
+    # The keys that the first release lacked, each with the value at which stored hashes leave it out.
+    added_keys: ClassVar[dict[str, Any]] = {}
 
     @model_validator(mode="before")
     @classmethod
@@ -43,9 +45,14 @@ class Settings(BaseModel):
             given = _with_key_renamed(given, old.split("."), new.split(".")[-1])
         return given
 
-    def released_dump(self) -> dict[str, Any]:
-        """Under the first release's names, so that hashes in stored files still match."""
-        dump = self.model_dump()
+    def released_dump(self, **which: Any) -> dict[str, Any]:
+        """Return these settings as the first release wrote them, so that hashes in stored files still match.
+
+        `which` is the `include` or `exclude` of `model_dump`. The result is for hashing, and must not be read back.
+        """
+        unset = {key for key, value in self.added_keys.items() if getattr(self, key) == value}
+        dump = self.model_dump(**which)
+        dump = {key: _as_released(getattr(self, key), value) for key, value in dump.items() if key not in unset}
         for old, new in self.former_keys.items():
             dump = _with_key_renamed(dump, new.split("."), old.split(".")[-1])
         return dump
@@ -86,6 +93,15 @@ class Stored(Settings):
                 f"{source}: format version {version} is too new; this surgest reads up to {newest}. Upgrade it."
             )
         return super().parse(given, source)
+
+
+def _as_released(value: Any, dump: Any) -> Any:
+    """Return the dump of a value, with `released_dump` in place of the dump of any settings inside it."""
+    if isinstance(value, Settings):
+        return value.released_dump()
+    if isinstance(value, dict):
+        return {key: _as_released(value[key], each) for key, each in dump.items()}
+    return list(map(_as_released, value, dump)) if isinstance(value, tuple | list) else dump
 
 
 def _with_key_renamed(given: Any, path: list[str], name: str) -> Any:

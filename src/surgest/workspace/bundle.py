@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field
-
 from surgest.annotations.track_settings import TrackSettings
 from surgest.core.errors import InputError
 from surgest.core.names import folded, listed, suggest
@@ -48,10 +46,10 @@ class BundleConfig(Stored):
     # Of every site that has settings.
     crops: dict[str, Crop | None] = {}
     # Whether time outside the body was left out by the rule on the picture.
-    out_of_body: bool = Field(False, exclude_if=lambda is_left_out: not is_left_out)
-    # How the cohort's sensor tables and further tracks were read. Written only where set.
-    length_unit: LengthUnit = Field("m", exclude_if=lambda unit: unit == "m")
-    tracks: TrackSettings = Field(TrackSettings(), exclude_if=lambda settings: settings == TrackSettings())
+    out_of_body: bool = False
+    # How the cohort's sensor tables and further tracks were read.
+    length_unit: LengthUnit = "m"
+    tracks: TrackSettings = TrackSettings()
     # By registered model, if they came from the registry.
     versions: dict[str, int] = {}
     # The frozen encoders, whose weights lie in `encoders/0`, ...

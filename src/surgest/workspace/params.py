@@ -107,13 +107,13 @@ class Params(Stored):
     # The gestures: `dissection`, `jigsaws`, `sar-rarp50`, or your own.
     taxonomy: Taxonomy
     # The phases of whole operations, among which a case's window is found.
-    phases: PhaseSettings | None = Field(None, exclude_if=lambda settings: settings is None)
+    phases: PhaseSettings | None = None
     # Whether a rule on the picture finds time outside the body, and leaves it out. It is true in a new workspace.
-    out_of_body: bool = Field(False, exclude_if=lambda is_left_out: not is_left_out)
+    out_of_body: bool = False
     # With this, even as {}, the case table's column `sensors` is read.
-    sensors: SensorTableSettings | None = Field(None, exclude_if=lambda settings: settings is None)
+    sensors: SensorTableSettings | None = None
     # With this, even as {}, the case table's column `tracks` is read.
-    tracks: TrackSettings | None = Field(None, exclude_if=lambda settings: settings is None)
+    tracks: TrackSettings | None = None
     # Settings for each site that needs any, by its name.
     sites: dict[str, SiteSettings] = {}
     # The outcomes to study, each by its column of the case table.
@@ -212,9 +212,8 @@ class Params(Stored):
         return {"rate_hz", model, *(("outcomes", "features") if model == "outcome_model" else ())}
 
     def hash_of(self, model: str) -> str:
-        """Stored searches hold it, so it must stay the same from release to release."""
-        sections = self.model_dump(include=self.sections_of(model)) | {model: getattr(self, model).released_dump()}
-        return hash_values(sections, self.taxonomy.gestures)
+        """Return a hash of a model's settings. Stored searches hold it, so it stays the same across releases."""
+        return hash_values(self.released_dump(include=self.sections_of(model)), self.taxonomy.gestures)
 
     @property
     def stored_inputs(self) -> dict[str, list[InputSettings]]:

@@ -24,7 +24,7 @@ def hash_encoded(folder: Path, inputs: Iterable[InputSettings], case_ids: Sequen
 
 
 def _path(folder: Path, settings: InputSettings, case_id: str) -> Path:
-    own = folder / f"{settings.kind}-{hash_values(settings.model_dump(exclude={'channels'}))[:8]}"
+    own = folder / f"{settings.kind}-{hash_values(settings.released_dump(exclude={'channels'}))[:8]}"
     return table_for(own, case_id).with_suffix(_type(settings).SUFFIX)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-from pydantic import Field
 
 from surgest.core.timeline import Timeline
 from surgest.storage.schema import Settings
@@ -31,7 +30,7 @@ class GesturePriors(Settings):
     log_spread: tuple[float, ...]
     typical_s: float
     # Of the annotated time. The first release stored none.
-    shares: tuple[float, ...] = Field((), exclude_if=lambda shares: not shares)
+    shares: tuple[float, ...] = ()
 
     @classmethod
     def learn(cls, timelines: Sequence[Timeline], labels: Sequence[str]) -> "GesturePriors":
@@ -65,7 +64,8 @@ class GesturePriors(Settings):
     def after(self, earlier: "GesturePriors", cases: int) -> "GesturePriors":
         """The weighted mean of these, which were learned from so many cases, and those of a model started from."""
         share, own, theirs = cases / (cases + EARLIER_CASES), self.model_dump(), earlier.model_dump()
-        means = {key: (share * np.array(own[key]) + (1 - share) * np.array(theirs[key])).tolist() for key in theirs}
+        known = [key for key, value in theirs.items() if value]
+        means = {key: (share * np.array(own[key]) + (1 - share) * np.array(theirs[key])).tolist() for key in known}
         return GesturePriors(**own | means)
 
     def log_rarities(self) -> np.ndarray:

@@ -89,6 +89,8 @@ PROFILES: dict[str, dict[str, Any]] = {
 
 
 class NetworkSettings(Settings):
+    added_keys = {"recurrent": False, "gaps": False}
+
     # How many channels a block has.
     width: PositiveInt = 64
     # How many blocks a stage has. Each more doubles the time that the network sees.
@@ -121,9 +123,9 @@ class NetworkSettings(Settings):
     # The dropout of whole inputs.
     input_dropout: float = Field(0.4, ge=0, lt=1)
     # Whether each stage ends in an LSTM.
-    recurrent: bool = Field(False, exclude_if=lambda has_one: not has_one)
+    recurrent: bool = False
     # Whether it learns where annotators left gaps.
-    gaps: bool = Field(False, exclude_if=lambda learns: not learns)
+    gaps: bool = False
 
     @model_validator(mode="after")
     def _check_heads(self) -> Self:
@@ -148,6 +150,8 @@ class RecurrentNetworkSettings(Settings):
 class LossSettings(Settings):
     """`action`, `dice`, `similarity` and `boundary` weigh the four terms."""
 
+    added_keys = {"smoothing": 0}
+
     # The weight of the loss on each sample's label.
     action: PositiveFloat = 1.0
     # The weight of the Dice loss.
@@ -157,7 +161,7 @@ class LossSettings(Settings):
     # The weight of the loss on starts and ends.
     boundary: NonNegativeFloat = 2.0
     # The weight of MS-TCN's smoothing loss, which ASFormer and ASRF use.
-    smoothing: NonNegativeFloat = Field(0.0, exclude_if=lambda weight: not weight)
+    smoothing: NonNegativeFloat = 0.0
     # Above 0, samples count less the better they are known.
     focal_gamma: NonNegativeFloat = 0.0
     # The share of each label's target that is spread over all labels.
@@ -171,6 +175,8 @@ class LossSettings(Settings):
 
 
 class AugmentationSettings(Settings):
+    added_keys = {"roll_deg": 0}
+
     # A training clip plays up to this many times faster or slower.
     speed: float = Field(1.4, ge=1, le=4)
     # The standard deviation of the logarithm of its wandering speed.
@@ -180,7 +186,7 @@ class AugmentationSettings(Settings):
     # They are enlarged or shrunk by up to this factor.
     zoom: float = Field(1.15, ge=1, le=2)
     # Flow is turned by up to this angle either way.
-    roll_deg: float = Field(0, ge=0, le=180, exclude_if=lambda angle: not angle)
+    roll_deg: float = Field(0, ge=0, le=180)
     # The chance that a gesture is replaced by one with its label from another clip.
     splice: float = Field(0.3, ge=0, le=1)
     # Mixup of the inputs alone (Zhang et al. 2018): another clip is added at up to this weight, and the labels stay.
@@ -189,6 +195,8 @@ class AugmentationSettings(Settings):
 
 
 class DecodingSettings(Settings):
+    added_keys = {"balance": 0, "live_margin": None}
+
     # `voting` is the paper's, and `frames` takes each sample's likeliest label.
     method: Annotated[
         Literal["viterbi", "voting", "frames"], BeforeValidator(lambda given: "viterbi" if given == "habits" else given)
@@ -202,9 +210,9 @@ class DecodingSettings(Settings):
     boundary_bias: float = 1.0
     # Probabilities are divided by this power of each label's share of the time (logit adjustment, Menon et al. 2021),
     # so that the commonest gesture does not swallow the rare ones.
-    balance: float = Field(0.0, ge=0, le=1, exclude_if=lambda power: not power)
+    balance: float = Field(0.0, ge=0, le=1)
     # Live, the label changes once another leads it by these log-odds. Null takes the Viterbi path's, which lags.
-    live_margin: NonNegativeFloat | None = Field(None, exclude_if=lambda margin: margin is None)
+    live_margin: NonNegativeFloat | None = None
 
 
 class DistillationSettings(Settings):
@@ -234,6 +242,14 @@ SegmenterEncoder = Annotated[
 class SegmenterSettings(ProfiledSettings):
     profiles = PROFILES
     former_keys = {"augmentation.ghost": "augmentation.mixup", "decoding.looks": "decoding.emission_weight"}
+    added_keys = {
+        "sensor_weight": 2,
+        "edge_network": None,
+        "sensor_network": None,
+        "start_from": None,
+        "distillation": None,
+        "self_training": False,
+    }
 
     # A set of defaults, which any other key changes further. A new workspace has `standard`.
     profile: Literal[
@@ -244,15 +260,15 @@ class SegmenterSettings(ProfiledSettings):
     # The weight of a network on flow in that average, against 1 for a network on images.
     flow_weight: PositiveFloat = 2.0
     # The weight of a network on sensors.
-    sensor_weight: PositiveFloat = Field(2.0, exclude_if=lambda weight: weight == 2)
+    sensor_weight: PositiveFloat = 2.0
     # More networks make a larger ensemble.
     networks_per_encoder: PositiveInt = 1
     # The size and kind of each network.
     network: NetworkSettings = NetworkSettings()
     # Where the network on edges differs from `network`.
-    edge_network: RecurrentNetworkSettings | None = Field(None, exclude_if=lambda settings: settings is None)
+    edge_network: RecurrentNetworkSettings | None = None
     # Where the network on sensors differs from `network`.
-    sensor_network: RecurrentNetworkSettings | None = Field(None, exclude_if=lambda settings: settings is None)
+    sensor_network: RecurrentNetworkSettings | None = None
     # What training minimises.
     loss: LossSettings = LossSettings()
     # How training clips are varied.
@@ -264,11 +280,11 @@ class SegmenterSettings(ProfiledSettings):
     # How probabilities become a timeline.
     decoding: DecodingSettings = DecodingSettings()
     # A bundle whose segmenter it starts from, by its path from the workspace.
-    start_from: str | None = Field(None, exclude_if=lambda path: path is None)
+    start_from: str | None = None
     # Training on teachers' labels in place of the annotations, as a defence of privacy.
-    distillation: DistillationSettings | None = Field(None, exclude_if=lambda settings: settings is None)
+    distillation: DistillationSettings | None = None
     # Whether it also learns from the unannotated videos.
-    self_training: bool = Field(False, exclude_if=lambda is_on: not is_on)
+    self_training: bool = False
 
     @property
     def inputs(self) -> tuple[InputSettings, ...]:
@@ -296,8 +312,8 @@ class SegmenterSettings(ProfiledSettings):
     def looks_ahead(self) -> bool:
         return any(getattr(each, "backbone", each).kind == "video" for each in self.encoders)
 
-    def released_dump(self) -> dict[str, Any]:
-        dump = super().released_dump()
+    def released_dump(self, **which: Any) -> dict[str, Any]:
+        dump = super().released_dump(**which)
         return overlaid(dump, {"decoding": {"method": "habits"}}) if self.decoding.method == "viterbi" else dump
 
     @model_validator(mode="after")

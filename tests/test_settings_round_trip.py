@@ -1,0 +1,77 @@
+"""Settings that are written and read again are the same, and hashes of them stay as they were stored."""
+
+import json
+from functools import reduce
+
+import pytest
+
+from surgest.encoders.cache import identity
+from surgest.encoders.settings import FlowSettings
+from surgest.recognition.frame.settings import FrameSettings
+from surgest.recognition.ms_tcn import MsTcnSettings
+from surgest.recognition.segmenter.settings import LiveSettings, SegmenterSettings, live_settings
+from surgest.storage.schema import Settings
+from surgest.style.settings import StyleSettings
+from surgest.training.search_space import changed
+from surgest.workspace.params import Params
+
+PROFILES = [
+    pytest.param(each, profile, id=f"{each.__name__}-{profile}")
+    for each in (SegmenterSettings, FrameSettings, MsTcnSettings, StyleSettings)
+    for profile in each.profiles
+]
+
+
+def leaves(settings, path=()):
+    for key, value in settings:
+        yield from leaves(value, (*path, key)) if isinstance(value, Settings) else [((*path, key), value)]
+
+
+def saved_and_read(settings):
+    return type(settings).model_validate(json.loads(settings.model_dump_json()))
+
+
+@pytest.mark.parametrize(("settings_type", "profile"), PROFILES)
+def test_a_key_that_is_set_back_to_the_classes_default_stays_so(settings_type, profile):
+    of_profile = settings_type(profile=profile)
+    assert saved_and_read(of_profile) == of_profile
+    for path, default in leaves(settings_type()):
+        if path not in (("profile",), ("train",)):
+            given = reduce(lambda inner, key: {key: inner}, reversed(path), default)
+            settings = settings_type(profile=profile, **given)
+            assert reduce(getattr, path, settings) == default
+            assert saved_and_read(settings) == changed(settings, {}) == settings, path
+
+
+@pytest.mark.parametrize("profile", set(SegmenterSettings.profiles) - {"sensors"})
+def test_the_live_model_is_shipped_with_the_settings_that_it_was_scored_with(profile):
+    live = live_settings(SegmenterSettings(profile=profile), LiveSettings())
+    assert saved_and_read(live) == changed(live, {}) == live
+    assert not live.network.gaps
+
+
+def test_a_stored_model_that_lacks_a_key_still_takes_it_from_its_profile():
+    stored = SegmenterSettings(profile="standard").model_dump()
+    del stored["decoding"]["balance"], stored["network"]["recurrent"], stored["distillation"]
+    assert SegmenterSettings(**stored) == SegmenterSettings(profile="standard")
+
+
+@pytest.mark.parametrize(
+    ("model", "section", "stored"),
+    [
+        ("segmenter", {"profile": "standard"}, "ec0bdb6addb5"),
+        ("segmenter", {"profile": "quick", "distillation": {}}, "74617c844b4a"),
+        ("segmenter", {"profile": "standard", "decoding": {"balance": 0}}, "b0703b476d9f"),
+        ("segmenter", {"profile": "paper"}, "28c08b05148f"),
+        ("frame_model", {"profile": "paper"}, "c56a05edfb10"),
+        ("ms_tcn", {}, "2cfa5287cd91"),
+        ("style", {}, "dba1e94f2bb4"),
+    ],
+)
+def test_the_hash_in_a_stored_search_still_matches(model, section, stored):
+    assert Params(taxonomy="dissection", **{model: section}).hash_of(model).startswith(stored)
+
+
+def test_cached_encodings_are_still_found():
+    assert "stabilise" not in identity(FlowSettings())[0]
+    assert identity(FlowSettings(stabilise=True))[0]["stabilise"]
