@@ -6,7 +6,7 @@ import pytest
 from builders import write
 
 from surgest import InputError
-from surgest.storage.scratch import results_in
+from surgest.storage.scratch import check_empty, prepare_out, results_in
 from surgest.storage.written_files import record_of
 
 RECORD = record_of("test")
@@ -83,3 +83,47 @@ def test_nothing_is_written_through_a_link(tmp_path):
     with pytest.raises(InputError, match="tables would be overwritten"):
         run(out, {"tables/a.csv": "new"})
     assert not list((tmp_path / "elsewhere").iterdir())
+
+
+def test_an_input_among_the_earlier_results_is_never_replaced(tmp_path):
+    run(tmp_path, {"predictions.csv": "old"})
+    with pytest.raises(InputError, match=r"predictions\.csv: would be overwritten"):
+        prepare_out(tmp_path, RECORD, inputs=[tmp_path / "predictions.csv"])
+
+
+def test_a_folder_that_is_handed_on_may_hold_only_its_earlier_results(tmp_path):
+    run(tmp_path, {"index.html": "old", "cards/a.html": "old"})
+    check_empty(tmp_path, RECORD)
+    write(tmp_path / "cards/patients.csv", "mine")
+    with pytest.raises(InputError, match="is not empty"):
+        check_empty(tmp_path, RECORD)
+
+
+@pytest.mark.parametrize(
+    ("record", "known", "keys"),
+    [
+        (record_of("outcomes"), "metrics.json", ["outcome", "associations"]),
+        (record_of("validate"), "metrics.json", ["models", "external"]),
+        (record_of("combine"), "metrics.json", ["models", "cohorts"]),
+        ("outcome.json", "outcome.json", ["video", "outcomes"]),
+    ],
+)
+def test_a_folder_of_an_earlier_release_takes_new_results_and_keeps_a_copy_of_the_old(tmp_path, record, known, keys):
+    earlier = {known: json.dumps(dict.fromkeys(["format_version", *keys], 1)), "index.html": "perhaps edited"}
+    for name, text in (earlier | {"notes.txt": "mine"}).items():
+        write(tmp_path / name, text)
+    for _ in range(2):
+        prepare_out(tmp_path, record, ["index.html"])
+        run(tmp_path, {"index.html": "new", known: '{"format_version": 1}'}, record)
+    found = contents(tmp_path)
+    del found[known]
+    assert found == {"index.html": "new", "notes.txt": "mine"} | {f"earlier-results/{k}": v for k, v in earlier.items()}
+
+
+@pytest.mark.parametrize("text", ["{}", "[1]", "{", '{"format_version": 1, "models": 1, "cohorts": 1}'])
+def test_other_metrics_do_not_pass_for_those_of_an_earlier_release(tmp_path, text):
+    write(tmp_path / "metrics.json", text)
+    write(tmp_path / "summary.json", "{}")
+    with pytest.raises(InputError, match="would be overwritten"):
+        prepare_out(tmp_path, record_of("validate"), ["metrics.json"])
+    assert contents(tmp_path) == {"metrics.json": text, "summary.json": "{}"}

@@ -7,8 +7,8 @@ from surgest.cohort.received import ANALYSIS_FILES, RECORD
 from surgest.core.errors import InputError
 from surgest.storage.files import read_json
 from surgest.storage.pseudonyms import CASE_PSEUDONYM
-from surgest.storage.scratch import is_scratch, locked, put_in_place
-from surgest.storage.written_files import check_replaceable, write_record
+from surgest.storage.scratch import is_scratch, locked, prepare_out, put_in_place
+from surgest.storage.written_files import write_record
 from surgest.video.copying import SHARED_VIDEO
 
 
@@ -32,8 +32,11 @@ def check_same_case(folder: Path, source_hash: str, duration_s: float = 0) -> No
 
     Recorders give every file the same name, so a result of that name may be another patient's.
     """
-    check_replaceable(folder, ANALYSIS_FILES, RECORD)
-    if not (folder / RECORD).exists() or read_json(folder / RECORD).get("source_hash") == source_hash:
+    prepare_out(folder, RECORD, ANALYSIS_FILES)
+    if not (folder / RECORD).exists():
+        return
+    record = read_json(folder / RECORD)
+    if (record.get("source_hash") or (record.get("video") or {}).get("footage_hash")) == source_hash:
         return
     raise InputError(
         f"{folder}: holds the results of another recording with the same name. Rename this one or choose another "
@@ -48,7 +51,7 @@ def publish(new: Path, folder: Path, source_hash: str, duration_s: float = 0, re
         _check_uncorrected(folder)
         if not replace:
             check_same_case(folder, source_hash)
-        check_replaceable(folder, ANALYSIS_FILES, RECORD)
+        prepare_out(folder, RECORD, ANALYSIS_FILES)
         put_in_place(new, folder, ANALYSIS_FILES)
 
 

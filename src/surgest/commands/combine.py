@@ -7,12 +7,14 @@ from typing import Any
 
 from surgest.reports.combined_report import combined_report
 from surgest.storage.files import read_json, write_json
-from surgest.storage.scratch import results_in
+from surgest.storage.scratch import prepare_out, results_in
 from surgest.storage.written_files import record_of
 from surgest.validation.combined import combine
 from surgest.validation.summary import read_summaries
 
 logger = logging.getLogger(__name__)
+
+RECORD = record_of("combine")
 
 
 def combine_validations(validations: Sequence[Path | str], out: Path | str) -> dict[str, Any]:
@@ -26,7 +28,8 @@ def combine_validations(validations: Sequence[Path | str], out: Path | str) -> d
     for note in metrics["notes"]:
         logger.warning("%s", note)
     report = combined_report(metrics)
-    with results_in(out, record=record_of("combine")) as folder:
+    prepare_out(out, RECORD)
+    with results_in(out, record=RECORD) as folder:
         report.write_page(folder)
         write_json(folder / "metrics.json", metrics)
     return read_json(out / "metrics.json")

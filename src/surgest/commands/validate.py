@@ -23,8 +23,8 @@ from surgest.reports.validation_report import validation_report
 from surgest.sensors.table import SensorTable
 from surgest.storage.files import read_json, write_json
 from surgest.storage.hashing import hash_values
-from surgest.storage.scratch import results_in, scratch_folder, shown_as
-from surgest.storage.written_files import check_replaceable, record_of, recorded_files
+from surgest.storage.scratch import prepare_out, results_in, scratch_folder, shown_as
+from surgest.storage.written_files import record_of
 from surgest.validation.fingerprints import Marks, case_marks, row_marks
 from surgest.validation.frozen import OUTCOME_MODEL, FrozenModels
 from surgest.validation.new_cohort import NewCohort
@@ -54,7 +54,9 @@ def validate_model(
     beside the site and those that a workspace names. Cases that trained the model are left out.
     """
     place, out = Path(cohort), Path(out)
-    _check_out(place, out)
+    if not place.exists():
+        raise InputError(f"{place}: there is no such file or folder")
+    prepare_out(out, RECORD, ["index.html", "metrics.json", SUMMARY], [place])
     # Nothing made from this cohort is left anywhere but in `out`.
     with scratch_folder(out) as scratch, shown_as(scratch / "models", model):
         frozen, models = _open(model, Path(scratch, "models"))
@@ -70,14 +72,6 @@ def validate_model(
         report.write_page(folder)
         write_json(folder / "metrics.json", metrics)
     return read_json(out / "metrics.json")
-
-
-def _check_out(cohort: Path, out: Path) -> None:
-    if not cohort.exists():
-        raise InputError(f"{cohort}: there is no such file or folder")
-    if any(cohort.resolve() == (out / name).resolve() for name in recorded_files(out, RECORD)):
-        raise InputError(f"{cohort}: would be overwritten; choose another folder for --out")
-    check_replaceable(out, ["index.html", "metrics.json", SUMMARY], RECORD)
 
 
 def _open(reference: Path | str, scratch: Path) -> tuple[FrozenModels, Models | None]:

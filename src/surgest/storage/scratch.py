@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from surgest.core.errors import InputError
+from surgest.storage.unrecorded_results import put_on_record
 from surgest.storage.written_files import check_replaceable, files_in, recorded_files, write_record
 
 PREFIX = ".surgest-scratch-"
@@ -63,6 +64,15 @@ def shown_as(folder: Path, name: Path | str) -> Iterator[None]:
         raise
 
 
+def prepare_out(out: Path, record: str, names: Iterable[str] = (), inputs: Iterable[Path] = ()) -> None:
+    """Raise an InputError, before the long work, if writing the files `names` would lose anything or an input."""
+    put_on_record(out, record)
+    replaced = {(out / name).resolve() for name in recorded_files(out, record)}
+    if lost := [path for path in inputs if path.resolve() in replaced]:
+        raise InputError(f"{lost[0]}: would be overwritten; choose another folder for --out")
+    check_replaceable(out, names, record)
+
+
 @contextmanager
 def results_in(
     out: Path, _stale: Collection[str] = (), *, record: str | None = None, add: bool = False
@@ -71,7 +81,7 @@ def results_in(
 
     They take the place of all the files of the run that `record` describes, or with `add` of those with the same
     names. If that would lose any other file, or an edit, an InputError says so and `out` stays as it was. With no
-    `record`, nothing is ever replaced. Call `check_replaceable` first to refuse before long work.
+    `record`, nothing is ever replaced. Call `prepare_out` first.
     """
     check_replaceable(out, (), record, add=add)
     with scratch_folder(out) as scratch:
@@ -104,8 +114,12 @@ def _move(source: Path, target: Path, names: Iterable[str]) -> None:
         (source / name).rename(target / name)
 
 
-def check_empty(out: Path) -> None:
-    if out.is_file() or not all(map(is_scratch, out.glob("*"))):
+def check_empty(out: Path, record: str | None = None) -> None:
+    """For a folder that is handed on whole. It may hold only the earlier results that `record` describes."""
+    written = recorded_files(out, record)
+    found = (path.relative_to(out).as_posix() for path in out.rglob("*") if not path.is_dir())
+    names = (name for name in found if not name.startswith(PREFIX))
+    if out.is_file() or any(name not in written and not (written and name == record) for name in names):
         raise InputError(f"{out}: is not empty; choose another folder")
 
 

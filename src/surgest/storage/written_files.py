@@ -29,11 +29,13 @@ def files_in(folder: Path) -> list[str]:
     return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir())
 
 
-def write_record(folder: Path, record: str, earlier: Mapping[str, str] | None = None) -> None:
-    """Add the hashes of a new folder's files, and the `earlier` ones, to its record, which is made if need be."""
+def write_record(
+    folder: Path, record: str, earlier: Mapping[str, str] | None = None, names: Iterable[str] | None = None
+) -> None:
+    """Add the `earlier` hashes, and those of `names` or else of all the folder's files, to its new or own record."""
     path = folder / record
     content = json.loads(path.read_bytes()) if path.exists() else {"format_version": FORMAT_VERSION}
-    content[FILES] = {**(earlier or {}), **{name: hash_file(folder / name) for name in files_in(folder)}}
+    content[FILES] = {**(earlier or {}), **{name: hash_file(folder / name) for name in names or files_in(folder)}}
     content[FILES].pop(record, None)
     content[OWN_HASH] = _own_hash(content)
     path.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
