@@ -66,3 +66,11 @@ def test_withdrawing_a_case_deletes_its_analysis(tmp_path):
     analysis(tmp_path, "b")
     write(tmp_path / "cases.csv", HEADER + "1,n,A,sent/a,,\n2,n,B,sent/b,,\n")
     assert plan_removal(tmp_path, ["2"]).deleted == sorted((tmp_path / "sent/b").iterdir())
+
+
+def test_an_analysis_whose_step_is_uncertain_is_out_of_the_study(tmp_path):
+    analysis(tmp_path, "a")
+    analysis(tmp_path, "b", step_doubts=["uncertain"])
+    cohort = load(tmp_path, HEADER + "1,n,A,sent/a,,\n2,n,B,sent/b,,\n")
+    assert list(cohort.received.timelines) == ["1"]
+    assert "uncertain in the analysis of 2" in cohort.notes[0].replace("'", "")

@@ -9,7 +9,7 @@ import pytest
 from builders import numbered_video, timeline, triples, write, write_video
 from sklearn.metrics import jaccard_score, precision_score, recall_score
 
-from surgest import InputError, Probabilities, Taxonomy
+from surgest import InputError, Probabilities, Taxonomy, Timeline
 from surgest.annotations.timeline_csv import timeline_csv
 from surgest.cohort.case_table import NamedColumns
 from surgest.cohort.corrections import Correction, annotation_hash, folder_of, save_correction
@@ -68,11 +68,11 @@ def test_a_window_takes_its_phase_from_the_annotation_and_else_from_the_predicti
         ([(0, 8, "access", 0.9)], None, "absent"),
         (
             [(0, 2, "nerve_sparing", 0.9), (2, 5, "access", 0.9), (5, 8, "nerve_sparing", 0.9)],
-            "0-2|5-8",
-            "more than once",
+            "5-8",
+            "only its main occurrence",
         ),
         ([(0, 2, "nerve_sparing", 0.9), (2, 5, "out_of_body", 0.9), (5, 8, "nerve_sparing", 0.9)], "0-2|5-8", None),
-        ([(0, 8, "nerve_sparing", 0.5)], "0-8", "uncertain"),
+        ([(0, 8, "nerve_sparing", 0.5)], None, "out of the study"),
     ],
 )
 def test_a_step_that_is_absent_repeated_or_uncertain_is_said_to_be_so(tmp_path, phases, window, said):
@@ -80,6 +80,16 @@ def test_a_step_that_is_absent_repeated_or_uncertain_is_said_to_be_so(tmp_path, 
     assert cohort.videos["window"].tolist() == ([window] if window else [])
     assert cohort.cases[["has_video", "annotated"]].all(axis=None) == bool(window)
     assert said in cohort.notes[0] if said else not cohort.notes
+
+
+def test_an_uncertain_step_is_studied_once_a_person_has_saved_it_or_given_its_times(tmp_path):
+    rules = predicting(*(phases := [(0, 3, "access", 0.9), (3, 8, "nerve_sparing", 0.2)]))
+    assert loaded(tmp_path, rules, None).timelines == {}
+    assert loaded(tmp_path, rules, None, window="3-8").videos["window"].item() == "3-8"
+    facts = {"saved_at": datetime.now(UTC), "author": "x", "origin": "predicted", "footage_hashes": ()}
+    own = Correction(case_id="a", annotation_hash=None, window=[(0, 8)], gestures=timeline(*phases).gestures, **facts)
+    save_correction(folder_of(tmp_path / "corrections/phases", "a"), own, 0)
+    assert loaded(tmp_path, rules, None).videos["window"].item() == "3-8"
 
 
 @pytest.mark.parametrize(
@@ -196,6 +206,32 @@ def test_a_phases_length_is_zero_where_it_is_absent_and_undefined_where_no_phase
     names = ["span_s", "phase_duration_access", "phase_duration_closure"]
     table = with_phase_lengths(pd.DataFrame(index=["a", "b"]), {"a": OPERATION}, names)
     assert table.fillna(-1).to_dict("list") == {"phase_duration_access": [4, -1], "phase_duration_closure": [0, -1]}
+
+
+@pytest.mark.parametrize(
+    ("phases", "window", "doubts"),
+    [
+        ([(0, 600, "s", 0.9), (600, 3000, "x", 0.9), (3000, 3200, "s", 0.35)], [(0, 600)], ["repeated"]),
+        ([(0, 60, "s", 0.99), (60, 900, "x", 0.9), (900, 1500, "s", 0.8)], [(900, 1500)], ["repeated"]),
+        ([(0, 9, "s", 0.99), (9, 900, "x", 0.9), (900, 1500, "s", 0.2)], [(900, 1500)], ["repeated", "uncertain"]),
+        ([(0, 600, "s", 0.9), (600, 610, "x", 0.5), (610, 900, "s", 0.9)], [(0, 600), (610, 900)], []),
+        (
+            [(0, 300, "s", 0.9), (300, 305, "x", 0.5), (305, 308, "s", 0.5), (308, 313, "x", 0.5), (313, 900, "s", 1)],
+            [(0, 300), (305, 308), (313, 900)],
+            [],
+        ),
+        ([(0, 600, "s", 0.9), (600, 900, "x", 0.9), (900, 990, "t", 0.9)], [(0, 600), (900, 990)], []),
+        ([(0, 600, "s"), (600, 3000, "x"), (3000, 3200, "s")], [(0, 600), (3000, 3200)], ["repeated"]),
+    ],
+    ids=["found again", "a false start", "weak", "a flicker", "two flickers", "two phases", "a person's"],
+)
+def test_of_a_predicted_step_only_the_main_occurrence_is_kept(phases, window, doubts):
+    step = find_step(timeline(*phases), ["s", "t"])
+    assert (list(step.window), step.doubts) == (window, doubts)
+
+
+def test_a_step_that_a_person_has_confirmed_is_not_uncertain():
+    assert find_step(Timeline(timeline((0, 8, "s", 0.2)), origin="corrected"), ["s"]).doubts == []
 
 
 @pytest.mark.parametrize(("between", "doubts"), [("out_of_body", []), ("closure", ["repeated"])])

@@ -131,9 +131,10 @@ class Analyser:
         first_s = model.config.first_s if model else None
         features = case_features({name: timeline}, self._config.taxonomy, records, {name: window}, first_s, wanted)
         clinical, outcomes = pd.DataFrame([case.covariates], features.index), {}
+        untrusted = unfamiliar or "uncertain" in step.doubts
         if model:
             outcomes = outcome_estimates(
-                model, features, clinical, records, timeline, window, warnings, unfamiliar=unfamiliar, shared=shared
+                model, features, clinical, records, timeline, window, warnings, unfamiliar=untrusted, shared=shared
             )
         outcome = {
             "format_version": OUTCOME_FORMAT_VERSION,
@@ -152,7 +153,7 @@ class Analyser:
             "timeline.csv": timeline_csv(timeline),
             "probabilities.csv": probabilities.to_csv(),
             # Empty cells, and not a column more, so that no reader can take them unawares and none is broken.
-            "features.csv": to_csv((features * float("nan") if unfamiliar else features).reset_index()),
+            "features.csv": to_csv((features * float("nan") if untrusted else features).reset_index()),
             "index.html": case_page(
                 name, timeline, probabilities, self._config.taxonomy, outcome, calibrated=self._calibrated
             ),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from surgest.annotations.window import named_phases, parse_window, window_overrun, window_text
 from surgest.core.errors import InputError
 from surgest.core.names import listed
-from surgest.core.steps import OUT_OF_BODY, find_step
+from surgest.core.steps import OUT_OF_BODY, find_step, time_outside
 from surgest.core.timeline import Timeline, Window, window_until, window_without
 from surgest.recognition.registry import PHASES
 from surgest.video.out_of_body import out_of_body_stretches
@@ -15,8 +15,11 @@ from surgest.workspace.bundle import Models
 from surgest.workspace.phase_finder import PhaseFinder
 
 DOUBTS = {
-    "repeated": "The step occurs more than once in this operation, and all its occurrences are analysed together.",
-    "uncertain": "The model is uncertain where the step is. Check its window, and give a better one with --window.",
+    "repeated": "The model finds the step more than once in this operation. Only its main occurrence is analysed.",
+    "uncertain": (
+        "The model is uncertain where the step is, so the features are left empty and no outcome is estimated. "
+        "Check the step's times, and confirm or correct them with --window."
+    ),
 }
 TOO_SHORT = (
     "This video is under half as long as any operation that the phase model learned from, so it is taken for a clip, "
@@ -93,5 +96,5 @@ class StepFinder:
         if self._given is not None:
             return window_until(self._given, recording.duration_s)
         if phases is not None and self._learned:
-            return find_step(phases, [OUT_OF_BODY]).window
+            return time_outside(phases)
         return out_of_body_stretches(recording)

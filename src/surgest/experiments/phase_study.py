@@ -7,7 +7,7 @@ import pandas as pd
 
 from surgest.annotations.window import parse_window, window_text
 from surgest.core.bootstrap import means_with_intervals
-from surgest.core.steps import OUT_OF_BODY, Step, find_step
+from surgest.core.steps import Step, find_step, time_outside
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline, Window, window_without
 from surgest.experiments.kinds.recogniser import RecogniserKind
@@ -113,9 +113,7 @@ def _feature_shifts(
             true, predicted = steps[case_id]
             # What the rule or the case table took out of the annotated step is taken out of the predicted one too.
             outside = window_without(true.window, parse_window(cases["window"][case_id]))
-            if window := window_without(
-                predicted.window, (*outside, *find_step(phases[case_id], [OUT_OF_BODY]).window)
-            ):
+            if window := window_without(predicted.window, (*outside, *time_outside(phases[case_id]))):
                 video = videos.loc[case_id].copy()
                 video["window"] = window_text(window)
                 found = encode_recording(workspace, kind.method.inputs, video)
