@@ -12,6 +12,7 @@ from surgest.annotations.window import END_SLACK_S, parse_window, window_text
 from surgest.cohort.case_annotations import AnnotationChecker
 from surgest.cohort.paths import PathFinder
 from surgest.core.errors import Fault, InputError
+from surgest.core.names import listed
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Gesture, Span, Timeline, Window
 from surgest.storage.schema import Stored
@@ -37,6 +38,7 @@ class Analysis(Stored):
     unfamiliar: bool
     # Of the whole operation, if the models had a phase model.
     phases: tuple[Gesture, ...] = ()
+    step_doubts: tuple[str, ...] = ()
     # None in a de-identified copy.
     video: dict[str, object] | None
 
@@ -109,6 +111,12 @@ def check_received(cases: pd.DataFrame, reader: AnnotationChecker, footage: Mapp
             analyses.pop(row, None)
     repeated = cases[files.map(Path.resolve).duplicated()]
     found.faults += [Fault(case.file, case.row, f"{COLUMN} is that of another case") for case in repeated.itertuples()]
+    if unsure := [row for row, each in analyses.items() if "uncertain" in each.step_doubts]:
+        found.notes.append(
+            f"The step is uncertain in the analysis of {listed(list(cases['case_id'][unsure]))}; such a case is out "
+            "of the study until its video is analysed again, with the step's times as --window."
+        )
+        analyses = {row: each for row, each in analyses.items() if row not in unsure}
     sound = cases.loc[list(analyses)].assign(**{COLUMN: files.map(lambda file: str(file.absolute())), "track": ""})
     # A site's options are those of its annotators' files.
     read = replace(reader, sites={}).check(sound, (COLUMN, "track"))

@@ -9,14 +9,20 @@ from surgest.annotations.window import parse_window, window_text
 from surgest.core.errors import Fault
 from surgest.core.limits import MAX_HOURS
 from surgest.core.names import counted, listed
-from surgest.core.steps import OUT_OF_BODY, find_step
+from surgest.core.steps import OUT_OF_BODY, find_step, time_outside
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline, Window, window_until, window_without
 
 DOUBTS = {
     "absent": "is absent from {}, so no gesture of these is studied",
     "repeated": "occurs more than once in {}; all its occurrences are studied together",
-    "uncertain": "is uncertain in {}; check these on the review page",
+}
+PREDICTED_DOUBTS = DOUBTS | {
+    "repeated": "occurs more than once in {}; only its main occurrence is studied",
+    "uncertain": (
+        "is uncertain in {}; such a case is out of the study until you save its phases on the review page, or give "
+        "the step's times as its `window`"
+    ),
 }
 MAX_SHOWN = 10
 UNKNOWN_PHASES = (
@@ -67,7 +73,11 @@ def derive_windows(
     for case in cases.itertuples():
         own, window = phases.get(case.case_id), parse_window(case.window)
         if case.step and own is not None:
-            window = (step := find_step(own, case.step)).window
+            step = find_step(own, case.step)
+            # Where the video is kept, a person gave the times; else the timeline would not have been received.
+            if step.is_uncertain and case.timeline:
+                continue
+            window = () if step.is_uncertain else step.window
             for doubt in step.doubts:
                 doubted.setdefault((doubt, own.origin == "model"), []).append(case.case_id)
         elif case.step:
@@ -84,9 +94,9 @@ def derive_windows(
         elif case.step or kept != window:
             found.derived[case.case_id] = window_text(kept)
     for (doubt, is_predicted), ids in sorted(doubted.items()):
-        source = "By the predicted phases" if is_predicted else "By the annotated phases"
+        source, causes = ("predicted", PREDICTED_DOUBTS) if is_predicted else ("annotated", DOUBTS)
         named = f"{counted(len(ids), 'case')}, {listed(ids)}"
-        found.notes.append(f"{source}, the step {DOUBTS[doubt].format(named)}.")
+        found.notes.append(f"By the {source} phases, the step {causes[doubt].format(named)}.")
     if trimmed:
         found.notes.append(
             f"{counted(len(trimmed), 'case seems', 'cases seem')} to show time outside the body, which is left out: "
@@ -109,5 +119,5 @@ def _out_of_body(
         for case in cases[cases["out_of_body"] != ""].itertuples()
     }
     labelled = phases if rules.phases and OUT_OF_BODY in rules.phases.gestures else {}
-    known = {case_id: find_step(own, [OUT_OF_BODY]).window for case_id, own in labelled.items()} | typed
+    known = {case_id: time_outside(own) for case_id, own in labelled.items()} | typed
     return {**propose([each for each in lengths_s if each not in known] if rules.out_of_body else []), **known}
