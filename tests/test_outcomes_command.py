@@ -69,7 +69,6 @@ def test_a_patient_ties_two_surgeons_and_a_held_out_case_is_in_no_study(tmp_path
         (("61", "6l"), {}, "row 2: age '6l' is no number"),
         (("B,,70", "B,maybe,70"), {}, "row 4: ok 'maybe' must be yes or no"),
         (("B,,70", "B,99,70"), {}, "row 4: ok '99' must be yes or no"),
-        (("surgeon", "Surgeon ID"), {}, "call it 'surgeon'"),
         (("", ""), {"outcome": "remark"}, "holds 'fine' and 'late'; write a binary one as yes and no"),
         (("1.5", "3+"), {"outcome": "x"}, "'3+' may be the highest grade or a censored time"),
         (("", ""), {"outcome": "x"}, "holds '1.5' and '2'"),

@@ -135,10 +135,9 @@ def test_a_patient_is_held_out_whole(raw):
     assert faults(raw, table) == ["cases.csv, row 3: patient 'P' has a held-out case, so this one must be held out too"]
 
 
-def test_an_unknown_patient_is_no_patient_and_a_near_column_name_is_noted(raw):
-    cohort = load(raw, "case_id,site,surgeon,patient,held_out\n1,n,A,NA,yes\n2,n,B,n/a,\n")
+def test_an_unknown_patient_is_no_patient(raw):
+    cohort = load(raw, "case_id,site,surgeon,patient\n1,n,A,NA\n2,n,B,n/a\n")
     assert cohort.cases["patient"].tolist() == ["", ""]
-    assert "'held_out' is not read as `holdout`" in cohort.notes[0]
 
 
 def test_an_outcome_with_no_column_names_the_nearest(raw):

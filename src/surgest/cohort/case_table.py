@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 
 import pandas as pd
@@ -23,6 +22,7 @@ from surgest.cohort.columns import (
 from surgest.cohort.paths import PathFinder
 from surgest.cohort.ratings import MEAN_SKILL, mean_rating
 from surgest.cohort.rules import Checker, are_equal, is_not_empty, is_not_null, is_null, is_unique
+from surgest.cohort.synonyms import doubtful_columns, read_synonyms, synonym_notes
 from surgest.core.errors import Fault, InputError
 from surgest.core.names import folded
 from surgest.core.taxonomy import Taxonomy
@@ -79,15 +79,22 @@ class CaseTable:
         return CaseTable(self.cases.loc[rows], by_role, self.ratings.loc[rows], faults, [])
 
 
-def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTable:
+def read_case_sheet(path: Path) -> tuple[Sheet, dict[str, str]]:
+    """Return the case table's cells, and the synonym from which each of our columns was read, where it had one."""
     sheet = read_sheet(path, REQUIRED, OPTIONAL)
+    return sheet, read_synonyms(sheet, ("surgeon", *OPTIONAL))
+
+
+def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTable:
+    sheet, synonyms = read_case_sheet(path)
     if sheet.cells.empty and not sheet.faults:
         raise InputError(f"{path}: lists no cases")
-    notes = _misspelt_columns(sheet)
+    notes, taken = synonym_notes(synonyms), [*REQUIRED, *RECORDS, *synonyms.values()]
     cases = identities(sheet.cells.reindex(columns=[*REQUIRED, *OPTIONAL], fill_value="").astype("str"), notes)
     cases = cases.assign(file=sheet.name, row=cases.index, folded_id=cases["case_id"].map(folded))
 
     def column(name: str, param: str) -> pd.Series:
+        taken.append(name)
         return named_column(sheet, name, f"`{param}` in params.yaml")
 
     unit = column("case_id" if named.split_by == "case" else named.split_by, "split.by")
@@ -150,6 +157,7 @@ def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTa
             name: numbers_or_categories(sheet, column(name, "attributes"), notes) for name in named.attributes
         },
     }
+    sheet.faults += doubtful_columns(sheet, OPTIONAL, taken)
     tables = {role: pd.DataFrame(columns, index=cases.index) for role, columns in by_role.items()}
     return CaseTable(cases, tables, ratings if has_raters else ratings[[]], sheet.faults, list(dict.fromkeys(notes)))
 
@@ -183,20 +191,6 @@ def _typed(sheet: Sheet, texts: pd.Series, written_as: CellFormat, checker: Chec
     rule = is_not_null("value", cause=f"{{name}} must be {allowed} (got {{text!r}})")
     sheet.faults += checker.faults(cells.loc[known(texts).index], [rule])
     return values
-
-
-def _misspelt_columns(sheet: Sheet) -> list[str]:
-    """An optional column under a near name would otherwise be passed over in silence."""
-    tracks = [
-        name for name in [sheet.column_named("tracks")] if name and sheet.cells[name].str.contains(FILE_NAME).any()
-    ]
-    return [
-        f"The column {column!r} is not read as `{name}`; rename it if that is what it holds."
-        for name in OPTIONAL
-        if name not in sheet.cells
-        for column in sheet.cells.columns.difference([*OPTIONAL, *tracks])
-        if folded(column).startswith(name) or get_close_matches(folded(column), [name], cutoff=0.8)
-    ]
 
 
 def _steps_and_problems(cases: pd.DataFrame, phases: Taxonomy | None) -> tuple[pd.Series, pd.Series]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from surgest.cohort.surgeons import split_names
 from surgest.core.errors import Fault
 from surgest.core.names import counted, folded, near_twins, suggest
 from surgest.storage.sheets import NOT_KNOWN, Sheet
@@ -73,10 +74,12 @@ def identities(cases: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     def given(column: str) -> pd.Series:
         return known(cases[column], NOT_KNOWN + NO_NAME).reindex(cases.index, fill_value="")
 
+    surgeons = one_spelling(known(split_names(given("surgeon")), NOT_KNOWN + NO_NAME), notes)
+    teams = surgeons.groupby(level=0).agg(lambda names: "|".join(sorted(set(names))))
     cases = cases.assign(
         case_id=cases["case_id"].str.normalize("NFC"),
         site=one_spelling(cases["site"], notes),
-        surgeon=one_spelling(given("surgeon"), notes),
+        surgeon=teams.reindex(cases.index, fill_value="").astype("str"),
         patient=one_spelling(given("patient"), notes),
         task=one_spelling(given("task"), notes, lambda name: folded(name.replace("_", " "))),
     )

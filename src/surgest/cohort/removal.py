@@ -11,7 +11,7 @@ from surgest.annotations.detections import has_instants
 from surgest.annotations.formats import read_marks
 from surgest.annotations.headers import is_header, owner_columns
 from surgest.annotations.source import ReadingSettings, Source
-from surgest.cohort.case_table import FILES, OPTIONAL, RECORDS, REQUIRED
+from surgest.cohort.case_table import FILES, OPTIONAL, RECORDS, REQUIRED, read_case_sheet
 from surgest.cohort.columns import identities
 from surgest.cohort.drafting import ANNOTATION_SUFFIXES
 from surgest.cohort.paths import PathFinder, case_table_in, listed_paths
@@ -19,7 +19,7 @@ from surgest.cohort.received import COLUMN, files_of_analysis
 from surgest.core.errors import InputError, raise_faults
 from surgest.core.names import folded, suggest
 from surgest.storage.row_removal import without_rows
-from surgest.storage.sheets import find_headers, grids_of, header_key, read_sheet, sheet_below
+from surgest.storage.sheets import find_headers, grids_of, header_key, sheet_below
 from surgest.storage.text import read_bytes
 
 
@@ -42,7 +42,7 @@ def plan_removal(raw: Path, case_ids: Sequence[str]) -> Removal:
     """Of these cases, and all others of the same patients. Nothing is changed yet."""
     if (table := case_table_in(raw)) is None:
         raise InputError(f"{raw}: has no case table")
-    sheet = read_sheet(table, REQUIRED, OPTIONAL)
+    sheet, _ = read_case_sheet(table)
     raise_faults(sheet.faults)
     cases = identities(sheet.cells.reindex(columns=[*REQUIRED, *OPTIONAL], fill_value="").astype("str"), [])
     ids = cases["case_id"].map(folded)

@@ -36,27 +36,36 @@ def with_groups(cases: pd.DataFrame) -> pd.DataFrame:
     """Name the sets of cases that belong together.
 
     `operation`: cases that share a patient or a video file. `group`: operations that share a unit, and so a
-    fold. `cluster`: operations that share a surgeon, which intervals resample whatever the split.
+    fold. `cluster`: operations that share a surgeon, which intervals resample whatever the split. A case may have
+    several surgeons or units, joined by `|`.
     """
     shared = [
         [f"case:{case_id}", *([f"patient:{patient}"] if patient else []), *(f"video:{file}" for file in files)]
         for case_id, patient, files in zip(cases["case_id"], cases["patient"], cases["video_files"], strict=True)
     ]
 
-    def or_own(column: str) -> pd.Series:
-        return (f"{column}:" + cases[column]).where(cases[column] != "", "case:" + cases["case_id"])
-
     def joined_by(column: str) -> list[str]:
-        return _first_linked([[name, *links] for name, links in zip(or_own(column), shared, strict=True)])
+        own = ([f"{column}:{name}" for name in cell.split("|") if name] for cell in cases[column])
+        return _first_linked([[*names, *links] for names, links in zip(own, shared, strict=True)])
 
+    unit = ("unit:" + cases["unit"]).where(cases["unit"] != "", "case:" + cases["case_id"])
     return cases.drop(columns="video_files").assign(
-        unit=or_own("unit"), operation=_first_linked(shared), group=joined_by("unit"), cluster=joined_by("surgeon")
+        unit=unit, operation=_first_linked(shared), group=joined_by("unit"), cluster=joined_by("surgeon")
     )
 
 
 def assign_folds(cases: pd.DataFrame, settings: SplitSettings, earlier: Mapping[str, int]) -> pd.Series:
     """Each case's fold. A unit keeps its earlier fold; a new group joins the emptiest, for its site and then in all."""
-    cases = cases.assign(earlier=cases["unit"].map(earlier), can_train=_can_train(cases))
+    folds = _dealt(cases, settings, earlier)
+    # Linked groups join the lowest of their folds, which can leave too few in use.
+    has_moved = (cases["unit"].map(earlier).fillna(folds) != folds).any()
+    if has_moved and folds.nunique() < (anew := _dealt(cases, settings, {})).nunique():
+        return anew
+    return folds
+
+
+def _dealt(cases: pd.DataFrame, settings: SplitSettings, earlier: Mapping[str, int]) -> pd.Series:
+    cases = cases.assign(earlier=cases["unit"].map(earlier), can_train=can_train(cases))
     groups = cases.groupby("group").agg(
         fold=("earlier", "min"), training=("can_train", "sum"), cases=("unit", "size"), site=("site", "min")
     )
@@ -74,7 +83,7 @@ def assign_folds(cases: pd.DataFrame, settings: SplitSettings, earlier: Mapping[
 
 def fold_splits(cases: pd.DataFrame, settings: SplitSettings, seed: int) -> list[Split]:
     """A split of the cases that can train a recogniser for each of their folds; none if they lie in one fold."""
-    cases = cases[_can_train(cases)]
+    cases = cases[can_train(cases)]
     if cases["fold"].nunique() < 2:
         return []
     return [split_off(fold, test, cases[cases["fold"] != fold], settings, seed) for fold, test in cases.groupby("fold")]
@@ -148,7 +157,7 @@ def splits_from_table(table: pd.DataFrame) -> list[Split]:
     ]
 
 
-def _can_train(cases: pd.DataFrame) -> pd.Series:
+def can_train(cases: pd.DataFrame) -> pd.Series:
     return cases["is_recorded"] & cases["annotated"] & ~cases["holdout"]
 
 

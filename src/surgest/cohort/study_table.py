@@ -11,6 +11,8 @@ from surgest.cohort.columns import YES_OR_NO, CellFormat, covariate, identities,
 from surgest.cohort.outcome_cells import CENSORED, timed
 from surgest.cohort.splits import with_groups
 from surgest.cohort.summary_rows import computed_summaries, named_as_summaries
+from surgest.cohort.surgeons import check_shared_operations
+from surgest.cohort.synonyms import doubtful_columns, read_synonyms, synonym_notes
 from surgest.core.errors import Fault, InputError, raise_faults
 from surgest.core.names import counted, folded, listed
 from surgest.core.timeline import ORIGIN_COLUMN
@@ -18,6 +20,8 @@ from surgest.storage.sheets import Sheet, read_sheet
 
 # The case table's own columns, none of which is a feature.
 OPTIONAL = ("site", "surgeon", "patient", "holdout", "simulated", "video", "annotation", "task", "window")
+# Those that decide the folds, and so are also read under their other names.
+GROUPING = ("site", "surgeon", "patient", "holdout")
 LENGTHS = ("span_s", "duration_sum", "length_s", "duration_s", "length", "duration")
 # An outcome with no larger number may be grades.
 HIGHEST_GRADE = 10
@@ -61,6 +65,10 @@ def read_study_table(
     sheet, notes = read_sheet(path, ["case_id"], OPTIONAL), list[str]()
     if sheet.cells.empty and not sheet.faults:
         raise InputError(f"{path}: lists no cases")
+    named = [outcome, *covariates, *ignore, *filter(None, (length, event))]
+    synonyms = read_synonyms(sheet, GROUPING, named)
+    notes += synonym_notes(synonyms)
+    sheet.faults += doubtful_columns(sheet, GROUPING, [*named, *synonyms.values()])
     cases = read_cases(sheet, notes)
     outcome_texts = named_column(sheet, outcome, "--outcome")
     if not stated and len(marked := outcome_texts[outcome_texts.str.contains(CENSORED)]):
@@ -81,12 +89,13 @@ def read_study_table(
     if origins is not None and len(mixed := sorted(set(known(origins)))) > 1:
         cause = f"mixes timelines of several origins ({', '.join(mixed)}); keep one, or --ignore {ORIGIN_COLUMN}"
         sheet.faults.append(Fault(sheet.name, None, cause))
-    taken = ["case_id", *OPTIONAL, *of_outcome, *(column.name for column in (*clinical, *ignored))]
+    taken = ["case_id", *OPTIONAL, *synonyms.values(), *of_outcome, *(column.name for column in (*clinical, *ignored))]
     features = _features(sheet, _without_ids(sheet, sheet.cells.drop(columns=taken, errors="ignore"), notes), notes)
     length = named_column(sheet, length, "--length").name if length else None
     numbers = pd.concat([features, values], axis="columns", ignore_index=True)
     raise_faults(sheet.faults + computed_summaries(sheet, cases["case_id"], numbers))
 
+    check_shared_operations(cases[~cases["holdout"]])
     if features.empty:
         raise InputError(f"{path}: has no column of numbers to take as a feature")
     if length and length not in features:

@@ -51,9 +51,10 @@ def check_workspace(folder: Path | str = ".", cases: Sequence[str] = ()) -> Path
     from surgest.experiments.run_cost import run_cost
     from surgest.ops.cohort import checked_cohort
     from surgest.reports.contact_sheet import case_strips, contact_sheet
+    from surgest.workspace.folds import deal_folds
 
     cohort = checked_cohort(workspace, WindowRules(workspace.params.phase_taxonomy, None, workspace.params.out_of_body))
-    table = cohort.cases
+    table = deal_folds(workspace, cohort.cases).cases
     findings.append(
         f"The cohort has no fault: {len(table)} cases from {counted(table['site'].nunique(), 'site')}, "
         f"{table['has_video'].sum()} with video and {table['annotated'].sum()} annotated."

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from surgest.cohort.surgeons import surgeons_of
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline
 from surgest.recognition.probabilities import Probabilities
@@ -99,7 +100,7 @@ def _site(name: str, cases: pd.DataFrame, results: CohortResults) -> dict[str, A
     return {
         "name": name,
         "cases": len(cases),
-        "surgeons": cases["surgeon"][cases["surgeon"] != ""].nunique(),
+        "surgeons": surgeons_of(cases).nunique(),
         "videos": cases["has_video"].sum(),
         "minutes": sum(part.duration_s for part in parts) / 60,
         "rates": sorted({"variable" if part.variable_rate else f"{part.mean_fps:.4g}" for part in parts}),

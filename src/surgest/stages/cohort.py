@@ -6,6 +6,7 @@ import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_to_table
 from surgest.cohort.splits import style_folds
+from surgest.cohort.surgeons import by_surgeon
 from surgest.cohort.windows import WindowRules
 from surgest.core.names import counted
 from surgest.ops.cohort import checked_cohort
@@ -47,6 +48,8 @@ def _write_cohort(workspace: Workspace) -> None:
     write_folds(workspace, dealt)
     # The style model would take a recogniser's habits for the surgeon's.
     annotated = cases[cases["origin"] == "person"].reset_index(drop=True)
+    # Nothing says whose hands made the gestures of a shared operation, so it teaches no one surgeon's style.
+    annotated["surgeon"] = annotated["surgeon"].mask(annotated["surgeon"].str.contains("|", regex=False), "")
     annotated["fold"] = style_folds(annotated[~annotated["holdout"]], params.split.style_folds)
     annotated.fillna({"fold": 0}).astype({"fold": int})[STYLE_CASE_COLUMNS].to_parquet(workspace.style_cases)
     cohort.videos.merge(cases[["case_id", "holdout"]]).to_parquet(workspace.videos)
@@ -64,14 +67,14 @@ def _write_cohort(workspace: Workspace) -> None:
 
 
 def _split_notes(cases: pd.DataFrame, earlier: dict[str, int], split_by: str) -> list[str]:
-    named = cases[cases["surgeon"] != ""]
+    named = by_surgeon(cases)
     moved = (cases["unit"].map(earlier).fillna(cases["fold"]) != cases["fold"]).sum()
-    linked, unnamed = named["surgeon"].nunique() - named["cluster"].nunique(), len(cases) - len(named)
+    linked, unnamed = named["surgeon"].nunique() - named["cluster"].nunique(), (cases["surgeon"] == "").sum()
     divided = (named.groupby("surgeon")["fold"].nunique() > 1).sum()
     notes = {
-        f"{counted(moved, 'case')} changed fold, through a patient or a video that is shared with another fold.": moved,
-        f"{counted(linked, 'surgeon counts', 'surgeons count')} as one with another, through a shared patient or "
-        "video (do sites reuse patient ids?).": linked,
+        f"{counted(moved, 'case')} changed fold, since a shared operation, patient or video links two folds.": moved,
+        f"{counted(linked, 'surgeon counts', 'surgeons count')} as one with another, through a shared "
+        "operation, patient or video (do sites reuse patient ids?).": linked,
         f"{counted(unnamed, 'case names', 'cases name')} no surgeon, so a model may have seen the same surgeon's "
         "other cases.": unnamed,
         f"{counted(divided, 'surgeon is', 'surgeons are')} in more than one fold of the split by {split_by}, which "

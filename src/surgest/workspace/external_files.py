@@ -7,11 +7,10 @@ link to each of these files versions them where they are.
 import os
 from pathlib import Path
 
-from surgest.cohort.case_table import OPTIONAL, REQUIRED, file_columns
+from surgest.cohort.case_table import file_columns, read_case_sheet
 from surgest.cohort.paths import PathFinder, case_table_of, listed_paths
 from surgest.core.errors import InputError
 from surgest.storage.hashing import hash_values
-from surgest.storage.sheets import read_sheet
 from surgest.workspace.paths import Workspace, mark_folder
 
 # When a share is gone, DVC fails on a link before any stage runs, and its message gives only the link's path.
@@ -21,7 +20,7 @@ LINKS = "on_a_share_that_must_be_mounted"
 def external_files(workspace: Workspace) -> list[Path]:
     """As the case table gives them, from data/raw. DVC does not follow a link to a folder, so one leads outside."""
     try:
-        sheet = read_sheet(case_table_of(workspace.raw), REQUIRED, OPTIONAL)
+        sheet, _ = read_case_sheet(case_table_of(workspace.raw))
     # The `cohort` stage says what is wrong with it, beside every other fault.
     except InputError:
         return []

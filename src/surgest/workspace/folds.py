@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from surgest.cohort.splits import assign_folds, fold_splits, splits_to_table, with_groups
+from surgest.cohort.splits import assign_folds, can_train, fold_splits, splits_to_table, with_groups
+from surgest.cohort.surgeons import check_shared_operations
 from surgest.cohort.validation import WORKING_COLUMNS
 from surgest.core.errors import InputError
+from surgest.core.names import folded
 from surgest.storage.files import atomic_write
 from surgest.workspace.paths import Workspace
 
@@ -23,6 +25,9 @@ class Folds(NamedTuple):
 
 def deal_folds(workspace: Workspace, cases: pd.DataFrame) -> Folds:
     params, earlier, cases = workspace.params, _earlier_folds(workspace), with_groups(cases)
+    if folded(params.split.by) == "surgeon":
+        for used in (~cases["holdout"], can_train(cases)):
+            check_shared_operations(cases[used])
     cases["fold"] = assign_folds(cases, params.split, earlier)
     splits = splits_to_table(fold_splits(cases, params.split, params.seed))
     if len(splits) and cases["model_labelled"][cases["case_id"].isin(splits["case_id"])].all():

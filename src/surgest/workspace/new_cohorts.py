@@ -13,7 +13,8 @@ from surgest.cohort.recordings import recording_of
 from surgest.cohort.rules import Checker
 from surgest.cohort.settings import SiteSettings
 from surgest.cohort.splits import with_groups
-from surgest.cohort.study_table import OPTIONAL, read_cases
+from surgest.cohort.study_table import GROUPING, OPTIONAL, read_cases
+from surgest.cohort.synonyms import read_synonyms, synonym_notes
 from surgest.cohort.validation import Cohort, load_cohort
 from surgest.cohort.video_files import VideoInspector
 from surgest.cohort.windows import WindowRules
@@ -49,6 +50,7 @@ def is_plain_table(path: Path, frozen: FrozenModels) -> bool:
 def read_plain_table(path: Path, frozen: FrozenModels, attributes: Sequence[str]) -> tuple[NewCohort, pd.DataFrame]:
     """With the model's features. No other column is read."""
     sheet, notes = _sheet(path), list[str]()
+    notes += synonym_notes(read_synonyms(sheet, GROUPING))
     cases, formats = read_cases(sheet, notes), _outcome_formats(sheet, frozen, {}, notes)
     if not formats:
         raise InputError(" ".join([f"{path}: has no outcome that the model predicts.", *notes]))

@@ -4,6 +4,7 @@ import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.cohort.received import Received
+from surgest.cohort.surgeons import cases_sharing_a_surgeon
 from surgest.core.errors import InputError
 from surgest.core.names import counted, listed
 from surgest.core.timeline import Timeline
@@ -40,12 +41,12 @@ def received_timelines(workspace: Workspace, has_recogniser: bool) -> tuple[dict
             "that one; or, to study them together all the same, list the other under `features.other_recognisers`"
         )
     cases = pd.read_parquet(workspace.cases).set_index("case_id")
-    teachers = cases["surgeon"][cases["has_video"] & cases["annotated"] & ~cases["holdout"] & (cases["surgeon"] != "")]
+    teachers = cases[cases["has_video"] & cases["annotated"] & ~cases["holdout"]]
     counts = {
         f"came from another recogniser than {expected}. Its errors differ, which can pass for a "
         "difference between sites": len(others),
         "that another site predicted came from surgeons who also trained the recogniser, and so may be "
-        "more accurate than the out-of-fold ones": cases["surgeon"][made_by.index].isin(teachers).sum(),
+        "more accurate than the out-of-fold ones": len(cases_sharing_a_surgeon(cases.loc[made_by.index], teachers)),
         "that another site predicted came from unfamiliar video, which is studied only with "
         "`outcome_model.keep_unfamiliar`": len(unfamiliar_received(workspace)),
     }

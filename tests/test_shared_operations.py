@@ -1,0 +1,72 @@
+"""A case whose `surgeon` names several belongs to each of them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from builders import write
+from test_splits import cohort, with_folds
+
+from surgest import InputError, init_workspace, simulate_cohort
+from surgest.cohort.columns import identities
+from surgest.cohort.settings import SplitSettings
+from surgest.cohort.study_table import read_study_table
+from surgest.cohort.surgeons import surgeons_of
+from surgest.stages import cohort as cohort_stage
+from surgest.workspace.paths import Workspace
+
+
+@pytest.mark.parametrize(
+    ("typed", "read"),
+    [
+        *((typed, "B|D") for typed in ("B|D", "d | b", "B|D|B|", "B/D", "B & D", "D and B", "B, D", "B+D", "B; D")),
+        ("B/E", "B|E"),
+        ("B|unknown", "B"),
+        ("B, Anna", "B, Anna"),
+        ("2024/7", "2024/7"),
+        ("n/a", ""),
+    ],
+)
+def test_the_ways_of_naming_two_surgeons_are_one(typed, read):
+    cases = pd.DataFrame({"case_id": list("1234"), "surgeon": ["A", "B", "D", typed]}).assign(site="", patient="")
+    assert identities(cases.assign(task=""), [])["surgeon"].tolist() == ["A", "B", "D", read]
+
+
+def test_the_surgeons_of_a_shared_operation_share_a_fold_and_teach_no_style(tmp_path):
+    workspace = Workspace(simulate_cohort(tmp_path, surgeons=6, cases_per_surgeon=2, video=False))
+    workspace.cases.parent.mkdir()
+    cohort_stage.run(workspace)
+    table = pd.read_csv(path := workspace.raw / "cases.csv")
+    table.loc[2, "surgeon"] = "surgeon-04|surgeon-02"
+    table.to_csv(path, index=False)
+    cohort_stage.run(workspace)
+    cases = pd.read_parquet(workspace.cases)
+    names = surgeons_of(cases)
+    assert (names.nunique(), cases["cluster"].nunique(), cases["fold"].nunique()) == (6, 5, 4)
+    assert (cases["fold"][names.index].groupby(names.to_numpy()).nunique() == 1).all()
+    assert set(pd.read_parquet(workspace.style_cases)["surgeon"]) == {"", *names}
+
+
+def test_linking_two_folds_does_not_leave_one():
+    earlier = {"unit:A": 1, "unit:B": 2, "unit:C": 1, "unit:D": 2}
+    cases = with_folds(cohort([*"ABCD", "A|B", "C|D"]), SplitSettings(folds=2), earlier)
+    assert cases["fold"].tolist() == [1, 1, 2, 2, 1, 2]
+
+
+def table_of(tmp_path, surgeons):
+    values = np.random.default_rng(0).normal(size=(len(surgeons), 2))
+    rows = "".join(f"c{row},n,{name},{values[row, 0]},{values[row, 1]}\n" for row, name in enumerate(surgeons))
+    return write(tmp_path / "cases.csv", "case_id,site,surgeon,y,x\n" + rows)
+
+
+def test_a_plain_table_links_them_too(tmp_path):
+    cases = read_study_table(table_of(tmp_path, [*"ABCD", "B|D"]), "y", (), (), None).cases
+    assert pd.factorize(cases["cluster"])[0].tolist() == [0, 1, 2, 1, 1]
+
+
+@pytest.mark.parametrize("others", ["", "E"])
+def test_operations_that_link_nearly_everyone_are_refused(tmp_path, surgest, others):
+    path = table_of(init_workspace(tmp_path) / "data/raw", [*"ABCD" * 3, "A|B", "B|C", "C|D", *others])
+    with pytest.raises(InputError, match=r"too few folds: they link the surgeons A, B, C, D.*c12, c13, c14"):
+        read_study_table(path, "y", (), (), None)
+    done = surgest("doctor", tmp_path)
+    assert (done.status, "too few folds" in done.err) == (2, True)
