@@ -1,4 +1,5 @@
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,7 +11,12 @@ from surgest.cohort.corrected import apply_corrections
 from surgest.cohort.corrections import Correction, SavedMeanwhile, annotation_hash, folder_of, latest, save_correction
 from surgest.core.timeline import Span
 from surgest.features.moments import counted_parts, moments_of, trusted_moments
+from surgest.features.wording import Wording
+from surgest.outcomes.associations import associations
 from surgest.outcomes.key_features import key_features
+from surgest.outcomes.model import KeyFeature, Spread
+from surgest.outcomes.settings import Outcome
+from surgest.reports.feedback import standing
 from surgest.review.case_order import case_order
 from surgest.review.cases import Case
 from surgest.review.label_keys import label_keys
@@ -20,17 +26,49 @@ TAXONOMY = Taxonomy(labels=["a", "b", "a_b"], excluded=["X"], aliases={"old": "b
 
 
 @pytest.mark.parametrize(("better", "higher_is_good"), [("higher", True), ("lower", False)])
-def test_a_planted_feature_leads_once_and_noise_is_not_called_shown(better, higher_is_good):
+def test_a_planted_feature_is_given_once_and_nothing_that_is_no_discovery(better, higher_is_good):
     people, features = noise_table(0)
     values = np.arange(len(people)) % 2
     features["f1"] += 2 * values
     # A little weaker, since rounding would decide between two equal features.
     features["twin"] = features["f1"] - 0.2 * values
-    first, *rest = key_features(study_data(people, features, values, better))
+    data = study_data(people, features, values, better)
+    found, *rest = key_features(data, 0, Wording(None))
+    assert all(each.name != "twin" and associations(data)["q"][each.name] < 0.05 for each in rest)
     good = features["f1"][values == higher_is_good]
-    assert (first.name, first.shown, first.higher_is_good) == ("f1", True, higher_is_good)
-    assert (first.good.cases, first.good.at(50)) == (69, pytest.approx(good.median()))
-    assert (len(rest), rest[-1].shown, "twin" in [each.name for each in rest]) == (2, False, False)
+    assert (found.name, found.evidence, found.higher_is_good) == ("f1", "scan", higher_is_good)
+    assert (found.good.cases, found.good.at(50)) == (69, pytest.approx(good.median()))
+
+
+def test_a_harmful_habit_is_given_though_many_helpful_ones_are_surer():
+    people, features = noise_table(0, features=9)
+    values = np.arange(len(people)) % 2
+    features += np.outer(values, [2] * 8 + [-1])
+    features = features.rename(columns={"f7": "freq_a", "f8": "freq_b"})
+    found = key_features(study_data(people, features, values), 0, Wording(TAXONOMY))
+    assert (len(found), found[-1].name, found[-1].higher_is_good) == (5, "freq_b", False)
+
+
+@pytest.mark.parametrize(
+    ("value", "place"),
+    [
+        (16.9, "16.9 s, which is between the two usual ranges"),
+        (24.004, "24 s, which is within the usual range of cases with a good outcome"),
+        (3.2, "3.2 s, which is below both usual ranges"),
+    ],
+)
+def test_a_case_is_placed_by_the_numbers_that_are_printed(value, place):
+    good, poor = (Spread(cases=9, percentiles=each) for each in ((12, 17, 20, 24, 30), (2, 4, 7, 11, 15)))
+    feature = KeyFeature(name="dur_sum_a", higher_is_good=True, shown=True, good=good, poor=poor, evidence="scan")
+    trained = SimpleNamespace(
+        outcome=Outcome(kind="binary", better="higher"),
+        predictor=SimpleNamespace(cut=0.5),
+        key_features=[feature],
+        unreliable=(),
+        timelines="annotated",
+    )
+    (described,) = standing("recovered", trained, {"dur_sum_a": value}, [], TAXONOMY)["features"]
+    assert described["text"].replace("\xa0", " ").startswith(f"This case: {place}. The usual range is 17 s to 24 s")
 
 
 @pytest.mark.parametrize(
@@ -88,12 +126,13 @@ def test_a_trend_follows_dates_only_where_they_are_not_ambiguous(tmp_path, dates
     assert cause in caplog.text
 
 
-def corrected(folder, labels, after=0, case_id="..", original=None):
+def corrected(folder, labels, after=0, case_id="..", original=None, in_view=()):
     origin = "annotated" if original else "predicted"
     facts = {"saved_at": datetime.now(UTC), "author": "test", "annotation_hash": annotation_hash(original)}
     correction = Correction(
         case_id=case_id,
         origin=origin,
+        in_view=in_view,
         footage_hashes=["v"],
         window=[(0, 3)],
         gestures=in_a_row(labels).gestures,
@@ -124,6 +163,16 @@ def test_a_correction_is_a_persons_only_if_its_annotation_is(tmp_path, before, a
     annotation = Timeline(in_a_row("aa"), origin=before)
     corrected(tmp_path, "ab", original=annotation)
     assert applied(tmp_path, annotation).timelines[".."].origin == after
+
+
+@pytest.mark.parametrize(
+    ("saves", "origin"),
+    [([["outcome"]], "person"), ([["model"]], "corrected"), ([["model"], []], "corrected"), ([None], "corrected")],
+)
+def test_an_annotation_that_was_ever_edited_with_the_model_in_view_is_no_longer_a_persons(tmp_path, saves, origin):
+    for after, in_view in enumerate(saves):
+        corrected(tmp_path, "ab", after, original=in_a_row("aa"), in_view=in_view)
+    assert applied(tmp_path, in_a_row("aa")).timelines[".."].origin == origin
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ import pytest
 from released import VIDEO, interface, served, unpack
 
 from surgest.ops.registry import Registry
+from surgest.outcomes.model import OutcomeModel
 from surgest.training.search_space import changed
 from surgest.workspace.params import Params
 from surgest.workspace.paths import Workspace
@@ -59,13 +60,13 @@ def assert_same_analysis(found, released):
     for name in ("timeline.csv", "probabilities.csv", "features.csv"):
         assert_same_table(found / "sim-01-01" / name, released / "sim-01-01" / name)
     now, then = (json.loads((each / "sim-01-01/outcome.json").read_text()) for each in (found, released))
-    assert all(each["prediction"] is not None for each in then["outcomes"].values())
-    # Feedback now says on which side a case lies, and leaves out the moments that the model is unsure of.
     for name, outcome in then["outcomes"].items():
-        standings = (each["standing"]["features"] for each in (now["outcomes"][name], outcome))
-        for feature, before in zip(*standings, strict=True):
-            assert feature["text"].endswith(before.pop("text").split(". ")[-1])
-            assert len(feature["moments"] or ()) <= len(before.pop("moments") or ())
+        # Its feedback did not allow for covariates, and it gave estimates though its models do not beat chance.
+        assert ("earlier version" in now["outcomes"][name]["standing"]["summary"]) == bool(
+            outcome["standing"]["features"]
+        )
+        outcome["standing"]["features"] = []
+        outcome |= {"prediction": None, "reasons": []}
     assert_holds(now, {key: value for key, value in then.items() if key not in ("video", "warnings")})
 
 
@@ -130,6 +131,13 @@ def test_a_workspaces_models_analyse_and_forecast_before_any_stage_has_rerun(fil
         assert_same_table(io.StringIO(forecast), files / "expected/forecast.csv")
 
 
+def test_an_outcome_model_still_computes_what_it_did(files, study):
+    features = pd.read_csv(files / "expected/segmenter/sim-01-01/features.csv")
+    predictors = OutcomeModel.load(study / "models/outcome").predictors
+    found = {name: each.predict(features).tolist() for name, each in predictors.items()}
+    assert_holds(found, expected(files, "served.json")["outcome"])
+
+
 def test_a_correction_still_replaces_its_annotation(study, surgest, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(study, tmp_path / "copy", ignore=shutil.ignore_patterns("mlruns")))
     tables = [f"data/cohort/{name}.parquet" for name in ("annotations", "original_annotations", "folds")]
@@ -155,9 +163,11 @@ def test_mlflow_serves_the_champions(files, study, monkeypatch, code):
     """A model brings its own copy of surgest, which Python ignores once another has been imported."""
     # This mends the paths of a registry that was moved.
     Registry(Workspace(study))
+    released = expected(files, "served.json")
     if code == "today's":
+        released["outcome"] = {name: [None] for name in released["outcome"]}
         monkeypatch.setattr(sys, "path", list(sys.path))
         found = served.predictions()
     else:
         found = json.loads(subprocess.run([sys.executable, served.__file__], stdout=subprocess.PIPE, check=True).stdout)
-    assert_holds(found, expected(files, "served.json"))
+    assert_holds(found, released)

@@ -181,7 +181,9 @@ def test_imputation_learns_from_the_training_cases_alone_and_fills_what_only_tes
 
 def test_unreliable_features_are_marked_and_left_out_of_models_and_feedback_unless_asked_for():
     data = replace(Design("continuous", 10, 20, signal=0.6).cohort(0), unreliable=frozenset({"f0"}))
-    assert "f0" not in fit_model(data, QUICK, 0).best.features + [each.name for each in key_features(data)]
+    assert "f0" not in fit_model(data, QUICK, 0).best.features + [
+        each.name for each in key_features(data, 0, Wording(None))
+    ]
     assert "f0" in fit_model(data, QUICK.model_copy(update={"keep_unreliable": True}), 0).best.features
     report = association_report([("predicted", data)], Wording(None), 0)
     assert ("f0 (unreliable in" in report.page, "f1 (unreliable in" in report.page) == (True, False)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from surgest.annotations.window import parse_window
 from surgest.cohort.case_annotations import Annotations
-from surgest.cohort.corrections import Correction, annotation_hash, latest, revisions
+from surgest.cohort.corrections import Correction, annotation_hash, latest, seen_in
 from surgest.core.errors import Fault, InputError
 from surgest.core.names import counted
 from surgest.core.taxonomy import Taxonomy
@@ -28,7 +28,7 @@ def apply_corrections(
     """
     result = replace(found, timelines=dict(found.timelines))
     corrected: dict[str, Correction] = {}
-    folders: dict[str, Path] = {}
+    with_outcome = 0
     for own in sorted(folder.glob("*/")):
         try:
             if (correction := latest(own)[1]) is None:
@@ -41,7 +41,9 @@ def apply_corrections(
             annotation, moving = found.timelines.get(case_id), (derived or {}).get(case_id)
             basis = annotation.within(correction.window) if annotation and moving is not None else annotation
             _check_basis(correction, basis, footage.get(case_id, ()))
-            origin = "corrected" if annotation and annotation.origin != "person" else correction.timeline.origin
+            seen = seen_in(own)
+            helped = "model" in seen or (annotation and annotation.origin != "person")
+            origin = "corrected" if helped else correction.timeline.origin
             gestures = list(_in_taxonomy(correction, taxonomy, windows[case_id]))
             if moving is None and _covers_less(correction, parse_window(windows[case_id]), lengths_s.get(case_id)):
                 raise InputError(
@@ -52,25 +54,12 @@ def apply_corrections(
             elif moving and _covers_less(correction, parse_window(moving), lengths_s.get(case_id)):
                 result.notes.append(f"The window of {case_id} has grown since its correction; the rest is unlabelled.")
             result.timelines[case_id] = Timeline(gestures, origin=origin)
-            folders[case_id] = own
+            with_outcome += "outcome" in seen
         except InputError as error:
             result.faults.append(Fault(str(own), None, str(error)))
-    # What an earlier save saw is still in the timeline.
-    seen = {
-        case_id: {each for path in revisions(own).values() for each in Correction.read(path).seen}
-        for case_id, own in folders.items()
-    }
-    counts = {
-        "corrected with the model's timeline in view, which can flatter its scores": sum(
-            "model" in own and result.timelines[case_id].origin == "person" for case_id, own in seen.items()
-        ),
-        "made or corrected with the outcome in view, which can bias a study of it": sum(
-            "outcome" in own for own in seen.values()
-        ),
-    }
-    result.notes += [
-        f"{counted(count, 'annotation was', 'annotations were')} {what}." for what, count in counts.items() if count
-    ]
+    if with_outcome:
+        count = counted(with_outcome, "annotation was", "annotations were")
+        result.notes.append(f"{count} made or corrected with the outcome in view, which can bias a study of it.")
     return result
 
 

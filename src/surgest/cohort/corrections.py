@@ -36,7 +36,9 @@ class Correction(Stored):
 
     @property
     def timeline(self) -> Timeline:
-        return Timeline(self.gestures, origin="corrected" if self.origin == "predicted" else "person")
+        """It is a person's only if it neither began from a model's timeline nor was made beside one."""
+        helped = self.origin == "predicted" or "model" in self.seen
+        return Timeline(self.gestures, origin="corrected" if helped else "person")
 
     @property
     def seen(self) -> tuple[InView, ...]:
@@ -76,6 +78,11 @@ def latest(folder: Path) -> tuple[int, Correction | None]:
     """With its revision, which is 0 if there is none."""
     number = max(found := revisions(folder), default=0)
     return number, Correction.read(found[number]) if number else None
+
+
+def seen_in(folder: Path) -> set[InView]:
+    """Return all that was in view at any save, since what an earlier save saw is still in the timeline."""
+    return {each for path in revisions(folder).values() for each in Correction.read(path).seen}
 
 
 def save_correction(folder: Path, correction: Correction, after_revision: int) -> int:

@@ -39,9 +39,14 @@ def outcome_estimates(
     for name, trained in model.config.outcomes.items():
         predictor, inputs = model.predictors[name], trained.inputs(features, clinical)
         lacking = records.lacking(features.index[0], predictor.gesture_features)
-        obstacles = _obstacles(trained, features["span_s"].item(), clinical, lacking)
+        obstacles = _obstacles(trained, features["span_s"].item(), model.config.first_s, clinical, lacking)
         warnings += [f"The model of {name} {each}." for each in obstacles]
-        trusted = not (unfamiliar or obstacles)
+        comparable = not (unfamiliar or obstacles)
+        trusted = comparable and pd.notna(predictions[name])
+        if not trained.beats_chance:
+            warnings.append(f"The model of {name} is not shown to predict better than chance, so it gives no estimate.")
+        elif comparable and not trusted:
+            warnings.append(f"The model of {name} gives no estimate, since this case has none of its features.")
         reasons = with_sentences(
             predictor.reasons(inputs), name, trained.outcome, Wording(taxonomy, trained.unreliable)
         )
@@ -53,11 +58,11 @@ def outcome_estimates(
             "prediction": float(predictions[name]) if trusted else None,
             **({"chances": chances} if chances and trusted else {}),
             "reasons": reasons[["feature", "value", "shift", "text"]].to_dict("records") if trusted else [],
-            "standing": standing(name, trained, features.iloc[0], counted, taxonomy) if trusted else None,
+            "standing": standing(name, trained, features.iloc[0], counted, taxonomy) if comparable else None,
             "cohort_mean": trained.cohort_mean,
             "cross_validation": trained.cross_validation.model_dump(),
         }
-        if trained.timelines == "annotated" or not model.config.recogniser_hash:
+        if trusted and (trained.timelines == "annotated" or not model.config.recogniser_hash):
             source = "annotated" if trained.timelines == "annotated" else "another model's"
             warnings.append(
                 f"The model of {name} learned from {source} timelines and is used here on a predicted one, "
@@ -66,9 +71,13 @@ def outcome_estimates(
     return outcomes
 
 
-def _obstacles(trained: TrainedOutcome, span_s: float, clinical: pd.DataFrame, records: Sequence[str]) -> list[str]:
+def _obstacles(
+    trained: TrainedOutcome, span_s: float, first_s: float | None, clinical: pd.DataFrame, records: Sequence[str]
+) -> list[str]:
     found = []
-    if not trained.knows_length(span_s):
+    if first_s and pd.isna(span_s):
+        found.append(f"gives no estimate for this case, since it ended before the first {first_s:g} s were over")
+    elif not trained.knows_length(span_s):
         shortest_s, longest_s = trained.span_range_s
         found.append(
             f"learned from cases of {shortest_s:.0f} to {longest_s:.0f} s, so it gives no estimate for this one. "

@@ -28,7 +28,7 @@ from surgest.workspace.paths import Workspace
 
 logger = logging.getLogger(__name__)
 
-WAIVED = "waived"
+WAIVED, WITHHELD = "waived", "withheld"
 # It is stored in a tag, with the rest of the record.
 MAX_REASON_LENGTH = 2000
 
@@ -114,8 +114,10 @@ def _grounds(table: pd.DataFrame, moves: Mapping[str, Move], waivers: Mapping[st
     for name in moves:
         rows = table[table["model"] == name]
         own = {gate: waivers[gate] for gate in rows["gate"][rows["result"] == WAIVED]}
-        undecided = rows.loc[rows["result"] == TOO_FEW, ["gate", "detail"]].to_numpy()
-        lines = {"waived": own.items(), "too_few_cases": undecided}
+        undecided, withheld = (
+            rows.loc[rows["result"] == each, ["gate", "detail"]].to_numpy() for each in (TOO_FEW, WITHHELD)
+        )
+        lines = {"waived": own.items(), "too_few_cases": undecided, "withheld": withheld}
         tags[name] = {key: "\n".join(map(": ".join, each)) or "none" for key, each in lines.items()}
         used |= own
     return Grounds(forced, used, aligned(table), tags)
@@ -131,6 +133,8 @@ def _usual_reason(table: pd.DataFrame, moves: Mapping[str, Move]) -> str:
 def _warn(table: pd.DataFrame, waivers: Mapping[str, str], moves: Mapping[str, Move], strict: Sequence[str]) -> None:
     for gate in sorted(set(waivers) - set(table["gate"][table["result"] == WAIVED])):
         logger.warning("The gate %r refused nothing, so its waiver is not recorded.", gate)
+    for row in table[(table["result"] == WITHHELD) & table["model"].isin(moves)].itertuples():
+        logger.warning("%s, %s.", row.model, row.detail)
     for name, rows in table[table["result"] == TOO_FEW].groupby("model", sort=False):
         if name in moves:
             gates = ", ".join(rows["gate"].unique())
@@ -201,7 +205,13 @@ def _gates(
         return [Gate("all", SKIPPED, "it is the champion already")]
     if stale:
         return [Gate("up to date", FAIL, f"{', '.join(stale[:3])} changed; run `dvc repro`")]
-    return [*comparison_gates(kind, registry, candidate, champion), *study_gates(kind), *audit_gates(kind)]
+    # It refuses nothing, since the model itself gives no such estimate, whatever is waived or forced.
+    withheld = [
+        Gate("estimates", WITHHELD, f"{each.name}: not shown to beat chance, so no patient gets an estimate of it")
+        for each in kind.audit_subjects()
+        if each.outcome and not each.figures["better_than_chance"]
+    ]
+    return [*comparison_gates(kind, registry, candidate, champion), *study_gates(kind), *audit_gates(kind), *withheld]
 
 
 def _model(name: str) -> str:

@@ -71,14 +71,17 @@ class _Watcher:
         }
         # They are not registered, so a bundle of champions has none.
         ranges = models.folder / "live_ranges/config.json"
-        self._ranges = RunningRanges.read(ranges).ranges if ranges.exists() else ()
+        stored_ranges = RunningRanges.read(ranges).ranges if ranges.exists() else ()
+        self._ranges = [each for each in stored_ranges if each.association_shown]
         if flag and not self._ranges:
             raise InputError(
                 f"{models.name}: nothing can be flagged; that takes {MIN_CASES} good, annotated videos, "
-                "an outcome model, and a workspace or a bundle of one"
+                "a feature that is shown to go with an outcome that has a `better`, and a workspace or a bundle of one"
             )
         totals = (f"dur_sum_{label}" for label in self._config.taxonomy.gestures)
-        self._running = list(dict.fromkeys(["n_gestures", "gesture_rate", *totals, *(r.feature for r in self._ranges)]))
+        self._running = list(
+            dict.fromkeys(["n_gestures", "gesture_rate", *totals, *(r.feature for r in stored_ranges)])
+        )
 
     def events(self, source: Path | str, crop: Crop | None, real_time: bool) -> Iterator[Event]:
         config, arriving = self._config, arrivals(source, self._config.rate_hz, real_time)
@@ -129,7 +132,7 @@ class _Watcher:
         due: list[RunningRange] = [r for r in self._ranges if first_sample_from(r.at_s + SETTLING_S, rate_hz) == sample]
         for each in due if self._flags and not self._stream.is_out_of_distribution else ():
             value = self._features([each.feature], each.at_s)[each.feature]
-            if value is not None and not each.low - 1e-9 <= value <= each.high + 1e-9:
+            if value is not None and each.flags(value):
                 yield {"type": "flag", "time_s": sample / rate_hz, "value": value, **each.model_dump()}
 
     def _features(self, names: Sequence[str], first_s: float | None = None) -> dict[str, float | None]:

@@ -22,18 +22,16 @@ def counted_parts(timeline: Timeline, taxonomy: Taxonomy, window: Window, first_
     return parts
 
 
+def is_of_moments(feature: str, wording: Wording) -> bool:
+    """Return whether a feature is made of stretches that can be watched, and not of the case as a whole."""
+    return bool(wording.labels(feature)) or _statistic(feature) in ("max", "min")
+
+
 def moments_of(feature: str, parts: Sequence[Timeline], taxonomy: Taxonomy) -> list[Span] | None:
     """Each occurrence of the feature's labels, or the one that sets it. None if it is of the whole case."""
-    labels, words = Wording(taxonomy).labels(feature), feature.split("_")
-    statistic = (
-        words[2]
-        if feature.startswith("dwell_before_")
-        else words[1]
-        if words[0] in ("dur", "duration", "dwell")
-        else ""
-    )
-    if not labels and statistic not in ("max", "min"):
+    if not is_of_moments(feature, wording := Wording(taxonomy)):
         return None
+    labels, words, statistic = wording.labels(feature), feature.split("_"), _statistic(feature)
     runs = [run for part in parts for run in _runs(feature, labels, part.gestures, taxonomy)]
     if feature.startswith("max_run_"):
         runs = sorted(runs, key=len)[-1:]
@@ -59,6 +57,11 @@ def trusted_moments(moments: Sequence[Span], gestures: Sequence[Gesture], annota
 
     doubtful = [each for each in gestures if is_doubtful(each)]
     return [moment for moment in moments if not _overlapping(doubtful, *moment)]
+
+
+def _statistic(feature: str) -> str:
+    kind, *words = feature.replace("dwell_before_", "dwell_", 1).split("_")
+    return words[0] if words and kind in ("dur", "duration", "dwell") else ""
 
 
 def _overlapping(gestures: Sequence[Gesture], start_s: float, end_s: float) -> Sequence[Gesture]:

@@ -89,16 +89,22 @@ class Wording:
     def amount(self, feature: str, value: float) -> str:
         if math.isnan(value):
             return "undefined"
-        unit = self.unit(feature)
-        shown = 100 * value if unit == "share" else value
-        digits = f"{shown:.0f}" if abs(shown) >= 100 else f"{round(shown, 4):z.3g}"
-        return digits + {"seconds": "\N{NO-BREAK SPACE}s", "share": "\N{NO-BREAK SPACE}%", "number": ""}[unit]
+        suffixes = {"seconds": "\N{NO-BREAK SPACE}s", "share": "\N{NO-BREAK SPACE}%", "number": ""}
+        return self._digits(feature, value) + suffixes[self.unit(feature)]
+
+    def rounded(self, feature: str, value: float) -> float:
+        """Return the value with just the digits that `amount` prints."""
+        return float(self._digits(feature, value)) / (100 if self.unit(feature) == "share" else 1)
 
     def unit(self, feature: str) -> Unit:
         return self._describe(feature)[1]
 
     def labels(self, feature: str) -> tuple[str, ...]:
         return self._describe(feature)[2]
+
+    def _digits(self, feature: str, value: float) -> str:
+        shown = 100 * value if self.unit(feature) == "share" else value
+        return f"{shown:.0f}" if abs(shown) >= 100 else f"{round(shown, 4):z.3g}"
 
     def _describe(self, feature: str) -> tuple[str, Unit, tuple[str, ...]]:
         if feature.startswith(PHASE_PREFIX):

@@ -1,5 +1,6 @@
 """Our model folders, as MLflow loads and serves them."""
 
+import logging
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -76,15 +77,19 @@ class ServedOutcomeModel(PythonModel):
 
     def load_context(self, context: Any) -> None:
         self._model = OutcomeModel.load(Path(context.artifacts["outcome"]))
+        logging.getLogger("mlflow.models.utils").addFilter(_is_not_of_extra_inputs)
 
     def predict(self, context: Any, model_input: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
         clinical = pd.DataFrame({name: model_input[PREFIX + name] for name in self._model.covariates})
-        return self._model.predict(model_input[self._model.features], clinical)
+        estimates = self._model.predict(model_input.drop(columns=clinical.add_prefix(PREFIX).columns), clinical)
+        # MLflow's server would write NaN, which is not JSON.
+        return estimates.apply(lambda each: each.astype(object).where(each.notna(), None) if each.hasnans else each)
 
     @staticmethod
     def example(folders: dict[str, Path]) -> tuple[pd.DataFrame, pd.DataFrame]:
         model = OutcomeModel.load(folders["outcome"])
-        features = pd.DataFrame(0.0, index=[0], columns=model.features)
+        # MLflow takes a column that is empty here to be optional.
+        features = pd.DataFrame({"span_s": np.nan} | dict.fromkeys(model.features, 0.0), [0])
         clinical = pd.DataFrame({name: [*levels, 0.0][:1] for name, levels in model.covariates.items()}, [0])
         return features.join(clinical.add_prefix(PREFIX)), model.predict(features, clinical)
 
@@ -112,6 +117,11 @@ class ServedStyleModel(PythonModel):
         config = StyleConfig.read(folders["style"] / "config.json")
         asked = pd.DataFrame({"surgeon": [""], "task": min(config.tasks, default=""), "start": ""}, dtype=object)
         return asked, pd.DataFrame(0.0, [0], config.tokens)
+
+
+def _is_not_of_extra_inputs(record: logging.LogRecord) -> bool:
+    """A model takes a few columns of the feature table, and MLflow would warn of the thousands of others by name."""
+    return not record.getMessage().startswith("Found extra inputs")
 
 
 def _method_in(folders: Collection[str]) -> type[Method]:

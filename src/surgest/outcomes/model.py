@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from surgest.outcomes.settings import Outcome, OutcomeModelSettings, Source
 from surgest.storage.schema import Settings, Stored
 
 PERCENTILES = (10, 25, 50, 75, 90)
+Evidence = Literal["primary", "scan"]
 
 
 class Validation(Settings):
@@ -54,12 +55,18 @@ class Spread(Settings):
 
 
 class KeyFeature(Settings):
+    """A feature to give feedback on. Where no outcome is said to be better, the higher one stands for the good one."""
+
     name: str
     higher_is_good: bool
-    # Whether the association stands after correction for all the features tested.
     shown: bool
-    good: Spread
-    poor: Spread
+    # Both are None where a case cannot fairly be set beside them.
+    good: Spread | None
+    poor: Spread | None
+    # What established the association. None before version 3, whose tests did not allow for covariates.
+    evidence: Evidence | None = None
+    adjusted_for: tuple[str, ...] = ()
+    differs_within: bool = False
 
 
 class TrainedOutcome(Settings):
@@ -85,9 +92,16 @@ class TrainedOutcome(Settings):
         lengths = {"span_range_s": (summary.length_s / 2, summary.length_s * 2)} if summary.length_s else {}
         return given | {"cohort_mean": summary.mean, "key_features": (), **lengths}
 
+    @property
+    def beats_chance(self) -> bool:
+        """Whether the interval of its cross-validation lies above chance."""
+        low = self.cross_validation.low
+        return low is not None and low > kind_of(self.outcome).chance
+
     def is_good(self, value: float) -> bool | None:
+        """Return whether an outcome is a good one, or None if it is not known or neither side is said to be better."""
         above = kind_of(self.outcome).above(np.array(value), self.predictor.cut)
-        return None if np.isnan(above) else bool(above) == (self.outcome.better == "higher")
+        return None if np.isnan(above) or not self.outcome.better else bool(above) == (self.outcome.better == "higher")
 
     def inputs(self, features: pd.DataFrame, clinical: pd.DataFrame) -> pd.DataFrame:
         """`clinical` has the covariates as they were read. One that it lacks is missing."""
@@ -105,8 +119,8 @@ class TrainedOutcome(Settings):
 
 
 class OutcomeConfig(Stored):
-    # Version 2 adds ordinal and time-to-event outcomes, and covariates. Version 1 is read as it is.
-    format_version: int = 2
+    # Version 2 adds ordinal and time-to-event outcomes, and covariates; version 3 the key features' evidence.
+    format_version: int = 3
     taxonomy: Taxonomy
     settings: OutcomeModelSettings
     # Its features count only so many seconds of a case, if set.
@@ -150,9 +164,17 @@ class OutcomeModel:
         return [each.name for trained in self.config.outcomes.values() for each in trained.key_features]
 
     def predict(self, features: pd.DataFrame, clinical: pd.DataFrame | None = None) -> pd.DataFrame:
-        """One column for each outcome. A case gets no prediction if it lacks a covariate that the model takes."""
-        found, clinical = {}, features[[]] if clinical is None else clinical
+        """Return the estimates for patients, with a column for each outcome, and NaN where none may be given.
+
+        An outcome gets none unless it beats chance. A case gets none if it has none of the model's features, if it
+        lacks one of its covariates, or if its length is far from those that the model learned from.
+        """
+        found, clinical = {}, (features[[]] if clinical is None else clinical).reindex(features.index)
+        spans_s = features.reindex(columns=["span_s"])["span_s"].astype(float)
         for name, trained in self.config.outcomes.items():
-            complete = ~trained.lacks_covariates(clinical.reindex(features.index)).any(axis="columns")
-            found[name] = np.where(complete, self.predictors[name].predict(trained.inputs(features, clinical)), np.nan)
+            predictor = self.predictors[name]
+            predictions = predictor.predict(trained.inputs(features, clinical))
+            withheld = predictor.lacks_features(features) | trained.lacks_covariates(clinical).any(axis="columns")
+            known_length = spans_s.isna() | spans_s.map(trained.knows_length)
+            found[name] = np.where(trained.beats_chance & known_length & ~withheld, predictions, np.nan)
         return pd.DataFrame(found, features.index)

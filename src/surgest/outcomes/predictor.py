@@ -84,6 +84,10 @@ class Predictor:
         """Its inputs that are no covariates."""
         return [name for name in self.features if not name.startswith(PREFIX)]
 
+    def lacks_features(self, table: pd.DataFrame) -> pd.Series:
+        """Return whether each case has no value for any feature that it takes, and so would be given the mean."""
+        return table[self.gesture_features].isna().all(axis="columns") & bool(self.gesture_features)
+
     def specification(self) -> dict[str, Any]:
         """Its inputs and, if it is linear, all that a reader needs to compute its score from the standardised ones."""
         config = self.config

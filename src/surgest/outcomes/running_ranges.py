@@ -20,16 +20,29 @@ class RunningRange(Settings):
     good_cases: int
     # Whether the whole case's feature is shown to go with the outcome.
     association_shown: bool
+    # Version 1 does not say.
+    higher_is_good: bool | None = None
+
+    def flags(self, value: float) -> bool:
+        """Return whether the value lies outside the range, on the side that goes with a poor outcome."""
+        below, above = value < self.low - 1e-9, value > self.high + 1e-9
+        return {True: below, False: above, None: below or above}[self.higher_is_good]
 
 
 class RunningRanges(Stored):
+    format_version: int = 2
     ranges: tuple[RunningRange, ...] = ()
 
 
-def ranges_at(at_s: float, outcome: str, good: pd.DataFrame, shown: Mapping[str, bool]) -> Iterator[RunningRange]:
-    """`good` has the features of the first `at_s` seconds of the good cases that last so long."""
-    for feature, is_shown in shown.items():
+def ranges_at(
+    at_s: float, outcome: str, good: pd.DataFrame, higher_is_good: Mapping[str, bool]
+) -> Iterator[RunningRange]:
+    """Yield the range of each feature in `higher_is_good` that enough cases have.
+
+    `good` has the features of the first `at_s` seconds of the good cases that last so long.
+    """
+    for feature, direction in higher_is_good.items():
         if len(values := good[feature].dropna()) >= MIN_CASES:
             low, high = values.quantile([LOW, HIGH])
-            facts = {"outcome": outcome, "feature": feature, "at_s": at_s, "association_shown": is_shown}
-            yield RunningRange(**facts, low=low, high=high, good_cases=len(values))
+            facts = {"outcome": outcome, "feature": feature, "at_s": at_s, "association_shown": True}
+            yield RunningRange(**facts, low=low, high=high, good_cases=len(values), higher_is_good=direction)

@@ -1,16 +1,30 @@
-"""Where a case stands on the features that matter, in sentences, with the moments that make each figure."""
+"""Where a case stands on the features that are shown to matter, in sentences, with the moments behind them."""
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline
 from surgest.features.moments import moments_of, trusted_moments
 from surgest.features.wording import Wording
-from surgest.outcomes.model import KeyFeature, Spread, TrainedOutcome
-from surgest.reports.formatting import capitalised
-from surgest.reports.reasons import good_and_poor
+from surgest.outcomes.kinds.registry import kind_of
+from surgest.outcomes.model import KeyFeature, TrainedOutcome
+from surgest.reports.formatting import capitalised, joined
+
+EVIDENCE = {
+    "primary": "This feature was named beforehand, and the study confirmed it.",
+    "scan": "This feature was found in a scan of many, and has yet to be confirmed in new cases.",
+}
+OUTDATED = "There is no feedback from an earlier version of surgest, whose tests did not allow for covariates."
+
+
+class _Groups(NamedTuple):
+    """What the sentences call the two groups of cases. Where no outcome is better, `good` names the higher one."""
+
+    good: str
+    poor: str
+    judged: bool
 
 
 def standing(
@@ -21,14 +35,42 @@ def standing(
     taxonomy: Taxonomy,
     annotated: Timeline | None = None,
 ) -> dict[str, Any]:
-    """`parts` are those of the timeline that the features count. `annotated` is a person's, to check it by."""
-    good, poor = good_and_poor(name, trained.outcome, trained.predictor.cut)
+    """Return the feedback on one case and one outcome, as outcome.json and the review page have it.
+
+    `parts` are those of the timeline that the features count. `annotated` is a person's, to check it by.
+    """
+    higher, lower = kind_of(trained.outcome).group_names(name, trained.predictor.cut)
+    good, poor = {"higher": (higher, lower), "lower": (lower, higher), None: (None, None)}[trained.outcome.better]
+    groups = (
+        _Groups("cases with a good outcome", "cases with a poor outcome", judged=True)
+        if good
+        else _Groups(f"cases where {higher}", f"cases where {lower}", judged=False)
+    )
+    wording = Wording(taxonomy, trained.unreliable)
     described = [
-        _described(each, float(features.get(each.name, math.nan)), Wording(taxonomy, trained.unreliable))
+        _described(each, float(features.get(each.name, math.nan)), wording, groups)
         | _moments(each.name, parts, taxonomy, annotated)
         for each in trained.key_features
+        if each.evidence
     ]
-    return {"good": good, "poor": poor, "timelines": trained.timelines, "features": described}
+    meaning = f"Good means that {good}, and poor that {poor}. " if good else ""
+    summary = f"{meaning}These are associations: they do not show that operating differently would change {name}."
+    return {
+        "good": good,
+        "poor": poor,
+        "groups": ["Good", "Poor"] if good else [higher, lower],
+        "timelines": trained.timelines,
+        "summary": summary if described else _why_none(name, trained),
+        "features": described,
+    }
+
+
+def _why_none(name: str, trained: TrainedOutcome) -> str:
+    if trained.predictor.private:
+        return "There is no feedback from a differentially private model, since it keeps no figures of its cohort."
+    if trained.key_features:
+        return f"{OUTDATED} Train the model again."
+    return f"Nothing is established about {name} by which a single case could be judged."
 
 
 def _moments(feature: str, parts: Sequence[Timeline], taxonomy: Taxonomy, annotated: Timeline | None) -> dict[str, Any]:
@@ -38,31 +80,43 @@ def _moments(feature: str, parts: Sequence[Timeline], taxonomy: Taxonomy, annota
     return {"moments": trusted, "doubtful_moments": len(moments) - len(trusted)}
 
 
-def _described(feature: KeyFeature, value: float, wording: Wording) -> dict[str, Any]:
-    def usual(spread: Spread) -> str:
-        low, high = (wording.amount(feature.name, spread.at(percentile)) for percentile in (25, 75))
-        return low if low == high else f"{low} to {high}"
-
-    side = "above" if value > feature.good.at(75) else "below" if value < feature.good.at(25) else "within"
-    both = side == "within" and feature.poor.at(25) <= value <= feature.poor.at(75)
-    place = "usual for good and poor outcomes alike" if both else f"{side} the usual range of good outcomes"
-    if side != "within":
-        favourable = (side == "above") == feature.higher_is_good
-        place += ", on the side away from poor ones" if favourable else ", on the side of poor ones"
-    own = f"This case: {wording.amount(feature.name, value)}, which is {place}."
-    direction = f"{'Higher' if feature.higher_is_good else 'Lower'} values"
+def _described(feature: KeyFeature, value: float, wording: Wording, groups: _Groups) -> dict[str, Any]:
+    dump = feature.model_dump()
+    adjusted = f", allowing for {joined(feature.adjusted_for)}" if feature.adjusted_for else ""
+    between_surgeons = ", though not among one surgeon's cases" if feature.differs_within else ""
     return {
-        **feature.model_dump(),
+        **dump,
+        **({} if groups.judged else dict.fromkeys(("higher_is_good", "good", "poor"))),
+        "spreads": [dump["good"], dump["poor"]] if feature.good else [],
         "title": capitalised(wording.phrase(feature.name)),
         "unit": wording.unit(feature.name),
         "value": None if math.isnan(value) else value,
-        "text": (
-            f"{'This case has no figure for it.' if math.isnan(value) else own} "
-            f"Good outcomes usually had {usual(feature.good)}, and poor ones {usual(feature.poor)}."
-        ),
+        "text": _comparison(feature, value, wording, groups),
         "association": (
-            f"{direction} are associated with good outcomes in the cohort."
-            if feature.shown
-            else f"{direction} went with good outcomes in the cohort, but that may be chance."
+            f"It is {'higher' if feature.higher_is_good else 'lower'} in {groups.good}{adjusted}{between_surgeons}. "
+            f"{EVIDENCE[str(feature.evidence)]}"
         ),
     }
+
+
+def _comparison(feature: KeyFeature, value: float, wording: Wording, groups: _Groups) -> str:
+    name = feature.name
+    own = "This case has no figure for it" if math.isnan(value) else f"This case: {wording.amount(name, value)}"
+    if not (feature.good and feature.poor):
+        return f"{own}. The cohort gives no range that it can fairly be set beside."
+    # The numbers are compared as they are printed, or a value could lie above a range that seems to end at it.
+    good, poor = (
+        [wording.rounded(name, each.at(share)) for share in (25, 75)] for each in (feature.good, feature.poor)
+    )
+    place = "" if math.isnan(value) else f", which is {_place(wording.rounded(name, value), good, poor, groups)}"
+    of_good, of_poor = (" to ".join(dict.fromkeys(wording.amount(name, end) for end in each)) for each in (good, poor))
+    return f"{own}{place}. The usual range is {of_good} in {groups.good}, and {of_poor} in {groups.poor}."
+
+
+def _place(value: float, good: Sequence[float], poor: Sequence[float], groups: _Groups) -> str:
+    within = [name for name, (low, high) in ((groups.good, good), (groups.poor, poor)) if low <= value <= high]
+    if within:
+        return "within both usual ranges" if len(within) > 1 else f"within the usual range of {within[0]}"
+    if value > max(*good, *poor):
+        return "above both usual ranges"
+    return "below both usual ranges" if value < min(*good, *poor) else "between the two usual ranges"

@@ -14,6 +14,7 @@ from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Gesture, Span, Timeline
 from surgest.outcomes.kinds.registry import stored_kind
 from surgest.recognition.probabilities import read_probabilities
+from surgest.reports.feedback import OUTDATED
 from surgest.review.cases import Case, outcome_cell
 from surgest.storage.files import read_json
 from surgest.storage.sheets import from_inert
@@ -54,9 +55,7 @@ def _case(folder: Path, result: dict[str, Any]) -> Case:
     timeline = timelines_from_table(table.assign(case_id="", label=table["label"].map(from_inert)))[""]
     source, outcomes = result["video"], result["outcomes"]
     copy = folder / SHARED_VIDEO
-    feedback = [
-        {"outcome": name, **each["standing"], "trend": []} for name, each in outcomes.items() if each["standing"]
-    ]
+    feedback = [_feedback(name, each["standing"]) for name, each in outcomes.items() if each["standing"]]
     case = Case(
         case_id=folder.name,
         taxonomy=Taxonomy(**result["taxonomy"]),
@@ -93,9 +92,18 @@ def _case(folder: Path, result: dict[str, Any]) -> Case:
     return replace(case, phases=whole)
 
 
+def _feedback(name: str, standing: dict[str, Any]) -> dict[str, Any]:
+    outdated = {} if "summary" in standing else {"summary": OUTDATED, "features": []}
+    return {"outcome": name, **standing, "trend": [], **outdated}
+
+
 def _estimate(outcome: dict[str, Any]) -> dict[str, Any]:
-    """With the yardsticks that it is to be read against."""
-    shown, worth = stored_kind(outcome).words.estimate.format, outcome["cross_validation"]
+    """Return the cell of an estimate, with the yardsticks that it is to be read against."""
+    kind, worth = stored_kind(outcome), outcome["cross_validation"]
+    shown = kind.words.estimate.format
+    # An earlier version of surgest wrote an estimate whatever the model was worth.
+    if worth["low"] is None or worth["low"] <= kind.chance:
+        return outcome_cell(None, shown) | {"note": "The model is not shown to predict better than chance."}
     note = f"The cohort's mean is {shown(outcome['cohort_mean'])}."
     if worth["estimate"] is not None:
         interval = "" if None in (worth["low"], worth["high"]) else f" ({worth['low']:.2f} to {worth['high']:.2f})"

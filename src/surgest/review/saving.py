@@ -15,6 +15,7 @@ from surgest.cohort.corrections import (
     latest,
     revisions,
     save_correction,
+    seen_in,
 )
 from surgest.core.errors import InputError
 from surgest.core.taxonomy import Taxonomy
@@ -74,7 +75,7 @@ def save_edit(case: Case, edit: Edit) -> int:
         case_id=case.case_id,
         saved_at=datetime.now(UTC),
         author=edit.rater.strip() or getpass.getuser(),
-        in_view=tuple(sorted(in_view)),
+        in_view=tuple(sorted(in_view | seen_in(case.corrections))),
         origin=origin,
         annotation_hash=annotation_hash(case.annotated),
         footage_hashes=case.footage_hashes,

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.cohort.corrections import latest, revisions
+from surgest.cohort.corrections import latest, revisions, seen_in
 from surgest.core.timeline import Timeline
 from surgest.reports.canvas import label_colours
 from surgest.review.cases import Case, Role
@@ -69,7 +69,7 @@ def case_view(case: Case) -> dict[str, Any]:
         "annotated": shown(case.annotated),
         "correction": correction
         and correction.model_dump(mode="json", include={"author", "saved_at", "origin"})
-        | {"gestures": shown(correction.timeline.within(case.window)) or []},
+        | {"gestures": shown(correction.timeline.within(case.window)) or [], "seen": sorted(seen_in(case.corrections))},
         "revision": revision,
         "basis": basis_of(case, revision),
         "probabilities": probabilities
@@ -88,7 +88,9 @@ def case_view(case: Case) -> dict[str, Any]:
 
 def _row(case: Case, corrected: bool) -> dict[str, Any]:
     origin = case.annotated.origin if case.annotated else "person" if case.names_annotation else None
-    from_scratch = corrected and not origin and (last := latest(case.corrections)[1]) and last.origin == "annotated"
+    from_scratch = (
+        corrected and not origin and (last := latest(case.corrections)[1]) and last.timeline.origin == "person"
+    )
     states = {
         "damaged": case.problem,
         "corrected": (corrected and not from_scratch) or origin == "corrected",

@@ -98,7 +98,7 @@ class _Results:
         outcome, trained = self._params.outcomes.get(name), self._trained.get(name)
         kind = kind_of(outcome) if outcome else None
         good = trained.is_good(value) if trained else None
-        if kind and kind.fixed_cut is not None:
+        if kind and kind.fixed_cut is not None and kind.outcome.better:
             good = bool(value > kind.fixed_cut) == (kind.outcome.better == "higher")
         if math.isnan(value) or not kind:
             return outcome_cell(None if math.isnan(value) else value, "{:g}".format, good)

@@ -19,10 +19,13 @@ def run(workspace: Workspace) -> None:
     windows = studied_cases(workspace)["window"].map(parse_window).to_dict()
     values = pd.read_parquet(workspace.outcomes)
     for name, model in trained.items():
-        shown = {each.name: each.shown for each in model.key_features if not records_needed([each.name])}
+        comparable = [each for each in model.key_features if each.evidence and each.good]
+        shown = {each.name: each.higher_is_good for each in comparable if not records_needed([each.name])}
         good = {case_id: each for case_id, each in timelines.items() if model.is_good(values[name][case_id])}
         lengths_s = pd.Series({case_id: sum(each.duration_s for each in own) for case_id, own in good.items()})
-        for at_s in np.unique(np.ceil(np.linspace(0, lengths_s.median(), CHECKPOINTS + 1)[1:])) if good else ():
+        for at_s in (
+            np.unique(np.ceil(np.linspace(0, lengths_s.median(), CHECKPOINTS + 1)[1:])) if good and shown else ()
+        ):
             long_enough = {case_id: good[case_id] for case_id in lengths_s.index[lengths_s >= at_s]}
             table = feature_table(long_enough, workspace.params.taxonomy, windows=windows, include=shown, first_s=at_s)
             ranges += ranges_at(at_s, name, table, shown)

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from surgest.core.names import counted
+from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation import fit_model, obstacle
 from surgest.outcomes.key_features import key_features
 from surgest.outcomes.model import OutcomeConfig, OutcomeModel, TrainedOutcome, Validation
@@ -53,7 +54,7 @@ def run(workspace: Workspace) -> None:
         if data.name not in trained:
             final = study.final if final_settings == settings else fit_model(data, final_settings, params.seed).best
             predictors[data.name], study.metrics["final_model"] = final, final.config.family
-            key = tuple(key_features(data))
+            key = tuple(key_features(data, params.seed, Wording(params.taxonomy)))
             trained[data.name] = TrainedOutcome(
                 outcome=data.outcome,
                 timelines=source,

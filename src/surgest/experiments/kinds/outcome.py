@@ -203,7 +203,10 @@ class OutcomeModelKind(ModelKind[Predictors]):
             if own := {key: each for key, each in by_source[trained.timelines].items() if key in cases.index}:
                 records = studied.records[trained.timelines]
                 features = case_features(own, config.taxonomy, records, windows, config.first_s, model.features)
-                predictions = model.predict(features, pd.read_parquet(self.workspace.covariates))[name].to_numpy()
+                clinical = pd.read_parquet(self.workspace.covariates).reindex(features.index)
+                # A comparison scores every prediction, whether or not a patient would be given it.
+                predictions = model.predictors[name].predict(trained.inputs(features, clinical))
+                predictions = np.where(trained.lacks_covariates(clinical).any(axis="columns"), np.nan, predictions)
                 rows.append(pd.DataFrame({"case_id": features.index, "outcome": name, "prediction": predictions}))
         return pd.concat(rows).dropna(subset="prediction").assign(repeat=1, fold=1)
 

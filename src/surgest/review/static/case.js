@@ -20,7 +20,7 @@ function showFacts(data) {
   if (data.unfamiliar && !data.warnings.some((each) => each.includes("unfamiliar"))) {
     notice("This video is unlike those that the model learned from. Do not trust its predicted timeline.");
   }
-  if (data.model_labelled) notice("This case's annotation began as a model's timeline, so it is left out of the studies of annotated timelines.");
+  if (data.model_labelled) notice("This case's annotation began as a model's timeline or was edited beside one, so it is left out of the studies of annotated timelines.");
   if (data.phases && !data.window.length) notice("No gesture of this case is studied, since its step is absent. If it is there, correct the phases.");
   [...data.notices, ...data.warnings].forEach(notice);
 }

@@ -58,8 +58,9 @@ function commandsOf(bench) {
 }
 
 /** @param {CaseData} data */
-function startingPoint({ correction, annotated, predicted }) {
+function startingPoint({ correction, annotated, predicted, model_labelled }) {
   if (correction) return `Last saved by ${correction.author} on ${new Date(correction.saved_at).toLocaleString()}.`;
+  if (annotated && predicted && !model_labelled) return "Saved with the model in view, this annotation will score no model and leave the annotated studies. To keep it a person's, edit it in a new tab as first rater without the model.";
   if (annotated) return "Edits start from the annotation, whose file is never changed.";
   if (predicted) return "Edits start from the model's timeline. Saving takes all of it as checked, so watch every gesture.";
   return `Play the video, and press each gesture's key as it begins. ${role === "second" ? "No other timeline is shown." : "Time that you skip stays unlabelled."}`;

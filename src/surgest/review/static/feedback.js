@@ -4,6 +4,7 @@ import { byId, clock, element } from "./common.js";
 import { drawStanding, drawTrend, loadPlotly } from "./plots.js";
 
 const TREND_KEY = " In the surgeon's trend, a blue dot is a good outcome, an orange cross a poor one, and the large mark this case; the band is the usual range of good outcomes.";
+const UNJUDGED_KEY = " In the surgeon's trend, the large mark is this case.";
 
 /** @param {Feature} feature @param {(timeS: number) => void} show */
 function momentsOf({ moments, doubtful_moments }, show) {
@@ -23,27 +24,24 @@ function showFeature(feature, outcome, caseId, show) {
     element("div", { className: "controls moments" }, ...momentsOf(feature, show)),
   );
   byId("feedback").append(element("div", { className: "feature" }, words, standing, trend));
-  drawStanding(standing, feature);
+  if (feature.spreads.length) drawStanding(standing, feature, outcome);
   if (outcome.trend.length > 1) drawTrend(trend, feature, outcome, caseId);
 }
 
 /** @param {CaseData} data @param {(timeS: number) => void} show Takes the video to a time. */
 export async function showFeedback({ feedback, case_id }, show) {
   const section = byId("feedback");
-  const withFeatures = feedback.filter((each) => each.features.length);
-  if (!withFeatures.length) {
-    const why = "There is no comparison. It takes a timeline that can be trusted, and an outcome with at least five good and five poor cases.";
+  if (!feedback.length) {
+    const why = "There is no comparison. It takes a timeline that can be trusted, and a study of an outcome.";
     return section.append(element("h2", {}, "This case beside the cohort"), element("p", {}, why));
   }
-  await loadPlotly();
-  for (const outcome of withFeatures) {
+  if (feedback.some((each) => each.features.length)) await loadPlotly();
+  for (const outcome of feedback) {
+    section.append(element("h2", {}, `This case beside the cohort: ${outcome.outcome}`), element("p", {}, outcome.summary));
+    if (!outcome.features.length) continue;
     const source = outcome.timelines === "predicted" ? "the model's timelines, so a correction does not change them at once" : "annotated timelines, as of the last run";
-    const how = `The features that differ most between the two, from ${source}. A box holds the usual range, the middle half of cases, and its whiskers eight in ten.`;
-    section.append(
-      element("h2", {}, `This case beside the cohort: ${outcome.outcome}`),
-      element("p", {}, `Good means that ${outcome.good}, and poor that ${outcome.poor}. These are associations: they do not show that operating differently would change the outcome.`),
-      element("p", {}, element("small", {}, how, outcome.trend.length > 1 ? TREND_KEY : "")),
-    );
+    const how = `The figures are from ${source}. A box holds the usual range, the middle half of cases, and its whiskers eight in ten.`;
+    section.append(element("p", {}, element("small", {}, how, outcome.trend.length < 2 ? "" : outcome.good ? TREND_KEY : UNJUDGED_KEY)));
     for (const feature of outcome.features) showFeature(feature, outcome, case_id, show);
   }
 }

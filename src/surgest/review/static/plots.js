@@ -24,12 +24,12 @@ const axisOf = (feature) => ({ ticksuffix: { share: " %", seconds: " s", number:
 // It is large, and only feedback needs it.
 export const loadPlotly = () => new Promise((onload) => document.head.append(element("script", { src: "plotly.js", onload })));
 
-/** @param {HTMLElement} node @param {Feature} feature */
-export function drawStanding(node, feature) {
-  const traces = [false, true].map((good) => {
-    const spread = good ? feature.good : feature.poor;
+/** @param {HTMLElement} node @param {Feature} feature @param {Feedback} outcome */
+export function drawStanding(node, feature, outcome) {
+  const traces = [1, 0].map((group) => {
+    const [spread, good] = [feature.spreads[group], outcome.good ? !group : null];
     const [lowerfence, q1, median, q3, upperfence] = spread.percentiles.map((each) => [scaled(feature, each)]);
-    const y = [`${good ? "Good" : "Poor"} (${spread.cases}) `];
+    const y = [`${inert(outcome.groups[group])} (${spread.cases}) `];
     return { type: "box", orientation: "h", y, lowerfence, q1, median, q3, upperfence, marker: { color: colourOf(good) }, hoverinfo: "skip" };
   });
   const own = feature.value === null ? [] : [scaled(feature, feature.value)];
@@ -39,7 +39,7 @@ export function drawStanding(node, feature) {
     font: FONT,
     showlegend: false,
     xaxis: axisOf(feature),
-    yaxis: { fixedrange: true },
+    yaxis: { fixedrange: true, automargin: true },
     shapes: own.map((x) => ({ type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line: { color: "black", width: 3 } })),
     annotations: own.map((x) => ({ x, yref: "paper", y: 1, yanchor: "bottom", text: "This case", showarrow: false })),
   };
@@ -63,7 +63,7 @@ export async function drawTrend(node, feature, { trend, by_date }, caseId) {
       opacity: 1,
     },
   };
-  const [, y0, , y1] = feature.good.percentiles.map((each) => scaled(feature, each));
+  const [, y0, , y1] = (feature.good?.percentiles ?? []).map((each) => scaled(feature, each));
   const layout = {
     height: HEIGHT,
     margin: { l: 56, r: 24, t: 22, b: 24 },
@@ -71,7 +71,7 @@ export async function drawTrend(node, feature, { trend, by_date }, caseId) {
     title: { text: `This surgeon's cases, ${by_date ? "by date" : "in the order of their ids"}`, font: { size: 12 }, y: 0.96 },
     xaxis: { fixedrange: true, showgrid: false, zeroline: false, showticklabels: by_date, automargin: true },
     yaxis: axisOf(feature),
-    shapes: [{ type: "rect", layer: "below", xref: "paper", x0: 0, x1: 1, y0, y1, fillcolor: colourOf(true), opacity: 0.13, line: { width: 0 } }],
+    shapes: !feature.good ? [] : [{ type: "rect", layer: "below", xref: "paper", x0: 0, x1: 1, y0, y1, fillcolor: colourOf(true), opacity: 0.13, line: { width: 0 } }],
   };
   const plot = await Plotly.newPlot(node, [trace], layout, STILL);
   plot.on("plotly_click", ({ points }) => location.assign(casePage(trend[points[0].pointIndex].case_id)));

@@ -23,7 +23,7 @@ export const timelineQuery = (caseId, isPhases) => `?case_id=${encodeURIComponen
 /** All that this tab has shown of a case, now or earlier. @param {CaseData} data @returns {InView[]} */
 export function inView(data) {
   const key = `sawModel ${data.case_id}`;
-  if (data.predicted) sessionStorage.setItem(key, "yes");
+  if (data.predicted || data.correction?.seen.includes("model")) sessionStorage.setItem(key, "yes");
   return [...(sessionStorage.getItem(key) ? /** @type {const} */ (["model"]) : []), ...(sessionStorage.getItem("sawOutcomes") ? /** @type {const} */ (["outcome"]) : [])];
 }
 

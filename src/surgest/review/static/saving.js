@@ -44,6 +44,10 @@ export class Saving {
     return this.unsaved || !(this.loaded.revision || this.editor.data.annotated || !this.editor.gestures.length);
   }
 
+  get #isHelped() {
+    return this.fromModel || this.inView.includes("model");
+  }
+
   /** @returns {Edit} */
   get #edit() {
     return { ...this.loaded, gestures: this.editor.gestures, rater: raterName(), in_view: this.inView, from_model: this.fromModel };
@@ -94,7 +98,7 @@ export class Saving {
 
   download() {
     const { gestures, data, isPhases } = this.editor;
-    const rows = gestures.map((each) => [each.start_s.toFixed(6), each.end_s.toFixed(6), cell(each.label), ...(this.fromModel ? [each.confidence ?? 1, "corrected"] : ["person"])]);
+    const rows = gestures.map((each) => [each.start_s.toFixed(6), each.end_s.toFixed(6), cell(each.label), ...(this.fromModel ? [each.confidence ?? 1] : []), this.#isHelped ? "corrected" : "person"]);
     const lines = [["start_s", "end_s", "label", ...(this.fromModel ? ["confidence"] : []), "origin"], ...rows];
     const file = new Blob(lines.map((line) => `${line.join(",")}\n`), { type: "text/csv" });
     const name = `${data.case_id}${isPhases ? "-phases" : role === "second" ? "-second" : ""}.csv`;
@@ -117,6 +121,7 @@ export class Saving {
     const gaps = covered < WELL_COVERED ? `Labels cover ${percent(covered)} of the case. ` : "";
     if (!this.isWorkspace) return `${gaps}To train on it, download it and give it as this case's ${isPhases ? "phases" : "annotation"}.`;
     if (role === "second") return `${gaps}The next dvc repro compares it with the first rater's.`;
+    if (this.#isHelped) return `${gaps}It was made with the model in view, so it ${data.holdout ? "" : "trains models but "}scores none.`;
     return gaps + (data.holdout ? "A held-out case trains nothing." : "The next retraining or dvc repro learns from it.");
   }
 }

@@ -42,7 +42,7 @@ interface CaseData extends CaseRow {
   model_labelled: boolean;
   predicted: Gesture[] | null;
   annotated: Gesture[] | null;
-  correction: { author: string; saved_at: string; origin: string; gestures: Gesture[] } | null;
+  correction: { author: string; saved_at: string; origin: string; gestures: Gesture[]; seen: InView[] } | null;
   revision: number;
   basis: string;
   probabilities: { labels: string[]; stretches: { edges_s: number[]; values: number[][] }[] } | null;
@@ -62,16 +62,17 @@ interface Feature {
   association: string;
   unit: "share" | "seconds" | "number";
   value: number | null;
-  good: Spread;
-  poor: Spread;
+  good: Spread | null;
+  spreads: Spread[];
   moments: Span[] | null;
   doubtful_moments?: number;
 }
 
 interface Feedback {
   outcome: string;
-  good: string;
-  poor: string;
+  good: string | null;
+  groups: string[];
+  summary: string;
   timelines: string;
   features: Feature[];
   by_date: boolean;
