@@ -37,7 +37,7 @@ def guarded(app: ASGIApp, token: str) -> ASGIApp:
         if is_own and secrets.compare_digest(given.encode(), token.encode()):
             await app({**scope, "root_path": f"/{token}"}, receive, send_with_headers)
         else:
-            refusal = PlainTextResponse("Open the whole address that `surgest review` printed.", 403)
+            refusal = PlainTextResponse("Open the whole address that surgest printed.", 403)
             await refusal(scope, receive, send_with_headers)
 
     return guard

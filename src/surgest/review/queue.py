@@ -43,4 +43,5 @@ def second_rating_queue(rated: Iterable[Case], corrected: Collection[str]) -> li
 
 
 def _groups(case: Case) -> list[tuple[str, str]]:
-    return [(kind, name) for kind, name in (("site", case.site), ("surgeon", case.surgeon)) if name]
+    surgeons = (("surgeon", name) for name in case.surgeon.split("|"))
+    return [(kind, name) for kind, name in (("site", case.site), *surgeons) if name]

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from surgest.core.errors import InputError
 from surgest.review.app import review_app
@@ -22,11 +23,17 @@ def serve_review(folder: Path | str = ".", *, port: int = 0, announce: Callable[
 
     `announce` is given the address, whose token is new each time.
     """
+    reviewed = ReviewedFolder(Path(folder))
+    serve_guarded(review_app(reviewed), reviewed.root, port, announce)
+
+
+def serve_guarded(app: ASGIApp, place: Path, port: int, announce: Callable[[str], None]) -> None:
+    """Serve an app to whoever has the address that `announce` is given. `place` chooses the port if that is 0."""
     if not 0 <= port < 2**16:
         raise InputError(f"the port must be from 0 to {2**16 - 1} (got {port})")
     token = secrets.token_urlsafe(24)
-    app = guarded(review_app(reviewed := ReviewedFolder(Path(folder))), token)
-    with _listener(port, reviewed.root) as listener:
+    app = guarded(app, token)
+    with _listener(port, place) as listener:
         announce(f"http://127.0.0.1:{listener.getsockname()[1]}/{token}/")
         # No access log, which would hold the token and the cases' ids.
         quiet = {"log_level": "warning", "access_log": False, "timeout_graceful_shutdown": 1}

@@ -11,6 +11,7 @@ import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.annotations.window import parse_window
+from surgest.cohort.surgeons import cases_sharing_a_surgeon
 from surgest.core.timeline import Timeline, window_until
 from surgest.features.moments import counted_parts
 from surgest.outcomes.kinds.registry import kind_of
@@ -109,8 +110,7 @@ class _Results:
         return load_probabilities(folder, case_id) if table_for(folder, case_id).exists() else None
 
     def _feedback(self, case_id: str) -> list[dict[str, Any]]:
-        surgeon, found = self._table["surgeon"][case_id], []
-        theirs = set(self._table.index[self._table["surgeon"] == surgeon]) if surgeon else set()
+        theirs, found = cases_sharing_a_surgeon(self._table, self._table.loc[[case_id]]), []
         for name, trained in self._trained.items():
             if case_id not in (table := self._features[name]).index:
                 continue
