@@ -145,19 +145,19 @@ def test_confirmed_features_lead_and_each_association_is_the_one_in_the_studys_t
 
 
 @pytest.mark.parametrize("name", [each for each in OUTCOMES if each != "coin"])
-def test_no_reason_on_the_outcomes_page_gives_another_figure_or_side(workspace, feedback, name):
+def test_no_reason_on_the_outcomes_page_gives_another_figure_or_direction(workspace, features, feedback, name):
     rows = pd.read_csv(workspace.root / "reports/outcomes/predictions.csv").query("outcome == @name")
-    first, second = groups_of(workspace, name)
-    higher, lower = (second, first) if OUTCOMES[name].get("better") == "lower" else (first, second)
     compared = 0
     for case_id, reasons in rows.dropna(subset="reasons")[["case_id", "reasons"]].to_numpy():
         for feature in feedback[name][case_id]["features"]:
-            phrase = re.escape(feature["title"])
+            phrase, values = re.escape(feature["title"]), features[feature["name"]]
             if reason := re.search(rf"(?:^|\| ){phrase}: ({AMOUNT}), which goes with a (\w+)", reasons, re.IGNORECASE):
-                own, place = COMPARISON.fullmatch(feature["text"]).groups()[:2]
-                assert own == reason[1]
-                assert place != f"within the usual range of {lower if reason[2] == 'higher' else higher}"
-                compared += 1
+                assert reason[1] == COMPARISON.fullmatch(feature["text"])[1]
+                # A reason counts from the mean of its fold's training cases, which is not quite the cohort's.
+                if abs(deviation := (values[case_id] - values.mean()) / values.std()) > 0.3:
+                    rises = ("is higher" in feature["association"]) == (OUTCOMES[name].get("better") != "lower")
+                    assert (reason[2] == "higher") == (rises == (deviation > 0))
+                    compared += 1
     assert compared > 20
 
 
@@ -196,14 +196,15 @@ def test_an_analysed_case_has_the_same_feedback_and_no_estimate_of_a_coin_toss(w
 def test_a_served_model_gives_null_for_a_coin_toss_an_empty_row_and_a_strange_length(
     workspace, features, tmp_path, caplog, monkeypatch
 ):
-    folders = {"outcome": workspace.outcome_model}
+    example, output = ServedOutcomeModel.example({"outcome": workspace.outcome_model})
     script = tmp_path / "served.py"
     script.write_text("import mlflow, surgest.ops.served_models as m\nmlflow.models.set_model(m.ServedOutcomeModel())")
     mlflow.pyfunc.save_model(
         tmp_path / "model",
         python_model=str(script),
         artifacts={"outcome": str(workspace.outcome_model)},
-        signature=infer_signature(*ServedOutcomeModel.example(folders)),
+        signature=infer_signature(example, output),
+        input_example=example,
         pip_requirements=[],
     )
     served, rows = mlflow.pyfunc.load_model(str(tmp_path / "model")), features.iloc[:3].copy()
