@@ -214,7 +214,7 @@ def test_a_served_model_gives_null_for_a_coin_toss_an_empty_row_and_a_strange_le
     with (tmp_path / "answer.json").open("w") as answer:
         predictions_to_json(served.predict(rows), answer)
     whole, empty, long = json.loads((tmp_path / "answer.json").read_text())["predictions"]
-    assert (0 < whole["recovered"] < 1, whole["coin"], caplog.text) == (True, None, "")
+    model = OutcomeModel.load(workspace.outcome_model)
+    assert (whole["recovered"], whole["coin"], caplog.text) == (model.predict(rows)["recovered"].iloc[0], None, "")
     assert empty == long == dict.fromkeys(OUTCOMES)
-    without_length = rows[OutcomeModel.load(workspace.outcome_model).features]
-    assert served.predict(without_length)["recovered"].iloc[0] == whole["recovered"]
+    assert served.predict(rows[model.features])["recovered"].iloc[0] == whole["recovered"]

@@ -113,6 +113,16 @@ class Study:
     def copy_into(self, folder):
         return replace(self, root=shutil.copytree(self.root, folder / "copy", symlinks=True))
 
+    def as_if_better_than_chance(self):
+        """So few cases show no outcome model to beat chance, and without that it gives no estimates."""
+        path = Workspace(self.root).outcome_model / "config.json"
+        config = json.loads(path.read_text())
+        for each in config["outcomes"].values():
+            each["cross_validation"] |= {"estimate": 0.8, "low": 0.7, "high": 0.9}
+        path.unlink()
+        path.write_text(json.dumps(config))
+        return self
+
     def repro(self, *targets):
         """The stages that ran."""
         return set(re.findall(r"Running stage '([\w@]+)'", self.run("dvc", "repro", *targets)))

@@ -126,6 +126,7 @@ def test_a_private_model_keeps_only_what_its_guarantee_covers_and_its_card_and_a
 def test_analyze_estimates_both_kinds_only_when_it_is_given_the_covariates(study, tmp_path):
     with_endpoints(study)
     study.repro("outcome_model", "live_ranges")
+    study.as_if_better_than_chance()
     video, results = "data/raw/videos/sim-01-01.mp4", {}
     for name, options in {"without": [], "with": ["--covariates", "data/raw/cases.csv"]}.items():
         study.run("surgest", "analyze", video, "--out", tmp_path / name, *options)

@@ -80,7 +80,8 @@ def test_a_workspace_that_never_ran_gets_the_figures_of_score_and_analyze(hospit
 
     row = pd.read_csv(out / "predictions.csv").query("of == 'function_score'").dropna(subset="prediction").iloc[0]
     video = raw / cases.set_index("case_id")["video"][row["case_id"]]
-    assert surgest("analyze", video, "--model", hospitals / "bundle.zip", "--out", tmp_path).status == 0
+    able = finished.copy_into(tmp_path).as_if_better_than_chance()
+    assert surgest("analyze", video, "--model", able.root, "--out", tmp_path).status == 0
     analysed = json.loads((tmp_path / video.stem / "outcome.json").read_text())["outcomes"]["function_score"]
     assert row["prediction"] == pytest.approx(analysed["prediction"])
     assert "External validation" in look(out / "index.html").inner_text("h1")

@@ -55,6 +55,7 @@ def test_missing_or_stale_evidence_refuses_and_an_override_is_on_the_record(stud
         "a pilot's <model>",
         "true",
     )
+    assert "recovered: not shown to beat chance" in tags["promoted_withheld"]
     assert abs(pd.Timestamp(tags["promoted_when"]) - pd.Timestamp.now("UTC")) < pd.Timedelta(hours=1)
 
     set_params(study.root / "params.yaml", NO_AUDITS)
@@ -228,4 +229,4 @@ def test_a_champion_loads_in_a_new_process_and_predicts_what_the_pipeline_did(fi
     )
     served = json.loads(worsened.run(sys.executable, "-c", script, features, *ALL).splitlines()[-1])
     expected = OutcomeModel.load(Workspace(finished.root).outcome_model).predict(pd.read_parquet(features))
-    pd.testing.assert_frame_equal(pd.DataFrame(served), expected, check_names=False)
+    pd.testing.assert_frame_equal(pd.DataFrame(served).astype(float), expected, check_names=False)

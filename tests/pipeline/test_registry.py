@@ -58,7 +58,7 @@ def test_registered_models_predict_as_their_folders_do_and_hold_no_pickle(finish
         assert served[["end_s", "label"]].to_numpy().tolist() == [[each.end_s, each.label] for each in timeline]
     features = pd.read_parquet(table_for(workspace.features, "predicted"))
     served = mlflow.pyfunc.load_model("models:/surgest-outcome/1").predict(features)
-    assert served.equals(OutcomeModel.load(workspace.outcome_model).predict(features))
+    assert served.astype(float).equals(OutcomeModel.load(workspace.outcome_model).predict(features))
     asked = pd.DataFrame({"surgeon": ["surgeon-01"], "task": "", "start": "p|c"}, dtype=object)
     served = mlflow.pyfunc.load_model("models:/surgest-style/1").predict(asked)
     forecast = forecast_gestures(["p", "c"], surgeon="surgeon-01", model=finished.root).query("step == 1")
@@ -111,5 +111,5 @@ def test_a_real_server_takes_the_models_and_serves_the_champion(study, tmp_path,
                 f"http://127.0.0.1:{scoring}/invocations", body.encode(), {"Content-Type": "application/json"}
             )
             answer = pd.DataFrame(json.load(OPENER.open(request))["predictions"])
-    assert answer.to_numpy() == pytest.approx(model.predict(features).to_numpy())
+    assert answer.to_numpy(float) == pytest.approx(model.predict(features).to_numpy(), nan_ok=True)
     assert not client_of(study).get_registered_model("surgest-outcome").aliases

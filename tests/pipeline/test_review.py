@@ -165,6 +165,7 @@ def test_only_its_own_page_gets_in_and_only_to_its_folder(study, tmp_path):
 
 
 def test_an_analysed_avi_plays_in_pieces_on_its_own_clock(study, tab, surgest, tmp_path):
+    study.as_if_better_than_chance()
     video = numbered_video(tmp_path / "old.avi", seconds=8, codec="mpeg4")
     assert surgest("analyze", video, "--model", study.root, "--out", tmp_path / "out").status == 0
     shutil.copytree(tmp_path / "out/old", tmp_path / "out/edited")

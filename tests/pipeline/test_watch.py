@@ -38,7 +38,8 @@ def test_a_bundle_watches_standard_input_and_flags_what_leaves_its_range(study, 
     video = study.root / "data/raw/videos/sim-01-01.mp4"
     assert "takes 10 good" in surgest("watch", video, "--model", study.root, "--flag").err
     facts = {"outcome": "recovered", "feature": "duration_sum", "good_cases": 10, "association_shown": True}
-    ranges = [RunningRange(**facts, at_s=at_s, low=0, high=5) for at_s in (4, 8)]
+    looks = (4, False), (6, True), (8, False)
+    ranges = [RunningRange(**facts, at_s=at_s, low=0, high=5, higher_is_good=good) for at_s, good in looks]
     RunningRanges(ranges=ranges).write(Workspace(study.root).live_ranges)
     bundle = export_bundle(tmp_path / "bundle.zip", model=study.root)
     noise = list(np.random.default_rng(0).integers(256, size=(120, 48, 64, 3), dtype=np.uint8))
