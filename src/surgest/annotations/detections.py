@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import union_categoricals
 
 from surgest.annotations.frame_times import in_seconds
 from surgest.annotations.headers import UNITS, TimeColumn, is_header, label_columns, owner_columns
@@ -13,11 +15,13 @@ from surgest.annotations.source import Source, Unit
 from surgest.annotations.spreadsheet import time_values
 from surgest.annotations.track_settings import TrackSettings
 from surgest.core.errors import raise_faults
-from surgest.storage.sheets import NOT_KNOWN, Sheet, find_headers, header_key, sheet_below
+from surgest.storage.long_tables import long_grids
+from surgest.storage.sheets import NOT_KNOWN, Sheet, blocks_below, find_headers, header_key
 
 INSTANT = re.compile(
     rf"(?:time|timestamp|t)(?:in)?({'|'.join(UNITS)})?|(frame)(?:id|no|nr|number|index|idx)?|(seconds)"
 )
+NAMES = "label", "case_id", "media", "session"
 THINGS, SCORES = ("tool", "instrument", "object"), ("score", "confidence", "conf", "probability")
 # Each layout of a box, with the weights that give its centre from a pair of its numbers along one axis.
 BOXES = {
@@ -38,17 +42,22 @@ MAX_SHARE = 1.5
 
 
 def read_detections(source: Source) -> pd.DataFrame | None:
-    """Rows of `row`, `start_s`, `label`, `score`, `x`, `y`, `is_event`, `case_id` and `media`.
+    """Rows of `start_s`, `label`, `score`, `x`, `y`, `case_id`, `media` and `session`, by their row in the file.
 
     The label is empty where a frame shows nothing. None if the file is no such table.
     """
-    if not (found := find_headers(source.grids, has_instants)):
+    if not (found := find_headers(long_grids(Path(source.name)) or source.grids, has_instants)):
         return None
     if len(found) > 1:
         raise source.error(f"the sheets {', '.join(grid.worksheet for grid, _ in found)} all fit; keep one")
-    sheet = sheet_below(*found[0])
+    blocks = [_detections(sheet, source.settings.unit) for sheet in blocks_below(*found[0])]
+    names = {name: union_categoricals([block.pop(name) for block in blocks]) for name in NAMES}
+    return pd.concat(blocks).assign(**names)
+
+
+def _detections(sheet: Sheet, stated_unit: Unit | None) -> pd.DataFrame:
     (instant, unit), label = _instants(list(sheet.cells))[0], _labels(list(sheet.cells))[0]
-    unit, owners = unit or source.settings.unit or "s", owner_columns(list(sheet.cells))
+    unit, owners = unit or stated_unit or "s", owner_columns(list(sheet.cells))
     names = {role: sheet.cells[owners[role]] if role in owners else "" for role in ("case_id", "media")}
     labels = sheet.cells[label].mask(sheet.cells[label].str.lower().isin((*NOT_KNOWN, "none", "-")), "")
     table = pd.DataFrame(
@@ -60,9 +69,10 @@ def read_detections(source: Source) -> pd.DataFrame | None:
         }
     )
     raise_faults(sheet.faults)
-    table = table.assign(row=table.index, case_id=table["case_id"].mask(table["case_id"] == "", table["media"]))
+    table = table.assign(case_id=table["case_id"].mask(table["case_id"] == "", table["media"]), session="")
     table.attrs = {"counts_frames": unit == "frames", "names_events": header_key(label).startswith("event")}
-    return table.assign(session="")
+    # As text, these columns would take more memory than all the numbers.
+    return table.astype(dict.fromkeys(NAMES, "str")).astype(dict.fromkeys(NAMES, "category"))
 
 
 def detected_pieces(source: Source, table: pd.DataFrame, settings: TrackSettings, notes: list[str]) -> pd.DataFrame:
@@ -75,11 +85,19 @@ def detected_pieces(source: Source, table: pd.DataFrame, settings: TrackSettings
     is_sparse = not (table["end_s"] - table["start_s"]).median() <= MAX_STEP_S
     if names_events or (is_sparse and table[["score", "x"]].isna().all(axis=None)):
         notes += [] if names_events else [f"{source.name}: its rows lie far apart, so they are read as point events"]
-        return table[table["label"] != ""].assign(end_s=lambda rows: rows["start_s"], is_event=True)
+        events = table.loc[table["label"] != "", ["label", "start_s"]].astype({"label": "str"})
+        return events.assign(end_s=events["start_s"], is_event=True)
     if np.isnan(step):
         raise source.error("has detections at one instant only, so how long they last is unknown")
-    seen = table[(table["label"] != "") & ~(table["score"] < settings.min_score)]
-    return pd.concat([_pieces(seen, settings.max_gap_s), extent]).assign(is_event=False)
+    is_seen = (table["label"] != "") & ~(table["score"] < settings.min_score)
+    # One label at a time, to save memory.
+    parts, entries = [], 0
+    for label in sorted(table["label"][is_seen].unique()) or [""]:
+        own = table.loc[is_seen & (table["label"] == label), ["start_s", "end_s", "x", "y"]]
+        pieces = _pieces(own, settings.max_gap_s)
+        parts.append(pieces.assign(label=label, entry=pieces["entry"] + entries))
+        entries += pieces["entry"].nunique()
+    return pd.concat([*parts, extent], ignore_index=True).assign(is_event=False)
 
 
 def in_picture_widths(
@@ -93,18 +111,18 @@ def in_picture_widths(
 
 
 def _pieces(seen: pd.DataFrame, max_gap_s: float) -> pd.DataFrame:
-    frames = seen.groupby(["label", "start_s"]).agg(
+    frames = seen.groupby("start_s").agg(
         end_s=("end_s", "max"), x=("x", "first"), y=("y", "first"), boxes=("end_s", "size")
     )
     frames = frames.reset_index()
-    gaps_s = frames["start_s"] - frames.groupby("label")["end_s"].shift()
+    gaps_s = frames["start_s"] - frames["end_s"].shift()
     entry = (~(gaps_s <= max_gap_s + (frames["end_s"] - frames["start_s"]) / 2)).cumsum()
     frames["end_s"] = frames.groupby(entry)["start_s"].shift(-1).fillna(frames["end_s"])
     # Two boxes with one label cannot be told apart, so no step to or from such a frame counts.
     steps = frames[["x", "y"]].where(frames["boxes"] == 1).groupby(entry).diff(-1)
     frames["path"] = np.hypot(steps["x"], steps["y"]).fillna(0).where(frames["x"].notna())
     pieces = frames.groupby([entry.rename("entry"), frames["start_s"].floordiv(1).rename("second")])
-    joined = pieces.agg(label=("label", "first"), start_s=("start_s", "min"), end_s=("end_s", "max"))
+    joined = pieces.agg(start_s=("start_s", "min"), end_s=("end_s", "max"))
     return joined.assign(path=pieces["path"].sum(min_count=1)).reset_index()
 
 

@@ -51,12 +51,12 @@ class TrackFile:
         if isinstance(content, Marks):
             pieces = self._marked(content, own, gesture_rows)
         elif len(own):
-            boxes, self.in_pixels = in_picture_widths(self._renamed(own), size, self.settings.picture_width)
+            self._check_labels((own := self._renamed(own))["label"].cat.categories)
+            boxes, self.in_pixels = in_picture_widths(own, size, self.settings.picture_width)
             pieces = detected_pieces(source, boxes, self.settings, self.notes)
         else:
             raise source.error("holds no detections")
-        if pieces["label"].nunique() > MAX_TRACK_LABELS or pieces["label"].str.len().max() > MAX_LABEL_LENGTH:
-            raise source.error(f"has more than {MAX_TRACK_LABELS} labels, or one of over {MAX_LABEL_LENGTH} letters")
+        self._check_labels(pieces["label"])
         self.notes += [
             f"{source.name}: {first!r} and {second!r} are two tracks; if they are one, say so in `tracks.aliases`"
             for first, second in near_twins(pieces["label"].unique())
@@ -68,6 +68,12 @@ class TrackFile:
                 f"recording's {last_s:.1f} s; check its unit, and the frame rate ({source.option('fps')})"
             )
         return pieces if "entry" in pieces else pieces.assign(entry=range(len(pieces)))
+
+    def _check_labels(self, labels: pd.Series | pd.Index) -> None:
+        if labels.nunique() > MAX_TRACK_LABELS or labels.str.len().max() > MAX_LABEL_LENGTH:
+            raise self.source.error(
+                f"has more than {MAX_TRACK_LABELS} labels, or one of over {MAX_LABEL_LENGTH} letters"
+            )
 
     def _marked(self, marks: Marks, own: pd.DataFrame, gesture_rows: pd.DataFrame | None) -> pd.DataFrame:
         source, own = self.source, own[own["left_out"].isin(["", POINT])]
@@ -95,9 +101,13 @@ class TrackFile:
             whole = folded(label if lane in ("", NO_SUBJECT) or folded(lane) == folded(label) else f"{lane}: {label}")
             return aliases.get(whole) or aliases.get(folded(label)) or whole
 
-        pairs = list(zip(rows.get("lane", [""] * len(rows)), rows["label"], strict=True))
-        names = {pair: name(*pair) for pair in set(pairs)}
-        return rows.assign(label=pd.Series([names[pair] for pair in pairs], rows.index, "str"))
+        if "lane" not in rows:
+            labels = rows["label"].cat.remove_unused_categories()
+            codes, names = pd.factorize(pd.Index([name("", each) for each in labels.cat.categories], "str"))
+            return rows.assign(label=pd.Categorical.from_codes(codes[labels.cat.codes], names))
+        pairs = list(zip(rows["lane"], rows["label"], strict=True))
+        renamed = {pair: name(*pair) for pair in set(pairs)}
+        return rows.assign(label=pd.Series([renamed[pair] for pair in pairs], rows.index, "str"))
 
 
 def joined_tracks(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:

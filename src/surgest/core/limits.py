@@ -9,9 +9,16 @@ MAX_DOCUMENT_BYTES = 50_000_000
 MAX_DEPTH = 200
 # Of a sensor table once it is unpacked. It is read in blocks, so the limits on rows and cells do not apply.
 MAX_SENSOR_BYTES = 20_000_000_000
+# Of a table of detections, which is read in blocks too. Four tools at 30 frames a second stay under it for 23 hours.
+MAX_DETECTION_ROWS, MAX_DETECTION_BYTES = 10_000_000, 2_000_000_000
 MAX_CHANNELS = 500
 MAX_ROWS = 2_000_000
 MAX_CELLS = 50_000_000
+# Of an .xls or .ods workbook, with the empty cells among them. An .xlsx within its size holds fewer.
+MAX_WORKBOOK_CELLS = 5_000_000
+MAX_SUMMARY_BYTES = 1_000_000
+# A bundle is mostly weights, which hardly compress. So beyond a document's size, it may grow only so many times.
+MAX_BUNDLE_GROWTH, MAX_BUNDLE_FILES = 10, 10_000
 MAX_LABELS = 1000
 MAX_TRACK_LABELS = 200
 MAX_LABEL_LENGTH = 1000

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from surgest.core.errors import Fault, InputError, raise_faults
+from surgest.core.limits import MAX_DOCUMENT_BYTES
 from surgest.core.names import suggest
 from surgest.storage.files import write_text
 
@@ -72,6 +73,7 @@ class Stored(Settings):
 
     # The version of the file's layout.
     format_version: int = 1
+    max_bytes: ClassVar[int] = MAX_DOCUMENT_BYTES
 
     def write(self, path: Path) -> None:
         write_text(path, self.model_dump_json(indent=2) + "\n")
@@ -79,9 +81,13 @@ class Stored(Settings):
     @classmethod
     def read(cls, path: Path) -> Self:
         try:
+            if path.stat().st_size > cls.max_bytes:
+                raise ValueError(f"it holds more than {cls.max_bytes // 10**6} MB, which is the limit for its kind")
             content = json.loads(path.read_bytes())
         except (OSError, ValueError) as error:
             raise InputError(f"{path}: cannot be read ({error})") from error
+        except RecursionError as error:
+            raise InputError(f"{path}: cannot be read (it is nested too deeply)") from error
         return cls.parse(content, path)
 
     @classmethod

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -22,7 +22,7 @@ from surgest.storage.workbooks import is_workbook, read_workbook
 DELIMITERS = ",;\t|"
 # BORIS lists every variable of a project above its header.
 MAX_TITLE_ROWS = 200
-CHUNK_ROWS = 10_000
+CHUNK_ROWS, BLOCK_CELLS = 10_000, 2_000_000
 NOT_KNOWN = ("", "na", "n/a", "nan", "#n/a", "null", "unknown", "not known", "?")
 # A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe comes first.
 FORMULA_START = r"'*[=+\-@\t\r]"
@@ -165,37 +165,58 @@ def read_sheet(path: Path, required: Sequence[str], optional: Sequence[str] = ()
 
 
 def sheet_below(grid: Grid, header_row: int, spellings: Sequence[str] = (), may_repeat: Collection[str] = ()) -> Sheet:
-    name, delimiter, records = grid.name, grid.delimiter, islice(enumerate(grid.rows(), start=1), header_row - 1, None)
+    (sheet,) = _sheets_below(grid, header_row, spellings, may_repeat, in_blocks=False)
+    return sheet
+
+
+def blocks_below(grid: Grid, header_row: int) -> Iterator[Sheet]:
+    """Yield the table in blocks of rows, each with its own faults. The caller must limit their number."""
+    return _sheets_below(grid, header_row, (), (), in_blocks=True)
+
+
+def _sheets_below(
+    grid: Grid, header_row: int, spellings: Sequence[str], may_repeat: Collection[str], in_blocks: bool
+) -> Iterator[Sheet]:
+    name, delimiter, below = grid.name, grid.delimiter, islice(enumerate(grid.rows(), start=1), header_row - 1, None)
     spelling = {header_key(column): column for column in spellings}
-    columns = [spelling.get(header_key(cell), from_inert(cell)) for cell in next(records)[1]]
+    columns = [spelling.get(header_key(cell), from_inert(cell)) for cell in next(below)[1]]
     counts = Counter(columns)
     columns = ["" if counts[column] > 1 and column in may_repeat else column for column in columns]
     if repeated := sorted(column for column in columns if column and counts[column] > 1):
         raise InputError(f"{name}, row {header_row}: the column {repeated[0]!r} appears twice")
 
-    faults = []
+    faults, width = [], len(columns)
 
     def data_rows() -> Iterator[list[int | str]]:
-        for row, cells in records:
-            check_cells(row - header_row, (row - header_row) * len(columns), name)
+        for row, cells in below:
+            if not in_blocks:
+                check_cells(row - header_row, (row - header_row) * width, name)
+            whole = "".join(cells)
             # In a workbook, such cells are notes in the margin.
-            if delimiter and any(cells[len(columns) :]):
+            if delimiter and len(cells) > width and any(cells[width:]):
                 cause = f"has more cells than the header; put quotes around a value that holds {delimiter!r}"
                 faults.append(Fault(name, row, cause))
-            elif delimiter and "\n" in (whole := "".join(cells)) and _holds_a_row(whole, delimiter, len(columns)):
+            elif delimiter and "\n" in whole and _holds_a_row(whole, delimiter, width):
                 faults.append(Fault(name, row, 'a quote (") in it is not closed, and has swallowed the rows after it'))
-            elif any(cells[: len(columns)]):
-                own = [from_inert(cell) if cell[:1] == "'" else cell for cell in cells[: len(columns)]]
-                yield [row, *own, *[""] * (len(columns) - len(cells))]
+            elif any(own := cells[:width]):
+                yield [row, *(map(from_inert, own) if "'" in whole else own), *[""] * (width - len(cells))]
+            # The table is refused anyway, and each fault takes memory.
+            if in_blocks and len(faults) > CHUNK_ROWS:
+                return
+
+    def frame(rows: list[list[int | str]]) -> pd.DataFrame:
+        numbers, *texts = zip(*rows, strict=True) if rows else [()] * (width + 1)
+        named = {column: pd.array(own, "str") for column, own in zip(columns, texts, strict=True) if column}
+        return pd.DataFrame(named, pd.Index(numbers, int, name="row"), copy=False)
 
     # In chunks, since Python's strings take several times the memory of pandas's.
-    rows = data_rows()
-    chunks: list[pd.DataFrame] = []
-    while (chunk := list(islice(rows, CHUNK_ROWS))) or not chunks:
-        numbers, *texts = zip(*chunk, strict=True) if chunk else [()] * (len(columns) + 1)
-        named = {column: pd.array(own, "str") for column, own in zip(columns, texts, strict=True) if column}
-        chunks.append(pd.DataFrame(named, pd.Index(numbers, int, name="row"), copy=False))
-    return Sheet(name, pd.concat(chunks) if len(chunks) > 1 else chunks[0], delimiter, faults)
+    rows, chunks = data_rows(), []
+    while len(chunk := list(islice(rows, CHUNK_ROWS))) == CHUNK_ROWS:
+        chunks.append(frame(chunk))
+        if in_blocks and len(chunks) * CHUNK_ROWS * width >= BLOCK_CELLS:
+            yield Sheet(name, pd.concat(chunks), delimiter, faults)
+            chunks, faults = [], []
+    yield Sheet(name, pd.concat([*chunks, frame(chunk)]) if chunks else frame(chunk), delimiter, faults)
 
 
 def _holds_a_row(text: str, delimiter: str, n_columns: int) -> bool:
@@ -224,10 +245,13 @@ def header_key(name: str) -> str:
 
 
 def _records(text: bytes, delimiter: str, name: str) -> Iterator[list[str]]:
-    lines = io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="")
+    return records(io.TextIOWrapper(io.BytesIO(text), "utf-8", newline=""), delimiter, name)
+
+
+def records(lines: Iterable[str], delimiter: str, name: str) -> Iterator[list[str]]:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
         for cells in reader:
-            yield [cell.strip() for cell in cells]
+            yield list(map(str.strip, cells))
     except csv.Error as error:
         raise InputError(f"{name}, row {reader.line_num}: not readable as CSV ({error})") from error

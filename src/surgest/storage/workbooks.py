@@ -26,12 +26,13 @@ def read_workbook(content: bytes, name: str) -> dict[str, list[list[str]]]:
 
     try:
         if content.startswith(OLD_EXCEL):
-            check_size(name, len(content), MAX_DOCUMENT_BYTES)
+            check_size(name, size := len(content), MAX_DOCUMENT_BYTES)
         else:
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
-                check_size(f"{name}, unpacked", sum(each.file_size for each in archive.infolist()), MAX_DOCUMENT_BYTES)
+                size = sum(each.file_size for each in archive.infolist())
+            check_size(f"{name}, unpacked", size, MAX_DOCUMENT_BYTES)
         if not is_xlsx(content):
-            sheets = other_workbooks.worksheets(content, name)
+            sheets = other_workbooks.worksheets(content, size, name)
             return {title: [[_shown(cell, "s") for cell in row] for row in rows] for title, rows in sheets}
         # openpyxl gives a cell's format too, by which 1:30 is told from 1:30:00, and 007 from 7.
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of styles and rules that it skips.
@@ -55,7 +56,7 @@ def is_xlsx(content: bytes) -> bool:
 
 
 def _worksheets(book: Any, name: str) -> Iterator[tuple[str, list[list[str]]]]:
-    n_rows = n_cells = 0
+    n_rows = n_cells = n_letters = 0
     for sheet in (each for each in book.worksheets if each.sheet_state == "visible"):
         # Programs state a wrong extent, and the rows beyond it would be lost.
         sheet.reset_dimensions()
@@ -63,6 +64,9 @@ def _worksheets(book: Any, name: str) -> Iterator[tuple[str, list[list[str]]]]:
         for cells in sheet.iter_rows():
             n_rows, n_cells = n_rows + 1, n_cells + len(cells)
             check_cells(n_rows, n_cells, name)
+            # One long text is stored once, however many cells show it.
+            n_letters += sum(len(cell.value) for cell in cells if isinstance(cell.value, str))
+            check_size(f"{name}, unpacked", n_letters, MAX_DOCUMENT_BYTES)
             rows.append([(cell.value, cell.number_format) if cell.value is not None else None for cell in cells])
         # Where a format hides seconds that are there, the column holds true times.
         exact = {place for cells in rows for place, cell in enumerate(cells) if cell and _hides_seconds(*cell)}

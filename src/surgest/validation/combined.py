@@ -80,6 +80,9 @@ def _pooled(
     if len({each.timelines for each in sections.values()}) > 1:
         told = ", ".join(f"{name} from {each.timelines or 'a table of'} timelines" for name, each in sections.items())
         raise InputError(f"the cohorts did not predict {subject} alike: {told}")
+    if len({each.measure for each in sections.values()}) > 1:
+        told = ", ".join(f"{name} by {each.measure}" for name, each in sections.items())
+        raise InputError(f"the cohorts did not measure {subject} alike: {told}")
     if few := [name for name, each in sections.items() if each.given_surgeons]:
         notes.append(f"The standard errors of {subject} allow for no differences between surgeons in {listed(few)}.")
     first = next(iter(sections.values()))
@@ -94,8 +97,11 @@ def _pooled(
             name: {"cases": sections[name].cases, **each.model_dump(), "weight": weights.get(name)}
             for name, each in estimates.items()
         }
-        if lacking := [name for name, each in estimates.items() if each.value is not None and name not in weights]:
-            notes.append(f"For want of a standard error, the pooled {measure} of {subject} lacks {listed(lacking)}.")
+        if weights and (lacking := [name for name, each in estimates.items() if name not in weights]):
+            notes.append(f"For want of usable figures, the pooled {measure} of {subject} lacks {listed(lacking)}.")
+    if math.isnan(metrics[first.measure]):
+        notes.append(f"Fewer than two cohorts give the {first.measure} of {subject} with a standard error.")
+        return None
     return metrics
 
 

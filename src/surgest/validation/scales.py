@@ -12,6 +12,8 @@ class Scale(NamedTuple):
     forward: Callable[[Any], Any]
     back: Callable[[Any], Any]
     derivative: Callable[[Any], Any]
+    # The least and the most that a measure on this scale can be.
+    bounds: tuple[float, float] = (-np.inf, np.inf)
 
     def transformed(self, value: float, standard_error: float) -> tuple[float, float]:
         """Both on this scale, by the delta method. At the edge of the measure's range they are not finite."""
@@ -20,10 +22,10 @@ class Scale(NamedTuple):
 
 
 PLAIN = Scale("own", lambda x: x, lambda x: x, lambda _: 1.0)
-LOG = Scale("log", np.log, np.exp, lambda x: 1 / x)
-LOGIT = Scale("logit", logit, expit, lambda x: 1 / (x * (1 - x)))
-PERCENT = Scale("logit", lambda x: logit(x / 100), lambda x: 100 * expit(x), lambda x: 100 / (x * (100 - x)))
-FISHER = Scale("Fisher's z", np.arctanh, np.tanh, lambda x: 1 / (1 - x**2))
+LOG = Scale("log", np.log, np.exp, lambda x: 1 / x, (0, np.inf))
+LOGIT = Scale("logit", logit, expit, lambda x: 1 / (x * (1 - x)), (0, 1))
+PERCENT = Scale("logit", lambda x: logit(x / 100), lambda x: 100 * expit(x), lambda x: 100 / (x * (100 - x)), (0, 100))
+FISHER = Scale("Fisher's z", np.arctanh, np.tanh, lambda x: 1 / (1 - x**2), (-1, 1))
 
 OF_OUTCOME_MEASURES = {
     **dict.fromkeys(("auc", "c_index", "uno_c_index", "accuracy", "brier"), LOGIT),

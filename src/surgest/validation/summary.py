@@ -2,16 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from pydantic import model_validator
 
 from surgest.core.errors import InputError
+from surgest.core.limits import MAX_SUMMARY_BYTES
 from surgest.outcomes.settings import Source
 from surgest.storage.schema import Stored
 from surgest.validation.development import RECOGNITION
 from surgest.validation.figures import MIN_CELL, Figures
 from surgest.validation.frozen import OUTCOME_MODEL
+from surgest.validation.scales import outcome_scale, recognition_scale
 
 SUMMARY = "summary.json"
+# No measure or standard error comes near these, and past them the arithmetic of pooling would overflow.
+SMALLEST, LARGEST = 1e-100, 1e100
+ROUNDING = 1e-9
 
 
 class Section(Figures):
@@ -34,6 +42,23 @@ class Summary(Stored):
     # Each is None where it has no figures, or too few cases to give them.
     recognition: Section | None
     outcomes: dict[str, Section | None]
+    max_bytes: ClassVar[int] = MAX_SUMMARY_BYTES
+
+    @model_validator(mode="after")
+    def _check_figures(self) -> Self:
+        sections = [(RECOGNITION, self.recognition, recognition_scale)]
+        for subject, section, scale_of in [*sections, *((*each, outcome_scale) for each in self.outcomes.items())]:
+            if section and section.measure not in section.estimates:
+                raise ValueError(f"{subject} has no estimate of its {section.measure}")
+            for measure, each in section.estimates.items() if section else ():
+                least, most = np.clip(scale_of(measure).bounds, -LARGEST, LARGEST)
+                if each.value is not None and not least - ROUNDING <= each.value <= most + ROUNDING:
+                    raise ValueError(f"the {measure} of {subject} is {each.value:g}, which it cannot be")
+                if each.low is not None and each.high is not None and each.low > each.high:
+                    raise ValueError(f"the interval of the {measure} of {subject} ends before it starts")
+                if not SMALLEST < (each.standard_error or 1) < LARGEST:
+                    raise ValueError(f"the standard error of the {measure} of {subject} is {each.standard_error:g}")
+        return self
 
     @classmethod
     def of(cls, metrics: Mapping[str, Any]) -> Self:
