@@ -43,5 +43,7 @@ class Pseudonyms:
         return hmac.new(self._key, f"content\n{content_hash}".encode(), "sha256").hexdigest()
 
     def of(self, kind: Kind, name: str) -> str:
+        if kind == "surgeon" and "|" in name:
+            return "|".join(sorted(self.of(kind, each) for each in name.split("|")))
         digest = hmac.digest(self._key, f"{kind}\n{folded(name)}".encode(errors="surrogateescape"), "sha256")
         return f"{kind}-{base64.b32encode(digest).decode().lower()[:LENGTH]}" if name else ""
