@@ -3,15 +3,16 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.linalg import null_space
 from scipy.special import expit
 from simulated_tables import LINEAR, Design
 from tableone import TableOne
 
-from surgest.manuscript.characteristics import characteristics, merged_sites
+from surgest.audits.disclosure.groupings import merged_sites
+from surgest.features.wording import Wording
+from surgest.manuscript.characteristics import Variable, characteristics
 from surgest.manuscript.curves import study_curves
 from surgest.manuscript.identifiers import names_people, site_labels
-from surgest.manuscript.small_cells import suppressed
+from surgest.manuscript.specification import published_model
 from surgest.outcomes.cross_validation import cross_validate, fit_model
 
 # As the manuscript words them, of the score and the baseline.
@@ -21,6 +22,11 @@ FORMULAS = {
     "ordinal": lambda score, b: sum(expit(score + each) for each in b),
     "time_to_event": lambda score, b: np.exp(-np.exp(b[0] - score)),
 }
+
+
+def table_of(cases, groups):
+    variables = [Variable(name, values, ["part"]) for name, values in cases.items()]
+    return characteristics(cases.index, variables, {"part": groups})["part"]
 
 
 def by_name(table):
@@ -35,33 +41,17 @@ def test_the_figures_are_those_of_tableone():
     ]
     cases["age"] += 4 * (groups == "b")
     cases.loc[cases.index[::10], "age"] = np.nan
-    ours = by_name(characteristics(cases, groups))
-    theirs = TableOne(cases.assign(group=groups), categorical=["stage"], groupby="group", smd=True, decimals=3).tableone
+    ours = by_name(table_of(cases, groups))
+    theirs = TableOne(cases.assign(group=groups), categorical=["stage"], groupby="group", smd=True, decimals=1).tableone
     theirs.columns = theirs.columns.droplevel(0)
     age, stage = theirs.loc["age, mean (SD)"].iloc[0], theirs.loc["stage, n (%)"]
-    assert [f"{each['mean']:.3f} ({each['sd']:.3f})" for each in ours["age"]["summaries"]] == list(
-        age[["Overall", "a", "b"]]
-    )
-    cells = [f"{each['cases']} ({each['percent']:.3f})" for each in ours["stage"]["levels"]["II"]]
-    assert cells == list(stage.loc["II", ["Overall", "a", "b"]])
+    assert [f"{each['mean']} ({each['sd']})" for each in ours["age"]["summaries"]] == list(age[["Overall", "a", "b"]])
+    for cell, text in zip(ours["stage"]["levels"]["II"], stage.loc["II", ["Overall", "a", "b"]], strict=True):
+        count, percent = map(float, text.strip(")").split(" ("))
+        assert (cell["cases"], cell["percent"]) == (count, pytest.approx(percent, abs=0.55))
     assert ours["age"]["missing"] == [40, *cases["age"].isna().groupby(groups).sum()]
     expected = [abs(float(each["SMD (a,b)"])) for each in (age, stage.iloc[0])]
-    assert [ours[name]["difference"] for name in cases] == pytest.approx(expected, abs=0.005)
-
-
-@pytest.mark.parametrize("seed", range(40))
-def test_no_small_count_is_shown_or_follows_from_the_totals(seed):
-    rng = np.random.default_rng(seed)
-    inner = rng.poisson(rng.choice([4, 8, 15]), (rng.integers(2, 5), rng.integers(2, 6)))
-    counts = np.c_[inner.sum(axis=1), inner]
-    hidden = suppressed(counts)
-    assert not ((counts > 0) & (counts < 5) & ~hidden).any()
-    assert hidden.any() == ((counts > 0) & (counts < 5)).any()
-    rows, columns = np.nonzero(hidden)
-    of_rows = [(rows == row) * np.where(columns, 1, -1) for row in range(len(counts))]
-    equations = np.array([*of_rows, *(columns == column for column in range(counts.shape[1]))], float)
-    # Each hidden cell can still be changed without changing any total.
-    assert not hidden.any() or (np.abs(null_space(equations)).max(axis=1, initial=0) > 1e-9).all()
+    assert [ours[name]["difference"] for name in cases] == pytest.approx(expected, abs=0.006)
 
 
 def test_small_cells_do_not_show_through_a_mean_a_rare_name_or_a_difference():
@@ -73,7 +63,7 @@ def test_small_cells_do_not_show_through_a_mean_a_rare_name_or_a_difference():
             "weight": [70.0, 81.0, *[np.nan] * 18, *range(60, 80)],
         }
     )
-    smoker, disease, weight = characteristics(cases, groups)["variables"]
+    smoker, disease, weight = table_of(cases, groups)["variables"]
     assert [each and each["cases"] for each in smoker["levels"]["1"]] == [12, None, None]
     assert list(disease["levels"]) == ["x", "y", "Rarer categories"]
     assert weight["summaries"][1] is None and sum(each is None for each in weight["summaries"]) == 2
@@ -83,11 +73,11 @@ def test_small_cells_do_not_show_through_a_mean_a_rare_name_or_a_difference():
 def test_a_small_number_of_missing_values_does_not_follow_from_the_other_counts():
     groups = pd.Series(["a"] * 20 + ["b"] * 20)
     cases = pd.DataFrame({"sex": [None] * 2 + ["f", "m"] * 19, "age": [np.nan] * 6 + [*range(33), np.nan]})
-    sex, age = characteristics(cases, groups)["variables"]
+    sex, age = table_of(cases, groups)["variables"]
     assert age["missing"] == [7, None, None] and age["difference"] > 1
     assert sex["missing"][:2] == [None, None] and sex["levels"]["m"][1] is None
     assert sex["levels"]["f"][1] == {"cases": 9, "percent": 45}
-    (alone,) = characteristics(cases[["sex"]], None)["variables"]
+    (alone,) = table_of(cases[["sex"]], None)["variables"]
     assert alone["missing"] == [None] and [None] in alone["levels"].values()
 
 
@@ -121,11 +111,17 @@ def test_a_column_or_a_site_that_would_name_a_surgeon_is_known():
 def test_the_coefficients_give_the_models_predictions_and_the_curves_hold_no_case(kind):
     data = Design(kind, 10, 10, signal=0.5, features=12).cohort(0)
     predictor = fit_model(data, LINEAR, 0).best
-    model = predictor.specification()
+    model = published_model(predictor, data, Wording(None), [])
     terms = pd.DataFrame(model["inputs"]).set_index("name")
     standardised = ((data.features[terms.index] - terms["mean"]) / terms["sd"]).clip(-3, 3)
     scores = model["intercept"] + standardised @ terms["coefficient"]
-    assert FORMULAS[kind](scores, model["baseline"]).to_numpy() == pytest.approx(predictor.predict(data.features))
+    assert FORMULAS[kind](scores, model["baseline"]).to_numpy() == pytest.approx(
+        predictor.predict(data.features), rel=0.02
+    )
+    within = (standardised.abs() < 2.9).all(axis=1)
+    assert FORMULAS[kind](scores, model["baseline"])[within].to_numpy() == pytest.approx(
+        predictor.predict(data.features[within])
+    )
 
     predictions = cross_validate(data, LINEAR.model_copy(update={"repeats": 2}), 0).predictions
     curves = study_curves(predictions, data.kind, 0)

@@ -1,40 +1,105 @@
-"""The figures of Table 1: each characteristic in all cases and in each group, with no small cell."""
+"""The figures of Table 1: each characteristic in all cases and in each group of every part, with no small cell."""
 
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse.csgraph import connected_components
 
+from surgest.audits.disclosure.groupings import members
+from surgest.audits.disclosure.small_cells import is_small, isolates_few, suppressed
 from surgest.audits.groups import MAX_NUMBERS_AS_GROUPS
-from surgest.manuscript.small_cells import is_small, suppressed
-from surgest.validation.figures import MIN_CELL
 
-ALL_CASES, RARE_LEVELS, SMALL_SITES = "All cases", "Rarer categories", "Smaller sites"
+ALL_CASES, RARE_LEVELS = "All cases", "Rarer categories"
 # The quartiles of fewer cases are single patients' values.
 MIN_CASES_FOR_QUARTILES = 10
+# Beyond it, a figure is shown with no decimals.
+MAX_WITH_DECIMALS = 100
 
 
-def characteristics(variables: pd.DataFrame, groups: pd.Series | None) -> dict[str, Any]:
-    """A hidden figure is None. `groups` has each case's group, and none may have under MIN_CELL cases."""
-    members = {} if groups is None else {str(name): groups == name for name in groups.drop_duplicates()}
-    columns = [pd.Series(True, variables.index), *members.values()]
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """A characteristic, with a value or NaN for each case of the table."""
+
+    name: str
+    values: pd.Series
+    # The parts that show it, by their keys.
+    parts: Collection[str | None]
+    # False for an outcome or a feature, since other tables say how many cases have it.
+    shows_missing: bool = True
+    # The sets of cases among which the metrics count each of its categories.
+    counted_in: Sequence[np.ndarray] = ()
+
+    @cached_property
+    def is_number(self) -> bool:
+        # The mean of a column of 0 and 1 would give a small count away.
+        return pd.api.types.is_numeric_dtype(self.values) and self.values.nunique() > MAX_NUMBERS_AS_GROUPS
+
+    @cached_property
+    def levels(self) -> dict[str, np.ndarray]:
+        """Which cases are in each category. A number has one, of all its known values."""
+        if self.is_number:
+            return {"": self.values.notna().to_numpy()}
+        counts = self.values.value_counts().sort_index().loc[lambda own: own > 0]
+        # A rare category's very name may point to a patient.
+        rare = counts.index[is_small(counts.to_numpy()) & (len(counts) > 2)]
+        levels = {
+            f"{level:g}" if isinstance(level, float) else str(level): (self.values == level).to_numpy()
+            for level in counts.index.drop(rare)
+        }
+        return levels | ({RARE_LEVELS: self.values.isin(rare).to_numpy()} if len(rare) else {})
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """(rows, cases): its categories, and last the missing values."""
+        return np.array([*self.levels.values(), self.values.isna().to_numpy()])
+
+    @property
+    def shown_rows(self) -> np.ndarray:
+        return self.rows if self.shows_missing else self.rows[:-1]
+
+
+def characteristics(
+    cases: pd.Index,
+    variables: Sequence[Variable],
+    groupings: Mapping[str | None, pd.Series | None],
+    known: Sequence[np.ndarray] = (),
+) -> dict[str | None, dict[str, Any]]:
+    """Return the figures of each part by its key, with None for a hidden one.
+
+    A grouping gives each case's group, and no group has under MIN_CELL cases. With None, the part has all cases only.
+    `known` are the sets of cases whose sizes are published elsewhere.
+    """
+    columns = {
+        key: np.array([np.ones(len(cases), bool), *([] if groups is None else members(groups, cases))])
+        for key, groups in groupings.items()
+    }
+    shown = {}
+    for related in _related(variables, np.vstack([*columns.values(), *known])):
+        shown |= _shown_cells(related, columns, known)
+    described = {each: _described(each, columns, shown[each]) for each in variables}
     return {
-        "groups": [
-            {"name": name, "cases": int(own.sum())} for name, own in zip([ALL_CASES, *members], columns, strict=True)
-        ],
-        "variables": [{"name": name, **_described(values, columns)} for name, values in variables.items()],
+        key: {
+            "groups": [
+                {"name": str(name), "cases": int(own.sum())}
+                for name, own in zip(
+                    [ALL_CASES, *([] if groups is None else groups.unique())], columns[key], strict=True
+                )
+            ],
+            "variables": [own[key] for own in described.values() if key in own],
+        }
+        for key, groups in groupings.items()
     }
 
 
-def merged_sites(sites: pd.Series) -> pd.Series | None:
-    """In the order of their names, with the small ones as one group. None if there is nothing to compare."""
-    sizes = sites.value_counts().sort_index().sort_values(kind="stable")
-    small = int((sizes < MIN_CELL).sum())
-    merged = sizes.index[: small + bool(small and sizes.iloc[:small].sum() < MIN_CELL)]
-    groups = sites.sort_values(kind="stable", key=lambda names: names.where(~names.isin(merged)))
-    groups = groups.where(~groups.isin(merged), SMALL_SITES)
-    return groups if groups.nunique() > 1 else None
+def decimals_of(sd: float) -> int:
+    """Return as many decimals as give a standard deviation two or three digits."""
+    return max(1, 1 - math.floor(math.log10(sd))) if sd > 0 else 1
 
 
 def difference_of_means(one: pd.Series, other: pd.Series) -> float:
@@ -55,58 +120,112 @@ def difference_of_shares(one: np.ndarray, other: np.ndarray) -> float:
     return float(np.sqrt(max(0, difference @ inverse @ difference))) if is_finite else np.nan
 
 
-def _described(values: pd.Series, columns: list[pd.Series]) -> dict[str, Any]:
-    # The mean of a column of 0 and 1 would give a small count away.
-    is_number = pd.api.types.is_numeric_dtype(values) and values.nunique() > MAX_NUMBERS_AS_GROUPS
-    known = [values[own].dropna() for own in columns]
-    missing = np.array([int(own.sum()) - len(each) for own, each in zip(columns, known, strict=True)])
-    figures, hides, differences = (_numbers if is_number else _categories)(known, missing)
-    return figures | {
-        # With the shown cells, it would give a hidden one away.
-        "difference": None if hides or not differences else float(np.mean(differences)),
-        "has_hidden_cells": hides,
+def _related(variables: Sequence[Variable], counted: np.ndarray) -> list[list[Variable]]:
+    """Variables that share a set of cases, as a stage and its coarser groups do, must be protected together.
+
+    So must all those that share one with the `counted` sets, such as an outcome and a hospital's type.
+    """
+    spans = [counted, *(each.rows for each in variables)]
+    ranks, links = [np.linalg.matrix_rank(1.0 * each) for each in spans], np.zeros((len(spans),) * 2, bool)
+    for one, other in combinations(range(len(spans)), 2):
+        # Any two share the set of all cases.
+        links[one, other] = ranks[one] + ranks[other] > 1 + np.linalg.matrix_rank(1.0 * np.r_[spans[one], spans[other]])
+    links[0, 1:] |= np.array([not each.shows_missing for each in variables], bool)
+    labels = connected_components(links, directed=False)[1][1:]
+    return [[each for each, own in zip(variables, labels, strict=True) if own == label] for label in set(labels)]
+
+
+def _shown_cells(
+    variables: Sequence[Variable], columns: Mapping[str | None, np.ndarray], known: Sequence[np.ndarray]
+) -> dict[Variable, dict[str | None, np.ndarray]]:
+    """For each variable and part, which cells (rows, columns) can be shown."""
+    tables = {
+        (each, key): each.shown_rows[:, None] & columns[key]
+        for key in columns
+        for each in variables
+        if key in each.parts
     }
+    sizes, known = np.vstack([*columns.values()]), list(known)
+    for each in variables:
+        known += [row & among for row in each.rows for among in each.counted_in]
+        known += [] if each.shows_missing else [each.rows[-1] & column for column in sizes]
+    if not tables:
+        return {each: {} for each in variables}
+    cells = np.vstack([own.reshape(-1, sizes.shape[1]) for own in tables.values()])
+    parts = np.concatenate([np.full(own.shape[:2], place).ravel() for place, own in enumerate(tables.values())])
+    # The totals are worth most to a reader, and then the larger cells.
+    counts = cells.sum(axis=1)
+    worth = 1 + counts / len(cells.T) + 3 * np.concatenate([_is_total(own) for own in tables.values()])
+    shown = ~suppressed(cells, worth, sizes, np.array(known, bool).reshape(-1, len(cells.T)))
+    found: dict[Variable, dict[str | None, np.ndarray]] = {each: {} for each in variables}
+    for place, ((each, key), own) in enumerate(tables.items()):
+        found[each][key] = shown[parts == place].reshape(own.shape[:2])
+    return found
 
 
-def _shown(counts: np.ndarray, hidden: np.ndarray) -> list[int | None]:
-    return [None if hide else int(count) for count, hide in zip(counts, hidden, strict=True)]
+def _is_total(cells: np.ndarray) -> np.ndarray:
+    return np.tile(np.arange(cells.shape[1]) == 0, len(cells))
 
 
-def _numbers(known: list[pd.Series], missing: np.ndarray) -> tuple[dict[str, Any], bool, list[float]]:
-    counts = np.array([len(each) for each in known])
-    # As a table of two equal rows, so that only the total over the groups counts as known.
-    hidden = suppressed(np.array([counts, counts]))[0]
-    summaries = [None if hide or each.empty else _summary(each) for each, hide in zip(known, hidden, strict=True)]
-    return (
-        {"summaries": summaries, "missing": _shown(missing, suppressed(np.array([counts, missing]))[1])},
-        bool(hidden.any()),
-        [difference_of_means(*pair) for pair in combinations(known[1:], 2)],
-    )
+def _described(
+    variable: Variable, columns: Mapping[str | None, np.ndarray], shown: Mapping[str | None, np.ndarray]
+) -> dict[str | None, dict[str, Any]]:
+    # The sets of cases whose means are shown so far, in any part.
+    averaged: list[np.ndarray] = []
+    parts = {}
+    for key, is_shown in shown.items():
+        counts = (variable.shown_rows[:, None] & columns[key]).sum(axis=2)
+        figures, hides, differences = (
+            _numbers(variable.values, columns[key], averaged)
+            if variable.is_number
+            else _categories(variable, counts, is_shown)
+        )
+        missing = [int(count) if show else None for count, show in zip(counts[-1], is_shown[-1], strict=True)]
+        parts[key] = {
+            "name": variable.name,
+            **figures,
+            "missing": missing if variable.shows_missing else None,
+            # With the shown cells, it would give a hidden one away.
+            "difference": None if hides or not differences else round(float(np.mean(differences)), 2),
+            "has_hidden_cells": hides,
+        }
+    return parts
 
 
-def _summary(values: pd.Series) -> dict[str, Any]:
-    quartiles = values.quantile([0.5, 0.25, 0.75]).tolist() if len(values) >= MIN_CASES_FOR_QUARTILES else None
-    return {"mean": float(values.mean()), "sd": float(values.std()), "quartiles": quartiles}
+def _numbers(
+    values: pd.Series, columns: np.ndarray, averaged: list[np.ndarray]
+) -> tuple[dict[str, Any], bool, list[float]]:
+    known, decimals = columns & values.notna().to_numpy(), decimals_of(values.std())
+    summaries: list[dict[str, Any] | None] = [None] * len(known)
+    for place in np.argsort(-known.sum(axis=1), kind="stable"):
+        if known[place].any() and not isolates_few(np.array([*averaged, known[place]])):
+            averaged.append(known[place])
+            summaries[place] = _summary(values[known[place]], decimals)
+    hides = any(own.any() and summary is None for own, summary in zip(known, summaries, strict=True))
+    differences = [difference_of_means(values[one], values[other]) for one, other in combinations(known[1:], 2)]
+    return {"summaries": summaries, "decimals": decimals}, hides, differences
 
 
-def _categories(known: list[pd.Series], missing: np.ndarray) -> tuple[dict[str, Any], bool, list[float]]:
-    table = pd.concat([each.value_counts() for each in known], axis="columns").fillna(0).astype(int).sort_index()
-    table = table[table.iloc[:, 0] > 0].rename(lambda level: f"{level:g}" if isinstance(level, float) else str(level))
-    # A rare category's very name may point to a patient.
-    rare = is_small(table.iloc[:, 0].to_numpy()) & (len(table) > 2)
-    names = [*table.index[~rare], *([RARE_LEVELS] if rare.any() else [])]
-    counts = np.vstack([table[~rare], table[rare].sum()])[: len(names)]
+def _summary(values: pd.Series, decimals: int) -> dict[str, Any]:
+    """With no more digits than the table prints."""
+
+    def printed(figures: Sequence[float]) -> list[float]:
+        return [round(float(each), 0 if max(map(abs, figures)) > MAX_WITH_DECIMALS else decimals) for each in figures]
+
+    quartiles = printed(values.quantile([0.5, 0.25, 0.75]).tolist()) if len(values) >= MIN_CASES_FOR_QUARTILES else None
+    mean, sd = printed([values.mean(), values.std()])
+    return {"mean": mean, "sd": sd, "quartiles": quartiles}
+
+
+def _categories(variable: Variable, counts: np.ndarray, shown: np.ndarray) -> tuple[dict[str, Any], bool, list[float]]:
     # Percentages are of whole groups, since those of the known values would give the number missing away.
-    hidden, totals = suppressed(np.vstack([counts, missing])), (counts.sum(axis=0) + missing).clip(min=1)
+    totals = counts.sum(axis=0).clip(min=1)
     levels = {
         name: [
-            None if hide else {"cases": int(count), "percent": float(100 * count / total)}
-            for count, hide, total in zip(row, hides, totals, strict=True)
+            {"cases": int(count), "percent": round(100 * count / total)} if show else None
+            for count, show, total in zip(row, shows, totals, strict=True)
         ]
-        for name, row, hides in zip(names, counts, hidden[:-1], strict=True)
+        for name, row, shows in zip(variable.levels, counts, shown, strict=False)
     }
-    return (
-        {"levels": levels, "missing": _shown(missing, hidden[-1])},
-        bool(hidden.any()),
-        [difference_of_shares(*pair) for pair in combinations(counts.T[1:], 2)],
-    )
+    differences = [difference_of_shares(*pair) for pair in combinations(counts[: len(levels)].T[1:], 2)]
+    return {"levels": levels}, not shown.all(), differences

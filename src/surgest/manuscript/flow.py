@@ -9,6 +9,8 @@ from surgest.outcomes.settings import Source
 from surgest.outcomes.study_data import StudyData
 
 HELD_OUT = "held out for validation"
+# The case table does not tell a case with no recording from one in whose recording the step was not found.
+NO_VIDEO = "no video of the step under study"
 
 
 def recognition_flow(cases: pd.DataFrame, scored: pd.Index) -> dict[str, Any]:
@@ -16,7 +18,7 @@ def recognition_flow(cases: pd.DataFrame, scored: pd.Index) -> dict[str, Any]:
         HELD_OUT: cases["holdout"],
         "not annotated": ~cases["annotated"],
         "annotation began as a model's timeline": cases["model_labelled"],
-        "no video": _lacks_needed_video(cases, scored),
+        NO_VIDEO: _lacks_needed_video(cases, scored),
     }
     return _flow(cases, scored, reasons, "nothing annotated to score")
 
@@ -28,7 +30,7 @@ def study_flow(
     reasons = {HELD_OUT: cases["holdout"], "outcome not known": values.reindex(cases.index).isna()}
     if source == "predicted":
         reasons["video unlike the annotated ones"] = pd.Series(cases.index.isin(list(unfamiliar)), cases.index)
-        reasons["no video"] = _lacks_needed_video(cases, data.cases.index)
+        reasons[NO_VIDEO] = _lacks_needed_video(cases, data.cases.index)
     else:
         reasons["annotation began as a model's timeline"] = cases["model_labelled"]
         reasons["not annotated"] = ~cases["annotated"]

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from surgest.audits.disclosure.metrics import FINEST_STEP
 from surgest.manuscript.exhibits import Table
 from surgest.manuscript.results import Results
-from surgest.manuscript.table_one import HIDDEN
 from surgest.recognition.registry import TITLES
 from surgest.reports.answers.base import Metrics
 from surgest.reports.answers.fairness import comparisons
@@ -63,7 +63,7 @@ def _effects(results: Results) -> Table:
             "Outcome": study.name,
             "Feature": capitalised(row["meaning"]),
             "Measure": capitalised(row["measure"]),
-            "Cases": _cases(row["cases"], results),
+            "Cases": f"{row['cases']:,}",
             "Over all cases": estimate(row, ""),
             "Holm's p": p_value(row["p_holm"]),
             "Within surgeons": estimate(row, "_within"),
@@ -130,8 +130,7 @@ def _validation(results: Results) -> Table:
     note = (
         "For recognition, discrimination is the accuracy in percent. A row of a site is of a model that was trained "
         "again without that site's surgeons. The other validations are of the frozen final model. A well-calibrated "
-        f"model has a slope of 1. {HIDDEN} Hidden, since it rests on fewer than {results.limits['min_cell']} cases. "
-        f"{INTERVALS}"
+        f"model has a slope of 1. What rests on fewer than {results.limits['min_cell']} cases is left out. {INTERVALS}"
     )
     rows = list(_validation_rows(results))
     table = _table("validation", "Validation", note, ["23b"] if results.sites else [], rows, 2)
@@ -149,41 +148,46 @@ def _validation_rows(results: Results) -> Iterator[dict[str, str]]:
         subjects.insert(0, (None, "accuracy", results.recogniser, by_site))
     for outcome, measure, development, by_site in subjects:
         found = [("Cross-validation", development, measure)]
-        found += [
-            (f"Site left out: {results.site(site)}", own, "left_out") for site, own in by_site.items() if own["cases"]
-        ]
+        found += [(f"Site left out: {results.site(site)}", own, "left_out") for site, own in by_site.items()]
         for each in (each for each in results.study["validations"] if each["outcome"] == outcome):
             found.append(
                 (STANDINGS[each["standing"]] + (f": {each['cohort']}" if each["cohort"] else ""), each, measure)
             )
         for title, own, name in found:
-            is_small = own["cases"] < results.limits["min_cell"]
+            if own["cases"] < results.limits["min_cell"]:
+                continue
             yield {
                 "Model": f"{outcome or 'Recognition'} ({in_sentence(MEASURES[measure])})",
                 "Validation": title,
-                "Cases": _cases(own["cases"], results),
-                "Discrimination": HIDDEN if is_small else figure_of(own, name, 2 if outcome else 1),
-                **{MEASURES[each]: "" if is_small else _shown(own, each) for each in (*VALIDATED, "mean_error")},
+                "Cases": f"{own['cases']:,}",
+                "Discrimination": figure_of(own, name, 2 if outcome else 1),
+                **{MEASURES[each]: _shown(own, each) for each in (*VALIDATED, "mean_error")},
             }
 
 
 def _subgroups(results: Results) -> Table:
     recogniser = in_sentence(TITLES[results.design["recogniser"]["name"]]) if results.recogniser else None
-    rows = (
+    rows = [
         {
             "Model": capitalised(model),
             "Measure": MEASURES[name] + (" †" if measure["flagged"] else ""),
             "Group": f"{attribute}: {results.site(group) if attribute.lower() == 'site' else group}",
-            "Cases": _cases(own["cases"], results),
-            "Estimate": between(own["estimate"], own["low"], own["high"], decimals),
+            "Cases": UNKNOWN if own["cases"] is None else f"{own['cases']:,}",
+            "Estimate": ("about " if measure.get("step", 0) > FINEST_STEP else "")
+            + between(own["estimate"], own["low"], own["high"], decimals),
         }
         for attribute, model, decimals, figures in (comparisons(results.fairness) if results.fairness else ())
         if results.may_show(attribute) and (model == recogniser or model.startswith("model of "))
         for name, measure in figures["measures"].items()
         for group, own in measure["groups"].items()
+    ]
+    withheld = (
+        "Where a group's size would give a small count away, it is not given, and its rates are rounded to steps no "
+        "finer than one case. "
     )
     note = (
         "Groups that are too small to judge are left out. For a rate, the cases are those among which it is counted. "
+        f"{withheld if any(row['Cases'] == UNKNOWN for row in rows) else ''}"
         f"† A group differs from the others by more than chance and more than the tolerance. {INTERVALS}"
     )
     return _table("subgroups", "Performance in subgroups", note, ["23a"], rows, 3)
@@ -204,10 +208,8 @@ def _coefficients(results: Results) -> Table:
                 "Term": capitalised(each["meaning"]) + UNITS[each["unit"]],
                 "Column": each["name"],
                 "Coefficient": _digits(each["coefficient"]) if "coefficient" in each else UNKNOWN,
-                **{
-                    title: HIDDEN if each[name] is None else _digits(each[name])
-                    for name, title in (("mean", "Mean"), ("sd", "SD"))
-                },
+                "Mean": _digits(each["mean"]),
+                "SD": _digits(each["sd"]),
             }
             for each in model["inputs"]
         ]
@@ -218,6 +220,7 @@ def _coefficients(results: Results) -> Table:
     note = (
         f"Standardise each input by its mean and SD, limit it to ±{results.limits['max_deviations']}, and take a "
         f"missing feature as 0. The score is the intercept plus each coefficient times its input. {' '.join(notes)} "
+        "Means and SDs are rounded, a category enters as 0 or 1, and the coefficients allow for both. "
         "The coefficients are penalised and their features were selected, so they are no estimates of effects."
     )
     table = _table("coefficients", "The final models", note, ["22"], rows, 3)
@@ -227,10 +230,6 @@ def _coefficients(results: Results) -> Table:
 
 def _shown(figures: Metrics, measure: str) -> str:
     return figure_of(figures, measure) if measure in figures else ""
-
-
-def _cases(count: int, results: Results) -> str:
-    return f"<{results.limits['min_cell']}" if 0 < count < results.limits["min_cell"] else f"{count:,}"
 
 
 def _digits(value: Any) -> str:

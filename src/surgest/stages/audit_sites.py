@@ -1,9 +1,11 @@
 """Try every model with each site left out, and compare the sites. `make audit-sites` runs this."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
+from surgest.audits.disclosure.metrics import controlled_sites
 from surgest.audits.site_performance import MIN_CASES, elsewhere, outcome_by_site, recogniser_by_site
 from surgest.audits.site_shift import absent_labels, feature_shift, label_shift, label_use, time_shares
 from surgest.cohort.splits import split_off
@@ -45,7 +47,10 @@ def run(workspace: Workspace) -> None:
         shift, tables = _shift(workspace, cases)
         metrics |= shift
         metrics["notes"] = _notes(workspace, cases, metrics)
-    write_audit(workspace, "sites", site_report(metrics, tables, params.taxonomy, params.outcomes, params.audit_sites))
+    report = site_report(metrics, tables, params.taxonomy, params.outcomes, params.audit_sites)
+    assert report.metrics
+    committed = controlled_sites(report.metrics, [data for _, data, _ in main_studies(workspace)])
+    write_audit(workspace, "sites", replace(report, metrics=committed))
 
 
 def _recognisers(workspace: Workspace, cases: pd.DataFrame) -> dict[str, Any]:

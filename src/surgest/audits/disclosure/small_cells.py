@@ -1,0 +1,94 @@
+"""Small counts, and the figures from which they could be worked out.
+
+A count is a sum over a set of cases, and a set is a row of booleans here. A reader can add and subtract counts, and so
+knows the count of every set that is a linear combination of the published ones.
+"""
+
+import math
+from itertools import combinations
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import orth
+from scipy.optimize import linprog
+
+from surgest.validation.figures import MIN_CELL
+
+TOLERANCE, ALREADY_HIDDEN = 1e-6, 1e-3
+# A case is isolated together with the cases that are most like it. So many of them are tried.
+NEIGHBOURS = 12
+
+
+def is_small(counts: np.ndarray | int) -> np.ndarray:
+    return (np.asarray(counts) > 0) & (np.asarray(counts) < MIN_CELL)
+
+
+def round_step(least: float) -> float:
+    """Return the smallest of 1, 2 or 5 times a power of ten that is at least `least`."""
+    power = 10.0 ** math.floor(math.log10(least))
+    return next(factor * power for factor in (1, 2, 5, 10) if factor * power >= least * (1 - TOLERANCE))
+
+
+def rounded(value: float, step: float) -> float:
+    """Return the nearest multiple of `step`, with no stray digits."""
+    return float(f"{round(value / step) * step:.12g}")
+
+
+def suppressed(cells: np.ndarray, worth: np.ndarray, sizes: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Return which cells to hide: the small ones, and others until none of them can be worked out.
+
+    `cells`, `sizes` and `known` are (sets, cases). `sizes` head the table, and `known` are counted anywhere else.
+    For each small cell, a linear program finds another cohort in which it differs by one and every known count is the
+    same, at the least `worth` of changed cells. These are hidden, so that both cohorts give the same table.
+    """
+    counts = cells.sum(axis=1)
+    hidden = is_small(counts)
+    unprotected = hidden.copy()
+    # Cases that are in the same sets cannot be told apart, so each pattern stands for them all.
+    patterns, cases = np.unique(np.vstack([cells, sizes, known]), axis=1, return_counts=True)
+    while unprotected.any():
+        cell = int(unprotected.argmax())
+        # A small cell may happen to be one of the known sets. The table must still not give it away by itself.
+        for sets in (patterns, patterns[: len(cells) + len(sizes)]):
+            if (changes := _cheapest_change(sets, cases, cell, np.where(hidden, ALREADY_HIDDEN, worth))) is not None:
+                hidden |= changes > TOLERANCE
+                unprotected &= changes < 1 - TOLERANCE
+                break
+        unprotected[cell] = False
+    return hidden
+
+
+def isolates_few(sets: np.ndarray) -> bool:
+    """Return whether sums over these (sets, cases), added and subtracted, give one over fewer than MIN_CELL cases."""
+    patterns, sizes = np.unique(sets.T, axis=0, return_counts=True)
+    basis = orth(patterns * np.sqrt(sizes)[:, None])[sizes < MIN_CELL]
+    projection, sizes = basis @ basis.T, sizes[sizes < MIN_CELL]
+    # Some patterns are isolated if their block of the projection has the eigenvalue 1.
+    for first, weights in enumerate(np.abs(projection)):
+        nearest = [each for each in np.argsort(-weights)[:NEIGHBOURS] if each != first]
+        if weights[[first, *nearest[: MIN_CELL - 2]]].sum() < 1 - TOLERANCE:
+            continue
+        for count in range(min(MIN_CELL - 1, len(nearest) + 1)):
+            chosen = np.array([(first, *others) for others in combinations(nearest, count)])
+            chosen = chosen[sizes[chosen].sum(axis=1) < MIN_CELL]
+            if (np.linalg.eigvalsh(projection[chosen[:, :, None], chosen[:, None, :]]) > 1 - TOLERANCE).any():
+                return True
+    return False
+
+
+def _cheapest_change(sets: np.ndarray, cases: np.ndarray, cell: int, costs: np.ndarray) -> np.ndarray | None:
+    """Return how far each cell must move for one to move by 1, or None if it cannot. The sets after the cells stay.
+
+    The unknowns are the change in each pattern's `cases`, and each cell's rise and fall. No cell falls to 0, since a
+    reader knows that an empty one is never hidden.
+    """
+    moves = sparse.eye_array(len(sets), len(costs))
+    equations = sparse.hstack([sparse.csr_array(1.0 * sets), -moves, moves])
+    falls, unlimited = (sets[: len(costs)] @ cases - 1).clip(min=0), np.full(len(cases) + len(costs), np.inf)
+    rise, fall, found = len(cases) + cell, len(cases) + len(costs) + cell, []
+    for moved, still in ((rise, fall), (fall, rise))[: 1 + bool(falls[cell])]:
+        bounds = np.c_[np.r_[-cases, np.zeros(2 * len(costs))], np.r_[unlimited, falls]]
+        bounds[moved], bounds[still] = 1, 0
+        found.append(linprog(np.r_[0 * cases, costs, costs], A_eq=equations, b_eq=np.zeros(len(sets)), bounds=bounds))
+    best = min((each for each in found if each.success), key=lambda each: each.fun, default=None)
+    return None if best is None else np.abs(sets[: len(costs)] @ best.x[: len(cases)])

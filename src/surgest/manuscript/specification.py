@@ -1,0 +1,45 @@
+"""A final model as the manuscript gives it, without the exact means and SDs of its inputs.
+
+Those are of the model's own cases, so with Table 1 they would give away the values of a patient who is in only one.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from surgest.audits.disclosure.small_cells import is_small, round_step, rounded
+from surgest.features.wording import Wording
+from surgest.outcomes.covariates import PREFIX
+from surgest.outcomes.predictor import Predictor, standardised
+from surgest.outcomes.study_data import StudyData
+
+
+def published_model(predictor: Predictor, data: StudyData, wording: Wording, naming: list[str]) -> dict[str, Any]:
+    """Return the model with rounded means and SDs, and with the coefficients that give the same scores with those.
+
+    `naming` are the covariates whose categories name people.
+    """
+    model = predictor.specification()
+    for number, each in enumerate(model["inputs"], start=1):
+        name = each["name"]
+        each["meaning"] = name.removeprefix(PREFIX) if name.startswith(PREFIX) else wording.phrase(name)
+        each["unit"] = wording.unit(name)
+        values = data.covariates[name].dropna() if name in data.covariates else None
+        if values is not None and values.nunique() <= 2:
+            # The mean of two values is a count in disguise.
+            low, high = (0.0, 1.0) if set(values) <= {0, 1} else (values.min(), values.max())
+            scores = standardised(np.array([low, high]), each["mean"], each["sd"])
+            mean, sd, shift, factor = float(low), float(high - low), scores[0], scores[1] - scores[0]
+            column, _, category = each["meaning"].partition(": ")
+            if category and (is_small(values.value_counts().to_numpy()).any() or column in naming):
+                each |= dict.fromkeys(("name", "meaning"), f"{column}: category {number}")
+        else:
+            # A sum over the cases is then uncertain by at least one SD to each side.
+            step = round_step(2 * each["sd"] / len(data.cases))
+            mean, sd = rounded(each["mean"], step), max(step, rounded(each["sd"], step))
+            shift, factor = (mean - each["mean"]) / each["sd"], sd / each["sd"]
+        each |= {"mean": mean, "sd": sd}
+        if "coefficient" in each:
+            model["intercept"] += each["coefficient"] * float(shift)
+            each["coefficient"] *= float(factor)
+    return model
