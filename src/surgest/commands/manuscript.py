@@ -3,16 +3,12 @@
 import logging
 from pathlib import Path
 
-from surgest.core.errors import InputError
-from surgest.core.names import listed
-from surgest.experiments.audit_stamp import current_audit
+from surgest.commands.current_results import check_audits, check_current
 from surgest.manuscript.facts import study_facts
 from surgest.manuscript.pack import WORD_FILE, write_pack
 from surgest.manuscript.provenance import provenance
 from surgest.manuscript.results import AUDITS, STUDY
-from surgest.ops.dvc import stale_stages
 from surgest.ops.lock import only_run
-from surgest.stages.code import is_recorded
 from surgest.storage.files import write_json
 from surgest.storage.scratch import results_in
 from surgest.storage.written_files import check_replaceable
@@ -34,7 +30,8 @@ def write_manuscript(out: Path | str | None = None, *, workspace: Path | str = "
     out = own.reports / "manuscript" if out is None else Path(out)
     check_replaceable(out, [WORD_FILE], RECORD)
     with only_run(own, "manuscript"):
-        _check_current(own)
+        check_current(own)
+        check_audits(own, [name for name in AUDITS if own.metrics(name).exists()], may_delete=True)
         write_json(own.metrics(STUDY), study_facts(own))
         record = provenance(own)
         with results_in(out, record=RECORD) as folder:
@@ -45,20 +42,3 @@ def write_manuscript(out: Path | str | None = None, *, workspace: Path | str = "
             "The workspace has changes that are not committed. Before you submit, commit and run this again."
         )
     return out / WORD_FILE
-
-
-def _check_current(workspace: Workspace) -> None:
-    if not workspace.report.is_file():
-        raise InputError(f"{workspace.root.absolute()}: has no results; run `dvc repro` first")
-    if stale := stale_stages(workspace):
-        raise InputError(f"the results are stale, since DVC finds changes in {listed(stale)}; run `dvc repro` first")
-    if not all(is_recorded(name, workspace) for name in ("outcome_model", "associations")):
-        raise InputError(
-            "the results are stale, since another version of surgest made them; run `surgest upgrade` and `dvc repro`"
-        )
-    for name in AUDITS:
-        if workspace.metrics(name).exists() and not current_audit(workspace, name):
-            raise InputError(
-                f"the {name} audit is stale; run `make audit-{name}`, or delete {workspace.metrics(name)} to leave it "
-                "out"
-            )

@@ -1,15 +1,17 @@
-"""Pages, figures and tables under pseudonyms. Only what is marked as a name is replaced, so no figure can change."""
+"""Pages, figures and tables under pseudonyms. A short name is replaced only where it is marked as one."""
 
 import base64
 import io
+from functools import cache
 from typing import cast
 
 import pandas as pd
-from bs4 import BeautifulSoup, Comment, Tag
+from bs4 import BeautifulSoup, Comment, NavigableString, Tag
 from defusedxml.minidom import parseString
 
 from surgest.core.names import folded
 from surgest.reports.canvas import CSV, NAME_MARK, SVG, data_address
+from surgest.reports.unmarked_names import UnmarkedNames
 from surgest.storage.pseudonyms import Kind, Pseudonyms
 from surgest.storage.sheets import from_inert
 
@@ -26,9 +28,10 @@ PSEUDONYMISED = (
 )
 # A pseudonym may be longer than the name for which the figure left room.
 MARGIN_POINTS = 70
+NO_OTHER_NAMES = UnmarkedNames()
 
 
-def deidentified_page(page: str, pseudonyms: Pseudonyms) -> str:
+def deidentified_page(page: str, pseudonyms: Pseudonyms, others: UnmarkedNames = NO_OTHER_NAMES) -> str:
     soup = BeautifulSoup(page, "html.parser")
     for comment in soup.find_all(string=lambda text: isinstance(text, Comment)):
         comment.extract()
@@ -40,14 +43,23 @@ def deidentified_page(page: str, pseudonyms: Pseudonyms) -> str:
         claim.decompose()
     for name in soup.select("[data-name]"):
         name.string = pseudonyms.of(cast(Kind, name["data-name"]), name.text)
+    for group in soup.select("[data-group-of]"):
+        group.string = others.of_group(cast(str, group["data-group-of"]), group.text)
+    for words in soup.find_all(string=lambda text: type(text) is NavigableString):
+        if (replaced := others.in_text(words)) != words:
+            words.replace_with(replaced)
+    for tag, attribute in [(tag, each) for each in ("alt", "title") for tag in soup.select(f"[{each}]")]:
+        tag[attribute] = others.in_text(cast(str, tag[attribute]))
     _sort_by_name(soup)
     for tag, attribute in [(tag, each) for each in ("src", "href") for tag in soup.select(f'[{each}^="data:"]')]:
         kind, text = _content(tag[attribute])
-        tag[attribute] = data_address(kind, {SVG: _deidentified_svg, CSV: deidentified_csv}[kind](text, pseudonyms))
+        tag[attribute] = data_address(
+            kind, {SVG: _deidentified_svg, CSV: deidentified_csv}[kind](text, pseudonyms, others)
+        )
     return str(soup)
 
 
-def deidentified_csv(text: str, pseudonyms: Pseudonyms) -> str:
+def deidentified_csv(text: str, pseudonyms: Pseudonyms, others: UnmarkedNames = NO_OTHER_NAMES) -> str:
     table = pd.read_csv(io.StringIO(text), dtype=str, keep_default_na=False, header=None)
     header, rows, order = table.iloc[:1], table.iloc[1:].copy(), []
     place_of = {name: place for place, name in header.iloc[0].items()}
@@ -58,10 +70,15 @@ def deidentified_csv(text: str, pseudonyms: Pseudonyms) -> str:
             cells = zip(kinds, rows[place], strict=True)
             rows[place] = [pseudonyms.of(kind, from_inert(cell)) if pd.notna(kind) else cell for kind, cell in cells]
             order += [place] if pd.notna(pd.Series(kinds)).any() else []
+    if {"attribute", "group"} <= place_of.keys() and rows[place_of["attribute"]].isin(list(others.groups)).any():
+        pairs = zip(rows[place_of["attribute"]], rows[place_of["group"]], strict=True)
+        rows[place_of["group"]] = [
+            others.of_group(column, from_inert(cell)) if column in others.groups else cell for column, cell in pairs
+        ]
+        order.append(place_of["group"])
     # Rows in the order of the real names would give those away.
-    return pd.concat([header, rows.sort_values(order, kind="stable")]).to_csv(
-        index=False, header=False, lineterminator="\n"
-    )
+    table = pd.concat([header, rows.sort_values(order, kind="stable")])
+    return table.map(cache(others.in_text)).to_csv(index=False, header=False, lineterminator="\n")
 
 
 def readable_text(page: str) -> str:
@@ -90,7 +107,7 @@ def _sort_by_name(soup: BeautifulSoup) -> None:
             run = []
 
 
-def _deidentified_svg(svg: str, pseudonyms: Pseudonyms) -> str:
+def _deidentified_svg(svg: str, pseudonyms: Pseudonyms, others: UnmarkedNames) -> str:
     document = parseString(svg)
     groups = [each for each in document.getElementsByTagName("g") if each.getAttribute("id").startswith(NAME_MARK)]
     for group in groups:
@@ -98,6 +115,9 @@ def _deidentified_svg(svg: str, pseudonyms: Pseudonyms) -> str:
         pseudonym = pseudonyms.of(group.getAttribute("id").split("-")[1], " ".join(line.data for line in lines))
         for line in lines:
             line.data = pseudonym if line is lines[0] else ""
+    for line in (text.firstChild for text in document.getElementsByTagName("text") if text.firstChild):
+        if line.nodeType == line.TEXT_NODE:
+            line.data = others.in_text(line.data)
     if groups:
         root = document.documentElement
         _, _, width, height = map(float, root.getAttribute("viewBox").split())

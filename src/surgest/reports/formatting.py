@@ -91,7 +91,10 @@ def named(name: str, kind: str) -> Markup:
 
 
 def group_name(group: str, attribute: str) -> str:
-    return named(group, attribute.lower()) if attribute.lower() in ("site", "surgeon") else group
+    """A group of an attribute, marked for a de-identified copy, since the attribute's groups may be names."""
+    if attribute.lower() in ("site", "surgeon"):
+        return named(group, attribute.lower())
+    return Markup('<span data-group-of="{}">{}</span>').format(attribute, group)
 
 
 def prose(text: str) -> Markup:

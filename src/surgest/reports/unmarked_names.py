@@ -1,0 +1,89 @@
+"""Names that a page does not mark as such: in a sentence, or as the categories of a column such as `hospital`."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from importlib.resources import files
+from typing import Self
+
+import pandas as pd
+
+from surgest.cohort.surgeons import surgeons_of
+from surgest.core.names import folded
+from surgest.storage.pseudonyms import Kind, Pseudonyms
+
+# Anything shorter, such as a site `A` or a case `12`, would be found in every sentence or figure.
+DISTINCT = re.compile(r"[^\W\d_]{3}|\d{6}|^(?=.{4})(?=.*\d).*[^\W\d_]")
+# The share of cases that must be at their category's usual site. It is under 1, since a name may be misspelt.
+MIN_AGREEMENT = 0.9
+
+
+@dataclass(frozen=True)
+class UnmarkedNames:
+    # The pseudonym of each name that is replaced wherever it stands as a word.
+    words: Mapping[str, str] = field(default_factory=dict)
+    # By column of the case table, the pseudonym of each of its categories.
+    groups: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, cases: pd.DataFrame, naming: Mapping[str, tuple[Kind, pd.Series]], pseudonyms: Pseudonyms) -> Self:
+        """`cases` is indexed by case id. `naming` has the columns whose categories are names, with their kind."""
+        own: dict[Kind, pd.Series | pd.Index] = {
+            "patient": cases["patient"],
+            "case": cases.index,
+            "surgeon": surgeons_of(cases),
+            "site": cases["site"],
+        }
+        words = {name: pseudonyms.of(kind, name) for kind, names in own.items() for name in set(names) - {""}}
+        known = {folded(name): pseudonym for name, pseudonym in words.items()}
+        groups = {
+            column: {name: known.get(folded(name)) or pseudonyms.of(kind, name) for name in _categories(values)}
+            for column, (kind, values) in naming.items()
+        }
+        words = {name: pseudonym for each in groups.values() for name, pseudonym in each.items()} | words
+        return cls({name: own for name, own in words.items() if DISTINCT.search(name) and name not in _prose()}, groups)
+
+    def of_group(self, column: str, group: str) -> str:
+        return self.groups.get(column, {}).get(group, group)
+
+    def in_text(self, text: str) -> str:
+        return self._pattern.sub(lambda found: self._replacements[found[0]], text) if self._replacements else text
+
+    @cached_property
+    def _replacements(self) -> dict[str, str]:
+        """A model's input is called `hospital: A`, however short the name."""
+        inputs = {
+            f"{column}: {name}": f"{column}: {pseudonym}"
+            for column, own in self.groups.items()
+            for name, pseudonym in own.items()
+        }
+        return {**self.words, **inputs}
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        longest_first = sorted(self._replacements, key=len, reverse=True)
+        return re.compile(rf"(?<![^\W_])(?<!\d\.)(?:{'|'.join(map(re.escape, longest_first))})(?![^\W_])")
+
+
+def names_sites(values: pd.Series, sites: pd.Series) -> bool:
+    """Return whether a column holds the sites' names, or has a category of its own for each site."""
+    values = values.dropna()
+    sites = sites[values.index]
+    if values.empty or pd.api.types.is_numeric_dtype(values):
+        return len(values) > 0 and bool((values.map("{:g}".format) == sites).mean() > 0.5)
+    at_usual_site = sites.groupby(values).agg(lambda own: own.value_counts().iloc[0]).sum()
+    follows_sites = values.nunique() >= sites.nunique() > 1 and at_usual_site > MIN_AGREEMENT * len(values)
+    return bool(follows_sites or (values.map(folded) == sites.map(folded)).mean() > 0.5)
+
+
+def _categories(values: pd.Series) -> set[str]:
+    return {each if isinstance(each, str) else f"{each:g}" for each in values.dropna()}
+
+
+@cache
+def _prose() -> set[str]:
+    """The words of the pages' own sentences. A site called `other` is not replaced in them."""
+    templates = files("surgest.reports").joinpath("templates").iterdir()
+    text = " ".join(each.read_text(encoding="utf-8") for each in templates if each.is_file())
+    return {"yes", *re.findall(r"\b[a-z]+\b", text)}
