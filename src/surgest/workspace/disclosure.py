@@ -1,8 +1,12 @@
 """The sets of cases in which a workspace's manuscript and committed metrics count patients."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import pandas as pd
 
 from surgest.audits.disclosure.groupings import described_cases, outcome_groups
+from surgest.audits.disclosure.metrics import can_count, controlled_fairness
 from surgest.outcomes.settings import Source
 from surgest.outcomes.study_data import StudyData
 from surgest.storage.files import read_json
@@ -36,3 +40,11 @@ def counted_sets(workspace: Workspace) -> list[pd.Index]:
         groups = outcome_groups(data)
         sets += [own.index for _, own in groups.groupby(groups)]
     return sets
+
+
+def committed_fairness(
+    workspace: Workspace, metrics: Mapping[str, Any], groups: Mapping[str, pd.Series]
+) -> dict[str, Any]:
+    """Return the fairness audit's metrics as git may hold them. `groups` has each case's group, by attribute."""
+    sets, cases = counted_sets(workspace), {name: len(own) for name, own in scored_cases(workspace).items()}
+    return controlled_fairness(metrics, [name for name, own in groups.items() if not can_count(own, sets)], cases)
