@@ -22,7 +22,15 @@ from surgest.outcomes.study_data import StudyData
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import simulated_gates
-from simulated_tables import LINEAR, Design, confounded_cohort, headline, mirrored_cohort, scan_cohort
+from simulated_tables import (
+    LINEAR,
+    Design,
+    confounded_cohort,
+    headline,
+    incomplete_cohort,
+    mirrored_cohort,
+    scan_cohort,
+)
 
 # The factors of the headline's interval were chosen on the cohorts of seeds below 100.
 FIRST_SEED = 1000
@@ -53,6 +61,13 @@ SCANS: dict[str, dict[str, Any]] = {
     "No true feature, sparse ones, rare outcome": {"true": 0, "sparse": True, "share": 0.2},
     "Three surgeons": {"surgeons": 3},
 }
+MISSING_COVARIATES: dict[str, dict[str, Any]] = {
+    "Irrelevant covariates, complete": {"missing": 0},
+    "Irrelevant covariates, each 20 % missing": {},
+    "A confounder, complete": {"confounding": 1.5, "missing": 0},
+    "A confounder, each 20 % missing": {"confounding": 1.5},
+    "A confounder, missing more with high outcomes": {"confounding": 1.5, "by_outcome": True},
+}
 
 
 def means(measure: Callable[[Any, int], dict[str, Any]], rows: Mapping[str, Any], cohorts: int) -> pd.DataFrame:
@@ -74,6 +89,38 @@ def of_headline(design: Design, seed: int) -> dict[str, Any]:
         "coverage": found["low"] <= truth <= found["high"],
         "width": found["high"] - found["low"],
         "called better than chance": found["low"] > data.kind.chance,
+    }
+
+
+def of_slope(design: Design, seed: int) -> dict[str, Any]:
+    data = design.cohort(seed)
+    if obstacle(data, LINEAR, 0):
+        return {}
+    found, final = headline(data)
+    truth = design.true_slope(final, seed)
+    return {
+        "truth": truth,
+        "bias": found["slope"] - truth,
+        "coverage": abs(found["slope"] - truth) <= found["slope_margin"],
+    }
+
+
+def slopes() -> pd.DataFrame:
+    """Medians, since the slope of a model that found nothing is any number."""
+    seeds, rows = range(FIRST_SEED, FIRST_SEED + 60), {}
+    for name, design in DESIGNS.items():
+        if design.signal and design.surgeons >= 4 and design.features <= 100:
+            found = pd.DataFrame(fan_out(partial(of_slope, design), seeds, name, "processes")).astype(float)
+            rows[name] = found.agg({"truth": "median", "bias": "median", "coverage": "mean"})
+    return pd.DataFrame(rows).T
+
+
+def of_missing_covariates(design: dict[str, Any], seed: int) -> dict[str, Any]:
+    table = associations(incomplete_cohort(seed, **design))
+    found, true = table["q"] < MAX_Q, table.index.str[1:].astype(int) < 20
+    return {
+        "true discoveries": (found & true).sum(),
+        "false discovery rate": (found & ~true).sum() / max(found.sum(), 1),
     }
 
 
@@ -139,7 +186,9 @@ def of_gates() -> pd.DataFrame:
 
 PARTS = {
     "headline": partial(means, of_headline, DESIGNS, 60),
-    "seeds": partial(means, of_seeds, {"Linear": LINEAR, "All three families": OutcomeModelSettings()}, 4),
+    "seeds": partial(means, of_seeds, {"Linear": LINEAR, "The default families": OutcomeModelSettings()}, 4),
+    "slope": slopes,
+    "missing": partial(means, of_missing_covariates, MISSING_COVARIATES, 60),
     "scan": partial(means, of_scan, SCANS, 100),
     "confounding": partial(means, of_confounding, {"No effect within surgeons": 0, "The same effect within": 0.5}, 20),
     "imputation": partial(means, of_imputation, {"Gestures only mirror the covariate": 0, "One adds to it": 1}, 20),

@@ -16,9 +16,11 @@ from surgest.audits.gates.differences import ranking_difference, score_differenc
 from surgest.audits.gates.verdicts import FAIL, PASS, TOO_FEW, Estimate, worst_of
 from surgest.audits.settings import FairnessAuditSettings, SiteAuditSettings
 from surgest.audits.site_performance import outcome_by_site, recogniser_by_site
+from surgest.outcomes.calibration import slope_within_folds
 from surgest.outcomes.cross_validation import cross_validate
 from surgest.outcomes.measures import Rankings, errors
 from surgest.outcomes.study import run_study
+from surgest.outcomes.within_folds import joined
 
 LIMITS = PromoteSettings()
 BRIEF = LINEAR.model_copy(update={"repeats": 2})
@@ -89,7 +91,7 @@ def fairness(seed, cases, *, groups=2, bias=0.0, recogniser=False):
         rows = data.cases.assign(
             prediction=expit(logit(chances(data, 0.8, noise_of(rng, data))) - bias * (group == "0"))
         )
-        measures = outcome_measures(rows, data.outcome, settings, group)
+        measures = outcome_measures(rows, rows[:0].assign(repeat=1, fold=1), data.outcome, settings, group)
         gated, limit = data.kind.gated_measures, LIMITS.fairness_gap.rate
     # The gate reads none of the audit's bootstrap intervals, which take nearly all of its time.
     with patch("surgest.core.bootstrap.DRAWS", 2):
@@ -142,7 +144,10 @@ def calibration(seed, cases, slope):
     rng = np.random.default_rng(seed)
     data = binary_cases(rng, cases, max(cases // 10, 12))
     rows = data.cases.assign(prediction=expit(logit(chances(data, 0.8, noise_of(rng, data))) / slope))
-    study = errors(rows, "prediction", data.kind, seed) | {"cases": cases}
+    fitted = slope_within_folds(data.cases, rows.assign(repeat=1, fold=1), "prediction", data.kind, data.units)
+    study = joined(errors(rows, "prediction", data.kind, seed), fitted.as_figures("calibration_slope")) | {
+        "cases": cases
+    }
     return worst_of(judges.calibration(study, data.kind, 1, LIMITS.calibration))
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from surgest.core.censoring import signed_times
+from surgest.outcomes.calibration import slope_within_folds
 from surgest.outcomes.cross_validation import cross_validate
 from surgest.outcomes.measures import Rankings
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
@@ -60,6 +61,11 @@ class Design:
         latent += (1 - self.signal - self.surgeon_share) ** 0.5 * rng.normal(size=len(surgeons))
         return study_of(self.kind, values_of(self.kind, latent, rng), surgeons, features)
 
+    def true_slope(self, predictor, seed):
+        """The calibration slope of a model on new surgeons' cases."""
+        new = replace(self, surgeons=4000, cases_each=1).cohort(seed + 10**6)
+        return new.kind.calibration_slope(new.values, predictor.predict(new.features))
+
     def truth(self, predictor, seed):
         """How well a model ranks new cases: those of new surgeons, or within the same ones if they are under four."""
         if self.surgeons >= 4:
@@ -71,12 +77,19 @@ class Design:
 
 
 def headline(data, settings=LINEAR, seed=0):
-    """The headline with its interval, the pooled figure and the final model."""
+    """The headline and the calibration slope with their intervals, one partition's pooled figure, and the model."""
     found = cross_validate(data, settings, seed)
     figures = Rankings(data.cases, found.repeated, ["prediction"], data.kind).figures("prediction")
     pooled = data.kind.ranking(data.values, found.predictions["prediction"].to_numpy())
+    slope = slope_within_folds(data.cases, found.repeated, "prediction", data.kind, data.units)
     measure = data.kind.measure
-    return {"estimate": figures[measure], **figures["interval"][measure], "pooled": pooled}, found.final
+    return {
+        "estimate": figures[measure],
+        **figures["interval"][measure],
+        "pooled": pooled,
+        "slope": slope.value,
+        "slope_margin": slope.margin,
+    }, found.final
 
 
 def scan_cohort(seed, *, true=25, slope_sd=0.0, varying=1.0, sparse=False, surgeons=10, features=2484, share=0.5):
@@ -114,3 +127,20 @@ def mirrored_cohort(seed, own_effect=0.0, missing=0.19):
     values = 2 * age + own_effect * table[:, 5] + rng.normal(size=200)
     covariates = {"age": np.where(rng.random(200) < missing, np.nan, 60 + 10 * age)}
     return study_of("continuous", values, np.arange(200) % 20, table, covariates)
+
+
+def incomplete_cohort(seed, missing=0.2, confounding=0.0, mirror=0.7, by_outcome=False):
+    """200 cases with three covariates, each at times missing. The first 20 of 200 features go with the outcome.
+
+    The next 60 only mirror the first covariate, which moves the outcome by `confounding`.
+    """
+    rng = np.random.default_rng(seed)
+    who, own = np.arange(200) % 10, rng.normal(size=200)
+    covariates = 0.9 * rng.normal(size=(200, 3)) + 0.44 * rng.normal(size=(10, 3))[who]
+    table = rng.normal(size=(200, 200)) + 0.5 * rng.normal(size=(10, 200))[who]
+    table[:, :20] += 0.25 * own[:, None]
+    table[:, 20:80] += mirror * covariates[:, :1]
+    latent = own + confounding * covariates[:, 0]
+    chances = missing * (2 * ndtr(latent / latent.std())[:, None] if by_outcome else 1)
+    covariates[rng.random(covariates.shape) < chances] = np.nan
+    return study_of("continuous", latent, who, table, dict(zip("abc", covariates.T, strict=True)))

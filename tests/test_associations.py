@@ -81,10 +81,10 @@ def test_adjusting_for_age_removes_what_age_explains_and_keeps_the_rest():
     good = features.pop("f3") - 1.5 * age > 0
     features = features.assign(f1=0.5 * features["f1"] + age, f2=features["f2"] + 1.5 * good)
     table = associations(study_data(people, features, good, covariates={"age": np.r_[np.nan, age[1:]]}))
-    assert table.loc["f1", "q"] < 0.001
-    assert table.loc["f1", "low_adjusted"] < 0 < table.loc["f1", "high_adjusted"]
-    assert table.loc["f2", "low_adjusted"] < 1.5 < table.loc["f2", "high_adjusted"]
-    assert (table.loc["f2", "q_adjusted"] < 0.01, table.loc["f2", "cases_adjusted"]) == (True, 137)
+    assert table.loc["f1", "q_unadjusted"] < 0.001
+    assert table.loc["f1", "low"] < 0 < table.loc["f1", "high"]
+    assert table.loc["f2", "low"] < 1.5 < table.loc["f2", "high"]
+    assert (table.loc["f2", "q"] < 0.01, table.loc["f2", "cases"]) == (True, 138)
 
 
 def test_one_good_surgeon_proves_nothing_and_a_copy_of_the_outcome_is_not_missed():

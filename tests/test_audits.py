@@ -104,7 +104,7 @@ def audit(rows, groups, measures):
 @pytest.mark.parametrize("bias", [0, 2.5])
 def test_a_planted_unfairness_is_flagged_and_a_small_group_is_marked(bias):
     rows, groups = predictions(bias)
-    table = audit(rows, groups, outcome_measures(rows, BINARY, FAIRNESS, groups))
+    table = audit(rows, groups, outcome_measures(rows, rows.assign(repeat=1), BINARY, FAIRNESS, groups))
     figures = summary(table)
     assert figures["flagged"] == figures["measures"]["true_positive_rate"]["flagged"] == bool(bias)
     assert set(table["group"][table["small"]]) == {"c"}
@@ -118,7 +118,7 @@ def test_unfair_errors_of_a_continuous_outcome_and_of_a_recogniser_are_flagged()
     rows, groups = predictions(0)
     wobble, worse = np.random.default_rng(1).normal(size=600), groups == "b"
     errors = rows.assign(prediction=rows["value"] + wobble * (0.2 + 0.4 * worse))
-    figures = summary(audit(rows, groups, outcome_measures(errors, CONTINUOUS, FAIRNESS, groups)))["measures"]
+    figures = summary(audit(rows, groups, outcome_measures(errors, errors, CONTINUOUS, FAIRNESS, groups)))["measures"]
     assert (figures["mae"]["flagged"], figures["mean_error"]["flagged"]) == (True, False)
     scores = pd.DataFrame({"accuracy": 80 + 5 * wobble - 10 * worse, "edit": 80 + wobble - worse, "f1_50": 70.0})
     figures = summary(audit(rows, groups.mask(rows.index < 9), recognition_measures(scores, FAIRNESS)))["measures"]
@@ -157,7 +157,9 @@ def test_a_rate_of_too_few_events_is_named_as_not_judged_and_its_gap_is_withheld
     rows, groups = predictions(0)
     groups = groups.replace("c", "a")
     rows = rows.drop(rows.index[(groups == "b") & (rows["value"] == 1)][7:])
-    figures = summary(audit(rows, groups[rows.index], outcome_measures(rows, BINARY, FAIRNESS, groups)))
+    figures = summary(
+        audit(rows, groups[rows.index], outcome_measures(rows, rows.assign(repeat=1), BINARY, FAIRNESS, groups))
+    )
     assert figures["unjudged"] == ["true_positive_rate"]
     assert np.isnan(mitigate(rows, groups, "equalized_odds", 0).figures["gaps_before"]["true_positive_rate"])
 

@@ -132,14 +132,18 @@ def test_the_true_feature_is_found_first_and_its_sign_follows_the_good_outcome(d
 
 
 def test_the_gates_have_limits_for_its_measures(data, study):
-    measures = outcome_measures(study.predictions, data.outcome, FairnessAuditSettings(), data.cases["site"])
+    measures = outcome_measures(
+        study.predictions, study.repeated, data.outcome, FairnessAuditSettings(), data.cases["site"]
+    )
     assert all(measures[name].tolerance > 0 for name in data.kind.gated_measures)
     assert data.kind.chance < getattr(Floors(), data.kind.measure) < 1
     assert data.kind.measure in Tolerances.model_fields
 
 
 def test_resampling_a_fairness_measure_agrees_with_its_metric(data, study):
-    for each in outcome_measures(study.predictions, data.outcome, FairnessAuditSettings(), data.cases["site"]).values():
+    for each in outcome_measures(
+        study.predictions, study.repeated, data.outcome, FairnessAuditSettings(), data.cases["site"]
+    ).values():
         assert each.of(np.arange(CASES)) == pytest.approx(each.metric(each.truth, each.predicted))
 
 

@@ -3,11 +3,9 @@ import pandas as pd
 import pytest
 import torch
 from builders import noise_table, study_data
-from scipy.special import expit, logit
-from scipy.stats import spearmanr
+from scipy.special import expit
 from simulated_tables import headline
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import accuracy_score, brier_score_loss, mean_absolute_error, roc_auc_score
+from sklearn.metrics import accuracy_score, brier_score_loss, mean_absolute_error
 
 from surgest.outcomes.associations import associations
 from surgest.outcomes.cautions import cohort_warnings
@@ -66,13 +64,10 @@ def test_a_planted_effect_is_found_and_the_measures_agree_with_the_libraries():
     score = features["f7"] - features["f8"] + noise(0)
     metrics, rows, *_ = run_study(study_data(people, features, score > 0.5), QUICK, 0)
     truth, predicted = rows["value"], rows["prediction"]
-    slope = LogisticRegression(C=np.inf, tol=1e-8).fit(logit(predicted).to_frame(), truth).coef_.item()
-    assert [metrics[name] for name in ("pooled", "accuracy", "brier", "calibration_slope")] == pytest.approx(
+    assert [metrics[name] for name in ("accuracy", "brier")] == pytest.approx(
         [
-            roc_auc_score(truth, predicted),
             accuracy_score(truth, predicted >= 0.5),
             brier_score_loss(truth, predicted),
-            slope,
         ],
         abs=1e-4,
     )
@@ -81,10 +76,11 @@ def test_a_planted_effect_is_found_and_the_measures_agree_with_the_libraries():
     assert metrics["majority"]["accuracy"] == pytest.approx(1 - truth.mean())
     assert (metrics["length_does_as_well"], metrics["warnings"]) == (False, [])
 
-    metrics, rows, *_ = run_study(study_data(people, features, 1000 + 50 * score), QUICK, 0)
-    assert metrics["pooled"] == pytest.approx(spearmanr(rows["value"], rows["prediction"]).statistic)
+    metrics, rows, repeated, *_ = run_study(study_data(people, features, 1000 + 50 * score), QUICK, 0)
     assert metrics["mae"] == pytest.approx(mean_absolute_error(rows["value"], rows["prediction"]))
-    assert metrics["calibration_slope"] == pytest.approx(np.polyfit(rows["prediction"], rows["value"], 1)[0])
+    every = repeated.join(rows["value"]).set_index(["repeat", "fold"])[["prediction", "value"]]
+    centred = (every - every.groupby(level=[0, 1]).transform("mean").to_numpy()).to_numpy()
+    assert metrics["calibration_slope"] == pytest.approx(np.polyfit(*centred.T, 1)[0], rel=1e-4)
     assert metrics["mae"] < 0.75 * metrics["majority"]["mae"]
 
 

@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from builders import noise_table, write
-from sklearn.metrics import roc_auc_score
 
 from surgest import InputError
 from surgest.cohort.covariate_table import read_covariates
@@ -26,14 +25,14 @@ def test_the_command_writes_a_whole_study(tmp_path, surgest):
     table["freq_p"] /= 400
     table.to_csv(tmp_path / "t.csv")
     options = ["--better", "lower", "--covariate", "BMI", "--taxonomy", "dissection", "--out", tmp_path / "out"]
+    options += ["--feature", "Other", "--models", "linear, transformer"]
     done = surgest("outcomes", tmp_path / "t.csv", "--outcome", "leak", *options)
     assert (done.status, done.out) == (0, f"{tmp_path}/out/index.html\n")
-    assert "surgest does not make them: other" in done.err
 
     metrics = json.loads((tmp_path / "out/metrics.json").read_text())
     rows = pd.read_csv(tmp_path / "out/predictions.csv", index_col="case_id")
-    assert metrics["pooled"] == pytest.approx(roc_auc_score(rows["observed"], rows["prediction"]))
-    assert (metrics["adds_to_covariates"], set(metrics["models"])) == (True, {"linear", "boosting", "transformer"})
+    assert metrics["accuracy"] == pytest.approx((rows["observed"] == (rows["prediction"] >= 0.5)).mean())
+    assert (metrics["adds_to_covariates"], set(metrics["models"])) == (True, {"linear", "transformer"})
     assert f"time spent on peel: {table['dur_sum_p']['=1+1']:.0f}\N{NO-BREAK SPACE}s" in rows["reasons"]["'=1+1"]
     first = pd.read_csv(tmp_path / "out/associations.csv").iloc[0]
     assert (first["feature"], first["d"] > 0, first["p"] <= first["q"] < 0.01) == ("dur_sum_p", True, True)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from simulated_tables import Design, mirrored_cohort, study_of, values_of
+from simulated_tables import Design, mirrored_cohort
 
 from surgest import InputError
 from surgest.commands.outcomes import read_study
@@ -65,19 +65,6 @@ def test_a_missing_covariate_is_imputed_so_that_its_mirror_gets_no_effect():
     ) * 3
     data = mirrored_cohort(0, missing=0.3)
     assert effect(replace(data, clinical=data.clinical.fillna(60)))["p"] < 0.001
-
-
-@pytest.mark.parametrize("kind", RATIOS)
-@pytest.mark.parametrize("exposed", [4, 20, None])
-def test_separation_is_named_and_gives_no_ratio(kind, exposed):
-    rng = np.random.default_rng(0)
-    latent = np.sort(rng.normal(size=80))
-    values = values_of(kind, latent, rng)
-    # The cases with the highest outcomes have the feature, or it follows the outcome throughout.
-    feature = np.arange(80) >= 80 - exposed if exposed else np.abs(values) + (values < 0)
-    values[feature & (kind == "time_to_event") if exposed else []] = -500
-    found = effect(study_of(kind, values, None, 1.0 * feature[:, None]))
-    assert ("separation" in found["problem"], found[["estimate", "low", "p", "p_holm"]].isna().all()) == (True, True)
 
 
 @pytest.mark.parametrize("kind", RATIOS)

@@ -15,6 +15,7 @@ from surgest.outcomes.associations import MAX_Q, effects
 from surgest.outcomes.kinds.base import GroupMeasure
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Outcome
+from surgest.outcomes.within_folds import ranking_of_resamples
 
 MIN_CASES = 10
 RECOGNITION_MEASURES = ("accuracy", "edit", "f1_50")
@@ -29,14 +30,27 @@ def recognition_measures(scores: pd.DataFrame, settings: FairnessAuditSettings) 
 
 
 def outcome_measures(
-    predictions: pd.DataFrame, outcome: Outcome, settings: FairnessAuditSettings, groups: pd.Series
+    predictions: pd.DataFrame,
+    repeated: pd.DataFrame,
+    outcome: Outcome,
+    settings: FairnessAuditSettings,
+    groups: pd.Series,
 ) -> dict[str, GroupMeasure]:
     """What was observed is estimated within each group, since groups may have been followed for different times."""
     kind, values = kind_of(outcome), predictions["value"]
     observed = values.groupby(groups, dropna=False).transform(lambda own: kind.observed(own.to_numpy()))
     spread = kind.observed(values.to_numpy()).std()
     tolerance = kind.gap_limit(settings.rate_tolerance, settings.error_tolerance, spread)
-    return kind.group_measures(observed.to_numpy(), predictions["prediction"].to_numpy(), tolerance)
+    measures = kind.group_measures(observed.to_numpy(), predictions["prediction"].to_numpy(), tolerance)
+    if kind.decision_threshold is not None:
+        ranking = ranking_of_resamples(values.index, repeated, kind.pair_measures(values.to_numpy())[kind.measure])
+
+        # A case has a prediction in each partition, so its row number stands for them.
+        def within_folds(_: Any, rows: Any) -> float:
+            return ranking(np.bincount(rows, minlength=len(values)))
+
+        measures[kind.measure] = GroupMeasure(within_folds, values.to_numpy(), np.arange(len(values)), None, None)
+    return measures
 
 
 def by_group(measures: Mapping[str, GroupMeasure], groups: np.ndarray, clusters: np.ndarray, seed: int) -> pd.DataFrame:

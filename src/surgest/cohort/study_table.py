@@ -16,6 +16,7 @@ from surgest.cohort.synonyms import doubtful_columns, read_synonyms, synonym_not
 from surgest.core.errors import Fault, InputError, raise_faults
 from surgest.core.names import counted, folded, listed
 from surgest.core.timeline import ORIGIN_COLUMN
+from surgest.features.settings import LANDMARK_COLUMN, WHOLE_LENGTH_COLUMN
 from surgest.storage.sheets import Sheet, read_sheet
 
 # The case table's own columns, none of which is a feature.
@@ -48,6 +49,8 @@ class StudyTable(NamedTuple):
     covariates: pd.DataFrame
     # The feature that is the case's length, if there is one.
     length: str | None
+    # For a table of first seconds: how many, and the lengths of the whole cases.
+    landmark: tuple[float, pd.Series] | None
     # On how the table was read.
     notes: list[str]
 
@@ -91,6 +94,10 @@ def read_study_table(
         sheet.faults.append(Fault(sheet.name, None, cause))
     taken = ["case_id", *OPTIONAL, *synonyms.values(), *of_outcome, *(column.name for column in (*clinical, *ignored))]
     features = _features(sheet, _without_ids(sheet, sheet.cells.drop(columns=taken, errors="ignore"), notes), notes)
+    of_landmark = features.reindex(columns=[LANDMARK_COLUMN, WHOLE_LENGTH_COLUMN])
+    features, landmarks_s = features.drop(columns=of_landmark.columns, errors="ignore"), of_landmark.iloc[:, 0].dropna()
+    if landmarks_s.nunique() > 1 or 0 < len(landmarks_s) < of_landmark.iloc[:, 1].count():
+        raise InputError(f"{path}: {LANDMARK_COLUMN} differs between its rows; make them all with one --first-s")
     length = named_column(sheet, length, "--length").name if length else None
     numbers = pd.concat([features, values], axis="columns", ignore_index=True)
     raise_faults(sheet.faults + computed_summaries(sheet, cases["case_id"], numbers))
@@ -101,9 +108,9 @@ def read_study_table(
     if length and length not in features:
         raise InputError(f"{path}: --length must name one of the features (got {length!r})")
     length = length or next((name for name in map(sheet.column_named, LENGTHS) if name in features), None)
-    if not length:
+    if not length and landmarks_s.empty:
         notes.append("No column holds the case's length, so length alone is not tried; name one with --length.")
-    if len(empty := cases["case_id"][features.isna().all(axis="columns")]):
+    if len(empty := cases["case_id"][features.isna().all(axis="columns") & of_landmark.iloc[:, 1].isna()]):
         notes.append(f"Left out for having no feature, as an unfamiliar video has none: {listed(empty)}.")
     if held_out := cases["holdout"].sum():
         notes.append(f"{counted(held_out, 'case is', 'cases are')} held out of all training and all figures.")
@@ -115,6 +122,7 @@ def read_study_table(
         features.set_axis(ids).dropna(how="all"),
         pd.DataFrame({column.name: column for column in clinical}, cases.index).set_axis(ids),
         length,
+        (landmarks_s.iloc[0], of_landmark.iloc[:, 1].set_axis(ids)) if len(landmarks_s) else None,
         notes,
     )
 

@@ -2,31 +2,33 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-import pandas as pd
-
 from surgest.cohort.study_table import read_study_table
 from surgest.core.errors import InputError
+from surgest.core.names import folded, listed, suggest
 from surgest.core.taxonomy import Taxonomy
 from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation import obstacle
 from surgest.outcomes.kinds.registry import kind_of
-from surgest.outcomes.settings import KIND_OF_SETTING, KINDS_THAT_STATE_BETTER, Outcome, OutcomeModelSettings
+from surgest.outcomes.landmark import Landmark
+from surgest.outcomes.settings import KIND_OF_SETTING, Outcome, OutcomeModelSettings
 from surgest.outcomes.study import run_study
 from surgest.outcomes.study_data import StudyData
 from surgest.reports.association_report import association_report
-from surgest.reports.outcome_report import OUTCOME_TABLES, ShownStudy, outcome_report
+from surgest.reports.outcome_report import ShownStudy, outcome_report
 from surgest.storage.files import read_json, write_json
-from surgest.storage.scratch import results_in
-from surgest.validation.table_model import save_table_model, table_model_in
+from surgest.storage.scratch import prepare_out, results_in
+from surgest.storage.written_files import record_of
+from surgest.validation.table_model import save_table_model
 
 logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 MENU = {"index.html": "Outcomes", "associations.html": "Associations"}
-TABLES = ("associations", "effects", *OUTCOME_TABLES)
+RECORD = record_of("outcomes")
 
 
 def study_outcome(
@@ -34,7 +36,7 @@ def study_outcome(
     outcome: str,
     out: Path | str,
     *,
-    better: Literal["higher", "lower"] | None = "higher",
+    better: Literal["higher", "lower"] | None = None,
     covariates: Sequence[str] = (),
     ignore: Sequence[str] = (),
     length: str | None = None,
@@ -47,30 +49,34 @@ def study_outcome(
     primary: Sequence[str] = (),
     families: Sequence[str] = (),
     use_covariates: bool = False,
+    features: Sequence[str] = (),
+    models: Sequence[str] | None = None,
+    during_case: bool | None = None,
 ) -> dict[str, Any]:
     """Cross-validate models of one column of a CSV file, write the reports into `out`, and return metrics.json.
 
-    Every other column of numbers is a feature, so name any other outcome in `ignore`. `taxonomy` only gives the
-    gestures their display names. With `event`, the outcome is a time; with `levels`, lowest first, it is ordinal.
-    For those two, a `better` of None takes higher with a warning. The `primary` features get adjusted effects.
-    `families` limits the models to those families of features. The final model goes into `out/model`.
+    In a plain table every other column of numbers is a feature, so name any other outcome in `ignore`. Beside the
+    features that surgest makes, a further column must be named in `covariates`, `ignore` or `features`. `taxonomy`
+    only gives the gestures their display names. With `event`, the outcome is a time; with `levels`, lowest first, it
+    is ordinal. Without `better`, no outcome is called good or poor. The `primary` features get adjusted effects.
+    `families` limits the models to those families of features, and `models` names the models that compete. The final
+    model goes into `out/model`.
     """
     own = {"protocol": protocol, "feature_families": families, "use_covariates": use_covariates}
-    settings, out = OutcomeModelSettings.parse(own, "outcomes"), Path(out)
+    settings = OutcomeModelSettings.parse(own | ({} if models is None else {"models": models}), "outcomes")
+    out = Path(out)
     if not 0 <= seed < 2**32:
         raise InputError(f"the seed must be from 0 to {2**32 - 1} (got {seed})")
     if use_covariates and not covariates:
         raise InputError("--use-covariates needs --covariate to name at least one column")
     given = {"better": better, "event": event, "horizon": horizon, "levels": levels, "primary": primary}
-    described = {name: value for name, value in given.items() if value is not None}
+    described = {name: value for name, value in (given | {"during_case": during_case}).items() if value is not None}
     data, notes = read_study(Path(table), outcome, described, covariates, ignore, length)
     if reason := obstacle(data, settings, seed):
         raise InputError(f"{table}: {data.name} cannot be studied: {reason}")
-    if Path(table).resolve().parent == out.resolve() and Path(table).stem in TABLES:
-        raise InputError(f"{table}: would be overwritten; choose another folder for --out")
-    if (out / "model").exists() and not table_model_in(out) and any((out / "model").glob("*")):
-        raise InputError(f"{out / 'model'}: is of no study, and would be overwritten; choose another folder for --out")
-    wording = _wording(data.features, taxonomy, notes)
+    wording, subject = _wording(data, taxonomy, features, notes)
+    data = replace(data, subject=subject)
+    prepare_out(out, RECORD, [*MENU, "metrics.json", "predictions.csv", "associations.csv"], [Path(table)])
 
     associations = association_report([(None, data)], wording, seed, menu=MENU)
     study = run_study(data, settings, seed)
@@ -81,7 +87,7 @@ def study_outcome(
     shown = ShownStudy(data.name, data.outcome, None, *study[:-1])
     models = outcome_report([shown], wording, seed, notes=notes, menu=MENU, here="index.html")
     facts = {"format_version": FORMAT_VERSION, "outcome": data.name, **data.outcome.model_dump()}
-    with results_in(out, models.table_files + associations.table_files) as folder:
+    with results_in(out, record=RECORD) as folder:
         models.write_page(folder)
         associations.write_page(folder, "associations")
         save_table_model(folder, data, settings, study)
@@ -102,24 +108,29 @@ def read_study(
     if implied := next((kind for name, kind in KIND_OF_SETTING.items() if name in settings), None):
         stated = implied, kind_of(Outcome.parse({"kind": implied, **settings}, "outcomes")).cells
     table = read_study_table(path, outcome, covariates, ignore, length, stated, settings.get("event"))
-    usual = {"better": "higher"} if table.kind in KINDS_THAT_STATE_BETTER else {}
-    described = Outcome.parse({"kind": table.kind, **usual, **settings}, "outcomes")
+    described = Outcome.parse({"kind": table.kind, **settings}, "outcomes")
     if both := [name for name in described.primary if name in table.covariates]:
         raise InputError(f"{both[0]!r} cannot be both a primary feature and a covariate")
-    data = StudyData.of(table.values, described, table.cases, table.features, table.covariates, table.length)
-    return data, table.notes
+    own = table.values, described, table.cases, table.features, table.covariates, table.length
+    return StudyData.of(*own, landmark=table.landmark and Landmark(*table.landmark)), table.notes
 
 
-def _wording(features: pd.DataFrame, taxonomy: Taxonomy | None, notes: list[str]) -> Wording:
-    """A table from `surgest features` is told by its shares of gestures. Any other column is named in a note."""
-    shares = features.filter(regex="^freq_")
+def _wording(data: StudyData, taxonomy: Taxonomy | None, named: Sequence[str], notes: list[str]) -> tuple[Wording, str]:
+    """How to speak of each feature, and of them all. A table from `surgest features` is told by its shares."""
+    shares, columns = data.features.filter(regex="^freq_"), {folded(name): name for name in data.features}
+    if unknown := [name for name in named if folded(name) not in columns]:
+        raise InputError(f"--feature {unknown[0]!r} is no column of numbers; {suggest(unknown[0], data.features)}")
     labels = [name.removeprefix("freq_") for name in shares]
-    if labels and not taxonomy:
-        taxonomy = Taxonomy(labels=dict(zip(labels, labels, strict=True)))
-    wording = Wording(None if (shares > 1).any(axis=None) else taxonomy)
-    if foreign := [name for name in features if wording.phrase(name) == name]:
-        notes.append(
-            f"These columns are taken as features, though surgest does not make them: {', '.join(foreign[:20])}"
-            f"{', ...' if foreign[20:] else ''}. If one is an outcome, name it with --ignore; if clinical, --covariate."
-        )
-    return wording
+    is_own = bool(labels or taxonomy) and not (shares > 1).any(axis=None)
+    wording = Wording(taxonomy or Taxonomy(labels=dict(zip(labels, labels, strict=True))) if is_own else None)
+    foreign = [name for name in data.features if wording.phrase(name) == name]
+    roles = {folded(name) for name in (*named, *data.outcome.primary, data.length or "")}
+    if unnamed := [name for name in foreign if folded(name) not in roles]:
+        advice = "If one is another outcome, name it with --ignore; if it is clinical, with --covariate"
+        if is_own:
+            raise InputError(
+                f"surgest does not make these columns, and nothing says what they are: {listed(unnamed)}. {advice}; "
+                "and if it is a feature of your own, with --feature"
+            )
+        notes.append(f"These columns are taken as features: {listed(unnamed)}. {advice}.")
+    return wording, "gestures" if is_own and not foreign else "features"

@@ -9,6 +9,7 @@ import pandas as pd
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import WHOLE_RECORDING, Span, Timeline, Window, window_until
 from surgest.features import motion, phases, tracks
+from surgest.features.sequence import GestureSequence
 from surgest.features.table import feature_table
 from surgest.sensors.table import SensorTable
 
@@ -51,6 +52,7 @@ def case_features(
     """A row for each timeline, and a column for each feature of `include` at least.
 
     If every timeline is empty, as in a cohort with tracks alone, the length is the only feature of the gestures.
+    A case that ends within `first_s` has an empty row, since a landmark analysis says nothing of such cases.
     """
     has_gestures = any(timelines.values()) or not timelines
     gestures = taxonomy.gestures if has_gestures else ()
@@ -58,9 +60,7 @@ def case_features(
     rows, lengths_s = {}, {}
     for case_id, timeline in timelines.items():
         sensed, tracked = records.sensors.get(case_id), records.tracks.get(case_id)
-        ends_s = [each.end_s for each in (*timeline.gestures[-1:], sensed) if each]
-        end_s = records.lengths_s.get(case_id) or max([*ends_s, 0 if tracked is None else tracked["end_s"].max()])
-        window = _counted(window_until(windows.get(case_id, WHOLE_RECORDING), end_s), timeline, taxonomy, first_s)
+        window = _counted(_whole_window(case_id, timeline, records, windows), timeline, taxonomy, first_s)
         lengths_s[case_id] = sum(span.end_s - span.start_s for span in window)
         rows[case_id] = dict(motion.motion_features(sensed, timeline, gestures, window) if sensed else ())
         rows[case_id] |= (
@@ -73,7 +73,31 @@ def case_features(
     table = phases.with_phase_lengths(table, records.phases, include)
     others = pd.DataFrame(list(rows.values()), table.index, dtype=float)
     table = pd.concat([table, others], axis="columns") if len(others.columns) else table
+    if first_s:
+        table.loc[(case_lengths_s(timelines, taxonomy, records, windows) < first_s).to_numpy()] = math.nan
     return table.reindex(columns=list(dict.fromkeys([*table, *include])))
+
+
+def case_lengths_s(
+    timelines: Mapping[str, Timeline], taxonomy: Taxonomy, records: Records, windows: Mapping[str, Window]
+) -> pd.Series:
+    """The `span_s` of each whole case."""
+    has_gestures, lengths_s = any(timelines.values()), {}
+    for case_id, timeline in timelines.items():
+        if has_gestures:
+            case = GestureSequence.of(timeline, taxonomy, windows.get(case_id, WHOLE_RECORDING))
+            lengths_s[case_id] = case.ends_s[-1] - case.starts_s[0] if len(case.labels) else math.nan
+        else:
+            window = _whole_window(case_id, timeline, records, windows)
+            lengths_s[case_id] = sum(span.end_s - span.start_s for span in window)
+    return pd.Series(lengths_s, dtype=float).rename_axis("case_id")
+
+
+def _whole_window(case_id: str, timeline: Timeline, records: Records, windows: Mapping[str, Window]) -> Window:
+    sensed, tracked = records.sensors.get(case_id), records.tracks.get(case_id)
+    ends_s = [each.end_s for each in (*timeline.gestures[-1:], sensed) if each]
+    end_s = records.lengths_s.get(case_id) or max([*ends_s, 0 if tracked is None else tracked["end_s"].max()])
+    return window_until(windows.get(case_id, WHOLE_RECORDING), end_s)
 
 
 def _counted(window: Window, timeline: Timeline, taxonomy: Taxonomy, first_s: float | None) -> Window:

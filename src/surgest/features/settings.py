@@ -11,10 +11,13 @@ FeatureFamily = Literal[
 ]
 # Up to this many labels every n-gram has a column; 16 labels have 4,096 triples.
 MAX_LABELS_FOR_ALL_NGRAMS = 16
+# A table of the cases' first seconds also has these columns, which are no features.
+LANDMARK_COLUMN, WHOLE_LENGTH_COLUMN = "landmark_s", "whole_span_s"
 
 
 class FeatureSettings(Settings):
     # Whose timelines the case table's `timeline` column may hold, beside those of the workspace's own recogniser.
     other_recognisers: tuple[str, ...] = Field((), exclude=True)
-    # Count only so many seconds from a case's first gesture, where its length would give the outcome away.
+    # A landmark analysis, for where a case's length would give the outcome away: only so many seconds from its first
+    # gesture count, and a case that is over by then is left out.
     first_s: PositiveFloat | None = None

@@ -15,6 +15,7 @@ from surgest.core.timeline import ORIGIN_COLUMN, WHOLE_RECORDING, Timeline, Wind
 from surgest.features.families import FAMILIES
 from surgest.features.ngrams import NgramColumns
 from surgest.features.sequence import GestureSequence
+from surgest.features.settings import LANDMARK_COLUMN, WHOLE_LENGTH_COLUMN
 
 logger = logging.getLogger(__name__)
 
@@ -70,6 +71,17 @@ def without_unfamiliar(table: pd.DataFrame, timelines: Mapping[str, Timeline]) -
         )
         table.loc[marked] = np.nan
     return table
+
+
+def with_landmark(
+    table: pd.DataFrame, timelines: Mapping[str, Timeline], taxonomy: Taxonomy | None, first_s: float | None
+) -> pd.DataFrame:
+    """With the landmark and the whole cases' lengths, and with no features for a case that ended within `first_s`."""
+    if not first_s:
+        return table
+    lengths_s = feature_table(timelines, taxonomy)["span_s"].where(table["span_s"].notna())
+    table.loc[lengths_s < first_s] = np.nan
+    return table.assign(**{LANDMARK_COLUMN: first_s, WHOLE_LENGTH_COLUMN: lengths_s})
 
 
 def with_mixed_origins(table: pd.DataFrame, timelines: Mapping[str, Timeline]) -> pd.DataFrame:

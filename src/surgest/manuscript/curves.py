@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
-from sklearn.metrics import roc_curve
 
-from surgest.outcomes.curves import calibration_curve
+from surgest.outcomes.curves import calibration_curve, roc_curve
 from surgest.outcomes.kaplan_meier import THIRDS
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.study_data import Units
@@ -20,7 +19,7 @@ TIMES = 8
 
 
 def study_curves(predictions: pd.DataFrame, kind: OutcomeKind, seed: int) -> dict[str, Any]:
-    """Each is a table, as lists by column."""
+    """`predictions` are those of every partition. Each curve is a table, as lists by column."""
     clusters = Units.of(predictions, kind).codes
     own, curves = kind.curves(predictions, clusters, seed), {}
     if kind.decision_threshold is not None:
@@ -34,11 +33,8 @@ def study_curves(predictions: pd.DataFrame, kind: OutcomeKind, seed: int) -> dic
 
 
 def _roc(predictions: pd.DataFrame) -> pd.DataFrame:
-    curve = {"false_positive_rate": RATES}
-    for column in (name for name in COMPARED if name in predictions):
-        false, true, _ = roc_curve(predictions["value"], predictions[column])
-        curve[column] = np.interp(RATES, false, true)
-    return pd.DataFrame(curve)
+    curves = {name: roc_curve(predictions, name, RATES) for name in COMPARED if name in predictions}
+    return pd.DataFrame({"false_positive_rate": RATES, **curves})
 
 
 def _at_round_times(curves: pd.DataFrame) -> pd.DataFrame:

@@ -17,6 +17,7 @@ from surgest.reports.formatting import capitalised
 UNITS = {"seconds": (", s", 1), "share": (", %", 100), "number": ("", 1)}
 # The key of the part by site. Each other part has its outcome's name.
 BY_SITE = None
+LENGTH = "span_s"
 
 
 def table_one_facts(
@@ -62,7 +63,7 @@ def _features(reported: Sequence[tuple[Source, StudyData]], cases: pd.Index, wor
     parts: dict[str, list[str | None]] = {}
     is_mixed = len({source for source, _ in reported}) > 1
     for source, data in reported:
-        for name in dict.fromkeys([*filter(None, [data.length]), *data.outcome.primary]):
+        for name in dict.fromkeys([LENGTH, *data.outcome.primary]):
             unit, factor = UNITS[wording.unit(name)]
             title = capitalised(wording.phrase(name)) + (f", from {source} timelines" if is_mixed else "") + unit
             own = (factor * _of_every_study(reported, source, name)).reindex(cases)
@@ -72,7 +73,9 @@ def _features(reported: Sequence[tuple[Source, StudyData]], cases: pd.Index, wor
 
 
 def _of_every_study(reported: Sequence[tuple[Source, StudyData]], source: Source, feature: str) -> pd.Series:
-    values = pd.concat([data.features[feature] for own, data in reported if own == source and feature in data.features])
+    """The length is that of the whole case, even where only its first seconds give features."""
+    tables = (data.features.assign(**{LENGTH: data.lengths_s}) for own, data in reported if own == source)
+    values = pd.concat([table[feature] for table in tables if feature in table])
     return values[~values.index.duplicated()]
 
 

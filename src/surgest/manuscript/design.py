@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from surgest.cohort.surgeons import by_surgeon
 from surgest.core.bootstrap import DRAWS
 from surgest.outcomes.associations import MAX_Q
 from surgest.outcomes.predictor import MAX_DEVIATIONS
@@ -49,12 +50,12 @@ def design_facts(workspace: Workspace) -> dict[str, Any]:
 
 
 def cohort_facts(cases: pd.DataFrame) -> dict[str, Any]:
-    named = cases[cases["surgeon"] != ""]
+    named = by_surgeon(cases)
     return {
         "cases": len(cases),
         "sites": cases["site"].nunique(),
         "surgeons": named["surgeon"].nunique(),
-        "without_surgeon": len(cases) - len(named),
+        "without_surgeon": int((cases["surgeon"] == "").sum()),
         "sites_of_one_surgeon": int((named.groupby("site")["surgeon"].nunique() == 1).sum()),
         "surgeons_in_several_folds": int((named.query("not holdout").groupby("surgeon")["fold"].nunique() > 1).sum()),
         "annotated_from_scratch": int((cases["origin"] == "person").sum()),

@@ -14,6 +14,7 @@ from surgest.manuscript.design import cohort_facts, design_facts
 from surgest.manuscript.flow import recognition_flow, study_flow
 from surgest.manuscript.identifiers import names_people, site_labels
 from surgest.manuscript.specification import published_model
+from surgest.outcomes.measures import over_partitions
 from surgest.outcomes.model import OutcomeModel
 from surgest.outcomes.settings import Source
 from surgest.outcomes.study_data import StudyData
@@ -82,7 +83,8 @@ def _outcome(
     if len(predictions := rows_of(pd.read_parquet(workspace.outcome_predictions), data.name, source)):
         predictor = OutcomeModel.load(workspace.outcome_model).predictors[data.name]
         facts["model"] = _shortened(published_model(predictor, data, wording.marking(data.unreliable), naming))
-        curves = study_curves(predictions, data.kind, workspace.params.seed)
+        repeated = rows_of(pd.read_parquet(workspace.outcome_repeats), data.name, source)
+        curves = study_curves(over_partitions(predictions, repeated), data.kind, workspace.params.seed)
         facts["curves"] = _shortened(_without_totals(curves) if has_rare_outcome(data) else curves)
     return facts
 

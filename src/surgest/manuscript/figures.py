@@ -70,7 +70,8 @@ def _recognition(results: Results) -> Plot:
 
 
 def _associations(study: Study, max_q: float) -> Plot:
-    table = pd.DataFrame(study.associations["strongest"])
+    table, direction = pd.DataFrame(study.associations["strongest"]), study.associations["direction"]
+    adjusted = "Figures are adjusted for the covariates. " * ("adjusted_discoveries" in study.associations)
     series = (("All cases", "", "o", "black", -0.17), ("Within surgeons", "_within", "s", BLUE, 0.17))
 
     def draw(figure: Figure) -> None:
@@ -85,18 +86,19 @@ def _associations(study: Study, max_q: float) -> Plot:
                 keys.append(Line2D([], [], marker=marker, color=colour, label=label))
         keys += significance_keys(f"q < {max_q:g}")
         axes.set_yticks(table.index, [textwrap.fill(capitalised(name), 70, max_lines=3) for name in table["meaning"]])
-        axes.set(ylim=(len(table) - 0.4, -0.6), xlabel="Cohen's d (above 0: higher with the good outcome)")
+        axes.set(ylim=(len(table) - 0.4, -0.6), xlabel=f"Cohen's d (above 0: higher in {direction})")
         figure.legend(handles=keys, loc="outside lower right", ncols=len(keys))
 
     line_mm = 9.5 if table["meaning"].str.len().max() > 140 else 7
     return Plot(
         key=f"associations of {study.name}",
         title=f"The features with the lowest p-values for {study.name}",
-        note="Lines are 95% confidence intervals, and a filled marker is significant after correction for the false "
+        note=adjusted
+        + "Lines are 95% confidence intervals, and a filled marker is significant after correction for the false "
         "discovery rate; for all cases, by the two tests combined. These features were chosen among many, so their "
         "effects are overstated.",
         items=[],
-        data=table.drop(columns=["cases", "differs_within", "higher_is_good"]),
+        data=table.drop(columns=["cases", "differs_within", "higher_is_good", "higher"]),
         draw=draw,
         width_mm=TWO_COLUMNS_MM,
         height_mm=28 + line_mm * len(table),
@@ -119,7 +121,8 @@ def _performance(study: Study, results: Results) -> Plot:
         ),
         "decision_curve": (
             partial(draw_decisions, styles=STYLES),
-            "Net benefit of acting on the cases whose predicted risk of the poor outcome reaches a threshold, beside "
+            f"Net benefit of acting on the cases whose predicted risk that {study.name} is "
+            f"{'no' if study.kind.outcome.better == 'higher' else 'yes'} reaches a threshold, beside "
             "acting on everyone and on no one; the band is the model's 95% confidence interval.",
         ),
     }
@@ -135,7 +138,7 @@ def _performance(study: Study, results: Results) -> Plot:
         key=f"performance of {study.name}",
         title=f"Cross-validated performance of the model of {study.name}",
         note=" ".join(
-            [*notes, "The folds of the first partition are pooled, so the figure can differ from the table."]
+            [*notes, "Cases are ranked within their own folds, and the folds of all partitions are averaged."]
         ),
         items=["23a"],
         data=_stacked({letter: curves[name] for name, letter in letters.items()}),

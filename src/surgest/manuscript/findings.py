@@ -93,14 +93,14 @@ def _recognition(draft: Draft, results: Results) -> None:
 
 
 def _outcome(draft: Draft, study: Study, results: Results) -> None:
-    draft.section(f"Gestures and {study.name}")
+    draft.section(f"{(study.associations or study.model).get('subject', 'gestures').capitalize()} and {study.name}")
     if found := study.associations:
         if primary := list(primary_findings(study.name, found)):
             draft.say(*primary[:-1], f"{primary[-1][:-1]}{draft.see('effects')}.")
         draft.say(
             f"{scan_finding(study.name, found)[:-1]}{draft.see('associations', f'associations of {study.name}')}.",
-            f"After adjustment for the covariates, the number was {found['adjusted_discoveries']:,}."
-            if found["tested"] and "adjusted_discoveries" in found
+            f"Without that adjustment, the number was {found['unadjusted_discoveries']:,}."
+            if found["tested"] and "unadjusted_discoveries" in found
             else "",
         )
     if study.model:

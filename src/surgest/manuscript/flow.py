@@ -17,7 +17,7 @@ def recognition_flow(cases: pd.DataFrame, scored: pd.Index) -> dict[str, Any]:
     reasons = {
         HELD_OUT: cases["holdout"],
         "not annotated": ~cases["annotated"],
-        "annotation began as a model's timeline": cases["model_labelled"],
+        "annotation made with a model's help": cases["model_labelled"],
         NO_VIDEO: _lacks_needed_video(cases, scored),
     }
     return _flow(cases, scored, reasons, "nothing annotated to score")
@@ -32,8 +32,11 @@ def study_flow(
         reasons["video unlike the annotated ones"] = pd.Series(cases.index.isin(list(unfamiliar)), cases.index)
         reasons[NO_VIDEO] = _lacks_needed_video(cases, data.cases.index)
     else:
-        reasons["annotation began as a model's timeline"] = cases["model_labelled"]
+        reasons["annotation made with a model's help"] = cases["model_labelled"]
         reasons["not annotated"] = ~cases["annotated"]
+    if data.landmark:
+        early = pd.Series(cases.index.isin(list(data.before_landmark)), cases.index)
+        reasons[f"ended or had the event before the landmark at {data.landmark.time_s:g} s"] = early
     return _flow(cases, data.cases.index, reasons, "no timeline of the step under study")
 
 

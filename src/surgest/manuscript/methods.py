@@ -4,6 +4,7 @@ from surgest.core.names import counted
 from surgest.manuscript.draft import Draft
 from surgest.manuscript.methods_of_analysis import write_analysis
 from surgest.manuscript.results import Results
+from surgest.outcomes.redundancy import MIN_CORRELATION
 from surgest.reports.formatting import joined
 
 MAX_LISTED_LABELS = 20
@@ -16,7 +17,8 @@ RECOGNISERS = {
 TRAINING = {
     "started_from_another": "Training started from a model of another cohort.",
     "self_training": "The model also learned from unannotated videos, which a first model had labelled.",
-    "distilled": "As a defence of privacy, it learned from the labels of teacher models in place of the annotations.",
+    "distilled": "As a defence of privacy, the final model learned from the labels of the cross-validation's models in "
+    "place of the annotations. The cross-validated figures are those of these teachers.",
 }
 
 
@@ -57,11 +59,12 @@ def _gestures(draft: Draft, results: Results) -> None:
     labels = list(design["labels"].values())
     draft.section("Gestures and their recognition")
     draft.say(
-        f"A timeline divides a case into intervals, each with one of {counted(design['label_count'], 'label')}"
+        "A timeline divides a case into intervals, here called gestures, each with one of "
+        f"{counted(design['label_count'], 'label')}"
         + (f": {'; '.join(labels)}." if len(labels) <= MAX_LISTED_LABELS else "."),
         f"Of the cases, {cohort['has_video']:,} had video and {cohort['annotated_from_scratch']:,} were annotated "
         "from scratch.",
-        f"In {counted(cohort['model_labelled'], 'more case')}, the annotation began as a model's timeline; such "
+        f"In {counted(cohort['model_labelled'], 'more case')}, the annotation was made with a model's help; such "
         "annotations could train a recogniser, but scored none."
         if cohort["model_labelled"]
         else "",
@@ -101,10 +104,10 @@ def _outcomes(draft: Draft, results: Results) -> None:
         outcome = study.kind.outcome
         levels = f", with the levels {joined(outcome.levels)}" if outcome.levels else ""
         horizon = f", with a horizon of {outcome.horizon:g}" if outcome.horizon else ""
+        better = f", and {study.kind.words.better[outcome.better]} counted as better" if outcome.better else ""
         draft.say(
             f"The outcome {study.name} was {outcome.kind.replace('time_to_event', 'the time to an event')}{levels}"
-            f"{horizon}, and {study.kind.words.better[outcome.better]} counted as better. It was studied from "
-            f"{study.facts['timelines']} timelines.",
+            f"{horizon}{better}. It was studied from {study.facts['timelines']} timelines.",
             items="8a",
         )
     draft.ask("8a 8b 8c")
@@ -118,6 +121,12 @@ def _outcomes(draft: Draft, results: Results) -> None:
         f"From each case's timeline and other records we computed {joined(counts, 'or')} features, such as the "
         f"frequency, order and duration of gestures {draft.cite('gestures')}"
         + (f", over the first {design['first_s']:g} s of the case." if design["first_s"] else "."),
+        "This was a landmark analysis: cases that had ended or had their event by then were left out, and a case's "
+        "final length was no predictor."
+        if design["first_s"]
+        else "",
+        f"Of features whose ranks correlated by {MIN_CORRELATION:g} or more, only one was listed"
+        + ("." if design["outcome_model"]["epsilon"] else " or modelled."),
         "No outcome entered a timeline or a feature.",
         f"The prediction models could use only the families {joined(families)}." if families else "",
         f"Where a case had both a predicted and an annotated timeline, we compared their features by Lin's concordance "

@@ -4,6 +4,7 @@ import re
 
 from surgest.manuscript.draft import Draft
 from surgest.manuscript.results import Results, Study
+from surgest.outcomes.imputation import SCAN_IMPUTATIONS
 from surgest.reports.answers.sites import NOTHING_TRIED, left_sites_out
 from surgest.reports.formatting import MEASURES, in_sentence, joined
 
@@ -50,13 +51,17 @@ def _associations(draft: Draft, results: Results) -> None:
     limits, covariates = results.limits, results.design["covariates"]
     if confirmatory := [each for each in results.studies if "primary" in each.associations]:
         regressions = joined(f"{each.kind.words.regression} for {each.name}" for each in confirmatory)
-        imputed = any(row["imputed"] for each in confirmatory for row in each.associations["primary"].values())
+        rows = [row for each in confirmatory for row in each.associations["primary"].values()]
+        imputed = any(row["imputed"] for row in rows)
         draft.say(
             f"Each primary feature was fitted {'with the covariates' if covariates else 'alone'}, by {regressions}.",
             "Its confidence interval is the wider of the model's own and a cluster-robust one "
             f"{draft.cite('sandwich')}, in which a surgeon is a cluster unless a warning says otherwise.",
             "We also estimated each effect within surgeons, by an intercept or a baseline hazard for each surgeon or, "
             f"for odds, by adding the surgeons' means {draft.cite('mundlak')}.",
+            "Where a feature separated the outcomes, we used Firth's penalised likelihood, with Wald's interval."
+            if any(row["penalised"] or row["penalised_within"] for row in rows)
+            else "",
             f"P-values were corrected for each outcome's primary features by Holm's method {draft.cite('holm')}, and "
             f"judged at {limits['alpha']:g}.",
             f"Missing covariates were imputed {limits['effect_imputations']} times, with the outcome in the imputation "
@@ -72,8 +77,13 @@ def _associations(draft: Draft, results: Results) -> None:
             "In an exploratory scan, we tested every feature that varied enough, both over all cases and within "
             "surgeons, and combined the two tests by a weighted Bonferroni correction.",
             f"We controlled the false discovery rate at {limits['max_q']:g} {draft.cite('false_discoveries')}.",
-            "We repeated the scan with adjustment for the covariates, in the cases that had them all."
+            "The scan was adjusted for the covariates."
             if any("adjusted_discoveries" in each.associations for each in scanned)
+            else "",
+            "In it, a missing covariate took its expected value given the outcome, the other covariates and the "
+            f"surgeon's other cases. This was done {SCAN_IMPUTATIONS} times, with the imputation model fitted to "
+            f"bootstrap samples, and the estimates were pooled by Rubin's rules {draft.cite('rubin')}."
+            if any(each.associations.get("imputed") for each in scanned)
             else "",
         )
 
@@ -102,17 +112,22 @@ def _models(draft: Draft, results: Results) -> None:
     draft.skip("12f 24", "No existing model was updated.")
     draft.say(*(_output(each) for each in studies), items="12e 15")
     few_surgeons = [each.name for each in studies if each.model["given_surgeons"]]
-    baselines = {"length_alone": "of the case's length alone", "covariates_alone": "of the covariates alone"}
+    baselines = {
+        "length_alone": "of the case's length alone",
+        "covariates_alone": "of the covariates alone",
+        "covariates_and_length": "of both together",
+    }
     compared = [title for name, title in baselines.items() if any(name in each.model for each in studies)]
     draft.say(
         "Discrimination compared two cases only if one model, which had learned from neither, predicted both "
         f"{draft.cite('within_folds')}. Its confidence interval is from a jackknife over surgeons, widened for the "
         "variation of training.",
-        "The other measures pool the folds of the first partition, with intervals from a bootstrap of surgeons.",
+        "The calibration slope had an intercept for each fold, and the same kind of interval. The other measures are "
+        "means over the cases of the first partition, with intervals from a bootstrap of surgeons.",
         f"For {joined(few_surgeons)}, the surgeons were too few, so operations were resampled in their place."
         if few_surgeons
         else "",
-        "We drew calibration curves"
+        "Averaging over the folds of all partitions, we drew calibration curves"
         + (
             f" and decision curves {draft.cite('net_benefit')}."
             if any("decision_curve" in each.facts["curves"] for each in studies)

@@ -91,14 +91,19 @@ def _associations(results: Results) -> Table:
             "q": p_value(row["q"]),
             "d within surgeons": between(row["d_within"], row["low_within"], row["high_within"]),
             "q within surgeons": p_value(row["q_within"]),
+            **({"Unadjusted q": p_value(row["q_unadjusted"])} if "q_unadjusted" in row else {}),
         }
         for study in results.studies
         for row in study.associations.get("strongest", ())
     )
+    signs = [f"for {each.name}, in {each.associations['direction']}" for each in results.studies if each.associations]
+    adjusted = f"Figures are adjusted for {', '.join(results.design['covariates'])}. " * bool(
+        results.design["covariates"]
+    )
     note = (
-        "Cohen's d is positive where a feature is higher with the good outcome. q is the p-value adjusted for the "
-        "false discovery rate; the first combines the tests over all cases and within surgeons. These features were "
-        f"chosen among many, so their effects are overstated. {INTERVALS}"
+        f"{adjusted}Cohen's d is positive where a feature is higher: {'; '.join(signs)}. q is the p-value corrected "
+        "for the false discovery rate; the first combines the tests over all cases and within surgeons. These features "
+        f"were chosen among many, so their effects are overstated. {INTERVALS}"
     )
     return _table("associations", "The features with the lowest p-values in the exploratory scan", note, [], rows, 2)
 

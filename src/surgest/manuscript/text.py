@@ -36,7 +36,12 @@ def _front(draft: Draft, results: Results) -> None:
     if results.modelled:
         outcomes = joined(each.name for each in results.modelled)
         uses_covariates = any(each.model["uses_covariates"] for each in results.modelled)
-        inputs = "surgical gestures and clinical covariates" if uses_covariates else "surgical gestures"
+        inputs = (
+            "surgical gestures" if results.modelled[0].model["subject"] == "gestures" else "intraoperative features"
+        )
+        if first_s := results.design["first_s"]:
+            inputs += f" in the first {first_s:g} s"
+        inputs += " and clinical covariates" * uses_covariates
         title = f"Predicting {outcomes} from {inputs}: {work} and {validation} of a model"
         aim = f"Our aim was the {work} and {validation} of a model that predicts {outcomes} from {inputs}."
     else:

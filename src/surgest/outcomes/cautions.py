@@ -6,17 +6,18 @@ from typing import Any
 import pandas as pd
 from scipy.stats import chi2_contingency, kruskal
 
+from surgest.cohort.surgeons import surgeons_of
 from surgest.core.bootstrap import MIN_GROUPS
 from surgest.core.names import counted, folded
 from surgest.outcomes.associations import MAX_Q
 from surgest.outcomes.settings import OutcomeModelSettings
-from surgest.outcomes.study_data import StudyData
+from surgest.outcomes.study_data import StudyData, too_few_patients
 
 MIN_SURGEONS = 10
 MAX_MISSING_SHARE = 0.2
 LARGE_RATIO = 100
 LENGTH_WARNING = (
-    "Length alone does as well as gestures, or is not shown to do worse, so the model may only be reading the "
+    "Length alone does as well as the {}, or is not shown to do worse, so the model may only be reading the "
     "case's length. If the outcome can end or prolong a case, study its first seconds alone: set `features.first_s` "
     "in params.yaml, or make the table with `surgest features --first-s N`."
 )
@@ -27,14 +28,14 @@ def too_small_because(data: StudyData) -> list[str]:
     reasons = []
     if (surgeons := data.surgeon_count) < MIN_SURGEONS:
         reasons.append(f"it has {counted(surgeons, 'surgeon')}, and a reliable interval needs about {MIN_SURGEONS}")
-    if too_few := data.kind.too_few_cases(data.values):
+    if too_few := too_few_patients(data.cases, data.kind):
         reasons.append(too_few)
     return reasons
 
 
 def cohort_warnings(data: StudyData) -> list[str]:
     """Those that hold for associations and models alike."""
-    return [*_surgeon_warnings(data), *_site_warnings(data), *_missing_warnings(data), *_direction_warnings(data)]
+    return [*_surgeon_warnings(data), *_site_warnings(data), *_missing_warnings(data)]
 
 
 def study_warnings(data: StudyData, settings: OutcomeModelSettings, metrics: Mapping[str, Any]) -> list[str]:
@@ -52,8 +53,8 @@ def study_warnings(data: StudyData, settings: OutcomeModelSettings, metrics: Map
     for scope in (each for each in ("surgeon", "site") if metrics.get(f"differs_within_{each}s")):
         overall, within = metrics[measure], metrics[f"within_{scope}s"][measure]
         meaning = (
-            f"It may be telling {scope}s apart, by their habits or their case mix, and does not show that cases go "
-            f"better when one {scope} works differently."
+            f"It may be telling {scope}s apart, by their habits or their case mix, and does not show that the outcome "
+            f"changes when one {scope} works differently."
             if within < overall
             else f"Differences between {scope}s hide part of what holds within them."
         )
@@ -61,7 +62,7 @@ def study_warnings(data: StudyData, settings: OutcomeModelSettings, metrics: Map
             f"The model scores {overall:z.2f} over all cases, but {within:z.2f} among those of one {scope}. {meaning}"
         )
     if metrics.get("length_does_as_well"):
-        warnings.append(LENGTH_WARNING)
+        warnings.append(LENGTH_WARNING.format(data.subject))
     if (check := metrics.get("assumption")) and check["p"] < 0.05:
         warnings.append(
             f"The predictions do not have {check['name']} (p = {check['p']:.2g}). They still rank the cases, but "
@@ -93,14 +94,10 @@ def association_warnings(data: StudyData, table: pd.DataFrame) -> Iterator[str]:
 
 def effect_warnings(data: StudyData, effects: pd.DataFrame) -> Iterator[str]:
     """`effects` is from `primary_effects`."""
-    if len(effects) and data.units.given_surgeons and data.surgeon_count > 1:
-        yield (
-            "With so few surgeons, a primary effect over all cases cannot be told from a difference between the "
-            "surgeons, and its p runs too low. Report the effect within surgeons."
-        )
     for row in effects.itertuples():
         if row.problem:
-            yield f"The primary feature {row.feature} has no estimate: {row.problem}."
+            lacking = "no estimate" if pd.isna(row.estimate_per_sd) else "no interval"
+            yield f"The primary feature {row.feature} has {lacking}: {row.problem}."
         if row.differs_within:
             yield (
                 f"The effect of {row.feature} is far weaker or reversed among the cases of one surgeon, so it may "
@@ -123,17 +120,9 @@ def unit_notes(effects: pd.DataFrame) -> Iterator[str]:
             )
 
 
-def _direction_warnings(data: StudyData) -> Iterator[str]:
-    if "better" not in data.outcome.model_fields_set:
-        yield (
-            f"Nothing says which outcome is the good one, so it is taken to be {data.kind.words.better['higher']}. "
-            "That decides the sign of d and the words good and poor. State it with `better`, or --better."
-        )
-
-
 def _surgeon_warnings(data: StudyData) -> Iterator[str]:
     named = data.cases[data.cases["surgeon"] != ""]
-    surgeons, clusters = named["surgeon"].nunique(), named["cluster"].nunique()
+    surgeons, clusters = surgeons_of(named).nunique(), named["cluster"].nunique()
     if unknown := len(data.cases) - len(named):
         yield (
             f"{counted(unknown, 'case names', 'cases name')} no surgeon. One surgeon may then be on both sides of "
@@ -149,7 +138,7 @@ def _surgeon_warnings(data: StudyData) -> Iterator[str]:
         )
     if clusters < surgeons:
         groups = counted(clusters, "group")
-        yield f"Shared patients or videos link the {surgeons} surgeons into {groups}. Each counts as one surgeon."
+        yield f"Shared operations, patients or videos link the {surgeons} surgeons into {groups}, each counted as one."
 
 
 def _site_warnings(data: StudyData) -> Iterator[str]:
@@ -157,8 +146,7 @@ def _site_warnings(data: StudyData) -> Iterator[str]:
     by_site = [own for _, own in pd.Series(data.kind.order(data.values)).groupby(data.cases["site"].to_numpy())]
     if len(by_site) > 1 and kruskal(*by_site).pvalue < 0.05:
         advice = (
-            "The model's score and the unadjusted associations are open to that, although `site` is a covariate. Go by "
-            "the figures within sites, and the adjusted ones."
+            "The associations are adjusted for it, but the model's score is not. Go by its figure within sites."
             if "site" in map(folded, data.levels)
             else "Go by the figures within sites, and name `site` among the covariates to adjust for it."
         )

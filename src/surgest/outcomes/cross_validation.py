@@ -105,12 +105,20 @@ class _Fold:
         own = recalibrated(start, self.imputed.expected.join(self.features)[self.trains], self.data.values[self.trains])
         return Selection({own.config.family: own}, own.config.family)
 
-    def fit(self, features: pd.DataFrame, settings: OutcomeModelSettings, *, with_covariates: bool) -> Selection:
+    def fit(
+        self, features: pd.DataFrame, settings: OutcomeModelSettings, *, with_covariates: bool, kept: Sequence[str] = ()
+    ) -> Selection:
+        """The features named in `kept` are never screened out, as the covariates are not."""
         if settings.private.epsilon:  # It imputes nothing, since that would carry one patient's values to another.
             own = fit_privately(self.data.subset(self.trains), list(features), with_covariates, settings.private)
             return Selection({"linear": own}, "linear")
         covariates = self.imputed.draws if with_covariates else self.imputed.draws[:1, :, :0]
-        names = [*self.imputed.expected.columns[: covariates.shape[2]], *features.columns]
+        features, fixed = (
+            features.drop(columns=list(kept), errors="ignore"),
+            self.data.features[list(kept)][self.trains],
+        )
+        names = [*self.imputed.expected.columns[: covariates.shape[2]], *kept, *features.columns]
+        covariates = np.array([np.c_[each, fixed.fillna(fixed.mean()).fillna(0)] for each in covariates])
         inputs = Inputs(names, covariates, features.to_numpy(float)[self.trains])
         return select(inputs, self.data.values[self.trains], self.groups, self.data.kind, settings, self.seed)
 
@@ -138,13 +146,16 @@ def _predict_fold(
     columns["majority"] = data.kind.observed(data.values[fold.trains]).mean()
     columns |= {"before_recalibration": data.start.predict(tested)} if data.start else {}
 
-    baselines = {"length_alone": (data.features[[data.length]], False)} if data.length else {}
+    # By name: the features, whether the covariates are inputs, and the features that are always kept.
+    length, nothing = [data.length] if data.length else [], fold.features[[]]
+    baselines = {"length_alone": (data.features[length], False, list[str]())} if length else {}
     if data.covariates.shape[1]:
-        baselines |= {"covariates_alone": (fold.features[[]], True), "with_covariates": (fold.features, True)}
-        baselines |= {"gestures_alone": (fold.features, False)} if settings.use_covariates else {}
+        baselines |= {"covariates_alone": (nothing, True, []), "with_covariates": (fold.features, True, length)}
+        baselines |= {"covariates_and_length": (nothing, True, length)} if length else {}
+        baselines |= {"gestures_alone": (fold.features, False, [])} if settings.use_covariates else {}
     families = tuple(each for each in BASELINE_MODELS if each in settings.models) or BASELINE_MODELS
     # No baseline is kept, and noise in one would flatter the model beside it.
     simpler = settings.model_copy(update={"models": families, "private": PrivateSettings()})
-    for name, (features, with_covariates) in baselines.items():
-        columns[name] = fold.fit(features, simpler, with_covariates=with_covariates).best.predict(tested)
+    for name, (features, with_covariates, kept) in baselines.items():
+        columns[name] = fold.fit(features, simpler, with_covariates=with_covariates, kept=kept).best.predict(tested)
     return columns, selection.best

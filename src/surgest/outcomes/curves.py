@@ -1,4 +1,7 @@
-"""The calibration curve of a study's predictions, and the decision curve of a binary outcome's."""
+"""The ROC, calibration and decision curves of a table of predictions.
+
+Those of a cross-validation rank a case only among its own fold's, and are averaged over the folds of all partitions.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
@@ -17,13 +20,45 @@ RISK_THRESHOLDS = np.arange(2, 92, 2) / 100
 
 
 def prediction_groups(predictions: pd.DataFrame, count: int | None = None) -> np.ndarray:
-    """Groups of equal size, numbered from the lowest predictions to the highest."""
+    """Groups of equal size, numbered from the lowest predictions of each fold to its highest."""
     count = count or _point_count(predictions, CASES_PER_POINT)
-    return pd.qcut(predictions["prediction"].rank(method="first"), count, labels=False).to_numpy()
+    return pd.qcut(places_in_folds(predictions).rank(method="first"), count, labels=False).to_numpy()
+
+
+def places_in_folds(predictions: pd.DataFrame) -> pd.Series:
+    """Each prediction's quantile among those of its fold."""
+    by_fold = predictions["prediction"].groupby(_folds(predictions))
+    return (by_fold.rank() - 0.5) / by_fold.transform("size").to_numpy()
+
+
+def case_means(predictions: pd.DataFrame) -> pd.DataFrame:
+    """Each case's value and mean prediction, with the differences in level between the folds' models taken out."""
+    own = predictions["prediction"]
+    levelled = own.to_numpy() - own.groupby(_folds(predictions)).transform("mean").to_numpy() + own.mean()
+    return predictions.assign(prediction=levelled)[["prediction", "value"]].groupby(level=0, sort=False).mean()
+
+
+def roc_curve(predictions: pd.DataFrame, column: str, rates: np.ndarray) -> np.ndarray:
+    """The true-positive rate at each false-positive rate. A fold counts by its pairs of a yes and a no."""
+    from sklearn import metrics
+
+    total, pairs = np.zeros(len(rates)), 0.0
+    for _, fold in predictions.groupby(_folds(predictions)):
+        if weight := fold["value"].sum() * (1 - fold["value"]).sum():
+            false, true, _ = metrics.roc_curve(fold["value"], fold[column])
+            total, pairs = total + weight * np.interp(rates, false, true), pairs + weight
+    return total / (pairs or np.nan)
+
+
+def _folds(predictions: pd.DataFrame) -> np.ndarray:
+    """The predictions of one model, as in a validation, are one fold."""
+    if "repeat" not in predictions:
+        return np.zeros(len(predictions))
+    return predictions.groupby(["repeat", "fold"]).ngroup().to_numpy()
 
 
 def _point_count(predictions: pd.DataFrame, cases_per_point: int) -> int:
-    return int(np.clip(len(predictions) // cases_per_point, 2, MAX_POINTS))
+    return int(np.clip(predictions.index.nunique() // cases_per_point, 2, MAX_POINTS))
 
 
 def calibration_curve(
@@ -44,6 +79,7 @@ def calibration_curve(
 
     low, high = bounds(observed, clusters, seed)
     curve = predictions["prediction"].groupby(points).agg(cases="size", predicted="mean")
+    curve["cases"] = curve["cases"] * predictions.index.nunique() // len(predictions)
     return curve.assign(observed=observed(np.arange(len(values))), low=low, high=high)
 
 
@@ -57,7 +93,10 @@ def draw_calibration(axes: "Axes", curve: pd.DataFrame, styles: Mapping[str, dic
 
 
 def decision_curve(predictions: pd.DataFrame, outcome: Outcome, clusters: np.ndarray, seed: int) -> pd.DataFrame:
-    """The net benefit of acting on the cases whose risk of the poor outcome reaches each threshold."""
+    """The net benefit of acting on the cases whose risk of the poor outcome reaches each threshold.
+
+    Where no `better` is stated, the risk is that of the higher outcome.
+    """
 
     def poor(column: str) -> np.ndarray:
         return (1 - predictions[column] if outcome.better == "higher" else predictions[column]).to_numpy()[:, None]
@@ -81,6 +120,6 @@ def draw_decisions(axes: "Axes", curve: pd.DataFrame, styles: Mapping[str, dict]
     axes.plot(thresholds, curve["everyone"], "--", **styles["reference"], label="Everyone")
     axes.axhline(0, color="black", linewidth=0.8, label="No one")
     most = curve["everyone"].max() * 1.4 + 0.03
-    axes.set(title="Decision curve", xlabel="Risk of the poor outcome acted on", ylabel="Net benefit")
+    axes.set(title="Decision curve", xlabel="Predicted risk from which one acts", ylabel="Net benefit")
     axes.set_ylim(-most / 4, most)
     axes.legend(loc="upper right", framealpha=0.7, edgecolor="none")

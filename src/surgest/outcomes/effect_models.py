@@ -1,20 +1,19 @@
 """The regression of each kind of outcome on a feature and covariates, and the tests of their assumptions.
 
-A design is (cases, columns): standardised, of full rank, without a constant, and with the feature first. statsmodels is
-imported late, since predicting does not need it.
+A design is (cases, columns): standardised, of full rank, without a constant, and with the feature first.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
 from surgest.core.censoring import times_and_events
-from surgest.core.ranks import ranks
 from surgest.outcomes.cluster_regression import independent_columns
-from surgest.outcomes.objectives import CumulativeLogit, PartialLikelihood
+from surgest.outcomes.likelihoods import Likelihood, ProportionalHazards, ProportionalOdds
+from surgest.outcomes.survival import LifeTable
 
 # On either side of a cut, for its own logistic regression.
 MIN_CASES_AT_CUT = 5
@@ -28,6 +27,8 @@ class Fit(NamedTuple):
     # Each case's part in the score equations, and its weight in them.
     residuals: np.ndarray
     weights: np.ndarray
+    # Whether the feature separates the outcomes, so that the fit needed Firth's penalty.
+    penalised: bool = False
 
 
 def with_surgeon_means(design: np.ndarray, surgeons: np.ndarray | None) -> np.ndarray:
@@ -42,55 +43,44 @@ def with_surgeon_means(design: np.ndarray, surgeons: np.ndarray | None) -> np.nd
 
 
 def least_squares(values: np.ndarray, design: np.ndarray, surgeons: np.ndarray | None) -> Fit:
-    from statsmodels.regression.linear_model import OLS
-
-    groups, table = np.zeros(len(values)) if surgeons is None else surgeons, pd.DataFrame(np.c_[values, design])
-    centred = (table - table.groupby(groups).transform("mean")).to_numpy()
-    model = OLS(centred[:, 0], centred[:, 1:][:, independent_columns(centred[:, 1:])], hasconst=False)
-    model.df_resid -= len(np.unique(groups))
-    result = model.fit()
-    return Fit(result.params[0], result.bse[0], result.df_resid, result.resid, np.ones(len(values)))
-
-
-def logistic(values: np.ndarray, design: np.ndarray, surgeons: np.ndarray | None) -> Fit:
-    from statsmodels.genmod.families import Binomial
-    from statsmodels.genmod.generalized_linear_model import GLM
-
-    result = GLM(values, np.c_[with_surgeon_means(design, surgeons), np.ones(len(values))], Binomial()).fit()
-    return Fit(result.params[0], result.bse[0], math.inf, result.resid_response, result.mu * (1 - result.mu))
+    groups = np.zeros(len(values)) if surgeons is None else surgeons
+    targets, design = _centred(values[:, None], groups)[:, 0], _centred(design, groups)
+    design = design[:, independent_columns(design)]
+    inverse, df = np.linalg.pinv(design), len(values) - design.shape[1] - len(np.unique(groups))
+    residuals = targets - design @ (inverse @ targets)
+    error = np.linalg.norm(inverse[0]) * np.linalg.norm(residuals) / np.sqrt(df)
+    return Fit(inverse[0] @ targets, error, df, residuals, np.ones(len(values)))
 
 
 def proportional_odds(values: np.ndarray, design: np.ndarray, surgeons: np.ndarray | None) -> Fit:
-    from statsmodels.miscmodels.ordinal_model import OrderedModel
-
-    design = with_surgeon_means(design, surgeons)
-    result = OrderedModel(values, design, distr="logit").fit(method="bfgs", gtol=1e-7, maxiter=500, disp=False)
-    first, second = CumulativeLogit(values).derivatives(design @ result.params[: design.shape[1]])
-    # A covariate's level that has only one grade leaves the information singular, but not in the feature.
-    error = np.linalg.pinv(-result.model.hessian(result.params), 1e-12)[0, 0] ** 0.5
-    return Fit(result.params[0], error, math.inf, -first, second)
+    """Of a binary outcome, this is logistic regression."""
+    return _fitted(ProportionalOdds(values, with_surgeon_means(design, surgeons)))
 
 
 def cox(values: np.ndarray, design: np.ndarray, surgeons: np.ndarray | None) -> Fit:
     """Within surgeons, each has a baseline hazard of their own."""
     strata = np.zeros(len(values), int) if surgeons is None else surgeons
-    centred = design - pd.DataFrame(design).groupby(strata).transform("mean").to_numpy()
-    design = centred[:, independent_columns(centred)]
-    result, derivatives = _fit_cox(values, design, strata), np.zeros((2, len(values)))
-    for own in (strata == each for each in np.unique(strata)):
-        derivatives[:, own] = PartialLikelihood(values[own]).derivatives(-design[own] @ result.params)
-    return Fit(result.params[0], result.bse[0], math.inf, *derivatives)
+    # Only the cases that are at risk at some event say anything, so a column must vary among those.
+    times, seen = times_and_events(values)
+    at_risk = times >= pd.Series(np.where(seen, times, np.inf)).groupby(strata).transform("min").to_numpy()
+    columns = independent_columns(_centred(design[at_risk], strata[at_risk]))
+    if 0 not in columns:
+        return Fit(math.nan, math.nan, math.inf, 0 * times, 0 * times)
+    return _fitted(ProportionalHazards(values, _centred(design, strata)[:, columns], strata))
 
 
 def schoenfeld_p(values: np.ndarray, design: np.ndarray) -> float:
-    """Of Grambsch and Therneau's test (1994) that the feature's hazard ratio does not change with the rank of time."""
-    times, seen = times_and_events(values)
-    result, when = _fit_cox(values, design, None), ranks(times[seen]) - seen.sum() / 2
-    if not when.any():
+    """Of Grambsch and Therneau's score test that the feature's hazard ratio does not change with time.
+
+    As in R's `cox.zph`, time is the Kaplan-Meier share of the cases whose event came earlier.
+    """
+    (times, seen), model = times_and_events(values), ProportionalHazards(values, design, np.zeros(len(values)))
+    when = -LifeTable.of(values).survival(np.nextafter(times, -np.inf))
+    if not np.ptp(when[seen]) or not (fit := model.maximum()):
         return math.nan
-    covariance = result.cov_params()
-    trend = when @ result.schoenfeld_residuals[seen] @ covariance[0]
-    return float(chdtrc(1, seen.sum() * trend**2 / (covariance[0, 0] * when @ when)))
+    once, twice = (model.at(fit.parameters, (when - when[seen].mean()) ** power) for power in (1, 2))
+    variance = twice.information[0, 0] - once.information[0] @ fit.solved(once.information[0])
+    return float(chdtrc(1, once.gradient[0] ** 2 / variance)) if variance > 1e-9 else math.nan
 
 
 def brant_p(values: np.ndarray, design: np.ndarray) -> float:
@@ -100,7 +90,8 @@ def brant_p(values: np.ndarray, design: np.ndarray) -> float:
     ]
     if len(cuts) < 2:
         return math.nan
-    fits, inputs = [logistic(1.0 * (values > cut), design, None) for cut in cuts], np.c_[design, np.ones(len(values))]
+    fits = [proportional_odds(values > cut, design, None) for cut in cuts]
+    inputs = np.c_[design, np.ones(len(values))]
     chances = [(values > cut) - fit.residuals for cut, fit in zip(cuts, fits, strict=True)]
     influences = [inputs @ np.linalg.pinv((inputs.T * fit.weights) @ inputs)[0] for fit in fits]
     covariance = np.empty((len(cuts), len(cuts)))
@@ -113,9 +104,11 @@ def brant_p(values: np.ndarray, design: np.ndarray) -> float:
     return float(chdtrc(len(differences), np.maximum(wald, 0)))
 
 
-def _fit_cox(values: np.ndarray, design: np.ndarray, strata: np.ndarray | None) -> Any:
-    from statsmodels.duration.hazard_regression import PHReg
+def _fitted(model: Likelihood) -> Fit:
+    found = model.maximum()
+    point = found or model.penalised_maximum()
+    return Fit(point.parameters[0], point.error, math.inf, point.residuals, point.weights, penalised=not found)
 
-    times, seen = times_and_events(values)
-    # Only the order of the times counts, and as ranks none is 0, the time at which statsmodels lets cases enter.
-    return PHReg(ranks(times), design, seen.astype(int), strata=strata, ties="efron").fit()
+
+def _centred(design: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    return design - pd.DataFrame(design).groupby(groups).transform("mean").to_numpy()

@@ -15,10 +15,7 @@ MAX_GROUPS_TO_SPREAD = 100
 
 
 def balanced_folds(values: np.ndarray, groups: np.ndarray, kind: OutcomeKind, count: int, seed: int) -> np.ndarray:
-    """Each case's fold, from 1, with about the same outcomes in each. With few groups there are fewer folds.
-
-    Predictions that are pooled need this: leaving out surgeons with good outcomes lowers the others' mean.
-    """
+    """Each case's fold, from 1, with about the same outcomes in each. With few groups there are fewer folds."""
     strata = kind.above(values, kind.cut(values)) != 0
     count = min(count, len(np.unique(groups)), np.bincount(strata).max())
     folds = np.ones(len(values), dtype=int)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from surgest.outcomes.curves import prediction_groups
+from surgest.outcomes.curves import places_in_folds, prediction_groups
 from surgest.outcomes.survival import LifeTable
 
 if TYPE_CHECKING:
@@ -18,7 +18,10 @@ THIRDS = {"Soonest third": ("#d55e00", "-"), "Middle third": ("#8c8c8c", "--"), 
 
 def kaplan_meier_curves(predictions: pd.DataFrame) -> pd.DataFrame:
     """One row for each group and time. The interval is Greenwood's on the log-log scale, of independent cases."""
-    values, thirds = predictions["value"].to_numpy(), prediction_groups(predictions, len(THIRDS))
+    # A case is at risk once, so it takes its mean place over the partitions.
+    cases = predictions.assign(prediction=places_in_folds(predictions).to_numpy())[["value", "prediction"]]
+    cases = cases.groupby(level=0, sort=False).agg({"value": "first", "prediction": "mean"})
+    values, thirds = cases["value"].to_numpy(), prediction_groups(cases, len(THIRDS))
     groups = {EVERYONE: values} | {name: values[thirds == place] for place, name in enumerate(THIRDS)}
     curves = {name: _curve(LifeTable.of(own)) for name, own in groups.items()}
     return pd.concat(curves, names=["group", None]).reset_index("group").reset_index(drop=True)

@@ -47,18 +47,20 @@ def clusters_of(predictions: pd.DataFrame) -> np.ndarray:
 
 
 def errors(predictions: pd.DataFrame, column: str, kind: OutcomeKind, seed: int) -> dict[str, Any]:
-    """Of one partition's pooled predictions. The `majority` baseline is constant in a fold, so it has no slope."""
-    values, predicted = predictions["value"].to_numpy(), predictions[column].to_numpy()
-    observed, units = kind.observed(values), Units.of(predictions, kind)
+    """The measures that are means over the cases of one partition."""
+    observed, predicted = kind.observed(predictions["value"].to_numpy()), predictions[column].to_numpy()
+    units = Units.of(predictions, kind)
 
     def figures(rows: np.ndarray) -> dict[str, float]:
         found = kind.errors(observed[rows], predicted[rows])
-        if column == "majority":
-            return found
-        slope = kind.calibration_slope(values[rows], predicted[rows])
-        return found | {"calibration_slope": slope, "mean_error": (predicted[rows] - observed[rows]).mean()}
+        return found if column == "majority" else found | {"mean_error": (predicted[rows] - observed[rows]).mean()}
 
     return with_intervals(figures, units.codes, seed, units.deciding)
+
+
+def over_partitions(cases: pd.DataFrame, repeated: pd.DataFrame) -> pd.DataFrame:
+    """Every partition's predictions, each with its case's value and groups."""
+    return repeated.join(cases[["value", "surgeon", "operation", "cluster"]])
 
 
 def mean_of_folds(predictions: pd.DataFrame, kind: OutcomeKind) -> float:

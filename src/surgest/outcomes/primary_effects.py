@@ -1,7 +1,6 @@
 """The confirmatory analysis: the adjusted effect of each feature that was named beforehand."""
 
 import math
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,23 +11,17 @@ from surgest.core.errors import InputError
 from surgest.core.names import suggest
 from surgest.outcomes.cluster_regression import independent_columns, regress
 from surgest.outcomes.effect_models import Fit, with_surgeon_means
-from surgest.outcomes.imputation import Imputer
+from surgest.outcomes.imputation import Imputer, pooled, variance_between
 from surgest.outcomes.study_data import MIN_CASES, StudyData
 
 ALPHA = 0.05
 IMPUTATIONS = 20
-# For one standard deviation, no real log ratio or standard error of one comes near these.
-MAX_LOG_RATIO, MAX_ERROR = 5, 3
-SEPARATION = (
-    "it separates the outcomes completely or nearly so (separation), so the data set no bound on its ratio; "
-    "describe the cases with and without it instead"
-)
 COLUMNS = [
     *("feature", "measure", "estimate", "low", "high", "p"),
     *("estimate_within", "low_within", "high_within", "p_within", "p_holm", "p_holm_within"),
     *("estimate_per_sd", "low_per_sd", "high_per_sd", "estimate_within_per_sd", "low_within_per_sd"),
     *("high_within_per_sd", "sd", "model_error", "cases", "imputed", "assumption_p"),
-    *("differs_within", "given_surgeons", "unreliable", "problem", "problem_within"),
+    *("differs_within", "given_surgeons", "unreliable", "penalised", "penalised_within", "problem", "problem_within"),
 ]
 
 
@@ -45,6 +38,7 @@ class Effect(NamedTuple):
     df: float
     # As if the cases were independent.
     model_error: float
+    penalised: bool
 
     @property
     def bounds(self) -> np.ndarray:
@@ -52,7 +46,7 @@ class Effect(NamedTuple):
 
     @property
     def p(self) -> float:
-        return 2 * stats.t.sf(abs(self.coefficient) / max(self.error, 1e-12), self.df)
+        return 2 * stats.t.sf(abs(self.coefficient) / np.maximum(self.error, 1e-12), self.df)
 
 
 def check_primary(data: StudyData) -> None:
@@ -82,7 +76,8 @@ def _row(data: StudyData, name: str, seed: int) -> dict[str, Any]:
     kind, feature = data.kind, data.features[name]
     row = {"feature": name, "measure": kind.effect_measure, "cases": len(feature), "sd": feature.std()}
     row |= {"imputed": int(data.covariates.isna().any(axis=1).sum()), "unreliable": name in data.unreliable}
-    row |= {"differs_within": False, "given_surgeons": False, "problem": "", "problem_within": ""}
+    row |= dict.fromkeys(("differs_within", "given_surgeons", "penalised", "penalised_within"), False)
+    row |= {"problem": "", "problem_within": ""}
     if len(feature) < MIN_CASES:
         return row | {"problem": f"it is defined in {len(feature)} cases, and at least {MIN_CASES} are needed"}
     if reason := kind.obstacle(data.values):
@@ -91,25 +86,30 @@ def _row(data: StudyData, name: str, seed: int) -> dict[str, Any]:
         return row | {"problem": "it has the same value in every case"}
 
     designs, found = _designs(data, feature.to_numpy(float), seed), {}
-    # statsmodels warns of separation and slow convergence, which are judged from the estimates instead.
-    with warnings.catch_warnings(action="ignore"):
-        for suffix, surgeons in (("", None), ("_within", data.surgeons)):
-            try:
-                found[suffix] = _pooled([_effect(data, design, surgeons) for design in designs])
-            except _Refusal as refusal:
-                row[f"problem{suffix}"] = str(refusal)
-        if "" in found:
-            row["assumption_p"] = np.median([kind.assumption_p(data.values, design) for design in designs])
-            row["model_error"] = found[""].model_error / row["sd"]
-        for suffix, effect in found.items():
-            row[f"p{suffix}"] = effect.p
-            for unit, size in (("", row["sd"]), ("_per_sd", 1)):
-                figures = np.r_[effect.coefficient, effect.bounds] / size
-                figures = figures if kind.effect_measure == "difference" else _ratios(figures)
-                row |= dict(zip((each + suffix + unit for each in ("estimate", "low", "high")), figures, strict=True))
+    for suffix, surgeons in (("", None), ("_within", data.surgeons)):
+        try:
+            found[suffix] = _pooled([_effect(data, design, surgeons) for design in designs])
+        except _Refusal as refusal:
+            row[f"problem{suffix}"] = str(refusal)
+    if "" in found:
+        row["assumption_p"] = np.median([kind.assumption_p(data.values, design) for design in designs])
+        row["model_error"] = found[""].model_error / row["sd"]
+    for suffix, effect in found.items():
+        if math.isnan(effect.error):
+            row[f"problem{suffix}"] = "one surgeon's cases alone decide it, so nothing shows how surgeons differ in it"
+        # Over all cases, a difference between so few surgeons would be taken for one between cases.
+        elif not suffix and data.units.given_surgeons and data.surgeon_count > 1:
+            effect = effect._replace(error=math.nan)
+        row |= {f"p{suffix}": effect.p, f"penalised{suffix}": effect.penalised}
+        for unit, size in (("", row["sd"]), ("_per_sd", 1)):
+            figures = np.r_[effect.coefficient, effect.bounds] / size
+            figures = figures if kind.effect_measure == "difference" else _ratios(figures)
+            row |= dict(zip((each + suffix + unit for each in ("estimate", "low", "high")), figures, strict=True))
     if len(found) == 2:
         (overall, within), (low, high) = found.values(), found["_within"].bounds
-        weaker = within.coefficient / overall.coefficient < 0.5 and not low <= overall.coefficient <= high
+        weaker = within.coefficient / overall.coefficient < 0.5 and (
+            overall.coefficient < low or overall.coefficient > high
+        )
         row["differs_within"] = bool(weaker and overall.p < ALPHA)
     return row | {"given_surgeons": data.units.given_surgeons}
 
@@ -145,26 +145,20 @@ def _effect(data: StudyData, design: np.ndarray, surgeons: np.ndarray | None) ->
         raise _Refusal("the covariates already determine it")
     if len(feature) < with_surgeon_means(design, surgeons).shape[1] + MIN_CASES / 2:
         raise _Refusal(f"{len(feature)} cases are too few for {design.shape[1] - 1} covariates or categories of them")
-    try:
-        fit = data.kind.fit_effect(data.values, design, surgeons)
-    except np.linalg.LinAlgError as error:
-        raise _Refusal(SEPARATION) from error
-    if data.kind.effect_measure != "difference" and not (
-        abs(fit.coefficient) < MAX_LOG_RATIO and fit.error < MAX_ERROR
-    ):
-        raise _Refusal(SEPARATION)
+    if math.isnan((fit := data.kind.fit_effect(data.values, design, surgeons)).coefficient):
+        raise _Refusal("it does not vary among the cases that are at risk at any one event")
     return _allowing_for_clusters(fit, feature, others, data.units.codes)
 
 
 def _allowing_for_clusters(fit: Fit, feature: np.ndarray, others: np.ndarray, clusters: np.ndarray) -> Effect:
     """The wider of the model's own interval and that of the CR2 sandwich of its last weighted least-squares step."""
-    own = Effect(fit.coefficient, fit.error, fit.df, fit.error)
+    own = Effect(fit.coefficient, fit.error, fit.df, fit.error, fit.penalised)
     if len(np.unique(clusters)) == len(clusters):
         return own
     weights = fit.weights.clip(min=1e-9)
     slopes = regress((fit.residuals / weights)[:, None], feature, others, clusters, weights)
     if slopes is None or math.isnan(slopes.cluster_df):
-        raise _Refusal("one surgeon's cases alone decide it, so nothing shows how it varies between surgeons")
+        return own._replace(error=math.nan)
     error = slopes.cluster_error.item()
     if math.isinf(fit.df):
         # That step only approximates a likelihood's information, so its own unclustered error is the yardstick.
@@ -174,12 +168,7 @@ def _allowing_for_clusters(fit: Fit, feature: np.ndarray, others: np.ndarray, cl
 
 
 def _pooled(effects: list[Effect]) -> Effect:
-    """By Rubin's rules."""
-    if len(effects) == 1:
-        return effects[0]
-    coefficients, errors, dfs, model_errors = np.array(effects).T
-    between = (1 + 1 / len(effects)) * coefficients.var(ddof=1)
-    total = np.mean(errors**2) + between
-    # Satterthwaite's, of the two parts of the variance.
-    df = total**2 / (between**2 / (len(effects) - 1) + (total - between) ** 2 * np.mean(1 / dfs) + 1e-300)
-    return Effect(coefficients.mean(), total**0.5, df, (np.mean(model_errors**2) + between) ** 0.5)
+    coefficients, errors, dfs, model_errors, penalised = np.array(effects).T
+    coefficient, error, df = map(float, pooled(coefficients, errors, dfs))
+    model_error = (np.mean(model_errors**2) + variance_between(coefficients)) ** 0.5
+    return Effect(coefficient, error, df, model_error, bool(penalised.any()))

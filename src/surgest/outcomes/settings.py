@@ -1,6 +1,6 @@
 """What an outcome is, and the settings of its models."""
 
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
@@ -13,29 +13,27 @@ Family = Literal["linear", "boosting", "transformer"]
 Protocol = Literal["grouped", "paper"]
 Source = Literal["predicted", "annotated"]
 # The settings that only one kind of outcome has.
-KIND_OF_SETTING = {"event": "time_to_event", "horizon": "time_to_event", "levels": "ordinal"}
-# These must say which way is better. The others take higher, with a warning.
-KINDS_THAT_STATE_BETTER = ("binary", "continuous")
-
-
-def _added(default: Any, **limits: Any) -> Any:
-    """A setting that the first release lacked. It is written only where set, so that stored hashes still match."""
-    return Field(default, exclude_if=lambda value: value == default, **limits)
+KIND_OF_SETTING = dict.fromkeys(("event", "horizon", "during_case"), "time_to_event") | {"levels": "ordinal"}
 
 
 class Outcome(Settings):
     """`kind_of` gives its behaviour. The kinds are not imported here, or a change to one would rerun every stage."""
 
+    added_keys: ClassVar = {"event": None, "horizon": None, "during_case": None, "levels": ()}
+
     # What the column's cells hold.
     kind: Literal["binary", "continuous", "ordinal", "time_to_event"]
-    # Which is the good outcome. Yes is higher than no, and a longer time than a shorter one.
-    better: Literal["higher", "lower"] = "higher"
+    # Which is the good outcome. Yes is higher than no, and a longer time than a shorter one. Null judges neither.
+    better: Literal["higher", "lower"] | None = None
     # The column that is 1 where the event was seen. Without it, only cells such as >200 are censored.
-    event: str | None = _added(None)
+    event: str | None = None
     # The time at which predictions are made and calibrated. By default the cohort's times decide it.
-    horizon: float | None = _added(None, gt=0)
+    horizon: float | None = Field(None, gt=0)
+    # Whether the times are seconds from the case's start. Under `features.first_s`, cases whose event came earlier are
+    # then left out. By default the times and the cases' lengths decide it.
+    during_case: bool | None = None
     # An ordinal outcome's levels, from the lowest to the highest.
-    levels: tuple[str, ...] = _added(())
+    levels: tuple[str, ...] = ()
     # The features that you named beforehand, which get the confirmatory analysis.
     primary: tuple[str, ...] = Field((), exclude=True)
 
@@ -49,8 +47,6 @@ class Outcome(Settings):
         for name, kind in KIND_OF_SETTING.items():
             if getattr(self, name) and self.kind != kind:
                 raise ValueError(f"`{name}` belongs to an outcome of the kind {kind}, and this one is {self.kind}")
-        if self.kind in KINDS_THAT_STATE_BETTER and "better" not in self.model_fields_set:
-            raise ValueError("`better` must say whether higher or lower is the good outcome")
         if self.kind == "ordinal" and len(self.levels) < 2:
             raise ValueError(f"an ordinal outcome needs two or more `levels`, lowest first (got {len(self.levels)})")
         if len(set(map(folded, self.levels)) - {""}) < len(self.levels):
@@ -126,30 +122,35 @@ class PrivateSettings(Settings):
 class OutcomeModelSettings(ModelSettings):
     """Each list of values is searched inside the folds."""
 
+    added_keys: ClassVar = {
+        **dict.fromkeys(("keep_unreliable", "use_covariates"), False),
+        **{"feature_families": (), "start_from": None, "repeats": 8, "imputations": 5, "private": PrivateSettings()},
+    }
+
     # Which timelines the final model learns from, where the cohort has both.
     timelines: Source = "predicted"
     # Whether the study of predicted timelines takes videos that are unlike the annotated ones.
     keep_unfamiliar: bool = False
     # Whether models of predicted timelines may use the features whose concordance with annotated ones is poor.
-    keep_unreliable: bool = _added(False)
+    keep_unreliable: bool = False
     # The families of features that a model may use. Empty means all.
-    feature_families: tuple[FeatureFamily, ...] = _added(())
+    feature_families: tuple[FeatureFamily, ...] = ()
     # Whether the model takes the covariates as inputs, beside the gestures.
-    use_covariates: bool = _added(False)
+    use_covariates: bool = False
     # A bundle whose outcome model is recalibrated, in place of a new one being fitted.
-    start_from: str | None = _added(None)
+    start_from: str | None = None
     # `grouped` keeps a surgeon's cases in one fold. Under `paper`, test surgeons also train.
     protocol: Protocol = "grouped"
     # Null is five, or ten for under 500 cases by 20 surgeons or more. Few surgeons give fewer.
     folds: int | None = Field(None, ge=2)
     # How often the cases are dealt into folds anew.
-    repeats: int = _added(8, ge=2)
+    repeats: int = Field(8, ge=2)
     # How many folds choose the model inside each training set.
     inner_folds: int = Field(3, ge=2)
     # How often missing covariates are imputed in each training fold.
-    imputations: int = _added(5, ge=2)
-    # The families of models that compete.
-    models: tuple[Family, ...] = Field(("linear", "boosting", "transformer"), min_length=1)
+    imputations: int = Field(5, ge=2)
+    # The families of models that compete. The transformer is slow, and has not been seen to beat the other two.
+    models: tuple[Family, ...] = Field(("linear", "boosting"), min_length=1)
     # The ridge-penalised regression.
     linear: LinearSettings = LinearSettings()
     # LightGBM.
@@ -157,7 +158,7 @@ class OutcomeModelSettings(ModelSettings):
     # The tabular transformer.
     transformer: TransformerSettings = TransformerSettings()
     # Fitting with differential privacy.
-    private: PrivateSettings = _added(PrivateSettings())
+    private: PrivateSettings = PrivateSettings()
 
     def fold_count(self, cases: int, groups: int) -> int:
         """A model of few cases and many features loses much by a fifth of them, so its folds would understate it.
@@ -166,8 +167,8 @@ class OutcomeModelSettings(ModelSettings):
         """
         return self.folds or (10 if self.protocol == "grouped" and groups >= 20 and cases < 500 else 5)
 
-    def released_dump(self) -> dict[str, Any]:
-        return super().released_dump() | {"folds": self.folds or 5}
+    def released_dump(self, **which: Any) -> dict[str, Any]:
+        return super().released_dump(**which) | {"folds": self.folds or 5}
 
     @model_validator(mode="after")
     def _check_privacy(self) -> Self:

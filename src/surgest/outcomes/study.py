@@ -1,18 +1,16 @@
 """A whole study of one outcome: repeated nested cross-validation, its baselines, and what may be claimed."""
 
 import math
-import warnings
-from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
 from surgest.core.names import counted
 from surgest.core.ranks import ranks
+from surgest.outcomes.calibration import slope_within_folds
 from surgest.outcomes.cautions import study_warnings, too_small_because
-from surgest.outcomes.cross_validation import cross_validate, run_fits
+from surgest.outcomes.cross_validation import cross_validate
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.measures import Rankings, errors, mean_of_folds
 from surgest.outcomes.predictor import Predictor
@@ -27,6 +25,7 @@ BASELINES = (
     "length_alone",
     "gestures_alone",
     "covariates_alone",
+    "covariates_and_length",
     "with_covariates",
 )
 # A smaller gain in AUC or correlation is not worth the name, however sure.
@@ -48,14 +47,12 @@ def run_study(data: StudyData, settings: OutcomeModelSettings, seed: int) -> Stu
     kind, too_small = data.kind, too_small_because(data)
     columns = [name for name in ("prediction", *dict.fromkeys(settings.models), *BASELINES) if name in predictions]
     rankings = Rankings(data.cases, repeated, [name for name in columns if name != "majority"], kind)
-    pooled = run_fits([partial(errors, predictions, column, kind, seed) for column in columns], settings, data.name)
-    measured = {
-        name: own if name == "majority" else joined(rankings.figures(name), own)
-        for name, own in zip(columns, pooled, strict=True)
-    }
+    measured = {name: errors(predictions, name, kind, seed) for name in columns}
+    for name in (each for each in columns if each != "majority"):
+        slope = slope_within_folds(data.cases, repeated, name, kind, data.units).as_figures("calibration_slope")
+        measured[name] = joined(rankings.figures(name), slope, measured[name])
     metrics = measured["prediction"]
     metrics |= {
-        "pooled": kind.ranking(data.values, predictions["prediction"].to_numpy()),
         "within_folds": mean_of_folds(predictions, kind),
         "seed_sd": rankings.seed_sd("prediction"),
         "better_than_chance": above_chance(metrics, kind),
@@ -73,7 +70,9 @@ def run_study(data: StudyData, settings: OutcomeModelSettings, seed: int) -> Stu
         metrics["gain_over_length"] = rankings.gain(gestures, "length_alone")
         metrics["length_does_as_well"] = _length_does_as_well(metrics | measured[gestures], kind)
     if "with_covariates" in metrics:
-        metrics["gain_over_covariates"] = rankings.gain("with_covariates", "covariates_alone")
+        # Length that only stands in for an outcome which ends the case is nothing that gestures add.
+        known = "covariates_and_length" if "covariates_and_length" in measured else "covariates_alone"
+        metrics["gain_over_covariates"] = rankings.gain("with_covariates", known)
         metrics["adds_to_covariates"] = _is_gain(metrics["gain_over_covariates"], kind)
     if kind.assumption:
         metrics["assumption"] = {"name": kind.assumption, "p": _assumption_p(predictions, kind)}
@@ -85,6 +84,8 @@ def run_study(data: StudyData, settings: OutcomeModelSettings, seed: int) -> Stu
         "exploratory_because": too_small,
         "warnings": study_warnings(data, settings, metrics),
         "protocol": settings.protocol,
+        "subject": data.subject,
+        "landmark_s": data.landmark and data.landmark.time_s,
         "cases": len(predictions),
         "clusters": data.surgeon_count,
         "folds": predictions["fold"].nunique(),
@@ -94,7 +95,7 @@ def run_study(data: StudyData, settings: OutcomeModelSettings, seed: int) -> Stu
         "uses_covariates": settings.use_covariates and "with_covariates" in metrics,
         "imputed": int(data.covariates.isna().any(axis=1).sum()),
         "outcome_mean": float(kind.observed(data.values).mean()),
-        **data.outcome.model_dump(include={"horizon"}),
+        **data.outcome.model_dump(include={"horizon"}, exclude_none=True),
         "sites": data.flow.to_dict("index"),
         "simulated": bool(predictions["simulated"].any()),
     }
@@ -112,9 +113,9 @@ def _sample_size(data: StudyData, settings: OutcomeModelSettings, final: Predict
     candidates = 1 if data.start else candidates
     found, inputs = adequacy(**data.design, parameters=candidates), len(final.features)
     needed = adequacy(**data.design, parameters=inputs)["cases_needed"]
-    if found["cases_needed"] > max(needed, len(data.cases)):
+    if found["cases_needed"] > max(needed, data.design["cases"]):
         chosen = f"the final model's {counted(inputs, 'input')}"
-        found["text"] += f" Had {chosen} been chosen beforehand, {needed:,} cases would do."
+        found["text"] += f" Had {chosen} been chosen beforehand, {counted(needed, data.design['unit'])} would do."
     return found
 
 
@@ -138,13 +139,7 @@ def _within(rankings: Rankings, scope: str, kind: OutcomeKind) -> dict[str, Any]
 def _assumption_p(predictions: pd.DataFrame, kind: OutcomeKind) -> float:
     """Of the predictions as the one term of the kind's regression: their normal scores within each fold."""
     scores = predictions.groupby("fold")["prediction"].transform(lambda own: ndtri(ranks(own.to_numpy()) / len(own)))
-    if not scores.std():
-        return math.nan
-    with warnings.catch_warnings(action="ignore"):  # Of a fit that does not converge, which gives no p.
-        try:
-            return kind.assumption_p(predictions["value"].to_numpy(), scores.to_numpy()[:, None])
-        except np.linalg.LinAlgError:
-            return math.nan
+    return kind.assumption_p(predictions["value"].to_numpy(), scores.to_numpy()[:, None]) if scores.std() else math.nan
 
 
 def _is_gain(figures: dict[str, Any], kind: OutcomeKind) -> bool:

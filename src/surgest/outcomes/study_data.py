@@ -1,7 +1,7 @@
 """What a study of one outcome works on."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -13,7 +13,9 @@ from surgest.features.families import family_of
 from surgest.outcomes.covariates import Levels, as_numbers, levels_of
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.kinds.registry import kind_of
+from surgest.outcomes.landmark import Landmark
 from surgest.outcomes.predictor import Predictor
+from surgest.outcomes.redundancy import same_quantities
 from surgest.outcomes.sample_size.adequacy import intraclass_correlation
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
 
@@ -52,10 +54,10 @@ class StudyData:
     # The covariates as they were read, and their categories.
     clinical: pd.DataFrame
     levels: Levels
-    # The feature that is the case's length, if there is one.
+    # The feature that is the case's length, if there is one. At a landmark, the length is not yet known.
     length: str | None
-    # For each site of the whole cohort: cases; the first of missing_outcome, unfamiliar and missing_features that
-    # left a case out; and studied.
+    # For each site of the whole cohort: cases; the first of missing_outcome, unfamiliar, before_landmark and
+    # missing_features that left a case out; and studied.
     flow: pd.DataFrame
     # The features that agree poorly with those of annotated timelines.
     unreliable: frozenset[str] = frozenset()
@@ -63,6 +65,12 @@ class StudyData:
     constant_covariates: tuple[str, ...] = ()
     # Another hospital's model, if the study is of its recalibration.
     start: Predictor | None = None
+    landmark: Landmark | None = None
+    # The cases that ended or had their event before it.
+    before_landmark: frozenset[str] = frozenset()
+    # What the pages call the features, in the plural.
+    subject: str = "gestures"
+    _distinct: dict[Any, list[str]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(
@@ -75,30 +83,36 @@ class StudyData:
         length: str | None,
         unreliable: frozenset[str] = frozenset(),
         unfamiliar: Collection[str] = (),
+        landmark: Landmark | None = None,
     ) -> Self:
         """`values` is named after the outcome. It and the other tables may hold more or fewer cases than `cases`.
 
         `unfamiliar` are the cases whose features were left out since their video is out of distribution.
         """
         cases = cases[["site", "surgeon", "operation", "cluster", "simulated"]].assign(value=values).sort_index()
-        known, described = cases["value"].notna(), cases.index.isin(features.index)
+        outcome = landmark.settled(values, outcome) if landmark else outcome
+        early = cases.index.isin(landmark.ended_before(values, outcome) if landmark else ())
+        known, described = cases["value"].notna(), cases.index.isin(features.index) & ~early
         flagged = cases.index.isin(list(unfamiliar))
         counts = {
             "cases": 1,
             "missing_outcome": ~known,
             "unfamiliar": known & ~described & flagged,
-            "missing_features": known & ~described & ~flagged,
+            **({"before_landmark": known & early & ~flagged} if landmark else {}),
+            "missing_features": known & ~described & ~flagged & ~early,
             "studied": known & described,
         }
         flow = pd.DataFrame(counts).groupby(cases["site"]).sum()
         # From all the known values, so that the studies of annotated and predicted timelines ask the same question.
-        outcome = kind_of(outcome).settled(cases["value"][known].to_numpy(float))
-        cases = cases[known & described]
+        outcome = kind_of(outcome).settled(cases["value"][known & ~early].to_numpy(float))
+        before_landmark, cases = frozenset(cases.index[early]), cases[known & described]
         features, clinical = features.loc[cases.index], covariates.reindex(cases.index)
         constant = tuple(name for name in clinical if clinical[name].nunique() < 2)
         clinical = clinical.drop(columns=list(constant))
         levels = levels_of(clinical)
-        return cls(str(values.name), outcome, cases, features, clinical, levels, length, flow, unreliable, constant)
+        length = None if landmark else length
+        found = cls(str(values.name), outcome, cases, features, clinical, levels, length, flow, unreliable, constant)
+        return replace(found, landmark=landmark, before_landmark=before_landmark)
 
     def subset(self, chosen: np.ndarray | pd.Series) -> Self:
         return replace(self, cases=self.cases[chosen], features=self.features[chosen], clinical=self.clinical[chosen])
@@ -137,16 +151,30 @@ class StudyData:
         return Units.of(self.cases, self.kind)
 
     @property
+    def lengths_s(self) -> pd.Series | None:
+        """Of the whole cases, even where only their first seconds give features."""
+        if self.landmark:
+            return self.landmark.lengths_s[self.cases.index]
+        return self.features[self.length] if self.length else None
+
+    @property
     def design(self) -> dict[str, Any]:
-        """What the formulas of sample size need to know of a cohort."""
-        caseloads = np.bincount(codes(self.cases["cluster"][_counting_as_surgeons(self.cases)]))
+        """What the formulas of sample size need to know of a cohort. They count patients."""
+        patients = one_for_each_patient(self.cases, self.kind)
+        values = patients["value"].to_numpy(float)
+        caseloads = np.bincount(codes(patients["cluster"][_counting_as_surgeons(patients)]))
         return {
-            "endpoint": self.kind.endpoint(self.values),
-            "cases": len(self.cases),
+            "endpoint": self.kind.endpoint(values),
+            "cases": len(patients),
+            "unit": "case" if len(patients) == len(self.cases) else "patient",
             "surgeons": len(caseloads),
-            "icc": intraclass_correlation(self.kind.order(self.values), self.clusters),
+            "icc": intraclass_correlation(self.kind.order(values), codes(patients["cluster"])),
             "caseload_cv": caseloads.std() / caseloads.mean(),
         }
+
+    def repeats(self, names: Collection[str]) -> pd.Series:
+        """For each of these features, the one among them that is the same quantity and stands for it, or ""."""
+        return same_quantities(self.features[list(names)], [*filter(None, [self.length]), *self.outcome.primary])
 
     def model_features(self, settings: OutcomeModelSettings) -> list[str]:
         """Those that a model may use."""
@@ -156,13 +184,20 @@ class StudyData:
         names = [
             name for name in self.features if name not in left_out and (not families or family_of(name) in families)
         ]
-        # The cases decide which labels the tracks have, so a private model's inputs could name one patient's.
-        return [name for name in names if family_of(name) != "tracks"] if settings.private.epsilon else names
+        if settings.private.epsilon:
+            # The cases decide which labels the tracks have and which features are alike, and must not show.
+            return [name for name in names if family_of(name) != "tracks"]
+        if (key := (families, settings.keep_unreliable)) not in self._distinct:
+            self._distinct[key] = [name for name, same_as in self.repeats(names).items() if not same_as]
+        return self._distinct[key]
 
     def good_and_poor(self) -> tuple[np.ndarray, np.ndarray]:
-        """Which cases have the good outcome, and which the poor one. A censored case may have neither."""
+        """Which cases have the good outcome, and which the poor one. A censored case may have neither.
+
+        Where no `better` is stated, the higher outcome takes the place of the good one.
+        """
         above = self.kind.above(self.values, self.kind.cut(self.values))
-        return (above == 1, above == 0) if self.outcome.better == "higher" else (above == 0, above == 1)
+        return (above == 0, above == 1) if self.outcome.better == "lower" else (above == 1, above == 0)
 
     def obstacle(self) -> str | None:
         """Why these cases cannot be studied, if so."""
@@ -173,6 +208,20 @@ class StudyData:
 
 def codes(names: pd.Series) -> np.ndarray:
     return pd.factorize(names, sort=True)[0]
+
+
+def one_for_each_patient(cases: pd.DataFrame, kind: OutcomeKind) -> pd.DataFrame:
+    """Two sides or two parts of one operation are no two patients. A fixed draw keeps the outcome's distribution."""
+    drawn = cases[~cases["operation"].sample(frac=1, random_state=0).duplicated().reindex(cases.index)]
+    # The formulas need an outcome that varies.
+    return cases.drop_duplicates(["operation", "value"]) if kind.obstacle(drawn["value"].to_numpy(float)) else drawn
+
+
+def too_few_patients(cases: pd.DataFrame, kind: OutcomeKind) -> str | None:
+    """Why these cases cannot validate a model, if so."""
+    patients = one_for_each_patient(cases, kind)
+    reason = kind.too_few_cases(patients["value"].to_numpy(float))
+    return f"with one case for each patient, {reason}" if reason and len(patients) < len(cases) else reason
 
 
 def _counting_as_surgeons(cases: pd.DataFrame) -> np.ndarray:

@@ -25,8 +25,8 @@ JACKKNIFE_FACTOR, PARTITION_FACTOR = 2, 0.5
 
 
 @dataclass(frozen=True)
-class Agreement:
-    """The weighted share of pairs in the right order less that in the wrong one; or a difference of two of them."""
+class Jackknifed:
+    """A figure of a repeated cross-validation, with what its interval needs."""
 
     value: float
     # The same without each unit, and without each partition. NaN where nothing is left.
@@ -34,8 +34,8 @@ class Agreement:
     without_partition: np.ndarray
     deciding_units: int
 
-    def __sub__(self, other: Self) -> "Agreement":
-        return Agreement(
+    def __sub__(self, other: Self) -> Self:
+        return type(self)(
             self.value - other.value,
             self.without_unit - other.without_unit,
             self.without_partition - other.without_partition,
@@ -56,6 +56,13 @@ class Agreement:
         variance = JACKKNIFE_FACTOR * _jackknife_variance(self.without_unit) + PARTITION_FACTOR * of_one_partition
         return stdtrit(self.deciding_units - 1, 0.975) * variance**0.5
 
+    def as_figures(self, name: str, scale: float = 1) -> dict[str, Any]:
+        return _figures(name, *(scale * (self.value + side) for side in (0, -self.margin, self.margin)))
+
+
+class Agreement(Jackknifed):
+    """The weighted share of pairs in the right order less that in the wrong one; or a difference of two of them."""
+
     def as_measure(self, name: str, measure: PairMeasure) -> dict[str, Any]:
         """The interval is symmetric on Fisher's scale, which for an AUC is the logit."""
         value = np.clip(self.value, -0.999, 0.999)
@@ -63,8 +70,7 @@ class Agreement:
         return _figures(name, *map(measure.from_agreement, (self.value, *np.sort([*ends, self.value])[[0, -1]])))
 
     def as_difference(self, name: str, measure: PairMeasure) -> dict[str, Any]:
-        scale = measure.best - measure.chance
-        return _figures(name, scale * self.value, *(scale * (self.value + side * self.margin) for side in (-1, 1)))
+        return self.as_figures(name, measure.best - measure.chance)
 
 
 def agreements(

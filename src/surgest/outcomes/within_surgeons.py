@@ -5,13 +5,15 @@ strength from one another: the distribution of that variance over all of them is
 each p-value is averaged over the feature's own posterior (Ignatiadis and Sen 2025, after Smyth 2004).
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse, stats
 from scipy.special import gammaln, softmax
 
 from surgest.outcomes.cluster_regression import TINY, orthonormal
+from surgest.outcomes.imputation import variance_between
 
 # The variances of true slopes between surgeons that are considered, in units of a typical surgeon's sampling variance.
 SLOPE_VARIANCES = np.append(0, 2.0 ** np.arange(-2, 9))
@@ -36,6 +38,14 @@ class WithinFit(NamedTuple):
     between_gain: float
     # What shuffling the outcome within surgeons would give for a perfect fit.
     least_p: np.ndarray
+
+    @classmethod
+    def pooled(cls, fits: Sequence[Self]) -> Self:
+        """Over imputations of the covariates, by Rubin's rules."""
+        fields = np.array([np.broadcast_arrays(*map(np.asarray, each)) for each in fits])
+        mean = cls(*fields.mean(axis=0))
+        residual_variance = (mean.between + mean.rest) / (mean.between_df + mean.rest_df)
+        return mean._replace(variance=mean.variance + variance_between(fields[:, 0]) / residual_variance)
 
 
 def fit_within(

@@ -26,10 +26,8 @@ STYLES: dict[str, dict] = {
 
 
 @as_image
-def study_figure(
-    kind: OutcomeKind, predictions: pd.DataFrame, curves: Mapping[str, pd.DataFrame], *, with_covariates: bool
-) -> Drawn:
-    figure, label = Figure(), "Gestures and covariates" if with_covariates else "Gestures"
+def study_figure(kind: OutcomeKind, predictions: pd.DataFrame, curves: Mapping[str, pd.DataFrame], label: str) -> Drawn:
+    figure = Figure()
     return figure, kind.draw(
         figure, predictions, curves, STYLES | {"prediction": STYLES["prediction"] | {"label": label}}
     )

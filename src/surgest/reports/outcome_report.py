@@ -7,6 +7,7 @@ import pandas as pd
 
 from surgest.features.wording import Wording
 from surgest.outcomes.kinds.registry import kind_of
+from surgest.outcomes.measures import over_partitions
 from surgest.outcomes.settings import Outcome
 from surgest.outcomes.study_data import Units
 from surgest.reports.answers.outcomes import outcomes_answer, study_findings
@@ -29,6 +30,7 @@ ROWS = {
     "length_alone": "Length alone",
     "gestures_alone": "Gestures alone",
     "covariates_alone": "Covariates alone",
+    "covariates_and_length": "Covariates and length",
     "with_covariates": "Covariates and gestures",
 }
 
@@ -63,6 +65,7 @@ def outcome_report(studies: Sequence[ShownStudy], wording: Wording, seed: int, *
     for study in studies:
         by_outcome.setdefault(study.name, {})[study.timelines] = study.metrics
     answer = outcomes_answer(by_outcome, {study.name: study.outcome for study in studies})
+    page["subject"] = next((each.metrics["subject"] for each in studies if "subject" in each.metrics), "gestures")
     return Report(
         render("outcomes.html", answer=answer, studies=shown, row_title=row_title, simulated=simulated, **page),
         {stem: stacked(parts) for stem, parts in tables.items()},
@@ -92,11 +95,12 @@ def _section(study: ShownStudy, wording: Wording, seed: int) -> tuple[dict[str, 
         "predictions": predictions.rename_axis("case_id").reset_index(),
         "repeats": study.repeated[["repeat", "fold", "prediction"]].rename_axis("case_id").reset_index(),
     }
-    curves = kind.curves(study.predictions, Units.of(study.predictions, kind).codes, seed)
+    every = over_partitions(study.predictions, study.repeated)
+    curves, label = kind.curves(every, Units.of(every, kind).codes, seed), row_title("nested", study.metrics)
     section = {
         "findings": " ".join(study_findings(study.name, study.metrics, study.outcome)),
         "rows": predicted_from(study.metrics),
-        "figure": study_figure(kind, study.predictions, curves, with_covariates=study.metrics["uses_covariates"]),
+        "figure": study_figure(kind, every, curves, label.partition(",")[0]),
         "cases": tables["predictions"]
         .fillna({"reasons": ""})
         .assign(shown=[*map(kind.show, values)])
@@ -106,4 +110,9 @@ def _section(study: ShownStudy, wording: Wording, seed: int) -> tuple[dict[str, 
 
 
 def row_title(name: str, metrics: Mapping[str, Any]) -> str:
-    return ROWS[name].replace("Gestures,", "Gestures and covariates,") if metrics["uses_covariates"] else ROWS[name]
+    title, subject = ROWS[name], metrics["subject"]
+    title = title.replace("Gestures,", "Gestures and covariates,") if metrics["uses_covariates"] else title
+    title = (
+        title.replace("Covariates and g", "Covariates, length and g") if "covariates_and_length" in metrics else title
+    )
+    return title.replace("Gestures", subject.capitalize()).replace("gestures", subject)

@@ -14,9 +14,14 @@ def with_sentences(reasons: pd.DataFrame, name: str, outcome: Outcome, wording: 
 
 
 def good_and_poor(name: str, outcome: Outcome, cut: float) -> tuple[str, str]:
-    """What to call the cases with the good and the poor outcome."""
+    """What to call the cases with the good and the poor outcome. With no `better`, the higher comes first."""
     higher, lower = kind_of(outcome).group_names(name, cut)
-    return (higher, lower) if outcome.better == "higher" else (lower, higher)
+    return (lower, higher) if outcome.better == "lower" else (higher, lower)
+
+
+def cases_with(name: str, outcome: Outcome) -> str:
+    """The cases in which a feature with a positive d is higher."""
+    return "cases that go well" if outcome.better else f"cases with {kind_of(outcome).words.higher}{name}"
 
 
 def _sentence(reason: Any, name: str, outcome: Outcome, wording: Wording) -> str:

@@ -15,7 +15,7 @@ from surgest.outcomes.measures import clusters_of
 from surgest.reports.fairness_report import Comparison, fairness_report
 from surgest.storage.files import read_json
 from surgest.workspace.paths import Workspace
-from surgest.workspace.study_data import main_studies, studied_cases
+from surgest.workspace.study_data import main_studies, rows_of, studied_cases
 
 
 def run(workspace: Workspace) -> None:
@@ -52,14 +52,16 @@ def _comparisons(workspace: Workspace, cases: pd.DataFrame, groups: dict[str, pd
     for name in read_json(workspace.recognition_metrics):
         scores = pd.read_parquet(workspace.case_scores(name)).join(cases["cluster"])
         models.append(("recognisers", name, scores, None))
-    for _, data, predictions in main_studies(workspace):
+    repeated, stored = {}, pd.read_parquet(workspace.outcome_repeats)
+    for source, data, predictions in main_studies(workspace):
         models.append(("outcomes", data.name, predictions, data.kind))
+        repeated[data.name] = rows_of(stored, data.name, source)
     for attribute, of_case in groups.items():
         for kind, name, rows, predicted in models:
             own = of_case.reindex(rows.index)
             if own.nunique() > 1:
                 measures = (
-                    outcome_measures(rows, predicted.outcome, settings, own)
+                    outcome_measures(rows, repeated[name], predicted.outcome, settings, own)
                     if predicted
                     else recognition_measures(rows, settings)
                 )

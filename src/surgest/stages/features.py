@@ -6,7 +6,7 @@ import pandas as pd
 
 from surgest.annotations.window import parse_window
 from surgest.features.phases import phase_features
-from surgest.features.records import case_features
+from surgest.features.records import case_features, case_lengths_s
 from surgest.storage.hashing import hash_values
 from surgest.workspace.digests import digest_of, training_ids, write_digest
 from surgest.workspace.paths import Workspace, table_for
@@ -40,6 +40,11 @@ def run(workspace: Workspace) -> None:
         if held_out := {key: each for key, each in timelines.items() if key not in training}:
             others = case_features(held_out, taxonomy, records, windows, params.features.first_s, table.columns)
             table = pd.concat([table, others[table.columns]]).loc[list(timelines)]
+        if params.features.first_s:
+            lengths_s = case_lengths_s(timelines, taxonomy, records, windows)
+            lengths_s.to_frame("span_s").to_parquet(table_for(workspace.features, f"{source}_lengths"))
+            digests[source] += digest_of(lengths_s.to_frame("span_s"), training)
+            table = table[~(lengths_s < params.features.first_s)]
         table.to_parquet(table_for(workspace.features, source))
     # The outcome model also reads these of the timelines.
     unfamiliar = sorted(training.intersection([*out_of_distribution(workspace), *unfamiliar_received(workspace)]))

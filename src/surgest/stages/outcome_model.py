@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.core.names import counted
 from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation import fit_model, obstacle
 from surgest.outcomes.key_features import key_features
@@ -40,10 +39,6 @@ def run(workspace: Workspace) -> None:
         study = run_study(data, settings, params.seed)
         study.metrics["warnings"] += timelines.notes if source == "predicted" else []
         spans_s = data.features["span_s"]
-        if (first_s := params.features.first_s) and (short := (spans_s < 0.9 * first_s).sum()):
-            study.metrics["warnings"].append(
-                f"{counted(short, 'case ends', 'cases end')} well before {first_s:g} s, so length still shows."
-            )
         metrics[data.name][source] = study.metrics
         # Every stage that shows a feature marks these, without having to grade it again.
         reasons = study.reasons.assign(unreliable=study.reasons["feature"].isin(data.unreliable))

@@ -16,6 +16,7 @@ REASONS = {
     "no_sensors": "have no sensor table, whose motion metrics the model takes",
     "no_tracks": "have no further tracks, whose features the model takes",
     "no_features": "have none of the model's features",
+    "landmark": "ended, or had their event, before the model's landmark",
     "length": "are under half or over twice as long as the cases that the model learned from",
     "covariate": "lack a covariate, or have a category of one that the model never saw",
 }

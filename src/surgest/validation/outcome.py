@@ -11,7 +11,8 @@ from surgest.core.names import counted
 from surgest.outcomes.covariates import as_numbers, lacking
 from surgest.outcomes.curves import calibration_curve, decision_curve
 from surgest.outcomes.kinds.base import OutcomeKind
-from surgest.outcomes.study_data import Units, codes
+from surgest.outcomes.landmark import had_event
+from surgest.outcomes.study_data import Units, codes, too_few_patients
 from surgest.validation.development import outcome_profile
 from surgest.validation.figures import MIN_CELL
 from surgest.validation.frozen import FrozenOutcome
@@ -38,10 +39,19 @@ class ValidatedOutcome(NamedTuple):
 
 
 def validate_outcome(
-    name: str, frozen: FrozenOutcome, cohort: NewCohort, features: pd.DataFrame, reasons: pd.Series
+    name: str,
+    frozen: FrozenOutcome,
+    cohort: NewCohort,
+    features: pd.DataFrame,
+    reasons: pd.Series,
+    landmark_s: float | None = None,
 ) -> ValidatedOutcome:
     """`reasons` says of some cases why they get no prediction. All the others have `features`."""
     predictor, kind = frozen.predictor, frozen.predictor.kind
+    if landmark_s:
+        ended = features.index[features.isna().all(axis="columns")]
+        early = ended.union(had_event(cohort.outcomes[name], frozen.outcome, landmark_s))
+        reasons = reasons.reindex(cohort.cases.index).fillna(cohort.reasons(landmark=early))
     reasons = _with_own_reasons(frozen, cohort, features, reasons)
     cases = cohort.cases.assign(value=cohort.outcomes[name], prediction=math.nan, no_prediction=reasons)
     able = cases.index[cases["no_prediction"].isna()]
@@ -77,7 +87,7 @@ def validate_outcome(
         "cut": predictor.config.cut,
         # Those with the rarer outcome, or with an event.
         "deciding_cases": kind.deciding_groups(values, np.arange(len(values))),
-        "too_few_cases": kind.too_few_cases(values),
+        "too_few_cases": too_few_patients(scored, kind),
         "calibration_curve": curves["calibration"].to_dict("list"),
         "net_benefit": curves["decision_curve"].to_dict("list") if risks else None,
         "subgroups": by_subgroup(scored, cohort.attributes, partial(_subgroup_figures, kind)),
@@ -128,7 +138,7 @@ def _with_own_reasons(
     """As in `analyze`. A case keeps the first reason that holds."""
     reasons = reasons.reindex(cohort.cases.index).astype(object)
     if frozen.knows_length and "span_s" in features:
-        odd = [case_id for case_id, span_s in features["span_s"].dropna().items() if not frozen.knows_length(span_s)]
+        odd = [case_id for case_id, span_s in features["span_s"].items() if not frozen.knows_length(span_s)]
         reasons[reasons.isna() & reasons.index.isin(odd)] = "length"
     reasons[reasons.isna() & lacking(cohort.covariates, frozen.covariates).any(axis="columns")] = "covariate"
     return reasons

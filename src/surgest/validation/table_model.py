@@ -28,6 +28,8 @@ class TableModelConfig(Stored):
     covariates: dict[str, tuple[str, ...]]
     simulated: bool
     development: DevelopmentFigures
+    # The landmark, if its table was of the cases' first seconds.
+    first_s: float | None = None
 
 
 def save_table_model(out: Path, data: StudyData, settings: OutcomeModelSettings, study: Study) -> None:
@@ -40,6 +42,7 @@ def save_table_model(out: Path, data: StudyData, settings: OutcomeModelSettings,
         covariates=dict(data.levels) if settings.use_covariates else {},
         simulated=study.metrics["simulated"],
         development=DevelopmentFigures.of_study(study.metrics, study.predictions, data.kind),
+        first_s=data.landmark.time_s if data.landmark else None,
     )
     (folder / LEARNER).mkdir(parents=True)
     final.learner.save(folder / LEARNER)
@@ -62,6 +65,7 @@ def load_table_model(folder: Path) -> FrozenModels:
         records={OUTCOME_MODEL: record} if record and record.model_hash == own_hash else {},
         outcomes={config.column: FrozenOutcome(predictor, config.covariates, config.development)},
         simulated=config.simulated,
+        first_s=config.first_s,
     )
 
 

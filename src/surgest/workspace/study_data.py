@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import product
 from typing import get_args
 
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from surgest.core.errors import InputError
 from surgest.core.names import listed
 from surgest.outcomes.feature_agreement import feature_agreement
+from surgest.outcomes.landmark import Landmark
 from surgest.outcomes.model import OutcomeModel
 from surgest.outcomes.settings import Source
 from surgest.outcomes.study_data import MIN_CASES, StudyData, codes
@@ -58,18 +60,25 @@ def studies(workspace: Workspace) -> list[tuple[Source, StudyData]]:
     tables = {source: table for source, table in tables.items() if len(table)} or tables
     values, covariates = pd.read_parquet(workspace.outcomes), pd.read_parquet(workspace.covariates)
     unfamiliar = left_out_as_unfamiliar(workspace)
-    found = [
-        (
-            source,
-            StudyData.of(
-                values[name], outcome, cases, features, covariates, "span_s", unreliable[source], unfamiliar[source]
-            ),
-        )
-        for name, outcome in workspace.params.outcomes.items()
-        for source, features in tables.items()
-    ]
+    found = []
+    for (name, outcome), (source, features) in product(workspace.params.outcomes.items(), tables.items()):
+        own = features, covariates, "span_s", unreliable[source], unfamiliar[source]
+        data = StudyData.of(values[name], outcome, cases, *own, _landmark(workspace, source, name, values))
+        found.append((source, replace(data, subject="gestures" if "n_gestures" in features else "features")))
     start = starting_outcome_model(workspace)
     return [(source, _recalibrating(data, start, covariates)) for source, data in found] if start else found
+
+
+def _landmark(workspace: Workspace, source: Source, name: str, values: pd.DataFrame) -> Landmark | None:
+    """For a study of the outcome `name`. If that is another outcome's event, that one says when it came."""
+    if not (first_s := workspace.params.features.first_s):
+        return None
+    landmark = Landmark(first_s, pd.read_parquet(table_for(workspace.features, f"{source}_lengths"))["span_s"])
+    for other, outcome in workspace.params.outcomes.items():
+        if outcome.event == name:
+            early = landmark.ended_before(values[other], landmark.settled(values[other], outcome))
+            landmark = landmark._replace(decided=early)
+    return landmark
 
 
 def _recalibrating(data: StudyData, start: OutcomeModel, covariates: pd.DataFrame) -> StudyData:

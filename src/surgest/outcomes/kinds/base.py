@@ -1,6 +1,6 @@
 """What a kind of outcome must say. Every kind is held to the checks in tests/test_outcome_kinds.py.
 
-A kind imports scikit-learn, statsmodels and fairlearn inside the methods that need them, since predicting does not.
+A kind imports scikit-learn and fairlearn inside the methods that need them, since predicting does not.
 """
 
 import math
@@ -18,6 +18,7 @@ from surgest.outcomes.effect_models import Fit
 from surgest.outcomes.objectives import Objective
 from surgest.outcomes.pair_measures import PairMeasure
 from surgest.outcomes.private.regressions import Regression
+from surgest.outcomes.ridge import calibration_slope
 from surgest.outcomes.sample_size.endpoints import Endpoint
 from surgest.outcomes.settings import Outcome
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 # The usual rule for validating a model.
 MIN_EVENTS = 100
+CalibrationTerms = tuple[np.ndarray, np.ndarray, type[Objective]]
 
 
 class Words(NamedTuple):
@@ -33,6 +35,8 @@ class Words(NamedTuple):
 
     # By the outcome's `better`, what goes before "is better".
     better: Mapping[str, str]
+    # What goes before the outcome's name in "cases with", for those with the higher outcome.
+    higher: str
     # What a prediction and the mean outcome are called, and the format of both.
     prediction: str
     mean: str
@@ -77,8 +81,9 @@ class OutcomeKind(ABC):
     """Arrays are (cases,). `values` are as the cells were read, and only their kind knows what they mean.
 
     `targets` are the values as the learners are given them. A learner gives `scores`, which `inverse_link` turns into
-    what is `predicted`, and `observed` is on the scale of that. A table of `predictions` is a study's out-of-fold
-    predictions, with `value`, `prediction`, `cluster` and `fold` among its columns.
+    what is `predicted`, and `observed` is on the scale of that. A table of `predictions` is indexed by case, with
+    `value` and `prediction` among its columns. That of a cross-validation also has `repeat` and `fold`, and a row for
+    each case in each partition.
     """
 
     outcome: Outcome
@@ -186,7 +191,13 @@ class OutcomeKind(ABC):
         """The measures that a constant prediction has too."""
 
     @abstractmethod
-    def calibration_slope(self, values: np.ndarray, predicted: np.ndarray) -> float: ...
+    def calibration_terms(self, values: np.ndarray, predicted: np.ndarray) -> CalibrationTerms:
+        """The scores, the targets and the objective of the regression whose slope is the calibration slope."""
+
+    def calibration_slope(self, values: np.ndarray, predicted: np.ndarray) -> float:
+        """Of the predictions of one model."""
+        scores, targets, objective = self.calibration_terms(values, predicted)
+        return calibration_slope(scores, objective(targets))
 
     @abstractmethod
     def calibration_intercept(self, values: np.ndarray, predicted: np.ndarray) -> float:

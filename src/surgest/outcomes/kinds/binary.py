@@ -9,13 +9,12 @@ from scipy.special import expit, logit, stdtrit
 
 from surgest.cohort.columns import YES_OR_NO
 from surgest.core.ranks import auc
-from surgest.outcomes.curves import calibration_curve, decision_curve, draw_calibration, draw_decisions
-from surgest.outcomes.effect_models import Fit, logistic
-from surgest.outcomes.kinds.base import MIN_EVENTS, GroupMeasure, OutcomeKind, Words
+from surgest.outcomes.curves import calibration_curve, decision_curve, draw_calibration, draw_decisions, roc_curve
+from surgest.outcomes.effect_models import Fit, proportional_odds
+from surgest.outcomes.kinds.base import MIN_EVENTS, CalibrationTerms, GroupMeasure, OutcomeKind, Words
 from surgest.outcomes.objectives import LogLoss
 from surgest.outcomes.pair_measures import PairMeasure, concordance
 from surgest.outcomes.private.regressions import Logistic, Regression
-from surgest.outcomes.ridge import calibration_slope
 from surgest.outcomes.sample_size.endpoints import BinaryEndpoint, Endpoint
 
 if TYPE_CHECKING:
@@ -23,12 +22,15 @@ if TYPE_CHECKING:
 
 # The outcome is predicted to be yes from this probability on.
 THRESHOLD = 0.5
+# The false-positive rates at which a ROC curve is drawn.
+RATES = np.linspace(0, 1, 201)
 
 
 class Binary(OutcomeKind):
     cells = YES_OR_NO
     words = Words(
         better={"higher": "yes", "lower": "no"},
+        higher="",
         prediction="Estimated chance of yes",
         mean="share of yes",
         amount="{:.0%}",
@@ -72,8 +74,8 @@ class Binary(OutcomeKind):
         right = (predicted >= THRESHOLD) == observed
         return {"accuracy": right.mean(), "brier": np.square(predicted - observed).mean()}
 
-    def calibration_slope(self, values: np.ndarray, predicted: np.ndarray) -> float:
-        return calibration_slope(logit(predicted.clip(1e-6, 1 - 1e-6)), LogLoss(values))
+    def calibration_terms(self, values: np.ndarray, predicted: np.ndarray) -> CalibrationTerms:
+        return logit(predicted.clip(1e-6, 1 - 1e-6)), values, LogLoss
 
     def calibration_intercept(self, values: np.ndarray, predicted: np.ndarray) -> float:
         from scipy.optimize import brentq
@@ -106,7 +108,7 @@ class Binary(OutcomeKind):
         }
 
     def fit_effect(self, values: np.ndarray, design: np.ndarray, surgeons: np.ndarray | None) -> Fit:
-        return logistic(values, design, surgeons)
+        return proportional_odds(values, design, surgeons)
 
     def exposure(self, values: np.ndarray) -> np.ndarray:
         return (values > values.min()) * 1.0
@@ -126,7 +128,6 @@ class Binary(OutcomeKind):
             "false_positive_rate": GroupMeasure(metrics.false_positive_rate, truth, said, among_no, tolerance),
             "mean_error": GroupMeasure(metrics.mean_prediction, truth, errors, errors, tolerance),
             "selection_rate": GroupMeasure(metrics.selection_rate, truth, said, 1.0 * said, None),
-            "auc": GroupMeasure(auc, truth, predicted, None, None),
         }
 
     def show(self, value: float) -> str:
@@ -151,14 +152,12 @@ class Binary(OutcomeKind):
         curves: Mapping[str, pd.DataFrame],
         styles: Mapping[str, dict],
     ) -> pd.DataFrame:
-        from sklearn.metrics import roc_curve
-
         figure.set_size_inches(10, 3.5)
         roc, calibrated, benefit = figure.subplots(1, 3)
         roc.plot([0, 1], [0, 1], ":", **styles["reference"])
         rocs = []
         for column in (name for name in styles if name in predictions):
-            false, true, _ = roc_curve(predictions["value"], predictions[column])
+            false, true = np.r_[0, RATES], np.r_[0, roc_curve(predictions, column, RATES)]
             rocs.append(pd.DataFrame({"curve": column, "false_positive_rate": false, "true_positive_rate": true}))
             roc.plot(false, true, **styles[column])
         roc.set(title="Discrimination", xlabel="False-positive rate", ylabel="True-positive rate")

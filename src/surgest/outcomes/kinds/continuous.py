@@ -8,6 +8,7 @@ import pandas as pd
 
 from surgest.cohort.columns import NUMBER
 from surgest.core.ranks import spearman
+from surgest.outcomes.curves import case_means
 from surgest.outcomes.effect_models import Fit, least_squares
 from surgest.outcomes.kinds.base import Words
 from surgest.outcomes.kinds.scale import Scale
@@ -27,6 +28,7 @@ class Continuous(Scale):
     cells = NUMBER._replace(allowed="a number, or the outcome's kind time_to_event if cells such as >200 are censored")
     words = Words(
         better={"higher": "higher", "lower": "lower"},
+        higher="higher ",
         prediction="Estimate",
         mean="mean outcome",
         amount="{:z.1f}",
@@ -92,7 +94,7 @@ class Continuous(Scale):
         curves: Mapping[str, pd.DataFrame],
         styles: Mapping[str, dict],
     ) -> pd.DataFrame:
-        shown, ink = predictions[["prediction", "value"]], styles["prediction"]["color"]
+        shown, ink = case_means(predictions), styles["prediction"]["color"]
         figure.set_size_inches(4.4, 3.8)
         axes = figure.subplots()
         # Thousands of dots would make a large file of little use.

@@ -90,6 +90,7 @@ class Ordinal(Scale):
         scale = f"counted from 0 for “{levels[0]}” to {len(levels) - 1} for “{levels[-1]}”"
         return Words(
             better={"higher": f"a level nearer “{levels[-1]}”", "lower": f"a level nearer “{levels[0]}”"},
+            higher="a higher level of ",
             prediction=f"Expected level, {scale}",
             mean="mean level",
             amount="{:.1f}",

@@ -5,9 +5,8 @@ from abc import ABC
 import numpy as np
 
 from surgest.core.ranks import ranks
-from surgest.outcomes.kinds.base import GroupMeasure, OutcomeKind
+from surgest.outcomes.kinds.base import CalibrationTerms, GroupMeasure, OutcomeKind
 from surgest.outcomes.objectives import SquaredError
-from surgest.outcomes.ridge import calibration_slope
 
 
 class Scale(OutcomeKind, ABC):
@@ -20,9 +19,9 @@ class Scale(OutcomeKind, ABC):
     def errors(self, observed: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
         return {"mae": np.abs(predicted - observed).mean()}
 
-    def calibration_slope(self, values: np.ndarray, predicted: np.ndarray) -> float:
+    def calibration_terms(self, values: np.ndarray, predicted: np.ndarray) -> CalibrationTerms:
         spread = values.std() or 1
-        return calibration_slope(predicted / spread, SquaredError((values - values.mean()) / spread))
+        return predicted / spread, (values - values.mean()) / spread, SquaredError
 
     def calibration_intercept(self, values: np.ndarray, predicted: np.ndarray) -> float:
         return float((values - predicted).mean())

@@ -15,11 +15,10 @@ from surgest.core.censoring import times_and_events
 from surgest.outcomes.curves import calibration_curve, draw_calibration
 from surgest.outcomes.effect_models import Fit, cox, schoenfeld_p
 from surgest.outcomes.kaplan_meier import draw_kaplan_meier, kaplan_meier_curves
-from surgest.outcomes.kinds.base import MIN_EVENTS, GroupMeasure, OutcomeKind, Words
+from surgest.outcomes.kinds.base import MIN_EVENTS, CalibrationTerms, GroupMeasure, OutcomeKind, Words
 from surgest.outcomes.objectives import MAX_SCORE, PartialLikelihood
 from surgest.outcomes.pair_measures import PairMeasure, censored_concordance
 from surgest.outcomes.private.regressions import GroupedHazards, Regression
-from surgest.outcomes.ridge import calibration_slope
 from surgest.outcomes.sample_size.endpoints import Endpoint, TimeToEventEndpoint
 from surgest.outcomes.settings import Outcome
 from surgest.outcomes.survival import LifeTable
@@ -120,8 +119,8 @@ class TimeToEvent(OutcomeKind):
     def errors(self, observed: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
         return {"brier": _squared_errors(observed, predicted).mean()}
 
-    def calibration_slope(self, values: np.ndarray, predicted: np.ndarray) -> float:
-        return calibration_slope(-np.log(_cumulative_hazards(predicted)), PartialLikelihood(values))
+    def calibration_terms(self, values: np.ndarray, predicted: np.ndarray) -> CalibrationTerms:
+        return -np.log(_cumulative_hazards(predicted)), values, PartialLikelihood
 
     def calibration_intercept(self, values: np.ndarray, predicted: np.ndarray) -> float:
         share = self.observed(values).mean()
@@ -178,6 +177,7 @@ class TimeToEvent(OutcomeKind):
         by = f"by time {self.horizon:g}" if self.outcome.horizon else "by the horizon"
         return Words(
             better={"higher": "a longer time to the event", "lower": "a shorter time to the event"},
+            higher="longer ",
             prediction=f"Estimated chance of no event {by}",
             mean=f"share with no event {by}",
             amount="{:.0%}",

@@ -21,7 +21,14 @@ __all__ = ["adequacy", "effect_adequacy", "intraclass_correlation"]
 
 
 def adequacy(
-    endpoint: Endpoint, *, cases: int, surgeons: int, icc: float, parameters: int, caseload_cv: float = 0.0
+    endpoint: Endpoint,
+    *,
+    cases: int,
+    surgeons: int,
+    icc: float,
+    parameters: int,
+    caseload_cv: float = 0.0,
+    unit: str = "case",
 ) -> dict[str, Any]:
     """Whether there were enough cases and surgeons to develop a prediction model (Riley et al., BMJ 2020).
 
@@ -34,8 +41,8 @@ def adequacy(
     enough = cases >= needed and surgeons >= FEWEST_SURGEONS
     text = (
         f"This study {_verdict(cases, needed, surgeons)} to develop a prediction model with "
-        f"{counted(parameters, 'parameter')}: it has {_size(endpoint, cases, surgeons, clustering)}, and needs "
-        f"{_size(endpoint, needed, needs['surgeons_needed'], clustering)}. That is by Riley's criteria, for "
+        f"{counted(parameters, 'parameter')}: it has {_size(endpoint, cases, surgeons, clustering, unit)}, and needs "
+        f"{_size(endpoint, needed, needs['surgeons_needed'], clustering, unit)}. That is by Riley's criteria, for "
         f"{performance_in_words(endpoint, endpoint.usual_performance)} and {_likeness(clustering)}."
     )
     return {"enough": enough, **needs, "parameters": parameters, "icc": float(icc), "text": text}
@@ -50,6 +57,7 @@ def effect_adequacy(
     tests: int,
     caseload_cv: float = 0.0,
     feature_icc: float = USUAL_FEATURE_ICC,
+    unit: str = "case",
 ) -> dict[str, Any]:
     """The smallest effect of one standard deviation of a feature that has 80 % power at 0.05 / `tests`.
 
@@ -69,8 +77,8 @@ def effect_adequacy(
     text = (
         f"This study {_verdict(cases, needed, surgeons)} to find a moderate effect of one standard "
         f"deviation of a feature, which is {effect_in_words(endpoint, endpoint.moderate_effect)} and needs "
-        f"{_size(endpoint, needed, needs['surgeons_needed'], clustering)}. Its "
-        f"{_size(endpoint, cases, surgeons, clustering)} can find {found} with {test.power * 100:g} % power at a "
+        f"{_size(endpoint, needed, needs['surgeons_needed'], clustering, unit)}. Its "
+        f"{_size(endpoint, cases, surgeons, clustering, unit)} can find {found} with {test.power * 100:g} % power at a "
         f"level of {test.level_in_words()}, given {likeness}."
     )
     return {"enough": enough, "detectable": detectable, "moderate": endpoint.moderate_effect, **needs, "text": text}
@@ -90,9 +98,9 @@ def _needs(endpoint: Endpoint, cases: int, clustering: Clustering) -> dict[str, 
     }
 
 
-def _size(endpoint: Endpoint, cases: int, surgeons: int, clustering: Clustering) -> str:
+def _size(endpoint: Endpoint, cases: int, surgeons: int, clustering: Clustering, unit: str) -> str:
     events = endpoint.events(cases)
-    size = counted(cases, "case") + ("" if events is None else f" ({counted(events, 'event')})")
+    size = counted(cases, unit) + ("" if events is None else f" ({counted(events, 'event')})")
     return size if clustering.cases_per_surgeon == 1 else f"{size} by {counted(surgeons, 'surgeon')}"
 
 

@@ -9,7 +9,16 @@ from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Outcome
 from surgest.reports.answers.base import INTERVALS, Answer, Metrics, lies_above, main_study
-from surgest.reports.formatting import MEASURES, between, figure_of, has_interval, joined, number, with_article
+from surgest.reports.formatting import (
+    MEASURES,
+    between,
+    capitalised,
+    figure_of,
+    has_interval,
+    joined,
+    number,
+    with_article,
+)
 
 # By outcome, and then by the source of the timelines.
 Studies = Mapping[str, Mapping[Any, Metrics]]
@@ -52,9 +61,13 @@ def outcomes_answer(studies: Studies, outcomes: Mapping[str, Outcome]) -> Answer
 def study_findings(name: str, metrics: Metrics, outcome: Outcome, briefly: bool = False) -> Iterator[str]:
     """The sentences that sum up one study, wherever it is told. Even `briefly`, they keep every caution."""
     kind = kind_of(outcome)
-    measure, inputs = kind.measure, "gestures and covariates" if metrics["uses_covariates"] else "gestures"
+    measure, subject, cases = kind.measure, metrics["subject"], f"{metrics['cases']:,} cases"
+    inputs = subject + " and covariates" * metrics["uses_covariates"]
+    if landmark_s := metrics["landmark_s"]:
+        cases = f"a landmark analysis of the {cases} that were still under way at {landmark_s:g} s"
+        inputs = inputs.replace(subject, f"{subject} up to then")
     yield (
-        f"In {metrics['cases']:,} cases, {inputs} predicted {name} with {with_article(MEASURES[measure])} of "
+        f"In {cases}, {inputs} predicted {name} with {with_article(MEASURES[measure])} of "
         f"{figure_of(metrics, measure)}{against_chance(metrics, kind)}."
     )
     if metrics["given_surgeons"]:
@@ -67,11 +80,11 @@ def study_findings(name: str, metrics: Metrics, outcome: Outcome, briefly: bool 
                 f"Among the cases of one {scope} it was {within}{f', so the {scope} matters to it' if differs else ''}."
             )
     if "length_alone" in metrics:
-        caution = ", and gestures were not shown to do better" if metrics["length_does_as_well"] else ""
+        caution = f", and {subject} were not shown to do better" if metrics["length_does_as_well"] else ""
         yield f"The length of a case alone gave {figure_of(metrics['length_alone'], measure)}{caution}."
     if "gain_over_covariates" in metrics:
         adds = "add" if metrics["adds_to_covariates"] else "are not shown to add"
-        yield f"Gestures {adds} to the clinical covariates." if briefly else _beside_covariates(metrics, kind)
+        yield f"{subject.capitalize()} {adds} to {_known(metrics)}." if briefly else _beside_covariates(metrics, kind)
     if metrics["exploratory"]:
         because = "" if briefly else f": {'; '.join(metrics['exploratory_because'])}"
         yield f"The study is exploratory, which means that it is too small to confirm what it finds{because}."
@@ -93,9 +106,13 @@ def associations_answer(studies: Studies) -> Answer:
     main = {name: main_study(by_source)[1] for name, by_source in studies.items()}
     done = {name: metrics for name, metrics in main.items() if "skipped" not in metrics}
     shown = {name: features for name, metrics in done.items() if (features := _shown_features(metrics))}
-    verdicts = [f"For {name}, {_directions(features)}." for name, features in shown.items()]
+    verdicts = [f"For {name}, {_directions(features, done[name])}." for name, features in shown.items()]
     if others := [name for name in done if name not in shown]:
-        verdicts.append(f"No gesture is shown to go with {joined(others, 'or')}.")
+        subject = done[others[0]]["subject"].removesuffix("s")
+        adjusted = ", once the covariates are allowed for" * any(
+            done[name].get("unadjusted_discoveries", 0) > 0 for name in others
+        )
+        verdicts.append(f"No {subject} is shown to go with {joined(others, 'or')}{adjusted}.")
     details = [
         _primary_count(name, metrics) + scan_finding(name, metrics, briefly=True) + _warned(metrics)
         if name in done
@@ -117,14 +134,15 @@ def associations_answer(studies: Studies) -> Answer:
 
 def primary_findings(name: str, metrics: Metrics) -> Iterator[str]:
     for row in metrics.get("primary", {}).values():
-        if row["problem"]:
-            yield f"The effect of “{row['meaning']}” on {name} has no estimate: {row['problem']}."
+        end = "_within" if row["given_surgeons"] else ""
+        if problem := row[f"problem{end}"] or row["problem"] * (not row["shown"]):
+            yield f"The effect of “{row['meaning']}” on {name} could not be tested: {problem}."
             continue
-        end = "_within" if row["given_surgeons"] and not row["problem_within"] else ""
         estimate = between(*(row[f"{each}{end}_per_sd"] for each in ("estimate", "low", "high")))
+        penalty = ", with Firth's penalty since it separated the outcomes" * row[f"penalised{end}"]
         yield (
             f"For “{row['meaning']}”, which was named beforehand, the {row['measure']} for {name} was {estimate} per "
-            f"standard deviation{' within surgeons' if end else ''}, which "
+            f"standard deviation{' within surgeons' if end else ''}{penalty}, which "
             f"{'shows' if row['shown'] else 'does not show'} an association."
         )
 
@@ -140,10 +158,13 @@ def scan_finding(name: str, metrics: Metrics, briefly: bool = False) -> str:
     if not metrics["tested"]:
         return f"No other feature could be tested, since {name} differs within no surgeon, nor among several."
     found, scan = _discoveries(metrics), f"In a scan of {counted(metrics['tested'], 'feature')}"
+    scan += ", adjusted for the covariates" * ("adjusted_discoveries" in metrics)
     if not found:
         return f"{scan}, none was associated with {name} once their number was allowed for."
     count = counted(metrics["discoveries"], "was", "were")
-    return f"{scan}, {count} associated with {name}." + ("" if briefly else f" Most clearly, {_directions(found)}.")
+    return f"{scan}, {count} associated with {name}." + (
+        "" if briefly else f" Most clearly, {_directions(found, metrics)}."
+    )
 
 
 def _discoveries(metrics: Metrics) -> list[Metrics]:
@@ -155,34 +176,43 @@ def _shown_features(metrics: Metrics) -> list[Metrics]:
     return [*primary.values(), *(row for row in _discoveries(metrics) if row["feature"] not in primary)]
 
 
-def _directions(rows: list[Metrics]) -> str:
-    """A clause on whether the first few features are higher or lower with the good outcome."""
+def _directions(rows: list[Metrics], metrics: Metrics) -> str:
+    """A clause on whether the first few features are higher or lower in the cases of the study's `direction`."""
     sides: dict[str, list[str]] = {"higher": [], "lower": []}
     for row in rows[:NAMED_FEATURES]:
         caution = " (though not among one surgeon's cases)" if row["differs_within"] else ""
-        sides["higher" if row["higher_is_good"] else "lower"].append(f"“{row['meaning']}”{caution}")
+        sides["higher" if row["higher"] else "lower"].append(f"“{row['meaning']}”{caution}")
     clauses = [f"{joined(own)} {'is' if len(own) == 1 else 'are'} {side}" for side, own in sides.items() if own]
-    return f"{', and '.join(clauses)}{',' * (len(clauses) - 1)} in cases that go well"
+    return f"{', and '.join(clauses)}{',' * (len(clauses) - 1)} in {metrics['direction']}"
 
 
 def _verdict(metrics: Metrics) -> str:
     if "skipped" in metrics:
         return "No model of {} could be tested."
-    inputs = "Gestures and covariates" if metrics["uses_covariates"] else "Gestures"
+    subject = metrics["subject"]
+    inputs = subject.capitalize() + " and covariates" * metrics["uses_covariates"]
     if not metrics["better_than_chance"]:
         return f"{inputs} are not shown to predict {{}}."
     if metrics.get("length_does_as_well"):
-        return f"{inputs} predict {{}}, but gestures are not shown to do better than the length of a case."
+        return f"{inputs} predict {{}}, but {subject} are not shown to do better than the length of a case."
+    if metrics.get("adds_to_covariates") is False:
+        return f"{inputs} predict {{}} better than chance, but {subject} are not shown to add to {_known(metrics)}."
     return f"{inputs} predict {{}} better than chance."
 
 
+def _known(metrics: Metrics) -> str:
+    return "the clinical covariates" + " and the length of a case" * ("covariates_and_length" in metrics)
+
+
 def _beside_covariates(metrics: Metrics, kind: OutcomeKind) -> str:
-    alone, both = (metrics[name][kind.measure] for name in ("covariates_alone", "with_covariates"))
+    subject, without = metrics["subject"], metrics.get("covariates_and_length", metrics["covariates_alone"])
+    alone, both = without[kind.measure], metrics["with_covariates"][kind.measure]
     floored = ", with a score below chance counted as chance," if alone is not None and alone < kind.chance else ""
     reading = "shows that" if metrics["adds_to_covariates"] else "is too small or too uncertain to show that"
     return (
-        f"The clinical covariates gave {number(alone)} alone and {number(both)} with gestures. The difference{floored} "
-        f"was {figure_of(metrics['gain_over_covariates'], kind.measure)}, which {reading} gestures add to them."
+        f"{capitalised(_known(metrics))} gave {number(alone)} without {subject} and {number(both)} with them. The "
+        f"difference{floored} was {figure_of(metrics['gain_over_covariates'], kind.measure)}, which {reading} "
+        f"{subject} add to them."
     )
 
 
