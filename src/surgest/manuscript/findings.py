@@ -45,17 +45,16 @@ def _participants(draft: Draft, results: Results) -> None:
     draft.section("Participants")
     sentences = []
     for study in results.studies:
-        flow, table = study.facts["flow"], study.facts["by_outcome"]
+        flow, totals = study.facts["flow"], study.facts["totals"]
         reasons = "; ".join(f"{reason}, {count:,}" for reason, count in flow["reasons"].items())
         sentences.append(
             f"For {study.name}, we analysed {flow['analysed']:,} of {counted(results.cohort['cases'], 'case')}."
         )
         sentences.append(f"We excluded {flow['excluded']:,} ({reasons})." if reasons else "")
-        if table:
-            groups = [f"{group['cases']:,} in which {group['name']}" for group in table["groups"][1:3]]
-            sentences.append(f"There were {joined(groups)}.")
-        elif study.associations:
-            sentences.append("One of its groups was too small to describe by itself.")
+        if totals:
+            sentences.append(f"There were {joined(f'{count:,} in which {name}' for name, count in totals.items())}.")
+        if study.associations and not study.facts["by_outcome"]:
+            sentences.append("We do not describe its groups, since that would single out a few patients.")
     shown = f"The flow of cases and their characteristics are shown{draft.see('flow', 'characteristics')}."
     draft.say(*sentences, shown if draft.see("flow", "characteristics") else "", items="20a 21" if sentences else "20a")
     draft.ask("20a", "State how long the patients were followed.")

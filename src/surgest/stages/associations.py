@@ -1,5 +1,8 @@
 """Estimate the effects of the primary features, and test every feature against every outcome."""
 
+from dataclasses import replace
+
+from surgest.audits.disclosure.metrics import controlled_studies
 from surgest.features.wording import Wording
 from surgest.reports.association_report import association_report
 from surgest.workspace.paths import Workspace
@@ -7,5 +10,6 @@ from surgest.workspace.study_data import studies
 
 
 def run(workspace: Workspace) -> None:
-    report = association_report(studies(workspace), Wording(workspace.params.taxonomy), workspace.params.seed)
-    report.write(workspace.reports, "associations")
+    every = studies(workspace)
+    report = association_report(every, Wording(workspace.params.taxonomy), workspace.params.seed)
+    replace(report, metrics=controlled_studies(report.metrics or {}, every)).write(workspace.reports, "associations")

@@ -1,6 +1,7 @@
 """Compare every model's errors between the groups of each attribute. `make audit-fairness` runs this."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -14,6 +15,7 @@ from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.measures import clusters_of
 from surgest.reports.fairness_report import Comparison, fairness_report
 from surgest.storage.files import read_json
+from surgest.workspace.disclosure import committed_fairness
 from surgest.workspace.paths import Workspace
 from surgest.workspace.study_data import main_studies, rows_of, studied_cases
 
@@ -32,9 +34,9 @@ def run(workspace: Workspace) -> None:
         facts["skipped"] = "params.yaml names no column of the case table under `attributes`"
     elif not comparisons:
         facts["skipped"] = "no model has been tried on cases of two groups"
-    write_audit(
-        workspace, "fairness", fairness_report(comparisons, facts | {"notes": notes, "named_attributes": list(groups)})
-    )
+    report = fairness_report(comparisons, facts | {"notes": notes, "named_attributes": list(groups)})
+    assert report.metrics
+    write_audit(workspace, "fairness", replace(report, metrics=committed_fairness(workspace, report.metrics, groups)))
 
 
 def _groups_left_out(workspace: Workspace, groups: dict[str, pd.Series]) -> Iterator[str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from surgest.audits.disclosure.metrics import controlled_studies
 from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation import fit_model, obstacle
 from surgest.outcomes.key_features import key_features
@@ -85,4 +86,4 @@ def run(workspace: Workspace) -> None:
     workspace.outcome_predictions.parent.mkdir(exist_ok=True)
     for path, parts in stored.items():
         (pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()).to_parquet(path)
-    write_json(workspace.outcome_metrics, metrics)
+    write_json(workspace.outcome_metrics, controlled_studies(metrics, studies(workspace)))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from markupsafe import Markup
 
+from surgest.audits.disclosure.metrics import FINEST_STEP
 from surgest.core.names import counted
 from surgest.recognition.registry import TITLES
 from surgest.reports.answers.base import Answer, Metrics
@@ -53,8 +54,11 @@ def gap_findings(attribute: str, model: str, decimals: int, figures: Metrics) ->
             estimates = {group: own["estimate"] for group, own in measure["groups"].items()}
             ordered = sorted(estimates, key=estimates.__getitem__)
             ends = [
-                Markup("{} where {} is {}").format(
-                    number(estimates[each], decimals), attribute, group_name(each, attribute)
+                Markup("{}{} where {} is {}").format(
+                    "about " * (measure.get("step", 0) > FINEST_STEP),
+                    number(estimates[each], decimals),
+                    attribute,
+                    group_name(each, attribute),
                 )
                 for each in dict.fromkeys([ordered[0], ordered[-1]])
             ]
