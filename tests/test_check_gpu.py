@@ -24,7 +24,7 @@ def test_every_model_trains_and_agrees_with_itself(surgest):
         done = surgest("check-gpu", "--small")
     assert done.status == 0, done.err
     assert "This shows nothing about a GPU" in done.err
-    others = "Frozen", "Style", "Outcome", "ResNet-18", "TimeSformer-HR", "VideoMAE", "ViViT"
+    others = "Frozen", "LSTM", "Style", "Outcome", "ResNet-18", "TimeSformer-HR", "VideoMAE", "ViViT"
     for name in (*(title for model, title in TITLES.items() if model != PHASES), *others):
         assert any(name in line and line.endswith("agrees") for line in done.out.splitlines()), name
 

@@ -22,6 +22,7 @@ from surgest.outcomes.transformer import Transformer
 from surgest.recognition.method import Method
 from surgest.recognition.recogniser import Training, TrainingCase
 from surgest.recognition.registry import METHODS, PHASES, TITLES
+from surgest.recognition.segmenter.network import Recurrence
 from surgest.storage.hashing import hash_values
 from surgest.style.cases import StyleCase
 from surgest.style.model import StyleModel, Vision
@@ -47,6 +48,7 @@ TINY: dict[str, Any] = {
     "num_attention_heads": 2,
     "num_hidden_layers": 2,
 }
+LONG_SAMPLES = round(4 * 3600 * PARAMS.rate_hz)
 SHORT = {"schedule": {"epochs": 1, "warmup_epochs": 0}}
 
 
@@ -74,6 +76,7 @@ def workloads(scratch: Path, small: bool) -> Iterator[Workload]:
             yield _frozen_encoder(settings, 4 if small else 64)
     for title, method in methods.items():
         yield _recogniser(title, _changed(method, SHORT) if small else method, scratch, 64 if small else 512)
+    yield _long_lstm(small)
     yield _style(small)
     yield _outcome_transformer(small)
     for method in methods.values():
@@ -154,6 +157,20 @@ def _frozen_encoder(settings: ImageSettings, samples: int) -> Workload:
         return partial(build_encoder(settings.model_copy(update=changes), PARAMS.rate_hz).encode, pictures, None)
 
     return Workload(f"Frozen {settings.model}", load)
+
+
+def _long_lstm(small: bool) -> Workload:
+    width = 4 if small else PARAMS.segmenter.network.width
+    features = torch.from_numpy(np.random.default_rng(0).random((LONG_SAMPLES, width), np.float32))
+
+    def load(folder: Path) -> Callable[[], np.ndarray]:
+        torch.manual_seed(0)
+        blocks = [Recurrence(width, causal).to(best_device()).eval() for causal in (False, True)]
+        inputs = features.to(best_device())
+        # Less the residual, which would hide an error of the LSTM's own.
+        return torch.inference_mode()(lambda: torch.cat([each(inputs) - inputs for each in blocks], 1).cpu().numpy())
+
+    return Workload("LSTM over four hours", load)
 
 
 def _style(small: bool) -> Workload:

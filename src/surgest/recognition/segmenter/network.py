@@ -1,6 +1,6 @@
 """An encoder and refining decoders, each of dilated convolutions with windowed attention."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, cast
 
 import torch
@@ -11,6 +11,8 @@ from surgest.recognition.segmenter.settings import NetworkSettings
 
 # Inputs are far wider than the network, so only this many are held in single precision at once.
 PROJECTION_CHUNK_SAMPLES = 4096
+# cuDNN is reported to refuse more than 65,535 steps at once.
+MAX_LSTM_STEPS = 32_768
 # A stream runs each block in its own way, on one sample and a buffer of earlier ones.
 RunBlock = Callable[["Block | Recurrence", Tensor], Tensor]
 
@@ -104,7 +106,21 @@ class Recurrence(nn.Module):
         self.lstm = nn.LSTM(width, width if causal else width // 2, bidirectional=not causal)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return inputs + self.lstm(inputs)[0]
+        parts = inputs.split(MAX_LSTM_STEPS)
+        if len(parts) == 1 or not self.lstm.bidirectional:
+            return inputs + torch.cat(self._in_turn(parts))
+        # Each direction needs the parts in its own order, and the other direction's half of its outputs is dropped.
+        forward, backward = torch.cat(self._in_turn(parts)), torch.cat(self._in_turn(parts[::-1])[::-1])
+        half = self.lstm.hidden_size
+        return inputs + torch.cat([forward[:, :half], backward[:, half:]], dim=1)
+
+    def _in_turn(self, parts: Sequence[Tensor]) -> list[Tensor]:
+        """Return each part's outputs. A part starts from the state in which the one before it ended."""
+        outputs, state = [], None
+        for part in parts:
+            own, state = self.lstm(part, state)
+            outputs.append(own)
+        return outputs
 
 
 class WindowAttention(nn.Module):
