@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -64,9 +64,17 @@ class CachedEncoders:
         self._loading = threading.Lock()
 
     def encode(
-        self, recording: Recording, content_hash: str, window: Window, bar: str | None = None
+        self,
+        recording: Recording,
+        content_hash: str,
+        window: Window,
+        bar: str | None = None,
+        guard: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> dict[InputSettings, Encoded]:
-        """Each encoder's vectors, not centred. Decodes only if one of them is not in the cache."""
+        """Return each encoder's vectors, not centred. It decodes only if one of them is not in the cache.
+
+        The decoding runs inside `guard`, and nothing is cached if that raises.
+        """
         spans = samples_in(window, recording.duration_s, self._rate_hz)
         if not spans:
             raise InputError(
@@ -77,7 +85,8 @@ class CachedEncoders:
         missing = {each: own[0] for each, own in paths.items() if each not in found}
         if missing:
             pictures = recording.sample(self._rate_hz, window)
-            self._compute(progress(pictures, bar, sum(map(len, spans))) if bar else pictures, missing, recording.crop)
+            shown = progress(pictures, bar, sum(map(len, spans))) if bar else pictures
+            self._compute(shown, missing, recording.crop, guard)
             found |= {each: _kind(each).read(path) for each, path in missing.items()}
         return found
 
@@ -95,7 +104,11 @@ class CachedEncoders:
         }
 
     def _compute(
-        self, pictures: Iterable[tuple[int, av.VideoFrame]], paths: dict[InputSettings, Path], crop: Crop | None
+        self,
+        pictures: Iterable[tuple[int, av.VideoFrame]],
+        paths: dict[InputSettings, Path],
+        crop: Crop | None,
+        guard: Callable[[], AbstractContextManager[None]],
     ) -> None:
         prepare = Preprocessor(cast(list[PictureInput], list(paths)), self._rate_hz, crop)
         encoders = [
@@ -114,6 +127,8 @@ class CachedEncoders:
 
         with ExitStack() as files:
             sinks = [files.enter_context(_sink(each, path)) for each, path in paths.items()]
+            # After the files, so that it ends before they are put in place.
+            files.enter_context(guard())
             for samples, results in overlapped(encode, _consecutive_batches(scaled, size)):
                 for sink, result in zip(sinks, results, strict=True):
                     sink(samples, result)

@@ -1,6 +1,8 @@
 """What the models read of each case. That of a video comes from this machine's cache."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -9,6 +11,8 @@ import pandas as pd
 
 from surgest.annotations.window import parse_window
 from surgest.cohort.recordings import recording_of
+from surgest.cohort.video_files import VideoInspector
+from surgest.core.errors import InputError
 from surgest.core.grid import window_samples
 from surgest.encoders.blocks import block_windows, encoded_in_blocks
 from surgest.encoders.cache import CachedEncoders
@@ -18,6 +22,8 @@ from surgest.encoders.settings import InputSettings
 from surgest.sensors.table import SensorTable
 from surgest.workspace.paths import Workspace
 from surgest.workspace.records import load_sensors, recordings
+
+CHANGED = "{}: has changed or gone since the cohort was checked, so it is not encoded; run the pipeline again"
 
 
 def encode_recording(
@@ -39,11 +45,33 @@ def encode_case(workspace: Workspace, inputs: Sequence[InputSettings], case_id: 
 
 def _encode_video(workspace: Workspace, inputs: tuple[InputSettings, ...], video: Any) -> dict[InputSettings, Encoded]:
     encoders = _encoders(inputs, workspace.params.rate_hz, workspace.encoding_cache.absolute())
-    encode = partial(encoders.encode, recording := recording_of(video.parts, workspace.raw), video.content_hash)
+    recording, guard = recording_of(video.parts, workspace.raw), partial(_as_listed, workspace, video.parts)
+    encode = partial(encoders.encode, recording, video.content_hash, guard=guard)
     window = parse_window(video.window)
     if _in_blocks(workspace, inputs):
         return encoded_in_blocks(encode, window, recording.duration_s, workspace.params.rate_hz)
     return encode(window)
+
+
+@contextmanager
+def _as_listed(workspace: Workspace, parts: str) -> Iterator[None]:
+    """Raise unless a video's files are, and stay, those whose hashes the cohort has. Its cache is keyed by them."""
+    inspector, listed = VideoInspector(workspace.cache / "videos"), json.loads(parts)
+
+    def status(part: dict[str, Any]) -> tuple[int, ...]:
+        path = workspace.raw / part["path"]
+        with suppress(OSError, InputError):
+            found = path.stat()
+            if inspector.inspect(path, part["info"].get("cut_short", False)).content_hash == part["content_hash"]:
+                # The change time also shows a file that was swapped and put back.
+                return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+        raise InputError(CHANGED.format(path))
+
+    before = list(map(status, listed))
+    yield
+    for part, earlier in zip(listed, before, strict=True):
+        if status(part) != earlier:
+            raise InputError(CHANGED.format(workspace.raw / part["path"]))
 
 
 def _of_video(inputs: Sequence[InputSettings]) -> tuple[InputSettings, ...]:
