@@ -1,32 +1,69 @@
-"""What each privacy remedy of the segmenter costs in accuracy, and how well the audit's attacks do against it.
+"""What distillation costs a recogniser in accuracy, and how well the audit's attacks do with and without it.
 
-Run as `python benchmarks/remedies.py W [REMEDY...]`, in a workspace where `dvc repro labels encode` has run. The
-reference models are trained with the same remedy.
+Run as `python benchmarks/remedies.py W [RECOGNISER]`, in a workspace where `dvc repro best_settings` has run.
+
+A student is scored on a fold that neither it nor any of its teachers has seen. Its teachers are the fold models of a
+cohort without that fold, so each leaves out two folds, and serves the students of both.
 """
 
 import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
 
 import pandas as pd
 
+from surgest.cohort.splits import Split
+from surgest.core.bootstrap import means_with_intervals
 from surgest.experiments.folds import Fold, run_folds
 from surgest.experiments.kinds.recogniser import RecogniserKind
 from surgest.experiments.reference_models import MembershipAudit
 from surgest.workspace.paths import Workspace
 
-REMEDIES = {"none": {}, "distillation": {"distillation": {"teachers": 4}}, "early": {"schedule.epochs": 5}}
+MEASURES = ["accuracy", "edit", "f1_50"]
 
 
-def measured(kind: RecogniserKind) -> dict[str, object]:
-    folds = [Fold(kind, split, kind.workspace.params.seed, RecogniserKind.case_scores) for split in kind.splits]
-    scores = pd.concat(pd.DataFrame(each.evaluation).T for each in run_folds(folds, "Cross-validation"))
-    attacks = {name: own for name, own in MembershipAudit(kind).of_cases().figures.items() if isinstance(own, dict)}
-    return scores[["accuracy", "edit", "f1_50"]].mean().round(1).to_dict() | {
-        name: "{:.2f} ({low:.2f} to {high:.2f})".format(own["auc"], **own["interval"]["auc"])
-        for name, own in attacks.items()
-    }
+def students(kind: RecogniserKind) -> list[Fold]:
+    seed, everyone = kind.workspace.params.seed, Split(0, tuple(kind.table.index), (), ())
+
+    def folder(*left_out: Split) -> Path:
+        return kind.workspace.cache / "teachers" / kind.name / "-".join(sorted(str(each.number) for each in left_out))
+
+    teachers = [
+        Fold(kind, everyone.among(kind.table.index.drop([*one.test, *other.test])), seed, folder=folder(one, other))
+        for one, other in combinations(kind.splits, 2)
+    ]
+    run_folds(teachers, "Teachers")
+    distilled = kind.changed({"distillation": True})
+    taught = [[(folder(split, each), each.test) for each in kind.splits if each != split] for split in kind.splits]
+    return [replace(fold, kind=distilled.as_final(own)) for fold, own in zip(folds(kind), taught, strict=True)]
+
+
+def folds(kind: RecogniserKind) -> list[Fold]:
+    return [Fold(kind, split, kind.workspace.params.seed, RecogniserKind.case_scores) for split in kind.splits]
+
+
+def scores(models: Sequence[Fold]) -> pd.DataFrame:
+    return pd.concat(pd.DataFrame(each.evaluation).T for each in run_folds(models, "Cross-validation"))[MEASURES]
+
+
+def attacks(kind: RecogniserKind) -> dict[str, str]:
+    found = {name: own for name, own in MembershipAudit(kind).of_cases().figures.items() if isinstance(own, dict)}
+    return {name: with_interval(own, "auc", 2) for name, own in found.items()}
+
+
+def with_interval(figures: dict, name: str, digits: int) -> str:
+    return "{:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})".format(
+        figures[name], digits=digits, **figures["interval"][name]
+    )
 
 
 if __name__ == "__main__":
-    segmenter = RecogniserKind(Workspace(sys.argv[1]), "segmenter")
-    for name in sys.argv[2:] or REMEDIES:
-        print(name, measured(segmenter.changed(REMEDIES[name])), flush=True)
+    plain = RecogniserKind(Workspace(sys.argv[1]), (*sys.argv[2:], "segmenter")[0])
+    without, distilled = scores(folds(plain)), scores(students(plain))
+    for title, table in {"Plain": without, "Distilled": distilled, "Difference": distilled - without}.items():
+        means = means_with_intervals(table, plain.table["cluster"][table.index].to_numpy(str), 0)
+        print(title, {name: with_interval(means, name, 1) for name in MEASURES}, flush=True)
+    print("Distilled", attacks(plain.changed({"distillation": True}).as_final()), flush=True)
+    print("Plain", attacks(plain), flush=True)

@@ -4,6 +4,7 @@ import weakref
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -11,11 +12,14 @@ from surgest import InputError
 from surgest.core.lazy import Lazy
 from surgest.core.timeline import WHOLE_RECORDING, Span
 from surgest.encoders.encoding import Encoding
+from surgest.recognition.distillation import labelled_by, left_out_by_teachers
 from surgest.recognition.evaluation import Prediction
 from surgest.recognition.ms_tcn import MsTcnConfig, MsTcnNetwork, MsTcnSettings, ms_tcn_loss
 from surgest.recognition.recogniser import Training, TrainingCase
 from surgest.recognition.registry import METHODS, RECOGNISERS, judge_of, method_type
+from surgest.recognition.segmenter.settings import SegmenterSettings
 from surgest.training import streaming
+from surgest.training.search_space import changed
 from surgest.workspace.params import Params
 from surgest.workspace.template import TEMPLATE, template_text
 
@@ -89,6 +93,14 @@ def test_it_is_the_same_once_saved_and_loaded_and_holds_no_pickle(method, decode
     assert {path.suffix for path in (tmp_path / "model").iterdir()} == {".json", ".safetensors"}
 
 
+def test_a_segmenter_that_departs_from_its_profile_is_loaded_as_it_was_trained(tmp_path):
+    given = {"network": {"gaps": False}, "decoding": {"balance": 0}, "augmentation": {"roll_deg": 0}}
+    settings = SegmenterSettings(profile="fast", schedule={"epochs": 1}, **given)
+    method = PARAMS.method("segmenter").with_settings(settings)
+    method.fit(replace(TRAINING, cases=TRAINING.cases[:1]))[0].save(tmp_path)
+    assert method.load(tmp_path).config.settings == settings
+
+
 def test_it_learns_from_cases_that_it_cannot_hold_and_keeps_few_at_once(method, monkeypatch):
     monkeypatch.setattr(streaming, "HELD_BYTES", 4 * TEST.encodings[0].vectors.nbytes)
     alive, most = weakref.WeakValueDictionary(), []
@@ -103,6 +115,35 @@ def test_it_learns_from_cases_that_it_cannot_hold_and_keeps_few_at_once(method, 
     labelled = TEST.labels >= 0
     assert np.mean(model.probabilities(TEST.encodings).values.argmax(axis=1)[labelled] == TEST.labels[labelled]) > 0.85
     assert max(most) <= 8
+
+
+def test_a_teacher_passes_on_no_annotated_label_and_leaves_unlabelled_time_so(decoded):
+    wrong = replace(TEST, labels=np.where(TEST.labels < 0, -1, (TEST.labels + 1) % 3))
+    one, other = labelled_by(decoded[0].with_decoder(None), [TEST, wrong])
+    assert np.array_equal(one.labels, other.labels) and np.array_equal(one.soft_labels, other.soft_labels)
+    assert np.array_equal(one.labels < 0, TEST.labels < 0)
+    assert np.mean(one.labels == TEST.labels) > 0.85
+
+
+def test_a_student_learns_its_teachers_doubt_and_says_that_its_defence_is_empirical(method):
+    distilled = method.with_settings(changed(method.settings, {"distillation": True}))
+    assert distilled.undistilled() == method
+    # The teacher gives the next label a third of the chance, which no hard label tells.
+    doubt = 2 / 3 * np.eye(3, dtype=np.float32) + np.roll(np.eye(3, dtype=np.float32), 1, axis=1) / 3
+    taught = [replace(each, soft_labels=doubt[each.labels]) for each in TRAINING.cases]
+    student, known = distilled.fit(replace(TRAINING, cases=taught))[0], TEST.labels >= 0
+    assert np.abs(student.probabilities(TEST.encodings).values - doubt[TEST.labels])[known].mean() < 0.1
+    assert "empirical defence, with no guarantee" in student.config.remedy
+
+
+def test_teachers_leave_out_whole_folds_or_else_whole_patients():
+    cases = pd.DataFrame({"fold": [1, 1, 2, 3], "operation": list("ppqr")}, list("abcd"))
+    assert (
+        left_out_by_teachers(cases, 4) == left_out_by_teachers(cases.assign(fold=1), 4) == [("a", "b"), ("c",), ("d",)]
+    )
+    assert left_out_by_teachers(cases, 2) == [("a", "b", "d"), ("c",)]
+    with pytest.raises(InputError, match="at least two patients"):
+        left_out_by_teachers(cases[:2], 4)
 
 
 def test_the_seed_decides_the_weights(method):
@@ -147,4 +188,6 @@ def test_ms_tcn_has_the_papers_number_of_weights():
 def test_ms_tcns_loss_truncates_steps_and_skips_unlabelled_samples():
     logs = torch.tensor([[[-0.1, -1.1, -9.1], [-2.0, -2.0, -2.0]]]).repeat(2, 1, 1)
     expected = (0.1 + 2.0) / 2 + 0.15 * (1 + 16 + 0 + 0) / 4
-    assert ms_tcn_loss(logs, torch.tensor([0, 1, -1]), MsTcnSettings()).item() == pytest.approx(2 * expected)
+    assert ms_tcn_loss(logs, torch.tensor([[1.0, 0], [0, 1], [0, 0]]), MsTcnSettings()).item() == pytest.approx(
+        2 * expected
+    )

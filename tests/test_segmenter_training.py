@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from builders import timeline, triples
 
-from surgest import InputError, Probabilities, Taxonomy
+from surgest import Probabilities, Taxonomy
 from surgest.core.grid import UNLABELLED, gesture_numbers
 from surgest.core.timeline import WHOLE_RECORDING
 from surgest.encoders.encoding import Encoding
@@ -14,9 +14,7 @@ from surgest.recognition.evaluation import Prediction
 from surgest.recognition.recogniser import Training, TrainingCase
 from surgest.recognition.segmenter.clips import Clip, ClipSampler
 from surgest.recognition.segmenter.decoding import Evidence, decode
-from surgest.recognition.segmenter.distillation import labelled_by_teachers
 from surgest.recognition.segmenter.fitting import fit_segmenter
-from surgest.recognition.segmenter.method import SegmenterMethod
 from surgest.recognition.segmenter.model import Segmenter
 from surgest.recognition.segmenter.priors import GesturePriors
 from surgest.recognition.segmenter.self_training import labelled_by_first_model
@@ -88,38 +86,6 @@ def test_moved_flow_is_the_flow_of_a_moved_and_faster_picture():
     assert moved[0] == pytest.approx(pool(2 * np.roll(flow, (-20, 20), axis=(0, 1))), abs=1e-3)
 
 
-def distilled(cases):
-    settings = SegmenterSettings(
-        encoders=[RESNET, RESNET],
-        network={"width": 16, "blocks": 2, "decoders": 0, "input_dropout": 0},
-        schedule={"epochs": 3, "warmup_epochs": 1, "learning_rate": 0.02},
-        distillation={"teachers": 2},
-    )
-    return Training(cases, TAXONOMY, 5, seed=0), settings
-
-
-def test_a_surgeons_annotations_have_no_part_in_the_labels_of_their_own_videos():
-    cases = [replace(case(seed), operation=patient, surgeon=patient) for seed, patient in enumerate("aabc")]
-    cases[0].labels[:10] = UNLABELLED
-    wrong = [replace(each, labels=(each.labels + 1) % 3) if each is cases[1] else each for each in cases]
-    first, second = (
-        {each.operation + str(len(each.labels)): each for each in labelled_by_teachers(*distilled(own))}
-        for own in (cases, wrong)
-    )
-    same = [key[0] for key in first if np.array_equal(first[key].soft_labels, second[key].soft_labels)]
-    assert len(first) == 4 > len(same) and same.count("a") == 2
-    assert (first[f"a{len(cases[0].labels)}"].labels == UNLABELLED).nonzero()[0].tolist() == list(range(10))
-
-
-def test_a_student_of_one_surgeon_learns_the_gestures_and_says_that_its_defence_is_empirical():
-    training, settings = distilled([replace(case(seed), surgeon="one") for seed in range(4)])
-    model, new = SegmenterMethod(settings=settings).fit(training)[0], case(9)
-    assert np.mean(model.probabilities(new.encodings).values.argmax(axis=1) == new.labels) > 0.8
-    assert "empirical defence, with no guarantee" in model.config.remedy
-    with pytest.raises(InputError, match="at least two patients"):
-        labelled_by_teachers(*distilled([case(0), case(0)]))
-
-
 def paused(seed, pause_samples=8):
     """Every fourth gesture is followed by a pause, in which the inputs rest."""
     own = case(seed)
@@ -161,10 +127,14 @@ def test_balancing_gives_a_rare_gesture_its_time_but_never_one_that_was_not_seen
 
 
 def test_self_training_labels_the_unannotated_videos_but_no_unfamiliar_one():
-    training, settings = distilled([case(seed) for seed in range(3)])
+    training = Training([case(seed) for seed in range(3)], TAXONOMY, 5, seed=0)
+    settings = SegmenterSettings(
+        encoders=[RESNET, RESNET],
+        network={"width": 16, "blocks": 2, "decoders": 0, "input_dropout": 0},
+        schedule={"epochs": 3, "warmup_epochs": 1, "learning_rate": 0.02},
+    )
     new, nothing = case(0), {"labels": np.array([], int), "gestures": np.array([], int)}
     black = [Encoding(each.samples, 0 * each.vectors) for each in new.encodings]
     unannotated = [replace(new, **nothing), replace(new, encodings=black, **nothing)]
-    settings = settings.model_copy(update={"distillation": None})
     (labelled,) = labelled_by_first_model(replace(training, unannotated=unannotated), settings)
     assert np.mean(labelled.labels == new.labels) > 0.8

@@ -31,4 +31,7 @@ def finetune_in(workspace: Workspace, job: Finetuning) -> tuple[FrameModel, Hist
 
 
 def _hash(cases: Sequence[LabelledPictures]) -> list[str]:
-    return [hash_arrays(pictures.samples, pictures.checksums, labels) for pictures, labels in cases]
+    return [
+        hash_arrays(pictures.samples, pictures.checksums, labels, *([] if soft_labels is None else [soft_labels]))
+        for pictures, labels, soft_labels in cases
+    ]

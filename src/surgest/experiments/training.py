@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -12,6 +13,7 @@ from surgest.experiments.kinds.recogniser import RecogniserKind
 from surgest.recognition.calibration import Calibration
 from surgest.recognition.recogniser import Recogniser
 from surgest.storage.files import write_json
+from surgest.storage.scratch import scratch_folder
 from surgest.workspace.best_settings import best_settings
 
 
@@ -28,18 +30,30 @@ def train_recogniser(kind: RecogniserKind) -> None:
 
 def train_with_final(kind: RecogniserKind, folds: Sequence[Fold]) -> list[FoldResult]:
     """The folds' results. It writes the final model, and the record of all the training."""
-    workspace, description = kind.workspace, f"Training {kind.name}"
-    if kind.method.stops_early:
-        results, tuned = run_folds(folds, description), kind.tuned()
-        # The final model has no case to spare, so it stops where the folds did.
-        stopped = statistics.median_high(each.history["kept_epoch"] for each in results)
-        tuned.epochs = best_settings(workspace, kind.name).epochs or stopped
-        (final,) = run_folds([_final_fold(tuned)], f"{description}, the final model")
+    description = f"Training {kind.name}"
+    if kind.method.stops_early or kind.method.distillation:
+        final, *results = _train_final_last(kind, folds, description)
     else:
-        final, *results = run_folds([_final_fold(kind.tuned()), *folds], description)
+        final, *results = run_folds([_final_fold(kind.as_final()), *folds], description)
     histories = {fold.split.number: each.history for fold, each in zip(folds, results, strict=True)}
     write_json(kind.record_file, {"data_hash": kind.data_hash, "final": final.history, "folds": histories})
     return results
+
+
+def _train_final_last(kind: RecogniserKind, folds: Sequence[Fold], description: str) -> list[FoldResult]:
+    """Return the final model's result, and then those of the folds, on which it depends."""
+    with scratch_folder(kind.workspace.cache) as scratch:
+        teachers = []
+        if kind.method.distillation:
+            # The live model's folds are not kept, but must last until they have taught.
+            teachers = [(each.folder or scratch / str(each.split.number), each.split.test) for each in folds]
+            folds = [replace(each, folder=folder) for each, (folder, _) in zip(folds, teachers, strict=True)]
+        results, final = run_folds(folds, description), kind.as_final(teachers)
+        if kind.method.stops_early:
+            # The final model has no case to spare, so it stops where the folds did.
+            stopped = statistics.median_high(each.history["kept_epoch"] for each in results)
+            final.epochs = best_settings(kind.workspace, kind.name).epochs or stopped
+        return [*run_folds([_final_fold(final)], f"{description}, the final model"), *results]
 
 
 def _final_fold(kind: RecogniserKind) -> Fold:

@@ -11,6 +11,7 @@ from surgest.core.timeline import Timeline
 from surgest.encoders.settings import InputSettings
 from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.recogniser import Recogniser, RecogniserConfig, Training
+from surgest.recognition.settings import DistillationSettings, RecogniserSettings
 from surgest.storage.schema import Settings, Stored
 from surgest.training.search_space import Space
 
@@ -42,6 +43,7 @@ class Method(Settings, ABC):
     # The class of ops/served_models.py that serves it from the registry. This one needs a `SequenceModelConfig`.
     served_by: ClassVar[str] = "ServedRecogniser"
 
+    # With a subclass of `RecogniserSettings`, it can be distilled.
     settings: Any
 
     @classmethod
@@ -52,6 +54,11 @@ class Method(Settings, ABC):
     def default_section(cls, params: "Params") -> dict[str, Any]:
         """Defaults that follow other sections of params.yaml."""
         return {}
+
+    @property
+    def section(self) -> str:
+        """Return the dotted key of params.yaml under which its `settings` are given."""
+        return self.name
 
     @property
     def encoders(self) -> tuple[Any, ...]:
@@ -69,6 +76,11 @@ class Method(Settings, ABC):
         return None
 
     @property
+    def distillation(self) -> DistillationSettings | None:
+        """Return how its final model is distilled, or None if it is not."""
+        return self.settings.distillation if isinstance(self.settings, RecogniserSettings) else None
+
+    @property
     def reads_unannotated(self) -> bool:
         """Whether it also learns from videos that have no annotation."""
         return False
@@ -80,7 +92,7 @@ class Method(Settings, ABC):
 
     @abstractmethod
     def fit(self, training: Training) -> tuple[Recogniser, dict[str, Any]]:
-        """The recogniser, and its losses by epoch."""
+        """Return the recogniser and its losses by epoch. It must learn a case's `soft_labels`, where there are any."""
 
     @classmethod
     @abstractmethod
@@ -121,6 +133,12 @@ class Method(Settings, ABC):
             for each in self.encoders
         )
         return self.with_settings(self.settings.model_copy(update={"encoders": encoders}))
+
+    def undistilled(self) -> Self:
+        """Return the method of its fold models, which learn from the annotations."""
+        return (
+            self.with_settings(self.settings.model_copy(update={"distillation": None})) if self.distillation else self
+        )
 
     def with_settings(self, settings: Settings) -> Self:
         return self.model_copy(update={"settings": settings})

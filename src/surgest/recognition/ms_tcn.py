@@ -12,17 +12,17 @@ import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from surgest.core.grid import UNLABELLED, stretches
+from surgest.core.grid import stretches
 from surgest.core.lazy import Lazy
 from surgest.core.timeline import Timeline, Window
 from surgest.encoders.cache import joined
 from surgest.encoders.pictures import Encoded
 from surgest.encoders.settings import FlowSettings, FrozenSettings, InputSettings
 from surgest.recognition.method import Method
-from surgest.recognition.probabilities import Probabilities, likeliest_runs
+from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.recogniser import Recogniser, Training, TrainingCase
 from surgest.recognition.sequence_model import SequenceModelConfig, learn_detector
-from surgest.storage.schema import ProfiledSettings
+from surgest.recognition.settings import RecogniserSettings
 from surgest.training.device import best_device
 from surgest.training.loop import train
 from surgest.training.scaling import mean_and_scale
@@ -43,7 +43,7 @@ MEMORISING: dict[str, Any] = {
 }
 
 
-class MsTcnSettings(ProfiledSettings):
+class MsTcnSettings(RecogniserSettings):
     """The defaults are the paper's, but for the warm-up and cosine decay of its learning rate."""
 
     profiles = {"quick": {"stages": 2, "layers": 5, "schedule": {"epochs": 15, "learning_rate": 0.003}}}
@@ -113,10 +113,10 @@ class MsTcnNetwork(nn.Module):
         return torch.stack(outputs)
 
 
-def ms_tcn_loss(log_probabilities: Tensor, labels: Tensor, settings: MsTcnSettings) -> Tensor:
-    """Cross-entropy and the truncated squared step between neighbouring samples, summed over the stages."""
+def ms_tcn_loss(log_probabilities: Tensor, targets: Tensor, settings: MsTcnSettings) -> Tensor:
+    """Cross-entropy with targets (n, labels), and the truncated squared step between samples, summed over stages."""
     n_stages = len(log_probabilities)
-    entropy = nn.functional.nll_loss(log_probabilities, labels.expand(n_stages, -1), ignore_index=UNLABELLED)
+    entropy = -(log_probabilities * targets.T).sum() / (n_stages * targets.sum())
     steps = log_probabilities[..., 1:] - log_probabilities[..., :-1].detach()
     roughness = steps.square().clamp(max=settings.truncation**2).sum() / max(1, steps.numel())
     return n_stages * (entropy + settings.smoothing * roughness)
@@ -135,10 +135,8 @@ class MsTcn(Recogniser):
 
     def recognise(self, encodings: Sequence[Encoded], window: Window) -> tuple[Probabilities, Timeline]:
         """A gesture is a run of the likeliest label, so none is ever parted from its own repeat."""
-        found, gestures = self.probabilities(encodings), []
-        for part in stretches(found.samples):
-            gestures += found.gestures(part, likeliest_runs(found.values[part]))
-        return found, self.config.calibration.of_timeline(Timeline(gestures).within(window))
+        found = self.probabilities(encodings)
+        return found, self.config.calibration.of_timeline(found.likeliest_timeline().within(window))
 
     def is_out_of_distribution(self, encodings: Sequence[Any]) -> bool:
         return self.config.is_out_of_distribution(encodings)
@@ -182,7 +180,8 @@ class MsTcnMethod(Method):
 
         def labelled_stretches(case: TrainingCase) -> list[tuple[np.ndarray, np.ndarray]]:
             vectors, parts = _vectors(list(case.encodings), config), stretches(case.samples)
-            return [(vectors[part], case.labels[part]) for part in parts if (case.labels[part] != UNLABELLED).any()]
+            targets = case.targets(len(config.taxonomy.gestures))
+            return [(vectors[part], targets[part]) for part in parts if targets[part].any()]
 
         stream = CaseStream(Lazy(labelled_stretches, cases), lambda own: sum(vectors.nbytes for vectors, _ in own))
         torch.manual_seed(training.seed)
@@ -194,8 +193,8 @@ class MsTcnMethod(Method):
             rng = np.random.default_rng([training.seed, epoch])
             for group, _ in stream.groups(rng):
                 videos = list(chain.from_iterable(group))
-                for vectors, labels in (videos[index] for index in rng.permutation(len(videos))):
-                    yield ms_tcn_loss(network(vectors), torch.from_numpy(labels).to(best_device()), self.settings)
+                for vectors, targets in (videos[index] for index in rng.permutation(len(videos))):
+                    yield ms_tcn_loss(network(vectors), torch.from_numpy(targets).to(best_device()), self.settings)
 
         steps = sum(map(len, stream.cases))
         history = train(network.to(best_device()), schedule, video_losses, steps, schedule.epochs)

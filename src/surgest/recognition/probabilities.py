@@ -10,7 +10,7 @@ import pandas as pd
 from surgest.core.errors import InputError, raise_faults
 from surgest.core.grid import runs_of, stretches
 from surgest.core.limits import MAX_HOURS, MAX_LABEL_LENGTH, MAX_LABELS
-from surgest.core.timeline import Gesture
+from surgest.core.timeline import Gesture, Timeline
 from surgest.storage.sheets import read_sheet, to_csv
 
 # Forgives rounding in a probability that another program wrote.
@@ -46,6 +46,11 @@ class Probabilities:
             Gesture(edges_s[start], edges_s[stop], self.labels[label], float(values[start:stop, label].mean()))
             for start, stop, label in segments
         ]
+
+    def likeliest_timeline(self) -> Timeline:
+        """Return a gesture for each run of samples in which one label is the likeliest."""
+        parts = stretches(self.samples)
+        return Timeline(each for part in parts for each in self.gestures(part, likeliest_runs(self.values[part])))
 
     def binned(self, max_bins: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For each unbroken stretch, the edges in seconds (bins + 1,) and the means (bins, labels)."""

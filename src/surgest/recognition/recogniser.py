@@ -12,7 +12,7 @@ from pydantic import PositiveFloat
 
 from surgest.core.grid import UNLABELLED, runs_of
 from surgest.core.taxonomy import Taxonomy
-from surgest.core.timeline import Gesture, Timeline, Window
+from surgest.core.timeline import WHOLE_RECORDING, Gesture, Timeline, Window
 from surgest.encoders.pictures import Encoded
 from surgest.encoders.settings import InputSettings
 from surgest.recognition.probabilities import Probabilities
@@ -39,6 +39,13 @@ class TrainingCase:
     @cached_property
     def samples(self) -> np.ndarray:
         return self.encodings[0].samples
+
+    def targets(self, n_labels: int) -> np.ndarray:
+        """Return the probabilities (n, labels) to be learned. A sample with no label has a row of zeros."""
+        known = self.labels[:, None] != UNLABELLED
+        return known * (
+            np.eye(n_labels, dtype=np.float32)[self.labels] if self.soft_labels is None else self.soft_labels
+        )
 
     def timeline(self, labels: Sequence[str], rate_hz: float) -> Timeline:
         """The annotation as the grid shows it."""
@@ -88,7 +95,12 @@ class RecogniserConfig(Stored, ABC):
     @property
     def remedy(self) -> str | None:
         """What was done in training against membership inference, in whole sentences."""
-        return None
+        if not getattr(getattr(self, "settings", None), "distillation", None):
+            return None
+        return (
+            "It was distilled: in place of the annotations, it learned the labels of teachers that had left out the "
+            "videos that they labelled. This is an empirical defence, with no guarantee."
+        )
 
 
 class Recogniser(ABC):
@@ -104,6 +116,10 @@ class Recogniser(ABC):
 
     @abstractmethod
     def save(self, folder: Path) -> None: ...
+
+    def teach(self, encodings: Sequence[Encoded]) -> tuple[Probabilities, Timeline]:
+        """Return what a student learns of this recording. It needs no decoder from `with_decoder`."""
+        return self.recognise(encodings, WHOLE_RECORDING)
 
     def encode(self, encodings: Sequence[Encoded]) -> Sequence[Encoded]:
         """The other methods take the result too, which spares them running a backbone again."""

@@ -4,6 +4,7 @@ import logging
 
 import pandas as pd
 
+from surgest.recognition.registry import RECOGNISERS
 from surgest.training.search_record import BestSettings, Search
 from surgest.workspace.paths import Workspace
 
@@ -31,10 +32,17 @@ def run(workspace: Workspace, model: str) -> None:
 
 
 def _outdated(workspace: Workspace, model: str, search: Search) -> str | None:
-    if search.start != workspace.params.hash_of(model):
+    if search.start not in {workspace.params.hash_of(model), _undistilled(workspace, model).params.hash_of(model)}:
         return f"`{model}` in params.yaml has changed, or what it learns from"
     if not workspace.params.search_space(model):
         return "params.yaml gives it no space"
     if not set(search.cases) <= set(pd.read_parquet(workspace.cases).query("not holdout")["case_id"]):
         return "it saw a case that is now held out or gone"
     return None
+
+
+def _undistilled(workspace: Workspace, model: str) -> Workspace:
+    """A search scores fold models, which are never distilled. So it still holds once distillation is turned on."""
+    if model not in RECOGNISERS:
+        return workspace
+    return workspace.with_params(**{model: workspace.params.method(model).undistilled().settings})

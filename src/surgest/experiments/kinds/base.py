@@ -167,6 +167,10 @@ class ModelKind(ABC, Generic[Model]):
         """Of the final model."""
         return None
 
+    def privacy_advice(self) -> str:
+        """Return what to change in params.yaml so that this model gives less away, or is not exported."""
+        return f"set `{self.name}.private.epsilon`, such as to 4, or leave it out with `{self.name}.train: false`"
+
     def as_registered(self) -> Self:
         """It trains on any cases as the final model did on its own."""
         return self.tuned()

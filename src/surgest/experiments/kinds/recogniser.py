@@ -1,6 +1,7 @@
 """Any recognition method, with the videos and labels of a workspace."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -12,6 +13,7 @@ import pandas as pd
 from surgest.annotations.timeline_csv import timelines_from_table, timelines_to_table
 from surgest.annotations.window import parse_window
 from surgest.cohort.splits import Split, splits_from_table
+from surgest.core.errors import InputError
 from surgest.core.grid import UNLABELLED, window_samples
 from surgest.core.lazy import Lazy
 from surgest.core.timeline import WHOLE_RECORDING, Timeline, window_until
@@ -22,6 +24,7 @@ from surgest.encoders.settings import InputSettings
 from surgest.experiments.folds import Fold
 from surgest.experiments.kinds.base import Comparison, Lead, ModelKind, Remedy, Subject, TrainingRecord
 from surgest.ops.code_hash import code_hash
+from surgest.recognition.distillation import labelled_by, left_out_by_teachers
 from surgest.recognition.evaluation import Prediction
 from surgest.recognition.method import Method, has_inputs
 from surgest.recognition.recogniser import Recogniser, Training, TrainingCase
@@ -55,6 +58,10 @@ class RecogniserKind(ModelKind[Recogniser]):
         self.served_by = self._method.served_by
         # The epoch at which a method with early stopping stops when it has no validation cases.
         self.epochs: int | None = None
+        # Whether it trains as the final model does, which alone is distilled.
+        self._is_final = False
+        # The saved models that teach it, each with the cases that it left out. With none, it trains its own.
+        self._teachers: Sequence[tuple[Path, Sequence[str]]] = ()
 
     @property
     def method(self) -> Method:
@@ -95,7 +102,8 @@ class RecogniserKind(ModelKind[Recogniser]):
     def fingerprint(self) -> str:
         own = self.method.model_dump(), self.epochs, code_hash(type(self.method).__module__)
         start = bundle_hash(self.workspace, self.method.start_from)
-        return hash_values(super().fingerprint(), self._annotations_hash, own, start)
+        teachers = self._is_final, [(hash_paths(folder), left_out) for folder, left_out in self._teachers]
+        return hash_values(super().fingerprint(), self._annotations_hash, own, start, teachers)
 
     def encodings(self, case_id: str, annotated: bool = True) -> list[Encoded]:
         return self._read(self.method.inputs, case_id, annotated)
@@ -108,7 +116,39 @@ class RecogniserKind(ModelKind[Recogniser]):
             encodings = Lazy(partial(self._read_one, case.Index, True), inputs)
             yield TrainingCase(encodings, *labels[case.Index], *groups, lacks=self._lacks(case.Index))
 
+    def as_final(self, teachers: Sequence[tuple[Path, Sequence[str]]] = ()) -> Self:
+        """Return the kind that trains the final model: with the searched settings, and distilled if params say so."""
+        kind = self.tuned()
+        kind._is_final, kind._teachers = True, teachers
+        return kind
+
     def fit(self, split: Split, seed: int) -> tuple[Recogniser, dict[str, Any]]:
+        training = self._training(split, seed)
+        if not (self._is_final and self.method.distillation):
+            return self.method.undistilled().fit(training)
+        taught = [
+            case
+            for teacher, left_out in self._teachers_of(split, seed)
+            for case in labelled_by(teacher, self.labelled(self.table.loc[list(left_out)]))
+        ]
+        if not taught:
+            raise InputError(f"{self.name}.distillation: its teachers find no gesture in any video; annotate more")
+        return self.method.fit(replace(training, cases=taught))
+
+    def _teachers_of(self, split: Split, seed: int) -> Iterator[tuple[Recogniser, Sequence[str]]]:
+        """Yield each teacher with the cases that it left out, one at a time, since a model can be large."""
+        if self._teachers:
+            yield from ((self.method.load(folder), left_out) for folder, left_out in self._teachers)
+            return
+        # They stand in for the fold models, which have the settings of params.yaml, and not the searched ones.
+        plain, ids = copy(self), sorted({*split.train, *split.validation})
+        plain.settings, plain._is_final = self._method.settings, False
+        parts = left_out_by_teachers(self.cases.loc[ids], self.settings.distillation.teachers)
+        for number, left_out in enumerate(parts, start=1):
+            own = replace(split, train=tuple(each for each in ids if each not in left_out), validation=())
+            yield plain.fit(own, int(np.random.SeedSequence([seed, number]).generate_state(1)[0]))[0], left_out
+
+    def _training(self, split: Split, seed: int) -> Training:
         # Late, since it imports PyTorch.
         from surgest.experiments.finetuner import finetune_in
 
@@ -120,7 +160,7 @@ class RecogniserKind(ModelKind[Recogniser]):
         finetuner, start = partial(finetune_in, self.workspace), starting_recogniser(self.workspace, self.method)
         training = Training(cases, params.taxonomy, params.rate_hz, seed, set_aside, self.epochs, finetuner, start)
         unannotated = list(self._unannotated_cases(split)) if self.method.reads_unannotated else []
-        return self.method.fit(replace(training, unannotated=unannotated))
+        return replace(training, unannotated=unannotated)
 
     def unannotated(self) -> pd.DataFrame:
         """The cases with no annotation that the final model learns from."""
@@ -182,8 +222,14 @@ class RecogniserKind(ModelKind[Recogniser]):
         description = self.method.config_type.read(self.folders[0] / "config.json").remedy
         return Remedy(description) if description else None
 
+    def privacy_advice(self) -> str:
+        section = self.method.section
+        if self.method.distillation:
+            return f"it is distilled; if it still leaks, annotate more cases or lower `{section}.schedule.epochs`"
+        return f"set `{section}.distillation: true`"
+
     def as_registered(self) -> Self:
-        kind = self.tuned()
+        kind = self.as_final()
         kind.epochs = read_json(self.record_file)["final"].get("kept_epoch")
         return kind
 

@@ -92,6 +92,9 @@ class StyleKind(ModelKind[StyleModel]):
         )
         return Remedy(description, epsilon, delta)
 
+    def privacy_advice(self) -> str:
+        return "set `style.private.epsilon`, such as to 4, or lower it; `make audit-epsilon` shows what that costs"
+
     @torch.inference_mode()
     def case_losses(self, model: StyleModel, anonymous: bool = False) -> dict[str, float]:
         losses = {}

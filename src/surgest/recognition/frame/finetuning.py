@@ -22,6 +22,7 @@ from surgest.encoders.pictures import Pictures
 from surgest.encoders.settings import BackboneSettings, pictures_for
 from surgest.encoders.unfreezing import unfrozen
 from surgest.recognition.frame.clip_loading import read_ahead, zoomed_and_turned
+from surgest.recognition.frame.loss import joined_soft_labels, window_loss
 from surgest.recognition.frame.model import FrameModel
 from surgest.recognition.frame.settings import FrameConfig, FrameSettings
 from surgest.recognition.frame.windows import WindowSampler, balanced_weights
@@ -39,6 +40,8 @@ class LabelledPictures(NamedTuple):
     pictures: Pictures
     # Label indices (n,), one for each picture.
     labels: np.ndarray
+    # A teacher's probabilities (n, labels), which are learned in their place.
+    soft_labels: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -63,11 +66,12 @@ def finetune(job: Finetuning, checkpoint: Path | None = None) -> tuple[FrameMode
     model = _untrained(job, backbone, windows)
     half = half_type() if tuning.mixed_precision else None
 
-    def loss_sum(pixels: Tensor, labels: np.ndarray, weights: Tensor | None) -> Tensor:
+    soft_labels = joined_soft_labels([case.soft_labels for case in job.cases], best_device())
+
+    def loss_sum(pixels: Tensor, labels: np.ndarray, weights: Tensor | None, taught: Tensor | None = None) -> Tensor:
         with torch.autocast(pixels.device.type, half, enabled=half is not None):
             vectors = backbone(pixels)
-        logits, truth = model.network(vectors).flatten(0, 1), torch.from_numpy(labels).to(pixels.device).flatten()
-        return nn.functional.cross_entropy(logits, truth, weights, ignore_index=UNLABELLED, reduction="sum")
+        return window_loss(model.network(vectors), torch.from_numpy(labels).to(pixels.device), weights, taught, "sum")
 
     def batch_losses(epoch: int) -> Iterator[Iterator[Tensor]]:
         rng = np.random.default_rng([job.seed, epoch])
@@ -86,7 +90,8 @@ def finetune(job: Finetuning, checkpoint: Path | None = None) -> tuple[FrameMode
             for part in parts:
                 torch.manual_seed(seeds[part[0]])
                 pixels = zoomed_and_turned(backbone.pixels(next(loaded)), tuning)
-                yield loss_sum(pixels, labels[part], on_device) / whole_weight
+                taught = None if soft_labels is None else soft_labels[torch.from_numpy(rows[part])]
+                yield loss_sum(pixels, labels[part], on_device, taught) / whole_weight
 
         return map(part_losses, batches, own)
 

@@ -32,6 +32,11 @@ class FrameRecogniser(Recogniser):
         probabilities = self.probabilities(encodings)
         return probabilities, predict_timeline(probabilities, self._change_points, window)
 
+    def teach(self, encodings: Sequence[Encoded]) -> tuple[Probabilities, Timeline]:
+        """Its student labels each sample by itself, and so needs no change points."""
+        found = self.probabilities(encodings)
+        return found, found.likeliest_timeline()
+
     def save(self, folder: Path) -> None:
         self._model.save(folder)
 
@@ -46,7 +51,7 @@ def fit_frame_model(
 
     def labelled(cases: Sequence[TrainingCase]) -> Sequence[Any]:
         pair: Any = LabelledPictures if settings.backbone else LabelledCase
-        found = Lazy(lambda case: pair(joined(case.encodings, inputs), case.labels), cases)
+        found = Lazy(lambda case: pair(joined(case.encodings, inputs), case.labels, case.soft_labels), cases)
         # Pictures are read from disk window by window anyway.
         return list(found) if settings.backbone else found
 

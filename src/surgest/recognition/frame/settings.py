@@ -13,7 +13,7 @@ from surgest.encoders.settings import (
     pictures_for,
 )
 from surgest.recognition.recogniser import RecogniserConfig
-from surgest.storage.schema import ProfiledSettings
+from surgest.recognition.settings import RecogniserSettings
 from surgest.training.schedule import Schedule
 
 # Format 1 kept a Hugging Face backbone as a state dict, and not in the library's own layout.
@@ -38,7 +38,7 @@ PROFILES: dict[str, dict[str, Any]] = {
 }
 
 
-class FrameSettings(ProfiledSettings):
+class FrameSettings(RecogniserSettings):
     profiles = PROFILES
 
     # A set of defaults. `quick` halves the windows of an epoch, and `paper` is TimeSformer-HR.

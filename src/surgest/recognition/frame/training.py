@@ -11,6 +11,7 @@ from torch import Tensor
 from surgest.core.grid import UNLABELLED
 from surgest.core.lazy import Lazy
 from surgest.encoders.encoding import Encoding
+from surgest.recognition.frame.loss import joined_soft_labels, window_loss
 from surgest.recognition.frame.model import FrameModel
 from surgest.recognition.frame.settings import FrameConfig
 from surgest.recognition.frame.windows import WindowSampler, balanced_weights
@@ -23,6 +24,8 @@ class LabelledCase(NamedTuple):
     encoding: Encoding
     # Label indices (n,), one for each sample of the encoding.
     labels: np.ndarray
+    # A teacher's probabilities (n, labels), which are learned in their place.
+    soft_labels: np.ndarray | None = None
 
 
 def train_frame_model(
@@ -48,9 +51,11 @@ def train_frame_model(
         # Windows are balanced at their middles only; the weights even out what their other samples bring.
         weights = torch.from_numpy(balanced_weights(labels, len(config.taxonomy.gestures))).to(network.mean)
         split = (torch.from_numpy(each).to(device).split(settings.batch_windows) for each in (rows, labels))
+        soft_labels = joined_soft_labels([case.soft_labels for case in group], device)
         for batch_rows, batch_labels in zip(*split, strict=True):
-            logits = network(vectors[batch_rows].float()).flatten(0, 1)
-            yield torch.nn.functional.cross_entropy(logits, batch_labels.flatten(), weights, ignore_index=UNLABELLED)
+            logits = network(vectors[batch_rows].float())
+            taught = None if soft_labels is None else soft_labels[batch_rows]
+            yield window_loss(logits, batch_labels, weights, taught, "mean")
 
     def batch_losses(epoch: int) -> Iterator[Tensor]:
         done = 0.0
@@ -70,7 +75,7 @@ def _size(case: LabelledCase) -> int:
 def _validation_loss(model: FrameModel, cases: Sequence[LabelledCase]) -> float:
     """Plain cross-entropy: balanced, it would depend on the few samples of the rarest gesture."""
     chances = []
-    for encoding, labels in cases:
+    for encoding, labels, _ in cases:
         labelled = labels != UNLABELLED
         chances.append(model.predict(encoding).values[labelled, labels[labelled]])
     return float(-np.log(np.concatenate(chances) + 1e-12).mean())

@@ -26,12 +26,3 @@ class SegmenterConfig(SequenceModelConfig):
     @property
     def inputs(self) -> tuple[InputSettings, ...]:
         return self.settings.inputs
-
-    @property
-    def remedy(self) -> str | None:
-        if not (distillation := self.settings.distillation):
-            return None
-        return (
-            f"It learned from no annotation, but from the labels of up to {distillation.teachers} teachers, each of "
-            "which had left out the videos that it labelled. This is an empirical defence, with no guarantee."
-        )

@@ -55,12 +55,9 @@ class SegmenterMethod(Method):
         }
 
     def fit(self, training: Training) -> tuple[Recogniser, dict[str, Any]]:
-        from surgest.recognition.segmenter.distillation import labelled_by_teachers
         from surgest.recognition.segmenter.fitting import fit_segmenter
         from surgest.recognition.segmenter.self_training import labelled_by_first_model
 
-        if self.settings.distillation:
-            training = replace(training, cases=labelled_by_teachers(training, self.settings))
         if self.settings.self_training:
             training = replace(training, cases=[*training.cases, *labelled_by_first_model(training, self.settings)])
         model, histories = fit_segmenter(training, self.settings)
@@ -101,6 +98,10 @@ class LiveMethod(SegmenterMethod):
     def of(cls, params: "Params") -> Self:
         return cls(settings=live_settings(params.segmenter, params.live))
 
+    @property
+    def section(self) -> str:
+        return "segmenter"
+
 
 class PhaseMethod(SegmenterMethod):
     """A temporal network that finds the phases of a whole operation at a low rate, with priors on their order."""
@@ -111,3 +112,7 @@ class PhaseMethod(SegmenterMethod):
     @classmethod
     def of(cls, params: "Params") -> Self:
         return cls(settings=params.phases.model if params.phases else SegmenterSettings(profile="phases"))
+
+    @property
+    def section(self) -> str:
+        return "phases.model"

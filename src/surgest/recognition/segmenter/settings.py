@@ -24,7 +24,8 @@ from surgest.encoders.settings import (
     pictures_for,
 )
 from surgest.recognition.frame.settings import FrameSettings
-from surgest.storage.schema import ModelSettings, ProfiledSettings, Settings, overlaid
+from surgest.recognition.settings import RecogniserSettings
+from surgest.storage.schema import ModelSettings, Settings, overlaid
 from surgest.training.schedule import Schedule
 
 RESNET = ImageSettings(kind="timm", model="resnet18.a1_in1k", layer="layer3", width=160, height=120, int8=True)
@@ -215,11 +216,6 @@ class DecodingSettings(Settings):
     live_margin: NonNegativeFloat | None = None
 
 
-class DistillationSettings(Settings):
-    # How many teachers there are. Each leaves some surgeons out, and labels their videos for the student.
-    teachers: int = Field(4, ge=2)
-
-
 class FinetunedSettings(FrameSettings):
     """An encoder that each segmenter makes for itself: the backbone of a frame model trained on its own cases."""
 
@@ -232,6 +228,12 @@ class FinetunedSettings(FrameSettings):
     def frame_settings(self) -> FrameSettings:
         return FrameSettings(**self.model_dump(exclude={"kind"}))
 
+    @model_validator(mode="after")
+    def _check_distillation(self) -> Self:
+        if self.distillation:
+            raise ValueError("an encoder is distilled with its segmenter; set `distillation` there")
+        return self
+
 
 SegmenterEncoder = Annotated[
     FlowSettings | EdgeSettings | ImageSettings | VideoSettings | SensorSettings | FinetunedSettings,
@@ -239,15 +241,14 @@ SegmenterEncoder = Annotated[
 ]
 
 
-class SegmenterSettings(ProfiledSettings):
+class SegmenterSettings(RecogniserSettings):
     profiles = PROFILES
     former_keys = {"augmentation.ghost": "augmentation.mixup", "decoding.looks": "decoding.emission_weight"}
-    added_keys = {
+    added_keys = RecogniserSettings.added_keys | {
         "sensor_weight": 2,
         "edge_network": None,
         "sensor_network": None,
         "start_from": None,
-        "distillation": None,
         "self_training": False,
     }
 
@@ -281,8 +282,6 @@ class SegmenterSettings(ProfiledSettings):
     decoding: DecodingSettings = DecodingSettings()
     # A bundle whose segmenter it starts from, by its path from the workspace.
     start_from: str | None = None
-    # Training on teachers' labels in place of the annotations, as a defence of privacy.
-    distillation: DistillationSettings | None = None
     # Whether it also learns from the unannotated videos.
     self_training: bool = False
 
