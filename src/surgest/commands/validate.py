@@ -25,10 +25,11 @@ from surgest.storage.files import read_json, write_json
 from surgest.storage.hashing import hash_values
 from surgest.storage.scratch import prepare_out, results_in, scratch_folder, shown_as
 from surgest.storage.written_files import record_of
-from surgest.validation.fingerprints import Marks, case_marks, row_marks
+from surgest.validation.fingerprints import case_marks, row_marks
 from surgest.validation.frozen import OUTCOME_MODEL, FrozenModels
 from surgest.validation.new_cohort import NewCohort
 from surgest.validation.recognition import Recognised
+from surgest.validation.signatures import DOUBTFUL, SAME, Signature, encoder_key, signed_input
 from surgest.validation.study import Validated, validate_features, validate_timelines
 from surgest.validation.summary import SUMMARY, Summary
 from surgest.validation.table_model import load_table_model, table_model_in
@@ -42,6 +43,7 @@ from surgest.workspace.records import with_sensors
 logger = logging.getLogger(__name__)
 
 RECORD = record_of("validate")
+NO_FOOTAGE = "A case that came as a timeline could not be checked against re-encoded copies of the training videos."
 
 
 def validate_model(
@@ -92,7 +94,8 @@ def _of_table(path: Path, frozen: FrozenModels, attributes: Sequence[str]) -> Va
         # Its training cases are known by their videos and annotations, which a table does not have.
         return validate_features(frozen, cohort, features, None)
     marks = row_marks(features, cohort.outcomes.iloc[:, 0])
-    return validate_features(frozen, cohort, features, _trained(path, frozen, cohort, marks))
+    trained = _trained(path, cohort, frozen.trained_on(marks))
+    return validate_features(frozen, cohort, features, trained if trained or frozen.can_check else None)
 
 
 def _of_cases(
@@ -103,44 +106,60 @@ def _of_cases(
     if frozen.recogniser and len(others := received[received["recogniser_hash"] != frozen.hashes[frozen.recogniser]]):
         cases = listed(others["case_id"].unique())
         raise InputError(f"{place}: the `timeline` of {cases} was made by another recogniser than this model's")
-    trained = _trained(place, frozen, cohort, case_marks(files.videos, files.original_timelines, received))
+    trained = _trained(place, cohort, frozen.trained_on(case_marks(files.videos, files.original_timelines, received)))
     videos = with_sensors(files.videos, files.sensors.cases.merge(files.cases[["case_id", "window", "annotated"]]))
-    videos = videos[~videos["case_id"].isin(trained or ())] if frozen.recogniser else videos[:0]
+    videos = videos[~videos["case_id"].isin(trained)] if frozen.recogniser else videos[:0]
     if not (videos["annotated"].any() or cohort.outcomes.notna().any(axis=None)):
         cause = "has neither an annotated video nor an outcome that the model predicts, so nothing can be validated."
         raise InputError(" ".join([f"{place}: {cause}", *cohort.notes]))
-    recognised = (
-        _recognised(models, videos, files.sensors.tables, raw, cache)
-        if models and len(videos)
-        else Recognised.nothing()
-    )
-    recognised = recognised.with_received(received[~received["case_id"].isin(trained or ())])
+    recognised, likeness, encoder = Recognised.nothing(), dict[str, float](), None
+    if models and len(videos):
+        recognised, likeness, encoder = _recognised(models, frozen, videos, files.sensors.tables, raw, cache)
+        trained = _trained(place, cohort, {*trained, *(each for each in likeness if likeness[each] >= SAME)})
+    recognised = recognised.with_received(received).without(trained)
+    if doubtful := sorted(each for each in likeness if likeness[each] >= DOUBTFUL and each not in trained):
+        cohort.notes.append(f"The video of {listed(doubtful)} may be a poor copy of one that trained the model.")
+    checked = not doubtful and frozen.can_check and (files.videos.empty or frozen.can_check_copies(encoder))
+    if checked and len(received):
+        cohort.notes.append(NO_FOOTAGE)
     windows = files.cases.set_index("case_id")["window"].map(parse_window).to_dict()
     frozen = with_excluded_labels(frozen, files)
     others = files.sensors.tables, files.tracks, files.videos.set_index("case_id")["duration_s"].to_dict()
     records = {source: Records(files.phases[source], *others) for source in get_args(Source)}
-    return validate_timelines(frozen, cohort, files.timelines, recognised, windows, trained, records)
+    known = trained if trained or checked else None
+    return validate_timelines(frozen, cohort, files.timelines, recognised, windows, known, records)
 
 
-def _trained(place: Path, frozen: FrozenModels, cohort: NewCohort, marks: Marks) -> Collection[str] | None:
-    found = list(cohort.linked_to(frozen.trained_on(marks)))
+def _trained(place: Path, cohort: NewCohort, matched: Collection[str]) -> list[str]:
+    found = list(cohort.linked_to(matched))
     if len(found) == len(cohort.cases):
         raise InputError(f"{place}: every one of its cases trained the model, so it is no external cohort")
-    return found if found or frozen.can_check else None
+    return found
 
 
 def _recognised(
-    models: Models, videos: pd.DataFrame, sensors: Mapping[str, SensorTable], raw: Path, cache: Path
-) -> Recognised:
+    models: Models,
+    frozen: FrozenModels,
+    videos: pd.DataFrame,
+    sensors: Mapping[str, SensorTable],
+    raw: Path,
+    cache: Path,
+) -> tuple[Recognised, dict[str, float], str | None]:
+    """Also return how like each video is to one that trained the model, and the encoder by which that was judged."""
     recogniser = JudgedRecogniser(models)
     encoders, rate_hz = recogniser.encoders(cache), recogniser.config.rate_hz
+    read, likeness = signed_input(recogniser.config.inputs), dict[str, float]()
 
     def encode(case: Any) -> Found:
         window, key = parse_window(case.window), hash_values(case.case_id)
         of_video = partial(encoders.encode, recording_of(case.parts, raw), key, window) if case.has_video else None
         samples = window_samples(window, case.duration_s, rate_hz)
-        return encode_inputs(recogniser.inputs, of_video, sensors.get(case.case_id), samples, rate_hz)
+        found = encode_inputs(recogniser.inputs, of_video, sensors.get(case.case_id), samples, rate_hz)
+        if read and case.has_video:
+            likeness[case.case_id] = frozen.likeness(Signature(found[read], read, rate_hz))
+        return found
 
-    return recognise_videos(
+    recognised = recognise_videos(
         recogniser, videos, encode, lambda case: shutil.rmtree(cache / hash_values(case.case_id), ignore_errors=True)
     )
+    return recognised, likeness, read and encoder_key(read, rate_hz)

@@ -28,6 +28,8 @@ class DevelopmentFigures(Figures):
 
 
 class Development(Stored):
+    # The fingerprints of version 1 had no signatures.
+    format_version: int = 2
     # Of the model's files, so that the record of an earlier model is not taken for this one's.
     model_hash: str
     # Of the cases that it learned from. None if they were left out on purpose.

@@ -1,7 +1,7 @@
 """Telling whether a case trained a model, from a record that holds no row or id.
 
 A case has marks: hashes of its footage, of its annotation or of its row in a table. They are stored salted and sorted,
-so only whoever holds the very same data can find it there, and two records cannot be linked.
+so only whoever holds the very same data can find it there. Videos also have signatures, which outlast a new encoding.
 """
 
 from collections.abc import Iterable, Mapping
@@ -14,6 +14,7 @@ from surgest.cohort.recordings import footage_of
 from surgest.core.timeline import Timeline
 from surgest.storage.hashing import hash_values
 from surgest.storage.schema import Settings
+from surgest.validation.signatures import Signatures
 
 DIGITS = 16
 # Two operations may well share a shorter timeline.
@@ -25,13 +26,15 @@ Marks = Mapping[str, list[str]]
 class Fingerprints(Settings):
     salt: str
     digests: tuple[str, ...]
+    # Of the cases' videos, to know them once they are encoded anew. None for a table's rows, and in earlier releases.
+    signatures: Signatures | None = None
 
     @classmethod
-    def of(cls, marks: Marks, case_ids: Iterable[str]) -> Self:
+    def of(cls, marks: Marks, case_ids: Iterable[str], signatures: Signatures | None = None) -> Self:
         own = sorted({mark for case_id in case_ids for mark in marks.get(case_id, ())})
         # Not random, so that the same cases give the same file.
         salt = hash_values("salt", own)[:DIGITS]
-        return cls(salt=salt, digests=tuple(sorted(_digest(salt, mark) for mark in own)))
+        return cls(salt=salt, digests=tuple(sorted(_digest(salt, mark) for mark in own)), signatures=signatures)
 
     def found_in(self, marks: Marks) -> set[str]:
         known = set(self.digests)

@@ -9,6 +9,7 @@ from surgest.outcomes.predictor import Predictor
 from surgest.outcomes.settings import Outcome, Source
 from surgest.validation.development import Development, DevelopmentFigures
 from surgest.validation.fingerprints import Marks
+from surgest.validation.signatures import Signature, Signatures
 
 OUTCOME_MODEL = "outcome_model"
 
@@ -52,6 +53,18 @@ class FrozenModels:
     @property
     def can_check(self) -> bool:
         return all(name in self.records and all(self.records[name].lineage) for name in self.hashes)
+
+    def can_check_copies(self, encoder: str | None) -> bool:
+        """Return whether a training video that was encoded anew would be known from the vectors of this encoder."""
+        return all(each and each.covers(encoder) for each in self._signatures)
+
+    def likeness(self, video: Signature) -> float:
+        """Return how like a video is to the training video that it is most like."""
+        return max((each.likeness(video) for each in set(self._signatures) if each), default=0.0)
+
+    @property
+    def _signatures(self) -> list[Signatures | None]:
+        return [each and each.signatures for record in self.records.values() for each in record.lineage]
 
     def trained_on(self, marks: Marks) -> set[str]:
         return {case_id for each in self.records.values() for case_id in each.trained_on(marks)}

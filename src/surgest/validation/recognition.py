@@ -1,6 +1,6 @@
 """Validating a recogniser against a new cohort's annotations."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +32,10 @@ class Recognised(NamedTuple):
     @classmethod
     def nothing(cls) -> "Recognised":
         return cls({}, set(), set())
+
+    def without(self, case_ids: Collection[str]) -> "Recognised":
+        timelines = {case_id: each for case_id, each in self.timelines.items() if case_id not in case_ids}
+        return Recognised(timelines, self.unfamiliar.difference(case_ids), self.unreadable.difference(case_ids))
 
     def with_received(self, received: pd.DataFrame) -> "Recognised":
         """With the timelines that were predicted where the video is kept."""

@@ -42,8 +42,8 @@ class Validated:
         if self.trained is None:
             return (
                 "It could not be checked whether these cases trained the model, since it has no record of its training "
-                "cases that this cohort can be held against. Call this validation external only if you know that none "
-                "did."
+                "cases by which every copy of one would be known. Call this validation external only if you know that "
+                "none did."
             )
         if self.trained:
             return (

@@ -1,13 +1,17 @@
 """The fingerprints of a workspace's cases."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.validation.fingerprints import Fingerprints, Marks, case_marks
+from surgest.validation.signatures import Signature, Signatures, encoder_key, signed_input
 from surgest.workspace.paths import Workspace
 from surgest.workspace.received_timelines import received_table
+from surgest.workspace.records import recordings
+from surgest.workspace.stored_encodings import load_encoded
 
 
 def marks_of(workspace: Workspace) -> Marks:
@@ -16,4 +20,20 @@ def marks_of(workspace: Workspace) -> Marks:
 
 
 def fingerprints_of(workspace: Workspace, case_ids: Iterable[str]) -> Fingerprints:
-    return Fingerprints.of(marks_of(workspace), case_ids)
+    ids = set(case_ids)
+    return Fingerprints.of(marks_of(workspace), ids, _signatures(workspace, ids))
+
+
+def _signatures(workspace: Workspace, case_ids: Collection[str]) -> Signatures:
+    """From the chosen recogniser's stored encodings, which a validation makes of its own videos anyway."""
+    params, videos = workspace.params, recordings(workspace)
+    videos = videos[videos["has_video"] & videos["case_id"].isin(case_ids)]
+    read, signed = signed_input(params.method(params.recogniser).inputs), []
+    for video in videos.itertuples() if read else ():
+        assert read
+        # There are none if the recogniser is turned off.
+        with suppress(FileNotFoundError):
+            (encoded,) = load_encoded(workspace.encodings(params.recogniser, video.annotated), [read], video.case_id)
+            signed.append(Signature(encoded, read, params.rate_hz))
+    complete = len(signed) == len(videos) and not received_table(workspace)["case_id"].isin(case_ids).any()
+    return Signatures.of(signed, read and encoder_key(read, params.rate_hz), complete)
