@@ -53,7 +53,10 @@ def test_similar_surgeons_keep_their_names_as_text(surgest, model):
 
 
 def test_an_export_names_no_surgeon_and_still_forecasts(surgest, model, tmp_path):
-    assert surgest("style", "export", "--model", model, "--out", tmp_path).status == 0
+    refused = surgest("style", "export", "--model", model, "--out", tmp_path)
+    assert (refused.status, "not audited" in refused.err, list(tmp_path.iterdir())) == (2, True, [])
+    assert surgest("style", "export", "--model", model, "--out", tmp_path, "--waive", "privacy", "ours").status == 0
+    assert '"waived": "ours"' in (tmp_path / "privacy.json").read_text()
     assert not any(b"SUM(A1)" in path.read_bytes() for path in tmp_path.iterdir())
     assert table(surgest("style", "forecast", "--model", tmp_path))["label"][0] == "G1"
     assert "knows no surgeon" in surgest("style", "sample", "--model", tmp_path, "--surgeon", "007").err

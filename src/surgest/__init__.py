@@ -8,10 +8,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from surgest.commands.analyze import analyze_videos, export_bundle
+    from surgest.commands.analyze import analyze_videos
     from surgest.commands.combine import combine_validations
     from surgest.commands.convert import convert_annotation, read_timelines
     from surgest.commands.doctor import check_workspace, draft_cases
+    from surgest.commands.export import export_bundle
     from surgest.commands.manuscript import write_manuscript
     from surgest.commands.new_cohort import import_cohort, simulate_cohort
     from surgest.commands.outcomes import study_outcome
@@ -83,7 +84,7 @@ _MODULES = {
     "combine_validations": "commands.combine",
     "convert_annotation": "commands.convert",
     "draft_cases": "commands.doctor",
-    "export_bundle": "commands.analyze",
+    "export_bundle": "commands.export",
     "export_reports": "commands.report",
     "export_style": "commands.style",
     "feature_table": "features.table",

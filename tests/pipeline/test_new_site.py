@@ -15,6 +15,7 @@ from surgest.outcomes.model import OutcomeModel
 from surgest.workspace.params import set_params
 
 pytestmark = pytest.mark.slow
+WAIVED_EXPORT = "surgest", "export", "--model", ".", "--waive", "privacy", "a test"
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +24,7 @@ def hospital(finished, tmp_path_factory):
     site.run(
         "surgest", "simulate", "--into", ".", "--surgeons=4", "--cases-per-surgeon=3", "--duration-s=20", "--seed=7"
     )
-    finished.run("surgest", "export", "--model", ".", "--out", site.root / "data/raw/bundle.zip")
+    finished.run(*WAIVED_EXPORT, "--fingerprints", "--out", site.root / "data/raw/bundle.zip")
     return site
 
 
@@ -94,18 +95,10 @@ def test_a_site_adapts_a_bundle_to_three_cases_and_registers_its_outcome_model_r
     assert "trained the model" in site.run("surgest", "validate", finished.root, "--out", tmp_path / "home", status=0)
 
 
-def test_a_bundle_is_no_start_for_the_cases_that_trained_it(hospital, study):
-    shutil.copy(hospital.root / "data/raw/bundle.zip", study.root / "data/raw")
+def test_a_bundle_is_no_start_for_the_cases_that_trained_it_though_it_left_without_fingerprints(study):
+    study.run(*WAIVED_EXPORT, "--out", "data/raw/bundle.zip")
+    with zipfile.ZipFile(study.root / "data/raw/bundle.zip") as bundle:
+        records = [json.loads(bundle.read(f"development/{name}.json")) for name in ("segmenter", "outcome_model")]
+    assert [each["fingerprints"] for each in records] == [None, None]
     set_params(study.root / "params.yaml", {"segmenter.start_from": "data/raw/bundle.zip"})
     assert "trained its segmenter, so no figure" in study.run("dvc", "repro", "train@segmenter", status=255)
-
-
-def test_a_distilled_segmenter_says_so_on_its_card_and_leaves_without_fingerprints(study):
-    off = {f"{model}.train": False for model in ("frame_model", "style", "live")}
-    changes = {"segmenter.distillation.teachers": 2, "outcomes": {}, "paper_protocol.seeds": []}
-    set_params(study.root / "params.yaml", off | changes)
-    study.repro("cards")
-    assert "empirical defence" in (study.root / "reports/cards/surgest-segmenter.html").read_text()
-    assert "has no fingerprints" in study.run("surgest", "export", "--model", ".")
-    with zipfile.ZipFile(study.root / "bundle.zip") as bundle:
-        assert json.loads(bundle.read("development/segmenter.json"))["fingerprints"] is None

@@ -6,6 +6,8 @@ from pydantic import Field, NonNegativeFloat
 
 from surgest.storage.schema import Settings
 
+MAX_ATTACK_AUC = 0.75
+
 
 class Tolerances(Settings):
     """How much worse than the champion a candidate may be: about what another seed would change."""
@@ -93,7 +95,12 @@ class PromoteSettings(Settings):
 
 
 class ExportSettings(Settings):
-    # The highest AUC that an attack on a model's training cases may reach. Null sets no limit.
-    max_attack_auc: float | None = Field(None, ge=0.5, le=1)
-    # Whether "too few cases" refuses the bundle.
+    # The highest AUC that an attack on a model's training cases may reach. It can only tighten the limit of 0.75.
+    max_attack_auc: float | None = Field(MAX_ATTACK_AUC, ge=0.5, le=1)
+    # Whether the AUC's whole interval must lie within the limit.
     must_pass: bool = False
+
+    @property
+    def limit(self) -> float:
+        """Going beyond the usual limit takes a waiver, which leaves a reason on the record."""
+        return min(self.max_attack_auc or MAX_ATTACK_AUC, MAX_ATTACK_AUC)

@@ -202,10 +202,7 @@ def style_similar(**options: Any) -> None:
 
 def style_export(**options: Any) -> None:
     """Write the style model without its surgeons' names and vectors."""
-    logger.info(
-        "Wrote %s. It names no surgeon, but its weights can still give cases away: see `make audit-privacy`.",
-        surgest.export_style(**options),
-    )
+    logger.info("Wrote %s, which names no surgeon.", surgest.export_style(**options))
 
 
 def promote(**options: Any) -> int:

@@ -171,7 +171,9 @@ def build_parser() -> argparse.ArgumentParser:
     add("--out", metavar="FILE", type=Path, help="default bundle.zip")
     add("--model", metavar="REF", help="an alias or a workspace (default: champion, or the latest if there is none)")
     add(
-        "--no-fingerprints", dest="fingerprints", action="store_false", help="validate cannot then tell training videos"
+        "--fingerprints",
+        action=argparse.BooleanOptionalAction,
+        help="let `validate`, and anyone else who holds a video, tell whether it trained the models (default: no)",
     )
     add("--waive", nargs=2, metavar=("GATE", "REASON"), action="append", help="go ahead though `privacy` refuses")
 
@@ -243,6 +245,9 @@ def _add_style(parser: argparse.ArgumentParser) -> None:
     sample.add_argument("--seed", type=int, help="default 0")
     similar.add_argument("--surgeon", metavar="NAME", required=True, help="with whom the others are compared")
     export.add_argument("--out", metavar="DIR", type=Path, required=True, help="the folder to write")
+    export.add_argument(
+        "--waive", nargs=2, metavar=("GATE", "REASON"), action="append", help="go ahead though `privacy` refuses"
+    )
     for add in (sample.add_argument, forecast.add_argument, similar.add_argument, export.add_argument):
         add("--model", metavar="REF", help="a trained workspace, or an exported folder (default: this folder)")
 

@@ -16,6 +16,8 @@ from surgest.core.names import counted
 from surgest.core.timeline import Gesture, Span, Timeline
 from surgest.encoders.cache import CachedEncoders
 from surgest.encoders.encoding import Encoding
+from surgest.experiments.promotion.waivers import Waivers, read_waivers
+from surgest.storage.hashing import hash_paths
 from surgest.storage.scratch import check_empty, results_in, scratch_folder
 from surgest.style.cases import GLANCE_S, StyleCase, counted_gestures, last_pictures
 from surgest.style.likeness import similarities
@@ -93,13 +95,32 @@ def similar_surgeons(surgeon: str, *, model: Path | str = ".") -> pd.DataFrame:
     return others.rename_axis("surgeon").reset_index(name="similarity")
 
 
-def export_style(out: Path | str, *, model: Path | str = ".") -> Path:
-    """Write the model without its surgeons' names and vectors. Its other weights still come from their cases."""
-    out, loaded = Path(out), _load(model)
+def export_style(out: Path | str, *, model: Path | str = ".", waive: Waivers = ()) -> Path:
+    """Write the model without its surgeons' names and vectors, and with its privacy verdict.
+
+    A model that is unaudited or leaks is refused, unless `waive` has a reason for the gate `privacy`. One that learned
+    from a withdrawn case is always refused.
+    """
+    # Late, since asking a model needs no MLflow.
+    from surgest.experiments.promotion.export_gate import cleared_for_export
+    from surgest.workspace.bundle import PRIVACY
+
+    out, loaded, waiver = Path(out), _load(model), read_waivers(waive, ["privacy"]).get("privacy")
     check_empty(out)
+    source = _folder(model)
+    privacy = cleared_for_export({"style": hash_paths(source)}, _workspace_of(source), waiver)
     with results_in(out) as folder:
         loaded.without_surgeons().save(folder)
+        privacy.write(folder / PRIVACY)
     return out
+
+
+def _workspace_of(folder: Path) -> Workspace | None:
+    """Return the workspace whose style model lies in this folder, if there is one."""
+    workspace = Workspace(folder.absolute().parent.parent)
+    return (
+        workspace if workspace.params_file.is_file() and workspace.style_model.resolve() == folder.resolve() else None
+    )
 
 
 def read_start(path: Path, model: Path | str) -> Timeline:

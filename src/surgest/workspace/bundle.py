@@ -171,7 +171,7 @@ class Models:
             encoders[stored.settings] = FrozenEncoder(backbone)
         return encoders
 
-    def write_bundle(self, path: Path, privacy: Stored | None = None, fingerprints: bool = True) -> None:
+    def write_bundle(self, path: Path, privacy: Stored | None = None, fingerprints: bool = False) -> None:
         names = [name for name in self.names if name != "outcome_model"]
         folders = {folder for name in names for folder in recogniser_folders(self.folder, name)}
         folders |= {self.folder / "live_ranges", *([self.folder / "outcome"] if self.has("outcome_model") else [])}

@@ -15,6 +15,7 @@ from surgest.storage.scratch import scratch_folder, shown_as
 from surgest.validation.development import Development
 from surgest.validation.fingerprints import Fingerprints
 from surgest.workspace.bundle_file import unpack_bundle
+from surgest.workspace.exported import as_at_home
 from surgest.workspace.fingerprints import marks_of
 from surgest.workspace.paths import Workspace, development_file, recogniser_folders
 
@@ -34,13 +35,17 @@ def inherited_fingerprints(workspace: Workspace, path: str | None, model: str) -
     """Of the cases that trained the bundle's model. None stands for those of which it has no record."""
     if not path:
         return ()
+    return record.lineage if (record := _development(workspace, path, model)) else (None,)
+
+
+def _development(workspace: Workspace, path: str, model: str) -> Development | None:
     with unpacked(workspace, path) as folder:
-        return Development.read(file).lineage if (file := development_file(folder, model)).is_file() else (None,)
+        return Development.read(file) if (file := development_file(folder, model)).is_file() else None
 
 
 def check_unseen(workspace: Workspace, path: str, model: str) -> None:
-    marks = marks_of(workspace)
-    if seen := {each for own in inherited_fingerprints(workspace, path, model) if own for each in own.found_in(marks)}:
+    record = _development(workspace, path, model)
+    if record and (seen := as_at_home(workspace, record).trained_on(marks_of(workspace))):
         raise InputError(
             f"{path}: {listed(sorted(seen))} trained its {model}, so no figure here would be out of fold; "
             "take those cases out of the case table, or train without `start_from`"

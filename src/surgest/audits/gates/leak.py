@@ -1,4 +1,4 @@
-"""How far a model gives its training cases away, against the limit that a user sets on what may be exported."""
+"""How far a model gives its training cases away, against the limit on what may be exported."""
 
 import math
 from collections.abc import Mapping
@@ -25,4 +25,7 @@ def leak(audit: Mapping[str, Any], limit: float) -> Verdict:
     final = attack_auc(audit, "registered")
     if final.low > limit:
         return Verdict(FAIL, f"the attack on its final weights has an AUC of {final}, and the limit is {limit:g}")
-    return at_most(attack_auc(audit), limit, f"the limit is {limit:g}")
+    # A leak is refused on its estimate: doubt is no reason to let patients' data go.
+    if not (size := attack_auc(audit)).value <= limit:
+        return Verdict(FAIL, f"the limit is {limit:g}")
+    return at_most(size, limit, f"the limit is {limit:g}")

@@ -1,4 +1,4 @@
-"""The gate on what leaves the building: each bundled model's privacy verdict, which the bundle then carries."""
+"""The gate on what leaves the building: each exported model's privacy verdict, which the export then carries."""
 
 import logging
 import math
@@ -7,20 +7,21 @@ from typing import Any
 
 import pandas as pd
 
+from surgest.audits.gate_settings import ExportSettings
 from surgest.audits.gates.leak import attack_auc, leak
 from surgest.audits.gates.verdicts import FAIL, TOO_FEW, Verdict
 from surgest.core.errors import InputError
 from surgest.experiments.audit_stamp import current_audit
 from surgest.experiments.kinds.registry import kind_of
 from surgest.ops.model_names import NAMES
+from surgest.ops.registry import WITHDRAWN, Registry
 from surgest.reports.text_table import aligned
 from surgest.storage.schema import Settings, Stored
-from surgest.workspace.bundle import Models
 from surgest.workspace.paths import Workspace
 
 logger = logging.getLogger(__name__)
 
-NOT_AUDITED, NO_LIMIT = "not audited", "no limit"
+NOT_AUDITED = "not audited"
 
 
 class ModelPrivacy(Settings):
@@ -46,19 +47,31 @@ class BundlePrivacy(Stored):
     models: dict[str, ModelPrivacy]
 
 
-def cleared_for_export(models: Models, workspace: Workspace, waiver: str | None) -> BundlePrivacy:
-    """Show each model's verdict, and refuse if one is beyond the limit and there is no waiver."""
-    settings, found, rows = workspace.params.export, dict[str, ModelPrivacy](), []
-    for model in models.names:
-        audit = _audit_of(model, models, workspace)
+def cleared_for_export(
+    hashes: Mapping[str, str],
+    workspace: Workspace | None,
+    waiver: str | None,
+    versions: Mapping[str, int] | None = None,
+) -> BundlePrivacy:
+    """Show each model's verdict, and refuse if one is unaudited or beyond the limit and there is no waiver.
+
+    `hashes` are those of each model's files. `versions`, by registered name, are given if they came from the registry.
+    Models that lie in no workspace have no audit.
+    """
+    versions, settings = versions or {}, workspace.params.export if workspace else ExportSettings()
+    if workspace:
+        _check_none_withdrawn(hashes, workspace, versions)
+    found, rows, advice = dict[str, ModelPrivacy](), [], dict[str, str]()
+    for model in hashes:
+        name = NAMES[model]
+        audit = _audit_of(model, workspace, versions.get(name)) if workspace else "it lies in no workspace"
         if isinstance(audit, str):
-            verdict, size, remedy = NOT_AUDITED, attack_auc({}), None
-            judged = Verdict(NO_LIMIT if settings.max_attack_auc is None else FAIL, audit)
+            verdict, size, remedy, judged = NOT_AUDITED, attack_auc({}), None, Verdict(FAIL, audit)
         else:
             verdict, size, remedy = audit["verdict"], attack_auc(audit), audit.get("remedy")
-            judged = Verdict(NO_LIMIT, "") if settings.max_attack_auc is None else leak(audit, settings.max_attack_auc)
+            judged = leak(audit, settings.limit)
         value, low, high = (None if math.isnan(each) else each for each in size[:3])
-        found[NAMES[model]] = ModelPrivacy(
+        found[name] = ModelPrivacy(
             verdict=verdict,
             attack_auc=value,
             low=low,
@@ -67,34 +80,64 @@ def cleared_for_export(models: Models, workspace: Workspace, waiver: str | None)
             result=judged.result,
             detail=judged.detail,
         )
-        rows.append((NAMES[model], verdict, str(size), judged.result, judged.detail))
+        rows.append((name, verdict, str(size), judged.result, judged.detail))
+        if judged.result == FAIL or (judged.result == TOO_FEW and settings.must_pass):
+            advice[name] = kind_of(workspace, model).privacy_advice() if workspace else "export it from its workspace"
     table = pd.DataFrame(rows, columns=["model", "verdict", "attack's AUC", "result", "detail"])
     logger.warning("What the models' weights give away of their training cases:\n%s", aligned(table).rstrip())
 
-    refusing = (FAIL, TOO_FEW) if settings.must_pass else (FAIL,)
-    refused = [name for name, each in found.items() if each.result in refusing]
-    if refused and not waiver:
-        raise InputError(
-            f"the privacy gate refuses {', '.join(refused)}, so nothing is written; "
-            "`--waive privacy REASON` overrides it, and the bundle then carries the reason"
-        )
-    if waiver and not refused:
+    if advice and not waiver:
+        raise InputError(_refusal(advice, from_registry=bool(versions)))
+    if waiver and not advice:
         logger.warning("The gate 'privacy' refused nothing, so its waiver is not recorded.")
-    if settings.max_attack_auc is None:
-        logger.warning("An AUC of 0.5 is guessing. To refuse a bundle above some AUC, set export.max_attack_auc.")
-    return BundlePrivacy(max_attack_auc=settings.max_attack_auc, waived=waiver if refused else None, models=found)
+    return BundlePrivacy(max_attack_auc=settings.limit, waived=waiver if advice else None, models=found)
 
 
-def _audit_of(model: str, models: Models, workspace: Workspace) -> Mapping[str, Any] | str:
-    """Its figures, or why it has none. A registered version goes by the audit that was filed with it."""
-    if number := models.config.versions.get(NAMES[model]):
-        # Late, since a workspace's own models need no MLflow.
-        from surgest.ops.registry import Registry
+def _refusal(advice: Mapping[str, str], from_registry: bool) -> str:
+    again = ", and then `surgest promote`, or export with `--model .`" if from_registry else ""
+    return "\n".join(
+        [
+            f"the privacy gate refuses {', '.join(advice)}, so nothing is written.",
+            "A model passes once an audit shows that it gives little away. To protect it, in params.yaml:",
+            *(f"  {name}: {text}" for name, text in advice.items()),
+            f"Then run `make audit-privacy`, which trains and audits the models{again}.",
+            "`--waive privacy REASON` exports them as they are, and the export then carries the reason.",
+        ]
+    )
 
-        audit = Registry(workspace).filed_audit(NAMES[model], number, "privacy")
-        missing = f"no audit was filed with version {number}; `make audit-privacy` audits the workspace's latest models"
+
+def _check_none_withdrawn(hashes: Mapping[str, str], workspace: Workspace, versions: Mapping[str, int]) -> None:
+    """A workspace's own model is sought by its files, since DVC can bring back one that a withdrawal deleted."""
+    if not (versions or workspace.params.registry.tracking_uri or _has_registry(workspace)):
+        return
+    registry, tainted = Registry(workspace), []
+    for model, files_hash in hashes.items():
+        if number := versions.get(name := NAMES[model]):
+            same = [registry.client.get_model_version(name, str(number))]
+        else:
+            same = registry.versions(name, files_hash=files_hash)
+        # The same files can come of training again without the case, which then had no part in them.
+        if same and all(WITHDRAWN in each.tags for each in same):
+            tainted.append(f"{name} version {same[-1].version}")
+    if tainted:
+        again = ", and promote those or export with `--model .`" if versions else ""
+        raise InputError(
+            f"{', '.join(tainted)} learned from a case that has since been withdrawn, so nothing is written, and no "
+            f"waiver changes that. `make audit-privacy` trains and audits models without the case{again}"
+        )
+
+
+def _has_registry(workspace: Workspace) -> bool:
+    return workspace.mlflow_database.exists() or workspace.registry_copy.exists()
+
+
+def _audit_of(model: str, workspace: Workspace, version: int | None) -> Mapping[str, Any] | str:
+    """Return its figures, or why it has none. A registered version goes by the audit that was filed with it."""
+    if version:
+        audit = Registry(workspace).filed_audit(NAMES[model], version, "privacy")
+        missing = f"no audit was filed with version {version}"
     else:
-        audit, missing = current_audit(workspace, "privacy"), "the audit is missing or stale; run `make audit-privacy`"
+        audit, missing = current_audit(workspace, "privacy"), "the audit is missing or stale"
     if audit is None:
         return missing
     name = kind_of(workspace, model).audited_as

@@ -1,0 +1,46 @@
+"""Writing the bundle with which another machine analyses videos."""
+
+import logging
+from pathlib import Path
+
+from surgest.commands.analyze import open_models
+from surgest.core.errors import InputError
+from surgest.experiments.promotion.export_gate import cleared_for_export
+from surgest.experiments.promotion.waivers import Waivers, read_waivers
+from surgest.ops.model_names import NAMES
+from surgest.ops.registry import Registry
+from surgest.storage.scratch import scratch_folder, shown_as
+from surgest.workspace.exported import remember_exported
+from surgest.workspace.paths import Workspace
+
+logger = logging.getLogger(__name__)
+
+
+def export_bundle(
+    out: Path | str = "bundle.zip", *, model: Path | str | None = None, fingerprints: bool = False, waive: Waivers = ()
+) -> Path:
+    """Write one file with which `analyze_videos` runs on any machine.
+
+    `model` is a workspace or an alias. The default is this folder's champions, or its latest models if it has none.
+    With `fingerprints`, `validate_model` can tell the training videos, and so can anyone else who holds one.
+    A model that is unaudited or leaks is refused, unless `waive` has a reason for the gate `privacy`. One that learned
+    from a withdrawn case is always refused.
+    """
+    out, waiver = Path(out), read_waivers(waive, ["privacy"]).get("privacy")
+    if out.exists():
+        raise InputError(f"{out}: exists already; choose another name")
+    if model is None:
+        registry, deciding = Registry(workspace := Workspace(".")), (workspace.params.recogniser, "outcome_model")
+        model = "@champion" if any(registry.aliased(NAMES[name]) for name in deciding) else "."
+        if model == ".":
+            logger.warning("No recogniser has been promoted, so these are the latest models.")
+    if Path(model).is_file():
+        raise InputError(f"{model}: is a bundle already; copy it")
+    with scratch_folder(out.parent) as scratch, shown_as(scratch / "models", model):
+        models, own = open_models(model, scratch / "models"), Workspace(model if Path(model).is_dir() else ".")
+        hashes = {name: models.hash_of(name) for name in models.names}
+        models.write_bundle(out, cleared_for_export(hashes, own, waiver, models.config.versions), fingerprints)
+        remember_exported(own, models.developments().values())
+    if fingerprints:
+        logger.warning("The bundle has fingerprints, by which whoever holds a video can tell if it trained the models.")
+    return out
