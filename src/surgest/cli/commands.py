@@ -162,18 +162,21 @@ def score(truth: Path, predicted: Path, taxonomy: str | None = None, **options: 
 def features(timelines: Path, taxonomy: str | None = None, **options: Any) -> None:
     """Print the feature table of a timeline CSV, one row for each case."""
     from surgest.commands.convert import read_plain_timelines
-    from surgest.features.table import with_mixed_origins, without_unfamiliar
+    from surgest.features.table import with_landmark, with_mixed_origins, without_unfamiliar
 
     chosen = _taxonomy(taxonomy)
     found = read_plain_timelines(timelines, chosen)
     table = without_unfamiliar(surgest.feature_table(found, chosen, **options), found)
+    table = with_landmark(table, found, chosen, options.get("first_s"))
     _print_table(with_mixed_origins(table, found).reset_index())
 
 
-def outcomes(taxonomy: str | None = None, levels: str | None = None, better: Any = None, **options: Any) -> None:
+def outcomes(taxonomy: str | None = None, during_case: str | None = None, **options: Any) -> None:
     """Cross-validate outcome models on a table of cases and features, and test each feature."""
-    grades = None if levels is None else [each.strip() for each in levels.split(",")]
-    surgest.study_outcome(taxonomy=_taxonomy(taxonomy), levels=grades, better=better, **options)
+    for name in {"levels", "models"} & options.keys():
+        options[name] = [each.strip() for each in options[name].split(",")]
+    timed = None if during_case is None else during_case == "yes"
+    surgest.study_outcome(taxonomy=_taxonomy(taxonomy), during_case=timed, **options)
     _print(f"{options['out'] / 'index.html'}\n")
 
 

@@ -133,7 +133,7 @@ def build_parser() -> argparse.ArgumentParser:
     add = command("features", commands.features).add_argument
     add("timelines", metavar="TIMELINES.csv", type=Path, help="of one case or of several")
     add("--taxonomy", metavar="T", help=TAXONOMY_HELP)
-    add("--first-s", metavar="N", type=float, help="count only the first N seconds of each case")
+    add("--first-s", metavar="N", type=float, help="count only each case's first N seconds, for a landmark analysis")
 
     add = command("outcomes", commands.outcomes).add_argument
     add("table", metavar="TABLE.csv", type=Path, help="case_id, site, surgeon, the outcome, and features")
@@ -146,12 +146,21 @@ def build_parser() -> argparse.ArgumentParser:
     add(
         "--better",
         choices=["higher", "lower"],
-        help="which is the good outcome; yes and a longer time are higher (default higher)",
+        help="which is the good outcome; yes and a longer time are higher (default: neither)",
     )
     add("--covariate", dest="covariates", metavar="COLUMN", action="append", help="a clinical column; may be repeated")
     add("--use-covariates", action="store_true", help="the model takes the covariates too")
     add("--family", dest="families", metavar="NAME", action="append", help="limit the model to families of features")
     add("--ignore", metavar="COLUMN", action="append", help="no feature, such as another outcome; may be repeated")
+    add(
+        "--feature",
+        dest="features",
+        metavar="COLUMN",
+        action="append",
+        help="your own, beside surgest's; may be repeated",
+    )
+    add("--models", metavar="A,B", help="of linear, boosting and transformer (default linear,boosting)")
+    add("--during-case", choices=["yes", "no"], help="whether the times are seconds from the case's start")
     add("--length", metavar="COLUMN", help="the case's length (default: span_s, or a name like it)")
     add("--taxonomy", metavar="T", help="names the gestures: " + TAXONOMY_HELP)
     add("--protocol", choices=["grouped", "paper"], help="paper lets test surgeons train (default grouped)")

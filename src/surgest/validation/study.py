@@ -75,7 +75,8 @@ def validate_features(
 ) -> Validated:
     reasons = cohort.reasons(trained_the_model=trained or (), no_features=features.index[features.isna().all(axis=1)])
     outcomes = {
-        name: validate_outcome(name, frozen.outcomes[name], cohort, features, reasons) for name in cohort.outcomes
+        name: validate_outcome(name, frozen.outcomes[name], cohort, features, reasons, frozen.first_s)
+        for name in cohort.outcomes
     }
     return Validated(frozen, cohort, trained, outcomes)
 
@@ -123,7 +124,7 @@ def validate_timelines(
         features = case_features(by_source[source], frozen.taxonomy, given, windows, frozen.first_s, frozen.features)
         for record in records_needed(own.predictor.gesture_features):
             reasons = reasons.fillna(cohort.reasons(**{f"no_{record}": ids.difference(list(getattr(given, record)))}))
-        outcomes[name] = validate_outcome(name, own, cohort, features, reasons)
+        outcomes[name] = validate_outcome(name, own, cohort, features, reasons, frozen.first_s)
         outcomes[name].metrics["timelines"] = source
         if source != own.timelines:
             notes.append(f"The model of {name} learned from {own.timelines} timelines, and is given {source} ones.")
