@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from surgest.cohort.surgeons import surgeons_of
 from surgest.core.names import folded
 
 NAME_COLUMNS = ("case_id", "surgeon", "patient")
@@ -29,7 +30,7 @@ def names_people(name: str, values: pd.Series, cases: pd.DataFrame) -> bool:
 
 def site_labels(cases: pd.DataFrame) -> dict[str, str]:
     """A site goes by its name, unless a surgeon or a case has the same."""
-    people = {folded(name) for name in (*cases.index, *cases["surgeon"])}
+    people = {folded(name) for name in (*cases.index, *surgeons_of(cases))}
     return {
         site: f"Site {number}" if folded(site) in people else site
         for number, site in enumerate(cases["site"].drop_duplicates(), start=1)
