@@ -137,7 +137,9 @@ def load_cohort(
         first = apply_corrections(corrections, first, windows, files, lengths_s, taxonomy, moving)
         second = apply_corrections(corrections / SECOND_FOLDER, second, windows, files, lengths_s, taxonomy, moving)
         raise_faults(first.faults + second.faults)
-    timelines, originals = found.cut(_as_declared(first.timelines, declared), taxonomy), found.cut(originals, taxonomy)
+    # Nor can its `no` pass off an annotation that was since edited with the model in view.
+    corrected = _as_declared(first.timelines, declared.where(declared == 1)) if corrections else originals
+    timelines, originals = found.cut(corrected, taxonomy), found.cut(originals, taxonomy)
     if lost := sorted(set(first.timelines) - set(timelines)):
         found.notes.append(f"The annotation of {listed(lost)} has no gesture in the window, and is not used.")
     origins = table.cases["case_id"].map(lambda case_id: timelines[case_id].origin if case_id in timelines else "")
@@ -225,7 +227,8 @@ def _as_declared(timelines: Mapping[str, Timeline], model_labelled: pd.Series) -
 def _model_labelled_notes(cases: pd.DataFrame, second_raters: int) -> list[str]:
     first_raters = cases["model_labelled"].sum()
     notes = {
-        f"{counted(first_raters, 'annotation')} began as a model's timeline. Such an annotation trains the recognisers "
+        f"{counted(first_raters, 'annotation')} began as a model's timeline or got edited beside one. "
+        "Such an annotation trains the recognisers "
         "but scores none, and is left out of the style model and of every study of annotated timelines.": first_raters,
         f"{counted(second_raters, 'second annotation')} began as a model's timeline, and so cannot stand for a second "
         "rater.": second_raters,
