@@ -177,16 +177,16 @@ def test_the_last_of_sparse_labels_ends_with_the_video_but_a_wrong_rate_still_sh
         read(path, video=[video], fps=20)
 
 
-def test_minutes_and_seconds_with_a_dot_are_noted_and_can_be_read(tmp_path, notes):  # noqa: F811
+def test_minutes_and_seconds_with_a_dot_are_refused_until_the_unit_is_given(tmp_path, notes):  # noqa: F811
     path = write(tmp_path / "a.csv", "start,end,label\n0.05,0.48,p\n0.48,1.12,s\n1.12,1.3,p\n")
     video = numbered_video(tmp_path / "a.mp4", 95, fps=1)
     assert read(path, unit="mm.ss", video=[video]) == [(5, 48, "p"), (48, 72, "s"), (72, 90, "p")]
     read(write(tmp_path / "b.csv", "start,end,label\n1.25,4.5,p\n4.5,9.12,s\n9.12,20.31,p\n"))
     assert not notes.text
     for given in ([], [video]):
-        notes.clear()
-        read(path, video=given)
-        assert "set --unit to mm.ss" in notes.text
+        with pytest.raises(InputError, match=r"set --unit to mm\.ss"):
+            read(path, video=given)
+        assert read(path, unit="s", video=given)[0] == (0.05, 0.48, "p")
 
 
 def ods(path, rows, last='<t:table-row t:number-rows-repeated="1048570"><t:table-cell/></t:table-row>'):

@@ -90,11 +90,11 @@ def test_a_playlist_whose_lengths_or_order_do_not_fit_is_refused(tmp_path, video
         read(write(tmp_path / "new.csv", table()), video=[videos / "b.mp4", videos / "a.mp4"])
 
 
-def test_another_videos_observation_is_pointed_out_even_beside_an_empty_one(videos):
+def test_another_videos_observation_is_refused_even_beside_an_empty_one(videos):
     text = boris_project(one=observation([(1, "", "peel"), (2, "", "peel")]), two=observation([], video="b.mp4"))
     write(videos / "all.boris", text)
-    cohort = load(videos, "case_id,site,surgeon,video,annotation\nthree,n,A,c.mp4,all.boris\n")
-    assert any("but the case's video has another name" in note for note in cohort.notes)
+    with pytest.raises(InputError, match="but the case's video has another name"):
+        load(videos, "case_id,site,surgeon,video,annotation\nthree,n,A,c.mp4,all.boris\n")
 
 
 def test_a_creation_date_is_taken_off_or_named(tmp_path):

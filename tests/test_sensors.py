@@ -10,7 +10,6 @@ from builders import write
 from scipy.ndimage import gaussian_filter1d
 
 from surgest import InputError, Taxonomy, import_cohort, simulate_cohort
-from surgest.cohort.sensor_offsets import check_offsets
 from surgest.cohort.windows import WindowRules
 from surgest.core.timeline import WHOLE_RECORDING
 from surgest.encoders.encoding import Encoding
@@ -173,10 +172,13 @@ def test_a_cohort_keeps_columns_of_its_own_that_are_named_sensors_and_tracks(coh
 def test_the_offset_is_found_from_motion_and_none_is_made_up(tmp_path):
     workspace = Workspace(simulate_cohort(tmp_path, surgeons=2, cases_per_surgeon=1, duration_s=40, sensors=True))
     change(workspace, 1, lambda table: table.assign(time_s=table["time_s"] + 3))
-    (warning,) = check_offsets(checked(workspace), workspace.raw)[1]
-    assert warning.startswith("sim-01-01: by their motion, its sensors' offset is -3.0 s")
-    pd.read_csv(path := workspace.raw / "cases.csv").assign(sensors_offset_s=[-3, None]).to_csv(path, index=False)
-    assert "for 1 case, and disagrees for 0" in check_offsets(checked(workspace), workspace.raw)[0][0]
+    with pytest.raises(InputError, match=r"row 2: by the motion in the video, the sensors' offset is -3\.0 s"):
+        checked(workspace)
+    cases = pd.read_csv(path := workspace.raw / "cases.csv")
+    cases.assign(allow_sensors_offset=["yes", None]).to_csv(path, index=False)
+    assert "disagrees for 1" in checked(workspace).sensors.offset_findings[0]
+    cases.assign(sensors_offset_s=[-3, None]).to_csv(path, index=False)
+    assert "for 1 case, and disagrees for 0" in checked(workspace).sensors.offset_findings[0]
 
     rng = np.random.default_rng(0)
     for _ in range(20):

@@ -29,10 +29,13 @@ def rows_of_case(
     filled = own if len(own) == 1 else list({*own} & {*table["session"][table["left_out"] != NOTHING]})
     if len(filled) == 1 and stems and (names := media[filled[0]]):
         parts = [name for name in names if name in stems]
-        if not parts:
-            notes.append(f"{source.name}: was made on {sessions[filled[0]]!r}, but the case's video has another name")
-        elif parts[0] != stems[0]:
+        if parts and parts[0] != stems[0]:
             raise source.error(_later_part(parts[0]))
+        if not parts:
+            doubt = f"was made on {sessions[filled[0]]!r}, but the case's video has another name"
+            if not source.is_of_video and folded(case_id) not in names:
+                raise source.error(f"{doubt}; if that is the same recording, put yes in a column `allow_other_video`")
+            notes.append(f"{source.name}: {doubt}")
     return table if len(own) == len(media) else table[table["session"].isin(own)]
 
 

@@ -11,6 +11,8 @@ RATE_TOLERANCE = 0.01
 # A stated rate that puts a picture further than this from its timestamp gets a note.
 DRIFT_S = 0.1
 MIN_COVER = 0.9
+# A file that numbers every second frame, or fewer, seems to cover no more of its video than this.
+MAX_COVER_OF_FEWER_FRAMES = 0.51
 
 
 def in_seconds(source: Source, table: pd.DataFrame, counted: Counted, notes: list[str]) -> pd.DataFrame:
@@ -23,10 +25,10 @@ def in_seconds(source: Source, table: pd.DataFrame, counted: Counted, notes: lis
         )
     table = _timed(source, table, counted, notes)
     if counted.complete and source.video_end_s and (end_s := table["end_s"].max()) < MIN_COVER * source.video_end_s:
-        notes.append(
-            f"{source.name}: ends at {end_s:.1f} s, but its video at {source.video_end_s:.1f} s; "
-            f"check the rate ({source.option('fps')})"
-        )
+        doubt = f"ends at {end_s:.1f} s, but its video at {source.video_end_s:.1f} s"
+        if not source.settings.fps and end_s < MAX_COVER_OF_FEWER_FRAMES * min(source.video_end_s, source.window_end_s):
+            raise source.error(f"{doubt}; give the rate at which its frames are counted with {source.option('fps')}")
+        notes.append(f"{source.name}: {doubt}; check the rate ({source.option('fps')})")
     return table
 
 

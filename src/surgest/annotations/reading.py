@@ -60,7 +60,9 @@ def gestures_of(
         table = table[table["left_out"] == ""]
     if table.empty and not faults:
         raise source.error("holds no gestures" + "".join(note.replace(f"{source.name}:", ";") for note in notes))
-    table = with_modifiers(source, timed(source, marks, table, notes), spellings, notes)
+    table = timed(source, marks, table, notes)
+    faults += [Fault(source.name, None, doubt) for doubt in _doubts_of_unit(source, marks, table)]
+    table = with_modifiers(source, table, spellings, notes)
     if table.empty and not faults:
         raise source.error("holds no gestures in the case's video")
 
@@ -104,13 +106,21 @@ def timed(source: Source, marks: Marks, table: pd.DataFrame, notes: list[str]) -
         ends_with_video = (overrun_s > 0) & (overrun_s <= marks.row_length * last_s / last + END_SLACK_S)
         table = table.assign(end_s=table["end_s"].mask(ends_with_video, video_end_s))
         table = table[~(ends_with_video & (table["start_s"] >= video_end_s))]
-    if marks.unit_assumed and _may_be_minutes(table, video_end_s):
-        of_video = f" of a video of {video_end_s:.0f} s" if video_end_s else ""
-        notes.append(
-            f"{source.name}: its labels end at {last_s:g} s{of_video}. If its times are minutes and seconds, as 1.30 "
-            f"for 1:30, or minutes, set {source.option('unit')} to mm.ss or to min"
-        )
+    notes += [f"{source.name}: {doubt}" for doubt in _doubts_of_unit(source, marks, table)]
     return table
+
+
+def _doubts_of_unit(source: Source, marks: Marks, table: pd.DataFrame) -> list[str]:
+    """For gestures these are faults. A track's few events may well all come early."""
+    if not marks.unit_assumed or table.empty:
+        return []
+    if not _may_be_minutes(table, source.video_end_s and min(source.video_end_s, source.window_end_s)):
+        return []
+    of_video = f" of a video of {source.video_end_s:.0f} s" if source.video_end_s else ""
+    return [
+        f"its labels end at {table['end_s'].max():g} s{of_video}. If its times are minutes and seconds, as 1.30 for "
+        f"1:30, or minutes, set {source.option('unit')} to mm.ss or to min; if they are seconds, set it to s"
+    ]
 
 
 def _may_be_minutes(table: pd.DataFrame, video_end_s: float | None) -> bool:

@@ -1,5 +1,6 @@
 """An annotation file as the readers see it, and what a user may say about it."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -74,6 +75,10 @@ class Source:
         self.name, self.settings, self.option, self.clock = str(path), settings, option, clock
         self._content = unpacked(read_bytes(path), self.name)
         self.is_workbook = is_workbook(self._content)
+        # Whether the user has said that it is of the case's video, whichever video the file names.
+        self.is_of_video = True
+        # Where the case's window ends. Labels need not go further.
+        self.window_end_s = math.inf
 
     @property
     def video_end_s(self) -> float | None:

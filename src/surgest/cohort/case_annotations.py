@@ -32,6 +32,8 @@ from surgest.core.timeline import TIME_TOLERANCE_S, Timeline, window_until
 from surgest.video.recording import Recording
 
 FIRST_RATER, SECOND_RATER = ("annotation", "track"), ("second_annotation", "second_track")
+# Two files of fewer gestures may agree by chance.
+MIN_GESTURES_OF_A_COPY = 3
 
 
 @dataclass
@@ -41,6 +43,8 @@ class Annotations:
     row_keys: dict[str, tuple[object, ...]] = field(default_factory=dict)
     # For each case, the marks of its file that are its gestures.
     rows: dict[str, pd.DataFrame] = field(default_factory=dict)
+    # For each case that is allowed the gestures of another, a name that they share. They are one operation.
+    twins: dict[str, list[str]] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     # It is printed after the list of faults.
@@ -71,7 +75,7 @@ class AnnotationChecker:
             found.faults += self._faults(every := pd.concat(gestures.values()))
             found.advice = drafted_taxonomy(every)
 
-        _note_shared_rows(cases, gestures, found)
+        _check_repeats(cases, gestures, found)
 
         faulty_files = {fault.file for fault in found.faults}
         for row, rows in gestures.items():
@@ -111,7 +115,8 @@ class AnnotationChecker:
             format=site.format, fps=site.fps, first_frame=site.first_frame, unit=site.unit, track=tracks
         )
         source, marks = read(case[columns[0]], settings, case["site"], columns[1])
-        source.clock = self.clocks.get(row)
+        source.clock, source.is_of_video = self.clocks.get(row), case["allow_other_video"]
+        source.window_end_s = parse_window("" if pd.notna(case["window_problem"]) else case["window"])[-1].end_s
         own = rows_of_case(source, marks.table, case["case_id"], listed_paths(case["video"]), found.notes)
         rows, faults, notes = gestures_of(
             source, marks, own, self.taxonomy.spellings(site.aliases), self.taxonomy.priority
@@ -146,16 +151,26 @@ class AnnotationChecker:
         return faults + self.checker.faults(timed, rules)
 
 
-def _note_shared_rows(cases: pd.DataFrame, gestures: Mapping[int, pd.DataFrame], found: Annotations) -> None:
-    """Two cases have the same gestures only if they are two windows on one video."""
+def _check_repeats(cases: pd.DataFrame, gestures: Mapping[int, pd.DataFrame], found: Annotations) -> None:
+    """Two cases have the same gestures only if they are two windows on one video, or if the case table allows it."""
     first_of: dict[tuple[object, ...], int] = {}
     for row, rows in ((row, rows) for row, rows in gestures.items() if len(rows)):
         case, (file, session, lane) = cases.loc[row], (rows[name].iloc[0] for name in ("file", "session", "lane"))
         found.row_keys[case["case_id"]] = key = (file, session, lane, *rows["row"], *rows["label"].tolist())
-        first = cases.loc[first_of.setdefault(key, row)]
-        if first.name != row and not (case["video"] == first["video"] and case["is_excerpt"]):
-            both = f"gives {first['case_id']!r} and {case['case_id']!r} the same gestures"
-            if session:
-                cases.loc[row, "problem"] = f"{file}: {both}, those of {session!r}"
-            else:
-                found.notes.append(f"{file}: {both}; if it holds several cases, call their column case_id")
+        content = (*rows["start_s"].round(3), *rows["end_s"].round(3), *rows["label"].tolist())
+        earlier = first_of.get(key, first_of.get(content, row) if len(rows) >= MIN_GESTURES_OF_A_COPY else row)
+        first_of[key] = first_of[content] = earlier
+        first = cases.loc[earlier]
+        if earlier == row or (case["video"] == first["video"] and case["is_excerpt"]):
+            continue
+        if case["allow_same_gestures"] or first["allow_same_gestures"]:
+            found.twins[case["case_id"]] = found.twins[first["case_id"]] = [f"the gestures of {first['case_id']}"]
+            continue
+        if (other := gestures[earlier]["file"].iloc[0]) != file:
+            cause = f"as {other} has them too"
+        else:
+            cause = f"those of {session!r}" if session else "having no column case_id to tell cases apart"
+        cases.loc[row, "problem"] = (
+            f"{file}: gives {first['case_id']!r} and {case['case_id']!r} the same gestures, {cause}; if they are two "
+            "views of one operation, put yes in a column `allow_same_gestures`"
+        )

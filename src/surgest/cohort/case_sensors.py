@@ -17,6 +17,7 @@ from surgest.core.lazy import LazyMapping
 from surgest.core.names import listed
 from surgest.core.parallel import progress
 from surgest.core.timeline import window_until
+from surgest.sensors.channels import positions
 from surgest.sensors.checks import (
     covered_share,
     gap_notes,
@@ -43,6 +44,8 @@ class Sensors:
     tables: Mapping[str, SensorTable] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # How their offsets compare with the motion in the videos, for `surgest doctor`.
+    offset_findings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,7 @@ class SensorChecker:
             checked[~checked["is_excerpt"]], [twice]
         )
         found.cases = summaries[list(COLUMNS)].astype(COLUMNS).reset_index(drop=True)
-        found.notes += self._unit_notes(cases, pd.DataFrame(spreads).reindex(found.channels))
+        self._check_units(cases, pd.DataFrame(spreads).reindex(found.channels), found)
         by_id = {case.case_id: case for case in cases.loc[found.cases["case_id"]].itertuples()}
         found.tables = LazyMapping(partial(self._table, found.channels), by_id)
         return found
@@ -106,16 +109,20 @@ class SensorChecker:
         readings_hash = hash_arrays(np.sort(whole.values, axis=1))
         return case.case_id, readings_hash, case.sensors_offset_s, end_s, table.times_s[0], covered
 
-    def _unit_notes(self, cases: pd.DataFrame, spreads: pd.DataFrame) -> list[str]:
+    def _check_units(self, cases: pd.DataFrame, spreads: pd.DataFrame, found: Sensors) -> None:
         """`spreads` has a row for each channel and a column for each case."""
         spreads = spreads.where(spreads > 0)
         if spreads.empty:
-            return []
+            return
         ratios = spreads.div(spreads.quantile(0.5, axis="columns", interpolation="lower"), axis="index")
         odd = (ratios > MAX_SPREAD_RATIO) | (ratios < 1 / MAX_SPREAD_RATIO)
-        return [
-            f"{self.raw / cases['sensors'][case_id]}: {listed(own.index[own])} vary over {MAX_SPREAD_RATIO} times more "
-            "or less than in the other tables; is the unit the same?"
-            for case_id, own in odd.items()
-            if own.any()
-        ]
+        places = [place for own in positions(found.channels).values() for place in own]
+        for case_id, own in odd.loc[:, odd.any()].items():
+            path = self.raw / cases["sensors"][case_id]
+            cause = f"{listed(own.index[own])} vary over {MAX_SPREAD_RATIO} times more or less than in the other tables"
+            # One instrument may rest, and a recogniser scales each channel. But motion metrics are in metres.
+            if places and own.iloc[places].all():
+                remedy = "give their unit in the header, as in `left_x (mm)`, or as the site's `length_unit`"
+                found.faults.append(Fault(str(path), None, f"{cause}; {remedy}"))
+            else:
+                found.notes.append(f"{path}: {cause}; is the unit the same?")

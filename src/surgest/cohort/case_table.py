@@ -34,7 +34,7 @@ FILES = ("video", "annotation", "second_annotation")
 RECORDS = ("sensors", "tracks")
 OFFSETS = ("sensors_offset_s", "sensors_offset", "sensor_offset_s", "sensor_offset")
 FILE_NAME = r'\.[A-Za-z]\w{1,4}"?\s*(?:\||$)'
-FLAGS = ("holdout", "simulated", "allow_cut_short")
+FLAGS = ("holdout", "simulated", "allow_cut_short", "allow_other_video", "allow_same_gestures", "allow_sensors_offset")
 OPTIONAL = (*FILES, *FLAGS, "track", "second_track", "model_labelled", "task", "window", "patient")
 
 

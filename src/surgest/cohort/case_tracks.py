@@ -46,7 +46,7 @@ def check_tracks(
         try:
             for path in listed_paths(case["tracks"]):
                 file = opened(path, case["site"])
-                file.source.clock = reader.clocks.get(row)
+                file.source.clock, file.source.is_of_video = reader.clocks.get(row), case["allow_other_video"]
                 taken = gesture_rows.get(case["case_id"]) if path == case["annotation"] else None
                 size = (info.width, info.height) if info else None
                 parts.append(file.of_case(case["case_id"], listed_paths(case["video"]), size, taken))

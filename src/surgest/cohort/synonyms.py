@@ -24,7 +24,6 @@ SYNONYMS = {
     "annotation": (f"annotation{_FILE}",),
     "second_annotation": (f"secondannotation{_FILE}|annotation2",),
     "model_labelled": ("modellabeled",),
-    "simulated": ("issimulated",),
     "window": ("windows|timewindow",),
 }
 # These may name the patient, but in a study of training they name the surgeon.

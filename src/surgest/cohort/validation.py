@@ -20,6 +20,7 @@ from surgest.cohort.corrections import SECOND_FOLDER
 from surgest.cohort.received import Received, check_received
 from surgest.cohort.recordings import footage_of, recording_of
 from surgest.cohort.rules import Checker
+from surgest.cohort.sensor_offsets import check_offsets
 from surgest.cohort.settings import SiteSettings
 from surgest.cohort.video_files import VideoInspector
 from surgest.cohort.windows import WindowRules, derive_windows
@@ -152,13 +153,15 @@ def load_cohort(
     annotated_s = {case_id: own.gestures[-1].end_s for case_id, own in timelines.items()}
     sensors = reader.check(cases[~cases["case_id"].isin(found.empty)], lengths_s, annotated_s)
     raise_faults(sensors.faults)
+    sensors = check_offsets(sensors, cases, videos, raw, inspector)
+    raise_faults(sensors.faults)
     cases["is_recorded"] = cases["case_id"].isin([*videos["case_id"], *(sensors.tables if reads_sensors else ())])
     cases = cases[[*CASE_COLUMNS, *WORKING_COLUMNS]].assign(
         has_video=table.cases["case_id"].isin(videos["case_id"]),
         annotated=table.cases["case_id"].isin(timelines),
         origin=origins.astype("str"),
         model_labelled=origins.isin(["corrected", "model"]),
-        video_files=[files.get(case_id, []) for case_id in table.cases["case_id"]],
+        video_files=[[*files.get(case_id, ()), *first.twins.get(case_id, ())] for case_id in table.cases["case_id"]],
     )
     notes = [
         *table.notes,

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -14,13 +15,14 @@ from surgest.storage.hashing import hash_file, hash_values
 from surgest.storage.schema import Stored
 from surgest.video.out_of_body import RULE_VERSION, out_of_body_stretches
 from surgest.video.probe import PROBE_VERSION, VideoInfo, probe
-from surgest.video.recording import Recording
+from surgest.video.recording import Recording, Scaler
 
 # The first release had a hash of its code in place of version 1. Python printed that code in one of two ways.
 RELEASED_CODE_HASHES = (
     "ad3631d688ef235e60d46892a931d597c117693f1b4f0258254ffa5063f9d734",
     "53dcafef6284061dafa92542eda28dc45212a0628b1d2508c2e655c733875f23",
 )
+MOTION_SIZE = 80, 60
 
 
 class VideoFile(Stored):
@@ -55,6 +57,17 @@ class VideoInspector:
         key = "out_of_body", RULE_VERSION, content_hash, recording.duration_s, repr(recording.crop)
         content = self._cached(key, lambda: json.dumps(out_of_body_stretches(recording)).encode())
         return tuple(Span(*each) for each in json.loads(content))
+
+    def picture_motion(self, recording: Recording, content_hash: str, excerpt: Span, rate_hz: float) -> np.ndarray:
+        """Return the mean change from each picture of the excerpt to the next."""
+
+        def measured() -> bytes:
+            scale = Scaler(*MOTION_SIZE, "gray", recording.crop)
+            pictures = (scale(frame).astype(np.float32) for _, frame in recording.sample(rate_hz, (excerpt,)))
+            return json.dumps([float(abs(later - earlier).mean()) for earlier, later in pairwise(pictures)]).encode()
+
+        key = "motion", content_hash, *excerpt, rate_hz, repr(recording.crop)
+        return np.array(json.loads(self._cached(key, measured)))
 
     def _cached(self, key: tuple[object, ...], compute: Callable[[], bytes]) -> bytes:
         released = RELEASED_CODE_HASHES if PROBE_VERSION == 1 else ()
