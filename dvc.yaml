@@ -1,6 +1,7 @@
 # Each stage depends on .surgest/code/STAGE, a hash of the code that it runs.
 # DVC fails on a broken link, but takes a path below one as missing: so it is only ever given such paths.
 # A stage that trains depends on data/digests, which are hashes of the data without the held-out cases.
+# Stages name keys of data/params.json, which is params.yaml with the defaults filled in: DVC refuses a missing key.
 vars:
 # Each with its folders under models/. `surgest init` and `surgest upgrade` add any that is missing.
 - recognisers:
@@ -32,13 +33,13 @@ stages:
     deps: [.surgest/code/settings, data/raw]
     params:
     - params.yaml:
-    outs: [data/inputs.json, data/settings]
+    outs: [data/inputs.json, data/params.json, data/settings]
 
   phase_data:
     desc: Encode whole operations at a low rate, if params.yaml has phases.
     cmd: surgest stage phase_data
     deps: [.surgest/code/phase_data, .surgest/external, data/raw, data/corrections, data/settings/windows.json]
-    params: [seed, sites, split]
+    params: [{data/params.json: [seed, sites, split]}]
     outs:
     - data/phases/cohort
     - data/phases/labels
@@ -69,7 +70,7 @@ stages:
     - data/settings/windows.json
     - data/settings/records.json
     - data/phases/timelines
-    params: [seed, taxonomy, sites, outcomes, covariates, attributes, skill, split]
+    params: [{data/params.json: [seed, taxonomy, sites, outcomes, covariates, attributes, skill, split]}]
     outs:
     - data/cohort/cases.parquet
     - data/cohort/videos.parquet
@@ -97,7 +98,7 @@ stages:
     - data/cohort/videos.parquet
     - data/cohort/records
     - data/cohort/annotations.parquet
-    params: [rate_hz, taxonomy]
+    params: [{data/params.json: [rate_hz, taxonomy]}]
     outs: [data/labels, data/digests/labels]
 
   encode:
@@ -109,7 +110,7 @@ stages:
     - data/cohort/records
     - data/inputs.json
     - data/settings/windows.json
-    params: [rate_hz]
+    params: [{data/params.json: [rate_hz]}]
     outs: [data/encodings, data/digests/encodings]
 
   best_settings:
@@ -124,7 +125,7 @@ stages:
       - data/digests/labels
       - data/settings/${key}/training.json
       - data/digests/encodings/${key}
-      params: [seed, rate_hz, taxonomy, tune.in_repro, tune.trials, tune.spaces]
+      params: [{data/params.json: [seed, rate_hz, taxonomy, tune.in_repro, tune.trials, tune.spaces]}]
       outs:
       - models/best_settings/${key}.json
       - data/searches/${key}.json: {persist: true}
@@ -141,7 +142,7 @@ stages:
       - data/settings/${key}/training.json
       - data/digests/encodings/${key}
       - models/best_settings/${key}.json
-      params: [seed, rate_hz, taxonomy]
+      params: [{data/params.json: [seed, rate_hz, taxonomy]}]
       outs:
       - models/${item.model}
       - models/${item.model}_folds
@@ -179,7 +180,7 @@ stages:
     - data/cohort/splits.parquet
     - data/probabilities
     - data/timelines
-    params: [seed]
+    params: [{data/params.json: [seed]}]
     outs: [data/scores, reports/plots]
     metrics:
     - reports/metrics/recognition.json: {cache: false}
@@ -195,7 +196,7 @@ stages:
     - data/cohort/cases.parquet
     - data/cohort/phases
     - data/timelines
-    params: [seed, recogniser, features]
+    params: [{data/params.json: [seed, recogniser, features]}]
     outs: [reports/phases.html, reports/phases]
     metrics:
     - reports/metrics/phases.json: {cache: false}
@@ -210,7 +211,7 @@ stages:
     - data/cohort/splits.parquet
     - data/digests/labels
     - data/digests/encodings/segmenter
-    params: [seed, rate_hz, taxonomy, segmenter, live]
+    params: [{data/params.json: [seed, rate_hz, taxonomy, segmenter, live]}]
     outs: [models/live, data/live]
     metrics:
     - reports/metrics/live.json: {cache: false}
@@ -226,7 +227,7 @@ stages:
     - data/cohort/second_annotations.parquet
     - data/cohort/records
     - data/timelines
-    params: [seed, rate_hz, taxonomy]
+    params: [{data/params.json: [seed, rate_hz, taxonomy]}]
     outs: [data/rater_agreement.json]
     metrics:
     - reports/metrics/raters.json: {cache: false}
@@ -241,7 +242,7 @@ stages:
     - data/digests/labels
     - data/settings
     - data/digests/encodings
-    params: [rate_hz, taxonomy, paper_protocol]
+    params: [{data/params.json: [rate_hz, taxonomy, paper_protocol]}]
     metrics:
     - reports/metrics/paper_protocol.json: {cache: false}
 
@@ -258,7 +259,7 @@ stages:
     - data/cohort/phases
     - data/cohort/records
     - data/timelines
-    params: [taxonomy, recogniser, features]
+    params: [{data/params.json: [taxonomy, recogniser, features]}]
     outs: [data/features, data/digests/features]
 
   best_outcome_settings:
@@ -270,7 +271,7 @@ stages:
     - data/digests/cohort/outcomes
     - data/digests/cohort/covariates
     - data/digests/features
-    params: [seed, rate_hz, taxonomy, outcomes, features, outcome_model, tune.in_repro, tune.trials, tune.spaces]
+    params: [{data/params.json: [seed, rate_hz, taxonomy, outcomes, features, outcome_model, tune.in_repro, tune.trials, tune.spaces]}]
     outs:
     - models/best_settings/outcome_model.json
     - data/searches/outcome_model.json: {persist: true}
@@ -286,7 +287,7 @@ stages:
     - data/digests/cohort/outcomes
     - data/digests/cohort/covariates
     - data/digests/features
-    params: [seed, taxonomy, recogniser, outcomes, features, outcome_model]
+    params: [{data/params.json: [seed, taxonomy, recogniser, outcomes, features, outcome_model]}]
     outs: [models/outcome, data/outcome_studies]
     metrics:
     - reports/metrics/outcomes.json: {cache: false}
@@ -295,14 +296,14 @@ stages:
     desc: Write the report of the outcome models.
     cmd: surgest stage outcome_report
     deps: [.surgest/code/outcome_report, data/outcome_studies, reports/metrics/outcomes.json]
-    params: [seed, taxonomy, outcomes]
+    params: [{data/params.json: [seed, taxonomy, outcomes]}]
     outs: [reports/outcomes.html, reports/outcomes]
 
   live_ranges:
     desc: Find the ranges of good outcomes, so far into a case.
     cmd: surgest stage live_ranges
     deps: [.surgest/code/live_ranges, data/cohort/cases.parquet, data/cohort/outcomes.parquet, data/live, models/outcome]
-    params: [taxonomy]
+    params: [{data/params.json: [taxonomy]}]
     outs: [models/live_ranges]
 
   associations:
@@ -316,7 +317,7 @@ stages:
     - data/cohort/received.parquet
     - data/features
     - data/timelines
-    params: [seed, taxonomy, outcomes, outcome_model.timelines, outcome_model.keep_unfamiliar]
+    params: [{data/params.json: [seed, taxonomy, outcomes, outcome_model.timelines, outcome_model.keep_unfamiliar]}]
     outs: [reports/associations.html, reports/associations]
     metrics:
     - reports/metrics/associations.json: {cache: false}
@@ -331,7 +332,7 @@ stages:
     - data/digests/cohort/covariates
     - data/digests/features
     - data/outcome_studies
-    params: [seed, taxonomy, outcomes, outcome_model]
+    params: [{data/params.json: [seed, taxonomy, outcomes, outcome_model]}]
     outs: [reports/concordance.html, reports/concordance]
     metrics:
     - reports/metrics/concordance.json: {cache: false}
@@ -345,7 +346,7 @@ stages:
     - data/digests/cohort/style_cases
     - data/digests/cohort/annotations
     - data/digests/encodings/segmenter
-    params: [seed, rate_hz, taxonomy, style, tune.in_repro, tune.trials, tune.spaces]
+    params: [{data/params.json: [seed, rate_hz, taxonomy, style, tune.in_repro, tune.trials, tune.spaces]}]
     outs:
     - models/best_settings/style.json
     - data/searches/style.json: {persist: true}
@@ -359,7 +360,7 @@ stages:
     - data/digests/cohort/style_cases
     - data/digests/cohort/annotations
     - data/digests/encodings/segmenter
-    params: [seed, rate_hz, taxonomy, segmenter, style]
+    params: [{data/params.json: [seed, rate_hz, taxonomy, segmenter, style]}]
     outs: [models/style, models/style_folds, data/style]
     metrics:
     - reports/metrics/style.json: {cache: false}
@@ -386,7 +387,7 @@ stages:
     - models/outcome
     - reports/metrics/recognition.json
     - reports/metrics/outcomes.json
-    params: [taxonomy, recogniser]
+    params: [{data/params.json: [taxonomy, recogniser]}]
     outs: [models/development, reports/validation.html, reports/validation]
     metrics:
     - reports/metrics/validation.json: {cache: false}
@@ -410,7 +411,7 @@ stages:
     - reports/metrics/style.json
     - reports/metrics/validation.json
     - validations
-    params: [seed, rate_hz, taxonomy, covariates, attributes, split, segmenter, live, cards]
+    params: [{data/params.json: [seed, rate_hz, taxonomy, covariates, attributes, split, segmenter, live, cards]}]
     outs: [reports/cards]
 
   report:
@@ -443,7 +444,7 @@ stages:
     - reports/metrics/paper_protocol.json
     - reports/metrics/outcomes.json
     - reports/metrics/style.json
-    params: [seed, taxonomy, outcomes, split, recogniser, outcome_model]
+    params: [{data/params.json: [seed, taxonomy, outcomes, split, recogniser, outcome_model]}]
     outs: [reports/index.html, reports/style.html, reports/style]
 
   registry:
@@ -472,7 +473,7 @@ stages:
     - reports/metrics/style.json
     - reports/metrics/validation.json
     - validations
-    params: [registry]
+    params: [{data/params.json: [registry]}]
     outs:
     - mlflow.db: {cache: false, persist: true}
     - data/registry: {persist: true}

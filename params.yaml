@@ -1,4 +1,5 @@
 # Every key is described in surgest's docs/reference/params.md.
+# The value `demo` is a shortcut while every case is marked as simulated, and the usual value for any other cohort.
 format_version: 1
 seed: 0
 rate_hz: 5
@@ -34,7 +35,7 @@ split:
 recogniser: segmenter # or frame_model, or ms_tcn: whose timelines `analyze` and the outcome models use
 
 segmenter:
-  profile: quick # standard, fast, sensors, video_and_sensors, quick or paper; any of its keys may be set below
+  profile: demo # standard, fast, sensors, video_and_sensors, quick or paper; any of its keys may be set below
 
 live:
   train: true # a causal segmenter, for `surgest watch`; false turns any model off, in its own section
@@ -45,7 +46,7 @@ encode:
   - kind: flow
 
 frame_model:
-  profile: quick # default, quick or paper (TimeSformer-HR, for GPUs); any of its keys may be set below
+  profile: demo # default, quick or paper (TimeSformer-HR, for GPUs); any of its keys may be set below
   # To learn from pixels instead of `encode`, for example:
   # backbone: {kind: timm, model: resnet18.a1_in1k, layer: layer3, width: 160, height: 120}
   # finetune: {mode: lora}
@@ -65,11 +66,10 @@ outcome_model:
   timelines: predicted # or annotated
   keep_unfamiliar: false
   protocol: grouped # or paper, in which test surgeons also train
-  models: [linear, boosting, transformer]
-  repeats: 4 # how often the surgeons are dealt into folds
+  repeats: demo # how often the surgeons are dealt into folds
 
 style:
-  profile: quick # default, quick (no download) or paper; any of its keys may be set below
+  profile: demo # default, quick (no download) or paper; any of its keys may be set below
   surgeon: learned # or id_text, id_skill_text, none
   private: {epsilon: null} # a number trains with differential privacy for each patient
 
@@ -100,10 +100,10 @@ compute:
   workers_per_model: 1 # above 1, each fine-tuning is data-parallel
 
 audit_scaling:
-  seeds: 2
+  seeds: demo
 
 audit_privacy:
-  reference_models: 8 # 16 or more for an audit that you rely on
+  reference_models: demo
 
 audit_fairness:
   mitigation: equalized_odds # null for none

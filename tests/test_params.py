@@ -10,8 +10,8 @@ from surgest.workspace.params import Params, set_params
 SHIPPED = Path(__file__).parents[1] / "params.yaml"
 
 
-def test_the_shipped_file_states_the_codes_defaults_but_trains_briefly():
-    shipped = Params.read(SHIPPED)
+def test_the_shipped_file_states_the_codes_defaults(tmp_path):
+    shipped = Params.read(write(tmp_path / "params.yaml", SHIPPED.read_text()))
     assert shipped == Params(
         taxonomy="dissection",
         outcomes=shipped.outcomes,
@@ -20,13 +20,9 @@ def test_the_shipped_file_states_the_codes_defaults_but_trains_briefly():
         out_of_body=True,
         sensors={},
         tracks={},
-        segmenter={"profile": "quick"},
-        frame_model={"profile": "quick"},
+        segmenter={"profile": "standard"},
+        frame_model={"profile": "default"},
         tune={"spaces": shipped.tune.spaces},
-        outcome_model={"repeats": 4},
-        audit_scaling={"seeds": 2},
-        style={"profile": "quick"},
-        audit_privacy={"reference_models": 8},
     )
 
 

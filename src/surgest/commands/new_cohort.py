@@ -12,8 +12,9 @@ from surgest.cohort.importers.socal import write_socal_cohort
 from surgest.cohort.simulation.cohort import write_simulated_cohort
 from surgest.cohort.simulation.settings import Simulation
 from surgest.core.errors import InputError
-from surgest.core.names import suggest
-from surgest.workspace.scaffold import fill_workspace
+from surgest.core.names import listed, suggest
+from surgest.workspace.paths import Workspace
+from surgest.workspace.scaffold import changed_params, fill_workspace
 
 IMPORTERS: dict[str, Callable[..., dict[str, Any]]] = {
     "cholec80": write_cholec80_cohort,
@@ -24,14 +25,23 @@ IMPORTERS: dict[str, Callable[..., dict[str, Any]]] = {
 }
 
 
-def simulate_cohort(into: Path | str, **settings: float) -> Path:
+def simulate_cohort(into: Path | str, *, if_untouched: bool = False, **settings: float) -> Path:
     """Render a simulated cohort into a workspace, which is made if need be.
 
     Settings: `surgeons`, `cases_per_surgeon`, `duration_s`, `effect` (0 plants none), `video`, `sensors`,
     `hand_held`, `operation_s` (whole operations, of which `duration_s` is the step) and `seed`.
+
+    A workspace with a taxonomy, outcomes or covariates of its own is refused. With `if_untouched`, so is one whose
+    params.yaml was changed in any way.
     """
     simulation = Simulation.parse(settings, "simulate")
-    return fill_workspace(into, lambda raw: write_simulated_cohort(raw, simulation))
+    own = Workspace(into)
+    if if_untouched and own.params_file.is_file() and (changed := changed_params(own.params_file)):
+        raise InputError(
+            f"{own.raw}: is empty. Nothing is simulated, since you have set {listed(changed)} in params.yaml. Put your "
+            "cohort there or, for the demo, run `surgest simulate --into DIR`"
+        )
+    return fill_workspace(into, lambda raw: write_simulated_cohort(raw, simulation), is_demo=True)
 
 
 def import_cohort(

@@ -9,7 +9,8 @@ from surgest.cohort.windows import WindowRules
 from surgest.core.errors import InputError
 from surgest.core.names import counted, listed
 from surgest.outcomes.kinds.registry import kind_of
-from surgest.workspace.params import Params
+from surgest.workspace.demo_settings import SHORTCUTS, has_fixed_shortcuts
+from surgest.workspace.params import Params, read_yaml
 from surgest.workspace.paths import Workspace
 
 
@@ -22,6 +23,11 @@ def checked_cohort(workspace: Workspace, rules: WindowRules) -> Cohort:
     table, checker = case_table_of(workspace.raw), ExpectationChecker()
     reading = named, inspector, checker, workspace.corrections, rules, params.reads_sensors
     cohort = load_cohort(table, params.taxonomy, params.sites, *reading)
+    if not cohort.cases["simulated"].all() and has_fixed_shortcuts(read_yaml(workspace.params_file)):
+        raise InputError(
+            f"{workspace.params_file}: has all the shortcuts of the simulated cohort, which make a real study less "
+            f"accurate; give {listed(SHORTCUTS)} the value `demo`, which is the usual value for real cases"
+        )
     cohort.notes.extend(_input_notes(params, cohort))
     return cohort
 

@@ -8,9 +8,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from surgest.core.errors import InputError
+from surgest.core.names import listed
 from surgest.core.offline import SWITCHES
 from surgest.ops.git import committed_text
 from surgest.ops.registry_copy import store_registry_copy
+from surgest.workspace.demo_settings import value_at
 from surgest.workspace.params import read_yaml
 from surgest.workspace.paths import Workspace
 
@@ -28,6 +30,19 @@ def has_committed_data(workspace: Workspace) -> bool:
 def stale_stages(workspace: Workspace) -> list[str]:
     """What `dvc repro` would run first. The registry's database also changes with every promotion."""
     return [stage for stage in json.loads(_dvc(workspace, "status", "--json")) if stage != "registry"]
+
+
+def check_named_params(workspace: Workspace) -> None:
+    """Refuse a params.yaml that lacks a key which dvc.yaml names in it, as DVC would halfway through a run."""
+    if not (pipeline := workspace.root / "dvc.yaml").is_file():
+        return
+    given, stages = read_yaml(workspace.params_file), read_yaml(pipeline).get("stages", {}).values()
+    named = (key for stage in stages for key in stage.get("do", stage).get("params", ()) if isinstance(key, str))
+    if missing := sorted({key for key in named if "${" not in key and value_at(given, key, ...) is ...}):
+        raise InputError(
+            f"{workspace.params_file}: lacks {listed(missing)}, which this dvc.yaml needs; add them, or run "
+            "`surgest upgrade`, after which surgest's own keys may be left out"
+        )
 
 
 def remotes(workspace: Workspace) -> list[str]:

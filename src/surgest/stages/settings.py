@@ -1,15 +1,26 @@
 """Write down each recogniser's settings, and what is read of a video, so that other params rerun nothing.
 
-dvc.yaml cannot name these params itself: DVC refuses a key that params.yaml lacks, and a section is optional.
+dvc.yaml cannot name keys of params.yaml itself: DVC refuses one that the file lacks, and nearly all are optional. It
+names those of data/params.json, which this stage fills with the user's values or else the defaults.
 """
 
+import json
 from pathlib import Path
 from typing import Any
 
 from surgest.recognition.registry import PHASES, RECOGNISERS
 from surgest.storage.files import read_json, write_json
+from surgest.workspace.demo_settings import value_at
+from surgest.workspace.params import read_params
 from surgest.workspace.paths import Workspace
 from surgest.workspace.start_from import bundle_hash
+
+# The keys that dvc.yaml names.
+STAGE_KEYS = (
+    *("seed", "rate_hz", "taxonomy", "sites", "outcomes", "covariates", "attributes", "skill", "split", "recogniser"),
+    *("segmenter", "live", "paper_protocol", "features", "outcome_model", "style", "cards", "registry"),
+    *("outcome_model.timelines", "outcome_model.keep_unfamiliar", "tune.in_repro", "tune.trials", "tune.spaces"),
+)
 
 
 def run(workspace: Workspace) -> None:
@@ -26,10 +37,20 @@ def are_current(workspace: Workspace) -> bool:
     return all(path.exists() and read_json(path) == content for path, content in _files(workspace).items())
 
 
+def _stage_params(workspace: Workspace) -> dict[str, Any]:
+    # Through JSON, so that a key such as the label 1 is the text that the file will hold.
+    given = json.loads(json.dumps(read_params(workspace.params_file), default=str))
+    defaults, found = workspace.params.model_dump(mode="json"), dict[str, Any]()
+    for key in STAGE_KEYS:
+        section, _, name = key.rpartition(".")
+        (found.setdefault(section, {}) if section else found)[name] = value_at(given, key, value_at(defaults, key))
+    return found
+
+
 def _files(workspace: Workspace) -> dict[Path, Any]:
     params = workspace.params
     inputs = {name: [each.model_dump(mode="json") for each in own] for name, own in params.stored_inputs.items()}
-    files: dict[Path, Any] = {workspace.inputs: inputs}
+    files: dict[Path, Any] = {workspace.inputs: inputs, workspace.stage_params: _stage_params(workspace)}
     for name in RECOGNISERS:
         own = params.method(name).model_dump(mode="json") if params.trains(name) else {}
         files[workspace.settings / name / "decoder.json"] = own.pop("decoder", None)

@@ -31,6 +31,7 @@ from surgest.storage.schema import Settings, Stored
 from surgest.storage.text import read_text
 from surgest.style.settings import StyleSettings
 from surgest.training.search_space import Space, TuneSettings, check_space
+from surgest.workspace.demo_settings import resolve_shortcuts
 
 if TYPE_CHECKING:
     from surgest.recognition.method import Method
@@ -173,7 +174,7 @@ class Params(Stored):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        return cls.parse(read_yaml(path), path)
+        return cls.parse(read_params(path), path)
 
     @classmethod
     def known_keys(cls) -> list[str]:
@@ -308,6 +309,12 @@ class Params(Stored):
         if "id_skill_text" in self.style.representations and not self.skill:
             raise ValueError("style: id_skill_text needs `skill` to name a column of the case table")
         return self
+
+
+def read_params(path: Path) -> Any:
+    """Return the content of a params.yaml, with the demo's shortcuts settled for the cohort beside it."""
+    resolve_shortcuts(given := read_yaml(path), path.parent / "data/raw")
+    return given
 
 
 def read_yaml(path: Path, yaml: YAML | None = None) -> Any:

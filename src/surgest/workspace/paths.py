@@ -20,6 +20,7 @@ class Workspace:
         self.raw = data / "raw"
         self.raw_pointer = data / "raw.dvc"
         self.corrections = data / "corrections"
+        self.stage_params = data / "params.json"
         self.registry_copy = data / "registry"
         self._place_tables(data)
 

@@ -5,28 +5,21 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from surgest.audits.settings import PrivacyAuditSettings, ScalingAuditSettings
+from surgest.cohort.simulation.cohort import PARAMS, PHASE_PARAMS
 from surgest.core.errors import InputError
+from surgest.core.names import listed
 from surgest.ops.dvc import has_committed_data
 from surgest.ops.git import start_repository
-from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.storage.scratch import scratch_folder
-from surgest.workspace.params import Params, set_params
+from surgest.workspace.demo_settings import DEMO, FULL_TRAINING, has_fixed_shortcuts, value_at
+from surgest.workspace.params import Params, read_yaml, set_params
 from surgest.workspace.paths import Workspace, mark_folder
-from surgest.workspace.template import template_text
+from surgest.workspace.template import TEMPLATE, template_text
 from surgest.workspace.upgrade import RECORD, record_templates
 
 TEMPLATE_FILES = ["dvc.yaml", "params.yaml", "Makefile", ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore"]
-# The template's params are those of the simulated cohort, which trains briefly and downloads nothing.
-FULL_TRAINING = {
-    "segmenter.profile": "standard",
-    "frame_model.profile": "default",
-    "style.profile": "default",
-    "outcome_model.repeats": OutcomeModelSettings().repeats,
-    "audit_scaling.seeds": ScalingAuditSettings().seeds,
-    "audit_privacy.reference_models": PrivacyAuditSettings().reference_models,
-}
 NO_COLUMNS: dict[str, Any] = {"outcomes": {}, "covariates": [], "attributes": [], "phases": None}
+STUDY_KEYS = ("taxonomy", *NO_COLUMNS)
 # With no hash yet: `dvc repro` adds one, and so versions the data without a `dvc add`.
 POINTERS = {f"data/{name}.dvc": f"outs:\n- path: {name}\n  hash: md5\n" for name in ("raw", "corrections")}
 
@@ -52,7 +45,7 @@ def init_workspace(folder: Path | str) -> Path:
     return root
 
 
-def fill_workspace(folder: Path | str, write_cohort: Callable[[Path], dict[str, Any]]) -> Path:
+def fill_workspace(folder: Path | str, write_cohort: Callable[[Path], dict[str, Any]], is_demo: bool = False) -> Path:
     """Have `write_cohort` fill data/raw and set the params it returns. A failure leaves no half cohort."""
     workspace = Workspace(folder)
     is_new = not (workspace.root / "dvc.yaml").exists()
@@ -62,6 +55,11 @@ def fill_workspace(folder: Path | str, write_cohort: Callable[[Path], dict[str, 
         Params.read(workspace.params_file)
         if has_committed_data(workspace):
             raise InputError(f"{workspace.root}: has a cohort under version control; fetch it with `dvc pull`")
+        if own := [key for key in changed_params(workspace.params_file) if key in STUDY_KEYS]:
+            raise InputError(
+                f"{workspace.params_file}: has your own {listed(own)}, "
+                f"which this cohort's would replace. Put your data into {workspace.raw}, or choose another folder"
+            )
     # Under .surgest, so that git ignores whatever a killed run leaves.
     workspace.cache.mkdir(parents=True, exist_ok=True)
     with scratch_folder(workspace.cache) as scratch:
@@ -70,11 +68,33 @@ def fill_workspace(folder: Path | str, write_cohort: Callable[[Path], dict[str, 
         params = write_cohort(draft)
         if is_new:
             init_workspace(workspace.root)
-        trains_briefly = Params.read(workspace.params_file).segmenter.profile == "quick"
-        set_params(workspace.params_file, (FULL_TRAINING if trains_briefly else {}) | NO_COLUMNS | params)
+        given = read_yaml(workspace.params_file)
+        training = {
+            key: DEMO if is_demo else usual
+            for key, usual in FULL_TRAINING.items()
+            if value_at(given, key, usual) in (usual, DEMO) or has_fixed_shortcuts(given)
+        }
+        set_params(workspace.params_file, training | NO_COLUMNS | params)
         workspace.raw.mkdir(parents=True, exist_ok=True)
         mark_folder(workspace.corrections)
         # The case table comes last: it is what marks a cohort as present.
         for entry in sorted(draft.iterdir(), key=lambda path: path.name == "cases.csv"):
             shutil.move(entry, workspace.raw)
     return workspace.root
+
+
+def changed_params(path: Path) -> list[str]:
+    """Return the keys of a params.yaml that have neither a new workspace's value nor the simulated cohort's."""
+    template = read_yaml(TEMPLATE / "params.yaml")
+    ours = [_flat(template), NO_COLUMNS, FULL_TRAINING, _flat(PARAMS), _flat(PHASE_PARAMS)]
+    return [
+        key for key, value in _flat(read_yaml(path)).items() if not any((key, value) in own.items() for own in ours)
+    ]
+
+
+def _flat(given: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    found = {}
+    for key, value in given.items():
+        is_section = value and isinstance(value, dict) and key not in STUDY_KEYS
+        found |= _flat(value, f"{prefix}{key}.") if is_section else {f"{prefix}{key}": value}
+    return found

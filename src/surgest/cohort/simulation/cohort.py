@@ -19,12 +19,6 @@ from surgest.storage.sheets import to_csv
 
 PARAMS = {
     "taxonomy": "dissection",
-    "segmenter.profile": "quick",
-    "frame_model.profile": "quick",
-    "style.profile": "quick",
-    "audit_scaling.seeds": 2,
-    "audit_privacy.reference_models": 8,
-    "outcome_model.repeats": 4,
     # The primary features are those whose effects `draw_patient` plants.
     "outcomes": {
         "recovered": {"kind": "binary", "better": "higher", "primary": ["freq_p", "freq_g"]},
@@ -33,7 +27,7 @@ PARAMS = {
     "covariates": ["age"],
     "attributes": ["age_group"],
 }
-PHASE_PARAMS = {"phases": {"taxonomy": {"labels": LABELS}, "model": {"profile": "quick_phases"}}}
+PHASE_PARAMS = {"phases": {"taxonomy": {"labels": LABELS}, "model": {"profile": "demo"}}}
 
 
 def write_simulated_cohort(raw: Path, simulation: Simulation) -> dict[str, Any]:

@@ -1,0 +1,64 @@
+"""The demo's shortcuts. In params.yaml they have the value `demo`, and hold only for a simulated cohort."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from surgest.audits.settings import PrivacyAuditSettings, ScalingAuditSettings
+from surgest.cohort.columns import yes_or_no
+from surgest.cohort.paths import case_table_of
+from surgest.core.errors import InputError
+from surgest.outcomes.settings import OutcomeModelSettings
+from surgest.storage.sheets import read_sheet
+
+DEMO = "demo"
+
+
+class Shortcut(NamedTuple):
+    simulated: str | int
+    real: str | int
+
+
+# The simulated cohort trains briefly, and downloads nothing.
+SHORTCUTS = {
+    "segmenter.profile": Shortcut("quick", "standard"),
+    "frame_model.profile": Shortcut("quick", "default"),
+    "style.profile": Shortcut("quick", "default"),
+    "outcome_model.repeats": Shortcut(4, OutcomeModelSettings().repeats),
+    "audit_scaling.seeds": Shortcut(2, ScalingAuditSettings().seeds),
+    "audit_privacy.reference_models": Shortcut(8, PrivacyAuditSettings().reference_models),
+}
+# Only a cohort of whole operations has this section.
+PHASE_SHORTCUTS = {"phases.model.profile": Shortcut("quick_phases", "phases")}
+FULL_TRAINING = {key: shortcut.real for key, shortcut in SHORTCUTS.items()}
+
+
+def resolve_shortcuts(given: Any, raw: Path) -> None:
+    """Replace each `demo` in the content of a params.yaml by the value that suits the cohort in `raw`."""
+    asked = {key: each for key, each in (SHORTCUTS | PHASE_SHORTCUTS).items() if value_at(given, key) == DEMO}
+    is_simulated = bool(asked) and _is_simulated(raw)
+    for key, shortcut in asked.items():
+        section, _, name = key.rpartition(".")
+        value_at(given, section)[name] = shortcut.simulated if is_simulated else shortcut.real
+
+
+def has_fixed_shortcuts(given: Any) -> bool:
+    """Whether it spells out every shortcut, as the demo of earlier releases left it."""
+    return all(value_at(given, key) == shortcut.simulated for key, shortcut in SHORTCUTS.items())
+
+
+def value_at(given: Any, key: str, absent: Any = None) -> Any:
+    """Return the value of a dotted key in nested mappings."""
+    for name in key.split("."):
+        if not isinstance(given, dict) or name not in given:
+            return absent
+        given = given[name]
+    return given
+
+
+def _is_simulated(raw: Path) -> bool:
+    try:
+        marks = read_sheet(case_table_of(raw), ["case_id", "simulated"]).cells["simulated"]
+    # The `cohort` stage says what is wrong with a table.
+    except InputError:
+        return False
+    return len(marks) > 0 and bool((yes_or_no(marks) == 1).all())
