@@ -11,7 +11,9 @@ from surgest.core import fork_server
 from surgest.core.errors import InputError
 from surgest.core.startup import garbage_collection_paused
 from surgest.ops.dvc import dvc_command
+from surgest.ops.lock import whole_run
 from surgest.ops.progress import Progress
+from surgest.ops.watchdog import watching_over
 from surgest.stages.code import STAGES, stage_hash
 from surgest.workspace.paths import Workspace
 
@@ -29,10 +31,11 @@ def run_pipeline(workspace: Workspace) -> int:
     """Returns DVC's exit status."""
     if not (workspace.root / "dvc.yaml").is_file():
         raise InputError(f"{workspace.root.absolute()}: is no workspace, since it has no dvc.yaml")
-    progress, command = Progress(workspace), dvc_command("repro")
-    with fork_server.listening() as listener:
-        environment = os.environ | {fork_server.ADDRESS: listener.getsockname()}
-        with subprocess.Popen(command, cwd=workspace.root, env=environment) as dvc, listener:
+    # DVC takes its lock anew after each stage, and would give up if a `dvc status` had it just then.
+    progress, command = Progress(workspace), dvc_command("--wait-for-lock", "repro")
+    with whole_run(workspace) as admission, fork_server.listening() as listener:
+        environment = os.environ | admission | {fork_server.ADDRESS: listener.getsockname()}
+        with subprocess.Popen(command, cwd=workspace.root, env=environment) as dvc, watching_over(dvc.pid), listener:
             fork_server.serve(listener, lambda: dvc.poll() is not None, preparations(), progress.start)
     if not dvc.returncode:
         progress.finish()
