@@ -9,6 +9,7 @@ from functools import partial
 
 from surgest.cli.parser import build_parser
 from surgest.core import fork_server
+from surgest.core.disk_errors import disk_problem
 from surgest.core.errors import InputError
 from surgest.core.extras import PIPELINE_EXTRA
 from surgest.core.offline import stay_offline
@@ -26,13 +27,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logger.setLevel(logging.INFO)
     logger.propagate = False
     try:
+        if arguments is None and sys.argv[1:2] == ["stage"]:
+            _end_with_starters()
         status = options.pop("run")(**options)
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Python would otherwise fail again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (InputError, OSError) as error:
+    except InputError as error:
         logger.error("error: %s", error)
         return 2
     except ModuleNotFoundError as error:
@@ -42,10 +45,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+    except Exception as error:
+        if not (problem := disk_problem(error)) and not isinstance(error, OSError):
+            raise
+        logger.error("error: %s", problem or error)
+        return 2
     finally:
         logger.removeHandler(handler)
         logger.propagate = True
     return status or 0
+
+
+def _end_with_starters() -> None:
+    from surgest.ops.watchdog import end_with_starters
+
+    end_with_starters()
 
 
 def _stage_by_fork(arguments: list[str]) -> int:

@@ -16,8 +16,11 @@ from surgest.workspace.paths import Workspace
 stay_offline()
 
 import mlflow  # noqa: E402
+from sqlalchemy import make_url  # noqa: E402
 
 __all__ = ["connect", "mlflow"]
+
+logger = logging.getLogger(__name__)
 
 EXPERIMENT = "surgest"
 # Where MLflow keeps absolute paths.
@@ -40,6 +43,8 @@ def connect(workspace: Workspace) -> str:
     logging.getLogger("mlflow").setLevel(logging.WARNING)
     server = workspace.params.registry.tracking_uri
     database = workspace.mlflow_database.resolve()
+    if not server:
+        _adopt_stray(database)
     if not server and not (database.exists() and database.stat().st_size) and not restore_registry(workspace):
         _create(database, workspace.cache)
     uri = server or _sqlite(database)
@@ -60,7 +65,23 @@ def connect(workspace: Workspace) -> str:
 
 
 def _sqlite(database: Path) -> str:
-    return f"sqlite:///{quote(str(database))}"
+    """SQLAlchemy decodes the path from version 2.1 on, and before that takes it as it is."""
+    for uri in (f"sqlite:///{quote(str(database))}", f"sqlite:///{database}"):
+        if make_url(uri).database == str(database):
+            return uri
+    raise InputError(f"{database}: SQLAlchemy cannot open this path; rename its folder, or install SQLAlchemy 2.1")
+
+
+def _adopt_stray(database: Path) -> None:
+    """Earlier releases gave SQLAlchemy 2.0 an encoded path, so that `my study` had its store in `my%20study`."""
+    if (stray := Path(quote(str(database)))) == database or not stray.is_file() or not database.is_file():
+        return
+    # Such a workspace has a database with no tables. One that has none may be a new workspace in the same place.
+    with closing(sqlite3.connect(database)) as connection:
+        if connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+            return
+    copy_database(stray, database)
+    logger.warning("The registry was found in %s, and is now in the workspace. Delete that folder.", stray.parent)
 
 
 def _create(database: Path, cache: Path) -> None:
