@@ -154,15 +154,17 @@ def test_a_merge_that_would_break_the_pipeline_is_a_conflict(study, next_release
 def test_the_next_release_merges_from_the_template_that_a_workspace_has(tmp_path, next_release):
     root = init_workspace(tmp_path / "new")
     assert upgrade_workspace(root).updated == []
-    edit(root / "Makefile", "--workers 1", "--workers 2")
+    edit(root / "Makefile", "surgest review\n", "surgest review --port 2\n")
     next_release("Makefile", ".DEFAULT_GOAL := run", ".DEFAULT_GOAL := current")
     assert upgrade_workspace(root).updated == ["Makefile"]
-    assert (root / "Makefile").read_text() == upgrade.template_text("Makefile").replace("--workers 1", "--workers 2")
+    assert (root / "Makefile").read_text() == upgrade.template_text("Makefile").replace(
+        "surgest review\n", "surgest review --port 2\n"
+    )
 
-    next_release("Makefile", "--workers 1", "--workers 3")
+    next_release("Makefile", "surgest review\n", "surgest review --port 3\n")
     assert list(upgrade_workspace(root).conflicts) == ["Makefile"]
     assert upgrade_workspace(root, resolved=True).conflicts == upgrade_workspace(root).conflicts == {}
-    assert "--workers 2" in (root / "Makefile").read_text()
+    assert "--port 2" in (root / "Makefile").read_text()
 
 
 @pytest.mark.slow

@@ -14,6 +14,7 @@ from surgest.annotations.source import ReadingSettings, Source
 from surgest.cohort.case_table import FILES, OPTIONAL, RECORDS, REQUIRED, read_case_sheet
 from surgest.cohort.columns import identities
 from surgest.cohort.drafting import ANNOTATION_SUFFIXES
+from surgest.cohort.mentions import Mentions
 from surgest.cohort.paths import PathFinder, case_table_in, listed_paths
 from surgest.cohort.received import COLUMN, files_of_analysis
 from surgest.core.errors import InputError, raise_faults
@@ -27,6 +28,8 @@ from surgest.storage.text import read_bytes
 class Removal:
     # The rows of the case table that go.
     cases: pd.DataFrame
+    # Finds their ids, their patients' and their videos' names.
+    mentions: Mentions
     # Cases of other sites with the same patient id, which may be another person's.
     namesakes: list[str]
     deleted: list[Path] = field(default_factory=list)
@@ -52,7 +55,10 @@ def plan_removal(raw: Path, case_ids: Sequence[str]) -> Removal:
     people = (cases["site"] + "|" + cases["patient"]).where(cases["patient"] != "")
     goes = named | people.isin(people[named].dropna())
     namesakes = cases["case_id"][~goes & cases["patient"].isin(set(cases["patient"][named]) - {""})]
-    finder, removal = PathFinder(raw), Removal(cases[goes], list(namesakes))
+    finder, removal = (
+        PathFinder(raw),
+        Removal(cases[goes], Mentions.of_cases(cases[goes], cases[~goes]), list(namesakes)),
+    )
     sent = sheet.cells.get(sheet.column_named(COLUMN) or "", cases["video"].str[:0])
     # A cohort may have a column of its own by one of these names, whose cells then name no file.
     others = sheet.cells[list(filter(None, map(sheet.column_named, ("phases", *RECORDS))))].map(finder.as_on_disk)

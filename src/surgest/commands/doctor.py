@@ -46,14 +46,15 @@ def check_workspace(folder: Path | str = ".", cases: Sequence[str] = ()) -> Path
         logger.warning("%s", line)
 
     # Late, so that a missing library is first named above.
-    from surgest.cohort.sensor_offsets import check_offsets
     from surgest.cohort.windows import WindowRules
     from surgest.experiments.run_cost import run_cost
     from surgest.ops.cohort import checked_cohort
+    from surgest.ops.dvc import check_named_params
     from surgest.reports.contact_sheet import case_strips, contact_sheet
     from surgest.workspace.folds import deal_folds
 
     cohort = checked_cohort(workspace, WindowRules(workspace.params.phase_taxonomy, None, workspace.params.out_of_body))
+    check_named_params(workspace)
     table = deal_folds(workspace, cohort.cases).cases
     findings.append(
         f"The cohort has no fault: {len(table)} cases from {counted(table['site'].nunique(), 'site')}, "
@@ -64,10 +65,9 @@ def check_workspace(folder: Path | str = ".", cases: Sequence[str] = ()) -> Path
     # As when an encoder's weights cannot be downloaded, which must not keep the cohort from being shown.
     except InputError as error:
         needs, disk_problems = "What a run will need cannot be told.", [f"A trial of the encoders failed: {error}"]
-    findings, problems = [*findings, needs], problems + disk_problems
-    offsets, disagreements = check_offsets(cohort, workspace.raw)
-    findings, problems = findings + offsets, problems + disagreements
-    for line in (*findings[1:], *disk_problems, *disagreements, *cohort.notes):
+    leaks = _leaks_into_git(workspace)
+    findings, problems = [*findings, needs, *cohort.sensors.offset_findings], problems + disk_problems + leaks
+    for line in (*findings[1:], *disk_problems, *leaks, *cohort.notes):
         logger.warning("%s", line)
 
     videos = cohort.videos.merge(table[["case_id", "site"]]).set_index("case_id", drop=False)
@@ -86,6 +86,27 @@ def check_workspace(folder: Path | str = ".", cases: Sequence[str] = ()) -> Path
     )
     write_text(workspace.reports / "doctor.html", page)
     return workspace.reports / "doctor.html"
+
+
+def _leaks_into_git(workspace: Workspace) -> list[str]:
+    from surgest.cohort.case_table import read_case_sheet
+    from surgest.cohort.mentions import Mentions
+    from surgest.cohort.paths import case_table_of
+    from surgest.ops.named_cases import naming_in_git
+
+    rows = read_case_sheet(case_table_of(workspace.raw))[0].cells.reindex(
+        columns=["case_id", "patient", "video"], fill_value=""
+    )
+    if not (places := naming_in_git(workspace.root, Mentions.of_cases(rows, rows[:0]))):
+        return []
+    return [
+        *(
+            f"A case is named in {place}: {min(names)}{f' and {len(names) - 1} more' * (len(names) > 1)}."
+            for place, names in places.items()
+        ),
+        "Do not push or share this repository. Run `surgest upgrade`, and take such files out of git as the manual "
+        "says under 'Maintain a workspace'.",
+    ]
 
 
 def _needs(workspace: Workspace, cost: "RunCost") -> tuple[str, list[str]]:

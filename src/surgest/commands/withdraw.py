@@ -1,5 +1,6 @@
 """Removing a patient who has withdrawn from a workspace, with all that was made from their cases."""
 
+import os
 import re
 import shutil
 from collections.abc import Collection, Iterable, Sequence
@@ -19,6 +20,7 @@ from surgest.ops.dvc import cache_folder, remotes, stage_outputs
 from surgest.ops.dvc_cache import prune_cache
 from surgest.ops.lock import only_run
 from surgest.ops.model_names import NAMES
+from surgest.ops.named_cases import naming_in_folder, naming_in_git
 from surgest.ops.registry import WITHDRAWN, Evidence, Registry, case_key
 from surgest.storage.files import atomic_write, file_name
 from surgest.storage.row_removal import replace_content
@@ -36,6 +38,8 @@ class Withdrawal:
     models: list[str]
     # Where surgest cannot, or may not, remove them.
     may_still_hold: list[str]
+    # The workspace's other files that name them, such as copies of reports. They are yours to edit or delete.
+    still_naming: list[Path]
 
     def __str__(self) -> str:
         sections: dict[str, Sequence[object]] = {
@@ -44,6 +48,7 @@ class Withdrawal:
             "Files that lose the cases' rows": self.edited,
             "Also deleted": ["all results and reports, now and in DVC's cache; other cases' files and encodings stay"],
             "Registered models that learned from them": self.models,
+            "Files in the workspace that still name them": self.still_naming,
             "Places that may still hold them": self.may_still_hold,
         }
         return titled_lists(sections)
@@ -64,7 +69,7 @@ def withdraw_cases(case_ids: Sequence[str], *, confirmed: bool = False, workspac
         places += [] if own_cache else [f"the DVC cache {cache}, which other workspaces may share"]
         places += [f"{path}, since {reason}" for path, reason in removal.left.items()]
         places += [f"case {each}, which has the same patient id at another site" for each in removal.namesakes]
-        places.append("clones, backups, exported bundles, manuscripts, and the output of `analyze`")
+        places.append("clones, and any backup, bundle, manuscript or analysis outside the workspace")
         registry = Registry(own)
         if confirmed:
             _purge(own, removal, cache if own_cache else None)
@@ -72,7 +77,12 @@ def withdraw_cases(case_ids: Sequence[str], *, confirmed: bool = False, workspac
         # The case table goes last, so that a run which is stopped can be repeated.
         for path, content in removal.rewritten.items() if confirmed else ():
             replace_content(path, content)
-        return Withdrawal(ids, removal.deleted, list(removal.rewritten), models, places)
+        going = [] if confirmed else [*_doomed(own, removal), *removal.rewritten, *_rewritten(own), cache]
+        naming = naming_in_folder(
+            own.root, removal.mentions, [own.root / os.path.relpath(each, own.root) for each in going]
+        )
+        places += naming_in_git(own.root, removal.mentions)
+        return Withdrawal(ids, removal.deleted, list(removal.rewritten), models, places, naming)
 
 
 def _learned_from(registry: Registry, keys: Collection[str], purge: bool) -> list[str]:
@@ -95,15 +105,36 @@ def _learned_from(registry: Registry, keys: Collection[str], purge: bool) -> lis
 
 def _purge(workspace: Workspace, removal: Removal, dvc_cache: Path | None) -> None:
     # The folds and the videos table are written anew first, since they may be links into DVC's cache.
-    phases, ids = workspace.of_phases(), set(removal.cases["case_id"])
-    for each in (workspace, phases):
+    doomed, others = _doomed(workspace, removal), _other_videos(workspace, removal)
+    for each in (workspace, workspace.of_phases()):
         _forget_folds(each, removal.cases)
-    others, inspected = _forget_videos(workspace, ids), workspace.cache / "videos"
+    # The table stays, so that a second withdrawal still knows the other videos.
+    if workspace.videos.exists():
+        with atomic_write(workspace.videos) as partial:
+            others.to_parquet(partial)
     if dvc_cache:
         _prune(workspace, removal, dvc_cache, others["case_id"])
+    for path in doomed:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+
+
+def _rewritten(workspace: Workspace) -> list[Path]:
+    """The results that only lose the cases' rows."""
+    return [workspace.videos, workspace.folds, workspace.of_phases().folds.parent]
+
+
+def _doomed(workspace: Workspace, removal: Removal) -> list[Path]:
+    ids, others, inspected = (
+        set(removal.cases["case_id"]),
+        _other_videos(workspace, removal),
+        workspace.cache / "videos",
+    )
     hashes = {each.encode() for parts in others["parts"] for each in re.findall(r"[0-9a-f]{64}", parts)}
     kept = {
-        *(workspace.encoding_cache, workspace.folds, phases.folds.parent, workspace.videos, inspected),
+        *(workspace.encoding_cache, inspected, *_rewritten(workspace)),
         *(workspace.encoding_cache / each for each in others["content_hash"]),
         # What was read of each video's file, so that none is read again.
         *(path for path in inspected.glob("*") if hashes.intersection(re.findall(rb"[0-9a-f]{64}", path.read_bytes()))),
@@ -111,7 +142,7 @@ def _purge(workspace: Workspace, removal: Removal, dvc_cache: Path | None) -> No
     searches = [path for path in map(workspace.search, MODELS) if path.is_file() and not path.is_symlink()]
     kept |= {path for path in searches if ids.isdisjoint(Search.read(path).cases)}
     reports = [workspace.reports / f"{name}{end}" for name in (*AUDITS, "compare", "doctor") for end in ("", ".html")]
-    doomed = [
+    return [
         *(
             path
             for each in (workspace.encoding_cache, inspected, workspace.cache)
@@ -126,11 +157,6 @@ def _purge(workspace: Workspace, removal: Removal, dvc_cache: Path | None) -> No
         *(own for each in ids for own in workspace.drafts.rglob(folder_of(workspace.drafts, each).name)),
         *removal.deleted,
     ]
-    for path in doomed:
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
 
 
 def _prune(workspace: Workspace, removal: Removal, dvc_cache: Path, other_ids: Collection[str]) -> None:
@@ -151,15 +177,12 @@ def _prune(workspace: Workspace, removal: Removal, dvc_cache: Path, other_ids: C
     prune_cache(dvc_cache, is_kept, doomed.__contains__)
 
 
-def _forget_videos(workspace: Workspace, ids: Collection[str]) -> pd.DataFrame:
-    """Returns the videos that stay. The table stays too, so that a second withdrawal still knows them."""
+def _other_videos(workspace: Workspace, removal: Removal) -> pd.DataFrame:
     if not workspace.videos.exists():
         return pd.DataFrame(columns=["case_id", "parts", "content_hash"])
     videos = pd.read_parquet(workspace.videos)
-    others = videos[~videos["content_hash"].isin(videos["content_hash"][videos["case_id"].isin(ids)])]
-    with atomic_write(workspace.videos) as partial:
-        others.to_parquet(partial)
-    return others
+    withdrawn = videos["content_hash"][videos["case_id"].isin(removal.cases["case_id"])]
+    return videos[~videos["content_hash"].isin(withdrawn)]
 
 
 def _forget_folds(workspace: Workspace, cases: pd.DataFrame) -> None:

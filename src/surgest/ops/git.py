@@ -1,6 +1,7 @@
 """The little that surgest asks of git."""
 
 import subprocess
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -32,6 +33,32 @@ def committed_text(root: Path, path: str) -> str:
     return _git(root, "show", f"HEAD:./{path}").stdout
 
 
+def present_paths(root: Path) -> list[str]:
+    """The files that git tracks, and those that `git add --all` would take."""
+    return _listed(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+
+
+def past_paths(root: Path) -> list[str]:
+    """The files of every commit."""
+    return _listed(root, "log", "-z", "--all", "--reflog", "--name-only", "--no-renames", "--format=")
+
+
+def stored_objects(root: Path, is_wanted: Callable[[str], bool], max_bytes: int) -> Iterator[tuple[str, bytes]]:
+    """Yield each committed or staged version of the wanted files with its path, and each message with none."""
+    listing = ["rev-list", "--objects", "--all", "--reflog", "--indexed-objects", f"--filter=blob:limit={max_bytes}"]
+    command = ["git", "-C", str(root), "cat-file", "--batch"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as reader:
+        assert reader.stdin and reader.stdout
+        for name, _, path in (line.partition(" ") for line in _listed(root, *listing, end="\n")):
+            if is_wanted(path):
+                reader.stdin.write(f"{name}\n".encode())
+                reader.stdin.flush()
+                _, kind, size = reader.stdout.readline().split()
+                content = reader.stdout.read(int(size) + 1)[:-1]
+                if kind != b"tree":
+                    yield (path, content) if kind == b"blob" else ("", content.partition(b"\n\n")[2])
+
+
 def merge_texts(own: str, base: str, other: str) -> tuple[str, bool]:
     """A three-way merge by lines, and whether it is clean. If it is not, the text has git's conflict markers."""
     with TemporaryDirectory() as scratch:
@@ -45,8 +72,15 @@ def merge_texts(own: str, base: str, other: str) -> tuple[str, bool]:
         return Path(scratch, "yours").read_bytes().decode(errors="surrogateescape"), not done.returncode
 
 
+def _listed(root: Path, *arguments: str, end: str = "\0") -> list[str]:
+    if (done := _git(root, *arguments)).returncode:
+        raise InputError(f"{root}: `git {arguments[0]}` failed: {done.stderr.strip()}")
+    return list(dict.fromkeys(filter(None, (each.strip("\n") for each in done.stdout.split(end)))))
+
+
 def _git(root: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
     try:
-        return subprocess.run(["git", "-C", str(root), *arguments], capture_output=True, text=True, check=False)
+        command = ["git", "-C", str(root), *arguments]
+        return subprocess.run(command, capture_output=True, text=True, errors="surrogateescape", check=False)
     except FileNotFoundError as error:
         raise InputError("git is not installed, and a workspace needs it") from error

@@ -64,6 +64,10 @@ def merged(root: Path, name: str, resolved: bool = False) -> Merge:
     own = own.removesuffix("\n") + "\n"
     base = _base(root, name, own)
     text, is_clean = merge_texts(own, base, template)
+    if not is_clean and name == ".gitignore":
+        # It must never stay as it was for a conflict. The user's own lines come last, where they decide.
+        known = {*base.splitlines(), *template.splitlines(), ""}
+        text, is_clean = template + "".join(f"{line}\n" for line in own.splitlines() if line not in known), True
     if not is_clean and name == "dvc.yaml" and (by_stage := _merged_by_stage(own, base, template)):
         text, is_clean = by_stage, True
     if is_clean or resolved:
