@@ -73,12 +73,19 @@ class Source:
         clock: VideoClock | None = None,
     ) -> None:
         self.name, self.settings, self.option, self.clock = str(path), settings, option, clock
-        self._content = unpacked(read_bytes(path), self.name)
-        self.is_workbook = is_workbook(self._content)
         # Whether the user has said that it is of the case's video, whichever video the file names.
         self.is_of_video = True
         # Where the case's window ends. Labels need not go further.
         self.window_end_s = math.inf
+
+    @cached_property
+    def _content(self) -> bytes:
+        """It is read only when needed, since a long table of detections is read from the disk in blocks."""
+        return unpacked(read_bytes(Path(self.name)), self.name)
+
+    @property
+    def is_workbook(self) -> bool:
+        return is_workbook(self._content)
 
     @property
     def video_end_s(self) -> float | None:
