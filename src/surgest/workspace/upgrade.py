@@ -64,6 +64,11 @@ def merged(root: Path, name: str, resolved: bool = False) -> Merge:
     own = own.removesuffix("\n") + "\n"
     base = _base(root, name, own)
     text, is_clean = merge_texts(own, base, template)
+    # Git takes lines that were added at the end for a conflict with a change to the last line before them.
+    if not is_clean and name == "Makefile" and (last := f"\n{base.splitlines()[-1]}\n") in own:
+        head, _, added = own.rpartition(last)
+        text, is_clean = merge_texts(head + last, base, template)
+        text += added
     if not is_clean and name == ".gitignore":
         # It must never stay as it was for a conflict. The user's own lines come last, where they decide.
         known = {*base.splitlines(), *template.splitlines(), ""}
