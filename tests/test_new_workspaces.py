@@ -1,5 +1,7 @@
 """The params of a workspace: which may be left out, which the demo sets, and when its shortcuts hold."""
 
+from operator import attrgetter
+
 import pandas as pd
 import pytest
 from builders import write
@@ -20,8 +22,8 @@ BRIEF = {key: shortcut.simulated for key, shortcut in SHORTCUTS.items()}
 
 
 def training(root):
-    dump = Params.read(root / "params.yaml").model_dump()
-    return {key: value_at(dump, key) for key in SHORTCUTS}
+    params = Params.read(root / "params.yaml")
+    return {key: attrgetter(key)(params) for key in SHORTCUTS}
 
 
 def make_one_case_real(root):

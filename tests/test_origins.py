@@ -34,7 +34,7 @@ def studied(root, origins, filmed=False, **columns):
     write(workspace.params_file, "taxonomy: dissection\nsplit: {folds: 2}\nstyle: {vision: false}\n")
     write(root / "dvc.yaml", "stages: {}\n")
     for number, (case_id, origin) in enumerate(zip(ids, origins, strict=True)):
-        write(workspace.raw / f"{case_id}.csv", FILES[origin])
+        write(workspace.raw / f"{case_id}.csv", FILES[origin].replace(",2,", f",{2 - number / 100},"))
         if filmed:
             numbered_video(workspace.raw / f"{case_id}.mp4", 2, first=number)
     cases = pd.DataFrame({"case_id": ids, "site": "north", "surgeon": ids} | columns)

@@ -204,8 +204,8 @@ def test_each_case_finds_its_own_part_of_a_file_by_its_id_or_its_video(raw):
         y=observation(peel(3), video="z.mp4"),
     )
     write(raw / "all.boris", project)
-    table = "case_id,site,surgeon,video,annotation,track\nfirst,n,A,v/a.mp4,all.boris,\n"
-    table += "2,n,A,v/b.mp4,all.boris,\n3,n,A,,all.boris,"
+    table = "case_id,site,surgeon,video,annotation,allow_other_video,track\nfirst,n,A,v/a.mp4,all.boris,yes\n"
+    table += "2,n,A,v/b.mp4,all.boris,\n3,n,A,,all.boris,,"
     assert [each.gestures[0].end_s for each in load(raw, table + "y").timelines.values()] == [2, 3, 1]
     assert "choose with a `track` column in the case table" in faults(raw, table)[0]
     write(raw / "all.csv", "video,start,end,gesture\nb.mp4,0,2,p\na,0,1,c\n")
@@ -216,7 +216,8 @@ def test_each_case_finds_its_own_part_of_a_file_by_its_id_or_its_video(raw):
 def test_frames_go_by_each_cases_own_video_or_by_the_sites_rate(raw):
     write_video(raw / "v/slow.mkv", [numbered_picture(0)] * 50, stamps=[*range(20), *range(20, 80, 2)])
     write(raw / "frames.csv", "start,end,label\n0,40,p\n")
-    table = "case_id,site,surgeon,video,annotation\n1,n,A,v/a.mp4,frames.csv\n2,n,A,v/slow.mkv,frames.csv\n"
+    table = "case_id,site,surgeon,video,annotation,allow_same_gestures\n1,n,A,v/a.mp4,frames.csv,yes\n"
+    table += "2,n,A,v/slow.mkv,frames.csv\n"
     assert "if its numbers are frames or ms, say so in the header or with `sites.n.unit`" in faults(raw, table)[1]
     sites = {"n": SiteSettings(unit="frames"), "s": SiteSettings(unit="frames", fps=10)}
     cohort = load(raw, table + "3,s,B,,frames.csv\n", {}, sites)

@@ -32,8 +32,8 @@ from surgest.core.timeline import TIME_TOLERANCE_S, Timeline, window_until
 from surgest.video.recording import Recording
 
 FIRST_RATER, SECOND_RATER = ("annotation", "track"), ("second_annotation", "second_track")
-# Two files of fewer gestures may agree by chance.
-MIN_GESTURES_OF_A_COPY = 3
+# Two files of fewer gestures may agree by chance. Cases with no video may be mere sequences, with no true times.
+MIN_GESTURES_OF_A_COPY, MIN_GESTURES_WITHOUT_VIDEO = 3, 5
 
 
 @dataclass
@@ -75,9 +75,8 @@ class AnnotationChecker:
             found.faults += self._faults(every := pd.concat(gestures.values()))
             found.advice = drafted_taxonomy(every)
 
-        _check_repeats(cases, gestures, found)
-
         faulty_files = {fault.file for fault in found.faults}
+        _check_repeats(cases, gestures, faulty_files, found)
         for row, rows in gestures.items():
             case = cases.loc[row]
             if rows.empty or rows["file"].iloc[0] in faulty_files or pd.notna(case["window_problem"]):
@@ -151,7 +150,9 @@ class AnnotationChecker:
         return faults + self.checker.faults(timed, rules)
 
 
-def _check_repeats(cases: pd.DataFrame, gestures: Mapping[int, pd.DataFrame], found: Annotations) -> None:
+def _check_repeats(
+    cases: pd.DataFrame, gestures: Mapping[int, pd.DataFrame], faulty_files: set[str], found: Annotations
+) -> None:
     """Two cases have the same gestures only if they are two windows on one video, or if the case table allows it."""
     first_of: dict[tuple[object, ...], int] = {}
     for row, rows in ((row, rows) for row, rows in gestures.items() if len(rows)):
@@ -161,7 +162,9 @@ def _check_repeats(cases: pd.DataFrame, gestures: Mapping[int, pd.DataFrame], fo
         earlier = first_of.get(key, first_of.get(content, row) if len(rows) >= MIN_GESTURES_OF_A_COPY else row)
         first_of[key] = first_of[content] = earlier
         first = cases.loc[earlier]
-        if earlier == row or (case["video"] == first["video"] and case["is_excerpt"]):
+        if earlier == row or file in faulty_files or (case["video"] == first["video"] and case["is_excerpt"]):
+            continue
+        if not (session or (case["video"] and first["video"]) or len(rows) >= MIN_GESTURES_WITHOUT_VIDEO):
             continue
         if case["allow_same_gestures"] or first["allow_same_gestures"]:
             found.twins[case["case_id"]] = found.twins[first["case_id"]] = [f"the gestures of {first['case_id']}"]

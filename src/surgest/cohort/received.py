@@ -117,7 +117,9 @@ def check_received(cases: pd.DataFrame, reader: AnnotationChecker, footage: Mapp
             "of the study until its video is analysed again, with the step's times as --window."
         )
         analyses = {row: each for row, each in analyses.items() if row not in unsure}
-    sound = cases.loc[list(analyses)].assign(**{COLUMN: files.map(lambda file: str(file.absolute())), "track": ""})
+    sound = cases.loc[[row for row in analyses if row not in repeated.index]].assign(
+        **{COLUMN: files.map(lambda file: str(file.absolute())), "track": ""}
+    )
     # A site's options are those of its annotators' files.
     read = replace(reader, sites={}).check(sound, (COLUMN, "track"))
     found.timelines, found.faults = dict(sorted(read.timelines.items())), found.faults + read.faults
