@@ -7,7 +7,7 @@ from builders import write
 
 from surgest import InputError
 from surgest.storage.scratch import check_empty, prepare_out, results_in
-from surgest.storage.written_files import record_of
+from surgest.storage.written_files import check_replaceable, record_of
 
 RECORD = record_of("test")
 
@@ -127,3 +127,17 @@ def test_other_metrics_do_not_pass_for_those_of_an_earlier_release(tmp_path, tex
     with pytest.raises(InputError, match="would be overwritten"):
         prepare_out(tmp_path, record_of("validate"), ["metrics.json"])
     assert contents(tmp_path) == {"metrics.json": text, "summary.json": "{}"}
+
+
+def test_a_file_that_is_saved_after_the_last_check_is_kept(tmp_path, monkeypatch):
+    run(tmp_path, {"manuscript.docx": "old", "table.csv": "old"})
+
+    def check_then_save(out, names, *arguments, **options):
+        check_replaceable(out, names, *arguments, **options)
+        if names:
+            write(tmp_path / "manuscript.docx", "an edit")
+
+    monkeypatch.setattr("surgest.storage.scratch.check_replaceable", check_then_save)
+    with pytest.raises(InputError, match="saved there just now"):
+        run(tmp_path, {"manuscript.docx": "new"})
+    assert contents(tmp_path) == {"manuscript.docx": "an edit", "table.csv": "old"}

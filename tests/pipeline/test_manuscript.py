@@ -7,6 +7,7 @@ import shutil
 import docx
 import pandas as pd
 import pytest
+from disclosure_attack import recovered_cells
 from manuscripts import all_text, paragraphs, tables
 from PIL import Image
 from studies import ODD_CASE, ODD_SITE
@@ -24,6 +25,7 @@ def written(audited, tmp_path_factory):
     study = audited.copy_into(tmp_path_factory.mktemp("manuscript"))
     set_params(study.root / "params.yaml", {"cards.tripod": {"17": "Approved <b>by</b> A & B.", "13": "None at all."}})
     assert "the results are stale" in study.run("make", "manuscript", status=2)
+    assert "the results are stale" in study.run("surgest", "report", "--out", "copy", status=2)
     study.repro()
     study.run("make", "manuscript")
     return study
@@ -60,8 +62,7 @@ def test_the_tables_have_the_studys_figures_in_csv_and_in_word(written, pack):
     config = json.loads((written.root / "models/outcome/config.json").read_text())["outcomes"]
     inputs = [each["name"] for trained in config.values() for each in trained["predictor"]["inputs"]]
     assert [name for name in found["The final models"]["Column"] if name] == inputs
-    left_out = found["Validation"].set_index("Validation").loc[f"Site left out: {ODD_SITE}"]
-    assert (set(left_out["Cases"]), set(left_out["Discrimination"])) == ({"<5"}, {"*"})
+    assert f"Site left out: {ODD_SITE}" not in set(found["Validation"]["Validation"])
     grids = docx.Document(pack / "manuscript.docx").tables
     for table, grid in zip(found.values(), grids, strict=False):
         assert [[cell.text for cell in row.cells[1:]] for row in grid.rows[1:]] == table.iloc[:, 1:].to_numpy().tolist()
@@ -117,6 +118,11 @@ def test_it_names_no_one_hides_small_cells_and_marks_simulated_data(written, pac
     assert all("imulated" in path.read_text() for path in pack.rglob("*") if path.suffix in (".csv", ".txt"))
 
 
+def test_no_hidden_count_follows_from_the_pack_and_the_metrics(written, pack):
+    recovered, hidden = recovered_cells(pack, written.root / "reports/metrics")
+    assert (recovered, hidden > 0) == ({}, True)
+
+
 def test_each_figure_has_its_files_at_a_columns_width_and_is_cited_in_order(pack):
     pictures = sorted(pack.glob("figures/*.png"))
     for path in pictures:
@@ -169,4 +175,5 @@ def test_an_edited_file_and_a_stale_audit_are_refused_and_nothing_is_lost(writte
     set_params(study.root / "params.yaml", {"audit_fairness.mitigation": None})
     study.repro()
     assert "the fairness audit is stale" in study.run("surgest", "manuscript", "--out", "other", status=2)
+    assert "the fairness audit is stale" in study.run("surgest", "report", "--out", "other", status=2)
     assert not (study.root / "other").exists()

@@ -94,18 +94,38 @@ def results_in(
             if record:
                 write_record(new, record, written if add else None)
             _keep_permissions_within(out, new)
-            check_replaceable(out, files_in(new), record, add=add)
             # All the old go before any new one comes, so that a killed run leaves no mixture. The record is there
             # for as long as any of its files, and the page only with all of them.
             names = sorted(
                 {*files_in(new), *(() if add else written)}, key=lambda name: (name != record, name == FIRST_PAGE)
             )
-            _move(out, earlier, names[::-1])
-            _move(new, out, names)
+            checked = _stamps(out, names)
+            check_replaceable(out, files_in(new), record, add=add)
+            _exchange(out, new, earlier, names, checked)
             for name in written:
                 with suppress(OSError):
                     for folder in Path(name).parents[:-1]:
                         (out / folder).rmdir()
+
+
+def _exchange(out: Path, new: Path, earlier: Path, names: list[str], checked: dict[str, tuple[int, ...]]) -> None:
+    """The old files go back if that fails, or if one was saved while the others were being checked."""
+    arriving: list[str] = []
+    try:
+        _move(out, earlier, names[::-1])
+        if _stamps(earlier, names) != checked:
+            raise InputError(f"{out}: a file was saved there just now, and would be overwritten; run this again")
+        arriving = files_in(new)
+        _move(new, out, names)
+    except BaseException:
+        _move(out, new, arriving)
+        _move(earlier, out, names)
+        raise
+
+
+def _stamps(folder: Path, names: Iterable[str]) -> dict[str, tuple[int, ...]]:
+    found = {name: (folder / name).lstat() for name in names if os.path.lexists(folder / name)}
+    return {name: (status.st_size, status.st_mtime_ns) for name, status in found.items()}
 
 
 def _move(source: Path, target: Path, names: Iterable[str]) -> None:
