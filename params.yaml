@@ -36,6 +36,7 @@ recogniser: segmenter # or frame_model, or ms_tcn: whose timelines `analyze` and
 
 segmenter:
   profile: demo # standard, fast, sensors, video_and_sensors, quick or paper; any of its keys may be set below
+  # distillation: true # protects the final model, which `surgest export` asks for
 
 live:
   train: true # a causal segmenter, for `surgest watch`; false turns any model off, in its own section
@@ -118,7 +119,7 @@ promote: # the gates of `surgest promote`; null turns one off
   must_pass: [no worse] # in the other gates, too few cases goes on the record and refuses nothing
 
 export:
-  max_attack_auc: null # a number, such as 0.75, refuses a bundle whose models give their training cases away more
+  max_attack_auc: 0.75 # or lower; a model that gives its training cases away more is not exported
 
 registry:
   tracking_uri: null # null is mlflow.db in this workspace

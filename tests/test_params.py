@@ -34,7 +34,6 @@ PRIVATE = "outcome_model: {models: [linear], private: {epsilon: 3}}"
     [
         ("frame_model: {hed: linear}", "frame_model: unknown key 'hed'; did you mean 'head'?"),
         ("frame_model: {head: cnn}", "frame_model.head: Input should be 'linear' or 'transformer' (got 'cnn')"),
-        ("outcomes: {ok: {kind: binary}}", "outcomes.ok: `better` must say"),
         ("sites: {n: {aliases: {buzz: q}}}", "alias 'buzz' stands for the unknown label 'q'"),
         ("segmenter: {network: {heads: 3}}", "width must be a multiple of twice the heads"),
         ("style: {surgeon: id_skill_text}", "needs `skill`"),

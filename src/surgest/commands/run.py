@@ -21,7 +21,7 @@ from surgest.workspace.paths import Workspace
 LATE_IMPORTS = (
     *("surgest.stages.runner", "great_expectations", "pyarrow.dataset", "surgest.experiments.training"),
     *("surgest.experiments.live_replay", "surgest.recognition.frame.recogniser", "torch._dynamo", "ruptures"),
-    *("surgest.outcomes.transformer", "lightgbm", "sklearn.metrics", "statsmodels.api"),
+    *("lightgbm", "sklearn.metrics"),
     *("surgest.experiments.style_study", "matplotlib.backends.backend_agg", "matplotlib.backends.backend_svg"),
     *("mlflow.store.tracking.sqlalchemy_store", "mlflow.store.model_registry.sqlalchemy_store", "mlflow.pyfunc"),
 )
