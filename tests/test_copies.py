@@ -1,4 +1,4 @@
-"""Proxies and de-identified copies."""
+"""Proxies and pseudonyms."""
 
 import av
 import numpy as np
@@ -9,8 +9,7 @@ from surgest import InputError
 from surgest.core.timeline import Span
 from surgest.reports.deidentified import deidentified_csv
 from surgest.storage.pseudonyms import Pseudonyms
-from surgest.video.copying import Blanks, plays_as_it_is, write_copy
-from surgest.video.crop import Crop
+from surgest.video.copying import plays_as_it_is, write_copy
 from surgest.video.recording import Recording
 
 
@@ -34,25 +33,11 @@ def test_a_proxy_of_parts_that_start_late_keeps_the_recordings_clock(tmp_path):
     assert plays_as_it_is(Recording.open([tmp_path / "proxy.mp4"]))
 
 
-def test_a_copy_has_its_blanks_and_no_sound_or_metadata(tmp_path):
-    with av.open(str(tmp_path / "a.mkv"), "w") as container:
-        container.metadata.update({"title": "Jane Example", "creation_time": "2021-03-04T05:06:07Z"})
-        video, audio = container.add_stream("mpeg4", 2), container.add_stream("pcm_s16le", 8000, layout="mono")
-        video.codec_context.width, video.codec_context.height, video.metadata["title"] = 200, 100, "Jane Example"
-        for _ in range(6):
-            container.mux(video.encode(av.VideoFrame.from_ndarray(np.full((100, 200, 3), 200, np.uint8))))
-        sound = av.AudioFrame.from_ndarray(np.ones((1, 24000), np.int16), layout="mono")
-        sound.sample_rate = 8000
-        container.mux([*video.encode(), *audio.encode(sound), *audio.encode()])
-    blanks = Blanks([Span(1.2, 1.7)], [Crop(x=150, y=0, width=8, height=20)])
-    write_copy(Recording.open([tmp_path / "a.mkv"], Crop.parse("right", "")), copy := tmp_path / "copy.mp4", blanks)
-    with av.open(str(copy)) as container:
-        assert (len(container.streams), "creation_time" in container.metadata) == (1, False)
-    assert b"Jane" not in copy.read_bytes()
-    shown = pictures_of(copy)
-    # The picture of 1.5 s stays on display until 2 s.
+def test_a_proxy_is_black_for_as_long_as_a_picture_of_a_blank_time_is_held(tmp_path):
+    video = write_video(tmp_path / "a.mp4", [np.full((100, 200, 3), 200, np.uint8)] * 6, 2)
+    write_copy(Recording.open([video]), tmp_path / "proxy.mp4", [Span(1.2, 1.7)])
+    shown = pictures_of(tmp_path / "proxy.mp4")
     assert [shown[time_s].max() < 20 for time_s in (1.1, 1.2, 1.9, 2)] == [False, True, True, False]
-    assert shown[0][:20, 50:58].max() < 40 < shown[0][30:].min()
 
 
 def test_pseudonyms_follow_the_key_and_the_key_stays_private(tmp_path, monkeypatch, pseudonyms):

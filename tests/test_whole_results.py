@@ -167,7 +167,7 @@ def test_an_edited_timeline_is_never_replaced(tmp_path, bundle, replace):
 def test_a_failed_analysis_leaves_the_earlier_one_whole(tmp_path, bundle, monkeypatch):
     video, out, write_text = numbered_video(tmp_path / "op.mp4"), tmp_path / "out", Path.write_text
     write(tmp_path / "key", "0123456789abcdef" * 4)
-    (folder,) = analyze_videos([video], out, model=bundle, deidentify=True, key=tmp_path / "key")
+    (folder,) = analyze_videos([video], out, model=bundle, deidentify=True, key=tmp_path / "key", keep_times="0-4")
     earlier = contents(folder)
 
     def filling(path, *arguments, **options):
@@ -178,7 +178,7 @@ def test_a_failed_analysis_leaves_the_earlier_one_whole(tmp_path, bundle, monkey
     monkeypatch.setattr(Path, "write_text", filling)
     for given, cause in ((video, "No space left"), (tmp_path / "gone/op.mp4", "no such file")):
         with pytest.raises(InputError, match=cause):
-            analyze_videos([given], out, model=bundle, deidentify=True, key=tmp_path / "key", window="0-2")
+            analyze_videos([given], out, model=bundle, deidentify=True, key=tmp_path / "key", keep_times="0-2")
         assert contents(folder) == earlier and list(out.iterdir()) == [folder]
 
 

@@ -146,8 +146,11 @@ def test_time_outside_the_body_is_left_out_unless_a_person_says_otherwise(tmp_pa
         [(TISSUE, 4), (0 * TISSUE, 6)],
         [(THEATRE, 10)],
         [(TISSUE, 4), (TISSUE // 4 + 170, 6)],
+        [(TISSUE, 4), (np.ascontiguousarray(TISSUE[..., [1, 0, 2]]), 6)],
+        [(TISSUE, 4), ((TISSUE * (0.4, 1.2, 1)).astype(np.uint8), 6)],
+        [(TISSUE, 4), (np.ascontiguousarray(TISSUE[..., [0, 0, 0]]), 6)],
     ],
-    ids=["a glimpse", "darkness", "bench video", "smoke"],
+    ids=["a glimpse", "darkness", "bench video", "smoke", "green", "tinted", "grey fluorescence"],
 )
 def test_the_rule_is_cautious(tmp_path, stretches):
     assert out_of_body_stretches(filmed(tmp_path / "a.mp4", *stretches)) == ()

@@ -16,11 +16,11 @@ from surgest.core.names import listed
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Gesture, Span, Timeline, Window
 from surgest.storage.schema import Stored
-from surgest.video.copying import SHARED_VIDEO
+from surgest.video.copying import SHARED_FILES
 
 COLUMN = "timeline"
 TIMELINE, RECORD = "timeline.csv", "outcome.json"
-ANALYSIS_FILES = (TIMELINE, RECORD, "phases.csv", "probabilities.csv", "features.csv", "index.html", SHARED_VIDEO)
+ANALYSIS_FILES = (TIMELINE, RECORD, "phases.csv", "probabilities.csv", "features.csv", "index.html", *SHARED_FILES)
 NO_RECORD = (
     f"has no {RECORD} beside it that says which model made it; send the folder that `surgest analyze` wrote, "
     "with this version of surgest"

@@ -12,6 +12,7 @@ import pandas as pd
 
 from surgest.annotations.timeline_csv import timeline_csv
 from surgest.commands.analysed_case import AnalysedCase
+from surgest.commands.deidentify import write_shared_files
 from surgest.commands.outcome_estimates import outcome_estimates
 from surgest.commands.step_finding import Found, StepFinder
 from surgest.core.errors import InputError
@@ -29,7 +30,7 @@ from surgest.reports.case_page import case_page
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_values
 from surgest.storage.sheets import to_csv
-from surgest.video.copying import SHARED_VIDEO, Blanks, write_copy
+from surgest.video.shared_copy import Choices
 from surgest.workspace.bundle import Models
 from surgest.workspace.judged_recogniser import UNJUDGED, JudgedRecogniser
 
@@ -57,18 +58,16 @@ class Analyser:
         """Those that the outcome model takes."""
         return self._outcome_model.covariates if self._outcome_model else {}
 
-    def analyze(self, case: AnalysedCase, folder: Path, source_hash: str, blanks: Blanks | None, bar: bool) -> None:
-        """The case is named after `folder`. With `blanks`, it gets a copy of the video in place of the video's path.
+    def analyze(self, case: AnalysedCase, folder: Path, source_hash: str, sharing: Choices | None, bar: bool) -> None:
+        """The case is named after `folder`. With `sharing`, it gets a copy of the video in place of the video's path.
 
         Several threads may call this at once.
         """
         key, title, recording = hash_values(folder.name), case.path.name if bar else None, case.recording
-        if late := [each for each in (blanks.times if blanks else ()) if each.start_s >= case.duration_s]:
-            logger.warning("%s: ends before the time to blank from %g s.", case.path, late[0].start_s)
         notes = [*case.notes, *self._on_missing_inputs(case)]
         try:
             if recording:
-                step = self._steps.find(recording, key, title, tuple(blanks.times) if blanks else None)
+                step = self._steps.find(recording, key, title)
             else:
                 step = self._steps.without_video(case.path, case.duration_s)
             sensors, rate_hz = case.sensor_table(self._recogniser.channels, step.window, notes), self._config.rate_hz
@@ -76,16 +75,17 @@ class Analyser:
             samples = window_samples(step.window, case.duration_s, rate_hz)
             found = encode_inputs(self._recogniser.inputs, of_video, sensors, samples, rate_hz)
             folder.mkdir(parents=True)
-            if blanks and recording:
-                outside = window_without((Span(0, recording.duration_s),), step.window)
-                write_copy(recording, folder / SHARED_VIDEO, replace(blanks, times=[*blanks.times, *outside]))
+            if sharing and recording:
+                unstudied = window_without((Span(0, recording.duration_s),), step.window)
+                choices = replace(sharing, blank_times=(*sharing.blank_times, *unstudied))
+                write_shared_files(recording, folder, folder.name, choices, source_hash, bar)
             given: list[Any] = [step.phases, sensors, case.tracks, recording and recording.duration_s]
             records = Records(*({} if each is None else {folder.name: each} for each in given))
             for note in notes:
                 logger.warning("%s", note)
             # A file's name may hold a patient's.
-            shown = ["The notes on its sensors or tracks are left out."] if blanks and notes else notes
-            self._write(found, case, records, step, folder, shown, source_hash, shared=bool(blanks))
+            shown = ["The notes on its sensors or tracks are left out."] if sharing and notes else notes
+            self._write(found, case, records, step, folder, shown, source_hash, shared=bool(sharing))
         finally:
             shutil.rmtree(self._cache / key, ignore_errors=True)
 

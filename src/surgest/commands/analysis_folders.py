@@ -27,7 +27,7 @@ def check_out(out: Path, folders: Sequence[Path], deidentify: bool) -> None:
         _check_uncorrected(folder)
 
 
-def check_same_case(folder: Path, source_hash: str, duration_s: float = 0) -> None:
+def check_same_case(folder: Path, source_hash: str) -> None:
     """Raise an InputError unless the folder is free, or holds this recording's results as surgest wrote them.
 
     Recorders give every file the same name, so a result of that name may be another patient's.
@@ -44,7 +44,7 @@ def check_same_case(folder: Path, source_hash: str, duration_s: float = 0) -> No
     )
 
 
-def publish(new: Path, folder: Path, source_hash: str, duration_s: float = 0, replace: bool = False) -> None:
+def publish(new: Path, folder: Path, source_hash: str, replace: bool = False) -> None:
     """Put a case's new results in place. It checks again, since another run or a person may have written meanwhile."""
     write_record(new, RECORD)
     with locked(folder.parent):

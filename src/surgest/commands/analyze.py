@@ -3,26 +3,22 @@
 import logging
 import math
 import re
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from surgest.annotations.window import parse_window
 from surgest.cohort.covariate_table import read_covariates
 from surgest.cohort.paths import listed_paths
 from surgest.commands.analysed_case import AnalysedCase, CaseFiles, Reading
 from surgest.commands.analyser import Analyser
 from surgest.commands.analysis_folders import check_out, check_same_case, publish
+from surgest.commands.deidentify import read_choices
+from surgest.commands.each_video import check_distinct, for_each_video
 from surgest.core.errors import InputError
-from surgest.core.names import folded
-from surgest.core.parallel import fan_out
 from surgest.experiments.promotion.waivers import Waivers, read_waivers
 from surgest.ops.model_names import NAMES
 from surgest.sensors.channels import METRES
 from surgest.storage.pseudonyms import Pseudonyms
 from surgest.storage.scratch import scratch_folder, shown_as
-from surgest.video.copying import Blanks
-from surgest.video.crop import Crop
 from surgest.workspace.bundle import Models
 from surgest.workspace.paths import Workspace
 
@@ -55,6 +51,7 @@ def analyze_videos(
     length_unit: str | None = None,
     tracks: Sequence[Path | str] = (),
     replace: bool = False,
+    keep_times: str = "",
 ) -> list[Path]:
     """Write five files into `out/STEM/` for each video, and return those folders.
 
@@ -69,22 +66,21 @@ def analyze_videos(
     A sensor table may also stand in a video's place. Its time 0 lies at `sensors_offset_s` of the video.
 
     With a phase model, `window` may name a phase, and its default is the step that the models' cohort studied.
-    `out_of_body` is `proposed`, `none` or times: it confirms what is left out as outside the body.
+    `out_of_body` is `proposed`, `none` or times: what the analysis leaves out as outside the body.
 
-    `deidentify` names each case by a pseudonym under the `key` file, leaves out the video's path, and adds a copy of
-    its pictures in which `blank_times`, written as a window is, and `blank_regions`, as a crop is, are black.
+    `deidentify` names each case by a pseudonym under the `key` file, leaves out the video's path, and adds the copy
+    that `deidentify_videos` makes with `blank_times`, `blank_regions` and `keep_times`. It is black outside the window.
     """
     out, cases = Path(out), _case_files([Path(video) for video in videos], sensors, tracks)
-    if twice := [name for name, count in Counter(folded(case.name) for case in cases).items() if count > 1]:
-        raise InputError(f"two videos are named {twice[0]!r}, and would be written to one folder; rename one")
-    if not deidentify and (key or blank_times or blank_regions):
-        raise InputError("--key, --blank-times and --blank-region are for --deidentify, which is not given")
+    check_distinct(case.name for case in cases)
+    if not deidentify and (key or blank_times or blank_regions or keep_times):
+        raise InputError(
+            "--key, --blank-times, --blank-region and --keep-times are for --deidentify, which is not given"
+        )
     if not math.isfinite(sensors_offset_s) or length_unit not in (None, *METRES):
         raise InputError(f"--sensors-offset takes a number of seconds, and --length-unit one of {', '.join(METRES)}")
-    blanks, pseudonyms = None, Pseudonyms(key, out) if deidentify else None
-    if deidentify:
-        regions = [Crop.parse(each, "--blank-region") for each in blank_regions]
-        blanks = Blanks(parse_window(blank_times) if blank_times.strip() else (), regions)
+    choices = read_choices(blank_times, blank_regions, keep_times, len(cases)) if deidentify else None
+    pseudonyms, files = Pseudonyms(key, out) if deidentify else None, {case.path: case for case in cases}
     folders = {case.path: out / (pseudonyms.of("case", case.name) if pseudonyms else case.name) for case in cases}
     check_out(out, list(folders.values()), deidentify)
     # Nothing made from these videos is ever anywhere but in `out`.
@@ -95,34 +91,17 @@ def analyze_videos(
         reading = Reading(config.crop(crop, site), allow_cut_short, sensors_offset_s, unit, config.tracks)
         clinical = read_covariates(Path(covariates), analyser.covariates, list(folders)) if covariates else {}
 
-        def analyze(files: CaseFiles) -> None:
-            case, folder = AnalysedCase.read(files, reading, clinical.get(files.path, {})), folders[files.path]
+        def analyze(path: Path) -> None:
+            case, folder = AnalysedCase.read(files[path], reading, clinical.get(path, {})), folders[path]
             source_hash = pseudonyms.of_content(case.content_hash) if pseudonyms else case.content_hash
             if not replace:
-                check_same_case(folder, source_hash, case.duration_s)
-            analyser.analyze(case, new := scratch / "cases" / folder.name, source_hash, blanks, len(cases) == 1)
-            publish(new, folder, source_hash, case.duration_s, replace)
+                check_same_case(folder, source_hash)
+            analyser.analyze(case, new := scratch / "cases" / folder.name, source_hash, choices, len(cases) == 1)
+            publish(new, folder, source_hash, replace)
             if deidentify:
-                logger.info("%s is %s.", files.path, folder.name)
+                logger.info("%s is %s.", path, folder.name)
 
-        def problem_with(files: CaseFiles) -> str | None:
-            try:
-                analyze(files)
-                return None
-            except InputError as error:
-                problem = str(error)
-            except OSError as error:
-                problem = f"{files.path}: its results could not be written to {out} ({error.strerror or error})"
-            # Hours of other videos must not be lost to one that trips something unforeseen.
-            except Exception as error:
-                problem = f"{files.path}: could not be analysed ({type(error).__name__}: {error})"
-            if deidentify and (folder := folders[files.path]).exists():
-                return f"{problem}\n{folder} is still that of an earlier run, and is blanked as it was then."
-            return problem
-
-        problems = list(filter(None, fan_out(problem_with, cases, "Analysing videos", "threads")))
-    if problems:
-        raise InputError("\n".join(problems))
+        for_each_video(analyze, folders, "Analysing videos", deidentify)
     return list(folders.values())
 
 

@@ -47,11 +47,10 @@ class StepFinder:
         self._step = self._named or (self._finder.step.phases if self._finder and not window.strip() else ())
         self._learned = bool(self.taxonomy and OUT_OF_BODY in self.taxonomy.gestures)
         answer = out_of_body.strip().lower()
-        self._is_confirmed, self._leaves_out = bool(answer), bool(answer) or self._learned or models.config.out_of_body
+        self._leaves_out = bool(answer) or self._learned or models.config.out_of_body
         self._given = None if answer in ("", "proposed") else () if answer == "none" else parse_window(answer)
 
-    def find(self, recording: Recording, key: str, bar: str | None, blank_times: Window | None) -> Found:
-        """`blank_times` are given where a copy is to be shared."""
+    def find(self, recording: Recording, key: str, bar: str | None) -> Found:
         video, finder = recording.parts[0].path, self._finder
         if overrun := window_overrun(self._typed, recording.duration_s, recording.parts[0].info.cut_short):
             raise InputError(f"{video}: {overrun}")
@@ -65,17 +64,9 @@ class StepFinder:
                     f"it found {listed(dict.fromkeys(each.label for each in phases))}. --window gives the step's times"
                 )
             window, doubts = step.window, step.doubts
-        outside = self._outside(recording, phases) if self._leaves_out or blank_times is not None else ()
+        outside = self._outside(recording, phases) if self._leaves_out else ()
         seen = window_without(window, window_without(window, outside))
-        if blank_times is not None and not self._is_confirmed and (open_to_view := window_without(seen, blank_times)):
-            proposal = f"seems to show time outside the body at {window_text(open_to_view)} s"
-            if self._leaves_out:
-                raise InputError(
-                    f"{video}: {proposal}, so no copy is made yet. Watch it; then `--out-of-body proposed` blanks "
-                    "those times, `--out-of-body TIMES` others, and `--out-of-body none` none"
-                )
-            warnings.append(f"This video {proposal}, which is not blanked. `--out-of-body proposed` blanks it.")
-        if seen and self._leaves_out:
+        if seen:
             if not (window := window_without(window, seen)):
                 raise InputError(
                     f"{video}: seems to be outside the body throughout; `--out-of-body none` says it is not"

@@ -1,34 +1,29 @@
 """A copy of a recording that any browser plays, on the same clock. It has pictures only: no sound and no metadata."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 
 from surgest.core.grid import first_sample_from
 from surgest.core.timeline import WHOLE_RECORDING, Span, Window, joined_spans, window_without
 from surgest.storage.files import atomic_write
 from surgest.video.container import open_video, stamped_frames
-from surgest.video.crop import WHOLE_PICTURE, Crop
 from surgest.video.recording import Recording, Scaler
 
-SHARED_VIDEO = "video.mp4"
+SHARED_VIDEO, CONTACT_SHEET, COPY_RECORD = SHARED_FILES = "video.mp4", "contact_sheet.html", "copy.json"
 RATE_HZ = 30
 MAX_HEIGHT = 720
-# Scaling smears a region's pixels into their neighbours.
-MARGIN_PIXELS = 2
+# Every usual frame rate is a whole number of these.
+TICK_S = Fraction(1, 120_000)
 PLAYABLE_PROFILES = ("Constrained Baseline", "Baseline", "Main", "High")
-
-
-@dataclass(frozen=True)
-class Blanks:
-    times: Sequence[Span] = ()
-    # Of the picture as it is displayed, before any crop.
-    regions: Sequence[Crop] = ()
+# An RGB picture, or None for black, after the times at which it comes and goes.
+Shown = tuple[float, float, np.ndarray | None]
 
 
 def plays_as_it_is(recording: Recording) -> bool:
@@ -43,42 +38,61 @@ def plays_as_it_is(recording: Recording) -> bool:
         return is_mp4 and usual and origin == 0 and not container.start_time and sounds <= {"aac"}
 
 
+def copy_size(recording: Recording) -> tuple[int, int]:
+    """Return the width and height of a copy, which are even."""
+    shrink = min(1, MAX_HEIGHT / recording.size[1])
+    width, height = (max(2, 2 * round(shrink * side / 2)) for side in recording.size)
+    return width, height
+
+
+def write_pictures(path: Path, size: tuple[int, int], rate_hz: float, pictures: Iterable[Shown]) -> None:
+    """Write an MP4 file whose pictures keep their own times. `rate_hz` is their mean rate."""
+    width, height = size
+    black = cv2.cvtColor(np.zeros((height, width, 3), np.uint8), cv2.COLOR_RGB2YUV_I420)
+    # With no B-frames, packets come in the order of their pictures, and the last one's length ends the file.
+    settings = {"preset": "superfast", "crf": "24", "bf": "0", "g": str(math.ceil(rate_hz))}
+    options, lengths = {"movflags": "faststart", "fflags": "+bitexact"}, deque[int]()
+    with atomic_write(path) as partial, av.open(str(partial.absolute()), "w", "mp4", options=options) as container:
+        stream = container.add_stream("libx264", Fraction(rate_hz).limit_denominator(1001), settings, time_base=TICK_S)
+        assert isinstance(stream, av.VideoStream)
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt, encoder.time_base = width, height, "yuv420p", TICK_S
+
+        def encode(frame: av.VideoFrame | None) -> None:
+            for packet in stream.encode(frame):
+                packet.duration = lengths.popleft()
+                container.mux(packet)
+
+        for start_s, end_s, picture in pictures:
+            start, end = (round(each * TICK_S.denominator) for each in (start_s, end_s))
+            if end > start:
+                planes = black if picture is None else cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420)
+                frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
+                frame.pts, frame.time_base = start, TICK_S
+                lengths.append(end - start)
+                encode(frame)
+        encode(None)
+
+
 def write_copy(
     recording: Recording,
     path: Path,
-    blanks: Blanks | None = None,
+    blank_times: Sequence[Span] = (),
     report: Callable[[float], None] = lambda _: None,
     blank_step: int = 1,
 ) -> None:
     """`report` is told the share that is done. In a long blank time, only each `blank_step`th picture is written."""
-    blanks, info, crop = blanks or Blanks(), recording.parts[0].info, recording.crop or WHOLE_PICTURE
-    shrink = min(1, MAX_HEIGHT / recording.size[1])
-    width, height = (max(2, 2 * round(shrink * side / 2)) for side in recording.size)
-    regions = [_pixels_of(each.in_shares(info.width, info.height, 0), crop, width, height) for each in blanks.regions]
-    scale, total = Scaler(width, height, "rgb24", recording.crop), first_sample_from(recording.duration_s, RATE_HZ)
+    size, total = copy_size(recording), first_sample_from(recording.duration_s, RATE_HZ)
+    scale = Scaler(*size, "rgb24", recording.crop)
     # A picture that is held into a blank time may have been taken at its edge, so edges are widened by a sample.
-    hidden = joined_spans(Span(start_s - 1 / RATE_HZ, end_s + 1 / RATE_HZ) for start_s, end_s in blanks.times)
-    options = {"movflags": "faststart", "fflags": "+bitexact"}
-    with (
-        atomic_write(path) as partial,
-        av.open(str(partial.absolute()), "w", "mp4", options=options) as container,
-    ):
-        stream = container.add_stream("libx264", RATE_HZ, {"preset": "superfast", "crf": "24", "g": str(RATE_HZ)})
-        assert isinstance(stream, av.VideoStream)
-        encoder = stream.codec_context
-        encoder.width, encoder.height, encoder.pix_fmt = width, height, "yuv420p"
-        black = av.VideoFrame.from_ndarray(np.zeros((height, width, 3), np.uint8), "rgb24").reformat(format="yuv420p")
+    hidden = joined_spans(Span(start_s - 1 / RATE_HZ, end_s + 1 / RATE_HZ) for start_s, end_s in blank_times)
+
+    def pictures() -> Iterator[Shown]:
         for sample, frame in _unless_hidden(recording, hidden, blank_step):
-            shown = black
-            if frame is not None:
-                picture = scale(frame).copy()
-                for region in regions:
-                    picture[region] = 0
-                shown = av.VideoFrame.from_ndarray(picture, "rgb24")
-            shown.pts, shown.time_base = sample, Fraction(1, RATE_HZ)
-            container.mux(stream.encode(shown))
+            yield sample / RATE_HZ, (sample + 1) / RATE_HZ, None if frame is None else scale(frame)
             report(sample / total)
-        container.mux(stream.encode())
+
+    write_pictures(path, size, RATE_HZ, pictures())
 
 
 def _unless_hidden(recording: Recording, hidden: Window, blank_step: int) -> Iterator[tuple[int, av.VideoFrame | None]]:
@@ -94,12 +108,3 @@ def _unless_hidden(recording: Recording, hidden: Window, blank_step: int) -> Ite
         yield sample, None if is_blank else frame
         source, due = frame, sample + 1
     yield from ((each, None) for each in sorted({*range(due, total, blank_step), total - 1}) if each >= due)
-
-
-def _pixels_of(region: Crop, crop: Crop, width: int, height: int) -> tuple[slice, slice]:
-    def along(start: float, length: float, crop_start: float, crop_length: float, pixels: int) -> slice:
-        first, last = ((edge - crop_start) / crop_length * pixels for edge in (start, start + length))
-        return slice(max(0, math.floor(first) - MARGIN_PIXELS), max(0, math.ceil(last) + MARGIN_PIXELS))
-
-    rows = along(region.y, region.height, crop.y, crop.height, height)
-    return rows, along(region.x, region.width, crop.x, crop.width, width)

@@ -1,6 +1,6 @@
-"""A cautious rule for the stretches in which the scope is outside the body, where faces and screens may be seen.
+"""A cautious rule for the stretches that are left out of training and features, since the scope is outside the body.
 
-Tissue is red, brown or yellow. A theatre is mostly blue, green or grey. The rule knows nothing but these colours.
+It leaves out only what is plainly the blue of a theatre. A shared copy has the opposite rule, which is in `inside`.
 """
 
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from surgest.video.container import open_video
 from surgest.video.recording import Recording, Scaler
 
 # Raise it when the rule comes to propose other stretches. Caches are keyed by it.
-RULE_VERSION = 1
+RULE_VERSION = 2
 SIZE = 64, 48
 RATE_HZ = 2
 MIN_STRETCH_S = 3
@@ -24,6 +24,8 @@ GLANCE_EVERY_S = 2
 DARK, MIN_LIT = 50, 0.25
 # Shares of the lit pixels. From inside a trocar, a tenth is still the colour of tissue, and next to none is cool.
 INSIDE_WARM, OUTSIDE_WARM, OUTSIDE_COOL = 0.5, 0.03, 0.3
+# Fluorescence imaging is green, or grey throughout. So a picture with no tissue needs some blue too.
+FLUORESCENT_GREEN, COOL_WITHOUT_TISSUE = 0.15, 0.1
 # The rule holds only for a recording that shows tissue for this share of its time. Bench video shows none.
 MIN_INSIDE = 0.25
 INSIDE, UNCLEAR, OUTSIDE = range(3)
@@ -49,11 +51,14 @@ def _place(picture: np.ndarray) -> int:
     lit = picture[picture.max(axis=2) > DARK].astype(np.float32)
     if len(lit) < MIN_LIT * SIZE[0] * SIZE[1]:
         return UNCLEAR
-    red, weaker, stronger = lit[:, 0], lit[:, 1:].min(axis=1), lit[:, 1:].max(axis=1)
-    warm, cool = np.mean((red > 1.1 * weaker) & (red >= stronger)), np.mean(stronger > 1.15 * red)
+    red, green, blue = lit.T
+    warm = np.mean((red > 1.1 * np.minimum(green, blue)) & (red >= np.maximum(green, blue)))
     if warm >= INSIDE_WARM:
         return INSIDE
-    return OUTSIDE if warm < OUTSIDE_WARM or cool >= OUTSIDE_COOL else UNCLEAR
+    if np.mean((green > red) & (green > 1.1 * blue)) >= FLUORESCENT_GREEN:
+        return UNCLEAR
+    cool = np.mean((blue > 1.15 * red) & (1.05 * blue >= green))
+    return OUTSIDE if cool >= (COOL_WITHOUT_TISSUE if warm < OUTSIDE_WARM else OUTSIDE_COOL) else UNCLEAR
 
 
 def _key_pictures(recording: Recording) -> Iterator[tuple[float, av.VideoFrame]]:

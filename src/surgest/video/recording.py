@@ -28,6 +28,9 @@ SAMPLING_VERSION = 1
 # Smaller pictures decode faster than they are encoded, and gain nothing from more threads.
 THREADED_PIXELS = 1280 * 720
 
+# A picture, after the times at which it comes and goes.
+Picture = tuple[float, float, av.VideoFrame]
+
 
 @dataclass(frozen=True)
 class Part:
@@ -99,6 +102,16 @@ class Recording:
 
     def leads_s(self) -> list[float]:
         return [lead_s(part.path) for part in self.parts]
+
+    def pictures(self) -> Iterator[Picture]:
+        """Yield every picture, with the times at which it comes and goes."""
+        start_s = part_start_s = 0.0
+        for part in self.parts:
+            for until_s, frame in _frames_until(part, np.empty(0)):
+                if (end_s := part_start_s + until_s) > start_s:
+                    yield start_s, end_s, frame
+                    start_s = end_s
+            part_start_s += part.info.duration_s
 
     def sample(self, rate_hz: float, window: Window = WHOLE_RECORDING) -> Iterator[tuple[int, av.VideoFrame]]:
         """Each sample in the window, with the picture on display then. It seeks past what no sample needs."""

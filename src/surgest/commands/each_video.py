@@ -1,0 +1,38 @@
+"""Working through several videos, of which a bad one does not stop the others."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+from surgest.core.errors import InputError
+from surgest.core.names import folded
+from surgest.core.parallel import fan_out
+
+
+def check_distinct(names: Iterable[str]) -> None:
+    """Raise an InputError if two videos would share a folder."""
+    if twice := [name for name, count in Counter(map(folded, names)).items() if count > 1]:
+        raise InputError(f"two videos are named {twice[0]!r}, and would be written to one folder; rename one")
+
+
+def for_each_video(work: Callable[[Path], None], folders: Mapping[Path, Path], description: str, shared: bool) -> None:
+    """Do the work on every video, whose results go to its folder. An InputError names those that failed at the end."""
+
+    def problem_with(video: Path) -> str | None:
+        folder = folders[video]
+        try:
+            work(video)
+            return None
+        except InputError as error:
+            problem = str(error)
+        except OSError as error:
+            problem = f"{video}: its results could not be written to {folder.parent} ({error.strerror or error})"
+        # Hours of other videos must not be lost to one that trips something unforeseen.
+        except Exception as error:
+            problem = f"{video}: could not be analysed ({type(error).__name__}: {error})"
+        if shared and folder.exists():
+            return f"{problem}\n{folder} is still that of an earlier run, and is blanked as it was then."
+        return problem
+
+    if problems := list(filter(None, fan_out(problem_with, list(folders), description, "threads"))):
+        raise InputError("\n".join(problems))
