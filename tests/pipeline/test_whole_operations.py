@@ -89,7 +89,7 @@ def test_the_manuscript_says_how_well_the_phases_were_recognised(whole, tmp_path
 
 def test_a_bundle_finds_the_step_and_its_copy_shows_no_time_outside_the_body(whole, tmp_path):
     bundle, labels = (
-        export_bundle(tmp_path / "bundle.zip", model=whole.root),
+        export_bundle(tmp_path / "bundle.zip", model=whole.root, waive={"privacy": "a test"}),
         ["access", "exposure", STEP, "out_of_body", STEP, "haemostasis", "closure"],
     )
     edges_s = [0, 9, 22, 30, 36, 44, 56, 64]

@@ -14,8 +14,6 @@ from surgest.commands.analysis_folders import check_out, check_same_case, publis
 from surgest.commands.deidentify import read_choices
 from surgest.commands.each_video import check_distinct, for_each_video
 from surgest.core.errors import InputError
-from surgest.experiments.promotion.waivers import Waivers, read_waivers
-from surgest.ops.model_names import NAMES
 from surgest.sensors.channels import METRES
 from surgest.storage.pseudonyms import Pseudonyms
 from surgest.storage.scratch import scratch_folder, shown_as
@@ -25,10 +23,6 @@ from surgest.workspace.paths import Workspace
 logger = logging.getLogger(__name__)
 
 ALIAS = re.compile(r"(?:models:/surgest-(?!style@)[\w-]+@|@)?([\w-]+)")
-WITHOUT_FINGERPRINTS = (
-    "The bundle has no fingerprints of its training cases, since they would undo its remedy or its limit on the leak. "
-    "So `surgest validate` cannot check that a cohort is external."
-)
 
 
 def analyze_videos(
@@ -112,41 +106,6 @@ def _case_files(paths: Sequence[Path], sensors: Sequence[Path | str], tracks: Se
     tables = [Path(each) if each else None for each in sensors] or [None] * len(paths)
     files = [[Path(path) for path in listed_paths(str(each))] for each in tracks] or [[]] * len(paths)
     return list(map(CaseFiles, paths, tables, files))
-
-
-def export_bundle(
-    out: Path | str = "bundle.zip", *, model: Path | str | None = None, fingerprints: bool = True, waive: Waivers = ()
-) -> Path:
-    """Write one file with which `analyze_videos` runs on any machine.
-
-    `model` is a workspace or an alias. The default is this folder's champions, or its latest models if it has none.
-    With `fingerprints`, `validate_model` can tell the training videos, and so can anyone else who holds one.
-    So they are left out wherever a model has a privacy remedy, or params.yaml limits the leak.
-    `waive` has the reason for going ahead though the gate `privacy` refuses.
-    """
-    # Late, since analysing needs none of it.
-    from surgest.experiments.promotion.export_gate import cleared_for_export
-
-    out, waiver = Path(out), read_waivers(waive, ["privacy"]).get("privacy")
-    if out.exists():
-        raise InputError(f"{out}: exists already; choose another name")
-    if model is None:
-        from surgest.ops.registry import Registry
-
-        registry, deciding = Registry(workspace := Workspace(".")), (workspace.params.recogniser, "outcome_model")
-        model = "@champion" if any(registry.aliased(NAMES[name]) for name in deciding) else "."
-        if model == ".":
-            logger.warning("No recogniser has been promoted, so this bundle holds the latest models, past no gate.")
-    if Path(model).is_file():
-        raise InputError(f"{model}: is a bundle already; copy it")
-    with scratch_folder(out.parent) as scratch, shown_as(scratch / "models", model):
-        models, own = open_models(model, scratch / "models"), Workspace(model if Path(model).is_dir() else ".")
-        privacy = cleared_for_export(models, own, waiver)
-        if fingerprints and (privacy.max_attack_auc is not None or any(map(models.has_remedy, models.names))):
-            logger.warning("%s", WITHOUT_FINGERPRINTS)
-            fingerprints = False
-        models.write_bundle(out, privacy, fingerprints)
-    return out
 
 
 def open_models(reference: Path | str, scratch: Path) -> Models:
