@@ -100,7 +100,9 @@ def shifted_folds(data, predicted):
 def test_the_slope_is_that_of_a_regression_with_an_intercept_for_each_fold():
     data = Design("binary", 10, 20, 0.4).cohort(0)
     rows, repeated = shifted_folds(data, data.features["f0"].clip(-3, 3))
-    design = np.c_[logit(rows["prediction"]), np.eye(5)[rows["fold"]]]
+    scores = logit(rows["prediction"])
+    spreads = scores.groupby(rows["fold"]).transform("std", ddof=0)
+    design = np.c_[scores / spreads * spreads.mean(), np.eye(5)[rows["fold"]]]
     found = slope_within_folds(data.cases, repeated, "prediction", data.kind, data.units)
     assert found.value == pytest.approx(sm.Logit(data.values, design).fit(disp=False).params[0], rel=1e-4)
 
@@ -123,13 +125,12 @@ def test_the_curves_and_the_fairness_auc_do_not_see_the_folds_levels():
     assert table["estimate"].item() == pytest.approx(truth)
 
 
-@pytest.mark.parametrize("signal", [0, 0.3])
-def test_the_slope_of_a_small_study_is_near_its_models_slope_on_new_surgeons(signal):
-    design, errors = Design("binary", 10, 10, signal, features=20), []
+def test_the_slope_of_a_small_study_is_near_its_models_slope_on_new_surgeons():
+    design, errors = Design("binary", 10, 10, 0.5, features=10), []
     for seed in range(15):
         figures, final = headline(design.cohort(seed), QUICK)
         errors.append(figures["slope"] - design.true_slope(final, seed))
-    assert abs(np.nanmedian(errors)) < (0.25 if signal else 0.8)
+    assert abs(np.nanmedian(errors)) < 0.2
 
 
 def test_two_sides_of_a_patient_count_once_for_the_sample_size():

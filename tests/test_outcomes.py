@@ -78,9 +78,10 @@ def test_a_planted_effect_is_found_and_the_measures_agree_with_the_libraries():
 
     metrics, rows, repeated, *_ = run_study(study_data(people, features, 1000 + 50 * score), QUICK, 0)
     assert metrics["mae"] == pytest.approx(mean_absolute_error(rows["value"], rows["prediction"]))
-    every = repeated.join(rows["value"]).set_index(["repeat", "fold"])[["prediction", "value"]]
-    centred = (every - every.groupby(level=[0, 1]).transform("mean").to_numpy()).to_numpy()
-    assert metrics["calibration_slope"] == pytest.approx(np.polyfit(*centred.T, 1)[0], rel=1e-4)
+    folds = [own for _, own in repeated.join(rows["value"]).groupby(["repeat", "fold"])]
+    slopes = [np.polyfit(own["prediction"], own["value"], 1)[0] for own in folds]
+    weights = [len(own) * own["prediction"].std(ddof=0) for own in folds]
+    assert metrics["calibration_slope"] == pytest.approx(np.average(slopes, weights=weights), rel=1e-4)
     assert metrics["mae"] < 0.75 * metrics["majority"]["mae"]
 
 

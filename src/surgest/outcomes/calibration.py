@@ -1,6 +1,8 @@
 """The calibration slope of a cross-validation, with an intercept for each fold of each partition.
 
 Leaving out surgeons with good outcomes lowers the predictions for just their cases, which flattens a pooled slope.
+And a model is boldest when the fold that contradicts it is left out. Least squares would weigh each fold's slope by the
+variance of its scores, and so run low. Here the folds' scores are brought to their mean spread first.
 """
 
 import math
@@ -8,6 +10,7 @@ import math
 import numpy as np
 import pandas as pd
 
+from surgest.core.bootstrap import weighted_mean
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.objectives import MAX_STEPS, Objective
 from surgest.outcomes.ridge import MAX_MOVE, TOLERANCE
@@ -23,9 +26,11 @@ def slope_within_folds(
     values = cases["value"].to_numpy()[places]
     scores, targets, objective = kind.calibration_terms(values, repeated[column].to_numpy(float))
     members = repeated.groupby([repeats, repeated["fold"].to_numpy()]).indices.values()
-    slope, parts = _fit(
-        scores, [(rows, objective(targets[rows])) for rows in members if not kind.obstacle(values[rows])]
-    )
+    folds = [rows for rows in members if np.ptp(scores[rows]) > 1e-9 and not kind.obstacle(values[rows])]
+    levelled, spread = np.zeros(len(scores)), weighted_mean((scores[rows].std(), len(rows)) for rows in folds)
+    for rows in folds:
+        levelled[rows] = (scores[rows] - scores[rows].mean()) * spread / scores[rows].std()
+    slope, parts = _fit(levelled, [(rows, objective(targets[rows])) for rows in folds])
 
     def without(groups: np.ndarray) -> np.ndarray:
         """By one Newton step from the slope of all cases."""
@@ -41,7 +46,7 @@ def _fit(scores: np.ndarray, folds: list[tuple[np.ndarray, Objective]]) -> tuple
     for _ in range(MAX_STEPS):
         shifts, centres, spread = np.zeros(len(folds)), np.zeros(len(folds)), np.zeros(len(scores))
         for index, (rows, objective) in enumerate(folds):
-            own = scores[rows] - scores[rows].mean()
+            own = scores[rows]
             first, second = objective.derivatives(levels[index] + slope * own)
             shifts[index], centres[index] = np.array([first.sum(), second @ own]) / (second.sum() + 1e-12)
             spread[rows] = own - centres[index]
