@@ -77,12 +77,19 @@ def combine(**options: Any) -> None:
 
 def review(**options: Any) -> None:
     """Serve the page on which cases are watched and corrected."""
+    surgest.serve_review(announce=_announce, **options)
 
-    def announce(address: str) -> None:
-        print(address, flush=True)
-        logger.info("Open this address in a browser on this machine. Ctrl+C stops it.")
 
-    surgest.serve_review(announce=announce, **options)
+def ui(**options: Any) -> None:
+    """Serve MLflow's pages of the workspace's runs and registered models, to you alone."""
+    from surgest.commands.ui import serve_registry
+
+    serve_registry(announce=_announce, **options)
+
+
+def _announce(address: str) -> None:
+    print(address, flush=True)
+    logger.info("Open this address in a browser on this machine. Ctrl+C stops it.")
 
 
 def watch(**options: Any) -> None:

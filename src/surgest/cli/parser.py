@@ -35,6 +35,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--hand-held", action="store_true", help="film through a round scope that sways, zooms and rolls")
     add("--operation-s", metavar="S", type=float, help="film whole operations so long, with phases around the step")
     add("--seed", type=int, help="default 0")
+    add("--if-untouched", action="store_true", help="refuse if params.yaml was changed in any way, as `make run` does")
 
     add = command("import", commands.import_).add_argument
     add("kind", metavar="KIND", help="cholec80, jigsaws, socal, multibypass140 or sar-rarp50")
@@ -77,6 +78,10 @@ def build_parser() -> argparse.ArgumentParser:
 
     add = command("review", commands.review).add_argument
     add("folder", metavar="DIR", type=Path, nargs="?", default=Path(), help="a workspace, or the output of analyze")
+    add("--port", type=int, help="default: a free one")
+
+    add = command("ui", commands.ui).add_argument
+    add("folder", metavar="DIR", type=Path, nargs="?", default=Path(), help="a workspace (default: this folder)")
     add("--port", type=int, help="default: a free one")
 
     add = command("watch", commands.watch).add_argument
