@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from surgest.commands.analyze import analyze_videos
     from surgest.commands.combine import combine_validations
     from surgest.commands.convert import convert_annotation, read_timelines
+    from surgest.commands.deidentify import deidentify_videos
     from surgest.commands.doctor import check_workspace, draft_cases
     from surgest.commands.export import export_bundle
     from surgest.commands.manuscript import write_manuscript
@@ -45,6 +46,7 @@ __all__ = [
     "check_workspace",
     "combine_validations",
     "convert_annotation",
+    "deidentify_videos",
     "draft_cases",
     "export_bundle",
     "export_reports",
@@ -83,6 +85,7 @@ _MODULES = {
     "check_workspace": "commands.doctor",
     "combine_validations": "commands.combine",
     "convert_annotation": "commands.convert",
+    "deidentify_videos": "commands.deidentify",
     "draft_cases": "commands.doctor",
     "export_bundle": "commands.export",
     "export_reports": "commands.report",

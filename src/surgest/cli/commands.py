@@ -60,6 +60,15 @@ def analyze(**options: Any) -> None:
     _print("".join(f"{folder / 'index.html'}\n" for folder in analyze_videos(**options)))
 
 
+def deidentify(**options: Any) -> None:
+    """Copy videos under pseudonyms, keeping only what is shown to be the inside of the body."""
+    with garbage_collection_paused():
+        from surgest.video.copying import SHARED_VIDEO
+
+        deidentify_videos = surgest.deidentify_videos
+    _print("".join(f"{folder / SHARED_VIDEO}\n" for folder in deidentify_videos(**options)))
+
+
 def validate(**options: Any) -> None:
     """Score a frozen model on a cohort that it never saw. Nothing is trained."""
     with garbage_collection_paused():

@@ -13,6 +13,7 @@ FORMATS_HELP = (
     "spreadsheet, boris, elan, label-studio, cvat, via, webvtt, jigsaws, sar-rarp50, cholec80, multibypass140 or lines"
 )
 CROP_HELP = "left, right, top or bottom; or x,y,width,height in pixels or shares"
+KEY_HELP = "of the pseudonyms (default: one that is made for this user)"
 TAXONOMY_HELP = "dissection, jigsaws, sar-rarp50, or a params.yaml (default: the labels seen)"
 
 
@@ -53,7 +54,11 @@ def build_parser() -> argparse.ArgumentParser:
     add("--out", metavar="DIR", type=Path, required=True, help="gets one folder for each video")
     add("--model", metavar="REF", help="a bundle, an alias such as champion, or a workspace (default: this folder)")
     add("--window", metavar="W", help="such as 12:30-23:10, or a phase; join several with | (default: the step)")
-    add("--out-of-body", metavar="W", help="confirms the times outside the body: proposed, none, or your own")
+    add(
+        "--out-of-body",
+        metavar="W",
+        help="the times outside the body, which are not analysed: proposed, none, or yours",
+    )
     add("--site", metavar="NAME", help="crop as params.yaml says for this site")
     add("--covariates", metavar="TABLE.csv", type=Path, help="a row for each video, if the outcome model takes any")
     add("--sensors", metavar="TABLE", action="append", help="once for each video, in their order")
@@ -62,9 +67,15 @@ def build_parser() -> argparse.ArgumentParser:
     add("--tracks", metavar="FILE", action="append", help="once for each video; join several files with |")
     add("--replace", action="store_true", help="overwrite the results of another recording that has the same name")
     _add_video_options(add)
-    _add_sharing_options(add, "name cases by pseudonyms, and add a copy of each video with no sound or metadata")
-    add("--blank-times", metavar="W", help="black in that copy, such as 0:00-0:30|58:00-60:00")
-    add("--blank-region", dest="blank_regions", metavar="C", action="append", help="black too; written as --crop is")
+    _add_sharing_options(add, "name cases by pseudonyms, and add the copy of each video that `deidentify` makes")
+    _add_copy_options(add)
+
+    add = command("deidentify", commands.deidentify).add_argument
+    add("videos", metavar="VIDEO", type=Path, nargs="+", help="each is a recording of its own")
+    add("--out", metavar="DIR", type=Path, required=True, help="gets one folder for each video")
+    add("--key", metavar="FILE", type=Path, help=KEY_HELP)
+    _add_copy_options(add)
+    _add_video_options(add)
 
     add = command("validate", commands.validate).add_argument
     add("cohort", metavar="COHORT", type=Path, help="a workspace that need not have run, a case table or a plain table")
@@ -219,7 +230,13 @@ def _add_video_options(add: Callable[..., Any]) -> None:
 
 def _add_sharing_options(add: Callable[..., Any], effect: str) -> None:
     add("--deidentify", action="store_true", help=effect)
-    add("--key", metavar="FILE", type=Path, help="of the pseudonyms (default: one that is made for this user)")
+    add("--key", metavar="FILE", type=Path, help=KEY_HELP)
+
+
+def _add_copy_options(add: Callable[..., Any]) -> None:
+    add("--blank-times", metavar="W", help="further times to be black in the copy, such as 0:00-0:30|58:00-60:00")
+    add("--blank-region", dest="blank_regions", metavar="C", action="append", help="black too; written as --crop is")
+    add("--keep-times", metavar="W", help="for one video that cannot be judged: the times that you vouch for")
 
 
 def _add_plan_options(add: Callable[..., Any]) -> None:
