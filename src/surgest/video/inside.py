@@ -20,7 +20,7 @@ PLAIN_EVIDENCE, SOME_EVIDENCE = 0.24, 0.1
 MIN_GLOSS, MIN_GLOSS_IF_WET, WET = -0.5, -0.05, 0.1
 # Left out on each side of all that is not shown to be inside.
 MARGIN_S = 1.0
-# The shortest and longest shot that is taken to have been spliced in, if it lies between longer ones.
+# The shortest and longest shot that is taken to have been spliced in, if it lies beside a longer one.
 INSERT_S = 0.3, 3.0
 # Living tissue moves. A picture that stays as it is for longer is a photograph or a screen.
 MAX_STILL_S = 10.0
@@ -116,5 +116,5 @@ def _inserts(looks: Sequence[Look], edges_s: np.ndarray) -> Iterator[tuple[int, 
     lengths_s = [edges_s[stop] - edges_s[first] for first, stop in shots]
     for at, shot in enumerate(shots):
         neighbours_s = [*lengths_s[max(0, at - 1) : at], *lengths_s[at + 1 : at + 2]]
-        if INSERT_S[0] <= lengths_s[at] < INSERT_S[1] <= min(neighbours_s, default=0):
+        if INSERT_S[0] <= lengths_s[at] < INSERT_S[1] <= max(neighbours_s, default=0):
             yield shot
