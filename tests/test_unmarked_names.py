@@ -35,6 +35,7 @@ def test_a_column_that_repeats_or_follows_the_sites_is_known():
         "age": pd.Series(range(20), CASES.index, float),
     }
     assert [name for name, values in columns.items() if names_sites(values, CASES["site"])] == ["copy", "renamed"]
+    assert not names_sites(columns["sex"], pd.Series(["small", *["large"] * 19], CASES.index))
 
 
 def test_the_groups_of_such_a_column_get_their_sites_pseudonyms_in_tables(pseudonyms, names):

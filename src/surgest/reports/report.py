@@ -40,10 +40,6 @@ class Report:
         self._write_tables(folder)
         write_text(folder / f"{name}.html", self.page)
 
-    @property
-    def table_files(self) -> list[str]:
-        return [f"{stem}.csv" for stem in self.tables]
-
     def _write_tables(self, folder: Path) -> None:
         for stem, table in self.tables.items():
             if len(table.columns):

@@ -15,7 +15,7 @@ from surgest.storage.pseudonyms import Kind, Pseudonyms
 
 # Anything shorter, such as a site `A` or a case `12`, would be found in every sentence or figure.
 DISTINCT = re.compile(r"[^\W\d_]{3}|\d{6}|^(?=.{4})(?=.*\d).*[^\W\d_]")
-# The share of cases that must be at their category's usual site. It is under 1, since a name may be misspelt.
+# The share of a category's cases that makes it one site's own. It is under 1, since a name may be misspelt.
 MIN_AGREEMENT = 0.9
 
 
@@ -38,7 +38,9 @@ class UnmarkedNames:
         words = {name: pseudonyms.of(kind, name) for kind, names in own.items() for name in set(names) - {""}}
         known = {folded(name): pseudonym for name, pseudonym in words.items()}
         groups = {
-            column: {name: known.get(folded(name)) or pseudonyms.of(kind, name) for name in _categories(values)}
+            column: {
+                name: known.get(folded(name)) or pseudonyms.of(kind, name) for name in set(values.dropna().map(_text))
+            }
             for column, (kind, values) in naming.items()
         }
         words = {name: pseudonym for each in groups.values() for name, pseudonym in each.items()} | words
@@ -66,19 +68,27 @@ class UnmarkedNames:
         return re.compile(rf"(?<![^\W_])(?<!\d\.)(?:{'|'.join(map(re.escape, longest_first))})(?![^\W_])")
 
 
-def names_sites(values: pd.Series, sites: pd.Series) -> bool:
-    """Return whether a column holds the sites' names, or has a category of its own for each site."""
+def repeats_sites(values: pd.Series, sites: pd.Series) -> bool:
+    """Return whether a column mostly holds the sites' own names."""
     values = values.dropna()
-    sites = sites[values.index]
-    if values.empty or pd.api.types.is_numeric_dtype(values):
-        return len(values) > 0 and bool((values.map("{:g}".format) == sites).mean() > 0.5)
-    at_usual_site = sites.groupby(values).agg(lambda own: own.value_counts().iloc[0]).sum()
-    follows_sites = values.nunique() >= sites.nunique() > 1 and at_usual_site > MIN_AGREEMENT * len(values)
-    return bool(follows_sites or (values.map(folded) == sites.map(folded)).mean() > 0.5)
+    return len(values) > 0 and bool((values.map(_text).map(folded) == sites[values.index].map(folded)).mean() > 0.5)
 
 
-def _categories(values: pd.Series) -> set[str]:
-    return {each if isinstance(each, str) else f"{each:g}" for each in values.dropna()}
+def names_sites(values: pd.Series, sites: pd.Series) -> bool:
+    """Return whether a column repeats the sites, or has a category of its own for most of them."""
+    if values.isna().all() or pd.api.types.is_numeric_dtype(values):
+        return repeats_sites(values, sites)
+    counts = pd.crosstab(values, sites[values.index])
+    is_at_one_site = counts.max(axis="columns") > MIN_AGREEMENT * counts.sum(axis="columns")
+    with_own = counts[is_at_one_site].idxmax(axis="columns").nunique()
+    follows_sites = (
+        with_own > max(1, counts.shape[1] / 2) and counts[is_at_one_site].sum(axis=None) > values.count() / 2
+    )
+    return bool(follows_sites) or repeats_sites(values, sites)
+
+
+def _text(category: str | float) -> str:
+    return category if isinstance(category, str) else f"{category:g}"
 
 
 @cache

@@ -4,7 +4,7 @@ import fcntl
 import os
 import shutil
 import tempfile
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -74,9 +74,7 @@ def prepare_out(out: Path, record: str, names: Iterable[str] = (), inputs: Itera
 
 
 @contextmanager
-def results_in(
-    out: Path, _stale: Collection[str] = (), *, record: str | None = None, add: bool = False
-) -> Iterator[Path]:
+def results_in(out: Path, *, record: str | None = None, add: bool = False) -> Iterator[Path]:
     """Yield a folder to write in. Once all is written, its files move into `out`, whose other files stay.
 
     They take the place of all the files of the run that `record` describes, or with `add` of those with the same
