@@ -1,8 +1,12 @@
 """MLflow's pages, behind the guard of the review page. They show weights, and each case's predictions."""
 
 import os
+import warnings
 from collections.abc import Callable
 from pathlib import Path
+
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
 
 from surgest.core.errors import InputError
 from surgest.ops.tracking_store import connect, mlflow
@@ -24,7 +28,13 @@ def serve_registry(folder: Path | str = ".", *, port: int = 0, announce: Callabl
         constants.REGISTRY_STORE_URI_ENV_VAR: mlflow.get_tracking_uri(),
         constants.ARTIFACT_ROOT_ENV_VAR: workspace.mlflow_artifacts.resolve().as_uri(),
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_ENABLE_AI_GATEWAY": "false",
     }
-    from mlflow.server.fastapi_app import app
+    with warnings.catch_warnings(action="ignore"):
+        from mlflow.server.fastapi_app import app
 
-    serve_guarded(app, workspace.mlflow_database.resolve(), port, announce)
+    async def without_assistant(scope: Scope, receive: Receive, send: Send) -> None:
+        """MLflow's assistant would pass what the pages show to a language model, and has no switch."""
+        await (Response(status_code=404) if "/mlflow/assistant" in scope["path"] else app)(scope, receive, send)
+
+    serve_guarded(without_assistant, workspace.mlflow_database.resolve(), port, announce)
