@@ -12,9 +12,9 @@ export MLFLOW_MODEL_CATALOG_URI :=
 
 setup:
 
-## Run the pipeline with `surgest run`. An empty workspace first gets a simulated cohort.
+## Run the pipeline with `surgest run`. An empty workspace with untouched params first gets a simulated cohort.
 run: setup
-	@if [ -z "$$(ls -A data/raw 2>/dev/null)" ]; then $(BIN)surgest simulate --into .; fi
+	@if [ -z "$$(ls -A data/raw 2>/dev/null)" ]; then $(BIN)surgest simulate --into . --if-untouched; fi
 	$(BIN)surgest run
 
 ## Serve the page on which cases are watched and labelled.
@@ -68,7 +68,6 @@ check-gpu: setup
 current: setup
 	$(BIN)dvc repro
 
-## Open MLflow's runs and registered models.
+## Serve MLflow's pages of runs and registered models, to you alone.
 ui: setup
-	@test -s mlflow.db || ! test -s data/registry/mlflow.db || $(BIN)dvc repro --quiet registry
-	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(BIN)mlflow ui --backend-store-uri sqlite:///mlflow.db --host 127.0.0.1 --workers 1
+	$(BIN)surgest ui

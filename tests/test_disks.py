@@ -63,10 +63,10 @@ def test_a_librarys_own_error_is_traced_to_the_disk_and_a_bug_is_not(tmp_path):
 def test_a_disk_that_takes_nothing_gives_a_message_and_loses_nothing(tmp_path, disk):
     unpack(tmp_path)
     (tmp_path / "disk").mkdir()
-    commands = [["export", "--out", "a.zip"], ["withdraw", "sim-01-01", "--yes"], ["upgrade"]]
+    commands = [["export", "--waive", "privacy", "a test"], ["withdraw", "sim-01-01", "--yes"], ["upgrade"]]
     code = f"from surgest.cli.main import main\nprint(*(main(each) for each in {commands}))"
     script = f'{DISKS[disk]} && cd disk && "$0" -c "$1" && diff -r data/raw ../study/data/raw'
     command = ["unshare", "--mount", "sh", "-c", script, sys.executable, code]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "2 2 2\n"), done.stderr
-    assert "Traceback" not in done.stderr
+    assert (done.stderr.count("See that the disk has room"), "Traceback" in done.stderr) == (3, False)

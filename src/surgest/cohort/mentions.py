@@ -22,7 +22,6 @@ from surgest.cohort.paths import listed_paths
 from surgest.core.errors import InputError
 from surgest.core.names import folded
 from surgest.storage.sheets import find_headers, from_inert, grids_of, header_key
-from surgest.storage.text import as_text
 from surgest.storage.workbooks import is_workbook, read_workbook
 
 MAX_BYTES = 200_000_000
@@ -113,8 +112,10 @@ def _texts(file: IO[bytes], nesting: int = 0) -> Iterator[str]:
 
 def _decoded(content: bytes) -> Iterator[str]:
     """The text, and what it becomes without the escapes of HTML and JSON."""
-    is_binary = b"\0" in content[:HEAD_BYTES] and not content.startswith(UTF_16_MARKS)
-    yield (text := content.decode(errors="replace") if is_binary else as_text(content))
+    text = content.decode("utf-16" if content.startswith(UTF_16_MARKS) else "utf-8", "replace")
+    yield text
+    if "\N{REPLACEMENT CHARACTER}" in text:
+        yield content.decode("cp1252", "replace")
     plain = re.sub(r"(?:\\u[0-9a-fA-F]{4})+", lambda escaped: json.loads(f'"{escaped[0]}"'), html.unescape(text))
     if plain != text:
         yield plain
