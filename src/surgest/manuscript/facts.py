@@ -18,6 +18,7 @@ from surgest.outcomes.measures import over_partitions
 from surgest.outcomes.model import OutcomeModel
 from surgest.outcomes.settings import Source
 from surgest.outcomes.study_data import StudyData
+from surgest.reports.unmarked_names import repeats_sites
 from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_paths
 from surgest.validation.frozen import OUTCOME_MODEL
@@ -37,7 +38,9 @@ def study_facts(workspace: Workspace) -> dict[str, Any]:
     clinical = pd.concat([pd.read_parquet(path) for path in (workspace.covariates, workspace.attributes)], axis=1)
     clinical = clinical.loc[:, ~clinical.columns.duplicated()].reindex(cases.index)
     naming = [name for name, values in clinical.items() if names_people(name, values, cases)]
-    shown = clinical.drop(columns=[name for name in clinical if name in naming or name.lower() == "site"])
+    # The part by site stands for these, and has no small site.
+    of_sites = [name for name, values in clinical.items() if repeats_sites(values, cases["site"])]
+    shown = clinical.drop(columns=[*naming, *of_sites])
     main, labels = reported_studies(workspace), site_labels(cases)
     parts = _table_one(workspace, cases["site"][~cases["holdout"]].map(labels), shown, main)
     has_scores = params.recogniser in read_json(workspace.recognition_metrics)
