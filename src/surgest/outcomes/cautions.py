@@ -80,11 +80,6 @@ def association_warnings(data: StudyData, table: pd.DataFrame) -> Iterator[str]:
             "among the cases of one surgeon. It may reflect who operated, such as seniority or case mix, and is no "
             "advice to a surgeon."
         )
-    if count := found["unreliable"].sum():
-        yield (
-            f"{count} of the {len(found)} discoveries rest on features that the concordance page grades poor. Do not "
-            "report them from predicted timelines."
-        )
     if (found["feature"] == data.length).any():
         yield (
             "The case's length is itself associated with the outcome. Counts, totals and extremes grow with length, "

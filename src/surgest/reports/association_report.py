@@ -46,10 +46,8 @@ def association_report(
                 ("effects", primary),
             ):
                 tables[stem] += [(study_keys(data.name, timelines), table)] if len(table) else []
-            figures, section = (
-                _figures(data, listed_once(scan), primary),
-                section | _shown(data, listed_once(scan), primary),
-            )
+            figures = _figures(data, listed_once(scan), primary)
+            section |= _shown(data, listed_once(scan), primary)
         metrics.setdefault(data.name, {})[timelines] = figures
         shown.append(section | {"metrics": figures})
     simulated = any(data.cases["simulated"].any() for _, data in studies)
@@ -111,7 +109,8 @@ def _figures(data: StudyData, table: pd.DataFrame, primary: pd.DataFrame) -> dic
 
 
 def _strongest(data: StudyData, table: pd.DataFrame) -> list[dict[str, Any]]:
-    top = table.dropna(subset="q").head(STORED_FEATURES)
+    """The first page and the manuscript name these, so none may be a feature that the recogniser gets wrong."""
+    top = table[~table["unreliable"]].dropna(subset="q").head(STORED_FEATURES)
     stored = [*STORED_COLUMNS, *(name for name in ("d_unadjusted", "p_unadjusted", "q_unadjusted") if name in top)]
     return _with_direction(data, top[stored].assign(higher_is_good=rises_with_good(top))).to_dict("records")
 

@@ -110,7 +110,7 @@ def associations_answer(studies: Studies) -> Answer:
     if others := [name for name in done if name not in shown]:
         subject = done[others[0]]["subject"].removesuffix("s")
         adjusted = ", once the covariates are allowed for" * any(
-            done[name].get("unadjusted_discoveries", 0) > 0 for name in others
+            done[name].get("unadjusted_discoveries", 0) > done[name]["discoveries"] == 0 for name in others
         )
         verdicts.append(f"No {subject} is shown to go with {joined(others, 'or')}{adjusted}.")
     details = [
@@ -158,13 +158,16 @@ def scan_finding(name: str, metrics: Metrics, briefly: bool = False) -> str:
     if not metrics["tested"]:
         return f"No other feature could be tested, since {name} differs within no surgeon, nor among several."
     found, scan = _discoveries(metrics), f"In a scan of {counted(metrics['tested'], 'feature')}"
-    scan += ", adjusted for the covariates" * ("adjusted_discoveries" in metrics)
-    if not found:
+    scan += " that was adjusted for the covariates" * ("adjusted_discoveries" in metrics)
+    if not metrics["discoveries"]:
         return f"{scan}, none was associated with {name} once their number was allowed for."
-    count = counted(metrics["discoveries"], "was", "were")
-    return f"{scan}, {count} associated with {name}." + (
-        "" if briefly else f" Most clearly, {_directions(found, metrics)}."
-    )
+    sentences = [f"{scan}, {counted(metrics['discoveries'], 'was', 'were')} associated with {name}."]
+    if unreliable := metrics["unreliable_discoveries"]:
+        count = counted(unreliable, "of them agrees", "of them agree")
+        sentences.append(f"But {count} too poorly between predicted and annotated timelines to be named as a finding.")
+    if found and not briefly:
+        sentences.append(f"Most clearly, {_directions(found, metrics)}.")
+    return " ".join(sentences)
 
 
 def _discoveries(metrics: Metrics) -> list[Metrics]:
