@@ -152,7 +152,7 @@ def test_a_correction_still_replaces_its_annotation(study, surgest, tmp_path, mo
 def test_the_champions_analyse_and_export(files, study, surgest, tmp_path):
     assert surgest("analyze", VIDEO, "--model", "champion", "--out", tmp_path / "champion").status == 0
     assert_same_analysis(tmp_path / "champion", files / "expected/segmenter")
-    assert surgest("export", "--out", bundle := tmp_path / "bundle.zip").status == 0
+    assert surgest("export", "--waive", "privacy", "a test", "--out", bundle := tmp_path / "bundle.zip").status == 0
     assert "surgest-outcome" in json.loads(zipfile.Path(bundle, "bundle.json").read_text())["versions"]
     assert surgest("analyze", VIDEO, "--model", bundle, "--out", tmp_path / "bundle").status == 0
     assert_same_analysis(tmp_path / "bundle", files / "expected/segmenter")

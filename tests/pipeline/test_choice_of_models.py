@@ -87,7 +87,7 @@ def test_every_audit_covers_ms_tcn(ms_tcn):
 
 def test_ms_tcn_analyses_from_its_workspace_and_from_a_bundle(ms_tcn, surgest, tmp_path):
     ms_tcn = ms_tcn.copy_into(tmp_path).as_if_better_than_chance()
-    ms_tcn.run("surgest", "export", "--out", tmp_path / "bundle.zip")
+    ms_tcn.run("surgest", "export", "--waive", "privacy", "a test", "--out", tmp_path / "bundle.zip")
     video, expected = ms_tcn.root / "data/raw/videos/sim-01-01.mp4", ms_tcn.probabilities("ms_tcn", "sim-01-01")
     for model in (ms_tcn.root, tmp_path / "bundle.zip"):
         out = tmp_path / f"by {model.stem}"

@@ -40,7 +40,7 @@ def hospitals(finished, once):
     """North has a workspace that never ran, and the light install. South has a case table, and some odd cases."""
 
     def make(root):
-        export_bundle(root / "bundle.zip", model=finished.root)
+        export_bundle(root / "bundle.zip", model=finished.root, fingerprints=True, waive={"privacy": "a test"})
         north = simulate_cohort(root / "north", surgeons=4, cases_per_surgeon=4, duration_s=20, seed=1)
         south = shutil.copytree(north / "data/raw", root / "south")
         cases = cases_of(south / "cases.csv").assign(case_id=lambda own: "new-" + own["case_id"])
@@ -125,7 +125,7 @@ def test_videos_that_trained_the_model_are_known_under_any_name(hospitals, finis
     table.write_text("\n".join(rows[:2]))
     with pytest.raises(InputError, match="trained the model, so it is no external cohort"):
         validate_model(table, tmp_path / "out", model=finished.root)
-    bare = export_bundle(tmp_path / "bare.zip", model=finished.root, fingerprints=False)
+    bare = export_bundle(tmp_path / "bare.zip", model=finished.root, waive={"privacy": "a test"})
     assert validate_model(table, tmp_path / "out", model=bare)["external"] is None
 
 

@@ -51,7 +51,7 @@ def test_every_case_is_scored_from_what_it_has_and_skill_is_predicted_from_motio
 
 def test_a_bundle_analyses_either_input_and_says_which_it_lacked(both, surgest, tmp_path):
     able = both.copy_into(tmp_path).as_if_better_than_chance()
-    able.run("surgest", "export", "--out", bundle := tmp_path / "bundle.zip")
+    able.run("surgest", "export", "--waive", "privacy", "a test", "--out", bundle := tmp_path / "bundle.zip")
     video, table = both.root / "data/raw/videos/sim-03-01.mp4", both.root / "data/raw/sensors/sim-03-01.csv"
     given = {"both": (video, "--sensors", table), "video": (video,), "sensors": (table,)}
     done = {name: surgest("analyze", *own, "--model", bundle, "--out", tmp_path / name) for name, own in given.items()}

@@ -90,7 +90,7 @@ def test_a_real_server_takes_the_models_and_serves_the_champion(study, tmp_path,
         set_params(study.root / "params.yaml", {"registry.tracking_uri": url})
         assert study.repro() == {"settings", "registry"}
         study.run("surgest", "promote", "--force", "a trial of the server")
-        study.run("surgest", "export")
+        study.run("surgest", "export", "--waive", "privacy", "a test")
         options["env"] |= {"MLFLOW_TRACKING_URI": url}
         serve = [
             "mlflow",

@@ -41,7 +41,7 @@ def test_a_bundle_watches_standard_input_and_flags_what_leaves_its_range(study, 
     looks = (4, False), (6, True), (8, False)
     ranges = [RunningRange(**facts, at_s=at_s, low=0, high=5, higher_is_good=good) for at_s, good in looks]
     RunningRanges(ranges=ranges).write(Workspace(study.root).live_ranges)
-    bundle = export_bundle(tmp_path / "bundle.zip", model=study.root)
+    bundle = export_bundle(tmp_path / "bundle.zip", model=study.root, waive={"privacy": "a test"})
     noise = list(np.random.default_rng(0).integers(256, size=(120, 48, 64, 3), dtype=np.uint8))
     stream, command = (
         write_video(tmp_path / "a.ts", noise, fps=10),

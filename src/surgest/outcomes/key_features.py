@@ -6,7 +6,7 @@ import pandas as pd
 
 from surgest.features.moments import is_of_moments
 from surgest.features.wording import Wording
-from surgest.outcomes.associations import MAX_Q, associations
+from surgest.outcomes.associations import MAX_Q, associations, listed_once
 from surgest.outcomes.model import Evidence, KeyFeature, Spread
 from surgest.outcomes.primary_effects import ALPHA, primary_effects
 from surgest.outcomes.study_data import StudyData
@@ -63,7 +63,7 @@ def _confirmed(data: StudyData, seed: int) -> Iterator[KeyFeature]:
 
 def _discovered(data: StudyData) -> Iterator[KeyFeature]:
     """Yield the scan's discoveries by which a single case can be judged, the surest first."""
-    table = associations(data)
+    table = listed_once(associations(data))
     # Feedback on a case would pass off a difference between surgeons, or a recogniser's error, as the case's own.
     reversed_within = (table["q_within"] < MAX_Q) & (table["d"] * table["d_within"] < 0)
     table = table[(table["q"] < MAX_Q) & ~table["differs_within"] & ~reversed_within & ~table["unreliable"]]

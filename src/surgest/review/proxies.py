@@ -9,7 +9,7 @@ from typing import Any
 from surgest.core.timeline import Span, window_without
 from surgest.review.cases import Case
 from surgest.storage.hashing import hash_values
-from surgest.video.copying import Blanks, plays_as_it_is, write_copy
+from surgest.video.copying import plays_as_it_is, write_copy
 
 # A proxy shows a case's window and so much around it. The rest is black, with two pictures a second.
 MARGIN_S = 30
@@ -53,9 +53,9 @@ class Proxies:
             path = recording.parts[0].path.resolve()
             if proxy or not path.is_relative_to(self._root) or not plays_as_it_is(recording):
                 around = [Span(start_s - MARGIN_S, end_s + MARGIN_S) for start_s, end_s in case.window]
-                blanks = Blanks(window_without((Span(0, recording.duration_s),), around))
+                blanks = window_without((Span(0, recording.duration_s),), around)
                 shown = (
-                    *blanks.times,
+                    *blanks,
                     [part.info.model_dump() for part in recording.parts],
                     recording.crop and recording.crop.model_dump(),
                 )
