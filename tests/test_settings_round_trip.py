@@ -3,17 +3,22 @@
 import json
 from functools import reduce
 
+import pandas as pd
 import pytest
 
+from surgest import init_workspace
 from surgest.encoders.cache import identity
 from surgest.encoders.settings import FlowSettings
 from surgest.recognition.frame.settings import FrameSettings
 from surgest.recognition.ms_tcn import MsTcnSettings
 from surgest.recognition.segmenter.settings import LiveSettings, SegmenterSettings, live_settings
+from surgest.stages import best_settings
 from surgest.storage.schema import Settings
 from surgest.style.settings import StyleSettings
+from surgest.training.search_record import BestSettings, Search, Trial
 from surgest.training.search_space import changed
-from surgest.workspace.params import Params
+from surgest.workspace.params import Params, set_params
+from surgest.workspace.paths import Workspace
 
 PROFILES = [
     pytest.param(each, profile, id=f"{each.__name__}-{profile}")
@@ -75,3 +80,17 @@ def test_the_hash_in_a_stored_search_still_matches(model, section, stored):
 def test_cached_encodings_are_still_found():
     assert "stabilise" not in identity(FlowSettings())[0]
     assert identity(FlowSettings(stabilise=True))[0]["stabilise"]
+
+
+@pytest.mark.parametrize("model", ["segmenter", "frame_model", "ms_tcn"])
+def test_a_search_still_holds_once_distillation_is_turned_on(tmp_path, model):
+    workspace = Workspace(init_workspace(tmp_path))
+    set_params(workspace.params_file, {f"{model}.train": True})
+    trials = [Trial(changes={"schedule.epochs": epochs}, figures=[{"score": epochs}]) for epochs in (1, 7)]
+    Search(start=workspace.params.hash_of(model), folds=1, trials=trials).write(workspace.search(model))
+    workspace.cases.parent.mkdir(parents=True)
+    pd.DataFrame({"case_id": ["a"], "holdout": [False]}).to_parquet(workspace.cases)
+    for changes, kept in (({"distillation": True}, {"schedule.epochs": 7}), ({"schedule.weight_decay": 0.5}, {})):
+        set_params(workspace.params_file, {f"{model}.{key}": value for key, value in changes.items()})
+        best_settings.run(Workspace(tmp_path), model)
+        assert BestSettings.read(workspace.best_settings(model)).changes == kept
