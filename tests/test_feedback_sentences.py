@@ -29,6 +29,7 @@ PRIMARY = ["freq_g", "freq_p"]
 OUTCOMES = {
     "recovered": {"kind": "binary", "better": "higher", "primary": PRIMARY},
     "pain": {"kind": "continuous", "better": "lower"},
+    "complication": {"kind": "binary", "primary": PRIMARY},
     "coin": {"kind": "binary", "better": "higher", "primary": PRIMARY},
 }
 STAGES = ["code", "cohort", "predict segmenter", "features", "best_settings outcome_model", "outcome_model"]
@@ -46,7 +47,9 @@ def workspace(tmp_path_factory):
     own = Workspace(simulate_cohort(tmp_path_factory.mktemp("feedback"), video=False, cases_per_surgeon=8))
     cases = pd.read_csv(own.raw / "cases.csv")
     coin = np.random.default_rng(0).choice(["yes", "no"], len(cases))
-    cases.assign(pain=100 - cases["function_score"], coin=coin).to_csv(own.raw / "cases.csv", index=False)
+    complication = cases["recovered"].map({"yes": "no", "no": "yes"})
+    cases = cases.assign(pain=100 - cases["function_score"], complication=complication, coin=coin)
+    cases.to_csv(own.raw / "cases.csv", index=False)
     brief = {"outcome_model.models": ["linear"], "outcome_model.repeats": 2, "outcome_model.imputations": 2}
     set_params(own.params_file, brief | {"outcomes": OUTCOMES})
     with chdir(own.root):
@@ -76,6 +79,8 @@ def groups_of(workspace, name):
     """What the sentences call the two groups, with their cases."""
     values = pd.read_parquet(workspace.outcomes)[name]
     higher = values > (0.5 if values.nunique() == 2 else values.median())
+    if "better" not in OUTCOMES[name]:
+        return {f"cases where {name} is yes": higher, f"cases where {name} is no": ~higher}
     good = higher == (OUTCOMES[name]["better"] == "higher")
     return {"cases with a good outcome": good, "cases with a poor outcome": ~good}
 
@@ -174,6 +179,14 @@ def test_helpful_and_harmful_habits_both_have_moments_at_which_their_gestures_ar
             assert not feature["name"].startswith("freq_") or offered_s == starts_s
             directions |= {feature["association"].split()[2]} if offered_s else set()
     assert directions == {"higher", "lower"}
+
+
+def test_an_outcome_with_no_better_is_described_and_not_judged(cases, feedback):
+    for case_id, standing in feedback["complication"].items():
+        said = [standing["summary"], *(each[key] for each in standing["features"] for key in ("text", "association"))]
+        assert not re.search("good|poor|well|better", " ".join(said + standing["groups"]), re.IGNORECASE)
+        judged = [standing["good"], cases[case_id].outcomes["complication"]["good"]]
+        assert {*judged, *(each["good"] for each in standing["trend"] + standing["features"])} == {None}
 
 
 def test_of_a_coin_toss_nothing_is_established(workspace, feedback):

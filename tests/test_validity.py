@@ -188,6 +188,7 @@ def test_unreliable_features_are_marked_and_left_out_of_models_and_feedback_unle
     report = association_report([("predicted", data)], Wording(None), 0)
     assert ("f0 (unreliable in" in report.page, "f1 (unreliable in" in report.page) == (True, False)
     assert report.metrics["outcome"]["predicted"]["unreliable_discoveries"] == 1
+    assert "f0" not in [row["feature"] for row in report.metrics["outcome"]["predicted"]["strongest"]]
     assert "keep_unreliable" in obstacle(replace(data, unreliable=frozenset(data.features)), QUICK, 0)
 
 

@@ -11,6 +11,7 @@ from surgest.features.wording import Wording
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.model import KeyFeature, TrainedOutcome
 from surgest.reports.formatting import capitalised, joined
+from surgest.reports.reasons import good_and_poor
 
 EVIDENCE = {
     "primary": "This feature was named beforehand, and the study confirmed it.",
@@ -40,7 +41,7 @@ def standing(
     `parts` are those of the timeline that the features count. `annotated` is a person's, to check it by.
     """
     higher, lower = kind_of(trained.outcome).group_names(name, trained.predictor.cut)
-    good, poor = {"higher": (higher, lower), "lower": (lower, higher), None: (None, None)}[trained.outcome.better]
+    good, poor = good_and_poor(name, trained.outcome, trained.predictor.cut) if trained.outcome.better else (None, None)
     groups = (
         _Groups("cases with a good outcome", "cases with a poor outcome", judged=True)
         if good
