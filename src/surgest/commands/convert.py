@@ -79,8 +79,8 @@ def convert_annotation(
     )
     timelines = timelines_from_table(rows)
     if to == "csv":
-        # Without confidences, a model's timeline would be read back as a person's.
-        stated = any(each.origin != "person" and Timeline(each).origin == "person" for each in timelines.values())
+        # Without the column, the origin is read back from the confidences.
+        stated = any(each.origin != Timeline(each).origin for each in timelines.values())
         if "" in timelines:
             return timeline_csv(timelines[""], stated)
         return to_csv(timelines_to_table(timelines, stated), decimals=6)
