@@ -43,6 +43,12 @@ def go_to(page, time_s):
     )
 
 
+def label_briefly(page, key):
+    """A gesture that is begun while paused needs an end before it can be saved."""
+    press(page, key, ".")
+    page.wait_for_function("() => end.value - start.value > 0.09")
+
+
 def play_to(page, time_s):
     """Returns where it was paused."""
     press(page, "Space")
@@ -127,27 +133,27 @@ def test_no_edit_is_lost_to_a_reload_a_crash_or_a_restart_and_no_stale_tab_overw
     drafts = Workspace(new.root).drafts
     with review_of(new) as address:
         page = open_case(tab, address, "one")
-        press(page, "p")
+        label_briefly(page, "p")
         page.reload()
         expect(when_ready(page).locator("#saved")).to_contain_text("are back")
         while not list(drafts.rglob("*.json")):
             page.wait_for_timeout(50)
         # Another browser has nothing but what the server kept.
-        kept = json.loads(ask(address, "api/draft?case_id=one&tab=0")[1])
+        kept = json.loads(ask(address, "api/drafts?case_id=one&browser=0")[1])["drafts"][0]
         assert [each["label"] for each in kept["edit"]["gestures"]] == ["p"]
     go_to(page, 4)
-    press(page, "c", "Control+s")
+    label_briefly(page, "c")
+    press(page, "Control+s")
     expect(page.locator("#saved")).to_contain_text("has stopped")
     with review_of(new) as address:
         tab().goto(address)
         saved(page)
         assert [each.label for each in last_saved(new, "one").gestures] == ["p", "c"]
-        while list(drafts.rglob("*.json")):
-            page.wait_for_timeout(50)
+        assert not list(drafts.rglob("*.json"))
 
         shutil.rmtree(folder_of(new.root / "data/corrections", "one"))
         other = open_case(tab, address, "one")
-        press(other, "1")
+        label_briefly(other, "1")
         saved(other)
         press(page, "p", "Control+s")
         expect(page.locator("#saved")).to_contain_text("deleted or replaced")
@@ -196,13 +202,14 @@ def test_saved_labels_retrain_from_the_page_and_a_correction_changes_the_next_pr
         go_to(page, 7)
         press(page, "]")
         saved(page)
-        page.click("#retrain")
-        expect(page.locator("#retraining-step")).to_contain_text(
-            "learned from 1 case, and has proposals for 1", timeout=300_000
-        )
         page.click("#next-case")
         page.wait_for_url("**/case.html?case_id=sim-01-02")
-        return when_ready(page)
+        when_ready(page).click("#retrain")
+        expect(page.locator("#saved")).to_contain_text("its proposal for this case is shown", timeout=300_000)
+        expect(page.locator("#retraining-step")).to_contain_text("learned from 1 case, and has proposals for 1")
+        page.click("#next-case")
+        expect(page.locator("#saved")).to_contain_text("No other video is waiting")
+        return page
 
     with review_of(empty) as address:
         expect(proposed_after("p").locator("#now")).to_contain_text("Predicted: peel")
@@ -259,6 +266,6 @@ def test_labels_are_saved_on_a_drive_without_hard_links(new, tab):
     program = refusal + "from surgest.cli.main import main\nmain(['review'])"
     with review_of(new, command=[sys.executable, "-c", program]) as address:
         page = open_case(tab, address, "one")
-        press(page, "p")
+        label_briefly(page, "p")
         saved(page)
     assert [each.label for each in last_saved(new, "one").gestures] == ["p"]

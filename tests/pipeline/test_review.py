@@ -12,6 +12,7 @@ from studies import ODD_CASE, ODD_SITE
 
 from surgest import read_timelines
 from surgest.annotations.timeline_csv import timelines_from_table
+from surgest.outcomes.model import KeyFeature, Spread
 from surgest.storage.hashing import hash_paths
 from surgest.workspace.params import set_params
 from surgest.workspace.paths import Workspace
@@ -37,10 +38,6 @@ def test_a_correction_made_in_the_browser_trains_the_next_run(study, tab):
         page.keyboard.press(" ")
         page.wait_for_function("() => !document.getElementById('video').paused")
         saved(page)
-        # Before the other tab is edited, since a reload would bring back that tab's draft.
-        while list(workspace.drafts.rglob("*.json")):
-            page.wait_for_timeout(50)
-        page.wait_for_function("() => !Object.keys(localStorage).some((key) => key.startsWith('draft'))")
         page.reload()
         click_at(page, predicted[2].end_s - 0.3, row=1)
         expect(page.locator("#now")).to_contain_text("Edited: X")
@@ -73,6 +70,18 @@ def test_a_correction_made_in_the_browser_trains_the_next_run(study, tab):
 
 
 def test_the_list_sorts_and_filters_and_feedback_leads_to_its_moments(study, tab):
+    # So few cases establish nothing.
+    path, spread = (
+        Workspace(study.root).outcome_model / "config.json",
+        Spread(cases=8, percentiles=(0, 0.1, 0.2, 0.3, 1)),
+    )
+    facts = {"higher_is_good": True, "shown": True, "good": spread, "poor": spread, "evidence": "primary"}
+    config = json.loads(path.read_text())
+    config["outcomes"]["recovered"]["key_features"] = [
+        KeyFeature(name=f"freq_{each}", **facts).model_dump() for each in "pcg"
+    ]
+    path.unlink()
+    path.write_text(json.dumps(config))
     with review_of(study) as address:
         page = tab()
         page.goto(address)
@@ -91,14 +100,16 @@ def test_the_list_sorts_and_filters_and_feedback_leads_to_its_moments(study, tab
         shown = json.loads(ask(address, f"api/case?case_id={quote(ODD_CASE, safe='')}")[1])
         features = pd.read_parquet(Workspace(study.root).features / "predicted.parquet").loc[ODD_CASE]
         described = [each for outcome in shown["feedback"] for each in outcome["features"]]
-        assert [each["value"] for each in described] == [
-            None if pd.isna(features[each["name"]]) else features[each["name"]] for each in described
-        ]
+        assert [each["value"] for each in described] == [features[each["name"]] for each in described] != []
         assert len(shown["feedback"][0]["trend"]) == 4
-        if moments := [moment for each in described for moment in each["moments"] or ()]:
-            expect(page.locator(".moments button")).to_have_count(len(moments))
-            page.locator(".moments button").last.click()
-            is_at(page, moments[-1][0])
+        moments = [moment for each in described for moment in each["moments"] or ()]
+        expect(page.locator(".moments button")).to_have_count(len(moments))
+        page.locator(".moments button").last.focus()
+        press(page, "Enter")
+        is_at(page, moments[-1][0])
+        press(page, "Space")
+        page.wait_for_function("() => !video.paused")
+        press(page, "Space")
         doubt = [each for each in shown["predicted"] if each["confidence"] < 0.7]
         offered = [moment for each in described for moment in each["moments"] or ()]
         assert not any(

@@ -1,6 +1,5 @@
 """The routes. Without `role` and `blind`, each shows all that a case has."""
 
-from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,18 +14,19 @@ from surgest.annotations.timeline_csv import timeline_csv
 from surgest.cohort.corrections import SavedMeanwhile, latest
 from surgest.core.errors import InputError
 from surgest.review.cases import Case, Role
-from surgest.review.drafts import Draft, Tab, draft_for, drop_draft, store_draft
+from surgest.review.drafts import Draft, Drafts, Id, offered_drafts
 from surgest.review.folder import ReviewedFolder
 from surgest.review.playback import Playback
 from surgest.review.proxies import Proxies
 from surgest.review.retraining import Retraining
 from surgest.review.saving import Edit, basis_of, save_edit
-from surgest.review.views import case_view, list_view
+from surgest.review.views import case_view, list_view, queue_view
 from surgest.video.segments import Codec
 
 
 def review_app(folder: ReviewedFolder) -> FastAPI:
     app, retraining = FastAPI(openapi_url=None), Retraining(folder.root)
+    drafts = Drafts()
     playback, proxies = Playback(folder.root), Proxies(folder.root, folder.cache / "proxies")
 
     def case_named(case_id: str, phases: bool = False, role: Role = "first", blind: bool = False) -> Case:
@@ -34,7 +34,7 @@ def review_app(folder: ReviewedFolder) -> FastAPI:
         if case := folder.cases.get(case_id):
             if case.problem:
                 raise InputError(case.problem)
-            case = (case.load() if case.load else case).seen_by(role, blind)
+            case = case.opened().seen_by(role, blind)
         if found := case and (case.phases if phases else case):
             return found
         raise HTTPException(404, "There is no such case.")
@@ -45,13 +45,21 @@ def review_app(folder: ReviewedFolder) -> FastAPI:
     def cases(role: Role = "first", blind: bool = False) -> Response:
         return JSONResponse(list_view(folder, role, blind))
 
+    @app.post("/api/queue")
+    def queue(skipped: list[str], role: Role = "first") -> list[dict[str, str]]:
+        return queue_view(folder, role, skipped)
+
     @app.get("/api/case")
-    def case(case: Named) -> Response:
-        return JSONResponse(case_view(case) | {"workspace": folder.is_workspace, "notices": folder.notices})
+    def case(case: Named, rater: str = "") -> Response:
+        return JSONResponse(case_view(case, rater) | {"workspace": folder.is_workspace, "notices": folder.notices})
 
     @app.post("/api/correction")
-    def save(case: Named, edit: Edit) -> dict[str, int | str]:
-        return {"revision": (revision := save_edit(case, edit)), "basis": basis_of(case, revision)}
+    def save(case: Named, edit: Edit, tab: Id | None = None, number: int = 0) -> dict[str, int | str]:
+        revision = save_edit(case, edit)
+        # Here, since the page may be gone before it has the answer.
+        if tab:
+            drafts.keep(folder.drafts_of(case), Draft(tab=tab, number=number, edit=None))
+        return {"revision": revision, "basis": basis_of(case, revision)}
 
     @app.get("/api/correction.csv")
     def correction_csv(case: Named) -> Response:
@@ -60,18 +68,13 @@ def review_app(folder: ReviewedFolder) -> FastAPI:
         name = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(case.case_id, safe='')}.csv"}
         return Response(timeline_csv(correction.timeline, with_origin=True), media_type="text/csv", headers=name)
 
-    @app.get("/api/draft")
-    def draft(case: Named, tab: Tab) -> Draft | None:
-        return draft_for(folder.drafts_of(case), tab)
+    @app.get("/api/drafts")
+    def left_drafts(case: Named, browser: Id, rater: str = "", role: Role = "first") -> dict[str, Any]:
+        return offered_drafts(folder.drafts_of(case), browser, rater, with_model=role == "first")
 
     @app.post("/api/draft")
-    def keep_draft(case: Named, draft: Draft) -> None:
-        store_draft(folder.drafts_of(case), draft)
-
-    @app.post("/api/draft/drop")
-    def drop_drafts(case: Named, tabs: Sequence[Tab]) -> None:
-        for tab in tabs:
-            drop_draft(folder.drafts_of(case), tab)
+    def keep_draft(case: Named, draft: Draft, taken_over: Id | None = None) -> None:
+        drafts.keep(folder.drafts_of(case), draft, taken_over)
 
     @app.get("/api/retraining")
     def retraining_status() -> dict[str, Any]:

@@ -41,7 +41,7 @@ class Case:
     site: str = ""
     surgeon: str = ""
     holdout: bool = False
-    # Whether its annotation began as a model's timeline.
+    # Whether its annotation was made with a model's help.
     model_labelled: bool = False
     # By outcome: its `text`, its `value`, whether it is `good`, and perhaps a `note`.
     outcomes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
@@ -51,6 +51,8 @@ class Case:
     # Of a case whose files are read only when it is opened: what reads them, and whether one is an annotation.
     load: Callable[[], "Case"] | None = None
     names_annotation: bool = False
+    # Of a case whose window names a phase: what reads it in the window of the phases that are now saved.
+    in_saved_step: Callable[[], "Case | None"] = lambda: None
     # Why it cannot be opened.
     problem: str | None = None
 
@@ -62,12 +64,21 @@ class Case:
         total = sum(each.duration_s * (each.confidence or 0) for each in self.predicted)
         return 0.0 if self.unfamiliar else total / sum(each.duration_s for each in self.predicted)
 
+    def opened(self) -> "Case":
+        """Return the case with its files read, and in the window that the next run will give it."""
+        case = self.load() if self.load else self
+        if not (moved := self.in_saved_step()):
+            return case
+        own = ("window", "annotated", "second", "recording", "footage_hashes", "shown_as")
+        predicted = case.predicted and case.predicted.within(moved.window)
+        return replace(case, predicted=predicted, **{name: getattr(moved, name) for name in own})
+
     def seen_by(self, role: Role, blind: bool) -> "Case":
-        """`blind` hides the outcomes, and all that is estimated of them."""
-        case = replace(self, outcomes={}, feedback=list) if blind else self
+        """Return what a role may see. Only the first sees the model, the surgeon and, unless `blind`, the outcomes."""
+        case = replace(self, outcomes={}, feedback=list) if blind or role != "first" else self
         if role == "first":
             return case
-        case = replace(case, predicted=None, probabilities=lambda: None, feedback=list, unfamiliar=False, warnings=())
+        case = replace(case, predicted=None, probabilities=lambda: None, unfamiliar=False, warnings=(), surgeon="")
         if role == "alone":
             return replace(case, phases=case.phases and case.phases.seen_by(role, blind))
         assert self.second_corrections

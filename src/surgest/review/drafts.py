@@ -1,43 +1,81 @@
-"""Edits that are not saved yet. Each tab has its own draft of a timeline, and no study reads one."""
+"""Edits that are not saved yet. Each open page has its own draft of a timeline, and no study reads one."""
 
+import threading
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from surgest.core.errors import InputError
-from surgest.review.saving import Edit
+from surgest.review.saving import Edit, is_same_rater
 from surgest.storage.files import atomic_write
 from surgest.storage.schema import Stored
 
-TAB = r"^[0-9a-f-]{1,40}$"
-Tab = Annotated[str, Field(pattern=TAB)]
+Id = Annotated[str, Field(pattern=r"^[0-9a-f-]{1,40}$")]
+COPIED = {"copied": True}
 
 
 class Draft(Stored):
-    tab: Tab
+    format_version: int = 2
+
+    tab: Id
+    # Version 1 does not say.
+    browser: Id | None = None
     # It rises with every edit, so that a request which is overtaken does not undo a later one.
     number: int
-    edit: Edit
+    # None from a page that has nothing unsaved any more.
+    edit: Edit | None
+    # Whether a page in another browser has gone on from it. Only its own browser is then offered it.
+    copied: bool = False
 
 
-def store_draft(folder: Path, draft: Draft) -> None:
-    path = folder / f"{draft.tab}.json"
-    with suppress(InputError):
-        if Draft.read(path).number > draft.number:
-            return
-    with atomic_write(path) as partial:
-        draft.write(partial)
+class Drafts:
+    """Only its own browser deletes a draft, since no other can tell whether its page is still open."""
+
+    def __init__(self) -> None:
+        self._writing = threading.Lock()
+        self._numbers: dict[Path, int] = {}
+
+    def keep(self, folder: Path, draft: Draft, taken_over: str | None = None) -> None:
+        """Store a page's draft, or delete it if it has no edit. `taken_over` names the draft that it began from."""
+        with self._writing:
+            if draft.number >= self._numbers.get(path := folder / f"{draft.tab}.json", 0):
+                self._numbers[path] = draft.number
+                _write(path, draft)
+            if taken_over and (path := folder / f"{taken_over}.json").exists():
+                old = Draft.read(path)
+                _write(path, old.model_copy(update={"edit": None} if old.browser in (None, draft.browser) else COPIED))
 
 
-def draft_for(folder: Path, tab: str) -> Draft | None:
-    """This tab's own, or else the newest."""
-    for path in sorted(folder.glob("*.json"), key=lambda path: (path.stem == tab, path.stat().st_mtime), reverse=True):
+def offered_drafts(folder: Path, browser: str, rater: str, with_model: bool) -> dict[str, Any]:
+    """Return the `drafts` that are this rater's or bear no name, and just the names of the `others` who have one."""
+    drafts, others = [], set()
+    for draft, edit in _drafts_in(folder):
+        if draft.copied and draft.browser != browser:
+            continue
+        if edit.rater.strip() and not is_same_rater(edit.rater, rater):
+            others.add(edit.rater.strip())
+        elif with_model or not (edit.from_model or "model" in (edit.in_view or ())):
+            drafts.append(draft)
+    return {"drafts": drafts, "others": sorted(others)}
+
+
+def has_draft(folder: Path) -> bool:
+    return any(not draft.copied for draft, _ in _drafts_in(folder))
+
+
+def _drafts_in(folder: Path) -> Iterator[tuple[Draft, Edit]]:
+    for path in folder.glob("*.json"):
         with suppress(InputError):
-            return Draft.read(path)
-    return None
+            if (draft := Draft.read(path)).edit:
+                yield draft, draft.edit
 
 
-def drop_draft(folder: Path, tab: str) -> None:
-    (folder / f"{tab}.json").unlink(missing_ok=True)
+def _write(path: Path, draft: Draft) -> None:
+    if draft.edit:
+        with atomic_write(path) as partial:
+            draft.write(partial)
+    else:
+        path.unlink(missing_ok=True)

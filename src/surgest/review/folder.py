@@ -76,7 +76,11 @@ class ReviewedFolder:
             listed, notices = None, [*notices, f"The cases are those of the last run, since {error}"]
         if listed is not None:
             # A patient who has withdrawn must not stay on view.
-            cases = {case_id: case for case_id, case in cases.items() if case_id in listed}
+            cases = {
+                case_id: replace(case, in_saved_step=listed[case_id].in_saved_step)
+                for case_id, case in cases.items()
+                if case_id in listed
+            }
             cases |= {case_id: case for case_id, case in listed.items() if case_id not in cases}
         self.notices = notices
         return {key: _with_proposal(case, workspace, proposals.get(key)) for key, case in cases.items()}

@@ -1,7 +1,9 @@
 """The cases of a workspace that no run has read yet. Each one's files are read when it is opened."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,7 @@ import pandas as pd
 
 from surgest.annotations.window import parse_window
 from surgest.cohort.case_table import NamedColumns, read_case_table
-from surgest.cohort.corrections import PHASES_FOLDER, SECOND_FOLDER, folder_of
+from surgest.cohort.corrections import PHASES_FOLDER, SECOND_FOLDER, folder_of, revisions
 from surgest.cohort.paths import case_table_in
 from surgest.cohort.recordings import footage_of, recording_of
 from surgest.cohort.rules import Checker
@@ -19,6 +21,7 @@ from surgest.cohort.windows import WindowRules
 from surgest.core.errors import InputError
 from surgest.core.timeline import Span, window_until
 from surgest.review.cases import Case
+from surgest.storage.hashing import hash_file
 from surgest.video.recording import Recording
 from surgest.workspace.paths import Workspace
 
@@ -34,6 +37,10 @@ def listed_cases(workspace: Workspace) -> dict[str, Case] | None:
         load = cache(partial(_loaded, workspace, path, case))
         recording = partial(_recording, load) if row.video else None
         found[row.case_id] = replace(case, load=load, recording=recording, names_annotation=bool(row.annotation))
+        if row.step:
+            corrected = lru_cache(1)(lambda _, case=case: _loaded(workspace, path, case, workspace.corrections))
+            saves = folder_of(workspace.corrections / PHASES_FOLDER, row.case_id)
+            found[row.case_id] = replace(found[row.case_id], in_saved_step=partial(_in_saved_step, saves, corrected))
     return found
 
 
@@ -74,11 +81,19 @@ def with_phases(case: Case, workspace: Workspace, video: Any, annotated: Any, pr
     return replace(case, phases=with_video(whole, workspace, video))
 
 
-def _loaded(workspace: Workspace, path: Path, case: Case) -> Case:
+def _in_saved_step(saves: Path, corrected: Callable[[str], Case]) -> Case | None:
+    """Return None if no phases are saved, or if the corrections have a fault, which the next run will name."""
+    if files := revisions(saves):
+        with suppress(InputError):
+            return corrected(hash_file(files[max(files)]))
+    return None
+
+
+def _loaded(workspace: Workspace, path: Path, case: Case, corrections: Path | None = None) -> Case:
     params, case_id = workspace.params, case.case_id
     reading = NamedColumns({}, tracks=params.tracks), VideoInspector(workspace.cache / "videos"), Checker()
     rules = WindowRules(params.phase_taxonomy)
-    cohort = load_cohort(path, params.taxonomy, params.sites, *reading, rules=rules, only=case_id)
+    cohort = load_cohort(path, params.taxonomy, params.sites, *reading, corrections, rules, only=case_id)
     video, whole_video = (_first(each) for each in (cohort.videos, cohort.whole_videos))
     annotated, tracks = cohort.original_timelines.get(case_id), cohort.tracks.get(case_id)
     end_s = video.duration_s if video else annotated.gestures[-1].end_s if annotated else 0

@@ -55,7 +55,19 @@ def with_own_labels(timeline: Timeline, taxonomy: Taxonomy) -> Timeline:
     )
 
 
+def is_same_rater(one: str, other: str) -> bool:
+    return one.strip().lower() == other.strip().lower()
+
+
+def other_second_rater(case: Case, rater: str) -> str | None:
+    """Return who has saved this second rater's timeline, unless it is this rater. Two raters never share one."""
+    last = latest(case.corrections)[1] if case.corrections == case.second_corrections else None
+    return last.author if last and not is_same_rater(last.author, rater.strip() or getpass.getuser()) else None
+
+
 def save_edit(case: Case, edit: Edit) -> int:
+    if author := other_second_rater(case, edit.rater):
+        raise InputError(f"{author} is this case's second rater, and a case has only one.")
     _check_basis(case, edit.basis)
     timeline = with_own_labels(Timeline(edit.gestures), case.taxonomy)
     _check_gestures(timeline, case)

@@ -1,47 +1,55 @@
 """The JSON that the page is given."""
 
+from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from surgest.cohort.corrections import latest, revisions, seen_in
-from surgest.core.timeline import Timeline
+from surgest.cohort.corrections import Correction, latest, revisions, seen_in
+from surgest.core.timeline import WHOLE_RECORDING, Timeline, window_without
 from surgest.reports.canvas import label_colours
 from surgest.review.cases import Case, Role
+from surgest.review.drafts import has_draft
 from surgest.review.folder import ReviewedFolder
 from surgest.review.label_keys import label_keys
 from surgest.review.queue import annotation_queue, second_rating_queue
-from surgest.review.saving import basis_of, with_own_labels
+from surgest.review.saving import basis_of, other_second_rater, with_own_labels
 
 # Enough for every sample of 20 minutes, and few enough to draw at once.
 MAX_POINTS = 6000
 
 
 def list_view(folder: ReviewedFolder, role: Role = "first", blind: bool = False) -> dict[str, Any]:
-    whole = folder.cases.values()
-    cases = [case.seen_by(role, blind) for case in whole]
-    corrected = {case.case_id for case in cases if revisions(case.corrections)}
-    if role == "second":
-        rated = [case for case in whole if case.annotated or case.names_annotation or revisions(case.corrections)]
-        queue = second_rating_queue([case.seen_by(role, blind) for case in rated], corrected)
-    else:
-        queue = annotation_queue(cases, corrected)
+    cases = [case.seen_by(role, blind) for case in folder.cases.values()]
     return {
         "name": folder.root.name,
         "workspace": folder.is_workspace,
-        "has_reports": folder.is_workspace and (folder.root / "reports/index.html").exists(),
+        "has_reports": role == "first" and folder.is_workspace and (folder.root / "reports/index.html").exists(),
         "notices": folder.notices,
         "simulated": any(case.simulated for case in cases),
         "cases": [
-            _row(case, case.case_id in corrected) | {"draft": any(folder.drafts_of(case).glob("*.json"))}
+            _row(case, bool(revisions(case.corrections))) | {"draft": has_draft(folder.drafts_of(case))}
             for case in cases
         ],
-        "queue": queue,
+        "queue": queue_view(folder, role),
     }
 
 
-def case_view(case: Case) -> dict[str, Any]:
+def queue_view(folder: ReviewedFolder, role: Role, skipped: Collection[str] = ()) -> list[dict[str, str]]:
+    cases = [case for case in folder.cases.values() if case.case_id not in skipped]
+    if role == "second":
+        cases = [case for case in cases if case.annotated or case.names_annotation or revisions(case.corrections)]
+    # The queue spreads over surgeons, and names none.
+    cases = [replace(case.seen_by(role, blind=True), surgeon=case.surgeon) for case in cases]
+    corrected = {case.case_id for case in cases if revisions(case.corrections)}
+    return (second_rating_queue if role == "second" else annotation_queue)(cases, corrected)
+
+
+def case_view(case: Case, rater: str = "") -> dict[str, Any]:
     (revision, correction), taxonomy = latest(case.corrections), case.taxonomy
+    if second_rater := other_second_rater(case, rater):
+        correction, case = None, replace(case, annotated=None)
     probabilities, colours = case.probabilities(), label_colours(taxonomy)
     keys = label_keys(list(colours))
 
@@ -69,7 +77,8 @@ def case_view(case: Case) -> dict[str, Any]:
         "annotated": shown(case.annotated),
         "correction": correction
         and correction.model_dump(mode="json", include={"author", "saved_at", "origin"})
-        | {"gestures": shown(correction.timeline.within(case.window)) or [], "seen": sorted(seen_in(case.corrections))},
+        | {"gestures": shown(_corrected(case, correction)) or [], "seen": sorted(seen_in(case.corrections))},
+        "second_rater": second_rater,
         "revision": revision,
         "basis": basis_of(case, revision),
         "probabilities": probabilities
@@ -84,6 +93,12 @@ def case_view(case: Case) -> dict[str, Any]:
         "feedback": case.feedback(),
         "phases": case.phases and case_view(case.phases),
     }
+
+
+def _corrected(case: Case, correction: Correction) -> Timeline:
+    """Return the correction, with the annotation wherever the window has grown since, as a run takes them."""
+    beyond = (case.annotated or Timeline()).within(window_without(WHOLE_RECORDING, correction.window))
+    return Timeline([*correction.gestures, *beyond]).within(case.window)
 
 
 def _row(case: Case, corrected: bool) -> dict[str, Any]:

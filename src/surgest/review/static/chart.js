@@ -30,7 +30,7 @@ export class Chart {
     const ends = ({ window }) => [window[0][0], window[window.length - 1][1]];
     this.canvas = /** @type {HTMLCanvasElement} */ (byId("chart"));
     this.pen = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
-    this.probabilities = data.probabilities;
+    this.data = data;
     this.colours = new Map(data.labels.map((each) => [each.label, each.colour]));
     this.whole = ends(data.phases ?? data);
     /** @type {Span} */
@@ -38,6 +38,8 @@ export class Chart {
     this.canvas.onpointerdown = (event) => this.#pressed(event);
     this.canvas.onpointermove = (event) => this.#moved(event);
     this.canvas.onpointerup = (event) => this.#released(event);
+    // A touch that becomes a scroll is never released.
+    this.canvas.onpointercancel = () => void (this.#press = this.#draggedS = null);
     this.canvas.onwheel = (event) => {
       event.preventDefault();
       const [timeS, factor] = [this.#drawing.timeAt(event.offsetX), 1.25 ** Math.sign(event.deltaY)];
@@ -48,11 +50,12 @@ export class Chart {
   /** It draws only if something has changed. @param {Row[]} rows @param {string} followed @param {Row} edited @param {number} timeS */
   draw(rows, followed, edited, timeS) {
     const [width, selected] = [this.canvas.clientWidth, edited.gestures[edited.editor?.selected ?? -1]];
-    const state = [width, this.range, followed, selected, ...rows.map((row) => row.gestures)];
+    const { probabilities } = this.data;
+    const state = [width, this.range, probabilities, followed, selected, ...rows.map((row) => row.gestures)];
     this.#rows = rows;
     if (state.some((each, index) => each !== this.#drawn[index])) {
       this.#drawn = state;
-      const height = rows.reduce((sum, row) => sum + row.pixels, AXIS_PIXELS + (this.probabilities ? STACK_PIXELS : 0));
+      const height = rows.reduce((sum, row) => sum + row.pixels, AXIS_PIXELS + (probabilities ? STACK_PIXELS : 0));
       Object.assign(this.canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio }).style.height = `${height}px`;
       Object.assign(this.canvas.dataset, { fromS: this.range[0], toS: this.range[1] });
       this.pen.scale(devicePixelRatio, devicePixelRatio);
@@ -61,7 +64,7 @@ export class Chart {
         this.#drawing.row(row, top, row.title === followed, row === edited ? selected : undefined);
         top += row.pixels;
       }
-      if (this.probabilities) this.#drawing.stack(this.probabilities, this.colours, top);
+      if (probabilities) this.#drawing.stack(probabilities, this.colours, top);
       this.#drawing.axis(height - AXIS_PIXELS);
     }
     const markS = this.#draggedS ?? timeS;

@@ -38,6 +38,13 @@ export function clock(timeS, decimals = 0) {
   return minutes < 60 ? `${minutes}:${seconds}` : `${Math.floor(minutes / 60)}:${String(minutes % 60).padStart(2, "0")}:${seconds}`;
 }
 
+/** Seconds, or a time as `clock` gives it, with a decimal point or comma. @param {string} text */
+export function secondsOf(text) {
+  const time = text.trim().replace(",", ".").replace(/\s*s$/, "");
+  if (!/^(\d+(:[0-5]?\d){0,2}(\.\d*)?|\.\d+)$/.test(time)) throw new Error(`“${text}” is no time. Type it as 65.5 or 1:05.5.`);
+  return time.split(":").reduce((sum, part) => 60 * sum + Number(part), 0);
+}
+
 /** @param {OutcomeCell} cell */
 export function outcomeText({ text, good }) {
   return good === null ? text : `${text} (${good ? "good" : "poor"})`;

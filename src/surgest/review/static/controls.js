@@ -1,6 +1,6 @@
 // The commands of a case's page, and its fields.
 
-import { byId, control, element } from "./common.js";
+import { byId, control, element, secondsOf } from "./common.js";
 import { labelKey, listenForKeys, showCommands } from "./keys.js";
 import { role } from "./rater.js";
 
@@ -13,14 +13,15 @@ const FINE_STEP_S = 0.1;
 function commandsOf(bench) {
   const { player, chart } = bench;
   return {
+    starting: [["play", "Play or pause", ["Space"], () => player.toggle()]],
     playing: [
-      ["play", "Play or pause", ["Space"], () => player.toggle()],
       ["slower", "Slower", ["<"], () => player.changeSpeed(-1)],
       ["faster", "Faster", [">"], () => player.changeSpeed(1)],
       ["frame-back", "Frame back", ["Shift+←"], () => player.stepFrames(-1)],
       ["frame-on", "Frame on", ["Shift+→"], () => player.stepFrames(1)],
       ["back", "0.1 s back", [","], () => player.seek(player.markedS - FINE_STEP_S)],
       ["forward", "0.1 s on", ["."], () => player.seek(player.markedS + FINE_STEP_S)],
+      ["sound", "Sound on or off", [], () => (player.video.muted = !player.video.muted)],
     ],
     moving: [
       ["previous", "Previous gesture", ["←"], () => bench.stepGesture(false)],
@@ -44,15 +45,15 @@ function commandsOf(bench) {
       ["start-here", "Start here", ["["], () => bench.editor.moveEdge("start_s", player.markedS)],
       ["end-here", "End here", ["]"], () => bench.editor.moveEdge("end_s", player.markedS)],
       ["merge", "Merge with next", ["M"], () => bench.editor.merge()],
-      ["remove", "Remove", ["Delete", "Backspace"], () => bench.editor.remove()],
+      ["remove", "Remove", ["Delete", "Backspace"], () => bench.remove()],
     ],
     saving: [
-      ["save", "Save", ["Ctrl+S"], () => bench.saving.save()],
+      ["save", "Save", ["Ctrl+S"], () => bench.saves.save()],
       ["undo", "Undo", ["Z", "Ctrl+Z"], () => bench.editor.undo()],
       ["redo", "Redo", ["Shift+Z", "Ctrl+Shift+Z", "Ctrl+Y"], () => bench.editor.redo()],
-      ["discard", "Discard unsaved edits", [], () => bench.saving.discard()],
-      ["download", "Download as CSV", [], () => bench.saving.download()],
-      ["save-anyway", "Save mine as the newest", [], () => bench.saving.save(true)],
+      ["discard", "Discard edits", [], () => bench.saves.discard()],
+      ["download", "Download CSV", [], () => bench.saving.download()],
+      ["save-anyway", "Save mine as the newest", [], () => bench.saves.save(true)],
     ],
   };
 }
@@ -60,7 +61,7 @@ function commandsOf(bench) {
 /** @param {CaseData} data */
 function startingPoint({ correction, annotated, predicted, model_labelled }) {
   if (correction) return `Last saved by ${correction.author} on ${new Date(correction.saved_at).toLocaleString()}.`;
-  if (annotated && predicted && !model_labelled) return "Saved with the model in view, this annotation will score no model and leave the annotated studies. To keep it a person's, edit it in a new tab as first rater without the model.";
+  if (annotated && predicted && !model_labelled) return "Saved with the model in view, this annotation will score no model and leave the annotated studies. To keep it a person's, choose “without the model” and open the case in a new tab.";
   if (annotated) return "Edits start from the annotation, whose file is never changed.";
   if (predicted) return "Edits start from the model's timeline. Saving takes all of it as checked, so watch every gesture.";
   return `Play the video, and press each gesture's key as it begins. ${role === "second" ? "No other timeline is shown." : "Time that you skip stays unlabelled."}`;
@@ -102,8 +103,8 @@ export function showControls(bench) {
   }
 
   onChange("label", ({ value }) => bench.editor.selected >= 0 && bench.editor.relabel(value));
-  onChange("start", ({ valueAsNumber }) => bench.editor.moveEdge("start_s", valueAsNumber));
-  onChange("end", ({ valueAsNumber }) => bench.editor.moveEdge("end_s", valueAsNumber));
+  onChange("start", ({ value }) => bench.editor.moveEdge("start_s", secondsOf(value)));
+  onChange("end", ({ value }) => bench.editor.moveEdge("end_s", secondsOf(value)));
   onChange("track", (field) => {
     bench.edit(bench.savings.find(({ editor }) => editor.isPhases === (field.value === "phases"))?.editor);
     if (bench.editor.isPhases) bench.chart.zoom(Infinity, 0);
@@ -111,9 +112,10 @@ export function showControls(bench) {
   });
   // Chosen with the pointer, a label gives the keys back. Chosen by typing, it keeps them until Enter.
   let byPointer = false;
-  control("label").onkeydown = () => (byPointer = false);
-  control("label").onblur = () => (byPointer = false);
-  control("label").onpointerdown = () => (byPointer = true);
+  for (const type of ["keydown", "blur", "pointerdown"]) control("label").addEventListener(type, () => (byPointer = type === "pointerdown"));
   control("label").addEventListener("change", () => byPointer && control("label").blur());
+  Object.assign(control("slider"), { min: bench.chart.whole[0], max: bench.chart.whole[1] });
+  control("slider").oninput = () => bench.jump(Math.round(1000 * control("slider").valueAsNumber) / 1000);
+  control("rater").addEventListener("change", () => bench.saves.renamed());
   byId("tracks").hidden = bench.savings.length < 2;
 }

@@ -5,11 +5,14 @@ import * as edits from "./edits.js";
 // A key that is pressed this near a boundary while the video plays means that boundary.
 const REACTION_S = 0.3;
 
+/** @typedef {{ gestures: Gesture[], growingS: number | null, jumps: number }} Step With the gesture that was growing, and the count of jumps until then. */
+
 export class Editor {
-  /** @type {Gesture[][]} */
+  /** @type {Step[]} */
   #past = [];
-  /** @type {Gesture[][]} */
+  /** @type {Step[]} */
   #future = [];
+  #jumps = 0;
   // A time inside the selected gesture. Playing does not move it.
   /** @type {number | null} */
   #selectedS = null;
@@ -23,8 +26,12 @@ export class Editor {
     this.data = data;
     this.isPhases = isPhases;
     this.labels = new Map(data.labels.map((each) => [each.label, each]));
-    /** @type {Gesture[]} */
-    this.gestures = data.correction?.gestures ?? data.annotated ?? data.predicted ?? [];
+    this.gestures = this.stored;
+  }
+
+  /** What the server had when it was last asked. @returns {Gesture[]} */
+  get stored() {
+    return this.data.correction?.gestures ?? this.data.annotated ?? this.data.predicted ?? [];
   }
 
   get selected() {
@@ -57,7 +64,21 @@ export class Editor {
 
   /** The video has been moved, so what lies before this time was not watched. @param {number} timeS */
   jumped(timeS) {
+    this.#jumps++;
     if (edits.indexAt(this.gestures, timeS) !== this.selected) this.#growing = false;
+  }
+
+  /** Whether it was begun while the video stood still, and has neither grown nor been ended. @param {Gesture} gesture */
+  hasNoEnd({ start_s, end_s }) {
+    return Math.abs(end_s - start_s - edits.SHORTEST_S) < 1e-9 && !this.stored.some((each) => each.start_s === start_s && each.end_s === end_s);
+  }
+
+  /** Ends here the last gesture before this time, if that has no end. @param {number} timeS */
+  #endIfOpen(timeS) {
+    const index = this.gestures.findLastIndex((each) => each.end_s < timeS);
+    if (index < 0 || !this.hasNoEnd(this.gestures[index])) return false;
+    this.replace(edits.change(this.gestures, index, { end_s: Math.min(timeS, edits.limitOf(this.gestures, index, this.data.window)) }));
+    return true;
   }
 
   /** A click in a gap must leave an unfinished gesture selected, so that it can be ended there. @param {number} timeS */
@@ -95,6 +116,7 @@ export class Editor {
   /** @param {string} label @param {number} timeS */
   add(label, timeS) {
     this.watched(timeS);
+    this.#endIfOpen(timeS);
     this.#beginIn(this.gestures, label, timeS);
   }
 
@@ -102,10 +124,13 @@ export class Editor {
   endWithGap(timeS) {
     this.watched(timeS);
     const index = edits.indexAt(this.gestures, timeS);
-    if (index < 0 && !this.#unfinished) throw new Error("No gesture is under way here.");
     if (index >= 0) {
       const isAtStart = timeS - this.gestures[index].start_s < edits.SHORTEST_S;
       this.replace(isAtStart ? this.gestures.toSpliced(index, 1) : edits.change(this.gestures, index, { end_s: timeS }));
+    } else if (!this.#endIfOpen(timeS)) {
+      if (!this.#unfinished) throw new Error("No gesture is under way here.");
+      // A step of its own, or Undo would take back the whole gesture.
+      this.replace(this.gestures);
     }
     this.select(null);
   }
@@ -159,8 +184,10 @@ export class Editor {
   }
 
   remove() {
-    this.replace(this.gestures.toSpliced(this.#required(), 1));
+    const removed = this.gestures[this.#required()];
+    this.replace(this.gestures.toSpliced(this.selected, 1));
     this.select(null);
+    return removed;
   }
 
   undo() {
@@ -173,10 +200,22 @@ export class Editor {
 
   /** @param {Gesture[]} gestures */
   replace(gestures) {
-    this.#past.push(this.gestures);
+    this.#past.push(this.#step);
     this.#future = [];
     this.gestures = gestures;
     this.onChange();
+  }
+
+  /** Goes on from other gestures. @param {Gesture[]} gestures @param {boolean} canBeUndone */
+  restart(gestures, canBeUndone) {
+    this.select(null);
+    this.replace(gestures);
+    if (!canBeUndone) this.#past = [];
+  }
+
+  /** @returns {Step} */
+  get #step() {
+    return { gestures: this.gestures, growingS: this.#growing ? this.#selectedS : null, jumps: this.#jumps };
   }
 
   /** @param {Gesture[]} gestures @param {string} label @param {number} timeS */
@@ -191,13 +230,14 @@ export class Editor {
     return this.selected;
   }
 
-  /** @param {Gesture[][]} from @param {Gesture[][]} to */
+  /** A gesture that was growing goes on, over all that has been watched since. @param {Step[]} from @param {Step[]} to */
   #travel(from, to) {
-    const gestures = from.pop();
-    if (!gestures) return;
-    to.push(this.gestures);
-    this.gestures = gestures;
-    this.select(this.#selectedS);
+    const step = from.pop();
+    if (!step) return;
+    to.push(this.#step);
+    this.gestures = step.gestures;
+    this.select(step.growingS ?? this.#selectedS);
+    this.#unfinished = this.#growing = step.growingS !== null && step.jumps === this.#jumps && this.selected >= 0;
     this.onChange();
   }
 }

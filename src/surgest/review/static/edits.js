@@ -2,7 +2,7 @@
 
 export const SHORTEST_S = 0.05;
 const TOUCHING_S = 1e-6;
-const OUTSIDE = "That time lies outside the part of the video under study.";
+export const OUTSIDE = "That time lies outside the part of the video under study.";
 
 /** @param {Gesture[]} gestures @param {number} timeS */
 export const indexAt = (gestures, timeS) => gestures.findIndex((each) => each.start_s <= timeS + TOUCHING_S && timeS + TOUCHING_S < each.end_s);

@@ -9,7 +9,7 @@ const UNJUDGED_KEY = " In the surgeon's trend, the large mark is this case.";
 /** @param {Feature} feature @param {(timeS: number) => void} show */
 function momentsOf({ moments, doubtful_moments }, show) {
   if (!moments) return ["It is a figure of the whole case."];
-  const doubtful = doubtful_moments ? [element("small", {}, `${doubtful_moments} that the model is unsure of, or that the annotation contradicts, are not offered.`)] : [];
+  const doubtful = doubtful_moments ? [element("small", {}, `${doubtful_moments} that the model is unsure of, or that the annotation contradicts, ${doubtful_moments === 1 ? "is" : "are"} not offered.`)] : [];
   const buttons = moments.map(([startS]) => element("button", { onclick: () => show(startS) }, clock(startS)));
   return buttons.length ? ["See it at", ...buttons, ...doubtful] : doubtful.length ? doubtful : ["It does not occur in this case."];
 }

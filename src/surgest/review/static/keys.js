@@ -27,9 +27,13 @@ export function showCommands(id, commands) {
 
 /** @param {() => Command[]} commands Those that hold at the moment. */
 export function listenForKeys(commands) {
+  // What a field held before it was typed in.
+  let entered = "";
+  addEventListener("focusin", ({ target }) => void (entered = /** @type {HTMLInputElement} */ (target).value));
   addEventListener("keydown", (event) => {
     const [key, target] = [keyOf(event), /** @type {HTMLElement} */ (event.target)];
-    if (target.matches("input, select")) {
+    if (target.matches("input:not([type=range]), select")) {
+      if (key === "Escape" && target instanceof HTMLInputElement) target.value = entered;
       // Leaving a field is what enters its value.
       if (["Enter", "Escape", "Ctrl+S"].includes(key)) target.blur();
       if (key !== "Ctrl+S") return;
@@ -38,6 +42,7 @@ export function listenForKeys(commands) {
     if (!command || (key === "Space" && target.matches(":focus-visible:is(button)"))) return;
     event.preventDefault();
     event.stopPropagation();
+    byId("viewer").scrollIntoView({ block: "nearest" });
     if (!event.repeat || /[←→,.+=-]|Z$/.test(key)) command.run();
   }, true);
   // A button gives up the focus, or Space would press it again.

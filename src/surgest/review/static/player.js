@@ -11,12 +11,13 @@ const SPEEDS = [0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4];
 export class Player {
   #timeS = 0;
   #rateHz = 25;
-  /** Called when the video's own slider has moved it. @type {(timeS: number) => void} */
+  /** Called when something else has moved it, such as a media key. @type {(timeS: number) => void} */
   onScrub = () => {};
 
   /** @param {string | null} query Of the case, if it has a video. */
   constructor(query) {
     this.video = /** @type {HTMLVideoElement} */ (byId("video"));
+    this.video.onclick = () => this.toggle();
     this.video.onloadedmetadata = () => this.seek(this.#timeS);
     this.video.onseeking = () => Math.abs(this.timeS - this.#timeS) > 10 * NUDGE_S && this.onScrub(this.timeS);
     // What plays in a hidden tab is not watched.

@@ -5,8 +5,8 @@ import { ask } from "./server.js";
 
 const POLL_MS = 700;
 
-/** @param {() => void} onDone Called when a run that this page watched has succeeded. */
-export function showRetraining(onDone) {
+/** @param {() => void} onDone Called when a run that this page watched has succeeded. @param {(problem: string) => void} [onFailure] */
+export function showRetraining(onDone, onFailure) {
   const bar = /** @type {HTMLProgressElement} */ (byId("progress"));
 
   /** @param {object | undefined} body With one, a run is started. @param {boolean} wasRunning */
@@ -17,7 +17,8 @@ export function showRetraining(onDone) {
     control("retrain").disabled = status.running;
     Object.assign(byId("retraining-step"), { textContent: status.problem ?? status.step, className: status.problem ? "problem" : "" });
     if (status.running) setTimeout(() => follow(undefined, true), POLL_MS);
-    else if (wasRunning && !status.problem) onDone();
+    else if (wasRunning && status.problem) onFailure?.(status.problem);
+    else if (wasRunning) onDone();
   }
 
   byId("retraining").hidden = false;

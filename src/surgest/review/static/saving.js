@@ -1,16 +1,12 @@
 // Saving one timeline, keeping its draft, and downloading it as it is on screen.
 
-import { byId, control, element, messageOf, percent } from "./common.js";
-import { Drafts } from "./drafts.js";
-import { inView, raterName, role, timelineQuery } from "./rater.js";
+import { clock, element, percent } from "./common.js";
+import { Drafts, tab } from "./drafts.js";
+import { offer, say } from "./messages.js";
+import { blind, inView, raterName, role, timelineQuery } from "./rater.js";
 import { Refusal, ask } from "./server.js";
 
 const WELL_COVERED = 0.8;
-
-/** @param {string} text @param {boolean} isProblem */
-export function say(text, isProblem = false) {
-  Object.assign(byId("saved"), { textContent: text, className: isProblem ? "problem" : "" });
-}
 
 /** A spreadsheet would run a cell that starts with one of these as a formula. @param {string} text */
 const cell = (text) => `"${text.replace(/^(?='*[=+\-@\t\r])/, "'").replaceAll('"', '""')}"`;
@@ -18,9 +14,17 @@ const cell = (text) => `"${text.replace(/^(?='*[=+\-@\t\r])/, "'").replaceAll('"
 /** @param {Span[]} spans */
 const lengthOf = (spans) => spans.reduce((sum, [startS, endS]) => sum + endS - startS, 0);
 
+/** @param {Gesture[]} gestures */
+const textOf = (gestures) => JSON.stringify(gestures.map(({ start_s, end_s, label }) => [start_s, end_s, label]));
+
+/** @param {CaseData} data */
+const beginsFromModel = ({ correction, annotated, model_labelled, predicted }) => (correction ? correction.origin === "predicted" : annotated ? model_labelled : Boolean(predicted));
+
 export class Saving {
-  #busy = false;
-  #conflict = false;
+  // Whether someone has saved since these edits began.
+  conflict = false;
+  // The rater of the draft that these edits came from, if they did.
+  restoredFor = "";
 
   /** @param {import("./editor.js").Editor} editor @param {boolean} isWorkspace */
   constructor(editor, isWorkspace) {
@@ -31,8 +35,8 @@ export class Saving {
     this.drafts = new Drafts(this.query, data.basis);
     this.saved = editor.gestures;
     this.loaded = { revision: data.revision, basis: data.basis };
-    this.inView = inView(data);
-    this.fromModel = data.correction ? data.correction.origin === "predicted" : data.annotated ? data.model_labelled : Boolean(data.predicted);
+    this.inView = inView(editor);
+    this.fromModel = beginsFromModel(data);
   }
 
   get unsaved() {
@@ -40,8 +44,8 @@ export class Saving {
   }
 
   // A model's timeline that needs no change can be saved as it is.
-  get #canSave() {
-    return this.unsaved || !(this.loaded.revision || this.editor.data.annotated || !this.editor.gestures.length);
+  get canAccept() {
+    return !(this.loaded.revision || this.editor.data.annotated || !this.editor.gestures.length);
   }
 
   get #isHelped() {
@@ -53,66 +57,96 @@ export class Saving {
     return { ...this.loaded, gestures: this.editor.gestures, rater: raterName(), in_view: this.inView, from_model: this.fromModel };
   }
 
+  /** Takes the case as the server now has it. Unsaved edits stay as they are. */
+  async reload() {
+    const { editor } = this;
+    const data = await this.#fetch();
+    // The phases have their own editor, which holds on to them.
+    Object.assign(editor.data, data, { phases: editor.data.phases });
+    this.#saw(inView(editor));
+    if (this.unsaved) return;
+    Object.assign(this, { loaded: { revision: data.revision, basis: data.basis }, fromModel: beginsFromModel(data), conflict: false, restoredFor: "" });
+    if (textOf(editor.stored) !== textOf(this.saved)) editor.restart((this.saved = editor.stored), false);
+  }
+
   async restoreDraft() {
-    const draft = await this.drafts.restore();
-    if (!draft || JSON.stringify(draft.edit.gestures.map(Object.values)) === JSON.stringify(this.saved.map(Object.values))) return draft && this.changed();
-    const { revision, basis, gestures, in_view, from_model } = draft.edit;
-    this.beforeDraft = { loaded: this.loaded, fromModel: this.fromModel };
-    Object.assign(this, { loaded: { revision, basis }, inView: [...new Set([...this.inView, ...in_view])], fromModel: from_model });
-    this.editor.replace(gestures);
-    say(`Your unsaved edits of ${new Date(draft.number).toLocaleString()} are back. Save or discard them.`);
+    const { left, inAnotherTab, others } = await this.drafts.find();
+    // The user was quicker, and the draft is left for the next time.
+    if (this.unsaved) return;
+    const [draft] = left;
+    if (!draft) {
+      if (inAnotherTab) say("This case has unsaved edits in another tab.");
+      else if (others.length) say(`${others.join(" and ")} ${others.length > 1 ? "have" : "has"} unsaved edits of this case.`);
+      return;
+    }
+    const [when, isStale] = [new Date(draft.number).toLocaleString(), draft.edit.basis !== this.loaded.basis];
+    const restore = () => {
+      const { revision, basis, gestures, in_view, from_model, rater } = draft.edit;
+      Object.assign(this, { loaded: { revision, basis }, fromModel: from_model, conflict: isStale, restoredFor: rater });
+      this.#saw(in_view);
+      this.drafts.takeOver(draft);
+      this.editor.replace(gestures);
+      say(`${draft.isOwn ? "Your" : "The"} unsaved edits of ${when} are back${isStale ? ", but the case has changed since" : ""}. Save or discard them.`);
+    };
+    if (textOf(draft.edit.gestures) === textOf(this.saved)) {
+      this.drafts.takeOver(draft);
+      this.drafts.keep(() => (this.unsaved ? this.#edit : null));
+    } else if (draft.isOwn && (draft.ofThisTab || !isStale)) restore();
+    else offer(draft.isOwn ? `You left unsaved edits on ${when}, and the case has changed since.` : `Someone who gave no name left unsaved edits on ${when}.`, "Load them", restore);
   }
 
   changed() {
     this.drafts.keep(() => (this.unsaved ? this.#edit : null));
-    say(this.unsaved ? "Not saved yet. A draft is kept." : "");
   }
 
-  // It is one more step of the history, so it can be undone.
-  discard() {
-    Object.assign(this, this.beforeDraft);
-    this.editor.replace(this.saved);
-    this.editor.select(null);
-  }
-
-  async save(overOthers = false) {
-    if (this.#busy || !this.#canSave) return;
-    if (role === "second" && !raterName().trim()) return say("Give your name under Rater first.", true);
-    this.#busy = true;
-    try {
-      if (overOthers) {
-        const { revision, basis } = await ask(`case${this.query}&blind=true`);
-        this.loaded = { revision, basis };
-      }
-      const edit = this.#edit;
-      this.loaded = await ask(`correction${this.query}`, edit);
-      [this.saved, this.#conflict, this.beforeDraft] = [edit.gestures, false, undefined];
-      this.changed();
-      if (!this.unsaved) say(`Saved. ${this.#effect()}`);
-    } catch (error) {
-      this.#conflict = error instanceof Refusal && error.status === 409;
-      say(`Not saved: ${messageOf(error)} Your edits are still here.`, true);
+  /** @param {boolean} overOthers @returns {Promise<string>} What the save will do. */
+  async save(overOthers) {
+    const { editor } = this;
+    const open = editor.gestures.find((each) => editor.hasNoEnd(each));
+    if (open) {
+      editor.select(open.start_s);
+      throw new Error(`“${editor.about(open).name}” at ${clock(open.start_s, 2)} has no end. Go to its end and press X, or remove it.`);
     }
-    this.#busy = false;
+    if (overOthers && this.conflict) {
+      const { revision, basis } = await this.#fetch();
+      this.loaded = { revision, basis };
+    }
+    const edit = this.#edit;
+    try {
+      this.loaded = await ask(`correction${this.query}&tab=${tab}&number=${this.drafts.nextNumber()}`, edit);
+    } catch (error) {
+      this.conflict = error instanceof Refusal && error.status === 409;
+      throw error;
+    }
+    Object.assign(this, { saved: edit.gestures, conflict: false, restoredFor: "" });
+    this.changed();
+    return this.#effect();
   }
 
   download() {
     const { gestures, data, isPhases } = this.editor;
-    const rows = gestures.map((each) => [each.start_s.toFixed(6), each.end_s.toFixed(6), cell(each.label), ...(this.fromModel ? [each.confidence ?? 1] : []), this.#isHelped ? "corrected" : "person"]);
+    const rows = gestures.map((each) => [each.start_s.toFixed(6), each.end_s.toFixed(6), cell(each.label), ...(this.fromModel ? [each.confidence ?? 1] : []), this.#origin]);
     const lines = [["start_s", "end_s", "label", ...(this.fromModel ? ["confidence"] : []), "origin"], ...rows];
     const file = new Blob(lines.map((line) => `${line.join(",")}\n`), { type: "text/csv" });
     const name = `${data.case_id}${isPhases ? "-phases" : role === "second" ? "-second" : ""}.csv`;
     element("a", { href: URL.createObjectURL(file), download: name }).click();
   }
 
-  showButtons() {
-    const { editor } = this;
-    control("undo").disabled = !editor.canUndo;
-    control("redo").disabled = !editor.canRedo;
-    control("discard").disabled = !this.unsaved;
-    control("save").disabled = !this.#canSave;
-    control("download").disabled = !editor.gestures.length;
-    byId("save-anyway").style.visibility = this.#conflict ? "" : "hidden";
+  // A timeline that no one has changed or saved is still its maker's.
+  get #origin() {
+    const { gestures, data, stored } = this.editor;
+    if (this.loaded.revision || textOf(gestures) !== textOf(stored)) return this.#isHelped ? "corrected" : "person";
+    return data.timeline === "model-labelled" ? "model" : this.fromModel ? "corrected" : "person";
+  }
+
+  /** @returns {Promise<CaseData>} */
+  #fetch() {
+    return ask(`case${this.query}&blind=${blind}&rater=${encodeURIComponent(raterName())}`);
+  }
+
+  /** @param {InView[]} more */
+  #saw(more) {
+    this.inView = [...new Set([...this.inView, ...more])];
   }
 
   #effect() {

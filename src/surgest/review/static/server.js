@@ -14,9 +14,9 @@ export class Refusal extends Error {
 /** @param {string} path */
 export const address = (path) => `${base}api/${path}`;
 
-/** @param {string} path @param {object} [body] @returns {Promise<Response>} */
-export async function request(path, body) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+/** @param {string} path @param {object} [body] @param {boolean} [keepalive] Whether a small body is sent even if the page is left. @returns {Promise<Response>} */
+export async function request(path, body, keepalive) {
+  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body), keepalive };
   const response = await fetch(address(path), body && post).catch(() => null);
   if (response?.ok) return response;
   if (response && response.status !== 403) {
@@ -27,8 +27,8 @@ export async function request(path, body) {
   if (newest === base) throw new Refusal("surgest review has stopped. Start it again, and open its new address in another tab.", 0);
   history.replaceState(null, "", location.href.replace(base, newest));
   base = newest;
-  return request(path, body);
+  return request(path, body, keepalive);
 }
 
-/** @param {string} path @param {object} [body] @returns {Promise<any>} */
-export const ask = async (path, body) => (await request(path, body)).json();
+/** @param {string} path @param {object} [body] @param {boolean} [keepalive] @returns {Promise<any>} */
+export const ask = async (path, body, keepalive) => (await request(path, body, keepalive)).json();

@@ -30,7 +30,7 @@ function columnsOf(cases) {
       title: name,
       value: (each) => each.outcomes[name]?.value ?? null,
       show: (each) => element("span", { title: each.outcomes[name].note ?? "" }, outcomeText(each.outcomes[name])),
-      group: (each) => ({ true: "good", false: "poor" })[String(each.outcomes[name]?.good)] ?? "not known",
+      group: (each) => ({ true: "good", false: "poor" })[String(each.outcomes[name]?.good)] ?? (each.outcomes[name]?.text ? "known" : "not known"),
     })),
     { title: "Length", value: (each) => each.length_s || null, show: (each) => clock(each.length_s) },
     {

@@ -43,6 +43,7 @@ interface CaseData extends CaseRow {
   predicted: Gesture[] | null;
   annotated: Gesture[] | null;
   correction: { author: string; saved_at: string; origin: string; gestures: Gesture[]; seen: InView[] } | null;
+  second_rater: string | null;
   revision: number;
   basis: string;
   probabilities: { labels: string[]; stretches: { edges_s: number[]; values: number[][] }[] } | null;
@@ -80,7 +81,7 @@ interface Feedback {
 }
 
 interface Edit { revision: number; basis: string; gestures: Gesture[]; rater: string; in_view: InView[]; from_model: boolean }
-interface Draft { tab: string; number: number; edit: Edit }
+interface Draft { tab: string; browser: string | null; number: number; edit: Edit | null }
 interface Stream { as_it_is: boolean; duration_s: number; file_rate_hz: number; segment_rate_hz: number; segment_s: number }
 interface RetrainingStatus { running: boolean; step: string; share: number; problem: string | null }
 

@@ -3,10 +3,12 @@
 import { Chart } from "./chart.js";
 import { byId, clock, control, messageOf, percent } from "./common.js";
 import { Editor } from "./editor.js";
-import { indexAt } from "./edits.js";
+import { OUTSIDE, indexAt } from "./edits.js";
+import { say } from "./messages.js";
 import { Player } from "./player.js";
 import { timelineQuery } from "./rater.js";
-import { Saving, say } from "./saving.js";
+import { Saves } from "./saves.js";
+import { Saving } from "./saving.js";
 
 /** @typedef {import("./drawing.js").Row} Row */
 
@@ -15,6 +17,9 @@ const ROW_PIXELS = 32;
 const TRACK_PIXELS = 18;
 const TRACK_COLOUR = "#555566";
 const EDITED = "Edited";
+
+/** As short as it can be typed. @param {number} timeS */
+const typed = (timeS) => clock(timeS, 3).replace(/\.?0{1,3}$/, "").replace(/^0:0?/, "");
 
 export class Workbench {
   // The title of the row that the arrow keys follow.
@@ -30,7 +35,7 @@ export class Workbench {
     this.data = data;
     const editors = [...(data.phases ? [new Editor(data.phases, true)] : []), ...(data.window.length ? [new Editor(data, false)] : [])];
     this.savings = editors.map((editor) => new Saving(editor, data.workspace));
-    for (const saving of this.savings) saving.editor.onChange = () => saving.changed();
+    this.saves = new Saves(this);
     this.saving = this.savings[this.savings.length - 1];
     if (this.editor.isPhases) this.#followed = "Phases";
     this.player = new Player(this.editor.data.has_video ? timelineQuery(data.case_id, this.editor.isPhases) : null);
@@ -75,21 +80,40 @@ export class Workbench {
     this.onSwitch();
   }
 
+  /** Brings a timeline's selected gesture into view. @param {Editor} editor */
+  show(editor) {
+    this.edit(editor);
+    if (editor.selected >= 0) this.chart.reveal(editor.gestures[editor.selected].start_s);
+  }
+
+  remove() {
+    const removed = this.editor.remove();
+    this.chart.reveal(removed.start_s);
+    say(`Removed “${this.editor.about(removed).name}” at ${clock(removed.start_s, 1)}. Z takes that back. Not saved yet.`);
+  }
+
   /** @param {() => void} change */
   attempt(change) {
     try {
       change();
     } catch (error) {
-      say(messageOf(error), true);
+      const awaitsPhases = messageOf(error) === OUTSIDE && !this.editor.isPhases && this.savings[0].editor.isPhases && this.savings[0].unsaved;
+      say(messageOf(error) + (awaitsPhases ? " If you have widened its phase, save that first." : ""), true);
     }
     this.#inFields = null;
   }
 
   /** @param {number} timeS */
-  goTo(timeS) {
+  jump(timeS) {
+    this.editor.jumped(timeS);
     this.player.seek(timeS);
-    this.editor.select(timeS);
     this.chart.reveal(timeS);
+  }
+
+  /** It selects the gesture there. @param {number} timeS */
+  goTo(timeS) {
+    this.jump(timeS);
+    this.editor.select(timeS);
   }
 
   /** @param {boolean} forward */
@@ -127,14 +151,15 @@ export class Workbench {
     if (player.playing) this.chart.reveal(player.timeS);
     const rows = this.rows;
     this.chart.draw(rows, this.#followed, /** @type {Row} */ (rows.findLast((row) => row.editor === editor)), player.timeS);
-    this.saving.showButtons();
+    this.saves.showButtons();
+    Object.assign(control("slider"), { value: player.timeS, ariaValueText: clock(player.timeS) });
     this.#showNow(rows);
     const gesture = editor.gestures[editor.selected];
     if (gesture === this.#inFields) return;
     this.#inFields = gesture;
     if (gesture) control("label").value = gesture.label;
     for (const [id, timeS] of Object.entries({ start: gesture?.start_s, end: gesture?.end_s })) {
-      if (control(id) !== document.activeElement) Object.assign(control(id), { value: timeS === undefined ? "" : Number(timeS.toFixed(3)), disabled: !gesture });
+      if (control(id) !== document.activeElement) Object.assign(control(id), { value: timeS === undefined ? "" : typed(timeS), disabled: !gesture });
     }
   }
 
@@ -156,8 +181,7 @@ export class Workbench {
     const gestures = row?.gestures ?? [];
     const index = indexAt(gestures, timeS);
     const toS = index < 0 || index === indexAt(gestures, this.player.timeS) ? timeS : gestures[index].start_s;
-    this.editor.jumped(toS);
-    this.player.seek(toS);
+    this.jump(toS);
     if (!row) return;
     this.#followed = row.title;
     if (row.editor) this.editor.clicked(timeS);
