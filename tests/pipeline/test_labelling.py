@@ -155,7 +155,8 @@ def test_no_edit_is_lost_to_a_reload_a_crash_or_a_restart_and_no_stale_tab_overw
         other = open_case(tab, address, "one")
         label_briefly(other, "1")
         saved(other)
-        press(page, "p", "Control+s")
+        label_briefly(page, "p")
+        press(page, "Control+s")
         expect(page.locator("#saved")).to_contain_text("deleted or replaced")
         assert [each.label for each in last_saved(new, "one").gestures] == ["=h"]
         page.click("#save-anyway")
