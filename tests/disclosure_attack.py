@@ -98,7 +98,8 @@ class Program:
                 self.holds(atoms[outcome] == group, size)
             if is_yes.any() and study.get("outcome_mean") is not None:
                 self.holds(is_yes, round(study["outcome_mean"] * study["cases"]))
-            told = json.dumps([study, self.files["associations"][outcome]])
+            source = self.files["study"]["outcomes"][outcome]["timelines"]
+            told = json.dumps([study, self.files["associations"][outcome][source]])
             if is_yes.any() and (rarer := re.search(r"rarer outcome has (\d+)|has \d+ cases \((\d+) event", told)):
                 count = int(rarer[1] or rarer[2])
                 self.facts.append((np.asarray(is_yes, float), *self.either(count, study["cases"] - count, is_yes)))

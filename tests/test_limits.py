@@ -80,13 +80,14 @@ def test_an_xlsx_that_shows_one_long_text_in_many_cells_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("megabytes", "method", "cause"), [(60, "DEFLATED", "past the limit"), (1, "BZIP2", "unusual")]
 )
-def test_a_bundle_that_would_grow_too_much_is_not_unpacked(tmp_path, megabytes, method, cause):
+def test_a_bundle_that_would_grow_too_much_is_not_unpacked(tmp_path, surgest, megabytes, method, cause):
     with zipfile.ZipFile(tmp_path / "b.zip", "w", getattr(zipfile, f"ZIP_{method}")) as archive:
         archive.writestr("bundle.json", "{}")
         archive.writestr("weights", bytes(megabytes * 10**6))
     with pytest.raises(InputError, match=cause):
         unpack_bundle(tmp_path / "b.zip", tmp_path / "unpacked")
     assert not (tmp_path / "unpacked").exists()
+    assert cause in surgest("analyze", "op.mp4", "--model", tmp_path / "b.zip", "--out", tmp_path / "out").err
 
 
 def summary(measure="c_index", estimates=None, **changes):

@@ -80,11 +80,13 @@ def test_the_flow_adds_up_and_gives_each_reason(written, pack):
 def test_every_number_comes_from_the_metrics(written, tmp_path):
     def replaced(value, key=""):
         if isinstance(value, dict):
-            return {name: replaced(each, name) for name, each in value.items()}
+            return {replaced(name) if key == "totals" else name: replaced(each, name) for name, each in value.items()}
         if isinstance(value, list):
             return [replaced(each, key) for each in value]
         if isinstance(value, str) and " " in value:
             return re.sub(r"\d[\d.,]*", "77", value)
+        if key == "decimals":
+            return 2
         return {float: 0.7777, int: 77}.get(type(value), value) if key != "time" else value
 
     out = rebuilt(written, tmp_path, lambda _, metrics: replaced(metrics))

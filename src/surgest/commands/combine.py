@@ -5,12 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from surgest.reports.combined_report import combined_report
 from surgest.storage.files import read_json, write_json
 from surgest.storage.scratch import prepare_out, results_in
 from surgest.storage.written_files import record_of
-from surgest.validation.combined import combine
-from surgest.validation.summary import read_summaries
+from surgest.validation.summary_files import summary_files
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +22,13 @@ def combine_validations(validations: Sequence[Path | str], out: Path | str) -> d
     the file if that was renamed.
     """
     out = Path(out)
-    metrics = combine(read_summaries([Path(each) for each in validations]))
+    files = summary_files([Path(each) for each in validations])
+    # Late, so that a bad file is refused before the seconds that these take.
+    from surgest.reports.combined_report import combined_report
+    from surgest.validation.combined import combine
+    from surgest.validation.summary import Summary
+
+    metrics = combine({name: Summary.parse(content, path) for name, (path, content) in files.items()})
     for note in metrics["notes"]:
         logger.warning("%s", note)
     report = combined_report(metrics)

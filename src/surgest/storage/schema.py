@@ -80,15 +80,7 @@ class Stored(Settings):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        try:
-            if path.stat().st_size > cls.max_bytes:
-                raise ValueError(f"it holds more than {cls.max_bytes // 10**6} MB, which is the limit for its kind")
-            content = json.loads(path.read_bytes())
-        except (OSError, ValueError) as error:
-            raise InputError(f"{path}: cannot be read ({error})") from error
-        except RecursionError as error:
-            raise InputError(f"{path}: cannot be read (it is nested too deeply)") from error
-        return cls.parse(content, path)
+        return cls.parse(stored_content(path, cls.max_bytes), path)
 
     @classmethod
     def parse(cls, given: Any, source: Path | str) -> Self:
@@ -99,6 +91,18 @@ class Stored(Settings):
                 f"{source}: format version {version} is too new; this surgest reads up to {newest}. Upgrade it."
             )
         return super().parse(given, source)
+
+
+def stored_content(path: Path, max_bytes: int) -> Any:
+    """Return a JSON file's content, or raise an InputError that names the file."""
+    try:
+        if path.stat().st_size > max_bytes:
+            raise ValueError(f"it holds more than {max_bytes // 10**6} MB, which is the limit for its kind")
+        return json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: cannot be read ({error})") from error
+    except RecursionError as error:
+        raise InputError(f"{path}: cannot be read (it is nested too deeply)") from error
 
 
 def _as_released(value: Any, dump: Any) -> Any:

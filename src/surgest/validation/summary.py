@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from pydantic import model_validator
 
-from surgest.core.errors import InputError
 from surgest.core.limits import MAX_SUMMARY_BYTES
 from surgest.outcomes.settings import Source
 from surgest.storage.schema import Stored
@@ -15,8 +14,9 @@ from surgest.validation.development import RECOGNITION
 from surgest.validation.figures import MIN_CELL, Figures
 from surgest.validation.frozen import OUTCOME_MODEL
 from surgest.validation.scales import outcome_scale, recognition_scale
+from surgest.validation.summary_files import SUMMARY as SUMMARY
+from surgest.validation.summary_files import summary_files
 
-SUMMARY = "summary.json"
 # No measure or standard error comes near these, and past them the arithmetic of pooling would overflow.
 SMALLEST, LARGEST = 1e-100, 1e100
 ROUNDING = 1e-9
@@ -81,17 +81,8 @@ class Summary(Stored):
 
 
 def read_summaries(places: Sequence[Path]) -> dict[str, Summary]:
-    """Each place is a file, or a folder that holds one. A summary names no site, so it goes by the place's name."""
-    paths = [place / SUMMARY if place.is_dir() else place for place in places]
-    for place, path in zip(places, paths, strict=True):
-        if not path.is_file() or path.name == "metrics.json":
-            raise InputError(f"{place}: is no {SUMMARY} of `surgest validate`, nor a folder that holds one")
-    named = [path.parent if path.name == SUMMARY else path.with_suffix("") for path in map(Path.resolve, paths)]
-    # As many folders above it as tell them apart, for north/validation and south/validation.
-    for depth in range(1, max((len(each.parts) for each in named), default=1) + 1):
-        if len(set(names := ["/".join(each.parts[-depth:]) for each in named])) == len(named):
-            return dict(zip(names, map(Summary.read, paths), strict=True))
-    raise InputError(f"{max(named, key=named.count)}: is given twice")
+    """Return the summary at each place, which is a file or a folder that holds one, by the name of its cohort."""
+    return {name: Summary.parse(content, path) for name, (path, content) in summary_files(places).items()}
 
 
 def _section(metrics: Mapping[str, Any]) -> Section | None:

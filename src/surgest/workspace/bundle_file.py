@@ -2,6 +2,7 @@
 
 import zipfile
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 from surgest.core.errors import InputError
@@ -18,6 +19,13 @@ def unpack_bundle(path: Path, folder: Path) -> None:
             archive.extractall(folder)
     except (zipfile.BadZipFile, KeyError, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(f"{path}: is no bundle of `surgest export`, or is damaged ({error})") from error
+
+
+def refuse_oversized(reference: Path | str) -> None:
+    """Raise an InputError for a bundle that is past the limits. Anything else is left to whatever opens it."""
+    if Path(reference).is_file():
+        with suppress(OSError, zipfile.BadZipFile, RuntimeError), zipfile.ZipFile(reference) as archive:
+            _check_size(Path(reference), archive.infolist())
 
 
 def _check_size(path: Path, members: list[zipfile.ZipInfo]) -> None:
