@@ -54,10 +54,11 @@ def inside_times(looks: Sequence[Look], duration_s: float) -> Window:
     edges_s = np.array([*(look.start_s for look in looks), duration_s])
     inside = np.array([certainty(look.cues) >= 0 for look in looks])
     gloss = np.array([look.cues.gloss for look in looks])
-    if inside.any() and np.quantile(gloss[inside], 0.9) >= 2 * WET:
-        inside &= gloss >= MIN_GLOSS_IF_WET
+    min_gloss = MIN_GLOSS_IF_WET if inside.any() and np.quantile(gloss[inside], 0.9) >= 2 * WET else MIN_GLOSS
+    inside &= gloss >= min_gloss
     for first, stop in list(_doubtful_runs(looks, inside)):
-        inside[first:stop] = _is_between_inside(looks, first, stop, inside) or _is_fluorescence(looks[first:stop])
+        is_joined = _is_between_inside(looks, first, stop, inside) and np.median(gloss[first:stop]) >= min_gloss
+        inside[first:stop] = is_joined or _fluorescence(looks[first:stop])
     inside[np.diff(edges_s) > MAX_STILL_S] = False
     for first, stop in _inserts(looks, edges_s):
         inside[first:stop] = False
@@ -106,15 +107,20 @@ def _is_between_inside(looks: Sequence[Look], first: int, stop: int, inside: np.
     return bool(neighbours) and all(neighbours) and all(look.continues for look in looks[max(1, first) : stop + 1])
 
 
-def _is_fluorescence(run: Sequence[Look]) -> bool:
-    is_filled = all(_is_green(cues) and cues.green + cues.warm >= MIN_TISSUE for _, cues, _ in run)
-    return is_filled and len(run) > 2 and bool(np.median([look.cues.gloss for look in run]) >= WET)
+def _fluorescence(run: Sequence[Look]) -> np.ndarray:
+    """Return which pictures are largely green and tissue, if there are several and they are mostly wet."""
+    is_green = np.array([_is_green(cues) and cues.green + cues.warm >= MIN_TISSUE for _, cues, _ in run])
+    gloss = np.array([look.cues.gloss for look in run])
+    return is_green & (is_green.sum() > 2 and np.median(gloss[is_green]) >= WET)
 
 
 def _inserts(looks: Sequence[Look], edges_s: np.ndarray) -> Iterator[tuple[int, int]]:
     shots = list(pairwise([0, *(at for at in range(1, len(looks)) if not looks[at].continues), len(looks)]))
     lengths_s = [edges_s[stop] - edges_s[first] for first, stop in shots]
     for at, shot in enumerate(shots):
-        neighbours_s = [*lengths_s[max(0, at - 1) : at], *lengths_s[at + 1 : at + 2]]
-        if INSERT_S[0] <= lengths_s[at] < INSERT_S[1] <= max(neighbours_s, default=0):
+        neighbours = [each for each in (at - 1, at + 1) if 0 <= each < len(shots)]
+        long = [each for each in neighbours if lengths_s[each] >= INSERT_S[1]]
+        # Fast motion may look like a cut, so one long shot of film is enough. Among single pictures, cuts abound.
+        is_film = any(len(range(*shots[each])) > 2 * lengths_s[each] for each in long)
+        if INSERT_S[0] <= lengths_s[at] < INSERT_S[1] and long and (is_film or long == neighbours):
             yield shot

@@ -28,7 +28,7 @@ STILLS, STILL_WIDTH = 240, 224
 DOUBT_AT_AN_EDGE = 0.25
 CANNOT_JUDGE = (
     "next to none of it is shown to be the inside of a body, as with bench video or open surgery, so no copy is made. "
-    "Watch it, and then name the times that show no person and no screen with --keep-times, such as 0:05-3:20"
+    "Watch it, and then name the times that show no person, screen or title with --keep-times, such as 0:05-3:20"
 )
 
 
