@@ -19,6 +19,7 @@ from surgest.workspace.paths import Workspace
     ("typed", "read"),
     [
         *((typed, "B|D") for typed in ("B|D", "d | b", "B|D|B|", "B/D", "B & D", "D and B", "B, D", "B+D", "B; D")),
+        ("B.|D\N{COMBINING ACUTE ACCENT}", "B|D"),
         ("B/E", "B|E"),
         ("B|unknown", "B"),
         ("B, Anna", "B, Anna"),

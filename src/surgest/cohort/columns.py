@@ -1,5 +1,7 @@
 """Columns of a table of cases, as people fill them in."""
 
+import re
+import unicodedata
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -74,7 +76,7 @@ def identities(cases: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     def given(column: str) -> pd.Series:
         return known(cases[column], NOT_KNOWN + NO_NAME).reindex(cases.index, fill_value="")
 
-    surgeons = one_spelling(known(split_names(given("surgeon")), NOT_KNOWN + NO_NAME), notes)
+    surgeons = one_spelling(known(split_names(given("surgeon")), NOT_KNOWN + NO_NAME), notes, _plain)
     teams = surgeons.groupby(level=0).agg(lambda names: "|".join(sorted(set(names))))
     cases = cases.assign(
         case_id=cases["case_id"].str.normalize("NFC"),
@@ -86,6 +88,12 @@ def identities(cases: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     if shared := (cases[cases["patient"] != ""].groupby("patient")["site"].nunique() > 1).sum():
         notes.append(f"{counted(shared, 'patient id')} at several sites will be taken for one person each.")
     return cases
+
+
+def _plain(name: str) -> str:
+    """Return the same for `Dr. Müller` and `Dr Muller`, who as two surgeons could lie in two folds."""
+    unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", name))
+    return folded(re.sub(r"[._-]", " ", unaccented))
 
 
 def one_spelling(names: pd.Series, notes: list[str], key: Callable[[str], str] = folded) -> pd.Series:
