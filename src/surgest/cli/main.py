@@ -13,6 +13,7 @@ from surgest.core.disk_errors import disk_problem
 from surgest.core.errors import InputError
 from surgest.core.extras import PIPELINE_EXTRA
 from surgest.core.offline import stay_offline
+from surgest.workspace.bundle_file import refuse_oversized
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -29,6 +30,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if arguments is None and sys.argv[1:2] == ["stage"]:
             _end_with_starters()
+        # Before the command imports its models, which takes seconds.
+        refuse_oversized(options.get("model", "."))
         status = options.pop("run")(**options)
         sys.stdout.flush()
     except BrokenPipeError:
