@@ -77,9 +77,9 @@ def test_the_list_sorts_and_filters_and_feedback_leads_to_its_moments(study, tab
     )
     facts = {"higher_is_good": True, "shown": True, "good": spread, "poor": spread, "evidence": "primary"}
     config = json.loads(path.read_text())
-    config["outcomes"]["recovered"]["key_features"] = [
-        KeyFeature(name=f"freq_{each}", **facts).model_dump() for each in "pcg"
-    ]
+    planted = [KeyFeature(name=f"freq_{each}", **facts).model_dump() for each in "pcg"]
+    for own, source in zip(config["outcomes"].values(), ("predicted", "annotated"), strict=True):
+        own |= {"key_features": planted, "timelines": source}
     path.unlink()
     path.write_text(json.dumps(config))
     with review_of(study) as address:
@@ -98,9 +98,10 @@ def test_the_list_sorts_and_filters_and_feedback_leads_to_its_moments(study, tab
         page.wait_for_function("() => document.getElementById('video').readyState > 1")
 
         shown = json.loads(ask(address, f"api/case?case_id={quote(ODD_CASE, safe='')}")[1])
-        features = pd.read_parquet(Workspace(study.root).features / "predicted.parquet").loc[ODD_CASE]
+        for outcome in shown["feedback"]:
+            features = pd.read_parquet(Workspace(study.root).features / f"{outcome['timelines']}.parquet").loc[ODD_CASE]
+            assert [each["value"] for each in outcome["features"]] == [features[f"freq_{each}"] for each in "pcg"]
         described = [each for outcome in shown["feedback"] for each in outcome["features"]]
-        assert [each["value"] for each in described] == [features[each["name"]] for each in described] != []
         assert len(shown["feedback"][0]["trend"]) == 4
         moments = [moment for each in described for moment in each["moments"] or ()]
         expect(page.locator(".moments button")).to_have_count(len(moments))
@@ -111,7 +112,7 @@ def test_the_list_sorts_and_filters_and_feedback_leads_to_its_moments(study, tab
         page.wait_for_function("() => !video.paused")
         press(page, "Space")
         doubt = [each for each in shown["predicted"] if each["confidence"] < 0.7]
-        offered = [moment for each in described for moment in each["moments"] or ()]
+        offered = [moment for each in shown["feedback"][0]["features"] for moment in each["moments"] or ()]
         assert not any(
             each["start_s"] < end_s - 0.01 and start_s < each["end_s"] - 0.01
             for each in doubt
