@@ -1,7 +1,8 @@
 """A reader who tries to work out what a manuscript pack hides, from its files and the committed metrics alone.
 
 For each characteristic it sets up an integer program. The unknowns count the cases of each category in every
-combination of outcomes and site, and each published count is a constraint. It knows the rules too: no zero is hidden.
+combination of outcomes and site, and each published count is a constraint. It knows the rules too: a zero is hidden
+only with all the other counts of its part.
 """
 
 import json
@@ -77,6 +78,9 @@ class Program:
 
     def read_tables(self):
         for part, table in self.parts.items():
+            counts = table[(table["Characteristic"] == self.name) & table["Summary"].str.contains(", n")]
+            counts = counts[counts.iloc[:, 2] != "0"]
+            shows_some = (counts.iloc[:, 3:] != "*").any(axis=None) or counts.shape[1] == 3
             for heading, (title, size) in headings(table).items():
                 self.holds(column := self.column(part, title), int(size.replace(",", "")))
                 for row in table[table["Characteristic"] == self.name].to_dict("records"):
@@ -84,7 +88,7 @@ class Program:
                         cell = column & (self.atoms["level"] == counted[1])
                         if row[heading] == "*":
                             self.hidden[self.name, part, title, counted[1]] = cell
-                            self.holds(cell, 1, np.inf)
+                            self.holds(cell, int(shows_some), np.inf)
                         else:
                             self.holds(cell, int(row[heading].split()[0].replace(",", "")))
 

@@ -145,10 +145,10 @@ def _shown_cells(
         for each in variables
         if key in each.parts
     }
-    sizes, known = np.vstack([*columns.values()]), list(known)
+    sizes, own_known = np.vstack([*columns.values()]), []
     for each in variables:
-        known += [row & among for row in each.rows for among in each.counted_in]
-        known += [] if each.shows_missing else [each.rows[-1] & column for column in sizes]
+        own_known += [row & among for row in each.rows for among in each.counted_in]
+        own_known += [] if each.shows_missing else [each.rows[-1] & column for column in sizes]
     if not tables:
         return {each: {} for each in variables}
     cells = np.vstack([own.reshape(-1, sizes.shape[1]) for own in tables.values()])
@@ -156,10 +156,13 @@ def _shown_cells(
     # The totals are worth most to a reader, and then the larger cells.
     counts = cells.sum(axis=1)
     worth = 1 + counts / len(cells.T) + 3 * np.concatenate([_is_total(own) for own in tables.values()])
-    shown = ~suppressed(cells, worth, sizes, np.array(known, bool).reshape(-1, len(cells.T)))
+    hidden, pinned = suppressed(cells, worth, sizes, np.array([*own_known, *known], bool).reshape(-1, len(cells.T)))
     found: dict[Variable, dict[str | None, np.ndarray]] = {each: {} for each in variables}
     for place, ((each, key), own) in enumerate(tables.items()):
-        found[each][key] = shown[parts == place].reshape(own.shape[:2])
+        found[each][key] = ~hidden[parts == place].reshape(own.shape[:2])
+    # Zeros in two parts can point to one patient, such as the only one at a site who lacks an outcome.
+    for each in {each for place, (each, _) in enumerate(tables) if pinned[parts == place].any()}:
+        found[each][list(found[each])[-1]][each.shown_rows.any(axis=1), 1:] = False
     return found
 
 

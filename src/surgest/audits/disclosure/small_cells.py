@@ -34,28 +34,37 @@ def rounded(value: float, step: float) -> float:
     return float(f"{round(value / step) * step:.12g}")
 
 
-def suppressed(cells: np.ndarray, worth: np.ndarray, sizes: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Return which cells to hide: the small ones, and others until none of them can be worked out.
+def suppressed(
+    cells: np.ndarray, worth: np.ndarray, sizes: np.ndarray, known: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return which cells to hide so that no small one can be worked out, and those that the known sets may yet pin.
 
-    `cells`, `sizes` and `known` are (sets, cases). `sizes` head the table, and `known` are counted anywhere else.
+    `cells`, `sizes` and `known` are (sets, cases). `sizes` head the table, and `known` are counted anywhere else,
+    the most telling first.
+
     For each small cell, a linear program finds another cohort in which it differs by one and every known count is the
     same, at the least `worth` of changed cells. These are hidden, so that both cohorts give the same table.
     """
-    counts = cells.sum(axis=1)
-    hidden = is_small(counts)
-    unprotected = hidden.copy()
+    hidden = is_small(cells.sum(axis=1))
+    known = known[np.sort(np.unique(known, axis=0, return_index=True)[1])]
+    unprotected, pinned = hidden.copy(), np.zeros_like(hidden)
     # Cases that are in the same sets cannot be told apart, so each pattern stands for them all.
     patterns, cases = np.unique(np.vstack([cells, sizes, known]), axis=1, return_counts=True)
     while unprotected.any():
         cell = int(unprotected.argmax())
-        # A small cell may happen to be one of the known sets. The table must still not give it away by itself.
-        for sets in (patterns, patterns[: len(cells) + len(sizes)]):
-            if (changes := _cheapest_change(sets, cases, cell, np.where(hidden, ALREADY_HIDDEN, worth))) is not None:
-                hidden |= changes > TOLERANCE
-                unprotected &= changes < 1 - TOLERANCE
-                break
+        costs, always = np.where(hidden, ALREADY_HIDDEN, worth), len(cells) + len(sizes)
+        if (changes := _cheapest_change(patterns, cases, cell, costs)) is None:
+            # The other cohort then keeps as many of the known counts as it can.
+            pinned[cell] = True
+            sets, changes = patterns[:always], _cheapest_change(patterns[:always], cases, cell, costs)
+            for each in patterns[always:] if changes is not None else ():
+                if (further := _cheapest_change(more := np.vstack([sets, each]), cases, cell, costs)) is not None:
+                    sets, changes = more, further
+        if changes is not None:
+            hidden |= changes > TOLERANCE
+            unprotected &= (changes < 1 - TOLERANCE) | pinned[cell]
         unprotected[cell] = False
-    return hidden
+    return hidden, pinned
 
 
 def isolates_few(sets: np.ndarray) -> bool:
