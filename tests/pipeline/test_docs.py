@@ -75,7 +75,7 @@ def test_the_commands_run(audited, tmp_path, monkeypatch, surgest):
     for command in sorted(dict.fromkeys(wanted), key=lambda each: "withdraw" in each):
         if command.startswith("surgest") and not re.search("[>&]", command):
             done = surgest(*shlex.split(command)[1:])
-            # This study's models are not protected. test_export.py exports some that are, with no waiver.
+            # This study's models are not protected, and it is too small for them to be.
             if "the privacy gate refuses" in done.err:
                 done = surgest(*shlex.split(command)[1:], "--waive", "privacy", "a test")
             assert done.status == bool(REFUSED.match(command)), (command, done.err)

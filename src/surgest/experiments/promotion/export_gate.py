@@ -15,6 +15,7 @@ from surgest.experiments.audit_stamp import current_audit
 from surgest.experiments.kinds.registry import kind_of
 from surgest.ops.model_names import NAMES
 from surgest.ops.registry import WITHDRAWN, Registry
+from surgest.recognition.registry import METHODS
 from surgest.reports.text_table import aligned
 from surgest.storage.schema import Settings, Stored
 from surgest.workspace.paths import Workspace
@@ -82,7 +83,7 @@ def cleared_for_export(
         )
         rows.append((name, verdict, str(size), judged.result, judged.detail))
         if judged.result == FAIL or (judged.result == TOO_FEW and settings.must_pass):
-            advice[name] = kind_of(workspace, model).privacy_advice() if workspace else "export it from its workspace"
+            advice[name] = _advice(model, workspace, audited=verdict != NOT_AUDITED)
     table = pd.DataFrame(rows, columns=["model", "verdict", "attack's AUC", "result", "detail"])
     logger.warning("What the models' weights give away of their training cases:\n%s", aligned(table).rstrip())
 
@@ -91,6 +92,14 @@ def cleared_for_export(
     if waiver and not advice:
         logger.warning("The gate 'privacy' refused nothing, so its waiver is not recorded.")
     return BundlePrivacy(max_attack_auc=settings.limit, waived=waiver if advice else None, models=found)
+
+
+def _advice(model: str, workspace: Workspace | None, audited: bool) -> str:
+    if not workspace:
+        return "export it from its workspace"
+    advice = kind_of(workspace, model).privacy_advice()
+    # A recogniser learns its videos by heart, so auditing one that is not distilled would waste hours.
+    return advice if audited or model in METHODS else f"only if the audit shows a leak, {advice}"
 
 
 def _refusal(advice: Mapping[str, str], from_registry: bool) -> str:
