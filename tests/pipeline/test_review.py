@@ -77,7 +77,7 @@ def test_the_list_sorts_and_filters_and_feedback_leads_to_its_moments(study, tab
     )
     facts = {"higher_is_good": True, "shown": True, "good": spread, "poor": spread, "evidence": "primary"}
     config = json.loads(path.read_text())
-    planted = [KeyFeature(name=f"freq_{each}", **facts).model_dump() for each in "pcg"]
+    planted = [KeyFeature(name=f"freq_{each}", **facts).model_dump() for each in "km"]
     for own, source in zip(config["outcomes"].values(), ("predicted", "annotated"), strict=True):
         own |= {"key_features": planted, "timelines": source}
     path.unlink()
@@ -100,7 +100,7 @@ def test_the_list_sorts_and_filters_and_feedback_leads_to_its_moments(study, tab
         shown = json.loads(ask(address, f"api/case?case_id={quote(ODD_CASE, safe='')}")[1])
         for outcome in shown["feedback"]:
             features = pd.read_parquet(Workspace(study.root).features / f"{outcome['timelines']}.parquet").loc[ODD_CASE]
-            assert [each["value"] for each in outcome["features"]] == [features[f"freq_{each}"] for each in "pcg"]
+            assert [each["value"] for each in outcome["features"]] == [features[f"freq_{each}"] for each in "km"]
         described = [each for outcome in shown["feedback"] for each in outcome["features"]]
         assert len(shown["feedback"][0]["trend"]) == 4
         moments = [moment for each in described for moment in each["moments"] or ()]
