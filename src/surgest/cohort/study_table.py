@@ -15,8 +15,7 @@ from surgest.cohort.surgeons import check_shared_operations
 from surgest.cohort.synonyms import doubtful_columns, read_synonyms, synonym_notes
 from surgest.core.errors import Fault, InputError, raise_faults
 from surgest.core.names import counted, folded, listed
-from surgest.core.timeline import ORIGIN_COLUMN
-from surgest.features.settings import LANDMARK_COLUMN, WHOLE_LENGTH_COLUMN
+from surgest.core.timeline import LANDMARK_COLUMN, ORIGIN_COLUMN, WHOLE_LENGTH_COLUMN
 from surgest.storage.sheets import Sheet, read_sheet
 
 # The case table's own columns, none of which is a feature.

@@ -85,10 +85,10 @@ def study_outcome(
     for warning in dict.fromkeys((*notes, *study.metrics["warnings"], *found["warnings"], *found["notes"])):
         logger.warning("%s", warning)
     shown = ShownStudy(data.name, data.outcome, None, *study[:-1])
-    models = outcome_report([shown], wording, seed, notes=notes, menu=MENU, here="index.html")
+    report = outcome_report([shown], wording, seed, notes=notes, menu=MENU, here="index.html")
     facts = {"format_version": FORMAT_VERSION, "outcome": data.name, **data.outcome.model_dump()}
     with results_in(out, record=RECORD) as folder:
-        models.write_page(folder)
+        report.write_page(folder)
         associations.write_page(folder, "associations")
         save_table_model(folder, data, settings, study)
         write_json(folder / "metrics.json", {**facts, **study.metrics, "associations": found, "notes": notes})

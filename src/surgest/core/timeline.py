@@ -16,6 +16,8 @@ Origin = Literal["person", "corrected", "model"]
 ORIGINS: tuple[Origin, ...] = get_args(Origin)
 # In a feature table whose rows differ in origin.
 ORIGIN_COLUMN = "timeline_origin"
+# A table of the features of the cases' first seconds also has these columns.
+LANDMARK_COLUMN, WHOLE_LENGTH_COLUMN = "landmark_s", "whole_span_s"
 
 
 class Span(NamedTuple):

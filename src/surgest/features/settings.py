@@ -11,8 +11,6 @@ FeatureFamily = Literal[
 ]
 # Up to this many labels every n-gram has a column; 16 labels have 4,096 triples.
 MAX_LABELS_FOR_ALL_NGRAMS = 16
-# A table of the cases' first seconds also has these columns, which are no features.
-LANDMARK_COLUMN, WHOLE_LENGTH_COLUMN = "landmark_s", "whole_span_s"
 
 
 class FeatureSettings(Settings):

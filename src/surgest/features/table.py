@@ -11,11 +11,10 @@ import pandas as pd
 from surgest.core.errors import InputError
 from surgest.core.names import listed
 from surgest.core.taxonomy import Taxonomy
-from surgest.core.timeline import ORIGIN_COLUMN, WHOLE_RECORDING, Timeline, Window
+from surgest.core.timeline import LANDMARK_COLUMN, ORIGIN_COLUMN, WHOLE_LENGTH_COLUMN, WHOLE_RECORDING, Timeline, Window
 from surgest.features.families import FAMILIES
 from surgest.features.ngrams import NgramColumns
 from surgest.features.sequence import GestureSequence
-from surgest.features.settings import LANDMARK_COLUMN, WHOLE_LENGTH_COLUMN
 
 logger = logging.getLogger(__name__)
 

@@ -35,7 +35,8 @@ def table_one_facts(
     """
     studies = [data for _, data in reported]
     groupings = Groupings.of(sites, studies)
-    cases, parts = groupings.cases, {name: own for name, own in groupings.by_outcome.items() if own is not None}
+    cases = groupings.cases
+    parts: dict[str | None, Any] = {name: own for name, own in groupings.by_outcome.items() if own is not None}
     variables = [
         Variable(name, values, [*parts, BY_SITE], counted_in=[cases.isin(each) for each in counted_in.get(name, ())])
         for name, values in clinical.loc[cases].dropna(axis="columns", how="all").items()
