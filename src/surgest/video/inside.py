@@ -22,6 +22,8 @@ MIN_GLOSS, MIN_GLOSS_IF_WET, WET = -0.5, -0.05, 0.1
 MARGIN_S = 1.0
 # The shortest and longest shot that is taken to have been spliced in, if it lies beside a longer one.
 INSERT_S = 0.3, 3.0
+# Or if the share of red jumps by so much at both its ends.
+INSERT_JUMP = 0.15
 # Living tissue moves. A picture that stays as it is for longer is a photograph or a screen.
 MAX_STILL_S = 10.0
 # Of the time that is not dark.
@@ -122,5 +124,13 @@ def _inserts(looks: Sequence[Look], edges_s: np.ndarray) -> Iterator[tuple[int, 
         long = [each for each in neighbours if lengths_s[each] >= INSERT_S[1]]
         # Fast motion may look like a cut, so one long shot of film is enough. Among single pictures, cuts abound.
         is_film = any(len(range(*shots[each])) > 2 * lengths_s[each] for each in long)
-        if INSERT_S[0] <= lengths_s[at] < INSERT_S[1] and long and (is_film or long == neighbours):
+        is_apart = bool(long) and (is_film or long == neighbours)
+        if INSERT_S[0] <= lengths_s[at] < INSERT_S[1] and (is_apart or _has_other_colours(looks, *shot)):
             yield shot
+
+
+def _has_other_colours(looks: Sequence[Look], first: int, stop: int) -> bool:
+    """Return whether the redness jumps at both ends of a shot that interrupts a film."""
+    if not first or stop + 1 >= len(looks) or not (looks[first - 1].continues and looks[stop + 1].continues):
+        return False
+    return all(abs(looks[at].cues.red - looks[at - 1].cues.red) >= INSERT_JUMP for at in (first, stop))
