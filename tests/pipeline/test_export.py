@@ -19,9 +19,9 @@ pytestmark = pytest.mark.slow
 WAIVER = {"privacy": "a test"}
 
 
-@pytest.mark.parametrize("name", ["segmenter", "frame_model"])
-def test_distilling_trains_no_model_but_the_folds_and_the_final_one(study, name, monkeypatch):
-    set_params(study.root / "params.yaml", {f"{name}.distillation": True})
+@pytest.mark.parametrize(("name", "hard"), [("segmenter", False), ("frame_model", False), ("segmenter", True)])
+def test_distilling_trains_no_model_but_the_folds_and_the_final_one(study, name, hard, monkeypatch):
+    set_params(study.root / "params.yaml", {f"{name}.distillation": {"hard_labels": hard}})
     kind, trained = RecogniserKind(Workspace(study.root), name), []
     fit, final = type(kind.method).fit, hash_paths(kind.folders[0] / "weights.safetensors")
 
@@ -32,7 +32,7 @@ def test_distilling_trains_no_model_but_the_folds_and_the_final_one(study, name,
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     monkeypatch.setattr(type(kind.method), "fit", counted)
     train_recogniser(kind)
-    assert trained == [{False}, {False}, {True}]
+    assert trained == [{False}, {False}, {not hard}]
     assert hash_paths(kind.folders[0] / "weights.safetensors") != final
     teacher = kind.method.load(kind.workspace.fold_models(name) / "1")
     assert (teacher.config.remedy, "distilled" in kind.remedy().description) == (None, True)

@@ -8,9 +8,13 @@ from surgest.storage.schema import ProfiledSettings, Settings
 
 
 class DistillationSettings(Settings):
+    added_keys = {"hard_labels": False}
+
     # The final model's teachers are the fold models. A reference model of the privacy audit has none, and trains up to
     # so many for itself.
     teachers: int = Field(4, ge=2)
+    # Whether it learns the teachers' timelines alone, and not their probabilities. Try it if the model still leaks.
+    hard_labels: bool = False
 
 
 def _from_switch(given: Any) -> Any:

@@ -133,6 +133,8 @@ class RecogniserKind(ModelKind[Recogniser]):
         ]
         if not taught:
             raise InputError(f"{self.name}.distillation: its teachers find no gesture in any video; annotate more")
+        if self.method.distillation.hard_labels:
+            taught = [replace(case, soft_labels=None) for case in taught]
         return self.method.fit(replace(training, cases=taught))
 
     def _teachers_of(self, split: Split, seed: int) -> Iterator[tuple[Recogniser, Sequence[str]]]:
@@ -224,9 +226,11 @@ class RecogniserKind(ModelKind[Recogniser]):
 
     def privacy_advice(self) -> str:
         section = self.method.section
-        if self.method.distillation:
-            return f"it is distilled; if it still leaks, annotate more cases or lower `{section}.schedule.epochs`"
-        return f"set `{section}.distillation: true`"
+        if not (distillation := self.method.distillation):
+            return f"set `{section}.distillation: true`"
+        if not distillation.hard_labels:
+            return f"it is distilled; if it still leaks, set `{section}.distillation: {{hard_labels: true}}`"
+        return f"it is distilled; if it still leaks, annotate more cases or lower `{section}.schedule.epochs`"
 
     def as_registered(self) -> Self:
         kind = self.as_final()
