@@ -162,4 +162,4 @@ def _recognised(
     recognised = recognise_videos(
         recogniser, videos, encode, lambda case: shutil.rmtree(cache / hash_values(case.case_id), ignore_errors=True)
     )
-    return recognised, likeness, read and encoder_key(read, rate_hz)
+    return recognised, likeness, encoder_key(read, rate_hz) if read else None

@@ -79,7 +79,7 @@ def characteristics(
         key: np.array([np.ones(len(cases), bool), *([] if groups is None else members(groups, cases))])
         for key, groups in groupings.items()
     }
-    shown = {}
+    shown: dict[Variable, Any] = {}
     for related in _related(variables, np.vstack([*columns.values(), *known])):
         shown |= _shown_cells(related, columns, known)
     described = {each: _described(each, columns, shown[each]) for each in variables}

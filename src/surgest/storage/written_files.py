@@ -34,7 +34,7 @@ def write_record(
 ) -> None:
     """Add the `earlier` hashes, and those of `names` or else of all the folder's files, to its new or own record."""
     path = folder / record
-    content = json.loads(path.read_bytes()) if path.exists() else {"format_version": FORMAT_VERSION}
+    content: dict[str, Any] = json.loads(path.read_bytes()) if path.exists() else {"format_version": FORMAT_VERSION}
     content[FILES] = {**(earlier or {}), **{name: hash_file(folder / name) for name in names or files_in(folder)}}
     content[FILES].pop(record, None)
     content[OWN_HASH] = _own_hash(content)

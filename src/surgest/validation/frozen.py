@@ -64,7 +64,7 @@ class FrozenModels:
 
     @property
     def _signatures(self) -> list[Signatures | None]:
-        return [each and each.signatures for record in self.records.values() for each in record.lineage]
+        return [each.signatures if each else None for record in self.records.values() for each in record.lineage]
 
     def trained_on(self, marks: Marks) -> set[str]:
         return {case_id for each in self.records.values() for case_id in each.trained_on(marks)}

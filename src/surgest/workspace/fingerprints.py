@@ -36,4 +36,4 @@ def _signatures(workspace: Workspace, case_ids: Collection[str]) -> Signatures:
             (encoded,) = load_encoded(workspace.encodings(params.recogniser, video.annotated), [read], video.case_id)
             signed.append(Signature(encoded, read, params.rate_hz))
     complete = len(signed) == len(videos) and not received_table(workspace)["case_id"].isin(case_ids).any()
-    return Signatures.of(signed, read and encoder_key(read, params.rate_hz), complete)
+    return Signatures.of(signed, encoder_key(read, params.rate_hz) if read else None, complete)

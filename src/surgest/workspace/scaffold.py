@@ -93,7 +93,7 @@ def changed_params(path: Path) -> list[str]:
 
 
 def _flat(given: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    found = {}
+    found: dict[str, Any] = {}
     for key, value in given.items():
         is_section = value and isinstance(value, dict) and key not in STUDY_KEYS
         found |= _flat(value, f"{prefix}{key}.") if is_section else {f"{prefix}{key}": value}
