@@ -48,7 +48,7 @@ def test_a_key_that_is_set_back_to_the_classes_default_stays_so(settings_type, p
             assert saved_and_read(settings) == changed(settings, {}) == settings, path
 
 
-@pytest.mark.parametrize("profile", set(SegmenterSettings.profiles) - {"sensors"})
+@pytest.mark.parametrize("profile", sorted(set(SegmenterSettings.profiles) - {"sensors"}))
 def test_the_live_model_is_shipped_with_the_settings_that_it_was_scored_with(profile):
     live = live_settings(SegmenterSettings(profile=profile), LiveSettings())
     assert saved_and_read(live) == changed(live, {}) == live
