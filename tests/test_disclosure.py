@@ -195,3 +195,8 @@ def test_a_site_with_few_events_has_no_exact_auc():
     sites = {"west": figures | {"verdict": "too few cases"}, "east": figures | {"verdict": "not flagged"}}
     west, east = controlled_sites({"outcomes": {"leak": sites}}, [leak])["outcomes"]["leak"].values()
     assert (west["left_out"], west["interval"], east["left_out"]) == (None, {"left_out": {"low": None}}, 0.92)
+
+
+def test_a_count_is_protected_where_no_other_patient_is_like_its_own(tmp_path):
+    found, hidden = recovered_cells(*published(cohort(200, 30, 1, 0.05), tmp_path))
+    assert (found, hidden > 10) == ({}, True)

@@ -156,13 +156,19 @@ def _shown_cells(
     # The totals are worth most to a reader, and then the larger cells.
     counts = cells.sum(axis=1)
     worth = 1 + counts / len(cells.T) + 3 * np.concatenate([_is_total(own) for own in tables.values()])
-    hidden, pinned = suppressed(cells, worth, sizes, np.array([*own_known, *known], bool).reshape(-1, len(cells.T)))
+    counted = np.array([*own_known, *known], bool).reshape(-1, len(cells.T))
+    hidden, pinned, stuck = suppressed(cells, worth, sizes, counted)
     found: dict[Variable, dict[str | None, np.ndarray]] = {each: {} for each in variables}
     for place, ((each, key), own) in enumerate(tables.items()):
         found[each][key] = ~hidden[parts == place].reshape(own.shape[:2])
     # Zeros in two parts can point to one patient, such as the only one at a site who lacks an outcome.
     for each in {each for place, (each, _) in enumerate(tables) if pinned[parts == place].any()}:
         found[each][list(found[each])[-1]][each.shown_rows.any(axis=1), 1:] = False
+    # The other cohorts are made of patients like those of this one, so there may be none. The cell's column then goes.
+    for place, ((each, key), own) in enumerate(tables.items()):
+        found[each][key][
+            np.ix_(each.shown_rows.any(axis=1), stuck[parts == place].reshape(own.shape[:2]).any(axis=0))
+        ] = False
     return found
 
 

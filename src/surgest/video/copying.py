@@ -66,7 +66,7 @@ def write_pictures(path: Path, size: tuple[int, int], rate_hz: float, pictures: 
         for start_s, end_s, picture in pictures:
             start, end = (round(each * TICK_S.denominator) for each in (start_s, end_s))
             if end > start:
-                planes = black if picture is None else cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420)
+                planes: np.ndarray = black if picture is None else cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420)
                 frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
                 frame.pts, frame.time_base = start, TICK_S
                 lengths.append(end - start)

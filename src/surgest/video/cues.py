@@ -49,14 +49,14 @@ def cues_of(picture: np.ndarray) -> Cues:
     count = max(1, cv2.countNonZero(lit))
     red, warm, green, cool = (coloured(hsv, *each) for each in (RED, WARM, GREEN, COOL))
     shares = [cv2.countNonZero(each) / count for each in (red, warm, green, cool)]
-    return Cues(count / lit.size, *shares, _gloss(picture, cv2.extractChannel(hsv, 2), warm | green))
+    return Cues._make([count / lit.size, *shares, _gloss(picture, cv2.extractChannel(hsv, 2), warm | green)])
 
 
 def coloured(hsv: np.ndarray, first_deg: int, last_deg: int, saturation: float) -> np.ndarray:
     """Return a mask of the lit pixels that have such a hue, and at least this saturation."""
     ranges = [(max(0, first_deg), last_deg), *([(first_deg + 360, 360)] if first_deg < 0 else [])]
     masks = [cv2.inRange(hsv, (a // 2, round(255 * saturation), DARK + 1), (b // 2 - 1, 255, 255)) for a, b in ranges]
-    return masks[0] | masks[-1]
+    return cv2.bitwise_or(masks[0], masks[-1])
 
 
 def _gloss(picture: np.ndarray, brightest: np.ndarray, tissue: np.ndarray) -> float:
@@ -66,7 +66,10 @@ def _gloss(picture: np.ndarray, brightest: np.ndarray, tissue: np.ndarray) -> fl
     gray = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
     # A vessel is dark too, but not in its brightest colour.
     pairs = (gray, cv2.medianBlur(gray, 5)), (cv2.medianBlur(brightest, 5), brightest)
-    contrasts = (cv2.subtract(*(cv2.LUT(each, _LOGARITHM) for each in pair)) & judged for pair in pairs)
+    contrasts = (
+        cv2.bitwise_and(cv2.subtract(cv2.LUT(one, _LOGARITHM), cv2.LUT(other, _LOGARITHM)), judged)
+        for one, other in pairs
+    )
     whole_tiles = np.s_[: len(gray) // TILES[1] * TILES[1], : gray.shape[1] // TILES[0] * TILES[0]]
     glints, creases, area = (
         cv2.resize(cv2.LUT(each[whole_tiles], table), TILES, interpolation=cv2.INTER_AREA)

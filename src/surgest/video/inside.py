@@ -65,7 +65,7 @@ def inside_times(looks: Sequence[Look], duration_s: float) -> Window:
     for first, stop in _inserts(looks, edges_s):
         inside[first:stop] = False
     kept, middles_s = inside.copy(), (edges_s[:-1] + edges_s[1:]) / 2
-    for at in np.flatnonzero(~inside):
+    for at in np.flatnonzero(~inside).tolist():
         kept[slice(*middles_s.searchsorted([edges_s[at] - MARGIN_S, edges_s[at + 1] + MARGIN_S]))] = False
         # However long a picture is held, the scope may already be out in the one before, and still in the next.
         if _is_outside(looks[at].cues):

@@ -4,7 +4,7 @@ Tissue moves, and burned-in text does not. So text is found as rows of sharp edg
 """
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -150,13 +150,13 @@ class OverlayFinder:
             return np.zeros(self._cells[::-1], bool)
         text = np.zeros(self._cells[::-1], np.uint8)
         # Text may run down the picture too.
-        for both, shape in zip(edges, (np.asarray, np.transpose), strict=True):
+        turns: tuple[Callable[[np.ndarray], np.ndarray], ...] = np.asarray, np.transpose
+        for both, shape in zip(edges, turns, strict=True):
             if (found := anywhere & shape(_in_words([shape(each) for each in both], word, line))).any():
-                near = cv2.dilate(self._in_cells(found), shape(self._box(2 * WORD, 2 * LINE))) & self._in_cells(
-                    anywhere
-                )
+                near = cv2.dilate(self._in_cells(found), shape(self._box(2 * WORD, 2 * LINE)))
+                near = cv2.bitwise_and(near, self._in_cells(anywhere))
                 # Far enough along the line to cover the seconds of a clock.
-                text |= cv2.dilate(near, shape(self._box(3 * LETTER, LINE)))
+                text[cv2.dilate(near, shape(self._box(3 * LETTER, LINE))) > 0] = 1
         return text > 0
 
     def _insets(self, edges: np.ndarray, outside: np.ndarray) -> np.ndarray:
@@ -177,7 +177,7 @@ class OverlayFinder:
 
     def _outside_the_field(self, sums: _Sums) -> np.ndarray:
         """The field is the largest lit area, which is convex. Text and panels beside it are not joined to it."""
-        lit = (sums.lit > MIN_FIELD_SHARE * sums.fields).view(np.uint8)
+        lit: np.ndarray = (sums.lit > MIN_FIELD_SHARE * sums.fields).view(np.uint8)
         lit = cv2.morphologyEx(lit, cv2.MORPH_OPEN, self._box(2 * LETTER, 2 * LETTER))
         areas = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
         outside = np.ones_like(lit)
@@ -205,7 +205,7 @@ def _slopes(picture: np.ndarray) -> np.ndarray:
 def _beyond(slopes: np.ndarray, limit: int) -> np.ndarray:
     def in_any_colour(mask: np.ndarray) -> np.ndarray:
         red, green, blue = cv2.split(mask.view(np.uint8))
-        return red | green | blue
+        return cv2.bitwise_or(cv2.bitwise_or(red, green), blue)
 
     return np.array([[in_any_colour(each > limit), in_any_colour(each < -limit)] for each in slopes])
 

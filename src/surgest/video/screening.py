@@ -62,7 +62,8 @@ def screen(recording: Recording, pictures: Iterable[Picture], any_scene: bool = 
 
 def _changed(pictures: Iterable[Picture], scale: Scaler) -> Iterator[tuple[float, av.VideoFrame, bool]]:
     """Yield the pictures that are to be examined, each with its time and whether it continues the one before."""
-    examined, thumbnail, due_s = None, None, 0.0
+    thumbnail: np.ndarray | None = None
+    examined, due_s = None, 0.0
     for start_s, _, frame in pictures:
         before, thumbnail = thumbnail, scale(frame).copy()
         if examined is not None:

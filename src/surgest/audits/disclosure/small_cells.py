@@ -36,8 +36,8 @@ def rounded(value: float, step: float) -> float:
 
 def suppressed(
     cells: np.ndarray, worth: np.ndarray, sizes: np.ndarray, known: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return which cells to hide so that no small one can be worked out, and those that the known sets may yet pin.
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the cells to hide, those that the known sets may yet pin, and those for which no protection was found.
 
     `cells`, `sizes` and `known` are (sets, cases). `sizes` head the table, and `known` are counted anywhere else,
     the most telling first.
@@ -47,7 +47,7 @@ def suppressed(
     """
     hidden = is_small(cells.sum(axis=1))
     known = known[np.sort(np.unique(known, axis=0, return_index=True)[1])]
-    unprotected, pinned = hidden.copy(), np.zeros_like(hidden)
+    unprotected, pinned, stuck = hidden.copy(), np.zeros_like(hidden), np.zeros_like(hidden)
     # Cases that are in the same sets cannot be told apart, so each pattern stands for them all.
     patterns, cases = np.unique(np.vstack([cells, sizes, known]), axis=1, return_counts=True)
     while unprotected.any():
@@ -63,8 +63,8 @@ def suppressed(
         if changes is not None:
             hidden |= changes > TOLERANCE
             unprotected &= (changes < 1 - TOLERANCE) | pinned[cell]
-        unprotected[cell] = False
-    return hidden, pinned
+        unprotected[cell], stuck[cell] = False, changes is None
+    return hidden, pinned, stuck
 
 
 def isolates_few(sets: np.ndarray) -> bool:
