@@ -20,10 +20,12 @@ from surgest.ops.code_hash import reached_modules
 from surgest.outcomes.associations import associations
 from surgest.outcomes.cross_validation import fit_model
 from surgest.outcomes.kinds.registry import KINDS, stored_kind
+from surgest.outcomes.measures import over_partitions
 from surgest.outcomes.predictor import Predictor
 from surgest.outcomes.primary_effects import primary_effects
 from surgest.outcomes.settings import Family, Outcome, OutcomeModelSettings
 from surgest.outcomes.study import run_study
+from surgest.outcomes.study_data import codes
 from surgest.reports.outcome_report import ShownStudy, outcome_report
 from surgest.storage.sheets import read_sheet
 
@@ -151,7 +153,8 @@ def test_the_report_shows_its_figure_and_writes_its_curves(data, study):
     shown = ShownStudy("y", data.outcome, None, *study[:-1])
     report = outcome_report([shown], Wording(None), 0, notes=[])
     assert f'alt="{data.kind.words.figure} for y"' in report.page
-    for stem, curve in data.kind.curves(study.predictions, data.clusters, 0).items():
+    every = over_partitions(study.predictions, study.repeated)
+    for stem, curve in data.kind.curves(every, codes(every["cluster"]), 0).items():
         pd.testing.assert_frame_equal(report.tables[stem], curve, check_index_type=False, check_dtype=False)
 
 
