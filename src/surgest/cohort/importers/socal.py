@@ -4,6 +4,7 @@ import csv
 import logging
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 from string import ascii_lowercase
@@ -41,7 +42,7 @@ def write_socal_cohort(
     if boxes is None:
         raise InputError(f"{source}: no socal.csv here")
     trials = _labelled(detections := _read_boxes(boxes))
-    outcomes = _by_id(boxes.with_name("socal_trial_outcomes.csv"), ["trial_id", *OUTCOMES])
+    outcomes = _by_id(boxes.with_name("socal_trial_outcomes.csv"), ["trial_id", *OUTCOMES], ["tth"])
     people = _by_id(boxes.with_name("socal_participant_demographics.csv"), ["participant_id", "cohort", *DEMOGRAPHICS])
     counts = Counter(label for parts in trials.values() for frames in parts.values() for label in frames.values())
     common = sorted(label for label, count in counts.items() if count >= MIN_SHARE * counts.total())
@@ -105,12 +106,12 @@ def _write_tracks(raw: Path, name: str, detections: pd.DataFrame) -> str:
     return path
 
 
-def _by_id(path: Path, columns: list[str]) -> pd.DataFrame:
-    sheet = read_sheet(path, columns)
+def _by_id(path: Path, columns: list[str], optional: Sequence[str] = ()) -> pd.DataFrame:
+    sheet = read_sheet(path, columns, optional)
     ids = sheet.cells[columns[0]]
     sheet.add_faults(ids[ids.duplicated()], "appears twice")
     raise_faults(sheet.faults)
-    return sheet.cells[columns].set_index(columns[0])
+    return sheet.cells.filter([*columns, *optional]).set_index(columns[0])
 
 
 def _timeline(parts: Trial, common: list[str]) -> Timeline:
