@@ -195,10 +195,8 @@ def test_an_outcome_that_differs_by_site_is_warned_of_though_site_is_a_covariate
     people, features = noise_table(0, 2, sites=2)
     values = noise(0) + 2 * (people["site"] == "site 1")
     assert "differs between sites" in cohort_warnings(study_data(people, features, values))[0]
-    assert (
-        cohort_warnings(study_data(people, features, values, covariates={"site": people["site"]}))[0].count("covariate")
-        == 1
-    )
+    adjusted = study_data(people, features, values, covariates={"site": people["site"]})
+    assert "but the model's score is not" in cohort_warnings(adjusted)[0]
     assert cohort_warnings(study_data(people, features, noise(0))) == []
     one_site = features[people["site"] == "site 0"]
     lacking = cohort_warnings(study_data(people, one_site, values, covariates={"age": values.where(values > 0)}))

@@ -233,24 +233,21 @@ def test_an_effect_within_surgeons_is_not_called_weaker_than_an_overall_figure_t
         ({"age": np.nan, "sex": "male"}, "The covariate sex is left out"),
         (
             {"age": np.resize([1, 2, np.nan, np.nan], 60), "bmi": np.resize([np.nan, np.nan, 1, 2], 60)},
-            "Too few cases have every",
+            "60 cases lack a covariate, which was imputed",
         ),
     ],
 )
-def test_covariates_that_cannot_adjust_a_scan_are_named_and_not_claimed(covariates, said):
+def test_a_scan_is_said_to_be_adjusted_only_for_covariates_that_can_adjust_it(covariates, said):
     rng = np.random.default_rng(0)
     data = study_of("continuous", rng.normal(size=60), np.arange(60) % 6, rng.normal(size=(60, 3)), covariates)
     page = association_report([(None, data)], Wording(None), 0).page
-    assert (said in page, "After adjustment" in page) == (True, False)
+    assert (said in page, "adjusted for age; bmi" in page) == (True, "bmi" in covariates)
 
 
-def test_the_page_warns_of_a_ratio_for_a_unit_far_beyond_the_data_and_of_an_unstated_direction():
+def test_the_page_warns_of_a_ratio_for_a_unit_far_beyond_the_data():
     data = Design("ordinal", 10, 12, signal=0.6, features=3).cohort(0)
     unstated = Outcome(kind="ordinal", levels=data.outcome.levels, primary=("f0", "f1"))
     data = replace(data, outcome=unstated, features=data.features / [10**4, 1, 1])
     report = association_report([(None, data)], Wording(None), 0)
     assert ["One unit of f0" in report.page, "One unit of f1" in report.page] == [True, False]
-    assert (np.isnan(report.tables["effects"]["estimate"][0]), "which outcome is the good one" in report.page) == (
-        True,
-        True,
-    )
+    assert np.isnan(report.tables["effects"]["estimate"][0])

@@ -137,6 +137,9 @@ def worsened(finished, tmp_path_factory):
     for case in new.itertuples():
         # Other footage of the same operation, which no model has seen.
         study.run(sys.executable, "-c", RECODE, f"data/raw/{case.video}", f"data/raw/new-{case.case_id}.mp4")
+        gestures = pd.read_csv(study.root / "data/raw" / case.annotation)
+        gestures[:-1].to_csv(study.root / f"data/raw/new-{case.case_id}.csv", index=False)
+    new = new.assign(annotation="new-" + new["case_id"] + ".csv")
     new = new.assign(video="new-" + new["case_id"] + ".mp4", case_id="new-" + new["case_id"], holdout="yes")
     study.write_cases(pd.concat([cases, new]))
     poor = {"segmenter.schedule": {"epochs": 1, "learning_rate": 1e-4}, "style.schedule": {"learning_rate": 1e-6}}
