@@ -81,7 +81,7 @@ def test_a_new_black_video_is_encoded_alone_retrains_nothing_and_is_kept_out_of_
     new = pd.DataFrame(
         [{"case_id": "007", "site": "fifth", "surgeon": "a newcomer", "video": "new.mp4", "recovered": "no"}]
     )
-    study.write_cases(pd.concat([new, study.cases()]))
+    study.write_cases(pd.concat([new.assign(simulated="yes"), study.cases()]))
 
     def cache():
         """With the folds of the papers' protocol, whose stage reruns and must find them there."""
