@@ -94,7 +94,8 @@ def test_the_registered_model_takes_covariates_and_the_gates_read_its_measures(a
     features = pd.read_parquet(table_for(Workspace(audited.root).features, "annotated")).head(3)
     inputs = features.assign(**{"covariate age": [60, np.nan, 60], "covariate stage": ["T3", "T2", "T9"]})
     served = mlflow.pyfunc.load_model("models:/surgest-outcome/1").predict(inputs)
-    assert (served.notna().all(axis=1).tolist(), served.isna().all(axis=1).sum()) == ([True, False, False], 2)
+    able = [audited.metrics("outcomes")[name]["annotated"]["better_than_chance"] for name in served]
+    assert (served.notna().to_numpy().tolist(), any(able)) == ([able, [False] * 2, [False] * 2], True)
     study = audited.copy_into(tmp_path)
     study.run("surgest", "promote", "--force", "the first")
     set_params(study.root / "params.yaml", {"outcome_model.feature_families": ["structure"], "tune.in_repro": False})

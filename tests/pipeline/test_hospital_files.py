@@ -48,7 +48,7 @@ def test_a_sites_crop_takes_the_borders_off_in_the_pipeline_and_in_analyze(study
         pictures = [np.pad(frame.to_ndarray(format="rgb24"), ((0, 0), (96, 96), (0, 0))) for frame in source.decode()]
     video = write_video(workspace.raw / "bordered.mp4", pictures)
     new = pd.DataFrame([{"case_id": "bordered", "site": "wide", "surgeon": "new", "video": "bordered.mp4"}])
-    study.write_cases(pd.concat([study.cases(), new]))
+    study.write_cases(pd.concat([study.cases(), new.assign(simulated="yes")]))
     set_params(workspace.params_file, {"sites": {"wide": {"crop": [96, 0, 192, 144]}}})
     study.repro("encode")
     (cropped,), (plain,) = study.encodings("segmenter", "bordered", False), study.encodings("segmenter", "sim-01-01")

@@ -7,8 +7,10 @@ import pandas as pd
 from surgest.cohort.surgeons import by_surgeon
 from surgest.core.bootstrap import DRAWS
 from surgest.outcomes.associations import MAX_Q
+from surgest.outcomes.imputation import SCAN_IMPUTATIONS
 from surgest.outcomes.predictor import MAX_DEVIATIONS
 from surgest.outcomes.primary_effects import ALPHA, IMPUTATIONS
+from surgest.outcomes.redundancy import MIN_CORRELATION
 from surgest.storage.files import read_json
 from surgest.validation.figures import MIN_CELL
 from surgest.workspace.best_settings import best_settings
@@ -42,6 +44,8 @@ def design_facts(workspace: Workspace) -> dict[str, Any]:
             "max_deviations": MAX_DEVIATIONS,
             "resamples": DRAWS,
             "effect_imputations": IMPUTATIONS,
+            "scan_imputations": SCAN_IMPUTATIONS,
+            "min_correlation": MIN_CORRELATION,
             "alpha": ALPHA,
             "max_q": MAX_Q,
         },

@@ -4,7 +4,6 @@ from surgest.core.names import counted
 from surgest.manuscript.draft import Draft
 from surgest.manuscript.methods_of_analysis import write_analysis
 from surgest.manuscript.results import Results
-from surgest.outcomes.redundancy import MIN_CORRELATION
 from surgest.reports.formatting import joined
 
 MAX_LISTED_LABELS = 20
@@ -125,7 +124,7 @@ def _outcomes(draft: Draft, results: Results) -> None:
         "final length was no predictor."
         if design["first_s"]
         else "",
-        f"Of features whose ranks correlated by {MIN_CORRELATION:g} or more, only one was listed"
+        f"Of features whose ranks correlated by {results.limits['min_correlation']:g} or more, only one was listed"
         + ("." if design["outcome_model"]["epsilon"] else " or modelled."),
         "No outcome entered a timeline or a feature.",
         f"The prediction models could use only the families {joined(families)}." if families else "",

@@ -4,7 +4,6 @@ import re
 
 from surgest.manuscript.draft import Draft
 from surgest.manuscript.results import Results, Study
-from surgest.outcomes.imputation import SCAN_IMPUTATIONS
 from surgest.reports.answers.sites import NOTHING_TRIED, left_sites_out
 from surgest.reports.formatting import MEASURES, in_sentence, joined
 
@@ -81,7 +80,7 @@ def _associations(draft: Draft, results: Results) -> None:
             if any("adjusted_discoveries" in each.associations for each in scanned)
             else "",
             "In it, a missing covariate took its expected value given the outcome, the other covariates and the "
-            f"surgeon's other cases. This was done {SCAN_IMPUTATIONS} times, with the imputation model fitted to "
+            f"surgeon's other cases. This was done {limits['scan_imputations']} times, with the imputation model fitted to "
             f"bootstrap samples, and the estimates were pooled by Rubin's rules {draft.cite('rubin')}."
             if any(each.associations.get("imputed") for each in scanned)
             else "",
