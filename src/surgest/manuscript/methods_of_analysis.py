@@ -80,8 +80,8 @@ def _associations(draft: Draft, results: Results) -> None:
             if any("adjusted_discoveries" in each.associations for each in scanned)
             else "",
             "In it, a missing covariate took its expected value given the outcome, the other covariates and the "
-            f"surgeon's other cases. This was done {limits['scan_imputations']} times, with the imputation model fitted to "
-            f"bootstrap samples, and the estimates were pooled by Rubin's rules {draft.cite('rubin')}."
+            f"surgeon's other cases. This was done {limits['scan_imputations']} times, with the imputation model "
+            f"fitted to bootstrap samples, and the estimates were pooled by Rubin's rules {draft.cite('rubin')}."
             if any(each.associations.get("imputed") for each in scanned)
             else "",
         )

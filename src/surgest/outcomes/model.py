@@ -10,6 +10,7 @@ import pandas as pd
 from pydantic import model_validator
 
 from surgest.core.taxonomy import Taxonomy
+from surgest.features.records import records_needed
 from surgest.outcomes.covariates import Levels, as_numbers, lacking
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.predictor import Predictor, PredictorConfig
@@ -166,7 +167,7 @@ class OutcomeModel:
     def predict(self, features: pd.DataFrame, clinical: pd.DataFrame | None = None) -> pd.DataFrame:
         """Return the estimates for patients, with a column for each outcome, and NaN where none may be given.
 
-        An outcome gets none unless it beats chance. A case gets none if it has none of the model's features, if it
+        An outcome gets none unless it beats chance. A case gets none if its row is empty, if it
         lacks one of its covariates, or if its length is far from those that the model learned from.
         """
         found, clinical = {}, (features[[]] if clinical is None else clinical).reindex(features.index)
@@ -174,7 +175,11 @@ class OutcomeModel:
         for name, trained in self.config.outcomes.items():
             predictor = self.predictors[name]
             predictions = predictor.predict(trained.inputs(features, clinical))
-            withheld = predictor.lacks_features(features) | trained.lacks_covariates(clinical).any(axis="columns")
+            # In a case that has a timeline, a feature is undefined where its gesture is absent, as it was in training.
+            has_timeline = spans_s.notna() & (not records_needed(predictor.gesture_features))
+            withheld = predictor.lacks_features(features) & ~has_timeline | trained.lacks_covariates(clinical).any(
+                axis="columns"
+            )
             known_length = spans_s.isna() | spans_s.map(trained.knows_length)
             found[name] = np.where(trained.beats_chance & known_length & ~withheld, predictions, np.nan)
         return pd.DataFrame(found, features.index)
