@@ -101,7 +101,7 @@ def _pooled(
             notes.append(f"For want of usable figures, the pooled {measure} of {subject} lacks {listed(lacking)}.")
     if math.isnan(metrics[first.measure]):
         notes.append(f"Fewer than two cohorts give the {first.measure} of {subject} with a standard error.")
-    return metrics if any(each.estimates[first.measure].value is not None for each in sections.values()) else None
+    return metrics if any(not math.isnan(metrics[measure]) for measure in metrics["interval"]) else None
 
 
 def _pooled_measure(estimates: Mapping[str, Estimate], scale: Scale) -> tuple[dict[str, Any], dict[str, float]]:
