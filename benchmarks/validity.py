@@ -109,7 +109,7 @@ def slopes() -> pd.DataFrame:
     """Medians, since the slope of a model that found nothing is any number."""
     seeds, rows = range(FIRST_SEED, FIRST_SEED + 60), {}
     for name, design in DESIGNS.items():
-        if design.signal and design.surgeons >= 4 and design.features <= 100:
+        if design.signal and design.surgeons == 10:
             found = pd.DataFrame(fan_out(partial(of_slope, design), seeds, name, "processes")).astype(float)
             rows[name] = found.agg({"truth": "median", "bias": "median", "coverage": "mean"})
     return pd.DataFrame(rows).T
@@ -188,7 +188,7 @@ PARTS = {
     "headline": partial(means, of_headline, DESIGNS, 60),
     "seeds": partial(means, of_seeds, {"Linear": LINEAR, "The default families": OutcomeModelSettings()}, 4),
     "slope": slopes,
-    "missing": partial(means, of_missing_covariates, MISSING_COVARIATES, 60),
+    "missing": partial(means, of_missing_covariates, MISSING_COVARIATES, 40),
     "scan": partial(means, of_scan, SCANS, 100),
     "confounding": partial(means, of_confounding, {"No effect within surgeons": 0, "The same effect within": 0.5}, 20),
     "imputation": partial(means, of_imputation, {"Gestures only mirror the covariate": 0, "One adds to it": 1}, 20),

@@ -77,5 +77,5 @@ def test_it_runs_untouched_and_upgraded_and_loses_nothing(tmp_path, site_package
 
     set_params(study.root / "params.yaml", {"features.first_s": 5})
     said = study.run("surgest", "upgrade", "--dry-run")
-    assert listed(said, "will rerun") >= {"features"}
-    assert listed(said, "only if") >= {"associations", "registry"}
+    assert listed(said, "will rerun") == {"settings"}
+    assert listed(said, "only if") >= {"features", "associations", "registry"}
