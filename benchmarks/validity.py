@@ -100,6 +100,7 @@ def of_slope(design: Design, seed: int) -> dict[str, Any]:
     truth = design.true_slope(final, seed)
     return {
         "truth": truth,
+        "estimate": found["slope"],
         "bias": found["slope"] - truth,
         "coverage": abs(found["slope"] - truth) <= found["slope_margin"],
     }
@@ -111,7 +112,7 @@ def slopes() -> pd.DataFrame:
     for name, design in DESIGNS.items():
         if design.signal and design.surgeons == 10:
             found = pd.DataFrame(fan_out(partial(of_slope, design), seeds, name, "processes")).astype(float)
-            rows[name] = found.agg({"truth": "median", "bias": "median", "coverage": "mean"})
+            rows[name] = found.agg({"truth": "median", "estimate": "median", "bias": "median", "coverage": "mean"})
     return pd.DataFrame(rows).T
 
 
