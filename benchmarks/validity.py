@@ -187,7 +187,7 @@ def of_gates() -> pd.DataFrame:
 
 PARTS = {
     "headline": partial(means, of_headline, DESIGNS, 60),
-    "seeds": partial(means, of_seeds, {"Linear": LINEAR, "The default families": OutcomeModelSettings()}, 4),
+    "seeds": partial(means, of_seeds, {"Linear": LINEAR}, 4),
     "slope": slopes,
     "missing": partial(means, of_missing_covariates, MISSING_COVARIATES, 40),
     "scan": partial(means, of_scan, SCANS, 100),
