@@ -67,7 +67,7 @@ outcome_model:
   timelines: predicted # or annotated
   keep_unfamiliar: false
   protocol: grouped # or paper, in which test surgeons also train
-  repeats: demo # how often the surgeons are dealt into folds
+  repeats: 8 # how often the surgeons are dealt into folds
 
 style:
   profile: demo # default, quick (no download) or paper; any of its keys may be set below

@@ -7,7 +7,6 @@ from surgest.audits.settings import PrivacyAuditSettings, ScalingAuditSettings
 from surgest.cohort.columns import yes_or_no
 from surgest.cohort.paths import case_table_of
 from surgest.core.errors import InputError
-from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.storage.sheets import read_sheet
 
 DEMO = "demo"
@@ -23,7 +22,6 @@ SHORTCUTS = {
     "segmenter.profile": Shortcut("quick", "standard"),
     "frame_model.profile": Shortcut("quick", "default"),
     "style.profile": Shortcut("quick", "default"),
-    "outcome_model.repeats": Shortcut(4, OutcomeModelSettings().repeats),
     "audit_scaling.seeds": Shortcut(2, ScalingAuditSettings().seeds),
     "audit_privacy.reference_models": Shortcut(8, PrivacyAuditSettings().reference_models),
 }
