@@ -210,3 +210,10 @@ def test_no_picture_of_a_real_theatre_survives(shared, tmp_path, key):
     (folder,) = deidentify_videos([shared / "data/cholec80/videos/video02.mp4"], tmp_path / "out", key=key)
     shown = is_shown(read(folder / "video.mp4"))
     assert len(listed) and not shown[listed["start_s"] // 4].any() and shown.mean() > 0.9
+
+
+def test_a_time_to_blank_after_the_end_is_refused_and_no_copy_is_made(tmp_path, key):
+    video = write_video(tmp_path / "op.mp4", operation(4))
+    with pytest.raises(InputError, match="ends before the time to blank from 105 s"):
+        deidentify_videos([video], tmp_path / "out", key=key, blank_times="105-110")
+    assert not list(tmp_path.glob("out/**/*.mp4"))

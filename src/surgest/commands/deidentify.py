@@ -77,9 +77,11 @@ def write_shared_files(
 ) -> None:
     """Write the copy, its contact sheet, and the record of what was kept and on whose word."""
     video = recording.parts[0].path
-    for times, purpose in ((choices.blank_times, "blank"), (choices.keep_times, "keep")):
-        if late := [each for each in times if each.start_s >= recording.duration_s]:
-            logger.warning("%s: ends before the time to %s from %g s.", video, purpose, late[0].start_s)
+    # A mistyped time would leave in the copy what was meant to be blanked.
+    if late := [each for each in choices.blank_times if each.start_s >= recording.duration_s]:
+        raise InputError(f"{video}: ends before the time to blank from {late[0].start_s:g} s; check --blank-times")
+    if late := [each for each in choices.keep_times if each.start_s >= recording.duration_s]:
+        logger.warning("%s: ends before the time to keep from %g s.", video, late[0].start_s)
     copy = write_shared_copy(recording, folder / SHARED_VIDEO, choices, bar)
     (folder / CONTACT_SHEET).write_text(copy_sheet(name, copy), encoding="utf-8")
     kept = [[round(edge_s, 3) for edge_s in span] for span in copy.kept]
