@@ -111,11 +111,12 @@ def _sample_size(data: StudyData, settings: OutcomeModelSettings, final: Predict
     candidates = len(data.model_features(settings)) + settings.use_covariates * data.covariates.shape[1]
     # A recalibration fits one slope.
     candidates = 1 if data.start else candidates
-    found, inputs = adequacy(**data.design, parameters=candidates), len(final.features)
-    needed = adequacy(**data.design, parameters=inputs)["cases_needed"]
-    if found["cases_needed"] > max(needed, data.design["cases"]):
+    design, inputs = data.design, len(final.features)
+    found = adequacy(**design, parameters=candidates)
+    needed = adequacy(**design, parameters=inputs)["cases_needed"]
+    if found["cases_needed"] > max(needed, design["cases"]):
         chosen = f"the final model's {counted(inputs, 'input')}"
-        found["text"] += f" Had {chosen} been chosen beforehand, {counted(needed, data.design['unit'])} would do."
+        found["text"] += f" Had {chosen} been chosen beforehand, {counted(needed, design['unit'])} would do."
     return found
 
 
