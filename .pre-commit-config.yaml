@@ -12,4 +12,4 @@ repos:
         language: fail
         files: (?i)\.(mp4|mov|mkv|avi|webm|mpe?g|m2?ts|xlsx|eaf|boris|parquet|safetensors)$
         # Synthetic, and a few kilobytes each.
-        exclude: ^tests/(released_backbones|reference_encodings)/
+        exclude: ^tests/encoders/(released_backbones|reference_encodings)/

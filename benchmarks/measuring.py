@@ -12,7 +12,7 @@ from typing import NamedTuple
 from joblib import cpu_count
 
 from surgest.core.names import counted
-from surgest.core.offline import SWITCHES
+from surgest.runtime.offline import SWITCHES
 
 ENVIRONMENT = os.environ | SWITCHES | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 # Linux carries a process's peak memory over to what it starts, so a small process stands in between.

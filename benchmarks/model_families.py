@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from surgest.commands.outcomes import read_study
-from surgest.outcomes.cross_validation import cross_validate, fit_model
-from surgest.outcomes.measures import Rankings
+from surgest.outcomes.cross_validation.measures import Rankings
+from surgest.outcomes.cross_validation.outer_loop import cross_validate, fit_model
 from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.outcomes.study_data import StudyData
 

@@ -15,10 +15,10 @@ from pathlib import Path
 import pandas as pd
 
 from surgest.cohort.splits import Split
-from surgest.core.bootstrap import means_with_intervals
 from surgest.experiments.folds import Fold, run_folds
 from surgest.experiments.kinds.recogniser import RecogniserKind
 from surgest.experiments.reference_models import MembershipAudit
+from surgest.stats.bootstrap import means_with_intervals
 from surgest.workspace.paths import Workspace
 
 MEASURES = ["accuracy", "edit", "f1_50"]

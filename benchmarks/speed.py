@@ -20,12 +20,12 @@ from memory import write_probabilities
 from transformers import TimesformerConfig, TimesformerModel
 
 from surgest import Gesture, Taxonomy, Timeline, feature_table
-from surgest.core.parallel import overlapped
 from surgest.encoders.backbones import load_backbone
 from surgest.encoders.frozen import FrozenEncoder
 from surgest.recognition.change_points import PAPER_PENALTY, find_cuts, median_gamma
 from surgest.recognition.segmenter.config import SegmenterConfig
 from surgest.recognition.segmenter.settings import RESNET
+from surgest.runtime.parallel import overlapped
 
 SHORT_S, SHORT_VIDEOS, LONG_S, RATE_HZ = 120, 20, 900, 5
 # Many files take a core each, and one file takes FFmpeg's threads.

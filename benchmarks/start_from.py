@@ -21,8 +21,8 @@ from surgest.core.timeline import WHOLE_RECORDING
 from surgest.experiments.kinds.recogniser import RecogniserKind
 from surgest.recognition.evaluation import Prediction
 from surgest.recognition.recogniser import Recogniser, Training
-from surgest.workspace.labels import training_table
 from surgest.workspace.paths import Workspace
+from surgest.workspace.tables.labels import training_table
 
 NEW_CASES, DRAWS = 3, 2
 TURN_DEG, ZOOM = 35, 1.2

@@ -28,7 +28,7 @@ FIT = """
 import sys
 from surgest.cohort.splits import Split
 from surgest.experiments.kinds.recogniser import RecogniserKind
-from surgest.workspace.labels import training_table
+from surgest.workspace.tables.labels import training_table
 from surgest.workspace.paths import Workspace
 workspace = Workspace(sys.argv[1])
 RecogniserKind(workspace, sys.argv[2]).fit(Split(0, tuple(training_table(workspace).index), (), ()), 0)

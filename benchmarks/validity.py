@@ -12,13 +12,13 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.core.parallel import fan_out
-from surgest.outcomes.associations import MAX_Q, associations
-from surgest.outcomes.cross_validation import fit_model, obstacle
-from surgest.outcomes.primary_effects import primary_effects
+from surgest.outcomes.cross_validation.outer_loop import fit_model, obstacle
+from surgest.outcomes.effects.associations import MAX_Q, associations
+from surgest.outcomes.effects.primary_effects import primary_effects
 from surgest.outcomes.settings import OutcomeModelSettings, PrivateSettings
 from surgest.outcomes.study import run_study
 from surgest.outcomes.study_data import StudyData
+from surgest.runtime.parallel import fan_out
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import simulated_gates

@@ -20,8 +20,8 @@ from surgest.cohort.importers.writing import write_timeline
 from surgest.cohort.simulation.camera import Camera, film
 from surgest.cohort.simulation.cohort import PARAMS
 from surgest.cohort.simulation.script import SurgeonStyle, draw_patient, draw_timeline
-from surgest.core.parallel import fan_out
 from surgest.core.steps import find_step
+from surgest.runtime.parallel import fan_out
 from surgest.workspace.params import set_params
 from surgest.workspace.paths import Workspace
 

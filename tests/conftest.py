@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pytest
 
 from surgest.cli.main import main
-from surgest.core.offline import stay_offline
+from surgest.runtime.offline import stay_offline
 
 stay_offline()
 if "PYTEST_XDIST_WORKER" in os.environ:

@@ -5,11 +5,11 @@ import pandas as pd
 from scipy.special import expit
 from simulated_tables import SETTINGS
 
-from surgest.core.censoring import signed_times
 from surgest.outcomes.kinds.registry import kind_of
-from surgest.outcomes.linear import Linear
+from surgest.outcomes.learners.linear import Linear
 from surgest.outcomes.predictor import Input, PredictorConfig
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
+from surgest.stats.censoring import signed_times
 from surgest.validation.development import DevelopmentFigures
 from surgest.validation.table_model import CONFIG, LEARNER, TableModelConfig
 

@@ -9,18 +9,18 @@ import pandas as pd
 from scipy.special import expit, logit, ndtri
 from simulated_tables import LINEAR, Design, study_of
 
+from surgest.audits.differences import ranking_difference, score_difference
 from surgest.audits.fairness import by_group, outcome_measures, recognition_measures, summary
 from surgest.audits.gate_settings import PromoteSettings
-from surgest.audits.gates import judges
-from surgest.audits.gates.differences import ranking_difference, score_difference
-from surgest.audits.gates.verdicts import FAIL, PASS, TOO_FEW, Estimate, worst_of
 from surgest.audits.settings import FairnessAuditSettings, SiteAuditSettings
 from surgest.audits.site_performance import outcome_by_site, recogniser_by_site
-from surgest.outcomes.calibration import slope_within_folds
-from surgest.outcomes.cross_validation import cross_validate
-from surgest.outcomes.measures import Rankings, errors
+from surgest.audits.verdicts import FAIL, PASS, TOO_FEW, Estimate, worst_of
+from surgest.outcomes.cross_validation.calibration import slope_within_folds
+from surgest.outcomes.cross_validation.measures import Rankings, errors
+from surgest.outcomes.cross_validation.outer_loop import cross_validate
+from surgest.outcomes.cross_validation.within_folds import joined
 from surgest.outcomes.study import run_study
-from surgest.outcomes.within_folds import joined
+from surgest.promotion import judges
 
 LIMITS = PromoteSettings()
 BRIEF = LINEAR.model_copy(update={"repeats": 2})
@@ -94,7 +94,7 @@ def fairness(seed, cases, *, groups=2, bias=0.0, recogniser=False):
         measures = outcome_measures(rows, rows[:0].assign(repeat=1, fold=1), data.outcome, settings, group)
         gated, limit = data.kind.gated_measures, LIMITS.fairness_gap.rate
     # The gate reads none of the audit's bootstrap intervals, which take nearly all of its time.
-    with patch("surgest.core.bootstrap.DRAWS", 2):
+    with patch("surgest.stats.bootstrap.DRAWS", 2):
         table = by_group({name: measures[name] for name in gated}, group.to_numpy(object), data.clusters, seed)
     return judges.fairness_gap({"group": summary(table)}, gated, limit)
 

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from surgest.core.censoring import signed_times
-from surgest.outcomes.calibration import slope_within_folds
-from surgest.outcomes.cross_validation import cross_validate
-from surgest.outcomes.measures import Rankings
+from surgest.outcomes.cross_validation.calibration import slope_within_folds
+from surgest.outcomes.cross_validation.measures import Rankings
+from surgest.outcomes.cross_validation.outer_loop import cross_validate
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
 from surgest.outcomes.study_data import StudyData
+from surgest.stats.censoring import signed_times
 
 # One family keeps thousands of studies within minutes.
 LINEAR = OutcomeModelSettings(models=("linear",))

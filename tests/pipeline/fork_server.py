@@ -69,7 +69,7 @@ def forking(site_packages):
 
 
 def preload():
-    from surgest.core.offline import stay_offline
+    from surgest.runtime.offline import stay_offline
 
     stay_offline()
     gc.disable()

@@ -12,8 +12,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from surgest.core.offline import SWITCHES
 from surgest.experiments.kinds.registry import kind_of
+from surgest.runtime.offline import SWITCHES
 from surgest.workspace.paths import Workspace
 
 CHECKOUT = Path(__file__).parents[2]

@@ -14,14 +14,14 @@ from test_labelling import last_saved
 
 from surgest import Probabilities, convert_annotation, init_workspace, read_timelines
 from surgest.cohort.case_table import NamedColumns
+from surgest.cohort.checks import load_cohort
 from surgest.cohort.rules import Checker
-from surgest.cohort.validation import load_cohort
 from surgest.cohort.video_files import VideoInspector
 from surgest.cohort.windows import WindowRules
 from surgest.review.listed_cases import listed_cases
 from surgest.workspace.params import set_params
 from surgest.workspace.paths import Workspace
-from surgest.workspace.proposals import Proposal, store_proposal
+from surgest.workspace.tables.proposals import Proposal, store_proposal
 
 # Each test has cases of its own, so that all can share one server.
 ANNOTATED = ["controls", "fields", "layout", "shared", "quick", "conflict", "second", "beside"]

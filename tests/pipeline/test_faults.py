@@ -5,8 +5,8 @@ import pytest
 from servers import running, wait_until
 from test_registry import FIRST_VERSIONS, versions
 
-from surgest.ops.lock import only_run
 from surgest.storage.hashing import hash_paths
+from surgest.workspace.lock import only_run
 from surgest.workspace.paths import Workspace
 
 pytestmark = pytest.mark.slow

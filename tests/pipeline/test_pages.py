@@ -12,12 +12,12 @@ from defusedxml.ElementTree import fromstring
 
 from surgest import Taxonomy
 from surgest.audits.fairness import by_group, recognition_measures
-from surgest.audits.privacy.membership import Finding
 from surgest.audits.settings import FairnessAuditSettings
-from surgest.reports.canvas import gesture_colours
+from surgest.privacy.membership import Finding
+from surgest.rendering.canvas import gesture_colours
+from surgest.rendering.pages import SITE
 from surgest.reports.deidentified import readable_text
 from surgest.reports.fairness_report import Comparison, fairness_report
-from surgest.reports.pages import SITE
 from surgest.reports.privacy_report import privacy_report
 
 # A small phone; and A4 less margins of 15 mm.

@@ -8,7 +8,7 @@ import pytest
 from released import unpack
 from studies import Study
 
-from surgest.ops.registry import Registry
+from surgest.ops.mlflow.registry import Registry
 from surgest.workspace.params import set_params
 from surgest.workspace.paths import Workspace
 

@@ -10,7 +10,7 @@ from studies import READ_RAW_DATA, RECOGNISERS
 from surgest import read_probabilities
 from surgest.workspace.params import set_params
 from surgest.workspace.paths import Workspace, table_for
-from surgest.workspace.predictions import load_timelines, out_of_distribution
+from surgest.workspace.tables.predictions import load_timelines, out_of_distribution
 
 pytestmark = pytest.mark.slow
 TRAINING = {*(f"train@{name}" for name in RECOGNISERS), "live", "style"}

@@ -10,7 +10,7 @@ from urllib.request import Request
 import pytest
 from servers import OPENER, free_ports, serving
 
-from surgest.ops.registry import Registry
+from surgest.ops.mlflow.registry import Registry
 from surgest.storage.hashing import hash_paths
 from surgest.workspace.paths import Workspace
 

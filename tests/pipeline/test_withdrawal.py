@@ -3,7 +3,7 @@ import io
 import pandas as pd
 import pytest
 
-from surgest.ops.registry import case_key
+from surgest.ops.mlflow.registry import case_key
 from surgest.storage.hashing import hash_paths
 from surgest.workspace.paths import Workspace
 

@@ -8,14 +8,14 @@ import pandas as pd
 from fairlearn import metrics
 from scipy.stats import false_discovery_control
 
-from surgest.audits.gates.differences import gap_bounds
+from surgest.audits.differences import gap_bounds
 from surgest.audits.settings import FairnessAuditSettings
-from surgest.core.bootstrap import MIN_GROUPS, bounds
-from surgest.outcomes.associations import MAX_Q, effects
+from surgest.outcomes.cross_validation.within_folds import ranking_of_resamples
+from surgest.outcomes.effects.associations import MAX_Q, effects
 from surgest.outcomes.kinds.base import GroupMeasure
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Outcome
-from surgest.outcomes.within_folds import ranking_of_resamples
+from surgest.stats.bootstrap import MIN_GROUPS, bounds
 
 MIN_CASES = 10
 RECOGNITION_MEASURES = ("accuracy", "edit", "f1_50")

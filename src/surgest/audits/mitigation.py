@@ -9,9 +9,9 @@ from sklearn.base import BaseEstimator
 
 from surgest.audits.fairness import is_small
 from surgest.audits.settings import Constraint
-from surgest.core.bootstrap import with_intervals
+from surgest.outcomes.cross_validation.measures import clusters_of
 from surgest.outcomes.kinds.binary import THRESHOLD
-from surgest.outcomes.measures import clusters_of
+from surgest.stats.bootstrap import with_intervals
 
 # The new decisions are partly random, so each case is decided so many times.
 DRAWS = 200

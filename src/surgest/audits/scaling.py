@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surgest.core.bootstrap import MIN_GROUPS, bounds, mean_of_defined
+from surgest.stats.bootstrap import MIN_GROUPS, bounds, mean_of_defined
 
 # The fit has three parameters.
 MIN_SIZES = 4

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from surgest.audits.settings import SiteAuditSettings
-from surgest.core.bootstrap import MIN_GROUPS, mean_of_defined, weighted_mean, with_intervals
-from surgest.outcomes.cross_validation import can_train, fit_model, run_fits
+from surgest.outcomes.cross_validation.outer_loop import can_train, fit_model, run_fits
+from surgest.outcomes.cross_validation.within_folds import ranking_of_resamples
 from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.outcomes.study_data import StudyData
-from surgest.outcomes.within_folds import ranking_of_resamples
+from surgest.stats.bootstrap import MIN_GROUPS, mean_of_defined, weighted_mean, with_intervals
 
 # A figure of fewer cases is nearly one patient's own, and these figures go into git.
 MIN_CASES = 3

@@ -9,7 +9,7 @@ import pandas as pd
 
 from surgest.audits.settings import SiteAuditSettings
 from surgest.core.timeline import Timeline
-from surgest.outcomes.associations import MAX_Q, effects
+from surgest.outcomes.effects.associations import MAX_Q, effects
 
 PERMUTATIONS = 2000
 MAX_P = 0.05

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import surgest
-from surgest.core.startup import garbage_collection_paused
+from surgest.runtime.startup import garbage_collection_paused
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from functools import partial
 
 from surgest.cli.parser import build_parser
-from surgest.core import fork_server
-from surgest.core.disk_errors import disk_problem
 from surgest.core.errors import InputError
-from surgest.core.extras import PIPELINE_EXTRA
-from surgest.core.offline import stay_offline
-from surgest.workspace.bundle_file import refuse_oversized
+from surgest.runtime import fork_server
+from surgest.runtime.extras import PIPELINE_EXTRA
+from surgest.runtime.offline import stay_offline
+from surgest.storage.bundle_file import refuse_oversized
+from surgest.storage.disk_errors import disk_problem
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -60,7 +60,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _end_with_starters() -> None:
-    from surgest.ops.watchdog import end_with_starters
+    from surgest.runtime.watchdog import end_with_starters
 
     end_with_starters()
 

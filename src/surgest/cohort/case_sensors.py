@@ -15,8 +15,8 @@ from surgest.cohort.settings import SiteSettings, settings_of
 from surgest.core.errors import Fault, InputError
 from surgest.core.lazy import LazyMapping
 from surgest.core.names import listed
-from surgest.core.parallel import progress
 from surgest.core.timeline import window_until
+from surgest.runtime.parallel import progress
 from surgest.sensors.channels import positions
 from surgest.sensors.checks import (
     covered_share,

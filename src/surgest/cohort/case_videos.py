@@ -14,7 +14,7 @@ from surgest.cohort.rules import Checker, is_null
 from surgest.cohort.settings import SiteSettings, settings_of
 from surgest.cohort.video_files import VideoFile, VideoInspector
 from surgest.core.errors import Fault, InputError
-from surgest.core.parallel import fan_out
+from surgest.runtime.parallel import fan_out
 from surgest.storage.hashing import hash_values
 from surgest.video.probe import CutShort
 

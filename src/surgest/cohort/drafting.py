@@ -8,7 +8,7 @@ import pandas as pd
 
 from surgest.core.errors import InputError
 from surgest.core.names import folded
-from surgest.core.parallel import fan_out
+from surgest.runtime.parallel import fan_out
 from surgest.video.probe import VideoInfo, probe
 
 VIDEO_SUFFIXES = [

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from surgest.cohort.rules import Checker, Rule
-from surgest.core.offline import stay_offline
+from surgest.runtime.offline import stay_offline
 
 stay_offline()
 

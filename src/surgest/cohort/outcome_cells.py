@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import pandas as pd
 
 from surgest.cohort.columns import YES_OR_NO, CellFormat, known, named_column, yes_or_no
-from surgest.core.censoring import signed_times
 from surgest.core.names import folded
+from surgest.stats.censoring import signed_times
 from surgest.storage.sheets import Sheet
 
 # Such as `>200`, or `200+` as R prints it.

@@ -12,8 +12,8 @@ from surgest.cohort.recordings import recording_of
 from surgest.cohort.video_files import VideoInspector
 from surgest.core.errors import Fault
 from surgest.core.names import counted
-from surgest.core.parallel import fan_out
 from surgest.core.timeline import Span, window_until
+from surgest.runtime.parallel import fan_out
 from surgest.sensors.offset import RATE_HZ, Lag, lag_behind
 
 EXCERPT_S = 120

@@ -8,16 +8,16 @@ from pathlib import Path
 
 from surgest.cohort.covariate_table import read_covariates
 from surgest.cohort.paths import listed_paths
-from surgest.commands.analysed_case import AnalysedCase, CaseFiles, Reading
-from surgest.commands.analyser import Analyser
-from surgest.commands.analysis_folders import check_out, check_same_case, publish
 from surgest.commands.deidentify import read_choices
 from surgest.commands.each_video import check_distinct, for_each_video
 from surgest.core.errors import InputError
+from surgest.inference.analysed_case import AnalysedCase, CaseFiles, Reading
+from surgest.inference.analyser import Analyser
+from surgest.inference.analysis_folders import check_out, check_same_case, publish
+from surgest.inference.bundle import Models
 from surgest.sensors.channels import METRES
 from surgest.storage.pseudonyms import Pseudonyms
 from surgest.storage.scratch import scratch_folder, shown_as
-from surgest.workspace.bundle import Models
 from surgest.workspace.paths import Workspace
 
 logger = logging.getLogger(__name__)
@@ -113,7 +113,7 @@ def open_models(reference: Path | str, scratch: Path) -> Models:
         return Models.of_bundle(Path(reference), scratch)
     if not Path(reference).is_dir() and (alias := ALIAS.fullmatch(str(reference))) and Path("dvc.yaml").is_file():
         # Late, since a bundle needs no MLflow.
-        from surgest.ops.aliased_models import aliased_models
+        from surgest.inference.aliased_models import aliased_models
 
         return aliased_models(Workspace("."), alias[1], scratch)
     return Models.of_workspace(Workspace(reference))

@@ -11,8 +11,8 @@ import torch
 
 from surgest.core.errors import InputError
 from surgest.experiments.gpu_workloads import Workload, workloads
-from surgest.ops.gpu_meter import metered
 from surgest.training.device import best_device, cpu_only, gpu_problems, half_type
+from surgest.training.gpu_meter import metered
 
 logger = logging.getLogger(__name__)
 

@@ -12,9 +12,9 @@ from surgest.cohort.drafting import draft_case_table
 from surgest.cohort.recordings import recording_of
 from surgest.core.errors import InputError
 from surgest.core.names import counted, suggest
-from surgest.core.parallel import fan_out
 from surgest.core.timeline import Timeline
 from surgest.ops.machine import describe_machine, machine_problems
+from surgest.runtime.parallel import fan_out
 from surgest.storage.files import write_text
 from surgest.workspace.paths import Workspace
 
@@ -49,9 +49,9 @@ def check_workspace(folder: Path | str = ".", cases: Sequence[str] = ()) -> Path
     from surgest.cohort.windows import WindowRules
     from surgest.experiments.run_cost import run_cost
     from surgest.ops.cohort import checked_cohort
-    from surgest.ops.dvc import check_named_params
+    from surgest.ops.dvc.files import check_named_params
     from surgest.reports.contact_sheet import case_strips, contact_sheet
-    from surgest.workspace.folds import deal_folds
+    from surgest.workspace.tables.folds import deal_folds
 
     cohort = checked_cohort(workspace, WindowRules(workspace.params.phase_taxonomy, None, workspace.params.out_of_body))
     check_named_params(workspace)

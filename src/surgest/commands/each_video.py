@@ -6,7 +6,7 @@ from pathlib import Path
 
 from surgest.core.errors import InputError
 from surgest.core.names import folded
-from surgest.core.parallel import fan_out
+from surgest.runtime.parallel import fan_out
 
 
 def check_distinct(names: Iterable[str]) -> None:

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from surgest.commands.analyze import open_models
 from surgest.core.errors import InputError
-from surgest.experiments.promotion.export_gate import cleared_for_export
-from surgest.experiments.promotion.waivers import Waivers, read_waivers
-from surgest.ops.model_names import NAMES
-from surgest.ops.registry import Registry
+from surgest.ops.mlflow.model_names import NAMES
+from surgest.ops.mlflow.registry import Registry
+from surgest.promotion.export_gate import cleared_for_export
+from surgest.promotion.waivers import Waivers, read_waivers
 from surgest.storage.scratch import scratch_folder, shown_as
 from surgest.workspace.exported import remember_exported
 from surgest.workspace.paths import Workspace

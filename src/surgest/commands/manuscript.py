@@ -8,10 +8,10 @@ from surgest.manuscript.facts import study_facts
 from surgest.manuscript.pack import WORD_FILE, write_pack
 from surgest.manuscript.provenance import provenance
 from surgest.manuscript.results import AUDITS, STUDY
-from surgest.ops.lock import only_run
 from surgest.storage.files import write_json
 from surgest.storage.scratch import results_in
 from surgest.storage.written_files import check_replaceable
+from surgest.workspace.lock import only_run
 from surgest.workspace.paths import Workspace
 
 logger = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from surgest.core.errors import InputError
 from surgest.core.names import folded, listed, suggest
 from surgest.core.taxonomy import Taxonomy
 from surgest.features.wording import Wording
-from surgest.outcomes.cross_validation import obstacle
+from surgest.outcomes.cross_validation.outer_loop import obstacle
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.landmark import Landmark
 from surgest.outcomes.settings import KIND_OF_SETTING, Outcome, OutcomeModelSettings

@@ -8,22 +8,22 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.audits.gates.verdicts import FAIL, TOO_FEW
+from surgest.audits.verdicts import FAIL, TOO_FEW
 from surgest.core.errors import InputError
 from surgest.core.names import suggest
-from surgest.experiments.candidates import Candidate, candidates
 from surgest.experiments.kinds.base import ModelKind
-from surgest.experiments.promotion.comparison import comparison_gates
-from surgest.experiments.promotion.compatibility import OUTCOME, misfit, tied_to
-from surgest.experiments.promotion.gates import SKIPPED, WAIVABLE, Gate, audit_gates, study_gates
-from surgest.experiments.promotion.waivers import Waivers, read_waivers
-from surgest.ops.dvc import commit_registry_copy, stale_stages
-from surgest.ops.lock import only_run
-from surgest.ops.model_names import NAMES
-from surgest.ops.promotion_log import Grounds, Move, move_champions, settle_interrupted, standing_moves
-from surgest.ops.registry import Registry, Version, warn_of_withdrawal
-from surgest.reports.text_table import aligned
+from surgest.ops.dvc.files import commit_registry_copy, stale_stages
+from surgest.ops.mlflow.model_names import NAMES
+from surgest.ops.mlflow.promotion_log import Grounds, Move, move_champions, settle_interrupted, standing_moves
+from surgest.ops.mlflow.registry import Registry, Version, warn_of_withdrawal
+from surgest.promotion.candidates import Candidate, candidates
+from surgest.promotion.comparison import comparison_gates
+from surgest.promotion.compatibility import OUTCOME, misfit, tied_to
+from surgest.promotion.gates import SKIPPED, WAIVABLE, Gate, audit_gates, study_gates
+from surgest.promotion.waivers import Waivers, read_waivers
+from surgest.rendering.text_table import aligned
 from surgest.stages import settings
+from surgest.workspace.lock import only_run
 from surgest.workspace.paths import Workspace
 
 logger = logging.getLogger(__name__)

@@ -8,13 +8,13 @@ from surgest.commands.current_results import check_audits, check_current
 from surgest.core.errors import InputError
 from surgest.experiments.audit_stamp import AUDITS
 from surgest.manuscript.identifiers import names_people
-from surgest.ops.lock import only_run
+from surgest.rendering.pages import SITE
 from surgest.reports.deidentified import deidentified_csv, deidentified_page
-from surgest.reports.pages import SITE
 from surgest.reports.unmarked_names import UnmarkedNames, names_sites
 from surgest.storage.pseudonyms import Kind, Pseudonyms
 from surgest.storage.scratch import check_empty, results_in
 from surgest.storage.written_files import record_of
+from surgest.workspace.lock import only_run
 from surgest.workspace.paths import Workspace
 
 RECORD = record_of("report")

@@ -7,14 +7,14 @@ from contextlib import suppress
 from functools import partial
 from importlib import import_module
 
-from surgest.core import fork_server
 from surgest.core.errors import InputError
-from surgest.core.startup import garbage_collection_paused
-from surgest.ops.dvc import dvc_command
-from surgest.ops.lock import whole_run
-from surgest.ops.progress import Progress
-from surgest.ops.watchdog import watching_over
+from surgest.ops.dvc.files import dvc_command
+from surgest.ops.dvc.progress import Progress
+from surgest.runtime import fork_server
+from surgest.runtime.startup import garbage_collection_paused
+from surgest.runtime.watchdog import watching_over
 from surgest.stages.code import STAGES, stage_hash
+from surgest.workspace.lock import whole_run
 from surgest.workspace.paths import Workspace
 
 # What the stages import only once they have work to do. Ray is not among them, since it reads its settings on import.

@@ -16,7 +16,7 @@ from surgest.core.names import counted
 from surgest.core.timeline import Gesture, Span, Timeline
 from surgest.encoders.cache import CachedEncoders
 from surgest.encoders.encoding import Encoding
-from surgest.experiments.promotion.waivers import Waivers, read_waivers
+from surgest.promotion.waivers import Waivers, read_waivers
 from surgest.storage.hashing import hash_paths
 from surgest.storage.scratch import check_empty, results_in, scratch_folder
 from surgest.style.cases import GLANCE_S, StyleCase, counted_gestures, last_pictures
@@ -102,8 +102,8 @@ def export_style(out: Path | str, *, model: Path | str = ".", waive: Waivers = (
     from a withdrawn case is always refused.
     """
     # Late, since asking a model needs no MLflow.
-    from surgest.experiments.promotion.export_gate import cleared_for_export
-    from surgest.workspace.bundle import PRIVACY
+    from surgest.inference.bundle import PRIVACY
+    from surgest.promotion.export_gate import cleared_for_export
 
     out, loaded, waiver = Path(out), _load(model), read_waivers(waive, ["privacy"]).get("privacy")
     check_empty(out)

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from surgest.core.errors import InputError
-from surgest.ops.tracking_store import connect, mlflow
+from surgest.ops.mlflow.tracking_store import connect, mlflow
 from surgest.review.server import serve_guarded
 from surgest.workspace.paths import Workspace
 

@@ -9,13 +9,13 @@ from typing import Any
 
 from surgest.commands.listing import titled_lists
 from surgest.core.errors import InputError
+from surgest.migrations.templates import FILES, Merge, merged, record_templates
 from surgest.ops.code_hash import PACKAGE
-from surgest.ops.dvc_pipeline import Pipeline, open_repository
-from surgest.ops.lock import only_run
+from surgest.ops.dvc.pipeline import Pipeline, open_repository
 from surgest.stages import code
-from surgest.workspace.encodings import count_unencoded
+from surgest.workspace.lock import only_run
 from surgest.workspace.paths import Workspace
-from surgest.workspace.upgrade import FILES, Merge, merged, record_templates
+from surgest.workspace.tables.encodings import count_unencoded
 
 DECODING = {0: "none; the cached encodings are used again", None: "not known until the `cohort` stage has run"}
 

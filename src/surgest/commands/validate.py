@@ -18,6 +18,10 @@ from surgest.core.names import listed
 from surgest.encoders.inputs import Found, encode_inputs
 from surgest.experiments.recognising import recognise_videos
 from surgest.features.records import Records
+from surgest.inference.bundle import Models
+from surgest.inference.frozen_models import frozen_models
+from surgest.inference.judged_recogniser import JudgedRecogniser
+from surgest.inference.new_cohorts import is_plain_table, read_case_cohort, read_plain_table, with_excluded_labels
 from surgest.outcomes.settings import Source
 from surgest.reports.validation_report import validation_report
 from surgest.sensors.table import SensorTable
@@ -33,12 +37,8 @@ from surgest.validation.signatures import DOUBTFUL, SAME, Signature, encoder_key
 from surgest.validation.study import Validated, validate_features, validate_timelines
 from surgest.validation.summary import SUMMARY, Summary
 from surgest.validation.table_model import load_table_model, table_model_in
-from surgest.workspace.bundle import Models
-from surgest.workspace.frozen_models import frozen_models
-from surgest.workspace.judged_recogniser import JudgedRecogniser
-from surgest.workspace.new_cohorts import is_plain_table, read_case_cohort, read_plain_table, with_excluded_labels
 from surgest.workspace.paths import Workspace
-from surgest.workspace.records import with_sensors
+from surgest.workspace.tables.records import with_sensors
 
 logger = logging.getLogger(__name__)
 

@@ -16,6 +16,7 @@ from surgest.encoders.base import build_encoder
 from surgest.encoders.encoding import half_precision
 from surgest.encoders.preprocessing import Preprocessor
 from surgest.features.table import feature_table
+from surgest.inference.bundle import Models
 from surgest.outcomes.running_ranges import MIN_CASES, RunningRange, RunningRanges
 from surgest.recognition.registry import LIVE
 from surgest.recognition.segmenter.live_decoding import SETTLING_S, LiveDecoder
@@ -25,7 +26,6 @@ from surgest.storage.scratch import scratch_folder, shown_as
 from surgest.training.device import one_thread
 from surgest.video.crop import Crop
 from surgest.video.live import Arrival, arrivals
-from surgest.workspace.bundle import Models
 from surgest.workspace.paths import Workspace
 
 FORMAT_VERSION = 1

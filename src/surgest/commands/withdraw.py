@@ -16,15 +16,15 @@ from surgest.core.errors import InputError
 from surgest.core.names import folded
 from surgest.experiments.audit_stamp import AUDITS
 from surgest.manuscript.results import STUDY
-from surgest.ops.dvc import cache_folder, remotes, stage_outputs
-from surgest.ops.dvc_cache import prune_cache
-from surgest.ops.lock import only_run
-from surgest.ops.model_names import NAMES
+from surgest.ops.dvc.cache import prune_cache
+from surgest.ops.dvc.files import cache_folder, remotes, stage_outputs
+from surgest.ops.mlflow.model_names import NAMES
+from surgest.ops.mlflow.registry import WITHDRAWN, Evidence, Registry, case_key
 from surgest.ops.named_cases import naming_in_folder, naming_in_git
-from surgest.ops.registry import WITHDRAWN, Evidence, Registry, case_key
 from surgest.storage.files import atomic_write, file_name
 from surgest.storage.row_removal import replace_content
 from surgest.training.search_record import Search
+from surgest.workspace.lock import only_run
 from surgest.workspace.params import MODELS
 from surgest.workspace.paths import Workspace
 

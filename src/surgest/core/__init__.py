@@ -1,1 +1,1 @@
-"""Timelines, taxonomies, the time grid, errors and resampling: what every other layer shares."""
+"""Timelines, taxonomies, the time grid and errors, which every other layer shares."""

@@ -8,12 +8,12 @@ from typing import Any
 import torch
 
 from surgest.core.errors import InputError
-from surgest.core.offline import stay_offline
 from surgest.encoders.backbone import Backbone
 from surgest.encoders.hub_storage import load_hub_weights, save_hub_weights
 from surgest.encoders.image_models import load_image_model
 from surgest.encoders.settings import BackboneSettings
 from surgest.encoders.video_models import load_video_model
+from surgest.runtime.offline import stay_offline
 from surgest.training.weights import load_weights, save_weights
 
 

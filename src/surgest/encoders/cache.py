@@ -13,7 +13,6 @@ import pyarrow as pa
 
 from surgest.core.errors import InputError
 from surgest.core.grid import samples_in
-from surgest.core.parallel import overlapped, progress
 from surgest.core.timeline import Window
 from surgest.encoders.base import Encoder, build_encoder
 from surgest.encoders.encoding import Encoding, encoding_writer, half_precision
@@ -28,6 +27,7 @@ from surgest.encoders.settings import (
     centring_samples,
     is_centred,
 )
+from surgest.runtime.parallel import overlapped, progress
 from surgest.storage.hashing import hash_paths, hash_values
 from surgest.video.crop import Crop
 from surgest.video.recording import SAMPLING_VERSION, Recording

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from surgest.ops.code_hash import code_hash
-from surgest.ops.dvc import raw_data_version
+from surgest.ops.dvc.files import raw_data_version
 from surgest.recognition.registry import METHODS
 from surgest.storage.files import read_json, write_json
 from surgest.storage.hashing import hash_paths, hash_values
@@ -13,7 +13,7 @@ from surgest.workspace.params import MODELS
 from surgest.workspace.paths import Workspace, recogniser_folders
 
 if TYPE_CHECKING:
-    from surgest.reports.report import Report
+    from surgest.rendering.report import Report
 
 AUDITS = ("scaling", "sites", "fairness", "privacy", "epsilon")
 NO_AUDIT_READS = {"compute", "registry", "promote", "export", "tune", "cards", "compare", "ablation", "paper_protocol"}

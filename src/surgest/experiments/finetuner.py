@@ -5,7 +5,7 @@ from functools import partial
 
 from surgest.encoders.cache import identity
 from surgest.ops.code_hash import code_hash
-from surgest.ops.ray_train import train_together
+from surgest.ops.ray.train import train_together
 from surgest.recognition.frame.finetuning import Finetuning, LabelledPictures, finetune
 from surgest.recognition.frame.model import FrameModel
 from surgest.storage.hashing import hash_arrays, hash_values

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from surgest.cohort.splits import Split
 from surgest.ops.code_hash import code_hash
-from surgest.ops.jobs import run_jobs
+from surgest.ops.ray.jobs import run_jobs
 from surgest.storage.checksums import read_checksummed, write_checksummed
 from surgest.storage.hashing import hash_paths, hash_values
 

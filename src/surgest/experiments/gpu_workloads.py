@@ -16,9 +16,9 @@ from surgest.encoders.pictures import Encoded, Pictures, picture_writer
 from surgest.encoders.preprocessing import GREY_KINDS
 from surgest.encoders.settings import ImageSettings, InputSettings, PictureInput, PictureSettings, VideoSettings
 from surgest.outcomes.kinds.registry import kind_of
-from surgest.outcomes.learners import TrainingSet
+from surgest.outcomes.learners.families import TrainingSet
+from surgest.outcomes.learners.transformer import Transformer
 from surgest.outcomes.settings import Outcome, TransformerSettings
-from surgest.outcomes.transformer import Transformer
 from surgest.recognition.method import Method
 from surgest.recognition.recogniser import Training, TrainingCase
 from surgest.recognition.registry import METHODS, PHASES, TITLES

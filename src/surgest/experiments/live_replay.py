@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 
 from surgest.cohort.splits import Split
-from surgest.core.bootstrap import means_with_intervals
 from surgest.core.timeline import Gesture, Timeline
 from surgest.experiments.folds import Fold
 from surgest.experiments.kinds.recogniser import LiveKind
@@ -15,6 +14,7 @@ from surgest.recognition.evaluation import MEASURES, Prediction
 from surgest.recognition.registry import LIVE
 from surgest.recognition.segmenter.live_decoding import replayed
 from surgest.recognition.segmenter.model import Segmenter
+from surgest.stats.bootstrap import means_with_intervals
 from surgest.workspace.paths import Workspace
 
 

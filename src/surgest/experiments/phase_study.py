@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from surgest.annotations.window import parse_window, window_text
-from surgest.core.bootstrap import means_with_intervals
 from surgest.core.steps import Step, find_step, time_outside
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline, Window, window_without
@@ -17,11 +16,12 @@ from surgest.outcomes.feature_agreement import MIN_CASES, feature_agreement
 from surgest.outcomes.study_data import codes
 from surgest.recognition.phase_scores import MEASURES, edge_errors, phase_scores
 from surgest.recognition.registry import PHASES
-from surgest.workspace.encodings import encode_recording
+from surgest.stats.bootstrap import means_with_intervals
 from surgest.workspace.paths import Workspace
-from surgest.workspace.phase_timelines import load_phases
-from surgest.workspace.predictions import load_timelines
-from surgest.workspace.records import recordings
+from surgest.workspace.tables.encodings import encode_recording
+from surgest.workspace.tables.phase_timelines import load_phases
+from surgest.workspace.tables.predictions import load_timelines
+from surgest.workspace.tables.records import recordings
 
 
 class PhaseStudy(NamedTuple):

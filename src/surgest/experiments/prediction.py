@@ -7,13 +7,13 @@ import pandas as pd
 
 from surgest.annotations.window import parse_window
 from surgest.cohort.splits import Split
-from surgest.core.parallel import fan_out
 from surgest.core.timeline import Timeline, window_until
 from surgest.experiments.kinds.recogniser import RecogniserKind
-from surgest.ops.jobs import run_jobs
+from surgest.ops.ray.jobs import run_jobs
 from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.recogniser import Recogniser
 from surgest.recognition.registry import judge_of
+from surgest.runtime.parallel import fan_out
 from surgest.storage.schema import Stored
 
 

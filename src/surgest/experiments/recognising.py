@@ -8,12 +8,12 @@ import pandas as pd
 
 from surgest.annotations.window import parse_window
 from surgest.core.errors import InputError
-from surgest.core.parallel import fan_out
 from surgest.core.timeline import Timeline, window_until
 from surgest.encoders.pictures import Encoded
 from surgest.encoders.settings import InputSettings
+from surgest.inference.judged_recogniser import JudgedRecogniser
+from surgest.runtime.parallel import fan_out
 from surgest.validation.recognition import Recognised
-from surgest.workspace.judged_recogniser import JudgedRecogniser
 
 logger = logging.getLogger(__name__)
 

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from surgest.audits.privacy.halves import MIN_SURGEONS, Halves, probes
-from surgest.audits.privacy.membership import Finding, audit_procedure, audit_registered, leaky_auc, null_auc
 from surgest.cohort.splits import Split
 from surgest.experiments.folds import Fold, run_folds
 from surgest.experiments.kinds.base import ModelKind
+from surgest.privacy.halves import MIN_SURGEONS, Halves, probes
+from surgest.privacy.membership import Finding, audit_procedure, audit_registered, leaky_auc, null_auc
 
 MIN_OPERATIONS = 8
 LEAKY_MODELS, MAX_LEAKY_CASES = 16, 40

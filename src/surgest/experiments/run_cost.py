@@ -9,15 +9,15 @@ import pandas as pd
 from joblib import cpu_count
 
 from surgest.annotations.window import parse_window
+from surgest.cohort.checks import Cohort
 from surgest.cohort.recordings import recording_of
-from surgest.cohort.validation import Cohort
 from surgest.core.timeline import Span, window_until
 from surgest.encoders.cache import CachedEncoders
 from surgest.encoders.settings import InputSettings
 from surgest.recognition.registry import METHODS, PHASES
 from surgest.storage.scratch import scratch_folder
-from surgest.workspace.encodings import is_encoded
 from surgest.workspace.paths import Workspace
+from surgest.workspace.tables.encodings import is_encoded
 
 TRIAL_SAMPLES = 64
 # Encodings lie in this machine's cache, in the stage's output, and in DVC's cache.

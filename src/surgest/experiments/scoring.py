@@ -7,11 +7,11 @@ import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.cohort.splits import splits_from_table
-from surgest.core.bootstrap import means_with_intervals
 from surgest.recognition.evaluation import MEASURES, Prediction, commonest_label_scores, summarise
-from surgest.workspace.labels import training_table
+from surgest.stats.bootstrap import means_with_intervals
 from surgest.workspace.paths import Workspace
-from surgest.workspace.predictions import load_probabilities, load_timelines
+from surgest.workspace.tables.labels import training_table
+from surgest.workspace.tables.predictions import load_probabilities, load_timelines
 
 
 def out_of_fold_predictions(workspace: Workspace, recogniser: str) -> dict[str, Prediction]:

@@ -11,7 +11,7 @@ import numpy as np
 from surgest.cohort.splits import ROLES
 from surgest.experiments.folds import run_fold_here
 from surgest.experiments.kinds.base import ModelKind
-from surgest.ops.ray_tune import run_trials
+from surgest.ops.ray.tune import run_trials
 from surgest.storage.hashing import hash_values
 from surgest.training.search_record import Search
 from surgest.workspace.params import ComputeSettings

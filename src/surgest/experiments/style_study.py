@@ -18,7 +18,7 @@ from surgest.style.settings import PAPER_NOISE
 from surgest.style.skill import skill_in_vectors
 from surgest.style.summary import style_summary
 from surgest.workspace.paths import table_for
-from surgest.workspace.style_data import StyleData
+from surgest.workspace.tables.style_data import StyleData
 
 # By name, the columns of each table that a fold adds rows to.
 Tables = dict[str, dict[Any, Any]]

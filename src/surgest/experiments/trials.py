@@ -8,13 +8,13 @@ from surgest.cohort.splits import Split, paper_split
 from surgest.core.errors import InputError
 from surgest.experiments.folds import Fold, run_folds
 from surgest.experiments.kinds.recogniser import RecogniserKind, VariantKind
-from surgest.ops.jobs import run_jobs
+from surgest.ops.ray.jobs import run_jobs
 from surgest.recognition.evaluation import MEASURES, summarise
 from surgest.recognition.method import Method
 from surgest.recognition.recogniser import Recogniser
-from surgest.workspace.encodings import encode_case
-from surgest.workspace.labels import training_table
 from surgest.workspace.paths import Workspace
+from surgest.workspace.tables.encodings import encode_case
+from surgest.workspace.tables.labels import training_table
 
 
 def case_scores(trials: Iterable[tuple[RecogniserKind, Split, int]], description: str) -> list[pd.DataFrame]:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
-from surgest.outcomes.curves import calibration_curve, roc_curve
-from surgest.outcomes.kaplan_meier import THIRDS
+from surgest.outcomes.cross_validation.curves import calibration_curve, roc_curve
+from surgest.outcomes.cross_validation.kaplan_meier import THIRDS
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.study_data import Units
 from surgest.validation.figures import MIN_CELL

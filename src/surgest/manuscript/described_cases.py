@@ -5,14 +5,14 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.audits.disclosure.groupings import CENSORED, Groupings, outcome_categories, outcome_groups
-from surgest.audits.disclosure.metrics import tells_outcomes
-from surgest.audits.disclosure.small_cells import is_small
+from surgest.disclosure.groupings import CENSORED, Groupings, outcome_categories, outcome_groups
+from surgest.disclosure.metrics import tells_outcomes
+from surgest.disclosure.small_cells import is_small
 from surgest.features.wording import Wording
 from surgest.manuscript.characteristics import Variable, characteristics
 from surgest.outcomes.settings import Source
 from surgest.outcomes.study_data import StudyData
-from surgest.reports.formatting import capitalised
+from surgest.rendering.formatting import capitalised
 
 UNITS = {"seconds": (", s", 1), "share": (", %", 100), "number": ("", 1)}
 # The key of the part by site. Each other part has its outcome's name.

@@ -5,17 +5,17 @@ from typing import Any
 import pandas as pd
 
 from surgest.cohort.surgeons import by_surgeon
-from surgest.core.bootstrap import DRAWS
-from surgest.outcomes.associations import MAX_Q
-from surgest.outcomes.imputation import SCAN_IMPUTATIONS
+from surgest.outcomes.effects.associations import MAX_Q
+from surgest.outcomes.effects.imputation import SCAN_IMPUTATIONS
+from surgest.outcomes.effects.primary_effects import ALPHA, IMPUTATIONS
+from surgest.outcomes.effects.redundancy import MIN_CORRELATION
 from surgest.outcomes.predictor import MAX_DEVIATIONS
-from surgest.outcomes.primary_effects import ALPHA, IMPUTATIONS
-from surgest.outcomes.redundancy import MIN_CORRELATION
+from surgest.stats.bootstrap import DRAWS
 from surgest.storage.files import read_json
 from surgest.validation.figures import MIN_CELL
 from surgest.workspace.best_settings import best_settings
 from surgest.workspace.paths import Workspace
-from surgest.workspace.study_timelines import study_timelines
+from surgest.workspace.tables.study_timelines import study_timelines
 
 ENCODERS = {"flow": "optical flow", "edges": "edges and brightness", "sensors": "the sensors' readings"}
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.audits.disclosure.metrics import can_count, has_rare_outcome
-from surgest.audits.disclosure.small_cells import round_step, rounded
 from surgest.audits.groups import groups_of
+from surgest.disclosure.metrics import can_count, has_rare_outcome
+from surgest.disclosure.small_cells import round_step, rounded
 from surgest.features.wording import Wording
 from surgest.manuscript.curves import study_curves
 from surgest.manuscript.described_cases import BY_SITE, outcome_totals, table_one_facts
@@ -14,7 +14,7 @@ from surgest.manuscript.design import cohort_facts, design_facts
 from surgest.manuscript.flow import recognition_flow, study_flow
 from surgest.manuscript.identifiers import names_people, site_labels
 from surgest.manuscript.specification import published_model
-from surgest.outcomes.measures import over_partitions
+from surgest.outcomes.cross_validation.measures import over_partitions
 from surgest.outcomes.model import OutcomeModel
 from surgest.outcomes.settings import Source
 from surgest.outcomes.study_data import StudyData
@@ -24,7 +24,7 @@ from surgest.storage.hashing import hash_paths
 from surgest.validation.frozen import OUTCOME_MODEL
 from surgest.workspace.disclosure import counted_sets, reported_studies
 from surgest.workspace.paths import Workspace
-from surgest.workspace.study_data import left_out_as_unfamiliar, rows_of, studies
+from surgest.workspace.tables.study_data import left_out_as_unfamiliar, rows_of, studies
 from surgest.workspace.validations import HELD_OUT, filed_validations
 
 # Version 1 had exact means, and parts of Table 1 with cases of their own. The file is made anew for each pack.

@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from surgest.manuscript.exhibits import ONE_COLUMN_MM, TWO_COLUMNS_MM, Plot
 from surgest.manuscript.results import Results, Study
-from surgest.outcomes.curves import draw_calibration, draw_decisions
-from surgest.outcomes.kaplan_meier import THIRDS
-from surgest.reports.formatting import capitalised
+from surgest.outcomes.cross_validation.curves import draw_calibration, draw_decisions
+from surgest.outcomes.cross_validation.kaplan_meier import THIRDS
+from surgest.rendering.exhibits import ONE_COLUMN_MM, TWO_COLUMNS_MM, Plot
+from surgest.rendering.formatting import capitalised
 from surgest.reports.outcome_figures import significance_keys
 
 # Of Okabe and Ito's palette for colour-blind readers.

@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from surgest.core.names import counted
-from surgest.manuscript.exhibits import ONE_COLUMN_MM, TWO_COLUMNS_MM, Plot
 from surgest.manuscript.results import Results
+from surgest.rendering.exhibits import ONE_COLUMN_MM, TWO_COLUMNS_MM, Plot
+from surgest.rendering.formatting import joined
 from surgest.reports.answers.base import Metrics
-from surgest.reports.formatting import joined
 
 LINE_MM = 3.4
 # In lines of text: inside a box, and between boxes.

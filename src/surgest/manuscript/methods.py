@@ -1,10 +1,10 @@
 """The draft's Methods, from what was run."""
 
 from surgest.core.names import counted
-from surgest.manuscript.draft import Draft
 from surgest.manuscript.methods_of_analysis import write_analysis
 from surgest.manuscript.results import Results
-from surgest.reports.formatting import joined
+from surgest.rendering.draft import Draft
+from surgest.rendering.formatting import joined
 
 MAX_LISTED_LABELS = 20
 # What each recogniser is, with the works to cite.

@@ -2,10 +2,10 @@
 
 import re
 
-from surgest.manuscript.draft import Draft
 from surgest.manuscript.results import Results, Study
+from surgest.rendering.draft import Draft
+from surgest.rendering.formatting import MEASURES, in_sentence, joined
 from surgest.reports.answers.sites import NOTHING_TRIED, left_sites_out
-from surgest.reports.formatting import MEASURES, in_sentence, joined
 
 NO_MODEL = "No outcome model was developed."
 FAMILIES = {"boosting": "gradient-boosted trees", "transformer": "a tabular transformer"}

@@ -9,16 +9,16 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
-from surgest.manuscript.exhibits import Exhibit, Plot, Table
 from surgest.manuscript.figures import result_figures
 from surgest.manuscript.flow_diagram import flow_diagram
 from surgest.manuscript.results import Results
 from surgest.manuscript.table_one import table_one
 from surgest.manuscript.tables import result_tables
 from surgest.manuscript.text import write_draft
-from surgest.manuscript.word import write_word
-from surgest.reports.canvas import STYLE
-from surgest.reports.standalone_figure import SIMULATED
+from surgest.rendering.canvas import STYLE
+from surgest.rendering.exhibits import Exhibit, Plot, Table
+from surgest.rendering.standalone_figure import SIMULATED
+from surgest.rendering.word import write_word
 from surgest.storage.sheets import to_csv
 
 WORD_FILE = "manuscript.docx"

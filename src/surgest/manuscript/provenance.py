@@ -6,10 +6,10 @@ from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, requires, version
 from typing import Any
 
-from surgest.experiments.candidates import candidates
-from surgest.ops.dvc import raw_data_version
+from surgest.ops.dvc.files import raw_data_version
 from surgest.ops.git import current_commit, has_uncommitted_changes
-from surgest.ops.registry import Registry
+from surgest.ops.mlflow.registry import Registry
+from surgest.promotion.candidates import candidates
 from surgest.storage.hashing import hash_file, hash_paths
 from surgest.workspace.paths import Workspace
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from surgest.audits.disclosure.small_cells import is_small, round_step, rounded
+from surgest.disclosure.small_cells import is_small, round_step, rounded
 from surgest.features.wording import Wording
 from surgest.outcomes.covariates import PREFIX
 from surgest.outcomes.predictor import Predictor, standardised

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import pandas as pd
 
 from surgest.manuscript.characteristics import MAX_WITH_DECIMALS
-from surgest.manuscript.exhibits import Table
 from surgest.manuscript.results import Results
+from surgest.rendering.exhibits import Table
+from surgest.rendering.formatting import UNKNOWN, number
 from surgest.reports.answers.base import Metrics
-from surgest.reports.formatting import UNKNOWN, number
 
 HIDDEN = "*"
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.audits.disclosure.metrics import FINEST_STEP
-from surgest.manuscript.exhibits import Table
+from surgest.disclosure.metrics import FINEST_STEP
 from surgest.manuscript.results import Results
 from surgest.recognition.registry import TITLES
+from surgest.rendering.exhibits import Table
+from surgest.rendering.formatting import MEASURES, UNKNOWN, between, capitalised, figure_of, in_sentence, p_value
 from surgest.reports.answers.base import Metrics
 from surgest.reports.answers.fairness import comparisons
-from surgest.reports.formatting import MEASURES, UNKNOWN, between, capitalised, figure_of, in_sentence, p_value
 from surgest.reports.outcome_report import predicted_from, row_title
 
 INTERVALS = "Brackets hold 95% confidence intervals."

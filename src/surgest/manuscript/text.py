@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from surgest.core.names import counted
-from surgest.manuscript.draft import Draft
-from surgest.manuscript.exhibits import Exhibit
 from surgest.manuscript.findings import model_findings, recognition_finding, write_results
 from surgest.manuscript.methods import write_methods
 from surgest.manuscript.results import Results
 from surgest.manuscript.tables import INTERVALS
-from surgest.reports.formatting import joined
+from surgest.rendering.draft import Draft
+from surgest.rendering.exhibits import Exhibit
+from surgest.rendering.formatting import joined
 
 
 def write_draft(results: Results, exhibits: Sequence[Exhibit], version: str) -> Draft:

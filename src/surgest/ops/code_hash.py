@@ -23,7 +23,7 @@ def code_hash(module: str, package: Path = PACKAGE) -> str:
     The wording of messages counts only for code that writes pages, which may quote them, and trains nothing.
     """
     reached = sorted(reached_modules(module, package))
-    writes_pages = "surgest.reports.pages" in reached
+    writes_pages = "surgest.rendering.pages" in reached
     keep_messages = writes_pages and "surgest.training.loop" not in reached
     code = [(name, _read(_source(name, package), keep_messages).code) for name in reached]
     return hash_values(code, hash_paths(package / TEMPLATES) if writes_pages else None)

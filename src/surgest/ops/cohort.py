@@ -1,9 +1,9 @@
 """A workspace's cohort, as Great Expectations has passed it."""
 
 from surgest.cohort.case_table import NamedColumns
+from surgest.cohort.checks import Cohort, load_cohort
 from surgest.cohort.expectations import ExpectationChecker
 from surgest.cohort.paths import case_table_of
-from surgest.cohort.validation import Cohort, load_cohort
 from surgest.cohort.video_files import VideoInspector
 from surgest.cohort.windows import WindowRules
 from surgest.core.errors import InputError

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from joblib import cpu_count
 
-from surgest.core.extras import PIPELINE_EXTRA
 from surgest.core.names import counted
+from surgest.runtime.extras import PIPELINE_EXTRA
 
 PROGRAMS = ("git", "make", "dvc", "surgest")
 

@@ -7,11 +7,11 @@ import pandas as pd
 from scipy.stats import chi2_contingency, kruskal
 
 from surgest.cohort.surgeons import surgeons_of
-from surgest.core.bootstrap import MIN_GROUPS
 from surgest.core.names import counted, folded
-from surgest.outcomes.associations import MAX_Q
+from surgest.outcomes.effects.associations import MAX_Q
 from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.outcomes.study_data import StudyData, too_few_patients
+from surgest.stats.bootstrap import MIN_GROUPS
 
 MIN_SURGEONS = 10
 MAX_MISSING_SHARE = 0.2

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surgest.outcomes.measures import Rankings
+from surgest.outcomes.cross_validation.measures import Rankings
 from surgest.outcomes.study_data import StudyData
 
 TOP = 50

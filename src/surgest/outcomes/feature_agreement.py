@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from surgest.core.bootstrap import bounds
+from surgest.stats.bootstrap import bounds
 
 MIN_CASES = 4
 # What the low end of a feature's interval must reach, and how often at most it is defined in one timeline only.

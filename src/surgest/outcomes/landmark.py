@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from surgest.core.censoring import times_and_events
 from surgest.core.errors import InputError
-from surgest.core.ranks import spearman
 from surgest.outcomes.settings import Outcome
+from surgest.stats.censoring import times_and_events
+from surgest.stats.ranks import spearman
 
 
 class Landmark(NamedTuple):

@@ -12,8 +12,8 @@ from safetensors import SafetensorError
 from surgest.core.errors import InputError
 from surgest.outcomes.covariates import PREFIX
 from surgest.outcomes.kinds.base import OutcomeKind
-from surgest.outcomes.learners import Learner, learner_of
-from surgest.outcomes.linear import Linear
+from surgest.outcomes.learners.families import Learner, learner_of
+from surgest.outcomes.learners.linear import Linear
 from surgest.outcomes.settings import Family, OutcomeModelSettings
 from surgest.storage.schema import Settings
 

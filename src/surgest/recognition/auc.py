@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from surgest.core.bootstrap import mean_of_defined
 from surgest.core.grid import UNLABELLED
-from surgest.core.ranks import auc
+from surgest.stats.bootstrap import mean_of_defined
+from surgest.stats.ranks import auc
 
 
 def auc_by_class(truth: np.ndarray, probabilities: np.ndarray) -> np.ndarray:

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import precision_recall_fscore_support, roc_curve
 
-from surgest.core.bootstrap import mean_of_defined
 from surgest.core.grid import UNLABELLED, label_indices
 from surgest.core.timeline import TIME_TOLERANCE_S, Timeline
 from surgest.recognition.auc import auc_by_class, mean_auc
@@ -17,6 +16,7 @@ from surgest.recognition.calibration import calibration_error, reliability
 from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.repeats import TOLERANCE_S, count_matches, repeat_boundaries
 from surgest.recognition.scores import OVERLAPS, Tally, pooled_scores
+from surgest.stats.bootstrap import mean_of_defined
 
 MEASURES = ("auc", "accuracy", "edit", *OVERLAPS)
 COUNT_TOLERANCE = 0.25

@@ -6,18 +6,18 @@ from typing import Any
 import pandas as pd
 
 from surgest.features.wording import Wording
-from surgest.outcomes.associations import MAX_Q, associations, listed_once
 from surgest.outcomes.cautions import MIN_SURGEONS, association_warnings, cohort_warnings, effect_warnings, unit_notes
-from surgest.outcomes.key_features import judged_effects, rises_with_good
-from surgest.outcomes.primary_effects import primary_effects
+from surgest.outcomes.effects.associations import MAX_Q, associations, listed_once
+from surgest.outcomes.effects.key_features import judged_effects, rises_with_good
+from surgest.outcomes.effects.primary_effects import primary_effects
 from surgest.outcomes.sample_size.adequacy import effect_adequacy, intraclass_correlation
 from surgest.outcomes.study_data import StudyData
+from surgest.rendering.pages import render
+from surgest.rendering.report import Report, stacked
 from surgest.reports.answers.outcomes import associations_answer
 from surgest.reports.outcome_figures import forest
 from surgest.reports.outcome_report import study_keys
-from surgest.reports.pages import render
 from surgest.reports.reasons import cases_with, good_and_poor
-from surgest.reports.report import Report, stacked
 
 SHOWN_FEATURES, STORED_FEATURES = 20, 10
 STORED_COLUMNS = [

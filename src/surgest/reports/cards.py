@@ -9,9 +9,9 @@ import pandas as pd
 from markupsafe import Markup
 
 from surgest.core.names import counted
+from surgest.rendering.pages import SITE, render
 from surgest.reports.answers.base import Answer
 from surgest.reports.answers.outcomes import study_findings
-from surgest.reports.pages import SITE, render
 from surgest.storage.files import write_json
 from surgest.storage.sheets import to_csv
 

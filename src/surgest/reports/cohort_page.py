@@ -10,13 +10,13 @@ from surgest.cohort.surgeons import surgeons_of
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline
 from surgest.recognition.probabilities import Probabilities
-from surgest.reports import figures
+from surgest.rendering import figures
+from surgest.rendering.canvas import gesture_colours, table_address
+from surgest.rendering.pages import render
+from surgest.rendering.report import flat
 from surgest.reports.answers.base import Answer
 from surgest.reports.answers.overview import Entry
 from surgest.reports.answers.recognition import recognition_answer
-from surgest.reports.canvas import gesture_colours, table_address
-from surgest.reports.pages import render
-from surgest.reports.report import flat
 from surgest.video.probe import VideoInfo
 
 

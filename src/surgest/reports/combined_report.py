@@ -9,10 +9,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from surgest.rendering.canvas import GREY, INK, PALETTE, Drawn, as_image
+from surgest.rendering.pages import render
+from surgest.rendering.report import Report, stacked
 from surgest.reports.answers.validation import combined_answer
-from surgest.reports.canvas import GREY, INK, PALETTE, Drawn, as_image
-from surgest.reports.pages import render
-from surgest.reports.report import Report, stacked
 from surgest.validation.combined import MANY_COHORTS
 
 TABLE = "forest"

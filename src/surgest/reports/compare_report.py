@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from surgest.rendering.canvas import GREY, INK, Drawn, as_image
+from surgest.rendering.pages import render
+from surgest.rendering.report import Report, flat
 from surgest.reports.answers.recognition import compare_answer
-from surgest.reports.canvas import GREY, INK, Drawn, as_image
-from surgest.reports.pages import render
-from surgest.reports.report import Report, flat
 
 
 def compare_report(figures: Mapping[str, Any], scores: pd.DataFrame, facts: Mapping[str, Any]) -> Report:

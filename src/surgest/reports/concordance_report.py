@@ -9,10 +9,10 @@ from surgest.core.taxonomy import Taxonomy
 from surgest.features.wording import Wording
 from surgest.outcomes.feature_agreement import GRADES
 from surgest.outcomes.settings import Outcome
+from surgest.rendering.pages import render
+from surgest.rendering.report import Report, stacked
 from surgest.reports.answers.recognition import concordance_answer
 from surgest.reports.outcome_figures import effect_sizes
-from surgest.reports.pages import render
-from surgest.reports.report import Report, stacked
 
 # By the start of a feature's name. The page has one row for each gesture; the CSV has every feature.
 BY_GESTURE = {"dur_sum": "Total time", "freq": "Share of gestures", "dur_mean": "Average length", "avg_run": "Repeats"}

@@ -11,9 +11,9 @@ from surgest.core.grid import first_sample_from, gesture_numbers
 from surgest.core.names import counted
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Span, Timeline
+from surgest.rendering.canvas import label_colours
+from surgest.rendering.pages import render
 from surgest.reports.answers.base import Answer
-from surgest.reports.canvas import label_colours
-from surgest.reports.pages import render
 from surgest.video.recording import Recording, Scaler
 
 RATE_HZ = 10

@@ -10,7 +10,7 @@ from bs4 import BeautifulSoup, Comment, NavigableString, Tag
 from defusedxml.minidom import parseString
 
 from surgest.core.names import folded
-from surgest.reports.canvas import CSV, NAME_MARK, SVG, data_address
+from surgest.rendering.canvas import CSV, NAME_MARK, SVG, data_address
 from surgest.reports.unmarked_names import UnmarkedNames
 from surgest.storage.pseudonyms import Kind, Pseudonyms
 from surgest.storage.sheets import from_inert

@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from surgest.rendering.canvas import GREY, INK, Drawn, as_image
+from surgest.rendering.pages import render
+from surgest.rendering.report import Report, flat
 from surgest.reports.answers.style import epsilon_answer
-from surgest.reports.canvas import GREY, INK, Drawn, as_image
-from surgest.reports.pages import render
-from surgest.reports.report import Report, flat
 
 
 def epsilon_report(metrics: Mapping[str, Any]) -> Report:

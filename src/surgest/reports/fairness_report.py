@@ -7,9 +7,9 @@ import pandas as pd
 
 from surgest.audits.fairness import summary
 from surgest.audits.mitigation import Mitigation
+from surgest.rendering.pages import render
+from surgest.rendering.report import Report, stacked
 from surgest.reports.answers.fairness import fairness_answer
-from surgest.reports.pages import render
-from surgest.reports.report import Report, stacked
 
 
 class Comparison(NamedTuple):

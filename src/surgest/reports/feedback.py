@@ -10,7 +10,7 @@ from surgest.features.moments import moments_of, trusted_moments
 from surgest.features.wording import Wording
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.model import KeyFeature, TrainedOutcome
-from surgest.reports.formatting import capitalised, joined
+from surgest.rendering.formatting import capitalised, joined
 from surgest.reports.reasons import good_and_poor
 
 EVIDENCE = {

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from surgest.outcomes.associations import MAX_Q
+from surgest.outcomes.effects.associations import MAX_Q
 from surgest.outcomes.kinds.base import OutcomeKind
-from surgest.reports.canvas import GREY, INK, PALETTE, Drawn, as_image
+from surgest.rendering.canvas import GREY, INK, PALETTE, Drawn, as_image
 
 # A feature that only a few cases have can reach a d of dozens, and would squeeze all others into a dot.
 LARGEST_D = 6

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from surgest.features.wording import Wording
+from surgest.outcomes.cross_validation.measures import over_partitions
 from surgest.outcomes.kinds.registry import kind_of
-from surgest.outcomes.measures import over_partitions
 from surgest.outcomes.settings import Outcome
 from surgest.outcomes.study_data import Units
+from surgest.rendering.pages import render
+from surgest.rendering.report import Report, flat, stacked
 from surgest.reports.answers.outcomes import outcomes_answer, study_findings
 from surgest.reports.outcome_figures import study_figure
-from surgest.reports.pages import render
 from surgest.reports.reasons import with_sentences
-from surgest.reports.report import Report, flat, stacked
 
 # The file of a table that no study has is removed.
 OUTCOME_TABLES = ("measures", "predictions", "repeats", "calibration", "decision_curve", "kaplan_meier")

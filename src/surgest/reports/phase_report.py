@@ -7,10 +7,10 @@ import pandas as pd
 
 from surgest.core.taxonomy import Taxonomy
 from surgest.features.wording import Wording
+from surgest.rendering.pages import render
+from surgest.rendering.report import Report, flat
 from surgest.reports.answers.recognition import phase_answer
 from surgest.reports.concordance_report import WHOLE_CASE
-from surgest.reports.pages import render
-from surgest.reports.report import Report, flat
 
 
 def phase_report(

@@ -7,13 +7,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter
 
-from surgest.audits.privacy.attacks import ATTACKS
-from surgest.audits.privacy.membership import Finding
-from surgest.audits.privacy.verdicts import p_limit
+from surgest.privacy.attacks import ATTACKS
+from surgest.privacy.membership import Finding
+from surgest.privacy.verdicts import p_limit
+from surgest.rendering.canvas import GREY, INK, PALETTE, Drawn, as_image
+from surgest.rendering.pages import render
+from surgest.rendering.report import Report, flat, stacked
 from surgest.reports.answers.privacy import MODELS, privacy_answer
-from surgest.reports.canvas import GREY, INK, PALETTE, Drawn, as_image
-from surgest.reports.pages import render
-from surgest.reports.report import Report, flat, stacked
 
 MOST_EXPOSED = 3
 TITLES = {

@@ -6,11 +6,11 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from surgest.rendering.canvas import INK, Drawn, as_image
+from surgest.rendering.formatting import MEASURES
+from surgest.rendering.pages import render
+from surgest.rendering.report import Report, stacked
 from surgest.reports.answers.scaling import cases_in_words, scaling_answer, trend
-from surgest.reports.canvas import INK, Drawn, as_image
-from surgest.reports.formatting import MEASURES
-from surgest.reports.pages import render
-from surgest.reports.report import Report, stacked
 
 SHOWN = ("auc", "accuracy", "f1_50", "spearman", "c_index")
 # By name: a curve, or the reason why there is none.

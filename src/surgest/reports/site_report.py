@@ -10,10 +10,10 @@ from surgest.audits.site_performance import FLAGGED, NOT_FLAGGED
 from surgest.core.taxonomy import Taxonomy
 from surgest.features.wording import Wording
 from surgest.outcomes.settings import Outcome
+from surgest.rendering.figures import label_shares
+from surgest.rendering.pages import render
+from surgest.rendering.report import Report, flat
 from surgest.reports.answers.sites import sites_answer
-from surgest.reports.figures import label_shares
-from surgest.reports.pages import render
-from surgest.reports.report import Report, flat
 
 SHOWN_FEATURES = 5
 

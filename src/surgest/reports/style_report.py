@@ -8,10 +8,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from surgest.core.taxonomy import Taxonomy
+from surgest.rendering.canvas import GREY, Drawn, as_image, mark_names
+from surgest.rendering.pages import render
+from surgest.rendering.report import Report, flat
 from surgest.reports.answers.style import style_answer
-from surgest.reports.canvas import GREY, Drawn, as_image, mark_names
-from surgest.reports.pages import render
-from surgest.reports.report import Report, flat
 from surgest.style.published import PUBLISHED
 
 MARKERS = "osD^vP"

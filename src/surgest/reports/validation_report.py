@@ -8,13 +8,13 @@ from matplotlib.figure import Figure
 
 from surgest.annotations.timeline_csv import timelines_to_table
 from surgest.features.wording import Wording
-from surgest.outcomes.curves import draw_decisions
+from surgest.outcomes.cross_validation.curves import draw_decisions
 from surgest.outcomes.kinds.base import OutcomeKind
+from surgest.rendering.canvas import Drawn, as_image
+from surgest.rendering.pages import render
+from surgest.rendering.report import Report, flat, stacked
 from surgest.reports.answers.validation import validation_answer
-from surgest.reports.canvas import Drawn, as_image
 from surgest.reports.outcome_figures import STYLES
-from surgest.reports.pages import render
-from surgest.reports.report import Report, flat, stacked
 from surgest.validation.new_cohort import REASONS
 from surgest.validation.outcome import ValidatedOutcome
 from surgest.validation.recognition import MEASURES

@@ -8,7 +8,7 @@ import pandas as pd
 
 from surgest.cohort.corrections import Correction, latest, revisions, seen_in
 from surgest.core.timeline import WHOLE_RECORDING, Timeline, window_without
-from surgest.reports.canvas import label_colours
+from surgest.rendering.canvas import label_colours
 from surgest.review.cases import Case, Role
 from surgest.review.drafts import has_draft
 from surgest.review.folder import ReviewedFolder

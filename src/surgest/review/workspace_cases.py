@@ -22,10 +22,10 @@ from surgest.review.case_order import case_order
 from surgest.review.cases import Case, outcome_cell
 from surgest.review.listed_cases import bare_case, with_phases, with_video
 from surgest.workspace.paths import Workspace, table_for
-from surgest.workspace.phase_timelines import load_phases
-from surgest.workspace.predictions import load_probabilities, load_timelines, out_of_distribution
-from surgest.workspace.records import load_tracks, second_originals
-from surgest.workspace.study_timelines import study_timelines
+from surgest.workspace.tables.phase_timelines import load_phases
+from surgest.workspace.tables.predictions import load_probabilities, load_timelines, out_of_distribution
+from surgest.workspace.tables.records import load_tracks, second_originals
+from surgest.workspace.tables.study_timelines import study_timelines
 
 # The starts of the paths that are read here.
 READ_OUTPUTS = ("data/cohort", "data/timelines", "data/probabilities", "data/features", "models/")

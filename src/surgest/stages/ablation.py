@@ -7,8 +7,8 @@ from surgest.core.errors import InputError
 from surgest.experiments.trials import encoded_variants, paper_scores
 from surgest.storage.files import write_json
 from surgest.storage.sheets import to_csv
-from surgest.workspace.labels import training_table
 from surgest.workspace.paths import Workspace
+from surgest.workspace.tables.labels import training_table
 
 COLUMNS = ["accuracy", "precision", "recall", "f1_10", "f1_25", "f1_50", "edit"]
 

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from surgest.audits.disclosure.metrics import controlled_studies
+from surgest.disclosure.metrics import controlled_studies
 from surgest.features.wording import Wording
 from surgest.reports.association_report import association_report
 from surgest.workspace.paths import Workspace
-from surgest.workspace.study_data import studies
+from surgest.workspace.tables.study_data import studies
 
 
 def run(workspace: Workspace) -> None:

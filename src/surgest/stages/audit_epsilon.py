@@ -4,11 +4,11 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.audits.privacy.verdicts import worst_controls
 from surgest.experiments.audit_stamp import audit_stamp, write_audit
 from surgest.experiments.folds import Fold, run_folds
 from surgest.experiments.kinds.style import StyleKind
 from surgest.experiments.reference_models import MembershipAudit
+from surgest.privacy.verdicts import worst_controls
 from surgest.reports.epsilon_report import epsilon_report
 from surgest.storage.files import read_json
 from surgest.style.evaluation import forecast_figures

@@ -11,13 +11,13 @@ from surgest.audits.groups import groups_of
 from surgest.audits.mitigation import mitigate
 from surgest.core.names import counted
 from surgest.experiments.audit_stamp import audit_stamp, write_audit
+from surgest.outcomes.cross_validation.measures import clusters_of
 from surgest.outcomes.kinds.base import OutcomeKind
-from surgest.outcomes.measures import clusters_of
 from surgest.reports.fairness_report import Comparison, fairness_report
 from surgest.storage.files import read_json
 from surgest.workspace.disclosure import committed_fairness
 from surgest.workspace.paths import Workspace
-from surgest.workspace.study_data import main_studies, rows_of, studied_cases
+from surgest.workspace.tables.study_data import main_studies, rows_of, studied_cases
 
 
 def run(workspace: Workspace) -> None:

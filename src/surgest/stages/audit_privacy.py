@@ -5,20 +5,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surgest.audits.privacy.copying import copying
-from surgest.audits.privacy.membership import Finding
-from surgest.audits.privacy.reidentification import identification, named_by_forest, named_by_style, timeline_summary
-from surgest.audits.privacy.verdicts import INCONCLUSIVE, overall, with_verdict
 from surgest.experiments.audit_stamp import audit_stamp, write_audit
 from surgest.experiments.kinds.registry import kind_of
 from surgest.experiments.reference_models import MembershipAudit
+from surgest.privacy.copying import copying
+from surgest.privacy.membership import Finding
+from surgest.privacy.reidentification import identification, named_by_forest, named_by_style, timeline_summary
+from surgest.privacy.verdicts import INCONCLUSIVE, overall, with_verdict
 from surgest.reports.privacy_report import privacy_report
 from surgest.storage.files import read_json
 from surgest.style.model import StyleModel
 from surgest.workspace.params import MODELS, STYLE_ENCODINGS
 from surgest.workspace.paths import Workspace, table_for
-from surgest.workspace.study_data import studied_cases
-from surgest.workspace.style_data import StyleData
+from surgest.workspace.tables.study_data import studied_cases
+from surgest.workspace.tables.style_data import StyleData
 
 
 def run(workspace: Workspace) -> None:

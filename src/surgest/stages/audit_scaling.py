@@ -16,12 +16,12 @@ from surgest.experiments.folds import Fold, run_folds
 from surgest.experiments.kinds.outcome import OutcomeModelKind
 from surgest.experiments.kinds.recogniser import RecogniserKind
 from surgest.experiments.trials import case_scores
-from surgest.outcomes.cross_validation import MIN_TRAINING_CASES
+from surgest.outcomes.cross_validation.outer_loop import MIN_TRAINING_CASES
 from surgest.outcomes.study_data import StudyData
 from surgest.reports.scaling_report import scaling_report
-from surgest.workspace.labels import trainable, training_table
 from surgest.workspace.paths import Workspace
-from surgest.workspace.study_data import main_studies, studied_cases
+from surgest.workspace.tables.labels import trainable, training_table
+from surgest.workspace.tables.study_data import main_studies, studied_cases
 
 PERCENTS = (10, 25, 50, 75, 100)
 OWN_PERCENTS = (0, 10, 25, 50, 100)

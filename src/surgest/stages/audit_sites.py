@@ -5,22 +5,28 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.audits.disclosure.metrics import controlled_sites
 from surgest.audits.site_performance import MIN_CASES, elsewhere, outcome_by_site, recogniser_by_site
 from surgest.audits.site_shift import absent_labels, feature_shift, label_shift, label_use, time_shares
 from surgest.cohort.splits import split_off
 from surgest.core.names import counted
+from surgest.disclosure.metrics import controlled_sites
 from surgest.experiments.audit_stamp import audit_stamp, write_audit
 from surgest.experiments.kinds.recogniser import RecogniserKind
 from surgest.experiments.trials import case_scores
 from surgest.outcomes.settings import Source
 from surgest.recognition.evaluation import MEASURES
 from surgest.reports.site_report import site_report
-from surgest.workspace.labels import trainable, training_table
 from surgest.workspace.params import TURNED_OFF
 from surgest.workspace.paths import Workspace
-from surgest.workspace.study_data import feature_tables, main_studies, rows_of, studied_cases, unreliable_features
-from surgest.workspace.study_timelines import study_timelines
+from surgest.workspace.tables.labels import trainable, training_table
+from surgest.workspace.tables.study_data import (
+    feature_tables,
+    main_studies,
+    rows_of,
+    studied_cases,
+    unreliable_features,
+)
+from surgest.workspace.tables.study_timelines import study_timelines
 
 
 def run(workspace: Workspace) -> None:

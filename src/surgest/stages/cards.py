@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from surgest.experiments.kinds.registry import trained_kinds
-from surgest.ops.model_names import NAMES
+from surgest.ops.mlflow.model_names import NAMES
 from surgest.reports.cards import write_card
 from surgest.storage.hashing import hash_paths
 from surgest.workspace.best_settings import best_settings

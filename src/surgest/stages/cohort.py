@@ -14,11 +14,11 @@ from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_paths
 from surgest.workspace.digests import digest_of, write_digest
 from surgest.workspace.external_files import unversioned_notes
-from surgest.workspace.folds import deal_folds, write_folds
 from surgest.workspace.paths import Workspace
-from surgest.workspace.phase_timelines import predicted_phases, store_phases
-from surgest.workspace.received_timelines import store_received
-from surgest.workspace.records import store_records
+from surgest.workspace.tables.folds import deal_folds, write_folds
+from surgest.workspace.tables.phase_timelines import predicted_phases, store_phases
+from surgest.workspace.tables.received_timelines import store_received
+from surgest.workspace.tables.records import store_records
 
 logger = logging.getLogger(__name__)
 

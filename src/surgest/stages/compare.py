@@ -6,14 +6,14 @@ import pandas as pd
 
 from surgest.audits.scaling import resampled_units
 from surgest.cohort.splits import fixed_test, split_off
-from surgest.core.bootstrap import means_with_intervals
 from surgest.core.errors import InputError
 from surgest.encoders.backbones import load_backbone
 from surgest.experiments.trials import case_scores, encoded_variants
 from surgest.reports.compare_report import compare_report
-from surgest.workspace.labels import training_table
+from surgest.stats.bootstrap import means_with_intervals
 from surgest.workspace.paths import Workspace
-from surgest.workspace.study_data import studied_cases
+from surgest.workspace.tables.labels import training_table
+from surgest.workspace.tables.study_data import studied_cases
 
 MEASURES = ["auc", "accuracy", "f1_50"]
 

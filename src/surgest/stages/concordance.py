@@ -5,13 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.outcomes.associations import associations
 from surgest.outcomes.concordance import compare_associations, compare_performance
-from surgest.outcomes.cross_validation import cross_validate, obstacle
+from surgest.outcomes.cross_validation.outer_loop import cross_validate, obstacle
+from surgest.outcomes.effects.associations import associations
 from surgest.outcomes.study_data import MIN_CASES, StudyData
 from surgest.reports.concordance_report import OutcomeConcordance, concordance_report
 from surgest.workspace.paths import Workspace
-from surgest.workspace.study_data import agreement_of, feature_tables, rows_of, studied_cases, studies
+from surgest.workspace.tables.study_data import agreement_of, feature_tables, rows_of, studied_cases, studies
 
 # So few more training cases are no advantage worth another study.
 MAX_EXTRA_SHARE = 0.05

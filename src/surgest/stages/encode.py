@@ -9,13 +9,13 @@ from pydantic import TypeAdapter
 
 from surgest.core.errors import InputError
 from surgest.encoders.settings import ImageSettings, InputSettings, VideoSettings
-from surgest.ops.jobs import run_jobs
+from surgest.ops.ray.jobs import run_jobs
 from surgest.storage.hashing import hash_values
 from surgest.workspace.digests import write_digest
-from surgest.workspace.encodings import encode_recording
 from surgest.workspace.paths import Workspace, mark_folder
-from surgest.workspace.records import recordings, sensor_channels
-from surgest.workspace.stored_encodings import hash_encoded, store_encoded
+from surgest.workspace.tables.encodings import encode_recording
+from surgest.workspace.tables.records import recordings, sensor_channels
+from surgest.workspace.tables.stored_encodings import hash_encoded, store_encoded
 
 
 def run(workspace: Workspace) -> None:

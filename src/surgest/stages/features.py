@@ -10,10 +10,10 @@ from surgest.features.records import case_features, case_lengths_s
 from surgest.storage.hashing import hash_values
 from surgest.workspace.digests import digest_of, training_ids, write_digest
 from surgest.workspace.paths import Workspace, table_for
-from surgest.workspace.predictions import out_of_distribution
-from surgest.workspace.received_timelines import unfamiliar_received
 from surgest.workspace.starting_outcome_model import starting_outcome_model
-from surgest.workspace.study_timelines import study_timelines
+from surgest.workspace.tables.predictions import out_of_distribution
+from surgest.workspace.tables.received_timelines import unfamiliar_received
+from surgest.workspace.tables.study_timelines import study_timelines
 
 logger = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from surgest.storage.hashing import hash_values
 from surgest.workspace.digests import digest_of, write_digest
 from surgest.workspace.params import Params
 from surgest.workspace.paths import Workspace, mark_folder, table_for
-from surgest.workspace.records import recordings
+from surgest.workspace.tables.records import recordings
 
 SCHEMA = pa.schema(
     {

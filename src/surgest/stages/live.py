@@ -2,9 +2,9 @@
 
 from surgest.recognition.registry import LIVE
 from surgest.storage.files import write_json
-from surgest.workspace.labels import trainable
 from surgest.workspace.paths import Workspace, mark_folder
-from surgest.workspace.predictions import store_timelines
+from surgest.workspace.tables.labels import trainable
+from surgest.workspace.tables.predictions import store_timelines
 
 
 def run(workspace: Workspace) -> None:

@@ -8,17 +8,17 @@ import pandas as pd
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.cohort.recordings import recording_of
 from surgest.experiments.audit_stamp import AUDITS, current_audit, mark_outdated_audits
-from surgest.ops.dvc import raw_data_version
+from surgest.ops.dvc.files import raw_data_version
 from surgest.recognition.registry import PHASES, judge_of
+from surgest.rendering.pages import render
 from surgest.reports.answers.base import Answer, Metrics
 from surgest.reports.answers.overview import QUESTIONS, overview, unanswered_audit
 from surgest.reports.cohort_page import CohortResults, cohort_page
-from surgest.reports.pages import render
 from surgest.reports.style_report import style_report
 from surgest.storage.files import read_json
 from surgest.workspace.paths import Workspace, table_for
-from surgest.workspace.predictions import load_probabilities, load_timelines, out_of_distribution
-from surgest.workspace.study_timelines import study_timelines
+from surgest.workspace.tables.predictions import load_probabilities, load_timelines, out_of_distribution
+from surgest.workspace.tables.study_timelines import study_timelines
 
 UPGRADE = "Run `surgest upgrade` and `dvc repro` in the workspace."
 NEEDS_UPGRADE = Answer("This workspace's pipeline does not make this page yet.", next_step=UPGRADE)

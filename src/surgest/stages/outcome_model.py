@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.audits.disclosure.metrics import controlled_studies
+from surgest.disclosure.metrics import controlled_studies
 from surgest.features.wording import Wording
-from surgest.outcomes.cross_validation import fit_model, obstacle
-from surgest.outcomes.key_features import key_features
+from surgest.outcomes.cross_validation.outer_loop import fit_model, obstacle
+from surgest.outcomes.effects.key_features import key_features
 from surgest.outcomes.model import OutcomeConfig, OutcomeModel, TrainedOutcome, Validation
 from surgest.outcomes.study import run_study
 from surgest.storage.files import write_json
@@ -18,8 +18,8 @@ from surgest.workspace.best_settings import best_settings
 from surgest.workspace.params import TURNED_OFF
 from surgest.workspace.paths import Workspace, mark_folder
 from surgest.workspace.starting_outcome_model import starting_outcome_model
-from surgest.workspace.study_data import feature_tables, studied_cases, studies, unreliable_features
-from surgest.workspace.study_timelines import study_timelines
+from surgest.workspace.tables.study_data import feature_tables, studied_cases, studies, unreliable_features
+from surgest.workspace.tables.study_timelines import study_timelines
 
 logger = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from surgest.features.wording import Wording
 from surgest.reports.outcome_report import ShownStudy, outcome_report
 from surgest.storage.files import read_json
 from surgest.workspace.paths import Workspace
-from surgest.workspace.study_data import rows_of
+from surgest.workspace.tables.study_data import rows_of
 
 
 def run(workspace: Workspace) -> None:

@@ -1,8 +1,8 @@
 """For comparison with the papers: train and score on their random splits by case, one for each seed."""
 
 from surgest.storage.files import write_json
-from surgest.workspace.labels import trainable, training_table
 from surgest.workspace.paths import Workspace
+from surgest.workspace.tables.labels import trainable, training_table
 
 
 def run(workspace: Workspace) -> None:

@@ -11,8 +11,8 @@ from surgest.stages import encode, labels
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_paths
 from surgest.workspace.digests import digest_of, write_digest
-from surgest.workspace.folds import deal_folds, write_folds
 from surgest.workspace.paths import Workspace
+from surgest.workspace.tables.folds import deal_folds, write_folds
 
 
 def write_phase_data(workspace: Workspace) -> None:

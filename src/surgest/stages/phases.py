@@ -6,7 +6,7 @@ from surgest.core.timeline import Timeline
 from surgest.recognition.registry import PHASES
 from surgest.stages.predict import predicted, write_probabilities
 from surgest.workspace.paths import Workspace
-from surgest.workspace.predictions import store_timelines
+from surgest.workspace.tables.predictions import store_timelines
 
 
 def run(workspace: Workspace) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_paths
 from surgest.workspace.paths import Workspace, mark_folder
-from surgest.workspace.predictions import OUT_OF_DISTRIBUTION, store_probabilities, store_timelines
+from surgest.workspace.tables.predictions import OUT_OF_DISTRIBUTION, store_probabilities, store_timelines
 
 if TYPE_CHECKING:
     from surgest.experiments.prediction import OutOfFold

@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 
 from surgest.annotations.window import parse_window
+from surgest.cohort.checks import Cohort
 from surgest.cohort.recordings import footage_of
-from surgest.cohort.validation import Cohort
 from surgest.cohort.windows import WindowRules
 from surgest.core.errors import InputError
 from surgest.core.grid import gesture_numbers, label_indices, window_samples
@@ -22,10 +22,10 @@ from surgest.encoders.pictures import Encoded
 from surgest.ops.cohort import checked_cohort
 from surgest.recognition.method import Method
 from surgest.recognition.recogniser import Training, TrainingCase
-from surgest.workspace.encodings import encode_recording, is_encoded
 from surgest.workspace.paths import Workspace
-from surgest.workspace.proposals import Proposal, clear_proposals, store_proposal
-from surgest.workspace.records import with_sensors
+from surgest.workspace.tables.encodings import encode_recording, is_encoded
+from surgest.workspace.tables.proposals import Proposal, clear_proposals, store_proposal
+from surgest.workspace.tables.records import with_sensors
 
 # Of the videos that have yet to be decoded, one run takes so many.
 MAX_NEW_VIDEOS = 20

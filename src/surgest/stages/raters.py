@@ -4,14 +4,14 @@ import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.audits.site_performance import MIN_CASES
-from surgest.core.bootstrap import means_with_intervals
-from surgest.outcomes.rater_agreement import rater_agreement
 from surgest.recognition.raters import agreement
+from surgest.stats.bootstrap import means_with_intervals
+from surgest.stats.intraclass_correlation import rater_agreement
 from surgest.storage.files import write_json
 from surgest.workspace.paths import Workspace
-from surgest.workspace.predictions import load_timelines
-from surgest.workspace.records import load_ratings
-from surgest.workspace.study_data import studied_cases
+from surgest.workspace.tables.predictions import load_timelines
+from surgest.workspace.tables.records import load_ratings
+from surgest.workspace.tables.study_data import studied_cases
 
 
 def run(workspace: Workspace) -> None:

@@ -9,12 +9,12 @@ from importlib.metadata import version
 from pathlib import Path
 
 from surgest.experiments.audit_stamp import AUDITS, current_audit
-from surgest.experiments.candidates import candidates
-from surgest.ops.dvc import raw_data_version
+from surgest.ops.dvc.files import raw_data_version
 from surgest.ops.git import current_commit, has_uncommitted_changes
-from surgest.ops.registry import DEVELOPMENT, Registry, Version
-from surgest.ops.registry_copy import store_registry_copy
-from surgest.ops.tracking import Run, log_once, register
+from surgest.ops.mlflow.registry import DEVELOPMENT, Registry, Version
+from surgest.ops.mlflow.registry_copy import store_registry_copy
+from surgest.ops.mlflow.tracking import Run, log_once, register
+from surgest.promotion.candidates import candidates
 from surgest.storage.files import file_name
 from surgest.training.search_record import Search
 from surgest.workspace.paths import Workspace, development_file, mark_folder

@@ -7,12 +7,12 @@ from importlib import import_module
 
 from surgest.core.errors import InputError
 from surgest.core.names import suggest
-from surgest.core.startup import garbage_collection_paused
 from surgest.experiments.audit_stamp import current_audit
-from surgest.ops.lock import only_run
 from surgest.recognition.registry import RECOGNISERS, UNSEARCHED
+from surgest.runtime.startup import garbage_collection_paused
 from surgest.stages.code import STAGES, is_recorded
 from surgest.stages.released import RELEASED_STAGES, run_released
+from surgest.workspace.lock import only_run
 from surgest.workspace.params import MODELS
 from surgest.workspace.paths import Workspace
 

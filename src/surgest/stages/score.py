@@ -11,9 +11,9 @@ from surgest.recognition.evaluation import ROC_POINTS, roc_curves
 from surgest.recognition.registry import RECOGNISERS
 from surgest.storage.files import write_json
 from surgest.storage.sheets import to_csv
-from surgest.workspace.labels import trainable
 from surgest.workspace.params import Params
 from surgest.workspace.paths import Workspace, mark_folder
+from surgest.workspace.tables.labels import trainable
 
 
 def run(workspace: Workspace) -> None:

@@ -3,8 +3,8 @@
 import logging
 
 from surgest.storage.files import write_json
-from surgest.workspace.labels import trainable
 from surgest.workspace.paths import Workspace, mark_folder
+from surgest.workspace.tables.labels import trainable
 
 logger = logging.getLogger(__name__)
 

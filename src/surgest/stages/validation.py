@@ -12,6 +12,9 @@ from surgest.encoders.settings import InputSettings
 from surgest.experiments.kinds.recogniser import RecogniserKind
 from surgest.experiments.kinds.registry import trained_kinds
 from surgest.experiments.recognising import recognise_videos
+from surgest.inference.bundle import BundleConfig, Models
+from surgest.inference.frozen_models import frozen_models
+from surgest.inference.judged_recogniser import JudgedRecogniser
 from surgest.recognition.registry import judge_of
 from surgest.reports.validation_report import validation_report
 from surgest.storage.files import write_json
@@ -21,13 +24,10 @@ from surgest.validation.new_cohort import CASE_COLUMNS, NewCohort
 from surgest.validation.recognition import Recognised
 from surgest.validation.study import Validated, validate_timelines
 from surgest.validation.summary import Summary
-from surgest.workspace.bundle import BundleConfig, Models
-from surgest.workspace.frozen_models import frozen_models
-from surgest.workspace.judged_recogniser import JudgedRecogniser
 from surgest.workspace.paths import Workspace, development_file, mark_folder
-from surgest.workspace.received_timelines import received_table
-from surgest.workspace.records import recordings
-from surgest.workspace.study_timelines import study_timelines
+from surgest.workspace.tables.received_timelines import received_table
+from surgest.workspace.tables.records import recordings
+from surgest.workspace.tables.study_timelines import study_timelines
 
 
 def run(workspace: Workspace) -> None:

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from surgest.core.errors import InputError
-from surgest.storage.unrecorded_results import put_on_record
+from surgest.migrations.output_folders import put_on_record
 from surgest.storage.written_files import check_replaceable, files_in, recorded_files, write_record
 
 PREFIX = ".surgest-scratch-"

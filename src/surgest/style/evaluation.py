@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surgest.core.bootstrap import means_with_intervals, with_intervals
+from surgest.stats.bootstrap import means_with_intervals, with_intervals
 from surgest.style.cases import StyleCase
 from surgest.style.model import StyleModel
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.core.bootstrap import means_with_intervals
+from surgest.stats.bootstrap import means_with_intervals
 from surgest.style.baselines import BASELINES
 from surgest.style.evaluation import forecast_figures, log_loss_gain
 from surgest.style.settings import StyleSettings

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from surgest.core.errors import InputError
-from surgest.core.offline import stay_offline
+from surgest.runtime.offline import stay_offline
 from surgest.style.cases import StyleCase
 from surgest.style.settings import StyleSettings
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from surgest.core.errors import InputError
 from surgest.core.names import listed
+from surgest.stats.random_effects import pool
 from surgest.validation.figures import MIN_CELL, Estimate
-from surgest.validation.random_effects import pool
 from surgest.validation.scales import Scale, outcome_scale, recognition_scale
 from surgest.validation.summary import Section, Summary
 

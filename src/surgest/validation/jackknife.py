@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from surgest.core.bootstrap import MIN_GROUPS
 from surgest.outcomes.study_data import Units
+from surgest.stats.bootstrap import MIN_GROUPS
 from surgest.validation.scales import Scale
 
 # More units are left out several at a time (Kott 2001), since a C-index takes time by the square of the cases.

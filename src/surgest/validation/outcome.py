@@ -9,7 +9,7 @@ import pandas as pd
 
 from surgest.core.names import counted
 from surgest.outcomes.covariates import as_numbers, lacking
-from surgest.outcomes.curves import calibration_curve, decision_curve
+from surgest.outcomes.cross_validation.curves import calibration_curve, decision_curve
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.landmark import had_event
 from surgest.outcomes.study_data import Units, codes, too_few_patients

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
-from surgest.core.bootstrap import MIN_GROUPS
 from surgest.core.timeline import Timeline
 from surgest.outcomes.study_data import Units, codes
 from surgest.recognition.scores import OVERLAPS, score_timelines
+from surgest.stats.bootstrap import MIN_GROUPS
 from surgest.validation.development import RECOGNITION
 from surgest.validation.frozen import FrozenModels
 from surgest.validation.jackknife import with_standard_errors

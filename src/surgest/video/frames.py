@@ -7,7 +7,7 @@ import cv2
 
 from surgest.core.errors import InputError
 from surgest.core.grid import check_rate, first_sample_from
-from surgest.core.parallel import progress
+from surgest.runtime.parallel import progress
 from surgest.storage.scratch import results_in
 from surgest.video.crop import Crop
 from surgest.video.recording import Recording, Scaler

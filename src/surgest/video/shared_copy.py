@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from surgest.core.errors import InputError
-from surgest.core.parallel import progress
 from surgest.core.timeline import TIME_TOLERANCE_S, Span, Window, window_until, window_without
+from surgest.runtime.parallel import progress
 from surgest.video.copying import Shown, copy_size, write_pictures
 from surgest.video.crop import WHOLE_PICTURE, Crop
 from surgest.video.inside import Look, can_be_judged, certainty, inside_times

@@ -1,1 +1,1 @@
-"""A workspace's files: paths, params, bundles and upgrades."""
+"""A workspace's paths, its params and the tables that its stages write."""

@@ -5,13 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.audits.disclosure.groupings import described_cases, outcome_groups
-from surgest.audits.disclosure.metrics import can_count, controlled_fairness
+from surgest.disclosure.groupings import described_cases, outcome_groups
+from surgest.disclosure.metrics import can_count, controlled_fairness
 from surgest.outcomes.settings import Source
 from surgest.outcomes.study_data import StudyData
 from surgest.storage.files import read_json
 from surgest.workspace.paths import Workspace
-from surgest.workspace.study_data import main_studies, studied_cases, studies
+from surgest.workspace.tables.study_data import main_studies, studied_cases, studies
 
 
 def reported_studies(workspace: Workspace) -> list[tuple[Source, StudyData]]:

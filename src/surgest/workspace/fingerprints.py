@@ -9,9 +9,9 @@ from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.validation.fingerprints import Fingerprints, Marks, case_marks
 from surgest.validation.signatures import Signature, Signatures, encoder_key, signed_input
 from surgest.workspace.paths import Workspace
-from surgest.workspace.received_timelines import received_table
-from surgest.workspace.records import recordings
-from surgest.workspace.stored_encodings import load_encoded
+from surgest.workspace.tables.received_timelines import received_table
+from surgest.workspace.tables.records import recordings
+from surgest.workspace.tables.stored_encodings import load_encoded
 
 
 def marks_of(workspace: Workspace) -> Marks:

@@ -8,14 +8,14 @@ from typing import Any
 from surgest.cohort.simulation.cohort import PARAMS, PHASE_PARAMS
 from surgest.core.errors import InputError
 from surgest.core.names import listed
-from surgest.ops.dvc import has_committed_data
+from surgest.migrations.templates import RECORD, record_templates
+from surgest.ops.dvc.files import has_committed_data
 from surgest.ops.git import start_repository
 from surgest.storage.scratch import scratch_folder
 from surgest.workspace.demo_settings import DEMO, FULL_TRAINING, has_fixed_shortcuts, value_at
 from surgest.workspace.params import Params, read_yaml, set_params
 from surgest.workspace.paths import Workspace, mark_folder
 from surgest.workspace.template import TEMPLATE, template_text
-from surgest.workspace.upgrade import RECORD, record_templates
 
 TEMPLATE_FILES = ["dvc.yaml", "params.yaml", "Makefile", ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore"]
 NO_COLUMNS: dict[str, Any] = {"outcomes": {}, "covariates": [], "attributes": [], "phases": None}

@@ -10,11 +10,11 @@ from surgest.core.names import listed
 from surgest.recognition.method import Method
 from surgest.recognition.recogniser import Recogniser
 from surgest.recognition.registry import LIVE
+from surgest.storage.bundle_file import unpack_bundle
 from surgest.storage.hashing import hash_file
 from surgest.storage.scratch import scratch_folder, shown_as
 from surgest.validation.development import Development
 from surgest.validation.fingerprints import Fingerprints
-from surgest.workspace.bundle_file import unpack_bundle
 from surgest.workspace.exported import as_at_home
 from surgest.workspace.fingerprints import marks_of
 from surgest.workspace.paths import Workspace, development_file, recogniser_folders

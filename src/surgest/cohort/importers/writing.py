@@ -10,8 +10,8 @@ import pandas as pd
 from surgest.annotations.timeline_csv import timeline_csv
 from surgest.core.errors import InputError
 from surgest.core.names import folded, suggest
-from surgest.core.parallel import progress
 from surgest.core.timeline import Timeline
+from surgest.runtime.parallel import progress
 from surgest.storage.sheets import to_csv
 
 

@@ -13,8 +13,8 @@ from surgest.cohort.simulation.kinematics import write_kinematics
 from surgest.cohort.simulation.operation import LABELS, STEP, draw_phases
 from surgest.cohort.simulation.script import SurgeonStyle, draw_patient, draw_timeline
 from surgest.cohort.simulation.settings import Simulation
-from surgest.core.parallel import fan_out
 from surgest.core.steps import find_step
+from surgest.runtime.parallel import fan_out
 from surgest.storage.sheets import to_csv
 
 PARAMS = {

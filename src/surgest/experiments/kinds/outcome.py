@@ -18,10 +18,10 @@ from surgest.experiments.folds import Fold
 from surgest.experiments.kinds.base import CHOSEN_ON_CASES, Comparison, Lead, ModelKind, Remedy, Subject, TrainingRecord
 from surgest.features.records import case_features
 from surgest.features.wording import Wording
-from surgest.outcomes.boosting import Boosting
-from surgest.outcomes.cross_validation import fit_model, obstacle, outer_folds
+from surgest.outcomes.cross_validation.outer_loop import fit_model, obstacle, outer_folds
 from surgest.outcomes.kinds.registry import kind_of
-from surgest.outcomes.learners import TrainingSet
+from surgest.outcomes.learners.boosting import Boosting
+from surgest.outcomes.learners.families import TrainingSet
 from surgest.outcomes.model import OutcomeConfig, OutcomeModel
 from surgest.outcomes.predictor import Predictor
 from surgest.outcomes.private.mechanisms import epsilon_of, rho_of
@@ -34,8 +34,8 @@ from surgest.workspace.digests import digest_of, training_ids
 from surgest.workspace.fingerprints import fingerprints_of
 from surgest.workspace.paths import table_for
 from surgest.workspace.start_from import bundle_hash, inherited_fingerprints
-from surgest.workspace.study_data import main_studies, rows_of, studies
-from surgest.workspace.study_timelines import study_timelines
+from surgest.workspace.tables.study_data import main_studies, rows_of, studies
+from surgest.workspace.tables.study_timelines import study_timelines
 
 MEMORISING = BoostingSettings(trees=200, leaves=8, learning_rate=0.3, min_cases_in_leaf=1)
 MEMORISED_FEATURES = 30

@@ -34,13 +34,13 @@ from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_paths, hash_values
 from surgest.validation.development import RECOGNITION, Development, DevelopmentFigures
 from surgest.validation.shift import moments_of, timeline_profile
-from surgest.workspace.encodings import encode_case, encode_recording
 from surgest.workspace.fingerprints import fingerprints_of
-from surgest.workspace.labels import load_labels, training_table
 from surgest.workspace.paths import Workspace, recogniser_folders
-from surgest.workspace.records import recordings, sensor_channels
 from surgest.workspace.start_from import bundle_hash, inherited_fingerprints, starting_recogniser
-from surgest.workspace.stored_encodings import hash_encoded, load_encoded
+from surgest.workspace.tables.encodings import encode_case, encode_recording
+from surgest.workspace.tables.labels import load_labels, training_table
+from surgest.workspace.tables.records import recordings, sensor_channels
+from surgest.workspace.tables.stored_encodings import hash_encoded, load_encoded
 
 # To be memorised: so many made-up gestures of so many samples, from the middle of each video.
 GESTURES, SAMPLES = 4, 4

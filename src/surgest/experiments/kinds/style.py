@@ -24,7 +24,7 @@ from surgest.style.model import StyleModel
 from surgest.style.settings import StyleSettings
 from surgest.style.training import train_style_model
 from surgest.workspace.params import STYLE_ENCODINGS
-from surgest.workspace.style_data import StyleData
+from surgest.workspace.tables.style_data import StyleData
 
 NOISE_DRAWS = 4
 MEMORISED_GESTURES = 10

@@ -1,4 +1,4 @@
-"""What a kind of outcome must say. Every kind is held to the checks in tests/test_outcome_kinds.py.
+"""What a kind of outcome must say. Every kind is held to the checks in tests/outcomes/test_outcome_kinds.py.
 
 A kind imports scikit-learn and fairlearn inside the methods that need them, since predicting does not.
 """
@@ -13,14 +13,14 @@ import numpy as np
 import pandas as pd
 
 from surgest.cohort.columns import CellFormat
-from surgest.core.bootstrap import mean_of_defined
-from surgest.outcomes.effect_models import Fit
-from surgest.outcomes.objectives import Objective
-from surgest.outcomes.pair_measures import PairMeasure
+from surgest.outcomes.cross_validation.pair_measures import PairMeasure
+from surgest.outcomes.effects.effect_models import Fit
+from surgest.outcomes.learners.objectives import Objective
+from surgest.outcomes.learners.ridge import calibration_slope
 from surgest.outcomes.private.regressions import Regression
-from surgest.outcomes.ridge import calibration_slope
 from surgest.outcomes.sample_size.endpoints import Endpoint
 from surgest.outcomes.settings import Outcome
+from surgest.stats.bootstrap import mean_of_defined
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,14 +8,20 @@ import pandas as pd
 from scipy.special import expit, logit, stdtrit
 
 from surgest.cohort.columns import YES_OR_NO
-from surgest.core.ranks import auc
-from surgest.outcomes.curves import calibration_curve, decision_curve, draw_calibration, draw_decisions, roc_curve
-from surgest.outcomes.effect_models import Fit, proportional_odds
+from surgest.outcomes.cross_validation.curves import (
+    calibration_curve,
+    decision_curve,
+    draw_calibration,
+    draw_decisions,
+    roc_curve,
+)
+from surgest.outcomes.cross_validation.pair_measures import PairMeasure, concordance
+from surgest.outcomes.effects.effect_models import Fit, proportional_odds
 from surgest.outcomes.kinds.base import MIN_EVENTS, CalibrationTerms, GroupMeasure, OutcomeKind, Words
-from surgest.outcomes.objectives import LogLoss
-from surgest.outcomes.pair_measures import PairMeasure, concordance
+from surgest.outcomes.learners.objectives import LogLoss
 from surgest.outcomes.private.regressions import Logistic, Regression
 from surgest.outcomes.sample_size.endpoints import BinaryEndpoint, Endpoint
+from surgest.stats.ranks import auc
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from surgest.cohort.columns import NUMBER
-from surgest.core.ranks import spearman
-from surgest.outcomes.curves import case_means
-from surgest.outcomes.effect_models import Fit, least_squares
+from surgest.outcomes.cross_validation.curves import case_means
+from surgest.outcomes.cross_validation.pair_measures import PairMeasure, rank_correlation
+from surgest.outcomes.effects.effect_models import Fit, least_squares
 from surgest.outcomes.kinds.base import Words
 from surgest.outcomes.kinds.scale import Scale
-from surgest.outcomes.objectives import SquaredError
-from surgest.outcomes.pair_measures import PairMeasure, rank_correlation
+from surgest.outcomes.learners.objectives import SquaredError
 from surgest.outcomes.private.regressions import Huber, Regression
 from surgest.outcomes.sample_size.endpoints import ContinuousEndpoint, Endpoint
+from surgest.stats.ranks import spearman
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

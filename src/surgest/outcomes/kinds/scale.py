@@ -4,9 +4,9 @@ from abc import ABC
 
 import numpy as np
 
-from surgest.core.ranks import ranks
 from surgest.outcomes.kinds.base import CalibrationTerms, GroupMeasure, OutcomeKind
-from surgest.outcomes.objectives import SquaredError
+from surgest.outcomes.learners.objectives import SquaredError
+from surgest.stats.ranks import ranks
 
 
 class Scale(OutcomeKind, ABC):

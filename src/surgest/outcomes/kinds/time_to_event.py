@@ -11,17 +11,17 @@ import pandas as pd
 
 from surgest.cohort.columns import CellFormat
 from surgest.cohort.outcome_cells import timed
-from surgest.core.censoring import times_and_events
-from surgest.outcomes.curves import calibration_curve, draw_calibration
-from surgest.outcomes.effect_models import Fit, cox, schoenfeld_p
-from surgest.outcomes.kaplan_meier import draw_kaplan_meier, kaplan_meier_curves
+from surgest.outcomes.cross_validation.curves import calibration_curve, draw_calibration
+from surgest.outcomes.cross_validation.kaplan_meier import draw_kaplan_meier, kaplan_meier_curves
+from surgest.outcomes.cross_validation.pair_measures import PairMeasure, censored_concordance
+from surgest.outcomes.effects.effect_models import Fit, cox, schoenfeld_p
 from surgest.outcomes.kinds.base import MIN_EVENTS, CalibrationTerms, GroupMeasure, OutcomeKind, Words
-from surgest.outcomes.objectives import MAX_SCORE, PartialLikelihood
-from surgest.outcomes.pair_measures import PairMeasure, censored_concordance
+from surgest.outcomes.learners.objectives import MAX_SCORE, PartialLikelihood
 from surgest.outcomes.private.regressions import GroupedHazards, Regression
 from surgest.outcomes.sample_size.endpoints import Endpoint, TimeToEventEndpoint
 from surgest.outcomes.settings import Outcome
-from surgest.outcomes.survival import LifeTable
+from surgest.stats.censoring import times_and_events
+from surgest.stats.survival import LifeTable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from surgest.outcomes.kinds.base import OutcomeKind
-from surgest.outcomes.linear import Linear
+from surgest.outcomes.learners.linear import Linear
 from surgest.outcomes.predictor import Input, Predictor, PredictorConfig, Summary, standardised
 from surgest.outcomes.private.descent import descend
 from surgest.outcomes.private.mechanisms import Budget, rho_of

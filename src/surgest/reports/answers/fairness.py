@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from markupsafe import Markup
 
-from surgest.audits.disclosure.metrics import FINEST_STEP
 from surgest.core.names import counted
+from surgest.disclosure.metrics import FINEST_STEP
 from surgest.recognition.registry import TITLES
+from surgest.rendering.formatting import MEASURES, group_name, in_sentence, joined, number
 from surgest.reports.answers.base import Answer, Metrics
-from surgest.reports.formatting import MEASURES, group_name, in_sentence, joined, number
 
 
 def fairness_answer(metrics: Metrics) -> Answer:

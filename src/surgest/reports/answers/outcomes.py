@@ -4,12 +4,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from surgest.core.names import counted
-from surgest.outcomes.associations import MAX_Q
+from surgest.outcomes.effects.associations import MAX_Q
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Outcome
-from surgest.reports.answers.base import INTERVALS, Answer, Metrics, lies_above, main_study
-from surgest.reports.formatting import (
+from surgest.rendering.formatting import (
     MEASURES,
     between,
     capitalised,
@@ -19,6 +18,7 @@ from surgest.reports.formatting import (
     number,
     with_article,
 )
+from surgest.reports.answers.base import INTERVALS, Answer, Metrics, lies_above, main_study
 
 # By outcome, and then by the source of the timelines.
 Studies = Mapping[str, Mapping[Any, Metrics]]

@@ -1,9 +1,9 @@
 """Whether the models, or what is made of the cases, expose anyone."""
 
-from surgest.audits.privacy.verdicts import DETECTED, NONE_DETECTED
+from surgest.privacy.verdicts import DETECTED, NONE_DETECTED
 from surgest.recognition import registry
+from surgest.rendering.formatting import in_sentence, joined, percent
 from surgest.reports.answers.base import Answer, Metrics
-from surgest.reports.formatting import in_sentence, joined, percent
 
 MODELS = registry.TITLES | {"style": "Style model", "outcome": "Outcome model"}
 

@@ -8,8 +8,8 @@ from surgest.core.names import counted
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Outcome
 from surgest.recognition.registry import TITLES
+from surgest.rendering.formatting import MEASURES, figure_of, in_sentence, named, number, percent
 from surgest.reports.answers.base import Answer, Metrics
-from surgest.reports.formatting import MEASURES, figure_of, in_sentence, named, number, percent
 
 NOTHING_TRIED = "No model could be tried with a site left out."
 

@@ -1,7 +1,7 @@
 """What the style model foresees, and what training it privately costs."""
 
+from surgest.rendering.formatting import figure_of, number, percent
 from surgest.reports.answers.base import INTERVALS, Answer, Metrics, lies_above
-from surgest.reports.formatting import figure_of, number, percent
 
 TOP1 = "next_gesture_top1"
 

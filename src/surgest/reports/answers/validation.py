@@ -2,9 +2,9 @@
 
 from surgest.core.names import counted
 from surgest.outcomes.kinds.registry import stored_kind
+from surgest.rendering.formatting import MEASURES, figure_of, has_interval, in_sentence, joined, number
 from surgest.reports.answers.base import INTERVALS, Answer, Metrics, lies_above, lies_below
 from surgest.reports.answers.outcomes import against_chance
-from surgest.reports.formatting import MEASURES, figure_of, has_interval, in_sentence, joined, number
 
 RECOGNITION = "recognition"
 

@@ -1,1 +1,0 @@
-"""The statistics of the gates: each compares an interval with a margin."""

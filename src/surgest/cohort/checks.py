@@ -1,0 +1,239 @@
+"""Loading a cohort, with every fault in it reported at once."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from surgest.annotations.track_settings import TrackSettings
+from surgest.cohort.case_annotations import FIRST_RATER, SECOND_RATER, AnnotationChecker
+from surgest.cohort.case_phases import check_phases
+from surgest.cohort.case_sensors import SensorChecker, Sensors
+from surgest.cohort.case_table import NamedColumns, read_case_table
+from surgest.cohort.case_tracks import check_tracks
+from surgest.cohort.case_videos import check_videos, twin_faults
+from surgest.cohort.corrected import apply_corrections
+from surgest.cohort.corrections import SECOND_FOLDER
+from surgest.cohort.received import Received, check_received
+from surgest.cohort.recordings import footage_of, recording_of
+from surgest.cohort.rules import Checker
+from surgest.cohort.sensor_offsets import check_offsets
+from surgest.cohort.settings import SiteSettings
+from surgest.cohort.video_files import VideoInspector
+from surgest.cohort.windows import WindowRules, derive_windows
+from surgest.core.errors import Fault, raise_faults
+from surgest.core.names import counted, folded, listed
+from surgest.core.taxonomy import Taxonomy
+from surgest.core.timeline import Timeline, Window
+from surgest.runtime.parallel import fan_out
+from surgest.sensors.settings import SensorTableSettings
+
+CASE_COLUMNS = ["case_id", "site", "surgeon", "patient", "task", "window", "holdout", "simulated"]
+# For the splitter, the style model and the phases' stages.
+WORKING_COLUMNS = ["unit", "skill", "style_unit", "step", "is_recorded"]
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Everything is in the order of the case ids, so that sorting the case table changes nothing."""
+
+    cases: pd.DataFrame
+    videos: pd.DataFrame
+    timelines: dict[str, Timeline]
+    # As the annotation files have them, before any correction.
+    original_timelines: dict[str, Timeline]
+    second_timelines: dict[str, Timeline]
+    original_second_timelines: dict[str, Timeline]
+    received: Received
+    # Of whole operations: `annotated`, `original` and `predicted`.
+    phases: dict[str, dict[str, Timeline]]
+    # Also those of which nothing is studied, as where the step is absent.
+    whole_videos: pd.DataFrame
+    # The outcomes, the covariates and the attributes, under those names.
+    by_role: dict[str, pd.DataFrame]
+    sensors: Sensors
+    # By case id, as `core.tracks` has them.
+    tracks: dict[str, pd.DataFrame]
+    # A column for each of several raters, by case id.
+    ratings: pd.DataFrame
+    # What is no fault, but a reader of the results should know.
+    notes: list[str]
+
+
+def load_cohort(
+    path: Path,
+    taxonomy: Taxonomy,
+    sites: Mapping[str, SiteSettings],
+    named: NamedColumns,
+    inspector: VideoInspector,
+    checker: Checker,
+    corrections: Path | None = None,
+    rules: WindowRules | None = None,
+    reads_sensors: bool = False,
+    only: str | None = None,
+) -> Cohort:
+    """`path` is the case table. It names the other files from its own folder.
+
+    With `reads_sensors`, a case that has those and no video can train a recogniser too. With `only`, the cohort is
+    that one case.
+    """
+    rules = rules or WindowRules()
+    raw, table = (
+        path.parent,
+        read_case_table(path, replace(named, phases=rules.phases, out_of_body=rules.out_of_body), checker).only(only),
+    )
+    videos, video_faults = check_videos(table.cases, raw, sites, inspector, checker)
+    by_row = videos.set_index("row")
+    recordings = {row: recording_of(parts, raw) for row, parts in by_row["parts"].items()}
+    annotations = AnnotationChecker(
+        raw,
+        taxonomy,
+        sites,
+        recordings,
+        {row: inspector.clock(recording, by_row["content_hash"][row]) for row, recording in recordings.items()},
+        checker,
+    )
+    first, second = (annotations.check(table.cases, columns) for columns in (FIRST_RATER, SECOND_RATER))
+    cause = "second_annotation is the first one again; name the other rater under `second_track`"
+    rows = table.cases[
+        table.cases["case_id"].isin([case_id for case_id, _ in first.row_keys.items() & second.row_keys.items()])
+    ]
+    own_raters = [Fault(case.file, case.row, cause) for case in rows.itertuples()]
+    files = {video.case_id: footage_of(video.parts) for video in videos.itertuples()}
+    received = check_received(table.cases, annotations, files)
+    lengths_s = videos.set_index("case_id")["duration_s"].to_dict()
+    original_phases, phases = check_phases(table.cases, annotations, rules.phases, files, lengths_s, corrections)
+    typed = videos[
+        videos["row"].isin(table.cases.index[table.cases["window_problem"].isna() & ~table.cases["step"].astype(bool)])
+    ]
+    faults = table.faults + video_faults + twin_faults(typed, table.cases["file"].max(), checker)
+    tracks = check_tracks(table.cases, annotations, named.tracks or TrackSettings(), first.rows)
+    raise_faults(
+        faults + tracks.faults + first.faults + second.faults + own_raters + received.faults + phases.faults,
+        first.advice,
+    )
+
+    whole_videos = videos.drop(columns="row").sort_values("case_id", ignore_index=True)
+    predicted_phases = {**(rules.predict(whole_videos) if rules.predict else {}), **received.phases}
+    propose = partial(_proposed_out_of_body, videos, raw, inspector)
+    found = derive_windows(table.cases, lengths_s, predicted_phases | phases.timelines, rules, propose)
+    videos = videos[~videos["case_id"].isin(found.empty)]
+    videos = videos.assign(window=videos["case_id"].map(found.derived).astype("str").fillna(videos["window"]))
+    settled = videos[videos["row"].isin(typed["row"]) | videos["case_id"].isin(found.derived)]
+    raise_faults(found.faults + (twin_faults(settled, table.cases["file"].max(), checker) if found.derived else []))
+
+    # The case table speaks of annotation files, so it cannot pass off a corrected prediction as a person's.
+    declared = table.cases.set_index("case_id")["model_labelled"]
+    declared = declared.where(declared.index.isin(first.timelines) | (declared == 1))
+    originals = _as_declared(first.timelines, declared)
+    second_originals = {case_id: each for case_id, each in second.timelines.items() if each.origin == "person"}
+    windows = dict(zip(table.cases["case_id"], table.cases["window"], strict=True))
+    if corrections:
+        stepped = table.cases["case_id"][table.cases["step"].astype(bool)]
+        moving = dict.fromkeys([*stepped, *found.empty], "") | found.derived
+        first = replace(first, timelines=originals)
+        first = apply_corrections(corrections, first, windows, files, lengths_s, taxonomy, moving)
+        second = apply_corrections(corrections / SECOND_FOLDER, second, windows, files, lengths_s, taxonomy, moving)
+        raise_faults(first.faults + second.faults)
+    # Nor can its `no` pass off an annotation that was since edited with the model in view.
+    corrected = _as_declared(first.timelines, declared.where(declared == 1)) if corrections else originals
+    timelines, originals = found.cut(corrected, taxonomy), found.cut(originals, taxonomy)
+    if lost := sorted(set(first.timelines) - set(timelines)):
+        found.notes.append(f"The annotation of {listed(lost)} has no gesture in the window, and is not used.")
+    origins = table.cases["case_id"].map(lambda case_id: timelines[case_id].origin if case_id in timelines else "")
+    second_timelines = {case_id: each for case_id, each in second.timelines.items() if each.origin == "person"}
+    videos = videos.drop(columns="row").assign(annotated=videos["case_id"].isin(timelines))
+    cases = table.cases.assign(
+        window=table.cases["case_id"].map(received.windows(windows | found.derived)).astype("str")
+    )
+    reader = SensorChecker(raw, named.sensors or SensorTableSettings(), sites, inspector.sensor_cache, checker)
+    annotated_s = {case_id: own.gestures[-1].end_s for case_id, own in timelines.items()}
+    sensors = reader.check(cases[~cases["case_id"].isin(found.empty)], lengths_s, annotated_s)
+    raise_faults(sensors.faults)
+    sensors = check_offsets(sensors, cases, videos, raw, inspector)
+    raise_faults(sensors.faults)
+    cases["is_recorded"] = cases["case_id"].isin([*videos["case_id"], *(sensors.tables if reads_sensors else ())])
+    cases = cases[[*CASE_COLUMNS, *WORKING_COLUMNS]].assign(
+        has_video=table.cases["case_id"].isin(videos["case_id"]),
+        annotated=table.cases["case_id"].isin(timelines),
+        origin=origins.astype("str"),
+        model_labelled=origins.isin(["corrected", "model"]),
+        video_files=[[*files.get(case_id, ()), *first.twins.get(case_id, ())] for case_id in table.cases["case_id"]],
+    )
+    notes = [
+        *table.notes,
+        *(warning for recording in recordings.values() for warning in recording.warnings),
+        *first.notes,
+        *second.notes,
+        *received.notes,
+        *phases.notes,
+        *found.notes,
+        *sensors.notes,
+        *tracks.notes,
+        *_model_labelled_notes(cases, len(second.timelines) - len(second_timelines)),
+        *(
+            f"params.yaml has settings for the site {site!r}, which no case has."
+            for site in sites
+            if folded(site) not in set(cases["site"].map(folded))
+        ),
+    ]
+    return Cohort(
+        cases.sort_values("case_id", ignore_index=True),
+        videos.sort_values("case_id", ignore_index=True),
+        dict(sorted(timelines.items())),
+        dict(sorted(originals.items())),
+        dict(sorted(found.cut(second_timelines, taxonomy).items())),
+        dict(sorted(found.cut(second_originals, taxonomy).items())),
+        received,
+        {
+            name: dict(sorted(own.items()))
+            for name, own in (
+                ("annotated", phases.timelines),
+                ("original", original_phases.timelines),
+                ("predicted", predicted_phases),
+            )
+        },
+        whole_videos,
+        {role: each.set_axis(pd.Index(cases["case_id"])).sort_index() for role, each in table.by_role.items()},
+        sensors,
+        {case_id: own for case_id, own in tracks.tables.items() if case_id not in found.empty},
+        table.ratings.set_axis(pd.Index(cases["case_id"])).sort_index(),
+        list(dict.fromkeys(notes)),
+    )
+
+
+def _proposed_out_of_body(
+    videos: pd.DataFrame, raw: Path, inspector: VideoInspector, case_ids: list[str]
+) -> dict[str, Window]:
+    def propose(video: Any) -> Window:
+        return inspector.out_of_body(recording_of(video.parts, raw), video.content_hash)
+
+    own = list(videos[videos["case_id"].isin(case_ids)].itertuples())
+    found = fan_out(propose, own, "Looking for time outside the body", "threads")
+    return {video.case_id: each for video, each in zip(own, found, strict=True)}
+
+
+def _as_declared(timelines: Mapping[str, Timeline], model_labelled: pd.Series) -> dict[str, Timeline]:
+    """The case table's yes or no overrules a file. A yes alone does not say that no person had a hand in it."""
+    found = dict(timelines)
+    for case_id, timeline in timelines.items():
+        if model_labelled[case_id] == 0:
+            found[case_id] = Timeline(timeline, origin="person")
+        elif model_labelled[case_id] == 1 and timeline.origin == "person":
+            found[case_id] = Timeline(timeline, origin="corrected")
+    return found
+
+
+def _model_labelled_notes(cases: pd.DataFrame, second_raters: int) -> list[str]:
+    first_raters = cases["model_labelled"].sum()
+    notes = {
+        f"{counted(first_raters, 'annotation')} began as a model's timeline or got edited beside one. "
+        "Such an annotation trains the recognisers "
+        "but scores none, and is left out of the style model and of every study of annotated timelines.": first_raters,
+        f"{counted(second_raters, 'second annotation')} began as a model's timeline, and so cannot stand for a second "
+        "rater.": second_raters,
+    }
+    return [note for note, count in notes.items() if count]

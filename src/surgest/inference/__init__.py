@@ -1,0 +1,1 @@
+"""Applying finished models, from a workspace, the registry or a bundle, to new cases."""

@@ -1,0 +1,218 @@
+"""Reading the cohort that a frozen model is validated on, and naming where it does not fit the model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from surgest.cohort.case_table import FILES, RECORDS, NamedColumns
+from surgest.cohort.checks import Cohort, load_cohort
+from surgest.cohort.columns import CellFormat, covariate, known, named_column, numbers_or_categories, yes_or_no
+from surgest.cohort.paths import case_table_of
+from surgest.cohort.recordings import recording_of
+from surgest.cohort.rules import Checker
+from surgest.cohort.settings import SiteSettings
+from surgest.cohort.splits import with_groups
+from surgest.cohort.study_table import GROUPING, OPTIONAL, read_cases
+from surgest.cohort.synonyms import read_synonyms, synonym_notes
+from surgest.cohort.video_files import VideoInspector
+from surgest.cohort.windows import WindowRules
+from surgest.core.errors import InputError, raise_faults
+from surgest.core.names import counted, folded, listed, suggest
+from surgest.core.taxonomy import Taxonomy
+from surgest.core.timeline import Timeline
+from surgest.features.records import records_needed
+from surgest.inference.bundle import Models
+from surgest.inference.phase_finder import PhaseFinder
+from surgest.outcomes.kinds.registry import kind_of
+from surgest.outcomes.settings import Outcome
+from surgest.recognition.registry import PHASES
+from surgest.runtime.parallel import fan_out
+from surgest.sensors.settings import SensorTableSettings
+from surgest.storage.hashing import hash_values
+from surgest.storage.sheets import Sheet, read_sheet
+from surgest.validation.frozen import FrozenModels
+from surgest.validation.new_cohort import CASE_COLUMNS, NewCohort
+from surgest.workspace.params import Params
+from surgest.workspace.paths import Workspace
+
+
+def is_plain_table(path: Path, frozen: FrozenModels) -> bool:
+    """A case table names files. One that also has the model's features is taken for them."""
+    if path.is_dir():
+        return False
+    sheet = _sheet(path)
+    has_features = frozen.features and all(map(sheet.column_named, frozen.features))
+    return bool(has_features or not frozen.taxonomy or not any(map(sheet.column_named, (*FILES, *RECORDS))))
+
+
+def read_plain_table(path: Path, frozen: FrozenModels, attributes: Sequence[str]) -> tuple[NewCohort, pd.DataFrame]:
+    """With the model's features. No other column is read."""
+    sheet, notes = _sheet(path), list[str]()
+    notes += synonym_notes(read_synonyms(sheet, GROUPING))
+    cases, formats = read_cases(sheet, notes), _outcome_formats(sheet, frozen, {}, notes)
+    if not formats:
+        raise InputError(" ".join([f"{path}: has no outcome that the model predicts.", *notes]))
+    needed = {name for outcome in formats for name in frozen.outcomes[outcome].predictor.gesture_features}
+    if missing := sorted(name for name in needed if not sheet.column_named(name)):
+        remedy = "; a case table needs a column `video` or `annotation` instead" if frozen.taxonomy else ""
+        raise InputError(f"{path}: lacks {listed(missing)}, which the model takes among its features{remedy}")
+
+    def column(name: str) -> pd.Series:
+        return sheet.cells[name] if name in sheet.cells else named_column(sheet, name, "--attribute")
+
+    by_role = {
+        "outcomes": {name: _typed(sheet, column(name), own) for name, own in formats.items()},
+        "covariates": {name: covariate(sheet, column(name), notes) for name in _covariates(sheet, frozen, formats)},
+        "attributes": {name: numbers_or_categories(sheet, column(name), notes) for name in attributes},
+        "features": {name: _typed(sheet, column(name), FEATURE) for name in needed},
+    }
+    raise_faults(sheet.faults)
+    ids = pd.Index(cases["case_id"])
+    tables = {role: pd.DataFrame(own, cases.index).set_axis(ids).sort_index() for role, own in by_role.items()}
+    return _new_cohort(path, cases, tables, frozen, notes), tables["features"].reindex(columns=frozen.features)
+
+
+def read_case_cohort(
+    place: Path, frozen: FrozenModels, models: Models | None, attributes: Sequence[str], cache: Path
+) -> tuple[NewCohort, Cohort, Path]:
+    """Of a workspace or a case table; with its videos and annotations, and the folder that they lie in."""
+    if not frozen.taxonomy or not models:
+        raise InputError(f"{place}: is a folder, and a model of `surgest outcomes` takes a table with its features")
+    workspace = Workspace(place)
+    params = workspace.params if workspace.params_file.is_file() else None
+    path = case_table_of(workspace.raw if params else place) if place.is_dir() else place
+    if params:
+        _check_taxonomy(workspace.params_file, params.taxonomy, frozen.taxonomy)
+    sheet, notes = _sheet(path), list[str]()
+    formats = _outcome_formats(sheet, frozen, params.outcomes if params else {}, notes)
+    for name in attributes:
+        named_column(sheet, name, "--attribute")
+    raise_faults(sheet.faults)
+    groups = list(dict.fromkeys([*(params.attributes if params else ()), *attributes]))
+    named = NamedColumns(formats, covariates=_covariates(sheet, frozen, formats), attributes=groups)
+    named = _with_records(named, frozen, models, params)
+    # A site that the model knows keeps its crop, unless the cohort has settings of its own for that site.
+    sites = dict(params.sites) if params else {}
+    present = set(sheet.cells.get("site", pd.Series()).map(folded)) - set(map(folded, sites))
+    sites |= {name: SiteSettings(crop=crop) for name, crop in models.config.crops.items() if folded(name) in present}
+    taxonomy, corrections = (params.taxonomy, workspace.corrections) if params else (frozen.taxonomy, None)
+    rules = _window_rules(models, params.phase_taxonomy if params else None, path.parent, cache)
+    cohort = load_cohort(path, taxonomy, sites, named, VideoInspector(cache), Checker(), corrections, rules)
+    own = _new_cohort(path, with_groups(cohort.cases), cohort.by_role, frozen, [*notes, *cohort.notes])
+    return own, cohort, path.parent
+
+
+def _with_records(named: NamedColumns, frozen: FrozenModels, models: Models, params: Params | None) -> NamedColumns:
+    """Sensors and tracks are read only if a model takes them, and then with the channels and labels that it knows."""
+    needed, inputs = records_needed(frozen.features), models.inputs_of(models.config.recogniser)
+    channels = next((each.channels for each in inputs if each.kind == "sensors"), ())
+    unit = params.sensors.length_unit if params and params.sensors else models.config.length_unit
+    sensors = SensorTableSettings(channels=channels, length_unit=unit) if channels or "sensors" in needed else None
+    tracks = (params and params.tracks) or models.config.tracks
+    return replace(named, sensors=sensors, tracks=tracks if "tracks" in needed else None)
+
+
+def _window_rules(models: Models, own_phases: Taxonomy | None, raw: Path, cache: Path) -> WindowRules:
+    """Windows are found as they were in the model's own cohort."""
+    finder = PhaseFinder(models, cache) if models.has(PHASES) else None
+
+    def predict(videos: pd.DataFrame) -> dict[str, Timeline]:
+        if not finder:
+            return {}
+        recordings = {video.case_id: recording_of(video.parts, raw) for video in videos.itertuples()}
+        whole = [case_id for case_id, each in recordings.items() if finder.is_whole(each)]
+        found = fan_out(
+            lambda each: finder.phases(recordings[each], hash_values(each)), whole, "Finding phases", "threads"
+        )
+        return dict(zip(whole, found, strict=True))
+
+    return WindowRules(own_phases or (finder.taxonomy if finder else None), predict, models.config.out_of_body)
+
+
+def with_excluded_labels(frozen: FrozenModels, cohort: Cohort) -> FrozenModels:
+    """The cohort's taxonomy may exclude labels that the model's never had."""
+    assert frozen.taxonomy
+    used = {gesture.label for timeline in cohort.timelines.values() for gesture in timeline}
+    excluded = sorted(used.union(frozen.taxonomy.excluded) - set(frozen.taxonomy.gestures))
+    return replace(frozen, taxonomy=frozen.taxonomy.model_copy(update={"excluded": tuple(excluded)}))
+
+
+FEATURE = CellFormat(lambda sheet, texts: sheet.numbers(texts).fillna(yes_or_no(texts)), "a number, or empty")
+
+
+def _sheet(path: Path) -> Sheet:
+    sheet = read_sheet(path, ["case_id"], OPTIONAL)
+    if sheet.cells.empty and not sheet.faults:
+        raise InputError(f"{path}: lists no cases")
+    return sheet
+
+
+def _typed(sheet: Sheet, texts: pd.Series, written_as: CellFormat) -> pd.Series:
+    values, given = written_as.parse(sheet, texts), known(texts)
+    sheet.add_faults(given[values[given.index].isna()], f"must be {written_as.allowed}, as in the model's cohort")
+    return values
+
+
+def _check_taxonomy(source: Path, own: Taxonomy, models: Taxonomy) -> None:
+    only = {
+        "the cohort": [label for label in own.gestures if label not in models.gestures],
+        "the model": [label for label in models.gestures if label not in own.gestures],
+    }
+    if told := [f"only {whose} has {listed(labels)}" for whose, labels in only.items() if labels]:
+        raise InputError(f"{source}: its taxonomy is not the model's: {'; '.join(told)}")
+
+
+def _outcome_formats(
+    sheet: Sheet, frozen: FrozenModels, declared: Mapping[str, Outcome], notes: list[str]
+) -> dict[str, CellFormat]:
+    """Of the model's outcomes that the table has. `declared` are those of the cohort's own params.yaml."""
+    formats, by_name = {}, {folded(name): each for name, each in declared.items()}
+    for name, model in frozen.outcomes.items():
+        if not sheet.column_named(name):
+            notes.append(f"The model predicts {name}, but the cohort has no such column; {suggest(name, sheet.cells)}")
+            continue
+        own = by_name.get(folded(name), model.outcome)
+        for setting in ("kind", "levels", "better"):
+            if (here := getattr(own, setting)) != (there := getattr(model.outcome, setting)):
+                raise InputError(f"the outcome {name} has `{setting}: {here}` in the cohort, and {there} in the model")
+        formats[name] = kind_of(own).cells
+    return formats
+
+
+def _covariates(sheet: Sheet, frozen: FrozenModels, outcomes: Mapping[str, CellFormat]) -> list[str]:
+    needed = list(dict.fromkeys(name for outcome in outcomes for name in frozen.outcomes[outcome].covariates))
+    if missing := [name for name in needed if not sheet.column_named(name)]:
+        raise InputError(f"{sheet.name}: lacks {listed(missing)}, which the model takes among its covariates")
+    return needed
+
+
+def _new_cohort(
+    path: Path, cases: pd.DataFrame, by_role: Mapping[str, pd.DataFrame], frozen: FrozenModels, notes: list[str]
+) -> NewCohort:
+    levels = {name: own for each in frozen.outcomes.values() for name, own in each.covariates.items()}
+    covariates = by_role["covariates"].copy()
+    for name in covariates:
+        covariates[name] = _as_in_model(path, covariates[name], levels[name], notes)
+    if unnamed := (cases["surgeon"] == "").sum():
+        notes.append(f"{counted(unnamed, 'case names', 'cases name')} no surgeon; intervals take each as independent.")
+    cases = cases.set_index("case_id").sort_index()[CASE_COLUMNS]
+    return NewCohort(cases, by_role["outcomes"], covariates, by_role["attributes"], notes)
+
+
+def _as_in_model(path: Path, values: pd.Series, levels: Sequence[str], notes: list[str]) -> pd.Series:
+    """A covariate, with the model's spelling of its categories. Yes and no stand for 1 and 0, either way round."""
+    given, is_numeric = values.dropna(), pd.api.types.is_numeric_dtype(values)
+    if is_numeric and not levels:
+        return values
+    texts = (given.map("{:g}".format) if is_numeric else given).astype("str")
+    by_name = {folded(level): level for level in levels}
+    answers = yes_or_no(texts).map({1: "yes", 0: "no"}).map(by_name.get)
+    found = texts.map(folded).map(by_name.get).fillna(answers) if levels else yes_or_no(texts)
+    if unknown := sorted(set(texts[found.isna()])):
+        difference = f"{values.name} has {listed(unknown)} here, and {listed(levels) or 'numbers'} in the model"
+        if found.isna().all() or not levels:
+            raise InputError(f"{path}: the covariate {difference}")
+        notes.append(f"The covariate {difference}, so {counted(found.isna().sum(), 'case')} got no prediction.")
+    return found.reindex(values.index)

@@ -1,0 +1,1 @@
+"""The adapter for DVC, which runs the pipeline and versions its data."""

@@ -1,0 +1,91 @@
+"""What surgest knows of DVC's files, and the few questions that it asks DVC."""
+
+import json
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+from surgest.core.errors import InputError
+from surgest.core.names import listed
+from surgest.ops.git import committed_text
+from surgest.ops.mlflow.registry_copy import store_registry_copy
+from surgest.runtime.offline import SWITCHES
+from surgest.workspace.demo_settings import value_at
+from surgest.workspace.params import read_yaml
+from surgest.workspace.paths import Workspace
+
+
+def raw_data_version(workspace: Workspace) -> str | None:
+    """DVC's hash of data/raw, which `dvc repro` records before any stage runs."""
+    return read_yaml(workspace.raw_pointer)["outs"][0].get("md5")
+
+
+def has_committed_data(workspace: Workspace) -> bool:
+    """True in a clone of a study whose data has yet to be pulled."""
+    return (workspace.root / ".git").exists() and "md5:" in committed_text(workspace.root, "data/raw.dvc")
+
+
+def stale_stages(workspace: Workspace) -> list[str]:
+    """What `dvc repro` would run first. The registry's database also changes with every promotion."""
+    return [stage for stage in json.loads(_dvc(workspace, "status", "--json")) if stage != "registry"]
+
+
+def check_named_params(workspace: Workspace) -> None:
+    """Refuse a params.yaml that lacks a key which dvc.yaml names in it, as DVC would halfway through a run."""
+    if not (pipeline := workspace.root / "dvc.yaml").is_file():
+        return
+    given, stages = read_yaml(workspace.params_file), read_yaml(pipeline).get("stages", {}).values()
+    named = (key for stage in stages for key in stage.get("do", stage).get("params", ()) if isinstance(key, str))
+    if missing := sorted({key for key in named if "${" not in key and value_at(given, key, ...) is ...}):
+        raise InputError(
+            f"{workspace.params_file}: lacks {listed(missing)}, which this dvc.yaml needs; add them, or run "
+            "`surgest upgrade`, after which surgest's own keys may be left out"
+        )
+
+
+def remotes(workspace: Workspace) -> list[str]:
+    return [" ".join(line.split()) for line in _dvc(workspace, "remote", "list").splitlines() if line.strip()]
+
+
+def cache_folder(workspace: Workspace) -> Path:
+    return Path(_dvc(workspace, "cache", "dir").strip())
+
+
+def stage_outputs(workspace: Workspace) -> list[Path]:
+    """Those that DVC stores. It is asked, since only it can expand the loops of dvc.yaml."""
+    # Late, since it imports DVC.
+    from surgest.ops.dvc.pipeline import open_repository
+
+    with open_repository(workspace.root) as repo:
+        outs = [out for stage in repo.index.stages if not stage.is_data_source for out in stage.outs if out.use_cache]
+        return [workspace.root / Path(out.fs_path).relative_to(repo.root_dir) for out in outs]
+
+
+def commit_registry_copy(workspace: Workspace) -> None:
+    """So that the next `dvc push` has a promotion. `dvc commit` would also pass the stage off as up to date."""
+    if not workspace.pipeline_names("data/registry"):
+        return
+    from surgest.ops.dvc.pipeline import open_repository
+
+    store_registry_copy(workspace)
+    with open_repository(workspace.root) as repo, repo.lock:
+        (out,) = repo.find_outs_by_path(str(workspace.registry_copy.resolve()))
+        out.save()
+        out.commit(relink=False)
+        out.stage.dump(update_pipeline=False)
+
+
+def dvc_command(*arguments: str) -> list[str]:
+    if not find_spec("dvc"):
+        raise ModuleNotFoundError(name="dvc")
+    return [sys.executable, "-m", "dvc", *arguments]
+
+
+def _dvc(workspace: Workspace, *arguments: str) -> str:
+    command, environment = dvc_command(*arguments), os.environ | SWITCHES | {"COLUMNS": "10000"}
+    done = subprocess.run(command, cwd=workspace.root, env=environment, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise InputError(f"`dvc {' '.join(arguments)}` failed: {done.stderr.strip()}")
+    return done.stdout

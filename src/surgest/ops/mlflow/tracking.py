@@ -1,0 +1,130 @@
+"""Logging training runs to MLflow and registering their models, once for each distinct model."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from importlib.metadata import requires, version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from surgest.runtime.offline import stay_offline
+from surgest.storage.scratch import scratch_folder
+
+stay_offline()
+
+import mlflow  # noqa: E402
+from mlflow.entities import Metric  # noqa: E402
+from mlflow.models import infer_signature  # noqa: E402
+
+from surgest.ops import served_models  # noqa: E402
+from surgest.ops.code_hash import PACKAGE  # noqa: E402
+from surgest.ops.mlflow.registry import Evidence, Registry, Version  # noqa: E402
+from surgest.storage.hashing import hash_values  # noqa: E402
+
+
+@dataclass(frozen=True)
+class Run:
+    """Params and metrics may be nested. A list of numbers is a metric by epoch."""
+
+    name: str
+    params: Mapping[str, Any]
+    metrics: Mapping[str, Any]
+    children: Sequence["Run"] = field(default_factory=tuple)
+
+
+def log_once(run: Run, identity: str, tags: Mapping[str, str], experiment_id: str) -> None:
+    """A run that has no model."""
+    if not mlflow.MlflowClient().search_runs([experiment_id], f"tags.identity = '{identity}'"):
+        with _log(run, tags, experiment_id):
+            _log_children(run, tags, experiment_id)
+            mlflow.set_tag("identity", identity)
+
+
+def _log_children(run: Run, tags: Mapping[str, str], experiment_id: str) -> None:
+    for child in run.children:
+        with _log(child, tags, experiment_id):
+            pass
+
+
+@contextmanager
+def _copying_in(scratch: Path) -> Iterator[None]:
+    """MLflow copies a model to the temporary folder first, where a killed run would leave it."""
+    before, tempfile.tempdir = tempfile.tempdir, str(scratch.absolute())
+    try:
+        yield
+    finally:
+        tempfile.tempdir = before
+
+
+def register(
+    registry: Registry, run: Run, served_by: str, folders: Sequence[Path], tags: Mapping[str, str], evidence: Evidence
+) -> Version:
+    """The version is made last, so a run that is killed before leaves none."""
+    served, by_name = getattr(served_models, served_by), {folder.name: folder for folder in folders}
+    example, output = served.example(by_name)
+    with (
+        scratch_folder(registry.cache) as scratch,
+        _copying_in(scratch),
+        _log(run, tags, registry.experiment_id) as active,
+    ):
+        _log_children(run, tags, registry.experiment_id)
+        registry.store_evidence(active.info.run_id, evidence)
+        # A model from code: MLflow stores this script, and no pickle.
+        script = scratch / "model.py"
+        script.write_text(
+            "from mlflow.models import set_model\n"
+            f"from {served.__module__} import {served.__name__}\n\nset_model({served.__name__}())\n"
+        )
+        # The workspace's template has a .dvc folder, so DVC would leave it out of the registry's copy.
+        code = shutil.copytree(
+            PACKAGE, scratch / PACKAGE.name, ignore=shutil.ignore_patterns("template", "__pycache__")
+        )
+        logged = mlflow.pyfunc.log_model(
+            name=run.name,
+            python_model=str(script),
+            artifacts={name: str(folder) for name, folder in by_name.items()},
+            code_paths=[str(code)],
+            signature=infer_signature(example, output),
+            input_example=example,
+            pip_requirements=_requirements(),
+        )
+    return mlflow.register_model(logged.model_uri, run.name, tags=dict(tags))
+
+
+def _log(run: Run, tags: Mapping[str, str], experiment_id: str) -> mlflow.ActiveRun:
+    active = mlflow.start_run(experiment_id=experiment_id, run_name=run.name, nested=True, tags=dict(tags))
+    mlflow.log_params(_flatten(run.params))
+    metrics = [
+        Metric(key, float(value), active.info.start_time, step)
+        for key, values in _flatten(run.metrics).items()
+        for step, value in (enumerate(values, start=1) if isinstance(values, list) else [(0, values)])
+        if isinstance(value, int | float)
+    ]
+    mlflow.MlflowClient().log_batch(active.info.run_id, metrics=metrics)
+    return active
+
+
+def _flatten(nested: Mapping[str, Any]) -> dict[str, Any]:
+    """Dotted keys. Users' labels and outcome names are in them, and MLflow allows few characters."""
+
+    def allowed(key: str) -> str:
+        plain = re.sub(r"[^\w. -]", "_", key).strip(".")
+        return key if plain == key and len(key) <= 200 else f"{plain[:200]}_{hash_values(key)[:6]}"
+
+    (flat,) = pd.json_normalize(dict(nested)).to_dict("records") or [{}]
+    return {allowed(key): value for key, value in flat.items()}
+
+
+def _requirements() -> list[str]:
+    """The installed versions of surgest's own requirements. Its code travels inside the model."""
+    names = [
+        found[0]
+        for line in requires("surgest") or ()
+        if "extra ==" not in line and (found := re.match(r"[\w.-]+", line))
+    ]
+    return [f"{name}=={version(name).split('+')[0]}" for name in ("mlflow", *names)]

@@ -1,0 +1,166 @@
+"""Measures of ranking that compare two cases only when one model, which saw neither, predicted both.
+
+Pooling the folds punishes exactly the cases that were left out (Parker et al. 2007; Airola et al. 2011).
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from surgest.outcomes.cross_validation.pair_measures import PairMeasure, blocks
+from surgest.outcomes.study_data import Units, codes, surgeon_codes
+from surgest.stats.bootstrap import MIN_GROUPS
+
+# Which pairs count: all, those of one surgeon, and those of one site.
+SCOPES = ("all", "surgeon", "site")
+# The jackknife sees a surgeon's cases only as test cases, but they also train the other folds' models, which adds
+# about as much variance again. Part of the variance between partitions is added for the models' own instability.
+# Both factors were chosen by coverage in simulations, which benchmarks/validity.py repeats on other cohorts.
+JACKKNIFE_FACTOR, PARTITION_FACTOR = 2, 0.5
+
+
+@dataclass(frozen=True)
+class Jackknifed:
+    """A figure of a repeated cross-validation, with what its interval needs."""
+
+    value: float
+    # The same without each unit, and without each partition. NaN where nothing is left.
+    without_unit: np.ndarray
+    without_partition: np.ndarray
+    deciding_units: int
+
+    def __sub__(self, other: Self) -> Self:
+        return type(self)(
+            self.value - other.value,
+            self.without_unit - other.without_unit,
+            self.without_partition - other.without_partition,
+            min(self.deciding_units, other.deciding_units),
+        )
+
+    @property
+    def seed_sd(self) -> float:
+        """How much the value would vary with other partitions of the same cases."""
+        return _jackknife_variance(self.without_partition) ** 0.5
+
+    @property
+    def margin(self) -> float:
+        """Half the width of a 95 % interval."""
+        if self.deciding_units < MIN_GROUPS:
+            return math.nan
+        of_one_partition = len(self.without_partition) * np.nan_to_num(self.seed_sd) ** 2
+        variance = JACKKNIFE_FACTOR * _jackknife_variance(self.without_unit) + PARTITION_FACTOR * of_one_partition
+        return stdtrit(self.deciding_units - 1, 0.975) * variance**0.5
+
+    def as_figures(self, name: str, scale: float = 1) -> dict[str, Any]:
+        return _figures(name, *(scale * (self.value + side) for side in (0, -self.margin, self.margin)))
+
+
+class Agreement(Jackknifed):
+    """The weighted share of pairs in the right order less that in the wrong one; or a difference of two of them."""
+
+    def as_measure(self, name: str, measure: PairMeasure) -> dict[str, Any]:
+        """The interval is symmetric on Fisher's scale, which for an AUC is the logit."""
+        value = np.clip(self.value, -0.999, 0.999)
+        ends = np.tanh(np.arctanh(value) + np.array([-1, 1]) * self.margin / (1 - value**2))
+        return _figures(name, *map(measure.from_agreement, (self.value, *np.sort([*ends, self.value])[[0, -1]])))
+
+    def as_difference(self, name: str, measure: PairMeasure) -> dict[str, Any]:
+        return self.as_figures(name, measure.best - measure.chance)
+
+
+def agreements(
+    cases: pd.DataFrame, repeated: pd.DataFrame, columns: Sequence[str], measure: PairMeasure, units: Units
+) -> dict[tuple[str, str], Agreement]:
+    """By scope and column. `repeated` has each partition's predictions of `cases`, as `OutOfFold` does.
+
+    Each pair that ever shared a fold counts once, with its mean over the folds in which it did. Pairs that are always
+    in one fold, such as one surgeon's, keep the share that they have of all pairs.
+    """
+    places, repeats = cases.index.get_indexer(repeated.index), codes(repeated["repeat"])
+    folds = np.full((repeats.max() + 1, len(cases)), np.nan)
+    folds[repeats, places] = repeated["fold"]
+    scopes = np.array([np.zeros(len(cases)), surgeon_codes(cases), codes(cases["site"])])
+    predicted, boost = repeated[list(columns)].to_numpy(float), _boost(folds)
+    # By partition, case, whether the other case is of the same unit, and scope: each column's sum, then the weights'.
+    sums = np.zeros((len(folds), len(cases), 2, len(SCOPES), len(columns) + 1))
+    for (repeat, _), members in repeated.groupby([repeats, repeated["fold"].to_numpy()]).indices.items():
+        others = places[members]
+        for block in blocks(members):
+            some = places[block]
+            meetings = _meetings(folds, some, others)
+            weights = measure.weights(some, others) * np.where(meetings < len(folds), boost, 1) / meetings
+            in_scope = (scopes[:, some, None] == scopes[:, None, others]).swapaxes(0, 1) * weights[:, None]
+            signs = np.sign(predicted[block, None] - predicted[members])
+            signs = np.concatenate([signs, np.sign(weights)[..., None]], axis=2)
+            same_unit = (units.codes[some, None] == units.codes[others])[:, None]
+            sums[repeat, some, 0], sums[repeat, some, 1] = in_scope @ signs, (in_scope * same_unit) @ signs
+    return {
+        (scope, column): _agreement(sums[..., place, [index, -1]], units)
+        for place, scope in enumerate(SCOPES)
+        for index, column in enumerate(columns)
+    }
+
+
+def ranking_of_resamples(ids: pd.Index, repeated: pd.DataFrame, measure: PairMeasure) -> Callable[[np.ndarray], float]:
+    """For a bootstrap of a few hundred cases: the measure of `prediction`, from how often each case is drawn."""
+    orders, meetings = np.zeros((2, len(ids), len(ids)))
+    for _, fold in repeated[repeated.index.isin(ids)].groupby(["repeat", "fold"]):
+        pairs, predicted = np.ix_(*[ids.get_indexer(fold.index)] * 2), fold["prediction"].to_numpy()
+        orders[pairs] += np.sign(predicted[:, None] - predicted)
+        meetings[pairs] += 1
+    weights = measure.weights(*[np.arange(len(ids))] * 2)
+    agreeing, counted = weights * orders / meetings.clip(min=1), np.abs(weights) * (meetings > 0)
+
+    def ranking(draws: np.ndarray) -> float:
+        total = draws @ counted @ draws
+        return measure.from_agreement(draws @ agreeing @ draws / total) if total else math.nan
+
+    return ranking
+
+
+def joined(*figures: Mapping[str, Any]) -> dict[str, Any]:
+    """Several sets of figures with intervals as one."""
+    intervals = {name: interval for each in figures for name, interval in each["interval"].items()}
+    return {name: each[name] for each in figures for name in each["interval"]} | {"interval": intervals}
+
+
+def _meetings(folds: np.ndarray, some: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return (folds[:, some, None] == folds[:, None, others]).sum(axis=0, dtype=np.int16)
+
+
+def _boost(folds: np.ndarray) -> float:
+    """The weight of a pair that shared a fold in only some partitions. It also stands for those that never did."""
+    distinct, counts = np.unique(np.nan_to_num(folds), axis=1, return_counts=True)
+    everyone, totals = np.arange(len(counts)), np.zeros(2)
+    for some in blocks(everyone):
+        meetings, pairs = _meetings(distinct, some, everyone), np.outer(counts[some], counts)
+        totals += [pairs[meetings < len(folds)].sum(), pairs[(meetings > 0) & (meetings < len(folds))].sum()]
+    return totals[0] / max(totals[1], 1)
+
+
+def _agreement(sums: np.ndarray, units: Units) -> Agreement:
+    """`sums` is (partitions, cases, any or same unit, agreeing or all). Each pair is in it under both its cases."""
+    by_unit = np.zeros((units.codes.max() + 1, 2, 2))
+    np.add.at(by_unit, units.codes, sums.sum(axis=0))
+    total, involved = by_unit[:, 0].sum(axis=0), 2 * by_unit[:, 0] - by_unit[:, 1]
+
+    def share(left: np.ndarray) -> np.ndarray:
+        return left[..., 0] / np.where(left[..., 1] > 1e-9 * total[1], left[..., 1], np.nan)
+
+    deciding = min(units.deciding, int((involved[:, 1] > 0).sum()))
+    return Agreement(float(share(total)), share(total - involved), share(total - sums[:, :, 0].sum(axis=1)), deciding)
+
+
+def _jackknife_variance(replicates: np.ndarray) -> float:
+    known = replicates[~np.isnan(replicates)]
+    return (len(known) - 1) * known.var() if len(known) > 1 else math.nan
+
+
+def _figures(name: str, value: float, low: float, high: float) -> dict[str, Any]:
+    known = not math.isnan(low + high)
+    return {name: value, "interval": {name: {"low": low if known else math.nan, "high": high if known else math.nan}}}

@@ -1,0 +1,1 @@
+"""The families of model that predict an outcome from features."""

@@ -1,0 +1,57 @@
+"""The workspace's final models, as the registry knows them."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from surgest.experiments.kinds.base import ModelKind
+from surgest.experiments.kinds.registry import trained_kinds
+from surgest.ops.mlflow.model_names import NAMES
+from surgest.ops.mlflow.registry import Evidence, case_key
+from surgest.ops.mlflow.tracking import Run
+from surgest.storage.hashing import hash_paths, hash_values
+from surgest.workspace.best_settings import best_settings
+from surgest.workspace.paths import Workspace
+from surgest.workspace.tables.records import recordings
+
+
+@dataclass(frozen=True)
+class Candidate:
+    kind: ModelKind[Any]
+    run: Run
+    # `identity` tells it from every other version.
+    tags: dict[str, str]
+
+    def evidence(self) -> Evidence:
+        workspace, rows = self.kind.workspace, self.kind.out_of_fold()
+        keys = pd.DataFrame({"case": sorted(map(case_key, rows["case_id"].unique()))})
+        # Predictions of another window or video are of another case, though it has the same id.
+        videos = recordings(workspace)[["case_id", "content_hash"]]
+        cases = pd.read_parquet(workspace.cases).merge(videos, how="left")
+        shown = {case.case_id: hash_values(case.window, str(case.content_hash)) for case in cases.itertuples()}
+        rows = rows.assign(case=rows["case_id"].map(case_key), shown=rows["case_id"].map(shown))
+        return Evidence(keys, rows.drop(columns="case_id"))
+
+
+def candidates(workspace: Workspace) -> dict[str, Candidate]:
+    return {kind.name: _candidate(kind) for kind in trained_kinds(workspace)}
+
+
+def _candidate(kind: ModelKind[Any]) -> Candidate:
+    params, record = kind.workspace.params, kind.record()
+    own = params.model_dump(mode="json", include={"seed", "split", *params.sections_of(kind.name), *record.sections})
+    children = [Run(f"fold-{fold}", own | {"fold": fold}, each) for fold, each in record.metrics_by_fold.items()]
+    # Where the model departs from the params, which the cross-validated figures are of.
+    searched = best_settings(kind.workspace, kind.name).changes
+    files = hash_paths(*kind.folders)
+    tags = {
+        **record.tags,
+        "crops": json.dumps({name: site.crop and site.crop.model_dump() for name, site in params.sites.items()}),
+        "data_hash": record.data_hash,
+        "files_hash": files,
+        "labels_hash": hash_values(sorted(params.taxonomy.gestures)),
+        "identity": hash_values(files, record.data_hash, record.metrics),
+    }
+    return Candidate(kind, Run(NAMES[kind.name], own | {"searched": searched}, record.metrics, children), tags)

@@ -1,0 +1,1 @@
+"""Drawing figures, and writing pages and Word files."""

@@ -1,0 +1,117 @@
+"""The figures of timelines, recognisers and labels."""
+
+from collections.abc import Mapping
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter
+
+from surgest.annotations.timeline_csv import timelines_to_table
+from surgest.core.timeline import Timeline
+from surgest.recognition.probabilities import Probabilities
+from surgest.rendering.canvas import GREY, INK, PALETTE, Drawn, as_image, gesture_colours, mark_names
+
+# More points than a page has pixels would only make the file large.
+MAX_POINTS = 1200
+# Neighbours that differ in more than hue.
+SITE_COLOURS = (*PALETTE[::4], *PALETTE[2::4], *PALETTE[1::2])
+
+
+def clock(time_s: float) -> str:
+    minutes, seconds = divmod(round(time_s), 60)
+    return f"{minutes}:{seconds:02d}" if minutes < 60 else f"{minutes // 60}:{minutes % 60:02d}:{seconds:02d}"
+
+
+@as_image
+def timelines_over_probabilities(timelines: Mapping[str, Timeline], probabilities: Probabilities) -> Drawn:
+    colours = gesture_colours(probabilities.labels)
+    height = 2.1 + 0.3 * len(timelines)
+    # Every analysed video gets this figure, and working out its margins would be a third of the time.
+    margins = {"left": 0.085, "right": 0.975, "bottom": 0.48 / height, "top": 0.99, "hspace": 0.1}
+    figure = Figure(figsize=(10, height), layout="none")  # type: ignore[arg-type]  # Documented, but not in the stubs.
+    bars, stack = figure.subplots(2, 1, sharex=True, height_ratios=[0.3 * len(timelines), 1.6], gridspec_kw=margins)
+    for row, timeline in enumerate(timelines.values()):
+        bars.broken_barh(
+            [(gesture.start_s, gesture.duration_s) for gesture in timeline],
+            (row - 0.42, 0.84),
+            facecolors=[colours.get(gesture.label, GREY) for gesture in timeline],
+            # The white edge is what shows a gesture apart from its own repeat.
+            edgecolor="white",
+            linewidth=min(1.0, 60 / max(1, len(timeline))),
+        )
+    bars.set_yticks(range(len(timelines)), list(timelines))
+    bars.set_ylim(len(timelines) - 0.5, -0.5)
+    bars.tick_params(length=0)
+    bars.spines[:].set_visible(False)
+
+    binned, columns = [], [f"p_{label}" for label in probabilities.labels]
+    for points_s, means in probabilities.binned(MAX_POINTS):
+        binned.append(
+            pd.DataFrame(means.astype(float).round(3), columns=columns).assign(
+                shows="Probabilities", start_s=points_s[:-1], end_s=points_s[1:]
+            )
+        )
+        stack.stackplot(points_s, np.vstack([means, means[-1]]).T, colors=list(colours.values()), linewidth=0)
+    stack.set(ylim=(0, 1), ylabel="Probability", xlabel="Time in the video")
+    stack.set_xlim(probabilities.times_s[0], probabilities.times_s[-1] + probabilities.step_s)
+    stack.xaxis.set_major_formatter(FuncFormatter(lambda time_s, _: clock(time_s)))
+    shown = [timelines_to_table(timelines).rename(columns={"case_id": "shows"}), pd.concat(binned)]
+    return figure, pd.concat(shown, ignore_index=True)
+
+
+@as_image
+def gesture_roc_curves(curves: pd.DataFrame, colours: Mapping[str, str]) -> Drawn:
+    figure = Figure(figsize=(4.4, 4.2))
+    axes = figure.subplots()
+    axes.plot([0, 1], [0, 1], ":", color=GREY)
+    for label, rates in curves.items():
+        axes.plot(curves.index, rates, color=colours[label])
+    axes.set(xlabel="False-positive rate", ylabel="True-positive rate", xlim=(-0.01, 1), ylim=(0, 1.01))
+    return figure, curves.reset_index()
+
+
+@as_image
+def reliability_curve(groups: Mapping[str, list[float]]) -> Drawn:
+    figure = Figure(figsize=(4.4, 4.2))
+    axes = figure.subplots()
+    axes.plot([0, 1], [0, 1], ":", color=GREY)
+    axes.plot(groups["confidence"], groups["right"], "o-", color=INK)
+    axes.set(xlabel="Confidence of predicted gestures", ylabel="Share whose label is right")
+    return figure, pd.DataFrame(groups)
+
+
+@as_image
+def auc_by_video(cases: pd.DataFrame) -> Drawn:
+    """One dot for each case, from the columns `site` and `auc`."""
+    sites = dict(sorted(cases.dropna(subset="auc").groupby("site")["auc"], key=lambda site: -site[1].median()))
+    figure = Figure(figsize=(10, 1.0 + 0.45 * len(sites)))
+    axes = figure.subplots()
+    for row, aucs in enumerate(sites.values()):
+        axes.scatter(aucs, row + np.random.default_rng(0).uniform(-0.22, 0.22, len(aucs)), 18, INK, alpha=0.6)
+        axes.vlines(aucs.median(), row - 0.38, row + 0.38, "black")
+    axes.axvline(0.5, color=GREY, linestyle=":")
+    axes.set_yticks(range(len(sites)), list(sites))
+    axes.set(ylim=(len(sites) - 0.4, -0.6), xlabel="AUC of a video (0.5 is chance; the bar is the site's median)")
+    axes.set_xlim(right=1.005)
+    mark_names(axes.get_yticklabels(), "site")
+    return figure, cases[["site", "auc"]].rename_axis("case_id").reset_index()
+
+
+@as_image
+def label_shares(use: pd.DataFrame, names: Mapping[str, str]) -> Drawn:
+    """From the columns `label`, `site` and `share_of_time`."""
+    shares = 100 * use.pivot(index="label", columns="site", values="share_of_time").loc[use["label"].unique()]
+    shares = shares.sort_values(list(shares.index), axis="columns")
+    figure = Figure(figsize=(10, 1.2 + 0.24 * len(shares)))
+    axes = figure.subplots()
+    for (_, own), colour, marker in zip(shares.items(), cycle(SITE_COLOURS), cycle("os^Dv")):
+        axes.scatter(own, range(len(shares)), 26, colour, marker=marker, alpha=0.8, linewidths=0)
+    axes.set_yticks(range(len(shares)), [names[label] for label in shares.index])
+    axes.set(ylim=(len(shares) - 0.5, -0.5), xlabel="Mean share of a case's time (%)")
+    axes.grid(axis="y", color="#eeeeee")
+    axes.set_axisbelow(True)
+    legend = figure.legend(axes.collections, list(shares), loc="outside right upper", frameon=False)
+    mark_names(legend.get_texts(), "site")
+    return figure, use[["label", "site", "share_of_time"]]

@@ -1,0 +1,1 @@
+"""The running program: its processes, its progress bars and its imports."""

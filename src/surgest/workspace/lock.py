@@ -1,0 +1,92 @@
+"""One run at a time in a workspace. The system lets go of the lock when its process ends, however that happens."""
+
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from surgest.core.errors import InputError
+from surgest.runtime.offline import stay_offline
+from surgest.workspace.paths import Workspace
+
+# The environment variable by which `surgest run` tells its stages that it holds this lock for them.
+HELD = "SURGEST_HELD_LOCK"
+
+
+@contextmanager
+def only_run(workspace: Workspace, what: str, without_dvc: bool = False) -> Iterator[None]:
+    """`without_dvc` also takes DVC's own lock, since DVC deletes a stage's outputs before that stage can be refused."""
+    if not workspace.params_file.is_file():
+        raise InputError(f"{workspace.root.absolute()}: is no workspace, since it has no params.yaml")
+    with ExitStack() as held:
+        if os.environ.get(HELD) != str(workspace.lock.resolve()):
+            if without_dvc:
+                held.enter_context(_dvcs_lock(workspace))
+            held.enter_context(_own_lock(workspace))
+            workspace.lock.write_text(f"{what}, process {os.getpid()}")
+        yield
+
+
+@contextmanager
+def whole_run(workspace: Workspace) -> Iterator[dict[str, str]]:
+    """Hold the lock from DVC's first stage to its last, and yield the environment that lets those stages in."""
+    with ExitStack() as held:
+        with _dvcs_lock(workspace):
+            held.enter_context(only_run(workspace, "run"))
+        yield {HELD: str(workspace.lock.resolve())}
+
+
+@contextmanager
+def _own_lock(workspace: Workspace) -> Iterator[None]:
+    workspace.lock.parent.mkdir(parents=True, exist_ok=True)
+    with workspace.lock.open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise _busy(workspace.lock.read_text()) from None
+        yield
+
+
+@contextmanager
+def _dvcs_lock(workspace: Workspace) -> Iterator[None]:
+    """Taken as DVC takes it. With `core.hardlink_lock` the file's presence is the lock, and no kill releases it."""
+    stay_offline()
+    from dvc.config import Config, ConfigError
+    from dvc.lock import LockError, make_lock
+
+    folder = workspace.root.resolve() / ".dvc"
+    path, claims = folder / "tmp/lock", folder / "tmp/surgest"
+    try:
+        by_hardlink = Config(str(folder))["core"].get("hardlink_lock", False)
+    except ConfigError as error:
+        raise InputError(f"{folder}: DVC cannot read its settings: {error}") from error
+    # No other surgest is at work, so a claim of surgest's is left over, as is a file that is no hard link.
+    with _own_lock(workspace), suppress(FileNotFoundError):
+        claims.mkdir(parents=True, exist_ok=True)
+        if by_hardlink and (path.stat().st_nlink == 1 or any(map(path.samefile, claims.iterdir()))):
+            for left in (path, *claims.iterdir()):
+                left.unlink()
+    with ExitStack() as held:
+        try:
+            held.enter_context(make_lock(str(path), str(claims), hardlink_lock=by_hardlink))
+        except LockError:
+            raise _busy(f"dvc; if it was killed, delete {path}" if by_hardlink else "dvc") from None
+        if "DVC_ROOT" not in os.environ and _dvc_runs_a_stage(folder / "tmp/rwlock"):
+            raise _busy("dvc")
+        yield
+
+
+def _dvc_runs_a_stage(record: Path) -> bool:
+    """DVC lets go of its lock while a stage runs, and notes here which process is writing which output."""
+    import psutil
+
+    try:
+        return any(psutil.pid_exists(each["pid"]) for each in json.loads(record.read_bytes()).get("write", {}).values())
+    except (OSError, ValueError):
+        return False
+
+
+def _busy(holder: str) -> InputError:
+    return InputError(f"another run is at work in this workspace ({holder}); wait for it")

@@ -1,0 +1,97 @@
+"""The files of a cohort's sensors, further tracks and skill ratings, and the table of its recordings."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from surgest.annotations.timeline_csv import timelines_to_table
+from surgest.core.errors import InputError
+from surgest.core.lazy import LazyMapping
+from surgest.core.tracks import track_table
+from surgest.sensors.table import SensorTable
+from surgest.workspace.paths import Workspace, mark_folder, table_for
+
+if TYPE_CHECKING:
+    from surgest.cohort.checks import Cohort
+
+FORMAT_VERSION = 1
+
+
+def store_records(workspace: Workspace, cohort: "Cohort") -> None:
+    sensors, ratings = cohort.sensors, cohort.ratings
+    if not workspace.pipeline_names("data/cohort/records"):
+        if (
+            sensors.tables
+            or cohort.tracks
+            or len(ratings.columns)
+            or cohort.original_second_timelines != cohort.second_timelines
+        ):
+            raise InputError(
+                "sensors, tracks, skill ratings and a second rater's saves need a newer dvc.yaml; run `surgest upgrade`"
+            )
+        return
+    mark_folder(workspace.records)
+    tables = {}
+    if sensors.tables:
+        tables["sensors"] = sensors.cases.merge(cohort.cases[["case_id", "window", "annotated", "holdout"]])
+    if cohort.tracks:
+        tables["tracks"] = pd.concat(cohort.tracks, names=["case_id", None]).reset_index(level="case_id")
+    if cohort.original_second_timelines != cohort.second_timelines:
+        tables["second_originals"] = timelines_to_table(cohort.original_second_timelines)
+    if len(ratings.columns):
+        tables["ratings"] = ratings
+    for name, table in tables.items():
+        table.attrs = {"format_version": FORMAT_VERSION} | ({"channels": sensors.channels} if name == "sensors" else {})
+        table.to_parquet(table_for(workspace.records, name))
+    for case_id, readings in sensors.tables.items():
+        readings.write(table_for(workspace.records / "sensors", case_id))
+
+
+def sensor_channels(workspace: Workspace) -> tuple[str, ...]:
+    return tuple(_stored(workspace, "sensors").attrs.get("channels", ()))
+
+
+def load_sensors(workspace: Workspace) -> LazyMapping[SensorTable]:
+    paths = {each: table_for(workspace.records / "sensors", each) for each in _stored(workspace, "sensors")["case_id"]}
+    return LazyMapping(SensorTable.read, paths)
+
+
+def load_tracks(workspace: Workspace) -> LazyMapping[pd.DataFrame]:
+    table = _stored(workspace, "tracks")
+    return LazyMapping(partial(_rows_of, table), table.groupby("case_id").indices)
+
+
+def load_ratings(workspace: Workspace) -> pd.DataFrame:
+    """A column for each rater, by case id."""
+    return _stored(workspace, "ratings").drop(columns="case_id", errors="ignore")
+
+
+def second_originals(workspace: Workspace) -> Path:
+    """The table of the second rater's annotations as their files have them, before any correction."""
+    path = table_for(workspace.records, "second_originals")
+    return path if path.exists() else workspace.second_annotations
+
+
+def recordings(workspace: Workspace) -> pd.DataFrame:
+    return with_sensors(pd.read_parquet(workspace.videos), _stored(workspace, "sensors"))
+
+
+def with_sensors(videos: pd.DataFrame, sensors: pd.DataFrame) -> pd.DataFrame:
+    """The videos table, and a row for each case that has only sensors, with `has_video` and `has_sensors`."""
+    table = videos.assign(has_video=True)
+    if len(others := sensors[~sensors["case_id"].isin(videos["case_id"])]):
+        others = others.rename(columns={"end_s": "duration_s", "readings_hash": "content_hash"})
+        table = pd.concat([table, others.assign(parts="[]", has_video=False)[list(table)]])
+    table = table.assign(has_sensors=table["case_id"].isin(sensors["case_id"]))
+    return table.sort_values("case_id", ignore_index=True)
+
+
+def _stored(workspace: Workspace, name: str) -> pd.DataFrame:
+    path = table_for(workspace.records, name)
+    return pd.read_parquet(path) if path.exists() else pd.DataFrame(columns=["case_id"])
+
+
+def _rows_of(table: pd.DataFrame, rows: list[int]) -> pd.DataFrame:
+    return track_table(table.iloc[rows])

@@ -1,0 +1,111 @@
+"""Reading the data of the outcome studies, and their stored predictions."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import product
+from typing import get_args
+
+import pandas as pd
+
+from surgest.core.errors import InputError
+from surgest.core.names import listed
+from surgest.outcomes.feature_agreement import feature_agreement
+from surgest.outcomes.landmark import Landmark
+from surgest.outcomes.model import OutcomeModel
+from surgest.outcomes.settings import Source
+from surgest.outcomes.study_data import MIN_CASES, StudyData, codes
+from surgest.workspace.paths import Workspace, table_for
+from surgest.workspace.starting_outcome_model import starting_outcome_model
+from surgest.workspace.tables.predictions import out_of_distribution
+from surgest.workspace.tables.received_timelines import unfamiliar_received
+
+
+def studied_cases(workspace: Workspace) -> pd.DataFrame:
+    return pd.read_parquet(workspace.cases).set_index("case_id").query("not holdout")
+
+
+def left_out_as_unfamiliar(workspace: Workspace) -> dict[Source, list[str]]:
+    unfamiliar = [*out_of_distribution(workspace), *unfamiliar_received(workspace)]
+    return {"predicted": [] if workspace.params.outcome_model.keep_unfamiliar else unfamiliar, "annotated": []}
+
+
+def feature_tables(workspace: Workspace) -> dict[Source, pd.DataFrame]:
+    """Of the cases that may be studied, with the source that params.yaml prefers first."""
+    settings, cases = workspace.params.outcome_model, studied_cases(workspace).index
+    left_out, tables = left_out_as_unfamiliar(workspace), {}
+    for source in sorted(get_args(Source), key=lambda source: source != settings.timelines):
+        table = pd.read_parquet(table_for(workspace.features, source))
+        tables[source] = table[table.index.isin(cases.difference(left_out[source]))]
+    return tables
+
+
+def agreement_of(cases: pd.DataFrame, tables: Mapping[Source, pd.DataFrame]) -> tuple[pd.Index, pd.DataFrame]:
+    """The cases that have both timelines, and each feature's concordance between them if they are enough."""
+    shared = cases.index.intersection(tables["predicted"].index).intersection(tables["annotated"].index)
+    if len(shared) < MIN_CASES:
+        return shared, pd.DataFrame()
+    predicted, annotated = tables["predicted"].loc[shared], tables["annotated"].loc[shared]
+    return shared, feature_agreement(predicted, annotated, codes(cases["cluster"][shared]))
+
+
+def unreliable_features(cases: pd.DataFrame, tables: Mapping[Source, pd.DataFrame]) -> frozenset[str]:
+    grades = agreement_of(cases, tables)[1].get("grade", pd.Series())
+    return frozenset(grades.index[grades == "poor"])
+
+
+def studies(workspace: Workspace) -> list[tuple[Source, StudyData]]:
+    """One for each outcome and each source with timelines: a study never mixes annotated and predicted rows."""
+    cases, tables = studied_cases(workspace), feature_tables(workspace)
+    unreliable = {"predicted": unreliable_features(cases, tables), "annotated": frozenset[str]()}
+    tables = {source: table for source, table in tables.items() if len(table)} or tables
+    values, covariates = pd.read_parquet(workspace.outcomes), pd.read_parquet(workspace.covariates)
+    unfamiliar = left_out_as_unfamiliar(workspace)
+    found = []
+    for (name, outcome), (source, features) in product(workspace.params.outcomes.items(), tables.items()):
+        own = features, covariates, "span_s", unreliable[source], unfamiliar[source]
+        data = StudyData.of(values[name], outcome, cases, *own, _landmark(workspace, source, name, values))
+        found.append((source, replace(data, subject="gestures" if "n_gestures" in features else "features")))
+    start = starting_outcome_model(workspace)
+    return [(source, _recalibrating(data, start, covariates)) for source, data in found] if start else found
+
+
+def _landmark(workspace: Workspace, source: Source, name: str, values: pd.DataFrame) -> Landmark | None:
+    """For a study of the outcome `name`. If that is another outcome's event, that one says when it came."""
+    if not (first_s := workspace.params.features.first_s):
+        return None
+    landmark = Landmark(first_s, pd.read_parquet(table_for(workspace.features, f"{source}_lengths"))["span_s"])
+    for other, outcome in workspace.params.outcomes.items():
+        if outcome.event == name:
+            early = landmark.ended_before(values[other], landmark.settled(values[other], outcome))
+            landmark = landmark._replace(decided=early)
+    return landmark
+
+
+def _recalibrating(data: StudyData, start: OutcomeModel, covariates: pd.DataFrame) -> StudyData:
+    """With the covariates coded as the model's own cohort had them."""
+    own = start.config.outcomes[data.name].covariates
+    for name, levels in own.items():
+        if bool(levels) == pd.api.types.is_numeric_dtype(covariates[name]) or (
+            levels and not covariates[name].dropna().isin(levels).all()
+        ):
+            raise InputError(f"the model to recalibrate takes {name} as {listed(levels) or 'a number'}, and no other")
+    clinical = data.clinical.assign(**{name: covariates[name] for name in own})
+    return replace(data, start=start.predictors[data.name], clinical=clinical, levels={**data.levels, **own})
+
+
+def rows_of(stored: pd.DataFrame, name: str, source: str) -> pd.DataFrame:
+    """One study's part of the stored predictions, repeats or reasons; empty if it was skipped."""
+    if stored.columns.empty:
+        return stored
+    own = (stored["outcome"] == name) & (stored["timelines"] == source)
+    return stored[own].drop(columns=["outcome", "timelines"]).set_index("case_id")
+
+
+def main_studies(workspace: Workspace) -> list[tuple[Source, StudyData, pd.DataFrame]]:
+    """For each outcome that has a model, the study behind it and its out-of-fold predictions."""
+    stored = pd.read_parquet(workspace.outcome_predictions)
+    found: dict[str, tuple[Source, StudyData, pd.DataFrame]] = {}
+    for source, data in studies(workspace):
+        if len(predictions := rows_of(stored, data.name, source)):
+            found.setdefault(data.name, (source, data, predictions))
+    return list(found.values())

@@ -1,0 +1,72 @@
+"""Which timelines each study takes. Those of one study have one origin."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import pandas as pd
+
+from surgest.annotations.timeline_csv import timelines_from_table
+from surgest.core.names import counted
+from surgest.core.timeline import ORIGINS, Origin, Timeline
+from surgest.features.records import Records
+from surgest.outcomes.settings import Source
+from surgest.workspace.paths import Workspace
+from surgest.workspace.tables.phase_timelines import load_phases
+from surgest.workspace.tables.predictions import load_timelines
+from surgest.workspace.tables.received_timelines import received_timelines
+from surgest.workspace.tables.records import load_sensors, load_tracks
+
+
+class StudyTimelines(NamedTuple):
+    # Held-out cases too.
+    by_source: dict[Source, dict[str, Timeline]]
+    # The origin of the cohort's own files, where these are the predicted timelines.
+    supplied: Origin | None
+    notes: list[str]
+    # All else that gives features. Their phases have the same origins.
+    records: dict[Source, Records]
+
+
+def study_timelines(workspace: Workspace) -> StudyTimelines:
+    """Annotated timelines are those that a person made from scratch, and predicted ones a recogniser's."""
+    annotations = timelines_from_table(pd.read_parquet(workspace.annotations))
+    predicted = load_timelines(workspace.timelines(workspace.params.recogniser))
+    received, notes = received_timelines(workspace, has_recogniser=bool(predicted))
+    supplied: Origin | None = "model" if received and not predicted else None
+    predicted = dict(sorted((predicted | received).items()))
+    if not predicted and (supplied := _stand_in(annotations, pd.read_parquet(workspace.cases))):
+        predicted = _of_origin(annotations, supplied)
+        made_by = "a model made" if supplied == "model" else "began as a model's timeline and count as corrected"
+        notes.append(
+            f"No recogniser of this workspace made a timeline, so the predicted timelines are the "
+            f"{counted(len(predicted), 'annotation')} that {made_by}. Nothing here shows how accurate they are, or "
+            "whether that model learned from these cases."
+        )
+    by_source: dict[Source, dict[str, Timeline]] = {
+        "annotated": _of_origin(annotations, "person"),
+        "predicted": predicted,
+    }
+    phases: dict[Source, dict[str, Timeline]] = {
+        "annotated": _of_origin(load_phases(workspace, "annotated"), "person"),
+        "predicted": load_phases(workspace, "predicted"),
+    }
+    lengths_s = pd.read_parquet(workspace.videos).set_index("case_id")["duration_s"].to_dict()
+    sensors, tracks = load_sensors(workspace), load_tracks(workspace)
+    if not any(by_source.values()):
+        # A cohort with no gestures at all is studied by its other records.
+        by_source["annotated"] = dict.fromkeys(sorted({*sensors, *tracks}), Timeline())
+    records = {source: Records(own, sensors, tracks, lengths_s) for source, own in phases.items()}
+    return StudyTimelines(by_source, supplied, notes, records)
+
+
+def _stand_in(annotations: Mapping[str, Timeline], cases: pd.DataFrame) -> Origin | None:
+    """The commonest origin, unless it is a person. The final model prefers predicted timelines, however few."""
+    held_out = set(cases["case_id"][cases["holdout"]])
+    counts = Counter(each.origin for case_id, each in annotations.items() if case_id not in held_out)
+    commonest = max(ORIGINS, key=lambda origin: counts[origin])
+    return None if commonest == "person" else commonest
+
+
+def _of_origin(timelines: Mapping[str, Timeline], origin: Origin) -> dict[str, Timeline]:
+    return {case_id: each for case_id, each in timelines.items() if each.origin == origin}

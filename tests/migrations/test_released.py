@@ -1,0 +1,176 @@
+"""What the first release offered is still there, and what it stored opens and gives the same results."""
+
+import io
+import json
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pandas as pd
+import pytest
+from released import VIDEO, interface, served, unpack
+
+from surgest.ops.mlflow.registry import Registry
+from surgest.outcomes.model import OutcomeModel
+from surgest.training.search_space import changed
+from surgest.workspace.params import Params
+from surgest.workspace.paths import Workspace
+from surgest.workspace.template import template_text
+
+# Processors round differently, and the encodings are stored in half precision.
+TOLERANCE = 2e-3
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    return unpack(tmp_path_factory.mktemp("released")).parent
+
+
+@pytest.fixture
+def study(files, monkeypatch):
+    monkeypatch.chdir(files / "study")
+    return files / "study"
+
+
+def expected(files, name):
+    return json.loads((files / "expected" / name).read_text())
+
+
+def assert_holds(found, released, place=""):
+    """Everything that was released is there, with numbers within the tolerance. Further keys may have come."""
+    if isinstance(released, dict):
+        for key, value in released.items():
+            assert_holds(found[key], value, f"{place}/{key}")
+    elif isinstance(released, list):
+        for index, pair in enumerate(zip(found, released, strict=True)):
+            assert_holds(*pair, f"{place}/{index}")
+    elif isinstance(released, float):
+        assert found == pytest.approx(released, rel=TOLERANCE, abs=TOLERANCE, nan_ok=True), place
+    else:
+        assert found == released, place
+
+
+def assert_same_table(found, released):
+    assert_holds(pd.read_csv(found).to_dict("list"), pd.read_csv(released).to_dict("list"))
+
+
+def assert_same_analysis(found, released):
+    for name in ("timeline.csv", "probabilities.csv", "features.csv"):
+        assert_same_table(found / "sim-01-01" / name, released / "sim-01-01" / name)
+    now, then = (json.loads((each / "sim-01-01/outcome.json").read_text()) for each in (found, released))
+    for name, outcome in then["outcomes"].items():
+        # Its feedback did not allow for covariates, and it gave estimates though its models do not beat chance.
+        assert ("earlier version" in now["outcomes"][name]["standing"]["summary"]) == bool(
+            outcome["standing"]["features"]
+        )
+        outcome["standing"]["features"] = []
+        outcome |= {"prediction": None, "reasons": []}
+    assert_holds(now, {key: value for key, value in then.items() if key not in ("video", "warnings")})
+
+
+def test_every_released_call_still_fits_its_function(files):
+    signatures = interface.signatures()
+    for name, released in expected(files, "interface.json")["signatures"].items():
+        # CHANGELOG.md has this change of a default.
+        released = [each.replace("better='higher'", "better=None") for each in released]
+        by_position = [each for each in released if not each.startswith("*")]
+        assert [each for each in signatures[name] if each[0] != "*"][: len(by_position)] == by_position, name
+        added = {each.lstrip("*") for each in signatures[name]} ^ {each.lstrip("*") for each in released}
+        assert all("=" in each for each in added), name
+        assert {each.lstrip("*") for each in released}.isdisjoint(added), name
+
+
+def test_every_released_command_flag_and_make_target_is_there(files):
+    commands = interface.commands()
+    for name, released in expected(files, "interface.json")["commands"].items():
+        assert set(released) <= set(commands[name]), name
+    makefiles = template_text("Makefile"), (files / "study/Makefile").read_text()
+    now, then = (set(" ".join(re.findall(r"^([a-z][a-z -]*):(?!=)", text, re.MULTILINE)).split()) for text in makefiles)
+    assert "audit-epsilon" in then
+    assert then <= now
+
+
+def test_every_released_key_is_taken_and_the_renamed_ones_take_effect(files):
+    # These have other defaults now.
+    models = {"folds": 5, "models": ["linear", "boosting", "transformer"]}
+    given = {"outcome_model": models, "promote": {"privacy_verdicts": ["none detected at this power"]}}
+    defaults = Params.parse({"taxonomy": "dissection"} | given, "defaults")
+    assert Params.read(files / "expected/every_key.yaml") == defaults
+    segmenter = Params.read(files / "study/params.yaml").segmenter
+    assert (segmenter.decoding.emission_weight, segmenter.decoding.method) == (0.1, "viterbi")
+    assert segmenter.augmentation.mixup == 0.2
+
+
+@pytest.mark.parametrize("model", ["frame_model", "segmenter", "style", "outcome_model"])
+def test_a_stored_search_still_applies(study, surgest, model):
+    path = study / f"models/best_settings/{model}.json"
+    released = json.loads(path.read_text())
+    path.unlink()
+    assert surgest("stage", "code").status == 0
+    assert surgest("stage", "best_settings", model) == (0, "", "")
+    found = json.loads(path.read_text())
+    settings = getattr(Params.read(study / "params.yaml"), model)
+    assert changed(settings, found["changes"]) == changed(settings, released["changes"]) != settings
+    assert found["epochs"] == released["epochs"]
+
+
+@pytest.mark.parametrize("recogniser", ["frame_model", "segmenter"])
+def test_a_bundle_analyses_and_watches_as_it_did(files, study, surgest, tmp_path, recogniser):
+    bundle, released = files / f"{recogniser}.zip", files / "expected" / recogniser
+    assert surgest("analyze", VIDEO, "--model", bundle, "--out", tmp_path).status == 0
+    assert_same_analysis(tmp_path, released)
+    lines = surgest("watch", VIDEO, "--no-wait", "--model", bundle).out, (released / "watch.jsonl").read_text()
+    now, then = ([json.loads(line) | {"delay_s": 0} for line in text.splitlines()] for text in lines)
+    assert_holds(now, then)
+
+
+def test_a_workspaces_models_analyse_and_forecast_before_any_stage_has_rerun(files, study, surgest, tmp_path):
+    assert surgest("analyze", VIDEO, "--out", tmp_path).status == 0
+    assert_same_analysis(tmp_path, files / "expected/segmenter")
+    for model in (files / "style", study):
+        forecast = surgest("style", "forecast", "--start=p,c", "--model", model).out
+        assert_same_table(io.StringIO(forecast), files / "expected/forecast.csv")
+
+
+def test_an_outcome_model_still_computes_what_it_did(files, study):
+    features = pd.read_csv(files / "expected/segmenter/sim-01-01/features.csv")
+    predictors = OutcomeModel.load(study / "models/outcome").predictors
+    found = {name: each.predict(features).tolist() for name, each in predictors.items()}
+    assert_holds(found, expected(files, "served.json")["outcome"])
+
+
+def test_a_correction_still_replaces_its_annotation(study, surgest, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(study, tmp_path / "copy", ignore=shutil.ignore_patterns("mlruns")))
+    tables = [f"data/cohort/{name}.parquet" for name in ("annotations", "original_annotations", "folds")]
+    released = [pd.read_parquet(path) for path in tables]
+    assert not released[0]["label"].equals(released[1]["label"])
+    (tmp_path / "copy" / tables[0]).unlink()
+    assert [surgest("stage", name).status for name in ("code", "cohort")] == [0, 0]
+    for path, table in zip(tables, released, strict=True):
+        pd.testing.assert_frame_equal(pd.read_parquet(path)[table.columns], table)
+
+
+def test_the_champions_analyse_and_export(files, study, surgest, tmp_path):
+    assert surgest("analyze", VIDEO, "--model", "champion", "--out", tmp_path / "champion").status == 0
+    assert_same_analysis(tmp_path / "champion", files / "expected/segmenter")
+    assert surgest("export", "--waive", "privacy", "a test", "--out", bundle := tmp_path / "bundle.zip").status == 0
+    assert "surgest-outcome" in json.loads(zipfile.Path(bundle, "bundle.json").read_text())["versions"]
+    assert surgest("analyze", VIDEO, "--model", bundle, "--out", tmp_path / "bundle").status == 0
+    assert_same_analysis(tmp_path / "bundle", files / "expected/segmenter")
+
+
+@pytest.mark.parametrize("code", ["today's", pytest.param("their own", marks=pytest.mark.slow)])
+def test_mlflow_serves_the_champions(files, study, monkeypatch, code):
+    """A model brings its own copy of surgest, which Python ignores once another has been imported."""
+    # This mends the paths of a registry that was moved.
+    Registry(Workspace(study))
+    released = expected(files, "served.json")
+    if code == "today's":
+        released["outcome"] = {name: [None] for name in released["outcome"]}
+        monkeypatch.setattr(sys, "path", list(sys.path))
+        found = served.predictions()
+    else:
+        found = json.loads(subprocess.run([sys.executable, served.__file__], stdout=subprocess.PIPE, check=True).stdout)
+    assert_holds(found, released)

@@ -1,0 +1,129 @@
+"""What git takes of a workspace, and finding the files that name a case, in git and outside it."""
+
+import gzip
+import io
+import json
+import subprocess
+import zipfile
+
+import docx
+import pandas as pd
+import pytest
+from builders import numbered_video, write
+from released import unpack
+
+from surgest import init_workspace, simulate_cohort, upgrade_workspace, withdraw_cases
+from surgest.cohort.mentions import Mentions
+from surgest.rendering.canvas import CSV, data_address
+from surgest.workspace.template import template_text
+
+pytestmark = pytest.mark.filterwarnings("ignore:_NoneStep.value:DeprecationWarning")
+
+STRAYS = [
+    *("draft.csv", "Smith.mp4", "notes.md", "study/predictions.csv", "docs/patients.xlsx", "data/cases.csv"),
+    *("reports/metrics/predictions.csv", "reports/metrics/copy/a.json", ".dvc/config.local", "models/a/config.json"),
+    *("validations/north/predictions.csv", "validations/north/metrics.json", "validations/metrics.json"),
+]
+SAFE = ["dvc.lock", "reports/metrics/outcomes.json", "validations/north/summary.json", "validations/south.json"]
+
+
+def git(root, *arguments):
+    command = ["git", "-C", root, "-c", "user.name=A", "-c", "user.email=a@localhost", *arguments]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def taken(root):
+    git(root, "add", "--all")
+    return set(git(root, "ls-files").splitlines())
+
+
+def test_git_takes_only_the_listed_files(tmp_path):
+    first = taken(init_workspace(tmp_path))
+    for path in (*STRAYS, *SAFE):
+        write(tmp_path / path, "{}")
+    assert taken(tmp_path) == {*first, *SAFE}
+    git(tmp_path, "rm", "-r", "--cached", "--force", ".")
+    assert taken(tmp_path) == {*first, *SAFE}
+
+
+def test_an_upgrade_brings_the_list_and_keeps_the_users_lines(tmp_path):
+    root = unpack(tmp_path, registry=False)
+    own = (root / ".gitignore").read_text().replace("/mlruns\n", "/mlruns\n*.docx\n") + "!/analysis.R\n"
+    write(root / ".gitignore", own)
+    assert upgrade_workspace(root).conflicts == {}
+    assert (root / ".gitignore").read_text() == template_text(".gitignore") + "*.docx\n!/analysis.R\n"
+    for path in ("analysis.R", *STRAYS):
+        write(root / path, "")
+    assert taken(root) & {"analysis.R", *STRAYS} == {"analysis.R"}
+
+
+def saved(save):
+    save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def zipped(file, text):
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.csv", text)
+
+
+FORMATS = {
+    "csv": lambda table: table.to_csv(sep=";").encode("cp1252"),
+    "utf-16": lambda table: table.to_csv(sep="\t").encode("utf-16"),
+    "gzip": lambda table: gzip.compress(table.to_csv().encode()),
+    "zip": lambda table: saved(lambda file: zipped(file, table.to_csv())),
+    "xlsx": lambda table: saved(table.to_excel),
+    "parquet": lambda table: saved(table.set_index("case_id").to_parquet),
+    "json": lambda table: json.dumps(table.to_dict("records")).encode(),
+    "page": lambda table: f'<a href="{data_address(CSV, table.to_csv())}">'.encode(),
+}
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_case_is_found_in_any_format_and_a_count_or_a_longer_id_is_not(name):
+    table = pd.DataFrame({"case_id": ["7", "Müller-01", "op-120"], "age": [61, 62, 63]})
+    mentions = Mentions(["7", "MÜLLER-01", "op-12", "61"])
+    assert mentions.in_file(io.BytesIO(FORMATS[name](table))) == {"7", "MÜLLER-01"}
+    for cut in (10, 40):
+        assert mentions.in_file(io.BytesIO(FORMATS[name](table)[:cut])) <= {"7", "MÜLLER-01"}
+
+
+def test_doctor_and_withdraw_report_a_case_in_git(tmp_path, surgest):
+    raw = init_workspace(tmp_path) / "data/raw"
+    numbered_video(raw / "Smith J.mp4", 1)
+    write(raw / "cases.csv", "case_id,site,surgeon,video\n1,n,A,Smith J.mp4\n2,n,B,\nop-03,n,B,\n")
+    write(tmp_path / "reports/metrics/a.json", '{"cases": 2, "1": 0.1}')
+    assert "A case is named" not in surgest("doctor", tmp_path).err
+
+    write(tmp_path / "draft.csv", "video\nSmith J.mp4\n")
+    git(tmp_path, "add", "--force", "draft.csv")
+    git(tmp_path, "commit", "--message", "Draft")
+    git(tmp_path, "rm", "draft.csv")
+    git(tmp_path, "commit", "--message", "Leave out op-03")
+    write(tmp_path / "validations/op-03.json", "{}")
+    printed = surgest("doctor", tmp_path).err
+    for place in (
+        "draft.csv, in git's history: Smith J.mp4",
+        "a message, in git's history: op-03",
+        "op-03.json, which",
+    ):
+        assert place in printed
+    places = withdraw_cases(["1"], workspace=tmp_path).may_still_hold
+    assert [place for place in places if "git" in place] == ["draft.csv, in git's history"]
+
+
+def test_withdraw_lists_every_file_that_still_names_the_case(tmp_path):
+    root = simulate_cohort(tmp_path, surgeons=2, cases_per_surgeon=2, video=False)
+    table = pd.read_csv(root / "data/raw/cases.csv")
+    copies = [
+        root / path for path in ("backup.xlsx", "notes.docx", "copy/index.html", "data/raw/old.csv", "out/sim-01-02/a")
+    ]
+    table.to_excel(copies[0])
+    (notes := docx.Document()).add_paragraph("Ask about sim-01-02.")
+    notes.save(copies[1])
+    for path, text in zip(copies[2:], ("<td>sim-01-02</td>", table.to_csv(), ""), strict=True):
+        write(path, text)
+    write(root / "others.csv", table[2:].to_csv())
+    write(root / "reports/doctor.html", "sim-01-02")
+    for confirmed in (False, True):
+        assert sorted(withdraw_cases(["sim-01-02"], confirmed=confirmed, workspace=root).still_naming) == sorted(copies)

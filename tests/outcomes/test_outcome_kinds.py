@@ -1,0 +1,174 @@
+"""The checks that every kind of outcome must pass. A new kind adds its values to `values_of`."""
+
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+import pytest
+from builders import noise_table, write
+from simulated_tables import study_of, values_of
+
+from surgest.audits.fairness import outcome_measures
+from surgest.audits.gate_settings import Floors, Tolerances
+from surgest.audits.settings import FairnessAuditSettings
+from surgest.features.wording import Wording
+from surgest.ops.code_hash import reached_modules
+from surgest.outcomes.cross_validation.measures import over_partitions
+from surgest.outcomes.cross_validation.outer_loop import fit_model
+from surgest.outcomes.effects.associations import associations
+from surgest.outcomes.effects.primary_effects import primary_effects
+from surgest.outcomes.kinds.registry import KINDS, stored_kind
+from surgest.outcomes.predictor import Predictor
+from surgest.outcomes.settings import Family, Outcome, OutcomeModelSettings
+from surgest.outcomes.study import run_study
+from surgest.outcomes.study_data import codes
+from surgest.reports.outcome_report import ShownStudy, outcome_report
+from surgest.storage.sheets import read_sheet
+
+CASES = 300
+
+
+@pytest.fixture(scope="module", params=KINDS)
+def data(request):
+    """The outcome goes with `f3` alone."""
+    people, features = noise_table(1, 30, cases=CASES)
+    latent = features["f3"] + 0.5 * np.random.default_rng(2).normal(size=CASES)
+    values = values_of(request.param, latent.to_numpy() / 1.25**0.5, np.random.default_rng(3))
+    return study_of(request.param, values, people["surgeon"], features.mask(features > 2.5).to_numpy())
+
+
+@pytest.fixture(scope="module")
+def study(data):
+    return run_study(data, OutcomeModelSettings(models=["linear"], protocol="paper", repeats=2), 0)
+
+
+def test_params_accept_exactly_the_registered_kinds():
+    assert set(get_args(Outcome.model_fields["kind"].annotation)) == set(KINDS)
+
+
+def test_cells_are_read_as_they_are_shown_and_nonsense_is_not(data, tmp_path):
+    texts = [data.kind.show(value) for value in data.values]
+    sheet = read_sheet(write(tmp_path / "t.csv", "\n".join(["id,y", *(f"a,{text}" for text in texts), "a,x?"])), ["y"])
+    *values, nonsense = data.kind.cells.parse(sheet, sheet.cells["y"])
+    assert (values, np.isnan(nonsense)) == (list(data.values), True)
+
+
+@pytest.mark.parametrize("family", get_args(Family))
+def test_each_family_learns_and_predicts_the_same_from_its_folder(data, family, tmp_path):
+    settings, test = OutcomeModelSettings(models=[family]), np.arange(CASES) >= CASES / 2
+    predictor = fit_model(data.subset(~test), settings, 0).best
+    predicted = predictor.predict(data.features[test])
+    assert data.kind.ranking(data.values[test], predicted) > 0.75
+    observed = data.kind.observed(data.values[test])
+    assert predicted.mean() == pytest.approx(observed.mean(), abs=0.2 * observed.std())
+    predictor.learner.save(tmp_path)
+    loaded = Predictor.load(predictor.config, data.kind, settings, tmp_path)
+    assert loaded.predict(data.features[test]) == pytest.approx(predicted)
+
+
+def test_ranking_is_perfect_for_the_truth_and_chance_for_noise(data):
+    rng = np.random.default_rng(0)
+    shuffled = [data.kind.ranking(data.values, rng.permutation(data.values)) for _ in range(100)]
+    truth = np.abs(data.values) + (data.values < 0) / 2
+    assert data.kind.ranking(data.values, truth) == pytest.approx(1)
+    assert np.mean(shuffled) == pytest.approx(data.kind.chance, abs=0.02)
+
+
+def test_the_gradient_is_that_of_the_loss_and_vanishes_in_sum_at_the_null_score(data):
+    centre, spread = data.kind.target_scale(data.values)
+    targets = ((data.values - centre) / spread)[data.features["f3"] > -0.5]
+    objective, (scores, direction) = (
+        data.kind.objective(targets),
+        np.random.default_rng(0).normal(size=(2, len(targets))),
+    )
+    rise = (objective.loss(scores + 1e-3 * direction) - objective.loss(scores - 1e-3 * direction)) / 2e-3
+    assert objective.derivatives(scores)[0] @ direction / len(targets) == pytest.approx(rise, rel=1e-3)
+    assert objective.derivatives(np.full(len(targets), data.kind.null_score(targets)))[0].sum() == pytest.approx(
+        0, abs=1e-3
+    )
+
+
+@pytest.mark.parametrize("family", get_args(Family))
+def test_features_that_never_vary_give_everyone_the_mean(data, family):
+    flat = replace(data, features=data.features * 0)
+    predicted = fit_model(flat, OutcomeModelSettings(models=[family]), 0).best.predict(flat.features)
+    observed = data.kind.observed(data.values)
+    assert predicted == pytest.approx(np.full(CASES, observed.mean()), abs=0.1 * observed.std())
+
+
+def test_the_true_feature_has_the_effect_that_its_kind_says_and_another_has_none(data):
+    named = replace(data, outcome=data.outcome.model_copy(update={"primary": ("f3", "f4")}))
+    true, other = primary_effects(named, 0).itertuples()
+    null = float(true.measure != "difference")
+    # A longer time is a lower hazard.
+    assert (true.high < null and true.high_within < null) if true.measure == "hazard ratio" else true.low_within > null
+    assert (true.p_holm, other.low < null < other.high) == (pytest.approx(2 * true.p), True)
+
+
+def test_a_study_has_the_measures_that_its_kind_names_and_is_calibrated(data, study):
+    assert {data.kind.measure, *data.kind.shown_measures} <= set(study.metrics["interval"])
+    assert study.metrics["better_than_chance"]
+    assert study.metrics["calibration_slope"] == pytest.approx(1, abs=0.25)
+
+
+def test_ten_cases_are_too_few_and_thousands_are_not(data):
+    assert "validating a model needs" in data.kind.too_few_cases(data.values[:10])
+    assert data.kind.too_few_cases(np.tile(data.values, 10)) is None
+
+
+def test_a_case_loses_less_by_its_own_prediction_than_by_another_s(data, study):
+    predicted = study.predictions["prediction"].to_numpy()
+    own, other = (data.kind.case_losses(data.values, each) for each in (predicted, np.roll(predicted, 1)))
+    assert own.shape == (CASES,)
+    assert 0 < own.mean() < min(1, other.mean())
+
+
+@pytest.mark.parametrize(("better", "sign"), [("higher", 1), ("lower", -1)])
+def test_the_true_feature_is_found_first_and_its_sign_follows_the_good_outcome(data, better, sign):
+    first = associations(replace(data, outcome=data.outcome.model_copy(update={"better": better}))).iloc[0]
+    assert (first.name, first["q"] < 0.01, np.sign(first["d"])) == ("f3", True, sign)
+
+
+def test_the_gates_have_limits_for_its_measures(data, study):
+    measures = outcome_measures(
+        study.predictions, study.repeated, data.outcome, FairnessAuditSettings(), data.cases["site"]
+    )
+    assert all(measures[name].tolerance > 0 for name in data.kind.gated_measures)
+    assert data.kind.chance < getattr(Floors(), data.kind.measure) < 1
+    assert data.kind.measure in Tolerances.model_fields
+
+
+def test_resampling_a_fairness_measure_agrees_with_its_metric(data, study):
+    for each in outcome_measures(
+        study.predictions, study.repeated, data.outcome, FairnessAuditSettings(), data.cases["site"]
+    ).values():
+        assert each.of(np.arange(CASES)) == pytest.approx(each.metric(each.truth, each.predicted))
+
+
+def test_the_report_shows_its_figure_and_writes_its_curves(data, study):
+    shown = ShownStudy("y", data.outcome, None, *study[:-1])
+    report = outcome_report([shown], Wording(None), 0, notes=[])
+    assert f'alt="{data.kind.words.figure} for y"' in report.page
+    every = over_partitions(study.predictions, study.repeated)
+    for stem, curve in data.kind.curves(every, codes(every["cluster"]), 0).items():
+        pd.testing.assert_frame_equal(report.tables[stem], curve, check_index_type=False, check_dtype=False)
+
+
+def test_it_is_found_again_from_an_analysed_case(data):
+    entry = json.loads(json.dumps({**data.outcome.model_dump(), "prediction": 0.5}))
+    assert stored_kind(entry) == data.kind
+
+
+def test_the_kinds_are_light_to_import():
+    script = "import sys, surgest.outcomes.kinds.registry; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"torch", "lightgbm", "sklearn", "matplotlib", "fairlearn", "statsmodels"} & set(loaded)
+
+
+def test_the_kinds_reach_no_report_and_the_settings_reach_no_kind():
+    assert not [name for name in reached_modules("surgest.outcomes.kinds.registry") if ".reports." in name]
+    assert not [name for name in reached_modules("surgest.outcomes.settings") if ".kinds." in name]
