@@ -1,8 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import t
 
-from surgest.stats.bootstrap import bounds
+from surgest.stats.bootstrap import bootstrap_means, bounds
 
 
 def test_copies_of_a_case_add_nothing():
@@ -18,6 +19,12 @@ def test_with_eight_surgeons_an_interval_is_as_wide_as_students():
         width = np.ptp(bounds(lambda rows, values=values: values[rows].mean(), np.arange(8), 0))
         ratios.append(width / (2 * t.ppf(0.975, 7) * values.std(ddof=1) / 8**0.5))
     assert np.mean(ratios) == pytest.approx(1, abs=0.08)
+
+
+def test_a_mean_leaves_out_undefined_values_and_lies_within_its_interval():
+    table = pd.DataFrame({"score": [1, 2, 3, 4, 5, np.nan]})
+    estimate = bootstrap_means(table, np.arange(6), 0)["score"]
+    assert estimate.low < estimate.value == 3 < estimate.high
 
 
 def test_three_surgeons_give_no_interval():

@@ -8,6 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, stdtrit
 
+from surgest.stats.estimate import Estimate
+from surgest.stats.results import Estimates
+
 DRAWS = 1000
 # With fewer groups, the draws are too few in kind to bound anything.
 MIN_GROUPS = 4
@@ -21,11 +24,11 @@ def bounds(
     *,
     random: bool = False,
 ) -> np.ndarray:
-    """The 95 % bounds (2, ...) of a statistic of row indices. Draws in which it is undefined are dropped.
+    """Return the 95 % bounds (2, ...) of a statistic of row indices. Draws in which it is undefined are dropped.
 
-    Plain percentiles run narrow with few groups, so they are moved out as Student's t is from the normal (the
-    expanded percentile interval). `deciding_groups` is for a statistic that hangs on just some of the groups.
-    Unless it is `random`, the statistic is computed once for draws of the same groups: four groups give only 35.
+    Plain percentiles run narrow with few groups, so they are moved out as Student's t is from the normal (the expanded
+    percentile interval). `deciding_groups` is for a statistic that hangs on just some of the groups. Unless it is
+    `random`, the statistic is computed once for draws of the same groups: four groups give only 35.
     """
     members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
     count = len(members) if deciding_groups is None else deciding_groups
@@ -38,8 +41,28 @@ def bounds(
     values = np.array([statistic(rows) for rows in resamples], dtype=float)[same_as]
     mostly_defined = np.isnan(values).mean(axis=0) <= 0.5
     tail = ndtr(math.sqrt(count / (count - 1)) * stdtrit(count - 1, 0.025))
-    found = np.nanquantile(np.where(mostly_defined, values, 0), [tail, 1 - tail], axis=0)
-    return np.where(mostly_defined, found, np.nan)
+    ends = np.nanquantile(np.where(mostly_defined, values, 0), [tail, 1 - tail], axis=0)
+    return np.where(mostly_defined, ends, np.nan)
+
+
+def bootstrap(
+    statistics: Callable[[np.ndarray], Mapping[str, float]],
+    groups: np.ndarray,
+    seed: int,
+    deciding_groups: int | None = None,
+) -> dict[str, Estimate]:
+    """Return each named statistic of all rows, with its interval from `bounds`."""
+    values = statistics(np.arange(len(groups)))
+    intervals = bounds(lambda rows: list(statistics(rows).values()), groups, seed, deciding_groups).T.tolist()
+    return {name: Estimate(float(values[name]), *ends) for name, ends in zip(values, intervals, strict=True)}
+
+
+def bootstrap_means(table: pd.DataFrame, groups: np.ndarray, seed: int) -> dict[str, Estimate]:
+    """Return the mean of each column's defined values, with its interval from `bounds`."""
+    columns = {name: column.to_numpy(float) for name, column in table.items()}
+    return bootstrap(
+        lambda rows: {name: mean_of_defined(values[rows]) for name, values in columns.items()}, groups, seed
+    )
 
 
 def with_intervals(
@@ -48,23 +71,17 @@ def with_intervals(
     seed: int,
     deciding_groups: int | None = None,
 ) -> dict[str, Any]:
-    """The named statistics of all rows, and under `interval` the `low` and `high` of each."""
-    estimates = {name: float(value) for name, value in statistics(np.arange(len(groups))).items()}
-    found = bounds(lambda rows: list(statistics(rows).values()), groups, seed, deciding_groups).T.tolist()
-    intervals = {name: {"low": low, "high": high} for name, (low, high) in zip(estimates, found, strict=True)}
-    return {**estimates, "interval": intervals}
+    """Return what `bootstrap` does, in the layout of reports/metrics."""
+    return Estimates(estimates=bootstrap(statistics, groups, seed, deciding_groups)).model_dump()
 
 
 def means_with_intervals(table: pd.DataFrame, groups: np.ndarray, seed: int) -> dict[str, Any]:
-    """The same for the mean of each column."""
-    columns = {name: column.to_numpy(float) for name, column in table.items()}
-    return with_intervals(
-        lambda rows: {name: mean_of_defined(values[rows]) for name, values in columns.items()}, groups, seed
-    )
+    """Return what `bootstrap_means` does, in the layout of reports/metrics."""
+    return {"interval": {}} | Estimates(estimates=bootstrap_means(table, groups, seed)).model_dump()
 
 
 def weighted_mean(pairs: Iterable[tuple[float, float]]) -> float:
-    """Of (value, weight), leaving out the undefined values."""
+    """Return the weighted mean of pairs (value, weight), leaving out the undefined values."""
     defined = [(value, weight) for value, weight in pairs if not math.isnan(value)]
     return sum(value * weight for value, weight in defined) / sum(each for _, each in defined) if defined else math.nan
 

@@ -85,6 +85,12 @@ class Result(BaseModel):
         return {name: mark for name, mark in marks if isinstance(mark, StoredAs)}
 
 
+class Estimates(Result):
+    """Estimates whose names are known only at run time, such as the measures of one kind of outcome."""
+
+    estimates: dict[str, Estimate] = {}
+
+
 class Skipped(Result):
     """Stands in for a result that could not be computed."""
 
