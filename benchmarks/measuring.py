@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from joblib import cpu_count
 
-from surgest.core.names import counted
+from surgest.core.wording import counted
 from surgest.runtime.offline import SWITCHES
 
 ENVIRONMENT = os.environ | SWITCHES | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}

@@ -4,11 +4,11 @@ import pytest
 from builders import write
 
 from surgest import InputError, Taxonomy
-from surgest.cohort.case_table import NamedColumns
 from surgest.cohort.checks import load_cohort
 from surgest.cohort.expectations import ExpectationChecker
 from surgest.cohort.paths import case_table_of
 from surgest.cohort.rules import Checker
+from surgest.cohort.tables.case_table import NamedColumns
 from surgest.cohort.video_files import VideoInspector
 
 HEADER = "start_s,end_s,label\n"

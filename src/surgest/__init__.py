@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from surgest.commands.deidentify import deidentify_videos
     from surgest.commands.doctor import check_workspace, draft_cases
     from surgest.commands.export import export_bundle
+    from surgest.commands.frames import write_frames
     from surgest.commands.manuscript import write_manuscript
     from surgest.commands.new_cohort import import_cohort, simulate_cohort
     from surgest.commands.outcomes import study_outcome
@@ -33,7 +34,6 @@ if TYPE_CHECKING:
     from surgest.recognition.probabilities import Probabilities, read_probabilities
     from surgest.recognition.scores import score_timelines
     from surgest.review.server import serve_review
-    from surgest.video.frames import write_frames
     from surgest.workspace.scaffold import init_workspace
 
 __all__ = [
@@ -110,7 +110,7 @@ _MODULES = {
     "validate_model": "commands.validate",
     "watch_source": "commands.watch",
     "withdraw_cases": "commands.withdraw",
-    "write_frames": "video.frames",
+    "write_frames": "commands.frames",
     "write_manuscript": "commands.manuscript",
 }
 

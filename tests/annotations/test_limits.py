@@ -19,8 +19,8 @@ from surgest import InputError, combine_validations, read_timelines
 from surgest.annotations.further_tracks import TrackFile
 from surgest.annotations.source import ReadingSettings, Source
 from surgest.annotations.track_settings import TrackSettings
-from surgest.storage import long_tables, sheets
 from surgest.storage.bundle_file import unpack_bundle
+from surgest.storage.user_files import long_tables, sheets
 
 CAP_BYTES = 2_500_000_000
 LONG = "x" * 30_000
@@ -146,7 +146,7 @@ def in_blocks(monkeypatch):
         monkeypatch.setattr(long_tables, "MAX_DOCUMENT_BYTES", 1000)
         monkeypatch.setattr(sheets, "CHUNK_ROWS", 50)
         monkeypatch.setattr(sheets, "BLOCK_CELLS", 700)
-        monkeypatch.setattr("surgest.storage.text.MAX_ROWS", 100)
+        monkeypatch.setattr("surgest.storage.user_files.text.MAX_ROWS", 100)
 
     return start
 

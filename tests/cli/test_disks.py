@@ -12,10 +12,10 @@ import pytest
 from released import unpack
 
 from surgest import init_workspace
+from surgest.cli.disk_errors import disk_problem
 from surgest.ops.mlflow import tracking_store
 from surgest.ops.mlflow.registry import Registry
 from surgest.ops.mlflow.registry_copy import copy_database
-from surgest.storage.disk_errors import disk_problem
 from surgest.workspace.paths import Workspace
 
 CAN_MOUNT = bool(shutil.which("unshare")) and not subprocess.run(["unshare", "--mount", "true"]).returncode

@@ -13,7 +13,7 @@ from case_tables import load
 import surgest
 from surgest import InputError, Taxonomy
 from surgest.cli.parser import build_parser
-from surgest.cohort.study_table import read_study_table
+from surgest.cohort.tables.study_table import read_study_table
 from surgest.core.names import near_twins
 
 NUMBERS = np.random.default_rng(0).normal(50, 9, (12, 3)).round(2)

@@ -8,12 +8,12 @@ from builders import numbered_picture, numbered_video, triples, write, write_vid
 from case_tables import HEADER, faults, load
 
 from surgest import InputError, Taxonomy, convert_annotation
-from surgest.cohort.case_table import NamedColumns
 from surgest.cohort.checks import load_cohort
-from surgest.cohort.columns import NUMBER, YES_OR_NO
 from surgest.cohort.paths import case_table_of
 from surgest.cohort.rules import Checker
 from surgest.cohort.settings import SiteSettings
+from surgest.cohort.tables.case_table import NamedColumns
+from surgest.cohort.tables.columns import NUMBER, YES_OR_NO
 from surgest.cohort.video_files import VideoInspector
 
 OUTCOMES = {"ok": YES_OR_NO, "loss": NUMBER}

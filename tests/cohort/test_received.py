@@ -5,7 +5,7 @@ from builders import numbered_video, triples, write
 from case_tables import faults, load
 
 from surgest import Taxonomy
-from surgest.cohort.removal import plan_removal
+from surgest.cohort.withdrawal.removal import plan_removal
 
 HEADER = "case_id,site,surgeon,timeline,window,video\n"
 PREDICTED = "start_s,end_s,label,confidence\n10,12,p,0.9\n12,20,c,0.8\n"

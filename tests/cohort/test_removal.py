@@ -3,8 +3,8 @@ from annotation_files import workbook
 from builders import write
 
 from surgest import InputError
-from surgest.cohort.removal import plan_removal
-from surgest.storage.sheets import read_sheet
+from surgest.cohort.withdrawal.removal import plan_removal
+from surgest.storage.user_files.sheets import read_sheet
 
 
 def test_a_patients_cases_go_together_and_shared_files_keep_the_others(tmp_path):

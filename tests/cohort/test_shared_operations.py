@@ -7,10 +7,10 @@ from builders import write
 from test_splits import cohort, with_folds
 
 from surgest import InputError, init_workspace, simulate_cohort
-from surgest.cohort.columns import identities
 from surgest.cohort.settings import SplitSettings
-from surgest.cohort.study_table import read_study_table
 from surgest.cohort.surgeons import surgeons_of
+from surgest.cohort.tables.columns import identities
+from surgest.cohort.tables.study_table import read_study_table
 from surgest.stages import cohort as cohort_stage
 from surgest.workspace.paths import Workspace
 

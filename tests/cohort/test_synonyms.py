@@ -5,8 +5,8 @@ from builders import write
 from case_tables import faults, load
 
 from surgest import InputError
-from surgest.cohort.removal import plan_removal
-from surgest.cohort.study_table import read_study_table
+from surgest.cohort.tables.study_table import read_study_table
+from surgest.cohort.withdrawal.removal import plan_removal
 
 TABLE = "case_id,site,surgeon,{},{}\n1,n,A,P,no\n2,n,B,P,no\n3,n,C,Q,yes\n"
 

@@ -11,11 +11,11 @@ from sklearn.metrics import jaccard_score, precision_score, recall_score
 
 from surgest import InputError, Probabilities, Taxonomy, Timeline
 from surgest.annotations.timeline_csv import timeline_csv
-from surgest.cohort.case_table import NamedColumns
 from surgest.cohort.checks import load_cohort
 from surgest.cohort.corrections import Correction, annotation_hash, folder_of, save_correction
 from surgest.cohort.rules import Checker
 from surgest.cohort.simulation.scene import Scene
+from surgest.cohort.tables.case_table import NamedColumns
 from surgest.cohort.video_files import VideoInspector
 from surgest.cohort.windows import WindowRules
 from surgest.core.grid import samples_in

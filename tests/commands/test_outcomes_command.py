@@ -7,7 +7,7 @@ import pytest
 from builders import noise_table, write
 
 from surgest import InputError
-from surgest.cohort.covariate_table import read_covariates
+from surgest.cohort.tables.covariate_table import read_covariates
 from surgest.commands.outcomes import read_study
 
 CLEAN = "case_id,site,surgeon,ok,age,x,flag,remark\n007,n,A,yes,61,1.5,1,fine\n7,n,B,no,58,2,0,\n8,s,B,,70,,1,late\n"

@@ -12,6 +12,7 @@ import pytest
 from builders import in_a_row, numbered_video, write
 
 from surgest import InputError, Taxonomy, analyze_videos, feature_table
+from surgest.cohort.withdrawal.row_removal import replace_content
 from surgest.commands import analyze
 from surgest.core.timeline import WHOLE_RECORDING
 from surgest.encoders.cache import CachedEncoders
@@ -21,7 +22,6 @@ from surgest.recognition.recogniser import Training, TrainingCase
 from surgest.recognition.segmenter.fitting import fit_segmenter
 from surgest.recognition.segmenter.settings import SegmenterSettings
 from surgest.storage.files import write_json
-from surgest.storage.row_removal import replace_content
 from surgest.storage.scratch import results_in, scratch_folder
 from surgest.video.recording import Recording
 

@@ -10,7 +10,7 @@ from builders import timeline, write
 from simulated_tables import LINEAR, Design
 
 from surgest import InputError, Taxonomy, Timeline, import_cohort, init_workspace
-from surgest.cohort.ratings import mean_rating
+from surgest.cohort.tables.columns import mean_rating
 from surgest.cohort.windows import WindowRules
 from surgest.core.timeline import Span
 from surgest.features.families import family_of

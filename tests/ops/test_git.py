@@ -13,7 +13,7 @@ from builders import numbered_video, write
 from released import unpack
 
 from surgest import init_workspace, simulate_cohort, upgrade_workspace, withdraw_cases
-from surgest.cohort.mentions import Mentions
+from surgest.cohort.withdrawal.mentions import Mentions
 from surgest.rendering.canvas import CSV, data_address
 from surgest.workspace.template import template_text
 

@@ -27,7 +27,7 @@ from surgest.outcomes.settings import Family, Outcome, OutcomeModelSettings
 from surgest.outcomes.study import run_study
 from surgest.outcomes.study_data import codes
 from surgest.reports.outcome_report import ShownStudy, outcome_report
-from surgest.storage.sheets import read_sheet
+from surgest.storage.user_files.sheets import read_sheet
 
 CASES = 300
 

@@ -13,9 +13,9 @@ from studies import Study
 from test_labelling import last_saved
 
 from surgest import Probabilities, convert_annotation, init_workspace, read_timelines
-from surgest.cohort.case_table import NamedColumns
 from surgest.cohort.checks import load_cohort
 from surgest.cohort.rules import Checker
+from surgest.cohort.tables.case_table import NamedColumns
 from surgest.cohort.video_files import VideoInspector
 from surgest.cohort.windows import WindowRules
 from surgest.review.listed_cases import listed_cases

@@ -6,8 +6,8 @@ import pytest
 from builders import in_a_row, noise_table, study_data, timeline, triples, write
 
 from surgest import Taxonomy, Timeline
-from surgest.cohort.case_annotations import Annotations
-from surgest.cohort.corrected import apply_corrections
+from surgest.cohort.case_files.annotations import Annotations
+from surgest.cohort.case_files.corrected import apply_corrections
 from surgest.cohort.corrections import Correction, SavedMeanwhile, annotation_hash, folder_of, latest, save_correction
 from surgest.core.timeline import Span
 from surgest.features.moments import counted_parts, moments_of, trusted_moments
@@ -19,8 +19,8 @@ from surgest.outcomes.settings import Outcome
 from surgest.reports.feedback import standing
 from surgest.review.case_order import case_order
 from surgest.review.cases import Case
-from surgest.review.label_keys import label_keys
 from surgest.review.queue import annotation_queue
+from surgest.review.views import label_keys
 
 TAXONOMY = Taxonomy(labels=["a", "b", "a_b"], excluded=["X"], aliases={"old": "b"})
 

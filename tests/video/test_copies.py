@@ -9,8 +9,9 @@ from surgest import InputError
 from surgest.core.timeline import Span
 from surgest.reports.deidentified import deidentified_csv
 from surgest.storage.pseudonyms import Pseudonyms
-from surgest.video.copying import plays_as_it_is, write_copy
+from surgest.video.deidentification.files import write_copy
 from surgest.video.recording import Recording
+from surgest.video.segments import plays_as_it_is
 
 
 def pictures_of(path):

@@ -1,1 +1,1 @@
-"""Readers and writers of annotation files, one module for each format."""
+"""Annotation files: what their readers share, and the way from their marks to timelines and tracks."""

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from surgest.annotations.frame_times import in_seconds
+from surgest.annotations.formats.spreadsheet import time_values
 from surgest.annotations.headers import UNITS, TimeColumn, is_header, label_columns, owner_columns
 from surgest.annotations.marks import Counted
 from surgest.annotations.source import Source, Unit
-from surgest.annotations.spreadsheet import time_values
+from surgest.annotations.timing import in_seconds
 from surgest.annotations.track_settings import TrackSettings
 from surgest.core.errors import raise_faults
-from surgest.storage.long_tables import long_grids
-from surgest.storage.sheets import NOT_KNOWN, Sheet, blocks_below, find_headers, header_key
+from surgest.storage.user_files.long_tables import long_grids
+from surgest.storage.user_files.sheets import NOT_KNOWN, Sheet, blocks_below, find_headers, header_key
 
 INSTANT = re.compile(
     rf"(?:time|timestamp|t)(?:in)?({'|'.join(UNITS)})?|(frame)(?:id|no|nr|number|index|idx)?|(seconds)"

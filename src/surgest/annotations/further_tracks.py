@@ -6,20 +6,21 @@ from functools import cached_property
 
 import pandas as pd
 
-from surgest.annotations.boris import NO_SUBJECT
-from surgest.annotations.case_rows import rows_of_case
 from surgest.annotations.detections import detected_pieces, in_picture_widths, read_detections
-from surgest.annotations.formats import read_marks
+from surgest.annotations.formats.boris import NO_SUBJECT
+from surgest.annotations.formats.registry import read_marks
 from surgest.annotations.marks import POINT, Marks
 from surgest.annotations.reading import timed
+from surgest.annotations.selection import rows_of_case
 from surgest.annotations.source import Source
 from surgest.annotations.track_settings import TrackSettings
 from surgest.annotations.window import END_SLACK_S
 from surgest.core.errors import Fault, raise_faults
 from surgest.core.limits import MAX_HOURS, MAX_LABEL_LENGTH, MAX_TRACK_LABELS
-from surgest.core.names import folded, listed, near_twins
+from surgest.core.names import folded, near_twins
 from surgest.core.timeline import TIME_TOLERANCE_S
 from surgest.core.tracks import track_table
+from surgest.core.wording import listed
 
 
 @dataclass

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from surgest.annotations.source import Unit
-from surgest.storage.sheets import header_key
+from surgest.storage.user_files.sheets import header_key
 
 # Each role's plain names, and then those that may as well mean something else.
 TIMES = {

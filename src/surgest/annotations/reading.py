@@ -11,21 +11,20 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from surgest.annotations.formats import read_marks
-from surgest.annotations.frame_times import in_seconds
+from surgest.annotations.formats.registry import read_marks
 from surgest.annotations.marks import NOTHING, TEXT, Marks
-from surgest.annotations.modifiers import with_modifiers
 from surgest.annotations.overlaps import by_priority, with_overlaps
-from surgest.annotations.player_clock import on_recordings_clock
+from surgest.annotations.selection import chosen_tracks, with_modifiers
 from surgest.annotations.source import ReadingSettings, Source
 from surgest.annotations.timeline_csv import timelines_from_table
-from surgest.annotations.tracks import chosen_tracks
+from surgest.annotations.timing import in_seconds, on_recordings_clock
 from surgest.annotations.window import END_SLACK_S
 from surgest.core.errors import Fault, raise_faults
 from surgest.core.limits import MAX_HOURS, MAX_LABEL_LENGTH, MAX_LABELS
-from surgest.core.names import counted, folded
+from surgest.core.names import folded
 from surgest.core.taxonomy import Spellings, Taxonomy
 from surgest.core.timeline import TIME_TOLERANCE_S, Timeline
+from surgest.core.wording import counted
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from surgest.core.timeline import Gesture, Origin, Timeline, joint_origin
-from surgest.storage.sheets import to_csv
+from surgest.storage.user_files.sheets import to_csv
 
 
 def timelines_from_table(table: pd.DataFrame) -> dict[str, Timeline]:

@@ -7,7 +7,7 @@ from surgest.core.errors import InputError
 from surgest.core.names import suggest
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import WHOLE_RECORDING, Span, Window
-from surgest.storage.sheets import clock_seconds
+from surgest.storage.user_files.sheets import clock_seconds
 
 # Times typed by hand are rounded, so a window or a gesture may end this long after its video.
 END_SLACK_S = 0.5

@@ -63,7 +63,7 @@ def analyze(**options: Any) -> None:
 def deidentify(**options: Any) -> None:
     """Copy videos under pseudonyms, keeping only what is shown to be the inside of the body."""
     with garbage_collection_paused():
-        from surgest.video.copying import SHARED_VIDEO
+        from surgest.video.deidentification.files import SHARED_VIDEO
 
         deidentify_videos = surgest.deidentify_videos
     _print("".join(f"{folder / SHARED_VIDEO}\n" for folder in deidentify_videos(**options)))
@@ -295,7 +295,7 @@ def _taxonomy(name_or_file: str | None) -> "Taxonomy | None":
 
 
 def _print_table(table: "pd.DataFrame") -> None:
-    from surgest.storage.sheets import to_csv
+    from surgest.storage.user_files.sheets import to_csv
 
     # A wide table's text would take several times the memory of its numbers.
     for start in range(0, max(1, len(table)), PRINTED_ROWS):

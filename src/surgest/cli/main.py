@@ -7,13 +7,13 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 
+from surgest.cli.disk_errors import disk_problem
 from surgest.cli.parser import build_parser
 from surgest.core.errors import InputError
 from surgest.runtime import fork_server
 from surgest.runtime.extras import PIPELINE_EXTRA
 from surgest.runtime.offline import stay_offline
 from surgest.storage.bundle_file import refuse_oversized
-from surgest.storage.disk_errors import disk_problem
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,1 +1,1 @@
-"""The case table, its validation and splits, and the sources of cohorts."""
+"""A cohort: its tables, the files that they name, its checks and splits, and the sources of cohorts."""

@@ -1,6 +1,6 @@
 """Loading a cohort, with every fault in it reported at once."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -9,31 +9,32 @@ from typing import Any
 import pandas as pd
 
 from surgest.annotations.track_settings import TrackSettings
-from surgest.cohort.case_annotations import FIRST_RATER, SECOND_RATER, AnnotationChecker
-from surgest.cohort.case_phases import check_phases
-from surgest.cohort.case_sensors import SensorChecker, Sensors
-from surgest.cohort.case_table import NamedColumns, read_case_table
-from surgest.cohort.case_tracks import check_tracks
-from surgest.cohort.case_videos import check_videos, twin_faults
-from surgest.cohort.corrected import apply_corrections
-from surgest.cohort.corrections import SECOND_FOLDER
-from surgest.cohort.received import Received, check_received
+from surgest.cohort.case_files.annotations import FIRST_RATER, SECOND_RATER, AnnotationChecker, Annotations
+from surgest.cohort.case_files.corrected import apply_corrections
+from surgest.cohort.case_files.received import Received, check_received
+from surgest.cohort.case_files.sensor_offsets import check_offsets
+from surgest.cohort.case_files.sensors import SensorChecker, Sensors
+from surgest.cohort.case_files.tracks import check_tracks
+from surgest.cohort.case_files.videos import check_videos, twin_faults
+from surgest.cohort.corrections import PHASES_FOLDER, SECOND_FOLDER
 from surgest.cohort.recordings import footage_of, recording_of
 from surgest.cohort.rules import Checker
-from surgest.cohort.sensor_offsets import check_offsets
 from surgest.cohort.settings import SiteSettings
+from surgest.cohort.tables.case_table import NamedColumns, read_case_table
 from surgest.cohort.video_files import VideoInspector
 from surgest.cohort.windows import WindowRules, derive_windows
 from surgest.core.errors import Fault, raise_faults
-from surgest.core.names import counted, folded, listed
+from surgest.core.names import folded
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline, Window
+from surgest.core.wording import counted, listed
 from surgest.runtime.parallel import fan_out
 from surgest.sensors.settings import SensorTableSettings
 
 CASE_COLUMNS = ["case_id", "site", "surgeon", "patient", "task", "window", "holdout", "simulated"]
 # For the splitter, the style model and the phases' stages.
 WORKING_COLUMNS = ["unit", "skill", "style_unit", "step", "is_recorded"]
+PHASE_COLUMNS = ("phases", "phases_track")
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ def load_cohort(
     files = {video.case_id: footage_of(video.parts) for video in videos.itertuples()}
     received = check_received(table.cases, annotations, files)
     lengths_s = videos.set_index("case_id")["duration_s"].to_dict()
-    original_phases, phases = check_phases(table.cases, annotations, rules.phases, files, lengths_s, corrections)
+    original_phases, phases = _check_phases(table.cases, annotations, rules.phases, files, lengths_s, corrections)
     typed = videos[
         videos["row"].isin(table.cases.index[table.cases["window_problem"].isna() & ~table.cases["step"].astype(bool)])
     ]
@@ -237,3 +238,26 @@ def _model_labelled_notes(cases: pd.DataFrame, second_raters: int) -> list[str]:
         "rater.": second_raters,
     }
     return [note for note, count in notes.items() if count]
+
+
+def _check_phases(
+    cases: pd.DataFrame,
+    reader: AnnotationChecker,
+    taxonomy: Taxonomy | None,
+    footage: Mapping[str, Sequence[str]],
+    lengths_s: Mapping[str, float],
+    corrections: Path | None,
+) -> tuple[Annotations, Annotations]:
+    """As the files have them, and with their corrections."""
+    if not taxonomy:
+        return Annotations(), Annotations()
+    # A site's format, tracks and aliases are those of its gestures' files.
+    sites = {
+        name: site.model_copy(update={"format": None, "track": (), "aliases": {}})
+        for name, site in reader.sites.items()
+    }
+    found = replace(reader, taxonomy=taxonomy, sites=sites).check(cases.assign(window=""), PHASE_COLUMNS)
+    if not corrections or found.faults:
+        return found, found
+    whole = dict.fromkeys(cases["case_id"], "")
+    return found, apply_corrections(corrections / PHASES_FOLDER, found, whole, footage, lengths_s, taxonomy)

@@ -5,7 +5,8 @@ import re
 import pandas as pd
 
 from surgest.core.errors import InputError
-from surgest.core.names import folded, listed
+from surgest.core.names import folded
+from surgest.core.wording import listed
 
 # People also join names like this, but one name may hold these marks too.
 OTHER_JOINS = re.compile(r"[/&+;]|\s(?:and|AND)\s")

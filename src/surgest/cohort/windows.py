@@ -8,10 +8,10 @@ import pandas as pd
 from surgest.annotations.window import parse_window, window_text
 from surgest.core.errors import Fault
 from surgest.core.limits import MAX_HOURS
-from surgest.core.names import counted, listed
 from surgest.core.steps import OUT_OF_BODY, find_step, time_outside
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline, Window, window_until, window_without
+from surgest.core.wording import counted, listed
 
 DOUBTS = {
     "absent": "is absent from {}, so no gesture of these is studied",

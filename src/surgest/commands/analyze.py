@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from surgest.cohort.covariate_table import read_covariates
 from surgest.cohort.paths import listed_paths
+from surgest.cohort.tables.covariate_table import read_covariates
 from surgest.commands.deidentify import read_choices
 from surgest.commands.each_video import check_distinct, for_each_video
 from surgest.core.errors import InputError

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from surgest.annotations.export import Export
-from surgest.annotations.formats import WRITERS
+from surgest.annotations.formats.export import Export
+from surgest.annotations.formats.registry import WRITERS
 from surgest.annotations.reading import checked_gestures
 from surgest.annotations.source import ReadingSettings, Source
 from surgest.annotations.timeline_csv import timeline_csv, timelines_from_table, timelines_to_table
@@ -17,7 +17,7 @@ from surgest.core.grid import check_rate
 from surgest.core.names import suggest
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import TIME_TOLERANCE_S, Timeline
-from surgest.storage.sheets import to_csv
+from surgest.storage.user_files.sheets import to_csv
 from surgest.video.recording import Recording
 
 logger = logging.getLogger(__name__)

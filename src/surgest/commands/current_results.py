@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from surgest.core.errors import InputError
-from surgest.core.names import listed
+from surgest.core.wording import listed
 from surgest.experiments.audit_stamp import current_audit
 from surgest.ops.dvc.files import stale_stages
 from surgest.stages.code import is_recorded

@@ -12,10 +12,10 @@ from surgest.storage.files import read_json, write_json
 from surgest.storage.pseudonyms import Pseudonyms
 from surgest.storage.scratch import results_in
 from surgest.storage.written_files import check_replaceable
-from surgest.video.copying import CONTACT_SHEET, COPY_RECORD, SHARED_FILES, SHARED_VIDEO
 from surgest.video.crop import Crop
+from surgest.video.deidentification.files import CONTACT_SHEET, COPY_RECORD, SHARED_FILES, SHARED_VIDEO
+from surgest.video.deidentification.shared_copy import Choices, write_shared_copy
 from surgest.video.recording import Recording
-from surgest.video.shared_copy import Choices, write_shared_copy
 
 logger = logging.getLogger(__name__)
 

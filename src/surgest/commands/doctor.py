@@ -11,8 +11,9 @@ import pandas as pd
 from surgest.cohort.drafting import draft_case_table
 from surgest.cohort.recordings import recording_of
 from surgest.core.errors import InputError
-from surgest.core.names import counted, suggest
+from surgest.core.names import suggest
 from surgest.core.timeline import Timeline
+from surgest.core.wording import counted
 from surgest.ops.machine import describe_machine, machine_problems
 from surgest.runtime.parallel import fan_out
 from surgest.storage.files import write_text
@@ -89,9 +90,9 @@ def check_workspace(folder: Path | str = ".", cases: Sequence[str] = ()) -> Path
 
 
 def _leaks_into_git(workspace: Workspace) -> list[str]:
-    from surgest.cohort.case_table import read_case_sheet
-    from surgest.cohort.mentions import Mentions
     from surgest.cohort.paths import case_table_of
+    from surgest.cohort.tables.case_table import read_case_sheet
+    from surgest.cohort.withdrawal.mentions import Mentions
     from surgest.ops.named_cases import naming_in_git
 
     rows = read_case_sheet(case_table_of(workspace.raw))[0].cells.reindex(

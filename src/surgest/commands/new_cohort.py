@@ -9,10 +9,10 @@ from surgest.cohort.importers.jigsaws import write_jigsaws_cohort
 from surgest.cohort.importers.multibypass140 import write_multibypass140_cohort
 from surgest.cohort.importers.sar_rarp50 import write_sar_rarp50_cohort
 from surgest.cohort.importers.socal import write_socal_cohort
-from surgest.cohort.simulation.cohort import write_simulated_cohort
-from surgest.cohort.simulation.settings import Simulation
+from surgest.cohort.simulation.cohort import Simulation, write_simulated_cohort
 from surgest.core.errors import InputError
-from surgest.core.names import listed, suggest
+from surgest.core.names import suggest
+from surgest.core.wording import listed
 from surgest.workspace.paths import Workspace
 from surgest.workspace.scaffold import changed_params, fill_workspace
 

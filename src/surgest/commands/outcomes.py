@@ -6,10 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from surgest.cohort.study_table import read_study_table
+from surgest.cohort.tables.study_table import read_study_table
 from surgest.core.errors import InputError
-from surgest.core.names import folded, listed, suggest
+from surgest.core.names import folded, suggest
 from surgest.core.taxonomy import Taxonomy
+from surgest.core.wording import listed
 from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation.outer_loop import obstacle
 from surgest.outcomes.kinds.registry import kind_of

@@ -12,8 +12,8 @@ from platformdirs import user_cache_path
 
 from surgest.commands.convert import read_plain_timelines
 from surgest.core.errors import InputError
-from surgest.core.names import counted
 from surgest.core.timeline import Gesture, Span, Timeline
+from surgest.core.wording import counted
 from surgest.encoders.cache import CachedEncoders
 from surgest.encoders.encoding import Encoding
 from surgest.promotion.waivers import Waivers, read_waivers

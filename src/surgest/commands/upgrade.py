@@ -7,8 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from surgest.commands.listing import titled_lists
 from surgest.core.errors import InputError
+from surgest.core.wording import titled_lists
 from surgest.migrations.templates import FILES, Merge, merged, record_templates
 from surgest.ops.code_hash import PACKAGE
 from surgest.ops.dvc.pipeline import Pipeline, open_repository

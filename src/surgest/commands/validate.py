@@ -14,7 +14,7 @@ from surgest.cohort.recordings import recording_of
 from surgest.commands.analyze import open_models
 from surgest.core.errors import InputError
 from surgest.core.grid import window_samples
-from surgest.core.names import listed
+from surgest.core.wording import listed
 from surgest.encoders.inputs import Found, encode_inputs
 from surgest.experiments.recognising import recognise_videos
 from surgest.features.records import Records

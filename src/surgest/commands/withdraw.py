@@ -10,10 +10,11 @@ from pathlib import Path, PurePosixPath
 import pandas as pd
 
 from surgest.cohort.corrections import folder_of, folders_of
-from surgest.cohort.removal import Removal, plan_removal
-from surgest.commands.listing import titled_lists
+from surgest.cohort.withdrawal.removal import Removal, plan_removal
+from surgest.cohort.withdrawal.row_removal import replace_content
 from surgest.core.errors import InputError
 from surgest.core.names import folded
+from surgest.core.wording import titled_lists
 from surgest.experiments.audit_stamp import AUDITS
 from surgest.manuscript.results import STUDY
 from surgest.ops.dvc.cache import prune_cache
@@ -22,7 +23,6 @@ from surgest.ops.mlflow.model_names import NAMES
 from surgest.ops.mlflow.registry import WITHDRAWN, Evidence, Registry, case_key
 from surgest.ops.named_cases import naming_in_folder, naming_in_git
 from surgest.storage.files import atomic_write, file_name
-from surgest.storage.row_removal import replace_content
 from surgest.training.search_record import Search
 from surgest.workspace.lock import only_run
 from surgest.workspace.params import MODELS

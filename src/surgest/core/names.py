@@ -1,11 +1,12 @@
-"""Comparing names that people typed, and listing and counting things in messages."""
+"""Comparing names that people typed."""
 
 import difflib
 import re
 import unicodedata
 from collections.abc import Iterable
 
-MAX_LISTED = 50
+from surgest.core.wording import listed
+
 # More names than this that are one letter apart follow a scheme, and are no slips.
 MAX_TWINS = 10
 MIN_LETTERS_OF_A_TWIN = 5
@@ -46,13 +47,3 @@ def near_twins(names: Iterable[str]) -> list[tuple[str, str]]:
         else:
             slips |= {(first_of.setdefault(each, name), name) for each in (whole, *variants)} - {(name, name)}
     return sorted(alike)[:MAX_TWINS] + (sorted(slips) if len(slips) <= MAX_TWINS else [])
-
-
-def counted(number: int, one: str, many: str = "") -> str:
-    """Such as `counted(2, "case")`, or with a verb `counted(2, "case is", "cases are")`."""
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
-
-
-def listed(names: Iterable[str]) -> str:
-    every = list(names)
-    return ", ".join(every[:MAX_LISTED]) + (f" and {len(every) - MAX_LISTED} more" if len(every) > MAX_LISTED else "")

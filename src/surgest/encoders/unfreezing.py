@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from surgest.core.errors import InputError
-from surgest.core.names import counted
+from surgest.core.wording import counted
 from surgest.encoders.backbone import Backbone
 from surgest.encoders.settings import FinetuneSettings
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from surgest.core.errors import InputError
-from surgest.core.names import listed
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import LANDMARK_COLUMN, ORIGIN_COLUMN, WHOLE_LENGTH_COLUMN, WHOLE_RECORDING, Timeline, Window
+from surgest.core.wording import listed
 from surgest.features.families import FAMILIES
 from surgest.features.ngrams import NgramColumns
 from surgest.features.sequence import GestureSequence

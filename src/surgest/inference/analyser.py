@@ -31,8 +31,8 @@ from surgest.outcomes.model import OutcomeModel
 from surgest.recognition.registry import method_type
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_values
-from surgest.storage.sheets import to_csv
-from surgest.video.shared_copy import Choices
+from surgest.storage.user_files.sheets import to_csv
+from surgest.video.deidentification.shared_copy import Choices
 
 logger = logging.getLogger(__name__)
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from surgest.cohort.received import ANALYSIS_FILES, RECORD
+from surgest.cohort.case_files.received import ANALYSIS_FILES, RECORD
 from surgest.core.errors import InputError
 from surgest.storage.files import read_json
 from surgest.storage.pseudonyms import CASE_PSEUDONYM
 from surgest.storage.scratch import is_scratch, locked, prepare_out, put_in_place
 from surgest.storage.written_files import write_record
-from surgest.video.copying import SHARED_VIDEO
+from surgest.video.deidentification.files import SHARED_VIDEO
 
 
 def check_out(out: Path, folders: Sequence[Path], deidentify: bool) -> None:

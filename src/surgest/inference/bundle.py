@@ -9,7 +9,8 @@ from typing import Any
 
 from surgest.annotations.track_settings import TrackSettings
 from surgest.core.errors import InputError
-from surgest.core.names import folded, listed, suggest
+from surgest.core.names import folded, suggest
+from surgest.core.wording import listed
 from surgest.encoders.backbones import load_backbone, read_backbone, save_backbone
 from surgest.encoders.base import Encoder
 from surgest.encoders.frozen import FrozenEncoder

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from surgest.core.names import counted
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline
+from surgest.core.wording import counted
 from surgest.outcomes.kinds.registry import stored_kind
 from surgest.recognition.probabilities import Probabilities
 from surgest.rendering.canvas import gesture_colours

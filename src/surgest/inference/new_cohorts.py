@@ -6,22 +6,23 @@ from pathlib import Path
 
 import pandas as pd
 
-from surgest.cohort.case_table import FILES, RECORDS, NamedColumns
 from surgest.cohort.checks import Cohort, load_cohort
-from surgest.cohort.columns import CellFormat, covariate, known, named_column, numbers_or_categories, yes_or_no
 from surgest.cohort.paths import case_table_of
 from surgest.cohort.recordings import recording_of
 from surgest.cohort.rules import Checker
 from surgest.cohort.settings import SiteSettings
 from surgest.cohort.splits import with_groups
-from surgest.cohort.study_table import GROUPING, OPTIONAL, read_cases
-from surgest.cohort.synonyms import read_synonyms, synonym_notes
+from surgest.cohort.tables.case_table import FILES, RECORDS, NamedColumns
+from surgest.cohort.tables.columns import CellFormat, covariate, known, named_column, numbers_or_categories, yes_or_no
+from surgest.cohort.tables.study_table import GROUPING, OPTIONAL, read_cases
+from surgest.cohort.tables.synonyms import read_synonyms, synonym_notes
 from surgest.cohort.video_files import VideoInspector
 from surgest.cohort.windows import WindowRules
 from surgest.core.errors import InputError, raise_faults
-from surgest.core.names import counted, folded, listed, suggest
+from surgest.core.names import folded, suggest
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline
+from surgest.core.wording import counted, listed
 from surgest.features.records import records_needed
 from surgest.inference.bundle import Models
 from surgest.inference.phase_finder import PhaseFinder
@@ -31,7 +32,7 @@ from surgest.recognition.registry import PHASES
 from surgest.runtime.parallel import fan_out
 from surgest.sensors.settings import SensorTableSettings
 from surgest.storage.hashing import hash_values
-from surgest.storage.sheets import Sheet, read_sheet
+from surgest.storage.user_files.sheets import Sheet, read_sheet
 from surgest.validation.frozen import FrozenModels
 from surgest.validation.new_cohort import CASE_COLUMNS, NewCohort
 from surgest.workspace.params import Params

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from surgest.annotations.window import named_phases, parse_window, window_overrun, window_text
 from surgest.core.errors import InputError
-from surgest.core.names import listed
 from surgest.core.steps import OUT_OF_BODY, find_step, time_outside
 from surgest.core.timeline import Timeline, Window, window_until, window_without
+from surgest.core.wording import listed
 from surgest.inference.bundle import Models
 from surgest.inference.phase_finder import PhaseFinder
 from surgest.recognition.registry import PHASES

@@ -1,6 +1,6 @@
 """The draft's Results. Its sentences are those of the report pages, wherever these have one."""
 
-from surgest.core.names import counted
+from surgest.core.wording import counted
 from surgest.manuscript.methods_of_analysis import FAMILIES, without_small_counts
 from surgest.manuscript.results import Results, Study
 from surgest.recognition.registry import TITLES

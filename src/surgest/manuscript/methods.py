@@ -1,6 +1,6 @@
 """The draft's Methods, from what was run."""
 
-from surgest.core.names import counted
+from surgest.core.wording import counted
 from surgest.manuscript.methods_of_analysis import write_analysis
 from surgest.manuscript.results import Results
 from surgest.rendering.draft import Draft

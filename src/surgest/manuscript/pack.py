@@ -19,7 +19,7 @@ from surgest.rendering.canvas import STYLE
 from surgest.rendering.exhibits import Exhibit, Plot, Table
 from surgest.rendering.standalone_figure import SIMULATED
 from surgest.rendering.word import write_word
-from surgest.storage.sheets import to_csv
+from surgest.storage.user_files.sheets import to_csv
 
 WORD_FILE = "manuscript.docx"
 DPI, MM_PER_INCH = 300, 25.4

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from surgest.core.names import counted
+from surgest.core.wording import counted
 from surgest.manuscript.findings import model_findings, recognition_finding, write_results
 from surgest.manuscript.methods import write_methods
 from surgest.manuscript.results import Results

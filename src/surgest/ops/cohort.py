@@ -1,13 +1,13 @@
 """A workspace's cohort, as Great Expectations has passed it."""
 
-from surgest.cohort.case_table import NamedColumns
 from surgest.cohort.checks import Cohort, load_cohort
 from surgest.cohort.expectations import ExpectationChecker
 from surgest.cohort.paths import case_table_of
+from surgest.cohort.tables.case_table import NamedColumns
 from surgest.cohort.video_files import VideoInspector
 from surgest.cohort.windows import WindowRules
 from surgest.core.errors import InputError
-from surgest.core.names import counted, listed
+from surgest.core.wording import counted, listed
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.workspace.demo_settings import SHORTCUTS, has_fixed_shortcuts
 from surgest.workspace.params import Params, read_yaml

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from joblib import cpu_count
 
-from surgest.core.names import counted
+from surgest.core.wording import counted
 from surgest.runtime.extras import PIPELINE_EXTRA
 
 PROGRAMS = ("git", "make", "dvc", "surgest")

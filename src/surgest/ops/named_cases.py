@@ -6,7 +6,7 @@ import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from surgest.cohort.mentions import MAX_BYTES, Mentions
+from surgest.cohort.withdrawal.mentions import MAX_BYTES, Mentions
 from surgest.core.errors import InputError
 from surgest.ops.git import past_paths, present_paths, stored_objects
 

@@ -7,7 +7,8 @@ import pandas as pd
 from scipy.stats import chi2_contingency, kruskal
 
 from surgest.cohort.surgeons import surgeons_of
-from surgest.core.names import counted, folded
+from surgest.core.names import folded
+from surgest.core.wording import counted
 from surgest.outcomes.effects.associations import MAX_Q
 from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.outcomes.study_data import StudyData, too_few_patients

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from scipy.special import ndtri
 
-from surgest.core.names import counted
+from surgest.core.wording import counted
 from surgest.outcomes.cautions import study_warnings, too_small_because
 from surgest.outcomes.cross_validation.calibration import slope_within_folds
 from surgest.outcomes.cross_validation.measures import Rankings, errors, mean_of_folds

@@ -18,7 +18,7 @@ from surgest.audits.verdicts import (
     leads,
     worst_of,
 )
-from surgest.core.names import counted
+from surgest.core.wording import counted
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.stats.bootstrap import MIN_GROUPS
 

@@ -11,7 +11,7 @@ from surgest.core.errors import InputError, raise_faults
 from surgest.core.grid import runs_of, stretches
 from surgest.core.limits import MAX_HOURS, MAX_LABEL_LENGTH, MAX_LABELS
 from surgest.core.timeline import Gesture, Timeline
-from surgest.storage.sheets import read_sheet, to_csv
+from surgest.storage.user_files.sheets import read_sheet, to_csv
 
 # Forgives rounding in a probability that another program wrote.
 RANGE_TOLERANCE = 1e-4

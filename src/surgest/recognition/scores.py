@@ -9,9 +9,9 @@ import numpy as np
 
 from surgest.core.errors import InputError
 from surgest.core.grid import UNLABELLED, check_rate, first_sample_from, label_indices
-from surgest.core.names import counted
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline
+from surgest.core.wording import counted
 
 logger = logging.getLogger(__name__)
 

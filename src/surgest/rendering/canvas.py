@@ -17,7 +17,7 @@ from matplotlib.text import Text
 
 from surgest.core.taxonomy import Taxonomy
 from surgest.storage.pseudonyms import Kind
-from surgest.storage.sheets import to_csv
+from surgest.storage.user_files.sheets import to_csv
 
 Arguments = ParamSpec("Arguments")
 

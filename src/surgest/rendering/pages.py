@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from surgest.core.names import counted
+from surgest.core.wording import counted
 from surgest.outcomes.kinds.registry import kind_of, stored_kind
 from surgest.recognition.registry import TITLES
 from surgest.rendering import formatting

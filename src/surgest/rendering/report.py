@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from surgest.storage.files import write_json, write_text
-from surgest.storage.sheets import to_csv
+from surgest.storage.user_files.sheets import to_csv
 from surgest.workspace.paths import mark_folder
 
 logger = logging.getLogger(__name__)

@@ -8,12 +8,12 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
-from surgest.core.names import counted
+from surgest.core.wording import counted
 from surgest.rendering.pages import SITE, render
 from surgest.reports.answers.base import Answer
 from surgest.reports.answers.outcomes import study_findings
 from surgest.storage.files import write_json
-from surgest.storage.sheets import to_csv
+from surgest.storage.user_files.sheets import to_csv
 
 FORMAT_VERSION = 1
 

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from surgest.core.grid import first_sample_from, gesture_numbers
-from surgest.core.names import counted
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Span, Timeline
+from surgest.core.wording import counted
 from surgest.rendering.canvas import label_colours
 from surgest.rendering.pages import render
 from surgest.reports.answers.base import Answer

@@ -5,7 +5,7 @@ import base64
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from surgest.core.timeline import Span, window_without
-from surgest.video.shared_copy import Copy
+from surgest.video.deidentification.shared_copy import Copy
 
 
 def copy_sheet(name: str, copy: Copy) -> str:

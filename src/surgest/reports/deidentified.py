@@ -13,7 +13,7 @@ from surgest.core.names import folded
 from surgest.rendering.canvas import CSV, NAME_MARK, SVG, data_address
 from surgest.reports.unmarked_names import UnmarkedNames
 from surgest.storage.pseudonyms import Kind, Pseudonyms
-from surgest.storage.sheets import from_inert
+from surgest.storage.user_files.sheets import from_inert
 
 NAME_COLUMNS: dict[str, Kind] = {"case_id": "case", "surgeon": "surgeon", "site": "site"}
 # Columns that hold names in some rows: the column that says which, and what its values mean.

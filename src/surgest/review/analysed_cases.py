@@ -17,9 +17,9 @@ from surgest.recognition.probabilities import read_probabilities
 from surgest.reports.feedback import OUTDATED
 from surgest.review.cases import Case, outcome_cell
 from surgest.storage.files import read_json
-from surgest.storage.sheets import from_inert
-from surgest.video.copying import SHARED_VIDEO
+from surgest.storage.user_files.sheets import from_inert
 from surgest.video.crop import Crop
+from surgest.video.deidentification.files import SHARED_VIDEO
 from surgest.video.recording import Recording
 
 NEWEST_FORMAT_VERSION = 1

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from surgest.cohort.case_table import OPTIONAL, REQUIRED
 from surgest.cohort.paths import case_table_in
+from surgest.cohort.tables.case_table import OPTIONAL, REQUIRED
 from surgest.core.errors import InputError
-from surgest.storage.sheets import read_sheet
+from surgest.storage.user_files.sheets import read_sheet
 
 logger = logging.getLogger(__name__)
 

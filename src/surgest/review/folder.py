@@ -11,14 +11,14 @@ from pathlib import Path
 from surgest.cohort.drafting import draft_case_table
 from surgest.cohort.paths import CASE_TABLES, case_table_in
 from surgest.core.errors import InputError
-from surgest.core.names import counted
 from surgest.core.timeline import Timeline
+from surgest.core.wording import counted
 from surgest.ops.dvc.recorded_outputs import link_recorded_outputs
 from surgest.review.analysed_cases import analysed_cases, result_files
 from surgest.review.cases import Case
 from surgest.review.listed_cases import listed_cases
 from surgest.review.workspace_cases import READ_OUTPUTS, workspace_cases
-from surgest.storage.sheets import to_csv
+from surgest.storage.user_files.sheets import to_csv
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.predictions import load_probabilities
 from surgest.workspace.tables.proposals import Proposal, load_proposals

@@ -10,12 +10,12 @@ from typing import Any
 import pandas as pd
 
 from surgest.annotations.window import parse_window
-from surgest.cohort.case_table import NamedColumns, read_case_table
 from surgest.cohort.checks import load_cohort
 from surgest.cohort.corrections import PHASES_FOLDER, SECOND_FOLDER, folder_of, revisions
 from surgest.cohort.paths import case_table_in
 from surgest.cohort.recordings import footage_of, recording_of
 from surgest.cohort.rules import Checker
+from surgest.cohort.tables.case_table import NamedColumns, read_case_table
 from surgest.cohort.video_files import VideoInspector
 from surgest.cohort.windows import WindowRules
 from surgest.core.errors import InputError

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 from surgest.core.errors import InputError
 from surgest.review.cases import Case
-from surgest.video.copying import plays_as_it_is
 from surgest.video.recording import Recording
-from surgest.video.segments import SEGMENT_S, Segments, shown_rate_hz
+from surgest.video.segments import SEGMENT_S, Segments, plays_as_it_is, shown_rate_hz
 
 # Each holds a decoder open.
 MAX_OPEN = 4

@@ -9,7 +9,8 @@ from typing import Any
 from surgest.core.timeline import Span, window_without
 from surgest.review.cases import Case
 from surgest.storage.hashing import hash_values
-from surgest.video.copying import plays_as_it_is, write_copy
+from surgest.video.deidentification.files import write_copy
+from surgest.video.segments import plays_as_it_is
 
 # A proxy shows a case's window and so much around it. The rest is black, with two pictures a second.
 MARGIN_S = 30

@@ -1,7 +1,9 @@
 """The JSON that the page is given."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from string import ascii_uppercase
 from typing import Any
 
 import pandas as pd
@@ -12,12 +14,13 @@ from surgest.rendering.canvas import label_colours
 from surgest.review.cases import Case, Role
 from surgest.review.drafts import has_draft
 from surgest.review.folder import ReviewedFolder
-from surgest.review.label_keys import label_keys
 from surgest.review.queue import annotation_queue, second_rating_queue
 from surgest.review.saving import basis_of, other_second_rater, with_own_labels
 
 # Enough for every sample of 20 minutes, and few enough to draw at once.
 MAX_POINTS = 6000
+# In the order in which they are given out. The page's own commands have the other keys.
+FREE_KEYS = "123456789qwertiopdfghjklcvn" + ascii_uppercase.replace("U", "").replace("Z", "")
 
 
 def list_view(folder: ReviewedFolder, role: Role = "first", blind: bool = False) -> dict[str, Any]:
@@ -134,3 +137,14 @@ def _tracks(table: pd.DataFrame | None) -> list[dict[str, Any]]:
         return []
     entries = table[table["label"] != ""].groupby(["label", "entry"]).agg({"start_s": "min", "end_s": "max"})
     return [{"label": label, "spans": own.to_numpy().tolist()} for label, own in entries.groupby("label")]
+
+
+def label_keys(labels: Sequence[str]) -> dict[str, str]:
+    """A label of one letter keeps that letter, and one such as G5 its digit. Past the last key, a label has none."""
+    found: dict[str, str] = {}
+    for label in labels:
+        own = re.fullmatch(r"([a-zA-Z])|\D*([1-9])", label)
+        if own and (key := own[1] or own[2]) in FREE_KEYS and key not in found.values():
+            found[label] = key
+    rest = (label for label in labels if label not in found)
+    return found | dict(zip(rest, [key for key in FREE_KEYS if key not in found.values()], strict=False))

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from surgest.core.errors import InputError
-from surgest.core.names import listed
 from surgest.core.timeline import Window
+from surgest.core.wording import listed
 from surgest.sensors.channels import METRES, channel_of, is_length, positions
 from surgest.sensors.reading import Readings
 from surgest.sensors.table import SensorTable

@@ -13,12 +13,12 @@ import pandas as pd
 
 from surgest.core.errors import Fault, InputError
 from surgest.core.limits import MAX_CHANNELS, MAX_HOURS, MAX_SENSOR_BYTES
-from surgest.core.names import listed
+from surgest.core.wording import listed
 from surgest.sensors.channels import channel_of, is_time, time_factor
 from surgest.sensors.table import SensorTable
-from surgest.storage.sheets import NOT_KNOWN, clock_seconds, find_headers, grids_of
-from surgest.storage.text import check_size, encoding_of, read_bytes
-from surgest.storage.workbooks import is_workbook
+from surgest.storage.user_files.sheets import NOT_KNOWN, clock_seconds, find_headers, grids_of
+from surgest.storage.user_files.text import check_size, encoding_of, read_bytes
+from surgest.storage.user_files.workbooks import is_workbook
 
 # Raise it when the same file comes to give other readings, since they are cached.
 READER_VERSION = 1

@@ -6,7 +6,7 @@ from itertools import product
 from surgest.core.errors import InputError
 from surgest.experiments.trials import encoded_variants, paper_scores
 from surgest.storage.files import write_json
-from surgest.storage.sheets import to_csv
+from surgest.storage.user_files.sheets import to_csv
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.labels import training_table
 

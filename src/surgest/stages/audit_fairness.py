@@ -9,7 +9,7 @@ import pandas as pd
 from surgest.audits.fairness import by_group, outcome_measures, recognition_measures
 from surgest.audits.groups import groups_of
 from surgest.audits.mitigation import mitigate
-from surgest.core.names import counted
+from surgest.core.wording import counted
 from surgest.experiments.audit_stamp import audit_stamp, write_audit
 from surgest.outcomes.cross_validation.measures import clusters_of
 from surgest.outcomes.kinds.base import OutcomeKind

@@ -8,7 +8,7 @@ import pandas as pd
 from surgest.audits.site_performance import MIN_CASES, elsewhere, outcome_by_site, recogniser_by_site
 from surgest.audits.site_shift import absent_labels, feature_shift, label_shift, label_use, time_shares
 from surgest.cohort.splits import split_off
-from surgest.core.names import counted
+from surgest.core.wording import counted
 from surgest.disclosure.metrics import controlled_sites
 from surgest.experiments.audit_stamp import audit_stamp, write_audit
 from surgest.experiments.kinds.recogniser import RecogniserKind

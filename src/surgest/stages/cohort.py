@@ -8,7 +8,7 @@ from surgest.annotations.timeline_csv import timelines_to_table
 from surgest.cohort.splits import style_folds
 from surgest.cohort.surgeons import by_surgeon
 from surgest.cohort.windows import WindowRules
-from surgest.core.names import counted
+from surgest.core.wording import counted
 from surgest.ops.cohort import checked_cohort
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_paths

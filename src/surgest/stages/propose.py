@@ -16,8 +16,8 @@ from surgest.cohort.windows import WindowRules
 from surgest.core.errors import InputError
 from surgest.core.grid import gesture_numbers, label_indices, window_samples
 from surgest.core.lazy import Lazy
-from surgest.core.names import counted
 from surgest.core.timeline import window_until
+from surgest.core.wording import counted
 from surgest.encoders.pictures import Encoded
 from surgest.ops.cohort import checked_cohort
 from surgest.recognition.method import Method

@@ -10,7 +10,7 @@ from surgest.experiments.scoring import out_of_fold_predictions, score_recognise
 from surgest.recognition.evaluation import ROC_POINTS, roc_curves
 from surgest.recognition.registry import RECOGNISERS
 from surgest.storage.files import write_json
-from surgest.storage.sheets import to_csv
+from surgest.storage.user_files.sheets import to_csv
 from surgest.workspace.params import Params
 from surgest.workspace.paths import Workspace, mark_folder
 from surgest.workspace.tables.labels import trainable

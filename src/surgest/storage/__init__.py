@@ -1,1 +1,1 @@
-"""Reading, writing and hashing files."""
+"""Writing, hashing and replacing surgest's own files, and reading those of users."""

@@ -13,7 +13,7 @@ from platformdirs import user_config_path
 
 from surgest.core.errors import InputError
 from surgest.core.names import folded
-from surgest.storage.text import read_text
+from surgest.storage.user_files.text import read_text
 
 logger = logging.getLogger(__name__)
 

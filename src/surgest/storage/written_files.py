@@ -12,7 +12,7 @@ from typing import Any
 
 from surgest.core.errors import InputError
 from surgest.core.limits import MAX_DOCUMENT_BYTES
-from surgest.core.names import listed
+from surgest.core.wording import listed
 from surgest.storage.hashing import hash_file, hash_values
 
 FORMAT_VERSION = 1

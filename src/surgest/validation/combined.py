@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from surgest.core.errors import InputError
-from surgest.core.names import listed
+from surgest.core.wording import listed
 from surgest.stats.random_effects import pool
 from surgest.validation.figures import MIN_CELL, Estimate
 from surgest.validation.scales import Scale, outcome_scale, recognition_scale

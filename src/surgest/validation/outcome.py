@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from surgest.core.names import counted
+from surgest.core.wording import counted
 from surgest.outcomes.covariates import as_numbers, lacking
 from surgest.outcomes.cross_validation.curves import calibration_curve, decision_curve
 from surgest.outcomes.kinds.base import OutcomeKind

@@ -14,7 +14,6 @@ from surgest.core.errors import InputError
 from surgest.core.limits import MAX_HOURS
 from surgest.storage.schema import Settings
 from surgest.video.container import open_video, shuffles_stamps, stamped_frames
-from surgest.video.endings import ends_early
 
 # Raise it when a file comes to be described otherwise, or its pictures get other times. Caches are keyed by it.
 PROBE_VERSION = 1
@@ -25,6 +24,10 @@ GAP_S = 0.5
 GAP_FACTOR = 3
 # Most files' sound starts a few hundredths of a second early.
 MIN_LEAD_S = 0.1
+TRANSPORT_PACKET_BYTES = (188, 192, 204)
+PACK = b"\x00\x00\x01\xba"
+ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
+SEEN_BYTES = 2**18
 
 
 class VideoInfo(Settings):
@@ -150,7 +153,7 @@ def _read_packets(path: Path, container: InputContainer, stream: av.VideoStream)
             latest_stamp, packets.last_length = stamp, packet.duration or 0
     if not packets.stamps:
         raise InputError(f"{path}: has no timestamps; put it in a container such as MP4, at its true frame rate")
-    packets.ends_mid_picture |= ends_early(path, container.format.name)
+    packets.ends_mid_picture |= _ends_early(path, container.format.name)
     packets.footage_hash = footage.hexdigest()
     return packets
 
@@ -167,3 +170,28 @@ def display_size(frame: av.VideoFrame, pixel_aspect: Fraction | None) -> tuple[i
     aspect = pixel_aspect if pixel_aspect and 1 / 4 <= pixel_aspect <= 4 else 1
     width, height = round(frame.width * aspect), frame.height
     return (height, width) if round(frame.rotation / 90) % 2 else (width, height)
+
+
+def _ends_early(path: Path, container_format: str) -> bool:
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        if container_format == "asf":
+            _, found, properties = file.read(SEEN_BYTES).partition(ASF_FILE_PROPERTIES)
+            # After the object's own size and the file's id.
+            return bool(found) and size < int.from_bytes(properties[24:32], "little")
+        if container_format == "mpeg":
+            file.seek(max(0, size - SEEN_BYTES))
+            return _last_pack_is_cut(file.read())
+    return container_format == "mpegts" and all(size % each for each in TRANSPORT_PACKET_BYTES)
+
+
+def _last_pack_is_cut(tail: bytes) -> bool:
+    if (place := tail.rfind(PACK)) < 0:
+        return False
+    if len(header := tail[place : place + 14]) < 14:
+        return True
+    # MPEG-2's pack header is longer than MPEG-1's, and may be stuffed.
+    place += 14 + (header[13] & 7) if header[4] >> 6 == 1 else 12
+    while tail.startswith(PACK[:3], place) and place + 6 <= len(tail):
+        place += 6 + int.from_bytes(tail[place + 4 : place + 6])
+    return place > len(tail)

@@ -12,6 +12,7 @@ import av
 
 from surgest.core.errors import InputError
 from surgest.core.timeline import Span
+from surgest.video.container import open_video, stamped_frames
 from surgest.video.recording import Recording, Scaler
 
 Codec = Literal["h264", "vp9"]
@@ -23,6 +24,19 @@ ENCODERS: dict[Codec, tuple[str, dict[str, str]]] = {
     "vp9": ("libvpx-vp9", {"deadline": "realtime", "cpu-used": "8", "lag-in-frames": "0", "crf": "32", "b": "0"}),
 }
 FRAGMENTED = {"movflags": "empty_moov+default_base_moof+frag_keyframe"}
+PLAYABLE_PROFILES = ("Constrained Baseline", "Baseline", "Main", "High")
+
+
+def plays_as_it_is(recording: Recording) -> bool:
+    """Whether a browser shows it, with its first picture at time zero."""
+    if len(recording.parts) > 1 or recording.crop or recording.parts[0].info.cut_short:
+        return False
+    with open_video(recording.parts[0].path) as (container, stream):
+        origin, first = next(stamped_frames(container, stream))
+        is_mp4 = container.format.name.startswith("mov") and stream.codec_context.name == "h264"
+        usual = stream.profile in PLAYABLE_PROFILES and first.format.name == "yuv420p"
+        sounds = {each.codec_context and each.codec_context.name for each in container.streams.audio}
+        return is_mp4 and usual and origin == 0 and not container.start_time and sounds <= {"aac"}
 
 
 def shown_rate_hz(recording: Recording) -> int:

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from surgest.audits.settings import PrivacyAuditSettings, ScalingAuditSettings
-from surgest.cohort.columns import yes_or_no
 from surgest.cohort.paths import case_table_of
+from surgest.cohort.tables.columns import yes_or_no
 from surgest.core.errors import InputError
-from surgest.storage.sheets import read_sheet
+from surgest.storage.user_files.sheets import read_sheet
 
 DEMO = "demo"
 

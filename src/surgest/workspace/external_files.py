@@ -7,8 +7,8 @@ link to each of these files versions them where they are.
 import os
 from pathlib import Path
 
-from surgest.cohort.case_table import file_columns, read_case_sheet
 from surgest.cohort.paths import PathFinder, case_table_of, listed_paths
+from surgest.cohort.tables.case_table import file_columns, read_case_sheet
 from surgest.core.errors import InputError
 from surgest.storage.hashing import hash_values
 from surgest.workspace.paths import Workspace, mark_folder

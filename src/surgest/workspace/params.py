@@ -10,8 +10,8 @@ from ruamel.yaml import YAML, CommentedMap, CommentedSeq, YAMLError
 from surgest.annotations.track_settings import TrackSettings
 from surgest.audits.gate_settings import ExportSettings, PromoteSettings
 from surgest.audits.settings import FairnessAuditSettings, PrivacyAuditSettings, ScalingAuditSettings, SiteAuditSettings
-from surgest.cohort.ratings import MEAN_SKILL
 from surgest.cohort.settings import SiteSettings, SplitSettings
+from surgest.cohort.tables.columns import MEAN_SKILL
 from surgest.core.errors import InputError
 from surgest.core.grid import MAX_RATE_HZ
 from surgest.core.names import folded, suggest
@@ -28,7 +28,7 @@ from surgest.sensors.settings import SensorTableSettings
 from surgest.storage.files import atomic_write
 from surgest.storage.hashing import hash_values
 from surgest.storage.schema import Settings, Stored
-from surgest.storage.text import read_text
+from surgest.storage.user_files.text import read_text
 from surgest.style.settings import StyleSettings
 from surgest.training.search_space import Space, TuneSettings, check_space
 from surgest.workspace.demo_settings import resolve_shortcuts

@@ -7,7 +7,7 @@ from typing import Any
 
 from surgest.cohort.simulation.cohort import PARAMS, PHASE_PARAMS
 from surgest.core.errors import InputError
-from surgest.core.names import listed
+from surgest.core.wording import listed
 from surgest.migrations.templates import RECORD, record_templates
 from surgest.ops.dvc.files import has_committed_data
 from surgest.ops.git import start_repository

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from surgest.core.errors import InputError
-from surgest.core.names import listed
+from surgest.core.wording import listed
 from surgest.recognition.method import Method
 from surgest.recognition.recogniser import Recogniser
 from surgest.recognition.registry import LIVE

@@ -1,17 +1,22 @@
 """Importing JIGSAWS (Gao et al., 2014) from its publisher's layout."""
 
+import io
 import re
+import shutil
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from surgest.annotations.reading import read_timeline
 from surgest.annotations.source import ReadingSettings
-from surgest.cohort.importers.jigsaws_kinematics import write_kinematics
 from surgest.cohort.importers.writing import FoundCase, write_cases
 from surgest.core.errors import InputError
 from surgest.core.names import folded, suggest
 from surgest.core.taxonomy import Taxonomy
-from surgest.storage.text import read_text
+from surgest.storage.user_files.text import read_text
 
 TRIAL = re.compile(r"(?P<task>[^.].*)_(?P<surgeon>[A-Z])(?P<trial>\d{3})")
 TRANSCRIPTION = ReadingSettings(format="jigsaws")
@@ -22,6 +27,11 @@ PROFILES: dict[str, dict[str, Any]] = {
     "both": {"sensors": {}, "segmenter.profile": "video_and_sensors"},
 }
 EXPERIENCE = {"N": "novice", "I": "intermediate", "E": "expert"}
+RATE_HZ = 30
+ROTATION = [f"r{row}{column}" for row in "123" for column in "123"]
+ARM = [*"xyz", *ROTATION, "vx", "vy", "vz", "wx", "wy", "wz", "gripper"]
+# The publisher's first 38 columns are the surgeon's controls, which the arms at the patient follow.
+CHANNELS = [f"{side}_{name}" for side in ("left", "right") for name in ARM]
 
 
 def write_jigsaws_cohort(
@@ -35,7 +45,7 @@ def write_jigsaws_cohort(
     if not trials:
         raise InputError(f"{source}: holds no JIGSAWS trial, such as transcriptions/Suturing_B001.txt")
     if inputs != "video":
-        cells = write_kinematics(raw, folders, [trial.row["case_id"] for trial in trials])
+        cells = _write_kinematics(raw, folders, [trial.row["case_id"] for trial in trials])
         trials = [
             FoundCase(row | {"sensors": cells.get(row["case_id"], "")}, timeline, videos if inputs == "both" else ())
             for row, timeline, videos, _ in trials
@@ -101,3 +111,36 @@ def _read_ratings(path: Path) -> dict[str, tuple[str, str]]:
             case _:
                 raise InputError(f"{path}, row {row}: expected a trial, N, I or E, and a skill score (got {line!r})")
     return ratings
+
+
+def _write_kinematics(raw: Path, folders: Sequence[Path], trials: Collection[str]) -> dict[str, str]:
+    """Returns each trial's cell of the case table. The publisher's file is taken where there are both."""
+    sources = {
+        path.name.partition(".")[0]: path
+        for pattern in ("kinematics*/*.csv*", "kinematics/AllGestures/*.txt")
+        for folder in folders
+        for path in folder.glob(pattern)
+    }
+    if not (sources := {trial: sources[trial] for trial in trials if trial in sources}):
+        raise InputError(f"{folders[0]}: holds no kinematics, such as kinematics/AllGestures/Suturing_B001.txt")
+    (raw / "sensors").mkdir()
+    cells = {
+        trial: f"sensors/{path.with_suffix('.csv').name if path.suffix == '.txt' else path.name}"
+        for trial, path in sources.items()
+    }
+    for trial, path in sources.items():
+        if path.suffix == ".txt":
+            _published(path).to_csv(raw / cells[trial], float_format="%.6f")
+        else:
+            shutil.copyfile(path, raw / cells[trial])
+    return cells
+
+
+def _published(path: Path) -> pd.DataFrame:
+    rows = []
+    for row, line in enumerate(io.StringIO(read_text(path).rstrip()), start=1):
+        try:
+            rows.append(np.array(line.split(), float).reshape(2, len(CHANNELS))[1])
+        except ValueError as error:
+            raise InputError(f"{path}, row {row}: expected {2 * len(CHANNELS)} numbers") from error
+    return pd.DataFrame(rows, pd.Index(np.arange(len(rows)) / RATE_HZ, name="time_s"), CHANNELS)

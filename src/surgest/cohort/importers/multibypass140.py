@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from surgest.annotations.formats import read_marks
-from surgest.annotations.multibypass140 import TRACKS
+from surgest.annotations.formats.multibypass140 import TRACKS
+from surgest.annotations.formats.registry import read_marks
 from surgest.annotations.reading import read_timeline
 from surgest.annotations.source import ReadingSettings, Source
 from surgest.cohort.importers.writing import FoundCase, chosen_phase, write_cases

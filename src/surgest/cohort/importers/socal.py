@@ -14,10 +14,10 @@ import pandas as pd
 
 from surgest.cohort.importers.writing import FoundCase, write_cases
 from surgest.core.errors import Fault, InputError, raise_faults
-from surgest.core.names import counted
 from surgest.core.timeline import Gesture, Timeline
-from surgest.storage.sheets import read_sheet, to_csv
-from surgest.storage.text import read_text
+from surgest.core.wording import counted
+from surgest.storage.user_files.sheets import read_sheet, to_csv
+from surgest.storage.user_files.text import read_text
 
 logger = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from surgest.core.errors import InputError
 from surgest.core.names import folded, suggest
 from surgest.core.timeline import Timeline
 from surgest.runtime.parallel import progress
-from surgest.storage.sheets import to_csv
+from surgest.storage.user_files.sheets import to_csv
 
 
 class FoundCase(NamedTuple):

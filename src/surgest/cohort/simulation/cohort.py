@@ -2,20 +2,21 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
 from surgest.cohort.importers.writing import write_timeline
 from surgest.cohort.simulation.camera import SITES, film
 from surgest.cohort.simulation.kinematics import write_kinematics
 from surgest.cohort.simulation.operation import LABELS, STEP, draw_phases
 from surgest.cohort.simulation.script import SurgeonStyle, draw_patient, draw_timeline
-from surgest.cohort.simulation.settings import Simulation
 from surgest.core.steps import find_step
 from surgest.runtime.parallel import fan_out
-from surgest.storage.sheets import to_csv
+from surgest.storage.schema import Settings
+from surgest.storage.user_files.sheets import to_csv
 
 PARAMS = {
     "taxonomy": "dissection",
@@ -28,6 +29,27 @@ PARAMS = {
     "attributes": ["age_group"],
 }
 PHASE_PARAMS = {"phases": {"taxonomy": {"labels": LABELS}, "model": {"profile": "demo"}}}
+
+
+class Simulation(Settings):
+    """Surgeons are dealt to the four sites in turn. At `effect` 0, gestures have no bearing on the outcomes."""
+
+    surgeons: PositiveInt = 12
+    cases_per_surgeon: PositiveInt = 5
+    duration_s: float = Field(50, ge=5)
+    effect: NonNegativeFloat = 1.0
+    video: bool = True
+    sensors: bool = False
+    hand_held: bool = False
+    # The usual length of a whole operation, in which the gestures' step takes `duration_s`.
+    operation_s: float | None = None
+    seed: NonNegativeInt = 0
+
+    @model_validator(mode="after")
+    def _check_operation(self) -> Self:
+        if self.operation_s is not None and self.operation_s < 2 * self.duration_s:
+            raise ValueError(f"operation_s must be at least twice duration_s ({self.duration_s:g})")
+        return self
 
 
 def write_simulated_cohort(raw: Path, simulation: Simulation) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from surgest.core.errors import InputError
-from surgest.core.names import listed
+from surgest.core.wording import listed
 from surgest.ops.git import committed_text
 from surgest.ops.mlflow.registry_copy import store_registry_copy
 from surgest.runtime.offline import SWITCHES

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from surgest.core.errors import InputError
-from surgest.core.names import counted
+from surgest.core.wording import counted
 from surgest.ops.ray.cluster import RETRIES, as_on_driver, connect, gpus_per_job
 from surgest.storage.scratch import scratch_folder
 from surgest.workspace.params import ComputeSettings

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
-from surgest.cohort.columns import CellFormat
+from surgest.cohort.tables.columns import CellFormat
 from surgest.outcomes.cross_validation.pair_measures import PairMeasure
 from surgest.outcomes.effects.effect_models import Fit
 from surgest.outcomes.learners.objectives import Objective

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, stdtrit
 
-from surgest.cohort.columns import YES_OR_NO
+from surgest.cohort.tables.columns import YES_OR_NO
 from surgest.outcomes.cross_validation.curves import (
     calibration_curve,
     decision_curve,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from surgest.cohort.columns import NUMBER
+from surgest.cohort.tables.columns import NUMBER
 from surgest.outcomes.cross_validation.curves import case_means
 from surgest.outcomes.cross_validation.pair_measures import PairMeasure, rank_correlation
 from surgest.outcomes.effects.effect_models import Fit, least_squares

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from surgest.cohort.columns import CellFormat
-from surgest.cohort.outcome_cells import graded
+from surgest.cohort.tables.columns import CellFormat
+from surgest.cohort.tables.outcome_cells import graded
 from surgest.outcomes.cross_validation.curves import calibration_curve, draw_calibration, prediction_groups
 from surgest.outcomes.cross_validation.pair_measures import PairMeasure, concordance, rank_correlation
 from surgest.outcomes.effects.effect_models import Fit, brant_p, proportional_odds

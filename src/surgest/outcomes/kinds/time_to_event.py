@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from surgest.cohort.columns import CellFormat
-from surgest.cohort.outcome_cells import timed
+from surgest.cohort.tables.columns import CellFormat
+from surgest.cohort.tables.outcome_cells import timed
 from surgest.outcomes.cross_validation.curves import calibration_curve, draw_calibration
 from surgest.outcomes.cross_validation.kaplan_meier import draw_kaplan_meier, kaplan_meier_curves
 from surgest.outcomes.cross_validation.pair_measures import PairMeasure, censored_concordance

@@ -6,7 +6,7 @@ the p-value (Hoenig and Heisey, Am Stat 2001).
 
 from typing import Any
 
-from surgest.core.names import counted
+from surgest.core.wording import counted
 from surgest.outcomes.sample_size.clustering import (
     FEWEST_SURGEONS,
     USUAL_FEATURE_ICC,

@@ -4,7 +4,7 @@ import textwrap
 from dataclasses import dataclass
 from typing import Any
 
-from surgest.core.names import counted
+from surgest.core.wording import counted
 from surgest.outcomes.sample_size import criteria
 from surgest.outcomes.sample_size.clustering import FEWEST_SURGEONS, Clustering
 from surgest.outcomes.sample_size.endpoints import ContinuousEndpoint, Endpoint

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from markupsafe import Markup
 
-from surgest.core.names import counted
+from surgest.core.wording import counted
 from surgest.disclosure.metrics import FINEST_STEP
 from surgest.recognition.registry import TITLES
 from surgest.rendering.formatting import MEASURES, group_name, in_sentence, joined, number

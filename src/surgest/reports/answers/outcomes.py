@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from surgest.core.names import counted
+from surgest.core.wording import counted
 from surgest.outcomes.effects.associations import MAX_Q
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.kinds.registry import kind_of

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from surgest.core.names import counted
+from surgest.core.wording import counted
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Outcome
 from surgest.rendering.formatting import MEASURES, figure_of, in_sentence, joined, number, percent

@@ -1,6 +1,6 @@
 """Whether a frozen model holds on cases that it never saw, in one cohort or in several."""
 
-from surgest.core.names import counted
+from surgest.core.wording import counted
 from surgest.outcomes.kinds.registry import stored_kind
 from surgest.rendering.formatting import MEASURES, figure_of, has_interval, in_sentence, joined, number
 from surgest.reports.answers.base import INTERVALS, Answer, Metrics, lies_above, lies_below

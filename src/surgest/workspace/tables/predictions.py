@@ -10,7 +10,7 @@ from surgest.core.timeline import Timeline
 from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.registry import judge_of
 from surgest.storage.files import read_json
-from surgest.storage.sheets import to_csv
+from surgest.storage.user_files.sheets import to_csv
 from surgest.workspace.paths import Workspace, table_for
 
 # In the folder of a recogniser's timelines: the videos that it flags.

@@ -3,11 +3,11 @@
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
-from surgest.cohort.received import Received
+from surgest.cohort.case_files.received import Received
 from surgest.cohort.surgeons import cases_sharing_a_surgeon
 from surgest.core.errors import InputError
-from surgest.core.names import counted, listed
 from surgest.core.timeline import Timeline
+from surgest.core.wording import counted, listed
 from surgest.workspace.paths import Workspace
 
 FORMAT_VERSION = 1

@@ -8,7 +8,7 @@ from typing import get_args
 import pandas as pd
 
 from surgest.core.errors import InputError
-from surgest.core.names import listed
+from surgest.core.wording import listed
 from surgest.outcomes.feature_agreement import feature_agreement
 from surgest.outcomes.landmark import Landmark
 from surgest.outcomes.model import OutcomeModel

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
-from surgest.core.names import counted
 from surgest.core.timeline import ORIGINS, Origin, Timeline
+from surgest.core.wording import counted
 from surgest.features.records import Records
 from surgest.outcomes.settings import Source
 from surgest.workspace.paths import Workspace

@@ -1,0 +1,1 @@
+"""The formats of annotation files: a module for each, and their registry."""

@@ -1,0 +1,53 @@
+"""BORIS's binary table: a row for each step of time, and a column of ones and zeros for each behaviour."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from surgest.annotations.marks import POINT, Marks, nothing_in, table_of
+from surgest.annotations.source import Source
+from surgest.core.errors import raise_faults
+from surgest.storage.user_files.sheets import Grid, find_headers, header_key, sheet_below
+
+
+def tables_in(source: Source) -> list[tuple[Grid, int]]:
+    """The binary tables, with their header rows. A few bad cells are allowed, so that `read` can report them."""
+
+    def is_binary(rows: list[list[str]]) -> bool:
+        fitting = [bool(re.fullmatch(r"[01]([.,]0+)?", cell)) for cells in rows for cell in cells[1:] if cell]
+        return len(rows) > 1 and sum(fitting) > 0.8 * len(fitting)
+
+    found = find_headers(source.grids, lambda cells: len(cells) > 1 and header_key(cells[0]) == "time")
+    return [(grid, row) for grid, row in found if is_binary(grid.top()[row:])]
+
+
+def read(source: Source, tables: list[tuple[Grid, int]]) -> Marks:
+    found, parts = Marks(table_of([]), from_player=True), []
+    for grid, header_row in tables:
+        sheet = replace(sheet_below(grid, header_row, ["time"]), delimiter=",")
+        times_s = sheet.seconds("time").sort_values()
+        raise_faults(sheet.faults)
+        steps_s = times_s.diff().dropna()
+        if not (step_s := steps_s.median()) > 0 or ((steps_s - step_s).abs() > 0.1 * step_s).any():
+            raise source.error("its times are not evenly spaced, as those of BORIS's binary table are")
+        edges_s = np.append(times_s, times_s.max() + step_s).round(6)
+        parts.append(table_of([nothing_in(grid.worksheet)]))
+        for label, texts in sheet.cells.drop(columns="time").loc[times_s.index].items():
+            counts = sheet.numbers(texts)
+            sheet.add_faults(texts[~(counts >= 0) | (counts % 1 > 0)], "is not 0 or 1")
+            changes = np.diff(np.concatenate([[0], counts > 0, [0]]).astype(int))
+            firsts, stops = np.flatnonzero(changes == 1), np.flatnonzero(changes == -1)
+            # Only a point event can be counted more than once in a step.
+            if are_points := counts.max() > 1:
+                firsts = stops = np.repeat(np.arange(len(counts)), counts.fillna(0).clip(0, 100).astype(int))
+            own = pd.DataFrame({"row": texts.index[firsts], "start_s": edges_s[firsts], "end_s": edges_s[stops]})
+            parts.append(table_of(own.assign(label=label, session=grid.worksheet, left_out=POINT * bool(are_points))))
+        found.faults += sheet.faults
+        found.row_length = max(found.row_length, step_s)
+    found.notes.append(
+        f"{source.name}: a binary table gives times only to {found.row_length:g} s, joins repeats, and shows a single "
+        "point event as a short state; BORIS's project or its table of events is exact"
+    )
+    return replace(found, table=pd.concat(parts, ignore_index=True))

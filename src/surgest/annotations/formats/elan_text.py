@@ -1,0 +1,73 @@
+"""ELAN's tab-delimited export: a tier, perhaps a participant, the times in up to three forms, and the annotation."""
+
+import csv
+
+import pandas as pd
+
+from surgest.annotations.marks import Marks, table_of
+from surgest.annotations.source import Source
+from surgest.storage.user_files.sheets import clock_seconds
+
+# The forms of a time, in the order in which ELAN writes them. The last also takes whole milliseconds.
+CLOCK, DECIMAL, NUMBER = r"\d+:\d\d:\d\d[.,]\d+", r"\d+[.,]\d+", r"\d+(?:[.,]\d+)?"
+ROUNDING_S = 0.005
+
+
+def fits(source: Source) -> bool:
+    """Whole numbers may be milliseconds or another program's frames, so the user must name the format for those."""
+    cells = _cells(source, 200)
+    columns = _time_columns(cells)
+    return bool(columns) and bool(cells[columns[0]].str.contains("[.,]").any())
+
+
+def read(source: Source) -> Marks:
+    cells = _cells(source, None)
+    if not (columns := _time_columns(cells)):
+        raise source.error(
+            "is neither an .eaf file nor ELAN's tab-delimited export with a begin and an end on each row"
+        )
+    starts_s, ends_s, *rest = (_seconds(cells[column]) for column in columns)
+    in_ms = not cells[columns[:2]].stack().str.contains("[.,]").any()
+    # A third time is the duration. A label such as 3 is not.
+    has_duration = bool(rest) and ((ends_s - starts_s - rest[0]).abs() <= ROUNDING_S).all()
+    label = columns[0] + (columns[1] - columns[0]) * (3 if has_duration else 2)
+    if label not in cells or not (has_duration or (ends_s > starts_s).all()):
+        raise source.error("its columns are not a begin, an end and an annotation; export those, or give the .eaf file")
+    if any(cells[label].str.fullmatch(form).all() for form in (CLOCK, DECIMAL)):
+        raise source.error("its durations do not agree with its begins and ends; give the .eaf file")
+    files = cells.get(label + 1, cells[label].str[:0])
+    table = pd.DataFrame(
+        {
+            "row": cells.index,
+            "start_s": starts_s / (1000 if in_ms else 1),
+            "end_s": ends_s / (1000 if in_ms else 1),
+            "label": cells[label],
+            "lane": cells[0],
+            "session": files.where(files.str.endswith(".eaf"), ""),
+            "left_out": (cells[label] == "").map({True: "empty annotation", False: ""}),
+        }
+    )
+    return Marks(table_of(table), typed=True, from_player=True)
+
+
+def _cells(source: Source, limit: int | None) -> pd.DataFrame:
+    # The names of the linked media may come first, each after a #.
+    lines = {row: line for row, line in enumerate(source.lines[:limit], 1) if line.strip('"\t')[:1] not in ("", "#")}
+    try:
+        rows = [next(csv.reader([line], delimiter="\t"))[:20] for line in lines.values()]
+    except csv.Error:
+        return pd.DataFrame()
+    width = max(map(len, rows), default=0)
+    return pd.DataFrame([[*map(str.strip, row), *[""] * (width - len(row))] for row in rows], list(lines), dtype="str")
+
+
+def _time_columns(cells: pd.DataFrame) -> list[int]:
+    """Those of the begin, the end and perhaps the duration, in the first form that the file has."""
+    for pattern in (CLOCK, DECIMAL, NUMBER):
+        if len(found := [column for column in list(cells)[1:] if cells[column].str.fullmatch(pattern).all()]) > 1:
+            return found[:3]
+    return []
+
+
+def _seconds(texts: pd.Series) -> pd.Series:
+    return texts.map(clock_seconds) if texts.str.fullmatch(CLOCK).all() else texts.str.replace(",", ".").astype(float)

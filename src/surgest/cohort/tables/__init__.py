@@ -1,0 +1,1 @@
+"""Tables with a row for each case, as people fill them in."""

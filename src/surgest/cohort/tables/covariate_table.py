@@ -1,0 +1,50 @@
+"""Reading the covariates of videos that are to be analysed."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import pandas as pd
+
+from surgest.cohort.tables.columns import known, named_column, yes_or_no
+from surgest.core.errors import InputError, raise_faults
+from surgest.core.names import folded
+from surgest.storage.user_files.sheets import Sheet, read_sheet
+
+
+def read_covariates(
+    path: Path, levels: Mapping[str, Sequence[str]], videos: Sequence[Path]
+) -> dict[Path, dict[str, Any]]:
+    """Each video's, from the row whose `case_id` or `video` has its name. A number has no `levels`."""
+    if not levels:
+        raise InputError(f"{path}: is not needed, since the outcome model takes no covariates")
+    sheet = read_sheet(path, ["case_id"], ["video"])
+    raise_faults(sheet.faults)
+    files = sheet.cells.get("video", sheet.cells["case_id"])
+    names = pd.concat([sheet.cells["case_id"], files.map(_stem)]).map(folded)
+    rows = {video: names.index[names == folded(_stem(video))].unique() for video in videos}
+    for video, own in rows.items():
+        if len(own) != 1:
+            raise InputError(f"{path}: {len(own)} rows have {_stem(video)!r} as their case_id or video, and one must")
+    wanted = sorted({own[0] for own in rows.values()})
+    columns = {name: known(named_column(sheet, name, "the outcome model").loc[wanted]) for name in levels}
+    table = pd.DataFrame({name: _values(sheet, texts, levels[name]) for name, texts in columns.items()}, wanted)
+    raise_faults(sheet.faults)
+    return {video: table.loc[own[0]].to_dict() for video, own in rows.items()}
+
+
+def _stem(file: Path | str) -> str:
+    # A Windows path is split at either kind of slash.
+    return PureWindowsPath(str(file).removesuffix(".gz")).stem
+
+
+def _values(sheet: Sheet, texts: pd.Series, levels: Sequence[str]) -> pd.Series:
+    answers = yes_or_no(texts)
+    if not levels:
+        values = sheet.numbers(texts)
+        sheet.add_faults(texts[values.isna()], "is no number, as it was in the model's cohort")
+        return values
+    by_name = {folded(level): level for level in levels}
+    values = texts.map(folded).map(by_name.get).fillna(answers.map({1: "yes", 0: "no"}).map(by_name.get))
+    sheet.add_faults(texts[values.isna()], f"is no category that the model learned from: {', '.join(levels)}")
+    return values

@@ -1,0 +1,1 @@
+"""Finding a patient in the files of a cohort, and taking them out."""

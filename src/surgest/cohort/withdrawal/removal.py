@@ -1,0 +1,119 @@
+"""What has to change in data/raw for a patient to be gone from it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from surgest.annotations.detections import has_instants
+from surgest.annotations.formats.registry import read_marks
+from surgest.annotations.headers import is_header, owner_columns
+from surgest.annotations.source import ReadingSettings, Source
+from surgest.cohort.case_files.received import COLUMN, files_of_analysis
+from surgest.cohort.drafting import ANNOTATION_SUFFIXES
+from surgest.cohort.paths import PathFinder, case_table_in, listed_paths
+from surgest.cohort.tables.case_table import FILES, OPTIONAL, RECORDS, REQUIRED, read_case_sheet
+from surgest.cohort.tables.columns import identities
+from surgest.cohort.withdrawal.mentions import Mentions
+from surgest.cohort.withdrawal.row_removal import without_rows
+from surgest.core.errors import InputError, raise_faults
+from surgest.core.names import folded, suggest
+from surgest.storage.user_files.sheets import find_headers, grids_of, header_key, sheet_below
+from surgest.storage.user_files.text import read_bytes
+
+
+@dataclass
+class Removal:
+    # The rows of the case table that go.
+    cases: pd.DataFrame
+    # Finds their ids, their patients' and their videos' names.
+    mentions: Mentions
+    # Cases of other sites with the same patient id, which may be another person's.
+    namesakes: list[str]
+    deleted: list[Path] = field(default_factory=list)
+    # New contents, with the case table last.
+    rewritten: dict[Path, bytes] = field(default_factory=dict)
+    # Files that hold the case and that only the user can deal with, each with the reason.
+    left: dict[Path, str] = field(default_factory=dict)
+    # Files that just one case names, and that one stays.
+    of_one_other: set[Path] = field(default_factory=set)
+
+
+def plan_removal(raw: Path, case_ids: Sequence[str]) -> Removal:
+    """Of these cases, and all others of the same patients. Nothing is changed yet."""
+    if (table := case_table_in(raw)) is None:
+        raise InputError(f"{raw}: has no case table")
+    sheet, _ = read_case_sheet(table)
+    raise_faults(sheet.faults)
+    cases = identities(sheet.cells.reindex(columns=[*REQUIRED, *OPTIONAL], fill_value="").astype("str"), [])
+    ids = cases["case_id"].map(folded)
+    if unknown := [case_id for case_id in case_ids if folded(case_id) not in set(ids)]:
+        raise InputError(f"{table}: has no case {unknown[0]!r}; {suggest(unknown[0], cases['case_id'])}")
+    named = ids.isin([folded(case_id) for case_id in case_ids])
+    people = (cases["site"] + "|" + cases["patient"]).where(cases["patient"] != "")
+    goes = named | people.isin(people[named].dropna())
+    namesakes = cases["case_id"][~goes & cases["patient"].isin(set(cases["patient"][named]) - {""})]
+    finder, removal = (
+        PathFinder(raw),
+        Removal(cases[goes], Mentions.of_cases(cases[goes], cases[~goes]), list(namesakes)),
+    )
+    sent = sheet.cells.get(sheet.column_named(COLUMN) or "", cases["video"].str[:0])
+    # A cohort may have a column of its own by one of these names, whose cells then name no file.
+    others = sheet.cells[list(filter(None, map(sheet.column_named, ("phases", *RECORDS))))].map(finder.as_on_disk)
+
+    def files_of(rows: pd.DataFrame) -> set[Path]:
+        files = {raw / path for name in FILES for cell in rows[name] for path in listed_paths(finder.as_on_disk(cell))}
+        paths = (raw / path for cell in others.loc[rows.index].to_numpy().flat for path in listed_paths(cell))
+        files |= set(filter(Path.is_file, paths))
+        return files.union(*(files_of_analysis(raw, cell) for cell in sent[rows.index]))
+
+    users = Counter(path for row in cases.index for path in files_of(cases.loc[[row]]))
+    removal.of_one_other = {path for path in files_of(cases[~goes]) if users[path] == 1}
+    own, needed = files_of(cases[goes]), {path.resolve() for path in files_of(cases[~goes])}
+    for path in sorted(files_of(cases)):
+        inside = path.resolve().is_relative_to(raw.resolve())
+        # A sheet of many cases may hold rows of one whose own cell does not name it.
+        if inside and (content := _without_cases(path, set(ids[goes]))) is not None:
+            removal.rewritten[path] = content
+        elif path not in own:
+            continue
+        elif not inside or not path.is_file():
+            removal.left[path.resolve()] = (
+                "it lies outside the workspace" if path.is_file() else "it cannot be found now"
+            )
+            removal.deleted += [path] if path.is_symlink() and path.resolve() not in needed else []
+        elif path.resolve() in needed or _holds_several(path):
+            removal.left[path] = "it is of other cases too"
+        else:
+            removal.deleted += list(dict.fromkeys([path, path.resolve()] if path.is_symlink() else [path]))
+    required = set(map(header_key, REQUIRED))
+    ((grid, _),) = find_headers(
+        grids_of(read_bytes(table), str(table)), lambda cells: required <= set(map(header_key, cells))
+    )
+    removal.rewritten[table] = without_rows(table, grid, set(cases.index[goes]))
+    return removal
+
+
+def _without_cases(path: Path, folded_ids: set[str]) -> bytes | None:
+    """Of a spreadsheet that has rows of these cases and of others. None for any other file."""
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt", ".xlsx"):
+        return None
+    try:
+        grids = grids_of(read_bytes(path), str(path))
+        ((grid, header_row),) = find_headers(grids, lambda cells: is_header(cells) or has_instants(cells))
+        cells = sheet_below(grid, header_row).cells
+        own = cells[owner_columns(list(cells))["case_id"]].map(folded).isin(folded_ids)
+        return without_rows(path, grid, set(cells.index[own])) if own.any() and not own.all() else None
+    except (KeyError, ValueError):
+        return None
+
+
+def _holds_several(path: Path) -> bool:
+    if path.suffix.lower() not in ANNOTATION_SUFFIXES:
+        return False
+    try:
+        return bool(read_marks(Source(path, ReadingSettings())).table[["case_id", "session"]].nunique().max() > 1)
+    except InputError:
+        return False

@@ -1,0 +1,1 @@
+"""Text, tables and workbooks as people and their programs save them."""

@@ -1,0 +1,1 @@
+"""Copies of recordings that show only the inside of the body."""
