@@ -11,8 +11,8 @@ import pandas as pd
 from surgest.commands.outcomes import read_study
 from surgest.outcomes.cross_validation.measures import Rankings
 from surgest.outcomes.cross_validation.outer_loop import cross_validate, fit_model
+from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.settings import OutcomeModelSettings
-from surgest.outcomes.study_data import StudyData
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from simulated_tables import study_of, values_of

@@ -13,11 +13,11 @@ from typing import Any
 import pandas as pd
 
 from surgest.outcomes.cross_validation.outer_loop import fit_model, obstacle
+from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.effects.associations import MAX_Q, associations
 from surgest.outcomes.effects.primary_effects import primary_effects
 from surgest.outcomes.settings import OutcomeModelSettings, PrivateSettings
-from surgest.outcomes.study import run_study
-from surgest.outcomes.study_data import StudyData
+from surgest.outcomes.studies.prediction import run_study
 from surgest.runtime.parallel import fan_out
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))

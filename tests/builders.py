@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from surgest import Gesture, Probabilities, Timeline
+from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.settings import Outcome
-from surgest.outcomes.study_data import StudyData
 
 BARS = 8
 

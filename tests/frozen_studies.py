@@ -7,7 +7,7 @@ from simulated_tables import SETTINGS
 
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.learners.linear import Linear
-from surgest.outcomes.predictor import Input, PredictorConfig
+from surgest.outcomes.learners.predictor import Input, PredictorConfig
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
 from surgest.stats.censoring import signed_times
 from surgest.validation.development import DevelopmentFigures

@@ -19,7 +19,7 @@ from surgest.outcomes.cross_validation.calibration import slope_within_folds
 from surgest.outcomes.cross_validation.measures import Rankings, errors
 from surgest.outcomes.cross_validation.outer_loop import cross_validate
 from surgest.outcomes.cross_validation.within_folds import joined
-from surgest.outcomes.study import run_study
+from surgest.outcomes.studies.prediction import run_study
 from surgest.promotion import judges
 
 LIMITS = PromoteSettings()

@@ -9,8 +9,8 @@ from scipy.special import ndtr
 from surgest.outcomes.cross_validation.calibration import slope_within_folds
 from surgest.outcomes.cross_validation.measures import Rankings
 from surgest.outcomes.cross_validation.outer_loop import cross_validate
+from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
-from surgest.outcomes.study_data import StudyData
 from surgest.stats.censoring import signed_times
 
 # One family keeps thousands of studies within minutes.

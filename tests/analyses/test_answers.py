@@ -15,7 +15,7 @@ from surgest.audits.settings import SiteAuditSettings
 from surgest.audits.site_performance import recogniser_by_site
 from surgest.core.taxonomy import Taxonomy
 from surgest.features.wording import Wording
-from surgest.outcomes.study import run_study
+from surgest.outcomes.studies.prediction import run_study
 from surgest.reports.answers.outcomes import associations_answer, outcomes_answer, primary_findings
 from surgest.reports.answers.privacy import privacy_answer
 from surgest.reports.answers.scaling import cases_in_words, trend

@@ -11,7 +11,7 @@ from surgest.cohort.windows import WindowRules
 from surgest.commands.outcomes import read_study
 from surgest.ops.cohort import checked_cohort
 from surgest.outcomes.settings import OutcomeModelSettings
-from surgest.outcomes.study import run_study
+from surgest.outcomes.studies.prediction import run_study
 from surgest.workspace.external_files import external_files
 from surgest.workspace.paths import Workspace
 

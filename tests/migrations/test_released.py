@@ -13,7 +13,7 @@ import pytest
 from released import VIDEO, interface, served, unpack
 
 from surgest.ops.mlflow.registry import Registry
-from surgest.outcomes.model import OutcomeModel
+from surgest.outcomes.trained.model import OutcomeModel
 from surgest.training.search_space import changed
 from surgest.workspace.params import Params
 from surgest.workspace.paths import Workspace

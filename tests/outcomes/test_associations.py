@@ -5,9 +5,9 @@ from builders import noise_table, study_data
 from scipy import linalg, stats
 from simulated_tables import study_of
 
-from surgest.outcomes.concordance import compare_associations
 from surgest.outcomes.effects.associations import associations, effects
-from surgest.outcomes.feature_agreement import feature_agreement
+from surgest.outcomes.studies.concordance import compare_associations
+from surgest.outcomes.studies.feature_agreement import feature_agreement
 from surgest.stats.cluster_regression import regress
 
 

@@ -17,12 +17,12 @@ from surgest import InputError, study_outcome
 from surgest.audits.fairness import by_group, outcome_measures
 from surgest.audits.settings import FairnessAuditSettings
 from surgest.outcomes.cross_validation.calibration import slope_within_folds
-from surgest.outcomes.cross_validation.curves import calibration_curve, roc_curve
 from surgest.outcomes.cross_validation.measures import over_partitions
+from surgest.outcomes.dataset.landmark import Landmark
 from surgest.outcomes.effects.associations import associations
-from surgest.outcomes.landmark import Landmark
+from surgest.outcomes.measures.curves import calibration_curve, roc_curve
 from surgest.outcomes.settings import LinearSettings, Outcome
-from surgest.outcomes.study import run_study
+from surgest.outcomes.studies.prediction import run_study
 from surgest.stats.censoring import signed_times
 
 QUICK = LINEAR.model_copy(update={"repeats": 3, "linear": LinearSettings(screened_features=(3,), penalties=(2,))})

@@ -19,13 +19,13 @@ from surgest.features.wording import Wording
 from surgest.ops.code_hash import reached_modules
 from surgest.outcomes.cross_validation.measures import over_partitions
 from surgest.outcomes.cross_validation.outer_loop import fit_model
+from surgest.outcomes.dataset.study_data import codes
 from surgest.outcomes.effects.associations import associations
 from surgest.outcomes.effects.primary_effects import primary_effects
 from surgest.outcomes.kinds.registry import KINDS, stored_kind
-from surgest.outcomes.predictor import Predictor
+from surgest.outcomes.learners.predictor import Predictor
 from surgest.outcomes.settings import Family, Outcome, OutcomeModelSettings
-from surgest.outcomes.study import run_study
-from surgest.outcomes.study_data import codes
+from surgest.outcomes.studies.prediction import run_study
 from surgest.reports.outcome_report import ShownStudy, outcome_report
 from surgest.storage.user_files.sheets import read_sheet
 

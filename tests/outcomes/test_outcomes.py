@@ -7,15 +7,15 @@ from scipy.special import expit
 from simulated_tables import headline
 from sklearn.metrics import accuracy_score, brier_score_loss, mean_absolute_error
 
-from surgest.outcomes.cautions import cohort_warnings
-from surgest.outcomes.cross_validation.curves import calibration_curve, decision_curve
 from surgest.outcomes.cross_validation.outer_loop import cross_validate, fit_model, obstacle, outer_folds
 from surgest.outcomes.effects.associations import associations
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.learners.families import TrainingSet
 from surgest.outcomes.learners.transformer import Transformer
+from surgest.outcomes.measures.curves import calibration_curve, decision_curve
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings, TransformerSettings
-from surgest.outcomes.study import run_study
+from surgest.outcomes.studies.cautions import cohort_warnings
+from surgest.outcomes.studies.prediction import run_study
 
 LINEAR = OutcomeModelSettings(models=["linear"], repeats=3)
 QUICK = OutcomeModelSettings(models=["linear", "boosting"], repeats=2)

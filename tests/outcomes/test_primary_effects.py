@@ -8,9 +8,9 @@ from simulated_tables import Design, mirrored_cohort
 
 from surgest import InputError
 from surgest.commands.outcomes import read_study
-from surgest.outcomes.effects.effect_models import brant_p, schoenfeld_p
 from surgest.outcomes.effects.primary_effects import holm, primary_effects
 from surgest.outcomes.kinds.registry import KINDS
+from surgest.outcomes.regression.effect_models import brant_p, schoenfeld_p
 from surgest.stats.censoring import signed_times
 from surgest.stats.survival import LifeTable
 

@@ -13,11 +13,11 @@ from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation.folds import repeated_folds
 from surgest.outcomes.cross_validation.measures import Rankings
 from surgest.outcomes.cross_validation.outer_loop import fit_model, obstacle
+from surgest.outcomes.dataset.imputation import Imputed
 from surgest.outcomes.effects.associations import associations
-from surgest.outcomes.effects.imputation import Imputed
-from surgest.outcomes.effects.key_features import key_features
 from surgest.outcomes.settings import LinearSettings, Outcome
-from surgest.outcomes.study import run_study
+from surgest.outcomes.studies.prediction import run_study
+from surgest.outcomes.trained.key_features import key_features
 from surgest.reports.association_report import association_report
 
 ONE_MODEL = LINEAR.model_copy(

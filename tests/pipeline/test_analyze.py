@@ -6,7 +6,7 @@ import pytest
 from builders import triples, write, write_video
 
 from surgest import read_probabilities, read_timelines
-from surgest.outcomes.model import OutcomeModel
+from surgest.outcomes.trained.model import OutcomeModel
 from surgest.workspace.paths import Workspace
 
 FILES = {"timeline.csv", "probabilities.csv", "features.csv", "outcome.json", "index.html"}

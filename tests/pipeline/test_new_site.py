@@ -11,7 +11,7 @@ from studies import QUICK, Study
 from test_registry import client_of
 
 from surgest import validate_model
-from surgest.outcomes.model import OutcomeModel
+from surgest.outcomes.trained.model import OutcomeModel
 from surgest.workspace.params import set_params
 
 pytestmark = pytest.mark.slow

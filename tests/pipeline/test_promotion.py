@@ -11,7 +11,7 @@ from builders import write
 from test_registry import client_of
 
 from surgest import InputError, promote_models, read_probabilities, roll_back
-from surgest.outcomes.model import OutcomeModel
+from surgest.outcomes.trained.model import OutcomeModel
 from surgest.workspace.params import set_params
 from surgest.workspace.paths import Workspace, table_for
 

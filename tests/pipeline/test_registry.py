@@ -11,7 +11,7 @@ from servers import OPENER, free_ports, serving
 
 from surgest import forecast_gestures
 from surgest.core.timeline import WHOLE_RECORDING
-from surgest.outcomes.model import OutcomeModel
+from surgest.outcomes.trained.model import OutcomeModel
 from surgest.workspace.params import set_params
 from surgest.workspace.paths import Workspace, table_for
 

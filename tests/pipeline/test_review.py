@@ -12,7 +12,7 @@ from studies import ODD_CASE, ODD_SITE
 
 from surgest import read_timelines
 from surgest.annotations.timeline_csv import timelines_from_table
-from surgest.outcomes.model import KeyFeature, Spread
+from surgest.outcomes.trained.model import KeyFeature, Spread
 from surgest.storage.hashing import hash_paths
 from surgest.workspace.params import set_params
 from surgest.workspace.paths import Workspace

@@ -6,7 +6,7 @@ import pytest
 from builders import write_video
 
 from surgest import export_bundle, watch_source
-from surgest.outcomes.running_ranges import RunningRange, RunningRanges
+from surgest.outcomes.trained.running_ranges import RunningRange, RunningRanges
 from surgest.workspace.paths import Workspace
 
 

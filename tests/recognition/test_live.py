@@ -11,7 +11,7 @@ from test_segmenter_training import TAXONOMY, case, fitted
 
 from surgest import InputError
 from surgest.encoders.encoding import Encoding
-from surgest.outcomes.running_ranges import ranges_at
+from surgest.outcomes.trained.running_ranges import ranges_at
 from surgest.recognition.evaluation import Prediction
 from surgest.recognition.recogniser import Training
 from surgest.recognition.segmenter.fitting import fit_segmenter

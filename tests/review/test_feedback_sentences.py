@@ -20,7 +20,7 @@ from surgest.features.records import Records
 from surgest.features.wording import Wording
 from surgest.inference.outcome_estimates import outcome_estimates
 from surgest.ops.served_models import ServedOutcomeModel
-from surgest.outcomes.model import OutcomeModel
+from surgest.outcomes.trained.model import OutcomeModel
 from surgest.review.workspace_cases import workspace_cases
 from surgest.workspace.params import set_params
 from surgest.workspace.paths import Workspace

@@ -5,10 +5,10 @@ from simulated_tables import Design
 from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.duration.survfunc import SurvfuncRight
 
-from surgest.outcomes.cross_validation.kaplan_meier import EVERYONE, kaplan_meier_curves
-from surgest.outcomes.cross_validation.pair_measures import censored_concordance
-from surgest.outcomes.learners.objectives import CumulativeLogit, PartialLikelihood
-from surgest.outcomes.learners.ridge import fit_ridge
+from surgest.outcomes.measures.kaplan_meier import EVERYONE, kaplan_meier_curves
+from surgest.outcomes.measures.pairs import censored_concordance
+from surgest.outcomes.regression.objectives import CumulativeLogit, PartialLikelihood
+from surgest.outcomes.regression.ridge import fit_ridge
 from surgest.stats.censoring import signed_times, times_and_events
 from surgest.stats.survival import LifeTable
 

@@ -14,8 +14,8 @@ from scipy.special import stdtrit
 
 from surgest.audits.verdicts import Estimate
 from surgest.outcomes.cross_validation.within_folds import JACKKNIFE_FACTOR, agreements
+from surgest.outcomes.dataset.study_data import Units, codes
 from surgest.outcomes.kinds.base import OutcomeKind
-from surgest.outcomes.study_data import Units, codes
 from surgest.stats.bootstrap import MIN_GROUPS
 
 

@@ -10,8 +10,8 @@ import pandas as pd
 from surgest.audits.settings import SiteAuditSettings
 from surgest.outcomes.cross_validation.outer_loop import can_train, fit_model, run_fits
 from surgest.outcomes.cross_validation.within_folds import ranking_of_resamples
+from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.settings import OutcomeModelSettings
-from surgest.outcomes.study_data import StudyData
 from surgest.stats.bootstrap import MIN_GROUPS, mean_of_defined, weighted_mean, with_intervals
 
 # A figure of fewer cases is nearly one patient's own, and these figures go into git.

@@ -13,11 +13,11 @@ from surgest.core.taxonomy import Taxonomy
 from surgest.core.wording import listed
 from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation.outer_loop import obstacle
+from surgest.outcomes.dataset.landmark import Landmark
+from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.kinds.registry import kind_of
-from surgest.outcomes.landmark import Landmark
 from surgest.outcomes.settings import KIND_OF_SETTING, Outcome, OutcomeModelSettings
-from surgest.outcomes.study import run_study
-from surgest.outcomes.study_data import StudyData
+from surgest.outcomes.studies.prediction import run_study
 from surgest.reports.association_report import association_report
 from surgest.reports.outcome_report import ShownStudy, outcome_report
 from surgest.storage.files import read_json, write_json

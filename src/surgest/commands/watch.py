@@ -17,7 +17,7 @@ from surgest.encoders.encoding import half_precision
 from surgest.encoders.preprocessing import Preprocessor
 from surgest.features.table import feature_table
 from surgest.inference.bundle import Models
-from surgest.outcomes.running_ranges import MIN_CASES, RunningRange, RunningRanges
+from surgest.outcomes.trained.running_ranges import MIN_CASES, RunningRange, RunningRanges
 from surgest.recognition.registry import LIVE
 from surgest.recognition.segmenter.live_decoding import SETTLING_S, LiveDecoder
 from surgest.recognition.segmenter.model import Segmenter

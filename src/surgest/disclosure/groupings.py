@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from surgest.disclosure.small_cells import is_small, isolates_few
-from surgest.outcomes.study_data import StudyData
+from surgest.outcomes.dataset.study_data import StudyData
 from surgest.validation.figures import MIN_CELL
 
 SMALL_SITES, CENSORED, NOT_ANALYSED = "Smaller sites", "censored earlier", "not analysed"

@@ -12,8 +12,8 @@ from surgest.core.timeline import Timeline, Window, window_without
 from surgest.experiments.kinds.recogniser import RecogniserKind
 from surgest.experiments.scoring import out_of_fold_predictions, score_recogniser
 from surgest.features.table import feature_table
-from surgest.outcomes.feature_agreement import MIN_CASES, feature_agreement
-from surgest.outcomes.study_data import codes
+from surgest.outcomes.dataset.study_data import codes
+from surgest.outcomes.studies.feature_agreement import MIN_CASES, feature_agreement
 from surgest.recognition.phase_scores import MEASURES, edge_errors, phase_scores
 from surgest.recognition.registry import PHASES
 from surgest.stats.bootstrap import means_with_intervals

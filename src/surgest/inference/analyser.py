@@ -26,8 +26,8 @@ from surgest.inference.case_page import case_page
 from surgest.inference.judged_recogniser import UNJUDGED, JudgedRecogniser
 from surgest.inference.outcome_estimates import outcome_estimates
 from surgest.inference.step_finding import Found, StepFinder
-from surgest.outcomes.covariates import Levels
-from surgest.outcomes.model import OutcomeModel
+from surgest.outcomes.learners.covariates import Levels
+from surgest.outcomes.trained.model import OutcomeModel
 from surgest.recognition.registry import method_type
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_values

@@ -15,7 +15,7 @@ from surgest.encoders.backbones import load_backbone, read_backbone, save_backbo
 from surgest.encoders.base import Encoder
 from surgest.encoders.frozen import FrozenEncoder
 from surgest.encoders.settings import BackboneSettings, EncoderSettings, ImageSettings, InputSettings, VideoSettings
-from surgest.outcomes.model import OutcomeConfig
+from surgest.outcomes.trained.model import OutcomeConfig
 from surgest.recognition.recogniser import Recogniser, RecogniserConfig
 from surgest.recognition.registry import LIVE, METHODS, PHASES, RecogniserName, judge_of, method_type
 from surgest.sensors.settings import LengthUnit

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from surgest.inference.bundle import Models
 from surgest.inference.judged_recogniser import UNJUDGED
-from surgest.outcomes.model import OutcomeModel, TrainedOutcome
+from surgest.outcomes.trained.model import OutcomeModel, TrainedOutcome
 from surgest.recognition.registry import judge_of, method_type
 from surgest.validation.development import Development, DevelopmentFigures
 from surgest.validation.figures import Estimate

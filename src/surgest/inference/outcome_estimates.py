@@ -9,8 +9,8 @@ from surgest.core.timeline import Timeline, Window
 from surgest.features.moments import counted_parts
 from surgest.features.records import Records
 from surgest.features.wording import Wording
-from surgest.outcomes.covariates import PREFIX
-from surgest.outcomes.model import OutcomeModel, TrainedOutcome
+from surgest.outcomes.learners.covariates import PREFIX
+from surgest.outcomes.trained.model import OutcomeModel, TrainedOutcome
 from surgest.reports.feedback import standing
 from surgest.reports.reasons import with_sentences
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
-from surgest.outcomes.cross_validation.curves import calibration_curve, roc_curve
-from surgest.outcomes.cross_validation.kaplan_meier import THIRDS
+from surgest.outcomes.dataset.study_data import Units
 from surgest.outcomes.kinds.base import OutcomeKind
-from surgest.outcomes.study_data import Units
+from surgest.outcomes.measures.curves import calibration_curve, roc_curve
+from surgest.outcomes.measures.kaplan_meier import THIRDS
 from surgest.validation.figures import MIN_CELL
 
 COMPARED = ("prediction", "length_alone", "covariates_alone")

@@ -10,8 +10,8 @@ from surgest.disclosure.metrics import tells_outcomes
 from surgest.disclosure.small_cells import is_small
 from surgest.features.wording import Wording
 from surgest.manuscript.characteristics import Variable, characteristics
+from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.settings import Source
-from surgest.outcomes.study_data import StudyData
 from surgest.rendering.formatting import capitalised
 
 UNITS = {"seconds": (", s", 1), "share": (", %", 100), "number": ("", 1)}

@@ -5,11 +5,11 @@ from typing import Any
 import pandas as pd
 
 from surgest.cohort.surgeons import by_surgeon
+from surgest.outcomes.dataset.imputation import SCAN_IMPUTATIONS
+from surgest.outcomes.dataset.redundancy import MIN_CORRELATION
 from surgest.outcomes.effects.associations import MAX_Q
-from surgest.outcomes.effects.imputation import SCAN_IMPUTATIONS
 from surgest.outcomes.effects.primary_effects import ALPHA, IMPUTATIONS
-from surgest.outcomes.effects.redundancy import MIN_CORRELATION
-from surgest.outcomes.predictor import MAX_DEVIATIONS
+from surgest.outcomes.learners.predictor import MAX_DEVIATIONS
 from surgest.stats.bootstrap import DRAWS
 from surgest.storage.files import read_json
 from surgest.validation.figures import MIN_CELL

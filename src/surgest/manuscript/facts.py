@@ -15,9 +15,9 @@ from surgest.manuscript.flow import recognition_flow, study_flow
 from surgest.manuscript.identifiers import names_people, site_labels
 from surgest.manuscript.specification import published_model
 from surgest.outcomes.cross_validation.measures import over_partitions
-from surgest.outcomes.model import OutcomeModel
+from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.settings import Source
-from surgest.outcomes.study_data import StudyData
+from surgest.outcomes.trained.model import OutcomeModel
 from surgest.reports.unmarked_names import repeats_sites
 from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_paths

@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from surgest.manuscript.results import Results, Study
-from surgest.outcomes.cross_validation.curves import draw_calibration, draw_decisions
-from surgest.outcomes.cross_validation.kaplan_meier import THIRDS
+from surgest.outcomes.measures.curves import draw_calibration, draw_decisions
+from surgest.outcomes.measures.kaplan_meier import THIRDS
 from surgest.rendering.exhibits import ONE_COLUMN_MM, TWO_COLUMNS_MM, Plot
 from surgest.rendering.formatting import capitalised
 from surgest.reports.outcome_figures import significance_keys

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.settings import Source
-from surgest.outcomes.study_data import StudyData
 
 HELD_OUT = "held out for validation"
 # The case table does not tell a case with no recording from one in whose recording the step was not found.

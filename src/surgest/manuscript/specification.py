@@ -9,9 +9,9 @@ import numpy as np
 
 from surgest.disclosure.small_cells import is_small, round_step, rounded
 from surgest.features.wording import Wording
-from surgest.outcomes.covariates import PREFIX
-from surgest.outcomes.predictor import Predictor, standardised
-from surgest.outcomes.study_data import StudyData
+from surgest.outcomes.dataset.study_data import StudyData
+from surgest.outcomes.learners.covariates import PREFIX
+from surgest.outcomes.learners.predictor import Predictor, standardised
 
 
 def published_model(predictor: Predictor, data: StudyData, wording: Wording, naming: list[str]) -> dict[str, Any]:

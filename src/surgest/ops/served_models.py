@@ -16,8 +16,8 @@ from surgest.core.timeline import WHOLE_RECORDING, Gesture, Timeline
 from surgest.encoders.encoding import Encoding
 from surgest.encoders.pictures import Encoded, Pictures, picture_writer
 from surgest.encoders.settings import InputSettings
-from surgest.outcomes.covariates import PREFIX
-from surgest.outcomes.model import OutcomeModel
+from surgest.outcomes.learners.covariates import PREFIX
+from surgest.outcomes.trained.model import OutcomeModel
 from surgest.recognition.frame.settings import FrameConfig
 from surgest.recognition.method import Method
 from surgest.recognition.registry import METHODS, method_type

@@ -6,12 +6,18 @@ from typing import Any
 import pandas as pd
 
 from surgest.features.wording import Wording
-from surgest.outcomes.cautions import MIN_SURGEONS, association_warnings, cohort_warnings, effect_warnings, unit_notes
+from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.effects.associations import MAX_Q, associations, listed_once
-from surgest.outcomes.effects.key_features import judged_effects, rises_with_good
 from surgest.outcomes.effects.primary_effects import primary_effects
 from surgest.outcomes.sample_size.adequacy import effect_adequacy, intraclass_correlation
-from surgest.outcomes.study_data import StudyData
+from surgest.outcomes.studies.cautions import (
+    MIN_SURGEONS,
+    association_warnings,
+    cohort_warnings,
+    effect_warnings,
+    unit_notes,
+)
+from surgest.outcomes.trained.key_features import judged_effects, rises_with_good
 from surgest.rendering.pages import render
 from surgest.rendering.report import Report, stacked
 from surgest.reports.answers.outcomes import associations_answer

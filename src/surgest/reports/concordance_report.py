@@ -7,8 +7,8 @@ import pandas as pd
 
 from surgest.core.taxonomy import Taxonomy
 from surgest.features.wording import Wording
-from surgest.outcomes.feature_agreement import GRADES
 from surgest.outcomes.settings import Outcome
+from surgest.outcomes.studies.feature_agreement import GRADES
 from surgest.rendering.pages import render
 from surgest.rendering.report import Report, stacked
 from surgest.reports.answers.recognition import concordance_answer

@@ -9,7 +9,7 @@ from surgest.core.timeline import Timeline
 from surgest.features.moments import moments_of, trusted_moments
 from surgest.features.wording import Wording
 from surgest.outcomes.kinds.registry import kind_of
-from surgest.outcomes.model import KeyFeature, TrainedOutcome
+from surgest.outcomes.trained.model import KeyFeature, TrainedOutcome
 from surgest.rendering.formatting import capitalised, joined
 from surgest.reports.reasons import good_and_poor
 

@@ -7,9 +7,9 @@ import pandas as pd
 
 from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation.measures import over_partitions
+from surgest.outcomes.dataset.study_data import Units
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Outcome
-from surgest.outcomes.study_data import Units
 from surgest.rendering.pages import render
 from surgest.rendering.report import Report, flat, stacked
 from surgest.reports.answers.outcomes import outcomes_answer, study_findings

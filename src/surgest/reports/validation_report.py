@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 from surgest.annotations.timeline_csv import timelines_to_table
 from surgest.features.wording import Wording
-from surgest.outcomes.cross_validation.curves import draw_decisions
 from surgest.outcomes.kinds.base import OutcomeKind
+from surgest.outcomes.measures.curves import draw_decisions
 from surgest.rendering.canvas import Drawn, as_image
 from surgest.rendering.pages import render
 from surgest.rendering.report import Report, flat, stacked

@@ -15,7 +15,7 @@ from surgest.cohort.surgeons import cases_sharing_a_surgeon
 from surgest.core.timeline import Timeline, window_until
 from surgest.features.moments import counted_parts
 from surgest.outcomes.kinds.registry import kind_of
-from surgest.outcomes.model import OutcomeConfig
+from surgest.outcomes.trained.model import OutcomeConfig
 from surgest.recognition.probabilities import Probabilities
 from surgest.reports.feedback import standing
 from surgest.review.case_order import case_order

@@ -17,7 +17,7 @@ from surgest.experiments.kinds.outcome import OutcomeModelKind
 from surgest.experiments.kinds.recogniser import RecogniserKind
 from surgest.experiments.trials import case_scores
 from surgest.outcomes.cross_validation.outer_loop import MIN_TRAINING_CASES
-from surgest.outcomes.study_data import StudyData
+from surgest.outcomes.dataset.study_data import StudyData
 from surgest.reports.scaling_report import scaling_report
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.labels import trainable, training_table

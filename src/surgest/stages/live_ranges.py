@@ -6,8 +6,8 @@ import pandas as pd
 from surgest.annotations.window import parse_window
 from surgest.features.records import records_needed
 from surgest.features.table import feature_table
-from surgest.outcomes.model import OutcomeConfig
-from surgest.outcomes.running_ranges import CHECKPOINTS, RunningRange, RunningRanges, ranges_at
+from surgest.outcomes.trained.model import OutcomeConfig
+from surgest.outcomes.trained.running_ranges import CHECKPOINTS, RunningRange, RunningRanges, ranges_at
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.predictions import load_timelines
 from surgest.workspace.tables.study_data import studied_cases

@@ -9,9 +9,9 @@ import pandas as pd
 from surgest.disclosure.metrics import controlled_studies
 from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation.outer_loop import fit_model, obstacle
-from surgest.outcomes.effects.key_features import key_features
-from surgest.outcomes.model import OutcomeConfig, OutcomeModel, TrainedOutcome, Validation
-from surgest.outcomes.study import run_study
+from surgest.outcomes.studies.prediction import run_study
+from surgest.outcomes.trained.key_features import key_features
+from surgest.outcomes.trained.model import OutcomeConfig, OutcomeModel, TrainedOutcome, Validation
 from surgest.storage.files import write_json
 from surgest.training.search_space import changed
 from surgest.workspace.best_settings import best_settings

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from surgest.core.taxonomy import Taxonomy
-from surgest.outcomes.covariates import Levels
-from surgest.outcomes.predictor import Predictor
+from surgest.outcomes.learners.covariates import Levels
+from surgest.outcomes.learners.predictor import Predictor
 from surgest.outcomes.settings import Outcome, Source
 from surgest.validation.development import Development, DevelopmentFigures
 from surgest.validation.fingerprints import Marks

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from surgest.outcomes.study_data import Units
+from surgest.outcomes.dataset.study_data import Units
 from surgest.stats.bootstrap import MIN_GROUPS
 from surgest.validation.scales import Scale
 

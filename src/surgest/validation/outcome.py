@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from surgest.core.wording import counted
-from surgest.outcomes.covariates import as_numbers, lacking
-from surgest.outcomes.cross_validation.curves import calibration_curve, decision_curve
+from surgest.outcomes.dataset.landmark import had_event
+from surgest.outcomes.dataset.study_data import Units, codes, too_few_patients
 from surgest.outcomes.kinds.base import OutcomeKind
-from surgest.outcomes.landmark import had_event
-from surgest.outcomes.study_data import Units, codes, too_few_patients
+from surgest.outcomes.learners.covariates import as_numbers, lacking
+from surgest.outcomes.measures.curves import calibration_curve, decision_curve
 from surgest.validation.development import outcome_profile
 from surgest.validation.figures import MIN_CELL
 from surgest.validation.frozen import FrozenOutcome

@@ -8,7 +8,7 @@ import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.core.timeline import Timeline
-from surgest.outcomes.study_data import Units, codes
+from surgest.outcomes.dataset.study_data import Units, codes
 from surgest.recognition.scores import OVERLAPS, score_timelines
 from surgest.stats.bootstrap import MIN_GROUPS
 from surgest.validation.development import RECOGNITION

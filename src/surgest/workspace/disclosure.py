@@ -7,8 +7,8 @@ import pandas as pd
 
 from surgest.disclosure.groupings import described_cases, outcome_groups
 from surgest.disclosure.metrics import can_count, controlled_fairness
+from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.settings import Source
-from surgest.outcomes.study_data import StudyData
 from surgest.storage.files import read_json
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.study_data import main_studies, studied_cases, studies

@@ -4,7 +4,7 @@ from typing import Any
 
 from surgest.core.errors import InputError
 from surgest.core.wording import listed
-from surgest.outcomes.model import OutcomeModel
+from surgest.outcomes.trained.model import OutcomeModel
 from surgest.workspace.paths import Workspace, folder_name
 from surgest.workspace.start_from import check_agreement, check_unseen, unpacked
 

@@ -19,14 +19,14 @@ from surgest.experiments.kinds.base import CHOSEN_ON_CASES, Comparison, Lead, Mo
 from surgest.features.records import case_features
 from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation.outer_loop import fit_model, obstacle, outer_folds
+from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.learners.boosting import Boosting
 from surgest.outcomes.learners.families import TrainingSet
-from surgest.outcomes.model import OutcomeConfig, OutcomeModel
-from surgest.outcomes.predictor import Predictor
+from surgest.outcomes.learners.predictor import Predictor
 from surgest.outcomes.private.mechanisms import epsilon_of, rho_of
 from surgest.outcomes.settings import BoostingSettings, Outcome, Source
-from surgest.outcomes.study_data import StudyData
+from surgest.outcomes.trained.model import OutcomeConfig, OutcomeModel
 from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_paths, hash_values
 from surgest.validation.development import Development, DevelopmentFigures

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from surgest.outcomes.cross_validation.within_folds import Jackknifed
+from surgest.outcomes.dataset.study_data import Units, codes
 from surgest.outcomes.kinds.base import OutcomeKind
-from surgest.outcomes.learners.objectives import MAX_STEPS, Objective
-from surgest.outcomes.learners.ridge import MAX_MOVE, TOLERANCE
-from surgest.outcomes.study_data import Units, codes
+from surgest.outcomes.regression.objectives import MAX_STEPS, Objective
+from surgest.outcomes.regression.ridge import MAX_MOVE, TOLERANCE
 from surgest.stats.bootstrap import weighted_mean
 
 

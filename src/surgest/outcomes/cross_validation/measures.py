@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from surgest.outcomes.cross_validation.within_folds import Agreement, agreements, joined
+from surgest.outcomes.dataset.study_data import Units, codes
 from surgest.outcomes.kinds.base import OutcomeKind
-from surgest.outcomes.study_data import Units, codes
 from surgest.stats.bootstrap import weighted_mean, with_intervals
 
 

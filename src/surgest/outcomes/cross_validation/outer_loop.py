@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from surgest.outcomes.cross_validation.folds import balanced_folds, repeated_folds
+from surgest.outcomes.cross_validation.recalibration import recalibrated
 from surgest.outcomes.cross_validation.selection import Inputs, Selection, select
-from surgest.outcomes.effects.imputation import Imputed
-from surgest.outcomes.predictor import Predictor
+from surgest.outcomes.dataset.imputation import Imputed
+from surgest.outcomes.dataset.study_data import StudyData, codes
+from surgest.outcomes.learners.predictor import Predictor
 from surgest.outcomes.private.fitting import fit_privately
-from surgest.outcomes.recalibration import recalibrated
 from surgest.outcomes.settings import OutcomeModelSettings, PrivateSettings
-from surgest.outcomes.study_data import StudyData, codes
 from surgest.runtime.parallel import fan_out
 
 # The baselines and the model of gestures with covariates share these families, so that only their inputs differ.

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from surgest.outcomes.cross_validation.folds import balanced_folds
-from surgest.outcomes.cross_validation.screening import by_strength, means_and_sds
+from surgest.outcomes.dataset.screening import by_strength, means_and_sds
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.learners.families import Learner, TrainingSet, learner_of
-from surgest.outcomes.learners.ridge import calibration_slope
-from surgest.outcomes.predictor import Input, Predictor, PredictorConfig, standardised
+from surgest.outcomes.learners.predictor import Input, Predictor, PredictorConfig, standardised
+from surgest.outcomes.regression.ridge import calibration_slope
 from surgest.outcomes.settings import Family, OutcomeModelSettings
 from surgest.stats.cluster_regression import orthonormal
 

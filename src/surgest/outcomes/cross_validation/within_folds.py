@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from surgest.outcomes.cross_validation.pair_measures import PairMeasure, blocks
-from surgest.outcomes.study_data import Units, codes, surgeon_codes
+from surgest.outcomes.dataset.study_data import Units, codes, surgeon_codes
+from surgest.outcomes.measures.pairs import PairMeasure, blocks
 from surgest.stats.bootstrap import MIN_GROUPS
 
 # Which pairs count: all, those of one surgeon, and those of one site.

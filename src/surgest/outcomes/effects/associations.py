@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from surgest.outcomes.cross_validation.screening import cases_off_the_median
-from surgest.outcomes.effects.imputation import pooled, regression_imputations
-from surgest.outcomes.effects.redundancy import MIN_CASES_OFF_MEDIAN
+from surgest.outcomes.dataset.imputation import pooled, regression_imputations
+from surgest.outcomes.dataset.redundancy import MIN_CASES_OFF_MEDIAN
+from surgest.outcomes.dataset.screening import cases_off_the_median
+from surgest.outcomes.dataset.study_data import StudyData, codes
 from surgest.outcomes.effects.within_surgeons import WithinFit, fit_within, moderated_test
-from surgest.outcomes.study_data import StudyData, codes
 from surgest.stats.bootstrap import MIN_GROUPS
 from surgest.stats.cluster_regression import regress
 

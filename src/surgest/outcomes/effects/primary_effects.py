@@ -9,9 +9,9 @@ from scipy import stats
 
 from surgest.core.errors import InputError
 from surgest.core.names import suggest
-from surgest.outcomes.effects.effect_models import Fit, with_surgeon_means
-from surgest.outcomes.effects.imputation import Imputer, pooled, variance_between
-from surgest.outcomes.study_data import MIN_CASES, StudyData
+from surgest.outcomes.dataset.imputation import Imputer, pooled, variance_between
+from surgest.outcomes.dataset.study_data import MIN_CASES, StudyData
+from surgest.outcomes.regression.effect_models import Fit, with_surgeon_means
 from surgest.stats.cluster_regression import independent_columns, regress
 
 ALPHA = 0.05

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse, stats
 from scipy.special import gammaln, softmax
 
-from surgest.outcomes.effects.imputation import variance_between
+from surgest.outcomes.dataset.imputation import variance_between
 from surgest.stats.cluster_regression import TINY, orthonormal
 
 # The variances of true slopes between surgeons that are considered, in units of a typical surgeon's sampling variance.

@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 
 from surgest.cohort.tables.columns import CellFormat
-from surgest.outcomes.cross_validation.pair_measures import PairMeasure
-from surgest.outcomes.effects.effect_models import Fit
-from surgest.outcomes.learners.objectives import Objective
-from surgest.outcomes.learners.ridge import calibration_slope
-from surgest.outcomes.private.regressions import Regression
+from surgest.outcomes.measures.pairs import PairMeasure
+from surgest.outcomes.regression.effect_models import Fit
+from surgest.outcomes.regression.links import Regression
+from surgest.outcomes.regression.objectives import Objective
+from surgest.outcomes.regression.ridge import calibration_slope
 from surgest.outcomes.sample_size.endpoints import Endpoint
 from surgest.outcomes.settings import Outcome
 from surgest.stats.bootstrap import mean_of_defined

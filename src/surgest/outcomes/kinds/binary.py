@@ -8,18 +8,18 @@ import pandas as pd
 from scipy.special import expit, logit, stdtrit
 
 from surgest.cohort.tables.columns import YES_OR_NO
-from surgest.outcomes.cross_validation.curves import (
+from surgest.outcomes.kinds.base import MIN_EVENTS, CalibrationTerms, GroupMeasure, OutcomeKind, Words
+from surgest.outcomes.measures.curves import (
     calibration_curve,
     decision_curve,
     draw_calibration,
     draw_decisions,
     roc_curve,
 )
-from surgest.outcomes.cross_validation.pair_measures import PairMeasure, concordance
-from surgest.outcomes.effects.effect_models import Fit, proportional_odds
-from surgest.outcomes.kinds.base import MIN_EVENTS, CalibrationTerms, GroupMeasure, OutcomeKind, Words
-from surgest.outcomes.learners.objectives import LogLoss
-from surgest.outcomes.private.regressions import Logistic, Regression
+from surgest.outcomes.measures.pairs import PairMeasure, concordance
+from surgest.outcomes.regression.effect_models import Fit, proportional_odds
+from surgest.outcomes.regression.links import Logistic, Regression
+from surgest.outcomes.regression.objectives import LogLoss
 from surgest.outcomes.sample_size.endpoints import BinaryEndpoint, Endpoint
 from surgest.stats.ranks import auc
 

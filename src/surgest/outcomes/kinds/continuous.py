@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from surgest.cohort.tables.columns import NUMBER
-from surgest.outcomes.cross_validation.curves import case_means
-from surgest.outcomes.cross_validation.pair_measures import PairMeasure, rank_correlation
-from surgest.outcomes.effects.effect_models import Fit, least_squares
 from surgest.outcomes.kinds.base import Words
 from surgest.outcomes.kinds.scale import Scale
-from surgest.outcomes.learners.objectives import SquaredError
-from surgest.outcomes.private.regressions import Huber, Regression
+from surgest.outcomes.measures.curves import case_means
+from surgest.outcomes.measures.pairs import PairMeasure, rank_correlation
+from surgest.outcomes.regression.effect_models import Fit, least_squares
+from surgest.outcomes.regression.links import Huber, Regression
+from surgest.outcomes.regression.objectives import SquaredError
 from surgest.outcomes.sample_size.endpoints import ContinuousEndpoint, Endpoint
 from surgest.stats.ranks import spearman
 

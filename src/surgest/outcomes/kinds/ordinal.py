@@ -12,13 +12,13 @@ from scipy.special import expit
 
 from surgest.cohort.tables.columns import CellFormat
 from surgest.cohort.tables.outcome_cells import graded
-from surgest.outcomes.cross_validation.curves import calibration_curve, draw_calibration, prediction_groups
-from surgest.outcomes.cross_validation.pair_measures import PairMeasure, concordance, rank_correlation
-from surgest.outcomes.effects.effect_models import Fit, brant_p, proportional_odds
 from surgest.outcomes.kinds.base import MIN_EVENTS, Words, even_cut
 from surgest.outcomes.kinds.scale import Scale
-from surgest.outcomes.learners.objectives import CumulativeLogit
-from surgest.outcomes.private.regressions import ProportionalOdds, Regression
+from surgest.outcomes.measures.curves import calibration_curve, draw_calibration, prediction_groups
+from surgest.outcomes.measures.pairs import PairMeasure, concordance, rank_correlation
+from surgest.outcomes.regression.effect_models import Fit, brant_p, proportional_odds
+from surgest.outcomes.regression.links import ProportionalOdds, Regression
+from surgest.outcomes.regression.objectives import CumulativeLogit
 from surgest.outcomes.sample_size.endpoints import Endpoint, OrdinalEndpoint
 
 if TYPE_CHECKING:

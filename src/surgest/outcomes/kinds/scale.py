@@ -5,7 +5,7 @@ from abc import ABC
 import numpy as np
 
 from surgest.outcomes.kinds.base import CalibrationTerms, GroupMeasure, OutcomeKind
-from surgest.outcomes.learners.objectives import SquaredError
+from surgest.outcomes.regression.objectives import SquaredError
 from surgest.stats.ranks import ranks
 
 

@@ -11,13 +11,13 @@ import pandas as pd
 
 from surgest.cohort.tables.columns import CellFormat
 from surgest.cohort.tables.outcome_cells import timed
-from surgest.outcomes.cross_validation.curves import calibration_curve, draw_calibration
-from surgest.outcomes.cross_validation.kaplan_meier import draw_kaplan_meier, kaplan_meier_curves
-from surgest.outcomes.cross_validation.pair_measures import PairMeasure, censored_concordance
-from surgest.outcomes.effects.effect_models import Fit, cox, schoenfeld_p
 from surgest.outcomes.kinds.base import MIN_EVENTS, CalibrationTerms, GroupMeasure, OutcomeKind, Words
-from surgest.outcomes.learners.objectives import MAX_SCORE, PartialLikelihood
-from surgest.outcomes.private.regressions import GroupedHazards, Regression
+from surgest.outcomes.measures.curves import calibration_curve, draw_calibration
+from surgest.outcomes.measures.kaplan_meier import draw_kaplan_meier, kaplan_meier_curves
+from surgest.outcomes.measures.pairs import PairMeasure, censored_concordance
+from surgest.outcomes.regression.effect_models import Fit, cox, schoenfeld_p
+from surgest.outcomes.regression.links import GroupedHazards, Regression
+from surgest.outcomes.regression.objectives import MAX_SCORE, PartialLikelihood
 from surgest.outcomes.sample_size.endpoints import Endpoint, TimeToEventEndpoint
 from surgest.outcomes.settings import Outcome
 from surgest.stats.censoring import times_and_events

@@ -10,7 +10,7 @@ import safetensors.numpy
 
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.learners.families import TrainingSet
-from surgest.outcomes.learners.ridge import fit_ridge
+from surgest.outcomes.regression.ridge import fit_ridge
 from surgest.outcomes.settings import LinearSettings
 
 

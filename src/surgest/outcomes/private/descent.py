@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from surgest.outcomes.private.mechanisms import Budget
-from surgest.outcomes.private.regressions import Regression
+from surgest.outcomes.regression.links import Regression
 
 STEPS, MOMENTUM = 120, 0.8
 # The steps after these are averaged, which takes most of the noise out again.

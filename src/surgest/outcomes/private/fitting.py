@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from surgest.outcomes.dataset.study_data import StudyData, codes
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.learners.linear import Linear
-from surgest.outcomes.predictor import Input, Predictor, PredictorConfig, Summary, standardised
+from surgest.outcomes.learners.predictor import Input, Predictor, PredictorConfig, Summary, standardised
 from surgest.outcomes.private.descent import descend
 from surgest.outcomes.private.mechanisms import Budget, rho_of
 from surgest.outcomes.settings import PrivateSettings
-from surgest.outcomes.study_data import StudyData, codes
 
 # The shares of the budget.
 COUNT, MEAN, LENGTH, SCREENING, SCALING, WEIGHTS = 0.01, 0.07, 0.02, 0.45, 0.15, 0.3

@@ -9,11 +9,11 @@ import pandas as pd
 
 from surgest.core.errors import InputError
 from surgest.core.wording import listed
-from surgest.outcomes.feature_agreement import feature_agreement
-from surgest.outcomes.landmark import Landmark
-from surgest.outcomes.model import OutcomeModel
+from surgest.outcomes.dataset.landmark import Landmark
+from surgest.outcomes.dataset.study_data import MIN_CASES, StudyData, codes
 from surgest.outcomes.settings import Source
-from surgest.outcomes.study_data import MIN_CASES, StudyData, codes
+from surgest.outcomes.studies.feature_agreement import feature_agreement
+from surgest.outcomes.trained.model import OutcomeModel
 from surgest.workspace.paths import Workspace, table_for
 from surgest.workspace.starting_outcome_model import starting_outcome_model
 from surgest.workspace.tables.predictions import out_of_distribution

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from surgest.outcomes.effects.likelihoods import Likelihood, ProportionalHazards, ProportionalOdds
+from surgest.outcomes.regression.likelihoods import Likelihood, ProportionalHazards, ProportionalOdds
 from surgest.stats.censoring import times_and_events
 from surgest.stats.cluster_regression import independent_columns
 from surgest.stats.survival import LifeTable

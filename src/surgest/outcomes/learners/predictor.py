@@ -10,8 +10,8 @@ from pydantic import Field
 from safetensors import SafetensorError
 
 from surgest.core.errors import InputError
-from surgest.outcomes.covariates import PREFIX
 from surgest.outcomes.kinds.base import OutcomeKind
+from surgest.outcomes.learners.covariates import PREFIX
 from surgest.outcomes.learners.families import Learner, learner_of
 from surgest.outcomes.learners.linear import Linear
 from surgest.outcomes.settings import Family, OutcomeModelSettings

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from surgest.outcomes.learners.objectives import MAX_STEPS, Objective
+from surgest.outcomes.regression.objectives import MAX_STEPS, Objective
 
 TOLERANCE = 1e-5
 # The most that one step may move a typical score, since a full step can overshoot far from the optimum.

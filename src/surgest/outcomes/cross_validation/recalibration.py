@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from surgest.outcomes.cross_validation.selection import MIN_SLOPE, SLOPE_SD
-from surgest.outcomes.learners.ridge import calibration_slope, fit_ridge
-from surgest.outcomes.predictor import Predictor
+from surgest.outcomes.learners.predictor import Predictor
+from surgest.outcomes.regression.ridge import calibration_slope, fit_ridge
 
 # A penalty so heavy that the slope stays where it is put.
 FIXED = 1e9

@@ -9,9 +9,9 @@ from scipy.stats import chi2_contingency, kruskal
 from surgest.cohort.surgeons import surgeons_of
 from surgest.core.names import folded
 from surgest.core.wording import counted
+from surgest.outcomes.dataset.study_data import StudyData, too_few_patients
 from surgest.outcomes.effects.associations import MAX_Q
 from surgest.outcomes.settings import OutcomeModelSettings
-from surgest.outcomes.study_data import StudyData, too_few_patients
 from surgest.stats.bootstrap import MIN_GROUPS
 
 MIN_SURGEONS = 10

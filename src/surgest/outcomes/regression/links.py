@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit, logsumexp
 
-from surgest.outcomes.learners.objectives import MAX_SCORE
+from surgest.outcomes.regression.objectives import MAX_SCORE
 from surgest.stats.censoring import times_and_events
 
 # The time to the horizon is cut into so many equal intervals, each with a hazard of its own.

@@ -7,16 +7,16 @@ import pandas as pd
 from scipy.special import ndtri
 
 from surgest.core.wording import counted
-from surgest.outcomes.cautions import study_warnings, too_small_because
 from surgest.outcomes.cross_validation.calibration import slope_within_folds
 from surgest.outcomes.cross_validation.measures import Rankings, errors, mean_of_folds
 from surgest.outcomes.cross_validation.outer_loop import cross_validate
 from surgest.outcomes.cross_validation.within_folds import joined
+from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.kinds.base import OutcomeKind
-from surgest.outcomes.predictor import Predictor
+from surgest.outcomes.learners.predictor import Predictor
 from surgest.outcomes.sample_size.adequacy import adequacy
 from surgest.outcomes.settings import OutcomeModelSettings
-from surgest.outcomes.study_data import StudyData
+from surgest.outcomes.studies.cautions import study_warnings, too_small_because
 from surgest.stats.ranks import ranks
 
 BASELINES = (

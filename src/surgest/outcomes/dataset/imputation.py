@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from surgest.outcomes.cross_validation.screening import by_strength, means_and_sds
+from surgest.outcomes.dataset.screening import by_strength, means_and_sds
 
 # So many features help to impute each covariate.
 AUXILIARY_FEATURES = 10

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from surgest.outcomes.cross_validation.screening import cases_off_the_median
+from surgest.outcomes.dataset.screening import cases_off_the_median
 
 # Two features whose ranks correlate this well, in either direction, cannot be told apart by a study.
 MIN_CORRELATION = 0.98

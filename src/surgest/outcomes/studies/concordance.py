@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from surgest.outcomes.cross_validation.measures import Rankings
-from surgest.outcomes.study_data import StudyData
+from surgest.outcomes.dataset.study_data import StudyData
 
 TOP = 50
 

@@ -6,10 +6,10 @@ import pandas as pd
 
 from surgest.features.moments import is_of_moments
 from surgest.features.wording import Wording
+from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.effects.associations import MAX_Q, associations, listed_once
 from surgest.outcomes.effects.primary_effects import ALPHA, primary_effects
-from surgest.outcomes.model import Evidence, KeyFeature, Spread
-from surgest.outcomes.study_data import StudyData
+from surgest.outcomes.trained.model import Evidence, KeyFeature, Spread
 
 MAX_DISCOVERIES = 5
 # Fewer would give single cases away, and describe nothing.

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from surgest.outcomes.cross_validation.curves import places_in_folds, prediction_groups
+from surgest.outcomes.measures.curves import places_in_folds, prediction_groups
 from surgest.stats.survival import LifeTable
 
 if TYPE_CHECKING:

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from surgest.features.families import family_of
-from surgest.outcomes.covariates import Levels, as_numbers, levels_of
-from surgest.outcomes.effects.redundancy import same_quantities
+from surgest.outcomes.dataset.landmark import Landmark
+from surgest.outcomes.dataset.redundancy import same_quantities
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.kinds.registry import kind_of
-from surgest.outcomes.landmark import Landmark
-from surgest.outcomes.predictor import Predictor
+from surgest.outcomes.learners.covariates import Levels, as_numbers, levels_of
+from surgest.outcomes.learners.predictor import Predictor
 from surgest.outcomes.sample_size.adequacy import intraclass_correlation
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
 from surgest.stats.bootstrap import MIN_GROUPS
