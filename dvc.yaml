@@ -1,8 +1,10 @@
-# Each stage depends on .surgest/code/STAGE, a hash of the code that it runs.
+# A cheap stage depends on .surgest/code/source, a hash of all of surgest. A costly one depends on its method's version.
 # DVC fails on a broken link, but takes a path below one as missing: so it is only ever given such paths.
 # A stage that trains depends on data/digests, which are hashes of the data without the held-out cases.
 # Stages name keys of data/params.json, which is params.yaml with the defaults filled in: DVC refuses a missing key.
 vars:
+# `surgest upgrade` raises this.
+- pipeline_version: 2
 # Each with its folders under models/. `surgest init` and `surgest upgrade` add any that is missing.
 - recognisers:
     frame_model: {model: frame, decoder: change_points}
@@ -20,7 +22,7 @@ stages:
     - validations/.keep: {cache: false, persist: true}
 
   code:
-    desc: Hash the installed code of each stage.
+    desc: Note the installed source, and the version of each method.
     cmd: surgest stage code
     # Every other stage comes after this one, so a share that is not mounted stops the run here.
     deps: [.surgest/installed/surgest, .surgest/external]
@@ -30,7 +32,7 @@ stages:
   settings:
     desc: Write down each recogniser's settings, and what is read of a video.
     cmd: surgest stage settings
-    deps: [.surgest/code/settings, data/raw]
+    deps: [.surgest/code/source, data/raw]
     params:
     - params.yaml:
     outs: [data/inputs.json, data/params.json, data/settings]
@@ -38,7 +40,7 @@ stages:
   phase_data:
     desc: Encode whole operations at a low rate, if params.yaml has phases.
     cmd: surgest stage phase_data
-    deps: [.surgest/code/phase_data, .surgest/external, data/raw, data/corrections, data/settings/windows.json]
+    deps: [.surgest/code/source, .surgest/external, data/raw, data/corrections, data/settings/windows.json]
     params: [{data/params.json: [seed, sites, split]}]
     outs:
     - data/phases/cohort
@@ -50,7 +52,7 @@ stages:
   phase_model:
     desc: Train the phase model for each fold, and a final one.
     cmd: surgest stage phase_model
-    deps: [.surgest/code/phase_model, data/phases/digests]
+    deps: [.surgest/code/phases, data/phases/digests]
     outs: [models/phases, models/phases_folds, data/phases/phases_training.json]
 
   phases:
@@ -63,7 +65,7 @@ stages:
     desc: Validate the raw data, and write its tables and folds.
     cmd: surgest stage cohort
     deps:
-    - .surgest/code/cohort
+    - .surgest/code/source
     - .surgest/external
     - data/raw
     - data/corrections
@@ -93,7 +95,7 @@ stages:
     desc: Put each site's labels on the time grid.
     cmd: surgest stage labels
     deps:
-    - .surgest/code/labels
+    - .surgest/code/source
     - data/cohort/cases.parquet
     - data/cohort/videos.parquet
     - data/cohort/records
@@ -119,7 +121,7 @@ stages:
       desc: Take the final model's settings from its search, if there is one.
       cmd: surgest stage best_settings ${key}
       deps:
-      - .surgest/code/best_settings
+      - .surgest/code/${key}
       - data/digests/cohort/cases
       - data/cohort/splits.parquet
       - data/digests/labels
@@ -154,7 +156,7 @@ stages:
       desc: Give every video out-of-fold probabilities and a timeline.
       cmd: surgest stage predict ${key}
       deps:
-      - .surgest/code/predict
+      - .surgest/code/${key}
       - data/cohort/cases.parquet
       - data/cohort/videos.parquet
       - data/cohort/records
@@ -174,7 +176,7 @@ stages:
     desc: Score the probabilities and timelines against the annotations.
     cmd: surgest stage score
     deps:
-    - .surgest/code/score
+    - .surgest/code/source
     - data/cohort/cases.parquet
     - data/cohort/annotations.parquet
     - data/cohort/splits.parquet
@@ -189,7 +191,7 @@ stages:
     desc: Score the phases, and the windows that they give.
     cmd: surgest stage phase_report
     deps:
-    - .surgest/code/phase_report
+    - .surgest/code/source
     - data/phases/cohort
     - data/phases/probabilities
     - data/phases/timelines
@@ -220,7 +222,7 @@ stages:
     desc: Score second raters against the first, beside the recognisers.
     cmd: surgest stage raters
     deps:
-    - .surgest/code/raters
+    - .surgest/code/source
     - data/cohort/cases.parquet
     - data/cohort/annotations.parquet
     - data/cohort/original_annotations.parquet
@@ -250,7 +252,7 @@ stages:
     desc: Turn the annotated and the predicted timelines into feature tables.
     cmd: surgest stage features
     deps:
-    - .surgest/code/features
+    - .surgest/code/source
     - data/settings/outcome_bundle.json
     - data/cohort/cases.parquet
     - data/cohort/annotations.parquet
@@ -266,7 +268,7 @@ stages:
     desc: Take the final model's settings from its search, if there is one.
     cmd: surgest stage best_settings outcome_model
     deps:
-    - .surgest/code/best_settings
+    - .surgest/code/outcome_model
     - data/digests/cohort/cases
     - data/digests/cohort/outcomes
     - data/digests/cohort/covariates
@@ -295,14 +297,14 @@ stages:
   outcome_report:
     desc: Write the report of the outcome models.
     cmd: surgest stage outcome_report
-    deps: [.surgest/code/outcome_report, data/outcome_studies, reports/metrics/outcomes.json]
+    deps: [.surgest/code/source, data/outcome_studies, reports/metrics/outcomes.json]
     params: [{data/params.json: [seed, taxonomy, outcomes]}]
     outs: [reports/outcomes.html, reports/outcomes]
 
   live_ranges:
     desc: Find the ranges of good outcomes, so far into a case.
     cmd: surgest stage live_ranges
-    deps: [.surgest/code/live_ranges, data/cohort/cases.parquet, data/cohort/outcomes.parquet, data/live, models/outcome]
+    deps: [.surgest/code/source, data/cohort/cases.parquet, data/cohort/outcomes.parquet, data/live, models/outcome]
     params: [{data/params.json: [taxonomy]}]
     outs: [models/live_ranges]
 
@@ -310,7 +312,7 @@ stages:
     desc: Test every feature against every outcome.
     cmd: surgest stage associations
     deps:
-    - .surgest/code/associations
+    - .surgest/code/source
     - data/cohort/cases.parquet
     - data/cohort/outcomes.parquet
     - data/cohort/covariates.parquet
@@ -326,7 +328,7 @@ stages:
     desc: Compare the predicted timelines with the annotated ones.
     cmd: surgest stage concordance
     deps:
-    - .surgest/code/concordance
+    - .surgest/code/source
     - data/digests/cohort/cases
     - data/digests/cohort/outcomes
     - data/digests/cohort/covariates
@@ -341,7 +343,7 @@ stages:
     desc: Take the final model's settings from its search, if there is one.
     cmd: surgest stage best_settings style
     deps:
-    - .surgest/code/best_settings
+    - .surgest/code/style
     - data/digests/cohort/cases
     - data/digests/cohort/style_cases
     - data/digests/cohort/annotations
@@ -369,7 +371,7 @@ stages:
     desc: Validate the final models on the held-out cases, and write what a validation elsewhere needs.
     cmd: surgest stage validation
     deps:
-    - .surgest/code/validation
+    - .surgest/code/source
     - data/cohort/cases.parquet
     - data/cohort/videos.parquet
     - data/cohort/annotations.parquet
@@ -396,7 +398,7 @@ stages:
     desc: Write a card for each model.
     cmd: surgest stage cards
     deps:
-    - .surgest/code/cards
+    - .surgest/code/source
     - models/best_settings
     - data/cohort/cases.parquet
     - data/cohort/splits.parquet
@@ -418,7 +420,7 @@ stages:
     desc: Write the main report, and that of the style model.
     cmd: surgest stage main_report
     deps:
-    - .surgest/code/main_report
+    - .surgest/code/source
     - data/raw
     - data/cohort/cases.parquet
     - data/cohort/videos.parquet
@@ -451,7 +453,7 @@ stages:
     desc: Log the training runs to MLflow, and register the models that are new.
     cmd: surgest stage registry
     deps:
-    - .surgest/code/registry
+    - .surgest/code/source
     - data/searches
     - models/best_settings
     - data/cohort/cases.parquet

@@ -11,12 +11,12 @@ import pandas as pd
 import pytest
 from builders import noise_table, write
 from simulated_tables import study_of, values_of
+from versioned_code import reached_modules
 
 from surgest.audits.fairness import outcome_measures
 from surgest.audits.gate_settings import Floors, Tolerances
 from surgest.audits.settings import FairnessAuditSettings
 from surgest.features.wording import Wording
-from surgest.ops.code_hash import reached_modules
 from surgest.outcomes.cross_validation.measures import over_partitions
 from surgest.outcomes.cross_validation.outer_loop import fit_model
 from surgest.outcomes.dataset.study_data import codes

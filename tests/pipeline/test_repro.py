@@ -150,25 +150,17 @@ def with_own_installation(study, folder):
     return replace(study, site_packages=shutil.copytree(study.site_packages, folder / "site-packages"))
 
 
-def test_a_stage_reruns_when_its_own_code_changes(study, tmp_path):
+def test_a_change_to_the_source_corrects_the_cards_and_reruns_nothing_that_decodes_or_trains(study, tmp_path):
     study = with_own_installation(study, tmp_path)
-    with (study.site_packages / "surgest/reports/cohort_page.py").open("a") as source:
-        source.write("CHANGED = True\n")
-    assert study.repro() == {"link", "code", "report"}
-
-
-def test_new_wording_reruns_nothing_that_decodes_or_trains(study, tmp_path):
-    study = with_own_installation(study, tmp_path)
-    for module, old, new in [
-        ("core/names.py", "Comparing names that people typed", "Compare typed names"),
-        ("video/probe.py", "not a video", "no video"),
-    ]:
-        path = study.site_packages / "surgest" / module
-        assert old in path.read_text()
-        path.write_text(path.read_text().replace(old, new))
-    ran = study.repro()
-    assert "code" in ran
-    assert ran <= {"link", "code", "outcome_report", "associations", "concordance", "validation", "cards", "report"}
+    with (study.site_packages / "surgest/annotations/webvtt.py").open("a") as source:
+        source.write("UNUSED = True\n")
+    method = study.site_packages / "surgest/recognition/segmenter/method.py"
+    method.write_text(method.read_text() + "SegmenterMethod.__doc__ = 'A corrected description.'\n")
+    ran = {name.partition("@")[0] for name in study.repro()}
+    assert ran >= {"code", *READ_RAW_DATA, "labels", "features", "cards", "report"}
+    assert not ran & {"encode", "train", "predict", "live", "phase_model", "phases", "paper_protocol"}
+    assert not ran & {"best_settings", "best_outcome_settings", "outcome_model", "best_style_settings", "style"}
+    assert any("A corrected description." in page.read_text() for page in Workspace(study.root).cards.glob("*.html"))
 
 
 def test_an_installation_that_is_gone_is_replaced_without_rerunning_a_method(study):

@@ -113,10 +113,10 @@ import sys, torch
 asked = []
 for name in ("_cuda_getDeviceCount", "_cuda_init"):
     setattr(torch._C, name, lambda: asked.append(1) or 0)
-from surgest.commands.run import LATE_IMPORTS
-from surgest.stages.code import STAGES
-for module in (*LATE_IMPORTS, *(f"surgest.stages.{name}" for name in STAGES)):
-    __import__(module)
+from surgest.commands.run import LATE_IMPORTS, preparations
+for prepare in preparations():
+    prepare()
+assert {*LATE_IMPORTS, "surgest.stages.registry"} <= set(sys.modules)
 before = len(asked)
 torch.cuda.is_available()
 print("ray" in sys.modules, before, len(asked))

@@ -16,7 +16,7 @@ def check_current(workspace: Workspace) -> None:
         raise InputError(f"{workspace.root.absolute()}: has no results; run `dvc repro` in a workspace first")
     if stale := stale_stages(workspace):
         raise InputError(f"the results are stale, since DVC finds changes in {listed(stale)}; run `dvc repro` first")
-    if not all(is_recorded(name, workspace) for name in ("outcome_model", "associations")):
+    if not is_recorded(workspace):
         raise InputError(
             "the results are stale, since another version of surgest made them; run `surgest upgrade` and `dvc repro`"
         )

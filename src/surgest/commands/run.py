@@ -9,13 +9,13 @@ from importlib import import_module
 
 from surgest.core.errors import InputError
 from surgest.ops.dvc.files import dvc_command
-from surgest.ops.dvc.progress import Progress
+from surgest.ops.dvc.progress import Progress, described_stages
 from surgest.runtime import fork_server
 from surgest.runtime.startup import garbage_collection_paused
 from surgest.runtime.watchdog import watching_over
-from surgest.stages.code import STAGES, stage_hash
 from surgest.workspace.lock import whole_run
 from surgest.workspace.paths import Workspace
+from surgest.workspace.template import TEMPLATE
 
 # What the stages import only once they have work to do. Ray is not among them, since it reads its settings on import.
 LATE_IMPORTS = (
@@ -43,10 +43,9 @@ def run_pipeline(workspace: Workspace) -> int:
 
 
 def preparations() -> list[Callable[[], object]]:
-    """Small steps, since a stage that asks for its fork has to wait for the end of one."""
-    modules = [*LATE_IMPORTS, *(f"surgest.stages.{name}" for name in STAGES)]
-    hashes = [partial(stage_hash, name) for name in STAGES]
-    return [partial(_import, modules[0]), *hashes, *(partial(_import, name) for name in modules[1:])]
+    """Return the fork server's imports, one by one, since a stage that asks for its fork waits for the end of one."""
+    stages = [f"surgest.stages.{command.split()[0]}" for command in described_stages(TEMPLATE / "dvc.yaml")]
+    return [partial(_import, module) for module in (*LATE_IMPORTS, *stages)]
 
 
 def _import(module: str) -> None:

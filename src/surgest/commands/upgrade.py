@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from surgest.core.errors import InputError
 from surgest.core.wording import titled_lists
 from surgest.migrations.templates import FILES, Merge, merged, record_templates
-from surgest.ops.code_hash import PACKAGE
 from surgest.ops.dvc.pipeline import Pipeline, open_repository
-from surgest.stages import code
+from surgest.stages.code import code_files
+from surgest.workspace.installation import PACKAGE
 from surgest.workspace.lock import only_run
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.encodings import count_unencoded
@@ -61,7 +60,7 @@ def upgrade_workspace(workspace: Path | str = ".", *, dry_run: bool = False, res
     with nullcontext() if dry_run else only_run(own, "upgrade", without_dvc=True), open_repository(own.root) as repo:
         merges = {name: merged(own.root, name, resolved) for name in FILES}
         merges["dvc.yaml"], pipeline = _accepted(repo, merges["dvc.yaml"])
-        will_rerun, may_rerun = pipeline.reruns(_code_files(own))
+        will_rerun, may_rerun = pipeline.reruns(code_files())
         upgrade = Upgrade(
             updated=[name for name, each in merges.items() if not each.conflict and each.after != each.before],
             conflicts={name: each.conflict for name, each in merges.items() if each.conflict},
@@ -97,10 +96,3 @@ def _accepted(repo: Any, merge: Merge) -> tuple[Merge, Pipeline]:
         except InputError as error:
             merge = replace(merge, conflict=str(error))
     return merge, Pipeline(repo, merge.before)
-
-
-def _code_files(workspace: Workspace) -> dict[Path, bytes]:
-    """What the `code` stage will write. DVC cannot know that before it runs."""
-    with TemporaryDirectory() as scratch:
-        code.run(elsewhere := Workspace(scratch))
-        return {path.relative_to(scratch): path.read_bytes() for path in elsewhere.code.iterdir()}

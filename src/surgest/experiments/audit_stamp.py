@@ -4,11 +4,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from surgest.ops.code_hash import code_hash
 from surgest.ops.dvc.files import raw_data_version
 from surgest.recognition.registry import METHODS
 from surgest.storage.files import read_json, write_json
 from surgest.storage.hashing import hash_paths, hash_values
+from surgest.workspace.installation import source_hash
 from surgest.workspace.params import MODELS
 from surgest.workspace.paths import Workspace, recogniser_folders
 
@@ -27,8 +27,7 @@ NOTICE_PLACE, OUT_OF_DATE = (
 def audit_stamp(workspace: Workspace, name: str) -> dict[str, Any]:
     others = {f"audit_{each}" for each in AUDITS} - {"audit_privacy" if name == "epsilon" else f"audit_{name}"}
     params = workspace.params.model_dump(mode="json", exclude=NO_AUDIT_READS | others)
-    modules = [f"surgest.stages.audit_{name}", *(entry.module for entry in METHODS.values())]
-    return _subject(workspace) | {"method_hash": hash_values(params, [*map(code_hash, modules)])}
+    return _subject(workspace) | {"method_hash": hash_values(params, source_hash())}
 
 
 def write_audit(workspace: Workspace, name: str, report: "Report") -> None:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 
 from surgest.encoders.cache import identity
-from surgest.ops.code_hash import code_hash
 from surgest.ops.ray.train import train_together
 from surgest.recognition.frame.finetuning import Finetuning, LabelledPictures, finetune
+from surgest.recognition.frame.method import FrameMethod
 from surgest.recognition.frame.model import FrameModel
 from surgest.storage.hashing import hash_arrays, hash_values
 from surgest.training.loop import History
@@ -21,7 +21,7 @@ def finetune_in(workspace: Workspace, job: Finetuning) -> tuple[FrameModel, Hist
         _hash(job.cases),
         job.stop if isinstance(job.stop, int) else _hash(job.stop),
         job.seed,
-        code_hash("surgest.recognition.frame.finetuning"),
+        FrameMethod.version,
     )
     run = partial(finetune, job, workspace.checkpoints / key)
     if workspace.params.compute.workers_per_model > 1:

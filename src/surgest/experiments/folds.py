@@ -8,10 +8,9 @@ import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from surgest.cohort.splits import Split
-from surgest.ops.code_hash import code_hash
 from surgest.ops.ray.jobs import run_jobs
 from surgest.storage.checksums import read_checksummed, write_checksummed
 from surgest.storage.hashing import hash_paths, hash_values
@@ -24,6 +23,9 @@ if TYPE_CHECKING:
 class Fold:
     """One model to train. A final model is a fold with no test cases."""
 
+    # Raise this when an `evaluate` function comes to give other values, so that no cached evaluation is used.
+    version: ClassVar[int] = 1
+
     kind: "ModelKind[Any]"
     split: Split
     seed: int
@@ -34,7 +36,7 @@ class Fold:
 
     def key(self) -> str:
         own = self.evaluate
-        evaluation = own and [own.__module__, own.__qualname__, code_hash(own.__module__)]
+        evaluation = own and [own.__module__, own.__qualname__, self.version]
         return hash_values(self.kind.fingerprint(), vars(self.split), self.seed, evaluation, bool(self.folder))
 
 

@@ -24,6 +24,8 @@ class Method(Settings, ABC):
 
     # Its section of params.yaml, and its name everywhere else.
     name: ClassVar[str]
+    # Raise this when the same data and settings come to give another model or prediction. Its stages then rerun.
+    version: ClassVar[int] = 1
     # What its labels are, as its card says.
     recognises: ClassVar[str] = "Gestures"
     config_type: ClassVar[type[RecogniserConfig]]

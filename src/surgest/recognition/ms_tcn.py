@@ -150,6 +150,7 @@ class MsTcnMethod(Method):
     """MS-TCN (Abu Farha and Gall 2019): stages of dilated temporal convolutions, which label every moment."""
 
     name = "ms_tcn"
+    version = 1
     config_type = MsTcnConfig
     search_space = {
         "schedule.learning_rate": Range(low=0.0003, high=0.005, log=True),

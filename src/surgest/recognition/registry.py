@@ -1,4 +1,4 @@
-"""Every recognition method, by name. They are imported when used, so that a change to one retrains no other."""
+"""Every recognition method, by name. Each is imported only when it is used."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Annotated, NamedTuple

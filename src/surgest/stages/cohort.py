@@ -13,7 +13,6 @@ from surgest.ops.cohort import checked_cohort
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_paths
 from surgest.workspace.digests import digest_of, write_digest
-from surgest.workspace.external_files import unversioned_notes
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.folds import deal_folds, write_folds
 from surgest.workspace.tables.phase_timelines import predicted_phases, store_phases
@@ -40,7 +39,7 @@ def _write_cohort(workspace: Workspace) -> None:
     rules = WindowRules(params.phase_taxonomy, lambda _: predicted_phases(workspace), params.out_of_body)
     cohort = checked_cohort(workspace, rules)
     cases, _, earlier = dealt = deal_folds(workspace, cohort.cases)
-    notes = cohort.notes + _split_notes(cases, earlier, params.split.by) + unversioned_notes(workspace)
+    notes = cohort.notes + _split_notes(cases, earlier, params.split.by)
     for note in notes:
         logger.warning("%s", note)
 

@@ -2,8 +2,8 @@
 
 import os
 
-from surgest.ops.code_hash import PACKAGE
 from surgest.workspace.external_files import link_external_files
+from surgest.workspace.installation import PACKAGE
 from surgest.workspace.paths import Workspace, mark_folder
 
 
@@ -15,10 +15,8 @@ def run(workspace: Workspace) -> None:
     inside = target.is_relative_to(workspace.root.resolve())
     link.symlink_to(os.path.relpath(target, link.parent.resolve()) if inside else target)
     # The cards depend on this folder, and DVC would refuse to run without it.
-    if workspace.pipeline_names("validations"):
-        mark_folder(workspace.validations)
-    if workspace.pipeline_names(".surgest/external"):
-        link_external_files(workspace)
+    mark_folder(workspace.validations)
+    link_external_files(workspace)
     # A clone of surgest has no such folder yet, and git cannot bring one that DVC is to version.
     if "md5:" not in workspace.corrections.with_suffix(".dvc").read_text():
         mark_folder(workspace.corrections)

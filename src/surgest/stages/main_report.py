@@ -20,10 +20,6 @@ from surgest.workspace.paths import Workspace, table_for
 from surgest.workspace.tables.predictions import load_probabilities, load_timelines, out_of_distribution
 from surgest.workspace.tables.study_timelines import study_timelines
 
-UPGRADE = "Run `surgest upgrade` and `dvc repro` in the workspace."
-NEEDS_UPGRADE = Answer("This workspace's pipeline does not make this page yet.", next_step=UPGRADE)
-ON_ITS_OWN_PAGE = Answer("See its own page. This workspace's pipeline is too old to gather it here.", next_step=UPGRADE)
-
 
 def run(workspace: Workspace) -> None:
     params = workspace.params
@@ -65,25 +61,17 @@ def run(workspace: Workspace) -> None:
     for name in AUDITS:
         if not (page := workspace.reports / f"{name}.html").exists():
             _write_placeholder(page, unanswered_audit(name, has_run=False))
-    if not workspace.pipeline_names("stage validation"):
-        _write_placeholder(workspace.reports / "validation.html", NEEDS_UPGRADE)
     mark_outdated_audits(workspace)
 
 
 def _results(workspace: Workspace) -> dict[str, Metrics | Answer]:
     files = {"outcomes": workspace.outcome_metrics, "style": workspace.style_metrics}
-    later = {name: workspace.metrics(name) for name in ("associations", "concordance")}
-    later |= {"validation": workspace.reports / "validation/metrics.json"}
-    later |= {"phases": workspace.phase_metrics} if workspace.has_model(PHASES) else {}
-    # An older dvc.yaml does not make this stage wait for those, nor run it again when they change.
-    waits = workspace.pipeline_names("- reports/validation\n")
-    results: dict[str, Metrics | Answer] = dict.fromkeys(later, ON_ITS_OWN_PAGE)
-    results |= {name: read_json(path) for name, path in (files | (later if waits else {})).items()}
+    files |= {name: workspace.metrics(name) for name in ("associations", "concordance")}
+    files |= {"validation": workspace.reports / "validation/metrics.json"}
+    files |= {"phases": workspace.phase_metrics} if workspace.has_model(PHASES) else {}
+    results: dict[str, Metrics | Answer] = {name: read_json(path) for name, path in files.items()}
     for name in AUDITS:
-        has_run = workspace.metrics(name).exists()
-        results[name] = (
-            (current_audit(workspace, name) or unanswered_audit(name, has_run)) if waits else ON_ITS_OWN_PAGE
-        )
+        results[name] = current_audit(workspace, name) or unanswered_audit(name, workspace.metrics(name).exists())
     return results
 
 

@@ -28,10 +28,6 @@ def run(workspace: Workspace) -> None:
         write_json(path, content)
 
 
-def write_inputs(workspace: Workspace) -> None:
-    write_json(workspace.inputs, _files(workspace)[workspace.inputs])
-
-
 def are_current(workspace: Workspace) -> bool:
     """Whether running this stage would change nothing."""
     return all(path.exists() and read_json(path) == content for path, content in _files(workspace).items())

@@ -24,7 +24,5 @@ def digest_of(table: pd.DataFrame, case_ids: Collection[str]) -> str:
 
 
 def write_digest(workspace: Workspace, name: str, digest: str) -> None:
-    """The first release's dvc.yaml has no such outputs."""
-    if workspace.pipeline_names("data/digests"):
-        (path := workspace.digests / name).parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(digest)
+    (path := workspace.digests / name).parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(digest)

@@ -52,12 +52,3 @@ def link_external_files(workspace: Workspace) -> None:
         if not link.is_symlink():
             # Through data/raw, so that a workspace which is moved with its videos still finds them.
             link.symlink_to(os.path.relpath(workspace.raw, folder) / path)
-
-
-def unversioned_notes(workspace: Workspace) -> list[str]:
-    folders = [] if workspace.pipeline_names(".surgest/external") else external_files(workspace)
-    return [
-        f"{workspace.raw / folder} lies outside {workspace.raw}, and this dvc.yaml does not notice when its files "
-        "change; run `surgest upgrade`."
-        for folder in sorted({path.parent for path in folders})
-    ]

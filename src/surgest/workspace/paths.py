@@ -126,10 +126,6 @@ class Workspace:
         """Whether a window may shift when the phase model trains again."""
         return self.params.trains(PHASES) and self.data == self.raw.parent
 
-    def pipeline_names(self, word: str) -> bool:
-        """Whether dvc.yaml is recent enough to have this stage or recogniser."""
-        return (path := self.root / "dvc.yaml").is_file() and word in path.read_text(encoding="utf-8")
-
     def metrics(self, name: str) -> Path:
         """The figures of a report."""
         return self.reports / f"metrics/{name}.json"

@@ -2,8 +2,8 @@
 
 import re
 
-from surgest.ops.code_hash import PACKAGE
 from surgest.recognition.registry import RECOGNISERS
+from surgest.workspace.installation import PACKAGE
 from surgest.workspace.paths import Workspace, folder_name
 
 # A wheel carries the template; in a checkout it is the checkout's own files.

@@ -12,7 +12,6 @@ import pandas as pd
 from surgest.cohort.splits import Split
 from surgest.core.timeline import Timeline
 from surgest.experiments.folds import Fold
-from surgest.ops.code_hash import code_hash
 from surgest.storage.hashing import hash_values
 from surgest.storage.schema import Settings
 from surgest.training.search_space import changed
@@ -89,6 +88,8 @@ class Remedy(NamedTuple):
 class ModelKind(ABC, Generic[Model]):
     """One model of a workspace: its settings, the cases that it can learn from, and its results so far."""
 
+    # A subclass raises this when the same data and settings come to give other results, which then are made again.
+    version: ClassVar[int] = 1
     needs_gpu: ClassVar[bool] = True
     # Whether two versions can be compared only if they have one taxonomy.
     predicts_gestures: ClassVar[bool] = True
@@ -101,6 +102,11 @@ class ModelKind(ABC, Generic[Model]):
         self.settings: Any = settings or getattr(workspace.params, name)
 
     # Training
+
+    @classmethod
+    def versions(cls, name: str) -> list[int]:
+        """Return the versions of the code that trains, searches and runs the model of this name."""
+        return [cls.version]
 
     @property
     def finetunes(self) -> bool:
@@ -118,7 +124,7 @@ class ModelKind(ABC, Generic[Model]):
     def fingerprint(self) -> str:
         """Changes with all that a fit depends on, but for its split and its seed."""
         shared = self.workspace.params.model_dump(include={"rate_hz", "taxonomy"})
-        own = type(self).__name__, self.name, self.settings.model_dump(), code_hash(type(self).__module__)
+        own = type(self).__name__, self.name, self.settings.model_dump(), self.versions(self.name)
         return hash_values(self.data_hash, shared, own)
 
     @abstractmethod

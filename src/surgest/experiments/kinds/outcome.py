@@ -47,6 +47,7 @@ Predictors = Mapping[str, Predictor]
 class OutcomeModelKind(ModelKind[Predictors]):
     """A case's loss is the mean of its losses in the outcomes that are known of it."""
 
+    version = 1
     needs_gpu = False
     predicts_gestures = False
     card_template = "outcome.html"

@@ -23,12 +23,11 @@ from surgest.encoders.pictures import Encoded
 from surgest.encoders.settings import InputSettings
 from surgest.experiments.folds import Fold
 from surgest.experiments.kinds.base import Comparison, Lead, ModelKind, Remedy, Subject, TrainingRecord
-from surgest.ops.code_hash import code_hash
 from surgest.recognition.distillation import labelled_by, left_out_by_teachers
 from surgest.recognition.evaluation import Prediction
 from surgest.recognition.method import Method, has_inputs
 from surgest.recognition.recogniser import Recogniser, Training, TrainingCase
-from surgest.recognition.registry import METHODS
+from surgest.recognition.registry import METHODS, method_type
 from surgest.recognition.scores import score_timelines
 from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_paths, hash_values
@@ -50,6 +49,8 @@ COARSE_SIDE = 12
 class RecogniserKind(ModelKind[Recogniser]):
     """A case's loss is the cross-entropy of its labelled samples."""
 
+    # The version of what all methods share: the folds, calibration, distillation and prediction.
+    version = 1
     card_template = "recogniser.html"
 
     def __init__(self, workspace: Workspace, name: str, method: Method | None = None) -> None:
@@ -62,6 +63,10 @@ class RecogniserKind(ModelKind[Recogniser]):
         self._is_final = False
         # The saved models that teach it, each with the cases that it left out. With none, it trains its own.
         self._teachers: Sequence[tuple[Path, Sequence[str]]] = ()
+
+    @classmethod
+    def versions(cls, name: str) -> list[int]:
+        return [cls.version, method_type(name).version]
 
     @property
     def method(self) -> Method:
@@ -100,7 +105,7 @@ class RecogniserKind(ModelKind[Recogniser]):
         return hash_values(annotated, others, videos[["fold", "cluster", "site"]].to_csv())
 
     def fingerprint(self) -> str:
-        own = self.method.model_dump(), self.epochs, code_hash(type(self.method).__module__)
+        own = self.method.model_dump(), self.epochs
         start = bundle_hash(self.workspace, self.method.start_from)
         teachers = self._is_final, [(hash_paths(folder), left_out) for folder, left_out in self._teachers]
         return hash_values(super().fingerprint(), self._annotations_hash, own, start, teachers)
@@ -363,10 +368,6 @@ class RecogniserKind(ModelKind[Recogniser]):
 
 class LiveKind(RecogniserKind):
     """Its results are those of the gestures that it settles on, and lie in its own stage's folder."""
-
-    def is_trained(self) -> bool:
-        """The first release kept no record of it, and its dvc.yaml would not renew its card or its version."""
-        return super().is_trained() and self.record_file.exists() and self.workspace.pipeline_names("outcome_report")
 
     @property
     def record_file(self) -> Path:

@@ -11,10 +11,24 @@ from surgest.core.errors import InputError
 from surgest.core.wording import listed
 from surgest.ops.git import committed_text
 from surgest.ops.mlflow.registry_copy import store_registry_copy
+from surgest.recognition.registry import RECOGNISERS
 from surgest.runtime.offline import SWITCHES
 from surgest.workspace.demo_settings import value_at
 from surgest.workspace.params import read_yaml
 from surgest.workspace.paths import Workspace
+
+# As dvc.yaml states it. Raise both when the stages can no longer run under the last release's dvc.yaml.
+PIPELINE_VERSION = 2
+
+
+def is_outdated(workspace: Workspace) -> bool:
+    """Return whether dvc.yaml has an older version than this surgest's, or lacks one of its recognisers."""
+    if not (path := workspace.root / "dvc.yaml").is_file():
+        return False
+    given = {key: each[key] for each in read_yaml(path).get("vars", ()) if isinstance(each, dict) for key in each}
+    if (version := given.get("pipeline_version", 1)) > PIPELINE_VERSION:
+        raise InputError(f"{path}: was written by a newer surgest; install that one")
+    return version < PIPELINE_VERSION or not set(RECOGNISERS) <= set(given.get("recognisers", ()))
 
 
 def raw_data_version(workspace: Workspace) -> str | None:
@@ -65,8 +79,6 @@ def stage_outputs(workspace: Workspace) -> list[Path]:
 
 def commit_registry_copy(workspace: Workspace) -> None:
     """So that the next `dvc push` has a promotion. `dvc commit` would also pass the stage off as up to date."""
-    if not workspace.pipeline_names("data/registry"):
-        return
     from surgest.ops.dvc.pipeline import open_repository
 
     store_registry_copy(workspace)

@@ -11,6 +11,7 @@ from typing import Any
 from surgest.core.errors import InputError
 from surgest.runtime.offline import stay_offline
 from surgest.storage.files import atomic_write
+from surgest.workspace.paths import Workspace
 
 stay_offline()
 
@@ -65,12 +66,14 @@ class Pipeline:
             stage.addressing for stage in self._graph if any(Path(d.fs_path).is_relative_to(path) for d in stage.deps)
         ]
 
-    def reruns(self, code: Mapping[Path, bytes]) -> tuple[list[str], list[str]]:
+    def reruns(self, code: Mapping[str, str]) -> tuple[list[str], list[str]]:
         """The stages that will run, and those that will if an earlier one gives them other inputs.
 
-        `code` holds the files that the `code` stage is about to write, by their paths in the workspace.
+        `code` holds the files that the `code` stage is about to write, by their names.
         """
-        hashes = {self._root / path: hashlib.md5(content).hexdigest() for path, content in code.items()}
+        hashes = {
+            Workspace(self._root).code / name: hashlib.md5(text.encode()).hexdigest() for name, text in code.items()
+        }
 
         def has_changed(dep: Any) -> bool:
             return hashes[path] != dep.hash_info.value if (path := Path(dep.fs_path)) in hashes else bool(dep.status())

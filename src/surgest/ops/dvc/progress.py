@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 from surgest.recognition.registry import RECOGNISERS
 from surgest.storage.files import read_json, write_json
@@ -28,7 +29,7 @@ class Progress:
 
     def __init__(self, workspace: Workspace, clock: Callable[[], float] = time.monotonic) -> None:
         self._file, self._clock = workspace.cache / "stage_seconds.json", clock
-        self._stages = _stages_of(workspace)
+        self._stages = described_stages(workspace.root / "dvc.yaml")
         self._earlier_s: dict[str, float] = {}
         with suppress(OSError, ValueError):
             self._earlier_s = read_json(self._file)
@@ -72,10 +73,10 @@ class Progress:
         return TYPICAL_S[stage] * taken_s / typical_s
 
 
-def _stages_of(workspace: Workspace) -> dict[str, str]:
-    """Each stage's description, by the arguments of its command, in the order of dvc.yaml."""
+def described_stages(pipeline: Path) -> dict[str, str]:
+    """Return the description of each of surgest's stages in a dvc.yaml, by the arguments of its command."""
     stages = {}
-    for name, entry in read_yaml(workspace.root / "dvc.yaml").get("stages", {}).items():
+    for name, entry in read_yaml(pipeline).get("stages", {}).items():
         stage = entry.get("do", entry)
         if str(stage.get("cmd")).startswith(COMMAND):
             for key in RECOGNISERS if "do" in entry else [""]:

@@ -15,8 +15,6 @@ from surgest.workspace.paths import Workspace, mark_folder
 
 def store_registry_copy(workspace: Workspace) -> None:
     """A server keeps its own data."""
-    if not workspace.pipeline_names("data/registry"):
-        return
     copy = workspace.registry_copy
     mark_folder(copy)
     if not workspace.params.registry.tracking_uri:

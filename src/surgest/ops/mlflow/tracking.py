@@ -22,9 +22,9 @@ from mlflow.entities import Metric  # noqa: E402
 from mlflow.models import infer_signature  # noqa: E402
 
 from surgest.ops import served_models  # noqa: E402
-from surgest.ops.code_hash import PACKAGE  # noqa: E402
 from surgest.ops.mlflow.registry import Evidence, Registry, Version  # noqa: E402
 from surgest.storage.hashing import hash_values  # noqa: E402
+from surgest.workspace.installation import PACKAGE  # noqa: E402
 
 
 @dataclass(frozen=True)

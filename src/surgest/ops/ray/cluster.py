@@ -13,10 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from surgest.core.errors import InputError
-from surgest.ops.code_hash import PACKAGE
 from surgest.runtime.offline import stay_offline
 from surgest.runtime.parallel import progress
-from surgest.storage.hashing import hash_file, hash_values
+from surgest.workspace.installation import source_hash
 from surgest.workspace.params import ComputeSettings
 
 OBJECT_STORE_BYTES = 256 * 2**20
@@ -162,10 +161,10 @@ def _on_gpus(ray: Any, work: Any, items: Sequence[Any], description: str) -> Ite
 
 def as_on_driver(work: Callable[..., Any]) -> Callable[..., Any]:
     """`work`, to be run on any node: in this folder, and only with this code."""
-    folder, code = Path.cwd(), _installed_code()
+    folder, code = Path.cwd(), source_hash()
 
     def there(*arguments: Any) -> Any:
-        if _installed_code() != code:
+        if source_hash() != code:
             raise InputError(f"the node {os.uname().nodename} has another surgest; install the same one on every node")
         if not (folder / "params.yaml").is_file():
             raise InputError(f"the node {os.uname().nodename} does not see {folder}; keep it on shared storage")
@@ -174,8 +173,3 @@ def as_on_driver(work: Callable[..., Any]) -> Callable[..., Any]:
         return work(*arguments)
 
     return there
-
-
-@cache
-def _installed_code() -> str:
-    return hash_values([hash_file(path) for path in sorted(PACKAGE.rglob("*.py"))])

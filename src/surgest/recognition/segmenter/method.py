@@ -27,6 +27,7 @@ class SegmenterMethod(Method):
     """A temporal network that finds gestures and their boundaries, with priors on their order and duration."""
 
     name = "segmenter"
+    version = 1
     config_type = SegmenterConfig
     takes_missing_inputs = True
 

@@ -21,14 +21,12 @@ def predicted_phases(workspace: Workspace) -> dict[str, Timeline]:
 
 
 def store_phases(workspace: Workspace, cohort: "Cohort") -> None:
-    """An older dvc.yaml has no such outputs, and its cohort no phases."""
-    if workspace.pipeline_names("phase_data"):
-        tables = [timelines_to_table(own, with_origins=True).assign(source=name) for name, own in cohort.phases.items()]
-        workspace.phases.parent.mkdir(parents=True, exist_ok=True)
-        pd.concat(tables, ignore_index=True).to_parquet(workspace.phases)
-        steps = cohort.cases[["case_id", "step"]].explode("step").dropna().astype("str")
-        steps.rename(columns={"step": "phase"}).reset_index(drop=True).to_parquet(workspace.steps)
-        cohort.whole_videos[: None if workspace.params.phases else 0].to_parquet(workspace.whole_videos)
+    tables = [timelines_to_table(own, with_origins=True).assign(source=name) for name, own in cohort.phases.items()]
+    workspace.phases.parent.mkdir(parents=True, exist_ok=True)
+    pd.concat(tables, ignore_index=True).to_parquet(workspace.phases)
+    steps = cohort.cases[["case_id", "step"]].explode("step").dropna().astype("str")
+    steps.rename(columns={"step": "phase"}).reset_index(drop=True).to_parquet(workspace.steps)
+    cohort.whole_videos[: None if workspace.params.phases else 0].to_parquet(workspace.whole_videos)
 
 
 def load_phases(workspace: Workspace, source: Literal["annotated", "original", "predicted"]) -> dict[str, Timeline]:

@@ -14,10 +14,6 @@ FORMAT_VERSION = 1
 
 
 def store_received(workspace: Workspace, received: Received) -> None:
-    if not workspace.pipeline_names(workspace.received.name):
-        if received.timelines:
-            raise InputError("the case table's `timeline` column needs a newer dvc.yaml; run `surgest upgrade`")
-        return
     received.to_table().assign(format_version=FORMAT_VERSION).to_parquet(workspace.received)
 
 

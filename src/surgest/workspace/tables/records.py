@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_to_table
-from surgest.core.errors import InputError
 from surgest.core.lazy import LazyMapping
 from surgest.core.tracks import track_table
 from surgest.sensors.table import SensorTable
@@ -21,17 +20,6 @@ FORMAT_VERSION = 1
 
 def store_records(workspace: Workspace, cohort: "Cohort") -> None:
     sensors, ratings = cohort.sensors, cohort.ratings
-    if not workspace.pipeline_names("data/cohort/records"):
-        if (
-            sensors.tables
-            or cohort.tracks
-            or len(ratings.columns)
-            or cohort.original_second_timelines != cohort.second_timelines
-        ):
-            raise InputError(
-                "sensors, tracks, skill ratings and a second rater's saves need a newer dvc.yaml; run `surgest upgrade`"
-            )
-        return
     mark_folder(workspace.records)
     tables = {}
     if sensors.tables:

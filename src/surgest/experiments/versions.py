@@ -1,0 +1,22 @@
+"""The versions that costly stages depend on. CONTRIBUTING.md says when to raise one."""
+
+from typing import get_args
+
+from surgest.encoders.settings import InputSettings
+from surgest.experiments.kinds.registry import KINDS
+from surgest.recognition.registry import RECOGNISERS
+from surgest.video.recording import SAMPLING_VERSION
+
+# The version of the `encode` stage itself. Raising it copies the cached encodings again, and decodes nothing.
+ENCODE_VERSION = 1
+
+
+def method_versions() -> dict[str, object]:
+    """Return the version of each model, of encoding and of the papers' protocol, as JSON."""
+    models = {name: kind.versions(name) for name, kind in KINDS.items()}
+    encoders = {settings.__name__: settings.version for settings in get_args(get_args(InputSettings)[0])}
+    return {
+        **models,
+        "encode": [ENCODE_VERSION, SAMPLING_VERSION, encoders],
+        "paper_protocol": {name: models[name] for name in RECOGNISERS},
+    }
