@@ -8,8 +8,8 @@ import sys
 import pytest
 from backbones import tiny_video_model
 from filelock import FileLock
-from fork_server import forking
 from playwright.sync_api import sync_playwright
+from preloading import forking
 from studies import CHECKOUT, ODD_CASE, ODD_SITE, QUICK, Study
 
 from surgest.workspace.params import set_params

@@ -54,7 +54,7 @@ class Study:
     site_packages: Path
     # Else a worker of pytest keeps to its one core, which also spares each stage its helper processes.
     all_cores: bool = False
-    # These commands start as forks of a process that has done their imports: see fork_server.py.
+    # These commands start as forks of a process that has done their imports: see preloading.py.
     forked: tuple[str, ...] = ("surgest", "dvc")
 
     @property
