@@ -1,7 +1,6 @@
 """Logging training runs to MLflow and registering their models, once for each distinct model."""
 
 import re
-import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from dataclasses import dataclass, field
 from importlib.metadata import requires, version
 from pathlib import Path
 from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import pandas as pd
 
@@ -25,6 +25,18 @@ from surgest.ops import served_models  # noqa: E402
 from surgest.ops.mlflow.registry import Evidence, Registry, Version  # noqa: E402
 from surgest.storage.hashing import hash_values  # noqa: E402
 from surgest.workspace.installation import PACKAGE  # noqa: E402
+
+MODEL_SCRIPT = """\
+import sys
+from pathlib import Path
+
+from mlflow.models import set_model
+
+sys.path.insert(0, str(Path(__file__).parent / "code" / "surgest.zip"))
+from {module} import {name}
+
+set_model({name}())
+"""
 
 
 @dataclass(frozen=True)
@@ -76,24 +88,26 @@ def register(
         registry.store_evidence(active.info.run_id, evidence)
         # A model from code: MLflow stores this script, and no pickle.
         script = scratch / "model.py"
-        script.write_text(
-            "from mlflow.models import set_model\n"
-            f"from {served.__module__} import {served.__name__}\n\nset_model({served.__name__}())\n"
-        )
-        # The workspace's template has a .dvc folder, so DVC would leave it out of the registry's copy.
-        code = shutil.copytree(
-            PACKAGE, scratch / PACKAGE.name, ignore=shutil.ignore_patterns("template", "__pycache__")
-        )
+        script.write_text(MODEL_SCRIPT.format(module=served.__module__, name=served.__name__))
         logged = mlflow.pyfunc.log_model(
             name=run.name,
             python_model=str(script),
             artifacts={name: str(folder) for name, folder in by_name.items()},
-            code_paths=[str(code)],
+            code_paths=[str(_zipped_code(scratch))],
             signature=infer_signature(example, output),
             input_example=example,
             pip_requirements=_requirements(),
         )
     return mlflow.register_model(logged.model_uri, run.name, tags=dict(tags))
+
+
+def _zipped_code(folder: Path) -> Path:
+    """Write surgest's code as one file. DVC would otherwise hash and store hundreds for each version of each model."""
+    with ZipFile(path := folder / "surgest.zip", "w", ZIP_DEFLATED, strict_timestamps=False) as archive:
+        for file in sorted(PACKAGE.rglob("*")):
+            if "__pycache__" not in (name := file.relative_to(PACKAGE.parent)).parts:
+                archive.write(file, name)
+    return path
 
 
 def _log(run: Run, tags: Mapping[str, str], experiment_id: str) -> mlflow.ActiveRun:
