@@ -21,11 +21,11 @@ ENCODE = """
 import sys
 from pathlib import Path
 from surgest.encoders.cache import CachedEncoders
-from surgest.encoders.settings import FlowSettings
+from surgest.encoders.flow import FlowEncoder
 from surgest.core.timeline import WHOLE_RECORDING
 from surgest.video.recording import Recording
 video = Path(sys.argv[1])
-CachedEncoders([FlowSettings()], 5, video.parent).encode(Recording.open([video]), video.stem, WHOLE_RECORDING)
+CachedEncoders([FlowEncoder()], 5, video.parent).encode(Recording.open([video]), video.stem, WHOLE_RECORDING)
 """
 SEGMENT = """
 import sys

@@ -20,11 +20,9 @@ from memory import write_probabilities
 from transformers import TimesformerConfig, TimesformerModel
 
 from surgest import Gesture, Taxonomy, Timeline, feature_table
-from surgest.encoders.backbones import load_backbone
-from surgest.encoders.frozen import FrozenEncoder
+from surgest.encoders.image_model import RESNET
 from surgest.recognition.change_points import PAPER_PENALTY, find_cuts, median_gamma
 from surgest.recognition.segmenter.config import SegmenterConfig
-from surgest.recognition.segmenter.settings import RESNET
 from surgest.runtime.parallel import overlapped
 
 SHORT_S, SHORT_VIDEOS, LONG_S, RATE_HZ = 120, 20, 900, 5
@@ -80,14 +78,14 @@ def against_timesformer(own_s: float) -> None:
 
 def image_encoder() -> None:
     batches = np.random.default_rng(0).integers(256, size=(20, 32, RESNET.height, RESNET.width, 3), dtype=np.uint8)
-    eager, encoder = load_backbone(RESNET), FrozenEncoder(load_backbone(RESNET))
+    eager, encoder = RESNET.load_backbone(), RESNET.load(5)
 
     @torch.inference_mode()
     def plain() -> object:
         return [eager(eager.pixels(batch[None])) for batch in batches]
 
     def ours() -> object:
-        return list(overlapped(lambda batch: encoder.encode(batch, None), batches))
+        return list(overlapped(lambda batch: encoder(batch, None), batches))
 
     plain_s, own_s = (min(seconds(work) for _ in range(3)) for work in (plain, ours))
     row("ResNet-18, 640 pictures", f"{own_s:.2f} s", f"eager float32: {plain_s:.2f} s", f"1/{plain_s / own_s:.1f}")

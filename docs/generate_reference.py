@@ -16,6 +16,8 @@ from pydantic_core import PydanticUndefined
 
 import surgest
 from surgest.cli.parser import build_parser
+from surgest.encoders.base import Encoder
+from surgest.encoders.registry import encoder_types
 from surgest.recognition.registry import RECOGNISERS, method_type
 from surgest.workspace.params import Params
 
@@ -120,7 +122,9 @@ def _params() -> Iterator[str]:
 
 
 def _sections(annotation: Any) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+    if inspect.isabstract(annotation) and issubclass(annotation, Encoder):
+        yield from dict.fromkeys(encoder_types(annotation).values())
+    elif isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
     for argument in get_args(annotation):
         yield from _sections(argument)

@@ -3,7 +3,7 @@
 import torch
 import transformers
 
-from surgest.encoders.settings import VideoSettings
+from surgest.encoders.video_model import VideoModelEncoder
 
 SIZE, PATCH = 32, 8
 FAMILIES = {
@@ -20,4 +20,6 @@ def tiny_video_model(folder, family, layers=2, clip_samples=8, **changes):
     torch.manual_seed(0)
     getattr(transformers, f"{name}ForVideoClassification")(config).save_pretrained(folder / family)
     size = config.image_size
-    return VideoSettings(model=str(folder / family), width=size, height=size, clip_samples=clip_samples, grid=(4, 4))
+    return VideoModelEncoder(
+        model=str(folder / family), width=size, height=size, clip_samples=clip_samples, grid=(4, 4)
+    )

@@ -23,7 +23,7 @@ from surgest.core.steps import find_step
 from surgest.core.timeline import WHOLE_RECORDING, Span, window_without
 from surgest.encoders import blocks
 from surgest.encoders.cache import CachedEncoders
-from surgest.encoders.settings import FlowSettings
+from surgest.encoders.flow import FlowEncoder
 from surgest.features.phases import with_phase_lengths
 from surgest.recognition.evaluation import Prediction
 from surgest.recognition.phase_scores import edge_errors, phase_scores
@@ -167,7 +167,7 @@ def test_the_rule_passes_real_operations_and_finds_a_theatre_among_them(shared, 
 def test_a_window_in_blocks_has_the_vectors_of_the_whole_and_reuses_them_when_it_shifts(tmp_path, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_S", 2)
     monkeypatch.setattr(blocks, "LEAD_S", 0.4)
-    recording, flow = Recording.open([numbered_video(tmp_path / "a.mp4", 7, 5)]), FlowSettings()
+    recording, flow = Recording.open([numbered_video(tmp_path / "a.mp4", 7, 5)]), FlowEncoder()
 
     def encode(window):
         return CachedEncoders([flow], 5, tmp_path).encode(recording, "a", window)

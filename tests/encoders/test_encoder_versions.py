@@ -17,8 +17,11 @@ from surgest.cohort.video_files import RELEASED_CODE_HASHES, VideoFile, VideoIns
 from surgest.core.timeline import Span
 from surgest.encoders import cache
 from surgest.encoders.cache import CachedEncoders, identity
-from surgest.encoders.pictures import Pictures
-from surgest.encoders.settings import EdgeSettings, FlowSettings, ImageSettings, PictureSettings, VideoSettings
+from surgest.encoders.edges import EdgeEncoder
+from surgest.encoders.flow import FlowEncoder
+from surgest.encoders.image_model import ImageModelEncoder
+from surgest.encoders.pictures import PictureEncoder, Pictures
+from surgest.encoders.video_model import VideoModelEncoder
 from surgest.storage.checksums import read_checksummed, write_checksummed
 from surgest.storage.hashing import hash_values
 from surgest.video.crop import Crop
@@ -30,16 +33,16 @@ VIDEO, PROBED = REFERENCE / "video.mp4", REFERENCE / f"probed_{PROBE_VERSION}"
 # Narrower number types differ between processors by design.
 IMAGE = {"width": 64, "height": 32, "grid": (1, 2), "half_precision": False}
 ENCODERS = {
-    "flow": FlowSettings(grids=((1, 2), (3, 4))),
-    "stabilised flow": FlowSettings(grids=((1, 2), (3, 4)), stabilise=True),
-    "edges": EdgeSettings(grid=(2, 3)),
-    "stabilised edges": EdgeSettings(grid=(2, 3), stabilise=True),
-    "pictures": PictureSettings(width=48, height=32),
-    "torchvision": ImageSettings(kind="torchvision", model="resnet18", layer="layer1", pretrained=False, **IMAGE),
-    "timm": ImageSettings(kind="timm", model="test_resnet", pretrained=False, **IMAGE),
-    "huggingface": ImageSettings(kind="huggingface", model="models/dinov2", **IMAGE),
+    "flow": FlowEncoder(grids=((1, 2), (3, 4))),
+    "stabilised flow": FlowEncoder(grids=((1, 2), (3, 4)), stabilise=True),
+    "edges": EdgeEncoder(grid=(2, 3)),
+    "stabilised edges": EdgeEncoder(grid=(2, 3), stabilise=True),
+    "pictures": PictureEncoder(width=48, height=32),
+    "torchvision": ImageModelEncoder(kind="torchvision", model="resnet18", layer="layer1", pretrained=False, **IMAGE),
+    "timm": ImageModelEncoder(kind="timm", model="test_resnet", pretrained=False, **IMAGE),
+    "huggingface": ImageModelEncoder(kind="huggingface", model="models/dinov2", **IMAGE),
     **{
-        family: VideoSettings(model=f"models/{family}", width=32, height=32, clip_samples=4, grid=(2, 2))
+        family: VideoModelEncoder(model=f"models/{family}", width=32, height=32, clip_samples=4, grid=(2, 2))
         for family in ("timesformer", "videomae", "vivit")
     },
 }
@@ -71,7 +74,7 @@ def test_an_encoder_gives_what_its_version_gave(tmp_path, stored, name):
     assert moved < TOLERANCE, "raise the encoder's version, or SAMPLING_VERSION"
 
 
-@pytest.mark.parametrize(("owner", "name"), [(FlowSettings, "version"), (cache, "SAMPLING_VERSION")])
+@pytest.mark.parametrize(("owner", "name"), [(FlowEncoder, "version"), (cache, "SAMPLING_VERSION")])
 def test_another_version_reuses_nothing(monkeypatch, stored, owner, name):
     before = identity(ENCODERS["flow"])
     monkeypatch.setattr(owner, name, getattr(owner, name) + 1)
@@ -81,7 +84,7 @@ def test_another_version_reuses_nothing(monkeypatch, stored, owner, name):
 
 
 def test_one_encoders_version_leaves_the_others_cached(monkeypatch, stored):
-    monkeypatch.setattr(FlowSettings, "version", FlowSettings.version + 1)
+    monkeypatch.setattr(FlowEncoder, "version", FlowEncoder.version + 1)
     assert stored(ENCODERS["timm"])[0] == [2, 3, 4, 5, 6, 7, 10, 11, 12]
 
 

@@ -8,16 +8,17 @@ from builders import write_video
 
 from surgest import InputError
 from surgest.core.timeline import WHOLE_RECORDING, Span
-from surgest.encoders.base import build_encoder
-from surgest.encoders.cache import CachedEncoders, joined
+from surgest.encoders.backbones.image_models import as_feature_map
+from surgest.encoders.base import joined
+from surgest.encoders.cache import CachedEncoders
 from surgest.encoders.encoding import Encoding
-from surgest.encoders.image_models import as_feature_map
-from surgest.encoders.settings import FlowSettings, ImageSettings
+from surgest.encoders.flow import FlowEncoder
+from surgest.encoders.image_model import ImageModelEncoder
 from surgest.video.recording import Recording
 
 TEXTURE = cv2.resize(np.random.default_rng(0).integers(0, 255, (30, 40, 3), dtype=np.uint8), (160, 120))
-WHOLE_PICTURE = FlowSettings(grids=((1, 1),))
-RESNET = ImageSettings(kind="torchvision", model="resnet18", pretrained=False, width=96, height=64, layer="layer1")
+WHOLE_PICTURE = FlowEncoder(grids=((1, 1),))
+RESNET = ImageModelEncoder(kind="torchvision", model="resnet18", pretrained=False, width=96, height=64, layer="layer1")
 
 
 @pytest.fixture
@@ -82,7 +83,7 @@ def cell_that_changes_most(settings):
     """Where on the 2 by 3 grid the vector changes when the picture's bottom right does."""
     pictures = np.stack([cv2.resize(TEXTURE, (settings.width, settings.height))] * 2)
     pictures[1, -settings.height // 2 :, -settings.width // 3 :] = (255, 0, 0)
-    before, after = build_encoder(settings, 5).encode(pictures, None)
+    before, after = settings.load(5)(pictures, None)
     return divmod(np.abs(after - before).reshape(-1, 6).sum(axis=0).argmax(), 3)
 
 
@@ -99,7 +100,7 @@ def cell_that_changes_most(settings):
     ],
 )
 def test_image_models_keep_the_pictures_layout(kind, model, size):
-    settings = ImageSettings(kind=kind, model=model, pretrained=False, width=size[0], height=size[1])
+    settings = ImageModelEncoder(kind=kind, model=model, pretrained=False, width=size[0], height=size[1])
     assert cell_that_changes_most(settings) == (1, 2)
 
 
@@ -109,7 +110,9 @@ def test_a_hugging_face_model_loads_from_a_folder(tmp_path):
     config = Dinov2WithRegistersConfig(hidden_size=32, num_hidden_layers=1, num_attention_heads=2, patch_size=14)
     torch.manual_seed(0)
     Dinov2WithRegistersModel(config).save_pretrained(tmp_path)
-    assert cell_that_changes_most(ImageSettings(kind="huggingface", model=str(tmp_path), width=168, height=112)) == (
+    assert cell_that_changes_most(
+        ImageModelEncoder(kind="huggingface", model=str(tmp_path), width=168, height=112)
+    ) == (
         1,
         2,
     )
@@ -120,7 +123,7 @@ def test_a_hugging_face_model_loads_from_a_folder(tmp_path):
     ("kind", "model"), [("huggingface", "facebook/dinov2-with-registers-small"), ("timm", "resnet18.a1_in1k")]
 )
 def test_pretrained_models_keep_the_pictures_layout(kind, model):
-    assert cell_that_changes_most(ImageSettings(kind=kind, model=model, width=336, height=224)) == (1, 2)
+    assert cell_that_changes_most(ImageModelEncoder(kind=kind, model=model, width=336, height=224)) == (1, 2)
 
 
 @pytest.mark.parametrize(
@@ -128,4 +131,4 @@ def test_pretrained_models_keep_the_pictures_layout(kind, model):
 )
 def test_a_wrong_name_is_a_clear_error(change, cause):
     with pytest.raises(InputError, match=cause):
-        build_encoder(RESNET.model_copy(update=change), 5)
+        RESNET.model_copy(update=change).load(5)

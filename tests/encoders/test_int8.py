@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from surgest.encoders import frozen, int8
-from surgest.encoders.backbones import load_backbone
-from surgest.encoders.settings import ImageSettings
+from surgest.encoders.backbones import int8
+from surgest.encoders.image_model import ImageModelEncoder
 from surgest.training.device import has_int8
 
 pytestmark = pytest.mark.skipif(not has_int8(), reason="needs a CPU with VNNI, and no GPU")
@@ -18,13 +17,15 @@ PICTURES[2] = 0
 
 def encoder(model="resnet18", **settings):
     size = {"width": 64, "height": 64, "grid": (1, 1)}
-    settings = ImageSettings(kind="torchvision", model=model, pretrained=False, half_precision=False, **size | settings)
-    return frozen.FrozenEncoder(load_backbone(settings))
+    settings = ImageModelEncoder(
+        kind="torchvision", model=model, pretrained=False, half_precision=False, **size | settings
+    )
+    return settings.load(5)
 
 
 def moved(model="resnet18", **settings):
     """For each picture, as a share of its vector's length."""
-    exact, found = (encoder(model, int8=asked, **settings).encode(PICTURES, None) for asked in (False, True))
+    exact, found = (encoder(model, int8=asked, **settings)(PICTURES, None) for asked in (False, True))
     return np.linalg.norm(found - exact, axis=1) / np.linalg.norm(exact, axis=1)
 
 
@@ -36,8 +37,8 @@ def test_bright_dark_and_black_pictures_move_a_little(model, layer):
 
 def test_a_picture_does_not_depend_on_its_batch():
     model = encoder(int8=True, layer="layer3")
-    alone = [model.encode(picture[None], None)[0] for picture in PICTURES]
-    np.testing.assert_allclose(model.encode(PICTURES, None), alone, atol=1e-4)
+    alone = [model(picture[None], None)[0] for picture in PICTURES]
+    np.testing.assert_allclose(model(PICTURES, None), alone, atol=1e-4)
 
 
 def test_a_model_that_it_moves_too_far_stays_in_float32(monkeypatch):

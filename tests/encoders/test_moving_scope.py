@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -11,17 +12,18 @@ from surgest.cohort.simulation.scope import Scope
 from surgest.cohort.simulation.script import SurgeonStyle
 from surgest.core.timeline import WHOLE_RECORDING, Gesture, Span, Timeline
 from surgest.encoders.cache import CachedEncoders
-from surgest.encoders.edges import EdgeEncoder, moved_edges
+from surgest.encoders.edges import EdgeEncoder
 from surgest.encoders.encoding import Encoding
-from surgest.encoders.flow import CAMERA_GAIN, FlowEncoder, StabilisedFlowEncoder, aligned_sample, moved_flow
-from surgest.encoders.settings import EdgeSettings, FlowSettings, PictureSettings
+from surgest.encoders.flow import CAMERA_GAIN, FlowEncoder
+from surgest.encoders.pictures import PictureEncoder
+from surgest.encoders.preprocessing import aligned_sample
 from surgest.recognition.out_of_distribution import OutOfDistributionDetector
 from surgest.recognition.segmenter.settings import SegmenterSettings
 from surgest.video.camera_motion import HEIGHT, SIZE, WIDTH, components
 from surgest.video.recording import Recording
 from surgest.video.stabilising import CORNERS, Stabiliser, in_view
 
-PLAIN, STABILISED = FlowSettings(), FlowSettings(stabilise=True)
+PLAIN, STABILISED = FlowEncoder(), FlowEncoder(stabilise=True)
 TISSUE = cv2.resize(cv2.cvtColor(Scene(*SIZE, (1, 1, 1), 0)._tissue, cv2.COLOR_RGB2GRAY), SIZE)
 TIMES_S = np.arange(60) / 5
 CENTRE = np.s_[40:80, 50:110]
@@ -84,7 +86,7 @@ def test_video_with_no_scene_to_follow_gives_finite_vectors(kind):
     noise = np.random.default_rng(0).integers(256, size=(6, HEIGHT, WIDTH), dtype=np.uint8)
     pictures = {"black": 0 * noise, "white": 0 * noise + 255, "frozen": [TISSUE] * 6, "noise": noise}[kind]
     samples = list(map(aligned_sample, [pictures[0], *pictures[:-1]], pictures, views_of(pictures)))
-    vectors = StabilisedFlowEncoder(STABILISED, 5).encode(np.stack(samples), None)
+    vectors = STABILISED.load(5)(np.stack(samples), None)
     assert np.isfinite(vectors).all()
     assert vectors.any() == (kind == "noise")
 
@@ -126,29 +128,29 @@ def test_a_sample_depends_on_no_later_picture_and_on_no_earlier_part_of_the_wind
 
 def test_pictures_for_a_backbone_are_stabilised_at_their_own_size(encoded):
     def change(stabilise):
-        pictures = encoded(PictureSettings(width=64, height=64, stabilise=stabilise), True).take(np.arange(40))
+        pictures = encoded(PictureEncoder(width=64, height=64, stabilise=stabilise), True).take(np.arange(40))
         return np.median(np.abs(np.diff(pictures[:, 16:48, 16:48].astype(float), axis=0)))
 
     assert change(True) <= change(False) / 2
 
 
 def test_rolled_flow_is_the_flow_of_a_turned_picture():
-    settings = FlowSettings(width=48, height=48, grids=((1, 2), (4, 4)))
+    settings = FlowEncoder(width=48, height=48, grids=((1, 2), (4, 4)))
     flow = np.random.default_rng(0).normal(size=(4, 4, 2)).repeat(12, 0).repeat(12, 1).astype(np.float32)
     turned = np.rot90(np.dstack([-flow[..., 1], flow[..., 0]]), -1)
-    pool = FlowEncoder(settings, 5).pool
-    rolled = moved_flow(pool(flow)[None], settings, np.zeros(2), 1.0, np.ones(1), np.pi / 2)
+    pool = partial(settings.pool, rate_hz=5)
+    rolled = settings.moved(pool(flow)[None], np.zeros(2), 1.0, np.ones(1), np.pi / 2)
     assert rolled[0] == pytest.approx(pool(turned), abs=1e-3)
 
 
 def test_edges_say_where_a_shaft_lies_which_way_it_points_and_that_it_moved():
     empty = np.full((HEIGHT, WIDTH), 100, np.uint8)
     upright = cv2.line(empty.copy(), (120, 0), (120, HEIGHT), 20, 6)
-    cells = EdgeEncoder(EdgeSettings(grid=(1, 2))).encode(np.stack([upright, upright]), empty).reshape(2, 2, 7)
+    cells = EdgeEncoder(grid=(1, 2)).load(5)(np.stack([upright, upright]), empty).reshape(2, 2, 7)
     assert cells[0, :, :4].argmax(axis=1)[1] == 0
     assert (cells[:, :, 4] > 0).tolist() == [[False, True]] * 2
     assert (cells[:, :, 6] > 0).tolist() == [[False, True], [False, False]]
-    moved = moved_edges(cells.reshape(2, -1), EdgeSettings(grid=(1, 2)), np.array([0, 0.5]), 1.0)
+    moved = EdgeEncoder(grid=(1, 2)).moved(cells.reshape(2, -1), np.array([0, 0.5]), 1.0)
     assert moved[:, :7] == pytest.approx(cells[:, 1])
 
 

@@ -9,18 +9,19 @@ from builders import number_in, numbered_video
 
 from surgest import InputError
 from surgest.core.timeline import WHOLE_RECORDING, Span
-from surgest.encoders.backbones import load_backbone
 from surgest.encoders.cache import CachedEncoders
-from surgest.encoders.settings import FinetuneSettings, FlowSettings, ImageSettings, PictureSettings
-from surgest.encoders.unfreezing import unfrozen
-from surgest.recognition.frame.settings import FrameSettings
+from surgest.encoders.flow import FlowEncoder
+from surgest.encoders.image_model import ImageModelEncoder
+from surgest.encoders.pictures import PictureEncoder
+from surgest.recognition.frame.settings import FinetuneSettings, FrameSettings
+from surgest.recognition.frame.unfreezing import unfrozen
 from surgest.video.recording import Recording
 
 
 @pytest.mark.parametrize("clip_samples", [4, 8, 16])
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_patch_that_differs_in_one_picture_shows_at_that_picture_and_place(tmp_path, family, clip_samples):
-    backbone = load_backbone(tiny_video_model(tmp_path, family, clip_samples=clip_samples))
+    backbone = tiny_video_model(tmp_path, family, clip_samples=clip_samples).load_backbone()
     plain = torch.full((2, 21, 3, SIZE, SIZE), 0.5)
     marked = plain.clone()
     marked[1, 19, :, PATCH : 2 * PATCH, 3 * PATCH :] = 1
@@ -33,27 +34,27 @@ def test_a_patch_that_differs_in_one_picture_shows_at_that_picture_and_place(tmp
 
 def test_the_papers_profile_is_timesformer_hr_and_kinetics_is_one_setting():
     paper = FrameSettings(profile="paper")
-    assert (paper.backbone.model, paper.pictures.width, paper.head) == (
+    assert (paper.backbone.model, paper.backbone.pictures.width, paper.head) == (
         "facebook/timesformer-hr-finetuned-ssv2",
         448,
         "linear",
     )
     kinetics = FrameSettings(profile="paper", backbone={"model": "facebook/timesformer-hr-finetuned-k400"})
-    assert (kinetics.backbone.model[-4:], kinetics.pictures) == ("k400", paper.pictures)
-    assert FrameSettings(profile="paper", backbone={"kind": "timm", "model": "resnet18"}).pictures.width == 224
+    assert (kinetics.backbone.model[-4:], kinetics.backbone.pictures) == ("k400", paper.backbone.pictures)
+    assert FrameSettings(profile="paper", backbone={"kind": "timm", "model": "resnet18"}).backbone.pictures.width == 224
 
 
 def test_a_model_that_does_not_fit_is_refused_with_the_cause(tmp_path):
     settings = tiny_video_model(tmp_path, "videomae")
     for change, cause in [({"width": 64}, "made for width: 32 and height: 32"), ({"clip_samples": 5}, "multiple of 2")]:
         with pytest.raises(InputError, match=cause):
-            load_backbone(settings.model_copy(update=change))
+            settings.model_copy(update=change).load_backbone()
 
     file = tmp_path / "videomae/model.safetensors"
     weights = safetensors.torch.load(file.read_bytes())
     safetensors.torch.save_file({name: each for name, each in weights.items() if ".layer.1." not in name}, file)
     with pytest.raises(InputError, match="its files lack"):
-        load_backbone(settings)
+        settings.load_backbone()
 
 
 def test_code_that_comes_with_a_model_is_not_run(tmp_path):
@@ -62,27 +63,27 @@ def test_code_that_comes_with_a_model_is_not_run(tmp_path):
     (tmp_path / "videomae/config.json").write_text(json.dumps(own_code))
     (tmp_path / "videomae/own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     with pytest.raises(InputError, match="never runs"):
-        load_backbone(settings)
+        settings.load_backbone()
     assert not (tmp_path / "ran").exists()
 
 
 def test_a_frozen_video_model_is_an_encoder_whose_clips_ignore_the_batches(tmp_path):
     video = tiny_video_model(tmp_path, "timesformer", clip_samples=12)
-    pictures, recording = PictureSettings(width=128, height=64), Recording.open([numbered_video(tmp_path / "v.mp4", 8)])
-    found = CachedEncoders([FlowSettings(), video, pictures], 5, tmp_path).encode(recording, "v", WHOLE_RECORDING)
+    pictures, recording = PictureEncoder(width=128, height=64), Recording.open([numbered_video(tmp_path / "v.mp4", 8)])
+    found = CachedEncoders([FlowEncoder(), video, pictures], 5, tmp_path).encode(recording, "v", WHOLE_RECORDING)
     vectors = found[video].vectors
     assert vectors.shape == (40, 32 * 16)
     clip = recording.sample(5, (Span(4.8, 7.2),))
     small = np.stack(
         [frame.to_ndarray(width=SIZE, height=SIZE, format="rgb24", interpolation="AREA") for _, frame in clip]
     )
-    backbone = load_backbone(video)
+    backbone = video.load_backbone()
     assert vectors[24:36] == pytest.approx(backbone(backbone.pixels(small[None]))[0].detach().numpy(), abs=0.01)
     assert [number_in(each) for each in found[pictures].take(np.array([39, 0, 7]))] == [195, 0, 35]
 
 
 def test_a_damaged_picture_store_is_made_again(tmp_path):
-    pictures, recording = PictureSettings(width=128, height=64), Recording.open([numbered_video(tmp_path / "v.mp4")])
+    pictures, recording = PictureEncoder(width=128, height=64), Recording.open([numbered_video(tmp_path / "v.mp4")])
     encoders = CachedEncoders([pictures], 5, tmp_path / "cache")
     encoders.encode(recording, "v", WHOLE_RECORDING)
     (store,) = (tmp_path / "cache/v").iterdir()
@@ -95,10 +96,10 @@ def test_a_damaged_picture_store_is_made_again(tmp_path):
 
 
 IMAGE_MODELS = {
-    "resnet": (ImageSettings(kind="torchvision", model="resnet18", layer="layer3", pretrained=False), "layer3.1."),
-    "vit": (ImageSettings(kind="timm", model="test_vit", pretrained=False), "blocks.5."),
-    "convnext": (ImageSettings(kind="timm", model="test_convnext", pretrained=False), "stages.3.blocks.1."),
-    "torchvision": (ImageSettings(kind="torchvision", model="resnet18", pretrained=False), "layer4.1."),
+    "resnet": (ImageModelEncoder(kind="torchvision", model="resnet18", layer="layer3", pretrained=False), "layer3.1."),
+    "vit": (ImageModelEncoder(kind="timm", model="test_vit", pretrained=False), "blocks.5."),
+    "convnext": (ImageModelEncoder(kind="timm", model="test_convnext", pretrained=False), "stages.3.blocks.1."),
+    "torchvision": (ImageModelEncoder(kind="torchvision", model="resnet18", pretrained=False), "layer4.1."),
 }
 
 
@@ -110,7 +111,7 @@ def test_only_the_last_block_learns_and_what_it_learned_stays_in_a_plain_model(t
     else:
         settings, block = IMAGE_MODELS[family]
         settings = settings.model_copy(update={"width": 64, "height": 64})
-    backbone, pixels = load_backbone(settings), torch.rand(1, 8, 3, settings.height, settings.width)
+    backbone, pixels = settings.load_backbone(), torch.rand(1, 8, 3, settings.height, settings.width)
     before = {name: each.clone() for name, each in backbone.state_dict().items()}
     with unfrozen(backbone, FinetuneSettings(mode=mode, blocks=1, lora_blocks=1)):
         learning = [each for each in backbone.parameters() if each.requires_grad]
@@ -127,6 +128,6 @@ def test_only_the_last_block_learns_and_what_it_learned_stays_in_a_plain_model(t
 
 
 def test_more_blocks_than_a_model_has_are_refused(tmp_path):
-    backbone = load_backbone(tiny_video_model(tmp_path, "vivit"))
+    backbone = tiny_video_model(tmp_path, "vivit").load_backbone()
     with pytest.raises(InputError, match="runs 2 block"), unfrozen(backbone, FinetuneSettings(blocks=3)):
         pass

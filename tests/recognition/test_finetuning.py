@@ -12,13 +12,14 @@ from surgest.cohort.simulation.script import SurgeonStyle, draw_timeline
 from surgest.core.grid import label_indices
 from surgest.core.timeline import WHOLE_RECORDING
 from surgest.encoders.cache import CachedEncoders
-from surgest.encoders.settings import FinetuneSettings, ImageSettings, PictureSettings
+from surgest.encoders.image_model import ImageModelEncoder
+from surgest.encoders.pictures import PictureEncoder
 from surgest.recognition.auc import mean_auc
 from surgest.recognition.frame import finetuning
 from surgest.recognition.frame.clip_loading import read_ahead, zoomed_and_turned
 from surgest.recognition.frame.finetuning import Finetuning, LabelledPictures, finetune
 from surgest.recognition.frame.model import FrameModel
-from surgest.recognition.frame.settings import FrameSettings
+from surgest.recognition.frame.settings import FinetuneSettings, FrameSettings
 from surgest.storage.schema import overlaid
 from surgest.video.recording import Recording
 
@@ -36,7 +37,7 @@ BRIEF = {
 @pytest.fixture(scope="module")
 def cases(tmp_path_factory):
     """Simulated operations, each by another surgeon on other tissue."""
-    folder, pictures, found = tmp_path_factory.mktemp("cases"), PictureSettings(width=SIZE, height=SIZE), []
+    folder, pictures, found = tmp_path_factory.mktemp("cases"), PictureEncoder(width=SIZE, height=SIZE), []
     for seed in range(100):
         rng = np.random.default_rng(seed)
         style = SurgeonStyle.draw(rng)
@@ -94,7 +95,7 @@ def test_a_run_that_was_stopped_resumes_to_the_same_weights(tmp_path, cases, mon
 
 def test_a_batch_in_parts_takes_the_steps_of_a_whole_one(tmp_path, cases):
     # Batch normalisation would show here, if it were learning.
-    backbone = ImageSettings(
+    backbone = ImageModelEncoder(
         kind="torchvision", model="resnet18", layer="layer1", pretrained=False, width=32, height=32
     )
 

@@ -7,7 +7,7 @@ import torch
 from surgest import InputError, Taxonomy
 from surgest.core.grid import UNLABELLED
 from surgest.encoders.encoding import Encoding
-from surgest.encoders.settings import FlowSettings
+from surgest.encoders.flow import FlowEncoder
 from surgest.recognition.auc import mean_auc
 from surgest.recognition.frame.model import FrameModel
 from surgest.recognition.frame.settings import FrameConfig, FrameSettings
@@ -22,7 +22,7 @@ def config(**settings):
     return FrameConfig(
         taxonomy=Taxonomy(labels=["slow", "fast"]),
         rate_hz=5,
-        encoders=(FlowSettings(),),
+        encoders=(FlowEncoder(),),
         input_width=3,
         settings=FrameSettings(**quick | settings),
         simulated=True,

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,8 +9,8 @@ from surgest import Probabilities, Taxonomy
 from surgest.core.grid import UNLABELLED, gesture_numbers
 from surgest.core.timeline import WHOLE_RECORDING
 from surgest.encoders.encoding import Encoding
-from surgest.encoders.flow import FlowEncoder, moved_flow
-from surgest.encoders.settings import FlowSettings
+from surgest.encoders.flow import FlowEncoder
+from surgest.encoders.image_model import RESNET
 from surgest.recognition.evaluation import Prediction
 from surgest.recognition.recogniser import Training, TrainingCase
 from surgest.recognition.segmenter.clips import Clip, ClipSampler
@@ -18,7 +19,7 @@ from surgest.recognition.segmenter.fitting import fit_segmenter
 from surgest.recognition.segmenter.model import Segmenter
 from surgest.recognition.segmenter.priors import GesturePriors
 from surgest.recognition.segmenter.self_training import labelled_by_first_model
-from surgest.recognition.segmenter.settings import RESNET, AugmentationSettings, DecodingSettings, SegmenterSettings
+from surgest.recognition.segmenter.settings import AugmentationSettings, DecodingSettings, SegmenterSettings
 from surgest.recognition.segmenter.targets import GAP, with_gaps
 
 TAXONOMY = Taxonomy(labels=["a", "b", "c"])
@@ -79,10 +80,10 @@ def test_clips_keep_each_sample_with_its_label(length):
 
 
 def test_moved_flow_is_the_flow_of_a_moved_and_faster_picture():
-    settings, flow = FlowSettings(), np.zeros((120, 160, 2), np.float32)
+    settings, flow = FlowEncoder(), np.zeros((120, 160, 2), np.float32)
     flow[40:80, 60:100] = (3, -1)
-    pool = FlowEncoder(settings, 5).pool
-    moved = moved_flow(pool(flow)[None], settings, np.array([1 / 6, -1 / 8]), 1.0, np.array([2.0]))
+    pool = partial(settings.pool, rate_hz=5)
+    moved = settings.moved(pool(flow)[None], np.array([1 / 6, -1 / 8]), 1.0, np.array([2.0]))
     assert moved[0] == pytest.approx(pool(2 * np.roll(flow, (-20, 20), axis=(0, 1))), abs=1e-3)
 
 

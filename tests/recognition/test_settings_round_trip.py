@@ -8,7 +8,7 @@ import pytest
 
 from surgest import init_workspace
 from surgest.encoders.cache import identity
-from surgest.encoders.settings import FlowSettings
+from surgest.encoders.flow import FlowEncoder
 from surgest.recognition.frame.settings import FrameSettings
 from surgest.recognition.ms_tcn import MsTcnSettings
 from surgest.recognition.segmenter.settings import LiveSettings, SegmenterSettings, live_settings
@@ -78,8 +78,8 @@ def test_the_hash_in_a_stored_search_still_matches(model, section, stored):
 
 
 def test_cached_encodings_are_still_found():
-    assert "stabilise" not in identity(FlowSettings())[0]
-    assert identity(FlowSettings(stabilise=True))[0]["stabilise"]
+    assert "stabilise" not in identity(FlowEncoder())[0]
+    assert identity(FlowEncoder(stabilise=True))[0]["stabilise"]
 
 
 @pytest.mark.parametrize("model", ["segmenter", "frame_model", "ms_tcn"])

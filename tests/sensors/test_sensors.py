@@ -13,7 +13,7 @@ from surgest import InputError, Taxonomy, import_cohort, simulate_cohort
 from surgest.cohort.windows import WindowRules
 from surgest.core.timeline import WHOLE_RECORDING
 from surgest.encoders.encoding import Encoding
-from surgest.encoders.sensors import encode_sensors
+from surgest.encoders.sensors import SensorEncoder
 from surgest.ops.cohort import checked_cohort
 from surgest.recognition.recogniser import Training, TrainingCase
 from surgest.recognition.segmenter.method import SegmenterMethod
@@ -79,8 +79,8 @@ def test_a_fast_table_is_averaged_down_and_gives_the_vectors_of_a_slow_one_in_an
     clean(30).assign(force=lambda own: 50 * own["force"] + 3).to_csv(tmp_path / "slow.csv", index=False)
     fast, slow = (read(tmp_path / f"{name}.csv") for name in ("fast", "slow"))
     assert len(fast.times_s) == 500
-    assert encode_sensors(fast, np.arange(1, 49), 5).vectors == pytest.approx(
-        encode_sensors(slow, np.arange(1, 49), 5).vectors, abs=0.05
+    assert SensorEncoder().encode(fast, np.arange(1, 49), 5).vectors == pytest.approx(
+        SensorEncoder().encode(slow, np.arange(1, 49), 5).vectors, abs=0.05
     )
 
 
@@ -143,9 +143,11 @@ def test_gaps_and_dead_missing_or_short_channels_are_named_and_left_as_missing(c
     ):
         assert any(part in note for note in found.notes), found.notes
     gapped, dead = (found.sensors.tables[f"sim-0{number}-01"] for number in (1, 2))
-    assert set(range(50)) - set(encode_sensors(gapped, np.arange(50), 5).present().samples) == set(range(26, 40))
+    assert set(range(50)) - set(SensorEncoder().encode(gapped, np.arange(50), 5).present().samples) == set(
+        range(26, 40)
+    )
     assert np.isnan(dead.with_channels(["left_x"]).values).all()
-    assert np.isfinite(encode_sensors(dead, np.arange(50), 5).vectors).all()
+    assert np.isfinite(SensorEncoder().encode(dead, np.arange(50), 5).vectors).all()
 
 
 def test_millimetres_at_one_site_are_refused_until_they_are_declared(cohort):

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from surgest.encoders.base import build_encoder
-from surgest.encoders.settings import ImageSettings
+from surgest.encoders.image_model import ImageModelEncoder
 from surgest.recognition.segmenter.network import SegmenterNetwork
 from surgest.recognition.segmenter.settings import SegmenterSettings
 from surgest.training.device import best_device, cpu_only
@@ -14,11 +13,11 @@ pytestmark = pytest.mark.skipif(best_device().type != "cuda", reason="needs a CU
 
 
 def test_an_image_encoder_gives_the_same_vectors():
-    settings = ImageSettings(kind="timm", model="resnet18", pretrained=False)
+    settings = ImageModelEncoder(kind="timm", model="resnet18", pretrained=False)
     pictures = np.random.default_rng(0).integers(0, 255, (4, 224, 224, 3), dtype=np.uint8)
-    on_gpu = build_encoder(settings, 5).encode(pictures, None)
+    on_gpu = settings.load(5)(pictures, None)
     with cpu_only():
-        assert on_gpu == pytest.approx(build_encoder(settings, 5).encode(pictures, None), abs=0.01)
+        assert on_gpu == pytest.approx(settings.load(5)(pictures, None), abs=0.01)
 
 
 def test_the_papers_network_gives_the_same_logits():

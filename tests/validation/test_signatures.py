@@ -7,11 +7,12 @@ from reencoding import reencode
 from surgest.core.timeline import WHOLE_RECORDING, Span
 from surgest.encoders.cache import CachedEncoders
 from surgest.encoders.encoding import Encoding
-from surgest.encoders.settings import FlowSettings, PictureSettings
+from surgest.encoders.flow import FlowEncoder
+from surgest.encoders.pictures import PictureEncoder
 from surgest.validation.signatures import DOUBTFUL, SAME, Signature, Signatures
 from surgest.video.recording import Recording
 
-FLOW = FlowSettings()
+FLOW = FlowEncoder()
 
 
 def signed(*videos):
@@ -43,7 +44,7 @@ def test_signatures_of_another_encoder_or_of_only_some_videos_cannot_clear_a_coh
     assert not Signatures.of([video], video.encoder, complete=False).covers(video.encoder)
 
 
-@pytest.mark.parametrize("settings", [FLOW, PictureSettings(width=64, height=48)], ids=["flow", "pictures"])
+@pytest.mark.parametrize("settings", [FLOW, PictureEncoder(width=64, height=48)], ids=["flow", "pictures"])
 def test_a_real_operation_is_known_smaller_and_trimmed(shared, tmp_path, settings):
     def signature(path, window=WHOLE_RECORDING):
         encoded = CachedEncoders([settings], 5, tmp_path).encode(Recording.open([path]), path.stem, window)

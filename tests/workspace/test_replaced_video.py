@@ -10,12 +10,12 @@ from builders import numbered_video, write
 from surgest import InputError, init_workspace
 from surgest.core.timeline import WHOLE_RECORDING
 from surgest.encoders.cache import CachedEncoders
-from surgest.encoders.settings import FlowSettings
+from surgest.encoders.flow import FlowEncoder
 from surgest.video.recording import Recording
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.encodings import encode_case
 
-FLOW = FlowSettings()
+FLOW = FlowEncoder()
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import logging
 import shutil
 from collections.abc import Collection, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -13,9 +12,9 @@ from surgest.annotations.window import parse_window
 from surgest.cohort.recordings import recording_of
 from surgest.commands.analyze import open_models
 from surgest.core.errors import InputError
-from surgest.core.grid import window_samples
 from surgest.core.wording import listed
-from surgest.encoders.inputs import Found, encode_inputs
+from surgest.encoders.base import Encoder, encode_sources
+from surgest.encoders.encoding import Encoded
 from surgest.experiments.recognising import recognise_videos
 from surgest.features.records import Records
 from surgest.inference.bundle import Models
@@ -150,11 +149,11 @@ def _recognised(
     encoders, rate_hz = recogniser.encoders(cache), recogniser.config.rate_hz
     read, likeness = signed_input(recogniser.config.inputs), dict[str, float]()
 
-    def encode(case: Any) -> Found:
+    def encode(case: Any) -> dict[Encoder, Encoded]:
         window, key = parse_window(case.window), hash_values(case.case_id)
-        of_video = partial(encoders.encode, recording_of(case.parts, raw), key, window) if case.has_video else None
-        samples = window_samples(window, case.duration_s, rate_hz)
-        found = encode_inputs(recogniser.inputs, of_video, sensors.get(case.case_id), samples, rate_hz)
+        video = encoders.source(recording_of(case.parts, raw), key, window) if case.has_video else None
+        sources = {"video": video, "sensors": sensors.get(case.case_id)}
+        found = encode_sources(recogniser.inputs, sources, window, case.duration_s, rate_hz)
         if read and case.has_video:
             likeness[case.case_id] = frozen.likeness(Signature(found[read], read, rate_hz))
         return found

@@ -12,7 +12,7 @@ import numpy as np
 from surgest.core.errors import InputError
 from surgest.core.grid import first_sample_from
 from surgest.core.timeline import Timeline
-from surgest.encoders.base import build_encoder
+from surgest.encoders.base import video_encoders
 from surgest.encoders.encoding import half_precision
 from surgest.encoders.preprocessing import Preprocessor
 from surgest.features.table import feature_table
@@ -66,8 +66,7 @@ class _Watcher:
         self._config, self._stream = segmenter.config, StreamingSegmenter(segmenter)
         self._decoder, self._flags = LiveDecoder(segmenter.config), flag
         self._encoders = {
-            each: stored.get(each) or build_encoder(each, self._config.rate_hz)
-            for each in self._config.settings.past_only_encoders
+            each: stored.get(each) or each.load(self._config.rate_hz) for each in video_encoders(self._config.inputs)
         }
         # They are not registered, so a bundle of champions has none.
         ranges = models.folder / "live_ranges/config.json"
@@ -109,7 +108,7 @@ class _Watcher:
             scaled = prepare(sample, picture)
             inputs = zip(self._encoders.values(), scaled, previous, strict=True)
             values, boundaries = self._stream.step(
-                [half_precision(e.encode(now[None], was))[0] for e, now, was in inputs]
+                [half_precision(encode(now[None], was))[0] for encode, now, was in inputs]
             )
             label, previous = decoder.add(values, boundaries), scaled
             yield {

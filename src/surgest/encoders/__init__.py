@@ -1,1 +1,1 @@
-"""Encoders turn the pictures on the time grid into one vector for each sample."""
+"""Encoders turn one source of a case, such as its video or its sensors, into one vector for each sample."""

@@ -1,55 +1,99 @@
-"""What image and video models have in common: clips in, one vector for each picture out."""
+"""What encoders share that run a pretrained image or video network, which a model can also fine-tune."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-import torch
-from torch import Tensor, nn
+from surgest.core.errors import InputError
+from surgest.encoders.base import EncodeBatch, VideoEncoder
+from surgest.encoders.grids import Grid
+from surgest.encoders.pictures import PictureEncoder
+from surgest.runtime.offline import stay_offline
+from surgest.storage.hashing import hash_paths
 
-from surgest.encoders.settings import BackboneSettings
+if TYPE_CHECKING:
+    from surgest.encoders.backbones.network import Backbone
 
-
-class Published(NamedTuple):
-    model: nn.Module
-    # Maps normalised clips (n, samples, 3, height, width) to maps (n * samples, channels, rows, columns).
-    feature_maps: Callable[[Tensor], Tensor]
-    mean: Sequence[float]
-    std: Sequence[float]
-    # What builds the model again with no download.
-    architecture: Mapping[str, Any]
+# What builds a Hugging Face network again with no download. It is empty for one that its library builds by name.
+Architecture = Mapping[str, Any]
 
 
-class Backbone(nn.Module):
-    """Maps pixels (n, samples, 3, height, width) in [0, 1] to vectors (n, samples, width), pooled on a grid."""
+class BackboneEncoder(VideoEncoder):
+    """An encoder that pools a network's feature map on a grid."""
 
-    def __init__(self, published: Published, settings: BackboneSettings) -> None:
-        super().__init__()
-        self.model, self.architecture, self.settings = published.model, dict(published.architecture), settings
-        self._feature_maps = published.feature_maps
-        self.mean = nn.Buffer(torch.tensor(published.mean).view(-1, 1, 1))
-        self.std = nn.Buffer(torch.tensor(published.std).view(-1, 1, 1))
-        self.clip_samples = settings.clip_samples if settings.kind == "video" else 1
-        self.eval()
+    needs_gpu = True
 
-    def train(self, mode: bool = True) -> Self:
-        """Never in training mode: batch statistics would tie a result to how its batch was split up."""
-        return super().train(False)
+    if TYPE_CHECKING:
+        # A subclass declares these as fields, with the defaults that suit it.
+        model: str
+        pretrained: bool
+        grid: Grid
+        centre: bool
 
-    def pixels(self, pictures: np.ndarray) -> Tensor:
-        """From bytes (..., height, width, 3)."""
-        return torch.from_numpy(pictures).to(self.mean.device).movedim(-1, -3) / 255
+    @abstractmethod
+    def build(self, architecture: Architecture | None) -> "Backbone":
+        """Return the network from its library. Raise ValueError or the library's error if it fits no such pictures."""
 
-    def blank(self) -> Tensor:
-        return torch.zeros(1, 1, 3, self.settings.height, self.settings.width).to(self.mean)
+    @abstractmethod
+    def freeze(self, backbone: "Backbone") -> EncodeBatch:
+        """Return the function that encodes pictures with this network, which may be changed to make it faster."""
 
-    def noise(self) -> Tensor:
-        return torch.rand(self.blank().shape, generator=torch.Generator().manual_seed(0)).to(self.mean)
+    @property
+    def title(self) -> str:
+        return f"the frozen model {self.model}"
 
-    def forward(self, pixels: Tensor) -> Tensor:
-        count, samples = pixels.shape[:2]
-        if missing := -samples % self.clip_samples:
-            pixels = torch.cat([pixels, pixels[:, -1:].expand(-1, missing, -1, -1, -1)], dim=1)
-        maps = self._feature_maps(((pixels - self.mean) / self.std).reshape(-1, self.clip_samples, *pixels.shape[2:]))
-        cells = nn.functional.adaptive_avg_pool2d(maps.float(), self.settings.grid)
-        return cells.flatten(1).unflatten(0, (count, -1))[:, :samples]
+    @property
+    def is_centred(self) -> bool:
+        return self.centre
+
+    @property
+    def pictures(self) -> PictureEncoder:
+        """Return the input of a model that fine-tunes this network."""
+        return PictureEncoder(width=self.width, height=self.height, stabilise=self.stabilise)
+
+    def weights_hash(self) -> str | None:
+        return hash_paths(folder) if (folder := Path(self.model)).is_dir() else None
+
+    def load(self, rate_hz: float) -> EncodeBatch:
+        return self.freeze(self.load_backbone())
+
+    def load_backbone(self, architecture: Architecture | None = None) -> "Backbone":
+        """Return the network as it was published. Given an `architecture`, its weights are left for the caller."""
+        import torch
+
+        stay_offline()
+        wanted = self if architecture is None else self.model_copy(update={"pretrained": False})
+        try:
+            with torch.random.fork_rng(devices=[]):
+                torch.manual_seed(0)
+                return wanted.build(architecture)
+        except (OSError, ValueError, RuntimeError, AssertionError) as error:
+            raise InputError(
+                f"the {self.kind} model {self.model!r} cannot encode {self.width}x{self.height} pictures: {error}"
+            ) from error
+
+    def read_backbone(self, architecture: Architecture | None, folder: Path) -> "Backbone":
+        """Return the network that `save_backbone` wrote to a folder. It is on the CPU, and nothing is downloaded."""
+        from surgest.encoders.backbones.storage import load_hub_weights
+        from surgest.training.weights import load_weights
+
+        if not architecture:
+            load_weights(backbone := self.load_backbone({}), folder)
+            return backbone
+        try:
+            load_hub_weights(backbone := self.load_backbone(architecture), folder)
+        except Exception as error:  # The library's errors share no narrower base.
+            saved_under, installed = architecture.get("transformers_version"), version("transformers")
+            remedy = "" if saved_under == installed else f"; install transformers=={saved_under}, or train it again"
+            raise InputError(
+                f"{folder}: its weights were saved under transformers {saved_under}, "
+                f"and cannot be loaded under {installed} ({error}){remedy}"
+            ) from error
+        return backbone
+
+
+def backbone_encoders(encoders: Iterable[object]) -> list[BackboneEncoder]:
+    """Return those of the encoders that have weights, which a bundle must hold."""
+    return [each for each in encoders if isinstance(each, BackboneEncoder)]

@@ -4,13 +4,13 @@ Flow says how the instruments move. This says where they lie, and which way they
 """
 
 from collections.abc import Sequence
+from typing import Literal
 
-import cv2
 import numpy as np
+from pydantic import PositiveInt
 
-from surgest.encoders.flow import picture_pairs
-from surgest.encoders.grids import moved_cells
-from surgest.encoders.settings import EdgeSettings
+from surgest.encoders.base import EncodeBatch, Pixels, Variation, VideoEncoder
+from surgest.encoders.grids import Grid, mean_in_cells, moved_cells, picture_pairs
 
 # Four orientations, their mean, the brightness, and the change since the sample before.
 VALUES_PER_CELL = 7
@@ -19,27 +19,63 @@ STRENGTH_GAIN, BRIGHTNESS_GAIN = 1 / 3, 1 / 40
 DIAGONAL = 0.5**0.5
 
 
-class EdgeEncoder:
-    def __init__(self, settings: EdgeSettings) -> None:
+class EdgeEncoder(VideoEncoder):
+    version = 1
+    is_grey = True
+
+    # Edges and brightness, which say where the instruments lie.
+    kind: Literal["edges"] = "edges"
+    # Pictures are scaled to this width, in pixels.
+    width: Pixels = 160
+    # Pictures are scaled to this height.
+    height: Pixels = 120
+    # The rows and columns of the cells over which edges are averaged.
+    grid: Grid = (6, 8)
+    # Whether the video's mean is subtracted, which removes much of what is particular to its site.
+    centre: bool = True
+    # It is centred on the mean of so many samples around it, since a scope moves on. Null takes the whole video's.
+    centre_samples: PositiveInt | None = 150
+    # Whether the scope's own motion is taken out of the pictures.
+    stabilise: bool = False
+
+    @property
+    def title(self) -> str:
+        return "edges and brightness"
+
+    @property
+    def is_centred(self) -> bool:
+        return self.centre
+
+    @property
+    def centring_samples(self) -> int | None:
+        return self.centre_samples
+
+    def load(self, rate_hz: float) -> EncodeBatch:
+        # Late, since reading params.yaml imports this module.
+        import cv2
+
         cv2.setNumThreads(1)
-        self._cells = settings.grid[::-1]
 
-    def encode(self, pictures: np.ndarray, previous: np.ndarray | None) -> np.ndarray:
-        cells = np.stack([self._pooled(pair) for pair in picture_pairs(pictures, previous)])
-        edges, brightness, change = np.sqrt(cells[..., :4]), cells[..., 4:5], np.sqrt(cells[..., 5:])
-        # Orientations are taken against their mean, which parts a shaft's direction from the light on it.
-        strength = edges.mean(axis=-1, keepdims=True)
-        values = edges - strength, STRENGTH_GAIN * strength, BRIGHTNESS_GAIN * brightness, change
-        return np.concatenate(values, axis=-1).reshape(len(pictures), -1)
+        def pooled(pair: Sequence[np.ndarray]) -> np.ndarray:
+            before, picture = (each.astype(np.float32) for each in pair)
+            across, down = cv2.Sobel(picture, -1, 1, 0), cv2.Sobel(picture, -1, 0, 1)
+            maps = across, down, (across + down) * DIAGONAL, (across - down) * DIAGONAL, picture, picture - before
+            return np.dstack([mean_in_cells(np.abs(each), self.grid) for each in maps])
 
-    def _pooled(self, pair: Sequence[np.ndarray]) -> np.ndarray:
-        before, picture = (each.astype(np.float32) for each in pair)
-        across, down = cv2.Sobel(picture, -1, 1, 0), cv2.Sobel(picture, -1, 0, 1)
-        maps = across, down, (across + down) * DIAGONAL, (across - down) * DIAGONAL, picture, picture - before
-        return np.dstack([cv2.resize(np.abs(each), self._cells, interpolation=cv2.INTER_AREA) for each in maps])
+        def encode(pictures: np.ndarray, previous: np.ndarray | None) -> np.ndarray:
+            cells = np.stack([pooled(pair) for pair in picture_pairs(pictures, previous)])
+            edges, brightness, change = np.sqrt(cells[..., :4]), cells[..., 4:5], np.sqrt(cells[..., 5:])
+            # Orientations are taken against their mean, which parts a shaft's direction from the light on it.
+            strength = edges.mean(axis=-1, keepdims=True)
+            values = edges - strength, STRENGTH_GAIN * strength, BRIGHTNESS_GAIN * brightness, change
+            return np.concatenate(values, axis=-1).reshape(len(pictures), -1)
 
+        return encode
 
-def moved_edges(vectors: np.ndarray, settings: EdgeSettings, shift: np.ndarray, zoom: float) -> np.ndarray:
-    """Vectors (n, width) from a camera that is moved by `shift` (down, right) and zoomed."""
-    cells = vectors.reshape(len(vectors), -1, VALUES_PER_CELL)
-    return (moved_cells(settings.grid, settings.grid, shift, zoom) @ cells).reshape(vectors.shape)
+    def augmented(self, vectors: np.ndarray, variation: Variation) -> np.ndarray:
+        return self.moved(vectors, *variation.draw_view())
+
+    def moved(self, vectors: np.ndarray, shift: np.ndarray, zoom: float) -> np.ndarray:
+        """Return vectors (n, width) as from a camera that is moved by `shift` (down, right) and zoomed."""
+        cells = vectors.reshape(len(vectors), -1, VALUES_PER_CELL)
+        return (moved_cells(self.grid, self.grid, shift, zoom) @ cells).reshape(vectors.shape)

@@ -1,10 +1,11 @@
-"""A recording's vectors, and their Parquet file."""
+"""What an encoder gives for one recording: as a rule its vectors, which are stored as Parquet."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Protocol
+from typing import ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
@@ -14,20 +15,64 @@ from surgest.storage.files import atomic_write
 
 # Batches are gathered into row groups of about this many samples, which compress and load well.
 ROW_GROUP_SAMPLES = 1024
+# Adds ascending samples (n,) and their values to a file.
+Append = Callable[[np.ndarray, np.ndarray], None]
+
+
+class Encoded(ABC):
+    """One encoder's output at ascending `samples` (n,) of the time grid."""
+
+    SUFFIX: ClassVar[str]
+    samples: np.ndarray
+
+    @classmethod
+    @abstractmethod
+    def read(cls, path: Path) -> Self: ...
+
+    @abstractmethod
+    def write(self, path: Path) -> None: ...
+
+    @classmethod
+    @abstractmethod
+    def writer(cls, path: Path) -> AbstractContextManager[Append]:
+        """Stream batches to a file, so that memory does not follow the recording's length."""
+
+    @abstractmethod
+    def vectors_at(self, rows: np.ndarray) -> np.ndarray:
+        """Return a vector for each of these rows (n,), without running any network."""
+
+    def is_whole(self) -> bool:
+        """Return whether its file is free of the damage that `read` does not notice."""
+        return True
+
+    def held_at(self, samples: np.ndarray, rate_ratio: float) -> "Encoding":
+        """Return it on a finer grid, each vector held until the next. `rate_ratio` is its rate over that grid's.
+
+        A span of a window that starts between two of its samples takes the later one.
+        """
+        if not len(self.samples):
+            return Encoding.missing(samples)
+        rows = self.samples.searchsorted(np.floor(samples * rate_ratio + 1e-6)).clip(max=len(self.samples) - 1)
+        return Encoding(samples, self.vectors_at(rows))
 
 
 @dataclass(frozen=True)
-class Encoding:
+class Encoding(Encoded):
     """Vectors (n, width), in half precision, at ascending samples (n,) of the time grid."""
 
-    SUFFIX: ClassVar[str] = ".parquet"
+    SUFFIX = ".parquet"
 
     samples: np.ndarray
     vectors: np.ndarray
 
     @classmethod
-    def read(cls, path: Path) -> "Encoding":
-        """Row group by row group: read whole, Parquet takes several times the vectors' own memory."""
+    def of(cls, samples: np.ndarray, vectors: np.ndarray) -> Self:
+        """Return the encoding of vectors in any precision."""
+        return cls(samples, half_precision(vectors))
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """Read the file one row group at a time, since reading it whole takes several times the vectors' memory."""
         with pq.ParquetFile(path, page_checksum_verification=True) as file:
             shape = file.metadata.num_rows, file.schema_arrow.field("vector").type.list_size
             samples, vectors, start = np.empty(shape[0], np.int64), np.empty(shape, np.float16), 0
@@ -39,7 +84,7 @@ class Encoding:
 
     @classmethod
     def missing(cls, samples: np.ndarray) -> "Encoding":
-        """Of an input that the case lacks."""
+        """Return the encoding of a source that the case lacks, which is NaN at every sample."""
         return cls(samples, np.full((len(samples), 1), np.nan, np.float16))
 
     @classmethod
@@ -50,20 +95,23 @@ class Encoding:
     def side_by_side(cls, encodings: Sequence["Encoding"]) -> "Encoding":
         return cls(encodings[0].samples, np.concatenate([encoding.vectors for encoding in encodings], axis=1))
 
+    def vectors_at(self, rows: np.ndarray) -> np.ndarray:
+        return self.vectors[rows]
+
     def present(self) -> "Encoding":
-        """Without the samples at which its input is missing, whose vectors are NaN."""
+        """Return it without the samples at which its source is missing, whose vectors are NaN."""
         known = ~np.isnan(self.vectors[:, 0])
         return self if known.all() else Encoding(self.samples[known], self.vectors[known])
 
     def centred(self, length: int | None = None) -> "Encoding":
-        """Each sample less the mean of so many around it, or of all."""
+        """Return each vector less the mean of the `length` around it, or of all."""
         if length:
             return self._less_running_mean(length // 2, length // 2)
         mean = self.vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
         return Encoding(self.samples, np.subtract(self.vectors, mean, out=np.empty_like(self.vectors)))
 
     def centred_on_past(self, length: int | None = None) -> "Encoding":
-        """Each sample less the mean of so many up to it, or of all up to it."""
+        """Return each vector less the mean of the `length` up to it, or of all up to it."""
         if length:
             return self._less_running_mean(length - 1, 0)
         sums = np.cumsum(self.vectors, axis=0, dtype=np.float32)
@@ -71,10 +119,33 @@ class Encoding:
         return Encoding(self.samples, np.subtract(self.vectors, sums, out=np.empty_like(self.vectors)))
 
     def write(self, path: Path) -> None:
-        with encoding_writer(path) as append:
+        with self.writer(path) as append:
             for start in range(0, len(self.samples), ROW_GROUP_SAMPLES):
                 rows = slice(start, start + ROW_GROUP_SAMPLES)
-                append(Encoding(self.samples[rows], self.vectors[rows]))
+                append(self.samples[rows], self.vectors[rows])
+
+    @classmethod
+    @contextmanager
+    def writer(cls, path: Path) -> Iterator[Append]:
+        pending: list[Encoding] = []
+        writer = None
+
+        def flush() -> None:
+            nonlocal writer
+            table = cls.in_sequence(pending)._as_table()
+            writer = writer or opened.enter_context(pq.ParquetWriter(partial, table.schema, write_page_checksum=True))
+            writer.write_table(table)
+            pending.clear()
+
+        def append(samples: np.ndarray, vectors: np.ndarray) -> None:
+            pending.append(cls.of(samples, vectors))
+            if sum(len(waiting.samples) for waiting in pending) >= ROW_GROUP_SAMPLES:
+                flush()
+
+        with atomic_write(path) as partial, ExitStack() as opened:
+            yield append
+            if pending:
+                flush()
 
     def _less_running_mean(self, before: int, after: int) -> "Encoding":
         rows, count = np.arange(len(self.samples)), len(self.samples)
@@ -94,31 +165,3 @@ class Encoding:
 def half_precision(vectors: np.ndarray) -> np.ndarray:
     largest = np.finfo(np.float16).max / 2  # Leaves room to subtract the mean.
     return np.clip(vectors, -largest, largest).astype(np.float16)
-
-
-class Append(Protocol):
-    def __call__(self, batch: Encoding) -> None: ...
-
-
-@contextmanager
-def encoding_writer(path: Path) -> Iterator[Append]:
-    """Stream batches to a file, so that memory does not follow the recording's length."""
-    pending: list[Encoding] = []
-    writer = None
-
-    def flush() -> None:
-        nonlocal writer
-        table = Encoding.in_sequence(pending)._as_table()
-        writer = writer or opened.enter_context(pq.ParquetWriter(partial, table.schema, write_page_checksum=True))
-        writer.write_table(table)
-        pending.clear()
-
-    def append(batch: Encoding) -> None:
-        pending.append(batch)
-        if sum(len(waiting.samples) for waiting in pending) >= ROW_GROUP_SAMPLES:
-            flush()
-
-    with atomic_write(path) as partial, ExitStack() as opened:
-        yield append
-        if pending:
-            flush()

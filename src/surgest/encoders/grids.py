@@ -1,21 +1,39 @@
-"""Pooling a grid's cells as a camera that is moved, zoomed or rolled would see them."""
+"""What flow and edges share: pairs of grey pictures, and grids of cells as a camera that is moved would see them."""
+
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+from pydantic import PositiveInt
 
-from surgest.encoders.settings import Grid
-
+# Rows and columns of the cells over which a picture's values are averaged.
+Grid = tuple[PositiveInt, PositiveInt]
 # A rolled cell is pooled from this many points along each side.
 POINTS_PER_SIDE = 8
 
 
+def picture_pairs(pictures: np.ndarray, previous: np.ndarray | None) -> Iterable[Sequence[np.ndarray]]:
+    """Pair each sample's grey picture with the one before it. A stabilised sample holds both, already aligned."""
+    if pictures.dtype.names:
+        return pictures["pair"]
+    return zip([pictures[0] if previous is None else previous, *pictures[:-1]], pictures, strict=True)
+
+
+def mean_in_cells(values: np.ndarray, grid: Sequence[int]) -> np.ndarray:
+    """Return the means (rows, columns, ...) of a picture's values in the cells of a grid."""
+    # Late, since reading params.yaml imports this module.
+    import cv2
+
+    return cv2.resize(values, (grid[1], grid[0]), interpolation=cv2.INTER_AREA)
+
+
 def moved_cells(grid: Grid, from_grid: Grid, shift: np.ndarray, zoom: float) -> np.ndarray:
-    """(cells, from_cells): the share of each cell that each original one covers. `shift` is down and right."""
+    """Return the share (cells, from_cells) of each cell that each original one covers. `shift` is down and right."""
     down, right = (_overlaps(*each, zoom) for each in zip(grid, from_grid, shift, strict=True))
     return np.kron(down, right).astype(np.float32)
 
 
 def rolled_cells(rows: int, columns: int, aspect: float, roll: float) -> np.ndarray:
-    """(cells, cells): the share of each cell that each one covers, once turned clockwise by `roll` radians."""
+    """Return the share (cells, cells) of each cell that each one covers, once turned clockwise by `roll` radians."""
     down, right = (((np.arange(n * POINTS_PER_SIDE) + 0.5) / (n * POINTS_PER_SIDE) - 0.5) for n in (rows, columns))
     points = aspect * right + 1j * down[:, None]
 
@@ -29,7 +47,7 @@ def rolled_cells(rows: int, columns: int, aspect: float, roll: float) -> np.ndar
 
 
 def _overlaps(cells: int, from_cells: int, shift: float, zoom: float) -> np.ndarray:
-    """(cells, from_cells): the share of each moved cell that each original one covers. The outer ones run on."""
+    """Return the shares (cells, from_cells) of `moved_cells` along one axis. The outermost cells have no end."""
     edges = (np.linspace(-0.5, 0.5, cells + 1)[:, None] * zoom + 0.5 + shift) * from_cells
     bounds = np.concatenate([[-np.inf], np.arange(1, from_cells), [np.inf]])
     shared = (np.minimum(edges[1:], bounds[1:]) - np.maximum(edges[:-1], bounds[:-1])).clip(min=0)

@@ -1,27 +1,33 @@
-"""A recording's sampled pictures, stored so that any clip can be read at once and no video is decoded again."""
+"""The input of a model that learns from pixels: the sampled pictures, stored so that any clip can be read at once.
+
+OpenCV is imported late, since reading params.yaml imports this module.
+"""
 
 import shutil
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Self
 
-import cv2
 import numpy as np
 import pyarrow as pa
 
 from surgest.core.errors import InputError
-from surgest.encoders.encoding import Encoding
+from surgest.encoders.base import EncodeBatch, Pixels, VideoEncoder
+from surgest.encoders.encoding import Append, Encoded
+from surgest.encoders.grids import mean_in_cells
 from surgest.storage.files import atomic_write
 
 # JPEG takes a tenth of the room of raw pixels, which at the paper's size would be 13 GB an hour.
 JPEG_QUALITY = 95
 SCHEMA = pa.schema({"sample": pa.int64(), "jpeg": pa.large_binary(), "checksum": pa.uint32()})
+# Models store signatures of their videos that depend on this grid.
+COARSE_GRID = (12, 12)
 
 
-class Pictures:
-    """At ascending `samples` (n,) of the time grid. The file is mapped, so memory does not follow its size."""
+class Pictures(Encoded):
+    """A recording's pictures as JPEG. The file is mapped, so memory does not follow its size."""
 
     SUFFIX = ".arrow"
 
@@ -30,25 +36,44 @@ class Pictures:
             table = pa.ipc.open_file(file).read_all()
         table.validate(full=True)
         self._path, self._jpegs = path.absolute(), table["jpeg"]
-        self.samples: np.ndarray = table["sample"].to_numpy()
+        self.samples = table["sample"].to_numpy()
         self.checksums: np.ndarray = table["checksum"].to_numpy()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Pictures, (self._path,)
 
     @classmethod
-    def read(cls, path: Path) -> "Pictures":
+    def read(cls, path: Path) -> Self:
         return cls(path)
 
     def write(self, path: Path) -> None:
         with atomic_write(path) as partial:
             shutil.copyfile(self._path, partial)
 
+    @classmethod
+    @contextmanager
+    def writer(cls, path: Path) -> Iterator[Append]:
+        import cv2
+
+        def append(samples: np.ndarray, pictures: np.ndarray) -> None:
+            quality, in_bgr = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY], cv2.COLOR_RGB2BGR
+            jpegs = [cv2.imencode(".jpg", cv2.cvtColor(each, in_bgr), quality)[1].tobytes() for each in pictures]
+            writer.write_batch(pa.record_batch([samples, jpegs, list(map(zlib.crc32, jpegs))], schema=SCHEMA))
+
+        with atomic_write(path) as partial, pa.ipc.new_file(str(partial), SCHEMA) as writer:
+            yield append
+
     def is_whole(self) -> bool:
         return all(map(self._jpeg, range(len(self.samples))))
 
+    def vectors_at(self, rows: np.ndarray) -> np.ndarray:
+        """Return a coarse grid of each picture's pixels, from 0 to 255."""
+        return np.stack([mean_in_cells(self.take(np.array(row)), COARSE_GRID).ravel() for row in rows])
+
     def take(self, rows: np.ndarray) -> np.ndarray:
-        """Bytes (*rows.shape, height, width, 3). Safe to call from several threads."""
+        """Return the pictures of these rows as bytes (*rows.shape, height, width, 3). Threads may call it at once."""
+        import cv2
+
         pictures = []
         for row in rows.ravel().tolist():
             if (jpeg := self._jpeg(row)) is None:
@@ -62,17 +87,31 @@ class Pictures:
         return jpeg if zlib.crc32(jpeg) == self.checksums[row] else None
 
 
-Encoded = Encoding | Pictures
+class PictureEncoder(VideoEncoder):
+    """It keeps the pictures themselves. No user names it: a backbone that is to be fine-tuned asks for it."""
 
+    version = 1
+    stored_as = Pictures
 
-@contextmanager
-def picture_writer(path: Path) -> Iterator[Callable[[np.ndarray, np.ndarray], None]]:
-    """Yields a function that takes samples (n,) and their pictures (n, height, width, 3)."""
+    kind: Literal["pictures"] = "pictures"
+    width: Pixels
+    height: Pixels
+    stabilise: bool = False
 
-    def append(samples: np.ndarray, pictures: np.ndarray) -> None:
-        quality = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY]
-        jpegs = [cv2.imencode(".jpg", cv2.cvtColor(each, cv2.COLOR_RGB2BGR), quality)[1].tobytes() for each in pictures]
-        writer.write_batch(pa.record_batch([samples, jpegs, list(map(zlib.crc32, jpegs))], schema=SCHEMA))
+    @property
+    def title(self) -> str:
+        return "the pictures"
 
-    with atomic_write(path) as partial, pa.ipc.new_file(str(partial), SCHEMA) as writer:
-        yield append
+    def load(self, rate_hz: float) -> EncodeBatch:
+        return lambda pictures, previous: pictures
+
+    def row_width(self, vector_width: int) -> int:
+        return self.height * self.width * 3
+
+    def from_rows(self, rows: np.ndarray, scratch: Path) -> Pictures:
+        """Return flattened RGB pictures as JPEG, so that the model sees what it would in the pipeline."""
+        if rows.min() < 0 or rows.max() > 255 or (rows % 1).any():
+            raise InputError("a picture's values must be whole numbers from 0 to 255")
+        with Pictures.writer(scratch) as append:
+            append(np.arange(len(rows)), rows.reshape(-1, self.height, self.width, 3).astype(np.uint8))
+        return Pictures(scratch)

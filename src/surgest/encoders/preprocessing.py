@@ -5,25 +5,23 @@ from collections.abc import Sequence
 import av
 import numpy as np
 
-from surgest.encoders.flow import aligned_sample
-from surgest.encoders.settings import PictureInput
-from surgest.video.camera_motion import SIZE
+from surgest.encoders.base import VideoEncoder
+from surgest.video.camera_motion import SIZE, components
 from surgest.video.crop import Crop
 from surgest.video.recording import Scaler
-from surgest.video.stabilising import Stabiliser, in_view
+from surgest.video.stabilising import Stabiliser, View, aligned_pair, in_view
 
 # A picture's width and height, and whether it is grey.
 Format = tuple[int, int, bool]
 STABILISER_FORMAT = (*SIZE, True)
-GREY_KINDS = ("flow", "edges")
 
 
 class Preprocessor:
-    """For one recording, whose samples it is given in order."""
+    """Prepares the pictures of one recording, which it must be given in order."""
 
-    def __init__(self, inputs: Sequence[PictureInput], rate_hz: float, crop: Crop | None) -> None:
+    def __init__(self, encoders: Sequence[VideoEncoder], rate_hz: float, crop: Crop | None) -> None:
         self._rate_hz = rate_hz
-        self._inputs = [((each.width, each.height, each.kind in GREY_KINDS), each.stabilise) for each in inputs]
+        self._inputs = [((each.width, each.height, each.is_grey), each.stabilise) for each in encoders]
         self._stabilised = {key for key, stabilises in self._inputs if stabilises}
         needed = [key for key, _ in self._inputs] + ([STABILISER_FORMAT] if self._stabilised else [])
         self._scalers = {
@@ -33,6 +31,7 @@ class Preprocessor:
         self._next_sample: int | None = None
 
     def __call__(self, sample: int, frame: av.VideoFrame) -> list[np.ndarray]:
+        """Return the picture as each of the encoders takes it."""
         scaled = {key: scale(frame) for key, scale in self._scalers.items()}
         steady = self._steadied(sample, scaled) if self._stabilised else {}
         return [(steady if stabilises else scaled)[key] for key, stabilises in self._inputs]
@@ -46,3 +45,9 @@ class Preprocessor:
             key: aligned_sample(before[key], scaled[key], view) if key[2] else in_view(scaled[key], view.pose)
             for key in self._stabilised
         }
+
+
+def aligned_sample(before: np.ndarray, picture: np.ndarray, view: View) -> np.ndarray:
+    """Return the record that a stabilised encoder of grey pictures takes: the aligned pair, and the camera's motion."""
+    fields = [("pair", np.uint8, (2, *picture.shape)), ("camera", np.float32, 4)]
+    return np.array((aligned_pair(before, picture, view), components(view.motion)), fields)

@@ -6,15 +6,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import av
 import numpy as np
 import torch
 
-from surgest.encoders.base import build_encoder
-from surgest.encoders.encoding import Encoding, half_precision
-from surgest.encoders.flow import aligned_sample
-from surgest.encoders.pictures import Encoded, Pictures, picture_writer
-from surgest.encoders.preprocessing import GREY_KINDS
-from surgest.encoders.settings import ImageSettings, InputSettings, PictureInput, PictureSettings, VideoSettings
+from surgest.encoders.backbone import BackboneEncoder, backbone_encoders
+from surgest.encoders.base import VideoEncoder
+from surgest.encoders.encoding import Encoded
+from surgest.encoders.image_model import ImageModelEncoder
+from surgest.encoders.preprocessing import Preprocessor
+from surgest.encoders.video_model import VideoModelEncoder
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.learners.families import TrainingSet
 from surgest.outcomes.learners.transformer import Transformer
@@ -29,12 +30,11 @@ from surgest.style.model import StyleModel, Vision
 from surgest.style.training import train_style_model
 from surgest.training.device import best_device
 from surgest.training.search_space import changed
-from surgest.video.stabilising import Stabiliser
 from surgest.workspace.params import Params
 
 LABELS = 3
 PARAMS = Params.parse({"taxonomy": {"labels": ["a", "b", "c"]}, "segmenter": {"profile": "standard"}}, "check-gpu")
-RESNET = ImageSettings(kind="torchvision", model="resnet18", pretrained=False, width=64, height=64)
+RESNET = ImageModelEncoder(kind="torchvision", model="resnet18", pretrained=False, width=64, height=64)
 # What the published models change from the library's defaults.
 VIDEO_MODELS: dict[str, dict[str, Any]] = {
     "TimeSformer-HR": {"model_type": "timesformer", "image_size": 448, "num_frames": 16},
@@ -71,9 +71,8 @@ def workloads(scratch: Path, small: bool) -> Iterator[Workload]:
     """`small` shrinks the video models, and trains for one epoch."""
     # The phase model is a segmenter, so only its encoder needs a trial.
     methods = {TITLES[name]: PARAMS.method(name) for name in METHODS if name != PHASES}
-    for settings in dict.fromkeys(each for name in METHODS for each in PARAMS.method(name).inputs):
-        if isinstance(settings, ImageSettings):
-            yield _frozen_encoder(settings, 4 if small else 64)
+    for encoder in backbone_encoders(dict.fromkeys(each for name in METHODS for each in PARAMS.method(name).inputs)):
+        yield _frozen_encoder(encoder, 4 if small else 64)
     for title, method in methods.items():
         yield _recogniser(title, _changed(method, SHORT) if small else method, scratch, 64 if small else 512)
     yield _long_lstm(small)
@@ -87,7 +86,7 @@ def workloads(scratch: Path, small: bool) -> Iterator[Workload]:
 def _finetunings(method: Method, scratch: Path, small: bool) -> Iterator[Workload]:
     from transformers import AutoConfig
 
-    def tuned(backbone: ImageSettings | VideoSettings, windows: int, windows_at_once: int) -> Method:
+    def tuned(backbone: BackboneEncoder, windows: int, windows_at_once: int) -> Method:
         changes = {
             "backbone": backbone.model_dump(),
             "finetune": {"mixed_precision": True, "windows_at_once": windows_at_once},
@@ -102,7 +101,7 @@ def _finetunings(method: Method, scratch: Path, small: bool) -> Iterator[Workloa
         config = AutoConfig.for_model(**changes | (TINY if small else {}))
         config.save_pretrained(scratch / name)
         size = config.image_size
-        backbone = VideoSettings(model=str(scratch / name), pretrained=False, width=size, height=size)
+        backbone = VideoModelEncoder(model=str(scratch / name), pretrained=False, width=size, height=size)
         # One clip is all that a CPU has the time for.
         yield _recogniser(f"Fine-tuning {name}", tuned(backbone, 16, 1), scratch, 64, backbone.clip_samples)
 
@@ -127,36 +126,34 @@ def _recogniser(name: str, method: Method, scratch: Path, samples: int, only_pre
     return Workload(name, load, lambda: method.fit(training)[0], trained, None if only_predicts else held_out.labels)
 
 
-def _encoded(settings: InputSettings, labels: np.ndarray, rng: np.random.Generator, scratch: Path) -> Encoded:
-    """Each label has a colour, or a vector, of its own under the noise."""
-    samples = np.arange(len(labels))
-    if isinstance(settings, PictureSettings):
-        path = scratch / hash_values(settings.model_dump(), labels.tolist())
-        with picture_writer(path) as store:
-            store(samples, _pictures(settings, labels, rng))
-        return Pictures.read(path)
-    assert settings.kind != "sensors"
-    blank = np.zeros((1, settings.height, settings.width, *([] if settings.kind in GREY_KINDS else [3])), np.uint8)
-    sample = aligned_sample(blank[0], blank[0], Stabiliser(1).step(blank[0]))[None] if settings.stabilise else blank
-    width = build_encoder(settings.model_copy(update={"pretrained": False}), 1).encode(sample, None).shape[1]
-    means = np.random.default_rng(0).random((LABELS, width))
-    return Encoding(samples, half_precision(means[labels] + rng.random((len(labels), width))))
+def _encoded(encoder: Any, labels: np.ndarray, rng: np.random.Generator, scratch: Path) -> Encoded:
+    """Return a video encoder's output in which each label has its colour, or its vector, under the noise."""
+    blank = av.VideoFrame.from_ndarray(np.zeros((encoder.height, encoder.width, 3), np.uint8))
+    (picture,) = Preprocessor([encoder], 1, None)(0, blank)
+    shape = encoder.model_copy(update={"pretrained": False}).load(1)(picture[None], None).shape[1:]
+    if len(shape) > 1:
+        values = _pictures(encoder, labels, rng)
+    else:
+        values = np.random.default_rng(0).random((LABELS, *shape))[labels] + rng.random((len(labels), *shape))
+    with encoder.stored_as.writer(path := scratch / hash_values(encoder.model_dump(), labels.tolist())) as append:
+        append(np.arange(len(labels)), values)
+    return encoder.stored_as.read(path)
 
 
-def _pictures(settings: PictureInput, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    noise = rng.integers(128, size=(len(labels), settings.height, settings.width, 3), dtype=np.uint8)
+def _pictures(encoder: VideoEncoder, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    noise = rng.integers(128, size=(len(labels), encoder.height, encoder.width, 3), dtype=np.uint8)
     return noise + 127 * np.eye(LABELS, dtype=np.uint8)[labels, None, None]
 
 
-def _frozen_encoder(settings: ImageSettings, samples: int) -> Workload:
-    pictures = _pictures(settings, np.arange(samples) % LABELS, np.random.default_rng(0))
+def _frozen_encoder(encoder: BackboneEncoder, samples: int) -> Workload:
+    pictures = _pictures(encoder, np.arange(samples) % LABELS, np.random.default_rng(0))
 
     def load(folder: Path) -> Callable[[], np.ndarray]:
         # The GPU's narrower type is held to the CPU's float32.
         changes = {"pretrained": False, "int8": False, "half_precision": best_device().type != "cpu"}
-        return partial(build_encoder(settings.model_copy(update=changes), PARAMS.rate_hz).encode, pictures, None)
+        return partial(encoder.model_copy(update=changes).load(PARAMS.rate_hz), pictures, None)
 
-    return Workload(f"Frozen {settings.model}", load)
+    return Workload(f"Frozen {encoder.model}", load)
 
 
 def _long_lstm(small: bool) -> Workload:

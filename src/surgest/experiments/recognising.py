@@ -9,8 +9,8 @@ import pandas as pd
 from surgest.annotations.window import parse_window
 from surgest.core.errors import InputError
 from surgest.core.timeline import Timeline, window_until
-from surgest.encoders.pictures import Encoded
-from surgest.encoders.settings import InputSettings
+from surgest.encoders.base import Encoder
+from surgest.encoders.encoding import Encoded
 from surgest.inference.judged_recogniser import JudgedRecogniser
 from surgest.runtime.parallel import fan_out
 from surgest.validation.recognition import Recognised
@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 def recognise_videos(
     recogniser: JudgedRecogniser,
     videos: pd.DataFrame,
-    encode: Callable[[Any], Mapping[InputSettings, Encoded]],
+    encode: Callable[[Any], Mapping[Encoder, Encoded]],
     done: Callable[[Any], None] | None = None,
 ) -> Recognised:
     """`encode` and `done` are given a row of `recordings`. A video that cannot be decoded stops no other."""

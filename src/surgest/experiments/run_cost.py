@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,8 +13,8 @@ from surgest.annotations.window import parse_window
 from surgest.cohort.checks import Cohort
 from surgest.cohort.recordings import recording_of
 from surgest.core.timeline import Span, window_until
+from surgest.encoders.base import Encoder, video_encoders
 from surgest.encoders.cache import CachedEncoders
-from surgest.encoders.settings import InputSettings
 from surgest.recognition.registry import METHODS, PHASES
 from surgest.storage.scratch import scratch_folder
 from surgest.workspace.paths import Workspace
@@ -42,15 +43,15 @@ def run_cost(workspace: Workspace, cohort: Cohort) -> RunCost:
     has_step = cases["step"][videos.index].astype(bool)
     if (known := has_step & (videos["window"] != "")).any():
         lengths_s[has_step & ~known] = lengths_s[known].mean()
-    inputs = list(
-        dict.fromkeys(each for own in params.stored_inputs.values() for each in own if each.source == "video")
-    )
+    inputs = video_encoders(dict.fromkeys(chain(*params.stored_inputs.values())))
     names = [name for name in METHODS if name != PHASES and params.trains(name)]
     jobs = [(workspace, inputs, names, videos, lengths_s)]
     if params.trains(PHASES):
         whole = cohort.whole_videos.set_index("case_id", drop=False).assign(window="")
         whole["annotated"] = whole.index.isin(cohort.phases["annotated"])
-        jobs.append((workspace.of_phases(), list(params.method(PHASES).inputs), [PHASES], whole, whole["duration_s"]))
+        jobs.append(
+            (workspace.of_phases(), video_encoders(params.method(PHASES).inputs), [PHASES], whole, whole["duration_s"])
+        )
     models = 1 + (cases["unit"].nunique() if params.split.folds == "each" else params.split.folds)
     raw_bytes = sum(path.stat().st_size for path in workspace.raw.rglob("*") if path.is_file())
     return RunCost(raw_bytes, *map(sum, zip(*(_cost(*job, models) for job in jobs), strict=True)))
@@ -63,7 +64,7 @@ def _window_lengths(videos: pd.DataFrame) -> pd.Series:
 
 def _cost(
     workspace: Workspace,
-    inputs: Sequence[InputSettings],
+    inputs: Sequence[Encoder],
     names: Sequence[str],
     videos: pd.DataFrame,
     lengths_s: pd.Series,
@@ -79,7 +80,7 @@ def _cost(
     return COPIES * size * new_s, new_s, seconds * new_s, one_of_each_s * max(1, (models - 1) / cpu_count())
 
 
-def _encoding_trial(workspace: Workspace, inputs: Sequence[InputSettings], video: pd.Series) -> tuple[float, float]:
+def _encoding_trial(workspace: Workspace, inputs: Sequence[Encoder], video: pd.Series) -> tuple[float, float]:
     """The seconds and the bytes for each second of video."""
     recording, rate_hz = recording_of(video["parts"], workspace.raw), workspace.params.rate_hz
     length_s = min(TRIAL_SAMPLES / rate_hz, recording.duration_s)

@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from surgest.encoders.settings import InputSettings
+from surgest.encoders.base import Encoder
 from surgest.experiments.kinds.registry import KINDS
 from surgest.recognition.registry import RECOGNISERS
 from surgest.video.recording import SAMPLING_VERSION
@@ -14,7 +14,7 @@ ENCODE_VERSION = 1
 def method_versions() -> dict[str, object]:
     """Return the version of each model, of encoding and of the papers' protocol, as JSON."""
     models = {name: kind.versions(name) for name, kind in KINDS.items()}
-    encoders = {settings.__name__: settings.version for settings in get_args(get_args(InputSettings)[0])}
+    encoders = {settings.__name__: settings.version for settings in get_args(get_args(Encoder)[0])}
     return {
         **models,
         "encode": [ENCODE_VERSION, SAMPLING_VERSION, encoders],

@@ -4,7 +4,6 @@ import logging
 import shutil
 from collections.abc import Mapping
 from dataclasses import asdict, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +12,9 @@ import pandas as pd
 from surgest.annotations.timeline_csv import timeline_csv
 from surgest.commands.deidentify import write_shared_files
 from surgest.core.errors import InputError
-from surgest.core.grid import window_samples
 from surgest.core.timeline import Span, Timeline, window_without
-from surgest.encoders.inputs import encode_inputs
-from surgest.encoders.pictures import Encoded
-from surgest.encoders.settings import InputSettings
+from surgest.encoders.base import Encoder, encode_sources
+from surgest.encoders.encoding import Encoded
 from surgest.features.phases import phase_features
 from surgest.features.records import Records, case_features
 from surgest.inference.analysed_case import AnalysedCase
@@ -71,9 +68,11 @@ class Analyser:
             else:
                 step = self._steps.without_video(case.path, case.duration_s)
             sensors, rate_hz = case.sensor_table(self._recogniser.channels, step.window, notes), self._config.rate_hz
-            of_video = partial(self._encoders.encode, recording, key, step.window, title) if recording else None
-            samples = window_samples(step.window, case.duration_s, rate_hz)
-            found = encode_inputs(self._recogniser.inputs, of_video, sensors, samples, rate_hz)
+            sources = {
+                "video": recording and self._encoders.source(recording, key, step.window, title),
+                "sensors": sensors,
+            }
+            found = encode_sources(self._recogniser.inputs, sources, step.window, case.duration_s, rate_hz)
             folder.mkdir(parents=True)
             if sharing and recording:
                 unstudied = window_without((Span(0, recording.duration_s),), step.window)
@@ -103,7 +102,7 @@ class Analyser:
 
     def _write(
         self,
-        found: Mapping[InputSettings, Encoded],
+        found: Mapping[Encoder, Encoded],
         case: AnalysedCase,
         records: Records,
         step: Found,

@@ -11,10 +11,10 @@ from surgest.annotations.track_settings import TrackSettings
 from surgest.core.errors import InputError
 from surgest.core.names import folded, suggest
 from surgest.core.wording import listed
-from surgest.encoders.backbones import load_backbone, read_backbone, save_backbone
-from surgest.encoders.base import Encoder
-from surgest.encoders.frozen import FrozenEncoder
-from surgest.encoders.settings import BackboneSettings, EncoderSettings, ImageSettings, InputSettings, VideoSettings
+from surgest.encoders.backbone import backbone_encoders
+from surgest.encoders.backbones.storage import save_backbone
+from surgest.encoders.base import EncodeBatch, Encoder, VideoEncoder
+from surgest.encoders.registry import AnyBackbone
 from surgest.outcomes.trained.model import OutcomeConfig
 from surgest.recognition.recogniser import Recogniser, RecogniserConfig
 from surgest.recognition.registry import LIVE, METHODS, PHASES, RecogniserName, judge_of, method_type
@@ -36,7 +36,7 @@ PRIVACY = "privacy.json"
 
 
 class StoredBackbone(Settings):
-    settings: BackboneSettings
+    settings: AnyBackbone
     architecture: dict[str, Any]
 
 
@@ -148,7 +148,7 @@ class Models:
         private = OutcomeConfig.read(self.config_file(model)).settings.private
         return bool(private and private.epsilon)
 
-    def inputs_of(self, *recognisers: str) -> list[InputSettings]:
+    def inputs_of(self, *recognisers: str) -> list[Encoder]:
         return list(dict.fromkeys(each for config in self._configs(*recognisers) for each in config.inputs))
 
     def checked(self) -> "Models":
@@ -165,12 +165,14 @@ class Models:
             raise InputError(f"{self.name}: its models have different taxonomies; {self.remedy}")
         return self
 
-    def stored_encoders(self) -> Mapping[EncoderSettings, Encoder]:
-        encoders: dict[EncoderSettings, Encoder] = {}
-        for index, stored in enumerate(self.config.backbones):
-            backbone = read_backbone(stored.settings, stored.architecture, self.folder / f"encoders/{index}")
-            encoders[stored.settings] = FrozenEncoder(backbone)
-        return encoders
+    def stored_encoders(self) -> Mapping[VideoEncoder, EncodeBatch]:
+        """Load the encoders whose weights a bundle holds, which then need no download."""
+        return {
+            stored.settings: stored.settings.freeze(
+                stored.settings.read_backbone(stored.architecture, self.folder / f"encoders/{index}")
+            )
+            for index, stored in enumerate(self.config.backbones)
+        }
 
     def write_bundle(self, path: Path, privacy: Stored | None = None, fingerprints: bool = False) -> None:
         names = [name for name in self.names if name != "outcome_model"]
@@ -178,11 +180,11 @@ class Models:
         folders |= {self.folder / "live_ranges", *([self.folder / "outcome"] if self.has("outcome_model") else [])}
         inputs = self.inputs_of(*names)
         with scratch_folder(path.parent) as scratch:
-            backbones = [load_backbone(each) for each in inputs if isinstance(each, ImageSettings | VideoSettings)]
-            for index, backbone in enumerate(backbones):
-                save_backbone(backbone, Path(scratch, f"encoders/{index}"))
-            stored = tuple(StoredBackbone(settings=each.settings, architecture=each.architecture) for each in backbones)
-            self.config.model_copy(update={"backbones": stored}).write(Path(scratch, MANIFEST))
+            stored = []
+            for index, encoder in enumerate(backbone_encoders(inputs)):
+                save_backbone(backbone := encoder.load_backbone(), Path(scratch, f"encoders/{index}"))
+                stored.append(StoredBackbone(settings=encoder, architecture=backbone.architecture))
+            self.config.model_copy(update={"backbones": tuple(stored)}).write(Path(scratch, MANIFEST))
             for model, record in self.developments().items():
                 record.to_export(fingerprints, self.has_remedy(model)).write(development_file(Path(scratch), model))
             if privacy:

@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from surgest.core.timeline import Timeline, Window
+from surgest.encoders.base import Encoder, channels_read
 from surgest.encoders.cache import CachedEncoders
-from surgest.encoders.pictures import Encoded
-from surgest.encoders.settings import InputSettings
+from surgest.encoders.encoding import Encoded
 from surgest.inference.bundle import Models
 from surgest.recognition.method import has_inputs
 from surgest.recognition.probabilities import Probabilities
@@ -25,17 +25,16 @@ class JudgedRecogniser:
         self.config, self.takes_missing_inputs = self._recogniser.config, method_type(name).takes_missing_inputs
         # All that the two read.
         self.inputs = list(dict.fromkeys([*self.config.inputs, *(self.judge.config.inputs if self.judge else ())]))
-        self.channels = next((each.channels for each in self.inputs if each.kind == "sensors"), ())
+        self.channels = channels_read(self.inputs)
 
     def can_read(self, cases: pd.DataFrame) -> pd.Series:
         return has_inputs(cases, self.config.inputs, self.takes_missing_inputs)
 
     def encoders(self, cache: Path) -> CachedEncoders:
         """Of all that the two read of a video."""
-        inputs = [each for each in self.inputs if each.source == "video"]
-        return CachedEncoders(inputs, self.config.rate_hz, cache, ready=self._models.stored_encoders())
+        return CachedEncoders(self.inputs, self.config.rate_hz, cache, self._models.stored_encoders())
 
-    def recognise(self, found: Mapping[InputSettings, Encoded], window: Window) -> tuple[Probabilities, Timeline, bool]:
+    def recognise(self, found: Mapping[Encoder, Encoded], window: Window) -> tuple[Probabilities, Timeline, bool]:
         """With whether the video is unfamiliar."""
         encodings = self._recogniser.encode([found[each] for each in self.config.inputs])
         probabilities, timeline = self._recogniser.recognise(encodings, window)

@@ -23,6 +23,7 @@ from surgest.core.names import folded, suggest
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline
 from surgest.core.wording import counted, listed
+from surgest.encoders.base import channels_read
 from surgest.features.records import records_needed
 from surgest.inference.bundle import Models
 from surgest.inference.phase_finder import PhaseFinder
@@ -108,7 +109,7 @@ def read_case_cohort(
 def _with_records(named: NamedColumns, frozen: FrozenModels, models: Models, params: Params | None) -> NamedColumns:
     """Sensors and tracks are read only if a model takes them, and then with the channels and labels that it knows."""
     needed, inputs = records_needed(frozen.features), models.inputs_of(models.config.recogniser)
-    channels = next((each.channels for each in inputs if each.kind == "sensors"), ())
+    channels = channels_read(inputs)
     unit = params.sensors.length_unit if params and params.sensors else models.config.length_unit
     sensors = SensorTableSettings(channels=channels, length_unit=unit) if channels or "sensors" in needed else None
     tracks = (params and params.tracks) or models.config.tracks

@@ -17,8 +17,6 @@ from surgest.workspace.best_settings import best_settings
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.study_timelines import study_timelines
 
-ENCODERS = {"flow": "optical flow", "edges": "edges and brightness", "sensors": "the sensors' readings"}
-
 
 def design_facts(workspace: Workspace) -> dict[str, Any]:
     params, settings = workspace.params, workspace.params.outcome_model
@@ -73,16 +71,10 @@ def _recogniser(workspace: Workspace) -> dict[str, Any]:
     return {
         "name": name,
         "profile": getattr(method.settings, "profile", None),
-        "inputs": [_encoder(each) for each in method.encoders],
+        "inputs": [each.title for each in method.encoders],
         "stabilised": any(getattr(each, "stabilise", False) for each in method.inputs),
         "folds": len(read_json(workspace.training_record(name))["folds"]),
         "started_from_another": bool(method.start_from),
         "self_training": getattr(method.settings, "self_training", False),
         "distilled": bool(getattr(method.settings, "distillation", None)),
     }
-
-
-def _encoder(settings: Any) -> str:
-    if backbone := getattr(settings, "backbone", None):
-        return f"the {'frozen' if settings.finetune.mode == 'frozen' else 'fine-tuned'} model {backbone.model}"
-    return ENCODERS.get(settings.kind) or f"the frozen model {settings.model}"

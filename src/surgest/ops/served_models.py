@@ -1,8 +1,7 @@
 """Our model folders, as MLflow loads and serves them."""
 
 import logging
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +10,7 @@ import pandas as pd
 from mlflow.pyfunc import PythonModel
 
 from surgest.annotations.timeline_csv import timelines_to_table
-from surgest.core.errors import InputError
 from surgest.core.timeline import WHOLE_RECORDING, Gesture, Timeline
-from surgest.encoders.encoding import Encoding
-from surgest.encoders.pictures import Encoded, Pictures, picture_writer
-from surgest.encoders.settings import InputSettings
 from surgest.outcomes.learners.covariates import PREFIX
 from surgest.outcomes.trained.model import OutcomeModel
 from surgest.recognition.frame.settings import FrameConfig
@@ -35,14 +30,15 @@ class ServedFrameModel(PythonModel):
         self._model = FrameModel.load(Path(context.artifacts["frame"]))
 
     def predict(self, context: Any, model_input: np.ndarray, params: dict[str, Any] | None = None) -> np.ndarray:
-        with _as_encoded(model_input, self._model.config.encoders[0]) as encoded:
+        with scratch_folder() as scratch:
+            encoded = self._model.config.encoders[0].from_rows(model_input, scratch / "input")
             return self._model.predict(encoded).values
 
     @staticmethod
     def example(folders: dict[str, Path]) -> tuple[np.ndarray, np.ndarray]:
         """A synthetic input and output: MLflow stores the input with the model."""
         config = FrameConfig.read(folders["frame"] / "config.json")
-        width = _row_width(config.encoders[0], config.input_width)
+        width = config.encoders[0].row_width(config.input_width)
         return np.zeros((2, width), np.float32), np.zeros((2, len(config.taxonomy.gestures)))
 
 
@@ -56,15 +52,15 @@ class ServedRecogniser(PythonModel):
 
     def predict(self, context: Any, model_input: np.ndarray, params: dict[str, Any] | None = None) -> pd.DataFrame:
         config = self._model.config
-        parts = np.split(model_input, np.cumsum([*map(_row_width, config.inputs, config.input_widths)])[:-1], 1)
-        with ExitStack() as files:
-            encoded = [files.enter_context(each) for each in map(_as_encoded, parts, config.inputs)]
+        parts = np.split(model_input, np.cumsum(_row_widths(config))[:-1], 1)
+        with scratch_folder() as scratch:
+            encoded = [each.from_rows(parts[index], scratch / str(index)) for index, each in enumerate(config.inputs)]
             return _as_table(self._model.recognise(encoded, WHOLE_RECORDING)[1])
 
     @staticmethod
     def example(folders: dict[str, Path]) -> tuple[np.ndarray, pd.DataFrame]:
         config: Any = _method_in(folders).config_type.read(next(iter(folders.values())) / "config.json")
-        width = sum(map(_row_width, config.inputs, config.input_widths))
+        width = sum(_row_widths(config))
         return np.zeros((2, width), np.float32), _as_table(Timeline([Gesture(0, 1, "label", 1.0)]))
 
 
@@ -128,23 +124,8 @@ def _method_in(folders: Collection[str]) -> type[Method]:
     return next(method_type(name) for name in METHODS if folder_name(name) in folders)
 
 
-def _row_width(settings: InputSettings, vector_width: int) -> int:
-    return settings.height * settings.width * 3 if settings.kind == "pictures" else vector_width
-
-
-@contextmanager
-def _as_encoded(rows: np.ndarray, settings: InputSettings) -> Iterator[Encoded]:
-    """A row is a vector; or, for a model that learned from pixels, a flattened RGB picture from 0 to 255."""
-    if settings.kind != "pictures":
-        yield Encoding(np.arange(len(rows)), rows)
-        return
-    if rows.min() < 0 or rows.max() > 255 or (rows % 1).any():
-        raise InputError("a picture's values must be whole numbers from 0 to 255")
-    # Through the store, so that it sees what it would in the pipeline.
-    with scratch_folder() as folder:
-        with picture_writer(Path(folder, "pictures")) as append:
-            append(np.arange(len(rows)), rows.reshape(-1, settings.height, settings.width, 3).astype(np.uint8))
-        yield Pictures(Path(folder, "pictures"))
+def _row_widths(config: Any) -> list[int]:
+    return [each.row_width(width) for each, width in zip(config.inputs, config.input_widths, strict=True)]
 
 
 def _as_table(timeline: Timeline) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import pandas as pd
 
 from surgest.core.timeline import Timeline
-from surgest.encoders.settings import InputSettings
+from surgest.encoders.base import Encoder
 from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.recogniser import Recogniser, RecogniserConfig, Training
 from surgest.recognition.settings import DistillationSettings, RecogniserSettings
@@ -63,14 +63,19 @@ class Method(Settings, ABC):
         return self.name
 
     @property
-    def encoders(self) -> tuple[Any, ...]:
-        """As params.yaml gives them. One that is fine-tuned has a `backbone`."""
+    def encoders(self) -> tuple[Encoder, ...]:
+        """Return its encoders as params.yaml gives them."""
         return self.settings.encoders
 
     @property
-    def inputs(self) -> tuple[InputSettings, ...]:
-        """What it reads of a case."""
-        return self.encoders
+    def inputs(self) -> tuple[Encoder, ...]:
+        """Return the encoders whose output is stored for it. For one that it fine-tunes, that is the pictures."""
+        return tuple(each.input for each in self.encoders)
+
+    @property
+    def finetunes(self) -> bool:
+        """Return whether it learns from pixels."""
+        return self.inputs != self.encoders
 
     @property
     def start_from(self) -> str | None:
@@ -127,13 +132,9 @@ class Method(Settings, ABC):
         return has_inputs(cases, self.inputs, self.takes_missing_inputs)
 
     def with_channels(self, channels: tuple[str, ...]) -> Self:
-        """A sensor encoder that names no channels gets these."""
-        if not any(each.kind == "sensors" for each in self.inputs):
+        """Return the method as it is trained on a cohort whose sensor tables have these channels."""
+        if (encoders := tuple(each.with_channels(channels) for each in self.encoders)) == self.encoders:
             return self
-        encoders = tuple(
-            each.model_copy(update={"channels": each.channels or channels}) if each.kind == "sensors" else each
-            for each in self.encoders
-        )
         return self.with_settings(self.settings.model_copy(update={"encoders": encoders}))
 
     def undistilled(self) -> Self:
@@ -146,7 +147,7 @@ class Method(Settings, ABC):
         return self.model_copy(update={"settings": settings})
 
 
-def has_inputs(cases: pd.DataFrame, inputs: Sequence[InputSettings], one_is_enough: bool) -> pd.Series:
+def has_inputs(cases: pd.DataFrame, inputs: Sequence[Encoder], one_is_enough: bool) -> pd.Series:
     """For each row of a table with `has_video` and `has_sensors`."""
     has = cases[[f"has_{each.source}" for each in inputs]].astype(bool)
     return has.any(axis="columns") if one_is_enough else has.all(axis="columns")

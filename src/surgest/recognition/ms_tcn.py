@@ -15,9 +15,10 @@ from torch import Tensor, nn
 from surgest.core.grid import stretches
 from surgest.core.lazy import Lazy
 from surgest.core.timeline import Timeline, Window
-from surgest.encoders.cache import joined
-from surgest.encoders.pictures import Encoded
-from surgest.encoders.settings import FlowSettings, FrozenSettings, InputSettings
+from surgest.encoders.base import Encoder, joined
+from surgest.encoders.encoding import Encoded
+from surgest.encoders.flow import FlowEncoder
+from surgest.encoders.registry import AnyEncoder
 from surgest.recognition.method import Method
 from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.recogniser import Recogniser, Training, TrainingCase
@@ -51,7 +52,7 @@ class MsTcnSettings(RecogniserSettings):
     # A set of defaults. It is `quick` if the segmenter's is.
     profile: Literal["default", "quick"] = "default"
     # Its inputs, whose vectors are joined. Unless given, they are the segmenter's that are not fine-tuned.
-    encoders: tuple[FrozenSettings, ...] = Field((FlowSettings(),), min_length=1)
+    encoders: tuple[AnyEncoder, ...] = Field((FlowEncoder(),), min_length=1)
     # How many stages refine the labels.
     stages: PositiveInt = 4
     # How many dilated convolutions a stage has.
@@ -72,7 +73,7 @@ class MsTcnConfig(SequenceModelConfig):
     settings: MsTcnSettings
 
     @property
-    def inputs(self) -> tuple[InputSettings, ...]:
+    def inputs(self) -> tuple[Encoder, ...]:
         return self.settings.encoders
 
 
@@ -162,7 +163,7 @@ class MsTcnMethod(Method):
     @classmethod
     def default_section(cls, params: "Params") -> dict[str, Any]:
         """As a baseline, it reads what the segmenter does, and trains briefly if that does."""
-        frozen = [each for each in params.segmenter.encoders if each.kind != "finetuned"]
+        frozen = [each for each in params.segmenter.encoders if each.frozen is each]
         profile = "quick" if params.segmenter.profile == "quick" else "default"
         return {"profile": profile} | ({"encoders": frozen} if frozen else {})
 
@@ -214,4 +215,4 @@ class MsTcnMethod(Method):
 def _vectors(encodings: Sequence[Any], config: MsTcnConfig) -> np.ndarray:
     config.check_widths(encodings)
     # In a gap, a sensor stands still at its mean.
-    return np.nan_to_num(joined(encodings, config.inputs).vectors)  # type: ignore[union-attr]
+    return np.nan_to_num(joined(encodings, config.inputs).vectors)

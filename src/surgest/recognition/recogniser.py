@@ -13,8 +13,8 @@ from pydantic import PositiveFloat
 from surgest.core.grid import UNLABELLED, runs_of
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import WHOLE_RECORDING, Gesture, Timeline, Window
-from surgest.encoders.pictures import Encoded
-from surgest.encoders.settings import InputSettings
+from surgest.encoders.base import Encoder
+from surgest.encoders.encoding import Encoded
 from surgest.recognition.probabilities import Probabilities
 from surgest.storage.schema import Stored
 
@@ -89,7 +89,7 @@ class RecogniserConfig(Stored, ABC):
 
     @property
     @abstractmethod
-    def inputs(self) -> tuple[InputSettings, ...]:
+    def inputs(self) -> tuple[Encoder, ...]:
         """What it reads of a case."""
 
     @property

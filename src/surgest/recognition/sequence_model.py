@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from surgest.core.errors import InputError
 from surgest.core.lazy import Lazy
+from surgest.encoders.base import Encoder
 from surgest.encoders.encoding import Encoding
-from surgest.encoders.settings import InputSettings
 from surgest.recognition.calibration import Calibration
 from surgest.recognition.out_of_distribution import OutOfDistributionDetector
 from surgest.recognition.recogniser import RecogniserConfig, TrainingCase
@@ -29,20 +27,18 @@ class SequenceModelConfig(RecogniserConfig):
             raise InputError(f"the recogniser takes vectors of {self.input_widths} values (got {widths})")
 
     def is_out_of_distribution(self, encodings: Sequence[Encoding]) -> bool:
-        judged = zip(self.detectors, map(_judged, encodings, self.inputs), strict=True)
-        verdicts = [detector.is_out_of_distribution(vectors) for detector, vectors in judged if len(vectors)]
+        """Return whether any input is unlike those of the training cases, or all are missing."""
+        verdicts = [
+            detector.is_out_of_distribution(vectors)
+            for detector, encoder, encoding in zip(self.detectors, self.inputs, encodings, strict=True)
+            if len(vectors := encoder.for_detector(encoding.present().vectors))
+        ]
         return any(verdicts) or not verdicts
 
 
 def learn_detector(
-    encodings: Sequence[Encoding], cases: Sequence[TrainingCase], read: InputSettings
+    encodings: Sequence[Encoding], cases: Sequence[TrainingCase], encoder: Encoder
 ) -> OutOfDistributionDetector:
-    """From one encoder's vectors of each case."""
-    videos = Lazy(lambda each: _judged(each, read), encodings)
+    """Learn an out-of-distribution detector from one encoder's vectors of each case."""
+    videos = Lazy(lambda each: encoder.for_detector(each.present().vectors), encodings)
     return OutOfDistributionDetector.learn(videos, [case.site for case in cases], [case.surgeon for case in cases])
-
-
-def _judged(encoding: Encoding, read: InputSettings) -> np.ndarray:
-    """A sensor's vectors have a mean of zero, so it is their sizes that tell one task from another."""
-    vectors = encoding.present().vectors
-    return abs(vectors) if read.source == "sensors" else vectors

@@ -7,7 +7,6 @@ import pandas as pd
 from surgest.audits.scaling import resampled_units
 from surgest.cohort.splits import fixed_test, split_off
 from surgest.core.errors import InputError
-from surgest.encoders.backbones import load_backbone
 from surgest.experiments.trials import case_scores, encoded_variants
 from surgest.reports.compare_report import compare_report
 from surgest.stats.bootstrap import means_with_intervals
@@ -28,7 +27,7 @@ def run(workspace: Workspace) -> None:
     cases = studied_cases(workspace).loc[training_table(workspace, next(iter(methods.values()))).index]
     # A model that cannot be had is better found now than after hours of training the others.
     for backbone in params.compare.backbones:
-        load_backbone(backbone)
+        backbone.load_backbone()
     chosen = encoded_variants(workspace, methods)
 
     tested = fixed_test(cases, params.compare.test_share, params.seed)

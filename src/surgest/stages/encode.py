@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from itertools import product
+from itertools import chain, product
 
 import pandas as pd
 from pydantic import TypeAdapter
 
 from surgest.core.errors import InputError
-from surgest.encoders.settings import ImageSettings, InputSettings, VideoSettings
+from surgest.encoders.base import Encoder, sources_lacking
+from surgest.encoders.registry import AnyInput
 from surgest.ops.ray.jobs import run_jobs
-from surgest.storage.hashing import hash_values
 from surgest.workspace.digests import write_digest
 from surgest.workspace.paths import Workspace, mark_folder
 from surgest.workspace.tables.encodings import encode_recording
@@ -19,39 +19,42 @@ from surgest.workspace.tables.stored_encodings import hash_encoded, store_encode
 
 
 def run(workspace: Workspace) -> None:
-    encode_videos(workspace, TypeAdapter(dict[str, list[InputSettings]]).validate_json(workspace.inputs.read_bytes()))
+    encode_videos(workspace, TypeAdapter(dict[str, list[AnyInput]]).validate_json(workspace.inputs.read_bytes()))
 
 
-def encode_videos(workspace: Workspace, inputs: Mapping[str, Sequence[InputSettings]]) -> None:
+def encode_videos(workspace: Workspace, inputs: Mapping[str, Sequence[Encoder]]) -> None:
+    """Store the output of each recogniser's inputs for every case, and a digest of what it trains on."""
+    channels = sensor_channels(workspace)
+    inputs = {name: [each.with_channels(channels) for each in encoders] for name, encoders in inputs.items()}
     for recogniser, annotated in product(inputs, (True, False)):
         mark_folder(workspace.encodings(recogniser, annotated))
-    # What a killed run was writing, also on another node or in a folder that no case needs any more.
+    # A killed run leaves these, also on another node or in a folder that no case needs any more.
     for path in workspace.encoding_cache.glob("*/*.partial"):
         path.unlink()
     videos = [case for _, case in recordings(workspace).iterrows()] if any(inputs.values()) else []
-    runs_models = any(isinstance(each, ImageSettings | VideoSettings) for own in inputs.values() for each in own)
+    needs_gpu = any(each.needs_gpu for each in chain(*inputs.values()))
     # Damage inside a file shows only now. The other videos go on, and stay cached for the next run.
     work = partial(_encode, workspace, inputs)
-    problems = run_jobs(workspace, work, videos, "Encoding videos", in_threads=True, needs_gpu=runs_models)
+    problems = run_jobs(workspace, work, videos, "Encoding videos", in_threads=True, needs_gpu=needs_gpu)
     if any(problems):
         raise InputError("\n".join(sorted(set(filter(None, problems)))))
     training = [video.case_id for video in videos if video.annotated and not video.holdout]
-    for name, own in inputs.items():
-        digest = hash_encoded(workspace.encodings(name, True), own, training)
+    for name, encoders in inputs.items():
+        digest = hash_encoded(workspace.encodings(name, True), encoders, training)
         if workspace.params.trains(name) and workspace.params.method(name).reads_unannotated:
             others = [video.case_id for video in videos if not (video.annotated or video.holdout)]
-            digest += hash_encoded(workspace.encodings(name, False), own, others)
-        if any(each.source == "sensors" for each in own):
-            digest += hash_values(sensor_channels(workspace))
+            digest += hash_encoded(workspace.encodings(name, False), encoders, others)
         write_digest(workspace, f"encodings/{name}", digest)
 
 
-def _encode(workspace: Workspace, inputs: Mapping[str, Sequence[InputSettings]], video: pd.Series) -> str | None:
+def _encode(workspace: Workspace, inputs: Mapping[str, Sequence[Encoder]], video: pd.Series) -> str | None:
+    """Store the outputs for one case, or return what is wrong with its files."""
     try:
-        found = encode_recording(workspace, [each for own in inputs.values() for each in own], video)
+        outputs = encode_recording(workspace, list(chain(*inputs.values())), video)
     except InputError as error:
         return str(error)
-    for recogniser, own in inputs.items():
-        for each in (each for each in own if video[f"has_{each.source}"]):
-            store_encoded(found[each], workspace.encodings(recogniser, video.annotated), each, video.case_id)
+    for recogniser, encoders in inputs.items():
+        for each in encoders:
+            if not sources_lacking([each], video):
+                store_encoded(outputs[each], workspace.encodings(recogniser, video.annotated), each, video.case_id)
     return None

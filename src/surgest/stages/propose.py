@@ -18,7 +18,8 @@ from surgest.core.grid import gesture_numbers, label_indices, window_samples
 from surgest.core.lazy import Lazy
 from surgest.core.timeline import window_until
 from surgest.core.wording import counted
-from surgest.encoders.pictures import Encoded
+from surgest.encoders.base import sources_lacking
+from surgest.encoders.encoding import Encoded
 from surgest.ops.cohort import checked_cohort
 from surgest.recognition.method import Method
 from surgest.recognition.recogniser import Training, TrainingCase
@@ -89,7 +90,7 @@ def _training_case(workspace: Workspace, method: Method, cohort: Cohort, case: A
         label_indices(timeline, params.taxonomy.gestures, *grid),
         gesture_numbers(timeline, *grid),
         *(case.site, case.surgeon, case.simulated),
-        lacks=frozenset(each for each in ("video", "sensors") if not getattr(case, f"has_{each}")),
+        lacks=sources_lacking(method.inputs, case),
     )
 
 

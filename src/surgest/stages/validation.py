@@ -7,8 +7,8 @@ import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.annotations.window import parse_window
-from surgest.encoders.pictures import Encoded
-from surgest.encoders.settings import InputSettings
+from surgest.encoders.base import Encoder
+from surgest.encoders.encoding import Encoded
 from surgest.experiments.kinds.recogniser import RecogniserKind
 from surgest.experiments.kinds.registry import trained_kinds
 from surgest.experiments.recognising import recognise_videos
@@ -73,7 +73,7 @@ def _recognised(workspace: Workspace, models: Models, videos: pd.DataFrame) -> R
     names = {models.config.recogniser, judge_of(models.config.recogniser)}
     kinds = [RecogniserKind(workspace, name) for name in names if models.has(name)]
 
-    def stored(video: Any) -> dict[InputSettings, Encoded]:
+    def stored(video: Any) -> dict[Encoder, Encoded]:
         return {
             settings: encoded
             for kind in kinds

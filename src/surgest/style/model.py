@@ -14,7 +14,7 @@ from torch import Tensor
 from surgest.core.errors import InputError
 from surgest.core.names import folded, suggest
 from surgest.core.taxonomy import Taxonomy
-from surgest.encoders.settings import EncoderSettings
+from surgest.encoders.registry import AnyVideoEncoder
 from surgest.storage.schema import Settings, Stored
 from surgest.style.cases import StyleCase
 from surgest.style.conditions import Conditions
@@ -30,7 +30,7 @@ FORECAST_DRAWS = 8
 
 
 class Vision(Settings):
-    encoders: tuple[EncoderSettings, ...]
+    encoders: tuple[AnyVideoEncoder, ...]
     rate_hz: PositiveFloat
 
 

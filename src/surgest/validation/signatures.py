@@ -8,13 +8,11 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Self
 
-import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from surgest.encoders.encoding import Encoding
-from surgest.encoders.pictures import Encoded
-from surgest.encoders.settings import InputSettings
+from surgest.encoders.base import Encoder, video_encoders
+from surgest.encoders.encoding import Encoded
 from surgest.storage.hashing import hash_values
 from surgest.storage.schema import Settings
 
@@ -28,7 +26,6 @@ SAME, DOUBTFUL = 0.35, 0.28
 SHRINKAGE = 0.3
 # So many samples are held in single precision at once.
 CHUNK_SAMPLES = 1024
-COARSE_SIDE = 12
 
 
 class Signatures(Settings):
@@ -67,7 +64,7 @@ class Signatures(Settings):
 class Signature:
     """The signs (samples, BITS) of one video, which are 0 where its picture stands quite still."""
 
-    def __init__(self, encoded: Encoded, settings: InputSettings, rate_hz: float) -> None:
+    def __init__(self, encoded: Encoded, settings: Encoder, rate_hz: float) -> None:
         self.encoder, self._step = encoder_key(settings, rate_hz), max(1, round(rate_hz))
         projected = np.concatenate([each @ _projection(each.shape[1]) for each in _chunks(encoded)])
         sums, step = np.cumsum(projected, axis=0, dtype=float), self._step
@@ -92,13 +89,13 @@ class Signature:
             yield every[start : start + CHUNK_SAMPLES].reshape(-1, EXCERPT_S * BITS).astype(np.float32)
 
 
-def encoder_key(settings: InputSettings, rate_hz: float) -> str:
-    return hash_values(settings.released_dump(exclude={"centre", "centre_samples"}), float(rate_hz))[:16]
+def encoder_key(settings: Encoder, rate_hz: float) -> str:
+    return hash_values(settings.value_settings(), float(rate_hz))[:16]
 
 
-def signed_input(inputs: Iterable[InputSettings]) -> InputSettings | None:
+def signed_input(inputs: Iterable[Encoder]) -> Encoder | None:
     """Return the one of a recogniser's inputs from which signatures are made, if it reads video."""
-    return next((each for each in inputs if each.source == "video"), None)
+    return next(iter(video_encoders(inputs)), None)
 
 
 def _whitened(changes: np.ndarray) -> np.ndarray:
@@ -112,17 +109,8 @@ def _whitened(changes: np.ndarray) -> np.ndarray:
 
 def _chunks(encoded: Encoded) -> Iterator[np.ndarray]:
     """Yield its vectors, or a coarse grid of its pixels."""
-    if isinstance(encoded, Encoding):
-        for start in range(0, len(encoded.samples), CHUNK_SAMPLES):
-            yield encoded.vectors[start : start + CHUNK_SAMPLES].astype(np.float32)
-        return
-    for row in range(len(encoded.samples)):
-        picture = encoded.take(np.array(row))
-        yield (
-            cv2.resize(picture, (COARSE_SIDE, COARSE_SIDE), interpolation=cv2.INTER_AREA)
-            .reshape(1, -1)
-            .astype(np.float32)
-        )
+    for start in range(0, count := len(encoded.samples), CHUNK_SAMPLES):
+        yield encoded.vectors_at(np.arange(start, min(start + CHUNK_SAMPLES, count))).astype(np.float32)
 
 
 @cache

@@ -16,14 +16,18 @@ from surgest.core.errors import InputError
 from surgest.core.grid import MAX_RATE_HZ
 from surgest.core.names import folded, suggest
 from surgest.core.taxonomy import Taxonomy
-from surgest.encoders.settings import PAPER_BACKBONES, BackboneSettings, EncoderSettings, FlowSettings, InputSettings
+from surgest.encoders.base import Encoder, VideoEncoder, streaming_encoders
+from surgest.encoders.flow import FlowEncoder
+from surgest.encoders.image_model import DINOV2, RESNET, VIT
+from surgest.encoders.registry import AnyBackbone, AnyVideoEncoder
+from surgest.encoders.video_model import PAPER_BACKBONES
 from surgest.features.settings import MAX_LABELS_FOR_ALL_NGRAMS, FeatureSettings
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
 from surgest.recognition.change_point_model import ChangePointSettings
 from surgest.recognition.frame.settings import FrameSettings
 from surgest.recognition.phases import PhaseSettings
 from surgest.recognition.registry import METHODS, PHASES, RECOGNISERS, UNSEARCHED, RecogniserName, method_type
-from surgest.recognition.segmenter.settings import DINOV2, RESNET, VIT, LiveSettings, SegmenterSettings
+from surgest.recognition.segmenter.settings import LiveSettings, SegmenterSettings
 from surgest.sensors.settings import SensorTableSettings
 from surgest.storage.files import atomic_write
 from surgest.storage.hashing import hash_values
@@ -45,7 +49,7 @@ MODELS = (*METHODS, "style", "outcome_model")
 
 class EncodeSettings(Settings):
     # What the frame model reads of a video. Their vectors are joined.
-    encoders: tuple[EncoderSettings, ...] = Field((FlowSettings(),), min_length=1)
+    encoders: tuple[AnyVideoEncoder, ...] = Field((FlowEncoder(),), min_length=1)
 
 
 class PaperProtocolSettings(Settings):
@@ -57,12 +61,12 @@ class AblationSettings(Settings):
     # `make ablate` trains each variant once with each.
     seeds: tuple[NonNegativeInt, ...] = Field((0,), min_length=1)
     # The image models to compare. The defaults are ResNet-18, ViT-base and DINOv2-small.
-    encoders: tuple[EncoderSettings, ...] = (RESNET, VIT, DINOV2)
+    encoders: tuple[AnyVideoEncoder, ...] = (RESNET, VIT, DINOV2)
 
 
 class CompareSettings(Settings):
     # For `make compare`. The first is the baseline, on which the heads and the ways of fine-tuning are tried.
-    backbones: tuple[BackboneSettings, ...] = Field(PAPER_BACKBONES, min_length=1)
+    backbones: tuple[AnyBackbone, ...] = Field(PAPER_BACKBONES, min_length=1)
     # Each variant is trained once with each.
     seeds: tuple[NonNegativeInt, ...] = Field((0,), min_length=1)
     # The least share of the cases that is tested on.
@@ -217,9 +221,9 @@ class Params(Stored):
         return hash_values(self.released_dump(include=self.sections_of(model)), self.taxonomy.gestures)
 
     @property
-    def stored_inputs(self) -> dict[str, list[InputSettings]]:
+    def stored_inputs(self) -> dict[str, list[Encoder]]:
         """What the models that train read of a video, by the recogniser in whose folder it is stored."""
-        found: dict[str, list[InputSettings]] = {name: [] for name in RECOGNISERS}
+        found: dict[str, list[Encoder]] = {name: [] for name in RECOGNISERS}
         for method in (self.method(name) for name in METHODS if name != PHASES and self.trains(name)):
             found[method.shares_encodings_with or method.name] += method.inputs
         found[STYLE_ENCODINGS] += self.style_encoders
@@ -231,9 +235,9 @@ class Params(Stored):
         return any(each.source == "sensors" for own in self.stored_inputs.values() for each in own)
 
     @property
-    def style_encoders(self) -> tuple[EncoderSettings, ...]:
+    def style_encoders(self) -> tuple[VideoEncoder, ...]:
         """A fine-tuned encoder has learned the labels that are to be foreseen, and a video model looks ahead."""
-        return self.segmenter.past_only_encoders if self.style.train and self.style.vision else ()
+        return streaming_encoders(self.segmenter.encoders) if self.style.train and self.style.vision else ()
 
     def _parsed(self, recogniser: str, given: Any) -> Settings:
         method = method_type(recogniser)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import torch
 import transformers
+from surgest.encoders.settings import ImageSettings, VideoSettings
 
 from surgest.encoders.backbones import load_backbone
-from surgest.encoders.settings import ImageSettings, VideoSettings
 from surgest.training.weights import save_weights
 
 SIZES = {"hidden_size": 8, "num_attention_heads": 2, "num_hidden_layers": 1, "image_size": 32}

@@ -17,10 +17,9 @@ from surgest.core.errors import InputError
 from surgest.core.grid import UNLABELLED, window_samples
 from surgest.core.lazy import Lazy
 from surgest.core.timeline import WHOLE_RECORDING, Timeline, window_until
+from surgest.encoders.base import Encoder, sources_lacking
 from surgest.encoders.cache import identity
-from surgest.encoders.encoding import Encoding
-from surgest.encoders.pictures import Encoded
-from surgest.encoders.settings import InputSettings
+from surgest.encoders.encoding import Encoded, Encoding
 from surgest.experiments.folds import Fold
 from surgest.experiments.kinds.base import Comparison, Lead, ModelKind, Remedy, Subject, TrainingRecord
 from surgest.recognition.distillation import labelled_by, left_out_by_teachers
@@ -43,7 +42,6 @@ from surgest.workspace.tables.stored_encodings import hash_encoded, load_encoded
 
 # To be memorised: so many made-up gestures of so many samples, from the middle of each video.
 GESTURES, SAMPLES = 4, 4
-COARSE_SIDE = 12
 
 
 class RecogniserKind(ModelKind[Recogniser]):
@@ -85,7 +83,7 @@ class RecogniserKind(ModelKind[Recogniser]):
 
     @property
     def finetunes(self) -> bool:
-        return any(each.kind == "pictures" for each in self.method.inputs)
+        return self.method.finetunes
 
     @cached_property
     def splits(self) -> list[Split]:
@@ -344,9 +342,9 @@ class RecogniserKind(ModelKind[Recogniser]):
         return sensor_channels(self.workspace)
 
     def _lacks(self, case_id: str) -> frozenset[str]:
-        return frozenset(each for each in ("video", "sensors") if not self.recordings.at[case_id, f"has_{each}"])
+        return sources_lacking(self.method.inputs, self.recordings.loc[case_id])
 
-    def _read(self, inputs: Sequence[InputSettings], case_id: str, annotated: bool) -> list[Encoded]:
+    def _read(self, inputs: Sequence[Encoder], case_id: str, annotated: bool) -> list[Encoded]:
         case, folder, rate_hz = (
             self.recordings.loc[case_id],
             self._encodings_folder(annotated),
@@ -359,7 +357,7 @@ class RecogniserKind(ModelKind[Recogniser]):
             for each in inputs
         ]
 
-    def _read_one(self, case_id: str, annotated: bool, settings: InputSettings) -> Encoded:
+    def _read_one(self, case_id: str, annotated: bool, settings: Encoder) -> Encoded:
         return self._read([settings], case_id, annotated)[0]
 
     def _encodings_folder(self, annotated: bool) -> Path:
@@ -412,10 +410,10 @@ class VariantKind(RecogniserKind):
     @cached_property
     def data_hash(self) -> str:
         workspace = self.workspace
-        read = [identity(getattr(each, "backbone", each)) for each in self.method.encoders]
+        read = [identity(each.frozen) for each in self.method.encoders]
         return hash_values(hash_paths(workspace.videos, workspace.records, workspace.labels, workspace.splits), read)
 
-    def _read(self, inputs: Sequence[InputSettings], case_id: str, annotated: bool) -> list[Encoded]:
+    def _read(self, inputs: Sequence[Encoder], case_id: str, annotated: bool) -> list[Encoded]:
         # All are asked for, so that the video is decoded only once.
         found = dict(zip(self.method.inputs, encode_case(self.workspace, self.method.inputs, case_id), strict=True))
         return [found[each] for each in inputs]
@@ -436,10 +434,6 @@ class _Memorising(RecogniserKind):
                 excerpt = Encoding(excerpt.samples, rng.random(shape).astype(np.float16))
             self._made_up[case_id] = TrainingCase([excerpt], labels, gestures, "", "", False)
 
-    @property
-    def finetunes(self) -> bool:
-        return False
-
     def labelled(self, cases: pd.DataFrame) -> Iterator[TrainingCase]:
         return (self._made_up[case_id] for case_id in cases.index)
 
@@ -453,8 +447,4 @@ def _search_score(kind: RecogniserKind, model: Recogniser, split: Split) -> floa
 def _excerpt(encoded: Encoded, length: int) -> Encoding:
     """From the middle. Of pictures it takes a coarse grid of pixels, so that the control fine-tunes nothing."""
     rows = np.resize(np.arange(len(encoded.samples) // 2, len(encoded.samples)), length)
-    if isinstance(encoded, Encoding):
-        return Encoding(np.arange(length), encoded.vectors[rows])
-    pictures = encoded.take(rows)
-    coarse = pictures[:, :: pictures.shape[1] // COARSE_SIDE, :: pictures.shape[2] // COARSE_SIDE]
-    return Encoding(np.arange(length), (coarse.reshape(length, -1) / 255).astype(np.float16))
+    return Encoding.of(np.arange(length), encoded.vectors_at(rows))

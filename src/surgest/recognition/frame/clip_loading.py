@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from surgest.encoders.pictures import Pictures
-from surgest.encoders.settings import FinetuneSettings
+from surgest.recognition.frame.settings import FinetuneSettings
 
 LOADING_THREADS = 8
 

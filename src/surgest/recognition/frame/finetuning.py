@@ -16,15 +16,14 @@ from torch import Tensor, nn
 
 from surgest.core.grid import UNLABELLED
 from surgest.core.taxonomy import Taxonomy
-from surgest.encoders.backbone import Backbone
-from surgest.encoders.backbones import load_backbone
+from surgest.encoders.backbone import BackboneEncoder
+from surgest.encoders.backbones.network import Backbone
 from surgest.encoders.pictures import Pictures
-from surgest.encoders.settings import BackboneSettings, pictures_for
-from surgest.encoders.unfreezing import unfrozen
 from surgest.recognition.frame.clip_loading import read_ahead, zoomed_and_turned
 from surgest.recognition.frame.loss import joined_soft_labels, window_loss
 from surgest.recognition.frame.model import FrameModel
 from surgest.recognition.frame.settings import FrameConfig, FrameSettings
+from surgest.recognition.frame.unfreezing import unfrozen
 from surgest.recognition.frame.windows import WindowSampler, balanced_weights
 from surgest.training.device import best_device, half_type, one_thread
 from surgest.training.loop import History, train
@@ -48,7 +47,7 @@ class LabelledPictures(NamedTuple):
 class Finetuning:
     """All that a run depends on. `stop` is the validation cases, or the number of epochs to train without any."""
 
-    backbone: BackboneSettings
+    backbone: BackboneEncoder
     settings: FrameSettings
     taxonomy: Taxonomy
     rate_hz: float
@@ -61,7 +60,7 @@ class Finetuning:
 @one_thread()
 def finetune(job: Finetuning, checkpoint: Path | None = None) -> tuple[FrameModel, History]:
     settings, tuning = job.settings, job.settings.finetune
-    backbone = load_backbone(job.backbone).to(best_device())
+    backbone = job.backbone.load_backbone().to(best_device())
     windows = _Windows(job.cases, settings)
     model = _untrained(job, backbone, windows)
     half = half_type() if tuning.mixed_precision else None
@@ -142,7 +141,7 @@ def _untrained(job: Finetuning, backbone: Backbone, windows: _Windows) -> FrameM
     config = FrameConfig(
         taxonomy=job.taxonomy,
         rate_hz=job.rate_hz,
-        encoders=(pictures_for(job.backbone),),
+        encoders=(job.backbone.pictures,),
         input_width=vectors[0].shape[1],
         settings=job.settings,
         simulated=job.simulated,

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from surgest.core.timeline import Timeline
-from surgest.encoders.settings import InputSettings
+from surgest.encoders.base import Encoder
+from surgest.encoders.registry import AnyInput
 from surgest.recognition.change_point_model import ChangePointModel, ChangePointSettings
-from surgest.recognition.frame.settings import FrameConfig, FrameSettings
+from surgest.recognition.frame.settings import FinetunedEncoder, FrameConfig, FrameSettings
 from surgest.recognition.frame.variants import variants
 from surgest.recognition.method import Method
 from surgest.recognition.probabilities import Probabilities
@@ -40,7 +41,7 @@ class FrameMethod(Method):
 
     settings: FrameSettings
     # What it reads if it has no backbone.
-    frozen_encoders: tuple[InputSettings, ...]
+    frozen_encoders: tuple[AnyInput, ...]
     decoder: ChangePointSettings
 
     @classmethod
@@ -48,12 +49,9 @@ class FrameMethod(Method):
         return cls(settings=params.frame_model, frozen_encoders=params.encode.encoders, decoder=params.change_points)
 
     @property
-    def encoders(self) -> tuple[Any, ...]:
-        return (self.settings,) if self.settings.backbone else self.frozen_encoders
-
-    @property
-    def inputs(self) -> tuple[InputSettings, ...]:
-        return (pictures,) if (pictures := self.settings.pictures) else self.frozen_encoders
+    def encoders(self) -> tuple[Encoder, ...]:
+        backbone, finetune = self.settings.backbone, self.settings.finetune
+        return (FinetunedEncoder(backbone=backbone, finetune=finetune),) if backbone else self.frozen_encoders
 
     def fit(self, training: Training) -> tuple[Recogniser, dict[str, Any]]:
         from surgest.recognition.frame.recogniser import FrameRecogniser, fit_frame_model

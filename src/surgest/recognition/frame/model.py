@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
@@ -10,10 +11,10 @@ from torch import Tensor
 
 from surgest.core.errors import InputError
 from surgest.core.grid import stretches
-from surgest.encoders.backbone import Backbone
-from surgest.encoders.backbones import read_backbone, save_backbone
-from surgest.encoders.encoding import Encoding, half_precision
-from surgest.encoders.pictures import Encoded, Pictures
+from surgest.encoders.backbones.network import Backbone
+from surgest.encoders.backbones.storage import save_backbone
+from surgest.encoders.encoding import Encoded, Encoding, half_precision
+from surgest.encoders.pictures import Pictures
 from surgest.recognition.frame.heads import FrameNetwork
 from surgest.recognition.frame.settings import FORMAT_VERSION, FrameConfig
 from surgest.recognition.frame.windows import sliding_windows
@@ -41,7 +42,7 @@ class FrameModel:
     def load(cls, folder: Path) -> "FrameModel":
         config, backbone = FrameConfig.read(folder / "config.json"), None
         if config.settings.backbone:
-            backbone = read_backbone(config.settings.backbone, config.architecture, folder / "backbone")
+            backbone = config.settings.backbone.read_backbone(config.architecture, folder / "backbone")
             backbone.to(best_device())
         model = cls.untrained(config, backbone)
         load_weights(model.network, folder)
@@ -57,7 +58,7 @@ class FrameModel:
     @torch.inference_mode()
     def predict(self, encoded: Encoded) -> Probabilities:
         # What a video model makes of a picture depends on its window. An image model need see each only once.
-        if isinstance(encoded, Pictures) and self.backbone and self.backbone.clip_samples > 1:
+        if isinstance(encoded, Pictures) and self._clip_samples:
             at_once, vectors_at = self.config.settings.finetune.windows_at_once, self._reader(encoded)
         else:
             vectors, at_once = self.encode(encoded).vectors, PREDICTION_BATCH_WINDOWS
@@ -75,10 +76,10 @@ class FrameModel:
     @torch.inference_mode()
     def encode(self, encoded: Encoded) -> Encoding:
         """The backbone's vectors of pictures, in clips that do not overlap. Vectors stay as they are."""
-        if isinstance(encoded, Encoding):
-            return encoded
+        if not isinstance(encoded, Pictures):
+            return cast(Encoding, encoded)
         vectors_at, settings = self._reader(encoded), self.config.settings
-        size = settings.finetune.windows_at_once * getattr(settings.backbone, "clip_samples", settings.window_samples)
+        size = settings.finetune.windows_at_once * (self._clip_samples or settings.window_samples)
         batches = (
             np.arange(start, min(start + size, part.stop))
             for part in stretches(encoded.samples)
@@ -86,6 +87,11 @@ class FrameModel:
         )
         vectors = [half_precision(vectors_at(rows[None])[0].cpu().numpy()) for rows in batches]
         return Encoding(encoded.samples, np.concatenate(vectors))
+
+    @property
+    def _clip_samples(self) -> int | None:
+        """Return how many pictures its backbone sees together, or None if it has none that sees several."""
+        return self.backbone.clip_samples if self.backbone and self.backbone.clip_samples > 1 else None
 
     def _reader(self, pictures: Pictures) -> Callable[[np.ndarray], Tensor]:
         if (backbone := self.backbone) is None:

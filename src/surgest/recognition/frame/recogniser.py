@@ -6,9 +6,8 @@ from typing import Any, Self
 
 from surgest.core.lazy import Lazy
 from surgest.core.timeline import Timeline, Window
-from surgest.encoders.cache import joined
-from surgest.encoders.pictures import Encoded
-from surgest.encoders.settings import InputSettings
+from surgest.encoders.base import Encoder, joined
+from surgest.encoders.encoding import Encoded
 from surgest.recognition.change_point_model import ChangePointModel
 from surgest.recognition.change_points import predict_timeline
 from surgest.recognition.frame.finetuning import Finetuning, LabelledPictures, finetune
@@ -45,7 +44,7 @@ class FrameRecogniser(Recogniser):
 
 
 def fit_frame_model(
-    training: Training, settings: FrameSettings, inputs: Sequence[InputSettings]
+    training: Training, settings: FrameSettings, inputs: Sequence[Encoder]
 ) -> tuple[FrameModel, History]:
     """From pixels if the settings have a backbone, and otherwise from the vectors of `inputs`."""
 

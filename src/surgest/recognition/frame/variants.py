@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any
 
-from surgest.encoders.settings import BackboneSettings
+from surgest.encoders.backbone import BackboneEncoder
 from surgest.recognition.frame.settings import FrameSettings
 from surgest.storage.schema import overlaid
 
 
-def variants(base: FrameSettings, backbones: Sequence[BackboneSettings]) -> dict[str, FrameSettings]:
+def variants(base: FrameSettings, backbones: Sequence[BackboneEncoder]) -> dict[str, FrameSettings]:
     """By name. The first is the baseline, and each other differs from it in one thing; the last is `base` itself."""
     names = [f"{number}. {PurePath(each.model).name}" for number, each in enumerate(backbones, start=1)]
 
-    def variant(backbone: BackboneSettings, head: str = "linear", mode: str = "frozen") -> FrameSettings:
+    def variant(backbone: BackboneEncoder, head: str = "linear", mode: str = "frozen") -> FrameSettings:
         changes: dict[str, Any] = {"backbone": backbone, "head": head, "finetune": {"mode": mode}}
         return FrameSettings(**overlaid(base.model_dump(exclude={"backbone"}), changes))
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from surgest.encoders.settings import EncoderSettings
+from surgest.encoders.base import VideoEncoder
 from surgest.recognition.segmenter.settings import SegmenterSettings
 from surgest.storage.schema import overlaid
 
@@ -48,11 +48,10 @@ BASELINES: dict[str, dict[str, Any]] = {
 }
 
 
-def variants(base: SegmenterSettings, encoders: Sequence[EncoderSettings]) -> dict[str, SegmenterSettings]:
+def variants(base: SegmenterSettings, encoders: Sequence[VideoEncoder]) -> dict[str, SegmenterSettings]:
     """By name. Each differs from `base` in what its name says, and in the paper's blocks and boundary loss."""
     changes: dict[str, dict[str, Any]] = {"as in params.yaml": {}}
-    can_be_causal = not base.looks_ahead and all(each.kind != "sensors" for each in base.encoders)
-    timings = {"causal": "all", "acausal": "none"} if can_be_causal else {"acausal": "none"}
+    timings = {"acausal": "none"} if base.looks_ahead else {"causal": "all", "acausal": "none"}
     one_network = {"edge_network": None, "sensor_network": None}
     for timing, causal in timings.items():
         for name, (attention, overlap, hierarchical) in ATTENTIONS.items():

@@ -7,10 +7,8 @@ import numpy as np
 import torch
 
 from surgest.core.grid import runs_of
-from surgest.encoders.edges import moved_edges
-from surgest.encoders.flow import moved_flow
-from surgest.encoders.settings import EdgeSettings, FlowSettings
-from surgest.recognition.segmenter.settings import AugmentationSettings, SegmenterEncoder
+from surgest.encoders.base import Encoder, Variation
+from surgest.recognition.segmenter.settings import AugmentationSettings
 
 # A clip's speed wanders over about this many samples.
 TEMPO_SAMPLES = 25
@@ -39,7 +37,7 @@ class ClipSampler:
     def __init__(
         self,
         stretches: Sequence[Clip],
-        encoder: SegmenterEncoder,
+        encoder: Encoder,
         length: int,
         settings: AugmentationSettings,
         rng: np.random.Generator,
@@ -74,14 +72,8 @@ class ClipSampler:
         clip = stretch.take(rows[kept])
         # PyTorch widens half precision many times faster than NumPy.
         vectors = torch.from_numpy(clip.vectors).float().numpy()
-        if isinstance(self._encoder, FlowSettings | EdgeSettings):
-            shift, zoom = rng.uniform(-settings.shift, settings.shift, 2), settings.zoom ** rng.uniform(-1, 1)
-        if isinstance(self._encoder, EdgeSettings):
-            vectors = moved_edges(vectors, self._encoder, shift, zoom)
-        if isinstance(self._encoder, FlowSettings):
-            roll = np.radians(rng.uniform(-settings.roll_deg, settings.roll_deg)) if settings.roll_deg else 0.0
-            vectors = moved_flow(vectors, self._encoder, shift, zoom, speeds[kept], roll)
-        return clip._replace(vectors=vectors)
+        variation = Variation(rng, speeds[kept], settings.shift, settings.zoom, settings.roll_deg)
+        return clip._replace(vectors=self._encoder.augmented(vectors, variation))
 
     def _splice(self, clip: Clip, donor: Clip) -> Clip:
         """Keep the order of gestures, but take some from the donor, so that no clip can be learned by heart."""

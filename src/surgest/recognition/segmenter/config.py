@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import model_validator
 
-from surgest.encoders.settings import InputSettings
+from surgest.encoders.base import Encoder
 from surgest.recognition.segmenter.priors import GesturePriors
 from surgest.recognition.segmenter.settings import SegmenterSettings
 from surgest.recognition.sequence_model import SequenceModelConfig
@@ -24,5 +24,5 @@ class SegmenterConfig(SequenceModelConfig):
         return given | {"format_version": 2} if isinstance(given, dict) and given.get("format_version") == 1 else given
 
     @property
-    def inputs(self) -> tuple[InputSettings, ...]:
+    def inputs(self) -> tuple[Encoder, ...]:
         return self.settings.inputs

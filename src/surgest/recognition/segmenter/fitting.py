@@ -11,6 +11,7 @@ from torch import nn
 from surgest.core.errors import InputError
 from surgest.core.grid import stretches
 from surgest.core.lazy import Lazy
+from surgest.encoders.base import Encoder
 from surgest.encoders.encoding import Encoding
 from surgest.recognition.frame.recogniser import fit_frame_model
 from surgest.recognition.recogniser import Training
@@ -18,7 +19,7 @@ from surgest.recognition.segmenter.clips import Clip
 from surgest.recognition.segmenter.config import SegmenterConfig
 from surgest.recognition.segmenter.model import Segmenter, network_input
 from surgest.recognition.segmenter.priors import GesturePriors
-from surgest.recognition.segmenter.settings import FinetunedSettings, SegmenterEncoder, SegmenterSettings
+from surgest.recognition.segmenter.settings import SegmenterSettings
 from surgest.recognition.segmenter.targets import with_gaps
 from surgest.recognition.segmenter.training import train_network
 from surgest.recognition.sequence_model import learn_detector
@@ -34,11 +35,9 @@ def fit_segmenter(training: Training, settings: SegmenterSettings) -> tuple[Segm
     for index, (encoder, read) in enumerate(zip(settings.encoders, settings.inputs, strict=True)):
         if not (cases := [case for case in training.cases if read.source not in case.lacks]):
             raise InputError(f"the segmenter reads {read.source}, but in one of its folds no annotated case has any")
-        if isinstance(encoder, FinetunedSettings):
+        if frame_settings := settings.finetuned.get(index):
             own = replace(training, cases=[replace(case, encodings=[case.encodings[index]]) for case in cases])
-            finetuned[index] = (
-                start.finetuned[index] if start else fit_frame_model(own, encoder.frame_settings, [read])[0]
-            )
+            finetuned[index] = start.finetuned[index] if start else fit_frame_model(own, frame_settings, [read])[0]
             encodings: Sequence[Encoding] = [finetuned[index].encode(case.encodings[index]) for case in cases]
         else:
             encodings = Lazy(itemgetter(index), [case.encodings for case in cases])
@@ -64,7 +63,7 @@ def fit_segmenter(training: Training, settings: SegmenterSettings) -> tuple[Segm
 
 
 def _training_clips(
-    training: Training, encodings: Sequence[Encoding], encoder: SegmenterEncoder, settings: SegmenterSettings
+    training: Training, encodings: Sequence[Encoding], encoder: Encoder, settings: SegmenterSettings
 ) -> CaseStream[list[Clip]]:
     def of_case(index: int) -> list[Clip]:
         case, encoding = training.cases[index], encodings[index]

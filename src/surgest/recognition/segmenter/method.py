@@ -5,7 +5,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from surgest.encoders.settings import InputSettings
 from surgest.recognition.method import Method
 from surgest.recognition.recogniser import Recogniser, Training
 from surgest.recognition.segmenter.ablations import variants
@@ -32,10 +31,6 @@ class SegmenterMethod(Method):
     takes_missing_inputs = True
 
     settings: SegmenterSettings
-
-    @property
-    def inputs(self) -> tuple[InputSettings, ...]:
-        return self.settings.inputs
 
     @property
     def start_from(self) -> str | None:
@@ -71,8 +66,7 @@ class SegmenterMethod(Method):
         return Segmenter.load(folder)
 
     def memorising(self) -> Self:
-        frozen = getattr(self.encoders[0], "backbone", self.encoders[0])
-        return self.with_settings(SegmenterSettings(**MEMORISING, encoders=(frozen,)))
+        return self.with_settings(SegmenterSettings(**MEMORISING, encoders=(self.encoders[0].frozen,)))
 
     def training_seconds(self, case_samples: Sequence[float]) -> float:
         from surgest.recognition.segmenter.training import training_seconds

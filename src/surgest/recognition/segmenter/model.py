@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
@@ -12,16 +13,15 @@ from torch import nn
 
 from surgest.core.grid import stretches
 from surgest.core.timeline import Timeline, Window
-from surgest.encoders.encoding import Encoding
-from surgest.encoders.pictures import Encoded
-from surgest.encoders.settings import centring_samples, is_centred
+from surgest.encoders.base import Encoder
+from surgest.encoders.encoding import Encoded, Encoding
 from surgest.recognition.frame.model import FrameModel
 from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.recogniser import Recogniser
 from surgest.recognition.segmenter.config import SegmenterConfig
 from surgest.recognition.segmenter.decoding import Evidence, decode
 from surgest.recognition.segmenter.network import SegmenterNetwork
-from surgest.recognition.segmenter.settings import FinetunedSettings, SegmenterEncoder, SegmenterSettings
+from surgest.recognition.segmenter.settings import SegmenterSettings
 from surgest.training.device import best_device
 from surgest.training.weights import load_weights, save_weights
 
@@ -43,11 +43,7 @@ class Segmenter(Recogniser):
             for _ in range(config.settings.networks_per_encoder)
         )
         load_weights(networks, folder)
-        finetuned = {
-            index: FrameModel.load(folder / f"encoder_{index}")
-            for index, encoder in enumerate(config.settings.encoders)
-            if isinstance(encoder, FinetunedSettings)
-        }
+        finetuned = {index: FrameModel.load(folder / f"encoder_{index}") for index in config.settings.finetuned}
         return cls(config, networks.to(best_device()).eval(), finetuned)
 
     def save(self, folder: Path) -> None:
@@ -58,7 +54,7 @@ class Segmenter(Recogniser):
 
     def encode(self, inputs: Sequence[Encoded]) -> list[Encoding]:
         return [
-            each if isinstance(each, Encoding) else self.finetuned[index].encode(each)
+            self.finetuned[index].encode(each) if index in self.finetuned else cast(Encoding, each)
             for index, each in enumerate(inputs)
         ]
 
@@ -106,9 +102,9 @@ def _logits(network: nn.Module, vectors: np.ndarray) -> np.ndarray:
     return torch.cat([last.actions, last.boundaries, last.gaps], dim=1).cpu().numpy()
 
 
-def network_input(encoding: Encoding, encoder: SegmenterEncoder, settings: SegmenterSettings) -> np.ndarray:
+def network_input(encoding: Encoding, encoder: Encoder, settings: SegmenterSettings) -> np.ndarray:
     """Centred if the encoder asks for it. A causal model may know only the mean so far."""
-    if not is_centred(frozen := encoder.backbone if isinstance(encoder, FinetunedSettings) else encoder):
+    if not encoder.frozen.is_centred:
         return encoding.vectors
     centred = encoding.centred_on_past if settings.network.causal == "all" else encoding.centred
-    return centred(centring_samples(frozen)).vectors
+    return centred(encoder.frozen.centring_samples).vectors

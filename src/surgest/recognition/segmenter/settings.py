@@ -9,28 +9,18 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    SerializeAsAny,
     model_validator,
 )
 
-from surgest.encoders.settings import (
-    BackboneSettings,
-    EdgeSettings,
-    EncoderSettings,
-    FlowSettings,
-    ImageSettings,
-    InputSettings,
-    SensorSettings,
-    VideoSettings,
-    pictures_for,
-)
-from surgest.recognition.frame.settings import FrameSettings
+from surgest.encoders.base import Encoder, streaming_encoders
+from surgest.encoders.flow import FlowEncoder
+from surgest.encoders.image_model import DINOV2, RESNET
+from surgest.encoders.registry import by_kind
+from surgest.recognition.frame.settings import FinetunedEncoder, FrameSettings
 from surgest.recognition.settings import RecogniserSettings
 from surgest.storage.schema import ModelSettings, Settings, overlaid
 from surgest.training.schedule import Schedule
-
-RESNET = ImageSettings(kind="timm", model="resnet18.a1_in1k", layer="layer3", width=160, height=120, int8=True)
-VIT = ImageSettings(kind="huggingface", model="google/vit-base-patch16-224")
-DINOV2 = ImageSettings(kind="huggingface", model="facebook/dinov2-with-registers-small")
 
 # What a new workspace gets. The defaults below are the first release's, which its workspaces keep.
 STANDARD: dict[str, Any] = {
@@ -216,29 +206,7 @@ class DecodingSettings(Settings):
     live_margin: NonNegativeFloat | None = None
 
 
-class FinetunedSettings(FrameSettings):
-    """An encoder that each segmenter makes for itself: the backbone of a frame model trained on its own cases."""
-
-    # A backbone that each segmenter fine-tunes on its own training cases. It takes every key of `frame_model`.
-    kind: Literal["finetuned"] = "finetuned"
-    # The encoder to fine-tune.
-    backbone: BackboneSettings
-
-    @property
-    def frame_settings(self) -> FrameSettings:
-        return FrameSettings(**self.model_dump(exclude={"kind"}))
-
-    @model_validator(mode="after")
-    def _check_distillation(self) -> Self:
-        if self.distillation:
-            raise ValueError("an encoder is distilled with its segmenter; set `distillation` there")
-        return self
-
-
-SegmenterEncoder = Annotated[
-    FlowSettings | EdgeSettings | ImageSettings | VideoSettings | SensorSettings | FinetunedSettings,
-    Field(discriminator="kind"),
-]
+SegmenterEncoder = Annotated[SerializeAsAny[Encoder | FinetunedEncoder], by_kind(Encoder, finetuned=FinetunedEncoder)]
 
 
 class SegmenterSettings(RecogniserSettings):
@@ -257,7 +225,7 @@ class SegmenterSettings(RecogniserSettings):
         "default", "standard", "fast", "sensors", "video_and_sensors", "quick", "phases", "quick_phases", "paper"
     ] = "default"
     # Each encoder gets networks of its own, and all their outputs are averaged.
-    encoders: tuple[SegmenterEncoder, ...] = Field((FlowSettings(), RESNET), min_length=1)
+    encoders: tuple[SegmenterEncoder, ...] = Field((FlowEncoder(), RESNET), min_length=1)
     # The weight of a network on flow in that average, against 1 for a network on images.
     flow_weight: PositiveFloat = 2.0
     # The weight of a network on sensors.
@@ -286,15 +254,20 @@ class SegmenterSettings(RecogniserSettings):
     self_training: bool = False
 
     @property
-    def inputs(self) -> tuple[InputSettings, ...]:
-        """What it reads of a case, for each encoder."""
-        return tuple(
-            pictures_for(each.backbone) if isinstance(each, FinetunedSettings) else each for each in self.encoders
-        )
+    def inputs(self) -> tuple[Encoder, ...]:
+        """Return what is stored of a case for each of its encoders."""
+        return tuple(each.input for each in self.encoders)
 
-    def network_for(self, encoder: SegmenterEncoder) -> NetworkSettings:
-        own = {"edges": self.edge_network, "sensors": self.sensor_network}.get(encoder.kind)
-        return self.network.model_copy(update=own.model_dump()) if own else self.network
+    @property
+    def finetuned(self) -> dict[int, FrameSettings]:
+        """Return the settings of the frame model behind each encoder that it fine-tunes, by that encoder's place."""
+        numbered = enumerate(self.encoders)
+        return {index: each.frame_settings for index, each in numbered if isinstance(each, FinetunedEncoder)}
+
+    def network_for(self, encoder: Encoder) -> NetworkSettings:
+        """Return the settings of the networks on this encoder."""
+        changes = {"edges": self.edge_network, "sensors": self.sensor_network}.get(encoder.kind)
+        return self.network.model_copy(update=changes.model_dump()) if changes else self.network
 
     @property
     def network_weights(self) -> list[float]:
@@ -304,12 +277,9 @@ class SegmenterSettings(RecogniserSettings):
         return [weight for weight in weights for _ in range(self.networks_per_encoder)]
 
     @property
-    def past_only_encoders(self) -> tuple[EncoderSettings, ...]:
-        return tuple(each for each in self.encoders if isinstance(each, FlowSettings | EdgeSettings | ImageSettings))
-
-    @property
-    def looks_ahead(self) -> bool:
-        return any(getattr(each, "backbone", each).kind == "video" for each in self.encoders)
+    def looks_ahead(self) -> str | None:
+        """Return why one of its encoders depends on later samples, or None if none does."""
+        return next(filter(None, (each.frozen.looks_ahead for each in self.encoders)), None)
 
     def released_dump(self, **which: Any) -> dict[str, Any]:
         dump = super().released_dump(**which)
@@ -318,9 +288,7 @@ class SegmenterSettings(RecogniserSettings):
     @model_validator(mode="after")
     def _check_causal(self) -> Self:
         if self.network.causal == "all" and self.looks_ahead:
-            raise ValueError("a video model sees the later pictures of its clip, so network.causal cannot be `all`")
-        if self.network.causal == "all" and any(each.kind == "sensors" for each in self.encoders):
-            raise ValueError("sensors are scaled by the whole case, so network.causal cannot be `all`")
+            raise ValueError(f"{self.looks_ahead}, so network.causal cannot be `all`")
         return self
 
     @model_validator(mode="after")
@@ -337,8 +305,8 @@ class LiveSettings(ModelSettings):
 
 def live_settings(segmenter: SegmenterSettings, live: LiveSettings) -> SegmenterSettings:
     """The same segmenter made causal and, with no attention, of bounded memory. It may be left with no encoder."""
-    encoders = segmenter.past_only_encoders
-    light = tuple(each for each in encoders if isinstance(each, FlowSettings | EdgeSettings))
+    encoders = streaming_encoders(segmenter.encoders)
+    light = tuple(each for each in encoders if not each.needs_gpu)
     changes = {
         "encoders": light if light and not live.images else encoders,
         "network": segmenter.network.model_copy(update={"causal": "all", "attention": "none", "gaps": False}),

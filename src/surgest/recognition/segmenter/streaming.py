@@ -9,7 +9,6 @@ import torch
 from scipy.special import softmax
 from torch import Tensor
 
-from surgest.encoders.settings import centring_samples, is_centred
 from surgest.recognition.out_of_distribution import PIECE_SAMPLES
 from surgest.recognition.segmenter.model import Segmenter
 from surgest.recognition.segmenter.network import Block, Recurrence, SegmenterNetwork
@@ -22,9 +21,9 @@ class StreamingSegmenter:
 
     def __init__(self, segmenter: Segmenter) -> None:
         self._config, settings = segmenter.config, segmenter.config.settings
-        self._encoders = settings.past_only_encoders
+        self._encoders = settings.encoders
         self._networks = [_StreamingNetwork(cast(SegmenterNetwork, each).cpu().eval()) for each in segmenter.networks]
-        self._means = [_RunningMean(centring_samples(each)) for each in self._encoders]
+        self._means = [_RunningMean(each.centring_samples) for each in self._encoders]
         self._piece: list[Sequence[np.ndarray]] = []
         self._verdicts: deque[bool] = deque(maxlen=JUDGED_PIECES)
 
@@ -39,7 +38,7 @@ class StreamingSegmenter:
         self._judge(vectors)
         inputs = []
         for vector, mean_so_far, encoder in zip(vectors, self._means, self._encoders, strict=True):
-            centred = (vector - mean_so_far.after(vector)).astype(vector.dtype) if is_centred(encoder) else vector
+            centred = (vector - mean_so_far.after(vector)).astype(vector.dtype) if encoder.is_centred else vector
             inputs += [torch.from_numpy(centred)] * settings.networks_per_encoder
         logits = [network.step(each) for network, each in zip(self._networks, inputs, strict=True)]
         mean = np.average(logits, axis=0, weights=settings.network_weights)

@@ -10,10 +10,11 @@ import torch
 from torch import Tensor, nn
 
 from surgest.core.lazy import Lazy
+from surgest.encoders.base import Encoder
 from surgest.recognition.segmenter.clips import Clip, ClipSampler
 from surgest.recognition.segmenter.losses import total_loss
 from surgest.recognition.segmenter.network import SegmenterNetwork
-from surgest.recognition.segmenter.settings import SegmenterEncoder, SegmenterSettings
+from surgest.recognition.segmenter.settings import SegmenterSettings
 from surgest.recognition.segmenter.targets import make_targets
 from surgest.training.device import best_device, one_thread
 from surgest.training.loop import History, train
@@ -30,7 +31,7 @@ STEP_OVERHEAD = 1.5
 
 def train_network(
     stream: CaseStream[list[Clip]],
-    encoder: SegmenterEncoder,
+    encoder: Encoder,
     n_labels: int,
     settings: SegmenterSettings,
     seed: int,

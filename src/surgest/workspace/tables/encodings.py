@@ -1,7 +1,7 @@
-"""What the models read of each case. That of a video comes from this machine's cache."""
+"""Encoding the cases of a workspace. What is made of a video is kept in this machine's cache."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
@@ -13,12 +13,10 @@ from surgest.annotations.window import parse_window
 from surgest.cohort.recordings import recording_of
 from surgest.cohort.video_files import VideoInspector
 from surgest.core.errors import InputError
-from surgest.core.grid import window_samples
+from surgest.encoders.base import Encoder, encode_sources, sources_lacking, video_encoders
 from surgest.encoders.blocks import block_windows, encoded_in_blocks
 from surgest.encoders.cache import CachedEncoders
-from surgest.encoders.inputs import encode_inputs
-from surgest.encoders.pictures import Encoded
-from surgest.encoders.settings import InputSettings
+from surgest.encoders.encoding import Encoded, Encoding
 from surgest.sensors.table import SensorTable
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.records import load_sensors, recordings
@@ -27,23 +25,24 @@ CHANGED = "{}: has changed or gone since the cohort was checked, so it is not en
 
 
 def encode_recording(
-    workspace: Workspace, inputs: Sequence[InputSettings], case: Any, tables: Mapping[str, SensorTable] | None = None
-) -> dict[InputSettings, Encoded]:
-    """`case` is a row of `recordings`. `tables` stand in for the stored sensor tables."""
-    rate_hz, reads_sensors = workspace.params.rate_hz, any(each.source == "sensors" for each in inputs)
-    of_video = partial(_encode_video, workspace, _of_video(inputs), case) if case.has_video else None
-    sensors = (tables or load_sensors(workspace))[case.case_id] if reads_sensors and case.has_sensors else None
-    samples = window_samples(parse_window(case.window), case.duration_s, rate_hz)
-    return encode_inputs(inputs, of_video, sensors, samples, rate_hz)
+    workspace: Workspace, inputs: Sequence[Encoder], case: Any, tables: Mapping[str, SensorTable] | None = None
+) -> dict[Encoder, Encoded]:
+    """Return each input's output for a case, given its row of `recordings`. `tables` replace the stored sensors."""
+    readers: dict[str, Callable[[], object]] = {
+        "video": lambda: cache(partial(_encode_video, workspace, video_encoders(inputs), case)),
+        "sensors": lambda: (tables or load_sensors(workspace))[case.case_id],
+    }
+    sources = {name: readers[name]() for name in {each.source for each in inputs} - sources_lacking(inputs, case)}
+    return encode_sources(inputs, sources, parse_window(case.window), case.duration_s, workspace.params.rate_hz)
 
 
-def encode_case(workspace: Workspace, inputs: Sequence[InputSettings], case_id: str) -> list[Encoded]:
+def encode_case(workspace: Workspace, inputs: Sequence[Encoder], case_id: str) -> list[Encoded]:
     (case,) = recordings(workspace).query("case_id == @case_id").itertuples()
-    found = encode_recording(workspace, inputs, case)
-    return [found[each] for each in inputs]
+    outputs = encode_recording(workspace, inputs, case)
+    return [outputs[each] for each in inputs]
 
 
-def _encode_video(workspace: Workspace, inputs: tuple[InputSettings, ...], video: Any) -> dict[InputSettings, Encoded]:
+def _encode_video(workspace: Workspace, inputs: tuple[Encoder, ...], video: Any) -> dict[Encoder, Encoded]:
     encoders = _encoders(inputs, workspace.params.rate_hz, workspace.encoding_cache.absolute())
     recording, guard = recording_of(video.parts, workspace.raw), partial(_as_listed, workspace, video.parts)
     encode = partial(encoders.encode, recording, video.content_hash, guard=guard)
@@ -61,10 +60,10 @@ def _as_listed(workspace: Workspace, parts: str) -> Iterator[None]:
     def status(part: dict[str, Any]) -> tuple[int, ...]:
         path = workspace.raw / part["path"]
         with suppress(OSError, InputError):
-            found = path.stat()
+            file = path.stat()
             if inspector.inspect(path, part["info"].get("cut_short", False)).content_hash == part["content_hash"]:
                 # The change time also shows a file that was swapped and put back.
-                return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+                return file.st_ino, file.st_size, file.st_mtime_ns, file.st_ctime_ns
         raise InputError(CHANGED.format(path))
 
     before = list(map(status, listed))
@@ -74,30 +73,27 @@ def _as_listed(workspace: Workspace, parts: str) -> Iterator[None]:
             raise InputError(CHANGED.format(workspace.raw / part["path"]))
 
 
-def _of_video(inputs: Sequence[InputSettings]) -> tuple[InputSettings, ...]:
-    return tuple(each for each in inputs if each.source == "video")
-
-
 def count_unencoded(workspace: Workspace) -> int | None:
-    """How many of the cohort's videos the `encode` stage would decode. None if they have yet to be listed."""
+    """Return how many videos the `encode` stage would decode, or None if they have yet to be listed."""
     if not workspace.videos.exists():
         return None
-    inputs = tuple(each for own in workspace.params.stored_inputs.values() for each in own)
+    inputs = tuple(each for inputs in workspace.params.stored_inputs.values() for each in inputs)
     return sum(not is_encoded(workspace, inputs, video) for video in pd.read_parquet(workspace.videos).itertuples())
 
 
-def is_encoded(workspace: Workspace, inputs: Sequence[InputSettings], video: Any) -> bool:
-    encoders = _encoders(_of_video(inputs), workspace.params.rate_hz, workspace.encoding_cache.absolute())
+def is_encoded(workspace: Workspace, inputs: Sequence[Encoder], video: Any) -> bool:
+    encoders = _encoders(video_encoders(inputs), workspace.params.rate_hz, workspace.encoding_cache.absolute())
     recording, window = recording_of(video.parts, workspace.raw), parse_window(video.window)
     windows = block_windows(window, video.duration_s) if _in_blocks(workspace, inputs) else [window]
     return all(encoders.is_cached(recording, video.content_hash, each) for each in windows)
 
 
-def _in_blocks(workspace: Workspace, inputs: Sequence[InputSettings]) -> bool:
-    return workspace.windows_move and all(each.kind != "pictures" for each in inputs)
+def _in_blocks(workspace: Workspace, inputs: Sequence[Encoder]) -> bool:
+    """Return whether videos are encoded in fixed blocks. Only vectors can be cut from those and joined."""
+    return workspace.windows_move and all(each.stored_as is Encoding for each in inputs)
 
 
 @cache
-def _encoders(inputs: tuple[InputSettings, ...], rate_hz: float, folder: Path) -> CachedEncoders:
-    """One for each process, so that a model is loaded once."""
+def _encoders(inputs: tuple[Encoder, ...], rate_hz: float, folder: Path) -> CachedEncoders:
+    """Return the same encoders to every caller in this process, so that a model is loaded once."""
     return CachedEncoders(inputs, rate_hz, folder)

@@ -9,15 +9,15 @@ from torch import nn
 
 from surgest.core.errors import InputError
 from surgest.core.wording import counted
-from surgest.encoders.backbone import Backbone
-from surgest.encoders.settings import FinetuneSettings
+from surgest.encoders.backbones.network import Backbone
+from surgest.recognition.frame.settings import FinetuneSettings
 
 CONTAINERS = nn.Sequential | nn.ModuleList
 
 
 @contextmanager
 def unfrozen(backbone: Backbone, settings: FinetuneSettings) -> Iterator[None]:
-    """Inside, just the weights that learn require a gradient. Afterwards it is a plain backbone again."""
+    """Let just the weights that are to learn require a gradient. Afterwards it is a plain backbone again."""
     backbone.requires_grad_(settings.mode == "all")
     if settings.mode in ("frozen", "all"):
         yield
@@ -45,21 +45,20 @@ def unfrozen(backbone: Backbone, settings: FinetuneSettings) -> Iterator[None]:
 
 
 def _from_last_blocks(backbone: Backbone, count: int | None) -> dict[str, nn.Module]:
-    """The modules that run from the start of the last `count` blocks on, or of all blocks."""
+    """Return the modules that run from the start of the last `count` blocks on, or of all blocks."""
     ran = _running_order(backbone)
     blocks = _blocks(backbone)
     starts = [place for place, module in enumerate(ran.values()) if module in blocks]
     if len(starts) < (count or 1):
         raise InputError(
-            f"{backbone.settings.model!r} runs {counted(len(starts), 'block')}, "
-            f"so the last {count or 1} cannot be fine-tuned"
+            f"{backbone.name!r} runs {counted(len(starts), 'block')}, so the last {count or 1} cannot be fine-tuned"
         )
     # A pooler runs, but its output is never used.
     return {name: ran[name] for name in list(ran)[starts[-count if count else 0] :] if "pooler" not in name}
 
 
 def _blocks(backbone: Backbone) -> set[nn.Module]:
-    """Libraries name them as they like: a block is the innermost member of a stack that has several matrices."""
+    """Return the innermost members of stacks that have several matrices. Libraries name blocks as they like."""
     members = {
         member
         for stack in backbone.modules()

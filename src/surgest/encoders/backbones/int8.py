@@ -3,16 +3,16 @@
 import torch
 from torch import Tensor, nn
 
-from surgest.encoders.backbone import Backbone
+from surgest.encoders.backbones.network import Backbone
 
-# As a share of a trial vector's length.
+# A trial vector may move by this share of its length.
 TOLERANCE = 0.05
 TINY = 1e-20
 
 
 @torch.no_grad()
 def convolve_in_int8(backbone: Backbone) -> None:
-    """Only convolutions that follow a ReLU. It is undone for a model whose vectors it moves too far."""
+    """Run the convolutions that follow a ReLU in int8, unless that moves the model's vectors too far."""
     pixels, rectified = backbone.noise(), dict[nn.Conv2d, bool]()
 
     def note(module: nn.Conv2d, inputs: tuple[Tensor]) -> None:
@@ -37,7 +37,7 @@ def _is_plain(module: nn.Module) -> bool:
 
 
 class _Int8Convolution:
-    """Each picture's maps get a scale of their own, so nothing is calibrated and no picture affects another."""
+    """A convolution that scales each picture's maps apart, so nothing is calibrated and no picture affects another."""
 
     def __init__(self, convolution: nn.Conv2d) -> None:
         weight = convolution.weight.contiguous()
@@ -61,6 +61,6 @@ class _Int8Convolution:
 
 
 def _round_keeping_sums(weight: Tensor) -> Tensor:
-    """Neighbouring pixels are alike, so rounding errors that cancel within a kernel cancel in its output too."""
+    """Round so that errors cancel within a kernel. Neighbouring pixels are alike, so they cancel in its output too."""
     totals = weight.flatten(2).cumsum(2).round()
     return totals.diff(dim=2, prepend=torch.zeros_like(totals[..., :1])).view_as(weight)

@@ -1,12 +1,12 @@
 """Models in Hugging Face's layout, from its hub or a local folder. Downloaded code is never run."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import torch
 
-from surgest.encoders.settings import BackboneSettings
+from surgest.encoders.backbones.network import Request
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
@@ -19,27 +19,25 @@ class HubModel(NamedTuple):
     architecture: dict[str, Any]
 
 
-def load_hub_model(
-    settings: BackboneSettings, architecture: Mapping[str, Any] | None, check: Callable[[Any], None] = lambda _: None
-) -> HubModel:
-    """`check` sees the configuration before any weights are fetched."""
+def load_hub_model(request: Request, check: Callable[[Any], None] = lambda _: None) -> HubModel:
+    """Return a model with the scaling of its pixels. `check` sees its configuration before any weights are fetched."""
     from transformers import CONFIG_MAPPING, AutoConfig, AutoModel, PreTrainedConfig
     from transformers.image_processing_base import ImageProcessingMixin
 
     processor: dict[str, Any] = {}
-    if architecture:
-        config = AutoConfig.for_model(**architecture)
+    if request.architecture:
+        config = AutoConfig.for_model(**request.architecture)
     else:
-        stated, _ = PreTrainedConfig.get_config_dict(settings.model)
+        stated, _ = PreTrainedConfig.get_config_dict(request.name)
         if "auto_map" in stated and stated.get("model_type") not in CONFIG_MAPPING:
             raise ValueError("it comes with code of its own, which surgest never runs")
-        config = AutoConfig.from_pretrained(settings.model, trust_remote_code=False)
+        config = AutoConfig.from_pretrained(request.name, trust_remote_code=False)
         with suppress(OSError):  # A folder saved from a bare model has no processor.
-            processor, _ = ImageProcessingMixin.get_image_processor_dict(settings.model)
+            processor, _ = ImageProcessingMixin.get_image_processor_dict(request.name)
     check(config)
-    if settings.pretrained:
+    if request.pretrained:
         model, loading = AutoModel.from_pretrained(
-            settings.model, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
+            request.name, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
         )
         # The library would fill these with random numbers, and only warn. No pooler is ever used.
         if missing := sorted(name for name in loading["missing_keys"] if "pooler" not in name):
@@ -51,6 +49,6 @@ def load_hub_model(
 
 
 def _described(config: dict[str, Any]) -> dict[str, Any]:
-    """Without the classes' names, and without the folder that it was loaded from."""
+    """Return a configuration without its classes' names and the folder that it was loaded from."""
     kept = {key: value for key, value in config.items() if key not in ("id2label", "label2id", "_name_or_path")}
     return {key: _described(value) if isinstance(value, dict) else value for key, value in kept.items()}

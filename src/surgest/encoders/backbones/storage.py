@@ -1,4 +1,4 @@
-"""A Hugging Face backbone's weights in a folder. The library renames weights, and only its own loading follows that."""
+"""A backbone's weights in a folder. Hugging Face renames weights, and only its own loading follows that."""
 
 import copy
 import shutil
@@ -10,15 +10,20 @@ from typing import Any
 import safetensors.torch
 import torch
 
-from surgest.encoders.backbone import Backbone
+from surgest.encoders.backbones.network import Backbone
 from surgest.storage.files import read_json, write_json
-from surgest.training.weights import WEIGHTS_FILE
+from surgest.training.weights import WEIGHTS_FILE, save_weights
 
 PROCESSOR_FILE = "preprocessor_config.json"
 
 
-def save_hub_weights(backbone: Backbone, folder: Path) -> None:
+def save_backbone(backbone: Backbone, folder: Path) -> None:
+    """Write a backbone's weights. The caller stores its encoder and its `architecture`, which reading it needs."""
     model: Any = backbone.model
+    # An image tower that is only part of a model cannot save itself.
+    if not (backbone.architecture and hasattr(model, "save_pretrained")):
+        save_weights(backbone, folder)
+        return
     with _quiet():
         model.save_pretrained(folder)
     _config_of_weights(model).save_pretrained(folder)
@@ -47,7 +52,7 @@ def load_hub_weights(backbone: Backbone, folder: Path) -> None:
 
 
 def _through_the_library(model: Any, folder: Path | None, **source: Any) -> dict[str, torch.Tensor]:
-    """The stored weights, under the names that `model` has for them."""
+    """Return the stored weights, under the names that `model` has for them."""
     with _quiet():
         loaded, report = type(model).from_pretrained(
             folder,
@@ -66,7 +71,7 @@ def _through_the_library(model: Any, folder: Path | None, **source: Any) -> dict
 
 
 def _config_of_weights(model: Any) -> Any:
-    """TimeSformer is told the length of our clips, but keeps the time embeddings of the length that it was made for."""
+    """Return the configuration that fits the weights. TimeSformer keeps the time embeddings that it was made with."""
     config = copy.deepcopy(model.config)
     if config.model_type == "timesformer":
         config.num_frames = model.embeddings.time_embeddings.shape[1]
@@ -75,7 +80,7 @@ def _config_of_weights(model: Any) -> Any:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """Without the library's progress bars and its table of weights."""
+    """Hide the library's progress bars and its table of weights."""
     from transformers.utils import logging
 
     verbosity = logging.get_verbosity()

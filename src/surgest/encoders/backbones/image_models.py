@@ -2,15 +2,14 @@
 
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from torch import Tensor, nn
 
 from surgest.core.names import suggest
-from surgest.encoders.backbone import Published
-from surgest.encoders.hub import IMAGENET_MEAN, IMAGENET_STD, load_hub_model
-from surgest.encoders.settings import ImageSettings
+from surgest.encoders.backbones.hub import IMAGENET_MEAN, IMAGENET_STD, load_hub_model
+from surgest.encoders.backbones.network import Published, Request
 
 # Class, distillation and register tokens together.
 MAX_PREFIX_TOKENS = 16
@@ -21,12 +20,6 @@ class _LayerReached(Exception):
 
     def __init__(self, output: Any) -> None:
         self.output = output
-
-
-def load_image_model(settings: ImageSettings, architecture: Mapping[str, Any] | None) -> Published:
-    if settings.kind == "huggingface":
-        return _from_huggingface(settings, architecture)
-    return _from_timm(settings) if settings.kind == "timm" else _from_torchvision(settings)
 
 
 def as_feature_map(output: Tensor, height: int, width: int) -> Tensor:
@@ -44,7 +37,7 @@ def as_feature_map(output: Tensor, height: int, width: int) -> Tensor:
 
 
 def _tokens_as_map(tokens: Tensor, height: int, width: int) -> Tensor:
-    """Patch tokens come last, row by row, after any class and register tokens."""
+    """Return the patch tokens as a map. They come last, row by row, after any class and register tokens."""
     for patch in range(2, min(height, width) + 1):
         rows, columns = height // patch, width // patch
         if height % patch == width % patch == 0 and 0 <= tokens.shape[1] - rows * columns <= MAX_PREFIX_TOKENS:
@@ -72,34 +65,37 @@ def _feature_maps(model: nn.Module, run: Callable[[Tensor], Any], layer: str | N
     return feature_maps
 
 
-def _from_timm(settings: ImageSettings) -> Published:
+def _from_timm(request: Request) -> Published:
     import timm
 
     model: Any
     try:
-        model = timm.create_model(settings.model, settings.pretrained, img_size=(settings.height, settings.width))
+        model = timm.create_model(request.name, request.pretrained, img_size=(request.height, request.width))
     except TypeError:  # Convolutional models take any size, and no `img_size`.
-        model = timm.create_model(settings.model, settings.pretrained)
-    maps = _feature_maps(model, model.forward_features, settings.layer)
+        model = timm.create_model(request.name, request.pretrained)
+    maps = _feature_maps(model, model.forward_features, request.layer)
     return Published(model, maps, model.pretrained_cfg["mean"], model.pretrained_cfg["std"], {})
 
 
-def _from_torchvision(settings: ImageSettings) -> Published:
+def _from_torchvision(request: Request) -> Published:
     import torchvision
 
-    model = torchvision.models.get_model(settings.model, weights="DEFAULT" if settings.pretrained else None)
-    preset = torchvision.models.get_model_weights(settings.model).DEFAULT.transforms()
+    model = torchvision.models.get_model(request.name, weights="DEFAULT" if request.pretrained else None)
+    preset = torchvision.models.get_model_weights(request.name).DEFAULT.transforms()
     head = ("avgpool", "permute", "flatten", "dropout", "fc", "classifier", "head", "heads")
-    layer = settings.layer or [name for name, _ in model.named_children() if name not in head][-1]
+    layer = request.layer or [name for name, _ in model.named_children() if name not in head][-1]
     mean, std = getattr(preset, "mean", IMAGENET_MEAN), getattr(preset, "std", IMAGENET_STD)
     return Published(model, _feature_maps(model, model, layer), mean, std, {})
 
 
-def _from_huggingface(settings: ImageSettings, architecture: Mapping[str, Any] | None) -> Published:
-    loaded = load_hub_model(settings, architecture)
+def _from_huggingface(request: Request) -> Published:
+    loaded = load_hub_model(request)
     # Image-and-text models such as CLIP keep their image tower under this name.
     model = getattr(loaded.model, "vision_model", loaded.model)
     stretches = "interpolate_pos_encoding" in inspect.signature(model.forward).parameters
     any_size = {"interpolate_pos_encoding": True} if stretches else {}
-    maps = _feature_maps(model, lambda pixels: model(pixel_values=pixels, **any_size).last_hidden_state, settings.layer)
+    maps = _feature_maps(model, lambda pixels: model(pixel_values=pixels, **any_size).last_hidden_state, request.layer)
     return Published(model, maps, loaded.mean, loaded.std, loaded.architecture)
+
+
+LIBRARIES = {"timm": _from_timm, "torchvision": _from_torchvision, "huggingface": _from_huggingface}

@@ -1,29 +1,27 @@
 """TimeSformer, VideoMAE and ViViT, each made to return a feature map for every picture of a clip."""
 
-from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from surgest.encoders.backbone import Published
-from surgest.encoders.hub import load_hub_model
-from surgest.encoders.settings import VideoSettings
+from surgest.encoders.backbones.hub import load_hub_model
+from surgest.encoders.backbones.network import Published, Request
 
 FAMILIES = ("timesformer", "videomae", "vivit")
 
 
-def load_video_model(settings: VideoSettings, architecture: Mapping[str, Any] | None) -> Published:
-    model, mean, std, described = load_hub_model(settings, architecture, partial(_check, settings))
-    family, samples = model.config.model_type, settings.clip_samples
+def load_video_model(request: Request) -> Published:
+    model, mean, std, described = load_hub_model(request, partial(_check, request))
+    family, samples = model.config.model_type, request.clip_samples
     tubelet, patch_rows, patch_columns = _patch_shape(model.config)
-    rows, columns = settings.height // patch_rows, settings.width // patch_columns
+    rows, columns = request.height // patch_rows, request.width // patch_columns
     if samples != model.config.num_frames:
         _change_clip_length(model, samples, tubelet, rows * columns)
 
     def feature_maps(clips: Tensor) -> Tensor:
-        # After the class token, which VideoMAE lacks.
+        # The patches come after the class token, which VideoMAE lacks.
         tokens = model(pixel_values=clips).last_hidden_state[:, -(samples // tubelet) * rows * columns :]
         if family == "timesformer":  # All the pictures of one patch, then those of the next.
             return tokens.unflatten(1, (rows, columns, samples)).permute(0, 3, 4, 1, 2).flatten(0, 1)
@@ -33,20 +31,20 @@ def load_video_model(settings: VideoSettings, architecture: Mapping[str, Any] | 
     return Published(model, feature_maps, mean, std, described)
 
 
-def _check(settings: VideoSettings, config: Any) -> None:
+def _check(request: Request, config: Any) -> None:
     if config.model_type not in FAMILIES:
         raise ValueError(f"it is a {config.model_type} model, and `kind: video` takes {', '.join(FAMILIES)}")
     if getattr(config, "attention_type", None) == "space_only":
         raise ValueError("its attention is space_only, so it is no video model")
     height, width = _pair(config.image_size)
-    if (settings.height, settings.width) != (height, width):
+    if (request.height, request.width) != (height, width):
         raise ValueError(f"it was made for width: {width} and height: {height}")
-    if settings.clip_samples % (tubelet := _patch_shape(config)[0]):
+    if request.clip_samples % (tubelet := _patch_shape(config)[0]):
         raise ValueError(f"clip_samples must be a multiple of {tubelet}, the pictures that it takes together")
 
 
 def _patch_shape(config: Any) -> tuple[int, ...]:
-    """Pictures, rows and columns."""
+    """Return the number of pictures, rows and columns that one token covers."""
     if config.model_type == "vivit":
         return tuple(config.tubelet_size)
     return (config.tubelet_size if config.model_type == "videomae" else 1, *_pair(config.patch_size))
