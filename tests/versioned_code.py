@@ -8,6 +8,7 @@ import json
 from functools import cache
 from pathlib import Path
 
+from surgest.encoders.registry import ENCODERS
 from surgest.experiments.folds import Fold
 from surgest.experiments.kinds.registry import KINDS
 from surgest.experiments.versions import method_versions
@@ -25,6 +26,7 @@ STAGES = {
 }
 # These import every model. A stage uses one of them, which is followed from its own module.
 NOT_FOLLOWED = {"surgest.workspace.params", "surgest.experiments.kinds.registry"}
+IMPORTED_BY_NAME = {"surgest.encoders.registry": [name.partition(":")[0] for name in ENCODERS.values()]}
 
 
 def current_record(package=PACKAGE):
@@ -54,6 +56,7 @@ def reached_modules(*roots, package=PACKAGE):
         if name not in reached and name.startswith("surgest.") and source_of(name, package).is_file():
             reached.add(name)
             pending += [] if name in NOT_FOLLOWED else parsed(source_of(name, package))[1]
+            pending += IMPORTED_BY_NAME.get(name, [])
     return reached
 
 

@@ -1,8 +1,7 @@
 """The versions that costly stages depend on. CONTRIBUTING.md says when to raise one."""
 
-from typing import get_args
-
-from surgest.encoders.base import Encoder
+from surgest.encoders.pictures import PictureEncoder
+from surgest.encoders.registry import encoder_types
 from surgest.experiments.kinds.registry import KINDS
 from surgest.recognition.registry import RECOGNISERS
 from surgest.video.recording import SAMPLING_VERSION
@@ -14,7 +13,7 @@ ENCODE_VERSION = 1
 def method_versions() -> dict[str, object]:
     """Return the version of each model, of encoding and of the papers' protocol, as JSON."""
     models = {name: kind.versions(name) for name, kind in KINDS.items()}
-    encoders = {settings.__name__: settings.version for settings in get_args(get_args(Encoder)[0])}
+    encoders = {kind: cls.version for kind, cls in (encoder_types() | {"pictures": PictureEncoder}).items()}
     return {
         **models,
         "encode": [ENCODE_VERSION, SAMPLING_VERSION, encoders],
