@@ -12,11 +12,11 @@ from surgest.cohort.corrections import Correction, SavedMeanwhile, annotation_ha
 from surgest.core.timeline import Span
 from surgest.features.moments import counted_parts, moments_of, trusted_moments
 from surgest.features.wording import Wording
+from surgest.inference.feedback import standing
 from surgest.outcomes.effects.associations import associations
 from surgest.outcomes.settings import Outcome
 from surgest.outcomes.trained.key_features import key_features
 from surgest.outcomes.trained.model import KeyFeature, Spread
-from surgest.reports.feedback import standing
 from surgest.review.case_order import case_order
 from surgest.review.cases import Case
 from surgest.review.queue import annotation_queue

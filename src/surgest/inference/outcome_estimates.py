@@ -9,10 +9,10 @@ from surgest.core.timeline import Timeline, Window
 from surgest.features.moments import counted_parts
 from surgest.features.records import Records
 from surgest.features.wording import Wording
+from surgest.inference.feedback import standing
 from surgest.outcomes.learners.covariates import PREFIX
 from surgest.outcomes.trained.model import OutcomeModel, TrainedOutcome
-from surgest.reports.feedback import standing
-from surgest.reports.reasons import with_sentences
+from surgest.rendering.reasons import with_sentences
 
 RECORDS = {
     "phases": "the lengths of the phases, and gives no estimate without",

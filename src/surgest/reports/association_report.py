@@ -19,11 +19,11 @@ from surgest.outcomes.studies.cautions import (
 )
 from surgest.outcomes.trained.key_features import judged_effects, rises_with_good
 from surgest.rendering.pages import render
+from surgest.rendering.reasons import cases_with, good_and_poor
 from surgest.rendering.report import Report, stacked
 from surgest.reports.answers.outcomes import associations_answer
 from surgest.reports.outcome_figures import forest
 from surgest.reports.outcome_report import study_keys
-from surgest.reports.reasons import cases_with, good_and_poor
 
 SHOWN_FEATURES, STORED_FEATURES = 20, 10
 STORED_COLUMNS = [

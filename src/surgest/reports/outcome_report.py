@@ -11,10 +11,10 @@ from surgest.outcomes.dataset.study_data import Units
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Outcome
 from surgest.rendering.pages import render
+from surgest.rendering.reasons import with_sentences
 from surgest.rendering.report import Report, flat, stacked
 from surgest.reports.answers.outcomes import outcomes_answer, study_findings
 from surgest.reports.outcome_figures import study_figure
-from surgest.reports.reasons import with_sentences
 
 # The file of a table that no study has is removed.
 OUTCOME_TABLES = ("measures", "predictions", "repeats", "calibration", "decision_curve", "kaplan_meier")

@@ -12,9 +12,9 @@ from surgest.cohort.corrections import PHASES_FOLDER, SECOND_FOLDER
 from surgest.core.errors import InputError
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Gesture, Span, Timeline
+from surgest.inference.feedback import OUTDATED
 from surgest.outcomes.kinds.registry import stored_kind
 from surgest.recognition.probabilities import read_probabilities
-from surgest.reports.feedback import OUTDATED
 from surgest.review.cases import Case, outcome_cell
 from surgest.storage.files import read_json
 from surgest.storage.user_files.sheets import from_inert

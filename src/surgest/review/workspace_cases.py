@@ -14,10 +14,10 @@ from surgest.annotations.window import parse_window
 from surgest.cohort.surgeons import cases_sharing_a_surgeon
 from surgest.core.timeline import Timeline, window_until
 from surgest.features.moments import counted_parts
+from surgest.inference.feedback import standing
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.trained.model import OutcomeConfig
 from surgest.recognition.probabilities import Probabilities
-from surgest.reports.feedback import standing
 from surgest.review.case_order import case_order
 from surgest.review.cases import Case, outcome_cell
 from surgest.review.listed_cases import bare_case, with_phases, with_video

@@ -11,7 +11,7 @@ from surgest.features.wording import Wording
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.trained.model import KeyFeature, TrainedOutcome
 from surgest.rendering.formatting import capitalised, joined
-from surgest.reports.reasons import good_and_poor
+from surgest.rendering.reasons import good_and_poor
 
 EVIDENCE = {
     "primary": "This feature was named beforehand, and the study confirmed it.",
