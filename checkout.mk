@@ -14,8 +14,9 @@ setup: .venv/installed
 	$(BIN)pip install --quiet --no-deps --no-build-isolation --editable .
 	touch $@
 
+# One worker more than there are cores, since tests also wait for browsers and servers.
 test: setup
-	$(BIN)pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+	$(BIN)pytest --numprocesses $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: setup
 	$(BIN)ruff check .

@@ -9,7 +9,7 @@ import pytest
 from backbones import tiny_video_model
 from filelock import FileLock
 from playwright.sync_api import sync_playwright
-from preloading import forking
+from preloading import SITE_CUSTOMIZE, forking
 from studies import CHECKOUT, ODD_CASE, ODD_SITE, QUICK, Study
 
 from surgest.workspace.params import set_params
@@ -38,7 +38,12 @@ def once(tmp_path_factory):
 @pytest.fixture(scope="session")
 def site_packages(once):
     install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation", "--no-index"]
-    folder = once("site-packages", lambda folder: subprocess.run([*install, "--target", folder, CHECKOUT], check=True))
+
+    def make(folder):
+        subprocess.run([*install, "--target", folder, CHECKOUT], check=True)
+        (folder / "sitecustomize.py").write_text(SITE_CUSTOMIZE)
+
+    folder = once("site-packages", make)
     with forking(folder) as commands, pytest.MonkeyPatch.context() as patch:
         patch.setenv("FORKED_COMMANDS", str(commands))
         yield folder

@@ -37,6 +37,13 @@ with fork_server.forked("test") as run:
     status = run(lambda: sys.modules["__main__"].run_command(arguments, environment))
 sys.exit(status)
 """
+# surgest itself starts DVC as `python -m dvc`, which the path does not decide.
+SITE_CUSTOMIZE = """import os, sys
+
+if sys.orig_argv[1:3] == ["-m", "dvc"]:
+    if (folder := os.environ["FORKED_COMMANDS"] + "/dvc") in os.environ["PATH"].split(os.pathsep):
+        os.execv(folder + "/dvc", sys.orig_argv[2:])
+"""
 
 
 @contextmanager
@@ -68,6 +75,8 @@ def preload():
             importlib.import_module(name)
     assert "ray" not in sys.modules
     speed_up_dvcs_yaml()
+    # MLflow looks through every installed package once in a process, as it logs its first model.
+    importlib.import_module("mlflow.utils.requirements_utils")._init_packages_to_modules_map()
     # Opacus sets up the root logger as it is imported, which would make DVC print tracebacks.
     logging.basicConfig(handlers=[], level=logging.WARNING, force=True)
 

@@ -52,15 +52,9 @@ class Run:
 def log_once(run: Run, identity: str, tags: Mapping[str, str], experiment_id: str) -> None:
     """A run that has no model."""
     if not mlflow.MlflowClient().search_runs([experiment_id], f"tags.identity = '{identity}'"):
-        with _log(run, tags, experiment_id):
-            _log_children(run, tags, experiment_id)
+        with _start(run, tags, experiment_id) as active:
+            _log_results(run, active, tags)
             mlflow.set_tag("identity", identity)
-
-
-def _log_children(run: Run, tags: Mapping[str, str], experiment_id: str) -> None:
-    for child in run.children:
-        with _log(child, tags, experiment_id):
-            pass
 
 
 @contextmanager
@@ -82,9 +76,8 @@ def register(
     with (
         scratch_folder(registry.cache) as scratch,
         _copying_in(scratch),
-        _log(run, tags, registry.experiment_id) as active,
+        _start(run, tags, registry.experiment_id) as active,
     ):
-        _log_children(run, tags, registry.experiment_id)
         registry.store_evidence(active.info.run_id, evidence)
         # A model from code: MLflow stores this script, and no pickle.
         script = scratch / "model.py"
@@ -98,6 +91,8 @@ def register(
             input_example=example,
             pip_requirements=_requirements(),
         )
+        # Metrics that came before the model would be fetched again, one request for each, to be linked to it.
+        _log_results(run, active, tags, logged.model_id)
     return mlflow.register_model(logged.model_uri, run.name, tags=dict(tags))
 
 
@@ -110,17 +105,24 @@ def _zipped_code(folder: Path) -> Path:
     return path
 
 
-def _log(run: Run, tags: Mapping[str, str], experiment_id: str) -> mlflow.ActiveRun:
+def _start(run: Run, tags: Mapping[str, str], experiment_id: str) -> mlflow.ActiveRun:
     active = mlflow.start_run(experiment_id=experiment_id, run_name=run.name, nested=True, tags=dict(tags))
     mlflow.log_params(_flatten(run.params))
+    return active
+
+
+def _log_results(run: Run, active: mlflow.ActiveRun, tags: Mapping[str, str], model_id: str | None = None) -> None:
+    """Log a run's metrics, and its children as runs of their own."""
     metrics = [
-        Metric(key, float(value), active.info.start_time, step)
+        Metric(key, float(value), active.info.start_time, step, model_id=model_id)
         for key, values in _flatten(run.metrics).items()
         for step, value in (enumerate(values, start=1) if isinstance(values, list) else [(0, values)])
         if isinstance(value, int | float)
     ]
     mlflow.MlflowClient().log_batch(active.info.run_id, metrics=metrics)
-    return active
+    for child in run.children:
+        with _start(child, tags, active.info.experiment_id) as active_child:
+            _log_results(child, active_child, tags)
 
 
 def _flatten(nested: Mapping[str, Any]) -> dict[str, Any]:
