@@ -9,18 +9,18 @@ import pandas as pd
 from scipy.special import expit, logit, ndtri
 from simulated_tables import LINEAR, Design, study_of
 
-from surgest.audits.differences import ranking_difference, score_difference
-from surgest.audits.fairness import by_group, outcome_measures, recognition_measures, summary
-from surgest.audits.gate_settings import PromoteSettings
+from surgest.analyses.fairness.groups import by_group, outcome_measures, recognition_measures, summary
+from surgest.analyses.sites.performance import outcome_by_site, recogniser_by_site
 from surgest.audits.settings import FairnessAuditSettings, SiteAuditSettings
-from surgest.audits.site_performance import outcome_by_site, recogniser_by_site
-from surgest.audits.verdicts import FAIL, PASS, TOO_FEW, Estimate, worst_of
 from surgest.outcomes.cross_validation.calibration import slope_within_folds
 from surgest.outcomes.cross_validation.measures import Rankings, errors
 from surgest.outcomes.cross_validation.outer_loop import cross_validate
 from surgest.outcomes.cross_validation.within_folds import joined
 from surgest.outcomes.studies.prediction import run_study
 from surgest.promotion import judges
+from surgest.promotion.differences import ranking_difference, score_difference
+from surgest.promotion.verdicts import FAIL, PASS, TOO_FEW, Estimate, worst_of
+from surgest.workspace.gate_settings import PromoteSettings
 
 LIMITS = PromoteSettings()
 BRIEF = LINEAR.model_copy(update={"repeats": 2})

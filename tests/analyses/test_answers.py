@@ -10,18 +10,18 @@ import pytest
 from markupsafe import Markup
 from simulated_tables import LINEAR, Design, study_of, values_of
 
-from surgest.audits.scaling import gain
+from surgest.analyses.associations.page import association_report
+from surgest.analyses.outcomes.answer import associations_answer, outcomes_answer, primary_findings
+from surgest.analyses.scaling.curves import gain
+from surgest.analyses.sites.performance import recogniser_by_site
+from surgest.analyses.validation.answer import validation_answer
 from surgest.audits.settings import SiteAuditSettings
-from surgest.audits.site_performance import recogniser_by_site
 from surgest.core.taxonomy import Taxonomy
 from surgest.features.wording import Wording
 from surgest.outcomes.studies.prediction import run_study
-from surgest.reports.answers.outcomes import associations_answer, outcomes_answer, primary_findings
 from surgest.reports.answers.privacy import privacy_answer
 from surgest.reports.answers.scaling import cases_in_words, trend
 from surgest.reports.answers.sites import sites_answer
-from surgest.reports.answers.validation import validation_answer
-from surgest.reports.association_report import association_report
 from surgest.reports.site_report import site_report
 
 

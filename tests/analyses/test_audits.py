@@ -6,13 +6,13 @@ import pytest
 from builders import noise_table, study_data, timeline
 from scipy.special import expit
 
-from surgest.audits.fairness import by_group, outcome_measures, recognition_measures, summary
-from surgest.audits.groups import groups_of
-from surgest.audits.mitigation import mitigate
+from surgest.analyses.fairness.groups import by_group, outcome_measures, recognition_measures, summary
+from surgest.analyses.fairness.mitigation import mitigate
+from surgest.analyses.sites.performance import elsewhere, outcome_by_site, recogniser_by_site
+from surgest.analyses.sites.shift import absent_labels, feature_shift, label_shift, label_use, time_shares
 from surgest.audits.settings import FairnessAuditSettings, SiteAuditSettings
-from surgest.audits.site_performance import elsewhere, outcome_by_site, recogniser_by_site
-from surgest.audits.site_shift import absent_labels, feature_shift, label_shift, label_use, time_shares
 from surgest.outcomes.cross_validation.outer_loop import cross_validate
+from surgest.outcomes.dataset.groups import groups_of
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
 
 SITES, FAIRNESS, LINEAR = SiteAuditSettings(), FairnessAuditSettings(), OutcomeModelSettings(models=["linear"])

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from surgest.audits.scaling import cases_needed, mean_of_cases, points, power_law
+from surgest.analyses.scaling.curves import cases_needed, mean_of_cases, points, power_law
 from surgest.cohort.splits import fixed_test, nested_share, nested_split
 
 SIZES = np.array([4, 10, 20, 30, 40])

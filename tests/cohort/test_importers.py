@@ -5,8 +5,8 @@ import pytest
 from builders import numbered_video, triples, write
 
 from surgest import InputError, feature_table, import_cohort, read_timelines
+from surgest.analyses.sites.shift import absent_labels, label_shift, label_use, time_shares
 from surgest.audits.settings import SiteAuditSettings
-from surgest.audits.site_shift import absent_labels, label_shift, label_use, time_shares
 from surgest.cohort.windows import WindowRules
 from surgest.commands.outcomes import read_study
 from surgest.ops.cohort import checked_cohort

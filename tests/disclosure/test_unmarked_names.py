@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 from builders import write
 
+from surgest.rendering.deidentified import deidentified_csv, deidentified_page
 from surgest.rendering.formatting import group_name
-from surgest.reports.deidentified import deidentified_csv, deidentified_page
-from surgest.reports.unmarked_names import UnmarkedNames, names_sites
+from surgest.rendering.unmarked_names import UnmarkedNames, names_sites
 from surgest.storage.pseudonyms import Pseudonyms
 
 CASES = pd.DataFrame(

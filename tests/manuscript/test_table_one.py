@@ -8,10 +8,10 @@ from simulated_tables import LINEAR, Design
 from tableone import TableOne
 
 from surgest.disclosure.groupings import merged_sites
+from surgest.disclosure.identifiers import names_people, site_labels
 from surgest.features.wording import Wording
 from surgest.manuscript.characteristics import Variable, characteristics
 from surgest.manuscript.curves import study_curves
-from surgest.manuscript.identifiers import names_people, site_labels
 from surgest.manuscript.specification import published_model
 from surgest.outcomes.cross_validation.outer_loop import cross_validate, fit_model
 

@@ -14,7 +14,7 @@ from sklearn.metrics import roc_auc_score
 from test_primary_effects import effect
 
 from surgest import InputError, study_outcome
-from surgest.audits.fairness import by_group, outcome_measures
+from surgest.analyses.fairness.groups import by_group, outcome_measures
 from surgest.audits.settings import FairnessAuditSettings
 from surgest.outcomes.cross_validation.calibration import slope_within_folds
 from surgest.outcomes.cross_validation.measures import over_partitions

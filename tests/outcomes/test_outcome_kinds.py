@@ -13,8 +13,8 @@ from builders import noise_table, write
 from simulated_tables import study_of, values_of
 from versioned_code import reached_modules
 
-from surgest.audits.fairness import outcome_measures
-from surgest.audits.gate_settings import Floors, Tolerances
+from surgest.analyses.fairness.groups import outcome_measures
+from surgest.analyses.outcomes.page import ShownStudy, outcome_report
 from surgest.audits.settings import FairnessAuditSettings
 from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation.measures import over_partitions
@@ -26,8 +26,8 @@ from surgest.outcomes.kinds.registry import KINDS, stored_kind
 from surgest.outcomes.learners.predictor import Predictor
 from surgest.outcomes.settings import Family, Outcome, OutcomeModelSettings
 from surgest.outcomes.studies.prediction import run_study
-from surgest.reports.outcome_report import ShownStudy, outcome_report
 from surgest.storage.user_files.sheets import read_sheet
+from surgest.workspace.gate_settings import Floors, Tolerances
 
 CASES = 300
 

@@ -9,6 +9,7 @@ from scipy.stats import spearmanr
 from simulated_tables import LINEAR, Design, confounded_cohort, headline, mirrored_cohort, scan_cohort, study_of
 from sklearn.metrics import roc_auc_score
 
+from surgest.analyses.associations.page import association_report
 from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation.folds import repeated_folds
 from surgest.outcomes.cross_validation.measures import Rankings
@@ -18,7 +19,6 @@ from surgest.outcomes.effects.associations import associations
 from surgest.outcomes.settings import LinearSettings, Outcome
 from surgest.outcomes.studies.prediction import run_study
 from surgest.outcomes.trained.key_features import key_features
-from surgest.reports.association_report import association_report
 
 ONE_MODEL = LINEAR.model_copy(
     update={"linear": LinearSettings(screened_features=(5,), penalties=(5,)), "inner_folds": 2}

@@ -11,12 +11,12 @@ from bs4 import BeautifulSoup
 from defusedxml.ElementTree import fromstring
 
 from surgest import Taxonomy
-from surgest.audits.fairness import by_group, recognition_measures
+from surgest.analyses.fairness.groups import by_group, recognition_measures
 from surgest.audits.settings import FairnessAuditSettings
 from surgest.privacy.membership import Finding
 from surgest.rendering.canvas import gesture_colours
+from surgest.rendering.deidentified import readable_text
 from surgest.rendering.pages import SITE
-from surgest.reports.deidentified import readable_text
 from surgest.reports.fairness_report import Comparison, fairness_report
 from surgest.reports.privacy_report import privacy_report
 

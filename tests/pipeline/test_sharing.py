@@ -6,7 +6,7 @@ import pytest
 from builders import write
 from studies import ODD_CASE
 
-from surgest.reports.deidentified import readable_text
+from surgest.rendering.deidentified import readable_text
 from surgest.storage.pseudonyms import Pseudonyms
 from surgest.video.recording import Recording
 

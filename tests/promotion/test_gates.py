@@ -10,18 +10,18 @@ from builders import write
 from simulated_tables import study_of
 
 from surgest import InputError
-from surgest.audits.differences import gap_bounds, ranking_difference
-from surgest.audits.gate_settings import Floors, Gaps, PromoteSettings
-from surgest.audits.verdicts import FAIL, PASS, TOO_FEW, Estimate, at_least, at_most, between, leads
 from surgest.experiments.kinds.base import Subject
 from surgest.experiments.kinds.outcome import OutcomeModelKind
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Outcome
 from surgest.promotion import judges
 from surgest.promotion.compatibility import misfit
+from surgest.promotion.differences import gap_bounds, ranking_difference
 from surgest.promotion.gates import WAIVABLE, Gate, _fairness_gap, _worst_site
 from surgest.promotion.leak import leak
+from surgest.promotion.verdicts import FAIL, PASS, TOO_FEW, Estimate, at_least, at_most, between, leads
 from surgest.promotion.waivers import read_waivers
+from surgest.workspace.gate_settings import Floors, Gaps, PromoteSettings
 from surgest.workspace.paths import Workspace
 
 

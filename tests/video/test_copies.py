@@ -7,7 +7,7 @@ from builders import number_in, numbered_picture, numbered_video, write, write_v
 
 from surgest import InputError
 from surgest.core.timeline import Span
-from surgest.reports.deidentified import deidentified_csv
+from surgest.rendering.deidentified import deidentified_csv
 from surgest.storage.pseudonyms import Pseudonyms
 from surgest.video.deidentification.files import write_copy
 from surgest.video.recording import Recording

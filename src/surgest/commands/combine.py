@@ -24,7 +24,7 @@ def combine_validations(validations: Sequence[Path | str], out: Path | str) -> d
     out = Path(out)
     files = summary_files([Path(each) for each in validations])
     # Late, so that a bad file is refused before the seconds that these take.
-    from surgest.reports.combined_report import combined_report
+    from surgest.analyses.validation.combined import combined_report
     from surgest.validation.combined import combine
     from surgest.validation.summary import Summary
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from surgest.commands.each_video import check_distinct, for_each_video
 from surgest.core.errors import InputError
 from surgest.core.timeline import Window
-from surgest.reports.copy_sheet import copy_sheet
+from surgest.rendering.copy_sheet import copy_sheet
 from surgest.storage.files import read_json, write_json
 from surgest.storage.pseudonyms import Pseudonyms
 from surgest.storage.scratch import results_in

@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+from surgest.analyses.associations.page import association_report
+from surgest.analyses.outcomes.page import ShownStudy, outcome_report
 from surgest.cohort.tables.study_table import read_study_table
 from surgest.core.errors import InputError
 from surgest.core.names import folded, suggest
@@ -18,8 +20,6 @@ from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import KIND_OF_SETTING, Outcome, OutcomeModelSettings
 from surgest.outcomes.studies.prediction import run_study
-from surgest.reports.association_report import association_report
-from surgest.reports.outcome_report import ShownStudy, outcome_report
 from surgest.storage.files import read_json, write_json
 from surgest.storage.scratch import prepare_out, results_in
 from surgest.storage.written_files import record_of

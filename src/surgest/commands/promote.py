@@ -8,7 +8,6 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.audits.verdicts import FAIL, TOO_FEW
 from surgest.core.errors import InputError
 from surgest.core.names import suggest
 from surgest.experiments.kinds.base import ModelKind
@@ -20,6 +19,7 @@ from surgest.promotion.candidates import Candidate, candidates
 from surgest.promotion.comparison import comparison_gates
 from surgest.promotion.compatibility import OUTCOME, misfit, tied_to
 from surgest.promotion.gates import SKIPPED, WAIVABLE, Gate, audit_gates, study_gates
+from surgest.promotion.verdicts import FAIL, TOO_FEW
 from surgest.promotion.waivers import Waivers, read_waivers
 from surgest.rendering.text_table import aligned
 from surgest.stages import settings

@@ -6,11 +6,11 @@ import pandas as pd
 
 from surgest.commands.current_results import check_audits, check_current
 from surgest.core.errors import InputError
+from surgest.disclosure.identifiers import names_people
 from surgest.experiments.audit_stamp import AUDITS
-from surgest.manuscript.identifiers import names_people
+from surgest.rendering.deidentified import deidentified_csv, deidentified_page
 from surgest.rendering.pages import SITE
-from surgest.reports.deidentified import deidentified_csv, deidentified_page
-from surgest.reports.unmarked_names import UnmarkedNames, names_sites
+from surgest.rendering.unmarked_names import UnmarkedNames, names_sites
 from surgest.storage.pseudonyms import Kind, Pseudonyms
 from surgest.storage.scratch import check_empty, results_in
 from surgest.storage.written_files import record_of

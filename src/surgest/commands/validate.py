@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 import pandas as pd
 
+from surgest.analyses.validation.page import validation_report
 from surgest.annotations.window import parse_window
 from surgest.cohort.recordings import recording_of
 from surgest.commands.analyze import open_models
@@ -22,7 +23,6 @@ from surgest.inference.frozen_models import frozen_models
 from surgest.inference.judged_recogniser import JudgedRecogniser
 from surgest.inference.new_cohorts import is_plain_table, read_case_cohort, read_plain_table, with_excluded_labels
 from surgest.outcomes.settings import Source
-from surgest.reports.validation_report import validation_report
 from surgest.sensors.table import SensorTable
 from surgest.storage.files import read_json, write_json
 from surgest.storage.hashing import hash_values

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.audits.site_performance import TOO_FEW
+from surgest.analyses.sites.performance import TOO_FEW
 from surgest.disclosure.groupings import CENSORED, outcome_categories, outcome_groups
 from surgest.disclosure.small_cells import is_small, round_step, rounded
 from surgest.outcomes.dataset.study_data import StudyData

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
-from surgest.audits.groups import MAX_NUMBERS_AS_GROUPS
 from surgest.disclosure.groupings import members
 from surgest.disclosure.small_cells import is_small, isolates_few, suppressed
+from surgest.outcomes.dataset.groups import MAX_NUMBERS_AS_GROUPS
 
 ALL_CASES, RARE_LEVELS = "All cases", "Rarer categories"
 # The quartiles of fewer cases are single patients' values.

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.audits.groups import groups_of
+from surgest.disclosure.identifiers import names_people, site_labels
 from surgest.disclosure.metrics import can_count, has_rare_outcome
 from surgest.disclosure.small_cells import round_step, rounded
 from surgest.features.wording import Wording
@@ -12,13 +12,13 @@ from surgest.manuscript.curves import study_curves
 from surgest.manuscript.described_cases import BY_SITE, outcome_totals, table_one_facts
 from surgest.manuscript.design import cohort_facts, design_facts
 from surgest.manuscript.flow import recognition_flow, study_flow
-from surgest.manuscript.identifiers import names_people, site_labels
 from surgest.manuscript.specification import published_model
 from surgest.outcomes.cross_validation.measures import over_partitions
+from surgest.outcomes.dataset.groups import groups_of
 from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.settings import Source
 from surgest.outcomes.trained.model import OutcomeModel
-from surgest.reports.unmarked_names import repeats_sites
+from surgest.rendering.unmarked_names import repeats_sites
 from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_paths
 from surgest.validation.frozen import OUTCOME_MODEL

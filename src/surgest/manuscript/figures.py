@@ -10,12 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from surgest.analyses.outcomes.figures import significance_keys
 from surgest.manuscript.results import Results, Study
 from surgest.outcomes.measures.curves import draw_calibration, draw_decisions
 from surgest.outcomes.measures.kaplan_meier import THIRDS
 from surgest.rendering.exhibits import ONE_COLUMN_MM, TWO_COLUMNS_MM, Plot
 from surgest.rendering.formatting import capitalised
-from surgest.reports.outcome_figures import significance_keys
 
 # Of Okabe and Ito's palette for colour-blind readers.
 BLUE, ORANGE, PURPLE, GREY = "#0072B2", "#E69F00", "#CC79A7", "#808080"

@@ -1,5 +1,6 @@
 """The draft's Results. Its sentences are those of the report pages, wherever these have one."""
 
+from surgest.analyses.outcomes.answer import primary_findings, scan_finding, study_findings
 from surgest.core.wording import counted
 from surgest.manuscript.methods_of_analysis import FAMILIES, without_small_counts
 from surgest.manuscript.results import Results, Study
@@ -7,7 +8,6 @@ from surgest.recognition.registry import TITLES
 from surgest.rendering.draft import Draft
 from surgest.rendering.formatting import MEASURES, figure_of, in_sentence, joined, number
 from surgest.reports.answers.fairness import comparisons
-from surgest.reports.answers.outcomes import primary_findings, scan_finding, study_findings
 from surgest.reports.answers.privacy import privacy_answer
 from surgest.reports.answers.recognition import phase_answer
 from surgest.reports.answers.sites import NOTHING_TRIED, left_sites_out, site_findings

@@ -11,9 +11,9 @@ from matplotlib.patches import Rectangle
 
 from surgest.core.wording import counted
 from surgest.manuscript.results import Results
+from surgest.rendering.answer import Metrics
 from surgest.rendering.exhibits import ONE_COLUMN_MM, TWO_COLUMNS_MM, Plot
 from surgest.rendering.formatting import joined
-from surgest.reports.answers.base import Metrics
 
 LINE_MM = 3.4
 # In lines of text: inside a box, and between boxes.

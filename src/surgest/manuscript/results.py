@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Outcome
-from surgest.reports.answers.base import Metrics
+from surgest.rendering.answer import Metrics
 from surgest.storage.files import read_json
 
 STUDY = "study"

@@ -6,9 +6,9 @@ import pandas as pd
 
 from surgest.manuscript.characteristics import MAX_WITH_DECIMALS
 from surgest.manuscript.results import Results
+from surgest.rendering.answer import Metrics
 from surgest.rendering.exhibits import Table
 from surgest.rendering.formatting import UNKNOWN, number
-from surgest.reports.answers.base import Metrics
 
 HIDDEN = "*"
 

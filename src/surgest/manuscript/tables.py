@@ -5,14 +5,14 @@ from typing import Any
 
 import pandas as pd
 
+from surgest.analyses.outcomes.page import predicted_from, row_title
 from surgest.disclosure.metrics import FINEST_STEP
 from surgest.manuscript.results import Results
 from surgest.recognition.registry import TITLES
+from surgest.rendering.answer import Metrics
 from surgest.rendering.exhibits import Table
 from surgest.rendering.formatting import MEASURES, UNKNOWN, between, capitalised, figure_of, in_sentence, p_value
-from surgest.reports.answers.base import Metrics
 from surgest.reports.answers.fairness import comparisons
-from surgest.reports.outcome_report import predicted_from, row_title
 
 INTERVALS = "Brackets hold 95% confidence intervals."
 RECOGNITION = {"accuracy": 1, "edit": 1, "f1_10": 1, "f1_25": 1, "f1_50": 1, "auc": 3}

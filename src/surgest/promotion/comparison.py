@@ -6,16 +6,16 @@ from typing import Any
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
-from surgest.audits.differences import ranking_difference, score_difference
-from surgest.audits.gate_settings import PromoteSettings
-from surgest.audits.verdicts import FAIL, PASS, TOO_FEW, Verdict
 from surgest.experiments.kinds.base import Comparison, ModelKind
 from surgest.experiments.kinds.registry import kind_of
 from surgest.ops.mlflow.model_names import NAMES
 from surgest.ops.mlflow.registry import Evidence, Registry, Version, case_key
+from surgest.promotion.differences import ranking_difference, score_difference
 from surgest.promotion.gates import SKIPPED, TURNED_OFF, Gate
 from surgest.promotion.judges import no_worse
+from surgest.promotion.verdicts import FAIL, PASS, TOO_FEW, Verdict
 from surgest.storage.scratch import scratch_folder
+from surgest.workspace.gate_settings import PromoteSettings
 
 NAME, HELD_OUT, OUT_OF_FOLD = "no worse", "held-out", "shared out-of-fold"
 NOT_OF_THE_SEARCH = "but a search changed the settings, which only held-out cases can judge"

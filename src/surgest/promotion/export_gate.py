@@ -7,17 +7,17 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.audits.gate_settings import ExportSettings
-from surgest.audits.verdicts import FAIL, TOO_FEW, Verdict
 from surgest.core.errors import InputError
 from surgest.experiments.audit_stamp import current_audit
 from surgest.experiments.kinds.registry import kind_of
 from surgest.ops.mlflow.model_names import NAMES
 from surgest.ops.mlflow.registry import WITHDRAWN, Registry
 from surgest.promotion.leak import attack_auc, leak
+from surgest.promotion.verdicts import FAIL, TOO_FEW, Verdict
 from surgest.recognition.registry import METHODS
 from surgest.rendering.text_table import aligned
 from surgest.storage.schema import Settings, Stored
+from surgest.workspace.gate_settings import ExportSettings
 from surgest.workspace.paths import Workspace
 
 logger = logging.getLogger(__name__)

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, Self, get_args
 
-from surgest.audits.gate_settings import IntervalGate, PromoteSettings
-from surgest.audits.verdicts import FAIL, PASS, TOO_FEW, Estimate, Verdict, at_least
 from surgest.experiments.audit_stamp import current_audit
 from surgest.experiments.kinds.base import ModelKind, Subject
 from surgest.promotion import judges
+from surgest.promotion.verdicts import FAIL, PASS, TOO_FEW, Estimate, Verdict, at_least
+from surgest.workspace.gate_settings import IntervalGate, PromoteSettings
 
 SKIPPED, TURNED_OFF = "skipped", "turned off in params.yaml"
 WAIVABLE = (*get_args(IntervalGate), "privacy")

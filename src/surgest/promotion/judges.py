@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from surgest.audits import site_performance
-from surgest.audits.fairness import MIN_CASES
-from surgest.audits.gate_settings import CalibrationLimits
-from surgest.audits.verdicts import (
+from surgest.analyses.fairness.groups import MIN_CASES
+from surgest.analyses.sites import performance as site_performance
+from surgest.core.wording import counted
+from surgest.outcomes.kinds.base import OutcomeKind
+from surgest.promotion.verdicts import (
     FAIL,
     TOO_FEW,
     Estimate,
@@ -18,9 +19,8 @@ from surgest.audits.verdicts import (
     leads,
     worst_of,
 )
-from surgest.core.wording import counted
-from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.stats.bootstrap import MIN_GROUPS
+from surgest.workspace.gate_settings import CalibrationLimits
 
 Figures = Mapping[str, Any]
 

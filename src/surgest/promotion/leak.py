@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from surgest.audits.verdicts import FAIL, Estimate, Verdict, at_most
 from surgest.privacy.attacks import ATTACKS
+from surgest.promotion.verdicts import FAIL, Estimate, Verdict, at_most
 
 
 def attack_auc(audit: Mapping[str, Any], level: str = "cases") -> Estimate:

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from surgest.core.wording import counted
 from surgest.outcomes.kinds.registry import kind_of, stored_kind
@@ -36,7 +36,7 @@ FILTERS = ("number", "percent", "p_value", "named", "group_name", "prose", "in_s
 
 def render(template: str, **values: Any) -> str:
     """`menu` has the pages beside it, and `here` its own file if that is not named after the template."""
-    values = {"menu": SITE, "here": template} | values
+    values = {"menu": SITE, "here": f"{PurePath(template).parent.name or PurePath(template).stem}.html"} | values
     page, numbers = PurePath(values["here"]).stem, count(1)
 
     def files_of(image: Image, title: str, note: str, key: Mapping[str, str], name: Any) -> dict[str, str]:
@@ -56,7 +56,7 @@ def render(template: str, **values: Any) -> str:
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=PackageLoader("surgest.reports"),
+        loader=ChoiceLoader([PackageLoader("surgest.rendering"), PackageLoader("surgest", "")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

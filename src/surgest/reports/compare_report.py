@@ -16,7 +16,7 @@ def compare_report(figures: Mapping[str, Any], scores: pd.DataFrame, facts: Mapp
     """`scores` is indexed by variant and case."""
     metrics = {"variants": figures, **facts}
     table = pd.DataFrame({"variant": name, **flat(each)} for name, each in figures.items())
-    page = render("compare.html", answer=compare_answer(metrics), image=_figure(table, scores), **metrics)
+    page = render("analyses/compare/page.html", answer=compare_answer(metrics), image=_figure(table, scores), **metrics)
     return Report(page, {"variants": table, "cases": scores.reset_index()}, metrics)
 
 

@@ -19,7 +19,9 @@ def epsilon_report(metrics: Mapping[str, Any]) -> Report:
     )
     image = _curve(curve, metrics["baselines"]["bigram"]) if len(curve) else None
     return Report(
-        render("epsilon.html", answer=epsilon_answer(metrics), image=image, **metrics), {"curve": curve}, metrics
+        render("analyses/epsilon/page.html", answer=epsilon_answer(metrics), image=image, **metrics),
+        {"curve": curve},
+        metrics,
     )
 
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from surgest.audits.fairness import summary
-from surgest.audits.mitigation import Mitigation
+from surgest.analyses.fairness.groups import summary
+from surgest.analyses.fairness.mitigation import Mitigation
 from surgest.rendering.pages import render
 from surgest.rendering.report import Report, stacked
 from surgest.reports.answers.fairness import fairness_answer
@@ -38,5 +38,5 @@ def fairness_report(comparisons: Sequence[Comparison], facts: Mapping[str, Any])
         attributes.setdefault(each.attribute, {}).setdefault(each.kind, {})[each.model] = figures
         shown.append(each._asdict() | {"figures": figures, "rows": each.table.to_dict("records")})
     metrics = {"flagged": any(each["figures"]["flagged"] for each in shown), **facts, "attributes": attributes}
-    page = render("fairness.html", answer=fairness_answer(metrics), comparisons=shown, **facts)
+    page = render("analyses/fairness/page.html", answer=fairness_answer(metrics), comparisons=shown, **facts)
     return Report(page, {"groups": stacked(groups), "thresholds": stacked(rules)}, metrics)

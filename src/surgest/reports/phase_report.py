@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
+from surgest.analyses.concordance.page import WHOLE_CASE
 from surgest.core.taxonomy import Taxonomy
 from surgest.features.wording import Wording
 from surgest.rendering.pages import render
 from surgest.rendering.report import Report, flat
 from surgest.reports.answers.recognition import phase_answer
-from surgest.reports.concordance_report import WHOLE_CASE
 
 
 def phase_report(
@@ -19,7 +19,7 @@ def phase_report(
     wording = Wording(gestures)
     shown = [*WHOLE_CASE, *(f"dur_sum_{label}" for label in gestures.gestures)]
     page = render(
-        "phases.html",
+        "analyses/phases/page.html",
         metrics=metrics,
         answer=phase_answer(metrics),
         names=phases.labels,

@@ -49,7 +49,7 @@ def privacy_report(metrics: Mapping[str, Any], findings: Mapping[tuple[str, str]
     detected = {(name, level) for name, model in metrics["models"].items() for level in model["detected"]}
     roc = _roc(tables["roc"], detected) if findings else None
     page = render(
-        "privacy.html",
+        "analyses/privacy/page.html",
         answer=privacy_answer(metrics),
         titles=TITLES,
         attacks=list(ATTACKS),

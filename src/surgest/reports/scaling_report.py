@@ -46,7 +46,12 @@ def scaling_report(recognisers: Curves, sites: Curves, outcomes: Curves, facts: 
         for part in ("points", "needed")
     }
     page = render(
-        "scaling.html", answer=scaling_answer(metrics), images=images, trend=trend, in_words=cases_in_words, **metrics
+        "analyses/scaling/page.html",
+        answer=scaling_answer(metrics),
+        images=images,
+        trend=trend,
+        in_words=cases_in_words,
+        **metrics,
     )
     return Report(page, tables, metrics)
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from surgest.analyses.sites.performance import FLAGGED, NOT_FLAGGED
 from surgest.audits.settings import SiteAuditSettings
-from surgest.audits.site_performance import FLAGGED, NOT_FLAGGED
 from surgest.core.taxonomy import Taxonomy
 from surgest.features.wording import Wording
 from surgest.outcomes.settings import Outcome
@@ -28,7 +28,9 @@ def site_report(
     """`metrics` is the content of sites.json, less its flags."""
     if "skipped" in metrics:
         return Report(
-            render("sites.html", answer=sites_answer(metrics, outcomes), **metrics), {}, metrics | {"flagged": False}
+            render("analyses/sites/page.html", answer=sites_answer(metrics, outcomes), **metrics),
+            {},
+            metrics | {"flagged": False},
         )
     models = metrics["recognisers"] | {f"outcome {name}": sites for name, sites in metrics["outcomes"].items()}
     rows = [
@@ -57,4 +59,8 @@ def site_report(
         page["top_features"] = top[top["shifted"]].to_dict("records")
         page["shares"] = label_shares(shift_tables["labels"], taxonomy.labels)
         page["uses"] = shift_tables["labels"].groupby("label")["cases_with_label"].sum().to_dict()
-    return Report(render("sites.html", **metrics, **page), {"performance": pd.DataFrame(rows), **shift_tables}, metrics)
+    return Report(
+        render("analyses/sites/page.html", **metrics, **page),
+        {"performance": pd.DataFrame(rows), **shift_tables},
+        metrics,
+    )

@@ -23,7 +23,9 @@ def style_report(
 ) -> Report:
     """`shares` is indexed by source and surgeon; `places` has each representation's map of the surgeons."""
     if "skipped" in metrics:
-        return Report(render("style.html", answer=style_answer(metrics), metrics=metrics, simulated=False), {})
+        return Report(
+            render("analyses/style/page.html", answer=style_answer(metrics), metrics=metrics, simulated=False), {}
+        )
     maps = [
         {
             "representation": name,
@@ -35,7 +37,7 @@ def style_report(
         for name, rows in (places.groupby("representation", sort=False) if len(places) else ())
     ]
     page = render(
-        "style.html",
+        "analyses/style/page.html",
         metrics=metrics,
         answer=style_answer(metrics),
         simulated=metrics["simulated"],

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from surgest.analyses.associations.page import association_report
 from surgest.disclosure.metrics import controlled_studies
 from surgest.features.wording import Wording
-from surgest.reports.association_report import association_report
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.study_data import studies
 

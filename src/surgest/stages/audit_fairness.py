@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.audits.fairness import by_group, outcome_measures, recognition_measures
-from surgest.audits.groups import groups_of
-from surgest.audits.mitigation import mitigate
+from surgest.analyses.fairness.groups import by_group, outcome_measures, recognition_measures
+from surgest.analyses.fairness.mitigation import mitigate
 from surgest.core.wording import counted
 from surgest.experiments.audit_stamp import audit_stamp, write_audit
 from surgest.outcomes.cross_validation.measures import clusters_of
+from surgest.outcomes.dataset.groups import groups_of
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.reports.fairness_report import Comparison, fairness_report
 from surgest.storage.files import read_json

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surgest.audits.scaling import cases_needed, gain, mean_of_cases, points, resampled_units
-from surgest.audits.site_performance import MIN_CASES, elsewhere
+from surgest.analyses.scaling.curves import cases_needed, gain, mean_of_cases, points, resampled_units
+from surgest.analyses.sites.performance import MIN_CASES, elsewhere
 from surgest.cohort.splits import Split, fixed_test, nested_share, nested_split, split_off
 from surgest.experiments.audit_stamp import audit_stamp, write_audit
 from surgest.experiments.folds import Fold, run_folds

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.audits.site_performance import MIN_CASES, elsewhere, outcome_by_site, recogniser_by_site
-from surgest.audits.site_shift import absent_labels, feature_shift, label_shift, label_use, time_shares
+from surgest.analyses.sites.performance import MIN_CASES, elsewhere, outcome_by_site, recogniser_by_site
+from surgest.analyses.sites.shift import absent_labels, feature_shift, label_shift, label_use, time_shares
 from surgest.cohort.splits import split_off
 from surgest.core.wording import counted
 from surgest.disclosure.metrics import controlled_sites

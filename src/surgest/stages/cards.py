@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from surgest.analyses.cards import write_card
 from surgest.experiments.kinds.registry import trained_kinds
 from surgest.ops.mlflow.model_names import NAMES
-from surgest.reports.cards import write_card
 from surgest.storage.hashing import hash_paths
 from surgest.workspace.best_settings import best_settings
 from surgest.workspace.paths import Workspace, mark_folder

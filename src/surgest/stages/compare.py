@@ -4,7 +4,7 @@ from itertools import product
 
 import pandas as pd
 
-from surgest.audits.scaling import resampled_units
+from surgest.analyses.scaling.curves import resampled_units
 from surgest.cohort.splits import fixed_test, split_off
 from surgest.core.errors import InputError
 from surgest.experiments.trials import case_scores, encoded_variants

@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from surgest.analyses.concordance.page import OutcomeConcordance, concordance_report
 from surgest.outcomes.cross_validation.outer_loop import cross_validate, obstacle
 from surgest.outcomes.dataset.study_data import MIN_CASES, StudyData
 from surgest.outcomes.effects.associations import associations
 from surgest.outcomes.studies.concordance import compare_associations, compare_performance
-from surgest.reports.concordance_report import OutcomeConcordance, concordance_report
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.study_data import agreement_of, feature_tables, rows_of, studied_cases, studies
 

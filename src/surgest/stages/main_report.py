@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pandas as pd
 
+from surgest.analyses.first_page import CohortResults, cohort_page
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.cohort.recordings import recording_of
 from surgest.experiments.audit_stamp import AUDITS, current_audit, mark_outdated_audits
 from surgest.ops.dvc.files import raw_data_version
 from surgest.recognition.registry import PHASES, judge_of
+from surgest.rendering.answer import Answer, Metrics
 from surgest.rendering.pages import render
-from surgest.reports.answers.base import Answer, Metrics
 from surgest.reports.answers.overview import QUESTIONS, overview, unanswered_audit
-from surgest.reports.cohort_page import CohortResults, cohort_page
 from surgest.reports.style_report import style_report
 from surgest.storage.files import read_json
 from surgest.workspace.paths import Workspace, table_for

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from surgest.analyses.outcomes.page import ShownStudy, outcome_report
 from surgest.features.wording import Wording
-from surgest.reports.outcome_report import ShownStudy, outcome_report
 from surgest.storage.files import read_json
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.study_data import rows_of

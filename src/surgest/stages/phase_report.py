@@ -8,7 +8,7 @@ from surgest.workspace.paths import Workspace, mark_folder
 def run(workspace: Workspace) -> None:
     if workspace.has_model(PHASES):
         # Late, so that a cohort with no phases does not wait for them.
-        from surgest.experiments.phase_study import study_phases
+        from surgest.analyses.phases.computation import study_phases
         from surgest.reports.phase_report import phase_report
 
         phase_report(*study_phases(workspace)).write(workspace.reports, PHASES)

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from surgest.analyses.sites.performance import MIN_CASES
 from surgest.annotations.timeline_csv import timelines_from_table
-from surgest.audits.site_performance import MIN_CASES
 from surgest.recognition.raters import agreement
 from surgest.stats.bootstrap import means_with_intervals
 from surgest.stats.intraclass_correlation import rater_agreement

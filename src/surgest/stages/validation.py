@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from surgest.analyses.validation.page import validation_report
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.annotations.window import parse_window
 from surgest.encoders.base import Encoder
@@ -16,7 +17,6 @@ from surgest.inference.bundle import BundleConfig, Models
 from surgest.inference.frozen_models import frozen_models
 from surgest.inference.judged_recogniser import JudgedRecogniser
 from surgest.recognition.registry import judge_of
-from surgest.reports.validation_report import validation_report
 from surgest.storage.files import write_json
 from surgest.validation.development import Development
 from surgest.validation.frozen import OUTCOME_MODEL, FrozenModels

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.audits.groups import groups_of
+from surgest.outcomes.dataset.groups import groups_of
 
 # As in the fairness audit.
 MIN_CASES = 10

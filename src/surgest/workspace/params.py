@@ -8,7 +8,6 @@ from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, model_valid
 from ruamel.yaml import YAML, CommentedMap, CommentedSeq, YAMLError
 
 from surgest.annotations.track_settings import TrackSettings
-from surgest.audits.gate_settings import ExportSettings, PromoteSettings
 from surgest.audits.settings import FairnessAuditSettings, PrivacyAuditSettings, ScalingAuditSettings, SiteAuditSettings
 from surgest.cohort.settings import SiteSettings, SplitSettings
 from surgest.cohort.tables.columns import MEAN_SKILL
@@ -36,6 +35,7 @@ from surgest.storage.user_files.text import read_text
 from surgest.style.settings import StyleSettings
 from surgest.training.search_space import Space, TuneSettings, check_space
 from surgest.workspace.demo_settings import resolve_shortcuts
+from surgest.workspace.gate_settings import ExportSettings, PromoteSettings
 
 if TYPE_CHECKING:
     from surgest.recognition.method import Method

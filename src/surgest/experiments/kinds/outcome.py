@@ -50,7 +50,7 @@ class OutcomeModelKind(ModelKind[Predictors]):
     version = 1
     needs_gpu = False
     predicts_gestures = False
-    card_template = "outcome.html"
+    card_template = "outcomes"
     served_by = "ServedOutcomeModel"
     search_measure = "the share of each outcome's variance that is explained"
     audited_as = "outcome"

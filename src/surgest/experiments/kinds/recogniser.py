@@ -49,7 +49,7 @@ class RecogniserKind(ModelKind[Recogniser]):
 
     # The version of what all methods share: the folds, calibration, distillation and prediction.
     version = 1
-    card_template = "recogniser.html"
+    card_template = "recognition"
 
     def __init__(self, workspace: Workspace, name: str, method: Method | None = None) -> None:
         self._method = method or workspace.params.method(name)

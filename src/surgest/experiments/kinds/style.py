@@ -41,7 +41,7 @@ class StyleKind(ModelKind[StyleModel]):
     """A case's loss is the training loss of its blocks, under the same noise for all."""
 
     version = 1
-    card_template = "style.html"
+    card_template = "style"
     served_by = "ServedStyleModel"
     search_measure = "minus the log-loss of the next gesture"
 

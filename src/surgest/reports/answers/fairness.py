@@ -7,8 +7,8 @@ from markupsafe import Markup
 from surgest.core.wording import counted
 from surgest.disclosure.metrics import FINEST_STEP
 from surgest.recognition.registry import TITLES
+from surgest.rendering.answer import Answer, Metrics
 from surgest.rendering.formatting import MEASURES, group_name, in_sentence, joined, number
-from surgest.reports.answers.base import Answer, Metrics
 
 
 def fairness_answer(metrics: Metrics) -> Answer:

@@ -4,16 +4,16 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
+from surgest.analyses.outcomes.answer import associations_answer, outcomes_answer
+from surgest.analyses.validation.answer import validation_answer
 from surgest.outcomes.settings import Outcome
-from surgest.reports.answers.base import Answer, Metrics
+from surgest.rendering.answer import Answer, Metrics
 from surgest.reports.answers.fairness import fairness_answer
-from surgest.reports.answers.outcomes import associations_answer, outcomes_answer
 from surgest.reports.answers.privacy import privacy_answer
 from surgest.reports.answers.recognition import concordance_answer, phase_answer
 from surgest.reports.answers.scaling import scaling_answer
 from surgest.reports.answers.sites import sites_answer
 from surgest.reports.answers.style import epsilon_answer, style_answer
-from surgest.reports.answers.validation import validation_answer
 
 # By the name of the page.
 QUESTIONS = {

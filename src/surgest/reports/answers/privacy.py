@@ -2,8 +2,8 @@
 
 from surgest.privacy.verdicts import DETECTED, NONE_DETECTED
 from surgest.recognition import registry
+from surgest.rendering.answer import Answer, Metrics
 from surgest.rendering.formatting import in_sentence, joined, percent
-from surgest.reports.answers.base import Answer, Metrics
 
 MODELS = registry.TITLES | {"style": "Style model", "outcome": "Outcome model"}
 

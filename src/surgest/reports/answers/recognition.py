@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from surgest.core.wording import counted
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Outcome
+from surgest.rendering.answer import INTERVALS, Answer, Metrics, lies_above
 from surgest.rendering.formatting import MEASURES, figure_of, in_sentence, joined, number, percent
-from surgest.reports.answers.base import INTERVALS, Answer, Metrics, lies_above
 
 SHOWN_GESTURES = 2
 

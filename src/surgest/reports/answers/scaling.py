@@ -3,8 +3,8 @@
 from markupsafe import Markup
 
 from surgest.recognition.registry import TITLES
+from surgest.rendering.answer import INTERVALS, Answer, Metrics
 from surgest.rendering.formatting import MEASURES, between, has_interval, in_sentence, named, number
-from surgest.reports.answers.base import INTERVALS, Answer, Metrics
 
 # A curve's trend is told in the first of these measures that it has.
 LEADS = ("accuracy", "auc", "spearman", "c_index")

@@ -8,8 +8,8 @@ from surgest.core.wording import counted
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Outcome
 from surgest.recognition.registry import TITLES
+from surgest.rendering.answer import Answer, Metrics
 from surgest.rendering.formatting import MEASURES, figure_of, in_sentence, named, number, percent
-from surgest.reports.answers.base import Answer, Metrics
 
 NOTHING_TRIED = "No model could be tried with a site left out."
 

@@ -1,7 +1,7 @@
 """What the style model foresees, and what training it privately costs."""
 
+from surgest.rendering.answer import INTERVALS, Answer, Metrics, lies_above
 from surgest.rendering.formatting import figure_of, number, percent
-from surgest.reports.answers.base import INTERVALS, Answer, Metrics, lies_above
 
 TOP1 = "next_gesture_top1"
 

@@ -1,0 +1,1 @@
+"""Which gestures go with each outcome?"""

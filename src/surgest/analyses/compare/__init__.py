@@ -1,0 +1,1 @@
+"""Which backbone, head and way of fine-tuning recognise best?"""

@@ -1,0 +1,1 @@
+"""Can the model's timelines stand in for annotations?"""

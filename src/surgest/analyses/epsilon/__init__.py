@@ -1,0 +1,1 @@
+"""What does private training cost?"""

@@ -1,0 +1,1 @@
+"""Do the models serve every group alike?"""

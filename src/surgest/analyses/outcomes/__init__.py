@@ -1,0 +1,1 @@
+"""Do gestures predict the outcomes?"""

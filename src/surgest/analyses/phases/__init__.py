@@ -1,0 +1,1 @@
+"""Is the step under study found in a whole operation?"""

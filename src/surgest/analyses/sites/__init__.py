@@ -1,0 +1,1 @@
+"""Do the results hold at another site?"""

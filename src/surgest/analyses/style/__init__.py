@@ -1,0 +1,1 @@
+"""Does each surgeon have a style of their own?"""

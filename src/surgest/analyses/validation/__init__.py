@@ -1,0 +1,1 @@
+"""Do the final models hold on new cases?"""
