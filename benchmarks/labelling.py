@@ -51,7 +51,7 @@ def keys_to_mend(proposed: Timeline, truth: Timeline, tolerance_s: float) -> int
 
 
 def proposals(kind: RecogniserKind, model: Recogniser, case_ids: list[str]) -> dict[str, Timeline]:
-    return {each: model.recognise(kind.encodings(each), WHOLE_RECORDING)[1] for each in case_ids}
+    return {each: model.recognise(kind.data.encodings(each), WHOLE_RECORDING)[1] for each in case_ids}
 
 
 def queued(kind: RecogniserKind, model: Recogniser, pool: list[str], labelled: list[str]) -> list[str]:
@@ -66,7 +66,7 @@ def queued(kind: RecogniserKind, model: Recogniser, pool: list[str], labelled: l
 def main(workspace: str, repeats: str = "3") -> None:
     kind, rows = RecogniserKind(Workspace(workspace), "segmenter"), []
     for seed in range(int(repeats)):
-        shuffled = kind.cases.loc[kind.table.index].sample(frac=1, random_state=seed)
+        shuffled = kind.cases.loc[kind.data.table.index].sample(frac=1, random_state=seed)
         tested = list(shuffled.drop_duplicates("surgeon").index)
         pool = list(shuffled.index.drop(tested))
         first = kind.fit(Split(0, (pool[0],), (), ()), seed)[0]
@@ -78,8 +78,8 @@ def main(workspace: str, repeats: str = "3") -> None:
                     labelled = [*labelled, *more][:count]
                     model = kind.fit(Split(0, tuple(labelled), (), ()), seed)[0]
                 for case_id, own in proposals(kind, model, tested).items():
-                    keys = [keys_to_mend(own, kind.truth[case_id], each) for each in TOLERANCES_S]
-                    rows.append((order, count, seed, len(starts(kind.truth[case_id])), *keys))
+                    keys = [keys_to_mend(own, kind.data.truth[case_id], each) for each in TOLERANCES_S]
+                    rows.append((order, count, seed, len(starts(kind.data.truth[case_id])), *keys))
     keys = pd.DataFrame(rows).groupby([0, 1, 2], sort=False).mean()
     table("Order", "Labelled", "From scratch", *(f"Mending to {each:g} s (range of repeats)" for each in TOLERANCES_S))
     for (order, count), own in keys.groupby(level=[0, 1], sort=False):

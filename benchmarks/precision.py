@@ -9,7 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from surgest.experiments.kinds.recogniser import RecogniserKind, VariantKind
+from surgest.experiments.kinds.recogniser import RecogniserKind
+from surgest.experiments.recogniser_data import CachedData
 from surgest.workspace.paths import Workspace
 
 
@@ -19,8 +20,8 @@ def compared(workspace: Workspace) -> Iterator[dict[str, float]]:
         each if each.kind == "flow" else each.model_copy(update={"half_precision": False, "int8": False})
         for each in kind.method.inputs
     )
-    in_float32 = VariantKind(workspace, kind.name, kind.changed({"encoders": exact}).method)
-    for split in kind.splits:
+    in_float32 = RecogniserKind.of(CachedData(workspace, kind.changed({"encoders": exact}).method))
+    for split in kind.data.splits:
         model = kind.method.load(workspace.fold_models(kind.name) / str(split.number))
         both = (each.predict(model, split).values() for each in (kind, in_float32))
         for stored, float32 in zip(*both, strict=True):

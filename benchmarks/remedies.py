@@ -25,23 +25,27 @@ MEASURES = ["accuracy", "edit", "f1_50"]
 
 
 def students(kind: RecogniserKind) -> list[Fold]:
-    seed, everyone = kind.workspace.params.seed, Split(0, tuple(kind.table.index), (), ())
+    seed, everyone = kind.workspace.params.seed, Split(0, tuple(kind.data.table.index), (), ())
 
     def folder(*left_out: Split) -> Path:
         return kind.workspace.cache / "teachers" / kind.name / "-".join(sorted(str(each.number) for each in left_out))
 
     teachers = [
-        Fold(kind, everyone.among(kind.table.index.drop([*one.test, *other.test])), seed, folder=folder(one, other))
-        for one, other in combinations(kind.splits, 2)
+        Fold(
+            kind, everyone.among(kind.data.table.index.drop([*one.test, *other.test])), seed, folder=folder(one, other)
+        )
+        for one, other in combinations(kind.data.splits, 2)
     ]
     run_folds(teachers, "Teachers")
     distilled = kind.changed({"distillation": True})
-    taught = [[(folder(split, each), each.test) for each in kind.splits if each != split] for split in kind.splits]
+    taught = [
+        [(folder(split, each), each.test) for each in kind.data.splits if each != split] for split in kind.data.splits
+    ]
     return [replace(fold, kind=distilled.as_final(own)) for fold, own in zip(folds(kind), taught, strict=True)]
 
 
 def folds(kind: RecogniserKind) -> list[Fold]:
-    return [Fold(kind, split, kind.workspace.params.seed, RecogniserKind.case_scores) for split in kind.splits]
+    return [Fold(kind, split, kind.workspace.params.seed, RecogniserKind.case_scores) for split in kind.data.splits]
 
 
 def scores(models: Sequence[Fold]) -> pd.DataFrame:

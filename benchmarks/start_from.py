@@ -52,12 +52,15 @@ def simulated(folder: Path) -> list[Path]:
 
 def fitted(kind: RecogniserKind, cases: pd.DataFrame, start: Recogniser | None = None) -> Recogniser:
     params = kind.workspace.params
-    return kind.method.fit(Training(list(kind.labelled(cases)), params.taxonomy, params.rate_hz, 0, start=start))[0]
+    return kind.method.fit(Training(list(kind.data.labelled(cases)), params.taxonomy, params.rate_hz, 0, start=start))[
+        0
+    ]
 
 
 def scores(kind: RecogniserKind, model: Recogniser, cases: pd.DataFrame) -> pd.Series:
     found = (
-        Prediction(kind.truth[each], *model.recognise(kind.encodings(each), WHOLE_RECORDING)) for each in cases.index
+        Prediction(kind.data.truth[each], *model.recognise(kind.data.encodings(each), WHOLE_RECORDING))
+        for each in cases.index
     )
     return pd.DataFrame(each.scores() for each in found)[["accuracy", "edit", "f1_50"]].mean()
 

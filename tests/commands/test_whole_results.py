@@ -18,6 +18,7 @@ from surgest.core.timeline import WHOLE_RECORDING
 from surgest.encoders.cache import CachedEncoders
 from surgest.features import ngrams
 from surgest.inference.bundle import BundleConfig, Models
+from surgest.inference.export import write_bundle
 from surgest.recognition.recogniser import Training, TrainingCase
 from surgest.recognition.segmenter.fitting import fit_segmenter
 from surgest.recognition.segmenter.settings import SegmenterSettings
@@ -132,7 +133,7 @@ def bundle(tmp_path_factory):
     encodings = CachedEncoders(settings.encoders, 5, folder).encode(recording, "a", WHOLE_RECORDING)
     case = TrainingCase(list(encodings.values()), np.arange(20) // 10, np.arange(20) // 10, "site", "surgeon", True)
     fit_segmenter(Training([case], Taxonomy(labels=["a", "b"]), 5, seed=0), settings)[0].save(folder / "segmenter")
-    Models(folder, BundleConfig(recogniser="segmenter"), "models").write_bundle(folder / "model.zip")
+    write_bundle(Models(folder, BundleConfig(recogniser="segmenter"), "models"), folder / "model.zip")
     return folder / "model.zip"
 
 

@@ -100,16 +100,16 @@ def test_a_new_input_is_encoded_trained_saved_loaded_and_analysed_with(tmp_path,
     kind = RecogniserKind(workspace, "segmenter")
     model = kind.load()
     assert model.config.inputs == (VelocityEncoder(gain=50, channels=sensor_channels(workspace)),)
-    assert np.mean([each["auc"] for each in kind.case_scores(model, kind.splits[0]).values()]) > 0.75
+    assert np.mean([each["auc"] for each in kind.case_scores(model, kind.data.splits[0]).values()]) > 0.75
 
     (folder,) = analyze_videos([workspace.raw / "sensors/sim-01-01.csv"], tmp_path / "out", model=workspace.root)
-    expected = model.probabilities(kind.encodings("sim-01-01")).values
+    expected = model.probabilities(kind.data.encodings("sim-01-01")).values
     assert read_probabilities(folder / "probabilities.csv").values == pytest.approx(expected, abs=1e-5)
 
 
 def test_two_encoders_of_different_channels_are_stored_apart(tmp_path):
     encoders = [{"kind": "sensors", "channels": [channel]} for channel in ("left_x", "right_x")]
-    left, right = RecogniserKind(sensor_study(tmp_path, encoders), "segmenter").encodings("sim-01-01")
+    left, right = RecogniserKind(sensor_study(tmp_path, encoders), "segmenter").data.encodings("sim-01-01")
     assert not np.array_equal(left.vectors, right.vectors)
 
 

@@ -8,6 +8,7 @@ from surgest import Taxonomy, analyze_videos
 from surgest.core.timeline import WHOLE_RECORDING
 from surgest.encoders.cache import CachedEncoders
 from surgest.inference.bundle import BundleConfig, Models
+from surgest.inference.export import write_bundle
 from surgest.recognition.probabilities import read_probabilities
 from surgest.recognition.recogniser import Training, TrainingCase
 from surgest.recognition.segmenter.fitting import fit_segmenter
@@ -22,7 +23,7 @@ def test_a_bundle_carries_the_weights_of_its_frozen_encoders(tmp_path):
     settings = SegmenterSettings(profile="quick", encoders=[encoder], schedule={"epochs": 1})
     model, _ = fit_segmenter(Training([case], Taxonomy(labels=["a", "b"]), 5, seed=0), settings)
     model.save(tmp_path / "models/segmenter")
-    Models(tmp_path / "models", BundleConfig(recogniser="segmenter"), "models").write_bundle(tmp_path / "b.zip")
+    write_bundle(Models(tmp_path / "models", BundleConfig(recogniser="segmenter"), "models"), tmp_path / "b.zip")
     shutil.rmtree(encoder.model)
 
     (folder,) = analyze_videos([video], tmp_path / "out", model=tmp_path / "b.zip")

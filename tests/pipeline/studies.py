@@ -130,9 +130,9 @@ class Study:
     def model(self, name):
         return kind_of(Workspace(self.root), name).load()
 
-    def encodings(self, name, case_id, annotated=True):
+    def encodings(self, name, case_id):
         """What the `encode` stage stored for this recogniser."""
-        return kind_of(Workspace(self.root), name).encodings(case_id, annotated)
+        return kind_of(Workspace(self.root), name).data.encodings(case_id)
 
     def probabilities(self, name, case_id):
         """The final model's, from the stored encodings."""

@@ -100,9 +100,9 @@ def test_ms_tcn_analyses_from_its_workspace_and_from_a_bundle(ms_tcn, surgest, t
 def test_self_training_takes_an_unannotated_video_into_every_model_but_those_that_test_its_surgeon(finished):
     segmenter = Workspace(finished.root).params.segmenter.model_copy(update={"self_training": True})
     kind = RecogniserKind(Workspace(finished.root).with_params(segmenter=segmenter), "segmenter")
-    for split in (*kind.splits, Split(0, kind.splits[0].train + kind.splits[0].test, (), ())):
-        taken = [len(case.samples) for case in kind._unannotated_cases(split)]
-        own = [len(kind.encodings("sim-01-04", annotated=False)[0].samples)]
+    for split in (*kind.data.splits, Split(0, kind.data.splits[0].train + kind.data.splits[0].test, (), ())):
+        taken = [len(case.samples) for case in kind.data.unannotated_apart_from(split)]
+        own = [len(kind.data.encodings("sim-01-04")[0].samples)]
         assert taken == ([] if "sim-01-01" in split.test else own)
     assert "sim-01-04" in set(kind.out_of_fold()["case_id"])
     assert kind.data_hash != RecogniserKind(Workspace(finished.root), "segmenter").data_hash

@@ -31,7 +31,7 @@ from surgest.experiments.kinds.registry import kind_of
 from surgest.workspace.paths import Workspace
 
 kind = kind_of(Workspace("."), "frame_model")
-run_folds([Fold(kind, kind.splits[0], seed=0, folder=Path("by two"))], "Training")
+run_folds([Fold(kind, kind.data.splits[0], seed=0, folder=Path("by two"))], "Training")
 """
 
 

@@ -35,7 +35,7 @@ def test_distilling_trains_no_model_but_the_folds_and_the_final_one(study, name,
     assert trained == [{False}, {False}, {not hard}]
     assert hash_paths(kind.folders[0] / "weights.safetensors") != final
     teacher = kind.method.load(kind.workspace.fold_models(name) / "1")
-    assert (teacher.config.remedy, "distilled" in kind.remedy().description) == (None, True)
+    assert (teacher.config.privacy_defence, "distilled" in kind.remedy().description) == (None, True)
 
 
 def test_a_refusal_names_the_remedy_and_the_bundle_then_carries_the_audit_of_the_distilled_model(study):

@@ -51,7 +51,7 @@ def test_a_sites_crop_takes_the_borders_off_in_the_pipeline_and_in_analyze(study
     study.write_cases(pd.concat([study.cases(), new.assign(simulated="yes")]))
     set_params(workspace.params_file, {"sites": {"wide": {"crop": [96, 0, 192, 144]}}})
     study.repro("encode")
-    (cropped,), (plain,) = study.encodings("segmenter", "bordered", False), study.encodings("segmenter", "sim-01-01")
+    (cropped,), (plain,) = study.encodings("segmenter", "bordered"), study.encodings("segmenter", "sim-01-01")
     assert np.corrcoef(cropped.vectors.ravel(), plain.vectors.ravel())[0, 1] > 0.9
 
     def labels(path, *options):

@@ -16,7 +16,7 @@ from surgest.recognition.distillation import labelled_by, left_out_by_teachers
 from surgest.recognition.evaluation import Prediction
 from surgest.recognition.ms_tcn import MsTcnConfig, MsTcnNetwork, MsTcnSettings, ms_tcn_loss
 from surgest.recognition.recogniser import Training, TrainingCase
-from surgest.recognition.registry import METHODS, RECOGNISERS, judge_of, method_type
+from surgest.recognition.registry import METHODS, RECOGNISERS, detector_of, method_type
 from surgest.recognition.segmenter.settings import SegmenterSettings
 from surgest.training import streaming
 from surgest.training.search_space import changed
@@ -133,7 +133,7 @@ def test_a_student_learns_its_teachers_doubt_and_says_that_its_defence_is_empiri
     taught = [replace(each, soft_labels=doubt[each.labels]) for each in TRAINING.cases]
     student, known = distilled.fit(replace(TRAINING, cases=taught))[0], TEST.labels >= 0
     assert np.abs(student.probabilities(TEST.encodings).values - doubt[TEST.labels])[known].mean() < 0.1
-    assert "empirical defence, with no guarantee" in student.config.remedy
+    assert "empirical defence, with no guarantee" in student.config.privacy_defence
 
 
 def test_teachers_leave_out_whole_folds_or_else_whole_patients():
@@ -163,12 +163,17 @@ def test_it_takes_a_single_sample_and_refuses_vectors_of_another_encoder(decoded
         model.probabilities([Encoding(TEST.samples, vectors[:, :10])])
 
 
-def test_it_or_its_judge_detects_a_black_screen(method, decoded):
-    judge = (
-        decoded[0] if judge_of(method.name) == method.name else PARAMS.method(judge_of(method.name)).fit(TRAINING)[0]
+def test_its_detector_flags_a_black_screen(method, decoded):
+    detector = (
+        decoded[0]
+        if detector_of(method.name) == method.name
+        else PARAMS.method(detector_of(method.name)).fit(TRAINING)[0]
     )
     black = Encoding(TEST.samples, 0 * TEST.encodings[0].vectors)
-    assert [judge.is_out_of_distribution([each]) for each in (TRAINING.cases[0].encodings[0], black)] == [False, True]
+    assert [detector.is_out_of_distribution([each]) for each in (TRAINING.cases[0].encodings[0], black)] == [
+        False,
+        True,
+    ]
 
 
 def test_dvc_yaml_lists_every_recogniser_and_a_new_one_is_added(monkeypatch):

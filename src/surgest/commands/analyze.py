@@ -1,5 +1,6 @@
 """Analysing new videos with a workspace's models, its champions, or a bundle of either."""
 
+import dataclasses
 import logging
 import math
 import re
@@ -8,16 +9,18 @@ from pathlib import Path
 
 from surgest.cohort.paths import listed_paths
 from surgest.cohort.tables.covariate_table import read_covariates
-from surgest.commands.deidentify import read_choices
+from surgest.commands.deidentify import read_choices, write_shared_files
 from surgest.commands.each_video import check_distinct, for_each_video
 from surgest.core.errors import InputError
-from surgest.inference.analysed_case import AnalysedCase, CaseFiles, Reading
+from surgest.core.timeline import Span, Window, window_without
+from surgest.inference.analysed_case import AnalysedCase, CaseFiles, ReadingOptions
 from surgest.inference.analyser import Analyser
 from surgest.inference.analysis_folders import check_out, check_same_case, publish
 from surgest.inference.bundle import Models
 from surgest.sensors.channels import METRES
 from surgest.storage.pseudonyms import Pseudonyms
 from surgest.storage.scratch import scratch_folder, shown_as
+from surgest.video.recording import Recording
 from surgest.workspace.paths import Workspace
 
 logger = logging.getLogger(__name__)
@@ -82,7 +85,7 @@ def analyze_videos(
         models = open_models(model, scratch / "models")
         analyser, config = Analyser(models, scratch / "cache", window, out_of_body), models.config
         unit = length_unit or config.length_unit
-        reading = Reading(config.crop(crop, site), allow_cut_short, sensors_offset_s, unit, config.tracks)
+        reading = ReadingOptions(config.crop(crop, site), allow_cut_short, sensors_offset_s, unit, config.tracks)
         clinical = read_covariates(Path(covariates), analyser.covariates, list(folders)) if covariates else {}
 
         def analyze(path: Path) -> None:
@@ -90,7 +93,15 @@ def analyze_videos(
             source_hash = pseudonyms.of_content(case.content_hash) if pseudonyms else case.content_hash
             if not replace:
                 check_same_case(folder, source_hash)
-            analyser.analyze(case, new := scratch / "cases" / folder.name, source_hash, choices, len(cases) == 1)
+            new, bar = scratch / "cases" / folder.name, len(cases) == 1
+
+            def share(recording: Recording, studied: Window) -> None:
+                assert choices
+                unstudied = window_without((Span(0, recording.duration_s),), studied)
+                blanked = dataclasses.replace(choices, blank_times=(*choices.blank_times, *unstudied))
+                write_shared_files(recording, new, new.name, blanked, source_hash, bar)
+
+            analyser.analyze(case, new, source_hash, share if choices else None, bar)
             publish(new, folder, source_hash, replace)
             if deidentify:
                 logger.info("%s is %s.", path, folder.name)
@@ -109,10 +120,11 @@ def _case_files(paths: Sequence[Path], sensors: Sequence[Path | str], tracks: Se
 
 
 def open_models(reference: Path | str, scratch: Path) -> Models:
+    """Return the models of a bundle, an alias or a workspace. The first two are put into `scratch`."""
     if Path(reference).is_file():
         return Models.of_bundle(Path(reference), scratch)
     if not Path(reference).is_dir() and (alias := ALIAS.fullmatch(str(reference))) and Path("dvc.yaml").is_file():
-        # Late, since a bundle needs no MLflow.
+        # This is imported late, since a bundle needs no MLflow.
         from surgest.inference.aliased_models import aliased_models
 
         return aliased_models(Workspace("."), alias[1], scratch)

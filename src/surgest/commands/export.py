@@ -5,6 +5,7 @@ from pathlib import Path
 
 from surgest.commands.analyze import open_models
 from surgest.core.errors import InputError
+from surgest.inference.export import developments, write_bundle
 from surgest.ops.mlflow.model_names import NAMES
 from surgest.ops.mlflow.registry import Registry
 from surgest.promotion.export_gate import cleared_for_export
@@ -39,8 +40,8 @@ def export_bundle(
     with scratch_folder(out.parent) as scratch, shown_as(scratch / "models", model):
         models, own = open_models(model, scratch / "models"), Workspace(model if Path(model).is_dir() else ".")
         hashes = {name: models.hash_of(name) for name in models.names}
-        models.write_bundle(out, cleared_for_export(hashes, own, waiver, models.config.versions), fingerprints)
-        remember_exported(own, models.developments().values())
+        write_bundle(models, out, cleared_for_export(hashes, own, waiver, models.config.versions), fingerprints)
+        remember_exported(own, developments(models).values())
     if fingerprints:
         logger.warning("The bundle has fingerprints, by which whoever holds a video can tell if it trained the models.")
     return out

@@ -102,7 +102,7 @@ def export_style(out: Path | str, *, model: Path | str = ".", waive: Waivers = (
     from a withdrawn case is always refused.
     """
     # Late, since asking a model needs no MLflow.
-    from surgest.inference.bundle import PRIVACY
+    from surgest.inference.export import PRIVACY
     from surgest.promotion.export_gate import cleared_for_export
 
     out, loaded, waiver = Path(out), _load(model), read_waivers(waive, ["privacy"]).get("privacy")

@@ -14,14 +14,14 @@ from surgest.cohort.recordings import recording_of
 from surgest.commands.analyze import open_models
 from surgest.core.errors import InputError
 from surgest.core.wording import listed
-from surgest.encoders.base import Encoder, encode_sources
+from surgest.encoders.base import Encoder
 from surgest.encoders.encoding import Encoded
-from surgest.experiments.recognising import recognise_videos
 from surgest.features.records import Records
 from surgest.inference.bundle import Models
-from surgest.inference.frozen_models import frozen_models
-from surgest.inference.judged_recogniser import JudgedRecogniser
+from surgest.inference.export import developments
+from surgest.inference.frozen_models import frozen_models, recognise_videos
 from surgest.inference.new_cohorts import is_plain_table, read_case_cohort, read_plain_table, with_excluded_labels
+from surgest.inference.recognisers import RecogniserWithDetector
 from surgest.outcomes.settings import Source
 from surgest.sensors.table import SensorTable
 from surgest.storage.files import read_json, write_json
@@ -84,7 +84,7 @@ def _open(reference: Path | str, scratch: Path) -> tuple[FrozenModels, Models | 
     # A cohort with no video has only this one.
     has_outcome_model = workspace.has_model(OUTCOME_MODEL)
     models = Models.of_workspace(workspace, OUTCOME_MODEL) if has_outcome_model else open_models(reference, scratch)
-    return frozen_models(models, models.developments()), models
+    return frozen_models(models, developments(models)), models
 
 
 def _of_table(path: Path, frozen: FrozenModels, attributes: Sequence[str]) -> Validated:
@@ -145,7 +145,7 @@ def _recognised(
     cache: Path,
 ) -> tuple[Recognised, dict[str, float], str | None]:
     """Also return how like each video is to one that trained the model, and the encoder by which that was judged."""
-    recogniser = JudgedRecogniser(models)
+    recogniser = RecogniserWithDetector(models)
     encoders, rate_hz = recogniser.encoders(cache), recogniser.config.rate_hz
     read, likeness = signed_input(recogniser.config.inputs), dict[str, float]()
 
@@ -153,7 +153,7 @@ def _recognised(
         window, key = parse_window(case.window), hash_values(case.case_id)
         video = encoders.source(recording_of(case.parts, raw), key, window) if case.has_video else None
         sources = {"video": video, "sensors": sensors.get(case.case_id)}
-        found = encode_sources(recogniser.inputs, sources, window, case.duration_s, rate_hz)
+        found = recogniser.encode(sources, window, case.duration_s)
         if read and case.has_video:
             likeness[case.case_id] = frozen.likeness(Signature(found[read], read, rate_hz))
         return found

@@ -49,7 +49,11 @@ def watch_source(
     """
     with scratch_folder() as scratch, shown_as(scratch, model):
         is_bundle = Path(model).is_file()
-        models = Models.of_bundle(Path(model), scratch) if is_bundle else Models.of_workspace(Workspace(model), LIVE)
+        models = (
+            Models.of_bundle(Path(model), scratch)
+            if is_bundle
+            else Models.of_workspace(Workspace(model), LIVE, "live model")
+        )
         watcher = _Watcher(models, flag)
     with one_thread():
         yield from watcher.events(source, models.config.crop(crop, site), real_time)

@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from surgest.ops.dvc.files import raw_data_version
-from surgest.recognition.registry import METHODS
 from surgest.storage.files import read_json, write_json
 from surgest.storage.hashing import hash_paths, hash_values
 from surgest.workspace.installation import source_hash
 from surgest.workspace.params import MODELS
-from surgest.workspace.paths import Workspace, recogniser_folders
+from surgest.workspace.paths import Workspace, model_folders
 
 if TYPE_CHECKING:
     from surgest.rendering.report import Report
@@ -55,9 +54,7 @@ def mark_outdated_audits(workspace: Workspace) -> None:
 
 def _subject(workspace: Workspace) -> dict[str, Any]:
     folders = [
-        folder
-        for name in filter(workspace.params.trains, MODELS)
-        for folder in (recogniser_folders(workspace.models, name) if name in METHODS else [workspace.model(name)])
+        folder for name in filter(workspace.params.trains, MODELS) for folder in model_folders(workspace.models, name)
     ]
     return {"data_version": raw_data_version(workspace), "models_hash": hash_paths(*folders)}
 

@@ -14,6 +14,7 @@ from surgest.workspace.paths import Workspace
 
 
 def finetune_in(workspace: Workspace, job: Finetuning) -> tuple[FrameModel, History]:
+    """Run a fine-tuning that resumes from its checkpoint, shared among the workers that params.yaml asks for."""
     key = hash_values(
         identity(job.backbone),
         job.settings.model_dump(),

@@ -8,15 +8,27 @@ import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from surgest.cohort.splits import Split
 from surgest.ops.ray.jobs import run_jobs
 from surgest.storage.checksums import read_checksummed, write_checksummed
 from surgest.storage.hashing import hash_paths, hash_values
+from surgest.workspace.paths import Workspace
 
-if TYPE_CHECKING:
-    from surgest.experiments.kinds.base import ModelKind
+
+class Trainable(Protocol):
+    """What the fold runner needs of a model. `ModelKind` explains each member."""
+
+    workspace: Workspace
+    needs_gpu: ClassVar[bool]
+
+    @property
+    def finetunes(self) -> bool: ...
+
+    def fingerprint(self) -> str: ...
+
+    def fit(self, split: Split, seed: int) -> tuple[Any, dict[str, Any]]: ...
 
 
 @dataclass(frozen=True)
@@ -26,7 +38,7 @@ class Fold:
     # Raise this when an `evaluate` function comes to give other values, so that no cached evaluation is used.
     version: ClassVar[int] = 1
 
-    kind: "ModelKind[Any]"
+    kind: Trainable
     split: Split
     seed: int
     # A named function of the kind, the trained model and the split. It gives JSON, in which arrays may stand.
@@ -35,8 +47,8 @@ class Fold:
     folder: Path | None = None
 
     def key(self) -> str:
-        own = self.evaluate
-        evaluation = own and [own.__module__, own.__qualname__, self.version]
+        """Return the name of its entry in the cache."""
+        evaluation = self.evaluate and [self.evaluate.__module__, self.evaluate.__qualname__, self.version]
         return hash_values(self.kind.fingerprint(), vars(self.split), self.seed, evaluation, bool(self.folder))
 
 
@@ -47,7 +59,7 @@ class FoldResult(NamedTuple):
 
 
 def run_folds(folds: Sequence[Fold], description: str) -> list[FoldResult]:
-    """Results in the folds' order, from this machine's cores or from Ray."""
+    """Return the folds' results in their order. Any that are not cached train on this machine's cores or on Ray."""
     if not folds:
         return []
     workspace = folds[0].kind.workspace
@@ -66,7 +78,7 @@ def run_folds(folds: Sequence[Fold], description: str) -> list[FoldResult]:
 
 
 def run_fold_here(fold: Fold) -> FoldResult:
-    """For a job that is on a worker already. It saves no model."""
+    """Return one fold's result, for a job that is on a worker already. It saves no model."""
     entry = fold.kind.workspace.fold_cache / fold.key()
     return _cached(entry) or _train((entry, fold))
 
@@ -80,12 +92,12 @@ def _train(job: tuple[Path, Fold]) -> FoldResult:
     evaluation = fold.evaluate(fold.kind, model, fold.split) if fold.evaluate else None
     content = json.dumps([hash_paths(entry / "model"), history, evaluation], default=lambda array: array.tolist())
     write_checksummed(entry / "result", content.encode())
-    # Through JSON even now, so that a result is the same whether or not it was cached.
+    # It goes through JSON even now, so that a result is the same whether or not it was cached.
     return FoldResult(*json.loads(content)[1:])
 
 
 def _cached(entry: Path) -> FoldResult | None:
-    """None if it is missing or damaged."""
+    """Return the result in an entry of the cache, or None if that is missing or damaged."""
     if (content := read_checksummed(entry / "result")) is None:
         return None
     model_hash, *result = json.loads(content)

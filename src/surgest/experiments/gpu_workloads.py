@@ -22,7 +22,7 @@ from surgest.outcomes.learners.transformer import Transformer
 from surgest.outcomes.settings import Outcome, TransformerSettings
 from surgest.recognition.method import Method
 from surgest.recognition.recogniser import Training, TrainingCase
-from surgest.recognition.registry import METHODS, PHASES, TITLES
+from surgest.recognition.registry import GESTURE_METHODS, METHODS, TITLES
 from surgest.recognition.segmenter.network import Recurrence
 from surgest.storage.hashing import hash_values
 from surgest.style.cases import StyleCase
@@ -54,23 +54,23 @@ SHORT = {"schedule": {"epochs": 1, "warmup_epochs": 0}}
 
 @dataclass(frozen=True)
 class Workload:
-    """Its functions run on `best_device()`."""
+    """One model to try. Its functions run on `best_device()`."""
 
     name: str
     # Given a model's folder, a function that predicts (samples, values) for a case that did not train it.
     load: Callable[[Path], Callable[[], np.ndarray]]
-    # Gives a trained model that has `save(folder)`. A frozen encoder has none.
+    # It gives a trained model that has `save(folder)`. A frozen encoder has none.
     fit: Callable[[], Any] | None = None
-    # Over all epochs.
+    # How many samples it trains on, over all epochs.
     training_samples: int = 0
     # The right label of each predicted sample. None for a model that is too large to train on a CPU as well.
     truth: np.ndarray | None = None
 
 
 def workloads(scratch: Path, small: bool) -> Iterator[Workload]:
-    """`small` shrinks the video models, and trains for one epoch."""
+    """Yield a workload for every model. `small` shrinks the video models, and trains for one epoch."""
     # The phase model is a segmenter, so only its encoder needs a trial.
-    methods = {TITLES[name]: PARAMS.method(name) for name in METHODS if name != PHASES}
+    methods = {TITLES[name]: PARAMS.method(name) for name in GESTURE_METHODS}
     for encoder in backbone_encoders(dict.fromkeys(each for name in METHODS for each in PARAMS.method(name).inputs)):
         yield _frozen_encoder(encoder, 4 if small else 64)
     for title, method in methods.items():
@@ -78,9 +78,7 @@ def workloads(scratch: Path, small: bool) -> Iterator[Workload]:
     yield _long_lstm(small)
     yield _style(small)
     yield _outcome_transformer(small)
-    for method in methods.values():
-        if hasattr(method.settings, "backbone"):
-            yield from _finetunings(method, scratch, small)
+    yield from _finetunings(PARAMS.method("frame_model"), scratch, small)
 
 
 def _finetunings(method: Method, scratch: Path, small: bool) -> Iterator[Workload]:
@@ -164,7 +162,7 @@ def _long_lstm(small: bool) -> Workload:
         torch.manual_seed(0)
         blocks = [Recurrence(width, causal).to(best_device()).eval() for causal in (False, True)]
         inputs = features.to(best_device())
-        # Less the residual, which would hide an error of the LSTM's own.
+        # The residual is taken off, since it would hide an error of the LSTM.
         return torch.inference_mode()(lambda: torch.cat([each(inputs) - inputs for each in blocks], 1).cpu().numpy())
 
     return Workload("LSTM over four hours", load)
@@ -190,7 +188,7 @@ def _style(small: bool) -> Workload:
 
 
 def _outcome_transformer(small: bool) -> Workload:
-    """A study keeps it on the CPU, where it is quick enough. Here it is put on the device."""
+    """Return the outcome transformer on the device. A study keeps it on the CPU, where it is quick enough."""
     settings = TransformerSettings.model_validate(SHORT if small else {})
     features, held_out = np.random.default_rng(0).normal(size=(2, 200, 10)).astype(np.float32)
     kind = kind_of(Outcome(kind="binary", better="higher"))

@@ -19,23 +19,23 @@ from surgest.workspace.paths import Workspace
 
 
 def train_live_model(workspace: Workspace) -> tuple[dict[str, Timeline], dict[str, Any]]:
-    """Write the final model. Returns the gestures that the folds' models settled on, and their scores."""
+    """Write the final model, and return the gestures that the folds' models settled on, and their scores."""
     kind, seed = LiveKind(workspace, LIVE), workspace.params.seed
-    results = train_with_final(kind, [Fold(kind, split, seed, _replay) for split in kind.splits])
+    results = train_with_final(kind, [Fold(kind, split, seed, _replay) for split in kind.data.splits])
     said = dict(sorted(each for result in results for each in result.evaluation.items()))
-    cases, metrics = kind.table.query("not model_labelled"), dict[str, Any]()
+    cases, metrics = kind.data.table.query("not model_labelled"), dict[str, Any]()
     for when in ("at_once", "settled"):
         scores = pd.DataFrame(said[case_id][when] for case_id in cases.index)
         metrics[when] = means_with_intervals(scores[list(MEASURES)], cases["cluster"].to_numpy(str), seed)
-    timelines = {case_id: Timeline(Gesture(*each) for each in own["gestures"]) for case_id, own in said.items()}
+    timelines = {case_id: Timeline(Gesture(*each) for each in replay["gestures"]) for case_id, replay in said.items()}
     return timelines, metrics | {"cases": len(cases), "simulated": bool(cases["simulated"].any())}
 
 
 def _replay(kind: LiveKind, model: Segmenter, split: Split) -> dict[str, Any]:
     said = {}
     for case_id in split.test:
-        evidence = model.evidence(kind.encodings(case_id))
-        timelines, truth = replayed(evidence, model.config), kind.truth[case_id]
+        evidence = model.evidence(kind.data.encodings(case_id))
+        timelines, truth = replayed(evidence, model.config), kind.data.truth[case_id]
         scores = {when: Prediction(truth, evidence.probabilities, each).scores() for when, each in timelines.items()}
         said[case_id] = {**scores, "gestures": [astuple(each) for each in timelines["settled"]]}
     return said

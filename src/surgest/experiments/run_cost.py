@@ -15,7 +15,7 @@ from surgest.cohort.recordings import recording_of
 from surgest.core.timeline import Span, window_until
 from surgest.encoders.base import Encoder, video_encoders
 from surgest.encoders.cache import CachedEncoders
-from surgest.recognition.registry import METHODS, PHASES
+from surgest.recognition.registry import GESTURE_METHODS, PHASES
 from surgest.storage.scratch import scratch_folder
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.encodings import is_encoded
@@ -26,10 +26,10 @@ COPIES = 3
 
 
 class RunCost(NamedTuple):
-    # Of the files in data/raw, which DVC copies.
+    # The size of the files in data/raw, which DVC copies.
     raw_bytes: int
     encoding_bytes: float
-    # Of video that is not encoded yet.
+    # The length of the video that is not encoded yet.
     video_s: float
     encoding_s: float
     training_s: float
@@ -44,7 +44,7 @@ def run_cost(workspace: Workspace, cohort: Cohort) -> RunCost:
     if (known := has_step & (videos["window"] != "")).any():
         lengths_s[has_step & ~known] = lengths_s[known].mean()
     inputs = video_encoders(dict.fromkeys(chain(*params.stored_inputs.values())))
-    names = [name for name in METHODS if name != PHASES and params.trains(name)]
+    names = [name for name in GESTURE_METHODS if params.trains(name)]
     jobs = [(workspace, inputs, names, videos, lengths_s)]
     if params.trains(PHASES):
         whole = cohort.whole_videos.set_index("case_id", drop=False).assign(window="")
@@ -70,6 +70,7 @@ def _cost(
     lengths_s: pd.Series,
     models: int,
 ) -> tuple[float, float, float, float]:
+    """Return the fields of `RunCost` after the first, for the recognisers of these names."""
     if videos.empty or not inputs:
         return 0, 0, 0, 0
     rate_hz = workspace.params.rate_hz
@@ -81,7 +82,7 @@ def _cost(
 
 
 def _encoding_trial(workspace: Workspace, inputs: Sequence[Encoder], video: pd.Series) -> tuple[float, float]:
-    """The seconds and the bytes for each second of video."""
+    """Return the seconds and the bytes that encoding takes for each second of video."""
     recording, rate_hz = recording_of(video["parts"], workspace.raw), workspace.params.rate_hz
     length_s = min(TRIAL_SAMPLES / rate_hz, recording.duration_s)
     workspace.cache.mkdir(parents=True, exist_ok=True)

@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 
 def search_settings(kind: ModelKind[Any]) -> Search:
-    """The stored search, if it was made of the same data, settings and code."""
+    """Search the settings of a model, or return the stored search if its data, settings and code were the same."""
     workspace, params, folds = kind.workspace, kind.workspace.params, kind.search_folds()
     start, space = params.hash_of(kind.name), params.search_space(kind.name)
     described = {key: each if isinstance(each, list) else each.model_dump() for key, each in space.items()}

@@ -28,15 +28,18 @@ def study_style(kind: StyleKind) -> dict[str, Any]:
     """Write the models and their tables, and return the metrics."""
     workspace, data, settings = kind.workspace, kind.data, kind.settings
     results = run_folds(_folds(kind), "Training style models")
-    final, found = results[0], [each.evaluation for each in results] + [_baselines(data, each) for each in data.splits]
+    final, outputs = (
+        results[0],
+        [each.evaluation for each in results] + [_baselines(data, each) for each in data.splits],
+    )
     tables = {
-        name: pd.concat([pd.DataFrame(each[name]) for each in found if name in each], ignore_index=True)
+        name: pd.concat([pd.DataFrame(each[name]) for each in outputs if name in each], ignore_index=True)
         for name in ("forecasts", "samples", "likeness", "surgeon_map")
     }
     metrics = style_summary(data.studied, settings, workspace.params.seed, tables["forecasts"], tables["likeness"])
-    metrics["paper_protocol"] = dict(each["paper"] for each in found if "paper" in each)
+    metrics["paper_protocol"] = dict(each["paper"] for each in outputs if "paper" in each)
 
-    metrics["skill_in_vectors"] = {name: own for each in found for name, own in each.get("skill", {}).items()}
+    metrics["skill_in_vectors"] = {name: skill for each in outputs for name, skill in each.get("skill", {}).items()}
     if len(places := tables["surgeon_map"]):
         places["skill"] = places["surgeon"].map(data.studied.groupby("surgeon")["skill"].mean())
     annotated = data.studied.assign(labels=[case.labels for case in data.only(data.studied.index).values()])
@@ -46,14 +49,14 @@ def study_style(kind: StyleKind) -> dict[str, Any]:
     )
     for name in ("gesture_shares", "samples", "surgeon_map"):
         tables[name].to_parquet(table_for(workspace.style_results, name))
-    own = tables["forecasts"][tables["forecasts"]["forecaster"] == settings.surgeon]
-    case_losses(own).to_parquet(workspace.style_losses)
+    of_model = tables["forecasts"][tables["forecasts"]["forecaster"] == settings.surgeon]
+    case_losses(of_model).to_parquet(workspace.style_losses)
     write_json(workspace.style_training, {"data_hash": kind.data_hash, "final": final.history})
     return metrics | final.evaluation["facts"]
 
 
 def _folds(kind: StyleKind) -> list[Fold]:
-    """The first is the final model."""
+    """Return every style model that the study trains, the final one first."""
     workspace, data, seed = kind.workspace, kind.data, kind.workspace.params.seed
     everyone, parent = Split(0, tuple(data.studied.index), (), ()), workspace.fold_models(kind.name)
     compared = kind.settings.representations if (data.studied["surgeon"] != "").any() else (kind.settings.surgeon,)
@@ -111,8 +114,8 @@ def _paper_figures(kind: StyleKind, model: StyleModel, split: Split) -> dict[str
 
 def _baselines(data: StyleData, split: Split) -> dict[str, pd.DataFrame]:
     train, test = data.only(split.train), data.only(split.test)
-    found = counting_forecasts(list(train.values()), list(test.values()), len(data.taxonomy.gestures))
+    chances = counting_forecasts(list(train.values()), list(test.values()), len(data.taxonomy.gestures))
     truth = np.concatenate([case.labels[1:] for case in test.values()])
     case_ids = [case_id for case_id, case in test.items() for _ in case.labels[1:]]
-    rows = [judged(each, truth).assign(case_id=case_ids, step=1, forecaster=name) for name, each in found.items()]
+    rows = [judged(each, truth).assign(case_id=case_ids, step=1, forecaster=name) for name, each in chances.items()]
     return {"forecasts": pd.concat(rows)}

@@ -19,17 +19,19 @@ from surgest.workspace.best_settings import best_settings
 
 def train_recogniser(kind: RecogniserKind) -> None:
     """Write every fold's model and the final one, with their confidences calibrated."""
-    parent, judge = kind.workspace.fold_models(kind.name), _judged if kind.method.calibrated else None
-    folds = [Fold(kind, each, kind.workspace.params.seed, judge, parent / str(each.number)) for each in kind.splits]
+    parent, check = kind.workspace.fold_models(kind.name), _checked_gestures if kind.method.calibrated else None
+    folds = [
+        Fold(kind, each, kind.workspace.params.seed, check, parent / str(each.number)) for each in kind.data.splits
+    ]
     results = train_with_final(kind, folds)
-    if judge:
+    if check:
         gestures = pd.concat(pd.DataFrame(each.evaluation) for each in results)
         for fold in (*folds, _final_fold(kind)):
-            _calibrate(fold, gestures)
+            _calibrate(kind, fold, gestures)
 
 
 def train_with_final(kind: RecogniserKind, folds: Sequence[Fold]) -> list[FoldResult]:
-    """The folds' results. It writes the final model, and the record of all the training."""
+    """Return the folds' results, and write the final model and the record of all the training."""
     description = f"Training {kind.name}"
     if kind.method.stops_early or kind.method.distillation:
         final, *results = _train_final_last(kind, folds, description)
@@ -57,19 +59,20 @@ def _train_final_last(kind: RecogniserKind, folds: Sequence[Fold], description: 
 
 
 def _final_fold(kind: RecogniserKind) -> Fold:
-    everyone = tuple(kind.table.index)
+    everyone = tuple(kind.data.table.index)
     return Fold(kind, Split(0, everyone, (), ()), kind.workspace.params.seed, folder=kind.folders[0])
 
 
-def _judged(kind: RecogniserKind, model: Recogniser, split: Split) -> dict[str, list[Any]]:
+def _checked_gestures(kind: RecogniserKind, model: Recogniser, split: Split) -> dict[str, list[Any]]:
+    """Return the columns `confidence`, `right` and `case_id` of the gestures that a model finds in the test cases."""
     predictions = kind.predict(model, split)
     return pd.concat(each.judged.assign(case_id=case_id) for case_id, each in predictions.items()).to_dict("list")
 
 
-def _calibrate(fold: Fold, gestures: pd.DataFrame) -> None:
-    """On the out-of-fold gestures of the model's own training cases."""
-    assert fold.folder and isinstance(fold.kind, RecogniserKind)
+def _calibrate(kind: RecogniserKind, fold: Fold, gestures: pd.DataFrame) -> None:
+    """Calibrate a saved model's confidences on the out-of-fold gestures of its training cases."""
+    assert fold.folder
     seen = gestures[gestures["case_id"].isin([*fold.split.train, *fold.split.validation])]
     calibration = Calibration.fit(seen["confidence"].to_numpy(float), seen["right"].to_numpy(float))
-    config = fold.kind.method.config_type.read(fold.folder / "config.json")
+    config = kind.method.config_type.read(fold.folder / "config.json")
     config.model_copy(update={"calibration": calibration}).write(fold.folder / "config.json")

@@ -7,7 +7,8 @@ import pandas as pd
 from surgest.cohort.splits import Split, paper_split
 from surgest.core.errors import InputError
 from surgest.experiments.folds import Fold, run_folds
-from surgest.experiments.kinds.recogniser import RecogniserKind, VariantKind
+from surgest.experiments.kinds.recogniser import RecogniserKind
+from surgest.experiments.recogniser_data import CachedData
 from surgest.ops.ray.jobs import run_jobs
 from surgest.recognition.evaluation import MEASURES, summarise
 from surgest.recognition.method import Method
@@ -18,24 +19,24 @@ from surgest.workspace.tables.labels import training_table
 
 
 def case_scores(trials: Iterable[tuple[RecogniserKind, Split, int]], description: str) -> list[pd.DataFrame]:
-    """For each kind, split and seed, the scores of the test cases."""
+    """Return the scores of the test cases, for each kind, split and seed."""
     folds = [Fold(*trial, RecogniserKind.case_scores) for trial in trials]
     return [pd.DataFrame(each.evaluation, dtype=float).T for each in run_folds(folds, description)]
 
 
 def paper_scores(trials: Sequence[tuple[RecogniserKind, int]], description: str) -> pd.DataFrame:
-    """A row for each kind and seed, from the papers' random split: 80/10/10 if it stops early, and else 80/20."""
+    """Return a row for each kind and seed, from the papers' random split: 80/10/10 if it stops early, else 80/20."""
     folds = []
     for kind, seed in trials:
-        split = paper_split(kind.table.reset_index(), seed)
+        split = paper_split(kind.data.table.reset_index(), seed)
         if not kind.method.stops_early:
             split = Split(seed, split.train, (), split.validation + split.test)
         folds.append(Fold(kind, split, seed, _summary))
     return pd.DataFrame(each.evaluation for each in run_folds(folds, description))
 
 
-def encoded_variants(workspace: Workspace, methods: Mapping[str, Method]) -> dict[str, VariantKind]:
-    """All their inputs are encoded here, in one decoding of each video, so that the workers only read the cache."""
+def encoded_variants(workspace: Workspace, methods: Mapping[str, Method]) -> dict[str, RecogniserKind]:
+    """Return a kind for each method, once all their inputs are cached by one decoding of each video."""
     if (cases := training_table(workspace)).empty:
         raise InputError("this needs annotated videos in at least two folds")
     inputs = [each for method in methods.values() for each in method.inputs]
@@ -46,7 +47,7 @@ def encoded_variants(workspace: Workspace, methods: Mapping[str, Method]) -> dic
         "Encoding",
         in_threads=True,
     )
-    return {title: VariantKind(workspace, method.name, method) for title, method in methods.items()}
+    return {title: RecogniserKind.of(CachedData(workspace, method)) for title, method in methods.items()}
 
 
 def _summary(kind: RecogniserKind, model: Recogniser, split: Split) -> dict[str, float]:

@@ -8,31 +8,33 @@ from surgest.core.errors import InputError
 from surgest.inference.bundle import BundleConfig, Models
 from surgest.ops.mlflow.model_names import NAMES
 from surgest.ops.mlflow.registry import DEVELOPMENT, Registry, Version, warn_of_withdrawal
-from surgest.recognition.registry import LIVE, PHASES, judge_of
+from surgest.recognition.registry import LIVE, PHASES, detector_of
 from surgest.workspace.paths import Workspace
 
 logger = logging.getLogger(__name__)
 
 
 def aliased_models(workspace: Workspace, alias: str, folder: Path) -> Models:
+    """Download the registered models that bear an alias into a folder, and return them."""
     registry, params = Registry(workspace), workspace.params
     outcome = registry.aliased(NAMES["outcome_model"], alias)
     # An outcome model names the recogniser that made its features.
     made_by = outcome.tags.get("recogniser") if outcome and params.trains("outcome_model") else None
     recogniser = made_by or params.recogniser
-    if not (own := registry.aliased(name := NAMES[recogniser], alias)):
+    if not (chosen := registry.aliased(name := NAMES[recogniser], alias)):
         raise InputError(f"{alias!r} is no file or folder, nor an alias of {name}; `surgest promote` sets champion")
-    versions, phases = [own], [PHASES] if params.trains(PHASES) else []
-    for model in sorted({"outcome_model", judge_of(recogniser), LIVE, *phases} - {recogniser}):
+    companions = {"outcome_model", detector_of(recogniser), *filter(params.trains, [PHASES])}
+    # Promotion keeps these in step with the recogniser, and `checked` refuses them if they are not.
+    in_step, versions = set(filter(params.trains, companions)), [chosen]
+    for model in sorted({*companions, LIVE} - {recogniser}):
         if not (version := registry.aliased(NAMES[model], alias)):
             continue
-        # Promotion keeps the others in step with the recogniser, and `checked` refuses them if they are not.
-        if (model == LIVE or not params.trains(model)) and not _belongs_with(own, version):
+        if model not in in_step and not _belongs_with(chosen, version):
             logger.warning("%s@%s is left out, since it does not belong with %s.", version.name, alias, name)
         else:
             versions.append(version)
     # A site keeps the crop that the recogniser learned with; one that is new since has today's.
-    crops = BundleConfig.of(params).model_dump()["crops"] | json.loads(own.tags.get("crops", "{}"))
+    crops = BundleConfig.of(params).model_dump()["crops"] | json.loads(chosen.tags.get("crops", "{}"))
     for version in versions:
         warn_of_withdrawal(version)
         registry.download(version, folder)
@@ -45,5 +47,6 @@ def aliased_models(workspace: Workspace, alias: str, folder: Path) -> Models:
 
 
 def _belongs_with(recogniser: Version, other: Version) -> bool:
+    """Return whether another model has the recogniser's crops and labels, and was made by no other recogniser."""
     alike = all(other.tags.get(key) == recogniser.tags.get(key) for key in ("crops", "labels_hash"))
     return alike and other.tags.get("recogniser_hash") in (None, recogniser.tags.get("files_hash"))

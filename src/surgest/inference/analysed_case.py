@@ -1,4 +1,4 @@
-"""What `analyze` is given of one case, and the folder that its results go to."""
+"""The files that `analyze` is given of one case, and what is read from them."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -32,13 +32,13 @@ class CaseFiles(NamedTuple):
 
     @property
     def name(self) -> str:
-        """The name of its results' folder. A file such as `...mp4` keeps its suffix, since its stem is `..`."""
+        """Return the name of its results' folder. A file such as `...mp4` keeps its suffix, since its stem is `..`."""
         stem = Path(self.path.name.removesuffix(".gz")).stem if is_sensor_table(self.path) else self.path.stem
         return stem if stem.strip(". ") else self.path.name
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadingOptions:
     """How the files of every case are read."""
 
     crop: Crop | None
@@ -59,7 +59,7 @@ class AnalysedCase:
     notes: Sequence[str] = ()
 
     @classmethod
-    def read(cls, files: CaseFiles, reading: Reading, covariates: Mapping[str, Any]) -> "AnalysedCase":
+    def read(cls, files: CaseFiles, reading: ReadingOptions, covariates: Mapping[str, Any]) -> "AnalysedCase":
         is_table, notes, sensors = is_sensor_table(files.path), list[str](), None
         if is_table and files.sensors:
             raise InputError(f"{files.path}: is a sensor table itself; --sensors goes with a video")
@@ -80,14 +80,14 @@ class AnalysedCase:
 
     @property
     def content_hash(self) -> str:
-        """The same for the same footage, or else readings, under any name."""
+        """Return a hash of its footage, or else of its readings, which does not depend on the file's name."""
         if self.recording:
             return self.recording.parts[0].info.footage_hash
         assert self.sensors
         return hash_arrays(self.sensors[1].table.times_s, self.sensors[1].rows, self.sensors[1].table.values)
 
     def sensor_table(self, channels: Sequence[str], window: Window, warnings: list[str]) -> SensorTable | None:
-        """With the channels that a model takes, or else with all."""
+        """Return its sensor table with these channels, or with all if none is named. It adds flaws to `warnings`."""
         if not self.sensors:
             return None
         path, (table, rows, _) = self.sensors

@@ -2,37 +2,37 @@
 
 import logging
 import shutil
-from collections.abc import Mapping
-from dataclasses import asdict, replace
+from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timeline_csv
-from surgest.commands.deidentify import write_shared_files
 from surgest.core.errors import InputError
-from surgest.core.timeline import Span, Timeline, window_without
-from surgest.encoders.base import Encoder, encode_sources
-from surgest.encoders.encoding import Encoded
+from surgest.core.timeline import Window
+from surgest.encoders.base import channels_read
 from surgest.features.phases import phase_features
 from surgest.features.records import Records, case_features
 from surgest.inference.analysed_case import AnalysedCase
 from surgest.inference.bundle import Models
 from surgest.inference.case_page import case_page
-from surgest.inference.judged_recogniser import UNJUDGED, JudgedRecogniser
 from surgest.inference.outcome_estimates import outcome_estimates
-from surgest.inference.step_finding import Found, StepFinder
+from surgest.inference.recognisers import NO_DETECTOR, RecogniserWithDetector
+from surgest.inference.step_finding import StepFinder, StudiedTime
 from surgest.outcomes.learners.covariates import Levels
 from surgest.outcomes.trained.model import OutcomeModel
-from surgest.recognition.registry import method_type
+from surgest.recognition.recogniser import Recognition
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_values
 from surgest.storage.user_files.sheets import to_csv
-from surgest.video.deidentification.shared_copy import Choices
+from surgest.video.recording import Recording
 
 logger = logging.getLogger(__name__)
 
+# Writes the de-identified copy of a recording, which shows nothing outside the window.
+Share = Callable[[Recording, Window], None]
 OUTCOME_FORMAT_VERSION = 1
 UNFAMILIAR = (
     "This video is unfamiliar: it is unlike those that the model learned from. Do not trust its timeline. "
@@ -41,24 +41,25 @@ UNFAMILIAR = (
 
 
 class Analyser:
+    """A set of models, loaded once to analyse any number of cases."""
+
     def __init__(self, models: Models, cache: Path, window: str = "", out_of_body: str = "") -> None:
-        self._steps = StepFinder(models, cache, window, out_of_body)
-        self._recogniser, self._calibrated = JudgedRecogniser(models), method_type(models.config.recogniser).calibrated
+        self._steps, self._recogniser = StepFinder(models, cache, window, out_of_body), RecogniserWithDetector(models)
         self._recogniser_hash = models.hash_of(models.config.recogniser)
         self._config, self._cache, self._encoders = self._recogniser.config, cache, self._recogniser.encoders(cache)
         self._outcome_model = OutcomeModel.load(models.folder / "outcome") if models.has("outcome_model") else None
-        if not self._recogniser.judge:
-            logger.warning("%s", UNJUDGED)
+        if not self._recogniser.detector:
+            logger.warning("%s", NO_DETECTOR)
 
     @property
     def covariates(self) -> Levels:
-        """Those that the outcome model takes."""
+        """Return the covariates that the outcome model takes, with their categories."""
         return self._outcome_model.covariates if self._outcome_model else {}
 
-    def analyze(self, case: AnalysedCase, folder: Path, source_hash: str, sharing: Choices | None, bar: bool) -> None:
-        """The case is named after `folder`. With `sharing`, it gets a copy of the video in place of the video's path.
+    def analyze(self, case: AnalysedCase, folder: Path, source_hash: str, share: Share | None, bar: bool) -> None:
+        """Write a case's results into a new folder, after which it is named. Several threads may call this at once.
 
-        Several threads may call this at once.
+        With `share`, the results get a copy of the video in place of the video's path.
         """
         key, title, recording = hash_values(folder.name), case.path.name if bar else None, case.recording
         notes = [*case.notes, *self._on_missing_inputs(case)]
@@ -67,32 +68,29 @@ class Analyser:
                 step = self._steps.find(recording, key, title)
             else:
                 step = self._steps.without_video(case.path, case.duration_s)
-            sensors, rate_hz = case.sensor_table(self._recogniser.channels, step.window, notes), self._config.rate_hz
-            sources = {
-                "video": recording and self._encoders.source(recording, key, step.window, title),
-                "sensors": sensors,
-            }
-            found = encode_sources(self._recogniser.inputs, sources, step.window, case.duration_s, rate_hz)
+            sensors = case.sensor_table(channels_read(self._recogniser.inputs), step.window, notes)
+            video = recording and self._encoders.source(recording, key, step.window, title)
+            outputs = self._recogniser.encode({"video": video, "sensors": sensors}, step.window, case.duration_s)
             folder.mkdir(parents=True)
-            if sharing and recording:
-                unstudied = window_without((Span(0, recording.duration_s),), step.window)
-                choices = replace(sharing, blank_times=(*sharing.blank_times, *unstudied))
-                write_shared_files(recording, folder, folder.name, choices, source_hash, bar)
+            if share and recording:
+                share(recording, step.window)
             given: list[Any] = [step.phases, sensors, case.tracks, recording and recording.duration_s]
             records = Records(*({} if each is None else {folder.name: each} for each in given))
             for note in notes:
                 logger.warning("%s", note)
             # A file's name may hold a patient's.
-            shown = ["The notes on its sensors or tracks are left out."] if sharing and notes else notes
-            self._write(found, case, records, step, folder, shown, source_hash, shared=bool(sharing))
+            shown = ["The notes on its sensors or tracks are left out."] if share and notes else notes
+            recognition = self._recogniser.recognise(outputs, step.window)
+            self._write(recognition, case, records, step, folder, shown, source_hash, shared=bool(share))
         finally:
             shutil.rmtree(self._cache / key, ignore_errors=True)
 
     def _on_missing_inputs(self, case: AnalysedCase) -> list[str]:
+        """Return a note if the case lacks a source that the model can do without, and raise if it cannot."""
         has, reads = {"video": case.recording, "sensors": case.sensors}, {each.source for each in self._config.inputs}
         if not (lacking := sorted(each for each in reads if not has[each])):
             return []
-        if len(lacking) == len(reads) or not self._recogniser.takes_missing_inputs:
+        if len(lacking) == len(reads) or not self._recogniser.method.takes_missing_inputs:
             remedy = "give its table with --sensors, or in the video's place" if case.recording else "give the video"
             raise InputError(f"{case.path}: the model reads {' and '.join(sorted(reads))}; {remedy}")
         return [
@@ -102,27 +100,27 @@ class Analyser:
 
     def _write(
         self,
-        found: Mapping[Encoder, Encoded],
+        recognition: Recognition,
         case: AnalysedCase,
         records: Records,
-        step: Found,
+        step: StudiedTime,
         folder: Path,
         notes: list[str],
         source_hash: str,
         shared: bool,
     ) -> None:
         name, model, recording = folder.name, self._outcome_model, case.recording
-        probabilities, timeline, unfamiliar = self._recogniser.recognise(found, window := step.window)
+        probabilities, unfamiliar = recognition.probabilities, recognition.out_of_distribution
+        timeline, window = recognition.trusted_timeline, step.window
         for warning in step.warnings:
             logger.warning("%s: %s", case.path, warning)
-        own = [*notes, *(recording.warnings if recording else ())]
-        warnings = [*step.warnings, *(each.removeprefix(f"{case.path}: ") for each in own)]
-        if not self._recogniser.judge:
-            warnings.append(UNJUDGED)
+        of_files = [*notes, *(recording.warnings if recording else ())]
+        warnings = [*step.warnings, *(each.removeprefix(f"{case.path}: ") for each in of_files)]
+        if not self._recogniser.detector:
+            warnings.append(NO_DETECTOR)
         if unfamiliar:
             logger.warning("%s: %s", case.path, UNFAMILIAR)
             warnings.insert(0, UNFAMILIAR)
-            timeline = Timeline(replace(gesture, confidence=0.0) for gesture in timeline)
         wanted = [
             *(phase_features(self._steps.taxonomy) if self._steps.taxonomy else ()),
             *((*model.features, *model.key_features) if model else ()),
@@ -151,10 +149,10 @@ class Analyser:
         texts = {
             "timeline.csv": timeline_csv(timeline),
             "probabilities.csv": probabilities.to_csv(),
-            # Empty cells, and not a column more, so that no reader can take them unawares and none is broken.
+            # The cells are left empty, so that no reader takes them unawares. A column more could break one.
             "features.csv": to_csv((features * float("nan") if untrusted else features).reset_index()),
             "index.html": case_page(
-                name, timeline, probabilities, self._config.taxonomy, outcome, calibrated=self._calibrated
+                name, timeline, probabilities, self._config.taxonomy, outcome, self._recogniser.method.calibrated
             ),
         }
         texts |= {"phases.csv": timeline_csv(step.phases)} if step.phases else {}
@@ -162,7 +160,8 @@ class Analyser:
             (folder / file).write_text(text, encoding="utf-8")
         write_json(folder / "outcome.json", outcome)
 
-    def _of_operation(self, step: Found) -> dict[str, Any]:
+    def _of_operation(self, step: StudiedTime) -> dict[str, Any]:
+        """Return the keys of outcome.json that describe the whole operation, if any apply."""
         outside = {"out_of_body": step.out_of_body} if step.out_of_body else {}
         if not (step.phases and self._steps.taxonomy):
             return outside

@@ -13,6 +13,7 @@ from surgest.video.deidentification.files import SHARED_VIDEO
 
 
 def check_out(out: Path, folders: Sequence[Path], deidentify: bool) -> None:
+    """Raise an InputError if named and de-identified cases would be mixed, or corrections would be replaced."""
     shared = {
         path.name: bool(CASE_PSEUDONYM.fullmatch(path.name))
         and not any(read_json(each)["video"] for each in path.glob(RECORD))

@@ -1,9 +1,11 @@
-"""The models that `analyze` needs, as folders side by side, and as one file that runs anywhere with no download."""
+"""The models that `analyze` needs, as folders side by side, and as one file that runs anywhere with no download.
+
+export.py writes that file.
+"""
 
 import logging
-import zipfile
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,28 +13,20 @@ from surgest.annotations.track_settings import TrackSettings
 from surgest.core.errors import InputError
 from surgest.core.names import folded, suggest
 from surgest.core.wording import listed
-from surgest.encoders.backbone import backbone_encoders
-from surgest.encoders.backbones.storage import save_backbone
 from surgest.encoders.base import EncodeBatch, Encoder, VideoEncoder
 from surgest.encoders.registry import AnyBackbone
 from surgest.outcomes.trained.model import OutcomeConfig
 from surgest.recognition.recogniser import Recogniser, RecogniserConfig
-from surgest.recognition.registry import LIVE, METHODS, PHASES, RecogniserName, judge_of, method_type
+from surgest.recognition.registry import LIVE, PHASES, RecogniserName, detector_of, method_type
 from surgest.sensors.settings import LengthUnit
 from surgest.storage.bundle_file import MANIFEST, unpack_bundle
 from surgest.storage.hashing import hash_paths
 from surgest.storage.schema import Settings, Stored
-from surgest.storage.scratch import keep_permissions, scratch_folder
-from surgest.validation.development import Development
 from surgest.video.crop import Crop
-from surgest.workspace.digests import training_ids
-from surgest.workspace.fingerprints import fingerprints_of
 from surgest.workspace.params import Params
-from surgest.workspace.paths import Workspace, development_file, folder_name, recogniser_folders
+from surgest.workspace.paths import Workspace, folder_name, model_folders
 
 logger = logging.getLogger(__name__)
-
-PRIVACY = "privacy.json"
 
 
 class StoredBackbone(Settings):
@@ -44,14 +38,14 @@ class BundleConfig(Stored):
     # Version 1 held Hugging Face encoders as raw weights, which `read_backbone` still opens.
     format_version: int = 2
     recogniser: RecogniserName
-    # Of every site that has settings.
+    # The crop of every site that has settings.
     crops: dict[str, Crop | None] = {}
     # Whether time outside the body was left out by the rule on the picture.
     out_of_body: bool = False
     # How the cohort's sensor tables and further tracks were read.
     length_unit: LengthUnit = "m"
     tracks: TrackSettings = TrackSettings()
-    # By registered model, if they came from the registry.
+    # The version of each registered model, if they came from the registry.
     versions: dict[str, int] = {}
     # The frozen encoders, whose weights lie in `encoders/0`, ...
     backbones: tuple[StoredBackbone, ...] = ()
@@ -65,6 +59,7 @@ class BundleConfig(Stored):
         )
 
     def crop(self, given: str | None, site: str | None) -> Crop | None:
+        """Return the crop that the user gave, or else the one that this site had in training."""
         if given:
             return Crop.parse(given, "--crop")
         if not site:
@@ -73,29 +68,30 @@ class BundleConfig(Stored):
                     "Videos from %s were cropped in training. If these are from there, give --site.", cropped
                 )
             return None
-        if not (found := [each for name, each in self.crops.items() if folded(name) == folded(site)]):
+        if not (crops := [each for name, each in self.crops.items() if folded(name) == folded(site)]):
             remedy = suggest(site, self.crops) if self.crops else "leave out --site"
             raise InputError(f"the site {site!r} has no settings; {remedy}")
-        return found[0]
+        return crops[0]
 
 
 @dataclass(frozen=True)
 class Models:
-    """`folder` holds the recogniser's folders, and perhaps its judge's, `phases`, `outcome` and the live model's."""
+    """A folder with a recogniser, and perhaps the one with its detector, and the phase, outcome and live models."""
 
     folder: Path
     config: BundleConfig
     name: str
-    remedy: str = field(default="run `dvc repro`")
-    # None for a bundle or an alias.
+    # What to do if they do not belong together.
+    remedy: str = "run `dvc repro`"
+    # The workspace that they lie in, or None for a bundle or an alias.
     workspace: Workspace | None = None
 
     @classmethod
-    def of_workspace(cls, workspace: Workspace, needed: str | None = None) -> "Models":
-        """It must hold the model that is `needed`, or else the recogniser that params.yaml chooses."""
+    def of_workspace(cls, workspace: Workspace, needed: str | None = None, title: str = "recogniser") -> "Models":
+        """Return a workspace's models. It must hold the one `needed`, or else the recogniser that it chooses."""
         if not workspace.params_file.is_file() or not workspace.has_model(needed or workspace.params.recogniser):
             raise InputError(
-                f"{workspace.root}: holds no trained {'live model' if needed == LIVE else 'recogniser'}; --model takes "
+                f"{workspace.root}: holds no trained {title}; --model takes "
                 "a bundle, an alias such as champion, or a workspace with annotated videos in which `dvc repro` has "
                 "run, and in whose params.yaml that model does not have `train: false`"
             )
@@ -115,49 +111,40 @@ class Models:
         return self.folder / folder_name(model) / "config.json"
 
     @property
+    def recognisers(self) -> list[str]:
+        """Return the names of the recognisers that a bundle of these would hold."""
+        wanted = self.config.recogniser, detector_of(self.config.recogniser), LIVE, PHASES
+        return list(filter(self.has, dict.fromkeys(wanted)))
+
+    @property
     def names(self) -> list[str]:
-        """Of the models that a bundle of these would hold."""
-        wanted = self.config.recogniser, judge_of(self.config.recogniser), LIVE, PHASES, "outcome_model"
-        return [name for name in dict.fromkeys(wanted) if self.has(name)]
+        """Return the names of all the models that a bundle of these would hold."""
+        return [*self.recognisers, *filter(self.has, ["outcome_model"])]
 
     def load(self, recogniser: str) -> Recogniser:
-        return method_type(recogniser).load(*recogniser_folders(self.folder, recogniser))
+        return method_type(recogniser).load(*model_folders(self.folder, recogniser))
+
+    def recogniser_config(self, name: str) -> RecogniserConfig:
+        return method_type(name).config_type.read(self.config_file(name))
+
+    def outcome_config(self) -> OutcomeConfig | None:
+        """Return the outcome model's configuration, or None if there is no outcome model."""
+        return OutcomeConfig.read(self.config_file("outcome_model")) if self.has("outcome_model") else None
 
     def hash_of(self, model: str) -> str:
-        """Of its files, which are the same in a workspace, a bundle and the registry."""
-        return hash_paths(*(recogniser_folders(self.folder, model) if model in METHODS else [self.folder / "outcome"]))
-
-    def development(self, model: str) -> Development | None:
-        """The first release kept none. A workspace that lacks one still knows its training cases."""
-        path, own_hash = development_file(self.folder, model), self.hash_of(model)
-        if path.is_file() and (record := Development.read(path)).model_hash == own_hash:
-            return record
-        if self.workspace and self.has(model) and self.workspace.videos.is_file():
-            fingerprints = fingerprints_of(self.workspace, training_ids(self.workspace))
-            return Development(model_hash=own_hash, fingerprints=fingerprints)
-        return None
-
-    def developments(self) -> dict[str, Development]:
-        """Of the models that a validation scores."""
-        return {name: own for name in (self.config.recogniser, "outcome_model") if (own := self.development(name))}
-
-    def has_remedy(self, model: str) -> bool:
-        """Whether it was trained with a remedy against membership inference."""
-        if model in METHODS:
-            return any(each.remedy for each in self._configs(model))
-        private = OutcomeConfig.read(self.config_file(model)).settings.private
-        return bool(private and private.epsilon)
+        """Return a hash of a model's files, which are the same in a workspace, a bundle and the registry."""
+        return hash_paths(*model_folders(self.folder, model))
 
     def inputs_of(self, *recognisers: str) -> list[Encoder]:
         return list(dict.fromkeys(each for config in self._configs(*recognisers) for each in config.inputs))
 
     def checked(self) -> "Models":
-        configs = self._configs(self.config.recogniser, judge_of(self.config.recogniser))
+        """Return these models, or raise an InputError if they do not belong together."""
+        configs = self._configs(self.config.recogniser, detector_of(self.config.recogniser))
         labels = {config.taxonomy.gestures for config in configs}
         if len({config.rate_hz for config in configs}) > 1:
             raise InputError(f"{self.name}: its models were trained at different rates; {self.remedy}")
-        if self.has("outcome_model"):
-            outcome = OutcomeConfig.read(self.folder / "outcome/config.json")
+        if outcome := self.outcome_config():
             labels.add(outcome.taxonomy.gestures)
             if outcome.recogniser_hash not in (None, self.hash_of(self.config.recogniser)):
                 raise InputError(f"{self.name}: its outcome model belongs to another recogniser; {self.remedy}")
@@ -174,30 +161,6 @@ class Models:
             for index, stored in enumerate(self.config.backbones)
         }
 
-    def write_bundle(self, path: Path, privacy: Stored | None = None, fingerprints: bool = False) -> None:
-        names = [name for name in self.names if name != "outcome_model"]
-        folders = {folder for name in names for folder in recogniser_folders(self.folder, name)}
-        folders |= {self.folder / "live_ranges", *([self.folder / "outcome"] if self.has("outcome_model") else [])}
-        inputs = self.inputs_of(*names)
-        with scratch_folder(path.parent) as scratch:
-            stored = []
-            for index, encoder in enumerate(backbone_encoders(inputs)):
-                save_backbone(backbone := encoder.load_backbone(), Path(scratch, f"encoders/{index}"))
-                stored.append(StoredBackbone(settings=encoder, architecture=backbone.architecture))
-            self.config.model_copy(update={"backbones": tuple(stored)}).write(Path(scratch, MANIFEST))
-            for model, record in self.developments().items():
-                record.to_export(fingerprints, self.has_remedy(model)).write(development_file(Path(scratch), model))
-            if privacy:
-                privacy.write(Path(scratch, PRIVACY))
-            files = {file.relative_to(self.folder): file for folder in folders for file in folder.rglob("*")}
-            files |= {file.relative_to(scratch): file for file in Path(scratch).rglob("*")}
-            with zipfile.ZipFile(partial := scratch / "bundle.zip", "w", strict_timestamps=False) as archive:
-                for name in sorted(files):
-                    archive.write(files[name], name)
-            if path.exists():
-                keep_permissions(path, partial)
-            partial.rename(path)
-
-    def _configs(self, *names: str) -> list[RecogniserConfig]:
-        """A model that the folder lacks is passed over."""
-        return [method_type(name).config_type.read(self.config_file(name)) for name in names if self.has(name)]
+    def _configs(self, *recognisers: str) -> list[RecogniserConfig]:
+        """Return the configurations of those of these recognisers that the folder holds."""
+        return [self.recogniser_config(name) for name in recognisers if self.has(name)]

@@ -22,7 +22,7 @@ def case_page(
     outcome: Mapping[str, Any],
     calibrated: bool,
 ) -> str:
-    """`outcome` is the content of outcome.json."""
+    """Return the HTML of a case's page. `outcome` is the content of its outcome.json."""
     durations_s = {
         label: [gesture.duration_s for gesture in timeline if gesture.label == label] for label in probabilities.labels
     }
@@ -54,10 +54,10 @@ def _answer(
         return Answer(verdict, next_step=review, needs_attention=True)
     commonest = max(durations_s, key=lambda label: sum(durations_s[label]))
     estimates, means = [], []
-    for name, own in outcome["outcomes"].items():
-        if own["prediction"] is not None:
-            words = stored_kind(own).words
-            estimates.append(f"Its estimate of {name}: {words.estimate.format(own['prediction'])}.")
-            means.append(f"For {name}, the cohort's {words.mean} was {words.amount.format(own['cohort_mean'])}.")
+    for name, estimate in outcome["outcomes"].items():
+        if estimate["prediction"] is not None:
+            words = stored_kind(estimate).words
+            estimates.append(f"Its estimate of {name}: {words.estimate.format(estimate['prediction'])}.")
+            means.append(f"For {name}, the cohort's {words.mean} was {words.amount.format(estimate['cohort_mean'])}.")
     most = f" Most time went to “{taxonomy.labels[commonest]}”." if len(timeline) else ""
     return Answer(f"The model found {counted(len(timeline), 'gesture')}.{most}", estimates, " ".join(means), review)

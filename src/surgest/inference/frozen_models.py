@@ -1,21 +1,34 @@
-"""The models of a workspace, a bundle or an alias, as a validation takes them."""
+"""The models of a workspace, a bundle or an alias, as a validation takes them and runs them."""
 
-from collections.abc import Mapping
+import logging
+from collections.abc import Callable, Mapping
+from typing import Any
 
+import pandas as pd
+
+from surgest.annotations.window import parse_window
+from surgest.core.errors import InputError
+from surgest.core.timeline import Timeline, window_until
+from surgest.encoders.base import Encoder
+from surgest.encoders.encoding import Encoded
 from surgest.inference.bundle import Models
-from surgest.inference.judged_recogniser import UNJUDGED
+from surgest.inference.recognisers import NO_DETECTOR, RecogniserWithDetector
 from surgest.outcomes.trained.model import OutcomeModel, TrainedOutcome
-from surgest.recognition.registry import judge_of, method_type
+from surgest.recognition.registry import detector_of
+from surgest.runtime.parallel import fan_out
 from surgest.validation.development import Development, DevelopmentFigures
 from surgest.validation.figures import Estimate
 from surgest.validation.frozen import OUTCOME_MODEL, FrozenModels, FrozenOutcome
+from surgest.validation.recognition import Recognised
+
+logger = logging.getLogger(__name__)
 
 
 def frozen_models(models: Models, records: Mapping[str, Development]) -> FrozenModels:
-    """`records` may be of further models too."""
+    """Return what a validation needs of these models. `records` may be of further models too."""
     name = models.config.recogniser
     hashes = {each: models.hash_of(each) for each in (name, OUTCOME_MODEL) if models.has(each)}
-    recogniser = method_type(name).config_type.read(models.config_file(name)) if name in hashes else None
+    recogniser = models.recogniser_config(name) if name in hashes else None
     outcome = OutcomeModel.load(models.folder / "outcome") if OUTCOME_MODEL in hashes else None
     configs = [each for each in (recogniser, outcome.config if outcome else None) if each]
     figures = records[OUTCOME_MODEL].figures if OUTCOME_MODEL in records else {}
@@ -40,12 +53,43 @@ def frozen_models(models: Models, records: Mapping[str, Development]) -> FrozenM
         rate_hz=recogniser.rate_hz if recogniser else None,
         first_s=outcome.config.first_s if outcome else None,
         shares_recogniser=bool(outcome and outcome.config.recogniser_hash),
-        notes=[UNJUDGED] if recogniser and not models.has(judge_of(name)) else [],
+        notes=[NO_DETECTOR] if recogniser and not models.has(detector_of(name)) else [],
     )
 
 
 def _headline(trained: TrainedOutcome) -> DevelopmentFigures:
-    """All that a model of the first release knows of its cross-validation."""
-    own = trained.cross_validation
-    estimate = Estimate(value=own.estimate, low=own.low, high=own.high)
-    return DevelopmentFigures(cases=own.cases, estimates={own.measure: estimate})
+    """Return the one figure of its cross-validation that an outcome model itself keeps."""
+    figure = trained.cross_validation
+    estimate = Estimate(value=figure.estimate, low=figure.low, high=figure.high)
+    return DevelopmentFigures(cases=figure.cases, estimates={figure.measure: estimate})
+
+
+def recognise_videos(
+    recogniser: RecogniserWithDetector,
+    videos: pd.DataFrame,
+    encode: Callable[[Any], Mapping[Encoder, Encoded]],
+    done: Callable[[Any], None] | None = None,
+) -> Recognised:
+    """Return the timelines of a cohort's videos. One that cannot be decoded stops no other.
+
+    `encode` and `done` are given a row of the table of recordings.
+    """
+
+    def recognise(video: Any) -> tuple[Timeline, bool] | None:
+        try:
+            return recogniser.recognise(encode(video), window_until(parse_window(video.window), video.duration_s))[1:]
+        except InputError as error:
+            logger.warning("%s", error)
+            return None
+        finally:
+            if done:
+                done(video)
+
+    videos = videos[recogniser.can_read(videos)]
+    results = fan_out(recognise, list(videos.itertuples()), "Analysing videos", "threads")
+    recognised = {case_id: each for case_id, each in zip(videos["case_id"], results, strict=True) if each}
+    return Recognised(
+        timelines={case_id: timeline for case_id, (timeline, _) in recognised.items()},
+        unfamiliar={case_id for case_id, (_, unfamiliar) in recognised.items() if unfamiliar},
+        unreadable=set(videos["case_id"]) - set(recognised),
+    )

@@ -26,7 +26,7 @@ from surgest.core.wording import counted, listed
 from surgest.encoders.base import channels_read
 from surgest.features.records import records_needed
 from surgest.inference.bundle import Models
-from surgest.inference.phase_finder import PhaseFinder
+from surgest.inference.recognisers import PhaseFinder
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Outcome
 from surgest.recognition.registry import PHASES

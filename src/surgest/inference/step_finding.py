@@ -9,7 +9,7 @@ from surgest.core.steps import OUT_OF_BODY, find_step, time_outside
 from surgest.core.timeline import Timeline, Window, window_until, window_without
 from surgest.core.wording import listed
 from surgest.inference.bundle import Models
-from surgest.inference.phase_finder import PhaseFinder
+from surgest.inference.recognisers import PhaseFinder
 from surgest.recognition.registry import PHASES
 from surgest.video.out_of_body import out_of_body_stretches
 from surgest.video.recording import Recording
@@ -27,9 +27,11 @@ TOO_SHORT = (
 )
 
 
-class Found(NamedTuple):
+class StudiedTime(NamedTuple):
+    """The window that is studied of one recording, and what was learned in finding it."""
+
     window: Window
-    # None if no phase model has looked at the recording.
+    # The phases, or None if no phase model has looked at the recording.
     phases: Timeline | None
     doubts: list[str]
     out_of_body: Window
@@ -37,7 +39,7 @@ class Found(NamedTuple):
 
 
 class StepFinder:
-    """`window` and `out_of_body` are as `analyze_videos` takes them."""
+    """Finds the time to study in each recording, given `window` and `out_of_body` as `analyze_videos` takes them."""
 
     def __init__(self, models: Models, cache: Path, window: str, out_of_body: str) -> None:
         self._finder = PhaseFinder(models, cache) if models.has(PHASES) else None
@@ -50,7 +52,8 @@ class StepFinder:
         self._leaves_out = bool(answer) or self._learned or models.config.out_of_body
         self._given = None if answer in ("", "proposed") else () if answer == "none" else parse_window(answer)
 
-    def find(self, recording: Recording, key: str, bar: str | None) -> Found:
+    def find(self, recording: Recording, key: str, bar: str | None) -> StudiedTime:
+        """Return the time to study in a video, whose encodings are cached under `key`."""
         video, finder = recording.parts[0].path, self._finder
         if overrun := window_overrun(self._typed, recording.duration_s, recording.parts[0].info.cut_short):
             raise InputError(f"{video}: {overrun}")
@@ -72,16 +75,17 @@ class StepFinder:
                     f"{video}: seems to be outside the body throughout; `--out-of-body none` says it is not"
                 )
             warnings.append(f"The time at {window_text(seen)} s is taken to be outside the body, and is left out.")
-        return Found(window, phases, doubts, outside, [*warnings, *map(DOUBTS.__getitem__, doubts)])
+        return StudiedTime(window, phases, doubts, outside, [*warnings, *map(DOUBTS.__getitem__, doubts)])
 
-    def without_video(self, table: Path, duration_s: float) -> Found:
+    def without_video(self, table: Path, duration_s: float) -> StudiedTime:
+        """Return the time to study in a case that has only a sensor table."""
         if (
             overrun := "a phase can be found only in a video"
             if self._named
             else window_overrun(self._typed, duration_s)
         ):
             raise InputError(f"{table}: {overrun}")
-        return Found(window_without(window_until(self._typed, duration_s), self._given or ()), None, [], (), [])
+        return StudiedTime(window_without(window_until(self._typed, duration_s), self._given or ()), None, [], (), [])
 
     def _outside(self, recording: Recording, phases: Timeline | None) -> Window:
         if self._given is not None:

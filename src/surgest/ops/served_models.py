@@ -17,7 +17,7 @@ from surgest.recognition.frame.settings import FrameConfig
 from surgest.recognition.method import Method
 from surgest.recognition.registry import METHODS, method_type
 from surgest.storage.scratch import scratch_folder
-from surgest.workspace.paths import folder_name, recogniser_folders
+from surgest.workspace.paths import folder_name, model_folders
 
 
 class ServedFrameModel(PythonModel):
@@ -47,7 +47,7 @@ class ServedRecogniser(PythonModel):
 
     def load_context(self, context: Any) -> None:
         method = _method_in(context.artifacts)
-        folders = (Path(context.artifacts[each.name]) for each in recogniser_folders(Path(), method.name))
+        folders = (Path(context.artifacts[each.name]) for each in model_folders(Path(), method.name))
         self._model = method.load(*folders)
 
     def predict(self, context: Any, model_input: np.ndarray, params: dict[str, Any] | None = None) -> pd.DataFrame:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from surgest.ops.mlflow.model_names import NAMES
 from surgest.ops.mlflow.registry import Version
-from surgest.recognition.registry import judge_of
+from surgest.recognition.registry import detector_of
 
 OUTCOME = NAMES["outcome_model"]
 
@@ -14,7 +14,7 @@ def tied_to(outcome: Version | None, chosen: str) -> set[str]:
     if not outcome:
         return set()
     recogniser = outcome.tags.get("recogniser", chosen)
-    return {OUTCOME, NAMES[recogniser], NAMES[judge_of(recogniser)]}
+    return {OUTCOME, NAMES[recogniser], NAMES[detector_of(recogniser)]}
 
 
 def misfit(champions: Mapping[str, Version | None], chosen: str) -> str | None:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import pandas as pd
 
@@ -11,12 +11,18 @@ from surgest.core.timeline import Timeline
 from surgest.encoders.base import Encoder
 from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.recogniser import Recogniser, RecogniserConfig, Training
-from surgest.recognition.settings import DistillationSettings, RecogniserSettings
+from surgest.recognition.settings import DistillationSettings
 from surgest.storage.schema import Settings, Stored
 from surgest.training.search_space import Space
 
-if TYPE_CHECKING:
-    from surgest.workspace.params import Params
+
+class Sections(Protocol):
+    """The sections of params.yaml, from which a method takes its settings."""
+
+    @property
+    def phases(self) -> Any: ...
+
+    def section(self, name: str, /) -> Any: ...
 
 
 class Method(Settings, ABC):
@@ -35,6 +41,8 @@ class Method(Settings, ABC):
     stops_early: ClassVar[bool] = False
     # Whether it can learn from and label a case that has only its video, or only its sensors, where it reads both.
     takes_missing_inputs: ClassVar[bool] = False
+    # Whether it trains from scratch if the bundle of its `start_from` lacks it. Otherwise that is an error.
+    may_start_afresh: ClassVar[bool] = False
     # Whether its config has a `calibration`, which is fitted to out-of-fold gestures.
     calibrated: ClassVar[bool] = True
     # The recogniser among whose stored encodings its own are, if it has no folder of its own.
@@ -49,11 +57,11 @@ class Method(Settings, ABC):
     settings: Any
 
     @classmethod
-    def of(cls, params: "Params") -> Self:
+    def of(cls, params: Sections) -> Self:
         return cls(settings=params.section(cls.name))
 
     @classmethod
-    def default_section(cls, params: "Params") -> dict[str, Any]:
+    def default_section(cls, params: Sections) -> dict[str, Any]:
         """Defaults that follow other sections of params.yaml."""
         return {}
 
@@ -85,7 +93,7 @@ class Method(Settings, ABC):
     @property
     def distillation(self) -> DistillationSettings | None:
         """Return how its final model is distilled, or None if it is not."""
-        return self.settings.distillation if isinstance(self.settings, RecogniserSettings) else None
+        return getattr(self.settings, "distillation", None)
 
     @property
     def reads_unannotated(self) -> bool:
@@ -120,11 +128,11 @@ class Method(Settings, ABC):
         """About how long one model of cases so long trains on this machine. 0 if it is brief, or cannot be told."""
         return 0.0
 
-    def ablations(self, params: "Params") -> dict[str, Self]:
+    def ablations(self, params: Sections) -> dict[str, Self]:
         """The variants that `make ablate` scores, by name."""
         return {}
 
-    def comparisons(self, params: "Params") -> dict[str, Self]:
+    def comparisons(self, params: Sections) -> dict[str, Self]:
         """The variants that `make compare` scores, by name. The first is the baseline."""
         return {}
 
@@ -142,6 +150,10 @@ class Method(Settings, ABC):
         return (
             self.with_settings(self.settings.model_copy(update={"distillation": None})) if self.distillation else self
         )
+
+    def from_annotations_alone(self) -> Self:
+        """Return the method without what it would learn from a bundle, from teachers or from unannotated videos."""
+        return self.undistilled()
 
     def with_settings(self, settings: Settings) -> Self:
         return self.model_copy(update={"settings": settings})

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from itertools import chain
 from operator import itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import torch
@@ -19,7 +19,7 @@ from surgest.encoders.base import Encoder, joined
 from surgest.encoders.encoding import Encoded
 from surgest.encoders.flow import FlowEncoder
 from surgest.encoders.registry import AnyEncoder
-from surgest.recognition.method import Method
+from surgest.recognition.method import Method, Sections
 from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.recogniser import Recogniser, Training, TrainingCase
 from surgest.recognition.sequence_model import SequenceModelConfig, learn_detector
@@ -31,9 +31,6 @@ from surgest.training.schedule import Schedule
 from surgest.training.search_space import Range
 from surgest.training.streaming import CaseStream
 from surgest.training.weights import load_weights, save_weights
-
-if TYPE_CHECKING:
-    from surgest.workspace.params import Params
 
 MEMORISING: dict[str, Any] = {
     "stages": 1,
@@ -161,10 +158,11 @@ class MsTcnMethod(Method):
     settings: MsTcnSettings
 
     @classmethod
-    def default_section(cls, params: "Params") -> dict[str, Any]:
+    def default_section(cls, params: Sections) -> dict[str, Any]:
         """As a baseline, it reads what the segmenter does, and trains briefly if that does."""
-        frozen = [each for each in params.segmenter.encoders if each.frozen is each]
-        profile = "quick" if params.segmenter.profile == "quick" else "default"
+        segmenter = params.section("segmenter")
+        frozen = [each for each in segmenter.encoders if each.frozen is each]
+        profile = "quick" if segmenter.profile == "quick" else "default"
         return {"profile": profile} | ({"encoders": frozen} if frozen else {})
 
     def fit(self, training: Training) -> tuple[Recogniser, dict[str, Any]]:

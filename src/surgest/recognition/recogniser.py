@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import PositiveFloat
@@ -79,6 +79,21 @@ class Training:
         return any(case.simulated for case in self.cases) or bool(self.start and self.start.config.simulated)
 
 
+class Recognition(NamedTuple):
+    """What a recogniser made of one recording."""
+
+    probabilities: Probabilities
+    timeline: Timeline
+    out_of_distribution: bool
+
+    @property
+    def trusted_timeline(self) -> Timeline:
+        """Return the timeline, with every confidence 0 if the recording is out of distribution."""
+        if not self.out_of_distribution:
+            return self.timeline
+        return Timeline(replace(gesture, confidence=0.0) for gesture in self.timeline)
+
+
 class RecogniserConfig(Stored, ABC):
     """The config.json of a trained recogniser."""
 
@@ -93,8 +108,8 @@ class RecogniserConfig(Stored, ABC):
         """What it reads of a case."""
 
     @property
-    def remedy(self) -> str | None:
-        """What was done in training against membership inference, in whole sentences."""
+    def privacy_defence(self) -> str | None:
+        """Return sentences on how it was trained against membership inference, or None if it was not."""
         if not getattr(getattr(self, "settings", None), "distillation", None):
             return None
         return (

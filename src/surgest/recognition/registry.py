@@ -12,40 +12,46 @@ if TYPE_CHECKING:
 
 
 class Entry(NamedTuple):
+    """What must be known of a method without importing it."""
+
     title: str
     module: str
     class_name: str
-    # If it fits a decoder after training: that one's section of params.yaml, and its folder under models/.
+    # The name of the decoder that it fits after training, if any: its section of params.yaml and its folder.
     decoder: str | None = None
-    # The recogniser whose out-of-distribution detector it uses, if it has none of its own.
-    judged_by: str | None = None
+    # The recogniser whose out-of-distribution detector it uses, if it has none.
+    detector_from: str | None = None
 
 
-# Those that `recogniser` in params.yaml can choose.
+# The methods that `recogniser` in params.yaml can choose.
 RECOGNISERS = {
     "frame_model": Entry(
-        "Frame model", "surgest.recognition.frame.method", "FrameMethod", decoder="change_points", judged_by="segmenter"
+        "Frame model",
+        "surgest.recognition.frame.method",
+        "FrameMethod",
+        decoder="change_points",
+        detector_from="segmenter",
     ),
     "segmenter": Entry("Segmenter", "surgest.recognition.segmenter.method", "SegmenterMethod"),
     "ms_tcn": Entry("MS-TCN", "surgest.recognition.ms_tcn", "MsTcnMethod"),
 }
 LIVE, PHASES = "live", "phases"
-METHODS = RECOGNISERS | {
-    LIVE: Entry("Live model", "surgest.recognition.segmenter.method", "LiveMethod"),
-    PHASES: Entry("Phase model", "surgest.recognition.segmenter.method", "PhaseMethod"),
-}
+# The methods that learn gestures, at the rate and from the encodings of the `encode` stage.
+GESTURE_METHODS = RECOGNISERS | {LIVE: Entry("Live model", "surgest.recognition.segmenter.method", "LiveMethod")}
+METHODS = GESTURE_METHODS | {PHASES: Entry("Phase model", "surgest.recognition.segmenter.method", "PhaseMethod")}
 # `make tune` leaves these as params.yaml has them.
 UNSEARCHED = (LIVE, PHASES)
 TITLES = {name: entry.title for name, entry in METHODS.items()}
+DECODERS = {name: entry.decoder for name, entry in METHODS.items() if entry.decoder}
 
 
 def method_type(name: str) -> "type[Method]":
     return getattr(import_module(METHODS[name].module), METHODS[name].class_name)
 
 
-def judge_of(name: str) -> str:
-    """The recogniser that says whether a video is out of distribution for this one."""
-    return METHODS[name].judged_by or name
+def detector_of(name: str) -> str:
+    """Return the name of the recogniser whose out-of-distribution detector checks this one's videos."""
+    return METHODS[name].detector_from or name
 
 
 def known_recogniser(name: str) -> str:

@@ -61,7 +61,7 @@ def run(workspace: Workspace) -> None:
 
 def _recognisers(workspace: Workspace, cases: pd.DataFrame) -> dict[str, Any]:
     kinds = [RecogniserKind(workspace, name) for name in trainable(workspace, workspace.params.recognisers)]
-    return {kind.name: own for kind in kinds if (own := _recogniser(kind, cases.loc[kind.table.index]))}
+    return {kind.name: own for kind in kinds if (own := _recogniser(kind, cases.loc[kind.data.table.index]))}
 
 
 def _recogniser(kind: RecogniserKind, cases: pd.DataFrame) -> dict[str, Any]:

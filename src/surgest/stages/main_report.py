@@ -10,7 +10,7 @@ from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.cohort.recordings import recording_of
 from surgest.experiments.audit_stamp import AUDITS, current_audit, mark_outdated_audits
 from surgest.ops.dvc.files import raw_data_version
-from surgest.recognition.registry import PHASES, judge_of
+from surgest.recognition.registry import PHASES, detector_of
 from surgest.rendering.answer import Answer, Metrics
 from surgest.rendering.pages import render
 from surgest.reports.answers.overview import QUESTIONS, overview, unanswered_audit
@@ -81,7 +81,7 @@ def _write_placeholder(page: Path, answer: Answer) -> None:
 
 
 def _unjudged(workspace: Workspace) -> list[str]:
-    params, judge = workspace.params, judge_of(workspace.params.recogniser)
+    params, judge = workspace.params, detector_of(workspace.params.recogniser)
     note = (
         f"No video is checked for being unlike the annotated ones, since that takes the {judge}, which is turned off."
     )

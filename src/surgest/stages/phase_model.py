@@ -9,6 +9,6 @@ from surgest.workspace.paths import Workspace
 
 
 def run(workspace: Workspace) -> None:
-    train.run(own := workspace.of_phases(), PHASES)
-    if own.has_model(PHASES):
-        shutil.copyfile(StudiedStep.file(own.digests), StudiedStep.file(own.model(PHASES)))
+    train.run(operations := workspace.of_phases(), PHASES)
+    if operations.has_model(PHASES):
+        shutil.copyfile(StudiedStep.file(operations.digests), StudiedStep.file(operations.model(PHASES)))

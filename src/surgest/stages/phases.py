@@ -1,21 +1,12 @@
 """Give every video its phases, from a model that never saw its fold."""
 
-from dataclasses import replace
-
-from surgest.core.timeline import Timeline
 from surgest.recognition.registry import PHASES
-from surgest.stages.predict import predicted, write_probabilities
+from surgest.stages.predict import store_out_of_fold
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.predictions import store_timelines
 
 
 def run(workspace: Workspace) -> None:
-    found = predicted(own := workspace.of_phases(), PHASES)
-    write_probabilities(own, PHASES, found)
-    timelines = {
-        case_id: Timeline(replace(phase, confidence=0.0) for phase in each.timeline)
-        if each.out_of_distribution
-        else each.timeline
-        for case_id, each in (found.videos.items() if found else ())
-    }
-    store_timelines(timelines, own.timelines(PHASES))
+    predicted = store_out_of_fold(operations := workspace.of_phases(), PHASES)
+    videos = predicted.videos if predicted else {}
+    store_timelines({case_id: each.trusted_timeline for case_id, each in videos.items()}, operations.timelines(PHASES))

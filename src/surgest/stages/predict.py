@@ -15,41 +15,35 @@ logger = logging.getLogger(__name__)
 
 
 def run(workspace: Workspace, name: str) -> None:
-    found = predicted(workspace, name)
-    write_probabilities(workspace, name, found)
-    write_timelines(workspace, name, found)
-
-
-def predicted(workspace: Workspace, name: str) -> "OutOfFold | None":
-    if not workspace.has_model(name):
-        return None
-    # Late, so that a recogniser which is turned off costs no time.
-    from surgest.experiments.kinds.recogniser import RecogniserKind
-    from surgest.experiments.prediction import predict_out_of_fold
-
-    return predict_out_of_fold(RecogniserKind(workspace, name))
-
-
-def write_probabilities(workspace: Workspace, name: str, found: "OutOfFold | None") -> None:
-    mark_folder(workspace.probabilities(name))
-    for case_id, each in found.videos.items() if found else ():
-        store_probabilities(each.probabilities, workspace.probabilities(name), case_id)
-
-
-def write_timelines(workspace: Workspace, name: str, found: "OutOfFold | None") -> None:
-    videos, folder, decoder_folder = found.videos if found else {}, workspace.timelines(name), workspace.decoder(name)
+    predicted, folder = store_out_of_fold(workspace, name), workspace.timelines(name)
+    videos = predicted.videos if predicted else {}
     store_timelines({case_id: each.timeline for case_id, each in videos.items()}, folder)
     flagged = [case_id for case_id, each in videos.items() if each.out_of_distribution]
     write_json(folder / OUT_OF_DISTRIBUTION, flagged)
     if flagged:
         logger.warning("These videos are unlike the annotated ones: %s.", ", ".join(flagged))
 
-    mark_folder(decoder_folder)
-    if found and found.decoder:
-        found.decoder.write(decoder_folder / "config.json")
-        by_fold = {fold: each.model_dump() for fold, each in found.fold_decoders.items()}
+    mark_folder(decoder_folder := workspace.decoder(name))
+    if predicted and predicted.decoder:
+        predicted.decoder.write(decoder_folder / "config.json")
+        by_fold = {fold: decoder.model_dump() for fold, decoder in predicted.fold_decoders.items()}
         write_json(folder / f"{decoder_folder.name}.json", by_fold)
     # Later stages depend on all the timelines, and through this on every final model, whichever there are.
     write_json(
         folder / "model_hash.json", hash_paths(workspace.model(name), decoder_folder, workspace.training_record(name))
     )
+
+
+def store_out_of_fold(workspace: Workspace, name: str) -> "OutOfFold | None":
+    """Predict every video and store its probabilities. Return the predictions, or None if there is no such model."""
+    mark_folder(workspace.probabilities(name))
+    if not workspace.has_model(name):
+        return None
+    # These are imported late, so that a recogniser which is turned off costs no time.
+    from surgest.experiments.kinds.recogniser import RecogniserKind
+    from surgest.experiments.prediction import predict_out_of_fold
+
+    predicted = predict_out_of_fold(RecogniserKind(workspace, name))
+    for case_id, each in predicted.videos.items():
+        store_probabilities(each.probabilities, workspace.probabilities(name), case_id)
+    return predicted

@@ -11,7 +11,7 @@ logger = logging.getLogger(__name__)
 
 def run(workspace: Workspace, name: str) -> None:
     if trainable(workspace, [name]):
-        # Late, so that a recogniser which is turned off costs no time.
+        # These are imported late, so that a recogniser which is turned off costs no time.
         from surgest.experiments.kinds.recogniser import RecogniserKind
         from surgest.experiments.training import train_recogniser
 

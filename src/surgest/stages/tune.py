@@ -12,7 +12,7 @@ logger = logging.getLogger(__name__)
 
 
 def run(workspace: Workspace, *models: str) -> None:
-    """`recognisers` stands for all of them."""
+    """Search the settings of each of these models. The name `recognisers` stands for all of them."""
     for given in models:
         for model in workspace.params.recognisers if given == "recognisers" else [given]:
             if workspace.params.trains(model):
@@ -33,5 +33,5 @@ def _tune(workspace: Workspace, model: str) -> None:
     for number, trial in enumerate(search.trials, start=1):
         if trial.problem:
             logger.warning("Trial %d of %s failed: %s", number, model, trial.problem)
-    found = ", ".join(f"{key}: {value}" for key, value in best.changes.items()) or "those of params.yaml"
-    logger.info("The best settings of %s in %d trials: %s.", model, len(search.trials), found)
+    changes = ", ".join(f"{key}: {value}" for key, value in best.changes.items()) or "those of params.yaml"
+    logger.info("The best settings of %s in %d trials: %s.", model, len(search.trials), changes)

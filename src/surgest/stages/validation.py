@@ -12,11 +12,10 @@ from surgest.encoders.base import Encoder
 from surgest.encoders.encoding import Encoded
 from surgest.experiments.kinds.recogniser import RecogniserKind
 from surgest.experiments.kinds.registry import trained_kinds
-from surgest.experiments.recognising import recognise_videos
 from surgest.inference.bundle import BundleConfig, Models
-from surgest.inference.frozen_models import frozen_models
-from surgest.inference.judged_recogniser import JudgedRecogniser
-from surgest.recognition.registry import judge_of
+from surgest.inference.frozen_models import frozen_models, recognise_videos
+from surgest.inference.recognisers import RecogniserWithDetector
+from surgest.recognition.registry import detector_of
 from surgest.storage.files import write_json
 from surgest.validation.development import Development
 from surgest.validation.frozen import OUTCOME_MODEL, FrozenModels
@@ -70,16 +69,14 @@ def _validated(workspace: Workspace, records: dict[str, Development]) -> Validat
 
 def _recognised(workspace: Workspace, models: Models, videos: pd.DataFrame) -> Recognised:
     """By the final model. Their stored timelines are by a fold's."""
-    names = {models.config.recogniser, judge_of(models.config.recogniser)}
+    names = {models.config.recogniser, detector_of(models.config.recogniser)}
     kinds = [RecogniserKind(workspace, name) for name in names if models.has(name)]
 
     def stored(video: Any) -> dict[Encoder, Encoded]:
         return {
             settings: encoded
             for kind in kinds
-            for settings, encoded in zip(
-                kind.method.inputs, kind.encodings(video.case_id, video.annotated), strict=True
-            )
+            for settings, encoded in zip(kind.method.inputs, kind.data.encodings(video.case_id), strict=True)
         }
 
-    return recognise_videos(JudgedRecogniser(models), videos, stored)
+    return recognise_videos(RecogniserWithDetector(models), videos, stored)

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from surgest.recognition.registry import METHODS, PHASES, RECOGNISERS
+from surgest.recognition.registry import DECODERS, PHASES
 from surgest.storage.files import file_name
 from surgest.storage.hashing import hash_paths
 from surgest.workspace.params import Params
@@ -139,7 +139,7 @@ class Workspace:
 
     def decoder(self, recogniser: str) -> Path:
         """dvc.yaml gives every recogniser this folder, which stays empty unless its method fits a decoder."""
-        return self.models / (RECOGNISERS[recogniser].decoder or f"{recogniser}_decoder")
+        return self.models / (DECODERS.get(recogniser) or f"{recogniser}_decoder")
 
     def fold_models(self, name: str) -> Path:
         return self.models / f"{folder_name(name)}_folds"
@@ -170,16 +170,16 @@ class Workspace:
 
     def recogniser_hash(self) -> str:
         """Stands for the final models that make the timelines."""
-        return hash_paths(*recogniser_folders(self.models, self.params.recogniser))
+        return hash_paths(*model_folders(self.models, self.params.recogniser))
 
 
 def folder_name(model: str) -> str:
     return model.removesuffix("_model")
 
 
-def recogniser_folders(parent: Path, name: str) -> list[Path]:
-    """Its model's and, if it has a fitted decoder, that one's."""
-    return [parent / each for each in (folder_name(name), METHODS[name].decoder) if each]
+def model_folders(parent: Path, name: str) -> list[Path]:
+    """Return the folder of a model and, if it has a fitted decoder, that one's."""
+    return [parent / each for each in (folder_name(name), DECODERS.get(name)) if each]
 
 
 def development_file(parent: Path, model: str) -> Path:

@@ -9,7 +9,6 @@ from surgest.core.errors import InputError
 from surgest.core.wording import listed
 from surgest.recognition.method import Method
 from surgest.recognition.recogniser import Recogniser
-from surgest.recognition.registry import LIVE
 from surgest.storage.bundle_file import unpack_bundle
 from surgest.storage.hashing import hash_file
 from surgest.storage.scratch import scratch_folder, shown_as
@@ -17,7 +16,7 @@ from surgest.validation.development import Development
 from surgest.validation.fingerprints import Fingerprints
 from surgest.workspace.exported import as_at_home
 from surgest.workspace.fingerprints import marks_of
-from surgest.workspace.paths import Workspace, development_file, recogniser_folders
+from surgest.workspace.paths import Workspace, development_file, model_folders
 
 
 def bundle_hash(workspace: Workspace, path: str | None) -> str | None:
@@ -57,9 +56,9 @@ def starting_recogniser(workspace: Workspace, method: Method) -> Recogniser | No
     if not method.start_from:
         return None
     with unpacked(workspace, method.start_from) as folder:
-        folders = recogniser_folders(folder, method.name)
+        folders = model_folders(folder, method.name)
         if not (folders[0] / "config.json").is_file():
-            if method.name == LIVE:
+            if method.may_start_afresh:
                 return None
             raise InputError(f"{method.start_from}: holds no {method.name} to start from")
         start = method.load(*folders)

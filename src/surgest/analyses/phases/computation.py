@@ -104,7 +104,7 @@ def _feature_shifts(
         return pd.DataFrame()
     kind, videos = RecogniserKind(workspace, params.recogniser), recordings(workspace).set_index("case_id", drop=False)
     stored, timelines, windows = load_timelines(kind.timelines_folder), {}, dict[str, Window]()
-    for split in kind.splits:
+    for split in kind.data.splits:
         if not (own := [each for each in steps if cases["fold"][each] == split.number and each in stored]):
             continue
         model = kind.method.load(workspace.fold_models(kind.name) / str(split.number))

@@ -16,7 +16,7 @@ from surgest.storage.hashing import hash_values
 from surgest.storage.schema import Settings
 from surgest.training.search_space import changed
 from surgest.workspace.best_settings import best_settings
-from surgest.workspace.paths import Workspace
+from surgest.workspace.paths import Workspace, model_folders
 
 if TYPE_CHECKING:
     from surgest.outcomes.kinds.base import OutcomeKind
@@ -110,39 +110,40 @@ class ModelKind(ABC, Generic[Model]):
 
     @property
     def finetunes(self) -> bool:
+        """Return whether it trains a backbone, which several workers can share."""
         return False
 
     @abstractmethod
     def obstacle(self) -> str | None:
-        """Why this cohort cannot train it, if so."""
+        """Return why this cohort cannot train it, or None if it can."""
 
-    @cached_property
+    @property
     @abstractmethod
     def data_hash(self) -> str:
-        """Of the files that it learns from."""
+        """Return a hash of the files that it learns from."""
 
     def fingerprint(self) -> str:
-        """Changes with all that a fit depends on, but for its split and its seed."""
+        """Return a hash of all that a fit depends on, but for its split and its seed."""
         shared = self.workspace.params.model_dump(include={"rate_hz", "taxonomy"})
-        own = type(self).__name__, self.name, self.settings.model_dump(), self.versions(self.name)
-        return hash_values(self.data_hash, shared, own)
+        model = type(self).__name__, self.name, self.settings.model_dump(), self.versions(self.name)
+        return hash_values(self.data_hash, shared, model)
 
     @abstractmethod
     def fit(self, split: Split, seed: int) -> tuple[Model, dict[str, Any]]:
-        """A model of the split's training and validation cases alone, and its losses by epoch."""
+        """Return a model of the split's training and validation cases alone, and its losses by epoch."""
 
     @abstractmethod
     def load(self) -> Model:
-        """The final model."""
+        """Load the final model."""
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
-        """With settings changed by dotted key. What it has read already is not read again."""
+        """Return it with settings changed by dotted key. What it has read already is not read again."""
         other = copy(self)
         other.settings = changed(self.settings, changes)
         return other
 
     def tuned(self) -> Self:
-        """With the settings of the final model."""
+        """Return it with the settings of the final model, which a search may have changed."""
         return self.changed(best_settings(self.workspace, self.name).changes)
 
     # Searches
@@ -156,7 +157,7 @@ class ModelKind(ABC, Generic[Model]):
 
     @abstractmethod
     def search_folds(self) -> list[Fold]:
-        """Each evaluates to a `score`, which is better when higher. Those of one number are one step of a trial."""
+        """Return folds that each evaluate to a score, better when higher. Those of one number are a trial's step."""
 
     # The privacy audit
 
@@ -167,10 +168,10 @@ class ModelKind(ABC, Generic[Model]):
     @cached_property
     @abstractmethod
     def cases(self) -> pd.DataFrame:
-        """Those that have a loss, held-out ones too. Columns: surgeon, cluster, operation and holdout."""
+        """Return the cases that have a loss, held-out ones too, with surgeon, cluster, operation and holdout."""
 
     def remedy(self) -> Remedy | None:
-        """Of the final model."""
+        """Return the defence that the final model was trained with, or None if it had none."""
         return None
 
     def privacy_advice(self) -> str:
@@ -178,16 +179,16 @@ class ModelKind(ABC, Generic[Model]):
         return f"set `{self.name}.private.epsilon`, such as to 4, or leave it out with `{self.name}.train: false`"
 
     def as_registered(self) -> Self:
-        """It trains on any cases as the final model did on its own."""
+        """Return a kind that trains on any cases in the way that the final model was trained."""
         return self.tuned()
 
     @abstractmethod
     def case_losses(self, model: Model, anonymous: bool = False) -> dict[str, float]:
-        """Of each of `cases`. If `anonymous`, the model is told no surgeon."""
+        """Return the model's loss on each of `cases`. If `anonymous`, the model is told no surgeon."""
 
     @abstractmethod
     def memorising(self, case_ids: Sequence[str]) -> "ModelKind[Any]":
-        """The positive control: a model of this kind that is free to overfit, and random labels for these cases."""
+        """Return the positive control: a model of this kind, free to overfit, with random labels for these cases."""
 
     # Cards, the registry and promotion
 
@@ -196,37 +197,37 @@ class ModelKind(ABC, Generic[Model]):
 
     @property
     def folders(self) -> list[Path]:
-        """Those of the final model."""
-        return [self.workspace.model(self.name)]
+        """Return the folders of the final model."""
+        return model_folders(self.workspace.models, self.name)
 
     @abstractmethod
     def card_facts(self) -> dict[str, Any]:
-        """For `card_template`. They include `simulated`."""
+        """Return the values that `card_template` shows, among them `simulated`."""
 
     @abstractmethod
     def record(self) -> TrainingRecord: ...
 
     def development(self) -> "Development | None":
-        """What a validation needs beside the final model, if `surgest validate` scores this kind."""
+        """Return what a validation needs beside the final model, or None if `surgest validate` does not score it."""
         return None
 
     @abstractmethod
     def out_of_fold(self) -> pd.DataFrame:
-        """Rows with a `case_id`, for every case that the final model learned from.
+        """Return rows with a `case_id`, for every case that the final model learned from.
 
         They hold predictions where they can, not scores: a later comparison then goes by the labels of its own day.
         """
 
     @abstractmethod
     def predict_held_out(self, parent: Path, cases: pd.DataFrame, timelines: Mapping[str, Timeline]) -> pd.DataFrame:
-        """Rows as those of `out_of_fold`, from the version whose folders lie in `parent`, whatever params.yaml says.
+        """Return rows like those of `out_of_fold` from the version that lies in `parent`, whatever params.yaml says.
 
         `timelines` are from the recogniser that made that version's features, if one did.
         """
 
     @abstractmethod
     def compare(self, tables: Sequence[pd.DataFrame], outcome: str | None) -> Comparison:
-        """Such rows of several versions beside today's truth, for the cases that all have."""
+        """Set the predictions of several versions beside today's truth, for the cases that all have."""
 
     @abstractmethod
     def leads_over_chance(self) -> list[Lead]: ...

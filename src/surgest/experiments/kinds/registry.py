@@ -24,6 +24,6 @@ def kind_of(workspace: Workspace, name: str) -> ModelKind[Any]:
 
 
 def trained_kinds(workspace: Workspace) -> list[ModelKind[Any]]:
-    """Those that have a final model."""
+    """Return the kinds that params.yaml trains and that have a final model."""
     kinds = (kind_of(workspace, name) for name in MODELS if workspace.params.trains(name))
     return [kind for kind in kinds if kind.is_trained()]

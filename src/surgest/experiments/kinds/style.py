@@ -38,7 +38,7 @@ MEMORISING = {
 
 
 class StyleKind(ModelKind[StyleModel]):
-    """A case's loss is the training loss of its blocks, under the same noise for all."""
+    """The style model in a workspace. A case's loss is the training loss of its blocks, under one noise for all."""
 
     version = 1
     card_template = "style"
@@ -70,7 +70,7 @@ class StyleKind(ModelKind[StyleModel]):
         return StyleModel.load(self.workspace.style_model)
 
     def forecasts(self, model: StyleModel, split: Split) -> dict[str, list[Any]]:
-        """Of the test cases."""
+        """Return the columns of the model's forecasts for the test cases."""
         return model_forecasts(model, self.data.only(split.test)).to_dict("list")
 
     def search_obstacle(self) -> str | None:
@@ -127,13 +127,13 @@ class StyleKind(ModelKind[StyleModel]):
         return pd.read_parquet(self.workspace.style_losses)
 
     def predict_held_out(self, parent: Path, cases: pd.DataFrame, timelines: Mapping[str, Timeline]) -> pd.DataFrame:
-        """Without pictures, which two versions may encode differently."""
+        """Return the losses of a version that is shown no pictures, which two versions may encode differently."""
         model = StyleModel.load(parent / "style")
         workspace = self.workspace.with_params(
             taxonomy=model.config.taxonomy, style=self.settings.changed(vision=False)
         )
-        own = {case_id: case for case_id, case in StyleData.read(workspace).cases.items() if case_id in cases.index}
-        return case_losses(model_forecasts(model, own)) if own else pd.DataFrame(columns=["case_id", "log_loss"])
+        chosen = {case_id: case for case_id, case in StyleData.read(workspace).cases.items() if case_id in cases.index}
+        return case_losses(model_forecasts(model, chosen)) if chosen else pd.DataFrame(columns=["case_id", "log_loss"])
 
     def compare(self, tables: Sequence[pd.DataFrame], outcome: str | None) -> Comparison:
         both = pd.concat([table.set_index("case_id")["log_loss"] for table in tables], axis="columns", join="inner")
@@ -141,7 +141,7 @@ class StyleKind(ModelKind[StyleModel]):
         return Comparison("log_loss", scores, higher_is_better=False)
 
     def leads_over_chance(self) -> list[Lead]:
-        """Chance is a forecast by how common each gesture is."""
+        """Return its lead over a forecast by how common each gesture is."""
         metrics = read_json(self.workspace.style_metrics)
         return [Lead(None, "log_loss", metrics["baselines"]["majority"]["gain"], 0, metrics["cases"])]
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from surgest.core.timeline import Timeline
 from surgest.encoders.base import Encoder
@@ -11,12 +11,9 @@ from surgest.encoders.registry import AnyInput
 from surgest.recognition.change_point_model import ChangePointModel, ChangePointSettings
 from surgest.recognition.frame.settings import FinetunedEncoder, FrameConfig, FrameSettings
 from surgest.recognition.frame.variants import variants
-from surgest.recognition.method import Method
+from surgest.recognition.method import Method, Sections
 from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.recogniser import Recogniser, Training
-
-if TYPE_CHECKING:
-    from surgest.workspace.params import Params
 
 MEMORISING = {
     "window_samples": 4,
@@ -45,8 +42,12 @@ class FrameMethod(Method):
     decoder: ChangePointSettings
 
     @classmethod
-    def of(cls, params: "Params") -> Self:
-        return cls(settings=params.frame_model, frozen_encoders=params.encode.encoders, decoder=params.change_points)
+    def of(cls, params: Sections) -> Self:
+        return cls(
+            settings=params.section("frame_model"),
+            frozen_encoders=params.section("encode").encoders,
+            decoder=params.section("change_points"),
+        )
 
     @property
     def encoders(self) -> tuple[Encoder, ...]:
@@ -75,6 +76,6 @@ class FrameMethod(Method):
         settings = FrameSettings.model_validate(MEMORISING)
         return self.model_copy(update={"settings": settings, "frozen_encoders": self.inputs[:1]})
 
-    def comparisons(self, params: "Params") -> dict[str, Self]:
-        found = variants(self.settings, params.compare.backbones)
+    def comparisons(self, params: Sections) -> dict[str, Self]:
+        found = variants(self.settings, params.section("compare").backbones)
         return {name: self.with_settings(each) for name, each in found.items()}

@@ -3,16 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
-from surgest.recognition.method import Method
+from surgest.recognition.method import Method, Sections
 from surgest.recognition.recogniser import Recogniser, Training
 from surgest.recognition.segmenter.ablations import variants
 from surgest.recognition.segmenter.config import SegmenterConfig
 from surgest.recognition.segmenter.settings import SegmenterSettings, live_settings
-
-if TYPE_CHECKING:
-    from surgest.workspace.params import Params
 
 MEMORISING: dict[str, Any] = {
     "network": {"blocks": 1, "decoders": 0, "input_dropout": 0},
@@ -73,12 +70,13 @@ class SegmenterMethod(Method):
 
         return len(self.settings.network_weights) * training_seconds(case_samples, self.settings)
 
-    def ablations(self, params: "Params") -> dict[str, Self]:
-        found = variants(
-            self.settings.model_copy(update={"start_from": None, "distillation": None, "self_training": False}),
-            params.ablation.encoders,
-        )
-        return {name: self.with_settings(each) for name, each in found.items()}
+    def from_annotations_alone(self) -> Self:
+        changes = {"start_from": None, "distillation": None, "self_training": False}
+        return self.with_settings(self.settings.model_copy(update=changes))
+
+    def ablations(self, params: Sections) -> dict[str, Self]:
+        by_name = variants(self.from_annotations_alone().settings, params.section("ablation").encoders)
+        return {name: self.with_settings(settings) for name, settings in by_name.items()}
 
 
 class LiveMethod(SegmenterMethod):
@@ -86,12 +84,13 @@ class LiveMethod(SegmenterMethod):
 
     name = "live"
     other_sections = ("segmenter",)
+    may_start_afresh = True
     calibrated = False
     shares_encodings_with = "segmenter"
 
     @classmethod
-    def of(cls, params: "Params") -> Self:
-        return cls(settings=live_settings(params.segmenter, params.live))
+    def of(cls, params: Sections) -> Self:
+        return cls(settings=live_settings(params.section("segmenter"), params.section("live")))
 
     @property
     def section(self) -> str:
@@ -105,7 +104,7 @@ class PhaseMethod(SegmenterMethod):
     recognises = "Phases"
 
     @classmethod
-    def of(cls, params: "Params") -> Self:
+    def of(cls, params: Sections) -> Self:
         return cls(settings=params.phases.model if params.phases else SegmenterSettings(profile="phases"))
 
     @property

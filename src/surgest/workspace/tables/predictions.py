@@ -8,7 +8,7 @@ import pandas as pd
 from surgest.annotations.timeline_csv import timelines_from_table, timelines_to_table
 from surgest.core.timeline import Timeline
 from surgest.recognition.probabilities import Probabilities
-from surgest.recognition.registry import judge_of
+from surgest.recognition.registry import detector_of
 from surgest.storage.files import read_json
 from surgest.storage.user_files.sheets import to_csv
 from surgest.workspace.paths import Workspace, table_for
@@ -43,4 +43,4 @@ def load_timelines(folder: Path) -> dict[str, Timeline]:
 
 def out_of_distribution(workspace: Workspace) -> list[str]:
     """The videos whose predicted timelines are not to be trusted."""
-    return read_json(workspace.timelines(judge_of(workspace.params.recogniser)) / OUT_OF_DISTRIBUTION)
+    return read_json(workspace.timelines(detector_of(workspace.params.recogniser)) / OUT_OF_DISTRIBUTION)

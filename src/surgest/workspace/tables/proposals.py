@@ -1,4 +1,4 @@
-"""The timelines that the review page's own model proposes. They are this machine's, and in no study."""
+"""The timelines that the review page's model proposes. They are this machine's, and in no study."""
 
 import shutil
 from contextlib import suppress
@@ -30,12 +30,12 @@ def clear_proposals(workspace: Workspace) -> None:
 
 
 def load_proposals(workspace: Workspace) -> dict[str, Proposal]:
-    """Those that are newer than the pipeline's recogniser."""
-    model, found = workspace.model(workspace.params.recogniser) / "config.json", {}
+    """Return the proposals that are newer than the pipeline's recogniser, by case id."""
+    model, proposals = workspace.model(workspace.params.recogniser) / "config.json", {}
     trained_at = model.stat().st_mtime if model.exists() else 0
     for path in workspace.proposals.glob("*.json"):
         with suppress(InputError, OSError):
             if path.stat().st_mtime > trained_at:
                 proposal = Proposal.read(path)
-                found[proposal.case_id] = proposal
-    return found
+                proposals[proposal.case_id] = proposal
+    return proposals
