@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := run
-.PHONY: run review manuscript tune compare ablate audit audit-scaling audit-sites audit-fairness audit-privacy audit-epsilon promote check-gpu current ui setup
+.PHONY: run review manuscript tune compare ablate audit audit-scaling audit-sites audit-fairness audit-privacy audit-epsilon promote check-gpu linked current ui setup
 
 # Only surgest's own checkout has this file. It installs into .venv, and adds the targets for development.
 -include checkout.mk
@@ -26,7 +26,7 @@ manuscript: setup
 	$(BIN)surgest manuscript
 
 ## Search the final models' settings.
-tune: setup
+tune: linked
 	$(BIN)dvc repro labels encode
 	$(BIN)surgest stage tune recognisers style
 	$(BIN)dvc repro features
@@ -34,13 +34,13 @@ tune: setup
 	$(BIN)dvc repro
 
 ## Compare backbones, heads and ways of fine-tuning.
-compare: setup
+compare: linked
 	$(BIN)dvc repro labels
 	$(BIN)surgest stage compare
 	@echo "The comparison is at $$(pwd)/reports/compare.html"
 
 ## Compare the segmenter's variants.
-ablate: setup
+ablate: linked
 	$(BIN)dvc repro labels
 	$(BIN)surgest stage ablation
 
@@ -65,7 +65,11 @@ promote: setup
 check-gpu: setup
 	$(BIN)surgest check-gpu
 
-current: setup
+# A stage that make runs itself first upgrades a workspace of an older surgest, which DVC's own stages cannot do.
+linked: setup
+	$(BIN)surgest stage link
+
+current: linked
 	$(BIN)dvc repro
 
 ## Serve MLflow's pages of runs and registered models, to you alone.

@@ -1,6 +1,6 @@
 # Every key is described in surgest's docs/reference/params.md.
 # The value `demo` is a shortcut while every case is marked as simulated, and the usual value for any other cohort.
-format_version: 1
+format_version: 2
 seed: 0
 rate_hz: 5
 
@@ -12,7 +12,7 @@ taxonomy: dissection
 phases: null
 out_of_body: true # leaves out the stretches that seem to show the theatre, and says which
 
-# With these, the case table's columns `sensors` and `tracks` are read. For example: sensors: {length_unit: mm}
+# How the case table's columns `sensors` and `tracks` are read. For example: sensors: {length_unit: mm}
 sensors: {}
 tracks: {}
 

@@ -60,7 +60,7 @@ def write_segmenter_and_encodings(folder: Path, n_samples: int) -> None:
 
     gestures = np.arange(200) // 10
     case = TrainingCase(noise(200), gestures % 10, gestures, "site", "surgeon", simulated=True)
-    settings = SegmenterSettings(schedule={"epochs": 1})
+    settings = SegmenterSettings(profile="default", schedule={"epochs": 1})
     fit_segmenter(Training([case], Taxonomy.named("dissection"), RATE_HZ, seed=0), settings)[0].save(folder)
     for index, encoding in enumerate(noise(n_samples)):
         encoding.write(folder / f"{index}.parquet")

@@ -30,11 +30,11 @@ if TYPE_CHECKING:
     from surgest.core.taxonomy import Taxonomy
     from surgest.core.timeline import Gesture, Timeline
     from surgest.features.table import feature_table
+    from surgest.ops.scaffold import init_workspace
     from surgest.recognition.change_points import segment_probabilities
     from surgest.recognition.probabilities import Probabilities, read_probabilities
     from surgest.recognition.scores import score_timelines
     from surgest.review.server import serve_review
-    from surgest.workspace.scaffold import init_workspace
 
 __all__ = [
     "Gesture",
@@ -93,7 +93,7 @@ _MODULES = {
     "feature_table": "features.table",
     "forecast_gestures": "commands.style",
     "import_cohort": "commands.new_cohort",
-    "init_workspace": "workspace.scaffold",
+    "init_workspace": "ops.scaffold",
     "plan_study": "commands.plan",
     "promote_models": "commands.promote",
     "read_probabilities": "recognition.probabilities",
@@ -119,3 +119,7 @@ def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'surgest' has no attribute {name!r}")
     return getattr(import_module(f"surgest.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

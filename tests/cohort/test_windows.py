@@ -87,6 +87,7 @@ def test_an_uncertain_step_is_studied_once_a_person_has_saved_it_or_given_its_ti
     assert loaded(tmp_path, rules, None).timelines == {}
     assert loaded(tmp_path, rules, None, window="3-8").videos["window"].item() == "3-8"
     facts = {"saved_at": datetime.now(UTC), "author": "x", "origin": "predicted", "footage_hashes": ()}
+    facts["in_view"] = ["model"]
     own = Correction(case_id="a", annotation_hash=None, window=[(0, 8)], gestures=timeline(*phases).gestures, **facts)
     save_correction(folder_of(tmp_path / "corrections/phases", "a"), own, 0)
     assert loaded(tmp_path, rules, None).videos["window"].item() == "3-8"
@@ -115,6 +116,7 @@ def test_a_cohort_with_no_phases_keeps_its_own_columns_of_these_names(tmp_path):
 def test_corrections_of_phases_move_the_window_and_those_of_gestures_survive_that(tmp_path):
     def correct(folder, basis, window, gestures):
         facts = {"saved_at": datetime.now(UTC), "author": "x", "origin": "annotated", "footage_hashes": ()}
+        facts["in_view"] = []
         own = Correction(case_id="a", annotation_hash=annotation_hash(basis), window=window, gestures=gestures, **facts)
         save_correction(folder_of(tmp_path / folder, "a"), own, 0)
 

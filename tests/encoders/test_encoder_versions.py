@@ -13,7 +13,7 @@ import pytest
 
 from surgest import InputError
 from surgest.cohort import video_files
-from surgest.cohort.video_files import RELEASED_CODE_HASHES, VideoFile, VideoInspector
+from surgest.cohort.video_files import VideoFile, VideoInspector
 from surgest.core.timeline import Span
 from surgest.encoders import cache
 from surgest.encoders.cache import CachedEncoders, identity
@@ -22,6 +22,7 @@ from surgest.encoders.flow import FlowEncoder
 from surgest.encoders.image_model import ImageModelEncoder
 from surgest.encoders.pictures import PictureEncoder, Pictures
 from surgest.encoders.video_model import VideoModelEncoder
+from surgest.migrations.workspace_files import FIRST_PROBING_CODE
 from surgest.storage.checksums import read_checksummed, write_checksummed
 from surgest.storage.hashing import hash_values
 from surgest.video.crop import Crop
@@ -94,7 +95,7 @@ def test_probing_gives_what_its_version_gave(tmp_path):
     assert inspector.clock(Recording.open([VIDEO]), "video").picture_times() == pytest.approx(np.arange(37) / 12)
 
 
-@pytest.mark.parametrize("code_hash", RELEASED_CODE_HASHES)
+@pytest.mark.parametrize("code_hash", FIRST_PROBING_CODE)
 def test_what_the_first_release_probed_is_reused_until_the_version_changes(tmp_path, monkeypatch, code_hash):
     (path := tmp_path / "unreadable.mp4").write_text("no video")
     # The key holds the file's inode, so the released entry is filed here as that release filed it.

@@ -1,4 +1,4 @@
-"""What the first release offered is still there, and what it stored opens and gives the same results."""
+"""What each earlier release offered is still there, and what it stored opens and gives the same results."""
 
 import io
 import json
@@ -10,10 +10,12 @@ import zipfile
 
 import pandas as pd
 import pytest
-from released import VIDEO, interface, served, unpack
+from released import RELEASES, VIDEO, interface, served, unpack
 
 from surgest.ops.mlflow.registry import Registry
 from surgest.outcomes.trained.model import OutcomeModel
+from surgest.stages import best_settings
+from surgest.training.search_record import BestSettings
 from surgest.training.search_space import changed
 from surgest.workspace.params import Params
 from surgest.workspace.paths import Workspace
@@ -23,9 +25,9 @@ from surgest.workspace.template import template_text
 TOLERANCE = 2e-3
 
 
-@pytest.fixture(scope="module")
-def files(tmp_path_factory):
-    return unpack(tmp_path_factory.mktemp("released")).parent
+@pytest.fixture(scope="module", params=RELEASES)
+def files(request, tmp_path_factory):
+    return unpack(tmp_path_factory.mktemp("released"), release=request.param).parent
 
 
 @pytest.fixture
@@ -39,7 +41,7 @@ def expected(files, name):
 
 
 def assert_holds(found, released, place=""):
-    """Everything that was released is there, with numbers within the tolerance. Further keys may have come."""
+    """Check that all that was released is there, with numbers within the tolerance. Further keys may have come."""
     if isinstance(released, dict):
         for key, value in released.items():
             assert_holds(found[key], value, f"{place}/{key}")
@@ -93,37 +95,35 @@ def test_every_released_command_flag_and_make_target_is_there(files):
 
 
 def test_every_released_key_is_taken_and_the_renamed_ones_take_effect(files):
-    # These have other defaults now.
-    models = {"folds": 5, "models": ["linear", "boosting", "transformer"]}
-    given = {"outcome_model": models, "promote": {"privacy_verdicts": ["none detected at this power"]}}
-    defaults = Params.parse({"taxonomy": "dissection"} | given, "defaults")
-    assert Params.read(files / "expected/every_key.yaml") == defaults
+    spelt_out = Params.read(files / "expected/every_key.yaml")
+    # The second release changed the number of folds, and states its own.
+    given = {"outcome_model": {"folds": spelt_out.outcome_model.folds}, "export": spelt_out.export}
+    assert spelt_out == Params.parse({"format_version": 1, "taxonomy": "dissection"} | given, "defaults")
     segmenter = Params.read(files / "study/params.yaml").segmenter
     assert (segmenter.decoding.emission_weight, segmenter.decoding.method) == (0.1, "viterbi")
     assert segmenter.augmentation.mixup == 0.2
 
 
 @pytest.mark.parametrize("model", ["frame_model", "segmenter", "style", "outcome_model"])
-def test_a_stored_search_still_applies(study, surgest, model):
+def test_a_stored_search_still_applies(study, model):
     path = study / f"models/best_settings/{model}.json"
-    released = json.loads(path.read_text())
+    released = BestSettings.read(path).model_dump()
     path.unlink()
-    assert surgest("stage", "code").status == 0
-    assert surgest("stage", "best_settings", model) == (0, "", "")
+    best_settings.run(Workspace(study), model)
     found = json.loads(path.read_text())
     settings = getattr(Params.read(study / "params.yaml"), model)
     assert changed(settings, found["changes"]) == changed(settings, released["changes"]) != settings
     assert found["epochs"] == released["epochs"]
 
 
-@pytest.mark.parametrize("recogniser", ["frame_model", "segmenter"])
-def test_a_bundle_analyses_and_watches_as_it_did(files, study, surgest, tmp_path, recogniser):
-    bundle, released = files / f"{recogniser}.zip", files / "expected" / recogniser
-    assert surgest("analyze", VIDEO, "--model", bundle, "--out", tmp_path).status == 0
-    assert_same_analysis(tmp_path, released)
-    lines = surgest("watch", VIDEO, "--no-wait", "--model", bundle).out, (released / "watch.jsonl").read_text()
-    now, then = ([json.loads(line) | {"delay_s": 0} for line in text.splitlines()] for text in lines)
-    assert_holds(now, then)
+def test_a_bundle_analyses_and_watches_as_it_did(files, study, surgest, tmp_path):
+    for bundle in {files / "segmenter.zip", *files.glob("*.zip")}:
+        released = files / "expected" / bundle.stem
+        assert surgest("analyze", VIDEO, "--model", bundle, "--out", tmp_path / bundle.stem).status == 0
+        assert_same_analysis(tmp_path / bundle.stem, released)
+        lines = surgest("watch", VIDEO, "--no-wait", "--model", bundle).out, (released / "watch.jsonl").read_text()
+        now, then = ([json.loads(line) | {"delay_s": 0} for line in text.splitlines()] for text in lines)
+        assert_holds(now, then)
 
 
 def test_a_workspaces_models_analyse_and_forecast_before_any_stage_has_rerun(files, study, surgest, tmp_path):
@@ -135,7 +135,7 @@ def test_a_workspaces_models_analyse_and_forecast_before_any_stage_has_rerun(fil
 
 
 def test_an_outcome_model_still_computes_what_it_did(files, study):
-    features = pd.read_csv(files / "expected/segmenter/sim-01-01/features.csv")
+    features = pd.read_csv(files / "expected/segmenter/sim-01-01/features.csv").assign(**{"covariate age": 60})
     predictors = OutcomeModel.load(study / "models/outcome").predictors
     found = {name: each.predict(features).tolist() for name, each in predictors.items()}
     assert_holds(found, expected(files, "served.json")["outcome"])
@@ -147,7 +147,7 @@ def test_a_correction_still_replaces_its_annotation(study, surgest, tmp_path, mo
     released = [pd.read_parquet(path) for path in tables]
     assert not released[0]["label"].equals(released[1]["label"])
     (tmp_path / "copy" / tables[0]).unlink()
-    assert [surgest("stage", name).status for name in ("code", "cohort")] == [0, 0]
+    assert surgest("stage", "cohort").status == 0
     for path, table in zip(tables, released, strict=True):
         pd.testing.assert_frame_equal(pd.read_parquet(path)[table.columns], table)
 

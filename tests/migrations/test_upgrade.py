@@ -1,4 +1,4 @@
-"""`surgest upgrade`, on a workspace that the first release made."""
+"""`surgest upgrade`, on the workspaces that earlier releases made."""
 
 import re
 import shutil
@@ -6,10 +6,11 @@ import subprocess
 import sys
 
 import pytest
-from released import unpack
+from released import RELEASES, unpack
 
-from surgest import init_workspace, upgrade_workspace
-from surgest.migrations import templates as upgrade
+from surgest import InputError, init_workspace, upgrade_workspace
+from surgest.ops import template_merge as upgrade
+from surgest.ops.dvc.files import is_outdated
 from surgest.workspace.lock import only_run
 from surgest.workspace.params import read_yaml, set_params
 from surgest.workspace.paths import Workspace
@@ -22,14 +23,14 @@ OWN_TARGET = "\nbackup:\n\tdvc push # für alle\n"
 
 
 @pytest.fixture
-def study(tmp_path, monkeypatch):
-    monkeypatch.chdir(root := unpack(tmp_path, registry=False))
+def study(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(root := unpack(tmp_path, registry=False, release=getattr(request, "param", 1)))
     return root
 
 
 @pytest.fixture
 def next_release(monkeypatch):
-    """Makes a change to a template."""
+    """Give a function that changes a template."""
 
     def change(name, old, new):
         before = upgrade.template_text
@@ -57,6 +58,7 @@ def dvc(*arguments):
     subprocess.run([sys.executable, "-m", "dvc", *arguments], check=True)
 
 
+@pytest.mark.parametrize("study", RELEASES, indirect=True)
 def test_a_dry_run_says_what_the_upgrade_does_and_a_second_upgrade_does_nothing(study, surgest):
     before, dry = contents(study), surgest("upgrade", "--dry-run")
     assert contents(study) == before
@@ -66,9 +68,47 @@ def test_a_dry_run_says_what_the_upgrade_does_and_a_second_upgrade_does_nothing(
     for name in upgrade.FILES:
         assert (study / name).read_text() == template_text(name)
     after = contents(study)
-    assert {path.name for path in before if before[path] != after[path]} <= {*upgrade.FILES, "dvc.lock"}
+    changed = {path.name for path in before if before[path] != after[path]}
+    assert changed <= {*upgrade.FILES, upgrade.RECORD, "dvc.lock", "params.yaml"}
+    assert "Videos to decode:\n  none" in dry.out
     assert upgrade_workspace().updated == []
     assert contents(study) == after
+
+
+def test_a_stage_upgrades_the_workspace_unless_a_bare_dvc_runs_it_or_the_users_edits_conflict(
+    study, surgest, monkeypatch
+):
+    released = (study / "dvc.yaml").read_text()
+    edit(study / "dvc.yaml", "cmd: surgest stage decode", "cmd: nice surgest stage decode")
+    before = contents(study)
+    for command in (["run"], ["stage", "link"]):
+        done = surgest(*command)
+        assert (done.status, "run `surgest upgrade`" in done.err, contents(study) == before) == (2, True, True)
+
+    (study / "dvc.yaml").write_text(released)
+    monkeypatch.setenv("DVC_ROOT", str(study))
+    monkeypatch.delenv("MAKELEVEL", raising=False)
+    done = surgest("stage", "inputs")
+    assert (done.status, done.err.count("\n"), "`surgest upgrade`" in done.err) == (2, 1, True)
+    assert (study / "dvc.yaml").read_text() == released
+    monkeypatch.setenv("MAKELEVEL", "1")
+    assert "run the same command again" in surgest("stage", "code").err
+    assert (study / "dvc.yaml").read_text() == template_text("dvc.yaml")
+
+
+def test_the_version_decides_and_no_comment_does(tmp_path):
+    path = (workspace := Workspace(init_workspace(tmp_path))).root / "dvc.yaml"
+    path.write_text(
+        "# pipeline_version: 1\n"
+        + template_text("dvc.yaml").replace("- reports/validation\n", "- reports/validation # x\n")
+    )
+    assert not is_outdated(workspace)
+    edit(path, "    ms_tcn:", "    # ms_tcn:")
+    assert is_outdated(workspace)
+    assert "vars" in upgrade_workspace(tmp_path).conflicts["dvc.yaml"]
+    edit(path, "- pipeline_version: 2", "- pipeline_version: 99")
+    with pytest.raises(InputError, match="newer surgest"):
+        is_outdated(workspace)
 
 
 def test_the_lock_file_knows_searches_and_models_under_their_new_stages(study):

@@ -5,6 +5,7 @@ import io
 import json
 import subprocess
 import zipfile
+from pathlib import Path
 
 import docx
 import pandas as pd
@@ -15,6 +16,7 @@ from released import unpack
 from surgest import init_workspace, simulate_cohort, upgrade_workspace, withdraw_cases
 from surgest.cohort.withdrawal.mentions import Mentions
 from surgest.rendering.canvas import CSV, data_address
+from surgest.storage.hashing import hash_paths
 from surgest.workspace.template import template_text
 
 pytestmark = pytest.mark.filterwarnings("ignore:_NoneStep.value:DeprecationWarning")
@@ -110,6 +112,32 @@ def test_doctor_and_withdraw_report_a_case_in_git(tmp_path, surgest):
         assert place in printed
     places = withdraw_cases(["1"], workspace=tmp_path).may_still_hold
     assert [place for place in places if "git" in place] == ["draft.csv, in git's history"]
+
+
+@pytest.mark.parametrize("broken", ["git", "a file"])
+def test_doctor_and_withdraw_fail_and_change_nothing_if_a_place_cannot_be_searched(
+    tmp_path, surgest, monkeypatch, broken
+):
+    monkeypatch.chdir(root := simulate_cohort(tmp_path, surgeons=2, cases_per_surgeon=2, video=False))
+    if broken == "git":
+        write(root / ".git/refs/heads/damaged", "1" * 40 + "\n")
+        cause = "git cannot be searched for cases"
+    else:
+        # No permission keeps root from reading.
+        secret, usual = write(root / "validations/notes.json", "{}"), Path.open
+
+        def refusing(path, *arguments, **options):
+            if path.name == secret.name:
+                raise PermissionError(13, "Permission denied")
+            return usual(path, *arguments, **options)
+
+        monkeypatch.setattr(Path, "open", refusing)
+        cause = "notes.json: cannot be searched for cases (Permission denied)"
+    before = hash_paths(root / "data/raw")
+    for command in (["doctor"], ["withdraw", "sim-01-02", "--yes"]):
+        done = surgest(*command)
+        assert (done.status, cause in done.err) == (2, True), done.err
+    assert hash_paths(root / "data/raw") == before
 
 
 def test_withdraw_lists_every_file_that_still_names_the_case(tmp_path):

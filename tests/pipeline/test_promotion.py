@@ -68,21 +68,20 @@ def test_missing_or_stale_evidence_refuses_and_an_override_is_on_the_record(stud
 
 def test_each_audits_gate_goes_by_its_limit_and_the_audits_are_filed_with_the_models(audited, tmp_path):
     study = audited.copy_into(tmp_path)
-    verdict = study.metrics("privacy")["models"]["frame_model"]["verdict"]
 
     def results(settings, **options):
         set_params(study.root / "params.yaml", {f"promote.{key}": value for key, value in settings.items()})
         return gates(study, "frame", **options).loc["surgest-frame", "result"].to_dict()
 
-    # Fourteen cases make no two groups that are large enough. The first release's privacy gate holds where it is set.
-    strict = {"worst_site.accuracy": 99, "must_pass": ["fairness gap"], "privacy_verdicts": []}
+    # Fourteen cases make no two groups that are large enough.
+    strict = {"worst_site.accuracy": 99, "must_pass": ["fairness gap"]}
     expected = {"no worse": "skipped", "better than chance": "pass", "fairness gap": "too few cases"}
     waivers = {"worst site": "one site only", "privacy": "it stays here", "calibration": "not needed"}
-    assert results(strict, waive=waivers) == expected | {"worst site": "waived", "privacy": "waived"}
+    assert results(strict, waive=waivers) == expected | {"worst site": "waived"}
     assert champions(study) == {}
 
-    found = results({"must_pass": [], "privacy_verdicts": [verdict]}, waive=waivers)
-    assert found == expected | {"worst site": "waived", "privacy": "pass"}
+    found = results({"must_pass": []}, waive=waivers)
+    assert found == expected | {"worst site": "waived"}
     assert champions(study) == {"surgest-frame": 1}
     tags = client_of(study).get_model_version("surgest-frame", "1").tags
     assert (tags["promoted_waived"], tags["promoted_forced"]) == ("worst site: one site only", "false")

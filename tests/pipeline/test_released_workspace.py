@@ -1,15 +1,15 @@
-"""A workspace of the first release runs with today's surgest: untouched, and then upgraded."""
+"""A workspace of an earlier release is upgraded by its own make targets, and loses nothing."""
 
 import json
 import re
 
 import pandas as pd
 import pytest
-from released import unpack
+from released import RELEASES, unpack
 from studies import Study
 
 from surgest.ops.mlflow.registry import Registry
-from surgest.workspace.params import set_params
+from surgest.workspace.params import Params, set_params
 from surgest.workspace.paths import Workspace
 
 pytestmark = pytest.mark.slow
@@ -24,7 +24,7 @@ def keys(metrics):
 
 
 def stored(study):
-    """What no run may lose or make again."""
+    """Return what no run may lose or make again."""
     workspace = Workspace(study.root)
     searches = {
         path.stem: path.read_bytes()
@@ -32,6 +32,7 @@ def stored(study):
         if json.loads(path.read_text())["trials"]
     }
     return {
+        "params": Params.read(workspace.params_file),
         "searches": searches,
         "folds": pd.read_parquet(workspace.folds).to_dict(),
         "encodings": {path.stat().st_ino for path in workspace.encoding_cache.glob("*/*")},
@@ -45,34 +46,34 @@ def listed(output, title):
     return set(re.search(rf"{title}.*:\n((?:  .*\n)+)", output)[1].split()) - {"none"}
 
 
-def test_it_runs_untouched_and_upgraded_and_loses_nothing(tmp_path, site_packages):
-    study = Study(unpack(tmp_path), site_packages)
-    before, files = (
-        stored(study),
-        {name: (study.root / name).read_bytes() for name in ("dvc.yaml", "Makefile", "params.yaml")},
-    )
+@pytest.mark.parametrize("release", RELEASES)
+def test_make_upgrades_it_and_it_loses_nothing(tmp_path, site_packages, monkeypatch, release):
+    # `make test` sets this.
+    monkeypatch.delenv("MAKELEVEL", raising=False)
+    study = Study(unpack(tmp_path, release=release), site_packages)
+    before, pipeline = stored(study), (study.root / "dvc.yaml").read_bytes()
     released = {path.stem: keys(study.metrics(path.stem)) for path in study.root.glob("reports/metrics/*.json")}
-    assert [len(before[each]) for each in ("searches", "encodings", "champions")] == [4, 16, 4]
+    counts = {1: [4, 16, 4], 2: [4, 32, 6]}[release]
+    assert [len(before[each]) for each in ("searches", "encodings", "champions")] == counts
 
-    def assert_whole():
-        assert stored(study) == before
-        assert all(own <= keys(study.metrics(name)) for name, own in released.items())
-        final = json.loads((study.root / "models/segmenter/config.json").read_text())
-        assert final["settings"]["decoding"]["emission_weight"] == 12
-        assert (study.root / "reports/index.html").is_file()
-        assert study.repro() == set()
-
-    study.run("make", "run")
-    assert_whole()
-    assert {name: (study.root / name).read_bytes() for name in files} == files
-    scores = study.metrics("recognition")
-
-    said = study.run("surgest", "upgrade")
-    certain, possible = listed(said, "will rerun"), listed(said, "only if")
-    assert certain <= study.repro() - {"link", "code"} <= certain | possible
+    refused = study.run("dvc", "repro", status=255)
+    assert (refused.count("`surgest upgrade`"), "Traceback" in refused) == (1, False)
+    assert (study.root / "dvc.yaml").read_bytes() == pipeline
+    said = study.run("surgest", "upgrade", "--dry-run")
     assert "Videos to decode:\n  none" in said
-    assert_whole()
-    assert study.metrics("recognition")["segmenter"] == scores["segmenter"]
+    assert "train@segmenter" in listed(said, "will rerun")
+
+    if release == 1:
+        # Its Makefile calls DVC, which has read the old pipeline before surgest can do anything.
+        assert "run the same command again" in study.run("make", "run", status=2)
+    study.run("make", "run")
+    assert stored(study) == before
+    assert {name: old - keys(study.metrics(name)) for name, old in released.items()} == {
+        name: set() for name in released
+    }
+    final = json.loads((study.root / "models/segmenter/config.json").read_text())
+    assert final["settings"]["decoding"]["emission_weight"] == 12
+    assert (study.root / "reports/index.html").is_file()
     assert listed(study.run("surgest", "upgrade"), "will rerun") == set()
 
     set_params(study.root / "params.yaml", {"features.first_s": 5})

@@ -44,6 +44,7 @@ def test_a_stream_gives_the_causal_models_own_probabilities(causal):
 
 def test_a_stream_centres_on_the_latest_samples_as_the_offline_model_does():
     settings = SegmenterSettings(
+        profile="default",
         encoders=[{"kind": "edges", "grid": (1, 1), "centre_samples": 9}],
         network={"width": 8, "blocks": 2, "causal": "all"},
         schedule={"epochs": 1},

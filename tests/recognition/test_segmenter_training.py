@@ -38,6 +38,7 @@ def case(seed):
 
 def fitted(epochs, **network):
     settings = SegmenterSettings(
+        profile="default",
         encoders=[RESNET, RESNET],
         network={"width": 16, "blocks": 3, "input_dropout": 0, "dropout": 0, **network},
         schedule={"epochs": epochs, "warmup_epochs": 1, "learning_rate": 0.01},
@@ -71,7 +72,13 @@ def test_clips_keep_each_sample_with_its_label(length):
         Clip(np.zeros((50, 1)), np.full(50, UNLABELLED), np.zeros(50)),
     ]
     clips = list(
-        ClipSampler(stretches, RESNET, length, AugmentationSettings(mixup=0), np.random.default_rng(0)).clips(32)
+        ClipSampler(
+            stretches,
+            RESNET,
+            length,
+            AugmentationSettings(mixup=0, shift=0.08, zoom=1.15, roll_deg=0),
+            np.random.default_rng(0),
+        ).clips(32)
     )
     assert len({len(clip.labels) for clip in clips}) > 3
     for clip in clips:
@@ -100,6 +107,7 @@ def paused(seed, pause_samples=8):
 @pytest.mark.parametrize("make", [paused, case])
 def test_a_timeline_has_gaps_just_where_the_annotations_have_them(make):
     settings = SegmenterSettings(
+        profile="default",
         encoders=[RESNET],
         network={"width": 16, "blocks": 3, "decoders": 0, "input_dropout": 0, "gaps": True},
         augmentation={"mixup": 0},
@@ -130,6 +138,7 @@ def test_balancing_gives_a_rare_gesture_its_time_but_never_one_that_was_not_seen
 def test_self_training_labels_the_unannotated_videos_but_no_unfamiliar_one():
     training = Training([case(seed) for seed in range(3)], TAXONOMY, 5, seed=0)
     settings = SegmenterSettings(
+        profile="default",
         encoders=[RESNET, RESNET],
         network={"width": 16, "blocks": 2, "decoders": 0, "input_dropout": 0},
         schedule={"epochs": 3, "warmup_epochs": 1, "learning_rate": 0.02},

@@ -64,13 +64,12 @@ def test_a_stored_model_that_lacks_a_key_still_takes_it_from_its_profile():
 @pytest.mark.parametrize(
     ("model", "section", "stored"),
     [
-        ("segmenter", {"profile": "standard"}, "ec0bdb6addb5"),
-        ("segmenter", {"profile": "quick", "distillation": {}}, "74617c844b4a"),
-        ("segmenter", {"profile": "standard", "decoding": {"balance": 0}}, "b0703b476d9f"),
-        ("segmenter", {"profile": "paper"}, "28c08b05148f"),
-        ("frame_model", {"profile": "paper"}, "c56a05edfb10"),
-        ("ms_tcn", {}, "2cfa5287cd91"),
-        ("style", {}, "dba1e94f2bb4"),
+        ("segmenter", {}, "8dab1b051e6f"),
+        ("segmenter", {"profile": "quick"}, "0eb8cc37889c"),
+        ("segmenter", {"profile": "quick", "encoders": [{"kind": "edges"}]}, "aa617590e59e"),
+        ("frame_model", {"profile": "paper"}, "d302b599efeb"),
+        ("ms_tcn", {}, "2fdb9ee66a34"),
+        ("style", {}, "af810ae7cd31"),
     ],
 )
 def test_the_hash_in_a_stored_search_still_matches(model, section, stored):

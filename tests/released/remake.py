@@ -1,7 +1,7 @@
-"""Remake release-1.tar.xz with the released code: `python tests/released/remake.py`, in a clone with its history.
+"""Remake an archive with the released code: `python tests/released/remake.py 1` or `2`, in a clone with its history.
 
-The archive holds `study`, a workspace of a small simulated cohort after `make tune` and a promotion; a bundle of each
-recogniser; and under `expected`, what the released code gave with them. It takes about seven minutes of one core.
+An archive holds `study`, a workspace of a small simulated cohort after a search and a promotion; its bundles; and under
+`expected`, what the released code gave with them. The first takes about seven minutes of one core, the second three.
 """
 
 import getpass
@@ -13,19 +13,26 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import av
 
-COMMIT = "9cc2c54"
 HERE = Path(__file__).resolve().parent
 VIDEO = "data/raw/videos/sim-01-01.mp4"
 # DVC and `dvc repro` make these again, and the pages are large.
 LEFT_OUT = (
     *("*/.git", "*/.dvc/cache", "*/.dvc/tmp", "*/.surgest/installed", "*/.surgest/artifacts", "*/.surgest/cache/ray"),
     *("*/.surgest/cache/tune", "study/reports/*.html", "expected/*/*/index.html", "study/reports/*/*.png"),
-    *("study/reports/*/*.svg", "study/reports/*/*.pdf", "*/__pycache__"),
+    *(
+        "study/reports/*/*.svg",
+        "study/reports/*/*.pdf",
+        "*/__pycache__",
+        "study/reports/*/*.csv",
+        "study/reports/*/*.tiff",
+    ),
 )
 FLOW = {"kind": "flow", "width": 48, "height": 36, "grids": [[1, 2], [3, 4]]}
 # Some settings are poor on purpose, so that each search finds better ones.
@@ -58,6 +65,35 @@ PARAMS = {
         "outcome_model": {"linear.penalties": [[50, 500]]},
     },
 }
+# The second release adds sensors, edges, distillation, MS-TCN, covariates as inputs and times to an event.
+SECOND_PARAMS = PARAMS | {
+    "recogniser": "segmenter",
+    "outcomes.function_score": {"kind": "time_to_event"},
+    "segmenter.profile": "video_and_sensors",
+    "segmenter.encoders": [FLOW, {"kind": "edges", "width": 48, "height": 36, "grid": [2, 2]}, {"kind": "sensors"}],
+    "segmenter.schedule": {"epochs": 2, "warmup_epochs": 0, "learning_rate": 0.03},
+    "segmenter.edge_network": {"blocks": 1},
+    "segmenter.sensor_network": {"blocks": 1, "recurrent": False},
+    "segmenter.distillation": {},
+    "ms_tcn": {"encoders": [FLOW], "stages": 1, "layers": 2, "width": 8, "schedule": {"epochs": 1}},
+    "outcome_model.repeats": 2,
+    "outcome_model.use_covariates": True,
+    "outcome_model.imputations": 2,
+    "outcome_model.feature_families": ["frequency", "duration"],
+}
+# What the released search would store if its second trial won. A real one needs Ray, and takes minutes.
+SEARCH = """
+import pandas as pd
+from surgest.training.search_record import Search, Trial
+from surgest.workspace.paths import Workspace
+workspace = Workspace(".")
+cases = tuple(pd.read_csv("data/raw/cases.csv")["case_id"])
+for model, space in workspace.params.tune.spaces.items():
+    changes = {key: choices[0] for key, choices in space.items()}
+    trials = [Trial(changes={}, figures=[{"score": 0}]), Trial(changes=changes, figures=[{"score": 1}])]
+    search = Search(basis=model, start=workspace.params.hash_of(model), cases=cases, folds=1, trials=trials)
+    search.write(workspace.search(model))
+"""
 SET_PARAMS = """
 from pathlib import Path
 from surgest.params import set_params
@@ -80,45 +116,54 @@ save_edit(case, Edit(revision=0, basis=basis_of(case), gestures=gestures))
 """
 
 
-def make(folder: Path, code: Path) -> None:
-    study, expected = folder / "study", folder / "expected"
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | {"PATH": path, "PYTHONPATH": str(code / "src"), "LOGNAME": "researcher"}
-    environment |= {"DVC_NO_ANALYTICS": "1", "MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true"}
-
-    def run(*command: object) -> bytes:
-        return subprocess.run(
-            [*map(str, command)], cwd=study, env=environment, stdout=subprocess.PIPE, check=True
-        ).stdout
-
-    def surgest(*arguments: object) -> bytes:
-        return run(sys.executable, "-m", "surgest", *arguments)
-
-    study.mkdir(parents=True)
-    expected.mkdir()
-    surgest("simulate", "--into", ".", "--surgeons=4", "--cases-per-surgeon=4", "--duration-s=14")
-    for video in study.glob("data/raw/videos/*"):
-        shrink(video)
+def make_first(folder: Path, run: Callable[..., bytes]) -> None:
+    simulate(folder, run)
     run(sys.executable, "-c", SET_PARAMS.format(PARAMS))
     run("dvc", "repro", "live_ranges")
-    surgest("export", "--model", ".", "--out", folder / "frame_model.zip")
+    run("surgest", "export", "--model", ".", "--out", folder / "frame_model.zip")
 
     run(sys.executable, "-c", CORRECT)
     run(sys.executable, "-c", SET_PARAMS.format({"recogniser": "segmenter"}))
     run("make", "tune")
+    hand_on(folder, run, EVERY_KEY)
+
+
+def make_second(folder: Path, run: Callable[..., bytes]) -> None:
+    set_params, every_key = (each.replace(".params ", ".workspace.params ") for each in (SET_PARAMS, EVERY_KEY))
+    simulate(folder, run, "--sensors")
+    run(sys.executable, "-c", set_params.format(SECOND_PARAMS) + SEARCH)
+    run(sys.executable, "-c", CORRECT.replace('["sim-02-01"]', '["sim-02-01"].load()'))
+    run("make", "run")
+    hand_on(folder, run, every_key)
+
+
+def simulate(folder: Path, run: Callable[..., bytes], *flags: str) -> None:
+    run("surgest", "simulate", "--into", ".", "--surgeons=4", "--cases-per-surgeon=4", "--duration-s=14", *flags)
+    for video in folder.glob("study/data/raw/videos/*"):
+        shrink(video)
+
+
+def hand_on(folder: Path, run: Callable[..., bytes], every_key: str) -> None:
+    """Promote and export the models, and write down what the released code gives with them."""
+    expected, surgest = folder / "expected", partial(run, "surgest")
     surgest("promote", "--force", "A small cohort")
     surgest("export", "--model", ".", "--out", folder / "segmenter.zip")
     surgest("style", "export", "--out", folder / "style")
-
-    for name in ("frame_model", "segmenter"):
-        surgest("analyze", VIDEO, "--model", folder / f"{name}.zip", "--out", expected / name)
-        (expected / name / "watch.jsonl").write_bytes(
-            surgest("watch", VIDEO, "--no-wait", "--model", folder / f"{name}.zip")
-        )
+    for bundle in folder.glob("*.zip"):
+        surgest("analyze", VIDEO, "--model", bundle, "--out", expected / bundle.stem)
+        (expected / bundle.stem / "watch.jsonl").write_bytes(surgest("watch", VIDEO, "--no-wait", "--model", bundle))
     (expected / "forecast.csv").write_bytes(surgest("style", "forecast", "--start=p,c", "--model", folder / "style"))
     (expected / "served.json").write_bytes(run(sys.executable, HERE / "served.py"))
-    (expected / "every_key.yaml").write_bytes(run(sys.executable, "-c", EVERY_KEY))
+    (expected / "every_key.yaml").write_bytes(run(sys.executable, "-c", every_key))
     (expected / "interface.json").write_bytes(run(sys.executable, HERE / "interface.py"))
+
+
+def run_with(code: Path, study: Path, *command: object) -> bytes:
+    """Run a command in the study with the released code, and return its output."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "PYTHONPATH": str(code / "src"), "LOGNAME": "researcher"}
+    environment |= {"DVC_NO_ANALYTICS": "1", "MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true"}
+    return subprocess.run([*map(str, command)], cwd=study, env=environment, stdout=subprocess.PIPE, check=True).stdout
 
 
 def shrink(path: Path) -> None:
@@ -139,13 +184,14 @@ def without_local_paths(folder: Path) -> None:
         # MLflow notes the temporary folder that it copied a model's script from.
         return re.sub(r"(?<=model_code_path: )\S+/", "", text)
 
-    for path in (*folder.glob("study/mlruns/**/MLmodel"), *folder.glob("expected/**/outcome.json")):
+    for path in (*folder.glob("study/**/MLmodel"), *folder.glob("expected/**/outcome.json")):
         path.write_text(moved(path.read_text()))
-    with closing(sqlite3.connect(database := folder / "study/mlflow.db")) as connection:
-        script = moved("\n".join(connection.iterdump()))
-    database.unlink()
-    with closing(sqlite3.connect(database)) as connection:
-        connection.executescript(script)
+    for database in folder.glob("study/**/mlflow.db"):
+        with closing(sqlite3.connect(database)) as connection:
+            script = moved("\n".join(connection.iterdump()))
+        database.unlink()
+        with closing(sqlite3.connect(database)) as connection:
+            connection.executescript(script)
 
 
 def pack(folder: Path, archive: Path) -> None:
@@ -171,11 +217,14 @@ def pack(folder: Path, archive: Path) -> None:
 
 
 if __name__ == "__main__":
+    commit, make = {"1": ("9cc2c54", make_first), "2": ("8e961f4", make_second)}[sys.argv[1]]
     with tempfile.TemporaryDirectory() as scratch:
         code, folder = Path(scratch).resolve() / "code", Path(scratch).resolve() / "files"
-        source = subprocess.run(["git", "archive", COMMIT], cwd=HERE.parents[1], stdout=subprocess.PIPE, check=True)
+        source = subprocess.run(["git", "archive", commit], cwd=HERE.parents[1], stdout=subprocess.PIPE, check=True)
         with tarfile.open(fileobj=io.BytesIO(source.stdout)) as archive:
             archive.extractall(code, filter="data")
-        make(folder, code)
+        for name in ("study", "expected"):
+            (folder / name).mkdir(parents=True)
+        make(folder, partial(run_with, code, folder / "study"))
         without_local_paths(folder)
-        pack(folder, HERE / "release-1.tar.xz")
+        pack(folder, HERE / f"release-{sys.argv[1]}.tar.xz")

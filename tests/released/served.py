@@ -16,9 +16,8 @@ def predictions():
     for name in ("frame", "segmenter", "outcome", "style"):
         model = mlflow.pyfunc.load_model(f"models:/surgest-{name}@champion")
         if name == "outcome":
-            asked = pd.read_csv("../expected/segmenter/sim-01-01/features.csv")[model.input_example.columns].astype(
-                float
-            )
+            features = pd.read_csv("../expected/segmenter/sim-01-01/features.csv").assign(**{"covariate age": 60})
+            asked = features[model.input_example.columns].astype(float)
         elif name == "style":
             asked = pd.DataFrame({"surgeon": ["surgeon-01"], "task": "", "start": "p|c"}, dtype=object)
         else:

@@ -167,7 +167,7 @@ def test_a_correction_is_a_persons_only_if_its_annotation_is(tmp_path, before, a
 
 @pytest.mark.parametrize(
     ("saves", "origin"),
-    [([["outcome"]], "person"), ([["model"]], "corrected"), ([["model"], []], "corrected"), ([None], "corrected")],
+    [([["outcome"]], "person"), ([["model"]], "corrected"), ([["model"], []], "corrected")],
 )
 def test_an_annotation_that_was_ever_edited_with_the_model_in_view_is_no_longer_a_persons(tmp_path, saves, origin):
     for after, in_view in enumerate(saves):

@@ -51,7 +51,8 @@ def start(tmp_path, monkeypatch):
     monkeypatch.chdir(init_workspace(tmp_path))
     write(tmp_path / "wait.py", STAGE)
     write(tmp_path / "data/raw/cases.csv", "")
-    write(tmp_path / "dvc.yaml", "stages:\n  wait: {cmd: python wait.py && touch done, outs: [done]}\n")
+    heading = (tmp_path / "dvc.yaml").read_text().partition("\nstages:")[0]
+    write(tmp_path / "dvc.yaml", heading + "\nstages:\n  wait: {cmd: python wait.py && touch done, outs: [done]}\n")
     started = []
 
     def run(*command):

@@ -5,12 +5,10 @@ from operator import attrgetter
 import pandas as pd
 import pytest
 from builders import write
-from released import unpack
 
 from surgest import InputError, init_workspace, simulate_cohort
 from surgest.cohort.windows import WindowRules
 from surgest.ops.cohort import checked_cohort
-from surgest.ops.dvc.files import check_named_params
 from surgest.stages import settings
 from surgest.storage.files import read_json
 from surgest.workspace.demo_settings import FULL_TRAINING, SHORTCUTS, value_at
@@ -37,7 +35,7 @@ def test_the_shortcuts_hold_only_while_every_case_is_simulated(tmp_path):
     assert (training(root), Workspace(root).params.phases.model.profile) == (FULL_TRAINING, "phases")
 
 
-def test_the_shortcuts_that_an_earlier_demo_left_are_refused_for_real_cases(tmp_path):
+def test_shortcuts_that_are_all_spelt_out_are_refused_for_real_cases(tmp_path):
     set_params((root := simulate_cohort(tmp_path, **SMALL)) / "params.yaml", BRIEF)
     checked_cohort(Workspace(root), WindowRules())
     make_one_case_real(root)
@@ -71,7 +69,6 @@ def test_other_settings_stay_and_keep_make_run_from_simulating(tmp_path):
 def test_every_key_that_the_pipeline_names_has_a_value_whatever_params_leave_out(tmp_path, rest):
     workspace = Workspace(init_workspace(tmp_path))
     write(workspace.params_file, f"taxonomy: dissection\n{rest}")
-    check_named_params(workspace)
     settings.run(workspace)
     stages = [
         each.get("do", each) for name, each in read_yaml(tmp_path / "dvc.yaml")["stages"].items() if name != "settings"
@@ -82,11 +79,3 @@ def test_every_key_that_the_pipeline_names_has_a_value_whatever_params_leave_out
     assert [key for key in named if value_at(values, key, ...) is ...] == []
     assert (values["seed"], values["tune"]["trials"]) == (0, 2 if rest else 8)
     assert settings.are_current(workspace)
-
-
-def test_an_older_pipeline_that_needs_a_missing_key_is_named(tmp_path):
-    workspace = Workspace(unpack(tmp_path, registry=False))
-    check_named_params(workspace)
-    write(workspace.params_file, workspace.params_file.read_text().replace("seed: 0\n", ""))
-    with pytest.raises(InputError, match=r"lacks seed, .* `surgest upgrade`"):
-        check_named_params(workspace)

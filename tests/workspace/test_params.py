@@ -4,7 +4,6 @@ import pytest
 from builders import write
 
 from surgest import InputError
-from surgest.training.search_space import changed
 from surgest.workspace.params import Params, set_params
 
 SHIPPED = Path(__file__).parents[2] / "params.yaml"
@@ -17,12 +16,6 @@ def test_the_shipped_file_states_the_codes_defaults(tmp_path):
         outcomes=shipped.outcomes,
         covariates=["age"],
         attributes=["age_group"],
-        out_of_body=True,
-        sensors={},
-        tracks={},
-        segmenter={"profile": "standard"},
-        frame_model={"profile": "default"},
-        tune={"spaces": shipped.tune.spaces},
     )
 
 
@@ -72,19 +65,6 @@ def params_with(**sections):
     return Params.parse({"taxonomy": "dissection", **sections}, "params.yaml")
 
 
-def test_a_former_key_means_the_same_also_over_a_profile_and_in_a_search():
-    old = {"profile": "quick", "augmentation": {"ghost": 0.2}, "decoding": {"looks": 8, "method": "habits"}}
-    new = {"profile": "quick", "augmentation": {"mixup": 0.2}, "decoding": {"emission_weight": 8, "method": "viterbi"}}
-    settings = params_with(segmenter=old, tune={"spaces": {"segmenter": {"decoding.looks": [30]}}}).segmenter
-    assert settings == params_with(segmenter=new).segmenter
-    assert (settings.augmentation.mixup, changed(settings, {"decoding.looks": 30}).decoding.emission_weight) == (
-        0.2,
-        30,
-    )
-    with pytest.raises(InputError, match="'looks' is an older name of 'emission_weight'"):
-        params_with(segmenter={"decoding": {"looks": 8, "emission_weight": 9}})
-
-
 @pytest.mark.parametrize(
     ("sections", "trained"),
     [
@@ -103,8 +83,8 @@ def test_nothing_is_encoded_for_a_model_that_is_turned_off():
         params = params_with(**{name: {"train": False} for name in off})
         return {name: [each.kind for each in own] for name, own in params.stored_inputs.items() if own}
 
-    assert stored("segmenter") == {"frame_model": ["flow"], "segmenter": ["flow", "timm"]}
-    assert stored("segmenter", "style", "frame_model") == {"segmenter": ["flow"]}
+    assert stored("segmenter") == {"frame_model": ["flow"], "segmenter": ["flow", "edges"]}
+    assert stored("segmenter", "style", "frame_model") == {"segmenter": ["flow", "edges"]}
     assert stored("segmenter", "style", "frame_model", "live") == {}
 
 

@@ -258,7 +258,7 @@ def withdraw(**options: Any) -> int:
 
 
 def upgrade(**options: Any) -> int:
-    """Bring a workspace's dvc.yaml and Makefile up to date, keeping your edits, and show what will rerun."""
+    """Bring a workspace's params, dvc.yaml and Makefile up to date, keeping your edits, and show what will rerun."""
     done = surgest.upgrade_workspace(**options)
     _print(str(done))
     if options.get("dry_run"):
@@ -266,7 +266,7 @@ def upgrade(**options: Any) -> int:
         return 1 if done.conflicts else 0
     for name in done.conflicts:
         logger.warning(
-            "%s is unchanged, and still works. The new version is in %s.new: mend it, also wherever it has <<<<<<<, "
+            "%s is unchanged. The new version is in %s.new: mend it, also wherever it has <<<<<<<, "
             "move it over %s, and run `surgest upgrade --resolved`.",
             *[name] * 3,
         )

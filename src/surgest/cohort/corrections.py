@@ -8,6 +8,7 @@ from pydantic import AwareDatetime
 
 from surgest.core.errors import InputError
 from surgest.core.timeline import Gesture, Timeline, Window
+from surgest.migrations.documents import migrated_correction
 from surgest.storage.files import file_name
 from surgest.storage.hashing import hash_values
 from surgest.storage.schema import Stored
@@ -20,12 +21,13 @@ InView = Literal["model", "outcome"]
 
 class Correction(Stored):
     format_version: int = 2
+    migrated = staticmethod(migrated_correction)
 
     case_id: str
     saved_at: AwareDatetime
     author: str
-    # What the author could see in making it. Version 1 does not say.
-    in_view: tuple[InView, ...] | None = None
+    # What the author could see in making it.
+    in_view: tuple[InView, ...]
     # The timeline that the first correction began from.
     origin: Literal["annotated", "predicted"]
     # Of the annotation and the video that it was made on, where there were any.
@@ -37,15 +39,8 @@ class Correction(Stored):
     @property
     def timeline(self) -> Timeline:
         """It is a person's only if it neither began from a model's timeline nor was made beside one."""
-        helped = self.origin == "predicted" or "model" in self.seen
+        helped = self.origin == "predicted" or "model" in self.in_view
         return Timeline(self.gestures, origin="corrected" if helped else "person")
-
-    @property
-    def seen(self) -> tuple[InView, ...]:
-        """The first release's page showed everything, but labels made from nothing had no model to show."""
-        if self.in_view is not None:
-            return self.in_view
-        return ("model", "outcome") if self.annotation_hash or self.origin == "predicted" else ("outcome",)
 
 
 class SavedMeanwhile(InputError):
@@ -82,7 +77,7 @@ def latest(folder: Path) -> tuple[int, Correction | None]:
 
 def seen_in(folder: Path) -> set[InView]:
     """Return all that was in view at any save, since what an earlier save saw is still in the timeline."""
-    return {each for path in revisions(folder).values() for each in Correction.read(path).seen}
+    return {each for path in revisions(folder).values() for each in Correction.read(path).in_view}
 
 
 def save_correction(folder: Path, correction: Correction, after_revision: int) -> int:

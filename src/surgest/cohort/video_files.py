@@ -10,6 +10,7 @@ import numpy as np
 from surgest.annotations.source import VideoClock
 from surgest.cohort.recordings import clock_of
 from surgest.core.timeline import Span, Window
+from surgest.migrations.workspace_files import probing_versions
 from surgest.storage.checksums import read_checksummed, write_checksummed
 from surgest.storage.hashing import hash_file, hash_values
 from surgest.storage.schema import Stored
@@ -17,11 +18,6 @@ from surgest.video.out_of_body import RULE_VERSION, out_of_body_stretches
 from surgest.video.probe import PROBE_VERSION, VideoInfo, probe
 from surgest.video.recording import Recording, Scaler
 
-# The first release had a hash of its code in place of version 1. Python printed that code in one of two ways.
-RELEASED_CODE_HASHES = (
-    "ad3631d688ef235e60d46892a931d597c117693f1b4f0258254ffa5063f9d734",
-    "53dcafef6284061dafa92542eda28dc45212a0628b1d2508c2e655c733875f23",
-)
 MOTION_SIZE = 80, 60
 
 
@@ -70,8 +66,7 @@ class VideoInspector:
         return np.array(json.loads(self._cached(key, measured)))
 
     def _cached(self, key: tuple[object, ...], compute: Callable[[], bytes]) -> bytes:
-        released = RELEASED_CODE_HASHES if PROBE_VERSION == 1 else ()
-        entries = [self._cache / hash_values(*key, made_by) for made_by in (PROBE_VERSION, *released)]
+        entries = [self._cache / hash_values(*key, version) for version in probing_versions(PROBE_VERSION)]
         if (content := next(filter(None, map(read_checksummed, entries)), None)) is None:
             write_checksummed(entries[0], content := compute())
         return content

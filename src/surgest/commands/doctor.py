@@ -50,12 +50,10 @@ def check_workspace(folder: Path | str = ".", cases: Sequence[str] = ()) -> Path
     from surgest.cohort.windows import WindowRules
     from surgest.experiments.run_cost import run_cost
     from surgest.ops.cohort import checked_cohort
-    from surgest.ops.dvc.files import check_named_params
     from surgest.rendering.contact_sheet import case_strips, contact_sheet
     from surgest.workspace.tables.folds import deal_folds
 
     cohort = checked_cohort(workspace, WindowRules(workspace.params.phase_taxonomy, None, workspace.params.out_of_body))
-    check_named_params(workspace)
     table = deal_folds(workspace, cohort.cases).cases
     findings.append(
         f"The cohort has no fault: {len(table)} cases from {counted(table['site'].nunique(), 'site')}, "

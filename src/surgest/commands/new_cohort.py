@@ -13,8 +13,8 @@ from surgest.cohort.simulation.cohort import Simulation, write_simulated_cohort
 from surgest.core.errors import InputError
 from surgest.core.names import suggest
 from surgest.core.wording import listed
+from surgest.ops.scaffold import changed_params, fill_workspace
 from surgest.workspace.paths import Workspace
-from surgest.workspace.scaffold import changed_params, fill_workspace
 
 IMPORTERS: dict[str, Callable[..., dict[str, Any]]] = {
     "cholec80": write_cholec80_cohort,

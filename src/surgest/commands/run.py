@@ -8,7 +8,7 @@ from functools import partial
 from importlib import import_module
 
 from surgest.core.errors import InputError
-from surgest.ops.dvc.files import dvc_command
+from surgest.ops.dvc.files import dvc_command, is_outdated
 from surgest.ops.dvc.progress import Progress, described_stages
 from surgest.runtime import fork_server
 from surgest.runtime.startup import garbage_collection_paused
@@ -28,12 +28,18 @@ LATE_IMPORTS = (
 
 
 def run_pipeline(workspace: Workspace) -> int:
-    """Returns DVC's exit status."""
+    """Run the pipeline, after upgrading an older workspace, and return DVC's exit status."""
     if not (workspace.root / "dvc.yaml").is_file():
         raise InputError(f"{workspace.root.absolute()}: is no workspace, since it has no dvc.yaml")
     # DVC takes its lock anew after each stage, and would give up if a `dvc status` had it just then.
-    progress, command = Progress(workspace), dvc_command("--wait-for-lock", "repro")
+    command = dvc_command("--wait-for-lock", "repro")
     with whole_run(workspace) as admission, fork_server.listening() as listener:
+        if is_outdated(workspace):
+            # Late, since it imports all of DVC.
+            from surgest.ops.upgrade import upgrade_unasked
+
+            upgrade_unasked(workspace)
+        progress = Progress(workspace)
         environment = os.environ | admission | {fork_server.ADDRESS: listener.getsockname()}
         with subprocess.Popen(command, cwd=workspace.root, env=environment) as dvc, watching_over(dvc.pid), listener:
             fork_server.serve(listener, lambda: dvc.poll() is not None, preparations(), progress.start)

@@ -2,16 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from surgest.core.errors import InputError
 from surgest.core.wording import titled_lists
-from surgest.migrations.templates import FILES, Merge, merged, record_templates
-from surgest.ops.dvc.pipeline import Pipeline, open_repository
+from surgest.ops.dvc.pipeline import open_repository
+from surgest.ops.upgrade import UpgradePlan
 from surgest.stages.code import code_files
-from surgest.workspace.installation import PACKAGE
 from surgest.workspace.lock import only_run
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.encodings import count_unencoded
@@ -21,6 +19,8 @@ DECODING = {0: "none; the cached encodings are used again", None: "not known unt
 
 @dataclass(frozen=True)
 class Upgrade:
+    """What an upgrade changes, and what the next run will then do."""
+
     updated: list[str]
     # By file, why it was left as it is.
     conflicts: dict[str, str]
@@ -40,7 +40,7 @@ class Upgrade:
         }
         sections = {
             "Files to bring up to date": self.updated,
-            **{title: own for title, own in optional.items() if own},
+            **{title: lines for title, lines in optional.items() if lines},
             "Stages that the next `dvc repro` will rerun": self.will_rerun,
             "Stages that rerun only if those change their inputs": self.may_rerun,
             "Videos to decode": [DECODING.get(self.videos_to_decode, str(self.videos_to_decode))],
@@ -49,50 +49,28 @@ class Upgrade:
 
 
 def upgrade_workspace(workspace: Path | str = ".", *, dry_run: bool = False, resolved: bool = False) -> Upgrade:
-    """Merge this surgest's dvc.yaml, Makefile and ignore files into the workspace's, and keep the user's edits.
+    """Migrate params.yaml, and merge this surgest's dvc.yaml, Makefile and ignore files into the workspace's.
 
-    A file that cannot be merged is left as it is, with NAME.new beside it. `resolved` says that such files have since
-    been merged by hand. `dry_run` changes nothing. No stage is run.
+    The user's edits are kept. A file that cannot be merged is left as it is, with NAME.new beside it. `resolved` says
+    that such files have since been merged by hand. `dry_run` changes nothing. No stage is run.
     """
-    own = Workspace(workspace)
-    if not (own.root / "dvc.yaml").is_file() or not own.params_file.is_file():
-        raise InputError(f"{own.root.absolute()}: is no workspace, since it lacks dvc.yaml or params.yaml")
-    with nullcontext() if dry_run else only_run(own, "upgrade", without_dvc=True), open_repository(own.root) as repo:
-        merges = {name: merged(own.root, name, resolved) for name in FILES}
-        merges["dvc.yaml"], pipeline = _accepted(repo, merges["dvc.yaml"])
+    study = Workspace(workspace)
+    if not (study.root / "dvc.yaml").is_file() or not study.params_file.is_file():
+        raise InputError(f"{study.root.absolute()}: is no workspace, since it lacks dvc.yaml or params.yaml")
+    lock = nullcontext() if dry_run else only_run(study, "upgrade", without_dvc=True)
+    with lock, open_repository(study.root) as repo:
+        plan = UpgradePlan(study, repo, resolved)
+        study.params, pipeline = plan.params, plan.pipeline
         will_rerun, may_rerun = pipeline.reruns(code_files())
         upgrade = Upgrade(
-            updated=[name for name, each in merges.items() if not each.conflict and each.after != each.before],
-            conflicts={name: each.conflict for name, each in merges.items() if each.conflict},
+            updated=plan.updated,
+            conflicts=plan.conflicts,
             removed_stages=pipeline.removed_stages,
-            unused_outputs=[str(each.relative_to(repo.root_dir)) for each in pipeline.unused_outputs if each.exists()],
+            unused_outputs=[str(path.relative_to(repo.root_dir)) for path in pipeline.unused_outputs if path.exists()],
             will_rerun=will_rerun,
             may_rerun=may_rerun,
-            videos_to_decode=count_unencoded(own) if "encode" in will_rerun + may_rerun else 0,
+            videos_to_decode=count_unencoded(study) if "encode" in will_rerun + may_rerun else 0,
         )
         if not dry_run:
-            # In this order, a run that is stopped can be repeated.
-            for name in (*upgrade.updated, *upgrade.conflicts):
-                merges[name].write()
-            pipeline.write_lock()
-            # The link may lead to an older installation that still exists, in which DVC would see no change.
-            if own.installed.resolve() != PACKAGE.parent.resolve():
-                own.installed.unlink(missing_ok=True)
-            record_templates(own.root, tuple(name for name in FILES if name not in upgrade.conflicts))
+            plan.carry_out()
     return upgrade
-
-
-def _accepted(repo: Any, merge: Merge) -> tuple[Merge, Pipeline]:
-    """Lines can merge cleanly into a pipeline that does not work. That is a conflict too."""
-    if not merge.conflict and merge.after != merge.before:
-        try:
-            pipeline = Pipeline(repo, merge.after)
-            for path in pipeline.unused_outputs:
-                if readers := pipeline.readers(path):
-                    raise InputError(
-                        f"{readers[0]} reads {path.relative_to(repo.root_dir)}, which no stage would write"
-                    )
-            return merge, pipeline
-        except InputError as error:
-            merge = replace(merge, conflict=str(error))
-    return merge, Pipeline(repo, merge.before)

@@ -70,19 +70,23 @@ def withdraw_cases(case_ids: Sequence[str], *, confirmed: bool = False, workspac
         places += [f"{path}, since {reason}" for path, reason in removal.left.items()]
         places += [f"case {each}, which has the same patient id at another site" for each in removal.namesakes]
         places.append("clones, and any backup, bundle, manuscript or analysis outside the workspace")
-        registry = Registry(own)
+        registry, ids_in_registry = Registry(own), {case_key(case_id) for case_id in ids}
+        # Before anything is deleted, since a place that cannot be searched stops the withdrawal.
+        going = [*_doomed(own, removal), *removal.rewritten, *_rewritten(own), cache]
+        passed_over = [own.root / os.path.relpath(path, own.root) for path in going]
+        naming, in_git = (
+            naming_in_folder(own.root, removal.mentions, passed_over),
+            naming_in_git(own.root, removal.mentions),
+        )
         if confirmed:
             _purge(own, removal, cache if own_cache else None)
-        models = _learned_from(registry, {case_key(case_id) for case_id in ids}, confirmed)
-        # The case table goes last, so that a run which is stopped can be repeated.
-        for path, content in removal.rewritten.items() if confirmed else ():
-            replace_content(path, content)
-        going = [] if confirmed else [*_doomed(own, removal), *removal.rewritten, *_rewritten(own), cache]
-        naming = naming_in_folder(
-            own.root, removal.mentions, [own.root / os.path.relpath(each, own.root) for each in going]
-        )
-        places += naming_in_git(own.root, removal.mentions)
-        return Withdrawal(ids, removal.deleted, list(removal.rewritten), models, places, naming)
+        models = _learned_from(registry, ids_in_registry, confirmed)
+        if confirmed:
+            # The case table goes last, so that a run which is stopped can be repeated.
+            for path, content in removal.rewritten.items():
+                replace_content(path, content)
+            naming, in_git = naming_in_folder(own.root, removal.mentions), naming_in_git(own.root, removal.mentions)
+        return Withdrawal(ids, removal.deleted, list(removal.rewritten), models, [*places, *in_git], naming)
 
 
 def _learned_from(registry: Registry, keys: Collection[str], purge: bool) -> list[str]:

@@ -137,7 +137,6 @@ class VideoEncoder(Encoder):
 
     source = "video"
     looks_ahead = None
-    added_keys = {"stabilise": False}
     # Whether it takes grey pictures. If they are stabilised, each comes aligned with the one before it.
     is_grey: ClassVar[bool] = False
 

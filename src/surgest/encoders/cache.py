@@ -18,17 +18,13 @@ from surgest.core.timeline import Window
 from surgest.encoders.base import EncodeBatch, Encoder, VideoEncoder, video_encoders
 from surgest.encoders.encoding import Encoded
 from surgest.encoders.preprocessing import Preprocessor
+from surgest.migrations.workspace_files import encoding_versions
 from surgest.runtime.parallel import overlapped, progress
 from surgest.storage.hashing import hash_values
 from surgest.video.crop import Crop
 from surgest.video.recording import SAMPLING_VERSION, Recording
 
 BATCH_SAMPLES = 32
-# The first release had a hash of its code in place of versions 1. Python printed that code in one of two ways.
-RELEASED_CODE_HASHES = (
-    "f61622fc0c00c275e20d0a7d6bcc74ced384cb6de8d2764d356dbc50358e3187",
-    "c48d5bdde0134eff2b5aeb28730ad9c32d1511c871d18cb7caac954a360eb882",
-)
 
 
 class _Batch(NamedTuple):
@@ -138,10 +134,9 @@ def identity(encoder: Encoder) -> list[object]:
 
 
 def _keys(encoder: Encoder, rate_hz: float) -> list[str]:
-    """Return the key under which entries are written, and then those that the first release gave the same entries."""
+    """Return the key under which entries are written, and then any others under which they may be found."""
     *unversioned, versions = identity(encoder)
-    released = RELEASED_CODE_HASHES if versions == [1, 1] else ()
-    return [hash_values(unversioned, rate_hz, made_by) for made_by in (versions, *released)]
+    return [hash_values(unversioned, rate_hz, version) for version in encoding_versions(versions)]
 
 
 def _first_whole(encoder: Encoder, paths: Sequence[Path]) -> Encoded | None:

@@ -1,1 +1,4 @@
-"""Bringing what earlier releases stored up to today's formats. No other package knows of those formats."""
+"""All that surgest knows of the formats of its earlier releases.
+
+It imports nothing else of surgest, so any layer may call it, and no change elsewhere alters what an old file means.
+"""

@@ -7,13 +7,9 @@ a new run may then replace them.
 import json
 import logging
 import shutil
-from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
-
-from surgest.core.limits import MAX_DOCUMENT_BYTES
-from surgest.storage.written_files import FILES, record_of, write_record
 
 logger = logging.getLogger(__name__)
 
@@ -21,8 +17,8 @@ EARLIER = "earlier-results"
 _PAGE = "index.html", "metrics.json"
 _STUDY = "measures.csv", "predictions.csv", "calibration.csv", "decision_curve.csv", "kaplan_meier.csv"
 # By record: a JSON file that the command wrote, the keys that tell it from any other, and the files that went with it.
-RELEASED = {
-    record_of("outcomes"): (
+UNRECORDED = {
+    ".surgest-outcomes.json": (
         "metrics.json",
         {"format_version", "outcome", "associations"},
         (
@@ -30,12 +26,12 @@ RELEASED = {
             *("training_rows.json", "model/config.json", "model/learner/**/*"),
         ),
     ),
-    record_of("validate"): (
+    ".surgest-validate.json": (
         "metrics.json",
         {"format_version", "models", "external"},
         (*_PAGE, *_STUDY, "summary.json", "subgroups.csv", "shift.csv", "recognition.csv", "timelines.csv"),
     ),
-    record_of("combine"): ("metrics.json", {"format_version", "models", "cohorts"}, (*_PAGE, "forest.csv")),
+    ".surgest-combine.json": ("metrics.json", {"format_version", "models", "cohorts"}, (*_PAGE, "forest.csv")),
     # Without the de-identified video, since an earlier copy may show what a new one blanks.
     "outcome.json": (
         "outcome.json",
@@ -45,32 +41,27 @@ RELEASED = {
 }
 
 
-def put_on_record(out: Path, record: str) -> None:
-    """Migrate the folder if it holds this command's results with no record. Any other is left as it is."""
-    if record not in RELEASED:
-        return
-    known_file, keys, patterns = RELEASED[record]
-    content = _content(out / known_file)
-    if not keys <= content.keys() or FILES in content or (record != known_file and (out / record).exists()):
-        return
+def keep_unrecorded_results(out: Path, record: str, max_bytes: int) -> list[str]:
+    """Copy a command's results that have no record into a new folder within `out`, and return their names."""
+    if record not in UNRECORDED:
+        return []
+    known_file, keys, patterns = UNRECORDED[record]
+    content = _content(out / known_file, max_bytes)
+    if not keys <= content.keys() or "files" in content or (record != known_file and (out / record).exists()):
+        return []
     paths = [path for pattern in patterns for path in out.glob(pattern) if path.is_file() and not path.is_symlink()]
-    keep_copies(out, names := [path.relative_to(out).as_posix() for path in paths])
-    write_record(out, record, names=names)
-
-
-def keep_copies(out: Path, names: Sequence[str]) -> None:
-    """Copy these files of `out` into a new folder within it, and say so."""
     folders = (out / (f"{EARLIER}-{number}" if number > 1 else EARLIER) for number in count(1))
-    folder = next(each for each in folders if not each.exists())
+    folder, names = next(each for each in folders if not each.exists()), [path.relative_to(out) for path in paths]
     for name in names:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(out / name, folder / name)
     logger.warning("There is no record of whether the earlier results were edited, so a copy is kept in %s.", folder)
+    return [name.as_posix() for name in names]
 
 
-def _content(path: Path) -> dict[str, Any]:
+def _content(path: Path, max_bytes: int) -> dict[str, Any]:
     try:
-        content = json.loads(path.read_bytes()) if path.stat().st_size <= MAX_DOCUMENT_BYTES else None
+        content = json.loads(path.read_bytes()) if path.stat().st_size <= max_bytes else None
     except (OSError, ValueError, RecursionError):
         return {}
     return content if isinstance(content, dict) else {}

@@ -53,7 +53,9 @@ def stored_objects(root: Path, is_wanted: Callable[[str], bool], max_bytes: int)
             if is_wanted(path):
                 reader.stdin.write(f"{name}\n".encode())
                 reader.stdin.flush()
-                _, kind, size = reader.stdout.readline().split()
+                if len(header := reader.stdout.readline().split()) != 3:
+                    raise InputError(f"{root}: git cannot read its object {name}")
+                _, kind, size = header
                 content = reader.stdout.read(int(size) + 1)[:-1]
                 if kind != b"tree":
                     yield (path, content) if kind == b"blob" else ("", content.partition(b"\n\n")[2])

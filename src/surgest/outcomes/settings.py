@@ -1,6 +1,6 @@
 """What an outcome is, and the settings of its models."""
 
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
@@ -18,8 +18,6 @@ KIND_OF_SETTING = dict.fromkeys(("event", "horizon", "during_case"), "time_to_ev
 
 class Outcome(Settings):
     """`kind_of` gives its behaviour. The kinds are not imported here, or a change to one would rerun every stage."""
-
-    added_keys: ClassVar = {"event": None, "horizon": None, "during_case": None, "levels": ()}
 
     # What the column's cells hold.
     kind: Literal["binary", "continuous", "ordinal", "time_to_event"]
@@ -122,11 +120,6 @@ class PrivateSettings(Settings):
 class OutcomeModelSettings(ModelSettings):
     """Each list of values is searched inside the folds."""
 
-    added_keys: ClassVar = {
-        **dict.fromkeys(("keep_unreliable", "use_covariates"), False),
-        **{"feature_families": (), "start_from": None, "repeats": 8, "imputations": 5, "private": PrivateSettings()},
-    }
-
     # Which timelines the final model learns from, where the cohort has both.
     timelines: Source = "predicted"
     # Whether the study of predicted timelines takes videos that are unlike the annotated ones.
@@ -166,9 +159,6 @@ class OutcomeModelSettings(ModelSettings):
         Ten folds need twenty groups, since a fold must hold two for cases of different surgeons to be compared.
         """
         return self.folds or (10 if self.protocol == "grouped" and groups >= 20 and cases < 500 else 5)
-
-    def released_dump(self, **which: Any) -> dict[str, Any]:
-        return super().released_dump(**which) | {"folds": self.folds or 5}
 
     @model_validator(mode="after")
     def _check_privacy(self) -> Self:

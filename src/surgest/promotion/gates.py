@@ -6,10 +6,11 @@ from typing import Any, NamedTuple, Self, get_args
 from surgest.experiments.audit_stamp import current_audit
 from surgest.experiments.kinds.base import ModelKind, Subject
 from surgest.promotion import judges
-from surgest.promotion.verdicts import FAIL, PASS, TOO_FEW, Estimate, Verdict, at_least
+from surgest.promotion.verdicts import FAIL, TOO_FEW, Estimate, Verdict, at_least
 from surgest.workspace.gate_settings import IntervalGate, PromoteSettings
 
 SKIPPED, TURNED_OFF = "skipped", "turned off in params.yaml"
+# `privacy` is the gate of `export`. Promotion takes the same waivers, and says that this one refused nothing.
 WAIVABLE = (*get_args(IntervalGate), "privacy")
 
 
@@ -64,8 +65,6 @@ def audit_gates(kind: ModelKind[Any]) -> Iterator[Gate]:
         else:
             for subject in subjects:
                 yield Gate.of(name, judge(subject, figures, limits), subject.name if subject.outcome else None)
-    if settings.privacy_verdicts is not None:
-        yield _privacy_verdict(kind, settings.privacy_verdicts)
 
 
 def _worst_site(subject: Subject, audit: Mapping[str, Any], floors: Any) -> Verdict:
@@ -87,13 +86,3 @@ def _fairness_gap(subject: Subject, audit: Mapping[str, Any], limits: Any) -> Ve
         return judges.fairness_gap(attributes, ["accuracy"], limits.accuracy)
     limit = outcome.gap_limit(limits.rate, limits.error, subject.spread)
     return judges.fairness_gap(attributes, outcome.gated_measures, limit)
-
-
-def _privacy_verdict(kind: ModelKind[Any], allowed: tuple[str, ...]) -> Gate:
-    if (figures := current_audit(kind.workspace, "privacy")) is None:
-        return Gate("privacy", FAIL, "the audit is missing or stale; run `make audit-privacy`")
-    verdict = figures["models"].get(kind.audited_as, {}).get("verdict")
-    if verdict in allowed:
-        return Gate("privacy", PASS, verdict)
-    detail = verdict or f"not audited: {figures['not_audited'][kind.audited_as]}"
-    return Gate("privacy", FAIL, f"{detail}; without promote.privacy_verdicts, privacy bears only on `export`")

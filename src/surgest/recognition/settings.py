@@ -8,8 +8,6 @@ from surgest.storage.schema import ProfiledSettings, Settings
 
 
 class DistillationSettings(Settings):
-    added_keys = {"hard_labels": False}
-
     # The final model's teachers are the fold models. A reference model of the privacy audit has none, and trains up to
     # so many for itself.
     teachers: int = Field(4, ge=2)
@@ -22,8 +20,6 @@ def _from_switch(given: Any) -> Any:
 
 
 class RecogniserSettings(ProfiledSettings):
-    added_keys = {"distillation": None}
-
     # With `true`, the final model learns from the fold models' labels in place of the annotations, and so gives less
     # of its cases away.
     distillation: Annotated[DistillationSettings | None, BeforeValidator(_from_switch)] = None

@@ -17,7 +17,6 @@ from surgest.review.cases import Case, Role
 from surgest.review.drafts import Draft, Drafts, Id, offered_drafts
 from surgest.review.folder import ReviewedFolder
 from surgest.review.playback import Playback
-from surgest.review.proxies import Proxies
 from surgest.review.retraining import Retraining
 from surgest.review.saving import Edit, basis_of, save_edit
 from surgest.review.views import case_view, list_view, queue_view
@@ -27,7 +26,7 @@ from surgest.video.segments import Codec
 def review_app(folder: ReviewedFolder) -> FastAPI:
     app, retraining = FastAPI(openapi_url=None), Retraining(folder.root)
     drafts = Drafts()
-    playback, proxies = Playback(folder.root), Proxies(folder.root, folder.cache / "proxies")
+    playback = Playback(folder.root)
 
     def case_named(case_id: str, phases: bool = False, role: Role = "first", blind: bool = False) -> Case:
         """With `phases`, its whole operation."""
@@ -98,16 +97,6 @@ def review_app(folder: ReviewedFolder) -> FastAPI:
     @app.get("/api/stream/segment")
     def stream_segment(case: Named, index: int, codec: Codec) -> Response:
         return Response(playback.segments(case).segment(index, codec), media_type="video/mp4")
-
-    @app.get("/api/playback")
-    def proxy_status(case: Named, proxy: bool = False) -> dict[str, Any]:
-        return proxies.status(case, proxy)
-
-    @app.get("/api/video")
-    def video(case: Named, proxy: bool = False) -> Response:
-        if not (path := proxies.file(case, proxy)) or not path.is_file():
-            raise HTTPException(404, "The video is not ready.")
-        return FileResponse(path, media_type="video/mp4")
 
     @app.get("/plotly.js")
     def plotly() -> Response:

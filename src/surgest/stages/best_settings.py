@@ -4,8 +4,8 @@ import logging
 
 import pandas as pd
 
-from surgest.recognition.registry import RECOGNISERS
 from surgest.training.search_record import BestSettings, Search
+from surgest.workspace.best_settings import stored_search
 from surgest.workspace.paths import Workspace
 
 logger = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ def run(workspace: Workspace, model: str) -> None:
         from surgest.stages import tune
 
         tune.run(workspace, model)
-    search, best = Search.read(workspace.search(model)), BestSettings()
+    search, best = stored_search(workspace, model), BestSettings()
     if (trial := search.best) and (reason := _outdated(workspace, model, search)):
         logger.warning("The search of %s is not used, since %s. `make tune` searches anew.", model, reason)
     elif trial and trial.changes:
@@ -32,17 +32,11 @@ def run(workspace: Workspace, model: str) -> None:
 
 
 def _outdated(workspace: Workspace, model: str, search: Search) -> str | None:
-    if search.start not in {workspace.params.hash_of(model), _undistilled(workspace, model).params.hash_of(model)}:
+    """Return why a search no longer applies to the model, or None if it does."""
+    if search.start != workspace.params.hash_of(model):
         return f"`{model}` in params.yaml has changed, or what it learns from"
     if not workspace.params.search_space(model):
         return "params.yaml gives it no space"
     if not set(search.cases) <= set(pd.read_parquet(workspace.cases).query("not holdout")["case_id"]):
         return "it saw a case that is now held out or gone"
     return None
-
-
-def _undistilled(workspace: Workspace, model: str) -> Workspace:
-    """A search scores fold models, which are never distilled. So it still holds once distillation is turned on."""
-    if model not in RECOGNISERS:
-        return workspace
-    return workspace.with_params(**{model: workspace.params.method(model).undistilled().settings})

@@ -35,7 +35,7 @@ def run_stage(name: str, workspace: Workspace, models: Sequence[str] = ()) -> No
     """Run a stage for DVC, for make or for the review page, while no other run is at work in the workspace."""
     by_dvc = "DVC_ROOT" in os.environ
     if is_outdated(workspace):
-        raise InputError("this workspace was made by an older surgest; run `surgest upgrade`")
+        _upgrade(workspace, by_dvc)
     _check_arguments(name, models)
     workspace = Workspace(workspace.root, stage=models[0] if name == "train" else name)
     with only_run(workspace, " ".join([name, *models]), without_dvc=not by_dvc):
@@ -51,6 +51,19 @@ def run_stage(name: str, workspace: Workspace, models: Sequence[str] = ()) -> No
         stage.run(workspace, *models)
         # Checkpoints are large, and only a stage that was stopped needs them.
         shutil.rmtree(workspace.checkpoints, ignore_errors=True)
+
+
+def _upgrade(workspace: Workspace, by_dvc: bool) -> None:
+    """Upgrade an older workspace, unless a bare `dvc repro` has started this stage."""
+    if by_dvc and "MAKELEVEL" not in os.environ:
+        raise InputError("this workspace was made by an older surgest; run `surgest upgrade`")
+    # Late, since it imports DVC.
+    from surgest.ops.upgrade import upgrade_unasked
+
+    with only_run(workspace, "upgrade", without_dvc=not by_dvc):
+        upgrade_unasked(workspace)
+    if by_dvc:
+        raise InputError("the workspace is upgraded now, but DVC had read its old pipeline; run the same command again")
 
 
 def _check_arguments(name: str, models: Sequence[str]) -> None:

@@ -10,8 +10,8 @@ from typing import Any
 
 from surgest.recognition.registry import PHASES, RECOGNISERS
 from surgest.storage.files import read_json, write_json
-from surgest.workspace.demo_settings import value_at
-from surgest.workspace.params import read_params
+from surgest.workspace.demo_settings import resolve_shortcuts, value_at
+from surgest.workspace.params import read_yaml
 from surgest.workspace.paths import Workspace
 from surgest.workspace.start_from import bundle_hash
 
@@ -34,13 +34,15 @@ def are_current(workspace: Workspace) -> bool:
 
 
 def _stage_params(workspace: Workspace) -> dict[str, Any]:
+    """Return the value of each key that dvc.yaml names: as params.yaml gives it, or else the default."""
+    resolve_shortcuts(written := read_yaml(workspace.params_file), workspace.raw)
     # Through JSON, so that a key such as the label 1 is the text that the file will hold.
-    given = json.loads(json.dumps(read_params(workspace.params_file), default=str))
-    defaults, found = workspace.params.model_dump(mode="json"), dict[str, Any]()
+    given = json.loads(json.dumps(written, default=str))
+    defaults, values = workspace.params.model_dump(mode="json"), dict[str, Any]()
     for key in STAGE_KEYS:
         section, _, name = key.rpartition(".")
-        (found.setdefault(section, {}) if section else found)[name] = value_at(given, key, value_at(defaults, key))
-    return found
+        (values.setdefault(section, {}) if section else values)[name] = value_at(given, key, value_at(defaults, key))
+    return values
 
 
 def _files(workspace: Workspace) -> dict[Path, Any]:

@@ -17,19 +17,15 @@ class Settings(BaseModel):
     """Frozen settings that reject unknown keys.
 
     The comment above a key of params.yaml is its entry in the manual. A dump holds every key that bears on a trained
-    model, since a profile would fill a missing one with another value. Hashes that are stored use `released_dump`.
+    model, since a profile would fill a missing one with another value.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
-    # The keys of earlier releases, which still work, each with today's name. Dots go into sections.
-    former_keys: ClassVar[dict[str, str]] = {}
-    # The keys that the first release lacked, each with the value at which stored hashes leave it out.
-    added_keys: ClassVar[dict[str, Any]] = {}
 
     @model_validator(mode="before")
     @classmethod
     def _name_misspelt_keys(cls, given: Any) -> Any:
-        given, known = cls.renamed(given), cls.known_keys()
+        known = cls.known_keys()
         for key in given if isinstance(given, dict) and cls.model_config["extra"] != "ignore" else ():
             if key not in known:
                 raise ValueError(f"unknown key {key!r}; {suggest(str(key), known)}")
@@ -38,25 +34,6 @@ class Settings(BaseModel):
     @classmethod
     def known_keys(cls) -> list[str]:
         return list(cls.model_fields)
-
-    @classmethod
-    def renamed(cls, given: Any) -> Any:
-        """With today's name for each former key."""
-        for old, new in cls.former_keys.items():
-            given = _with_key_renamed(given, old.split("."), new.split(".")[-1])
-        return given
-
-    def released_dump(self, **which: Any) -> dict[str, Any]:
-        """Return these settings as the first release wrote them, so that hashes in stored files still match.
-
-        `which` is the `include` or `exclude` of `model_dump`. The result is for hashing, and must not be read back.
-        """
-        unset = {key for key, value in self.added_keys.items() if getattr(self, key) == value}
-        dump = self.model_dump(**which)
-        dump = {key: _as_released(getattr(self, key), value) for key, value in dump.items() if key not in unset}
-        for old, new in self.former_keys.items():
-            dump = _with_key_renamed(dump, new.split("."), old.split(".")[-1])
-        return dump
 
     @classmethod
     def parse(cls, given: Any, source: Path | str) -> Self:
@@ -74,6 +51,8 @@ class Stored(Settings):
     # The version of the file's layout.
     format_version: int = 1
     max_bytes: ClassVar[int] = MAX_DOCUMENT_BYTES
+    # A function of `migrations` that brings an older document up to date, if that takes more than the defaults.
+    migrated: ClassVar[Any] = None
 
     def write(self, path: Path) -> None:
         write_text(path, self.model_dump_json(indent=2) + "\n")
@@ -90,6 +69,11 @@ class Stored(Settings):
             raise InputError(
                 f"{source}: format version {version} is too new; this surgest reads up to {newest}. Upgrade it."
             )
+        if isinstance(version, int) and version < newest and cls.migrated:
+            try:
+                given = cls.migrated(given) | {"format_version": newest}
+            except (ValueError, TypeError, AttributeError) as error:
+                raise InputError(f"{source}: cannot be read as format version {version} ({error})") from error
         return super().parse(given, source)
 
 
@@ -103,26 +87,6 @@ def stored_content(path: Path, max_bytes: int) -> Any:
         raise InputError(f"{path}: cannot be read ({error})") from error
     except RecursionError as error:
         raise InputError(f"{path}: cannot be read (it is nested too deeply)") from error
-
-
-def _as_released(value: Any, dump: Any) -> Any:
-    """Return the dump of a value, with `released_dump` in place of the dump of any settings inside it."""
-    if isinstance(value, Settings):
-        return value.released_dump()
-    if isinstance(value, dict):
-        return {key: _as_released(value[key], each) for key, each in dump.items()}
-    return list(map(_as_released, value, dump)) if isinstance(value, tuple | list) else dump
-
-
-def _with_key_renamed(given: Any, path: list[str], name: str) -> Any:
-    key, *inner = path
-    if not isinstance(given, dict) or key not in given:
-        return given
-    if inner:
-        return given | {key: _with_key_renamed(given[key], inner, name)}
-    if name in given:
-        raise ValueError(f"{key!r} is an older name of {name!r}; give only one of them")
-    return {name if each == key else each: value for each, value in given.items()}
 
 
 def _describe(detail: Any) -> str:
@@ -151,11 +115,11 @@ class ProfiledSettings(ModelSettings):
         if not isinstance(given, dict):
             return given
         defaults = {"schedule": cls.model_fields["schedule"].default.model_dump()}
-        return overlaid(overlaid(defaults, cls.profiles.get(str(given.get("profile")), {})), cls.renamed(given))
+        return overlaid(overlaid(defaults, cls.profiles.get(str(given.get("profile")), {})), given)
 
 
 def overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """Nested settings with some of their keys changed. Settings of another `kind` keep nothing of the old."""
+    """Return nested settings with some of their keys changed. Settings of another `kind` keep nothing of the old."""
 
     def merges(old: Any, new: Any) -> bool:
         return isinstance(old, dict) and isinstance(new, dict) and new.get("kind", old.get("kind")) == old.get("kind")

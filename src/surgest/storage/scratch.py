@@ -9,7 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from surgest.core.errors import InputError
-from surgest.migrations.output_folders import put_on_record
+from surgest.core.limits import MAX_DOCUMENT_BYTES
+from surgest.migrations.output_folders import keep_unrecorded_results
 from surgest.storage.written_files import check_replaceable, files_in, recorded_files, write_record
 
 PREFIX = ".surgest-scratch-"
@@ -66,7 +67,8 @@ def shown_as(folder: Path, name: Path | str) -> Iterator[None]:
 
 def prepare_out(out: Path, record: str, names: Iterable[str] = (), inputs: Iterable[Path] = ()) -> None:
     """Raise an InputError, before the long work, if writing the files `names` would lose anything or an input."""
-    put_on_record(out, record)
+    if unrecorded := keep_unrecorded_results(out, record, MAX_DOCUMENT_BYTES):
+        write_record(out, record, names=unrecorded)
     replaced = {(out / name).resolve() for name in recorded_files(out, record)}
     if lost := [path for path in inputs if path.resolve() in replaced]:
         raise InputError(f"{lost[0]}: would be overwritten; choose another folder for --out")

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from surgest.migrations.documents import migrated_changes
 from surgest.storage.schema import Settings, Stored
 
 
@@ -17,6 +18,7 @@ class Trial(Settings):
 class Search(Stored):
     """With no trials, none has been run."""
 
+    format_version: int = 2
     # Hashes: of all that it depended on, and of the settings that it started from.
     basis: str = ""
     start: str = ""
@@ -34,6 +36,9 @@ class Search(Stored):
 
 class BestSettings(Stored):
     """What the final model takes from a search. It names no case."""
+
+    format_version: int = 2
+    migrated = staticmethod(migrated_changes)
 
     changes: dict[str, Any] = {}
     # Of a model that stops early: where its folds stopped, on average.

@@ -40,6 +40,28 @@ Space = dict[
         Discriminator(lambda given: "range" if isinstance(given, dict | Range) else "choices"),
     ],
 ]
+DEFAULT_SPACES: dict[str, Any] = {
+    "frame_model": {
+        "schedule.learning_rate": {"low": 0.0005, "high": 0.01, "log": True},
+        "input_dropout": {"low": 0, "high": 0.5},
+        "dropout": {"low": 0, "high": 0.5},
+    },
+    "segmenter": {
+        "schedule.learning_rate": {"low": 0.001, "high": 0.01, "log": True},
+        "network.input_dropout": {"low": 0, "high": 0.5},
+        "decoding.emission_weight": [8, 15, 30],
+    },
+    "style": {
+        "schedule.learning_rate": {"low": 0.001, "high": 0.02, "log": True},
+        "dropout": {"low": 0, "high": 0.4},
+        "context": [2, 4, 8],
+    },
+    "outcome_model": {
+        "linear.penalties": [[0.5, 5], [2, 20], [10, 100]],
+        "boosting.leaves": [2, 4, 8],
+        "boosting.learning_rate": {"low": 0.005, "high": 0.1, "log": True},
+    },
+}
 
 
 class TuneSettings(Settings):
@@ -49,8 +71,9 @@ class TuneSettings(Settings):
     trials: int = Field(8, ge=2)
     # How many trials run together. Null is one for each core or GPU, and 1 makes a search repeatable.
     at_once: PositiveInt | None = None
-    # For each model and dotted key, a range or a list of choices. A model with no space is not searched.
-    spaces: dict[str, Space] = {}
+    # For each model and dotted key, a range or a list of choices. A model with no space is not searched. The default
+    # is what a new workspace's params.yaml lists.
+    spaces: dict[str, Space] = Field(DEFAULT_SPACES, validate_default=True)
 
 
 def changed(settings: AnySettings, changes: Mapping[str, Any], source: str = "tune.spaces") -> AnySettings:
@@ -58,7 +81,7 @@ def changed(settings: AnySettings, changes: Mapping[str, Any], source: str = "tu
     values = settings.model_dump()
     for dotted, value in changes.items():
         nested = reduce(lambda inner, key: {key: inner}, reversed(dotted.split(".")), value)
-        values = overlaid(values, settings.renamed(nested))
+        values = overlaid(values, nested)
     return settings.parse(values, source)
 
 

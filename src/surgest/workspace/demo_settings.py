@@ -40,7 +40,7 @@ def resolve_shortcuts(given: Any, raw: Path) -> None:
 
 
 def has_fixed_shortcuts(given: Any) -> bool:
-    """Whether it spells out every shortcut, as the demo of earlier releases left it."""
+    """Return whether the content of a params.yaml spells out every shortcut, in place of `demo`."""
     return all(value_at(given, key) == shortcut.simulated for key, shortcut in SHORTCUTS.items())
 
 

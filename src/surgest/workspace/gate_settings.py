@@ -66,7 +66,6 @@ class CalibrationLimits(Settings):
     error: NonNegativeFloat = 0.25
 
 
-Verdict = Literal["none detected at this power", "membership detected", "inconclusive"]
 # The gates that compare an interval with a margin.
 IntervalGate = Literal[
     "no worse", "better than chance", "better than length", "calibration", "worst site", "fairness gap"
@@ -90,8 +89,6 @@ class PromoteSettings(Settings):
     fairness_gap: Gaps | None = Gaps()
     # The gates in which "too few cases" refuses a model. In the others it only goes on the record.
     must_pass: tuple[IntervalGate, ...] = ("no worse",)
-    # If set, the privacy audit's verdicts with which a model may be promoted. Prefer a limit under `export`.
-    privacy_verdicts: tuple[Verdict, ...] | None = None
 
 
 class ExportSettings(Settings):

@@ -21,6 +21,7 @@ from surgest.encoders.image_model import DINOV2, RESNET, VIT
 from surgest.encoders.registry import AnyBackbone, AnyVideoEncoder
 from surgest.encoders.video_model import PAPER_BACKBONES
 from surgest.features.settings import MAX_LABELS_FOR_ALL_NGRAMS, FeatureSettings
+from surgest.migrations.params import FORMAT_VERSION, migrated_params
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
 from surgest.recognition.change_point_model import ChangePointSettings
 from surgest.recognition.frame.settings import FrameSettings
@@ -101,10 +102,13 @@ class RegistrySettings(Settings):
 
 
 class Params(Stored):
-    """A recogniser that is not named here may have a section too. It has one, and so trains, once it is chosen."""
+    """The content of params.yaml. A recogniser that is not named here trains once it is chosen or has a section."""
 
     model_config = ConfigDict(extra="allow")
+    migrated = staticmethod(migrated_params)
 
+    # The version of the file's layout. `surgest upgrade` raises it.
+    format_version: int = FORMAT_VERSION
     # For training, folds and intervals.
     seed: NonNegativeInt = 0
     # How many pictures a second are sampled. The first paper uses 6.
@@ -113,12 +117,12 @@ class Params(Stored):
     taxonomy: Taxonomy
     # The phases of whole operations, among which a case's window is found.
     phases: PhaseSettings | None = None
-    # Whether a rule on the picture finds time outside the body, and leaves it out. It is true in a new workspace.
-    out_of_body: bool = False
-    # With this, even as {}, the case table's column `sensors` is read.
-    sensors: SensorTableSettings | None = None
-    # With this, even as {}, the case table's column `tracks` is read.
-    tracks: TrackSettings | None = None
+    # Whether a rule on the picture finds time outside the body, and leaves it out.
+    out_of_body: bool = True
+    # How the tables in the case table's column `sensors` are read. Null leaves that column unread.
+    sensors: SensorTableSettings | None = SensorTableSettings()
+    # How the files in the case table's column `tracks` are read. Null leaves that column unread.
+    tracks: TrackSettings | None = TrackSettings()
     # Settings for each site that needs any, by its name.
     sites: dict[str, SiteSettings] = {}
     # The outcomes to study, each by its column of the case table.
@@ -178,7 +182,13 @@ class Params(Stored):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        return cls.parse(read_params(path), path)
+        return cls.parse_yaml(read_text(path), path)
+
+    @classmethod
+    def parse_yaml(cls, text: str, path: Path) -> Self:
+        """Return the params that the file at `path` would give if it held this text."""
+        resolve_shortcuts(given := _loaded(text, path), path.parent / "data/raw")
+        return cls.parse(given, path)
 
     @classmethod
     def known_keys(cls) -> list[str]:
@@ -217,8 +227,16 @@ class Params(Stored):
         return {"rate_hz", model, *(("outcomes", "features") if model == "outcome_model" else ())}
 
     def hash_of(self, model: str) -> str:
-        """Return a hash of a model's settings. Stored searches hold it, so it stays the same across releases."""
-        return hash_values(self.released_dump(include=self.sections_of(model)), self.taxonomy.gestures)
+        """Return a hash of the settings that a search of this model starts from.
+
+        Stored searches hold it, so a key at its default, as a new one is, does not count. Nor does distillation, since
+        a search scores fold models, which are never distilled.
+        """
+        sections = self.sections_of(model)
+        dump = self.model_dump(mode="json", include=sections, exclude={model: {"distillation"}}, exclude_defaults=True)
+        # An encoder's `kind` is a default too.
+        kinds = [encoder.kind for encoder in self.method(model).inputs] if model in METHODS else []
+        return hash_values({name: dump.get(name, {}) for name in sections}, kinds, self.taxonomy.gestures)
 
     @property
     def stored_inputs(self) -> dict[str, list[Encoder]]:
@@ -315,26 +333,29 @@ class Params(Stored):
         return self
 
 
-def read_params(path: Path) -> Any:
-    """Return the content of a params.yaml, with the demo's shortcuts settled for the cohort beside it."""
-    resolve_shortcuts(given := read_yaml(path), path.parent / "data/raw")
-    return given
-
-
 def read_yaml(path: Path, yaml: YAML | None = None) -> Any:
-    text = read_text(path)
+    """Return a YAML file's content, or raise an InputError that names the file."""
+    return _loaded(read_text(path), path, yaml)
+
+
+def _loaded(text: str, path: Path, yaml: YAML | None = None) -> Any:
     try:
         return (yaml or YAML(typ="safe", pure=True)).load(text)
     except (YAMLError, RecursionError, ValueError) as error:
         raise InputError(f"{path}: cannot be read as YAML: {error}") from error
 
 
+def commented_yaml() -> YAML:
+    """Return a reader and writer of YAML that keeps comments and quotes."""
+    yaml = YAML()
+    yaml.width, yaml.preserve_quotes = 120, True
+    yaml.representer.add_representer(type(None), lambda to, _: to.represent_scalar("tag:yaml.org,2002:null", "null"))
+    return yaml
+
+
 def set_params(path: Path, values: dict[str, Any]) -> None:
     """Set values by dotted key. The file keeps its comments, and is left alone if it has them already."""
-    yaml = YAML()
-    yaml.width = 120
-    yaml.representer.add_representer(type(None), lambda to, _: to.represent_scalar("tag:yaml.org,2002:null", "null"))
-    document = read_yaml(path, yaml)
+    document = read_yaml(path, yaml := commented_yaml())
     changed = False
     for dotted, value in values.items():
         *sections, key = dotted.split(".")

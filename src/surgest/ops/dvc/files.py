@@ -6,14 +6,13 @@ import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from surgest.core.errors import InputError
-from surgest.core.wording import listed
 from surgest.ops.git import committed_text
 from surgest.ops.mlflow.registry_copy import store_registry_copy
 from surgest.recognition.registry import RECOGNISERS
 from surgest.runtime.offline import SWITCHES
-from surgest.workspace.demo_settings import value_at
 from surgest.workspace.params import read_yaml
 from surgest.workspace.paths import Workspace
 
@@ -22,13 +21,17 @@ PIPELINE_VERSION = 2
 
 
 def is_outdated(workspace: Workspace) -> bool:
-    """Return whether dvc.yaml has an older version than this surgest's, or lacks one of its recognisers."""
-    if not (path := workspace.root / "dvc.yaml").is_file():
-        return False
-    given = {key: each[key] for each in read_yaml(path).get("vars", ()) if isinstance(each, dict) for key in each}
-    if (version := given.get("pipeline_version", 1)) > PIPELINE_VERSION:
-        raise InputError(f"{path}: was written by a newer surgest; install that one")
-    return version < PIPELINE_VERSION or not set(RECOGNISERS) <= set(given.get("recognisers", ()))
+    """Return whether the workspace has a dvc.yaml that must be upgraded before a stage can run."""
+    return (path := workspace.root / "dvc.yaml").is_file() and not is_current_pipeline(read_yaml(path))
+
+
+def is_current_pipeline(pipeline: Any) -> bool:
+    """Return whether the content of a dvc.yaml states this surgest's version, and lists all its recognisers."""
+    entries = pipeline.get("vars") or () if isinstance(pipeline, dict) else ()
+    stated = {key: entry[key] for entry in entries if isinstance(entry, dict) for key in entry}
+    if isinstance(version := stated.get("pipeline_version"), int) and version > PIPELINE_VERSION:
+        raise InputError("dvc.yaml was written by a newer surgest; install that one")
+    return version == PIPELINE_VERSION and set(RECOGNISERS) <= set(stated.get("recognisers") or ())
 
 
 def raw_data_version(workspace: Workspace) -> str | None:
@@ -44,19 +47,6 @@ def has_committed_data(workspace: Workspace) -> bool:
 def stale_stages(workspace: Workspace) -> list[str]:
     """What `dvc repro` would run first. The registry's database also changes with every promotion."""
     return [stage for stage in json.loads(_dvc(workspace, "status", "--json")) if stage != "registry"]
-
-
-def check_named_params(workspace: Workspace) -> None:
-    """Refuse a params.yaml that lacks a key which dvc.yaml names in it, as DVC would halfway through a run."""
-    if not (pipeline := workspace.root / "dvc.yaml").is_file():
-        return
-    given, stages = read_yaml(workspace.params_file), read_yaml(pipeline).get("stages", {}).values()
-    named = (key for stage in stages for key in stage.get("do", stage).get("params", ()) if isinstance(key, str))
-    if missing := sorted({key for key in named if "${" not in key and value_at(given, key, ...) is ...}):
-        raise InputError(
-            f"{workspace.params_file}: lacks {listed(missing)}, which this dvc.yaml needs; add them, or run "
-            "`surgest upgrade`, after which surgest's own keys may be left out"
-        )
 
 
 def remotes(workspace: Workspace) -> list[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from surgest.core.errors import InputError
+from surgest.migrations.workspace_files import stray_registry
 from surgest.ops.mlflow.registry_copy import copy_database, restore_registry
 from surgest.runtime.offline import stay_offline
 from surgest.storage.scratch import scratch_folder
@@ -73,15 +74,9 @@ def _sqlite(database: Path) -> str:
 
 
 def _adopt_stray(database: Path) -> None:
-    """Earlier releases gave SQLAlchemy 2.0 an encoded path, so that `my study` had its store in `my%20study`."""
-    if (stray := Path(quote(str(database)))) == database or not stray.is_file() or not database.is_file():
-        return
-    # Such a workspace has a database with no tables. One that has none may be a new workspace in the same place.
-    with closing(sqlite3.connect(database)) as connection:
-        if connection.execute("SELECT 1 FROM sqlite_master").fetchone():
-            return
-    copy_database(stray, database)
-    logger.warning("The registry was found in %s, and is now in the workspace. Delete that folder.", stray.parent)
+    if stray := stray_registry(database):
+        copy_database(stray, database)
+        logger.warning("The registry was found in %s, and is now in the workspace. Delete that folder.", stray.parent)
 
 
 def _create(database: Path, cache: Path) -> None:

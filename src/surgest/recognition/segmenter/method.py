@@ -12,6 +12,7 @@ from surgest.recognition.segmenter.config import SegmenterConfig
 from surgest.recognition.segmenter.settings import SegmenterSettings, live_settings
 
 MEMORISING: dict[str, Any] = {
+    "profile": "default",
     "network": {"blocks": 1, "decoders": 0, "input_dropout": 0},
     "loss": {"label_smoothing": 0, "similarity": 0, "dice": 0},
     "augmentation": {"speed": 1, "unevenness": 0, "shift": 0, "zoom": 1, "splice": 0, "mixup": 0},

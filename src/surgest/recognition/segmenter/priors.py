@@ -21,8 +21,6 @@ MIN_RELATIVE_SHARE = 0.05
 class GesturePriors(Settings):
     """Each tuple runs over the labels. `transitions[a][b]` is the chance that b follows a, which it may equal."""
 
-    former_keys = {"first": "initial", "next": "transitions", "usual_s": "typical_s"}
-
     initial: tuple[float, ...]
     transitions: tuple[tuple[float, ...], ...]
     median_s: tuple[float, ...]

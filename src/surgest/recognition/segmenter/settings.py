@@ -3,7 +3,6 @@
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    BeforeValidator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -14,6 +13,7 @@ from pydantic import (
 )
 
 from surgest.encoders.base import Encoder, streaming_encoders
+from surgest.encoders.edges import EdgeEncoder
 from surgest.encoders.flow import FlowEncoder
 from surgest.encoders.image_model import DINOV2, RESNET
 from surgest.encoders.registry import by_kind
@@ -22,23 +22,17 @@ from surgest.recognition.settings import RecogniserSettings
 from surgest.storage.schema import ModelSettings, Settings, overlaid
 from surgest.training.schedule import Schedule
 
-# What a new workspace gets. The defaults below are the first release's, which its workspaces keep.
-STANDARD: dict[str, Any] = {
-    "encoders": [{"kind": "flow", "stabilise": True}, {"kind": "edges", "stabilise": True}],
-    "flow_weight": 1,
-    "network": {"gaps": True},
-    "edge_network": {},
-    "augmentation": {"shift": 0.1, "zoom": 1.2, "roll_deg": 10},
-    "decoding": {"balance": 0.6, "live_margin": 0.4},
+# The profiles `default`, `quick`, `paper` and those of phases take a plainer model than the defaults, and change that.
+PLAIN: dict[str, Any] = {
+    "encoders": [{"kind": "flow"}, RESNET.model_dump()],
+    "flow_weight": 2,
+    "network": {"gaps": False},
+    "edge_network": None,
+    "augmentation": {"shift": 0.08, "zoom": 1.15, "roll_deg": 0},
+    "decoding": {"balance": 0, "live_margin": None},
 }
-SENSORS: dict[str, Any] = {"kind": "sensors"}
-# What each profile changes from the defaults. Keys given beside `profile` change it further.
-PROFILES: dict[str, dict[str, Any]] = {
+FROM_PLAIN: dict[str, dict[str, Any]] = {
     "default": {},
-    "standard": STANDARD,
-    "fast": STANDARD | {"encoders": [{"kind": "flow"}], "augmentation": {}},
-    "sensors": STANDARD | {"encoders": [SENSORS], "sensor_network": {}},
-    "video_and_sensors": STANDARD | {"encoders": [*STANDARD["encoders"], SENSORS], "sensor_network": {}},
     "quick": {
         "encoders": [{"kind": "flow"}],
         "network": {"blocks": 3, "input_dropout": 0.1},
@@ -77,11 +71,18 @@ PROFILES: dict[str, dict[str, Any]] = {
         "decoding": {"method": "voting"},
     },
 }
+STABILISED = FlowEncoder(stabilise=True), EdgeEncoder(stabilise=True)
+# What each profile changes from the defaults. Keys given beside `profile` change it further.
+PROFILES: dict[str, dict[str, Any]] = {
+    "standard": {},
+    "fast": {"encoders": [{"kind": "flow"}], "augmentation": PLAIN["augmentation"]},
+    "sensors": {"encoders": [{"kind": "sensors"}], "sensor_network": {}},
+    "video_and_sensors": {"encoders": [*STABILISED, {"kind": "sensors"}], "sensor_network": {}},
+    **{name: overlaid(PLAIN, changes) for name, changes in FROM_PLAIN.items()},
+}
 
 
 class NetworkSettings(Settings):
-    added_keys = {"recurrent": False, "gaps": False}
-
     # How many channels a block has.
     width: PositiveInt = 64
     # How many blocks a stage has. Each more doubles the time that the network sees.
@@ -116,7 +117,7 @@ class NetworkSettings(Settings):
     # Whether each stage ends in an LSTM.
     recurrent: bool = False
     # Whether it learns where annotators left gaps.
-    gaps: bool = False
+    gaps: bool = True
 
     @model_validator(mode="after")
     def _check_heads(self) -> Self:
@@ -141,8 +142,6 @@ class RecurrentNetworkSettings(Settings):
 class LossSettings(Settings):
     """`action`, `dice`, `similarity` and `boundary` weigh the four terms."""
 
-    added_keys = {"smoothing": 0}
-
     # The weight of the loss on each sample's label.
     action: PositiveFloat = 1.0
     # The weight of the Dice loss.
@@ -166,18 +165,16 @@ class LossSettings(Settings):
 
 
 class AugmentationSettings(Settings):
-    added_keys = {"roll_deg": 0}
-
     # A training clip plays up to this many times faster or slower.
     speed: float = Field(1.4, ge=1, le=4)
     # The standard deviation of the logarithm of its wandering speed.
     unevenness: float = Field(0.2, ge=0, le=1)
     # Flow and edges are moved by up to this share of the picture.
-    shift: float = Field(0.08, ge=0, le=0.5)
+    shift: float = Field(0.1, ge=0, le=0.5)
     # They are enlarged or shrunk by up to this factor.
-    zoom: float = Field(1.15, ge=1, le=2)
+    zoom: float = Field(1.2, ge=1, le=2)
     # Flow is turned by up to this angle either way.
-    roll_deg: float = Field(0, ge=0, le=180)
+    roll_deg: float = Field(10.0, ge=0, le=180)
     # The chance that a gesture is replaced by one with its label from another clip.
     splice: float = Field(0.3, ge=0, le=1)
     # Mixup of the inputs alone (Zhang et al. 2018): another clip is added at up to this weight, and the labels stay.
@@ -186,12 +183,8 @@ class AugmentationSettings(Settings):
 
 
 class DecodingSettings(Settings):
-    added_keys = {"balance": 0, "live_margin": None}
-
     # `voting` is the paper's, and `frames` takes each sample's likeliest label.
-    method: Annotated[
-        Literal["viterbi", "voting", "frames"], BeforeValidator(lambda given: "viterbi" if given == "habits" else given)
-    ] = "viterbi"
+    method: Literal["viterbi", "voting", "frames"] = "viterbi"
     # Weight of the network's log-probabilities against the transition and duration priors in Viterbi
     # decoding. Neighbouring samples are correlated, so it is given for a gesture of typical length.
     emission_weight: PositiveFloat = 15.0
@@ -201,9 +194,9 @@ class DecodingSettings(Settings):
     boundary_bias: float = 1.0
     # Probabilities are divided by this power of each label's share of the time (logit adjustment, Menon et al. 2021),
     # so that the commonest gesture does not swallow the rare ones.
-    balance: float = Field(0.0, ge=0, le=1)
+    balance: float = Field(0.6, ge=0, le=1)
     # Live, the label changes once another leads it by these log-odds. Null takes the Viterbi path's, which lags.
-    live_margin: NonNegativeFloat | None = None
+    live_margin: NonNegativeFloat | None = 0.4
 
 
 SegmenterEncoder = Annotated[SerializeAsAny[Encoder | FinetunedEncoder], by_kind(Encoder, finetuned=FinetunedEncoder)]
@@ -211,23 +204,15 @@ SegmenterEncoder = Annotated[SerializeAsAny[Encoder | FinetunedEncoder], by_kind
 
 class SegmenterSettings(RecogniserSettings):
     profiles = PROFILES
-    former_keys = {"augmentation.ghost": "augmentation.mixup", "decoding.looks": "decoding.emission_weight"}
-    added_keys = RecogniserSettings.added_keys | {
-        "sensor_weight": 2,
-        "edge_network": None,
-        "sensor_network": None,
-        "start_from": None,
-        "self_training": False,
-    }
 
-    # A set of defaults, which any other key changes further. A new workspace has `standard`.
+    # A set of defaults, which any other key changes further. `default` reads flow and ResNet-18.
     profile: Literal[
         "default", "standard", "fast", "sensors", "video_and_sensors", "quick", "phases", "quick_phases", "paper"
-    ] = "default"
+    ] = "standard"
     # Each encoder gets networks of its own, and all their outputs are averaged.
-    encoders: tuple[SegmenterEncoder, ...] = Field((FlowEncoder(), RESNET), min_length=1)
+    encoders: tuple[SegmenterEncoder, ...] = Field(STABILISED, min_length=1)
     # The weight of a network on flow in that average, against 1 for a network on images.
-    flow_weight: PositiveFloat = 2.0
+    flow_weight: PositiveFloat = 1.0
     # The weight of a network on sensors.
     sensor_weight: PositiveFloat = 2.0
     # More networks make a larger ensemble.
@@ -235,7 +220,7 @@ class SegmenterSettings(RecogniserSettings):
     # The size and kind of each network.
     network: NetworkSettings = NetworkSettings()
     # Where the network on edges differs from `network`.
-    edge_network: RecurrentNetworkSettings | None = None
+    edge_network: RecurrentNetworkSettings | None = RecurrentNetworkSettings()
     # Where the network on sensors differs from `network`.
     sensor_network: RecurrentNetworkSettings | None = None
     # What training minimises.
@@ -280,10 +265,6 @@ class SegmenterSettings(RecogniserSettings):
     def looks_ahead(self) -> str | None:
         """Return why one of its encoders depends on later samples, or None if none does."""
         return next(filter(None, (each.frozen.looks_ahead for each in self.encoders)), None)
-
-    def released_dump(self, **which: Any) -> dict[str, Any]:
-        dump = super().released_dump(**which)
-        return overlaid(dump, {"decoding": {"method": "habits"}}) if self.decoding.method == "viterbi" else dump
 
     @model_validator(mode="after")
     def _check_causal(self) -> Self:

@@ -9,6 +9,7 @@ from typing import Any
 from ruamel.yaml import YAML, YAMLError
 
 from surgest.core.errors import InputError
+from surgest.migrations.workspace_files import unrecorded_template
 from surgest.ops.git import merge_texts
 from surgest.storage.files import atomic_write
 from surgest.storage.schema import Stored
@@ -16,8 +17,6 @@ from surgest.workspace.template import template_text
 
 FILES = ("dvc.yaml", "Makefile", ".gitignore", ".dvcignore")
 RECORD = ".surgest-template.json"
-# The templates of the first release, whose workspaces have no record.
-RELEASED = Path(__file__).parent / "released"
 
 
 class TemplateRecord(Stored):
@@ -28,7 +27,7 @@ class TemplateRecord(Stored):
 
 @dataclass(frozen=True)
 class Merge:
-    """Both texts have LF line ends, whatever the file has."""
+    """A file's text before and after an upgrade. Both have LF line ends, whatever the file has."""
 
     path: Path
     before: str
@@ -40,7 +39,7 @@ class Merge:
         return self.path.with_name(f"{self.path.name}.new")
 
     def write(self) -> None:
-        """A conflict goes beside the file. An earlier proposal stays, since the user may be halfway through it."""
+        """Write the new text; with a conflict, beside the file, unless the user may be halfway through such a copy."""
         if self.conflict and self.proposal.exists():
             return
         text, target = self.after, self.proposal if self.conflict else self.path.resolve()
@@ -52,32 +51,36 @@ class Merge:
                 partial.chmod(self.path.stat().st_mode)
 
 
+def text_of(path: Path) -> str:
+    """Return a file's text with LF line ends. Many editors drop the last line's end, which is no edit of that line."""
+    text = path.read_bytes().decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")
+    return text.removesuffix("\n") + "\n"
+
+
 def merged(root: Path, name: str, resolved: bool = False) -> Merge:
-    """The file with the template's changes. With `resolved`, one that conflicts is taken as it is."""
+    """Return the file with the template's changes. With `resolved`, one that conflicts is taken as it is."""
     path, template = root / name, template_text(name)
     if not path.exists():
         return Merge(path, "", template)
-    own = path.read_bytes().decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")
-    if any(line.startswith("<<<<<<< ") for line in own.splitlines()):
+    edited = text_of(path)
+    if any(line.startswith("<<<<<<< ") for line in edited.splitlines()):
         raise InputError(f"{path}: still has a conflict that is marked with <<<<<<<; settle it first")
-    # Many editors drop the last line's end, which is no edit of that line.
-    own = own.removesuffix("\n") + "\n"
-    base = _base(root, name, own)
-    text, is_clean = merge_texts(own, base, template)
+    base = _base(root, name, edited)
+    text, is_clean = merge_texts(edited, base, template)
     # Git takes lines that were added at the end for a conflict with a change to the last line before them.
-    if not is_clean and name == "Makefile" and (last := f"\n{base.splitlines()[-1]}\n") in own:
-        head, _, added = own.rpartition(last)
+    if not is_clean and name == "Makefile" and (last := f"\n{base.splitlines()[-1]}\n") in edited:
+        head, _, added = edited.rpartition(last)
         text, is_clean = merge_texts(head + last, base, template)
         text += added
     if not is_clean and name == ".gitignore":
         # It must never stay as it was for a conflict. The user's own lines come last, where they decide.
         known = {*base.splitlines(), *template.splitlines(), ""}
-        text, is_clean = template + "".join(f"{line}\n" for line in own.splitlines() if line not in known), True
-    if not is_clean and name == "dvc.yaml" and (by_stage := _merged_by_stage(own, base, template)):
+        text, is_clean = template + "".join(f"{line}\n" for line in edited.splitlines() if line not in known), True
+    if not is_clean and name == "dvc.yaml" and (by_stage := _merged_by_stage(edited, base, template)):
         text, is_clean = by_stage, True
     if is_clean or resolved:
-        return Merge(path, own, text if is_clean else own)
-    return Merge(path, own, text, "you and the template changed the same lines")
+        return Merge(path, edited, text if is_clean else edited)
+    return Merge(path, edited, text, "you and the template changed the same lines")
 
 
 def record_templates(root: Path, names: tuple[str, ...] = FILES) -> None:
@@ -92,11 +95,11 @@ def _recorded(root: Path) -> dict[str, list[str]]:
     return TemplateRecord.read(root / RECORD).lines if (root / RECORD).exists() else {}
 
 
-def _base(root: Path, name: str, own: str) -> str:
-    """The nearer of two templates, since the record may be missing, or the file put back to an older version."""
-    released, lines = (RELEASED / f"{name.lstrip('.')}.txt").read_text("utf-8"), _recorded(root).get(name)
-    known = ["\n".join(lines), released] if lines else [released, template_text(name)]
-    return min(known, key=lambda text: _lines_changed(text, own))
+def _base(root: Path, name: str, edited: str) -> str:
+    """Return the known template nearest to the file, since the record may be missing, or the file put back."""
+    recorded = _recorded(root).get(name)
+    known = ["\n".join(recorded) if recorded else template_text(name), unrecorded_template(name)]
+    return min(known, key=lambda text: _lines_changed(text, edited))
 
 
 def _lines_changed(one: str, other: str) -> int:
@@ -105,7 +108,7 @@ def _lines_changed(one: str, other: str) -> int:
     return len(first) + len(second) - 2 * sum(block.size for block in blocks)
 
 
-def _merged_by_stage(own: str, base: str, template: str) -> str | None:
+def _merged_by_stage(edited: str, base: str, template: str) -> str | None:
     """Merge without the user's added stages, and in one layout: `dvc stage add` folds every long line of the file."""
     yaml = YAML()
     yaml.width, yaml.preserve_quotes = 10_000, True
@@ -115,7 +118,7 @@ def _merged_by_stage(own: str, base: str, template: str) -> str | None:
         return stream.getvalue()
 
     try:
-        mine, old, new = map(yaml.load, (own, base, template))
+        mine, old, new = map(yaml.load, (edited, base, template))
         added = {name: mine["stages"].pop(name) for name in list(mine["stages"]) if name not in old["stages"]}
         text, is_clean = merge_texts(dumped(mine), dumped(old), dumped(new))
         if not is_clean or added.keys() & new["stages"].keys():

@@ -8,9 +8,9 @@ from typing import Any
 from surgest.cohort.simulation.cohort import PARAMS, PHASE_PARAMS
 from surgest.core.errors import InputError
 from surgest.core.wording import listed
-from surgest.migrations.templates import RECORD, record_templates
 from surgest.ops.dvc.files import has_committed_data
 from surgest.ops.git import start_repository
+from surgest.ops.template_merge import RECORD, record_templates
 from surgest.storage.scratch import scratch_folder
 from surgest.workspace.demo_settings import DEMO, FULL_TRAINING, has_fixed_shortcuts, value_at
 from surgest.workspace.params import Params, read_yaml, set_params
@@ -55,9 +55,9 @@ def fill_workspace(folder: Path | str, write_cohort: Callable[[Path], dict[str, 
         Params.read(workspace.params_file)
         if has_committed_data(workspace):
             raise InputError(f"{workspace.root}: has a cohort under version control; fetch it with `dvc pull`")
-        if own := [key for key in changed_params(workspace.params_file) if key in STUDY_KEYS]:
+        if studied := [key for key in changed_params(workspace.params_file) if key in STUDY_KEYS]:
             raise InputError(
-                f"{workspace.params_file}: has your own {listed(own)}, "
+                f"{workspace.params_file}: has your own {listed(studied)}, "
                 f"which this cohort's would replace. Put your data into {workspace.raw}, or choose another folder"
             )
     # Under .surgest, so that git ignores whatever a killed run leaves.
@@ -88,13 +88,13 @@ def changed_params(path: Path) -> list[str]:
     template = read_yaml(TEMPLATE / "params.yaml")
     ours = [_flat(template), NO_COLUMNS, FULL_TRAINING, _flat(PARAMS), _flat(PHASE_PARAMS)]
     return [
-        key for key, value in _flat(read_yaml(path)).items() if not any((key, value) in own.items() for own in ours)
+        key for key, value in _flat(read_yaml(path)).items() if not any((key, value) in known.items() for known in ours)
     ]
 
 
 def _flat(given: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    found: dict[str, Any] = {}
+    flat: dict[str, Any] = {}
     for key, value in given.items():
         is_section = value and isinstance(value, dict) and key not in STUDY_KEYS
-        found |= _flat(value, f"{prefix}{key}.") if is_section else {f"{prefix}{key}": value}
-    return found
+        flat |= _flat(value, f"{prefix}{key}.") if is_section else {f"{prefix}{key}": value}
+    return flat

@@ -1,0 +1,115 @@
+"""A params.yaml of format 1 means what it meant, as it is read and once it has been rewritten."""
+
+import pytest
+from builders import write
+
+from surgest import InputError, init_workspace, upgrade_workspace
+from surgest.migrations.documents import migrated_search
+from surgest.workspace.params import Params, read_yaml
+
+OLD = """\
+# Ours
+format_version: 1
+taxonomy: dissection
+segmenter:
+  augmentation: {ghost: 0.2}
+  decoding:
+    looks: 8 # tried in May
+    method: habits
+phases: {taxonomy: {labels: [a, b]}, model: {decoding: {looks: 3}}}
+tune:
+  spaces:
+    segmenter:
+      decoding.looks: [30] # wider
+      decoding.method: [frames, habits]
+      augmentation: [{ghost: 0.1}]
+promote:
+  privacy_verdicts: [inconclusive]
+
+# Our server
+registry: {}
+"""
+
+
+@pytest.fixture
+def path(tmp_path):
+    return init_workspace(tmp_path) / "params.yaml"
+
+
+def test_old_keys_and_defaults_are_written_out_and_the_comments_stay(path, caplog):
+    before = Params.read(write(path, OLD))
+    assert upgrade_workspace(path.parent).updated == ["params.yaml"]
+    assert "`promote.privacy_verdicts` is gone" in caplog.text
+    assert (read_yaml(path)["format_version"], Params.read(path)) == (2, before)
+    for line in (
+        "# Ours",
+        "emission_weight: 8 # tried in May",
+        "decoding.emission_weight: [30] # wider",
+        "# Our server",
+    ):
+        assert line in " ".join(path.read_text().split())
+    segmenter, space = before.segmenter, before.tune.spaces["segmenter"]
+    assert (segmenter.augmentation.mixup, segmenter.decoding.method) == (0.2, "viterbi")
+    assert (space["decoding.method"], space["augmentation"]) == (["frames", "viterbi"], [{"mixup": 0.1}])
+    assert (before.phases.model.profile, before.phases.model.decoding.emission_weight) == ("phases", 3)
+    assert (segmenter.profile, before.out_of_body, before.sensors, before.tracks) == ("default", False, None, None)
+    assert upgrade_workspace(path.parent).updated == []
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("format_version: 2\nsegmenter: {decoding: {looks: 8}}", "unknown key 'looks'"),
+        ("format_version: 2\npromote: {privacy_verdicts: []}", "unknown key 'privacy_verdicts'"),
+        ("format_version: 1\nsegmenter: {decoding: {looks: 8, emission_weight: 9}}", "'looks' is an older name"),
+        ("format_version: 1\nsegmenter: 3\ntune: [1]", "segmenter: Input should be"),
+    ],
+)
+def test_an_old_key_is_no_alias_and_a_bad_file_is_not_rewritten(path, text, cause):
+    before = write(path, f"taxonomy: dissection\n{text}\n").read_text()
+    for attempt in (lambda: Params.read(path), lambda: upgrade_workspace(path.parent)):
+        with pytest.raises(InputError, match=cause):
+            attempt()
+    assert path.read_text() == before
+
+
+def test_a_default_is_not_written_into_another_section_through_an_anchor(path):
+    shared = "segmenter: &both {flow_weight: 3}\nphases: {taxonomy: {labels: [a, b]}, model: *both}\n"
+    assert (
+        Params.read(write(path, f"format_version: 1\ntaxonomy: dissection\n{shared}")).phases.model.profile == "phases"
+    )
+    with pytest.raises(InputError, match="share a YAML anchor"):
+        upgrade_workspace(path.parent)
+
+
+@pytest.mark.parametrize(
+    ("model", "section", "stored"),
+    # As the second release hashed them.
+    [
+        ("segmenter", {}, "e007da7aece948faf80dc7521c537cdea39e9c782e1bc33b7b6752949230e4a7"),
+        ("segmenter", {"profile": "standard"}, "ec0bdb6addb5764d4c07d9593b71e65d7522e94cb4b6ce971393ae616161cf06"),
+        (
+            "segmenter",
+            {"profile": "quick", "distillation": {}},
+            "74617c844b4ad2d61fdcf492c008eba4ec372d2035206f0b9d978470f2ebd14a",
+        ),
+        (
+            "segmenter",
+            {"profile": "standard", "decoding": {"balance": 0}},
+            "b0703b476d9f9015cef9bf7e1dc54fa47876c3e365cdbdb19381eee04082456d",
+        ),
+        ("segmenter", {"profile": "paper"}, "28c08b05148f35ab088c13198ef5c831f72238e0f76d67e31376322d387e7761"),
+        ("segmenter", {"profile": "fast"}, "c0ab8f460f10e5af3def69465a3c9cec96d1fe16f259aa1c3691f971e96b28e2"),
+        ("frame_model", {"profile": "paper"}, "c56a05edfb107e7118ea620165e93546d8d6246be966d68698d0cc94559362fd"),
+        ("ms_tcn", {"smoothing": 0}, "1edf5fa24240597df4058d9b8bc8e594c3824922ee222fd96a80cefe6f83266c"),
+        ("style", {}, "dba1e94f2bb4b6b44b02f93bd95f5703dcf8ee1839d45f8858de2e8e101d49fe"),
+    ],
+)
+def test_a_stored_search_holds_for_just_the_settings_that_it_began_from(model, section, stored):
+    def start(**changes):
+        given = {"format_version": 1, "taxonomy": "dissection", model: section | changes}
+        params = Params.parse(given, "params.yaml")
+        dump = params.model_dump(include=params.sections_of(model))
+        return migrated_search({"format_version": 1, "start": stored}, dump, params.taxonomy.gestures, "new")["start"]
+
+    assert (start(), start(schedule={"weight_decay": 0.7})) == ("new", "")
