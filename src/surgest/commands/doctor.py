@@ -30,7 +30,7 @@ LARGE_BYTES = 20e9
 
 
 def draft_cases(folder: Path | str) -> pd.DataFrame:
-    """A case table for the videos in a folder, with paths from that folder. No file is written."""
+    """Return a case table for the videos in a folder, with paths from that folder. No file is written."""
     if not Path(folder).is_dir():
         raise InputError(f"{folder}: is no folder")
     table, notes = draft_case_table(Path(folder))
@@ -40,7 +40,7 @@ def draft_cases(folder: Path | str) -> pd.DataFrame:
 
 
 def check_workspace(folder: Path | str = ".", cases: Sequence[str] = ()) -> Path:
-    """Check the machine and the cohort. Returns a page of labelled pictures of `cases`, or of some from each site."""
+    """Check the machine and the cohort, and return a page of labelled pictures of `cases`, or of some of each site."""
     workspace = Workspace(folder)
     findings, problems = [describe_machine(workspace.root)], machine_problems()
     for line in (*findings, *problems):
@@ -88,6 +88,7 @@ def check_workspace(folder: Path | str = ".", cases: Sequence[str] = ()) -> Path
 
 
 def _leaks_into_git(workspace: Workspace) -> list[str]:
+    """Return a line for each place in git that names a case, and then what to do about it."""
     from surgest.cohort.paths import case_table_of
     from surgest.cohort.tables.case_table import read_case_sheet
     from surgest.cohort.withdrawal.mentions import Mentions
@@ -109,7 +110,7 @@ def _leaks_into_git(workspace: Workspace) -> list[str]:
 
 
 def _needs(workspace: Workspace, cost: "RunCost") -> tuple[str, list[str]]:
-    """What a run will need, and the problems that follow from it."""
+    """Return a sentence on what a run will need, and the problems that follow from it."""
     total, problems = cost.raw_bytes + cost.encoding_bytes, []
     needs = (
         f"A run will need about {_size(total)} of disk, of which {_size(cost.raw_bytes)} are DVC's copy of data/raw. "

@@ -38,10 +38,10 @@ def export_bundle(
     if Path(model).is_file():
         raise InputError(f"{model}: is a bundle already; copy it")
     with scratch_folder(out.parent) as scratch, shown_as(scratch / "models", model):
-        models, own = open_models(model, scratch / "models"), Workspace(model if Path(model).is_dir() else ".")
+        models, home = open_models(model, scratch / "models"), Workspace(model if Path(model).is_dir() else ".")
         hashes = {name: models.hash_of(name) for name in models.names}
-        write_bundle(models, out, cleared_for_export(hashes, own, waiver, models.config.versions), fingerprints)
-        remember_exported(own, developments(models).values())
+        write_bundle(models, out, cleared_for_export(hashes, home, waiver, models.config.versions), fingerprints)
+        remember_exported(home, developments(models).values())
     if fingerprints:
         logger.warning("The bundle has fingerprints, by which whoever holds a video can tell if it trained the models.")
     return out

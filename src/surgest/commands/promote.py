@@ -58,20 +58,25 @@ def promote_models(
     An outcome model and the recogniser that made its features go together or not at all. `waive` has a reason for
     each gate that is not to refuse, and `force` one for them all; `reason` is recorded in any case.
     """
-    why, own = _reason(force, reason), Workspace(workspace)
+    why, study = _reason(force, reason), Workspace(workspace)
     waivers = read_waivers(waive, WAIVABLE)
     _reason(force, reason, *waivers.values())
-    with only_run(own, "promote"):
-        if not own.style_metrics.exists() or not own.recognition_metrics.exists() or not own.cards.exists():
+    with only_run(study, "promote"):
+        if not study.style_metrics.exists() or not study.recognition_metrics.exists() or not study.cards.exists():
             raise InputError("there is nothing to promote yet; run `dvc repro`")
-        registry, chosen, limits, found = Registry(own), own.params.recogniser, own.params.promote, candidates(own)
+        registry, chosen, limits, offered = (
+            Registry(study),
+            study.params.recogniser,
+            study.params.promote,
+            candidates(study),
+        )
         settle_interrupted(registry)
         # Any edit of params.yaml reruns `settings`, and most change nothing.
-        stale = [each for each in stale_stages(own) if each != "settings" or not settings.are_current(own)]
-        versions = _registered(found, registry)
+        stale = [each for each in stale_stages(study) if each != "settings" or not settings.are_current(study)]
+        versions = _registered(offered, registry)
         # A champion that is turned off can get no successor, so it must hold no other model back.
         champions = {
-            each: registry.aliased(each) if own.params.trains(model) else None for model, each in NAMES.items()
+            each: registry.aliased(each) if study.params.trains(model) else None for model, each in NAMES.items()
         }
         wanted = [_model(name)] if name else list(versions)
         if missing := [model for model in wanted if model not in versions]:
@@ -80,8 +85,8 @@ def promote_models(
         gates, moves, refused, forced = dict[str, list[Gate]](), dict[str, Move](), list[str](), False
         for group in (group for group in _groups(versions, champions, chosen) if set(group) & set(wanted)):
             for model in group:
-                own_gates = _gates(found[model].kind, registry, versions[model], champions[NAMES[model]], stale)
-                gates[model] = [_waived(gate, waivers) if gate.refuses(limits) else gate for gate in own_gates]
+                model_gates = _gates(offered[model].kind, registry, versions[model], champions[NAMES[model]], stale)
+                gates[model] = [_waived(gate, waivers) if gate.refuses(limits) else gate for gate in model_gates]
             after = champions | {NAMES[model]: versions[model] for model in group}
             if (cause := misfit(after, chosen)) and cause != misfit(champions, chosen):
                 gates[group[-1]].append(Gate("fits the others", FAIL, cause))
@@ -100,7 +105,7 @@ def promote_models(
         if moves:
             grounds = _grounds(table, moves, waivers, forced)
             move_champions(registry, "promote", moves, why or _usual_reason(table, moves), grounds)
-            commit_registry_copy(own)
+            commit_registry_copy(study)
         return Promotion(table, {each: move.after for each, move in moves.items() if move.after}, refused)
 
 
@@ -109,17 +114,17 @@ def _waived(gate: Gate, waivers: Mapping[str, str]) -> Gate:
 
 
 def _grounds(table: pd.DataFrame, moves: Mapping[str, Move], waivers: Mapping[str, str], forced: bool) -> Grounds:
-    """A waiver is recorded only with the versions that needed it."""
+    """Return what a promotion rests on. A waiver is recorded only with the versions that needed it."""
     used, tags = dict[str, str](), {}
     for name in moves:
         rows = table[table["model"] == name]
-        own = {gate: waivers[gate] for gate in rows["gate"][rows["result"] == WAIVED]}
+        needed = {gate: waivers[gate] for gate in rows["gate"][rows["result"] == WAIVED]}
         undecided, withheld = (
             rows.loc[rows["result"] == each, ["gate", "detail"]].to_numpy() for each in (TOO_FEW, WITHHELD)
         )
-        lines = {"waived": own.items(), "too_few_cases": undecided, "withheld": withheld}
+        lines = {"waived": needed.items(), "too_few_cases": undecided, "withheld": withheld}
         tags[name] = {key: "\n".join(map(": ".join, each)) or "none" for key, each in lines.items()}
-        used |= own
+        used |= needed
     return Grounds(forced, used, aligned(table), tags)
 
 
@@ -147,13 +152,13 @@ def roll_back(
     name: str | None = None, *, reason: str | None = None, workspace: Path | str = "."
 ) -> dict[str, int | None]:
     """Undo the latest promotion, or the latest of the model named. Returns the champions that are back."""
-    why, own = _reason(reason) or "none given", Workspace(workspace)
-    with only_run(own, "rollback"):
-        registry, wanted = Registry(own), NAMES[_model(name)] if name else None
+    why, study = _reason(reason) or "none given", Workspace(workspace)
+    with only_run(study, "rollback"):
+        registry, wanted = Registry(study), NAMES[_model(name)] if name else None
         # Whoever repeats a rollback that was killed does not mean to undo one more promotion.
         if (last := settle_interrupted(registry)) and last.action == "rollback" and wanted in (None, *last.moves):
             return {each: move.after for each, move in last.moves.items()}
-        standing, chosen = standing_moves(registry), own.params.recogniser
+        standing, chosen = standing_moves(registry), study.params.recogniser
         moves = next((each for each in reversed(standing) if wanted is None or wanted in each), None)
         if moves is None:
             raise InputError(f"there is no promotion{f' of {wanted}' if wanted else ''} to undo")
@@ -167,7 +172,7 @@ def roll_back(
             moves = {each: move for each, move in moves.items() if each in (tied if wanted in tied else {wanted})}
         _check_undoable(moves, now, now | {each: before[each] for each in moves}, chosen)
         move_champions(registry, "rollback", {each: Move(move.after, move.before) for each, move in moves.items()}, why)
-        commit_registry_copy(own)
+        commit_registry_copy(study)
         return {each: move.before for each, move in moves.items()}
 
 
@@ -182,17 +187,21 @@ def _check_undoable(
         raise InputError(f"{cause}; undo the later promotion first")
 
 
-def _registered(own: Mapping[str, Candidate], registry: Registry) -> dict[str, Version]:
+def _registered(offered: Mapping[str, Candidate], registry: Registry) -> dict[str, Version]:
+    """Return the registry's version of each of the workspace's models."""
     versions = {}
-    for model, candidate in own.items():
-        if not (found := registry.versions(NAMES[model], identity=candidate.tags["identity"])):
+    for model, candidate in offered.items():
+        if not (matching := registry.versions(NAMES[model], identity=candidate.tags["identity"])):
             raise InputError(f"the workspace's {NAMES[model]} is not registered; run `dvc repro --force -s registry`")
-        versions[model] = found[0]
+        versions[model] = matching[0]
     return versions
 
 
 def _groups(versions: Mapping[str, Version], champions: Mapping[str, Version | None], chosen: str) -> list[list[str]]:
-    """The champion's recogniser is tied to the outcome model too: moved alone, it would leave that one stranded."""
+    """Return the models in groups that are promoted together.
+
+    The champion's recogniser is tied to the outcome model too, since moving it alone would strand that one.
+    """
     names = tied_to(versions.get("outcome_model"), chosen) | tied_to(champions[OUTCOME], chosen)
     tied = [model for model in versions if NAMES[model] in names]
     return [*([model] for model in versions if model not in tied), *([tied] if tied else [])]

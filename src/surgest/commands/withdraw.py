@@ -56,55 +56,58 @@ class Withdrawal:
 
 def withdraw_cases(case_ids: Sequence[str], *, confirmed: bool = False, workspace: Path | str = ".") -> Withdrawal:
     """Remove these cases, and all others of the same patients, for good. Unless `confirmed`, only say what would go."""
-    own = Workspace(workspace)
-    with only_run(own, "withdraw", without_dvc=True):
-        removal, cache = plan_removal(own.raw, [case_ids] if isinstance(case_ids, str) else case_ids), cache_folder(own)
-        own_files = (*own.raw.rglob("*"), *own.corrections.rglob("*"))
-        if any(path.is_symlink() and path.resolve().is_relative_to(cache) for path in own_files):
+    study = Workspace(workspace)
+    with only_run(study, "withdraw", without_dvc=True):
+        removal, cache = (
+            plan_removal(study.raw, [case_ids] if isinstance(case_ids, str) else case_ids),
+            cache_folder(study),
+        )
+        data_files = (*study.raw.rglob("*"), *study.corrections.rglob("*"))
+        if any(path.is_symlink() and path.resolve().is_relative_to(cache) for path in data_files):
             raise InputError("its data are links into DVC's cache; run `dvc unprotect data/raw data/corrections` first")
-        own_cache = cache.resolve().is_relative_to(own.root.resolve())
+        cache_is_inside = cache.resolve().is_relative_to(study.root.resolve())
         ids = list(removal.cases["case_id"])
-        removal.deleted += folders_of(own.corrections, ids)
-        places = [f"the DVC remote {remote}" for remote in remotes(own)]
-        places += [] if own_cache else [f"the DVC cache {cache}, which other workspaces may share"]
+        removal.deleted += folders_of(study.corrections, ids)
+        places = [f"the DVC remote {remote}" for remote in remotes(study)]
+        places += [] if cache_is_inside else [f"the DVC cache {cache}, which other workspaces may share"]
         places += [f"{path}, since {reason}" for path, reason in removal.left.items()]
         places += [f"case {each}, which has the same patient id at another site" for each in removal.namesakes]
         places.append("clones, and any backup, bundle, manuscript or analysis outside the workspace")
-        registry, ids_in_registry = Registry(own), {case_key(case_id) for case_id in ids}
+        registry, keys = Registry(study), {case_key(case_id) for case_id in ids}
         # Before anything is deleted, since a place that cannot be searched stops the withdrawal.
-        going = [*_doomed(own, removal), *removal.rewritten, *_rewritten(own), cache]
-        passed_over = [own.root / os.path.relpath(path, own.root) for path in going]
+        going = [*_doomed(study, removal), *removal.rewritten, *_rewritten(study), cache]
+        passed_over = [study.root / os.path.relpath(path, study.root) for path in going]
         naming, in_git = (
-            naming_in_folder(own.root, removal.mentions, passed_over),
-            naming_in_git(own.root, removal.mentions),
+            naming_in_folder(study.root, removal.mentions, passed_over),
+            naming_in_git(study.root, removal.mentions),
         )
         if confirmed:
-            _purge(own, removal, cache if own_cache else None)
-        models = _learned_from(registry, ids_in_registry, confirmed)
+            _purge(study, removal, cache if cache_is_inside else None)
+        models = _learned_from(registry, keys, confirmed)
         if confirmed:
             # The case table goes last, so that a run which is stopped can be repeated.
             for path, content in removal.rewritten.items():
                 replace_content(path, content)
-            naming, in_git = naming_in_folder(own.root, removal.mentions), naming_in_git(own.root, removal.mentions)
+            naming, in_git = naming_in_folder(study.root, removal.mentions), naming_in_git(study.root, removal.mentions)
         return Withdrawal(ids, removal.deleted, list(removal.rewritten), models, [*places, *in_git], naming)
 
 
 def _learned_from(registry: Registry, keys: Collection[str], purge: bool) -> list[str]:
-    """A purge marks those versions, and takes the cases out of their stored predictions."""
-    found = []
+    """Return the versions that learned from these cases. A purge marks them, and drops the cases' predictions."""
+    versions = []
     for name in NAMES.values():
         champion = registry.aliased(name)
         for version in registry.versions(name):
             if (evidence := registry.evidence(version)) is None or not evidence.trained["case"].isin(keys).any():
                 continue
             is_champion = champion is not None and str(champion.version) == str(version.version)
-            found.append(f"{name} version {version.version}" + (", the champion" if is_champion else ""))
+            versions.append(f"{name} version {version.version}" + (", the champion" if is_champion else ""))
             if purge:
                 registry.tag(version, {WITHDRAWN: "true"})
                 registry.store_evidence(
                     version.run_id, Evidence(*(table[~table["case"].isin(keys)] for table in evidence))
                 )
-    return found
+    return versions
 
 
 def _purge(workspace: Workspace, removal: Removal, dvc_cache: Path | None) -> None:
@@ -126,11 +129,12 @@ def _purge(workspace: Workspace, removal: Removal, dvc_cache: Path | None) -> No
 
 
 def _rewritten(workspace: Workspace) -> list[Path]:
-    """The results that only lose the cases' rows."""
+    """Return the results that only lose the cases' rows."""
     return [workspace.videos, workspace.folds, workspace.of_phases().folds.parent]
 
 
 def _doomed(workspace: Workspace, removal: Removal) -> list[Path]:
+    """Return every path that the withdrawal deletes."""
     ids, others, inspected = (
         set(removal.cases["case_id"]),
         _other_videos(workspace, removal),
@@ -158,13 +162,13 @@ def _doomed(workspace: Workspace, removal: Removal) -> list[Path]:
         workspace.metrics(STUDY),
         workspace.root / ".dvc/tmp/exps",
         workspace.external_links,
-        *(own for each in ids for own in workspace.drafts.rglob(folder_of(workspace.drafts, each).name)),
+        *(draft for each in ids for draft in workspace.drafts.rglob(folder_of(workspace.drafts, each).name)),
         *removal.deleted,
     ]
 
 
 def _prune(workspace: Workspace, removal: Removal, dvc_cache: Path, other_ids: Collection[str]) -> None:
-    """DVC keeps every version of the other cases' own videos and annotations, their corrections and their encodings."""
+    """Empty DVC's cache of all but the other cases' videos, annotations, corrections and encodings."""
 
     def in_raw(paths: Iterable[Path]) -> set[str]:
         return {path.relative_to(workspace.raw).as_posix() for path in paths if path.is_relative_to(workspace.raw)}
@@ -190,7 +194,7 @@ def _other_videos(workspace: Workspace, removal: Removal) -> pd.DataFrame:
 
 
 def _forget_folds(workspace: Workspace, cases: pd.DataFrame) -> None:
-    """The other cases keep theirs."""
+    """Take these cases out of the stored folds, so that the others keep theirs."""
     if workspace.folds.exists():
         folds, column = pd.read_parquet(workspace.folds), {"case": "case_id"}.get(by := workspace.params.split.by, by)
         units = {f"case:{case_id}" for case_id in cases["case_id"]}

@@ -15,6 +15,7 @@ from surgest.workspace.paths import Workspace
 
 
 def checked_cohort(workspace: Workspace, rules: WindowRules) -> Cohort:
+    """Return the workspace's cohort, or raise an InputError that lists its faults."""
     params = workspace.params
     inspector = VideoInspector(workspace.cache / "videos")
     outcomes = {name: kind_of(outcome).cells for name, outcome in params.outcomes.items()}
@@ -33,7 +34,7 @@ def checked_cohort(workspace: Workspace, rules: WindowRules) -> Cohort:
 
 
 def _input_notes(params: Params, cohort: Cohort) -> list[str]:
-    """On cases that lack something that the chosen recogniser reads, and on sensors that it does not read."""
+    """Return notes on cases that lack an input of the chosen recogniser, and on sensors that it does not read."""
     cases = cohort.cases.assign(has_sensors=cohort.cases["case_id"].isin(cohort.sensors.tables))
     if not params.reads_sensors:
         unread = (

@@ -9,7 +9,7 @@ from surgest.core.errors import InputError
 
 
 def start_repository(root: Path, first_files: list[str]) -> None:
-    """A repository with one commit, which `dvc exp` and `dvc metrics diff` need. An existing one is left alone."""
+    """Make a repository with one commit, which `dvc exp` and `dvc metrics diff` need, unless there is one."""
     if (root / ".git").exists():
         return
     author = ["-c", "user.name=surgest", "-c", "user.email=surgest@localhost", "-c", "commit.gpgsign=false"]
@@ -29,17 +29,17 @@ def has_uncommitted_changes(root: Path) -> bool:
 
 
 def committed_text(root: Path, path: str) -> str:
-    """A file as last committed; empty if it never was."""
+    """Return a file's text as it was last committed, which is empty if it never was."""
     return _git(root, "show", f"HEAD:./{path}").stdout
 
 
 def present_paths(root: Path) -> list[str]:
-    """The files that git tracks, and those that `git add --all` would take."""
+    """Return the files that git tracks, and those that `git add --all` would take."""
     return _listed(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
 
 
 def past_paths(root: Path) -> list[str]:
-    """The files of every commit."""
+    """Return the files of every commit."""
     return _listed(root, "log", "-z", "--all", "--reflog", "--name-only", "--no-renames", "--format=")
 
 
@@ -61,10 +61,10 @@ def stored_objects(root: Path, is_wanted: Callable[[str], bool], max_bytes: int)
                     yield (path, content) if kind == b"blob" else ("", content.partition(b"\n\n")[2])
 
 
-def merge_texts(own: str, base: str, other: str) -> tuple[str, bool]:
-    """A three-way merge by lines, and whether it is clean. If it is not, the text has git's conflict markers."""
+def merge_texts(edited: str, base: str, other: str) -> tuple[str, bool]:
+    """Return a three-way merge by lines, and whether it is clean. If it is not, it has git's conflict markers."""
     with TemporaryDirectory() as scratch:
-        texts = {"yours": own, "before": base, "template": other}
+        texts = {"yours": edited, "before": base, "template": other}
         for name, text in texts.items():
             Path(scratch, name).write_bytes(text.encode(errors="surrogateescape"))
         done = _git(Path(scratch), "merge-file", *texts)

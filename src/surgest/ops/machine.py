@@ -18,9 +18,9 @@ def describe_machine(root: Path) -> str:
 
     from surgest.training.device import gpu_problems
 
-    found = range(torch.cuda.device_count() if torch.cuda.is_available() else 0)
+    indices = range(torch.cuda.device_count() if torch.cuda.is_available() else 0)
     unusable = gpu_problems()
-    gpus = [torch.cuda.get_device_name(index) for index in found if index not in unusable]
+    gpus = [torch.cuda.get_device_name(index) for index in indices if index not in unusable]
     memory_gb = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 1e9
     return (
         f"This machine has {counted(cpu_count(), 'core')}, {memory_gb:.0f} GB of memory, "

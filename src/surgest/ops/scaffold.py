@@ -93,6 +93,7 @@ def changed_params(path: Path) -> list[str]:
 
 
 def _flat(given: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Return nested params by dotted key. The sections that describe a study stay whole."""
     flat: dict[str, Any] = {}
     for key, value in given.items():
         is_section = value and isinstance(value, dict) and key not in STUDY_KEYS

@@ -21,7 +21,7 @@ from surgest.workspace.paths import folder_name, model_folders
 
 
 class ServedFrameModel(PythonModel):
-    """Rows (samples, width) of one unbroken stretch of video, to probabilities (samples, labels)."""
+    """A model from rows (samples, width) of one unbroken stretch of video to probabilities (samples, labels)."""
 
     def load_context(self, context: Any) -> None:
         # Imported here, so that serving the outcome model does not load PyTorch.
@@ -36,14 +36,14 @@ class ServedFrameModel(PythonModel):
 
     @staticmethod
     def example(folders: dict[str, Path]) -> tuple[np.ndarray, np.ndarray]:
-        """A synthetic input and output: MLflow stores the input with the model."""
+        """Return a synthetic input and output, since MLflow stores the input with the model."""
         config = FrameConfig.read(folders["frame"] / "config.json")
         width = config.encoders[0].row_width(config.input_width)
         return np.zeros((2, width), np.float32), np.zeros((2, len(config.taxonomy.gestures)))
 
 
 class ServedRecogniser(PythonModel):
-    """Rows (samples, width) of one unbroken stretch, its encoders' side by side and not centred, to a timeline."""
+    """A model from one unbroken stretch (samples, width), its encoders' side by side and uncentred, to a timeline."""
 
     def load_context(self, context: Any) -> None:
         method = _method_in(context.artifacts)
@@ -69,7 +69,7 @@ ServedSegmenter = ServedRecogniser
 
 
 class ServedOutcomeModel(PythonModel):
-    """Rows of the feature table, with `covariate NAME` for each that the model takes, to a column for each outcome."""
+    """A model from the feature table, with `covariate NAME` for each that it takes, to a column for each outcome."""
 
     def load_context(self, context: Any) -> None:
         self._model = OutcomeModel.load(Path(context.artifacts["outcome"]))
@@ -91,7 +91,7 @@ class ServedOutcomeModel(PythonModel):
 
 
 class ServedStyleModel(PythonModel):
-    """Rows of `surgeon`, `task` and `start` (labels joined by |), which may be empty, to the next gesture's chances."""
+    """A model from `surgeon`, `task` and `start` (labels joined by |), each optional, to the next gesture's chances."""
 
     def load_context(self, context: Any) -> None:
         from surgest.style.model import StyleModel
@@ -116,7 +116,7 @@ class ServedStyleModel(PythonModel):
 
 
 def _is_not_of_extra_inputs(record: logging.LogRecord) -> bool:
-    """A model takes a few columns of the feature table, and MLflow would warn of the thousands of others by name."""
+    """Return False for the warning in which MLflow names the thousands of features that a model does not take."""
     return not record.getMessage().startswith("Found extra inputs")
 
 

@@ -109,7 +109,10 @@ def _lines_changed(one: str, other: str) -> int:
 
 
 def _merged_by_stage(edited: str, base: str, template: str) -> str | None:
-    """Merge without the user's added stages, and in one layout: `dvc stage add` folds every long line of the file."""
+    """Return the merge of a dvc.yaml without the user's added stages and in one layout, or None if it conflicts.
+
+    `dvc stage add` folds every long line of the file, which a merge by lines takes for edits.
+    """
     yaml = YAML()
     yaml.width, yaml.preserve_quotes = 10_000, True
 

@@ -36,15 +36,15 @@ def run(workspace: Workspace) -> None:
     filed = filed_validations(workspace)
     for candidate in candidates(workspace).values():
         name, kind = candidate.run.name, candidate.kind
-        (found, *_) = registry.versions(name, identity=candidate.tags["identity"]) or [
+        (registered, *_) = registry.versions(name, identity=candidate.tags["identity"]) or [
             register(registry, candidate.run, kind.served_by, kind.folders, tags | candidate.tags, candidate.evidence())
         ]
         # Each time, since authors add to a card, and audits come later.
-        registry.attach(found, workspace.cards.glob(f"{name}.*"), "card")
-        registry.attach(found, audits, "audits")
-        registry.attach(found, filter(Path.is_file, [development_file(workspace.models, kind.name)]), DEVELOPMENT)
-        _file_validations(registry, kind.name, found, filed)
-        logger.info("This is version %s of %s.", found.version, name)
+        registry.attach(registered, workspace.cards.glob(f"{name}.*"), "card")
+        registry.attach(registered, audits, "audits")
+        registry.attach(registered, filter(Path.is_file, [development_file(workspace.models, kind.name)]), DEVELOPMENT)
+        _file_validations(registry, kind.name, registered, filed)
+        logger.info("This is version %s of %s.", registered.version, name)
     for model in workspace.params.searchable:
         if (search := Search.read(workspace.search(model))).trials:
             log_once(_search_run(model, search), search.basis, tags, registry.experiment_id)
@@ -53,7 +53,7 @@ def run(workspace: Workspace) -> None:
 
 
 def _file_validations(registry: Registry, model: str, current: Version, filed: Sequence[Filed]) -> None:
-    """With every version, since a hospital's summary may come long after the bundle left."""
+    """File the validations with every version, since a hospital's summary may come long after the bundle left."""
     for each in registry.versions(current.name):
         told: dict[str, list[str]] = {"external": [], "held out": [], "unchecked": [], "overlapping": []}
         for one in filed:
@@ -82,7 +82,7 @@ def _search_run(model: str, search: Search) -> Run:
 
 
 def _mark(workspace: Workspace) -> None:
-    """The stage's outputs, which make DVC run it again once the store is deleted or the workspace moved."""
+    """Write the stage's outputs, which make DVC run it again once the store is deleted or the workspace moved."""
     workspace.mlflow_database.touch()
     mark_folder(workspace.mlflow_artifacts)
     workspace.artifacts_link.unlink(missing_ok=True)

@@ -29,7 +29,7 @@ def run(workspace: Workspace) -> None:
 
 
 def are_current(workspace: Workspace) -> bool:
-    """Whether running this stage would change nothing."""
+    """Return whether running this stage would change nothing."""
     return all(path.exists() and read_json(path) == content for path, content in _files(workspace).items())
 
 
@@ -46,14 +46,17 @@ def _stage_params(workspace: Workspace) -> dict[str, Any]:
 
 
 def _files(workspace: Workspace) -> dict[Path, Any]:
+    """Return the content of each file that this stage writes, by its path."""
     params = workspace.params
-    inputs = {name: [each.model_dump(mode="json") for each in own] for name, own in params.stored_inputs.items()}
+    inputs = {
+        name: [each.model_dump(mode="json") for each in encoders] for name, encoders in params.stored_inputs.items()
+    }
     files: dict[Path, Any] = {workspace.inputs: inputs, workspace.stage_params: _stage_params(workspace)}
     for name in RECOGNISERS:
-        own = params.method(name).model_dump(mode="json") if params.trains(name) else {}
-        files[workspace.settings / name / "decoder.json"] = own.pop("decoder", None)
-        start = bundle_hash(workspace, params.method(name).start_from) if own else None
-        files[workspace.settings / name / "training.json"] = own | ({"bundle_hash": start} if start else {})
+        section = params.method(name).model_dump(mode="json") if params.trains(name) else {}
+        files[workspace.settings / name / "decoder.json"] = section.pop("decoder", None)
+        start = bundle_hash(workspace, params.method(name).start_from) if section else None
+        files[workspace.settings / name / "training.json"] = section | ({"bundle_hash": start} if start else {})
     files[workspace.settings / "outcome_bundle.json"] = bundle_hash(workspace, params.outcome_model.start_from)
     windows = params.model_dump(mode="json", include={"phases", "out_of_body"})
     files[workspace.settings / "windows.json"] = windows | {"trains": params.trains(PHASES)}

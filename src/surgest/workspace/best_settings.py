@@ -7,7 +7,7 @@ from surgest.workspace.paths import Workspace
 
 
 def best_settings(workspace: Workspace, model: str) -> BestSettings:
-    """The live model is never searched, and has no file."""
+    """Return what a final model takes from its search, which is nothing if it cannot be searched."""
     path = workspace.best_settings(model)
     return BestSettings.read(path) if model in workspace.params.searchable else BestSettings()
 

@@ -54,6 +54,7 @@ def value_at(given: Any, key: str, absent: Any = None) -> Any:
 
 
 def _is_simulated(raw: Path) -> bool:
+    """Return whether the case table in `raw` marks every case as simulated."""
     try:
         marks = read_sheet(case_table_of(raw), ["case_id", "simulated"]).cells["simulated"]
     # The `cohort` stage says what is wrong with a table.

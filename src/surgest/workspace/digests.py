@@ -17,10 +17,10 @@ def training_ids(workspace: Workspace) -> pd.Index:
 
 
 def digest_of(table: pd.DataFrame, case_ids: Collection[str]) -> str:
-    """Of those cases' rows. `case_id` is a column or the index."""
+    """Return a hash of these cases' rows. `case_id` is a column or the index."""
     rows = table if "case_id" in table else table.rename_axis("case_id").reset_index()
-    own = pd.util.hash_pandas_object(rows[rows["case_id"].isin(case_ids)], index=False)
-    return hash_values(list(rows), hash_arrays(own.to_numpy()))
+    row_hashes = pd.util.hash_pandas_object(rows[rows["case_id"].isin(case_ids)], index=False)
+    return hash_values(list(rows), hash_arrays(row_hashes.to_numpy()))
 
 
 def write_digest(workspace: Workspace, name: str, digest: str) -> None:

@@ -38,7 +38,7 @@ def counted_sets(workspace: Workspace) -> list[pd.Index]:
     sets = [described_cases(studied_cases(workspace).index, reported), *scored_cases(workspace).values()]
     for data in (each for each in reported if each.kind.decision_threshold is not None and not each.obstacle()):
         groups = outcome_groups(data)
-        sets += [own.index for _, own in groups.groupby(groups)]
+        sets += [group.index for _, group in groups.groupby(groups)]
     return sets
 
 
@@ -46,5 +46,5 @@ def committed_fairness(
     workspace: Workspace, metrics: Mapping[str, Any], groups: Mapping[str, pd.Series]
 ) -> dict[str, Any]:
     """Return the fairness audit's metrics as git may hold them. `groups` has each case's group, by attribute."""
-    sets, cases = counted_sets(workspace), {name: len(own) for name, own in scored_cases(workspace).items()}
-    return controlled_fairness(metrics, [name for name, own in groups.items() if not can_count(own, sets)], cases)
+    sets, cases = counted_sets(workspace), {name: len(scored) for name, scored in scored_cases(workspace).items()}
+    return controlled_fairness(metrics, [name for name, labels in groups.items() if not can_count(labels, sets)], cases)

@@ -18,7 +18,7 @@ LINKS = "on_a_share_that_must_be_mounted"
 
 
 def external_files(workspace: Workspace) -> list[Path]:
-    """As the case table gives them, from data/raw. DVC does not follow a link to a folder, so one leads outside."""
+    """Return the case table's files that lie outside data/raw or behind a link to a folder, as it gives them."""
     try:
         sheet, _ = read_case_sheet(case_table_of(workspace.raw))
     # The `cohort` stage says what is wrong with it, beside every other fault.
@@ -31,7 +31,7 @@ def external_files(workspace: Workspace) -> list[Path]:
 
 
 def link_external_files(workspace: Workspace) -> None:
-    """It stops if a share seems not to be mounted, before DVC has emptied any stage's outputs."""
+    """Link each external file, or raise an InputError if its share seems not to be mounted."""
     folder = workspace.external_links / LINKS
     links = {folder / f"{hash_values(str(path))[:12]}-{path.name[-100:]}": path for path in external_files(workspace)}
     for link, path in list(links.items()):

@@ -25,7 +25,7 @@ def fingerprints_of(workspace: Workspace, case_ids: Iterable[str]) -> Fingerprin
 
 
 def _signatures(workspace: Workspace, case_ids: Collection[str]) -> Signatures:
-    """From the chosen recogniser's stored encodings, which a validation makes of its own videos anyway."""
+    """Return these cases' signatures from the chosen recogniser's encodings, which a validation makes anyway."""
     params, videos = workspace.params, recordings(workspace)
     videos = videos[videos["has_video"] & videos["case_id"].isin(case_ids)]
     read, signed = signed_input(params.method(params.recogniser).inputs), []

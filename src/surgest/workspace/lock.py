@@ -17,14 +17,17 @@ HELD = "SURGEST_HELD_LOCK"
 
 @contextmanager
 def only_run(workspace: Workspace, what: str, without_dvc: bool = False) -> Iterator[None]:
-    """`without_dvc` also takes DVC's own lock, since DVC deletes a stage's outputs before that stage can be refused."""
+    """Hold the workspace's lock, or raise an InputError if another run has it.
+
+    `without_dvc` also takes DVC's lock, since DVC deletes a stage's outputs before that stage can be refused.
+    """
     if not workspace.params_file.is_file():
         raise InputError(f"{workspace.root.absolute()}: is no workspace, since it has no params.yaml")
     with ExitStack() as held:
         if os.environ.get(HELD) != str(workspace.lock.resolve()):
             if without_dvc:
                 held.enter_context(_dvcs_lock(workspace))
-            held.enter_context(_own_lock(workspace))
+            held.enter_context(_surgests_lock(workspace))
             workspace.lock.write_text(f"{what}, process {os.getpid()}")
         yield
 
@@ -39,7 +42,7 @@ def whole_run(workspace: Workspace) -> Iterator[dict[str, str]]:
 
 
 @contextmanager
-def _own_lock(workspace: Workspace) -> Iterator[None]:
+def _surgests_lock(workspace: Workspace) -> Iterator[None]:
     workspace.lock.parent.mkdir(parents=True, exist_ok=True)
     with workspace.lock.open("a") as file:
         try:
@@ -51,7 +54,7 @@ def _own_lock(workspace: Workspace) -> Iterator[None]:
 
 @contextmanager
 def _dvcs_lock(workspace: Workspace) -> Iterator[None]:
-    """Taken as DVC takes it. With `core.hardlink_lock` the file's presence is the lock, and no kill releases it."""
+    """Hold DVC's lock. With `core.hardlink_lock` the file's presence is the lock, and no kill releases it."""
     stay_offline()
     from dvc.config import Config, ConfigError
     from dvc.lock import LockError, make_lock
@@ -63,7 +66,7 @@ def _dvcs_lock(workspace: Workspace) -> Iterator[None]:
     except ConfigError as error:
         raise InputError(f"{folder}: DVC cannot read its settings: {error}") from error
     # No other surgest is at work, so a claim of surgest's is left over, as is a file that is no hard link.
-    with _own_lock(workspace), suppress(FileNotFoundError):
+    with _surgests_lock(workspace), suppress(FileNotFoundError):
         claims.mkdir(parents=True, exist_ok=True)
         if by_hardlink and (path.stat().st_nlink == 1 or any(map(path.samefile, claims.iterdir()))):
             for left in (path, *claims.iterdir()):
@@ -79,7 +82,7 @@ def _dvcs_lock(workspace: Workspace) -> Iterator[None]:
 
 
 def _dvc_runs_a_stage(record: Path) -> bool:
-    """DVC lets go of its lock while a stage runs, and notes here which process is writing which output."""
+    """Return whether a live process is writing an output. DVC lets go of its lock while a stage runs."""
     import psutil
 
     try:

@@ -75,7 +75,7 @@ class CompareSettings(Settings):
 
 
 class ComputeSettings(Settings):
-    """Where the heavy work runs. Changing it retrains nothing."""
+    """The settings of where the heavy work runs. Changing them retrains nothing."""
 
     # A Ray cluster as host:port, `auto` for the one that this machine is a node of, or `local` to start Ray here.
     ray_address: str | None = None
@@ -192,9 +192,11 @@ class Params(Stored):
 
     @classmethod
     def known_keys(cls) -> list[str]:
+        """Return the keys that params.yaml may have, among them a section for every recogniser."""
         return list(dict.fromkeys([*cls.model_fields, *RECOGNISERS]))
 
     def trains(self, model: str) -> bool:
+        """Return whether params.yaml has a section for this model, and does not turn it off."""
         return (section := getattr(self, model, None)) is not None and section.train
 
     @property
@@ -203,15 +205,16 @@ class Params(Stored):
 
     @property
     def recognisers(self) -> list[str]:
-        """Those that train."""
+        """Return the names of the recognisers that train."""
         return [name for name in RECOGNISERS if self.trains(name)]
 
     @property
     def searchable(self) -> list[str]:
+        """Return the names of the models that train, and whose settings can be searched."""
         return [name for name in MODELS if name not in UNSEARCHED and self.trains(name)]
 
     def section(self, model: str) -> Any:
-        """Its settings, which are the defaults if params.yaml has none."""
+        """Return a model's settings, which are the defaults if params.yaml has none."""
         return getattr(self, model, None) or self._parsed(model, {})
 
     def method(self, name: str) -> "Method":
@@ -221,7 +224,7 @@ class Params(Stored):
         return self.tune.spaces.get(model, method_type(model).search_space if model in METHODS else {})
 
     def sections_of(self, model: str) -> set[str]:
-        """A model's own, and those that say what it learns from."""
+        """Return the keys of a model's own section, and of those that say what it learns from."""
         if model in METHODS:
             return {"rate_hz", model, *method_type(model).other_sections}
         return {"rate_hz", model, *(("outcomes", "features") if model == "outcome_model" else ())}
@@ -240,21 +243,24 @@ class Params(Stored):
 
     @property
     def stored_inputs(self) -> dict[str, list[Encoder]]:
-        """What the models that train read of a video, by the recogniser in whose folder it is stored."""
-        found: dict[str, list[Encoder]] = {name: [] for name in RECOGNISERS}
+        """Return the inputs of the models that train, by the recogniser in whose folder they are stored."""
+        by_folder: dict[str, list[Encoder]] = {name: [] for name in RECOGNISERS}
         for method in (self.method(name) for name in METHODS if name != PHASES and self.trains(name)):
-            found[method.shares_encodings_with or method.name] += method.inputs
-        found[STYLE_ENCODINGS] += self.style_encoders
-        return {name: list(dict.fromkeys(inputs)) for name, inputs in found.items()}
+            by_folder[method.shares_encodings_with or method.name] += method.inputs
+        by_folder[STYLE_ENCODINGS] += self.style_encoders
+        return {name: list(dict.fromkeys(inputs)) for name, inputs in by_folder.items()}
 
     @property
     def reads_sensors(self) -> bool:
-        """Whether any recogniser that trains does."""
-        return any(each.source == "sensors" for own in self.stored_inputs.values() for each in own)
+        """Return whether any recogniser that trains reads sensors."""
+        return any(each.source == "sensors" for inputs in self.stored_inputs.values() for each in inputs)
 
     @property
     def style_encoders(self) -> tuple[VideoEncoder, ...]:
-        """A fine-tuned encoder has learned the labels that are to be foreseen, and a video model looks ahead."""
+        """Return the segmenter's encoders through which the style model sees the video.
+
+        A fine-tuned encoder has learned the labels that are to be foreseen, and a video model looks ahead.
+        """
         return streaming_encoders(self.segmenter.encoders) if self.style.train and self.style.vision else ()
 
     def _parsed(self, recogniser: str, given: Any) -> Settings:
@@ -370,7 +376,7 @@ def set_params(path: Path, values: dict[str, Any]) -> None:
 
 
 def _on_one_line(value: Any) -> Any:
-    """As a block, a mapping would be written below the comment that belongs to the next key."""
+    """Return a value that YAML writes on one line. A block would go below the comment of the next key."""
     if isinstance(value, dict):
         value = CommentedMap(value)
         value.fa.set_flow_style()

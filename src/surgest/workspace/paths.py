@@ -12,6 +12,8 @@ from surgest.workspace.params import Params
 
 
 class Workspace:
+    """The paths of a workspace's files, and its params. `stage` gives a running stage its own checkpoints."""
+
     def __init__(self, root: Path | str, stage: str = "") -> None:
         self.root = Path(root)
         self.params_file = self.root / "params.yaml"
@@ -101,20 +103,20 @@ class Workspace:
         return Params.read(self.params_file)
 
     def with_params(self, **sections: Any) -> Self:
-        """The same files under other settings."""
+        """Return the same workspace with these sections of its params replaced."""
         other = copy(self)
         other.params = self.params.model_copy(update=sections)
         return other
 
     def with_results_in(self, folder: Path) -> Self:
-        """The same workspace, but for the stages' tables and models."""
+        """Return the same workspace, with the stages' tables and models in another folder."""
         other, elsewhere = copy(self), Workspace(folder)
         other._place_tables(elsewhere.data)
         other.models, other.outcome_model = elsewhere.models, elsewhere.outcome_model
         return other
 
     def of_phases(self) -> Self:
-        """As the phase model sees it: whole operations, whose annotations are their phases, in tables of their own."""
+        """Return the workspace of the phase model, whose cases are whole operations, annotated with their phases."""
         phases = self.params.phases
         other = self.with_params(**({"taxonomy": phases.taxonomy, "rate_hz": phases.rate_hz} if phases else {}))
         other._place_tables(self.root / "data/phases")
@@ -123,22 +125,22 @@ class Workspace:
 
     @property
     def windows_move(self) -> bool:
-        """Whether a window may shift when the phase model trains again."""
+        """Return whether a window may shift when the phase model trains again."""
         return self.params.trains(PHASES) and self.data == self.raw.parent
 
     def metrics(self, name: str) -> Path:
-        """The figures of a report."""
+        """Return the file of a report's figures."""
         return self.reports / f"metrics/{name}.json"
 
     def model(self, name: str) -> Path:
-        """The final model's folder."""
+        """Return the folder of a final model."""
         return self.models / folder_name(name)
 
     def has_model(self, name: str) -> bool:
         return (self.model(name) / "config.json").is_file()
 
     def decoder(self, recogniser: str) -> Path:
-        """dvc.yaml gives every recogniser this folder, which stays empty unless its method fits a decoder."""
+        """Return the folder of a recogniser's decoder, which stays empty unless its method fits one."""
         return self.models / (DECODERS.get(recogniser) or f"{recogniser}_decoder")
 
     def fold_models(self, name: str) -> Path:
@@ -169,7 +171,7 @@ class Workspace:
         return self.scores / f"{recogniser}_roc.parquet"
 
     def recogniser_hash(self) -> str:
-        """Stands for the final models that make the timelines."""
+        """Return the hash of the final model that makes the timelines."""
         return hash_paths(*model_folders(self.models, self.params.recogniser))
 
 
@@ -183,7 +185,7 @@ def model_folders(parent: Path, name: str) -> list[Path]:
 
 
 def development_file(parent: Path, model: str) -> Path:
-    """Beside the model's folders and not in them, since its figures come from later stages."""
+    """Return the file of a model's development record. It lies apart, since later stages write it."""
     return parent / f"development/{model}.json"
 
 
@@ -194,5 +196,5 @@ def mark_folder(folder: Path) -> None:
 
 
 def table_for(folder: Path, name: str) -> Path:
-    """The Parquet file of a case or a site, whatever characters its name has."""
+    """Return the Parquet file of a case or a site, whatever characters its name has."""
     return folder / f"{file_name(name)}.parquet"

@@ -31,7 +31,7 @@ def unpacked(workspace: Workspace, path: str) -> Iterator[Path]:
 
 
 def inherited_fingerprints(workspace: Workspace, path: str | None, model: str) -> tuple[Fingerprints | None, ...]:
-    """Of the cases that trained the bundle's model. None stands for those of which it has no record."""
+    """Return the fingerprints of the cases that trained a bundle's model, with None where it has no record."""
     if not path:
         return ()
     return record.lineage if (record := _development(workspace, path, model)) else (None,)
@@ -43,6 +43,7 @@ def _development(workspace: Workspace, path: str, model: str) -> Development | N
 
 
 def check_unseen(workspace: Workspace, path: str, model: str) -> None:
+    """Raise an InputError if any of the workspace's cases trained the bundle's model."""
     record = _development(workspace, path, model)
     if record and (seen := as_at_home(workspace, record).trained_on(marks_of(workspace))):
         raise InputError(
@@ -52,7 +53,7 @@ def check_unseen(workspace: Workspace, path: str, model: str) -> None:
 
 
 def starting_recogniser(workspace: Workspace, method: Method) -> Recogniser | None:
-    """A live model starts afresh if the bundle has none."""
+    """Return the recogniser that a method trains further, or None if it starts afresh."""
     if not method.start_from:
         return None
     with unpacked(workspace, method.start_from) as folder:
@@ -62,21 +63,21 @@ def starting_recogniser(workspace: Workspace, method: Method) -> Recogniser | No
                 return None
             raise InputError(f"{method.start_from}: holds no {method.name} to start from")
         start = method.load(*folders)
-    own, theirs = (
+    ours, theirs = (
         {"taxonomy": list(each.taxonomy.gestures), "rate_hz": float(each.rate_hz), **architecture}
         for each, architecture in (
             (workspace.params, method.architecture),
             (start.config, method.with_settings(start.config.settings).architecture),
         )
     )
-    check_agreement(method.start_from, own, theirs)
+    check_agreement(method.start_from, ours, theirs)
     check_unseen(workspace, method.start_from, method.name)
     return start
 
 
-def check_agreement(bundle: str, own: Mapping[str, Any], theirs: Mapping[str, Any]) -> None:
-    """Both have settings by their keys in params.yaml."""
-    if differences := [f"{key} is {theirs[key]}, not {own[key]}" for key in own if own[key] != theirs[key]]:
+def check_agreement(bundle: str, ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> None:
+    """Raise an InputError unless the workspace's settings and the bundle's, by dotted key, are the same."""
+    if differences := [f"{key} is {theirs[key]}, not {ours[key]}" for key in ours if ours[key] != theirs[key]]:
         raise InputError(f"{bundle}: to start from it, params.yaml must agree with it. Its {'; '.join(differences)}")
 
 

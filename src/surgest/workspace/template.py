@@ -14,7 +14,7 @@ RECOGNISER_LIST = re.compile(r"^- recognisers:\n(?:    .*\n)*", re.MULTILINE)
 
 
 def template_text(file_name: str) -> str:
-    """In dvc.yaml, every registered recogniser is added to the list that its stages loop over."""
+    """Return a file of a new workspace. In dvc.yaml, the stages loop over every registered recogniser."""
     text = (TEMPLATE / file_name).read_text(encoding="utf-8").partition(CHECKOUTS_OWN)[0]
     return RECOGNISER_LIST.sub(lambda listed: listed[0] + _missing_lines(listed[0]), text)
 

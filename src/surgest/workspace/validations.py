@@ -15,12 +15,14 @@ class Filed(NamedTuple):
     summary: Summary
 
     def sections_of(self, model: str, files_hash: str) -> dict[str, Section]:
-        """Empty unless it validated that version of the model."""
+        """Return the summary's sections on a model, or none unless it validated that version."""
         return self.summary.sections_of(model) if self.summary.models.get(model) == files_hash else {}
 
 
 def filed_validations(workspace: Workspace) -> list[Filed]:
     paths = sorted([*workspace.validations.glob("[!.]*.json"), *workspace.validations.glob(f"*/{SUMMARY}")])
-    filed = [Filed(name, path, own) for path, (name, own) in zip(paths, read_summaries(paths).items(), strict=True)]
-    own = workspace.validation_metrics
-    return [Filed(HELD_OUT, own, Summary.read(own)), *filed] if own.is_file() else filed
+    filed = [
+        Filed(name, path, summary) for path, (name, summary) in zip(paths, read_summaries(paths).items(), strict=True)
+    ]
+    held_out = workspace.validation_metrics
+    return [Filed(HELD_OUT, held_out, Summary.read(held_out)), *filed] if held_out.is_file() else filed

@@ -10,9 +10,9 @@ from surgest.storage.files import atomic_write
 
 
 def prune_cache(cache: Path, is_kept: Callable[[str], bool], is_doomed: Callable[[str], bool]) -> None:
-    """Both are asked about each file of each stored folder, by its path in that folder.
+    """Delete all content but what some version holds under a path that is kept, and none under one that is doomed.
 
-    Content stays if some version holds it under a path that is kept, and none under one that is doomed.
+    Both functions are asked about each file of each stored folder, by its path in that folder.
     """
     store = cache / "files/md5"
     entries = set(_entries(store))

@@ -35,17 +35,17 @@ def is_current_pipeline(pipeline: Any) -> bool:
 
 
 def raw_data_version(workspace: Workspace) -> str | None:
-    """DVC's hash of data/raw, which `dvc repro` records before any stage runs."""
+    """Return DVC's hash of data/raw, which `dvc repro` records before any stage runs."""
     return read_yaml(workspace.raw_pointer)["outs"][0].get("md5")
 
 
 def has_committed_data(workspace: Workspace) -> bool:
-    """True in a clone of a study whose data has yet to be pulled."""
+    """Return whether git has a version of data/raw, as in a clone whose data has yet to be pulled."""
     return (workspace.root / ".git").exists() and "md5:" in committed_text(workspace.root, "data/raw.dvc")
 
 
 def stale_stages(workspace: Workspace) -> list[str]:
-    """What `dvc repro` would run first. The registry's database also changes with every promotion."""
+    """Return the stages that `dvc repro` would run first, but for `registry`, which every promotion makes stale."""
     return [stage for stage in json.loads(_dvc(workspace, "status", "--json")) if stage != "registry"]
 
 
@@ -58,7 +58,7 @@ def cache_folder(workspace: Workspace) -> Path:
 
 
 def stage_outputs(workspace: Workspace) -> list[Path]:
-    """Those that DVC stores. It is asked, since only it can expand the loops of dvc.yaml."""
+    """Return the outputs that DVC stores. Only DVC can expand the loops of dvc.yaml, so it is asked."""
     # Late, since it imports DVC.
     from surgest.ops.dvc.pipeline import open_repository
 
@@ -68,7 +68,7 @@ def stage_outputs(workspace: Workspace) -> list[Path]:
 
 
 def commit_registry_copy(workspace: Workspace) -> None:
-    """So that the next `dvc push` has a promotion. `dvc commit` would also pass the stage off as up to date."""
+    """Put the registry's copy into DVC's cache. `dvc commit` would also pass its stage off as up to date."""
     from surgest.ops.dvc.pipeline import open_repository
 
     store_registry_copy(workspace)

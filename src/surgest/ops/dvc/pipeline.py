@@ -55,7 +55,7 @@ class Pipeline:
 
     @property
     def unused_outputs(self) -> list[Path]:
-        """What a stage once wrote, and none writes now."""
+        """Return the paths that a stage once wrote, and that none writes now."""
         written = [Path(out.fs_path) for stage in self._graph for out in stage.outs]
         ours = filter(_is_ours, self._old_lock.get("stages", {}).values())
         former = (self._root / path for path in _outputs(ours))
@@ -67,7 +67,7 @@ class Pipeline:
         ]
 
     def reruns(self, code: Mapping[str, str]) -> tuple[list[str], list[str]]:
-        """The stages that will run, and those that will if an earlier one gives them other inputs.
+        """Return the stages that will run, and those that will if an earlier one gives them other inputs.
 
         `code` holds the files that the `code` stage is about to write, by their names.
         """
@@ -106,7 +106,10 @@ class Pipeline:
         return list(file.stages.values())
 
     def _carried_over(self, stages: list[Any]) -> dict[str, Any]:
-        """Without its hash under the new stage, `dvc pull` would miss a stored search and `dvc gc` would drop it."""
+        """Return the lock file with each output under the stage that now writes it.
+
+        Otherwise `dvc pull` would miss a stored search, and `dvc gc` would drop it.
+        """
         old, names = self._old_lock.get("stages", {}), {stage.name for stage in stages}
         entries = {name: entry for name, entry in old.items() if name in names or not _is_ours(entry)}
         outputs = _outputs(old.values())

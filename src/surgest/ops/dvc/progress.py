@@ -25,7 +25,7 @@ USUAL_S = 1.7
 
 
 class Progress:
-    """A stage lasts until the next one starts, since DVC's own work between them is part of the wait."""
+    """A log of the stages as they start. Each lasts until the next, since DVC's own work is part of the wait."""
 
     def __init__(self, workspace: Workspace, clock: Callable[[], float] = time.monotonic) -> None:
         self._file, self._clock = workspace.cache / "stage_seconds.json", clock

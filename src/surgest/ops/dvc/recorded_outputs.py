@@ -10,7 +10,7 @@ from surgest.workspace.paths import Workspace
 
 
 def link_recorded_outputs(workspace: Workspace, folder: Path, under: Collection[str]) -> Workspace:
-    """Fills `folder` with links into DVC's cache, for the outputs whose paths start with one of `under`."""
+    """Return a workspace whose results are links into DVC's cache, for the outputs that start with one of `under`."""
     store = workspace.root / ".dvc/cache"
     store = (store if store.is_dir() else cache_folder(workspace)).absolute() / "files/md5"
     for stage in read_yaml(workspace.root / "dvc.lock").get("stages", {}).values():

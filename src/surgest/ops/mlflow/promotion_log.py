@@ -52,8 +52,8 @@ def move_champions(
     why: str,
     grounds: Grounds | None = None,
 ) -> Record:
-    """The whole record is written before any alias moves, so a run that is killed leaves no champion without it."""
-    forced, waived, table, own_tags = grounds or Grounds()
+    """Move the champions, and return the record. That is written first, so a kill leaves no champion without it."""
+    forced, waived, table, tags_by_name = grounds or Grounds()
     now, who = datetime.now(UTC).isoformat(timespec="seconds"), getpass.getuser()
     record = Record(action=action, moves=dict(moves), who=who, when=now, why=why, forced=forced, waived=dict(waived))
     facts = {"who": who, "when": now, "why": why, "forced": str(forced).lower()}
@@ -62,8 +62,10 @@ def move_champions(
     if table:
         registry.client.log_text(run_id, table, "gates.txt")
     for version in _versions(registry, record):
-        own = {"run": run_id, **facts, **own_tags.get(version.name, {})}
-        registry.tag(version, {PREFIXES[action] + key: value[:MAX_TAG_LENGTH] for key, value in own.items()})
+        facts_of_version = {"run": run_id, **facts, **tags_by_name.get(version.name, {})}
+        registry.tag(
+            version, {PREFIXES[action] + key: value[:MAX_TAG_LENGTH] for key, value in facts_of_version.items()}
+        )
     for name, move in moves.items():
         registry.set_champion(name, move.after)
     registry.client.set_terminated(run_id)
@@ -76,7 +78,7 @@ def settle_interrupted(registry: Registry) -> Record | None:
     if not runs or runs[-1].info.status != "RUNNING":
         return None
     run_id, record = runs[-1].info.run_id, _record(runs[-1])
-    now = {name: (own := registry.aliased(name)) and int(own.version) for name in record.moves}
+    now = {name: (champion := registry.aliased(name)) and int(champion.version) for name in record.moves}
     if any(now[name] == move.after != move.before for name, move in record.moves.items()):
         for name, move in record.moves.items():
             if now[name] == move.before:
@@ -97,7 +99,7 @@ def settle_interrupted(registry: Registry) -> Record | None:
 
 
 def standing_moves(registry: Registry) -> list[dict[str, Move]]:
-    """Of each promotion, the oldest first: the moves that no rollback has undone."""
+    """Return each promotion's moves that no rollback has undone, the oldest first."""
     standing: list[dict[str, Move]] = []
     for run in _runs(registry):
         record = _record(run)
@@ -110,7 +112,7 @@ def standing_moves(registry: Registry) -> list[dict[str, Move]]:
 
 
 def _runs(registry: Registry) -> list[Any]:
-    """The oldest first."""
+    """Return the runs of promotions and rollbacks, the oldest first."""
     return registry.client.search_runs(
         [registry.experiment_id], f"tags.{RECORD} != ''", order_by=["start_time ASC"], max_results=50_000
     )
@@ -121,6 +123,6 @@ def _record(run: Any) -> Record:
 
 
 def _versions(registry: Registry, record: Record) -> Iterator[Version]:
-    """Those that a promotion makes champions, or that a rollback takes down."""
+    """Yield the versions that a promotion makes champions, or that a rollback takes down."""
     for name, (before, after) in record.moves.items():
         yield registry.client.get_model_version(name, str(after if record.action == "promote" else before))

@@ -33,7 +33,7 @@ class Evidence(NamedTuple):
 
 
 def case_key(case_id: str) -> str:
-    """So that no id stands in the registry. Whoever knows an id can still find its rows."""
+    """Return the key that stands for a case's id in the registry. Whoever knows an id can still find its rows."""
     return hash_values("case", case_id)[:20]
 
 
@@ -50,7 +50,7 @@ class Registry:
         self.client, self.cache = mlflow.MlflowClient(), workspace.cache
 
     def versions(self, name: str, **tags: str) -> list[Version]:
-        """The oldest first."""
+        """Return a model's versions that have these tags, the oldest first."""
         conditions = " and ".join([f"name = '{name}'", *(f"tags.{key} = '{value}'" for key, value in tags.items())])
         return sorted(mlflow.search_model_versions(filter_string=conditions), key=lambda each: int(each.version))
 
@@ -66,7 +66,7 @@ class Registry:
             self.client.set_registered_model_alias(name, CHAMPION, str(number))
 
     def download(self, version: Version, folder: Path) -> None:
-        """Its own folders, such as `frame` and `change_points`, into this one."""
+        """Copy a version's folders, such as `frame` and `change_points`, into `folder`."""
         with scratch_folder(self.cache) as scratch:
             whole = mlflow.artifacts.download_artifacts(
                 f"models:/{version.name}/{version.version}", dst_path=str(scratch)
@@ -74,12 +74,12 @@ class Registry:
             shutil.copytree(Path(whole, "artifacts"), folder, dirs_exist_ok=True)
 
     def download_attached(self, version: Version, name: str, folder: Path) -> None:
-        """What `attach` put under that name, if anything, into a folder of that name in this one."""
+        """Copy what `attach` put under this name, if anything, into a folder of that name in `folder`."""
         if version.run_id and self.client.list_artifacts(version.run_id, name):
             self.client.download_artifacts(version.run_id, name, str(folder))
 
     def evidence(self, version: Version) -> Evidence | None:
-        """None for a version that surgest did not register."""
+        """Return what a version was trained and tried on, or None if surgest did not register it."""
         if not version.run_id or not self.client.list_artifacts(version.run_id, "evidence"):
             return None
         with scratch_folder(self.cache) as scratch:
@@ -87,7 +87,7 @@ class Registry:
             return Evidence(*(pd.read_parquet(folder / f"{part}.parquet") for part in Evidence._fields))
 
     def filed_audit(self, name: str, number: int, audit: str) -> dict[str, Any] | None:
-        """The figures of an audit that ran while this version was the workspace's."""
+        """Return the figures of an audit that ran while this version was the workspace's, if one did."""
         run_id, path = self.client.get_model_version(name, str(number)).run_id, f"audits/{audit}.json"
         if not run_id or path not in [each.path for each in self.client.list_artifacts(run_id, "audits")]:
             return None

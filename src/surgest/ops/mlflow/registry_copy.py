@@ -14,7 +14,7 @@ from surgest.workspace.paths import Workspace, mark_folder
 
 
 def store_registry_copy(workspace: Workspace) -> None:
-    """A server keeps its own data."""
+    """Bring the copy up to date. It stays empty if params.yaml names a server, which keeps its own data."""
     copy = workspace.registry_copy
     mark_folder(copy)
     if not workspace.params.registry.tracking_uri:
@@ -23,7 +23,7 @@ def store_registry_copy(workspace: Workspace) -> None:
 
 
 def restore_registry(workspace: Workspace) -> bool:
-    """Into a workspace that has no store, as a fresh clone has none. Returns whether there was a copy."""
+    """Put the copy in place of a missing store, as in a fresh clone, and return whether there was a copy."""
     database, artifacts = (
         workspace.registry_copy / each.name for each in (workspace.mlflow_database, workspace.mlflow_artifacts)
     )
@@ -37,7 +37,7 @@ def restore_registry(workspace: Workspace) -> bool:
 
 
 def copy_database(source: Path, target: Path) -> None:
-    """By SQLite's own backup, which gives a whole state even while another process writes."""
+    """Copy a database by SQLite's own backup, which gives a whole state even while another process writes."""
     with (
         closing(sqlite3.connect(source)) as original,
         atomic_write(target) as partial,
@@ -47,7 +47,7 @@ def copy_database(source: Path, target: Path) -> None:
 
 
 def _mirror(source: Path, target: Path) -> None:
-    """Files that are unchanged are left alone, so that DVC does not hash every version's model again."""
+    """Make `target` hold the files of `source`. Unchanged ones are left alone, so that DVC does not hash them again."""
     wanted = {target / path.relative_to(source): path for path in source.rglob("*") if path.is_file()}
     for path in set(filter(Path.is_file, target.rglob("*"))).difference(wanted):
         path.unlink()

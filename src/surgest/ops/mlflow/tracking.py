@@ -41,7 +41,7 @@ set_model({name}())
 
 @dataclass(frozen=True)
 class Run:
-    """Params and metrics may be nested. A list of numbers is a metric by epoch."""
+    """A run to log. Its params and metrics may be nested, and a list of numbers is a metric by epoch."""
 
     name: str
     params: Mapping[str, Any]
@@ -50,7 +50,7 @@ class Run:
 
 
 def log_once(run: Run, identity: str, tags: Mapping[str, str], experiment_id: str) -> None:
-    """A run that has no model."""
+    """Log a run that has no model, unless one with this identity is there."""
     if not mlflow.MlflowClient().search_runs([experiment_id], f"tags.identity = '{identity}'"):
         with _start(run, tags, experiment_id) as active:
             _log_results(run, active, tags)
@@ -59,7 +59,7 @@ def log_once(run: Run, identity: str, tags: Mapping[str, str], experiment_id: st
 
 @contextmanager
 def _copying_in(scratch: Path) -> Iterator[None]:
-    """MLflow copies a model to the temporary folder first, where a killed run would leave it."""
+    """Make `scratch` the temporary folder, since MLflow copies a model there, and a killed run would leave it."""
     before, tempfile.tempdir = tempfile.tempdir, str(scratch.absolute())
     try:
         yield
@@ -70,7 +70,7 @@ def _copying_in(scratch: Path) -> Iterator[None]:
 def register(
     registry: Registry, run: Run, served_by: str, folders: Sequence[Path], tags: Mapping[str, str], evidence: Evidence
 ) -> Version:
-    """The version is made last, so a run that is killed before leaves none."""
+    """Log a run and register its model. The version is made last, so a run that is killed before leaves none."""
     served, by_name = getattr(served_models, served_by), {folder.name: folder for folder in folders}
     example, output = served.example(by_name)
     with (
@@ -126,7 +126,7 @@ def _log_results(run: Run, active: mlflow.ActiveRun, tags: Mapping[str, str], mo
 
 
 def _flatten(nested: Mapping[str, Any]) -> dict[str, Any]:
-    """Dotted keys. Users' labels and outcome names are in them, and MLflow allows few characters."""
+    """Return nested values by dotted key. Users' labels are in the keys, and MLflow allows few characters."""
 
     def allowed(key: str) -> str:
         plain = re.sub(r"[^\w. -]", "_", key).strip(".")
@@ -137,10 +137,10 @@ def _flatten(nested: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _requirements() -> list[str]:
-    """The installed versions of surgest's own requirements. Its code travels inside the model."""
+    """Return the installed versions of surgest's requirements. Its own code travels inside the model."""
     names = [
-        found[0]
+        match[0]
         for line in requires("surgest") or ()
-        if "extra ==" not in line and (found := re.match(r"[\w.-]+", line))
+        if "extra ==" not in line and (match := re.match(r"[\w.-]+", line))
     ]
     return [f"{name}=={version(name).split('+')[0]}" for name in ("mlflow", *names)]

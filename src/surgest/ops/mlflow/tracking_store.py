@@ -66,7 +66,7 @@ def connect(workspace: Workspace) -> str:
 
 
 def _sqlite(database: Path) -> str:
-    """SQLAlchemy decodes the path from version 2.1 on, and before that takes it as it is."""
+    """Return a database's URI. SQLAlchemy decodes the path from version 2.1 on, and before that takes it as it is."""
     for uri in (f"sqlite:///{quote(str(database))}", f"sqlite:///{database}"):
         if make_url(uri).database == str(database):
             return uri
@@ -80,7 +80,7 @@ def _adopt_stray(database: Path) -> None:
 
 
 def _create(database: Path, cache: Path) -> None:
-    """Aside, since MLflow builds its tables in many steps, and cannot go on from the middle of them."""
+    """Create the database aside, since MLflow builds its tables in many steps, and cannot go on from the middle."""
     with scratch_folder(cache.resolve()) as scratch:
         draft = scratch / database.name
         mlflow.MlflowClient(_sqlite(draft), _sqlite(draft)).search_registered_models()

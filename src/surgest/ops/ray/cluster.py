@@ -31,7 +31,7 @@ SWITCHES = {
 
 @cache
 def connect(compute: ComputeSettings) -> Any:
-    """The `ray` module, connected until the process ends. An inherited RAY_ADDRESS counts only under `auto`."""
+    """Return the `ray` module, connected until the process ends. An inherited RAY_ADDRESS counts only under `auto`."""
     os.environ.update(SWITCHES)
     if compute.ray_address in (None, "local"):
         return _start_here(compute)
@@ -45,7 +45,7 @@ def connect(compute: ComputeSettings) -> Any:
 
 
 def _start_here(compute: ComputeSettings) -> Any:
-    """Ray asks cloud metadata addresses who it is, even with usage statistics off, unless its home has this file."""
+    """Start Ray on this machine, under a home whose bootstrap file keeps it from asking cloud metadata addresses."""
     # Not under TMPDIR, which may be too long for the names of Ray's sockets.
     home, real_home = Path(tempfile.mkdtemp(prefix="ray", dir="/tmp")), str(Path.home())
     atexit.register(shutil.rmtree, home, ignore_errors=True)
@@ -68,13 +68,13 @@ def _start_here(compute: ComputeSettings) -> Any:
         from surgest.training.device import gpu_problems
 
         problems = gpu_problems()
-        if (compute.gpus or 0) > (found := torch.cuda.device_count() - len(problems)):
-            cause = f"compute.gpus is {compute.gpus}, but this machine has {found}"
+        if (compute.gpus or 0) > (usable := torch.cuda.device_count() - len(problems)):
+            cause = f"compute.gpus is {compute.gpus}, but this machine has {usable}"
             raise InputError(". ".join([cause, *problems.values()]))
         ray.init(
             address="local",
             include_dashboard=False,
-            num_gpus=compute.gpus or min(1, found),
+            num_gpus=compute.gpus or min(1, usable),
             object_store_memory=OBJECT_STORE_BYTES,
             logging_level=logging.WARNING,
             log_to_driver=False,
@@ -93,7 +93,7 @@ def gpus_per_job(ray: Any) -> int:
 def run_jobs(
     compute: ComputeSettings, work: Callable[[Any], Any], items: Sequence[Any], description: str, needs_gpu: bool
 ) -> list[Any]:
-    """Results in the items' order. A job may run twice, so it must write nothing that it cannot write again."""
+    """Return the results in the items' order. A job may run twice, so it must write only what it can write again."""
     ray = connect(compute)
     run = _on_gpus if needs_gpu and gpus_per_job(ray) else _on_cores
     finished = run(ray, ray.put(as_on_driver(work)), items, description)
@@ -113,7 +113,7 @@ def _on_cores(ray: Any, work: Any, items: Sequence[Any], description: str) -> It
 
 
 def _on_gpus(ray: Any, work: Any, items: Sequence[Any], description: str) -> Iterator[tuple[int, Any]]:
-    """One actor for each GPU, since CUDA reads its visible devices only once in a process.
+    """Yield each item's index and result, from one actor for each GPU. CUDA reads its devices once in a process.
 
     An actor gets a job only when it is idle, so no job waits for a GPU that is taken or gone.
     """
@@ -160,7 +160,7 @@ def _on_gpus(ray: Any, work: Any, items: Sequence[Any], description: str) -> Ite
 
 
 def as_on_driver(work: Callable[..., Any]) -> Callable[..., Any]:
-    """`work`, to be run on any node: in this folder, and only with this code."""
+    """Return `work` as any node may run it: in this folder, and only with this code."""
     folder, code = Path.cwd(), source_hash()
 
     def there(*arguments: Any) -> Any:

@@ -32,7 +32,7 @@ def run_jobs(
     in_threads: bool = False,
     needs_gpu: bool = True,
 ) -> list[Result]:
-    """Results in the items' order. Jobs that fine-tune take turns if each is to have several workers."""
+    """Return the results in the items' order. Jobs that fine-tune take turns if each is to have several workers."""
     compute = workspace.params.compute
     if finetunes and compute.workers_per_model > 1:
         return fan_out(work, items, description, "this thread")

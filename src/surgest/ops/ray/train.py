@@ -13,7 +13,7 @@ from surgest.workspace.params import ComputeSettings
 
 
 def train_together(compute: ComputeSettings, train: Callable[[], object], shared_folder: Path) -> None:
-    """Each worker calls `train` inside one process group. If one dies, all call it again."""
+    """Have each worker call `train` inside one process group. If one dies, all call it again."""
     ray, workers = connect(compute), compute.workers_per_model
     from ray.train import FailureConfig, RunConfig, ScalingConfig, TrainingFailedError
     from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
@@ -21,8 +21,8 @@ def train_together(compute: ComputeSettings, train: Callable[[], object], shared
     use_gpu = bool(gpus_per_job(ray))
     kind = "GPU" if use_gpu else "CPU"
     # Ray would wait for them for ever.
-    if workers > (found := int(ray.cluster_resources().get(kind, 0))):
-        raise InputError(f"compute.workers_per_model is {workers}, but Ray has {counted(int(found), kind)}")
+    if workers > (available := int(ray.cluster_resources().get(kind, 0))):
+        raise InputError(f"compute.workers_per_model is {workers}, but Ray has {counted(int(available), kind)}")
     logging.getLogger("ray.train").setLevel(logging.WARNING)
     anywhere = as_on_driver(train)
 

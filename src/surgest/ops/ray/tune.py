@@ -14,14 +14,14 @@ from surgest.training.search_record import Trial
 from surgest.training.search_space import Range, Space
 from surgest.workspace.params import Params
 
-# Takes changes to the settings and a fold's place, and gives that fold's figures.
+# An objective takes changes to the settings and a fold's place, and gives that fold's figures.
 Objective = Callable[[Mapping[str, Any], int], Mapping[str, float]]
 
 
 def run_trials(
     params: Params, space: Space, objective: Objective, folds: int, shared_folder: Path, needs_gpu: bool
 ) -> list[Trial]:
-    """The same seed draws the same trials, so an objective that keeps its results makes a search resume."""
+    """Run a search and return its trials. A seed draws the same ones, so an objective that caches lets it resume."""
     # Tune's own files are thrown away.
     os.environ["TUNE_DISABLE_AUTO_CALLBACK_LOGGERS"] = "1"
     ray = connect(params.compute)
@@ -30,8 +30,8 @@ def run_trials(
     from ray.tune.schedulers import ASHAScheduler
     from ray.tune.search import BasicVariantGenerator
 
-    class SparingTheFirst(ASHAScheduler):
-        """The settings of params.yaml run on every fold, so that no winner does worse than they do."""
+    class KeepBaselineScheduler(ASHAScheduler):
+        """An ASHA that runs the settings of params.yaml on every fold, so that no winner does worse than they do."""
 
         def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
             decision = super().on_trial_result(tune_controller, trial, result)
@@ -71,7 +71,7 @@ def run_trials(
             },
             tune_config=tune.TuneConfig(
                 search_alg=BasicVariantGenerator(max_concurrent=params.tune.at_once or 0, random_state=params.seed),
-                scheduler=SparingTheFirst("folds", "score", "max", max_t=folds, reduction_factor=2),
+                scheduler=KeepBaselineScheduler("folds", "score", "max", max_t=folds, reduction_factor=2),
                 reuse_actors=True,
             ),
             run_config=tune.RunConfig(

@@ -16,7 +16,7 @@ FORMAT_VERSION = 1
 
 
 class Folds(NamedTuple):
-    # With their groups and `fold`.
+    # The cases, with their groups and `fold`.
     cases: pd.DataFrame
     splits: pd.DataFrame
     # Each unit's fold in the run before.
@@ -54,7 +54,7 @@ def _scheme(workspace: Workspace) -> str:
 
 
 def _earlier_folds(workspace: Workspace) -> dict[str, int]:
-    """DVC keeps this one output between runs. Folds are dealt anew only when the way of splitting changes."""
+    """Return each unit's fold in the last run, or nothing if the way of splitting has changed since."""
     if not workspace.folds.exists():
         return {}
     folds = pd.read_parquet(workspace.folds)

@@ -14,14 +14,16 @@ if TYPE_CHECKING:
 
 
 def predicted_phases(workspace: Workspace) -> dict[str, Timeline]:
-    """Out of fold, as the `phases` stage left them."""
+    """Return each case's out-of-fold phases, as the `phases` stage left them."""
     if not workspace.params.trains(PHASES):
         return {}
     return timelines_from_table(pd.read_parquet(workspace.of_phases().timelines(PHASES) / "timelines.parquet"))
 
 
 def store_phases(workspace: Workspace, cohort: "Cohort") -> None:
-    tables = [timelines_to_table(own, with_origins=True).assign(source=name) for name, own in cohort.phases.items()]
+    tables = [
+        timelines_to_table(by_case, with_origins=True).assign(source=name) for name, by_case in cohort.phases.items()
+    ]
     workspace.phases.parent.mkdir(parents=True, exist_ok=True)
     pd.concat(tables, ignore_index=True).to_parquet(workspace.phases)
     steps = cohort.cases[["case_id", "step"]].explode("step").dropna().astype("str")
@@ -30,7 +32,7 @@ def store_phases(workspace: Workspace, cohort: "Cohort") -> None:
 
 
 def load_phases(workspace: Workspace, source: Literal["annotated", "original", "predicted"]) -> dict[str, Timeline]:
-    """`original` are the annotation files' own, before any correction."""
+    """Return each case's phases from one source. `original` is the annotation files before any correction."""
     if not workspace.phases.exists():
         return {}
     table = pd.read_parquet(workspace.phases)

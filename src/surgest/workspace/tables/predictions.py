@@ -42,5 +42,5 @@ def load_timelines(folder: Path) -> dict[str, Timeline]:
 
 
 def out_of_distribution(workspace: Workspace) -> list[str]:
-    """The videos whose predicted timelines are not to be trusted."""
+    """Return the ids of the videos whose predicted timelines are not to be trusted."""
     return read_json(workspace.timelines(detector_of(workspace.params.recogniser)) / OUT_OF_DISTRIBUTION)

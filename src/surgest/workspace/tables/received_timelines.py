@@ -23,7 +23,10 @@ def unfamiliar_received(workspace: Workspace) -> list[str]:
 
 
 def received_timelines(workspace: Workspace, has_recogniser: bool) -> tuple[dict[str, Timeline], list[str]]:
-    """With notes. They must be of the workspace's final recogniser or, if it has none, all of one."""
+    """Return the received timelines, and notes on them.
+
+    Raise an InputError unless the workspace's final recogniser made them or, if it has none, one recogniser made all.
+    """
     if (table := received_table(workspace)).empty:
         return {}, []
     made_by = table.groupby("case_id")["recogniser_hash"].first().map(_name_of)
@@ -52,7 +55,7 @@ def received_timelines(workspace: Workspace, has_recogniser: bool) -> tuple[dict
 
 
 def _name_of(recogniser_hash: str) -> str:
-    """With a word in front, so that YAML never takes it for a number."""
+    """Return a recogniser's short name. It begins with a word, so that YAML never takes it for a number."""
     return f"recogniser-{recogniser_hash[:10]}"
 
 

@@ -52,12 +52,12 @@ def load_tracks(workspace: Workspace) -> LazyMapping[pd.DataFrame]:
 
 
 def load_ratings(workspace: Workspace) -> pd.DataFrame:
-    """A column for each rater, by case id."""
+    """Return the skill ratings by case id, with a column for each rater."""
     return _stored(workspace, "ratings").drop(columns="case_id", errors="ignore")
 
 
 def second_originals(workspace: Workspace) -> Path:
-    """The table of the second rater's annotations as their files have them, before any correction."""
+    """Return the file of the second rater's annotations as they were before any correction."""
     path = table_for(workspace.records, "second_originals")
     return path if path.exists() else workspace.second_annotations
 
@@ -67,7 +67,7 @@ def recordings(workspace: Workspace) -> pd.DataFrame:
 
 
 def with_sensors(videos: pd.DataFrame, sensors: pd.DataFrame) -> pd.DataFrame:
-    """The videos table, and a row for each case that has only sensors, with `has_video` and `has_sensors`."""
+    """Return the videos table with a row for each case that has only sensors, and `has_video` and `has_sensors`."""
     table = videos.assign(has_video=True)
     if len(others := sensors[~sensors["case_id"].isin(videos["case_id"])]):
         others = others.rename(columns={"end_s": "duration_s", "readings_hash": "content_hash"})

@@ -30,7 +30,7 @@ def left_out_as_unfamiliar(workspace: Workspace) -> dict[Source, list[str]]:
 
 
 def feature_tables(workspace: Workspace) -> dict[Source, pd.DataFrame]:
-    """Of the cases that may be studied, with the source that params.yaml prefers first."""
+    """Return the features of the cases that may be studied, with the source that params.yaml prefers first."""
     settings, cases = workspace.params.outcome_model, studied_cases(workspace).index
     left_out, tables = left_out_as_unfamiliar(workspace), {}
     for source in sorted(get_args(Source), key=lambda source: source != settings.timelines):
@@ -40,7 +40,7 @@ def feature_tables(workspace: Workspace) -> dict[Source, pd.DataFrame]:
 
 
 def agreement_of(cases: pd.DataFrame, tables: Mapping[Source, pd.DataFrame]) -> tuple[pd.Index, pd.DataFrame]:
-    """The cases that have both timelines, and each feature's concordance between them if they are enough."""
+    """Return the cases that have both timelines and, if they are enough, each feature's concordance."""
     shared = cases.index.intersection(tables["predicted"].index).intersection(tables["annotated"].index)
     if len(shared) < MIN_CASES:
         return shared, pd.DataFrame()
@@ -54,23 +54,23 @@ def unreliable_features(cases: pd.DataFrame, tables: Mapping[Source, pd.DataFram
 
 
 def studies(workspace: Workspace) -> list[tuple[Source, StudyData]]:
-    """One for each outcome and each source with timelines: a study never mixes annotated and predicted rows."""
+    """Return a study for each outcome and each source with timelines. None mixes annotated and predicted rows."""
     cases, tables = studied_cases(workspace), feature_tables(workspace)
     unreliable = {"predicted": unreliable_features(cases, tables), "annotated": frozenset[str]()}
     tables = {source: table for source, table in tables.items() if len(table)} or tables
     values, covariates = pd.read_parquet(workspace.outcomes), pd.read_parquet(workspace.covariates)
     unfamiliar = left_out_as_unfamiliar(workspace)
-    found = []
+    every = []
     for (name, outcome), (source, features) in product(workspace.params.outcomes.items(), tables.items()):
-        own = features, covariates, "span_s", unreliable[source], unfamiliar[source]
-        data = StudyData.of(values[name], outcome, cases, *own, _landmark(workspace, source, name, values))
-        found.append((source, replace(data, subject="gestures" if "n_gestures" in features else "features")))
+        predictors = features, covariates, "span_s", unreliable[source], unfamiliar[source]
+        data = StudyData.of(values[name], outcome, cases, *predictors, _landmark(workspace, source, name, values))
+        every.append((source, replace(data, subject="gestures" if "n_gestures" in features else "features")))
     start = starting_outcome_model(workspace)
-    return [(source, _recalibrating(data, start, covariates)) for source, data in found] if start else found
+    return [(source, _recalibrating(data, start, covariates)) for source, data in every] if start else every
 
 
 def _landmark(workspace: Workspace, source: Source, name: str, values: pd.DataFrame) -> Landmark | None:
-    """For a study of the outcome `name`. If that is another outcome's event, that one says when it came."""
+    """Return the landmark of a study of the outcome `name`. If that is another's event, the other says when it came."""
     if not (first_s := workspace.params.features.first_s):
         return None
     landmark = Landmark(first_s, pd.read_parquet(table_for(workspace.features, f"{source}_lengths"))["span_s"])
@@ -82,30 +82,30 @@ def _landmark(workspace: Workspace, source: Source, name: str, values: pd.DataFr
 
 
 def _recalibrating(data: StudyData, start: OutcomeModel, covariates: pd.DataFrame) -> StudyData:
-    """With the covariates coded as the model's own cohort had them."""
-    own = start.config.outcomes[data.name].covariates
-    for name, levels in own.items():
+    """Return the study that recalibrates `start`, with the covariates coded as in that model's cohort."""
+    coded = start.config.outcomes[data.name].covariates
+    for name, levels in coded.items():
         if bool(levels) == pd.api.types.is_numeric_dtype(covariates[name]) or (
             levels and not covariates[name].dropna().isin(levels).all()
         ):
             raise InputError(f"the model to recalibrate takes {name} as {listed(levels) or 'a number'}, and no other")
-    clinical = data.clinical.assign(**{name: covariates[name] for name in own})
-    return replace(data, start=start.predictors[data.name], clinical=clinical, levels={**data.levels, **own})
+    clinical = data.clinical.assign(**{name: covariates[name] for name in coded})
+    return replace(data, start=start.predictors[data.name], clinical=clinical, levels={**data.levels, **coded})
 
 
 def rows_of(stored: pd.DataFrame, name: str, source: str) -> pd.DataFrame:
-    """One study's part of the stored predictions, repeats or reasons; empty if it was skipped."""
+    """Return one study's part of the stored predictions, repeats or reasons. It is empty if that was skipped."""
     if stored.columns.empty:
         return stored
-    own = (stored["outcome"] == name) & (stored["timelines"] == source)
-    return stored[own].drop(columns=["outcome", "timelines"]).set_index("case_id")
+    of_study = (stored["outcome"] == name) & (stored["timelines"] == source)
+    return stored[of_study].drop(columns=["outcome", "timelines"]).set_index("case_id")
 
 
 def main_studies(workspace: Workspace) -> list[tuple[Source, StudyData, pd.DataFrame]]:
-    """For each outcome that has a model, the study behind it and its out-of-fold predictions."""
+    """Return for each outcome that has a model the study behind it, and its out-of-fold predictions."""
     stored = pd.read_parquet(workspace.outcome_predictions)
-    found: dict[str, tuple[Source, StudyData, pd.DataFrame]] = {}
+    by_outcome: dict[str, tuple[Source, StudyData, pd.DataFrame]] = {}
     for source, data in studies(workspace):
         if len(predictions := rows_of(stored, data.name, source)):
-            found.setdefault(data.name, (source, data, predictions))
-    return list(found.values())
+            by_outcome.setdefault(data.name, (source, data, predictions))
+    return list(by_outcome.values())

@@ -19,7 +19,7 @@ from surgest.workspace.tables.records import load_sensors, load_tracks
 
 
 class StudyTimelines(NamedTuple):
-    # Held-out cases too.
+    # They include the held-out cases.
     by_source: dict[Source, dict[str, Timeline]]
     # The origin of the cohort's own files, where these are the predicted timelines.
     supplied: Origin | None
@@ -29,7 +29,7 @@ class StudyTimelines(NamedTuple):
 
 
 def study_timelines(workspace: Workspace) -> StudyTimelines:
-    """Annotated timelines are those that a person made from scratch, and predicted ones a recogniser's."""
+    """Return the timelines to study: those that a person made from scratch, and a recogniser's."""
     annotations = timelines_from_table(pd.read_parquet(workspace.annotations))
     predicted = load_timelines(workspace.timelines(workspace.params.recogniser))
     received, notes = received_timelines(workspace, has_recogniser=bool(predicted))
@@ -56,12 +56,15 @@ def study_timelines(workspace: Workspace) -> StudyTimelines:
     if not any(by_source.values()):
         # A cohort with no gestures at all is studied by its other records.
         by_source["annotated"] = dict.fromkeys(sorted({*sensors, *tracks}), Timeline())
-    records = {source: Records(own, sensors, tracks, lengths_s) for source, own in phases.items()}
+    records = {source: Records(by_case, sensors, tracks, lengths_s) for source, by_case in phases.items()}
     return StudyTimelines(by_source, supplied, notes, records)
 
 
 def _stand_in(annotations: Mapping[str, Timeline], cases: pd.DataFrame) -> Origin | None:
-    """The commonest origin, unless it is a person. The final model prefers predicted timelines, however few."""
+    """Return the annotations' commonest origin, or None if that is a person.
+
+    The final model prefers predicted timelines, so a few that a model made must not stand in for them.
+    """
     held_out = set(cases["case_id"][cases["holdout"]])
     counts = Counter(each.origin for case_id, each in annotations.items() if case_id not in held_out)
     commonest = max(ORIGINS, key=lambda origin: counts[origin])
