@@ -20,6 +20,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from measuring import ENVIRONMENT, row, table
+from PIL import Image, ImageDraw, ImageFont
 
 from surgest import InputError, deidentify_videos
 from surgest.video.out_of_body import out_of_body_stretches
@@ -41,12 +42,21 @@ TEXTS = [
     ((0.3, 0.65), 0.04, (255, 0, 0), 1),
     ((0.3, 0.2), 0.045, (255, 255, 255), 0.4),
 ]
+NAMES = ["DOE, JANE 0048213", "Smith, John", "MRN 4471920", "Maria Kowalczyk 12.03.1961", "J. OKAFOR"]
+FONTS = ["Sans", "Sans-Bold", "SansMono", "Serif"]
+# A video, the step between the pictures that are taken of it, and the rate at which those are shown.
+UNSEEN = [
+    ("laparoscopy/haze.mp4", 3, 8),
+    ("cholec80/videos/video02.mp4", 3, 1),
+    ("cholect50/VID70.mp4", 1, 1),
+    ("cholect50/VID73.mp4", 1, 1),
+]
 RE_ENCODE = """
 import av, sys
 with av.open(sys.argv[1]) as source, av.open(sys.argv[2], "w") as copy:
-    own = source.streams.video[0]
-    stream = copy.add_stream("libx264", own.average_rate, {"preset": sys.argv[3]}, width=own.width, height=own.height)
-    for frame in source.decode(own):
+    old = source.streams.video[0]
+    stream = copy.add_stream("libx264", old.average_rate, {"preset": sys.argv[3]}, width=old.width, height=old.height)
+    for frame in source.decode(old):
         frame.pict_type = 0
         copy.mux(stream.encode(frame))
     copy.mux(stream.encode())
@@ -79,7 +89,7 @@ def shown(pictures: list[np.ndarray]) -> np.ndarray:
 
 
 def scenes(data: Path) -> dict[str, tuple[list[np.ndarray], int]]:
-    """Pictures and their rate: two clips with every second picture, and single pictures, which are no film."""
+    """Return pictures and their rate: two clips with every second picture, and single pictures, which are no film."""
     clips = {name: (read(data / f"laparoscopy/{name}.mp4")[:504:2], 12) for name in ("hook", "haze")}
     return clips | {"video02, a picture a second": (read(data / "cholec80/videos/video02.mp4")[120:300], 1)}
 
@@ -106,18 +116,18 @@ def theatre(data: Path) -> None:
 
 
 def faces(portraits: list[str], size: tuple[int, int], gains: tuple[float, ...]) -> list[np.ndarray]:
-    found = []
+    pictures = []
     for portrait, framing in product(portraits, FRAMINGS):
         path, _, place = portrait.rpartition(":")
         x, y, width = map(int, place.split(","))
         half = round(framing * width / 2)
         cut = cv2.imread(path)[max(0, y - half) : y + half, max(0, x - half) : x + half, ::-1]
-        found.append(cv2.resize((cut * gains).clip(0, 255).astype(np.uint8), size, interpolation=cv2.INTER_CUBIC))
-    return found
+        pictures.append(cv2.resize((cut * gains).clip(0, 255).astype(np.uint8), size, interpolation=cv2.INTER_CUBIC))
+    return pictures
 
 
 def spliced_faces(made: dict, portraits: list[str], scratch: Path) -> None:
-    """Each face lasts a second, and is seen through the scope's field, so that the corners do not give it away."""
+    """Count the faces that are kept. Each lasts a second, and is seen through the scope's field."""
     table("Spliced into", "Skin", "Faces with a picture kept")
     for (name, (scene, rate_hz)), (skin, gains) in product(made.items(), SKINS.items()):
         field, pictures, spans = np.max(scene[::20], axis=(0, 3))[..., None] > 40, [], []
@@ -131,7 +141,7 @@ def spliced_faces(made: dict, portraits: list[str], scratch: Path) -> None:
 
 def names(made: dict, scratch: Path) -> None:
     table("Burned into", "For", "Names with any pixel left in any picture")
-    for (name, (scene, rate_hz)), length_s in product(made.items(), (None, 4)):
+    for (name, (scene, rate_hz)), length_s in product(made.items(), (None, 4, 1)):
         (height, width), left = scene[0].shape[:2], 0
         during = range(3 * rate_hz, (3 + length_s) * rate_hz) if length_s else range(len(scene))
         for texts in (TEXTS[::2], TEXTS[1::2]):
@@ -145,6 +155,32 @@ def names(made: dict, scratch: Path) -> None:
             copy = copied(write(scratch / "name.mp4", pictures, rate_hz))
             left += sum(any(copy[at][letters].max() > 40 for at in during) for letters in inks > 128)
         row(name, f"{length_s} s" if length_s else "the whole", f"{left} of {len(TEXTS)}")
+
+
+def random_names(data: Path, scratch: Path) -> None:
+    """Show 24 names for a second each, in videos on which no threshold of the captions was chosen."""
+    table("Burned into", "Colour", "Names with a tenth of their pixels left")
+    rng, fonts = np.random.default_rng(0), Path(matplotlib.get_data_path()) / "fonts/ttf"
+    for name, step, rate_hz in UNSEEN:
+        pictures, added = read(data / name)[::step][-96 * rate_hz :], []
+        (height, width), room = pictures[0].shape[:2], len(pictures) // 24
+        for number, (_, _, colour, opacity) in enumerate(TEXTS * 4):
+            size = max(7, height * rng.uniform(0.025, 0.08)) / 0.73
+            font = ImageFont.truetype(fonts / f"DejaVu{rng.choice(FONTS)}.ttf", size)
+            place = rng.uniform((0.15, 0.1), (0.35, 0.8)) * (width, height)
+            ImageDraw.Draw(image := Image.new("L", (width, height))).text(tuple(place), rng.choice(NAMES), 255, font)
+            ink, during = np.array(image), range(number * room, number * room + rate_hz)
+            share, paint = np.float32(opacity / 255) * ink, np.full_like(pictures[0], colour)
+            for at in during:
+                pictures[at] = cv2.blendLinear(pictures[at], paint, 1 - share, share)
+            added.append((f"{colour} at {opacity:.0%}", ink > 128, during))
+        copy, left = copied(write(scratch / "name.mp4", pictures, rate_hz)), {}
+        for colour, letters, during in added:
+            if shown([copy[at] for at in during]).any():
+                shares = [np.mean(copy[at][letters].max(axis=1) > 16) for at in during]
+                left.setdefault(colour, []).append(max(shares) > 0.1)
+        for colour, are_left in left.items():
+            row(name, colour, f"{sum(are_left)} of {len(are_left)}")
 
 
 def fluorescence(made: dict, scratch: Path) -> None:
@@ -168,7 +204,7 @@ def bench_video(data: Path) -> None:
 
 
 def cost(data: Path, scratch: Path) -> None:
-    """Processor time of whole processes, which other work on the machine disturbs less than the time on the clock."""
+    """Time whole processes on the processor, which other work disturbs less than it does the time on the clock."""
 
     def seconds(*command: str | Path) -> float:
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -177,14 +213,14 @@ def cost(data: Path, scratch: Path) -> None:
 
     table("Video", "surgest deidentify", "x264, default preset", "x264, superfast")
     hook = data / "laparoscopy/hook.mp4"
-    large = write(scratch / "1080p.mp4", [cv2.resize(each, (1920, 1080)) for each in read(hook)[:200]], 25)
+    large = write(scratch / "1080p.mp4", [cv2.resize(each, (1920, 1080)) for each in read(hook)[:100]], 25)
     for video in (*sorted((data / "cholec80/videos").glob("*.mp4")), hook, large):
-        own_s = seconds(sys.executable, "-m", "surgest", "deidentify", video, "--out", scratch / "cost", "--key", KEY)
+        copy_s = seconds(sys.executable, "-m", "surgest", "deidentify", video, "--out", scratch / "cost", "--key", KEY)
         plain_s = [
             seconds(sys.executable, "-c", RE_ENCODE, video, scratch / "plain.mp4", each)
             for each in ("medium", "superfast")
         ]
-        row(video.stem, f"{own_s:.1f} s", *(f"{each:.1f} s (ratio {own_s / each:.1f})" for each in plain_s))
+        row(video.stem, f"{copy_s:.1f} s", *(f"{each:.1f} s (ratio {copy_s / each:.1f})" for each in plain_s))
 
 
 if __name__ == "__main__":
@@ -195,6 +231,7 @@ if __name__ == "__main__":
         theatre(root)
         spliced_faces(made := scenes(root), [HOPPER, *sys.argv[2:]], temporary)
         names(made, temporary)
+        random_names(root, temporary)
         fluorescence(made, temporary)
         bench_video(root)
         cost(root, temporary)

@@ -32,7 +32,7 @@ def wet_tissue():
 
 
 def operation(seconds):
-    """Simulated tissue, through a round scope that sways."""
+    """Return pictures of simulated tissue, through a round scope that sways."""
     turns = np.arange(seconds * RATE) / RATE
     centres = np.array(wet_tissue().shape[1::-1]) / 2 + 14 * np.c_[np.sin(turns), np.cos(0.7 * turns)]
     return [cv2.getRectSubPix(wet_tissue(), (WIDTH, HEIGHT), each.tolist()) * FIELD for each in centres]
@@ -125,6 +125,29 @@ def test_a_name_and_a_running_clock_are_gone_and_the_tissue_is_not(copied, place
     assert is_shown(copy).all() and copy.sum() > 0.65 * scene.sum()
 
 
+@pytest.mark.parametrize(("rate", "sways"), [(RATE, True), (RATE, False), (1, True)], ids=["film", "at rest", "1 Hz"])
+def test_names_that_show_for_one_second_are_gone_and_other_times_are_whole(tmp_path, key, rate, sways):
+    scene = np.array(operation(11)[: 11 * rate])
+    if not sways:
+        scene[:70] = scene[70]
+    inks = np.zeros(scene.shape[:3], np.uint8)
+    for second, place, size, colour in (
+        (0, (60, 30), 0.35, (255, 255, 255)),
+        (1, (60, 110), 0.5, (0, 0, 0)),
+        (3, (45, 80), 0.6, (255, 255, 0)),
+        (5, None, 0.35, (0, 255, 0)),
+    ):
+        ink = np.zeros((HEIGHT, WIDTH) if place else (WIDTH, HEIGHT), np.uint8)
+        cv2.putText(ink, "Doe, Jane 004821", place or (15, 130), cv2.FONT_HERSHEY_SIMPLEX, size, 255)
+        during = slice(first := second * rate + rate // 3, first + rate)
+        inks[during] = ink if place else ink.T
+        scene[during][inks[during] > 100] = colour
+    (folder,) = deidentify_videos([write_video(tmp_path / "op.mp4", scene, rate)], tmp_path / "out", key=key)
+    copy = read(folder / "video.mp4")
+    assert copy[np.array([cv2.dilate(ink, np.ones((3, 3))) for ink in inks]) > 0].max() < 30
+    assert is_shown(copy).all() and copy[-1].sum() > 0.95 * scene[-1].sum()
+
+
 @pytest.mark.parametrize("box", [np.s_[100:140, :32], np.s_[20:70, 120:180]], ids=["beside the field", "over it"])
 def test_a_second_cameras_picture_is_gone(copied, box):
     scene = np.array(operation(12))
@@ -135,12 +158,12 @@ def test_a_second_cameras_picture_is_gone(copied, box):
 
 
 def test_a_video_that_cannot_be_judged_is_refused_until_a_person_says_what_to_keep(tmp_path, key, surgest):
-    bench, own = numbered_video(tmp_path / "bench.mp4"), write_video(tmp_path / "op.mp4", operation(3), RATE)
+    bench, laparoscopy = numbered_video(tmp_path / "bench.mp4"), write_video(tmp_path / "op.mp4", operation(3), RATE)
     options = ["--out", out := tmp_path / "out", "--key", key]
-    done = surgest("deidentify", bench, own, *options, "--blank-times", "0-1")
+    done = surgest("deidentify", bench, laparoscopy, *options, "--blank-times", "0-1")
     assert done.status == 2 and re.search(r"bench\.mp4: next to none .* --keep-times", done.err)
     assert len(list(out.rglob("*.mp4"))) == len(list(out.iterdir())) == 1
-    assert "a call of its own" in surgest("deidentify", bench, own, *options, "--keep-times", "1-3").err
+    assert "a call of its own" in surgest("deidentify", bench, laparoscopy, *options, "--keep-times", "1-3").err
     copy = tmp_path / surgest("deidentify", bench, *options, "--keep-times", "1-3").out.strip()
     assert np.flatnonzero(is_shown(read(copy))).tolist() == list(range(25, 75))
     assert json.loads(copy.with_name("copy.json").read_text())["chosen_by"] == "person"

@@ -1,10 +1,12 @@
 """The parts of a picture that are not the operation: all outside the scope's field, and what is burned in over it.
 
 Tissue moves, and burned-in text does not. So text is found as rows of sharp edges that stay on the very same pixels.
+That takes some seconds. Text that shows for less is found in `captions`.
 """
 
+import math
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -41,11 +43,15 @@ class Overlays:
     always: np.ndarray
     passing: Sequence[tuple[Span, np.ndarray]]
 
-    def at(self, time_s: float) -> np.ndarray:
-        """Return the mask at a time."""
-        packed = [mask for (start_s, end_s), mask in self.passing if start_s <= time_s < end_s]
-        bits = np.bitwise_or.reduce([np.packbits(self.always), *packed])
-        return np.unpackbits(bits, count=self.always.size).reshape(self.always.shape) > 0
+    def in_time_order(self) -> Iterator[tuple[float, np.ndarray]]:
+        """Yield each mask in turn, after the time until which it holds."""
+        coming, showing = deque(sorted(self.passing, key=lambda entry: entry[0])), list[tuple[Span, np.ndarray]]()
+        for until_s in sorted({*(edge_s for span, _ in coming for edge_s in span), math.inf}):
+            while coming and coming[0][0].start_s < until_s:
+                showing.append(coming.popleft())
+            showing = [(span, mask) for span, mask in showing if span.end_s >= until_s]
+            bits = np.bitwise_or.reduce([np.packbits(self.always), *(mask for _, mask in showing)])
+            yield until_s, np.unpackbits(bits, count=self.always.size).reshape(self.always.shape) > 0
 
 
 @dataclass
@@ -90,6 +96,10 @@ class OverlayFinder:
             cells = cv2.resize(picture, self._cells, interpolation=cv2.INTER_LINEAR)
             block.lit += cv2.inRange(cells, (0, 0, 0), (0.75 * DARK,) * 3) == 0
             block.fields += 1
+
+    def add_caption(self, span: Span, mask: np.ndarray) -> None:
+        """Note a line of text that was found by its shape. Its mask (height, width) is of 0 and 1."""
+        self._note(span, self._in_cells(mask))
 
     def text_at(self, time_s: float) -> np.ndarray | None:
         """Return the cells of the text in the short spans around a time, or None while those are not complete."""

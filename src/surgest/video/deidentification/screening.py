@@ -8,7 +8,9 @@ import av
 import cv2
 import numpy as np
 
+from surgest.core.timeline import Span
 from surgest.video.deidentification import cues, overlays
+from surgest.video.deidentification.captions import CaptionFinder
 from surgest.video.deidentification.cues import DARK, cues_of, size_with
 from surgest.video.deidentification.inside import MIN_LIT, SOME_EVIDENCE, Look
 from surgest.video.deidentification.overlays import OverlayFinder, Overlays
@@ -46,7 +48,15 @@ def screen(recording: Recording, pictures: Iterable[Picture], any_scene: bool = 
                 shown = cv2.resize((~text).view(np.uint8), small, interpolation=cv2.INTER_NEAREST)
                 looks[number] = looks[number]._replace(cues=cues_of(cv2.copyTo(picture, shown)))
 
-    for start_s, frame, continues in _changed(pictures, to_tiny):
+    def with_captions_noted() -> Iterator[Picture]:
+        """Yield every picture. A small caption may come and go with no change that has a picture examined."""
+        captions = CaptionFinder(to_large)
+        for start_s, end_s, frame in pictures:
+            for span, mask in captions.add(Span(start_s, end_s), frame):
+                finder.add_caption(span, mask)
+            yield start_s, end_s, frame
+
+    for start_s, frame, continues in _changed(with_captions_noted(), to_tiny):
         looks.append(Look(start_s, seen := cues_of(picture := to_small(frame)), continues))
         if seen.lit < MIN_LIT:
             continue

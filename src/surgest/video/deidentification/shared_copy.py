@@ -93,17 +93,16 @@ def _blanked(
     pictures: Iterable[Picture], scale: Scaler, kept: Window, overlays: Overlays, allowed: np.ndarray
 ) -> Iterator[Shown]:
     """A picture is shown only if all its time is kept."""
-    changes_s = sorted([0, *(edge_s for span, _ in overlays.passing for edge_s in span), math.inf])
-    mask, mask_until_s = allowed, 0.0
+    masks, mask, mask_until_s = overlays.in_time_order(), allowed, 0.0
     for start_s, end_s, frame in pictures:
         span = _span_at(kept, start_s)
         if not span or end_s > span.end_s + TIME_TOLERANCE_S:
             yield start_s, end_s, None
             continue
         if start_s >= mask_until_s:
-            clear = (~overlays.at(start_s)).view(np.uint8)
-            mask = allowed & cv2.resize(clear, allowed.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-            mask_until_s = changes_s[bisect.bisect_right(changes_s, start_s)]
+            mask_until_s, covered = next(entry for entry in masks if entry[0] > start_s)
+            clear = cv2.resize((~covered).view(np.uint8), allowed.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+            mask = allowed & clear
         yield start_s, end_s, cv2.copyTo(scale(frame), mask)
 
 
