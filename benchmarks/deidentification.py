@@ -158,7 +158,7 @@ def names(made: dict, scratch: Path) -> None:
 
 
 def random_names(data: Path, scratch: Path) -> None:
-    """Show 24 names for a second each, in videos on which no threshold of the captions was chosen."""
+    """Show 24 names for a second each, in videos on which no threshold was chosen. Only kept pictures count."""
     table("Burned into", "Colour", "Names with a tenth of their pixels left")
     rng, fonts = np.random.default_rng(0), Path(matplotlib.get_data_path()) / "fonts/ttf"
     for name, step, rate_hz in UNSEEN:

@@ -145,7 +145,8 @@ def test_names_that_show_for_one_second_are_gone_and_other_times_are_whole(tmp_p
     (folder,) = deidentify_videos([write_video(tmp_path / "op.mp4", scene, rate)], tmp_path / "out", key=key)
     copy = read(folder / "video.mp4")
     assert copy[np.array([cv2.dilate(ink, np.ones((3, 3))) for ink in inks]) > 0].max() < 30
-    assert is_shown(copy).all() and copy[-1].sum() > 0.95 * scene[-1].sum()
+    # In a single picture, a row of glints may pass for a line of text.
+    assert is_shown(copy).all() and copy[-1].sum() > (0.95 if rate > 1 else 0.8) * scene[-1].sum()
 
 
 @pytest.mark.parametrize("box", [np.s_[100:140, :32], np.s_[20:70, 120:180]], ids=["beside the field", "over it"])
