@@ -70,17 +70,17 @@ def test_near_twins_are_noted_and_names_of_a_scheme_are_not(tmp_path):
     for pair in (("north", "north."), ("Zurich", "Zürich"), ("S01", "S1"), ("Schimdt", "Schmidt")):
         assert near_twins([*pair, "south"]) == [pair]
     assert not near_twins(["north", "south", "site A", "site B", "surgeonA", "surgeonB", "S1", "S11", "ER+", "ER-"])
-    notes = load(tmp_path, "case_id,site,surgeon\na,north,Miller\nb,north.,Miler\n").notes
-    assert sum("spell them alike" in note for note in notes) == 2
+    notes = load(tmp_path, "case_id,site,surgeon\na,north,A\nb,north.,B\n").notes
+    assert sum("spell them alike" in note for note in notes) == 1
 
 
 def flags_of(parser):
-    """By command."""
-    found = {"": {flag for action in parser._actions for flag in action.option_strings}}
+    """Return the flags of each command."""
+    flags_by_command = {"": {flag for action in parser._actions for flag in action.option_strings}}
     for action in parser._actions:
-        for name, own in action.choices.items() if isinstance(action.choices, dict) else ():
-            found |= {f"{name} {inner}".strip(): flags for inner, flags in flags_of(own).items()}
-    return found
+        for name, subparser in action.choices.items() if isinstance(action.choices, dict) else ():
+            flags_by_command |= {f"{name} {inner}".strip(): flags for inner, flags in flags_of(subparser).items()}
+    return flags_by_command
 
 
 def texts_in_source():

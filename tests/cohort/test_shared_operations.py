@@ -1,9 +1,12 @@
-"""A case whose `surgeon` names several belongs to each of them."""
+"""Who a case's surgeons are: several who share it, and names that may be one person's."""
+
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 from builders import write
+from case_tables import load
 from test_splits import cohort, with_folds
 
 from surgest import InputError, init_workspace, simulate_cohort
@@ -71,3 +74,42 @@ def test_operations_that_link_nearly_everyone_are_refused(tmp_path, surgest, oth
         read_study_table(path, "y", (), (), None)
     done = surgest("doctor", tmp_path)
     assert (done.status, "too few folds" in done.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "pair", [("Miler", "Miller"), ("Schmid", "Schmidt"), ("S01", "S1"), ("surgeon-01", "surgoen-01")], ids=" and ".join
+)
+def test_names_that_may_be_one_surgeons_stop_both_tables_until_each_is_allowed(tmp_path, pair):
+    def table(*allowed):
+        rows = (f"c{row},n,{name},{allowed[row]},{row},{row**2}\n" for row, name in enumerate([*pair, f"{pair[0]}|Ng"]))
+        return "case_id,site,surgeon,allow_similar_surgeon,y,x\n" + "".join(rows)
+
+    def plain(text):
+        return read_study_table(write(tmp_path / "plain.csv", text), "y", (), (), None)
+
+    for read in (plain, lambda text: load(tmp_path / "raw", text)):
+        for allowed in (("", "", ""), ("yes", "no", "")):
+            with pytest.raises(InputError, match=rf"'{pair[0]}' \(row 2\) and '{pair[1]}' \(row 3\) may be one person"):
+                read(table(*allowed))
+        assert read(table("", "yes", "yes")).cases["surgeon"].tolist()[:2] == list(pair)
+    assert list(plain(table("yes", "yes", "no")).features) == ["x"]
+
+
+@pytest.mark.parametrize(
+    "surgeons",
+    [
+        [f"surgeon-{number:02d}" for number in range(1, 120)],
+        [f"{stem}{letter}" for stem in ("surgeon", "Resident ", "FELLOW", "Site1-Dr") for letter in "ABC"],
+        ["surgeonAB", "surgeonBB", "surgeonA", "SurgeonII", "SurgeonIII", "JSmith", "KSmith", "Chen", "Chan"],
+        ["surgeon" + "".join(letters) for letters in product("abcde", repeat=2)],
+    ],
+    ids=["numbered", "lettered", "initials", "two small letters"],
+)
+def test_names_that_follow_a_scheme_are_not_refused(tmp_path, surgeons):
+    assert read_study_table(table_of(tmp_path, surgeons), "y", (), (), None).cases["cluster"].nunique() == len(surgeons)
+
+
+def test_many_slips_in_a_large_registry_are_not_taken_for_a_scheme(tmp_path):
+    surgeons = [f"{name} {number}" for number in range(12) for name in ("Miller", "Miler", "Ng", "Li", "Wu")]
+    with pytest.raises(InputError, match="12 faults"):
+        read_study_table(table_of(tmp_path, surgeons), "y", (), (), None)

@@ -7,18 +7,20 @@ from collections.abc import Iterable
 
 from surgest.core.wording import listed
 
-# More names than this that are one letter apart follow a scheme, and are no slips.
+# If more pairs than this are one letter apart, and take in most of the names, the names follow a scheme.
 MAX_TWINS = 10
 MIN_LETTERS_OF_A_TWIN = 5
+# A capital begins a word inside a name, as in surgeonAB and JSmith.
+WORD_START = re.compile("(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
 def folded(name: str) -> str:
-    """The same for names that differ only in letter case, spacing or the way an accent is encoded."""
+    """Return a key that is the same for names that differ only in letter case, spacing or the encoding of accents."""
     return " ".join(unicodedata.normalize("NFC", name).split()).casefold()
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """The end of a message about an unknown name: the nearest known one, or all of them."""
+    """Return the end of a message about an unknown name, which offers the nearest known one or lists them all."""
     choices = list(known)
     by_key = {folded(choice): choice for choice in reversed(choices)}
     nearest = difflib.get_close_matches(folded(name)[:100], by_key, n=1)
@@ -26,24 +28,23 @@ def suggest(name: str, known: Iterable[str]) -> str:
 
 
 def near_twins(names: Iterable[str]) -> list[tuple[str, str]]:
-    """Pairs that differ only in punctuation, accents, leading zeros, or by one slip inside a long word."""
+    """Return the pairs that differ only in punctuation, accents or leading zeros, or by one slip in a long word."""
     first_of: dict[str, str] = {}
-    alike, slips = set(), set()
-    for name in sorted(filter(None, names)):
-        plain = "".join(
-            each for each in unicodedata.normalize("NFD", folded(name[:100])) if not unicodedata.combining(each)
-        )
-        words = [
-            word.lstrip("0") + "#" if word.isdigit() else word for word in re.findall(r"\d+|[^\W\d_]+|[+<>]|-$", plain)
-        ]
+    alike, slips, names = set(), set(), sorted(filter(None, names))
+    for name in names:
+        plain = "".join(each for each in unicodedata.normalize("NFD", name[:100]) if not unicodedata.combining(each))
+        typed = re.findall(r"\d+|[^\W\d_]+|[+<>]|-$", WORD_START.sub(" ", plain.strip()))
+        words = [word.lstrip("0") + "#" if word.isdigit() else word.casefold() for word in typed]
         whole, start, variants = "".join(words), 0, []
-        for word in words:
-            # The last letter is left alone, since it is what tells siteA from siteB.
+        for word, as_typed in zip(words, typed, strict=True):
+            # The last letter may be what tells SITEA from SITEB, unless the word is written as a name is.
             if word.isalpha() and len(word) >= MIN_LETTERS_OF_A_TWIN:
-                variants += [whole[:at] + whole[at + 1 :] for at in range(start, start + len(word) - 1)]
+                stop = start + len(word) - (not as_typed.istitle())
+                variants += [whole[:at] + whole[at + 1 :] for at in range(start, stop)]
             start += len(word)
         if (first := first_of.setdefault(f"={whole}", name)) != name:
             alike.add((first, name))
         else:
             slips |= {(first_of.setdefault(each, name), name) for each in (whole, *variants)} - {(name, name)}
-    return sorted(alike)[:MAX_TWINS] + (sorted(slips) if len(slips) <= MAX_TWINS else [])
+    is_scheme = len(slips) > MAX_TWINS and 2 * len({name for pair in slips for name in pair}) > len(names)
+    return sorted(alike) + ([] if is_scheme else sorted(slips))

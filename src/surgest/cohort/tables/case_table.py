@@ -10,6 +10,7 @@ from surgest.annotations.track_settings import TrackSettings
 from surgest.annotations.window import named_phases, parse_window
 from surgest.cohort.paths import PathFinder
 from surgest.cohort.rules import Checker, are_equal, is_not_empty, is_not_null, is_null, is_unique
+from surgest.cohort.surgeons import ALLOW_SIMILAR, similar_name_faults
 from surgest.cohort.tables.columns import (
     MEAN_SKILL,
     NO_NAME,
@@ -35,7 +36,8 @@ FILES = ("video", "annotation", "second_annotation")
 RECORDS = ("sensors", "tracks")
 OFFSETS = ("sensors_offset_s", "sensors_offset", "sensor_offset_s", "sensor_offset")
 FILE_NAME = r'\.[A-Za-z]\w{1,4}"?\s*(?:\||$)'
-FLAGS = ("holdout", "simulated", "allow_cut_short", "allow_other_video", "allow_same_gestures", "allow_sensors_offset")
+WAIVERS = ("allow_cut_short", "allow_other_video", "allow_same_gestures", "allow_sensors_offset", ALLOW_SIMILAR)
+FLAGS = ("holdout", "simulated", *WAIVERS)
 OPTIONAL = (*FILES, *FLAGS, "track", "second_track", "model_labelled", "task", "window", "patient")
 
 
@@ -71,7 +73,7 @@ class CaseTable:
     notes: list[str]
 
     def only(self, case_id: str | None) -> "CaseTable":
-        """With just this case and its faults, if one is named."""
+        """Return the table with just this case and its faults, or the whole if none is named."""
         if case_id is None:
             return self
         rows = self.cases.index[self.cases["case_id"] == case_id]
@@ -140,6 +142,7 @@ def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTa
     cases["model_labelled"] = _typed(sheet, cases["model_labelled"], YES_OR_NO, checker)
     for flag in FLAGS:
         cases[flag] = _typed(sheet, cases[flag], YES_OR_NO, checker) == 1
+    sheet.faults += similar_name_faults(cases, sheet.name)
     cases["patient_held_out"] = cases.groupby("patient")["holdout"].transform("any")
     whole_patients = are_equal(
         "holdout", "patient_held_out", cause="patient {patient!r} has a held-out case, so this one must be held out too"
@@ -164,12 +167,12 @@ def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTa
 
 
 def file_columns(sheet: Sheet) -> list[str]:
-    """The table's columns that may name videos, annotations, phases, sensor tables or tracks."""
+    """Return the table's columns that may name videos, annotations, phases, sensor tables or tracks."""
     return list(filter(None, map(sheet.column_named, (*FILES, "phases", *RECORDS))))
 
 
 def _record_files(sheet: Sheet, name: str, is_read: bool, finder: PathFinder, notes: list[str]) -> pd.Series:
-    """The paths in a column of sensors or tracks. One that names no files is the cohort's own."""
+    """Return the paths in a column of sensors or tracks. A column that names no files means something else."""
     empty = sheet.cells["case_id"].str[:0]
     cells = known(sheet.cells.get(sheet.column_named(name) or "", empty), NOT_KNOWN + NO_NAME)
     if not cells.str.contains(FILE_NAME).any():
@@ -186,7 +189,7 @@ def _offsets_s(sheet: Sheet, checker: Checker) -> pd.Series | float:
 
 
 def _typed(sheet: Sheet, texts: pd.Series, written_as: CellFormat, checker: Checker) -> pd.Series:
-    """A column as numbers, NaN where it is not known."""
+    """Return a column as numbers, with NaN where it is not known. A cell that cannot be read becomes a fault."""
     values, allowed = written_as.parse(sheet, texts), written_as.allowed
     cells = pd.DataFrame({"file": sheet.name, "row": texts.index, "name": texts.name, "text": texts, "value": values})
     rule = is_not_null("value", cause=f"{{name}} must be {allowed} (got {{text!r}})")
@@ -195,8 +198,8 @@ def _typed(sheet: Sheet, texts: pd.Series, written_as: CellFormat, checker: Chec
 
 
 def _steps_and_problems(cases: pd.DataFrame, phases: Taxonomy | None) -> tuple[pd.Series, pd.Series]:
-    """For each case, the phases that its window names, and what is wrong with its times, if anything."""
-    found: list[tuple[tuple[str, ...], str | None]] = []
+    """Return for each case the phases that its window names, and what is wrong with its times, if anything."""
+    rows: list[tuple[tuple[str, ...], str | None]] = []
     for window, outside in zip(cases["window"], cases["out_of_body"], strict=True):
         column = ""
         try:
@@ -204,8 +207,8 @@ def _steps_and_problems(cases: pd.DataFrame, phases: Taxonomy | None) -> tuple[p
                 parse_window(window)
             column = "out_of_body: "
             parse_window("" if outside.lower() == "none" else outside)
-            found.append((step, None))
+            rows.append((step, None))
         except InputError as error:
-            found.append(((), f"{column}{error}"))
-    table = pd.DataFrame(found, cases.index, ["step", "problem"], object)
+            rows.append(((), f"{column}{error}"))
+    table = pd.DataFrame(rows, cases.index, ["step", "problem"], object)
     return table["step"], table["problem"]

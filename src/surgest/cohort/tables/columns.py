@@ -9,7 +9,7 @@ import pandas as pd
 
 from surgest.cohort.surgeons import split_names
 from surgest.core.errors import Fault
-from surgest.core.names import folded, near_twins, suggest
+from surgest.core.names import MAX_TWINS, folded, near_twins, suggest
 from surgest.core.wording import counted
 from surgest.storage.user_files.sheets import NOT_KNOWN, Sheet
 
@@ -21,7 +21,7 @@ NO_NAME = ("-", "none")
 MIN_LEVELS_TO_REFUSE = 20
 # The outcome that a list of columns under `skill` adds.
 MEAN_SKILL = "mean_skill"
-ROUNDS = 50
+LENIENCY_ROUNDS = 50
 
 
 def named_column(sheet: Sheet, name: str, named_by: str) -> pd.Series:
@@ -37,14 +37,14 @@ def known(texts: pd.Series, not_known: tuple[str, ...] = NOT_KNOWN) -> pd.Series
 
 
 def yes_or_no(texts: pd.Series) -> pd.Series:
-    """1 or 0, and NaN for anything else."""
+    """Return 1 for each cell that says yes, 0 for no, and NaN for anything else."""
     return texts.str.lower().map(YES_NO).astype(float)
 
 
 class CellFormat(NamedTuple):
     """How the cells of a column become numbers."""
 
-    # NaN for a cell that it cannot read.
+    # It gives NaN for a cell that it cannot read.
     parse: Callable[[Sheet, pd.Series], pd.Series]
     # What a cell must be, for the message about one that is not.
     allowed: str
@@ -55,7 +55,7 @@ NUMBER = CellFormat(Sheet.numbers, "a number")
 
 
 def numbers_or_categories(sheet: Sheet, texts: pd.Series, notes: list[str]) -> pd.Series:
-    """Numbers if most known cells are, and then any other is a fault. Else text. NaN where it is not known."""
+    """Return numbers if most known cells are, and then any other is a fault; else text. NaN is not known."""
     given = known(texts)
     numbers, answers = sheet.numbers(given), yes_or_no(given)
     if answers.notna().all() and numbers.isna().any():
@@ -75,7 +75,10 @@ def covariate(sheet: Sheet, texts: pd.Series, notes: list[str]) -> pd.Series:
 
 
 def identities(cases: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """With one spelling of each case, site, surgeon, patient and task; the last three are empty where not known."""
+    """Return the cases with one spelling of each case, site, surgeon, patient and task.
+
+    The last three are empty where they are not known.
+    """
 
     def given(column: str) -> pd.Series:
         return known(cases[column], NOT_KNOWN + NO_NAME).reindex(cases.index, fill_value="")
@@ -101,22 +104,25 @@ def _plain(name: str) -> str:
 
 
 def one_spelling(names: pd.Series, notes: list[str], key: Callable[[str], str] = folded) -> pd.Series:
-    """`Smith` and `smith` are one surgeon; as two, one of them would train the model that predicts the other."""
+    """Return the names with one spelling for each key, and note those that are nearly alike and stay apart.
+
+    `Smith` and `smith` are one surgeon; as two, one of them would train the model that predicts the other.
+    """
     unified = names.groupby(names.map(key)).transform("min")
     for typed, kept in sorted(set(zip(names, unified, strict=True))):
         if typed != kept:
             notes.append(f"The {names.name} {typed!r} is taken to be {kept!r}.")
     notes += [
         f"The {names.name} {first!r} is not taken to be {second!r}; if they are one, spell them alike."
-        for first, second in near_twins(unified.unique())
+        for first, second in near_twins(unified.unique())[:MAX_TWINS]
     ]
     return unified
 
 
 def mean_rating(ratings: pd.DataFrame) -> pd.Series:
-    """The raters' mean. Where one is missing, the others' scores are first freed of how lenient each of them is."""
+    """Return the raters' mean. Where one is missing, the others' scores are first freed of how lenient each is."""
     means = ratings.mean(axis="columns")
-    for _ in range(ROUNDS if ratings.isna().any(axis=None) else 0):
+    for _ in range(LENIENCY_ROUNDS if ratings.isna().any(axis=None) else 0):
         leniency = ratings.sub(means, axis="index").mean()
         means = (ratings - (leniency - leniency.mean())).mean(axis="columns")
     return means

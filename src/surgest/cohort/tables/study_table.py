@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from surgest.cohort.splits import with_groups
-from surgest.cohort.surgeons import check_shared_operations
+from surgest.cohort.surgeons import ALLOW_SIMILAR, check_shared_operations, similar_name_faults
 from surgest.cohort.tables.columns import YES_OR_NO, CellFormat, covariate, identities, known, named_column, yes_or_no
 from surgest.cohort.tables.outcome_cells import CENSORED, timed
 from surgest.cohort.tables.synonyms import doubtful_columns, read_synonyms, synonym_notes
@@ -19,13 +19,24 @@ from surgest.core.wording import counted, listed
 from surgest.storage.user_files.sheets import Sheet, read_sheet
 
 # The case table's own columns, none of which is a feature.
-OPTIONAL = ("site", "surgeon", "patient", "holdout", "simulated", "video", "annotation", "task", "window")
-# Those that decide the folds, and so are also read under their other names.
+OPTIONAL = (
+    "site",
+    "surgeon",
+    "patient",
+    "holdout",
+    "simulated",
+    "video",
+    "annotation",
+    "task",
+    "window",
+    ALLOW_SIMILAR,
+)
+# These decide the folds, and so are also read under their other names.
 GROUPING = ("site", "surgeon", "patient", "holdout")
 LENGTHS = ("span_s", "duration_sum", "length_s", "duration_s", "length", "duration")
 # An outcome with no larger number may be grades.
 HIGHEST_GRADE = 10
-# Such as `12 s`, `5%` or `1 200`: meant as a feature, so not to be passed over as text.
+# A cell such as `12 s`, `5%` or `1 200` is meant as a feature, so it must not be passed over as text.
 DECORATED_NUMBER = re.compile(
     r"-?\d[\d.,]*([%°$€£]|[mc]?m|m?s|min|m[lL]|kg|\s[^:]+)|-?[$€£]\s?\d[\d.,]*|\d+(,\d+)+\.\d+"
 )
@@ -46,12 +57,12 @@ MIN_ROWS, MIN_COLUMNS, MIN_SHARE = 6, 2, 0.8
 
 
 class StudyTable(NamedTuple):
-    """Everything is indexed by case id."""
+    """A table of cases, features and an outcome. Everything is indexed by case id."""
 
     values: pd.Series
     # The kind of outcome that its cells were read as.
     kind: str
-    # Without those that are held out.
+    # The cases that are not held out.
     cases: pd.DataFrame
     features: pd.DataFrame
     covariates: pd.DataFrame
@@ -59,7 +70,7 @@ class StudyTable(NamedTuple):
     length: str | None
     # For a table of first seconds: how many, and the lengths of the whole cases.
     landmark: tuple[float, pd.Series] | None
-    # On how the table was read.
+    # Notes on how the table was read.
     notes: list[str]
 
 
@@ -72,7 +83,10 @@ def read_study_table(
     stated: tuple[str, CellFormat] | None = None,
     event: str | None = None,
 ) -> StudyTable:
-    """Every column of numbers that has no other role is a feature. Unless it is `stated`, the cells tell the kind."""
+    """Read a table in which every column of numbers that has no other role is a feature.
+
+    Unless the kind of outcome is `stated`, its cells tell it.
+    """
     sheet, notes = read_sheet(path, ["case_id"], OPTIONAL), list[str]()
     if sheet.cells.empty and not sheet.faults:
         raise InputError(f"{path}: lists no cases")
@@ -108,7 +122,7 @@ def read_study_table(
         raise InputError(f"{path}: {LANDMARK_COLUMN} differs between its rows; make them all with one --first-s")
     length = named_column(sheet, length, "--length").name if length else None
     numbers = pd.concat([features, values], axis="columns", ignore_index=True)
-    raise_faults(sheet.faults + computed_summaries(sheet, cases["case_id"], numbers))
+    raise_faults(sheet.faults + _computed_summaries(sheet, cases["case_id"], numbers))
 
     check_shared_operations(cases[~cases["holdout"]])
     if features.empty:
@@ -136,15 +150,18 @@ def read_study_table(
 
 
 def read_cases(sheet: Sheet, notes: list[str]) -> pd.DataFrame:
+    """Return a plain table's cases with their groups. What is wrong with them goes to the sheet's faults."""
     cases = identities(sheet.cells.reindex(columns=["case_id", *OPTIONAL], fill_value="").astype("str"), notes)
     ids = cases["case_id"]
     sheet.add_faults(ids[ids == ""], "is empty")
     sheet.add_faults(ids[(ids != "") & ids.map(folded).duplicated(keep=False)], "is not unique")
-    sheet.faults += named_as_summaries(sheet, cases)
-    for flag in ("holdout", "simulated"):
+    sheet.faults += _named_as_summaries(sheet, cases)
+    for flag in ("holdout", "simulated", ALLOW_SIMILAR):
         given = known(cases[flag])
         sheet.add_faults(given[yes_or_no(given).isna()], f"must be {YES_OR_NO.allowed}")
         cases[flag] = yes_or_no(cases[flag]) == 1
+    sheet.faults += similar_name_faults(cases, sheet.name)
+    cases = cases.drop(columns=ALLOW_SIMILAR)
     sites = cases["site"].replace("", "not given")
     return with_groups(cases.assign(site=sites, unit=cases["surgeon"], video_files=[()] * len(cases)))
 
@@ -207,7 +224,7 @@ def _features(sheet: Sheet, cells: pd.DataFrame, notes: list[str]) -> pd.DataFra
     return pd.DataFrame(features, cells.index)
 
 
-def named_as_summaries(sheet: Sheet, cases: pd.DataFrame) -> list[Fault]:
+def _named_as_summaries(sheet: Sheet, cases: pd.DataFrame) -> list[Fault]:
     words = cases["case_id"].map(lambda case_id: " ".join(re.findall(r"\w+", folded(case_id))))
     named = words.map(SUMMARY_WORDS.fullmatch).notna() | (words.isin(SHORT_SUMMARY_WORDS) & (cases["surgeon"] == ""))
     return [
@@ -215,16 +232,16 @@ def named_as_summaries(sheet: Sheet, cases: pd.DataFrame) -> list[Fault]:
     ]
 
 
-def computed_summaries(sheet: Sheet, ids: pd.Series, numbers: pd.DataFrame) -> list[Fault]:
-    """The first or last row, whatever its name, if nearly all its numbers are the sums or the means of the rest."""
+def _computed_summaries(sheet: Sheet, ids: pd.Series, numbers: pd.DataFrame) -> list[Fault]:
+    """Return a fault for the first or last row if nearly all its numbers are the sums or the means of the rest."""
     faults = []
     for row in numbers.index[[0, -1]] if len(numbers) >= MIN_ROWS else ():
-        own, rest = numbers.loc[row], numbers.drop(index=row)
+        values, rest = numbers.loc[row], numbers.drop(index=row)
         spread = rest.std()
-        telling = own.notna() & (spread > 0)
+        telling = values.notna() & (spread > 0)
         # One mean can be met by chance, so those need one more column.
         for summary, needed in ((rest.sum(), MIN_COLUMNS), (rest.mean(), MIN_COLUMNS + 1)):
-            agreeing = (telling & ((own - summary).abs() <= 0.01 * spread)).sum()
+            agreeing = (telling & ((values - summary).abs() <= 0.01 * spread)).sum()
             if agreeing >= max(needed, MIN_SHARE * telling.sum()):
                 faults.append(Fault(sheet.name, row, f"case_id {ids[row]!r} {SUMMARY_CAUSE}"))
     return faults
