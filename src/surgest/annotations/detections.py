@@ -10,7 +10,7 @@ from pandas.api.types import union_categoricals
 
 from surgest.annotations.formats.spreadsheet import time_values
 from surgest.annotations.headers import UNITS, TimeColumn, is_header, label_columns, owner_columns
-from surgest.annotations.marks import Counted
+from surgest.annotations.marks import FrameCount
 from surgest.annotations.source import Source, Unit
 from surgest.annotations.timing import in_seconds
 from surgest.annotations.track_settings import TrackSettings
@@ -42,15 +42,16 @@ MAX_SHARE = 1.5
 
 
 def read_detections(source: Source) -> pd.DataFrame | None:
-    """Rows of `start_s`, `label`, `score`, `x`, `y`, `case_id`, `media` and `session`, by their row in the file.
+    """Return the detections by their row in the file, or None if the file is no such table.
 
-    The label is empty where a frame shows nothing. None if the file is no such table.
+    The columns are `start_s`, `label`, `score`, `x`, `y`, `case_id`, `media` and `session`. The label is empty where a
+    frame shows nothing.
     """
-    if not (found := find_headers(long_grids(Path(source.name)) or source.grids, has_instants)):
+    if not (tables := find_headers(long_grids(Path(source.name)) or source.grids, has_instants)):
         return None
-    if len(found) > 1:
-        raise source.error(f"the sheets {', '.join(grid.worksheet for grid, _ in found)} all fit; keep one")
-    blocks = [_detections(sheet, source.settings.unit) for sheet in blocks_below(*found[0])]
+    if len(tables) > 1:
+        raise source.error(f"the sheets {', '.join(grid.worksheet for grid, _ in tables)} all fit; keep one")
+    blocks = [_detections(sheet, source.settings.unit) for sheet in blocks_below(*tables[0])]
     names = {name: union_categoricals([block.pop(name) for block in blocks]) for name in NAMES}
     return pd.concat(blocks).assign(**names)
 
@@ -76,11 +77,11 @@ def _detections(sheet: Sheet, stated_unit: Unit | None) -> pd.DataFrame:
 
 
 def detected_pieces(source: Source, table: pd.DataFrame, settings: TrackSettings, notes: list[str]) -> pd.DataFrame:
-    """One case's detections, each until the next frame, as pieces of about a second."""
+    """Return one case's detections as pieces of about a second. Each detection lasts until the next frame."""
     step = _step(table["start_s"])
     table, names_events = table.assign(end_s=table["start_s"] + step), table.attrs["names_events"]
     if table.attrs["counts_frames"]:
-        table = in_seconds(source, table, Counted(numbered=True), notes)
+        table = in_seconds(source, table, FrameCount(numbered=True), notes)
     extent = pd.DataFrame({"label": [""], "start_s": table["start_s"].min(), "end_s": table["end_s"].max()})
     is_sparse = not (table["end_s"] - table["start_s"]).median() <= MAX_STEP_S
     if names_events or (is_sparse and table[["score", "x"]].isna().all(axis=None)):
@@ -90,11 +91,11 @@ def detected_pieces(source: Source, table: pd.DataFrame, settings: TrackSettings
     if np.isnan(step):
         raise source.error("has detections at one instant only, so how long they last is unknown")
     is_seen = (table["label"] != "") & ~(table["score"] < settings.min_score)
-    # One label at a time, to save memory.
+    # Taking one label at a time saves memory.
     parts, entries = [], 0
     for label in sorted(table["label"][is_seen].unique()) or [""]:
-        own = table.loc[is_seen & (table["label"] == label), ["start_s", "end_s", "x", "y"]]
-        pieces = _pieces(own, settings.max_gap_s)
+        detections = table.loc[is_seen & (table["label"] == label), ["start_s", "end_s", "x", "y"]]
+        pieces = _pieces(detections, settings.max_gap_s)
         parts.append(pieces.assign(label=label, entry=pieces["entry"] + entries))
         entries += pieces["entry"].nunique()
     return pd.concat([*parts, extent], ignore_index=True).assign(is_event=False)
@@ -103,7 +104,7 @@ def detected_pieces(source: Source, table: pd.DataFrame, settings: TrackSettings
 def in_picture_widths(
     table: pd.DataFrame, size: tuple[int, int] | None, width: int | None
 ) -> tuple[pd.DataFrame, bool]:
-    """The table in picture widths, and whether its boxes had to stay in pixels. `size` is the video's."""
+    """Return the table in picture widths, and whether its boxes had to stay in pixels. `size` is that of the video."""
     if not table[["x", "y"]].max(axis=None) > MAX_SHARE:
         return table.assign(y=table["y"] * (size[1] / size[0] if size else 1)), False
     known = width or (size and size[0])
@@ -127,7 +128,7 @@ def _pieces(seen: pd.DataFrame, max_gap_s: float) -> pd.DataFrame:
 
 
 def _step(instants: pd.Series) -> float:
-    """The usual step between the frames that were looked at. Those that show nothing may have no row."""
+    """Return the usual step between the frames that were looked at. A frame that shows nothing may have no row."""
     steps = np.diff(np.unique(instants))
     return float(steps[steps < 1.5 * np.quantile(steps, 0.25, method="lower")].mean()) if len(steps) else np.nan
 
@@ -139,14 +140,14 @@ def _measures(sheet: Sheet) -> dict[str, pd.Series | float]:
         sheet.add_faults(texts[values.isna() & ~texts.str.lower().isin(NOT_KNOWN)], "is no number")
         return values
 
-    found: dict[str, pd.Series | float] = dict.fromkeys(("score", "x", "y"), np.nan)
+    measures: dict[str, pd.Series | float] = dict.fromkeys(("score", "x", "y"), np.nan)
     if column := next(filter(None, map(sheet.column_named, SCORES)), None):
-        found["score"] = scores = numbers(column)
+        measures["score"] = scores = numbers(column)
         sheet.add_faults(sheet.cells[column][(scores < 0) | (scores > 1)], "is not a score from 0 to 1")
     if box := next((each for each in BOXES if all(map(sheet.column_named, each))), None):
         for axis, (first, second) in zip("xy", (box[::2], box[1::2]), strict=True):
-            found[axis] = BOXES[box][0] * numbers(first) + BOXES[box][1] * numbers(second)
-    return found
+            measures[axis] = BOXES[box][0] * numbers(first) + BOXES[box][1] * numbers(second)
+    return measures
 
 
 def has_instants(cells: Sequence[str]) -> bool:
@@ -156,10 +157,10 @@ def has_instants(cells: Sequence[str]) -> bool:
 
 
 def _instants(cells: Sequence[str]) -> list[tuple[str, Unit | None]]:
-    """Each with its unit, if it states one. A time comes before a frame."""
+    """Return the columns of instants, each with its unit if it states one. A time comes before a frame."""
     matches = ((cell, INSTANT.fullmatch(header_key(cell))) for cell in cells)
-    found = [(cell, UNITS.get(match[1] or match[2] or match[3])) for cell, match in matches if match]
-    return sorted(found, key=lambda column: column[1] == "frames")
+    columns = [(cell, UNITS.get(match[1] or match[2] or match[3])) for cell, match in matches if match]
+    return sorted(columns, key=lambda column: column[1] == "frames")
 
 
 def _labels(cells: Sequence[str]) -> list[str]:

@@ -7,9 +7,8 @@ from functools import cached_property
 import pandas as pd
 
 from surgest.annotations.detections import detected_pieces, in_picture_widths, read_detections
-from surgest.annotations.formats.boris import NO_SUBJECT
 from surgest.annotations.formats.registry import read_marks
-from surgest.annotations.marks import POINT, Marks
+from surgest.annotations.marks import NO_SUBJECT, POINT, Marks
 from surgest.annotations.reading import timed
 from surgest.annotations.selection import rows_of_case
 from surgest.annotations.source import Source
@@ -45,15 +44,18 @@ class TrackFile:
         size: tuple[int, int] | None,
         gesture_rows: pd.DataFrame | None = None,
     ) -> pd.DataFrame:
-        """`size` is that of its video. `gesture_rows` are those that this same file gave as the case's gestures."""
+        """Return the pieces of one case's tracks.
+
+        `size` is that of its video. `gesture_rows` are the marks that this same file gave as the case's gestures.
+        """
         content, source = self._content, self.source
         table = content.table if isinstance(content, Marks) else content
-        own = rows_of_case(source, table, case_id, videos, self.notes)
+        rows = rows_of_case(source, table, case_id, videos, self.notes)
         if isinstance(content, Marks):
-            pieces = self._marked(content, own, gesture_rows)
-        elif len(own):
-            self._check_labels((own := self._renamed(own))["label"].cat.categories)
-            boxes, self.in_pixels = in_picture_widths(own, size, self.settings.picture_width)
+            pieces = self._marked(content, rows, gesture_rows)
+        elif len(rows):
+            self._check_labels((rows := self._renamed(rows))["label"].cat.categories)
+            boxes, self.in_pixels = in_picture_widths(rows, size, self.settings.picture_width)
             pieces = detected_pieces(source, boxes, self.settings, self.notes)
         else:
             raise source.error("holds no detections")
@@ -76,26 +78,29 @@ class TrackFile:
                 f"has more than {MAX_TRACK_LABELS} labels, or one of over {MAX_LABEL_LENGTH} letters"
             )
 
-    def _marked(self, marks: Marks, own: pd.DataFrame, gesture_rows: pd.DataFrame | None) -> pd.DataFrame:
-        source, own = self.source, own[own["left_out"].isin(["", POINT])]
+    def _marked(self, marks: Marks, rows: pd.DataFrame, gesture_rows: pd.DataFrame | None) -> pd.DataFrame:
+        source, rows = self.source, rows[rows["left_out"].isin(["", POINT])]
         if gesture_rows is not None:
             keys = ["session", "rater", "lane", "row"]
-            own = own[~pd.MultiIndex.from_frame(own[keys]).isin(pd.MultiIndex.from_frame(gesture_rows[keys]))]
+            rows = rows[~pd.MultiIndex.from_frame(rows[keys]).isin(pd.MultiIndex.from_frame(gesture_rows[keys]))]
         for kind in ("session", "rater"):
-            if own[kind].nunique() > 1:
-                raise source.error(f"holds the tracks of several {kind}s, {listed(own[kind].unique())}; keep one")
-        problems = own["problem"].mask(own["end_s"] < own["start_s"], "ends before it starts")
-        problems = problems.mask(own["label"] == "", "label is empty")
+            if rows[kind].nunique() > 1:
+                raise source.error(f"holds the tracks of several {kind}s, {listed(rows[kind].unique())}; keep one")
+        problems = rows["problem"].mask(rows["end_s"] < rows["start_s"], "ends before it starts")
+        problems = problems.mask(rows["label"] == "", "label is empty")
         raise_faults(
-            [*marks.faults, *map(Fault, [source.name] * len(own), own["row"][problems != ""], problems[problems != ""])]
+            [
+                *marks.faults,
+                *map(Fault, [source.name] * len(rows), rows["row"][problems != ""], problems[problems != ""]),
+            ]
         )
-        own = timed(source, marks, own, self.notes)
-        is_event = (own["left_out"] == POINT) | (own["end_s"] - own["start_s"] < TIME_TOLERANCE_S)
-        own = self._renamed(own).assign(is_event=is_event, end_s=own["end_s"].mask(is_event, own["start_s"]))
-        return own.sort_values("start_s")[["label", "start_s", "end_s", "is_event"]]
+        rows = timed(source, marks, rows, self.notes)
+        is_event = (rows["left_out"] == POINT) | (rows["end_s"] - rows["start_s"] < TIME_TOLERANCE_S)
+        rows = self._renamed(rows).assign(is_event=is_event, end_s=rows["end_s"].mask(is_event, rows["start_s"]))
+        return rows.sort_values("start_s")[["label", "start_s", "end_s", "is_event"]]
 
     def _renamed(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """A label on a named tier or subject bears that name too, since both hands may `hold`."""
+        """Return the rows under their tracks' names, with any tier or subject, since both hands may `hold`."""
         aliases = {folded(alias): folded(name) for alias, name in self.settings.aliases.items()}
 
         def name(lane: str, label: str) -> str:
@@ -112,7 +117,7 @@ class TrackFile:
 
 
 def joined_tracks(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Of one case's files. Its first row, which has no label, reaches over all of them."""
+    """Return one table for all the files of a case. Its first row, which has no label, reaches over all of them."""
     table = pd.concat(parts, keys=range(len(parts)), names=["file", None]).reset_index(level="file")
     table = table.reindex(columns=[*track_table(), "file"])
     table["entry"] = table.groupby(["file", "entry"], dropna=False).ngroup()

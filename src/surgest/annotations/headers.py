@@ -87,7 +87,7 @@ def is_header(cells: Sequence[str]) -> bool:
 
 
 def time_columns(cells: Sequence[str], role: str) -> list[TimeColumn]:
-    """Those with the plainest name. Where a sheet gives both seconds and frames, the seconds."""
+    """Return the columns of this role that have the plainest name. Seconds are preferred to frames."""
     if not re.search("|".join(name for names in TIMES[role] for name in names), _letters("".join(cells).lower())):
         return []
     return _time_columns(tuple(cells), role)
@@ -99,37 +99,37 @@ def _time_columns(cells: tuple[str, ...], role: str) -> list[TimeColumn]:
     parsed = {cell: re.subn(CLOCK, "", cell[:100].lower().replace("_", " ")) for cell in cells if cell}
     for names in TIMES[role]:
         pattern = re.compile(f"{unit}{fillers}(?:{'|'.join(names)}){fillers}{unit}{fillers}")
-        found = [
+        columns = [
             TimeColumn(cell, "s" if clocks else UNITS.get(match[1] or match[2]), bool(clocks))
             for cell, (plain, clocks) in parsed.items()
             if (match := pattern.fullmatch(_letters(plain)))
         ]
-        if found:
-            return [each for each in found if each.unit != "frames"] or found
+        if columns:
+            return [each for each in columns if each.unit != "frames"] or columns
     return []
 
 
 def label_columns(cells: Sequence[str]) -> list[str]:
-    """The likeliest. `gesture` comes before `gesture_name`, and any name before an id."""
+    """Return the likeliest columns of labels. `gesture` comes before `gesture_name`, and any name before an id."""
     keys = {cell: header_key(cell).removeprefix("surgical") for cell in cells}
     for endings in (["s?", "(label|name|code|type|class)"], ["id"]):
         for names in LABELS:
             for ending in endings:
-                if found := [cell for cell, key in keys.items() if re.fullmatch(f"({'|'.join(names)}){ending}", key)]:
-                    return found
+                if columns := [cell for cell, key in keys.items() if re.fullmatch(f"({'|'.join(names)}){ending}", key)]:
+                    return columns
     return []
 
 
 def owner_columns(cells: Sequence[str]) -> dict[str, str]:
-    """By the field of a Mark that each gives."""
-    found = {}
+    """Return the columns that name a row's case, video, rater or lane, by the field of a Mark that each gives."""
+    columns = {}
     for role, patterns in OWNERS.items():
         matches = (cell for pattern in patterns for cell in cells if re.fullmatch(pattern, _letters(cell.lower())))
         if match := next(matches, None):
-            found[role] = match
-    if (other := found.pop("else", None)) and "media" not in found:
-        found.setdefault("case_id", other)
-    return found
+            columns[role] = match
+    if (other := columns.pop("else", None)) and "media" not in columns:
+        columns.setdefault("case_id", other)
+    return columns
 
 
 def _letters(text: str) -> str:

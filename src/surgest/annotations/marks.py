@@ -19,10 +19,12 @@ from surgest.core.timeline import Origin
 Layout = TypeVar("Layout")
 # Each video's name and length in seconds, which is NaN if the file does not say.
 Playlist = list[tuple[str, float]]
-# In every file that surgest writes of a model's timeline. By it, a corrected file is known again.
+# This text is in every file that surgest writes of a model's timeline. By it, a corrected file is known again.
 MODEL_LABELLED = "model-labelled by surgest"
 TEXT = pd.StringDtype(na_value=np.nan)
 NOTHING, POINT = "nothing", "point event"
+# The lane of a mark that BORIS gives no subject.
+NO_SUBJECT = "No focal subject"
 # Marks under different names in these never form one timeline.
 SEPARATE = ("case_id", "session", "rater")
 # Marks under different names in these do, unless they overlap.
@@ -32,7 +34,7 @@ LANES = ("lane", "category")
 class Mark(NamedTuple):
     # The file's row, or the mark's number in a file that has no rows.
     row: int
-    # Frame numbers instead, if the marks are `Counted`. A point event ends where it starts.
+    # They are frame numbers if the marks have a `FrameCount`. A point event ends where it starts.
     start_s: float
     end_s: float
     label: str
@@ -50,13 +52,13 @@ class Mark(NamedTuple):
     problem: str = ""
     # What it is, if it is no gesture and is left out with a count.
     left_out: str = ""
-    # BORIS's, with a | between its sets.
+    # BORIS's modifiers, with a | between their sets.
     modifiers: str = ""
-    # Its own frame rate, where that may differ from the rest of its file's.
+    # Its frame rate, where that may differ from the rest of its file's.
     fps: float = math.nan
 
 
-class Counted(NamedTuple):
+class FrameCount(NamedTuple):
     """How frame numbers become seconds. They count from 0, and an end is the first frame after."""
 
     # The rate that the format defines, if any.
@@ -76,12 +78,12 @@ class Marks:
     table: pd.DataFrame
     faults: list[Fault] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    counted: Counted | None = None
+    counted: FrameCount | None = None
     # Whether labels were typed freely, so that their letter case means nothing.
     typed: bool = False
     # Whether its times are those that a media player showed.
     from_player: bool = False
-    # By session, where its times run on through several videos.
+    # The videos of each session, where its times run on through several.
     playlists: dict[str, Playlist] = field(default_factory=dict)
     # Where a label is given at steps, how long one holds. The last may then reach past the video by that much.
     row_length: float = 0.0
@@ -90,17 +92,20 @@ class Marks:
 
 
 def exported_origin(marked: bool) -> Origin:
-    """Of another program's file. A model's timeline goes there to be corrected, and an edit may leave no trace."""
+    """Return the origin of a timeline in another program's file, which is `marked` if it began as a model's.
+
+    A model's timeline goes there to be corrected, and an edit may leave no trace.
+    """
     return "corrected" if marked else "person"
 
 
 def nothing_in(session: str, media: str = "") -> Mark:
-    """Stands for a sheet, an observation or a task that is still empty, so that its case takes no other's."""
+    """Return a mark for a sheet, an observation or a task that is still empty, so that its case takes no other's."""
     return Mark(0, math.nan, math.nan, "", session=session, media=media, left_out=NOTHING)
 
 
 def table_of(marks: Iterable[Mark] | pd.DataFrame) -> pd.DataFrame:
-    """With every column of a Mark."""
+    """Return a table with every column of a Mark."""
     if isinstance(marks, pd.DataFrame):
         return columns_as_marks({name: marks[name] for name in marks}, len(marks))
     rows = list(marks)
@@ -108,24 +113,27 @@ def table_of(marks: Iterable[Mark] | pd.DataFrame) -> pd.DataFrame:
 
 
 def columns_as_marks(columns: Mapping[str, Any], length: int) -> pd.DataFrame:
-    """A column may be one value for all its rows."""
+    """Return a table of marks from some of their columns. A column may be one value for all its rows."""
 
     def column(given: Any, kind: type) -> Any:
         if np.isscalar(given):
             return _single(given).repeat(length) if kind is str else np.full(length, given, kind)
         return pd.array(given, TEXT) if kind is str else np.array(given, kind)
 
-    every = Mark._field_defaults | dict(columns)
-    return pd.DataFrame({name: column(every[name], kind) for name, kind in Mark.__annotations__.items()}, copy=False)
+    with_defaults = Mark._field_defaults | dict(columns)
+    return pd.DataFrame(
+        {name: column(with_defaults[name], kind) for name, kind in Mark.__annotations__.items()}, copy=False
+    )
 
 
 @lru_cache(maxsize=8)
 def _single(text: str) -> Any:
-    """Cached, since making a column of text takes longer than reading a small file's rows."""
+    """Return an array of one text. It is cached, since making one takes longer than reading a small file's rows."""
     return pd.array([text], TEXT)
 
 
 def validated(source: Source, layout: type[Layout], content: Any, kind: str) -> Layout:
+    """Return parsed JSON as its layout, or raise an InputError that says where it differs."""
     try:
         return TypeAdapter(layout).validate_python(content)
     except ValidationError as error:
@@ -140,7 +148,7 @@ def file_name(path: str) -> str:
 
 
 def video_stem(name: str) -> str:
-    """The same for a video's copies in other folders and formats."""
+    """Return a name that is the same for a video's copies in other folders and formats."""
     path = PurePosixPath(folded(file_name(name)))
     # `case 1.2` has no extension.
     return path.stem if path.suffix[1:2].isalpha() else path.name

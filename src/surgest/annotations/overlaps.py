@@ -11,18 +11,21 @@ OVERLAP_COLUMNS = pd.Index(["previous", "previous_row", "previous_end_s", "overl
 
 
 def with_overlaps(rows: pd.DataFrame) -> pd.DataFrame:
-    """In time order, with the earlier row of its case that ends latest: `previous` is that row's index."""
+    """Return the rows in time order, each with its overlap with the earlier row of its case that ends latest.
+
+    The column `previous` has that row's index.
+    """
     rows = rows.sort_values("start_s", kind="stable")
-    # A loop, since grouping costs more than all else for the few rows that a file has.
+    # This is a loop, since grouping costs more than all else for the few rows that a file has.
     latest: dict[str, tuple[float, float, float]] = {}
-    found = []
+    earlier = []
     for index, row, case_id, start_s, end_s in zip(
         rows.index, *(rows[name].tolist() for name in ("row", "case_id", "start_s", "end_s")), strict=True
     ):
-        found.append(before := latest.get(case_id, (np.nan, np.nan, np.nan)))
+        earlier.append(before := latest.get(case_id, (np.nan, np.nan, np.nan)))
         if not (end_s := end_s if end_s > start_s else -np.inf) < before[2]:
             latest[case_id] = index, row, end_s
-    values = np.array(found, float).reshape(-1, 3)
+    values = np.array(earlier, float).reshape(-1, 3)
     overlaps_s = np.maximum(values[:, 2] - rows["start_s"].to_numpy(), 0)
     added = pd.DataFrame(np.column_stack([values, overlaps_s]), rows.index, OVERLAP_COLUMNS)
     return pd.concat([rows, added], axis="columns")
@@ -36,12 +39,13 @@ def by_priority(rows: pd.DataFrame, priority: Sequence[str]) -> pd.DataFrame:
     ranks = rows["label"].map({label: rank for rank, label in enumerate(priority)}).fillna(len(priority))
     parts = [rows[~sound]]
     for _, case in rows[sound].groupby("case_id"):
-        for rank, own in case.groupby(ranks):
-            parts.append(_outside(own, case[ranks[case.index] < rank]))
+        for rank, of_rank in case.groupby(ranks):
+            parts.append(_outside(of_rank, case[ranks[case.index] < rank]))
     return pd.concat(parts, ignore_index=True)
 
 
 def _outside(rows: pd.DataFrame, above: pd.DataFrame) -> pd.DataFrame:
+    """Return the pieces of the rows that no row of `above` covers."""
     above = above.sort_values("start_s")
     free_starts_s, free_ends_s = np.append(-np.inf, above["end_s"].cummax()), np.append(above["start_s"], np.inf)
     firsts, stops = (

@@ -39,7 +39,7 @@ TOO_LATE = f"ends at {{end_s:g}} s, and the limit is {MAX_HOURS} hours{{hint}}"
 
 
 class Gestures(NamedTuple):
-    # Marks in time order, with `file`, their overlaps, and the `complaint` about a label that is not known.
+    # The marks in time order, with `file`, their overlaps, and the `complaint` about a label that is not known.
     rows: pd.DataFrame
     faults: list[Fault]
     notes: list[str]
@@ -48,7 +48,7 @@ class Gestures(NamedTuple):
 def gestures_of(
     source: Source, marks: Marks, table: pd.DataFrame, spellings: Spellings | None, priority: Sequence[str]
 ) -> Gestures:
-    """Of `table`, which is the marks' own or a part of it. Times and labels are not yet checked."""
+    """Return the gestures among `table`, which is all or some of the marks. Times and labels are not yet checked."""
     table, faults, notes = chosen_tracks(source, table), list(marks.faults), list(marks.notes)
     if left_out := Counter(filter(None, table["left_out"].tolist())):
         notes += [
@@ -70,7 +70,7 @@ def gestures_of(
         raise source.error(f"has {count} different labels, and the limit is {MAX_LABELS}")
     flaws = {text: _flaw(tidy) for text, tidy in tidied.items()}
     problems = [
-        own or flaws[text] for own, text in zip(table["problem"].tolist(), table["label"].tolist(), strict=True)
+        problem or flaws[text] for problem, text in zip(table["problem"].tolist(), table["label"].tolist(), strict=True)
     ]
     if any(problems):
         faults += [Fault(source.name, row, cause) for row, cause in zip(table["row"], problems, strict=True) if cause]
@@ -94,7 +94,7 @@ def gestures_of(
 
 
 def timed(source: Source, marks: Marks, table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """Some of the marks' table, in seconds from the recording's first picture."""
+    """Return some of the marks' table in seconds from the recording's first picture."""
     last = table["end_s"].max()
     if marks.counted and len(table):
         table = in_seconds(source, table, marks.counted, notes)
@@ -110,7 +110,10 @@ def timed(source: Source, marks: Marks, table: pd.DataFrame, notes: list[str]) -
 
 
 def _doubts_of_unit(source: Source, marks: Marks, table: pd.DataFrame) -> list[str]:
-    """For gestures these are faults. A track's few events may well all come early."""
+    """Return a message if bare numbers may be minutes.
+
+    For gestures that is a fault. A track's few events may well all come early.
+    """
     if not marks.unit_assumed or table.empty:
         return []
     if not _may_be_minutes(table, source.video_end_s and min(source.video_end_s, source.window_end_s)):
@@ -131,7 +134,7 @@ def _may_be_minutes(table: pd.DataFrame, video_end_s: float | None) -> bool:
 
 
 def unit_hint(source: Source, marks: Marks, end_s: float, video_end_s: float) -> str:
-    """The end of a message about times that run past their video."""
+    """Return the end of a message about times that run past their video."""
     if marks.counted:
         return f"; is the frame rate ({source.option('fps')}) right?"
     likely = ["frames", "ms"] if end_s / video_end_s < 200 else ["ms", "frames"]
@@ -141,7 +144,7 @@ def unit_hint(source: Source, marks: Marks, end_s: float, video_end_s: float) ->
 
 
 def checked_gestures(source: Source, taxonomy: Taxonomy | None = None) -> pd.DataFrame:
-    """The rows of a file that has no fault, in the file's order."""
+    """Return a file's gestures in the file's order, or raise an InputError that lists its faults."""
     marks, video_end_s = read_marks(source), source.video_end_s
     spellings, priority = (taxonomy.spellings(), taxonomy.priority) if taxonomy else (None, ())
     rows, faults, notes = gestures_of(source, marks, marks.table, spellings, priority)
@@ -166,13 +169,13 @@ def checked_gestures(source: Source, taxonomy: Taxonomy | None = None) -> pd.Dat
 
 
 def read_timeline(path: Path, settings: ReadingSettings) -> Timeline:
-    """Of a file that holds one."""
+    """Return the timeline of a file that holds just one."""
     (timeline,) = timelines_from_table(checked_gestures(Source(path, settings))).values()
     return timeline
 
 
 def drafted_taxonomy(rows: pd.DataFrame) -> str:
-    """Advice for gestures of which so many labels are unknown that the taxonomy may be the wrong one."""
+    """Return advice with a taxonomy of these labels, if so many are unknown that the taxonomy may be the wrong one."""
     if rows["label"][rows["complaint"].notna()].nunique() < MANY_UNKNOWN:
         return ""
     labels = sorted(set(_commonest_spellings(rows["label"]).values()), key=str)

@@ -1,10 +1,12 @@
 """An annotation file as the readers see it, and what a user may say about it."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, get_args
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import BeforeValidator, Field
@@ -17,27 +19,15 @@ from surgest.storage.user_files.sheets import Grid, grids_of
 from surgest.storage.user_files.text import as_text, parse_json, read_bytes, unpacked
 from surgest.storage.user_files.workbooks import is_workbook
 
-Format = Literal[
-    "spreadsheet",
-    "boris",
-    "elan",
-    "label-studio",
-    "cvat",
-    "via",
-    "webvtt",
-    "jigsaws",
-    "sar-rarp50",
-    "cholec80",
-    "multibypass140",
-    "lines",
-]
-FORMATS: tuple[Format, ...] = get_args(Format)
+# The kind of content that a file has. Workbooks and plain tables count as text.
+Syntax = Literal["json", "xml", "text"]
 Unit = Literal["s", "ms", "min", "mm.ss", "frames"]
+LINES_SEEN = 1000
 
 
 class ReadingSettings(Settings):
-    # The format of the annotation files. Null goes by their content.
-    format: Format | None = None
+    # The format of the annotation files, such as elan or cholec80. Null goes by their content.
+    format: str | None = None
     # Which tier, observation or other track of a file to read. It may be a list.
     track: Annotated[
         tuple[str, ...], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
@@ -62,7 +52,10 @@ class VideoClock(NamedTuple):
 
 
 class Source:
-    """`option` words a setting as this user would give it."""
+    """An annotation file, which is parsed once in each way that is asked for.
+
+    `option` words a setting as this user would give it.
+    """
 
     def __init__(
         self,
@@ -79,7 +72,7 @@ class Source:
 
     @cached_property
     def _content(self) -> bytes:
-        """It is read only when needed, since a long table of detections is read from the disk in blocks."""
+        """Read the file, only when needed, since a long table of detections is read from the disk in blocks."""
         return unpacked(read_bytes(Path(self.name)), self.name)
 
     @property
@@ -95,10 +88,26 @@ class Source:
         return "" if self.is_workbook else as_text(self._content)
 
     @cached_property
+    def syntax(self) -> Syntax:
+        start = self.text.lstrip()[:100]
+        if re.match(r"<(\?xml|!|ANNOTATION_DOCUMENT|annotations)", start):
+            return "xml"
+        return "json" if re.match(r'\{\s*["}]|\[\s*[\[\]{]', start) else "text"
+
+    @cached_property
     def lines(self) -> list[str]:
         if max(self.text.count("\n"), self.text.count("\r")) > MAX_ROWS:
             raise self.error(f"has more than {MAX_ROWS:,} rows, which is the limit")
         return [line.strip() for line in self.text.replace("\r\n", "\n").replace("\r", "\n").split("\n")]
+
+    @cached_property
+    def first_lines(self) -> list[str]:
+        """Return the lines by which a format is recognised. None of them is empty."""
+        return list(islice(filter(None, self.lines), LINES_SEEN))
+
+    def mostly_matches(self, pattern: str | re.Pattern[str]) -> bool:
+        """Return whether most of the first lines fit. Not all have to, so that a reader can report the bad ones."""
+        return 2 * sum(bool(re.fullmatch(pattern, line[:200])) for line in self.first_lines) > len(self.first_lines)
 
     @cached_property
     def grids(self) -> list[Grid]:

@@ -40,5 +40,5 @@ def timelines_to_table(timelines: Mapping[str, Timeline], with_origins: bool = F
 
 
 def timeline_csv(timeline: Timeline, with_origin: bool = False) -> str:
-    """One case's timeline as CSV text."""
+    """Return one case's timeline as CSV text."""
     return to_csv(timelines_to_table({"": timeline}, with_origin).drop(columns="case_id"), decimals=6)

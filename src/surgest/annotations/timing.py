@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from surgest.annotations.marks import Counted, Marks, Playlist, video_stem
+from surgest.annotations.marks import FrameCount, Marks, Playlist, video_stem
 from surgest.annotations.source import Source
 from surgest.core.wording import counted, listed
 
@@ -21,7 +21,8 @@ MAX_COVER_OF_FEWER_FRAMES = 0.51
 SAME_LENGTH_S = 0.1
 
 
-def in_seconds(source: Source, table: pd.DataFrame, counted: Counted, notes: list[str]) -> pd.DataFrame:
+def in_seconds(source: Source, table: pd.DataFrame, counted: FrameCount, notes: list[str]) -> pd.DataFrame:
+    """Return marks that count frames in seconds, by a stated rate or the video's timestamps, and never a guess."""
     first = source.settings.first_frame
     if counted.numbered and first:
         table = table.assign(start_s=table["start_s"] - first, end_s=table["end_s"] - first)
@@ -29,7 +30,7 @@ def in_seconds(source: Source, table: pd.DataFrame, counted: Counted, notes: lis
         notes.append(
             f"{source.name}: its frames are taken to count from 0; if from 1, set {source.option('first_frame')}"
         )
-    table = _timed(source, table, counted, notes)
+    table = _frames_in_seconds(source, table, counted, notes)
     if counted.complete and source.video_end_s and (end_s := table["end_s"].max()) < MIN_COVER * source.video_end_s:
         doubt = f"ends at {end_s:.1f} s, but its video at {source.video_end_s:.1f} s"
         if not source.settings.fps and end_s < MAX_COVER_OF_FEWER_FRAMES * min(source.video_end_s, source.window_end_s):
@@ -38,7 +39,7 @@ def in_seconds(source: Source, table: pd.DataFrame, counted: Counted, notes: lis
     return table
 
 
-def _timed(source: Source, table: pd.DataFrame, counted: Counted, notes: list[str]) -> pd.DataFrame:
+def _frames_in_seconds(source: Source, table: pd.DataFrame, counted: FrameCount, notes: list[str]) -> pd.DataFrame:
     fps, option = source.settings.fps, source.option("fps")
     if not (source.clock and counted.of_video):
         rates = table.reindex(columns=["fps"])["fps"].fillna(fps or counted.fps or np.nan)
@@ -64,16 +65,19 @@ def _timed(source: Source, table: pd.DataFrame, counted: Counted, notes: list[st
         )
 
     def seconds(frames: pd.Series) -> np.ndarray:
-        """Frames outside the video run on at its mean rate, so that the checks can say how far."""
+        """Return the frames' times. Those outside the video run on at its mean rate, so that checks can say how far."""
         return np.interp(frames, numbers, times_s) + (frames - frames.clip(0, numbers[-1])) / video_fps
 
     return table.assign(start_s=seconds(table["start_s"]), end_s=seconds(table["end_s"]))
 
 
 def on_recordings_clock(source: Source, marks: Marks, table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """`table` is in seconds. Marks that lie in none of the recording's pictures are left out."""
+    """Return marks in seconds from the first picture, without those that lie in none of the recording's pictures.
+
+    A player counts from the start of the file, where sound may come first, and BORIS counts on through its playlist.
+    """
     if len(playlist := marks.playlists.get(table["session"].iloc[0], []) if len(table) else []) > 1:
-        return _of_playlist(source, playlist, table, notes)
+        return _from_playlist_clock(source, playlist, table, notes)
     if not source.clock or (marks.counted and marks.counted.of_video) or not (lead_s := source.clock.leads_s()[0]):
         return table
     late = f"{source.name}: the first picture of {source.clock.names[0]} comes {lead_s:.2f} s into that file"
@@ -84,38 +88,38 @@ def on_recordings_clock(source: Source, marks: Marks, table: pd.DataFrame, notes
     return _moved(source, table, [lead_s], [0.0], True, notes)
 
 
-def _of_playlist(source: Source, playlist: Playlist, table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+def _from_playlist_clock(source: Source, playlist: Playlist, table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     stems, clock = [video_stem(name) for name, _ in playlist], source.clock
     played = listed(name for name, _ in playlist)
     if clock and set(stems) & set(map(video_stem, clock.names)):
-        own = list(zip(map(video_stem, clock.names), clock.lengths_s, clock.leads_s(), strict=True))
+        parts = list(zip(map(video_stem, clock.names), clock.lengths_s, clock.leads_s(), strict=True))
     else:
         chosen = set(map(video_stem, source.settings.track))
-        own = [(stem, length_s, 0.0) for stem, (_, length_s) in zip(stems, playlist, strict=True) if stem in chosen]
-    if not own:
+        parts = [(stem, length_s, 0.0) for stem, (_, length_s) in zip(stems, playlist, strict=True) if stem in chosen]
+    if not parts:
         notes.append(f"{source.name}: its times run on through {played}, from the start of the first")
         return table
 
-    own_stems = [stem for stem, _, _ in own]
+    part_stems = [stem for stem, _, _ in parts]
     # The recording may go on after the playlist ends.
-    shared = own[: sum(stem in stems for stem in own_stems)]
-    is_whole = own_stems[: len(stems)] == stems
-    if not is_whole and [stem for stem in stems if stem in own_stems] != own_stems[: len(shared)]:
+    shared = parts[: sum(stem in stems for stem in part_stems)]
+    is_whole = part_stems[: len(stems)] == stems
+    if not is_whole and [stem for stem in stems if stem in part_stems] != part_stems[: len(shared)]:
         raise source.error(f"its times run on through {played}; name the case's videos in that order, each once")
     places = list(range(len(stems))) if is_whole else [stems.index(stem) for stem, _, _ in shared]
     lengths_s = np.array([length_s for _, length_s in playlist])
-    files_s = np.array([length_s + lead_s for _, length_s, lead_s in own[: len(places)]])
+    files_s = np.array([length_s + lead_s for _, length_s, lead_s in parts[: len(places)]])
     lengths_s[places] = np.where(np.isnan(lengths_s[places]), files_s, lengths_s[places])
     if np.isnan(lengths_s[: places[-1]]).any():
         raise source.error(
             f"its times count from the start of {playlist[0][0]}, and it does not say how long that is; "
             "give the BORIS project in its place"
         )
-    if is_whole and not any(each[2] for each in own) and (np.abs(lengths_s - files_s)[:-1] < SAME_LENGTH_S).all():
+    if is_whole and not any(each[2] for each in parts) and (np.abs(lengths_s - files_s)[:-1] < SAME_LENGTH_S).all():
         return table
 
     starts_s, played_s, ours_s, part_start_s = np.append(0, np.cumsum(lengths_s)), [], [], 0.0
-    for place, (_, length_s, lead_s) in zip(places, own, strict=False):
+    for place, (_, length_s, lead_s) in zip(places, parts, strict=False):
         shown_s = np.fmin(length_s, lengths_s[place] - lead_s)
         played_s += [starts_s[place] + lead_s, starts_s[place] + lead_s + shown_s]
         ours_s += [part_start_s, part_start_s + shown_s]
@@ -136,7 +140,10 @@ def _moved(
     runs_on: bool,
     notes: list[str],
 ) -> pd.DataFrame:
-    """Maps `played_s` to `ours_s`. With `runs_on`, later times are kept, so that the checks can report an overrun."""
+    """Return the marks with the times `played_s` moved to `ours_s`.
+
+    With `runs_on`, later times are kept, so that the checks can report an overrun.
+    """
 
     def ours(times_s: pd.Series) -> pd.Series:
         return (np.interp(times_s, played_s, ours_s) + (times_s - played_s[-1]).clip(lower=0) * runs_on).round(6)

@@ -14,7 +14,7 @@ END_SLACK_S = 0.5
 
 
 def parse_window(text: str) -> Window:
-    """Empty text is the whole recording. Spans that touch are one span."""
+    """Return the window that a text gives. Empty text is the whole recording, and spans that touch are one."""
     if not text.strip():
         return WHOLE_RECORDING
     spans: list[Span] = []
@@ -28,12 +28,12 @@ def parse_window(text: str) -> Window:
 
 
 def window_text(window: Window) -> str:
-    """As `parse_window` reads it. The window must be finite."""
+    """Return a finite window as the text that `parse_window` reads."""
     return "|".join("-".join(f"{edge_s:f}".rstrip("0").rstrip(".") for edge_s in span) for span in window)
 
 
 def named_phases(text: str, taxonomy: Taxonomy | None) -> tuple[str, ...]:
-    """The labels that a window gives in place of times, if it does. It may be wrong in other ways."""
+    """Return the phases that a window names in place of times, if it does. Its times are not checked."""
     if not re.search(r"[^\W\d_]", text) and not (taxonomy and taxonomy.spellings().label(text.strip())):
         return ()
     if not taxonomy:
@@ -50,7 +50,7 @@ def named_phases(text: str, taxonomy: Taxonomy | None) -> tuple[str, ...]:
 
 
 def window_overrun(window: Window, duration_s: float, cut_short: bool = False) -> str | None:
-    """What is wrong with a window for a recording of this length, if anything."""
+    """Return a message if a window runs past a recording of this length, and otherwise None."""
     start_s, end_s = window[-1]
     if window == WHOLE_RECORDING or (start_s < duration_s and (cut_short or end_s <= duration_s + END_SLACK_S)):
         return None

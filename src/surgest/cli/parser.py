@@ -9,9 +9,6 @@ from typing import Any
 
 from surgest.cli import commands
 
-FORMATS_HELP = (
-    "spreadsheet, boris, elan, label-studio, cvat, via, webvtt, jigsaws, sar-rarp50, cholec80, multibypass140 or lines"
-)
 CROP_HELP = "left, right, top or bottom; or x,y,width,height in pixels or shares"
 KEY_HELP = "of the pseudonyms (default: one that is made for this user)"
 TAXONOMY_HELP = "dissection, jigsaws, sar-rarp50, or a params.yaml (default: the labels seen)"
@@ -122,7 +119,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--fps", metavar="R", type=float, help="at which its frame numbers count")
     add("--first-frame", type=int, choices=[0, 1], help="the number of a spreadsheet's first frame (default 0)")
     add("--unit", choices=["s", "ms", "min", "mm.ss", "frames"], help="of a spreadsheet's bare numbers (default s)")
-    add("--format", metavar="F", help=f"{FORMATS_HELP} (default: by its content)")
+    add("--format", metavar="F", help="such as spreadsheet, elan or cholec80 (default: by its content)")
     add("--video", metavar="FILE", type=Path, action="append", help="times its frames; repeat it for each part")
     add("--taxonomy", metavar="T", help=TAXONOMY_HELP)
     add("--to", choices=["csv", "elan", "boris", "label-studio", "webvtt"], help="default csv")
@@ -302,5 +299,5 @@ def _shares(text: str) -> list[float]:
 
 
 def _labels(text: str) -> list[str]:
-    """A display name may hold a comma, so | separates them where it occurs."""
+    """Return the labels in a list. A display name may hold a comma, so | separates them where it occurs."""
     return [label.strip() for label in text.split("|" if "|" in text else ",") if label.strip()]

@@ -1,6 +1,5 @@
 """Annotation files of any format, as timelines and as files of another."""
 
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,11 +15,9 @@ from surgest.core.errors import InputError
 from surgest.core.grid import check_rate
 from surgest.core.names import suggest
 from surgest.core.taxonomy import Taxonomy
-from surgest.core.timeline import TIME_TOLERANCE_S, Timeline
+from surgest.core.timeline import Timeline
 from surgest.storage.user_files.sheets import to_csv
 from surgest.video.recording import Recording
-
-logger = logging.getLogger(__name__)
 
 
 def read_timelines(
@@ -34,7 +31,7 @@ def read_timelines(
     format: str | None = None,
     video: Sequence[Path | str] = (),
 ) -> dict[str, Timeline]:
-    """The timelines in an annotation file by case id, which is the file's stem if it names no cases.
+    """Return the timelines in an annotation file by case id, which is the file's stem if it names no cases.
 
     With a taxonomy, aliases become labels and any other label is an error. Frame numbers count at `fps`, or
     else through the timestamps of `video`, which lists the parts of one recording.
@@ -46,7 +43,7 @@ def read_timelines(
 
 
 def read_plain_timelines(path: Path, taxonomy: Taxonomy | None) -> dict[str, Timeline]:
-    """For a command that has no options on how to read a file, and so must advise converting it first."""
+    """Return a file's timelines for a command that has no options on reading it, and so advises converting it first."""
     source = Source(path, ReadingSettings(), lambda name: f"`surgest convert --{name.replace('_', '-')}` first")
     return _by_case(checked_gestures(source, taxonomy), path)
 
@@ -64,7 +61,7 @@ def convert_annotation(
     video: Sequence[Path | str] = (),
     to_fps: float | None = None,
 ) -> str:
-    """The text of a timeline CSV, or of an `elan`, `boris`, `label-studio` or `webvtt` file.
+    """Return the text of a timeline CSV, or of an `elan`, `boris`, `label-studio` or `webvtt` file.
 
     The rest is as in `read_timelines`. The new file links to `video`, and offers the taxonomy's labels.
     `to_fps` is the rate of the Label Studio project that it is for.
@@ -89,10 +86,6 @@ def convert_annotation(
             f"{path}: holds {len(timelines)} cases; choose one with --track, such as {next(iter(timelines))!r}"
         )
     ((case_id, timeline),) = timelines.items()
-    if to == "label-studio" and to_fps:
-        frames = rows[["start_s", "end_s"]] * to_fps
-        if ((frames - frames.round()).abs() > to_fps * TIME_TOLERANCE_S).any(axis=None):
-            logger.warning("Some times fall between frames at %g a second, and move back by up to one frame.", to_fps)
     videos = {part.path: part.info for part in recording.parts} if recording else {}
     labels = (taxonomy.labels if taxonomy else {}) | {
         label: label for label in rows["label"].unique() if not (taxonomy and label in taxonomy.labels)
@@ -104,7 +97,10 @@ def convert_annotation(
 def read_timeline_pair(
     first: Path, second: Path, taxonomy: Taxonomy | None
 ) -> tuple[dict[str, Timeline], dict[str, Timeline]]:
-    """Two files to compare. Where each holds one case and either has no id, they are the same case."""
+    """Return the timelines of two files to compare.
+
+    Where each holds one case and either has no id, they are one case.
+    """
     one, other = read_plain_timelines(first, taxonomy), read_plain_timelines(second, taxonomy)
     if len(one) == len(other) == 1 and (first.stem in one or second.stem in other):
         other = dict(zip(one, other.values(), strict=True))

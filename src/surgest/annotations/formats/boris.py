@@ -11,10 +11,13 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
+from surgest.annotations import headers
 from surgest.annotations.formats import boris_binary
 from surgest.annotations.formats.export import Export
+from surgest.annotations.formats.interface import Format
 from surgest.annotations.marks import (
     MODEL_LABELLED,
+    NO_SUBJECT,
     POINT,
     Mark,
     Marks,
@@ -28,7 +31,6 @@ from surgest.annotations.marks import (
 from surgest.annotations.source import Source
 from surgest.storage.user_files.sheets import Grid, Sheet, clock_seconds, find_headers, header_key, sheet_below
 
-NO_SUBJECT = "No focal subject"
 OURS = "surgest"
 OFFSET = "Time offset (s)"
 COLUMNS = (
@@ -79,29 +81,38 @@ class _Project(BaseModel):
     observations: dict[str, _Observation]
 
 
-def is_header(cells: Sequence[str]) -> bool:
+def _is_header(cells: Sequence[str]) -> bool:
     keys = set(map(header_key, cells))
     events = "time" in keys and bool(keys & {"status", "behaviortype"})
     return "behavior" in keys and (events or keys >= {"starts", "stops", "behaviortype"})
+
+
+def _is_project(source: Source) -> bool:
+    return isinstance(source.json, dict) and "behaviors_conf" in source.json
+
+
+def _is_table(source: Source) -> bool:
+    is_binary = boris_binary.tables_in(source) and not find_headers(source.grids, headers.is_header)
+    return bool(is_binary or find_headers(source.grids, _is_header))
 
 
 def read(source: Source) -> Marks:
     playlists: dict[str, Playlist] = {}
     if source.text.lstrip().startswith("{"):
         return _as_marks(list(_project(source, playlists)), playlists)
-    if not (found := find_headers(source.grids, is_header)):
+    if not (tables := find_headers(source.grids, _is_header)):
         if binary := boris_binary.tables_in(source):
             return boris_binary.read(source, binary)
         raise source.error("no row is the header of a BORIS table, with Behavior and Time or Start (s)")
     # BORIS writes decimal points, whatever the delimiter has become.
-    sheets = [(grid, row, replace(sheet_below(grid, row, COLUMNS), delimiter=",")) for grid, row in found]
+    sheets = [(grid, row, replace(sheet_below(grid, row, COLUMNS), delimiter=",")) for grid, row in tables]
     marks = _as_marks([mark for each in sheets for mark in _table(*each, playlists)], playlists)
     marks.faults += [fault for _, _, sheet in sheets for fault in sheet.faults]
     return marks
 
 
 def write(export: Export) -> str:
-    """A project with one observation."""
+    """Return the text of a project with one observation."""
     events: list[list[Any]] = []
     for start_ms, end_ms, gesture in export.in_milliseconds(shortest=2):
         # BORIS takes no two events of one behaviour at one time, so a repeat's first half stops just before.
@@ -189,8 +200,8 @@ def _table(grid: Grid, header_row: int, sheet: Sheet, playlists: dict[str, Playl
     above = {header_key(cells[0]): cells[1] for cells in grid.top()[: header_row - 1] if len(cells) > 1}
 
     def column(*names: str) -> pd.Series:
-        found = (sheet.cells[name] for name in names if name in sheet.cells)
-        return next(found, pd.Series(above.get(header_key(names[0]), ""), sheet.cells.index, "str", names[0]))
+        present = (sheet.cells[name] for name in names if name in sheet.cells)
+        return next(present, pd.Series(above.get(header_key(names[0]), ""), sheet.cells.index, "str", names[0]))
 
     offsets = column(OFFSET).replace("", "0")
     offsets_s = sheet.numbers(offsets)
@@ -226,15 +237,15 @@ def _table(grid: Grid, header_row: int, sheet: Sheet, playlists: dict[str, Playl
     listed = rows.assign(source=column("Source"), lengths=column("Media duration (s)"))
     # Before version 8, a table of events lists the videos above its header.
     players = [cells[1] for cells in grid.top()[: header_row - 1] if len(cells) > 1 and cells[0] == "Player #1"]
-    for session, own in listed.sort_values("start_s").groupby("session"):
-        playlists[str(session)] = _playlist(own, players)
-    names = {session: "|".join(name for name, _ in own) for session, own in playlists.items()}
+    for session, events in listed.sort_values("start_s").groupby("session"):
+        playlists[str(session)] = _playlist(events, players)
+    names = {session: "|".join(name for name, _ in playlist) for session, playlist in playlists.items()}
     marks = map(Mark._make, table_of(rows.assign(media=rows["session"].map(names))).itertuples(index=False))
     return marks if aggregated else _paired(map(_Event, marks, status))
 
 
 def _playlist(rows: pd.DataFrame, players: list[str]) -> Playlist:
-    """The first player's videos. An older table names only those in which something happened."""
+    """Return the first player's videos. An older table names only those in which something happened."""
     if match := re.match(r"player #1:([^|]+)", rows["source"].iloc[0]):
         players = match[1].split(";")
     names = [file_name(each.strip()) for each in players] or [each for each in rows["media"].unique() if each]
@@ -247,6 +258,7 @@ def _modifiers(sets: Iterable[str]) -> str:
 
 
 def _paired(events: Iterable[_Event]) -> Iterator[Mark]:
+    """Yield a mark for each start with its stop, and one with a problem for each event that has no partner."""
     running: dict[tuple[str, ...], Mark] = {}
     # At one instant, a state stops before its repeat starts.
     for mark, status in sorted(events, key=lambda event: (event.mark.start_s, event.status != "STOP")):
@@ -286,3 +298,6 @@ def _confidence(comment: str) -> float:
 
 def _number(text: str) -> float:
     return float(text) if re.fullmatch(r"-?\d{1,12}(\.\d+)?(e-\d+)?", text) else math.nan
+
+
+FORMAT = Format("BORIS", {"json": _is_project, "text": _is_table}, read, write)

@@ -13,18 +13,18 @@ from surgest.storage.user_files.sheets import Grid, find_headers, header_key, sh
 
 
 def tables_in(source: Source) -> list[tuple[Grid, int]]:
-    """The binary tables, with their header rows. A few bad cells are allowed, so that `read` can report them."""
+    """Return the binary tables, with their header rows. A few bad cells are allowed, so that `read` can report them."""
 
     def is_binary(rows: list[list[str]]) -> bool:
         fitting = [bool(re.fullmatch(r"[01]([.,]0+)?", cell)) for cells in rows for cell in cells[1:] if cell]
         return len(rows) > 1 and sum(fitting) > 0.8 * len(fitting)
 
-    found = find_headers(source.grids, lambda cells: len(cells) > 1 and header_key(cells[0]) == "time")
-    return [(grid, row) for grid, row in found if is_binary(grid.top()[row:])]
+    tables = find_headers(source.grids, lambda cells: len(cells) > 1 and header_key(cells[0]) == "time")
+    return [(grid, row) for grid, row in tables if is_binary(grid.top()[row:])]
 
 
 def read(source: Source, tables: list[tuple[Grid, int]]) -> Marks:
-    found, parts = Marks(table_of([]), from_player=True), []
+    marks, parts = Marks(table_of([]), from_player=True), []
     for grid, header_row in tables:
         sheet = replace(sheet_below(grid, header_row, ["time"]), delimiter=",")
         times_s = sheet.seconds("time").sort_values()
@@ -42,12 +42,12 @@ def read(source: Source, tables: list[tuple[Grid, int]]) -> Marks:
             # Only a point event can be counted more than once in a step.
             if are_points := counts.max() > 1:
                 firsts = stops = np.repeat(np.arange(len(counts)), counts.fillna(0).clip(0, 100).astype(int))
-            own = pd.DataFrame({"row": texts.index[firsts], "start_s": edges_s[firsts], "end_s": edges_s[stops]})
-            parts.append(table_of(own.assign(label=label, session=grid.worksheet, left_out=POINT * bool(are_points))))
-        found.faults += sheet.faults
-        found.row_length = max(found.row_length, step_s)
-    found.notes.append(
-        f"{source.name}: a binary table gives times only to {found.row_length:g} s, joins repeats, and shows a single "
+            runs = pd.DataFrame({"row": texts.index[firsts], "start_s": edges_s[firsts], "end_s": edges_s[stops]})
+            parts.append(table_of(runs.assign(label=label, session=grid.worksheet, left_out=POINT * bool(are_points))))
+        marks.faults += sheet.faults
+        marks.row_length = max(marks.row_length, step_s)
+    marks.notes.append(
+        f"{source.name}: a binary table gives times only to {marks.row_length:g} s, joins repeats, and shows a single "
         "point event as a short state; BORIS's project or its table of events is exact"
     )
-    return replace(found, table=pd.concat(parts, ignore_index=True))
+    return replace(marks, table=pd.concat(parts, ignore_index=True))

@@ -7,12 +7,17 @@ from xml.etree.ElementTree import Element
 import pandas as pd
 
 from surgest.annotations.formats.frame_labels import held_labels
-from surgest.annotations.marks import Counted, Mark, Marks, file_name, table_of
+from surgest.annotations.formats.interface import Format
+from surgest.annotations.marks import FrameCount, Mark, Marks, file_name, table_of
 from surgest.annotations.source import Source
 from surgest.core.wording import counted
 from surgest.storage.user_files.text import parse_xml
 
 OF_PICTURES = "its task was made of single pictures, whose numbers are not the video's"
+
+
+def _is_export(source: Source) -> bool:
+    return bool(re.search(r"<annotations[\s>/]", source.text[:1000]))
 
 
 def read(source: Source) -> Marks:
@@ -38,12 +43,12 @@ def read(source: Source) -> Marks:
     notes = [f"{source.name}: left out: {counted(len(shapes), 'shape')} in no track"] if shapes else []
     table = pd.concat(parts, ignore_index=True).assign(media=file_name(root.findtext("meta//source") or ""))
     of_pictures = root.findtext("meta//mode") == "annotation"
-    frames = Counted(of_video=False, why=OF_PICTURES) if of_pictures else Counted()
+    frames = FrameCount(of_video=False, why=OF_PICTURES) if of_pictures else FrameCount()
     return Marks(table_of(table), notes=notes, counted=frames, row_length=row_length)
 
 
 def _tracks(source: Source, root: Element, step: int) -> Iterator[Mark]:
-    """A track is a gesture for as long as it is in view, and may come back."""
+    """Yield a mark for each time that a track is in view."""
     for number, track in enumerate(root.findall("track"), start=1):
         shapes = sorted((_frame(source, each, "frame"), _is_outside(each)) for each in track if each.tag != "attribute")
         start = None
@@ -62,3 +67,6 @@ def _frame(source: Source, element: Element, attribute: str) -> int:
     if not re.fullmatch(r"\d{1,12}", text := element.get(attribute, "")):
         raise source.error(f"a <{element.tag}> has the {attribute} {text[:40]!r}, which is no frame number")
     return int(text)
+
+
+FORMAT = Format("CVAT", {"xml": _is_export}, read)

@@ -13,6 +13,7 @@ import numpy as np
 
 from surgest.annotations.formats import elan_text
 from surgest.annotations.formats.export import Export
+from surgest.annotations.formats.interface import Format
 from surgest.annotations.marks import MODEL_LABELLED, Mark, Marks, exported_origin, file_name, table_of
 from surgest.annotations.source import Source
 from surgest.core.limits import MAX_DEPTH
@@ -119,7 +120,7 @@ def write(export: Export) -> str:
 
 
 def _spans(root: Element) -> dict[str, Span]:
-    """In milliseconds, by annotation. What has no time of its own shares out its parent's, as ELAN shows it."""
+    """Return each annotation's times in milliseconds. One with no times takes its share of its parent's, as in ELAN."""
     times = {each.get("TIME_SLOT_ID"): _number(each.get("TIME_VALUE", "")) for each in root.iter("TIME_SLOT")}
     spans: dict[str, Span] = {}
     children: dict[tuple[str, int], list[Element]] = defaultdict(list)
@@ -163,3 +164,7 @@ def _value(annotation: Element) -> str:
 
 def _number(text: str) -> float:
     return float(text) if re.fullmatch(r"-?\d{1,15}(\.\d+)?", text) else math.nan
+
+
+# Any XML that is not CVAT's comes here, so that `read` can say what it holds.
+FORMAT = Format("ELAN", {"xml": lambda _: True, "text": elan_text.fits}, read, write)

@@ -14,7 +14,10 @@ ROUNDING_S = 0.005
 
 
 def fits(source: Source) -> bool:
-    """Whole numbers may be milliseconds or another program's frames, so the user must name the format for those."""
+    """Return whether a file is such an export, with times that are not whole numbers.
+
+    Whole numbers may be milliseconds or another program's frames, so the user must name the format for those.
+    """
     cells = _cells(source, 200)
     columns = _time_columns(cells)
     return bool(columns) and bool(cells[columns[0]].str.contains("[.,]").any())
@@ -62,10 +65,10 @@ def _cells(source: Source, limit: int | None) -> pd.DataFrame:
 
 
 def _time_columns(cells: pd.DataFrame) -> list[int]:
-    """Those of the begin, the end and perhaps the duration, in the first form that the file has."""
+    """Return the columns of the begin, the end and perhaps the duration, in the first form that the file has."""
     for pattern in (CLOCK, DECIMAL, NUMBER):
-        if len(found := [column for column in list(cells)[1:] if cells[column].str.fullmatch(pattern).all()]) > 1:
-            return found[:3]
+        if len(times := [column for column in list(cells)[1:] if cells[column].str.fullmatch(pattern).all()]) > 1:
+            return times[:3]
     return []
 
 

@@ -25,7 +25,7 @@ class Video(Protocol):
 class Export:
     name: str
     timeline: Timeline
-    # With their display names: all that a corrector may choose from.
+    # The labels that a corrector may choose from, with their display names.
     labels: Mapping[str, str]
     # The parts of its recording.
     videos: Mapping[Path, Video]
@@ -46,14 +46,17 @@ class Export:
         return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S")
 
     def in_steps(self, per_second: float, shortest: int = 1) -> Iterator[tuple[int, int, Gesture]]:
-        """Times are rounded down, so that a gesture keeps the sample at its start."""
+        """Yield each gesture after its start and end in whole steps on a player's clock.
+
+        Times are rounded down, so that a gesture keeps the sample at its start.
+        """
         part_ends_s = list(accumulate(video.duration_s for video in self.videos.values()))
         for gesture in self.timeline:
             played_s = (
-                each + sum(self.leads_s[: bisect(part_ends_s, each + nudge_s) + 1])
-                for each, nudge_s in ((gesture.start_s, TIME_TOLERANCE_S), (gesture.end_s, -TIME_TOLERANCE_S))
+                time_s + sum(self.leads_s[: bisect(part_ends_s, time_s + nudge_s) + 1])
+                for time_s, nudge_s in ((gesture.start_s, TIME_TOLERANCE_S), (gesture.end_s, -TIME_TOLERANCE_S))
             )
-            start, end = (math.floor((each + TIME_TOLERANCE_S) * per_second) for each in played_s)
+            start, end = (math.floor((time_s + TIME_TOLERANCE_S) * per_second) for time_s in played_s)
             if end - start < shortest:
                 raise InputError(f"the gesture at {gesture.start_s:g} s is too short for steps of 1/{per_second:g} s")
             yield start, end, gesture

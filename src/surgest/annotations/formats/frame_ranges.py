@@ -4,7 +4,8 @@ import math
 import re
 from functools import partial
 
-from surgest.annotations.marks import Counted, Mark, Marks, table_of
+from surgest.annotations.formats.interface import Format
+from surgest.annotations.marks import FrameCount, Mark, Marks, table_of
 from surgest.annotations.source import Source
 
 JIGSAWS_LINE = re.compile(r"\d+\s+\d+\s+[Gg]\d+")
@@ -20,8 +21,10 @@ def _read(first_frame: int, fps: float, source: Source) -> Marks:
         elif line:
             problem = f"expected a first frame, a last frame and a label (got {line[:80]!r})"
             marks.append(Mark(row, math.nan, math.nan, "", problem=problem))
-    return Marks(table_of(marks), counted=Counted(fps))
+    return Marks(table_of(marks), counted=FrameCount(fps))
 
 
-read_jigsaws = partial(_read, 1, 30)
-read_sar_rarp50 = partial(_read, 0, 60)
+JIGSAWS = Format("JIGSAWS", {"text": lambda source: source.mostly_matches(JIGSAWS_LINE)}, partial(_read, 1, 30))
+SAR_RARP50 = Format(
+    "SAR-RARP50", {"text": lambda source: source.mostly_matches(SAR_RARP50_LINE)}, partial(_read, 0, 60)
+)

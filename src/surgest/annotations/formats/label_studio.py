@@ -1,6 +1,7 @@
 """Label Studio's JSON and JSON-MIN exports: timeline labels in frames, or regions in seconds as on audio."""
 
 import json
+import logging
 import math
 import re
 from collections.abc import Iterator
@@ -10,9 +11,10 @@ from urllib.parse import quote, unquote
 from pydantic import BaseModel, Field, ValidationError
 
 from surgest.annotations.formats.export import Export
+from surgest.annotations.formats.interface import Format
 from surgest.annotations.marks import (
     MODEL_LABELLED,
-    Counted,
+    FrameCount,
     Mark,
     Marks,
     exported_origin,
@@ -23,6 +25,9 @@ from surgest.annotations.marks import (
 )
 from surgest.annotations.source import Source
 from surgest.core.errors import InputError
+from surgest.core.timeline import TIME_TOLERANCE_S
+
+logger = logging.getLogger(__name__)
 
 RATE = "counts frames at the rate of its labelling set-up, which is 24 unless you changed it, and not the video's"
 Frame = Annotated[int, Field(gt=-(10**12), lt=10**12)]
@@ -68,13 +73,17 @@ class _Task(BaseModel):
     predictions: list[_Annotation | int] = []
 
 
-def is_task(content: Any) -> bool:
-    return isinstance(content, dict) and (not _is_minimal(content) or bool(_minimal_regions(content)))
+def _is_export(source: Source) -> bool:
+    records = (record for record in _records(source) if isinstance(record, dict))
+    return any(not _is_minimal(record) or _minimal_regions(record) for record in records)
+
+
+def _records(source: Source) -> list[Any]:
+    return source.json if isinstance(source.json, list) else [source.json]
 
 
 def read(source: Source) -> Marks:
-    listed = source.json if isinstance(source.json, list) else [source.json]
-    tasks = validated(source, list[_Task], _in_full(listed), "Label Studio's JSON exports")
+    tasks = validated(source, list[_Task], _in_full(_records(source)), "Label Studio's JSON exports")
     regions = [region for task in tasks for each in task.annotations for region in each.result]
     # Beside timeline labels, regions in seconds are of the sound, unless a track names them.
     has_frames = any(region.type == "timelinelabels" for region in regions)
@@ -90,14 +99,17 @@ def read(source: Source) -> Marks:
     following = table.groupby(["session", "rater", "lane"])["start_s"].shift(-1)
     table["end_s"] -= (table["end_s"] == following + 1) & (table["start_s"] < following) & (table["fps"] != 1)
     counts_frames = (table["fps"][table["start_s"].notna()] != 1).any()
-    counted = Counted(of_video=False, why=RATE) if counts_frames else None
+    counted = FrameCount(of_video=False, why=RATE) if counts_frames else None
     return Marks(table, notes=notes if counted else [], counted=counted, from_player=True)
 
 
 def write(export: Export) -> str:
-    """One task to import. A model's timeline is a prediction in it."""
+    """Return the text of one task to import. A model's timeline is a prediction in it."""
     if not export.fps:
         raise InputError(f"Label Studio {RATE}; give it with --to-fps")
+    frames = [time_s * export.fps for gesture in export.timeline for time_s in (gesture.start_s, gesture.end_s)]
+    if any(abs(frame - round(frame)) > export.fps * TIME_TOLERANCE_S for frame in frames):
+        logger.warning("Some times fall between frames at %g a second, and move back by up to one frame.", export.fps)
     regions = [
         {
             "id": f"gesture{number}",
@@ -125,7 +137,7 @@ def _is_minimal(task: dict[str, Any]) -> bool:
 
 
 def _minimal_regions(record: dict[str, Any]) -> list[dict[str, Any]]:
-    """JSON-MIN lists a control's values under its name, and does not say of what kind they are."""
+    """Return the regions of a JSON-MIN record, which lists them under their control's name and without their kind."""
     return [
         {"from_name": name, "type": "timelinelabels" if "timelinelabels" in value else "labels", "value": value}
         for name, values in record.items()
@@ -134,12 +146,12 @@ def _minimal_regions(record: dict[str, Any]) -> list[dict[str, Any]]:
     ]
 
 
-def _in_full(listed: list[Any]) -> list[Any]:
-    """JSON-MIN has a record for each annotation, with its task's data at the top."""
-    if not all(isinstance(each, dict) and _is_minimal(each) for each in listed):
-        return listed
+def _in_full(records: list[Any]) -> list[Any]:
+    """Return the tasks of an export. JSON-MIN has a record for each annotation, with its task's data at the top."""
+    if not all(isinstance(each, dict) and _is_minimal(each) for each in records):
+        return records
     tasks: dict[str, dict[str, Any]] = {}
-    for place, record in enumerate(listed):
+    for place, record in enumerate(records):
         task = tasks.setdefault(str(record.get("id", f"at {place}")), {"id": record.get("id"), "data": record})
         task.setdefault("annotations", []).append(
             {"id": record.get("annotation_id") or None, "result": _minimal_regions(record)}
@@ -148,7 +160,10 @@ def _in_full(listed: list[Any]) -> list[Any]:
 
 
 def _rates(source: Source, tasks: list[_Task]) -> tuple[list[float], list[str]]:
-    """Each task's own rate, or NaN for the user's. A labelling set-up may take it from the task, with `$fps`."""
+    """Return the rate that each task states, or NaN where the user's holds, and notes on them.
+
+    A labelling set-up may take its rate from the task, with `$fps`.
+    """
 
     def stated(task: _Task) -> float:
         text = next((str(value) for key, value in task.data.items() if key.lower() in RATE_KEYS), "")
@@ -191,36 +206,39 @@ def _marks(task: _Task, place: int, rate: float, in_seconds: set[str]) -> Iterat
             fps=rate,
         )
         for number, region in enumerate(annotation.result, start=1):
-            own = shared._replace(
+            mark = shared._replace(
                 row=number, lane=region.from_name, confidence=math.nan if region.score is None else region.score
             )
             try:
-                yield from _of_region(own, region, region.from_name in in_seconds)
+                yield from _region_marks(mark, region, region.from_name in in_seconds)
             # It is a fault of this task alone.
             except ValidationError as error:
                 first = error.errors()[0]
                 where = ".".join(map(str, first["loc"]))
-                yield own._replace(problem=f"is not laid out as Label Studio's regions are: {where}: {first['msg']}")
+                yield mark._replace(problem=f"is not laid out as Label Studio's regions are: {where}: {first['msg']}")
 
 
-def _of_region(own: Mark, region: _Region, in_seconds: bool) -> list[Mark]:
+def _region_marks(mark: Mark, region: _Region, in_seconds: bool) -> list[Mark]:
     keys = set(region.value) if isinstance(region.value, dict) else set()
     spans: list[tuple[float, float]]
     if region.type == "timelinelabels":
         value = _Value.model_validate(region.value)
         # Label Studio copies each box as timeline labels with no range.
         if not value.ranges:
-            return [own._replace(left_out="copy of a box")]
+            return [mark._replace(left_out="copy of a box")]
         # A region that is dragged past the start of the timeline begins at 0 or -1.
         labels, spans = value.timelinelabels, [(max(each.start, 1) - 1, each.end) for each in value.ranges]
     elif in_seconds and region.type == "labels" and "start" in keys and not keys & {"text", "startOffset"}:
-        timed, own = _Seconds.model_validate(region.value), own._replace(fps=1)
+        timed, mark = _Seconds.model_validate(region.value), mark._replace(fps=1)
         labels, spans = timed.labels, [(max(timed.start, 0), timed.end)]
     else:
-        return [own._replace(left_out="result of another kind")]
+        return [mark._replace(left_out="result of another kind")]
     if len(labels) != 1:
-        return [own._replace(problem=f"has {len(labels)} labels, and a gesture has one")]
+        return [mark._replace(problem=f"has {len(labels)} labels, and a gesture has one")]
     return [
-        own._replace(start_s=start, end_s=end, label=labels[0], left_out="region before the first frame" * (end <= 0))
+        mark._replace(start_s=start, end_s=end, label=labels[0], left_out="region before the first frame" * (end <= 0))
         for start, end in spans
     ]
+
+
+FORMAT = Format("Label Studio", {"json": _is_export}, read, write)

@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel, FiniteFloat
 
+from surgest.annotations.formats.interface import Format
 from surgest.annotations.marks import Mark, Marks, table_of, validated
 from surgest.annotations.source import Source
 
@@ -21,17 +22,24 @@ class _Labels(BaseModel):
     phases: list[_Segment] = []
 
 
+def _has_tracks(source: Source) -> bool:
+    return isinstance(source.json, dict) and any(track in source.json for track in TRACKS)
+
+
 def read(source: Source) -> Marks:
     labels = validated(source, _Labels, source.json, "MultiBypass140's labels")
     marks = (
         Mark(
             number,
-            each.start / 1000,
-            each.end / 1000,
-            each.label_name,
-            lane=each.label_name if each.label_name in OVERLAYS else track,
+            segment.start / 1000,
+            segment.end / 1000,
+            segment.label_name,
+            lane=segment.label_name if segment.label_name in OVERLAYS else track,
         )
         for track in TRACKS
-        for number, each in enumerate(getattr(labels, track), start=1)
+        for number, segment in enumerate(getattr(labels, track), start=1)
     )
     return Marks(table_of(marks))
+
+
+FORMAT = Format("MultiBypass140", {"json": _has_tracks}, read)

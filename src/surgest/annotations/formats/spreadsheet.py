@@ -2,8 +2,9 @@
 
 import pandas as pd
 
+from surgest.annotations.formats.interface import Format
 from surgest.annotations.headers import TimeColumn, is_header, label_columns, missing_roles, owner_columns, time_columns
-from surgest.annotations.marks import Counted, Marks, columns_as_marks, nothing_in, table_of
+from surgest.annotations.marks import FrameCount, Marks, columns_as_marks, nothing_in, table_of
 from surgest.annotations.source import Source, Unit
 from surgest.core.errors import Fault, InputError
 from surgest.core.timeline import ORIGINS
@@ -16,15 +17,19 @@ AGREEMENT_S = 1.0
 TOO_SHORT_S = 0.02
 
 
+def _has_header_or_is_workbook(source: Source) -> bool:
+    return source.is_workbook or bool(find_headers(source.grids, is_header))
+
+
 def read(source: Source) -> Marks:
-    if not (found := find_headers(source.grids, is_header)):
-        raise source.error(lacking(source))
-    named = len(found) > 1
-    parts = [_marks(source, _sheet(grid, row), grid.worksheet if named else "") for grid, row in found]
+    if not (tables := find_headers(source.grids, is_header)):
+        raise source.error(missing_columns(source))
+    named = len(tables) > 1
+    parts = [_marks(source, _sheet(grid, row), grid.worksheet if named else "") for grid, row in tables]
     if len({part.counted for part in parts}) > 1:
         raise source.error("some of its sheets count frames, and others do not")
     faults, notes = [each for part in parts for each in part.faults], [each for part in parts for each in part.notes]
-    others = [grid for grid in source.grids if grid.worksheet and all(grid is not read for read, _ in found)]
+    others = [grid for grid in source.grids if grid.worksheet and all(grid is not read for read, _ in tables)]
     notes += [
         f"{grid.name}: is left out, since it has no header that fits" for grid in others if any(map(any, grid.top()))
     ]
@@ -32,7 +37,8 @@ def read(source: Source) -> Marks:
     return Marks(table, faults, notes, parts[0].counted, typed=True, unit_assumed=parts[0].unit_assumed)
 
 
-def lacking(source: Source) -> str:
+def missing_columns(source: Source) -> str:
+    """Return the part of a message that says which columns keep a file from being read as a spreadsheet."""
     fewest = min(
         (missing_roles(cells) for grid in source.grids for cells in grid.top()[:20]), key=len, default=["anything"]
     )
@@ -75,7 +81,7 @@ def _marks(source: Source, sheet: Sheet, worksheet: str) -> Marks:
 
 
 def _timeline_columns(sheet: Sheet) -> dict[str, pd.Series]:
-    """A timeline CSV's confidences and origins. Under other headers or with other values, they are a lab's own."""
+    """Return a timeline CSV's confidences and origins. Under other headers, or with other values, they are not read."""
     headers, columns = set(map(str.lower, sheet.cells)), dict[str, pd.Series]()
     if not {"start_s", "end_s", "label"} <= headers:
         return columns
@@ -87,7 +93,7 @@ def _timeline_columns(sheet: Sheet) -> dict[str, pd.Series]:
     return columns
 
 
-def _times(source: Source, sheet: Sheet, notes: list[str]) -> tuple[pd.Series, pd.Series, Counted | None]:
+def _times(source: Source, sheet: Sheet, notes: list[str]) -> tuple[pd.Series, pd.Series, FrameCount | None]:
     starts, ends, durations = (time_columns(list(sheet.cells), role) for role in ("start", "end", "duration"))
     if durations and ends and (ends[0].unit == "frames") != (starts[0].unit == "frames") and starts[0].unit:
         ends = []
@@ -106,11 +112,11 @@ def _times(source: Source, sheet: Sheet, notes: list[str]) -> tuple[pd.Series, p
     firsts, seconds = _agreed(sheet, starts, start_unit), _agreed(sheet, ends or durations, until_unit)
     if not ends and 0 < seconds.max() < TOO_SHORT_S:
         raise InputError(f"{sheet.name}: {until.name!r} seems to hold shares of a day; format it as a time")
-    return firsts, seconds if ends else firsts + seconds, Counted(numbered=True) if start_unit == "frames" else None
+    return firsts, seconds if ends else firsts + seconds, FrameCount(numbered=True) if start_unit == "frames" else None
 
 
 def _agreed(sheet: Sheet, columns: list[TimeColumn], unit: Unit) -> pd.Series:
-    """Some programs give a time in several units. Columns that differ are of different things."""
+    """Return the times of columns that give one time in several units. Raise an InputError if they differ."""
     values = time_values(sheet, columns[0], unit)
     for other in columns[1:]:
         if (time_values(sheet, other, other.unit or "s") - values).abs().max() > AGREEMENT_S:
@@ -121,6 +127,7 @@ def _agreed(sheet: Sheet, columns: list[TimeColumn], unit: Unit) -> pd.Series:
 
 
 def time_values(sheet: Sheet, column: TimeColumn, unit: Unit) -> pd.Series:
+    """Return a column's times in seconds, or as frame numbers. A cell that is neither becomes a fault of the sheet."""
     texts = sheet.cells[column.name]
     if unit == "frames":
         values = sheet.numbers(texts).where(lambda numbers: numbers % 1 == 0)
@@ -141,14 +148,14 @@ def time_values(sheet: Sheet, column: TimeColumn, unit: Unit) -> pd.Series:
 
 
 def _ends_are_included(table: pd.DataFrame, owners: list[str]) -> bool:
-    """Ends are included if neighbours go 0-24, 25-49 more often than 0-25, 25-50."""
+    """Return whether neighbouring frames go 0-24, 25-49 more often than 0-25, 25-50."""
     ordered = table.sort_values("start_s")
     steps = ordered.groupby([*owners, "session"])["start_s"].shift(-1) - ordered["end_s"]
     return bool((steps == 1).sum() + (table["start_s"] == table["end_s"]).sum() > (steps == 0).sum())
 
 
 def _label_column(source: Source, sheet: Sheet) -> tuple[str, bool]:
-    """The column of labels, and whether a track's name chose it."""
+    """Return the column of labels, and whether a track's name chose it."""
     columns, tracks = label_columns(list(sheet.cells)), set(map(header_key, source.settings.track))
     if chosen := [column for column in sheet.cells if header_key(column) in tracks]:
         return chosen[0], True
@@ -157,3 +164,6 @@ def _label_column(source: Source, sheet: Sheet) -> tuple[str, bool]:
             f"{sheet.name}: its labels could be {' or '.join(map(repr, filled))}; choose with {source.option('track')}"
         )
     return (filled or columns)[0], False
+
+
+FORMAT = Format("a spreadsheet", {"text": _has_header_or_is_workbook}, read)

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from surgest.annotations.formats.interface import Format
 from surgest.annotations.marks import POINT, Mark, Marks, file_name, nothing_in, table_of, validated
 from surgest.annotations.source import Source
 from surgest.core.errors import raise_faults
@@ -50,11 +51,11 @@ class _Project(_Lenient):
     metadata: dict[str, _Entry]
 
 
-def is_project(content: Any) -> bool:
-    return isinstance(content, dict) and content.keys() >= {"attribute", "view", "metadata"}
+def _is_project(source: Source) -> bool:
+    return isinstance(source.json, dict) and source.json.keys() >= {"attribute", "view", "metadata"}
 
 
-def is_export(source: Source) -> bool:
+def _is_export(source: Source) -> bool:
     return CSV_HEADER in source.text[:1_000_000] and bool(find_headers(source.grids, _is_header))
 
 
@@ -63,7 +64,7 @@ def _is_header(cells: list[str]) -> bool:
 
 
 def read(source: Source) -> Marks:
-    return Marks(table_of(_export(source) if is_export(source) else _project(source)), typed=True, from_player=True)
+    return Marks(table_of(_export(source) if _is_export(source) else _project(source)), typed=True, from_player=True)
 
 
 def _project(source: Source) -> Iterator[Mark]:
@@ -110,3 +111,6 @@ def _marks(row: int, video: str, entry: _Entry, attributes: Mapping[str, _Attrib
         yield shared._replace(
             label=attribute.options.get(value, value), lane=attribute.aname, left_out=POINT * (len(entry.z) == 1)
         )
+
+
+FORMAT = Format("VIA", {"json": _is_project, "text": _is_export}, read)

@@ -5,6 +5,7 @@ import math
 import re
 
 from surgest.annotations.formats.export import Export
+from surgest.annotations.formats.interface import Format
 from surgest.annotations.marks import MODEL_LABELLED, Mark, Marks, exported_origin, table_of
 from surgest.annotations.source import Source
 from surgest.storage.user_files.sheets import clock_seconds
@@ -40,3 +41,6 @@ def write(export: Export) -> str:
 def _clock(time_ms: int) -> str:
     minutes, rest_ms = divmod(time_ms, 60_000)
     return f"{minutes // 60:02d}:{minutes % 60:02d}:{rest_ms / 1000:06.3f}"
+
+
+FORMAT = Format("WebVTT", {"text": lambda source: source.text.lstrip().startswith("WEBVTT")}, read, write)
