@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from servers import OPENER, free_ports, serving, wait_until
 from studies import QUICK
 
-from surgest import init_workspace, read_timelines, simulate_cohort
+from surgest import init_workspace, simulate_cohort
 from surgest.cohort.corrections import folder_of, latest
 from surgest.workspace.params import set_params
 from surgest.workspace.paths import Workspace
@@ -257,8 +257,7 @@ def test_the_main_path_works_in_firefox(new, tmp_path):
             until(f"{VIDEO_TIME} > {time_s}")
         hold("\ue009", "s")
         until("document.getElementById('saved').textContent.startsWith('Saved.')")
-        write(tmp_path / "two.csv", ask(address, "api/correction.csv?case_id=two")[1].decode())
-    first, second = read_timelines(tmp_path / "two.csv")["two"]
+    first, second = last_saved(new, "two").timeline
     assert (first.label, second.label, first.end_s) == ("p", "c", second.start_s) and second.end_s > 2.6
 
 

@@ -155,7 +155,7 @@ def test_only_its_own_page_gets_in_and_only_to_its_folder(study, tmp_path):
         foreign = [{"Host": "localhost.example"}, {"Origin": "http://127.0.0.1:1"}, {"Origin": "null"}]
         assert {ask(address, "api/cases", **each)[0] for each in foreign} == {403}
         outside = ["reports/link.html", "reports/../params.yaml", "reports/%2e%2e/../secret.txt", "../app.py"]
-        assert {ask(address, path)[0] for path in (*outside, f"api/video?case_id={secret}")} == {404}
+        assert {ask(address, path)[0] for path in (*outside, f"api/stream/file?case_id={secret}")} == {404}
 
         def answer_to(*gestures):
             rows = [dict(zip(("start_s", "end_s", "label"), each, strict=True)) for each in gestures]
@@ -195,8 +195,8 @@ def test_an_analysed_avi_plays_in_pieces_on_its_own_clock(study, tab, surgest, t
             page.click("#download")
         assert download.value.suggested_filename == "old.csv"
         on_screen = download.value.path().read_text().splitlines()
-        last_saved = ask(address, "api/correction.csv?case_id=old")[1].decode().splitlines()
-        assert float(on_screen[-1].split(",")[1]) < float(last_saved[-1].split(",")[1]) == 8
+        last_saved = json.loads(ask(address, "api/case?case_id=old")[1])["correction"]["gestures"]
+        assert float(on_screen[-1].split(",")[1]) < last_saved[-1]["end_s"] == 8
         assert on_screen[0] == "start_s,end_s,label,confidence,origin"
         page.goto(f"{address}case.html?case_id=edited")
         expect(page.locator("#video-note")).to_contain_text("has changed since")
@@ -204,7 +204,6 @@ def test_an_analysed_avi_plays_in_pieces_on_its_own_clock(study, tab, surgest, t
         page.click("#outcomes")
         expect(page.locator("#rows")).to_contain_text("damaged")
         expect(page.locator("#yardsticks")).to_contain_text("The cohort's mean is")
-        while not json.loads(ask(address, "api/playback?case_id=old")[1])["ready"]:
-            page.wait_for_timeout(100)
-        assert ask(address, "api/video?case_id=old")[0] == 200
+        assert not json.loads(ask(address, "api/stream?case_id=old")[1])["as_it_is"]
+        assert ask(address, "api/stream/file?case_id=old")[0] == 400
     assert "holds corrections" in surgest("analyze", video, "--model", study.root, "--out", tmp_path / "out").err

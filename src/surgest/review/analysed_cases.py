@@ -27,22 +27,24 @@ MEASURES = {"auc": "an AUC of", "c_index": "a C-index of", "spearman": "a rank c
 
 
 def result_files(folder: Path) -> list[Path]:
-    """Of the folder's cases, or of the one case that it is. A link that leads out of it is passed over."""
-    found = [*folder.glob("outcome.json"), *sorted(folder.glob("*/outcome.json"))]
-    return [path for path in found if path.resolve().is_relative_to(folder.resolve())]
+    """Return the outcome.json of each case in the folder, or of the one case that it is, but for links out of it."""
+    paths = [*folder.glob("outcome.json"), *sorted(folder.glob("*/outcome.json"))]
+    return [path for path in paths if path.resolve().is_relative_to(folder.resolve())]
 
 
 def analysed_cases(folder: Path) -> dict[str, Case]:
-    """A damaged case is listed with what is wrong, and keeps no other from being shown."""
+    """Return the folder's cases. A damaged one is listed with what is wrong, and keeps no other from being shown."""
     cases = {}
     for path in result_files(folder):
-        own = path.resolve().parent
+        case_folder = path.resolve().parent
         try:
-            cases[own.name] = _case(own, read_json(path))
+            cases[case_folder.name] = _case(case_folder, read_json(path))
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             problem = f"{path.parent}: is not as `surgest analyze` wrote it ({error})"
-            folders: dict[str, Any] = dict.fromkeys(("corrections", "second_corrections"), own / "corrections")
-            cases[own.name] = Case(own.name, Taxonomy.named("dissection"), (), problem=problem, **folders)
+            folders: dict[str, Any] = dict.fromkeys(("corrections", "second_corrections"), case_folder / "corrections")
+            cases[case_folder.name] = Case(
+                case_folder.name, Taxonomy.named("dissection"), (), problem=problem, **folders
+            )
     return cases
 
 

@@ -1,17 +1,15 @@
-"""The routes. Without `role` and `blind`, each shows all that a case has."""
+"""The routes of the review page. Without `role` and `blind`, each shows all that a case has."""
 
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import quote
 
 from fastapi import Depends, FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
 
-from surgest.annotations.timeline_csv import timeline_csv
-from surgest.cohort.corrections import SavedMeanwhile, latest
+from surgest.cohort.corrections import SavedMeanwhile
 from surgest.core.errors import InputError
 from surgest.review.cases import Case, Role
 from surgest.review.drafts import Draft, Drafts, Id, offered_drafts
@@ -29,13 +27,13 @@ def review_app(folder: ReviewedFolder) -> FastAPI:
     playback = Playback(folder.root)
 
     def case_named(case_id: str, phases: bool = False, role: Role = "first", blind: bool = False) -> Case:
-        """With `phases`, its whole operation."""
+        """Return the case that a request names, as its role may see it. With `phases`, return its whole operation."""
         if case := folder.cases.get(case_id):
             if case.problem:
                 raise InputError(case.problem)
             case = case.opened().seen_by(role, blind)
-        if found := case and (case.phases if phases else case):
-            return found
+        if shown := case and (case.phases if phases else case):
+            return shown
         raise HTTPException(404, "There is no such case.")
 
     Named = Annotated[Case, Depends(case_named)]
@@ -55,17 +53,10 @@ def review_app(folder: ReviewedFolder) -> FastAPI:
     @app.post("/api/correction")
     def save(case: Named, edit: Edit, tab: Id | None = None, number: int = 0) -> dict[str, int | str]:
         revision = save_edit(case, edit)
-        # Here, since the page may be gone before it has the answer.
+        # The draft goes here, since the page may be gone before it has the answer.
         if tab:
             drafts.keep(folder.drafts_of(case), Draft(tab=tab, number=number, edit=None))
         return {"revision": revision, "basis": basis_of(case, revision)}
-
-    @app.get("/api/correction.csv")
-    def correction_csv(case: Named) -> Response:
-        if not (correction := latest(case.corrections)[1]):
-            raise HTTPException(404, "This case has no correction.")
-        name = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(case.case_id, safe='')}.csv"}
-        return Response(timeline_csv(correction.timeline, with_origin=True), media_type="text/csv", headers=name)
 
     @app.get("/api/drafts")
     def left_drafts(case: Named, browser: Id, rater: str = "", role: Role = "first") -> dict[str, Any]:

@@ -21,7 +21,10 @@ TIME_OF_DAY = r"^(.*?)(?:[T ]+(\d{1,2}):(\d\d)(?::(\d\d))?[.\d]*\s*([AP]M)?\s*(?
 
 
 def case_order(raw: Path, case_ids: Sequence[str]) -> tuple[list[str], dict[str, str]]:
-    """By the case table's `date` if every case has one, and then with the dates; else by the numbers in their ids."""
+    """Return the ids in the order of the case table's `date`, and the dates.
+
+    Unless every case has a date, they go by the numbers in their ids, and no dates are returned.
+    """
     dates = {}
     # A run says what is wrong with a table that cannot be read.
     with suppress(InputError):

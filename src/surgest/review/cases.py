@@ -20,7 +20,7 @@ Role = Literal["first", "alone", "second"]
 class Case:
     case_id: str
     taxonomy: Taxonomy
-    # Finite, and inside the video.
+    # The window is finite, and inside the video.
     window: Window
     corrections: Path
     predicted: Timeline | None = None
@@ -48,17 +48,17 @@ class Case:
     warnings: tuple[str, ...] = ()
     # The whole operation, as a case whose timelines are its phases.
     phases: "Case | None" = None
-    # Of a case whose files are read only when it is opened: what reads them, and whether one is an annotation.
+    # If its files are read only when it is opened: what reads them, and whether one is an annotation.
     load: Callable[[], "Case"] | None = None
     names_annotation: bool = False
-    # Of a case whose window names a phase: what reads it in the window of the phases that are now saved.
+    # If its window names a phase: what reads it in the window of the phases that are now saved.
     in_saved_step: Callable[[], "Case | None"] = lambda: None
     # Why it cannot be opened.
     problem: str | None = None
 
     @property
     def confidence(self) -> float | None:
-        """The mean over its predicted time."""
+        """Return the mean confidence over its predicted time, which is 0 for unfamiliar video."""
         if not self.predicted:
             return None
         total = sum(each.duration_s * (each.confidence or 0) for each in self.predicted)
@@ -69,9 +69,9 @@ class Case:
         case = self.load() if self.load else self
         if not (moved := self.in_saved_step()):
             return case
-        own = ("window", "annotated", "second", "recording", "footage_hashes", "shown_as")
+        of_window = ("window", "annotated", "second", "recording", "footage_hashes", "shown_as")
         predicted = case.predicted and case.predicted.within(moved.window)
-        return replace(case, predicted=predicted, **{name: getattr(moved, name) for name in own})
+        return replace(case, predicted=predicted, **{name: getattr(moved, name) for name in of_window})
 
     def seen_by(self, role: Role, blind: bool) -> "Case":
         """Return what a role may see. Only the first sees the model, the surgeon and, unless `blind`, the outcomes."""

@@ -25,14 +25,17 @@ class Draft(Stored):
     browser: Id | None = None
     # It rises with every edit, so that a request which is overtaken does not undo a later one.
     number: int
-    # None from a page that has nothing unsaved any more.
+    # It is None from a page that has nothing unsaved any more.
     edit: Edit | None
     # Whether a page in another browser has gone on from it. Only its own browser is then offered it.
     copied: bool = False
 
 
 class Drafts:
-    """Only its own browser deletes a draft, since no other can tell whether its page is still open."""
+    """The drafts of all open pages.
+
+    Only its own browser deletes a draft, since no other can tell whether its page is still open.
+    """
 
     def __init__(self) -> None:
         self._writing = threading.Lock()

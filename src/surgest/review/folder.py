@@ -56,7 +56,7 @@ class ReviewedFolder:
             return self._cases
 
     def drafts_of(self, case: Case) -> Path:
-        """Named as its corrections are."""
+        """Return the folder of a case's drafts, which is named as that of its corrections is."""
         return self._drafts / case.corrections.relative_to(
             Workspace(self.root).corrections if self.is_workspace else self.root
         )
@@ -65,7 +65,7 @@ class ReviewedFolder:
         if not self.is_workspace:
             return analysed_cases(self.root)
         workspace, notices = Workspace(self.root), list[str]()
-        # First, so that a fault in params.yaml is not taken for one in the results.
+        # These come first, so that a fault in params.yaml is not taken for one in the results.
         proposals = load_proposals(workspace)
         cases = self._results(workspace, notices)
         try:
@@ -108,7 +108,7 @@ class ReviewedFolder:
 
 
 def _draft_missing_case_table(workspace: Workspace) -> None:
-    """Labels are kept under the cases' ids, so these must be written down before any is made."""
+    """Write a case table if there is none, since labels are kept under the cases' ids."""
     if not case_table_in(workspace.raw) and not workspace.cases.exists():
         table, notes = draft_case_table(workspace.raw)
         (path := workspace.raw / "cases.csv").write_text(to_csv(table), encoding="utf-8")

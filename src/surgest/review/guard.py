@@ -7,7 +7,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-# Any port, so that an SSH tunnel works. Another name that leads here is another site's.
+# Any port is allowed, so that an SSH tunnel works. Another name that leads here is another site's.
 LOOPBACK_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")
 HEADERS = {
     "Content-Security-Policy": (
@@ -23,7 +23,10 @@ HEADERS = {
 
 
 def guarded(app: ASGIApp, token: str) -> ASGIApp:
-    """The token is the first part of every path. A cookie would also go to every other server on this machine."""
+    """Return the app behind a check of the host and of the token, which is the first part of every path.
+
+    A cookie would also go to every other server on this machine.
+    """
 
     async def guard(scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -33,8 +36,8 @@ def guarded(app: ASGIApp, token: str) -> ASGIApp:
 
         headers, given = Headers(scope=scope), scope["path"].removeprefix("/").partition("/")[0]
         host = headers.get("host", "")
-        is_own = LOOPBACK_HOST.fullmatch(host) and headers.get("origin", f"http://{host}") == f"http://{host}"
-        if is_own and secrets.compare_digest(given.encode(), token.encode()):
+        is_local = LOOPBACK_HOST.fullmatch(host) and headers.get("origin", f"http://{host}") == f"http://{host}"
+        if is_local and secrets.compare_digest(given.encode(), token.encode()):
             await app({**scope, "root_path": f"/{token}"}, receive, send_with_headers)
         else:
             refusal = PlainTextResponse("Open the whole address that surgest printed.", 403)

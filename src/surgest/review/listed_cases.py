@@ -27,25 +27,25 @@ from surgest.workspace.paths import Workspace
 
 
 def listed_cases(workspace: Workspace) -> dict[str, Case] | None:
-    """None if there is no case table."""
+    """Return the cases of the case table, or None if there is no such table."""
     if not (path := case_table_in(workspace.raw)):
         return None
     table = read_case_table(path, NamedColumns({}, phases=workspace.params.phase_taxonomy), Checker()).cases
-    found = {}
+    cases = {}
     for row in table[table["case_id"] != ""].itertuples():
         case = bare_case(workspace, row)
         load = cache(partial(_loaded, workspace, path, case))
         recording = partial(_recording, load) if row.video else None
-        found[row.case_id] = replace(case, load=load, recording=recording, names_annotation=bool(row.annotation))
+        cases[row.case_id] = replace(case, load=load, recording=recording, names_annotation=bool(row.annotation))
         if row.step:
             corrected = lru_cache(1)(lambda _, case=case: _loaded(workspace, path, case, workspace.corrections))
             saves = folder_of(workspace.corrections / PHASES_FOLDER, row.case_id)
-            found[row.case_id] = replace(found[row.case_id], in_saved_step=partial(_in_saved_step, saves, corrected))
-    return found
+            cases[row.case_id] = replace(cases[row.case_id], in_saved_step=partial(_in_saved_step, saves, corrected))
+    return cases
 
 
 def bare_case(workspace: Workspace, row: Any) -> Case:
-    """With just what its row of the case table says."""
+    """Return a case with just what its row of the case table says."""
     return Case(
         row.case_id,
         workspace.params.taxonomy,
@@ -57,7 +57,7 @@ def bare_case(workspace: Workspace, row: Any) -> Case:
 
 
 def with_video(case: Case, workspace: Workspace, video: Any) -> Case:
-    """`video` is a row of the videos table, or None."""
+    """Return the case with its video, which is a row of the videos table, or None."""
     if not video:
         return replace(case, recording=None, footage_hashes=())
     recording = partial(_unchanged_recording, video.parts, workspace)
@@ -65,9 +65,9 @@ def with_video(case: Case, workspace: Workspace, video: Any) -> Case:
 
 
 def with_phases(case: Case, workspace: Workspace, video: Any, annotated: Any, predicted: Any) -> Case:
-    """`video` is that of the whole operation."""
-    own = annotated or predicted
-    if not (end_s := video.duration_s if video else own.gestures[-1].end_s if own else 0):
+    """Return the case with its phases, if it has any or a video. `video` is that of the whole operation."""
+    phases = annotated or predicted
+    if not (end_s := video.duration_s if video else phases.gestures[-1].end_s if phases else 0):
         return case
     whole = Case(
         case.case_id,
@@ -82,7 +82,10 @@ def with_phases(case: Case, workspace: Workspace, video: Any, annotated: Any, pr
 
 
 def _in_saved_step(saves: Path, corrected: Callable[[str], Case]) -> Case | None:
-    """Return None if no phases are saved, or if the corrections have a fault, which the next run will name."""
+    """Return the case in the window of its saved phases.
+
+    It is None if no phases are saved, or if the corrections have a fault, which the next run will name.
+    """
     if files := revisions(saves):
         with suppress(InputError):
             return corrected(hash_file(files[max(files)]))
@@ -118,7 +121,7 @@ def _recording(load: Any) -> Recording:
 
 
 def _unchanged_recording(parts: str, workspace: Workspace) -> Recording:
-    """Labels must not be shown on, or corrected by, another video than they are of."""
+    """Return the recording, or raise an InputError if it is no longer the one that the labels are of."""
     recording, inspector = recording_of(parts, workspace.raw), VideoInspector(workspace.cache / "videos")
     for part in recording.parts:
         if inspector.inspect(part.path, part.info.cut_short).info.footage_hash != part.info.footage_hash:

@@ -26,7 +26,7 @@ class Playback:
         self._opened: dict[tuple[object, ...], _Opened] = {}
 
     def describe(self, case: Case) -> dict[str, Any]:
-        """It opens the video afresh, and so checks that it is still the case's."""
+        """Return how a case's video is played. It is opened afresh, which checks that it is still the case's."""
         recording, file, _ = self._open(case, afresh=True)
         return {
             "as_it_is": bool(file),

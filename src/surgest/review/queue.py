@@ -12,7 +12,10 @@ NOVELTY = 0.25
 
 
 def annotation_queue(cases: Iterable[Case], corrected: Collection[str]) -> list[dict[str, str]]:
-    """Each choice counts as annotated for the next. Held-out cases would train nothing."""
+    """Return the cases to annotate next, each with the reason.
+
+    Each choice counts as annotated for the next. Held-out cases are left out, since they would train nothing.
+    """
     filmed = [case for case in cases if case.recording and not case.holdout]
     waiting = {
         case.case_id: case
@@ -37,7 +40,7 @@ def annotation_queue(cases: Iterable[Case], corrected: Collection[str]) -> list[
 
 
 def second_rating_queue(rated: Iterable[Case], corrected: Collection[str]) -> list[dict[str, str]]:
-    """Of the cases that the first rater has labelled. Choosing them by any quality would bias the agreement."""
+    """Draw at random among the cases that the first rater has labelled. Any other choice would bias the agreement."""
     waiting = [case.case_id for case in rated if case.recording and not (case.annotated or case.case_id in corrected)]
     return [{"case_id": each, "why": "drawn at random"} for each in sorted(waiting, key=hash_values)[:LENGTH]]
 

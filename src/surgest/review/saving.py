@@ -40,15 +40,18 @@ class Edit(Settings):
 
 
 def basis_of(case: Case, revision: int | None = None) -> str:
-    """With the content of a revision, by default the latest, since its number comes free if its file is deleted."""
+    """Return what tells whether a page's case has changed: its annotation, video, window and a revision's content.
+
+    The revision is by default the latest. Its number is not enough, since that comes free if its file is deleted.
+    """
     files = revisions(case.corrections)
     revision = max(files, default=0) if revision is None else revision
     saved = hash_file(files[revision])[:16] if revision in files else ""
     return f"{hash_values(annotation_hash(case.annotated), case.footage_hashes, case.window)}-{revision}-{saved}"
 
 
-def with_own_labels(timeline: Timeline, taxonomy: Taxonomy) -> Timeline:
-    """An alias becomes its label, and any other text stays as it is."""
+def with_taxonomy_labels(timeline: Timeline, taxonomy: Taxonomy) -> Timeline:
+    """Return the timeline with each alias as its label. Any other text stays as it is."""
     spellings = taxonomy.spellings()
     return Timeline(
         (replace(each, label=spellings.label(each.label) or each.label) for each in timeline), origin=timeline.origin
@@ -69,10 +72,10 @@ def save_edit(case: Case, edit: Edit) -> int:
     if author := other_second_rater(case, edit.rater):
         raise InputError(f"{author} is this case's second rater, and a case has only one.")
     _check_basis(case, edit.basis)
-    timeline = with_own_labels(Timeline(edit.gestures), case.taxonomy)
+    timeline = with_taxonomy_labels(Timeline(edit.gestures), case.taxonomy)
     _check_gestures(timeline, case)
     shown: dict[InView, object] = {"model": case.predicted, "outcome": case.outcomes}
-    in_view = {name for name, own in shown.items() if own} if edit.in_view is None else set(edit.in_view)
+    in_view = {name for name, content in shown.items() if content} if edit.in_view is None else set(edit.in_view)
     earlier = latest(case.corrections)[1]
     is_models = case.model_labelled or (case.predicted and not case.annotated)
     if edit.from_model is not None:
@@ -92,7 +95,9 @@ def save_edit(case: Case, edit: Edit) -> int:
         annotation_hash=annotation_hash(case.annotated),
         footage_hashes=case.footage_hashes,
         window=case.window,
-        gestures=tuple(replace(each, confidence=own) for each, own in zip(timeline, confidences, strict=True)),
+        gestures=tuple(
+            replace(each, confidence=confidence) for each, confidence in zip(timeline, confidences, strict=True)
+        ),
     )
     return save_correction(case.corrections, correction, edit.revision)
 

@@ -42,7 +42,7 @@ def serve_guarded(app: ASGIApp, place: Path, port: int, announce: Callable[[str]
 
 
 def _listener(port: int, root: Path) -> socket.socket:
-    """A folder gets the same port each time if that is free, so that tabs which were left open find the new server."""
+    """Return a socket on loopback. A folder gets the same port if that is free, so that open tabs find a new server."""
     if not port:
         with suppress(OSError):
             return socket.create_server(("127.0.0.1", USUAL_PORTS[zlib.crc32(bytes(root)) % len(USUAL_PORTS)]))

@@ -15,11 +15,11 @@ from surgest.review.cases import Case, Role
 from surgest.review.drafts import has_draft
 from surgest.review.folder import ReviewedFolder
 from surgest.review.queue import annotation_queue, second_rating_queue
-from surgest.review.saving import basis_of, other_second_rater, with_own_labels
+from surgest.review.saving import basis_of, other_second_rater, with_taxonomy_labels
 
-# Enough for every sample of 20 minutes, and few enough to draw at once.
+# These are enough for every sample of 20 minutes, and few enough to draw at once.
 MAX_POINTS = 6000
-# In the order in which they are given out. The page's own commands have the other keys.
+# The keys in the order in which they are given out. The page's own commands have the other keys.
 FREE_KEYS = "123456789qwertiopdfghjklcvn" + ascii_uppercase.replace("U", "").replace("Z", "")
 
 
@@ -57,7 +57,7 @@ def case_view(case: Case, rater: str = "") -> dict[str, Any]:
     keys = label_keys(list(colours))
 
     def shown(timeline: Timeline | None) -> list[dict[str, Any]] | None:
-        return [_gesture(each) for each in with_own_labels(timeline, taxonomy)] if timeline else None
+        return [_gesture(each) for each in with_taxonomy_labels(timeline, taxonomy)] if timeline else None
 
     return {
         **_row(case, bool(correction)),
@@ -132,19 +132,19 @@ def _gesture(gesture: Any) -> dict[str, Any]:
 
 
 def _tracks(table: pd.DataFrame | None) -> list[dict[str, Any]]:
-    """For each label, the start and end of each entry."""
+    """Return, for each label, the start and end of each entry."""
     if table is None:
         return []
     entries = table[table["label"] != ""].groupby(["label", "entry"]).agg({"start_s": "min", "end_s": "max"})
-    return [{"label": label, "spans": own.to_numpy().tolist()} for label, own in entries.groupby("label")]
+    return [{"label": label, "spans": spans.to_numpy().tolist()} for label, spans in entries.groupby("label")]
 
 
 def label_keys(labels: Sequence[str]) -> dict[str, str]:
-    """A label of one letter keeps that letter, and one such as G5 its digit. Past the last key, a label has none."""
-    found: dict[str, str] = {}
+    """Return a key for each label, while keys last. A label of one letter keeps that, and one such as G5 its digit."""
+    keys: dict[str, str] = {}
     for label in labels:
-        own = re.fullmatch(r"([a-zA-Z])|\D*([1-9])", label)
-        if own and (key := own[1] or own[2]) in FREE_KEYS and key not in found.values():
-            found[label] = key
-    rest = (label for label in labels if label not in found)
-    return found | dict(zip(rest, [key for key in FREE_KEYS if key not in found.values()], strict=False))
+        match = re.fullmatch(r"([a-zA-Z])|\D*([1-9])", label)
+        if match and (key := match[1] or match[2]) in FREE_KEYS and key not in keys.values():
+            keys[label] = key
+    rest = (label for label in labels if label not in keys)
+    return keys | dict(zip(rest, [key for key in FREE_KEYS if key not in keys.values()], strict=False))

@@ -21,7 +21,7 @@ STILL = np.eye(3)
 
 
 def field_of_view(picture: np.ndarray) -> np.ndarray:
-    """A mask of bytes: the convex hull of the largest lit area, without the thin strokes of text beside it."""
+    """Return a mask of bytes: the convex hull of the largest lit area, without the thin strokes of text beside it."""
     lit = cv2.erode((picture > BLACK).view(np.uint8), np.ones((9, 9), np.uint8))
     outlines = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     mask = np.zeros_like(lit)
@@ -31,17 +31,20 @@ def field_of_view(picture: np.ndarray) -> np.ndarray:
 
 
 def camera_motion(before: np.ndarray, after: np.ndarray, visible: np.ndarray) -> np.ndarray:
-    """By least median of squares, from the points that `visible` marks. `STILL` where too little can be followed."""
+    """Return the motion that fits the points which `visible` marks, or `STILL` where too little can be followed.
+
+    The fit is by least median of squares.
+    """
     points = POINTS[visible[POINTS[:, 1], POINTS[:, 0]] > 0].astype(np.float32)
     if len(points) < MIN_POINTS:
         return STILL
-    moved, found, _ = cv2.calcOpticalFlowPyrLK(
+    moved, is_tracked, _ = cv2.calcOpticalFlowPyrLK(
         before, after, points, None, winSize=(WINDOW_PX, WINDOW_PX), maxLevel=2, criteria=(3, 8, 0.03)
     )
-    points, moved = points[found[:, 0] > 0], moved[found[:, 0] > 0]
+    points, moved = points[is_tracked[:, 0] > 0], moved[is_tracked[:, 0] > 0]
     if len(points) < MIN_POINTS:
         return STILL
-    # Affine, since a picture of another shape is squeezed to SIZE, and its roll is then no rotation.
+    # The map is affine, since a picture of another shape is squeezed to SIZE, and its roll is then no rotation.
     fitted = cv2.estimateAffine2D(points, moved, method=cv2.LMEDS, refineIters=3)[0]
     if fitted is None:
         return STILL
@@ -52,7 +55,7 @@ def camera_motion(before: np.ndarray, after: np.ndarray, visible: np.ndarray) ->
 
 
 def components(motion: np.ndarray) -> np.ndarray:
-    """The centre's shift to the right and down, in picture widths, the zoom, and the clockwise roll in radians."""
+    """Return the centre's shift right and down in picture widths, the zoom, and the clockwise roll in radians."""
     change = motion - STILL
     right, down, _ = change @ [WIDTH / 2, HEIGHT / 2, 1] / WIDTH
     return np.array([right, down, (change[0, 0] + change[1, 1]) / 2, (change[1, 0] - change[0, 1]) / 2])

@@ -34,7 +34,7 @@ def open_video(path: Path) -> AbstractContextManager[tuple[InputContainer, av.Vi
 def opened(
     address: str, path: Path | str, options: dict[str, str], kind: str | None = None
 ) -> Iterator[tuple[InputContainer, av.VideoStream]]:
-    """The container and its main video stream. FFmpeg's errors become an InputError that names `path`."""
+    """Yield the container and its main video stream. FFmpeg's errors become an InputError that names `path`."""
     try:
         container = av.open(address, "r", format=kind, container_options=options, **LENIENT_TAGS)
     except av.FFmpegError as error:
@@ -46,7 +46,7 @@ def opened(
         width, height = stream.codec_context.width, stream.codec_context.height
         if width * height > MAX_PIXELS:
             raise InputError(f"{path}: its pictures of {width}x{height} are above the limit of {MAX_PIXELS:,} pixels")
-        # For pictures that grow later in the file.
+        # Pictures may grow later in the file.
         stream.codec_context.options = {"max_pixels": str(2 * MAX_PIXELS)}
         try:
             yield container, stream
@@ -55,12 +55,12 @@ def opened(
 
 
 def stamped_frames(container: InputContainer, stream: av.VideoStream) -> Iterator[tuple[int, av.VideoFrame]]:
-    """Every picture in display order, with its timestamp."""
+    """Yield every picture in display order, with its timestamp."""
     return in_display_order(container.decode(stream), stream)
 
 
 def in_display_order(decoded: Iterator[av.VideoFrame], stream: av.VideoStream) -> Iterator[tuple[int, av.VideoFrame]]:
-    """Each picture with its timestamp in the stream's time base.
+    """Yield each picture with its timestamp in the stream's time base.
 
     The decoder's order of pictures is always right, but AVI files shuffle the timestamps among neighbours.
     So pictures keep their order, and take the timestamps in ascending order.

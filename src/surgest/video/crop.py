@@ -12,7 +12,7 @@ MIN_SHARE = 0.1
 
 
 class Crop(Settings):
-    """From the top left of the picture as it is displayed: in pixels, or in shares where no value is above 1."""
+    """A rectangle from the top left of the picture on display: in pixels, or in shares where no value is above 1."""
 
     # The left edge, in pixels or as a share of the picture.
     x: NonNegativeFloat = 0

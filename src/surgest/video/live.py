@@ -40,7 +40,7 @@ class Arrival(NamedTuple):
 
 
 def arrivals(source: Path | str, rate_hz: float, paced: bool = True) -> Iterator[Arrival]:
-    """Every sample, however late. Only a file is `paced`: anything else has its own pace."""
+    """Yield every sample, however late. Only a file is `paced`, since anything else has its own pace."""
     path = Path(source)
     if source == STANDARD_INPUT or path.is_fifo() or path.is_char_device():
         return _in_background(_stream_arrivals(source, rate_hz))
@@ -76,7 +76,7 @@ def _stream_arrivals(source: Path | str, rate_hz: float) -> Iterator[Arrival]:
 
 
 def _in_background(items: Iterator[Arrival]) -> Iterator[Arrival]:
-    """FFmpeg cannot be interrupted while it waits for a silent source, so another thread does the waiting."""
+    """Yield the items as another thread reads them, since FFmpeg cannot be interrupted while a source is silent."""
     waiting: Queue[Arrival | Exception | None] = Queue(MAX_WAITING_SAMPLES)
 
     def read() -> None:
@@ -95,7 +95,7 @@ def _in_background(items: Iterator[Arrival]) -> Iterator[Arrival]:
 
 
 def _decodable(container: InputContainer, stream: av.VideoStream, source: Path | str) -> Iterator[av.VideoFrame]:
-    """A stream is often joined between two key pictures, and may lose packets."""
+    """Yield the pictures that can be decoded. A stream is often joined between key pictures, and may lose packets."""
     warned = False
     for packet in container.demux(stream):
         try:
@@ -109,7 +109,7 @@ def _decodable(container: InputContainer, stream: av.VideoStream, source: Path |
 def _shown_until(
     frames: Iterator[tuple[int, av.VideoFrame]], tick_s: float, source: Path | str
 ) -> Iterator[tuple[float, av.VideoFrame]]:
-    """A picture is given once the next has come. A clock that jumps is taken to have gone on as usual."""
+    """Yield each picture once the next has come, after the time at which it goes. Jumps of the clock are left out."""
     origin, shown = next(frames, (0, None))
     last, step = origin, 0
     for stamp, frame in frames:

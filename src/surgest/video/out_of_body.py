@@ -1,6 +1,7 @@
 """A cautious rule for the stretches that are left out of training and features, since the scope is outside the body.
 
-It leaves out only what is plainly the blue of a theatre. A shared copy has the opposite rule, which is in `inside`.
+It leaves out only what is plainly the blue of a theatre. A shared copy has the opposite rule, which is in
+`deidentification`.
 """
 
 from collections.abc import Iterator
@@ -32,16 +33,19 @@ INSIDE, UNCLEAR, OUTSIDE = range(3)
 
 
 def out_of_body_stretches(recording: Recording) -> Window:
-    """Key pictures show where to look, since they decode by themselves. A stretch between two of them is missed."""
+    """Return the stretches that plainly show the theatre.
+
+    Key pictures show where to look, since they decode by themselves. A stretch between two of them is missed.
+    """
     scale = Scaler(*SIZE, "rgb24", recording.crop)
     glances = [(time_s, _place(scale(frame))) for time_s, frame in _key_pictures(recording)]
     if not glances or np.mean([place == INSIDE for _, place in glances]) < MIN_INSIDE:
         return ()
     edges_s = [0.0, *(time_s for time_s, _ in glances), recording.duration_s]
     suspect = joined_spans(Span(edges_s[at], edges_s[at + 2]) for at, each in enumerate(glances) if each[1] == OUTSIDE)
-    found = [sample for sample, frame in recording.sample(RATE_HZ, suspect) if _place(scale(frame)) == OUTSIDE]
-    runs = [found[part] for part in stretches(np.array(found)) if part.stop - part.start >= MIN_STRETCH_S * RATE_HZ]
-    # Out to the neighbouring samples, since the scope left and came back somewhere in between.
+    outside = [sample for sample, frame in recording.sample(RATE_HZ, suspect) if _place(scale(frame)) == OUTSIDE]
+    runs = [outside[part] for part in stretches(np.array(outside)) if part.stop - part.start >= MIN_STRETCH_S * RATE_HZ]
+    # A stretch reaches to the neighbouring samples, since the scope left and came back somewhere in between.
     return joined_spans(
         Span(max(0, run[0] - 1) / RATE_HZ, min((run[-1] + 1) / RATE_HZ, recording.duration_s)) for run in runs
     )
@@ -62,7 +66,7 @@ def _place(picture: np.ndarray) -> int:
 
 
 def _key_pictures(recording: Recording) -> Iterator[tuple[float, av.VideoFrame]]:
-    """Each with about its time, which is enough to know where to look."""
+    """Yield key pictures, each with about its time, which is enough to know where to look."""
     start_s = 0.0
     for part in recording.parts:
         with open_video(part.path) as (container, stream):

@@ -40,7 +40,7 @@ class VideoInfo(Settings):
     height: int
     # (time_s, length_s) of each stretch with no new picture.
     gaps: tuple[tuple[float, float], ...]
-    # Of the coded pictures, so the same for a copy in another container or with other metadata.
+    # The hash of the coded pictures, which is the same for a copy in another container or with other metadata.
     footage_hash: str
     # If so, the times above are of the part that can be decoded.
     cut_short: bool = False
@@ -108,7 +108,7 @@ def probe(path: Path, allow_cut_short: bool = False) -> VideoInfo:
 
 
 def picture_times(path: Path) -> np.ndarray:
-    """When each picture is first shown, as far as they decode. Some packets hold none, or have no stamp."""
+    """Return when each picture is first shown, as far as they decode. Some packets hold none, or have no stamp."""
     stamps = []
     with open_video(path) as (container, stream), suppress(av.FFmpegError):
         tick_s = float(stream.time_base or 0)
@@ -118,7 +118,7 @@ def picture_times(path: Path) -> np.ndarray:
 
 
 def lead_s(path: Path) -> float:
-    """How long after the start of its file the first picture comes, as in a video trimmed without re-encoding."""
+    """Return how long after the start of its file the first picture comes, as after a trim without re-encoding."""
     with open_video(path) as (container, stream):
         stamp, _ = next(stamped_frames(container, stream), (0, None))
         late_s = stamp * float(stream.time_base or 0) - (container.start_time or 0) / av.time_base
@@ -173,12 +173,16 @@ def display_size(frame: av.VideoFrame, pixel_aspect: Fraction | None) -> tuple[i
 
 
 def _ends_early(path: Path, container_format: str) -> bool:
+    """Return whether a stream that states no duration was cut.
+
+    FFmpeg reads such a file to its end, and says nothing.
+    """
     size = path.stat().st_size
     with path.open("rb") as file:
         if container_format == "asf":
-            _, found, properties = file.read(SEEN_BYTES).partition(ASF_FILE_PROPERTIES)
-            # After the object's own size and the file's id.
-            return bool(found) and size < int.from_bytes(properties[24:32], "little")
+            _, guid, properties = file.read(SEEN_BYTES).partition(ASF_FILE_PROPERTIES)
+            # The file's size comes after the object's own size and the file's id.
+            return bool(guid) and size < int.from_bytes(properties[24:32], "little")
         if container_format == "mpeg":
             file.seek(max(0, size - SEEN_BYTES))
             return _last_pack_is_cut(file.read())

@@ -43,7 +43,7 @@ class Recording:
     """Parts that play one after another. Time zero is the first picture shown."""
 
     parts: tuple[Part, ...]
-    # In shares.
+    # The crop is in shares of the picture.
     crop: Crop | None = None
 
     @classmethod
@@ -60,7 +60,7 @@ class Recording:
 
     @classmethod
     def of(cls, parts: Sequence[Part], crop: Crop | None) -> "Recording":
-        """A crop in pixels is of the first part, and keeps its shares in parts of another size."""
+        """Return the recording of these parts. A crop in pixels is of the first, and keeps its shares in the others."""
         if cut := [part.path for part in parts[:-1] if part.info.cut_short]:
             raise InputError(f"{cut[0]}: is cut short, which would shift every later part; only the last one may be")
         if sum(part.info.duration_s for part in parts) > MAX_HOURS * 3600:
@@ -72,9 +72,15 @@ class Recording:
 
     @property
     def size(self) -> tuple[int, int]:
-        """The width and height of its first part on display, after the crop."""
+        """Return the width and height of the first part on display, after the crop."""
         info, crop = self.parts[0].info, self.crop or WHOLE_PICTURE
         return max(1, round(info.width * crop.width)), max(1, round(info.height * crop.height))
+
+    def even_size(self, max_height: int) -> tuple[int, int]:
+        """Return the size in even numbers, as encoders need it, and shrunk to no more than this height."""
+        shrink = min(1, max_height / self.size[1])
+        width, height = (max(2, 2 * round(shrink * side / 2)) for side in self.size)
+        return width, height
 
     @property
     def duration_s(self) -> float:
@@ -92,11 +98,11 @@ class Recording:
         return [*gaps, cut] if last.info.cut_short else gaps
 
     def picture_times(self) -> np.ndarray:
-        """When each picture is first shown, and last the recording's end. It decodes the whole."""
+        """Return when each picture is first shown, and last the recording's end. It decodes the whole."""
         times_s, start_s = [], 0.0
         for part in self.parts:
-            own_s = picture_times(part.path)
-            times_s.append(start_s + own_s[own_s < part.info.duration_s])
+            in_part_s = picture_times(part.path)
+            times_s.append(start_s + in_part_s[in_part_s < part.info.duration_s])
             start_s += part.info.duration_s
         return np.concatenate([*times_s, [start_s]])
 
@@ -114,7 +120,7 @@ class Recording:
             part_start_s += part.info.duration_s
 
     def sample(self, rate_hz: float, window: Window = WHOLE_RECORDING) -> Iterator[tuple[int, av.VideoFrame]]:
-        """Each sample in the window, with the picture on display then. It seeks past what no sample needs."""
+        """Yield each sample in the window, with the picture on display then. It seeks past what no sample needs."""
         spans = samples_in(window, self.duration_s, rate_hz)
         wanted = chain.from_iterable(spans)
         sample = next(wanted, None)
@@ -153,7 +159,10 @@ class Scaler:
 
 
 def _frames_until(part: Part, times_s: np.ndarray) -> Iterator[tuple[float, av.VideoFrame]]:
-    """Pictures, with the time from the part's start at which each leaves the display. Right at least at `times_s`."""
+    """Yield pictures, each after the time from the part's start at which it goes.
+
+    They are right at least at `times_s`.
+    """
     frames = _frames_from(part, times_s)
     shown_from_s, shown = next(frames)
     for shown_from_s, frame in frames:
@@ -167,7 +176,7 @@ def _frames_until(part: Part, times_s: np.ndarray) -> Iterator[tuple[float, av.V
 
 
 def _frames_from(part: Part, times_s: np.ndarray) -> Iterator[tuple[float, av.VideoFrame]]:
-    """Pictures, each with the time at which it is first shown. Where a seek fails, all are decoded from the start."""
+    """Yield pictures, each after the time at which it comes. Where a seek fails, all are decoded from the start."""
     reached_s = 0.0
     # A file that is cut short has lost its index, or has one that promises too much.
     for sparse in (False,) if part.info.cut_short else (True, False):

@@ -66,7 +66,10 @@ class SparseDecoder:
         return (stamp - latest) * self._tick_s > MIN_BLIND_JUMP_S
 
     def _from_key_picture(self, stamp: int) -> Iterator[Stamped]:
-        """From one at or before the stamp. The decoder must confirm it, since indexes and seeks can be wrong."""
+        """Return the pictures from a key picture at or before the stamp.
+
+        The decoder must confirm that it is one, since indexes and seeks can be wrong.
+        """
         for back_s in STEPS_BACK_S:
             try:
                 self._container.seek(stamp - round(back_s / self._tick_s), stream=self._stream)
@@ -103,19 +106,19 @@ class SparseDecoder:
 
 
 def _is_key(frame: av.VideoFrame) -> bool:
-    """With intra refresh, H.264 also marks predicted pictures, from which it takes some time to recover."""
+    """Return whether decoding can begin at a picture. With intra refresh, H.264 marks predicted pictures as key too."""
     return frame.key_frame and frame.pict_type == PictureType.I
 
 
 def _with_next_stamps(packets: Iterator[av.Packet]) -> Iterator[tuple[av.Packet, int | None]]:
-    """Each packet with the stamp of the picture that is shown after its own, or None if that is not known."""
+    """Yield each packet with the stamp of the picture that is shown after its own, or None if that is not known."""
     waiting: deque[av.Packet] = deque()
     stamps: deque[int] = deque(maxlen=3 * REORDER_DEPTH)
 
     def oldest() -> tuple[av.Packet, int | None]:
         packet = waiting.popleft()
-        own = packet.pts
-        return packet, None if own is None else min((each for each in stamps if each > own), default=None)
+        stamp = packet.pts
+        return packet, None if stamp is None else min((each for each in stamps if each > stamp), default=None)
 
     for packet in packets:
         waiting.append(packet)

@@ -1,4 +1,4 @@
-"""A recording as short pieces that any browser plays, each made when it is asked for, on surgest's own clock."""
+"""Playing a recording in a browser: as it is, or in short pieces that are each made when they are asked for."""
 
 import io
 import math
@@ -28,7 +28,7 @@ PLAYABLE_PROFILES = ("Constrained Baseline", "Baseline", "Main", "High")
 
 
 def plays_as_it_is(recording: Recording) -> bool:
-    """Whether a browser shows it, with its first picture at time zero."""
+    """Return whether a browser shows the recording's file, with its first picture at time zero."""
     if len(recording.parts) > 1 or recording.crop or recording.parts[0].info.cut_short:
         return False
     with open_video(recording.parts[0].path) as (container, stream):
@@ -44,18 +44,17 @@ def shown_rate_hz(recording: Recording) -> int:
 
 
 class Segments:
-    """Pieces that are asked for in order go on decoding where the last one ended."""
+    """The pieces of a recording. Those that are asked for in order go on decoding where the last one ended."""
 
     def __init__(self, recording: Recording) -> None:
         self._recording, self._rate_hz, self._decoding = recording, shown_rate_hz(recording), threading.Lock()
-        shrink = min(1, MAX_HEIGHT / recording.size[1])
-        self._width, self._height = (max(2, 2 * round(shrink * side / 2)) for side in recording.size)
+        self._width, self._height = recording.even_size(MAX_HEIGHT)
         self._scale = Scaler(self._width, self._height, "rgb24", recording.crop)
         self._pictures: Iterator[tuple[int, av.VideoFrame]] = iter(())
         self._next: int | None = None
 
     def segment(self, index: int, codec: Codec) -> bytes:
-        """A fragmented MP4 whose time 0 is `index * SEGMENT_S` of the recording."""
+        """Return a fragmented MP4 whose time 0 is `index * SEGMENT_S` of the recording."""
         if not 0 <= index * SEGMENT_S < self._recording.duration_s:
             raise InputError(f"the video has no piece {index}")
         content, (encoder, options) = io.BytesIO(), ENCODERS[codec]

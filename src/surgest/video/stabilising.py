@@ -23,9 +23,9 @@ CORNERS = np.array([[0, WIDTH, 0, WIDTH], [0, 0, HEIGHT, HEIGHT], [1, 1, 1, 1]])
 
 
 class View(NamedTuple):
-    # From the view's pixels to those of this picture.
+    # The map from the view's pixels to those of this picture.
     pose: np.ndarray
-    # From the picture before to this one. `STILL` where the scene could not be followed.
+    # The map from the picture before to this one. It is `STILL` where the scene could not be followed.
     motion: np.ndarray
     # A mask of the picture: inside the field of view, and under no overlay.
     visible: np.ndarray
@@ -39,7 +39,7 @@ class Stabiliser:
         self._glow, self._overlay = np.zeros((2, HEIGHT, WIDTH), np.float32)
 
     def step(self, picture: np.ndarray) -> View:
-        """From the next grey picture, of `SIZE`."""
+        """Return the view of the next grey picture, which is of `SIZE`."""
         before, self._before = self._before, picture
         visible = self._visible(picture)
         if before is None:
@@ -66,7 +66,7 @@ class Stabiliser:
 
 
 def in_view(picture: np.ndarray, pose: np.ndarray, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
-    """A picture of any size as the view shows it."""
+    """Return a picture of any size as the view shows it."""
     height, width = picture.shape[:2]
     scale = np.array([width / WIDTH, height / HEIGHT, 1])
     warp = (pose * scale[:, None] / scale)[:2]
@@ -76,7 +76,10 @@ def in_view(picture: np.ndarray, pose: np.ndarray, border: int = cv2.BORDER_REPL
 
 
 def aligned_pair(before: np.ndarray, picture: np.ndarray, view: View) -> np.ndarray:
-    """Both in the view (2, height, width). They are alike where either shows no scene, so nothing flows there."""
+    """Return both pictures in the view (2, height, width).
+
+    They are alike where either shows no scene, so that nothing flows there.
+    """
     earlier = np.linalg.inv(view.motion) @ view.pose
     pair = np.stack([in_view(before, earlier), in_view(picture, view.pose)])
     seen = in_view(view.visible, view.pose, cv2.BORDER_CONSTANT)

@@ -11,7 +11,7 @@ PIXELS = 160 * 120
 DARK = 40
 # The range of hues in degrees, and the least saturation from 0 to 1. Skin has hues of 15 to 35, as fat does.
 RED, WARM, GREEN, COOL = (-45, 12, 0.25), (-45, 55, 0.18), (55, 140, 0.18), (140, 275, 0.12)
-# Keeps the gloss of a picture with no detail near 0, in cubed logarithms of brightness.
+# It keeps the gloss of a picture with no detail near 0, in cubed logarithms of brightness.
 GLOSS_FLOOR = 1e-4
 # The gloss is the median of so many tiles across and down, so that a line of white text is not taken for glints.
 TILES = 4, 5
@@ -23,13 +23,13 @@ _CUBED, _SHARE = (np.arange(256, dtype=np.float32) / 96) ** 3, np.arange(256, dt
 class Cues(NamedTuple):
     # The share of the picture that is lit. The four colours are shares of that.
     lit: float
-    # Of blood, muscle and liver, which is redder than skin.
+    # The colour of blood, muscle and liver, which is redder than skin.
     red: float
-    # Of any tissue, but also of skin and gloves. It includes the red.
+    # The colour of any tissue, but also of skin and gloves. It includes the red.
     warm: float
-    # Of fluorescence and bile, but also of some drapes.
+    # The colour of fluorescence and bile, but also of some drapes.
     green: float
-    # Of drapes, gowns, walls and screens.
+    # The colour of drapes, gowns, walls and screens.
     cool: float
     # From -1 where fine detail is dark, as the eyes and creases of a face are, to 1 where it is bright, as the glints
     # of wet tissue under the scope's own light are. It does not depend on colour.

@@ -1,8 +1,8 @@
-"""A copy of a recording that any browser plays, on the same clock. It has pictures only: no sound and no metadata."""
+"""The files of a shared copy. Any browser plays its video, which has pictures only: no sound and no metadata."""
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
 
@@ -10,25 +10,13 @@ import av
 import cv2
 import numpy as np
 
-from surgest.core.grid import first_sample_from
-from surgest.core.timeline import WHOLE_RECORDING, Span, Window, joined_spans, window_without
 from surgest.storage.files import atomic_write
-from surgest.video.recording import Recording, Scaler
 
 SHARED_VIDEO, CONTACT_SHEET, COPY_RECORD = SHARED_FILES = "video.mp4", "contact_sheet.html", "copy.json"
-RATE_HZ = 30
-MAX_HEIGHT = 720
 # Every usual frame rate is a whole number of these.
 TICK_S = Fraction(1, 120_000)
 # An RGB picture, or None for black, after the times at which it comes and goes.
 Shown = tuple[float, float, np.ndarray | None]
-
-
-def copy_size(recording: Recording) -> tuple[int, int]:
-    """Return the width and height of a copy, which are even."""
-    shrink = min(1, MAX_HEIGHT / recording.size[1])
-    width, height = (max(2, 2 * round(shrink * side / 2)) for side in recording.size)
-    return width, height
 
 
 def write_pictures(path: Path, size: tuple[int, int], rate_hz: float, pictures: Iterable[Shown]) -> None:
@@ -58,39 +46,3 @@ def write_pictures(path: Path, size: tuple[int, int], rate_hz: float, pictures: 
                 lengths.append(end - start)
                 encode(frame)
         encode(None)
-
-
-def write_copy(
-    recording: Recording,
-    path: Path,
-    blank_times: Sequence[Span] = (),
-    report: Callable[[float], None] = lambda _: None,
-    blank_step: int = 1,
-) -> None:
-    """`report` is told the share that is done. In a long blank time, only each `blank_step`th picture is written."""
-    size, total = copy_size(recording), first_sample_from(recording.duration_s, RATE_HZ)
-    scale = Scaler(*size, "rgb24", recording.crop)
-    # A picture that is held into a blank time may have been taken at its edge, so edges are widened by a sample.
-    hidden = joined_spans(Span(start_s - 1 / RATE_HZ, end_s + 1 / RATE_HZ) for start_s, end_s in blank_times)
-
-    def pictures() -> Iterator[Shown]:
-        for sample, frame in _unless_hidden(recording, hidden, blank_step):
-            yield sample / RATE_HZ, (sample + 1) / RATE_HZ, None if frame is None else scale(frame)
-            report(sample / total)
-
-    write_pictures(path, size, RATE_HZ, pictures())
-
-
-def _unless_hidden(recording: Recording, hidden: Window, blank_step: int) -> Iterator[tuple[int, av.VideoFrame | None]]:
-    """Of a hidden time only the edges are decoded, which shows whether a picture taken in it is held beyond it."""
-    margin_s, total = 2 / RATE_HZ, first_sample_from(recording.duration_s, RATE_HZ)
-    skipped = [
-        Span(start_s + margin_s, end_s - margin_s) for start_s, end_s in hidden if end_s - start_s > 2 * margin_s
-    ]
-    source, is_blank, due = None, False, 0
-    for sample, frame in recording.sample(RATE_HZ, window_without(WHOLE_RECORDING, skipped)):
-        yield from ((each, None) for each in range(due, sample, blank_step))
-        is_blank = (frame is source and is_blank) or any(start < sample / RATE_HZ < end for start, end in hidden)
-        yield sample, None if is_blank else frame
-        source, due = frame, sample + 1
-    yield from ((each, None) for each in sorted({*range(due, total, blank_step), total - 1}) if each >= due)

@@ -18,15 +18,15 @@ PLAIN_EVIDENCE, SOME_EVIDENCE = 0.24, 0.1
 # A picture with so much dark detail is no tissue, however red it is. The limit is stricter in a recording whose
 # own tissue is wet.
 MIN_GLOSS, MIN_GLOSS_IF_WET, WET = -0.5, -0.05, 0.1
-# Left out on each side of all that is not shown to be inside.
+# So much is left out on each side of all that is not shown to be inside.
 MARGIN_S = 1.0
 # The shortest and longest shot that is taken to have been spliced in, if it lies beside a longer one.
 INSERT_S = 0.3, 3.0
-# Or if the share of red jumps by so much at both its ends.
+# A short shot is also taken to be spliced in if the share of red jumps by so much at both its ends.
 INSERT_JUMP = 0.15
 # Living tissue moves. A picture that stays as it is for longer is a photograph or a screen.
 MAX_STILL_S = 10.0
-# Of the time that is not dark.
+# A recording is judged only if this share of the time that is not dark is inside.
 MIN_INSIDE_SHARE = 0.1
 
 
@@ -46,7 +46,7 @@ def certainty(cues: Cues) -> float:
 
 
 def _may_be_inside(cues: Cues) -> bool:
-    """Return whether nothing speaks against it. Fat and fluorescence get no further by themselves."""
+    """Return whether no cue speaks against the inside. Fat and fluorescence get no further by themselves."""
     is_tissue = cues.warm >= MIN_TISSUE and cues.cool <= MAX_COOL and _evidence(cues) >= SOME_EVIDENCE
     return cues.lit >= MIN_LIT and cues.gloss >= MIN_GLOSS and (is_tissue or _is_green(cues))
 
@@ -104,7 +104,7 @@ def _doubtful_runs(looks: Sequence[Look], inside: np.ndarray) -> Iterator[tuple[
 
 
 def _is_between_inside(looks: Sequence[Look], first: int, stop: int, inside: np.ndarray) -> bool:
-    """A scope cannot leave the body without showing its way out, unless the recording is cut."""
+    """Return whether a run of pictures joins the inside with no cut, without which a scope cannot leave unseen."""
     neighbours = [inside[at] for at in (first - 1, stop) if 0 <= at < len(looks)]
     return bool(neighbours) and all(neighbours) and all(look.continues for look in looks[max(1, first) : stop + 1])
 

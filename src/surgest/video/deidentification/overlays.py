@@ -56,7 +56,7 @@ class Overlays:
 
 @dataclass
 class _Sums:
-    """Of several pictures, with one of them."""
+    """The sums of several pictures, with one of them as an example."""
 
     start_s: float
     example: np.ndarray
@@ -77,7 +77,7 @@ class OverlayFinder:
     """Takes RGB pictures of one size, in the order of time. They should be some tenths of a second apart."""
 
     def __init__(self, width: int, height: int, at_rest: bool = False) -> None:
-        """`at_rest` says that the camera may never move, as over a bench."""
+        """Begin with no pictures. `at_rest` says that the camera may never move, as over a bench."""
         self._at_rest = at_rest
         self._cells, self._side = (-(-width // CELL), -(-height // CELL)), (width * height) ** 0.5
         self._whole = self._empty(0, np.zeros((height, width, 3), np.uint8), np.int32)
@@ -162,31 +162,31 @@ class OverlayFinder:
         # Text may run down the picture too.
         turns: tuple[Callable[[np.ndarray], np.ndarray], ...] = np.asarray, np.transpose
         for both, shape in zip(edges, turns, strict=True):
-            if (found := anywhere & shape(_in_words([shape(each) for each in both], word, line))).any():
-                near = cv2.dilate(self._in_cells(found), shape(self._box(2 * WORD, 2 * LINE)))
+            if (words := anywhere & shape(_in_words([shape(each) for each in both], word, line))).any():
+                near = cv2.dilate(self._in_cells(words), shape(self._box(2 * WORD, 2 * LINE)))
                 near = cv2.bitwise_and(near, self._in_cells(anywhere))
-                # Far enough along the line to cover the seconds of a clock.
+                # The mask reaches far enough along the line to cover the seconds of a clock.
                 text[cv2.dilate(near, shape(self._box(3 * LETTER, LINE))) > 0] = 1
         return text > 0
 
     def _insets(self, edges: np.ndarray, outside: np.ndarray) -> np.ndarray:
-        """The rectangles in the field that are framed by steady straight edges, as a second camera's picture is."""
+        """Return the rectangles in the field that steady straight edges frame, as a second camera's picture is."""
         length, corner = round(2 * LETTER * self._side), self._box(LETTER, LETTER)
         border = cv2.dilate(outside.view(np.uint8), corner)
         upright, level = (
             self._in_cells(cv2.morphologyEx(both[0] | both[1], cv2.MORPH_OPEN, np.ones(shape, np.uint8))) > border
             for both, shape in zip(edges, ((length, 1), (1, length)), strict=True)
         )
-        found, reach = np.zeros_like(outside), len(corner)
+        insets, reach = np.zeros_like(outside), len(corner)
         lines = cv2.dilate((upright | level).view(np.uint8), corner)
         for x, y, width, height, _ in cv2.connectedComponentsWithStats(lines)[2][1:]:
             box = np.s_[y : y + height, x : x + width]
-            if upright[box].any() and level[box].any() and width * height < MAX_INSET_SHARE * found.size:
-                found[max(0, y - reach) : y + height + reach, max(0, x - reach) : x + width + reach] = True
-        return found
+            if upright[box].any() and level[box].any() and width * height < MAX_INSET_SHARE * insets.size:
+                insets[max(0, y - reach) : y + height + reach, max(0, x - reach) : x + width + reach] = True
+        return insets
 
     def _outside_the_field(self, sums: _Sums) -> np.ndarray:
-        """The field is the largest lit area, which is convex. Text and panels beside it are not joined to it."""
+        """Return the cells outside the largest lit area, which is convex. Text and panels are not joined to it."""
         lit: np.ndarray = (sums.lit > MIN_FIELD_SHARE * sums.fields).view(np.uint8)
         lit = cv2.morphologyEx(lit, cv2.MORPH_OPEN, self._box(2 * LETTER, 2 * LETTER))
         areas = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]

@@ -32,7 +32,10 @@ class Screening:
 
 
 def screen(recording: Recording, pictures: Iterable[Picture], any_scene: bool = False) -> Screening:
-    """With `any_scene`, the field is taken from every picture, and not only from those that look like tissue."""
+    """Return the cues of the pictures, and what is laid over them.
+
+    With `any_scene`, the field is taken from every picture, and not only from those that look like tissue.
+    """
     width, height = recording.size
     sizes = (THUMBNAIL_PIXELS, cues.PIXELS, min(width * height, overlays.PIXELS))
     tiny, small, large = (size_with(each, width, height) for each in sizes)
@@ -41,7 +44,7 @@ def screen(recording: Recording, pictures: Iterable[Picture], any_scene: bool = 
     waiting: deque[tuple[int, np.ndarray]] = deque()
 
     def look_again() -> None:
-        """Without the text, once that is known: white letters would pass for glints, and a blue bar for a drape."""
+        """Read the cues again without the text, since white letters pass for glints and a blue bar for a drape."""
         while waiting and (text := finder.text_at(looks[waiting[0][0]].start_s)) is not None:
             number, picture = waiting.popleft()
             if text.any():
@@ -65,9 +68,9 @@ def screen(recording: Recording, pictures: Iterable[Picture], any_scene: bool = 
             finder.add(start_s, to_large(frame), any_scene or seen.red + seen.green >= SOME_EVIDENCE)
             overlay_due_s = start_s + OVERLAY_EVERY_S
             look_again()
-    found = finder.overlays(recording.duration_s)
+    all_overlays = finder.overlays(recording.duration_s)
     look_again()
-    return Screening(looks, found)
+    return Screening(looks, all_overlays)
 
 
 def _changed(pictures: Iterable[Picture], scale: Scaler) -> Iterator[tuple[float, av.VideoFrame, bool]]:
@@ -85,7 +88,7 @@ def _changed(pictures: Iterable[Picture], scale: Scaler) -> Iterator[tuple[float
 
 
 def _continues(first: np.ndarray, second: np.ndarray) -> bool:
-    """Shapes are compared inside the field, since any two pictures of a recording share its outline."""
+    """Return whether two pictures are of one shot, by their shapes inside the field, whose outline any two share."""
     if cv2.absdiff(first, second).mean() <= JUMP:
         return True
     grays = [cv2.cvtColor(each, cv2.COLOR_RGB2GRAY).astype(np.float32) for each in (first, second)]

@@ -14,12 +14,13 @@ from surgest.core.errors import InputError
 from surgest.core.timeline import TIME_TOLERANCE_S, Span, Window, window_until, window_without
 from surgest.runtime.parallel import progress
 from surgest.video.crop import WHOLE_PICTURE, Crop
-from surgest.video.deidentification.files import Shown, copy_size, write_pictures
+from surgest.video.deidentification.files import Shown, write_pictures
 from surgest.video.deidentification.inside import Look, can_be_judged, certainty, inside_times
 from surgest.video.deidentification.overlays import Overlays
 from surgest.video.deidentification.screening import screen
 from surgest.video.recording import Picture, Recording, Scaler
 
+MAX_HEIGHT = 720
 # Scaling smears a region's pixels into their neighbours.
 MARGIN_PIXELS = 2
 # The kept time is cut into at most so many stretches, none under a second. Each gives its least certain picture.
@@ -37,7 +38,7 @@ class Choices:
     """What the user says of a copy."""
 
     blank_times: Window = ()
-    # Of the picture as it is displayed, before any crop.
+    # These are parts of the picture as it is displayed, before any crop.
     blank_regions: Sequence[Crop] = ()
     # The times that a person has watched and vouches for. They take the place of those that are found to be inside.
     keep_times: Window = ()
@@ -61,7 +62,7 @@ class Copy:
 
 def write_shared_copy(recording: Recording, path: Path, choices: Choices, bar: bool = False) -> Copy:
     """Write a picture for each of the recording's, at the same time. Raise an InputError if it cannot be judged."""
-    size, duration_s = copy_size(recording), recording.duration_s
+    size, duration_s = recording.even_size(MAX_HEIGHT), recording.duration_s
     allowed, rate_hz = _outside_regions(recording, choices.blank_regions, size), recording.parts[0].info.mean_fps
 
     def pictures(description: str) -> Iterable[Picture]:
@@ -92,7 +93,7 @@ def write_shared_copy(recording: Recording, path: Path, choices: Choices, bar: b
 def _blanked(
     pictures: Iterable[Picture], scale: Scaler, kept: Window, overlays: Overlays, allowed: np.ndarray
 ) -> Iterator[Shown]:
-    """A picture is shown only if all its time is kept."""
+    """Yield the pictures with their overlays black. One is shown only if all its time is kept."""
     masks, mask, mask_until_s = overlays.in_time_order(), allowed, 0.0
     for start_s, end_s, frame in pictures:
         span = _span_at(kept, start_s)
@@ -121,9 +122,9 @@ def _least_certain(looks: Sequence[Look], kept: Window) -> dict[float, float]:
     kept_s = 0.0
     for at, look in enumerate(looks):
         if span := _span_at(kept, look.start_s):
-            own = certainty(look.cues) - DOUBT_AT_AN_EDGE * (not (is_kept[at] and is_kept[at + 2])), look.start_s
+            judged = certainty(look.cues) - DOUBT_AT_AN_EDGE * (not (is_kept[at] and is_kept[at + 2])), look.start_s
             stretch = int(kept_s / stretch_s)
-            least[stretch] = min(own, least.get(stretch, own))
+            least[stretch] = min(judged, least.get(stretch, judged))
             kept_s += min(span.end_s, looks[at + 1].start_s if at + 1 < len(looks) else math.inf) - look.start_s
     return {time_s: level for level, time_s in least.values()}
 
