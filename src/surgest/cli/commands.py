@@ -181,10 +181,10 @@ def features(timelines: Path, taxonomy: str | None = None, **options: Any) -> No
     from surgest.features.table import with_landmark, with_mixed_origins, without_unfamiliar
 
     chosen = _taxonomy(taxonomy)
-    found = read_plain_timelines(timelines, chosen)
-    table = without_unfamiliar(surgest.feature_table(found, chosen, **options), found)
-    table = with_landmark(table, found, chosen, options.get("first_s"))
-    _print_table(with_mixed_origins(table, found).reset_index())
+    by_case = read_plain_timelines(timelines, chosen)
+    table = without_unfamiliar(surgest.feature_table(by_case, chosen, **options), by_case)
+    table = with_landmark(table, by_case, chosen, options.get("first_s"))
+    _print_table(with_mixed_origins(table, by_case).reset_index())
 
 
 def outcomes(taxonomy: str | None = None, during_case: str | None = None, **options: Any) -> None:
@@ -303,5 +303,5 @@ def _print_table(table: "pd.DataFrame") -> None:
 
 
 def _print(text: str) -> None:
-    """Always UTF-8, as the files that the other commands read."""
+    """Write to standard output in UTF-8 whatever the locale, since the other commands read that."""
     sys.stdout.buffer.write(text.encode(errors="surrogateescape"))

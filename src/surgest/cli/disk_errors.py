@@ -11,7 +11,7 @@ SIGNS = {
     "attempt to write a readonly database": "A database is read-only",
     "unable to open database file": "A database cannot be opened",
     "disk I/O error": "A database cannot be written",
-    # PyTorch's.
+    # PyTorch says this.
     "file write failed": "A file cannot be written",
 }
 
@@ -22,8 +22,8 @@ def disk_problem(error: BaseException | None) -> str | None:
     while error and error not in seen:
         seen.append(error)
         error = error.__cause__ or error.__context__
-    for each in reversed(seen):
-        if cause := next((cause for sign, cause in SIGNS.items() if sign in str(each)), None):
-            place = f"{each.filename}: " if isinstance(each, OSError) and each.filename else ""
+    for earlier in reversed(seen):
+        if cause := next((cause for sign, cause in SIGNS.items() if sign in str(earlier)), None):
+            place = f"{earlier.filename}: " if isinstance(earlier, OSError) and earlier.filename else ""
             return f"{place}{cause}. See that the disk has room and that you have access to the folder, and try again."
     return None

@@ -30,7 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if arguments is None and sys.argv[1:2] == ["stage"]:
             _end_with_starters()
-        # Before the command imports its models, which takes seconds.
+        # This comes before the command imports its models, which takes seconds.
         refuse_oversized(options.get("model", "."))
         status = options.pop("run")(**options)
         sys.stdout.flush()
@@ -77,7 +77,7 @@ def _stage_by_fork(arguments: list[str]) -> int:
 
 
 def _as_a_new_process(arguments: list[str]) -> int:
-    """A fork has the server's log handler and exit handlers, and never reaches Python's own exit."""
+    """Run a command in a fork, which has the server's log and exit handlers and never reaches Python's own exit."""
     logging.getLogger("surgest").handlers.clear()
     atexit._clear()
     try:

@@ -32,31 +32,31 @@ from surgest.runtime.parallel import fan_out
 from surgest.sensors.settings import SensorTableSettings
 
 CASE_COLUMNS = ["case_id", "site", "surgeon", "patient", "task", "window", "holdout", "simulated"]
-# For the splitter, the style model and the phases' stages.
+# These are for the splitter, the style model and the phases' stages.
 WORKING_COLUMNS = ["unit", "skill", "style_unit", "step", "is_recorded"]
 PHASE_COLUMNS = ("phases", "phases_track")
 
 
 @dataclass(frozen=True)
 class Cohort:
-    """Everything is in the order of the case ids, so that sorting the case table changes nothing."""
+    """A cohort that has passed its checks. All is in the order of the case ids, and not of the case table."""
 
     cases: pd.DataFrame
     videos: pd.DataFrame
     timelines: dict[str, Timeline]
-    # As the annotation files have them, before any correction.
+    # The timelines as the annotation files have them, before any correction.
     original_timelines: dict[str, Timeline]
     second_timelines: dict[str, Timeline]
     original_second_timelines: dict[str, Timeline]
     received: Received
-    # Of whole operations: `annotated`, `original` and `predicted`.
+    # The phases of whole operations: `annotated`, `original` and `predicted`.
     phases: dict[str, dict[str, Timeline]]
-    # Also those of which nothing is studied, as where the step is absent.
+    # The videos, with those of which nothing is studied, as where the step is absent.
     whole_videos: pd.DataFrame
     # The outcomes, the covariates and the attributes, under those names.
     by_role: dict[str, pd.DataFrame]
     sensors: Sensors
-    # By case id, as `core.tracks` has them.
+    # The further tracks by case id, as `core.tracks` has them.
     tracks: dict[str, pd.DataFrame]
     # A column for each of several raters, by case id.
     ratings: pd.DataFrame
@@ -76,10 +76,10 @@ def load_cohort(
     reads_sensors: bool = False,
     only: str | None = None,
 ) -> Cohort:
-    """`path` is the case table. It names the other files from its own folder.
+    """Return the cohort of the case table at `path`, or raise an InputError that lists every fault.
 
-    With `reads_sensors`, a case that has those and no video can train a recogniser too. With `only`, the cohort is
-    that one case.
+    With `reads_sensors`, a case that has those and no video can train a recogniser too. With `only`, the cohort is that
+    one case.
     """
     rules = rules or WindowRules()
     raw, table = (
@@ -102,7 +102,7 @@ def load_cohort(
     rows = table.cases[
         table.cases["case_id"].isin([case_id for case_id, _ in first.row_keys.items() & second.row_keys.items()])
     ]
-    own_raters = [Fault(case.file, case.row, cause) for case in rows.itertuples()]
+    repeated_raters = [Fault(case.file, case.row, cause) for case in rows.itertuples()]
     files = {video.case_id: footage_of(video.parts) for video in videos.itertuples()}
     received = check_received(table.cases, annotations, files)
     lengths_s = videos.set_index("case_id")["duration_s"].to_dict()
@@ -113,18 +113,18 @@ def load_cohort(
     faults = table.faults + video_faults + twin_faults(typed, table.cases["file"].max(), checker)
     tracks = check_tracks(table.cases, annotations, named.tracks or TrackSettings(), first.rows)
     raise_faults(
-        faults + tracks.faults + first.faults + second.faults + own_raters + received.faults + phases.faults,
+        faults + tracks.faults + first.faults + second.faults + repeated_raters + received.faults + phases.faults,
         first.advice,
     )
 
     whole_videos = videos.drop(columns="row").sort_values("case_id", ignore_index=True)
     predicted_phases = {**(rules.predict(whole_videos) if rules.predict else {}), **received.phases}
     propose = partial(_proposed_out_of_body, videos, raw, inspector)
-    found = derive_windows(table.cases, lengths_s, predicted_phases | phases.timelines, rules, propose)
-    videos = videos[~videos["case_id"].isin(found.empty)]
-    videos = videos.assign(window=videos["case_id"].map(found.derived).astype("str").fillna(videos["window"]))
-    settled = videos[videos["row"].isin(typed["row"]) | videos["case_id"].isin(found.derived)]
-    raise_faults(found.faults + (twin_faults(settled, table.cases["file"].max(), checker) if found.derived else []))
+    studied = derive_windows(table.cases, lengths_s, predicted_phases | phases.timelines, rules, propose)
+    videos = videos[~videos["case_id"].isin(studied.empty)]
+    videos = videos.assign(window=videos["case_id"].map(studied.derived).astype("str").fillna(videos["window"]))
+    settled = videos[videos["row"].isin(typed["row"]) | videos["case_id"].isin(studied.derived)]
+    raise_faults(studied.faults + (twin_faults(settled, table.cases["file"].max(), checker) if studied.derived else []))
 
     # The case table speaks of annotation files, so it cannot pass off a corrected prediction as a person's.
     declared = table.cases.set_index("case_id")["model_labelled"]
@@ -134,25 +134,25 @@ def load_cohort(
     windows = dict(zip(table.cases["case_id"], table.cases["window"], strict=True))
     if corrections:
         stepped = table.cases["case_id"][table.cases["step"].astype(bool)]
-        moving = dict.fromkeys([*stepped, *found.empty], "") | found.derived
+        moving = dict.fromkeys([*stepped, *studied.empty], "") | studied.derived
         first = replace(first, timelines=originals)
         first = apply_corrections(corrections, first, windows, files, lengths_s, taxonomy, moving)
         second = apply_corrections(corrections / SECOND_FOLDER, second, windows, files, lengths_s, taxonomy, moving)
         raise_faults(first.faults + second.faults)
     # Nor can its `no` pass off an annotation that was since edited with the model in view.
     corrected = _as_declared(first.timelines, declared.where(declared == 1)) if corrections else originals
-    timelines, originals = found.cut(corrected, taxonomy), found.cut(originals, taxonomy)
+    timelines, originals = studied.cut(corrected, taxonomy), studied.cut(originals, taxonomy)
     if lost := sorted(set(first.timelines) - set(timelines)):
-        found.notes.append(f"The annotation of {listed(lost)} has no gesture in the window, and is not used.")
+        studied.notes.append(f"The annotation of {listed(lost)} has no gesture in the window, and is not used.")
     origins = table.cases["case_id"].map(lambda case_id: timelines[case_id].origin if case_id in timelines else "")
     second_timelines = {case_id: each for case_id, each in second.timelines.items() if each.origin == "person"}
     videos = videos.drop(columns="row").assign(annotated=videos["case_id"].isin(timelines))
     cases = table.cases.assign(
-        window=table.cases["case_id"].map(received.windows(windows | found.derived)).astype("str")
+        window=table.cases["case_id"].map(received.windows(windows | studied.derived)).astype("str")
     )
     reader = SensorChecker(raw, named.sensors or SensorTableSettings(), sites, inspector.sensor_cache, checker)
-    annotated_s = {case_id: own.gestures[-1].end_s for case_id, own in timelines.items()}
-    sensors = reader.check(cases[~cases["case_id"].isin(found.empty)], lengths_s, annotated_s)
+    annotated_s = {case_id: timeline.gestures[-1].end_s for case_id, timeline in timelines.items()}
+    sensors = reader.check(cases[~cases["case_id"].isin(studied.empty)], lengths_s, annotated_s)
     raise_faults(sensors.faults)
     sensors = check_offsets(sensors, cases, videos, raw, inspector)
     raise_faults(sensors.faults)
@@ -171,7 +171,7 @@ def load_cohort(
         *second.notes,
         *received.notes,
         *phases.notes,
-        *found.notes,
+        *studied.notes,
         *sensors.notes,
         *tracks.notes,
         *_model_labelled_notes(cases, len(second.timelines) - len(second_timelines)),
@@ -186,12 +186,12 @@ def load_cohort(
         videos.sort_values("case_id", ignore_index=True),
         dict(sorted(timelines.items())),
         dict(sorted(originals.items())),
-        dict(sorted(found.cut(second_timelines, taxonomy).items())),
-        dict(sorted(found.cut(second_originals, taxonomy).items())),
+        dict(sorted(studied.cut(second_timelines, taxonomy).items())),
+        dict(sorted(studied.cut(second_originals, taxonomy).items())),
         received,
         {
-            name: dict(sorted(own.items()))
-            for name, own in (
+            name: dict(sorted(by_case.items()))
+            for name, by_case in (
                 ("annotated", phases.timelines),
                 ("original", original_phases.timelines),
                 ("predicted", predicted_phases),
@@ -200,7 +200,7 @@ def load_cohort(
         whole_videos,
         {role: each.set_axis(pd.Index(cases["case_id"])).sort_index() for role, each in table.by_role.items()},
         sensors,
-        {case_id: own for case_id, own in tracks.tables.items() if case_id not in found.empty},
+        {case_id: pieces for case_id, pieces in tracks.tables.items() if case_id not in studied.empty},
         table.ratings.set_axis(pd.Index(cases["case_id"])).sort_index(),
         list(dict.fromkeys(notes)),
     )
@@ -212,20 +212,23 @@ def _proposed_out_of_body(
     def propose(video: Any) -> Window:
         return inspector.out_of_body(recording_of(video.parts, raw), video.content_hash)
 
-    own = list(videos[videos["case_id"].isin(case_ids)].itertuples())
-    found = fan_out(propose, own, "Looking for time outside the body", "threads")
-    return {video.case_id: each for video, each in zip(own, found, strict=True)}
+    wanted = list(videos[videos["case_id"].isin(case_ids)].itertuples())
+    windows = fan_out(propose, wanted, "Looking for time outside the body", "threads")
+    return {video.case_id: each for video, each in zip(wanted, windows, strict=True)}
 
 
 def _as_declared(timelines: Mapping[str, Timeline], model_labelled: pd.Series) -> dict[str, Timeline]:
-    """The case table's yes or no overrules a file. A yes alone does not say that no person had a hand in it."""
-    found = dict(timelines)
+    """Return the timelines with the origins that the case table's `model_labelled` gives them, which overrules a file.
+
+    A yes alone does not say that no person had a hand in one.
+    """
+    declared = dict(timelines)
     for case_id, timeline in timelines.items():
         if model_labelled[case_id] == 0:
-            found[case_id] = Timeline(timeline, origin="person")
+            declared[case_id] = Timeline(timeline, origin="person")
         elif model_labelled[case_id] == 1 and timeline.origin == "person":
-            found[case_id] = Timeline(timeline, origin="corrected")
-    return found
+            declared[case_id] = Timeline(timeline, origin="corrected")
+    return declared
 
 
 def _model_labelled_notes(cases: pd.DataFrame, second_raters: int) -> list[str]:
@@ -248,7 +251,7 @@ def _check_phases(
     lengths_s: Mapping[str, float],
     corrections: Path | None,
 ) -> tuple[Annotations, Annotations]:
-    """As the files have them, and with their corrections."""
+    """Return the phases of the whole operations as the files have them, and with their corrections."""
     if not taxonomy:
         return Annotations(), Annotations()
     # A site's format, tracks and aliases are those of its gestures' files.
@@ -256,8 +259,8 @@ def _check_phases(
         name: site.model_copy(update={"format": None, "track": (), "aliases": {}})
         for name, site in reader.sites.items()
     }
-    found = replace(reader, taxonomy=taxonomy, sites=sites).check(cases.assign(window=""), PHASE_COLUMNS)
-    if not corrections or found.faults:
-        return found, found
+    phases = replace(reader, taxonomy=taxonomy, sites=sites).check(cases.assign(window=""), PHASE_COLUMNS)
+    if not corrections or phases.faults:
+        return phases, phases
     whole = dict.fromkeys(cases["case_id"], "")
-    return found, apply_corrections(corrections / PHASES_FOLDER, found, whole, footage, lengths_s, taxonomy)
+    return phases, apply_corrections(corrections / PHASES_FOLDER, phases, whole, footage, lengths_s, taxonomy)

@@ -30,7 +30,7 @@ class Correction(Stored):
     in_view: tuple[InView, ...]
     # The timeline that the first correction began from.
     origin: Literal["annotated", "predicted"]
-    # Of the annotation and the video that it was made on, where there were any.
+    # The hashes of the annotation and the video that it was made on, where there were any.
     annotation_hash: str | None
     footage_hashes: tuple[str, ...]
     window: Window
@@ -38,7 +38,7 @@ class Correction(Stored):
 
     @property
     def timeline(self) -> Timeline:
-        """It is a person's only if it neither began from a model's timeline nor was made beside one."""
+        """Return its timeline, which is a person's only if it neither began from a model's nor was made beside one."""
         helped = self.origin == "predicted" or "model" in self.in_view
         return Timeline(self.gestures, origin="corrected" if helped else "person")
 
@@ -58,11 +58,11 @@ def folder_of(corrections: Path, case_id: str) -> Path:
 
 
 def folders_of(corrections: Path, case_ids: Collection[str]) -> list[Path]:
-    """Also those that were renamed or copied."""
+    """Return these cases' folders of corrections, with any that were renamed or copied."""
     parents = corrections, corrections / PHASES_FOLDER, corrections / SECOND_FOLDER
-    own = {folder_of(parent, case_id) for parent in parents for case_id in case_ids}
+    named = {folder_of(parent, case_id) for parent in parents for case_id in case_ids}
     folders = sorted(folder for parent in parents for folder in parent.glob("*/"))
-    return [each for each in folders if each in own or ((last := latest(each)[1]) and last.case_id in case_ids)]
+    return [each for each in folders if each in named or ((last := latest(each)[1]) and last.case_id in case_ids)]
 
 
 def revisions(folder: Path) -> dict[int, Path]:
@@ -70,9 +70,9 @@ def revisions(folder: Path) -> dict[int, Path]:
 
 
 def latest(folder: Path) -> tuple[int, Correction | None]:
-    """With its revision, which is 0 if there is none."""
-    number = max(found := revisions(folder), default=0)
-    return number, Correction.read(found[number]) if number else None
+    """Return the latest revision and its correction, or 0 and None."""
+    number = max(files := revisions(folder), default=0)
+    return number, Correction.read(files[number]) if number else None
 
 
 def seen_in(folder: Path) -> set[InView]:
@@ -81,7 +81,7 @@ def seen_in(folder: Path) -> set[InView]:
 
 
 def save_correction(folder: Path, correction: Correction, after_revision: int) -> int:
-    """Returns its revision, which must follow the latest one."""
+    """Store a correction and return its revision. Raise SavedMeanwhile unless `after_revision` is the latest."""
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
         if max(revisions(folder), default=0) != after_revision:

@@ -52,7 +52,7 @@ NO_SITE = ("video", "videos", "recordings", "raw", "data")
 
 
 def draft_case_table(folder: Path) -> tuple[pd.DataFrame, list[str]]:
-    """The table, with paths from `folder`, and notes on what the user has yet to see to."""
+    """Return the table, with paths from `folder`, and notes on what the user has yet to see to."""
     files = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     files = [path for path in files if not any(part.startswith((".", "~$")) for part in path.parts)]
     videos = [path for path in files if path.suffix.lower() in VIDEO_SUFFIXES]
@@ -76,20 +76,20 @@ def draft_case_table(folder: Path) -> tuple[pd.DataFrame, list[str]]:
             notes.append(f"{name}: has the parts {', '.join(map(str, numbers))}; is one missing?")
         elif len(parts) > 1:
             notes.append(f"{name}: its {len(parts)} parts are taken for one recording")
-        own = [
+        candidates = [
             path
             for path in annotations[folded(name)]
             if uses[folded(name)] == 1 or _site(path.parent, name) == _site(parent, name)
         ]
-        if len(own) > 1:
-            notes.append(f"{name}: choose its annotation among {', '.join(map(str, own))}")
+        if len(candidates) > 1:
+            notes.append(f"{name}: choose its annotation among {', '.join(map(str, candidates))}")
         rows.append(
             {
                 "case_id": name if uses[folded(name)] == 1 else (parent / f"{name}{suffix}").as_posix(),
                 "site": _site(parent, name) or "unknown",
                 "surgeon": "",
                 "video": "|".join(path.as_posix() for _, path in sorted(parts)),
-                "annotation": own[0].as_posix() if len(own) == 1 else "",
+                "annotation": candidates[0].as_posix() if len(candidates) == 1 else "",
             }
         )
     notes.append("Fill in the surgeons, since folds go by them, and check the sites, which are the folders' names.")
@@ -103,9 +103,9 @@ def _inspect(path: Path) -> VideoInfo | str:
         return str(error)
 
 
-def _notes(videos: list[Path], found: list[VideoInfo | str]) -> list[str]:
+def _notes(videos: list[Path], inspected: list[VideoInfo | str]) -> list[str]:
     notes, first = [], dict[str, Path]()
-    for path, info in zip(videos, found, strict=True):
+    for path, info in zip(videos, inspected, strict=True):
         if isinstance(info, str):
             notes.append(info)
         elif first.setdefault(info.footage_hash, path) != path:

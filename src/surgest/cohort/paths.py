@@ -10,10 +10,10 @@ CASE_TABLES = ("cases.csv", "cases.tsv", "cases.xlsx", "cases.xls", "cases.ods")
 
 
 def case_table_in(raw: Path) -> Path | None:
-    found = sorted(path for path in raw.glob("*") if path.name.lower() in CASE_TABLES)
-    if len(found) > 1:
-        raise InputError(f"{raw}: has both {found[0].name} and {found[1].name}; keep the one that is current")
-    return found[0] if found else None
+    tables = sorted(path for path in raw.glob("*") if path.name.lower() in CASE_TABLES)
+    if len(tables) > 1:
+        raise InputError(f"{raw}: has both {tables[0].name} and {tables[1].name}; keep the one that is current")
+    return tables[0] if tables else None
 
 
 def case_table_of(raw: Path) -> Path:
@@ -23,12 +23,12 @@ def case_table_of(raw: Path) -> Path:
 
 
 def listed_paths(cell: str) -> list[str]:
-    """The paths joined by `|`. Windows puts quotes around a path that is copied."""
+    """Return the paths that a cell joins by `|`, without the quotes that Windows puts around a copied one."""
     return [path for part in cell.split("|") if (path := part.strip().strip('"').replace("\\", "/"))]
 
 
 class PathFinder:
-    """Those systems ignore letter case and the way an accent is encoded, so a table made there may too."""
+    """Finds a table's paths on the disk. Like Windows and macOS, it ignores letter case and the encoding of accents."""
 
     def __init__(self, raw: Path) -> None:
         self._raw = raw
@@ -38,21 +38,21 @@ class PathFinder:
         return "|".join(self._find(path) or path for path in listed_paths(cell))
 
     def hint(self, path: str) -> str:
-        """For a path on another machine's drive."""
+        """Return advice if a path is on another machine's drive, with the file here that it may mean."""
         if not PureWindowsPath(path).drive:
             return ""
         parts = path.split("/")
-        found = next(filter(None, (self._find("/".join(parts[start:])) for start in range(2, len(parts)))), None)
-        return "; write paths from the case table's own folder" + (f": did you mean {found!r}?" if found else "")
+        likely = next(filter(None, (self._find("/".join(parts[start:])) for start in range(2, len(parts)))), None)
+        return "; write paths from the case table's own folder" + (f": did you mean {likely!r}?" if likely else "")
 
     def _find(self, path: str) -> str | None:
-        found = Path()
+        on_disk = Path()
         for part in Path(path).parts:
-            entries = self._entries(self._raw / found).get(folded(part), [])
+            entries = self._entries(self._raw / on_disk).get(folded(part), [])
             if part not in ("/", "..", *entries) and len(entries) != 1:
                 return None
-            found /= part if part in ("/", "..", *entries) else entries[0]
-        return found.as_posix() if path else None
+            on_disk /= part if part in ("/", "..", *entries) else entries[0]
+        return on_disk.as_posix() if path else None
 
 
 def _entries(folder: Path) -> dict[str, list[str]]:

@@ -10,11 +10,12 @@ from surgest.video.recording import Part, Recording
 
 
 def footage_of(parts: str) -> list[str]:
-    """The hash of each part's coded pictures."""
+    """Return the hash of each part's coded pictures, from a `parts` cell of the videos table."""
     return [part["info"]["footage_hash"] for part in json.loads(parts)]
 
 
 def recording_of(parts: str, raw: Path) -> Recording:
+    """Return the recording that a `parts` cell of the videos table describes."""
     listed = json.loads(parts)
     crop = Crop(**listed[0]["crop"]) if listed[0]["crop"] else None
     return Recording.of([Part(raw / part["path"], VideoInfo(**part["info"])) for part in listed], crop)

@@ -32,21 +32,21 @@ def is_not_null(column: str, *, cause: str) -> Rule:
 
 
 def is_not_empty(column: str, *, cause: str) -> Rule:
-    return _of_known("ExpectColumnValueLengthsToBeBetween", column, lambda own: own == "", cause, min_value=1)
+    return _of_known("ExpectColumnValueLengthsToBeBetween", column, lambda cells: cells == "", cause, min_value=1)
 
 
 def is_unique(column: str, *, cause: str) -> Rule:
-    return _of_known("ExpectColumnValuesToBeUnique", column, lambda own: own.duplicated(keep=False), cause)
+    return _of_known("ExpectColumnValuesToBeUnique", column, lambda cells: cells.duplicated(keep=False), cause)
 
 
 def is_among(column: str, values: Collection[str], *, cause: str) -> Rule:
-    return _of_known("ExpectColumnValuesToBeInSet", column, lambda own: ~own.isin(values), cause, value_set=values)
+    return _of_known("ExpectColumnValuesToBeInSet", column, lambda cells: ~cells.isin(values), cause, value_set=values)
 
 
 def is_between(column: str, *, cause: str, **limits: float) -> Rule:
-    """The limits are `min_value` and `max_value`, and are allowed themselves."""
+    """Return the rule that values lie from `min_value` to `max_value`, both included."""
     low, high = limits.get("min_value", -math.inf), limits.get("max_value", math.inf)
-    return _of_known("ExpectColumnValuesToBeBetween", column, lambda own: ~own.between(low, high), cause, **limits)
+    return _of_known("ExpectColumnValuesToBeBetween", column, lambda cells: ~cells.between(low, high), cause, **limits)
 
 
 def are_equal(first: str, second: str, *, cause: str) -> Rule:
@@ -60,14 +60,14 @@ def is_greater(first: str, second: str, *, cause: str) -> Rule:
 
 
 def _of_known(name: str, column: str, breaks: Callable[[pd.Series], pd.Series], cause: str, **arguments: Any) -> Rule:
-    """As in Great Expectations, a missing value breaks no such rule."""
+    """Return a rule on one column that, as in Great Expectations, no missing value breaks."""
     arguments["column"] = column
     return Rule(name, arguments, lambda table: table[column].notna() & breaks(table[column]), cause)
 
 
 class Checker:
     def faults(self, table: pd.DataFrame, rules: Sequence[Rule]) -> list[Fault]:
-        """One fault for each row and rule that it breaks."""
+        """Return one fault for each row and rule that it breaks."""
         table = table.reset_index(drop=True)
         return [
             Fault(row["file"], row["row"], rule.cause.format(**row))

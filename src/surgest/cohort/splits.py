@@ -27,7 +27,10 @@ class Split:
     test: tuple[str, ...]
 
     def among(self, case_ids: Container[str]) -> "Split":
-        """Without any other case. If it loses all that train, or all that validate, the rest do both."""
+        """Return the split without any other case.
+
+        If it loses all that train, or all that validate, the rest do both.
+        """
         train, validation, test = (tuple(each for each in getattr(self, role) if each in case_ids) for role in ROLES)
         return Split(self.number, train or validation, validation or (train if self.validation else ()), test)
 
@@ -45,8 +48,8 @@ def with_groups(cases: pd.DataFrame) -> pd.DataFrame:
     ]
 
     def joined_by(column: str) -> list[str]:
-        own = ([f"{column}:{name}" for name in cell.split("|") if name] for cell in cases[column])
-        return _first_linked([[*names, *links] for names, links in zip(own, shared, strict=True)])
+        units = ([f"{column}:{name}" for name in cell.split("|") if name] for cell in cases[column])
+        return _first_linked([[*names, *links] for names, links in zip(units, shared, strict=True)])
 
     unit = ("unit:" + cases["unit"]).where(cases["unit"] != "", "case:" + cases["case_id"])
     return cases.drop(columns="video_files").assign(
@@ -55,7 +58,10 @@ def with_groups(cases: pd.DataFrame) -> pd.DataFrame:
 
 
 def assign_folds(cases: pd.DataFrame, settings: SplitSettings, earlier: Mapping[str, int]) -> pd.Series:
-    """Each case's fold. A unit keeps its earlier fold; a new group joins the emptiest, for its site and then in all."""
+    """Return each case's fold.
+
+    A unit keeps its earlier fold. A new group joins the emptiest, first for its site and then in all.
+    """
     folds = _dealt(cases, settings, earlier)
     # Linked groups join the lowest of their folds, which can leave too few in use.
     has_moved = (cases["unit"].map(earlier).fillna(folds) != folds).any()
@@ -82,7 +88,7 @@ def _dealt(cases: pd.DataFrame, settings: SplitSettings, earlier: Mapping[str, i
 
 
 def fold_splits(cases: pd.DataFrame, settings: SplitSettings, seed: int) -> list[Split]:
-    """A split of the cases that can train a recogniser for each of their folds; none if they lie in one fold."""
+    """Return a split for each fold of the cases that can train a recogniser, or none if they lie in one fold."""
     cases = cases[can_train(cases)]
     if cases["fold"].nunique() < 2:
         return []
@@ -90,7 +96,7 @@ def fold_splits(cases: pd.DataFrame, settings: SplitSettings, seed: int) -> list
 
 
 def split_off(number: int, test: pd.DataFrame, rest: pd.DataFrame, settings: SplitSettings, seed: int) -> Split:
-    """Draw the validation cases from those that may train."""
+    """Return the split that tests on `test`, with validation cases drawn from the `rest`."""
     units = rest["group" if rest["group"].nunique() >= MIN_GROUPS_TO_SPARE_ONE else "operation"]
     validation = _draw(units, settings.validation_share, (seed, number))
     # A lone training case has to validate itself.
@@ -99,7 +105,7 @@ def split_off(number: int, test: pd.DataFrame, rest: pd.DataFrame, settings: Spl
 
 
 def style_folds(cases: pd.DataFrame, count: int) -> pd.Series:
-    """Each surgeon's operations are dealt over the folds in turn, unless a `style_unit` holds them together."""
+    """Deal each surgeon's operations over the folds in turn, unless a `style_unit` holds them together."""
     cases = cases.sort_values(["surgeon", "task", "operation"])
     units = cases.groupby("operation")["style_unit"].transform("max")
     turns = pd.factorize(("unit:" + units).where(units != "", cases["operation"]))[0]
@@ -107,7 +113,7 @@ def style_folds(cases: pd.DataFrame, count: int) -> pd.Series:
 
 
 def paper_split(cases: pd.DataFrame, seed: int) -> Split:
-    """80/10/10 by case, stratified on site. Surgeons are on both sides, so it flatters a model."""
+    """Split 80/10/10 by case, stratified on site. Surgeons are on both sides, so it flatters a model."""
     # A corrected timeline trains, but does not score.
     operations = cases[~cases["operation"].isin(cases["operation"][cases["model_labelled"]])]
     operations = operations.drop_duplicates("operation").sort_values("operation")
@@ -125,19 +131,22 @@ def paper_split(cases: pd.DataFrame, seed: int) -> Split:
 
 
 def fixed_test(cases: pd.DataFrame, share: float, seed: int) -> pd.Series:
-    """Whole surgeons, spread over the sites, until they hold `share` of the cases; operations if there is one."""
+    """Mark whole surgeons, spread over the sites, until they hold `share` of the cases.
+
+    If there is just one surgeon, whole operations are marked.
+    """
     column = "cluster" if cases["cluster"].nunique() > 1 else "operation"
     return cases[column].isin(_until_share(cases[column], _stratified_order(cases, column, seed), share))
 
 
 def nested_share(cases: pd.DataFrame, percent: float, seed: int) -> pd.Series:
-    """So many of the operations, rounded up and stratified on site. A larger share holds every smaller one."""
+    """Mark this percentage of the operations, rounded up and stratified on site. A larger share holds every smaller."""
     order = _stratified_order(cases, "operation", seed)
     return cases["operation"].isin(order[: math.ceil(len(order) * percent / 100)])
 
 
 def nested_split(pool: pd.DataFrame, test: Iterable[str], percent: float, validation_share: float, seed: int) -> Split:
-    """That share of a pool which is indexed by case id. A case has the same role in every share."""
+    """Return a split of this percentage of a pool, which is indexed by case id. A case has one role in every share."""
     chosen = pool[nested_share(pool, percent, seed)]
     validates = chosen["operation"].isin(_stratified_order(pool, "operation", seed)[1 :: round(1 / validation_share)])
     train, validation = tuple(chosen.index[~validates]), tuple(chosen.index[validates])
@@ -162,7 +171,7 @@ def can_train(cases: pd.DataFrame) -> pd.Series:
 
 
 def _first_linked(links: list[list[str]]) -> list[str]:
-    """For each list of names, the least first name among all the lists connected to it."""
+    """Return, for each list of names, the least first name among all the lists connected to it."""
     sets = DisjointSet(name for names in links for name in names)
     for names in links:
         for name in names[1:]:
@@ -172,9 +181,11 @@ def _first_linked(links: list[list[str]]) -> list[str]:
 
 
 def _stratified_order(cases: pd.DataFrame, column: str, seed: int) -> list[str]:
-    """The column's values in a seeded order, any start of which gives each site about its share."""
+    """Return the column's values in a seeded order, any start of which gives each site about its share."""
     rng, sites = np.random.default_rng(seed), cases.groupby(column)["site"].min()
-    places = sites.groupby(sites).transform(lambda own: (rng.permutation(len(own)) + rng.random()) / len(own))
+    places = sites.groupby(sites).transform(
+        lambda at_site: (rng.permutation(len(at_site)) + rng.random()) / len(at_site)
+    )
     return list(places.sort_values().index)
 
 
@@ -183,7 +194,7 @@ def _draw(units: pd.Series, share: float, seed: tuple[int, int]) -> pd.Series:
 
 
 def _until_share(units: pd.Series, order: Iterable[str], share: float) -> list[str]:
-    """Whole units, in this order, until they hold `share` of the cases; never more than half."""
+    """Return whole units, in this order, until they hold `share` of the cases, but never more than half."""
     sizes = units.value_counts()
     chosen, taken = [], 0
     for unit in order:

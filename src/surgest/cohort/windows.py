@@ -34,7 +34,7 @@ UNKNOWN_PHASES = (
 @dataclass(frozen=True)
 class WindowRules:
     phases: Taxonomy | None = None
-    # Gives the phases of a table of videos. None while they have yet to be predicted: such a case then stays whole.
+    # It gives the phases of a table of videos. None while they have yet to be predicted: such a case then stays whole.
     predict: Callable[[pd.DataFrame], Mapping[str, Timeline]] | None = None
     # Whether time outside the body is left out where the phases have no label for it.
     out_of_body: bool = False
@@ -42,7 +42,7 @@ class WindowRules:
 
 @dataclass
 class Windows:
-    # By case id, as text, for the cases whose window is not the typed one.
+    # The windows that are not the typed ones, as text, by case id.
     derived: dict[str, str] = field(default_factory=dict)
     # The cases of which nothing is left to study.
     empty: set[str] = field(default_factory=set)
@@ -50,13 +50,17 @@ class Windows:
     notes: list[str] = field(default_factory=list)
 
     def cut(self, timelines: Mapping[str, Timeline], taxonomy: Taxonomy) -> dict[str, Timeline]:
-        """To the derived windows. A timeline that has no gesture there is left out."""
-        found = {
-            case_id: own.within(parse_window(self.derived[case_id])) if case_id in self.derived else own
-            for case_id, own in timelines.items()
+        """Return the timelines cut to the derived windows, without those that have no gesture there."""
+        inside = {
+            case_id: timeline.within(parse_window(self.derived[case_id])) if case_id in self.derived else timeline
+            for case_id, timeline in timelines.items()
             if case_id not in self.empty
         }
-        return {case_id: own for case_id, own in found.items() if any(each.label in taxonomy.gestures for each in own)}
+        return {
+            case_id: timeline
+            for case_id, timeline in inside.items()
+            if any(each.label in taxonomy.gestures for each in timeline)
+        }
 
 
 def derive_windows(
@@ -66,44 +70,47 @@ def derive_windows(
     rules: WindowRules,
     propose: Callable[[list[str]], Mapping[str, Window]],
 ) -> Windows:
-    """`phases` are the annotated ones, or else the predicted. `propose` gives cases' stretches outside the body."""
-    cases, found = cases[cases["window_problem"].isna()], Windows()
+    """Return the windows that differ from the typed ones.
+
+    `phases` are the annotated ones, or else the predicted. `propose` gives cases' stretches outside the body.
+    """
+    cases, windows = cases[cases["window_problem"].isna()], Windows()
     outside, doubted = _out_of_body(cases, lengths_s, phases, rules, propose), dict[tuple[str, bool], list[str]]()
     trimmed = []
     for case in cases.itertuples():
-        own, window = phases.get(case.case_id), parse_window(case.window)
-        if case.step and own is not None:
-            step = find_step(own, case.step)
+        case_phases, window = phases.get(case.case_id), parse_window(case.window)
+        if case.step and case_phases is not None:
+            step = find_step(case_phases, case.step)
             # Where the video is kept, a person gave the times; else the timeline would not have been received.
             if step.is_uncertain and case.timeline:
                 continue
             window = () if step.is_uncertain else step.window
             for doubt in step.doubts:
-                doubted.setdefault((doubt, own.origin == "model"), []).append(case.case_id)
+                doubted.setdefault((doubt, case_phases.origin == "model"), []).append(case.case_id)
         elif case.step:
             is_pending = case.case_id in lengths_s and not rules.predict
             if not (is_pending or case.timeline or (case.video and case.case_id not in lengths_s)):
-                found.faults.append(Fault(case.file, case.row, UNKNOWN_PHASES))
+                windows.faults.append(Fault(case.file, case.row, UNKNOWN_PHASES))
             continue
         window = window_until(window, lengths_s.get(case.case_id, MAX_HOURS * 3600))
         kept = window_without(window, outside.get(case.case_id, ()))
         if kept != window:
             trimmed.append(f"{case.case_id} ({window_text(window_without(window, kept))})")
         if not kept and (case.step or window):
-            found.empty.add(case.case_id)
+            windows.empty.add(case.case_id)
         elif case.step or kept != window:
-            found.derived[case.case_id] = window_text(kept)
+            windows.derived[case.case_id] = window_text(kept)
     for (doubt, is_predicted), ids in sorted(doubted.items()):
         source, causes = ("predicted", PREDICTED_DOUBTS) if is_predicted else ("annotated", DOUBTS)
         named = f"{counted(len(ids), 'case')}, {listed(ids)}"
-        found.notes.append(f"By the {source} phases, the step {causes[doubt].format(named)}.")
+        windows.notes.append(f"By the {source} phases, the step {causes[doubt].format(named)}.")
     if trimmed:
-        found.notes.append(
+        windows.notes.append(
             f"{counted(len(trimmed), 'case seems', 'cases seem')} to show time outside the body, which is left out: "
             f"{listed(trimmed[:MAX_SHOWN])}{' and more' if len(trimmed) > MAX_SHOWN else ''}. "
             "To correct that, give the times, or `none`, in a column `out_of_body`."
         )
-    return found
+    return windows
 
 
 def _out_of_body(
@@ -113,11 +120,11 @@ def _out_of_body(
     rules: WindowRules,
     propose: Callable[[list[str]], Mapping[str, Window]],
 ) -> dict[str, Window]:
-    """As the case table says; else by the phases, if they have that label; else by the rule on the picture."""
+    """Return each case's time outside the body: from the case table, else its phases, else the rule on the picture."""
     typed = {
         case.case_id: () if case.out_of_body.lower() == "none" else parse_window(case.out_of_body)
         for case in cases[cases["out_of_body"] != ""].itertuples()
     }
     labelled = phases if rules.phases and OUT_OF_BODY in rules.phases.gestures else {}
-    known = {case_id: time_outside(own) for case_id, own in labelled.items()} | typed
+    known = {case_id: time_outside(timeline) for case_id, timeline in labelled.items()} | typed
     return {**propose([each for each in lengths_s if each not in known] if rules.out_of_body else []), **known}

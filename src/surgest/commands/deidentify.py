@@ -49,10 +49,10 @@ def deidentify_videos(
     check_replaceable(out, (), None)
     choices, pseudonyms = read_choices(blank_times, blank_regions, keep_times, len(paths)), Pseudonyms(key, out)
     folders = {path: out / pseudonyms.of("case", path.stem) for path in paths}
-    own_crop = Crop.parse(crop, "--crop") if crop else None
+    parsed_crop = Crop.parse(crop, "--crop") if crop else None
 
     def deidentify(video: Path) -> None:
-        recording, folder = Recording.open([video], own_crop, allow_cut_short), folders[video]
+        recording, folder = Recording.open([video], parsed_crop, allow_cut_short), folders[video]
         source_hash = pseudonyms.of_content(recording.parts[0].info.footage_hash)
         _check_same_video(folder, source_hash)
         with results_in(folder, record=COPY_RECORD) as new:
@@ -94,14 +94,14 @@ def write_shared_files(
 def _times(text: str) -> Window:
     if not text.strip():
         return ()
-    # Late, since it loads pandas.
+    # The import is late, since it loads pandas.
     from surgest.annotations.window import parse_window
 
     return parse_window(text)
 
 
 def _check_same_video(folder: Path, source_hash: str) -> None:
-    """Recorders give every file the same name, so a copy of that name may be another patient's."""
+    """Raise an InputError if the folder has the copy of another video. Recorders give every file the same name."""
     check_replaceable(folder, SHARED_FILES, COPY_RECORD)
     if (folder / COPY_RECORD).exists() and read_json(folder / COPY_RECORD).get("source_hash") != source_hash:
         raise InputError(

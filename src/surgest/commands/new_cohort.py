@@ -35,11 +35,11 @@ def simulate_cohort(into: Path | str, *, if_untouched: bool = False, **settings:
     params.yaml was changed in any way.
     """
     simulation = Simulation.parse(settings, "simulate")
-    own = Workspace(into)
-    if if_untouched and own.params_file.is_file() and (changed := changed_params(own.params_file)):
+    workspace = Workspace(into)
+    if if_untouched and workspace.params_file.is_file() and (changed := changed_params(workspace.params_file)):
         raise InputError(
-            f"{own.raw}: is empty. Nothing is simulated, since you have set {listed(changed)} in params.yaml. Put your "
-            "cohort there or, for the demo, run `surgest simulate --into DIR`"
+            f"{workspace.raw}: is empty. Nothing is simulated, since you have set {listed(changed)} in params.yaml. "
+            "Put your cohort there or, for the demo, run `surgest simulate --into DIR`"
         )
     return fill_workspace(into, lambda raw: write_simulated_cohort(raw, simulation), is_demo=True)
 

@@ -34,7 +34,7 @@ def serve_registry(folder: Path | str = ".", *, port: int = 0, announce: Callabl
         from mlflow.server.fastapi_app import app
 
     async def without_assistant(scope: Scope, receive: Receive, send: Send) -> None:
-        """MLflow's assistant would pass what the pages show to a language model, and has no switch."""
+        """Serve all but MLflow's assistant, which would pass the pages to a language model and has no switch."""
         await (Response(status_code=404) if "/mlflow/assistant" in scope["path"] else app)(scope, receive, send)
 
     serve_guarded(without_assistant, workspace.mlflow_database.resolve(), port, announce)

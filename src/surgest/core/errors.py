@@ -8,7 +8,7 @@ from itertools import groupby
 
 MAX_FAULTS_OF_A_FILE = 100
 MAX_LINES_OF_A_CAUSE = 5
-# A time or a row, and no part of a name.
+# It matches a time or a row, and no part of a name.
 NUMBER = re.compile(r"(?<=row )\d+|(?<= )-?\d[\d.e+]*(?= s\b)")
 
 
@@ -39,14 +39,18 @@ def raise_faults(faults: Iterable[Fault], advice: str = "") -> None:
         lines = [f"{len(causes)} fault{'s' * (len(causes) > 1)}" + f", in {len(listed):,} rows" * (causes != listed)]
         # So that one file's thousand faults do not hide another's one.
         for file, faults_of_file in groupby(causes, key=lambda fault: fault.file):
-            own = list(faults_of_file)
-            lines += map(str, own[:MAX_FAULTS_OF_A_FILE])
-            lines += [f"{file}: and {len(own) - MAX_FAULTS_OF_A_FILE} more"] if len(own) > MAX_FAULTS_OF_A_FILE else []
+            of_file = list(faults_of_file)
+            lines += map(str, of_file[:MAX_FAULTS_OF_A_FILE])
+            lines += (
+                [f"{file}: and {len(of_file) - MAX_FAULTS_OF_A_FILE} more"]
+                if len(of_file) > MAX_FAULTS_OF_A_FILE
+                else []
+            )
         raise InputError("\n  ".join(lines) + f"\n{advice}" * bool(advice))
 
 
 def _by_cause(faults: list[Fault]) -> list[Fault]:
-    """Many faults with one cause become the first of them, with a count. In one file their numbers may differ."""
+    """Return the faults, with many of one cause as the first of them and a count. In one file, numbers may differ."""
     counts = Counter(fault.cause for fault in faults)
     groups: dict[tuple[str, str], list[Fault]] = {}
     for fault in faults:
@@ -54,12 +58,12 @@ def _by_cause(faults: list[Fault]) -> list[Fault]:
         groups.setdefault(("", fault.cause) if is_common else (fault.file, NUMBER.sub("", fault.cause)), []).append(
             fault
         )
-    found = []
+    summed = []
     for first, *others in groups.values():
         if len(others) < MAX_LINES_OF_A_CAUSE:
-            found += [first, *others]
+            summed += [first, *others]
             continue
         files = len({first.file, *(fault.file for fault in others)})
         where = f"in {files} files" if files > 1 else f"next in rows {', '.join(str(each.row) for each in others[:3])}"
-        found.append(replace(first, cause=f"{first.cause} ({len(others) + 1:,} times, {where})"))
-    return sorted(found, key=lambda fault: (fault.file, fault.row or 0, fault.cause))
+        summed.append(replace(first, cause=f"{first.cause} ({len(others) + 1:,} times, {where})"))
+    return sorted(summed, key=lambda fault: (fault.file, fault.row or 0, fault.cause))

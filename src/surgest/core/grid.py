@@ -19,17 +19,17 @@ def check_rate(rate_hz: float) -> None:
 
 
 def first_sample_from(time_s: float, rate_hz: float) -> int:
-    """The first sample at or after an instant, which is also the number of samples before it."""
+    """Return the first sample at or after an instant, which is also the number of samples before it."""
     return ceil((time_s - TIME_TOLERANCE_S) * rate_hz)
 
 
 def samples_between(start_s: float, end_s: float, rate_hz: float) -> range:
-    """The samples in [start_s, end_s)."""
+    """Return the samples in [start_s, end_s)."""
     return range(first_sample_from(start_s, rate_hz), first_sample_from(end_s, rate_hz))
 
 
 def samples_in(window: Window, duration_s: float, rate_hz: float) -> list[range]:
-    """The samples of each span of a window, in a recording of this length."""
+    """Return the samples of each span of a window, in a recording of this length."""
     spans = (samples_between(*span, rate_hz) for span in window_until(window, duration_s))
     return [span for span in spans if span]
 
@@ -39,7 +39,7 @@ def window_samples(window: Window, duration_s: float, rate_hz: float) -> np.ndar
 
 
 def gesture_numbers(timeline: Timeline, samples: np.ndarray, rate_hz: float) -> np.ndarray:
-    """For ascending samples (n,), the place in the timeline of the gesture that holds each; UNLABELLED in gaps."""
+    """Return the place in the timeline of the gesture that holds each ascending sample (n,), or UNLABELLED in a gap."""
     numbers = np.full(len(samples), UNLABELLED, dtype=np.int64)
     for number, gesture in enumerate(timeline):
         held = samples_between(gesture.start_s, gesture.end_s, rate_hz)
@@ -49,7 +49,7 @@ def gesture_numbers(timeline: Timeline, samples: np.ndarray, rate_hz: float) -> 
 
 
 def label_indices(timeline: Timeline, labels: Sequence[str], samples: np.ndarray, rate_hz: float) -> np.ndarray:
-    """For ascending samples (n,), the index into `labels`; UNLABELLED in gaps and for any other label."""
+    """Return each ascending sample's (n,) index into `labels`, or UNLABELLED in a gap and for any other label."""
     index_of = {label: index for index, label in enumerate(labels)}
     # A gap's number, -1, picks the last entry.
     by_gesture = np.array([*(index_of.get(gesture.label, UNLABELLED) for gesture in timeline), UNLABELLED])
@@ -57,11 +57,11 @@ def label_indices(timeline: Timeline, labels: Sequence[str], samples: np.ndarray
 
 
 def stretches(samples: np.ndarray) -> list[slice]:
-    """Slices of ascending samples (n,) within which no sample is skipped."""
+    """Return the slices of ascending samples (n,) within which no sample is skipped."""
     edges = [0, *(np.flatnonzero(np.diff(samples) > 1) + 1).tolist(), len(samples)]
     return [slice(start, stop) for start, stop in pairwise(edges) if stop > start]
 
 
 def runs_of(values: np.ndarray) -> list[tuple[int, int]]:
-    """The rows (start, stop) of each run of equal values (n,)."""
+    """Return the rows (start, stop) of each run of equal values (n,)."""
     return list(pairwise([0, *(np.flatnonzero(np.diff(values)) + 1).tolist(), len(values)]))

@@ -7,7 +7,7 @@ Item = TypeVar("Item")
 
 
 class Lazy(Sequence[Item]):
-    """`make` is called on a source each time that its item is asked for."""
+    """A sequence that calls `make` on a source each time that its item is asked for."""
 
     def __init__(self, make: Callable[[Any], Item], sources: Sequence[Any]) -> None:
         self._make, self._sources = make, sources
@@ -24,7 +24,7 @@ class Lazy(Sequence[Item]):
 
 
 class LazyMapping(Mapping[str, Item]):
-    """The same, by key."""
+    """A mapping that calls `make` on a source each time that its item is asked for."""
 
     def __init__(self, make: Callable[[Any], Item], sources: Mapping[str, Any]) -> None:
         self._make, self._sources = make, sources

@@ -19,7 +19,7 @@ class Step(NamedTuple):
     window: Window
     # How often it was begun. Time outside the body interrupts it, but does not end it.
     occurrences: int
-    # The mean over its window, if a model found it and no person has confirmed it.
+    # The mean confidence over its window, if a model found it and no person has confirmed it.
     confidence: float | None
 
     @property
@@ -28,7 +28,7 @@ class Step(NamedTuple):
 
     @property
     def doubts(self) -> list[str]:
-        """Of `absent`, `repeated` and `uncertain`, those that hold."""
+        """Return those of `absent`, `repeated` and `uncertain` that hold of the step."""
         holds = {"absent": not self.occurrences, "repeated": self.occurrences > 1, "uncertain": self.is_uncertain}
         return [doubt for doubt, is_so in holds.items() if is_so]
 
@@ -36,16 +36,20 @@ class Step(NamedTuple):
 def find_step(phases: Timeline, labels: Collection[str]) -> Step:
     """Return all the time that a person gave these labels, or the main occurrence of each that a model found."""
     inside = (phase for phase in phases if phase.label != OUT_OF_BODY or OUT_OF_BODY in labels)
-    runs = [(is_own, list(run)) for is_own, run in groupby(inside, lambda phase: phase.label in labels)]
-    occurrences = [run for is_own, run in runs if is_own]
+    runs = [(is_step, list(run)) for is_step, run in groupby(inside, lambda phase: phase.label in labels)]
+    occurrences = [run for is_step, run in runs if is_step]
     if phases.origin != "model" or not occurrences:
         return Step(_window(phase for run in occurrences for phase in run), len(occurrences), None)
-    found = {phase.label for run in occurrences for phase in run}
-    pauses_s = [_length_s(run) for is_own, run in runs[not runs[0][0] :] if not is_own]
-    kept = {number for label in found for number in _main_occurrence(occurrences, pauses_s, label)}
-    own = [phase for number in sorted(kept) for phase in occurrences[number]]
-    is_judged = any(phase.confidence is not None for phase in own)
-    return Step(_window(own), 1 + len(occurrences) - len(kept), _weight(own) / _length_s(own) if is_judged else None)
+    present = {phase.label for run in occurrences for phase in run}
+    pauses_s = [_length_s(run) for is_step, run in runs[not runs[0][0] :] if not is_step]
+    kept = {number for label in present for number in _main_occurrence(occurrences, pauses_s, label)}
+    step_phases = [phase for number in sorted(kept) for phase in occurrences[number]]
+    is_judged = any(phase.confidence is not None for phase in step_phases)
+    return Step(
+        _window(step_phases),
+        1 + len(occurrences) - len(kept),
+        _weight(step_phases) / _length_s(step_phases) if is_judged else None,
+    )
 
 
 def time_outside(phases: Timeline) -> Window:
@@ -57,14 +61,14 @@ def _main_occurrence(occurrences: Sequence[Sequence[Gesture]], pauses_s: Sequenc
     """Return the numbers of the neighbours that are parted by flicker alone, and have the most of this label."""
     lengths_s = [_length_s(run) for run in occurrences]
 
-    def grown(own: range) -> range:
-        wider = [range(first, own.stop) for first in range(own.start)][::-1]
-        for each in [*wider, *(range(own.start, stop + 1) for stop in range(own.stop, len(occurrences)))]:
-            own_s, paused_s = sum(lengths_s[own.start : own.stop]), sum(pauses_s[own.start : own.stop - 1])
-            gained_s = sum(lengths_s[each.start : each.stop]) - own_s
-            if sum(pauses_s[each.start : each.stop - 1]) - paused_s <= MAX_FLICKER * min(own_s, gained_s):
+    def grown(group: range) -> range:
+        wider = [range(first, group.stop) for first in range(group.start)][::-1]
+        for each in [*wider, *(range(group.start, stop + 1) for stop in range(group.stop, len(occurrences)))]:
+            group_s, paused_s = sum(lengths_s[group.start : group.stop]), sum(pauses_s[group.start : group.stop - 1])
+            gained_s = sum(lengths_s[each.start : each.stop]) - group_s
+            if sum(pauses_s[each.start : each.stop - 1]) - paused_s <= MAX_FLICKER * min(group_s, gained_s):
                 return grown(each)
-        return own
+        return group
 
     weights = [_weight(phase for phase in run if phase.label == label) for run in occurrences]
     has_label = [number for number, run in enumerate(occurrences) if any(phase.label == label for phase in run)]

@@ -74,12 +74,12 @@ class Taxonomy(Settings):
 
     @classmethod
     def named(cls, name: str) -> Self:
-        """A ready taxonomy: dissection, jigsaws or sar-rarp50."""
+        """Return a ready taxonomy: dissection, jigsaws or sar-rarp50."""
         return cls.parse(name, "taxonomy")
 
     @classmethod
     def seen_in(cls, labels: Iterable[str]) -> Self:
-        """The taxonomy of just these labels, in sorted order."""
+        """Return the taxonomy of just these labels, in sorted order."""
         ordered = sorted(set(labels))
         first_spelling: dict[str, str] = {}
         for label in ordered:
@@ -92,13 +92,13 @@ class Taxonomy(Settings):
 
     @property
     def gestures(self) -> tuple[str, ...]:
-        """The labels that are learned and counted, in the order of a model's outputs."""
+        """Return the labels that are learned and counted, in the order of a model's outputs."""
         return tuple(label for label in self.labels if label not in self.excluded)
 
     def spellings(self, site_aliases: Mapping[str, str] | None = None) -> "Spellings":
         display_names = {name: label for label, name in self.labels.items()}
-        own = {label: label for label in (*self.labels, *self.excluded)}
-        return Spellings(display_names | own | self.aliases | dict(site_aliases or {}))
+        plain = {label: label for label in (*self.labels, *self.excluded)}
+        return Spellings(display_names | plain | self.aliases | dict(site_aliases or {}))
 
     def check_aliases(self, aliases: Mapping[str, str]) -> None:
         known = [*self.labels, *self.excluded]
@@ -129,7 +129,7 @@ class Taxonomy(Settings):
 
 
 class Spellings:
-    """Turns what an annotator typed into a label. Letter case is forgiven where that is not ambiguous."""
+    """The ways in which annotators may type each label. Letter case is forgiven where that is not ambiguous."""
 
     def __init__(self, label_of: Mapping[str, str]) -> None:
         self._exact = dict(label_of)

@@ -14,7 +14,7 @@ TIME_TOLERANCE_S = 1e-6
 # Who made a timeline: a person from scratch, a person who began from a model's, or a model.
 Origin = Literal["person", "corrected", "model"]
 ORIGINS: tuple[Origin, ...] = get_args(Origin)
-# In a feature table whose rows differ in origin.
+# A feature table whose rows differ in origin has this column.
 ORIGIN_COLUMN = "timeline_origin"
 # A table of the features of the cases' first seconds also has these columns.
 LANDMARK_COLUMN, WHOLE_LENGTH_COLUMN = "landmark_s", "whole_span_s"
@@ -77,7 +77,7 @@ class Timeline:
         return len(self.gestures)
 
     def within(self, window: Iterable[Span]) -> "Timeline":
-        """The gestures inside the window, cut at its edges."""
+        """Return the gestures inside the window, cut at its edges."""
         kept = []
         for start_s, end_s in window:
             for gesture in self:
@@ -91,18 +91,18 @@ class Timeline:
 
 
 def joint_origin(of_gestures: Iterable[Origin]) -> Origin:
-    """A timeline in which both a person and a model had a hand is a corrected one."""
+    """Return the origin of a timeline from those of its gestures. It is `corrected` if they differ."""
     origins = set(of_gestures) or {"person"}
     return origins.pop() if len(origins) == 1 else "corrected"
 
 
 def window_until(window: Window, end_s: float) -> Window:
-    """The part of a window that lies in a recording of this length."""
+    """Return the part of a window that lies in a recording of this length."""
     return tuple(Span(span.start_s, min(span.end_s, end_s)) for span in window if span.start_s < end_s)
 
 
 def joined_spans(spans: Iterable[Span], max_gap_s: float = 0.0) -> Window:
-    """Spans that overlap, touch, or lie no further apart than this, become one."""
+    """Return the spans in order, with those that overlap, touch or lie no further apart than `max_gap_s` made one."""
     joined: list[Span] = []
     for span in sorted(spans):
         if joined and span.start_s <= joined[-1].end_s + max_gap_s + TIME_TOLERANCE_S:

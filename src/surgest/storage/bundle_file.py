@@ -29,7 +29,10 @@ def refuse_oversized(reference: Path | str) -> None:
 
 
 def _check_size(path: Path, members: list[zipfile.ZipInfo]) -> None:
-    """zipfile unpacks no more of a member than its stated size, but only deflate is unpacked a little at a time."""
+    """Raise an InputError if a bundle would unpack to too much.
+
+    zipfile unpacks no more of a member than its stated size, but only deflate is unpacked a little at a time.
+    """
     size = sum(each.file_size for each in members)
     if size > max(MAX_DOCUMENT_BYTES, MAX_BUNDLE_GROWTH * path.stat().st_size) or len(members) > MAX_BUNDLE_FILES:
         raise InputError(

@@ -14,7 +14,7 @@ def write_checksummed(path: Path, content: bytes) -> None:
 
 
 def read_checksummed(path: Path) -> bytes | None:
-    """None if it is missing or damaged."""
+    """Return an entry's content, or None if it is missing or damaged."""
     if not path.exists():
         return None
     with path.open("rb") as file:

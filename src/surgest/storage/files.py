@@ -18,6 +18,7 @@ MAX_NAME_LENGTH = 120
 
 
 def file_name(name: str) -> str:
+    """Return a name that is safe as that of a file, and differs for different names."""
     stem = quote(name, safe="")
     return stem if len(stem) <= MAX_NAME_LENGTH else stem[:MAX_NAME_LENGTH] + hash_values(name)[:16]
 
@@ -69,7 +70,7 @@ def _machine() -> str:
 
 @cache
 def _clear_partials(folder: Path) -> None:
-    """Those of this machine's processes that have ended. Another machine may still be writing its own."""
+    """Delete the partial files of this machine's processes that have ended. Another machine may still be writing."""
     for left in folder.glob(f".{_machine()}-*-*.partial"):
         try:
             os.kill(int(left.name.split("-")[1]), 0)

@@ -20,7 +20,7 @@ def hash_file(path: Path) -> str:
 
 
 def hash_paths(*paths: Path) -> str:
-    """One hash of files and folders, by relative name and content, wherever they lie."""
+    """Return one hash of files and folders, by relative name and content, wherever they lie."""
     return hash_values(
         *(
             (file.relative_to(path).as_posix(), hash_file(file))

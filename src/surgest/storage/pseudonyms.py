@@ -25,7 +25,10 @@ CASE_PSEUDONYM = re.compile(rf"case-[a-z2-7]{{{LENGTH}}}")
 
 class Pseudonyms:
     def __init__(self, key_file: Path | str | None, shared_folder: Path) -> None:
-        """The default key is made when first needed. A key that is named must exist, lest a typo change every name."""
+        """Read the key, and make the default one if it is missing.
+
+        A key that is named must exist, lest a typo change every name.
+        """
         path = Path(key_file or user_config_path("surgest") / "pseudonyms.key")
         if path.resolve().is_relative_to(shared_folder.resolve()):
             raise InputError(f"{path}: the key lies in {shared_folder}, and would be shared with it")
@@ -39,10 +42,14 @@ class Pseudonyms:
             raise InputError(f"{path}: a key needs {MIN_KEY_LENGTH} random characters, as from `openssl rand -hex 32`")
 
     def of_content(self, content_hash: str) -> str:
-        """Tells two recordings apart, but not to anyone who has one of them and lacks the key."""
+        """Return a keyed hash that tells two recordings apart, but not to anyone who has one and lacks the key."""
         return hmac.new(self._key, f"content\n{content_hash}".encode(), "sha256").hexdigest()
 
     def of(self, kind: Kind, name: str) -> str:
+        """Return the pseudonym of a name.
+
+        Each surgeon of a shared operation gets one, and an empty name stays empty.
+        """
         if kind == "surgeon" and "|" in name:
             return "|".join(sorted(self.of(kind, each) for each in name.split("|")))
         digest = hmac.digest(self._key, f"{kind}\n{folded(name)}".encode(errors="surrogateescape"), "sha256")

@@ -56,41 +56,41 @@ class AnnotationChecker:
     raw: Path
     taxonomy: Taxonomy
     sites: Mapping[str, SiteSettings]
-    # By the case table's row.
+    # These two are by the case table's row.
     recordings: Mapping[int, Recording]
     clocks: Mapping[int, VideoClock]
     checker: Checker
 
     def check(self, cases: pd.DataFrame, columns: tuple[str, str]) -> Annotations:
-        """Each annotated case's timeline, cut to its window and video. `columns` name the file and its track."""
-        found, gestures, read = Annotations(), {}, lru_cache(maxsize=4)(self._read)
-        # In the order of their files, so that one that serves many cases is read once.
+        """Return each annotated case's timeline, cut to its window and video. `columns` name the file and track."""
+        annotations, gestures, read = Annotations(), {}, lru_cache(maxsize=4)(self._read)
+        # Cases go in the order of their files, so that one that serves many cases is read once.
         cases = cases[cases[columns[0]] != ""].sort_values(columns[0], kind="stable").assign(problem=None)
         for row, case in cases.iterrows():
             try:
-                gestures[row] = self._gestures(read, row, case, columns, found)
+                gestures[row] = self._gestures(read, row, case, columns, annotations)
             except InputError as error:
                 cases.loc[row, "problem"] = str(error)
         if gestures:
-            found.faults += self._faults(every := pd.concat(gestures.values()))
-            found.advice = drafted_taxonomy(every)
+            annotations.faults += self._faults(all_gestures := pd.concat(gestures.values()))
+            annotations.advice = drafted_taxonomy(all_gestures)
 
-        faulty_files = {fault.file for fault in found.faults}
-        _check_repeats(cases, gestures, faulty_files, found)
+        faulty_files = {fault.file for fault in annotations.faults}
+        _check_repeats(cases, gestures, faulty_files, annotations)
         for row, rows in gestures.items():
             case = cases.loc[row]
             if rows.empty or rows["file"].iloc[0] in faulty_files or pd.notna(case["window_problem"]):
                 continue
             end_s = self.recordings[row].duration_s if row in self.recordings else float("inf")
             whole = timelines_from_table(rows.drop(columns="confidence"))[case["case_id"]]
-            found.timelines[case["case_id"]] = timeline = whole.within(
+            annotations.timelines[case["case_id"]] = timeline = whole.within(
                 window_until(parse_window(case["window"]), end_s)
             )
             if not any(gesture.label in self.taxonomy.gestures for gesture in timeline):
                 cases.loc[row, "problem"] = "has no gesture to learn from inside the case's window"
         usable = is_null("problem", cause=f"{columns[0]} {{problem}}")
-        found.faults += self.checker.faults(cases, [usable])
-        return found
+        annotations.faults += self.checker.faults(cases, [usable])
+        return annotations
 
     def _read(self, path: str, settings: ReadingSettings, site: str, track_column: str) -> tuple[Source, Marks]:
         def option(name: str) -> str:
@@ -106,7 +106,7 @@ class AnnotationChecker:
         row: int,
         case: pd.Series,
         columns: tuple[str, str],
-        found: Annotations,
+        annotations: Annotations,
     ) -> pd.DataFrame:
         site, recording = settings_of(self.sites, case["site"]), self.recordings.get(row)
         tracks = tuple(name.strip() for name in case[columns[1]].split("|") if name.strip()) or site.track
@@ -116,14 +116,14 @@ class AnnotationChecker:
         source, marks = read(case[columns[0]], settings, case["site"], columns[1])
         source.clock, source.is_of_video = self.clocks.get(row), case["allow_other_video"]
         source.window_end_s = parse_window("" if pd.notna(case["window_problem"]) else case["window"])[-1].end_s
-        own = rows_of_case(source, marks.table, case["case_id"], listed_paths(case["video"]), found.notes)
+        case_marks = rows_of_case(source, marks.table, case["case_id"], listed_paths(case["video"]), annotations.notes)
         rows, faults, notes = gestures_of(
-            source, marks, own, self.taxonomy.spellings(site.aliases), self.taxonomy.priority
+            source, marks, case_marks, self.taxonomy.spellings(site.aliases), self.taxonomy.priority
         )
         if case.get("tracks"):
-            found.rows[case["case_id"]] = rows
-        found.faults += faults
-        found.notes += notes
+            annotations.rows[case["case_id"]] = rows
+        annotations.faults += faults
+        annotations.notes += notes
         if recording and not recording.parts[-1].info.cut_short:
             hint = unit_hint(source, marks, rows["end_s"].max(), recording.duration_s)
             return rows.assign(case_id=case["case_id"], video_end_s=recording.duration_s, hint=hint)
@@ -151,13 +151,13 @@ class AnnotationChecker:
 
 
 def _check_repeats(
-    cases: pd.DataFrame, gestures: Mapping[int, pd.DataFrame], faulty_files: set[str], found: Annotations
+    cases: pd.DataFrame, gestures: Mapping[int, pd.DataFrame], faulty_files: set[str], annotations: Annotations
 ) -> None:
-    """Two cases have the same gestures only if they are two windows on one video, or if the case table allows it."""
+    """Give a case a problem if it has another's gestures, unless they share a video or the case table allows it."""
     first_of: dict[tuple[object, ...], int] = {}
     for row, rows in ((row, rows) for row, rows in gestures.items() if len(rows)):
         case, (file, session, lane) = cases.loc[row], (rows[name].iloc[0] for name in ("file", "session", "lane"))
-        found.row_keys[case["case_id"]] = key = (file, session, lane, *rows["row"], *rows["label"].tolist())
+        annotations.row_keys[case["case_id"]] = key = (file, session, lane, *rows["row"], *rows["label"].tolist())
         content = (*rows["start_s"].round(3), *rows["end_s"].round(3), *rows["label"].tolist())
         earlier = first_of.get(key, first_of.get(content, row) if len(rows) >= MIN_GESTURES_OF_A_COPY else row)
         first_of[key] = first_of[content] = earlier
@@ -167,7 +167,9 @@ def _check_repeats(
         if not (session or (case["video"] and first["video"]) or len(rows) >= MIN_GESTURES_WITHOUT_VIDEO):
             continue
         if case["allow_same_gestures"] or first["allow_same_gestures"]:
-            found.twins[case["case_id"]] = found.twins[first["case_id"]] = [f"the gestures of {first['case_id']}"]
+            annotations.twins[case["case_id"]] = annotations.twins[first["case_id"]] = [
+                f"the gestures of {first['case_id']}"
+            ]
             continue
         if (other := gestures[earlier]["file"].iloc[0]) != file:
             cause = f"as {other} has them too"

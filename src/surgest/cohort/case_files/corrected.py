@@ -15,33 +15,34 @@ from surgest.core.wording import counted
 
 def apply_corrections(
     folder: Path,
-    found: Annotations,
+    annotations: Annotations,
     windows: Mapping[str, str],
     footage: Mapping[str, Sequence[str]],
     lengths_s: Mapping[str, float],
     taxonomy: Taxonomy,
     derived: Mapping[str, str] | None = None,
 ) -> Annotations:
-    """`windows` has every case's, as typed. `footage` has the hashes of each video's parts, and `lengths_s` its length.
+    """Return the annotations with each case's latest correction in its place.
 
+    `windows` has every case's window as typed, `footage` the hashes of each video's parts, and `lengths_s` its length.
     A `derived` window may move with no one's doing. There a correction holds in the window that it was made in.
     """
-    result = replace(found, timelines=dict(found.timelines))
+    result = replace(annotations, timelines=dict(annotations.timelines))
     corrected: dict[str, Correction] = {}
     with_outcome = 0
-    for own in sorted(folder.glob("*/")):
+    for saves in sorted(folder.glob("*/")):
         try:
-            if (correction := latest(own)[1]) is None:
+            if (correction := latest(saves)[1]) is None:
                 continue
             if (case_id := correction.case_id) not in windows:
-                result.notes.append(f"{own} corrects the case {case_id!r}, which the case table does not list.")
+                result.notes.append(f"{saves} corrects the case {case_id!r}, which the case table does not list.")
                 continue
             if corrected.setdefault(case_id, correction) is not correction:
                 raise InputError(f"is a second folder of corrections to {case_id!r}; keep one")
-            annotation, moving = found.timelines.get(case_id), (derived or {}).get(case_id)
+            annotation, moving = annotations.timelines.get(case_id), (derived or {}).get(case_id)
             basis = annotation.within(correction.window) if annotation and moving is not None else annotation
             _check_basis(correction, basis, footage.get(case_id, ()))
-            seen = seen_in(own)
+            seen = seen_in(saves)
             helped = "model" in seen or (annotation and annotation.origin != "person")
             origin = "corrected" if helped else correction.timeline.origin
             gestures = list(_in_taxonomy(correction, taxonomy, windows[case_id]))
@@ -56,7 +57,7 @@ def apply_corrections(
             result.timelines[case_id] = Timeline(gestures, origin=origin)
             with_outcome += "outcome" in seen
         except InputError as error:
-            result.faults.append(Fault(str(own), None, str(error)))
+            result.faults.append(Fault(str(saves), None, str(error)))
     if with_outcome:
         count = counted(with_outcome, "annotation was", "annotations were")
         result.notes.append(f"{count} made or corrected with the outcome in view, which can bias a study of it.")
@@ -74,7 +75,7 @@ def _check_basis(correction: Correction, annotation: Timeline | None, footage: S
 
 
 def _covers_less(correction: Correction, window: Window, length_s: float | None) -> bool:
-    """Of a case with no video, the annotation alone says how far it goes."""
+    """Return whether a correction leaves out a part of the window. With no video, that cannot be told."""
     spans = window_until(window, length_s) if length_s else ()
     return not all(any(then[0] <= now[0] and now[1] <= then[1] for then in correction.window) for now in spans)
 

@@ -28,7 +28,7 @@ NO_RECORD = (
 
 
 class Analysis(Stored):
-    """What is read of `outcome.json`. That of the first release names no recogniser."""
+    """What is read of `outcome.json`. One that names no recogniser is not accepted."""
 
     model_config = ConfigDict(extra="ignore")
 
@@ -36,10 +36,10 @@ class Analysis(Stored):
     taxonomy: Taxonomy
     window: tuple[Span, ...]
     unfamiliar: bool
-    # Of the whole operation, if the models had a phase model.
+    # The phases of the whole operation, if the models had a phase model.
     phases: tuple[Gesture, ...] = ()
     step_doubts: tuple[str, ...] = ()
-    # None in a de-identified copy.
+    # It is None in a de-identified copy.
     video: dict[str, object] | None
 
     @property
@@ -55,7 +55,7 @@ class Received:
     notes: list[str] = field(default_factory=list)
 
     def to_table(self) -> pd.DataFrame:
-        """A row for each gesture."""
+        """Return a row for each gesture."""
         table = timelines_to_table(self.timelines)
         for name in ("recogniser_hash", "unfamiliar", "footage_hash"):
             table[name] = [getattr(self.analyses[case_id], name) for case_id in table["case_id"]]
@@ -66,7 +66,7 @@ class Received:
         return {case_id: Timeline(each.phases) for case_id, each in self.analyses.items() if each.phases}
 
     def windows(self, typed: Mapping[str, str]) -> dict[str, str]:
-        """A case with no window of its own has the one that it was analysed in."""
+        """Return each case's window: the typed one, or else the one that it was analysed in."""
         analysed = {
             case_id: window_text(each.window)
             for case_id, each in self.analyses.items()
@@ -76,7 +76,7 @@ class Received:
 
 
 def timeline_file(raw: Path, cell: str) -> Path:
-    """The cell names the timeline, or the folder of the analysis."""
+    """Return the timeline's file for a cell that names either it or the folder of the analysis."""
     path = raw / PathFinder(raw).as_on_disk(cell)
     return path / TIMELINE if cell and path.is_dir() else path
 
@@ -89,30 +89,32 @@ def analysis_beside(timeline: Path) -> Analysis | None:
 
 
 def files_of_analysis(raw: Path, cell: str) -> set[Path]:
-    """Empty if the cell names no analysis."""
+    """Return the files that `surgest analyze` wrote for a cell, or none if it names no analysis."""
     file = timeline_file(raw, cell)
     beside = [file.with_name(name) for name in (file.name, *ANALYSIS_FILES)] if cell and analysis_beside(file) else []
     return {each for each in beside if each.is_file()}
 
 
 def check_received(cases: pd.DataFrame, reader: AnnotationChecker, footage: Mapping[str, Sequence[str]]) -> Received:
-    """`footage` has the hashes of each case's videos."""
-    cases, found = cases[cases[COLUMN] != ""], Received()
+    """Return the timelines that the cases' `timeline` cells name. `footage` has the hashes of each case's videos."""
+    cases, received = cases[cases[COLUMN] != ""], Received()
     files = cases[COLUMN].map(lambda cell: timeline_file(reader.raw, cell))
     analyses = {row: each for row, file in files.items() if (each := analysis_beside(file))}
     if not analyses:
         # A cohort may have a column of its own by this name.
-        found.notes += [f"The column `{COLUMN}` is not read as predicted timelines: each {NO_RECORD}."][: len(cases)]
-        return found
+        received.notes += [f"The column `{COLUMN}` is not read as predicted timelines: each {NO_RECORD}."][: len(cases)]
+        return received
     owners = {each: case_id for case_id, hashes in footage.items() for each in hashes}
     for row, case in cases.iterrows():
         if cause := _problem(case, files[row], analyses.get(row), reader.taxonomy, owners):
-            found.faults.append(Fault(case["file"], row, f"{COLUMN} {case[COLUMN]!r} {cause}"))
+            received.faults.append(Fault(case["file"], row, f"{COLUMN} {case[COLUMN]!r} {cause}"))
             analyses.pop(row, None)
     repeated = cases[files.map(Path.resolve).duplicated()]
-    found.faults += [Fault(case.file, case.row, f"{COLUMN} is that of another case") for case in repeated.itertuples()]
+    received.faults += [
+        Fault(case.file, case.row, f"{COLUMN} is that of another case") for case in repeated.itertuples()
+    ]
     if unsure := [row for row, each in analyses.items() if "uncertain" in each.step_doubts]:
-        found.notes.append(
+        received.notes.append(
             f"The step is uncertain in the analysis of {listed(list(cases['case_id'][unsure]))}; such a case is out "
             "of the study until its video is analysed again, with the step's times as --window."
         )
@@ -122,14 +124,14 @@ def check_received(cases: pd.DataFrame, reader: AnnotationChecker, footage: Mapp
     )
     # A site's options are those of its annotators' files.
     read = replace(reader, sites={}).check(sound, (COLUMN, "track"))
-    found.timelines, found.faults = dict(sorted(read.timelines.items())), found.faults + read.faults
-    found.analyses = {cases["case_id"][row]: each for row, each in analyses.items()}
-    found.faults += [
+    received.timelines, received.faults = dict(sorted(read.timelines.items())), received.faults + read.faults
+    received.analyses = {cases["case_id"][row]: each for row, each in analyses.items()}
+    received.faults += [
         Fault(case.file, case.row, f"{COLUMN} was changed by a person; put such a file under `annotation`")
         for case in sound.itertuples()
         if case.case_id in read.timelines and read.timelines[case.case_id].origin != "model"
     ]
-    return found
+    return received
 
 
 def _problem(

@@ -35,16 +35,18 @@ def check_offsets(
     if not (checked := list(both.itertuples())):
         return sensors
     lags = fan_out(lag, checked, "Checking the sensors' offsets", "threads")
-    off = [(case, own) for case, own in zip(checked, lags, strict=True) if own and abs(own.seconds) > TOLERANCE_S]
+    off = [
+        (case, delay) for case, delay in zip(checked, lags, strict=True) if delay and abs(delay.seconds) > TOLERANCE_S
+    ]
     faults = [
         Fault(
             case.file,
             case.row,
-            f"by the motion in the video, the sensors' offset is {case.offset_s + own.seconds:.1f} s, and not "
+            f"by the motion in the video, the sensors' offset is {case.offset_s + delay.seconds:.1f} s, and not "
             f"{case.offset_s:g} s; put that in a column `sensors_offset_s` or, if yours is right, put yes in a column "
             "`allow_sensors_offset`",
         )
-        for case, own in off
+        for case, delay in off
         if not case.allow_sensors_offset
     ]
     unclear = lags.count(None)

@@ -40,7 +40,7 @@ MAX_SPREAD_RATIO = 30
 class Sensors:
     channels: tuple[str, ...] = ()
     cases: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS))
-    # By case id. Each is read when it is asked for.
+    # The tables by case id. Each is read when it is asked for.
     tables: Mapping[str, SensorTable] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -57,20 +57,25 @@ class SensorChecker:
     checker: Checker
 
     def check(self, cases: pd.DataFrame, lengths_s: Mapping[str, float], annotated_s: Mapping[str, float]) -> Sensors:
-        """`lengths_s` are those of the videos. A case with none lasts at least until its annotation ends."""
+        """Return the cases' sensor tables, with their faults.
+
+        `lengths_s` are those of the videos. A case with none lasts at least until its annotation ends.
+        """
         cases = cases[(cases["sensors"] != "") & cases["window_problem"].isna()].set_index("case_id", drop=False)
-        found, problems, spreads, rows = Sensors(), {}, {}, []
+        sensors, problems, spreads, rows = Sensors(), {}, {}, []
         for case in progress(list(cases.itertuples()), "Reading sensor tables"):
             try:
-                spreads[case.case_id] = spreads_of(self._standardised(case, found.notes)[0])
+                spreads[case.case_id] = spreads_of(self._standardised(case, sensors.notes)[0])
             except InputError as error:
                 problems[case.case_id] = str(error)
         # A held-out case must not change what a model reads.
-        voting = [own for case_id, own in spreads.items() if not cases["holdout"][case_id]] or list(spreads.values())
-        found.channels = self.settings.channels or usual_channels(voting)
+        voting = [spread for case_id, spread in spreads.items() if not cases["holdout"][case_id]] or list(
+            spreads.values()
+        )
+        sensors.channels = self.settings.channels or usual_channels(voting)
         for case in cases.loc[list(spreads)].itertuples():
             try:
-                rows.append(self._summary(case, found, lengths_s.get(case.case_id), annotated_s.get(case.case_id, 0)))
+                rows.append(self._summary(case, sensors, lengths_s.get(case.case_id), annotated_s.get(case.case_id, 0)))
             except InputError as error:
                 problems[case.case_id] = str(error)
         summaries = pd.DataFrame(rows, columns=[*COLUMNS, "start_s", "covered"]).sort_values("case_id")
@@ -79,14 +84,14 @@ class SensorChecker:
         outside = "sensors {sensors}: its readings, from {start_s:.1f} s, miss the case; check `sensors_offset_s`"
         rules = [is_null("problem", cause="sensors {problem}"), is_between("covered", min_value=1e-9, cause=outside)]
         twice = is_unique("readings_hash", cause="sensors {sensors} has the same readings as another case's table")
-        found.faults = self.checker.faults(checked, rules) + self.checker.faults(
+        sensors.faults = self.checker.faults(checked, rules) + self.checker.faults(
             checked[~checked["is_excerpt"]], [twice]
         )
-        found.cases = summaries[list(COLUMNS)].astype(COLUMNS).reset_index(drop=True)
-        self._check_units(cases, pd.DataFrame(spreads).reindex(found.channels), found)
-        by_id = {case.case_id: case for case in cases.loc[found.cases["case_id"]].itertuples()}
-        found.tables = LazyMapping(partial(self._table, found.channels), by_id)
-        return found
+        sensors.cases = summaries[list(COLUMNS)].astype(COLUMNS).reset_index(drop=True)
+        self._check_units(cases, pd.DataFrame(spreads).reindex(sensors.channels), sensors)
+        by_id = {case.case_id: case for case in cases.loc[sensors.cases["case_id"]].itertuples()}
+        sensors.tables = LazyMapping(partial(self._table, sensors.channels), by_id)
+        return sensors
 
     def _standardised(self, case: Any, notes: list[str]) -> tuple[SensorTable, np.ndarray]:
         path, site = self.raw / case.sensors, settings_of(self.sites, case.site)
@@ -98,31 +103,32 @@ class SensorChecker:
     def _table(self, channels: tuple[str, ...], case: Any) -> SensorTable:
         return with_usable_channels(self.raw / case.sensors, *self._standardised(case, []), channels, [])
 
-    def _summary(self, case: Any, found: Sensors, length_s: float | None, least_s: float) -> tuple[Any, ...]:
+    def _summary(self, case: Any, sensors: Sensors, length_s: float | None, least_s: float) -> tuple[Any, ...]:
         path, (whole, rows) = self.raw / case.sensors, self._standardised(case, [])
-        if not found.channels:
+        if not sensors.channels:
             raise InputError(f"{path}: no channel varies in half of the tables; give them the same headers")
-        table = with_usable_channels(path, whole, rows, found.channels, found.notes)
+        table = with_usable_channels(path, whole, rows, sensors.channels, sensors.notes)
         window = window_until(parse_window(case.window), end_s := length_s or max(table.end_s, least_s))
         covered = covered_share(table, window)
-        found.notes += gap_notes(path, table, rows, window) if covered else []
+        sensors.notes += gap_notes(path, table, rows, window) if covered else []
         readings_hash = hash_arrays(np.sort(whole.values, axis=1))
         return case.case_id, readings_hash, case.sensors_offset_s, end_s, table.times_s[0], covered
 
-    def _check_units(self, cases: pd.DataFrame, spreads: pd.DataFrame, found: Sensors) -> None:
-        """`spreads` has a row for each channel and a column for each case."""
+    def _check_units(self, cases: pd.DataFrame, spreads: pd.DataFrame, sensors: Sensors) -> None:
+        """Report the channels that seem to be in another unit. `spreads` is (channels, cases)."""
         spreads = spreads.where(spreads > 0)
         if spreads.empty:
             return
         ratios = spreads.div(spreads.quantile(0.5, axis="columns", interpolation="lower"), axis="index")
         odd = (ratios > MAX_SPREAD_RATIO) | (ratios < 1 / MAX_SPREAD_RATIO)
-        places = [place for own in positions(found.channels).values() for place in own]
-        for case_id, own in odd.loc[:, odd.any()].items():
+        places = [place for axes in positions(sensors.channels).values() for place in axes]
+        for case_id, is_odd in odd.loc[:, odd.any()].items():
             path = self.raw / cases["sensors"][case_id]
-            cause = f"{listed(own.index[own])} vary over {MAX_SPREAD_RATIO} times more or less than in the other tables"
+            channels = listed(is_odd.index[is_odd])
+            cause = f"{channels} vary over {MAX_SPREAD_RATIO} times more or less than in the other tables"
             # One instrument may rest, and a recogniser scales each channel. But motion metrics are in metres.
-            if places and own.iloc[places].all():
+            if places and is_odd.iloc[places].all():
                 remedy = "give their unit in the header, as in `left_x (mm)`, or as the site's `length_unit`"
-                found.faults.append(Fault(str(path), None, f"{cause}; {remedy}"))
+                sensors.faults.append(Fault(str(path), None, f"{cause}; {remedy}"))
             else:
-                found.notes.append(f"{path}: {cause}; is the unit the same?")
+                sensors.notes.append(f"{path}: {cause}; is the unit the same?")

@@ -20,7 +20,7 @@ MIXED_UNITS = "has boxes in pixels but no video, while others' are in picture wi
 
 @dataclass
 class Tracks:
-    # By case id, as `core.tracks` has them.
+    # The tables by case id, as `core.tracks` has them.
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -29,16 +29,19 @@ class Tracks:
 def check_tracks(
     cases: pd.DataFrame, reader: AnnotationChecker, settings: TrackSettings, gesture_rows: Mapping[str, pd.DataFrame]
 ) -> Tracks:
-    """`gesture_rows` are by case id. A file that gave them gives only its other marks as tracks."""
+    """Return the cases' further tracks, with their faults.
+
+    `gesture_rows` are by case id. A file that gave them gives only its other marks as tracks.
+    """
 
     @lru_cache(maxsize=4)
     def opened(path: str, site: str) -> TrackFile:
-        own = settings_of(reader.sites, site)
-        reading = ReadingSettings(fps=own.fps, first_frame=own.first_frame)
+        of_site = settings_of(reader.sites, site)
+        reading = ReadingSettings(fps=of_site.fps, first_frame=of_site.first_frame)
         source = Source(reader.raw / path, reading, lambda name: f"`sites.{site}.{name}` in params.yaml")
-        return TrackFile(source, settings, found.notes)
+        return TrackFile(source, settings, tracks.notes)
 
-    found, cases = Tracks(), cases[cases["tracks"] != ""].sort_values("tracks", kind="stable")
+    tracks, cases = Tracks(), cases[cases["tracks"] != ""].sort_values("tracks", kind="stable")
     problems, in_pixels = {}, {}
     for row, case in cases.iterrows():
         recording, parts = reader.recordings.get(row), []
@@ -52,16 +55,16 @@ def check_tracks(
                 parts.append(file.of_case(case["case_id"], listed_paths(case["video"]), size, taken))
                 if "path" in parts[-1] and parts[-1]["path"].notna().any():
                     in_pixels[row] = file.in_pixels
-            found.tables[case["case_id"]] = joined_tracks(parts)
+            tracks.tables[case["case_id"]] = joined_tracks(parts)
         except InputError as error:
             problems[row] = str(error)
     if len(set(in_pixels.values())) > 1:
         problems = {row: MIXED_UNITS for row, is_so in in_pixels.items() if is_so} | problems
     checked = cases.assign(problem=cases.index.map(problems))
-    found.faults = reader.checker.faults(checked, [is_null("problem", cause="tracks {problem}")])
+    tracks.faults = reader.checker.faults(checked, [is_null("problem", cause="tracks {problem}")])
     if cases["tracks"].map(listed_paths).map(len).nunique() > 1:
-        found.notes.append(
+        tracks.notes.append(
             "Some cases name more `tracks` files than others. A label that a case's files lack counts as never seen."
         )
-    found.tables = dict(sorted(found.tables.items()))
-    return found
+    tracks.tables = dict(sorted(tracks.tables.items()))
+    return tracks

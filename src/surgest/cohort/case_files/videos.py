@@ -31,7 +31,10 @@ COLUMNS = {
 def check_videos(
     cases: pd.DataFrame, raw: Path, sites: Mapping[str, SiteSettings], inspector: VideoInspector, checker: Checker
 ) -> tuple[pd.DataFrame, list[Fault]]:
-    """One row for each case whose parts are all readable. `parts` is JSON: each part's path, hash, info and crop."""
+    """Return a row for each case whose parts are all readable, and the faults of the others.
+
+    The column `parts` is JSON, with each part's path, hash, info and crop.
+    """
 
     def inspect(job: tuple[str, bool]) -> VideoFile | str:
         path, allow_cut_short = job
@@ -48,14 +51,14 @@ def check_videos(
     listed = cases.assign(path=cases["video"].map(listed_paths)).explode("path").dropna(subset="path")
     jobs = list(zip(listed["path"], listed["allow_cut_short"].tolist(), strict=True))
     distinct = list(dict.fromkeys(jobs))
-    found = dict(zip(distinct, fan_out(inspect, distinct, "Checking videos", "threads"), strict=True))
-    listed["problem"] = [found[job] if isinstance(found[job], str) else None for job in jobs]
+    inspected = dict(zip(distinct, fan_out(inspect, distinct, "Checking videos", "threads"), strict=True))
+    listed["problem"] = [inspected[job] if isinstance(inspected[job], str) else None for job in jobs]
     readable = is_null("problem", cause="video {path}: {problem}")
     faults = checker.faults(listed, [readable])
 
     rows, overruns = [], {}
     for row, case in cases.iterrows():
-        parts = [(path, found[path, case["allow_cut_short"]]) for path in listed_paths(case["video"])]
+        parts = [(path, inspected[path, case["allow_cut_short"]]) for path in listed_paths(case["video"])]
         files = [file for _, file in parts if isinstance(file, VideoFile)]
         if not parts or len(files) < len(parts):
             continue
@@ -82,13 +85,13 @@ def check_videos(
 
 
 def twin_faults(videos: pd.DataFrame, file: str, checker: Checker) -> list[Fault]:
-    """A fault for each case that repeats another's footage. Every video's window must be known."""
+    """Return a fault for each case that repeats another's footage. Every video's window must be known."""
     once = is_null("twin_row", cause="has the same footage as row {twin_row:.0f}, which would be counted twice")
     return checker.faults(videos.assign(file=file, twin_row=videos["row"].map(_twins(videos))), [once])
 
 
 def _twins(videos: pd.DataFrame) -> dict[int, int]:
-    """Rows that show a stretch of a file that an earlier row shows too, each with that earlier row."""
+    """Return the rows that show a stretch of a file that an earlier row shows too, each with that earlier row."""
     uses: dict[str, list[tuple[int, list[tuple[float, float]]]]] = {}
     for row, text, parts in zip(videos["row"], videos["window"], videos["parts"], strict=True):
         offset_s = 0.0

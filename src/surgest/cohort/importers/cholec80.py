@@ -21,7 +21,10 @@ LABELS = ReadingSettings(format="cholec80", fps=25)
 
 
 def write_cholec80_cohort(raw: Path, source: Path, task: str | None, in_place: bool) -> dict[str, Any]:
-    """`task` is the phase to study, or `phases` to take those for gestures. The large videos always stay in place."""
+    """Fill `raw`, and return the params that go with it. The large videos always stay in place.
+
+    `task` is the phase to study, or `phases` to take those for gestures.
+    """
     step = chosen_phase(task or "CalotTriangleDissection", [*PHASES, "phases"], "Cholec80")
     files = {path.name.removesuffix("-phase.txt"): path for path in source.glob("**/phase_annotations/[!.]*-phase.txt")}
     if not files:
@@ -36,5 +39,5 @@ def write_cholec80_cohort(raw: Path, source: Path, task: str | None, in_place: b
     if step == "phases":
         write_cases(raw, cases, in_place=True)
         return {"taxonomy": {"labels": PHASES}, "rate_hz": 1}
-    write_cases(raw, [FoundCase(row | {"window": step}, None, own, phases) for row, phases, own, _ in cases], True)
+    write_cases(raw, [FoundCase(row | {"window": step}, None, parts, phases) for row, phases, parts, _ in cases], True)
     return {"taxonomy": "dissection", "phases": {"taxonomy": {"labels": PHASES}}}

@@ -84,7 +84,7 @@ def _task_folders(source: Path, task: str | None) -> list[Path]:
 
 def _trials(folder: Path) -> list[FoundCase]:
     ratings = _read_ratings(min(folder.glob("meta_file_*.txt")))
-    # In reverse, so that an official AVI file wins over a copy in another format.
+    # They go in reverse, so that an official AVI file wins over a copy in another format.
     videos = {
         path.stem.removesuffix(LEFT_CAMERA): path for path in sorted(folder.glob(f"video/*{LEFT_CAMERA}.*"))[::-1]
     }
@@ -114,7 +114,7 @@ def _read_ratings(path: Path) -> dict[str, tuple[str, str]]:
 
 
 def _write_kinematics(raw: Path, folders: Sequence[Path], trials: Collection[str]) -> dict[str, str]:
-    """Returns each trial's cell of the case table. The publisher's file is taken where there are both."""
+    """Write each trial's sensor table, and return its cell. The publisher's file is taken before a ready table."""
     sources = {
         path.name.partition(".")[0]: path
         for pattern in ("kinematics*/*.csv*", "kinematics/AllGestures/*.txt")

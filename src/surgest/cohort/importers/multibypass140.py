@@ -17,13 +17,16 @@ STEP_NUMBER = re.compile(r"^s(\d+)_")
 
 
 def write_multibypass140_cohort(raw: Path, source: Path, task: str | None, in_place: bool) -> dict[str, Any]:
-    """Its steps are the gestures. `task` may name the phase to study, or be `phases` to take those for gestures."""
+    """Fill `raw` with the steps as gestures, and return the params that go with it.
+
+    `task` may name the phase to study, or be `phases` to take those for gestures.
+    """
     files = {path.name.removesuffix(".json"): path for path in sorted(source.glob("**/labels_by70/[!.]*.mp4.json"))}
     if not files:
         raise InputError(f"{source}: no MultiBypass140 labels here, such as labels/bern/labels_by70/BBP01.mp4.json")
     videos = {path.name: [path] for path in sorted(source.glob("**/videos/*.mp4"))}
     phases = {name: _phases(path) for name, path in files.items()}
-    names = list(dict.fromkeys(each.label for own in phases.values() for each in own))
+    names = list(dict.fromkeys(each.label for timeline in phases.values() for each in timeline))
     chosen = chosen_phase(task or "steps", [*TRACKS, *names], "MultiBypass140")
     track = "phases" if chosen == "phases" else "steps"
     cases = [
@@ -50,7 +53,7 @@ def _track(path: Path, name: str) -> Timeline:
 
 
 def _phases(path: Path) -> Timeline:
-    """Time outside the body lies over the phases in the file. Here it interrupts them."""
+    """Return a file's phases, interrupted by the time outside the body, which lies over them in the file."""
     marks = read_marks(Source(path, ReadingSettings(format="multibypass140"))).table
     if not (marks["lane"] == "phases").any():
         return Timeline()

@@ -34,7 +34,7 @@ def write_sar_rarp50_cohort(raw: Path, source: Path, task: str | None, in_place:
 
 
 def _case(name: str, folders: list[Path]) -> FoundCase:
-    """The parts of one operation, end to end. Without video, a part ends with its last gesture."""
+    """Return the case of one operation's parts, end to end. Without video, a part ends with its last gesture."""
     videos = [folder / VIDEO for folder in folders] if all((each / VIDEO).is_file() for each in folders) else []
     gestures, offset_s = [], 0.0
     for folder in folders:

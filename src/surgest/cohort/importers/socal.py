@@ -97,7 +97,7 @@ def _labelled(detections: pd.DataFrame) -> dict[str, Trial]:
 
 
 def _write_tracks(raw: Path, name: str, detections: pd.DataFrame) -> str:
-    """With its parts end to end. Returns its cell of the case table."""
+    """Write a trial's detections with its parts end to end, and return its cell of the case table."""
     lengths_s = detections.groupby("part")["number"].max()
     times_s = detections["number"] - 1 + detections["part"].map(lengths_s.cumsum() - lengths_s)
     table = detections.assign(time_s=times_s).sort_values("time_s", kind="stable")[["time_s", "label", *CORNERS]]
@@ -115,7 +115,7 @@ def _by_id(path: Path, columns: list[str], optional: Sequence[str] = ()) -> pd.D
 
 
 def _timeline(parts: Trial, common: list[str]) -> Timeline:
-    frames = [own.get(number) for _, own in sorted(parts.items()) for number in range(1, max(own) + 1)]
+    frames = [labels.get(number) for _, labels in sorted(parts.items()) for number in range(1, max(labels) + 1)]
     gestures, start_s = [], 0
     for label, run in groupby(label if label in (None, NO_TOOL, *common) else POOLED for label in frames):
         end_s = start_s + len(list(run))

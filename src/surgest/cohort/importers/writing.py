@@ -24,7 +24,7 @@ class FoundCase(NamedTuple):
 
 
 def write_cases(raw: Path, cases: Sequence[FoundCase], in_place: bool = False) -> None:
-    """Videos are copied, unless they are to stay `in_place`."""
+    """Write the case table and the timelines. Videos are copied, unless they are to stay `in_place`."""
     rows = []
     for row, timeline, videos, phases in progress(cases, "Importing cases"):
         case_id = row["case_id"]
@@ -35,7 +35,7 @@ def write_cases(raw: Path, cases: Sequence[FoundCase], in_place: bool = False) -
 
 
 def write_timeline(raw: Path, folder: str, case_id: str, timeline: Timeline | None) -> str:
-    """Returns its cell of the case table."""
+    """Write a timeline, if there is one, and return its cell of the case table."""
     if not timeline:
         return ""
     (raw / folder).mkdir(exist_ok=True)
@@ -44,8 +44,9 @@ def write_timeline(raw: Path, folder: str, case_id: str, timeline: Timeline | No
 
 
 def chosen_phase(task: str, phases: Collection[str], data_set: str) -> str:
-    if found := [label for label in phases if folded(label) == folded(task)]:
-        return found[0]
+    """Return the phase that `task` names, in any letter case, or raise an InputError."""
+    if matches := [label for label in phases if folded(label) == folded(task)]:
+        return matches[0]
     raise InputError(f"{data_set} has no task {task!r}; {suggest(task, phases)}")
 
 

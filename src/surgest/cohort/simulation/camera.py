@@ -29,7 +29,7 @@ class Camera:
     hand_held: bool = False
 
     def ticks(self, duration_s: float, rng: np.random.Generator) -> np.ndarray:
-        """The time of each picture."""
+        """Return the time of each picture, in ticks."""
         if self.fps is not None:
             return np.arange(0, round(duration_s / TICK_S), round(1 / (self.fps * TICK_S)))
         steps = np.repeat(rng.choice([750, 1000, 1500, 2000], size=int(2 * duration_s) + 1), 20)

@@ -32,7 +32,10 @@ PHASE_PARAMS = {"phases": {"taxonomy": {"labels": LABELS}, "model": {"profile": 
 
 
 class Simulation(Settings):
-    """Surgeons are dealt to the four sites in turn. At `effect` 0, gestures have no bearing on the outcomes."""
+    """The size of a simulated cohort, and the strength of its planted effects.
+
+    Surgeons are dealt to the four sites in turn. At `effect` 0, gestures have no bearing on the outcomes.
+    """
 
     surgeons: PositiveInt = 12
     cases_per_surgeon: PositiveInt = 5

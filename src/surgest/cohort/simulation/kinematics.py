@@ -17,7 +17,7 @@ NOISE_M = 0.00005
 def write_kinematics(
     raw: Path, case_id: str, timeline: Timeline, style: SurgeonStyle, duration_s: float, seed: int
 ) -> str:
-    """With the seed of its film, it is the motion that the film shows. Returns its cell of the case table."""
+    """Write the motion that the film of the same seed shows, and return its cell of the case table."""
     times_s = np.arange(0, duration_s, 1 / RATE_HZ)
     motion, rng = plan_motion(timeline, style, times_s, duration_s, seed), np.random.default_rng([seed, 3])
     columns = {"time_s": times_s, "right_gripper": motion.jaws}

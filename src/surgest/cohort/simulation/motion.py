@@ -17,13 +17,13 @@ class Motion:
     left: np.ndarray
     assistant: np.ndarray
     camera: np.ndarray
-    # From 0 to 1.
+    # These two run from 0 to 1.
     jaws: np.ndarray
     energy: np.ndarray
 
 
 def plan_motion(timeline: Timeline, style: SurgeonStyle, times_s: np.ndarray, duration_s: float, seed: int) -> Motion:
-    """A function of time alone, so that the same operation can be filmed at any frame rate."""
+    """Return the motion at these times. It depends on time alone, so an operation can be filmed at any frame rate."""
     rng = np.random.default_rng(seed)
 
     def wander(size: float, every_s: float) -> np.ndarray:
@@ -50,13 +50,15 @@ def plan_motion(timeline: Timeline, style: SurgeonStyle, times_s: np.ndarray, du
             motion.camera += (target - view) * (1 - np.cos(np.pi * phase)) / 2
             view = target
         else:
-            own = slice(*times_s.searchsorted([gesture.start_s, gesture.end_s]))
-            _perform(Motion(*(each[own] for each in vars(motion).values())), gesture.label, phase[own], stroke, rng)
+            during = slice(*times_s.searchsorted([gesture.start_s, gesture.end_s]))
+            _perform(
+                Motion(*(each[during] for each in vars(motion).values())), gesture.label, phase[during], stroke, rng
+            )
     return motion
 
 
 def _perform(motion: Motion, label: str, phase: np.ndarray, stroke: complex, rng: np.random.Generator) -> None:
-    """Each gesture leaves the resting place and comes back, which is all that parts it from its own repeat."""
+    """Add one gesture to the motion. It leaves the resting place and comes back, which parts it from its repeat."""
     arc = np.sin(np.pi * phase)
     held = np.minimum(1, 2.2 * arc)
     beats = np.sin(np.pi * phase * rng.integers(2, 4)) ** 2

@@ -18,7 +18,7 @@ OUTSIDE_CHANCE, OUTSIDE_S = 0.5, (4, 8)
 
 
 def draw_phases(step_s: float, operation_s: float, rng: np.random.Generator) -> Timeline:
-    """In their usual order. In some operations the scope is taken out once, to be cleaned."""
+    """Return the phases in their usual order. In some operations the scope is taken out once, to be cleaned."""
     shares = np.array(list(OTHER_PHASES.values())) * rng.lognormal(0, 0.3, len(OTHER_PHASES))
     lengths_s = np.insert(shares / shares.sum() * (operation_s - step_s), LABELS.index(STEP), step_s)
     edges_s = np.append(0, lengths_s.cumsum()).round(1).tolist()
@@ -33,7 +33,7 @@ def draw_phases(step_s: float, operation_s: float, rng: np.random.Generator) -> 
 
 
 class PhaseScenery:
-    """Each phase shows an organ of its own colour and place, which vary from case to case."""
+    """What the phases look like. Each shows an organ of its own colour and place, which vary from case to case."""
 
     def __init__(self, phases: Timeline, width: int, height: int, seed: int) -> None:
         self._phases, self._size = phases.gestures, (width, height)
@@ -43,7 +43,7 @@ class PhaseScenery:
         self._theatre = cv2.resize(drapes.astype(np.uint8), self._size, interpolation=cv2.INTER_CUBIC)
 
     def outside(self, time_s: float) -> np.ndarray | None:
-        """The theatre, if the scope is outside the body then."""
+        """Return a picture of the theatre if the scope is outside the body then, and otherwise None."""
         if self._phases[self._index(time_s)].label != OUT_OF_BODY:
             return None
         return np.roll(self._theatre, round(20 * time_s), axis=1)
@@ -58,10 +58,12 @@ class PhaseScenery:
         return max(0, int(self._starts_s.searchsorted(time_s, "right")) - 1)
 
     def _organ(self, label: str, seed: int) -> np.ndarray:
-        """Gains (height, width, 3), in which 128 leaves the tissue as it is."""
-        usual, own = (np.random.default_rng([zlib.crc32(label.encode()), *more]) for more in ([], [seed]))
-        centre = (usual.uniform(0.15, 0.85, 2) + own.normal(0, 0.05, 2)) * self._size
-        colour = 128 * (usual.uniform(0.5, 1.3) * np.array([1, *usual.uniform(0.7, 1.1, 2)]) + own.normal(0, 0.04, 3))
+        """Return a phase's gains (height, width, 3), in which 128 leaves the tissue as it is."""
+        usual, of_case = (np.random.default_rng([zlib.crc32(label.encode()), *more]) for more in ([], [seed]))
+        centre = (usual.uniform(0.15, 0.85, 2) + of_case.normal(0, 0.05, 2)) * self._size
+        colour = 128 * (
+            usual.uniform(0.5, 1.3) * np.array([1, *usual.uniform(0.7, 1.1, 2)]) + of_case.normal(0, 0.04, 3)
+        )
         gains = np.full((*self._size[::-1], 3), 128, np.uint8)
         axes = (round(0.25 * self._size[0]), round(0.14 * self._size[0]))
         cv2.ellipse(

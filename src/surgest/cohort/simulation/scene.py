@@ -23,7 +23,7 @@ class Scene:
         self._tissue = self._paint_tissue(np.random.default_rng(seed))
 
     def draw(self, motion: Motion, index: int, time_s: float) -> np.ndarray:
-        """One RGB picture (height, width, 3)."""
+        """Return one RGB picture (height, width, 3)."""
         if self._scenery and (theatre := self._scenery.outside(time_s)) is not None:
             return theatre
         camera = complex(motion.camera[index])

@@ -20,7 +20,7 @@ class Scope:
         cv2.circle(self._field, (width // 2, height // 2), round(RADIUS_WIDTHS * width), (255, 255, 255), cv2.FILLED)
 
     def warp(self, time_s: float) -> np.ndarray:
-        """The affine map (2, 3) from a fixed camera's pixels to this scope's."""
+        """Return the affine map (2, 3) from a fixed camera's pixels to this scope's."""
         right, down, zoom, roll = self._pose(time_s)
         warp = cv2.getRotationMatrix2D((self._width / 2, self._height / 2), np.degrees(roll), np.exp(zoom))
         warp[:, 2] += np.array([right, down]) * self._width

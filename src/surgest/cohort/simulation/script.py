@@ -57,7 +57,7 @@ class SurgeonStyle:
 
 
 def draw_timeline(style: SurgeonStyle, duration_s: float, rng: np.random.Generator) -> Timeline:
-    """A Markov chain of gestures with repeats and a few pauses. Some patients bleed more, and get less peeling."""
+    """Draw a Markov chain of gestures with repeats and a few pauses. Some patients bleed more, and get less peeling."""
     bleeding = rng.normal(0, 0.55)
     preferences = style.preferences.copy()
     preferences[:, [PEEL, COAGULATION]] *= np.exp([-bleeding, bleeding])
@@ -75,7 +75,7 @@ def draw_timeline(style: SurgeonStyle, duration_s: float, rng: np.random.Generat
 
 
 def draw_patient(timeline: Timeline, effect: float, rng: np.random.Generator) -> dict[str, object]:
-    """Age and outcomes. More peeling helps and more coagulation harms, in proportion to `effect`."""
+    """Draw an age and the outcomes. More peeling helps and more coagulation harms, in proportion to `effect`."""
     labels = [gesture.label for gesture in timeline]
     balance = (labels.count("p") - labels.count("g")) / len(labels)
     age = int(np.clip(rng.normal(63, 7), 40, 85))

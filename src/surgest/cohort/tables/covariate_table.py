@@ -15,7 +15,10 @@ from surgest.storage.user_files.sheets import Sheet, read_sheet
 def read_covariates(
     path: Path, levels: Mapping[str, Sequence[str]], videos: Sequence[Path]
 ) -> dict[Path, dict[str, Any]]:
-    """Each video's, from the row whose `case_id` or `video` has its name. A number has no `levels`."""
+    """Return each video's covariates, from the row whose `case_id` or `video` has its name.
+
+    A number has no `levels`.
+    """
     if not levels:
         raise InputError(f"{path}: is not needed, since the outcome model takes no covariates")
     sheet = read_sheet(path, ["case_id"], ["video"])
@@ -23,14 +26,16 @@ def read_covariates(
     files = sheet.cells.get("video", sheet.cells["case_id"])
     names = pd.concat([sheet.cells["case_id"], files.map(_stem)]).map(folded)
     rows = {video: names.index[names == folded(_stem(video))].unique() for video in videos}
-    for video, own in rows.items():
-        if len(own) != 1:
-            raise InputError(f"{path}: {len(own)} rows have {_stem(video)!r} as their case_id or video, and one must")
-    wanted = sorted({own[0] for own in rows.values()})
+    for video, matches in rows.items():
+        if len(matches) != 1:
+            raise InputError(
+                f"{path}: {len(matches)} rows have {_stem(video)!r} as their case_id or video, and one must"
+            )
+    wanted = sorted({matches[0] for matches in rows.values()})
     columns = {name: known(named_column(sheet, name, "the outcome model").loc[wanted]) for name in levels}
     table = pd.DataFrame({name: _values(sheet, texts, levels[name]) for name, texts in columns.items()}, wanted)
     raise_faults(sheet.faults)
-    return {video: table.loc[own[0]].to_dict() for video, own in rows.items()}
+    return {video: table.loc[matches[0]].to_dict() for video, matches in rows.items()}
 
 
 def _stem(file: Path | str) -> str:

@@ -9,12 +9,12 @@ from surgest.core.names import folded
 from surgest.stats.censoring import signed_times
 from surgest.storage.user_files.sheets import Sheet
 
-# Such as `>200`, or `200+` as R prints it.
+# A censored time is written as `>200`, or as `200+`, as R prints it.
 CENSORED = r"^(?:>=?|≥)\s*(?=\d)|(?<=\d)\s*\+$"
 
 
 def graded(levels: Sequence[str]) -> CellFormat:
-    """A cell becomes its level's place, from 0."""
+    """Return the format of grades, in which a cell becomes its level's place, from 0."""
 
     def parse(sheet: Sheet, texts: pd.Series) -> pd.Series:
         # A spreadsheet may save the level 2 as 2.0.
@@ -27,7 +27,7 @@ def graded(levels: Sequence[str]) -> CellFormat:
 
 
 def timed(event: str | None) -> CellFormat:
-    """A time is censored where its cell says so, or where the column `event` says no."""
+    """Return the format of times, which are censored where their cell says so, or the column `event` says no."""
 
     def parse(sheet: Sheet, texts: pd.Series) -> pd.Series:
         marked = texts.str.contains(CENSORED)

@@ -39,12 +39,12 @@ def read_synonyms(sheet: Sheet, wanted: Collection[str], taken: Collection[str] 
     Returns the synonym of each column that was filled. The synonym stays too, since a setting may name it.
     """
     free = [column for column in sheet.cells if header_key(column) not in map(header_key, taken)]
-    found = {}
+    synonyms = {}
     for name in (name for name in wanted if name not in sheet.cells or (sheet.cells[name] == "").all()):
         fitting = (each for pattern in SYNONYMS.get(name, ()) for each in free if re.fullmatch(pattern, _key(each)))
         if column := next((each for each in fitting if each != name), None):
-            sheet.cells[name], found[name] = sheet.cells[column], column
-    return found
+            sheet.cells[name], synonyms[name] = sheet.cells[column], column
+    return synonyms
 
 
 def synonym_notes(synonyms: dict[str, str]) -> list[str]:

@@ -38,7 +38,7 @@ EMBEDDED = re.compile(r"data:(?:text/|image/svg)[^,\"]*;base64,([\w+/=]+)")
 
 
 class Mentions:
-    """Each method returns those of the names that it finds as whole words, in any letter case."""
+    """A search for names. Each method returns those that it finds as whole words, in any letter case."""
 
     def __init__(self, case_ids: Iterable[str], other_names: Iterable[str] = ()) -> None:
         ids = {folded(each): each for each in case_ids if WORD.search(each)}
@@ -48,7 +48,7 @@ class Mentions:
 
     @classmethod
     def of_cases(cls, cases: pd.DataFrame, others: pd.DataFrame) -> Self:
-        """Of rows of the case table, with their patients' ids and videos' names unless `others` have those too."""
+        """Return a search for these cases' ids, and for those patients and videos of theirs that `others` lack."""
 
         def names(rows: pd.DataFrame) -> set[str]:
             return {*rows["patient"], *(file_name(path) for cell in rows["video"] for path in listed_paths(cell))}
@@ -84,7 +84,7 @@ class Mentions:
 
 
 def _texts(file: IO[bytes], nesting: int = 0) -> Iterator[str]:
-    """Nothing for a video or a model's weights. A file that is damaged gives as much as can be read."""
+    """Yield the texts in a file: none for a video or a model's weights, and what can be read of a damaged one."""
     head = file.read(HEAD_BYTES)
     file.seek(0)
     with suppress(
@@ -111,7 +111,7 @@ def _texts(file: IO[bytes], nesting: int = 0) -> Iterator[str]:
 
 
 def _decoded(content: bytes) -> Iterator[str]:
-    """The text, and what it becomes without the escapes of HTML and JSON."""
+    """Yield the text, and what it becomes without the escapes of HTML and JSON."""
     text = content.decode("utf-16" if content.startswith(UTF_16_MARKS) else "utf-8", "replace")
     yield text
     if "\N{REPLACEMENT CHARACTER}" in text:

@@ -28,7 +28,7 @@ from surgest.storage.user_files.text import read_bytes
 class Removal:
     # The rows of the case table that go.
     cases: pd.DataFrame
-    # Finds their ids, their patients' and their videos' names.
+    # It finds their ids, their patients' and their videos' names.
     mentions: Mentions
     # Cases of other sites with the same patient id, which may be another person's.
     namesakes: list[str]
@@ -42,7 +42,7 @@ class Removal:
 
 
 def plan_removal(raw: Path, case_ids: Sequence[str]) -> Removal:
-    """Of these cases, and all others of the same patients. Nothing is changed yet."""
+    """Return what must go for these cases, and all others of the same patients. Nothing is changed yet."""
     if (table := case_table_in(raw)) is None:
         raise InputError(f"{raw}: has no case table")
     sheet, _ = read_case_sheet(table)
@@ -71,13 +71,13 @@ def plan_removal(raw: Path, case_ids: Sequence[str]) -> Removal:
 
     users = Counter(path for row in cases.index for path in files_of(cases.loc[[row]]))
     removal.of_one_other = {path for path in files_of(cases[~goes]) if users[path] == 1}
-    own, needed = files_of(cases[goes]), {path.resolve() for path in files_of(cases[~goes])}
+    going, needed = files_of(cases[goes]), {path.resolve() for path in files_of(cases[~goes])}
     for path in sorted(files_of(cases)):
         inside = path.resolve().is_relative_to(raw.resolve())
         # A sheet of many cases may hold rows of one whose own cell does not name it.
         if inside and (content := _without_cases(path, set(ids[goes]))) is not None:
             removal.rewritten[path] = content
-        elif path not in own:
+        elif path not in going:
             continue
         elif not inside or not path.is_file():
             removal.left[path.resolve()] = (
@@ -97,15 +97,15 @@ def plan_removal(raw: Path, case_ids: Sequence[str]) -> Removal:
 
 
 def _without_cases(path: Path, folded_ids: set[str]) -> bytes | None:
-    """Of a spreadsheet that has rows of these cases and of others. None for any other file."""
+    """Return a spreadsheet's content without these cases' rows, or None unless it has both theirs and others'."""
     if path.suffix.lower() not in (".csv", ".tsv", ".txt", ".xlsx"):
         return None
     try:
         grids = grids_of(read_bytes(path), str(path))
         ((grid, header_row),) = find_headers(grids, lambda cells: is_header(cells) or has_instants(cells))
         cells = sheet_below(grid, header_row).cells
-        own = cells[owner_columns(list(cells))["case_id"]].map(folded).isin(folded_ids)
-        return without_rows(path, grid, set(cells.index[own])) if own.any() and not own.all() else None
+        goes = cells[owner_columns(list(cells))["case_id"]].map(folded).isin(folded_ids)
+        return without_rows(path, grid, set(cells.index[goes])) if goes.any() and not goes.all() else None
     except (KeyError, ValueError):
         return None
 

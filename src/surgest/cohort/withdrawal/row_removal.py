@@ -13,7 +13,7 @@ from surgest.storage.user_files.workbooks import is_xlsx
 
 
 def without_rows(path: Path, grid: Grid, rows: Collection[int]) -> bytes:
-    """The file's new content. Rows count from 1, as a spreadsheet shows them."""
+    """Return a table's content without these rows, which count from 1, as a spreadsheet shows them."""
     if not grid.delimiter:
         return _workbook_without(path, rows)
     lines, kept, start = list(io.StringIO(read_text(path), newline="")), [], 0

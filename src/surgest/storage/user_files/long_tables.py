@@ -19,7 +19,7 @@ BLOCK_BYTES = 4_000_000
 
 
 def long_grids(path: Path) -> list[Grid] | None:
-    """Return a grid for each delimiter, which reads from the disk. None if the file is short, or is no text table."""
+    """Return a grid for each delimiter, which reads from the disk, or None if the file is short or no text table."""
     try:
         encoding = _checked_encoding(path) if path.is_file() else None
     # The reader of whole files says what is wrong with it.
@@ -31,7 +31,7 @@ def long_grids(path: Path) -> list[Grid] | None:
 
 
 def _checked_encoding(path: Path) -> str | None:
-    """One quick pass refuses a table that is past the limits, before any row is parsed."""
+    """Return a long table's encoding, from a quick pass that refuses one past the limits before any row is parsed."""
     size = feeds = returns = 0
     encoding, decoder = "utf-8-sig", codecs.getincrementaldecoder("utf-8")()
     with _opened(path) as file:

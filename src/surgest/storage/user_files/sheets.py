@@ -27,7 +27,7 @@ NOT_KNOWN = ("", "na", "n/a", "nan", "#n/a", "null", "unknown", "not known", "?"
 # A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe comes first.
 FORMULA_START = r"'*[=+\-@\t\r]"
 THOUSANDS = r"[+-]?[1-9]\d{0,2}"
-# Such as 1,234, whose mark may be a decimal mark or a thousands separator.
+# In a number such as 1,234, the mark may be a decimal mark or a thousands separator.
 DOUBTFUL = THOUSANDS + r"[.,]\d{3}"
 PLAIN_NUMBER = r"-?[0-9]{1,15}(\.[0-9]+)?"
 NOT_PLAIN = "[,'\N{RIGHT SINGLE QUOTATION MARK}\N{MINUS SIGN}]|[.].*[.]"
@@ -50,7 +50,7 @@ class Sheet:
         self.faults += [Fault(self.name, row, f"{texts.name} {text!r} {cause}") for row, text in texts.items()]
 
     def numbers(self, texts: pd.Series) -> pd.Series:
-        """Cells as numbers, with a decimal point or comma; NaN for any that is no finite number."""
+        """Return cells as numbers, with a decimal point or comma, and NaN for any that is no finite number."""
         if texts.str.fullmatch(PLAIN_NUMBER).all() and (
             self._decimal_mark == "." or not texts.str.fullmatch(DOUBTFUL).any()
         ):
@@ -67,7 +67,7 @@ class Sheet:
         return values.where(np.isfinite(values))
 
     def seconds(self, column: str) -> pd.Series:
-        """A column of seconds, `mm:ss` or `hh:mm:ss.fff`. Any other cell is a fault, and NaN."""
+        """Return a column of seconds, `mm:ss` or `hh:mm:ss.fff` in seconds. Any other cell is a fault, and NaN."""
         texts = self.cells[column]
         values = self.numbers(texts)
         if values.hasnans:
@@ -86,7 +86,7 @@ class Sheet:
 
 
 def _ungrouped(texts: pd.Series) -> pd.Series:
-    """Without a thousands separator that some cell proves to be one, as `1,962.5` and `1.000.000` do."""
+    """Return the cells without a thousands separator that some cell proves to be one, as `1,962.5` does."""
     for separator, decimal in ((",", "."), (".", ","), ("'", ".,"), ("\N{RIGHT SINGLE QUOTATION MARK}", ".,")):
         group, fraction = rf"(?:[{separator}]\d{{3}})", rf"(?:[{decimal}]\d+)"
         grouped = texts.str.fullmatch(f"{THOUSANDS}{group}+{fraction}?")
@@ -96,7 +96,7 @@ def _ungrouped(texts: pd.Series) -> pd.Series:
 
 
 def clock_seconds(text: str) -> float:
-    """`mm:ss` or `hh:mm:ss.fff` in seconds; NaN for anything else."""
+    """Return `mm:ss` or `hh:mm:ss.fff` in seconds, and NaN for anything else."""
     match = CLOCK.fullmatch(text)
     if match is None:
         return np.nan
@@ -118,7 +118,7 @@ class Grid:
         return f"{self.file}, sheet {self.worksheet}" if self.worksheet else self.file
 
     def top(self) -> list[list[str]]:
-        """The rows among which a header is looked for. Under a wrong delimiter, quotes can make them unreadable."""
+        """Return the rows among which a header is looked for. Under a wrong delimiter, quotes can cut them short."""
         rows = []
         with suppress(InputError):
             for cells in islice(self.rows(), MAX_TITLE_ROWS + 1):
@@ -136,12 +136,12 @@ def grids_of(content: bytes, name: str) -> list[Grid]:
 
 
 def find_headers(grids: Sequence[Grid], is_header: Callable[[list[str]], bool]) -> list[tuple[Grid, int]]:
-    """Each worksheet that has such a header, or the first delimiter that gives one; with the header's row."""
-    found = []
+    """Return each worksheet that has such a header, or the first delimiter that gives one, with the header's row."""
+    tables = []
     for grid in grids:
         if row := next((row for row, cells in enumerate(grid.top(), start=1) if is_header(cells)), None):
-            found.append((grid, row))
-    return found[:1] if found and found[0][0].delimiter else found
+            tables.append((grid, row))
+    return tables[:1] if tables and tables[0][0].delimiter else tables
 
 
 def read_sheet(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Sheet:
@@ -152,16 +152,16 @@ def read_sheet(path: Path, required: Sequence[str], optional: Sequence[str] = ()
         return [column for column in required if header_key(column) not in present]
 
     grids = grids_of(read_bytes(path), str(path))
-    found = find_headers(grids, lambda cells: not missing(cells))
-    if len(found) > 1:
-        raise InputError(f"{path}: the sheets {', '.join(grid.worksheet for grid, _ in found)} all fit; keep one")
-    if not found:
+    tables = find_headers(grids, lambda cells: not missing(cells))
+    if len(tables) > 1:
+        raise InputError(f"{path}: the sheets {', '.join(grid.worksheet for grid, _ in tables)} all fit; keep one")
+    if not tables:
         fewest = min((missing(cells) for grid in grids for cells in grid.top()), key=len, default=required)
         raise InputError(
             f"{path}: no column named {', '.join(fewest)}; "
             f"it must be a CSV file or a workbook with a header that has {', '.join(required)}"
         )
-    return sheet_below(*found[0], (*required, *optional))
+    return sheet_below(*tables[0], (*required, *optional))
 
 
 def sheet_below(grid: Grid, header_row: int, spellings: Sequence[str] = (), may_repeat: Collection[str] = ()) -> Sheet:
@@ -198,18 +198,22 @@ def _sheets_below(
                 faults.append(Fault(name, row, cause))
             elif delimiter and "\n" in whole and _holds_a_row(whole, delimiter, width):
                 faults.append(Fault(name, row, 'a quote (") in it is not closed, and has swallowed the rows after it'))
-            elif any(own := cells[:width]):
-                yield [row, *(map(from_inert, own) if "'" in whole else own), *[""] * (width - len(cells))]
+            elif any(under_header := cells[:width]):
+                yield [
+                    row,
+                    *(map(from_inert, under_header) if "'" in whole else under_header),
+                    *[""] * (width - len(cells)),
+                ]
             # The table is refused anyway, and each fault takes memory.
             if in_blocks and len(faults) > CHUNK_ROWS:
                 return
 
     def frame(rows: list[list[int | str]]) -> pd.DataFrame:
         numbers, *texts = zip(*rows, strict=True) if rows else [()] * (width + 1)
-        named = {column: pd.array(own, "str") for column, own in zip(columns, texts, strict=True) if column}
+        named = {column: pd.array(cells, "str") for column, cells in zip(columns, texts, strict=True) if column}
         return pd.DataFrame(named, pd.Index(numbers, int, name="row"), copy=False)
 
-    # In chunks, since Python's strings take several times the memory of pandas's.
+    # Rows are taken in chunks, since Python's strings take several times the memory of pandas's.
     rows, chunks = data_rows(), []
     while len(chunk := list(islice(rows, CHUNK_ROWS))) == CHUNK_ROWS:
         chunks.append(frame(chunk))
@@ -225,7 +229,7 @@ def _holds_a_row(text: str, delimiter: str, n_columns: int) -> bool:
 
 
 def to_csv(table: pd.DataFrame, decimals: int | None = None, header: bool = True) -> str:
-    """A table as CSV in which no text can run as a formula. `read_sheet` gives the same text back."""
+    """Return a table as CSV in which no text can run as a formula. `read_sheet` gives the same text back."""
 
     def inert(texts: pd.Series | pd.Index) -> pd.Series | pd.Index:
         return texts.str.replace(f"^({FORMULA_START})", r"'\1", regex=True)
@@ -237,6 +241,7 @@ def to_csv(table: pd.DataFrame, decimals: int | None = None, header: bool = True
 
 
 def from_inert(cell: str) -> str:
+    """Return a cell without the apostrophe that `to_csv` put before it."""
     return re.sub(f"^'(?={FORMULA_START})", "", cell)
 
 

@@ -37,7 +37,7 @@ def as_text(content: bytes) -> str:
 
 
 def encoding_of(start: bytes) -> str:
-    """Of a file that is too large to be decoded at once."""
+    """Return the encoding of a file that is too large to be decoded at once, from its first bytes."""
     return UnicodeDammit(start, user_encodings=ENCODINGS).original_encoding or ENCODINGS[0]
 
 
@@ -80,7 +80,7 @@ def parse_xml(text: str, name: str) -> Element:
 
 
 def unpacked(content: bytes, name: str) -> bytes:
-    """What a gzip file or CVAT's zip file holds. Any other content comes back as it is."""
+    """Return what a gzip file or CVAT's zip file holds. Any other content comes back as it is."""
     try:
         if content.startswith(GZIP):
             inner = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_DOCUMENT_BYTES + 1)

@@ -24,7 +24,7 @@ def is_workbook(content: bytes) -> bool:
 
 
 def read_workbook(content: bytes, name: str) -> dict[str, list[list[str]]]:
-    """The rows of each visible worksheet. A formula gives the value that was saved with it."""
+    """Return the rows of each visible worksheet. A formula gives the value that was saved with it."""
     from openpyxl import load_workbook
 
     try:
@@ -38,7 +38,7 @@ def read_workbook(content: bytes, name: str) -> dict[str, list[list[str]]]:
             sheets = _xls_or_ods_worksheets(content, size, name)
             return {title: [[_shown(cell, "s") for cell in row] for row in rows] for title, rows in sheets}
         # openpyxl gives a cell's format too, by which 1:30 is told from 1:30:00, and 007 from 7.
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of styles and rules that it skips.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # It warns of styles that it skips.
             book = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             return dict(_xlsx_worksheets(book, name))
     except (InputError, KeyboardInterrupt):
@@ -52,7 +52,7 @@ def read_workbook(content: bytes, name: str) -> dict[str, list[list[str]]]:
 
 
 def is_xlsx(content: bytes) -> bool:
-    """Whether a workbook is .xlsx, and not .xls or .ods."""
+    """Return whether a workbook is .xlsx, and not .xls or .ods."""
     return content.startswith(ZIP) and ODS_CONTENT not in zipfile.ZipFile(io.BytesIO(content)).namelist()
 
 
@@ -105,7 +105,10 @@ def _shown(value: Any, number_format: str) -> str:
 
 
 def _xls_or_ods_worksheets(content: bytes, unpacked_size: int, name: str) -> Iterator[tuple[str, list[list[Any]]]]:
-    """Each visible one's rows. A time is a timedelta, or text if it may have been typed as minutes and seconds."""
+    """Yield each visible worksheet's name and rows, from a reader that gives values and not how a cell shows them.
+
+    A time is a timedelta, or text if it may have been typed as minutes and seconds.
+    """
     if (sheets := visible_sheets(content, unpacked_size, MAX_WORKBOOK_CELLS, MAX_DOCUMENT_BYTES)) is None:
         raise InputError(
             f"{name}: spans more cells or text than a workbook of its size may, which is the limit; delete any cells "
