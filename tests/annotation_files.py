@@ -8,7 +8,7 @@ EXPECTED = [(0.4, 2, "peel"), (2, 3.2, "peel"), (62, 63.6, "cut")]
 
 
 def workbook(path, **sheets):
-    """A cell is a value, or a value and its number format."""
+    """Write a workbook. A cell is a value, or a value and its number format."""
     book = Workbook()
     book.remove(book.active)
     for title, rows in sheets.items():

@@ -128,7 +128,7 @@ def test_modifiers_are_kept_where_asked_for_or_known_and_else_noted(tmp_path, no
 
 @pytest.fixture(params=[".mp4", ".mov"])
 def late_video(tmp_path, request):
-    """Its sound starts at 0, and its five seconds of pictures at 2 s."""
+    """Return a video whose sound starts at 0, and whose five seconds of pictures start at 2 s."""
     with av.open(str(path := tmp_path / f"late{request.param}"), "w") as container:
         pictures, sound = container.add_stream("libx264", 25), container.add_stream("aac", 8000, layout="mono")
         pictures.height, pictures.width = numbered_picture(0).shape[:2]

@@ -38,7 +38,7 @@ THEATRE = np.full_like(TISSUE, (70, 135, 160))
 
 
 def loaded(folder, rules, phases=OPERATION, **cells):
-    """Of one case. Its phases are annotated, unless they are None."""
+    """Load a cohort of one case. Its phases are annotated, unless they are None."""
     if not (folder / "a.mp4").exists():
         numbered_video(folder / "a.mp4", 8, 5)
     write(folder / "gestures.csv", timeline_csv(GESTURES))
@@ -88,8 +88,8 @@ def test_an_uncertain_step_is_studied_once_a_person_has_saved_it_or_given_its_ti
     assert loaded(tmp_path, rules, None, window="3-8").videos["window"].item() == "3-8"
     facts = {"saved_at": datetime.now(UTC), "author": "x", "origin": "predicted", "footage_hashes": ()}
     facts["in_view"] = ["model"]
-    own = Correction(case_id="a", annotation_hash=None, window=[(0, 8)], gestures=timeline(*phases).gestures, **facts)
-    save_correction(folder_of(tmp_path / "corrections/phases", "a"), own, 0)
+    saved = Correction(case_id="a", annotation_hash=None, window=[(0, 8)], gestures=timeline(*phases).gestures, **facts)
+    save_correction(folder_of(tmp_path / "corrections/phases", "a"), saved, 0)
     assert loaded(tmp_path, rules, None).videos["window"].item() == "3-8"
 
 
@@ -117,8 +117,10 @@ def test_corrections_of_phases_move_the_window_and_those_of_gestures_survive_tha
     def correct(folder, basis, window, gestures):
         facts = {"saved_at": datetime.now(UTC), "author": "x", "origin": "annotated", "footage_hashes": ()}
         facts["in_view"] = []
-        own = Correction(case_id="a", annotation_hash=annotation_hash(basis), window=window, gestures=gestures, **facts)
-        save_correction(folder_of(tmp_path / folder, "a"), own, 0)
+        saved = Correction(
+            case_id="a", annotation_hash=annotation_hash(basis), window=window, gestures=gestures, **facts
+        )
+        save_correction(folder_of(tmp_path / folder, "a"), saved, 0)
 
     correct("corrections", GESTURES.within([Span(2, 6)]), [(2, 6)], timeline((2, 6, "g")).gestures)
     correct("corrections/phases", OPERATION, [(0, 8)], timeline((0, 3, "access"), (3, 8, "nerve_sparing")).gestures)

@@ -39,10 +39,10 @@ def test_confidences_give_the_origin_and_a_window_keeps_it(confidences, origin):
 
 
 def test_an_origin_changes_neither_equality_nor_hash_and_must_be_known():
-    own = timeline((0, 1, "p"))
-    assert {own} == {Timeline(own, origin="model")}
+    annotated = timeline((0, 1, "p"))
+    assert {annotated} == {Timeline(annotated, origin="model")}
     with pytest.raises(InputError, match="got 'predicted'"):
-        Timeline(own, origin="predicted")
+        Timeline(annotated, origin="predicted")
 
 
 def test_a_sample_takes_the_label_that_holds_its_instant():

@@ -43,19 +43,19 @@ COMPARISON = re.compile(
 
 @pytest.fixture(scope="module")
 def workspace(tmp_path_factory):
-    """Peeling helps and coagulation harms. `coin` is tossed."""
-    own = Workspace(simulate_cohort(tmp_path_factory.mktemp("feedback"), video=False, cases_per_surgeon=8))
-    cases = pd.read_csv(own.raw / "cases.csv")
+    """Return a workspace in which peeling helps, coagulation harms, and the outcome `coin` is tossed."""
+    made = Workspace(simulate_cohort(tmp_path_factory.mktemp("feedback"), video=False, cases_per_surgeon=8))
+    cases = pd.read_csv(made.raw / "cases.csv")
     coin = np.random.default_rng(0).choice(["yes", "no"], len(cases))
     complication = cases["recovered"].map({"yes": "no", "no": "yes"})
     cases = cases.assign(pain=100 - cases["function_score"], complication=complication, coin=coin)
-    cases.to_csv(own.raw / "cases.csv", index=False)
+    cases.to_csv(made.raw / "cases.csv", index=False)
     brief = {"outcome_model.models": ["linear"], "outcome_model.repeats": 2, "outcome_model.imputations": 2}
-    set_params(own.params_file, brief | {"outcomes": OUTCOMES})
-    with chdir(own.root):
+    set_params(made.params_file, brief | {"outcomes": OUTCOMES})
+    with chdir(made.root):
         for stage in (*STAGES, "outcome_report", "associations"):
             assert main(["stage", *stage.split()]) == 0
-    return Workspace(own.root)
+    return Workspace(made.root)
 
 
 @pytest.fixture(scope="module")
@@ -70,13 +70,13 @@ def cases(workspace):
 
 @pytest.fixture(scope="module")
 def feedback(cases):
-    """By outcome and case."""
+    """Return the feedback by outcome and case."""
     shown = {case_id: {each["outcome"]: each for each in case.feedback()} for case_id, case in cases.items()}
-    return {name: {case_id: own[name] for case_id, own in shown.items()} for name in OUTCOMES}
+    return {name: {case_id: by_outcome[name] for case_id, by_outcome in shown.items()} for name in OUTCOMES}
 
 
 def groups_of(workspace, name):
-    """What the sentences call the two groups, with their cases."""
+    """Return what the sentences call the two groups, with their cases."""
     values = pd.read_parquet(workspace.outcomes)[name]
     higher = values > (0.5 if values.nunique() == 2 else values.median())
     if "better" not in OUTCOMES[name]:
@@ -101,17 +101,17 @@ def test_each_comparison_is_true_of_the_cohort_and_of_the_numbers_that_it_prints
     groups, places = groups_of(workspace, name), set()
     for case_id, standing in feedback[name].items():
         for feature in standing["features"]:
-            own, place, *rest = COMPARISON.fullmatch(feature["text"]).groups()
+            stated, place, *rest = COMPARISON.fullmatch(feature["text"]).groups()
             ranges = {group: (number(low), number(high or low)) for low, high, group in (rest[:3], rest[3:])}
             values = features[feature["name"]]
             for (group, members), box in zip(groups.items(), feature["spreads"], strict=True):
                 quartiles = values[members].quantile([0.25, 0.75]).tolist()
                 assert ranges[group] == pytest.approx(quartiles, rel=0.005, abs=1e-4)
                 assert (box["cases"], box["percentiles"][1::2]) == (values[members].count(), pytest.approx(quartiles))
-            if own is None:
+            if stated is None:
                 assert pd.isna(values[case_id])
                 continue
-            value = number(own)
+            value = number(stated)
             assert value == pytest.approx(values[case_id], rel=0.005, abs=1e-4)
             (low, high), (next_low, next_high) = sorted(ranges.values())
             within = [group for group, ends in ranges.items() if ends[0] <= value <= ends[1]]

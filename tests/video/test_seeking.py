@@ -71,7 +71,7 @@ def check_windows(path, rounds):
 
 @pytest.fixture
 def decoded(monkeypatch):
-    """The pictures that come out of the decoder. Jumps need not be long, so that short clips are seeked too."""
+    """Record the pictures that come out of the decoder. Jumps need not be long, so that short clips are seeked too."""
     monkeypatch.setattr(seeking, "MIN_BLIND_JUMP_S", 0.2)
     monkeypatch.setattr(seeking, "MIN_SPARED_PICTURES", 2)
     count, original = [], seeking.SparseDecoder._decoded

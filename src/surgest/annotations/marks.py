@@ -132,7 +132,7 @@ def _single(text: str) -> Any:
     return pd.array([text], TEXT)
 
 
-def validated(source: Source, layout: type[Layout], content: Any, kind: str) -> Layout:
+def in_layout(source: Source, layout: type[Layout], content: Any, kind: str) -> Layout:
     """Return parsed JSON as its layout, or raise an InputError that says where it differs."""
     try:
         return TypeAdapter(layout).validate_python(content)

@@ -14,7 +14,7 @@ from pydantic import BeforeValidator, Field
 from surgest.core.errors import InputError
 from surgest.core.grid import MAX_RATE_HZ
 from surgest.core.limits import MAX_ROWS
-from surgest.storage.schema import Settings
+from surgest.core.settings import Settings
 from surgest.storage.user_files.sheets import Grid, grids_of
 from surgest.storage.user_files.text import as_text, parse_json, read_bytes, unpacked
 from surgest.storage.user_files.workbooks import is_workbook

@@ -2,7 +2,7 @@
 
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
-from surgest.storage.schema import Settings
+from surgest.core.settings import Settings
 
 
 class TrackSettings(Settings):

@@ -122,7 +122,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--format", metavar="F", help="such as spreadsheet, elan or cholec80 (default: by its content)")
     add("--video", metavar="FILE", type=Path, action="append", help="times its frames; repeat it for each part")
     add("--taxonomy", metavar="T", help=TAXONOMY_HELP)
-    add("--to", choices=["csv", "elan", "boris", "label-studio", "webvtt"], help="default csv")
+    add("--to", metavar="F", help="a format to write, such as elan, boris, label-studio or webvtt (default csv)")
     add("--to-fps", metavar="R", type=float, help="the rate of the Label Studio project that it is for")
 
     _add_plan_options(command("plan", commands.plan).add_argument)

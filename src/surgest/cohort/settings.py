@@ -7,8 +7,8 @@ from pydantic import Field
 
 from surgest.annotations.source import ReadingSettings
 from surgest.core.names import folded
+from surgest.core.settings import Settings
 from surgest.sensors.settings import LengthUnit
-from surgest.storage.schema import Settings
 from surgest.video.crop import Crop
 
 

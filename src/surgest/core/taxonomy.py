@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from surgest.core.errors import InputError
 from surgest.core.limits import MAX_LABELS
 from surgest.core.names import folded, suggest
-from surgest.storage.schema import Settings
+from surgest.core.settings import Settings
 
 READY: dict[str, dict[str, Any]] = {
     "dissection": {

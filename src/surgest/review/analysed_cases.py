@@ -115,7 +115,7 @@ def _estimate(outcome: dict[str, Any]) -> dict[str, Any]:
 
 
 def _analysed_recording(source: dict[str, Any]) -> Recording:
-    """Its hash keeps an edited outcome.json from showing any other video of this machine."""
+    """Return the analysed video. Its hash keeps an edited outcome.json from showing any other of this machine."""
     crop = Crop(**source["crop"]) if source["crop"] else None
     recording = Recording.open([Path(source["path"])], crop, allow_cut_short=source["cut_short"])
     if recording.parts[0].info.footage_hash != source["footage_hash"]:

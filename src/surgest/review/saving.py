@@ -18,11 +18,11 @@ from surgest.cohort.corrections import (
     seen_in,
 )
 from surgest.core.errors import InputError
+from surgest.core.settings import Settings
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import TIME_TOLERANCE_S, Gesture, Timeline
 from surgest.review.cases import Case
 from surgest.storage.hashing import hash_file, hash_values
-from surgest.storage.schema import Settings
 
 MAX_GESTURES = 100_000
 

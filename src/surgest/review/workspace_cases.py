@@ -32,7 +32,7 @@ READ_OUTPUTS = ("data/cohort", "data/timelines", "data/probabilities", "data/fea
 
 
 def workspace_cases(workspace: Workspace) -> dict[str, Case]:
-    """It raises a ValueError, an OSError or a KeyError if the results are not whole."""
+    """Return the cases of the last run. Raise a ValueError, an OSError or a KeyError if its results are not whole."""
     return _Results(workspace).cases()
 
 
@@ -66,13 +66,13 @@ class _Results:
             for path in (workspace.original_annotations, second_originals(workspace))
         )
         predicted, tracks = load_timelines(workspace.timelines(self._params.recogniser)), load_tracks(workspace)
-        values, found = self._values.to_dict("index"), {}
+        values, cases = self._values.to_dict("index"), {}
         for row in self._table.loc[self._order].reset_index().itertuples():
             case_id, video = row.case_id, videos.get(row.case_id)
             timelines = (each.get(case_id) for each in (originals, self._annotations, predicted))
             ends_s = [each.gestures[-1].end_s for each in timelines if each]
             ends_s += [tracks[case_id]["end_s"].max()] if case_id in tracks and not video else []
-            found[case_id] = replace(
+            cases[case_id] = replace(
                 with_video(bare_case(workspace, row), workspace, video),
                 window=window_until(parse_window(row.window), video.duration_s if video else max(ends_s, default=0)),
                 predicted=predicted.get(case_id),
@@ -85,7 +85,7 @@ class _Results:
                 model_labelled=row.model_labelled,
                 outcomes={name: self._cell(name, value) for name, value in values.get(case_id, {}).items()},
             )
-        return self._with_phases(found) if self._params.phases and workspace.whole_videos.exists() else found
+        return self._with_phases(cases) if self._params.phases and workspace.whole_videos.exists() else cases
 
     def _with_phases(self, cases: dict[str, Case]) -> dict[str, Case]:
         videos = {each.case_id: each for each in pd.read_parquet(self._workspace.whole_videos).itertuples()}
@@ -110,7 +110,7 @@ class _Results:
         return load_probabilities(folder, case_id) if table_for(folder, case_id).exists() else None
 
     def _feedback(self, case_id: str) -> list[dict[str, Any]]:
-        theirs, found = cases_sharing_a_surgeon(self._table, self._table.loc[[case_id]]), []
+        theirs, feedback = cases_sharing_a_surgeon(self._table, self._table.loc[[case_id]]), []
         for name, trained in self._trained.items():
             if case_id not in (table := self._features[name]).index:
                 continue
@@ -119,10 +119,10 @@ class _Results:
                 self._studied[trained.timelines].get(case_id, Timeline()), taxonomy, window, self._first_s
             )
             annotated = self._annotations.get(case_id) if trained.timelines == "predicted" else None
-            own = standing(name, trained, table.loc[case_id], parts, taxonomy, annotated)
+            among_peers = standing(name, trained, table.loc[case_id], parts, taxonomy, annotated)
             trend = self._trend(name, table, [each for each in self._order if each in theirs and each in table.index])
-            found.append({"outcome": name, **own, "trend": trend, "by_date": bool(self._dates)})
-        return found
+            feedback.append({"outcome": name, **among_peers, "trend": trend, "by_date": bool(self._dates)})
+        return feedback
 
     def _trend(self, name: str, table: pd.DataFrame, case_ids: Sequence[str]) -> list[dict[str, Any]]:
         return [

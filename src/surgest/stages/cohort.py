@@ -1,4 +1,4 @@
-"""Validate data/raw, and write its tables and folds."""
+"""Check data/raw, and write its tables and folds."""
 
 import logging
 

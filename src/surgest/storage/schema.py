@@ -1,48 +1,15 @@
-"""Base classes for typed settings and for the versioned JSON that surgest stores."""
+"""Base classes for a model's settings and for the versioned JSON that surgest stores."""
 
 import json
-import reprlib
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
-from surgest.core.errors import Fault, InputError, raise_faults
+from surgest.core.errors import InputError
 from surgest.core.limits import MAX_DOCUMENT_BYTES
-from surgest.core.names import suggest
+from surgest.core.settings import Settings as Settings
 from surgest.storage.files import write_text
-
-
-class Settings(BaseModel):
-    """Frozen settings that reject unknown keys.
-
-    The comment above a key of params.yaml is its entry in the manual. A dump holds every key that bears on a trained
-    model, since a profile would fill a missing one with another value.
-    """
-
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _name_misspelt_keys(cls, given: Any) -> Any:
-        known = cls.known_keys()
-        for key in given if isinstance(given, dict) and cls.model_config["extra"] != "ignore" else ():
-            if key not in known:
-                raise ValueError(f"unknown key {key!r}; {suggest(str(key), known)}")
-        return given
-
-    @classmethod
-    def known_keys(cls) -> list[str]:
-        return list(cls.model_fields)
-
-    @classmethod
-    def parse(cls, given: Any, source: Path | str) -> Self:
-        """Validate `given`, with errors that name the file, the key and the value received."""
-        try:
-            return cls.model_validate(given)
-        except ValidationError as error:
-            raise_faults(Fault(str(source), None, _describe(detail)) for detail in error.errors())
-            raise
 
 
 class Stored(Settings):
@@ -87,14 +54,6 @@ def stored_content(path: Path, max_bytes: int) -> Any:
         raise InputError(f"{path}: cannot be read ({error})") from error
     except RecursionError as error:
         raise InputError(f"{path}: cannot be read (it is nested too deeply)") from error
-
-
-def _describe(detail: Any) -> str:
-    key = ".".join(map(str, detail["loc"]))
-    cause = detail["msg"].removeprefix("Value error, ")
-    if detail["type"] not in ("value_error", "missing"):
-        cause += f" (got {reprlib.repr(detail['input'])})"
-    return f"{key}: {cause}" if key else cause
 
 
 class ModelSettings(Settings):

@@ -19,10 +19,10 @@ FIRST_PAGE = "index.html"
 
 @contextmanager
 def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
-    """Only this user can read it. Those that killed runs left in `parent` are removed first.
+    """Yield a folder that only this user can read. Those that killed runs left in `parent` are removed first.
 
-    The system's temporary folder would be on another disk, which may not be meant for patients' data. It serves
-    only where there is no output, and so no `parent`.
+    The system's temporary folder would be on another disk, which may not be meant for patients' data. It serves only
+    where there is no output, and so no `parent`.
     """
     parent = parent or Path(tempfile.gettempdir())
     made = [each for each in (parent, *parent.parents) if not each.exists()]
@@ -53,7 +53,7 @@ def clear_abandoned(parent: Path) -> None:
 
 @contextmanager
 def shown_as(folder: Path, name: Path | str) -> Iterator[None]:
-    """An error about a file in a scratch folder names what that stands for, since the folder is gone by then."""
+    """Let an error about a file in a scratch folder name what that stands for, since the folder is gone by then."""
     try:
         yield
     except InputError as error:
@@ -109,7 +109,7 @@ def results_in(out: Path, *, record: str | None = None, add: bool = False) -> It
 
 
 def _exchange(out: Path, new: Path, earlier: Path, names: list[str], checked: dict[str, tuple[int, ...]]) -> None:
-    """The old files go back if that fails, or if one was saved while the others were being checked."""
+    """Swap the old files for the new. They go back if that fails, or if one was saved while they were checked."""
     arriving: list[str] = []
     try:
         _move(out, earlier, names[::-1])
@@ -124,8 +124,8 @@ def _exchange(out: Path, new: Path, earlier: Path, names: list[str], checked: di
 
 
 def _stamps(folder: Path, names: Iterable[str]) -> dict[str, tuple[int, ...]]:
-    found = {name: (folder / name).lstat() for name in names if os.path.lexists(folder / name)}
-    return {name: (status.st_size, status.st_mtime_ns) for name, status in found.items()}
+    statuses = {name: (folder / name).lstat() for name in names if os.path.lexists(folder / name)}
+    return {name: (status.st_size, status.st_mtime_ns) for name, status in statuses.items()}
 
 
 def _move(source: Path, target: Path, names: Iterable[str]) -> None:
@@ -135,10 +135,10 @@ def _move(source: Path, target: Path, names: Iterable[str]) -> None:
 
 
 def check_empty(out: Path, record: str | None = None) -> None:
-    """For a folder that is handed on whole. It may hold only the earlier results that `record` describes."""
+    """Raise an InputError if a folder that is handed on whole holds more than the results that `record` describes."""
     written = recorded_files(out, record)
-    found = (path.relative_to(out).as_posix() for path in out.rglob("*") if not path.is_dir())
-    names = (name for name in found if not name.startswith(PREFIX))
+    paths = (path.relative_to(out).as_posix() for path in out.rglob("*") if not path.is_dir())
+    names = (name for name in paths if not name.startswith(PREFIX))
     if out.is_file() or any(name not in written and not (written and name == record) for name in names):
         raise InputError(f"{out}: is not empty; choose another folder")
 
@@ -149,7 +149,7 @@ def is_scratch(path: Path) -> bool:
 
 @contextmanager
 def locked(folder: Path, wait: bool = True, shared: bool = False) -> Iterator[None]:
-    """Against other runs and threads. The system frees the lock when a run is killed."""
+    """Lock a folder against other runs and threads. The system frees the lock when a run is killed."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         try:
@@ -164,7 +164,7 @@ def locked(folder: Path, wait: bool = True, shared: bool = False) -> Iterator[No
 
 
 def put_in_place(new: Path, folder: Path, replaced: tuple[str, ...] | None = None) -> None:
-    """`new`, in a scratch folder on the same disk, becomes `folder`, which is never seen half written.
+    """Make `new`, in a scratch folder on the same disk, become `folder`, which is never seen half written.
 
     Permissions stay as they were. With `replaced`, an entry of the old folder that has none of these names is kept.
     """
@@ -195,7 +195,7 @@ def _keep_permissions_within(old_folder: Path, new_folder: Path) -> None:
 
 
 def keep_permissions(old: Path, new: Path) -> None:
-    """The mode, the access control list, and the owner and group as far as this user may set them."""
+    """Give a new file an old one's mode and access control list, and its owner and group if this user may."""
     status = old.stat()
     for owner in (-1, status.st_uid):
         with suppress(OSError):

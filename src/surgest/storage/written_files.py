@@ -16,7 +16,7 @@ from surgest.core.wording import listed
 from surgest.storage.hashing import hash_file, hash_values
 
 FORMAT_VERSION = 1
-FILES, OWN_HASH = "files", "record_hash"
+FILES, RECORD_HASH = "files", "record_hash"
 
 
 def record_of(command: str) -> str:
@@ -32,12 +32,12 @@ def files_in(folder: Path) -> list[str]:
 def write_record(
     folder: Path, record: str, earlier: Mapping[str, str] | None = None, names: Iterable[str] | None = None
 ) -> None:
-    """Add the `earlier` hashes, and those of `names` or else of all the folder's files, to its new or own record."""
+    """Add to a folder's record the `earlier` hashes, and those of `names` or else of all the folder's files."""
     path = folder / record
     content: dict[str, Any] = json.loads(path.read_bytes()) if path.exists() else {"format_version": FORMAT_VERSION}
     content[FILES] = {**(earlier or {}), **{name: hash_file(folder / name) for name in names or files_in(folder)}}
     content[FILES].pop(record, None)
-    content[OWN_HASH] = _own_hash(content)
+    content[RECORD_HASH] = _record_hash(content)
     path.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
@@ -47,8 +47,10 @@ def recorded_files(out: Path, record: str | None) -> dict[str, str]:
         return {}
     try:
         content = json.loads(path.read_bytes())
-        unchanged = "format_version" in content and content.get(OWN_HASH) in (None, _own_hash(content))
-        sound = all(_is_inside(name) and re.fullmatch("[0-9a-f]{64}", own) for name, own in content[FILES].items())
+        unchanged = "format_version" in content and content.get(RECORD_HASH) in (None, _record_hash(content))
+        sound = all(
+            _is_inside(name) and re.fullmatch("[0-9a-f]{64}", digest) for name, digest in content[FILES].items()
+        )
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         return {}
     return dict(content[FILES]) if unchanged and sound else {}
@@ -84,5 +86,5 @@ def _is_inside(name: str) -> bool:
     return not PurePosixPath(name).is_absolute() and ".." not in PurePosixPath(name).parts
 
 
-def _own_hash(content: Mapping[str, Any]) -> str:
-    return hash_values({key: value for key, value in content.items() if key != OWN_HASH})
+def _record_hash(content: Mapping[str, Any]) -> str:
+    return hash_values({key: value for key, value in content.items() if key != RECORD_HASH})

@@ -5,7 +5,7 @@ from typing import Any, Self
 from pydantic import NonNegativeFloat, PositiveFloat, model_validator
 
 from surgest.core.errors import InputError
-from surgest.storage.schema import Settings
+from surgest.core.settings import Settings
 
 HALVES = {"left": (0, 0, 0.5, 1), "right": (0.5, 0, 0.5, 1), "top": (0, 0, 1, 0.5), "bottom": (0, 0.5, 1, 0.5)}
 MIN_SHARE = 0.1

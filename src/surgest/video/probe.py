@@ -12,7 +12,7 @@ from av.container import InputContainer
 
 from surgest.core.errors import InputError
 from surgest.core.limits import MAX_HOURS
-from surgest.storage.schema import Settings
+from surgest.core.settings import Settings
 from surgest.video.container import open_video, shuffles_stamps, stamped_frames
 
 # Raise it when a file comes to be described otherwise, or its pictures get other times. Caches are keyed by it.

@@ -24,9 +24,9 @@ from surgest.annotations.marks import (
     Playlist,
     exported_origin,
     file_name,
+    in_layout,
     nothing_in,
     table_of,
-    validated,
 )
 from surgest.annotations.source import Source
 from surgest.storage.user_files.sheets import Grid, Sheet, clock_seconds, find_headers, header_key, sheet_below
@@ -161,7 +161,7 @@ def write(export: Export) -> str:
 
 
 def _project(source: Source, playlists: dict[str, Playlist]) -> Iterator[Mark]:
-    project = validated(source, _Project, source.json, "BORIS projects")
+    project = in_layout(source, _Project, source.json, "BORIS projects")
     behaviours = {each.code: each for each in project.behaviors_conf.values()}
     for name, observation in project.observations.items():
         files = observation.file.get("1", []) if isinstance(observation.file, dict) else observation.file

@@ -19,9 +19,9 @@ from surgest.annotations.marks import (
     Marks,
     exported_origin,
     file_name,
+    in_layout,
     nothing_in,
     table_of,
-    validated,
 )
 from surgest.annotations.source import Source
 from surgest.core.errors import InputError
@@ -83,7 +83,7 @@ def _records(source: Source) -> list[Any]:
 
 
 def read(source: Source) -> Marks:
-    tasks = validated(source, list[_Task], _in_full(_records(source)), "Label Studio's JSON exports")
+    tasks = in_layout(source, list[_Task], _in_full(_records(source)), "Label Studio's JSON exports")
     regions = [region for task in tasks for each in task.annotations for region in each.result]
     # Beside timeline labels, regions in seconds are of the sound, unless a track names them.
     has_frames = any(region.type == "timelinelabels" for region in regions)

@@ -3,7 +3,7 @@
 from pydantic import BaseModel, FiniteFloat
 
 from surgest.annotations.formats.interface import Format
-from surgest.annotations.marks import Mark, Marks, table_of, validated
+from surgest.annotations.marks import Mark, Marks, in_layout, table_of
 from surgest.annotations.source import Source
 
 TRACKS = ("steps", "phases")
@@ -27,7 +27,7 @@ def _has_tracks(source: Source) -> bool:
 
 
 def read(source: Source) -> Marks:
-    labels = validated(source, _Labels, source.json, "MultiBypass140's labels")
+    labels = in_layout(source, _Labels, source.json, "MultiBypass140's labels")
     marks = (
         Mark(
             number,

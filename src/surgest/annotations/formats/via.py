@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from surgest.annotations.formats.interface import Format
-from surgest.annotations.marks import POINT, Mark, Marks, file_name, nothing_in, table_of, validated
+from surgest.annotations.marks import POINT, Mark, Marks, file_name, in_layout, nothing_in, table_of
 from surgest.annotations.source import Source
 from surgest.core.errors import raise_faults
 from surgest.storage.user_files.sheets import find_headers, sheet_below
@@ -68,7 +68,7 @@ def read(source: Source) -> Marks:
 
 
 def _project(source: Source) -> Iterator[Mark]:
-    project = validated(source, _Project, source.json, "VIA's projects")
+    project = in_layout(source, _Project, source.json, "VIA's projects")
     videos = {
         key: "|".join(file_name(project.file[each].fname) for each in view.fid_list if each in project.file)
         for key, view in project.view.items()
@@ -80,7 +80,7 @@ def _project(source: Source) -> Iterator[Mark]:
 
 def _export(source: Source) -> Iterator[Mark]:
     def parsed(layout: Any, text: str, row: int) -> Any:
-        return validated(source, layout, parse_json(text, f"{source.name}, row {row}"), "VIA's exports")
+        return in_layout(source, layout, parse_json(text, f"{source.name}, row {row}"), "VIA's exports")
 
     attributes: dict[str, _Attribute] = {}
     for row, line in enumerate(source.lines, start=1):

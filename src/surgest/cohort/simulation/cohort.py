@@ -13,9 +13,9 @@ from surgest.cohort.simulation.camera import SITES, film
 from surgest.cohort.simulation.kinematics import write_kinematics
 from surgest.cohort.simulation.operation import LABELS, STEP, draw_phases
 from surgest.cohort.simulation.script import SurgeonStyle, draw_patient, draw_timeline
+from surgest.core.settings import Settings
 from surgest.core.steps import find_step
 from surgest.runtime.parallel import fan_out
-from surgest.storage.schema import Settings
 from surgest.storage.user_files.sheets import to_csv
 
 PARAMS = {
