@@ -12,6 +12,8 @@ import pandas as pd
 import pytest
 from released import RELEASES, VIDEO, interface, served, unpack
 
+import surgest as package
+from surgest import roll_back
 from surgest.ops.mlflow.registry import Registry
 from surgest.outcomes.trained.model import OutcomeModel
 from surgest.stages import best_settings
@@ -64,10 +66,9 @@ def assert_same_analysis(found, released):
     now, then = (json.loads((each / "sim-01-01/outcome.json").read_text()) for each in (found, released))
     for name, outcome in then["outcomes"].items():
         # Its feedback did not allow for covariates, and it gave estimates though its models do not beat chance.
-        assert ("earlier version" in now["outcomes"][name]["standing"]["summary"]) == bool(
-            outcome["standing"]["features"]
-        )
-        outcome["standing"]["features"] = []
+        if standing := outcome["standing"]:
+            assert ("earlier version" in now["outcomes"][name]["standing"]["summary"]) == bool(standing["features"])
+            standing["features"] = []
         outcome |= {"prediction": None, "reasons": []}
     assert_holds(now, {key: value for key, value in then.items() if key not in ("video", "warnings")})
 
@@ -75,7 +76,8 @@ def assert_same_analysis(found, released):
 def test_every_released_call_still_fits_its_function(files):
     signatures = interface.signatures()
     for name, released in expected(files, "interface.json")["signatures"].items():
-        # CHANGELOG.md has this change of a default.
+        # CHANGELOG.md has these changes of a default.
+        released = [each.replace("fingerprints=True", "fingerprints=False") for each in released]
         released = [each.replace("better='higher'", "better=None") for each in released]
         by_position = [each for each in released if not each.startswith("*")]
         assert [each for each in signatures[name] if each[0] != "*"][: len(by_position)] == by_position, name
@@ -84,10 +86,15 @@ def test_every_released_call_still_fits_its_function(files):
         assert {each.lstrip("*") for each in released}.isdisjoint(added), name
 
 
+def test_dir_lists_the_public_names():
+    assert dir(package) == sorted(package.__all__)
+
+
 def test_every_released_command_flag_and_make_target_is_there(files):
     commands = interface.commands()
     for name, released in expected(files, "interface.json")["commands"].items():
-        assert set(released) <= set(commands[name]), name
+        takes_any_value = {each for each in released if f"{each.partition(' ')[0]} VALUE" in commands[name]}
+        assert set(released) - takes_any_value <= set(commands[name]), name
     makefiles = template_text("Makefile"), (files / "study/Makefile").read_text()
     now, then = (set(" ".join(re.findall(r"^([a-z][a-z -]*):(?!=)", text, re.MULTILINE)).split()) for text in makefiles)
     assert "audit-epsilon" in then
@@ -159,6 +166,12 @@ def test_the_champions_analyse_and_export(files, study, surgest, tmp_path):
     assert "surgest-outcome" in json.loads(zipfile.Path(bundle, "bundle.json").read_text())["versions"]
     assert surgest("analyze", VIDEO, "--model", bundle, "--out", tmp_path / "bundle").status == 0
     assert_same_analysis(tmp_path / "bundle", files / "expected/segmenter")
+
+
+def test_a_promotion_can_be_undone_before_the_upgrade_but_a_new_one_needs_a_run(study, surgest, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(study, tmp_path / "copy", ignore=shutil.ignore_patterns("mlruns")))
+    assert "run `surgest run`" in surgest("promote").err
+    assert roll_back()["surgest-segmenter"] is None
 
 
 @pytest.mark.parametrize("code", ["today's", pytest.param("their own", marks=pytest.mark.slow)])

@@ -1,7 +1,7 @@
 """Remake an archive with the released code: `python tests/released/remake.py 1` or `2`, in a clone with its history.
 
 An archive holds `study`, a workspace of a small simulated cohort after a search and a promotion; its bundles; and under
-`expected`, what the released code gave with them. The first takes about seven minutes of one core, the second three.
+`expected`, what the released code gave with them. The first takes about seven minutes of one core, the second four.
 """
 
 import getpass
@@ -26,13 +26,8 @@ VIDEO = "data/raw/videos/sim-01-01.mp4"
 LEFT_OUT = (
     *("*/.git", "*/.dvc/cache", "*/.dvc/tmp", "*/.surgest/installed", "*/.surgest/artifacts", "*/.surgest/cache/ray"),
     *("*/.surgest/cache/tune", "study/reports/*.html", "expected/*/*/index.html", "study/reports/*/*.png"),
-    *(
-        "study/reports/*/*.svg",
-        "study/reports/*/*.pdf",
-        "*/__pycache__",
-        "study/reports/*/*.csv",
-        "study/reports/*/*.tiff",
-    ),
+    *("study/reports/*/*.svg", "study/reports/*/*.pdf", "study/reports/*/*.csv", "study/reports/*/*.tiff"),
+    *("*/__pycache__", "*/.surgest/cache/recorded", "study/data/registry/mlruns"),
 )
 FLOW = {"kind": "flow", "width": 48, "height": 36, "grids": [[1, 2], [3, 4]]}
 # Some settings are poor on purpose, so that each search finds better ones.

@@ -62,8 +62,8 @@ def promote_models(
     waivers = read_waivers(waive, WAIVABLE)
     _reason(force, reason, *waivers.values())
     with only_run(study, "promote"):
-        if not study.style_metrics.exists() or not study.recognition_metrics.exists() or not study.cards.exists():
-            raise InputError("there is nothing to promote yet; run `dvc repro`")
+        if not all(map(Path.exists, (study.stage_params, study.style_metrics, study.recognition_metrics, study.cards))):
+            raise InputError("there is nothing to promote yet; run `surgest run`")
         registry, chosen, limits, offered = (
             Registry(study),
             study.params.recogniser,

@@ -69,6 +69,9 @@ def stage_outputs(workspace: Workspace) -> list[Path]:
 
 def commit_registry_copy(workspace: Workspace) -> None:
     """Put the registry's copy into DVC's cache. `dvc commit` would also pass its stage off as up to date."""
+    # The run that follows its upgrade stores the copy.
+    if is_outdated(workspace):
+        return
     from surgest.ops.dvc.pipeline import open_repository
 
     store_registry_copy(workspace)
