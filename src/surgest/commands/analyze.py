@@ -5,6 +5,7 @@ import logging
 import math
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from surgest.cohort.paths import listed_paths
@@ -20,6 +21,7 @@ from surgest.inference.bundle import Models
 from surgest.sensors.channels import METRES
 from surgest.storage.pseudonyms import Pseudonyms
 from surgest.storage.scratch import scratch_folder, shown_as
+from surgest.video.deidentification.shared_copy import Choices
 from surgest.video.recording import Recording
 from surgest.workspace.paths import Workspace
 
@@ -94,20 +96,21 @@ def analyze_videos(
             if not replace:
                 check_same_case(folder, source_hash)
             new, bar = scratch / "cases" / folder.name, len(cases) == 1
-
-            def share(recording: Recording, studied: Window) -> None:
-                assert choices
-                unstudied = window_without((Span(0, recording.duration_s),), studied)
-                blanked = dataclasses.replace(choices, blank_times=(*choices.blank_times, *unstudied))
-                write_shared_files(recording, new, new.name, blanked, source_hash, bar)
-
-            analyser.analyze(case, new, source_hash, share if choices else None, bar)
+            share = partial(_share, choices, new, source_hash, bar) if choices else None
+            analyser.analyze(case, new, source_hash, share, bar)
             publish(new, folder, source_hash, replace)
             if deidentify:
                 logger.info("%s is %s.", path, folder.name)
 
         for_each_video(analyze, folders, "Analysing videos", deidentify)
     return list(folders.values())
+
+
+def _share(choices: Choices, folder: Path, source_hash: str, bar: bool, recording: Recording, studied: Window) -> None:
+    """Write the de-identified copy of a recording, which is also black outside the window that was studied."""
+    unstudied = window_without((Span(0, recording.duration_s),), studied)
+    blanked = dataclasses.replace(choices, blank_times=(*choices.blank_times, *unstudied))
+    write_shared_files(recording, folder, folder.name, blanked, source_hash, bar)
 
 
 def _case_files(paths: Sequence[Path], sensors: Sequence[Path | str], tracks: Sequence[Path | str]) -> list[CaseFiles]:

@@ -16,7 +16,7 @@ from surgest.training.gpu_meter import metered
 
 logger = logging.getLogger(__name__)
 
-# Between the predictions of one model on the two devices, as a share of their spread. A GPU convolves in TF32.
+# A model's predictions on the two devices may differ by this share of their spread. A GPU convolves in TF32.
 MAX_DIFFERENCE = 0.05
 # Dropout draws otherwise on a GPU, so a model trained there cannot equal the CPU's. It must learn about as well.
 MAX_ACCURACY_LOSS = 0.15
@@ -25,7 +25,7 @@ FIGURES = "train/s", "predict/s", "CPU predict/s", "GPU %", "peak GB", "differen
 
 
 def check_gpu(small: bool = False) -> pd.DataFrame:
-    """One row for each model. `small` shrinks the models, and with no GPU compares the CPU with itself."""
+    """Return a row for each model. `small` shrinks the models, and with no GPU compares the CPU with itself."""
     if best_device().type == "cuda":
         logger.info("Checking the %s, with mixed precision in %s.", torch.cuda.get_device_name(), half_type())
     elif small:
@@ -48,7 +48,7 @@ def check_gpu(small: bool = False) -> pd.DataFrame:
 
 
 def _compare(workload: Workload, row: dict[str, Any]) -> str:
-    """The verdict. The figures go into `row` as they are found."""
+    """Return the verdict on one model. The figures go into `row` as they are found."""
     with TemporaryDirectory() as scratch:
         trained, trained_on_cpu = Path(scratch, "device"), Path(scratch, "cpu")
         if workload.fit:
@@ -71,7 +71,7 @@ def _compare(workload: Workload, row: dict[str, Any]) -> str:
                 expected = predict()
             row["CPU predict/s"] = len(expected) / predicting.seconds
             row["difference"] = np.linalg.norm(predicted - expected) / np.linalg.norm(expected - expected.mean())
-            # Written so that NaN fails.
+            # It is written so that NaN fails.
             if not row["difference"] <= MAX_DIFFERENCE:
                 return "predicts otherwise than the CPU"
             if workload.fit and workload.truth is not None:

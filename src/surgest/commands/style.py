@@ -40,7 +40,7 @@ def sample_style(
     seed: int = 0,
     model: Path | str = ".",
 ) -> pd.DataFrame:
-    """Sequences in a surgeon's manner, or in anyone's: `sample`, `position`, `label` and `name`.
+    """Return sequences in a surgeon's manner, or in anyone's: `sample`, `position`, `label` and `name`.
 
     Each begins with `start`, and runs until the model ends the case or to `max_gestures`. `model` is a workspace or
     an exported folder. With a timeline and its `video`, the model sees the last second of the start. With `keep`,
@@ -73,7 +73,7 @@ def forecast_gestures(
     video: Path | str | None = None,
     model: Path | str = ".",
 ) -> pd.DataFrame:
-    """The chances of the next few gestures: `step`, `label`, `probability` and `name`, the likeliest first.
+    """Return the chances of the next few gestures: `step`, `label`, `probability` and `name`, the likeliest first.
 
     `start` is all the case's gestures so far. With a timeline and its `video`, the model also sees the last second
     of the last gesture. The label `(end)` is the chance that the case has ended by that step.
@@ -86,7 +86,7 @@ def forecast_gestures(
 
 
 def similar_surgeons(surgeon: str, *, model: Path | str = ".") -> pd.DataFrame:
-    """The other surgeons, the most similar first: `surgeon`, and `similarity` from -1 to 1."""
+    """Return the other surgeons, the most similar first: `surgeon`, and `similarity` from -1 to 1."""
     loaded = _load(model)
     name = loaded.known_surgeon(surgeon)
     if len(loaded.config.surgeons) < 3:
@@ -101,7 +101,7 @@ def export_style(out: Path | str, *, model: Path | str = ".", waive: Waivers = (
     A model that is unaudited or leaks is refused, unless `waive` has a reason for the gate `privacy`. One that learned
     from a withdrawn case is always refused.
     """
-    # Late, since asking a model needs no MLflow.
+    # These are imported late, since asking a model needs no MLflow.
     from surgest.inference.export import PRIVACY
     from surgest.promotion.export_gate import cleared_for_export
 
@@ -162,16 +162,16 @@ def _asked(
 
 
 def _pictures(model: StyleModel, gestures: Sequence[Gesture], video: Path, first: int) -> np.ndarray:
-    """Of the gestures from the `first` on."""
+    """Return what the model is shown of each gesture. The video is decoded from the `first` of them on."""
     if not (vision := model.config.vision):
         raise InputError("this model learned without video; leave out --video")
     if not gestures:
         raise InputError("a video needs a timeline with at least one gesture, to say which pictures are past")
-    # A sample more, since flow needs the picture before.
+    # It starts a sample earlier, since flow needs the picture before.
     window = (Span(max(0, gestures[first].end_s - GLANCE_S - 2 / vision.rate_hz), gestures[-1].end_s),)
     with scratch_folder(user_cache_path("surgest")) as cache:
-        found = CachedEncoders(vision.encoders, vision.rate_hz, cache).encode(Recording.open([video]), "-", window)
-    encoding = Encoding.side_by_side([cast(Encoding, found[each]) for each in vision.encoders])
+        outputs = CachedEncoders(vision.encoders, vision.rate_hz, cache).encode(Recording.open([video]), "-", window)
+    encoding = Encoding.side_by_side([cast(Encoding, outputs[each]) for each in vision.encoders])
     pictures = last_pictures(gestures, encoding, vision.rate_hz)
     if np.isnan(pictures[-1]).all():
         logger.warning("No sampled picture falls in the last gesture, so the model goes without the video.")

@@ -42,7 +42,7 @@ def watch_source(
     flag: bool = False,
     real_time: bool = True,
 ) -> Iterator[Event]:
-    """Yields the events of live recognition. `source` is a file, a named pipe, `-` or a device such as /dev/video0.
+    """Yield the events of live recognition. `source` is a file, a named pipe, `-` or a device such as /dev/video0.
 
     `model` is a workspace or a bundle. `flag` reports running features outside the range of good outcomes.
     Without `real_time`, a file is read as fast as it can be.
@@ -60,6 +60,8 @@ def watch_source(
 
 
 class _Watcher:
+    """The live model, with the state of one session."""
+
     def __init__(self, models: Models, flag: bool) -> None:
         if not models.has(LIVE):
             raise InputError(
@@ -72,7 +74,7 @@ class _Watcher:
         self._encoders = {
             each: stored.get(each) or each.load(self._config.rate_hz) for each in video_encoders(self._config.inputs)
         }
-        # They are not registered, so a bundle of champions has none.
+        # The ranges are not registered, so a bundle of champions has none.
         ranges = models.folder / "live_ranges/config.json"
         stored_ranges = RunningRanges.read(ranges).ranges if ranges.exists() else ()
         self._ranges = [each for each in stored_ranges if each.association_shown]
@@ -92,7 +94,7 @@ class _Watcher:
         yield {"type": "start", "format_version": FORMAT_VERSION, **about}
         try:
             yield from self._recognised(arriving, crop)
-        # It is how a device's session ends.
+        # An interrupt is how a device's session ends.
         except KeyboardInterrupt:
             yield from self._ending()
             raise

@@ -136,7 +136,7 @@ class VideoEncoder(Encoder):
     """An encoder of the video. All of a model's share one decoding, which `CachedEncoders` runs and caches."""
 
     source = "video"
-    looks_ahead = None
+    looks_ahead: ClassVar[str | None] = None
     # Whether it takes grey pictures. If they are stabilised, each comes aligned with the one before it.
     is_grey: ClassVar[bool] = False
 

@@ -8,10 +8,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from surgest.annotations.further_tracks import TrackFile, joined_tracks
-from surgest.annotations.source import ReadingSettings, Source
 from surgest.annotations.track_settings import TrackSettings
-from surgest.cohort.recordings import clock_of
 from surgest.core.errors import InputError
 from surgest.core.timeline import Window
 from surgest.sensors.checks import covered_share, gap_notes, standardised, with_usable_channels
@@ -68,8 +65,8 @@ class AnalysedCase:
             readings = read_sensors(path)
             table = standardised(path, readings, reading.sensors_offset_s, reading.length_unit, "--length-unit")
             sensors, notes = (path, readings._replace(table=table)), readings.notes
-        parts = [_track_file(path, files, recording, reading.tracks, notes) for path in files.tracks]
-        return cls(files.path, recording, sensors, joined_tracks(parts) if parts else None, covariates, notes)
+        tracks = _read_tracks(files, recording, reading.tracks, notes) if files.tracks else None
+        return cls(files.path, recording, sensors, tracks, covariates, notes)
 
     @property
     def duration_s(self) -> float:
@@ -100,11 +97,19 @@ class AnalysedCase:
         return table
 
 
-def _track_file(
-    path: Path, files: CaseFiles, recording: Recording | None, settings: TrackSettings, notes: list[str]
+def _read_tracks(
+    files: CaseFiles, recording: Recording | None, settings: TrackSettings, notes: list[str]
 ) -> pd.DataFrame:
-    source, size = Source(path, ReadingSettings(), lambda _: "`surgest convert --fps`"), None
-    if recording:
-        source.clock = clock_of(recording)
-        size = recording.parts[0].info.width, recording.parts[0].info.height
-    return TrackFile(source, settings, notes).of_case(files.name, [files.path.name], size)
+    # These are imported late, since they load every annotation format, and few cases have tracks.
+    from surgest.annotations.further_tracks import TrackFile, joined_tracks
+    from surgest.annotations.source import ReadingSettings, Source
+    from surgest.cohort.recordings import clock_of
+
+    parts = []
+    for path in files.tracks:
+        source, size = Source(path, ReadingSettings(), lambda _: "`surgest convert --fps`"), None
+        if recording:
+            source.clock = clock_of(recording)
+            size = recording.parts[0].info.width, recording.parts[0].info.height
+        parts.append(TrackFile(source, settings, notes).of_case(files.name, [files.path.name], size))
+    return joined_tracks(parts)

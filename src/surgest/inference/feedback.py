@@ -102,16 +102,16 @@ def _described(feature: KeyFeature, value: float, wording: Wording, groups: _Gro
 
 def _comparison(feature: KeyFeature, value: float, wording: Wording, groups: _Groups) -> str:
     name = feature.name
-    own = "This case has no figure for it" if math.isnan(value) else f"This case: {wording.amount(name, value)}"
+    of_case = "This case has no figure for it" if math.isnan(value) else f"This case: {wording.amount(name, value)}"
     if not (feature.good and feature.poor):
-        return f"{own}. The cohort gives no range that it can fairly be set beside."
+        return f"{of_case}. The cohort gives no range that it can fairly be set beside."
     # The numbers are compared as they are printed, or a value could lie above a range that seems to end at it.
     good, poor = (
         [wording.rounded(name, each.at(share)) for share in (25, 75)] for each in (feature.good, feature.poor)
     )
     place = "" if math.isnan(value) else f", which is {_place(wording.rounded(name, value), good, poor, groups)}"
     of_good, of_poor = (" to ".join(dict.fromkeys(wording.amount(name, end) for end in each)) for each in (good, poor))
-    return f"{own}{place}. The usual range is {of_good} in {groups.good}, and {of_poor} in {groups.poor}."
+    return f"{of_case}{place}. The usual range is {of_good} in {groups.good}, and {of_poor} in {groups.poor}."
 
 
 def _place(value: float, good: Sequence[float], poor: Sequence[float], groups: _Groups) -> str:

@@ -41,7 +41,7 @@ from surgest.workspace.paths import Workspace
 
 
 def is_plain_table(path: Path, frozen: FrozenModels) -> bool:
-    """A case table names files. One that also has the model's features is taken for them."""
+    """Return whether a table is read for its features. One that names files is too, if it has them all."""
     if path.is_dir():
         return False
     sheet = _sheet(path)
@@ -50,7 +50,7 @@ def is_plain_table(path: Path, frozen: FrozenModels) -> bool:
 
 
 def read_plain_table(path: Path, frozen: FrozenModels, attributes: Sequence[str]) -> tuple[NewCohort, pd.DataFrame]:
-    """With the model's features. No other column is read."""
+    """Return the cohort of a plain table, and the model's features in it. No other column is read."""
     sheet, notes = _sheet(path), list[str]()
     notes += synonym_notes(read_synonyms(sheet, GROUPING))
     cases, formats = read_cases(sheet, notes), _outcome_formats(sheet, frozen, {}, notes)
@@ -65,21 +65,21 @@ def read_plain_table(path: Path, frozen: FrozenModels, attributes: Sequence[str]
         return sheet.cells[name] if name in sheet.cells else named_column(sheet, name, "--attribute")
 
     by_role = {
-        "outcomes": {name: _typed(sheet, column(name), own) for name, own in formats.items()},
+        "outcomes": {name: _typed(sheet, column(name), cells) for name, cells in formats.items()},
         "covariates": {name: covariate(sheet, column(name), notes) for name in _covariates(sheet, frozen, formats)},
         "attributes": {name: numbers_or_categories(sheet, column(name), notes) for name in attributes},
         "features": {name: _typed(sheet, column(name), FEATURE) for name in needed},
     }
     raise_faults(sheet.faults)
     ids = pd.Index(cases["case_id"])
-    tables = {role: pd.DataFrame(own, cases.index).set_axis(ids).sort_index() for role, own in by_role.items()}
+    tables = {role: pd.DataFrame(columns, cases.index).set_axis(ids).sort_index() for role, columns in by_role.items()}
     return _new_cohort(path, cases, tables, frozen, notes), tables["features"].reindex(columns=frozen.features)
 
 
 def read_case_cohort(
     place: Path, frozen: FrozenModels, models: Models | None, attributes: Sequence[str], cache: Path
 ) -> tuple[NewCohort, Cohort, Path]:
-    """Of a workspace or a case table; with its videos and annotations, and the folder that they lie in."""
+    """Return the cohort of a workspace or a case table, its checked files, and the folder that they lie in."""
     if not frozen.taxonomy or not models:
         raise InputError(f"{place}: is a folder, and a model of `surgest outcomes` takes a table with its features")
     workspace = Workspace(place)
@@ -102,12 +102,12 @@ def read_case_cohort(
     taxonomy, corrections = (params.taxonomy, workspace.corrections) if params else (frozen.taxonomy, None)
     rules = _window_rules(models, params.phase_taxonomy if params else None, path.parent, cache)
     cohort = load_cohort(path, taxonomy, sites, named, VideoInspector(cache), Checker(), corrections, rules)
-    own = _new_cohort(path, with_groups(cohort.cases), cohort.by_role, frozen, [*notes, *cohort.notes])
-    return own, cohort, path.parent
+    new_cohort = _new_cohort(path, with_groups(cohort.cases), cohort.by_role, frozen, [*notes, *cohort.notes])
+    return new_cohort, cohort, path.parent
 
 
 def _with_records(named: NamedColumns, frozen: FrozenModels, models: Models, params: Params | None) -> NamedColumns:
-    """Sensors and tracks are read only if a model takes them, and then with the channels and labels that it knows."""
+    """Add the sensors and tracks that a model takes to the columns, with the channels and labels that it knows."""
     needed, inputs = records_needed(frozen.features), models.inputs_of(models.config.recogniser)
     channels = channels_read(inputs)
     unit = params.sensors.length_unit if params and params.sensors else models.config.length_unit
@@ -116,8 +116,8 @@ def _with_records(named: NamedColumns, frozen: FrozenModels, models: Models, par
     return replace(named, sensors=sensors, tracks=tracks if "tracks" in needed else None)
 
 
-def _window_rules(models: Models, own_phases: Taxonomy | None, raw: Path, cache: Path) -> WindowRules:
-    """Windows are found as they were in the model's own cohort."""
+def _window_rules(models: Models, cohort_phases: Taxonomy | None, raw: Path, cache: Path) -> WindowRules:
+    """Return rules that find windows as they were spelt in the model's cohort."""
     finder = PhaseFinder(models, cache) if models.has(PHASES) else None
 
     def predict(videos: pd.DataFrame) -> dict[str, Timeline]:
@@ -125,16 +125,16 @@ def _window_rules(models: Models, own_phases: Taxonomy | None, raw: Path, cache:
             return {}
         recordings = {video.case_id: recording_of(video.parts, raw) for video in videos.itertuples()}
         whole = [case_id for case_id, each in recordings.items() if finder.is_whole(each)]
-        found = fan_out(
+        phases = fan_out(
             lambda each: finder.phases(recordings[each], hash_values(each)), whole, "Finding phases", "threads"
         )
-        return dict(zip(whole, found, strict=True))
+        return dict(zip(whole, phases, strict=True))
 
-    return WindowRules(own_phases or (finder.taxonomy if finder else None), predict, models.config.out_of_body)
+    return WindowRules(cohort_phases or (finder.taxonomy if finder else None), predict, models.config.out_of_body)
 
 
 def with_excluded_labels(frozen: FrozenModels, cohort: Cohort) -> FrozenModels:
-    """The cohort's taxonomy may exclude labels that the model's never had."""
+    """Return the models with a taxonomy that excludes the labels which only the cohort has."""
     assert frozen.taxonomy
     used = {gesture.label for timeline in cohort.timelines.values() for gesture in timeline}
     excluded = sorted(used.union(frozen.taxonomy.excluded) - set(frozen.taxonomy.gestures))
@@ -157,10 +157,10 @@ def _typed(sheet: Sheet, texts: pd.Series, written_as: CellFormat) -> pd.Series:
     return values
 
 
-def _check_taxonomy(source: Path, own: Taxonomy, models: Taxonomy) -> None:
+def _check_taxonomy(source: Path, cohorts: Taxonomy, models: Taxonomy) -> None:
     only = {
-        "the cohort": [label for label in own.gestures if label not in models.gestures],
-        "the model": [label for label in models.gestures if label not in own.gestures],
+        "the cohort": [label for label in cohorts.gestures if label not in models.gestures],
+        "the model": [label for label in models.gestures if label not in cohorts.gestures],
     }
     if told := [f"only {whose} has {listed(labels)}" for whose, labels in only.items() if labels]:
         raise InputError(f"{source}: its taxonomy is not the model's: {'; '.join(told)}")
@@ -169,17 +169,17 @@ def _check_taxonomy(source: Path, own: Taxonomy, models: Taxonomy) -> None:
 def _outcome_formats(
     sheet: Sheet, frozen: FrozenModels, declared: Mapping[str, Outcome], notes: list[str]
 ) -> dict[str, CellFormat]:
-    """Of the model's outcomes that the table has. `declared` are those of the cohort's own params.yaml."""
+    """Return how each of the model's outcomes is written in the table. `declared` are the cohort's outcomes."""
     formats, by_name = {}, {folded(name): each for name, each in declared.items()}
     for name, model in frozen.outcomes.items():
         if not sheet.column_named(name):
             notes.append(f"The model predicts {name}, but the cohort has no such column; {suggest(name, sheet.cells)}")
             continue
-        own = by_name.get(folded(name), model.outcome)
+        outcome = by_name.get(folded(name), model.outcome)
         for setting in ("kind", "levels", "better"):
-            if (here := getattr(own, setting)) != (there := getattr(model.outcome, setting)):
+            if (here := getattr(outcome, setting)) != (there := getattr(model.outcome, setting)):
                 raise InputError(f"the outcome {name} has `{setting}: {here}` in the cohort, and {there} in the model")
-        formats[name] = kind_of(own).cells
+        formats[name] = kind_of(outcome).cells
     return formats
 
 
@@ -193,7 +193,7 @@ def _covariates(sheet: Sheet, frozen: FrozenModels, outcomes: Mapping[str, CellF
 def _new_cohort(
     path: Path, cases: pd.DataFrame, by_role: Mapping[str, pd.DataFrame], frozen: FrozenModels, notes: list[str]
 ) -> NewCohort:
-    levels = {name: own for each in frozen.outcomes.values() for name, own in each.covariates.items()}
+    levels = {name: names for each in frozen.outcomes.values() for name, names in each.covariates.items()}
     covariates = by_role["covariates"].copy()
     for name in covariates:
         covariates[name] = _as_in_model(path, covariates[name], levels[name], notes)
@@ -204,17 +204,17 @@ def _new_cohort(
 
 
 def _as_in_model(path: Path, values: pd.Series, levels: Sequence[str], notes: list[str]) -> pd.Series:
-    """A covariate, with the model's spelling of its categories. Yes and no stand for 1 and 0, either way round."""
+    """Return a covariate with the model's spelling of its categories. Yes and no are the same as 1 and 0."""
     given, is_numeric = values.dropna(), pd.api.types.is_numeric_dtype(values)
     if is_numeric and not levels:
         return values
     texts = (given.map("{:g}".format) if is_numeric else given).astype("str")
     by_name = {folded(level): level for level in levels}
     answers = yes_or_no(texts).map({1: "yes", 0: "no"}).map(by_name.get)
-    found = texts.map(folded).map(by_name.get).fillna(answers) if levels else yes_or_no(texts)
-    if unknown := sorted(set(texts[found.isna()])):
+    spelt = texts.map(folded).map(by_name.get).fillna(answers) if levels else yes_or_no(texts)
+    if unknown := sorted(set(texts[spelt.isna()])):
         difference = f"{values.name} has {listed(unknown)} here, and {listed(levels) or 'numbers'} in the model"
-        if found.isna().all() or not levels:
+        if spelt.isna().all() or not levels:
             raise InputError(f"{path}: the covariate {difference}")
-        notes.append(f"The covariate {difference}, so {counted(found.isna().sum(), 'case')} got no prediction.")
-    return found.reindex(values.index)
+        notes.append(f"The covariate {difference}, so {counted(spelt.isna().sum(), 'case')} got no prediction.")
+    return spelt.reindex(values.index)

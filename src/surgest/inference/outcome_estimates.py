@@ -33,7 +33,7 @@ def outcome_estimates(
     unfamiliar: bool,
     shared: bool,
 ) -> dict[str, Any]:
-    """By outcome. `features` and `clinical` have the case's one row. It adds to `warnings`."""
+    """Return each outcome's estimate by name, and add to `warnings`. `features` and `clinical` have one row."""
     predictions, taxonomy, outcomes = model.predict(features, clinical).iloc[0], model.config.taxonomy, {}
     counted = counted_parts(timeline, taxonomy, window, model.config.first_s)
     for name, trained in model.config.outcomes.items():
@@ -74,18 +74,19 @@ def outcome_estimates(
 def _obstacles(
     trained: TrainedOutcome, span_s: float, first_s: float | None, clinical: pd.DataFrame, records: Sequence[str]
 ) -> list[str]:
-    found = []
+    """Return why a model gives no estimate for the case, each reason as the end of a sentence about the model."""
+    obstacles = []
     if first_s and pd.isna(span_s):
-        found.append(f"gives no estimate for this case, since it ended before the first {first_s:g} s were over")
+        obstacles.append(f"gives no estimate for this case, since it ended before the first {first_s:g} s were over")
     elif not trained.knows_length(span_s):
         shortest_s, longest_s = trained.span_range_s
-        found.append(
+        obstacles.append(
             f"learned from cases of {shortest_s:.0f} to {longest_s:.0f} s, so it gives no estimate for this one. "
             "Choose the same step of the operation with --window"
         )
     if lacking := [each for each, lacks in trained.lacks_covariates(clinical).iloc[0].items() if lacks]:
-        found.append(
+        obstacles.append(
             f"takes the patient's {', '.join(lacking)}, and gives no estimate without. "
             "Give a table of them with --covariates"
         )
-    return found + [f"takes {RECORDS[each]}" for each in records]
+    return obstacles + [f"takes {RECORDS[each]}" for each in records]

@@ -34,7 +34,7 @@ class _Case:
         )
 
     def cut(self, penalty: float, gamma: float) -> list[tuple[int, int]]:
-        """The rows of each segment whose middle is annotated; the others cannot be judged."""
+        """Return the rows of each segment whose middle is annotated; the others cannot be scored."""
         bounds = [
             (stretch.start + start, stretch.start + stop)
             for stretch in self.stretches
@@ -75,7 +75,7 @@ def fit_change_points(
 
 
 def _fit_weights(cases: Sequence[_Case], bounds: Sequence[list[tuple[int, int]]], n_labels: int) -> np.ndarray:
-    """The weights under which segments' mean probabilities best explain the labels inside them."""
+    """Return the weights under which segments' mean probabilities best explain the labels inside them."""
     means, shares = [], []
     for case, segments in zip(cases, bounds, strict=True):
         for start, stop in segments:

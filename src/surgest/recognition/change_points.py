@@ -28,7 +28,7 @@ def segment_probabilities(
     gamma: float | None = None,
     weights: Mapping[str, float] | None = None,
 ) -> Timeline:
-    """One gesture for each segment between change points; neighbours with one label are kept apart.
+    """Return a gesture for each segment between change points; neighbours with one label are kept apart.
 
     The default penalty is the paper's, and does not carry over between cohorts: expect too many gestures
     where they last longer than two seconds. `gamma` defaults to the median heuristic. `weights` multiply a
@@ -56,8 +56,8 @@ def predict_timeline(probabilities: Probabilities, model: ChangePointModel, wind
 
 
 def find_cuts(values: np.ndarray, penalty: float, gamma: float) -> list[int]:
-    """The rows of values (n, labels) at which a new segment starts."""
-    # Late, since it takes a second to import, and the segmenter does not need it.
+    """Return the rows of values (n, labels) at which a new segment starts."""
+    # This is imported late, since it takes a second to import, and the segmenter does not need it.
     import ruptures
 
     if len(values) < 2 * MIN_SEGMENT_SAMPLES:
@@ -69,7 +69,7 @@ def find_cuts(values: np.ndarray, penalty: float, gamma: float) -> list[int]:
 
 
 def median_gamma(values: np.ndarray) -> float:
-    """One over the median squared distance between rows, as in ruptures, but on a bounded sample."""
+    """Return one over the median squared distance between rows, as in ruptures, but on a bounded sample."""
     if len(values) > GAMMA_SAMPLES:
         values = values[np.random.default_rng(0).choice(len(values), GAMMA_SAMPLES, replace=False)]
     median = np.median(pdist(values, "sqeuclidean"), overwrite_input=True) if len(values) > 1 else 0

@@ -35,5 +35,5 @@ def left_out_by_teachers(cases: pd.DataFrame, teachers: int) -> list[tuple[str, 
     for column in ("fold", "operation"):
         if cases[column].nunique() > 1:
             teacher_of_case = pd.factorize(cases[column], sort=True)[0] % teachers
-            return [tuple(own.index) for _, own in cases.groupby(teacher_of_case)]
+            return [tuple(left_out.index) for _, left_out in cases.groupby(teacher_of_case)]
     raise InputError("distillation needs the annotated videos of at least two patients")

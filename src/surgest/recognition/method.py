@@ -45,7 +45,7 @@ class Method(Settings, ABC):
     may_start_afresh: ClassVar[bool] = False
     # Whether its config has a `calibration`, which is fitted to out-of-fold gestures.
     calibrated: ClassVar[bool] = True
-    # The recogniser among whose stored encodings its own are, if it has no folder of its own.
+    # The recogniser in whose folder its encodings are stored, if it has no folder.
     shares_encodings_with: ClassVar[str | None] = None
     # A search raises the mean of these scores, over this space unless params.yaml gives one.
     search_measures: ClassVar[tuple[str, ...]] = ("accuracy", "edit", "f1_50")
@@ -58,11 +58,12 @@ class Method(Settings, ABC):
 
     @classmethod
     def of(cls, params: Sections) -> Self:
+        """Return the method with the settings that params.yaml gives it."""
         return cls(settings=params.section(cls.name))
 
     @classmethod
     def default_section(cls, params: Sections) -> dict[str, Any]:
-        """Defaults that follow other sections of params.yaml."""
+        """Return the defaults of its section that follow other sections of params.yaml."""
         return {}
 
     @property
@@ -87,7 +88,7 @@ class Method(Settings, ABC):
 
     @property
     def start_from(self) -> str | None:
-        """The bundle whose recogniser it trains further, if it can and params.yaml names one."""
+        """Return the path of the bundle whose recogniser it trains further, or None if it starts from scratch."""
         return None
 
     @property
@@ -97,12 +98,12 @@ class Method(Settings, ABC):
 
     @property
     def reads_unannotated(self) -> bool:
-        """Whether it also learns from videos that have no annotation."""
+        """Return whether it also learns from videos that have no annotation."""
         return False
 
     @property
     def architecture(self) -> dict[str, Any]:
-        """The settings that it must share with a recogniser that it starts from, by their keys in params.yaml."""
+        """Return the settings that a recogniser to start from must share, by their keys in params.yaml."""
         return {}
 
     @abstractmethod
@@ -115,28 +116,29 @@ class Method(Settings, ABC):
 
     @abstractmethod
     def memorising(self) -> Self:
-        """A small variant on one input, with nothing to stop it overfitting: the privacy audit's positive control."""
+        """Return the privacy audit's positive control: a small variant on one input, free to overfit."""
 
     def fit_decoder(self, cases: Iterable[tuple[Probabilities, Timeline]]) -> Stored | None:
-        """From the probabilities and the annotations of cases that did not train the model.
+        """Fit a decoder, if it has one, to the probabilities and annotations of cases that did not train.
 
         A method that has one names it in the registry, and keeps its settings in a field `decoder`.
         """
         return None
 
     def training_seconds(self, case_samples: Sequence[float]) -> float:
-        """About how long one model of cases so long trains on this machine. 0 if it is brief, or cannot be told."""
+        """Estimate how long one model trains here on cases of these lengths, or return 0 if that is unknown."""
         return 0.0
 
     def ablations(self, params: Sections) -> dict[str, Self]:
-        """The variants that `make ablate` scores, by name."""
+        """Return the variants that `make ablate` scores, by name."""
         return {}
 
     def comparisons(self, params: Sections) -> dict[str, Self]:
-        """The variants that `make compare` scores, by name. The first is the baseline."""
+        """Return the variants that `make compare` scores, by name. The first is the baseline."""
         return {}
 
     def can_read(self, cases: pd.DataFrame) -> pd.Series:
+        """Return whether each row of a table of recordings has the sources that it needs."""
         return has_inputs(cases, self.inputs, self.takes_missing_inputs)
 
     def with_channels(self, channels: tuple[str, ...]) -> Self:
@@ -160,6 +162,6 @@ class Method(Settings, ABC):
 
 
 def has_inputs(cases: pd.DataFrame, inputs: Sequence[Encoder], one_is_enough: bool) -> pd.Series:
-    """For each row of a table with `has_video` and `has_sensors`."""
+    """Return whether each row of a table of recordings has the sources of all the inputs, or of one."""
     has = cases[[f"has_{each.source}" for each in inputs]].astype(bool)
     return has.any(axis="columns") if one_is_enough else has.all(axis="columns")

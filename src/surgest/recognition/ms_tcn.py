@@ -42,7 +42,7 @@ MEMORISING: dict[str, Any] = {
 
 
 class MsTcnSettings(RecogniserSettings):
-    """The defaults are the paper's, but for the warm-up and cosine decay of its learning rate."""
+    """The settings of MS-TCN, whose defaults are the paper's but for the learning rate's warm-up and decay."""
 
     profiles = {"quick": {"stages": 2, "layers": 5, "schedule": {"epochs": 15, "learning_rate": 0.003}}}
 
@@ -103,7 +103,7 @@ class MsTcnNetwork(nn.Module):
         )
 
     def forward(self, vectors: np.ndarray) -> Tensor:
-        """From vectors (n, width) to log-probabilities (stages, labels, n). Each stage refines the one before."""
+        """Map vectors (n, width) to log-probabilities (stages, labels, n). Each stage refines the one before."""
         inputs, outputs = ((torch.from_numpy(vectors).to(self.mean) - self.mean) * self.scale).T, []
         for stage in self.stages:
             outputs.append(stage(inputs).log_softmax(0))
@@ -112,7 +112,7 @@ class MsTcnNetwork(nn.Module):
 
 
 def ms_tcn_loss(log_probabilities: Tensor, targets: Tensor, settings: MsTcnSettings) -> Tensor:
-    """Cross-entropy with targets (n, labels), and the truncated squared step between samples, summed over stages."""
+    """Return the cross-entropy with targets (n, labels) plus the truncated squared steps, summed over the stages."""
     n_stages = len(log_probabilities)
     entropy = -(log_probabilities * targets.T).sum() / (n_stages * targets.sum())
     steps = log_probabilities[..., 1:] - log_probabilities[..., :-1].detach()
@@ -132,9 +132,9 @@ class MsTcn(Recogniser):
         return Probabilities.on_grid(samples, values, config.taxonomy.gestures, config.rate_hz)
 
     def recognise(self, encodings: Sequence[Encoded], window: Window) -> tuple[Probabilities, Timeline]:
-        """A gesture is a run of the likeliest label, so none is ever parted from its own repeat."""
-        found = self.probabilities(encodings)
-        return found, self.config.calibration.of_timeline(found.likeliest_timeline().within(window))
+        """Take each run of the likeliest label for a gesture, so that none is ever parted from its repeat."""
+        probabilities = self.probabilities(encodings)
+        return probabilities, self.config.calibration.of_timeline(probabilities.likeliest_timeline().within(window))
 
     def is_out_of_distribution(self, encodings: Sequence[Any]) -> bool:
         return self.config.is_out_of_distribution(encodings)
@@ -159,7 +159,7 @@ class MsTcnMethod(Method):
 
     @classmethod
     def default_section(cls, params: Sections) -> dict[str, Any]:
-        """As a baseline, it reads what the segmenter does, and trains briefly if that does."""
+        """Return the segmenter's frozen encoders and its `quick` profile, since it is that one's baseline."""
         segmenter = params.section("segmenter")
         frozen = [each for each in segmenter.encoders if each.frozen is each]
         profile = "quick" if segmenter.profile == "quick" else "default"
@@ -183,10 +183,10 @@ class MsTcnMethod(Method):
             targets = case.targets(len(config.taxonomy.gestures))
             return [(vectors[part], targets[part]) for part in parts if targets[part].any()]
 
-        stream = CaseStream(Lazy(labelled_stretches, cases), lambda own: sum(vectors.nbytes for vectors, _ in own))
+        stream = CaseStream(Lazy(labelled_stretches, cases), lambda parts: sum(part.nbytes for part, _ in parts))
         torch.manual_seed(training.seed)
         network, schedule = MsTcnNetwork(config), self.settings.schedule
-        whole = Lazy(lambda own: np.concatenate([vectors for vectors, _ in own]), stream.cases)
+        whole = Lazy(lambda parts: np.concatenate([vectors for vectors, _ in parts]), stream.cases)
         network.mean, network.scale = mean_and_scale(whole)
 
         def video_losses(epoch: int) -> Iterator[Tensor]:

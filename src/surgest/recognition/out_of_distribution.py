@@ -11,13 +11,13 @@ MARGIN = 1.25
 QUANTILE = 0.95
 # A still picture's flow lies at distance 1, and stays out of distribution even if training videos were still too.
 MAX_LIMIT = 0.95
-# A video is also judged in pieces, since a black stretch adds nothing to the mean of its flow.
+# A video is also checked in pieces, since a black stretch adds nothing to the mean of its flow.
 PIECE_SAMPLES = 100
 MAX_OUTLYING_SHARE = 1 / 3
 
 
 class OutOfDistributionDetector(Settings):
-    """For one encoder: a centre for each site, and how far from the nearest a video, or a piece of one, may lie."""
+    """One encoder's centre for each site, and how far from the nearest a video, or a piece of one, may lie."""
 
     centres: tuple[tuple[float, ...], ...]
     video_limit: float
@@ -27,7 +27,7 @@ class OutOfDistributionDetector(Settings):
     def learn(
         cls, videos: Sequence[np.ndarray], sites: Sequence[str], surgeons: Sequence[str]
     ) -> "OutOfDistributionDetector":
-        """From each video's vectors (n, width). A video is measured against other surgeons' videos, if any."""
+        """Learn from each video's vectors (n, width). A video is measured against other surgeons' videos, if any."""
         directions, site_of = np.array([_direction(vectors) for vectors in videos]), np.array(sites)
         groups = np.array(surgeons) if len(set(surgeons)) > 1 else np.arange(len(videos))
 
@@ -43,7 +43,7 @@ class OutOfDistributionDetector(Settings):
         return cls(centres=every.tolist(), video_limit=_limit(whole), piece_limit=_limit(pieces))
 
     def beside(self, earlier: "OutOfDistributionDetector") -> "OutOfDistributionDetector":
-        """For a model that started from another. A few new videos would set the limits too tight."""
+        """Join it with the detector of a model that was started from. A few new videos set the limits too tight."""
         limits = {name: max(getattr(self, name), getattr(earlier, name)) for name in ("video_limit", "piece_limit")}
         return OutOfDistributionDetector(centres=earlier.centres + self.centres, **limits)
 
@@ -69,6 +69,6 @@ def _distance(vectors: np.ndarray, centres: np.ndarray) -> float:
 
 
 def _direction(vectors: np.ndarray) -> np.ndarray:
-    """Of unit length, so that a surgeon's speed does not count; but zero where nothing moves."""
+    """Return the mean vector at unit length, so that a surgeon's speed does not count, or zero if nothing moves."""
     mean = vectors.mean(axis=0, dtype=float)
     return mean / max(float(np.linalg.norm(mean)), 1e-9)

@@ -25,11 +25,11 @@ class PhaseSettings(ModelSettings):
 
 
 class StudiedStep(Stored):
-    """It lies in the phase model's folder, so that a bundle knows what to look for."""
+    """The step that a cohort studied. It lies in the phase model's folder, so that a bundle knows what to look for."""
 
-    # The phases that most of the cohort's windows name. Empty if none names any.
+    # The phases that most of the cohort's windows name. It is empty if none names any.
     phases: tuple[str, ...] = ()
-    # Of the operations that the model learned from.
+    # The length of the shortest operation that the model learned from.
     shortest_operation_s: float = 0.0
 
     @staticmethod

@@ -13,7 +13,7 @@ from surgest.core.limits import MAX_HOURS, MAX_LABEL_LENGTH, MAX_LABELS
 from surgest.core.timeline import Gesture, Timeline
 from surgest.storage.user_files.sheets import read_sheet, to_csv
 
-# Forgives rounding in a probability that another program wrote.
+# This forgives rounding in a probability that another program wrote.
 RANGE_TOLERANCE = 1e-4
 
 
@@ -34,12 +34,12 @@ class Probabilities:
 
     @property
     def samples(self) -> np.ndarray:
-        """Each row's place on the grid, which skips where rows are missing."""
+        """Return each row's place on the grid, which skips where rows are missing."""
         steps = np.maximum(1, np.rint(np.diff(self.times_s) / self.step_s))
         return np.cumsum([round(self.times_s[0] / self.step_s), *steps]).astype(np.int64)
 
     def gestures(self, stretch: slice, segments: Iterable[tuple[int, int, int]]) -> list[Gesture]:
-        """From (start, stop, label) in rows of an unbroken stretch. A confidence is its label's mean probability."""
+        """Return the gestures of (start, stop, label) in rows of a stretch, with their labels' mean probabilities."""
         values, times_s = self.values[stretch], self.times_s[stretch]
         edges_s = np.append(times_s, times_s[-1] + self.step_s).tolist()
         return [
@@ -53,7 +53,7 @@ class Probabilities:
         return Timeline(each for part in parts for each in self.gestures(part, likeliest_runs(self.values[part])))
 
     def binned(self, max_bins: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each unbroken stretch, the edges in seconds (bins + 1,) and the means (bins, labels)."""
+        """Yield the edges in seconds (bins + 1,) and the means (bins, labels) of each unbroken stretch."""
         bin_samples = -(-len(self.times_s) // max_bins)
         for stretch in stretches(self.samples):
             times_s, values = self.times_s[stretch], self.values[stretch]
@@ -70,7 +70,7 @@ class Probabilities:
 
 
 def likeliest_runs(values: np.ndarray) -> list[tuple[int, int, int]]:
-    """(start, stop, label) of each run of rows of values (n, labels) in which one label is the likeliest."""
+    """Return (start, stop, label) of each run of rows of values (n, labels) in which one label is the likeliest."""
     labels = values.argmax(axis=1)
     return [(start, stop, int(labels[start])) for start, stop in runs_of(labels)]
 
@@ -95,7 +95,7 @@ def read_probabilities(path: Path | str) -> Probabilities:
         sheet.add_faults(sheet.cells[label][~valid].head(10), "is not a probability from 0 to 1")
         columns.append(values.loc[times_s.index].to_numpy())
     raise_faults(sheet.faults)
-    # The mean of the ordinary steps, since times may have been rounded.
+    # It takes the mean of the ordinary steps, since times may have been rounded.
     steps_s = np.diff(times_s)
     step_s = steps_s[steps_s < 1.5 * np.quantile(steps_s, 0.5, method="lower")].mean()
     return Probabilities(times_s.to_numpy(), np.column_stack(columns), labels, float(step_s))

@@ -21,19 +21,21 @@ from surgest.storage.schema import Stored
 
 @dataclass(frozen=True)
 class TrainingCase:
-    # One for each of the recogniser's inputs, not centred. It may read one from disk each time that it is indexed.
+    """One case as a method is handed it."""
+
+    # The uncentred output of each input. It may be read from disk each time that it is indexed.
     encodings: Sequence[Encoded]
-    # For each sample: its label's index, and its gesture's number in the case.
+    # The index of each sample's label, and the number of its gesture in the case.
     labels: np.ndarray
     gestures: np.ndarray
     site: str
     surgeon: str
     simulated: bool
-    # Cases that share a patient or a video have the same.
+    # Cases that share a patient or a video have the same operation.
     operation: str = ""
     # A teacher's probabilities (n, labels), to be learned in place of `labels`, which are then the teacher's too.
     soft_labels: np.ndarray | None = None
-    # Of `video` and `sensors`, what it does not have.
+    # The sources that the method reads and this case does not have.
     lacks: frozenset[str] = frozenset()
 
     @cached_property
@@ -48,7 +50,7 @@ class TrainingCase:
         )
 
     def timeline(self, labels: Sequence[str], rate_hz: float) -> Timeline:
-        """The annotation as the grid shows it."""
+        """Return the annotation as the grid shows it."""
         return Timeline(
             Gesture(self.samples[start] / rate_hz, (self.samples[stop - 1] + 1) / rate_hz, labels[self.labels[start]])
             for start, stop in runs_of(self.gestures)
@@ -64,14 +66,14 @@ class Training:
     taxonomy: Taxonomy
     rate_hz: float
     seed: int
-    # For early stopping: the validation cases, or else the number of epochs. With neither, the whole schedule runs.
+    # Early stopping goes by the validation cases, or else by the number of epochs. With neither, all epochs run.
     validation: Sequence[TrainingCase] = ()
     epochs: int | None = None
-    # Stands in for `finetune`, to add checkpoints and several workers.
+    # This stands in for `finetune`, to add checkpoints and several workers.
     finetuner: Callable[..., Any] | None = None
     # The recogniser of the method's `start_from`.
     start: "Recogniser | None" = None
-    # For a method that `reads_unannotated`. Their labels are empty.
+    # A method that `reads_unannotated` gets these, whose labels are empty.
     unannotated: Sequence[TrainingCase] = ()
 
     @property
@@ -105,7 +107,7 @@ class RecogniserConfig(Stored, ABC):
     @property
     @abstractmethod
     def inputs(self) -> tuple[Encoder, ...]:
-        """What it reads of a case."""
+        """Return the encoders whose output it takes."""
 
     @property
     def privacy_defence(self) -> str | None:
@@ -119,7 +121,7 @@ class RecogniserConfig(Stored, ABC):
 
 
 class Recogniser(ABC):
-    """Its methods take one recording: for each of `config.inputs`, the vectors, not centred, or the pictures."""
+    """A trained recogniser. Its methods take one recording: the uncentred output of each of `config.inputs`."""
 
     config: Any
 
@@ -137,13 +139,16 @@ class Recogniser(ABC):
         return self.recognise(encodings, WHOLE_RECORDING)
 
     def encode(self, encodings: Sequence[Encoded]) -> Sequence[Encoded]:
-        """The other methods take the result too, which spares them running a backbone again."""
+        """Run any backbones that it fine-tuned. Its other methods take the result too, and then run none again."""
         return encodings
 
     def is_out_of_distribution(self, encodings: Sequence[Encoded]) -> bool:
-        """A recogniser with no detector names another that has one, in its entry of the registry."""
+        """Return whether a recording is unlike those that it learned from.
+
+        A recogniser with no detector names another that has one, in its entry of the registry.
+        """
         return False
 
     def with_decoder(self, decoder: Stored | None) -> Self:
-        """With what its method's `fit_decoder` gave."""
+        """Return the recogniser with the decoder that its method's `fit_decoder` gave."""
         return self

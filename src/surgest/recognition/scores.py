@@ -27,7 +27,7 @@ class Segments(NamedTuple):
 
     @classmethod
     def from_runs(cls, labels: np.ndarray) -> "Segments":
-        """Runs of one label; unlabelled samples make no segment."""
+        """Return the runs of one label in label indices (n,). Unlabelled samples make no segment."""
         starts = np.flatnonzero(np.diff(labels, prepend=labels[0] - 1))
         ends = np.append(starts[1:], len(labels))
         kept = labels[starts] != UNLABELLED
@@ -36,18 +36,18 @@ class Segments(NamedTuple):
 
 @dataclass(frozen=True)
 class Tally:
-    """One case's counts, from which its own and the pooled scores follow."""
+    """One case's counts, from which its scores and the pooled ones follow."""
 
     samples: int
     correct: int
     edit: float
-    # True and predicted segments together.
+    # The number of true and predicted segments together.
     segments: int
     hits: dict[str, int]
 
     @classmethod
     def of(cls, truth: np.ndarray, predicted: np.ndarray) -> "Tally":
-        """From label indices (n,). Samples with no true label are dropped first."""
+        """Count from label indices (n,). Samples with no true label are dropped first."""
         labelled = truth != UNLABELLED
         truth, predicted = truth[labelled], predicted[labelled]
         true_runs, predicted_runs = Segments.from_runs(truth), Segments.from_runs(predicted)
@@ -62,7 +62,7 @@ class Tally:
 
 
 def pooled_scores(tallies: Sequence[Tally]) -> dict[str, float]:
-    """Scores from 0 to 100 over the cases' summed counts. Edit has no pooled form, and is their mean."""
+    """Return scores from 0 to 100 over the cases' summed counts. Edit has no pooled form, and is their mean."""
     segments = sum(tally.segments for tally in tallies)
     return {
         "accuracy": 100 * sum(tally.correct for tally in tallies) / sum(tally.samples for tally in tallies),
@@ -79,7 +79,7 @@ def score_timelines(
     pooled: bool = False,
     taxonomy: Taxonomy | None = None,
 ) -> dict[str, float]:
-    """Accuracy, Edit and F1 at three overlaps, each 0 to 100, as the mean of cases unless `pooled`.
+    """Return accuracy, Edit and F1 at three overlaps, each 0 to 100, as the mean of cases unless `pooled`.
 
     Timelines are compared on the grid, so repeats merge, as in published figures. A taxonomy's excluded
     labels count as unlabelled time.
@@ -105,7 +105,7 @@ def score_timelines(
 
 
 def count_hits(truth: Segments, predicted: Segments, overlap: float) -> int:
-    """Each predicted segment claims the true one of its label that it overlaps most, with no second choice."""
+    """Count the true segments that are hit. A predicted one claims only the one of its label that it overlaps most."""
     claimed = set()
     for start, end, label in zip(*predicted, strict=True):
         shared = np.minimum(end, truth.ends) - np.maximum(start, truth.starts)
@@ -120,6 +120,6 @@ def edit_distance(first: np.ndarray, second: np.ndarray) -> int:
     row = columns
     for label in first:
         row = np.concatenate([[row[0] + 1], np.minimum(row[1:] + 1, row[:-1] + (second != label))])
-        # Insertions, for the whole row at once.
+        # This adds the insertions, for the whole row at once.
         row = np.minimum.accumulate(row - columns) + columns
     return int(row[-1])

@@ -12,7 +12,9 @@ from surgest.recognition.recogniser import RecogniserConfig, TrainingCase
 
 
 class SequenceModelConfig(RecogniserConfig):
-    # One for each encoder.
+    """The config.json of such a recogniser."""
+
+    # It has a detector for each encoder.
     detectors: tuple[OutOfDistributionDetector, ...]
     calibration: Calibration = Calibration()
 
@@ -21,6 +23,7 @@ class SequenceModelConfig(RecogniserConfig):
         return [len(each.centres[0]) for each in self.detectors]
 
     def check_widths(self, encodings: Sequence[Encoding]) -> None:
+        """Raise an InputError unless each input that is present has the width that it had in training."""
         widths = [each.vectors.shape[1] for each in encodings]
         pairs = zip(encodings, widths, self.input_widths, strict=True)
         if any(width != wanted and len(each.present().samples) for each, width, wanted in pairs):

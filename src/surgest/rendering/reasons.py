@@ -26,12 +26,12 @@ def cases_with(name: str, outcome: Outcome) -> str:
 
 def _sentence(reason: Any, name: str, outcome: Outcome, wording: Wording) -> str:
     higher, lower = kind_of(outcome).group_names(name, reason.cut)
-    own, if_higher, if_lower = (
+    of_case, if_higher, if_lower = (
         wording.amount(reason.feature, value) for value in (reason.value, reason.mean_if_higher, reason.mean_if_lower)
     )
     # A differentially private model keeps neither mean.
     known = pd.notna(reason.mean_if_higher) or pd.notna(reason.mean_if_lower)
     return (
-        f"{wording.phrase(reason.feature)}: {own}, which goes with a {'higher' if reason.shift > 0 else 'lower'} "
+        f"{wording.phrase(reason.feature)}: {of_case}, which goes with a {'higher' if reason.shift > 0 else 'lower'} "
         "estimate" + (f" (mean of cases where {higher}: {if_higher}; where {lower}: {if_lower})" if known else "")
     )

@@ -25,12 +25,12 @@ DEFAULT_INSTRUMENT, CAMERAS = "instrument", ("camera", "endoscope", "scope", "ec
 
 class Channel(NamedTuple):
     name: str
-    # Brings its values to metres or radians, if the header states a unit.
+    # The factor that brings its values to metres or radians, if the header states a unit.
     factor: float | None
 
 
 def channel_of(header: str) -> Channel:
-    """`Left X (mm)` and `left_x_mm` are both the channel `left_x`."""
+    """Return the channel that a header names. `Left X (mm)` and `left_x_mm` are both `left_x`."""
     name = _words(header)
     if match := _UNIT.fullmatch(name):
         return Channel(match["name"], (METRES | RADIANS)[match["unit"]])
@@ -42,25 +42,25 @@ def is_time(header: str) -> bool:
 
 
 def time_factor(header: str) -> float | None:
-    """Brings a time column to seconds, if its header states a unit."""
+    """Return the factor that brings a time column to seconds, or None if its header states no unit."""
     match = _TIME.fullmatch(_words(header))
     return SECONDS.get(match[1] or match[2]) if match else None
 
 
 def is_length(name: str) -> bool:
-    """Whether it is a coordinate of a position or of a velocity."""
+    """Return whether a channel is a coordinate of a position or of a velocity."""
     return bool(_COORDINATE.fullmatch(name)) and not _NO_POSITION.search(name)
 
 
 def positions(channels: Sequence[str]) -> dict[str, list[int]]:
-    """By instrument, the columns of its x, y and z. The camera is no instrument."""
-    found: dict[str, dict[str, int]] = {}
+    """Return the columns of each instrument's x, y and z, by its name. The camera is no instrument."""
+    columns: dict[str, dict[str, int]] = {}
     for column, name in enumerate(channels):
         if is_length(name) and (match := _COORDINATE.fullmatch(name)) and not match["rate"]:
-            found.setdefault(match["instrument"] or DEFAULT_INSTRUMENT, {})[match["axis"]] = column
+            columns.setdefault(match["instrument"] or DEFAULT_INSTRUMENT, {})[match["axis"]] = column
     return {
         name: [axes[axis] for axis in "xyz"]
-        for name, axes in sorted(found.items())
+        for name, axes in sorted(columns.items())
         if len(axes) == 3 and name not in CAMERAS
     }
 

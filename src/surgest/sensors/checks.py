@@ -21,38 +21,40 @@ MIN_COVER = 0.9
 
 
 def spreads_of(table: SensorTable) -> pd.Series:
-    """Each channel's standard deviation. It is 0 for one that never changes, or has no readings."""
+    """Return each channel's standard deviation. It is 0 for one that never changes, or has no readings."""
     columns = pd.DataFrame(table.values, columns=list(table.channels))
-    return pd.Series({name: own.astype(float).std() if own.max() > own.min() else 0.0 for name, own in columns.items()})
+    return pd.Series(
+        {name: column.astype(float).std() if column.max() > column.min() else 0.0 for name, column in columns.items()}
+    )
 
 
 def usual_channels(spreads: Collection[pd.Series]) -> tuple[str, ...]:
-    """Those that vary in at least half of these tables, in the order of their names."""
-    counts = Counter(name for own in spreads for name in own.index[own > 0])
+    """Return the channels that vary in at least half of these tables, in the order of their names."""
+    counts = Counter(name for of_table in spreads for name in of_table.index[of_table > 0])
     return tuple(sorted(name for name, count in counts.items() if 2 * count >= len(spreads)))
 
 
 def standardised(path: Path, readings: Readings, offset_s: float, length_unit: str, unit_option: str) -> SensorTable:
-    """`unit_option` is how this user states the unit of lengths."""
+    """Return the readings in metres and on the video's clock. `unit_option` is how this user states the unit."""
     table, channels = readings.table, [channel_of(header) for header in readings.table.channels]
     factors = [each.factor or (METRES[length_unit] if is_length(each.name) else 1) for each in channels]
     names = tuple(each.name for each in channels)
-    found = SensorTable(table.times_s + offset_s, table.values * np.array(factors, np.float32), names)
-    spreads = spreads_of(found).to_numpy()
-    # By the instrument that moves most, since another may be parked.
-    spread_m = max((float(np.linalg.norm(spreads[own])) for own in positions(names).values()), default=0)
+    scaled = SensorTable(table.times_s + offset_s, table.values * np.array(factors, np.float32), names)
+    spreads = spreads_of(scaled).to_numpy()
+    # It goes by the instrument that moves most, since another may be parked.
+    spread_m = max((float(np.linalg.norm(spreads[axes])) for axes in positions(names).values()), default=0)
     if spread_m and not MIN_SPREAD_M < spread_m < MAX_SPREAD_M:
         raise InputError(
             f"{path}, from row {readings.rows[0]}: its positions would vary by {spread_m:.2g} metres, so they are not "
             f"in {length_unit}. State the unit in their headers, as in left_x_mm, or with {unit_option}"
         )
-    return found
+    return scaled
 
 
 def with_usable_channels(
     path: Path, table: SensorTable, rows: np.ndarray, channels: Sequence[str], notes: list[str]
 ) -> SensorTable:
-    """A dead channel counts as missing, since its one value would pass for an instrument at rest."""
+    """Return the table with these channels. A dead one is made missing, or it would pass for a resting instrument."""
     spreads = spreads_of(table)
     missing = [name for name in channels if name not in spreads]
     dead = [name for name in channels if spreads.get(name) == 0]
@@ -64,18 +66,18 @@ def with_usable_channels(
     if 2 * len(missing + dead) > len(channels):
         raise InputError(f"{path}: {told}, which leaves fewer than half of the {len(channels)} channels in use")
     notes += [f"{path}: {told}; those are taken to be missing"] if told else []
-    found = table.with_channels(channels)
-    return replace(found, values=np.where(np.isin(channels, dead), np.nan, found.values).astype(np.float32))
+    chosen = table.with_channels(channels)
+    return replace(chosen, values=np.where(np.isin(channels, dead), np.nan, chosen.values).astype(np.float32))
 
 
 def covered_share(table: SensorTable, window: Window) -> float:
-    """Of a finite window, between the table's first and last readings."""
+    """Return the share of a finite window that lies between the table's first and last readings."""
     covered_s = sum(max(0, min(end_s, table.end_s) - max(start_s, table.times_s[0])) for start_s, end_s in window)
     return covered_s / sum(end_s - start_s for start_s, end_s in window) if window else 0.0
 
 
 def gap_notes(path: Path, table: SensorTable, rows: np.ndarray, window: Window) -> list[str]:
-    """On the parts of a finite window that have no readings."""
+    """Return notes on the parts of a finite window that have no readings."""
     notes = []
     if (share := covered_share(table, window)) < MIN_COVER:
         notes.append(

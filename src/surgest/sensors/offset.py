@@ -18,15 +18,15 @@ MIN_CORRELATION, MIN_LEAD = 0.45, 0.1
 
 
 class Lag(NamedTuple):
-    # To be added to the table's times.
+    # What is to be added to the table's times.
     seconds: float
     correlation: float
 
 
 def lag_behind(table: SensorTable, picture_motion: np.ndarray, start_s: float) -> Lag | None:
-    """`picture_motion` (n,) is the change between pictures at `RATE_HZ`, the first of them at `start_s`.
+    """Return the lag at which a table best fits its video, or None if the two agree clearly at no one lag.
 
-    None if the two do not agree clearly at any one lag.
+    `picture_motion` (n,) is the change between pictures at `RATE_HZ`, the first of them at `start_s`.
     """
     times_s = np.arange(table.times_s[0], table.end_s, 1 / RATE_HZ)
     if min(len(times_s) - 1, len(picture_motion)) < MIN_OVERLAP_SAMPLES:
@@ -46,10 +46,10 @@ def lag_behind(table: SensorTable, picture_motion: np.ndarray, start_s: float) -
 
 
 def _motion(table: SensorTable, times_s: np.ndarray) -> np.ndarray:
-    """The instruments' speeds or, without positions, the change in all channels."""
+    """Return the instruments' speeds or, without positions, the change in all channels."""
     changes = np.nan_to_num(np.diff(table.at(times_s, 1 / RATE_HZ), axis=0))
-    if own := list(positions(table.channels).values()):
-        return np.linalg.norm(changes[:, own], axis=2).sum(axis=1)
+    if columns := list(positions(table.channels).values()):
+        return np.linalg.norm(changes[:, columns], axis=2).sum(axis=1)
     return (abs(changes) / changes.std(axis=0).clip(min=1e-12)).sum(axis=1)
 
 

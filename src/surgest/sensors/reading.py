@@ -16,6 +16,8 @@ from surgest.core.limits import MAX_CHANNELS, MAX_HOURS, MAX_SENSOR_BYTES
 from surgest.core.wording import listed
 from surgest.sensors.channels import channel_of, is_time, time_factor
 from surgest.sensors.table import SensorTable
+from surgest.storage.checksums import read_checksummed, write_checksummed
+from surgest.storage.hashing import hash_values
 from surgest.storage.user_files.sheets import NOT_KNOWN, clock_seconds, find_headers, grids_of
 from surgest.storage.user_files.text import check_size, encoding_of, read_bytes
 from surgest.storage.user_files.workbooks import is_workbook
@@ -30,10 +32,10 @@ MISSING = [spelling for text in NOT_KNOWN for spelling in (text, text.upper(), t
 
 
 class Readings(NamedTuple):
-    """As the file has them: on its own clock, and with its headers for channels."""
+    """A table as its file has it: on the file's clock, and with its headers for channels."""
 
     table: SensorTable
-    # For each of the table's rows, the first row of the file that is in it.
+    # The first row of the file that went into each of the table's rows.
     rows: np.ndarray
     notes: list[str]
 
@@ -47,6 +49,25 @@ def read_sensors(path: Path) -> Readings:
         return _reduced(path, _blocks(path))
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path}: cannot be read ({getattr(error, 'strerror', None) or error})") from error
+
+
+def cached_readings(path: Path, cache: Path) -> Readings:
+    """Return a file's readings, which are parsed only if the file is new or has changed."""
+    if not path.is_file():
+        return read_sensors(path)
+    status = path.stat()
+    # The change time also catches a replacement whose size and modification time were preserved.
+    identity = str(path), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    entry = cache / hash_values(identity, READER_VERSION)
+    if content := read_checksummed(entry):
+        stored = np.load(io.BytesIO(content), allow_pickle=False)
+        table = SensorTable(stored["times_s"], stored["values"], tuple(stored["channels"].tolist()))
+        return Readings(table, stored["rows"], stored["notes"].tolist())
+    table, rows, notes = readings = read_sensors(path)
+    arrays = io.BytesIO()
+    np.savez(arrays, times_s=table.times_s, values=table.values, channels=table.channels, rows=rows, notes=notes)
+    write_checksummed(entry, arrays.getvalue())
+    return readings
 
 
 def _reduced(path: Path, blocks: Iterator[pd.DataFrame]) -> Readings:
@@ -80,7 +101,7 @@ def _reduced(path: Path, blocks: Iterator[pd.DataFrame]) -> Readings:
 
 
 class _Clock:
-    """Turns each block's time column into seconds, and checks that they go on from the block before."""
+    """The reader of each block's time column, which checks that the seconds go on from the block before."""
 
     def __init__(self, path: Path, header: str) -> None:
         self._path, self.header, self.notes = path, header, list[str]()
@@ -113,7 +134,7 @@ class _Clock:
 
 
 def _numbers(cells: pd.Series) -> pd.Series:
-    """NaN for a cell that is no finite number."""
+    """Return the cells as numbers, with NaN for any that is no finite number."""
     if cells.dtype.kind not in "ifb":
         cells = pd.to_numeric(cells.astype("str").str.replace(",", "."), errors="coerce")
     return cells.astype(float).where(np.isfinite)
@@ -135,14 +156,16 @@ def _refuse(path: Path, cells: pd.Series, wrong: np.ndarray, cause: str) -> None
 
 
 def _blocks(path: Path) -> Iterator[pd.DataFrame]:
-    """Under the file's headers, and indexed by its rows."""
+    """Yield the file's cells in blocks, under its headers and indexed by its rows."""
     open_bytes = gzip.open if path.suffix.lower() == ".gz" else open
     with open_bytes(path, "rb") as file:
         head = file.read(HEAD_BYTES)
         grids = grids_of(read_bytes(path) if is_workbook(head) else head, str(path))
-        if not (found := find_headers(grids, lambda cells: any(map(is_time, cells)) and sum(map(bool, cells)) > 1)):
+        if not (
+            candidates := find_headers(grids, lambda cells: any(map(is_time, cells)) and sum(map(bool, cells)) > 1)
+        ):
             raise InputError(f"{path}: no row is a header with a time, such as time_s, and the channels' names")
-        grid, header_row = found[0]
+        grid, header_row = candidates[0]
         headers = _checked_headers(path, header_row, grid.top()[header_row - 1])
         if not grid.delimiter:
             cells = pd.DataFrame(list(grid.rows()), dtype="str").iloc[header_row:, : len(headers)]

@@ -48,20 +48,20 @@ class SensorTable:
         return max(MAX_BRIDGED_S, MAX_BRIDGED_STEPS * self.step_s)
 
     def with_channels(self, channels: Sequence[str]) -> Self:
-        """In this order. One that it lacks has no readings."""
+        """Return the table with these channels, in this order. One that it lacks has no readings."""
         values = pd.DataFrame(self.values, columns=list(self.channels)).reindex(columns=list(channels))
         return replace(self, values=values.to_numpy(np.float32), channels=tuple(channels))
 
     def at(self, times_s: np.ndarray, width_s: float) -> np.ndarray:
-        """The means (times, channels) over `width_s` around each instant. NaN where a channel has a gap."""
+        """Return the means (times, channels) over `width_s` around each instant, or NaN where a channel has a gap."""
         count = max(1, round(width_s / self.step_s))
         instants_s = times_s[:, None] + width_s * ((np.arange(count) + 0.5) / count - 0.5)
-        found = np.full((len(times_s), len(self.channels)), np.nan)
+        means = np.full((len(times_s), len(self.channels)), np.nan)
         for column, values in enumerate(self.values.T):
             if (known := ~np.isnan(values)).any():
                 covered = self._covered(self.times_s[known], times_s)
-                found[covered, column] = np.interp(instants_s[covered], self.times_s[known], values[known]).mean(axis=1)
-        return found
+                means[covered, column] = np.interp(instants_s[covered], self.times_s[known], values[known]).mean(axis=1)
+        return means
 
     def _covered(self, read_s: np.ndarray, times_s: np.ndarray) -> np.ndarray:
         edges_s, places = np.r_[-np.inf, read_s, np.inf], read_s.searchsorted(times_s)

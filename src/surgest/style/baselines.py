@@ -20,7 +20,7 @@ STRENGTHS = 2.0 ** np.arange(-3, 11)
 
 
 def counting_forecasts(train: Sequence[StyleCase], test: Sequence[StyleCase], n_labels: int) -> dict[str, np.ndarray]:
-    """Each baseline's chances (gestures, labels), for every test gesture but a case's first."""
+    """Return each baseline's chances (gestures, labels), for every test gesture but a case's first."""
     rows = pd.concat([_rows(case).assign(case=index) for index, case in enumerate([*train, *test])], ignore_index=True)
     trains, truth = (rows["case"] < len(train)).to_numpy(), rows["label"].to_numpy()
     seen = pd.DataFrame(np.eye(n_labels)[truth] * trains[:, None])
@@ -30,8 +30,11 @@ def counting_forecasts(train: Sequence[StyleCase], test: Sequence[StyleCase], n_
         # A training case is forecast from the others, so that the strength can be chosen on it.
         counts = (seen.groupby(by).transform("sum") - seen.groupby([*by, rows["case"]]).transform("sum")).to_numpy()
         prior = forecasts[simpler] if simpler else np.full(counts.shape, 1 / n_labels)
-        totals, own = counts.sum(axis=1), (np.flatnonzero(trains), truth[trains])
-        likelihoods = [np.log((counts[own] + each * prior[own]) / (totals[trains] + each)).sum() for each in STRENGTHS]
+        totals, true_cells = counts.sum(axis=1), (np.flatnonzero(trains), truth[trains])
+        likelihoods = [
+            np.log((counts[true_cells] + each * prior[true_cells]) / (totals[trains] + each)).sum()
+            for each in STRENGTHS
+        ]
         strength = STRENGTHS[np.argmax(likelihoods)]
         forecasts[name] = (counts + strength * prior) / (totals[:, None] + strength)
     return {name: chances[~trains] for name, chances in forecasts.items()}

@@ -15,20 +15,20 @@ GLANCE_S = 1.0
 
 @dataclass(frozen=True)
 class StyleCase:
-    # Label indices (n,).
+    # The label index (n,) of each gesture.
     labels: np.ndarray
-    # Empty where they are not known.
+    # These are empty where they are not known.
     surgeon: str = ""
     task: str = ""
     skill: float = np.nan
-    # (n, width), NaN for a gesture that no sample shows.
+    # A vector (n, width) for each gesture, which is NaN if no sample shows it.
     pictures: np.ndarray | None = None
-    # Cases that share it are one record to private training. Empty if the case stands alone.
+    # Cases that share it are one record to private training. It is empty if the case stands alone.
     patient: str = ""
 
 
 def counted_gestures(timeline: Timeline, taxonomy: Taxonomy) -> tuple[list[Gesture], np.ndarray]:
-    """The gestures that are not excluded, and their label indices."""
+    """Return the gestures that are not excluded, and their label indices."""
     gestures = [gesture for gesture in timeline if gesture.label not in taxonomy.excluded]
     index_of = {label: index for index, label in enumerate(taxonomy.gestures)}
     if unknown := [gesture.label for gesture in gestures if gesture.label not in index_of]:
@@ -37,7 +37,7 @@ def counted_gestures(timeline: Timeline, taxonomy: Taxonomy) -> tuple[list[Gestu
 
 
 def last_pictures(gestures: Sequence[Gesture], encoding: Encoding, rate_hz: float) -> np.ndarray:
-    """The mean vector of each gesture's last second.
+    """Return the mean vector of each gesture's last second.
 
     The encoding must not be centred on its video's mean, which holds pictures of what is to be forecast.
     """

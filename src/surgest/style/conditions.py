@@ -12,7 +12,7 @@ MAX_OCCURRENCE = 12
 
 
 class Conditions(NamedTuple):
-    """One row for each block. The token after the labels stands for the time outside the case."""
+    """The conditions, with a row for each block. The token after the labels stands for the time outside the case."""
 
     # (..., context): the last gestures, and how often each one's label had occurred by then.
     past: Tensor
@@ -29,7 +29,7 @@ class Conditions(NamedTuple):
     def along(
         cls, labels: np.ndarray, pictures: np.ndarray, n_labels: int, context: int, surgeon: int, task: int
     ) -> Self:
-        """For the blocks that start at each of the n gestures, and at the case's end: n + 1 rows."""
+        """Return n + 1 rows: for the blocks that start at each of a case's n gestures, and at its end."""
         counts = np.vstack([np.zeros(n_labels), np.eye(n_labels)[labels].cumsum(axis=0)])
         occurrences = counts[np.arange(1, len(counts)), labels].clip(max=MAX_OCCURRENCE).astype(np.int64)
         places = np.arange(len(counts))[:, None] + np.arange(context)
@@ -56,6 +56,6 @@ class Conditions(NamedTuple):
 
 
 def blocks_along(labels: np.ndarray, n_labels: int, block: int) -> Tensor:
-    """The clean tokens (n + 1, block) of those same blocks."""
+    """Return the clean tokens (n + 1, block) of the blocks that start at each of a case's gestures, and at its end."""
     places = np.arange(len(labels) + 1)[:, None] + np.arange(block)
     return torch.from_numpy(np.pad(labels, (0, block), constant_values=n_labels)[places])

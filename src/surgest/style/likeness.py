@@ -18,7 +18,7 @@ MIN_SURGEONS_TO_MAP, MAX_CLUSTERS = 4, 6
 
 
 def sample_everyone(model: StyleModel, cases: Sequence[StyleCase], seed: int) -> pd.DataFrame:
-    """Samples for each surgeon and task of these cases. Columns: surgeon, task and labels."""
+    """Return samples for each surgeon and task of these cases, with the columns surgeon, task and labels."""
     pairs = sorted({(case.surgeon, case.task) for case in cases})
     pairs *= int(np.clip(SAMPLES_IN_ALL // len(pairs), FEWEST_SAMPLES, MOST_SAMPLES))
     starts = [StyleCase(np.zeros(0, np.int64), *pair) for pair in pairs]
@@ -28,39 +28,39 @@ def sample_everyone(model: StyleModel, cases: Sequence[StyleCase], seed: int) ->
 def closer_to_own(
     samples: pd.DataFrame, cases: Mapping[str, StyleCase], n_labels: int, by: Literal["surgeon", "task"]
 ) -> pd.Series:
-    """For each case, the share of other surgeons (or tasks) whose samples are further from it than its own's.
+    """Return for each case the share of other surgeons (or tasks) whose samples are further from it than its own's.
 
-    Distance is Hellinger's, between shares of pairs of gestures. Chance is 0.5. NaN where there is no other.
+    Distance is Hellinger's, between shares of pairs of gestures. Chance is 0.5. It is NaN with no other.
     """
     profiles = {pair: _root_shares(rows["labels"], n_labels) for pair, rows in samples.groupby(["surgeon", "task"])}
     shares = dict.fromkeys(cases, np.nan)
     for case_id, case in cases.items():
-        own, kept = (case.surgeon, case.task), int(by == "surgeon")
-        others = [pair for pair in profiles if pair != own and pair[kept] == own[kept] and pair[1 - kept]]
-        if own in profiles and own[1 - kept] and others:
+        of_case, kept = (case.surgeon, case.task), int(by == "surgeon")
+        others = [pair for pair in profiles if pair != of_case and pair[kept] == of_case[kept] and pair[1 - kept]]
+        if of_case in profiles and of_case[1 - kept] and others:
             seen = _root_shares([case.labels[:COMPARED_GESTURES]], n_labels)
-            leads = np.array([seen @ (profiles[own] - profiles[pair]) for pair in others])
+            leads = np.array([seen @ (profiles[of_case] - profiles[pair]) for pair in others])
             shares[case_id] = np.mean(np.sign(leads.round(12)) + 1) / 2
     return pd.Series(shares, dtype=float)
 
 
 def gesture_shares(sequences: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:
-    """Each surgeon's share of gestures by label, from the columns surgeon and labels."""
+    """Return each surgeon's share of gestures by label, from the columns surgeon and labels."""
     counts = [np.bincount(each[:COMPARED_GESTURES], minlength=len(labels)) for each in sequences["labels"]]
     totals = pd.DataFrame(counts, pd.Index(sequences["surgeon"]), list(labels)).groupby(level=0).sum()
     return totals.div(totals.sum(axis=1), axis=0)
 
 
 def similarities(model: StyleModel) -> pd.DataFrame:
-    """The cosine between every two surgeons' departures from the mean surgeon."""
+    """Return the cosine between every two surgeons' departures from the mean surgeon."""
     vectors = model.surgeon_vectors()
     cosines = 1 - squareform(np.nan_to_num(pdist(vectors - vectors.mean(axis=0), "cosine"), nan=1))
     return pd.DataFrame(cosines, model.config.surgeons, model.config.surgeons)
 
 
 def surgeon_map(model: StyleModel, seed: int) -> pd.DataFrame:
-    """Each surgeon's place by t-SNE, cluster, and silhouette. The number of clusters has the best mean silhouette."""
-    # Late, since a forecast needs none of scikit-learn.
+    """Return each surgeon's place by t-SNE, cluster and silhouette. The clusters have the best mean silhouette."""
+    # These are imported late, since a forecast needs none of scikit-learn.
     from sklearn.manifold import TSNE
     from sklearn.metrics import silhouette_samples
 

@@ -27,7 +27,7 @@ class Blocks(NamedTuple):
 
 
 def block_losses(model: StyleModel, blocks: Blocks, rows: Tensor, generator: torch.Generator) -> Tensor:
-    """One loss for each of the rows, in their shape."""
+    """Return a loss for each of the rows, in their shape."""
     settings, device = model.config.settings, model.network.mean.device
     clean, given = blocks.clean[rows], blocks.given.rows(rows)
 
@@ -47,7 +47,7 @@ def block_losses(model: StyleModel, blocks: Blocks, rows: Tensor, generator: tor
 
 
 def forecast_loss(model: StyleModel, blocks: Blocks) -> float:
-    """The mean log-loss of each block's first token, from the same pure noise each time."""
+    """Return the mean log-loss of each block's first token, from the same pure noise each time."""
     noisy = model.noise.pure(tuple(blocks.clean.shape), torch.Generator().manual_seed(0))
     chances = model.denoise(noisy, torch.full((len(noisy),), model.noise.steps), blocks.given)[:, 0]
     return -chances.gather(1, blocks.clean[:, :1]).clamp(min=1e-12).log().mean().item()

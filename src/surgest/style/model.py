@@ -30,6 +30,8 @@ FORECAST_DRAWS = 8
 
 
 class Vision(Settings):
+    """How the pictures that a style model is shown were encoded."""
+
     encoders: tuple[AnyVideoEncoder, ...]
     rate_hz: PositiveFloat
 
@@ -90,7 +92,7 @@ class StyleModel:
         return Noise.of(self.config.settings.noise, self.end + 1, self.config.settings.steps)
 
     def asked(self, start: Sequence[str], surgeon: str | None, task: str | None) -> StyleCase:
-        """The start of a case as a user typed it."""
+        """Return the start of a case from what a user typed, or raise an InputError if a name is unknown."""
         taxonomy, tasks = self.config.taxonomy, self.config.tasks
         spellings = taxonomy.spellings()
         labels = [spellings.label(text) for text in start]
@@ -106,7 +108,7 @@ class StyleModel:
         return _known(name, self.config.surgeons, "surgeon")
 
     def conditions(self, case: StyleCase) -> Conditions:
-        """A surgeon or a task that it does not know is taken as not given."""
+        """Return what the denoiser is told along a case. An unknown surgeon or task is taken as not given."""
         config, pictures = self.config, case.pictures
         if pictures is None or not config.picture_width:
             pictures = np.full((len(case.labels), config.picture_width), np.nan)
@@ -118,12 +120,12 @@ class StyleModel:
 
     @torch.inference_mode()
     def denoise(self, noisy: Tensor, times: Tensor, given: Conditions) -> Tensor:
-        """The chances (blocks, block, tokens) of the clean tokens."""
+        """Return the chances (blocks, block, tokens) of the clean tokens."""
         device = self.network.mean.device
         return self.network(noisy.to(device), times.to(device), given.to(device)).softmax(dim=-1).cpu()
 
     def forecasts(self, case: StyleCase) -> np.ndarray:
-        """The chances (n + 1, block, tokens) of the next gestures, after each of the case's first 0 to n."""
+        """Return the chances (n + 1, block, tokens) of the next gestures, after each of the case's first 0 to n."""
         given, generator = self.conditions(case), torch.Generator().manual_seed(0)
         shape, settings = (len(given.surgeon), self.config.settings.block), self.config.settings
         times = torch.full(shape[:1], settings.steps)
@@ -132,7 +134,7 @@ class StyleModel:
         return torch.stack(beliefs).double().mean(dim=0).numpy()
 
     def sample(self, starts: Sequence[StyleCase], max_length: int, seed: int) -> list[np.ndarray]:
-        """Each start's labels, continued block by block until the case ends.
+        """Return each start's labels, continued block by block until the case ends.
 
         A start may have pictures of later gestures too. While they last, one gesture is drawn for each of them.
         """
@@ -152,11 +154,11 @@ class StyleModel:
         return sequences
 
     def surgeon_vectors(self) -> np.ndarray:
-        """(surgeons, width), as the denoiser gets them."""
+        """Return the surgeons' vectors (surgeons, width), as the denoiser gets them."""
         return self.network.surgeon(self.network.surgeons[1:]).detach().cpu().numpy()
 
     def without_surgeons(self) -> Self:
-        """It does just what this one does when no surgeon is given."""
+        """Return a model that knows no surgeon, and does just what this one does when none is given."""
         settings = self.config.settings.changed(surgeon="none", compare=())
         model = self.untrained(
             self.config.model_copy(update={"surgeons": (), "surgeon_width": 1, "settings": settings})
@@ -180,6 +182,6 @@ def _with_labels(start: StyleCase, labels: np.ndarray) -> StyleCase:
 
 def _known(name: str, known: Sequence[str], kind: str) -> str:
     for spelling in (name, name.replace(" ", "_"), name.replace("_", " ")):
-        if found := [each for each in known if folded(each) == folded(spelling)]:
-            return found[0]
+        if matches := [each for each in known if folded(each) == folded(spelling)]:
+            return matches[0]
     raise InputError(f"this model knows no {kind}" + (f" {name!r}; {suggest(name, known)}" if known else " by name"))

@@ -19,7 +19,7 @@ class Denoiser(nn.Module):
     def __init__(
         self, settings: StyleSettings, n_labels: int, surgeons: Tensor, tasks: Tensor, picture_width: int
     ) -> None:
-        """`surgeons` and `tasks` are tables of fixed vectors, with zeros in row 0."""
+        """Build the network. `surgeons` and `tasks` are tables of fixed vectors, with zeros in row 0."""
         super().__init__()
         width, self._steps = settings.width, settings.steps
         self.surgeons, self.tasks = nn.Buffer(surgeons), nn.Buffer(tasks)
@@ -47,7 +47,7 @@ class Denoiser(nn.Module):
         self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, n_labels + 1))
 
     def forward(self, noisy: Tensor, times: Tensor, given: Conditions) -> Tensor:
-        """Logits (..., block, labels + 1) of the clean tokens, from tokens (..., block) at times (...)."""
+        """Return logits (..., block, labels + 1) of the clean tokens, from tokens (..., block) at times (...)."""
         told = self.time(times[..., None] / self._steps) + self.counts(given.counts)
         told = told + self.surgeon(self.surgeons[given.surgeon]) + self.task(self.tasks[given.task])
         if self.last is not None:

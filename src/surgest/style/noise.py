@@ -11,7 +11,7 @@ from surgest.style.settings import NoiseKind
 
 @dataclass(frozen=True)
 class Noise:
-    """States are the clean tokens and, last, the mask. Times run from 0, which is clean, to `steps`."""
+    """A forward process from time 0, which is clean, to `steps`. Its states are the tokens and, last, the mask."""
 
     # (steps + 1, states, states): q(x[t] | x[0]).
     marginals: Tensor
@@ -20,7 +20,7 @@ class Noise:
 
     @classmethod
     def of(cls, kind: NoiseKind, tokens: int, steps: int) -> Self:
-        """The chance that a token is untouched falls in a line, from 1 to 0."""
+        """Return a process in which the chance that a token is untouched falls in a line, from 1 to 0."""
         same = torch.eye(tokens + 1, dtype=torch.float64)
         targets = {
             "mask": same[-1].expand_as(same),
@@ -38,15 +38,15 @@ class Noise:
         return len(self.marginals) - 1
 
     def corrupt(self, clean: Tensor, times: Tensor, generator: torch.Generator) -> Tensor:
-        """Tokens (..., block) at times (...)."""
+        """Return the tokens (..., block) as corrupted at these times (...)."""
         return draw(self.marginals[times[..., None], clean], generator)
 
     def pure(self, shape: tuple[int, ...], generator: torch.Generator) -> Tensor:
-        """Tokens at the last time, drawn with no knowledge of the clean ones."""
+        """Return tokens at the last time, drawn with no knowledge of the clean ones."""
         return draw(self.marginals[-1, :-1].mean(dim=0).expand(*shape, -1), generator)
 
     def posterior(self, noisy: Tensor, clean: Tensor, time: int) -> Tensor:
-        """q(x[t-1] | x[t], x[0]), over the states."""
+        """Return q(x[t-1] | x[t], x[0]), over the states."""
         weights = self.marginals[time - 1, clean]
         if self.transitions is not None:
             weights = weights * self.transitions[time].T[noisy]

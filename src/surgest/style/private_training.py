@@ -29,10 +29,10 @@ RENYI_ORDERS = [*RDPAccountant.DEFAULT_ALPHAS, 96, 128, 192, 256, 512]
 
 
 def train_privately(model: StyleModel, cases: Sequence[StyleCase]) -> StyleModel:
-    """No two runs give the same weights: whoever knew the seed could take the noise off again."""
+    """Return the model trained by DP-SGD. It takes no seed, since whoever knew one could take the noise off."""
     settings, patients = model.config.settings.private, _by_patient(cases)
-    blocks = Blocks.of([case for own in patients for case in own], model)
-    sizes = torch.tensor([sum(len(case.labels) + 1 for case in own) for own in patients])
+    blocks = Blocks.of([case for patient in patients for case in patient], model)
+    sizes = torch.tensor([sum(len(case.labels) + 1 for case in patient) for patient in patients])
     rate, accountant = min(1.0, BATCH_PATIENTS / len(patients)), RDPAccountant()
     multiplier = _noise_multiplier(settings.epsilon, settings.delta, rate, settings.steps)
     lots, noise = torch.Generator(), torch.Generator(model.network.mean.device)
@@ -51,7 +51,7 @@ def train_privately(model: StyleModel, cases: Sequence[StyleCase]) -> StyleModel
 
     def batch_losses(epoch: int) -> Iterator[Tensor]:
         for _ in range(settings.steps):
-            # At every step, since PyTorch keeps only 32 bits of a seed.
+            # They are seeded at every step, since PyTorch keeps only 32 bits of a seed.
             for generator in (lots, noise):
                 generator.manual_seed(secrets.randbits(63))
             # Dropout goes by place in the batch: with known masks, one row would change the others' gradients.
@@ -63,7 +63,9 @@ def train_privately(model: StyleModel, cases: Sequence[StyleCase]) -> StyleModel
 
     hooks = GradSampleModule(model.network, loss_reduction="sum")
     schedule = Schedule(epochs=1, warmup_epochs=0, learning_rate=settings.learning_rate)
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of hooks on inputs with no gradient.
+    with warnings.catch_warnings(
+        action="ignore", category=UserWarning
+    ):  # It warns of hooks on inputs with no gradient.
         train(model.network, schedule, batch_losses, settings.steps, 1, wrap=private)
         spent = accountant.get_epsilon(settings.delta, alphas=RENYI_ORDERS)
     hooks.to_standard_module()
@@ -72,15 +74,15 @@ def train_privately(model: StyleModel, cases: Sequence[StyleCase]) -> StyleModel
 
 
 def _by_patient(cases: Sequence[StyleCase]) -> list[list[StyleCase]]:
-    found: dict[str | int, list[StyleCase]] = {}
+    by_patient: dict[str | int, list[StyleCase]] = {}
     for number, case in enumerate(cases):
-        found.setdefault(case.patient or number, []).append(case)
-    return list(found.values())
+        by_patient.setdefault(case.patient or number, []).append(case)
+    return list(by_patient.values())
 
 
 @cache
 def _noise_multiplier(epsilon: float, delta: float, rate: float, steps: int) -> float:
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of the search's far ends.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # It warns at the search's far ends.
         return get_noise_multiplier(
             target_epsilon=epsilon, target_delta=delta, sample_rate=rate, steps=steps, alphas=RENYI_ORDERS
         )

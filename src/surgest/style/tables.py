@@ -14,7 +14,7 @@ from surgest.style.settings import StyleSettings
 
 
 def surgeon_table(names: Sequence[str], cases: Sequence[StyleCase], settings: StyleSettings) -> Tensor:
-    """A mean skill score is of the cases given, and of no others."""
+    """Return zeros and then a row for each surgeon. A mean skill score is of the cases given, and of no others."""
     if settings.surgeon in ("none", "learned") or not names:
         return _learned(len(names))
     prompts = [f"Surgeon ID: {name}" for name in names]
@@ -36,7 +36,7 @@ def task_table(names: Sequence[str], settings: StyleSettings) -> Tensor:
 
 @cache
 def encode_texts(model: str, texts: tuple[str, ...], by_first_token: bool) -> Tensor:
-    """BERT's class token; or the mean of the tokens, which is how MiniLM was trained to be read."""
+    """Return a vector for each text: BERT's class token, or the mean of the tokens, which is how MiniLM is read."""
     stay_offline()
     from transformers import AutoModel, AutoTokenizer, logging
 
@@ -61,7 +61,7 @@ def _learned(count: int) -> Tensor:
 
 
 def _spread(vectors: Tensor) -> Tensor:
-    """Prompts that differ in one word have nearly the same vector, so what they share is taken out."""
+    """Return a table of the vectors less what they share, since prompts that differ in one word are much alike."""
     if len(vectors) > 1:
         vectors = vectors - vectors.mean(dim=0)
     # Adam moves every weight alike, so the sum of sizes sets how fast a vector is learned. A one-hot's is 1.

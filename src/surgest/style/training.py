@@ -32,11 +32,11 @@ def train_style_model(
     vision: Vision | None = None,
     simulated: bool = False,
 ) -> tuple[StyleModel, History]:
-    """`vision` says how the cases' pictures were encoded."""
+    """Return a style model of these cases, and its losses. `vision` says how their pictures were encoded."""
     torch.manual_seed(seed)
     model = _untrained(cases, taxonomy, settings, vision, simulated)
     if settings.private.epsilon:
-        # Late, since only this needs Opacus.
+        # This is imported late, since only this needs Opacus.
         from surgest.style.private_training import train_privately
 
         return train_privately(model, cases), History()
@@ -75,7 +75,7 @@ def _untrained(
 
 
 def _shortened(trial: StyleModel, cases: Sequence[StyleCase], seed: int) -> Schedule:
-    """A whole schedule that learns as much as a trial run had at its best.
+    """Return a whole schedule that learns as much as a trial run had at its best.
 
     Where the order of gestures is mostly chance, the network soon learns cases by heart. Stopping early would
     leave out the validation cases, which are much of what is known of a surgeon, and the annealing.

@@ -21,7 +21,7 @@ def best_device() -> torch.device:
 
 @contextmanager
 def cpu_only() -> Iterator[None]:
-    """Inside, this thread's models are made on the CPU even where there is a GPU."""
+    """Make this thread's models on the CPU, even where there is a GPU."""
     token = _gpu_allowed.set(False)
     try:
         yield
@@ -30,7 +30,7 @@ def cpu_only() -> Iterator[None]:
 
 
 def gpu_problems() -> dict[int, str]:
-    """By index, why a GPU cannot be used. PyTorch calls one available even if it has no kernels for it."""
+    """Return why each unusable GPU is so, by index. PyTorch calls one available even if it has no kernels for it."""
     # The list of a build for AMD names its GPUs in another way.
     built_for = [] if torch.version.hip else torch.cuda.get_arch_list()
     problems = {}
@@ -46,8 +46,9 @@ def gpu_problems() -> dict[int, str]:
 
 
 def _runs_on(arch: str, major: int, minor: int) -> bool:
-    """A binary (`sm_80`) runs on later GPUs of its major version, and PTX (`compute_80`) on every later GPU.
+    """Return whether kernels that were built for `arch` run on a GPU of this compute capability.
 
+    A binary (`sm_80`) runs on later GPUs of its major version, and PTX (`compute_80`) on every later GPU.
     The suffix `a` ties either to its own version, and `f` to its major version.
     """
     kind, built_major, built_minor, suffix = re.split(r"_(\d+)(\d)", arch)
@@ -69,26 +70,26 @@ def _first_gpu_runs() -> bool:
 
 
 def half_type() -> torch.dtype | None:
-    """The narrower type that the device computes faster. A CPU that only emulates one is slower with it."""
+    """Return the narrower type that the device computes faster, or None for a CPU that only emulates one."""
     if _on_gpu():
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
     return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else None
 
 
 def has_int8() -> bool:
-    """Whether the device is a CPU with VNNI. On others, sums of 8-bit products can saturate."""
+    """Return whether the device is a CPU with VNNI. On others, sums of 8-bit products can saturate."""
     capabilities = torch.cpu.get_capabilities()
     return not _on_gpu() and any(capabilities.get(name) for name in ("avx512_vnni", "avx_vnni"))
 
 
 def training_workers() -> Literal["processes", "this thread"]:
-    """Small models train fastest side by side, one on each core; on a GPU they take turns."""
+    """Return where small models train fastest: side by side, one on each core, or in turn on a GPU."""
     return "this thread" if _on_gpu() else "processes"
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Sums split over threads round differently, so weights would depend on the number of cores."""
+    """Keep PyTorch to one thread. Sums split over threads round differently, so weights would depend on the cores."""
     threads = torch.get_num_threads()
     # Setting the number, even to what it is, makes PyTorch forget its compiled kernels.
     if threads > 1:

@@ -18,14 +18,14 @@ POLL_S = 0.2
 @dataclass
 class Usage:
     seconds: float = 0.0
-    # None on a CPU. The first is also None where nvidia-smi does not give it.
+    # Both are None on a CPU. The first is also None where nvidia-smi does not give it.
     gpu_percent: float | None = None
     peak_gb: float | None = None
 
 
 @contextmanager
 def metered() -> Iterator[Usage]:
-    """The figures are filled in when the block ends."""
+    """Measure the work inside the block. The figures are filled in when it ends."""
     usage = Usage()
     with _timed(usage) if best_device().type == "cpu" else _on_gpu(usage):
         yield usage
@@ -40,7 +40,7 @@ def _timed(usage: Usage) -> Iterator[None]:
 
 @contextmanager
 def _on_gpu(usage: Usage) -> Iterator[None]:
-    # By its id, since nvidia-smi ignores CUDA_VISIBLE_DEVICES. PyTorch's own figure needs another package.
+    # It is named by its id, since nvidia-smi ignores CUDA_VISIBLE_DEVICES. PyTorch's figure needs another package.
     gpu = f"--id=GPU-{torch.cuda.get_device_properties(0).uuid}"
     query = ["nvidia-smi", gpu, "--query-gpu=utilization.gpu", "--format=csv,noheader,nounits"]
     percents, ended = list[float](), threading.Event()

@@ -20,7 +20,7 @@ class Schedule(Settings):
     weight_decay: NonNegativeFloat = 0.05
 
     def factor(self, step: int, steps_per_epoch: int) -> float:
-        """The share of the learning rate at a step (from 0): up in a line, then down a half cosine."""
+        """Return the share of the learning rate at a step (from 0): up in a line, then down a half cosine."""
         warmup_steps = self.warmup_epochs * steps_per_epoch
         if step < warmup_steps:
             return (step + 1) / warmup_steps

@@ -7,19 +7,19 @@ from surgest.storage.schema import Settings, Stored
 
 
 class Trial(Settings):
-    # By dotted key, to the settings of params.yaml.
+    # What it changes from the settings of params.yaml, by dotted key.
     changes: dict[str, Any]
-    # After each fold that it got to: the means so far. A higher `score` is better.
+    # The means so far, after each fold that it got to. A higher `score` is better.
     figures: tuple[dict[str, float], ...]
     # Why it failed, if it did.
     problem: str | None = None
 
 
 class Search(Stored):
-    """With no trials, none has been run."""
+    """The record of a search. It has no trials if none has been run."""
 
     format_version: int = 2
-    # Hashes: of all that it depended on, and of the settings that it started from.
+    # The hashes of all that it depended on, and of the settings that it started from.
     basis: str = ""
     start: str = ""
     cases: tuple[str, ...] = ()
@@ -29,7 +29,7 @@ class Search(Stored):
 
     @property
     def best(self) -> Trial | None:
-        """Of those that ran on every fold: a mean of the easy folds alone would flatter the others."""
+        """Return the best trial that ran on every fold. A mean of the easy folds alone would flatter the others."""
         finished = [trial for trial in self.trials if len(trial.figures) == self.folds]
         return max(finished, key=lambda trial: trial.figures[-1]["score"], default=None)
 
@@ -41,5 +41,5 @@ class BestSettings(Stored):
     migrated = staticmethod(migrated_changes)
 
     changes: dict[str, Any] = {}
-    # Of a model that stops early: where its folds stopped, on average.
+    # The mean epoch at which its folds stopped, if the model stops early.
     epochs: int | None = None

@@ -77,7 +77,7 @@ class TuneSettings(Settings):
 
 
 def changed(settings: AnySettings, changes: Mapping[str, Any], source: str = "tune.spaces") -> AnySettings:
-    """With values set by dotted key."""
+    """Return the settings with values set by dotted key."""
     values = settings.model_dump()
     for dotted, value in changes.items():
         nested = reduce(lambda inner, key: {key: inner}, reversed(dotted.split(".")), value)
@@ -86,7 +86,7 @@ def changed(settings: AnySettings, changes: Mapping[str, Any], source: str = "tu
 
 
 def check_space(model: str, settings: Settings, space: Space) -> None:
-    """Before any trial runs. A fraction inside each range is tried too, since whole numbers need a list."""
+    """Raise unless the settings take every value of the space. A range is tried at its ends and at a fraction."""
     for key, each in space.items():
         if key.split(".")[0] in NOT_SEARCHED:
             raise ValueError(f"tune.spaces.{model}: {key} cannot be searched")

@@ -9,12 +9,12 @@ from surgest.core.grid import runs_of
 
 Item = TypeVar("Item")
 
-# Of vectors, for each model that is training. It is about 28 hours of flow at five samples a second.
+# Each model that is training holds so many bytes of vectors, which is about 28 hours of flow at five samples a second.
 HELD_BYTES = 256_000_000
 
 
 class CaseStream(Generic[Item]):
-    """`cases` may read each case when it is asked for. If they all fit in memory, they are read only once."""
+    """Cases that may each be read when they are asked for. If they all fit in memory, they are read only once."""
 
     def __init__(self, cases: Sequence[Item], size_in_bytes: Callable[[Item], int]) -> None:
         held, self._sizes = list[Item](), list[int]()
@@ -25,7 +25,7 @@ class CaseStream(Generic[Item]):
         self._is_held = bool(held)
 
     def groups(self, rng: np.random.Generator) -> Iterator[tuple[list[Item], float]]:
-        """Every case once, each group with its share of all the bytes. A group is emptied when the next is drawn."""
+        """Yield every case once, in groups, each with its share of the bytes. Drawing a group empties the last."""
         if self._is_held:
             yield list(self.cases), 1.0
             return

@@ -21,7 +21,7 @@ def this_worker() -> Worker:
 
 
 def summed(values: Sequence[Tensor]) -> float:
-    """Over all workers' values."""
+    """Return the sum of all workers' values."""
     total = torch.stack(list(values)).sum() if values else torch.zeros((), device=best_device())
     if this_worker().among > 1:
         distributed.all_reduce(total)
@@ -29,7 +29,7 @@ def summed(values: Sequence[Tensor]) -> float:
 
 
 def sum_gradients(network: nn.Module) -> None:
-    """Once for each batch. DistributedDataParallel would hang where workers get unequal numbers of its parts."""
+    """Add up all workers' gradients of a batch. DistributedDataParallel would hang on unequal numbers of parts."""
     if this_worker().among == 1:
         return
     learning = [weights for weights in network.parameters() if weights.requires_grad]

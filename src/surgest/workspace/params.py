@@ -26,7 +26,14 @@ from surgest.outcomes.settings import Outcome, OutcomeModelSettings
 from surgest.recognition.change_point_model import ChangePointSettings
 from surgest.recognition.frame.settings import FrameSettings
 from surgest.recognition.phases import PhaseSettings
-from surgest.recognition.registry import METHODS, PHASES, RECOGNISERS, UNSEARCHED, RecogniserName, method_type
+from surgest.recognition.registry import (
+    GESTURE_METHODS,
+    METHODS,
+    RECOGNISERS,
+    UNSEARCHED,
+    RecogniserName,
+    method_type,
+)
 from surgest.recognition.segmenter.settings import LiveSettings, SegmenterSettings
 from surgest.sensors.settings import SensorTableSettings
 from surgest.storage.files import atomic_write
@@ -44,8 +51,10 @@ if TYPE_CHECKING:
 # The style model reads this recogniser's encodings.
 STYLE_ENCODINGS = "segmenter"
 TURNED_OFF = "params.yaml turns it off with `train: false`"
+# The models that are no recognition method, each with the other sections that say what it learns from.
+OTHER_MODELS = {"style": (), "outcome_model": ("outcomes", "features")}
 # Every model, in the order of the pipeline.
-MODELS = (*METHODS, "style", "outcome_model")
+MODELS = (*METHODS, *OTHER_MODELS)
 
 
 class EncodeSettings(Settings):
@@ -225,9 +234,7 @@ class Params(Stored):
 
     def sections_of(self, model: str) -> set[str]:
         """Return the keys of a model's own section, and of those that say what it learns from."""
-        if model in METHODS:
-            return {"rate_hz", model, *method_type(model).other_sections}
-        return {"rate_hz", model, *(("outcomes", "features") if model == "outcome_model" else ())}
+        return {"rate_hz", model, *(method_type(model).other_sections if model in METHODS else OTHER_MODELS[model])}
 
     def hash_of(self, model: str) -> str:
         """Return a hash of the settings that a search of this model starts from.
@@ -245,7 +252,7 @@ class Params(Stored):
     def stored_inputs(self) -> dict[str, list[Encoder]]:
         """Return the inputs of the models that train, by the recogniser in whose folder they are stored."""
         by_folder: dict[str, list[Encoder]] = {name: [] for name in RECOGNISERS}
-        for method in (self.method(name) for name in METHODS if name != PHASES and self.trains(name)):
+        for method in (self.method(name) for name in GESTURE_METHODS if self.trains(name)):
             by_folder[method.shares_encodings_with or method.name] += method.inputs
         by_folder[STYLE_ENCODINGS] += self.style_encoders
         return {name: list(dict.fromkeys(inputs)) for name, inputs in by_folder.items()}

@@ -26,7 +26,7 @@ from surgest.sensors.checks import (
     usual_channels,
     with_usable_channels,
 )
-from surgest.sensors.files import cached_readings
+from surgest.sensors.reading import cached_readings
 from surgest.sensors.settings import SensorTableSettings
 from surgest.sensors.table import SensorTable
 from surgest.storage.hashing import hash_arrays

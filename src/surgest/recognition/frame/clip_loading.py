@@ -15,12 +15,12 @@ LOADING_THREADS = 8
 
 
 def read_ahead(cases: Sequence[Pictures], batches: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-    """The pictures of each batch of rows (windows, samples), which count through the cases laid end to end."""
+    """Yield the pictures of each batch of rows (windows, samples), which count through the cases laid end to end."""
     starts = np.cumsum([0, *(len(case.samples) for case in cases)])
 
     def read(rows: np.ndarray) -> np.ndarray:
         owners = np.searchsorted(starts, rows[:, 0], side="right") - 1
-        return np.stack([cases[owner].take(own - starts[owner]) for owner, own in zip(owners, rows, strict=True)])
+        return np.stack([cases[owner].take(row - starts[owner]) for owner, row in zip(owners, rows, strict=True)])
 
     # OpenCV lets go of Python's lock while it decodes, so threads do as well as processes.
     with ThreadPoolExecutor(LOADING_THREADS) as pool:
@@ -33,10 +33,10 @@ def read_ahead(cases: Sequence[Pictures], batches: Iterable[np.ndarray]) -> Iter
 
 
 def zoomed_and_turned(pixels: Tensor, settings: FinetuneSettings) -> Tensor:
-    """Of windows (n, samples, 3, height, width). Each gets one draw, or the camera would seem to shake."""
+    """Zoom and turn windows (n, samples, 3, height, width). Each gets one draw, or the camera would seem to shake."""
     if settings.zoom == 1 and not settings.rotation_deg:
         return pixels
-    # Late, since it takes two seconds to import.
+    # This is imported late, since it takes two seconds to import.
     from torchvision.transforms import InterpolationMode, v2
 
     move = v2.RandomAffine(settings.rotation_deg, scale=(1, settings.zoom), interpolation=InterpolationMode.BILINEAR)

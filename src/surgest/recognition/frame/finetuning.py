@@ -37,7 +37,7 @@ VALIDATE_EVERY = 4
 
 class LabelledPictures(NamedTuple):
     pictures: Pictures
-    # Label indices (n,), one for each picture.
+    # The label index (n,) of each picture.
     labels: np.ndarray
     # A teacher's probabilities (n, labels), which are learned in their place.
     soft_labels: np.ndarray | None = None
@@ -59,6 +59,7 @@ class Finetuning:
 
 @one_thread()
 def finetune(job: Finetuning, checkpoint: Path | None = None) -> tuple[FrameModel, History]:
+    """Train a backbone with its head, from `checkpoint` if that holds an earlier state of this job."""
     settings, tuning = job.settings, job.settings.finetune
     backbone = job.backbone.load_backbone().to(best_device())
     windows = _Windows(job.cases, settings)
@@ -81,8 +82,8 @@ def finetune(job: Finetuning, checkpoint: Path | None = None) -> tuple[FrameMode
         weights = balanced_weights(labels, len(job.taxonomy.gestures))
         on_device = torch.from_numpy(weights).to(model.network.mean)
         batches = np.split(np.arange(len(rows)), settings.steps_per_epoch)
-        own = [windows.own_parts(batch) for batch in batches]
-        loaded = windows.read([rows[part] for parts in own for part in parts])
+        of_worker = [windows.worker_parts(batch) for batch in batches]
+        loaded = windows.read([rows[part] for parts in of_worker for part in parts])
 
         def part_losses(batch: np.ndarray, parts: list[np.ndarray]) -> Iterator[Tensor]:
             whole_weight = weights[labels[batch][labels[batch] != UNLABELLED]].sum()
@@ -92,13 +93,13 @@ def finetune(job: Finetuning, checkpoint: Path | None = None) -> tuple[FrameMode
                 taught = None if soft_labels is None else soft_labels[torch.from_numpy(rows[part])]
                 yield loss_sum(pixels, labels[part], on_device, taught) / whole_weight
 
-        return map(part_losses, batches, own)
+        return map(part_losses, batches, of_worker)
 
     @torch.no_grad()
     def validation_loss(held: _Windows) -> float:
-        """Plain cross-entropy, on the same evenly spread windows after every epoch."""
+        """Return the plain cross-entropy, on the same evenly spread windows after every epoch."""
         rows, labels = held.sampler.spread(-(-settings.windows_per_epoch // VALIDATE_EVERY))
-        parts = held.own_parts(np.arange(len(rows)))
+        parts = held.worker_parts(np.arange(len(rows)))
         pairs = zip(held.read([rows[part] for part in parts]), parts, strict=True)
         losses = [loss_sum(backbone.pixels(pictures), labels[part], None) for pictures, part in pairs]
         return summed(losses) / int(np.count_nonzero(labels != UNLABELLED))
@@ -110,7 +111,7 @@ def finetune(job: Finetuning, checkpoint: Path | None = None) -> tuple[FrameMode
             batch_losses,
             settings.steps_per_epoch,
             job.stop if isinstance(job.stop, int) else partial(validation_loss, _Windows(job.stop, settings)),
-            own_rates={backbone: tuning.lora_learning_rate if tuning.mode == "lora" else tuning.learning_rate},
+            module_rates={backbone: tuning.lora_learning_rate if tuning.mode == "lora" else tuning.learning_rate},
             scale_losses=half == torch.float16,
             checkpoint=checkpoint,
         )
@@ -127,7 +128,7 @@ class _Windows:
     def parts(self, windows: np.ndarray) -> list[np.ndarray]:
         return np.split(windows, range(self._at_once, len(windows), self._at_once))
 
-    def own_parts(self, windows: np.ndarray) -> list[np.ndarray]:
+    def worker_parts(self, windows: np.ndarray) -> list[np.ndarray]:
         rank, among = this_worker()
         return self.parts(windows)[rank::among]
 

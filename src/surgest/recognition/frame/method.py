@@ -10,10 +10,10 @@ from surgest.encoders.base import Encoder
 from surgest.encoders.registry import AnyInput
 from surgest.recognition.change_point_model import ChangePointModel, ChangePointSettings
 from surgest.recognition.frame.settings import FinetunedEncoder, FrameConfig, FrameSettings
-from surgest.recognition.frame.variants import variants
 from surgest.recognition.method import Method, Sections
 from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.recogniser import Recogniser, Training
+from surgest.storage.schema import overlaid
 
 MEMORISING = {
     "window_samples": 4,
@@ -77,5 +77,19 @@ class FrameMethod(Method):
         return self.model_copy(update={"settings": settings, "frozen_encoders": self.inputs[:1]})
 
     def comparisons(self, params: Sections) -> dict[str, Self]:
-        found = variants(self.settings, params.section("compare").backbones)
-        return {name: self.with_settings(each) for name, each in found.items()}
+        """Return the variants of its paper's Figure 5. Each differs from the first in one thing, but for the last."""
+        backbones = params.section("compare").backbones
+        names = [f"{number}. {Path(each.model).name}" for number, each in enumerate(backbones, start=1)]
+
+        def variant(backbone: Encoder, head: str = "linear", mode: str = "frozen") -> FrameSettings:
+            changes: dict[str, Any] = {"backbone": backbone, "head": head, "finetune": {"mode": mode}}
+            return FrameSettings(**overlaid(self.settings.model_dump(exclude={"backbone"}), changes))
+
+        variants = {
+            **{f"{name}, frozen, linear head": variant(each) for name, each in zip(names, backbones, strict=True)},
+            f"{names[0]}, frozen, transformer head": variant(backbones[0], head="transformer"),
+            f"{names[0]}, last blocks, linear head": variant(backbones[0], mode="last_blocks"),
+            f"{names[0]}, LoRA, linear head": variant(backbones[0], mode="lora"),
+            "as in params.yaml": self.settings,
+        }
+        return {name: self.with_settings(settings) for name, settings in variants.items()}

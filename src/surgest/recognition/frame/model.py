@@ -1,5 +1,6 @@
-"""A trained frame model: its folder, and its probabilities for a recording."""
+"""A trained frame model: its network, its folder, and its probabilities for a recording."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import cast
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from surgest.core.errors import InputError
 from surgest.core.grid import stretches
@@ -15,19 +16,65 @@ from surgest.encoders.backbones.network import Backbone
 from surgest.encoders.backbones.storage import save_backbone
 from surgest.encoders.encoding import Encoded, Encoding, half_precision
 from surgest.encoders.pictures import Pictures
-from surgest.recognition.frame.heads import FrameNetwork
-from surgest.recognition.frame.settings import FORMAT_VERSION, FrameConfig
+from surgest.recognition.frame.settings import FORMAT_VERSION, FrameConfig, FrameSettings
 from surgest.recognition.frame.windows import sliding_windows
 from surgest.recognition.probabilities import Probabilities
 from surgest.training.device import best_device
 from surgest.training.weights import load_weights, save_weights
 
 PREDICTION_BATCH_WINDOWS = 256
+ATTENTION_HEADS = 4
+HIDDEN_WIDTH = 256
+
+
+class FrameNetwork(nn.Module):
+    """Maps windows (batch, samples, input_width) to logits (batch, samples, n_labels)."""
+
+    def __init__(self, settings: FrameSettings, input_width: int, n_labels: int) -> None:
+        super().__init__()
+        self.mean = nn.Buffer(torch.zeros(input_width))
+        self.scale = nn.Buffer(torch.ones(input_width))
+        self.input_dropout = settings.input_dropout
+        self.head = (
+            nn.Linear(input_width, n_labels)
+            if settings.head == "linear"
+            else TemporalTransformer(settings, input_width, n_labels)
+        )
+
+    def forward(self, windows: Tensor) -> Tensor:
+        scale: Tensor = self.scale
+        if self.training and self.input_dropout:
+            # An input is hidden for a whole window, or its neighbours in time would stand in for it.
+            scale = nn.functional.dropout(scale.expand(len(windows), 1, -1), self.input_dropout)
+        return self.head((windows - self.mean) * scale)
+
+
+class TemporalTransformer(nn.Module):
+    """One encoder layer with four heads, then a two-layer perceptron."""
+
+    def __init__(self, settings: FrameSettings, input_width: int, n_labels: int) -> None:
+        super().__init__()
+        width = settings.width
+        self.project = nn.Linear(input_width, width)
+        # A video backbone would have put time into its vectors; flow and image encoders have not.
+        self.position = nn.Parameter(_sinusoids(settings.window_samples, width))
+        self.encoder = nn.TransformerEncoderLayer(width, ATTENTION_HEADS, 2 * width, dropout=0.0, batch_first=True)
+        self.classify = nn.Sequential(
+            nn.Linear(width, HIDDEN_WIDTH), nn.ReLU(), nn.Dropout(settings.dropout), nn.Linear(HIDDEN_WIDTH, n_labels)
+        )
+
+    def forward(self, windows: Tensor) -> Tensor:
+        return self.classify(self.encoder(self.project(windows) + self.position))
+
+
+def _sinusoids(length: int, width: int) -> Tensor:
+    angles = torch.arange(length)[:, None] * torch.linspace(math.pi / (2 * length), math.pi / 2, width // 2)
+    return torch.cat([angles.sin(), angles.cos()], dim=1)
 
 
 @dataclass(frozen=True)
 class FrameModel:
-    """With a backbone it takes pictures, and otherwise vectors."""
+    """A frame model, which takes pictures if it has a backbone, and otherwise vectors."""
 
     config: FrameConfig
     network: FrameNetwork
@@ -75,7 +122,7 @@ class FrameModel:
 
     @torch.inference_mode()
     def encode(self, encoded: Encoded) -> Encoding:
-        """The backbone's vectors of pictures, in clips that do not overlap. Vectors stay as they are."""
+        """Return the backbone's vectors of pictures, in clips that do not overlap. Vectors stay as they are."""
         if not isinstance(encoded, Pictures):
             return cast(Encoding, encoded)
         vectors_at, settings = self._reader(encoded), self.config.settings
@@ -99,7 +146,7 @@ class FrameModel:
         return lambda rows: backbone(backbone.pixels(pictures.take(rows)))
 
     def _predict_stretch(self, vectors_at: Callable[[np.ndarray], Tensor], part: slice, at_once: int) -> np.ndarray:
-        """The mean over the windows that cover each sample. A window's middle sees most, and counts most."""
+        """Return the mean over the windows that cover each sample. A window's middle sees most, and counts most."""
         length, count = self.config.settings.window_samples, part.stop - part.start
         windows = sliding_windows(count, length, self.config.settings.overlap)
         taper = np.hanning(length + 2)[1:-1, None]

@@ -32,9 +32,9 @@ class FrameRecogniser(Recogniser):
         return probabilities, predict_timeline(probabilities, self._change_points, window)
 
     def teach(self, encodings: Sequence[Encoded]) -> tuple[Probabilities, Timeline]:
-        """Its student labels each sample by itself, and so needs no change points."""
-        found = self.probabilities(encodings)
-        return found, found.likeliest_timeline()
+        """Return runs of the likeliest label. Its student labels each sample by itself, and needs no change points."""
+        probabilities = self.probabilities(encodings)
+        return probabilities, probabilities.likeliest_timeline()
 
     def save(self, folder: Path) -> None:
         self._model.save(folder)
@@ -46,13 +46,13 @@ class FrameRecogniser(Recogniser):
 def fit_frame_model(
     training: Training, settings: FrameSettings, inputs: Sequence[Encoder]
 ) -> tuple[FrameModel, History]:
-    """From pixels if the settings have a backbone, and otherwise from the vectors of `inputs`."""
+    """Train a frame model, from pixels if the settings have a backbone, and otherwise from the vectors of `inputs`."""
 
     def labelled(cases: Sequence[TrainingCase]) -> Sequence[Any]:
         pair: Any = LabelledPictures if settings.backbone else LabelledCase
-        found = Lazy(lambda case: pair(joined(case.encodings, inputs), case.labels, case.soft_labels), cases)
+        pairs = Lazy(lambda case: pair(joined(case.encodings, inputs), case.labels, case.soft_labels), cases)
         # Pictures are read from disk window by window anyway.
-        return list(found) if settings.backbone else found
+        return list(pairs) if settings.backbone else pairs
 
     cases = labelled(training.cases)
     stop = labelled(training.validation) or training.epochs or settings.schedule.epochs

@@ -22,7 +22,7 @@ from surgest.training.streaming import CaseStream
 
 class LabelledCase(NamedTuple):
     encoding: Encoding
-    # Label indices (n,), one for each sample of the encoding.
+    # The label index (n,) of each sample of the encoding.
     labels: np.ndarray
     # A teacher's probabilities (n, labels), which are learned in their place.
     soft_labels: np.ndarray | None = None
@@ -31,7 +31,7 @@ class LabelledCase(NamedTuple):
 def train_frame_model(
     config: FrameConfig, cases: Sequence[LabelledCase], stop: Sequence[LabelledCase] | int, seed: int
 ) -> tuple[FrameModel, History]:
-    """`stop` is the validation cases for early stopping, or the number of epochs to train without any."""
+    """Train a head on vectors. `stop` is the validation cases for early stopping, or a number of epochs."""
     settings = config.settings
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
@@ -73,7 +73,7 @@ def _size(case: LabelledCase) -> int:
 
 
 def _validation_loss(model: FrameModel, cases: Sequence[LabelledCase]) -> float:
-    """Plain cross-entropy: balanced, it would depend on the few samples of the rarest gesture."""
+    """Return the plain cross-entropy. Balanced, it would depend on the few samples of the rarest gesture."""
     chances = []
     for encoding, labels, _ in cases:
         labelled = labels != UNLABELLED

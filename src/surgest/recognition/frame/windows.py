@@ -22,7 +22,7 @@ class WindowSampler:
         self._stretch_edges = np.cumsum([0, *sizes])
 
     def draw(self, count: int, speed_jitter: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Rows (count, length) in random order, and their labels. Past an edge the row repeats, unlabelled."""
+        """Return rows (count, length) in random order, and their labels. Past an edge the row repeats, unlabelled."""
         per_label = -(-count // len(self._rows_by_label))
         centres = np.concatenate(
             [
@@ -33,7 +33,7 @@ class WindowSampler:
         return self._around(rng.permutation(centres)[:count, None], speed_jitter ** rng.uniform(-1, 1, size=(count, 1)))
 
     def spread(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """The same for windows at even steps through the labelled samples: no more than cover them once."""
+        """Return the rows and labels of windows at even steps through the labelled samples, at most one deep."""
         labelled = np.flatnonzero(self._labels != UNLABELLED)
         count = min(count, -(-len(labelled) // self._length))
         return self._around(labelled[((np.arange(count) + 0.5) * len(labelled) / count).astype(int), None], 1)
@@ -46,12 +46,12 @@ class WindowSampler:
 
 
 def sliding_windows(n_samples: int, length: int, overlap: int) -> np.ndarray:
-    """Rows (windows, length) that cover one stretch `overlap` times. Rows past its edges are out of range."""
+    """Return rows (windows, length) that cover one stretch `overlap` times. Rows past its edges are out of range."""
     stride = max(1, length // overlap)
     return np.arange(stride - length, n_samples, stride)[:, None] + np.arange(length)
 
 
 def balanced_weights(labels: np.ndarray, n_labels: int) -> np.ndarray:
-    """Weights (n_labels,) under which every label that occurs counts equally."""
+    """Return weights (n_labels,) under which every label that occurs counts equally."""
     counts = np.bincount(labels[labels != UNLABELLED], minlength=n_labels)
     return np.where(counts > 0, counts.sum() / np.maximum(counts, 1) / np.count_nonzero(counts), 0.0)

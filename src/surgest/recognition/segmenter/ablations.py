@@ -7,7 +7,7 @@ from surgest.encoders.base import VideoEncoder
 from surgest.recognition.segmenter.settings import SegmenterSettings
 from surgest.storage.schema import overlaid
 
-# Kind of window, whether windows overlap, and whether attention is hierarchical.
+# Each has its kind of window, whether windows overlap, and whether attention is hierarchical.
 ATTENTIONS = {
     "full attention": ("full", True, False),
     "hierarchical attention": ("full", True, True),
@@ -20,7 +20,7 @@ ATTENTIONS = {
 }
 ALSO_WITH_BCE = ("single windows", "dual windows", "hierarchical fixed windows", "hierarchical dual windows")
 
-# The networks that the paper compares with, as far as the segmenter's own parts can build them.
+# The networks that the paper compares with, as far as the segmenter's parts can build them.
 STAGES = {
     "width": 64,
     "blocks": 10,
@@ -49,7 +49,7 @@ BASELINES: dict[str, dict[str, Any]] = {
 
 
 def variants(base: SegmenterSettings, encoders: Sequence[VideoEncoder]) -> dict[str, SegmenterSettings]:
-    """By name. Each differs from `base` in what its name says, and in the paper's blocks and boundary loss."""
+    """Return the variants by name. Each differs from `base` as its name says, and has the paper's blocks and loss."""
     changes: dict[str, dict[str, Any]] = {"as in params.yaml": {}}
     timings = {"acausal": "none"} if base.looks_ahead else {"causal": "all", "acausal": "none"}
     one_network = {"edge_network": None, "sensor_network": None}
@@ -67,7 +67,7 @@ def variants(base: SegmenterSettings, encoders: Sequence[VideoEncoder]) -> dict[
             changes[f"{timing}, {name}"] = {"network": network, "loss": {"boundary_kind": "gaussian"}, **one_network}
     for name in ALSO_WITH_BCE:
         changes[f"acausal, {name}, BCE"] = changes[f"acausal, {name}"] | {"loss": {"boundary_kind": "bce"}}
-    changes |= {name: own | one_network for name, own in BASELINES.items()}
+    changes |= {name: change | one_network for name, change in BASELINES.items()}
     for number, encoder in enumerate(encoders, start=1):
         changes[f"encoder {number}: {getattr(encoder, 'model', encoder.kind)}"] = {"encoders": [encoder]}
     return {name: SegmenterSettings(**overlaid(base.model_dump(), change)) for name, change in changes.items()}

@@ -14,7 +14,7 @@ CHUNK_SAMPLES = 128
 class Reach:
     """Which keys a sample attends to. At scale s, a key is the mean of 2**s samples."""
 
-    # In keys, at every scale; None is the whole recording.
+    # The width of the window in keys, at every scale, or None for the whole recording.
     window: int | None
     # Whether the window slides with the sample, or the keys are cut into fixed blocks.
     overlap: bool
@@ -22,26 +22,26 @@ class Reach:
     causal: bool
 
     def keys_for(self, first: int, last: int, stride: int, n_keys: int) -> slice:
-        """The keys of one scale that the samples from `first` to `last` may need."""
+        """Return the keys of one scale that the samples from `first` to `last` may need."""
         if self.window is None:
             return slice(0, n_keys)
         margin = self.window // 2 if self.overlap else self.window
         return slice(max(0, first // stride - margin), min(n_keys, last // stride + margin + 1))
 
     def allows(self, samples: Tensor, keys: Tensor, stride: int) -> Tensor:
-        """The mask (samples, keys) of one scale."""
-        own = samples[:, None] // stride
+        """Return the mask (samples, keys) of one scale."""
+        places = samples[:, None] // stride
         if self.window is None:
             near = torch.ones(len(samples), len(keys), dtype=torch.bool, device=keys.device)
         elif self.overlap:
-            near = (own - keys).abs() <= self.window // 2
+            near = (places - keys).abs() <= self.window // 2
         else:
-            near = own // self.window == keys // self.window
+            near = places // self.window == keys // self.window
         return near & ((keys + 1) * stride - 1 <= samples[:, None]) if self.causal else near
 
 
 def attend(queries: Tensor, keys: Tensor, values: Tensor, reach: Reach) -> Tensor:
-    """One softmax over the reachable keys of all scales. Tensors are (heads, samples, width)."""
+    """Attend with one softmax over the reachable keys of all scales. Tensors are (heads, samples, width)."""
     length, device = queries.shape[1], queries.device
     both = torch.cat([keys, values], dim=-1)
     # Samples left over at the end make no coarse key.

@@ -47,7 +47,7 @@ class ClipSampler:
         self._turns = np.repeat(np.arange(len(stretches)), [each.clip_count(length) for each in stretches])
 
     def clips(self, repeats: float) -> Iterator[Clip]:
-        """As many as cover the labelled samples so many times."""
+        """Yield as many clips as cover the labelled samples `repeats` times."""
         for turn in np.resize(self._rng.permutation(self._turns), round(repeats * len(self._turns))):
             donor = self._draw(self._rng.choice(self._turns))
             clip = self._splice(self._draw(turn), donor)
@@ -58,7 +58,7 @@ class ClipSampler:
             yield clip
 
     def _draw(self, turn: int) -> Clip:
-        """The whole stretch if it fits; or else a part, around a labelled sample."""
+        """Return a varied clip of one stretch: all of it if that fits, or else a part around a labelled sample."""
         stretch, settings, rng = self._stretches[turn], self._settings, self._rng
         anchor = rng.choice(np.flatnonzero(stretch.labels >= 0))
         steps = np.arange(2 * self._length)

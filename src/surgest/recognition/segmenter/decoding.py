@@ -27,6 +27,8 @@ Cuts = TypeVar("Cuts", float, np.ndarray)
 
 @dataclass(frozen=True)
 class Evidence:
+    """What the networks say of each sample of one recording."""
+
     probabilities: Probabilities
     # Log-odds (n, 2) that a gesture starts, and that one ends, at each sample.
     boundaries: np.ndarray
@@ -35,7 +37,7 @@ class Evidence:
 
 
 def decode(evidence: Evidence, priors: GesturePriors, settings: DecodingSettings) -> Timeline:
-    """Each gesture's confidence is the mean probability of its label, not yet calibrated."""
+    """Return the timeline. A gesture's confidence is the mean probability of its label, not yet calibrated."""
     probabilities = evidence.probabilities
     gestures, in_gap = [], _gaps(evidence)
     for stretch in stretches(probabilities.samples):
@@ -50,24 +52,24 @@ def decode(evidence: Evidence, priors: GesturePriors, settings: DecodingSettings
         parts = stretches(rows)
         cuts[[part.start for part in parts[1:]]] = CERTAIN_CUT
         if settings.method == "viterbi":
-            found = _by_viterbi(values, cuts, priors, settings, probabilities.step_s)
+            segments = _by_viterbi(values, cuts, priors, settings, probabilities.step_s)
         else:
-            found = _by_voting(values, cuts) if settings.method == "voting" else likeliest_runs(values)
-        pieces = [(rows[start:stop], label) for start, stop, label in found]
+            segments = _by_voting(values, cuts) if settings.method == "voting" else likeliest_runs(values)
+        pieces = [(rows[start:stop], label) for start, stop, label in segments]
         gestures += probabilities.gestures(
-            stretch, [(own[part][0], own[part][-1] + 1, label) for own, label in pieces for part in stretches(own)]
+            stretch, [(run[part][0], run[part][-1] + 1, label) for run, label in pieces for part in stretches(run)]
         )
     return Timeline(gestures)
 
 
 def _gaps(evidence: Evidence) -> np.ndarray:
-    """Whether each sample lies in a gap. A timeline is never all gap."""
-    found = np.zeros(len(evidence.boundaries), bool)
+    """Return whether each sample lies in a gap. A timeline is never all gap."""
+    in_gap = np.zeros(len(evidence.boundaries), bool)
     if evidence.gaps is not None:
         likely = evidence.gaps > GAP_THRESHOLD
         for start, stop in runs_of(likely):
-            found[start:stop] = likely[start] and MIN_GAP_SAMPLES <= stop - start < len(found)
-    return found
+            in_gap[start:stop] = likely[start] and MIN_GAP_SAMPLES <= stop - start < len(in_gap)
+    return in_gap
 
 
 def _by_viterbi(
@@ -80,6 +82,7 @@ def _by_viterbi(
 def search_scores(
     values: np.ndarray, cuts: Cuts, priors: GesturePriors, settings: DecodingSettings, step_s: float
 ) -> tuple[np.ndarray, Cuts]:
+    """Return the log scores of the labels and of the cuts, weighted against the priors."""
     # Neighbouring samples say much the same, so evidence is weighed by the gesture and not by the sample.
     weight = settings.emission_weight * step_s / priors.typical_s
     logs = np.log(values + MIN_PROBABILITY) + (settings.balance * priors.log_rarities() if settings.balance else 0)
@@ -88,7 +91,7 @@ def search_scores(
 
 def _by_voting(values: np.ndarray, cuts: np.ndarray) -> list[tuple[int, int, int]]:
     """Cut at the boundary peaks, and give each piece the label that most of its samples have."""
-    # Late, since it takes a second to import.
+    # This is imported late, since it takes a second to import.
     from scipy.signal import find_peaks
 
     edges = [0, *find_peaks(cuts, height=VOTING_THRESHOLD)[0].tolist(), len(values)]

@@ -9,12 +9,13 @@ import numpy as np
 from torch import nn
 
 from surgest.core.errors import InputError
-from surgest.core.grid import stretches
+from surgest.core.grid import gesture_numbers, label_indices, stretches
 from surgest.core.lazy import Lazy
+from surgest.core.timeline import WHOLE_RECORDING
 from surgest.encoders.base import Encoder
 from surgest.encoders.encoding import Encoding
 from surgest.recognition.frame.recogniser import fit_frame_model
-from surgest.recognition.recogniser import Training
+from surgest.recognition.recogniser import Training, TrainingCase
 from surgest.recognition.segmenter.clips import Clip
 from surgest.recognition.segmenter.config import SegmenterConfig
 from surgest.recognition.segmenter.model import Segmenter, network_input
@@ -28,7 +29,7 @@ from surgest.training.streaming import CaseStream
 
 
 def fit_segmenter(training: Training, settings: SegmenterSettings) -> tuple[Segmenter, list[History]]:
-    """Its confidences are not yet calibrated: that needs cases it has not seen."""
+    """Return a segmenter and the history of each network. Calibrating it takes cases that it has not seen."""
     labels, rate_hz, seed = training.taxonomy.gestures, training.rate_hz, training.seed
     networks, histories, detectors, finetuned = nn.ModuleList(), [], [], {}
     start = cast(Segmenter | None, training.start)
@@ -36,16 +37,18 @@ def fit_segmenter(training: Training, settings: SegmenterSettings) -> tuple[Segm
         if not (cases := [case for case in training.cases if read.source not in case.lacks]):
             raise InputError(f"the segmenter reads {read.source}, but in one of its folds no annotated case has any")
         if frame_settings := settings.finetuned.get(index):
-            own = replace(training, cases=[replace(case, encodings=[case.encodings[index]]) for case in cases])
-            finetuned[index] = start.finetuned[index] if start else fit_frame_model(own, frame_settings, [read])[0]
+            one_input = replace(training, cases=[replace(case, encodings=[case.encodings[index]]) for case in cases])
+            finetuned[index] = (
+                start.finetuned[index] if start else fit_frame_model(one_input, frame_settings, [read])[0]
+            )
             encodings: Sequence[Encoding] = [finetuned[index].encode(case.encodings[index]) for case in cases]
         else:
             encodings = Lazy(itemgetter(index), [case.encodings for case in cases])
         clips = _training_clips(replace(training, cases=cases), encodings, encoder, settings)
         for _ in range(settings.networks_per_encoder):
-            own_seed = int(np.random.SeedSequence([seed, len(networks)]).generate_state(1)[0])
+            network_seed = int(np.random.SeedSequence([seed, len(networks)]).generate_state(1)[0])
             earlier = start.networks[len(networks)] if start else None
-            network, history = train_network(clips, encoder, len(labels), settings, own_seed, earlier)
+            network, history = train_network(clips, encoder, len(labels), settings, network_seed, earlier)
             networks.append(network)
             histories.append(history)
         detector = learn_detector(encodings, cases, read)
@@ -73,4 +76,21 @@ def _training_clips(
             whole = whole.take(np.isin(encoding.samples, samples))
         return [whole.take(part) for part in stretches(samples)]
 
-    return CaseStream(Lazy(of_case, range(len(encodings))), lambda own: sum(each.vectors.nbytes for each in own))
+    return CaseStream(Lazy(of_case, range(len(encodings))), lambda clips: sum(each.vectors.nbytes for each in clips))
+
+
+def labelled_by_first_model(training: Training, settings: SegmenterSettings) -> list[TrainingCase]:
+    """Return the unannotated cases with a first segmenter's labels, for self-training (Lee 2013).
+
+    Those that are out of distribution are left out, since their timelines would teach nothing true.
+    """
+    if not training.unannotated:
+        return []
+    teacher, labelled = fit_segmenter(training, settings)[0], []
+    for case in training.unannotated:
+        encodings = teacher.encode(list(case.encodings))
+        if not teacher.is_out_of_distribution(encodings):
+            timeline, grid = teacher.recognise(encodings, WHOLE_RECORDING)[1], (case.samples, training.rate_hz)
+            labels = label_indices(timeline, training.taxonomy.gestures, *grid)
+            labelled.append(replace(case, labels=labels, gestures=gesture_numbers(timeline, *grid)))
+    return labelled

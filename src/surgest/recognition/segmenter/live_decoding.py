@@ -12,11 +12,13 @@ SETTLING_S = 2.0
 
 
 class LiveDecoder:
+    """The state of decoding one unbroken stretch, whose finished gestures are in `settled`."""
+
     def __init__(self, config: SegmenterConfig, first_sample: int = 0) -> None:
         self._config, self._first_sample = config, first_sample
         self._follows, self._ending = np.log(config.priors.transitions), config.priors.hazards(AGES, 1 / config.rate_hz)
         self._search = ViterbiSearch(np.log(config.priors.initial), self._follows, self._ending)
-        # Since the last settled gesture: each sample's probabilities, and the log-odds of a cut before it.
+        # Each sample since the last settled gesture has its probabilities, and the log-odds of a cut before it.
         self._rows: list[tuple[np.ndarray, float]] = []
         self._last_end = 0.0
         self._label: int | None = None
@@ -57,7 +59,7 @@ class LiveDecoder:
 
 
 def replayed(evidence: Evidence, config: SegmenterConfig) -> dict[str, Timeline]:
-    """What would have been said live: the labels given `at_once`, and the `settled` gestures."""
+    """Return what would have been said live: the labels given `at_once`, and the `settled` gestures."""
     probabilities, at_once, settled = evidence.probabilities, [], []
     samples = probabilities.samples
     for stretch in stretches(samples):

@@ -17,7 +17,7 @@ SMOOTHING_TRUNCATION = 4
 
 
 def total_loss(outputs: Sequence[StageOutput], targets: Targets, settings: LossSettings) -> Tensor:
-    """The weighted terms, summed over the stages."""
+    """Return the weighted terms, summed over the stages."""
     known = (targets.labels >= 0).nonzero()[:, 0]
     labels, buffers, peaks = targets.labels[known], targets.buffers[known], targets.peaks[known]
     terms = []
@@ -47,27 +47,30 @@ def total_loss(outputs: Sequence[StageOutput], targets: Targets, settings: LossS
 
 
 def focal_loss(logits: Tensor, labels: Tensor, gamma: float, smoothing: float = 0.0) -> Tensor:
-    """Cross-entropy in which samples count less the better they are known. Gamma 0 is the plain one."""
+    """Return a cross-entropy in which samples count less the better they are known. Gamma 0 is the plain one."""
     log_chances = logits.log_softmax(1)
-    own = log_chances.gather(1, labels[:, None])
-    return -(1 - smoothing) * ((1 - own.exp()).clamp(min=1e-6) ** gamma * own).mean() - smoothing * log_chances.mean()
+    log_true = log_chances.gather(1, labels[:, None])
+    return (
+        -(1 - smoothing) * ((1 - log_true.exp()).clamp(min=1e-6) ** gamma * log_true).mean()
+        - smoothing * log_chances.mean()
+    )
 
 
 def dice_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    """One less the soft Dice coefficient, averaged over the labels present."""
+    """Return one less the soft Dice coefficient, averaged over the labels present."""
     predicted, true = logits.softmax(1), one_hot(labels, logits.shape[1])
     coefficients = 2 * (predicted * true).sum(0) / (predicted.sum(0) + true.sum(0)).clamp(min=1)
     return 1 - coefficients.sum() / true.any(0).sum()
 
 
 def similarity_loss(features: Tensor, smoothness: Tensor) -> Tensor:
-    """The weighted mean cosine distance between neighbouring samples' features."""
+    """Return the weighted mean cosine distance between neighbouring samples' features."""
     distances = 1 - cosine_similarity(features[:-1], features[1:], dim=1)
     return (smoothness * distances).sum() / smoothness.sum().clamp(min=1e-6)
 
 
 def smoothing_loss(logits: Tensor) -> Tensor:
-    """MS-TCN's truncated mean squared step between the log-probabilities of neighbouring samples."""
+    """Return MS-TCN's truncated mean squared step between the log-probabilities of neighbouring samples."""
     log_chances = logits.log_softmax(1)
     steps = (log_chances[1:] - log_chances[:-1].detach()).square().clamp(max=SMOOTHING_TRUNCATION**2)
     return steps.sum() / max(1, steps.numel())
@@ -79,6 +82,6 @@ def gap_loss(logits: Tensor, labels: Tensor) -> Tensor:
 
 
 def truncated_boundary_loss(logits: Tensor, peaks: Tensor, truncation: float) -> Tensor:
-    """The mean squared error, truncated, and weighted towards the boundaries."""
+    """Return the mean squared error, truncated, and weighted towards the boundaries."""
     weights = peaks + BOUNDARY_WEIGHT_FLOOR
     return (weights * ((logits.sigmoid() - peaks) ** 2).clamp(max=truncation)).sum() / weights.sum()

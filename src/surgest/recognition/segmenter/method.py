@@ -43,14 +43,13 @@ class SegmenterMethod(Method):
         network = {key: value for key, value in self.settings.network if key not in ("dropout", "input_dropout")}
         others = self.settings.model_dump(mode="json", include={"encoders", "networks_per_encoder"})
         for name in ("edge_network", "sensor_network"):
-            others[name] = (own := getattr(self.settings, name)) and own.model_dump()
+            others[name] = (changes := getattr(self.settings, name)) and changes.model_dump()
         return {f"segmenter.{key}": value for key, value in others.items()} | {
             f"segmenter.network.{key}": value for key, value in network.items()
         }
 
     def fit(self, training: Training) -> tuple[Recogniser, dict[str, Any]]:
-        from surgest.recognition.segmenter.fitting import fit_segmenter
-        from surgest.recognition.segmenter.self_training import labelled_by_first_model
+        from surgest.recognition.segmenter.fitting import fit_segmenter, labelled_by_first_model
 
         if self.settings.self_training:
             training = replace(training, cases=[*training.cases, *labelled_by_first_model(training, self.settings)])

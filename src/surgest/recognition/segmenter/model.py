@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import torch
@@ -15,7 +15,6 @@ from surgest.core.grid import stretches
 from surgest.core.timeline import Timeline, Window
 from surgest.encoders.base import Encoder
 from surgest.encoders.encoding import Encoded, Encoding
-from surgest.recognition.frame.model import FrameModel
 from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.recogniser import Recogniser
 from surgest.recognition.segmenter.config import SegmenterConfig
@@ -25,14 +24,17 @@ from surgest.recognition.segmenter.settings import SegmenterSettings
 from surgest.training.device import best_device
 from surgest.training.weights import load_weights, save_weights
 
+if TYPE_CHECKING:
+    from surgest.recognition.frame.model import FrameModel
+
 
 @dataclass(frozen=True)
 class Segmenter(Recogniser):
     config: SegmenterConfig
-    # Those of the first encoder, then those of the next.
+    # The networks of the first encoder come first, and then those of the next.
     networks: nn.ModuleList
-    # By the encoder's place.
-    finetuned: Mapping[int, FrameModel] = field(default_factory=dict)
+    # The frame model of each encoder that it fine-tuned, by that encoder's place.
+    finetuned: Mapping[int, "FrameModel"] = field(default_factory=dict)
 
     @classmethod
     def load(cls, folder: Path) -> "Segmenter":
@@ -43,7 +45,12 @@ class Segmenter(Recogniser):
             for _ in range(config.settings.networks_per_encoder)
         )
         load_weights(networks, folder)
-        finetuned = {index: FrameModel.load(folder / f"encoder_{index}") for index in config.settings.finetuned}
+        finetuned = {}
+        for index in config.settings.finetuned:
+            # This is imported late, since few segmenters fine-tune anything.
+            from surgest.recognition.frame.model import FrameModel
+
+            finetuned[index] = FrameModel.load(folder / f"encoder_{index}")
         return cls(config, networks.to(best_device()).eval(), finetuned)
 
     def save(self, folder: Path) -> None:
@@ -70,7 +77,7 @@ class Segmenter(Recogniser):
         return self.config.is_out_of_distribution(self.encode(encodings))
 
     def evidence(self, inputs: Sequence[Encoded]) -> Evidence:
-        """The weighted mean of the networks' logits, which is a geometric mean of their probabilities.
+        """Return the weighted mean of the networks' logits, which is a geometric mean of their probabilities.
 
         A network counts only at the samples at which its input is present.
         """
@@ -97,13 +104,13 @@ class Segmenter(Recogniser):
 
 @torch.inference_mode()
 def _logits(network: nn.Module, vectors: np.ndarray) -> np.ndarray:
-    """The last stage's, for the labels, for a start and an end, and for a gap."""
+    """Return the last stage's logits for the labels, for a start and an end, and for a gap."""
     last = network(torch.from_numpy(vectors).to(best_device()))[-1]
     return torch.cat([last.actions, last.boundaries, last.gaps], dim=1).cpu().numpy()
 
 
 def network_input(encoding: Encoding, encoder: Encoder, settings: SegmenterSettings) -> np.ndarray:
-    """Centred if the encoder asks for it. A causal model may know only the mean so far."""
+    """Return the vectors, centred if the encoder asks for that. A causal model may know only the mean so far."""
     if not encoder.frozen.is_centred:
         return encoding.vectors
     centred = encoding.centred_on_past if settings.network.causal == "all" else encoding.centred

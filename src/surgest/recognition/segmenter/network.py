@@ -118,8 +118,8 @@ class Recurrence(nn.Module):
         """Return each part's outputs. A part starts from the state in which the one before it ended."""
         outputs, state = [], None
         for part in parts:
-            own, state = self.lstm(part, state)
-            outputs.append(own)
+            output, state = self.lstm(part, state)
+            outputs.append(output)
         return outputs
 
 
@@ -129,7 +129,7 @@ class WindowAttention(nn.Module):
     def __init__(self, width: int, heads: int, reaches: list[Reach]) -> None:
         super().__init__()
         self._heads, self._reaches = heads, reaches
-        # Over one sample's channels, so that no norm looks into the future.
+        # The norm is over one sample's channels, so that it does not look into the future.
         self.norm = nn.LayerNorm(width)
         self.split = nn.Linear(width, 3 * (width // 2))
         self.join = nn.Linear(width // 2, width)
@@ -144,7 +144,7 @@ class WindowAttention(nn.Module):
 
 
 def windows_of(settings: NetworkSettings, block: int) -> list[int | None]:
-    """The windows of a block's heads. They grow, or shrink, by the same factor from each block to the next."""
+    """Return the windows of a block's heads. They grow, or shrink, by one factor from each block to the next."""
     depth = block / max(1, settings.blocks - 1)
     growing, shrinking = (
         round(settings.smallest_window * (settings.largest_window / settings.smallest_window) ** share)

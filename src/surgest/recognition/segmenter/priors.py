@@ -8,7 +8,7 @@ import numpy as np
 from surgest.core.timeline import Timeline
 from surgest.storage.schema import Settings
 
-# Pseudo-counts, so that nothing unseen is impossible.
+# These pseudo-counts make sure that nothing unseen is impossible.
 TRANSITION_PRIOR = 1.0
 DURATION_PRIOR = 3.0
 MIN_LOG_SPREAD = 0.2
@@ -19,7 +19,7 @@ MIN_RELATIVE_SHARE = 0.05
 
 
 class GesturePriors(Settings):
-    """Each tuple runs over the labels. `transitions[a][b]` is the chance that b follows a, which it may equal."""
+    """Priors with an entry for each label. `transitions[a][b]` is the chance that b follows a, which it may equal."""
 
     initial: tuple[float, ...]
     transitions: tuple[tuple[float, ...], ...]
@@ -27,7 +27,7 @@ class GesturePriors(Settings):
     # The standard deviation of the logarithm of the duration.
     log_spread: tuple[float, ...]
     typical_s: float
-    # Of the annotated time. The first release stored none.
+    # Each label's share of the annotated time. The first release stored none.
     shares: tuple[float, ...] = ()
 
     @classmethod
@@ -60,19 +60,19 @@ class GesturePriors(Settings):
         )
 
     def after(self, earlier: "GesturePriors", cases: int) -> "GesturePriors":
-        """The weighted mean of these, which were learned from so many cases, and those of a model started from."""
-        share, own, theirs = cases / (cases + EARLIER_CASES), self.model_dump(), earlier.model_dump()
+        """Return the weighted mean of these priors, learned from `cases` cases, and those of an earlier model."""
+        share, ours, theirs = cases / (cases + EARLIER_CASES), self.model_dump(), earlier.model_dump()
         known = [key for key, value in theirs.items() if value]
-        means = {key: (share * np.array(own[key]) + (1 - share) * np.array(theirs[key])).tolist() for key in known}
-        return GesturePriors(**own | means)
+        means = {key: (share * np.array(ours[key]) + (1 - share) * np.array(theirs[key])).tolist() for key in known}
+        return GesturePriors(**ours | means)
 
     def log_rarities(self) -> np.ndarray:
-        """(labels,): how much rarer each is than under equal shares. It is 0 for a label that was never seen."""
+        """Return the log of how much rarer each label is than under equal shares, or 0 if it was never seen."""
         relative = np.array(self.shares) * len(self.shares)
         return np.where(relative > 0, -np.log(relative.clip(min=MIN_RELATIVE_SHARE)), 0)
 
     def hazards(self, n_ages: int, step_s: float) -> np.ndarray:
-        """(labels, ages): the chance that a gesture ends, once it has lasted 1, 2, ... samples.
+        """Return the chance (labels, ages) that a gesture ends, once it has lasted 1, 2, ... samples.
 
         The last age stands for all greater ones. Durations are log-logistic, whose long tail lets a
         struggling surgeon take many times the usual.

@@ -256,6 +256,7 @@ class SegmenterSettings(RecogniserSettings):
 
     @property
     def network_weights(self) -> list[float]:
+        """Return the weight of each network in the average, in the order of the encoders."""
         weights = (
             {"flow": self.flow_weight, "sensors": self.sensor_weight}.get(each.kind, 1.0) for each in self.encoders
         )
@@ -285,7 +286,7 @@ class LiveSettings(ModelSettings):
 
 
 def live_settings(segmenter: SegmenterSettings, live: LiveSettings) -> SegmenterSettings:
-    """The same segmenter made causal and, with no attention, of bounded memory. It may be left with no encoder."""
+    """Return the segmenter made causal and, with no attention, of bounded memory. It may be left with no encoder."""
     encoders = streaming_encoders(segmenter.encoders)
     light = tuple(each for each in encoders if not each.needs_gpu)
     changes = {

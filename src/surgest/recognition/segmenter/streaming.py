@@ -13,11 +13,11 @@ from surgest.recognition.out_of_distribution import PIECE_SAMPLES
 from surgest.recognition.segmenter.model import Segmenter
 from surgest.recognition.segmenter.network import Block, Recurrence, SegmenterNetwork
 
-JUDGED_PIECES = 3
+CHECKED_PIECES = 3
 
 
 class StreamingSegmenter:
-    """Gives what `Segmenter.evidence` would of the samples so far."""
+    """A causal segmenter that gives, sample by sample, what `Segmenter.evidence` would of those so far."""
 
     def __init__(self, segmenter: Segmenter) -> None:
         self._config, settings = segmenter.config, segmenter.config.settings
@@ -25,17 +25,17 @@ class StreamingSegmenter:
         self._networks = [_StreamingNetwork(cast(SegmenterNetwork, each).cpu().eval()) for each in segmenter.networks]
         self._means = [_RunningMean(each.centring_samples) for each in self._encoders]
         self._piece: list[Sequence[np.ndarray]] = []
-        self._verdicts: deque[bool] = deque(maxlen=JUDGED_PIECES)
+        self._verdicts: deque[bool] = deque(maxlen=CHECKED_PIECES)
 
     @property
     def is_out_of_distribution(self) -> bool:
-        """Whether most of the latest pieces are unlike the videos that it learned from."""
+        """Return whether most of the latest pieces are unlike the videos that it learned from."""
         return 2 * sum(self._verdicts) > len(self._verdicts)
 
     def step(self, vectors: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        """From each encoder's vector, the probabilities (labels,) and the log-odds (2,) of a start and an end."""
+        """Take each encoder's vector. Return probabilities (labels,) and the log-odds (2,) of a start and an end."""
         settings = self._config.settings
-        self._judge(vectors)
+        self._check_distribution(vectors)
         inputs = []
         for vector, mean_so_far, encoder in zip(vectors, self._means, self._encoders, strict=True):
             centred = (vector - mean_so_far.after(vector)).astype(vector.dtype) if encoder.is_centred else vector
@@ -44,7 +44,7 @@ class StreamingSegmenter:
         mean = np.average(logits, axis=0, weights=settings.network_weights)
         return softmax(mean[:-2]), mean[-2:]
 
-    def _judge(self, vectors: Sequence[np.ndarray]) -> None:
+    def _check_distribution(self, vectors: Sequence[np.ndarray]) -> None:
         self._piece.append(vectors)
         if len(self._piece) == PIECE_SAMPLES:
             pairs = zip(self._config.detectors, zip(*self._piece, strict=True), strict=True)
@@ -53,7 +53,7 @@ class StreamingSegmenter:
 
 
 class _RunningMean:
-    """Of the latest `length` vectors, or of all."""
+    """The mean of the latest `length` vectors, or of all."""
 
     def __init__(self, length: int | None) -> None:
         self._latest: deque[np.ndarray] = deque(maxlen=length or 0)

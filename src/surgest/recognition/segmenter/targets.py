@@ -20,17 +20,17 @@ REACH = 6
 
 class Targets(NamedTuple):
     labels: Tensor
-    # (samples, 2), for starts and for ends: 1 in the transition buffer; and a Gaussian as wide as that buffer.
+    # Both are (samples, 2), for starts and ends: 1 in the transition buffer, and a Gaussian as wide as that buffer.
     buffers: Tensor
     peaks: Tensor
-    # (samples - 1,), between each sample and the next: 0 across a boundary.
+    # The weight (samples - 1,) between each sample and the next, which is 0 across a boundary.
     smoothness: Tensor
-    # (samples, labels), from a teacher.
+    # A teacher's probabilities (samples, labels).
     soft_labels: Tensor | None = None
 
 
 def with_gaps(labels: np.ndarray, gestures: np.ndarray, rate_hz: float) -> np.ndarray:
-    """The labels (n,), with `GAP` in each short stretch that no gesture holds, not even an excluded one."""
+    """Return the labels (n,), with `GAP` in each short stretch that no gesture holds, not even an excluded one."""
     marked = labels.copy()
     for start, stop in runs_of(gestures):
         if gestures[start] == UNLABELLED and stop - start <= MAX_GAP_S * rate_hz:
@@ -39,7 +39,7 @@ def with_gaps(labels: np.ndarray, gestures: np.ndarray, rate_hz: float) -> np.nd
 
 
 def make_targets(labels: np.ndarray, gestures: np.ndarray, buffer_share: float, device: torch.device) -> Targets:
-    """`gestures` numbers each sample's gesture, so that a repeat has a boundary. The clip's own edges are none."""
+    """Return a clip's targets. `gestures` numbers its gestures, so a repeat has a boundary; its edges are none."""
     n = len(labels)
     rows, runs = np.arange(n), np.array(list(runs_of(gestures)))
     starts, stops = np.repeat(runs, runs[:, 1] - runs[:, 0], axis=0).T
@@ -48,9 +48,9 @@ def make_targets(labels: np.ndarray, gestures: np.ndarray, buffer_share: float, 
     for side, edges in enumerate((starts, stops - 1)):
         has_edge = labelled & (edges != (0, n - 1)[side])
         buffers[:, side] = has_edge & (np.abs(rows - edges) < spreads.round())
-        own, reach = np.flatnonzero(has_edge & (rows == edges))[:, None], int(REACH * spreads.max())
-        near = (own + np.arange(-reach, reach + 1)).clip(0, n - 1)
-        np.maximum.at(peaks[:, side], near, _gaussian(near - own, spreads[own]))
+        edge_rows, reach = np.flatnonzero(has_edge & (rows == edges))[:, None], int(REACH * spreads.max())
+        near = (edge_rows + np.arange(-reach, reach + 1)).clip(0, n - 1)
+        np.maximum.at(peaks[:, side], near, _gaussian(near - edge_rows, spreads[edge_rows]))
     smoothness = _gaussian(rows + 1 - (starts + stops) / 2, SMOOTHNESS_SHARE * (stops - starts))
     smoothness = np.where(labelled & (rows < stops - 1), smoothness, 0)[:-1]
     weights = (torch.from_numpy(each).to(device, torch.float32) for each in (buffers, peaks, smoothness))
@@ -58,5 +58,5 @@ def make_targets(labels: np.ndarray, gestures: np.ndarray, buffer_share: float, 
 
 
 def _gaussian(distance: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    """Zero far out, where its tail would become the denormal numbers that slow a CPU down."""
+    """Return a Gaussian that is zero far out, where its tail would be the denormal numbers that slow a CPU down."""
     return np.where(np.abs(distance) < REACH * spread, np.exp(-0.5 * (distance / spread) ** 2), 0)

@@ -37,7 +37,7 @@ def train_network(
     seed: int,
     start: nn.Module | None = None,
 ) -> tuple[SegmenterNetwork, History]:
-    """From each case's unbroken stretches.
+    """Train one network on each case's unbroken stretches.
 
     It runs the whole schedule. One surgeon's validation loss is too noisy to stop by, so no cases are set aside.
     """
@@ -45,7 +45,7 @@ def train_network(
     network = SegmenterNetwork(settings.network_for(encoder), stream.cases[0][0].vectors.shape[1], n_labels)
     schedule = settings.schedule
     if start is None:
-        whole = Lazy(lambda own: np.concatenate([stretch.vectors for stretch in own]), stream.cases)
+        whole = Lazy(lambda case: np.concatenate([stretch.vectors for stretch in case]), stream.cases)
         network.mean.data, network.scale.data = mean_and_scale(whole)
     else:
         network.load_state_dict(start.state_dict())
@@ -55,7 +55,7 @@ def train_network(
     device = best_device()
     network.to(device)
     rng, length = np.random.default_rng(seed), settings.clip_samples
-    covering = sum(stretch.clip_count(length) for own in stream.cases for stretch in own)
+    covering = sum(stretch.clip_count(length) for case in stream.cases for stretch in case)
     steps = max(MIN_CLIPS_PER_EPOCH, covering)
 
     def clips() -> Iterator[Clip]:
@@ -76,7 +76,7 @@ def train_network(
 
 @one_thread()
 def training_seconds(case_samples: Sequence[float], settings: SegmenterSettings) -> float:
-    """For one network, by timing a step on a clip of the usual length, with as many inputs as flow has."""
+    """Estimate how long one network trains, by timing a step on a usual clip with as many inputs as flow has."""
     clips = np.ceil(np.array(case_samples) / settings.clip_samples).sum()
     network = SegmenterNetwork(settings.network, 256, 10).to(best_device())
     vectors = torch.zeros(

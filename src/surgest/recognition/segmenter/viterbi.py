@@ -4,7 +4,7 @@ import numpy as np
 
 
 class ViterbiSearch:
-    """Takes one row at a time. A state is a label and its age; the last age stands for all greater ones.
+    """A search that takes one row at a time. A state is a label and its age; the last age stands for all greater ones.
 
     `first` (labels,) and `follows` (labels, labels) are log scores. `ending` (labels, ages) is the chance of ending.
     """
@@ -14,12 +14,12 @@ class ViterbiSearch:
         self._leave, self._stay = np.log(ending), np.log1p(-ending)
         self._scores = np.full(ending.shape, -np.inf)
         self._oldest, self._oldest_start = ending.shape[1] - 1, np.zeros(len(first), dtype=int)
-        # By row and label: where the best gesture that stops there started, and what came before one starting there.
+        # These say, by row and label, where the best gesture that stops there started, and what precedes one.
         self._started: list[np.ndarray] = []
         self._before: list[np.ndarray] = []
 
     def add(self, evidence: np.ndarray, cut: float) -> None:
-        """Log scores of the next row: for each label (labels,), and for a gesture starting there."""
+        """Take the next row's log scores: of each label (labels,), and of a gesture starting there."""
         scores, row = self._scores, len(self._started)
         ended = scores + self._leave
         entries = ended.max(axis=1)[:, None] + self._follows
@@ -33,7 +33,7 @@ class ViterbiSearch:
         scores += evidence[:, None]
 
     def best(self) -> list[tuple[int, int, int]]:
-        """(start, stop, label) in rows. The last row cuts a gesture off, and says nothing of its length."""
+        """Return the best path as (start, stop, label) in rows. The last gesture is taken to be cut off."""
         gestures: list[tuple[int, int, int]] = []
         stop, label = len(self._started), int(self._scores.max(axis=1).argmax())
         while stop:
@@ -50,7 +50,7 @@ class ViterbiSearch:
 def viterbi(
     evidence: np.ndarray, cuts: np.ndarray, first: np.ndarray, follows: np.ndarray, ending: np.ndarray
 ) -> list[tuple[int, int, int]]:
-    """Of all rows at once: `evidence` (n, labels) and `cuts` (n,)."""
+    """Return the best path through all rows at once, given `evidence` (n, labels) and `cuts` (n,)."""
     search = ViterbiSearch(first, follows, ending)
     for row, cut in zip(evidence, cuts, strict=True):
         search.add(row, cut)
