@@ -8,7 +8,7 @@ from surgest.stats.ranks import auc
 
 
 def auc_by_class(truth: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    """One label against the rest, from label indices (n,) and probabilities (n, labels).
+    """Return the AUC of each label against the rest, from label indices (n,) and probabilities (n, labels).
 
     Unlabelled samples are dropped. A label that is absent, or the only one present, has no AUC: NaN.
     """
@@ -18,5 +18,5 @@ def auc_by_class(truth: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
 
 
 def mean_auc(truth: np.ndarray, probabilities: np.ndarray) -> float:
-    """The mean over the labels present."""
+    """Return the mean AUC of the labels that are present."""
     return mean_of_defined(auc_by_class(truth, probabilities))

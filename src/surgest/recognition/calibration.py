@@ -20,8 +20,8 @@ class Calibration(Settings):
 
     @classmethod
     def fit(cls, confidences: np.ndarray, right: np.ndarray) -> "Calibration":
-        """A unit Gaussian prior on no change keeps the fit finite where gestures are few, or all right."""
-        # Late, since many stages read a recogniser's config, and this takes long to import.
+        """Fit the scaling. A unit Gaussian prior on no change keeps it finite if gestures are few or all right."""
+        # This is slow to import, and many stages only read a recogniser's config.
         from scipy.optimize import minimize
 
         inputs, unchanged = np.column_stack([_log_odds(confidences), np.ones(len(right))]), np.array([1.0, 0.0])
@@ -41,14 +41,14 @@ class Calibration(Settings):
 
 
 def reliability(confidences: np.ndarray, right: np.ndarray) -> pd.DataFrame:
-    """Gestures in equal groups by confidence, with each group's mean `confidence`, share `right` and `gestures`."""
+    """Return the mean `confidence`, share `right` and `gestures` of equal groups of gestures by confidence."""
     groups = np.array_split(np.argsort(confidences, kind="stable"), RELIABILITY_BINS)
     rows = [(confidences[group].mean(), right[group].mean(), len(group)) for group in groups if len(group)]
     return pd.DataFrame(rows, columns=["confidence", "right", "gestures"], dtype=float)
 
 
 def calibration_error(groups: pd.DataFrame) -> float:
-    """The mean distance between confidence and the share that is right."""
+    """Return the mean distance between confidence and the share that is right."""
     return float(((groups["confidence"] - groups["right"]).abs() * groups["gestures"] / groups["gestures"].sum()).sum())
 
 

@@ -36,7 +36,7 @@ class Prediction:
         return self._on_grid(self.truth)
 
     def scores(self) -> dict[str, float]:
-        """Gestures are counted with repeats kept. Precision and recall are of frames, as a mean over labels."""
+        """Return the case's scores. Gestures count with repeats kept; precision and recall are means over labels."""
         labelled = self.true_labels != UNLABELLED
         truth, predicted = self.true_labels[labelled], self._on_grid(self.timeline)[labelled]
         precision, recall, _, _ = precision_recall_fscore_support(
@@ -55,7 +55,7 @@ class Prediction:
 
     @cached_property
     def judged(self) -> pd.DataFrame:
-        """The `confidence` of each predicted gesture whose middle is annotated, and whether it is `right`.
+        """Return the `confidence` of each predicted gesture whose middle is annotated, and whether it is `right`.
 
         It is right if it has the true label for more than half of its annotated time.
         """
@@ -68,7 +68,7 @@ class Prediction:
         return pd.DataFrame(rows, columns=["confidence", "right"], dtype=float)
 
     def _repeat_counts(self) -> dict[str, int]:
-        """A predicted boundary with no annotation on either side cannot be judged."""
+        """Count the boundaries between repeats. A predicted one with no annotation on either side is left out."""
         true_s = repeat_boundaries(self.truth, self.probabilities.labels)
         predicted_s = [
             time_s
@@ -89,7 +89,7 @@ class Prediction:
 
 
 def summarise(scores: pd.DataFrame, predictions: Sequence[Prediction]) -> dict[str, Any]:
-    """Means over the cases' `scores`, with the AUCs of all their samples together."""
+    """Return the means over the cases' `scores`, with the AUCs of all their samples together."""
     by_class = auc_by_class(*_pooled(predictions))
     true_counts, totals = scores["true_gestures"], scores.sum()
     judged = pd.concat([prediction.judged for prediction in predictions])
@@ -120,7 +120,7 @@ def summarise(scores: pd.DataFrame, predictions: Sequence[Prediction]) -> dict[s
 
 
 def commonest_label_scores(test: Sequence[Prediction], training: Sequence[Prediction]) -> list[dict[str, float]]:
-    """The trivial baseline: every test case's scores for always saying the training cases' commonest label."""
+    """Return each test case's scores for always saying the commonest label of the training cases."""
     labels = np.concatenate([case.true_labels for case in training])
     commonest = np.bincount(labels[labels != UNLABELLED]).argmax()
     tallies = (Tally.of(case.true_labels, np.full_like(case.true_labels, commonest)) for case in test)
@@ -128,7 +128,7 @@ def commonest_label_scores(test: Sequence[Prediction], training: Sequence[Predic
 
 
 def roc_curves(predictions: Sequence[Prediction]) -> pd.DataFrame:
-    """For each label that has an AUC, the true-positive rate at evenly spaced false-positive rates."""
+    """Return the true-positive rate at evenly spaced false-positive rates, for each label that has an AUC."""
     truth, values = _pooled(predictions)
     rates = np.linspace(0, 1, ROC_POINTS)
     curves = {

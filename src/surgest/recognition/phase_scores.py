@@ -11,7 +11,7 @@ MEASURES = ["precision", "recall", "jaccard"]
 
 
 def phase_scores(prediction: Prediction) -> pd.DataFrame:
-    """For each phase, from 0 to 100. A score is NaN where it has no denominator, and is then left out of means."""
+    """Return each phase's scores, from 0 to 100. One with no denominator is NaN, and is left out of means."""
     probabilities, truth = prediction.probabilities, prediction.true_labels
     said = label_indices(prediction.timeline, probabilities.labels, probabilities.samples, 1 / probabilities.step_s)
     labelled, count = truth != UNLABELLED, len(probabilities.labels)
@@ -24,7 +24,7 @@ def phase_scores(prediction: Prediction) -> pd.DataFrame:
 
 
 def edge_errors(true: Step, predicted: Step) -> dict[str, float]:
-    """How much later the predicted step first begins and last ends, in seconds. NaN if either is absent."""
+    """Return how many seconds later the predicted step first begins and last ends, or NaN if either is absent."""
     if not (true.window and predicted.window):
         return {"start_error_s": np.nan, "end_error_s": np.nan}
     return {

@@ -9,7 +9,7 @@ TOLERANCE_S = 0.5
 
 
 def repeat_boundaries(timeline: Timeline, labels: Collection[str]) -> list[float]:
-    """Their times. Where a short pause parts the two gestures, its middle."""
+    """Return the times at which a gesture gives way to its repeat, or the middle of a short pause between them."""
     return [
         (earlier.end_s + later.start_s) / 2
         for earlier, later in pairwise(timeline)
@@ -18,7 +18,7 @@ def repeat_boundaries(timeline: Timeline, labels: Collection[str]) -> list[float
 
 
 def count_matches(true_s: list[float], predicted_s: list[float]) -> int:
-    """The most pairs within the tolerance, from ascending times, with no boundary used twice."""
+    """Return the most pairs within the tolerance, from ascending times, with no boundary used twice."""
     matches = true = predicted = 0
     while true < len(true_s) and predicted < len(predicted_s):
         lag_s = predicted_s[predicted] - true_s[true]

@@ -12,7 +12,7 @@ from surgest.style.model import StyleModel
 
 
 def model_forecasts(model: StyleModel, cases: Mapping[str, StyleCase]) -> pd.DataFrame:
-    """One row for each gesture and each `step` ahead from which it was forecast, with no part of the truth given.
+    """Return a row for each gesture and each `step` ahead from which it was forecast, with none of the truth given.
 
     The chances are those given that the case goes on, as a counting baseline's are.
     """
@@ -21,18 +21,18 @@ def model_forecasts(model: StyleModel, cases: Mapping[str, StyleCase]) -> pd.Dat
         chances = model.forecasts(case)[:, :, : model.end]
         for step in range(1, model.config.settings.block + 1):
             truth = case.labels[step:]
-            own = chances[1 : 1 + len(truth), step - 1]
-            tables.append(judged(own / own.sum(axis=1, keepdims=True), truth).assign(case_id=case_id, step=step))
+            ahead = chances[1 : 1 + len(truth), step - 1]
+            tables.append(judged(ahead / ahead.sum(axis=1, keepdims=True), truth).assign(case_id=case_id, step=step))
     return pd.concat(tables, ignore_index=True)
 
 
 def case_losses(forecasts: pd.DataFrame) -> pd.DataFrame:
-    """Each case's mean `log_loss` for the next gesture."""
+    """Return each case's mean `log_loss` for the next gesture."""
     return forecasts[forecasts["step"] == 1].groupby("case_id", as_index=False)["log_loss"].mean()
 
 
 def judged(chances: np.ndarray, truth: np.ndarray) -> pd.DataFrame:
-    """Of chances (n, labels). The truth's `rank` counts from 0, and a tie goes to the earlier label."""
+    """Score chances (n, labels). The truth's `rank` counts from 0, and a tie goes to the earlier label."""
     order = np.argsort(-chances, axis=1, kind="stable")
     return pd.DataFrame(
         {
@@ -45,7 +45,7 @@ def judged(chances: np.ndarray, truth: np.ndarray) -> pd.DataFrame:
 
 
 def forecast_figures(rows: pd.DataFrame, clusters: pd.Series, seed: int) -> dict[str, Any]:
-    """Of the next gesture and, unprefixed, of the whole next block. Shares are 0 to 100, log-loss is in nats."""
+    """Return figures of the next gesture and, unprefixed, of the next block. Shares are 0 to 100, losses in nats."""
     truth, predicted, rank, loss = (rows[name].to_numpy() for name in ("truth", "predicted", "rank", "log_loss"))
     is_next = (rows["step"] == 1).to_numpy()
 
@@ -58,21 +58,21 @@ def forecast_figures(rows: pd.DataFrame, clusters: pd.Series, seed: int) -> dict
 
     def figures(chosen: np.ndarray) -> dict[str, float]:
         first = chosen[is_next[chosen]]
-        found = shares(first, "next_gesture_") | {"next_gesture_log_loss": loss[first].mean()}
-        return found if is_next.all() else found | shares(chosen, "")
+        of_next = shares(first, "next_gesture_") | {"next_gesture_log_loss": loss[first].mean()}
+        return of_next if is_next.all() else of_next | shares(chosen, "")
 
     return with_intervals(figures, _groups(rows, clusters), seed)
 
 
-def log_loss_gain(own: pd.DataFrame, other: pd.DataFrame, clusters: pd.Series, seed: int) -> dict[str, Any]:
-    """How much lower the first one's next-gesture log-loss is, gesture by gesture."""
-    own, other = (rows[rows["step"] == 1].sort_values("case_id", kind="stable") for rows in (own, other))
-    gains = pd.DataFrame({"log_loss": other["log_loss"].to_numpy() - own["log_loss"].to_numpy()})
-    return means_with_intervals(gains, _groups(own, clusters), seed)
+def log_loss_gain(of_model: pd.DataFrame, other: pd.DataFrame, clusters: pd.Series, seed: int) -> dict[str, Any]:
+    """Return how much lower a model's next-gesture log-loss is than another's, gesture by gesture."""
+    of_model, other = (rows[rows["step"] == 1].sort_values("case_id", kind="stable") for rows in (of_model, other))
+    gains = pd.DataFrame({"log_loss": other["log_loss"].to_numpy() - of_model["log_loss"].to_numpy()})
+    return means_with_intervals(gains, _groups(of_model, clusters), seed)
 
 
 def weighted_f1(truth: np.ndarray, predicted: np.ndarray) -> float:
-    """scikit-learn's, without the checks that a thousand resamples would wait for."""
+    """Return scikit-learn's weighted F1, without the checks that a thousand resamples would wait for."""
     size = max(truth.max(), predicted.max()) + 1
     true, said, hits = (np.bincount(each, minlength=size) for each in (truth, predicted, truth[truth == predicted]))
     return float(true @ (2 * hits / np.maximum(true + said, 1)) / len(truth))

@@ -17,7 +17,7 @@ FAKES_PER_SURGEON, FOLDS = 8, 4
 
 
 def denoising_scores(model: StyleModel, training_cases: Sequence[StyleCase], seed: int) -> dict[str, float]:
-    """Table 1: the model's own training blocks, corrupted at random times, so that part of the truth is its input."""
+    """Return Table 1: scores on training blocks that are corrupted at random times, and so show part of the truth."""
     blocks, generator = Blocks.of(training_cases, model), torch.Generator().manual_seed(seed)
     times = torch.randint(1, model.noise.steps + 1, (len(blocks.clean),), generator=generator)
     chances = model.denoise(model.noise.corrupt(blocks.clean, times, generator), times, blocks.given)
@@ -31,7 +31,7 @@ def denoising_scores(model: StyleModel, training_cases: Sequence[StyleCase], see
 
 
 def embedding_attack(vectors: np.ndarray, seed: int) -> dict[str, float]:
-    """Table 2: boosted trees tell surgeons' vectors from Gaussian noise.
+    """Return Table 2: how well boosted trees tell surgeons' vectors from Gaussian noise.
 
     `auc_of_made_up` is the same attack on random vectors of the same size, which no case has touched.
     """

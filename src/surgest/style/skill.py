@@ -12,13 +12,13 @@ MIN_SURGEONS, PERMUTATIONS = 6, 2000
 
 
 def skill_in_vectors(model: StyleModel, skills: pd.Series, seed: int) -> dict[str, Any]:
-    """`skills` are by surgeon. Empty if too few have one."""
+    """Return how well a model's vectors order `skills`, which are by surgeon, or nothing if too few have one."""
     known = skills.reindex(model.config.surgeons).to_numpy(float)
     return pair_concordance(model.surgeon_vectors()[~np.isnan(known)], known[~np.isnan(known)], seed)
 
 
 def pair_concordance(vectors: np.ndarray, skills: np.ndarray, seed: int) -> dict[str, Any]:
-    """The share of pairs of surgeons that a ridge regression on the others puts in order, and its permutation p.
+    """Return the share of pairs of surgeons that a ridge regression on the others orders, and its permutation p.
 
     Leaving out one surgeon at a time would be biased downwards (Airola et al. 2011).
     """
@@ -38,6 +38,6 @@ def pair_concordance(vectors: np.ndarray, skills: np.ndarray, seed: int) -> dict
         true = np.sign(scores[firsts] - scores[seconds])
         return float((1 + true * np.sign(weights @ scores))[true != 0].mean() / 2)
 
-    rng, found = np.random.default_rng(seed), concordance(skills)
-    as_high = sum(concordance(rng.permutation(skills)) >= found for _ in range(PERMUTATIONS))
-    return {"concordance": found, "p": (as_high + 1) / (PERMUTATIONS + 1), "surgeons": len(skills)}
+    rng, observed = np.random.default_rng(seed), concordance(skills)
+    as_high = sum(concordance(rng.permutation(skills)) >= observed for _ in range(PERMUTATIONS))
+    return {"concordance": observed, "p": (as_high + 1) / (PERMUTATIONS + 1), "surgeons": len(skills)}

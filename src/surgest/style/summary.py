@@ -13,15 +13,15 @@ from surgest.style.settings import StyleSettings
 def style_summary(
     cases: pd.DataFrame, settings: StyleSettings, seed: int, forecasts: pd.DataFrame, likeness: pd.DataFrame
 ) -> dict[str, Any]:
-    """Each other forecaster has the `gain` in log-loss that the model has over it."""
+    """Return the figures of a study. Each other forecaster has the `gain` in log-loss that the model has over it."""
     by_forecaster, clusters = dict(tuple(forecasts.groupby("forecaster", sort=False))), cases["cluster"]
-    own = by_forecaster.pop(settings.surgeon)
+    of_model = by_forecaster.pop(settings.surgeon)
     others: dict[str, dict[str, Any]] = {
-        name: forecast_figures(rows, clusters, seed) | {"gain": log_loss_gain(own, rows, clusters, seed)}
+        name: forecast_figures(rows, clusters, seed) | {"gain": log_loss_gain(of_model, rows, clusters, seed)}
         for name, rows in by_forecaster.items()
     }
     baselines = {name: others[name] for name in BASELINES}
-    metrics = forecast_figures(own, clusters, seed) | {
+    metrics = forecast_figures(of_model, clusters, seed) | {
         "beats_every_baseline": all(each["gain"]["interval"]["log_loss"]["low"] > 0 for each in baselines.values()),
         "baselines": baselines,
         "representation": settings.surgeon,
@@ -35,7 +35,7 @@ def style_summary(
     return metrics | {
         "closer_to_own": means_with_intervals(shares, pd.factorize(clusters)[0], seed) if shares.size else {},
         "cases": len(cases),
-        "gestures": int((own["step"] == 1).sum()),
+        "gestures": int((of_model["step"] == 1).sum()),
         "surgeons": cases["surgeon"][cases["surgeon"] != ""].nunique(),
         "tasks": cases["task"][cases["task"] != ""].nunique(),
         "folds": cases["fold"].nunique(),

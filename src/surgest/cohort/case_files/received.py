@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 from pydantic import ConfigDict
 
 from surgest.annotations.timeline_csv import timelines_to_table
 from surgest.annotations.window import END_SLACK_S, parse_window, window_text
-from surgest.cohort.case_files.annotations import AnnotationChecker
 from surgest.cohort.paths import PathFinder
 from surgest.core.errors import Fault, InputError
 from surgest.core.taxonomy import Taxonomy
@@ -17,6 +17,10 @@ from surgest.core.timeline import Gesture, Span, Timeline, Window
 from surgest.core.wording import listed
 from surgest.storage.schema import Stored
 from surgest.video.deidentification.files import SHARED_FILES
+
+# `analyze` imports this module, and needs no reader of annotations.
+if TYPE_CHECKING:
+    from surgest.cohort.case_files.annotations import AnnotationChecker
 
 COLUMN = "timeline"
 TIMELINE, RECORD = "timeline.csv", "outcome.json"
@@ -95,7 +99,7 @@ def files_of_analysis(raw: Path, cell: str) -> set[Path]:
     return {each for each in beside if each.is_file()}
 
 
-def check_received(cases: pd.DataFrame, reader: AnnotationChecker, footage: Mapping[str, Sequence[str]]) -> Received:
+def check_received(cases: pd.DataFrame, reader: "AnnotationChecker", footage: Mapping[str, Sequence[str]]) -> Received:
     """Return the timelines that the cases' `timeline` cells name. `footage` has the hashes of each case's videos."""
     cases, received = cases[cases[COLUMN] != ""], Received()
     files = cases[COLUMN].map(lambda cell: timeline_file(reader.raw, cell))
