@@ -44,14 +44,14 @@ def cohort(shape: str, cases: int, seed: int) -> StudyData:
 
 def on_new_cases(shape: str, cases: int, seed: int) -> dict[str, Any]:
     models, new = fit_model(cohort(shape, cases, seed), ALL, 0).predictors, cohort(shape, 4000, 1000 + seed)
-    aucs = {name: new.kind.ranking(new.values, model.predict(new.features)) for name, model in models.items()}
+    aucs = {name: new.kind.scoring.ranking(new.values, model.predict(new.features)) for name, model in models.items()}
     return {"shape": shape, "cases": cases, **aucs}
 
 
 def cross_validated(path: Path, outcome: str, settings: dict[str, Any]) -> dict[str, Any]:
     data = read_study(path, outcome, settings, (), (), None)[0]
     rankings = Rankings(data.cases, cross_validate(data, ALL, 0).repeated, ALL.models, data.kind)
-    found = {name: rankings.figures(name)[data.kind.measure] for name in ALL.models}
+    found = {name: rankings.performance(name)[data.kind.headline].value for name in ALL.models}
     return {"table": path.stem, "cases": len(data.cases), **found}
 
 

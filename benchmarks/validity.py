@@ -12,6 +12,7 @@ from typing import Any
 
 import pandas as pd
 
+from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation.outer_loop import fit_model, obstacle
 from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.effects.associations import MAX_Q, associations
@@ -88,7 +89,7 @@ def of_headline(design: Design, seed: int) -> dict[str, Any]:
         "bias when pooled": found["pooled"] - truth,
         "coverage": found["low"] <= truth <= found["high"],
         "width": found["high"] - found["low"],
-        "called better than chance": found["low"] > data.kind.chance,
+        "called better than chance": found["low"] > data.kind.headline.chance,
     }
 
 
@@ -143,7 +144,7 @@ def of_scan(design: dict[str, Any], seed: int) -> dict[str, Any]:
 
 def of_confounding(within: float, seed: int) -> dict[str, Any]:
     data = confounded_cohort(seed, within=within)
-    metrics, table = run_study(data, LINEAR, 0).metrics, associations(data)
+    metrics, table = run_study(data, LINEAR, 0).result.model_dump(), associations(data)
     return {
         "headline": metrics["spearman"],
         "within surgeons": metrics["within_surgeons"]["spearman"],
@@ -155,13 +156,14 @@ def of_confounding(within: float, seed: int) -> dict[str, Any]:
 
 
 def of_imputation(own_effect: float, seed: int) -> dict[str, Any]:
-    metrics = run_study(mirrored_cohort(seed, own_effect), LINEAR, 0).metrics
+    metrics = run_study(mirrored_cohort(seed, own_effect), LINEAR, 0).result.model_dump()
     return {"gain": metrics["gain_over_covariates"]["spearman"], "said to add": metrics["adds_to_covariates"]}
 
 
 def of_effects(kind: str, seed: int) -> dict[str, Any]:
     def effect(data: StudyData) -> pd.Series:
-        return primary_effects(replace(data, outcome=data.outcome.model_copy(update={"primary": ("f0",)})), 0).iloc[0]
+        named = replace(data, outcome=data.outcome.model_copy(update={"primary": ("f0",)}))
+        return pd.Series(primary_effects(named, 0, Wording(None))["f0"].model_dump())
 
     null, true = (effect(Design(kind, 10, 12, signal, 0.3, 0.5, features=3).cohort(seed)) for signal in (0, 0.4))
     return {

@@ -18,7 +18,9 @@ import surgest
 from surgest.cli.parser import build_parser
 from surgest.encoders.base import Encoder
 from surgest.encoders.registry import encoder_types
+from surgest.outcomes.kinds.registry import KINDS, Outcome, headlines, kind_options
 from surgest.recognition.registry import RECOGNISERS, method_type
+from surgest.workspace.gate_settings import ByMeasure
 from surgest.workspace.params import Params
 
 DOCS = Path(__file__).parent
@@ -102,7 +104,7 @@ def _params() -> Iterator[str]:
         choices = [f"`{each}`" for each in _choices(field.annotation)]
         meaning += f" Choices: {', '.join(choices)}." if len(choices) > 1 else ""
         meaning += f" See {'; '.join(f'[{titles[each]}](#{_anchor(titles[each])})' for each in kinds)}." * bool(kinds)
-        default = getattr(shown[model], name, field.default) if is_own else None
+        default = getattr(shown.get(model), name, field.default) if is_own else None
         is_described = isinstance(default, BaseModel) and (
             default == shown[type(default)] or hasattr(default, "profile")
         )
@@ -114,11 +116,21 @@ def _params() -> Iterator[str]:
         if any(each.annotation is model.__base__ for each in Params.model_fields.values()):
             fields = {name: fields[name] for name in inspect.get_annotations(model)}
         rows = [row(model, name, field, path) for name, field in fields.items()]
+        if model is Outcome:
+            rows[0][2] += f" Choices: {', '.join(f'`{name}`' for name in KINDS)}."
+            rows += [row(KINDS[kind].options_type, name, field, path) for name, (kind, field) in kind_options().items()]
+        if issubclass(model, ByMeasure):
+            rows += [[f"`{name}`", _default(getattr(model(), name)), _goes_by(name)] for name in headlines()]
         yield from (f"## {path or 'The top level'}", "", *_table(["Key", "Default", "Meaning"], rows))
         for kind in list(titles)[earlier:]:
             yield from describe(kind, titles[kind])
 
     yield from describe(Params, "")
+
+
+def _goes_by(headline: str) -> str:
+    kinds = [f"`{name}`" for name, kind in KINDS.items() if kind.scoring_type.headline.name == headline]
+    return f"For an outcome of the kind {' or '.join(kinds)}."
 
 
 def _sections(annotation: Any) -> Iterator[type[BaseModel]]:

@@ -20,13 +20,17 @@ BASELINES = {"ordinal": (1.0, 0.0, -1.5), "time_to_event": (-0.7,)}
 SD = 1000
 
 
+def outcome_named(name):
+    options = {"horizon": HORIZON} if name == "time_to_event" else SETTINGS.get(name, {})
+    return Outcome(kind=name, better="higher", **options)
+
+
 def kind_named(name):
-    own = {"horizon": HORIZON} if name == "time_to_event" else SETTINGS.get(name, {})
-    return kind_of(Outcome(kind=name, better="higher", **own))
+    return kind_of(outcome_named(name))
 
 
 def drawn(name, scores, rng):
-    """Outcomes for which these scores, with BASELINES, are the true model. A third of the times are censored."""
+    """Return outcomes for which these scores, with BASELINES, are the true model. A third of times are censored."""
     if name == "time_to_event":
         times = HORIZON * rng.exponential(np.exp(scores - BASELINES[name][0]))
         ends = rng.uniform(20, 500, len(scores))
@@ -37,7 +41,7 @@ def drawn(name, scores, rng):
 
 
 def table_of(name, seed, cases=600, surgeons=12, shift=0.0, slope=1.0):
-    """The true score is `shift + slope * x`, and 10 more for a continuous outcome."""
+    """Return a table whose true score is `shift + slope * x`, and 10 more for a continuous outcome."""
     rng = np.random.default_rng(seed)
     x = rng.normal(size=cases).round(4)
     values = drawn(name, shift + slope * x + 10 * (name == "continuous"), rng)
@@ -47,8 +51,8 @@ def table_of(name, seed, cases=600, surgeons=12, shift=0.0, slope=1.0):
 
 
 def write_model(folder, name, weights=None, intercept=None, column="y", covariates=None):
-    """By default, the true model of `table_of`."""
-    weights, kind = weights or {"x": 1.0}, kind_named(name)
+    """Write a frozen linear model, which by default is the true model of `table_of`."""
+    weights = weights or {"x": 1.0}
     predictor = PredictorConfig(
         family="linear",
         binary=name == "binary",
@@ -60,7 +64,7 @@ def write_model(folder, name, weights=None, intercept=None, column="y", covariat
     )
     TableModelConfig(
         column=column,
-        outcome=kind.outcome,
+        outcome=outcome_named(name),
         settings=OutcomeModelSettings(),
         predictor=predictor,
         covariates=covariates or {},
@@ -73,10 +77,10 @@ def write_model(folder, name, weights=None, intercept=None, column="y", covariat
 
 
 def scored_cohort(name, seed, surgeons, cases_each, surgeon_sd=0.5):
-    """Predictions of a model that is right but for a level of each surgeon, which it cannot know."""
+    """Return the predictions of a model that is right but for a level of each surgeon, which it cannot know."""
     rng, who = np.random.default_rng(seed), np.repeat(np.arange(surgeons), cases_each)
     scores = 0.5 * rng.normal(size=surgeons)[who] + 0.87 * rng.normal(size=len(who)) + 10 * (name == "continuous")
     values = drawn(name, scores + surgeon_sd * rng.normal(size=surgeons)[who], rng)
-    predicted = kind_named(name).inverse_link(scores, BASELINES.get(name, ()))
+    predicted = kind_named(name).link.inverse(scores, BASELINES.get(name, ()))
     people = {"surgeon": who.astype(str), "cluster": who, "operation": np.arange(len(who))}
     return pd.DataFrame({"value": values, "prediction": predicted, **people})

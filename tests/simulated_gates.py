@@ -92,7 +92,7 @@ def fairness(seed, cases, *, groups=2, bias=0.0, recogniser=False):
             prediction=expit(logit(chances(data, 0.8, noise_of(rng, data))) - bias * (group == "0"))
         )
         measures = outcome_measures(rows, rows[:0].assign(repeat=1, fold=1), data.outcome, settings, group)
-        gated, limit = data.kind.gated_measures, LIMITS.fairness_gap.rate
+        gated, limit = [measure.name for measure in data.kind.scoring.gated], LIMITS.fairness_gap.rate
     # The gate reads none of the audit's bootstrap intervals, which take nearly all of its time.
     with patch("surgest.stats.bootstrap.DRAWS", 2):
         table = by_group({name: measures[name] for name in gated}, group.to_numpy(object), data.clusters, seed)
@@ -154,11 +154,11 @@ def calibration(seed, cases, slope):
 def trained(seed, kind):
     """A sound study of 60 cases, in the three gates that read its own figures. Its length is noise."""
     data = replace(Design(kind, 12, 5, 0.5, 0.1, features=20).cohort(seed), length="f19")
-    study, kind = run_study(data, LINEAR, 0).metrics, data.kind
-    found, margin = Estimate.of(study, kind.measure, 60), getattr(LIMITS.better_than_chance, kind.measure)
+    study, kind = run_study(data, LINEAR, 0).result.model_dump(), data.kind
+    found, margin = Estimate.of(study, kind.headline.name, 60), getattr(LIMITS.better_than_chance, kind.headline.name)
     return worst_of(
         [
-            judges.better_than_chance(found, kind.measure, kind.chance, margin),
+            judges.better_than_chance(found, kind.headline.name, kind.headline.chance, margin),
             judges.better_than_length(study, kind, LIMITS.better_than_length),
             *judges.calibration(study, kind, kind.observed(data.values).std(), LIMITS.calibration),
         ]

@@ -19,7 +19,7 @@ SETTINGS = {"ordinal": {"levels": ("none", "mild", "moderate", "severe")}}
 
 
 def values_of(kind, latent, rng):
-    """Outcomes that rise with a standard normal score. About 40 % of the times are censored."""
+    """Return outcomes that rise with a standard normal score. About 40 % of the times are censored."""
     if kind == "time_to_event":
         times, ends = -100 * np.log(ndtr(-latent)), rng.uniform(20, 220, len(latent))
         return signed_times(np.minimum(times, ends).round(), times <= ends)
@@ -28,7 +28,7 @@ def values_of(kind, latent, rng):
 
 
 def study_of(kind, values, surgeons, features, covariates=None, sites=None, **settings):
-    """`surgeons` are numbers, and None names no one."""
+    """Return a study's data. `surgeons` are numbers, and None names no one."""
     ids = pd.Index([f"case {index:05d}" for index in range(len(values))], name="case_id")
     named = pd.Series("" if surgeons is None else [f"surgeon {each}" for each in surgeons], ids)
     cases = pd.DataFrame({"site": "one" if sites is None else sites, "surgeon": named, "operation": ids}, ids)
@@ -51,7 +51,7 @@ class Design:
     features: int = 100
 
     def cohort(self, seed, cases_seed=0):
-        """Another `cases_seed` gives further cases of the same surgeons."""
+        """Return a cohort of this design. Another `cases_seed` gives further cases of the same surgeons."""
         people, rng = np.random.default_rng([seed, 0]), np.random.default_rng([seed, 1, cases_seed])
         surgeons = np.repeat(np.arange(self.surgeons), self.cases_each)
         habits = people.normal(size=(self.surgeons, self.features))[surgeons]
@@ -62,30 +62,31 @@ class Design:
         return study_of(self.kind, values_of(self.kind, latent, rng), surgeons, features)
 
     def true_slope(self, predictor, seed):
-        """The calibration slope of a model on new surgeons' cases."""
+        """Return the calibration slope of a model on new surgeons' cases."""
         new = replace(self, surgeons=4000, cases_each=1).cohort(seed + 10**6)
-        return new.kind.calibration_slope(new.values, predictor.predict(new.features))
+        return new.kind.scoring.calibration_slope(new.values, predictor.predict(new.features))
 
     def truth(self, predictor, seed):
-        """How well a model ranks new cases: those of new surgeons, or within the same ones if they are under four."""
+        """Return how well a model ranks new cases: of new surgeons, or within the same ones if they are under four."""
         if self.surgeons >= 4:
             new = replace(self, surgeons=2000, cases_each=1).cohort(seed + 10**6)
-            return new.kind.ranking(new.values, predictor.predict(new.features))
+            return new.kind.scoring.ranking(new.values, predictor.predict(new.features))
         new = replace(self, cases_each=600).cohort(seed, cases_seed=1)
         rows = new.cases.assign(repeat=1, fold=new.clusters, prediction=predictor.predict(new.features))
-        return Rankings(new.cases, rows, ["prediction"], new.kind).figures("prediction")[new.kind.measure]
+        return Rankings(new.cases, rows, ["prediction"], new.kind).performance("prediction")[new.kind.headline].value
 
 
 def headline(data, settings=LINEAR, seed=0):
-    """The headline and the calibration slope with their intervals, one partition's pooled figure, and the model."""
+    """Return the headline and the calibration slope with intervals, one partition's pooled figure, and the model."""
     found = cross_validate(data, settings, seed)
-    figures = Rankings(data.cases, found.repeated, ["prediction"], data.kind).figures("prediction")
-    pooled = data.kind.ranking(data.values, found.predictions["prediction"].to_numpy())
+    rankings = Rankings(data.cases, found.repeated, ["prediction"], data.kind)
+    pooled = data.kind.scoring.ranking(data.values, found.predictions["prediction"].to_numpy())
     slope = slope_within_folds(data.cases, found.repeated, "prediction", data.kind, data.units)
-    measure = data.kind.measure
+    estimate, low, high = rankings.performance("prediction")[data.kind.headline]
     return {
-        "estimate": figures[measure],
-        **figures["interval"][measure],
+        "estimate": estimate,
+        "low": low,
+        "high": high,
         "pooled": pooled,
         "slope": slope.value,
         "slope_margin": slope.margin,
@@ -93,7 +94,7 @@ def headline(data, settings=LINEAR, seed=0):
 
 
 def scan_cohort(seed, *, true=25, slope_sd=0.0, varying=1.0, sparse=False, surgeons=10, features=2484, share=0.5):
-    """100 cases whose surgeons differ in level. The first `true` features have a d of 0.8 within every surgeon.
+    """Return 100 cases whose surgeons differ in level. The first `true` features have a d of 0.8 within each.
 
     A share `varying` of all the features also has a d for each surgeon, which scatters around 0 by `slope_sd`.
     """
@@ -110,17 +111,17 @@ def scan_cohort(seed, *, true=25, slope_sd=0.0, varying=1.0, sparse=False, surge
 
 
 def confounded_cohort(seed, kind="continuous", within=0.0):
-    """Surgeons who do better have more of 15 features, but a surgeon's own cases go with them only by `within`."""
+    """Return a cohort whose better surgeons have more of 15 features, which go with a case's outcome by `within`."""
     rng = np.random.default_rng(seed)
     who = np.repeat(np.arange(12), 8)
-    skill, own = rng.normal(size=12)[who], rng.normal(size=96)
+    skill, luck = rng.normal(size=12)[who], rng.normal(size=96)
     table = 0.5 * rng.normal(size=(96, 100))
-    table[:, :15] += (skill + within * own)[:, None]
-    return study_of(kind, values_of(kind, 0.9 * skill + 0.44 * own, rng), who, table)
+    table[:, :15] += (skill + within * luck)[:, None]
+    return study_of(kind, values_of(kind, 0.9 * skill + 0.44 * luck, rng), who, table)
 
 
 def mirrored_cohort(seed, own_effect=0.0, missing=0.19):
-    """Five features mirror age, which decides the outcome and is at times missing. A sixth has `own_effect`."""
+    """Return a cohort in which five features mirror age, which decides the outcome. A sixth has `own_effect`."""
     rng = np.random.default_rng(seed)
     age, table = rng.normal(size=200), rng.normal(size=(200, 40))
     table[:, :5] = age[:, None] + 0.5 * table[:, :5]
@@ -130,17 +131,17 @@ def mirrored_cohort(seed, own_effect=0.0, missing=0.19):
 
 
 def incomplete_cohort(seed, missing=0.2, confounding=0.0, mirror=0.7, by_outcome=False):
-    """200 cases with three covariates, each at times missing. The first 20 of 200 features go with the outcome.
+    """Return 200 cases with three covariates, each at times missing. The first 20 features go with the outcome.
 
     The next 60 only mirror the first covariate, which moves the outcome by `confounding`.
     """
     rng = np.random.default_rng(seed)
-    who, own = np.arange(200) % 10, rng.normal(size=200)
+    who, luck = np.arange(200) % 10, rng.normal(size=200)
     covariates = 0.9 * rng.normal(size=(200, 3)) + 0.44 * rng.normal(size=(10, 3))[who]
     table = rng.normal(size=(200, 200)) + 0.5 * rng.normal(size=(10, 200))[who]
-    table[:, :20] += 0.25 * own[:, None]
+    table[:, :20] += 0.25 * luck[:, None]
     table[:, 20:80] += mirror * covariates[:, :1]
-    latent = own + confounding * covariates[:, 0]
+    latent = luck + confounding * covariates[:, 0]
     chances = missing * (2 * ndtr(latent / latent.std())[:, None] if by_outcome else 1)
     covariates[rng.random(covariates.shape) < chances] = np.nan
     return study_of("continuous", latent, who, table, dict(zip("abc", covariates.T, strict=True)))

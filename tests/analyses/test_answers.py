@@ -10,19 +10,22 @@ import pytest
 from markupsafe import Markup
 from simulated_tables import LINEAR, Design, study_of, values_of
 
-from surgest.analyses.associations.page import association_report
-from surgest.analyses.outcomes.answer import associations_answer, outcomes_answer, primary_findings
+from surgest.analyses.associations.answer import associations_answer, primary_findings
+from surgest.analyses.outcomes.answer import outcomes_answer
 from surgest.analyses.scaling.curves import gain
 from surgest.analyses.sites.performance import recogniser_by_site
 from surgest.analyses.validation.answer import validation_answer
 from surgest.audits.settings import SiteAuditSettings
 from surgest.core.taxonomy import Taxonomy
 from surgest.features.wording import Wording
+from surgest.outcomes.studies.associations import study_associations
 from surgest.outcomes.studies.prediction import run_study
+from surgest.outcomes.studies.results import AssociationResult, PredictionResult
 from surgest.reports.answers.privacy import privacy_answer
 from surgest.reports.answers.scaling import cases_in_words, trend
 from surgest.reports.answers.sites import sites_answer
 from surgest.reports.site_report import site_report
+from surgest.validation.results import ScoredRecognition, ValidationResult
 
 
 def said(answer):
@@ -103,11 +106,12 @@ def test_the_cases_needed_never_contradict_the_other_pages(needed, reached, word
 @pytest.mark.parametrize(("kind", "signal"), [("binary", 0.65), ("binary", 0), ("continuous", 0.65), ("ordinal", 0)])
 def test_gestures_are_said_to_predict_only_where_the_interval_lies_above_chance(kind, signal):
     data = Design(kind, 20, 8, signal, surgeon_share=0.05, features=10).cohort(0)
-    metrics = as_stored(run_study(data, LINEAR.model_copy(update={"repeats": 2, "folds": 4}), 0).metrics)
-    text, measure = said(outcomes_answer({"outcome": {None: metrics}}, {"outcome": data.outcome})), data.kind.measure
+    metrics = as_stored(run_study(data, LINEAR.model_copy(update={"repeats": 2, "folds": 4}), 0).result.model_dump())
+    answer = outcomes_answer({"outcome": {"": PredictionResult.model_validate(metrics)}}, {"outcome": data.outcome})
+    text, measure = said(answer), data.kind.headline.name
     stated = [float(each) for each in re.search(r"of (\S+) \((\S+) to (\S+)\), which", text).groups()]
     assert stated == pytest.approx([metrics[measure], *metrics["interval"][measure].values()], abs=0.0051)
-    assert text.startswith("Gestures predict outcome better") == (stated[1] > data.kind.chance) == bool(signal)
+    assert text.startswith("Gestures predict outcome better") == (stated[1] > data.kind.headline.chance) == bool(signal)
     assert ("too small to confirm" in text) == metrics["exploratory"]
 
 
@@ -119,8 +123,8 @@ def test_a_feature_is_said_to_be_higher_on_the_side_on_which_it_is(kind, better)
     values = values_of(kind, 0.6 * table[:, 0] - 0.6 * table[:, 1] + 0.5 * rng.normal(size=240), rng)
     data = study_of(kind, values, np.arange(240) % 12, table, primary=("f0", "f2"))
     data = replace(data, outcome=data.outcome.model_copy(update={"better": better}))
-    metrics = as_stored(association_report([("annotated", data)], Wording(None), 0).metrics)
-    answer, findings = associations_answer(metrics), primary_findings("outcome", metrics["outcome"]["annotated"])
+    result = AssociationResult.model_validate(as_stored(study_associations(data, Wording(None), 0).result.model_dump()))
+    answer, findings = associations_answer({"outcome": {"annotated": result}}), primary_findings("outcome", result)
     rising, falling = ("f0", "f1") if better == "higher" else ("f1", "f0")
     assert answer.verdict == f"For outcome, “{rising}” is higher, and “{falling}” is lower, in cases that go well."
     assert re.findall("which (shows|does not show) an", " ".join(findings)) == ["shows", "does not show"]
@@ -129,8 +133,17 @@ def test_a_feature_is_said_to_be_higher_on_the_side_on_which_it_is(kind, better)
 
 @pytest.mark.parametrize(("high", "is_worse"), [(84, True), (91, False), (None, False)])
 def test_a_validation_is_called_worse_only_if_its_whole_interval_is(high, is_worse):
-    recognition = figures("accuracy", 80, high and 70, high) | {"cases": 12, "development": {"accuracy": 90}}
-    answer = validation_answer({"recognition": recognition, "outcomes": {}, "cases": 12, "held_out": False})
+    recognition = ScoredRecognition(
+        **figures("accuracy", 80, high and 70, high),
+        **{"cases": 12, "no_prediction": {}, "no_annotation": 0, "unfamiliar": 0, "subgroups": {}, "shift": {}},
+        standard_error={"accuracy": 3},
+        given_surgeons=False,
+        development=figures("accuracy", 90, 85, 95) | {"cases": 40},
+    )
+    cohort = {"models": {}, "external": True, "held_out": False, "cases": 12, "cases_that_trained": 0}
+    answer = validation_answer(
+        ValidationResult(**cohort, simulated=True, recognition=recognition, outcomes={}, notes=[])
+    )
     assert ("are worse than" in answer.verdict) == answer.needs_attention == is_worse
     assert "80.0" in said(answer) and "In development it was 90.0" in said(answer)
 

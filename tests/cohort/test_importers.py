@@ -61,7 +61,7 @@ def test_socals_length_leak_is_flagged_and_its_first_40_seconds_do_not_have_it(s
         features = feature_table(timelines, params.taxonomy, first_s=first_s).filter(regex="^(span_s|freq|dur_sum)")
         cases[["site", "surgeon", "success"]].join(features).to_csv(tmp_path / "table.csv")
         data, _ = read_study(tmp_path / "table.csv", "success", {"better": "higher"}, (), (), None)
-        found[first_s] = run_study(data, OutcomeModelSettings(models=["linear"], repeats=2), 0).metrics
+        found[first_s] = run_study(data, OutcomeModelSettings(models=["linear"], repeats=2), 0).result.model_dump()
     assert found[None]["length_alone"]["auc"] > 0.95
     assert (found[None]["length_does_as_well"], found[40]["length_does_as_well"]) == (True, False)
     assert found[40]["auc"] < 0.8

@@ -1,6 +1,7 @@
 """No hidden count, and no single patient's value, follows from Table 1 and the metrics together."""
 
 from dataclasses import replace
+from functools import cache
 from itertools import combinations
 from types import SimpleNamespace
 
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from disclosure_attack import headings, parts_of, recovered_cells
-from simulated_tables import LINEAR, study_of
+from simulated_tables import LINEAR, Design, study_of
 
 from surgest.disclosure.groupings import Groupings
 from surgest.disclosure.metrics import (
@@ -23,6 +24,9 @@ from surgest.manuscript.described_cases import BY_SITE, outcome_totals, table_on
 from surgest.manuscript.specification import published_model
 from surgest.manuscript.table_one import table_one
 from surgest.outcomes.cross_validation.outer_loop import fit_model
+from surgest.outcomes.settings import OutcomeModelSettings
+from surgest.outcomes.studies.associations import study_associations
+from surgest.outcomes.studies.prediction import run_study
 from surgest.storage.files import write_json
 
 
@@ -43,6 +47,13 @@ def cohort(seed, count=70, lacking=1, event_share=0.4):
     ]
 
 
+@cache
+def some_result():
+    """Return the result of a quick study, whose counts a test replaces."""
+    data = Design("binary", 4, 10, 0.5, features=2).cohort(0)
+    return run_study(data, OutcomeModelSettings(models=["linear"], repeats=2, folds=2), 0).result
+
+
 def published(studies, folder, control=controlled_studies):
     """Table 1's files, and the metrics that count the same cases."""
     first, names = studies[0], [data.name for data in studies]
@@ -54,21 +65,21 @@ def published(studies, folder, control=controlled_studies):
         for data in studies
     }
     study = {"outcomes": outcomes, "by_site": parts[BY_SITE], "design": {"covariates": list(first.clinical)}}
-    figures = {
+    counts = {
         data.name: {
-            "annotated": {
-                "cases": len(data.cases),
-                "sites": data.flow.to_dict("index"),
-                "outcome_mean": data.values.mean(),
-                "imputed": int(data.clinical.isna().any(axis=1).sum()),
-                "exploratory_because": [data.kind.too_few_cases(data.values)],
-            }
+            "cases": len(data.cases),
+            "sites": data.flow.to_dict("index"),
+            "outcome_mean": data.values.mean(),
+            "imputed": int(data.clinical.isna().any(axis=1).sum()),
+            "exploratory_because": [data.kind.scoring.too_few_cases(data.values)],
         }
         for data in studies
     }
+    results = control({name: {"annotated": some_result().changed(**counts[name])} for name in names}, reported)
+    figures = {name: {"annotated": results[name]["annotated"].model_dump(include=set(counts[name]))} for name in names}
     write_json(folder / "metrics/study.json", study | {"site_labels": list(first.flow.index)})
     for name in ("outcomes", "associations"):
-        write_json(folder / f"metrics/{name}.json", control(figures, reported))
+        write_json(folder / f"metrics/{name}.json", figures)
     shown = [SimpleNamespace(name=name, facts=outcomes[name]) for name in names]
     (folder / "tables").mkdir()
     for place, table in enumerate(table_one(SimpleNamespace(study=study, studies=shown, limits={"min_cell": 5}))):
@@ -158,17 +169,21 @@ def test_a_models_means_tell_no_count_and_no_patients_value():
 def test_a_second_study_of_nearly_the_same_cases_does_not_tell_a_patients_outcome():
     leak, _ = cohort(0)
     text = "it has 70 cases (31 events); the rarer outcome has 31 cases"
-    own = {"outcome_mean": 0.44, "majority": {"accuracy": 0.56}, "text": text, "imputed": 6, "auc": 0.7}
+    result = some_result().changed(outcome_mean=0.44, warnings=[text], imputed=6)
     studies = [("predicted", leak), ("annotated", leak.subset(np.arange(70) > 0))]
-    found = controlled_studies({"leak": {"predicted": own, "annotated": own}}, studies)["leak"]
-    assert found["predicted"] == own | {"imputed": True}
-    assert found["annotated"] == {
-        "outcome_mean": None,
-        "majority": {"accuracy": None},
-        "text": "it has 70 cases; the rarer outcome has too few cases",
-        "imputed": True,
-        "auc": 0.7,
-    }
+    main, second = controlled_studies({"leak": {"predicted": result, "annotated": result}}, studies)["leak"].values()
+    assert main.model_dump_json() == result.changed(imputed=True).model_dump_json()
+    assert np.isnan(second.outcome_mean) and second.imputed is True
+    assert np.isnan(list(second.majority.estimates.values())).all() and second.sample_size.events_needed is None
+    assert second.warnings == ["it has 70 cases; the rarer outcome has too few cases"]
+    assert ("event" in result.sample_size.text, "event" in second.sample_size.text) == (True, False)
+    assert second.estimates["auc"] == result.estimates["auc"]
+
+    named = replace(leak, outcome=leak.outcome.model_copy(update={"primary": (leak.features.columns[0],)}))
+    scan = study_associations(named, Wording(None), 0).result
+    _, second = controlled_studies({"leak": {"predicted": scan, "annotated": scan}}, studies)["leak"].values()
+    assert scan.imputed > 1 and all(each.imputed is True for each in (second, *second.effects))
+    assert scan.primary_sample_size.events_needed and second.primary_sample_size.events_needed is None
 
 
 def test_subgroups_that_differ_by_one_patient_are_not_counted_and_their_rates_fit_either_size():

@@ -19,8 +19,8 @@ def test_the_clustered_error_is_that_of_the_textbooks_matrices(seed):
     annihilator = np.eye(40) - design @ np.linalg.pinv(design)
     columns = np.array(
         [
-            annihilator[:, own] @ linalg.inv(linalg.sqrtm(annihilator[np.ix_(own, own)])) @ weights[own]
-            for own in (clusters == cluster for cluster in np.unique(clusters))
+            annihilator[:, members] @ linalg.inv(linalg.sqrtm(annihilator[np.ix_(members, members)])) @ weights[members]
+            for members in (clusters == cluster for cluster in np.unique(clusters))
         ]
     )
     eigenvalues = linalg.eigvalsh(columns @ columns.T)
@@ -118,9 +118,9 @@ def test_the_papers_table_is_reproduced(shared):
         features = {name: np.r_[sample(row, "poor"), sample(row, "good")] for name, row in rows.iterrows()}
         tables[source] = associations(study_data(people, pd.DataFrame(features, people.index), np.arange(138) >= 96))
         assert tables[source]["p_paper"][rows.index].tolist() == pytest.approx(rows["published_p"].tolist(), abs=0.002)
-    figures, _ = compare_associations(tables["predicted"], tables["manual"])
-    assert figures["overlap"] == 25
-    assert figures["shared_top"] == pytest.approx(
+    figures, _ = compare_associations(tables["predicted"], tables["manual"], 138)
+    assert figures.overlap == 25
+    assert dict(figures.shared_top) == pytest.approx(
         {"features": 25, "sign_agreement": 1, "correlation": 0.960, "mean_absolute_difference": 0.073}, abs=0.0005
     )
 
@@ -128,10 +128,10 @@ def test_the_papers_table_is_reproduced(shared):
 def test_unrelated_sources_share_few_top_features_and_equal_ones_share_all():
     good = np.arange(138) < 42
     one, other = (associations(study_data(*noise_table(seed, 1000), good)) for seed in (0, 1))
-    figures, _ = compare_associations(one, other)
-    assert figures["overlap"] < 10
-    assert abs(figures["all_features"]["correlation"]) < 0.1
-    assert compare_associations(one, one)[0]["overlap"] == 50
+    figures, _ = compare_associations(one, other, 138)
+    assert figures.overlap < 10
+    assert abs(figures.all_features.correlation) < 0.1
+    assert compare_associations(one, one, 138)[0].overlap == 50
 
 
 def test_a_feature_that_is_right_in_rank_but_not_in_size_is_not_trusted():

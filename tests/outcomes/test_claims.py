@@ -21,6 +21,7 @@ from surgest.outcomes.cross_validation.measures import over_partitions
 from surgest.outcomes.dataset.landmark import Landmark
 from surgest.outcomes.effects.associations import associations
 from surgest.outcomes.measures.curves import calibration_curve, roc_curve
+from surgest.outcomes.measures.measure import SPEARMAN
 from surgest.outcomes.settings import LinearSettings, Outcome
 from surgest.outcomes.studies.prediction import run_study
 from surgest.stats.censoring import signed_times
@@ -29,7 +30,7 @@ QUICK = LINEAR.model_copy(update={"repeats": 3, "linear": LinearSettings(screene
 
 
 def studied(tmp_path, columns, outcome, **options):
-    """The metrics, and the text of both pages."""
+    """Run `surgest outcomes` on these columns, and return the metrics and the text of both pages."""
     table = pd.DataFrame(columns).rename_axis("case_id")
     table.assign(surgeon=table.index % 8).to_csv(tmp_path / "table.csv")
     metrics = study_outcome(tmp_path / "table.csv", outcome, tmp_path / "out", models=["linear"], **options)
@@ -67,13 +68,13 @@ def test_without_better_the_outcome_is_named_and_nothing_is_judged(tmp_path):
 @pytest.mark.parametrize("own_effect", [0, 1.5])
 def test_features_that_only_tell_the_length_add_nothing_and_are_listed_once(own_effect):
     rng = np.random.default_rng(0)
-    age, length, own = rng.normal(size=(3, 160))
-    features = np.c_[-length, np.exp(length), length, length + 0.5 * rng.normal(size=160), own]
-    values = age + 2 * length + own_effect * own + rng.normal(size=160)
+    age, length, skill = rng.normal(size=(3, 160))
+    features = np.c_[-length, np.exp(length), length, length + 0.5 * rng.normal(size=160), skill]
+    values = age + 2 * length + own_effect * skill + rng.normal(size=160)
     data = replace(study_of("continuous", values, np.arange(160) % 20, features, {"age": age}), length="f2")
     study = run_study(data, QUICK, 0)
-    assert study.metrics["with_covariates"]["spearman"] > study.metrics["covariates_alone"]["spearman"] + 0.3
-    assert study.metrics["adds_to_covariates"] == bool(own_effect)
+    assert study.result.with_covariates[SPEARMAN].value > study.result.covariates_alone[SPEARMAN].value + 0.3
+    assert study.result.adds_to_covariates == bool(own_effect)
     assert associations(data)["same_as"].sort_index().tolist() == ["f2", "f2", "", "", ""]
     assert set(study.final.features) == {"f2", "f3", "f4"}
 
@@ -90,7 +91,7 @@ def test_missing_covariates_cost_the_scan_few_discoveries_and_leave_no_confoundi
 
 
 def shifted_folds(data, predicted):
-    """Each fold's model is off in level, against its own cases' outcomes, as leaving surgeons out makes it."""
+    """Return predictions whose level in each fold goes against its outcomes, as leaving surgeons out makes it."""
     folds = data.clusters // 2
     shift = 0.2 * pd.Series(data.values).groupby(folds).transform("mean").to_numpy() + 0.03 * folds
     rows = data.cases.assign(repeat=1, fold=folds, prediction=0.5 + predicted / 20 - shift)
@@ -110,9 +111,9 @@ def test_the_slope_is_that_of_a_regression_with_an_intercept_for_each_fold():
 def test_the_curves_and_the_fairness_auc_do_not_see_the_folds_levels():
     data = Design("binary", 10, 20, 0.3, surgeon_share=0.5).cohort(0)
     rows, repeated = shifted_folds(data, data.features.iloc[:, :3].mean(axis=1))
-    folds = [own for _, own in rows.groupby("fold") if own["value"].nunique() > 1]
-    pairs = [own["value"].sum() * (1 - own["value"]).sum() for own in folds]
-    truth = np.average([roc_auc_score(own["value"], own["prediction"]) for own in folds], weights=pairs)
+    folds = [fold for _, fold in rows.groupby("fold") if fold["value"].nunique() > 1]
+    pairs = [fold["value"].sum() * (1 - fold["value"]).sum() for fold in folds]
+    truth = np.average([roc_auc_score(fold["value"], fold["prediction"]) for fold in folds], weights=pairs)
     assert roc_auc_score(rows["value"], rows["prediction"]) < truth - 0.15
 
     every, rates = over_partitions(data.cases, repeated), np.linspace(0, 1, 2001)
@@ -137,7 +138,7 @@ def test_two_sides_of_a_patient_count_once_for_the_sample_size():
     data = Design("binary", 20, 7, 0.3, features=5).cohort(0)
     twice = study_of("binary", data.values.repeat(2), data.surgeons.repeat(2), data.features.to_numpy().repeat(2, 0))
     twice.cases["operation"] = data.cases.index.repeat(2)
-    one, both = (run_study(each, QUICK, 0).metrics for each in (data, twice))
+    one, both = (run_study(each, QUICK, 0).result.model_dump() for each in (data, twice))
     assert both["sample_size"]["cases_needed"] == one["sample_size"]["cases_needed"]
     assert "it has 140 patients" in both["sample_size"]["text"]
     assert both["exploratory_because"] == [f"with one case for each patient, {one['exploratory_because'][0]}"]

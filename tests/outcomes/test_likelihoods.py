@@ -48,7 +48,7 @@ def test_firths_hazard_ratio_of_two_cases_is_three():
     pairs = np.arange(20) // 2
     times, exposed = signed_times(1.0 + np.arange(20) % 2, np.arange(20) == 0), 1.0 * (np.arange(20) % 2 == 0)
     data = study_of("time_to_event", times, pairs, exposed[:, None])
-    assert np.exp(data.kind.fit_effect(times, exposed[:, None], pairs).coefficient) == pytest.approx(3, rel=1e-3)
+    assert np.exp(data.kind.effect.fit(times, exposed[:, None], pairs).coefficient) == pytest.approx(3, rel=1e-3)
 
 
 @pytest.mark.parametrize("kind", RATIOS)
@@ -62,4 +62,4 @@ def test_a_feature_that_separates_the_outcomes_gets_a_finite_ratio_on_the_right_
     data = study_of(kind, values, None, 1.0 * feature[:, None])
     found = effect(data)
     assert (found["problem"], found["penalised"], found["p"] < 0.05) == ("", True, True)
-    assert 0 < data.kind.effect_sign * np.log(found["estimate_per_sd"]) < np.inf
+    assert 0 < data.kind.effect.sign * np.log(found["estimate_per_sd"]) < np.inf

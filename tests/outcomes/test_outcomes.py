@@ -10,7 +10,7 @@ from sklearn.metrics import accuracy_score, brier_score_loss, mean_absolute_erro
 from surgest.outcomes.cross_validation.outer_loop import cross_validate, fit_model, obstacle, outer_folds
 from surgest.outcomes.effects.associations import associations
 from surgest.outcomes.kinds.registry import kind_of
-from surgest.outcomes.learners.families import TrainingSet
+from surgest.outcomes.learners.base import TrainingSet
 from surgest.outcomes.learners.transformer import Transformer
 from surgest.outcomes.measures.curves import calibration_curve, decision_curve
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings, TransformerSettings
@@ -31,7 +31,7 @@ def auc_of(data, settings=LINEAR):
 
 def test_2484_noise_features_predict_nothing_and_nothing_is_discovered():
     studies = [study_data(*noise_table(seed, 2484), noise(seed) > 0.5) for seed in range(6)]
-    metrics = run_study(studies[0], OutcomeModelSettings(repeats=2), 0).metrics
+    metrics = run_study(studies[0], OutcomeModelSettings(repeats=2), 0).result.model_dump()
     assert metrics["interval"]["auc"]["low"] < 0.5 < metrics["interval"]["auc"]["high"]
     assert not metrics["better_than_chance"]
     # One cohort's AUC varies by about 0.07.
@@ -47,13 +47,13 @@ def test_an_outcome_of_who_operated_is_neither_predicted_nor_tied_to_habits(seed
     surgeon = people["surgeon"].astype(int).to_numpy()
     habits = features + 2 * np.random.default_rng([seed, 2]).normal(size=(16, 500))[surgeon]
     data = study_data(people, habits, surgeon % 2)
-    assert not run_study(data, QUICK, 0).metrics["better_than_chance"]
+    assert not run_study(data, QUICK, 0).result.model_dump()["better_than_chance"]
     table = associations(data)
     assert table["q"].min() > 0.05
 
     # The paper's methods fall for it.
     assert (table["p_paper"] < 1e-4).sum() > 50
-    paper = run_study(data, LINEAR.model_copy(update={"protocol": "paper"}), 0).metrics
+    paper = run_study(data, LINEAR.model_copy(update={"protocol": "paper"}), 0).result.model_dump()
     assert paper["auc"] > 0.95
     assert paper["over_folds"]["accuracy"] == pytest.approx(paper["accuracy"], abs=0.01)
     assert "test surgeons also train" in paper["warnings"][0]
@@ -62,7 +62,8 @@ def test_an_outcome_of_who_operated_is_neither_predicted_nor_tied_to_habits(seed
 def test_a_planted_effect_is_found_and_the_measures_agree_with_the_libraries():
     people, features = noise_table(0)
     score = features["f7"] - features["f8"] + noise(0)
-    metrics, rows, *_ = run_study(study_data(people, features, score > 0.5), QUICK, 0)
+    result, rows, *_ = run_study(study_data(people, features, score > 0.5), QUICK, 0)
+    metrics = result.model_dump()
     truth, predicted = rows["value"], rows["prediction"]
     assert [metrics[name] for name in ("accuracy", "brier")] == pytest.approx(
         [
@@ -76,11 +77,12 @@ def test_a_planted_effect_is_found_and_the_measures_agree_with_the_libraries():
     assert metrics["majority"]["accuracy"] == pytest.approx(1 - truth.mean())
     assert (metrics["length_does_as_well"], metrics["warnings"]) == (False, [])
 
-    metrics, rows, repeated, *_ = run_study(study_data(people, features, 1000 + 50 * score), QUICK, 0)
+    result, rows, repeated, *_ = run_study(study_data(people, features, 1000 + 50 * score), QUICK, 0)
+    metrics = result.model_dump()
     assert metrics["mae"] == pytest.approx(mean_absolute_error(rows["value"], rows["prediction"]))
-    folds = [own for _, own in repeated.join(rows["value"]).groupby(["repeat", "fold"])]
-    slopes = [np.polyfit(own["prediction"], own["value"], 1)[0] for own in folds]
-    weights = [len(own) * own["prediction"].std(ddof=0) for own in folds]
+    folds = [fold for _, fold in repeated.join(rows["value"]).groupby(["repeat", "fold"])]
+    slopes = [np.polyfit(fold["prediction"], fold["value"], 1)[0] for fold in folds]
+    weights = [len(fold) * fold["prediction"].std(ddof=0) for fold in folds]
     assert metrics["calibration_slope"] == pytest.approx(np.average(slopes, weights=weights), rel=1e-4)
     assert metrics["mae"] < 0.75 * metrics["majority"]["mae"]
 
@@ -95,13 +97,13 @@ def test_a_folds_outcomes_and_other_cases_cannot_reach_its_predictions(monkeypat
     people, features = noise_table(0, 50)
     folds = people["surgeon"].astype(int).to_numpy() % 3
     monkeypatch.setattr("surgest.outcomes.cross_validation.outer_loop.outer_folds", lambda *_: folds)
-    values, own, age = noise(0), folds == 0, {"age": noise(5)}
+    values, tested, age = noise(0), folds == 0, {"age": noise(5)}
     before = cross_validate(study_data(people, features, values, covariates=age), QUICK, 0).predictions
-    features.iloc[own.argmax()] *= 100
-    after = cross_validate(study_data(people, features, np.where(own, 9 - values, values), covariates=age), QUICK, 0)
+    features.iloc[tested.argmax()] *= 100
+    after = cross_validate(study_data(people, features, np.where(tested, 9 - values, values), covariates=age), QUICK, 0)
     same = before.drop(columns="value").eq(after.predictions.drop(columns="value")).all(axis=1)
-    assert list(same[own]) == [False] + [True] * (own.sum() - 1)
-    assert not same[~own].any()
+    assert list(same[tested]) == [False] + [True] * (tested.sum() - 1)
+    assert not same[~tested].any()
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -116,14 +118,16 @@ def test_gestures_add_to_the_covariates_only_if_they_know_more(own_effect, adds)
     age = features["f1"] + 0.2 * noise(3)
     outcome = 2 * age + own_effect * features["f2"] + noise(4)
     covariates = {"age": age, "stage": np.resize(["T2", "T3", None], 138)}
-    metrics = run_study(study_data(people, features, outcome, covariates=covariates), LINEAR, 0).metrics
+    metrics = run_study(study_data(people, features, outcome, covariates=covariates), LINEAR, 0).result.model_dump()
     assert metrics["better_than_chance"]
     assert metrics["adds_to_covariates"] == adds
 
 
 def test_a_length_that_gives_the_outcome_away_is_warned_of():
     people, features = noise_table(0, 20)
-    metrics = run_study(study_data(people, features, features["f0"] + 0.2 * noise(0) > 0), LINEAR, 0).metrics
+    metrics = run_study(
+        study_data(people, features, features["f0"] + 0.2 * noise(0) > 0), LINEAR, 0
+    ).result.model_dump()
     assert metrics["length_does_as_well"]
     assert "first_s" in metrics["warnings"][-1]
 
@@ -131,12 +135,14 @@ def test_a_length_that_gives_the_outcome_away_is_warned_of():
 def test_unknown_surgeons_missing_outcomes_and_a_small_cohort_are_reported():
     people, features = noise_table(0, 5, sites=2)
     values = np.where((people["site"] == "site 1") & (noise(1) > 0), np.nan, noise(0) > 0)
-    metrics = run_study(study_data(people.assign(surgeon=""), features, values), LINEAR, 0).metrics
+    metrics = run_study(study_data(people.assign(surgeon=""), features, values), LINEAR, 0).result.model_dump()
     assert [metrics["sites"][site]["missing_outcome"] for site in ("site 0", "site 1")] == [0, np.isnan(values).sum()]
     assert "name no surgeon" in metrics["warnings"][0]
     assert "unevenly among the sites" in metrics["warnings"][1]
     assert metrics["exploratory"]
-    assert not run_study(study_data(*noise_table(0, 5, cases=300), noise(0, 300) > 0), LINEAR, 0).metrics["exploratory"]
+    assert not run_study(study_data(*noise_table(0, 5, cases=300), noise(0, 300) > 0), LINEAR, 0).result.model_dump()[
+        "exploratory"
+    ]
 
 
 def test_the_first_reason_is_the_planted_feature_beside_the_training_cases_means():
@@ -163,9 +169,7 @@ def test_the_curves_of_true_chances():
         ("lower", (2 - 1 / 4) / 5, (2 - 3 / 4) / 5),
         ("higher", (3 - 1 / 4) / 5, (3 - 2 / 4) / 5),
     ):
-        at = (
-            decision_curve(rows, Outcome(kind="binary", better=better), np.arange(5), 0).set_index("threshold").loc[0.2]
-        )
+        at = decision_curve(rows, better, np.arange(5), 0).set_index("threshold").loc[0.2]
         assert (at["prediction"], at["everyone"]) == pytest.approx((benefit, everyone))
 
 
@@ -207,16 +211,17 @@ def test_three_events_give_no_interval_and_length_is_still_warned_of():
     people, features = noise_table(0, 5)
     longest = features["f0"].groupby(people["surgeon"]).max().nlargest(3)
     features.loc[features["f0"].isin(longest), "f0"] += 5
-    metrics = run_study(study_data(people, features, features["f0"] > 5), LINEAR, 0).metrics
+    metrics = run_study(study_data(people, features, features["f0"] > 5), LINEAR, 0).result.model_dump()
     assert np.isnan(metrics["interval"]["auc"]["low"])
     assert (metrics["better_than_chance"], metrics["length_does_as_well"]) == (False, True)
 
 
 def test_transformers_that_train_side_by_side_are_pytorchs_own_and_learn_nothing_from_each_other():
     inputs, kind = np.random.default_rng(0).normal(size=(50, 4)), kind_of(Outcome(kind="continuous", better="higher"))
-    own, settings = TrainingSet(inputs, inputs[:, 0]), TransformerSettings(layers=2)
+    first, settings = TrainingSet(inputs, inputs[:, 0]), TransformerSettings(layers=2)
     one, other = (
-        Transformer.fit([own, TrainingSet(inputs[:30], each[:30])], kind, settings, 0)[0] for each in inputs.T[1:3]
+        Transformer.fit([first, TrainingSet(inputs[:30], each[:30])], kind.link, settings, 0)[0]
+        for each in inputs.T[1:3]
     )
     assert one.score(inputs) == pytest.approx(other.score(inputs), abs=1e-5)
     tokens = torch.tensor(inputs, dtype=torch.float32)[..., None] * one.directions + one.identities

@@ -8,6 +8,7 @@ from simulated_tables import Design, mirrored_cohort
 
 from surgest import InputError
 from surgest.commands.outcomes import read_study
+from surgest.features.wording import Wording
 from surgest.outcomes.effects.primary_effects import holm, primary_effects
 from surgest.outcomes.kinds.registry import KINDS
 from surgest.outcomes.regression.effect_models import brant_p, schoenfeld_p
@@ -18,7 +19,9 @@ RATIOS = ["binary", "ordinal", "time_to_event"]
 
 
 def effect(data, name="f0"):
-    return primary_effects(replace(data, outcome=data.outcome.model_copy(update={"primary": (name,)})), 0).iloc[0]
+    """Return a feature's row of effects.csv."""
+    named = replace(data, outcome=data.outcome.model_copy(update={"primary": (name,)}))
+    return pd.Series(primary_effects(named, 0, Wording(None))[name].model_dump())
 
 
 def test_real_tables_agree_with_r(shared):
@@ -29,7 +32,10 @@ def test_real_tables_agree_with_r(shared):
         return read_study(path, outcome, {"better": "higher", **settings}, covariates, (), None)[0]
 
     data = read("cardiac_surgery", "days", [], event="died")
-    found, ranking = effect(data, "parsonnet"), data.kind.ranking(data.values, -data.features["parsonnet"].to_numpy())
+    found, ranking = (
+        effect(data, "parsonnet"),
+        data.kind.scoring.ranking(data.values, -data.features["parsonnet"].to_numpy()),
+    )
     alive = LifeTable.of(data.values).survival(30)
     assert [found["estimate"], found["model_error"], ranking, found["estimate_within"], alive] == pytest.approx(
         answers["cardiac_surgery"], rel=1e-4

@@ -16,15 +16,15 @@ from surgest.outcomes.private.descent import gradient_limit, summed_gradient
 from surgest.outcomes.private.fitting import CENTRES, SCREENING_SENSITIVITY, Patients, fit_within, screening_scores
 from surgest.outcomes.private.mechanisms import Budget, epsilon_of, median_scores, rho_of
 from surgest.outcomes.settings import PrivateSettings
-from surgest.outcomes.trained.model import KeyFeature, Spread, TrainedOutcome, Validation
+from surgest.outcomes.trained.model import CrossValidation, KeyFeature, Spread, TrainedOutcome
 
 KINDS = ("binary", "continuous", "ordinal", "time_to_event")
 LIMITS = (10, 90)
 
 
 def private(epsilon, **changes):
-    own = PrivateSettings(epsilon=epsilon, ranges={"outcome": LIMITS})
-    return LINEAR.model_copy(update={"private": own, **changes})
+    privacy = PrivateSettings(epsilon=epsilon, ranges={"outcome": LIMITS})
+    return LINEAR.model_copy(update={"private": privacy, **changes})
 
 
 @pytest.fixture
@@ -79,7 +79,7 @@ def test_a_row_lowers_each_score_of_a_median_by_one_or_nothing():
 def test_a_row_moves_the_gradient_by_no_more_than_its_limit(kind):
     rng = np.random.default_rng(0)
     data = Design(kind, 4, 10, 0.4).cohort(0)
-    regression, moves = data.kind.private_regression(LIMITS), []
+    regression, moves = data.kind.link.private_regression(LIMITS), []
     values = np.append(values_of(kind, 3 * rng.normal(size=39), rng), 1e6 if kind == "continuous" else 0)
     inputs = rng.choice([-3, 0, 0.5, 3], (40, 4))
     for spread in (0.1, 3, 100):
@@ -147,15 +147,18 @@ def test_the_seed_does_not_decide_the_noise():
 def test_a_large_cohort_loses_little_and_stays_calibrated_and_no_effect_gives_none(kind, seeded):
     design = Design(kind, 150, 10, 0.4, 0.1, features=30)
     data, new = design.cohort(0), design.cohort(1)
-    own, plain = (fit_model(data, each, 0).best for each in (private(4), LINEAR))
-    predicted, observed = own.predict(new.features), data.kind.observed(new.values)
-    assert data.kind.ranking(new.values, predicted) > data.kind.ranking(new.values, plain.predict(new.features)) - 0.03
-    assert data.kind.calibration_slope(new.values, predicted) == pytest.approx(1, abs=0.25)
-    for mean in (predicted.mean(), own.config.private.mean):
+    noisy, plain = (fit_model(data, each, 0).best for each in (private(4), LINEAR))
+    predicted, observed = noisy.predict(new.features), data.kind.observed(new.values)
+    assert (
+        data.kind.scoring.ranking(new.values, predicted)
+        > data.kind.scoring.ranking(new.values, plain.predict(new.features)) - 0.03
+    )
+    assert data.kind.scoring.calibration_slope(new.values, predicted) == pytest.approx(1, abs=0.25)
+    for mean in (predicted.mean(), noisy.config.private.mean):
         assert mean == pytest.approx(observed.mean(), abs=0.12 * observed.std())
     data, new = (replace(design, signal=0).cohort(seed) for seed in (0, 1))
     predicted = fit_model(data, private(4), 0).best.predict(new.features)
-    assert data.kind.ranking(new.values, predicted) == pytest.approx(data.kind.chance, abs=0.08)
+    assert data.kind.scoring.ranking(new.values, predicted) == pytest.approx(data.kind.headline.chance, abs=0.08)
 
 
 def test_cross_validation_is_of_the_private_procedure_beside_baselines_without_noise(seeded):
@@ -181,7 +184,9 @@ def test_a_private_model_stores_no_exact_summary_of_its_cases(seeded):
         predictor=fit_model(data, private(8), 0).best.config,
         cohort_mean=data.values.mean(),
         span_range_s=(200, 345),
-        cross_validation=Validation(measure="auc", estimate=1, low=1, high=1, cases=300, exploratory=True, warnings=()),
+        cross_validation=CrossValidation(
+            measure="auc", estimate=1, low=1, high=1, cases=300, exploratory=True, warnings=()
+        ),
         key_features=(KeyFeature(name="f0", higher_is_good=True, shown=True, good=spread, poor=spread),),
     )
     assert (trained.key_features, trained.span_range_s) == ((), (128, 512))

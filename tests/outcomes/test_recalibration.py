@@ -27,7 +27,7 @@ def test_a_recalibrated_model_ranks_as_before_and_is_right_in_level_and_slope_at
     before, after = (each.predict(later.features) for each in (start, model))
     observed = later.kind.observed(later.values)
     errors = [abs((each - observed).mean()) / observed.std() for each in (before, after)]
-    slopes = [later.kind.calibration_slope(later.values, each) for each in (before, after)]
+    slopes = [later.kind.scoring.calibration_slope(later.values, each) for each in (before, after)]
     assert (before.argsort() == after.argsort()).all()
     assert (errors[0] > 0.3, errors[1] < 0.08) == (True, True)
     assert (slopes[0] < 0.7, slopes[1]) == (True, pytest.approx(1, abs=0.2))

@@ -10,18 +10,17 @@ from scipy import stats
 from scipy.special import expit, logit, ndtr
 
 from surgest.core.errors import InputError
+from surgest.outcomes.kinds.binary import BinaryEndpoint
+from surgest.outcomes.kinds.continuous import ContinuousEndpoint
+from surgest.outcomes.kinds.ordinal import OrdinalEndpoint
+from surgest.outcomes.kinds.time_to_event import TimeToEventEndpoint
 from surgest.outcomes.sample_size import criteria
-from surgest.outcomes.sample_size.adequacy import adequacy, effect_adequacy, intraclass_correlation
+from surgest.outcomes.sample_size.adequacy import StudyDesign
 from surgest.outcomes.sample_size.clustering import Clustering
 from surgest.outcomes.sample_size.cumulative_link import LOGIT, CumulativeLinkModel
-from surgest.outcomes.sample_size.endpoints import (
-    BinaryEndpoint,
-    ContinuousEndpoint,
-    OrdinalEndpoint,
-    TimeToEventEndpoint,
-)
 from surgest.outcomes.sample_size.power import EffectTest
 from surgest.stats.cluster_regression import regress
+from surgest.stats.intraclass_correlation import intraclass_correlation
 
 ENDPOINTS = [BinaryEndpoint(0.3), ContinuousEndpoint(), OrdinalEndpoint((0.5, 0.3, 0.2)), TimeToEventEndpoint(0.6)]
 each_endpoint = pytest.mark.parametrize("endpoint", ENDPOINTS, ids=lambda endpoint: type(endpoint).__name__)
@@ -32,7 +31,7 @@ def clustered_normal(rng, surgeon, icc):
 
 
 def draw_outcome(endpoint, slope, feature, noise):
-    """Values, and whether each is seen. The noise is a normal copula, so that the slope holds over all surgeons."""
+    """Return values, and whether each is seen. The noise is a normal copula, so the slope holds over all surgeons."""
     seen = np.ones(len(feature), bool)
     if isinstance(endpoint, ContinuousEndpoint):
         return slope * feature + (1 - slope**2) ** 0.5 * noise, seen
@@ -40,13 +39,13 @@ def draw_outcome(endpoint, slope, feature, noise):
         time = -np.log(ndtr(noise)) * np.exp(-slope * feature)
         end = np.quantile(time, endpoint.event_share)
         return np.minimum(time, end), time <= end
-    shares = (1 - endpoint.share, endpoint.share) if isinstance(endpoint, BinaryEndpoint) else endpoint.shares
+    shares = endpoint.shares()
     latent = slope * feature + logit(ndtr(noise))
     return np.searchsorted(np.quantile(latent, np.cumsum(shares)[:-1]), latent), seen
 
 
 def scores(endpoint, values, seen):
-    """What each regression's score test correlates with the feature."""
+    """Return what each regression's score test correlates with the feature."""
     if isinstance(endpoint, TimeToEventEndpoint):
         order = np.argsort(values)
         hazard = np.cumsum(seen[order] / np.arange(len(values), 0, -1))
@@ -106,10 +105,10 @@ def test_the_calibration_slope_follows_rileys_information_matrix():
 
 def test_a_continuous_validation_has_the_promised_intervals():
     rng, needs = np.random.default_rng(0), ContinuousEndpoint().cases_to_validate(0.3)
-    predicted = 0.3**0.5 * rng.normal(size=(1000, needs["calibration"]))
+    predicted = 0.3**0.5 * rng.normal(size=(1000, needs.calibration))
     observed = predicted + 0.7**0.5 * rng.normal(size=predicted.shape)
     slopes = (predicted * observed).sum(axis=1) / (predicted**2).sum(axis=1)
-    fewer = slice(needs["discrimination"])
+    fewer = slice(needs.discrimination)
     r_squared = stats.pearsonr(predicted[:, fewer], observed[:, fewer], axis=1).statistic ** 2
     assert [3.92 * slopes.std(), 3.92 * r_squared.std()] == pytest.approx([0.2, 0.1], rel=0.06)
 
@@ -124,7 +123,7 @@ def test_the_model_of_censored_times_agrees_with_a_cox_regression():
     ratio = 2 * (fit.llf - fit.model.loglike(np.zeros(1)))
     assert endpoint.r_squared(c_index) == pytest.approx(1 - exp(-ratio / 4000), rel=0.05)
     precise = 4000 * (fit.bse[0] / fit.params[0] * 3.92 / 0.2) ** 2
-    assert endpoint.cases_to_validate(c_index)["calibration"] == pytest.approx(precise, rel=0.05)
+    assert endpoint.cases_to_validate(c_index).calibration == pytest.approx(precise, rel=0.05)
 
 
 def test_the_textbook_formulas_give_their_papers_examples():
@@ -159,40 +158,40 @@ def test_a_ratio_and_its_inverse_need_the_same():
 
 
 @each_endpoint
-@pytest.mark.parametrize(("judge", "given"), [(adequacy, {"parameters": 10}), (effect_adequacy, {"tests": 3})])
-def test_a_verdict_turns_at_the_size_that_it_asks_for(endpoint, judge, given):
+@pytest.mark.parametrize(("judge", "count"), [(StudyDesign.for_model, 10), (StudyDesign.for_effect, 3)])
+def test_a_verdict_turns_at_the_size_that_it_asks_for(endpoint, judge, count):
     def verdict(surgeons):
-        return judge(endpoint, cases=np.int64(8 * surgeons), surgeons=surgeons, icc=np.float64(0.1), **given)
+        return judge(StudyDesign(endpoint, cases=np.int64(8 * surgeons), surgeons=surgeons, icc=np.float64(0.1)), count)
 
-    small = json.loads(json.dumps(verdict(5), allow_nan=False))
+    small = json.loads(json.dumps(verdict(5).model_dump(), allow_nan=False))
     assert "too small" in small["text"] and f"{small['cases_needed']:,} cases" in small["text"]
     assert (small["events_needed"] is None) == isinstance(endpoint, ContinuousEndpoint | OrdinalEndpoint)
     large, nearly = verdict(small["surgeons_needed"]), verdict(small["surgeons_needed"] - 1)
-    assert large["enough"] is True and "large enough" in large["text"] and nearly["enough"] is False
-    if judge is effect_adequacy:
-        assert large["detectable"] <= endpoint.moderate_effect < nearly["detectable"]
+    assert large.enough is True and "large enough" in large.text and nearly.enough is False
+    if judge is StudyDesign.for_effect:
+        assert large.detectable <= endpoint.moderate_effect < nearly.detectable
 
 
 def test_surgeons_who_differ_raise_the_need_by_the_design_effect():
     def needed(surgeons, **more):
-        return adequacy(BinaryEndpoint(0.3), cases=220, surgeons=surgeons, icc=0.1, parameters=5, **more)
+        return StudyDesign(BinaryEndpoint(0.3), cases=220, surgeons=surgeons, icc=0.1, **more).for_model(5)
 
     alone = needed(220)
-    assert "surgeon" not in alone["text"]
-    assert needed(20)["cases_needed"] == 2 * alone["cases_needed"]
-    assert needed(20, caseload_cv=1)["cases_needed"] == pytest.approx(3.1 * alone["cases_needed"], abs=1)
+    assert "surgeon" not in alone.text
+    assert needed(20).cases_needed == 2 * alone.cases_needed
+    assert needed(20, caseload_cv=1).cases_needed == pytest.approx(3.1 * alone.cases_needed, abs=1)
 
 
 @pytest.mark.parametrize("surgeons", [1, 3])
 def test_no_number_of_cases_makes_up_for_few_surgeons(surgeons):
-    given = {"cases": 9000, "surgeons": surgeons, "icc": 0}
-    for verdict in (adequacy(ENDPOINTS[0], parameters=3, **given), effect_adequacy(ENDPOINTS[0], tests=1, **given)):
-        assert not verdict["enough"] and verdict["surgeons_needed"] == 10
+    design = StudyDesign(ENDPOINTS[0], cases=9000, surgeons=surgeons, icc=0)
+    for verdict in (design.for_model(3), design.for_effect(1)):
+        assert not verdict.enough and verdict.surgeons_needed == 10
 
 
 def test_a_hopeless_study_gets_no_huge_ratio():
-    verdict = effect_adequacy(ENDPOINTS[2], cases=150, surgeons=3, icc=0.1, tests=1)
-    assert verdict["detectable"] is None and "no plausible effect" in verdict["text"]
+    verdict = StudyDesign(ENDPOINTS[2], cases=150, surgeons=3, icc=0.1).for_effect(1)
+    assert verdict.detectable is None and "no plausible effect" in verdict.text
 
 
 def test_empty_levels_change_nothing_and_two_levels_are_binary():

@@ -9,7 +9,7 @@ from scipy.stats import spearmanr
 from simulated_tables import LINEAR, Design, confounded_cohort, headline, mirrored_cohort, scan_cohort, study_of
 from sklearn.metrics import roc_auc_score
 
-from surgest.analyses.associations.page import association_report
+from surgest.analyses.associations.page import ShownScan, association_report
 from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation.folds import repeated_folds
 from surgest.outcomes.cross_validation.measures import Rankings
@@ -17,6 +17,7 @@ from surgest.outcomes.cross_validation.outer_loop import fit_model, obstacle
 from surgest.outcomes.dataset.imputation import Imputed
 from surgest.outcomes.effects.associations import associations
 from surgest.outcomes.settings import LinearSettings, Outcome
+from surgest.outcomes.studies.associations import study_associations
 from surgest.outcomes.studies.prediction import run_study
 from surgest.outcomes.trained.key_features import key_features
 
@@ -27,11 +28,13 @@ QUICK = ONE_MODEL.model_copy(update={"repeats": 4})
 
 
 def fixed_predictions(data, predicted, offsets=0, repeats=30):
-    """What one model would give in every fold, moved by a constant for each fold."""
+    """Return what one model would give in every fold, moved by a constant for each fold."""
     folds = repeated_folds(data.clusters % 3 + 1, data.clusters, 3, repeats, 0)
     return pd.concat(
-        pd.DataFrame({"repeat": repeat, "fold": own, "prediction": predicted + offsets * own}, data.cases.index)
-        for repeat, own in enumerate(folds)
+        pd.DataFrame(
+            {"repeat": repeat, "fold": partition, "prediction": predicted + offsets * partition}, data.cases.index
+        )
+        for repeat, partition in enumerate(folds)
     )
 
 
@@ -42,10 +45,10 @@ def test_the_headline_of_one_model_is_the_usual_measure_whatever_each_fold_adds(
     data = Design(kind, 6, 50, signal=0.4).cohort(0)
     data = replace(data, cases=data.cases.assign(value=data.values.round()))
     predicted = data.features["f0"].to_numpy()
-    figures = Rankings(data.cases, fixed_predictions(data, predicted, 10), ["prediction"], data.kind).figures(
-        "prediction"
+    rankings = Rankings(data.cases, fixed_predictions(data, predicted, 10), ["prediction"], data.kind)
+    assert rankings.performance("prediction")[data.kind.headline].value == pytest.approx(
+        library(data.values, predicted)
     )
-    assert figures[data.kind.measure] == pytest.approx(library(data.values, predicted))
 
 
 def test_pairs_that_never_met_do_not_hand_their_weight_to_one_surgeons_pairs():
@@ -92,15 +95,17 @@ def test_other_seeds_move_the_headline_far_less_than_one_split_and_about_as_much
     variances = [pd.DataFrame(headline(data, ONE_MODEL, seed)[0] for seed in range(8)).var() for data in cohorts]
     spread = pd.DataFrame(variances).mean() ** 0.5
     assert spread["estimate"] < 0.6 * spread["pooled"]
-    assert 0.5 < run_study(cohorts[0], ONE_MODEL, 0).metrics["seed_sd"] / variances[0]["estimate"] ** 0.5 < 3
+    assert (
+        0.5 < run_study(cohorts[0], ONE_MODEL, 0).result.model_dump()["seed_sd"] / variances[0]["estimate"] ** 0.5 < 3
+    )
 
 
 @pytest.mark.parametrize("within", [0, 1])
 def test_a_study_warns_only_if_its_findings_vanish_within_surgeons(within):
     data = confounded_cohort(0, within=within)
     data = replace(data, outcome=data.outcome.model_copy(update={"primary": ("f0",)}))
-    metrics = run_study(data, QUICK, 0).metrics
-    scan = association_report([(None, data)], Wording(None), 0).metrics["outcome"][None]
+    metrics = run_study(data, QUICK, 0).result.model_dump()
+    scan = study_associations(data, Wording(None), 0).result.model_dump()
     assert (metrics["spearman"] > 0.6, scan["discoveries_overall"] >= 10) == (True, True)
     assert (metrics["within_surgeons"]["spearman"] > 0.5, scan["discoveries_within_surgeons"] >= 10) == (within, within)
     warned = [any("of one surgeon" in each for each in found["warnings"]) for found in (metrics, scan)]
@@ -112,13 +117,17 @@ def test_a_headline_from_site_alone_is_warned_of_though_site_is_a_covariate():
     site = surgeons % 2
     features, sites = rng.normal(size=(200, 10)) + 2 * site[:, None], np.array(["north", "south"])[site]
     data = study_of("binary", 1.0 * (rng.random(200) < 0.2 + 0.6 * site), surgeons, features, {"site": sites}, sites)
-    metrics = run_study(data, QUICK, 0).metrics
+    metrics = run_study(data, QUICK, 0).result.model_dump()
     assert (metrics["auc"] > 0.7, metrics["within_sites"]["auc"] < 0.6, metrics["differs_within_sites"]) == (True,) * 3
     assert sum("site" in each for each in metrics["warnings"]) == 2
 
 
+def report_of(data, timelines=""):
+    return association_report([ShownScan.of(timelines, data, Wording(None), 0)], Wording(None))
+
+
 def scan(seeds, true=25, **design):
-    """The share of true features that are found, and the false discovery rate."""
+    """Return the share of true features that are found, and the false discovery rate."""
     found = [associations(scan_cohort(seed, true=true, **design)).query("q < 0.05").index for seed in range(seeds)]
     right = np.array([(each.str[1:].astype(int) < true).sum() for each in found])
     counts = np.array([len(each) for each in found])
@@ -155,7 +164,7 @@ def test_rare_features_are_not_tested_and_copies_of_one_count_once():
 
 def test_three_surgeons_get_an_analysis_that_says_it_is_given_them():
     data = Design("binary", 3, 50, signal=0.5, surgeon_share=0.1, features=20).cohort(0)
-    metrics, table = run_study(data, QUICK, 0).metrics, associations(data)
+    metrics, table = run_study(data, QUICK, 0).result.model_dump(), associations(data)
     assert (metrics["given_surgeons"], metrics["better_than_chance"]) == (True, True)
     assert "given 3 surgeons" in metrics["warnings"][0]
     assert set(table.index[table["q"] < 0.05]) == {"f0", "f1", "f2"}
@@ -164,7 +173,7 @@ def test_three_surgeons_get_an_analysis_that_says_it_is_given_them():
 
 @pytest.mark.parametrize(("seed", "own_effect"), [(0, 0), (1, 0), (2, 0), (0, 1.5)])
 def test_gestures_that_only_mirror_a_missing_covariate_do_not_add_to_it(seed, own_effect):
-    metrics = run_study(mirrored_cohort(seed, own_effect), QUICK, 0).metrics
+    metrics = run_study(mirrored_cohort(seed, own_effect), QUICK, 0).result.model_dump()
     assert metrics["adds_to_covariates"] == bool(own_effect)
     assert own_effect or metrics["gain_over_covariates"]["spearman"] < 0.015
 
@@ -185,10 +194,10 @@ def test_unreliable_features_are_marked_and_left_out_of_models_and_feedback_unle
         each.name for each in key_features(data, 0, Wording(None))
     ]
     assert "f0" in fit_model(data, QUICK.model_copy(update={"keep_unreliable": True}), 0).best.features
-    report = association_report([("predicted", data)], Wording(None), 0)
+    report, result = report_of(data, "predicted"), study_associations(data, Wording(None), 0).result
     assert ("f0 (unreliable in" in report.page, "f1 (unreliable in" in report.page) == (True, False)
-    assert report.metrics["outcome"]["predicted"]["unreliable_discoveries"] == 1
-    assert "f0" not in [row["feature"] for row in report.metrics["outcome"]["predicted"]["strongest"]]
+    assert result.unreliable_discoveries == 1
+    assert "f0" not in [row.feature for row in result.strongest]
     assert "keep_unreliable" in obstacle(replace(data, unreliable=frozenset(data.features)), QUICK, 0)
 
 
@@ -205,7 +214,7 @@ def test_a_model_takes_only_the_families_named_and_the_covariates_if_asked():
 def test_covariates_among_the_inputs_do_not_hide_that_gestures_only_tell_the_length():
     data = replace(mirrored_cohort(0, missing=0), length="f0")
     data = replace(data, features=data.features.drop(columns=["f1", "f2", "f3", "f4"]))
-    metrics = run_study(data, QUICK.model_copy(update={"use_covariates": True}), 0).metrics
+    metrics = run_study(data, QUICK.model_copy(update={"use_covariates": True}), 0).result.model_dump()
     assert (metrics["spearman"] > metrics["gestures_alone"]["spearman"] + 0.05, metrics["length_does_as_well"]) == (
         True,
         True,
@@ -216,14 +225,14 @@ def test_a_few_cases_with_no_surgeon_are_no_further_surgeons():
     data = Design("binary", 3, 50, signal=0.5, features=3).cohort(0)
     unnamed = data.cases.index[::12]
     data.cases.loc[unnamed, "surgeon"], data.cases.loc[unnamed, "cluster"] = "", unnamed
-    assert (data.units.given_surgeons, data.surgeon_count, data.design["surgeons"]) == (True, 3, 3)
+    assert (data.units.given_surgeons, data.surgeon_count, data.design.surgeons) == (True, 3, 3)
 
 
 def test_an_effect_within_surgeons_is_not_called_weaker_than_an_overall_figure_that_is_noise():
     rng, who = np.random.default_rng(0), np.arange(240) % 8
-    own = rng.normal(size=240)
-    features = own[:, None] + rng.normal(size=(240, 30)) + 8 * rng.normal(size=(8, 30))[who]
-    table = associations(study_of("continuous", own + rng.normal(size=8)[who], who, features))
+    skill = rng.normal(size=240)
+    features = skill[:, None] + rng.normal(size=(240, 30)) + 8 * rng.normal(size=(8, 30))[who]
+    table = associations(study_of("continuous", skill + rng.normal(size=8)[who], who, features))
     assert ((table["q"] < 0.05).all(), table["differs_within"].sum() <= 2) == (True, True)
 
 
@@ -240,7 +249,7 @@ def test_an_effect_within_surgeons_is_not_called_weaker_than_an_overall_figure_t
 def test_a_scan_is_said_to_be_adjusted_only_for_covariates_that_can_adjust_it(covariates, said):
     rng = np.random.default_rng(0)
     data = study_of("continuous", rng.normal(size=60), np.arange(60) % 6, rng.normal(size=(60, 3)), covariates)
-    page = association_report([(None, data)], Wording(None), 0).page
+    page = report_of(data).page
     assert (said in page, "adjusted for age; bmi" in page) == (True, "bmi" in covariates)
 
 
@@ -248,6 +257,6 @@ def test_the_page_warns_of_a_ratio_for_a_unit_far_beyond_the_data():
     data = Design("ordinal", 10, 12, signal=0.6, features=3).cohort(0)
     unstated = Outcome(kind="ordinal", levels=data.outcome.levels, primary=("f0", "f1"))
     data = replace(data, outcome=unstated, features=data.features / [10**4, 1, 1])
-    report = association_report([(None, data)], Wording(None), 0)
+    report = report_of(data)
     assert ["One unit of f0" in report.page, "One unit of f1" in report.page] == [True, False]
     assert np.isnan(report.tables["effects"]["estimate"][0])

@@ -104,7 +104,7 @@ def test_out_of_fold_predictions_are_compared_only_within_their_folds(tmp_path, 
     new = pd.DataFrame({"case_id": data.cases.index, "outcome": "ok", "repeat": 1, "fold": surgeons // 2})
     new["prediction"] = 2 * data.values + rng.normal(size=80)
     old = new.assign(prediction=new["prediction"] + 10 * new["fold"])
-    assert data.kind.ranking(data.values, old["prediction"].to_numpy()) < 0.7
+    assert data.kind.scoring.ranking(data.values, old["prediction"].to_numpy()) < 0.7
 
     old = old if has_folds else old.drop(columns=["repeat", "fold"])
     found = OutcomeModelKind(workspace, "outcome_model").compare([new, old], "ok")

@@ -5,7 +5,7 @@ from simulated_tables import Design
 from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.duration.survfunc import SurvfuncRight
 
-from surgest.outcomes.measures.kaplan_meier import EVERYONE, kaplan_meier_curves
+from surgest.outcomes.measures.curves import EVERYONE, kaplan_meier_curves
 from surgest.outcomes.measures.pairs import censored_concordance
 from surgest.outcomes.regression.objectives import CumulativeLogit, PartialLikelihood
 from surgest.outcomes.regression.ridge import fit_ridge

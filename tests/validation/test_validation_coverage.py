@@ -8,9 +8,9 @@ from statsmodels.stats.meta_analysis import combine_effects
 
 from surgest.stats.random_effects import pool
 from surgest.validation.combined import combine
-from surgest.validation.figures import Estimate
-from surgest.validation.outcome import outcome_figures
-from surgest.validation.scales import outcome_scale
+from surgest.validation.figures import StoredEstimate
+from surgest.validation.jackknife import outcome_scale
+from surgest.validation.outcome import outcome_scores
 from surgest.validation.summary import Section, Summary
 
 
@@ -19,11 +19,14 @@ def test_a_validations_intervals_allow_for_surgeons(name, surgeon_sd, monkeypatc
     # With so few groups of independent operations, a hundred cohorts take a second or two.
     monkeypatch.setattr("surgest.validation.jackknife.MAX_GROUPS", 10)
     kind, population = kind_named(name), scored_cohort(name, 10**6, 5000, 1, surgeon_sd)
-    own = population["value"].to_numpy(), population["prediction"].to_numpy()
-    truth = {kind.measure: kind.ranking(*own), "observed_over_expected": kind.observed_over_expected(*own)}
-    found = [outcome_figures(kind, scored_cohort(name, seed, 8, 20, surgeon_sd))["interval"] for seed in range(80)]
+    both = population["value"].to_numpy(), population["prediction"].to_numpy()
+    truth = {
+        kind.headline.name: kind.scoring.ranking(*both),
+        "observed_over_expected": kind.scoring.observed_over_expected(*both),
+    }
+    found = [outcome_scores(kind, scored_cohort(name, seed, 8, 20, surgeon_sd)).estimates for seed in range(80)]
     for measure, value in truth.items():
-        lows, highs = (np.array([each[measure][side] for each in found]) for side in ("low", "high"))
+        _, lows, highs = np.transpose([each[measure] for each in found])
         assert np.mean((lows < value) & (value < highs)) >= 0.9
         # Intervals that held everything would pass too.
         assert np.mean((lows < 0.7 * value) & (0.7 * value < highs)) < 0.7
@@ -31,7 +34,7 @@ def test_a_validations_intervals_allow_for_surgeons(name, surgeon_sd, monkeypatc
 
 def summary_of(logit_auc, error):
     auc = expit(logit_auc)
-    estimate = Estimate(value=auc, low=None, high=None, standard_error=error * auc * (1 - auc))
+    estimate = StoredEstimate(value=auc, low=None, high=None, standard_error=error * auc * (1 - auc))
     section = Section(cases=100, estimates={"auc": estimate}, measure="auc", given_surgeons=False, no_prediction={})
     return Summary(models={}, external=True, held_out=False, simulated=True, recognition=None, outcomes={"y": section})
 
@@ -41,10 +44,12 @@ def test_pooled_intervals_hold_the_mean_and_a_further_cohort(cohorts, tau):
     rng, hits, widths = np.random.default_rng(0), [], []
     for _ in range(300):
         errors, (further, *truths) = rng.uniform(0.1, 0.3, cohorts), rng.normal(1, tau, cohorts + 1)
-        pooled = combine(dict(enumerate(map(summary_of, rng.normal(truths, errors), errors))))["outcomes"]["y"]
-        mean, new = pooled["interval"]["auc"], pooled["prediction_interval"]["auc"]
-        hits.append((mean["low"] < expit(1) < mean["high"], new["low"] < expit(further) < new["high"]))
-        widths.append(mean["high"] - mean["low"])
+        pooled = combine(
+            {str(number): each for number, each in enumerate(map(summary_of, rng.normal(truths, errors), errors))}
+        ).outcomes["y"]
+        mean, new = pooled.estimates["auc"], pooled.prediction_interval["auc"]
+        hits.append((mean.low < expit(1) < mean.high, new.low < expit(further) < new.high))
+        widths.append(mean.high - mean.low)
     assert (np.mean(hits, axis=0) >= (0.92, 0.89)).all()
     assert np.median(widths) < (0.15 if cohorts > 3 else 0.4)
 

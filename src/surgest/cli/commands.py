@@ -131,10 +131,10 @@ def convert(taxonomy: str | None = None, **options: Any) -> None:
 
 def plan(as_json: bool = False, **options: Any) -> None:
     """Print how many cases, events and surgeons a study needs, before anyone annotates."""
-    from surgest.outcomes.sample_size.plan import plan_text
+    from surgest.outcomes.sample_size.plan import PlannedStudy
 
     planned = surgest.plan_study(**options)
-    _print(json.dumps(planned, indent=2) + "\n" if as_json else plan_text(planned["needs"], planned["notes"]))
+    _print(json.dumps(planned, indent=2) + "\n" if as_json else PlannedStudy(**planned).as_text())
 
 
 def doctor(folder: Path = Path(), **options: Any) -> None:

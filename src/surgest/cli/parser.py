@@ -151,6 +151,7 @@ def build_parser() -> argparse.ArgumentParser:
     add = command("outcomes", commands.outcomes).add_argument
     add("table", metavar="TABLE.csv", type=Path, help="case_id, site, surgeon, the outcome, and features")
     add("--outcome", metavar="COLUMN", required=True, help="yes or no, a number, a time, or a grade")
+    add("--kind", help="of outcome, as in params.yaml (default: what its cells and the next three options show)")
     add("--event", metavar="COLUMN", help="the outcome is a time, and this is 1 where the event was seen")
     add("--horizon", metavar="TIME", type=float, help="at which to predict and calibrate (default: about the median)")
     add("--levels", metavar="A,B,C", help="the outcome is ordinal, with these levels from lowest to highest")
@@ -237,7 +238,7 @@ def _add_copy_options(add: Callable[..., Any]) -> None:
 
 
 def _add_plan_options(add: Callable[..., Any]) -> None:
-    add("--kind", choices=["binary", "continuous", "ordinal", "time_to_event"], help="of outcome (default binary)")
+    add("--kind", help="of outcome: binary (the default), continuous, ordinal or time_to_event")
     add("--event-share", metavar="P", type=float, help="of cases with the event, or whose event is seen (default 0.3)")
     add("--level-shares", metavar="P,P,...", type=_shares, help="of an ordinal outcome (default: four equal ones)")
     add("--auc", metavar="A", type=float, help="expected of a binary outcome's model (default 0.7)")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from surgest.analyses.associations.page import association_report
+from surgest.analyses.associations.page import ShownScan, association_report
 from surgest.analyses.outcomes.page import ShownStudy, outcome_report
 from surgest.cohort.tables.study_table import read_study_table
 from surgest.core.errors import InputError
@@ -17,8 +17,9 @@ from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation.outer_loop import obstacle
 from surgest.outcomes.dataset.landmark import Landmark
 from surgest.outcomes.dataset.study_data import StudyData
-from surgest.outcomes.kinds.registry import kind_of
-from surgest.outcomes.settings import KIND_OF_SETTING, Outcome, OutcomeModelSettings
+from surgest.outcomes.kinds.registry import Outcome, kind_of, kind_options
+from surgest.outcomes.settings import OutcomeModelSettings
+from surgest.outcomes.studies.associations import study_associations
 from surgest.outcomes.studies.prediction import run_study
 from surgest.storage.files import read_json, write_json
 from surgest.storage.scratch import prepare_out, results_in
@@ -53,25 +54,29 @@ def study_outcome(
     features: Sequence[str] = (),
     models: Sequence[str] | None = None,
     during_case: bool | None = None,
+    kind: str | None = None,
 ) -> dict[str, Any]:
     """Cross-validate models of one column of a CSV file, write the reports into `out`, and return metrics.json.
 
     In a plain table every other column of numbers is a feature, so name any other outcome in `ignore`. Beside the
     features that surgest makes, a further column must be named in `covariates`, `ignore` or `features`. `taxonomy`
     only gives the gestures their display names. With `event`, the outcome is a time; with `levels`, lowest first, it
-    is ordinal. Without `better`, no outcome is called good or poor. The `primary` features get adjusted effects.
+    is ordinal; otherwise its cells tell its `kind`, unless that is given. Without `better`, no outcome is called good
+    or poor. The `primary` features get adjusted effects.
     `families` limits the models to those families of features, and `models` names the models that compete. The final
     model goes into `out/model`.
     """
-    own = {"protocol": protocol, "feature_families": families, "use_covariates": use_covariates}
-    settings = OutcomeModelSettings.parse(own | ({} if models is None else {"models": models}), "outcomes")
+    of_models = {"protocol": protocol, "feature_families": families, "use_covariates": use_covariates}
+    settings = OutcomeModelSettings.parse(of_models | ({} if models is None else {"models": models}), "outcomes")
     out = Path(out)
     if not 0 <= seed < 2**32:
         raise InputError(f"the seed must be from 0 to {2**32 - 1} (got {seed})")
     if use_covariates and not covariates:
         raise InputError("--use-covariates needs --covariate to name at least one column")
     given = {"better": better, "event": event, "horizon": horizon, "levels": levels, "primary": primary}
-    described = {name: value for name, value in (given | {"during_case": during_case}).items() if value is not None}
+    described = {
+        name: value for name, value in (given | {"during_case": during_case, "kind": kind}).items() if value is not None
+    }
     data, notes = read_study(Path(table), outcome, described, covariates, ignore, length)
     if reason := obstacle(data, settings, seed):
         raise InputError(f"{table}: {data.name} cannot be studied: {reason}")
@@ -79,20 +84,20 @@ def study_outcome(
     data = replace(data, subject=subject)
     prepare_out(out, RECORD, [*MENU, "metrics.json", "predictions.csv", "associations.csv"], [Path(table)])
 
-    associations = association_report([(None, data)], wording, seed, menu=MENU)
-    study = run_study(data, settings, seed)
-    assert associations.metrics
-    found = associations.metrics[data.name][None]
-    for warning in dict.fromkeys((*notes, *study.metrics["warnings"], *found["warnings"], *found["notes"])):
+    associations = study_associations(data, wording, seed)
+    study, found = run_study(data, settings, seed), associations.result
+    for warning in dict.fromkeys((*notes, *study.result.warnings, *found.warnings, *found.notes)):
         logger.warning("%s", warning)
-    shown = ShownStudy(data.name, data.outcome, None, *study[:-1])
+    shown = ShownStudy(data.name, data.outcome, "", *study[:-1])
     report = outcome_report([shown], wording, seed, notes=notes, menu=MENU, here="index.html")
+    scan_report = association_report([ShownScan(data.name, "", data, *associations)], wording, menu=MENU)
     facts = {"format_version": FORMAT_VERSION, "outcome": data.name, **data.outcome.model_dump()}
     with results_in(out, record=RECORD) as folder:
         report.write_page(folder)
-        associations.write_page(folder, "associations")
+        scan_report.write_page(folder, "associations")
         save_table_model(folder, data, settings, study)
-        write_json(folder / "metrics.json", {**facts, **study.metrics, "associations": found, "notes": notes})
+        metrics = {**facts, **study.result.model_dump(), "associations": found.model_dump(), "notes": notes}
+        write_json(folder / "metrics.json", metrics)
     return read_json(out / "metrics.json")
 
 
@@ -104,34 +109,35 @@ def read_study(
     ignore: Sequence[str],
     length: str | None,
 ) -> tuple[StudyData, list[str]]:
-    """The data, and notes on how it was read. `settings` are those of an `Outcome`, and may imply its kind."""
+    """Return a table's data, and notes on how it was read. `settings` are an `Outcome`'s, and may imply its kind."""
     stated = None
-    if implied := next((kind for name, kind in KIND_OF_SETTING.items() if name in settings), None):
+    kinds = (kind for name, (kind, _) in kind_options().items() if name in settings)
+    if implied := settings.get("kind") or next(kinds, None):
         stated = implied, kind_of(Outcome.parse({"kind": implied, **settings}, "outcomes")).cells
     table = read_study_table(path, outcome, covariates, ignore, length, stated, settings.get("event"))
     described = Outcome.parse({"kind": table.kind, **settings}, "outcomes")
     if both := [name for name in described.primary if name in table.covariates]:
         raise InputError(f"{both[0]!r} cannot be both a primary feature and a covariate")
-    own = table.values, described, table.cases, table.features, table.covariates, table.length
-    return StudyData.of(*own, landmark=table.landmark and Landmark(*table.landmark)), table.notes
+    parts = table.values, described, table.cases, table.features, table.covariates, table.length
+    return StudyData.of(*parts, landmark=table.landmark and Landmark(*table.landmark)), table.notes
 
 
 def _wording(data: StudyData, taxonomy: Taxonomy | None, named: Sequence[str], notes: list[str]) -> tuple[Wording, str]:
-    """How to speak of each feature, and of them all. A table from `surgest features` is told by its shares."""
+    """Return how to speak of each feature, and of them all. A table of `surgest features` is told by its shares."""
     shares, columns = data.features.filter(regex="^freq_"), {folded(name): name for name in data.features}
     if unknown := [name for name in named if folded(name) not in columns]:
         raise InputError(f"--feature {unknown[0]!r} is no column of numbers; {suggest(unknown[0], data.features)}")
     labels = [name.removeprefix("freq_") for name in shares]
-    is_own = bool(labels or taxonomy) and not (shares > 1).any(axis=None)
-    wording = Wording(taxonomy or Taxonomy(labels=dict(zip(labels, labels, strict=True))) if is_own else None)
+    is_of_gestures = bool(labels or taxonomy) and not (shares > 1).any(axis=None)
+    wording = Wording(taxonomy or Taxonomy(labels=dict(zip(labels, labels, strict=True))) if is_of_gestures else None)
     foreign = [name for name in data.features if wording.phrase(name) == name]
     roles = {folded(name) for name in (*named, *data.outcome.primary, data.length or "")}
     if unnamed := [name for name in foreign if folded(name) not in roles]:
         advice = "If one is another outcome, name it with --ignore; if it is clinical, with --covariate"
-        if is_own:
+        if is_of_gestures:
             raise InputError(
                 f"surgest does not make these columns, and nothing says what they are: {listed(unnamed)}. {advice}; "
                 "and if it is a feature of your own, with --feature"
             )
         notes.append(f"These columns are taken as features: {listed(unnamed)}. {advice}.")
-    return wording, "gestures" if is_own and not foreign else "features"
+    return wording, "gestures" if is_of_gestures and not foreign else "features"

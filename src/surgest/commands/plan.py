@@ -1,30 +1,16 @@
 """The size of a study, before any data exist."""
 
 from collections.abc import Sequence
+from inspect import signature
 from numbers import Real
-from typing import Any, Literal
+from typing import Any
 
 from surgest.core.errors import InputError
+from surgest.outcomes.kinds.registry import KINDS
 from surgest.outcomes.sample_size.clustering import Clustering
-from surgest.outcomes.sample_size.endpoints import (
-    BinaryEndpoint,
-    ContinuousEndpoint,
-    Endpoint,
-    OrdinalEndpoint,
-    TimeToEventEndpoint,
-)
-from surgest.outcomes.sample_size.plan import Plan
+from surgest.outcomes.sample_size.plan import Plan, PlannedStudy
 from surgest.outcomes.sample_size.power import EffectTest
 
-FORMAT_VERSION = 1
-# Each kind's own arguments: its shares if it has any, then its performance, then its effect.
-ARGUMENTS = {
-    "binary": ("event_share", "auc", "ratio"),
-    "continuous": ("r_squared", "difference"),
-    "ordinal": ("level_shares", "c_index", "ratio"),
-    "time_to_event": ("event_share", "c_index", "ratio"),
-}
-USUAL_SHARES: dict[str, Any] = {"event_share": 0.3, "level_shares": (0.25, 0.25, 0.25, 0.25)}
 # The lowest and highest values. Beyond them a number is impossible or a slip, or the formulas do not hold.
 RANGES = {
     "event_share": (0.0001, 1),
@@ -45,7 +31,7 @@ WHOLE_NUMBERS = ("parameters", "cases_per_surgeon", "primary_features")
 
 
 def plan_study(
-    kind: Literal["binary", "continuous", "ordinal", "time_to_event"] = "binary",
+    kind: str = "binary",
     *,
     event_share: float | None = None,
     level_shares: Sequence[float] | None = None,
@@ -62,7 +48,7 @@ def plan_study(
     alpha: float = 0.05,
     primary_features: int = 1,
 ) -> dict[str, Any]:
-    """How many cases, events and surgeons it takes to develop a model, to validate one, and to find one effect.
+    """Return how many cases, events and surgeons it takes to develop a model, to validate one, and to find an effect.
 
     A binary outcome takes `event_share` (default 0.3), `auc` (0.7) and an odds `ratio` (1.5); a time to an event takes
     `event_share`, `c_index` (0.7) and a hazard `ratio`; an ordinal outcome takes `level_shares` (four equal ones),
@@ -70,10 +56,10 @@ def plan_study(
     deviations (0.3). The effect is for one standard deviation of a feature. `icc` and `feature_icc` are the shares of
     the outcome's and the feature's variance that lie between surgeons.
 
-    Returns plain JSON values: `needs` has each aim's `cases`, `events` and `surgeons`, `assumptions` has the arguments
+    The result is plain JSON: `needs` has each aim's `cases`, `events` and `surgeons`, `assumptions` has the arguments
     with their defaults filled in, and `notes` says the same in words.
     """
-    own = _own_arguments(
+    given = _arguments_of_kind(
         kind,
         event_share=event_share,
         level_shares=level_shares,
@@ -92,33 +78,38 @@ def plan_study(
         alpha=alpha,
         primary_features=primary_features,
     )
-    *_, performance, effect = ARGUMENTS[kind]
-    endpoint = _endpoint(kind, own)
-    own = {**own, performance: own.get(performance, endpoint.usual_performance)}
-    if endpoint.slope(own.setdefault(effect, endpoint.moderate_effect)) == 0:
-        raise InputError(f"{_flag(effect)} {own[effect]:g} is no effect; give the smallest one that is worth finding")
+    endpoint_type = KINDS[kind].endpoint_type
+    endpoint = endpoint_type(**{name: given[name] for name in signature(endpoint_type).parameters if name in given})
+    performance = given.get(endpoint.performance_argument, endpoint.usual_performance)
+    if endpoint.slope(effect := given.get(endpoint.effect_argument, endpoint.moderate_effect)) == 0:
+        flag = _flag(endpoint.effect_argument)
+        raise InputError(f"{flag} {effect:g} is no effect; give the smallest one that is worth finding")
     plan = Plan(
         EffectTest(endpoint, common["power"], common["alpha"], common["primary_features"]),
         Clustering(common["cases_per_surgeon"], common["icc"], common["feature_icc"]),
         common["parameters"],
-        own[performance],
-        own[effect],
+        performance,
+        effect,
     )
-    assumptions = {"kind": kind, **own, **common}
-    return {"format_version": FORMAT_VERSION, "needs": plan.needs(), "assumptions": assumptions, "notes": plan.notes()}
+    of_kind = vars(endpoint) | {endpoint.performance_argument: performance, endpoint.effect_argument: effect}
+    return PlannedStudy(
+        needs=plan.needs(), assumptions={"kind": kind, **of_kind, **common}, notes=plan.notes()
+    ).model_dump()
 
 
-def _own_arguments(kind: str, **arguments: Any) -> dict[str, Any]:
-    """Those that were given, and the usual shares. Another kind's argument is refused, not ignored."""
-    if kind not in ARGUMENTS:
-        raise InputError(f"the kind of outcome must be one of {', '.join(ARGUMENTS)} (got {kind!r})")
+def _arguments_of_kind(kind: str, **arguments: Any) -> dict[str, Any]:
+    """Return the arguments that were given, checked. Another kind's argument is refused, not ignored."""
+    if kind not in KINDS:
+        raise InputError(f"the kind of outcome must be one of {', '.join(KINDS)} (got {kind!r})")
+    endpoint = KINDS[kind].endpoint_type
+    takes = [*signature(endpoint).parameters, endpoint.performance_argument, endpoint.effect_argument]
     given = {name: value for name, value in arguments.items() if value is not None}
-    if foreign := [name for name in given if name not in ARGUMENTS[kind]]:
-        takes = ", ".join(map(_flag, ARGUMENTS[kind]))
-        raise InputError(f"{_flag(foreign[0])} does not belong to --kind {kind}, which takes {takes}")
-    given = {name: shares for name, shares in USUAL_SHARES.items() if name in ARGUMENTS[kind]} | given
-    levels = {"level_shares": [float(share) for share in given.pop("level_shares")]} if kind == "ordinal" else {}
-    return levels | _checked(**given)
+    if foreign := [name for name in given if name not in takes]:
+        raise InputError(
+            f"{_flag(foreign[0])} does not belong to --kind {kind}, which takes {', '.join(map(_flag, takes))}"
+        )
+    lists = {name: tuple(map(float, value)) for name, value in given.items() if name not in RANGES}
+    return lists | _checked(**{name: value for name, value in given.items() if name in RANGES})
 
 
 def _checked(**numbers: Any) -> dict[str, Any]:
@@ -129,14 +120,6 @@ def _checked(**numbers: Any) -> dict[str, Any]:
             number = "a whole number" if name in WHOLE_NUMBERS else "a number"
             raise InputError(f"{_flag(name)} must be {number} from {lowest:g} to {highest:g} (got {value})")
     return {name: int(value) if name in WHOLE_NUMBERS else float(value) for name, value in numbers.items()}
-
-
-def _endpoint(kind: str, own: dict[str, Any]) -> Endpoint:
-    if kind == "continuous":
-        return ContinuousEndpoint()
-    if kind == "ordinal":
-        return OrdinalEndpoint(tuple(own["level_shares"]))
-    return (BinaryEndpoint if kind == "binary" else TimeToEventEndpoint)(own["event_share"])
 
 
 def _flag(argument: str) -> str:

@@ -65,13 +65,13 @@ def validate_model(
             validated = _of_table(place, frozen, attributes)
         else:
             validated = _of_cases(place, frozen, models, attributes, Path(scratch, "cache"))
-    report, metrics = validation_report(validated, menu={}), validated.metrics
-    for warning in (*([] if metrics["external"] else [validated.standing]), *metrics["notes"]):
+    report, result = validation_report(validated, menu={}), validated.result
+    for warning in (*([] if result.external else [validated.standing]), *result.notes):
         logger.warning("%s", warning)
     with results_in(out, record=RECORD) as folder:
-        Summary.of(metrics).write(folder / SUMMARY)
+        Summary.of(result).write(folder / SUMMARY)
         report.write_page(folder)
-        write_json(folder / "metrics.json", metrics)
+        write_json(folder / "metrics.json", result.model_dump())
     return read_json(out / "metrics.json")
 
 
@@ -130,10 +130,10 @@ def _of_cases(
 
 
 def _trained(place: Path, cohort: NewCohort, matched: Collection[str]) -> list[str]:
-    found = list(cohort.linked_to(matched))
-    if len(found) == len(cohort.cases):
+    linked = list(cohort.linked_to(matched))
+    if len(linked) == len(cohort.cases):
         raise InputError(f"{place}: every one of its cases trained the model, so it is no external cohort")
-    return found
+    return linked
 
 
 def _recognised(
@@ -144,7 +144,7 @@ def _recognised(
     raw: Path,
     cache: Path,
 ) -> tuple[Recognised, dict[str, float], str | None]:
-    """Also return how like each video is to one that trained the model, and the encoder by which that was judged."""
+    """Return what was recognised, how like each video is to one that trained the model, and the encoder that judged."""
     recogniser = RecogniserWithDetector(models)
     encoders, rate_hz = recogniser.encoders(cache), recogniser.config.rate_hz
     read, likeness = signed_input(recogniser.config.inputs), dict[str, float]()

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -12,8 +12,13 @@ from surgest.analyses.sites.performance import TOO_FEW
 from surgest.disclosure.groupings import CENSORED, outcome_categories, outcome_groups
 from surgest.disclosure.small_cells import is_small, round_step, rounded
 from surgest.outcomes.dataset.study_data import StudyData
+from surgest.outcomes.measures.measure import Performance
+from surgest.outcomes.studies.results import AssociationResult, PredictionResult, Study
+from surgest.stats.estimate import Estimate
+from surgest.stats.results import Result, Skipped
 
 Metrics = dict[str, Any]
+AnyResult = TypeVar("AnyResult", bound=Result)
 
 # Each is a fraction, whose exact value would tell its denominator.
 RATES = ("accuracy", "true_positive_rate", "false_positive_rate", "selection_rate", "auc")
@@ -51,16 +56,18 @@ def hides_missing(data: StudyData) -> bool:
     return bool(is_small(missing).any() or is_small(len(data.cases) - missing).any())
 
 
-def controlled_studies(metrics: Mapping[str, Metrics], studies: Sequence[tuple[str, StudyData]]) -> Metrics:
-    """Return outcomes.json or associations.json, whose figures are by outcome and then by the source of timelines."""
-    controlled, main = {name: dict(own) for name, own in metrics.items()}, dict[str, StudyData]()
+def controlled_studies(
+    results: Mapping[str, Mapping[str, Study | Skipped]], studies: Sequence[tuple[str, StudyData]]
+) -> dict[str, dict[str, Study | Skipped]]:
+    """Return outcomes.json or associations.json, whose results are by outcome and then by the source of timelines."""
+    controlled, main = {name: dict(by_source) for name, by_source in results.items()}, dict[str, StudyData]()
     for source, data in studies:
-        figures = metrics[data.name][source]
-        if tells_outcomes(data, data if "skipped" in figures else main.setdefault(data.name, data)):
-            figures = _changed(figures, _without_outcome_totals)
+        result = results[data.name][source]
+        if tells_outcomes(data, data if isinstance(result, Skipped) else main.setdefault(data.name, data)):
+            result = _without_outcome_totals(result)
         if hides_missing(data):
-            figures = _changed(figures, _without_missing_counts)
-        controlled[data.name][source] = figures
+            result = _without_missing_counts(result)
+        controlled[data.name][source] = result
     return controlled
 
 
@@ -104,16 +111,34 @@ def _changed(value: Any, change: Callable[[tuple[str, ...], Any], Any], keys: tu
     return [_changed(each, change, keys) for each in value] if isinstance(value, list | tuple) else change(keys, value)
 
 
-def _without_outcome_totals(keys: tuple[str, ...], value: Any) -> Any:
-    if keys[0] in ("outcome_mean", "majority") or keys[-1] == "events_needed":
-        return None
-    return EVENTS_IN_REASONS.sub(r"\1 too few", EVENTS_IN_BRACKETS.sub("", value)) if isinstance(value, str) else value
+def _reworded(result: AnyResult, reword: Callable[[str], str]) -> AnyResult:
+    """Return a result with every text in it reworded."""
+    dump = _changed(result.model_dump(), lambda _, value: reword(value) if isinstance(value, str) else value)
+    return result.model_validate(dump)
 
 
-def _without_missing_counts(keys: tuple[str, ...], value: Any) -> Any:
-    if keys[-1] == "imputed":
-        return bool(value)
-    return LACKING.sub("Some", value) if isinstance(value, str) else value
+def _without_outcome_totals(result: AnyResult) -> AnyResult:
+    """Return a study's result without the figures and the phrases from which its number of events follows."""
+    changes: dict[str, object] = {}
+    if isinstance(result, PredictionResult):
+        majority = Performance(estimates=dict.fromkeys(result.majority.estimates, Estimate()))
+        size = result.sample_size.changed(events_needed=None)
+        changes = {"outcome_mean": math.nan, "majority": majority, "sample_size": size}
+    elif isinstance(result, AssociationResult) and result.primary_sample_size:
+        changes = {"primary_sample_size": result.primary_sample_size.changed(events_needed=None)}
+    return _reworded(
+        result.changed(**changes), lambda text: EVENTS_IN_REASONS.sub(r"\1 too few", EVENTS_IN_BRACKETS.sub("", text))
+    )
+
+
+def _without_missing_counts(result: AnyResult) -> AnyResult:
+    """Return a study's result with only whether any cases lack a covariate, and not how many."""
+    changes: dict[str, object] = {}
+    if isinstance(result, PredictionResult | AssociationResult) and result.imputed is not None:
+        changes["imputed"] = bool(result.imputed)
+    if isinstance(result, AssociationResult) and result.primary:
+        changes["primary"] = {name: each.changed(imputed=bool(each.imputed)) for name, each in result.primary.items()}
+    return _reworded(result.changed(**changes), lambda text: LACKING.sub("Some", text))
 
 
 def _without_rankings(keys: tuple[str, ...], value: Any) -> Any:

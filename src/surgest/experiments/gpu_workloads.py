@@ -17,7 +17,7 @@ from surgest.encoders.image_model import ImageModelEncoder
 from surgest.encoders.preprocessing import Preprocessor
 from surgest.encoders.video_model import VideoModelEncoder
 from surgest.outcomes.kinds.registry import kind_of
-from surgest.outcomes.learners.families import TrainingSet
+from surgest.outcomes.learners.base import TrainingSet
 from surgest.outcomes.learners.transformer import Transformer
 from surgest.outcomes.settings import Outcome, TransformerSettings
 from surgest.recognition.method import Method
@@ -195,7 +195,7 @@ def _outcome_transformer(small: bool) -> Workload:
 
     def fit() -> Transformer:
         with best_device():
-            return Transformer.fit([TrainingSet(features, 1.0 * (features[:, 0] > 0))], kind, settings, 0)[0]
+            return Transformer.fit([TrainingSet(features, 1.0 * (features[:, 0] > 0))], kind.link, settings, 0)[0]
 
     def load(folder: Path) -> Callable[[], np.ndarray]:
         network = Transformer.load(folder, features.shape[1], settings).to(best_device())

@@ -1,6 +1,5 @@
 """The feature families. Each yields (name, value) in an order that follows from the labels alone."""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -24,9 +23,8 @@ def frequency(case: GestureSequence, labels: Sequence[str]) -> Features:
 
 
 def temporal(case: GestureSequence, labels: Sequence[str]) -> Features:
-    span_s = case.ends_s[-1] - case.starts_s[0] if len(case.labels) else math.nan
-    yield "span_s", span_s
-    yield "gesture_rate", len(case.labels) / span_s
+    yield "span_s", case.span_s
+    yield "gesture_rate", len(case.labels) / case.span_s
     last_ends_s = np.full(len(labels), np.nan)
     np.fmax.at(last_ends_s, case.labels, case.ends_s)
     yield from _by_label("time_since_last", labels, case.ends_s.max(initial=0) - last_ends_s)
@@ -54,8 +52,8 @@ def duration(case: GestureSequence, labels: Sequence[str]) -> Features:
     for statistic, value in (summarise(durations_s) | {"sum": durations_s.sum()}).items():
         yield f"duration_{statistic}", value
     for index, label in enumerate(labels):
-        own_s = durations_s[case.labels == index]
-        for statistic, value in (summarise(own_s) | {"sum": own_s.sum()}).items():
+        of_label_s = durations_s[case.labels == index]
+        for statistic, value in (summarise(of_label_s) | {"sum": of_label_s.sum()}).items():
             yield f"dur_{statistic}_{label}", value
 
 

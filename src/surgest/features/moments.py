@@ -12,7 +12,7 @@ from surgest.features.wording import Wording
 
 
 def counted_parts(timeline: Timeline, taxonomy: Taxonomy, window: Window, first_s: float | None) -> list[Timeline]:
-    """For each span of the window, the gestures that features count."""
+    """Return for each span of the window the gestures that features count."""
     parts, left_s = [], first_s or math.inf
     for span in window:
         counted = [each for each in timeline.within([span]) if each.label not in taxonomy.excluded]
@@ -28,22 +28,22 @@ def is_of_moments(feature: str, wording: Wording) -> bool:
 
 
 def moments_of(feature: str, parts: Sequence[Timeline], taxonomy: Taxonomy) -> list[Span] | None:
-    """Each occurrence of the feature's labels, or the one that sets it. None if it is of the whole case."""
+    """Return each occurrence of the feature's labels or the one that sets it, or None if it is of the whole case."""
     if not is_of_moments(feature, wording := Wording(taxonomy)):
         return None
     labels, words, statistic = wording.labels(feature), feature.split("_"), _statistic(feature)
     runs = [run for part in parts for run in _runs(feature, labels, part.gestures, taxonomy)]
     if feature.startswith("max_run_"):
         runs = sorted(runs, key=len)[-1:]
-    found = [Span(run[0].start_s, run[-1].start_s if words[0] == "dwell" else run[-1].end_s) for run in runs]
+    moments = [Span(run[0].start_s, run[-1].start_s if words[0] == "dwell" else run[-1].end_s) for run in runs]
     if statistic in ("max", "min"):
-        by_length = sorted(found, key=lambda span: span.end_s - span.start_s)
+        by_length = sorted(moments, key=lambda span: span.end_s - span.start_s)
         return by_length[-1:] if statistic == "max" else by_length[:1]
-    return found[-1:] if feature.startswith("time_since_last_") else found
+    return moments[-1:] if feature.startswith("time_since_last_") else moments
 
 
 def trusted_moments(moments: Sequence[Span], gestures: Sequence[Gesture], annotated: Timeline | None) -> list[Span]:
-    """Those in which the model is sure of every gesture, and an annotation contradicts none for most of its time."""
+    """Return the moments in which the model is sure of every gesture, and no annotation mostly contradicts one."""
     others = annotated.gestures if annotated else ()
 
     def is_doubtful(gesture: Gesture) -> bool:
@@ -72,11 +72,11 @@ def _overlapping(gestures: Sequence[Gesture], start_s: float, end_s: float) -> S
 def _runs(
     feature: str, labels: tuple[str, ...], gestures: Sequence[Gesture], taxonomy: Taxonomy
 ) -> Iterator[Sequence[Gesture]]:
-    own = [each for each in gestures if (each.label in labels if labels else each.label not in taxonomy.excluded)]
+    counted = [each for each in gestures if (each.label in labels if labels else each.label not in taxonomy.excluded)]
     if len(labels) > 1:
         slices = (gestures[start : start + len(labels)] for start in range(len(gestures)))
         yield from (run for run in slices if tuple(each.label for each in run) == labels)
     elif feature.startswith(("max_run_", "avg_run_")):
         yield from (list(run) for label, run in groupby(gestures, lambda each: each.label) if label in labels)
     else:
-        yield from pairwise(own) if feature.startswith("dwell_") else zip(own)
+        yield from pairwise(counted) if feature.startswith("dwell_") else zip(counted)

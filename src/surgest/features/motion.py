@@ -23,13 +23,13 @@ MIN_SAMPLES = 5
 
 
 class _Motion:
-    """Positions (n, instruments, 3) at `RATE_HZ` from sample `first`, and their derivatives. NaN in gaps."""
+    """The speeds and jerks (n, instruments) of a case at `RATE_HZ`, which are NaN in gaps."""
 
     def __init__(self, table: SensorTable, columns: Sequence[Sequence[int]], window: Window) -> None:
         samples = samples_between(window[0].start_s, window[-1].end_s, RATE_HZ)
-        own = table.with_channels([table.channels[column] for axes in columns for column in axes])
+        axes_table = table.with_channels([table.channels[column] for axes in columns for column in axes])
         times_s, self._first = np.arange(samples.start, samples.stop + 2) / RATE_HZ, samples.start
-        read = pd.DataFrame(own.at(times_s, 1 / RATE_HZ))
+        read = pd.DataFrame(axes_table.at(times_s, 1 / RATE_HZ))
         # Gaps are bridged for the filters alone, which would otherwise widen them.
         places = read.interpolate(limit_direction="both").to_numpy().reshape(len(times_s), -1, 3)
         places = gaussian_filter1d(places, SMOOTHING_S * RATE_HZ, axis=0, mode="nearest")
@@ -39,7 +39,7 @@ class _Motion:
         self._speeds[read.isna().to_numpy().reshape(places.shape).any(axis=2)] = np.nan
 
     def metrics(self, spans: Sequence[Span], instruments: slice = slice(None)) -> dict[str, float]:
-        """Totals are over all the spans. Each is NaN where over a tenth of that time has no readings."""
+        """Return the metrics over all the spans. Each is NaN where over a tenth of that time has no readings."""
         parts = [self._rows(span) for span in spans]
         speeds = np.concatenate([self._speeds[rows, instruments] for rows in [*parts, slice(0)]])
         length_s, known = sum(end_s - start_s for start_s, end_s in spans), speeds[~np.isnan(speeds).any(axis=1)]
@@ -57,7 +57,7 @@ class _Motion:
         }
 
     def _smoothness(self, rows: slice, instruments: slice) -> float:
-        """The log dimensionless jerk (Hogan and Sternad 2009), over the path of these instruments together."""
+        """Return the log dimensionless jerk (Hogan and Sternad 2009) over the path of these instruments together."""
         speeds, jerks = self._speeds[rows, instruments].sum(axis=1), self._squared_jerks[rows, instruments].sum(axis=1)
         known, length_s = ~np.isnan(jerks + speeds), len(speeds) / RATE_HZ
         if known.sum() < MIN_SAMPLES or not (speeds[known].any() and jerks[known].any()):
@@ -72,7 +72,7 @@ class _Motion:
 def motion_features(
     table: SensorTable, timeline: Timeline, labels: Sequence[str], window: Window
 ) -> Iterator[tuple[str, float]]:
-    """Over a finite window. There are none unless an instrument has an x, a y and a z."""
+    """Yield each feature's name and value over a finite window. There are none unless an instrument has x, y and z."""
     if not (instruments := positions(table.channels)) or not window:
         return
     motion, names = _Motion(table, list(instruments.values()), window), list(instruments)

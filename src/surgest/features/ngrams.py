@@ -18,7 +18,7 @@ MAX_CELLS, MIN_COLUMNS = 5_000_000, 1000
 
 
 class NgramColumns:
-    """Every n-gram of a small taxonomy. Of a large one, those in these cases and those that a model asks for."""
+    """The n-grams that get a column: all of a small taxonomy, and of a large one those seen or asked for."""
 
     def __init__(self, labels: Sequence[str], cases: Sequence[GestureSequence], wanted: Collection[str]) -> None:
         self._n_labels = len(labels)
@@ -69,6 +69,6 @@ def _name(prefix: str, labels: Sequence[str], gram: tuple[int, ...]) -> str:
     return "_".join([prefix, *(labels[index] for index in gram)])
 
 
-def _count(found: np.ndarray, columns: dict[tuple[int, ...], int]) -> np.ndarray:
-    own = [columns[gram] for gram in map(tuple, found.tolist()) if gram in columns]
-    return np.bincount(np.array(own, dtype=int), minlength=len(columns))
+def _count(grams: np.ndarray, columns: dict[tuple[int, ...], int]) -> np.ndarray:
+    places = [columns[gram] for gram in map(tuple, grams.tolist()) if gram in columns]
+    return np.bincount(np.array(places, dtype=int), minlength=len(columns))

@@ -17,7 +17,7 @@ def phase_features(taxonomy: Taxonomy) -> list[str]:
 
 
 def with_phase_lengths(table: pd.DataFrame, phases: Mapping[str, Timeline], names: Iterable[str]) -> pd.DataFrame:
-    """With a column for each of these features that is a phase's length. It is NaN where the phases are not known."""
+    """Add a column for each of these features that is a phase's length. It is NaN where the phases are not known."""
 
     def length_s(case_id: str, label: str) -> float:
         return sum(each.duration_s for each in phases[case_id] if each.label == label) if case_id in phases else np.nan

@@ -9,8 +9,7 @@ import pandas as pd
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import WHOLE_RECORDING, Span, Timeline, Window, window_until
 from surgest.features import motion, phases, tracks
-from surgest.features.sequence import GestureSequence
-from surgest.features.table import feature_table
+from surgest.features.table import feature_table, gesture_spans_s
 from surgest.sensors.table import SensorTable
 
 # By the field of `Records` that they come from, the start of its features' names.
@@ -19,24 +18,25 @@ PREFIXES = {"phases": phases.PREFIX, "sensors": motion.PREFIX, "tracks": tracks.
 
 @dataclass(frozen=True)
 class Records:
-    """Each is by case id."""
+    """What is recorded of the cases beside their gestures, by case id."""
 
     phases: Mapping[str, Timeline] = field(default_factory=dict)
     sensors: Mapping[str, SensorTable] = field(default_factory=dict)
     tracks: Mapping[str, pd.DataFrame] = field(default_factory=dict)
-    # Of the videos. A case with none ends with the last thing that is recorded of it.
+    # The lengths of the videos. A case with none ends with the last thing that is recorded of it.
     lengths_s: Mapping[str, float] = field(default_factory=dict)
 
     def has(self, case_id: str) -> bool:
-        """Whether the case can have features even with no gestures."""
+        """Return whether the case can have features even with no gestures."""
         return case_id in self.sensors or case_id in self.tracks
 
     def lacking(self, case_id: str, features: Iterable[str]) -> list[str]:
-        """The records that these features need, and that the case does not have."""
+        """Return the records that these features need, and that the case does not have."""
         return [name for name in records_needed(features) if case_id not in getattr(self, name)]
 
 
 def records_needed(features: Iterable[str]) -> list[str]:
+    """Return the names of the records that these features are computed from."""
     names = list(features)
     return [record for record, prefix in PREFIXES.items() if any(name.startswith(prefix) for name in names)]
 
@@ -49,10 +49,27 @@ def case_features(
     first_s: float | None,
     include: Collection[str] = (),
 ) -> pd.DataFrame:
-    """A row for each timeline, and a column for each feature of `include` at least.
+    """Return `counted_features`, with an empty row for a case that ends within `first_s`.
+
+    A landmark analysis says nothing of such cases.
+    """
+    table = counted_features(timelines, taxonomy, records, windows, first_s, include)
+    if first_s:
+        table.loc[(case_lengths_s(timelines, taxonomy, records, windows) < first_s).to_numpy()] = math.nan
+    return table
+
+
+def counted_features(
+    timelines: Mapping[str, Timeline],
+    taxonomy: Taxonomy,
+    records: Records,
+    windows: Mapping[str, Window],
+    first_s: float | None,
+    include: Collection[str] = (),
+) -> pd.DataFrame:
+    """Return a row for each timeline's window or its `first_s` seconds, with at least the columns of `include`.
 
     If every timeline is empty, as in a cohort with tracks alone, the length is the only feature of the gestures.
-    A case that ends within `first_s` has an empty row, since a landmark analysis says nothing of such cases.
     """
     has_gestures = any(timelines.values()) or not timelines
     gestures = taxonomy.gestures if has_gestures else ()
@@ -61,7 +78,7 @@ def case_features(
     for case_id, timeline in timelines.items():
         sensed, tracked = records.sensors.get(case_id), records.tracks.get(case_id)
         window = _counted(_whole_window(case_id, timeline, records, windows), timeline, taxonomy, first_s)
-        lengths_s[case_id] = sum(span.end_s - span.start_s for span in window)
+        lengths_s[case_id] = tracks.total_s(window)
         rows[case_id] = dict(motion.motion_features(sensed, timeline, gestures, window) if sensed else ())
         rows[case_id] |= (
             {} if tracked is None else dict(tracks.track_features(tracked, labels, timeline, gestures, window))
@@ -73,23 +90,19 @@ def case_features(
     table = phases.with_phase_lengths(table, records.phases, include)
     others = pd.DataFrame(list(rows.values()), table.index, dtype=float)
     table = pd.concat([table, others], axis="columns") if len(others.columns) else table
-    if first_s:
-        table.loc[(case_lengths_s(timelines, taxonomy, records, windows) < first_s).to_numpy()] = math.nan
     return table.reindex(columns=list(dict.fromkeys([*table, *include])))
 
 
 def case_lengths_s(
     timelines: Mapping[str, Timeline], taxonomy: Taxonomy, records: Records, windows: Mapping[str, Window]
 ) -> pd.Series:
-    """The `span_s` of each whole case."""
-    has_gestures, lengths_s = any(timelines.values()), {}
-    for case_id, timeline in timelines.items():
-        if has_gestures:
-            case = GestureSequence.of(timeline, taxonomy, windows.get(case_id, WHOLE_RECORDING))
-            lengths_s[case_id] = case.ends_s[-1] - case.starts_s[0] if len(case.labels) else math.nan
-        else:
-            window = _whole_window(case_id, timeline, records, windows)
-            lengths_s[case_id] = sum(span.end_s - span.start_s for span in window)
+    """Return the `span_s` of each whole case."""
+    if any(timelines.values()):
+        return gesture_spans_s(timelines, taxonomy, windows)
+    lengths_s = {
+        case_id: tracks.total_s(_whole_window(case_id, timeline, records, windows))
+        for case_id, timeline in timelines.items()
+    }
     return pd.Series(lengths_s, dtype=float).rename_axis("case_id")
 
 
@@ -101,7 +114,7 @@ def _whole_window(case_id: str, timeline: Timeline, records: Records, windows: M
 
 
 def _counted(window: Window, timeline: Timeline, taxonomy: Taxonomy, first_s: float | None) -> Window:
-    """With `first_s`, so many seconds of the window from the first gesture that counts."""
+    """Return the window or, with `first_s`, so many seconds of it from the first gesture that counts."""
     if not first_s:
         return window
     starts_s = (each.start_s for each in timeline.within(window) if each.label not in taxonomy.excluded)

@@ -8,7 +8,7 @@ from surgest.core.timeline import TIME_TOLERANCE_S
 
 
 def summarise(values_s: np.ndarray) -> dict[str, float]:
-    """Sample standard deviation, and bias-corrected skewness and excess kurtosis, as pandas defines them."""
+    """Return a sample's summaries, with the SD and the bias-corrected skewness and kurtosis as pandas defines them."""
     summary = dict.fromkeys(("mean", "std", "min", "max", "median", "skew", "kurt"), math.nan)
     ordered = sorted(values_s.tolist())
     n = len(ordered)

@@ -27,7 +27,7 @@ def feature_table(
     include: Iterable[str] = (),
     first_s: float | None = None,
 ) -> pd.DataFrame:
-    """Features indexed by case id, from annotated or predicted timelines alike. NaN means undefined.
+    """Return the features by case id, from annotated or predicted timelines alike. NaN means undefined.
 
     The taxonomy defaults to the labels seen, so name one for tables that are to be compared. A taxonomy of
     more than 16 labels gets only the n-grams that occur (in a very large table, the commonest), and those that
@@ -42,7 +42,7 @@ def feature_table(
             "cases, so study each origin by itself.",
             ", ".join(f"{origin}: {count}" for origin, count in origins.items()),
         )
-    taxonomy = taxonomy or Taxonomy.seen_in(gesture.label for timeline in timelines.values() for gesture in timeline)
+    taxonomy = taxonomy or _seen_in(timelines)
     labels = taxonomy.gestures
     cases = [
         GestureSequence.of(timeline, taxonomy, (windows or {}).get(case_id, WHOLE_RECORDING)).until(first_s or math.inf)
@@ -60,9 +60,22 @@ def feature_table(
     return pd.DataFrame(rows, index=index, columns=names, copy=False)
 
 
+def gesture_spans_s(timelines: Mapping[str, Timeline], taxonomy: Taxonomy, windows: Mapping[str, Window]) -> pd.Series:
+    """Return the `span_s` of each whole case, without computing its other features."""
+    spans_s = {
+        case_id: GestureSequence.of(timeline, taxonomy, windows.get(case_id, WHOLE_RECORDING)).span_s
+        for case_id, timeline in timelines.items()
+    }
+    return pd.Series(spans_s, dtype=float).rename_axis("case_id")
+
+
 def without_unfamiliar(table: pd.DataFrame, timelines: Mapping[str, Timeline]) -> pd.DataFrame:
-    """With an empty row for each timeline that `analyze` marked, by confidences of 0, as of an unfamiliar video."""
-    marked = [case_id for case_id, own in timelines.items() if own and all(each.confidence == 0 for each in own)]
+    """Empty the row of each timeline that `analyze` marked, by confidences of 0, as of an unfamiliar video."""
+    marked = [
+        case_id
+        for case_id, timeline in timelines.items()
+        if timeline and all(gesture.confidence == 0 for gesture in timeline)
+    ]
     if marked:
         logger.warning(
             "The features of %s are left empty: confidences of 0 mark the timeline of an unfamiliar video.",
@@ -75,21 +88,25 @@ def without_unfamiliar(table: pd.DataFrame, timelines: Mapping[str, Timeline]) -
 def with_landmark(
     table: pd.DataFrame, timelines: Mapping[str, Timeline], taxonomy: Taxonomy | None, first_s: float | None
 ) -> pd.DataFrame:
-    """With the landmark and the whole cases' lengths, and with no features for a case that ended within `first_s`."""
+    """Add the landmark and the whole cases' lengths, and empty the row of a case that ended within `first_s`."""
     if not first_s:
         return table
-    lengths_s = feature_table(timelines, taxonomy)["span_s"].where(table["span_s"].notna())
+    lengths_s = gesture_spans_s(timelines, taxonomy or _seen_in(timelines), {}).where(table["span_s"].notna())
     table.loc[lengths_s < first_s] = np.nan
     return table.assign(**{LANDMARK_COLUMN: first_s, WHOLE_LENGTH_COLUMN: lengths_s})
 
 
 def with_mixed_origins(table: pd.DataFrame, timelines: Mapping[str, Timeline]) -> pd.DataFrame:
-    """Where origins differ, a last column keeps them. Any other table stays all numbers, as its readers expect."""
+    """Add a last column of origins where they differ. Any other table stays all numbers, as its readers expect."""
     if len(_origin_counts(timelines)) < 2:
         return table
     return table.assign(**{ORIGIN_COLUMN: [timelines[case_id].origin for case_id in table.index]})
 
 
+def _seen_in(timelines: Mapping[str, Timeline]) -> Taxonomy:
+    return Taxonomy.seen_in(gesture.label for timeline in timelines.values() for gesture in timeline)
+
+
 def _origin_counts(timelines: Mapping[str, Timeline]) -> Counter[str]:
-    """Nothing shows who made an empty timeline."""
+    """Count the timelines of each origin. Nothing shows who made an empty one."""
     return Counter(each.origin for each in timelines.values() if each)

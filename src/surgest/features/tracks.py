@@ -17,13 +17,15 @@ MAX_LABELS_FOR_PAIRS = 30
 
 
 class TrackLabels(NamedTuple):
+    """The labels of the tracks that get features, by what is known of them."""
+
     states: list[str]
     events: list[str]
     with_boxes: list[str]
 
     @classmethod
     def of(cls, tables: Iterable[pd.DataFrame], features: Iterable[str] = ()) -> Self:
-        """Those in these tables, and those that these features are of."""
+        """Gather the labels that occur in these tables, and those that these features are about."""
         states, events, with_boxes = set[str](), set[str](), set[str]()
         for table in tables:
             states.update(table["label"][~table["is_event"]])
@@ -35,47 +37,48 @@ class TrackLabels(NamedTuple):
                 states.update(labels.split(WITH, 1))
             else:
                 {"count": events, "rate": events, "path": with_boxes}.get(measure, states).add(labels.split(DURING)[0])
-        return cls(*(sorted(own - {""}) for own in (states | with_boxes, events, with_boxes)))
+        return cls(*(sorted(names - {""}) for names in (states | with_boxes, events, with_boxes)))
 
 
 def track_features(
     table: pd.DataFrame, labels: TrackLabels, timeline: Timeline, gestures: Sequence[str], window: Window
 ) -> Iterator[tuple[str, float]]:
-    """Over a finite window. A label that the case never shows has zeros."""
-    length_s, by_label = _length_s(window) or math.nan, dict(tuple(table.groupby("label")))
+    """Yield each feature's name and value over a finite window. A label that the case never shows has zeros."""
+    length_s, by_label = total_s(window) or math.nan, dict(tuple(table.groupby("label")))
     inside = timeline.within(window)
     times = {name: tuple(Span(each.start_s, each.end_s) for each in inside if each.label == name) for name in gestures}
     shown: dict[str, Window] = {}
     for label in labels.states:
-        own = by_label.get(label, table[:0])
-        own = own[~own["is_event"]]
-        shares = _overlaps_s(own["start_s"], own["end_s"], window) / (own["end_s"] - own["start_s"]).to_numpy()
-        shown[label] = _inside(joined_spans(map(Span, own["start_s"], own["end_s"])), window)
-        yield f"{PREFIX}time_{label}", _length_s(shown[label])
-        yield f"{PREFIX}share_{label}", _length_s(shown[label]) / length_s
-        yield f"{PREFIX}entries_{label}", own["entry"][shares > 0].nunique()
+        rows = by_label.get(label, table[:0])
+        rows = rows[~rows["is_event"]]
+        shares = _overlaps_s(rows["start_s"], rows["end_s"], window) / (rows["end_s"] - rows["start_s"]).to_numpy()
+        shown[label] = _inside(joined_spans(map(Span, rows["start_s"], rows["end_s"])), window)
+        yield f"{PREFIX}time_{label}", total_s(shown[label])
+        yield f"{PREFIX}share_{label}", total_s(shown[label]) / length_s
+        yield f"{PREFIX}entries_{label}", rows["entry"][shares > 0].nunique()
         if label in labels.with_boxes:
-            yield f"{PREFIX}path_{label}", float(own["path"].to_numpy() @ shares)
+            yield f"{PREFIX}path_{label}", float(rows["path"].to_numpy() @ shares)
         for name, spans in times.items():
             yield (
                 f"{PREFIX}share_{label}{DURING}{name}",
-                _shared_s(shown[label], spans) / (_length_s(spans) or math.nan),
+                _shared_s(shown[label], spans) / (total_s(spans) or math.nan),
             )
     for one, other in combinations(labels.states if len(labels.states) <= MAX_LABELS_FOR_PAIRS else (), 2):
         yield f"{PREFIX}overlap_{one}{WITH}{other}", _shared_s(shown[one], shown[other])
     for label in labels.events:
-        own = by_label.get(label, table[:0])
-        count = sum(int(own["start_s"][own["is_event"]].between(*span).sum()) for span in window)
+        rows = by_label.get(label, table[:0])
+        count = sum(int(rows["start_s"][rows["is_event"]].between(*span).sum()) for span in window)
         yield f"{PREFIX}count_{label}", count
         yield f"{PREFIX}rate_{label}", 60 * count / length_s
 
 
-def _length_s(spans: Window) -> float:
+def total_s(spans: Window) -> float:
+    """Return the total length of these spans."""
     return sum(end_s - start_s for start_s, end_s in spans)
 
 
 def _inside(spans: Window, window: Window) -> Window:
-    cut = (Span(max(start_s, own.start_s), min(end_s, own.end_s)) for start_s, end_s in window for own in spans)
+    cut = (Span(max(start_s, shown.start_s), min(end_s, shown.end_s)) for start_s, end_s in window for shown in spans)
     return tuple(span for span in cut if span.end_s > span.start_s)
 
 
@@ -85,7 +88,7 @@ def _shared_s(one: Window, other: Window) -> float:
 
 
 def _overlaps_s(starts_s: np.ndarray, ends_s: np.ndarray, spans: Window) -> np.ndarray:
-    """How much of each interval lies in the spans, which are ordered and disjoint."""
+    """Return how much of each interval lies in the spans, which are ordered and disjoint."""
     if not spans:
         return np.zeros(len(starts_s))
     edges_s = np.ravel(spans)

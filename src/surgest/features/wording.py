@@ -71,7 +71,7 @@ RECORDED = re.compile(f"({'|'.join(RECORD_PHRASES)})(?:_(?!during_)(.+?))?(?:_du
 
 
 class Wording:
-    """A column that is no feature of this taxonomy keeps its name."""
+    """The words for the features of one taxonomy. A column that is no such feature keeps its name."""
 
     def __init__(self, taxonomy: Taxonomy | None, unreliable: Collection[str] = ()) -> None:
         self._taxonomy, self._unreliable = taxonomy, frozenset(unreliable)
@@ -83,7 +83,7 @@ class Wording:
         return self._describe(feature)[0] + (UNRELIABLE if feature in self._unreliable else "")
 
     def marking(self, unreliable: Collection[str]) -> "Wording":
-        """The same, with a mark after the phrase of each of these features."""
+        """Return the same wording, with a mark after the phrase of each of these features."""
         return Wording(self._taxonomy, unreliable)
 
     def amount(self, feature: str, value: float) -> str:
@@ -128,7 +128,7 @@ class Wording:
         return f"{phrase} during {self._display_names[gesture]}", unit, (gesture,)
 
     def _readings(self, ending: str, count: int) -> Iterator[tuple[str, ...]]:
-        """Ways to read `_A_B` as so many labels, which may hold underscores themselves."""
+        """Yield the ways to read `_A_B` as so many labels, which may hold underscores themselves."""
         if not count:
             yield from [] if ending else [()]
             return

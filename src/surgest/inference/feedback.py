@@ -11,7 +11,6 @@ from surgest.features.wording import Wording
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.trained.model import KeyFeature, TrainedOutcome
 from surgest.rendering.formatting import capitalised, joined
-from surgest.rendering.reasons import good_and_poor
 
 EVIDENCE = {
     "primary": "This feature was named beforehand, and the study confirmed it.",
@@ -41,7 +40,7 @@ def standing(
     `parts` are those of the timeline that the features count. `annotated` is a person's, to check it by.
     """
     higher, lower = kind_of(trained.outcome).group_names(name, trained.predictor.cut)
-    good, poor = good_and_poor(name, trained.outcome, trained.predictor.cut) if trained.outcome.better else (None, None)
+    good, poor = trained.outcome.good_and_poor(name, trained.predictor.cut) if trained.outcome.better else (None, None)
     groups = (
         _Groups("cases with a good outcome", "cases with a poor outcome", judged=True)
         if good

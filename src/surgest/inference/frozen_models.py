@@ -17,7 +17,7 @@ from surgest.outcomes.trained.model import OutcomeModel, TrainedOutcome
 from surgest.recognition.registry import detector_of
 from surgest.runtime.parallel import fan_out
 from surgest.validation.development import Development, DevelopmentFigures
-from surgest.validation.figures import Estimate
+from surgest.validation.figures import StoredEstimate
 from surgest.validation.frozen import OUTCOME_MODEL, FrozenModels, FrozenOutcome
 from surgest.validation.recognition import Recognised
 
@@ -37,6 +37,7 @@ def frozen_models(models: Models, records: Mapping[str, Development]) -> FrozenM
         records={each: records[each] for each in hashes if each in records},
         outcomes={
             column: FrozenOutcome(
+                outcome=trained.outcome,
                 predictor=outcome.predictors[column],
                 covariates=trained.covariates,
                 development=figures.get(column) or _headline(trained),
@@ -60,7 +61,7 @@ def frozen_models(models: Models, records: Mapping[str, Development]) -> FrozenM
 def _headline(trained: TrainedOutcome) -> DevelopmentFigures:
     """Return the one figure of its cross-validation that an outcome model itself keeps."""
     figure = trained.cross_validation
-    estimate = Estimate(value=figure.estimate, low=figure.low, high=figure.high)
+    estimate = StoredEstimate(value=figure.estimate, low=figure.low, high=figure.high)
     return DevelopmentFigures(cases=figure.cases, estimates={figure.measure: estimate})
 
 

@@ -176,7 +176,7 @@ def _outcome_formats(
             notes.append(f"The model predicts {name}, but the cohort has no such column; {suggest(name, sheet.cells)}")
             continue
         outcome = by_name.get(folded(name), model.outcome)
-        for setting in ("kind", "levels", "better"):
+        for setting in (*model.outcome.coding(), "better"):
             if (here := getattr(outcome, setting)) != (there := getattr(model.outcome, setting)):
                 raise InputError(f"the outcome {name} has `{setting}: {here}` in the cohort, and {there} in the model")
         formats[name] = kind_of(outcome).cells

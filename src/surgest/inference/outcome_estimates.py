@@ -7,7 +7,7 @@ import pandas as pd
 
 from surgest.core.timeline import Timeline, Window
 from surgest.features.moments import counted_parts
-from surgest.features.records import Records
+from surgest.features.records import Records, records_needed
 from surgest.features.wording import Wording
 from surgest.inference.feedback import standing
 from surgest.outcomes.learners.covariates import PREFIX
@@ -35,18 +35,19 @@ def outcome_estimates(
 ) -> dict[str, Any]:
     """Return each outcome's estimate by name, and add to `warnings`. `features` and `clinical` have one row."""
     predictions, taxonomy, outcomes = model.predict(features, clinical).iloc[0], model.config.taxonomy, {}
-    counted = counted_parts(timeline, taxonomy, window, model.config.first_s)
+    counted, span_s = counted_parts(timeline, taxonomy, window, model.config.first_s), features["span_s"].item()
     for name, trained in model.config.outcomes.items():
         predictor, inputs = model.predictors[name], trained.inputs(features, clinical)
         lacking = records.lacking(features.index[0], predictor.gesture_features)
-        obstacles = _obstacles(trained, features["span_s"].item(), model.config.first_s, clinical, lacking)
+        # A record from which none of the model's features can be computed is as good as missing.
+        if predictor.lacks_features(features).item() and pd.notna(span_s):
+            lacking = records_needed(predictor.gesture_features)
+        obstacles = _obstacles(trained, span_s, model.config.first_s, clinical, lacking)
         warnings += [f"The model of {name} {each}." for each in obstacles]
         comparable = not (unfamiliar or obstacles)
-        trusted = comparable and pd.notna(predictions[name])
+        trusted = comparable and trained.beats_chance
         if not trained.beats_chance:
             warnings.append(f"The model of {name} is not shown to predict better than chance, so it gives no estimate.")
-        elif comparable and not trusted:
-            warnings.append(f"The model of {name} gives no estimate, since this case has none of its features.")
         reasons = with_sentences(
             predictor.reasons(inputs), name, trained.outcome, Wording(taxonomy, trained.unreliable)
         )

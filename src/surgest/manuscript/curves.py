@@ -2,49 +2,38 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from matplotlib.ticker import MaxNLocator
 
+from surgest.analyses.outcomes.figures import at_risk, round_times
 from surgest.outcomes.dataset.study_data import Units
-from surgest.outcomes.kinds.base import OutcomeKind
-from surgest.outcomes.measures.curves import calibration_curve, roc_curve
-from surgest.outcomes.measures.kaplan_meier import THIRDS
+from surgest.outcomes.kinds.registry import Outcome, kind_of
+from surgest.outcomes.measures.curves import THIRDS, calibration_curve, decision_curve, kaplan_meier_curves, roc_curves
 from surgest.validation.figures import MIN_CELL
 
-COMPARED = ("prediction", "length_alone", "covariates_alone")
-RATES = np.linspace(0, 1, 51)
-# A Kaplan-Meier curve is read off at about so many times, so that it shows no patient's own.
-TIMES = 8
+ROC_POINTS = 51
 
 
-def study_curves(predictions: pd.DataFrame, kind: OutcomeKind, seed: int) -> dict[str, Any]:
-    """`predictions` are those of every partition. Each curve is a table, as lists by column."""
+def study_curves(predictions: pd.DataFrame, outcome: Outcome, seed: int) -> dict[str, Any]:
+    """Return each curve of every partition's predictions as a table, with a list for each column."""
+    kind, curves = kind_of(outcome), {}
     clusters = Units.of(predictions, kind).codes
-    own, curves = kind.curves(predictions, clusters, seed), {}
-    if kind.decision_threshold is not None:
-        curves["roc"] = _roc(predictions)
-    if "kaplan_meier" in own:
-        curves["kaplan_meier"] = _at_round_times(own["kaplan_meier"])
+    if "roc" in kind.panels:
+        curves["roc"] = roc_curves(predictions, ROC_POINTS)
+    if "kaplan_meier" in kind.panels:
+        curves["kaplan_meier"] = _at_round_times(kaplan_meier_curves(predictions))
     curves["calibration"] = calibration_curve(predictions, clusters, seed, kind.observed, 2 * MIN_CELL)
-    if "decision_curve" in own:
-        curves["decision_curve"] = own["decision_curve"]
+    if "decision_curve" in kind.panels:
+        curves["decision_curve"] = decision_curve(predictions, outcome.better, clusters, seed)
     return {name: table.to_dict("list") for name, table in curves.items() if len(table)}
 
 
-def _roc(predictions: pd.DataFrame) -> pd.DataFrame:
-    curves = {name: roc_curve(predictions, name, RATES) for name in COMPARED if name in predictions}
-    return pd.DataFrame({"false_positive_rate": RATES, **curves})
-
-
 def _at_round_times(curves: pd.DataFrame) -> pd.DataFrame:
-    """Each group's curve ends where fewer than MIN_CELL cases are still at risk."""
+    """Return the curves at round times, which are no patient's own, for as long as MIN_CELL cases are at risk."""
     rows = []
     for group in THIRDS:
-        own = curves[curves["group"] == group]
-        for time in MaxNLocator(TIMES).tick_values(0, curves["time"].max()):
-            at_risk = int(np.append(own["at_risk"], 0)[own["time"].searchsorted(time)])
-            so_far = own.loc[own["time"] <= time, ["survival", "low", "high"]]
+        curve = curves[curves["group"] == group]
+        for time in round_times(curves["time"].max()):
+            so_far, count = curve.loc[curve["time"] <= time, ["survival", "low", "high"]], at_risk(curve, time)
             shares = so_far.iloc[-1].to_dict() if len(so_far) else dict.fromkeys(so_far, 1.0)
-            rows += [{"group": group, "time": float(time), "at_risk": at_risk, **shares}] * (at_risk >= MIN_CELL)
+            rows += [{"group": group, "time": float(time), "at_risk": count, **shares}] * (count >= MIN_CELL)
     return pd.DataFrame(rows)

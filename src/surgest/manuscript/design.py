@@ -6,7 +6,7 @@ import pandas as pd
 
 from surgest.cohort.surgeons import by_surgeon
 from surgest.outcomes.dataset.imputation import SCAN_IMPUTATIONS
-from surgest.outcomes.dataset.redundancy import MIN_CORRELATION
+from surgest.outcomes.dataset.screening import MIN_CORRELATION
 from surgest.outcomes.effects.associations import MAX_Q
 from surgest.outcomes.effects.primary_effects import ALPHA, IMPUTATIONS
 from surgest.outcomes.learners.predictor import MAX_DEVIATIONS

@@ -87,7 +87,7 @@ def _outcome(
         predictor = OutcomeModel.load(workspace.outcome_model).predictors[data.name]
         facts["model"] = _shortened(published_model(predictor, data, wording.marking(data.unreliable), naming))
         repeated = rows_of(pd.read_parquet(workspace.outcome_repeats), data.name, source)
-        curves = study_curves(over_partitions(predictions, repeated), data.kind, workspace.params.seed)
+        curves = study_curves(over_partitions(predictions, repeated), data.outcome, workspace.params.seed)
         facts["curves"] = _shortened(_without_totals(curves) if has_rare_outcome(data) else curves)
     return facts
 

@@ -1,6 +1,7 @@
 """The draft's Results. Its sentences are those of the report pages, wherever these have one."""
 
-from surgest.analyses.outcomes.answer import primary_findings, scan_finding, study_findings
+from surgest.analyses.associations.answer import primary_findings, scan_finding
+from surgest.analyses.outcomes.answer import study_findings
 from surgest.core.wording import counted
 from surgest.manuscript.methods_of_analysis import FAMILIES, without_small_counts
 from surgest.manuscript.results import Results, Study
@@ -26,7 +27,7 @@ def write_results(draft: Draft, results: Results) -> None:
 
 
 def model_findings(study: Study, results: Results, briefly: bool = False) -> list[str]:
-    sentences = study_findings(study.name, study.model, study.kind.outcome, briefly)
+    sentences = study_findings(study.name, study.prediction_result, study.outcome, briefly)
     return [without_small_counts(each, results) for each in sentences]
 
 
@@ -94,10 +95,11 @@ def _recognition(draft: Draft, results: Results) -> None:
 def _outcome(draft: Draft, study: Study, results: Results) -> None:
     draft.section(f"{(study.associations or study.model).get('subject', 'gestures').capitalize()} and {study.name}")
     if found := study.associations:
-        if primary := list(primary_findings(study.name, found)):
+        if primary := list(primary_findings(study.name, study.association_result)):
             draft.say(*primary[:-1], f"{primary[-1][:-1]}{draft.see('effects')}.")
         draft.say(
-            f"{scan_finding(study.name, found)[:-1]}{draft.see('associations', f'associations of {study.name}')}.",
+            f"{scan_finding(study.name, study.association_result)[:-1]}"
+            f"{draft.see('associations', f'associations of {study.name}')}.",
             f"Without that adjustment, the number was {found['unadjusted_discoveries']:,}."
             if found["tested"] and "unadjusted_discoveries" in found
             else "",

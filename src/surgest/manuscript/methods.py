@@ -100,13 +100,11 @@ def _gestures(draft: Draft, results: Results) -> None:
 def _outcomes(draft: Draft, results: Results) -> None:
     draft.section("Outcomes and predictors")
     for study in results.studies:
-        outcome = study.kind.outcome
-        levels = f", with the levels {joined(outcome.levels)}" if outcome.levels else ""
-        horizon = f", with a horizon of {outcome.horizon:g}" if outcome.horizon else ""
-        better = f", and {study.kind.words.better[outcome.better]} counted as better" if outcome.better else ""
+        outcome, words = study.outcome, study.kind.words
+        better = f", and {words.better[outcome.better]} counted as better" if outcome.better else ""
         draft.say(
-            f"The outcome {study.name} was {outcome.kind.replace('time_to_event', 'the time to an event')}{levels}"
-            f"{horizon}{better}. It was studied from {study.facts['timelines']} timelines.",
+            f"The outcome {study.name} was {words.definition}{better}. It was studied from "
+            f"{study.facts['timelines']} timelines.",
             items="8a",
         )
     draft.ask("8a 8b 8c")

@@ -4,7 +4,7 @@ import re
 
 from surgest.manuscript.results import Results, Study
 from surgest.rendering.draft import Draft
-from surgest.rendering.formatting import MEASURES, in_sentence, joined
+from surgest.rendering.formatting import in_sentence, joined
 from surgest.reports.answers.sites import NOTHING_TRIED, left_sites_out
 
 NO_MODEL = "No outcome model was developed."
@@ -165,7 +165,7 @@ def _fitting(draft: Draft, results: Results) -> list[str]:
 
 
 def _output(study: Study) -> str:
-    measures = joined(in_sentence(MEASURES[name]) for name in study.kind.shown_measures)
+    measures = joined(in_sentence(measure.title) for measure in study.kind.scoring.shown)
     return f"For {study.name}, we measured the {measures}. Its model gives {study.kind.words.output}."
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Outcome
+from surgest.outcomes.studies.results import AssociationResult, PredictionResult
 from surgest.rendering.answer import Metrics
 from surgest.storage.files import read_json
 
@@ -24,6 +25,18 @@ class Study(NamedTuple):
     model: Metrics
     associations: Metrics
     why_skipped: str
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome.parse(self.facts["settings"], STUDY)
+
+    @property
+    def prediction_result(self) -> PredictionResult:
+        return PredictionResult.model_validate(self.model)
+
+    @property
+    def association_result(self) -> AssociationResult:
+        return AssociationResult.model_validate(self.associations)
 
 
 class Results:
@@ -48,7 +61,7 @@ class Results:
             for name, facts in self.study["outcomes"].items()
         ]
         self.modelled = [each for each in self.studies if each.model]
-        self.measures = {each.name: each.kind.measure for each in self.studies}
+        self.measures = {each.name: each.kind.headline.name for each in self.studies}
         self.simulated = self.study["simulated"] or any(each["simulated"] for each in self.study["validations"])
 
     @property

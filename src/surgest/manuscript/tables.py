@@ -5,9 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.analyses.outcomes.page import predicted_from, row_title
+from surgest.analyses.outcomes.page import rows_of_measures
 from surgest.disclosure.metrics import FINEST_STEP
 from surgest.manuscript.results import Results
+from surgest.outcomes.measures.measure import BRIER, CALIBRATION_SLOPE, MAE
 from surgest.recognition.registry import TITLES
 from surgest.rendering.answer import Metrics
 from surgest.rendering.exhibits import Table
@@ -112,17 +113,17 @@ def _performance(results: Results) -> Table:
     # Outcomes of different kinds share the first column of figures, so that the table stays narrow.
     rows = (
         {
-            "Outcome": f"{study.name} ({MEASURES[study.kind.measure]}, n = {study.model['cases']:,})",
-            "Predicted from": row_title(name, study.model),
-            "Discrimination": _shown(own, study.kind.measure),
+            "Outcome": f"{study.name} ({MEASURES[study.kind.headline.name]}, n = {study.model['cases']:,})",
+            "Predicted from": row.title,
+            "Discrimination": _shown(row.performance.model_dump(), study.kind.headline.name),
             **{
-                MEASURES[each]: _shown(own, each)
-                for each in ("calibration_slope", "brier", "mae")
-                if each in study.kind.shown_measures
+                each.title: _shown(row.performance.model_dump(), each.name)
+                for each in (CALIBRATION_SLOPE, BRIER, MAE)
+                if each in study.kind.scoring.shown
             },
         }
         for study in results.modelled
-        for name, own in predicted_from(study.model).items()
+        for row in rows_of_measures(study.prediction_result)
     )
     note = (
         "Each outcome's first row is the result to report: it is of the whole procedure, including the choice among "
@@ -145,7 +146,7 @@ def _validation(results: Results) -> Table:
 
 def _validation_rows(results: Results) -> Iterator[dict[str, str]]:
     subjects: list[tuple[str | None, str, Metrics, Metrics]] = [
-        (each.name, each.kind.measure, each.model, results.sites.get("outcomes", {}).get(each.name, {}))
+        (each.name, each.kind.headline.name, each.model, results.sites.get("outcomes", {}).get(each.name, {}))
         for each in results.modelled
     ]
     if results.recogniser:

@@ -1,55 +1,17 @@
-"""What an outcome is, and the settings of its models."""
+"""The settings of an outcome's models."""
 
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from surgest.core.names import folded
 from surgest.features.settings import FeatureFamily
+from surgest.outcomes.kinds.registry import Outcome, kind_of
 from surgest.storage.schema import ModelSettings, Settings
 from surgest.training.schedule import Schedule
 
 Family = Literal["linear", "boosting", "transformer"]
 Protocol = Literal["grouped", "paper"]
 Source = Literal["predicted", "annotated"]
-# The settings that only one kind of outcome has.
-KIND_OF_SETTING = dict.fromkeys(("event", "horizon", "during_case"), "time_to_event") | {"levels": "ordinal"}
-
-
-class Outcome(Settings):
-    """`kind_of` gives its behaviour. The kinds are not imported here, or a change to one would rerun every stage."""
-
-    # What the column's cells hold.
-    kind: Literal["binary", "continuous", "ordinal", "time_to_event"]
-    # Which is the good outcome. Yes is higher than no, and a longer time than a shorter one. Null judges neither.
-    better: Literal["higher", "lower"] | None = None
-    # The column that is 1 where the event was seen. Without it, only cells such as >200 are censored.
-    event: str | None = None
-    # The time at which predictions are made and calibrated. By default the cohort's times decide it.
-    horizon: float | None = Field(None, gt=0)
-    # Whether the times are seconds from the case's start. Under `features.first_s`, cases whose event came earlier are
-    # then left out. By default the times and the cases' lengths decide it.
-    during_case: bool | None = None
-    # An ordinal outcome's levels, from the lowest to the highest.
-    levels: tuple[str, ...] = ()
-    # The features that you named beforehand, which get the confirmatory analysis.
-    primary: tuple[str, ...] = Field((), exclude=True)
-
-    @field_validator("levels", "primary", mode="before")
-    @classmethod
-    def _take_one_as_a_list(cls, given: Any) -> Any:
-        return [given] if isinstance(given, str) else given
-
-    @model_validator(mode="after")
-    def _check_own_settings(self) -> Self:
-        for name, kind in KIND_OF_SETTING.items():
-            if getattr(self, name) and self.kind != kind:
-                raise ValueError(f"`{name}` belongs to an outcome of the kind {kind}, and this one is {self.kind}")
-        if self.kind == "ordinal" and len(self.levels) < 2:
-            raise ValueError(f"an ordinal outcome needs two or more `levels`, lowest first (got {len(self.levels)})")
-        if len(set(map(folded, self.levels)) - {""}) < len(self.levels):
-            raise ValueError(f"the `levels` must all differ, and none may be empty (got {', '.join(self.levels)})")
-        return self
 
 
 class LinearSettings(Settings):
@@ -59,7 +21,7 @@ class LinearSettings(Settings):
     penalties: tuple[PositiveFloat, ...] = Field((2, 20), min_length=1)
 
     def for_copies(self, copies: int) -> Self:
-        """The settings that mean the same when every case is given so many times, once for each imputation."""
+        """Return the settings that mean the same when every case is given so many times, once for each imputation."""
         return self.model_copy(update={"penalties": tuple(copies * each for each in self.penalties)})
 
 
@@ -108,17 +70,16 @@ class PrivateSettings(Settings):
     ranges: dict[str, tuple[float, float]] = {}
 
     def obstacle(self, name: str, outcome: Outcome) -> str | None:
-        """What the user must still say of this outcome, since taking it from the cases would give them away."""
-        low, high = self.ranges.get(name, (0, 0))
-        if outcome.kind == "continuous" and low >= high:
-            return f"a private model of {name} needs its lowest and highest possible value"
-        if outcome.kind == "time_to_event" and not outcome.horizon:
-            return f"a private model of {name} needs a horizon that was chosen beforehand"
+        """Return what the user must still say of this outcome, since taking it from the cases would give them away."""
+        try:
+            kind_of(outcome).link.private_regression(self.ranges.get(name))
+        except ValueError as lack:
+            return f"a private model of {name} needs {lack}"
         return None
 
 
 class OutcomeModelSettings(ModelSettings):
-    """Each list of values is searched inside the folds."""
+    """The section `outcome_model` of params.yaml. Each list of values is searched inside the folds."""
 
     # Which timelines the final model learns from, where the cohort has both.
     timelines: Source = "predicted"
@@ -154,8 +115,9 @@ class OutcomeModelSettings(ModelSettings):
     private: PrivateSettings = PrivateSettings()
 
     def fold_count(self, cases: int, groups: int) -> int:
-        """A model of few cases and many features loses much by a fifth of them, so its folds would understate it.
+        """Return the number of outer folds for so many cases in so many groups.
 
+        A model of few cases and many features loses much by a fifth of them, so five folds would understate it.
         Ten folds need twenty groups, since a fold must hold two for cases of different surgeons to be compared.
         """
         return self.folds or (10 if self.protocol == "grouped" and groups >= 20 and cases < 500 else 5)

@@ -35,7 +35,7 @@ def ranking_difference(
     """The same for an outcome's headline measure. Each version compares only the pairs within its own folds."""
     cases = cases.assign(value=first["value"].groupby(level=0).first())
     values, units = cases["value"].to_numpy(float), Units.of(cases, kind)
-    measure, repeats = kind.pair_measures(values)[kind.measure], set(first["repeat"]) & set(second["repeat"])
+    measure, repeats = kind.scoring.headline_pairs(values), set(first["repeat"]) & set(second["repeat"])
     own, other = (
         agreements(cases, rows[rows["repeat"].isin(repeats)], ["prediction"], measure, units)["all", "prediction"]
         for rows in (first, second)

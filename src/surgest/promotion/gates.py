@@ -84,5 +84,5 @@ def _fairness_gap(subject: Subject, audit: Mapping[str, Any], limits: Any) -> Ve
     }
     if not (outcome := subject.outcome):
         return judges.fairness_gap(attributes, ["accuracy"], limits.accuracy)
-    limit = outcome.gap_limit(limits.rate, limits.error, subject.spread)
-    return judges.fairness_gap(attributes, outcome.gated_measures, limit)
+    limit = outcome.scoring.gap_limit(limits.rate, limits.error, subject.spread)
+    return judges.fairness_gap(attributes, [measure.name for measure in outcome.scoring.gated], limit)

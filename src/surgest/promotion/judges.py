@@ -38,15 +38,17 @@ def better_than_chance(estimate: Estimate, measure: str, chance: float, margin: 
 
 
 def better_than_length(study: Figures, kind: OutcomeKind, margin: float) -> Verdict:
-    gain = Estimate.of(study["gain_over_length"], kind.measure, study["cases"])
-    verdict = leads(gain, 0, margin, f"it gains {gain} in {kind.measure} over length alone, and {margin:g} is wanted")
+    gain = Estimate.of(study["gain_over_length"], kind.headline.name, study["cases"])
+    verdict = leads(
+        gain, 0, margin, f"it gains {gain} in {kind.headline.name} over length alone, and {margin:g} is wanted"
+    )
     return verdict._replace(detail=f"{verdict.detail}; length does as well") if verdict.result == FAIL else verdict
 
 
 def calibration(study: Figures, kind: OutcomeKind, spread: float, limits: CalibrationLimits) -> Iterator[Verdict]:
     """Of the slope, and of the mean prediction."""
     slope, error = (Estimate.of(study, name, study["cases"]) for name in ("calibration_slope", "mean_error"))
-    least, most, limit = 1 / limits.slope, limits.slope, kind.gap_limit(limits.rate, limits.error, spread)
+    least, most, limit = 1 / limits.slope, limits.slope, kind.scoring.gap_limit(limits.rate, limits.error, spread)
     yield between(slope, least, most, f"slope {slope}, and the limits are {least:.2g} and {most:g}")
     yield between(error, -limit, limit, f"mean error {error}, and the limit is {limit:.3g} either way")
 

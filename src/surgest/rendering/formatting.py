@@ -7,26 +7,24 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup, escape
 
-MEASURES = {
-    "auc": "AUC",
-    "c_index": "C-index",
-    "uno_c_index": "Uno's C",
-    "spearman": "Spearman correlation",
-    "accuracy": "Accuracy",
-    "brier": "Brier score",
-    "mae": "Mean absolute error",
-    "mean_error": "Predicted minus observed",
-    "observed_over_expected": "Observed over expected",
-    "calibration_intercept": "Calibration intercept",
-    "calibration_slope": "Calibration slope",
-    "true_positive_rate": "True-positive rate",
-    "false_positive_rate": "False-positive rate",
-    "selection_rate": "Share predicted yes",
-    "edit": "Edit",
-    "f1_10": "F1@10",
-    "f1_25": "F1@25",
-    "f1_50": "F1@50",
-}
+from surgest.outcomes.kinds.registry import measure_named
+
+
+class _Titles(dict[str, str]):
+    """The title of each measure, by its name. The measures of an outcome carry their own."""
+
+    def __missing__(self, name: str) -> str:
+        return measure_named(name).title
+
+
+MEASURES = _Titles(
+    {
+        "edit": "Edit",
+        "f1_10": "F1@10",
+        "f1_25": "F1@25",
+        "f1_50": "F1@50",
+    }
+)
 # These begin with an abbreviation or a name, and keep their capitals in mid-sentence.
 PROPER = re.compile(r"[A-Z][A-Z\d-]|Spearman|Brier|Uno|Edit")
 COMMAND = re.compile(r"`([\w .:/=-]+)`")

@@ -10,18 +10,8 @@ from surgest.outcomes.settings import Outcome
 
 
 def with_sentences(reasons: pd.DataFrame, name: str, outcome: Outcome, wording: Wording) -> pd.DataFrame:
+    """Return a table of reasons with each one's `text`."""
     return reasons.assign(text=[_sentence(reason, name, outcome, wording) for reason in reasons.itertuples()])
-
-
-def good_and_poor(name: str, outcome: Outcome, cut: float) -> tuple[str, str]:
-    """What to call the cases with the good and the poor outcome. With no `better`, the higher comes first."""
-    higher, lower = kind_of(outcome).group_names(name, cut)
-    return (lower, higher) if outcome.better == "lower" else (higher, lower)
-
-
-def cases_with(name: str, outcome: Outcome) -> str:
-    """The cases in which a feature with a positive d is higher."""
-    return "cases that go well" if outcome.better else f"cases with {kind_of(outcome).words.higher}{name}"
 
 
 def _sentence(reason: Any, name: str, outcome: Outcome, wording: Wording) -> str:

@@ -15,6 +15,7 @@ from surgest.core.timeline import Gesture, Span, Timeline
 from surgest.inference.feedback import OUTDATED
 from surgest.outcomes.kinds.registry import stored_kind
 from surgest.recognition.probabilities import read_probabilities
+from surgest.rendering.formatting import with_article
 from surgest.review.cases import Case, outcome_cell
 from surgest.storage.files import read_json
 from surgest.storage.user_files.sheets import from_inert
@@ -23,7 +24,6 @@ from surgest.video.deidentification.files import SHARED_VIDEO
 from surgest.video.recording import Recording
 
 NEWEST_FORMAT_VERSION = 1
-MEASURES = {"auc": "an AUC of", "c_index": "a C-index of", "spearman": "a rank correlation of"}
 
 
 def result_files(folder: Path) -> list[Path]:
@@ -104,13 +104,13 @@ def _estimate(outcome: dict[str, Any]) -> dict[str, Any]:
     kind, worth = stored_kind(outcome), outcome["cross_validation"]
     shown = kind.words.estimate.format
     # An earlier version of surgest wrote an estimate whatever the model was worth.
-    if worth["low"] is None or worth["low"] <= kind.chance:
+    if worth["low"] is None or worth["low"] <= kind.headline.chance:
         return outcome_cell(None, shown) | {"note": "The model is not shown to predict better than chance."}
     note = f"The cohort's mean is {shown(outcome['cohort_mean'])}."
     if worth["estimate"] is not None:
         interval = "" if None in (worth["low"], worth["high"]) else f" ({worth['low']:.2f} to {worth['high']:.2f})"
-        measure = MEASURES.get(worth["measure"], worth["measure"])
-        note += f" On {worth['cases']} unseen cases, the model had {measure} {worth['estimate']:.2f}{interval}."
+        measure = with_article(kind.headline.title)
+        note += f" On {worth['cases']} unseen cases, the model had {measure} of {worth['estimate']:.2f}{interval}."
     return outcome_cell(outcome["prediction"], shown) | {"note": note}
 
 

@@ -99,11 +99,13 @@ class _Results:
         outcome, trained = self._params.outcomes.get(name), self._trained.get(name)
         kind = kind_of(outcome) if outcome else None
         good = trained.is_good(value) if trained else None
-        if kind and kind.fixed_cut is not None and kind.outcome.better:
-            good = bool(value > kind.fixed_cut) == (kind.outcome.better == "higher")
+        if outcome and outcome.better and kind and kind.fixed_cut is not None:
+            good = bool(value > kind.fixed_cut) == (outcome.better == "higher")
         if math.isnan(value) or not kind:
             return outcome_cell(None if math.isnan(value) else value, "{:g}".format, good)
-        return outcome_cell(float(kind.columns(np.array([value]))["observed"][0]), lambda _: kind.show(value), good)
+        return outcome_cell(
+            np.asarray(kind.columns(np.array([value]))["observed"], float).item(), lambda _: kind.show(value), good
+        )
 
     def _probabilities(self, case_id: str) -> Probabilities | None:
         folder = self._workspace.probabilities(self._params.recogniser)

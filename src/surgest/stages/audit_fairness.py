@@ -10,9 +10,9 @@ from surgest.analyses.fairness.groups import by_group, outcome_measures, recogni
 from surgest.analyses.fairness.mitigation import mitigate
 from surgest.core.wording import counted
 from surgest.experiments.audit_stamp import audit_stamp, write_audit
-from surgest.outcomes.cross_validation.measures import clusters_of
 from surgest.outcomes.dataset.groups import groups_of
-from surgest.outcomes.kinds.base import OutcomeKind
+from surgest.outcomes.dataset.study_data import codes
+from surgest.outcomes.kinds.registry import Outcome, kind_of
 from surgest.reports.fairness_report import Comparison, fairness_report
 from surgest.storage.files import read_json
 from surgest.workspace.disclosure import committed_fairness
@@ -50,24 +50,24 @@ def _groups_left_out(workspace: Workspace, groups: dict[str, pd.Series]) -> Iter
 
 def _comparisons(workspace: Workspace, cases: pd.DataFrame, groups: dict[str, pd.Series]) -> Iterator[Comparison]:
     settings, seed = workspace.params.audit_fairness, workspace.params.seed
-    models: list[tuple[str, str, pd.DataFrame, OutcomeKind | None]] = []
+    models: list[tuple[str, str, pd.DataFrame, Outcome | None]] = []
     for name in read_json(workspace.recognition_metrics):
         scores = pd.read_parquet(workspace.case_scores(name)).join(cases["cluster"])
         models.append(("recognisers", name, scores, None))
     repeated, stored = {}, pd.read_parquet(workspace.outcome_repeats)
     for source, data, predictions in main_studies(workspace):
-        models.append(("outcomes", data.name, predictions, data.kind))
+        models.append(("outcomes", data.name, predictions, data.outcome))
         repeated[data.name] = rows_of(stored, data.name, source)
     for attribute, of_case in groups.items():
         for kind, name, rows, predicted in models:
             own = of_case.reindex(rows.index)
             if own.nunique() > 1:
                 measures = (
-                    outcome_measures(rows, repeated[name], predicted.outcome, settings, own)
+                    outcome_measures(rows, repeated[name], predicted, settings, own)
                     if predicted
                     else recognition_measures(rows, settings)
                 )
-                decides = predicted and predicted.decision_threshold is not None
-                table = by_group(measures, own.to_numpy(object), clusters_of(rows), seed)
+                decides = predicted and kind_of(predicted).scoring.decision_threshold is not None
+                table = by_group(measures, own.to_numpy(object), codes(rows["cluster"]), seed)
                 mitigation = mitigate(rows, own, settings.mitigation, seed) if decides and settings.mitigation else None
                 yield Comparison(attribute, kind, name, table, int(own.isna().sum()), mitigation)

@@ -140,16 +140,18 @@ def _outcome_curve(workspace: Workspace, data: StudyData) -> dict[str, Any] | st
         for each, seed in zip(own, seeds, strict=True)
     ]
     predicted = np.array([each.evaluation[data.name] for each in run_folds(folds, f"Scaling, {data.name}")])
-    ranking, values = data.kind.ranking, test.values
+    ranking, values = data.kind.scoring.ranking, test.values
 
     def measure(rows: np.ndarray) -> np.ndarray:
         # One prediction for everyone ranks no one.
-        figures = [ranking(values[rows], each[rows]) if np.ptp(each) else data.kind.chance for each in predicted]
+        figures = [
+            ranking(values[rows], each[rows]) if np.ptp(each) else data.kind.headline.chance for each in predicted
+        ]
         return np.reshape(figures, (len(subsets), -1))
 
     counts = np.array([np.mean([len(each.values) for each in own]) for own in subsets.values()])
     groups, since = resampled_units(test.cases)[1], max(0, len(subsets) - 3)
-    figures = {data.kind.measure: points(measure, groups, params.seed)}
+    figures = {data.kind.headline.name: points(measure, groups, params.seed)}
     described = _described(list(subsets), counts, figures, test.cases, pool.cases)
     return described | {"gain": gain(measure, since, groups, params.seed)}
 

@@ -1,15 +1,16 @@
 """Compare predicted with annotated timelines, on the cases that have both."""
 
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
-from surgest.analyses.concordance.page import OutcomeConcordance, concordance_report
+from surgest.analyses.concordance.page import concordance_report
 from surgest.outcomes.cross_validation.outer_loop import cross_validate, obstacle
 from surgest.outcomes.dataset.study_data import MIN_CASES, StudyData
 from surgest.outcomes.effects.associations import associations
 from surgest.outcomes.studies.concordance import compare_associations, compare_performance
+from surgest.outcomes.studies.results import ConcordanceResult, Grades, OutcomeConcordance, SkippedConcordance
+from surgest.stats.results import Skipped
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.study_data import agreement_of, feature_tables, rows_of, studied_cases, studies
 
@@ -20,35 +21,39 @@ MAX_EXTRA_SHARE = 0.05
 def run(workspace: Workspace) -> None:
     params, cases = workspace.params, studied_cases(workspace)
     shared, agreement = agreement_of(cases, feature_tables(workspace))
-    facts: dict[str, Any] = {"cases": len(shared), "simulated": bool(cases["simulated"].any())}
-    outcomes = {}
+    simulated, both, outcomes = bool(cases["simulated"].any()), {}, dict[str, OutcomeConcordance | Skipped]()
+    result: ConcordanceResult | SkippedConcordance
     if len(shared) < MIN_CASES:
-        facts["skipped"] = (
-            f"{len(shared)} cases have both a predicted and an annotated timeline, and it takes {MIN_CASES}"
-        )
+        reason = f"{len(shared)} cases have both a predicted and an annotated timeline, and it takes {MIN_CASES}"
+        result = SkippedConcordance(cases=len(shared), simulated=simulated, reason=reason)
     else:
         found = {(data.name, source): data.subset(data.cases.index.isin(shared)) for source, data in studies(workspace)}
-        outcomes = {
-            name: _compare(workspace, found[name, "predicted"], found[name, "annotated"]) for name in params.outcomes
-        }
-    concordance_report(agreement, outcomes, params.taxonomy, facts).write(workspace.reports, "concordance")
+        for name in params.outcomes:
+            if cause := found[name, "predicted"].obstacle():
+                outcomes[name] = Skipped(reason=cause)
+            else:
+                outcomes[name], both[name] = _compare(workspace, found[name, "predicted"], found[name, "annotated"])
+        grades = Grades(**agreement["grade"].value_counts())
+        result = ConcordanceResult(cases=len(shared), simulated=simulated, features=grades, outcomes=outcomes)
+    concordance_report(result, agreement, both, params.outcomes, params.taxonomy).write(
+        workspace.reports, "concordance"
+    )
 
 
-def _compare(workspace: Workspace, predicted: StudyData, annotated: StudyData) -> OutcomeConcordance:
-    if reason := predicted.obstacle():
-        return OutcomeConcordance(predicted.outcome, {"skipped": reason}, pd.DataFrame())
-    figures, both = compare_associations(associations(predicted), associations(annotated))
-    settings = workspace.params.outcome_model
+def _compare(
+    workspace: Workspace, predicted: StudyData, annotated: StudyData
+) -> tuple[OutcomeConcordance, pd.DataFrame]:
+    settings, performance = workspace.params.outcome_model, None
     if settings.train and not any(obstacle(each, settings, workspace.params.seed) for each in (predicted, annotated)):
         stored = pd.read_parquet(workspace.outcome_repeats)
         one = _predictions(workspace, predicted, rows_of(stored, predicted.name, "predicted"))
         other = _predictions(workspace, annotated, rows_of(stored, annotated.name, "annotated"))
-        figures["performance"] = compare_performance(predicted, one, other)
-    return OutcomeConcordance(predicted.outcome, {"cases": len(predicted.cases), **figures}, both)
+        performance = compare_performance(predicted, one, other)
+    return compare_associations(associations(predicted), associations(annotated), len(predicted.cases), performance)
 
 
 def _predictions(workspace: Workspace, shared: StudyData, stored: pd.DataFrame) -> pd.DataFrame:
-    """A study of more cases is made anew on the shared ones, or its size would count as its timelines' merit."""
+    """Return a study's predictions of the shared cases. A larger study is made anew, or its size would count."""
     if 0 < stored.index.nunique() <= (1 + MAX_EXTRA_SHARE) * len(shared.cases):
         return stored[stored.index.isin(shared.cases.index)]
     settings = workspace.params.outcome_model

@@ -6,7 +6,7 @@ import pandas as pd
 
 from surgest.annotations.window import parse_window
 from surgest.features.phases import phase_features
-from surgest.features.records import case_features, case_lengths_s
+from surgest.features.records import case_lengths_s, counted_features
 from surgest.storage.hashing import hash_values
 from surgest.workspace.digests import digest_of, training_ids, write_digest
 from surgest.workspace.paths import Workspace, table_for
@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 def run(workspace: Workspace) -> None:
     windows = pd.read_parquet(workspace.cases).set_index("case_id")["window"].map(parse_window).to_dict()
-    params = workspace.params
+    params, first_s = workspace.params, workspace.params.features.first_s
     taxonomy, training, digests = params.taxonomy, training_ids(workspace), {}
     # Of a large taxonomy, only the n-grams that occur get a column.
     needed = start.features if (start := starting_outcome_model(workspace)) else ()
@@ -29,22 +29,22 @@ def run(workspace: Workspace) -> None:
     for note in studied.notes:
         logger.warning("%s", note)
     for source, timelines in studied.by_source.items():
-        own = {key: each for key, each in timelines.items() if key in training}
         records = studied.records[source]
         # Where only the first seconds count, a phase's length would give the outcome away.
-        has_phases = not params.features.first_s and not training.intersection(list(records.phases)).empty
+        has_phases = not first_s and not training.intersection(list(records.phases)).empty
         names = [*needed, *(phase_features(params.phases.taxonomy) if params.phases and has_phases else ())]
-        table = case_features(own, taxonomy, records, windows, params.features.first_s, names)
+        trains = {case_id: timeline for case_id, timeline in timelines.items() if case_id in training}
+        table = counted_features(trains, taxonomy, records, windows, first_s, names)
         digests[source] = digest_of(table, training)
         # A held-out case must add no column.
-        if held_out := {key: each for key, each in timelines.items() if key not in training}:
-            others = case_features(held_out, taxonomy, records, windows, params.features.first_s, table.columns)
+        if held_out := {case_id: timeline for case_id, timeline in timelines.items() if case_id not in training}:
+            others = counted_features(held_out, taxonomy, records, windows, first_s, table.columns)
             table = pd.concat([table, others[table.columns]]).loc[list(timelines)]
-        if params.features.first_s:
+        if first_s:
             lengths_s = case_lengths_s(timelines, taxonomy, records, windows)
             lengths_s.to_frame("span_s").to_parquet(table_for(workspace.features, f"{source}_lengths"))
             digests[source] += digest_of(lengths_s.to_frame("span_s"), training)
-            table = table[~(lengths_s < params.features.first_s)]
+            table = table[~(lengths_s < first_s)]
         table.to_parquet(table_for(workspace.features, source))
     # The outcome model also reads these of the timelines.
     unfamiliar = sorted(training.intersection([*out_of_distribution(workspace), *unfamiliar_received(workspace)]))

@@ -22,7 +22,9 @@ def run(workspace: Workspace) -> None:
         comparable = [each for each in model.key_features if each.evidence and each.good]
         shown = {each.name: each.higher_is_good for each in comparable if not records_needed([each.name])}
         good = {case_id: each for case_id, each in timelines.items() if model.is_good(values[name][case_id])}
-        lengths_s = pd.Series({case_id: sum(each.duration_s for each in own) for case_id, own in good.items()})
+        lengths_s = pd.Series(
+            {case_id: sum(each.duration_s for each in timeline) for case_id, timeline in good.items()}
+        )
         for at_s in (
             np.unique(np.ceil(np.linspace(0, lengths_s.median(), CHECKPOINTS + 1)[1:])) if good and shown else ()
         ):

@@ -36,9 +36,9 @@ def run(workspace: Workspace) -> None:
         record.write(development_file(workspace.models, name))
     validated = replace(_validated(workspace, records), held_out=True)
     validation_report(validated).write(workspace.reports, "validation")
-    write_json(workspace.reports / "validation/metrics.json", validated.metrics)
+    write_json(workspace.reports / "validation/metrics.json", validated.result.model_dump())
     # Git tracks this one, so it is the summary, which has no small cell.
-    Summary.of(validated.metrics).write(workspace.validation_metrics)
+    Summary.of(validated.result).write(workspace.validation_metrics)
 
 
 def _validated(workspace: Workspace, records: dict[str, Development]) -> Validated:

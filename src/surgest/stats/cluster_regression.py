@@ -11,14 +11,14 @@ TINY = 1e-9
 
 
 class Slopes(NamedTuple):
-    """Of each feature on the exposure, as arrays (features,)."""
+    """The slope of each feature on the exposure, as arrays (features,)."""
 
     slope: np.ndarray
     residual_sd: np.ndarray
-    # As if the cases were independent.
+    # These take the cases to be independent.
     plain_error: np.ndarray
     plain_df: float
-    # NaN where one cluster alone decides the slope, so that nothing shows how clusters vary.
+    # These are NaN where one cluster alone decides the slope, so that nothing shows how clusters vary.
     cluster_error: np.ndarray
     cluster_df: float
 
@@ -30,11 +30,11 @@ def regress(
     roots = np.sqrt(weights) * np.ones(len(exposure))
     features, exposure = features * roots[:, None], exposure * roots
     nuisance = orthonormal(np.column_stack([roots, others * roots[:, None]]))
-    own = exposure - nuisance @ (nuisance.T @ exposure)
-    size, plain_df = np.linalg.norm(own), len(exposure) - nuisance.shape[1] - 1
+    adjusted = exposure - nuisance @ (nuisance.T @ exposure)
+    size, plain_df = np.linalg.norm(adjusted), len(exposure) - nuisance.shape[1] - 1
     if size < TINY * np.linalg.norm(exposure) + TINY or plain_df < 1:
         return None
-    basis = np.column_stack([own / size, nuisance])
+    basis = np.column_stack([adjusted / size, nuisance])
     coordinates = basis.T @ features
     residuals = features - basis @ coordinates
     residual_sd = np.sqrt(np.square(residuals).sum(axis=0) / plain_df)
@@ -67,7 +67,7 @@ def regress(
 
 
 def independent_columns(design: np.ndarray) -> list[int]:
-    """The indices of the standardised columns that neither a constant nor the columns before them explain."""
+    """Return the indices of the standardised columns that neither a constant nor the columns before them explain."""
     basis, kept = np.full((len(design), 1), len(design) ** -0.5), []
     for index, column in enumerate(design.T):
         rest = column - basis @ (basis.T @ column)
@@ -78,7 +78,7 @@ def independent_columns(design: np.ndarray) -> list[int]:
 
 
 def orthonormal(columns: np.ndarray) -> np.ndarray:
-    """A basis of their span, which a repeated or constant covariate does not enlarge."""
+    """Return a basis of the columns' span, which a repeated or constant covariate does not enlarge."""
     norms = np.linalg.norm(columns, axis=0)
     left, sizes, _ = np.linalg.svd(columns / np.where(norms > 0, norms, 1), full_matrices=False)
     return left[:, sizes > TINY]

@@ -1,13 +1,33 @@
-"""How well several raters' scores agree: the intraclass correlations of Shrout and Fleiss (1979)."""
+"""Intraclass correlations: of the cases of one cluster, and of several raters' scores (Shrout and Fleiss 1979)."""
 
 import math
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import fdtri
 
 MIN_CASES = 5
+
+
+def intraclass_correlation(values: ArrayLike, clusters: ArrayLike) -> float:
+    """Return the one-way ANOVA estimate for unequal clusters (Donner, Int Stat Rev 1986), clipped to 0..1.
+
+    Missing values are left out. It is 0 with one cluster, with one case in each, or with no variation.
+    """
+    numbers = np.asarray(values, dtype=float)
+    known = np.isfinite(numbers)
+    numbers = numbers[known]
+    _, cluster, sizes = np.unique(np.asarray(clusters).astype(str)[known], return_inverse=True, return_counts=True)
+    cases, count = len(numbers), len(sizes)
+    if count < 2 or cases == count or np.ptp(numbers) == 0:
+        return 0.0
+    means = np.bincount(cluster, numbers) / sizes
+    between = sizes @ (means - numbers.mean()) ** 2 / (count - 1)
+    within = ((numbers - means[cluster]) ** 2).sum() / (cases - count)
+    usual_size = (cases - sizes @ sizes / cases) / (count - 1)
+    return float(np.clip((between - within) / (between + (usual_size - 1) * within), 0, 1))
 
 
 def rater_agreement(ratings: pd.DataFrame) -> dict[str, Any]:

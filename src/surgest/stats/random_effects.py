@@ -9,8 +9,10 @@ from scipy.special import stdtrit
 
 
 class Pooled(NamedTuple):
+    """The mean of several cohorts' estimates, and how much they differ."""
+
     mean: float
-    # Of the mean, and of the true value in a further cohort. The second needs three cohorts.
+    # The intervals of the mean and of the true value in a further cohort. The second needs three cohorts.
     interval: tuple[float, float]
     prediction_interval: tuple[float, float]
     # The standard deviation between cohorts, and its share of a typical estimate's variance.
@@ -21,9 +23,9 @@ class Pooled(NamedTuple):
 
 
 def pool(estimates: np.ndarray, standard_errors: np.ndarray) -> Pooled:
-    """REML, with the interval of Hartung and Knapp, and the prediction interval of Higgins et al. (2009).
+    """Pool the estimates by REML, with Hartung and Knapp's interval and Higgins's (2009) prediction interval.
 
-    Cohorts that agree by chance would make that interval narrower than with no heterogeneity at all, so its variance
+    Cohorts that agree by chance would make the first narrower than with no heterogeneity at all, so its variance
     factor is kept at 1 or above (Knapp and Hartung 2003).
     """
     count, variances = len(estimates), np.square(standard_errors)
@@ -33,8 +35,8 @@ def pool(estimates: np.ndarray, standard_errors: np.ndarray) -> Pooled:
     variance = max(1, weights @ (estimates - mean) ** 2 / (count - 1)) / weights.sum()
     margin = stdtrit(count - 1, 0.975) * math.sqrt(variance)
     reach = stdtrit(count - 2, 0.975) * math.sqrt(variance + between) if count > 2 else math.nan
-    own = 1 / variances
-    typical = (count - 1) * own.sum() / (own.sum() ** 2 - own @ own)
+    precisions = 1 / variances
+    typical = (count - 1) * precisions.sum() / (precisions.sum() ** 2 - precisions @ precisions)
     intervals = (mean - margin, mean + margin), (mean - reach, mean + reach)
     return Pooled(mean, *intervals, math.sqrt(between), between / (between + typical), weights / weights.sum())
 

@@ -1,8 +1,9 @@
 """The base of every typed result, and its layout as JSON in reports/metrics."""
 
 import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -27,6 +28,16 @@ class StoredAs:
     value: str = "estimate"
     low: str = "low"
     high: str = "high"
+
+
+@dataclass(frozen=True)
+class Inline:
+    """Marks a field whose keys are stored among the result's own. `keys` returns all that it can have."""
+
+    keys: Callable[[], Iterable[str]]
+
+
+Mark = TypeVar("Mark", StoredAs, Inline)
 
 
 class Result(BaseModel):
@@ -55,22 +66,27 @@ class Result(BaseModel):
                 fields[name] = estimate
             else:
                 fields["estimates"] = fields.get("estimates", {}) | {name: estimate}
-        for name, keys in cls._keys_of_estimates().items():
+        for name, keys in cls._marked(StoredAs).items():
             if keys.low in fields:
                 fields[name] = _estimate(fields.pop(keys.value), fields.pop(keys.low), fields.pop(keys.high))
+        for name, inline in cls._marked(Inline).items():
+            if name not in fields:
+                fields[name] = {key: fields.pop(key) for key in inline.keys() if key in fields}  # noqa: SIM118
         return fields
 
     @model_serializer(mode="wrap")
     def _spread_estimates(self, dump_fields: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        plain, declared, own_keys = dump_fields(self), type(self).model_fields, self._keys_of_estimates()
+        plain, declared, stored_as = dump_fields(self), type(self).model_fields, self._marked(StoredAs)
         dump: dict[str, Any] = {}
         for name, value in self:
             key = declared[name].serialization_alias or name
             if key not in plain or (value is None and declared[name].default is None):
                 continue
-            if name in own_keys and value is not None:
-                keys = own_keys[name]
+            if name in stored_as and value is not None:
+                keys = stored_as[name]
                 dump |= {keys.value: value.value, keys.low: value.low, keys.high: value.high}
+            elif name in self._marked(Inline):
+                dump |= plain[key]
             elif name == "estimates" or isinstance(value, Estimate):
                 for measure, estimate in (value if name == "estimates" else {key: value}).items():
                     dump[measure] = estimate.value
@@ -80,9 +96,9 @@ class Result(BaseModel):
         return dump
 
     @classmethod
-    def _keys_of_estimates(cls) -> dict[str, StoredAs]:
+    def _marked(cls, kind: type[Mark]) -> dict[str, Mark]:
         marks = ((name, mark) for name, field in cls.model_fields.items() for mark in field.metadata)
-        return {name: mark for name, mark in marks if isinstance(mark, StoredAs)}
+        return {name: mark for name, mark in marks if isinstance(mark, kind)}
 
 
 class Estimates(Result):

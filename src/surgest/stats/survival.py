@@ -1,4 +1,4 @@
-"""Estimates from censored times, which are signed as in `core.censoring`."""
+"""Estimates from censored times, which are signed as in `stats.censoring`."""
 
 from typing import NamedTuple, Self
 
@@ -8,7 +8,7 @@ from surgest.stats.censoring import times_and_events
 
 
 class LifeTable(NamedTuple):
-    """Arrays over the distinct times, in order."""
+    """The counts of cases at each distinct time, in order."""
 
     times: np.ndarray
     at_risk: np.ndarray
@@ -23,32 +23,38 @@ class LifeTable(NamedTuple):
         return cls(distinct, leaving[::-1].cumsum()[::-1], events, leaving - events)
 
     def survival(self, times: np.ndarray | float) -> np.ndarray:
-        """Kaplan and Meier's share still without the event."""
+        """Return Kaplan and Meier's share of the cases that are still without the event at these times."""
         return self._step(np.cumprod(1 - self.events / self.at_risk), times, 1)
 
     def cumulative_hazard(self, times: np.ndarray | float) -> np.ndarray:
-        """Nelson and Aalen's."""
+        """Return Nelson and Aalen's cumulative hazard at these times."""
         return self._step(np.cumsum(self.events / self.at_risk), times, 0)
 
     def still_followed(self, times: np.ndarray) -> np.ndarray:
-        """The chance of not having been censored before each time."""
+        """Return the chance of not having been censored before each time."""
         kept = np.cumprod(1 - self.censored / np.maximum(self.at_risk - self.events, 1))
         return np.append(1, kept)[self.times.searchsorted(times, "left")]
 
     def reaches(self, time: float) -> bool:
-        """Whether the cases were followed for long enough to say how many are without the event by then."""
+        """Return whether the cases were followed for long enough to say how many are without the event by then."""
         return bool(self.times[-1] >= time or not self.censored[-1])
 
     def pseudo_values(self, values: np.ndarray, horizon: float) -> np.ndarray:
-        """For each case, a stand-in for "no event by the horizon", whose mean is the Kaplan-Meier estimate.
+        """Return for each case a stand-in for "no event by the horizon", whose mean is the Kaplan-Meier estimate.
 
         They are the infinitesimal jackknife's (Andersen and Pohar Perme 2010), and are 1 or 0 without censoring.
         """
         times, seen = times_and_events(values)
         left = np.maximum(self.at_risk - self.events, 1)
         expected = self._step(np.cumsum(self.events / self.at_risk / left), np.minimum(times, horizon), 0)
-        own = (seen & (times <= horizon)) / left[self.times.searchsorted(times)]
-        return self.survival(horizon) * (1 - len(values) * (own - expected))
+        observed = (seen & (times <= horizon)) / left[self.times.searchsorted(times)]
+        return self.survival(horizon) * (1 - len(values) * (observed - expected))
 
     def _step(self, heights: np.ndarray, times: np.ndarray | float, first: float) -> np.ndarray:
         return np.append(first, heights)[self.times.searchsorted(times, "right")]
+
+
+def efron_fractions(event_times: np.ndarray) -> np.ndarray:
+    """Return for each of these sorted times the share of the events tied with it that count as having come before."""
+    first, last = (event_times.searchsorted(event_times, side) for side in ("left", "right"))
+    return (np.arange(len(event_times)) - first) / (last - first)

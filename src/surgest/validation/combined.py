@@ -3,26 +3,79 @@
 import math
 from collections.abc import Callable, Mapping
 from itertools import combinations
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from surgest.core.errors import InputError
 from surgest.core.wording import listed
+from surgest.outcomes.measures.measure import Scale
+from surgest.stats.estimate import Estimate
 from surgest.stats.random_effects import pool
-from surgest.validation.figures import MIN_CELL, Estimate
-from surgest.validation.scales import Scale, outcome_scale, recognition_scale
+from surgest.stats.results import Number, Result
+from surgest.validation.figures import MIN_CELL, StoredEstimate
+from surgest.validation.jackknife import outcome_scale, recognition_scale
+from surgest.validation.results import CountedPerformance
 from surgest.validation.summary import Section, Summary
 
-FORMAT_VERSION = 1
 SHOWN_DIGITS = 12
-UNKNOWN = {"low": math.nan, "high": math.nan}
 # With fewer, the variance between cohorts is too uncertain for the prediction interval to keep its level.
 MANY_COHORTS = 10
 
 
-def combine(summaries: Mapping[str, Summary]) -> dict[str, Any]:
-    """`summaries` are by the cohort's name."""
+class Interval(Result):
+    low: Number = math.nan
+    high: Number = math.nan
+
+
+class Heterogeneity(Result):
+    """The standard deviation between cohorts on the scale of the pooling, and its share of the variance."""
+
+    scale: str
+    tau: Number = math.nan
+    i_squared: Number = math.nan
+
+
+class CohortEstimate(StoredEstimate):
+    """One cohort's estimate of a measure. Its weight is None if it could not be pooled."""
+
+    cases: int
+    weight: float | None
+
+
+class PooledSection(CountedPerformance):
+    """The pooled measures of the recogniser, or of one outcome's model. Each table is by the measure's name."""
+
+    # The name of the headline.
+    measure: str
+    # Where the true value in a further cohort may lie.
+    prediction_interval: dict[str, Interval]
+    heterogeneity: dict[str, Heterogeneity]
+    cohorts: dict[str, dict[str, CohortEstimate]]
+
+
+class CombinedResult(Result):
+    """One model's validations, pooled by random effects."""
+
+    format_version: int = 1
+    # The hash of each model's files.
+    models: dict[str, str]
+    cohorts: list[str]
+    simulated: bool
+    recognition: PooledSection | None = None
+    outcomes: dict[str, PooledSection]
+    notes: list[str]
+
+
+class _PooledMeasure(NamedTuple):
+    estimate: Estimate
+    prediction_interval: Interval
+    heterogeneity: Heterogeneity
+    cohorts: dict[str, CohortEstimate]
+
+
+def combine(summaries: Mapping[str, Summary]) -> CombinedResult:
+    """Pool the summaries of one model's validations, which are given by the cohort's name."""
     _check(summaries)
     notes = [
         f"It could not be checked whether the cases of {name} trained the model."
@@ -39,15 +92,14 @@ def combine(summaries: Mapping[str, Summary]) -> dict[str, Any]:
     }
     if not (recognition or any(outcomes.values())):
         raise InputError(" ".join(["no two of these summaries have figures of the same thing.", *notes]))
-    return {
-        "format_version": FORMAT_VERSION,
-        "models": next(iter(summaries.values())).models,
-        "cohorts": list(summaries),
-        "simulated": any(each.simulated for each in summaries.values()),
-        **({"recognition": recognition} if recognition else {}),
-        "outcomes": {name: each for name, each in outcomes.items() if each},
-        "notes": notes,
-    }
+    return CombinedResult(
+        models=next(iter(summaries.values())).models,
+        cohorts=list(summaries),
+        simulated=any(each.simulated for each in summaries.values()),
+        recognition=recognition,
+        outcomes={name: section for name, section in outcomes.items() if section},
+        notes=notes,
+    )
 
 
 def _check(summaries: Mapping[str, Summary]) -> None:
@@ -71,7 +123,8 @@ def _check(summaries: Mapping[str, Summary]) -> None:
 
 def _pooled(
     subject: str, given: Mapping[str, Section | None], scale_of: Callable[[str], Scale], notes: list[str]
-) -> dict[str, Any] | None:
+) -> PooledSection | None:
+    """Return the pooled measures, or None if none can be pooled. It adds to `notes`."""
     sections = {name: each for name, each in given.items() if each}
     if absent := [name for name in given if name not in sections]:
         notes.append(f"There are no figures of {subject}, or under {MIN_CELL} cases to give them, in {listed(absent)}.")
@@ -86,45 +139,43 @@ def _pooled(
     if few := [name for name, each in sections.items() if each.given_surgeons]:
         notes.append(f"The standard errors of {subject} allow for no differences between surgeons in {listed(few)}.")
     first = next(iter(sections.values()))
-    metrics: dict[str, Any] = {"measure": first.measure, "cases": sum(each.cases for each in sections.values())}
-    for measure in first.estimates:
-        estimates = {name: each.estimates[measure] for name, each in sections.items() if measure in each.estimates}
-        found, weights = _pooled_measure(estimates, scale_of(measure))
-        metrics[measure] = found.pop("estimate")
-        for key, value in found.items():
-            metrics.setdefault(key, {})[measure] = value
-        metrics.setdefault("cohorts", {})[measure] = {
-            name: {"cases": sections[name].cases, **each.model_dump(), "weight": weights.get(name)}
-            for name, each in estimates.items()
-        }
-        if weights and (lacking := [name for name, each in estimates.items() if name not in weights]):
+    pooled = {measure: _pooled_measure(measure, sections, scale_of(measure)) for measure in first.estimates}
+    for measure, (estimate, *_, cohorts) in pooled.items():
+        lacking = [name for name, cohort in cohorts.items() if cohort.weight is None]
+        if lacking and not math.isnan(estimate.value):
             notes.append(f"For want of usable figures, the pooled {measure} of {subject} lacks {listed(lacking)}.")
-    if math.isnan(metrics[first.measure]):
+    if math.isnan(pooled[first.measure].estimate.value):
         notes.append(f"Fewer than two cohorts give the {first.measure} of {subject} with a standard error.")
-    return metrics if any(not math.isnan(metrics[measure]) for measure in metrics["interval"]) else None
+    if all(math.isnan(each.estimate.value) for each in pooled.values()):
+        return None
+    return PooledSection(
+        estimates={measure: each.estimate for measure, each in pooled.items()},
+        cases=sum(section.cases for section in sections.values()),
+        measure=first.measure,
+        prediction_interval={measure: each.prediction_interval for measure, each in pooled.items()},
+        heterogeneity={measure: each.heterogeneity for measure, each in pooled.items()},
+        cohorts={measure: each.cohorts for measure, each in pooled.items()},
+    )
 
 
-def _pooled_measure(estimates: Mapping[str, Estimate], scale: Scale) -> tuple[dict[str, Any], dict[str, float]]:
-    """With the weight of each cohort that counts."""
+def _pooled_measure(measure: str, sections: Mapping[str, Section], scale: Scale) -> _PooledMeasure:
+    estimates = {name: section.estimates[measure] for name, section in sections.items() if measure in section.estimates}
     transformed = {
         name: scale.transformed(each.value, each.standard_error)
         for name, each in estimates.items()
         if each.value is not None and each.standard_error
     }
     usable = {name: pair for name, pair in transformed.items() if math.isfinite(sum(pair))}
-    if len(usable) < 2:
-        spread = {"scale": scale.name, "tau": math.nan, "i_squared": math.nan}
-        return {"estimate": math.nan, "interval": UNKNOWN, "prediction_interval": UNKNOWN, "heterogeneity": spread}, {}
-    pooled = pool(*np.array(list(usable.values())).T)
-
-    def bounds(interval: tuple[float, float]) -> dict[str, float]:
-        # JSON has no infinity, which a log scale's bound could reach.
-        return dict(zip(UNKNOWN, scale.back(np.minimum(interval, 700)).tolist(), strict=True))
-
-    found = {
-        "estimate": float(scale.back(pooled.mean)),
-        "interval": bounds(pooled.interval),
-        "prediction_interval": bounds(pooled.prediction_interval),
-        "heterogeneity": {"scale": scale.name, "tau": pooled.tau, "i_squared": float(pooled.i_squared)},
+    pooled = pool(*np.array(list(usable.values())).T) if len(usable) > 1 else None
+    weights = dict(zip(usable, pooled.weights.tolist(), strict=True)) if pooled else {}
+    cohorts = {
+        name: CohortEstimate(**dict(estimate), cases=sections[name].cases, weight=weights.get(name))
+        for name, estimate in estimates.items()
     }
-    return found, dict(zip(usable, pooled.weights.tolist(), strict=True))
+    if not pooled:
+        return _PooledMeasure(Estimate(), Interval(), Heterogeneity(scale=scale.name), cohorts)
+    # JSON has no infinity, which a log scale's bound could reach.
+    interval, (low, high) = scale.back(np.minimum([pooled.interval, pooled.prediction_interval], 700)).tolist()
+    heterogeneity = Heterogeneity(scale=scale.name, tau=pooled.tau, i_squared=pooled.i_squared)
+    estimate = Estimate(float(scale.back(pooled.mean)), *interval)
+    return _PooledMeasure(estimate, Interval(low=low, high=high), heterogeneity, cohorts)

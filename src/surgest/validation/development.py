@@ -1,42 +1,44 @@
 """What travels with a model so that it can be validated elsewhere. It holds no row or id."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import pandas as pd
 
+from surgest.outcomes.kinds.base import OutcomeKind
+from surgest.outcomes.measures.measure import Performance
 from surgest.storage.schema import Stored
-from surgest.validation.figures import Figures
+from surgest.validation.figures import Figures, stored_estimates
 from surgest.validation.fingerprints import Fingerprints, Marks
 from surgest.validation.shift import Moments, moments_of
-
-if TYPE_CHECKING:
-    from surgest.outcomes.kinds.base import OutcomeKind
 
 RECOGNITION = "recognition"
 
 
 class DevelopmentFigures(Figures):
-    """Cross-validated."""
+    """A model's cross-validated measures in the cohort that it learned from."""
 
-    # Of what was observed and predicted, for the shift to another cohort.
+    # The moments of what was observed and predicted, for the shift to another cohort.
     moments: dict[str, Moments] = {}
 
     @classmethod
-    def of_study(cls, metrics: Mapping[str, Any], predictions: pd.DataFrame, kind: "OutcomeKind") -> Self:
-        return cls.of(metrics, moments=moments_of(outcome_profile(predictions, kind)))
+    def of_study(cls, performance: Performance, predictions: pd.DataFrame, kind: OutcomeKind) -> Self:
+        """Sum up an outcome's study, given the out-of-fold predictions of its first partition."""
+        moments = moments_of(outcome_profile(predictions, kind))
+        return cls(cases=len(predictions), estimates=stored_estimates(performance.estimates), moments=moments)
 
 
 class Development(Stored):
+    """The record of one model's development."""
+
     # The fingerprints of version 1 had no signatures.
     format_version: int = 2
-    # Of the model's files, so that the record of an earlier model is not taken for this one's.
+    # The hash of the model's files, so that the record of an earlier model is not taken for this one's.
     model_hash: str
-    # Of the cases that it learned from. None if they were left out on purpose.
+    # The cases that it learned from, or None if they were left out on purpose.
     fingerprints: Fingerprints | None
-    # Of the cases of the models that it started from, with None for one that has no record.
+    # The cases of the models that it started from, with None for one that has no record.
     inherited: tuple[Fingerprints | None, ...] = ()
-    # Under RECOGNITION, or by outcome.
+    # Its figures under RECOGNITION, or by outcome.
     figures: dict[str, DevelopmentFigures] = {}
 
     @property
@@ -47,13 +49,13 @@ class Development(Stored):
         return {case_id for each in self.lineage if each for case_id in each.found_in(marks)}
 
     def to_export(self, fingerprints: bool, private: bool) -> Self:
-        """Exact moments would undo a `private` model's guarantee."""
+        """Return the record as a bundle may hold it. Exact moments would undo a `private` model's guarantee."""
         changes: dict[str, Any] = {} if fingerprints else {"fingerprints": None, "inherited": ()}
         if private:
             changes["figures"] = {name: each.model_copy(update={"moments": {}}) for name, each in self.figures.items()}
         return self.model_copy(update=changes)
 
 
-def outcome_profile(predictions: pd.DataFrame, kind: "OutcomeKind") -> pd.DataFrame:
+def outcome_profile(predictions: pd.DataFrame, kind: OutcomeKind) -> pd.DataFrame:
     observed = kind.observed(predictions["value"].to_numpy())
     return pd.DataFrame({"observed": observed, "predicted": predictions["prediction"]})

@@ -6,42 +6,49 @@ from typing import Any, Self
 
 from pydantic import NonNegativeInt, PositiveFloat
 
+from surgest.stats.estimate import Estimate
 from surgest.storage.schema import Settings
+from surgest.validation.results import CountedPerformance
 
 # No figure that leaves the building rests on fewer cases, and no smaller count is given.
 MIN_CELL = 5
 
 
-class Estimate(Settings):
+class StoredEstimate(Settings):
+    """An `Estimate` in a file that other hospitals read, with None for whatever is undefined."""
+
     value: float | None
     low: float | None
     high: float | None
-    # On the measure's own scale.
+    # It is on the measure's own scale.
     standard_error: PositiveFloat | None = None
+
+    @classmethod
+    def of(cls, estimate: Estimate, standard_error: float = math.nan) -> Self:
+        figures = (figure if math.isfinite(figure) else None for figure in (*estimate, standard_error))
+        return cls(**dict(zip(cls.model_fields, figures, strict=True)))
+
+    @property
+    def estimate(self) -> Estimate:
+        return Estimate(*(math.nan if figure is None else figure for figure in (self.value, self.low, self.high)))
 
 
 class Figures(Settings):
-    cases: NonNegativeInt
-    estimates: dict[str, Estimate]
+    """A model's stored measures on so many cases."""
 
-    @classmethod
-    def of(cls, metrics: Mapping[str, Any], **others: Any) -> Self:
-        """From metrics that have `cases`, and an `interval` for each measure."""
-        errors = metrics.get("standard_error", {})
-        found = {
-            name: {"value": metrics[name], **interval, "standard_error": errors.get(name)}
-            for name, interval in metrics["interval"].items()
-        }
-        estimates = {name: Estimate(**{key: _known(own[key]) for key in own}) for name, own in found.items()}
-        return cls(cases=metrics["cases"], estimates=estimates, **others)
+    cases: NonNegativeInt
+    estimates: dict[str, StoredEstimate]
+
+    @property
+    def performance(self) -> CountedPerformance:
+        estimates = {name: stored.estimate for name, stored in self.estimates.items()}
+        return CountedPerformance(estimates=estimates, cases=self.cases)
 
     def as_metrics(self) -> dict[str, Any]:
-        return {
-            **{name: each.value for name, each in self.estimates.items()},
-            "interval": {name: each.model_dump(include={"low", "high"}) for name, each in self.estimates.items()},
-            "cases": self.cases,
-        }
+        """Return its `performance` in the layout of reports/metrics."""
+        return self.performance.model_dump()
 
 
-def _known(value: float | None) -> float | None:
-    return value if value is not None and math.isfinite(value) else None
+def stored_estimates(estimates: Mapping[str, Estimate]) -> dict[str, StoredEstimate]:
+    """Return estimates that have no standard errors in the form in which they are stored."""
+    return {name: StoredEstimate.of(estimate) for name, estimate in estimates.items()}

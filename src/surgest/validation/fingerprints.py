@@ -19,30 +19,32 @@ from surgest.validation.signatures import Signatures
 DIGITS = 16
 # Two operations may well share a shorter timeline.
 MIN_GESTURES = 5
-# By case id.
+# The marks of each case, by its id.
 Marks = Mapping[str, list[str]]
 
 
 class Fingerprints(Settings):
     salt: str
     digests: tuple[str, ...]
-    # Of the cases' videos, to know them once they are encoded anew. None for a table's rows, and in earlier releases.
+    # These know the cases' videos once they are encoded anew. There are none for a table's rows.
     signatures: Signatures | None = None
 
     @classmethod
     def of(cls, marks: Marks, case_ids: Iterable[str], signatures: Signatures | None = None) -> Self:
-        own = sorted({mark for case_id in case_ids for mark in marks.get(case_id, ())})
-        # Not random, so that the same cases give the same file.
-        salt = hash_values("salt", own)[:DIGITS]
-        return cls(salt=salt, digests=tuple(sorted(_digest(salt, mark) for mark in own)), signatures=signatures)
+        known = sorted({mark for case_id in case_ids for mark in marks.get(case_id, ())})
+        # It is not random, so that the same cases give the same file.
+        salt = hash_values("salt", known)[:DIGITS]
+        return cls(salt=salt, digests=tuple(sorted(_digest(salt, mark) for mark in known)), signatures=signatures)
 
     def found_in(self, marks: Marks) -> set[str]:
         known = set(self.digests)
-        return {case_id for case_id, own in marks.items() if any(_digest(self.salt, mark) in known for mark in own)}
+        return {
+            case_id for case_id, of_case in marks.items() if any(_digest(self.salt, mark) in known for mark in of_case)
+        }
 
 
 def case_marks(videos: pd.DataFrame, annotations: Mapping[str, Timeline], received: pd.DataFrame) -> Marks:
-    """Footage is known again under another name or in another container. An annotation outlasts encoding it anew.
+    """Return each case's marks. Footage is known under another name or container, and an annotation in any case.
 
     `received` has the timelines that were predicted where the video is kept.
     """
@@ -56,7 +58,7 @@ def case_marks(videos: pd.DataFrame, annotations: Mapping[str, Timeline], receiv
 
 
 def row_marks(features: pd.DataFrame, values: pd.Series) -> Marks:
-    """An id alone is no mark, since many hospitals count from 1. Digits that a spreadsheet may drop are left out."""
+    """Return each row's mark. An id alone is none, since many hospitals count from 1, and late digits are left out."""
     rows = zip(features.index, features.to_numpy(float), values.reindex(features.index), strict=True)
     return {case_id: [hash_values(case_id, [f"{each:z.5g}" for each in (*row, value)])] for case_id, row, value in rows}
 

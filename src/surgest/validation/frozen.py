@@ -16,28 +16,27 @@ OUTCOME_MODEL = "outcome_model"
 
 @dataclass(frozen=True)
 class FrozenOutcome:
+    """The model of one outcome."""
+
+    outcome: Outcome
     predictor: Predictor
-    # Those among its inputs.
+    # The covariates among its inputs.
     covariates: Levels
     development: DevelopmentFigures
     # What it learned from, unless that was a table.
     timelines: Source | None = None
     knows_length: Callable[[float], bool] | None = None
 
-    @property
-    def outcome(self) -> Outcome:
-        return self.predictor.kind.outcome
-
 
 @dataclass(frozen=True)
 class FrozenModels:
-    # Of the files of each model, by its name in params.yaml.
+    # The hash of each model's files, by its name in params.yaml.
     hashes: Mapping[str, str]
-    # Of those that have one.
+    # The record of each model that has one.
     records: Mapping[str, Development]
     outcomes: Mapping[str, FrozenOutcome]
     simulated: bool
-    # None for a model of a plain table.
+    # It is None for a model of a plain table.
     taxonomy: Taxonomy | None = None
     recogniser: str | None = None
     rate_hz: float | None = None

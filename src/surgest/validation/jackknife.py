@@ -1,4 +1,4 @@
-"""Standard errors and intervals of a frozen model's measures, by leaving out one surgeon at a time.
+"""A frozen model's scores, overall and in subgroups, with standard errors from leaving out one surgeon at a time.
 
 A pooled analysis needs standard errors, and with few surgeons the jackknife's hold where the bootstrap's run small
 (MacKinnon, Nielsen and Webb 2023).
@@ -6,41 +6,66 @@ A pooled analysis needs standard errors, and with few surgeons the jackknife's h
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtrit
 
+from surgest.outcomes.dataset.groups import groups_of
 from surgest.outcomes.dataset.study_data import Units
+from surgest.outcomes.kinds.registry import measure_named
+from surgest.outcomes.measures.measure import PERCENT, Scale
 from surgest.stats.bootstrap import MIN_GROUPS
-from surgest.validation.scales import Scale
+from surgest.stats.estimate import Estimate
+from surgest.validation.results import Scores, Subgroups, UnscoredGroup
 
 # More units are left out several at a time (Kott 2001), since a C-index takes time by the square of the cases.
 MAX_GROUPS = 100
+# A subgroup needs as many cases as in the fairness audit.
+MIN_SUBGROUP = 10
 Statistics = Callable[[np.ndarray], Mapping[str, float]]
 
 
-def with_standard_errors(
-    statistics: Statistics, units: Units, operations: Units, scale_of: Callable[[str], Scale]
-) -> dict[str, Any]:
-    """The named statistics of all rows, with each one's `standard_error` and 95 % `interval`.
+def outcome_scale(measure: str) -> Scale:
+    """Return the scale of an outcome's measure."""
+    return measure_named(measure).scale
+
+
+def recognition_scale(measure: str) -> Scale:
+    """Return the scale of a recogniser's measure. All of them are percentages."""
+    return PERCENT
+
+
+def jackknife(statistics: Statistics, units: Units, operations: Units, scale_of: Callable[[str], Scale]) -> Scores:
+    """Return the named statistics of all rows, with each one's standard error and 95 % interval.
 
     A few surgeons may agree by chance, so neither may be smaller than if all operations were independent.
     """
-    estimates = {name: float(value) for name, value in statistics(np.arange(len(units.codes))).items()}
+    values = {name: float(value) for name, value in statistics(np.arange(len(units.codes))).items()}
     tried = [units] if units.codes.max() == operations.codes.max() else [units, operations]
-    errors = np.array([_standard_errors(statistics, each, len(estimates)) for each in tried])
+    errors = np.array([_standard_errors(statistics, each, len(values)) for each in tried])
     multiples = np.array([stdtrit(min(each.deciding, MAX_GROUPS) - 1, 0.975) for each in tried])
-    largest, margins = errors.max(axis=0), (errors * multiples[:, None]).max(axis=0)
-    return {
-        **estimates,
-        "interval": {
-            name: _interval(value, margin, scale_of(name))
-            for (name, value), margin in zip(estimates.items(), margins, strict=True)
-        },
-        "standard_error": dict(zip(estimates, largest.tolist(), strict=True)),
-        "given_surgeons": units.given_surgeons,
-    }
+    margins = dict(zip(values, (errors * multiples[:, None]).max(axis=0), strict=True))
+    return Scores(
+        estimates={name: _estimate(value, margins[name], scale_of(name)) for name, value in values.items()},
+        cases=len(units.codes),
+        standard_error=dict(zip(values, errors.max(axis=0).tolist(), strict=True)),
+        given_surgeons=units.given_surgeons,
+    )
+
+
+def by_subgroup(
+    cases: pd.DataFrame, attributes: pd.DataFrame, scores_of: Callable[[pd.DataFrame], Scores | None]
+) -> Subgroups:
+    """Return the scores of each site and of each attribute's groups. An attribute with one group is left out."""
+    subgroups: Subgroups = {}
+    for name, column in ({"site": cases["site"]} | dict(attributes.reindex(cases.index).items())).items():
+        if (groups := groups_of(column)).nunique() > 1:
+            subgroups[name] = {
+                group: (scores_of(rows) if len(rows) >= MIN_SUBGROUP else None) or UnscoredGroup(cases=len(rows))
+                for group, rows in cases.groupby(groups)
+            }
+    return subgroups
 
 
 def _standard_errors(statistics: Statistics, units: Units, count: int) -> np.ndarray:
@@ -53,9 +78,9 @@ def _standard_errors(statistics: Statistics, units: Units, count: int) -> np.nda
     return np.where(errors > 1e-12, errors, np.nan)
 
 
-def _interval(value: float, margin: float, scale: Scale) -> dict[str, float]:
+def _estimate(value: float, margin: float, scale: Scale) -> Estimate:
     centre, reach = scale.transformed(value, margin)
     # Beyond this, a log scale's bound would overflow.
     if not (math.isfinite(centre + reach) and centre + reach < 700):
-        return {"low": math.nan, "high": math.nan}
-    return {"low": float(scale.back(centre - reach)), "high": float(scale.back(centre + reach))}
+        return Estimate(value)
+    return Estimate(value, float(scale.back(centre - reach)), float(scale.back(centre + reach)))

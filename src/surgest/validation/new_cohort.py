@@ -24,28 +24,28 @@ REASONS = {
 
 @dataclass(frozen=True)
 class NewCohort:
-    """Tables with one index, of case ids."""
+    """The tables of a cohort, which share one index of case ids."""
 
-    # With CASE_COLUMNS.
+    # It has the CASE_COLUMNS.
     cases: pd.DataFrame
-    # Those of the model's that the cohort has.
+    # The model's outcomes that the cohort has.
     outcomes: pd.DataFrame
-    # With the model's spelling of each category.
+    # They have the model's spelling of each category.
     covariates: pd.DataFrame
     attributes: pd.DataFrame
     notes: list[str]
 
     def linked_to(self, case_ids: Collection[str]) -> pd.Index:
-        """These cases, and all that share a patient or a video with one."""
+        """Return these cases, and all that share a patient or a video with one."""
         operations = self.cases["operation"]
         return operations.index[operations.isin(operations[operations.index.isin(case_ids)])]
 
     def reasons(self, **case_ids: Collection[str]) -> pd.Series:
-        """For each case, the first of these reasons that lists it, or NaN."""
-        found = pd.Series(index=self.cases.index, dtype=object)
-        for reason, own in case_ids.items():
-            found[found.isna() & found.index.isin(own)] = reason
-        return found
+        """Return for each case the first of these reasons that lists it, or NaN."""
+        first = pd.Series(index=self.cases.index, dtype=object)
+        for reason, listed in case_ids.items():
+            first[first.isna() & first.index.isin(listed)] = reason
+        return first
 
 
 def count_reasons(reasons: pd.Series) -> dict[str, int]:

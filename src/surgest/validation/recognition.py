@@ -1,7 +1,7 @@
 """Validating a recogniser against a new cohort's annotations."""
 
 from collections.abc import Collection, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,11 +13,10 @@ from surgest.recognition.scores import OVERLAPS, score_timelines
 from surgest.stats.bootstrap import MIN_GROUPS
 from surgest.validation.development import RECOGNITION
 from surgest.validation.frozen import FrozenModels
-from surgest.validation.jackknife import with_standard_errors
+from surgest.validation.jackknife import by_subgroup, jackknife, recognition_scale
 from surgest.validation.new_cohort import NewCohort, count_reasons
-from surgest.validation.scales import recognition_scale
+from surgest.validation.results import RecognitionCohort, ScoredRecognition, Scores, SkippedRecognition
 from surgest.validation.shift import shift_from, timeline_profile
-from surgest.validation.subgroups import by_subgroup
 
 MEASURES = ["accuracy", "edit", *OVERLAPS]
 
@@ -38,7 +37,7 @@ class Recognised(NamedTuple):
         return Recognised(timelines, self.unfamiliar.difference(case_ids), self.unreadable.difference(case_ids))
 
     def with_received(self, received: pd.DataFrame) -> "Recognised":
-        """With the timelines that were predicted where the video is kept."""
+        """Add the timelines that were predicted where the video is kept."""
         unfamiliar = set(received["case_id"][received["unfamiliar"].astype(bool)])
         return Recognised(
             self.timelines | timelines_from_table(received), self.unfamiliar | unfamiliar, self.unreadable
@@ -47,8 +46,8 @@ class Recognised(NamedTuple):
 
 def validate_recognition(
     frozen: FrozenModels, cohort: NewCohort, truth: Mapping[str, Timeline], recognised: Recognised, reasons: pd.Series
-) -> tuple[dict[str, Any], pd.DataFrame]:
-    """The figures, and each case's scores. An unfamiliar video is scored too, or the worst would be left out."""
+) -> tuple[ScoredRecognition | SkippedRecognition, pd.DataFrame]:
+    """Return the result, and each case's scores. An unfamiliar video counts too, or the worst would be left out."""
     assert frozen.recogniser and frozen.taxonomy and frozen.rate_hz
     rows = {
         case_id: score_timelines({case_id: truth[case_id]}, {case_id: each}, frozen.rate_hz, taxonomy=frozen.taxonomy)
@@ -59,20 +58,21 @@ def validate_recognition(
     record = frozen.records.get(frozen.recogniser)
     development = record.figures.get(RECOGNITION) if record else None
     profile = timeline_profile(recognised.timelines, frozen.taxonomy.gestures)
-    metrics = {
-        **(_figures(scored) if len(scored) else {"skipped": "no video has an annotation that a person made"}),
-        "cases": len(scored),
-        "no_prediction": count_reasons(reasons),
-        "no_annotation": len(recognised.timelines) - len(scored),
-        "unfamiliar": len(recognised.unfamiliar),
-        "development": development and development.as_metrics(),
-        "subgroups": by_subgroup(scored, cohort.attributes, _figures),
-        "shift": shift_from(development.moments, profile) if development and len(profile) else {},
-    }
-    return metrics, scored
+    facts = RecognitionCohort(
+        cases=len(scored),
+        no_prediction=count_reasons(reasons),
+        no_annotation=len(recognised.timelines) - len(scored),
+        unfamiliar=len(recognised.unfamiliar),
+        development=development.performance if development else None,
+        subgroups=by_subgroup(scored, cohort.attributes, _scores),
+        shift=shift_from(development.moments, profile) if development and len(profile) else {},
+    )
+    if scored.empty:
+        return SkippedRecognition(**dict(facts), reason="no video has an annotation that a person made"), scored
+    return ScoredRecognition(**dict(facts) | dict(_scores(scored))), scored
 
 
-def _figures(scored: pd.DataFrame) -> dict[str, Any]:
+def _scores(scored: pd.DataFrame) -> Scores:
     scores, surgeons, operations = scored[MEASURES].to_numpy(), codes(scored["cluster"]), codes(scored["operation"])
     independent = Units(operations, int(operations.max()) + 1, bool(surgeons.max() < operations.max()))
     units = Units(surgeons, int(surgeons.max()) + 1, False) if surgeons.max() + 1 >= MIN_GROUPS else independent
@@ -80,4 +80,4 @@ def _figures(scored: pd.DataFrame) -> dict[str, Any]:
     def means(rows: np.ndarray) -> dict[str, float]:
         return dict(zip(MEASURES, scores[rows].mean(axis=0), strict=True))
 
-    return with_standard_errors(means, units, independent, recognition_scale)
+    return jackknife(means, units, independent, recognition_scale)

@@ -33,7 +33,7 @@ class Signatures(Settings):
 
     # Only the vectors of the same encoder, at the same rate, can be compared with them.
     encoder: str | None
-    # In hexadecimal.
+    # They are in hexadecimal.
     excerpts: tuple[str, ...]
     # Whether every training video was at hand to be signed.
     complete: bool
@@ -69,7 +69,7 @@ class Signature:
         projected = np.concatenate([each @ _projection(each.shape[1]) for each in _chunks(encoded)])
         sums, step = np.cumsum(projected, axis=0, dtype=float), self._step
         seconds = sums[step:] - sums[:-step]
-        # Rounded, so that the errors of arithmetic make no pattern of a still picture.
+        # They are rounded, so that the errors of arithmetic make no pattern of a still picture.
         self.signs = np.sign(_whitened((seconds[step:] - seconds[:-step]).round(5))).astype(np.int8)
 
     def excerpts(self) -> list[str]:
@@ -99,7 +99,7 @@ def signed_input(inputs: Iterable[Encoder]) -> Encoder | None:
 
 
 def _whitened(changes: np.ndarray) -> np.ndarray:
-    """Without this, a few large movements decide every bit, and two trials of one task look alike."""
+    """Whiten the changes, or a few large movements decide every bit and two trials of one task look alike."""
     if not changes.any():
         return changes
     directions = changes / (np.linalg.norm(changes, axis=1, keepdims=True) + 1e-9)

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import pandas as pd
 
@@ -13,18 +12,19 @@ from surgest.validation.frozen import FrozenModels
 from surgest.validation.new_cohort import NewCohort
 from surgest.validation.outcome import ValidatedOutcome, validate_outcome
 from surgest.validation.recognition import Recognised, validate_recognition
-
-FORMAT_VERSION = 1
+from surgest.validation.results import ScoredRecognition, SkippedRecognition, ValidationResult
 
 
 @dataclass(frozen=True)
 class Validated:
+    """A whole validation, with the tables of single cases that its result leaves out."""
+
     frozen: FrozenModels
     cohort: NewCohort
     # The cases that are left out for having trained a model. None if that could not be checked, and none was found.
     trained: Collection[str] | None
     outcomes: dict[str, ValidatedOutcome]
-    recognition: dict[str, Any] | None = None
+    recognition: ScoredRecognition | SkippedRecognition | None = None
     case_scores: pd.DataFrame = field(default_factory=pd.DataFrame)
     timelines: Mapping[str, Timeline] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -33,7 +33,7 @@ class Validated:
 
     @property
     def standing(self) -> str:
-        """What this validation may be called."""
+        """Return a sentence on what this validation may be called."""
         count = len(self.cohort.cases)
         if self.held_out:
             if not count:
@@ -54,20 +54,19 @@ class Validated:
         return f"None of these {count} cases has {same} trained the model."
 
     @property
-    def metrics(self) -> dict[str, Any]:
+    def result(self) -> ValidationResult:
         cases = self.cohort.cases
-        return {
-            "format_version": FORMAT_VERSION,
-            "models": dict(self.frozen.hashes),
-            "external": None if self.trained is None else not (len(self.trained) or self.held_out),
-            "held_out": self.held_out,
-            "cases": len(cases),
-            "cases_that_trained": None if self.trained is None else len(self.trained),
-            "simulated": self.frozen.simulated or bool(cases["simulated"].any()),
-            **({"recognition": self.recognition} if self.recognition else {}),
-            "outcomes": {name: each.metrics for name, each in self.outcomes.items()},
-            "notes": list(dict.fromkeys([*self.frozen.notes, *self.cohort.notes, *self.notes])),
-        }
+        return ValidationResult(
+            models=dict(self.frozen.hashes),
+            external=None if self.trained is None else not (len(self.trained) or self.held_out),
+            held_out=self.held_out,
+            cases=len(cases),
+            cases_that_trained=None if self.trained is None else len(self.trained),
+            simulated=self.frozen.simulated or bool(cases["simulated"].any()),
+            recognition=self.recognition,
+            outcomes={name: outcome.result for name, outcome in self.outcomes.items()},
+            notes=list(dict.fromkeys([*self.frozen.notes, *self.cohort.notes, *self.notes])),
+        )
 
 
 def validate_features(
@@ -90,7 +89,7 @@ def validate_timelines(
     trained: Collection[str] | None,
     records: Mapping[Source, Records],
 ) -> Validated:
-    """`recognised` has none of the cases that `trained`."""
+    """Validate the models on a cohort's timelines. `recognised` has none of the cases that `trained`."""
     ids, left_out = cohort.cases.index, set(trained or ())
     annotations = {case_id: each for case_id, each in annotations.items() if case_id not in left_out}
     by_person, by_model = (
@@ -113,8 +112,8 @@ def validate_timelines(
         }
     outcomes, notes = {}, []
     for name in cohort.outcomes:
-        own = frozen.outcomes[name]
-        source = _source_for(own.timelines, by_source)
+        model = frozen.outcomes[name]
+        source = _source_for(model.timelines, by_source)
         if recognised_here := by_source[source] is recognised.timelines:
             reasons = cohort.reasons(trained_the_model=left_out, **unseen, unfamiliar=recognised.unfamiliar)
         else:
@@ -122,17 +121,16 @@ def validate_timelines(
         assert frozen.taxonomy
         given = records[source]
         features = case_features(by_source[source], frozen.taxonomy, given, windows, frozen.first_s, frozen.features)
-        for record in records_needed(own.predictor.gesture_features):
+        for record in records_needed(model.predictor.gesture_features):
             reasons = reasons.fillna(cohort.reasons(**{f"no_{record}": ids.difference(list(getattr(given, record)))}))
-        outcomes[name] = validate_outcome(name, own, cohort, features, reasons, frozen.first_s)
-        outcomes[name].metrics["timelines"] = source
-        if source != own.timelines:
-            notes.append(f"The model of {name} learned from {own.timelines} timelines, and is given {source} ones.")
+        outcomes[name] = validate_outcome(name, model, cohort, features, reasons, frozen.first_s, source)
+        if source != model.timelines:
+            notes.append(f"The model of {name} learned from {model.timelines} timelines, and is given {source} ones.")
         elif source == "predicted" and by_source[source] and not (recognised_here and frozen.shares_recogniser):
             notes.append(f"The model of {name} is given timelines that its own recogniser may not have made.")
     return Validated(frozen, cohort, trained, outcomes, recognition, scores, recognised.timelines, notes)
 
 
 def _source_for(learned_from: Source | None, by_source: Mapping[Source, Mapping[str, Timeline]]) -> Source:
-    """One outcome's timelines have one origin: the model's own, unless the other covers over twice as many cases."""
-    return max(by_source, key=lambda source: (len(by_source[source]) * (1 + (own := source == learned_from)), own))
+    """Return the one origin of an outcome's timelines: the model's, unless the other has over twice the cases."""
+    return max(by_source, key=lambda source: (len(by_source[source]) * (1 + (same := source == learned_from)), same))

@@ -1,19 +1,21 @@
 """What a hospital sends of a validation: figures of the whole cohort, with no row, name or small cell."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import model_validator
 
 from surgest.core.limits import MAX_SUMMARY_BYTES
+from surgest.outcomes.measures.measure import ACCURACY
 from surgest.outcomes.settings import Source
 from surgest.storage.schema import Stored
 from surgest.validation.development import RECOGNITION
-from surgest.validation.figures import MIN_CELL, Figures
+from surgest.validation.figures import MIN_CELL, Figures, StoredEstimate
 from surgest.validation.frozen import OUTCOME_MODEL
-from surgest.validation.scales import outcome_scale, recognition_scale
+from surgest.validation.jackknife import outcome_scale, recognition_scale
+from surgest.validation.results import ScoredOutcome, ScoredRecognition, ValidationResult
 from surgest.validation.summary_files import SUMMARY as SUMMARY
 from surgest.validation.summary_files import summary_files
 
@@ -23,11 +25,11 @@ ROUNDING = 1e-9
 
 
 class Section(Figures):
-    # The headline.
+    # The name of the headline.
     measure: str
     # Whether there were too few surgeons for the intervals to allow for them.
     given_surgeons: bool
-    # By reason. None stands for a count under MIN_CELL.
+    # How many cases each reason left out. None stands for a count under MIN_CELL.
     no_prediction: dict[str, int | None]
     timelines: Source | None = None
 
@@ -35,7 +37,7 @@ class Section(Figures):
 class Summary(Stored):
     # The hash of each model's files.
     models: dict[str, str]
-    # None if it could not be checked.
+    # It is None if it could not be checked.
     external: bool | None
     held_out: bool
     simulated: bool
@@ -61,11 +63,22 @@ class Summary(Stored):
         return self
 
     @classmethod
-    def of(cls, metrics: Mapping[str, Any]) -> Self:
+    def of(cls, result: ValidationResult) -> Self:
+        """Return the part of a validation's result that may leave the hospital."""
         return cls(
-            **{key: metrics[key] for key in ("models", "external", "held_out", "simulated")},
-            recognition=_section(metrics["recognition"]) if "recognition" in metrics else None,
-            outcomes={name: _section(own) for name, own in metrics["outcomes"].items()},
+            models=result.models,
+            external=result.external,
+            held_out=result.held_out,
+            simulated=result.simulated,
+            recognition=_section(scored, ACCURACY.name, scored.cases)
+            if isinstance(scored := result.recognition, ScoredRecognition)
+            else None,
+            outcomes={
+                name: _section(outcome, outcome.measure, outcome.deciding_cases, outcome.timelines)
+                if isinstance(outcome, ScoredOutcome)
+                else None
+                for name, outcome in result.outcomes.items()
+            },
         )
 
     @property
@@ -75,9 +88,9 @@ class Summary(Stored):
         )
 
     def sections_of(self, model: str) -> dict[str, Section]:
-        """Those that judge one of its models, by outcome or under RECOGNITION."""
-        own = self.outcomes if model == OUTCOME_MODEL else {RECOGNITION: self.recognition}
-        return {subject: section for subject, section in own.items() if section}
+        """Return the sections that judge one of its models, by outcome or under RECOGNITION."""
+        sections = self.outcomes if model == OUTCOME_MODEL else {RECOGNITION: self.recognition}
+        return {subject: section for subject, section in sections.items() if section}
 
 
 def read_summaries(places: Sequence[Path]) -> dict[str, Summary]:
@@ -85,13 +98,19 @@ def read_summaries(places: Sequence[Path]) -> dict[str, Summary]:
     return {name: Summary.parse(content, path) for name, (path, content) in summary_files(places).items()}
 
 
-def _section(metrics: Mapping[str, Any]) -> Section | None:
-    if "skipped" in metrics or metrics.get("deciding_cases", metrics["cases"]) < MIN_CELL:
+def _section(
+    scored: ScoredRecognition | ScoredOutcome, measure: str, deciding_cases: int, timelines: Source | None = None
+) -> Section | None:
+    if deciding_cases < MIN_CELL:
         return None
-    return Section.of(
-        metrics,
-        measure=metrics.get("measure", "accuracy"),
-        given_surgeons=metrics["given_surgeons"],
-        no_prediction={why: count if count >= MIN_CELL else None for why, count in metrics["no_prediction"].items()},
-        timelines=metrics.get("timelines"),
+    return Section(
+        cases=scored.cases,
+        estimates={
+            name: StoredEstimate.of(estimate, scored.standard_error[name])
+            for name, estimate in scored.estimates.items()
+        },
+        measure=measure,
+        given_surgeons=scored.given_surgeons,
+        no_prediction={why: count if count >= MIN_CELL else None for why, count in scored.no_prediction.items()},
+        timelines=timelines,
     )

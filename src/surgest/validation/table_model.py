@@ -19,12 +19,12 @@ TRAINING_ROWS = "training_rows.json"
 
 
 class TableModelConfig(Stored):
-    # The outcome's.
+    # The name of the outcome's column.
     column: str
     outcome: Outcome
     settings: OutcomeModelSettings
     predictor: PredictorConfig
-    # Those among its inputs, each with its categories.
+    # The covariates among its inputs, each with its categories.
     covariates: dict[str, tuple[str, ...]]
     simulated: bool
     development: DevelopmentFigures
@@ -40,8 +40,8 @@ def save_table_model(out: Path, data: StudyData, settings: OutcomeModelSettings,
         settings=settings,
         predictor=final.config,
         covariates=dict(data.levels) if settings.use_covariates else {},
-        simulated=study.metrics["simulated"],
-        development=DevelopmentFigures.of_study(study.metrics, study.predictions, data.kind),
+        simulated=study.result.simulated,
+        development=DevelopmentFigures.of_study(study.result, study.predictions, data.kind),
         first_s=data.landmark.time_s if data.landmark else None,
     )
     (folder / LEARNER).mkdir(parents=True)
@@ -52,18 +52,18 @@ def save_table_model(out: Path, data: StudyData, settings: OutcomeModelSettings,
 
 
 def table_model_in(reference: Path) -> Path | None:
-    """The model's folder, given that or the study's."""
+    """Return the model's folder, given that or the study's, or None if it is neither."""
     return next((each for each in (reference / FOLDER, reference) if (each / LEARNER).is_dir()), None)
 
 
 def load_table_model(folder: Path) -> FrozenModels:
-    config, own_hash = TableModelConfig.read(folder / CONFIG), _hash(folder)
+    config, files_hash = TableModelConfig.read(folder / CONFIG), _hash(folder)
     predictor = Predictor.load(config.predictor, kind_of(config.outcome), config.settings, folder / LEARNER)
     record = Development.read(beside) if (beside := folder.resolve().parent / TRAINING_ROWS).is_file() else None
     return FrozenModels(
-        hashes={OUTCOME_MODEL: own_hash},
-        records={OUTCOME_MODEL: record} if record and record.model_hash == own_hash else {},
-        outcomes={config.column: FrozenOutcome(predictor, config.covariates, config.development)},
+        hashes={OUTCOME_MODEL: files_hash},
+        records={OUTCOME_MODEL: record} if record and record.model_hash == files_hash else {},
+        outcomes={config.column: FrozenOutcome(config.outcome, predictor, config.covariates, config.development)},
         simulated=config.simulated,
         first_s=config.first_s,
     )

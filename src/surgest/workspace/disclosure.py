@@ -36,7 +36,7 @@ def counted_sets(workspace: Workspace) -> list[pd.Index]:
     """Return the cases of Table 1, and each set among which the fairness audit counts an attribute's groups."""
     reported = [data for _, data in reported_studies(workspace)]
     sets = [described_cases(studied_cases(workspace).index, reported), *scored_cases(workspace).values()]
-    for data in (each for each in reported if each.kind.decision_threshold is not None and not each.obstacle()):
+    for data in (each for each in reported if each.kind.scoring.decision_threshold is not None and not each.obstacle()):
         groups = outcome_groups(data)
         sets += [group.index for _, group in groups.groupby(groups)]
     return sets

@@ -1,38 +1,53 @@
 """The `promote` and `export` sections of params.yaml. A gate that is null is turned off."""
 
-from typing import Literal
+from typing import Any, ClassVar, Literal
 
-from pydantic import Field, NonNegativeFloat
+from pydantic import ConfigDict, Field, NonNegativeFloat, model_validator
 
+from surgest.outcomes.kinds.registry import headlines
 from surgest.storage.schema import Settings
 
 MAX_ATTACK_AUC = 0.75
 
 
-class Tolerances(Settings):
+class ByMeasure(Settings):
+    """A gate's limits by the name of a measure. Beside its fields, it has a key for each kind of outcome's headline."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, NonNegativeFloat]
+    # The attribute of a `Headline` that is its key's default.
+    default_from: ClassVar[str]
+
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return [*cls.model_fields, *headlines()]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _add_headlines(cls, given: Any) -> Any:
+        defaults = {name: getattr(headline, cls.default_from) for name, headline in headlines().items()}
+        return defaults | given if isinstance(given, dict) else given
+
+
+class Tolerances(ByMeasure):
     """How much worse than the champion a candidate may be: about what another seed would change."""
+
+    default_from = "tolerance"
 
     # For a recogniser, in points.
     accuracy: NonNegativeFloat = 1
-    # For a binary outcome.
-    auc: NonNegativeFloat = 0.02
-    # For an ordinal outcome or a time to an event.
-    c_index: NonNegativeFloat = 0.02
-    # For a continuous outcome.
-    spearman: NonNegativeFloat = 0.03
     # For the style model.
     log_loss: NonNegativeFloat = 0.02
 
 
-class Floors(Settings):
+class Floors(ByMeasure):
+    """What a model must reach at a site that was left out of its training."""
+
+    __pydantic_extra__: dict[str, float]
+    default_from = "floor"
+
     # For a recogniser.
     accuracy: float = 60
-    # For a binary outcome.
-    auc: float = 0.6
-    # For an ordinal outcome or a time to an event.
-    c_index: float = 0.6
-    # For a continuous outcome.
-    spearman: float = 0.2
 
 
 class Gaps(Settings):
@@ -44,15 +59,11 @@ class Gaps(Settings):
     error: NonNegativeFloat = 0.5
 
 
-class Leads(Settings):
+class Leads(ByMeasure):
     """The least lead over chance that is worth having."""
 
-    # For a recogniser or a binary outcome.
-    auc: NonNegativeFloat = 0.1
-    # For an ordinal outcome or a time to an event.
-    c_index: NonNegativeFloat = 0.1
-    # For a continuous outcome.
-    spearman: NonNegativeFloat = 0.2
+    default_from = "lead"
+
     # For the style model.
     log_loss: NonNegativeFloat = 0.02
 
@@ -77,7 +88,7 @@ class PromoteSettings(Settings):
     no_worse: Tolerances | None = Tolerances()
     # How many cases a comparison with the champion needs.
     min_cases: int = Field(5, ge=2)
-    # The least lead over chance.
+    # The least lead over chance. A recogniser goes by `auc`.
     better_than_chance: Leads | None = Leads()
     # The least gain over a model of the case's length alone, in the outcome's headline measure.
     better_than_length: NonNegativeFloat | None = 0.03

@@ -22,6 +22,7 @@ from surgest.encoders.registry import AnyBackbone, AnyVideoEncoder
 from surgest.encoders.video_model import PAPER_BACKBONES
 from surgest.features.settings import MAX_LABELS_FOR_ALL_NGRAMS, FeatureSettings
 from surgest.migrations.params import FORMAT_VERSION, migrated_params
+from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
 from surgest.recognition.change_point_model import ChangePointSettings
 from surgest.recognition.frame.settings import FrameSettings
@@ -316,7 +317,7 @@ class Params(Stored):
     def _check_covariates(self) -> Self:
         if both := [name for name in self.covariates if folded(name) in map(folded, self.outcomes)]:
             raise ValueError(f"{both[0]!r} cannot be both an outcome and a covariate")
-        events = [folded(outcome.event) for outcome in self.outcomes.values() if outcome.event]
+        events = [folded(name) for outcome in self.outcomes.values() for name in kind_of(outcome).further_columns]
         if both := [name for name in self.covariates if folded(name) in events]:
             raise ValueError(f"{both[0]!r} cannot be both an outcome's event and a covariate")
         if self.outcome_model.use_covariates and not self.covariates:
@@ -330,7 +331,7 @@ class Params(Stored):
             return self
         for name, outcome in self.outcomes.items():
             if reason := private.obstacle(name, outcome):
-                raise ValueError(f"{reason}; set outcome_model.private.ranges or the outcome's `horizon`")
+                raise ValueError(reason)
         takes_ngrams = not settings.feature_families or "sequence" in settings.feature_families
         if takes_ngrams and len(self.taxonomy.gestures) > MAX_LABELS_FOR_ALL_NGRAMS:
             raise ValueError(

@@ -4,6 +4,7 @@ from typing import Any
 
 from surgest.core.errors import InputError
 from surgest.core.wording import listed
+from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.trained.model import OutcomeModel
 from surgest.workspace.paths import Workspace, folder_name
 from surgest.workspace.start_from import check_agreement, check_unseen, unpacked
@@ -28,8 +29,10 @@ def starting_outcome_model(workspace: Workspace) -> OutcomeModel | None:
         "outcome_model.use_covariates": (params.outcome_model.use_covariates, bool(start.covariates)),
     }
     for name, outcome in params.outcomes.items():
-        for key in ("kind", "levels", "horizon"):
-            pairs[f"outcomes.{name}.{key}"] = getattr(outcome, key), getattr(config.outcomes[name].outcome, key)
+        here, there = (
+            {**each.coding(), "horizon": kind_of(each).horizon} for each in (outcome, config.outcomes[name].outcome)
+        )
+        pairs |= {f"outcomes.{name}.{key}": (here.get(key), there[key]) for key in there}
     check_agreement(path, *({key: both[side] for key, both in pairs.items()} for side in (0, 1)))
     check_unseen(workspace, path, "outcome_model")
     return start

@@ -1,58 +1,67 @@
-"""The report of how far predicted timelines agree with annotated ones."""
+"""The page of how far predicted timelines agree with annotated ones, and its tables."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
 
 import pandas as pd
+from matplotlib.figure import Figure
 
-from surgest.analyses.outcomes.figures import effect_sizes
+from surgest.analyses.associations.figures import note_extremes, without_extremes
+from surgest.analyses.concordance.answer import concordance_answer
 from surgest.core.taxonomy import Taxonomy
 from surgest.features.wording import Wording
-from surgest.outcomes.settings import Outcome
-from surgest.outcomes.studies.feature_agreement import GRADES
+from surgest.outcomes.kinds.registry import Outcome
+from surgest.outcomes.studies.results import ConcordanceResult, SkippedConcordance
+from surgest.rendering.canvas import GREY, INK, Drawn, as_image
 from surgest.rendering.pages import render
 from surgest.rendering.report import Report, stacked
-from surgest.reports.answers.recognition import concordance_answer
 
 # By the start of a feature's name. The page has one row for each gesture; the CSV has every feature.
 BY_GESTURE = {"dur_sum": "Total time", "freq": "Share of gestures", "dur_mean": "Average length", "avg_run": "Repeats"}
 WHOLE_CASE = ("span_s", "n_gestures", "gesture_rate", "duration_mean", "entropy", "transition_entropy")
 
 
-class OutcomeConcordance(NamedTuple):
-    outcome: Outcome
-    # With just `skipped`, if the sources cannot be compared.
-    figures: Mapping[str, Any]
-    both: pd.DataFrame
-
-
 def concordance_report(
-    agreement: pd.DataFrame, outcomes: Mapping[str, OutcomeConcordance], taxonomy: Taxonomy, facts: Mapping[str, Any]
+    result: ConcordanceResult | SkippedConcordance,
+    agreement: pd.DataFrame,
+    both: Mapping[str, pd.DataFrame],
+    outcomes: Mapping[str, Outcome],
+    taxonomy: Taxonomy,
 ) -> Report:
-    """`facts` holds `cases`, `simulated`, and `skipped` if there is nothing to compare."""
-    if "skipped" in facts:
-        return Report(
-            render("analyses/concordance/page.html", answer=concordance_answer(facts, {}), **facts), {}, facts
-        )
-    wording, compared = Wording(taxonomy), {name: each for name, each in outcomes.items() if len(each.both)}
-    grades = {grade: int((agreement["grade"] == grade).sum()) for grade in (*GRADES, "unknown")}
-    metrics = {**facts, "features": grades, "outcomes": {name: each.figures for name, each in outcomes.items()}}
-    kinds = {name: each.outcome for name, each in outcomes.items()}
-    page = render(
+    """Return the page. `agreement` is by feature, and `both` has each compared outcome's scans side by side."""
+    wording = Wording(taxonomy)
+    text = render(
         "analyses/concordance/page.html",
-        **metrics,
+        result=result if isinstance(result, ConcordanceResult) else None,
+        answer=concordance_answer(result, outcomes),
+        simulated=result.simulated,
         taxonomy=taxonomy,
         wording=wording,
         agreement=agreement.to_dict("index"),
         by_gesture=BY_GESTURE,
         whole_case=WHOLE_CASE,
-        kinds=kinds,
-        answer=concordance_answer(metrics, kinds),
-        scatters={name: effect_sizes(each.both) for name, each in compared.items()},
-        shared={name: each.both[each.both["shared_top"]].to_dict("index") for name, each in compared.items()},
+        outcomes=outcomes,
+        scatters={name: _effect_sizes(scans) for name, scans in both.items()},
+        shared={name: scans[scans["shared_top"]].to_dict("index") for name, scans in both.items()},
     )
     tables = {
         "features": agreement.assign(meaning=agreement.index.map(wording.phrase)).reset_index(),
-        "associations": stacked(({"outcome": name}, each.both.reset_index()) for name, each in compared.items()),
+        "associations": stacked(({"outcome": name}, scans.reset_index()) for name, scans in both.items()),
     }
-    return Report(page, tables, metrics)
+    return Report(text, tables if isinstance(result, ConcordanceResult) else {}, result.model_dump())
+
+
+@as_image
+def _effect_sizes(both: pd.DataFrame) -> Drawn:
+    figure = Figure(figsize=(4.8, 4.2))
+    axes, x, y = figure.subplots(), both["d_annotated"], both["d_predicted"]
+    # Thousands of dots would make a large file of little use.
+    axes.scatter(x, y, 6, GREY, alpha=0.6, linewidths=0, rasterized=len(x) > 500)
+    limits = pd.concat([x, y]).agg(["min", "max"])
+    axes.plot(limits, limits, ":", color=GREY)
+    shared = both[both["shared_top"]]
+    axes.scatter(shared["d_annotated"], shared["d_predicted"], 16, INK, label="In both top lists")
+    axes.set(xlabel="Cohen's d from annotated timelines", ylabel="Cohen's d from predicted timelines")
+    axes.set(xlim=without_extremes(axes.get_xlim()), ylim=without_extremes(axes.get_ylim()))
+    note_extremes(axes, both[["d_annotated", "d_predicted"]].abs().max(axis=1).to_numpy())
+    axes.legend(frameon=False)
+    return figure, both[["d_annotated", "d_predicted", "shared_top"]].reset_index()

@@ -11,8 +11,8 @@ from scipy.stats import false_discovery_control
 from surgest.audits.settings import FairnessAuditSettings
 from surgest.outcomes.cross_validation.within_folds import ranking_of_resamples
 from surgest.outcomes.effects.associations import MAX_Q, effects
-from surgest.outcomes.kinds.base import GroupMeasure
 from surgest.outcomes.kinds.registry import kind_of
+from surgest.outcomes.measures.scoring import GroupMeasure
 from surgest.outcomes.settings import Outcome
 from surgest.promotion.differences import gap_bounds
 from surgest.stats.bootstrap import MIN_GROUPS, bounds
@@ -40,16 +40,16 @@ def outcome_measures(
     kind, values = kind_of(outcome), predictions["value"]
     observed = values.groupby(groups, dropna=False).transform(lambda own: kind.observed(own.to_numpy()))
     spread = kind.observed(values.to_numpy()).std()
-    tolerance = kind.gap_limit(settings.rate_tolerance, settings.error_tolerance, spread)
-    measures = kind.group_measures(observed.to_numpy(), predictions["prediction"].to_numpy(), tolerance)
-    if kind.decision_threshold is not None:
-        ranking = ranking_of_resamples(values.index, repeated, kind.pair_measures(values.to_numpy())[kind.measure])
+    tolerance = kind.scoring.gap_limit(settings.rate_tolerance, settings.error_tolerance, spread)
+    measures = kind.scoring.group_measures(observed.to_numpy(), predictions["prediction"].to_numpy(), tolerance)
+    if kind.scoring.decision_threshold is not None:
+        ranking = ranking_of_resamples(values.index, repeated, kind.scoring.headline_pairs(values.to_numpy()))
 
         # A case has a prediction in each partition, so its row number stands for them.
         def within_folds(_: Any, rows: Any) -> float:
             return ranking(np.bincount(rows, minlength=len(values)))
 
-        measures[kind.measure] = GroupMeasure(within_folds, values.to_numpy(), np.arange(len(values)), None, None)
+        measures[kind.headline.name] = GroupMeasure(within_folds, values.to_numpy(), np.arange(len(values)), None, None)
     return measures
 
 

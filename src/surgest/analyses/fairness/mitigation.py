@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 
 from surgest.analyses.fairness.groups import is_small
 from surgest.audits.settings import Constraint
-from surgest.outcomes.cross_validation.measures import clusters_of
+from surgest.outcomes.dataset.study_data import codes
 from surgest.outcomes.kinds.binary import THRESHOLD
 from surgest.stats.bootstrap import with_intervals
 
@@ -39,7 +39,7 @@ class _Given(BaseEstimator):
 def mitigate(predictions: pd.DataFrame, groups: pd.Series, constraint: Constraint, seed: int) -> Mitigation:
     """Each fold is decided by thresholds from the other folds. Small groups are left out."""
     cases = predictions.assign(group=groups).dropna(subset="group")
-    cases = cases.groupby("group").filter(lambda own: not is_small(np.ones(len(own), bool), clusters_of(own)))
+    cases = cases.groupby("group").filter(lambda own: not is_small(np.ones(len(own), bool), codes(own["cluster"])))
     folds = [(cases["fold"] == fold).to_numpy() for fold in cases["fold"].unique()]
     names = sorted(cases["group"].unique())
     if len(names) < 2 or any(len(cases[~test].groupby(["group", "value"])) < 2 * len(names) for test in folds):
@@ -47,7 +47,7 @@ def mitigate(predictions: pd.DataFrame, groups: pd.Series, constraint: Constrain
         return Mitigation({"skipped": reason}, pd.DataFrame())
 
     truth, before = cases["value"].to_numpy(), 1.0 * (cases["prediction"].to_numpy() >= THRESHOLD)
-    clusters = clusters_of(cases)
+    clusters = codes(cases["cluster"])
     # Tuning a threshold gains accuracy of itself, so the cost is counted from one that is tuned for all together.
     common, after = (_decide(each, folds, constraint, seed) for each in (cases.assign(group="all"), cases))
 

@@ -77,12 +77,12 @@ def _mean(values: np.ndarray, rows: np.ndarray) -> float:
 
 
 def _ranking(data: StudyData, predicted: np.ndarray, rows: np.ndarray) -> float:
-    return data.kind.ranking(data.values[rows], predicted[rows]) if len(rows) > 1 else np.nan
+    return data.kind.scoring.ranking(data.values[rows], predicted[rows]) if len(rows) > 1 else np.nan
 
 
 def _ranking_at(data: StudyData, repeated: pd.DataFrame, site: str) -> Measure:
     own = (data.cases["site"] == site).to_numpy()
-    measure = data.kind.pair_measures(data.values[own])[data.kind.measure]
+    measure = data.kind.scoring.headline_pairs(data.values[own])
     ranking = ranking_of_resamples(data.cases.index[own], repeated, measure)
     return lambda rows: ranking(np.bincount(rows, minlength=len(own))[own])
 

@@ -1,7 +1,6 @@
 """The report of pooled validations, with its forest plots."""
 
 import textwrap
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,49 +9,56 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from surgest.analyses.validation.answer import combined_answer
+from surgest.outcomes.measures.measure import CALIBRATION_SLOPE, LOG, OBSERVED_OVER_EXPECTED
 from surgest.rendering.canvas import GREY, INK, PALETTE, Drawn, as_image
 from surgest.rendering.pages import render
 from surgest.rendering.report import Report, stacked
-from surgest.validation.combined import MANY_COHORTS
+from surgest.validation.combined import MANY_COHORTS, CombinedResult, PooledSection
 
 TABLE = "forest"
 POOLED, PREDICTED = "Pooled", "A further cohort"
-# Beside the headline, each with its value for a perfect model.
-PLOTTED = {"observed_over_expected": 1, "calibration_slope": 1}
+# These are plotted beside the headline, each with its value for a perfect model.
+PLOTTED = {OBSERVED_OVER_EXPECTED.name: 1, CALIBRATION_SLOPE.name: 1}
 
 
-def combined_report(metrics: Mapping[str, Any]) -> Report:
-    sections = [("Recognition", metrics["recognition"])] if "recognition" in metrics else []
-    sections += metrics["outcomes"].items()
+def combined_report(result: CombinedResult) -> Report:
+    sections = [("Recognition", result.recognition)] if result.recognition else []
+    sections += result.outcomes.items()
     table = stacked(
-        ({"of": name, "measure": measure}, _rows(own, measure)) for name, own in sections for measure in own["cohorts"]
+        ({"of": name, "measure": measure}, _rows(section, measure))
+        for name, section in sections
+        for measure in section.cohorts
     )
     page = render(
         "analyses/validation/combined.html",
-        metrics=metrics,
-        answer=combined_answer(metrics),
+        result=result,
+        answer=combined_answer(result),
         sections=sections,
-        simulated=metrics["simulated"],
+        simulated=result.simulated,
         forest=forest_plot,
         plotted=PLOTTED,
         many_cohorts=MANY_COHORTS,
         menu={},
+        here="combined.html",
     )
     return Report(page, {TABLE: table})
 
 
-def _rows(section: Mapping[str, Any], measure: str) -> pd.DataFrame:
+def _rows(section: PooledSection, measure: str) -> pd.DataFrame:
     rows = [
-        *({"row": "cohort", "cohort": name, **own} for name, own in section["cohorts"][measure].items()),
-        {"row": "pooled", "cohort": POOLED, "value": section[measure], **section["interval"][measure]},
-        {"row": "prediction", "cohort": PREDICTED, **section["prediction_interval"][measure]},
+        *(
+            {"row": "cohort", "cohort": name, "cases": estimate.cases, **dict(estimate)}
+            for name, estimate in section.cohorts[measure].items()
+        ),
+        {"row": "pooled", "cohort": POOLED, **section.estimates[measure]._asdict()},
+        {"row": "prediction", "cohort": PREDICTED, **dict(section.prediction_interval[measure])},
     ]
     numbers = dict.fromkeys(("value", "low", "high", "standard_error", "weight"), float)
     return pd.DataFrame(rows).astype(numbers | {"cases": "Int64"})
 
 
 @as_image
-def forest_plot(section: Mapping[str, Any], measure: str, title: str) -> Drawn:
+def forest_plot(section: PooledSection, measure: str, title: str) -> Drawn:
     table = _rows(section, measure)
     count, pooled, further = len(table) - 2, table.iloc[-2], table.iloc[-1]
     figure = Figure(figsize=(10, 1.0 + 0.3 * len(table)))
@@ -64,7 +70,7 @@ def forest_plot(section: Mapping[str, Any], measure: str, title: str) -> Drawn:
     axes.hlines(count + 1, further["low"], further["high"], PALETTE[4], linewidth=3)
     if measure in PLOTTED:
         axes.axvline(PLOTTED[measure], color=GREY, linestyle=":")
-    if section["heterogeneity"][measure]["scale"] == "log":
+    if section.heterogeneity[measure].scale == LOG.name:
         axes.set_xscale("log")
         few_decades = np.ptp(np.log10(axes.get_xlim())) < 3
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 5, 7) if few_decades else (1,)))

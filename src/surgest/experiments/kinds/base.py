@@ -50,7 +50,7 @@ class Subject(NamedTuple):
 
     @property
     def measure(self) -> str:
-        return self.outcome.measure if self.outcome else "accuracy"
+        return self.outcome.headline.name if self.outcome else "accuracy"
 
 
 class Lead(NamedTuple):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -20,13 +20,15 @@ from surgest.features.records import case_features
 from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation.outer_loop import fit_model, obstacle, outer_folds
 from surgest.outcomes.dataset.study_data import StudyData
+from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.kinds.registry import kind_of
+from surgest.outcomes.learners.base import TrainingSet
 from surgest.outcomes.learners.boosting import Boosting
-from surgest.outcomes.learners.families import TrainingSet
 from surgest.outcomes.learners.predictor import Predictor
 from surgest.outcomes.private.mechanisms import epsilon_of, rho_of
 from surgest.outcomes.settings import BoostingSettings, Outcome, Source
-from surgest.outcomes.trained.model import OutcomeConfig, OutcomeModel
+from surgest.outcomes.studies.results import PredictionResult, PredictionResults
+from surgest.outcomes.trained.model import OutcomeConfig, OutcomeModel, TrainedOutcome
 from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_paths, hash_values
 from surgest.validation.development import Development, DevelopmentFigures
@@ -39,13 +41,24 @@ from surgest.workspace.tables.study_timelines import study_timelines
 
 MEMORISING = BoostingSettings(trees=200, leaves=8, learning_rate=0.3, min_cases_in_leaf=1)
 MEMORISED_FEATURES = 30
-MADE_UP = kind_of(Outcome(kind="continuous", better="higher"))
-# By outcome. One from whose training cases nothing can be learned has none.
+MADE_UP = kind_of(Outcome(kind="continuous")).link
+# A predictor for each outcome, but for one from whose training cases nothing can be learned.
 Predictors = Mapping[str, Predictor]
 
 
+class CardStudy(NamedTuple):
+    """What the model card tells of one outcome."""
+
+    name: str
+    trained: TrainedOutcome
+    kind: OutcomeKind
+    result: PredictionResult
+    # The predictor's `specification`.
+    model: dict[str, Any]
+
+
 class OutcomeModelKind(ModelKind[Predictors]):
-    """A case's loss is the mean of its losses in the outcomes that are known of it."""
+    """The outcome model of a workspace. A case's loss is the mean of its losses in the outcomes known of it."""
 
     version = 1
     needs_gpu = False
@@ -57,12 +70,12 @@ class OutcomeModelKind(ModelKind[Predictors]):
 
     @cached_property
     def studies(self) -> list[tuple[Source, StudyData]]:
-        """For each outcome that can be studied, the study of its preferred timelines."""
-        found: dict[str, tuple[Source, StudyData]] = {}
+        """Return for each outcome that can be studied the study of its preferred timelines."""
+        preferred: dict[str, tuple[Source, StudyData]] = {}
         for source, data in studies(self.workspace):
-            if data.name not in found and not obstacle(data, self.settings, self.workspace.params.seed):
-                found[data.name] = source, data
-        return list(found.values())
+            if data.name not in preferred and not obstacle(data, self.settings, self.workspace.params.seed):
+                preferred[data.name] = source, data
+        return list(preferred.values())
 
     def only(self, outcome: str) -> Self:
         other = copy(self)
@@ -78,8 +91,10 @@ class OutcomeModelKind(ModelKind[Predictors]):
         return hash_paths(self.workspace.features, self.workspace.outcomes, self.workspace.cases, *covariates)
 
     def fingerprint(self) -> str:
-        own = [(data.name, data.outcome.model_dump(), source, list(data.cases.index)) for source, data in self.studies]
-        return hash_values(super().fingerprint(), own, bundle_hash(self.workspace, self.settings.start_from))
+        studied = [
+            (data.name, data.outcome.model_dump(), source, list(data.cases.index)) for source, data in self.studies
+        ]
+        return hash_values(super().fingerprint(), studied, bundle_hash(self.workspace, self.settings.start_from))
 
     def fit(self, split: Split, seed: int) -> tuple[Predictors, dict[str, Any]]:
         subsets = [data.subset(data.cases.index.isin(split.train)) for _, data in self.studies]
@@ -90,7 +105,7 @@ class OutcomeModelKind(ModelKind[Predictors]):
         return OutcomeModel.load(self.workspace.outcome_model).predictors
 
     def predict(self, model: Predictors, split: Split) -> dict[str, np.ndarray]:
-        """For each outcome, of its test cases."""
+        """Return each outcome's predictions of the split's test cases."""
         return {
             data.name: _predicted(model, data.subset(data.cases.index.isin(split.test))) for _, data in self.studies
         }
@@ -101,12 +116,12 @@ class OutcomeModelKind(ModelKind[Predictors]):
         return CHOSEN_ON_CASES if self.settings.private.epsilon else self.obstacle()
 
     def search_folds(self) -> list[Fold]:
-        seed, found = self.workspace.params.seed, []
+        seed, every = self.workspace.params.seed, []
         for _, data in self.studies:
             folds, ids = pd.factorize(outer_folds(data, self.settings, seed), sort=True)[0], data.cases.index
             splits = [Split(n, tuple(ids[folds != n]), (), tuple(ids[folds == n])) for n in range(folds.max() + 1)]
-            found += [Fold(self.only(data.name), split, seed, _search_score) for split in splits]
-        return found
+            every += [Fold(self.only(data.name), split, seed, _search_score) for split in splits]
+        return every
 
     @cached_property
     def cases(self) -> pd.DataFrame:
@@ -131,7 +146,7 @@ class OutcomeModelKind(ModelKind[Predictors]):
 
     def case_losses(self, model: Predictors, anonymous: bool = False) -> dict[str, float]:
         losses = [
-            pd.Series(data.kind.case_losses(data.values, _predicted(model, data)), data.cases.index)
+            pd.Series(data.kind.scoring.case_losses(data.values, _predicted(model, data)), data.cases.index)
             for data in self._with_held_out
         ]
         return pd.concat(losses).groupby(level=0).mean().to_dict()
@@ -140,7 +155,7 @@ class OutcomeModelKind(ModelKind[Predictors]):
         return _Memorising(self, case_ids)
 
     def card_facts(self) -> dict[str, Any]:
-        config, metrics = self._config(), read_json(self.workspace.outcome_metrics)
+        config, results = self._config(), self._results()
         cases, predictors = pd.read_parquet(self.workspace.cases), self.load()
         studied = cases[~cases["holdout"]]
         return {
@@ -153,12 +168,13 @@ class OutcomeModelKind(ModelKind[Predictors]):
             ),
             "cohort": {"cases": len(studied), "sites": studied["site"].nunique(), "held_out": cases["holdout"].sum()},
             "studies": [
-                {
-                    "name": name,
-                    "metrics": metrics[name][trained.timelines],
-                    "model": predictors[name].specification(),
-                    **dict(trained),
-                }
+                CardStudy(
+                    name,
+                    trained,
+                    predictors[name].kind,
+                    results.of(name, trained.timelines),
+                    predictors[name].specification(),
+                )
                 for name, trained in config.outcomes.items()
             ],
         }
@@ -167,21 +183,21 @@ class OutcomeModelKind(ModelKind[Predictors]):
         made_by = self._config().recogniser_hash
         tags = {"recogniser": self.workspace.params.recogniser, "recogniser_hash": made_by} if made_by else {}
         metrics = read_json(self.workspace.outcome_metrics)
-        # Without the held-out cases, or each new one would register the same model again.
-        own, ids = self.workspace, training_ids(self.workspace)
-        covariates = [own.covariates] if self.settings.use_covariates else []
-        paths = [*sorted(own.features.glob("*.parquet")), own.outcomes, own.cases, *covariates]
+        # The held-out cases are left out, or each new one would register the same model again.
+        workspace, ids = self.workspace, training_ids(self.workspace)
+        covariates = [workspace.covariates] if self.settings.use_covariates else []
+        paths = [*sorted(workspace.features.glob("*.parquet")), workspace.outcomes, workspace.cases, *covariates]
         data_hash = hash_values([digest_of(pd.read_parquet(path), ids) for path in paths])
         return TrainingRecord(data_hash, metrics, {"recogniser", "covariates"}, tags=tags)
 
     def development(self) -> Development:
-        metrics, found = read_json(self.workspace.outcome_metrics), main_studies(self.workspace)
+        results, found = self._results(), main_studies(self.workspace)
         return Development(
             model_hash=hash_paths(*self.folders),
             fingerprints=fingerprints_of(self.workspace, {each for _, data, _ in found for each in data.cases.index}),
             inherited=inherited_fingerprints(self.workspace, self.settings.start_from, self.name),
             figures={
-                data.name: DevelopmentFigures.of_study(metrics[data.name][source], predictions, data.kind)
+                data.name: DevelopmentFigures.of_study(results.of(data.name, source), predictions, data.kind)
                 for source, data, predictions in found
             },
         )
@@ -196,14 +212,14 @@ class OutcomeModelKind(ModelKind[Predictors]):
     def predict_held_out(self, parent: Path, cases: pd.DataFrame, timelines: Mapping[str, Timeline]) -> pd.DataFrame:
         model = OutcomeModel.load(parent / "outcome")
         rows = [pd.DataFrame(columns=["case_id", "outcome", "prediction"])]
-        own_recogniser = {"predicted": timelines} if model.config.recogniser_hash else {}
+        from_recogniser = {"predicted": timelines} if model.config.recogniser_hash else {}
         studied = study_timelines(self.workspace)
-        by_source = studied.by_source | own_recogniser
+        by_source = studied.by_source | from_recogniser
         windows, config = cases["window"].map(parse_window).to_dict(), model.config
         for name, trained in model.config.outcomes.items():
-            if own := {key: each for key, each in by_source[trained.timelines].items() if key in cases.index}:
+            if held_out := {key: each for key, each in by_source[trained.timelines].items() if key in cases.index}:
                 records = studied.records[trained.timelines]
-                features = case_features(own, config.taxonomy, records, windows, config.first_s, model.features)
+                features = case_features(held_out, config.taxonomy, records, windows, config.first_s, model.features)
                 clinical = pd.read_parquet(self.workspace.covariates).reindex(features.index)
                 # A comparison scores every prediction, whether or not a patient would be given it.
                 predictions = model.predictors[name].predict(trained.inputs(features, clinical))
@@ -213,21 +229,21 @@ class OutcomeModelKind(ModelKind[Predictors]):
 
     def compare(self, tables: Sequence[pd.DataFrame], outcome: str | None) -> Comparison:
         assert outcome
-        own = [table[table["outcome"] == outcome].set_index("case_id") for table in tables]
-        if not all("fold" in rows for rows in own):
+        versions = [table[table["outcome"] == outcome].set_index("case_id") for table in tables]
+        if not all("fold" in rows for rows in versions):
             # The first release stored one partition, and not its folds. A group's cases surely shared one.
             group = "cluster" if self.settings.protocol == "grouped" else "operation"
             folds = pd.read_parquet(self.workspace.cases).set_index("case_id")[group].rank(method="dense")
-            own = [rows[~rows.index.duplicated()].assign(repeat=1, fold=folds) for rows in own]
+            versions = [rows[~rows.index.duplicated()].assign(repeat=1, fold=folds) for rows in versions]
         known = pd.read_parquet(self.workspace.outcomes)[outcome].dropna()
-        shared = set(known.index).intersection(*(rows.index for rows in own))
-        own = [rows.loc[rows.index.isin(shared), ["repeat", "fold", "prediction"]] for rows in own]
-        kind = kind_of(kind_of(self.workspace.params.outcomes[outcome]).settled(known.to_numpy(float)))
-        return Comparison(kind.measure, [rows.assign(value=rows.index.map(known)) for rows in own], kind)
+        shared = set(known.index).intersection(*(rows.index for rows in versions))
+        versions = [rows.loc[rows.index.isin(shared), ["repeat", "fold", "prediction"]] for rows in versions]
+        kind = kind_of(self.workspace.params.outcomes[outcome].settled(known.to_numpy(float)))
+        return Comparison(kind.headline.name, [rows.assign(value=rows.index.map(known)) for rows in versions], kind)
 
     def leads_over_chance(self) -> list[Lead]:
         return [
-            Lead(each.name, each.measure, each.figures, each.outcome.chance, each.figures["cases"])
+            Lead(each.name, each.measure, each.figures, each.outcome.headline.chance, each.figures["cases"])
             for each in self.audit_subjects()
             if each.outcome
         ]
@@ -241,22 +257,25 @@ class OutcomeModelKind(ModelKind[Predictors]):
 
     @cached_property
     def _with_held_out(self) -> list[StudyData]:
-        workspace, found = self.workspace, []
+        workspace, extended = self.workspace, []
         cases = pd.read_parquet(workspace.cases).set_index("case_id")
         values, covariates = pd.read_parquet(workspace.outcomes), pd.read_parquet(workspace.covariates)
         for source, data in self.studies:
             features = pd.read_parquet(table_for(workspace.features, source))
-            own = cases[cases["holdout"] | cases.index.isin(data.cases.index)]
-            more = StudyData.of(values[data.name], data.outcome, own, features, covariates, data.length)
-            found.append(replace(more, levels=data.levels, clinical=covariates.reindex(more.cases.index)))
-        return found
+            scored = cases[cases["holdout"] | cases.index.isin(data.cases.index)]
+            more = StudyData.of(values[data.name], data.outcome, scored, features, covariates, data.length)
+            extended.append(replace(more, levels=data.levels, clinical=covariates.reindex(more.cases.index)))
+        return extended
+
+    def _results(self) -> PredictionResults:
+        return PredictionResults.model_validate(read_json(self.workspace.outcome_metrics))
 
     def _config(self) -> OutcomeConfig:
         return OutcomeConfig.read(self.workspace.outcome_model / "config.json")
 
 
 class _Memorising(OutcomeModelKind):
-    """Deep trees, on a random number for each case."""
+    """The privacy audit's positive control: deep trees, fitted to a random number for each case."""
 
     def __init__(self, real: OutcomeModelKind, case_ids: Sequence[str]) -> None:
         super().__init__(real.workspace, real.name)
@@ -277,7 +296,7 @@ class _Memorising(OutcomeModelKind):
 
 
 def _predicted(model: Predictors, data: StudyData) -> np.ndarray:
-    """Where nothing could be learned, it says the same of everyone."""
+    """Return the model's predictions or, if nothing could be learned, the same for everyone."""
     if data.name not in model:
         return np.full(len(data.values), data.kind.observed(data.values).mean())
     return model[data.name].predict(data.inputs)

@@ -28,6 +28,7 @@ from surgest.recognition.scores import score_timelines
 from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_paths, hash_values
 from surgest.validation.development import RECOGNITION, Development, DevelopmentFigures
+from surgest.validation.figures import StoredEstimate
 from surgest.validation.shift import moments_of, timeline_profile
 from surgest.workspace.fingerprints import fingerprints_of
 from surgest.workspace.paths import Workspace, model_folders
@@ -234,11 +235,17 @@ class RecogniserKind(ModelKind[Recogniser]):
 
     def development(self) -> Development | None:
         profile = timeline_profile(timelines_from_table(self.out_of_fold()), self.workspace.params.taxonomy.gestures)
+        metrics = self.metrics()
+        estimates = {name: StoredEstimate(value=metrics[name], **ends) for name, ends in metrics["interval"].items()}
         return Development(
             model_hash=hash_paths(*self.folders),
             fingerprints=fingerprints_of(self.workspace, self._learned_from()),
             inherited=inherited_fingerprints(self.workspace, self.method.start_from, self.name),
-            figures={RECOGNITION: DevelopmentFigures.of(self.metrics(), moments=moments_of(profile))},
+            figures={
+                RECOGNITION: DevelopmentFigures(
+                    cases=metrics["cases"], estimates=estimates, moments=moments_of(profile)
+                )
+            },
         )
 
     def out_of_fold(self) -> pd.DataFrame:

@@ -21,10 +21,13 @@ from surgest.stats.bootstrap import weighted_mean
 def slope_within_folds(
     cases: pd.DataFrame, repeated: pd.DataFrame, column: str, kind: OutcomeKind, units: Units
 ) -> Jackknifed:
-    """`repeated` has each partition's predictions of `cases`. The slope is NaN where the data leave it open."""
+    """Return the slope of a column of `repeated`, which has each partition's predictions of `cases`.
+
+    It is NaN where the data leave it open.
+    """
     places, repeats = cases.index.get_indexer(repeated.index), codes(repeated["repeat"])
     values = cases["value"].to_numpy()[places]
-    scores, targets, objective = kind.calibration_terms(values, repeated[column].to_numpy(float))
+    scores, targets, objective = kind.scoring.calibration_terms(values, repeated[column].to_numpy(float))
     members = repeated.groupby([repeats, repeated["fold"].to_numpy()]).indices.values()
     folds = [rows for rows in members if np.ptp(scores[rows]) > 1e-9 and not kind.obstacle(values[rows])]
     levelled, spread = np.zeros(len(scores)), weighted_mean((scores[rows].std(), len(rows)) for rows in folds)
@@ -33,7 +36,7 @@ def slope_within_folds(
     slope, parts = _fit(levelled, [(rows, objective(targets[rows])) for rows in folds])
 
     def without(groups: np.ndarray) -> np.ndarray:
-        """By one Newton step from the slope of all cases."""
+        """Return the slope without each group, by one Newton step from the slope of all cases."""
         gradient, information = (each.sum() - np.bincount(groups, each) for each in parts)
         return slope - gradient / np.where(information > TOLERANCE, information, np.nan)
 
@@ -41,15 +44,15 @@ def slope_within_folds(
 
 
 def _fit(scores: np.ndarray, folds: list[tuple[np.ndarray, Objective]]) -> tuple[float, np.ndarray]:
-    """The slope by Newton's method, and each row's part in its gradient and in its information."""
+    """Return the slope by Newton's method, and each row's part in its gradient and in its information."""
     slope, levels, parts = 0.0, np.zeros(len(folds)), np.zeros((2, len(scores)))
     for _ in range(MAX_STEPS):
         shifts, centres, spread = np.zeros(len(folds)), np.zeros(len(folds)), np.zeros(len(scores))
         for index, (rows, objective) in enumerate(folds):
-            own = scores[rows]
-            first, second = objective.derivatives(levels[index] + slope * own)
-            shifts[index], centres[index] = np.array([first.sum(), second @ own]) / (second.sum() + 1e-12)
-            spread[rows] = own - centres[index]
+            of_fold = scores[rows]
+            first, second = objective.derivatives(levels[index] + slope * of_fold)
+            shifts[index], centres[index] = np.array([first.sum(), second @ of_fold]) / (second.sum() + 1e-12)
+            spread[rows] = of_fold - centres[index]
             parts[:, rows] = first * spread[rows], second * spread[rows] ** 2
         if parts[1].sum() < TOLERANCE:
             break

@@ -15,12 +15,12 @@ MAX_GROUPS_TO_SPREAD = 100
 
 
 def balanced_folds(values: np.ndarray, groups: np.ndarray, kind: OutcomeKind, count: int, seed: int) -> np.ndarray:
-    """Each case's fold, from 1, with about the same outcomes in each. With few groups there are fewer folds."""
+    """Return each case's fold, from 1, with about the same outcomes in each. Few groups give fewer folds."""
     strata = kind.above(values, kind.cut(values)) != 0
     count = min(count, len(np.unique(groups)), np.bincount(strata).max())
     folds = np.ones(len(values), dtype=int)
     if count > 1:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of an outcome rarer than the folds.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # It warns of a rare outcome.
             splits = list(StratifiedGroupKFold(count, shuffle=True, random_state=seed).split(values, strata, groups))
         for number, (_, test) in enumerate(splits, start=1):
             folds[test] = number
@@ -28,7 +28,7 @@ def balanced_folds(values: np.ndarray, groups: np.ndarray, kind: OutcomeKind, co
 
 
 def repeated_folds(first: np.ndarray, groups: np.ndarray, count: int, repeats: int, seed: int) -> np.ndarray:
-    """Folds (repeats, cases) that begin with `first`. From four groups on, the others hold two groups or more.
+    """Return folds (repeats, cases) that begin with `first`. From four groups on, the others hold two or more.
 
     They ignore the outcome. Balance would put good surgeons beside poor ones, whose cases are the easiest to rank.
     """

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from surgest.outcomes.cross_validation.folds import balanced_folds, repeated_folds
-from surgest.outcomes.cross_validation.recalibration import recalibrated
-from surgest.outcomes.cross_validation.selection import Inputs, Selection, select
+from surgest.outcomes.cross_validation.selection import Inputs, Selection, recalibrated, select
 from surgest.outcomes.dataset.imputation import Imputed
 from surgest.outcomes.dataset.study_data import StudyData, codes
 from surgest.outcomes.learners.predictor import Predictor
@@ -23,24 +22,24 @@ MIN_TRAINING_CASES = 5
 
 
 class OutOfFold(NamedTuple):
-    # Of the first partition: the cases, with `fold`, `prediction`, the `model` chosen, and one column for each family
+    # The cases, with the first partition's `fold`, `prediction`, the `model` chosen, and one column for each family
     # and baseline.
     predictions: pd.DataFrame
-    # Of every partition: the same columns without the cases' own, with `repeat` from 1 and indexed by case id.
+    # The same of every partition, without the cases' columns, with `repeat` from 1 and indexed by case id.
     repeated: pd.DataFrame
     reasons: pd.DataFrame
-    # From all cases, by the same procedure.
+    # The model of all cases, by the same procedure.
     final: Predictor
 
 
 def fold_groups(data: StudyData, settings: OutcomeModelSettings) -> np.ndarray:
-    """What stays in one fold: a surgeon's cases; or an operation's, for the paper or where there is one surgeon."""
+    """Return what stays in one fold: a surgeon's cases, or an operation's for the paper or for a single surgeon."""
     by_surgeon = settings.protocol == "grouped" and data.cases["cluster"].nunique() > 1
     return codes(data.cases["cluster" if by_surgeon else "operation"])
 
 
 def outer_folds(data: StudyData, settings: OutcomeModelSettings, seed: int) -> np.ndarray:
-    """Each case's fold in the first partition."""
+    """Return each case's fold in the first partition."""
     groups = fold_groups(data, settings)
     return balanced_folds(data.values, groups, data.kind, settings.fold_count(len(groups), groups.max() + 1), seed)
 
@@ -50,7 +49,7 @@ def can_train(data: StudyData, rows: np.ndarray) -> bool:
 
 
 def obstacle(data: StudyData, settings: OutcomeModelSettings, seed: int) -> str | None:
-    """Why these cases cannot be cross-validated, if so."""
+    """Return why these cases cannot be cross-validated, or None if they can."""
     if reason := data.obstacle():
         return reason
     if not data.model_features(settings):
@@ -84,9 +83,9 @@ def fit_model(data: StudyData, settings: OutcomeModelSettings, seed: int) -> Sel
 
 
 def run_fits(jobs: Sequence[Callable[[], Any]], settings: OutcomeModelSettings, name: str) -> list[Any]:
-    """Linear fits take less time than processes do to start."""
-    using = set(settings.models) != {"linear"}
-    return fan_out(lambda job: job(), jobs, f"Modelling {name}", "processes" if using else "this thread")
+    """Run the jobs in processes, unless they are linear fits, which take less time than processes do to start."""
+    is_slow = set(settings.models) != {"linear"}
+    return fan_out(lambda job: job(), jobs, f"Modelling {name}", "processes" if is_slow else "this thread")
 
 
 class _Fold:
@@ -99,19 +98,21 @@ class _Fold:
         self.groups = fold_groups(data.subset(trains), settings)
 
     def fit_main(self, settings: OutcomeModelSettings) -> Selection:
-        """The model under study, and no baseline."""
+        """Fit the model under study, and no baseline."""
         if not (start := self.data.start):
             return self.fit(self.features, settings, with_covariates=settings.use_covariates)
-        own = recalibrated(start, self.imputed.expected.join(self.features)[self.trains], self.data.values[self.trains])
-        return Selection({own.config.family: own}, own.config.family)
+        model = recalibrated(
+            start, self.imputed.expected.join(self.features)[self.trains], self.data.values[self.trains]
+        )
+        return Selection({model.config.family: model}, model.config.family)
 
     def fit(
         self, features: pd.DataFrame, settings: OutcomeModelSettings, *, with_covariates: bool, kept: Sequence[str] = ()
     ) -> Selection:
-        """The features named in `kept` are never screened out, as the covariates are not."""
+        """Fit a model of these features. Those named in `kept` are never screened out, as the covariates are not."""
         if settings.private.epsilon:  # It imputes nothing, since that would carry one patient's values to another.
-            own = fit_privately(self.data.subset(self.trains), list(features), with_covariates, settings.private)
-            return Selection({"linear": own}, "linear")
+            model = fit_privately(self.data.subset(self.trains), list(features), with_covariates, settings.private)
+            return Selection({"linear": model}, "linear")
         covariates = self.imputed.draws if with_covariates else self.imputed.draws[:1, :, :0]
         features, fixed = (
             features.drop(columns=list(kept), errors="ignore"),
@@ -126,7 +127,7 @@ class _Fold:
 def _predict_partition(
     data: StudyData, folds: np.ndarray, repeat: int, settings: OutcomeModelSettings, seed: int
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Its predictions, and for the first partition their reasons. A fold with too little to train on is skipped."""
+    """Return a partition's predictions, and for the first their reasons. A fold too hard to train for is skipped."""
     predictions, reasons = [pd.DataFrame(index=data.cases.index[:0])], [pd.DataFrame()]
     for number in (each for each in np.unique(folds) if can_train(data, folds != each)):
         fold = _Fold(data, folds != number, settings, (seed + 1000 * repeat) % 2**32)

@@ -2,34 +2,37 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from surgest.outcomes.cross_validation.folds import balanced_folds
 from surgest.outcomes.dataset.screening import by_strength, means_and_sds
 from surgest.outcomes.kinds.base import OutcomeKind
-from surgest.outcomes.learners.families import Learner, TrainingSet, learner_of
-from surgest.outcomes.learners.predictor import Input, Predictor, PredictorConfig, standardised
-from surgest.outcomes.regression.ridge import calibration_slope
+from surgest.outcomes.learners.base import Learner, TrainingSet
+from surgest.outcomes.learners.predictor import Input, Predictor, PredictorConfig, learner_of, standardised
+from surgest.outcomes.regression.ridge import calibration_slope, fit_ridge
 from surgest.outcomes.settings import Family, OutcomeModelSettings
 from surgest.stats.cluster_regression import orthonormal
 
-# Of the prior on the calibration slope: a few cases move it little from 1.
+# The standard deviation of the prior on the calibration slope: a few cases move it little from 1.
 SLOPE_SD = 0.5
 # A model that found nothing is flattened, but never turned round.
 MIN_SLOPE = 0.05
+# This penalty is so heavy that a slope stays where it is put.
+FIXED = 1e9
 
 
 class Inputs(NamedTuple):
     """What a model may read of its training cases."""
 
-    # Of the covariates, and then of the features.
+    # The covariates come first, and then the features.
     names: Sequence[str]
-    # (imputations, cases, covariates). They are never screened out.
+    # The shape is (imputations, cases, covariates). They are never screened out.
     covariates: np.ndarray
-    # (cases, features).
+    # The shape is (cases, features).
     features: np.ndarray
 
 
@@ -60,7 +63,7 @@ class _Training:
     def __init__(self, inputs: Inputs, targets: np.ndarray, rows: np.ndarray, most: int, kind: OutcomeKind) -> None:
         self.rows, self.kind, self.kept = rows, kind, inputs.covariates.shape[2]
         unexplained = kind.order(targets[rows])
-        if self.kept:  # Or features that mirror a covariate would crowd out those that add to it.
+        if self.kept:  # Otherwise features that mirror a covariate would crowd out those that add to it.
             basis = orthonormal(np.c_[np.ones(rows.sum()), inputs.covariates[:, rows].mean(axis=0)])
             unexplained = unexplained - basis @ (basis.T @ unexplained)
         screened = by_strength(inputs.features[rows], unexplained)[:most]
@@ -76,18 +79,18 @@ class _Training:
         return self._stacked._replace(inputs=self._stacked.inputs[:, : self.kept + candidate.screened])
 
     def scores(self, learner: Learner, candidate: Candidate) -> tuple[np.ndarray, float]:
-        """Of every case, whether it trains or not; and the score that stands for knowing nothing."""
+        """Return the score of every case, whether it trains or not, and the score that stands for knowing nothing."""
         scores = learner.score(self.inputs[:, : self.kept + candidate.screened])
-        return scores, self.kind.reference_score(self._targets, scores[self.rows])
+        return scores, self.kind.link.reference_score(self._targets, scores[self.rows])
 
 
 class _Tried(NamedTuple):
     candidate: Candidate
-    # Fitted to all cases, with its scores of them and the score that stands for knowing nothing.
+    # The model of all cases, with its scores of them and the score that stands for knowing nothing.
     learner: Learner
     scores: np.ndarray
     reference: float
-    # Out of fold.
+    # These are out of fold.
     slope: float
     loss: float
 
@@ -95,31 +98,52 @@ class _Tried(NamedTuple):
 def select(
     inputs: Inputs, values: np.ndarray, groups: np.ndarray, kind: OutcomeKind, settings: OutcomeModelSettings, seed: int
 ) -> Selection:
-    """Fit to these cases, whose `values` the kind must be able to learn from."""
+    """Fit the best model of each family to these cases, whose `values` the kind must be able to learn from."""
     candidates = _candidates(settings, inputs.features.shape[1], len(inputs.covariates))
-    centre, spread = kind.target_scale(values)
+    centre, spread = kind.link.target_scale(values)
     targets, most = (values - centre) / spread, max(each.screened for each in candidates)
     folds = balanced_folds(values, groups, kind, settings.inner_folds, seed)
     rests = [folds != fold for fold in np.unique(folds)]
     rests = [np.ones(len(values), bool), *(rest for rest in rests if rest.any() and not kind.obstacle(values[rest]))]
     trainings = [_Training(inputs, targets, rows, most, kind) for rows in rests]
 
-    cut, null_score = kind.cut(values), kind.null_score(targets)
+    cut, null_score = kind.cut(values), kind.link.null_score(targets)
     described = _described(inputs.names, trainings[0], kind.above(values, cut))
     predictors: dict[Family, Predictor] = {}
     for tried in sorted((_try(each, trainings, targets, seed) for each in candidates), key=lambda each: each.loss):
         if (family := tried.candidate.family) not in predictors:
             config = PredictorConfig(
                 family=family,
-                binary=kind.decision_threshold is not None,
+                binary=kind.scoring.decision_threshold is not None,
                 inputs=tuple(described[: trainings[0].kept + tried.candidate.screened]),
                 intercept=centre + spread * (null_score - tried.slope * tried.reference),
                 slope=spread * tried.slope,
-                baseline=kind.baseline(targets, tried.slope * (tried.scores - tried.reference)),
+                baseline=kind.link.baseline(targets, tried.slope * (tried.scores - tried.reference)),
                 cut=cut,
             )
             predictors[family] = Predictor(config, kind, tried.learner)
     return Selection(predictors, next(iter(predictors)))
+
+
+def recalibrated(start: Predictor, inputs: pd.DataFrame, values: np.ndarray) -> Predictor:
+    """Return another hospital's model with a new intercept and slope, and with its features and weights kept.
+
+    The slope is drawn towards 1, so that a few cases change the model's level and little else.
+    """
+    kind, config = start.kind, start.config
+    centre, spread = kind.link.target_scale(values)
+    targets, scores = (values - centre) / spread, start.scores(inputs)
+    objective, centred = kind.link.objective(targets), (scores - scores.mean()) / spread
+    slope = float(np.fmax(calibration_slope(centred, objective, SLOPE_SD), MIN_SLOPE))
+    level = fit_ridge(centred[:, None], objective, FIXED, prior=slope)[0][0]
+    changes = {
+        "intercept": float(centre + spread * level + slope * (config.intercept - scores.mean())),
+        "slope": slope * config.slope,
+        "baseline": kind.link.baseline(targets, level + slope * centred),
+        # It has now learned from cases that no guarantee covers.
+        "private": None,
+    }
+    return replace(start, config=config.model_copy(update=changes))
 
 
 def _candidates(settings: OutcomeModelSettings, available: int, copies: int) -> list[Candidate]:
@@ -137,33 +161,34 @@ def _candidates(settings: OutcomeModelSettings, available: int, copies: int) -> 
 
 
 def _try(candidate: Candidate, trainings: Sequence[_Training], targets: np.ndarray, seed: int) -> _Tried:
-    """The first training has all the cases, and each other leaves an inner fold out."""
+    """Fit a candidate to each training. The first has all the cases, and each other leaves an inner fold out."""
     kind, sets = trainings[0].kind, [each.set_for(candidate) for each in trainings]
-    learners = learner_of(candidate.family).fit(sets, kind, candidate.settings, seed)
+    learners = learner_of(candidate.family).fit(sets, kind.link, candidate.settings, seed)
     scores = np.full(len(targets), np.nan)
     for inner, learner in zip(trainings[1:], learners[1:], strict=True):
-        own, reference = inner.scores(learner, candidate)
-        scores[~inner.rows] = own[~inner.rows] - reference
+        of_fold, reference = inner.scores(learner, candidate)
+        scores[~inner.rows] = of_fold[~inner.rows] - reference
     return _Tried(
         candidate, learners[0], *trainings[0].scores(learners[0], candidate), *_calibrated(scores, targets, kind)
     )
 
 
 def _calibrated(scores: np.ndarray, targets: np.ndarray, kind: OutcomeKind) -> tuple[float, float]:
-    """The slope that out-of-fold scores call for, and their loss under it."""
+    """Return the slope that out-of-fold scores call for, and their loss under it."""
     scores, targets = scores[~np.isnan(scores)], targets[~np.isnan(scores)]
     if len(np.unique(targets)) < 2:
         return 1.0, math.inf
-    objective = kind.objective(targets)
+    objective = kind.link.objective(targets)
     slope = float(np.fmax(calibration_slope(scores, objective, SLOPE_SD), MIN_SLOPE))
-    return slope, objective.loss(kind.null_score(targets) + slope * scores)
+    return slope, objective.loss(kind.link.null_score(targets) + slope * scores)
 
 
 def _described(names: Sequence[str], training: _Training, above: np.ndarray) -> list[Input]:
     def means(chosen: np.ndarray) -> list[float | None]:
-        own = training.values[chosen]
+        values = training.values[chosen]
         return [
-            mean if known else None for mean, known in zip(means_and_sds(own)[0], np.isfinite(own).any(0), strict=True)
+            mean if known else None
+            for mean, known in zip(means_and_sds(values)[0], np.isfinite(values).any(0), strict=True)
         ]
 
     return [

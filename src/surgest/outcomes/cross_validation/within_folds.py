@@ -4,9 +4,9 @@ Pooling the folds punishes exactly the cases that were left out (Parker et al. 2
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from scipy.special import stdtrit
 from surgest.outcomes.dataset.study_data import Units, codes, surgeon_codes
 from surgest.outcomes.measures.pairs import PairMeasure, blocks
 from surgest.stats.bootstrap import MIN_GROUPS
+from surgest.stats.estimate import Estimate
 
 # Which pairs count: all, those of one surgeon, and those of one site.
 SCOPES = ("all", "surgeon", "site")
@@ -29,7 +30,7 @@ class Jackknifed:
     """A figure of a repeated cross-validation, with what its interval needs."""
 
     value: float
-    # The same without each unit, and without each partition. NaN where nothing is left.
+    # The value without each unit, and without each partition. It is NaN where nothing is left.
     without_unit: np.ndarray
     without_partition: np.ndarray
     deciding_units: int
@@ -44,39 +45,38 @@ class Jackknifed:
 
     @property
     def seed_sd(self) -> float:
-        """How much the value would vary with other partitions of the same cases."""
+        """Return how much the value would vary with other partitions of the same cases."""
         return _jackknife_variance(self.without_partition) ** 0.5
 
     @property
     def margin(self) -> float:
-        """Half the width of a 95 % interval."""
+        """Return half the width of a 95 % interval."""
         if self.deciding_units < MIN_GROUPS:
             return math.nan
         of_one_partition = len(self.without_partition) * np.nan_to_num(self.seed_sd) ** 2
         variance = JACKKNIFE_FACTOR * _jackknife_variance(self.without_unit) + PARTITION_FACTOR * of_one_partition
         return stdtrit(self.deciding_units - 1, 0.975) * variance**0.5
 
-    def as_figures(self, name: str, scale: float = 1) -> dict[str, Any]:
-        return _figures(name, *(scale * (self.value + side) for side in (0, -self.margin, self.margin)))
+    def estimate(self, scale: float = 1) -> Estimate:
+        """Return the value with its interval, both multiplied by `scale`."""
+        return Estimate(*(float(scale * (self.value + side)) for side in (0, -self.margin, self.margin)))
 
 
 class Agreement(Jackknifed):
     """The weighted share of pairs in the right order less that in the wrong one; or a difference of two of them."""
 
-    def as_measure(self, name: str, measure: PairMeasure) -> dict[str, Any]:
-        """The interval is symmetric on Fisher's scale, which for an AUC is the logit."""
+    def as_measure(self, measure: PairMeasure) -> Estimate:
+        """Return it as a measure, with an interval that is symmetric on Fisher's scale: for an AUC, the logit."""
         value = np.clip(self.value, -0.999, 0.999)
         ends = np.tanh(np.arctanh(value) + np.array([-1, 1]) * self.margin / (1 - value**2))
-        return _figures(name, *map(measure.from_agreement, (self.value, *np.sort([*ends, self.value])[[0, -1]])))
-
-    def as_difference(self, name: str, measure: PairMeasure) -> dict[str, Any]:
-        return self.as_figures(name, measure.best - measure.chance)
+        figures = self.value, np.min([*ends, self.value]), np.max([*ends, self.value])
+        return Estimate(*(float(measure.from_agreement(figure)) for figure in figures))
 
 
 def agreements(
     cases: pd.DataFrame, repeated: pd.DataFrame, columns: Sequence[str], measure: PairMeasure, units: Units
 ) -> dict[tuple[str, str], Agreement]:
-    """By scope and column. `repeated` has each partition's predictions of `cases`, as `OutOfFold` does.
+    """Return the agreement by scope and column. `repeated` has each partition's predictions of `cases`.
 
     Each pair that ever shared a fold counts once, with its mean over the folds in which it did. Pairs that are always
     in one fold, such as one surgeon's, keep the share that they have of all pairs.
@@ -107,7 +107,7 @@ def agreements(
 
 
 def ranking_of_resamples(ids: pd.Index, repeated: pd.DataFrame, measure: PairMeasure) -> Callable[[np.ndarray], float]:
-    """For a bootstrap of a few hundred cases: the measure of `prediction`, from how often each case is drawn."""
+    """Return the measure of `prediction` as a function of how often each case is drawn, for a small bootstrap."""
     orders, meetings = np.zeros((2, len(ids), len(ids)))
     for _, fold in repeated[repeated.index.isin(ids)].groupby(["repeat", "fold"]):
         pairs, predicted = np.ix_(*[ids.get_indexer(fold.index)] * 2), fold["prediction"].to_numpy()
@@ -123,18 +123,12 @@ def ranking_of_resamples(ids: pd.Index, repeated: pd.DataFrame, measure: PairMea
     return ranking
 
 
-def joined(*figures: Mapping[str, Any]) -> dict[str, Any]:
-    """Several sets of figures with intervals as one."""
-    intervals = {name: interval for each in figures for name, interval in each["interval"].items()}
-    return {name: each[name] for each in figures for name in each["interval"]} | {"interval": intervals}
-
-
 def _meetings(folds: np.ndarray, some: np.ndarray, others: np.ndarray) -> np.ndarray:
     return (folds[:, some, None] == folds[:, None, others]).sum(axis=0, dtype=np.int16)
 
 
 def _boost(folds: np.ndarray) -> float:
-    """The weight of a pair that shared a fold in only some partitions. It also stands for those that never did."""
+    """Return the weight of a pair that shared a fold in only some partitions, and stands for those that never did."""
     distinct, counts = np.unique(np.nan_to_num(folds), axis=1, return_counts=True)
     everyone, totals = np.arange(len(counts)), np.zeros(2)
     for some in blocks(everyone):
@@ -144,7 +138,7 @@ def _boost(folds: np.ndarray) -> float:
 
 
 def _agreement(sums: np.ndarray, units: Units) -> Agreement:
-    """`sums` is (partitions, cases, any or same unit, agreeing or all). Each pair is in it under both its cases."""
+    """Sum up (partitions, cases, any or same unit, agreeing or all), which has each pair under both its cases."""
     by_unit = np.zeros((units.codes.max() + 1, 2, 2))
     np.add.at(by_unit, units.codes, sums.sum(axis=0))
     total, involved = by_unit[:, 0].sum(axis=0), 2 * by_unit[:, 0] - by_unit[:, 1]
@@ -159,8 +153,3 @@ def _agreement(sums: np.ndarray, units: Units) -> Agreement:
 def _jackknife_variance(replicates: np.ndarray) -> float:
     known = replicates[~np.isnan(replicates)]
     return (len(known) - 1) * known.var() if len(known) > 1 else math.nan
-
-
-def _figures(name: str, value: float, low: float, high: float) -> dict[str, Any]:
-    known = not math.isnan(low + high)
-    return {name: value, "interval": {name: {"low": low if known else math.nan, "high": high if known else math.nan}}}

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from surgest.outcomes.kinds.base import even_cut
+from surgest.stats.ranks import even_cut
 
 MAX_NUMBERS_AS_GROUPS = 5
 
 
 def groups_of(attribute: pd.Series) -> pd.Series:
-    """Each known case's group. A number with many values, such as age, is cut in the middle."""
+    """Return each known case's group. A number with many values, such as age, is cut in the middle."""
     known = attribute.dropna()
     if not pd.api.types.is_numeric_dtype(known):
         return known

@@ -15,7 +15,7 @@ SCAN_IMPUTATIONS = 10
 
 
 class Imputer:
-    """Fitted to covariates (cases, k) and to auxiliary columns that have no missing value."""
+    """A model of covariates (cases, k), fitted with auxiliary columns that have no missing value."""
 
     def __init__(self, covariates: np.ndarray, auxiliary: np.ndarray, seed: int) -> None:
         from sklearn.experimental import enable_iterative_imputer  # noqa: F401
@@ -34,7 +34,7 @@ class Imputer:
         ).fit(np.vstack([(table - self._means) / self._sds, blank]))
 
     def complete(self, covariates: np.ndarray, auxiliary: np.ndarray, *, at_random: bool) -> np.ndarray:
-        """With a draw for each missing value, or else with its expected value."""
+        """Return the covariates with a draw for each missing value, or else with its expected value."""
         scaled = (np.c_[covariates, auxiliary] - self._means) / self._sds
         filled = self._chains.set_params(sample_posterior=at_random).transform(scaled) * self._sds + self._means
         return np.where(np.isnan(covariates), filled[:, : self._count], covariates)
@@ -46,15 +46,15 @@ class Imputed:
 
     # The expected values of all cases.
     expected: pd.DataFrame
-    # Of the training cases: (imputations, cases, covariates), with one imputation if nothing was missing.
+    # Draws (imputations, training cases, covariates), with one imputation if nothing was missing.
     draws: np.ndarray
 
     @classmethod
     def of(cls, covariates: pd.DataFrame, features: pd.DataFrame, trains: np.ndarray, count: int, seed: int) -> Self:
-        """The imputation learns from the training cases, and never from the outcome.
+        """Impute the covariates by a model that learns from the training cases, and never from the outcome.
 
-        It reads the features that go most with each covariate. Whatever gestures only mirror of a missing covariate
-        is thereby given to the covariates, and not counted as something that gestures add.
+        It reads the features that go most with each covariate. Whatever gestures only mirror of a missing covariate is
+        thereby given to the covariates, and not counted as something that gestures add.
         """
         known = covariates.to_numpy(float)
         if not np.isnan(known).any():
@@ -72,11 +72,11 @@ class Imputed:
 
 
 def regression_imputations(covariates: pd.DataFrame, outcome: np.ndarray, surgeons: np.ndarray) -> np.ndarray:
-    """(imputations, cases, covariates) for the scan, which regresses each feature on the outcome and the covariates.
+    """Return (imputations, cases, covariates) for the scan, which regresses each feature on outcome and covariates.
 
-    No model can hold thousands of features, and a random draw that ignored one would leave part of its confounding.
-    A missing regressor's expected value given the other regressors leaves none (Little 1992). Each imputation's model
-    is fitted to another bootstrap sample, which carries its uncertainty.
+    No model can hold thousands of features, and a random draw that ignored one would leave part of its confounding. A
+    missing regressor's expected value given the other regressors leaves none (Little 1992). Each imputation's model is
+    fitted to another bootstrap sample, which carries its uncertainty.
     """
     known = covariates.dropna(axis="columns", how="all").to_numpy(float)
     if not np.isnan(known).any():
@@ -92,17 +92,17 @@ def regression_imputations(covariates: pd.DataFrame, outcome: np.ndarray, surgeo
 
 
 def pooled(estimates: np.ndarray, errors: np.ndarray, dfs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The estimate, its error and its degrees of freedom by Rubin's rules. The imputations are the first axis."""
+    """Return the estimate, its error and its degrees of freedom by Rubin's rules. Imputations are the first axis."""
     if len(estimates) == 1:
         return estimates[0], errors[0], dfs[0]
     between = variance_between(estimates)
     total = np.mean(errors**2, axis=0) + between
-    # Satterthwaite's, of the two parts of the variance.
+    # These are Satterthwaite's degrees of freedom, from the two parts of the variance.
     df = total**2 / (between**2 / (len(estimates) - 1) + (total - between) ** 2 * np.mean(1 / dfs, axis=0) + 1e-300)
     return estimates.mean(axis=0), total**0.5, df
 
 
 def variance_between(estimates: np.ndarray) -> np.ndarray:
-    """What not knowing the missing values adds to the variance of an estimate."""
+    """Return what not knowing the missing values adds to the variance of an estimate."""
     count = len(estimates)
     return estimates.var(axis=0) * (count + 1) / max(count - 1, 1)

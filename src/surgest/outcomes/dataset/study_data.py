@@ -3,21 +3,22 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from surgest.features.families import family_of
 from surgest.outcomes.dataset.landmark import Landmark
-from surgest.outcomes.dataset.redundancy import same_quantities
+from surgest.outcomes.dataset.screening import same_quantities
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.learners.covariates import Levels, as_numbers, levels_of
 from surgest.outcomes.learners.predictor import Predictor
-from surgest.outcomes.sample_size.adequacy import intraclass_correlation
+from surgest.outcomes.sample_size.adequacy import StudyDesign
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
 from surgest.stats.bootstrap import MIN_GROUPS
+from surgest.stats.intraclass_correlation import intraclass_correlation
 
 MIN_CASES = 10
 
@@ -25,7 +26,7 @@ MIN_CASES = 10
 class Units(NamedTuple):
     """What a study's intervals take to be independent: its surgeons, or its operations if the surgeons are too few."""
 
-    # Each case's, from 0.
+    # Each case's unit, from 0.
     codes: np.ndarray
     # How many of them an interval rests on.
     deciding: int
@@ -70,7 +71,7 @@ class StudyData:
     before_landmark: frozenset[str] = frozenset()
     # What the pages call the features, in the plural.
     subject: str = "gestures"
-    _distinct: dict[Any, list[str]] = field(default_factory=dict, init=False, repr=False)
+    _distinct: dict[tuple[tuple[str, ...], bool], list[str]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(
@@ -85,7 +86,7 @@ class StudyData:
         unfamiliar: Collection[str] = (),
         landmark: Landmark | None = None,
     ) -> Self:
-        """`values` is named after the outcome. It and the other tables may hold more or fewer cases than `cases`.
+        """Gather a study's data. `values` is named after the outcome, and no table need have just the `cases`.
 
         `unfamiliar` are the cases whose features were left out since their video is out of distribution.
         """
@@ -104,20 +105,20 @@ class StudyData:
         }
         flow = pd.DataFrame(counts).groupby(cases["site"]).sum()
         # From all the known values, so that the studies of annotated and predicted timelines ask the same question.
-        outcome = kind_of(outcome).settled(cases["value"][known & ~early].to_numpy(float))
+        outcome = outcome.settled(cases["value"][known & ~early].to_numpy(float))
         before_landmark, cases = frozenset(cases.index[early]), cases[known & described]
         features, clinical = features.loc[cases.index], covariates.reindex(cases.index)
         constant = tuple(name for name in clinical if clinical[name].nunique() < 2)
         clinical = clinical.drop(columns=list(constant))
         levels = levels_of(clinical)
         length = None if landmark else length
-        found = cls(str(values.name), outcome, cases, features, clinical, levels, length, flow, unreliable, constant)
-        return replace(found, landmark=landmark, before_landmark=before_landmark)
+        data = cls(str(values.name), outcome, cases, features, clinical, levels, length, flow, unreliable, constant)
+        return replace(data, landmark=landmark, before_landmark=before_landmark)
 
     def subset(self, chosen: np.ndarray | pd.Series) -> Self:
         return replace(self, cases=self.cases[chosen], features=self.features[chosen], clinical=self.clinical[chosen])
 
-    @property
+    @cached_property
     def kind(self) -> OutcomeKind:
         return kind_of(self.outcome)
 
@@ -131,7 +132,7 @@ class StudyData:
 
     @property
     def inputs(self) -> pd.DataFrame:
-        """All that a model may read."""
+        """Return all that a model may read."""
         return self.covariates.join(self.features)
 
     @property
@@ -152,32 +153,37 @@ class StudyData:
 
     @property
     def lengths_s(self) -> pd.Series | None:
-        """Of the whole cases, even where only their first seconds give features."""
+        """Return the lengths of the whole cases, even where only their first seconds give features."""
         if self.landmark:
             return self.landmark.lengths_s[self.cases.index]
         return self.features[self.length] if self.length else None
 
     @property
-    def design(self) -> dict[str, Any]:
-        """What the formulas of sample size need to know of a cohort. They count patients."""
+    def incomplete_cases(self) -> int:
+        """Return how many cases lack a covariate."""
+        return int(self.covariates.isna().any(axis=1).sum())
+
+    @property
+    def design(self) -> StudyDesign:
+        """Return what the formulas of sample size need to know of the cohort. They count patients."""
         patients = one_for_each_patient(self.cases, self.kind)
         values = patients["value"].to_numpy(float)
         caseloads = np.bincount(codes(patients["cluster"][_counting_as_surgeons(patients)]))
-        return {
-            "endpoint": self.kind.endpoint(values),
-            "cases": len(patients),
-            "unit": "case" if len(patients) == len(self.cases) else "patient",
-            "surgeons": len(caseloads),
-            "icc": intraclass_correlation(self.kind.order(values), codes(patients["cluster"])),
-            "caseload_cv": caseloads.std() / caseloads.mean(),
-        }
+        return StudyDesign(
+            self.kind.endpoint_type.of(values),
+            cases=len(patients),
+            surgeons=len(caseloads),
+            icc=intraclass_correlation(self.kind.order(values), codes(patients["cluster"])),
+            caseload_cv=float(caseloads.std() / caseloads.mean()),
+            unit="case" if len(patients) == len(self.cases) else "patient",
+        )
 
     def repeats(self, names: Collection[str]) -> pd.Series:
-        """For each of these features, the one among them that is the same quantity and stands for it, or ""."""
+        """Return for each of these features the one among them that is the same quantity and stands for it, or ""."""
         return same_quantities(self.features[list(names)], [*filter(None, [self.length]), *self.outcome.primary])
 
     def model_features(self, settings: OutcomeModelSettings) -> list[str]:
-        """Those that a model may use."""
+        """Return the features that a model may use."""
         if self.start:
             return [name for name in self.start.features if name in self.features]
         families, left_out = settings.feature_families, () if settings.keep_unreliable else self.unreliable
@@ -192,7 +198,7 @@ class StudyData:
         return self._distinct[key]
 
     def good_and_poor(self) -> tuple[np.ndarray, np.ndarray]:
-        """Which cases have the good outcome, and which the poor one. A censored case may have neither.
+        """Return which cases have the good outcome, and which the poor one. A censored case may have neither.
 
         Where no `better` is stated, the higher outcome takes the place of the good one.
         """
@@ -200,36 +206,37 @@ class StudyData:
         return (above == 0, above == 1) if self.outcome.better == "lower" else (above == 1, above == 0)
 
     def obstacle(self) -> str | None:
-        """Why these cases cannot be studied, if so."""
+        """Return why these cases cannot be studied, or None if they can."""
         if len(self.cases) < MIN_CASES:
             return f"{len(self.cases)} cases have both features and this outcome; at least {MIN_CASES} are needed"
         return self.kind.cohort_obstacle(self.values)
 
 
 def codes(names: pd.Series) -> np.ndarray:
+    """Return each name's place among the distinct ones, in sorted order."""
     return pd.factorize(names, sort=True)[0]
 
 
 def one_for_each_patient(cases: pd.DataFrame, kind: OutcomeKind) -> pd.DataFrame:
-    """Two sides or two parts of one operation are no two patients. A fixed draw keeps the outcome's distribution."""
+    """Return one case of each operation, by a fixed draw that keeps the outcome's distribution."""
     drawn = cases[~cases["operation"].sample(frac=1, random_state=0).duplicated().reindex(cases.index)]
     # The formulas need an outcome that varies.
     return cases.drop_duplicates(["operation", "value"]) if kind.obstacle(drawn["value"].to_numpy(float)) else drawn
 
 
 def too_few_patients(cases: pd.DataFrame, kind: OutcomeKind) -> str | None:
-    """Why these cases cannot validate a model, if so."""
+    """Return why these cases' patients cannot validate a model, or None if they can."""
     patients = one_for_each_patient(cases, kind)
-    reason = kind.too_few_cases(patients["value"].to_numpy(float))
+    reason = kind.scoring.too_few_cases(patients["value"].to_numpy(float))
     return f"with one case for each patient, {reason}" if reason and len(patients) < len(cases) else reason
 
 
 def _counting_as_surgeons(cases: pd.DataFrame) -> np.ndarray:
-    """A few cases that name no surgeon are no further surgeons. Where most name none, each has to count as one."""
+    """Return which cases count towards the surgeons: those that name one, or all if most name none."""
     named = (cases["surgeon"] != "").to_numpy()
     return named | (2 * named.sum() <= len(named))
 
 
 def surgeon_codes(cases: pd.DataFrame) -> np.ndarray:
-    """An operation that names no surgeon counts as one surgeon's only one."""
+    """Return each case's surgeon as a number. An operation that names none counts as one surgeon's only one."""
     return codes(cases["surgeon"].where(cases["surgeon"] != "", "case:" + cases["operation"].astype("str")))

@@ -7,8 +7,7 @@ import pandas as pd
 from scipy import stats
 
 from surgest.outcomes.dataset.imputation import pooled, regression_imputations
-from surgest.outcomes.dataset.redundancy import MIN_CASES_OFF_MEDIAN
-from surgest.outcomes.dataset.screening import cases_off_the_median
+from surgest.outcomes.dataset.screening import MIN_CASES_OFF_MEDIAN, cases_off_the_median
 from surgest.outcomes.dataset.study_data import StudyData, codes
 from surgest.outcomes.effects.within_surgeons import WithinFit, fit_within, moderated_test
 from surgest.stats.bootstrap import MIN_GROUPS
@@ -21,7 +20,7 @@ UNADJUSTED_COLUMNS = ["d", "low", "high", "p", "q", "d_within", "low_within", "h
 
 
 def associations(data: StudyData) -> pd.DataFrame:
-    """One row for each feature, the surest first, adjusted for any covariates.
+    """Return a row for each feature, the surest first, adjusted for any covariates.
 
     `d` is positive where a feature is higher with the good outcome or, if none is stated, with the higher one.
     """
@@ -39,14 +38,20 @@ def associations(data: StudyData) -> pd.DataFrame:
 
 
 def listed_once(table: pd.DataFrame) -> pd.DataFrame:
-    """The rows of a table of associations, less those that repeat another's quantity."""
+    """Return the rows of a table of associations, less those that repeat another's quantity."""
     return table[table["same_as"] == ""]
+
+
+def rises_with_good(scan: pd.DataFrame) -> pd.Series:
+    """Return whether each feature of a scan is higher with the good outcome, by the test that found it."""
+    by_within = scan["p_overall"].isna() | (scan["p_within"] < scan["p_overall"])
+    return scan["d_within"].where(by_within).fillna(scan["d"]) > 0
 
 
 def effects(
     features: pd.DataFrame, exposure: np.ndarray, clusters: np.ndarray, covariates: np.ndarray | None = None
 ) -> pd.DataFrame:
-    """Each feature's standardised slope on the exposure, among the cases in which the feature is defined.
+    """Return each feature's standardised slope on the exposure, among the cases in which the feature is defined.
 
     `covariates` are (imputations, cases, covariates).
     """
@@ -55,13 +60,13 @@ def effects(
     table[:, -1] = features.count()
     for rows, columns, values in _by_pattern(features):
         table[columns, :-1] = _effects(values, exposure[rows], clusters[rows], covariates[:, rows])
-    found = pd.DataFrame(table, pd.Index(features.columns, name="feature"), EFFECT_COLUMNS).astype({"cases": int})
-    found.insert(4, "q", _q_values(found["p"], pd.Series(range(len(found)), found.index)))
-    return found
+    slopes = pd.DataFrame(table, pd.Index(features.columns, name="feature"), EFFECT_COLUMNS).astype({"cases": int})
+    slopes.insert(4, "q", _q_values(slopes["p"], pd.Series(range(len(slopes)), slopes.index)))
+    return slopes
 
 
 def _scan(data: StudyData, exposure: np.ndarray, covariates: np.ndarray, same_as: pd.Series) -> pd.DataFrame:
-    """`p` joins the test over all cases and the one within surgeons, by a weighted Bonferroni correction."""
+    """Test every feature. `p` joins the test over all cases and the one within surgeons, by weighted Bonferroni."""
     given, operations = len(data.cases) and data.units.given_surgeons, codes(data.cases["operation"])
     table = effects(data.features, exposure, operations if given else data.clusters, covariates).drop(columns="q")
     table = table.join(_within(data, exposure, covariates, bool(given)))
@@ -82,8 +87,8 @@ def _scan(data: StudyData, exposure: np.ndarray, covariates: np.ndarray, same_as
     untestable = table["d_within"].isna() & table["p_within"].notna().any()
     outside = (table["d"] < table["low_within"]) | (table["d"] > table["high_within"])
     # A discovery within surgeons is not weakened by an overall figure that is itself noise.
-    found = (table[["q", "q_overall"]].min(axis=1) < MAX_Q) & (table["low"] * table["high"] > 0)
-    table["differs_within"] = found & (untestable | outside & (table["d_within"] / table["d"] < 0.5))
+    discovered = (table[["q", "q_overall"]].min(axis=1) < MAX_Q) & (table["low"] * table["high"] > 0)
+    table["differs_within"] = discovered & (untestable | outside & (table["d_within"] / table["d"] < 0.5))
     return table
 
 
@@ -92,21 +97,23 @@ def _within(data: StudyData, exposure: np.ndarray, covariates: np.ndarray, given
     fits = np.full((len(WithinFit._fields), data.features.shape[1]), np.nan)
     sds = np.full(data.features.shape[1], np.nan)
     for rows, columns, values in _by_pattern(data.features):
-        own = [fit_within(values, exposure[rows], each[rows], surgeons[rows], operations[rows]) for each in covariates]
-        if all(own):
-            fits[:, columns] = WithinFit.pooled(list(filter(None, own)))
-            # In the same standard deviations as d itself.
+        by_imputation = [
+            fit_within(values, exposure[rows], each[rows], surgeons[rows], operations[rows]) for each in covariates
+        ]
+        if all(by_imputation):
+            fits[:, columns] = WithinFit.pooled(list(filter(None, by_imputation)))
+            # These are the same standard deviations as those of d itself.
             explained = np.square(stats.zscore(exposure[rows]) @ values) / len(values)
             sds[columns] = np.sqrt((len(values) - explained).clip(min=0) / (len(values) - 2))
     known = ~np.isnan(fits[0])
     p, margin = moderated_test(WithinFit(*fits[:, known]), given_surgeons=given)
     slope, sds = fits[0, known], np.where(sds[known] > 1e-6, sds[known], np.nan)
-    found = {"d": slope / sds, "low": (slope - margin) / sds, "high": (slope + margin) / sds, "p": p}
-    return pd.DataFrame(found, data.features.columns[known]).add_suffix("_within")
+    figures = {"d": slope / sds, "low": (slope - margin) / sds, "high": (slope + margin) / sds, "p": p}
+    return pd.DataFrame(figures, data.features.columns[known]).add_suffix("_within")
 
 
 def _by_pattern(features: pd.DataFrame) -> Iterator[tuple[np.ndarray, list[int], np.ndarray]]:
-    """The features that vary, grouped by the rows in which they are defined: the rows, columns and z-scores."""
+    """Yield the rows, columns and z-scores of each group of varying features that are defined in the same rows."""
     values = features.to_numpy(float)
     # Float noise in equal values is no variation.
     varied = (features.max() - features.min() > 1e-9 * features.abs().max()) & (features.count() >= MIN_CASES)
@@ -115,12 +122,12 @@ def _by_pattern(features: pd.DataFrame) -> Iterator[tuple[np.ndarray, list[int],
         columns_by_pattern.setdefault(np.isnan(values[:, column]).tobytes(), []).append(column)
     for columns in columns_by_pattern.values():
         rows = ~np.isnan(values[:, columns[0]])
-        own = values[np.ix_(rows, columns)]
-        yield rows, columns, (own - own.mean(axis=0)) / own.std(axis=0)
+        defined = values[np.ix_(rows, columns)]
+        yield rows, columns, (defined - defined.mean(axis=0)) / defined.std(axis=0)
 
 
 def _q_values(p: pd.Series, alike: pd.Series) -> pd.Series:
-    """Benjamini and Hochberg's. Features that are `alike` are one test, which has the highest of their p-values."""
+    """Return Benjamini and Hochberg's q. Features that are `alike` are one test, with the highest of their p."""
     tests = p.dropna().groupby(alike).max()
     return alike.map(pd.Series(stats.false_discovery_control(tests), tests.index, dtype=float)).where(p.notna())
 
@@ -141,6 +148,6 @@ def _effects(values: np.ndarray, exposure: np.ndarray, clusters: np.ndarray, cov
         slope, error, df = pooled(slopes, errors, dfs)
         ps.append(2 * stats.t.sf(np.abs(slope) / np.maximum(error, 1e-9), df))
         margins.append(stats.t.ppf(0.975, df) * np.sqrt((error / sd) ** 2 + d**2 / (2 * crude.plain_df)))
-    # The more cautious of the two: a sandwich alone is too sure of a feature that is zero throughout one group.
+    # The more cautious of the two counts: a sandwich alone is too sure of a feature that is zero throughout one group.
     p, margin = np.maximum(*ps), np.maximum(*margins)
     return np.column_stack([d, d - margin, d + margin, p, ps[0], np.full(len(d), df)])

@@ -1,7 +1,7 @@
 """The confirmatory analysis: the adjusted effect of each feature that was named beforehand."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,118 +9,176 @@ from scipy import stats
 
 from surgest.core.errors import InputError
 from surgest.core.names import suggest
+from surgest.features.wording import Wording
 from surgest.outcomes.dataset.imputation import Imputer, pooled, variance_between
 from surgest.outcomes.dataset.study_data import MIN_CASES, StudyData
 from surgest.outcomes.regression.effect_models import Fit, with_surgeon_means
 from surgest.stats.cluster_regression import independent_columns, regress
+from surgest.stats.estimate import Estimate
+from surgest.stats.results import Number, Result, StoredAs
 
 ALPHA = 0.05
 IMPUTATIONS = 20
-COLUMNS = [
-    *("feature", "measure", "estimate", "low", "high", "p"),
-    *("estimate_within", "low_within", "high_within", "p_within", "p_holm", "p_holm_within"),
-    *("estimate_per_sd", "low_per_sd", "high_per_sd", "estimate_within_per_sd", "low_within_per_sd"),
-    *("high_within_per_sd", "sd", "model_error", "cases", "imputed", "assumption_p"),
-    *("differs_within", "given_surgeons", "unreliable", "penalised", "penalised_within", "problem", "problem_within"),
-]
+
+
+class PrimaryEffect(Result):
+    """The effect of one feature that was named beforehand. Its fields are the columns of effects.csv, in order."""
+
+    # What the estimates are, such as "odds ratio". The first two are for one unit of the feature.
+    measure: str
+    overall: Annotated[Estimate, StoredAs()]
+    p: Number
+    within: Annotated[Estimate, StoredAs("estimate_within", "low_within", "high_within")]
+    p_within: Number
+    p_holm: Number
+    p_holm_within: Number
+    overall_per_sd: Annotated[Estimate, StoredAs("estimate_per_sd", "low_per_sd", "high_per_sd")]
+    within_per_sd: Annotated[Estimate, StoredAs("estimate_within_per_sd", "low_within_per_sd", "high_within_per_sd")]
+    sd: Number
+    # The standard error of the coefficient if the cases were independent.
+    model_error: Number
+    cases: int
+    # How many cases lack a covariate, or only whether any does where the count would be small.
+    imputed: int | bool
+    assumption_p: Number
+    differs_within: bool
+    given_surgeons: bool
+    unreliable: bool
+    penalised: bool
+    penalised_within: bool
+    # Why an effect has no estimate or no interval, or "".
+    problem: str
+    problem_within: str
+    meaning: str
+    # These three are not in effects.csv. With few surgeons they go by the effect within surgeons.
+    shown: bool
+    # Whether the feature is higher in the cases of the outcome's `direction`, and the same if those are the good ones.
+    higher: bool
+    higher_is_good: bool | None
 
 
 class _Refusal(Exception):
     """Why an effect has no estimate."""
 
 
-class Effect(NamedTuple):
-    """For one standard deviation of the feature: a difference, or the log of a ratio."""
+class _Coefficient(NamedTuple):
+    """The effect of one standard deviation of the feature: a difference, or the log of a ratio."""
 
-    coefficient: float
-    # Allowing for surgeons and for the imputations.
-    error: float
-    df: float
-    # As if the cases were independent.
-    model_error: float
-    penalised: bool
+    value: float = math.nan
+    # These allow for surgeons and for the imputations.
+    error: float = math.nan
+    df: float = math.nan
+    # This takes the cases to be independent.
+    model_error: float = math.nan
+    penalised: bool = False
+    # Why it has no value or no error, or "".
+    problem: str = ""
 
     @property
     def bounds(self) -> np.ndarray:
-        return self.coefficient + np.array([-1, 1]) * stats.t.ppf(0.975, self.df) * self.error
+        return self.value + np.array([-1, 1]) * stats.t.ppf(0.975, self.df) * self.error
 
     @property
     def p(self) -> float:
-        return 2 * stats.t.sf(abs(self.coefficient) / np.maximum(self.error, 1e-12), self.df)
+        return 2 * stats.t.sf(abs(self.value) / np.maximum(self.error, 1e-12), self.df)
+
+    def estimate(self, per: float, is_ratio: bool) -> Estimate:
+        """Return the effect of 1 / `per` standard deviations. A ratio that no number can hold is NaN."""
+        figures = np.r_[self.value, self.bounds] / per
+        if is_ratio:
+            figures = np.exp(np.where(np.abs(figures) < math.log(np.finfo(float).max), figures, np.nan))
+        return Estimate(*figures.tolist())
 
 
-def check_primary(data: StudyData) -> None:
+class _Fitted(NamedTuple):
+    """One feature's regressions, over all the cases in which it is defined and within their surgeons."""
+
+    overall: _Coefficient
+    within: _Coefficient = _Coefficient()
+    assumption_p: float = math.nan
+    differs_within: bool = False
+    given_surgeons: bool = False
+
+
+def primary_effects(data: StudyData, seed: int, wording: Wording) -> dict[str, PrimaryEffect]:
+    """Return each primary feature's effect, fitted alone with the covariates on the cases in which it is defined."""
     for name in data.outcome.primary:
         if name not in data.features:
             raise InputError(
                 f"{data.name}: the primary feature {name!r} does not exist; {suggest(name, data.features)}"
             )
-
-
-def primary_effects(data: StudyData, seed: int) -> pd.DataFrame:
-    """One row for each primary feature, fitted alone with the covariates, on the cases in which it is defined."""
-    check_primary(data)
-    names = dict.fromkeys(data.outcome.primary)
-    rows = [_row(data.subset(data.features[name].notna()), name, seed) for name in names]
-    table = pd.DataFrame(rows, columns=COLUMNS)
-    return table.assign(p_holm=holm(table["p"]), p_holm_within=holm(table["p_within"]))
+    subsets = {name: data.subset(data.features[name].notna()) for name in data.outcome.primary}
+    fits = {name: _fit(subset, subset.features[name], seed) for name, subset in subsets.items()}
+    p_holm = holm(pd.Series({name: fit.overall.p for name, fit in fits.items()}))
+    p_holm_within = holm(pd.Series({name: fit.within.p for name, fit in fits.items()}))
+    model, effects = data.kind.effect, {}
+    for name, (overall, within, assumption_p, differs_within, given_surgeons) in fits.items():
+        sd, judged = subsets[name].features[name].std(), within if given_surgeons else overall
+        higher = bool(model.sign * judged.value > 0) == (data.outcome.better != "lower")
+        effects[name] = PrimaryEffect(
+            measure=model.measure,
+            overall=overall.estimate(sd, model.is_ratio),
+            p=overall.p,
+            within=within.estimate(sd, model.is_ratio),
+            p_within=within.p,
+            p_holm=p_holm[name],
+            p_holm_within=p_holm_within[name],
+            overall_per_sd=overall.estimate(1, model.is_ratio),
+            within_per_sd=within.estimate(1, model.is_ratio),
+            sd=sd,
+            model_error=overall.model_error / (sd or math.nan),
+            cases=len(subsets[name].cases),
+            imputed=subsets[name].incomplete_cases,
+            assumption_p=assumption_p,
+            differs_within=differs_within,
+            given_surgeons=given_surgeons,
+            unreliable=name in data.unreliable,
+            penalised=overall.penalised,
+            penalised_within=within.penalised,
+            problem=overall.problem,
+            problem_within=within.problem,
+            meaning=wording.phrase(name),
+            shown=bool((p_holm_within if given_surgeons else p_holm)[name] < ALPHA),
+            higher=higher,
+            higher_is_good=higher if data.outcome.better else None,
+        )
+    return effects
 
 
 def holm(p: pd.Series) -> pd.Series:
-    """A feature that has no p still counts among those that were named."""
+    """Return Holm's adjusted p-values. A feature that has no p still counts among those that were named."""
     ordered = p.astype(float).sort_values()
     return (ordered * np.arange(len(p), 0, -1)).cummax().clip(upper=1).reindex(p.index)
 
 
-def _row(data: StudyData, name: str, seed: int) -> dict[str, Any]:
-    kind, feature = data.kind, data.features[name]
-    row = {"feature": name, "measure": kind.effect_measure, "cases": len(feature), "sd": feature.std()}
-    row |= {"imputed": int(data.covariates.isna().any(axis=1).sum()), "unreliable": name in data.unreliable}
-    row |= dict.fromkeys(("differs_within", "given_surgeons", "penalised", "penalised_within"), False)
-    row |= {"problem": "", "problem_within": ""}
+def _fit(data: StudyData, feature: pd.Series, seed: int) -> _Fitted:
+    if problem := _obstacle(data, feature):
+        return _Fitted(_Coefficient(problem=problem))
+    designs = _designs(data, feature.to_numpy(float), seed)
+    overall, within = (_pooled(data, designs, surgeons) for surgeons in (None, data.surgeons))
+    assumption_ps = [
+        data.kind.effect.assumption_p(data.values, each) for each in designs if not np.isnan(overall.value)
+    ]
+    low, high = within.bounds
+    weaker = within.value / (overall.value or math.nan) < 0.5 and (overall.value < low or overall.value > high)
+    differs_within = bool(weaker and overall.p < ALPHA)
+    # Over all cases, a difference between so few surgeons would be taken for one between cases.
+    if data.units.given_surgeons and data.surgeon_count > 1:
+        overall = overall._replace(error=math.nan)
+    return _Fitted(overall, within, np.median(assumption_ps or math.nan), differs_within, data.units.given_surgeons)
+
+
+def _obstacle(data: StudyData, feature: pd.Series) -> str | None:
+    """Return why a feature can have no effect in these cases, or None if it can."""
     if len(feature) < MIN_CASES:
-        return row | {"problem": f"it is defined in {len(feature)} cases, and at least {MIN_CASES} are needed"}
-    if reason := kind.obstacle(data.values):
-        return row | {"problem": f"where it is defined, {reason}"}
-    if not feature.std() > 1e-9 * feature.abs().max():
-        return row | {"problem": "it has the same value in every case"}
-
-    designs, found = _designs(data, feature.to_numpy(float), seed), {}
-    for suffix, surgeons in (("", None), ("_within", data.surgeons)):
-        try:
-            found[suffix] = _pooled([_effect(data, design, surgeons) for design in designs])
-        except _Refusal as refusal:
-            row[f"problem{suffix}"] = str(refusal)
-    if "" in found:
-        row["assumption_p"] = np.median([kind.assumption_p(data.values, design) for design in designs])
-        row["model_error"] = found[""].model_error / row["sd"]
-    for suffix, effect in found.items():
-        if math.isnan(effect.error):
-            row[f"problem{suffix}"] = "one surgeon's cases alone decide it, so nothing shows how surgeons differ in it"
-        # Over all cases, a difference between so few surgeons would be taken for one between cases.
-        elif not suffix and data.units.given_surgeons and data.surgeon_count > 1:
-            effect = effect._replace(error=math.nan)
-        row |= {f"p{suffix}": effect.p, f"penalised{suffix}": effect.penalised}
-        for unit, size in (("", row["sd"]), ("_per_sd", 1)):
-            figures = np.r_[effect.coefficient, effect.bounds] / size
-            figures = figures if kind.effect_measure == "difference" else _ratios(figures)
-            row |= dict(zip((each + suffix + unit for each in ("estimate", "low", "high")), figures, strict=True))
-    if len(found) == 2:
-        (overall, within), (low, high) = found.values(), found["_within"].bounds
-        weaker = within.coefficient / overall.coefficient < 0.5 and (
-            overall.coefficient < low or overall.coefficient > high
-        )
-        row["differs_within"] = bool(weaker and overall.p < ALPHA)
-    return row | {"given_surgeons": data.units.given_surgeons}
-
-
-def _ratios(logs: np.ndarray) -> np.ndarray:
-    """One unit of a rare feature's share can give a ratio that no number holds."""
-    return np.exp(np.where(np.abs(logs) < math.log(np.finfo(float).max), logs, np.nan))
+        return f"it is defined in {len(feature)} cases, and at least {MIN_CASES} are needed"
+    if reason := data.kind.obstacle(data.values):
+        return f"where it is defined, {reason}"
+    return None if feature.std() > 1e-9 * feature.abs().max() else "it has the same value in every case"
 
 
 def _designs(data: StudyData, feature: np.ndarray, seed: int) -> list[np.ndarray]:
-    """The standardised feature and covariates, once for each imputation. Here the imputation reads the outcome."""
+    """Return the standardised feature and covariates once for each imputation, which here reads the outcome."""
     covariates = data.covariates.dropna(axis="columns", how="all").to_numpy(float)
     completed = [covariates]
     if np.isnan(covariates).any():
@@ -133,7 +191,7 @@ def _designs(data: StudyData, feature: np.ndarray, seed: int) -> list[np.ndarray
     return [each[:, [0, *(1 + index for index in independent_columns(each[:, 1:]))]] for each in designs]
 
 
-def _effect(data: StudyData, design: np.ndarray, surgeons: np.ndarray | None) -> Effect:
+def _coefficient(data: StudyData, design: np.ndarray, surgeons: np.ndarray | None) -> _Coefficient:
     feature, others = design[:, 0], design[:, 1:]
     if surgeons is not None:
         means = pd.DataFrame(design).groupby(surgeons).transform("mean").to_numpy()
@@ -145,30 +203,36 @@ def _effect(data: StudyData, design: np.ndarray, surgeons: np.ndarray | None) ->
         raise _Refusal("the covariates already determine it")
     if len(feature) < with_surgeon_means(design, surgeons).shape[1] + MIN_CASES / 2:
         raise _Refusal(f"{len(feature)} cases are too few for {design.shape[1] - 1} covariates or categories of them")
-    if math.isnan((fit := data.kind.fit_effect(data.values, design, surgeons)).coefficient):
+    if math.isnan((fit := data.kind.effect.fit(data.values, design, surgeons)).coefficient):
         raise _Refusal("it does not vary among the cases that are at risk at any one event")
     return _allowing_for_clusters(fit, feature, others, data.units.codes)
 
 
-def _allowing_for_clusters(fit: Fit, feature: np.ndarray, others: np.ndarray, clusters: np.ndarray) -> Effect:
-    """The wider of the model's own interval and that of the CR2 sandwich of its last weighted least-squares step."""
-    own = Effect(fit.coefficient, fit.error, fit.df, fit.error, fit.penalised)
+def _allowing_for_clusters(fit: Fit, feature: np.ndarray, others: np.ndarray, clusters: np.ndarray) -> _Coefficient:
+    """Return the coefficient with the wider of the model's interval and the CR2 sandwich's of its last step."""
+    independent = _Coefficient(fit.coefficient, fit.error, fit.df, fit.error, fit.penalised)
     if len(np.unique(clusters)) == len(clusters):
-        return own
+        return independent
     weights = fit.weights.clip(min=1e-9)
     slopes = regress((fit.residuals / weights)[:, None], feature, others, clusters, weights)
     if slopes is None or math.isnan(slopes.cluster_df):
-        return own._replace(error=math.nan)
+        return independent._replace(error=math.nan)
     error = slopes.cluster_error.item()
     if math.isinf(fit.df):
         # That step only approximates a likelihood's information, so its own unclustered error is the yardstick.
         error *= fit.error * slopes.residual_sd.item() / max(slopes.plain_error.item(), 1e-12)
-    clustered = own._replace(error=error, df=slopes.cluster_df)
-    return max(own, clustered, key=lambda each: np.ptp(each.bounds))
+    clustered = independent._replace(error=error, df=slopes.cluster_df)
+    return max(independent, clustered, key=lambda each: np.ptp(each.bounds))
 
 
-def _pooled(effects: list[Effect]) -> Effect:
-    coefficients, errors, dfs, model_errors, penalised = np.array(effects).T
-    coefficient, error, df = map(float, pooled(coefficients, errors, dfs))
-    model_error = (np.mean(model_errors**2) + variance_between(coefficients)) ** 0.5
-    return Effect(coefficient, error, df, model_error, bool(penalised.any()))
+def _pooled(data: StudyData, designs: list[np.ndarray], surgeons: np.ndarray | None) -> _Coefficient:
+    """Return the feature's coefficient, pooled over the imputations. With `surgeons`, it is the one within them."""
+    try:
+        fits = [_coefficient(data, design, surgeons)[:-1] for design in designs]
+    except _Refusal as refusal:
+        return _Coefficient(problem=str(refusal))
+    values, errors, dfs, model_errors, penalised = np.array(fits).T
+    value, error, df = map(float, pooled(values, errors, dfs))
+    model_error = (np.mean(model_errors**2) + variance_between(values)) ** 0.5
+    alone = "one surgeon's cases alone decide it, so nothing shows how surgeons differ in it"
+    return _Coefficient(value, error, df, model_error, bool(penalised.any()), alone if math.isnan(error) else "")

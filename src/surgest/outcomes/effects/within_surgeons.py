@@ -23,7 +23,7 @@ EM_STEPS = 200
 
 
 class WithinFit(NamedTuple):
-    """Arrays (features,), or one number for them all."""
+    """The fits of many features within surgeons. Each field is an array (features,), or one number for them all."""
 
     slope: np.ndarray
     # The slope's variance over that of the residuals, if the surgeons' true slopes are equal.
@@ -41,7 +41,7 @@ class WithinFit(NamedTuple):
 
     @classmethod
     def pooled(cls, fits: Sequence[Self]) -> Self:
-        """Over imputations of the covariates, by Rubin's rules."""
+        """Pool the fits of several imputations of the covariates, by Rubin's rules."""
         fields = np.array([np.broadcast_arrays(*map(np.asarray, each)) for each in fits])
         mean = cls(*fields.mean(axis=0))
         residual_variance = (mean.between + mean.rest) / (mean.between_df + mean.rest_df)
@@ -51,31 +51,33 @@ class WithinFit(NamedTuple):
 def fit_within(
     features: np.ndarray, exposure: np.ndarray, others: np.ndarray, surgeons: np.ndarray, operations: np.ndarray
 ) -> WithinFit | None:
-    """Least squares as in `regress`, but with an intercept for each surgeon. None if that cannot be done."""
+    """Fit least squares as in `regress`, with an intercept for each surgeon. Return None if that cannot be done."""
     by_surgeon, by_operation = _members(surgeons), _members(operations)
     sizes = by_surgeon.sum(axis=1)
 
     def centred(columns: np.ndarray) -> np.ndarray:
-        found = columns - by_surgeon.T @ (by_surgeon @ columns / sizes[:, None])
-        return found * (np.linalg.norm(found, axis=0) > TINY * np.linalg.norm(columns, axis=0))
+        deviations = columns - by_surgeon.T @ (by_surgeon @ columns / sizes[:, None])
+        return deviations * (np.linalg.norm(deviations, axis=0) > TINY * np.linalg.norm(columns, axis=0))
 
     orders = np.minimum(_log_orders(exposure[:, None], by_surgeon), _log_orders(features, by_surgeon)).sum(axis=0)
     least_p = 2 * np.exp(-orders)
     nuisance, both = orthonormal(centred(others)), centred(np.c_[exposure, features])
     both -= nuisance @ (nuisance.T @ both)
-    own, features = both[:, 0], both[:, 1:]
-    informations, df = by_surgeon @ own**2, by_operation.shape[0] - len(sizes) - nuisance.shape[1] - 1
+    adjusted, features = both[:, 0], both[:, 1:]
+    informations, df = by_surgeon @ adjusted**2, by_operation.shape[0] - len(sizes) - nuisance.shape[1] - 1
     if (total := informations.sum()) < TINY or df < 1:
         return None
-    slope = np.where((np.linalg.norm(features, axis=0) > 1e-6) & (least_p < 1 - TINY), own @ features / total, np.nan)
-    residuals = features - np.outer(own, slope)
-    squares, parts = np.square(residuals).sum(axis=0) + TINY, own[:, None] * residuals
+    slope = np.where(
+        (np.linalg.norm(features, axis=0) > 1e-6) & (least_p < 1 - TINY), adjusted @ features / total, np.nan
+    )
+    residuals = features - np.outer(adjusted, slope)
+    squares, parts = np.square(residuals).sum(axis=0) + TINY, adjusted[:, None] * residuals
     informed = informations > TINY
     between = (np.square(by_surgeon @ parts)[informed] / informations[informed, None]).sum(axis=0)
     between_df = min(informed.sum() - 1, df)
     # A sandwich guards against a sparse feature in a rare outcome, and against several cases of one operation.
-    sandwich = np.square(by_operation @ parts).sum(axis=0) / total / squares * len(own)
-    plain = df / (len(own) - len(sizes) - nuisance.shape[1] - 1)
+    sandwich = np.square(by_operation @ parts).sum(axis=0) / total / squares * len(adjusted)
+    plain = df / (len(adjusted) - len(sizes) - nuisance.shape[1] - 1)
     concentration = informations @ informations / total**2
     return WithinFit(
         slope,
@@ -91,7 +93,7 @@ def fit_within(
 
 
 def moderated_test(fit: WithinFit, *, given_surgeons: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Each feature's p, and the half width of its slope's 95 % interval. Every field of `fit` is an array here.
+    """Return each feature's p, and half the width of its slope's 95 % interval. Each field of `fit` is an array.
 
     For given surgeons the question is of their own mean slope, so how slopes vary does not enter.
     """
@@ -112,7 +114,7 @@ def moderated_test(fit: WithinFit, *, given_surgeons: bool) -> tuple[np.ndarray,
 
 
 def _log_orders(columns: np.ndarray, by_surgeon: sparse.csr_array) -> np.ndarray:
-    """(surgeons, columns): the logarithm of the number of distinct orders of each surgeon's values."""
+    """Return (surgeons, columns): the logarithm of the number of distinct orders of each surgeon's values."""
     surgeons, rows = by_surgeon.argmax(axis=0), np.arange(len(columns))[:, None]
     keys = np.sort(surgeons[:, None] * len(columns) + stats.rankdata(columns.round(9), "min", axis=0), axis=0)
     first_alike = np.maximum.accumulate(np.where(np.diff(keys, axis=0, prepend=-1) > 0, rows, 0))
@@ -121,6 +123,6 @@ def _log_orders(columns: np.ndarray, by_surgeon: sparse.csr_array) -> np.ndarray
 
 
 def _members(groups: np.ndarray) -> sparse.csr_array:
-    """(groups, cases), which is 1 where the case is in the group."""
+    """Return (groups, cases), which is 1 where the case is in the group."""
     places = np.unique(groups, return_inverse=True)[1]
     return sparse.csr_array((np.ones(len(places)), (places, np.arange(len(places)))))

@@ -1,42 +1,34 @@
-"""What a kind of outcome must say. Every kind is held to the checks in tests/outcomes/test_outcome_kinds.py.
+"""What a kind of outcome must say. Every kind is held to the checks in tests/outcomes/test_outcome_kinds.py."""
 
-A kind imports scikit-learn and fairlearn inside the methods that need them, since predicting does not.
-"""
-
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from pydantic import BeforeValidator
 
 from surgest.cohort.tables.columns import CellFormat
-from surgest.outcomes.measures.pairs import PairMeasure
-from surgest.outcomes.regression.effect_models import Fit
-from surgest.outcomes.regression.links import Regression
-from surgest.outcomes.regression.objectives import Objective
-from surgest.outcomes.regression.ridge import calibration_slope
+from surgest.outcomes.measures.curves import Panel
+from surgest.outcomes.measures.measure import Headline
+from surgest.outcomes.measures.scoring import Scoring
+from surgest.outcomes.regression.effect_models import EffectModel
+from surgest.outcomes.regression.links import Link
 from surgest.outcomes.sample_size.endpoints import Endpoint
-from surgest.outcomes.settings import Outcome
-from surgest.stats.bootstrap import mean_of_defined
+from surgest.stats.ranks import even_cut, ranks
+from surgest.storage.schema import Settings
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-# The usual rule for validating a model.
-MIN_EVENTS = 100
-CalibrationTerms = tuple[np.ndarray, np.ndarray, type[Objective]]
+# A list of names in params.yaml, of which a single one needs no brackets.
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
 
 
 class Words(NamedTuple):
     """How the pages speak of an outcome."""
 
-    # By the outcome's `better`, what goes before "is better".
-    better: Mapping[str, str]
-    # What goes before the outcome's name in "cases with", for those with the higher outcome.
-    higher: str
+    # What follows "The outcome was".
+    definition: str
     # What a prediction and the mean outcome are called, and the format of both.
     prediction: str
     mean: str
@@ -51,253 +43,138 @@ class Words(NamedTuple):
     effect: str
     # How a linear model's score becomes a prediction. `b` stands for the predictor's `baseline`.
     formula: str
+    # What a validation's observed over expected and its intercept are of.
+    calibration_note: str
+    # The title and the caption of the figure that its `panels` make.
     figure: str
     figure_caption: str = ""
     association_note: str = ""
+    # By the outcome's `better`, what goes before "is better".
+    better: Mapping[str, str] = {"higher": "higher", "lower": "lower"}
+    # What goes before the outcome's name in "cases with", for those with the higher outcome.
+    higher: str = "higher "
     # The differentially private model's name, if it is not `regression`.
     private_regression: str = ""
 
 
-class GroupMeasure(NamedTuple):
-    """What the fairness audit compares between groups."""
-
-    metric: Callable[[Any, Any], float]
-    truth: np.ndarray
-    predicted: np.ndarray
-    # Each case's part: the metric is their mean, and NaN where the case does not count. Resampling these takes
-    # microseconds where a MetricFrame takes milliseconds. None if the metric is no mean.
-    parts: np.ndarray | None
-    # None for a measure that may rightly differ between groups, and so is never flagged.
-    tolerance: float | None
-
-    def of(self, rows: np.ndarray) -> float:
-        if self.parts is None:
-            return self.metric(self.truth[rows], self.predicted[rows])
-        return mean_of_defined(self.parts[rows])
-
-
 @dataclass(frozen=True)
-class OutcomeKind(ABC):
-    """Arrays are (cases,). `values` are as the cells were read, and only their kind knows what they mean.
+class Coding(ABC):
+    """How an outcome's cells are read as `values` (cases,), and written again. Only its kind knows what they mean."""
 
-    `targets` are the values as the learners are given them. A learner gives `scores`, which `inverse_link` turns into
-    what is `predicted`, and `observed` is on the scale of that. A table of `predictions` is indexed by case, with
-    `value` and `prediction` among its columns. That of a cross-validation also has `repeat` and `fold`, and a row for
-    each case in each partition.
-    """
+    # The settings that only this kind has, as an instance of `options_type`.
+    options: Any
 
-    outcome: Outcome
-
-    # The headline measure, which `ranking` computes, and its value for a model that knows nothing.
-    measure: ClassVar[str]
-    chance: ClassVar[float]
-    # What a validation's observed over expected and its intercept are of.
-    calibration_note: ClassVar[str]
-    # The columns of the study's table of measures.
-    shown_measures: ClassVar[tuple[str, ...]]
-    # Those of `group_measures` that the fairness gate limits.
-    gated_measures: ClassVar[tuple[str, ...]]
-    objective: ClassVar[type[Objective]]
-    # LightGBM's name for the objective, where it has one.
-    lightgbm_objective: ClassVar[str | None] = None
-    # The ridge penalty is multiplied by this, so that it shrinks every kind alike.
-    penalty_scale: ClassVar[float] = 1
-    # What `fit_effect` estimates. Of a ratio, it gives the log.
-    effect_measure: ClassVar[str]
-    # Minus one where a greater effect means a lower outcome, as a greater hazard means a shorter time.
-    effect_sign: ClassVar[int] = 1
-    # What `assumption_p` tests, if the effect's model assumes anything beyond its form.
-    assumption: ClassVar[str | None] = None
-    # Set where a prediction is the probability of yes, so that a threshold for each group can mitigate unfairness.
-    decision_threshold: ClassVar[float | None] = None
-    # Set where the kind itself, and not the cohort, says which values count as higher: those above this.
-    fixed_cut: ClassVar[float | None] = None
-
-    # Reading the values.
+    options_type: ClassVar[type[Settings]] = Settings
+    # The options that say what a value means, and so must be the same wherever one model is used.
+    coded_by: ClassVar[tuple[str, ...]] = ()
 
     @property
     @abstractmethod
-    def cells(self) -> CellFormat: ...
+    def cells(self) -> CellFormat:
+        """Return the format of the outcome's column."""
 
-    def settled(self, values: np.ndarray) -> Outcome:
-        """The outcome, with whatever its settings leave to the cohort filled in."""
-        return self.outcome
-
-    def obstacle(self, values: np.ndarray) -> str | None:
-        """Why nothing can be learned from these values, if so."""
-        return None if np.ptp(values) else f"every case has the same value, {self.show(values[0])}"
-
-    def cohort_obstacle(self, values: np.ndarray) -> str | None:
-        """The same for a whole study, of which a kind may ask more than of one fold."""
-        return self.obstacle(values)
-
-    def order(self, values: np.ndarray) -> np.ndarray:
-        """Numbers that rise with the outcome."""
-        return values
-
-    def observed(self, values: np.ndarray) -> np.ndarray:
-        """What a perfect model would have predicted."""
-        return values
-
-    def cut(self, values: np.ndarray) -> float:
-        """Where the higher outcomes begin. By default, the value that makes the two groups most even."""
-        return even_cut(values)
-
-    def above(self, values: np.ndarray, cut: float) -> np.ndarray:
-        """1 for a higher outcome, 0 for a lower one, and NaN where that is not known."""
-        return np.where(np.isnan(values), np.nan, values > cut)
-
-    # Learning.
-
-    def target_scale(self, values: np.ndarray) -> tuple[float, float]:
-        """The centre and the spread that turn values into targets."""
-        return 0.0, 1.0
-
-    def null_score(self, targets: np.ndarray) -> float:
-        """The score of a model that has learned nothing."""
-        return 0.0
-
-    def reference_score(self, targets: np.ndarray, scores: np.ndarray) -> float:
-        """The score of a fitted model that stands for `null_score`, given its scores of its training cases."""
-        return self.null_score(targets)
-
-    def baseline(self, targets: np.ndarray, scores: np.ndarray) -> tuple[float, ...]:
-        """What `inverse_link` needs beside a score, fitted to calibrated scores."""
+    @property
+    def further_columns(self) -> tuple[str, ...]:
+        """Return the other columns of the case table that are read with the outcome's."""
         return ()
 
-    @abstractmethod
-    def inverse_link(self, scores: np.ndarray, baseline: tuple[float, ...]) -> np.ndarray: ...
+    @property
+    def horizon(self) -> float | None:
+        """Return the time at which predictions are made, or None if they have no time."""
+        return None
 
-    def level_chances(self, scores: np.ndarray, baseline: tuple[float, ...]) -> dict[str, np.ndarray]:
-        """For a kind whose prediction sums up the chances of several levels."""
-        return {}
+    def settled(self, values: np.ndarray) -> Settings:
+        """Return the options, with whatever they leave to the cohort filled in."""
+        return self.options
 
-    @abstractmethod
-    def private_regression(self, limits: tuple[float, float] | None) -> Regression:
-        """What a differentially private model fits. `limits` are the user's lowest and highest possible value."""
+    def at_landmark(self, values: pd.Series, lengths_s: pd.Series, landmark_s: float) -> Settings:
+        """Return the options, with whatever a landmark analysis of these cases needs to know filled in."""
+        return self.options
 
-    # Measuring.
+    def decided_by(self, values: pd.Series, landmark_s: float) -> pd.Index:
+        """Return the cases whose outcome was already decided so long after their start."""
+        return values.index[:0]
 
-    @abstractmethod
-    def pair_measures(self, values: np.ndarray) -> dict[str, PairMeasure]:
-        """The headline measure, and any other that compares pairs of cases."""
+    def show(self, value: float) -> str:
+        """Return a value as its cell could be written."""
+        return f"{value:g}"
 
-    def ranking(self, values: np.ndarray, predicted: np.ndarray) -> float:
-        """The headline measure, over all pairs. It is fair only to the predictions of one model."""
-        return self.pair_measures(values)[self.measure].of(predicted) if len(values) > 1 else math.nan
+    def columns(self, values: np.ndarray) -> dict[str, ArrayLike]:
+        """Return the values as the columns of a table for users."""
+        return {"observed": values}
 
-    @abstractmethod
-    def errors(self, observed: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
-        """The measures that a constant prediction has too."""
+    def characteristics(self, name: str, values: np.ndarray) -> dict[str, ArrayLike]:
+        """Return the variables that describe the values in a table of patients."""
+        return {name: values}
 
-    @abstractmethod
-    def calibration_terms(self, values: np.ndarray, predicted: np.ndarray) -> CalibrationTerms:
-        """The scores, the targets and the objective of the regression whose slope is the calibration slope."""
 
-    def calibration_slope(self, values: np.ndarray, predicted: np.ndarray) -> float:
-        """Of the predictions of one model."""
-        scores, targets, objective = self.calibration_terms(values, predicted)
-        return calibration_slope(scores, objective(targets))
+class OutcomeKind(Coding):
+    """A kind of outcome: its `Coding`, the order of its values, and the parts that learn, measure and test it."""
 
-    @abstractmethod
-    def calibration_intercept(self, values: np.ndarray, predicted: np.ndarray) -> float:
-        """With the slope fixed at 1. It is above 0 where `observed_over_expected` is above 1."""
-
-    def observed_over_expected(self, values: np.ndarray, predicted: np.ndarray) -> float:
-        """NaN where values can be negative, since a ratio then means nothing."""
-        return float(values.mean() / predicted.mean()) if values.min() >= 0 and predicted.mean() > 0 else math.nan
-
-    def dichotomy(
-        self, values: np.ndarray, predicted: np.ndarray, chances: Mapping[str, np.ndarray], cut: float
-    ) -> tuple[np.ndarray, np.ndarray] | None:
-        """For net benefit: whether each outcome lies above the cut, and the predicted chance that it does.
-
-        `chances` are from `level_chances`. None for a kind that predicts no chance.
-        """
-        return self.observed(values), predicted
-
-    @abstractmethod
-    def case_losses(self, values: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        """For the privacy audit. They have no unit, so that those of several outcomes can be averaged."""
-
-    @abstractmethod
-    def too_few_cases(self, values: np.ndarray) -> str | None:
-        """Why these cases cannot validate a model, if so."""
-
-    @abstractmethod
-    def endpoint(self, values: np.ndarray) -> Endpoint:
-        """For the formulas of sample size."""
-
-    @abstractmethod
-    def deciding_groups(self, values: np.ndarray, groups: np.ndarray) -> int:
-        """How many of the groups an interval rests on."""
-
-    def paper_metrics(self, predictions: pd.DataFrame) -> dict[str, Any]:
-        """What the paper's protocol adds to a study's metrics."""
-        return {}
-
-    # Effects, associations and fairness.
-
-    @abstractmethod
-    def fit_effect(self, values: np.ndarray, design: np.ndarray, surgeons: np.ndarray | None) -> Fit:
-        """Of the design's first column, as in `effect_models`. With `surgeons`, it is the effect within them."""
-
-    def assumption_p(self, values: np.ndarray, design: np.ndarray) -> float:
-        return math.nan
-
-    @abstractmethod
-    def exposure(self, values: np.ndarray) -> np.ndarray:
-        """What each feature is regressed on. It rises with the outcome, on a scale that makes the slope Cohen's d."""
-
-    @abstractmethod
-    def gap_limit(self, rate: float, error: float, spread: float) -> float:
-        """How far groups may differ, given the limits on a rate and on an error in units of the outcome's `spread`."""
-
-    @abstractmethod
-    def group_measures(self, observed: np.ndarray, predicted: np.ndarray, tolerance: float) -> dict[str, GroupMeasure]:
-        """`tolerance` is from `gap_limit`."""
-
-    # Showing.
+    link_type: ClassVar[type[Link]]
+    scoring_type: ClassVar[type[Scoring]]
+    effect: ClassVar[EffectModel]
+    endpoint_type: ClassVar[type[Endpoint]]
+    # What a study's figure shows, from left to right.
+    panels: ClassVar[tuple[Panel, ...]]
+    # It is set where the kind itself, and not the cohort, says which values count as higher: those above this.
+    fixed_cut: ClassVar[float | None] = None
 
     @property
     @abstractmethod
     def words(self) -> Words: ...
 
-    def show(self, value: float) -> str:
-        """As its cell could be written."""
-        return f"{value:g}"
+    @property
+    def link(self) -> Link:
+        return self.link_type(self.options)
 
-    def columns(self, values: np.ndarray) -> dict[str, Any]:
-        """The values as a table for users has them."""
-        return {"observed": values}
+    @property
+    def scoring(self) -> Scoring:
+        return self.scoring_type(self.options)
 
-    def characteristics(self, name: str, values: np.ndarray) -> dict[str, Any]:
-        """The variables that describe the values in a table of patients."""
-        return {name: values}
+    @property
+    def headline(self) -> Headline:
+        return self.scoring_type.headline
+
+    def obstacle(self, values: np.ndarray) -> str | None:
+        """Return why nothing can be learned from these values, or None if something can."""
+        return None if np.ptp(values) else f"every case has the same value, {self.show(values[0])}"
+
+    def cohort_obstacle(self, values: np.ndarray) -> str | None:
+        """Return why a whole study cannot have these values, or None. A kind may ask more of it than of one fold."""
+        return self.obstacle(values)
+
+    def order(self, values: np.ndarray) -> np.ndarray:
+        """Return numbers that rise with the outcome."""
+        return values
+
+    def exposure(self, values: np.ndarray) -> np.ndarray:
+        """Return what each feature is regressed on. It rises with the outcome, and makes the slope Cohen's d.
+
+        By default it is the ranks at the spread of a half-and-half split, which makes the slope 2r / sqrt(1 - r²).
+        """
+        return ranks(values) / (2 * ranks(values).std())
+
+    def observed(self, values: np.ndarray) -> np.ndarray:
+        """Return what a perfect model would have predicted."""
+        return values
+
+    def cut(self, values: np.ndarray) -> float:
+        """Return where the higher outcomes begin: by default, at the value that makes the two groups most even."""
+        return even_cut(values)
+
+    def above(self, values: np.ndarray, cut: float) -> np.ndarray:
+        """Return 1 for a higher outcome, 0 for a lower one, and NaN where that is not known."""
+        return np.where(np.isnan(values), np.nan, values > cut)
 
     def group_names(self, name: str, cut: float) -> tuple[str, str]:
-        """What to call the cases with the higher and the lower outcome."""
+        """Return what to call the cases with the higher and the lower outcome."""
         return f"{name} is over {self.show(cut)}", f"{name} is up to {self.show(cut)}"
 
-    def curves(self, predictions: pd.DataFrame, clusters: np.ndarray, seed: int) -> dict[str, pd.DataFrame]:
-        """Tables for the figure, by the stem of the file that each is also written to."""
-        return {}
+    def deciding_groups(self, values: np.ndarray, groups: np.ndarray) -> int:
+        """Return how many of the groups an interval rests on.
 
-    @abstractmethod
-    def draw(
-        self,
-        figure: "Figure",
-        predictions: pd.DataFrame,
-        curves: Mapping[str, pd.DataFrame],
-        styles: Mapping[str, dict],
-    ) -> pd.DataFrame:
-        """Draw a study on an empty figure, and return the data shown.
-
-        `styles` has Matplotlib's keywords for the columns of `predictions` to draw, and for a `reference` line.
+        By default these are the groups that have any value but the commonest, unless no two values are the same.
         """
-
-
-def even_cut(values: np.ndarray) -> float:
-    """The value that splits the cases most evenly into those above it and the rest."""
-    cuts, counts = np.unique(values, return_counts=True)
-    return float(cuts[np.abs(np.cumsum(counts) - len(values) / 2)[:-1].argmin()] if len(cuts) > 1 else cuts[0])
+        distinct, counts = np.unique(values, return_counts=True)
+        return len(np.unique(groups[(values != distinct[counts.argmax()]) | (counts.max() == 1)]))

@@ -1,34 +1,125 @@
 """An outcome on a scale. A score is in standard deviations, and a prediction is in the outcome's own unit."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from math import log1p
+from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from surgest.cohort.tables.columns import NUMBER
-from surgest.outcomes.kinds.base import Words
-from surgest.outcomes.kinds.scale import Scale
-from surgest.outcomes.measures.curves import case_means
+from surgest.outcomes.kinds.base import OutcomeKind, Words
+from surgest.outcomes.kinds.numeric import RANKS_NOTE, NumericScoring
+from surgest.outcomes.measures.measure import CALIBRATION_SLOPE, MAE, SPEARMAN, Measure
 from surgest.outcomes.measures.pairs import PairMeasure, rank_correlation
-from surgest.outcomes.regression.effect_models import Fit, least_squares
-from surgest.outcomes.regression.links import Huber, Regression
+from surgest.outcomes.regression.effect_models import EffectModel, least_squares
+from surgest.outcomes.regression.links import Limits, Link, PrivateRegression
 from surgest.outcomes.regression.objectives import SquaredError
-from surgest.outcomes.sample_size.endpoints import ContinuousEndpoint, Endpoint
+from surgest.outcomes.sample_size import criteria
+from surgest.outcomes.sample_size.endpoints import Endpoint, ValidationSize
 from surgest.stats.ranks import spearman
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
-# The usual rule for validating a model: so many give the spread of its errors to 10 %.
-MIN_CASES = 234
+@dataclass(frozen=True)
+class Huber(PrivateRegression):
+    """Least squares, but for errors of over half the range. Its scale makes it as steep as a logistic regression."""
+
+    low: float
+    high: float
+
+    def residuals(self, values: np.ndarray, linear: np.ndarray) -> np.ndarray:
+        scaled = (2 * values.clip(self.low, self.high) - self.low - self.high) / (self.high - self.low)
+        return (linear / 4 - scaled[:, None]).clip(-1, 1)
+
+    def calibration(self, intercepts: np.ndarray) -> tuple[float, float, tuple[float, ...]]:
+        slope = (self.high - self.low) / 8
+        return float((self.low + self.high) / 2 + slope * intercepts[0]), slope, ()
 
 
-class Continuous(Scale):
+class IdentityLink(Link):
+    objective, lightgbm_objective = SquaredError, "regression"
+    # A case carries about four times the information of a binary one.
+    penalty_scale = 4
+
+    def target_scale(self, values: np.ndarray) -> tuple[float, float]:
+        return float(values.mean()), float(values.std())
+
+    def null_score(self, targets: np.ndarray) -> float:
+        return float(targets.mean())
+
+    def inverse(self, scores: np.ndarray, baseline: tuple[float, ...]) -> np.ndarray:
+        return scores
+
+    def private_regression(self, limits: Limits | None) -> PrivateRegression:
+        if not limits or limits[0] >= limits[1]:
+            raise ValueError("its lowest and highest possible value; set outcome_model.private.ranges")
+        return Huber(*limits)
+
+
+class ContinuousScoring(NumericScoring):
+    headline, shown = SPEARMAN, (SPEARMAN, MAE, CALIBRATION_SLOPE)
+
+    def pair_measures(self, values: np.ndarray) -> dict[Measure, PairMeasure]:
+        return {SPEARMAN: rank_correlation(values)}
+
+    def ranking(self, values: np.ndarray, predicted: np.ndarray) -> float:
+        return spearman(values, predicted)
+
+    def dichotomy(
+        self, observed: np.ndarray, predicted: np.ndarray, chances: Mapping[str, np.ndarray], cut: float
+    ) -> None:
+        return None
+
+    def too_few_cases(self, values: np.ndarray) -> str | None:
+        reason = f"it has {len(values)} cases, and validating a model needs about {criteria.RESIDUAL_SD_CASES}"
+        return reason if len(values) < criteria.RESIDUAL_SD_CASES else None
+
+
+@dataclass(frozen=True)
+class ContinuousEndpoint(Endpoint):
+    """A number, studied by linear regression. The slope is then the correlation."""
+
+    performance_name, performance_argument, usual_performance = "R²", "r_squared", 0.15
+    effect_name, effect_argument, effect_unit = "difference", "difference", " standard deviations of the outcome"
+    moderate_effect, largest_effect = 0.3, 0.95
+    formula = "the formula for a slope"
+    development_aim, validation_aim = "the residual standard deviation to within 10 %", "(Archer et al., Stat Med 2021)"
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> Self:
+        return cls()
+
+    def in_words(self) -> str:
+        return "continuous"
+
+    def slope(self, effect: float) -> float:
+        return abs(effect)
+
+    def effect(self, slope: float) -> float:
+        return slope
+
+    def null_information(self) -> float:
+        return 1.0
+
+    def likelihood_ratio(self, slope: float) -> float:
+        return -log1p(-(slope**2))
+
+    def cases_to_develop(self, parameters: int, performance: float) -> int:
+        return criteria.for_linear_model(parameters, performance)
+
+    def cases_to_validate(self, performance: float) -> ValidationSize:
+        """Follow Archer et al. (Stat Med 2021). The slope and the residual variance each spend one case on the mean."""
+        slope = criteria.for_calibration_slope(performance / (1 - performance))
+        return ValidationSize(criteria.for_r_squared(performance), max(slope, criteria.RESIDUAL_SD_CASES) + 1)
+
+
+class Continuous(OutcomeKind):
     cells = NUMBER._replace(allowed="a number, or the outcome's kind time_to_event if cells such as >200 are censored")
+    link_type, scoring_type, endpoint_type = IdentityLink, ContinuousScoring, ContinuousEndpoint
+    effect = EffectModel("difference", least_squares, is_ratio=False)
+    panels = ("scatter",)
     words = Words(
-        better={"higher": "higher", "lower": "lower"},
-        higher="higher ",
+        definition="continuous",
         prediction="Estimate",
         mean="mean outcome",
         amount="{:z.1f}",
@@ -39,67 +130,10 @@ class Continuous(Scale):
         private_regression="Huber regression",
         effect="Above 0, the outcome is higher",
         formula="The prediction is the score itself",
+        calibration_note=(
+            "Observed over expected is the ratio of the means, and the intercept is their difference. "
+            "There is no net benefit, since the model predicts a value and no risk."
+        ),
         figure="Observed against predicted values",
-        association_note=Scale.association_note,
+        association_note=RANKS_NOTE,
     )
-    measure, chance = "spearman", 0.0
-    calibration_note = (
-        "Observed over expected is the ratio of the means, and the intercept is their difference. "
-        "There is no net benefit, since the model predicts a value and no risk."
-    )
-    shown_measures = ("spearman", "mae", "calibration_slope")
-    objective, lightgbm_objective = SquaredError, "regression"
-    # A case carries about four times the information of a binary one.
-    penalty_scale = 4
-    effect_measure = "difference"
-
-    def target_scale(self, values: np.ndarray) -> tuple[float, float]:
-        return float(values.mean()), float(values.std())
-
-    def null_score(self, targets: np.ndarray) -> float:
-        return float(targets.mean())
-
-    def inverse_link(self, scores: np.ndarray, baseline: tuple[float, ...]) -> np.ndarray:
-        return scores
-
-    def private_regression(self, limits: tuple[float, float] | None) -> Regression:
-        assert limits
-        return Huber(*limits)
-
-    def pair_measures(self, values: np.ndarray) -> dict[str, PairMeasure]:
-        return {"spearman": rank_correlation(values)}
-
-    def ranking(self, values: np.ndarray, predicted: np.ndarray) -> float:
-        return spearman(values, predicted)
-
-    def dichotomy(
-        self, values: np.ndarray, predicted: np.ndarray, chances: Mapping[str, np.ndarray], cut: float
-    ) -> None:
-        return None
-
-    def too_few_cases(self, values: np.ndarray) -> str | None:
-        reason = f"it has {len(values)} cases, and validating a model needs about {MIN_CASES}"
-        return reason if len(values) < MIN_CASES else None
-
-    def endpoint(self, values: np.ndarray) -> Endpoint:
-        return ContinuousEndpoint()
-
-    def fit_effect(self, values: np.ndarray, design: np.ndarray, surgeons: np.ndarray | None) -> Fit:
-        return least_squares(values, design, surgeons)
-
-    def draw(
-        self,
-        figure: "Figure",
-        predictions: pd.DataFrame,
-        curves: Mapping[str, pd.DataFrame],
-        styles: Mapping[str, dict],
-    ) -> pd.DataFrame:
-        shown, ink = case_means(predictions), styles["prediction"]["color"]
-        figure.set_size_inches(4.4, 3.8)
-        axes = figure.subplots()
-        # Thousands of dots would make a large file of little use.
-        axes.scatter(shown["prediction"], shown["value"], 20, ink, alpha=0.6, linewidths=0, rasterized=len(shown) > 500)
-        limits = shown.min(axis=None), shown.max(axis=None)
-        axes.plot(limits, limits, ":", **styles["reference"])
-        axes.set(xlabel="Predicted", ylabel="Observed")
-        return shown.rename(columns={"value": "observed"}).rename_axis("case_id").reset_index()

@@ -4,67 +4,97 @@ A score is the log-odds of a higher level, by proportional odds.
 """
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from numpy.typing import ArrayLike
+from pydantic import model_validator
+from scipy.special import expit, logit
 
 from surgest.cohort.tables.columns import CellFormat
 from surgest.cohort.tables.outcome_cells import graded
-from surgest.outcomes.kinds.base import MIN_EVENTS, Words, even_cut
-from surgest.outcomes.kinds.scale import Scale
-from surgest.outcomes.measures.curves import calibration_curve, draw_calibration, prediction_groups
+from surgest.core.errors import InputError
+from surgest.core.names import folded
+from surgest.outcomes.kinds.base import Names, OutcomeKind, Words
+from surgest.outcomes.kinds.numeric import RANKS_NOTE, NumericScoring
+from surgest.outcomes.measures.measure import C_INDEX, CALIBRATION_SLOPE, MAE, SPEARMAN, Measure
 from surgest.outcomes.measures.pairs import PairMeasure, concordance, rank_correlation
-from surgest.outcomes.regression.effect_models import Fit, brant_p, proportional_odds
-from surgest.outcomes.regression.links import ProportionalOdds, Regression
+from surgest.outcomes.measures.scoring import MIN_EVENTS, Dichotomy
+from surgest.outcomes.regression.effect_models import EffectModel, brant_p, proportional_odds
+from surgest.outcomes.regression.links import Limits, Link, PrivateRegression
 from surgest.outcomes.regression.objectives import CumulativeLogit
-from surgest.outcomes.sample_size.endpoints import Endpoint, OrdinalEndpoint
+from surgest.outcomes.sample_size.endpoints import NEGLIGIBLE_SHARE, RatioEndpoint
+from surgest.stats.ranks import even_cut
+from surgest.storage.schema import Settings
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+# Shares that are typed to two decimals, such as three times 0.33, need not add up exactly.
+SUM_TOLERANCE = 0.0201
 
 
-class Ordinal(Scale):
-    measure, chance = "c_index", 0.5
-    calibration_note = (
-        "Observed over expected is the ratio of the mean levels, and the intercept is their difference. "
-        "Net benefit splits the levels where the development cohort's split most evenly."
-    )
-    shown_measures = ("c_index", "spearman", "mae", "calibration_slope")
-    objective = CumulativeLogit
-    effect_measure, assumption = "odds ratio", "proportional odds"
+class OrdinalOptions(Settings):
+    # An ordinal outcome's levels, from the lowest to the highest.
+    levels: Names = ()
+
+    @model_validator(mode="after")
+    def _check_levels(self) -> Self:
+        if len(self.levels) < 2:
+            raise ValueError(f"an ordinal outcome needs two or more `levels`, lowest first (got {len(self.levels)})")
+        if len(set(map(folded, self.levels)) - {""}) < len(self.levels):
+            raise ValueError(f"the `levels` must all differ, and none may be empty (got {', '.join(self.levels)})")
+        return self
+
+
+@dataclass(frozen=True)
+class LogisticAtCuts(PrivateRegression):
+    """Proportional odds, with a logistic term for each cut between so many levels."""
+
+    levels: int
 
     @property
-    def cells(self) -> CellFormat:
-        return graded(self.outcome.levels)
+    def even_intercepts(self) -> np.ndarray:
+        return -logit(np.arange(1, self.levels) / self.levels)
 
-    def obstacle(self, values: np.ndarray) -> str | None:
-        return None if np.ptp(values) else f"every case has the same level, {self.show(values[0])}"
+    def residuals(self, values: np.ndarray, linear: np.ndarray) -> np.ndarray:
+        return (expit(linear) - (values[:, None] > np.arange(self.levels - 1))) / (self.levels - 1)
+
+    def calibration(self, intercepts: np.ndarray) -> tuple[float, float, tuple[float, ...]]:
+        # Noise can put the cuts out of order, which would give a level a negative chance.
+        return 0.0, 1.0, tuple(np.sort(intercepts)[::-1].tolist())
+
+
+class CumulativeLogitLink(Link):
+    options: OrdinalOptions
+    objective = CumulativeLogit
 
     def reference_score(self, targets: np.ndarray, scores: np.ndarray) -> float:
         return float(scores.mean())
 
     def baseline(self, targets: np.ndarray, scores: np.ndarray) -> tuple[float, ...]:
-        return tuple(CumulativeLogit(targets, np.arange(len(self.outcome.levels) - 1)).intercepts(scores))
+        return tuple(CumulativeLogit(targets, np.arange(len(self.options.levels) - 1)).intercepts(scores))
 
-    def inverse_link(self, scores: np.ndarray, baseline: tuple[float, ...]) -> np.ndarray:
+    def inverse(self, scores: np.ndarray, baseline: tuple[float, ...]) -> np.ndarray:
         return expit(scores[:, None] + baseline).sum(axis=1)
 
     def level_chances(self, scores: np.ndarray, baseline: tuple[float, ...]) -> dict[str, np.ndarray]:
         at_least = expit(np.array([np.inf, *baseline, -np.inf])[:, None] + scores)
-        return dict(zip(self.outcome.levels, at_least[:-1] - at_least[1:], strict=True))
+        return dict(zip(self.options.levels, at_least[:-1] - at_least[1:], strict=True))
 
-    def private_regression(self, limits: tuple[float, float] | None) -> Regression:
-        return ProportionalOdds(len(self.outcome.levels))
+    def private_regression(self, limits: Limits | None) -> PrivateRegression:
+        return LogisticAtCuts(len(self.options.levels))
 
-    def pair_measures(self, values: np.ndarray) -> dict[str, PairMeasure]:
-        return {"c_index": concordance(values), "spearman": rank_correlation(values)}
+
+class OrdinalScoring(NumericScoring):
+    headline, shown = C_INDEX, (C_INDEX, SPEARMAN, MAE, CALIBRATION_SLOPE)
+
+    def pair_measures(self, values: np.ndarray) -> dict[Measure, PairMeasure]:
+        return {C_INDEX: concordance(values), SPEARMAN: rank_correlation(values)}
 
     def dichotomy(
-        self, values: np.ndarray, predicted: np.ndarray, chances: Mapping[str, np.ndarray], cut: float
-    ) -> tuple[np.ndarray, np.ndarray]:
-        return self.above(values, cut), np.sum([chances[level] for level in self.outcome.levels[int(cut) + 1 :]], 0)
+        self, observed: np.ndarray, predicted: np.ndarray, chances: Mapping[str, np.ndarray], cut: float
+    ) -> Dichotomy:
+        return 1.0 * (observed > cut), np.sum(list(chances.values())[int(cut) + 1 :], 0)
 
     def too_few_cases(self, values: np.ndarray) -> str | None:
         above = int((values > even_cut(values)).sum())
@@ -74,21 +104,60 @@ class Ordinal(Scale):
         )
         return reason if rarer < MIN_EVENTS else None
 
-    def endpoint(self, values: np.ndarray) -> Endpoint:
-        counts = np.bincount(values.astype(int), minlength=len(self.outcome.levels))
-        return OrdinalEndpoint(tuple(counts / len(values)))
 
-    def fit_effect(self, values: np.ndarray, design: np.ndarray, surgeons: np.ndarray | None) -> Fit:
-        return proportional_odds(values, design, surgeons)
+@dataclass(frozen=True)
+class OrdinalEndpoint(RatioEndpoint):
+    """Ordered levels, studied by proportional odds. `level_shares` go from the lowest up, and may hold zeros."""
 
-    def assumption_p(self, values: np.ndarray, design: np.ndarray) -> float:
-        return brant_p(values, design)
+    level_shares: tuple[float, ...] = (0.25, 0.25, 0.25, 0.25)
+
+    formula = "Whitehead's formula"
+
+    def __post_init__(self) -> None:
+        if wrong := [share for share in self.level_shares if not 0 <= share <= 1]:
+            raise InputError(f"The share of a level must be from 0 to 1, not {wrong[0]:g}.")
+        if abs(sum(self.level_shares) - 1) > SUM_TOLERANCE:
+            raise InputError(f"The shares of the levels must add up to 1, not {sum(self.level_shares):g}.")
+        if len(self.shares()) < 2:
+            raise InputError("At least two levels must have a share above 0.")
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> Self:
+        return cls(tuple(np.bincount(values.astype(int)) / len(values)))
+
+    def in_words(self) -> str:
+        return "ordinal, and its levels have the shares " + ", ".join(f"{share:.3g}" for share in self.level_shares)
+
+    def null_information(self) -> float:
+        """Return the information by Whitehead (Stat Med 1993)."""
+        return float(1 - (self.shares() ** 3).sum()) / 3
+
+    def shares(self) -> np.ndarray:
+        return np.array([share for share in self.level_shares if share > NEGLIGIBLE_SHARE]) / sum(self.level_shares)
+
+    def risk(self) -> float:
+        """Return the share of the smaller side of the most even cut."""
+        below = self.shares().cumsum()[:-1]
+        return float(np.minimum(below, 1 - below).max())
+
+
+class Ordinal(OutcomeKind):
+    options: OrdinalOptions
+    options_type, coded_by = OrdinalOptions, ("levels",)
+    link_type, scoring_type, endpoint_type = CumulativeLogitLink, OrdinalScoring, OrdinalEndpoint
+    effect = EffectModel("odds ratio", proportional_odds, assumption="proportional odds", assumption_p=brant_p)
+    panels = ("levels", "calibration")
+
+    @property
+    def cells(self) -> CellFormat:
+        return graded(self.options.levels)
 
     @property
     def words(self) -> Words:
-        levels = self.outcome.levels
+        levels = self.options.levels
         scale = f"counted from 0 for “{levels[0]}” to {len(levels) - 1} for “{levels[-1]}”"
         return Words(
+            definition=f"ordinal, with the levels {', '.join(levels[:-1])} and {levels[-1]}",
             better={"higher": f"a level nearer “{levels[-1]}”", "lower": f"a level nearer “{levels[0]}”"},
             higher="a higher level of ",
             prediction=f"Expected level, {scale}",
@@ -100,44 +169,23 @@ class Ordinal(Scale):
             regression="proportional-odds regression",
             effect="Above 1, a higher level is more likely",
             formula="The chance of a level above the k-th is 1 / (1 + exp(\N{MINUS SIGN}(score + b))), with the k-th b",
+            calibration_note=(
+                "Observed over expected is the ratio of the mean levels, and the intercept is their difference. "
+                "Net benefit splits the levels where the development cohort's split most evenly."
+            ),
             figure="Levels by prediction, and calibration",
             figure_caption=f"Cases are grouped by their prediction. Levels are {scale}.",
-            association_note=self.association_note,
+            association_note=RANKS_NOTE,
         )
 
     def show(self, value: float) -> str:
-        return self.outcome.levels[int(value)]
+        return self.options.levels[int(value)]
 
-    def columns(self, values: np.ndarray) -> dict[str, Any]:
+    def columns(self, values: np.ndarray) -> dict[str, ArrayLike]:
         return {"observed": values, "level": [self.show(value) for value in values]}
 
-    def characteristics(self, name: str, values: np.ndarray) -> dict[str, Any]:
-        return {name: pd.Categorical([*map(self.show, values)], self.outcome.levels)}
+    def characteristics(self, name: str, values: np.ndarray) -> dict[str, ArrayLike]:
+        return {name: pd.Categorical([*map(self.show, values)], self.options.levels)}
 
-    def curves(self, predictions: pd.DataFrame, clusters: np.ndarray, seed: int) -> dict[str, pd.DataFrame]:
-        return {"calibration": calibration_curve(predictions, clusters, seed)}
-
-    def draw(
-        self,
-        figure: "Figure",
-        predictions: pd.DataFrame,
-        curves: Mapping[str, pd.DataFrame],
-        styles: Mapping[str, dict],
-    ) -> pd.DataFrame:
-        from matplotlib import colormaps
-
-        calibration, levels = curves["calibration"], self.outcome.levels
-        shares = pd.crosstab(prediction_groups(predictions), predictions["value"].to_numpy(), normalize="index")
-        shares = shares.reindex(columns=range(len(levels)), fill_value=0).set_axis(levels, axis="columns")
-        figure.set_size_inches(9, 3.6)
-        bars, calibrated = figure.subplots(1, 2, width_ratios=(3, 2))
-        colours, tops = colormaps["Blues"](np.linspace(0.2, 0.95, len(levels))), shares.cumsum(axis="columns")
-        drawn = [
-            bars.bar(shares.index, shares[level], bottom=tops[level] - shares[level], color=colour)
-            for level, colour in zip(levels, colours, strict=True)
-        ]
-        bars.set_xticks(shares.index, [f"{each:.2f}" for each in calibration["predicted"]], fontsize=8)
-        bars.set(title="Discrimination", xlabel="The group's expected level", ylabel="Share of its cases")
-        bars.legend(drawn[::-1], levels[::-1], loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
-        draw_calibration(calibrated, calibration, styles, "level")
-        return calibration.join(shares.add_prefix("share of "))
+    def obstacle(self, values: np.ndarray) -> str | None:
+        return None if np.ptp(values) else f"every case has the same level, {self.show(values[0])}"

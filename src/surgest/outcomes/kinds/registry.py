@@ -1,27 +1,112 @@
-"""The kinds of outcome, by the name that params.yaml gives them."""
+"""The kinds of outcome, by the name that params.yaml gives them, and an outcome's entry there."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal, Self
 
-from surgest.outcomes.kinds.base import OutcomeKind
+import numpy as np
+from pydantic import ConfigDict, Field, model_validator
+from pydantic.fields import FieldInfo
+
+from surgest.outcomes.kinds.base import Names, OutcomeKind
 from surgest.outcomes.kinds.binary import Binary
 from surgest.outcomes.kinds.continuous import Continuous
 from surgest.outcomes.kinds.ordinal import Ordinal
 from surgest.outcomes.kinds.time_to_event import TimeToEvent
-from surgest.outcomes.settings import Outcome
+from surgest.outcomes.measures.measure import CALIBRATION, MEAN_ERROR, Headline, Measure
+from surgest.storage.schema import Settings
 
 KINDS: dict[str, type[OutcomeKind]] = {
     "binary": Binary,
     "continuous": Continuous,
-    "ordinal": Ordinal,
     "time_to_event": TimeToEvent,
+    "ordinal": Ordinal,
 }
 
 
+class Outcome(Settings):
+    """An outcome's settings. Its further keys are the options of the kinds, and `kind_of` gives its behaviour."""
+
+    model_config = ConfigDict(extra="allow")
+
+    # What the column's cells hold.
+    kind: str
+    # Which is the good outcome. Yes is higher than no, and a longer time than a shorter one. Null judges neither.
+    better: Literal["higher", "lower"] | None = None
+    # The features that you named beforehand, which get the confirmatory analysis.
+    primary: Names = Field((), exclude=True)
+
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return [*cls.model_fields, *kind_options()]
+
+    @model_validator(mode="after")
+    def _parse_options(self) -> Self:
+        """Check the options by their kind. Those of other kinds get their defaults, so all dumps have the same keys."""
+        if self.kind not in KINDS:
+            raise ValueError(f"the `kind` must be one of {', '.join(KINDS)} (got {self.kind!r})")
+        given, options_type = self.model_extra, KINDS[self.kind].options_type
+        assert given is not None
+        if foreign := [name for name, value in given.items() if value and name not in options_type.model_fields]:
+            kind = kind_options()[foreign[0]][0]
+            raise ValueError(f"`{foreign[0]}` belongs to an outcome of the kind {kind}, and this one is {self.kind}")
+        options = options_type.model_validate(
+            {name: given[name] for name in options_type.model_fields if name in given}
+        )
+        given.clear()
+        given |= {name: field.default for name, (_, field) in kind_options().items()} | dict(options)
+        return self
+
+    def with_options(self, options: Settings) -> Self:
+        """Return this outcome with other options of its kind."""
+        return self.model_copy(update=dict(options))
+
+    def settled(self, values: np.ndarray) -> Self:
+        """Return this outcome, with whatever its options leave to the cohort filled in from these values."""
+        return self.with_options(kind_of(self).settled(values))
+
+    def coding(self) -> dict[str, object]:
+        """Return the settings that say what a value means, which must be the same wherever one model is used."""
+        return {name: getattr(self, name) for name in ("kind", *KINDS[self.kind].coded_by)}
+
+    def good_and_poor(self, name: str, cut: float) -> tuple[str, str]:
+        """Return what to call the cases with the good and the poor outcome. With no `better`, the higher is first."""
+        higher, lower = kind_of(self).group_names(name, cut)
+        return (lower, higher) if self.better == "lower" else (higher, lower)
+
+    def direction(self, name: str) -> str:
+        """Return what to call the cases in which a feature with a positive d is higher."""
+        return "cases that go well" if self.better else f"cases with {kind_of(self).words.higher}{name}"
+
+
 def kind_of(outcome: Outcome) -> OutcomeKind:
-    return KINDS[outcome.kind](outcome)
+    """Return the outcome's kind, with its options."""
+    kind = KINDS[outcome.kind]
+    options = {name: getattr(outcome, name) for name in kind.options_type.model_fields}
+    return kind(kind.options_type.model_construct(**options))
 
 
 def stored_kind(entry: Mapping[str, Any]) -> OutcomeKind:
-    """Of an entry of outcome.json, which holds an outcome's settings among other keys."""
-    return kind_of(Outcome.model_validate({key: entry[key] for key in Outcome.model_fields if key in entry}))
+    """Return the kind of an entry of outcome.json, which holds an outcome's settings among other keys."""
+    return kind_of(Outcome.model_validate({key: entry[key] for key in Outcome.known_keys() if key in entry}))
+
+
+def kind_options() -> dict[str, tuple[str, FieldInfo]]:
+    """Return every kind's options by key, each with the name of its kind."""
+    return {key: (name, field) for name, kind in KINDS.items() for key, field in kind.options_type.model_fields.items()}
+
+
+def headlines() -> dict[str, Headline]:
+    """Return the headline measure of every kind, by name."""
+    return {kind.scoring_type.headline.name: kind.scoring_type.headline for kind in KINDS.values()}
+
+
+def known_measures() -> dict[str, Measure]:
+    """Return every measure that any kind reports, by name."""
+    scorings = [kind.scoring_type for kind in KINDS.values()]
+    of_kinds = (measure for scoring in scorings for measure in (*scoring.shown, *scoring.gated, *scoring.ungated))
+    return {measure.name: measure for measure in (*of_kinds, MEAN_ERROR, *CALIBRATION)}
+
+
+def measure_named(name: str) -> Measure:
+    """Return the measure that is stored under a name. One that no kind here knows has its name for a title."""
+    return known_measures().get(name) or Measure(name, name)

@@ -1,139 +1,141 @@
-"""The time until an event, which may be censored. Values are signed as in `core.censoring`.
+"""The time until an event, which may be censored. Values are signed as in `stats.censoring`.
 
 A score is minus the log hazard of a Cox model, and a prediction is the chance of no event by the horizon.
 """
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from math import expm1, log
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from pydantic import Field
+from scipy.special import logsumexp
 
 from surgest.cohort.tables.columns import CellFormat
 from surgest.cohort.tables.outcome_cells import timed
-from surgest.outcomes.kinds.base import MIN_EVENTS, CalibrationTerms, GroupMeasure, OutcomeKind, Words
-from surgest.outcomes.measures.curves import calibration_curve, draw_calibration
-from surgest.outcomes.measures.kaplan_meier import draw_kaplan_meier, kaplan_meier_curves
+from surgest.core.errors import InputError
+from surgest.outcomes.kinds.base import OutcomeKind, Words
+from surgest.outcomes.measures.measure import BRIER, C_INDEX, CALIBRATION_SLOPE, LOGIT, MEAN_ERROR, Measure
 from surgest.outcomes.measures.pairs import PairMeasure, censored_concordance
-from surgest.outcomes.regression.effect_models import Fit, cox, schoenfeld_p
-from surgest.outcomes.regression.links import GroupedHazards, Regression
+from surgest.outcomes.measures.scoring import MIN_EVENTS, CalibrationTerms, GroupMeasure, Scoring
+from surgest.outcomes.regression.effect_models import EffectModel, cox, schoenfeld_p
+from surgest.outcomes.regression.links import Limits, Link, PrivateRegression
 from surgest.outcomes.regression.objectives import MAX_SCORE, PartialLikelihood
-from surgest.outcomes.sample_size.endpoints import Endpoint, TimeToEventEndpoint
-from surgest.outcomes.settings import Outcome
+from surgest.outcomes.sample_size.cumulative_link import COMPLEMENTARY_LOG_LOG
+from surgest.outcomes.sample_size.endpoints import NEGLIGIBLE_SHARE, RatioEndpoint
 from surgest.stats.censoring import times_and_events
+from surgest.stats.ranks import spearman
 from surgest.stats.survival import LifeTable
+from surgest.storage.schema import Settings
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+UNO_C_INDEX = Measure("uno_c_index", "Uno's C", LOGIT)
+# A private model cuts the time to the horizon into so many equal intervals, each with a hazard of its own.
+PRIVATE_INTERVALS = 4
+# In a plan, so many intervals of time lose about 1 % of the information in exact times, at most.
+PLANNED_INTERVALS = 100
 
 
-class TimeToEvent(OutcomeKind):
-    measure, chance = "c_index", 0.5
-    calibration_note = (
-        "Observed over expected counts the events by the horizon, by Kaplan and Meier's estimate, and the intercept "
-        "is a log hazard ratio."
-    )
-    shown_measures = ("c_index", "uno_c_index", "brier", "calibration_slope")
-    gated_measures = ("mean_error",)
-    objective = PartialLikelihood
-    effect_measure, assumption = "hazard ratio", "proportional hazards"
-    effect_sign = -1
-
-    @property
-    def cells(self) -> CellFormat:
-        return timed(self.outcome.event)
+class TimeToEventOptions(Settings):
+    # The column that is 1 where the event was seen. Without it, only cells such as >200 are censored.
+    event: str | None = None
+    # The time at which predictions are made and calibrated. By default the cohort's times decide it.
+    horizon: float | None = Field(None, gt=0)
+    # Whether the times are seconds from the case's start. Under `features.first_s`, cases whose event came earlier are
+    # then left out. By default the times and the cases' lengths decide it.
+    during_case: bool | None = None
 
     @property
-    def horizon(self) -> float:
-        assert self.outcome.horizon, "the outcome has not been settled"
-        return self.outcome.horizon
-
-    def settled(self, values: np.ndarray) -> Outcome:
-        """The horizon is the median time, or later if that would leave most of the events after it."""
-        times, seen = times_and_events(values)
-        if self.outcome.horizon or not (seen & (times > 0)).any():
-            return self.outcome
-        middles = (np.quantile(each, 0.5, method="lower") for each in (times, times[seen & (times > 0)]))
-        return self.outcome.model_copy(update={"horizon": float(max(middles))})
-
-    def obstacle(self, values: np.ndarray) -> str | None:
-        times, seen = times_and_events(values)
-        if not seen.any():
-            return "there are no events, since every case is censored"
-        if not (times > times[seen].min()).any() and seen[times == times.max()].all():
-            return "no case is known to have gone without the event for longer than another"
-        if not self.outcome.horizon:
-            return "every event is at the time 0"
-        return None
-
-    def cohort_obstacle(self, values: np.ndarray) -> str | None:
-        if reason := self.obstacle(values):
-            return reason
-        table = LifeTable.of(values)
-        if not table.reaches(self.horizon):
-            return f"no case was followed to the horizon, {self.horizon:g}; the longest time is {table.times[-1]:g}"
-        if not 0 < (share := table.survival(self.horizon)) < 1:
-            return f"{'no' if share else 'every'} case has had its event by {self.horizon:g}; set another horizon"
-        return None
-
-    def order(self, values: np.ndarray) -> np.ndarray:
-        """The log-rank scores: the events that were expected of a case, less its own."""
-        times, seen = times_and_events(values)
-        return LifeTable.of(values).cumulative_hazard(times) - seen
-
-    def observed(self, values: np.ndarray) -> np.ndarray:
-        table = LifeTable.of(values)
-        return table.pseudo_values(values, self.horizon) if table.reaches(self.horizon) else values * np.nan
-
-    def cut(self, values: np.ndarray) -> float:
+    def settled_horizon(self) -> float:
+        assert self.horizon, "the outcome has not been settled"
         return self.horizon
 
-    def above(self, values: np.ndarray, cut: float) -> np.ndarray:
+
+@dataclass(frozen=True)
+class GroupedHazards(PrivateRegression):
+    """Proportional hazards in discrete time (Prentice and Gloeckler 1978), since Cox's risk sets tie cases together.
+
+    A case that is censored within an interval counts for the part of it that was followed, as in a life table.
+    """
+
+    horizon: float
+
+    @property
+    def even_intercepts(self) -> np.ndarray:
+        return np.full(PRIVATE_INTERVALS, np.log(PRIVATE_INTERVALS / np.log(2)))
+
+    def residuals(self, values: np.ndarray, linear: np.ndarray) -> np.ndarray:
         times, seen = times_and_events(values)
-        return np.select([seen & (times <= cut), times >= cut], [0.0, 1.0], np.nan)
+        place, intervals = (times / self.horizon * PRIVATE_INTERVALS)[:, None], np.arange(PRIVATE_INTERVALS)
+        event = seen[:, None] & (np.maximum(np.ceil(place) - 1, 0) == intervals)
+        at_risk = np.where(event, 1, (place - intervals).clip(0, 1))
+        survives = np.exp(-np.exp(np.minimum(-linear, MAX_SCORE)))
+        # It is halved, since the hazards of the intervals that a case outlived add to the residual of its event.
+        return at_risk * (survives - ~event) / 2
+
+    def calibration(self, intercepts: np.ndarray) -> tuple[float, float, tuple[float, ...]]:
+        return 0.0, 1.0, (float(logsumexp(-intercepts)),)
+
+    def cut(self, mean: float) -> float:
+        return self.horizon
+
+
+class HazardLink(Link):
+    options: TimeToEventOptions
+    objective = PartialLikelihood
 
     def reference_score(self, targets: np.ndarray, scores: np.ndarray) -> float:
         return float(scores.mean())
 
     def baseline(self, targets: np.ndarray, scores: np.ndarray) -> tuple[float, ...]:
-        """The log cumulative hazard at the horizon that makes the mean prediction the Kaplan-Meier estimate."""
+        """Return the log cumulative hazard at the horizon that makes the mean prediction the Kaplan-Meier estimate."""
         from scipy.optimize import brentq
 
         least = 0.5 / len(targets)
-        share = LifeTable.of(targets).survival(self.horizon).clip(least, 1 - least)
+        share = LifeTable.of(targets).survival(self.options.settled_horizon).clip(least, 1 - least)
         reach = MAX_SCORE + np.abs(scores).max()
-        return (brentq(lambda level: self.inverse_link(scores, (level,)).mean() - share, -reach, reach),)
+        return (brentq(lambda level: self.inverse(scores, (level,)).mean() - share, -reach, reach),)
 
-    def inverse_link(self, scores: np.ndarray, baseline: tuple[float, ...]) -> np.ndarray:
+    def inverse(self, scores: np.ndarray, baseline: tuple[float, ...]) -> np.ndarray:
         return np.exp(-np.exp(np.minimum(baseline[0] - scores, MAX_SCORE)))
 
-    def private_regression(self, limits: tuple[float, float] | None) -> Regression:
-        return GroupedHazards(self.horizon)
+    def private_regression(self, limits: Limits | None) -> PrivateRegression:
+        if not self.options.horizon:
+            raise ValueError("a horizon that was chosen beforehand; set the outcome's `horizon`")
+        return GroupedHazards(self.options.horizon)
 
-    def pair_measures(self, values: np.ndarray) -> dict[str, PairMeasure]:
-        return {"c_index": censored_concordance(values), "uno_c_index": censored_concordance(values, self.horizon)}
+
+class TimeToEventScoring(Scoring):
+    options: TimeToEventOptions
+    headline, shown = C_INDEX, (C_INDEX, UNO_C_INDEX, BRIER, CALIBRATION_SLOPE)
+    gated, ungated = (MEAN_ERROR,), (BRIER,)
+
+    def pair_measures(self, values: np.ndarray) -> dict[Measure, PairMeasure]:
+        until = self.options.settled_horizon
+        return {C_INDEX: censored_concordance(values), UNO_C_INDEX: censored_concordance(values, until)}
 
     def ranking(self, values: np.ndarray, predicted: np.ndarray) -> float:
         return censored_concordance(values).of(predicted)
 
     def errors(self, observed: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
-        return {"brier": _squared_errors(observed, predicted).mean()}
+        return {BRIER.name: _squared_errors(observed, predicted).mean()}
 
     def calibration_terms(self, values: np.ndarray, predicted: np.ndarray) -> CalibrationTerms:
         return -np.log(_cumulative_hazards(predicted)), values, PartialLikelihood
 
     def calibration_intercept(self, values: np.ndarray, predicted: np.ndarray) -> float:
-        share = self.observed(values).mean()
-        return self.baseline(values, -np.log(_cumulative_hazards(predicted)))[0] if 1e-9 < share < 1 - 1e-9 else np.nan
+        share, scores = _pseudo_values(values, self.options).mean(), -np.log(_cumulative_hazards(predicted))
+        return HazardLink(self.options).baseline(values, scores)[0] if 1e-9 < share < 1 - 1e-9 else np.nan
 
     def observed_over_expected(self, values: np.ndarray, predicted: np.ndarray) -> float:
-        """Of events, as in McLernon et al. (2023), though a prediction is the chance of none."""
-        return float((1 - self.observed(values).mean()) / max(1 - predicted.mean(), 1e-12))
+        """Return the ratio of events, as McLernon et al. (2023) do, though a prediction is the chance of none."""
+        return float((1 - _pseudo_values(values, self.options).mean()) / max(1 - predicted.mean(), 1e-12))
 
     def case_losses(self, values: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        """Half the squared deviance residual, with the cohort's shape of the hazard."""
-        (times, seen), table = times_and_events(values), LifeTable.of(values)
-        shape = table.cumulative_hazard(times) / np.maximum(table.cumulative_hazard(self.horizon), 1e-6)
+        """Return half of each squared deviance residual, with the cohort's shape of the hazard."""
+        (times, seen), hazard = times_and_events(values), LifeTable.of(values).cumulative_hazard
+        shape = hazard(times) / np.maximum(hazard(self.options.settled_horizon), 1e-6)
         expected = np.maximum(_cumulative_hazards(predicted) * shape, 1e-12)
         return expected - seen * (1 + np.log(expected))
 
@@ -143,39 +145,86 @@ class TimeToEvent(OutcomeKind):
             f"it has {events} events, and validating a model needs about {MIN_EVENTS}" if events < MIN_EVENTS else None
         )
 
-    def endpoint(self, values: np.ndarray) -> Endpoint:
-        return TimeToEventEndpoint(float(times_and_events(values)[1].mean()))
-
-    def deciding_groups(self, values: np.ndarray, groups: np.ndarray) -> int:
-        """Those that have an event."""
-        return len(np.unique(groups[times_and_events(values)[1]]))
-
-    def fit_effect(self, values: np.ndarray, design: np.ndarray, surgeons: np.ndarray | None) -> Fit:
-        return cox(values, design, surgeons)
-
-    def assumption_p(self, values: np.ndarray, design: np.ndarray) -> float:
-        return schoenfeld_p(values, design)
-
-    def exposure(self, values: np.ndarray) -> np.ndarray:
-        return self.order(values) / (2 * self.order(values).std())
-
-    def gap_limit(self, rate: float, error: float, spread: float) -> float:
-        return rate
-
     def group_measures(self, observed: np.ndarray, predicted: np.ndarray, tolerance: float) -> dict[str, GroupMeasure]:
         from fairlearn.metrics import mean_prediction
 
         errors, squares = predicted - observed, _squared_errors(observed, predicted)
         return {
-            "mean_error": GroupMeasure(mean_prediction, observed, errors, errors, tolerance),
+            MEAN_ERROR.name: GroupMeasure(mean_prediction, observed, errors, errors, tolerance),
             # It rightly differs between groups whose events are not equally common.
-            "brier": GroupMeasure(mean_prediction, observed, squares, squares, None),
+            BRIER.name: GroupMeasure(mean_prediction, observed, squares, squares, None),
         }
+
+
+@dataclass(frozen=True)
+class TimeToEventEndpoint(RatioEndpoint):
+    """A censored time, studied by Cox regression. `event_share` is the share of cases whose event is seen.
+
+    All cases are taken to be followed equally long.
+    """
+
+    event_share: float = 0.3
+
+    effect_name, formula = "hazard ratio", "Hsieh and Lavori's formula"
+    latent_error = COMPLEMENTARY_LOG_LOG
+
+    def __post_init__(self) -> None:
+        if not 0 < self.event_share <= 1:
+            raise InputError(
+                f"The share of cases whose event is seen must be above 0 and at most 1, not {self.event_share:g}."
+            )
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> Self:
+        return cls(float(times_and_events(values)[1].mean()))
+
+    def events(self, cases: int) -> int:
+        return round(cases * float(self.event_share))
+
+    def in_words(self) -> str:
+        return f"the time to an event that is seen in {self.event_share * 100:.3g} % of cases"
+
+    def null_information(self) -> float:
+        """Return the information by Schoenfeld (Biometrics 1983), and Hsieh and Lavori (Control Clin Trials 2000)."""
+        return self.event_share
+
+    def max_r_squared(self) -> float:
+        """Return the R² of a perfect model, from the likelihood of an exponential one (Riley et al., BMJ 2020)."""
+        return -expm1(2 * self.event_share * (log(self.event_share) - 1))
+
+    def shares(self) -> np.ndarray:
+        intervals = np.full(PLANNED_INTERVALS, self.event_share / PLANNED_INTERVALS)
+        return np.append(intervals, 1 - self.event_share) if self.event_share < 1 - NEGLIGIBLE_SHARE else intervals
+
+    def risk(self) -> float:
+        """Return the risk by the end of follow-up, or by the median time if that comes first."""
+        return min(self.event_share, 0.5)
+
+
+class TimeToEvent(OutcomeKind):
+    options: TimeToEventOptions
+    options_type = TimeToEventOptions
+    link_type, scoring_type, endpoint_type = HazardLink, TimeToEventScoring, TimeToEventEndpoint
+    effect = EffectModel("hazard ratio", cox, sign=-1, assumption="proportional hazards", assumption_p=schoenfeld_p)
+    panels = ("kaplan_meier", "calibration")
+
+    @property
+    def cells(self) -> CellFormat:
+        return timed(self.options.event)
+
+    @property
+    def further_columns(self) -> tuple[str, ...]:
+        return (self.options.event,) if self.options.event else ()
+
+    @property
+    def horizon(self) -> float | None:
+        return self.options.horizon
 
     @property
     def words(self) -> Words:
-        by = f"by time {self.horizon:g}" if self.outcome.horizon else "by the horizon"
+        by = f"by time {self.horizon:g}" if self.horizon else "by the horizon"
         return Words(
+            definition="the time to an event" + (f", with a horizon of {self.horizon:g}" if self.horizon else ""),
             better={"higher": "a longer time to the event", "lower": "a shorter time to the event"},
             higher="longer ",
             prediction=f"Estimated chance of no event {by}",
@@ -188,6 +237,10 @@ class TimeToEvent(OutcomeKind):
             private_regression="discrete-time proportional-hazards regression",
             effect="Above 1, the event comes sooner",
             formula=f"The chance of no event {by} is exp(\N{MINUS SIGN}exp(b \N{MINUS SIGN} score))",
+            calibration_note=(
+                "Observed over expected counts the events by the horizon, by Kaplan and Meier's estimate, and the "
+                "intercept is a log hazard ratio."
+            ),
             figure="Kaplan-Meier curves and calibration",
             figure_caption=(
                 f"Cases are grouped by their prediction. Calibration, the Brier score and Uno's C are of events {by}."
@@ -198,39 +251,95 @@ class TimeToEvent(OutcomeKind):
             ),
         )
 
+    def settled(self, values: np.ndarray) -> Settings:
+        """Return the options with a horizon: the median time, or later if that would leave most events after it."""
+        times, seen = times_and_events(values)
+        if self.horizon or not (seen & (times > 0)).any():
+            return self.options
+        middles = (np.quantile(some, 0.5, method="lower") for some in (times, times[seen & (times > 0)]))
+        return self.options.model_copy(update={"horizon": float(max(middles))})
+
+    def at_landmark(self, values: pd.Series, lengths_s: pd.Series, landmark_s: float) -> Settings:
+        """Return the options with `during_case` where the times show it, and refuse where it matters and is unclear."""
+        both = pd.concat([values, lengths_s], axis="columns").dropna().to_numpy(float)
+        times, lengths = times_and_events(both[:, 0])[0], both[:, 1]
+        if self.options.during_case is not None or not (times <= landmark_s).any():
+            return self.options
+        outlasting, filling = (times > 1.1 * lengths).mean(), (times > lengths / 4).mean()
+        during_case = outlasting <= 0.1 and filling > 0.5 and spearman(times, lengths) > 0.5
+        if not during_case and outlasting < 0.25:
+            raise InputError(
+                f"{values.name}: some times are under the landmark of {landmark_s:g} s, and such a case must be left "
+                "out if its event was in the case itself. Set the outcome's `during_case` (--during-case) to yes if "
+                "the times are seconds from the case's start, or to no if they are of the follow-up"
+            )
+        return self.options.model_copy(update={"during_case": bool(during_case)})
+
+    def decided_by(self, values: pd.Series, landmark_s: float) -> pd.Index:
+        """Return the cases whose event or censoring came no later than the landmark, if it came during the case."""
+        times, _ = times_and_events(values.to_numpy(float))
+        return values.index[(times <= landmark_s) & bool(self.options.during_case)]
+
     def show(self, value: float) -> str:
         time, seen = times_and_events(np.array(value))
         return f"{'' if seen else '>'}{time:g}"
 
-    def columns(self, values: np.ndarray) -> dict[str, Any]:
+    def columns(self, values: np.ndarray) -> dict[str, ArrayLike]:
         times, seen = times_and_events(values)
         return {"observed": times, "event": seen.astype(int)}
 
-    def characteristics(self, name: str, values: np.ndarray) -> dict[str, Any]:
+    def characteristics(self, name: str, values: np.ndarray) -> dict[str, ArrayLike]:
         times, seen = times_and_events(values)
         return {f"{name}, time followed": times, f"{name}, event seen": np.where(seen, "yes", "no")}
+
+    def obstacle(self, values: np.ndarray) -> str | None:
+        times, seen = times_and_events(values)
+        if not seen.any():
+            return "there are no events, since every case is censored"
+        if not (times > times[seen].min()).any() and seen[times == times.max()].all():
+            return "no case is known to have gone without the event for longer than another"
+        return None if self.horizon else "every event is at the time 0"
+
+    def cohort_obstacle(self, values: np.ndarray) -> str | None:
+        if reason := self.obstacle(values):
+            return reason
+        table, horizon = LifeTable.of(values), self.options.settled_horizon
+        if not table.reaches(horizon):
+            return f"no case was followed to the horizon, {horizon:g}; the longest time is {table.times[-1]:g}"
+        if not 0 < (share := table.survival(horizon)) < 1:
+            return f"{'no' if share else 'every'} case has had its event by {horizon:g}; set another horizon"
+        return None
+
+    def order(self, values: np.ndarray) -> np.ndarray:
+        """Return the log-rank scores: the events that were expected of a case, less its own."""
+        times, seen = times_and_events(values)
+        return LifeTable.of(values).cumulative_hazard(times) - seen
+
+    def exposure(self, values: np.ndarray) -> np.ndarray:
+        return self.order(values) / (2 * self.order(values).std())
+
+    def observed(self, values: np.ndarray) -> np.ndarray:
+        return _pseudo_values(values, self.options)
+
+    def cut(self, values: np.ndarray) -> float:
+        return self.options.settled_horizon
+
+    def above(self, values: np.ndarray, cut: float) -> np.ndarray:
+        times, seen = times_and_events(values)
+        return np.select([seen & (times <= cut), times >= cut], [0.0, 1.0], np.nan)
 
     def group_names(self, name: str, cut: float) -> tuple[str, str]:
         return f"{name} has no event by {cut:g}", f"{name} has the event by {cut:g}"
 
-    def curves(self, predictions: pd.DataFrame, clusters: np.ndarray, seed: int) -> dict[str, pd.DataFrame]:
-        return {
-            "calibration": calibration_curve(predictions, clusters, seed, self.observed),
-            "kaplan_meier": kaplan_meier_curves(predictions),
-        }
+    def deciding_groups(self, values: np.ndarray, groups: np.ndarray) -> int:
+        """Return how many groups have an event."""
+        return len(np.unique(groups[times_and_events(values)[1]]))
 
-    def draw(
-        self,
-        figure: "Figure",
-        predictions: pd.DataFrame,
-        curves: Mapping[str, pd.DataFrame],
-        styles: Mapping[str, dict],
-    ) -> pd.DataFrame:
-        figure.set_size_inches(10, 4.6)
-        axes = figure.subplot_mosaic("AC\nBC", width_ratios=(3, 2), height_ratios=(4, 1))
-        draw_kaplan_meier(axes["A"], axes["B"], curves["kaplan_meier"], self.horizon)
-        draw_calibration(axes["C"], curves["calibration"], styles, f"share with no event by {self.horizon:g}")
-        return pd.concat(dict(curves), names=["panel", None]).reset_index("panel")
+
+def _pseudo_values(values: np.ndarray, options: TimeToEventOptions) -> np.ndarray:
+    """Return each case's stand-in for "no event by the horizon", or NaN if no case was followed for so long."""
+    table, horizon = LifeTable.of(values), options.settled_horizon
+    return table.pseudo_values(values, horizon) if table.reaches(horizon) else values * np.nan
 
 
 def _cumulative_hazards(predicted: np.ndarray) -> np.ndarray:
@@ -238,5 +347,5 @@ def _cumulative_hazards(predicted: np.ndarray) -> np.ndarray:
 
 
 def _squared_errors(observed: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """Written so that it is linear in the pseudo-values, which are not just 0 and 1."""
+    """Return the squared errors in a form that is linear in the pseudo-values, which are not just 0 and 1."""
     return observed * (1 - 2 * predicted) + predicted**2

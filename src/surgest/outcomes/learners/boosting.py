@@ -8,8 +8,8 @@ from typing import Any, Self
 import lightgbm
 import numpy as np
 
-from surgest.outcomes.kinds.base import OutcomeKind
-from surgest.outcomes.learners.families import TrainingSet
+from surgest.outcomes.learners.base import TrainingSet
+from surgest.outcomes.regression.links import Link
 from surgest.outcomes.settings import BoostingSettings
 
 
@@ -18,9 +18,9 @@ class Boosting:
     booster: lightgbm.Booster
 
     @classmethod
-    def fit(cls, sets: Sequence[TrainingSet], kind: OutcomeKind, settings: BoostingSettings, seed: int) -> list[Self]:
+    def fit(cls, sets: Sequence[TrainingSet], link: Link, settings: BoostingSettings, seed: int) -> list[Self]:
         parameters = {
-            "objective": kind.lightgbm_objective or "none",
+            "objective": link.lightgbm_objective or "none",
             "learning_rate": settings.learning_rate,
             "num_leaves": settings.leaves,
             "min_data_in_leaf": settings.min_cases_in_leaf,
@@ -35,7 +35,7 @@ class Boosting:
             "num_threads": 1,
             "verbosity": -1,
         }
-        return [cls(_boost(parameters, each, kind, settings.trees)) for each in sets]
+        return [cls(_boost(parameters, each, link, settings.trees)) for each in sets]
 
     @classmethod
     def load(cls, folder: Path, width: int, settings: BoostingSettings) -> Self:
@@ -51,12 +51,12 @@ class Boosting:
         return np.asarray(self.booster.predict(inputs, raw_score=True, num_threads=1))
 
 
-def _boost(parameters: dict[str, Any], training: TrainingSet, kind: OutcomeKind, trees: int) -> lightgbm.Booster:
-    """Tree by tree, since `lightgbm.train` spends longer on its callbacks than on trees as small as these."""
-    objective, data = kind.objective(training.targets), lightgbm.Dataset(*training, params=parameters)
+def _boost(parameters: dict[str, Any], training: TrainingSet, link: Link, trees: int) -> lightgbm.Booster:
+    """Grow the trees one by one, since `lightgbm.train` spends longer on its callbacks than on trees this small."""
+    objective, data = link.objective(training.targets), lightgbm.Dataset(*training, params=parameters)
     booster = lightgbm.Booster(parameters, data)
     # With an objective of ours, LightGBM fails where no feature can be split. Without trees it scores 0.
-    if kind.lightgbm_objective or any(map(data.feature_num_bin, range(data.num_feature()))):
+    if link.lightgbm_objective or any(map(data.feature_num_bin, range(data.num_feature()))):
         for _ in range(trees):
-            booster.update(fobj=None if kind.lightgbm_objective else lambda scores, _: objective.derivatives(scores))
+            booster.update(fobj=None if link.lightgbm_objective else lambda scores, _: objective.derivatives(scores))
     return booster.free_dataset()

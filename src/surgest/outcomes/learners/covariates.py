@@ -18,18 +18,20 @@ def levels_of(clinical: pd.DataFrame) -> Levels:
 
 
 def lacking(clinical: pd.DataFrame, levels: Levels) -> pd.DataFrame:
-    """For each case and covariate, whether it is missing or of a category that is not among the levels."""
-    own = clinical.reindex(columns=list(levels))
-    found = {name: ~own[name].isin(known) if known else own[name].isna() for name, known in levels.items()}
-    return pd.DataFrame(found, own.index, dtype=bool)
+    """Return for each case and covariate whether it is missing, or of a category that is not among the levels."""
+    table = clinical.reindex(columns=list(levels))
+    lacks = {name: ~table[name].isin(known) if known else table[name].isna() for name, known in levels.items()}
+    return pd.DataFrame(lacks, table.index, dtype=bool)
 
 
 def as_numbers(clinical: pd.DataFrame, levels: Levels) -> pd.DataFrame:
-    """With a column for each category but the first. A category that is not among the levels is missing."""
+    """Return the covariates with a column for each category but the first. An unknown category is missing."""
     columns = {}
-    for name, own in levels.items():
-        if not own:
+    for name, categories in levels.items():
+        if not categories:
             columns[PREFIX + name] = clinical[name].astype(float)
-        for level in own[1:]:
-            columns[f"{PREFIX}{name}: {level}"] = (1.0 * (clinical[name] == level)).where(clinical[name].isin(own))
+        for level in categories[1:]:
+            columns[f"{PREFIX}{name}: {level}"] = (1.0 * (clinical[name] == level)).where(
+                clinical[name].isin(categories)
+            )
     return pd.DataFrame(columns, clinical.index, dtype=float)

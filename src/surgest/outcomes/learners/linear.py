@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 import safetensors.numpy
 
-from surgest.outcomes.kinds.base import OutcomeKind
-from surgest.outcomes.learners.families import TrainingSet
+from surgest.outcomes.learners.base import TrainingSet
+from surgest.outcomes.regression.links import Link
 from surgest.outcomes.regression.ridge import fit_ridge
 from surgest.outcomes.settings import LinearSettings
 
@@ -20,9 +20,9 @@ class Linear:
     intercept: np.ndarray
 
     @classmethod
-    def fit(cls, sets: Sequence[TrainingSet], kind: OutcomeKind, settings: LinearSettings, seed: int) -> list[Self]:
+    def fit(cls, sets: Sequence[TrainingSet], link: Link, settings: LinearSettings, seed: int) -> list[Self]:
         (penalty,) = settings.penalties
-        fits = (fit_ridge(inputs, kind.objective(targets), kind.penalty_scale * penalty)[0] for inputs, targets in sets)
+        fits = (fit_ridge(inputs, link.objective(targets), link.penalty_scale * penalty)[0] for inputs, targets in sets)
         return [cls(weights[1:], weights[:1]) for weights in fits]
 
     @classmethod

@@ -11,8 +11,8 @@ from safetensors import SafetensorError
 
 from surgest.core.errors import InputError
 from surgest.outcomes.kinds.base import OutcomeKind
+from surgest.outcomes.learners.base import Learner
 from surgest.outcomes.learners.covariates import PREFIX
-from surgest.outcomes.learners.families import Learner, learner_of
 from surgest.outcomes.learners.linear import Linear
 from surgest.outcomes.settings import Family, OutcomeModelSettings
 from surgest.storage.schema import Settings
@@ -26,17 +26,17 @@ class Input(Settings):
     name: str
     mean: float
     sd: float
-    # Among the training cases with the higher and the lower outcome, for a reason to stand beside.
+    # Its mean among the training cases with the higher and the lower outcome, for a reason to stand beside.
     mean_if_higher: float | None
     mean_if_lower: float | None
 
 
-class Summary(Settings):
+class PrivateSummary(Settings):
     """What a differentially private fit says of its cases, within its guarantee."""
 
-    # Of the outcome, on the scale of a prediction.
+    # The mean outcome, on the scale of a prediction.
     mean: float
-    # The median, to within a factor of two.
+    # The median length of a case, to within a factor of two.
     length_s: float | None
 
 
@@ -45,19 +45,32 @@ class PredictorConfig(Settings):
     # Whether it predicts the probability of yes. Part of the stored format; predicting goes by the outcome's kind.
     binary: bool
     inputs: tuple[Input, ...]
-    # From the learner's score to what the kind's inverse link takes.
+    # These turn the learner's score into what the kind's link takes.
     intercept: float
     slope: float
     # The cuts of an ordinal outcome, or the log cumulative hazard at the horizon.
     baseline: tuple[float, ...] = ()
     # The outcome above which a case counts as higher.
     cut: float
-    # Set if it is differentially private. Its inputs' `mean` and `sd` then come from medians.
-    private: Summary | None = Field(None, exclude_if=lambda summary: summary is None)
+    # It is set if the model is differentially private. Its inputs' `mean` and `sd` then come from medians.
+    private: PrivateSummary | None = Field(None, exclude_if=lambda summary: summary is None)
+
+
+def learner_of(family: Family) -> type[Learner]:
+    """Return a family's class. It is imported late, since its library takes a second or more to import."""
+    if family == "transformer":
+        from surgest.outcomes.learners.transformer import Transformer
+
+        return Transformer
+    if family == "boosting":
+        from surgest.outcomes.learners.boosting import Boosting
+
+        return Boosting
+    return Linear
 
 
 def standardised(values: np.ndarray, means: np.ndarray, sds: np.ndarray) -> np.ndarray:
-    """A missing value becomes the mean."""
+    """Return the values in standard deviations, within limits. A missing value becomes the mean."""
     return np.nan_to_num((values - means) / sds).clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
 
 
@@ -69,9 +82,9 @@ class Predictor:
 
     @classmethod
     def load(cls, config: PredictorConfig, kind: OutcomeKind, settings: OutcomeModelSettings, folder: Path) -> Self:
-        own = getattr(settings, config.family)
+        of_family = getattr(settings, config.family)
         try:
-            return cls(config, kind, learner_of(config.family).load(folder, len(config.inputs), own))
+            return cls(config, kind, learner_of(config.family).load(folder, len(config.inputs), of_family))
         except (OSError, SafetensorError) as error:
             raise InputError(f"{folder}: the outcome model cannot be loaded ({error})") from error
 
@@ -81,7 +94,7 @@ class Predictor:
 
     @property
     def gesture_features(self) -> list[str]:
-        """Its inputs that are no covariates."""
+        """Return the names of its inputs that are no covariates."""
         return [name for name in self.features if not name.startswith(PREFIX)]
 
     def lacks_features(self, table: pd.DataFrame) -> pd.Series:
@@ -89,7 +102,7 @@ class Predictor:
         return table[self.gesture_features].isna().all(axis="columns") & bool(self.gesture_features)
 
     def specification(self) -> dict[str, Any]:
-        """Its inputs and, if it is linear, all that a reader needs to compute its score from the standardised ones."""
+        """Return its inputs and, if it is linear, all that a reader needs to compute its score from them."""
         config = self.config
         inputs = [each.model_dump(include={"name", "mean", "sd"}) for each in config.inputs]
         if not isinstance(self.learner, Linear):
@@ -97,8 +110,8 @@ class Predictor:
         return {
             "family": config.family,
             "inputs": [
-                each | {"coefficient": config.slope * float(own)}
-                for each, own in zip(inputs, self.learner.weights, strict=True)
+                each | {"coefficient": config.slope * float(weight)}
+                for each, weight in zip(inputs, self.learner.weights, strict=True)
             ],
             "intercept": float(self._scores(np.zeros((1, len(inputs))))[0]),
             "baseline": list(config.baseline),
@@ -108,14 +121,14 @@ class Predictor:
         return self._predict(self._inputs(table))
 
     def scores(self, table: pd.DataFrame) -> np.ndarray:
-        """On the scale that the kind's inverse link takes."""
+        """Return each case's score, on the scale that the kind's link takes."""
         return self._scores(self._inputs(table))
 
     def level_chances(self, table: pd.DataFrame) -> dict[str, np.ndarray]:
-        return self.kind.level_chances(self.scores(table), self.config.baseline)
+        return self.kind.link.level_chances(self.scores(table), self.config.baseline)
 
     def reasons(self, table: pd.DataFrame) -> pd.DataFrame:
-        """For each case, the features that move its prediction most from what their training mean would give."""
+        """Return for each case the features that move its prediction most from what their training mean would give."""
         inputs = self._inputs(table)
         predicted = self._predict(inputs)
         shifts = np.column_stack([predicted - self._predict(inputs * kept) for kept in 1 - np.eye(inputs.shape[1])])
@@ -144,4 +157,4 @@ class Predictor:
         return self.config.intercept + self.config.slope * self.learner.score(inputs)
 
     def _predict(self, inputs: np.ndarray) -> np.ndarray:
-        return self.kind.inverse_link(self._scores(inputs), self.config.baseline)
+        return self.kind.link.inverse(self._scores(inputs), self.config.baseline)

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from surgest.outcomes.kinds.base import OutcomeKind
-from surgest.outcomes.learners.families import TrainingSet
+from surgest.outcomes.learners.base import TrainingSet
+from surgest.outcomes.regression.links import Link
 from surgest.outcomes.settings import TransformerSettings
 from surgest.training.device import one_thread
 from surgest.training.loop import train
@@ -39,32 +39,32 @@ class Transformer(nn.Module):
         self.head = nn.Linear(width, 1)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        """Standardised features (cases, features) to scores (cases,)."""
+        """Return the scores (cases,) of standardised features (cases, features)."""
         weights = {name: each[None] for name, each in self.named_parameters()}
         return side_by_side(weights, len(self.layers), inputs[None])[0]
 
     @classmethod
-    def fit(
-        cls, sets: Sequence[TrainingSet], kind: OutcomeKind, settings: TransformerSettings, seed: int
-    ) -> list[Self]:
-        """All in one run: a step's time is PyTorch's overhead, and Adam treats each weight on its own."""
+    def fit(cls, sets: Sequence[TrainingSet], link: Link, settings: TransformerSettings, seed: int) -> list[Self]:
+        """Fit all sets in one run, since a step's time is PyTorch's overhead and Adam treats each weight on its own."""
         torch.manual_seed(seed)
         rng, first = np.random.default_rng(seed), cls(sets[0].inputs.shape[1], settings)
         weights = {name: nn.Parameter(torch.stack([each] * len(sets))) for name, each in first.state_dict().items()}
-        weights["head.bias"].data[:, 0] = torch.tensor([kind.null_score(each.targets) for each in sets])
+        weights["head.bias"].data[:, 0] = torch.tensor([link.null_score(each.targets) for each in sets])
         batches = -(-max(len(each.targets) for each in sets) // settings.batch_cases)
         steps = min(batches, MAX_BATCHES)
 
         def batch_loss(chosen: Sequence[np.ndarray]) -> Tensor:
             inputs = np.zeros((len(sets), max(map(len, chosen)), sets[0].inputs.shape[1]), np.float32)
-            for own, each, rows in zip(inputs, sets, chosen, strict=True):
-                own[: len(rows)] = each.inputs[rows]
+            for padded, training, rows in zip(inputs, sets, chosen, strict=True):
+                padded[: len(rows)] = training.inputs[rows]
             scores = side_by_side(weights, settings.layers, functional.dropout(torch.tensor(inputs), settings.dropout))
-            # The kind gives the gradient of its loss, which this sum hands on to the weights.
+            # The link gives the gradient of its loss, which this sum hands on to the weights.
             gradients = scores.detach().cpu().numpy().copy()
-            for own, each, rows in zip(gradients, sets, chosen, strict=True):
-                own[: len(rows)] = kind.objective(each.targets[rows]).derivatives(own[: len(rows)])[0] / len(rows)
-                own[len(rows) :] = 0
+            for padded, training, rows in zip(gradients, sets, chosen, strict=True):
+                padded[: len(rows)] = link.objective(training.targets[rows]).derivatives(padded[: len(rows)])[0] / len(
+                    rows
+                )
+                padded[len(rows) :] = 0
             return (scores * torch.tensor(gradients)).sum()
 
         def batch_losses(epoch: int) -> Iterator[Tensor]:
@@ -94,11 +94,11 @@ class Transformer(nn.Module):
 
 
 def side_by_side(weights: Mapping[str, Tensor], layers: int, inputs: Tensor) -> Tensor:
-    """Scores (networks, cases) of inputs (networks, cases, features). Every weight has a first axis of networks."""
+    """Return scores (networks, cases) of inputs (networks, cases, features). Each weight's first axis is networks."""
 
     def linear(name: str, tokens: Tensor) -> Tensor:
-        found = torch.baddbmm(weights[f"{name}bias"][:, None], tokens.flatten(1, 2), weights[f"{name}weight"].mT)
-        return found.unflatten(1, tokens.shape[1:3])
+        products = torch.baddbmm(weights[f"{name}bias"][:, None], tokens.flatten(1, 2), weights[f"{name}weight"].mT)
+        return products.unflatten(1, tokens.shape[1:3])
 
     def norm(name: str, tokens: Tensor) -> Tensor:
         scale, shift = (weights[name + each][:, None, None] for each in ("weight", "bias"))
@@ -107,15 +107,15 @@ def side_by_side(weights: Mapping[str, Tensor], layers: int, inputs: Tensor) -> 
     tokens = torch.addcmul(weights["identities"][:, None], inputs[..., None], weights["directions"][:, None])
     tokens = torch.cat([weights["summary"].expand(-1, inputs.shape[1], -1, -1), tokens], 2)
     for index in range(layers):
-        own = f"layers.{index}."
-        projected = linear(f"{own}self_attn.in_proj_", norm(f"{own}norm1.", tokens)).unflatten(-1, (3, HEADS, -1))
+        prefix = f"layers.{index}."
+        projected = linear(f"{prefix}self_attn.in_proj_", norm(f"{prefix}norm1.", tokens)).unflatten(-1, (3, HEADS, -1))
         queries, keys, values = projected.unbind(3)
         if index == layers - 1:  # Only the summary token is read afterwards.
             tokens, queries = tokens[:, :, :1], queries[:, :, :1]
         # (networks, cases, queries, keys, heads, 1). Matrix products as small as these are slower.
         attention = ((queries[:, :, :, None] / keys.shape[-1] ** 0.5) * keys[:, :, None]).sum(-1, True).softmax(3)
-        tokens = tokens + linear(f"{own}self_attn.out_proj.", (attention * values[:, :, None]).sum(3).flatten(3))
+        tokens = tokens + linear(f"{prefix}self_attn.out_proj.", (attention * values[:, :, None]).sum(3).flatten(3))
         tokens = tokens + linear(
-            f"{own}linear2.", functional.gelu(linear(f"{own}linear1.", norm(f"{own}norm2.", tokens)))
+            f"{prefix}linear2.", functional.gelu(linear(f"{prefix}linear1.", norm(f"{prefix}norm2.", tokens)))
         )
     return linear("head.", tokens)[:, :, 0, 0]

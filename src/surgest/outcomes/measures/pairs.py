@@ -15,18 +15,20 @@ BLOCK = 256
 
 
 class PairMeasure(NamedTuple):
-    # Of two lists of rows, a matrix that is positive where the first case's outcome is the higher, and 0 if unknown.
+    """A measure of ranking, as a weight for each pair of a cohort's cases."""
+
+    # It maps two lists of rows to a matrix that is positive where the first has the higher outcome, and 0 if unknown.
     weights: Callable[[np.ndarray, np.ndarray], np.ndarray]
     # The measure when predictions order half of the pairs rightly, and when they order all.
     chance: float
     best: float = 1.0
 
     def from_agreement(self, agreement: float) -> float:
-        """`agreement` is the weighted share of pairs in the right order less that in the wrong one, as in Somers' D."""
+        """Return the measure, given the weighted share of pairs in the right order less that in the wrong one."""
         return self.chance + (self.best - self.chance) * agreement
 
     def of(self, predicted: np.ndarray) -> float:
-        """Over all pairs."""
+        """Return the measure over all pairs."""
         everyone, agreeing, total = np.arange(len(predicted)), 0.0, 0.0
         for rows in blocks(everyone):
             weights = self.weights(rows, everyone)
@@ -40,21 +42,23 @@ def blocks(rows: np.ndarray) -> list[np.ndarray]:
 
 
 def concordance(values: np.ndarray) -> PairMeasure:
-    """The share of pairs with different outcomes that are ordered rightly. Of two values, it is the AUC."""
+    """Return the share of pairs with different outcomes that are ordered rightly, which for two values is the AUC."""
     return PairMeasure(lambda some, others: np.sign(values[some, None] - values[others]), 0.5)
 
 
 def rank_correlation(values: np.ndarray) -> PairMeasure:
-    """Each pair counts by the gap between its outcomes' ranks. Over all pairs, that gives Spearman's correlation."""
-    own = ranks(values)
+    """Return Spearman's correlation, in which each pair counts by the gap between its outcomes' ranks."""
+    ranked = ranks(values)
     # Tied outcomes lower the highest correlation that untied predictions can have.
     return PairMeasure(
-        lambda some, others: own[some, None] - own[others], 0.0, own.std() / (np.arange(len(own)).std() or 1)
+        lambda some, others: ranked[some, None] - ranked[others],
+        0.0,
+        ranked.std() / (np.arange(len(ranked)).std() or 1),
     )
 
 
 def censored_concordance(values: np.ndarray, until: float | None = None) -> PairMeasure:
-    """Harrell's C. With `until` it is Uno's C of the events up to then, which does not depend on the censoring."""
+    """Return Harrell's C or, with `until`, Uno's C of the events up to then, which does not depend on the censoring."""
     times, seen = times_and_events(values)
     # At one time, a case that is censored has outlasted one with the event.
     order = 2 * ranks(times) + ~seen / 2

@@ -5,26 +5,26 @@ import math
 import numpy as np
 
 from surgest.outcomes.private.mechanisms import Budget
-from surgest.outcomes.regression.links import Regression
+from surgest.outcomes.regression.links import PrivateRegression
 
 STEPS, MOMENTUM = 120, 0.8
 # The steps after these are averaged, which takes most of the noise out again.
 BURN_IN = 30
 # How far one step's noise may carry an estimate. Wider swings are biased, since no link is a straight line.
 MAX_NOISE_STEP = 0.1
-# Of the priors on a standardised input's weight, and on how far an intercept moves.
+# The standard deviations of the priors on a standardised input's weight, and on how far an intercept moves.
 WEIGHT_SD, INTERCEPT_SD = 0.5, 1.0
 # The most that a case adds to the curvature of the loss, as in a logistic regression.
 CURVATURE = 0.25
 
 
 def gradient_limit(width: int) -> float:
-    """A little under the length of a typical case's standardised inputs, with the intercept's 1."""
+    """Return a little under the length of a typical case's standardised inputs, with the intercept's 1."""
     return math.sqrt(1 + 0.6 * width)
 
 
 def summed_gradient(inputs: np.ndarray, residuals: np.ndarray) -> np.ndarray:
-    """By the intercepts and then the weights. A case adds a vector no longer than `gradient_limit`.
+    """Return the gradient by the intercepts and then the weights, to which a case adds at most `gradient_limit`.
 
     Cases are weighed by their inputs alone (Mallows's weights). Clipping whole gradients would weigh a rare outcome
     down, and so predict it too seldom.
@@ -36,7 +36,7 @@ def summed_gradient(inputs: np.ndarray, residuals: np.ndarray) -> np.ndarray:
 
 
 def descend(
-    regression: Regression,
+    regression: PrivateRegression,
     inputs: np.ndarray,
     values: np.ndarray,
     intercepts: np.ndarray,
@@ -44,7 +44,7 @@ def descend(
     budget: Budget,
     share: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The intercepts and the weights. The first `intercepts` and the `count` of cases must be private already."""
+    """Return the fitted intercepts and weights. The first `intercepts` and the `count` must be private already."""
     terms, width = len(intercepts), inputs.shape[1]
     limit, information = gradient_limit(width), CURVATURE * count
     # The more of an estimate would be noise, the further it is shrunk. Without noise, no intercept is.

@@ -12,10 +12,12 @@ import pandas as pd
 from surgest.outcomes.dataset.study_data import StudyData, codes
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.learners.linear import Linear
-from surgest.outcomes.learners.predictor import Input, Predictor, PredictorConfig, Summary, standardised
+from surgest.outcomes.learners.predictor import Input, Predictor, PredictorConfig, PrivateSummary, standardised
 from surgest.outcomes.private.descent import descend
 from surgest.outcomes.private.mechanisms import Budget, rho_of
+from surgest.outcomes.regression.links import Limits
 from surgest.outcomes.settings import PrivateSettings
+from surgest.stats.ranks import centred_ranks
 
 # The shares of the budget.
 COUNT, MEAN, LENGTH, SCREENING, SCALING, WEIGHTS = 0.01, 0.07, 0.02, 0.45, 0.15, 0.3
@@ -44,7 +46,7 @@ class Patients(NamedTuple):
 
     @classmethod
     def of(cls, data: StudyData, features: list[str], with_covariates: bool, rng: np.random.Generator) -> "Patients":
-        """Drawn at random, so that a patient is one row however many cases they have."""
+        """Draw one case of each patient at random, so that a patient is one row however many cases they have."""
         order = rng.permutation(len(data.cases))
         rows = order[np.unique(codes(data.cases["operation"])[order], return_index=True)[1]]
         covariates = data.covariates if with_covariates else data.covariates[[]]
@@ -53,7 +55,7 @@ class Patients(NamedTuple):
 
 
 def fit_privately(data: StudyData, features: list[str], with_covariates: bool, settings: PrivateSettings) -> Predictor:
-    """No two fits are the same: whoever knew the seed could take the noise off again."""
+    """Fit a model with fresh noise. No seed decides it, since whoever knew that could take the noise off again."""
     assert settings.epsilon
     budget = Budget(rho_of(settings.epsilon, settings.delta), np.random.default_rng(secrets.randbits(128)))
     patients = Patients.of(data, features, with_covariates, budget.rng)
@@ -61,15 +63,15 @@ def fit_privately(data: StudyData, features: list[str], with_covariates: bool, s
 
 
 def fit_within(
-    budget: Budget, patients: Patients, kind: OutcomeKind, limits: tuple[float, float] | None, screened: int
+    budget: Budget, patients: Patients, kind: OutcomeKind, limits: Limits | None, screened: int
 ) -> Predictor:
-    """`limits` are the outcome's lowest and highest value, for a kind that needs them."""
-    regression, values = kind.private_regression(limits), patients.values
+    """Fit a model of `screened` features within a budget. `limits` are for a kind that needs them."""
+    regression, values = kind.link.private_regression(limits), patients.values
     count = max(MIN_COUNT, budget.gaussian(np.array([len(values)]), 1, COUNT).item())
 
     start, _ = descend(regression, np.zeros((len(values), 0)), values, regression.even_intercepts, count, budget, MEAN)
     centre, _, baseline = regression.calibration(start)
-    mean = kind.inverse_link(np.array([centre]), baseline).item()
+    mean = kind.link.inverse(np.array([centre]), baseline).item()
     higher = regression.residuals(values, np.tile(start, (len(values), 1))).sum(axis=1) < 0
 
     scores = screening_scores(patients.features.to_numpy(float), higher)
@@ -84,31 +86,29 @@ def fit_within(
     length_s = None if patients.lengths_s is None else budget.median(patients.lengths_s, LENGTHS_S, LENGTH)
     config = PredictorConfig(
         family="linear",
-        binary=kind.decision_threshold is not None,
+        binary=kind.scoring.decision_threshold is not None,
         inputs=inputs,
         intercept=intercept,
         slope=slope,
         baseline=baseline,
         cut=regression.cut(mean),
-        private=Summary(mean=mean, length_s=length_s),
+        private=PrivateSummary(mean=mean, length_s=length_s),
     )
     return Predictor(config, kind, Linear(weights, np.zeros(1)))
 
 
 def screening_scores(features: np.ndarray, higher: np.ndarray) -> np.ndarray:
-    """For each column, concordant less discordant pairs of a higher and a lower outcome, over the number of rows n.
+    """Return for each column its concordant less discordant pairs of a higher and a lower outcome, over the rows n.
 
-    That difference is at most n²/4, and a new row changes it by at most n. So the score moves by at most
-    n/(n + 1) + n/(4(n + 1)). A missing value is in no pair.
+    That difference is at most n²/4, and a new row changes it by at most n. So the score moves by at most n/(n + 1) +
+    n/(4(n + 1)). A missing value is in no pair.
     """
-    # Rounded, so that float noise in equal values does not rank them.
-    ranks = pd.DataFrame(features.round(9)).rank().to_numpy()
-    centred = np.nan_to_num(ranks - (np.isfinite(ranks).sum(axis=0) + 1) / 2)
-    return 2 * np.abs(higher @ centred) / max(1, len(features))
+    # They are rounded, so that float noise in equal values does not rank them.
+    return 2 * np.abs(higher @ centred_ranks(features.round(9))) / max(1, len(features))
 
 
 def _scaled(column: pd.Series, budget: Budget, share: float) -> Input:
-    """By medians, which need no bounds. Deviations of 0 are left out, or a sparse feature would have no spread."""
+    """Scale a column by medians, which need no bounds. Deviations of 0 are left out, for a sparse feature's sake."""
     values = column.to_numpy(float)
     centre = budget.median(values, CENTRES, share * 0.6)
     deviations = np.abs(values - centre)

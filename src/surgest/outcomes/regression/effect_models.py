@@ -4,6 +4,7 @@ A design is (cases, columns): standardised, of full rank, without a constant, an
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +16,14 @@ from surgest.stats.censoring import times_and_events
 from surgest.stats.cluster_regression import independent_columns
 from surgest.stats.survival import LifeTable
 
-# On either side of a cut, for its own logistic regression.
+# A cut needs so many cases on either side for a logistic regression of its own.
 MIN_CASES_AT_CUT = 5
 
 
 class Fit(NamedTuple):
-    # The feature's, with the model's own standard error and degrees of freedom.
+    """A fitted regression, as far as it concerns the feature."""
+
+    # The standard error and the degrees of freedom take the cases to be independent.
     coefficient: float
     error: float
     df: float
@@ -31,10 +34,26 @@ class Fit(NamedTuple):
     penalised: bool = False
 
 
-def with_surgeon_means(design: np.ndarray, surgeons: np.ndarray | None) -> np.ndarray:
-    """Mundlak's split: beside each surgeon's means, the feature's coefficient is the one within surgeons.
+class EffectModel(NamedTuple):
+    """The regression by which a kind of outcome estimates a feature's effect."""
 
-    An intercept for each surgeon would inflate an odds ratio where surgeons have few cases.
+    # What it estimates, such as "odds ratio".
+    measure: str
+    # It takes the values, a design and any surgeons, with which the effect is the one within them.
+    fit: Callable[[np.ndarray, np.ndarray, np.ndarray | None], Fit]
+    # The coefficient of a ratio is its logarithm.
+    is_ratio: bool = True
+    # It is minus one where a greater effect means a lower outcome, as a greater hazard means a shorter time.
+    sign: int = 1
+    # What it assumes beyond its form, and the p-value of a test of that, given the values and a design.
+    assumption: str | None = None
+    assumption_p: Callable[[np.ndarray, np.ndarray], float] = lambda values, design: math.nan
+
+
+def with_surgeon_means(design: np.ndarray, surgeons: np.ndarray | None) -> np.ndarray:
+    """Return the design with each surgeon's means, which makes the feature's coefficient the one within surgeons.
+
+    This is Mundlak's split. An intercept for each surgeon would inflate an odds ratio where surgeons have few cases.
     """
     if surgeons is None:
         return design
@@ -43,6 +62,7 @@ def with_surgeon_means(design: np.ndarray, surgeons: np.ndarray | None) -> np.nd
 
 
 def least_squares(values: np.ndarray, design: np.ndarray, surgeons: np.ndarray | None) -> Fit:
+    """Fit a linear regression, with an intercept for each surgeon if they are given."""
     groups = np.zeros(len(values)) if surgeons is None else surgeons
     targets, design = _centred(values[:, None], groups)[:, 0], _centred(design, groups)
     design = design[:, independent_columns(design)]
@@ -53,12 +73,12 @@ def least_squares(values: np.ndarray, design: np.ndarray, surgeons: np.ndarray |
 
 
 def proportional_odds(values: np.ndarray, design: np.ndarray, surgeons: np.ndarray | None) -> Fit:
-    """Of a binary outcome, this is logistic regression."""
+    """Fit proportional odds, which for a binary outcome is logistic regression."""
     return _fitted(ProportionalOdds(values, with_surgeon_means(design, surgeons)))
 
 
 def cox(values: np.ndarray, design: np.ndarray, surgeons: np.ndarray | None) -> Fit:
-    """Within surgeons, each has a baseline hazard of their own."""
+    """Fit Cox's regression, with a baseline hazard for each surgeon if they are given."""
     strata = np.zeros(len(values), int) if surgeons is None else surgeons
     # Only the cases that are at risk at some event say anything, so a column must vary among those.
     times, seen = times_and_events(values)
@@ -70,7 +90,7 @@ def cox(values: np.ndarray, design: np.ndarray, surgeons: np.ndarray | None) -> 
 
 
 def schoenfeld_p(values: np.ndarray, design: np.ndarray) -> float:
-    """Of Grambsch and Therneau's score test that the feature's hazard ratio does not change with time.
+    """Return the p of Grambsch and Therneau's test that the feature's hazard ratio does not change with time.
 
     As in R's `cox.zph`, time is the Kaplan-Meier share of the cases whose event came earlier.
     """
@@ -84,7 +104,7 @@ def schoenfeld_p(values: np.ndarray, design: np.ndarray) -> float:
 
 
 def brant_p(values: np.ndarray, design: np.ndarray) -> float:
-    """Of Brant's test (1990) that the feature's odds ratio is the same at every cut between levels."""
+    """Return the p of Brant's test (1990) that the feature's odds ratio is the same at every cut between levels."""
     cuts = [
         each for each in np.unique(values) if min((values > each).sum(), (values <= each).sum()) >= MIN_CASES_AT_CUT
     ]
@@ -105,9 +125,9 @@ def brant_p(values: np.ndarray, design: np.ndarray) -> float:
 
 
 def _fitted(model: Likelihood) -> Fit:
-    found = model.maximum()
-    point = found or model.penalised_maximum()
-    return Fit(point.parameters[0], point.error, math.inf, point.residuals, point.weights, penalised=not found)
+    maximum = model.maximum()
+    point = maximum or model.penalised_maximum()
+    return Fit(point.parameters[0], point.error, math.inf, point.residuals, point.weights, penalised=not maximum)
 
 
 def _centred(design: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import expit, log_expit, logit
 
 from surgest.stats.censoring import times_and_events
+from surgest.stats.survival import efron_fractions
 
 MAX_STEPS, MAX_HALVINGS = 100, 40
 # Newton's method has converged when a further step would gain less log-likelihood than this.
@@ -32,7 +33,7 @@ class Point(NamedTuple):
 
     @property
     def error(self) -> float:
-        """The feature's. A covariate's category that has only one outcome leaves it defined."""
+        """Return the feature's standard error. A covariate's category that has only one outcome leaves it defined."""
         return float(np.sqrt(self.solved(np.eye(len(self.gradient))[0])[0].clip(min=0)) or math.inf)
 
     def solved(self, vector: np.ndarray) -> np.ndarray:
@@ -46,7 +47,7 @@ class Likelihood(ABC):
     def at(self, parameters: np.ndarray) -> Point: ...
 
     def maximum(self) -> Point | None:
-        """By Newton's method with step halving, as in R. None if the data set no bound on the feature's coefficient."""
+        """Return the maximum by Newton's method with step halving, or None if the coefficient has no bound."""
         point = self.at(self.start)
         with np.errstate(all="ignore"):
             for _ in range(MAX_STEPS):
@@ -61,7 +62,7 @@ class Likelihood(ABC):
         return None
 
     def penalised_maximum(self) -> Point:
-        """With half the logarithm of the information's determinant added (Firth 1993), which keeps it finite."""
+        """Return the maximum with half the log determinant of the information added (Firth 1993), which is finite."""
         from scipy.optimize import minimize
 
         def loss(parameters: np.ndarray) -> float:
@@ -75,7 +76,7 @@ class Likelihood(ABC):
 
 
 class ProportionalOdds(Likelihood):
-    """With two levels, it is logistic regression. The parameters end with a threshold for each cut between levels."""
+    """Proportional odds, which for two levels is logistic regression. The parameters end with the cuts' thresholds."""
 
     def __init__(self, values: np.ndarray, design: np.ndarray) -> None:
         _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
@@ -114,14 +115,14 @@ class ProportionalHazards(Likelihood):
         distinct, cell = np.unique(np.c_[self._strata, times], axis=0, return_inverse=True)
         self._cells = self._strata, cell - distinct[:, 0].searchsorted(self._strata)
         self._shape = self._strata.max() + 1, self._cells[1].max() + 1
-        # For each event, the share of those tied with it that count as having come before.
-        order = np.argsort(cell[self._seen], kind="stable")
-        ordered, self._gone = cell[self._seen][order], np.zeros(len(times))
-        first, last = (ordered.searchsorted(ordered, side) for side in ("left", "right"))
-        self._gone[np.flatnonzero(self._seen)[order]] = (np.arange(len(order)) - first) / (last - first)
+        events, self._gone = (
+            np.flatnonzero(self._seen)[np.argsort(cell[self._seen], kind="stable")],
+            np.zeros(len(times)),
+        )
+        self._gone[events] = efron_fractions(cell[events])
 
     def at(self, parameters: np.ndarray, event_weights: np.ndarray | float = 1.0) -> Point:
-        """With weights that depend on the time, the derivatives are those of a coefficient that changes with it."""
+        """Return the likelihood. Weights by time give the derivatives of a coefficient that changes with it."""
         design, events, scores = self._design, self._seen * event_weights, self._design @ parameters
         highest = np.full(self._shape[0], -np.inf)
         np.maximum.at(highest, self._strata, scores)

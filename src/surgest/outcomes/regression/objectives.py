@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import expit, log_expit, logit
 
 from surgest.stats.censoring import times_and_events
+from surgest.stats.survival import efron_fractions
 
 MAX_STEPS = 50
 # Beyond it, a score's exponential would only add rounding errors.
@@ -20,11 +21,11 @@ class Objective(ABC):
 
     @abstractmethod
     def loss(self, scores: np.ndarray) -> float:
-        """The mean over the cases."""
+        """Return the mean loss over the cases."""
 
     @abstractmethod
     def derivatives(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The first and the second of the summed loss, by each case's score."""
+        """Return the first and the second derivative of the summed loss by each case's score."""
 
 
 class SquaredError(Objective):
@@ -62,7 +63,7 @@ class CumulativeLogit(Objective):
         self._weight = (1 - np.sum(levels**3)) / 3 / max(self._shares @ (1 - self._shares), 1e-9)
 
     def intercepts(self, scores: np.ndarray) -> np.ndarray:
-        """Added to a score, each gives the log-odds of lying above its cut."""
+        """Return for each cut what, added to a score, gives the log-odds of lying above it."""
         centred = (scores - scores.mean())[:, None]
         for _ in range(MAX_STEPS):
             chances = expit(centred + self._intercepts)
@@ -82,30 +83,28 @@ class CumulativeLogit(Objective):
 
 
 class PartialLikelihood(Objective):
-    """Cox's, with Efron's handling of tied times. A score is minus the log of the relative hazard."""
+    """Cox's partial likelihood, with Efron's handling of tied times. A score is minus the log relative hazard."""
 
     def __init__(self, targets: np.ndarray) -> None:
         super().__init__(targets)
         times, self._events = times_and_events(targets)
         self._time = np.unique(times, return_inverse=True)[1]
         self._event_time = np.sort(self._time[self._events])
-        first, last = (self._event_time.searchsorted(self._event_time, side) for side in ("left", "right"))
-        # For each event, the share of those tied with it that count as having come before.
-        self._gone = (np.arange(len(first)) - first) / (last - first)
+        self._gone = efron_fractions(self._event_time)
 
     def loss(self, scores: np.ndarray) -> float:
         hazards, at_risk = self._hazards(scores)
         return (np.log(at_risk).sum() - np.log(hazards[self._events]).sum()) / len(scores)
 
     def derivatives(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The second is the expected number of events, which bounds the true one."""
+        """Return the first derivative, and for the second the expected number of events, which bounds it."""
         hazards, at_risk = self._hazards(scores)
         steps, unmet = (np.bincount(self._event_time, each / at_risk, len(scores)) for each in (1, self._gone))
         expected = hazards * (steps.cumsum()[self._time] - self._events * unmet[self._time])
         return self._events - expected, expected
 
     def _hazards(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each case's relative hazard, and their sum over those at risk at each event."""
+        """Return each case's relative hazard, and their sum over those at risk at each event."""
         hazards = np.exp((scores.mean() - scores).clip(-MAX_SCORE, MAX_SCORE))
         leaving, failing = (np.bincount(self._time, each) for each in (hazards, hazards * self._events))
         at_risk = leaving[::-1].cumsum()[::-1]

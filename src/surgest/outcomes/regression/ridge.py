@@ -15,7 +15,7 @@ MAX_MOVE = 3
 
 
 def fit_ridge(inputs: np.ndarray, objective: Objective, penalty: float, prior: float = 0) -> tuple[np.ndarray, bool]:
-    """The intercept followed by the weights, which are drawn towards `prior`; and whether the data decide them."""
+    """Return the intercept and then the weights, which are drawn towards `prior`, and whether the data decide them."""
     design = np.column_stack([np.ones(len(inputs)), inputs])
     penalties = np.append(0, np.full(inputs.shape[1], penalty))
     weights, ridge = np.zeros(design.shape[1]), np.diag(penalties + 1e-10)
@@ -31,6 +31,6 @@ def fit_ridge(inputs: np.ndarray, objective: Objective, penalty: float, prior: f
 
 
 def calibration_slope(scores: np.ndarray, objective: Objective, prior_sd: float = math.inf) -> float:
-    """Under a Gaussian prior around 1. NaN where the data leave it open, as when the scores separate the outcomes."""
+    """Return the slope under a Gaussian prior around 1, or NaN where the data leave it open, as under separation."""
     (_, slope), decided = fit_ridge((scores - scores.mean())[:, None], objective, prior_sd**-2, prior=1)
     return float(slope) if decided and (prior_sd < math.inf or np.ptp(scores) > 1e-9) else math.nan

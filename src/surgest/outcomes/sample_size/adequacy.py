@@ -4,107 +4,116 @@ Both verdicts rest on a conventional performance or effect. Power that is comput
 the p-value (Hoenig and Heisey, Am Stat 2001).
 """
 
-from typing import Any
+from dataclasses import dataclass
 
 from surgest.core.wording import counted
-from surgest.outcomes.sample_size.clustering import (
-    FEWEST_SURGEONS,
-    USUAL_FEATURE_ICC,
-    Clustering,
-    intraclass_correlation,
-)
+from surgest.outcomes.sample_size.clustering import FEWEST_SURGEONS, USUAL_FEATURE_ICC, Clustering
 from surgest.outcomes.sample_size.endpoints import Endpoint
 from surgest.outcomes.sample_size.power import EffectTest
-from surgest.outcomes.sample_size.wording import effect_in_words, performance_in_words
-
-__all__ = ["adequacy", "effect_adequacy", "intraclass_correlation"]
+from surgest.stats.results import Result
 
 
-def adequacy(
-    endpoint: Endpoint,
-    *,
-    cases: int,
-    surgeons: int,
-    icc: float,
-    parameters: int,
-    caseload_cv: float = 0.0,
-    unit: str = "case",
-) -> dict[str, Any]:
-    """Whether there were enough cases and surgeons to develop a prediction model (Riley et al., BMJ 2020).
+class Adequacy(Result):
+    """Whether a study had the cases and the surgeons that one aim needs, and the same in words."""
 
-    What is needed assumes further surgeons with as many cases each. `surgeons` equals `cases` if none is named.
-    """
-    cases, surgeons, parameters = int(cases), int(surgeons), max(1, int(parameters))
-    clustering = Clustering(cases / surgeons, float(icc), caseload_cv=float(caseload_cv))
-    needed = clustering.cases_worth(endpoint.cases_to_develop(parameters, endpoint.usual_performance))
-    needs = _needs(endpoint, needed, clustering)
-    enough = cases >= needed and surgeons >= FEWEST_SURGEONS
-    text = (
-        f"This study {_verdict(cases, needed, surgeons)} to develop a prediction model with "
-        f"{counted(parameters, 'parameter')}: it has {_size(endpoint, cases, surgeons, clustering, unit)}, and needs "
-        f"{_size(endpoint, needed, needs['surgeons_needed'], clustering, unit)}. That is by Riley's criteria, for "
-        f"{performance_in_words(endpoint, endpoint.usual_performance)} and {_likeness(clustering)}."
-    )
-    return {"enough": enough, **needs, "parameters": parameters, "icc": float(icc), "text": text}
+    enough: bool
+    cases_needed: int
+    # It is None if the outcome has no events, or if their number would give a few patients away.
+    events_needed: int | None
+    surgeons_needed: int
+    text: str
 
 
-def effect_adequacy(
-    endpoint: Endpoint,
-    *,
-    cases: int,
-    surgeons: int,
-    icc: float,
-    tests: int,
-    caseload_cv: float = 0.0,
-    feature_icc: float = USUAL_FEATURE_ICC,
-    unit: str = "case",
-) -> dict[str, Any]:
-    """The smallest effect of one standard deviation of a feature that has 80 % power at 0.05 / `tests`.
+class ModelAdequacy(Adequacy):
+    """Whether a study could develop a prediction model with so many parameters."""
 
-    It is the effect over all surgeons. `detectable` is None if no plausible effect has that power.
-    """
-    cases, surgeons = int(cases), int(surgeons)
-    clustering = Clustering(cases / surgeons, float(icc), float(feature_icc), float(caseload_cv))
-    test = EffectTest(endpoint, tests=max(1, int(tests)))
-    detectable = test.detectable(cases, clustering) if surgeons > 1 else None
-    needed = test.cases(endpoint.moderate_effect, clustering)
-    needs = _needs(endpoint, needed, clustering)
-    enough = cases >= needed and surgeons >= FEWEST_SURGEONS
-    found = "no plausible effect" if detectable is None else effect_in_words(endpoint, detectable)
-    likeness = _likeness(clustering)
-    if surgeons < cases:
-        likeness += f" ({round(clustering.feature_icc, 2):g} for the feature)"
-    text = (
-        f"This study {_verdict(cases, needed, surgeons)} to find a moderate effect of one standard "
-        f"deviation of a feature, which is {effect_in_words(endpoint, endpoint.moderate_effect)} and needs "
-        f"{_size(endpoint, needed, needs['surgeons_needed'], clustering, unit)}. Its "
-        f"{_size(endpoint, cases, surgeons, clustering, unit)} can find {found} with {test.power * 100:g} % power at a "
-        f"level of {test.level_in_words()}, given {likeness}."
-    )
-    return {"enough": enough, "detectable": detectable, "moderate": endpoint.moderate_effect, **needs, "text": text}
+    parameters: int
+    icc: float
 
 
-def _verdict(cases: int, needed: int, surgeons: int) -> str:
-    if cases < needed:
-        return "is too small"
-    return "is large enough" if surgeons >= FEWEST_SURGEONS else "has enough cases, but too few surgeons,"
+class EffectAdequacy(Adequacy):
+    """Whether a study could find a moderate effect of one standard deviation of a feature."""
+
+    # The smallest effect that has the power, or None if no plausible one has.
+    detectable: float | None
+    moderate: float
 
 
-def _needs(endpoint: Endpoint, cases: int, clustering: Clustering) -> dict[str, Any]:
-    return {
-        "cases_needed": cases,
-        "events_needed": endpoint.events(cases),
-        "surgeons_needed": clustering.surgeons(cases),
-    }
+@dataclass(frozen=True)
+class StudyDesign:
+    """What the formulas of sample size need to know of a cohort. `surgeons` equals `cases` if none is named."""
 
+    endpoint: Endpoint
+    cases: int
+    surgeons: int
+    icc: float
+    caseload_cv: float = 0.0
+    # What is counted: a case, or a patient where some have several.
+    unit: str = "case"
 
-def _size(endpoint: Endpoint, cases: int, surgeons: int, clustering: Clustering, unit: str) -> str:
-    events = endpoint.events(cases)
-    size = counted(cases, unit) + ("" if events is None else f" ({counted(events, 'event')})")
-    return size if clustering.cases_per_surgeon == 1 else f"{size} by {counted(surgeons, 'surgeon')}"
+    def for_model(self, parameters: int, final_inputs: int | None = None) -> ModelAdequacy:
+        """Judge the study as the development of a prediction model, by Riley et al. (BMJ 2020).
 
+        What is needed assumes further surgeons with as many cases each. If the `final_inputs` that screening kept
+        would need fewer cases, the text says so.
+        """
+        endpoint, clustering, parameters = self.endpoint, self._clustering(), max(1, parameters)
+        needed, needed_by_final = (
+            clustering.cases_worth(endpoint.cases_to_develop(count, endpoint.usual_performance))
+            for count in (parameters, final_inputs or parameters)
+        )
+        text = (
+            f"This study {self._verdict(needed)} to develop a prediction model with "
+            f"{counted(parameters, 'parameter')}: it has {self._size(self.cases, self.surgeons)}, and needs "
+            f"{self._size(needed, clustering.surgeons(needed))}. That is by Riley's criteria, for "
+            f"{endpoint.performance_in_words(endpoint.usual_performance)} and {self._likeness()}."
+        )
+        if final_inputs and needed > max(needed_by_final, self.cases):
+            chosen = f"the final model's {counted(final_inputs, 'input')}"
+            text += f" Had {chosen} been chosen beforehand, {counted(needed_by_final, self.unit)} would do."
+        return ModelAdequacy(**dict(self._adequacy(needed, text)), parameters=parameters, icc=self.icc)
 
-def _likeness(clustering: Clustering) -> str:
-    if clustering.cases_per_surgeon == 1:
-        return "independent cases"
-    return f"an intraclass correlation of {clustering.icc:.2f} among a surgeon's outcomes"
+    def for_effect(self, tests: int, feature_icc: float = USUAL_FEATURE_ICC) -> EffectAdequacy:
+        """Judge the study as the test of one feature over all surgeons, with 80 % power at 0.05 / `tests`."""
+        endpoint, clustering = self.endpoint, self._clustering(feature_icc)
+        test = EffectTest(endpoint, tests=max(1, tests))
+        detectable = test.detectable(self.cases, clustering) if self.surgeons > 1 else None
+        needed = test.cases(endpoint.moderate_effect, clustering)
+        found = "no plausible effect" if detectable is None else endpoint.effect_in_words(detectable)
+        of_feature = f" ({round(feature_icc, 2):g} for the feature)" if self.surgeons < self.cases else ""
+        text = (
+            f"This study {self._verdict(needed)} to find a moderate effect of one standard "
+            f"deviation of a feature, which is {endpoint.effect_in_words(endpoint.moderate_effect)} and needs "
+            f"{self._size(needed, clustering.surgeons(needed))}. Its {self._size(self.cases, self.surgeons)} can find "
+            f"{found} with {test.power * 100:g} % power at a level of {test.level_in_words()}, given "
+            f"{self._likeness()}{of_feature}."
+        )
+        adequacy = self._adequacy(needed, text)
+        return EffectAdequacy(**dict(adequacy), detectable=detectable, moderate=endpoint.moderate_effect)
+
+    def _clustering(self, feature_icc: float = USUAL_FEATURE_ICC) -> Clustering:
+        return Clustering(self.cases / self.surgeons, self.icc, feature_icc, self.caseload_cv)
+
+    def _adequacy(self, needed: int, text: str) -> Adequacy:
+        return Adequacy(
+            enough=self.cases >= needed and self.surgeons >= FEWEST_SURGEONS,
+            cases_needed=needed,
+            events_needed=self.endpoint.events(needed),
+            surgeons_needed=self._clustering().surgeons(needed),
+            text=text,
+        )
+
+    def _verdict(self, needed: int) -> str:
+        if self.cases < needed:
+            return "is too small"
+        return "is large enough" if self.surgeons >= FEWEST_SURGEONS else "has enough cases, but too few surgeons,"
+
+    def _size(self, cases: int, surgeons: int) -> str:
+        events = self.endpoint.events(cases)
+        size = counted(cases, self.unit) + ("" if events is None else f" ({counted(events, 'event')})")
+        return size if self.cases == self.surgeons else f"{size} by {counted(surgeons, 'surgeon')}"
+
+    def _likeness(self) -> str:
+        if self.cases == self.surgeons:
+            return "independent cases"
+        return f"an intraclass correlation of {self.icc:.2f} among a surgeon's outcomes"

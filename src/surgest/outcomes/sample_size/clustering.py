@@ -4,10 +4,7 @@ from dataclasses import dataclass, replace
 from math import ceil
 from typing import Self
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from surgest.outcomes.sample_size.search import fewest
+from surgest.outcomes.sample_size.criteria import fewest
 
 # Fewer cannot show how surgeons differ, however many cases each has.
 FEWEST_SURGEONS = 10
@@ -28,28 +25,30 @@ class Clustering:
     caseload_cv: float = 0.0
 
     def surgeons(self, cases: int) -> int:
-        """How many surgeons a study of this size needs."""
+        """Return how many surgeons a study of this size needs."""
         return max(FEWEST_SURGEONS, ceil(round(cases / self.cases_per_surgeon, 9)))
 
     def spread(self, cases: int) -> Self:
-        """The same, with fewer cases for each surgeon if so many would otherwise have too few surgeons."""
+        """Return this clustering, with fewer cases for each surgeon if so many would have too few surgeons."""
         return replace(self, cases_per_surgeon=min(self.cases_per_surgeon, cases / FEWEST_SURGEONS))
 
     def cases_worth(self, independent: int) -> int:
-        """The fewest cases that are worth so many independent ones."""
+        """Return the fewest cases that are worth so many independent ones."""
         start = max(independent, FEWEST_SURGEONS)
         return fewest(lambda cases: cases >= independent * self.spread(cases).design_effect(), start)
 
     def design_effect(self) -> float:
-        """So many cases are worth one independent case, for a mean (Kish 1965; Eldridge et al., IJE 2006)."""
+        """Return how many cases are worth one independent case, for a mean (Kish 1965; Eldridge et al., IJE 2006)."""
         return 1 + (self._weighted_caseload() - 1) * self.icc
 
     def slope_design_effect(self) -> float:
-        """The same for a slope, which suffers only as far as its feature clusters too (Scott and Holt, JASA 1982)."""
+        """Return the design effect of a slope, which suffers only as far as its feature clusters too (Scott and Holt,
+        JASA 1982).
+        """
         return 1 + (self._weighted_caseload() - 1) * self.icc * self.feature_icc
 
     def degrees_of_freedom(self, cases: float) -> float:
-        """What Satterthwaite's approximation is expected to give a cluster-robust test of a normal feature's slope.
+        """Return what Satterthwaite's approximation is expected to give a cluster-robust test of a normal slope.
 
         It is the number of surgeons less one, over one plus the relative variance of their sums of squares.
         """
@@ -58,22 +57,3 @@ class Clustering:
 
     def _weighted_caseload(self) -> float:
         return self.cases_per_surgeon * (1 + self.caseload_cv**2)
-
-
-def intraclass_correlation(values: ArrayLike, clusters: ArrayLike) -> float:
-    """The one-way ANOVA estimate for unequal clusters (Donner, Int Stat Rev 1986), clipped to 0..1.
-
-    Missing values are left out. It is 0 with one cluster, with one case in each, or with no variation.
-    """
-    numbers = np.asarray(values, dtype=float)
-    known = np.isfinite(numbers)
-    numbers = numbers[known]
-    _, cluster, sizes = np.unique(np.asarray(clusters).astype(str)[known], return_inverse=True, return_counts=True)
-    cases, count = len(numbers), len(sizes)
-    if count < 2 or cases == count or np.ptp(numbers) == 0:
-        return 0.0
-    means = np.bincount(cluster, numbers) / sizes
-    between = sizes @ (means - numbers.mean()) ** 2 / (count - 1)
-    within = ((numbers - means[cluster]) ** 2).sum() / (cases - count)
-    usual_size = (cases - sizes @ sizes / cases) / (count - 1)
-    return float(np.clip((between - within) / (between + (usual_size - 1) * within), 0, 1))

@@ -16,58 +16,58 @@ _TINY = 1e-300
 
 
 @dataclass(frozen=True)
-class Link:
+class LatentError:
     """The distribution of the latent error."""
 
     cdf: Callable[[np.ndarray], np.ndarray]
     density: Callable[[np.ndarray], np.ndarray]
 
 
-LOGIT = Link(expit, lambda z: expit(z) * expit(-z))
-COMPLEMENTARY_LOG_LOG = Link(lambda z: -np.expm1(-np.exp(z)), lambda z: np.exp(z - np.exp(z)))
+LOGIT = LatentError(expit, lambda z: expit(z) * expit(-z))
+COMPLEMENTARY_LOG_LOG = LatentError(lambda z: -np.expm1(-np.exp(z)), lambda z: np.exp(z - np.exp(z)))
 
 
 class CumulativeLinkModel:
     """P(level <= k | x) = cdf(threshold k + slope x) for a standard normal x, with the levels' overall `shares`."""
 
-    def __init__(self, shares: np.ndarray, link: Link, slope: float) -> None:
-        self._link = link
+    def __init__(self, shares: np.ndarray, error: LatentError, slope: float) -> None:
+        self._error = error
         # (predictor values, thresholds)
-        self._latent = slope * _PREDICTOR[:, None] + _thresholds(shares, link, slope)
+        self._latent = slope * _PREDICTOR[:, None] + _thresholds(shares, error, slope)
         # (predictor values, levels)
-        self._chances = np.maximum(np.diff(link.cdf(self._latent), prepend=0, append=1), _TINY)
+        self._chances = np.maximum(np.diff(error.cdf(self._latent), prepend=0, append=1), _TINY)
 
     def likelihood_ratio(self) -> float:
-        """What one case is expected to add to the likelihood-ratio statistic of the slope."""
+        """Return what one case is expected to add to the likelihood-ratio statistic of the slope."""
         return float(2 * _WEIGHTS @ (self._chances * np.log(self._chances / (_WEIGHTS @ self._chances))).sum(axis=1))
 
     def concordance(self) -> float:
-        """The share of pairs with different levels that the predictor puts in order: the AUC, for two levels."""
+        """Return the share of pairs with different levels that the predictor puts in order: the AUC, for two levels."""
         joint = _WEIGHTS[:, None] * self._chances
         higher_level = joint.sum(axis=1, keepdims=True) - joint.cumsum(axis=1)
         concordant = joint * (higher_level.cumsum(axis=0) - higher_level / 2)
         return float(concordant.sum() / (joint * higher_level.sum(axis=0)).sum())
 
     def information(self) -> float:
-        """One case's Fisher information about the slope, when the thresholds are estimated too."""
-        density = self._link.density(self._latent)
+        """Return one case's Fisher information about the slope, when the thresholds are estimated too."""
+        density = self._error.density(self._latent)
         by_slope = _PREDICTOR[:, None] * np.diff(density, prepend=0, append=0)
         # A chance that is lost in rounding carries no information, and must not divide.
         inverse = np.where(self._chances > 1e-12, 1 / self._chances, 0)
         of_slope = _WEIGHTS @ (by_slope**2 * inverse).sum(axis=1)
         shared = _WEIGHTS @ (-density * np.diff(by_slope * inverse))
-        own = _WEIGHTS @ (density**2 * (inverse[:, :-1] + inverse[:, 1:]))
+        diagonal = _WEIGHTS @ (density**2 * (inverse[:, :-1] + inverse[:, 1:]))
         neighbours = -_WEIGHTS @ (density[:, :-1] * density[:, 1:] * inverse[:, 1:-1])
-        of_thresholds = np.diag(own) + np.diag(neighbours, 1) + np.diag(neighbours, -1)
+        of_thresholds = np.diag(diagonal) + np.diag(neighbours, 1) + np.diag(neighbours, -1)
         return float(of_slope - shared @ np.linalg.solve(of_thresholds, shared))
 
 
-def _thresholds(shares: np.ndarray, link: Link, slope: float) -> np.ndarray:
-    """Inverts the overall distribution on a grid, on the logit scale, where it is nearly straight."""
+def _thresholds(shares: np.ndarray, error: LatentError, slope: float) -> np.ndarray:
+    """Return the thresholds that give these shares, by inverting the overall distribution on the logit scale."""
     grid = np.linspace(-1, 1, 201) * (20 + 6 * slope)
-    overall = _WEIGHTS @ link.cdf(slope * _PREDICTOR[:, None] + grid)
+    overall = _WEIGHTS @ error.cdf(slope * _PREDICTOR[:, None] + grid)
     wanted = shares.cumsum()[:-1]
-    found = np.interp(logit(wanted), logit(overall.clip(_TINY, 1 - 1e-15)), grid)
+    thresholds = np.interp(logit(wanted), logit(overall.clip(_TINY, 1 - 1e-15)), grid)
     # One step of Newton's method removes the error of the interpolation.
-    latent = slope * _PREDICTOR[:, None] + found
-    return found - (_WEIGHTS @ link.cdf(latent) - wanted) / (_WEIGHTS @ link.density(latent))
+    latent = slope * _PREDICTOR[:, None] + thresholds
+    return thresholds - (_WEIGHTS @ error.cdf(latent) - wanted) / (_WEIGHTS @ error.density(latent))

@@ -2,14 +2,13 @@
 
 import textwrap
 from dataclasses import dataclass
-from typing import Any
 
 from surgest.core.wording import counted
 from surgest.outcomes.sample_size import criteria
 from surgest.outcomes.sample_size.clustering import FEWEST_SURGEONS, Clustering
-from surgest.outcomes.sample_size.endpoints import ContinuousEndpoint, Endpoint
+from surgest.outcomes.sample_size.endpoints import Endpoint
 from surgest.outcomes.sample_size.power import EffectTest
-from surgest.outcomes.sample_size.wording import effect_in_words, performance_in_words
+from surgest.stats.results import Result
 
 AIMS = {
     "development": "Develop a prediction model",
@@ -18,6 +17,35 @@ AIMS = {
     "effect": "Find the effect over all surgeons",
     "effect_within_surgeons": "Find the effect within surgeons",
 }
+
+
+class Size(Result):
+    """The size of a study. `events` is None for an outcome that has none."""
+
+    cases: int
+    events: int | None
+    surgeons: int
+
+
+class PlannedStudy(Result):
+    """What `surgest plan` answers."""
+
+    format_version: int = 1
+    # For each of `AIMS`, its size, or None where no size would do.
+    needs: dict[str, Size | None]
+    # The arguments, with their defaults filled in.
+    assumptions: dict[str, str | int | float | list[float]]
+    notes: list[str]
+
+    def as_text(self) -> str:
+        """Return a table of the needs, with no column of events where there are none, and then the notes."""
+        sizes = {AIMS[aim]: dict(size or ()) for aim, size in self.needs.items()}
+        columns = [column for column, count in next(iter(sizes.values())).items() if count is not None]
+        rows = [["To", *map(str.capitalize, columns)]]
+        rows += [[aim, *(f"{size[column]:,}" if size else "-" for column in columns)] for aim, size in sizes.items()]
+        first, *widths = (max(map(len, cells)) for cells in zip(*rows, strict=True))
+        table = "\n".join("  ".join([aim.ljust(first), *map(str.rjust, cells, widths)]) for aim, *cells in rows)
+        return "\n\n".join([table, *(textwrap.fill(note, 100) for note in self.notes)]) + "\n"
 
 
 @dataclass(frozen=True)
@@ -34,14 +62,14 @@ class Plan:
     def endpoint(self) -> Endpoint:
         return self.test.endpoint
 
-    def needs(self) -> dict[str, dict[str, Any] | None]:
-        """For each of `AIMS`, its size; or None where no size would do."""
+    def needs(self) -> dict[str, Size | None]:
+        """Return the size for each of `AIMS`, or None where no size would do."""
         worth = self.clustering.cases_worth
         validation = self.endpoint.cases_to_validate(self.performance)
         return {
             "development": self._size(worth(self.endpoint.cases_to_develop(self.parameters, self.performance))),
-            "validation": self._size(worth(max(validation.values()))),
-            "validation_of_discrimination": self._size(worth(validation["discrimination"])),
+            "validation": self._size(worth(max(validation))),
+            "validation_of_discrimination": self._size(worth(validation.discrimination)),
             "effect": self._size(self.test.cases(self.effect, self.clustering)),
             "effect_within_surgeons": (
                 self._size(self.test.cases_within_surgeons(self.effect, self.clustering))
@@ -51,10 +79,9 @@ class Plan:
         }
 
     def notes(self) -> list[str]:
-        """The assumptions and methods, as paragraphs for a protocol."""
+        """Return the assumptions and methods, as paragraphs for a protocol."""
         endpoint, clustering, test = self.endpoint, self.clustering, self.test
-        is_continuous = isinstance(endpoint, ContinuousEndpoint)
-        effect = effect_in_words(endpoint, self.effect, digits=6)
+        effect = endpoint.effect_in_words(self.effect, digits=6)
         within = (
             ""
             if self._varies_within_surgeons()
@@ -66,18 +93,12 @@ class Plan:
             f"{FEWEST_SURGEONS} surgeons. The outcome's intraclass correlation is {clustering.icc:g}, so a model needs "
             f"up to {clustering.design_effect():.2f} times as many cases as if they were independent.",
             f"The model has {counted(self.parameters, 'candidate parameter')} and "
-            f"{performance_in_words(endpoint, self.performance)}. Its development aims at a shrinkage factor of "
+            f"{endpoint.performance_in_words(self.performance)}. Its development aims at a shrinkage factor of "
             f"{criteria.SHRINKAGE:g} or more, an optimism of at most {criteria.OPTIMISM:g} in R², and "
-            + (
-                "the residual standard deviation to within 10 %"
-                if is_continuous
-                else f"the overall risk to within {criteria.RISK_MARGIN:g}"
-            )
-            + " (Riley et al., BMJ 2020).",
+            f"{endpoint.development_aim} (Riley et al., BMJ 2020).",
             f"Validation aims at 95 % intervals of width {criteria.PERFORMANCE_WIDTH:g} for the "
-            f"{endpoint.performance_name} and {criteria.CALIBRATION_WIDTH:g} for the calibration slope"
-            + (" (Archer" if is_continuous else " and for observed over expected (Riley")
-            + " et al., Stat Med 2021).",
+            f"{endpoint.performance_name} and {criteria.CALIBRATION_WIDTH:g} for the calibration slope "
+            f"{endpoint.validation_aim}.",
             f"The effect is {effect} for one standard deviation of a feature whose "
             f"intraclass correlation is {clustering.feature_icc:g}. The test is two-sided, with {test.power * 100:g} % "
             f"power at a level of {test.level_in_words()}. With independent cases, {endpoint.formula} gives "
@@ -88,15 +109,5 @@ class Plan:
     def _varies_within_surgeons(self) -> bool:
         return self.clustering.cases_per_surgeon >= 2 and self.clustering.feature_icc < 1
 
-    def _size(self, cases: int) -> dict[str, Any]:
-        return {"cases": cases, "events": self.endpoint.events(cases), "surgeons": self.clustering.surgeons(cases)}
-
-
-def plan_text(needs: dict[str, dict[str, Any] | None], notes: list[str]) -> str:
-    """A table of the needs, with no column of events where there are none, and then the notes."""
-    columns = [key for key, value in (needs["development"] or {}).items() if value is not None]
-    rows = [["To", *(column.capitalize() for column in columns)]]
-    rows += [[AIMS[aim], *(f"{size[column]:,}" if size else "-" for column in columns)] for aim, size in needs.items()]
-    first, *widths = (max(map(len, cells)) for cells in zip(*rows, strict=True))
-    table = "\n".join("  ".join([aim.ljust(first), *map(str.rjust, cells, widths)]) for aim, *cells in rows)
-    return "\n\n".join([table, *(textwrap.fill(note, 100) for note in notes)]) + "\n"
+    def _size(self, cases: int) -> Size:
+        return Size(cases=cases, events=self.endpoint.events(cases), surgeons=self.clustering.surgeons(cases))

@@ -12,8 +12,8 @@ from scipy.optimize import brentq
 from scipy.special import ndtri, stdtrit
 
 from surgest.outcomes.sample_size.clustering import FEWEST_SURGEONS, Clustering
+from surgest.outcomes.sample_size.criteria import fewest
 from surgest.outcomes.sample_size.endpoints import Endpoint
-from surgest.outcomes.sample_size.search import fewest
 
 
 @dataclass(frozen=True)
@@ -29,17 +29,17 @@ class EffectTest:
     tests: int = 1
 
     def textbook_cases(self, effect: float) -> int:
-        """By the endpoint's published formula, for independent cases."""
+        """Return the independent cases that the endpoint's published formula asks for."""
         noncentrality = (ndtri(self.power) - ndtri(self._tail())) ** 2
         return ceil(noncentrality / (self.endpoint.slope(effect) ** 2 * self.endpoint.null_information()))
 
     def cases(self, effect: float, clustering: Clustering) -> int:
-        """The fewest cases that find the effect over all surgeons."""
+        """Return the fewest cases that find the effect over all surgeons."""
         ratio = self.endpoint.likelihood_ratio(self.endpoint.slope(effect))
         return fewest(lambda cases: ratio >= self._ratio_needed(cases, clustering.spread(cases)), FEWEST_SURGEONS)
 
     def cases_within_surgeons(self, effect: float, clustering: Clustering) -> int:
-        """The fewest cases that find the effect from the differences among each surgeon's own cases."""
+        """Return the fewest cases that find the effect from the differences among each surgeon's own cases."""
         # The part of the feature that lies between surgeons is of no use here.
         ratio = self.endpoint.likelihood_ratio(self.endpoint.slope(effect) * (1 - clustering.feature_icc) ** 0.5)
 
@@ -52,7 +52,7 @@ class EffectTest:
         return fewest(is_enough, 2 * FEWEST_SURGEONS)
 
     def detectable(self, cases: int, clustering: Clustering) -> float | None:
-        """The smallest effect that so many cases find over all surgeons, or None if it is implausibly large."""
+        """Return the smallest effect that so many cases find over all surgeons, or None if it is implausibly large."""
         needed = self._ratio_needed(cases, clustering)
         largest = self.endpoint.slope(self.endpoint.largest_effect)
         if self.endpoint.likelihood_ratio(largest) < needed:

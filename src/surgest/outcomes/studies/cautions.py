@@ -1,7 +1,6 @@
 """What a reader must know before believing a study."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import pandas as pd
 from scipy.stats import chi2_contingency, kruskal
@@ -11,7 +10,9 @@ from surgest.core.names import folded
 from surgest.core.wording import counted
 from surgest.outcomes.dataset.study_data import StudyData, too_few_patients
 from surgest.outcomes.effects.associations import MAX_Q
+from surgest.outcomes.effects.primary_effects import PrimaryEffect
 from surgest.outcomes.settings import OutcomeModelSettings
+from surgest.outcomes.studies.results import PredictionResult
 from surgest.stats.bootstrap import MIN_GROUPS
 
 MIN_SURGEONS = 10
@@ -25,7 +26,7 @@ LENGTH_WARNING = (
 
 
 def too_small_because(data: StudyData) -> list[str]:
-    """Why the study is exploratory; empty if it is not."""
+    """Return the reasons why the study is exploratory, which are none if it is not."""
     reasons = []
     if (surgeons := data.surgeon_count) < MIN_SURGEONS:
         reasons.append(f"it has {counted(surgeons, 'surgeon')}, and a reliable interval needs about {MIN_SURGEONS}")
@@ -35,83 +36,79 @@ def too_small_because(data: StudyData) -> list[str]:
 
 
 def cohort_warnings(data: StudyData) -> list[str]:
-    """Those that hold for associations and models alike."""
+    """Return the warnings that hold for associations and models alike."""
     return [*_surgeon_warnings(data), *_site_warnings(data), *_missing_warnings(data)]
 
 
-def study_warnings(data: StudyData, settings: OutcomeModelSettings, metrics: Mapping[str, Any]) -> list[str]:
-    """For a study of models, whose figures so far are in `metrics`."""
-    measure = data.kind.measure
-    warnings = cohort_warnings(data)
+def prediction_warnings(data: StudyData, settings: OutcomeModelSettings, result: PredictionResult) -> Iterator[str]:
+    """Yield the warnings of a study of models."""
+    yield from cohort_warnings(data)
     if settings.protocol == "paper":
-        warnings.append("This is the paper's protocol: test surgeons also train, which flatters a model.")
+        yield "This is the paper's protocol: test surgeons also train, which flatters a model."
     if settings.private.epsilon:
-        warnings.append(
+        yield (
             f"The model is fitted with differential privacy, at epsilon {settings.private.epsilon:g}. The figures are "
             "of many noisy fits, and the final model is one more: it may do better or worse. The baselines have no "
             "noise, and the figures themselves lie outside the guarantee."
         )
-    for scope in (each for each in ("surgeon", "site") if metrics.get(f"differs_within_{each}s")):
-        overall, within = metrics[measure], metrics[f"within_{scope}s"][measure]
+    for scope, performance, differs in result.scopes():
+        overall, within = result[data.kind.headline].value, performance[data.kind.headline].value
         meaning = (
             f"It may be telling {scope}s apart, by their habits or their case mix, and does not show that the outcome "
             f"changes when one {scope} works differently."
             if within < overall
             else f"Differences between {scope}s hide part of what holds within them."
         )
-        warnings.append(
-            f"The model scores {overall:z.2f} over all cases, but {within:z.2f} among those of one {scope}. {meaning}"
+        if differs:
+            yield (
+                f"The model scores {overall:z.2f} over all cases, but {within:z.2f} among those of one {scope}. "
+                f"{meaning}"
+            )
+    if result.length_does_as_well:
+        yield LENGTH_WARNING.format(data.subject)
+    if (check := result.assumption) and check.p < 0.05:
+        yield (
+            f"The predictions do not have {check.name} (p = {check.p:.2g}). They still rank the cases, but may be off "
+            "in level: see the calibration curve."
         )
-    if metrics.get("length_does_as_well"):
-        warnings.append(LENGTH_WARNING.format(data.subject))
-    if (check := metrics.get("assumption")) and check["p"] < 0.05:
-        warnings.append(
-            f"The predictions do not have {check['name']} (p = {check['p']:.2g}). They still rank the cases, but "
-            "may be off in level: see the calibration curve."
-        )
-    return warnings
 
 
-def association_warnings(data: StudyData, table: pd.DataFrame) -> Iterator[str]:
-    """`table` is from `associations`, with `feature` as a column."""
-    found = table[table["q"] < MAX_Q]
-    if count := table["differs_within"].sum():
+def association_warnings(data: StudyData, primary: Mapping[str, PrimaryEffect], scan: pd.DataFrame) -> Iterator[str]:
+    """Yield the warnings of a study of associations. `scan` is from `associations`, with `feature` as a column."""
+    yield from cohort_warnings(data)
+    for name, effect in primary.items():
+        if effect.problem:
+            lacking = "no estimate" if pd.isna(effect.overall_per_sd.value) else "no interval"
+            yield f"The primary feature {name} has {lacking}: {effect.problem}."
+        if effect.differs_within:
+            yield (
+                f"The effect of {name} is far weaker or reversed among the cases of one surgeon, so it may reflect who "
+                "operated."
+            )
+        if effect.assumption_p < 0.05:
+            yield (
+                f"The effect of {name} does not have {data.kind.effect.assumption} (p = {effect.assumption_p:.2g}), so "
+                f"its {effect.measure} is an average of several that differ."
+            )
+    if count := scan["differs_within"].sum():
         yield (
             f"For {counted(count, 'feature')}, the association over all cases is far weaker, reversed or untestable "
             "among the cases of one surgeon. It may reflect who operated, such as seniority or case mix, and is no "
             "advice to a surgeon."
         )
-    if (found["feature"] == data.length).any():
+    if (scan["feature"][scan["q"] < MAX_Q] == data.length).any():
         yield (
             "The case's length is itself associated with the outcome. Counts, totals and extremes grow with length, "
             "and may only reflect it."
         )
 
 
-def effect_warnings(data: StudyData, effects: pd.DataFrame) -> Iterator[str]:
-    """`effects` is from `primary_effects`."""
-    for row in effects.itertuples():
-        if row.problem:
-            lacking = "no estimate" if pd.isna(row.estimate_per_sd) else "no interval"
-            yield f"The primary feature {row.feature} has {lacking}: {row.problem}."
-        if row.differs_within:
+def unit_notes(ratios: Mapping[str, PrimaryEffect]) -> Iterator[str]:
+    """Yield notes on how the ratios in effects.csv are read. They have no bearing on whether the study is sound."""
+    for name, effect in ratios.items():
+        if not effect.problem and not 1 / LARGE_RATIO < effect.overall.value < LARGE_RATIO:
             yield (
-                f"The effect of {row.feature} is far weaker or reversed among the cases of one surgeon, so it may "
-                "reflect who operated."
-            )
-        if row.assumption_p < 0.05:
-            yield (
-                f"The effect of {row.feature} does not have {data.kind.assumption} (p = {row.assumption_p:.2g}), so "
-                f"its {row.measure} is an average of several that differ."
-            )
-
-
-def unit_notes(effects: pd.DataFrame) -> Iterator[str]:
-    """These bear on how effects.csv is read, and not on whether the study can be believed."""
-    for row in effects.itertuples():
-        if not row.problem and row.measure != "difference" and not 1 / LARGE_RATIO < row.estimate < LARGE_RATIO:
-            yield (
-                f"One unit of {row.feature} is {1 / row.sd:,.1f} standard deviations, which makes its {row.measure} "
+                f"One unit of {name} is {1 / effect.sd:,.1f} standard deviations, which makes its {effect.measure} "
                 "in effects.csv extreme. Report that for one standard deviation, `estimate_per_sd`."
             )
 
@@ -138,8 +135,8 @@ def _surgeon_warnings(data: StudyData) -> Iterator[str]:
 
 
 def _site_warnings(data: StudyData) -> Iterator[str]:
-    """Naming the site as a covariate adjusts only some of the figures, so the warning stays."""
-    by_site = [own for _, own in pd.Series(data.kind.order(data.values)).groupby(data.cases["site"].to_numpy())]
+    """Warn if the outcome differs by site, even if site is a covariate, since that adjusts only some figures."""
+    by_site = [of_site for _, of_site in pd.Series(data.kind.order(data.values)).groupby(data.cases["site"].to_numpy())]
     if len(by_site) > 1 and kruskal(*by_site).pvalue < 0.05:
         advice = (
             "The associations are adjusted for it, but the model's score is not. Go by its figure within sites."
@@ -166,5 +163,5 @@ def _missing_warnings(data: StudyData) -> Iterator[str]:
             )
     for name in data.constant_covariates:
         yield f"The covariate {name} is left out, since it is unknown or the same in every case."
-    if (lacking := data.covariates.isna().any(axis=1).sum()) > MAX_MISSING_SHARE * len(data.cases):
+    if (lacking := data.incomplete_cases) > MAX_MISSING_SHARE * len(data.cases):
         yield f"{lacking} of {len(data.cases)} cases lack a covariate, which weakens what is said of covariates."

@@ -13,7 +13,7 @@ GRADES = {"good": (0.75, 0.1), "moderate": (0.5, 0.25), "poor": (-math.inf, 1.0)
 
 
 def feature_agreement(predicted: pd.DataFrame, annotated: pd.DataFrame, clusters: np.ndarray) -> pd.DataFrame:
-    """Lin's concordance correlation of each feature. It is 1 only if the values are the same, not just in line.
+    """Return Lin's concordance correlation of each feature, which is 1 only if the values are the same.
 
     The tables have the same cases. A feature that never varies in either is left out.
     """
@@ -34,7 +34,7 @@ def feature_agreement(predicted: pd.DataFrame, annotated: pd.DataFrame, clusters
         return 2 * (product - mean_x * mean_y) / np.where(spread > 1e-12, spread, np.inf)
 
     everyone = np.arange(len(by_cluster))
-    # With one seed, since every stage must come to the same grades.
+    # The seed is fixed, since every stage must come to the same grades.
     low, high = bounds(concordance, everyone, seed=0)
     table = pd.DataFrame({"concordance": concordance(everyone), "low": low, "high": high}, x.columns)
     earned = [(low >= least) & (one_sided[x.columns] <= most) for least, most in GRADES.values()]

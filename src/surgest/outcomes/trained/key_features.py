@@ -7,8 +7,8 @@ import pandas as pd
 from surgest.features.moments import is_of_moments
 from surgest.features.wording import Wording
 from surgest.outcomes.dataset.study_data import StudyData
-from surgest.outcomes.effects.associations import MAX_Q, associations, listed_once
-from surgest.outcomes.effects.primary_effects import ALPHA, primary_effects
+from surgest.outcomes.effects.associations import MAX_Q, associations, listed_once, rises_with_good
+from surgest.outcomes.effects.primary_effects import primary_effects
 from surgest.outcomes.trained.model import Evidence, KeyFeature, Spread
 
 MAX_DISCOVERIES = 5
@@ -25,7 +25,7 @@ def key_features(data: StudyData, seed: int, wording: Wording) -> list[KeyFeatur
 
     The surest helpful and the surest harmful habit that can be seen in a video are always among the discoveries.
     """
-    primary, discoveries = list(_confirmed(data, seed)), list[KeyFeature]()
+    primary, discoveries = list(_confirmed(data, seed, wording)), list[KeyFeature]()
     for feature in _discovered(data):
         earlier = (data.features[each.name] for each in (*primary, *discoveries))
         if not any(abs(data.features[feature.name].corr(each, "spearman")) > MAX_CORRELATION for each in earlier):
@@ -36,29 +36,10 @@ def key_features(data: StudyData, seed: int, wording: Wording) -> list[KeyFeatur
     return [*primary, *(each for each in discoveries if each.name in kept)]
 
 
-def judged_effects(data: StudyData, primary: pd.DataFrame) -> pd.DataFrame:
-    """Return the primary effects with `shown` and `higher_is_good`.
-
-    With few surgeons, only the effect within them can be relied on.
-    """
-    within = primary["given_surgeons"].astype(bool)
-    p, estimate = (
-        primary[own].where(within, primary[overall]).astype(float)
-        for own, overall in (("p_holm_within", "p_holm"), ("estimate_within_per_sd", "estimate_per_sd"))
-    )
-    rises = data.kind.effect_sign * (estimate - (data.kind.effect_measure != "difference")) > 0
-    return primary.assign(shown=p < ALPHA, higher_is_good=rises == (data.outcome.better != "lower"))
-
-
-def rises_with_good(scan: pd.DataFrame) -> pd.Series:
-    """Return whether each feature of a scan is higher with the good outcome, by the test that found it."""
-    by_within = scan["p_overall"].isna() | (scan["p_within"] < scan["p_overall"])
-    return scan["d_within"].where(by_within).fillna(scan["d"]) > 0
-
-
-def _confirmed(data: StudyData, seed: int) -> Iterator[KeyFeature]:
-    for row in judged_effects(data, primary_effects(data, seed)).query("shown").itertuples():
-        yield _key_feature(data, row.feature, row.higher_is_good, "primary", row.differs_within)
+def _confirmed(data: StudyData, seed: int, wording: Wording) -> Iterator[KeyFeature]:
+    for name, effect in primary_effects(data, seed, wording).items():
+        if effect.shown:
+            yield _key_feature(data, name, effect.higher, "primary", effect.differs_within)
 
 
 def _discovered(data: StudyData) -> Iterator[KeyFeature]:

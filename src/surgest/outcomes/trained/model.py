@@ -1,6 +1,5 @@
 """The outcome model: its folder, and its predictions from a feature table."""
 
-import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -21,8 +20,8 @@ PERCENTILES = (10, 25, 50, 75, 90)
 Evidence = Literal["primary", "scan"]
 
 
-class Validation(Settings):
-    """Kept with a model, so that a prediction can be shown beside what it is worth."""
+class CrossValidation(Settings):
+    """A model's cross-validated headline, kept so that a prediction can be shown beside what it is worth."""
 
     measure: str
     estimate: float | None
@@ -32,18 +31,10 @@ class Validation(Settings):
     exploratory: bool
     warnings: tuple[str, ...]
 
-    @classmethod
-    def of(cls, metrics: dict, outcome: Outcome) -> Self:
-        measure = kind_of(outcome).measure
-        figures = {"estimate": metrics[measure], **metrics["interval"][measure]}
-        return cls(
-            measure=measure,
-            **{name: None if math.isnan(value) else value for name, value in figures.items()},
-            **{name: metrics[name] for name in ("cases", "exploratory", "warnings")},
-        )
-
 
 class Spread(Settings):
+    """The percentiles of a feature in one group of cases."""
+
     cases: int
     percentiles: tuple[float, ...]
 
@@ -75,9 +66,9 @@ class TrainedOutcome(Settings):
     timelines: Source
     predictor: PredictorConfig
     cohort_mean: float
-    # Of the shortest and the longest case that it learned from.
+    # The lengths of the shortest and the longest case that it learned from.
     span_range_s: tuple[float, float]
-    cross_validation: Validation
+    cross_validation: CrossValidation
     key_features: tuple[KeyFeature, ...] = ()
     # The covariates among its inputs, each with its categories.
     covariates: dict[str, tuple[str, ...]] = {}
@@ -87,7 +78,7 @@ class TrainedOutcome(Settings):
     @model_validator(mode="before")
     @classmethod
     def _within_guarantee(cls, given: Any) -> Any:
-        """However it is made, a differentially private model holds no exact mean, length or percentile."""
+        """Keep any exact mean, length or percentile out of a differentially private model, however it is made."""
         if not isinstance(given, dict) or not (summary := getattr(given.get("predictor"), "private", None)):
             return given
         lengths = {"span_range_s": (summary.length_s / 2, summary.length_s * 2)} if summary.length_s else {}
@@ -95,9 +86,9 @@ class TrainedOutcome(Settings):
 
     @property
     def beats_chance(self) -> bool:
-        """Whether the interval of its cross-validation lies above chance."""
+        """Return whether the interval of its cross-validation lies above chance."""
         low = self.cross_validation.low
-        return low is not None and low > kind_of(self.outcome).chance
+        return low is not None and low > kind_of(self.outcome).headline.chance
 
     def is_good(self, value: float) -> bool | None:
         """Return whether an outcome is a good one, or None if it is not known or neither side is said to be better."""
@@ -105,17 +96,17 @@ class TrainedOutcome(Settings):
         return None if np.isnan(above) or not self.outcome.better else bool(above) == (self.outcome.better == "higher")
 
     def inputs(self, features: pd.DataFrame, clinical: pd.DataFrame) -> pd.DataFrame:
-        """`clinical` has the covariates as they were read. One that it lacks is missing."""
+        """Return the features with the covariates as numbers. A covariate that `clinical` lacks is missing."""
         return as_numbers(clinical.reindex(features.index, columns=list(self.covariates)), self.covariates).join(
             features
         )
 
     def lacks_covariates(self, clinical: pd.DataFrame) -> pd.DataFrame:
-        """For each case and covariate, whether it is missing or of a category that the model never saw."""
+        """Return for each case and covariate whether it is missing, or of a category that the model never saw."""
         return lacking(clinical, self.covariates)
 
     def knows_length(self, span_s: float) -> bool:
-        """Counts and durations of a far shorter or longer case are not those that it learned from."""
+        """Return whether a case is near enough in length to those that it learned from for its counts to compare."""
         return self.span_range_s[0] / 2 <= span_s <= self.span_range_s[1] * 2
 
 
@@ -158,7 +149,9 @@ class OutcomeModel:
 
     @property
     def covariates(self) -> Levels:
-        return {name: own for trained in self.config.outcomes.values() for name, own in trained.covariates.items()}
+        return {
+            name: levels for trained in self.config.outcomes.values() for name, levels in trained.covariates.items()
+        }
 
     @property
     def key_features(self) -> list[str]:
@@ -170,7 +163,7 @@ class OutcomeModel:
         An outcome gets none unless it beats chance. A case gets none if its row is empty, if it
         lacks one of its covariates, or if its length is far from those that the model learned from.
         """
-        found, clinical = {}, (features[[]] if clinical is None else clinical).reindex(features.index)
+        estimates, clinical = {}, (features[[]] if clinical is None else clinical).reindex(features.index)
         spans_s = features.reindex(columns=["span_s"])["span_s"].astype(float)
         for name, trained in self.config.outcomes.items():
             predictor = self.predictors[name]
@@ -181,5 +174,5 @@ class OutcomeModel:
                 axis="columns"
             )
             known_length = spans_s.isna() | spans_s.map(trained.knows_length)
-            found[name] = np.where(trained.beats_chance & known_length & ~withheld, predictions, np.nan)
-        return pd.DataFrame(found, features.index)
+            estimates[name] = np.where(trained.beats_chance & known_length & ~withheld, predictions, np.nan)
+        return pd.DataFrame(estimates, features.index)

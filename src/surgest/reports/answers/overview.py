@@ -4,16 +4,25 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
-from surgest.analyses.outcomes.answer import associations_answer, outcomes_answer
+from surgest.analyses.associations.answer import associations_answer
+from surgest.analyses.concordance.answer import concordance_answer
+from surgest.analyses.outcomes.answer import outcomes_answer
 from surgest.analyses.validation.answer import validation_answer
 from surgest.outcomes.settings import Outcome
+from surgest.outcomes.studies.results import (
+    AssociationResults,
+    ConcordanceResult,
+    PredictionResults,
+    SkippedConcordance,
+)
 from surgest.rendering.answer import Answer, Metrics
 from surgest.reports.answers.fairness import fairness_answer
 from surgest.reports.answers.privacy import privacy_answer
-from surgest.reports.answers.recognition import concordance_answer, phase_answer
+from surgest.reports.answers.recognition import phase_answer
 from surgest.reports.answers.scaling import scaling_answer
 from surgest.reports.answers.sites import sites_answer
 from surgest.reports.answers.style import epsilon_answer, style_answer
+from surgest.validation.results import ValidationResult
 
 # By the name of the page.
 QUESTIONS = {
@@ -41,10 +50,12 @@ def overview(results: Mapping[str, Metrics | Answer], outcomes: Mapping[str, Out
     """`results` has each page's metrics, or what to say in their place."""
     answerers: dict[str, Callable[[Metrics], Answer]] = {
         "phases": phase_answer,
-        "outcomes": partial(outcomes_answer, outcomes=outcomes),
-        "associations": associations_answer,
-        "concordance": partial(concordance_answer, outcomes=outcomes),
-        "validation": validation_answer,
+        "outcomes": lambda stored: outcomes_answer(PredictionResults.model_validate(stored).root, outcomes),
+        "associations": lambda stored: associations_answer(AssociationResults.model_validate(stored).root),
+        "concordance": lambda stored: concordance_answer(
+            SkippedConcordance(**stored) if "skipped" in stored else ConcordanceResult(**stored), outcomes
+        ),
+        "validation": lambda stored: validation_answer(ValidationResult.model_validate(stored)),
         "sites": partial(sites_answer, outcomes=outcomes),
         "fairness": fairness_answer,
         "privacy": privacy_answer,

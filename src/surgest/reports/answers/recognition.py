@@ -3,10 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from surgest.core.wording import counted
-from surgest.outcomes.kinds.registry import kind_of
-from surgest.outcomes.settings import Outcome
 from surgest.rendering.answer import INTERVALS, Answer, Metrics, lies_above
-from surgest.rendering.formatting import MEASURES, figure_of, in_sentence, joined, number, percent
+from surgest.rendering.formatting import figure_of, joined, number, percent
 
 SHOWN_GESTURES = 2
 
@@ -54,30 +52,6 @@ def phase_answer(metrics: Metrics) -> Answer:
         f"Always naming the commonest phase is right {percent(metrics['commonest_label']['accuracy'])} of the time.",
         "The page on phases lists the cases whose step is absent, repeated or uncertain. Check them with `make "
         "review`.",
-    )
-
-
-def concordance_answer(metrics: Metrics, outcomes: Mapping[str, Outcome]) -> Answer:
-    more = "Annotate more videos from scratch, by at least four surgeons."
-    if "skipped" in metrics:
-        return Answer(f"Predicted and annotated timelines cannot be compared: {metrics['skipped']}.", next_step=more)
-    grades, details = metrics["features"], []
-    for name, figures in metrics["outcomes"].items():
-        if scores := figures.get("performance"):
-            details.append(
-                f"For {name}, the {in_sentence(MEASURES[kind_of(outcomes[name]).measure])} is "
-                f"{number(scores['predicted'])} from predicted timelines and {number(scores['annotated'])} from "
-                f"annotated ones, a difference of {figure_of(scores, 'difference')}."
-            )
-    if grades["unknown"]:
-        return Answer("There are too few surgeons to tell which features can be trusted.", details, INTERVALS, more)
-    return Answer(
-        f"Of {counted(sum(grades.values()), 'feature')}, {grades['good']:,} can be trusted when they come from the "
-        f"model's timelines, {grades['moderate']:,} moderately so, and {grades['poor']:,} not.",
-        details,
-        "A feature is one number about a case, such as the time spent on a gesture. Its agreement with the annotated "
-        "value runs up to 1; it is good if it is surely above 0.75, and moderate if surely above 0.5.",
-        "Report a feature that agrees poorly from annotated timelines only. The other pages mark it as unreliable.",
     )
 
 

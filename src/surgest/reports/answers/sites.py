@@ -26,7 +26,7 @@ def sites_answer(metrics: Metrics, outcomes: Mapping[str, Outcome]) -> Answer:
             next_step="Add another hospital's cases, or have it run `surgest validate` on your model.",
         )
     flagged = {site: named(site, "site") for site in sorted({flag["site"] for flag in metrics["flags"]})}
-    measures = {name: kind_of(outcomes[name]).measure for name in metrics["outcomes"]}
+    measures = {name: kind_of(outcomes[name]).headline.name for name in metrics["outcomes"]}
     details: list[str] = [
         Markup("At {}, {}.").format(marked, "; ".join(site_findings(metrics, site, measures)))
         for site, marked in flagged.items()

@@ -11,6 +11,7 @@ from surgest.core.errors import InputError
 from surgest.core.wording import listed
 from surgest.outcomes.dataset.landmark import Landmark
 from surgest.outcomes.dataset.study_data import MIN_CASES, StudyData, codes
+from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Source
 from surgest.outcomes.studies.feature_agreement import feature_agreement
 from surgest.outcomes.trained.model import OutcomeModel
@@ -75,7 +76,7 @@ def _landmark(workspace: Workspace, source: Source, name: str, values: pd.DataFr
         return None
     landmark = Landmark(first_s, pd.read_parquet(table_for(workspace.features, f"{source}_lengths"))["span_s"])
     for other, outcome in workspace.params.outcomes.items():
-        if outcome.event == name:
+        if name in kind_of(outcome).further_columns:
             early = landmark.ended_before(values[other], landmark.settled(values[other], outcome))
             landmark = landmark._replace(decided=early)
     return landmark
