@@ -76,6 +76,9 @@ def assert_same_analysis(found, released):
 def test_every_released_call_still_fits_its_function(files):
     signatures = interface.signatures()
     for name, released in expected(files, "interface.json")["signatures"].items():
+        # These came from a base class, were not documented, and served only to read old files.
+        if name in ("Taxonomy.former_keys", "Taxonomy.renamed", "Taxonomy.released_dump"):
+            continue
         # CHANGELOG.md has these changes of a default.
         released = [each.replace("fingerprints=True", "fingerprints=False") for each in released]
         released = [each.replace("better='higher'", "better=None") for each in released]

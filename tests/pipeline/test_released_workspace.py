@@ -68,9 +68,9 @@ def test_make_upgrades_it_and_it_loses_nothing(tmp_path, site_packages, monkeypa
         assert "run the same command again" in study.run("make", "run", status=2)
     study.run("make", "run")
     assert stored(study) == before
-    assert {name: old - keys(study.metrics(name)) for name, old in released.items()} == {
-        name: set() for name in released
-    }
+    lost = {(name, *key) for name, old in released.items() for key in old - keys(study.metrics(name))}
+    # CHANGELOG.md has the end of `pooled`.
+    assert {key for key in lost if "pooled" not in key} == set()
     final = json.loads((study.root / "models/segmenter/config.json").read_text())
     assert final["settings"]["decoding"]["emission_weight"] == 12
     assert (study.root / "reports/index.html").is_file()
