@@ -14,9 +14,11 @@ FAMILIES = {
 
 
 def tiny_video_model(folder, family, layers=2, clip_samples=8, **changes):
-    name, own = FAMILIES[family]
+    name, patches = FAMILIES[family]
     sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2, "num_hidden_layers": layers}
-    config = getattr(transformers, f"{name}Config")(**{"image_size": SIZE, "num_frames": 8, **sizes, **own, **changes})
+    config = getattr(transformers, f"{name}Config")(
+        **{"image_size": SIZE, "num_frames": 8, **sizes, **patches, **changes}
+    )
     torch.manual_seed(0)
     getattr(transformers, f"{name}ForVideoClassification")(config).save_pretrained(folder / family)
     size = config.image_size

@@ -36,7 +36,7 @@ def test_with_no_gpu_it_says_that_nothing_was_checked(surgest):
 
 
 def pretended(name, trains_to=RIGHT, predicts=lambda values: values):
-    """A model that is its own predictions. The arguments say what it does outside `cpu_only`."""
+    """Return a model that is its own predictions. The arguments say what it does outside `cpu_only`."""
 
     def fit():
         values = trains_to if device._gpu_allowed.get() else RIGHT

@@ -61,7 +61,7 @@ def encode(settings, folder, video=VIDEO):
 
 @pytest.fixture
 def stored(tmp_path, monkeypatch):
-    """Reads the reference cache, with no video to decode."""
+    """Return a function that reads the reference cache, with no video to decode."""
     monkeypatch.chdir(REFERENCE)
     folder = shutil.copytree(REFERENCE / "cache", tmp_path / "stored")
     return lambda settings: encode(settings, folder, tmp_path / "gone.mp4")

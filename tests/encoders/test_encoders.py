@@ -23,7 +23,7 @@ RESNET = ImageModelEncoder(kind="torchvision", model="resnet18", pretrained=Fals
 
 @pytest.fixture
 def recording(tmp_path):
-    """Eight seconds of texture that moves right at 20 pixels a second."""
+    """Return eight seconds of texture that moves right at 20 pixels a second."""
     pictures = [np.roll(TEXTURE, 2 * index, axis=1) for index in range(80)]
     return Recording.open([write_video(tmp_path / "a.mp4", pictures, fps=10)])
 
@@ -80,7 +80,7 @@ def test_class_and_register_tokens_are_left_out_of_the_map():
 
 
 def cell_that_changes_most(settings):
-    """Where on the 2 by 3 grid the vector changes when the picture's bottom right does."""
+    """Return where on the 2 by 3 grid the vector changes when the picture's bottom right does."""
     pictures = np.stack([cv2.resize(TEXTURE, (settings.width, settings.height))] * 2)
     pictures[1, -settings.height // 2 :, -settings.width // 3 :] = (255, 0, 0)
     before, after = settings.load(5)(pictures, None)

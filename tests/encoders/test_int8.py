@@ -24,7 +24,7 @@ def encoder(model="resnet18", **settings):
 
 
 def moved(model="resnet18", **settings):
-    """For each picture, as a share of its vector's length."""
+    """Return how far int8 moves each picture's vector, as a share of its length."""
     exact, found = (encoder(model, int8=asked, **settings)(PICTURES, None) for asked in (False, True))
     return np.linalg.norm(found - exact, axis=1) / np.linalg.norm(exact, axis=1)
 

@@ -39,7 +39,7 @@ def through(scope, scenes):
 
 
 def with_instrument(place):
-    """It covers a fifth of the field of view, and has far stronger edges than the tissue."""
+    """Return tissue with an instrument that covers a fifth of the field of view, and has far stronger edges."""
     picture = TISSUE.copy()
     picture[45:75, place : place + 90] = np.where(np.indices((30, 90)).sum(axis=0) // 5 % 2, 240, 30)
     return picture
@@ -93,7 +93,7 @@ def test_video_with_no_scene_to_follow_gives_finite_vectors(kind):
 
 @pytest.fixture(scope="module")
 def encoded(tmp_path_factory):
-    """One operation, in which the surgeon moves the camera from 8 to 10 s, filmed in both ways."""
+    """Return a function that encodes one operation, filmed in either way, whose camera is moved from 8 to 10 s."""
     folder, style = tmp_path_factory.mktemp("scope"), SurgeonStyle.draw(np.random.default_rng(0))
     timeline = Timeline(Gesture(2 * place, 2 * place + 2, label) for place, label in enumerate("prakmsra"))
     for hand_held in (False, True):

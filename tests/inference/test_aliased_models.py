@@ -27,7 +27,7 @@ def test_a_champion_that_promotion_does_not_keep_in_step_must_belong(
     tmp_path, monkeypatch, caplog, params, name, tags, goes_along
 ):
     champions = {"surgest-segmenter": TAGS, name: TAGS | tags}
-    versions = {each: SimpleNamespace(name=each, version=1, tags=own) for each, own in champions.items()}
+    versions = {each: SimpleNamespace(name=each, version=1, tags=tagged) for each, tagged in champions.items()}
     registry = Mock(aliased=lambda each, alias: versions.get(each))
     monkeypatch.setattr(module, "Registry", lambda workspace: registry)
     write(tmp_path / "params.yaml", f"taxonomy: dissection\n{params}")

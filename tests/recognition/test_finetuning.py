@@ -36,7 +36,7 @@ BRIEF = {
 
 @pytest.fixture(scope="module")
 def cases(tmp_path_factory):
-    """Simulated operations, each by another surgeon on other tissue."""
+    """Return simulated operations, each by another surgeon on other tissue."""
     folder, pictures, found = tmp_path_factory.mktemp("cases"), PictureEncoder(width=SIZE, height=SIZE), []
     for seed in range(100):
         rng = np.random.default_rng(seed)
@@ -44,8 +44,8 @@ def cases(tmp_path_factory):
         timeline = draw_timeline(style, 20, rng)
         film(folder / "case.mp4", timeline, style, Camera(5, 128, 96, (1, 1, 1)), 20, seed)
         recording = Recording.open([folder / "case.mp4"])
-        own = CachedEncoders([pictures], 5, folder).encode(recording, str(seed), WHOLE_RECORDING)[pictures]
-        found.append(LabelledPictures(own, label_indices(timeline, TAXONOMY.gestures, own.samples, 5)))
+        stored = CachedEncoders([pictures], 5, folder).encode(recording, str(seed), WHOLE_RECORDING)[pictures]
+        found.append(LabelledPictures(stored, label_indices(timeline, TAXONOMY.gestures, stored.samples, 5)))
     return found
 
 

@@ -30,7 +30,7 @@ def config(**settings):
 
 
 def rhythm_case(seed):
-    """Two gestures that differ in rhythm alone, so that no single sample tells them apart."""
+    """Return a case of two gestures that differ in rhythm alone, so that no single sample tells them apart."""
     rng = np.random.default_rng(seed)
     labels = np.repeat(rng.integers(2, size=20), 30)
     vectors = np.sin(np.cumsum(np.where(labels, 1.9, 0.3)))[:, None] + rng.normal(0, 0.1, (600, 3))

@@ -49,9 +49,9 @@ def test_a_stream_centres_on_the_latest_samples_as_the_offline_model_does():
         network={"width": 8, "blocks": 2, "causal": "all"},
         schedule={"epochs": 1},
     )
-    own = case(0)
-    wide = Encoding(own.samples, np.resize(own.encodings[0].vectors, (len(own.samples), 7)))
-    model = fit_segmenter(Training([replace(own, encodings=[wide])], TAXONOMY, 5, seed=0), settings)[0]
+    narrow = case(0)
+    wide = Encoding(narrow.samples, np.resize(narrow.encodings[0].vectors, (len(narrow.samples), 7)))
+    model = fit_segmenter(Training([replace(narrow, encodings=[wide])], TAXONOMY, 5, seed=0), settings)[0]
     stream = StreamingSegmenter(model)
     values = [stream.step([each])[0] for each in wide.vectors]
     assert np.array(values) == pytest.approx(model.probabilities([wide]).values, abs=1e-3)

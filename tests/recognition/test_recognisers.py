@@ -44,7 +44,7 @@ WIDTH = 4 * (2 + 12 + 48)
 
 
 def case(seed):
-    """Each label moves its own third of the flow. The window has a gap, and the last gesture no label."""
+    """Return a case in which each label moves a third of the flow. It has a gap, and a last gesture with no label."""
     rng = np.random.default_rng(seed)
     gestures = np.repeat(np.arange(9), rng.integers(8, 14, 9))
     labels = (gestures + seed) % 3

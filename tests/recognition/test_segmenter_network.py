@@ -22,7 +22,7 @@ CPU = torch.device("cpu")
 
 
 def dense_attention(queries, keys, values, window, overlap, scales, causal):
-    """Every sample against every key of every scale, with the mask written out."""
+    """Attend with every sample against every key of every scale, with the mask written out."""
     length = queries.shape[1]
     spans = [(start, 2**scale) for scale in range(scales) for start in range(0, length - 2**scale + 1, 2**scale)]
     keys, values = (
@@ -30,8 +30,8 @@ def dense_attention(queries, keys, values, window, overlap, scales, causal):
     )
 
     def allowed(sample, start, size):
-        own, key = sample // size, start // size
-        near = window is None or (abs(own - key) <= window // 2 if overlap else own // window == key // window)
+        place, key = sample // size, start // size
+        near = window is None or (abs(place - key) <= window // 2 if overlap else place // window == key // window)
         return near and (not causal or start + size - 1 <= sample)
 
     mask = torch.tensor([[allowed(sample, *span) for span in spans] for sample in range(length)])

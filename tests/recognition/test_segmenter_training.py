@@ -25,7 +25,7 @@ TAXONOMY = Taxonomy(labels=["a", "b", "c"])
 
 
 def case(seed):
-    """Each gesture swells and fades in its own input. The second encoder cannot tell a from b, the first b from c."""
+    """Return a case whose gestures swell and fade. The second encoder cannot tell a from b, the first b from c."""
     rng = np.random.default_rng(seed)
     lengths, labels = rng.integers(7, 15, 25), rng.integers(3, size=25)
     swell = np.concatenate([np.sin(np.pi * (np.arange(length) + 0.5) / length) for length in lengths])[:, None]
@@ -94,13 +94,13 @@ def test_moved_flow_is_the_flow_of_a_moved_and_faster_picture():
 
 
 def paused(seed, pause_samples=8):
-    """Every fourth gesture is followed by a pause, in which the inputs rest."""
-    own = case(seed)
-    after = np.flatnonzero(np.diff(own.gestures))[3::4].repeat(pause_samples) + 1
-    views = [np.insert(each.vectors, after, 3, axis=0) for each in own.encodings]
-    labels, gestures = (np.insert(each, after, UNLABELLED) for each in (own.labels, own.gestures))
+    """Return a case in which every fourth gesture is followed by a pause, in which the inputs rest."""
+    plain = case(seed)
+    after = np.flatnonzero(np.diff(plain.gestures))[3::4].repeat(pause_samples) + 1
+    views = [np.insert(each.vectors, after, 3, axis=0) for each in plain.encodings]
+    labels, gestures = (np.insert(each, after, UNLABELLED) for each in (plain.labels, plain.gestures))
     encodings = [Encoding(np.arange(len(labels)), view) for view in views]
-    return replace(own, encodings=encodings, labels=labels, gestures=gestures)
+    return replace(plain, encodings=encodings, labels=labels, gestures=gestures)
 
 
 @pytest.mark.parametrize("make", [paused, case])

@@ -76,7 +76,7 @@ def test_a_table_gives_the_same_readings_however_it_is_saved(name, tmp_path, mon
 
 def test_a_fast_table_is_averaged_down_and_gives_the_vectors_of_a_slow_one_in_another_unit(tmp_path):
     clean(1000).to_csv(tmp_path / "fast.csv", index=False)
-    clean(30).assign(force=lambda own: 50 * own["force"] + 3).to_csv(tmp_path / "slow.csv", index=False)
+    clean(30).assign(force=lambda readings: 50 * readings["force"] + 3).to_csv(tmp_path / "slow.csv", index=False)
     fast, slow = (read(tmp_path / f"{name}.csv") for name in ("fast", "slow"))
     assert len(fast.times_s) == 500
     assert SensorEncoder().encode(fast, np.arange(1, 49), 5).vectors == pytest.approx(
@@ -195,8 +195,8 @@ def test_a_segmenter_of_two_inputs_labels_from_either_and_leaves_time_with_neith
         labels = rng.integers(2, size=8)[gestures]
         vectors = (np.c_[labels, 1 - labels] + rng.normal(0, 0.2, (120, 2)) for _ in range(2))
         encodings = [
-            Encoding.missing(samples) if source in lacks else Encoding(samples, own.astype(np.float16))
-            for source, own in zip(("video", "sensors"), vectors, strict=True)
+            Encoding.missing(samples) if source in lacks else Encoding(samples, values.astype(np.float16))
+            for source, values in zip(("video", "sensors"), vectors, strict=True)
         ]
         return TrainingCase(encodings, labels, gestures, "site", "surgeon", False, lacks=frozenset(lacks))
 
@@ -224,5 +224,7 @@ def test_jigsaws_published_kinematics_give_the_readings_of_their_compact_copy(sh
     published = read_sensors(raw / "sensors/Knot_Tying_F001.csv").table
     compact = read_sensors(Path(shared, "data/jigsaws/Knot_Tying/kinematics_10hz/Knot_Tying_F001.csv.gz")).table
     assert published.channels == compact.channels
-    places = [own.with_channels(["left_x", "right_z"]).at(np.arange(1, 30), 0.1) for own in (published, compact)]
+    places = [
+        readings.with_channels(["left_x", "right_z"]).at(np.arange(1, 30), 0.1) for readings in (published, compact)
+    ]
     assert places[0] == pytest.approx(places[1], abs=0.003)

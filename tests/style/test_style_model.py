@@ -159,7 +159,7 @@ def test_private_training_takes_all_of_a_patients_cases_as_one_row(monkeypatch):
     seen = []
 
     def noted(model, blocks, rows, lots):
-        seen.append([set(blocks.clean[own].ravel().tolist()) - {model.end} for own in rows])
+        seen.append([set(blocks.clean[row].ravel().tolist()) - {model.end} for row in rows])
         return block_losses(model, blocks, rows, lots)
 
     monkeypatch.setattr(private_training, "block_losses", noted)
