@@ -91,15 +91,17 @@ def test_a_true_model_is_calibrated_and_one_of_another_cohort_is_not(kind, tmp_p
 
 
 def test_rows_that_trained_the_model_are_refused_or_left_out(quick_studies, surgest, tmp_path):
-    own, new = table_of("binary", 1, cases=80), table_of("binary", 2, cases=60)
-    assert surgest("outcomes", saved(own, tmp_path / "own.csv"), "--outcome=y", "--out", tmp_path / "study").status == 0
-    done = surgest("validate", tmp_path / "own.csv", "--model", tmp_path / "study", "--out", tmp_path / "out")
+    training, new = table_of("binary", 1, cases=80), table_of("binary", 2, cases=60)
+    assert (
+        surgest("outcomes", saved(training, tmp_path / "t.csv"), "--outcome=y", "--out", tmp_path / "study").status == 0
+    )
+    done = surgest("validate", tmp_path / "t.csv", "--model", tmp_path / "study", "--out", tmp_path / "out")
     assert (done.status, (tmp_path / "out").exists()) == (2, False)
     assert "every one of its cases trained the model" in done.err
 
-    mixed = validated(tmp_path / "mixed", pd.concat([own[:7], new]), tmp_path / "study/model")
+    mixed = validated(tmp_path / "mixed", pd.concat([training[:7], new]), tmp_path / "study/model")
     # Another hospital that counts its cases alike.
-    alone = validated(tmp_path / "alone", new.assign(case_id=own["case_id"][:60]), tmp_path / "study/model")
+    alone = validated(tmp_path / "alone", new.assign(case_id=training["case_id"][:60]), tmp_path / "study/model")
     assert (mixed["external"], alone["external"]) == (False, True)
     assert mixed["outcomes"]["y"]["no_prediction"] == {"trained_the_model": 7}
     assert mixed["outcomes"]["y"]["auc"] == alone["outcomes"]["y"]["auc"]
@@ -109,7 +111,7 @@ def test_rows_that_trained_the_model_are_refused_or_left_out(quick_studies, surg
 
     sent = shutil.copytree(tmp_path / "study/model", tmp_path / "elsewhere/model")
     assert b"case-" not in b"".join(path.read_bytes() for path in sent.rglob("*.*"))
-    assert validated(tmp_path, own, sent)["external"] is None
+    assert validated(tmp_path, training, sent)["external"] is None
     assert "could not be checked" in (tmp_path / "out/index.html").read_text()
     done = surgest("validate", tmp_path / "table.csv", "--model", sent, "--out", tmp_path / "study")
     assert (done.status, "would be overwritten" in done.err) == (2, True)
@@ -117,7 +119,7 @@ def test_rows_that_trained_the_model_are_refused_or_left_out(quick_studies, surg
 
 @pytest.fixture
 def clinical(tmp_path):
-    """A model that takes two covariates, and a table for it."""
+    """Write a model that takes two covariates, and return it with a table for it."""
     weights, levels = (
         {"x": 1, "covariate age": 0.01, "covariate smoker: yes": 0.2},
         {"age": (), "smoker": ("no", "yes")},
@@ -176,7 +178,7 @@ def test_a_cohort_with_one_outcome_or_no_prediction_gets_a_page_that_says_so(cli
 
 @pytest.fixture(scope="module")
 def sent(tmp_path_factory):
-    """Each hospital has a folder of its own, and sends nothing but its summary. The last has three events."""
+    """Validate at several hospitals, each of which sends nothing but its summary. The last has three events."""
     root = tmp_path_factory.mktemp("hospitals")
     model = write_model(root / "model", "binary")
     tables = {name: table_of("binary", seed, 150, shift=seed - 1) for seed, name in enumerate(["a", "b", "=c $x$"])}

@@ -130,7 +130,7 @@ def test_the_first_seconds_of_tracks_start_where_those_of_gestures_do():
 
 
 def motion_of(rate_hz, noise_m=0.0, until_s=12):
-    """The left hand makes one minimum-jerk reach of 0.2 m in the first 8 s. The right goes half as far."""
+    """Return the features of a minimum-jerk reach of 0.2 m by the left hand in 8 s. The right goes half as far."""
     times_s = np.arange(until_s * rate_hz) / rate_hz
     phase = (times_s / 8).clip(max=1)
     reach = 0.2 * (10 * phase**3 - 15 * phase**4 + 6 * phase**5)

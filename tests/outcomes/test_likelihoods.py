@@ -11,7 +11,7 @@ RATIOS = ["binary", "ordinal", "time_to_event"]
 
 
 def skewed(kind, seed):
-    """Times are rounded to tens, so that most are tied."""
+    """Return a study of a skewed feature. Times are rounded to tens, so that most are tied."""
     rng = np.random.default_rng(seed)
     feature, age = np.exp(1.5 * rng.normal(size=120)), rng.normal(size=120)
     latent = -0.8 * (feature - feature.mean()) / feature.std() + 0.3 * age + rng.normal(size=120)

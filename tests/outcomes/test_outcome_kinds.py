@@ -36,7 +36,7 @@ CASES = 300
 
 @pytest.fixture(scope="module", params=KINDS)
 def data(request):
-    """The outcome goes with `f3` alone."""
+    """Return a study of each kind, whose outcome goes with `f3` alone."""
     people, features = noise_table(1, 30, cases=CASES)
     latent = features["f3"] + 0.5 * np.random.default_rng(2).normal(size=CASES)
     values = values_of(request.param, latent.to_numpy() / 1.25**0.5, np.random.default_rng(3))

@@ -38,7 +38,7 @@ def test_rho_keeps_the_gaussian_mechanism_within_epsilon_and_delta_and_wastes_li
     rho = rho_of(epsilon, delta)
 
     def exact_delta(rho):
-        """Balle and Wang 2018, theorem 8."""
+        """Return the Gaussian mechanism's delta, by theorem 8 of Balle and Wang (2018)."""
         shift = math.sqrt(2 * rho)
         return norm.cdf(shift / 2 - epsilon / shift) - math.exp(epsilon) * norm.cdf(-shift / 2 - epsilon / shift)
 

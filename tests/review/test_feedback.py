@@ -67,8 +67,8 @@ def test_a_case_is_placed_by_the_numbers_that_are_printed(value, place):
         unreliable=(),
         timelines="annotated",
     )
-    (described,) = standing("recovered", trained, {"dur_sum_a": value}, [], TAXONOMY)["features"]
-    assert described["text"].replace("\xa0", " ").startswith(f"This case: {place}. The usual range is 17 s to 24 s")
+    (described,) = standing("recovered", trained, {"dur_sum_a": value}, [], TAXONOMY).features
+    assert described.text.replace("\xa0", " ").startswith(f"This case: {place}. The usual range is 17 s to 24 s")
 
 
 @pytest.mark.parametrize(

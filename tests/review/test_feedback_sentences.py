@@ -4,6 +4,7 @@ import json
 import logging
 import re
 from contextlib import chdir
+from dataclasses import replace
 from html import unescape
 
 import mlflow
@@ -201,9 +202,20 @@ def test_an_analysed_case_has_the_same_feedback_and_no_estimate_of_a_coin_toss(w
     given = model, row, row[[]], Records(), cases[case_id].annotated, WHOLE_RECORDING, warnings
     found = outcome_estimates(*given, unfamiliar=False, shared=False)
     for name, each in found.items():
-        assert each["standing"].items() <= feedback[name][case_id].items()
-        assert (each["prediction"] is None, not each["reasons"]) == (name == "coin", name == "coin")
+        assert each.standing.model_dump().items() <= feedback[name][case_id].items()
+        assert (each.prediction is None, not each.reasons) == (name == "coin", name == "coin")
     assert "The model of coin is not shown to predict better than chance, so it gives no estimate." in warnings
+
+
+def test_a_sensor_table_with_no_usable_reading_gives_no_estimate_and_says_why(workspace, features, cases):
+    model, warnings, case_id = OutcomeModel.load(workspace.outcome_model), [], features.index[0]
+    predictor = model.predictors["recovered"]
+    motion = [each.model_copy(update={"name": f"motion_{each.name}"}) for each in predictor.config.inputs]
+    model.predictors["recovered"] = replace(predictor, config=predictor.config.model_copy(update={"inputs": motion}))
+    row = features.loc[[case_id]].reindex(columns=[*features, *(each.name for each in motion)])
+    given = model, row, row[[]], Records(sensors={case_id: None}), cases[case_id].annotated, WHOLE_RECORDING, warnings
+    assert outcome_estimates(*given, unfamiliar=False, shared=False)["recovered"].prediction is None
+    assert any(each.startswith("The model of recovered takes motion metrics") for each in warnings)
 
 
 def test_a_served_model_gives_null_for_a_coin_toss_an_empty_row_and_a_strange_length(

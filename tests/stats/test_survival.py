@@ -37,13 +37,13 @@ def test_the_ordinal_objective_recovers_proportional_odds():
 
 def test_the_curve_and_its_numbers_at_risk_agree_with_statsmodels():
     curves = kaplan_meier_curves(DATA.cases.assign(prediction=DATA.features["f0"]))
-    own, library = (
+    ours, library = (
         curves.query("group == @EVERYONE and events > 0", local_dict={"EVERYONE": EVERYONE}),
         SurvfuncRight(*times_and_events(DATA.values)),
     )
-    assert own["survival"].tolist() == pytest.approx(library.surv_prob)
-    assert own["at_risk"].tolist() == library.n_risk.tolist()
-    error = np.log(np.log(own["low"]) / np.log(own["survival"])) / 1.96 * -np.log(own["survival"]) * own["survival"]
+    assert ours["survival"].tolist() == pytest.approx(library.surv_prob)
+    assert ours["at_risk"].tolist() == library.n_risk.tolist()
+    error = np.log(np.log(ours["low"]) / np.log(ours["survival"])) / 1.96 * -np.log(ours["survival"]) * ours["survival"]
     assert error.tolist()[:-1] == pytest.approx(library.surv_prob_se[:-1])
     assert curves.groupby("group")["at_risk"].max().tolist() == [300, 100, 100, 100]
 

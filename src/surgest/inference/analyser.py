@@ -130,9 +130,10 @@ class Analyser:
         clinical, outcomes = pd.DataFrame([case.covariates], features.index), {}
         untrusted = unfamiliar or "uncertain" in step.doubts
         if model:
-            outcomes = outcome_estimates(
+            estimates = outcome_estimates(
                 model, features, clinical, records, timeline, window, warnings, unfamiliar=untrusted, shared=shared
             )
+            outcomes = {name: estimate.model_dump() for name, estimate in estimates.items()}
         outcome = {
             "format_version": OUTCOME_FORMAT_VERSION,
             "simulated": self._config.simulated or bool(model and model.config.simulated),

@@ -2,21 +2,59 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from surgest.core.taxonomy import Taxonomy
-from surgest.core.timeline import Timeline
+from surgest.core.timeline import Span, Timeline
 from surgest.features.moments import moments_of, trusted_moments
-from surgest.features.wording import Wording
+from surgest.features.wording import Unit, Wording
 from surgest.outcomes.kinds.registry import kind_of
-from surgest.outcomes.trained.model import KeyFeature, TrainedOutcome
+from surgest.outcomes.settings import Source
+from surgest.outcomes.trained.model import Evidence, KeyFeature, Spread, TrainedOutcome
 from surgest.rendering.formatting import capitalised, joined
+from surgest.stats.results import Result
 
 EVIDENCE = {
     "primary": "This feature was named beforehand, and the study confirmed it.",
     "scan": "This feature was found in a scan of many, and has yet to be confirmed in new cases.",
 }
 OUTDATED = "There is no feedback from an earlier version of surgest, whose tests did not allow for covariates."
+
+
+class FeatureStanding(Result):
+    """Where a case stands on one `KeyFeature`. Where no outcome is better, what would judge the case is None."""
+
+    name: str
+    higher_is_good: bool | None
+    shown: bool
+    good: Spread | None
+    poor: Spread | None
+    evidence: Evidence
+    adjusted_for: tuple[str, ...]
+    differs_within: bool
+    # The feature among the cases of each of the `groups`, if a case can fairly be set beside them.
+    spreads: list[Spread]
+    title: str
+    unit: Unit
+    value: float | None
+    # The sentences on this case, and on the association.
+    text: str
+    association: str
+    # When it can be seen in the video, or None if it is of the whole case.
+    moments: list[Span] | None
+    doubtful_moments: int
+
+
+class Standing(Result):
+    """The feedback on one case and one outcome, as outcome.json and the review page have it."""
+
+    # What a good and a poor outcome are, if either is better.
+    good: str | None
+    poor: str | None
+    groups: list[str]
+    timelines: Source
+    summary: str
+    features: list[FeatureStanding]
 
 
 class _Groups(NamedTuple):
@@ -34,8 +72,8 @@ def standing(
     parts: Sequence[Timeline],
     taxonomy: Taxonomy,
     annotated: Timeline | None = None,
-) -> dict[str, Any]:
-    """Return the feedback on one case and one outcome, as outcome.json and the review page have it.
+) -> Standing:
+    """Return the feedback on one case and one outcome.
 
     `parts` are those of the timeline that the features count. `annotated` is a person's, to check it by.
     """
@@ -48,21 +86,26 @@ def standing(
     )
     wording = Wording(taxonomy, trained.unreliable)
     described = [
-        _described(each, float(features.get(each.name, math.nan)), wording, groups)
-        | _moments(each.name, parts, taxonomy, annotated)
+        _described(
+            each,
+            float(features.get(each.name, math.nan)),
+            wording,
+            groups,
+            *_moments(each.name, parts, taxonomy, annotated),
+        )
         for each in trained.key_features
         if each.evidence
     ]
     meaning = f"Good means that {good}, and poor that {poor}. " if good else ""
     summary = f"{meaning}These are associations: they do not show that operating differently would change {name}."
-    return {
-        "good": good,
-        "poor": poor,
-        "groups": ["Good", "Poor"] if good else [higher, lower],
-        "timelines": trained.timelines,
-        "summary": summary if described else _why_none(name, trained),
-        "features": described,
-    }
+    return Standing(
+        good=good,
+        poor=poor,
+        groups=["Good", "Poor"] if good else [higher, lower],
+        timelines=trained.timelines,
+        summary=summary if described else _why_none(name, trained),
+        features=described,
+    )
 
 
 def _why_none(name: str, trained: TrainedOutcome) -> str:
@@ -73,30 +116,35 @@ def _why_none(name: str, trained: TrainedOutcome) -> str:
     return f"Nothing is established about {name} by which a single case could be judged."
 
 
-def _moments(feature: str, parts: Sequence[Timeline], taxonomy: Taxonomy, annotated: Timeline | None) -> dict[str, Any]:
+def _moments(
+    feature: str, parts: Sequence[Timeline], taxonomy: Taxonomy, annotated: Timeline | None
+) -> tuple[list[Span] | None, int]:
+    """Return the moments at which a feature can be seen, if any, and how many were left out as doubtful."""
     if (moments := moments_of(feature, parts, taxonomy)) is None:
-        return {"moments": None, "doubtful_moments": 0}
-    trusted = trusted_moments(moments, [each for part in parts for each in part], annotated)
-    return {"moments": trusted, "doubtful_moments": len(moments) - len(trusted)}
+        return None, 0
+    trusted = trusted_moments(moments, [gesture for part in parts for gesture in part], annotated)
+    return trusted, len(moments) - len(trusted)
 
 
-def _described(feature: KeyFeature, value: float, wording: Wording, groups: _Groups) -> dict[str, Any]:
-    dump = feature.model_dump()
+def _described(
+    feature: KeyFeature, value: float, wording: Wording, groups: _Groups, moments: list[Span] | None, doubtful: int
+) -> FeatureStanding:
     adjusted = f", allowing for {joined(feature.adjusted_for)}" if feature.adjusted_for else ""
     between_surgeons = ", though not among one surgeon's cases" if feature.differs_within else ""
-    return {
-        **dump,
-        **({} if groups.judged else dict.fromkeys(("higher_is_good", "good", "poor"))),
-        "spreads": [dump["good"], dump["poor"]] if feature.good else [],
-        "title": capitalised(wording.phrase(feature.name)),
-        "unit": wording.unit(feature.name),
-        "value": None if math.isnan(value) else value,
-        "text": _comparison(feature, value, wording, groups),
-        "association": (
+    return FeatureStanding(
+        **dict(feature) | ({} if groups.judged else dict.fromkeys(("higher_is_good", "good", "poor"))),
+        spreads=[feature.good, feature.poor] if feature.good and feature.poor else [],
+        title=capitalised(wording.phrase(feature.name)),
+        unit=wording.unit(feature.name),
+        value=None if math.isnan(value) else value,
+        text=_comparison(feature, value, wording, groups),
+        association=(
             f"It is {'higher' if feature.higher_is_good else 'lower'} in {groups.good}{adjusted}{between_surgeons}. "
             f"{EVIDENCE[str(feature.evidence)]}"
         ),
-    }
+        moments=moments,
+        doubtful_moments=doubtful,
+    )
 
 
 def _comparison(feature: KeyFeature, value: float, wording: Wording, groups: _Groups) -> str:

@@ -1,7 +1,7 @@
 """What the outcome model says of one analysed case, as outcome.json has it."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated
 
 import pandas as pd
 
@@ -9,16 +9,40 @@ from surgest.core.timeline import Timeline, Window
 from surgest.features.moments import counted_parts
 from surgest.features.records import Records, records_needed
 from surgest.features.wording import Wording
-from surgest.inference.feedback import standing
+from surgest.inference.feedback import Standing, standing
+from surgest.outcomes.kinds.registry import Outcome
 from surgest.outcomes.learners.covariates import PREFIX
-from surgest.outcomes.trained.model import OutcomeModel, TrainedOutcome
+from surgest.outcomes.trained.model import CrossValidation, OutcomeModel, TrainedOutcome
 from surgest.rendering.reasons import with_sentences
+from surgest.stats.results import Inline, Number, Result
 
 RECORDS = {
     "phases": "the lengths of the phases, and gives no estimate without",
     "sensors": "motion metrics, and gives no estimate without. Give a sensor table with --sensors",
     "tracks": "further tracks, and gives no estimate without. Give them with --tracks",
 }
+
+
+class Reason(Result):
+    """One feature that the model leaned on, and how far it moved the prediction."""
+
+    feature: str
+    value: Number
+    shift: float
+    text: str
+
+
+class OutcomeEstimate(Result):
+    """What the model says of one outcome of one case. The prediction is None where none may be given."""
+
+    outcome: Annotated[Outcome, Inline(Outcome.known_keys)]
+    prediction: float | None
+    # The chance of each level, where the prediction sums up several.
+    chances: dict[str, float] | None = None
+    reasons: list[Reason]
+    standing: Standing | None
+    cohort_mean: float
+    cross_validation: CrossValidation
 
 
 def outcome_estimates(
@@ -32,7 +56,7 @@ def outcome_estimates(
     *,
     unfamiliar: bool,
     shared: bool,
-) -> dict[str, Any]:
+) -> dict[str, OutcomeEstimate]:
     """Return each outcome's estimate by name, and add to `warnings`. `features` and `clinical` have one row."""
     predictions, taxonomy, outcomes = model.predict(features, clinical).iloc[0], model.config.taxonomy, {}
     counted, span_s = counted_parts(timeline, taxonomy, window, model.config.first_s), features["span_s"].item()
@@ -54,15 +78,15 @@ def outcome_estimates(
         # A copy that is to be shared says nothing of the patient.
         reasons = reasons[~(reasons["feature"].str.startswith(PREFIX) & shared)]
         chances = {level: each.item() for level, each in predictor.level_chances(inputs).items()}
-        outcomes[name] = {
-            **trained.outcome.model_dump(),
-            "prediction": float(predictions[name]) if trusted else None,
-            **({"chances": chances} if chances and trusted else {}),
-            "reasons": reasons[["feature", "value", "shift", "text"]].to_dict("records") if trusted else [],
-            "standing": standing(name, trained, features.iloc[0], counted, taxonomy) if comparable else None,
-            "cohort_mean": trained.cohort_mean,
-            "cross_validation": trained.cross_validation.model_dump(),
-        }
+        outcomes[name] = OutcomeEstimate(
+            outcome=trained.outcome,
+            prediction=predictions[name] if trusted else None,
+            chances=chances if chances and trusted else None,
+            reasons=reasons[list(Reason.model_fields)].to_dict("records") if trusted else [],
+            standing=standing(name, trained, features.iloc[0], counted, taxonomy) if comparable else None,
+            cohort_mean=trained.cohort_mean,
+            cross_validation=trained.cross_validation,
+        )
         if trusted and (trained.timelines == "annotated" or not model.config.recogniser_hash):
             source = "annotated" if trained.timelines == "annotated" else "another model's"
             warnings.append(

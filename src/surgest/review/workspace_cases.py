@@ -121,7 +121,7 @@ class _Results:
                 self._studied[trained.timelines].get(case_id, Timeline()), taxonomy, window, self._first_s
             )
             annotated = self._annotations.get(case_id) if trained.timelines == "predicted" else None
-            among_peers = standing(name, trained, table.loc[case_id], parts, taxonomy, annotated)
+            among_peers = standing(name, trained, table.loc[case_id], parts, taxonomy, annotated).model_dump()
             trend = self._trend(name, table, [each for each in self._order if each in theirs and each in table.index])
             feedback.append({"outcome": name, **among_peers, "trend": trend, "by_date": bool(self._dates)})
         return feedback

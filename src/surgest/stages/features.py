@@ -22,7 +22,7 @@ def run(workspace: Workspace) -> None:
     windows = pd.read_parquet(workspace.cases).set_index("case_id")["window"].map(parse_window).to_dict()
     params, first_s = workspace.params, workspace.params.features.first_s
     taxonomy, training, digests = params.taxonomy, training_ids(workspace), {}
-    # Of a large taxonomy, only the n-grams that occur get a column.
+    # In a large taxonomy only the n-grams that occur get a column, unless a model needs them.
     needed = start.features if (start := starting_outcome_model(workspace)) else ()
     workspace.features.mkdir(parents=True, exist_ok=True)
     studied = study_timelines(workspace)

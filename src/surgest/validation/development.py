@@ -1,6 +1,6 @@
 """What travels with a model so that it can be validated elsewhere. It holds no row or id."""
 
-from typing import Any, Self
+from typing import Self
 
 import pandas as pd
 
@@ -50,7 +50,7 @@ class Development(Stored):
 
     def to_export(self, fingerprints: bool, private: bool) -> Self:
         """Return the record as a bundle may hold it. Exact moments would undo a `private` model's guarantee."""
-        changes: dict[str, Any] = {} if fingerprints else {"fingerprints": None, "inherited": ()}
+        changes: dict[str, object] = {} if fingerprints else {"fingerprints": None, "inherited": ()}
         if private:
             changes["figures"] = {name: each.model_copy(update={"moments": {}}) for name, each in self.figures.items()}
         return self.model_copy(update=changes)

@@ -31,7 +31,7 @@ class UnscoredGroup(Result):
     cases: int
 
 
-# By attribute, and then by group.
+# The scores by attribute, and then by group.
 Subgroups = dict[str, dict[str, Scores | UnscoredGroup]]
 
 
@@ -42,7 +42,7 @@ class Shift(Result):
     development_sd: Number
     mean: Number
     sd: Number
-    # In the development cohort's standard deviations.
+    # It is in the development cohort's standard deviations.
     standardised_difference: Number
     missing: int
 

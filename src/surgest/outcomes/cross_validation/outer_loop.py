@@ -1,6 +1,6 @@
 """The outer loop of the repeated nested cross-validation: each case predicted by models that never saw its fold."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -140,7 +140,7 @@ def _predict_partition(
 
 def _predict_fold(
     fold: _Fold, tested: pd.DataFrame, settings: OutcomeModelSettings
-) -> tuple[dict[str, Any], Predictor]:
+) -> tuple[Mapping[str, object], Predictor]:
     data, selection = fold.data, fold.fit_main(settings)
     by_family = {family: predictor.predict(tested) for family, predictor in selection.predictors.items()}
     columns = {"prediction": by_family[selection.chosen], "model": selection.chosen, **dict(sorted(by_family.items()))}

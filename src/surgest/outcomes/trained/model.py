@@ -72,7 +72,7 @@ class TrainedOutcome(Settings):
     key_features: tuple[KeyFeature, ...] = ()
     # The covariates among its inputs, each with its categories.
     covariates: dict[str, tuple[str, ...]] = {}
-    # Those of its features and key features whose concordance between predicted and annotated timelines was poor.
+    # Its features and key features whose concordance between predicted and annotated timelines was poor.
     unreliable: tuple[str, ...] = ()
 
     @model_validator(mode="before")
