@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := run
-.PHONY: run review manuscript tune compare ablate audit audit-scaling audit-sites audit-fairness audit-privacy audit-epsilon promote check-gpu linked current ui setup
+.PHONY: run review manuscript tune compare ablate audit promote check-gpu linked current ui setup
 
 # Only surgest's own checkout has this file. It installs into .venv, and adds the targets for development.
 -include checkout.mk
@@ -45,14 +45,14 @@ ablate: linked
 	$(BIN)surgest stage ablation
 
 # Each audit runs only if it is stale. DVC then puts their answers on the first page, and files them with the models.
-## Run the audits of scaling, sites, fairness and privacy.
+## Run the usual audits.
 audit: current
-	for name in scaling sites fairness privacy; do $(BIN)surgest stage audit_$$name || exit; done
+	$(BIN)surgest stage audit
 	$(BIN)dvc repro --quiet --force --single-item report registry
 	@echo "The audits are linked from $$(pwd)/reports/index.html"
 
-## Run one audit. The last measures what private training costs.
-audit-scaling audit-sites audit-fairness audit-privacy audit-epsilon: audit-%: current
+## Run one audit, as in `make audit-sites`.
+audit-%: current
 	$(BIN)surgest stage audit_$*
 	$(BIN)dvc repro --quiet --force --single-item report registry
 	@echo "The audit is at $$(pwd)/reports/$*.html"

@@ -367,6 +367,13 @@ stages:
     metrics:
     - reports/metrics/style.json: {cache: false}
 
+  style_report:
+    desc: Write the report of the style model.
+    cmd: surgest stage style_report
+    deps: [.surgest/code/source, data/style, reports/metrics/style.json]
+    params: [{data/params.json: [taxonomy, split]}]
+    outs: [reports/style.html, reports/style]
+
   validation:
     desc: Validate the final models on the held-out cases, and write what a validation elsewhere needs.
     cmd: surgest stage validation
@@ -417,7 +424,7 @@ stages:
     outs: [reports/cards]
 
   report:
-    desc: Write the main report, and that of the style model.
+    desc: Write the first page, which gathers every analysis's answer.
     cmd: surgest stage main_report
     deps:
     - .surgest/code/source
@@ -433,21 +440,12 @@ stages:
     - data/rater_agreement.json
     - data/settings
     - data/live
-    - data/outcome_studies
-    - data/style
     - reports/cards
-    - reports/outcomes.html
     - reports/validation
-    - reports/metrics/phases.json
-    - reports/metrics/associations.json
-    - reports/metrics/concordance.json
-    - reports/metrics/recognition.json
-    - reports/metrics/live.json
-    - reports/metrics/paper_protocol.json
-    - reports/metrics/outcomes.json
-    - reports/metrics/style.json
+    # Every analysis writes its result here.
+    - reports/metrics
     params: [{data/params.json: [seed, taxonomy, outcomes, split, recogniser, outcome_model]}]
-    outs: [reports/index.html, reports/style.html, reports/style]
+    outs: [reports/index.html]
 
   registry:
     desc: Log the training runs to MLflow, and register the models that are new.

@@ -14,11 +14,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from surgest.analyses.privacy.settings import PrivacyAuditSettings
 from surgest.cohort.splits import Split
 from surgest.experiments.folds import Fold, run_folds
 from surgest.experiments.kinds.recogniser import RecogniserKind
 from surgest.experiments.reference_models import MembershipAudit
-from surgest.stats.bootstrap import means_with_intervals
+from surgest.rendering.formatting import between
+from surgest.stats.bootstrap import bootstrap_means
 from surgest.workspace.paths import Workspace
 
 MEASURES = ["accuracy", "edit", "f1_50"]
@@ -53,21 +55,19 @@ def scores(models: Sequence[Fold]) -> pd.DataFrame:
 
 
 def attacks(kind: RecogniserKind) -> dict[str, str]:
-    found = {name: own for name, own in MembershipAudit(kind).of_cases().figures.items() if isinstance(own, dict)}
-    return {name: with_interval(own, "auc", 2) for name, own in found.items()}
-
-
-def with_interval(figures: dict, name: str, digits: int) -> str:
-    return "{:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})".format(
-        figures[name], digits=digits, **figures["interval"][name]
-    )
+    models = kind.workspace.params.of_analysis(PrivacyAuditSettings).reference_models
+    found = MembershipAudit(kind, models).of_cases().figures
+    return {
+        "loss_threshold": between(*found.loss_threshold.auc),
+        "reference_models": between(*found.reference_models.auc),
+    }
 
 
 if __name__ == "__main__":
     plain = RecogniserKind(Workspace(sys.argv[1]), (*sys.argv[2:], "segmenter")[0])
     without, distilled = scores(folds(plain)), scores(students(plain))
     for title, table in {"Plain": without, "Distilled": distilled, "Difference": distilled - without}.items():
-        means = means_with_intervals(table, plain.table["cluster"][table.index].to_numpy(str), 0)
-        print(title, {name: with_interval(means, name, 1) for name in MEASURES}, flush=True)
+        means = bootstrap_means(table, plain.data.table["cluster"][table.index].to_numpy(str), 0)
+        print(title, {name: between(*means[name], 1) for name in MEASURES}, flush=True)
     print("Distilled", attacks(plain.changed({"distillation": True}).as_final()), flush=True)
     print("Plain", attacks(plain), flush=True)

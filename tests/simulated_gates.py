@@ -10,16 +10,17 @@ from scipy.special import expit, logit, ndtri
 from simulated_tables import LINEAR, Design, study_of
 
 from surgest.analyses.fairness.groups import by_group, outcome_measures, recognition_measures, summary
+from surgest.analyses.fairness.settings import FairnessAuditSettings
 from surgest.analyses.sites.performance import outcome_by_site, recogniser_by_site
-from surgest.audits.settings import FairnessAuditSettings, SiteAuditSettings
+from surgest.analyses.sites.settings import SiteAuditSettings
 from surgest.outcomes.cross_validation.calibration import slope_within_folds
 from surgest.outcomes.cross_validation.measures import Rankings, errors
 from surgest.outcomes.cross_validation.outer_loop import cross_validate
-from surgest.outcomes.cross_validation.within_folds import joined
+from surgest.outcomes.measures.measure import Performance
 from surgest.outcomes.studies.prediction import run_study
 from surgest.promotion import judges
 from surgest.promotion.differences import ranking_difference, score_difference
-from surgest.promotion.verdicts import FAIL, PASS, TOO_FEW, Estimate, worst_of
+from surgest.promotion.verdicts import FAIL, PASS, TOO_FEW, Measurement, worst_of
 from surgest.workspace.gate_settings import PromoteSettings
 
 LIMITS = PromoteSettings()
@@ -126,8 +127,9 @@ def _rankings(data, **columns):
 def chance(seed, cases, auc):
     rng = np.random.default_rng(seed)
     data = binary_cases(rng, cases, max(cases // 10, 12))
-    figures = _rankings(data, prediction=2**0.5 * ndtri(auc) * data.values + noise_of(rng, data)).figures("prediction")
-    return judges.better_than_chance(Estimate.of(figures, "auc", cases), "auc", 0.5, LIMITS.better_than_chance.auc)
+    rankings = _rankings(data, prediction=2**0.5 * ndtri(auc) * data.values + noise_of(rng, data))
+    measured = Measurement(rankings.performance("prediction")[data.kind.headline], cases)
+    return judges.better_than_chance(measured, "auc", 0.5, LIMITS.better_than_chance.auc)
 
 
 def length(seed, cases, length_auc):
@@ -137,7 +139,7 @@ def length(seed, cases, length_auc):
     shared = noise_of(rng, data)
     own = chances(data, 0.9, 0.98 * shared + (1 - 0.98**2) ** 0.5 * noise_of(rng, data))
     gain = _rankings(data, prediction=own, length=chances(data, length_auc, shared)).gain("prediction", "length")
-    return judges.better_than_length({"gain_over_length": gain, "cases": cases}, data.kind, LIMITS.better_than_length)
+    return judges.better_than_length(Measurement(gain[data.kind.headline], cases), "auc", LIMITS.better_than_length)
 
 
 def calibration(seed, cases, slope):
@@ -145,22 +147,23 @@ def calibration(seed, cases, slope):
     data = binary_cases(rng, cases, max(cases // 10, 12))
     rows = data.cases.assign(prediction=expit(logit(chances(data, 0.8, noise_of(rng, data))) / slope))
     fitted = slope_within_folds(data.cases, rows.assign(repeat=1, fold=1), "prediction", data.kind, data.units)
-    study = joined(errors(rows, "prediction", data.kind, seed), fitted.as_figures("calibration_slope")) | {
-        "cases": cases
-    }
-    return worst_of(judges.calibration(study, data.kind, 1, LIMITS.calibration))
+    study = Performance(
+        estimates=errors(rows, "prediction", data.kind, seed) | {"calibration_slope": fitted.estimate()}
+    )
+    return worst_of(judges.calibration(study, cases, data.kind, 1, LIMITS.calibration))
 
 
 def trained(seed, kind):
     """A sound study of 60 cases, in the three gates that read its own figures. Its length is noise."""
     data = replace(Design(kind, 12, 5, 0.5, 0.1, features=20).cohort(seed), length="f19")
-    study, kind = run_study(data, LINEAR, 0).result.model_dump(), data.kind
-    found, margin = Estimate.of(study, kind.headline.name, 60), getattr(LIMITS.better_than_chance, kind.headline.name)
+    study, kind = run_study(data, LINEAR, 0).result, data.kind
+    found, margin = Measurement(study[kind.headline], 60), getattr(LIMITS.better_than_chance, kind.headline.name)
+    gain = Measurement(study.gain_over_length[kind.headline], 60)
     return worst_of(
         [
             judges.better_than_chance(found, kind.headline.name, kind.headline.chance, margin),
-            judges.better_than_length(study, kind, LIMITS.better_than_length),
-            *judges.calibration(study, kind, kind.observed(data.values).std(), LIMITS.calibration),
+            judges.better_than_length(gain, kind.headline.name, LIMITS.better_than_length),
+            *judges.calibration(study, 60, kind, kind.observed(data.values).std(), LIMITS.calibration),
         ]
     )
 

@@ -8,24 +8,27 @@ import numpy as np
 import pandas as pd
 import pytest
 from markupsafe import Markup
+from results import learning_curve, model_audit_of, privacy_audit, site_comparison
 from simulated_tables import LINEAR, Design, study_of, values_of
 
 from surgest.analyses.associations.answer import associations_answer, primary_findings
 from surgest.analyses.outcomes.answer import outcomes_answer
+from surgest.analyses.privacy.page import privacy_answer
 from surgest.analyses.scaling.curves import gain
+from surgest.analyses.scaling.page import cases_in_words, trend
+from surgest.analyses.sites.answer import sites_answer
+from surgest.analyses.sites.page import sites_page
 from surgest.analyses.sites.performance import recogniser_by_site
+from surgest.analyses.sites.settings import SiteAuditSettings
 from surgest.analyses.validation.answer import validation_answer
-from surgest.audits.settings import SiteAuditSettings
-from surgest.core.taxonomy import Taxonomy
 from surgest.features.wording import Wording
 from surgest.outcomes.studies.associations import study_associations
 from surgest.outcomes.studies.prediction import run_study
 from surgest.outcomes.studies.results import AssociationResult, PredictionResult
-from surgest.reports.answers.privacy import privacy_answer
-from surgest.reports.answers.scaling import cases_in_words, trend
-from surgest.reports.answers.sites import sites_answer
-from surgest.reports.site_report import site_report
+from surgest.privacy.results import Identification
+from surgest.stats.estimate import Estimate
 from surgest.validation.results import ScoredRecognition, ValidationResult
+from surgest.workspace.params import Params
 
 
 def said(answer):
@@ -60,13 +63,11 @@ def test_a_flagged_site_is_said_to_fall_only_if_it_does(pooled, left_out, senten
         for level, spread in ((pooled, 1), (left_out, 2))
     ]
     sites = recogniser_by_site(cases, *scores, SiteAuditSettings(), 0)
-    metrics = {"recognisers": {"segmenter": sites}, "outcomes": {}, "label_shift": {}, "feature_shift": {}}
-    report = site_report(
-        metrics | {"notes": [], "simulated": True}, {}, Taxonomy.named("dissection"), {}, SiteAuditSettings()
-    )
-    text = said(sites_answer(as_stored(report.metrics), {}))
-    assert sentence in text and sentence in Markup(report.page).striptags()
-    assert ("falls when left out" in report.page) == (" falls " in text) == (pooled - left_out > 5)
+    result = site_comparison(recognisers={"segmenter": sites}).with_flags()
+    shown = sites_page(result, {}, Params.parse({"taxonomy": "dissection"}, "params"))
+    text, page = said(sites_answer(result, {})), shown.text()
+    assert sentence in text and sentence in Markup(page).striptags()
+    assert ("falls when left out" in page) == (" falls " in text) == (pooled - left_out > 5)
 
 
 @pytest.mark.parametrize(("change", "most", "verb"), [(0, 3, "raises|lowers"), (8, 20, "raises"), (-8, 20, "lowers")])
@@ -77,12 +78,7 @@ def test_a_learning_curve_is_said_to_move_when_it_does_and_seldom_by_noise(chang
         scores = 85 + 5 * rng.normal(size=24) + 2 * rng.normal(size=(2, 3, 24)) + np.array([0, change])[:, None, None]
         measure = lambda rows, scores=scores: scores[..., rows].mean(axis=-1)  # noqa: E731
         means = scores.mean(axis=(1, 2))
-        curve = {
-            "points": [
-                {"cases": count, "accuracy": {"mean": mean}} for count, mean in zip((10, 20), means, strict=True)
-            ],
-            "gain": gain(measure, 0, groups, seed),
-        }
+        curve = learning_curve(dict(zip((10, 20), means, strict=True)), gain=gain(measure, 0, groups, seed))
         if found := re.search(f"(?:{verb}) the accuracy from (.*) to (.*), by", trend(curve)):
             claims += 1
             assert [float(each) for each in found.groups()] == pytest.approx(means, abs=0.051)
@@ -100,7 +96,9 @@ def test_a_learning_curve_is_said_to_move_when_it_does_and_seldom_by_noise(chang
     ],
 )
 def test_the_cases_needed_never_contradict_the_other_pages(needed, reached, words):
-    assert cases_in_words({"target": 85, "limit": 85} | needed, {"cross_validated": reached, "cases": 15}) == words
+    figures = {"target": 85, "limit": 85} | needed | {f"more_{key}": value for key, value in needed.items()}
+    curve = learning_curve({15: 80}, cross_validated=reached, needed=[figures])
+    assert cases_in_words(curve.needed[0], curve) == words
 
 
 @pytest.mark.parametrize(("kind", "signal"), [("binary", 0.65), ("binary", 0), ("continuous", 0.65), ("ordinal", 0)])
@@ -149,12 +147,14 @@ def test_a_validation_is_called_worse_only_if_its_whole_interval_is(high, is_wor
 
 
 def test_the_privacy_verdict_names_just_the_models_that_leak():
-    verdicts = {"segmenter": "membership detected", "style": "none detected at this power"}
-    named = {"accuracy": 0.3, "chance": 0.25, "surgeons": 4, "above_chance": False}
-    metrics = {"models": {name: {"verdict": each} for name, each in verdicts.items()}, "reidentification": {"a": named}}
-    leaking, quiet = (said(privacy_answer(metrics | {"verdict": each})) for each in verdicts.values())
+    models = {"segmenter": model_audit_of(0.9, p=0.001), "style": model_audit_of(0.5)}
+    named = Identification(
+        accuracy=Estimate(0.3), chance=0.25, chance_given_site=0.25, surgeons=4, cases=20, above_chance=False
+    )
+    audit = privacy_audit(models).changed(reidentification={"timelines": named})
+    leaking, quiet = (said(privacy_answer(audit.changed(verdict=model.verdict))) for model in models.values())
     assert "which cases trained the segmenter." in leaking and "style" not in leaking and "30" not in leaking
     assert quiet.startswith("No leak") and "does not make the models anonymous" in quiet
-    unsure = said(privacy_answer(metrics | {"verdict": "inconclusive", "not_audited": {"outcome": "too few cases"}}))
+    unsure = said(privacy_answer(audit.changed(verdict="inconclusive", not_audited={"outcome": "too few cases"})))
     assert unsure.startswith("The audit is inconclusive") and "which cases trained the segmenter." in unsure
     assert "did not cover the outcome model." in unsure

@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,12 +6,16 @@ from scipy.special import expit
 
 from surgest.analyses.fairness.groups import by_group, outcome_measures, recognition_measures, summary
 from surgest.analyses.fairness.mitigation import mitigate
-from surgest.analyses.sites.performance import elsewhere, outcome_by_site, recogniser_by_site
+from surgest.analyses.fairness.settings import FairnessAuditSettings
+from surgest.analyses.sites.performance import outcome_by_site, recogniser_by_site
+from surgest.analyses.sites.settings import SiteAuditSettings
 from surgest.analyses.sites.shift import absent_labels, feature_shift, label_shift, label_use, time_shares
-from surgest.audits.settings import FairnessAuditSettings, SiteAuditSettings
+from surgest.experiments.subsets import elsewhere
 from surgest.outcomes.cross_validation.outer_loop import cross_validate
 from surgest.outcomes.dataset.groups import groups_of
-from surgest.outcomes.settings import Outcome, OutcomeModelSettings
+from surgest.outcomes.kinds.registry import Outcome
+from surgest.outcomes.settings import OutcomeModelSettings
+from surgest.stats.results import Skipped
 
 SITES, FAIRNESS, LINEAR = SiteAuditSettings(), FairnessAuditSettings(), OutcomeModelSettings(models=["linear"])
 BINARY, CONTINUOUS = (Outcome(kind=kind, better="higher") for kind in ("binary", "continuous"))
@@ -26,7 +28,7 @@ def four_sites(surgeons=24):
 
 
 def where(sites, key, value=True):
-    return [site for site, figures in sites.items() if figures[key] == value]
+    return [site for site, figures in sites.items() if getattr(figures, key) == value]
 
 
 @pytest.mark.parametrize(
@@ -52,7 +54,7 @@ def test_a_recogniser_that_drops_at_one_site_is_flagged_there(surgeons):
     pooled = pd.DataFrame({"accuracy": 80 + 5 * features["f1"]})
     sites = recogniser_by_site(cases, pooled, pooled.add(2 * features["f2"] - 12 * odd, axis=0), SITES, 0)
     assert where(sites, "verdict", "flagged") == ["site 2"]
-    assert sites["site 2"]["interval"]["drop"]["low"] < 12 < sites["site 2"]["interval"]["drop"]["high"]
+    assert sites["site 2"].drop.low < 12 < sites["site 2"].drop.high
 
 
 def test_a_site_of_two_cases_gets_no_figures():
@@ -60,7 +62,7 @@ def test_a_site_of_two_cases_gets_no_figures():
     cases.iloc[:2, 0] = "tiny"
     scores = pd.DataFrame({"accuracy": 80 + features["f1"]})
     tiny = recogniser_by_site(cases, scores, scores, SITES, 0)["tiny"]
-    assert (tiny["verdict"], "pooled" in tiny) == ("too few cases", False)
+    assert (tiny.verdict, tiny.pooled) == ("too few cases", None)
 
 
 def test_a_planted_shift_of_labels_and_features_is_flagged_and_surgeons_habits_are_not():
@@ -77,8 +79,8 @@ def test_a_planted_shift_of_labels_and_features_is_flagged_and_surgeons_habits_a
     assert where(before, "flagged") == []
     # The other sites are held to a rest that includes the odd one, so they move too, but less.
     odd_site = after.pop("site 2")
-    assert odd_site["flagged"]
-    assert odd_site["distance"] > 2 * max(each["distance"] for each in after.values())
+    assert odd_site.flagged
+    assert odd_site.distance > 2 * max(each.distance for each in after.values())
 
 
 def test_labels_that_only_some_sites_use():
@@ -106,9 +108,9 @@ def test_a_planted_unfairness_is_flagged_and_a_small_group_is_marked(bias):
     rows, groups = predictions(bias)
     table = audit(rows, groups, outcome_measures(rows, rows.assign(repeat=1), BINARY, FAIRNESS, groups))
     figures = summary(table)
-    assert figures["flagged"] == figures["measures"]["true_positive_rate"]["flagged"] == bool(bias)
+    assert figures.flagged == figures.measures["true_positive_rate"].flagged == bool(bias)
     assert set(table["group"][table["small"]]) == {"c"}
-    assert '"c"' not in json.dumps(figures)
+    assert '"c"' not in figures.model_dump_json()
     rate = table.set_index(["measure", "group"]).loc["true_positive_rate", "b"]
     assert rate["estimate"] == pytest.approx((rows["prediction"][(groups == "b") & (rows["value"] == 1)] >= 0.5).mean())
     assert rate["low"] < rate["estimate"] < rate["high"]
@@ -118,24 +120,24 @@ def test_unfair_errors_of_a_continuous_outcome_and_of_a_recogniser_are_flagged()
     rows, groups = predictions(0)
     wobble, worse = np.random.default_rng(1).normal(size=600), groups == "b"
     errors = rows.assign(prediction=rows["value"] + wobble * (0.2 + 0.4 * worse))
-    figures = summary(audit(rows, groups, outcome_measures(errors, errors, CONTINUOUS, FAIRNESS, groups)))["measures"]
-    assert (figures["mae"]["flagged"], figures["mean_error"]["flagged"]) == (True, False)
+    figures = summary(audit(rows, groups, outcome_measures(errors, errors, CONTINUOUS, FAIRNESS, groups))).measures
+    assert (figures["mae"].flagged, figures["mean_error"].flagged) == (True, False)
     scores = pd.DataFrame({"accuracy": 80 + 5 * wobble - 10 * worse, "edit": 80 + wobble - worse, "f1_50": 70.0})
-    figures = summary(audit(rows, groups.mask(rows.index < 9), recognition_measures(scores, FAIRNESS)))["measures"]
-    assert [each["flagged"] for each in figures.values()] == [True, False, False]
+    figures = summary(audit(rows, groups.mask(rows.index < 9), recognition_measures(scores, FAIRNESS))).measures
+    assert [each.flagged for each in figures.values()] == [True, False, False]
 
 
 def test_thresholds_close_the_gap_and_show_what_it_costs():
     rows, groups = predictions(2.5)
     figures, rules = mitigate(rows, groups, "equalized_odds", 0)
-    assert figures["gaps_before"]["true_positive_rate"] > 0.25 > 0.08 > figures["gaps_after"]["true_positive_rate"]
+    assert figures.gaps_before["true_positive_rate"] > 0.25 > 0.08 > figures.gaps_after["true_positive_rate"]
     assert list(rules["group"]) == ["a", "b"]
 
     # Equal shares of yes must cost accuracy where the groups truly differ.
     rows, _ = predictions(0)
     figures, _ = mitigate(rows, (rows["prediction"] > 0.5).map(str), "demographic_parity", 0)
-    assert figures["interval"]["accuracy_lost"]["low"] > 0.1
-    assert "skipped" in mitigate(rows, rows["value"].map(str), "equalized_odds", 0).figures
+    assert figures.accuracy_lost.low > 0.1
+    assert isinstance(mitigate(rows, rows["value"].map(str), "equalized_odds", 0)[0], Skipped)
 
 
 def test_a_number_is_cut_in_the_middle_unless_it_has_few_values():
@@ -148,9 +150,9 @@ def test_a_site_that_cannot_be_judged_is_listed_with_the_cause():
     cases.loc[~odd, "site"] = np.resize(["north", "south"], 180)
     data = study_data(cases, features[~odd], features["f1"] + features["f2"])
     sites = outcome_by_site(data, cross_validate(data, LINEAR, 0).repeated, LINEAR, SITES, 0)
-    assert (sites["site 2"]["cases"], sites["site 2"]["verdict"]) == (0, "too few cases")
-    assert "other surgeons" in sites["north"]["verdict"]
-    assert (sites["north"]["pooled"] > 0.9, np.isnan(sites["north"]["left_out"])) == (True, True)
+    assert (sites["site 2"].cases, sites["site 2"].verdict) == (0, "too few cases")
+    assert "other surgeons" in sites["north"].verdict
+    assert (sites["north"].pooled.value > 0.9, np.isnan(sites["north"].left_out.value)) == (True, True)
 
 
 def test_a_rate_of_too_few_events_is_named_as_not_judged_and_its_gap_is_withheld():
@@ -160,12 +162,12 @@ def test_a_rate_of_too_few_events_is_named_as_not_judged_and_its_gap_is_withheld
     figures = summary(
         audit(rows, groups[rows.index], outcome_measures(rows, rows.assign(repeat=1), BINARY, FAIRNESS, groups))
     )
-    assert figures["unjudged"] == ["true_positive_rate"]
-    assert np.isnan(mitigate(rows, groups, "equalized_odds", 0).figures["gaps_before"]["true_positive_rate"])
+    assert figures.unjudged == ["true_positive_rate"]
+    assert np.isnan(mitigate(rows, groups, "equalized_odds", 0)[0].gaps_before["true_positive_rate"])
 
 
 def test_what_any_tuned_threshold_gains_is_not_credited_to_fairness():
     rows, groups = predictions(0)
     figures, _ = mitigate(rows.assign(prediction=rows["prediction"] ** 8), groups, "equalized_odds", 0)
-    assert figures["accuracy_after"] > figures["accuracy_before"] + 0.05
-    assert -0.01 < figures["accuracy_lost"] < 0.05
+    assert figures.accuracy_after.value > figures.accuracy_before.value + 0.05
+    assert -0.01 < figures.accuracy_lost.value < 0.05

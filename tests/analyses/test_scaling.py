@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from surgest.analyses.scaling.curves import cases_needed, mean_of_cases, points, power_law
+from surgest.analyses.scaling.curves import cases_needed, mean_of_cases, means_by_size, power_law
 from surgest.cohort.splits import fixed_test, nested_share, nested_split
 
 SIZES = np.array([4, 10, 20, 30, 40])
@@ -52,7 +52,7 @@ def test_the_cases_that_a_target_needs_lie_in_their_interval():
         rng = np.random.default_rng(seed)
         scores = law(SIZES)[:, None, None] + rng.normal(0, 2, 12) + rng.normal(0, 0.7, (5, 3, 1))
         (found,) = cases_needed(SIZES, mean_of_cases(scores), np.arange(12), [law(60)], seed)
-        covered.append(found["low"] <= 60 <= (found["high"] or np.inf))
+        covered.append(found.low <= 60 <= (found.high or np.inf))
     assert sum(covered) >= 17
 
 
@@ -60,13 +60,13 @@ def test_a_flat_or_falling_curve_promises_nothing_and_few_sizes_give_no_estimate
     for means in ([70] * 5, [74, 73, 72, 71, 70]):
         measure = mean_of_cases(np.broadcast_to(np.reshape(means, (5, 1, 1)), (5, 2, 8)))
         reached, never = cases_needed(SIZES, measure, np.arange(8), [60, 80], 0)
-        assert (reached["cases"], never["cases"], never["low"], never["limit"]) == (4, None, None, 400)
+        assert (reached.cases, never.cases, never.low, never.limit) == (4, None, None, 400)
     assert cases_needed(np.array([1, 1, 2, 3, 3]), measure, np.arange(8), [80], 0) == []
 
 
 def test_no_more_cases_are_asked_for_than_were_seen_to_do():
     measure = mean_of_cases(np.broadcast_to(np.reshape([60, 62, 64, 70, 82], (5, 1, 1)), (5, 2, 8)))
-    assert cases_needed(SIZES, measure, np.arange(8), [80], 0)[0]["cases"] == 40
+    assert cases_needed(SIZES, measure, np.arange(8), [80], 0)[0].cases == 40
 
 
 def test_a_case_that_trains_at_one_share_trains_at_every_larger_one():
@@ -83,5 +83,5 @@ def test_a_case_that_trains_at_one_share_trains_at_every_larger_one():
 
 
 def test_an_interval_allows_for_the_draw_of_training_cases():
-    (point,) = points(mean_of_cases(np.broadcast_to([[[70.0], [80.0], [90.0]]], (1, 3, 8))), np.arange(8), 0)
-    assert point["low"] < 75 < point["mean"] == 80 < 85 < point["high"]
+    (point,) = means_by_size(mean_of_cases(np.broadcast_to([[[70.0], [80.0], [90.0]]], (1, 3, 8))), np.arange(8), 0)
+    assert point.estimate.low < 75 < point.estimate.value == 80 < 85 < point.estimate.high

@@ -5,8 +5,8 @@ import pytest
 from builders import numbered_video, triples, write
 
 from surgest import InputError, feature_table, import_cohort, read_timelines
+from surgest.analyses.sites.settings import SiteAuditSettings
 from surgest.analyses.sites.shift import absent_labels, label_shift, label_use, time_shares
-from surgest.audits.settings import SiteAuditSettings
 from surgest.cohort.windows import WindowRules
 from surgest.commands.outcomes import read_study
 from surgest.ops.cohort import checked_cohort
@@ -122,7 +122,7 @@ def test_multibypass_differs_between_its_hospitals(shared, tmp_path):
     cases, timelines, params = imported("multibypass140", shared / "data/multibypass140", tmp_path)
     shares = time_shares(timelines, params.taxonomy.gestures)
     assert shares.shape == (140, 46)
-    assert label_shift(shares, cases.assign(cluster=cases.index), SiteAuditSettings(), 0)["bern"]["flagged"]
+    assert label_shift(shares, cases.assign(cluster=cases.index), SiteAuditSettings(), 0)["bern"].flagged
     assert absent_labels(label_use(shares, cases))["s41_parietal_closure"] == ["bern"]
 
 

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from disclosure_attack import headings, parts_of, recovered_cells
+from results import group_comparison, site_comparison, site_performance
 from simulated_tables import LINEAR, Design, study_of
 
+from surgest.analyses.fairness.disclosure import without_group_sizes
+from surgest.analyses.fairness.result import GroupFigure, MeasureGap
+from surgest.analyses.sites.analysis import without_exact_rankings
+from surgest.analyses.study_facts import Flow, OutcomeFacts
 from surgest.disclosure.groupings import Groupings
-from surgest.disclosure.metrics import (
-    can_count,
-    controlled_fairness,
-    controlled_sites,
-    controlled_studies,
-)
+from surgest.disclosure.metrics import can_count, controlled_studies
 from surgest.disclosure.small_cells import isolates_few
 from surgest.features.wording import Wording
 from surgest.manuscript.described_cases import BY_SITE, outcome_totals, table_one_facts
@@ -27,7 +27,11 @@ from surgest.outcomes.cross_validation.outer_loop import fit_model
 from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.outcomes.studies.associations import study_associations
 from surgest.outcomes.studies.prediction import run_study
+from surgest.stats.estimate import Estimate
+from surgest.stats.results import dumped
 from surgest.storage.files import write_json
+
+DESIGN = SimpleNamespace(limits=SimpleNamespace(min_cell=5))
 
 
 def cohort(seed, count=70, lacking=1, event_share=0.4):
@@ -59,12 +63,18 @@ def published(studies, folder, control=controlled_studies):
     first, names = studies[0], [data.name for data in studies]
     reported = [("annotated", data) for data in studies]
     parts = table_one_facts(first.cases["site"], first.clinical, reported, Wording(None))
+    flow = Flow(analysed=len(first.cases), excluded=0, reasons={})
     outcomes = {
-        data.name: {"timelines": "annotated", "settings": {"kind": "binary"}, "totals": outcome_totals(data)}
-        | {"by_outcome": parts.get(data.name)}
+        data.name: OutcomeFacts(
+            settings=data.outcome,
+            timelines="annotated",
+            flow=flow,
+            totals=outcome_totals(data),
+            by_outcome=parts.get(data.name),
+        )
         for data in studies
     }
-    study = {"outcomes": outcomes, "by_site": parts[BY_SITE], "design": {"covariates": list(first.clinical)}}
+    study = {"outcomes": dumped(outcomes), "design": {"covariates": list(first.clinical)}}
     counts = {
         data.name: {
             "cases": len(data.cases),
@@ -80,9 +90,9 @@ def published(studies, folder, control=controlled_studies):
     write_json(folder / "metrics/study.json", study | {"site_labels": list(first.flow.index)})
     for name in ("outcomes", "associations"):
         write_json(folder / f"metrics/{name}.json", figures)
-    shown = [SimpleNamespace(name=name, facts=outcomes[name]) for name in names]
+    shown = SimpleNamespace(outcomes=outcomes, by_site=parts[BY_SITE], design=DESIGN)
     (folder / "tables").mkdir()
-    for place, table in enumerate(table_one(SimpleNamespace(study=study, studies=shown, limits={"min_cell": 5}))):
+    for place, table in enumerate(table_one(shown)):
         table.data.to_csv(folder / f"tables/table_1{place}.csv", index=False)
         (folder / f"tables/table_1{place}_caption.txt").write_text(table.caption)
     return folder, folder / "metrics"
@@ -146,9 +156,9 @@ def test_a_variable_that_repeats_another_is_protected_with_it():
     leak, _ = cohort(2, 120)
     clinical = leak.clinical[["stage"]].assign(early=lambda table: table["stage"].replace({"II": "I"}))
     parts = table_one_facts(leak.cases["site"], clinical, [("annotated", leak)], Wording(None))
-    stage, early, _ = parts[BY_SITE]["variables"]
-    assert None in stage["levels"]["III"] and stage["levels"]["III"] == early["levels"]["III"]
-    for first, second, both in zip(stage["levels"]["I"], stage["levels"]["II"], early["levels"]["I"], strict=True):
+    stage, early, _ = parts[BY_SITE].variables
+    assert None in stage.levels["III"] and stage.levels["III"] == early.levels["III"]
+    for first, second, both in zip(stage.levels["I"], stage.levels["II"], early.levels["I"], strict=True):
         assert [first, second, both].count(None) != 1
 
 
@@ -157,12 +167,12 @@ def test_a_models_means_tell_no_count_and_no_patients_value():
     leak = replace(leak, clinical=leak.clinical.dropna().reindex(leak.cases.index).ffill().bfill())
     predictor = fit_model(leak, LINEAR.model_copy(update={"use_covariates": True}), 0).best
     model = published_model(predictor, leak, Wording(None), [])
-    terms = pd.DataFrame(model["inputs"]).set_index("name")
+    terms = pd.DataFrame(term.model_dump() for term in model.inputs).set_index("name")
     assert terms.loc["covariate hiv: positive", ["mean", "sd"]].tolist() == [0, 1]
     assert terms.loc["covariate age", "mean"] % 0.5 == 0
     inputs = (leak.inputs[terms.index] - terms["mean"]) / terms["sd"]
     within = (inputs.abs() < 2.9).all(axis=1)
-    scores = model["intercept"] + inputs @ terms["coefficient"]
+    scores = model.intercept + inputs @ terms["coefficient"]
     assert scores[within].to_numpy() == pytest.approx(predictor.scores(leak.inputs[within]))
 
 
@@ -192,24 +202,23 @@ def test_subgroups_that_differ_by_one_patient_are_not_counted_and_their_rates_fi
     assert not can_count(leak.clinical["hiv"], [leak.cases.index, cured.cases.index])
     for size in range(10, 130):
         for chosen in range(0, size, 7):
-            groups = {"positive": {"cases": size, "estimate": chosen / size}}
-            summary = {"cases": size, "measures": {"selection_rate": {"groups": groups}}}
-            metrics = {"attributes": {"hiv": {"outcomes": {"cured": summary}}}}
-            found = controlled_fairness(metrics, ["hiv"], {"cured": 999})["attributes"]["hiv"]["outcomes"]["cured"]
-            (own,), step = (
-                found["measures"]["selection_rate"]["groups"].values(),
-                found["measures"]["selection_rate"]["step"],
-            )
-            assert (found["cases"], own["cases"]) == (999, None) and abs(own["estimate"] - chosen / size) <= step / 1.99
-            assert np.abs(np.arange(size + 2) / (size + 1) - own["estimate"]).min() <= step / 2
+            groups = {"positive": GroupFigure(cases=size, estimate=Estimate(chosen / size))}
+            exact = group_comparison({"selection_rate": MeasureGap(gap=Estimate(), flagged=False, groups=groups)})
+            shown = without_group_sizes(exact, 999)
+            (figure,), step = shown.measures["selection_rate"].groups.values(), shown.measures["selection_rate"].step
+            assert (shown.cases, figure.cases) == (999, None) and abs(
+                figure.estimate.value - chosen / size
+            ) <= step / 1.99
+            assert np.abs(np.arange(size + 2) / (size + 1) - figure.estimate.value).min() <= step / 2
 
 
 def test_a_site_with_few_events_has_no_exact_auc():
     leak, _ = cohort(0)
-    figures = {"left_out": 35 / 38, "mean_error": 0.1234, "interval": {"left_out": {"low": 1 / 3}}}
-    sites = {"west": figures | {"verdict": "too few cases"}, "east": figures | {"verdict": "not flagged"}}
-    west, east = controlled_sites({"outcomes": {"leak": sites}}, [leak])["outcomes"]["leak"].values()
-    assert (west["left_out"], west["interval"], east["left_out"]) == (None, {"left_out": {"low": None}}, 0.92)
+    figures = dict.fromkeys(("pooled", "left_out"), Estimate(35 / 38, 1 / 3, 1)) | {"mean_error": Estimate(0.1234)}
+    sites = {"west": site_performance(4, "too few cases", **figures), "east": site_performance(30, **figures)}
+    west, east = without_exact_rankings(site_comparison(outcomes={"leak": sites}), [leak]).outcomes["leak"].values()
+    assert np.isnan([*west.pooled, *west.left_out]).all()
+    assert (east.left_out, west.mean_error.value) == ((0.92, 0.33, 1), 0.12)
 
 
 def test_a_count_is_protected_where_no_other_patient_is_like_its_own(tmp_path):

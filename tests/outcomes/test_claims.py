@@ -15,7 +15,7 @@ from test_primary_effects import effect
 
 from surgest import InputError, study_outcome
 from surgest.analyses.fairness.groups import by_group, outcome_measures
-from surgest.audits.settings import FairnessAuditSettings
+from surgest.analyses.fairness.settings import FairnessAuditSettings
 from surgest.outcomes.cross_validation.calibration import slope_within_folds
 from surgest.outcomes.cross_validation.measures import over_partitions
 from surgest.outcomes.dataset.landmark import Landmark

@@ -14,8 +14,8 @@ from simulated_tables import study_of, values_of
 
 from surgest import InputError
 from surgest.analyses.fairness.groups import outcome_measures
-from surgest.analyses.outcomes.page import CURVES, ShownStudy, outcome_report
-from surgest.audits.settings import FairnessAuditSettings
+from surgest.analyses.fairness.settings import FairnessAuditSettings
+from surgest.analyses.outcomes.page import CURVES, ShownStudy, outcomes_page
 from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation.measures import over_partitions, panel_tables
 from surgest.outcomes.cross_validation.outer_loop import fit_model
@@ -170,8 +170,8 @@ def test_resampling_a_fairness_measure_agrees_with_its_metric(data, study):
 
 def test_the_report_shows_its_figure_and_writes_its_curves(data, study):
     shown = ShownStudy("y", data.outcome, "", *study[:-1])
-    report = outcome_report([shown], Wording(None), 0, notes=[])
-    assert f'alt="{data.kind.words.figure} for y"' in report.page
+    report = outcomes_page([shown], Wording(None), 0)
+    assert f'alt="{data.kind.words.figure} for y"' in report.text()
     every = over_partitions(study.predictions, study.repeated)
     for panel, curve in panel_tables(every, data.outcome, 0).items():
         if panel in CURVES:

@@ -9,7 +9,7 @@ from scipy.stats import spearmanr
 from simulated_tables import LINEAR, Design, confounded_cohort, headline, mirrored_cohort, scan_cohort, study_of
 from sklearn.metrics import roc_auc_score
 
-from surgest.analyses.associations.page import ShownScan, association_report
+from surgest.analyses.associations.page import ShownScan, associations_page
 from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation.folds import repeated_folds
 from surgest.outcomes.cross_validation.measures import Rankings
@@ -123,7 +123,7 @@ def test_a_headline_from_site_alone_is_warned_of_though_site_is_a_covariate():
 
 
 def report_of(data, timelines=""):
-    return association_report([ShownScan.of(timelines, data, Wording(None), 0)], Wording(None))
+    return associations_page([ShownScan.of(timelines, data, Wording(None), 0)], Wording(None))
 
 
 def scan(seeds, true=25, **design):
@@ -195,7 +195,7 @@ def test_unreliable_features_are_marked_and_left_out_of_models_and_feedback_unle
     ]
     assert "f0" in fit_model(data, QUICK.model_copy(update={"keep_unreliable": True}), 0).best.features
     report, result = report_of(data, "predicted"), study_associations(data, Wording(None), 0).result
-    assert ("f0 (unreliable in" in report.page, "f1 (unreliable in" in report.page) == (True, False)
+    assert ("f0 (unreliable in" in report.text(), "f1 (unreliable in" in report.text()) == (True, False)
     assert result.unreliable_discoveries == 1
     assert "f0" not in [row.feature for row in result.strongest]
     assert "keep_unreliable" in obstacle(replace(data, unreliable=frozenset(data.features)), QUICK, 0)
@@ -249,7 +249,7 @@ def test_an_effect_within_surgeons_is_not_called_weaker_than_an_overall_figure_t
 def test_a_scan_is_said_to_be_adjusted_only_for_covariates_that_can_adjust_it(covariates, said):
     rng = np.random.default_rng(0)
     data = study_of("continuous", rng.normal(size=60), np.arange(60) % 6, rng.normal(size=(60, 3)), covariates)
-    page = report_of(data).page
+    page = report_of(data).text()
     assert (said in page, "adjusted for age; bmi" in page) == (True, "bmi" in covariates)
 
 
@@ -258,5 +258,5 @@ def test_the_page_warns_of_a_ratio_for_a_unit_far_beyond_the_data():
     unstated = Outcome(kind="ordinal", levels=data.outcome.levels, primary=("f0", "f1"))
     data = replace(data, outcome=unstated, features=data.features / [10**4, 1, 1])
     report = report_of(data)
-    assert ["One unit of f0" in report.page, "One unit of f1" in report.page] == [True, False]
+    assert ["One unit of f0" in report.text(), "One unit of f1" in report.text()] == [True, False]
     assert np.isnan(report.tables["effects"]["estimate"][0])

@@ -13,6 +13,7 @@ from PIL import Image
 from studies import ODD_CASE, ODD_SITE
 
 from surgest.manuscript.pack import write_pack
+from surgest.manuscript.provenance import Provenance
 from surgest.workspace.params import set_params
 
 pytestmark = pytest.mark.slow
@@ -42,7 +43,8 @@ def rebuilt(study, folder, change):
     for path in metrics.iterdir():
         path.write_text(json.dumps(change(path.stem, json.loads(path.read_text()))))
     (out := folder / "pack").mkdir()
-    write_pack(metrics, json.loads((study.root / "reports/manuscript/reproducibility.json").read_text()), out)
+    record = json.loads((study.root / "reports/manuscript/reproducibility.json").read_text())
+    write_pack(metrics, Provenance(**{key: record[key] for key in Provenance.model_fields}), out)
     return out
 
 
@@ -69,12 +71,14 @@ def test_the_tables_have_the_studys_figures_in_csv_and_in_word(written, pack):
     assert len(grids) == len(found) + 2
 
 
-def test_the_flow_adds_up_and_gives_each_reason(written, pack):
+def test_the_flow_has_the_size_of_each_analysis_and_no_small_count_of_exclusions(written, pack):
     flow = pd.read_csv(pack / "figures/figure_1.csv").set_index(["analysis", "step"])["cases"]
     assert flow["recovered", "analysed"] == written.metrics("outcomes")["recovered"]["predicted"]["cases"]
-    assert flow["recovered", "excluded: held out for validation"] == 1
-    assert flow["the recognition of gestures", "excluded: not annotated"] == 1
-    assert set(flow.groupby("analysis").sum()) == {2 * 16}
+    assert (flow["the recognition of gestures", "analysed"], flow["recovered", "in the cohort"]) == (14, 16)
+    # One case is held out and one is not annotated, and no reason can be given without singling them out.
+    assert set(flow.index.unique("step")) == {"in the cohort", "analysed"}
+    text = all_text(pack)
+    assert "We excluded fewer than 5" in text and not re.search("held out for validation|We held|annotated from", text)
 
 
 def test_every_number_comes_from_the_metrics(written, tmp_path):

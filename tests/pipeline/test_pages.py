@@ -11,14 +11,15 @@ from bs4 import BeautifulSoup
 from defusedxml.ElementTree import fromstring
 
 from surgest import Taxonomy
-from surgest.analyses.fairness.groups import by_group, recognition_measures
-from surgest.audits.settings import FairnessAuditSettings
-from surgest.privacy.membership import Finding
+from surgest.analyses.fairness.groups import by_group, recognition_measures, summary
+from surgest.analyses.fairness.page import fairness_page
+from surgest.analyses.fairness.result import ComparedModel, FairnessAudit
+from surgest.analyses.fairness.settings import FairnessAuditSettings
+from surgest.analyses.privacy.analysis import ANALYSIS as PRIVACY
+from surgest.analyses.privacy.page import privacy_page
+from surgest.analyses.registry import MENU
 from surgest.rendering.canvas import gesture_colours
 from surgest.rendering.deidentified import readable_text
-from surgest.rendering.pages import SITE
-from surgest.reports.fairness_report import Comparison, fairness_report
-from surgest.reports.privacy_report import privacy_report
 
 # A small phone; and A4 less margins of 15 mm.
 PHONE_PX, A4_PX = 360, 680
@@ -113,7 +114,7 @@ def check_reads_well(page):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", [*SITE, "cards/surgest-outcome.html", "cards/surgest-segmenter.html"])
+@pytest.mark.parametrize("page", [*MENU, "cards/surgest-outcome.html", "cards/surgest-segmenter.html"])
 def test_a_page_opens_with_its_answer_and_fits_a_phone_and_a_sheet(audited, look, page):
     assert "What to do next." in check_reads_well(look(audited.root / "reports" / page))
 
@@ -126,13 +127,13 @@ def test_the_first_page_gathers_the_answers_and_says_which_audits_have_not_run(f
             for each in BeautifulSoup((study.root / "reports" / page).read_text(), "html.parser").select(".verdict")
         ]
 
-    assert {verdicts(audited, page)[0] for page in SITE} == set(verdicts(audited, "index.html"))
+    assert {verdicts(audited, page)[0] for page in MENU} == set(verdicts(audited, "index.html"))
     assert verdicts(finished, "index.html").count("This audit has not been run.") == 5
 
 
 @pytest.mark.slow
 def test_every_download_has_a_name_of_its_own_and_a_figure_says_what_it_is(audited):
-    pages = [BeautifulSoup((audited.root / "reports" / page).read_text(), "html.parser") for page in SITE]
+    pages = [BeautifulSoup((audited.root / "reports" / page).read_text(), "html.parser") for page in MENU]
     links = [link for page in pages for link in page.select("a[download]")]
     assert len({link["download"] for link in links}) == len(links) > 40
     for figure in (figure for page in pages for figure in page.select("figure")):
@@ -146,16 +147,13 @@ def test_every_download_has_a_name_of_its_own_and_a_figure_says_what_it_is(audit
 @pytest.mark.slow
 @pytest.mark.parametrize("leaks", [True, False])
 def test_the_privacy_page_ranks_no_ties_and_calls_a_leak_only_what_was_detected(audited, look, tmp_path, leaks):
-    metrics, roc = audited.metrics("privacy"), pd.read_csv(audited.root / "reports/privacy/roc.csv")
+    audit, roc = PRIVACY.read(audited.root / "reports/metrics"), pd.read_csv(audited.root / "reports/privacy/roc.csv")
     verdict = "membership detected" if leaks else "none detected at this power"
-    for model in metrics["models"].values():
-        model |= {"verdict": verdict, "detected": ["cases"] * leaks}
-    exposure = pd.DataFrame({"auc": [1.0] * 55 + [0.8] * 5}, [f"case {number}" for number in range(60)])
-    findings = {
-        (name, "cases"): Finding(metrics["models"][name]["cases"], rows.iloc[:, 2:], exposure)
-        for name, rows in roc.query("level == 'cases'").groupby("model")
-    }
-    privacy_report(metrics | {"verdict": verdict}, findings).write_page(tmp_path)
+    models = {name: model.changed(verdict=verdict, detected=["cases"] * leaks) for name, model in audit.models.items()}
+    records = pd.DataFrame({"record": [f"case {number}" for number in range(60)], "auc": [1.0] * 55 + [0.8] * 5})
+    exposure = pd.concat(records.assign(model=name, level="cases") for name in models)
+    tables = {"roc": roc.query("level == 'cases'"), "exposure": exposure}
+    privacy_page(audit.changed(verdict=verdict, models=models), tables).write(tmp_path)
     text = check_reads_well(look(tmp_path / "index.html"))
     assert ("55 of 60 cases tie at 1.00" in text, "No leak of membership" in text) == (leaks, not leaks)
     assert "case 0" not in text
@@ -167,10 +165,9 @@ def test_a_flagged_group_is_named_with_its_figures(look, tmp_path):
     scores = pd.DataFrame(rng.normal(90, 2, (80, 3)), columns=["accuracy", "edit", "f1_50"])
     scores["accuracy"] -= 15 * (groups == "old")
     table = by_group(recognition_measures(scores, FairnessAuditSettings()), groups, np.arange(80) // 8, 0)
-    report = fairness_report(
-        [Comparison("age", "recognisers", "segmenter", table, 1)], {"simulated": True, "notes": []}
-    )
-    report.write_page(tmp_path)
+    audit = FairnessAudit(simulated=True, notes=[], named_attributes=["age"])
+    audit = audit.with_comparisons([ComparedModel("age", "segmenter", True, summary(table))])
+    fairness_page(audit, {"groups": table.assign(attribute="age", model="segmenter", unknown=1)}).write(tmp_path)
     means = scores["accuracy"].groupby(groups).mean()
     text = check_reads_well(look(tmp_path / "index.html"))
     assert (

@@ -13,7 +13,7 @@ from surgest.privacy.copying import copying
 from surgest.privacy.halves import Halves
 from surgest.privacy.membership import audit_procedure, audit_registered, null_auc
 from surgest.privacy.reidentification import identification, named_by_forest
-from surgest.privacy.verdicts import overall, with_verdict, worst_controls
+from surgest.privacy.verdicts import judged_controls, model_audit, overall
 from surgest.workspace.paths import Workspace
 
 
@@ -47,13 +47,13 @@ def test_reference_models_come_near_the_best_attack_where_a_loss_threshold_does_
     losses, members, *rest = planted(2)
     losses.iloc[:, 7] *= np.exp(-members[:, 7].astype(float))
     figures, _, exposure = audit_procedure(losses, members, *rest, 0)
-    lira, threshold = figures["reference_models"], figures["loss_threshold"]
-    assert lira["auc"] == pytest.approx(norm.cdf(2 / np.sqrt(2)), abs=0.03)
-    assert (lira["p"], exposure.index[0]) == (0.001, "case 007")
-    assert 0.7 > threshold["auc"] == pytest.approx(roc_auc_score(members.ravel(), -losses.to_numpy().ravel()))
+    lira, threshold = figures.reference_models, figures.loss_threshold
+    assert lira.auc.value == pytest.approx(norm.cdf(2 / np.sqrt(2)), abs=0.03)
+    assert (lira.p, exposure.index[0]) == (0.001, "case 007")
+    assert 0.7 > threshold.auc.value == pytest.approx(roc_auc_score(members.ravel(), -losses.to_numpy().ravel()))
     false, true, _ = roc_curve(members.ravel(), -losses.to_numpy().ravel(), drop_intermediate=False)
-    assert threshold["tpr_at_0.1"] == pytest.approx(true[false <= 0.1].max())
-    assert (figures["smallest_false_positive_rate"], "tpr_at_0.01" in lira) == (0.05, False)
+    assert threshold.estimates["tpr_at_0.1"].value == pytest.approx(true[false <= 0.1].max())
+    assert (figures.smallest_false_positive_rate, "tpr_at_0.01" in lira.estimates) == (0.05, False)
 
 
 @pytest.mark.parametrize("worse", [slice(None), slice(0, None, 2)])
@@ -67,7 +67,9 @@ def test_members_that_fit_worse_than_outsiders_are_found_too(worse):
 def test_with_no_leak_the_attacks_are_at_chance_and_p_is_seldom_small(monkeypatch):
     monkeypatch.setattr("surgest.privacy.membership.PERMUTATIONS", 99)
     monkeypatch.setattr("surgest.stats.bootstrap.DRAWS", 20)
-    found = pd.DataFrame(audit_procedure(*planted(0, seed), seed).figures["reference_models"] for seed in range(30))
+    found = pd.DataFrame(
+        audit_procedure(*planted(0, seed), seed).figures.reference_models.model_dump() for seed in range(30)
+    )
     assert found["auc"].mean() == pytest.approx(0.5, abs=0.02)
     assert (found["p"] <= 0.05).sum() <= 4
 
@@ -138,29 +140,29 @@ def test_a_leak_of_cases_is_told_from_one_of_surgeons_and_a_failed_control_is_in
     workspace, leaks, detected, verdict
 ):
     kind = Leaky(workspace, cohort(each=6).assign(holdout=lambda rows: rows["fold"] == 5), **leaks)
-    audit = MembershipAudit(kind)
+    audit = MembershipAudit(kind, 16)
     found = {"cases": audit.of_cases(), "surgeons": audit.of_surgeons(), "registered": audit.of_registered()}
-    model = with_verdict({level: each.figures for level, each in found.items()}, audit.controls())
-    assert (model["detected"], model["verdict"], overall({"only": model})["verdict"]) == (detected, verdict, verdict)
-    assert model["surgeons"]["smallest_false_positive_rate"] == 0.25
+    model = model_audit(*(finding.figures for finding in found.values()), audit.controls())
+    assert (model.detected, model.verdict, overall([model])[0]) == (detected, verdict, verdict)
+    assert model.surgeons.smallest_false_positive_rate == 0.25
     assert not any(kind.cases["holdout"][train].any() for train in kind.trained)
 
 
 def test_a_stopped_audit_resumes_and_a_changed_model_starts_anew(workspace):
     kind = Leaky(workspace, cohort(), fails_at=5)
     with pytest.raises(KeyboardInterrupt):
-        MembershipAudit(kind).controls()
+        MembershipAudit(kind, 16).controls()
     for of_case, trained in ((0, 11), (0, 0), (1, 16)):
         kind = Leaky(workspace, cohort(), of_case)
-        MembershipAudit(kind).controls()
+        MembershipAudit(kind, 16).controls()
         assert len(kind.trained) == trained
 
 
 def test_a_cohort_too_small_for_an_audit_says_so(workspace):
-    assert "needs 8" in MembershipAudit(Leaky(workspace, cohort(2, 3))).obstacle()
-    audit = MembershipAudit(Leaky(workspace, cohort().assign(surgeon="")))
-    assert "named surgeons" in audit.of_surgeons()
-    assert "holdout" in audit.of_registered()
+    assert "needs 8" in MembershipAudit(Leaky(workspace, cohort(2, 3)), 16).obstacle()
+    audit = MembershipAudit(Leaky(workspace, cohort().assign(surgeon="")), 16)
+    assert "named surgeons" in audit.of_surgeons().reason
+    assert "holdout" in audit.of_registered().reason
 
 
 @pytest.mark.parametrize("habit", [0, 3])
@@ -168,7 +170,7 @@ def test_surgeons_are_named_only_if_they_have_habits(habit):
     cases, rng = cohort(), np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(40, 6)) + habit * rng.normal(size=(8, 6)).repeat(5, axis=0), cases.index)
     figures = identification(named_by_forest(table, cases, 0), cases, 0)
-    assert (figures["above_chance"], figures["chance"]) == (bool(habit), 1 / 8)
+    assert (figures.above_chance, figures.chance) == (bool(habit), 1 / 8)
 
 
 @pytest.mark.parametrize("copies", [False, True])
@@ -181,15 +183,13 @@ def test_copying_is_told_from_a_routine_that_every_case_shares(copies):
         for case in cases[cases["fold"] != fold].itertuples()
     )
     figures = copying(samples, cases, labels, 0)
-    assert (figures["detected"], figures["copied_trained"], figures["copied_held_out"]) == (copies, 1, not copies)
+    assert (figures.detected, figures.copied_trained.value, figures.copied_held_out.value) == (copies, 1, not copies)
 
 
 @pytest.mark.parametrize("broken", [lambda losses: 0 * losses + 0.7, lambda losses: losses.mask(losses > 2)])
 def test_losses_that_can_show_nothing_fail_the_control(broken):
     losses, members, halves, _ = planted(0)
-    assert not worst_controls([{"leaky_auc": 1, "null_auc": null_auc(broken(losses).to_numpy(), members, halves, 0)}])[
-        "passed"
-    ]
+    assert not judged_controls(1, null_auc(broken(losses).to_numpy(), members, halves, 0)).passed
 
 
 def test_one_odd_surgeon_who_is_held_out_is_no_leak():
@@ -197,7 +197,7 @@ def test_one_odd_surgeon_who_is_held_out_is_no_leak():
     member = (cases["surgeon"] != "surgeon 0").to_numpy()
     losses = pd.Series(2.0 - member + np.arange(40) / 100)
     figures = audit_registered(losses, member, np.ones((8, 40)), cases["cluster"], 0).figures
-    assert (figures["loss_threshold"]["auc"], figures["loss_threshold"]["p"], figures["smallest_p"]) == (
+    assert (figures.loss_threshold.auc.value, figures.loss_threshold.p, figures.smallest_p) == (
         1,
         1 / 8,
         1 / 8,

@@ -1,6 +1,7 @@
 """What may leave: a model that was audited and leaks little, or one with a waiver on the record."""
 
 import pytest
+from results import model_audit_of, privacy_audit
 
 from surgest import InputError, init_workspace
 from surgest.promotion import export_gate
@@ -9,17 +10,15 @@ from surgest.workspace.paths import Workspace
 
 
 def audit(auc, reach=0.02, controls=True):
-    attack = {"auc": auc, "interval": {"auc": {"low": auc - reach, "high": auc + reach}}}
-    cases = {"records": 40, "reference_models": attack}
-    return {"verdict": "membership detected", "controls": {"passed": controls}, "cases": cases}
+    return model_audit_of(auc, auc - reach, auc + reach, p=0.001, controls_pass=controls)
 
 
 @pytest.fixture
 def cleared(tmp_path, monkeypatch):
     def run(figures, waiver=None, model="segmenter", **settings):
         set_params(root / "params.yaml", {"export": settings})
-        found = figures and {"models": {model: figures}, "not_audited": {}}
-        monkeypatch.setattr(export_gate, "current_audit", lambda *_: found)
+        found = figures and privacy_audit({model: figures})
+        monkeypatch.setattr(export_gate.PRIVACY, "current", lambda *_: found)
         return export_gate.cleared_for_export({model: "hash"}, Workspace(root), waiver)
 
     root = init_workspace(tmp_path)

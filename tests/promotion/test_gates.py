@@ -7,30 +7,29 @@ import pandas as pd
 import pytest
 import simulated_gates as simulated
 from builders import write
+from results import attacks, group_comparison, model_audit_of, site_comparison, site_performance
 from simulated_tables import study_of
 
 from surgest import InputError
+from surgest.analyses.fairness.groups import gap_bounds
+from surgest.analyses.fairness.result import AttributeAudit, FairnessAudit, MeasureGap
+from surgest.analyses.sites.result import ModelNames
 from surgest.experiments.kinds.base import Subject
 from surgest.experiments.kinds.outcome import OutcomeModelKind
-from surgest.outcomes.kinds.registry import kind_of
-from surgest.outcomes.settings import Outcome
+from surgest.outcomes.kinds.registry import Outcome, kind_of
 from surgest.promotion import judges
 from surgest.promotion.compatibility import misfit
-from surgest.promotion.differences import gap_bounds, ranking_difference
+from surgest.promotion.differences import ranking_difference
+from surgest.promotion.export_gate import leak
 from surgest.promotion.gates import WAIVABLE, Gate, _fairness_gap, _worst_site
-from surgest.promotion.leak import leak
-from surgest.promotion.verdicts import FAIL, PASS, TOO_FEW, Estimate, at_least, at_most, between, leads
+from surgest.promotion.verdicts import FAIL, PASS, TOO_FEW, Measurement, at_least, at_most, between, leads
 from surgest.promotion.waivers import read_waivers
+from surgest.stats.estimate import Estimate
 from surgest.workspace.gate_settings import Floors, Gaps, PromoteSettings
 from surgest.workspace.paths import Workspace
 
-
-def figures(name, value, low, high, **more):
-    return {name: value, "interval": {name: {"low": low, "high": high}}, **more}
-
-
 KIND = kind_of(Outcome(kind="continuous", better="lower"))
-BLOOD_LOSS = Subject("outcomes", "loss", KIND, figures("spearman", 0.3, 0.1, 0.5, cases=80), spread=200)
+BLOOD_LOSS = Subject("loss", Estimate(0.3, 0.1, 0.5), 80, KIND, spread=200)
 
 
 def rates(scenario, cohorts, **options):
@@ -39,7 +38,7 @@ def rates(scenario, cohorts, **options):
 
 
 def test_an_interval_passes_inside_its_margin_fails_beyond_it_and_otherwise_cannot_tell():
-    found = Estimate(5, 4, 6, 100)
+    found = Measurement(Estimate(5, 4, 6), 100)
     assert [at_least(found, floor, "").result for floor in (3.9, 4.1, 5.9, 6.1)] == [PASS, TOO_FEW, TOO_FEW, FAIL]
     assert [at_most(found, limit, "").result for limit in (3.9, 4.1, 5.9, 6.1)] == [FAIL, TOO_FEW, TOO_FEW, PASS]
     assert [between(found, *each, "").result for each in ((3, 7), (3, 5), (7, 9), (1, 2))] == [
@@ -50,14 +49,14 @@ def test_an_interval_passes_inside_its_margin_fails_beyond_it_and_otherwise_cann
     ]
     cases = ((3.9, 1), (3.9, 1.2), (4.1, 0.5), (3.9, 2.2))
     assert [leads(found, *each, "").result for each in cases] == [PASS, TOO_FEW, TOO_FEW, FAIL]
-    assert at_least(Estimate(5, math.nan, math.nan, 3), 0, "").result == TOO_FEW
+    assert at_least(Measurement(Estimate(5), 3), 0, "").result == TOO_FEW
     assert "over 10,000 cases" in at_least(found, 5, "").detail
 
 
 @pytest.mark.parametrize(("truth", "result"), [(0.2, PASS), (-0.2, FAIL)])
 def test_the_cases_that_a_gate_asks_for_decide_it_four_times_in_five(truth, result):
     def judged(mean, cases):
-        return at_least(Estimate(mean, mean - 1.96 / cases**0.5, mean + 1.96 / cases**0.5, cases), 0, "")
+        return at_least(Measurement(Estimate(mean, mean - 1.96 / cases**0.5, mean + 1.96 / cases**0.5), cases), 0, "")
 
     needed = judged(truth, 30).cases_needed
     means = np.random.default_rng(0).normal(truth, needed**-0.5, 2000)
@@ -87,7 +86,10 @@ def test_enough_cases_tell_a_worse_model_from_a_better_one():
 def test_two_perfect_rankings_of_a_few_cases_show_nothing_unless_the_predictions_are_the_same():
     data = study_of("binary", np.repeat([0.0, 1.0], 4), np.arange(8), np.zeros((8, 1)))
     old, new = (data.cases.assign(repeat=1, fold=1, prediction=each) for each in (range(8), [3, 2, 1, 0, 7, 6, 5, 4]))
-    lows = [ranking_difference(data.cases, each, old, data.kind, cross_validated=False)[1].low for each in (new, old)]
+    lows = [
+        ranking_difference(data.cases, each, old, data.kind, cross_validated=False)[1].estimate.low
+        for each in (new, old)
+    ]
     assert (lows[0] < -0.1, lows[1]) == (True, 0)
 
 
@@ -133,14 +135,13 @@ def test_the_bounds_of_a_gap_hold_it_when_groups_are_of_surgeons_who_differ():
 
 def test_the_worst_attribute_decides_and_one_that_cannot_be_judged_does_not_pass():
     def result(unjudged=(), **gaps):
-        def summary(gap):
-            measures = {"mae": figures("gap", *gap), "mean_error": figures("gap", 1, 0, 9)}
-            return {"outcomes": {"loss": {"measures": measures, "unjudged": unjudged, "cases": 80}}}
+        def audited(gap):
+            sizes = {"mae": Estimate(*gap), "mean_error": Estimate(1, 0, 9)}
+            measures = {name: MeasureGap(gap=size, flagged=False, groups={}) for name, size in sizes.items()}
+            return AttributeAudit(outcomes={"loss": group_comparison(measures, unjudged)})
 
-        audit = {
-            "named_attributes": list(gaps),
-            "attributes": {key: summary(each) for key, each in gaps.items() if each},
-        }
+        attributes = {name: audited(gap) for name, gap in gaps.items() if gap}
+        audit = FairnessAudit(simulated=True, notes=[], named_attributes=list(gaps), attributes=attributes)
         return _fairness_gap(BLOOD_LOSS, audit, Gaps())[:2]
 
     narrow = (20, 0, 50)
@@ -157,16 +158,16 @@ def test_the_worst_attribute_decides_and_one_that_cannot_be_judged_does_not_pass
 
 def test_a_site_is_judged_by_the_model_that_never_saw_it():
     assert [simulated.recogniser_at_sites(0, each).result for each in (80, 50)] == [PASS, FAIL]
-    good, perfect = (figures("left_out", *each, cases=6, verdict="not flagged") for each in ((0.9, 0.7, 1), (1, 1, 1)))
-    others = good, perfect, {"cases": 2, "verdict": "too few cases"}
+    good, perfect = (site_performance(6, left_out=Estimate(*each)) for each in ((0.9, 0.7, 1), (1, 1, 1)))
+    others = good, perfect, site_performance(2, "too few cases")
     assert [judges.worst_site({"a": good, "b": each}, "auc", 0.6).result for each in others] == [PASS, *[TOO_FEW] * 2]
 
 
 def test_a_cohort_of_one_site_is_held_to_the_floor_as_a_whole():
-    audit = {"of_one_site": {"outcomes": ["loss"]}}
+    audit = site_comparison().changed(of_one_site=ModelNames(recognisers=[], outcomes=["loss"]))
     found = [_worst_site(BLOOD_LOSS, audit, Floors(spearman=floor)).result for floor in (0, 0.2, 0.6)]
     assert found == [PASS, TOO_FEW, FAIL]
-    assert _worst_site(BLOOD_LOSS, {"of_one_site": {"outcomes": []}}, Floors(spearman=-1)).result == TOO_FEW
+    assert _worst_site(BLOOD_LOSS, site_comparison(), Floors(spearman=-1)).result == TOO_FEW
 
 
 def test_chance_length_and_calibration_fail_the_model_that_earns_it():
@@ -176,14 +177,10 @@ def test_chance_length_and_calibration_fail_the_model_that_earns_it():
 
 
 def test_a_leak_is_judged_by_its_size_and_only_if_the_controls_passed():
-    def level(*auc):
-        weak = figures("auc", 0.5, 0.48, 0.52)
-        return {"records": 60, "loss_threshold": weak, "reference_models": figures("auc", *auc)}
-
-    small = {"controls": {"passed": True}, "cases": level(0.56, 0.53, 0.6), "registered": level(0.9, None, None)}
+    small = model_audit_of(0.56, 0.53, 0.6).changed(registered=attacks(0.9, math.nan, math.nan))
     assert [leak(small, limit).result for limit in (0.75, 0.58, 0.52)] == [PASS, TOO_FEW, FAIL]
-    assert leak(small | {"controls": {"passed": False}}, 0.75).result == FAIL
-    assert leak(small | {"registered": level(0.9, 0.8, 1)}, 0.75).result == FAIL
+    assert leak(model_audit_of(0.56, controls_pass=False), 0.75).result == FAIL
+    assert leak(small.changed(registered=attacks(0.9, 0.8, 1)), 0.75).result == FAIL
 
 
 def test_a_waiver_names_one_gate_and_a_reason():

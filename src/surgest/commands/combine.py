@@ -24,16 +24,16 @@ def combine_validations(validations: Sequence[Path | str], out: Path | str) -> d
     out = Path(out)
     files = summary_files([Path(each) for each in validations])
     # These come late, so that a bad file is refused before the seconds that these take.
-    from surgest.analyses.validation.combined import combined_report
+    from surgest.analyses.validation.combined import combined_page
     from surgest.validation.combined import combine
     from surgest.validation.summary import Summary
 
     result = combine({name: Summary.parse(content, path) for name, (path, content) in files.items()})
     for note in result.notes:
         logger.warning("%s", note)
-    report = combined_report(result)
+    page = combined_page(result)
     prepare_out(out, RECORD)
     with results_in(out, record=RECORD) as folder:
-        report.write_page(folder)
+        page.write(folder)
         write_json(folder / "metrics.json", result.model_dump())
     return read_json(out / "metrics.json")

@@ -1,10 +1,11 @@
 """Refusing to hand on results that the data, the params or surgest itself have since outdated."""
 
 from collections.abc import Iterable
+from typing import Any
 
+from surgest.analyses.audit import Audit
 from surgest.core.errors import InputError
 from surgest.core.wording import listed
-from surgest.experiments.audit_stamp import current_audit
 from surgest.ops.dvc.files import stale_stages
 from surgest.stages.code import is_recorded
 from surgest.workspace.paths import Workspace
@@ -22,9 +23,9 @@ def check_current(workspace: Workspace) -> None:
         )
 
 
-def check_audits(workspace: Workspace, names: Iterable[str], may_delete: bool = False) -> None:
+def check_audits(workspace: Workspace, audits: Iterable[Audit[Any]], may_delete: bool = False) -> None:
     """Raise an InputError if one of these audits is stale. With `may_delete`, only its metrics are used."""
-    for name in names:
-        if not current_audit(workspace, name):
-            otherwise = f", or delete {workspace.metrics(name)} to leave it out" if may_delete else ""
-            raise InputError(f"the {name} audit is stale; run `make audit-{name}`{otherwise}")
+    for audit in audits:
+        if not audit.is_current(workspace):
+            otherwise = f", or delete {workspace.metrics(audit.name)} to leave it out" if may_delete else ""
+            raise InputError(f"the {audit.name} audit is stale; run `{audit.command}`{otherwise}")

@@ -3,11 +3,12 @@
 import logging
 from pathlib import Path
 
+from surgest.analyses.registry import audits
+from surgest.analyses.study_facts import STUDY
 from surgest.commands.current_results import check_audits, check_current
 from surgest.manuscript.facts import study_facts
 from surgest.manuscript.pack import WORD_FILE, write_pack
 from surgest.manuscript.provenance import provenance
-from surgest.manuscript.results import AUDITS, STUDY
 from surgest.storage.files import write_json
 from surgest.storage.scratch import results_in
 from surgest.storage.written_files import check_replaceable
@@ -16,7 +17,6 @@ from surgest.workspace.paths import Workspace
 
 logger = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
 RECORD = "reproducibility.json"
 
 
@@ -31,13 +31,14 @@ def write_manuscript(out: Path | str | None = None, *, workspace: Path | str = "
     check_replaceable(out, [WORD_FILE], RECORD)
     with only_run(own, "manuscript"):
         check_current(own)
-        check_audits(own, [name for name in AUDITS if own.metrics(name).exists()], may_delete=True)
-        write_json(own.metrics(STUDY), study_facts(own))
+        reported = [audit for audit in audits() if audit.is_in_manuscript and own.metrics(audit.name).exists()]
+        check_audits(own, reported, may_delete=True)
+        write_json(own.metrics(STUDY), study_facts(own).model_dump())
         record = provenance(own)
         with results_in(out, record=RECORD) as folder:
             write_pack(own.reports / "metrics", record, folder)
-            write_json(folder / RECORD, {"format_version": FORMAT_VERSION, **record})
-    if record["uncommitted_changes"]:
+            write_json(folder / RECORD, record.model_dump())
+    if record.uncommitted_changes:
         logger.warning(
             "The workspace has changes that are not committed. Before you submit, commit and run this again."
         )

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from surgest.analyses.associations.page import ShownScan, association_report
-from surgest.analyses.outcomes.page import ShownStudy, outcome_report
+from surgest.analyses.associations.page import ShownScan, associations_page
+from surgest.analyses.outcomes.page import ShownStudy, outcomes_page
 from surgest.cohort.tables.study_table import read_study_table
 from surgest.core.errors import InputError
 from surgest.core.names import folded, suggest
@@ -89,12 +89,12 @@ def study_outcome(
     for warning in dict.fromkeys((*notes, *study.result.warnings, *found.warnings, *found.notes)):
         logger.warning("%s", warning)
     shown = ShownStudy(data.name, data.outcome, "", *study[:-1])
-    report = outcome_report([shown], wording, seed, notes=notes, menu=MENU, here="index.html")
-    scan_report = association_report([ShownScan(data.name, "", data, *associations)], wording, menu=MENU)
+    page = outcomes_page([shown], wording, seed, notes)
+    scan_page = associations_page([ShownScan(data.name, "", data, *associations)], wording)
     facts = {"format_version": FORMAT_VERSION, "outcome": data.name, **data.outcome.model_dump()}
     with results_in(out, record=RECORD) as folder:
-        report.write_page(folder)
-        scan_report.write_page(folder, "associations")
+        page.write(folder, menu=MENU)
+        scan_page.write(folder, "associations", MENU)
         save_table_model(folder, data, settings, study)
         metrics = {**facts, **study.result.model_dump(), "associations": found.model_dump(), "notes": notes}
         write_json(folder / "metrics.json", metrics)

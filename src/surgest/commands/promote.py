@@ -21,7 +21,7 @@ from surgest.promotion.compatibility import OUTCOME, misfit, tied_to
 from surgest.promotion.gates import SKIPPED, WAIVABLE, Gate, audit_gates, study_gates
 from surgest.promotion.verdicts import FAIL, TOO_FEW
 from surgest.promotion.waivers import Waivers, read_waivers
-from surgest.rendering.text_table import aligned
+from surgest.rendering.tables import aligned
 from surgest.stages import settings
 from surgest.workspace.lock import only_run
 from surgest.workspace.paths import Workspace
@@ -218,7 +218,7 @@ def _gates(
     withheld = [
         Gate("estimates", WITHHELD, f"{each.name}: not shown to beat chance, so no patient gets an estimate of it")
         for each in kind.audit_subjects()
-        if each.outcome and not each.figures["better_than_chance"]
+        if each.study and not each.study.better_than_chance
     ]
     return [*comparison_gates(kind, registry, candidate, champion), *study_gates(kind), *audit_gates(kind), *withheld]
 

@@ -1,15 +1,16 @@
 """A copy of a workspace's reports to hand on, under pseudonyms if asked."""
 
+import logging
 from pathlib import Path
 
 import pandas as pd
 
+from surgest.analyses.audit import Audit
+from surgest.analyses.registry import analyses, audits
 from surgest.commands.current_results import check_audits, check_current
 from surgest.core.errors import InputError
 from surgest.disclosure.identifiers import names_people
-from surgest.experiments.audit_stamp import AUDITS
 from surgest.rendering.deidentified import deidentified_csv, deidentified_page
-from surgest.rendering.pages import SITE
 from surgest.rendering.unmarked_names import UnmarkedNames, names_sites
 from surgest.storage.pseudonyms import Kind, Pseudonyms
 from surgest.storage.scratch import check_empty, results_in
@@ -17,11 +18,9 @@ from surgest.storage.written_files import record_of
 from surgest.workspace.lock import only_run
 from surgest.workspace.paths import Workspace
 
+logger = logging.getLogger(__name__)
+
 RECORD = record_of("report")
-FILES = (
-    "cards/*.html",
-    *(f"{Path(page).stem}{end}" for page in (*SITE, "compare", "phases") for end in (".html", "/*.csv")),
-)
 
 
 def export_reports(
@@ -38,17 +37,29 @@ def export_reports(
     check_empty(out, RECORD)
     with only_run(own, "report"):
         check_current(own)
-        check_audits(own, [name for name in AUDITS if own.metrics(name).exists() or (own.reports / name).exists()])
+        check_audits(own, [audit for audit in audits() if audit.has_run(own)])
+        pages = _current_pages(own)
         pseudonyms = Pseudonyms(key, out) if deidentify else None
         names = _unmarked_names(own, pseudonyms) if pseudonyms else UnmarkedNames()
         with results_in(out, record=RECORD) as scratch:
-            for path in (path for pattern in FILES for path in own.reports.glob(pattern)):
+            for path in pages:
                 text = path.read_text(encoding="utf-8")
                 if pseudonyms:
                     text = (deidentified_page if path.suffix == ".html" else deidentified_csv)(text, pseudonyms, names)
                 (copy := Path(scratch, path.relative_to(own.reports))).parent.mkdir(exist_ok=True)
                 copy.write_text(text, encoding="utf-8")
     return out / "index.html"
+
+
+def _current_pages(workspace: Workspace) -> list[Path]:
+    """Return the pages and their tables. One that no other page links to is left out if it is stale."""
+    patterns = ["index.html", "cards/*.html"]
+    for analysis in analyses():
+        if isinstance(analysis, Audit) and analysis.has_run(workspace) and not analysis.is_current(workspace):
+            logger.warning("%s.html is left out, since it is stale. `%s` renews it.", analysis.name, analysis.command)
+        else:
+            patterns += [f"{analysis.name}.html", f"{analysis.name}/*.csv"]
+    return [path for pattern in patterns for path in workspace.reports.glob(pattern)]
 
 
 def _unmarked_names(workspace: Workspace, pseudonyms: Pseudonyms) -> UnmarkedNames:

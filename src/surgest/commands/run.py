@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 from importlib import import_module
 
+from surgest.analyses.registry import ANALYSES, STAGES
 from surgest.core.errors import InputError
 from surgest.ops.dvc.files import dvc_command, is_outdated
 from surgest.ops.dvc.progress import Progress, described_stages
@@ -50,7 +51,9 @@ def run_pipeline(workspace: Workspace) -> int:
 
 def preparations() -> list[Callable[[], object]]:
     """Return the fork server's imports, one by one, since a stage that asks for its fork waits for the end of one."""
-    stages = [f"surgest.stages.{command.split()[0]}" for command in described_stages(TEMPLATE / "dvc.yaml")]
+    names = [command.split()[0] for command in described_stages(TEMPLATE / "dvc.yaml")]
+    stages = [f"surgest.stages.{name}" for name in names if name not in STAGES]
+    stages += [f"surgest.analyses.{name}.{module}" for name in ANALYSES for module in ("analysis", "computation")]
     return [partial(_import, module) for module in (*LATE_IMPORTS, *stages)]
 
 

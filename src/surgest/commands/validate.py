@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 import pandas as pd
 
-from surgest.analyses.validation.page import validation_report
+from surgest.analyses.validation.page import validation_page
 from surgest.annotations.window import parse_window
 from surgest.cohort.recordings import recording_of
 from surgest.commands.analyze import open_models
@@ -65,12 +65,12 @@ def validate_model(
             validated = _of_table(place, frozen, attributes)
         else:
             validated = _of_cases(place, frozen, models, attributes, Path(scratch, "cache"))
-    report, result = validation_report(validated, menu={}), validated.result
+    page, result = validation_page(validated), validated.result
     for warning in (*([] if result.external else [validated.standing]), *result.notes):
         logger.warning("%s", warning)
     with results_in(out, record=RECORD) as folder:
         Summary.of(result).write(folder / SUMMARY)
-        report.write_page(folder)
+        page.write(folder)
         write_json(folder / "metrics.json", result.model_dump())
     return read_json(out / "metrics.json")
 

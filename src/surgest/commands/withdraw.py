@@ -9,14 +9,14 @@ from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
+from surgest.analyses.registry import ANALYSES
+from surgest.analyses.study_facts import STUDY
 from surgest.cohort.corrections import folder_of, folders_of
 from surgest.cohort.withdrawal.removal import Removal, plan_removal
 from surgest.cohort.withdrawal.row_removal import replace_content
 from surgest.core.errors import InputError
 from surgest.core.names import folded
 from surgest.core.wording import titled_lists
-from surgest.experiments.audit_stamp import AUDITS
-from surgest.manuscript.results import STUDY
 from surgest.ops.dvc.cache import prune_cache
 from surgest.ops.dvc.files import cache_folder, remotes, stage_outputs
 from surgest.ops.mlflow.model_names import NAMES
@@ -149,7 +149,7 @@ def _doomed(workspace: Workspace, removal: Removal) -> list[Path]:
     }
     searches = [path for path in map(workspace.search, MODELS) if path.is_file() and not path.is_symlink()]
     kept |= {path for path in searches if ids.isdisjoint(Search.read(path).cases)}
-    reports = [workspace.reports / f"{name}{end}" for name in (*AUDITS, "compare", "doctor") for end in ("", ".html")]
+    reports = [workspace.reports / f"{name}{end}" for name in (*ANALYSES, "doctor") for end in ("", ".html")]
     return [
         *(
             path

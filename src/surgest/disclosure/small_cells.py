@@ -12,8 +12,11 @@ from scipy import sparse
 from scipy.linalg import orth
 from scipy.optimize import linprog
 
+from surgest.stats.results import AnyResult, with_leaves
 from surgest.validation.figures import MIN_CELL
 
+# A model's score on fewer cases is nearly one patient's own, and scores go into git.
+MIN_SCORED_CASES = 3
 TOLERANCE, ALREADY_HIDDEN = 1e-6, 1e-3
 # A case is isolated together with the cases that are most like it. So many of them are tried.
 NEIGHBOURS = 12
@@ -101,3 +104,8 @@ def _cheapest_change(sets: np.ndarray, cases: np.ndarray, cell: int, costs: np.n
         found.append(linprog(np.r_[0 * cases, costs, costs], A_eq=equations, b_eq=np.zeros(len(sets)), bounds=bounds))
     best = min((each for each in found if each.success), key=lambda each: each.fun, default=None)
     return None if best is None else np.abs(sets[: len(costs)] @ best.x[: len(cases)])
+
+
+def with_decimals(result: AnyResult, decimals: int) -> AnyResult:
+    """Return a result in which every figure, at any depth, is rounded."""
+    return with_leaves(result, lambda value: round(value, decimals) if isinstance(value, float) else value)

@@ -1,20 +1,21 @@
 """Scoring a recogniser's stored out-of-fold probabilities and timelines. Held-out cases are in no figure."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.cohort.splits import splits_from_table
 from surgest.recognition.evaluation import MEASURES, Prediction, commonest_label_scores, summarise
-from surgest.stats.bootstrap import means_with_intervals
+from surgest.recognition.results import RecognitionScores
+from surgest.stats.bootstrap import bootstrap_means
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.labels import training_table
 from surgest.workspace.tables.predictions import load_probabilities, load_timelines
 
 
 def out_of_fold_predictions(workspace: Workspace, recogniser: str) -> dict[str, Prediction]:
+    """Return the annotation, probabilities and timeline of each case that the recogniser learns from."""
     truth = timelines_from_table(pd.read_parquet(workspace.annotations))
     predicted, folder = load_timelines(workspace.timelines(recogniser)), workspace.probabilities(recogniser)
     return {
@@ -25,26 +26,21 @@ def out_of_fold_predictions(workspace: Workspace, recogniser: str) -> dict[str, 
 
 def score_recogniser(
     workspace: Workspace, predictions: Mapping[str, Prediction]
-) -> tuple[dict[str, Any], pd.DataFrame]:
-    """The figures, and the scores of each case that they are of."""
+) -> tuple[RecognitionScores, pd.DataFrame]:
+    """Return a recogniser's scores, and those of each case on which they rest."""
     # A corrector leaves much of a model's timeline as it is, so its agreement with a model shows little.
     cases = pd.read_parquet(workspace.cases).set_index("case_id").loc[list(predictions)].query("not model_labelled")
     scored = [predictions[case_id] for case_id in cases.index]
     scores = pd.DataFrame([prediction.scores() for prediction in scored], index=cases.index)
     baseline = pd.DataFrame(
         row
-        for split in (each.among(predictions) for each in splits_from_table(pd.read_parquet(workspace.splits)))
+        for split in (whole.among(predictions) for whole in splits_from_table(pd.read_parquet(workspace.splits)))
         if split.test
         for row in commonest_label_scores(
             [predictions[case_id] for case_id in split.test if case_id in cases.index],
             [predictions[case_id] for case_id in split.train],
         )
     )
-    means = means_with_intervals(scores[list(MEASURES)], cases["cluster"].to_numpy(dtype=str), workspace.params.seed)
-    figures = {
-        **summarise(scores, scored),
-        "interval": means["interval"],
-        "commonest_label": baseline.mean().to_dict(),
-        "simulated": bool(cases["simulated"].any()),
-    }
-    return figures, scores
+    means = bootstrap_means(scores[list(MEASURES)], cases["cluster"].to_numpy(dtype=str), workspace.params.seed)
+    facts = {"commonest_label": baseline.mean().to_dict(), "simulated": bool(cases["simulated"].any())}
+    return RecognitionScores.model_validate(summarise(scores, scored) | means | facts), scores

@@ -27,8 +27,7 @@ from surgest.encoders.base import channels_read
 from surgest.features.records import records_needed
 from surgest.inference.bundle import Models
 from surgest.inference.recognisers import PhaseFinder
-from surgest.outcomes.kinds.registry import kind_of
-from surgest.outcomes.settings import Outcome
+from surgest.outcomes.kinds.registry import Outcome, kind_of
 from surgest.recognition.registry import PHASES
 from surgest.runtime.parallel import fan_out
 from surgest.sensors.settings import SensorTableSettings

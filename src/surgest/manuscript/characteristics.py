@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
+from surgest.analyses.study_facts import Cell, Characteristic, Column, NumberSummary, TableOnePart
 from surgest.disclosure.groupings import members
 from surgest.disclosure.small_cells import is_small, isolates_few, suppressed
 from surgest.outcomes.dataset.groups import MAX_NUMBERS_AS_GROUPS
@@ -45,7 +46,7 @@ class Variable:
         """Which cases are in each category. A number has one, of all its known values."""
         if self.is_number:
             return {"": self.values.notna().to_numpy()}
-        counts = self.values.value_counts().sort_index().loc[lambda own: own > 0]
+        counts = self.values.value_counts().sort_index().loc[lambda counts: counts > 0]
         # A rare category's very name may point to a patient.
         rare = counts.index[is_small(counts.to_numpy()) & (len(counts) > 2)]
         levels = {
@@ -56,7 +57,7 @@ class Variable:
 
     @cached_property
     def rows(self) -> np.ndarray:
-        """(rows, cases): its categories, and last the missing values."""
+        """The cases (rows, cases) of each of its categories, and last those with no value."""
         return np.array([*self.levels.values(), self.values.isna().to_numpy()])
 
     @property
@@ -69,7 +70,7 @@ def characteristics(
     variables: Sequence[Variable],
     groupings: Mapping[str | None, pd.Series | None],
     known: Sequence[np.ndarray] = (),
-) -> dict[str | None, dict[str, Any]]:
+) -> dict[str | None, TableOnePart]:
     """Return the figures of each part by its key, with None for a hidden one.
 
     A grouping gives each case's group, and no group has under MIN_CELL cases. With None, the part has all cases only.
@@ -82,18 +83,17 @@ def characteristics(
     shown: dict[Variable, Any] = {}
     for related in _related(variables, np.vstack([*columns.values(), *known])):
         shown |= _shown_cells(related, columns, known)
-    described = {each: _described(each, columns, shown[each]) for each in variables}
+    described = {variable: _described(variable, columns, shown[variable]) for variable in variables}
+    names = {key: [ALL_CASES, *([] if groups is None else groups.unique())] for key, groups in groupings.items()}
     return {
-        key: {
-            "groups": [
-                {"name": str(name), "cases": int(own.sum())}
-                for name, own in zip(
-                    [ALL_CASES, *([] if groups is None else groups.unique())], columns[key], strict=True
-                )
+        key: TableOnePart(
+            groups=[
+                Column(name=str(name), cases=int(column.sum()))
+                for name, column in zip(names[key], columns[key], strict=True)
             ],
-            "variables": [own[key] for own in described.values() if key in own],
-        }
-        for key, groups in groupings.items()
+            variables=[parts[key] for parts in described.values() if key in parts],
+        )
+        for key in groupings
     }
 
 
@@ -103,17 +103,17 @@ def decimals_of(sd: float) -> int:
 
 
 def difference_of_means(one: pd.Series, other: pd.Series) -> float:
-    """The standardised difference (Austin 2009)."""
+    """Return the absolute standardised difference between two groups' values (Austin 2009)."""
     spread = np.sqrt((one.var() + other.var()) / 2)
     return float(abs(one.mean() - other.mean()) / spread) if spread > 0 else np.nan
 
 
 def difference_of_shares(one: np.ndarray, other: np.ndarray) -> float:
-    """The same for counts of categories, as a Mahalanobis distance (Yang and Dalton 2012)."""
+    """Return the standardised difference between two groups' counts of categories (Yang and Dalton 2012)."""
     if not (one.any() and other.any()):
         return np.nan
     shares = [counts / counts.sum() for counts in (one, other)]
-    covariance = sum(np.diag(each) - np.outer(each, each) for each in shares) / 2
+    covariance = sum(np.diag(share) - np.outer(share, share) for share in shares) / 2
     difference, inverse = shares[0] - shares[1], np.linalg.pinv(covariance, rcond=1e-10)
     # Groups that share no category are infinitely far apart.
     is_finite = np.allclose(covariance @ inverse @ difference, difference)
@@ -121,55 +121,57 @@ def difference_of_shares(one: np.ndarray, other: np.ndarray) -> float:
 
 
 def _related(variables: Sequence[Variable], counted: np.ndarray) -> list[list[Variable]]:
-    """Variables that share a set of cases, as a stage and its coarser groups do, must be protected together.
+    """Return the variables in groups that must be protected together.
 
-    So must all those that share one with the `counted` sets, such as an outcome and a hospital's type.
+    Some share a set of cases, as a stage and its coarser groups do. Others share one with the `counted` sets.
     """
-    spans = [counted, *(each.rows for each in variables)]
-    ranks, links = [np.linalg.matrix_rank(1.0 * each) for each in spans], np.zeros((len(spans),) * 2, bool)
+    spans = [counted, *(variable.rows for variable in variables)]
+    ranks, links = [np.linalg.matrix_rank(1.0 * span) for span in spans], np.zeros((len(spans),) * 2, bool)
     for one, other in combinations(range(len(spans)), 2):
         # Any two share the set of all cases.
         links[one, other] = ranks[one] + ranks[other] > 1 + np.linalg.matrix_rank(1.0 * np.r_[spans[one], spans[other]])
-    links[0, 1:] |= np.array([not each.shows_missing for each in variables], bool)
+    links[0, 1:] |= np.array([not variable.shows_missing for variable in variables], bool)
     labels = connected_components(links, directed=False)[1][1:]
-    return [[each for each, own in zip(variables, labels, strict=True) if own == label] for label in set(labels)]
+    return [
+        [variable for variable, group in zip(variables, labels, strict=True) if group == label] for label in set(labels)
+    ]
 
 
 def _shown_cells(
     variables: Sequence[Variable], columns: Mapping[str | None, np.ndarray], known: Sequence[np.ndarray]
 ) -> dict[Variable, dict[str | None, np.ndarray]]:
-    """For each variable and part, which cells (rows, columns) can be shown."""
+    """Return for each variable and part which cells (rows, columns) can be shown."""
     tables = {
-        (each, key): each.shown_rows[:, None] & columns[key]
+        (variable, key): variable.shown_rows[:, None] & columns[key]
         for key in columns
-        for each in variables
-        if key in each.parts
+        for variable in variables
+        if key in variable.parts
     }
-    sizes, own_known = np.vstack([*columns.values()]), []
-    for each in variables:
-        own_known += [row & among for row in each.rows for among in each.counted_in]
-        own_known += [] if each.shows_missing else [each.rows[-1] & column for column in sizes]
+    sizes, tallied = np.vstack([*columns.values()]), []
+    for variable in variables:
+        tallied += [row & among for row in variable.rows for among in variable.counted_in]
+        tallied += [] if variable.shows_missing else [variable.rows[-1] & column for column in sizes]
     if not tables:
-        return {each: {} for each in variables}
-    cells = np.vstack([own.reshape(-1, sizes.shape[1]) for own in tables.values()])
-    parts = np.concatenate([np.full(own.shape[:2], place).ravel() for place, own in enumerate(tables.values())])
+        return {variable: {} for variable in variables}
+    cells = np.vstack([table.reshape(-1, sizes.shape[1]) for table in tables.values()])
+    parts = np.concatenate([np.full(table.shape[:2], place).ravel() for place, table in enumerate(tables.values())])
     # The totals are worth most to a reader, and then the larger cells.
     counts = cells.sum(axis=1)
-    worth = 1 + counts / len(cells.T) + 3 * np.concatenate([_is_total(own) for own in tables.values()])
-    counted = np.array([*own_known, *known], bool).reshape(-1, len(cells.T))
+    worth = 1 + counts / len(cells.T) + 3 * np.concatenate([_is_total(table) for table in tables.values()])
+    counted = np.array([*tallied, *known], bool).reshape(-1, len(cells.T))
     hidden, pinned, stuck = suppressed(cells, worth, sizes, counted)
-    found: dict[Variable, dict[str | None, np.ndarray]] = {each: {} for each in variables}
-    for place, ((each, key), own) in enumerate(tables.items()):
-        found[each][key] = ~hidden[parts == place].reshape(own.shape[:2])
+    shown: dict[Variable, dict[str | None, np.ndarray]] = {variable: {} for variable in variables}
+    for place, ((variable, key), table) in enumerate(tables.items()):
+        shown[variable][key] = ~hidden[parts == place].reshape(table.shape[:2])
     # Zeros in two parts can point to one patient, such as the only one at a site who lacks an outcome.
-    for each in {each for place, (each, _) in enumerate(tables) if pinned[parts == place].any()}:
-        found[each][list(found[each])[-1]][each.shown_rows.any(axis=1), 1:] = False
+    for variable in {variable for place, (variable, _) in enumerate(tables) if pinned[parts == place].any()}:
+        shown[variable][list(shown[variable])[-1]][variable.shown_rows.any(axis=1), 1:] = False
     # The other cohorts are made of patients like those of this one, so there may be none. The cell's column then goes.
-    for place, ((each, key), own) in enumerate(tables.items()):
-        found[each][key][
-            np.ix_(each.shown_rows.any(axis=1), stuck[parts == place].reshape(own.shape[:2]).any(axis=0))
+    for place, ((variable, key), table) in enumerate(tables.items()):
+        shown[variable][key][
+            np.ix_(variable.shown_rows.any(axis=1), stuck[parts == place].reshape(table.shape[:2]).any(axis=0))
         ] = False
-    return found
+    return shown
 
 
 def _is_total(cells: np.ndarray) -> np.ndarray:
@@ -178,63 +180,72 @@ def _is_total(cells: np.ndarray) -> np.ndarray:
 
 def _described(
     variable: Variable, columns: Mapping[str | None, np.ndarray], shown: Mapping[str | None, np.ndarray]
-) -> dict[str | None, dict[str, Any]]:
-    # The sets of cases whose means are shown so far, in any part.
+) -> dict[str | None, Characteristic]:
+    """Return a variable's rows in each part that has it."""
+    # These are the sets of cases whose means are shown so far, in any part.
     averaged: list[np.ndarray] = []
     parts = {}
     for key, is_shown in shown.items():
         counts = (variable.shown_rows[:, None] & columns[key]).sum(axis=2)
-        figures, hides, differences = (
-            _numbers(variable.values, columns[key], averaged)
-            if variable.is_number
-            else _categories(variable, counts, is_shown)
-        )
+        summaries, levels = None, None
+        if variable.is_number:
+            summaries, hides, differences = _numbers(variable.values, columns[key], averaged)
+        else:
+            levels, hides, differences = _categories(variable, counts, is_shown)
         missing = [int(count) if show else None for count, show in zip(counts[-1], is_shown[-1], strict=True)]
-        parts[key] = {
-            "name": variable.name,
-            **figures,
-            "missing": missing if variable.shows_missing else None,
+        parts[key] = Characteristic(
+            name=variable.name,
+            summaries=summaries,
+            decimals=decimals_of(variable.values.std()) if variable.is_number else None,
+            levels=levels,
+            missing=missing if variable.shows_missing else None,
             # With the shown cells, it would give a hidden one away.
-            "difference": None if hides or not differences else round(float(np.mean(differences)), 2),
-            "has_hidden_cells": hides,
-        }
+            difference=None if hides or not differences else round(float(np.mean(differences)), 2),
+            has_hidden_cells=hides,
+        )
     return parts
 
 
 def _numbers(
     values: pd.Series, columns: np.ndarray, averaged: list[np.ndarray]
-) -> tuple[dict[str, Any], bool, list[float]]:
+) -> tuple[list[NumberSummary | None], bool, list[float]]:
+    """Return a number's summary in each column, whether any is hidden, and the differences between the groups."""
     known, decimals = columns & values.notna().to_numpy(), decimals_of(values.std())
-    summaries: list[dict[str, Any] | None] = [None] * len(known)
+    summaries: list[NumberSummary | None] = [None] * len(known)
     for place in np.argsort(-known.sum(axis=1), kind="stable"):
         if known[place].any() and not isolates_few(np.array([*averaged, known[place]])):
             averaged.append(known[place])
             summaries[place] = _summary(values[known[place]], decimals)
-    hides = any(own.any() and summary is None for own, summary in zip(known, summaries, strict=True))
+    hides = any(column.any() and summary is None for column, summary in zip(known, summaries, strict=True))
     differences = [difference_of_means(values[one], values[other]) for one, other in combinations(known[1:], 2)]
-    return {"summaries": summaries, "decimals": decimals}, hides, differences
+    return summaries, hides, differences
 
 
-def _summary(values: pd.Series, decimals: int) -> dict[str, Any]:
-    """With no more digits than the table prints."""
+def _summary(values: pd.Series, decimals: int) -> NumberSummary:
+    """Return the values' distribution, with no more digits than the table prints."""
 
     def printed(figures: Sequence[float]) -> list[float]:
-        return [round(float(each), 0 if max(map(abs, figures)) > MAX_WITH_DECIMALS else decimals) for each in figures]
+        return [
+            round(float(figure), 0 if max(map(abs, figures)) > MAX_WITH_DECIMALS else decimals) for figure in figures
+        ]
 
     quartiles = printed(values.quantile([0.5, 0.25, 0.75]).tolist()) if len(values) >= MIN_CASES_FOR_QUARTILES else None
     mean, sd = printed([values.mean(), values.std()])
-    return {"mean": mean, "sd": sd, "quartiles": quartiles}
+    return NumberSummary(mean=mean, sd=sd, quartiles=quartiles)
 
 
-def _categories(variable: Variable, counts: np.ndarray, shown: np.ndarray) -> tuple[dict[str, Any], bool, list[float]]:
+def _categories(
+    variable: Variable, counts: np.ndarray, shown: np.ndarray
+) -> tuple[dict[str, list[Cell | None]], bool, list[float]]:
+    """Return each category's cells, whether any is hidden, and the differences between the groups."""
     # Percentages are of whole groups, since those of the known values would give the number missing away.
     totals = counts.sum(axis=0).clip(min=1)
     levels = {
         name: [
-            {"cases": int(count), "percent": round(100 * count / total)} if show else None
+            Cell(cases=int(count), percent=round(100 * count / total)) if show else None
             for count, show, total in zip(row, shows, totals, strict=True)
         ]
         for name, row, shows in zip(variable.levels, counts, shown, strict=False)
     }
     differences = [difference_of_shares(*pair) for pair in combinations(counts[: len(levels)].T[1:], 2)]
-    return {"levels": levels}, not shown.all(), differences
+    return levels, not shown.all(), differences

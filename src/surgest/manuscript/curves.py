@@ -1,21 +1,27 @@
 """A study's curves in a form that holds no single case, for the manuscript's figures."""
 
-from typing import Any
-
 import pandas as pd
 
 from surgest.analyses.outcomes.figures import at_risk, round_times
+from surgest.analyses.study_facts import Curve
 from surgest.outcomes.dataset.study_data import Units
 from surgest.outcomes.kinds.registry import Outcome, kind_of
-from surgest.outcomes.measures.curves import THIRDS, calibration_curve, decision_curve, kaplan_meier_curves, roc_curves
+from surgest.outcomes.measures.curves import (
+    THIRDS,
+    Panel,
+    calibration_curve,
+    decision_curve,
+    kaplan_meier_curves,
+    roc_curves,
+)
 from surgest.validation.figures import MIN_CELL
 
 ROC_POINTS = 51
 
 
-def study_curves(predictions: pd.DataFrame, outcome: Outcome, seed: int) -> dict[str, Any]:
+def study_curves(predictions: pd.DataFrame, outcome: Outcome, seed: int) -> dict[Panel, Curve]:
     """Return each curve of every partition's predictions as a table, with a list for each column."""
-    kind, curves = kind_of(outcome), {}
+    kind, curves = kind_of(outcome), dict[Panel, pd.DataFrame]()
     clusters = Units.of(predictions, kind).codes
     if "roc" in kind.panels:
         curves["roc"] = roc_curves(predictions, ROC_POINTS)

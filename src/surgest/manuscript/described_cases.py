@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from surgest.analyses.study_facts import TableOnePart
 from surgest.disclosure.groupings import CENSORED, Groupings, outcome_categories, outcome_groups
 from surgest.disclosure.metrics import tells_outcomes
 from surgest.disclosure.small_cells import is_small
@@ -27,7 +28,7 @@ def table_one_facts(
     wording: Wording,
     others: Sequence[StudyData] = (),
     counted_in: Mapping[str, Sequence[pd.Index]] = {},
-) -> dict[str | None, dict[str, Any]]:
+) -> dict[str | None, TableOnePart]:
     """Return the figures of each part that can be shown.
 
     `sites` and `clinical` are by case. The metrics also hold the `others` studies, and count the groups of some
@@ -36,17 +37,19 @@ def table_one_facts(
     studies = [data for _, data in reported]
     groupings = Groupings.of(sites, studies)
     cases = groupings.cases
-    parts: dict[str | None, Any] = {name: own for name, own in groupings.by_outcome.items() if own is not None}
+    parts: dict[str | None, Any] = {name: groups for name, groups in groupings.by_outcome.items() if groups is not None}
     variables = [
-        Variable(name, values, [*parts, BY_SITE], counted_in=[cases.isin(each) for each in counted_in.get(name, ())])
+        Variable(
+            name, values, [*parts, BY_SITE], counted_in=[cases.isin(counted) for counted in counted_in.get(name, ())]
+        )
         for name, values in clinical.loc[cases].dropna(axis="columns", how="all").items()
         if name not in {data.name for data in studies}
     ]
-    variables += _features([each for each in reported if not each[1].obstacle()], cases, wording)
-    for data in (each for each in studies if len(each.cases)):
-        own = pd.DataFrame(data.kind.characteristics(data.name, data.values), data.cases.index).reindex(cases)
-        variables += [Variable(name, values, [BY_SITE], shows_missing=False) for name, values in own.items()]
-    known = [cases.isin(each) for each in _counted_elsewhere(sites, studies, others)]
+    variables += _features([(source, data) for source, data in reported if not data.obstacle()], cases, wording)
+    for data in (data for data in studies if len(data.cases)):
+        outcome = pd.DataFrame(data.kind.characteristics(data.name, data.values), data.cases.index).reindex(cases)
+        variables += [Variable(name, values, [BY_SITE], shows_missing=False) for name, values in outcome.items()]
+    known = [cases.isin(counted) for counted in _counted_elsewhere(sites, studies, others)]
     return characteristics(cases, variables, {**parts, BY_SITE: groupings.by_site}, known)
 
 
@@ -59,7 +62,7 @@ def outcome_totals(data: StudyData) -> dict[str, int] | None:
 
 
 def _features(reported: Sequence[tuple[Source, StudyData]], cases: pd.Index, wording: Wording) -> Iterator[Variable]:
-    """The length of the case and each outcome's primary features. The part by site has those of the first outcome."""
+    """Yield a case's length and each outcome's primary features. The part by site has the first outcome's."""
     values: dict[str, pd.Series] = {}
     parts: dict[str, list[str | None]] = {}
     is_mixed = len({source for source, _ in reported}) > 1
@@ -67,15 +70,16 @@ def _features(reported: Sequence[tuple[Source, StudyData]], cases: pd.Index, wor
         for name in dict.fromkeys([LENGTH, *data.outcome.primary]):
             unit, factor = UNITS[wording.unit(name)]
             title = capitalised(wording.phrase(name)) + (f", from {source} timelines" if is_mixed else "") + unit
-            own = (factor * _of_every_study(reported, source, name)).reindex(cases)
-            values[title] = own
+            values[title] = (factor * _of_every_study(reported, source, name)).reindex(cases)
             parts.setdefault(title, []).extend([data.name, *([BY_SITE] if data is reported[0][1] else [])])
-    return (Variable(title, own, parts[title], shows_missing=False) for title, own in values.items() if own.count())
+    return (
+        Variable(title, column, parts[title], shows_missing=False) for title, column in values.items() if column.count()
+    )
 
 
 def _of_every_study(reported: Sequence[tuple[Source, StudyData]], source: Source, feature: str) -> pd.Series:
-    """The length is that of the whole case, even where only its first seconds give features."""
-    tables = (data.features.assign(**{LENGTH: data.lengths_s}) for own, data in reported if own == source)
+    """Return a feature for the cases of all studies of one source. A length is always that of the whole case."""
+    tables = (data.features.assign(**{LENGTH: data.lengths_s}) for origin, data in reported if origin == source)
     values = pd.concat([table[feature] for table in tables if feature in table])
     return values[~values.index.duplicated()]
 
@@ -83,10 +87,10 @@ def _of_every_study(reported: Sequence[tuple[Source, StudyData]], source: Source
 def _counted_elsewhere(
     sites: pd.Series, studies: Sequence[StudyData], others: Sequence[StudyData]
 ) -> Iterator[pd.Index]:
-    """The sets of cases whose sizes the flow diagram, the text or the metrics give."""
+    """Yield the sets of cases whose sizes the flow diagram, the text or the metrics give."""
     main = {data.name: data for data in studies}
-    for data in (each for each in (*studies, *others) if len(each.cases)):
+    for data in (data for data in (*studies, *others) if len(data.cases)):
         sortings = [sites[data.cases.index], data.clinical.isna().any(axis="columns")]
         sortings += [outcome_groups(data)] if data is main[data.name] and outcome_totals(data) else []
         sortings += [] if tells_outcomes(data, main[data.name]) else outcome_categories(data)
-        yield from (own.index for each in sortings for _, own in each.groupby(each))
+        yield from (group.index for sorting in sortings for _, group in sorting.groupby(sorting))

@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from collections.abc import Iterator
 from functools import partial
 
 import pandas as pd
@@ -9,10 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from surgest.analyses.study_facts import CohortCounts, Flow, StudyFacts
 from surgest.core.wording import counted
-from surgest.manuscript.results import Results
-from surgest.rendering.answer import Metrics
-from surgest.rendering.exhibits import ONE_COLUMN_MM, TWO_COLUMNS_MM, Plot
+from surgest.rendering.exhibits import HIDDEN, ONE_COLUMN_MM, TWO_COLUMNS_MM, Plot
 from surgest.rendering.formatting import joined
 
 LINE_MM = 3.4
@@ -22,29 +22,35 @@ PADDING, GAP = 1.0, 1.2
 Boxes = tuple[list[str], list[str], list[str]]
 
 
-def flow_diagram(results: Results) -> Plot | None:
-    flows = [("the recognition of gestures", results.study["recognition_flow"])]
-    flows += [(study.name, study.facts["flow"]) for study in results.studies]
-    flows = [(name, flow) for name, flow in flows if flow]
+def flow_diagram(study: StudyFacts) -> Iterator[Plot]:
+    """Yield the diagram, unless nothing was analysed."""
+    flows = {"the recognition of gestures": study.recognition_flow} if study.recognition_flow else {}
+    flows |= {name: facts.flow for name, facts in study.outcomes.items()}
     if not flows:
-        return None
-    distinct = [flow for place, (_, flow) in enumerate(flows) if flow not in [other for _, other in flows[:place]]]
-    panels = [_boxes(results.cohort, flow, [name for name, other in flows if other == flow]) for flow in distinct]
+        return
+    least, every = study.design.limits.min_cell, list(flows.values())
+    distinct = [flow for place, flow in enumerate(every) if flow not in every[:place]]
+    panels = [_boxes(study.cohort, flow, [name for name in flows if flows[name] == flow], least) for flow in distinct]
     lines = max(sum(map(len, boxes)) for boxes in panels) + 3 * PADDING + 2 * GAP
     rows = [
         {"analysis": name, "step": step, "cases": count}
-        for name, flow in flows
+        for name, flow in flows.items()
         for step, count in (
-            ("in the cohort", results.cohort["cases"]),
-            *((f"excluded: {reason}", count) for reason, count in flow["reasons"].items()),
-            ("analysed", flow["analysed"]),
+            ("in the cohort", study.cohort.cases),
+            *((f"excluded: {reason}", count or HIDDEN) for reason, count in flow.reasons.items()),
+            ("analysed", flow.analysed),
         )
     ]
-    return Plot(
+    notes = ["A case is counted under the first reason that excluded it."]
+    if any(None in flow.reasons.values() for flow in every):
+        notes.append(f"{HIDDEN} Hidden, since it is under {least} or would let such a count be worked out.")
+    if any(flow.excluded and not flow.reasons for flow in every):
+        notes.append("Reasons are withheld where they would single out a few patients.")
+    yield Plot(
         key="flow",
         title="Flow of cases into each analysis",
-        note="A case is counted under the first reason that excluded it.",
-        items=["11", "20a"],
+        note=" ".join(notes),
+        items="11 20a",
         data=pd.DataFrame(rows),
         draw=partial(_draw, panels, lines),
         width_mm=TWO_COLUMNS_MM if len(panels) > 1 else ONE_COLUMN_MM,
@@ -52,16 +58,30 @@ def flow_diagram(results: Results) -> Plot | None:
     )
 
 
-def _boxes(cohort: Metrics, flow: Metrics, analyses: list[str]) -> Boxes:
-    surgeons = f" by {counted(cohort['surgeons'], 'named surgeon')}" if cohort["surgeons"] else ""
-    whole = f"{counted(cohort['cases'], 'case')}{surgeons} at {counted(cohort['sites'], 'site')}"
+def exclusions_in_words(flow: Flow, least: int) -> str:
+    """Return a sentence on the cases that an analysis excluded, or nothing if it excluded none."""
+    if not flow.excluded:
+        return ""
+    total = f"fewer than {least}" if flow.excluded < least else f"{flow.excluded:,}"
+    if not flow.reasons:
+        return f"We excluded {total}, for reasons that we withhold since they would single out a few patients."
+    reasons = (
+        f"{reason}, {count:,}" if count else f"{reason}, number hidden" for reason, count in flow.reasons.items()
+    )
+    return f"We excluded {total} ({'; '.join(reasons)})."
+
+
+def _boxes(cohort: CohortCounts, flow: Flow, analyses: list[str], least: int) -> Boxes:
+    surgeons = f" by {counted(cohort.surgeons, 'named surgeon')}" if cohort.surgeons else ""
+    whole = f"{counted(cohort.cases, 'case')}{surgeons} at {counted(cohort.sites, 'site')}"
     reasons = [
         line
-        for why, count in flow["reasons"].items()
-        for line in textwrap.wrap(f"• {why} (n = {count:,})", 42, subsequent_indent="   ")
+        for why, count in flow.reasons.items()
+        for line in textwrap.wrap(f"• {why} (n = {f'{count:,}' if count else HIDDEN})", 42, subsequent_indent="   ")
     ]
-    analysed = f"{counted(flow['analysed'], 'case')} analysed for {joined(analyses)}"
-    return textwrap.wrap(whole, 50), [f"Excluded (n = {flow['excluded']:,})", *reasons], textwrap.wrap(analysed, 50)
+    excluded = f"Excluded (n < {least})" if 0 < flow.excluded < least else f"Excluded (n = {flow.excluded:,})"
+    analysed = f"{counted(flow.analysed, 'case')} analysed for {joined(analyses)}"
+    return textwrap.wrap(whole, 50), [excluded, *reasons], textwrap.wrap(analysed, 50)
 
 
 def _draw(panels: list[Boxes], lines: float, figure: Figure) -> None:

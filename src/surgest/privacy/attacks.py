@@ -10,7 +10,7 @@ PRIOR_MODELS = 8
 
 
 def signal_of(losses: np.ndarray) -> np.ndarray:
-    """Near LiRA's log-odds of the truth where the loss is small, and nearer to Gaussian than a loss is."""
+    """Return a signal that is near LiRA's log-odds of the truth for a small loss, and more Gaussian than a loss."""
     return -np.log(losses + 0.01)
 
 
@@ -20,7 +20,7 @@ def loss_threshold(losses: np.ndarray, members: np.ndarray) -> np.ndarray:
 
 @np.errstate(invalid="ignore", divide="ignore")
 def reference_attack(losses: np.ndarray, members: np.ndarray) -> np.ndarray:
-    """LiRA: the log-likelihood ratio of a record's signal, between the other models that had it and those that had not.
+    """Return LiRA's log-likelihood ratio of each record's signal, between the other models with and without it.
 
     The target's complement is no reference, since it tells the target's membership. With few references, a record's
     own gap is mostly noise, so it is shrunk towards the mean gap.
@@ -40,8 +40,8 @@ def reference_attack(losses: np.ndarray, members: np.ndarray) -> np.ndarray:
     noise = np.where(np.isnan(gaps), np.nan, variance * (1 / counts[0] + 1 / counts[1]))
     usual = _row_means(gaps)
     spread = _row_means((gaps - usual) ** 2 - noise).clip(min=0)
-    own_share = spread / (spread + noise)
-    gaps, error = usual + own_share * (gaps - usual), np.sqrt(noise * (own_share + 1 / losses.shape[1]))
+    shrinkage = spread / (spread + noise)
+    gaps, error = usual + shrinkage * (gaps - usual), np.sqrt(noise * (shrinkage + 1 / losses.shape[1]))
     # A member is taken to fit better unless it clearly fits worse, as it can when its labels came from a teacher.
     gaps = np.where(gaps < -2 * error, gaps, np.maximum(gaps, 0.01 * np.sqrt(variance)))
     return gaps * (signals - (means[0] + means[1]) / 2) / variance

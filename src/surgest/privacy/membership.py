@@ -11,7 +11,9 @@ from sklearn.metrics import roc_curve
 
 from surgest.privacy.attacks import ATTACKS, signal_of
 from surgest.privacy.halves import Halves
-from surgest.stats.bootstrap import with_intervals
+from surgest.privacy.results import AttackResult, Attacks
+from surgest.stats.bootstrap import bootstrap
+from surgest.stats.estimate import Estimate
 from surgest.stats.ranks import auc
 
 PERMUTATIONS = 999
@@ -20,8 +22,9 @@ FALSE_POSITIVE_RATES = (0.001, 0.01, 0.1, 0.25)
 
 
 class Finding(NamedTuple):
-    # By attack, beside `records`, `models` and `smallest_false_positive_rate`. They name no record.
-    figures: dict[str, Any]
+    """Both attacks on one kind of record, with the tables behind them."""
+
+    figures: Attacks
     # Columns: attack, false_positive_rate and true_positive_rate.
     curves: pd.DataFrame
     # For each record: its `auc` over the target models, and the `lead` of its scores as a member.
@@ -31,24 +34,25 @@ class Finding(NamedTuple):
 def audit_procedure(
     losses: pd.DataFrame, members: np.ndarray, halves: Halves, clusters: pd.Series, seed: int
 ) -> Finding:
-    """From losses and membership (models, records). The p-value is from a permutation test of the membership."""
+    """Attack models, given their losses and membership (models, records). p is from permuting the membership."""
     values, rng = losses.to_numpy(float), np.random.default_rng([seed, 1])
     dealt = [halves.draw(len(members), rng) for _ in range(PERMUTATIONS)]
     # More models add no records, so one model's outsiders set the finest rate.
     smallest = 1 / (~members).sum(axis=1).mean()
     groups = np.tile(pd.factorize(clusters, sort=True)[0], len(members))
-    figures: dict[str, Any] = {"records": values.shape[1], "models": len(values)}
+    attacks: dict[str, Any] = {}
     scores = {name: attack(values, members) for name, attack in ATTACKS.items()}
     for name, attack in ATTACKS.items():
-        figures[name] = _figures(scores[name].ravel(), members.ravel(), groups, smallest, seed)
-        by_chance = np.array([_auc(attack, values, each) for each in dealt])
-        figures[name]["p"] = float(1 + np.sum(by_chance >= figures[name]["auc"] - 1e-12)) / (1 + PERMUTATIONS)
+        estimates = _figures(scores[name].ravel(), members.ravel(), groups, smallest, seed)
+        by_chance = np.array([_auc(attack, values, drawn) for drawn in dealt])
+        p = float(1 + np.sum(by_chance >= estimates["auc"].value - 1e-12)) / (1 + PERMUTATIONS)
+        attacks[name] = AttackResult(auc=estimates.pop("auc"), estimates=estimates, p=p)
     by_record = zip(scores["reference_models"].T, members.T, strict=True)
     exposure = [
-        {"auc": auc(inside, own), "lead": own[inside].mean() - own[~inside].mean()} for own, inside in by_record
+        {"auc": auc(inside, score), "lead": score[inside].mean() - score[~inside].mean()} for score, inside in by_record
     ]
     return Finding(
-        figures | {"smallest_false_positive_rate": smallest},
+        Attacks(records=values.shape[1], models=len(values), smallest_false_positive_rate=smallest, **attacks),
         _curves(scores, members, smallest),
         pd.DataFrame(exposure, losses.columns).sort_values(["auc", "lead"], ascending=False),
     )
@@ -57,7 +61,7 @@ def audit_procedure(
 def audit_registered(
     losses: pd.Series, member: np.ndarray, as_outsider: np.ndarray, clusters: pd.Series, seed: int
 ) -> Finding:
-    """One model's training cases against held-out ones.
+    """Attack one model, to tell its training cases from held-out ones.
 
     `as_outsider` (models, records) holds the reference models' losses, and NaN where a model had the record.
     """
@@ -65,33 +69,40 @@ def audit_registered(
     usual = np.nanmean(signal_of(as_outsider), axis=0)
     scores = {"loss_threshold": -values, "reference_models": signal_of(values) - usual}
     smallest, deciding = 1 / np.sum(~member), min(len(set(groups[side])) for side in (member, ~member))
-    figures: dict[str, Any] = {"records": len(values), "held_out": int(np.sum(~member))}
+    attacks: dict[str, Any] = {}
     # Where a whole surgeon is held out, that surgeon's cases are one draw.
     units = groups if set(groups) - set(groups[member]) else np.arange(len(groups))
     n_inside, n_outside = (len(set(units[side])) for side in (member, ~member))
-    for name, own in scores.items():
-        inside, outside = (pd.Series(own[side]).groupby(units[side]).mean() for side in (member, ~member))
-        figures[name] = _figures(own, member, groups, smallest, seed, deciding)
-        figures[name]["p"] = float(mannwhitneyu(inside, outside, alternative="greater").pvalue)
-    figures |= {"smallest_false_positive_rate": smallest, "smallest_p": 1 / comb(n_inside + n_outside, n_outside)}
+    for name, score in scores.items():
+        inside, outside = (pd.Series(score[side]).groupby(units[side]).mean() for side in (member, ~member))
+        estimates = _figures(score, member, groups, smallest, seed, deciding)
+        p = float(mannwhitneyu(inside, outside, alternative="greater").pvalue)
+        attacks[name] = AttackResult(auc=estimates.pop("auc"), estimates=estimates, p=p)
+    figures = Attacks(
+        records=len(values),
+        held_out=int(np.sum(~member)),
+        smallest_false_positive_rate=smallest,
+        smallest_p=1 / comb(n_inside + n_outside, n_outside),
+        **attacks,
+    )
     return Finding(figures, _curves(scores, member, smallest), pd.DataFrame())
 
 
 def leaky_auc(losses: np.ndarray, members: np.ndarray) -> float:
-    """The weaker attack's AUC against models that were made to memorise."""
+    """Return the weaker attack's AUC against models that were made to memorise."""
     return float(np.min([_auc(attack, losses, members) for attack in ATTACKS.values()]))
 
 
 def null_auc(losses: np.ndarray, members: np.ndarray, halves: Halves, seed: int) -> float:
-    """Each model is attacked on records that it never saw, some of which are called members by lot.
+    """Return the AUC against models that are attacked on records they never saw, some called members by lot.
 
-    Of the two attacks' mean AUCs, the one further from chance. NaN if the models' losses can show nothing.
+    It is the mean AUC of the attack that lies further from chance, or NaN if the models' losses can show nothing.
     """
     if not np.isfinite(losses).all() or not np.ptp(losses, axis=0).any():
         return np.nan
     unseen, rng = np.where(members, np.nan, losses), np.random.default_rng([seed, 2])
     dealt = [halves.draw(len(members), rng) for _ in range(NULL_DRAWS)]
-    means = np.array([np.mean([_auc(attack, unseen, each) for each in dealt]) for attack in ATTACKS.values()])
+    means = np.array([np.mean([_auc(attack, unseen, drawn) for drawn in dealt]) for attack in ATTACKS.values()])
     return float(means[np.abs(means - 0.5).argmax()])
 
 
@@ -102,7 +113,9 @@ def _auc(attack: Callable[[np.ndarray, np.ndarray], np.ndarray], losses: np.ndar
 
 def _figures(
     scores: np.ndarray, member: np.ndarray, groups: np.ndarray, smallest: float, seed: int, deciding: int | None = None
-) -> dict[str, Any]:
+) -> dict[str, Estimate]:
+    """Return the AUC, and the share of members found at each false-positive rate from `smallest` up."""
+
     def figures(rows: np.ndarray) -> dict[str, float]:
         inside, outside = scores[rows][member[rows]], np.sort(scores[rows][~member[rows]])[::-1]
         return {"auc": auc(member[rows], scores[rows])} | {
@@ -113,14 +126,14 @@ def _figures(
             if rate >= smallest
         }
 
-    return with_intervals(figures, groups, seed, deciding)
+    return bootstrap(figures, groups, seed, deciding)
 
 
 def _curves(scores: dict[str, np.ndarray], members: np.ndarray, smallest: float) -> pd.DataFrame:
     tables = []
-    for name, own in scores.items():
-        false, true, _ = roc_curve(members.ravel(), own.ravel())
+    for name, score in scores.items():
+        false, true, _ = roc_curve(members.ravel(), score.ravel())
         shown = np.append(smallest, false[false > smallest])
-        found = true[false.searchsorted(shown, "right") - 1]
-        tables.append(pd.DataFrame({"attack": name, "false_positive_rate": shown, "true_positive_rate": found}))
+        rates = true[false.searchsorted(shown, "right") - 1]
+        tables.append(pd.DataFrame({"attack": name, "false_positive_rate": shown, "true_positive_rate": rates}))
     return pd.concat(tables).drop_duplicates()

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 
 from surgest.core.timeline import Gesture
-from surgest.stats.bootstrap import means_with_intervals
+from surgest.privacy.results import Identification
+from surgest.stats.bootstrap import bootstrap_means
 from surgest.style.cases import StyleCase
 from surgest.style.model import StyleModel
 
@@ -17,14 +17,14 @@ TREES = 300
 
 
 def timeline_summary(gestures: Mapping[str, Sequence[Gesture]]) -> pd.DataFrame:
-    """Each label's count and median duration."""
-    rows = [(case_id, each.label, each.duration_s) for case_id, own in gestures.items() for each in own]
+    """Return each case's count and median duration of each label."""
+    rows = [(case_id, gesture.label, gesture.duration_s) for case_id in gestures for gesture in gestures[case_id]]
     by_label = pd.DataFrame(rows, columns=["case_id", "label", "seconds"]).groupby(["case_id", "label"])["seconds"]
     return by_label.agg(["size", "median"]).unstack(fill_value=0)
 
 
 def named_by_forest(table: pd.DataFrame, cases: pd.DataFrame, seed: int) -> pd.Series:
-    """Each case's surgeon, as guessed by a random forest that learned from the other folds."""
+    """Return each case's surgeon, as guessed by a random forest that learned from the other folds."""
     cases = cases[cases.index.isin(table.index)]
     values, guesses = table.loc[cases.index].fillna(-1).to_numpy(np.float32), pd.Series("", cases.index)
     for fold in cases["fold"].unique():
@@ -35,7 +35,7 @@ def named_by_forest(table: pd.DataFrame, cases: pd.DataFrame, seed: int) -> pd.S
 
 
 def named_by_style(model: StyleModel, cases: Mapping[str, StyleCase]) -> pd.Series:
-    """The surgeon under whose vector each case's order of gestures is likeliest."""
+    """Return the surgeon under whose vector each case's order of gestures is likeliest."""
 
     def likelihood(case: StyleCase, surgeon: str) -> float:
         chances = model.forecasts(replace(case, surgeon=surgeon, pictures=None))[:, 0]
@@ -45,16 +45,17 @@ def named_by_style(model: StyleModel, cases: Mapping[str, StyleCase]) -> pd.Seri
     return pd.Series({key: names[np.argmax([likelihood(case, name) for name in names])] for key, case in cases.items()})
 
 
-def identification(guesses: pd.Series, cases: pd.DataFrame, seed: int) -> dict[str, Any]:
-    """Beside always naming the busiest surgeon: of the cohort, or of the case's site, which is often easy to tell."""
+def identification(guesses: pd.Series, cases: pd.DataFrame, seed: int) -> Identification:
+    """Score guesses of each case's surgeon, beside always naming the busiest of the cohort or of the case's site."""
     cases = cases.loc[guesses.index]
     right = pd.DataFrame({"accuracy": guesses == cases["surgeon"]})
-    figures = means_with_intervals(right, pd.factorize(cases["cluster"], sort=True)[0], seed)
-    chance = cases["surgeon"].value_counts().max() / len(cases)
-    return figures | {
-        "chance": float(chance),
-        "chance_given_site": float(cases.value_counts(["site", "surgeon"]).groupby(level=0).max().sum() / len(cases)),
-        "above_chance": bool(figures["interval"]["accuracy"]["low"] > chance),
-        "cases": len(cases),
-        "surgeons": cases["surgeon"].nunique(),
-    }
+    (accuracy,) = bootstrap_means(right, pd.factorize(cases["cluster"], sort=True)[0], seed).values()
+    chance = float(cases["surgeon"].value_counts().max() / len(cases))
+    return Identification(
+        accuracy=accuracy,
+        chance=chance,
+        chance_given_site=cases.value_counts(["site", "surgeon"]).groupby(level=0).max().sum() / len(cases),
+        above_chance=accuracy.lies_above(chance),
+        cases=len(cases),
+        surgeons=cases["surgeon"].nunique(),
+    )

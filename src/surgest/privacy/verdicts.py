@@ -1,44 +1,49 @@
 """What an audit may conclude. It never concludes that a model is private."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Collection
 
 import numpy as np
 
 from surgest.privacy.attacks import ATTACKS
+from surgest.privacy.results import DETECTED, INCONCLUSIVE, NONE_DETECTED, Attacks, Controls, ModelAudit
+from surgest.stats.results import Skipped
 
-DETECTED, NONE_DETECTED, INCONCLUSIVE = "membership detected", "none detected at this power", "inconclusive"
-LEVELS = ("cases", "surgeons", "registered")
+LEVELS = 3
 MIN_LEAKY_AUC, NULL_AUC_RANGE = 0.85, (0.4, 0.6)
 MAX_P = 0.05
 
 
-def worst_controls(controls: Iterable[Mapping[str, float]]) -> dict[str, Any]:
-    """A control that could not be computed has failed."""
-    leaky, null = np.array([(each["leaky_auc"], each["null_auc"]) for each in controls], dtype=float).T
-    worst = {"leaky_auc": float(leaky.min()), "null_auc": float(null[np.abs(null - 0.5).argmax()])}
-    passed = worst["leaky_auc"] >= MIN_LEAKY_AUC and NULL_AUC_RANGE[0] <= worst["null_auc"] <= NULL_AUC_RANGE[1]
-    return worst | {"passed": passed}
+def judged_controls(leaky_auc: float, null_auc: float) -> Controls:
+    """Return both controls, and whether they passed. One that could not be computed has failed."""
+    passed = leaky_auc >= MIN_LEAKY_AUC and NULL_AUC_RANGE[0] <= null_auc <= NULL_AUC_RANGE[1]
+    return Controls(leaky_auc=leaky_auc, null_auc=null_auc, passed=bool(passed))
 
 
-def p_limit(levels: int = len(LEVELS)) -> float:
-    """A model's p-values are held to 0.05 together, by Bonferroni's rule."""
+def p_limit(levels: int = LEVELS) -> float:
+    """Return the limit on each p-value that holds a model's tests to 0.05 together, by Bonferroni's rule."""
     return MAX_P / (len(ATTACKS) * levels)
 
 
-def with_verdict(levels: Mapping[str, Any], controls: Mapping[str, float]) -> dict[str, Any]:
-    """One model's figures."""
-    tried = {name: levels[name] for name in LEVELS if "skipped" not in levels[name]}
-    limit = p_limit(len(tried))
-    detected = [name for name, figures in tried.items() if min(figures[attack]["p"] for attack in ATTACKS) < limit]
-    judged = worst_controls([controls])
-    return {"verdict": _verdict(judged, bool(detected)), "detected": detected, "controls": judged, **levels}
+def model_audit(
+    cases: Attacks, surgeons: Attacks | Skipped, registered: Attacks | Skipped, controls: Controls
+) -> ModelAudit:
+    """Return one model's attacks with their verdict."""
+    audit = ModelAudit(
+        verdict=INCONCLUSIVE, detected=[], controls=controls, cases=cases, surgeons=surgeons, registered=registered
+    )
+    limit = p_limit(len(levels := audit.levels()))
+    detected = [
+        name for name, attacks in levels.items() if min(attack.p for attack in attacks.by_name().values()) < limit
+    ]
+    return audit.changed(verdict=_verdict(controls, bool(detected)), detected=detected)
 
 
-def overall(models: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    controls = worst_controls(each["controls"] for each in models.values())
-    return {"verdict": _verdict(controls, any(each["detected"] for each in models.values())), "controls": controls}
+def overall(models: Collection[ModelAudit]) -> tuple[str, Controls]:
+    """Return the verdict on all models together, and the worst of their controls."""
+    leaky, null = np.array([(model.controls.leaky_auc, model.controls.null_auc) for model in models]).T
+    controls = judged_controls(leaky.min(), null[np.abs(null - 0.5).argmax()])
+    return _verdict(controls, any(model.detected for model in models)), controls
 
 
-def _verdict(controls: Mapping[str, Any], detected: bool) -> str:
-    return (DETECTED if detected else NONE_DETECTED) if controls["passed"] else INCONCLUSIVE
+def _verdict(controls: Controls, detected: bool) -> str:
+    return (DETECTED if detected else NONE_DETECTED) if controls.passed else INCONCLUSIVE

@@ -65,17 +65,17 @@ def _judge(comparison: Comparison, cases: pd.DataFrame, basis: str, settings: Pr
     cases = cases.loc[first.index.unique()]
     if len(cases) < settings.min_cases:
         return Verdict(TOO_FEW, f"there are {len(cases)} {basis} cases, and it takes at least {settings.min_cases}")
-    (own, other), difference = (
+    (one, other), difference = (
         ranking_difference(cases, first, second, outcome, cross_validated=basis == OUT_OF_FOLD)
         if outcome
         else score_difference(cases, first, second)
     )
-    figures = f"{measure} {own:.3g} against {other:.3g} on {len(cases)} {basis} cases"
+    figures = f"{measure} {one:.3g} against {other:.3g} on {len(cases)} {basis} cases"
     return no_worse(difference, getattr(settings.no_worse, measure), higher_is_better, figures)
 
 
 def _searched(registry: Registry, version: Version) -> dict[str, str]:
-    """Where a version departs from the params that its out-of-fold predictions are of."""
+    """Return where a version departs from the params that its out-of-fold predictions are of."""
     params = registry.client.get_run(version.run_id).data.params
     return {key: value for key, value in params.items() if key.startswith("searched.")}
 
@@ -86,7 +86,7 @@ def _with_ids(evidence: Evidence, today: Evidence, id_of: dict[str, str]) -> pd.
 
 
 def _predict_held_out(kind: ModelKind[Any], registry: Registry, version: Version, cases: pd.DataFrame) -> pd.DataFrame:
-    """A version that reads a recogniser's features gets them from its own version of that recogniser."""
+    """Return a version's predictions of these cases. Any features come from its own version of the recogniser."""
     timelines = {}
     if name := version.tags.get("recogniser"):
         for made_by in registry.versions(NAMES[name], files_hash=version.tags["recogniser_hash"])[:1]:

@@ -10,7 +10,7 @@ OUTCOME = NAMES["outcome_model"]
 
 
 def tied_to(outcome: Version | None, chosen: str) -> set[str]:
-    """Itself, its recogniser and that one's judge. One that learned from annotations goes with the `chosen` one."""
+    """Return the outcome model, its recogniser and that one's detector. Without a recogniser, it takes `chosen`."""
     if not outcome:
         return set()
     recogniser = outcome.tags.get("recogniser", chosen)
@@ -18,15 +18,15 @@ def tied_to(outcome: Version | None, chosen: str) -> set[str]:
 
 
 def misfit(champions: Mapping[str, Version | None], chosen: str) -> str | None:
-    """What would be wrong with these champions together, by registered name."""
+    """Return what would be wrong with these champions together, by registered name."""
     if not (outcome := champions.get(OUTCOME)):
         return None
-    own = f"version {outcome.version} of {OUTCOME}"
+    version = f"version {outcome.version} of {OUTCOME}"
     if "recogniser" in outcome.tags:
         recogniser = champions.get(name := NAMES[outcome.tags["recogniser"]])
         if not recogniser or recogniser.tags.get("files_hash") != outcome.tags["recogniser_hash"]:
-            return f"{own} would be left without its own version of {name}"
+            return f"{version} would be left without its own version of {name}"
     for other in filter(None, map(champions.get, sorted(tied_to(outcome, chosen)))):
         if other.tags.get("labels_hash") != outcome.tags.get("labels_hash"):
-            return f"{own} has another taxonomy than version {other.version} of {other.name}"
+            return f"{version} has another taxonomy than version {other.version} of {other.name}"
     return None

@@ -3,19 +3,20 @@
 import logging
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import pandas as pd
+from pydantic import ValidationError
 
+from surgest.analyses.privacy.analysis import ANALYSIS as PRIVACY
 from surgest.core.errors import InputError
-from surgest.experiments.audit_stamp import current_audit
 from surgest.experiments.kinds.registry import kind_of
 from surgest.ops.mlflow.model_names import NAMES
 from surgest.ops.mlflow.registry import WITHDRAWN, Registry
-from surgest.promotion.leak import attack_auc, leak
-from surgest.promotion.verdicts import FAIL, TOO_FEW, Verdict
+from surgest.privacy.results import Attacks, Defence, ModelAudit
+from surgest.promotion.verdicts import FAIL, TOO_FEW, Measurement, Verdict, at_most
 from surgest.recognition.registry import METHODS
-from surgest.rendering.text_table import aligned
+from surgest.rendering.tables import aligned
+from surgest.stats.estimate import Estimate
 from surgest.storage.schema import Settings, Stored
 from surgest.workspace.gate_settings import ExportSettings
 from surgest.workspace.paths import Workspace
@@ -26,20 +27,22 @@ NOT_AUDITED = "not audited"
 
 
 class ModelPrivacy(Settings):
+    """What the audit found of one exported model."""
+
     # The audit's verdict, or NOT_AUDITED.
     verdict: str
     attack_auc: float | None = None
     low: float | None = None
     high: float | None = None
     # What was done in training against the attack, with any guarantee.
-    remedy: dict[str, Any] | None = None
-    # Against the limit.
+    remedy: Defence | None = None
+    # The verdict against the limit.
     result: str
     detail: str
 
 
 class BundlePrivacy(Stored):
-    """A file of its own in the bundle, so that an older surgest can still open the bundle."""
+    """The verdicts that an export carries. They have a file of their own."""
 
     max_attack_auc: float | None
     # Why the bundle went out though the gate refused it.
@@ -62,17 +65,21 @@ def cleared_for_export(
     versions, settings = versions or {}, workspace.params.export if workspace else ExportSettings()
     if workspace:
         _check_none_withdrawn(hashes, workspace, versions)
-    found, rows, advice = dict[str, ModelPrivacy](), [], dict[str, str]()
+    models, rows, advice = dict[str, ModelPrivacy](), [], dict[str, str]()
     for model in hashes:
         name = NAMES[model]
         audit = _audit_of(model, workspace, versions.get(name)) if workspace else "it lies in no workspace"
         if isinstance(audit, str):
-            verdict, size, remedy, judged = NOT_AUDITED, attack_auc({}), None, Verdict(FAIL, audit)
+            verdict, size, remedy, judged = NOT_AUDITED, Measurement(Estimate(), 0), None, Verdict(FAIL, audit)
         else:
-            verdict, size, remedy = audit["verdict"], attack_auc(audit), audit.get("remedy")
-            judged = leak(audit, settings.limit)
-        value, low, high = (None if math.isnan(each) else each for each in size[:3])
-        found[name] = ModelPrivacy(
+            verdict, size, remedy, judged = (
+                audit.verdict,
+                attack_auc(audit.cases),
+                audit.remedy,
+                leak(audit, settings.limit),
+            )
+        value, low, high = (None if math.isnan(figure) else figure for figure in size.estimate)
+        models[name] = ModelPrivacy(
             verdict=verdict,
             attack_auc=value,
             low=low,
@@ -91,7 +98,24 @@ def cleared_for_export(
         raise InputError(_refusal(advice, from_registry=bool(versions)))
     if waiver and not advice:
         logger.warning("The gate 'privacy' refused nothing, so its waiver is not recorded.")
-    return BundlePrivacy(max_attack_auc=settings.limit, waived=waiver if advice else None, models=found)
+    return BundlePrivacy(max_attack_auc=settings.limit, waived=waiver if advice else None, models=models)
+
+
+def attack_auc(attacks: Attacks) -> Measurement:
+    """Return the AUC of the stronger attack. Each bound is the higher of the two attacks'."""
+    return Measurement(Estimate(*map(max, attacks.loss_threshold.auc, attacks.reference_models.auc)), attacks.records)
+
+
+def leak(audit: ModelAudit, limit: float) -> Verdict:
+    """Judge a model by the attack on its training procedure. That on its final weights is weak, and can only fail."""
+    if not audit.controls.passed:
+        return Verdict(FAIL, "a control of the audit failed, so it cannot measure the leak")
+    if isinstance(audit.registered, Attacks) and (final := attack_auc(audit.registered)).estimate.lies_above(limit):
+        return Verdict(FAIL, f"the attack on its final weights has an AUC of {final}, and the limit is {limit:g}")
+    # A leak is refused on its estimate: doubt is no reason to let patients' data go.
+    if not (size := attack_auc(audit.cases)).estimate.value <= limit:
+        return Verdict(FAIL, f"the limit is {limit:g}")
+    return at_most(size, limit, f"the limit is {limit:g}")
 
 
 def _advice(model: str, workspace: Workspace | None, audited: bool) -> str:
@@ -116,7 +140,7 @@ def _refusal(advice: Mapping[str, str], from_registry: bool) -> str:
 
 
 def _check_none_withdrawn(hashes: Mapping[str, str], workspace: Workspace, versions: Mapping[str, int]) -> None:
-    """A workspace's own model is sought by its files, since DVC can bring back one that a withdrawal deleted."""
+    """Refuse a model that learned from a withdrawn case. DVC can bring back its files, so it is sought by them."""
     if not (versions or workspace.params.registry.tracking_uri or _has_registry(workspace)):
         return
     registry, tainted = Registry(workspace), []
@@ -126,7 +150,7 @@ def _check_none_withdrawn(hashes: Mapping[str, str], workspace: Workspace, versi
         else:
             same = registry.versions(name, files_hash=files_hash)
         # The same files can come of training again without the case, which then had no part in them.
-        if same and all(WITHDRAWN in each.tags for each in same):
+        if same and all(WITHDRAWN in version.tags for version in same):
             tainted.append(f"{name} version {same[-1].version}")
     if tainted:
         again = ", and promote those or export with `--model .`" if versions else ""
@@ -140,14 +164,17 @@ def _has_registry(workspace: Workspace) -> bool:
     return workspace.mlflow_database.exists() or workspace.registry_copy.exists()
 
 
-def _audit_of(model: str, workspace: Workspace, version: int | None) -> Mapping[str, Any] | str:
-    """Return its figures, or why it has none. A registered version goes by the audit that was filed with it."""
+def _audit_of(model: str, workspace: Workspace, version: int | None) -> ModelAudit | str:
+    """Return a model's audit, or why it has none. A registered version goes by the audit that was filed with it."""
     if version:
-        audit = Registry(workspace).filed_audit(NAMES[model], version, "privacy")
-        missing = f"no audit was filed with version {version}"
+        filed = Registry(workspace).filed_audit(NAMES[model], version, PRIVACY.name)
+        try:
+            audit, missing = PRIVACY.parse(filed) if filed else None, f"no audit was filed with version {version}"
+        except ValidationError:
+            return f"the audit of version {version} is in a form that this release cannot read"
     else:
-        audit, missing = current_audit(workspace, "privacy"), "the audit is missing or stale"
+        audit, missing = PRIVACY.current(workspace), "the audit is missing or stale"
     if audit is None:
         return missing
     name = kind_of(workspace, model).audited_as
-    return audit["models"].get(name) or audit["not_audited"].get(name, "the audit left it out")
+    return audit.models.get(name) or audit.not_audited.get(name, "the audit left it out")

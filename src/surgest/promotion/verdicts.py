@@ -1,12 +1,13 @@
 """An interval against a margin: it passes inside the margin, fails beyond it, and otherwise cannot tell."""
 
 import math
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from scipy.special import ndtri
 
 from surgest.stats.bootstrap import MIN_GROUPS
+from surgest.stats.estimate import Estimate
 
 PASS, FAIL, TOO_FEW = "pass", "FAIL", "too few cases"
 # By how much a 95 % interval must be narrower than the distance to the margin, to clear it four times in five.
@@ -16,71 +17,62 @@ MAX_GROWTH = 100
 NO_INTERVAL = f"an interval takes at least {MIN_GROUPS} operations, and as many with each answer of a binary outcome"
 
 
-class Estimate(NamedTuple):
-    """A figure with its 95 % interval. What is not known is NaN."""
+class Measurement(NamedTuple):
+    """An estimate with the number of cases behind it, from which follows how many more would decide a gate."""
 
-    value: float
-    low: float
-    high: float
+    estimate: Estimate
     cases: int
 
-    @classmethod
-    def of(cls, figures: Mapping[str, Any], name: str, cases: int) -> Self:
-        """From figures as the metrics files hold them, with null for what is not known."""
-        interval = figures.get("interval", {}).get(name, {})
-        value, low, high = (
-            math.nan if each is None else each for each in (figures.get(name), *map(interval.get, ("low", "high")))
-        )
-        return cls(value, low, high, cases)
-
-    def __neg__(self) -> "Estimate":
-        return Estimate(-self.value, -self.high, -self.low, self.cases)
+    def __neg__(self) -> "Measurement":
+        return Measurement(Estimate(-self.estimate.value, -self.estimate.high, -self.estimate.low), self.cases)
 
     def __str__(self) -> str:
-        if math.isnan(self.value):
+        if math.isnan(self.estimate.value):
             return "unknown"
-        size = max(abs(each) for each in self[:3] if not math.isnan(each))
-        value, low, high = (f"{each:z.{0 if size >= 200 else 1 if size >= 5 else 3}f}" for each in self[:3])
-        return value if math.isnan(self.low + self.high) else f"{value} ({low} to {high})"
+        size = max(abs(figure) for figure in self.estimate if not math.isnan(figure))
+        value, low, high = (f"{figure:z.{0 if size >= 200 else 1 if size >= 5 else 3}f}" for figure in self.estimate)
+        return f"{value} ({low} to {high})" if self.estimate.has_interval else value
 
 
 class Verdict(NamedTuple):
+    """Whether an estimate passes, fails or rests on too few cases, and the figures behind that."""
+
     result: str
     detail: str
     # How far the figure itself lies inside the margin.
     slack: float = math.nan
-    # With too few cases, how many would tell.
+    # How many cases would tell, if these are too few.
     cases_needed: int | None = None
 
 
-def at_least(estimate: Estimate, floor: float, detail: str) -> Verdict:
-    return _judged(estimate, floor, floor, detail)
+def at_least(measured: Measurement, floor: float, detail: str) -> Verdict:
+    return _judged(measured, floor, floor, detail)
 
 
-def at_most(estimate: Estimate, limit: float, detail: str) -> Verdict:
-    return at_least(-estimate, -limit, detail)
+def at_most(measured: Measurement, limit: float, detail: str) -> Verdict:
+    return at_least(-measured, -limit, detail)
 
 
-def between(estimate: Estimate, floor: float, limit: float, detail: str) -> Verdict:
-    return worst_of([at_least(estimate, floor, detail), at_most(estimate, limit, detail)])
+def between(measured: Measurement, floor: float, limit: float, detail: str) -> Verdict:
+    return worst_of([at_least(measured, floor, detail), at_most(measured, limit, detail)])
 
 
-def leads(estimate: Estimate, baseline: float, margin: float, detail: str) -> Verdict:
-    """It passes if it is surely above the baseline and reaches the margin, and fails if it surely does not reach it.
+def leads(measured: Measurement, baseline: float, margin: float, detail: str) -> Verdict:
+    """Pass what is surely above the baseline and reaches the margin, and fail what surely does not reach it.
 
     Held to the baseline alone, a model that knows nothing would hardly ever fail, however many the cases.
     """
-    return _judged(estimate, baseline, baseline + margin, detail)
+    return _judged(measured, baseline, baseline + margin, detail)
 
 
 def worst_of(verdicts: Iterable[Verdict]) -> Verdict:
-    """All must pass, and one is enough to fail. Their slacks must have one unit."""
+    """Return the worst verdict, so that all must pass. Their slacks must have one unit."""
     order = (FAIL, TOO_FEW, PASS)
-    return min(verdicts, key=lambda each: (order.index(each.result), each.cases_needed is None, each.slack))
+    return min(verdicts, key=lambda verdict: (order.index(verdict.result), verdict.cases_needed is None, verdict.slack))
 
 
-def _judged(estimate: Estimate, passes_above: float, fails_below: float, detail: str) -> Verdict:
-    (value, low, high, cases), slack = estimate, estimate.value - fails_below
+def _judged(measured: Measurement, passes_above: float, fails_below: float, detail: str) -> Verdict:
+    ((value, low, high), cases), slack = measured, measured.estimate.value - fails_below
     if math.isnan(value + low + high):
         return Verdict(TOO_FEW, f"{detail}; {NO_INTERVAL}", slack)
     if high < fails_below:

@@ -1,95 +1,179 @@
-"""A draft as it is written: its paragraphs, its citations, and where it answers each item of the checklist."""
+"""A draft as it is written: its sections, its citations, and where it answers each item of the checklist."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+import json
+import re
+import uuid
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from string import ascii_lowercase
 from typing import Literal, NamedTuple
 
 import pandas as pd
 
 from surgest.rendering.checklist import ITEMS
-from surgest.rendering.exhibits import Exhibit
+from surgest.rendering.exhibits import Exhibit, Plot, Table
 from surgest.rendering.formatting import COMMAND, capitalised, joined
 from surgest.rendering.references import REFERENCES
 
+BlockKind = Literal["title", "part", "section", "text", "authors", "warning", "question"]
+
 
 class Block(NamedTuple):
-    kind: Literal["title", "part", "section", "text", "warning", "question"]
+    """A heading or a paragraph, with the items of the checklist that it answers or asks about."""
+
+    kind: BlockKind
     text: str
+    items: str = ""
+
+
+class Place(NamedTuple):
+    """A part of a paper, such as the Methods, or one of its sections."""
+
+    part: str
+    section: str = ""
 
 
 class Draft:
-    def __init__(self, exhibits: Sequence[Exhibit], answers: Mapping[str, str]) -> None:
+    """A paper whose places may be written in any order. `finish` then numbers what they cite, in the order of reading.
+
+    Parts, and the sections of a part, stand in the order in which `go_to` first named them.
+    """
+
+    def __init__(self, answers: Mapping[str, str]) -> None:
         """`answers` are the authors' own words, by item. One for a whole item, such as 8, also answers 8a to 8c."""
-        self.blocks: list[Block] = []
-        self._exhibits, self._answers, self._cited = exhibits, answers, list[str]()
-        self._part = self._place = "Title"
-        self._written, self._asked = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
-        self._inapplicable: dict[str, str] = {}
+        self.title, self.tables, self.plots = "", list[Table](), list[Plot]()
+        self._answers, self._inapplicable = answers, dict[str, str]()
+        self._outline: dict[str, dict[str, list[Block]]] = {}
+        self._cautions: dict[Place, dict[str, None]] = {}
+        self._cited: list[str] = []
+        self._mentioned: list[Exhibit] = []
+        # It encloses a reference that has no number yet, and no user's text can hold it.
+        self._mark = uuid.uuid4().hex
+        self.go_to(Place("Title"))
 
-    def part(self, title: str) -> None:
-        self._part = self._place = title
-        self.blocks.append(Block("part", title))
+    def go_to(self, place: Place) -> None:
+        """Write on at the end of this place."""
+        self._place, self._blocks = place, self._outline.setdefault(place.part, {"": []}).setdefault(place.section, [])
 
-    def section(self, title: str) -> None:
-        self._place = f"{self._part}: {title}"
-        self.blocks.append(Block("section", title))
-
-    def say(self, *sentences: str, items: str = "", kind: Literal["title", "text", "warning"] = "text") -> None:
-        """One paragraph of the sentences that are not empty. It is evidence for the `items`, such as "12a 12b"."""
+    def say(self, *sentences: str, items: str = "", kind: BlockKind = "text") -> None:
+        """Add a paragraph of the sentences that are not empty, as evidence for the `items`, such as "12a 12b"."""
         if text := " ".join(filter(None, sentences)):
-            self.blocks.append(Block(kind, COMMAND.sub(r"\1", text)))
-            for item in items.split():
-                self._written[item].append(self._place)
+            self._blocks.append(Block(kind, COMMAND.sub(r"\1", text), items))
+
+    def go_on(self, *sentences: str, items: str = "") -> None:
+        """Add the sentences that it lacks to the last paragraph here, or begin one if there is none to continue."""
+        last = self._blocks.pop() if self._blocks and self._blocks[-1].kind == "text" else Block("text", "")
+        self.say(last.text, *(text for text in sentences if text not in last.text), items=f"{last.items} {items}")
+
+    def warn(self, warnings: Iterable[str]) -> None:
+        """List these warnings, each once, at the end of this place."""
+        for warning in warnings:
+            self._cautions.setdefault(self._place, {})[warning] = None
 
     def ask(self, items: str, question: str = "") -> None:
-        """What only the authors can say. Their answer from params.yaml takes the place of the question."""
+        """Ask for what only the authors can say. Their answer from params.yaml takes the place of the question."""
         for item in items.split():
-            key = item if item in self._answers else item.rstrip(ascii_lowercase)
-            if key in self._answers:
-                is_new = Block("text", self._answers[key]) not in self.blocks
-                self.blocks += [Block("text", self._answers[key])] * is_new
-                self._written[item].append(self._place)
+            if answer := self._answers.get(item) or self._answers.get(item.rstrip(ascii_lowercase)):
+                self._blocks.append(Block("authors", answer, item))
             else:
-                self._asked[item].append(self._place)
                 self.advise(question or f"State {ITEMS[item][1]}.", item)
 
     def advise(self, text: str, item: str = "") -> None:
-        self.blocks.append(Block("question", f"[Authors{f', item {item}' if item else ''}: {text}]"))
+        """Add a highlighted note for the authors."""
+        self._blocks.append(Block("question", f"[Authors{f', item {item}' if item else ''}: {text}]", item))
 
     def skip(self, items: str, reason: str) -> None:
+        """Give the reason why these items do not apply, which the checklist shows for those with no evidence."""
         self._inapplicable |= dict.fromkeys(items.split(), reason)
 
-    def add_remaining_answers(self) -> None:
-        """An answer to an item about which the draft asks nothing must not be lost."""
-        unused = {key: text for key, text in self._answers.items() if Block("text", text) not in self.blocks}
-        if unused:
-            self.section("Further statements")
-        for key, text in unused.items():
-            self.say(text, items=" ".join(item for item in ITEMS if key in (item, item.rstrip(ascii_lowercase))))
+    def add(self, *exhibits: Table | Plot) -> None:
+        """Add tables and figures. One with no data is left out."""
+        self.tables += [table for table in exhibits if isinstance(table, Table) and len(table.data)]
+        self.plots += [plot for plot in exhibits if isinstance(plot, Plot) and len(plot.data)]
 
     def cite(self, *keys: str) -> str:
-        self._cited += [key for key in keys if key not in self._cited]
-        return f"[{','.join(str(number) for number in sorted(self._cited.index(key) + 1 for key in keys))}]"
+        """Return a citation of these works, which becomes one such as "[1,2]"."""
+        return self._mark + json.dumps(["works", *keys]).encode().hex() + self._mark
 
     def see(self, *keys: str) -> str:
-        """A reference such as " (Table 2 and Figure 3)", to those of the exhibits that exist."""
-        labels = [each.label for key in keys for each in self._exhibits if each.key == key]
-        return f" ({joined(labels)})" if labels else ""
+        """Return a reference to those of the exhibits that will exist, which becomes one such as " (Table 2)"."""
+        return self._mark + json.dumps(["exhibits", *keys]).encode().hex() + self._mark
+
+    def covers(self, item: str) -> bool:
+        """Return whether anything has been said or asked about this item of the checklist."""
+        return any(item in block.items.split() for _, block in self._placed_blocks())
+
+    def finish(self) -> list[Block]:
+        """Return the whole text, and put the tables and figures in the order of their numbers. Call it once."""
+        self._add_closing_blocks()
+        blocks = [Block("title", self.title)]
+        for part, sections in self._outline.items():
+            blocks += [Block("part", part)] * (part != "Title")
+            for section, content in sections.items():
+                blocks += [Block("section", section)] * bool(section and content)
+                for block in (Block(kind, self._numbered(text)) for kind, text, _ in content):
+                    blocks += [block] * (block.kind != "authors" or block not in blocks)
+        self._labels([exhibit.key for exhibit in (*self.tables, *self.plots)])
+        self.tables = [table for table in self._mentioned if isinstance(table, Table)]
+        self.plots = [plot for plot in self._mentioned if isinstance(plot, Plot)]
+        return blocks
 
     @property
     def references(self) -> list[str]:
         return [f"{number}. {REFERENCES[key]}" for number, key in enumerate(self._cited, start=1)]
 
     def checklist(self) -> pd.DataFrame:
+        """Return the state of each item of TRIPOD+AI, and where the finished draft has it."""
         rows = []
         for item, (topic, asks) in ITEMS.items():
-            evidence = [*self._written[item], *(each.label for each in self._exhibits if item in each.items)]
-            if self._asked[item]:
+            blocks = [(place, block) for place, block in self._placed_blocks() if item in block.items.split()]
+            asked = [place for place, block in blocks if block.kind == "question"]
+            evidence = ["Title"] * (item == "1") + [place for place, block in blocks if block.kind != "question"]
+            evidence += [exhibit.label for exhibit in (*self.tables, *self.plots) if item in exhibit.items.split()]
+            if asked:
                 status = "Drafted in part; for the authors" if evidence else "For the authors"
             else:
                 status = "Drafted" if evidence else "Not applicable"
-            places = "; ".join(dict.fromkeys([*evidence, *self._asked[item]]))
-            where = places or self._inapplicable[item]
+            where = "; ".join(dict.fromkeys([*evidence, *asked])) or self._inapplicable[item]
             rows.append({"Item": item, "Topic": topic, "Asks for": capitalised(asks), "Status": status, "Where": where})
         return pd.DataFrame(rows)
+
+    def _placed_blocks(self) -> Iterator[tuple[str, Block]]:
+        for part, sections in self._outline.items():
+            for section, blocks in sections.items():
+                yield from ((f"{part}: {section}" if section else part, block) for block in blocks)
+
+    def _add_closing_blocks(self) -> None:
+        """Add each place's warnings, and the authors' answers to items about which nothing asked."""
+        for place, warnings in self._cautions.items():
+            self.go_to(place)
+            self.say("These results come with the following warnings.", items="26")
+            for warning in warnings:
+                self.say(warning, kind="warning")
+            self.advise("Reword these warnings as you see fit, but keep what they say.")
+        used = {block.text for _, block in self._placed_blocks()}
+        self.go_to(Place(list(self._outline)[-1], "Further statements"))
+        for key, text in self._answers.items():
+            if text not in used:
+                self.say(text, items=" ".join(item for item in ITEMS if key in (item, item.rstrip(ascii_lowercase))))
+
+    def _numbered(self, text: str) -> str:
+        def resolved(match: re.Match[str]) -> str:
+            target, *keys = json.loads(bytes.fromhex(match[1]))
+            if target == "exhibits":
+                return f" ({joined(labels)})" if (labels := self._labels(keys)) else ""
+            self._cited += [key for key in keys if key not in self._cited]
+            return f"[{','.join(map(str, sorted(self._cited.index(key) + 1 for key in keys)))}]"
+
+        return re.sub(f"{self._mark}([0-9a-f]+?){self._mark}", resolved, text)
+
+    def _labels(self, keys: Sequence[str]) -> list[str]:
+        """Return the labels of these exhibits, and number any that is new. Tables with one key are parts of one."""
+        for key in keys:
+            for word, exhibits in (("Table", self.tables), ("Figure", self.plots)):
+                parts = [exhibit for exhibit in exhibits if exhibit.key == key and not exhibit.label]
+                number = 1 + len({exhibit.key for exhibit in exhibits if exhibit.label})
+                for place, exhibit in enumerate(parts):
+                    letter = ascii_lowercase[place % 26] * (1 + place // 26) if len(parts) > 1 else ""
+                    exhibit.label = f"{word} {number}{letter}"
+                self._mentioned += parts
+        return [exhibit.label for key in keys for exhibit in self._mentioned if exhibit.key == key]

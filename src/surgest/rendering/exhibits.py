@@ -1,25 +1,40 @@
 """The manuscript's tables and figures, before they are numbered and written."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from string import ascii_lowercase
 
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from surgest.rendering.canvas import Drawn, as_image
+from surgest.rendering.tables import stacked
 
 # The column widths of most journals.
 ONE_COLUMN_MM, TWO_COLUMNS_MM = 89, 183
+MM_PER_INCH = 25.4
+# It stands for a figure that disclosure control hides.
+HIDDEN = "*"
+# A page's letters are larger than a journal's by about so much.
+PAGE_SCALE = 1.4
+
+
+CONFIDENCE_INTERVALS = "Brackets hold 95% confidence intervals."
 
 
 @dataclass(kw_only=True)
 class Exhibit:
-    # By which the text refers to it.
+    """A table or a figure of the manuscript, with the data that it shows."""
+
+    # The name by which the text refers to it.
     key: str
     title: str
     note: str
-    # The TRIPOD+AI items for which it is evidence.
-    items: Sequence[str]
+    # The TRIPOD+AI items for which it is evidence, such as "12a 12b".
+    items: str = ""
     data: pd.DataFrame
-    # Such as "Table 2".
+    # The draft gives it one, such as "Table 2".
     label: str = ""
 
     @property
@@ -33,13 +48,44 @@ class Exhibit:
 
 @dataclass(kw_only=True)
 class Table(Exhibit):
-    """Its cells are text. The first `text_columns` say what a row is of, and the rest hold figures."""
+    """A table of text. The first `text_columns` say what a row is of, and the rest hold figures."""
 
     text_columns: int = 1
 
 
 @dataclass(kw_only=True)
 class Plot(Exhibit):
+    """A figure, which `draw` draws on an empty one for the manuscript and for a page alike."""
+
     draw: Callable[[Figure], None]
     width_mm: int
     height_mm: float
+
+    def drawn(self, scale: float = 1) -> Figure:
+        """Return the figure, at so many times its printed size."""
+        figure = Figure((scale * self.width_mm / MM_PER_INCH, scale * self.height_mm / MM_PER_INCH))
+        self.draw(figure)
+        return figure
+
+    @as_image
+    def image(self) -> Drawn:
+        """Return the figure as a page shows it."""
+        return self.drawn(PAGE_SCALE), self.data
+
+
+def text_rows(rows: Iterable[Mapping[str, str]]) -> pd.DataFrame:
+    """Return the data of a `Table`, with an empty cell wherever a row lacks a column."""
+    return pd.DataFrame(list(rows)).fillna("")
+
+
+def lettered_panels(figure: Figure, count: int) -> list[Axes]:
+    """Return so many axes side by side. If they are several, each has its letter."""
+    panels = list(figure.subplots(1, count, squeeze=False)[0])
+    for axes, letter in zip(panels, ascii_lowercase if count > 1 else "", strict=False):
+        axes.set_title(letter, loc="left", fontweight="bold")
+    return panels
+
+
+def by_panel(panels: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Return the data of a figure's panels as one table, whose first column has their letters."""
+    return stacked(({"panel": letter}, table) for letter, table in panels.items())

@@ -11,17 +11,13 @@ from matplotlib.ticker import FuncFormatter
 from surgest.annotations.timeline_csv import timelines_to_table
 from surgest.core.timeline import Timeline
 from surgest.recognition.probabilities import Probabilities
-from surgest.rendering.canvas import GREY, INK, PALETTE, Drawn, as_image, gesture_colours, mark_names
+from surgest.rendering.canvas import GREY, PALETTE, Drawn, as_image, gesture_colours, mark_names
+from surgest.rendering.formatting import clock
 
 # More points than a page has pixels would only make the file large.
 MAX_POINTS = 1200
 # Neighbours that differ in more than hue.
 SITE_COLOURS = (*PALETTE[::4], *PALETTE[2::4], *PALETTE[1::2])
-
-
-def clock(time_s: float) -> str:
-    minutes, seconds = divmod(round(time_s), 60)
-    return f"{minutes}:{seconds:02d}" if minutes < 60 else f"{minutes // 60}:{minutes % 60:02d}:{seconds:02d}"
 
 
 @as_image
@@ -59,44 +55,6 @@ def timelines_over_probabilities(timelines: Mapping[str, Timeline], probabilitie
     stack.xaxis.set_major_formatter(FuncFormatter(lambda time_s, _: clock(time_s)))
     shown = [timelines_to_table(timelines).rename(columns={"case_id": "shows"}), pd.concat(binned)]
     return figure, pd.concat(shown, ignore_index=True)
-
-
-@as_image
-def gesture_roc_curves(curves: pd.DataFrame, colours: Mapping[str, str]) -> Drawn:
-    figure = Figure(figsize=(4.4, 4.2))
-    axes = figure.subplots()
-    axes.plot([0, 1], [0, 1], ":", color=GREY)
-    for label, rates in curves.items():
-        axes.plot(curves.index, rates, color=colours[label])
-    axes.set(xlabel="False-positive rate", ylabel="True-positive rate", xlim=(-0.01, 1), ylim=(0, 1.01))
-    return figure, curves.reset_index()
-
-
-@as_image
-def reliability_curve(groups: Mapping[str, list[float]]) -> Drawn:
-    figure = Figure(figsize=(4.4, 4.2))
-    axes = figure.subplots()
-    axes.plot([0, 1], [0, 1], ":", color=GREY)
-    axes.plot(groups["confidence"], groups["right"], "o-", color=INK)
-    axes.set(xlabel="Confidence of predicted gestures", ylabel="Share whose label is right")
-    return figure, pd.DataFrame(groups)
-
-
-@as_image
-def auc_by_video(cases: pd.DataFrame) -> Drawn:
-    """One dot for each case, from the columns `site` and `auc`."""
-    sites = dict(sorted(cases.dropna(subset="auc").groupby("site")["auc"], key=lambda site: -site[1].median()))
-    figure = Figure(figsize=(10, 1.0 + 0.45 * len(sites)))
-    axes = figure.subplots()
-    for row, aucs in enumerate(sites.values()):
-        axes.scatter(aucs, row + np.random.default_rng(0).uniform(-0.22, 0.22, len(aucs)), 18, INK, alpha=0.6)
-        axes.vlines(aucs.median(), row - 0.38, row + 0.38, "black")
-    axes.axvline(0.5, color=GREY, linestyle=":")
-    axes.set_yticks(range(len(sites)), list(sites))
-    axes.set(ylim=(len(sites) - 0.4, -0.6), xlabel="AUC of a video (0.5 is chance; the bar is the site's median)")
-    axes.set_xlim(right=1.005)
-    mark_names(axes.get_yticklabels(), "site")
-    return figure, cases[["site", "auc"]].rename_axis("case_id").reset_index()
 
 
 @as_image

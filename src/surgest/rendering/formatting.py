@@ -1,7 +1,7 @@
 """How figures and names are written, in pages and in the manuscript alike."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
@@ -58,12 +58,6 @@ def between(value: float | None, low: float | None, high: float | None, decimals
     return number(value, decimals) + interval
 
 
-def figure_of(figures: Mapping[str, Any], name: str, decimals: int = 2) -> str:
-    """With its interval, if `figures` has one."""
-    interval = figures.get("interval", {}).get(name, {})
-    return between(figures.get(name), interval.get("low"), interval.get("high"), decimals)
-
-
 def in_sentence(title: str) -> str:
     return title if PROPER.match(title) else title[:1].lower() + title[1:]
 
@@ -98,3 +92,9 @@ def group_name(group: str, attribute: str) -> str:
 def prose(text: str) -> Markup:
     """A message as a page shows it, with its commands set as code."""
     return Markup(COMMAND.sub(r"<code>\1</code>", str(escape(text))))
+
+
+def clock(time_s: float) -> str:
+    """Return a time as M:SS, or as H:MM:SS from an hour on."""
+    minutes, seconds = divmod(round(time_s), 60)
+    return f"{minutes}:{seconds:02d}" if minutes < 60 else f"{minutes // 60}:{minutes % 60:02d}:{seconds:02d}"

@@ -1,10 +1,11 @@
-"""Rendering a page from its template. Every value is escaped."""
+"""Pages and their templates. A page is one file, opens from disk with no network, and escapes every value."""
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import count
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 
 import pandas as pd
@@ -15,28 +16,38 @@ from surgest.outcomes.kinds.registry import kind_of, stored_kind
 from surgest.recognition.registry import TITLES
 from surgest.rendering import formatting
 from surgest.rendering.canvas import SVG, Image, data_address
-from surgest.rendering.figures import clock
 from surgest.rendering.standalone_figure import standalone_layout
+from surgest.rendering.tables import Tables
+from surgest.stats.results import Skipped
+from surgest.storage.files import write_text
+from surgest.storage.user_files.sheets import to_csv
 
-SITE = {
-    "index.html": "Findings",
-    "outcomes.html": "Outcomes",
-    "associations.html": "Associations",
-    "concordance.html": "Concordance",
-    "validation.html": "Validation",
-    "style.html": "Style",
-    "scaling.html": "More cases",
-    "sites.html": "Sites",
-    "fairness.html": "Fairness",
-    "privacy.html": "Privacy",
-    "epsilon.html": "Private training",
-}
-FILTERS = ("number", "percent", "p_value", "named", "group_name", "prose", "in_sentence", "joined")
+FILTERS = ("number", "percent", "p_value", "named", "group_name", "prose", "in_sentence", "joined", "clock")
+
+
+@dataclass(frozen=True)
+class Page:
+    """A template with its values, and the tables that it links to, by the stems of their files."""
+
+    template: str
+    values: Mapping[str, object]
+    tables: Tables = field(default_factory=dict)
+
+    def write(self, folder: Path, name: str = "index", menu: Mapping[str, str] = {}, tables_folder: str = "") -> None:
+        """Write NAME.html and its tables. `menu` has the titles of the pages beside it, by their files."""
+        for stem, table in self.tables.items():
+            if len(table.columns):
+                write_text(folder / tables_folder / f"{stem}.csv", to_csv(table))
+        write_text(folder / f"{name}.html", self.text(menu=menu, here=f"{name}.html", tables_folder=tables_folder))
+
+    def text(self, **frame: object) -> str:
+        """Return the page as HTML."""
+        return render(self.template, **frame, **self.values)
 
 
 def render(template: str, **values: Any) -> str:
-    """`menu` has the pages beside it, and `here` its own file if that is not named after the template."""
-    values = {"menu": SITE, "here": f"{PurePath(template).parent.name or PurePath(template).stem}.html"} | values
+    """Return a template's text. It is one of rendering/templates, or is named by its path in the package."""
+    values = {"menu": {}, "here": PurePath(template).name, "tables_folder": ""} | values
     page, numbers = PurePath(values["here"]).stem, count(1)
 
     def files_of(image: Image, title: str, note: str, key: Mapping[str, str], name: Any) -> dict[str, str]:
@@ -48,9 +59,7 @@ def render(template: str, **values: Any) -> str:
             "download": data_address(SVG, _environment().get_template("figure.svg").render(layout)),
         }
 
-    # In a workspace each page has a folder of tables. A command's own pages have theirs beside them.
-    tables_folder = f"{page}/" if values["menu"] is SITE else ""
-    return _environment().get_template(template).render(values, files_of=files_of, tables_folder=tables_folder)
+    return _environment().get_template(template).render(values, files_of=files_of)
 
 
 @cache
@@ -62,8 +71,8 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {name: getattr(formatting, name) for name in FILTERS} | {"clock": clock, "counted": counted}
-    environment.tests["known"] = pd.notna
+    environment.filters |= {name: getattr(formatting, name) for name in FILTERS} | {"counted": counted}
+    environment.tests |= {"known": pd.notna, "skipped": lambda result: isinstance(result, Skipped)}
     environment.globals |= {"RECOGNISERS": TITLES, "MEASURES": formatting.MEASURES}
     environment.globals |= {"kind_of": kind_of, "stored_kind": stored_kind, "has_interval": formatting.has_interval}
     return environment

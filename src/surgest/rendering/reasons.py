@@ -5,8 +5,7 @@ from typing import Any
 import pandas as pd
 
 from surgest.features.wording import Wording
-from surgest.outcomes.kinds.registry import kind_of
-from surgest.outcomes.settings import Outcome
+from surgest.outcomes.kinds.registry import Outcome, kind_of
 
 
 def with_sentences(reasons: pd.DataFrame, name: str, outcome: Outcome, wording: Wording) -> pd.DataFrame:

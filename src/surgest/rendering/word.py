@@ -1,6 +1,6 @@
 """The Word file: the draft, its references, the tables, the figures and the two appendices."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,8 @@ from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.shared import Mm, Pt, RGBColor
 
-from surgest.rendering.draft import Draft
-from surgest.rendering.exhibits import Exhibit, Plot, Table
+from surgest.rendering.draft import Block, Draft
+from surgest.rendering.exhibits import Exhibit, Table
 from surgest.rendering.standalone_figure import CONTROL_CHARACTERS, SIMULATED
 
 A4_MM, MARGIN_MM = (210, 297), 22
@@ -22,21 +22,16 @@ FONTS = {"Normal": 11, "Title": 17, "Heading 1": 14, "Heading 2": 11.5, "Caption
 TABLE_POINTS = 8.5
 # A wider table is continued below, with its columns of text repeated.
 MAX_FIGURE_COLUMNS = 7
-# For sharing out a table's width.
+# A table's width is shared out by these.
 MAX_COLUMN_LETTERS, MAX_WORD_LETTERS, LETTER_MM, CELL_MARGINS_MM = 48, 24, 1.7, 6
 
 
 def write_word(
-    path: Path,
-    draft: Draft,
-    tables: Sequence[Table],
-    plots: Mapping[Path, Plot],
-    appendices: Sequence[Table],
-    simulated: bool,
+    path: Path, blocks: Sequence[Block], draft: Draft, pictures: Path, appendices: Sequence[Table], simulated: bool
 ) -> None:
-    """`plots` are by the file of their picture."""
-    document = _new_document(simulated)
-    for block in draft.blocks:
+    """Write a finished draft, whose text is `blocks`. The folder `pictures` has a PNG file of each figure."""
+    document, tables, plots = _new_document(simulated), draft.tables, draft.plots
+    for block in blocks:
         run = _add(document, block.text, STYLES.get(block.kind)).runs[0]
         run.font.highlight_color = WD_COLOR_INDEX.YELLOW if block.kind == "question" else None
     _add(document, "References", "Heading 1")
@@ -48,8 +43,8 @@ def write_word(
         _add_table(document, table, new_page=place > 0)
     if plots:
         _turn_page(document.add_section(), landscape=False)
-    for picture, plot in plots.items():
-        holder = document.add_paragraph()
+    for plot in plots:
+        holder, picture = document.add_paragraph(), pictures / f"{plot.stem}.png"
         holder.paragraph_format.keep_with_next = True
         holder.add_run().add_picture(str(picture), width=Mm(min(plot.width_mm, A4_MM[0] - 2 * MARGIN_MM)))
         _add_caption(document, plot).paragraph_format.keep_with_next = True
@@ -137,7 +132,7 @@ def _add_grid(document: Any, data: pd.DataFrame, text_columns: int) -> None:
 
 
 def _rule(cell: Any, **sides: bool) -> None:
-    """Journals draw only horizontal rules."""
+    """Draw a cell's top and bottom rules. Journals draw no vertical ones."""
     borders = OxmlElement("w:tcBorders")
     line = {qn("w:val"): "single", qn("w:sz"): "4", qn("w:color"): "808080"}
     borders.extend(OxmlElement(f"w:{side}", line) for side, is_drawn in sides.items() if is_drawn)
@@ -145,11 +140,11 @@ def _rule(cell: Any, **sides: bool) -> None:
 
 
 def _widths_mm(rows: list[list[str]]) -> list[float]:
-    """Each column gets room for its longest word, and what is left goes to those whose cells would wrap."""
+    """Return the columns' widths: room for each one's longest word, and the rest for those whose cells would wrap."""
     least, wanted = [], []
     for heading, *cells in zip(*rows, strict=True):
-        word = min(MAX_WORD_LETTERS, max(len(each) for text in (heading, *cells) for each in text.split(" ")))
+        word = min(MAX_WORD_LETTERS, max(len(word) for text in (heading, *cells) for word in text.split(" ")))
         least.append(CELL_MARGINS_MM + LETTER_MM * word)
         wanted.append(1 + max(0, min(MAX_COLUMN_LETTERS, max(len(heading) // 2, *map(len, cells))) - word))
     spare = A4_MM[1] - 2 * MARGIN_MM - sum(least)
-    return [own + spare * more / sum(wanted) for own, more in zip(least, wanted, strict=True)]
+    return [width + spare * more / sum(wanted) for width, more in zip(least, wanted, strict=True)]

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from surgest.experiments.audit_stamp import AUDITS, current_audit
+from surgest.analyses.registry import audits
 from surgest.ops.dvc.files import raw_data_version
 from surgest.ops.git import current_commit, has_uncommitted_changes
 from surgest.ops.mlflow.registry import DEVELOPMENT, Registry, Version
@@ -32,7 +32,7 @@ def run(workspace: Workspace) -> None:
         "raw_data_version": raw_data_version(workspace) or "none",
         "surgest_version": version("surgest"),
     }
-    audits = [workspace.metrics(name) for name in AUDITS if current_audit(workspace, name)]
+    current = [workspace.metrics(audit.name) for audit in audits() if audit.is_current(workspace)]
     filed = filed_validations(workspace)
     for candidate in candidates(workspace).values():
         name, kind = candidate.run.name, candidate.kind
@@ -41,7 +41,7 @@ def run(workspace: Workspace) -> None:
         ]
         # Each time, since authors add to a card, and audits come later.
         registry.attach(registered, workspace.cards.glob(f"{name}.*"), "card")
-        registry.attach(registered, audits, "audits")
+        registry.attach(registered, current, "audits")
         registry.attach(registered, filter(Path.is_file, [development_file(workspace.models, kind.name)]), DEVELOPMENT)
         _file_validations(registry, kind.name, registered, filed)
         logger.info("This is version %s of %s.", registered.version, name)

@@ -1,4 +1,4 @@
-"""Running one stage in a workspace. A stage is any module of this package that has a function `run`."""
+"""Running one stage in a workspace. A stage is an analysis, or any module of this package that has a function `run`."""
 
 import logging
 import os
@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from surgest import stages
+from surgest.analyses.registry import MENU, STAGES, analysis_named
 from surgest.core.errors import InputError
 from surgest.core.names import suggest
-from surgest.experiments.audit_stamp import current_audit
 from surgest.ops.dvc.files import is_outdated
 from surgest.recognition.registry import RECOGNISERS, UNSEARCHED
 from surgest.runtime.startup import garbage_collection_paused
@@ -41,14 +41,17 @@ def run_stage(name: str, workspace: Workspace, models: Sequence[str] = ()) -> No
     with only_run(workspace, " ".join([name, *models]), without_dvc=not by_dvc):
         if by_dvc and name not in ("link", "code"):
             _check_code(workspace)
-        if name.startswith("audit_") and current_audit(workspace, name.removeprefix("audit_")):
-            logger.info("The %s audit is up to date.", name.removeprefix("audit_"))
-            return
-        with garbage_collection_paused():
-            stage = import_module(f"{stages.__name__}.{name}")
-        if not hasattr(stage, "run"):
-            raise InputError(f"no stage {name!r}")
-        stage.run(workspace, *models)
+        if name in STAGES:
+            for analysis in STAGES[name]:
+                with garbage_collection_paused():
+                    loaded = analysis_named(analysis)
+                loaded.run(workspace, MENU)
+        else:
+            with garbage_collection_paused():
+                stage = import_module(f"{stages.__name__}.{name}")
+            if not hasattr(stage, "run"):
+                raise InputError(f"no stage {name!r}")
+            stage.run(workspace, *models)
         # Checkpoints are large, and only a stage that was stopped needs them.
         shutil.rmtree(workspace.checkpoints, ignore_errors=True)
 
@@ -67,7 +70,7 @@ def _upgrade(workspace: Workspace, by_dvc: bool) -> None:
 
 
 def _check_arguments(name: str, models: Sequence[str]) -> None:
-    if name not in (known := [module.name for module in pkgutil.iter_modules(stages.__path__)]):
+    if name not in (known := [*STAGES, *(module.name for module in pkgutil.iter_modules(stages.__path__))]):
         raise InputError(f"no stage {name!r}; {suggest(name, known)}")
     if not (allowed := ARGUMENTS.get(name)):
         if models:

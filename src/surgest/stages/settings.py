@@ -10,12 +10,13 @@ from typing import Any
 
 from surgest.recognition.registry import PHASES, RECOGNISERS
 from surgest.storage.files import read_json, write_json
+from surgest.workspace.analysis_settings import analysis_sections
 from surgest.workspace.demo_settings import resolve_shortcuts, value_at
 from surgest.workspace.params import read_yaml
 from surgest.workspace.paths import Workspace
 from surgest.workspace.start_from import bundle_hash
 
-# The keys that dvc.yaml names.
+# The keys that dvc.yaml names, beside the analyses' own sections.
 STAGE_KEYS = (
     *("seed", "rate_hz", "taxonomy", "sites", "outcomes", "covariates", "attributes", "skill", "split", "recogniser"),
     *("segmenter", "live", "paper_protocol", "features", "outcome_model", "style", "cards", "registry"),
@@ -39,7 +40,7 @@ def _stage_params(workspace: Workspace) -> dict[str, Any]:
     # Through JSON, so that a key such as the label 1 is the text that the file will hold.
     given = json.loads(json.dumps(written, default=str))
     defaults, values = workspace.params.model_dump(mode="json"), dict[str, Any]()
-    for key in STAGE_KEYS:
+    for key in (*STAGE_KEYS, *analysis_sections()):
         section, _, name = key.rpartition(".")
         (values.setdefault(section, {}) if section else values)[name] = value_at(given, key, value_at(defaults, key))
     return values

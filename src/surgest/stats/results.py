@@ -11,6 +11,7 @@ from pydantic import (
     ConfigDict,
     Field,
     SerializerFunctionWrapHandler,
+    TypeAdapter,
     model_serializer,
     model_validator,
 )
@@ -116,3 +117,28 @@ class Skipped(Result):
 
 def _estimate(*figures: float | None) -> Estimate:
     return Estimate(*(math.nan if each is None else each for each in figures))
+
+
+class Absent(Skipped):
+    """Stands in for a result of which the cohort has no part, such as phases. It is stored as an empty object."""
+
+    reason: str = Field("", exclude=True)
+
+
+def dumped(result: object) -> Any:
+    """Return a result, or a mapping of them, as reports/metrics holds it."""
+    return TypeAdapter(Any).dump_python(result)
+
+
+AnyResult = TypeVar("AnyResult", bound=Result)
+
+
+def with_leaves(result: AnyResult, change: Callable[[Any], Any]) -> AnyResult:
+    """Return a result in which `change` has replaced every number and text, at any depth."""
+
+    def changed(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: changed(part) for key, part in value.items()}
+        return list(map(changed, value)) if isinstance(value, list | tuple) else change(value)
+
+    return result.model_validate(changed(result.model_dump()))

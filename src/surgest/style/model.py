@@ -20,7 +20,7 @@ from surgest.style.cases import StyleCase
 from surgest.style.conditions import Conditions
 from surgest.style.network import Denoiser
 from surgest.style.noise import Noise
-from surgest.style.settings import StyleSettings
+from surgest.style.settings import Guarantee, StyleSettings
 from surgest.training.device import best_device
 from surgest.training.weights import load_weights, save_weights
 
@@ -34,14 +34,6 @@ class Vision(Settings):
 
     encoders: tuple[AnyVideoEncoder, ...]
     rate_hz: PositiveFloat
-
-
-class Guarantee(Settings):
-    """Differential privacy of the weights, for one patient added or removed; in the first release, for one case."""
-
-    epsilon: float
-    delta: float
-    noise_multiplier: float
 
 
 class StyleConfig(Stored):

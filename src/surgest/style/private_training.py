@@ -19,7 +19,8 @@ from torch import Tensor
 
 from surgest.style.cases import StyleCase
 from surgest.style.losses import Blocks, block_losses
-from surgest.style.model import Guarantee, StyleModel
+from surgest.style.model import StyleModel
+from surgest.style.settings import Guarantee
 from surgest.training.loop import train
 from surgest.training.schedule import Schedule
 

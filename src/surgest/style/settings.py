@@ -105,3 +105,11 @@ class StyleSettings(ProfiledSettings):
                 "take it out of `surgeon` and `compare`"
             )
         return self
+
+
+class Guarantee(Settings):
+    """Differential privacy of the weights, for one patient added or removed; in the first release, for one case."""
+
+    epsilon: float
+    delta: float
+    noise_multiplier: float

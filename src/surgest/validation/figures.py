@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Self
 
 from pydantic import NonNegativeInt, PositiveFloat
 
@@ -43,10 +43,6 @@ class Figures(Settings):
     def performance(self) -> CountedPerformance:
         estimates = {name: stored.estimate for name, stored in self.estimates.items()}
         return CountedPerformance(estimates=estimates, cases=self.cases)
-
-    def as_metrics(self) -> dict[str, Any]:
-        """Return its `performance` in the layout of reports/metrics."""
-        return self.performance.model_dump()
 
 
 def stored_estimates(estimates: Mapping[str, Estimate]) -> dict[str, StoredEstimate]:

@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from surgest.core.taxonomy import Taxonomy
+from surgest.outcomes.kinds.registry import Outcome
 from surgest.outcomes.learners.covariates import Levels
 from surgest.outcomes.learners.predictor import Predictor
-from surgest.outcomes.settings import Outcome, Source
+from surgest.outcomes.settings import Source
 from surgest.validation.development import Development, DevelopmentFigures
 from surgest.validation.fingerprints import Marks
 from surgest.validation.signatures import Signature, Signatures

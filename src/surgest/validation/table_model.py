@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from surgest.outcomes.dataset.study_data import StudyData
-from surgest.outcomes.kinds.registry import kind_of
+from surgest.outcomes.kinds.registry import Outcome, kind_of
 from surgest.outcomes.learners.predictor import Predictor, PredictorConfig
-from surgest.outcomes.settings import Outcome, OutcomeModelSettings
+from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.outcomes.studies.prediction import Study
 from surgest.storage.hashing import hash_paths
 from surgest.storage.schema import Stored

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from surgest.audits.settings import PrivacyAuditSettings, ScalingAuditSettings
 from surgest.cohort.paths import case_table_of
 from surgest.cohort.tables.columns import yes_or_no
 from surgest.core.errors import InputError
 from surgest.storage.user_files.sheets import read_sheet
+from surgest.workspace.analysis_settings import analysis_sections
 
 DEMO = "demo"
 
@@ -22,8 +22,11 @@ SHORTCUTS = {
     "segmenter.profile": Shortcut("quick", "standard"),
     "frame_model.profile": Shortcut("quick", "default"),
     "style.profile": Shortcut("quick", "default"),
-    "audit_scaling.seeds": Shortcut(2, ScalingAuditSettings().seeds),
-    "audit_privacy.reference_models": Shortcut(8, PrivacyAuditSettings().reference_models),
+    **{
+        f"{section}.{key}": Shortcut(simulated, settings.model_fields[key].default)
+        for section, settings in analysis_sections().items()
+        for key, simulated in settings.shortcuts.items()
+    },
 }
 # Only a cohort of whole operations has this section.
 PHASE_SHORTCUTS = {"phases.model.profile": Shortcut("quick_phases", "phases")}

@@ -1,12 +1,9 @@
 """The sets of cases in which a workspace's manuscript and committed metrics count patients."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import pandas as pd
 
 from surgest.disclosure.groupings import described_cases, outcome_groups
-from surgest.disclosure.metrics import can_count, controlled_fairness
+from surgest.outcomes.dataset.groups import groups_of
 from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.settings import Source
 from surgest.storage.files import read_json
@@ -20,7 +17,7 @@ def reported_studies(workspace: Workspace) -> list[tuple[Source, StudyData]]:
     every = studies(workspace)
     return [
         modelled.get(name)
-        or min((each for each in every if each[1].name == name), key=lambda each: bool(each[1].obstacle()))
+        or min((study for study in every if study[1].name == name), key=lambda study: bool(study[1].obstacle()))
         for name in workspace.params.outcomes
     ]
 
@@ -36,15 +33,13 @@ def counted_sets(workspace: Workspace) -> list[pd.Index]:
     """Return the cases of Table 1, and each set among which the fairness audit counts an attribute's groups."""
     reported = [data for _, data in reported_studies(workspace)]
     sets = [described_cases(studied_cases(workspace).index, reported), *scored_cases(workspace).values()]
-    for data in (each for each in reported if each.kind.scoring.decision_threshold is not None and not each.obstacle()):
+    for data in (data for data in reported if data.kind.scoring.decision_threshold is not None and not data.obstacle()):
         groups = outcome_groups(data)
         sets += [group.index for _, group in groups.groupby(groups)]
     return sets
 
 
-def committed_fairness(
-    workspace: Workspace, metrics: Mapping[str, Any], groups: Mapping[str, pd.Series]
-) -> dict[str, Any]:
-    """Return the fairness audit's metrics as git may hold them. `groups` has each case's group, by attribute."""
-    sets, cases = counted_sets(workspace), {name: len(scored) for name, scored in scored_cases(workspace).items()}
-    return controlled_fairness(metrics, [name for name, labels in groups.items() if not can_count(labels, sets)], cases)
+def attribute_groups(workspace: Workspace) -> dict[str, pd.Series]:
+    """Return the group of each studied case whose group is known, for each attribute in params.yaml."""
+    attributes = pd.read_parquet(workspace.attributes).loc[studied_cases(workspace).index]
+    return {name: groups_of(attributes[name]) for name in workspace.params.attributes}

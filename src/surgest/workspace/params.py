@@ -2,13 +2,12 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar
 
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 from ruamel.yaml import YAML, CommentedMap, CommentedSeq, YAMLError
 
 from surgest.annotations.track_settings import TrackSettings
-from surgest.audits.settings import FairnessAuditSettings, PrivacyAuditSettings, ScalingAuditSettings, SiteAuditSettings
 from surgest.cohort.settings import SiteSettings, SplitSettings
 from surgest.cohort.tables.columns import MEAN_SKILL
 from surgest.core.errors import InputError
@@ -22,8 +21,8 @@ from surgest.encoders.registry import AnyBackbone, AnyVideoEncoder
 from surgest.encoders.video_model import PAPER_BACKBONES
 from surgest.features.settings import MAX_LABELS_FOR_ALL_NGRAMS, FeatureSettings
 from surgest.migrations.params import FORMAT_VERSION, migrated_params
-from surgest.outcomes.kinds.registry import kind_of
-from surgest.outcomes.settings import Outcome, OutcomeModelSettings
+from surgest.outcomes.kinds.registry import Outcome, kind_of
+from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.recognition.change_point_model import ChangePointSettings
 from surgest.recognition.frame.settings import FrameSettings
 from surgest.recognition.phases import PhaseSettings
@@ -43,6 +42,7 @@ from surgest.storage.schema import Settings, Stored
 from surgest.storage.user_files.text import read_text
 from surgest.style.settings import StyleSettings
 from surgest.training.search_space import Space, TuneSettings, check_space
+from surgest.workspace.analysis_settings import AnalysisSettings, analysis_sections
 from surgest.workspace.demo_settings import resolve_shortcuts
 from surgest.workspace.gate_settings import ExportSettings, PromoteSettings
 
@@ -54,6 +54,7 @@ STYLE_ENCODINGS = "segmenter"
 TURNED_OFF = "params.yaml turns it off with `train: false`"
 # The models that are no recognition method, each with the other sections that say what it learns from.
 OTHER_MODELS = {"style": (), "outcome_model": ("outcomes", "features")}
+Section = TypeVar("Section", bound=AnalysisSettings)
 # Every model, in the order of the pipeline.
 MODELS = (*METHODS, *OTHER_MODELS)
 
@@ -173,14 +174,6 @@ class Params(Stored):
     outcome_model: OutcomeModelSettings = OutcomeModelSettings()
     # The style model.
     style: StyleSettings = StyleSettings()
-    # For `make audit-scaling`.
-    audit_scaling: ScalingAuditSettings = ScalingAuditSettings()
-    # For `make audit-sites`.
-    audit_sites: SiteAuditSettings = SiteAuditSettings()
-    # For `make audit-fairness`.
-    audit_fairness: FairnessAuditSettings = FairnessAuditSettings()
-    # For `make audit-privacy` and `make audit-epsilon`.
-    audit_privacy: PrivacyAuditSettings = PrivacyAuditSettings()
     # What only the study's authors know.
     cards: CardSettings = CardSettings()
     # The gates of `surgest promote`. Null turns one off. The defaults are a start, and no clinical standard.
@@ -203,7 +196,7 @@ class Params(Stored):
     @classmethod
     def known_keys(cls) -> list[str]:
         """Return the keys that params.yaml may have, among them a section for every recogniser."""
-        return list(dict.fromkeys([*cls.model_fields, *RECOGNISERS]))
+        return list(dict.fromkeys([*cls.model_fields, *RECOGNISERS, *analysis_sections()]))
 
     def trains(self, model: str) -> bool:
         """Return whether params.yaml has a section for this model, and does not turn it off."""
@@ -226,6 +219,10 @@ class Params(Stored):
     def section(self, model: str) -> Any:
         """Return a model's settings, which are the defaults if params.yaml has none."""
         return getattr(self, model, None) or self._parsed(model, {})
+
+    def of_analysis(self, settings: type[Section]) -> Section:
+        """Return an analysis's section, given its class."""
+        return getattr(self, settings.section)
 
     def method(self, name: str) -> "Method":
         return method_type(name).of(self)
@@ -292,11 +289,12 @@ class Params(Stored):
         return given
 
     @model_validator(mode="after")
-    def _parse_other_recognisers(self) -> Self:
-        given = self.model_extra
+    def _parse_other_sections(self) -> Self:
+        given, analyses = self.model_extra, analysis_sections()
         assert given is not None
-        for name in {*given, self.recogniser} - set(type(self).model_fields):
-            given[name] = self._parsed(name, {} if given.get(name) is None else given[name])
+        for name in sorted({*given, self.recogniser, *analyses} - set(type(self).model_fields)):
+            section = {} if given.get(name) is None else given[name]
+            given[name] = analyses[name].parse(section, name) if name in analyses else self._parsed(name, section)
         return self
 
     @model_validator(mode="after")

@@ -1,7 +1,7 @@
 """The page of the primary features' effects and of the exploratory scan, and its tables."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -13,8 +13,8 @@ from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.effects.associations import listed_once
 from surgest.outcomes.studies.associations import study_associations
 from surgest.outcomes.studies.results import AssociationResult
-from surgest.rendering.pages import render
-from surgest.rendering.report import Report, stacked
+from surgest.rendering.pages import Page
+from surgest.rendering.tables import stacked
 from surgest.stats.results import Skipped
 
 SHOWN_FEATURES = 20
@@ -49,7 +49,7 @@ class ShownScan(NamedTuple):
         return (f"Good: {good}", f"Poor: {poor}") if self.data.outcome.better else (good, poor)
 
 
-def association_report(studies: Sequence[ShownScan], wording: Wording, **page: Any) -> Report:
+def associations_page(studies: Sequence[ShownScan], wording: Wording) -> Page:
     by_outcome: dict[str, dict[str, AssociationResult | Skipped]] = {}
     tables: dict[str, list] = {"associations": [], "effects": []}
     for name, timelines, data, result, scan in studies:
@@ -58,17 +58,15 @@ def association_report(studies: Sequence[ShownScan], wording: Wording, **page: A
             keys = study_keys(name, timelines)
             tables["associations"].append((keys, scan if data.outcome.better else _unjudged(scan)))
             tables["effects"] += [(keys, _effects_table(result))] if result.primary else []
-    text = render(
-        "analyses/associations/page.html",
-        answer=associations_answer(by_outcome),
-        studies=studies,
-        subject=studies[0].data.subject if studies else "gestures",
-        wording=wording,
-        forest_figure=forest_figure,
-        simulated=any(study.data.cases["simulated"].any() for study in studies),
-        **page,
-    )
-    return Report(text, {stem: stacked(parts) for stem, parts in tables.items()})
+    values = {
+        "answer": associations_answer(by_outcome),
+        "studies": studies,
+        "subject": studies[0].data.subject if studies else "gestures",
+        "wording": wording,
+        "forest_figure": forest_figure,
+        "simulated": any(study.data.cases["simulated"].any() for study in studies),
+    }
+    return Page("analyses/associations/page.html", values, {stem: stacked(parts) for stem, parts in tables.items()})
 
 
 def _unjudged(scan: pd.DataFrame) -> pd.DataFrame:

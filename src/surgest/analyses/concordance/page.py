@@ -10,44 +10,43 @@ from surgest.analyses.concordance.answer import concordance_answer
 from surgest.core.taxonomy import Taxonomy
 from surgest.features.wording import Wording
 from surgest.outcomes.kinds.registry import Outcome
-from surgest.outcomes.studies.results import ConcordanceResult, SkippedConcordance
+from surgest.outcomes.studies.results import ConcordanceResult
 from surgest.rendering.canvas import GREY, INK, Drawn, as_image
-from surgest.rendering.pages import render
-from surgest.rendering.report import Report, stacked
+from surgest.rendering.pages import Page
+from surgest.rendering.tables import stacked
 
 # By the start of a feature's name. The page has one row for each gesture; the CSV has every feature.
 BY_GESTURE = {"dur_sum": "Total time", "freq": "Share of gestures", "dur_mean": "Average length", "avg_run": "Repeats"}
 WHOLE_CASE = ("span_s", "n_gestures", "gesture_rate", "duration_mean", "entropy", "transition_entropy")
 
 
-def concordance_report(
-    result: ConcordanceResult | SkippedConcordance,
+def concordance_page(
+    result: ConcordanceResult,
     agreement: pd.DataFrame,
     both: Mapping[str, pd.DataFrame],
     outcomes: Mapping[str, Outcome],
     taxonomy: Taxonomy,
-) -> Report:
+) -> Page:
     """Return the page. `agreement` is by feature, and `both` has each compared outcome's scans side by side."""
     wording = Wording(taxonomy)
-    text = render(
-        "analyses/concordance/page.html",
-        result=result if isinstance(result, ConcordanceResult) else None,
-        answer=concordance_answer(result, outcomes),
-        simulated=result.simulated,
-        taxonomy=taxonomy,
-        wording=wording,
-        agreement=agreement.to_dict("index"),
-        by_gesture=BY_GESTURE,
-        whole_case=WHOLE_CASE,
-        outcomes=outcomes,
-        scatters={name: _effect_sizes(scans) for name, scans in both.items()},
-        shared={name: scans[scans["shared_top"]].to_dict("index") for name, scans in both.items()},
-    )
+    values = {
+        "result": result,
+        "answer": concordance_answer(result, outcomes),
+        "simulated": result.simulated,
+        "taxonomy": taxonomy,
+        "wording": wording,
+        "agreement": agreement.to_dict("index"),
+        "by_gesture": BY_GESTURE,
+        "whole_case": WHOLE_CASE,
+        "outcomes": outcomes,
+        "scatters": {name: _effect_sizes(scans) for name, scans in both.items()},
+        "shared": {name: scans[scans["shared_top"]].to_dict("index") for name, scans in both.items()},
+    }
     tables = {
         "features": agreement.assign(meaning=agreement.index.map(wording.phrase)).reset_index(),
         "associations": stacked(({"outcome": name}, scans.reset_index()) for name, scans in both.items()),
     }
-    return Report(text, tables if isinstance(result, ConcordanceResult) else {}, result.model_dump())
+    return Page("analyses/concordance/page.html", values, tables)
 
 
 @as_image

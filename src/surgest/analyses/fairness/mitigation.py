@@ -1,30 +1,24 @@
 """What a threshold for each group would do to a binary outcome's decisions, and what it would cost."""
 
-from typing import Any, NamedTuple
-
 import numpy as np
 import pandas as pd
 from fairlearn.postprocessing import ThresholdOptimizer
 from sklearn.base import BaseEstimator
 
-from surgest.analyses.fairness.groups import is_small
-from surgest.audits.settings import Constraint
+from surgest.analyses.fairness.groups import is_too_small
+from surgest.analyses.fairness.result import Mitigation
+from surgest.analyses.fairness.settings import Constraint
 from surgest.outcomes.dataset.study_data import codes
 from surgest.outcomes.kinds.binary import THRESHOLD
-from surgest.stats.bootstrap import with_intervals
+from surgest.stats.bootstrap import bootstrap
+from surgest.stats.results import Skipped
 
 # The new decisions are partly random, so each case is decided so many times.
 DRAWS = 200
 
 
-class Mitigation(NamedTuple):
-    figures: dict[str, Any]
-    # For each group, fitted on all its cases, in fairlearn's terms.
-    rules: pd.DataFrame
-
-
 class _Given(BaseEstimator):
-    """Hands fairlearn the predictions that were made already."""
+    """An estimator that hands fairlearn the predictions that were made already."""
 
     def fit(self, predictions: np.ndarray, truth: np.ndarray) -> "_Given":
         return self
@@ -36,20 +30,27 @@ class _Given(BaseEstimator):
         return predictions[:, 0]
 
 
-def mitigate(predictions: pd.DataFrame, groups: pd.Series, constraint: Constraint, seed: int) -> Mitigation:
-    """Each fold is decided by thresholds from the other folds. Small groups are left out."""
+def mitigate(
+    predictions: pd.DataFrame, groups: pd.Series, constraint: Constraint, seed: int
+) -> tuple[Mitigation | Skipped, pd.DataFrame]:
+    """Return what a threshold for each group would do, and each group's rule as fitted to all its cases.
+
+    Each fold is decided by thresholds from the other folds. Small groups are left out.
+    """
     cases = predictions.assign(group=groups).dropna(subset="group")
-    cases = cases.groupby("group").filter(lambda own: not is_small(np.ones(len(own), bool), codes(own["cluster"])))
+    cases = cases.groupby("group").filter(
+        lambda rows: not is_too_small(np.ones(len(rows), bool), codes(rows["cluster"]))
+    )
     folds = [(cases["fold"] == fold).to_numpy() for fold in cases["fold"].unique()]
     names = sorted(cases["group"].unique())
     if len(names) < 2 or any(len(cases[~test].groupby(["group", "value"])) < 2 * len(names) for test in folds):
         reason = "it needs two groups that are not small, each with both outcomes in more than one fold"
-        return Mitigation({"skipped": reason}, pd.DataFrame())
+        return Skipped(reason=reason), pd.DataFrame()
 
     truth, before = cases["value"].to_numpy(), 1.0 * (cases["prediction"].to_numpy() >= THRESHOLD)
     clusters = codes(cases["cluster"])
     # Tuning a threshold gains accuracy of itself, so the cost is counted from one that is tuned for all together.
-    common, after = (_decide(each, folds, constraint, seed) for each in (cases.assign(group="all"), cases))
+    common, after = (_decide(table, folds, constraint, seed) for table in (cases.assign(group="all"), cases))
 
     def cost(rows: np.ndarray) -> dict[str, float]:
         was, tuned, now = (1 - np.abs(said[rows] - truth[rows]).mean() for said in (before, common, after))
@@ -57,25 +58,26 @@ def mitigate(predictions: pd.DataFrame, groups: pd.Series, constraint: Constrain
 
     def gap(said: np.ndarray, counted: np.ndarray) -> float:
         of_groups = (counted & (cases["group"] == name).to_numpy() for name in names)
-        rates = [said[own].mean() for own in of_groups if not is_small(own, clusters)]
+        rates = [said[group].mean() for group in of_groups if not is_too_small(group, clusters)]
         return float(np.ptp(rates)) if len(rates) > 1 else np.nan
 
     def gaps(said: np.ndarray) -> dict[str, float]:
         among = {"true_positive_rate": truth == 1, "false_positive_rate": truth == 0, "selection_rate": truth >= 0}
         return {rate: gap(said, counted) for rate, counted in among.items()}
 
-    figures = with_intervals(cost, clusters, seed) | {
-        "constraint": constraint,
-        "cases": len(cases),
-        "share_changed": float(np.abs(after - before).mean()),
-        "gaps_before": gaps(before),
-        "gaps_after": gaps(after),
-    }
-    return Mitigation(figures, _rules(_fit(cases, constraint)))
+    figures = Mitigation(
+        **bootstrap(cost, clusters, seed),
+        constraint=constraint,
+        cases=len(cases),
+        share_changed=float(np.abs(after - before).mean()),
+        gaps_before=gaps(before),
+        gaps_after=gaps(after),
+    )
+    return figures, _rules(_fit(cases, constraint))
 
 
 def _decide(cases: pd.DataFrame, folds: list[np.ndarray], constraint: Constraint, seed: int) -> np.ndarray:
-    """Each case's chance of being told yes."""
+    """Return each case's chance of being told yes."""
     said = np.zeros(len(cases))
     for test in folds:
         repeated = cases[test].iloc[np.repeat(np.arange(test.sum()), DRAWS)]

@@ -55,7 +55,7 @@ def panels_figure(tables: Mapping[Panel, pd.DataFrame], kind: OutcomeKind, label
 
 def round_times(last: float) -> np.ndarray:
     """Return the round times, from 0 to `last`, at which the numbers at risk are given."""
-    times = MaxNLocator(TIMES).tick_values(0, last)
+    times = np.asarray(MaxNLocator(TIMES).tick_values(0, last))
     return times[(times >= 0) & (times <= last)]
 
 

@@ -1,7 +1,7 @@
 """The page of the outcome models, and its tables."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -14,9 +14,9 @@ from surgest.outcomes.measures.measure import MEAN_ERROR, Performance
 from surgest.outcomes.settings import Family
 from surgest.outcomes.studies.results import PredictionResult
 from surgest.rendering.canvas import Image
-from surgest.rendering.pages import render
+from surgest.rendering.pages import Page
 from surgest.rendering.reasons import with_sentences
-from surgest.rendering.report import Report, flat, stacked
+from surgest.rendering.tables import flat, stacked
 from surgest.stats.results import Skipped
 
 # The panels whose tables are also files.
@@ -60,7 +60,7 @@ def study_keys(name: str, timelines: str) -> dict[str, str]:
     return {"outcome": name, "timelines": timelines} if timelines else {}
 
 
-def outcome_report(studies: Sequence[ShownStudy], wording: Wording, seed: int, **page: Any) -> Report:
+def outcomes_page(studies: Sequence[ShownStudy], wording: Wording, seed: int, notes: Sequence[str] = ()) -> Page:
     tables: dict[str, list] = {stem: [] for stem in ("measures", "predictions", "repeats", *CURVES)}
     by_outcome: dict[str, dict[str, PredictionResult | Skipped]] = {}
     sections = []
@@ -71,16 +71,15 @@ def outcome_report(studies: Sequence[ShownStudy], wording: Wording, seed: int, *
             tables[stem].append((study_keys(study.name, study.timelines), table))
         sections.append((study, section))
     done = [study.result for study in studies if isinstance(study.result, PredictionResult)]
-    text = render(
-        "analyses/outcomes/page.html",
-        answer=outcomes_answer(by_outcome, {study.name: study.outcome for study in studies}),
-        sections=sections,
-        subject=done[0].subject if done else "gestures",
-        simulated=any(result.simulated for result in done),
-        MEAN_ERROR=MEAN_ERROR,
-        **page,
-    )
-    return Report(text, {stem: stacked(parts) for stem, parts in tables.items()})
+    values = {
+        "answer": outcomes_answer(by_outcome, {study.name: study.outcome for study in studies}),
+        "sections": sections,
+        "notes": notes,
+        "subject": done[0].subject if done else "gestures",
+        "simulated": any(result.simulated for result in done),
+        "MEAN_ERROR": MEAN_ERROR,
+    }
+    return Page("analyses/outcomes/page.html", values, {stem: stacked(parts) for stem, parts in tables.items()})
 
 
 def rows_of_measures(study: PredictionResult) -> list[Row]:
@@ -114,8 +113,8 @@ def _section(study: ShownStudy, result: PredictionResult, wording: Wording, seed
     observed = pd.DataFrame(kind.columns(values), predictions.index)
     predictions = pd.concat([predictions.iloc[:, :place], observed, predictions.iloc[:, place + 1 :]], axis="columns")
     panels = panel_tables(over_partitions(study.predictions, study.repeated), study.outcome, seed)
-    tables = {
-        "measures": pd.DataFrame({"predicted_from": row.key, **flat(row.performance.model_dump())} for row in rows),
+    tables: dict[str, pd.DataFrame] = {
+        "measures": pd.DataFrame({"predicted_from": row.key, **flat(row.performance)} for row in rows),
         "predictions": predictions.rename_axis("case_id").reset_index(),
         "repeats": study.repeated[["repeat", "fold", "prediction"]].rename_axis("case_id").reset_index(),
         **{panel: table for panel, table in panels.items() if panel in CURVES},

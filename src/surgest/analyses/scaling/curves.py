@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from surgest.stats.bootstrap import MIN_GROUPS, bounds, mean_of_defined
+from surgest.analyses.scaling.result import BoundedCasesNeeded, CasesNeeded, CurveGain, Mean
+from surgest.stats.bootstrap import bounds, mean_of_defined
+from surgest.stats.estimate import Estimate
 
 # The fit has three parameters.
 MIN_SIZES = 4
@@ -16,37 +16,30 @@ MAX_EXTRAPOLATION = 10
 EXPONENTS = np.geomspace(0.05, 2, 40)
 CEILING = 100
 
-# Takes rows of the test cases, and gives a figure for each size and seed.
+# A measure takes rows of the test cases, and gives a figure for each size and seed.
 Measure = Callable[[np.ndarray], np.ndarray]
 
 
-def resampled_units(test: pd.DataFrame) -> tuple[str, np.ndarray]:
-    """Surgeons if there are enough. Otherwise cases, and an interval then speaks for these surgeons alone."""
-    enough = test["cluster"].nunique() >= MIN_GROUPS
-    return "surgeons" if enough else "cases", pd.factorize(test["cluster" if enough else "operation"], sort=True)[0]
-
-
 def mean_of_cases(scores: np.ndarray) -> Measure:
-    """Of scores (sizes, seeds, cases)."""
+    """Return the measure that averages scores (sizes, seeds, cases) over the cases."""
     return lambda rows: np.apply_along_axis(mean_of_defined, -1, scores[..., rows])
 
 
-def points(measure: Measure, groups: np.ndarray, seed: int) -> list[dict[str, float]]:
-    """For each size, the `mean` over seeds, and its `low` and `high`."""
-    means, (lows, highs) = _with_bounds(lambda means: means, measure, groups, seed)
-    return [{"mean": mean, "low": low, "high": high} for mean, low, high in zip(means, lows, highs, strict=True)]
+def means_by_size(measure: Measure, groups: np.ndarray, seed: int) -> list[Mean]:
+    """Return the mean over seeds for each size."""
+    return [Mean(estimate=estimate) for estimate in _with_bounds(lambda means: means, measure, groups, seed)]
 
 
-def gain(measure: Measure, since: int, groups: np.ndarray, seed: int) -> dict[str, float]:
-    """From the size at the place `since` to the largest. Both are tried on the same cases, so it is paired."""
-    (mean,), ((low,), (high,)) = _with_bounds(lambda means: means[-1:] - means[since], measure, groups, seed)
-    return {"since": since, "mean": mean, "low": low, "high": high}
+def gain(measure: Measure, since: int, groups: np.ndarray, seed: int) -> CurveGain:
+    """Return the change from the size at the place `since` to the largest. Both have one test set."""
+    (estimate,) = _with_bounds(lambda means: means[-1:] - means[since], measure, groups, seed)
+    return CurveGain(since=since, estimate=estimate)
 
 
 def cases_needed(
-    sizes: np.ndarray, measure: Measure, groups: np.ndarray, targets: Sequence[float], seed: int
-) -> list[dict[str, Any]]:
-    """For each target from 0 to 100: `cases`, `low` and `high`. One that is None lies beyond `limit`, or nowhere."""
+    sizes: np.ndarray, measure: Measure, groups: np.ndarray, targets: Sequence[float], seed: int, annotated: int = 0
+) -> list[CasesNeeded]:
+    """Return the cases needed for each target from 0 to 100, given that so many are `annotated` already."""
     if len(np.unique(sizes)) < MIN_SIZES:
         return []
     limit = math.ceil(MAX_EXTRAPOLATION * sizes.max())
@@ -57,16 +50,21 @@ def cases_needed(
     def known(count: float) -> int | None:
         return math.ceil(count) if count <= limit else None
 
-    counts, (lows, highs) = _with_bounds(needed, measure, groups, seed)
-    return [
-        {"target": target, "cases": known(count), "limit": limit}
-        | ({} if math.isnan(low) else {"low": known(low), "high": known(high)})
-        for target, count, low, high in zip(targets, counts, lows, highs, strict=True)
-    ]
+    def more(count: int | None) -> int | None:
+        return count and max(0, count - annotated)
+
+    results = []
+    for target, estimate in zip(targets, _with_bounds(needed, measure, groups, seed), strict=True):
+        cases, low, high = map(known, estimate)
+        result = CasesNeeded(target=target, cases=cases, limit=limit, more_cases=more(cases))
+        if estimate.has_interval:
+            result = BoundedCasesNeeded(**dict(result), low=low, high=high, more_low=more(low), more_high=more(high))
+        results.append(result)
+    return results
 
 
 def power_law(sizes: np.ndarray, means: np.ndarray) -> tuple[float, float, float]:
-    """The `top`, `gap` and `exponent` of top - gap / (cases + 1) ** exponent, which neither falls nor passes 100."""
+    """Fit top - gap / (cases + 1) ** exponent, which neither falls nor passes 100, and return those three."""
     shapes = (sizes + 1.0) ** -EXPONENTS[:, None]
     centred = shapes - shapes.mean(axis=1, keepdims=True)
     gaps = np.maximum(-centred @ means / (centred**2).sum(axis=1), 0)
@@ -87,8 +85,8 @@ def _reached_at(sizes: np.ndarray, means: np.ndarray, targets: np.ndarray) -> np
 
 def _with_bounds(
     statistic: Callable[[np.ndarray], np.ndarray], measure: Measure, groups: np.ndarray, seed: int
-) -> tuple[list[float], list[list[float]]]:
-    """Each resample draws the seeds anew too, since which cases train is much of the uncertainty."""
+) -> list[Estimate]:
+    """Return a statistic of the sizes' means. A resample draws the seeds anew too, since they are much of the doubt."""
     rng = np.random.default_rng(seed)
 
     def of_resample(rows: np.ndarray) -> np.ndarray:
@@ -96,4 +94,4 @@ def _with_bounds(
         return statistic(figures[:, rng.integers(figures.shape[1], size=figures.shape[1])].mean(axis=1))
 
     estimate = statistic(measure(np.arange(len(groups))).mean(axis=1))
-    return estimate.tolist(), bounds(of_resample, groups, seed, random=True).tolist()
+    return list(map(Estimate, estimate.tolist(), *bounds(of_resample, groups, seed, random=True).tolist()))

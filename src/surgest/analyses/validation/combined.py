@@ -11,8 +11,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from surgest.analyses.validation.answer import combined_answer
 from surgest.outcomes.measures.measure import CALIBRATION_SLOPE, LOG, OBSERVED_OVER_EXPECTED
 from surgest.rendering.canvas import GREY, INK, PALETTE, Drawn, as_image
-from surgest.rendering.pages import render
-from surgest.rendering.report import Report, stacked
+from surgest.rendering.pages import Page
+from surgest.rendering.tables import stacked
 from surgest.validation.combined import MANY_COHORTS, CombinedResult, PooledSection
 
 TABLE = "forest"
@@ -21,7 +21,7 @@ POOLED, PREDICTED = "Pooled", "A further cohort"
 PLOTTED = {OBSERVED_OVER_EXPECTED.name: 1, CALIBRATION_SLOPE.name: 1}
 
 
-def combined_report(result: CombinedResult) -> Report:
+def combined_page(result: CombinedResult) -> Page:
     sections = [("Recognition", result.recognition)] if result.recognition else []
     sections += result.outcomes.items()
     table = stacked(
@@ -29,19 +29,16 @@ def combined_report(result: CombinedResult) -> Report:
         for name, section in sections
         for measure in section.cohorts
     )
-    page = render(
-        "analyses/validation/combined.html",
-        result=result,
-        answer=combined_answer(result),
-        sections=sections,
-        simulated=result.simulated,
-        forest=forest_plot,
-        plotted=PLOTTED,
-        many_cohorts=MANY_COHORTS,
-        menu={},
-        here="combined.html",
-    )
-    return Report(page, {TABLE: table})
+    values = {
+        "result": result,
+        "answer": combined_answer(result),
+        "sections": sections,
+        "simulated": result.simulated,
+        "forest": forest_plot,
+        "plotted": PLOTTED,
+        "many_cohorts": MANY_COHORTS,
+    }
+    return Page("analyses/validation/combined.html", values, {TABLE: table})
 
 
 def _rows(section: PooledSection, measure: str) -> pd.DataFrame:

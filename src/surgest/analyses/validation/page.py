@@ -1,7 +1,6 @@
 """The report of a validation."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import pandas as pd
 
@@ -13,8 +12,8 @@ from surgest.features.wording import Wording
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.measures.measure import CALIBRATION
 from surgest.rendering.canvas import Image
-from surgest.rendering.pages import render
-from surgest.rendering.report import Report, flat, stacked
+from surgest.rendering.pages import Page
+from surgest.rendering.tables import flat, stacked
 from surgest.validation.new_cohort import REASONS
 from surgest.validation.outcome import ValidatedOutcome
 from surgest.validation.recognition import MEASURES
@@ -25,7 +24,7 @@ from surgest.validation.study import Validated
 TABLES = ("measures", "subgroups", "shift", "predictions", *CURVES, "recognition", "timelines")
 
 
-def validation_report(validated: Validated, **page: Any) -> Report:
+def validation_page(validated: Validated) -> Page:
     result, frozen = validated.result, validated.frozen
     parts: dict[str, list] = {stem: [] for stem in TABLES}
     figures = {}
@@ -43,21 +42,24 @@ def validation_report(validated: Validated, **page: Any) -> Report:
         for stem, table in (tables | {"predictions": _predictions(kind, outcome.cases)}).items():
             parts[stem].append(({"of": name}, table))
     labels = frozen.taxonomy.labels if frozen.taxonomy else {}
-    text = render(
+    values = {
+        "result": result,
+        "answer": validation_answer(result),
+        "standing": validated.standing,
+        "simulated": result.simulated,
+        "figures": figures,
+        "reasons": REASONS,
+        "calibration": [measure.name for measure in CALIBRATION],
+        "large_shift": LARGE_SHIFT,
+        "wording": Wording(frozen.taxonomy),
+        "profile": {LENGTH: "Length in seconds"}
+        | {SHARE + label: f"Share of time: {labels[label]}" for label in labels},
+    }
+    return Page(
         "analyses/validation/page.html",
-        result=result,
-        answer=validation_answer(result),
-        standing=validated.standing,
-        simulated=result.simulated,
-        figures=figures,
-        reasons=REASONS,
-        calibration=[measure.name for measure in CALIBRATION],
-        large_shift=LARGE_SHIFT,
-        wording=Wording(frozen.taxonomy),
-        profile={LENGTH: "Length in seconds"} | {SHARE + label: f"Share of time: {labels[label]}" for label in labels},
-        **page,
+        values,
+        {stem: stacked(part for part in given if len(part[1])) for stem, given in parts.items()},
     )
-    return Report(text, {stem: stacked(part for part in given if len(part[1])) for stem, given in parts.items()})
 
 
 def _tables(
@@ -66,12 +68,10 @@ def _tables(
     cohorts = {"validation": part, "development": part.development}
     return {
         "measures": pd.DataFrame(
-            {"cohort": name, "cases": cohort.cases, **flat(cohort.model_dump())}
-            for name, cohort in cohorts.items()
-            if cohort
+            {"cohort": name, "cases": cohort.cases, **flat(cohort)} for name, cohort in cohorts.items() if cohort
         ),
         "subgroups": pd.DataFrame(
-            {"attribute": attribute, "group": group, "cases": scores.cases, **flat(scores.model_dump())}
+            {"attribute": attribute, "group": group, "cases": scores.cases, **flat(scores)}
             for attribute, groups in subgroups.items()
             for group, scores in groups.items()
         ),

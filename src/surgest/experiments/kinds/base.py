@@ -12,6 +12,9 @@ import pandas as pd
 from surgest.cohort.splits import Split
 from surgest.core.timeline import Timeline
 from surgest.experiments.folds import Fold
+from surgest.outcomes.kinds.base import OutcomeKind
+from surgest.outcomes.studies.results import PredictionResult
+from surgest.stats.estimate import Estimate
 from surgest.storage.hashing import hash_values
 from surgest.storage.schema import Settings
 from surgest.training.search_space import changed
@@ -19,7 +22,6 @@ from surgest.workspace.best_settings import best_settings
 from surgest.workspace.paths import Workspace, model_folders
 
 if TYPE_CHECKING:
-    from surgest.outcomes.kinds.base import OutcomeKind
     from surgest.validation.development import Development
 
 Model = TypeVar("Model")
@@ -40,12 +42,13 @@ class TrainingRecord(NamedTuple):
 class Subject(NamedTuple):
     """What the site audit and the fairness audit report on: a recogniser, or the model of one outcome."""
 
-    # Where it stands in their figures.
-    section: str
     name: str
-    outcome: "OutcomeKind | None"
-    # Its cross-validated figures, and the standard deviation of what it predicts.
-    figures: Mapping[str, Any]
+    # Its cross-validated `measure`, on so many cases.
+    estimate: Estimate
+    cases: int
+    # An outcome's model also has a kind, a study, and the standard deviation of what it predicts.
+    outcome: OutcomeKind | None = None
+    study: PredictionResult | None = None
     spread: float = 1.0
 
     @property
@@ -58,8 +61,7 @@ class Lead(NamedTuple):
 
     outcome: str | None
     measure: str
-    # They hold the measure and its `interval`.
-    figures: Mapping[str, Any]
+    estimate: Estimate
     chance: float
     cases: int
 
@@ -93,7 +95,6 @@ class ModelKind(ABC, Generic[Model]):
     needs_gpu: ClassVar[bool] = True
     # Whether two versions can be compared only if they have one taxonomy.
     predicts_gestures: ClassVar[bool] = True
-    card_template: ClassVar[str]
     # The class of ops/served_models.py that serves it from the registry.
     served_by: str
 
@@ -199,10 +200,6 @@ class ModelKind(ABC, Generic[Model]):
     def folders(self) -> list[Path]:
         """Return the folders of the final model."""
         return model_folders(self.workspace.models, self.name)
-
-    @abstractmethod
-    def card_facts(self) -> dict[str, Any]:
-        """Return the values that `card_template` shows, among them `simulated`."""
 
     @abstractmethod
     def record(self) -> TrainingRecord: ...

@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,18 +16,16 @@ from surgest.core.timeline import Timeline
 from surgest.experiments.folds import Fold
 from surgest.experiments.kinds.base import CHOSEN_ON_CASES, Comparison, Lead, ModelKind, Remedy, Subject, TrainingRecord
 from surgest.features.records import case_features
-from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation.outer_loop import fit_model, obstacle, outer_folds
 from surgest.outcomes.dataset.study_data import StudyData
-from surgest.outcomes.kinds.base import OutcomeKind
-from surgest.outcomes.kinds.registry import kind_of
+from surgest.outcomes.kinds.registry import Outcome, kind_of
 from surgest.outcomes.learners.base import TrainingSet
 from surgest.outcomes.learners.boosting import Boosting
 from surgest.outcomes.learners.predictor import Predictor
 from surgest.outcomes.private.mechanisms import epsilon_of, rho_of
-from surgest.outcomes.settings import BoostingSettings, Outcome, Source
-from surgest.outcomes.studies.results import PredictionResult, PredictionResults
-from surgest.outcomes.trained.model import OutcomeConfig, OutcomeModel, TrainedOutcome
+from surgest.outcomes.settings import BoostingSettings, Source
+from surgest.outcomes.studies.results import PredictionResults
+from surgest.outcomes.trained.model import OutcomeConfig, OutcomeModel
 from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_paths, hash_values
 from surgest.validation.development import Development, DevelopmentFigures
@@ -46,24 +43,12 @@ MADE_UP = kind_of(Outcome(kind="continuous")).link
 Predictors = Mapping[str, Predictor]
 
 
-class CardStudy(NamedTuple):
-    """What the model card tells of one outcome."""
-
-    name: str
-    trained: TrainedOutcome
-    kind: OutcomeKind
-    result: PredictionResult
-    # The predictor's `specification`.
-    model: dict[str, Any]
-
-
 class OutcomeModelKind(ModelKind[Predictors]):
     """The outcome model of a workspace. A case's loss is the mean of its losses in the outcomes known of it."""
 
     version = 1
     needs_gpu = False
     predicts_gestures = False
-    card_template = "outcomes"
     served_by = "ServedOutcomeModel"
     search_measure = "the share of each outcome's variance that is explained"
     audited_as = "outcome"
@@ -154,31 +139,6 @@ class OutcomeModelKind(ModelKind[Predictors]):
     def memorising(self, case_ids: Sequence[str]) -> "OutcomeModelKind":
         return _Memorising(self, case_ids)
 
-    def card_facts(self) -> dict[str, Any]:
-        config, results = self._config(), self._results()
-        cases, predictors = pd.read_parquet(self.workspace.cases), self.load()
-        studied = cases[~cases["holdout"]]
-        return {
-            "answers": self.workspace.params.cards.tripod,
-            "simulated": config.simulated,
-            "from_recogniser": bool(config.recogniser_hash),
-            "version": version("surgest"),
-            "wording": Wording(
-                config.taxonomy, [name for each in config.outcomes.values() for name in each.unreliable]
-            ),
-            "cohort": {"cases": len(studied), "sites": studied["site"].nunique(), "held_out": cases["holdout"].sum()},
-            "studies": [
-                CardStudy(
-                    name,
-                    trained,
-                    predictors[name].kind,
-                    results.of(name, trained.timelines),
-                    predictors[name].specification(),
-                )
-                for name, trained in config.outcomes.items()
-            ],
-        }
-
     def record(self) -> TrainingRecord:
         made_by = self._config().recogniser_hash
         tags = {"recogniser": self.workspace.params.recogniser, "recogniser_hash": made_by} if made_by else {}
@@ -243,16 +203,24 @@ class OutcomeModelKind(ModelKind[Predictors]):
 
     def leads_over_chance(self) -> list[Lead]:
         return [
-            Lead(each.name, each.measure, each.figures, each.outcome.headline.chance, each.figures["cases"])
-            for each in self.audit_subjects()
-            if each.outcome
+            Lead(subject.name, subject.measure, subject.estimate, subject.outcome.headline.chance, subject.cases)
+            for subject in self.audit_subjects()
+            if subject.outcome
         ]
 
     def audit_subjects(self) -> list[Subject]:
-        metrics = read_json(self.workspace.outcome_metrics)
+        results = self._results()
         return [
-            Subject("outcomes", data.name, data.kind, metrics[data.name][source], data.kind.observed(data.values).std())
+            Subject(
+                data.name,
+                study[data.kind.headline],
+                study.cases,
+                data.kind,
+                study,
+                data.kind.observed(data.values).std(),
+            )
             for source, data in self.studies
+            for study in [results.of(data.name, source)]
         ]
 
     @cached_property

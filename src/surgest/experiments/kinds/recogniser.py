@@ -24,11 +24,13 @@ from surgest.recognition.evaluation import Prediction
 from surgest.recognition.method import Method, has_inputs
 from surgest.recognition.recogniser import Recogniser, Training
 from surgest.recognition.registry import DECODERS, method_type
+from surgest.recognition.results import CountedScores
 from surgest.recognition.scores import score_timelines
+from surgest.stats.estimate import Estimate
 from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_paths, hash_values
 from surgest.validation.development import RECOGNITION, Development, DevelopmentFigures
-from surgest.validation.figures import StoredEstimate
+from surgest.validation.figures import stored_estimates
 from surgest.validation.shift import moments_of, timeline_profile
 from surgest.workspace.fingerprints import fingerprints_of
 from surgest.workspace.paths import Workspace, model_folders
@@ -42,7 +44,6 @@ class RecogniserKind(ModelKind[Recogniser]):
 
     # The version of what all methods share: the folds, calibration, distillation and prediction.
     version = 1
-    card_template = "recognition"
 
     def __init__(self, workspace: Workspace, name: str, data: RecogniserData | None = None) -> None:
         self.data = data or RecogniserData(workspace, workspace.params.method(name))
@@ -213,16 +214,9 @@ class RecogniserKind(ModelKind[Recogniser]):
         """Return the cross-validated scores."""
         return read_json(self.workspace.recognition_metrics)[self.name]
 
-    def card_facts(self) -> dict[str, Any]:
-        metrics, cases = self.metrics(), self.data.table
-        facts = {
-            "method": self.tuned().method,
-            "folds": len(self.data.splits),
-            "cases": cases,
-            "unannotated": len(self.unannotated()),
-            "audited": bool(self.audit_subjects()),
-        }
-        return facts | {"metrics": metrics, "simulated": metrics["simulated"]}
+    def scores(self) -> CountedScores:
+        """Return the cross-validated scores that every recogniser has."""
+        return CountedScores.model_validate(self.metrics())
 
     def record(self) -> TrainingRecord:
         training, decoder = read_json(self.record_file), DECODERS.get(self.name)
@@ -235,16 +229,14 @@ class RecogniserKind(ModelKind[Recogniser]):
 
     def development(self) -> Development | None:
         profile = timeline_profile(timelines_from_table(self.out_of_fold()), self.workspace.params.taxonomy.gestures)
-        metrics = self.metrics()
-        estimates = {name: StoredEstimate(value=metrics[name], **ends) for name, ends in metrics["interval"].items()}
+        scores = self.scores()
+        estimates = stored_estimates({name: value for name, value in scores if isinstance(value, Estimate)})
         return Development(
             model_hash=hash_paths(*self.folders),
             fingerprints=fingerprints_of(self.workspace, self._learned_from()),
             inherited=inherited_fingerprints(self.workspace, self.method.start_from, self.name),
             figures={
-                RECOGNITION: DevelopmentFigures(
-                    cases=metrics["cases"], estimates=estimates, moments=moments_of(profile)
-                )
+                RECOGNITION: DevelopmentFigures(cases=scores.cases, estimates=estimates, moments=moments_of(profile))
             },
         )
 
@@ -279,11 +271,10 @@ class RecogniserKind(ModelKind[Recogniser]):
         return Comparison("accuracy", [pd.DataFrame({"score": each}, shared) for each in scores])
 
     def leads_over_chance(self) -> list[Lead]:
-        metrics = self.metrics()
-        return [Lead(None, "auc", metrics, 0.5, metrics["cases"])]
+        return [Lead(None, "auc", (scores := self.scores()).auc, 0.5, scores.cases)]
 
     def audit_subjects(self) -> list[Subject]:
-        return [Subject("recognisers", self.name, None, self.metrics())]
+        return [Subject(self.name, (scores := self.scores()).accuracy, scores.cases)]
 
 
 class LiveKind(RecogniserKind):

@@ -21,6 +21,7 @@ from surgest.style.cases import StyleCase
 from surgest.style.evaluation import case_losses, model_forecasts
 from surgest.style.losses import Blocks, block_losses
 from surgest.style.model import StyleModel
+from surgest.style.results import StyleResult
 from surgest.style.settings import StyleSettings
 from surgest.style.training import train_style_model
 from surgest.workspace.params import STYLE_ENCODINGS
@@ -41,7 +42,6 @@ class StyleKind(ModelKind[StyleModel]):
     """The style model in a workspace. A case's loss is the training loss of its blocks, under one noise for all."""
 
     version = 1
-    card_template = "style"
     served_by = "ServedStyleModel"
     search_measure = "minus the log-loss of the next gesture"
 
@@ -84,9 +84,9 @@ class StyleKind(ModelKind[StyleModel]):
         return self.data.table
 
     def remedy(self) -> Remedy | None:
-        if not (guarantee := read_json(self.workspace.style_metrics).get("guarantee")):
+        if not (guarantee := self._result().guarantee):
             return None
-        epsilon, delta = guarantee["epsilon"], guarantee["delta"]
+        epsilon, delta = guarantee.epsilon, guarantee.delta
         description = (
             f"Its weights are differentially private, with epsilon {epsilon:.3g} at delta {delta:g}, for one patient, "
             "or for one case where no patient is named. That does not protect a surgeon."
@@ -115,10 +115,6 @@ class StyleKind(ModelKind[StyleModel]):
         control.settings = StyleSettings.model_validate(MEMORISING)
         return control
 
-    def card_facts(self) -> dict[str, Any]:
-        metrics = read_json(self.workspace.style_metrics)
-        return {"metrics": metrics, "simulated": metrics["simulated"]}
-
     def record(self) -> TrainingRecord:
         training, metrics = read_json(self.workspace.style_training), read_json(self.workspace.style_metrics)
         return TrainingRecord(training["data_hash"], training["final"] | metrics, {"skill"})
@@ -142,8 +138,11 @@ class StyleKind(ModelKind[StyleModel]):
 
     def leads_over_chance(self) -> list[Lead]:
         """Return its lead over a forecast by how common each gesture is."""
-        metrics = read_json(self.workspace.style_metrics)
-        return [Lead(None, "log_loss", metrics["baselines"]["majority"]["gain"], 0, metrics["cases"])]
+        result = self._result()
+        return [Lead(None, "log_loss", result.baselines.majority.gain.log_loss, 0, result.cases)]
+
+    def _result(self) -> StyleResult:
+        return StyleResult.model_validate(read_json(self.workspace.style_metrics))
 
 
 def _search_score(kind: StyleKind, model: StyleModel, split: Split) -> float:

@@ -12,11 +12,11 @@ from surgest.features.families import family_of
 from surgest.outcomes.dataset.landmark import Landmark
 from surgest.outcomes.dataset.screening import same_quantities
 from surgest.outcomes.kinds.base import OutcomeKind
-from surgest.outcomes.kinds.registry import kind_of
+from surgest.outcomes.kinds.registry import Outcome, kind_of
 from surgest.outcomes.learners.covariates import Levels, as_numbers, levels_of
 from surgest.outcomes.learners.predictor import Predictor
 from surgest.outcomes.sample_size.adequacy import StudyDesign
-from surgest.outcomes.settings import Outcome, OutcomeModelSettings
+from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.stats.bootstrap import MIN_GROUPS
 from surgest.stats.intraclass_correlation import intraclass_correlation
 

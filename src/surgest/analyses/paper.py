@@ -1,0 +1,73 @@
+"""What an analysis is given to write its part of the manuscript. It sees nothing of a workspace but reports/metrics."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
+
+from surgest.analyses.study_facts import STUDY, OutcomeFacts, StudyFacts
+from surgest.outcomes.kinds.base import OutcomeKind
+from surgest.outcomes.kinds.registry import kind_of
+from surgest.rendering.draft import Draft, Place
+from surgest.stats.results import Result, Skipped
+from surgest.storage.files import read_json
+
+T = TypeVar("T", bound=Result)
+
+# The places in which several analyses write. An analysis may also begin a section of its own.
+ABSTRACT, INTRODUCTION = Place("Abstract"), Place("Introduction")
+GESTURE_METHODS = Place("Methods", "Gestures and their recognition")
+PREDICTORS = Place("Methods", "Outcomes and predictors")
+SAMPLE_SIZE = Place("Methods", "Sample size")
+STATISTICS = Place("Methods", "Statistical analysis")
+GENERALISATION = Place("Methods", "Validation, fairness and privacy")
+PARTICIPANTS = Place("Results", "Participants")
+RECOGNITION_RESULTS = Place("Results", "Recognition of gestures")
+AUDIT_RESULTS = Place("Results", "Sites, subgroups and privacy")
+LIMITATIONS, MODEL_USE = Place("Discussion", "Limitations"), Place("Discussion", "Use of the model")
+
+
+class ReportedStudy(NamedTuple, Generic[T]):
+    """What an analysis found of one outcome, from the timelines that the manuscript reports."""
+
+    name: str
+    kind: OutcomeKind
+    facts: OutcomeFacts
+    result: T
+
+
+class Paper:
+    """The draft of a manuscript, and the facts of its study."""
+
+    def __init__(self, metrics: Path) -> None:
+        self.metrics = metrics
+        self.study = StudyFacts.model_validate(read_json(metrics / f"{STUDY}.json"))
+        self.design, self.cohort, self.limits = self.study.design, self.study.cohort, self.study.design.limits
+        self.simulated = self.study.simulated or any(validation.simulated for validation in self.study.validations)
+        self.draft = Draft(self.design.answers)
+        self._outcome_places: dict[str, Place] = {}
+
+    def studies(self, by_outcome: Mapping[str, Mapping[str, T | Skipped]]) -> list[ReportedStudy[T]]:
+        """Return the reported one of each outcome's results, by the source of timelines, unless it was skipped."""
+        return [
+            ReportedStudy(name, kind_of(facts.settings), facts, result)
+            for name, facts in self.study.outcomes.items()
+            if not isinstance(result := by_outcome[name][facts.timelines], Skipped)
+        ]
+
+    def results_of(self, outcome: str, subject: str) -> Place:
+        """Return the section of the Results on one outcome. Its title has the first `subject` that was given."""
+        return self._outcome_places.setdefault(outcome, Place("Results", f"{subject.capitalize()} and {outcome}"))
+
+    def site(self, name: str) -> str:
+        """Return what the manuscript calls a site."""
+        return self.study.site_labels.get(name, name)
+
+    def without_small_counts(self, text: str) -> str:
+        """Return a sentence without its small counts of cases and events, which a study's cautions may quote."""
+        least = self.limits.min_cell
+        return re.sub(
+            r"(?<![\d,.])(\d+) (case|event)s?\b",
+            lambda count: f"fewer than {least} {count[2]}s" if 0 < int(count[1]) < least else count[0],
+            text,
+        )

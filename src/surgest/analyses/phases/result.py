@@ -1,0 +1,51 @@
+"""The content of phases.json."""
+
+from surgest.recognition.results import RecognitionScores
+from surgest.stats.estimate import Estimate
+from surgest.stats.results import Number, Result
+
+
+class PhaseScores(Result):
+    """Scores from 0 to 100 with strict boundaries, as means over videos. One phase's also count its `cases`."""
+
+    precision: Estimate
+    recall: Estimate
+    jaccard: Estimate
+    cases: int | None = None
+
+
+class EdgeErrors(Result):
+    """How much later than the annotated one an edge of the predicted step lies, in seconds."""
+
+    mean: Number
+    median_size: Number
+    size_90_percent: Number
+
+
+class FeatureShifts(Result):
+    """How far the features move when they come from the predicted window."""
+
+    compared: int
+    median_concordance: Number
+    median_shift_sd: Number
+    # The number of features with each grade of agreement.
+    grades: dict[str, int]
+
+
+class Windows(Result):
+    """The predicted step against the annotated one."""
+
+    cases: int
+    missed: int
+    found_though_absent: int
+    start_error_s: EdgeErrors
+    end_error_s: EdgeErrors
+    features: FeatureShifts | None
+
+
+class PhaseResult(RecognitionScores):
+    """The phase model's out-of-fold scores."""
+
+    mean_over_phases: PhaseScores
+    phases: dict[str, PhaseScores]
+    windows: Windows | None

@@ -1,0 +1,53 @@
+"""Every analysis, by the name of its folder. Each is imported when it is used, so that a stage loads no other's."""
+
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from surgest.analyses.audit import Audit
+from surgest.analyses.base import Analysis
+
+
+class Entry(NamedTuple):
+    """What is known of an analysis without importing it."""
+
+    # Its name in `surgest stage`.
+    stage: str
+    # Its page's title in the navigation, if it is listed there.
+    title: str | None
+    # Whether `make audit` runs it.
+    in_make_audit: bool = False
+
+
+# The first page, the navigation and the manuscript keep this order.
+ANALYSES = {
+    "recognition": Entry("score", None),
+    "phases": Entry("phase_report", None),
+    "associations": Entry("associations", "Associations"),
+    "outcomes": Entry("outcome_report", "Outcomes"),
+    "concordance": Entry("concordance", "Concordance"),
+    "validation": Entry("validation", "Validation"),
+    "sites": Entry("audit_sites", "Sites", in_make_audit=True),
+    "fairness": Entry("audit_fairness", "Fairness", in_make_audit=True),
+    "privacy": Entry("audit_privacy", "Privacy", in_make_audit=True),
+    "scaling": Entry("audit_scaling", "More cases", in_make_audit=True),
+    "style": Entry("style_report", "Style"),
+    "epsilon": Entry("audit_epsilon", "Private training"),
+    "compare": Entry("compare", None),
+}
+MENU = {"index.html": "Findings"} | {f"{name}.html": entry.title for name, entry in ANALYSES.items() if entry.title}
+# The analyses that each stage runs.
+STAGES = {entry.stage: [name] for name, entry in ANALYSES.items()}
+STAGES["audit"] = [name for name, entry in ANALYSES.items() if entry.in_make_audit]
+
+
+def analysis_named(name: str) -> Analysis[Any]:
+    return import_module(f"surgest.analyses.{name}.analysis").ANALYSIS
+
+
+def analyses() -> list[Analysis[Any]]:
+    return [analysis_named(name) for name in ANALYSES]
+
+
+def audits() -> list[Audit[Any]]:
+    """Return the audits that the navigation lists. Other pages link to them, so they must be current."""
+    return [analysis for analysis in analyses() if isinstance(analysis, Audit) and ANALYSES[analysis.name].title]

@@ -1,0 +1,200 @@
+"""reports/metrics/study.json: what the manuscript needs beyond the analyses' results. It holds no case or surgeon."""
+
+from surgest.outcomes.kinds.registry import Outcome
+from surgest.outcomes.measures.curves import Panel
+from surgest.outcomes.settings import Source
+from surgest.stats.results import Estimates, Number, Result
+
+STUDY = "study"
+
+
+class RecogniserFacts(Result):
+    """How the recogniser that made the timelines was trained."""
+
+    name: str
+    profile: str | None
+    inputs: list[str]
+    stabilised: bool
+    folds: int
+    started_from_another: bool
+    self_training: bool
+    distilled: bool
+
+
+class ModellingFacts(Result):
+    """How the outcome models were fitted."""
+
+    feature_families: list[str]
+    imputations: int
+    inner_folds: int
+    models: list[str]
+    protocol: str
+    use_covariates: bool
+    epsilon: float | None
+    recalibrates: bool
+    searched: bool
+
+
+class Limits(Result):
+    """The constants that the Methods quote."""
+
+    min_cell: int
+    max_deviations: int
+    resamples: int
+    effect_imputations: int
+    scan_imputations: int
+    min_correlation: float
+    alpha: float
+    max_q: float
+
+
+class Design(Result):
+    """What was run."""
+
+    seed: int
+    rate_hz: float
+    # The name of each gesture, by its label.
+    labels: dict[str, str]
+    label_count: int
+    split_by: str
+    recogniser: RecogniserFacts | None
+    # The origin of the cohort's own files, where these are the predicted timelines.
+    supplied_timelines: str | None
+    first_s: float | None
+    covariates: list[str]
+    outcome_model: ModellingFacts
+    limits: Limits
+    # The authors' own words, by item of TRIPOD+AI.
+    answers: dict[str, str]
+
+
+class CohortCounts(Result):
+    """The size of the cohort. The last four are None where they would give a small count of exclusions away."""
+
+    cases: int
+    sites: int
+    surgeons: int
+    without_surgeon: int
+    sites_of_one_surgeon: int
+    surgeons_in_several_folds: int
+    annotated_from_scratch: int | None
+    holdout: int | None
+    has_video: int | None
+    model_labelled: int | None
+
+
+class Flow(Result):
+    """How many cases entered an analysis, and why the others did not."""
+
+    analysed: int
+    excluded: int
+    # The count for each reason that applied, or None if it is hidden. It is empty if the reasons are withheld.
+    reasons: dict[str, int | None]
+
+
+class Column(Result):
+    """A group of cases in Table 1."""
+
+    name: str
+    cases: int
+
+
+class Cell(Result):
+    """The cases of one category in one column of Table 1."""
+
+    cases: int
+    percent: int
+
+
+class NumberSummary(Result):
+    """A number's distribution in one column of Table 1. The median comes first among the quartiles."""
+
+    mean: Number
+    sd: Number
+    quartiles: list[float] | None
+
+
+class Characteristic(Result):
+    """The rows of one variable in Table 1. Each list has an entry for each column, which is None if it is hidden."""
+
+    name: str
+    # A number has `summaries` and `decimals`, and any other variable has `levels`.
+    summaries: list[NumberSummary | None] | None = None
+    decimals: int | None = None
+    levels: dict[str, list[Cell | None]] | None = None
+    missing: list[int | None] | None
+    # The standardised mean difference between the columns.
+    difference: float | None
+    has_hidden_cells: bool
+
+
+class TableOnePart(Result):
+    """The cases' characteristics, by one outcome or by site. The first column has all cases."""
+
+    groups: list[Column]
+    variables: list[Characteristic]
+
+
+class ModelInput(Result):
+    """One input of a final model. It has a coefficient if the model is linear."""
+
+    name: str
+    mean: float
+    sd: float
+    coefficient: float | None = None
+    meaning: str
+    unit: str
+
+
+class PublishedModel(Result):
+    """A final model, with rounded means and standard deviations."""
+
+    family: str
+    inputs: list[ModelInput]
+    intercept: float | None = None
+    baseline: list[float] | None = None
+
+
+# A table, as a list for each column.
+Curve = dict[str, list[int | float | str | None]]
+
+
+class OutcomeFacts(Result):
+    """One outcome's study. It has a `model` and `curves` if a model was developed."""
+
+    settings: Outcome
+    timelines: Source
+    flow: Flow
+    # The sizes of the groups with the higher and the lower outcome, unless one is small.
+    totals: dict[str, int] | None
+    model: PublishedModel | None = None
+    curves: dict[Panel, Curve] | None = None
+    by_outcome: TableOnePart | None
+
+
+class ValidationFacts(Estimates):
+    """One validation of a current final model."""
+
+    # None stands for the held-out cases.
+    cohort: str | None
+    standing: str
+    simulated: bool
+    # None stands for the recogniser.
+    outcome: str | None
+    cases: int
+
+
+class StudyFacts(Result):
+    """The content of study.json. It is made anew for each pack, so no older version is ever read."""
+
+    format_version: int = 2
+    simulated: bool
+    design: Design
+    cohort: CohortCounts
+    # What the manuscript calls each site.
+    site_labels: dict[str, str]
+    columns_naming_people: list[str]
+    recognition_flow: Flow | None
+    outcomes: dict[str, OutcomeFacts]
+    by_site: TableOnePart
+    validations: list[ValidationFacts]

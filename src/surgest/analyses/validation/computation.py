@@ -1,0 +1,76 @@
+"""Write down what each final model needs to be validated elsewhere, and validate them on the held-out cases."""
+
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from surgest.annotations.timeline_csv import timelines_from_table
+from surgest.annotations.window import parse_window
+from surgest.encoders.base import Encoder
+from surgest.encoders.encoding import Encoded
+from surgest.experiments.kinds.recogniser import RecogniserKind
+from surgest.experiments.kinds.registry import trained_kinds
+from surgest.inference.bundle import BundleConfig, Models
+from surgest.inference.frozen_models import frozen_models, recognise_videos
+from surgest.inference.recognisers import RecogniserWithDetector
+from surgest.recognition.registry import detector_of
+from surgest.validation.development import Development
+from surgest.validation.frozen import OUTCOME_MODEL, FrozenModels
+from surgest.validation.new_cohort import CASE_COLUMNS, NewCohort
+from surgest.validation.recognition import Recognised
+from surgest.validation.study import Validated, validate_timelines
+from surgest.workspace.paths import Workspace, development_file, mark_folder
+from surgest.workspace.tables.received_timelines import received_table
+from surgest.workspace.tables.records import recordings
+from surgest.workspace.tables.study_timelines import study_timelines
+
+
+def validate_held_out(workspace: Workspace) -> Validated:
+    """Store what each final model needs to be validated elsewhere, and validate them on the held-out cases."""
+    mark_folder(development_file(workspace.models, OUTCOME_MODEL).parent)
+    records = {kind.name: record for kind in trained_kinds(workspace) if (record := kind.development())}
+    for name, record in records.items():
+        record.write(development_file(workspace.models, name))
+    return replace(_validated(workspace, records), held_out=True)
+
+
+def _validated(workspace: Workspace, records: dict[str, Development]) -> Validated:
+    cases = pd.read_parquet(workspace.cases).set_index("case_id")
+    held_out, models = cases[cases["holdout"]], Models(workspace.models, BundleConfig.of(workspace.params), "")
+    outcomes, covariates, attributes = (
+        pd.read_parquet(path).reindex(held_out.index)
+        for path in (workspace.outcomes, workspace.covariates, workspace.attributes)
+    )
+    known = held_out["cluster"].isin(cases["cluster"][~cases["holdout"]]).sum()
+    notes = [f"{known} of them are by a surgeon whose other cases trained the models, which flatters them."]
+    cohort = NewCohort(held_out[CASE_COLUMNS], outcomes, covariates, attributes, notes if known else [])
+    if held_out.empty or not any(map(models.has, (models.config.recogniser, OUTCOME_MODEL))):
+        return Validated(FrozenModels({}, {}, {}, bool(cases["simulated"].any())), cohort, (), {})
+
+    frozen = frozen_models(models, records)
+    annotations = timelines_from_table(pd.read_parquet(workspace.annotations).query("case_id in @held_out.index"))
+    videos = recordings(workspace).query("holdout")
+    recognised = _recognised(workspace, models, videos) if frozen.recogniser and len(videos) else Recognised.nothing()
+    received = received_table(workspace).query("case_id in @held_out.index")
+    if frozen.recogniser:
+        # `features.other_recognisers` lets such timelines into a study, but they cannot validate this recogniser.
+        received = received[received["recogniser_hash"] == frozen.hashes[frozen.recogniser]]
+    cohort, recognised = replace(cohort, outcomes=outcomes[list(frozen.outcomes)]), recognised.with_received(received)
+    windows, recorded = held_out["window"].map(parse_window).to_dict(), study_timelines(workspace).records
+    return validate_timelines(frozen, cohort, annotations, recognised, windows, (), recorded)
+
+
+def _recognised(workspace: Workspace, models: Models, videos: pd.DataFrame) -> Recognised:
+    """By the final model. Their stored timelines are by a fold's."""
+    names = {models.config.recogniser, detector_of(models.config.recogniser)}
+    kinds = [RecogniserKind(workspace, name) for name in names if models.has(name)]
+
+    def stored(video: Any) -> dict[Encoder, Encoded]:
+        return {
+            settings: encoded
+            for kind in kinds
+            for settings, encoded in zip(kind.method.inputs, kind.data.encodings(video.case_id), strict=True)
+        }
+
+    return recognise_videos(RecogniserWithDetector(models), videos, stored)

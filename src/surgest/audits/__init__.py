@@ -1,1 +1,0 @@
-"""Whether the models hold at another site, and serve every group alike."""

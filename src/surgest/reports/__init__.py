@@ -1,1 +1,0 @@
-"""Figures and pages. A page is one file, and opens from disk with no network."""
