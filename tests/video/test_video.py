@@ -9,10 +9,13 @@ import numpy as np
 import pytest
 from builders import number_in, numbered_picture, numbered_video, timeline, write, write_video
 
-from surgest import InputError
+from surgest import InputError, init_workspace
+from surgest.cohort.windows import WindowRules
 from surgest.core.grid import label_indices
 from surgest.core.timeline import Span
+from surgest.ops.cohort import checked_cohort
 from surgest.video.recording import Recording, Scaler
+from surgest.workspace.paths import Workspace
 
 
 def pictures_in(folder):
@@ -185,3 +188,42 @@ def test_a_video_whose_tags_are_not_utf8_opens(tmp_path):
     assert b"Lavf" in path.read_bytes()
     path.write_bytes(path.read_bytes().replace(b"Lavf", b"L\xe4vf").replace(b"Lavc", b"L\xe4vc"))
     assert len(list(Recording.open([path]).sample(5))) == 20
+
+
+def transport_stream(path, n_pictures, first_stamp=0):
+    """Write numbered pictures at 25 a second with a key picture every 2 s, and return where each packet begins."""
+    with av.open(str(path), "w") as container:
+        options = {"x264-params": "keyint=50:scenecut=0"}
+        stream = container.add_stream("libx264", 25, options, width=128, height=64)
+        for number in range(n_pictures):
+            frame = av.VideoFrame.from_ndarray(numbered_picture(number % 256), "rgb24")
+            frame.pts = first_stamp + number
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    with av.open(str(path)) as container:
+        return [packet.pos for packet in container.demux() if packet.size]
+
+
+def test_what_is_lost_where_parts_were_split_between_key_pictures_is_held(tmp_path):
+    cut = transport_stream(whole := tmp_path / "whole.ts", 150)[62]
+    (first := tmp_path / "1.ts").write_bytes(whole.read_bytes()[:cut])
+    (second := tmp_path / "2.ts").write_bytes(whole.read_bytes()[cut:])
+    numbers = sampled_numbers([first, second], 1)
+    assert [numbers[second] for second in (0, 1, 2, 4, 5)] == [0, 25, 50, 100, 125] and 55 < numbers[3] < 70
+    assert "gap of 1." in Recording.open([first, second]).warnings[0]
+
+    workspace = Workspace(init_workspace(tmp_path / "study"))
+    write(workspace.raw / "cases.csv", f"case_id,site,surgeon,video\nop,north,A,{first}|{second}\n")
+    assert checked_cohort(workspace, WindowRules()).videos["duration_s"].tolist() == pytest.approx([6])
+
+
+def test_a_transport_stream_may_start_just_before_its_clock_wraps(tmp_path):
+    transport_stream(video := tmp_path / "a.ts", 800, round(25 * (2**33 / 90_000 - 27)))
+    assert sampled_numbers([video], 1) == {second: 25 * second % 256 for second in range(32)}
+    assert sampled_numbers([video], 1, (Span(24, 25), Span(30, 31))) == {24: 600 % 256, 30: 750 % 256}
+
+
+def test_dicom_is_named_with_a_way_to_get_its_video(tmp_path):
+    (path := tmp_path / "a.dcm").write_bytes(bytes(128) + b"DICM" + numbered_video(tmp_path / "a.mp4", 1).read_bytes())
+    with pytest.raises(InputError, match=r"is DICOM.*gdcmraw"):
+        Recording.open([path])

@@ -34,8 +34,13 @@ class TrackFile:
 
     @cached_property
     def _content(self) -> pd.DataFrame | Marks:
-        detections = read_detections(self.source)
+        detections = read_detections(self.source, self.settings.columns)
         return read_marks(self.source) if detections is None else detections
+
+    @property
+    def roles(self) -> str | None:
+        """Return what each column was taken for, or None if the file is no table of detections."""
+        return None if isinstance(self._content, Marks) else self._content.attrs["roles"]
 
     def of_case(
         self,
@@ -53,12 +58,12 @@ class TrackFile:
         rows = rows_of_case(source, table, case_id, videos, self.notes)
         if isinstance(content, Marks):
             pieces = self._marked(content, rows, gesture_rows)
-        elif len(rows):
-            self._check_labels((rows := self._renamed(rows))["label"].cat.categories)
-            boxes, self.in_pixels = in_picture_widths(rows, size, self.settings.picture_width)
-            pieces = detected_pieces(source, boxes, self.settings, self.notes)
+            pieces = pieces.assign(entry=range(len(pieces)))
+            if content.detections is not None:
+                detected = self._detected(content.detections, size)
+                pieces = pd.concat([pieces, detected.assign(entry=detected["entry"] + len(pieces))], ignore_index=True)
         else:
-            raise source.error("holds no detections")
+            pieces = self._detected(rows, size)
         self._check_labels(pieces["label"])
         self.notes += [
             f"{source.name}: {first!r} and {second!r} are two tracks; if they are one, say so in `tracks.aliases`"
@@ -70,16 +75,24 @@ class TrackFile:
                 f"runs from {pieces['start_s'].min():g} to {pieces['end_s'].max():g} s, which is outside the "
                 f"recording's {last_s:.1f} s; check its unit, and the frame rate ({source.option('fps')})"
             )
+        return pieces
+
+    def _detected(self, rows: pd.DataFrame, size: tuple[int, int] | None) -> pd.DataFrame:
+        self._check_labels((rows := self._renamed(rows))["label"])
+        width = self.settings.picture_width or rows.attrs.get("width")
+        boxes, self.in_pixels = in_picture_widths(rows, size, width)
+        pieces = detected_pieces(self.source, boxes, self.settings, self.notes)
         return pieces if "entry" in pieces else pieces.assign(entry=range(len(pieces)))
 
-    def _check_labels(self, labels: pd.Series | pd.Index) -> None:
-        if labels.nunique() > MAX_TRACK_LABELS or labels.str.len().max() > MAX_LABEL_LENGTH:
+    def _check_labels(self, labels: pd.Series) -> None:
+        if len(names := labels.unique()) > MAX_TRACK_LABELS or any(len(name) > MAX_LABEL_LENGTH for name in names):
             raise self.source.error(
                 f"has more than {MAX_TRACK_LABELS} labels, or one of over {MAX_LABEL_LENGTH} letters"
             )
 
     def _marked(self, marks: Marks, rows: pd.DataFrame, gesture_rows: pd.DataFrame | None) -> pd.DataFrame:
         source, rows = self.source, rows[rows["left_out"].isin(["", POINT])]
+        self.notes += marks.track_notes
         if gesture_rows is not None:
             keys = ["session", "rater", "lane", "row"]
             rows = rows[~pd.MultiIndex.from_frame(rows[keys]).isin(pd.MultiIndex.from_frame(gesture_rows[keys]))]

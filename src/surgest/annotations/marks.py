@@ -89,6 +89,10 @@ class Marks:
     row_length: float = 0.0
     # Whether its times are bare numbers, taken for seconds for want of a unit.
     unit_assumed: bool = False
+    # What was seen on single frames, as `read_detections` gives it. It makes further tracks, but no gestures.
+    detections: pd.DataFrame | None = None
+    # The notes that hold where the file is read as further tracks.
+    track_notes: list[str] = field(default_factory=list)
 
 
 def exported_origin(marked: bool) -> Origin:

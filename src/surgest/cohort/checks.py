@@ -62,6 +62,8 @@ class Cohort:
     ratings: pd.DataFrame
     # What is no fault, but a reader of the results should know.
     notes: list[str]
+    # What the columns of each layout of sensors and detections were taken for, in a sentence.
+    layouts: Sequence[str] = ()
 
 
 def load_cohort(
@@ -203,6 +205,7 @@ def load_cohort(
         {case_id: pieces for case_id, pieces in tracks.tables.items() if case_id not in studied.empty},
         table.ratings.set_axis(pd.Index(cases["case_id"])).sort_index(),
         list(dict.fromkeys(notes)),
+        [f"The columns of {path} are taken as {roles}." for roles, path in (sensors.layouts | tracks.layouts).items()],
     )
 
 

@@ -15,7 +15,7 @@ from surgest.storage.checksums import read_checksummed, write_checksummed
 from surgest.storage.hashing import hash_file, hash_values
 from surgest.storage.schema import Stored
 from surgest.video.out_of_body import RULE_VERSION, out_of_body_stretches
-from surgest.video.probe import PROBE_VERSION, VideoInfo, probe
+from surgest.video.probe import PROBE_VERSION, VideoInfo, lost_between_s, probe
 from surgest.video.recording import Recording, Scaler
 
 MOTION_SIZE = 80, 60
@@ -38,6 +38,14 @@ class VideoInspector:
         # The change time also catches a replacement whose size and modification time were preserved.
         identity = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
         return VideoFile.model_validate_json(self._cached((identity, allow_cut_short), described))
+
+    def lost_between_s(self, earlier: tuple[Path, VideoFile], later: tuple[Path, VideoFile]) -> float:
+        """Return how much of a recording cannot be decoded where one of its parts ends and the next begins."""
+
+        def measured() -> bytes:
+            return str(lost_between_s(earlier[0], earlier[1].info.duration_s, later[0])).encode()
+
+        return float(self._cached(("lost", earlier[1].content_hash, later[1].content_hash), measured))
 
     def clock(self, recording: Recording, content_hash: str) -> VideoClock:
         def picture_times() -> np.ndarray:

@@ -87,7 +87,9 @@ def analyze_videos(
         models = open_models(model, scratch / "models")
         analyser, config = Analyser(models, scratch / "cache", window, out_of_body), models.config
         unit = length_unit or config.length_unit
-        reading = ReadingOptions(config.crop(crop, site), allow_cut_short, sensors_offset_s, unit, config.tracks)
+        reading = ReadingOptions(
+            config.crop(crop, site), allow_cut_short, sensors_offset_s, unit, config.tracks, config.sensor_columns
+        )
         clinical = read_covariates(Path(covariates), analyser.covariates, list(folders)) if covariates else {}
 
         def analyze(path: Path) -> None:

@@ -12,6 +12,7 @@ from surgest.annotations.track_settings import TrackSettings
 from surgest.core.errors import InputError
 from surgest.core.timeline import Window
 from surgest.sensors.checks import covered_share, gap_notes, standardised, with_usable_channels
+from surgest.sensors.layout import Columns
 from surgest.sensors.reading import Readings, is_sensor_table, read_sensors
 from surgest.sensors.table import SensorTable
 from surgest.storage.hashing import hash_arrays
@@ -43,6 +44,7 @@ class ReadingOptions:
     sensors_offset_s: float
     length_unit: str
     tracks: TrackSettings
+    sensor_columns: Columns
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class AnalysedCase:
             raise InputError(f"{files.path}: is a sensor table itself; --sensors goes with a video")
         recording = None if is_table else Recording.open([files.path], reading.crop, reading.allow_cut_short)
         if path := files.path if is_table else files.sensors:
-            readings = read_sensors(path)
+            readings = read_sensors(path, reading.sensor_columns)
             table = standardised(path, readings, reading.sensors_offset_s, reading.length_unit, "--length-unit")
             sensors, notes = (path, readings._replace(table=table)), readings.notes
         tracks = _read_tracks(files, recording, reading.tracks, notes) if files.tracks else None
@@ -87,7 +89,7 @@ class AnalysedCase:
         """Return its sensor table with these channels, or with all if none is named. It adds flaws to `warnings`."""
         if not self.sensors:
             return None
-        path, (table, rows, _) = self.sensors
+        path, (table, rows, *_) = self.sensors
         if not covered_share(table, window):
             raise InputError(
                 f"{path}: its {table.times_s[0]:.1f} to {table.end_s:.1f} s miss the case; check --sensors-offset"

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
 from surgest.annotations.track_settings import TrackSettings
 from surgest.core.errors import InputError
 from surgest.core.names import folded, suggest
@@ -18,7 +20,7 @@ from surgest.encoders.registry import AnyBackbone
 from surgest.outcomes.trained.model import OutcomeConfig
 from surgest.recognition.recogniser import Recogniser, RecogniserConfig
 from surgest.recognition.registry import LIVE, PHASES, RecogniserName, detector_of, method_type
-from surgest.sensors.settings import LengthUnit
+from surgest.sensors.settings import LengthUnit, SensorColumn
 from surgest.storage.bundle_file import MANIFEST, unpack_bundle
 from surgest.storage.hashing import hash_paths
 from surgest.storage.schema import Settings, Stored
@@ -44,6 +46,7 @@ class BundleConfig(Stored):
     out_of_body: bool = False
     # How the cohort's sensor tables and further tracks were read.
     length_unit: LengthUnit = "m"
+    sensor_columns: dict[str, SensorColumn] = Field({}, exclude_if=lambda columns: not columns)
     tracks: TrackSettings = TrackSettings()
     # The version of each registered model, if they came from the registry.
     versions: dict[str, int] = {}
@@ -55,7 +58,12 @@ class BundleConfig(Stored):
         crops = {name: site.crop for name, site in params.sites.items()}
         unit, tracks = params.sensors.length_unit if params.sensors else "m", params.tracks or TrackSettings()
         return cls(
-            recogniser=params.recogniser, crops=crops, out_of_body=params.out_of_body, length_unit=unit, tracks=tracks
+            recogniser=params.recogniser,
+            crops=crops,
+            out_of_body=params.out_of_body,
+            length_unit=unit,
+            sensor_columns=params.sensors.columns if params.sensors else {},
+            tracks=tracks,
         )
 
     def crop(self, given: str | None, site: str | None) -> Crop | None:

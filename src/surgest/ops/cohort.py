@@ -38,8 +38,7 @@ def _input_notes(params: Params, cohort: Cohort) -> list[str]:
     cases = cohort.cases.assign(has_sensors=cohort.cases["case_id"].isin(cohort.sensors.tables))
     if not params.reads_sensors:
         unread = (
-            "The sensors give motion metrics, but no recogniser reads them. For that, set `segmenter.profile` to "
-            "`video_and_sensors` or `sensors`."
+            "No recogniser reads the sensors. For that, set `segmenter.profile` to `video_and_sensors` or `sensors`."
         )
         return [unread] if cohort.sensors.tables else []
     if not cohort.sensors.tables:

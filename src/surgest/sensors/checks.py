@@ -37,8 +37,9 @@ def usual_channels(spreads: Collection[pd.Series]) -> tuple[str, ...]:
 def standardised(path: Path, readings: Readings, offset_s: float, length_unit: str, unit_option: str) -> SensorTable:
     """Return the readings in metres and on the video's clock. `unit_option` is how this user states the unit."""
     table, channels = readings.table, [channel_of(header) for header in readings.table.channels]
-    factors = [each.factor or (METRES[length_unit] if is_length(each.name) else 1) for each in channels]
     names = tuple(each.name for each in channels)
+    lengths = {*filter(is_length, names), *(names[place] for axes in positions(names).values() for place in axes)}
+    factors = [each.factor or (METRES[length_unit] if each.name in lengths else 1) for each in channels]
     scaled = SensorTable(table.times_s + offset_s, table.values * np.array(factors, np.float32), names)
     spreads = spreads_of(scaled).to_numpy()
     # It goes by the instrument that moves most, since another may be parked.

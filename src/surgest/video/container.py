@@ -3,7 +3,7 @@
 import heapq
 from collections import deque
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +22,18 @@ OPEN_OPTIONS = {
 LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 # No codec puts more than 16 B-frames in a row, so no timestamp is further than this from its picture.
 REORDER_DEPTH = 17
+DICOM_PREAMBLE_BYTES = 128
 
 
 def open_video(path: Path) -> AbstractContextManager[tuple[InputContainer, av.VideoStream]]:
     if not path.is_file():
         raise InputError(f"{path}: no such file")
+    with suppress(OSError), path.open("rb") as file:
+        if file.read(DICOM_PREAMBLE_BYTES + 4)[DICOM_PREAMBLE_BYTES:] == b"DICM":
+            raise InputError(
+                f"{path}: is DICOM, which wraps its video in a header that names the patient. Export the video from "
+                "the archive as MP4, or take it out with GDCM: gdcmraw -i FILE.dcm -o FILE.mp4"
+            )
     return opened(str(path.absolute()), path, OPEN_OPTIONS)
 
 

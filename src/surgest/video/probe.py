@@ -4,6 +4,7 @@ import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -13,7 +14,7 @@ from av.container import InputContainer
 from surgest.core.errors import InputError
 from surgest.core.limits import MAX_HOURS
 from surgest.core.settings import Settings
-from surgest.video.container import open_video, shuffles_stamps, stamped_frames
+from surgest.video.container import REORDER_DEPTH, open_video, shuffles_stamps, stamped_frames
 
 # Raise it when a file comes to be described otherwise, or its pictures get other times. Caches are keyed by it.
 PROBE_VERSION = 1
@@ -126,6 +127,35 @@ def lead_s(path: Path) -> float:
         return round(late_s, 3) if late_s >= MIN_LEAD_S and not shuffles_stamps(stream) else 0.0
 
 
+def lost_between_s(earlier: Path, earlier_s: float, later: Path) -> float:
+    """Return how much of a recording is lost where it was split into these files between two key pictures.
+
+    The later file's pictures up to its first key picture cannot be decoded. The earlier one lasts for `earlier_s`.
+    """
+    stored_s, shown_s = _first_times_s(later)
+    if shown_s <= stored_s:
+        return 0.0
+    end_s = _first_times_s(earlier)[1] + earlier_s
+    # Where the clock runs on, it also counts the pictures that were stored out of order, or cut in two.
+    return round(max(0.0, shown_s - (end_s if abs(stored_s - end_s) < GAP_S else stored_s)), 6)
+
+
+def held_for(info: VideoInfo, length_s: float) -> VideoInfo:
+    """Return the description of a part whose last picture is held for so much longer."""
+    gaps = (*info.gaps, (info.duration_s, length_s)) if length_s >= GAP_S else info.gaps
+    return info.model_copy(update={"duration_s": info.duration_s + length_s, "gaps": gaps})
+
+
+def _first_times_s(path: Path) -> tuple[float, float]:
+    """Return the times, on the file's own clock, of the first picture that it stores and of the first that decodes."""
+    with open_video(path) as (container, stream):
+        shown, tick_s = next(stamped_frames(container, stream), (0, None))[0], float(stream.time_base or 0)
+    with open_video(path) as (container, stream):
+        packets = islice((each for each in container.demux(stream) if not each.is_discard), REORDER_DEPTH)
+        stamps = [] if shuffles_stamps(stream) else [each.pts for each in packets if each.pts is not None]
+    return min(stamps, default=shown) * tick_s, shown * tick_s
+
+
 def _read_packets(path: Path, container: InputContainer, stream: av.VideoStream) -> _Packets:
     packets = _Packets([])
     latest_stamp: int | None = None
@@ -162,7 +192,9 @@ def _promised_end_s(container: InputContainer, stream: av.VideoStream) -> float:
     if container.format.name == "avi":
         # FFmpeg shrinks a short AVI file's duration to fit; only the count of frame slots is the header's own.
         return stream.frames * float(stream.time_base or 0)
-    return (container.duration or 0) / av.time_base
+    # An MPEG stream that starts just before its clock wraps is given times below zero.
+    start = min(0, container.start_time or 0) if container.format.name in ("mpeg", "mpegts") else 0
+    return (start + (container.duration or 0)) / av.time_base
 
 
 def display_size(frame: av.VideoFrame, pixel_aspect: Fraction | None) -> tuple[int, int]:

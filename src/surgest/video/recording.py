@@ -18,7 +18,16 @@ from surgest.core.limits import MAX_HOURS
 from surgest.core.timeline import WHOLE_RECORDING, Window
 from surgest.video.container import open_video, stamped_frames
 from surgest.video.crop import WHOLE_PICTURE, Crop
-from surgest.video.probe import MISSING_TAIL_S, CutShort, VideoInfo, lead_s, picture_times, probe
+from surgest.video.probe import (
+    MISSING_TAIL_S,
+    CutShort,
+    VideoInfo,
+    held_for,
+    lead_s,
+    lost_between_s,
+    picture_times,
+    probe,
+)
 from surgest.video.seeking import SeekFailed, SparseDecoder
 
 logger = logging.getLogger(__name__)
@@ -51,9 +60,12 @@ class Recording:
         if not paths:
             raise InputError("no video is given")
         try:
-            recording = cls.of([Part(path, probe(path, allow_cut_short)) for path in paths], crop)
+            parts = [Part(path, probe(path, allow_cut_short)) for path in paths]
         except CutShort as error:
             raise InputError(f"{error}; --allow-cut-short uses what is there") from error
+        for place, (part, later) in enumerate(zip(parts, paths[1:], strict=False)):
+            parts[place] = Part(part.path, held_for(part.info, lost_between_s(part.path, part.info.duration_s, later)))
+        recording = cls.of(parts, crop)
         for warning in recording.warnings:
             logger.warning("%s", warning)
         return recording

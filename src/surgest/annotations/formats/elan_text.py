@@ -1,16 +1,19 @@
-"""ELAN's tab-delimited export: a tier, perhaps a participant, the times in up to three forms, and the annotation."""
+"""ELAN's tab-delimited export: a tier, the times and the annotation on each row, or a column for each tier."""
 
 import csv
+import re
 
 import pandas as pd
 
 from surgest.annotations.marks import Marks, table_of
 from surgest.annotations.source import Source
-from surgest.storage.user_files.sheets import clock_seconds
+from surgest.storage.user_files.sheets import Grid, Sheet, clock_seconds, find_headers, sheet_below
 
 # The forms of a time, in the order in which ELAN writes them. The last also takes whole milliseconds.
 CLOCK, DECIMAL, NUMBER = r"\d+:\d\d:\d\d[.,]\d+", r"\d+[.,]\d+", r"\d+(?:[.,]\d+)?"
 ROUNDING_S = 0.005
+# What a header calls each form, with how many of its units make a second.
+FORMS = {"hh:mm:ss.ms": 1, "ss.msec": 1, "msec": 1000}
 
 
 def fits(source: Source) -> bool:
@@ -18,12 +21,46 @@ def fits(source: Source) -> bool:
 
     Whole numbers may be milliseconds or another program's frames, so the user must name the format for those.
     """
+    if tier_tables(source):
+        return True
     cells = _cells(source, 200)
     columns = _time_columns(cells)
     return bool(columns) and bool(cells[columns[0]].str.contains("[.,]").any())
 
 
+def tier_tables(source: Source) -> list[tuple[Grid, int]]:
+    """Return the tables that have a separate column for each tier, with their header rows."""
+    return find_headers(
+        source.grids, lambda cells: len(cells) > 2 and re.fullmatch(r"(?i)begin time - [\w:.]+", cells[0]) is not None
+    )
+
+
+def _read_tiers(source: Source, sheet: Sheet) -> Marks:
+    """Read a table whose columns are the times and then the tiers. An empty cell is another tier's row."""
+    cells, times = sheet.cells, {}
+    for role in ("begin time", "end time", "duration"):
+        forms = [(name, unit) for form, unit in FORMS.items() for name in cells if name.lower() == f"{role} - {form}"]
+        if forms:
+            times[role] = sheet.seconds(forms[0][0]) / forms[0][1]
+    if "begin time" not in times or len(times) < 2:
+        raise source.error("has no begin and end in seconds or milliseconds; export those, or give the .eaf file")
+    starts_s = times["begin time"]
+    ends_s = times["end time"] if "end time" in times else starts_s + times["duration"]
+    shared = {"row": cells.index, "start_s": starts_s, "end_s": ends_s, "session": cells.get("File", "")}
+    tiers = [
+        pd.DataFrame(shared | {"label": cells[name], "lane": name})[cells[name] != ""]
+        for name in cells
+        if not re.fullmatch(r"(?i)(begin time|end time|duration) - .*|file( path)?", name)
+    ]
+    table = table_of(pd.concat(tiers, ignore_index=True) if tiers else [])
+    return Marks(table, sheet.faults, typed=True, from_player=True)
+
+
 def read(source: Source) -> Marks:
+    if len(tables := tier_tables(source)) > 1:
+        raise source.error(f"the sheets {', '.join(grid.worksheet for grid, _ in tables)} all fit; keep one")
+    if tables:
+        return _read_tiers(source, sheet_below(*tables[0]))
     cells = _cells(source, None)
     if not (columns := _time_columns(cells)):
         raise source.error(

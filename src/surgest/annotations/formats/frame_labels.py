@@ -1,4 +1,4 @@
-"""A label for each frame: Cholec80's lines of a frame and a phase, and MS-TCN's lines of a label alone."""
+"""A label for each frame: a frame with its phase, labels or tools, as in Cholec80, or MS-TCN's label alone."""
 
 import re
 from collections.abc import Sequence
@@ -7,10 +7,15 @@ import numpy as np
 import pandas as pd
 
 from surgest.annotations.formats.interface import Format
+from surgest.annotations.formats.spreadsheet import time_values
+from surgest.annotations.headers import TimeColumn, label_columns, owner_columns
 from surgest.annotations.marks import FrameCount, Marks, table_of
 from surgest.annotations.source import Source
 from surgest.core.errors import Fault, raise_faults
+from surgest.core.names import folded
+from surgest.storage.user_files.sheets import Grid, Sheet, find_headers, header_key, sheet_below
 
+FRAME = re.compile("frames?(id|no|nr|number|index|idx)?")
 CHOLEC80_HEADER = re.compile(r"(?i)frames?[\t,; ]+(phase|step|label|gesture|action)s?")
 CHOLEC80_LINE = re.compile(r"(\d{1,12})(?:\s*[\t,;]\s*| +)([^\t,;]+)")
 # Such lines do not say in what unit their times are, or from what first frame, so the user must name their format.
@@ -20,7 +25,18 @@ TWO_TIMES_AND_A_LABEL = r"\d[\d.:]*[\s,;|]+\d[\d.:]*[\s,;|]+\S.*"
 def _is_cholec80(source: Source) -> bool:
     has_frames = source.mostly_matches(CHOLEC80_LINE) and not _has_repeated_lines(source)
     has_header = bool(CHOLEC80_HEADER.fullmatch(source.first_lines[0]))
-    return (has_header or has_frames) and not source.mostly_matches(TWO_TIMES_AND_A_LABEL)
+    is_plain = (has_header or has_frames) and not source.mostly_matches(TWO_TIMES_AND_A_LABEL)
+    return is_plain or bool(_tables(source))
+
+
+def _tables(source: Source) -> list[tuple[Grid, int]]:
+    """Return the table that has a frame and then several columns of labels, or one for each tool, if there is one."""
+
+    def is_header(cells: list[str]) -> bool:
+        is_wide = any(cells[2:]) or (any(cells[1:]) and not CHOLEC80_HEADER.fullmatch(",".join(cells[:2])))
+        return is_wide and bool(FRAME.fullmatch(header_key(cells[0]))) and not owner_columns(cells)
+
+    return find_headers(source.grids, is_header)
 
 
 def _is_lines(source: Source) -> bool:
@@ -35,6 +51,8 @@ def _has_repeated_lines(source: Source) -> bool:
 
 def read_cholec80(source: Source) -> Marks:
     """Read rows of a frame and a phase. Some copies keep only every 25th frame, so a row lasts for the usual step."""
+    if tables := _tables(source):
+        return _read_table(source, sheet_below(*tables[0]))
     rows = [
         (row, line) for row, line in enumerate(source.lines, start=1) if line and not CHOLEC80_HEADER.fullmatch(line)
     ]
@@ -47,6 +65,30 @@ def read_cholec80(source: Source) -> Marks:
     raise_faults(Fault(source.name, row, "its frame appears twice") for row in table["row"][twice])
     runs, usual = held_labels(source, table)
     return Marks(runs, counted=FrameCount(numbered=True, complete=True), row_length=usual)
+
+
+def _read_table(source: Source, sheet: Sheet) -> Marks:
+    """Read a row for each frame. A column of labels is a track, and one of ones and zeros is a label."""
+    first, *names = sheet.cells
+    frames = time_values(sheet, TimeColumn(first, "frames", False), "frames")
+    sheet.add_faults(sheet.cells[first][frames.duplicated() & frames.notna()], "appears twice")
+    raise_faults(sheet.faults)
+    parts, usual, asked = [table_of([])], 1.0, set(map(folded, source.settings.track))
+    for name in names:
+        texts, lane = sheet.cells[name], name
+        if not label_columns([name]) and texts.str.fullmatch(r"([01]([.,]0+)?)?").all():
+            texts, lane = texts.str[:1].map({"1": name}).fillna(""), name if asked else ""
+        elif not label_columns([name]) and folded(name) not in asked and sheet.numbers(texts).notna().mean() > 0.5:
+            if asked:
+                continue
+            raise source.error(
+                f"{name!r} holds numbers, and neither labels nor ones and zeros. A table of detections needs a column "
+                f"`label`; a column of labels is chosen with {source.option('track')}"
+            )
+        runs, usual = held_labels(source, pd.DataFrame({"row": texts.index, "frame": frames, "label": texts}))
+        parts.append(runs.assign(lane=lane))
+    table = table_of(pd.concat(parts, ignore_index=True))
+    return Marks(table, counted=FrameCount(numbered=True, complete=True), row_length=usual)
 
 
 def held_labels(source: Source, table: pd.DataFrame, shortest: int = 1) -> tuple[pd.DataFrame, float]:

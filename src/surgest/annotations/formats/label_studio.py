@@ -75,7 +75,14 @@ class _Task(BaseModel):
 
 def _is_export(source: Source) -> bool:
     records = (record for record in _records(source) if isinstance(record, dict))
-    return any(not _is_minimal(record) or _minimal_regions(record) for record in records)
+    return any(_minimal_regions(record) if _is_minimal(record) else _is_task(record) for record in records)
+
+
+def _is_task(record: dict[str, Any]) -> bool:
+    """Return whether a record is one of Label Studio's tasks. Other programs' JSON has a key `annotations` too."""
+    lists = [each for key in ("annotations", "predictions") if isinstance(each := record.get(key), list)]
+    has_results = any(isinstance(entry, dict) and "result" in entry for entries in lists for entry in entries)
+    return has_results or (bool(lists) and isinstance(record.get("data"), dict))
 
 
 def _records(source: Source) -> list[Any]:

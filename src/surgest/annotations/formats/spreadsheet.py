@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from surgest.annotations.formats.elan_text import tier_tables
 from surgest.annotations.formats.interface import Format
 from surgest.annotations.headers import TimeColumn, is_header, label_columns, missing_roles, owner_columns, time_columns
 from surgest.annotations.marks import FrameCount, Marks, columns_as_marks, nothing_in, table_of
@@ -18,7 +19,8 @@ TOO_SHORT_S = 0.02
 
 
 def _has_header_or_is_workbook(source: Source) -> bool:
-    return source.is_workbook or bool(find_headers(source.grids, is_header))
+    # One of ELAN's tiers may be named as a column of labels is.
+    return (source.is_workbook or bool(find_headers(source.grids, is_header))) and not tier_tables(source)
 
 
 def read(source: Source) -> Marks:

@@ -34,6 +34,10 @@ from surgest.storage.hashing import hash_arrays
 COLUMNS = {"case_id": "str", "readings_hash": "str", "offset_s": float, "end_s": float}
 # A channel that varies so many times more, or less, than in most tables is likely in another unit.
 MAX_SPREAD_RATIO = 30
+NO_POSITION = (
+    "No three channels of the sensors are an instrument's x, y and z, so there are no motion metrics. "
+    "If some are, give them those roles under `sensors.columns` in params.yaml."
+)
 
 
 @dataclass
@@ -46,6 +50,8 @@ class Sensors:
     notes: list[str] = field(default_factory=list)
     # How their offsets compare with the motion in the videos, for `surgest doctor`.
     offset_findings: list[str] = field(default_factory=list)
+    # What the columns were taken for, with the first file of each layout.
+    layouts: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -65,7 +71,7 @@ class SensorChecker:
         sensors, problems, spreads, rows = Sensors(), {}, {}, []
         for case in progress(list(cases.itertuples()), "Reading sensor tables"):
             try:
-                spreads[case.case_id] = spreads_of(self._standardised(case, sensors.notes)[0])
+                spreads[case.case_id] = spreads_of(self._standardised(case, sensors)[0])
             except InputError as error:
                 problems[case.case_id] = str(error)
         # A held-out case must not change what a model reads.
@@ -73,6 +79,8 @@ class SensorChecker:
             spreads.values()
         )
         sensors.channels = self.settings.channels or usual_channels(voting)
+        if sensors.channels and not positions(sensors.channels):
+            sensors.notes.append(NO_POSITION)
         for case in cases.loc[list(spreads)].itertuples():
             try:
                 rows.append(self._summary(case, sensors, lengths_s.get(case.case_id), annotated_s.get(case.case_id, 0)))
@@ -93,23 +101,29 @@ class SensorChecker:
         sensors.tables = LazyMapping(partial(self._table, sensors.channels), by_id)
         return sensors
 
-    def _standardised(self, case: Any, notes: list[str]) -> tuple[SensorTable, np.ndarray]:
+    def _standardised(self, case: Any, sensors: Sensors) -> tuple[SensorTable, np.ndarray]:
+        """Return a case's table and its rows in the file, and add its notes and its layout to `sensors`."""
         path, site = self.raw / case.sensors, settings_of(self.sites, case.site)
-        readings, unit = cached_readings(path, self.cache), site.length_unit or self.settings.length_unit
-        notes += readings.notes
+        readings, unit = (
+            cached_readings(path, self.cache, self.settings.columns),
+            site.length_unit or self.settings.length_unit,
+        )
+        sensors.notes += readings.notes
+        sensors.layouts.setdefault(readings.roles, case.sensors)
         option = f"`sensors.length_unit` or `sites.{case.site}.length_unit` in params.yaml"
         return standardised(path, readings, case.sensors_offset_s, unit, option), readings.rows
 
     def _table(self, channels: tuple[str, ...], case: Any) -> SensorTable:
-        return with_usable_channels(self.raw / case.sensors, *self._standardised(case, []), channels, [])
+        return with_usable_channels(self.raw / case.sensors, *self._standardised(case, Sensors()), channels, [])
 
     def _summary(self, case: Any, sensors: Sensors, length_s: float | None, least_s: float) -> tuple[Any, ...]:
-        path, (whole, rows) = self.raw / case.sensors, self._standardised(case, [])
+        path, (whole, rows) = self.raw / case.sensors, self._standardised(case, Sensors())
         if not sensors.channels:
             raise InputError(f"{path}: no channel varies in half of the tables; give them the same headers")
         table = with_usable_channels(path, whole, rows, sensors.channels, sensors.notes)
         window = window_until(parse_window(case.window), end_s := length_s or max(table.end_s, least_s))
-        covered = covered_share(table, window)
+        # With no video, the annotation shows where the case lies.
+        covered = 0 if not length_s and 0 < least_s <= table.times_s[0] else covered_share(table, window)
         sensors.notes += gap_notes(path, table, rows, window) if covered else []
         readings_hash = hash_arrays(np.sort(whole.values, axis=1))
         return case.case_id, readings_hash, case.sensors_offset_s, end_s, table.times_s[0], covered

@@ -24,6 +24,8 @@ class Tracks:
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # What the columns of detections were taken for, with the first file of each layout.
+    layouts: dict[str, str] = field(default_factory=dict)
 
 
 def check_tracks(
@@ -53,6 +55,8 @@ def check_tracks(
                 taken = gesture_rows.get(case["case_id"]) if path == case["annotation"] else None
                 size = (info.width, info.height) if info else None
                 parts.append(file.of_case(case["case_id"], listed_paths(case["video"]), size, taken))
+                if file.roles:
+                    tracks.layouts.setdefault(file.roles, path)
                 if "path" in parts[-1] and parts[-1]["path"].notna().any():
                     in_pixels[row] = file.in_pixels
             tracks.tables[case["case_id"]] = joined_tracks(parts)

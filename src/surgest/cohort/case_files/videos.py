@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from itertools import combinations, product
+from itertools import combinations, pairwise, product
 from pathlib import Path
 
 import pandas as pd
@@ -16,7 +16,7 @@ from surgest.cohort.video_files import VideoFile, VideoInspector
 from surgest.core.errors import Fault, InputError
 from surgest.runtime.parallel import fan_out
 from surgest.storage.hashing import hash_values
-from surgest.video.probe import CutShort
+from surgest.video.probe import CutShort, held_for
 
 COLUMNS = {
     "row": int,
@@ -62,6 +62,12 @@ def check_videos(
         files = [file for _, file in parts if isinstance(file, VideoFile)]
         if not parts or len(files) < len(parts):
             continue
+        on_disk = [(raw / path, file) for (path, _), file in zip(parts, files, strict=True)]
+        lost_s = [inspector.lost_between_s(*pair) for pair in pairwise(on_disk)]
+        files = [
+            file.model_copy(update={"info": held_for(file.info, length_s)})
+            for file, length_s in zip(files, [*lost_s, 0], strict=True)
+        ]
         crop = settings_of(sites, case["site"]).crop
         described = json.dumps(
             [
@@ -76,7 +82,8 @@ def check_videos(
             continue
         if pd.isna(case["window_problem"]):
             overruns[row] = window_overrun(parse_window(case["window"]), duration_s, files[-1].info.cut_short)
-        content_hash = hash_values(*(file.content_hash for file in files))
+        # Lost time moves the later pictures, so what is cached of the recording goes by it too.
+        content_hash = hash_values(*(file.content_hash for file in files), *filter(None, lost_s))
         rows.append((row, case["case_id"], case["window"], described, content_hash, duration_s))
     videos = pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
 

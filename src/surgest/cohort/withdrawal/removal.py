@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from surgest.annotations.detections import has_instants
+from surgest.annotations.detection_columns import has_instants
 from surgest.annotations.formats.registry import read_marks
 from surgest.annotations.headers import is_header, owner_columns
 from surgest.annotations.source import ReadingSettings, Source
