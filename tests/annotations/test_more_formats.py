@@ -239,3 +239,19 @@ def test_an_ods_that_repeats_a_cell_past_the_limit_is_refused(tmp_path):
     cells = '<t:table-cell t:number-columns-repeated="16000" o:value-type="float" o:value="1"/>'
     with pytest.raises(InputError, match="which is the limit"):
         read(ods(tmp_path / "a.ods", [], f'<t:table-row t:number-rows-repeated="1000000">{cells}</t:table-row>'))
+
+
+def test_an_xls_that_keeps_its_theme_as_a_zip_is_not_taken_for_ods(tmp_path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("one")
+    for row, cells in enumerate([("start_s", "end_s", "label"), *EXPECTED]):
+        for column, cell in enumerate(cells):
+            sheet.write(row, column, cell)
+    book.save(path := tmp_path / "a.xls")
+    # The zip goes into the padding at the workbook's end, where a reader of zips looks for one.
+    with zipfile.ZipFile(theme := tmp_path / "theme.zip", "w") as archive:
+        archive.writestr("theme/theme1.xml", "<theme/>")
+    content, packed = path.read_bytes(), theme.read_bytes()
+    place = content.index(bytes(len(packed) + 1000)) + 500
+    path.write_bytes(content[:place] + packed + content[place + len(packed) :])
+    assert zipfile.is_zipfile(path) and read(path) == EXPECTED

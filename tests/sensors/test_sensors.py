@@ -14,6 +14,7 @@ from surgest.cohort.windows import WindowRules
 from surgest.core.timeline import WHOLE_RECORDING
 from surgest.encoders.encoding import Encoding
 from surgest.encoders.sensors import SensorEncoder
+from surgest.inference.bundle import BundleConfig
 from surgest.ops.cohort import checked_cohort
 from surgest.recognition.recogniser import Training, TrainingCase
 from surgest.recognition.segmenter.method import SegmenterMethod
@@ -157,6 +158,17 @@ def test_millimetres_at_one_site_are_refused_until_they_are_declared(cohort):
         checked(cohort)
     set_params(cohort.params_file, {"sites": {"east": {"length_unit": "mm"}}})
     assert checked(cohort).sensors.tables["sim-02-01"].values == pytest.approx(before, abs=1e-7)
+
+
+def test_a_description_reaches_the_cohort_past_its_cache_and_what_was_taken_is_told(cohort):
+    assert "the position of left: left_x, left_y, left_z" in checked(cohort).layouts[0]
+    columns = {f"{hand}_{axis}": "ignore" for hand in ("left", "right") for axis in "xyz"}
+    set_params(cohort.params_file, {"sensors": {"columns": columns}})
+    described = checked(cohort)
+    assert "not read: left_x" in described.layouts[0] and "left_x" not in described.sensors.channels
+    assert any("there are no motion metrics" in note for note in described.notes)
+    config = BundleConfig.of(Workspace(cohort.root).params)
+    assert BundleConfig.model_validate_json(config.model_dump_json()).sensor_columns["left_x"].role == "ignore"
 
 
 def test_a_cohort_keeps_columns_of_its_own_that_are_named_sensors_and_tracks(cohort):

@@ -5,6 +5,7 @@ import re
 
 import pandas as pd
 
+from surgest.annotations.headers import is_header
 from surgest.annotations.marks import Marks, table_of
 from surgest.annotations.source import Source
 from surgest.storage.user_files.sheets import Grid, Sheet, clock_seconds, find_headers, sheet_below
@@ -29,10 +30,17 @@ def fits(source: Source) -> bool:
 
 
 def tier_tables(source: Source) -> list[tuple[Grid, int]]:
-    """Return the tables that have a separate column for each tier, with their header rows."""
-    return find_headers(
-        source.grids, lambda cells: len(cells) > 2 and re.fullmatch(r"(?i)begin time - [\w:.]+", cells[0]) is not None
-    )
+    """Return the tables that have a separate column for each tier, with their header rows.
+
+    One that has a column of labels and no empty cell is an ordinary spreadsheet.
+    """
+    firsts = {f"begin time - {form}" for form in FORMS}
+    tables = find_headers(source.grids, lambda cells: len(cells) > 2 and cells[0].lower() in firsts)
+
+    def is_spreadsheet(header: list[str], *rows: list[str]) -> bool:
+        return is_header(header) and all(sum(map(bool, row)) in (0, sum(map(bool, header))) for row in rows)
+
+    return [(grid, row) for grid, row in tables if not is_spreadsheet(*grid.top()[row - 1 :])]
 
 
 def _read_tiers(source: Source, sheet: Sheet) -> Marks:
