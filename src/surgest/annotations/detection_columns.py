@@ -22,7 +22,7 @@ THINGS, SCORES = ("tool", "instrument", "object"), ("score", "confidence", "conf
 SIZES = ("w", "h"), ("width", "height")
 CENTRES = ("cx", "cy"), ("xcenter", "ycenter")
 # From the headers of each layout of a box to their roles. MOT's `x` and `y` are no part of its box, so it comes first.
-BOXES = {
+BOXES: dict[tuple[str, ...], tuple[str, ...]] = {
     ("bbleft", "bbtop", "bbwidth", "bbheight"): ("x1", "y1", "w", "h"),
     **dict.fromkeys(
         (("x1", "y1", "x2", "y2"), ("xmin", "ymin", "xmax", "ymax"), ("left", "top", "right", "bottom")),
@@ -161,10 +161,12 @@ def _likely_role(sheet: Sheet, texts: pd.Series, headers: Mapping[str, str]) -> 
 def _split(cells: Sequence[str], columns: Columns) -> tuple[dict[str, str], list[str]]:
     """Return the described headers by their roles, and the headers that are not described."""
     descriptions = {cell: description_of(cell, columns) for cell in cells}
-    described = {column.role: cell for cell, column in descriptions.items() if column and column.role != "ignore"}
+    described: dict[str, str] = {
+        column.role: cell for cell, column in descriptions.items() if column and column.role != "ignore"
+    }
     # A second column with one role is as unknown as one with none.
     others = [cell for cell, column in descriptions.items() if not column or described.get(column.role, cell) != cell]
-    return dict(described.items()), others
+    return described, others
 
 
 def _key(header: str) -> str:

@@ -110,7 +110,9 @@ def _with_records(named: NamedColumns, frozen: FrozenModels, models: Models, par
     needed, inputs = records_needed(frozen.features), models.inputs_of(models.config.recogniser)
     channels = channels_read(inputs)
     unit = params.sensors.length_unit if params and params.sensors else models.config.length_unit
-    sensors = SensorTableSettings(channels=channels, length_unit=unit) if channels or "sensors" in needed else None
+    columns = models.config.sensor_columns | (params.sensors.columns if params and params.sensors else {})
+    is_read = channels or "sensors" in needed
+    sensors = SensorTableSettings(channels=channels, length_unit=unit, columns=columns) if is_read else None
     tracks = (params and params.tracks) or models.config.tracks
     return replace(named, sensors=sensors, tracks=tracks if "tracks" in needed else None)
 

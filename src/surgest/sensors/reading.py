@@ -102,7 +102,7 @@ def _reduced(path: Path, blocks: Iterator[pd.DataFrame], columns: Columns) -> Re
     values, notes = means.to_numpy(np.float32, copy=True), clock.notes
     for name, axes in _positions_in(means).items():
         if (lost := _is_lost(values[:, axes])).any():
-            code, values[np.ix_(lost, axes)] = values[lost.argmax(), axes[0]], np.nan
+            code, values[np.flatnonzero(lost)[:, None], axes] = values[lost.argmax(), axes[0]], np.nan
             notes.append(
                 f"{path}, from row {rows[lost.argmax()]}: {name} jumps to {code:g} in x, y and z at once, as a lost "
                 "tool does; such positions are taken to be missing"
