@@ -31,11 +31,11 @@ def intraclass_correlation(values: ArrayLike, clusters: ArrayLike) -> float:
 
 
 def rater_agreement(ratings: pd.DataFrame) -> dict[str, Any]:
-    """From a column for each rater, over the cases that all of them scored. Empty if those are too few.
+    """Return how a column for each rater agrees over the cases that all scored, or nothing if those are too few.
 
     `icc` is ICC(2,1), the agreement of single raters, and `icc_of_mean` is ICC(2,k). `ceiling` is the correlation that
-    the true skill itself would have with the raters' mean: the root of ICC(3,k).
-    Intervals follow McGraw and Wong (1996).
+    the true skill itself would have with the raters' mean: the root of ICC(3,k). Intervals follow McGraw and Wong
+    (1996).
     """
     scores = ratings.dropna().to_numpy(float)
     n, k = scores.shape
@@ -59,8 +59,10 @@ def rater_agreement(ratings: pd.DataFrame) -> dict[str, Any]:
         "ceiling": [math.sqrt(max(0, 1 - each * error / between)) for each in quantiles],
     }
     return {
-        **{name: float(own[0]) for name, own in figures.items()},
-        "interval": {name: {"low": float(own[1]), "high": float(own[2])} for name, own in figures.items()},
+        **{name: float(estimate[0]) for name, estimate in figures.items()},
+        "interval": {
+            name: {"low": float(estimate[1]), "high": float(estimate[2])} for name, estimate in figures.items()
+        },
         "cases": n,
         "raters": k,
     }
