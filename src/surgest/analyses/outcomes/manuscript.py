@@ -279,7 +279,8 @@ def _figure(paper: Paper, study: ReportedStudy[PredictionResult]) -> Plot:
         "roc": "ROC curves; the diagonal is chance.",
         "kaplan_meier": (
             "Kaplan-Meier estimates at round times, by thirds of the predicted time to the event, with the numbers at "
-            f"risk. A curve ends where fewer than {paper.limits.min_cell} cases are at risk."
+            f"risk. A curve ends where fewer than {paper.limits.min_cell} cases are at risk. The vertical line is the "
+            "horizon."
         ),
         "calibration": (
             "Calibration in equal groups of cases, with 95% confidence intervals; on the dotted line, predictions are "
