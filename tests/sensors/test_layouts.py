@@ -72,6 +72,8 @@ KNOWN = {
     "torque": (table(("T{}", ONE), ("F{}", OTHER)), {}),
     "in turn": (in_turn("Tool", ["Left", "Right"]), {"left": LONG, "right": SHORT}),
     "in turn, numbered and delayed": (in_turn("sensor_id", [1, 2], 0.004), {"1": LONG, "2": SHORT}),
+    "in turn, spelt in two ways": (in_turn("arm", [["left", "Left"] * 100, "2"]), {"left": LONG, "2": SHORT}),
+    "named translation": (table(("Probe T{}", ONE), ("HookPos{}", OTHER)), {"probe": LONG, "hook": SHORT}),
     "time of day": (table(("{}", ONE), time=clock("14:02:10")), {"instrument": LONG}),
     "midnight": (table(("{}", ONE), time=clock("23:59:55")), {"instrument": LONG}),
     "flagged": (table(("{}", lost([0.3, 0.1, 0]))).assign(valid=1 * (lost(9) != 9)[:, 0]), {"instrument": LONG}),
@@ -93,6 +95,14 @@ def test_a_lost_tool_is_not_averaged_into_a_fast_table_and_a_rest_at_the_origin_
     sensed = read(table(("{}", fast), time={"time_s": np.arange(2000) * 9.95 / 1999}))
     assert paths(sensed) == pytest.approx({"instrument": LONG}, rel=0.01)
     assert len(read(table(("{}", np.r_[np.zeros((50, 3)), ONE[:150] - ONE[0]]))).times_s) == 200
+
+
+def test_instruments_that_work_close_together_are_told_apart_by_their_column(read):
+    cells = in_turn("tool", "ab", 0.025)
+    cells.loc[cells["tool"] == "b", list("xyz")] = ONE + 0.001
+    assert list(positions(read(cells).channels)) == ["a", "b"]
+    with pytest.raises(InputError, match='"who": instrument'):
+        read(cells.rename(columns={"tool": "who"}))
 
 
 def test_ndi_track_gives_each_port_in_millimetres_without_its_markers(read):

@@ -121,6 +121,8 @@ def _owner(name: str, stem: str) -> str | None:
         return match["instrument"] or DEFAULT_INSTRUMENT
     if match := _UNMARKED.fullmatch(stem):
         return (match["instrument"] + match["number"]).strip("_") or DEFAULT_INSTRUMENT
+    if match := re.fullmatch("(.+?)(_t|_?pos|_?position)", stem):
+        return "" if _OTHER_UNMARKED.search(match[1]) else match[1]
     return "" if _OTHER_UNMARKED.search(stem) or is_camera(stem) else None
 
 

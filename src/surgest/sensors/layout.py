@@ -135,7 +135,9 @@ class Layout:
         cells = block[self.instrument]
         column = self.described.get(self.instrument)
         owners = cells.astype("str").str.removesuffix(".0").mask(holds(cells, column.missing if column else ()))
-        if len(names := owners.dropna().unique()) > MAX_INSTRUMENTS:
+        names = owners.dropna().unique()
+        keys = owners.map({name: words(name) for name in names})
+        if keys.nunique() > MAX_INSTRUMENTS:
             raise InputError(f"{self._path}: {self.instrument!r} names more than {MAX_INSTRUMENTS} instruments")
         if not column and (odd := [name for name in names if doubtful_vectors([f"{words(name)}_{a}" for a in "xyz"])]):
             raise InputError(
@@ -143,7 +145,7 @@ class Layout:
                 f"`missing` are left out. "
                 + drafted("sensors", {self.instrument: f"{{role: instrument, missing: {odd}}}"})
             )
-        parts = [values[owners == name].add_prefix(f"{words(name)}_") for name in names]
+        parts = [values[keys == key].add_prefix(f"{key}_") for key in keys.dropna().unique()]
         return pd.concat([values[[]], *parts], axis="columns")
 
     def instrument_column(self, block: pd.DataFrame, may_choose: bool) -> str | None:
@@ -156,19 +158,21 @@ class Layout:
             _alternates(np.column_stack([numbers_in(block[header]) for header in headers]))
             for headers in self._positions().values()
         )
-        if not alternates and block[self.time].duplicated().mean() < MIN_ALTERNATING:
-            return None
-        keys = [
+        is_shown = alternates or block[self.time].duplicated().mean() > MIN_ALTERNATING
+        named = [header for header in block if NAMES_INSTRUMENT.fullmatch(words(header))]
+        texts = [header for header in self.texts if header not in self._statuses]
+        likely = [
             header
-            for header, cells in block.items()
-            if header not in ("", self.time, *self.described)
-            and 1 < cells.nunique() <= MAX_INSTRUMENTS
-            and (cells != cells.shift()).mean() > MIN_ALTERNATING
+            for header in dict.fromkeys([*named, *texts, *(self.channels if alternates else ())])
+            if header not in self.described
+            and 1 < block[header].nunique() <= MAX_INSTRUMENTS
+            and np.diff(pd.factorize(block[header])[0]).astype(bool).mean() > MIN_ALTERNATING
         ]
-        named = [header for header in keys if NAMES_INSTRUMENT.fullmatch(words(header))]
-        if may_choose and len(named) == 1:
-            return named[0]
-        likely = named or [header for header in keys if header in self.texts] or (keys if alternates else [])
+        if (
+            may_choose
+            and len(chosen := [each for each in likely if each in named and (is_shown or each in texts)]) == 1
+        ):
+            return chosen[0]
         if not likely and not alternates:
             return None
         remedy = drafted("sensors", {likely[0]: "instrument"}) if likely else "Add a column `instrument` that says so."

@@ -1,14 +1,14 @@
 """A label for each frame: a frame with its phase, labels or tools, as in Cholec80, or MS-TCN's label alone."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from surgest.annotations.formats.interface import Format
 from surgest.annotations.formats.spreadsheet import time_values
-from surgest.annotations.headers import TimeColumn, label_columns, owner_columns
+from surgest.annotations.headers import TimeColumn, label_columns, owner_columns, time_columns
 from surgest.annotations.marks import FrameCount, Marks, table_of
 from surgest.annotations.source import Source
 from surgest.core.errors import Fault, raise_faults
@@ -30,13 +30,20 @@ def _is_cholec80(source: Source) -> bool:
 
 
 def _tables(source: Source) -> list[tuple[Grid, int]]:
-    """Return the table that has a frame and then several columns of labels, or one for each tool, if there is one."""
+    """Return the table that has a frame and several columns of labels, or one for each tool, if there is one."""
 
     def is_header(cells: list[str]) -> bool:
-        is_wide = any(cells[2:]) or (any(cells[1:]) and not CHOLEC80_HEADER.fullmatch(",".join(cells[:2])))
-        return is_wide and bool(FRAME.fullmatch(header_key(cells[0]))) and not owner_columns(cells)
+        names = list(filter(None, cells))
+        is_wide = len(names) > 2 or (len(names) == 2 and not CHOLEC80_HEADER.fullmatch(",".join(names)))
+        return (
+            is_wide and len(_frame_columns(names)) == 1 and not (owner_columns(names) or time_columns(names, "start"))
+        )
 
     return find_headers(source.grids, is_header)
+
+
+def _frame_columns(headers: Iterable[str]) -> list[str]:
+    return [header for header in headers if FRAME.fullmatch(header_key(header))]
 
 
 def _is_lines(source: Source) -> bool:
@@ -69,7 +76,10 @@ def read_cholec80(source: Source) -> Marks:
 
 def _read_table(source: Source, sheet: Sheet) -> Marks:
     """Read a row for each frame. A column of labels is a track, and one of ones and zeros is a label."""
-    first, *names = sheet.cells
+    if sheet.cells.empty:
+        raise source.error("has a header, but no frames")
+    (first,) = _frame_columns(sheet.cells)
+    names = [name for name in sheet.cells if name != first]
     frames = time_values(sheet, TimeColumn(first, "frames", False), "frames")
     sheet.add_faults(sheet.cells[first][frames.duplicated() & frames.notna()], "appears twice")
     raise_faults(sheet.faults)
