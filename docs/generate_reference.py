@@ -163,6 +163,8 @@ def _default(default: Any) -> str:
     def brief(value: Any) -> Any:
         if isinstance(value, BaseModel):
             return getattr(value, "model", None) or getattr(value, "kind", None) or value.model_dump()
+        if isinstance(value, dict):
+            return {key: brief(each) for key, each in value.items()}
         return [brief(each) for each in value] if isinstance(value, tuple) else value
 
     return "needed" if default is PydanticUndefined else "`" + json.dumps(brief(default)).replace('"', "") + "`"
