@@ -19,7 +19,7 @@ from surgest.analyses.paper import (
     ReportedStudy,
 )
 from surgest.outcomes.measures.curves import Panel
-from surgest.outcomes.measures.measure import BRIER, CALIBRATION_SLOPE, MAE
+from surgest.outcomes.measures.measure import BRIER, CALIBRATION_SLOPE, MAE, Measure, Performance
 from surgest.outcomes.studies.results import PredictionResult
 from surgest.rendering.draft import Place
 from surgest.rendering.exhibits import (
@@ -206,9 +206,9 @@ def _performance(paper: Paper, studies: Sequence[ReportedStudy[PredictionResult]
         {
             "Outcome": f"{study.name} ({study.kind.headline.title}, n = {study.result.cases:,})",
             "Predicted from": row.title,
-            "Discrimination": between(*row.performance[study.kind.headline]),
+            "Discrimination": _cell(row.performance, study.kind.headline),
             **{
-                measure.title: between(*row.performance[measure]) if measure in row.performance else ""
+                measure.title: _cell(row.performance, measure)
                 for measure in (CALIBRATION_SLOPE, BRIER, MAE)
                 if measure in study.kind.scoring.shown
             },
@@ -228,6 +228,10 @@ def _performance(paper: Paper, studies: Sequence[ReportedStudy[PredictionResult]
         data=text_rows(rows),
         text_columns=2,
     )
+
+
+def _cell(performance: Performance, measure: Measure) -> str:
+    return between(*performance[measure]) if measure in performance else ""
 
 
 def _coefficients(paper: Paper, studies: Sequence[ReportedStudy[PredictionResult]]) -> Table:
