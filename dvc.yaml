@@ -203,6 +203,24 @@ stages:
     metrics:
     - reports/metrics/phases.json: {cache: false}
 
+  gestures:
+    desc: Describe the cohort's gestures, and which of them the recogniser confuses.
+    cmd: surgest stage gestures
+    deps:
+    - .surgest/code/source
+    - data/cohort/cases.parquet
+    - data/cohort/annotations.parquet
+    - data/cohort/received.parquet
+    - data/cohort/videos.parquet
+    - data/cohort/splits.parquet
+    - data/cohort/phases
+    - data/cohort/records
+    - data/timelines
+    params: [{data/params.json: [taxonomy, recogniser]}]
+    outs: [reports/gestures.html, reports/gestures]
+    metrics:
+    - reports/metrics/gestures.json: {cache: false}
+
   live:
     desc: Train and score the causal segmenter that `surgest watch` runs.
     cmd: surgest stage live

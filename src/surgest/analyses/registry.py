@@ -22,6 +22,7 @@ class Entry(NamedTuple):
 ANALYSES = {
     "recognition": Entry("score", None),
     "phases": Entry("phase_report", None),
+    "gestures": Entry("gestures", "Gestures"),
     "associations": Entry("associations", "Associations"),
     "outcomes": Entry("outcome_report", "Outcomes"),
     "concordance": Entry("concordance", "Concordance"),
