@@ -98,7 +98,9 @@ def published(studies, folder, control=controlled_studies):
     return folder, folder / "metrics"
 
 
-@pytest.mark.parametrize(("seed", "count", "lacking"), [(0, 70, 1), (1, 40, 3), (2, 120, 7), (195, 30, 7)])
+@pytest.mark.parametrize(
+    ("seed", "count", "lacking"), [(0, 70, 1), (1, 40, 3), (2, 120, 7), (195, 30, 7), (227, 80, 7)]
+)
 def test_no_hidden_count_can_be_worked_out(tmp_path, seed, count, lacking):
     found, hidden = recovered_cells(*published(cohort(seed, count, lacking), tmp_path))
     assert (found, hidden > 10) == ({}, True)

@@ -64,6 +64,8 @@ def suppressed(
                 if (further := _cheapest_change(more := np.vstack([sets, each]), cases, cell, costs)) is not None:
                     sets, changes = more, further
         if changes is not None:
+            # A complementary cell that moves by only a fraction may be pinned, since counts are whole.
+            unprotected |= (changes > TOLERANCE) & ~hidden
             hidden |= changes > TOLERANCE
             unprotected &= (changes < 1 - TOLERANCE) | pinned[cell]
         unprotected[cell], stuck[cell] = False, changes is None
