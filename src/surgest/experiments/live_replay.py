@@ -12,23 +12,24 @@ from surgest.experiments.kinds.recogniser import LiveKind
 from surgest.experiments.training import train_with_final
 from surgest.recognition.evaluation import MEASURES, Prediction
 from surgest.recognition.registry import LIVE
+from surgest.recognition.results import LiveScores, Scores
 from surgest.recognition.segmenter.live_decoding import replayed
 from surgest.recognition.segmenter.model import Segmenter
-from surgest.stats.bootstrap import means_with_intervals
+from surgest.stats.bootstrap import bootstrap_means
 from surgest.workspace.paths import Workspace
 
 
-def train_live_model(workspace: Workspace) -> tuple[dict[str, Timeline], dict[str, Any]]:
+def train_live_model(workspace: Workspace) -> tuple[dict[str, Timeline], LiveScores]:
     """Write the final model, and return the gestures that the folds' models settled on, and their scores."""
     kind, seed = LiveKind(workspace, LIVE), workspace.params.seed
     results = train_with_final(kind, [Fold(kind, split, seed, _replay) for split in kind.data.splits])
     said = dict(sorted(each for result in results for each in result.evaluation.items()))
-    cases, metrics = kind.data.table.query("not model_labelled"), dict[str, Any]()
+    cases, means = kind.data.table.query("not model_labelled"), dict[str, Scores]()
     for when in ("at_once", "settled"):
         scores = pd.DataFrame(said[case_id][when] for case_id in cases.index)
-        metrics[when] = means_with_intervals(scores[list(MEASURES)], cases["cluster"].to_numpy(str), seed)
+        means[when] = Scores(**bootstrap_means(scores[list(MEASURES)], cases["cluster"].to_numpy(str), seed))
     timelines = {case_id: Timeline(Gesture(*each) for each in replay["gestures"]) for case_id, replay in said.items()}
-    return timelines, metrics | {"cases": len(cases), "simulated": bool(cases["simulated"].any())}
+    return timelines, LiveScores(**means, cases=len(cases), simulated=bool(cases["simulated"].any()))
 
 
 def _replay(kind: LiveKind, model: Segmenter, split: Split) -> dict[str, Any]:

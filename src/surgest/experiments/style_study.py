@@ -14,6 +14,7 @@ from surgest.style.baselines import counting_forecasts
 from surgest.style.evaluation import case_losses, judged, model_forecasts
 from surgest.style.likeness import closer_to_own, gesture_shares, sample_everyone, surgeon_map
 from surgest.style.model import StyleModel
+from surgest.style.results import StyleResult
 from surgest.style.settings import PAPER_NOISE
 from surgest.style.skill import skill_in_vectors
 from surgest.style.summary import style_summary
@@ -24,7 +25,7 @@ from surgest.workspace.tables.style_data import StyleData
 Tables = dict[str, dict[Any, Any]]
 
 
-def study_style(kind: StyleKind) -> dict[str, Any]:
+def study_style(kind: StyleKind) -> StyleResult:
     """Write the models and their tables, and return the metrics."""
     workspace, data, settings = kind.workspace, kind.data, kind.settings
     results = run_folds(_folds(kind), "Training style models")
@@ -36,10 +37,9 @@ def study_style(kind: StyleKind) -> dict[str, Any]:
         name: pd.concat([pd.DataFrame(each[name]) for each in outputs if name in each], ignore_index=True)
         for name in ("forecasts", "samples", "likeness", "surgeon_map")
     }
-    metrics = style_summary(data.studied, settings, workspace.params.seed, tables["forecasts"], tables["likeness"])
-    metrics["paper_protocol"] = dict(each["paper"] for each in outputs if "paper" in each)
-
-    metrics["skill_in_vectors"] = {name: skill for each in outputs for name, skill in each.get("skill", {}).items()}
+    scores = style_summary(data.studied, settings, workspace.params.seed, tables["forecasts"], tables["likeness"])
+    paper = dict(each["paper"] for each in outputs if "paper" in each)
+    skills = {name: skill for each in outputs for name, skill in each.get("skill", {}).items()}
     if len(places := tables["surgeon_map"]):
         places["skill"] = places["surgeon"].map(data.studied.groupby("surgeon")["skill"].mean())
     annotated = data.studied.assign(labels=[case.labels for case in data.only(data.studied.index).values()])
@@ -52,7 +52,7 @@ def study_style(kind: StyleKind) -> dict[str, Any]:
     of_model = tables["forecasts"][tables["forecasts"]["forecaster"] == settings.surgeon]
     case_losses(of_model).to_parquet(workspace.style_losses)
     write_json(workspace.style_training, {"data_hash": kind.data_hash, "final": final.history})
-    return metrics | final.evaluation["facts"]
+    return StyleResult(**dict(scores), paper_protocol=paper, skill_in_vectors=skills, **final.evaluation["facts"])
 
 
 def _folds(kind: StyleKind) -> list[Fold]:

@@ -18,4 +18,4 @@ def run(workspace: Workspace) -> None:
 
     timelines, metrics = train_live_model(workspace)
     store_timelines(timelines, workspace.live_timelines)
-    write_json(workspace.live_metrics, metrics)
+    write_json(workspace.live_metrics, metrics.model_dump())

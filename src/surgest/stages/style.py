@@ -2,6 +2,7 @@
 
 import logging
 
+from surgest.stats.results import Skipped, dumped
 from surgest.storage.files import write_json
 from surgest.workspace.params import TURNED_OFF
 from surgest.workspace.paths import Workspace, mark_folder
@@ -13,11 +14,11 @@ def run(workspace: Workspace) -> None:
     for folder in (workspace.style_model, workspace.fold_models("style"), workspace.style_results):
         mark_folder(folder)
     if not workspace.params.style.train:
-        write_json(workspace.style_metrics, {"skipped": TURNED_OFF})
+        write_json(workspace.style_metrics, dumped(Skipped(reason=TURNED_OFF)))
         return
     # Late, since a workspace with no style model need not wait for PyTorch.
     from surgest.experiments.style_study import StyleKind, study_style
 
     if reason := (kind := StyleKind(workspace, "style")).obstacle():
         logger.warning("No style model is trained: %s.", reason)
-    write_json(workspace.style_metrics, {"skipped": reason} if reason else study_style(kind))
+    write_json(workspace.style_metrics, dumped(Skipped(reason=reason) if reason else study_style(kind)))

@@ -9,7 +9,6 @@ import pandas as pd
 from scipy.special import ndtr, stdtrit
 
 from surgest.stats.estimate import Estimate
-from surgest.stats.results import Estimates
 
 DRAWS = 1000
 # With fewer groups, the draws are too few in kind to bound anything.
@@ -63,21 +62,6 @@ def bootstrap_means(table: pd.DataFrame, groups: np.ndarray, seed: int) -> dict[
     return bootstrap(
         lambda rows: {name: mean_of_defined(values[rows]) for name, values in columns.items()}, groups, seed
     )
-
-
-def with_intervals(
-    statistics: Callable[[np.ndarray], Mapping[str, float]],
-    groups: np.ndarray,
-    seed: int,
-    deciding_groups: int | None = None,
-) -> dict[str, Any]:
-    """Return what `bootstrap` does, in the layout of reports/metrics."""
-    return Estimates(estimates=bootstrap(statistics, groups, seed, deciding_groups)).model_dump()
-
-
-def means_with_intervals(table: pd.DataFrame, groups: np.ndarray, seed: int) -> dict[str, Any]:
-    """Return what `bootstrap_means` does, in the layout of reports/metrics."""
-    return {"interval": {}} | Estimates(estimates=bootstrap_means(table, groups, seed)).model_dump()
 
 
 def weighted_mean(pairs: Iterable[tuple[float, float]]) -> float:

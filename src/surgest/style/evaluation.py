@@ -1,14 +1,14 @@
 """How well held-out gestures are forecast, from each case's second gesture on."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from surgest.stats.bootstrap import means_with_intervals, with_intervals
+from surgest.stats.bootstrap import bootstrap, bootstrap_means
 from surgest.style.cases import StyleCase
 from surgest.style.model import StyleModel
+from surgest.style.results import Forecasts, LogLossGain
 
 
 def model_forecasts(model: StyleModel, cases: Mapping[str, StyleCase]) -> pd.DataFrame:
@@ -44,7 +44,7 @@ def judged(chances: np.ndarray, truth: np.ndarray) -> pd.DataFrame:
     )
 
 
-def forecast_figures(rows: pd.DataFrame, clusters: pd.Series, seed: int) -> dict[str, Any]:
+def forecast_figures(rows: pd.DataFrame, clusters: pd.Series, seed: int) -> Forecasts:
     """Return figures of the next gesture and, unprefixed, of the next block. Shares are 0 to 100, losses in nats."""
     truth, predicted, rank, loss = (rows[name].to_numpy() for name in ("truth", "predicted", "rank", "log_loss"))
     is_next = (rows["step"] == 1).to_numpy()
@@ -61,14 +61,14 @@ def forecast_figures(rows: pd.DataFrame, clusters: pd.Series, seed: int) -> dict
         of_next = shares(first, "next_gesture_") | {"next_gesture_log_loss": loss[first].mean()}
         return of_next if is_next.all() else of_next | shares(chosen, "")
 
-    return with_intervals(figures, _groups(rows, clusters), seed)
+    return Forecasts(**bootstrap(figures, _groups(rows, clusters), seed))
 
 
-def log_loss_gain(of_model: pd.DataFrame, other: pd.DataFrame, clusters: pd.Series, seed: int) -> dict[str, Any]:
+def log_loss_gain(of_model: pd.DataFrame, other: pd.DataFrame, clusters: pd.Series, seed: int) -> LogLossGain:
     """Return how much lower a model's next-gesture log-loss is than another's, gesture by gesture."""
     of_model, other = (rows[rows["step"] == 1].sort_values("case_id", kind="stable") for rows in (of_model, other))
     gains = pd.DataFrame({"log_loss": other["log_loss"].to_numpy() - of_model["log_loss"].to_numpy()})
-    return means_with_intervals(gains, _groups(of_model, clusters), seed)
+    return LogLossGain(**bootstrap_means(gains, _groups(of_model, clusters), seed))
 
 
 def weighted_f1(truth: np.ndarray, predicted: np.ndarray) -> float:

@@ -61,8 +61,8 @@ class SkillInVectors(Result):
     surgeons: int
 
 
-class StyleResult(Forecasts):
-    """The content of style.json."""
+class StyleScores(Forecasts):
+    """What cross-validation shows of the model, beside its rivals."""
 
     beats_every_baseline: bool
     baselines: Baselines
@@ -77,6 +77,11 @@ class StyleResult(Forecasts):
     tasks: int
     folds: int
     block: int
+
+
+class StyleResult(StyleScores):
+    """The content of style.json."""
+
     # The cells of the paper's two tables, by representation.
     paper_protocol: dict[str, dict[str, Number]]
     skill_in_vectors: dict[str, SkillInVectors]

@@ -10,7 +10,6 @@ from surgest.experiments.kinds.style import StyleKind
 from surgest.experiments.reference_models import MembershipAudit
 from surgest.stats.results import Absent, Skipped
 from surgest.style.evaluation import forecast_figures
-from surgest.style.results import Forecasts
 from surgest.workspace.paths import Workspace
 
 
@@ -31,9 +30,7 @@ def audit_epsilon(workspace: Workspace) -> EpsilonCurve | NoCurve:
         folds = [Fold(kind, split, params.seed, StyleKind.forecasts) for split in kind.data.splits]
         forecasts = pd.concat(pd.DataFrame(result.evaluation) for result in run_folds(folds, f"Epsilon {epsilon}"))
         utility = forecast_figures(forecasts.query("step == 1"), kind.data.studied["cluster"], params.seed)
-        points.append(
-            EpsilonPoint(epsilon=epsilon, utility=Forecasts.model_validate(utility), attack=audit.of_cases().figures)
-        )
+        points.append(EpsilonPoint(epsilon=epsilon, utility=utility, attack=audit.of_cases().figures))
     return EpsilonCurve(
         points=points, controls=audit.controls(), simulated=style.simulated, delta=delta, baselines=baselines
     )
