@@ -20,6 +20,7 @@ from surgest.encoders.base import Encoder
 from surgest.encoders.registry import encoder_types
 from surgest.outcomes.kinds.registry import KINDS, Outcome, headlines, kind_options
 from surgest.recognition.registry import RECOGNISERS, method_type
+from surgest.workspace.analysis_settings import analysis_sections
 from surgest.workspace.gate_settings import ByMeasure
 from surgest.workspace.params import Params
 
@@ -58,8 +59,8 @@ def _table(headings: list[str], rows: list[list[str]]) -> list[str]:
 
 
 def _targets() -> list[str]:
-    found = re.findall(r"^## (.*)\n([\w -]+):", (DOCS.parent / "Makefile").read_text(), re.MULTILINE)
-    rows = [[", ".join(f"`make {name}`" for name in names.split()), text] for text, names in found]
+    found = re.findall(r"^## (.*)\n([\w %-]+):", (DOCS.parent / "Makefile").read_text(), re.MULTILINE)
+    rows = [[", ".join(f"`make {name.replace('%', 'NAME')}`" for name in names.split()), text] for text, names in found]
     return ["## Make targets", "", *_table(["In a workspace", "Does"], rows)]
 
 
@@ -89,6 +90,7 @@ def _params() -> Iterator[str]:
     others = {
         name: method_type(name).model_fields["settings"] for name in RECOGNISERS if name not in Params.model_fields
     }
+    analyses = {name: FieldInfo(annotation=kind, default=kind()) for name, kind in analysis_sections().items()}
     titles: dict[type[BaseModel], str] = {}
     # The values that each section's own table shows as its defaults.
     shown: dict[type[BaseModel], BaseModel | None] = {Params: None}
@@ -101,6 +103,7 @@ def _params() -> Iterator[str]:
             shown[kind] = field.default if isinstance(field.default, kind) else None
         is_own = name in model.model_fields
         meaning = _comment(model, name) if is_own else "With this, even as {}, that recogniser is trained too."
+        meaning = inspect.getdoc(kinds[0]) if field is analyses.get(name) else meaning
         choices = [f"`{each}`" for each in _choices(field.annotation)]
         meaning += f" Choices: {', '.join(choices)}." if len(choices) > 1 else ""
         meaning += f" See {'; '.join(f'[{titles[each]}](#{_anchor(titles[each])})' for each in kinds)}." * bool(kinds)
@@ -111,7 +114,7 @@ def _params() -> Iterator[str]:
         return [f"`{name}`", "" if is_described else _default(default), meaning]
 
     def describe(model: type[BaseModel], path: str) -> Iterator[str]:
-        fields, earlier = model.model_fields | (others if model is Params else {}), len(titles)
+        fields, earlier = model.model_fields | (others | analyses if model is Params else {}), len(titles)
         # One that extends a section of the top level lists only what it adds.
         if any(each.annotation is model.__base__ for each in Params.model_fields.values()):
             fields = {name: fields[name] for name in inspect.get_annotations(model)}

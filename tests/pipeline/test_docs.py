@@ -14,6 +14,7 @@ import yaml
 from manuscripts import paragraphs
 from studies import CHECKOUT, QUICK
 
+from surgest.analyses.registry import audits
 from surgest.cli.parser import build_parser
 from surgest.workspace.params import Params, read_yaml, set_params
 
@@ -44,6 +45,7 @@ def commands(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_commands_params_and_links_exist(page, tmp_path):
     targets = re.findall(r"\.PHONY: (.*)", (CHECKOUT / "Makefile").read_text() + (CHECKOUT / "checkout.mk").read_text())
+    targets += [f"audit-{audit.name}" for audit in audits()] + ["audit-NAME"]
     for part in (part for command in commands(page) for part in command.split("&&")):
         program, *arguments = shlex.split(part.partition(">")[0])
         if program == "surgest":

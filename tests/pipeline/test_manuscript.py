@@ -66,6 +66,7 @@ def test_the_tables_have_the_studys_figures_in_csv_and_in_word(written, pack):
     assert [name for name in found["The final models"]["Column"] if name] == inputs
     assert f"Site left out: {ODD_SITE}" not in set(found["Validation"]["Validation"])
     grids = docx.Document(pack / "manuscript.docx").tables
+    assert found["The gestures of the cohort"]["Gesture"][0] == "All gestures"
     for table, grid in zip(found.values(), grids, strict=False):
         assert [[cell.text for cell in row.cells[1:]] for row in grid.rows[1:]] == table.iloc[:, 1:].to_numpy().tolist()
     assert len(grids) == len(found) + 2
