@@ -5,6 +5,7 @@ import shutil
 from abc import abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -84,7 +85,8 @@ class Audit(Analysis[R]):
         kept = self._kept(workspace)
         result = self.parse(read_json(kept / "result.json"))
         tables = {path.stem: pd.read_parquet(path) for path in sorted(kept.glob("*.parquet"))}
-        return Findings(result, self.page(workspace, result, tables))
+        page, version = self.page(workspace, result, tables), {"data_version": raw_data_version(workspace)}
+        return Findings(result, page and replace(page, values={**page.values, **version}))
 
     def publish(self, workspace: Workspace, result: R) -> None:
         write_json(workspace.metrics(self.name), dumped(self.controlled(workspace, result)) | self._stamp(workspace))
