@@ -9,9 +9,9 @@ from surgest.analyses.sites.settings import SiteAuditSettings
 from surgest.analyses.sites.shift import absent_labels, label_shift, label_use, time_shares
 from surgest.cohort.windows import WindowRules
 from surgest.commands.outcomes import read_study
-from surgest.ops.cohort import checked_cohort
 from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.outcomes.studies.prediction import run_study
+from surgest.workspace.checked_cohort import checked_cohort
 from surgest.workspace.external_files import external_files
 from surgest.workspace.paths import Workspace
 

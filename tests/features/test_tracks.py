@@ -16,11 +16,11 @@ from surgest.core.timeline import Span
 from surgest.features.families import family_of
 from surgest.features.records import Records, case_features
 from surgest.features.wording import Wording
-from surgest.ops.cohort import checked_cohort
 from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.sensors.table import SensorTable
 from surgest.stats.intraclass_correlation import rater_agreement
 from surgest.style.skill import pair_concordance
+from surgest.workspace.checked_cohort import checked_cohort
 from surgest.workspace.params import set_params
 from surgest.workspace.paths import Workspace
 

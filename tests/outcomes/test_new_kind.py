@@ -8,6 +8,7 @@ import pytest
 
 from surgest import InputError, plan_study, study_outcome, validate_model
 from surgest.cohort.tables.columns import CellFormat
+from surgest.core.settings import Settings
 from surgest.outcomes.kinds.base import OutcomeKind, Words
 from surgest.outcomes.kinds.continuous import ContinuousEndpoint
 from surgest.outcomes.kinds.numeric import NumericScoring
@@ -18,7 +19,6 @@ from surgest.outcomes.regression.effect_models import EffectModel, proportional_
 from surgest.outcomes.regression.links import Link
 from surgest.outcomes.regression.objectives import Objective
 from surgest.outcomes.settings import PrivateSettings
-from surgest.storage.schema import Settings
 from surgest.workspace.gate_settings import Floors
 
 SOMERS_D = Headline(

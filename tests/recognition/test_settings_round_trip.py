@@ -7,13 +7,13 @@ import pandas as pd
 import pytest
 
 from surgest import init_workspace
+from surgest.core.settings import Settings
 from surgest.encoders.cache import identity
 from surgest.encoders.flow import FlowEncoder
 from surgest.recognition.frame.settings import FrameSettings
 from surgest.recognition.ms_tcn import MsTcnSettings
 from surgest.recognition.segmenter.settings import LiveSettings, SegmenterSettings, live_settings
 from surgest.stages import best_settings
-from surgest.storage.schema import Settings
 from surgest.style.settings import StyleSettings
 from surgest.training.search_record import BestSettings, Search, Trial
 from surgest.training.search_space import changed

@@ -15,7 +15,6 @@ from surgest.core.timeline import WHOLE_RECORDING
 from surgest.encoders.encoding import Encoding
 from surgest.encoders.sensors import SensorEncoder
 from surgest.inference.bundle import BundleConfig
-from surgest.ops.cohort import checked_cohort
 from surgest.recognition.recogniser import Training, TrainingCase
 from surgest.recognition.segmenter.method import SegmenterMethod
 from surgest.recognition.segmenter.settings import SegmenterSettings
@@ -24,6 +23,7 @@ from surgest.sensors.checks import standardised
 from surgest.sensors.offset import lag_behind
 from surgest.sensors.reading import read_sensors
 from surgest.sensors.table import SensorTable
+from surgest.workspace.checked_cohort import checked_cohort
 from surgest.workspace.params import set_params
 from surgest.workspace.paths import Workspace
 

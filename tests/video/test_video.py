@@ -13,8 +13,8 @@ from surgest import InputError, init_workspace
 from surgest.cohort.windows import WindowRules
 from surgest.core.grid import label_indices
 from surgest.core.timeline import Span
-from surgest.ops.cohort import checked_cohort
 from surgest.video.recording import Recording, Scaler
+from surgest.workspace.checked_cohort import checked_cohort
 from surgest.workspace.paths import Workspace
 
 

@@ -8,9 +8,9 @@ from builders import write
 
 from surgest import InputError, init_workspace, simulate_cohort
 from surgest.cohort.windows import WindowRules
-from surgest.ops.cohort import checked_cohort
 from surgest.stages import settings
 from surgest.storage.files import read_json
+from surgest.workspace.checked_cohort import checked_cohort
 from surgest.workspace.demo_settings import FULL_TRAINING, SHORTCUTS, value_at
 from surgest.workspace.params import Params, read_yaml, set_params
 from surgest.workspace.paths import Workspace

@@ -49,8 +49,8 @@ def check_workspace(folder: Path | str = ".", cases: Sequence[str] = ()) -> Path
     # Late, so that a missing library is first named above.
     from surgest.cohort.windows import WindowRules
     from surgest.experiments.run_cost import run_cost
-    from surgest.ops.cohort import checked_cohort
     from surgest.rendering.contact_sheet import case_strips, contact_sheet
+    from surgest.workspace.checked_cohort import checked_cohort
     from surgest.workspace.tables.folds import deal_folds
 
     cohort = checked_cohort(workspace, WindowRules(workspace.params.phase_taxonomy, None, workspace.params.out_of_body))

@@ -10,10 +10,10 @@ import numpy as np
 from pydantic import Field
 
 from surgest.core.grid import window_samples
+from surgest.core.settings import Settings
 from surgest.core.timeline import Window
 from surgest.encoders.encoding import Encoded, Encoding
 from surgest.sensors.table import SensorTable
-from surgest.storage.schema import Settings
 
 Pixels = Annotated[int, Field(ge=32, le=2048)]
 # Maps consecutive pictures, and the one before them or None, to vectors (n, width). Threads may call it at once.

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, SerializeAsAny
 
 from surgest.core.names import suggest
+from surgest.core.settings import Settings
 from surgest.encoders.backbone import BackboneEncoder
 from surgest.encoders.base import Encoder, VideoEncoder
 from surgest.encoders.pictures import PictureEncoder
-from surgest.storage.schema import Settings
 
 # Each module is imported when its kind is first used.
 ENCODERS = {

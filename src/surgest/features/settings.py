@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveFloat
 
-from surgest.storage.schema import Settings
+from surgest.core.settings import Settings
 
 FeatureFamily = Literal[
     "frequency", "temporal", "structure", "sequence", "dwell", "duration", "run_length", "phases", "motion", "tracks"

@@ -14,6 +14,7 @@ from pydantic import Field
 from surgest.annotations.track_settings import TrackSettings
 from surgest.core.errors import InputError
 from surgest.core.names import folded, suggest
+from surgest.core.settings import Settings
 from surgest.core.wording import listed
 from surgest.encoders.base import EncodeBatch, Encoder, VideoEncoder
 from surgest.encoders.registry import AnyBackbone
@@ -23,7 +24,7 @@ from surgest.recognition.registry import LIVE, PHASES, RecogniserName, detector_
 from surgest.sensors.settings import LengthUnit, SensorColumn
 from surgest.storage.bundle_file import MANIFEST, unpack_bundle
 from surgest.storage.hashing import hash_paths
-from surgest.storage.schema import Settings, Stored
+from surgest.storage.schema import Stored
 from surgest.video.crop import Crop
 from surgest.workspace.params import Params
 from surgest.workspace.paths import Workspace, folder_name, model_folders

@@ -4,9 +4,10 @@ from typing import Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
+from surgest.core.settings import Settings
 from surgest.features.settings import FeatureFamily
 from surgest.outcomes.kinds.registry import Outcome, kind_of
-from surgest.storage.schema import ModelSettings, Settings
+from surgest.storage.schema import ModelSettings
 from surgest.training.schedule import Schedule
 
 Family = Literal["linear", "boosting", "transformer"]

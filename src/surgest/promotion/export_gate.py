@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from surgest.analyses.privacy.analysis import ANALYSIS as PRIVACY
 from surgest.core.errors import InputError
+from surgest.core.settings import Settings
 from surgest.experiments.kinds.registry import kind_of
 from surgest.ops.mlflow.model_names import NAMES
 from surgest.ops.mlflow.registry import WITHDRAWN, Registry
@@ -17,7 +18,7 @@ from surgest.promotion.verdicts import FAIL, TOO_FEW, Measurement, Verdict, at_m
 from surgest.recognition.registry import METHODS
 from surgest.rendering.tables import aligned
 from surgest.stats.estimate import Estimate
-from surgest.storage.schema import Settings, Stored
+from surgest.storage.schema import Stored
 from surgest.workspace.gate_settings import ExportSettings
 from surgest.workspace.paths import Workspace
 

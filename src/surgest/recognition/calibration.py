@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
+from surgest.core.settings import Settings
 from surgest.core.timeline import Timeline
-from surgest.storage.schema import Settings
 
 RELIABILITY_BINS = 10
 

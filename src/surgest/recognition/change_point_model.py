@@ -2,7 +2,8 @@
 
 from pydantic import Field, PositiveFloat
 
-from surgest.storage.schema import Settings, Stored
+from surgest.core.settings import Settings
+from surgest.storage.schema import Stored
 
 
 class ChangePointSettings(Settings):

@@ -7,12 +7,13 @@ from typing import Any, ClassVar, Protocol, Self
 
 import pandas as pd
 
+from surgest.core.settings import Settings
 from surgest.core.timeline import Timeline
 from surgest.encoders.base import Encoder
 from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.recogniser import Recogniser, RecogniserConfig, Training
 from surgest.recognition.settings import DistillationSettings
-from surgest.storage.schema import Settings, Stored
+from surgest.storage.schema import Stored
 from surgest.training.search_space import Space
 
 

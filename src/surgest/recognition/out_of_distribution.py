@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from surgest.storage.schema import Settings
+from surgest.core.settings import Settings
 
 # The threshold is this many times a high quantile of the distances of other surgeons' videos.
 MARGIN = 1.25

@@ -4,7 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from surgest.storage.schema import ProfiledSettings, Settings
+from surgest.core.settings import Settings
+from surgest.storage.schema import ProfiledSettings
 
 
 class DistillationSettings(Settings):

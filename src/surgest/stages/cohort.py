@@ -9,9 +9,9 @@ from surgest.cohort.splits import style_folds
 from surgest.cohort.surgeons import by_surgeon
 from surgest.cohort.windows import WindowRules
 from surgest.core.wording import counted
-from surgest.ops.cohort import checked_cohort
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_paths
+from surgest.workspace.checked_cohort import checked_cohort
 from surgest.workspace.digests import digest_of, write_digest
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.folds import deal_folds, write_folds

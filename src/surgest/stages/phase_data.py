@@ -30,8 +30,8 @@ def run(workspace: Workspace) -> None:
 def _write_tables(workspace: Workspace) -> None:
     """Write the cohort again, with phases for its annotations and no windows, and encode it."""
     # These are imported late, so that a cohort with no phases does not wait for them.
-    from surgest.ops.cohort import checked_cohort
     from surgest.stages import encode, labels
+    from surgest.workspace.checked_cohort import checked_cohort
 
     operations = workspace.of_phases()
     cohort = checked_cohort(workspace, WindowRules(operations.params.taxonomy))

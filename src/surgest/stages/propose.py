@@ -13,7 +13,7 @@ from surgest.core.errors import InputError
 from surgest.core.timeline import window_until
 from surgest.core.wording import counted
 from surgest.experiments.proposals import CohortData, train_on_all
-from surgest.ops.cohort import checked_cohort
+from surgest.workspace.checked_cohort import checked_cohort
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.encodings import is_encoded
 from surgest.workspace.tables.proposals import Proposal, clear_proposals, store_proposal

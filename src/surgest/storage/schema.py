@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from surgest.core.errors import InputError
 from surgest.core.limits import MAX_DOCUMENT_BYTES
-from surgest.core.settings import Settings as Settings
+from surgest.core.settings import Settings
 from surgest.storage.files import write_text
 
 

@@ -13,9 +13,10 @@ from torch import Tensor
 
 from surgest.core.errors import InputError
 from surgest.core.names import folded, suggest
+from surgest.core.settings import Settings
 from surgest.core.taxonomy import Taxonomy
 from surgest.encoders.registry import AnyVideoEncoder
-from surgest.storage.schema import Settings, Stored
+from surgest.storage.schema import Stored
 from surgest.style.cases import StyleCase
 from surgest.style.conditions import Conditions
 from surgest.style.network import Denoiser

@@ -4,7 +4,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from surgest.storage.schema import ProfiledSettings, Settings, overlaid
+from surgest.core.settings import Settings
+from surgest.storage.schema import ProfiledSettings, overlaid
 from surgest.training.schedule import Schedule
 
 Representation = Literal["none", "learned", "id_text", "id_skill_text"]

@@ -4,7 +4,7 @@ import math
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from surgest.storage.schema import Settings
+from surgest.core.settings import Settings
 
 
 class Schedule(Settings):

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from surgest.core.settings import Settings
 from surgest.migrations.documents import migrated_changes
-from surgest.storage.schema import Settings, Stored
+from surgest.storage.schema import Stored
 
 
 class Trial(Settings):

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import Discriminator, Field, PositiveInt, Tag, model_validator
 
-from surgest.storage.schema import Settings, overlaid
+from surgest.core.settings import Settings
+from surgest.storage.schema import overlaid
 
 AnySettings = TypeVar("AnySettings", bound=Settings)
 # These say what is read or how a model is judged, and must be the same in every trial.

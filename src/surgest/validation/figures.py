@@ -6,8 +6,8 @@ from typing import Self
 
 from pydantic import NonNegativeInt, PositiveFloat
 
+from surgest.core.settings import Settings
 from surgest.stats.estimate import Estimate
-from surgest.storage.schema import Settings
 from surgest.validation.results import CountedPerformance
 
 # No figure that leaves the building rests on fewer cases, and no smaller count is given.

@@ -11,9 +11,9 @@ import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.cohort.recordings import footage_of
+from surgest.core.settings import Settings
 from surgest.core.timeline import Timeline
 from surgest.storage.hashing import hash_values
-from surgest.storage.schema import Settings
 from surgest.validation.signatures import Signatures
 
 DIGITS = 16

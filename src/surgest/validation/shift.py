@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from surgest.core.settings import Settings
 from surgest.core.timeline import Timeline
-from surgest.storage.schema import Settings
 from surgest.validation.figures import MIN_CELL
 from surgest.validation.results import Shift
 

@@ -11,10 +11,10 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from surgest.core.settings import Settings
 from surgest.encoders.base import Encoder, video_encoders
 from surgest.encoders.encoding import Encoded
 from surgest.storage.hashing import hash_values
-from surgest.storage.schema import Settings
 
 BITS = 64
 # An excerpt has one row of bits for each of so many seconds, or fewer from a short video.

@@ -4,8 +4,8 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import ConfigDict, Field, NonNegativeFloat, model_validator
 
+from surgest.core.settings import Settings
 from surgest.outcomes.kinds.registry import headlines
-from surgest.storage.schema import Settings
 
 MAX_ATTACK_AUC = 0.75
 

@@ -13,6 +13,7 @@ from surgest.cohort.tables.columns import MEAN_SKILL
 from surgest.core.errors import InputError
 from surgest.core.grid import MAX_RATE_HZ
 from surgest.core.names import folded, suggest
+from surgest.core.settings import Settings
 from surgest.core.taxonomy import Taxonomy
 from surgest.encoders.base import Encoder, VideoEncoder, streaming_encoders
 from surgest.encoders.flow import FlowEncoder
@@ -38,7 +39,7 @@ from surgest.recognition.segmenter.settings import LiveSettings, SegmenterSettin
 from surgest.sensors.settings import SensorTableSettings
 from surgest.storage.files import atomic_write
 from surgest.storage.hashing import hash_values
-from surgest.storage.schema import Settings, Stored
+from surgest.storage.schema import Stored
 from surgest.storage.user_files.text import read_text
 from surgest.style.settings import StyleSettings
 from surgest.training.search_space import Space, TuneSettings, check_space

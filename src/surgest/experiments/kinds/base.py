@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, Type
 import pandas as pd
 
 from surgest.cohort.splits import Split
+from surgest.core.settings import Settings
 from surgest.core.timeline import Timeline
 from surgest.experiments.folds import Fold
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.studies.results import PredictionResult
 from surgest.stats.estimate import Estimate
 from surgest.storage.hashing import hash_values
-from surgest.storage.schema import Settings
 from surgest.training.search_space import changed
 from surgest.workspace.best_settings import best_settings
 from surgest.workspace.paths import Workspace, model_folders

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from pydantic import BeforeValidator
 
 from surgest.cohort.tables.columns import CellFormat
+from surgest.core.settings import Settings
 from surgest.outcomes.measures.curves import Panel
 from surgest.outcomes.measures.measure import Headline
 from surgest.outcomes.measures.scoring import Scoring
@@ -18,7 +19,6 @@ from surgest.outcomes.regression.effect_models import EffectModel
 from surgest.outcomes.regression.links import Link
 from surgest.outcomes.sample_size.endpoints import Endpoint
 from surgest.stats.ranks import even_cut, ranks
-from surgest.storage.schema import Settings
 
 # A list of names in params.yaml, of which a single one needs no brackets.
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]

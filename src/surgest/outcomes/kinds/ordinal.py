@@ -17,6 +17,7 @@ from surgest.cohort.tables.columns import CellFormat
 from surgest.cohort.tables.outcome_cells import graded
 from surgest.core.errors import InputError
 from surgest.core.names import folded
+from surgest.core.settings import Settings
 from surgest.outcomes.kinds.base import Names, OutcomeKind, Words
 from surgest.outcomes.kinds.numeric import RANKS_NOTE, NumericScoring
 from surgest.outcomes.measures.measure import C_INDEX, CALIBRATION_SLOPE, MAE, SPEARMAN, Measure
@@ -27,7 +28,6 @@ from surgest.outcomes.regression.links import Limits, Link, PrivateRegression
 from surgest.outcomes.regression.objectives import CumulativeLogit
 from surgest.outcomes.sample_size.endpoints import NEGLIGIBLE_SHARE, RatioEndpoint
 from surgest.stats.ranks import even_cut
-from surgest.storage.schema import Settings
 
 # Shares that are typed to two decimals, such as three times 0.33, need not add up exactly.
 SUM_TOLERANCE = 0.0201

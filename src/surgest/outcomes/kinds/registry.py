@@ -7,13 +7,13 @@ import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 from pydantic.fields import FieldInfo
 
+from surgest.core.settings import Settings
 from surgest.outcomes.kinds.base import Names, OutcomeKind
 from surgest.outcomes.kinds.binary import Binary
 from surgest.outcomes.kinds.continuous import Continuous
 from surgest.outcomes.kinds.ordinal import Ordinal
 from surgest.outcomes.kinds.time_to_event import TimeToEvent
 from surgest.outcomes.measures.measure import CALIBRATION, MEAN_ERROR, Headline, Measure
-from surgest.storage.schema import Settings
 
 KINDS: dict[str, type[OutcomeKind]] = {
     "binary": Binary,

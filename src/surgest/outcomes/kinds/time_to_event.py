@@ -16,6 +16,7 @@ from scipy.special import logsumexp
 from surgest.cohort.tables.columns import CellFormat
 from surgest.cohort.tables.outcome_cells import timed
 from surgest.core.errors import InputError
+from surgest.core.settings import Settings
 from surgest.outcomes.kinds.base import OutcomeKind, Words
 from surgest.outcomes.measures.measure import BRIER, C_INDEX, CALIBRATION_SLOPE, LOGIT, MEAN_ERROR, Measure
 from surgest.outcomes.measures.pairs import PairMeasure, censored_concordance
@@ -28,7 +29,6 @@ from surgest.outcomes.sample_size.endpoints import NEGLIGIBLE_SHARE, RatioEndpoi
 from surgest.stats.censoring import times_and_events
 from surgest.stats.ranks import spearman
 from surgest.stats.survival import LifeTable
-from surgest.storage.schema import Settings
 
 UNO_C_INDEX = Measure("uno_c_index", "Uno's C", LOGIT)
 # A private model cuts the time to the horizon into so many equal intervals, each with a hazard of its own.

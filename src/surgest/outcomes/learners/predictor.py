@@ -10,12 +10,12 @@ from pydantic import Field
 from safetensors import SafetensorError
 
 from surgest.core.errors import InputError
+from surgest.core.settings import Settings
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.learners.base import Learner
 from surgest.outcomes.learners.covariates import PREFIX
 from surgest.outcomes.learners.linear import Linear
 from surgest.outcomes.settings import Family, OutcomeModelSettings
-from surgest.storage.schema import Settings
 
 # Gesture features have long tails, and one odd case should not steer a model.
 MAX_DEVIATIONS = 3

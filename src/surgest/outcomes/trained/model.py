@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from pydantic import model_validator
 
+from surgest.core.settings import Settings
 from surgest.core.taxonomy import Taxonomy
 from surgest.features.records import records_needed
 from surgest.outcomes.kinds.registry import Outcome, kind_of
 from surgest.outcomes.learners.covariates import Levels, as_numbers, lacking
 from surgest.outcomes.learners.predictor import Predictor, PredictorConfig
 from surgest.outcomes.settings import OutcomeModelSettings, Source
-from surgest.storage.schema import Settings, Stored
+from surgest.storage.schema import Stored
 
 PERCENTILES = (10, 25, 50, 75, 90)
 Evidence = Literal["primary", "scan"]

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from surgest.storage.schema import Settings, Stored
+from surgest.core.settings import Settings
+from surgest.storage.schema import Stored
 
 CHECKPOINTS = 10
 MIN_CASES = 10

@@ -5,13 +5,13 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
+from surgest.core.settings import Settings
 from surgest.encoders.base import Encoder
 from surgest.encoders.encoding import Encoded
 from surgest.encoders.registry import AnyBackbone, AnyInput
 from surgest.encoders.video_model import TIMESFORMER_HR
 from surgest.recognition.recogniser import RecogniserConfig
 from surgest.recognition.settings import RecogniserSettings
-from surgest.storage.schema import Settings
 from surgest.training.schedule import Schedule
 
 # Format 1 kept a Hugging Face backbone as a state dict, and not in the library's own layout.

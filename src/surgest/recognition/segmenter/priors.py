@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from surgest.core.settings import Settings
 from surgest.core.timeline import Timeline
-from surgest.storage.schema import Settings
 
 # These pseudo-counts make sure that nothing unseen is impossible.
 TRANSITION_PRIOR = 1.0

@@ -12,6 +12,7 @@ from pydantic import (
     model_validator,
 )
 
+from surgest.core.settings import Settings
 from surgest.encoders.base import Encoder, streaming_encoders
 from surgest.encoders.edges import EdgeEncoder
 from surgest.encoders.flow import FlowEncoder
@@ -19,7 +20,7 @@ from surgest.encoders.image_model import DINOV2, RESNET
 from surgest.encoders.registry import by_kind
 from surgest.recognition.frame.settings import FinetunedEncoder, FrameSettings
 from surgest.recognition.settings import RecogniserSettings
-from surgest.storage.schema import ModelSettings, Settings, overlaid
+from surgest.storage.schema import ModelSettings, overlaid
 from surgest.training.schedule import Schedule
 
 # The profiles `default`, `quick`, `paper` and those of phases take a plainer model than the defaults, and change that.
