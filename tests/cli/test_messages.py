@@ -12,6 +12,7 @@ from case_tables import load
 
 import surgest
 from surgest import InputError, Taxonomy
+from surgest.analyses.registry import STAGES
 from surgest.cli.parser import build_parser
 from surgest.cohort.tables.study_table import read_study_table
 from surgest.core.names import near_twins
@@ -95,6 +96,7 @@ def texts_in_source():
 def test_every_command_and_flag_that_a_message_names_exists():
     flags, texts = flags_of(build_parser()), [text for text in texts_in_source() if " " in text.strip()]
     targets = re.search(r"\.PHONY:(.*)", (Path(__file__).parents[2] / "Makefile").read_text())[1].split()
+    targets += [stage.replace("_", "-") for stage in STAGES if stage.startswith("audit_")]
     commands = [match for text in texts for match in re.findall(r"`surgest ([a-z][^`]*)`", text)]
     assert len(commands) > 20
     for words in map(str.split, commands):

@@ -54,7 +54,7 @@ class CaptionFinder:
 
 def _steps(picture: np.ndarray) -> list[np.ndarray]:
     """Return each pixel's rise and fall (2, height, width) in any colour: across and then down, at each scale."""
-    steps = []
+    steps: list[np.ndarray] = []
     while not steps or min(picture.shape[:2]) >= MIN_SIDE:
         for turned in (picture, cv2.transpose(picture)):
             left, right = turned[:, :-1], turned[:, 1:]
@@ -82,6 +82,6 @@ def _in_lines(steps: np.ndarray) -> np.ndarray:
         return seeds.view(np.uint8)
     # The line goes on past spaces, and over tissue on which it is hard to see.
     along = cv2.dilate((contrast > CONTRAST_ALONG).view(np.uint8), box(3 * letters.size, 1))
-    along &= cv2.dilate(seeds.any(axis=1, keepdims=True).view(np.uint8), box(1, MIN_HEIGHT))
-    parts = cv2.connectedComponents(along)[1]
+    rows = cv2.dilate(np.asarray(seeds.any(axis=1, keepdims=True), np.uint8), box(1, MIN_HEIGHT))
+    parts = cv2.connectedComponents(along * rows)[1]
     return cv2.dilate(np.isin(parts, parts[seeds]).view(np.uint8), box(letters.size, MAX_HEIGHT + 4))
