@@ -12,7 +12,7 @@ import pytest
 from released import unpack
 
 from surgest import init_workspace
-from surgest.cli.disk_errors import disk_problem
+from surgest.cli.main import disk_problem
 from surgest.ops.mlflow import tracking_store
 from surgest.ops.mlflow.registry import Registry
 from surgest.ops.mlflow.registry_copy import copy_database

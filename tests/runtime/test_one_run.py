@@ -17,14 +17,14 @@ from surgest.workspace.paths import Workspace
 
 # It runs as `surgest stage`, with other work in place of a stage's.
 STAGE = """import os, pathlib, sys, time
-from surgest.cli import commands, main
+from surgest.cli import main, workspaces
 
 def stage(name):
     pathlib.Path("started").write_text(f"{os.getpid()} ")
     while not os.path.exists("go"):
         time.sleep(0.05)
 
-commands.stage, sys.argv[1:] = stage, ["stage", "wait"]
+workspaces.stage, sys.argv[1:] = workspaces.stage._replace(run=stage), ["stage", "wait"]
 os.environ.pop("SURGEST_FORK_SERVER", None)
 sys.exit(main.main())
 """
