@@ -73,6 +73,22 @@ def test_an_old_key_is_no_alias_and_a_bad_file_is_not_rewritten(path, text, caus
     assert path.read_text() == before
 
 
+@pytest.mark.parametrize(
+    ("pipeline", "profile"),
+    [
+        ("stages: {cohort: {cmd: surgest stage cohort}}", "default"),
+        # It lacks the recognisers, and so is outdated, but is of today's release.
+        ("vars: [{pipeline_version: 2}]\nstages: {cohort: {cmd: surgest stage cohort}}", "standard"),
+        ("stages: {}", "standard"),
+    ],
+)
+def test_params_that_state_no_format_have_the_defaults_of_their_workspaces_release(path, pipeline, profile):
+    write(path.with_name("dvc.yaml"), pipeline + "\n")
+    assert Params.read(write(path, "taxonomy: dissection\n")).segmenter.profile == profile
+    upgrade_workspace(path.parent)
+    assert Params.read(path).segmenter.profile == profile
+
+
 def test_a_default_is_not_written_into_another_section_through_an_anchor(path):
     shared = "segmenter: &both {flow_weight: 3}\nphases: {taxonomy: {labels: [a, b]}, model: *both}\n"
     assert (

@@ -26,17 +26,17 @@ def write_manuscript(out: Path | str | None = None, *, workspace: Path | str = "
     `out` is the workspace's reports/manuscript unless it is given. Stale results are refused, and so is a folder in
     which a file was edited since it was written.
     """
-    own = Workspace(workspace)
-    out = own.reports / "manuscript" if out is None else Path(out)
+    study = Workspace(workspace)
+    out = study.reports / "manuscript" if out is None else Path(out)
     check_replaceable(out, [WORD_FILE], RECORD)
-    with only_run(own, "manuscript"):
-        check_current(own)
-        reported = [audit for audit in audits() if audit.is_in_manuscript and own.metrics(audit.name).exists()]
-        check_audits(own, reported, may_delete=True)
-        write_json(own.metrics(STUDY), study_facts(own).model_dump())
-        record = provenance(own)
+    with only_run(study, "manuscript"):
+        check_current(study)
+        reported = [audit for audit in audits() if audit.is_in_manuscript and study.metrics(audit.name).exists()]
+        check_audits(study, reported, may_delete=True)
+        write_json(study.metrics(STUDY), study_facts(study).model_dump())
+        record = provenance(study)
         with results_in(out, record=RECORD) as folder:
-            write_pack(own.reports / "metrics", record, folder)
+            write_pack(study.reports / "metrics", record, folder)
             write_json(folder / RECORD, record.model_dump())
     if record.uncommitted_changes:
         logger.warning(

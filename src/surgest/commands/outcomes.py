@@ -85,8 +85,8 @@ def study_outcome(
     prepare_out(out, RECORD, [*MENU, "metrics.json", "predictions.csv", "associations.csv"], [Path(table)])
 
     associations = study_associations(data, wording, seed)
-    study, found = run_study(data, settings, seed), associations.result
-    for warning in dict.fromkeys((*notes, *study.result.warnings, *found.warnings, *found.notes)):
+    study, scan = run_study(data, settings, seed), associations.result
+    for warning in dict.fromkeys((*notes, *study.result.warnings, *scan.warnings, *scan.notes)):
         logger.warning("%s", warning)
     shown = ShownStudy(data.name, data.outcome, "", *study[:-1])
     page = outcomes_page([shown], wording, seed, notes)
@@ -96,7 +96,7 @@ def study_outcome(
         page.write(folder, menu=MENU)
         scan_page.write(folder, "associations", MENU)
         save_table_model(folder, data, settings, study)
-        metrics = {**facts, **study.result.model_dump(), "associations": found.model_dump(), "notes": notes}
+        metrics = {**facts, **study.result.model_dump(), "associations": scan.model_dump(), "notes": notes}
         write_json(folder / "metrics.json", metrics)
     return read_json(out / "metrics.json")
 

@@ -64,12 +64,8 @@ def promote_models(
     with only_run(study, "promote"):
         if not all(map(Path.exists, (study.stage_params, study.style_metrics, study.recognition_metrics, study.cards))):
             raise InputError("there is nothing to promote yet; run `surgest run`")
-        registry, chosen, limits, offered = (
-            Registry(study),
-            study.params.recogniser,
-            study.params.promote,
-            candidates(study),
-        )
+        chosen, limits = study.params.recogniser, study.params.promote
+        registry, offered = Registry(study), candidates(study)
         settle_interrupted(registry)
         # Any edit of params.yaml reruns `settings`, and most change nothing.
         stale = [each for each in stale_stages(study) if each != "settings" or not settings.are_current(study)]
@@ -151,7 +147,7 @@ def _warn(table: pd.DataFrame, waivers: Mapping[str, str], moves: Mapping[str, M
 def roll_back(
     name: str | None = None, *, reason: str | None = None, workspace: Path | str = "."
 ) -> dict[str, int | None]:
-    """Undo the latest promotion, or the latest of the model named. Returns the champions that are back."""
+    """Undo the latest promotion, or the latest of the model named, and return the champions that are back."""
     why, study = _reason(reason) or "none given", Workspace(workspace)
     with only_run(study, "rollback"):
         registry, wanted = Registry(study), NAMES[_model(name)] if name else None

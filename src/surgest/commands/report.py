@@ -31,22 +31,22 @@ def export_reports(
     Stale results are refused. `deidentify` replaces the names of cases, surgeons and sites by pseudonyms under the
     `key` file.
     """
-    own, out = Workspace(workspace), Path(out)
+    study, out = Workspace(workspace), Path(out)
     if key and not deidentify:
         raise InputError("--key is for --deidentify, which is not given")
     check_empty(out, RECORD)
-    with only_run(own, "report"):
-        check_current(own)
-        check_audits(own, [audit for audit in audits() if audit.has_run(own)])
-        pages = _current_pages(own)
+    with only_run(study, "report"):
+        check_current(study)
+        check_audits(study, [audit for audit in audits() if audit.has_run(study)])
+        pages = _current_pages(study)
         pseudonyms = Pseudonyms(key, out) if deidentify else None
-        names = _unmarked_names(own, pseudonyms) if pseudonyms else UnmarkedNames()
+        names = _unmarked_names(study, pseudonyms) if pseudonyms else UnmarkedNames()
         with results_in(out, record=RECORD) as scratch:
             for path in pages:
                 text = path.read_text(encoding="utf-8")
                 if pseudonyms:
                     text = (deidentified_page if path.suffix == ".html" else deidentified_csv)(text, pseudonyms, names)
-                (copy := Path(scratch, path.relative_to(own.reports))).parent.mkdir(exist_ok=True)
+                (copy := Path(scratch, path.relative_to(study.reports))).parent.mkdir(exist_ok=True)
                 copy.write_text(text, encoding="utf-8")
     return out / "index.html"
 

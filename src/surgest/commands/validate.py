@@ -153,10 +153,10 @@ def _recognised(
         window, key = parse_window(case.window), hash_values(case.case_id)
         video = encoders.source(recording_of(case.parts, raw), key, window) if case.has_video else None
         sources = {"video": video, "sensors": sensors.get(case.case_id)}
-        found = recogniser.encode(sources, window, case.duration_s)
+        outputs = recogniser.encode(sources, window, case.duration_s)
         if read and case.has_video:
-            likeness[case.case_id] = frozen.likeness(Signature(found[read], read, rate_hz))
-        return found
+            likeness[case.case_id] = frozen.likeness(Signature(outputs[read], read, rate_hz))
+        return outputs
 
     recognised = recognise_videos(
         recogniser, videos, encode, lambda case: shutil.rmtree(cache / hash_values(case.case_id), ignore_errors=True)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from surgest.cohort.case_files.received import ANALYSIS_FILES, RECORD
 from surgest.core.errors import InputError
+from surgest.migrations.output_folders import recording_hash
 from surgest.storage.files import read_json
 from surgest.storage.pseudonyms import CASE_PSEUDONYM
 from surgest.storage.scratch import is_scratch, locked, prepare_out, put_in_place
@@ -34,15 +35,11 @@ def check_same_case(folder: Path, source_hash: str) -> None:
     Recorders give every file the same name, so a result of that name may be another patient's.
     """
     prepare_out(folder, RECORD, ANALYSIS_FILES)
-    if not (folder / RECORD).exists():
-        return
-    record = read_json(folder / RECORD)
-    if (record.get("source_hash") or (record.get("video") or {}).get("footage_hash")) == source_hash:
-        return
-    raise InputError(
-        f"{folder}: holds the results of another recording with the same name. Rename this one or choose another "
-        "folder for --out; or give --replace to lose those results"
-    )
+    if (folder / RECORD).exists() and recording_hash(read_json(folder / RECORD)) != source_hash:
+        raise InputError(
+            f"{folder}: holds the results of another recording with the same name. Rename this one or choose another "
+            "folder for --out; or give --replace to lose those results"
+        )
 
 
 def publish(new: Path, folder: Path, source_hash: str, replace: bool = False) -> None:

@@ -145,6 +145,7 @@ class Models:
         return hash_paths(*model_folders(self.folder, model))
 
     def inputs_of(self, *recognisers: str) -> list[Encoder]:
+        """Return all that these recognisers read. One that the folder does not hold reads nothing."""
         return list(dict.fromkeys(each for config in self._configs(*recognisers) for each in config.inputs))
 
     def checked(self) -> "Models":

@@ -64,5 +64,5 @@ def _are_defended(models: Models) -> dict[str, bool]:
     recogniser, outcome = models.config.recogniser, models.outcome_config()
     return {
         recogniser: models.has(recogniser) and bool(models.recogniser_config(recogniser).privacy_defence),
-        "outcome_model": bool(outcome and outcome.settings.private and outcome.settings.private.epsilon),
+        "outcome_model": bool(outcome and outcome.settings.private.epsilon),
     }

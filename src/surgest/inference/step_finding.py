@@ -39,7 +39,7 @@ class StudiedTime(NamedTuple):
 
 
 class StepFinder:
-    """Finds the time to study in each recording, given `window` and `out_of_body` as `analyze_videos` takes them."""
+    """A finder of the time to study in a recording. `window` and `out_of_body` are as in `analyze_videos`."""
 
     def __init__(self, models: Models, cache: Path, window: str, out_of_body: str) -> None:
         self._finder = PhaseFinder(models, cache) if models.has(PHASES) else None

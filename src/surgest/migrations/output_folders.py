@@ -59,6 +59,11 @@ def keep_unrecorded_results(out: Path, record: str, max_bytes: int) -> list[str]
     return [name.as_posix() for name in names]
 
 
+def recording_hash(record: dict[str, Any]) -> str | None:
+    """Return the hash of the recording that an outcome.json is of. Earlier ones have only that of its footage."""
+    return record.get("source_hash") or (record.get("video") or {}).get("footage_hash")
+
+
 def _content(path: Path, max_bytes: int) -> dict[str, Any]:
     try:
         content = json.loads(path.read_bytes()) if path.stat().st_size <= max_bytes else None

@@ -22,6 +22,17 @@ NO_PRIVACY_GATE = (
 )
 
 
+def implied_format(pipeline: Any) -> int:
+    """Return the format of a params.yaml that states none, given the content of the dvc.yaml beside it, or None.
+
+    The releases of format 1 wrote a pipeline that has the stage `cohort`, and no `pipeline_version` among its `vars`.
+    """
+    if not any(_mappings_at(pipeline, "stages.cohort")):
+        return FORMAT_VERSION
+    is_versioned = any(isinstance(entry, dict) and "pipeline_version" in entry for entry in pipeline.get("vars") or ())
+    return FORMAT_VERSION if is_versioned else 1
+
+
 def migrated_params(document: Any) -> Any:
     """Return the content of a params.yaml of format 1 in today's format. The given one is not changed."""
     migrate_params(document := _unshared(document))

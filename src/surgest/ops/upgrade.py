@@ -8,12 +8,12 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from surgest.core.errors import InputError
-from surgest.migrations.params import FORMAT_VERSION, migrate_params, migrated_params
-from surgest.ops.dvc.files import is_current_pipeline, is_outdated
+from surgest.migrations.params import migrate_params, migrated_params
+from surgest.ops.dvc.files import is_current_pipeline
 from surgest.ops.dvc.pipeline import Pipeline, open_repository
 from surgest.ops.template_merge import FILES, Merge, merged, record_templates, text_of
 from surgest.workspace.installation import PACKAGE
-from surgest.workspace.params import Params, commented_yaml, read_yaml
+from surgest.workspace.params import Params, commented_yaml, read_yaml, with_format_version
 from surgest.workspace.paths import Workspace
 from surgest.workspace.template import template_text
 
@@ -64,9 +64,8 @@ def upgrade_unasked(workspace: Workspace) -> None:
 def _migrated_params(workspace: Workspace) -> tuple[Merge, list[str]]:
     """Return params.yaml in today's format, with its user's comments, and notes on what changes for that user."""
     path, yaml = workspace.params_file, commented_yaml()
-    before, content = text_of(path), read_yaml(path)
-    unstated = 1 if is_outdated(workspace) else FORMAT_VERSION
-    if not isinstance(content, dict) or content.get("format_version", unstated) != 1:
+    before, content = text_of(path), with_format_version(read_yaml(path), path)
+    if not isinstance(content, dict) or content["format_version"] != 1:
         return Merge(path, before, before), []
     try:
         expected, notes = migrated_params(content), migrate_params(document := yaml.load(before))

@@ -53,11 +53,16 @@ def validate_outcome(
 ) -> ValidatedOutcome:
     """Score the model of one outcome. `reasons` says why some cases get no prediction; the others have `features`."""
     predictor, kind = frozen.predictor, frozen.predictor.kind
+    early = features.index[:0]
     if landmark_s:
         ended = features.index[features.isna().all(axis="columns")]
         early = ended.union(kind.decided_by(cohort.outcomes[name], landmark_s))
-        reasons = reasons.reindex(cohort.cases.index).fillna(cohort.reasons(landmark=early))
-    reasons = _with_reasons_of_model(frozen, cohort, features, reasons)
+    # For these reasons `analyze` too gives no estimate. A case keeps the first that holds.
+    spans_s = features.get("span_s", {})
+    odd = [case_id for case_id, span_s in spans_s.items() if frozen.knows_length and not frozen.knows_length(span_s)]
+    incomplete = cohort.covariates.index[lacking(cohort.covariates, frozen.covariates).any(axis="columns")]
+    reasons = reasons.reindex(cohort.cases.index).astype(object)
+    reasons = reasons.fillna(cohort.reasons(landmark=early, length=odd, covariate=incomplete))
     cases = cohort.cases.assign(value=cohort.outcomes[name], prediction=math.nan, no_prediction=reasons)
     able = cases.index[cases["no_prediction"].isna()]
     inputs = as_numbers(cohort.covariates.loc[able], frozen.covariates).join(features)
@@ -133,15 +138,3 @@ def _obstacle(kind: OutcomeKind, values: np.ndarray) -> str | None:
         # The horizon is the model's own here, and cannot be set.
         return reason.removesuffix("; set another horizon")
     return None
-
-
-def _with_reasons_of_model(
-    frozen: FrozenOutcome, cohort: NewCohort, features: pd.DataFrame, reasons: pd.Series
-) -> pd.Series:
-    """Add the reasons for which `analyze` too gives no estimate. A case keeps the first reason that holds."""
-    reasons = reasons.reindex(cohort.cases.index).astype(object)
-    if frozen.knows_length and "span_s" in features:
-        odd = [case_id for case_id, span_s in features["span_s"].items() if not frozen.knows_length(span_s)]
-        reasons[reasons.isna() & reasons.index.isin(odd)] = "length"
-    reasons[reasons.isna() & lacking(cohort.covariates, frozen.covariates).any(axis="columns")] = "covariate"
-    return reasons

@@ -110,5 +110,5 @@ class ExportSettings(Settings):
 
     @property
     def limit(self) -> float:
-        """Going beyond the usual limit takes a waiver, which leaves a reason on the record."""
+        """Return the limit in force. Going beyond the usual one takes a waiver, which is put on the record."""
         return min(self.max_attack_auc or MAX_ATTACK_AUC, MAX_ATTACK_AUC)

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Self, TypeVar
 
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 from ruamel.yaml import YAML, CommentedMap, CommentedSeq, YAMLError
@@ -21,7 +21,7 @@ from surgest.encoders.image_model import DINOV2, RESNET, VIT
 from surgest.encoders.registry import AnyBackbone, AnyVideoEncoder
 from surgest.encoders.video_model import PAPER_BACKBONES
 from surgest.features.settings import MAX_LABELS_FOR_ALL_NGRAMS, FeatureSettings
-from surgest.migrations.params import FORMAT_VERSION, migrated_params
+from surgest.migrations.params import FORMAT_VERSION, implied_format, migrated_params
 from surgest.outcomes.kinds.registry import Outcome, kind_of
 from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.recognition.change_point_model import ChangePointSettings
@@ -53,9 +53,21 @@ if TYPE_CHECKING:
 # The style model reads this recogniser's encodings.
 STYLE_ENCODINGS = "segmenter"
 TURNED_OFF = "params.yaml turns it off with `train: false`"
-# The models that are no recognition method, each with the other sections that say what it learns from.
-OTHER_MODELS = {"style": (), "outcome_model": ("outcomes", "features")}
 Section = TypeVar("Section", bound=AnalysisSettings)
+
+
+class OtherModel(NamedTuple):
+    """A model that is no recognition method. It answers what the params ask of a `Method`, under the same names."""
+
+    other_sections: tuple[str, ...] = ()
+    search_space: Space = {}
+    inputs: tuple[Encoder, ...] = ()
+
+    def of(self, params: object) -> Self:
+        return self
+
+
+OTHER_MODELS = {"style": OtherModel(), "outcome_model": OtherModel(other_sections=("outcomes", "features"))}
 # Every model, in the order of the pipeline.
 MODELS = (*METHODS, *OTHER_MODELS)
 
@@ -192,7 +204,7 @@ class Params(Stored):
     def parse_yaml(cls, text: str, path: Path) -> Self:
         """Return the params that the file at `path` would give if it held this text."""
         resolve_shortcuts(given := _loaded(text, path), path.parent / "data/raw")
-        return cls.parse(given, path)
+        return cls.parse(with_format_version(given, path), path)
 
     @classmethod
     def known_keys(cls) -> list[str]:
@@ -229,11 +241,11 @@ class Params(Stored):
         return method_type(name).of(self)
 
     def search_space(self, model: str) -> Space:
-        return self.tune.spaces.get(model, method_type(model).search_space if model in METHODS else {})
+        return self.tune.spaces.get(model, _model_type(model).search_space)
 
     def sections_of(self, model: str) -> set[str]:
         """Return the keys of a model's own section, and of those that say what it learns from."""
-        return {"rate_hz", model, *(method_type(model).other_sections if model in METHODS else OTHER_MODELS[model])}
+        return {"rate_hz", model, *_model_type(model).other_sections}
 
     def hash_of(self, model: str) -> str:
         """Return a hash of the settings that a search of this model starts from.
@@ -244,7 +256,7 @@ class Params(Stored):
         sections = self.sections_of(model)
         dump = self.model_dump(mode="json", include=sections, exclude={model: {"distillation"}}, exclude_defaults=True)
         # An encoder's `kind` is a default too.
-        kinds = [encoder.kind for encoder in self.method(model).inputs] if model in METHODS else []
+        kinds = [encoder.kind for encoder in _model_type(model).of(self).inputs]
         return hash_values({name: dump.get(name, {}) for name in sections}, kinds, self.taxonomy.gestures)
 
     @property
@@ -346,9 +358,21 @@ class Params(Stored):
         return self
 
 
+def _model_type(model: str) -> "OtherModel | type[Method]":
+    return OTHER_MODELS.get(model) or method_type(model)
+
+
 def read_yaml(path: Path, yaml: YAML | None = None) -> Any:
     """Return a YAML file's content, or raise an InputError that names the file."""
     return _loaded(read_text(path), path, yaml)
+
+
+def with_format_version(given: Any, path: Path) -> Any:
+    """Return the content of a params.yaml. If it states no format, it gets that of its workspace's release."""
+    if not isinstance(given, dict) or "format_version" in given:
+        return given
+    pipeline = path.with_name("dvc.yaml")
+    return {"format_version": implied_format(read_yaml(pipeline) if pipeline.is_file() else None)} | given
 
 
 def _loaded(text: str, path: Path, yaml: YAML | None = None) -> Any:
@@ -384,10 +408,7 @@ def set_params(path: Path, values: dict[str, Any]) -> None:
 
 def _on_one_line(value: Any) -> Any:
     """Return a value that YAML writes on one line. A block would go below the comment of the next key."""
-    if isinstance(value, dict):
-        value = CommentedMap(value)
-        value.fa.set_flow_style()
-    elif isinstance(value, list):
-        value = CommentedSeq(value)
+    if isinstance(value, dict | list):
+        value = CommentedMap(value) if isinstance(value, dict) else CommentedSeq(value)
         value.fa.set_flow_style()
     return value

@@ -42,7 +42,6 @@ class Workspace:
         self.paper_protocol_metrics = self.root / "reports/metrics/paper_protocol.json"
         self.live_metrics = self.root / "reports/metrics/live.json"
         self.phase_metrics = self.root / "reports/metrics/phases.json"
-        self.rater_metrics = self.root / "reports/metrics/raters.json"
         self.ablation_metrics = self.root / "reports/metrics/ablation.json"
         self.ablation_table = self.root / "reports/ablation.csv"
         self.outcome_metrics = self.root / "reports/metrics/outcomes.json"

@@ -44,8 +44,9 @@ def connect(workspace: Workspace) -> str:
     logging.getLogger("mlflow").setLevel(logging.WARNING)
     server = workspace.params.registry.tracking_uri
     database = workspace.mlflow_database.resolve()
-    if not server:
-        _adopt_stray(database)
+    if not server and (stray := stray_registry(database)):
+        copy_database(stray, database)
+        logger.warning("The registry was found in %s, and is now in the workspace. Delete that folder.", stray.parent)
     if not server and not (database.exists() and database.stat().st_size) and not restore_registry(workspace):
         _create(database, workspace.cache)
     uri = server or _sqlite(database)
@@ -71,12 +72,6 @@ def _sqlite(database: Path) -> str:
         if make_url(uri).database == str(database):
             return uri
     raise InputError(f"{database}: SQLAlchemy cannot open this path; rename its folder, or install SQLAlchemy 2.1")
-
-
-def _adopt_stray(database: Path) -> None:
-    if stray := stray_registry(database):
-        copy_database(stray, database)
-        logger.warning("The registry was found in %s, and is now in the workspace. Delete that folder.", stray.parent)
 
 
 def _create(database: Path, cache: Path) -> None:

@@ -44,16 +44,16 @@ class Outcome(Settings):
         """Check the options by their kind. Those of other kinds get their defaults, so all dumps have the same keys."""
         if self.kind not in KINDS:
             raise ValueError(f"the `kind` must be one of {', '.join(KINDS)} (got {self.kind!r})")
-        given, options_type = self.model_extra, KINDS[self.kind].options_type
-        assert given is not None
+        given, options_type = self.model_extra or {}, KINDS[self.kind].options_type
         if foreign := [name for name, value in given.items() if value and name not in options_type.model_fields]:
             kind = kind_options()[foreign[0]][0]
             raise ValueError(f"`{foreign[0]}` belongs to an outcome of the kind {kind}, and this one is {self.kind}")
         options = options_type.model_validate(
             {name: given[name] for name in options_type.model_fields if name in given}
         )
-        given.clear()
-        given |= {name: field.default for name, (_, field) in kind_options().items()} | dict(options)
+        # They are replaced in one step, since this runs again in each thread that puts the outcome into a result.
+        defaults = {name: field.default for name, (_, field) in kind_options().items()}
+        object.__setattr__(self, "__pydantic_extra__", defaults | dict(options))
         return self
 
     def with_options(self, options: Settings) -> Self:

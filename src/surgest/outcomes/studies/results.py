@@ -221,10 +221,6 @@ class PredictionResults(RootModel[dict[str, dict[str, PredictionResult | Skipped
         return result
 
 
-class AssociationResults(RootModel[dict[str, dict[str, AssociationResult | Skipped]]]):
-    """The content of associations.json: by outcome, and then by the source of the timelines."""
-
-
 def main_study(by_source: Mapping[str, Study | Skipped]) -> Study | Skipped:
     """Return an outcome's study of the timelines that params.yaml prefers or, if that was skipped, of the others."""
     return min(by_source.values(), key=lambda study: isinstance(study, Skipped))
