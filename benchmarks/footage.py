@@ -21,7 +21,7 @@ KINDS = {
 
 
 def write_footage(source: Path, path: Path, seconds: int) -> Path:
-    """The start of `source`, enlarged and with a sensor's noise, over and over. The suffix chooses its kind."""
+    """Write the start of `source` over and over, enlarged and with a sensor's noise. The suffix chooses its kind."""
     (codec, width, height, options), clip = KINDS[path.suffix], path.with_name(f"clip{path.suffix}")
     if not clip.exists():
         scale, rng = Scaler(width, height, "rgb24"), np.random.default_rng(0)
@@ -35,19 +35,19 @@ def write_footage(source: Path, path: Path, seconds: int) -> Path:
     with av.open(str(path), "w") as container:
         for start_s in range(0, seconds, CLIP_S):
             with av.open(str(clip)) as part:
-                own = part.streams.video[0]
-                stream = container.streams[0] if start_s else container.add_stream_from_template(own)
+                original = part.streams.video[0]
+                stream = container.streams[0] if start_s else container.add_stream_from_template(original)
                 if not start_s and path.suffix == ".avi":
-                    stream.time_base = own.time_base
-                for packet in (each for each in part.demux(own) if each.size):
-                    shift = round(start_s / own.time_base)
+                    stream.time_base = original.time_base
+                for packet in (each for each in part.demux(original) if each.size):
+                    shift = round(start_s / original.time_base)
                     packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
                     container.mux(packet)
     return path
 
 
 def briefly_trained(folder: Path, profile: str) -> Path:
-    """A workspace whose models are of the profile's size. How well they learned does not change their speed."""
+    """Return a workspace whose models are of the profile's size. How well they learned does not change their speed."""
     simulate_cohort(folder, surgeons=4, cases_per_surgeon=4, duration_s=2 * CLIP_S)
     brief = {"segmenter": {"profile": profile, "schedule": {"epochs": 6}}, "split.folds": 2}
     set_params(folder / "params.yaml", brief)

@@ -27,17 +27,20 @@ TOLERANCES_S = (0.5, 1.0)
 
 
 def starts(timeline: Timeline) -> list[tuple[float, str | None]]:
-    """Where each gesture starts, and each gap. From scratch, each takes one key."""
-    found: list[tuple[float, str | None]] = []
+    """Return where each gesture starts, and each gap. From scratch, each takes one key."""
+    changes: list[tuple[float, str | None]] = []
     for gesture, following in pairwise([*timeline, None]):
-        found.append((gesture.start_s, gesture.label))
+        changes.append((gesture.start_s, gesture.label))
         if following is None or following.start_s > gesture.end_s + 0.01:
-            found.append((gesture.end_s, None))
-    return found
+            changes.append((gesture.end_s, None))
+    return changes
 
 
 def keys_to_mend(proposed: Timeline, truth: Timeline, tolerance_s: float) -> int:
-    """The fewest: a label's key starts or relabels a gesture, B moves the nearest boundary, and Y takes one away."""
+    """Return the fewest keys that mend a proposal.
+
+    A label's key starts or relabels a gesture, B moves the nearest boundary, and Y takes one away.
+    """
     ours, wanted = starts(proposed), starts(truth)
     edges_s = [-np.inf, *(time_s for time_s, _ in wanted), np.inf]
     costs = list(range(len(ours) + 1))
@@ -57,8 +60,10 @@ def proposals(kind: RecogniserKind, model: Recogniser, case_ids: list[str]) -> d
 def queued(kind: RecogniserKind, model: Recogniser, pool: list[str], labelled: list[str]) -> list[str]:
     blank = Case("", kind.workspace.params.taxonomy, WHOLE_RECORDING, Path(), recording=lambda: None)
     cases = [
-        replace(blank, case_id=each, predicted=own, site=kind.cases["site"][each], surgeon=kind.cases["surgeon"][each])
-        for each, own in proposals(kind, model, pool).items()
+        replace(
+            blank, case_id=each, predicted=proposal, site=kind.cases["site"][each], surgeon=kind.cases["surgeon"][each]
+        )
+        for each, proposal in proposals(kind, model, pool).items()
     ]
     return [each["case_id"] for each in annotation_queue(cases, labelled)]
 
@@ -77,14 +82,16 @@ def main(workspace: str, repeats: str = "3") -> None:
                     more = pool[len(labelled) :] if order == "Random" else queued(kind, model, pool, labelled)
                     labelled = [*labelled, *more][:count]
                     model = kind.fit(Split(0, tuple(labelled), (), ()), seed)[0]
-                for case_id, own in proposals(kind, model, tested).items():
-                    keys = [keys_to_mend(own, kind.data.truth[case_id], each) for each in TOLERANCES_S]
+                for case_id, proposal in proposals(kind, model, tested).items():
+                    keys = [keys_to_mend(proposal, kind.data.truth[case_id], each) for each in TOLERANCES_S]
                     rows.append((order, count, seed, len(starts(kind.data.truth[case_id])), *keys))
     keys = pd.DataFrame(rows).groupby([0, 1, 2], sort=False).mean()
     table("Order", "Labelled", "From scratch", *(f"Mending to {each:g} s (range of repeats)" for each in TOLERANCES_S))
-    for (order, count), own in keys.groupby(level=[0, 1], sort=False):
-        mending = (f"{each.mean():.1f} ({each.min():.1f} to {each.max():.1f})" for _, each in own.iloc[:, 1:].items())
-        row(order, str(count), f"{own.iloc[:, 0].mean():.1f}", *mending)
+    for (order, count), of_order in keys.groupby(level=[0, 1], sort=False):
+        mending = (
+            f"{each.mean():.1f} ({each.min():.1f} to {each.max():.1f})" for _, each in of_order.iloc[:, 1:].items()
+        )
+        row(order, str(count), f"{of_order.iloc[:, 0].mean():.1f}", *mending)
 
 
 if __name__ == "__main__":

@@ -29,11 +29,11 @@ def send(video: Path, pipe: IO[bytes], began: float) -> None:
 
 
 def watched(video: Path, workspace: Path, piped: bool = False) -> np.ndarray:
-    """For each label, its delay in seconds and the process's memory in MB.
+    """Return each label's delay in seconds, with the process's memory in MB.
 
     A file is decoded ahead of its clock. A pipe cannot be, and is timed from outside, so its delay holds the decoding.
     """
-    command, found = [sys.executable, "-m", "surgest", "watch", "-" if piped else video, "--model", workspace], []
+    command, measured = [sys.executable, "-m", "surgest", "watch", "-" if piped else video, "--model", workspace], []
     with subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         for event in map(json.loads, process.stdout):
             now, memory = (
@@ -44,19 +44,19 @@ def watched(video: Path, workspace: Path, piped: bool = False) -> np.ndarray:
                 threading.Thread(target=send, args=(video, process.stdin, began := now)).start()
             if event["type"] == "label" and memory:
                 delay_s = now - began - event["time_s"] if piped else event["delay_s"]
-                found.append((delay_s, int(memory[1]) * 1024 / 1e6))
-    return np.array(found)
+                measured.append((delay_s, int(memory[1]) * 1024 / 1e6))
+    return np.array(measured)
 
 
 def main(minutes: str = "60", given: str = "") -> None:
     with tempfile.TemporaryDirectory() as scratch:
         workspace = Path(given) if given else briefly_trained(Path(scratch, "study"), "standard")
         source = first_video(workspace)
-        found = watched(write_footage(source, Path(scratch, "live.mp4"), 60 * int(minutes)), workspace)
+        measured = watched(write_footage(source, Path(scratch, "live.mp4"), 60 * int(minutes)), workspace)
         piped = watched(write_footage(source, Path(scratch, "piped.mp4"), PIPED_S), workspace, piped=True)
     table(f"Part of {minutes} minutes", "Delay: median", "95th percentile", "Longest", "Memory at its end")
-    parts = enumerate(np.array_split(found, PARTS), start=1)
-    for name, part in [*parts, ("All", found), (f"{PIPED_S} s through a pipe", piped)]:
+    parts = enumerate(np.array_split(measured, PARTS), start=1)
+    for name, part in [*parts, ("All", measured), (f"{PIPED_S} s through a pipe", piped)]:
         row(
             str(name),
             *(f"{1000 * each:.0f} ms" for each in np.percentile(part[:, 0], [50, 95, 100])),

@@ -25,7 +25,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 class Run(NamedTuple):
     seconds: float
-    # Of the largest single process.
+    # The peak is that of the largest single process.
     peak_mb: float
     printed: str
 

@@ -13,8 +13,8 @@ from surgest.core.grid import label_indices
 from surgest.core.taxonomy import Taxonomy
 from surgest.encoders.encoding import Encoding
 from surgest.recognition.recogniser import Training, TrainingCase
-from surgest.recognition.segmenter.fitting import fit_segmenter
 from surgest.recognition.segmenter.settings import SegmenterSettings
+from surgest.recognition.segmenter.training import fit_segmenter
 
 RATE_HZ = 5
 ENCODE = """
@@ -36,7 +36,7 @@ from surgest.core.timeline import WHOLE_RECORDING
 folder = Path(sys.argv[1])
 Segmenter.load(folder).recognise([Encoding.read(path) for path in sorted(folder.glob("*.parquet"))], WHOLE_RECORDING)
 """
-# Of the default encoders: flow, and ResNet-18's third layer on six cells.
+# These are of the profile `default`: flow, and ResNet-18's third layer on six cells.
 INPUT_WIDTHS = (248, 1536)
 
 
@@ -52,7 +52,7 @@ def write_probabilities(path: Path, duration_s: float, seed: int) -> np.ndarray:
 
 
 def write_segmenter_and_encodings(folder: Path, n_samples: int) -> None:
-    """A segmenter of the default size, barely trained, and noise for it to read."""
+    """Write a barely trained segmenter of the profile `default`, and noise for it to read."""
     rng = np.random.default_rng(0)
 
     def noise(n: int) -> list[Encoding]:

@@ -34,7 +34,7 @@ TABLES = {
 
 
 def cohort(shape: str, cases: int, seed: int) -> StudyData:
-    """The features explain half the variance behind a binary outcome."""
+    """Return a cohort whose features explain half the variance behind a binary outcome."""
     rng = np.random.default_rng(seed)
     table = rng.normal(size=(cases, FEATURES))
     signal = SHAPES[shape](table)
@@ -61,5 +61,7 @@ if __name__ == "__main__":
     )
     print(rows.groupby(["shape", "cases"], sort=False).mean().round(3).to_string(), flush=True)
     if folder := os.environ.get("SURGEST_DATA"):
-        found = (cross_validated(Path(folder, "data/outcomes", f"{name}.csv"), *own) for name, own in TABLES.items())
+        found = (
+            cross_validated(Path(folder, "data/outcomes", f"{name}.csv"), *study) for name, study in TABLES.items()
+        )
         print(pd.DataFrame(found).round(3).to_string(index=False))

@@ -43,7 +43,7 @@ def students(kind: RecogniserKind) -> list[Fold]:
     taught = [
         [(folder(split, each), each.test) for each in kind.data.splits if each != split] for split in kind.data.splits
     ]
-    return [replace(fold, kind=distilled.as_final(own)) for fold, own in zip(folds(kind), taught, strict=True)]
+    return [replace(fold, kind=distilled.as_final(saved)) for fold, saved in zip(folds(kind), taught, strict=True)]
 
 
 def folds(kind: RecogniserKind) -> list[Fold]:

@@ -46,7 +46,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def analysis(name: str, videos: list[Path], workspaces: list[Path], tries: int) -> float:
-    """Returns the first workspace's seconds. Of several tries, each after a decoding, the middle ratio counts."""
+    """Print each workspace's row, and return the first one's seconds. Of several tries, the middle ratio counts."""
     times_s, out = [], videos[0].parent / "out"
     for workspace in workspaces:
         encoders = SegmenterConfig.read(workspace / "models/segmenter/config.json").settings.encoders
@@ -65,14 +65,14 @@ def analysis(name: str, videos: list[Path], workspaces: list[Path], tries: int) 
 
 
 @torch.inference_mode()
-def against_timesformer(own_s: float) -> None:
+def against_timesformer(ours_s: float) -> None:
     model = TimesformerModel(TimesformerConfig(image_size=448, num_frames=16)).eval()
     theirs_s = seconds(lambda: model(torch.rand(1, 16, 3, 448, 448))) / 16
     row(
         "The first of those, for each sample",
-        f"{1000 * own_s:.1f} ms",
+        f"{1000 * ours_s:.1f} ms",
         f"TimeSformer-HR: {1000 * theirs_s:.0f} ms",
-        f"1/{theirs_s / own_s:.0f}",
+        f"1/{theirs_s / ours_s:.0f}",
     )
 
 
@@ -87,22 +87,22 @@ def image_encoder() -> None:
     def ours() -> object:
         return list(overlapped(lambda batch: encoder(batch, None), batches))
 
-    plain_s, own_s = (min(seconds(work) for _ in range(3)) for work in (plain, ours))
-    row("ResNet-18, 640 pictures", f"{own_s:.2f} s", f"eager float32: {plain_s:.2f} s", f"1/{plain_s / own_s:.1f}")
+    plain_s, ours_s = (min(seconds(work) for _ in range(3)) for work in (plain, ours))
+    row("ResNet-18, 640 pictures", f"{ours_s:.2f} s", f"eager float32: {plain_s:.2f} s", f"1/{plain_s / ours_s:.1f}")
 
 
 def change_points(folder: Path) -> None:
     values = write_probabilities(folder / "p.csv", 600, 0)
     gamma, ours, theirs = median_gamma(values), set[int](), set[int]()
     pelt = ruptures.Pelt("rbf", jump=1, params={"gamma": gamma})
-    own_s = seconds(lambda: ours.update(find_cuts(values, PAPER_PENALTY, gamma)))
+    ours_s = seconds(lambda: ours.update(find_cuts(values, PAPER_PENALTY, gamma)))
     pelt_s = seconds(lambda: theirs.update(pelt.fit(values).predict(PAPER_PENALTY)[:-1]))
     same = f"{len(ours & theirs)} of {len(ours | theirs)} cuts the same"
     row(
         "Change points, 10 minutes",
-        f"{1000 * own_s:.0f} ms; {same}",
+        f"{1000 * ours_s:.0f} ms; {same}",
         f"`ruptures.Pelt`: {pelt_s:.1f} s",
-        f"1/{pelt_s / own_s:.0f}",
+        f"1/{pelt_s / ours_s:.0f}",
     )
 
 
@@ -126,8 +126,8 @@ def main() -> None:
         shorts = [shutil.copyfile(short, folder / f"{index}.avi") for index in range(SHORT_VIDEOS)]
         long = write_footage(first_video(workspaces[0]), folder / "long.mp4", LONG_S)
         table("Work", "Measured", "Beside", "Ratio")
-        own_s = analysis(f"{SHORT_VIDEOS} AVI files of 640x480", shorts, workspaces, tries=3)
-        against_timesformer(own_s / (SHORT_VIDEOS * SHORT_S * RATE_HZ))
+        ours_s = analysis(f"{SHORT_VIDEOS} AVI files of 640x480", shorts, workspaces, tries=3)
+        against_timesformer(ours_s / (SHORT_VIDEOS * SHORT_S * RATE_HZ))
         analysis(f"{LONG_S // 60} minutes of 1080p H.264", [long], workspaces, tries=1)
         image_encoder()
         change_points(folder)

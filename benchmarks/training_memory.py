@@ -36,7 +36,7 @@ RecogniserKind(workspace, sys.argv[2]).fit(Split(0, tuple(training_table(workspa
 
 
 def grow(workspace: Workspace, hours: int) -> None:
-    """Every table gets so many copies of its first case, each an hour long."""
+    """Give every table so many copies of its first case, each an hour long."""
     ids, rng = pd.DataFrame({"case_id": [f"case-{number}" for number in range(hours)]}), np.random.default_rng(0)
     timeline = timelines_to_table({"": draw_timeline(SurgeonStyle.draw(rng), HOUR_S, rng)}, with_origins=True)
     for path in (workspace.cases, workspace.videos, workspace.splits, workspace.annotations):

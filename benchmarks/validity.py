@@ -108,7 +108,7 @@ def of_slope(design: Design, seed: int) -> dict[str, Any]:
 
 
 def slopes() -> pd.DataFrame:
-    """Medians, since the slope of a model that found nothing is any number."""
+    """Return the median slopes, since the slope of a model that found nothing is any number."""
     seeds, rows = range(FIRST_SEED, FIRST_SEED + 60), {}
     for name, design in DESIGNS.items():
         if design.signal and design.surgeons == 10:

@@ -30,7 +30,7 @@ CAMERA = Camera(5, 96, 72, (1, 1, 1))
 
 
 def operation(job: tuple[int, Timeline, Path, Path]) -> dict[str, object]:
-    """Its row of the case table. A third of the operations have no annotation at all."""
+    """Film an operation, and return its row of the case table. A third have no annotation at all."""
     number, real, raw, share = job
     case_id, scale = f"op-{number:02d}", LENGTH_S / real.gestures[-1].end_s
     phases = Timeline(replace(each, start_s=each.start_s * scale, end_s=each.end_s * scale) for each in real)
@@ -40,8 +40,8 @@ def operation(job: tuple[int, Timeline, Path, Path]) -> dict[str, object]:
     video.chmod(0o444)
     step, is_annotated = gestures.within(find_step(phases, [STEP]).window), number // SURGEONS % 3 != 2
     files = {
-        column: write_timeline(raw, folder, case_id, own if is_annotated else None)
-        for column, folder, own in (("annotation", "annotations", step), ("phases", "phases", phases))
+        column: write_timeline(raw, folder, case_id, timeline if is_annotated else None)
+        for column, folder, timeline in (("annotation", "annotations", step), ("phases", "phases", phases))
     }
     people = {"case_id": case_id, "site": "one", "surgeon": f"surgeon-{number % SURGEONS}", "simulated": "yes"}
     return people | files | {"video": video, "window": STEP} | draw_patient(step, 1, rng)

@@ -9,7 +9,7 @@ from builders import in_a_row, number_in, numbered_picture, numbered_video, time
 from sklearn.metrics import cohen_kappa_score
 
 from surgest import init_workspace
-from surgest.recognition.raters import agreement
+from surgest.recognition.scores import agreement
 from surgest.workspace.params import set_params
 
 

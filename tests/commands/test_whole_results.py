@@ -12,7 +12,7 @@ import pytest
 from builders import in_a_row, numbered_video, write
 
 from surgest import InputError, Taxonomy, analyze_videos, feature_table
-from surgest.cohort.withdrawal.row_removal import replace_content
+from surgest.cohort.withdrawal.removal import replace_content
 from surgest.commands import analyze
 from surgest.core.timeline import WHOLE_RECORDING
 from surgest.encoders.cache import CachedEncoders
@@ -20,8 +20,8 @@ from surgest.features import ngrams
 from surgest.inference.bundle import BundleConfig, Models
 from surgest.inference.export import write_bundle
 from surgest.recognition.recogniser import Training, TrainingCase
-from surgest.recognition.segmenter.fitting import fit_segmenter
 from surgest.recognition.segmenter.settings import SegmenterSettings
+from surgest.recognition.segmenter.training import fit_segmenter
 from surgest.storage.files import write_json
 from surgest.storage.scratch import results_in, scratch_folder
 from surgest.video.recording import Recording

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 from builders import write_video
 
-from surgest.cohort.simulation.camera import SITES, film
+from surgest.cohort.simulation.camera import SITES, Scope, film
 from surgest.cohort.simulation.scene import Scene
-from surgest.cohort.simulation.scope import Scope
 from surgest.cohort.simulation.script import SurgeonStyle
 from surgest.core.timeline import WHOLE_RECORDING, Gesture, Span, Timeline
 from surgest.encoders.cache import CachedEncoders
@@ -19,9 +18,8 @@ from surgest.encoders.pictures import PictureEncoder
 from surgest.encoders.preprocessing import aligned_sample
 from surgest.recognition.out_of_distribution import OutOfDistributionDetector
 from surgest.recognition.segmenter.settings import SegmenterSettings
-from surgest.video.camera_motion import HEIGHT, SIZE, WIDTH, components
 from surgest.video.recording import Recording
-from surgest.video.stabilising import CORNERS, Stabiliser, in_view
+from surgest.video.stabilising import CORNERS, HEIGHT, SIZE, WIDTH, Stabiliser, components, in_view
 
 PLAIN, STABILISED = FlowEncoder(), FlowEncoder(stabilise=True)
 TISSUE = cv2.resize(cv2.cvtColor(Scene(*SIZE, (1, 1, 1), 0)._tissue, cv2.COLOR_RGB2GRAY), SIZE)

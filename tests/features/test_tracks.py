@@ -19,7 +19,7 @@ from surgest.features.wording import Wording
 from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.sensors.table import SensorTable
 from surgest.stats.intraclass_correlation import rater_agreement
-from surgest.style.skill import pair_concordance
+from surgest.style.likeness import pair_concordance
 from surgest.workspace.checked_cohort import checked_cohort
 from surgest.workspace.params import set_params
 from surgest.workspace.paths import Workspace
@@ -180,11 +180,11 @@ def test_a_missing_rating_by_a_strict_rater_does_not_raise_a_case():
 def test_vectors_are_said_to_tell_skill_only_where_they_do():
     rng = np.random.default_rng(0)
     null = [pair_concordance(rng.normal(size=(8, 16)), rng.normal(size=8), 0) for _ in range(40)]
-    assert np.mean([each["concordance"] for each in null]) == pytest.approx(0.5, abs=0.08)
-    assert sum(each["p"] < 0.05 for each in null) <= 5
+    assert np.mean([each.concordance for each in null]) == pytest.approx(0.5, abs=0.08)
+    assert sum(each.p < 0.05 for each in null) <= 5
     skills = rng.normal(size=12)
     found = pair_concordance(np.outer(skills, rng.normal(size=16)) + rng.normal(0, 0.5, (12, 16)), skills, 0)
-    assert found["concordance"] > 0.8 and found["p"] < 0.01
+    assert found.concordance > 0.8 and found.p < 0.01
 
 
 def test_a_private_model_takes_no_feature_of_tracks():

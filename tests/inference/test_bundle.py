@@ -11,8 +11,8 @@ from surgest.inference.bundle import BundleConfig, Models
 from surgest.inference.export import write_bundle
 from surgest.recognition.probabilities import read_probabilities
 from surgest.recognition.recogniser import Training, TrainingCase
-from surgest.recognition.segmenter.fitting import fit_segmenter
 from surgest.recognition.segmenter.settings import SegmenterSettings
+from surgest.recognition.segmenter.training import fit_segmenter
 from surgest.video.recording import Recording
 
 

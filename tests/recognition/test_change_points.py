@@ -8,9 +8,8 @@ from builders import noisy_probabilities, triples, write
 
 from surgest import Probabilities, segment_probabilities
 from surgest.core.timeline import WHOLE_RECORDING, Span
-from surgest.recognition.change_point_fit import fit_change_points
 from surgest.recognition.change_point_model import ChangePointSettings
-from surgest.recognition.change_points import predict_timeline
+from surgest.recognition.change_points import fit_change_points, predict_timeline
 
 
 def steps(*rows, samples=None):

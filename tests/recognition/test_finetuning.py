@@ -14,10 +14,9 @@ from surgest.core.timeline import WHOLE_RECORDING
 from surgest.encoders.cache import CachedEncoders
 from surgest.encoders.image_model import ImageModelEncoder
 from surgest.encoders.pictures import PictureEncoder
-from surgest.recognition.auc import mean_auc
+from surgest.recognition.evaluation import mean_auc
 from surgest.recognition.frame import finetuning
-from surgest.recognition.frame.clip_loading import read_ahead, zoomed_and_turned
-from surgest.recognition.frame.finetuning import Finetuning, LabelledPictures, finetune
+from surgest.recognition.frame.finetuning import Finetuning, LabelledPictures, finetune, read_ahead, zoomed_and_turned
 from surgest.recognition.frame.model import FrameModel
 from surgest.recognition.frame.settings import FinetuneSettings, FrameSettings
 from surgest.storage.schema import overlaid

@@ -8,7 +8,7 @@ from surgest import InputError, Taxonomy
 from surgest.core.grid import UNLABELLED
 from surgest.encoders.encoding import Encoding
 from surgest.encoders.flow import FlowEncoder
-from surgest.recognition.auc import mean_auc
+from surgest.recognition.evaluation import mean_auc
 from surgest.recognition.frame.model import FrameModel
 from surgest.recognition.frame.settings import FrameConfig, FrameSettings
 from surgest.recognition.frame.training import LabelledCase, train_frame_model

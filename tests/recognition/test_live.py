@@ -14,10 +14,9 @@ from surgest.encoders.encoding import Encoding
 from surgest.outcomes.trained.running_ranges import ranges_at
 from surgest.recognition.evaluation import Prediction
 from surgest.recognition.recogniser import Training
-from surgest.recognition.segmenter.fitting import fit_segmenter
-from surgest.recognition.segmenter.live_decoding import SETTLING_S, LiveDecoder, replayed
+from surgest.recognition.segmenter.live import SETTLING_S, LiveDecoder, StreamingSegmenter, replayed
 from surgest.recognition.segmenter.settings import SegmenterSettings
-from surgest.recognition.segmenter.streaming import StreamingSegmenter
+from surgest.recognition.segmenter.training import fit_segmenter
 from surgest.video.live import arrivals
 
 

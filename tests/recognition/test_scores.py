@@ -5,8 +5,7 @@ import pytest
 from builders import in_a_row, timeline, write
 
 from surgest import InputError, Probabilities, Taxonomy, score_timelines
-from surgest.recognition.auc import mean_auc
-from surgest.recognition.evaluation import Prediction
+from surgest.recognition.evaluation import Prediction, mean_auc
 
 
 @pytest.mark.parametrize(("flags", "key"), [((), "mean_of_cases"), (("--pooled",), "pooled")])

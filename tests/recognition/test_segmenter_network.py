@@ -10,13 +10,13 @@ from surgest.recognition.segmenter.attention import Reach, attend
 from surgest.recognition.segmenter.losses import (
     dice_loss,
     focal_loss,
+    make_targets,
     similarity_loss,
     total_loss,
     truncated_boundary_loss,
 )
 from surgest.recognition.segmenter.network import SegmenterNetwork, StageOutput, windows_of
 from surgest.recognition.segmenter.settings import LossSettings, NetworkSettings, SegmenterSettings
-from surgest.recognition.segmenter.targets import make_targets
 
 CPU = torch.device("cpu")
 

@@ -15,11 +15,11 @@ from surgest.recognition.evaluation import Prediction
 from surgest.recognition.recogniser import Training, TrainingCase
 from surgest.recognition.segmenter.clips import Clip, ClipSampler
 from surgest.recognition.segmenter.decoding import Evidence, decode
-from surgest.recognition.segmenter.fitting import fit_segmenter, labelled_by_first_model
+from surgest.recognition.segmenter.losses import GAP, with_gaps
 from surgest.recognition.segmenter.model import Segmenter
 from surgest.recognition.segmenter.priors import GesturePriors
 from surgest.recognition.segmenter.settings import AugmentationSettings, DecodingSettings, SegmenterSettings
-from surgest.recognition.segmenter.targets import GAP, with_gaps
+from surgest.recognition.segmenter.training import fit_segmenter, labelled_by_first_model
 
 TAXONOMY = Taxonomy(labels=["a", "b", "c"])
 

@@ -197,7 +197,8 @@ def test_the_offset_is_found_from_motion_and_none_is_made_up(tmp_path):
     rng = np.random.default_rng(0)
     for _ in range(20):
         walk, unrelated = gaussian_filter1d(rng.normal(size=(2, 900, 3)), 4, axis=1)
-        assert not lag_behind(SensorTable(np.arange(900) / 10, walk, tuple("xyz")), abs(unrelated).sum(axis=1), 0)
+        table = SensorTable(np.arange(900) / 10, walk, tuple("xyz"))
+        assert lag_behind(table, abs(unrelated).sum(axis=1), 0) is None
 
 
 def test_a_segmenter_of_two_inputs_labels_from_either_and_leaves_time_with_neither_unlabelled():

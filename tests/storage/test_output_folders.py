@@ -12,8 +12,8 @@ from surgest.storage.written_files import check_replaceable, record_of
 RECORD = record_of("test")
 
 
-def run(out, files, record=RECORD, meanwhile=lambda: None, **options):
-    with results_in(out, record=record, **options) as folder:
+def run(out, files, record=RECORD, meanwhile=lambda: None):
+    with results_in(out, record=record) as folder:
         for name, text in files.items():
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_text(text)
@@ -31,16 +31,6 @@ def test_a_new_run_takes_the_place_of_the_last_and_leaves_the_users_files(tmp_pa
     run(tmp_path, {"index.html": "new"})
     assert contents(tmp_path) == {"index.html": "new", "effects.csv": "mine", "tables/mine.csv": "mine"}
     assert not (tmp_path / "figures").exists()
-
-
-def test_added_files_leave_the_earlier_ones_on_record(tmp_path):
-    run(tmp_path, {"a": "1", "b": "1"}, add=True)
-    write(tmp_path / "b", "edited")
-    run(tmp_path, {"c": "2"}, add=True)
-    run(tmp_path, {"a": "3"}, add=True)
-    assert contents(tmp_path) == {"a": "3", "b": "edited", "c": "2"}
-    with pytest.raises(InputError, match="b would be overwritten, but is changed"):
-        run(tmp_path, {"b": "4"}, add=True)
 
 
 @pytest.mark.parametrize("name", ["manuscript.docx", "dropped.csv", "new.csv"])
@@ -132,8 +122,8 @@ def test_other_metrics_do_not_pass_for_those_of_an_earlier_release(tmp_path, tex
 def test_a_file_that_is_saved_after_the_last_check_is_kept(tmp_path, monkeypatch):
     run(tmp_path, {"manuscript.docx": "old", "table.csv": "old"})
 
-    def check_then_save(out, names, *arguments, **options):
-        check_replaceable(out, names, *arguments, **options)
+    def check_then_save(out, names, *arguments):
+        check_replaceable(out, names, *arguments)
         if names:
             write(tmp_path / "manuscript.docx", "an edit")
 

@@ -11,8 +11,8 @@ from functools import partial
 from surgest.cli.parser import build_parser
 from surgest.core.errors import InputError
 from surgest.runtime import fork_server
-from surgest.runtime.extras import PIPELINE_EXTRA
 from surgest.runtime.offline import stay_offline
+from surgest.runtime.startup import PIPELINE_EXTRA
 from surgest.storage.bundle_file import refuse_oversized
 
 _ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES)

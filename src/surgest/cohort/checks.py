@@ -12,8 +12,7 @@ from surgest.annotations.track_settings import TrackSettings
 from surgest.cohort.case_files.annotations import FIRST_RATER, SECOND_RATER, AnnotationChecker, Annotations
 from surgest.cohort.case_files.corrected import apply_corrections
 from surgest.cohort.case_files.received import Received, check_received
-from surgest.cohort.case_files.sensor_offsets import check_offsets
-from surgest.cohort.case_files.sensors import SensorChecker, Sensors
+from surgest.cohort.case_files.sensors import SensorChecker, Sensors, check_offsets
 from surgest.cohort.case_files.tracks import check_tracks
 from surgest.cohort.case_files.videos import check_videos, twin_faults
 from surgest.cohort.corrections import PHASES_FOLDER, SECOND_FOLDER

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from surgest.annotations.formats.export import Export
+from surgest.annotations.formats.interface import Export
 from surgest.annotations.formats.registry import WRITERS
 from surgest.annotations.reading import checked_gestures
 from surgest.annotations.source import ReadingSettings, Source

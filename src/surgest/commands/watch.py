@@ -19,9 +19,8 @@ from surgest.features.table import feature_table
 from surgest.inference.bundle import Models
 from surgest.outcomes.trained.running_ranges import MIN_CASES, RunningRange, RunningRanges
 from surgest.recognition.registry import LIVE
-from surgest.recognition.segmenter.live_decoding import SETTLING_S, LiveDecoder
+from surgest.recognition.segmenter.live import SETTLING_S, LiveDecoder, StreamingSegmenter
 from surgest.recognition.segmenter.model import Segmenter
-from surgest.recognition.segmenter.streaming import StreamingSegmenter
 from surgest.storage.scratch import scratch_folder, shown_as
 from surgest.training.device import one_thread
 from surgest.video.crop import Crop

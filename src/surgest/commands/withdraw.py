@@ -12,8 +12,7 @@ import pandas as pd
 from surgest.analyses.registry import ANALYSES
 from surgest.analyses.study_facts import STUDY
 from surgest.cohort.corrections import folder_of, folders_of
-from surgest.cohort.withdrawal.removal import Removal, plan_removal
-from surgest.cohort.withdrawal.row_removal import replace_content
+from surgest.cohort.withdrawal.removal import Removal, plan_removal, replace_content
 from surgest.core.errors import InputError
 from surgest.core.names import folded
 from surgest.core.wording import titled_lists

@@ -37,7 +37,7 @@ def raise_faults(faults: Iterable[Fault], advice: str = "") -> None:
     if listed:
         causes = _by_cause(listed)
         lines = [f"{len(causes)} fault{'s' * (len(causes) > 1)}" + f", in {len(listed):,} rows" * (causes != listed)]
-        # So that one file's thousand faults do not hide another's one.
+        # Each file has its own limit, so that one file's thousand faults do not hide another's one.
         for file, faults_of_file in groupby(causes, key=lambda fault: fault.file):
             of_file = list(faults_of_file)
             lines += map(str, of_file[:MAX_FAULTS_OF_A_FILE])

@@ -91,7 +91,7 @@ class CachedEncoders:
     def _paths(self, encoder: VideoEncoder, recording: Recording, content_hash: str, window: Window) -> list[Path]:
         spans = samples_in(window, recording.duration_s, self._rates_hz[encoder])
         shown = [(span.start, span.stop) for span in spans], recording.crop and recording.crop.model_dump()
-        # One folder for each video, so that all that was made from it can be found.
+        # Each video has one folder, so that all that was made from it can be found.
         folder, suffix = self._folder / content_hash, encoder.stored_as.SUFFIX
         return [folder / f"{hash_values(key, shown)}{suffix}" for key in self._keys[encoder]]
 
@@ -105,7 +105,7 @@ class CachedEncoders:
     ) -> None:
         prepare, functions = Preprocessor(list(paths), rate_hz, crop), list(map(self._load, paths))
         scaled = ((sample, prepare(sample, frame)) for sample, frame in pictures)
-        # Whole clips, so that a video model's vectors do not depend on which other encoders run beside it.
+        # A batch holds whole clips, so that a video model's vectors do not depend on which encoders run beside it.
         size = math.lcm(BATCH_SAMPLES, *(each.clip_length for each in paths))
 
         def encode(batch: _Batch) -> tuple[np.ndarray, list[np.ndarray]]:

@@ -51,7 +51,7 @@ class EdgeEncoder(VideoEncoder):
         return self.centre_samples
 
     def load(self, rate_hz: float) -> EncodeBatch:
-        # Late, since reading params.yaml imports this module.
+        # This is imported late, since reading params.yaml imports this module.
         import cv2
 
         cv2.setNumThreads(1)

@@ -80,7 +80,7 @@ class FlowEncoder(VideoEncoder):
         finest = int(np.argmax(sizes))
         pooling = np.concatenate([moved_cells(grid, self.grids[finest], shift, zoom) for grid in self.grids])
         first, flow_width = 4 * sum(sizes[:finest]), 4 * sum(sizes)
-        # With the directions first, (4, n, cells), since NumPy is slow along so short an axis.
+        # The directions come first, (4, n, cells), since NumPy is slow along so short an axis.
         cells = vectors[:, first : first + 4 * sizes[finest]].reshape(len(vectors), -1, 4).transpose(2, 0, 1)
         cells = np.square(cells, dtype=np.float32, order="C")
         if roll:

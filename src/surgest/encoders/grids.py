@@ -20,7 +20,7 @@ def picture_pairs(pictures: np.ndarray, previous: np.ndarray | None) -> Iterable
 
 def mean_in_cells(values: np.ndarray, grid: Sequence[int]) -> np.ndarray:
     """Return the means (rows, columns, ...) of a picture's values in the cells of a grid."""
-    # Late, since reading params.yaml imports this module.
+    # This is imported late, since reading params.yaml imports this module.
     import cv2
 
     return cv2.resize(values, (grid[1], grid[0]), interpolation=cv2.INTER_AREA)

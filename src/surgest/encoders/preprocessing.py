@@ -6,10 +6,9 @@ import av
 import numpy as np
 
 from surgest.encoders.base import VideoEncoder
-from surgest.video.camera_motion import SIZE, components
 from surgest.video.crop import Crop
 from surgest.video.recording import Scaler
-from surgest.video.stabilising import Stabiliser, View, aligned_pair, in_view
+from surgest.video.stabilising import SIZE, Stabiliser, View, aligned_pair, components, in_view
 
 # A picture's width and height, and whether it is grey.
 Format = tuple[int, int, bool]

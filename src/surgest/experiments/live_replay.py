@@ -13,7 +13,7 @@ from surgest.experiments.training import train_with_final
 from surgest.recognition.evaluation import MEASURES, Prediction
 from surgest.recognition.registry import LIVE
 from surgest.recognition.results import LiveScores, Scores
-from surgest.recognition.segmenter.live_decoding import replayed
+from surgest.recognition.segmenter.live import replayed
 from surgest.recognition.segmenter.model import Segmenter
 from surgest.stats.bootstrap import bootstrap_means
 from surgest.workspace.paths import Workspace

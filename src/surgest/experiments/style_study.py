@@ -11,13 +11,11 @@ from surgest.experiments.folds import Fold, run_folds
 from surgest.experiments.kinds.style import StyleKind
 from surgest.storage.files import write_json
 from surgest.style.baselines import counting_forecasts
-from surgest.style.evaluation import case_losses, judged, model_forecasts
-from surgest.style.likeness import closer_to_own, gesture_shares, sample_everyone, surgeon_map
+from surgest.style.evaluation import case_losses, judged, model_forecasts, style_summary
+from surgest.style.likeness import closer_to_own, gesture_shares, sample_everyone, skill_in_vectors, surgeon_map
 from surgest.style.model import StyleModel
 from surgest.style.results import StyleResult
 from surgest.style.settings import PAPER_NOISE
-from surgest.style.skill import skill_in_vectors
-from surgest.style.summary import style_summary
 from surgest.workspace.paths import table_for
 from surgest.workspace.tables.style_data import StyleData
 
@@ -80,7 +78,7 @@ def _final_tables(kind: StyleKind, model: StyleModel, split: Split) -> Tables:
     return {
         "facts": facts,
         "surgeon_map": places.to_dict("list") if len(places) else {},
-        "skill": {kind.settings.surgeon: skill} if skill else {},
+        "skill": {kind.settings.surgeon: skill.model_dump()} if skill else {},
     }
 
 

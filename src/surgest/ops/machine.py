@@ -8,7 +8,7 @@ from pathlib import Path
 from joblib import cpu_count
 
 from surgest.core.wording import counted
-from surgest.runtime.extras import PIPELINE_EXTRA
+from surgest.runtime.startup import PIPELINE_EXTRA
 
 PROGRAMS = ("git", "make", "dvc", "surgest")
 

@@ -1,8 +1,9 @@
 """Scoring a recogniser's probabilities and timelines against annotations."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,18 @@ from sklearn.metrics import precision_recall_fscore_support, roc_curve
 
 from surgest.core.grid import UNLABELLED, label_indices
 from surgest.core.timeline import TIME_TOLERANCE_S, Timeline
-from surgest.recognition.auc import auc_by_class, mean_auc
 from surgest.recognition.calibration import calibration_error, reliability
 from surgest.recognition.probabilities import Probabilities
-from surgest.recognition.repeats import TOLERANCE_S, count_matches, repeat_boundaries
 from surgest.recognition.scores import OVERLAPS, Tally, pooled_scores
 from surgest.stats.bootstrap import mean_of_defined
+from surgest.stats.ranks import auc
 
 MEASURES = ("auc", "accuracy", "edit", *OVERLAPS)
 COUNT_TOLERANCE = 0.25
 ROC_POINTS = 201
+
+# No score on the grid can see the boundary between a gesture and its own repeat, so those are matched by time.
+REPEAT_TOLERANCE_S = 0.5
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,8 @@ class Prediction:
             time_s
             for time_s in repeat_boundaries(self.timeline, self.probabilities.labels)
             if np.any(
-                self.true_labels[self._row_at(time_s - TOLERANCE_S) : self._row_at(time_s + TOLERANCE_S)] != UNLABELLED
+                self.true_labels[self._row_at(time_s - REPEAT_TOLERANCE_S) : self._row_at(time_s + REPEAT_TOLERANCE_S)]
+                != UNLABELLED
             )
         ]
         counts = len(true_s), len(predicted_s), count_matches(true_s, predicted_s)
@@ -143,3 +147,43 @@ def _pooled(predictions: Sequence[Prediction]) -> tuple[np.ndarray, np.ndarray]:
     truth = np.concatenate([case.true_labels for case in predictions])
     values = np.concatenate([case.probabilities.values for case in predictions])
     return truth[truth != UNLABELLED], values[truth != UNLABELLED]
+
+
+def auc_by_class(truth: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """Return the AUC of each label against the rest, from label indices (n,) and probabilities (n, labels).
+
+    Unlabelled samples are dropped. A label that is absent, or the only one present, has no AUC: NaN.
+    """
+    labelled = truth != UNLABELLED
+    truth, probabilities = truth[labelled], probabilities[labelled]
+    return np.array([auc(truth == label, values) for label, values in enumerate(probabilities.T)])
+
+
+def mean_auc(truth: np.ndarray, probabilities: np.ndarray) -> float:
+    """Return the mean AUC of the labels that are present."""
+    return mean_of_defined(auc_by_class(truth, probabilities))
+
+
+def repeat_boundaries(timeline: Timeline, labels: Collection[str]) -> list[float]:
+    """Return the times at which a gesture gives way to its repeat, or the middle of a short pause between them."""
+    return [
+        (earlier.end_s + later.start_s) / 2
+        for earlier, later in pairwise(timeline)
+        if earlier.label == later.label
+        and later.label in labels
+        and later.start_s - earlier.end_s <= 2 * REPEAT_TOLERANCE_S
+    ]
+
+
+def count_matches(true_s: list[float], predicted_s: list[float]) -> int:
+    """Return the most pairs within the tolerance, from ascending times, with no boundary used twice."""
+    matches = true = predicted = 0
+    while true < len(true_s) and predicted < len(predicted_s):
+        lag_s = predicted_s[predicted] - true_s[true]
+        if abs(lag_s) <= REPEAT_TOLERANCE_S + TIME_TOLERANCE_S:
+            matches, true, predicted = matches + 1, true + 1, predicted + 1
+        elif lag_s > 0:
+            true += 1
+        else:
+            predicted += 1
+    return matches

@@ -1,4 +1,4 @@
-"""Frame accuracy, Edit and segmental F1, by the definitions of MS-TCN (Abu Farha and Gall, 2019)."""
+"""Comparing timelines: frame accuracy, Edit and segmental F1 as MS-TCN defines them (Abu Farha and Gall, 2019)."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from surgest.core.errors import InputError
 from surgest.core.grid import UNLABELLED, check_rate, first_sample_from, label_indices
@@ -123,3 +124,23 @@ def edit_distance(first: np.ndarray, second: np.ndarray) -> int:
         # This adds the insertions, for the whole row at once.
         row = np.minimum.accumulate(row - columns) + columns
     return int(row[-1])
+
+
+def agreement(
+    first: Timeline, second: Timeline, models: Mapping[str, Timeline], labels: Sequence[str], rate_hz: float
+) -> pd.DataFrame:
+    """Return the scores of `second_rater` and each model on the time that both raters labelled, if there is any."""
+    samples = np.arange(first_sample_from(max(gesture.end_s for gesture in first), rate_hz))
+    truth, other = (label_indices(each, labels, samples, rate_hz) for each in (first, second))
+    both = (truth != UNLABELLED) & (other != UNLABELLED)
+    rows = {}
+    for name, timeline in {"second_rater": second, **models}.items() if both.any() else ():
+        said = label_indices(timeline, labels, samples, rate_hz)[both]
+        rows[name] = pooled_scores([Tally.of(truth[both], said)]) | {"kappa": _kappa(truth[both], said, len(labels))}
+    return pd.DataFrame.from_dict(rows, "index")
+
+
+def _kappa(one: np.ndarray, other: np.ndarray, n_labels: int) -> float:
+    """Return Cohen's kappa, or NaN if both give one label throughout."""
+    by_chance = sum(np.mean(one == label) * np.mean(other == label) for label in range(n_labels))
+    return float((np.mean(one == other) - by_chance) / (1 - by_chance)) if by_chance < 1 else np.nan

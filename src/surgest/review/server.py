@@ -1,5 +1,6 @@
-"""Serving the review page on loopback."""
+"""Serving the review page on loopback, and only to a page of this server that knows the token."""
 
+import re
 import secrets
 import socket
 import zlib
@@ -8,14 +9,29 @@ from contextlib import suppress
 from pathlib import Path
 
 import uvicorn
-from starlette.types import ASGIApp
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from surgest.core.errors import InputError
 from surgest.review.app import review_app
 from surgest.review.folder import ReviewedFolder
-from surgest.review.guard import guarded
 
 USUAL_PORTS = range(20000, 30000)
+
+# Any port is allowed, so that an SSH tunnel works. Another name that leads here is another site's.
+LOOPBACK_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; "
+        "media-src 'self' blob:; font-src 'self' data:; frame-src blob:; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
 
 
 def serve_review(folder: Path | str = ".", *, port: int = 0, announce: Callable[[str], None] = print) -> None:
@@ -47,3 +63,27 @@ def _listener(port: int, root: Path) -> socket.socket:
         with suppress(OSError):
             return socket.create_server(("127.0.0.1", USUAL_PORTS[zlib.crc32(bytes(root)) % len(USUAL_PORTS)]))
     return socket.create_server(("127.0.0.1", port))
+
+
+def guarded(app: ASGIApp, token: str) -> ASGIApp:
+    """Return the app behind a check of the host and of the token, which is the first part of every path.
+
+    A cookie would also go to every other server on this machine.
+    """
+
+    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(HEADERS)
+            await send(message)
+
+        headers, given = Headers(scope=scope), scope["path"].removeprefix("/").partition("/")[0]
+        host = headers.get("host", "")
+        is_local = LOOPBACK_HOST.fullmatch(host) and headers.get("origin", f"http://{host}") == f"http://{host}"
+        if is_local and secrets.compare_digest(given.encode(), token.encode()):
+            await app({**scope, "root_path": f"/{token}"}, receive, send_with_headers)
+        else:
+            refusal = PlainTextResponse("Open the whole address that surgest printed.", 403)
+            await refusal(scope, receive, send_with_headers)
+
+    return guard

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from string import ascii_uppercase
 from typing import Any
 
@@ -57,7 +57,7 @@ def case_view(case: Case, rater: str = "") -> dict[str, Any]:
     keys = label_keys(list(colours))
 
     def shown(timeline: Timeline | None) -> list[dict[str, Any]] | None:
-        return [_gesture(each) for each in with_taxonomy_labels(timeline, taxonomy)] if timeline else None
+        return [asdict(each) for each in with_taxonomy_labels(timeline, taxonomy)] if timeline else None
 
     return {
         **_row(case, bool(correction)),
@@ -125,10 +125,6 @@ def _row(case: Case, corrected: bool) -> dict[str, Any]:
         "timeline": next(name for name, holds in states.items() if holds),
         "holdout": case.holdout,
     }
-
-
-def _gesture(gesture: Any) -> dict[str, Any]:
-    return {name: getattr(gesture, name) for name in ("start_s", "end_s", "label", "confidence")}
 
 
 def _tracks(table: pd.DataFrame | None) -> list[dict[str, Any]]:

@@ -32,7 +32,7 @@ def is_serving() -> bool:
 
 @contextmanager
 def listening() -> Iterator[socket.socket]:
-    """In a folder that only this user can enter, since whoever connects can run code."""
+    """Yield the server's socket, in a folder that only this user can enter, since whoever connects can run code."""
     with TemporaryDirectory(prefix="surgest-", dir="/tmp") as folder, socket.socket(socket.AF_UNIX) as listener:
         listener.bind(f"{folder}/socket")
         listener.listen(socket.SOMAXCONN)
@@ -137,7 +137,7 @@ def _picklable(error: BaseException) -> BaseException:
 
 
 def _end_with(connection: Connection) -> NoReturn:
-    """A job must not outlive a caller that was killed."""
+    """End this process when its caller hangs up, since a job must not outlive one that was killed."""
     hang_up = select.poll()
     hang_up.register(connection, select.POLLHUP)
     hang_up.poll()

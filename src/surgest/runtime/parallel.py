@@ -22,7 +22,7 @@ MAX_AHEAD = 8
 
 
 def progress(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
-    """A bar on standard error once work has taken a second. In a log it is redrawn seldom."""
+    """Return the items with a bar on standard error, which shows after a second. In a log it is redrawn seldom."""
     interval_s = 0.2 if sys.stderr.isatty() else 15
     return tqdm(items, desc=description, total=total, delay=1, mininterval=interval_s, maxinterval=interval_s)
 
@@ -33,7 +33,7 @@ def fan_out(
     description: str,
     using: Literal["threads", "processes", "this thread"],
 ) -> list[Result]:
-    """`work` on every item, with results in the items' order."""
+    """Return the result of `work` on every item, in the items' order."""
     workers = 1 if using == "this thread" else max(1, min(cpu_count(), len(items)))
     if using == "processes" and workers > 1 and fork_server.is_serving():
         return list(progress(_in_forks(work, items, workers), description, len(items)))
@@ -61,7 +61,7 @@ def _in_forks(work: Callable[[Any], Result], items: Sequence[Any], cores: int) -
 
 
 def _limit_threads(count: int) -> None:
-    """As joblib does for its own workers."""
+    """Limit the threads of this process's numerical libraries, as joblib does for its own workers."""
     from threadpoolctl import threadpool_limits
 
     os.environ["OMP_NUM_THREADS"] = str(count)
@@ -71,7 +71,7 @@ def _limit_threads(count: int) -> None:
 
 
 def overlapped(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Results in order. Other threads work while this one draws the next items, a few ahead at most."""
+    """Yield the results in order. Other threads work while this one draws the next items, a few ahead at most."""
     waiting: deque[Future[Result]] = deque()
     for item in items:
         waiting.append(_shared_threads().submit(work, item))

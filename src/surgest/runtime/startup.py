@@ -1,13 +1,16 @@
-"""Imports that the garbage collector leaves alone."""
+"""Importing libraries: which of them are optional, and keeping the garbage collector off them meanwhile."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+# Only a workspace needs these libraries. Analysing videos with a bundle does not.
+PIPELINE_EXTRA = ("docx", "dvc", "great_expectations", "mlflow", "peft", "psutil", "ray")
+
 
 @contextmanager
 def garbage_collection_paused() -> Iterator[None]:
-    """Libraries' objects last as long as the process. Searching them for garbage takes a quarter of its start."""
+    """Keep the garbage collector off what the block imports, since searching that takes a quarter of the start."""
     gc.disable()
     try:
         yield

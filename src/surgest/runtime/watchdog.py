@@ -53,19 +53,22 @@ def watching_over(pid: int) -> Iterator[None]:
 
 
 def _starters() -> list[psutil.Process]:
-    """Only DVC and make count. A user's shell may well end before a run that it left in the background."""
-    found, by_dvc = [], "DVC_ROOT" in os.environ
+    """Return the DVC and the makes that started this process. A shell may end before its run, and does not count."""
+    starters, by_dvc = [], "DVC_ROOT" in os.environ
     with suppress(psutil.Error):
         for parent in (each for each in psutil.Process().parents() if each.name() not in SHELLS):
             if not by_dvc and parent.name() not in MAKE:
                 break
-            found.append(parent)
+            starters.append(parent)
             by_dvc = False
-    return found
+    return starters
 
 
 def _stop(process: psutil.Process) -> None:
-    """First as by Ctrl+C, on which DVC lets go of its locks. It ignores that while a stage runs, so those go first."""
+    """Stop a process and all below it, at first as by Ctrl+C, on which DVC lets go of its locks.
+
+    DVC ignores Ctrl+C while a stage runs, so its children go before it.
+    """
     with suppress(psutil.NoSuchProcess):
         _kill(process.children(recursive=True))
         process.send_signal(signal.SIGINT)

@@ -1,7 +1,5 @@
 """Estimating a table's offset to its video, from when things move in each."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.signal import correlate
@@ -17,14 +15,8 @@ MIN_OVERLAP_SAMPLES = 10 * RATE_HZ
 MIN_CORRELATION, MIN_LEAD = 0.45, 0.1
 
 
-class Lag(NamedTuple):
-    # What is to be added to the table's times.
-    seconds: float
-    correlation: float
-
-
-def lag_behind(table: SensorTable, picture_motion: np.ndarray, start_s: float) -> Lag | None:
-    """Return the lag at which a table best fits its video, or None if the two agree clearly at no one lag.
+def lag_behind(table: SensorTable, picture_motion: np.ndarray, start_s: float) -> float | None:
+    """Return the seconds to add to a table's times to fit its video, or None if no one lag clearly fits best.
 
     `picture_motion` (n,) is the change between pictures at `RATE_HZ`, the first of them at `start_s`.
     """
@@ -42,7 +34,7 @@ def lag_behind(table: SensorTable, picture_motion: np.ndarray, start_s: float) -
     rival = correlations[abs(np.arange(len(correlations)) - best) > RATE_HZ].max(initial=0)
     if correlations[best] < max(MIN_CORRELATION, rival + MIN_LEAD):
         return None
-    return Lag(start_s - times_s[0] + (best - len(sensed) + 1) / RATE_HZ, float(correlations[best]))
+    return float(start_s - times_s[0] + (best - len(sensed) + 1) / RATE_HZ)
 
 
 def _motion(table: SensorTable, times_s: np.ndarray) -> np.ndarray:

@@ -76,14 +76,14 @@ def prepare_out(out: Path, record: str, names: Iterable[str] = (), inputs: Itera
 
 
 @contextmanager
-def results_in(out: Path, *, record: str | None = None, add: bool = False) -> Iterator[Path]:
+def results_in(out: Path, *, record: str | None = None) -> Iterator[Path]:
     """Yield a folder to write in. Once all is written, its files move into `out`, whose other files stay.
 
-    They take the place of all the files of the run that `record` describes, or with `add` of those with the same
-    names. If that would lose any other file, or an edit, an InputError says so and `out` stays as it was. With no
-    `record`, nothing is ever replaced. Call `prepare_out` first.
+    They take the place of all the files of the run that `record` describes. If that would lose any other file, or an
+    edit, an InputError says so and `out` stays as it was. With no `record`, nothing is ever replaced. Call
+    `prepare_out` first.
     """
-    check_replaceable(out, (), record, add=add)
+    check_replaceable(out, (), record)
     with scratch_folder(out) as scratch:
         (new := scratch / "new").mkdir()
         (earlier := scratch / "earlier").mkdir()
@@ -92,15 +92,13 @@ def results_in(out: Path, *, record: str | None = None, add: bool = False) -> It
         with locked(out):
             written = recorded_files(out, record)
             if record:
-                write_record(new, record, written if add else None)
+                write_record(new, record)
             _keep_permissions_within(out, new)
             # All the old go before any new one comes, so that a killed run leaves no mixture. The record is there
             # for as long as any of its files, and the page only with all of them.
-            names = sorted(
-                {*files_in(new), *(() if add else written)}, key=lambda name: (name != record, name == FIRST_PAGE)
-            )
+            names = sorted({*files_in(new), *written}, key=lambda name: (name != record, name == FIRST_PAGE))
             checked = _stamps(out, names)
-            check_replaceable(out, files_in(new), record, add=add)
+            check_replaceable(out, files_in(new), record)
             _exchange(out, new, earlier, names, checked)
             for name in written:
                 with suppress(OSError):

@@ -29,13 +29,11 @@ def files_in(folder: Path) -> list[str]:
     return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir())
 
 
-def write_record(
-    folder: Path, record: str, earlier: Mapping[str, str] | None = None, names: Iterable[str] | None = None
-) -> None:
-    """Add to a folder's record the `earlier` hashes, and those of `names` or else of all the folder's files."""
+def write_record(folder: Path, record: str, names: Iterable[str] | None = None) -> None:
+    """Add to a folder's record the hashes of `names`, or else of all the folder's files."""
     path = folder / record
     content: dict[str, Any] = json.loads(path.read_bytes()) if path.exists() else {"format_version": FORMAT_VERSION}
-    content[FILES] = {**(earlier or {}), **{name: hash_file(folder / name) for name in names or files_in(folder)}}
+    content[FILES] = {name: hash_file(folder / name) for name in names or files_in(folder)}
     content[FILES].pop(record, None)
     content[RECORD_HASH] = _record_hash(content)
     path.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
@@ -56,15 +54,15 @@ def recorded_files(out: Path, record: str | None) -> dict[str, str]:
     return dict(content[FILES]) if unchanged and sound else {}
 
 
-def check_replaceable(out: Path, names: Iterable[str], record: str | None, *, add: bool = False) -> None:
+def check_replaceable(out: Path, names: Iterable[str], record: str | None) -> None:
     """Raise an InputError if writing the files `names` into `out` would lose anything but surgest's own results.
 
-    The other files of the record count too, since they go with their run, unless the new files only `add` to them.
+    The other files of the record count too, since they go with their run.
     """
     if os.path.lexists(out) and not out.is_dir():
         raise InputError(f"{out}: is a file, and would be overwritten; choose a folder")
     written = recorded_files(out, record)
-    at_stake = {*names, *(() if add else written), *filter(None, [record])} - {record if written else None}
+    at_stake = {*names, *written, *filter(None, [record])} - {record if written else None}
     foreign = {name for name in at_stake if os.path.lexists(out / name) and not _is_as(out / name, written.get(name))}
     # A link would lead the new files out of this folder.
     folders = {str(folder) for name in at_stake for folder in PurePosixPath(name).parents[:-1]}

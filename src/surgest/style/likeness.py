@@ -1,6 +1,7 @@
-"""Whether samples are in their own surgeon's manner, and which surgeons are alike."""
+"""What a style model shows of surgeons: whether samples are in their manner, who is alike, and who is skilled."""
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import Literal
 
 import numpy as np
@@ -10,11 +11,14 @@ from scipy.spatial.distance import pdist, squareform
 
 from surgest.style.cases import StyleCase
 from surgest.style.model import StyleModel
+from surgest.style.results import SkillInVectors
 
 # Samples and cases are compared on their first so many gestures.
 COMPARED_GESTURES = 60
 SAMPLES_IN_ALL, FEWEST_SAMPLES, MOST_SAMPLES = 320, 4, 20
 MIN_SURGEONS_TO_MAP, MAX_CLUSTERS = 4, 6
+
+MIN_RATED_SURGEONS, PERMUTATIONS = 6, 2000
 
 
 def sample_everyone(model: StyleModel, cases: Sequence[StyleCase], seed: int) -> pd.DataFrame:
@@ -81,3 +85,35 @@ def surgeon_map(model: StyleModel, seed: int) -> pd.DataFrame:
 def _root_shares(sequences: Sequence[np.ndarray], n_labels: int) -> np.ndarray:
     pairs = np.concatenate([labels[:-1] * n_labels + labels[1:] for labels in sequences])
     return np.sqrt(np.bincount(pairs, minlength=n_labels**2) / max(1, len(pairs)))
+
+
+def skill_in_vectors(model: StyleModel, skills: pd.Series, seed: int) -> SkillInVectors | None:
+    """Return how well a model's vectors order `skills`, which are by surgeon, or None if too few have one."""
+    known = skills.reindex(model.config.surgeons).to_numpy(float)
+    return pair_concordance(model.surgeon_vectors()[~np.isnan(known)], known[~np.isnan(known)], seed)
+
+
+def pair_concordance(vectors: np.ndarray, skills: np.ndarray, seed: int) -> SkillInVectors | None:
+    """Return the share of pairs of surgeons that a ridge regression on the others orders, and its permutation p.
+
+    Leaving out one surgeon at a time would be biased downwards (Airola et al. 2011).
+    """
+    if len(skills) < MIN_RATED_SURGEONS or not np.ptp(skills):
+        return None
+    firsts, seconds = np.array(list(combinations(range(len(skills)), 2))).T
+    # Each predicted difference is a weighted sum of the other surgeons' skills, so one fit serves every permutation.
+    weights = np.zeros((len(firsts), len(skills)))
+    for pair, (first, second) in enumerate(zip(firsts, seconds, strict=True)):
+        others = np.delete(np.arange(len(skills)), [first, second])
+        centred = vectors[others] - vectors[others].mean(axis=0)
+        kernel = centred @ centred.T
+        ridge = max(kernel.diagonal().mean(), 1e-12) * np.eye(len(others))
+        weights[pair, others] = np.linalg.solve(kernel + ridge, centred @ (vectors[first] - vectors[second]))
+
+    def concordance(scores: np.ndarray) -> float:
+        true = np.sign(scores[firsts] - scores[seconds])
+        return float((1 + true * np.sign(weights @ scores))[true != 0].mean() / 2)
+
+    rng, observed = np.random.default_rng(seed), concordance(skills)
+    as_high = sum(concordance(rng.permutation(skills)) >= observed for _ in range(PERMUTATIONS))
+    return SkillInVectors(concordance=observed, p=(as_high + 1) / (PERMUTATIONS + 1), surgeons=len(skills))

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
-from surgest.recognition.raters import agreement
+from surgest.recognition.scores import agreement
 from surgest.stats.bootstrap import bootstrap_means
 from surgest.stats.estimate import Estimate
 from surgest.stats.intraclass_correlation import rater_agreement

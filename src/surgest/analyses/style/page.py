@@ -11,8 +11,7 @@ from surgest.rendering.answer import Answer
 from surgest.rendering.canvas import GREY, Drawn, Image, as_image, mark_names
 from surgest.rendering.pages import Page
 from surgest.rendering.tables import flat
-from surgest.style.published import PUBLISHED
-from surgest.style.results import StyleResult
+from surgest.style.results import PUBLISHED, StyleResult
 from surgest.workspace.paths import Workspace, table_for
 
 MARKERS = "osD^vP"

@@ -13,8 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from surgest.annotations import headers
 from surgest.annotations.formats import boris_binary
-from surgest.annotations.formats.export import Export
-from surgest.annotations.formats.interface import Format
+from surgest.annotations.formats.interface import Export, Format
 from surgest.annotations.marks import (
     MODEL_LABELLED,
     NO_SUBJECT,

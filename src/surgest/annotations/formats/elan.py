@@ -12,8 +12,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 import numpy as np
 
 from surgest.annotations.formats import elan_text
-from surgest.annotations.formats.export import Export
-from surgest.annotations.formats.interface import Format
+from surgest.annotations.formats.interface import Export, Format
 from surgest.annotations.marks import MODEL_LABELLED, Mark, Marks, exported_origin, file_name, table_of
 from surgest.annotations.source import Source
 from surgest.core.limits import MAX_DEPTH

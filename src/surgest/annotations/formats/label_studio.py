@@ -10,8 +10,7 @@ from urllib.parse import quote, unquote
 
 from pydantic import BaseModel, Field, ValidationError
 
-from surgest.annotations.formats.export import Export
-from surgest.annotations.formats.interface import Format
+from surgest.annotations.formats.interface import Export, Format
 from surgest.annotations.marks import (
     MODEL_LABELLED,
     FrameCount,

@@ -4,8 +4,7 @@ import html
 import math
 import re
 
-from surgest.annotations.formats.export import Export
-from surgest.annotations.formats.interface import Format
+from surgest.annotations.formats.interface import Export, Format
 from surgest.annotations.marks import MODEL_LABELLED, Mark, Marks, exported_origin, table_of
 from surgest.annotations.source import Source
 from surgest.storage.user_files.sheets import clock_seconds

@@ -1,7 +1,7 @@
-"""Checking the sensor tables that the case table names."""
+"""Checking the sensor tables that the case table names, and their offsets against the motion in the videos."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 
 from surgest.annotations.window import parse_window
+from surgest.cohort.recordings import recording_of
 from surgest.cohort.rules import Checker, is_between, is_null, is_unique
 from surgest.cohort.settings import SiteSettings, settings_of
+from surgest.cohort.video_files import VideoInspector
 from surgest.core.errors import Fault, InputError
 from surgest.core.lazy import LazyMapping
-from surgest.core.timeline import window_until
-from surgest.core.wording import listed
-from surgest.runtime.parallel import progress
+from surgest.core.timeline import Span, window_until
+from surgest.core.wording import counted, listed
+from surgest.runtime.parallel import fan_out, progress
 from surgest.sensors.channels import positions
 from surgest.sensors.checks import (
     covered_share,
@@ -26,6 +28,7 @@ from surgest.sensors.checks import (
     usual_channels,
     with_usable_channels,
 )
+from surgest.sensors.offset import RATE_HZ, lag_behind
 from surgest.sensors.reading import cached_readings
 from surgest.sensors.settings import SensorTableSettings
 from surgest.sensors.table import SensorTable
@@ -38,6 +41,9 @@ NO_POSITION = (
     "No three channels of the sensors are an instrument's x, y and z, so there are no motion metrics. "
     "If some are, give them those roles under `sensors.columns` in params.yaml."
 )
+
+# An offset is estimated on so much of the video, and may be wrong by so much.
+EXCERPT_S, TOLERANCE_S = 120, 0.5
 
 
 @dataclass
@@ -146,3 +152,41 @@ class SensorChecker:
                 sensors.faults.append(Fault(str(path), None, f"{cause}; {remedy}"))
             else:
                 sensors.notes.append(f"{path}: {cause}; is the unit the same?")
+
+
+def check_offsets(
+    sensors: Sensors, cases: pd.DataFrame, videos: pd.DataFrame, raw: Path, inspector: VideoInspector
+) -> Sensors:
+    """Return the sensors with a fault for each case whose offset disagrees, and with a finding on all the cases."""
+
+    def lag_s(video: Any) -> float | None:
+        start_s = window_until(parse_window(video.window), video.duration_s)[0].start_s
+        recording, excerpt = recording_of(video.parts, raw), Span(start_s, start_s + EXCERPT_S)
+        motion = inspector.picture_motion(recording, video.content_hash, excerpt, RATE_HZ)
+        return lag_behind(sensors.tables[video.case_id], motion, start_s)
+
+    both = videos.merge(sensors.cases).merge(cases[["case_id", "file", "row", "allow_sensors_offset"]])
+    if not (checked := list(both.itertuples())):
+        return sensors
+    lags_s = fan_out(lag_s, checked, "Checking the sensors' offsets", "threads")
+    off = [
+        (case, delay_s) for case, delay_s in zip(checked, lags_s, strict=True) if delay_s and abs(delay_s) > TOLERANCE_S
+    ]
+    faults = [
+        Fault(
+            case.file,
+            case.row,
+            f"by the motion in the video, the sensors' offset is {case.offset_s + delay_s:.1f} s, and not "
+            f"{case.offset_s:g} s; put that in a column `sensors_offset_s` or, if yours is right, put yes in a column "
+            "`allow_sensors_offset`",
+        )
+        for case, delay_s in off
+        if not case.allow_sensors_offset
+    ]
+    unclear = lags_s.count(None)
+    agreeing = counted(len(lags_s) - len(off) - unclear, "case")
+    finding = (
+        f"The sensors' offset agrees with the motion in the video for {agreeing}, "
+        f"and disagrees for {len(off)}. For {unclear}, the motion does not tell."
+    )
+    return replace(sensors, faults=faults, offset_findings=[finding])

@@ -10,7 +10,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model
 
 from surgest.cohort.importers.writing import write_timeline
 from surgest.cohort.simulation.camera import SITES, film
-from surgest.cohort.simulation.kinematics import write_kinematics
+from surgest.cohort.simulation.motion import write_kinematics
 from surgest.cohort.simulation.operation import LABELS, STEP, draw_phases
 from surgest.cohort.simulation.script import SurgeonStyle, draw_patient, draw_timeline
 from surgest.core.settings import Settings

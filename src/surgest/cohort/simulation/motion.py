@@ -1,12 +1,19 @@
 """How instruments and camera move in each gesture. Places are complex numbers, in picture widths."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy.interpolate import CubicSpline
 
 from surgest.cohort.simulation.script import SurgeonStyle
 from surgest.core.timeline import Timeline
+
+# A simulated robot logs its positions at this rate, on this scale and with this noise.
+RATE_HZ = 20
+PICTURE_WIDTH_M = 0.1
+NOISE_M = 0.00005
 
 
 @dataclass
@@ -91,3 +98,19 @@ def _perform(motion: Motion, label: str, phase: np.ndarray, stroke: complex, rng
         case _:
             motion.left += stroke * 0.07 * arc * np.exp(2j * np.pi * rng.random())
             motion.right += stroke * 0.07 * arc * np.exp(2j * np.pi * rng.random())
+
+
+def write_kinematics(
+    raw: Path, case_id: str, timeline: Timeline, style: SurgeonStyle, duration_s: float, seed: int
+) -> str:
+    """Write the motion that the film of the same seed shows, and return its cell of the case table."""
+    times_s = np.arange(0, duration_s, 1 / RATE_HZ)
+    motion, rng = plan_motion(timeline, style, times_s, duration_s, seed), np.random.default_rng([seed, 3])
+    columns = {"time_s": times_s, "right_gripper": motion.jaws}
+    for name in ("left", "right", "camera"):
+        places = PICTURE_WIDTH_M * getattr(motion, name)
+        for axis, values in zip("xyz", (places.real, places.imag, 0), strict=True):
+            columns[f"{name}_{axis}"] = values + rng.normal(0, NOISE_M, len(times_s))
+    (raw / "sensors").mkdir(exist_ok=True)
+    pd.DataFrame(columns).to_csv(raw / (path := f"sensors/{case_id}.csv"), index=False, float_format="%.5f")
+    return path

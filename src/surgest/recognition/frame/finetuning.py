@@ -4,7 +4,7 @@ Every draw is seeded by its epoch and its place in it. So a run that resumes, an
 workers, take the same steps as one that does neither.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -19,12 +19,12 @@ from surgest.core.taxonomy import Taxonomy
 from surgest.encoders.backbone import BackboneEncoder
 from surgest.encoders.backbones.network import Backbone
 from surgest.encoders.pictures import Pictures
-from surgest.recognition.frame.clip_loading import read_ahead, zoomed_and_turned
-from surgest.recognition.frame.loss import joined_soft_labels, window_loss
 from surgest.recognition.frame.model import FrameModel
-from surgest.recognition.frame.settings import FrameConfig, FrameSettings
+from surgest.recognition.frame.settings import FinetuneSettings, FrameConfig, FrameSettings
+from surgest.recognition.frame.training import joined_soft_labels, window_loss
 from surgest.recognition.frame.unfreezing import unfrozen
 from surgest.recognition.frame.windows import WindowSampler, balanced_weights
+from surgest.runtime.parallel import overlapped
 from surgest.training.device import best_device, half_type, one_thread
 from surgest.training.loop import History, train
 from surgest.training.scaling import mean_and_scale
@@ -155,3 +155,26 @@ def _untrained(job: Finetuning, backbone: Backbone, windows: _Windows) -> FrameM
     # A feature that is silent in these few windows may wake as the backbone learns, and must not be blown up.
     model.network.scale.copy_(scale.clamp(max=scale.median()))
     return model
+
+
+def read_ahead(cases: Sequence[Pictures], batches: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """Yield the pictures of each batch of rows (windows, samples), which count through the cases laid end to end."""
+    starts = np.cumsum([0, *(len(case.samples) for case in cases)])
+
+    def read(rows: np.ndarray) -> np.ndarray:
+        owners = np.searchsorted(starts, rows[:, 0], side="right") - 1
+        return np.stack([cases[owner].take(row - starts[owner]) for owner, row in zip(owners, rows, strict=True)])
+
+    # OpenCV lets go of Python's lock while it decodes, so threads do as well as processes.
+    return overlapped(read, batches)
+
+
+def zoomed_and_turned(pixels: Tensor, settings: FinetuneSettings) -> Tensor:
+    """Zoom and turn windows (n, samples, 3, height, width). Each gets one draw, or the camera would seem to shake."""
+    if settings.zoom == 1 and not settings.rotation_deg:
+        return pixels
+    # This is imported late, since it takes two seconds to import.
+    from torchvision.transforms import InterpolationMode, v2
+
+    move = v2.RandomAffine(settings.rotation_deg, scale=(1, settings.zoom), interpolation=InterpolationMode.BILINEAR)
+    return torch.stack([move(window) for window in pixels])

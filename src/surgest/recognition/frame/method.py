@@ -68,7 +68,7 @@ class FrameMethod(Method):
         return FrameRecogniser(FrameModel.load(folder), decoder)
 
     def fit_decoder(self, cases: Iterable[tuple[Probabilities, Timeline]]) -> ChangePointModel:
-        from surgest.recognition.change_point_fit import fit_change_points
+        from surgest.recognition.change_points import fit_change_points
 
         return fit_change_points(list(cases), self.decoder)
 

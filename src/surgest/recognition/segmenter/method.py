@@ -49,7 +49,7 @@ class SegmenterMethod(Method):
         }
 
     def fit(self, training: Training) -> tuple[Recogniser, dict[str, Any]]:
-        from surgest.recognition.segmenter.fitting import fit_segmenter, labelled_by_first_model
+        from surgest.recognition.segmenter.training import fit_segmenter, labelled_by_first_model
 
         if self.settings.self_training:
             training = replace(training, cases=[*training.cases, *labelled_by_first_model(training, self.settings)])
