@@ -9,7 +9,7 @@ from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.learners.linear import Linear
 from surgest.outcomes.learners.predictor import Input, PredictorConfig
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
-from surgest.stats.censoring import signed_times
+from surgest.stats.survival import signed_times
 from surgest.validation.development import DevelopmentFigures
 from surgest.validation.table_model import CONFIG, LEARNER, TableModelConfig
 

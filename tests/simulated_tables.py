@@ -11,7 +11,7 @@ from surgest.outcomes.cross_validation.measures import Rankings
 from surgest.outcomes.cross_validation.outer_loop import cross_validate
 from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
-from surgest.stats.censoring import signed_times
+from surgest.stats.survival import signed_times
 
 # One family keeps thousands of studies within minutes.
 LINEAR = OutcomeModelSettings(models=("linear",))

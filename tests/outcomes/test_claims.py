@@ -18,13 +18,13 @@ from surgest.analyses.fairness.groups import by_group, outcome_measures
 from surgest.analyses.fairness.settings import FairnessAuditSettings
 from surgest.outcomes.cross_validation.calibration import slope_within_folds
 from surgest.outcomes.cross_validation.measures import over_partitions
-from surgest.outcomes.dataset.landmark import Landmark
+from surgest.outcomes.dataset.study_data import Landmark
 from surgest.outcomes.effects.associations import associations
 from surgest.outcomes.measures.curves import calibration_curve, roc_curve
 from surgest.outcomes.measures.measure import SPEARMAN
 from surgest.outcomes.settings import LinearSettings, Outcome
 from surgest.outcomes.studies.prediction import run_study
-from surgest.stats.censoring import signed_times
+from surgest.stats.survival import signed_times
 
 QUICK = LINEAR.model_copy(update={"repeats": 3, "linear": LinearSettings(screened_features=(3,), penalties=(2,))})
 

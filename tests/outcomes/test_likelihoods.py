@@ -5,7 +5,7 @@ import pytest
 from simulated_tables import study_of, values_of
 from test_primary_effects import effect
 
-from surgest.stats.censoring import signed_times
+from surgest.stats.survival import signed_times
 
 RATIOS = ["binary", "ordinal", "time_to_event"]
 

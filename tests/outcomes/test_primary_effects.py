@@ -12,8 +12,7 @@ from surgest.features.wording import Wording
 from surgest.outcomes.effects.primary_effects import holm, primary_effects
 from surgest.outcomes.kinds.registry import KINDS
 from surgest.outcomes.regression.effect_models import brant_p, schoenfeld_p
-from surgest.stats.censoring import signed_times
-from surgest.stats.survival import LifeTable
+from surgest.stats.survival import LifeTable, signed_times
 
 RATIOS = ["binary", "ordinal", "time_to_event"]
 

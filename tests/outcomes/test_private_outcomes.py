@@ -12,8 +12,15 @@ from simulated_tables import LINEAR, Design, mirrored_cohort, values_of
 
 from surgest.outcomes.cross_validation.outer_loop import cross_validate, fit_model
 from surgest.outcomes.private import fitting
-from surgest.outcomes.private.descent import gradient_limit, summed_gradient
-from surgest.outcomes.private.fitting import CENTRES, SCREENING_SENSITIVITY, Patients, fit_within, screening_scores
+from surgest.outcomes.private.fitting import (
+    CENTRES,
+    SCREENING_SENSITIVITY,
+    Patients,
+    fit_within,
+    gradient_limit,
+    screening_scores,
+    summed_gradient,
+)
 from surgest.outcomes.private.mechanisms import Budget, epsilon_of, median_scores, rho_of
 from surgest.outcomes.settings import PrivateSettings
 from surgest.outcomes.trained.model import CrossValidation, KeyFeature, Spread, TrainedOutcome

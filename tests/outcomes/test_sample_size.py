@@ -16,9 +16,8 @@ from surgest.outcomes.kinds.ordinal import OrdinalEndpoint
 from surgest.outcomes.kinds.time_to_event import TimeToEventEndpoint
 from surgest.outcomes.sample_size import criteria
 from surgest.outcomes.sample_size.adequacy import StudyDesign
-from surgest.outcomes.sample_size.clustering import Clustering
-from surgest.outcomes.sample_size.cumulative_link import LOGIT, CumulativeLinkModel
-from surgest.outcomes.sample_size.power import EffectTest
+from surgest.outcomes.sample_size.endpoints import LOGIT, CumulativeLinkModel
+from surgest.outcomes.sample_size.power import Clustering, EffectTest
 from surgest.stats.cluster_regression import regress
 from surgest.stats.intraclass_correlation import intraclass_correlation
 

@@ -9,8 +9,7 @@ from surgest.outcomes.measures.curves import EVERYONE, kaplan_meier_curves
 from surgest.outcomes.measures.pairs import censored_concordance
 from surgest.outcomes.regression.objectives import CumulativeLogit, PartialLikelihood
 from surgest.outcomes.regression.ridge import fit_ridge
-from surgest.stats.censoring import signed_times, times_and_events
-from surgest.stats.survival import LifeTable
+from surgest.stats.survival import LifeTable, signed_times, times_and_events
 
 DATA = Design("time_to_event", 10, 30, signal=0.5, features=3).cohort(0)
 

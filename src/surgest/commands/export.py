@@ -11,7 +11,7 @@ from surgest.ops.mlflow.registry import Registry
 from surgest.promotion.export_gate import cleared_for_export
 from surgest.promotion.waivers import Waivers, read_waivers
 from surgest.storage.scratch import scratch_folder, shown_as
-from surgest.workspace.exported import remember_exported
+from surgest.workspace.fingerprints import remember_exported
 from surgest.workspace.paths import Workspace
 
 logger = logging.getLogger(__name__)

@@ -15,8 +15,7 @@ from surgest.core.taxonomy import Taxonomy
 from surgest.core.wording import listed
 from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation.outer_loop import obstacle
-from surgest.outcomes.dataset.landmark import Landmark
-from surgest.outcomes.dataset.study_data import StudyData
+from surgest.outcomes.dataset.study_data import Landmark, StudyData
 from surgest.outcomes.kinds.registry import Outcome, kind_of, kind_options
 from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.outcomes.studies.associations import study_associations

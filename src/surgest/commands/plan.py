@@ -7,9 +7,8 @@ from typing import Any
 
 from surgest.core.errors import InputError
 from surgest.outcomes.kinds.registry import KINDS
-from surgest.outcomes.sample_size.clustering import Clustering
 from surgest.outcomes.sample_size.plan import Plan, PlannedStudy
-from surgest.outcomes.sample_size.power import EffectTest
+from surgest.outcomes.sample_size.power import Clustering, EffectTest
 
 # The lowest and highest values. Beyond them a number is impossible or a slip, or the formulas do not hold.
 RANGES = {

@@ -7,9 +7,9 @@ from itertools import product
 
 import numpy as np
 
+from surgest.features.families import shares_of
 from surgest.features.sequence import GestureSequence
 from surgest.features.settings import MAX_LABELS_FOR_ALL_NGRAMS
-from surgest.features.statistics import shares_of
 
 logger = logging.getLogger(__name__)
 

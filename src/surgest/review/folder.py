@@ -13,7 +13,7 @@ from surgest.cohort.paths import CASE_TABLES, case_table_in
 from surgest.core.errors import InputError
 from surgest.core.timeline import Timeline
 from surgest.core.wording import counted
-from surgest.ops.dvc.recorded_outputs import link_recorded_outputs
+from surgest.ops.dvc.cache import link_recorded_outputs
 from surgest.review.analysed_cases import analysed_cases, result_files
 from surgest.review.cases import Case
 from surgest.review.listed_cases import listed_cases

@@ -1,11 +1,14 @@
-"""The fingerprints of a workspace's cases."""
+"""The fingerprints of a workspace's cases. Those of an exported model stay at home, so that it still knows them."""
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from pathlib import Path
 
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
+from surgest.storage.files import file_name
+from surgest.validation.development import Development
 from surgest.validation.fingerprints import Fingerprints, Marks, case_marks
 from surgest.validation.signatures import Signature, Signatures, encoder_key, signed_input
 from surgest.workspace.paths import Workspace
@@ -37,3 +40,19 @@ def _signatures(workspace: Workspace, case_ids: Collection[str]) -> Signatures:
             signed.append(Signature(encoded, read, params.rate_hz))
     complete = len(signed) == len(videos) and not received_table(workspace)["case_id"].isin(case_ids).any()
     return Signatures.of(signed, encoder_key(read, params.rate_hz) if read else None, complete)
+
+
+def remember_exported(workspace: Workspace, records: Iterable[Development]) -> None:
+    # A workspace that is read-only can still export.
+    with suppress(OSError):
+        for record in records:
+            record.write(_path(workspace, record))
+
+
+def as_at_home(workspace: Workspace, record: Development) -> Development:
+    """Return a bundle's record, with its fingerprints if it was this workspace that exported the model."""
+    return Development.read(path) if (path := _path(workspace, record)).is_file() else record
+
+
+def _path(workspace: Workspace, record: Development) -> Path:
+    return workspace.cache / "exported" / f"{file_name(record.model_hash)}.json"

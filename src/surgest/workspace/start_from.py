@@ -14,8 +14,7 @@ from surgest.storage.hashing import hash_file
 from surgest.storage.scratch import scratch_folder, shown_as
 from surgest.validation.development import Development
 from surgest.validation.fingerprints import Fingerprints
-from surgest.workspace.exported import as_at_home
-from surgest.workspace.fingerprints import marks_of
+from surgest.workspace.fingerprints import as_at_home, marks_of
 from surgest.workspace.paths import Workspace, development_file, model_folders
 
 

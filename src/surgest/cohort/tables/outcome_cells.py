@@ -6,7 +6,7 @@ import pandas as pd
 
 from surgest.cohort.tables.columns import YES_OR_NO, CellFormat, known, named_column, yes_or_no
 from surgest.core.names import folded
-from surgest.stats.censoring import signed_times
+from surgest.stats.survival import signed_times
 from surgest.storage.user_files.sheets import Sheet
 
 # A censored time is written as `>200`, or as `200+`, as R prints it.

@@ -1,1 +1,1 @@
-"""The cases of a study: their tables, the landmark, and the screening and imputation of their columns."""
+"""The cases of a study: their tables, and the screening and imputation of their columns."""

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from surgest.features.families import family_of
-from surgest.outcomes.dataset.landmark import Landmark
 from surgest.outcomes.dataset.screening import same_quantities
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.kinds.registry import Outcome, kind_of
@@ -21,6 +20,25 @@ from surgest.stats.bootstrap import MIN_GROUPS
 from surgest.stats.intraclass_correlation import intraclass_correlation
 
 MIN_CASES = 10
+
+
+class Landmark(NamedTuple):
+    """A time up to which each case gives features. Only the cases that are still under way then are studied."""
+
+    time_s: float
+    # The lengths of the whole cases, by id.
+    lengths_s: pd.Series
+    # The cases whose outcome is known from elsewhere to have been decided by then.
+    decided: Collection[str] = ()
+
+    def settled(self, values: pd.Series, outcome: Outcome) -> Outcome:
+        """Return the outcome, with whatever its kind needs to know at a landmark filled in from these values."""
+        return outcome.with_options(kind_of(outcome).at_landmark(values, self.lengths_s, self.time_s))
+
+    def ended_before(self, values: pd.Series, outcome: Outcome) -> pd.Index:
+        """Return the cases that were over by the landmark, or whose outcome was decided by then."""
+        ended = self.lengths_s.index[self.lengths_s < self.time_s]
+        return ended.union(kind_of(outcome).decided_by(values, self.time_s)).union(list(self.decided))
 
 
 class Units(NamedTuple):

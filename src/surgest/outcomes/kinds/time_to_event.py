@@ -1,4 +1,4 @@
-"""The time until an event, which may be censored. Values are signed as in `stats.censoring`.
+"""The time until an event, which may be censored. Values are signed as in `stats.survival`.
 
 A score is minus the log hazard of a Cox model, and a prediction is the chance of no event by the horizon.
 """
@@ -24,11 +24,9 @@ from surgest.outcomes.measures.scoring import MIN_EVENTS, CalibrationTerms, Grou
 from surgest.outcomes.regression.effect_models import EffectModel, cox, schoenfeld_p
 from surgest.outcomes.regression.links import Limits, Link, PrivateRegression
 from surgest.outcomes.regression.objectives import MAX_SCORE, PartialLikelihood
-from surgest.outcomes.sample_size.cumulative_link import COMPLEMENTARY_LOG_LOG
-from surgest.outcomes.sample_size.endpoints import NEGLIGIBLE_SHARE, RatioEndpoint
-from surgest.stats.censoring import times_and_events
+from surgest.outcomes.sample_size.endpoints import COMPLEMENTARY_LOG_LOG, NEGLIGIBLE_SHARE, RatioEndpoint
 from surgest.stats.ranks import spearman
-from surgest.stats.survival import LifeTable
+from surgest.stats.survival import LifeTable, times_and_events
 
 UNO_C_INDEX = Measure("uno_c_index", "Uno's C", LOGIT)
 # A private model cuts the time to the horizon into so many equal intervals, each with a hazard of its own.

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surgest.stats.censoring import times_and_events
 from surgest.stats.ranks import ranks
-from surgest.stats.survival import LifeTable
+from surgest.stats.survival import LifeTable, times_and_events
 
 # So many cases are compared with all others at once, which bounds the memory.
 BLOCK = 256

@@ -1,1 +1,1 @@
-"""The regressions behind every kind of outcome: objectives and links for prediction, and likelihoods for effects."""
+"""The regressions behind every kind of outcome: objectives and links for prediction, and the models of effects."""

@@ -5,8 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy.special import expit, log_expit, logit
 
-from surgest.stats.censoring import times_and_events
-from surgest.stats.survival import efron_fractions
+from surgest.stats.survival import efron_fractions, times_and_events
 
 MAX_STEPS = 50
 # Beyond it, a score's exponential would only add rounding errors.

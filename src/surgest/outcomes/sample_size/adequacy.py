@@ -7,9 +7,8 @@ the p-value (Hoenig and Heisey, Am Stat 2001).
 from dataclasses import dataclass
 
 from surgest.core.wording import counted
-from surgest.outcomes.sample_size.clustering import FEWEST_SURGEONS, USUAL_FEATURE_ICC, Clustering
 from surgest.outcomes.sample_size.endpoints import Endpoint
-from surgest.outcomes.sample_size.power import EffectTest
+from surgest.outcomes.sample_size.power import FEWEST_SURGEONS, USUAL_FEATURE_ICC, Clustering, EffectTest
 from surgest.stats.results import Result
 
 

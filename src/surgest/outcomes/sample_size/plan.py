@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 from surgest.core.wording import counted
 from surgest.outcomes.sample_size import criteria
-from surgest.outcomes.sample_size.clustering import FEWEST_SURGEONS, Clustering
 from surgest.outcomes.sample_size.endpoints import Endpoint
-from surgest.outcomes.sample_size.power import EffectTest
+from surgest.outcomes.sample_size.power import FEWEST_SURGEONS, Clustering, EffectTest
 from surgest.stats.results import Result
 
 AIMS = {

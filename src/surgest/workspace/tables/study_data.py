@@ -9,8 +9,7 @@ import pandas as pd
 
 from surgest.core.errors import InputError
 from surgest.core.wording import listed
-from surgest.outcomes.dataset.landmark import Landmark
-from surgest.outcomes.dataset.study_data import MIN_CASES, StudyData, codes
+from surgest.outcomes.dataset.study_data import MIN_CASES, Landmark, StudyData, codes
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Source
 from surgest.outcomes.studies.feature_agreement import feature_agreement
