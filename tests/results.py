@@ -4,8 +4,7 @@ from surgest.analyses.fairness.result import GroupComparison
 from surgest.analyses.privacy.result import PrivacyAudit
 from surgest.analyses.scaling.result import CurveGain, CurvePoint, LearningCurve, Mean
 from surgest.analyses.sites.result import ModelNames, SiteComparison, SitePerformance
-from surgest.privacy.results import AttackResult, Attacks
-from surgest.privacy.verdicts import judged_controls, model_audit, overall
+from surgest.privacy.results import AttackResult, Attacks, judged_controls, model_audit, overall
 from surgest.stats.estimate import Estimate
 from surgest.stats.results import Skipped
 

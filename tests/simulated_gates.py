@@ -18,8 +18,8 @@ from surgest.outcomes.cross_validation.measures import Rankings, errors
 from surgest.outcomes.cross_validation.outer_loop import cross_validate
 from surgest.outcomes.measures.measure import Performance
 from surgest.outcomes.studies.prediction import run_study
-from surgest.promotion import judges
-from surgest.promotion.differences import ranking_difference, score_difference
+from surgest.promotion import gates
+from surgest.promotion.comparison import no_worse, ranking_difference, score_difference
 from surgest.promotion.verdicts import FAIL, PASS, TOO_FEW, Measurement, worst_of
 from surgest.workspace.gate_settings import PromoteSettings
 
@@ -56,7 +56,7 @@ def held_out_auc(seed, cases, worse_by, likeness=0.7):
     predicted = chances(data, 0.8 - worse_by, likeness * shared + (1 - likeness**2) ** 0.5 * own)
     tables = [data.cases.assign(repeat=1, fold=1, prediction=each) for each in (predicted, chances(data, 0.8, shared))]
     difference = ranking_difference(data.cases, *tables, data.kind, cross_validated=False)[1]
-    return judges.no_worse(difference, LIMITS.no_worse.auc, True, "")
+    return no_worse(difference, LIMITS.no_worse.auc, True, "")
 
 
 def out_of_fold_auc(seed, surgeons, blur):
@@ -66,7 +66,7 @@ def out_of_fold_auc(seed, surgeons, blur):
     found = (cross_validate(each, BRIEF, own).repeated for own, each in enumerate((blurred, data)))
     tables = [each.join(data.cases["value"]) for each in found]
     difference = ranking_difference(data.cases, *tables, data.kind, cross_validated=True)[1]
-    return judges.no_worse(difference, LIMITS.no_worse.auc, True, "")
+    return no_worse(difference, LIMITS.no_worse.auc, True, "")
 
 
 def held_out_accuracy(seed, cases, worse_by):
@@ -75,7 +75,7 @@ def held_out_accuracy(seed, cases, worse_by):
     data = binary_cases(rng, cases, max(cases // 5, 5))
     old = accuracies(rng, data, 85)
     tables = [data.cases.assign(score=each) for each in (old - worse_by + 2 * noise_of(rng, data), old)]
-    return judges.no_worse(score_difference(data.cases, *tables)[1], LIMITS.no_worse.accuracy, True, "")
+    return no_worse(score_difference(data.cases, *tables)[1], LIMITS.no_worse.accuracy, True, "")
 
 
 def fairness(seed, cases, *, groups=2, bias=0.0, recogniser=False):
@@ -97,7 +97,7 @@ def fairness(seed, cases, *, groups=2, bias=0.0, recogniser=False):
     # The gate reads none of the audit's bootstrap intervals, which take nearly all of its time.
     with patch("surgest.stats.bootstrap.DRAWS", 2):
         table = by_group({name: measures[name] for name in gated}, group.to_numpy(object), data.clusters, seed)
-    return judges.fairness_gap({"group": summary(table)}, gated, limit)
+    return gates.fairness_gap({"group": summary(table)}, gated, limit)
 
 
 def recogniser_at_sites(seed, left_out):
@@ -108,7 +108,7 @@ def recogniser_at_sites(seed, left_out):
     means = 85, np.where(cases["site"] == "0", left_out, 80)
     pooled, without = (pd.DataFrame({"accuracy": accuracies(rng, data, each)}, cases.index) for each in means)
     sites = recogniser_by_site(cases, pooled, without, SiteAuditSettings(), seed)
-    return judges.worst_site(sites, "accuracy", LIMITS.worst_site.accuracy)
+    return gates.worst_site(sites, "accuracy", LIMITS.worst_site.accuracy)
 
 
 def outcome_at_sites(seed, cases_each, reversed_at_one=False):
@@ -117,7 +117,7 @@ def outcome_at_sites(seed, cases_each, reversed_at_one=False):
     features = data.features.mul(np.where(reversed_at_one & (sites == 0), -1, 1), axis="index")
     data = study_of("binary", data.values, data.clusters, features.to_numpy(), sites=sites.astype(str))
     found = outcome_by_site(data, cross_validate(data, BRIEF, 0).repeated, BRIEF, SiteAuditSettings(), seed)
-    return judges.worst_site(found, "auc", LIMITS.worst_site.auc)
+    return gates.worst_site(found, "auc", LIMITS.worst_site.auc)
 
 
 def _rankings(data, **columns):
@@ -129,7 +129,7 @@ def chance(seed, cases, auc):
     data = binary_cases(rng, cases, max(cases // 10, 12))
     rankings = _rankings(data, prediction=2**0.5 * ndtri(auc) * data.values + noise_of(rng, data))
     measured = Measurement(rankings.performance("prediction")[data.kind.headline], cases)
-    return judges.better_than_chance(measured, "auc", 0.5, LIMITS.better_than_chance.auc)
+    return gates.better_than_chance(measured, "auc", 0.5, LIMITS.better_than_chance.auc)
 
 
 def length(seed, cases, length_auc):
@@ -139,7 +139,7 @@ def length(seed, cases, length_auc):
     shared = noise_of(rng, data)
     own = chances(data, 0.9, 0.98 * shared + (1 - 0.98**2) ** 0.5 * noise_of(rng, data))
     gain = _rankings(data, prediction=own, length=chances(data, length_auc, shared)).gain("prediction", "length")
-    return judges.better_than_length(Measurement(gain[data.kind.headline], cases), "auc", LIMITS.better_than_length)
+    return gates.better_than_length(Measurement(gain[data.kind.headline], cases), "auc", LIMITS.better_than_length)
 
 
 def calibration(seed, cases, slope):
@@ -150,7 +150,7 @@ def calibration(seed, cases, slope):
     study = Performance(
         estimates=errors(rows, "prediction", data.kind, seed) | {"calibration_slope": fitted.estimate()}
     )
-    return worst_of(judges.calibration(study, cases, data.kind, 1, LIMITS.calibration))
+    return worst_of(gates.calibration(study, cases, data.kind, 1, LIMITS.calibration))
 
 
 def trained(seed, kind):
@@ -161,9 +161,9 @@ def trained(seed, kind):
     gain = Measurement(study.gain_over_length[kind.headline], 60)
     return worst_of(
         [
-            judges.better_than_chance(found, kind.headline.name, kind.headline.chance, margin),
-            judges.better_than_length(gain, kind.headline.name, LIMITS.better_than_length),
-            *judges.calibration(study, 60, kind, kind.observed(data.values).std(), LIMITS.calibration),
+            gates.better_than_chance(found, kind.headline.name, kind.headline.chance, margin),
+            gates.better_than_length(gain, kind.headline.name, LIMITS.better_than_length),
+            *gates.calibration(study, 60, kind, kind.observed(data.values).std(), LIMITS.calibration),
         ]
     )
 

@@ -11,16 +11,15 @@ from markupsafe import Markup
 from results import learning_curve, model_audit_of, privacy_audit, site_comparison
 from simulated_tables import LINEAR, Design, study_of, values_of
 
-from surgest.analyses.associations.answer import associations_answer, primary_findings
-from surgest.analyses.outcomes.answer import outcomes_answer
-from surgest.analyses.privacy.page import privacy_answer
+from surgest.analyses.associations.page import associations_answer, primary_findings
+from surgest.analyses.outcomes.page import outcomes_answer
+from surgest.analyses.privacy.analysis import privacy_answer
+from surgest.analyses.scaling.analysis import cases_in_words, trend
 from surgest.analyses.scaling.curves import gain
-from surgest.analyses.scaling.page import cases_in_words, trend
-from surgest.analyses.sites.answer import sites_answer
-from surgest.analyses.sites.page import sites_page
+from surgest.analyses.sites.analysis import sites_answer, sites_page
 from surgest.analyses.sites.performance import recogniser_by_site
 from surgest.analyses.sites.settings import SiteAuditSettings
-from surgest.analyses.validation.answer import validation_answer
+from surgest.analyses.validation.page import validation_answer
 from surgest.features.wording import Wording
 from surgest.outcomes.studies.associations import study_associations
 from surgest.outcomes.studies.prediction import run_study

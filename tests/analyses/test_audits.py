@@ -7,10 +7,10 @@ from scipy.special import expit
 from surgest.analyses.fairness.groups import by_group, outcome_measures, recognition_measures, summary
 from surgest.analyses.fairness.mitigation import mitigate
 from surgest.analyses.fairness.settings import FairnessAuditSettings
+from surgest.analyses.sites.computation import absent_labels, feature_shift, label_shift, label_use, time_shares
 from surgest.analyses.sites.performance import outcome_by_site, recogniser_by_site
 from surgest.analyses.sites.settings import SiteAuditSettings
-from surgest.analyses.sites.shift import absent_labels, feature_shift, label_shift, label_use, time_shares
-from surgest.experiments.subsets import elsewhere
+from surgest.experiments.trials import elsewhere
 from surgest.outcomes.cross_validation.outer_loop import cross_validate
 from surgest.outcomes.dataset.groups import groups_of
 from surgest.outcomes.kinds.registry import Outcome

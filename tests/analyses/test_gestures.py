@@ -3,8 +3,13 @@
 import pandas as pd
 import pytest
 
-from surgest.analyses.gestures.computation import confusion, described, gesture_table, without_small_groups
-from surgest.analyses.gestures.result import GestureResult
+from surgest.analyses.gestures.computation import (
+    GestureResult,
+    confusion,
+    described,
+    gesture_table,
+    without_small_groups,
+)
 from surgest.core.timeline import Gesture, Timeline
 
 LABELS = ("a", "b", "rare")

@@ -5,8 +5,8 @@ import pytest
 from builders import numbered_video, triples, write
 
 from surgest import InputError, feature_table, import_cohort, read_timelines
+from surgest.analyses.sites.computation import absent_labels, label_shift, label_use, time_shares
 from surgest.analyses.sites.settings import SiteAuditSettings
-from surgest.analyses.sites.shift import absent_labels, label_shift, label_use, time_shares
 from surgest.cohort.windows import WindowRules
 from surgest.commands.outcomes import read_study
 from surgest.outcomes.settings import OutcomeModelSettings

@@ -12,7 +12,7 @@ from disclosure_attack import headings, parts_of, recovered_cells
 from results import group_comparison, site_comparison, site_performance
 from simulated_tables import LINEAR, Design, study_of
 
-from surgest.analyses.fairness.disclosure import without_group_sizes
+from surgest.analyses.fairness.analysis import without_group_sizes
 from surgest.analyses.fairness.result import GroupFigure, MeasureGap
 from surgest.analyses.sites.analysis import without_exact_rankings
 from surgest.analyses.study_facts import Flow, OutcomeFacts
@@ -21,7 +21,7 @@ from surgest.disclosure.metrics import can_count, controlled_studies
 from surgest.disclosure.small_cells import isolates_few
 from surgest.features.wording import Wording
 from surgest.manuscript.described_cases import BY_SITE, outcome_totals, table_one_facts
-from surgest.manuscript.specification import published_model
+from surgest.manuscript.facts import published_model
 from surgest.manuscript.table_one import table_one
 from surgest.outcomes.cross_validation.outer_loop import fit_model
 from surgest.outcomes.settings import OutcomeModelSettings

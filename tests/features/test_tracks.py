@@ -156,10 +156,12 @@ def test_motion_metrics_match_a_minimum_jerk_reach_at_any_rate():
 
 def test_intraclass_correlations_match_shrout_and_fleiss():
     ratings = pd.DataFrame([[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]])
-    found = rater_agreement(ratings)
-    assert (found["icc"], found["icc_of_mean"], found["ceiling"] ** 2) == pytest.approx((0.29, 0.62, 0.91), abs=0.005)
+    result = rater_agreement(ratings)
+    assert (result.icc.value, result.icc_of_mean.value, result.ceiling.value**2) == pytest.approx(
+        (0.29, 0.62, 0.91), abs=0.005
+    )
     # As R's psych package gives them.
-    bounds = [each for name in ("icc", "icc_of_mean") for each in found["interval"][name].values()]
+    bounds = [result.icc.low, result.icc.high, result.icc_of_mean.low, result.icc_of_mean.high]
     assert bounds == pytest.approx([0.019, 0.761, 0.071, 0.927], abs=0.001)
 
 
@@ -168,8 +170,8 @@ def test_the_ceiling_is_what_the_true_skill_reaches(spread):
     rng = np.random.default_rng(0)
     skills = rng.normal(size=2000)
     ratings = pd.DataFrame(spread * skills[:, None] + [0, 1, 3] + rng.normal(size=(2000, 3)))
-    bounds = rater_agreement(ratings)["interval"]["ceiling"]
-    assert bounds["low"] - 0.05 < np.corrcoef(skills, ratings.mean(axis=1))[0, 1] < bounds["high"] + 0.01
+    bounds = rater_agreement(ratings).ceiling
+    assert bounds.low - 0.05 < np.corrcoef(skills, ratings.mean(axis=1))[0, 1] < bounds.high + 0.01
 
 
 def test_a_missing_rating_by_a_strict_rater_does_not_raise_a_case():

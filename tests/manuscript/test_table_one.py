@@ -12,8 +12,7 @@ from surgest.disclosure.groupings import merged_sites
 from surgest.disclosure.identifiers import names_people, site_labels
 from surgest.features.wording import Wording
 from surgest.manuscript.characteristics import Variable, characteristics
-from surgest.manuscript.curves import study_curves
-from surgest.manuscript.specification import published_model
+from surgest.manuscript.facts import published_model, study_curves
 from surgest.outcomes.cross_validation.outer_loop import cross_validate, fit_model
 
 # As the manuscript words them, of the score and the baseline.

@@ -9,17 +9,16 @@ import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 from defusedxml.ElementTree import fromstring
+from page_text import readable_text
 
 from surgest import Taxonomy
+from surgest.analyses.fairness.analysis import ANALYSIS as FAIRNESS
 from surgest.analyses.fairness.groups import by_group, recognition_measures, summary
-from surgest.analyses.fairness.page import fairness_page
 from surgest.analyses.fairness.result import ComparedModel, FairnessAudit
 from surgest.analyses.fairness.settings import FairnessAuditSettings
 from surgest.analyses.privacy.analysis import ANALYSIS as PRIVACY
-from surgest.analyses.privacy.page import privacy_page
 from surgest.analyses.registry import MENU
 from surgest.rendering.canvas import gesture_colours
-from surgest.rendering.deidentified import readable_text
 
 # A small phone; and A4 less margins of 15 mm.
 PHONE_PX, A4_PX = 360, 680
@@ -153,7 +152,7 @@ def test_the_privacy_page_ranks_no_ties_and_calls_a_leak_only_what_was_detected(
     records = pd.DataFrame({"record": [f"case {number}" for number in range(60)], "auc": [1.0] * 55 + [0.8] * 5})
     exposure = pd.concat(records.assign(model=name, level="cases") for name in models)
     tables = {"roc": roc.query("level == 'cases'"), "exposure": exposure}
-    privacy_page(audit.changed(verdict=verdict, models=models), tables).write(tmp_path)
+    PRIVACY.page(None, audit.changed(verdict=verdict, models=models), tables).write(tmp_path)
     text = check_reads_well(look(tmp_path / "index.html"))
     assert ("55 of 60 cases tie at 1.00" in text, "No leak of membership" in text) == (leaks, not leaks)
     assert "case 0" not in text
@@ -167,7 +166,7 @@ def test_a_flagged_group_is_named_with_its_figures(look, tmp_path):
     table = by_group(recognition_measures(scores, FairnessAuditSettings()), groups, np.arange(80) // 8, 0)
     audit = FairnessAudit(simulated=True, notes=[], named_attributes=["age"])
     audit = audit.with_comparisons([ComparedModel("age", "segmenter", True, summary(table))])
-    fairness_page(audit, {"groups": table.assign(attribute="age", model="segmenter", unknown=1)}).write(tmp_path)
+    FAIRNESS.page(None, audit, {"groups": table.assign(attribute="age", model="segmenter", unknown=1)}).write(tmp_path)
     means = scores["accuracy"].groupby(groups).mean()
     text = check_reads_well(look(tmp_path / "index.html"))
     assert (

@@ -4,9 +4,9 @@ import shutil
 import pandas as pd
 import pytest
 from builders import write
+from page_text import readable_text
 from studies import ODD_CASE
 
-from surgest.rendering.deidentified import readable_text
 from surgest.storage.pseudonyms import Pseudonyms
 from surgest.video.recording import Recording
 

@@ -10,10 +10,9 @@ from sklearn.metrics import roc_auc_score, roc_curve
 from surgest.experiments.reference_models import MembershipAudit
 from surgest.privacy import attacks
 from surgest.privacy.copying import copying
-from surgest.privacy.halves import Halves
-from surgest.privacy.membership import audit_procedure, audit_registered, null_auc
+from surgest.privacy.membership import Halves, audit_procedure, audit_registered, null_auc
 from surgest.privacy.reidentification import identification, named_by_forest
-from surgest.privacy.verdicts import judged_controls, model_audit, overall
+from surgest.privacy.results import judged_controls, model_audit, overall
 from surgest.workspace.paths import Workspace
 
 

@@ -17,11 +17,10 @@ from surgest.analyses.sites.result import ModelNames
 from surgest.experiments.kinds.base import Subject
 from surgest.experiments.kinds.outcome import OutcomeModelKind
 from surgest.outcomes.kinds.registry import Outcome, kind_of
-from surgest.promotion import judges
+from surgest.promotion.comparison import ranking_difference
 from surgest.promotion.compatibility import misfit
-from surgest.promotion.differences import ranking_difference
 from surgest.promotion.export_gate import leak
-from surgest.promotion.gates import WAIVABLE, Gate, _fairness_gap, _worst_site
+from surgest.promotion.gates import WAIVABLE, Gate, _fairness_verdict, _site_verdict, worst_site
 from surgest.promotion.verdicts import FAIL, PASS, TOO_FEW, Measurement, at_least, at_most, between, leads
 from surgest.promotion.waivers import read_waivers
 from surgest.stats.estimate import Estimate
@@ -142,7 +141,7 @@ def test_the_worst_attribute_decides_and_one_that_cannot_be_judged_does_not_pass
 
         attributes = {name: audited(gap) for name, gap in gaps.items() if gap}
         audit = FairnessAudit(simulated=True, notes=[], named_attributes=list(gaps), attributes=attributes)
-        return _fairness_gap(BLOOD_LOSS, audit, Gaps())[:2]
+        return _fairness_verdict(BLOOD_LOSS, audit, Gaps())[:2]
 
     narrow = (20, 0, 50)
     assert result(sex=narrow, age=(60, 20, 99)) == (
@@ -160,14 +159,14 @@ def test_a_site_is_judged_by_the_model_that_never_saw_it():
     assert [simulated.recogniser_at_sites(0, each).result for each in (80, 50)] == [PASS, FAIL]
     good, perfect = (site_performance(6, left_out=Estimate(*each)) for each in ((0.9, 0.7, 1), (1, 1, 1)))
     others = good, perfect, site_performance(2, "too few cases")
-    assert [judges.worst_site({"a": good, "b": each}, "auc", 0.6).result for each in others] == [PASS, *[TOO_FEW] * 2]
+    assert [worst_site({"a": good, "b": each}, "auc", 0.6).result for each in others] == [PASS, *[TOO_FEW] * 2]
 
 
 def test_a_cohort_of_one_site_is_held_to_the_floor_as_a_whole():
     audit = site_comparison().changed(of_one_site=ModelNames(recognisers=[], outcomes=["loss"]))
-    found = [_worst_site(BLOOD_LOSS, audit, Floors(spearman=floor)).result for floor in (0, 0.2, 0.6)]
+    found = [_site_verdict(BLOOD_LOSS, audit, Floors(spearman=floor)).result for floor in (0, 0.2, 0.6)]
     assert found == [PASS, TOO_FEW, FAIL]
-    assert _worst_site(BLOOD_LOSS, site_comparison(), Floors(spearman=-1)).result == TOO_FEW
+    assert _site_verdict(BLOOD_LOSS, site_comparison(), Floors(spearman=-1)).result == TOO_FEW
 
 
 def test_chance_length_and_calibration_fail_the_model_that_earns_it():

@@ -13,8 +13,7 @@ import pandas as pd
 
 from surgest.analyses.base import Analysis, Findings, R
 from surgest.ops.dvc.files import raw_data_version
-from surgest.rendering.answer import Answer
-from surgest.rendering.pages import Page
+from surgest.rendering.pages import Answer, Page
 from surgest.rendering.tables import Tables
 from surgest.stats.results import dumped
 from surgest.storage.files import read_json, write_json, write_text
@@ -63,7 +62,7 @@ class Audit(Analysis[R]):
 
     @property
     def command(self) -> str:
-        """What a user types to run it."""
+        """Return what a user types to run it."""
         return f"make audit-{self.name}"
 
     def run(self, workspace: Workspace, menu: Mapping[str, str]) -> None:

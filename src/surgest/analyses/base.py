@@ -12,8 +12,7 @@ from pydantic import TypeAdapter
 
 from surgest.analyses.cards import Card
 from surgest.analyses.paper import Paper
-from surgest.rendering.answer import Answer
-from surgest.rendering.pages import Page
+from surgest.rendering.pages import Answer, Page
 from surgest.stats.results import Absent, Skipped, dumped
 from surgest.storage.files import read_json, write_json
 from surgest.workspace.paths import Workspace, mark_folder
@@ -71,7 +70,7 @@ class Analysis(ABC, Generic[R]):
 
     @property
     def name(self) -> str:
-        """The name of its folder, and of its page, tables and metrics in reports."""
+        """Return the name of its folder, and of its page, tables and metrics in reports."""
         return type(self).__module__.split(".")[-2]
 
     @property

@@ -10,8 +10,7 @@ from markupsafe import Markup
 
 from surgest.core.wording import counted
 from surgest.ops.mlflow.model_names import NAMES
-from surgest.rendering.answer import Answer
-from surgest.rendering.pages import Page, render
+from surgest.rendering.pages import Answer, Page, render
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_paths
 from surgest.validation.results import CountedPerformance

@@ -16,7 +16,7 @@ SMALL_SITES, CENSORED, NOT_ANALYSED = "Smaller sites", "censored earlier", "not 
 
 @dataclass(frozen=True)
 class Groupings:
-    """Each grouping has a group for every case. None stands for one that cannot be shown."""
+    """The ways in which Table 1 divides its cases. None stands for one that cannot be shown."""
 
     cases: pd.Index
     by_outcome: dict[str, pd.Series | None]
@@ -24,14 +24,14 @@ class Groupings:
 
     @classmethod
     def of(cls, sites: pd.Series, studies: Sequence[StudyData]) -> Self:
-        """`sites` is by case. A grouping is left out if it differs from the earlier ones in only a few cases."""
+        """Return the groupings, without any that differs from earlier ones in a few cases. `sites` is by case."""
         cases = described_cases(sites.index, studies)
         columns = [np.ones(len(cases), bool)]
 
         def admitted(groups: pd.Series | None) -> pd.Series | None:
-            if groups is None or isolates_few(np.array([*columns, *(own := members(groups, cases))])):
+            if groups is None or isolates_few(np.array([*columns, *(masks := members(groups, cases))])):
                 return None
-            columns.extend(own)
+            columns.extend(masks)
             return groups
 
         by_outcome = {data.name: None if data.obstacle() else admitted(_by_outcome(data, cases)) for data in studies}
@@ -73,7 +73,10 @@ def merged_sites(sites: pd.Series) -> pd.Series | None:
 
 
 def _by_outcome(data: StudyData, cases: pd.Index) -> pd.Series | None:
-    """Cases with neither outcome get a column of their own or, if they are few, join one whose heading says so."""
+    """Return each case's column by outcome, or None if a column would be small.
+
+    Cases with neither outcome get a column of their own or, if they are few, join one whose heading says so.
+    """
     groups = pd.concat([outcome_groups(data), pd.Series(NOT_ANALYSED, cases.difference(data.cases.index), "str")])
     sizes = groups.value_counts(sort=False)
     main, others = (sizes[sizes.index.isin([CENSORED, NOT_ANALYSED]) == flag] for flag in (False, True))

@@ -26,7 +26,7 @@ def has_rare_outcome(data: StudyData) -> bool:
         return False
     groups = outcome_groups(data)
     sortings = [*outcome_categories(data), groups[groups != CENSORED]]
-    return any(is_small(each.value_counts().to_numpy()).any() for each in sortings)
+    return any(is_small(sorting.value_counts().to_numpy()).any() for sorting in sortings)
 
 
 def tells_outcomes(data: StudyData, main: StudyData) -> bool:
@@ -35,7 +35,7 @@ def tells_outcomes(data: StudyData, main: StudyData) -> bool:
         return True
     for one, other in ((data, main), (main, data)):
         if len(apart := one.cases.index.difference(other.cases.index)):
-            counts = [len(apart), *(n for each in outcome_categories(one) for n in each[apart].value_counts())]
+            counts = [len(apart), *(n for values in outcome_categories(one) for n in values[apart].value_counts())]
             if any(map(is_small, counts)):
                 return True
     return False
@@ -68,7 +68,7 @@ def can_count(groups: pd.Series, sets: Sequence[pd.Index]) -> bool:
     A case that `groups` lacks is one whose group is unknown.
     """
     counted = [*sets, *(one.symmetric_difference(other) for one, other in combinations(sets, 2))]
-    return not any(is_small(groups.reindex(each).value_counts(dropna=False).to_numpy()).any() for each in counted)
+    return not any(is_small(groups.reindex(cases).value_counts(dropna=False).to_numpy()).any() for cases in counted)
 
 
 def _reworded(result: AnyResult, reword: Callable[[str], str]) -> AnyResult:
@@ -96,5 +96,7 @@ def _without_missing_counts(result: AnyResult) -> AnyResult:
     if isinstance(result, PredictionResult | AssociationResult) and result.imputed is not None:
         changes["imputed"] = bool(result.imputed)
     if isinstance(result, AssociationResult) and result.primary:
-        changes["primary"] = {name: each.changed(imputed=bool(each.imputed)) for name, each in result.primary.items()}
+        changes["primary"] = {
+            name: effect.changed(imputed=bool(effect.imputed)) for name, effect in result.primary.items()
+        }
     return _reworded(result.changed(**changes), lambda text: LACKING.sub("Some", text))

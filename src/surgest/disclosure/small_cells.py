@@ -60,8 +60,8 @@ def suppressed(
             # The other cohort then keeps as many of the known counts as it can.
             pinned[cell] = True
             sets, changes = patterns[:always], _cheapest_change(patterns[:always], cases, cell, costs)
-            for each in patterns[always:] if changes is not None else ():
-                if (further := _cheapest_change(more := np.vstack([sets, each]), cases, cell, costs)) is not None:
+            for counted in patterns[always:] if changes is not None else ():
+                if (further := _cheapest_change(more := np.vstack([sets, counted]), cases, cell, costs)) is not None:
                     sets, changes = more, further
         if changes is not None:
             # A complementary cell that moves by only a fraction may be pinned, since counts are whole.
@@ -79,7 +79,7 @@ def isolates_few(sets: np.ndarray) -> bool:
     projection, sizes = basis @ basis.T, sizes[sizes < MIN_CELL]
     # Some patterns are isolated if their block of the projection has the eigenvalue 1.
     for first, weights in enumerate(np.abs(projection)):
-        nearest = [each for each in np.argsort(-weights)[:NEIGHBOURS] if each != first]
+        nearest = [other for other in np.argsort(-weights)[:NEIGHBOURS] if other != first]
         if weights[[first, *nearest[: MIN_CELL - 2]]].sum() < 1 - TOLERANCE:
             continue
         for count in range(min(MIN_CELL - 1, len(nearest) + 1)):
@@ -99,12 +99,12 @@ def _cheapest_change(sets: np.ndarray, cases: np.ndarray, cell: int, costs: np.n
     moves = sparse.eye_array(len(sets), len(costs))
     equations = sparse.hstack([sparse.csr_array(1.0 * sets), -moves, moves])
     falls, unlimited = (sets[: len(costs)] @ cases - 1).clip(min=0), np.full(len(cases) + len(costs), np.inf)
-    rise, fall, found = len(cases) + cell, len(cases) + len(costs) + cell, []
+    rise, fall, fits = len(cases) + cell, len(cases) + len(costs) + cell, []
     for moved, still in ((rise, fall), (fall, rise))[: 1 + bool(falls[cell])]:
         bounds = np.c_[np.r_[-cases, np.zeros(2 * len(costs))], np.r_[unlimited, falls]]
         bounds[moved], bounds[still] = 1, 0
-        found.append(linprog(np.r_[0 * cases, costs, costs], A_eq=equations, b_eq=np.zeros(len(sets)), bounds=bounds))
-    best = min((each for each in found if each.success), key=lambda each: each.fun, default=None)
+        fits.append(linprog(np.r_[0 * cases, costs, costs], A_eq=equations, b_eq=np.zeros(len(sets)), bounds=bounds))
+    best = min((fit for fit in fits if fit.success), key=lambda fit: fit.fun, default=None)
     return None if best is None else np.abs(sets[: len(costs)] @ best.x[: len(cases)])
 
 

@@ -53,6 +53,8 @@ class Fold:
 
 
 class FoldResult(NamedTuple):
+    """What training one fold gave."""
+
     # The losses by epoch.
     history: dict[str, Any]
     evaluation: Any
@@ -69,7 +71,7 @@ def run_folds(folds: Sequence[Fold], description: str) -> list[FoldResult]:
     results = {entry: result for entry in entries if (result := _cached(entry))}
     if missing := {entry: fold for entry, fold in zip(entries, folds, strict=True) if entry not in results}:
         kinds = [fold.kind for fold in missing.values()]
-        needs = {"finetunes": any(each.finetunes for each in kinds), "needs_gpu": any(each.needs_gpu for each in kinds)}
+        needs = {"finetunes": any(kind.finetunes for kind in kinds), "needs_gpu": any(kind.needs_gpu for kind in kinds)}
         results |= zip(missing, run_jobs(workspace, _train, list(missing.items()), description, **needs), strict=True)
     for entry, fold in zip(entries, folds, strict=True):
         if fold.folder:

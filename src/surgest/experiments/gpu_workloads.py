@@ -71,7 +71,9 @@ def workloads(scratch: Path, small: bool) -> Iterator[Workload]:
     """Yield a workload for every model. `small` shrinks the video models, and trains for one epoch."""
     # The phase model is a segmenter, so only its encoder needs a trial.
     methods = {TITLES[name]: PARAMS.method(name) for name in GESTURE_METHODS}
-    for encoder in backbone_encoders(dict.fromkeys(each for name in METHODS for each in PARAMS.method(name).inputs)):
+    for encoder in backbone_encoders(
+        dict.fromkeys(encoder for name in METHODS for encoder in PARAMS.method(name).inputs)
+    ):
         yield _frozen_encoder(encoder, 4 if small else 64)
     for title, method in methods.items():
         yield _recogniser(title, _changed(method, SHORT) if small else method, scratch, 64 if small else 512)
@@ -108,7 +110,7 @@ def _recogniser(name: str, method: Method, scratch: Path, samples: int, only_pre
     def case(seed: int, length: int) -> TrainingCase:
         gestures = np.arange(length) // (9 + seed)
         labels = (gestures + seed) % LABELS
-        encodings = [_encoded(each, labels, np.random.default_rng(seed), scratch) for each in method.inputs]
+        encodings = [_encoded(encoder, labels, np.random.default_rng(seed), scratch) for encoder in method.inputs]
         return TrainingCase(encodings, labels, gestures, "site", f"surgeon {seed}", simulated=True)
 
     held_out, cases = case(0, only_predicts or samples), [case(seed, samples) for seed in range(1, 5)]
@@ -163,7 +165,7 @@ def _long_lstm(small: bool) -> Workload:
         blocks = [Recurrence(width, causal).to(best_device()).eval() for causal in (False, True)]
         inputs = features.to(best_device())
         # The residual is taken off, since it would hide an error of the LSTM.
-        return torch.inference_mode()(lambda: torch.cat([each(inputs) - inputs for each in blocks], 1).cpu().numpy())
+        return torch.inference_mode()(lambda: torch.cat([block(inputs) - inputs for block in blocks], 1).cpu().numpy())
 
     return Workload("LSTM over four hours", load)
 

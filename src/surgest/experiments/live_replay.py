@@ -23,12 +23,14 @@ def train_live_model(workspace: Workspace) -> tuple[dict[str, Timeline], LiveSco
     """Write the final model, and return the gestures that the folds' models settled on, and their scores."""
     kind, seed = LiveKind(workspace, LIVE), workspace.params.seed
     results = train_with_final(kind, [Fold(kind, split, seed, _replay) for split in kind.data.splits])
-    said = dict(sorted(each for result in results for each in result.evaluation.items()))
+    said = dict(sorted(entry for result in results for entry in result.evaluation.items()))
     cases, means = kind.data.table.query("not model_labelled"), dict[str, Scores]()
     for when in ("at_once", "settled"):
         scores = pd.DataFrame(said[case_id][when] for case_id in cases.index)
         means[when] = Scores(**bootstrap_means(scores[list(MEASURES)], cases["cluster"].to_numpy(str), seed))
-    timelines = {case_id: Timeline(Gesture(*each) for each in replay["gestures"]) for case_id, replay in said.items()}
+    timelines = {
+        case_id: Timeline(Gesture(*fields) for fields in replay["gestures"]) for case_id, replay in said.items()
+    }
     return timelines, LiveScores(**means, cases=len(cases), simulated=bool(cases["simulated"].any()))
 
 
@@ -37,6 +39,8 @@ def _replay(kind: LiveKind, model: Segmenter, split: Split) -> dict[str, Any]:
     for case_id in split.test:
         evidence = model.evidence(kind.data.encodings(case_id))
         timelines, truth = replayed(evidence, model.config), kind.data.truth[case_id]
-        scores = {when: Prediction(truth, evidence.probabilities, each).scores() for when, each in timelines.items()}
-        said[case_id] = {**scores, "gestures": [astuple(each) for each in timelines["settled"]]}
+        scores = {
+            when: Prediction(truth, evidence.probabilities, timeline).scores() for when, timeline in timelines.items()
+        }
+        said[case_id] = {**scores, "gestures": [astuple(gesture) for gesture in timelines["settled"]]}
     return said

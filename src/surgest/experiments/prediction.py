@@ -16,6 +16,8 @@ from surgest.storage.schema import Stored
 
 
 class OutOfFold(NamedTuple):
+    """What the folds' models made of every video."""
+
     videos: dict[str, Recognition]
     # The decoders of each fold and of the final model, if the method fits any.
     fold_decoders: dict[int, Stored]
@@ -31,11 +33,13 @@ def predict_out_of_fold(kind: RecogniserKind) -> OutOfFold:
         by_fold = run_jobs(kind.workspace, work, data.splits, description)
     else:
         by_fold = fan_out(work, data.splits, description, "this thread")
-    videos = {case_id: each for of_fold, _ in by_fold for case_id, each in of_fold.items()}
+    videos = {case_id: recognition for of_fold, _ in by_fold for case_id, recognition in of_fold.items()}
     decoders = {split.number: decoder for split, (_, decoder) in zip(data.splits, by_fold, strict=True) if decoder}
 
     # Out-of-fold probabilities are what the final model will give on surgeons that it has not seen.
-    decoder = kind.method.fit_decoder((videos[each].probabilities, data.truth[each]) for each in data.table.index)
+    decoder = kind.method.fit_decoder(
+        (videos[case_id].probabilities, data.truth[case_id]) for case_id in data.table.index
+    )
     # A fold with no model had no case to train on, so the final model never saw it.
     if rest := [case_id for case_id in data.cases.index if case_id not in videos]:
         final = kind.method.load(kind.folders[0]).with_decoder(decoder)

@@ -41,7 +41,9 @@ class CohortData(CachedData):
     @cached_property
     def hash(self) -> str:
         tables = self.recordings, self._sensors, self.table[["site", "cluster", "simulated"]]
-        return hash_values([each.to_csv() for each in tables], [identity(each.frozen) for each in self.method.encoders])
+        return hash_values(
+            [table.to_csv() for table in tables], [identity(encoder.frozen) for encoder in self.method.encoders]
+        )
 
     def _labels(self, cases: pd.DataFrame) -> Mapping[str, SampleLabels]:
         params, labels = self.workspace.params, {}

@@ -60,7 +60,7 @@ class RecogniserData:
     @cached_property
     def splits(self) -> list[Split]:
         """Return the workspace's folds among these cases, but for any that has no test case left."""
-        splits = (each.among(self.table.index) for each in splits_from_table(pd.read_parquet(self.workspace.splits)))
+        splits = (split.among(self.table.index) for split in splits_from_table(pd.read_parquet(self.workspace.splits)))
         return [split for split in splits if split.test]
 
     @cached_property
@@ -86,7 +86,7 @@ class RecogniserData:
 
     def encodings(self, case_id: str) -> list[Encoded]:
         """Return the output of each of the method's inputs for one case."""
-        return [self._read(case_id, each) for each in self.method.inputs]
+        return [self._read(case_id, encoder) for encoder in self.method.inputs]
 
     def labelled(self, cases: pd.DataFrame) -> Iterator[TrainingCase]:
         """Yield these annotated cases for training. Their encodings stay on disk until a method asks for one."""
@@ -134,13 +134,13 @@ class CachedData(RecogniserData):
 
     @cached_property
     def hash(self) -> str:
-        workspace, encoders = self.workspace, [identity(each.frozen) for each in self.method.encoders]
+        workspace, encoders = self.workspace, [identity(encoder.frozen) for encoder in self.method.encoders]
         tables = hash_paths(workspace.videos, workspace.records, workspace.labels, workspace.splits)
         return hash_values(tables, encoders)
 
     def encodings(self, case_id: str) -> list[Encoded]:
         outputs = encode_recording(self.workspace, self.method.inputs, self.recordings.loc[case_id], self.sensor_tables)
-        return [outputs[each] for each in self.method.inputs]
+        return [outputs[encoder] for encoder in self.method.inputs]
 
     def _read(self, case_id: str, encoder: Encoder) -> Encoded:
         # All are asked for, so that the video is decoded only once.
@@ -156,7 +156,7 @@ class MadeUpData(RecogniserData):
         self.hash = hash_values(real.hash, case_ids)
         rng, gestures = np.random.default_rng(0), np.arange(GESTURES * SAMPLES) // SAMPLES
         excerpts = {case_id: _excerpt(real.encodings(case_id)[0], len(gestures)) for case_id in case_ids}
-        shape = max(each.shape for each in excerpts.values())
+        shape = max(vectors.shape for vectors in excerpts.values())
         for case_id, vectors in excerpts.items():
             labels = rng.integers(len(self.workspace.params.taxonomy.gestures), size=GESTURES)[gestures]
             # Its labels are made up anyway, so a case that lacks this input may have made-up vectors.

@@ -9,10 +9,17 @@ import pandas as pd
 from surgest.cohort.splits import Split
 from surgest.experiments.folds import Fold, run_folds
 from surgest.experiments.kinds.base import ModelKind
-from surgest.privacy.halves import MIN_SURGEONS, Halves, probes
-from surgest.privacy.membership import Finding, audit_procedure, audit_registered, leaky_auc, null_auc
-from surgest.privacy.results import Controls
-from surgest.privacy.verdicts import judged_controls
+from surgest.privacy.membership import (
+    MIN_SURGEONS,
+    Finding,
+    Halves,
+    audit_procedure,
+    audit_registered,
+    leaky_auc,
+    null_auc,
+    probes,
+)
+from surgest.privacy.results import Controls, judged_controls
 from surgest.stats.results import Skipped
 
 MIN_OPERATIONS = 8

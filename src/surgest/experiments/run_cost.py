@@ -26,6 +26,8 @@ COPIES = 3
 
 
 class RunCost(NamedTuple):
+    """The disk and the time that a run is expected to take."""
+
     # The size of the files in data/raw, which DVC copies.
     raw_bytes: int
     encoding_bytes: float
@@ -59,7 +61,7 @@ def run_cost(workspace: Workspace, cohort: Cohort) -> RunCost:
 
 def _window_lengths(videos: pd.DataFrame) -> pd.Series:
     windows = (window_until(parse_window(video.window), video.duration_s) for video in videos.itertuples())
-    return pd.Series([sum(end_s - start_s for start_s, end_s in each) for each in windows], videos.index, float)
+    return pd.Series([sum(end_s - start_s for start_s, end_s in window) for window in windows], videos.index, float)
 
 
 def _cost(

@@ -23,7 +23,7 @@ def search_settings(kind: ModelKind[Any]) -> Search:
     """Search the settings of a model, or return the stored search if its data, settings and code were the same."""
     workspace, params, folds = kind.workspace, kind.workspace.params, kind.search_folds()
     start, space = params.hash_of(kind.name), params.search_space(kind.name)
-    described = {key: each if isinstance(each, list) else each.model_dump() for key, each in space.items()}
+    described = {key: values if isinstance(values, list) else values.model_dump() for key, values in space.items()}
     basis = hash_values([fold.key() for fold in folds], start, params.tune.trials, described)
     if (path := workspace.search(kind.name)).exists() and (earlier := Search.read(path)).basis == basis:
         return earlier
@@ -44,4 +44,4 @@ def _score(kind: ModelKind[Any], numbers: list[int], changes: Mapping[str, Any],
     folds = [fold for fold in kind.changed(changes).search_folds() if fold.split.number == numbers[step]]
     results = [run_fold_here(fold) for fold in folds]
     stopped = {"epochs": results[0].history["kept_epoch"]} if results[0].history.get("validation_loss") else {}
-    return {"score": float(np.mean([each.evaluation for each in results])), **stopped}
+    return {"score": float(np.mean([result.evaluation for result in results])), **stopped}

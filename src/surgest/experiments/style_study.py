@@ -27,23 +27,21 @@ def study_style(kind: StyleKind) -> StyleResult:
     """Write the models and their tables, and return the metrics."""
     workspace, data, settings = kind.workspace, kind.data, kind.settings
     results = run_folds(_folds(kind), "Training style models")
-    final, outputs = (
-        results[0],
-        [each.evaluation for each in results] + [_baselines(data, each) for each in data.splits],
-    )
+    final, baselines = results[0], [_baselines(data, split) for split in data.splits]
+    outputs = [result.evaluation for result in results] + baselines
     tables = {
-        name: pd.concat([pd.DataFrame(each[name]) for each in outputs if name in each], ignore_index=True)
+        name: pd.concat([pd.DataFrame(output[name]) for output in outputs if name in output], ignore_index=True)
         for name in ("forecasts", "samples", "likeness", "surgeon_map")
     }
     scores = style_summary(data.studied, settings, workspace.params.seed, tables["forecasts"], tables["likeness"])
-    paper = dict(each["paper"] for each in outputs if "paper" in each)
-    skills = {name: skill for each in outputs for name, skill in each.get("skill", {}).items()}
+    paper = dict(output["paper"] for output in outputs if "paper" in output)
+    skills = {name: skill for output in outputs for name, skill in output.get("skill", {}).items()}
     if len(places := tables["surgeon_map"]):
         places["skill"] = places["surgeon"].map(data.studied.groupby("surgeon")["skill"].mean())
     annotated = data.studied.assign(labels=[case.labels for case in data.only(data.studied.index).values()])
     sequences = {"annotated": annotated, "sampled": tables["samples"]}
     tables["gesture_shares"] = pd.concat(
-        {name: gesture_shares(each, data.taxonomy.gestures) for name, each in sequences.items()}
+        {name: gesture_shares(rows, data.taxonomy.gestures) for name, rows in sequences.items()}
     )
     for name in ("gesture_shares", "samples", "surgeon_map"):
         tables[name].to_parquet(table_for(workspace.style_results, name))
@@ -115,5 +113,7 @@ def _baselines(data: StyleData, split: Split) -> dict[str, pd.DataFrame]:
     chances = counting_forecasts(list(train.values()), list(test.values()), len(data.taxonomy.gestures))
     truth = np.concatenate([case.labels[1:] for case in test.values()])
     case_ids = [case_id for case_id, case in test.items() for _ in case.labels[1:]]
-    rows = [judged(each, truth).assign(case_id=case_ids, step=1, forecaster=name) for name, each in chances.items()]
+    rows = [
+        judged(forecast, truth).assign(case_id=case_ids, step=1, forecaster=name) for name, forecast in chances.items()
+    ]
     return {"forecasts": pd.concat(rows)}

@@ -21,11 +21,11 @@ def train_recogniser(kind: RecogniserKind) -> None:
     """Write every fold's model and the final one, with their confidences calibrated."""
     parent, check = kind.workspace.fold_models(kind.name), _checked_gestures if kind.method.calibrated else None
     folds = [
-        Fold(kind, each, kind.workspace.params.seed, check, parent / str(each.number)) for each in kind.data.splits
+        Fold(kind, split, kind.workspace.params.seed, check, parent / str(split.number)) for split in kind.data.splits
     ]
     results = train_with_final(kind, folds)
     if check:
-        gestures = pd.concat(pd.DataFrame(each.evaluation) for each in results)
+        gestures = pd.concat(pd.DataFrame(result.evaluation) for result in results)
         for fold in (*folds, _final_fold(kind)):
             _calibrate(kind, fold, gestures)
 
@@ -37,7 +37,7 @@ def train_with_final(kind: RecogniserKind, folds: Sequence[Fold]) -> list[FoldRe
         final, *results = _train_final_last(kind, folds, description)
     else:
         final, *results = run_folds([_final_fold(kind.as_final()), *folds], description)
-    histories = {fold.split.number: each.history for fold, each in zip(folds, results, strict=True)}
+    histories = {fold.split.number: result.history for fold, result in zip(folds, results, strict=True)}
     write_json(kind.record_file, {"data_hash": kind.data_hash, "final": final.history, "folds": histories})
     return results
 
@@ -48,12 +48,12 @@ def _train_final_last(kind: RecogniserKind, folds: Sequence[Fold], description: 
         teachers = []
         if kind.method.distillation:
             # The live model's folds are not kept, but must last until they have taught.
-            teachers = [(each.folder or scratch / str(each.split.number), each.split.test) for each in folds]
-            folds = [replace(each, folder=folder) for each, (folder, _) in zip(folds, teachers, strict=True)]
+            teachers = [(fold.folder or scratch / str(fold.split.number), fold.split.test) for fold in folds]
+            folds = [replace(fold, folder=folder) for fold, (folder, _) in zip(folds, teachers, strict=True)]
         results, final = run_folds(folds, description), kind.as_final(teachers)
         if kind.method.stops_early:
             # The final model has no case to spare, so it stops where the folds did.
-            stopped = statistics.median_high(each.history["kept_epoch"] for each in results)
+            stopped = statistics.median_high(result.history["kept_epoch"] for result in results)
             final.epochs = best_settings(kind.workspace, kind.name).epochs or stopped
         return [*run_folds([_final_fold(final)], f"{description}, the final model"), *results]
 
@@ -65,8 +65,8 @@ def _final_fold(kind: RecogniserKind) -> Fold:
 
 def _checked_gestures(kind: RecogniserKind, model: Recogniser, split: Split) -> dict[str, list[Any]]:
     """Return the columns `confidence`, `right` and `case_id` of the gestures that a model finds in the test cases."""
-    predictions = kind.predict(model, split)
-    return pd.concat(each.judged.assign(case_id=case_id) for case_id, each in predictions.items()).to_dict("list")
+    tables = (prediction.judged.assign(case_id=case_id) for case_id, prediction in kind.predict(model, split).items())
+    return pd.concat(tables).to_dict("list")
 
 
 def _calibrate(kind: RecogniserKind, fold: Fold, gestures: pd.DataFrame) -> None:

@@ -1,7 +1,8 @@
-"""Trying recognisers on splits other than the workspace's folds. No model is stored."""
+"""Trying models on splits other than the workspace's folds. No model is stored."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
 from surgest.cohort.splits import Split, paper_split
@@ -13,6 +14,7 @@ from surgest.ops.ray.jobs import run_jobs
 from surgest.recognition.evaluation import MEASURES, summarise
 from surgest.recognition.method import Method
 from surgest.recognition.recogniser import Recogniser
+from surgest.stats.bootstrap import MIN_GROUPS
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.encodings import encode_case
 from surgest.workspace.tables.labels import training_table
@@ -21,7 +23,7 @@ from surgest.workspace.tables.labels import training_table
 def case_scores(trials: Iterable[tuple[RecogniserKind, Split, int]], description: str) -> list[pd.DataFrame]:
     """Return the scores of the test cases, for each kind, split and seed."""
     folds = [Fold(*trial, RecogniserKind.case_scores) for trial in trials]
-    return [pd.DataFrame(each.evaluation, dtype=float).T for each in run_folds(folds, description)]
+    return [pd.DataFrame(result.evaluation, dtype=float).T for result in run_folds(folds, description)]
 
 
 def paper_scores(trials: Sequence[tuple[RecogniserKind, int]], description: str) -> pd.DataFrame:
@@ -32,22 +34,33 @@ def paper_scores(trials: Sequence[tuple[RecogniserKind, int]], description: str)
         if not kind.method.stops_early:
             split = Split(seed, split.train, (), split.validation + split.test)
         folds.append(Fold(kind, split, seed, _summary))
-    return pd.DataFrame(each.evaluation for each in run_folds(folds, description))
+    return pd.DataFrame(result.evaluation for result in run_folds(folds, description))
 
 
 def encoded_variants(workspace: Workspace, methods: Mapping[str, Method]) -> dict[str, RecogniserKind]:
     """Return a kind for each method, once all their inputs are cached by one decoding of each video."""
     if (cases := training_table(workspace)).empty:
         raise InputError("this needs annotated videos in at least two folds")
-    inputs = [each for method in methods.values() for each in method.inputs]
+    inputs = [encoder for method in methods.values() for encoder in method.inputs]
     run_jobs(
         workspace,
-        lambda each: len(encode_case(workspace, inputs, each)),
+        lambda case_id: len(encode_case(workspace, inputs, case_id)),
         list(cases.index),
         "Encoding",
         in_threads=True,
     )
     return {title: RecogniserKind.of(CachedData(workspace, method)) for title, method in methods.items()}
+
+
+def elsewhere(cases: pd.DataFrame, site: str) -> pd.Series:
+    """Return which cases may train when a site is left out: none of its surgeons', wherever they operated."""
+    return ~cases["cluster"].isin(cases["cluster"][cases["site"] == site])
+
+
+def resampled_units(test: pd.DataFrame) -> tuple[str, np.ndarray]:
+    """Return what an interval resamples, and each case's unit: surgeons if there are enough, and otherwise cases."""
+    enough = test["cluster"].nunique() >= MIN_GROUPS
+    return "surgeons" if enough else "cases", pd.factorize(test["cluster" if enough else "operation"], sort=True)[0]
 
 
 def _summary(kind: RecogniserKind, model: Recogniser, split: Split) -> dict[str, float]:

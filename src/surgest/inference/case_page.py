@@ -8,10 +8,9 @@ from surgest.core.timeline import Timeline
 from surgest.core.wording import counted
 from surgest.outcomes.kinds.registry import stored_kind
 from surgest.recognition.probabilities import Probabilities
-from surgest.rendering.answer import Answer
 from surgest.rendering.canvas import gesture_colours
 from surgest.rendering.figures import timelines_over_probabilities
-from surgest.rendering.pages import render
+from surgest.rendering.pages import Answer, render
 
 
 def case_page(

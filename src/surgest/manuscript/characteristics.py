@@ -43,7 +43,7 @@ class Variable:
 
     @cached_property
     def levels(self) -> dict[str, np.ndarray]:
-        """Which cases are in each category. A number has one, of all its known values."""
+        """Return which cases are in each category. A number has one, of all its known values."""
         if self.is_number:
             return {"": self.values.notna().to_numpy()}
         counts = self.values.value_counts().sort_index().loc[lambda counts: counts > 0]
@@ -57,7 +57,7 @@ class Variable:
 
     @cached_property
     def rows(self) -> np.ndarray:
-        """The cases (rows, cases) of each of its categories, and last those with no value."""
+        """Return the cases (rows, cases) of each of its categories, and last those with no value."""
         return np.array([*self.levels.values(), self.values.isna().to_numpy()])
 
     @property

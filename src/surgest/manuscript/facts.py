@@ -1,35 +1,66 @@
-"""Summing a workspace up as reports/metrics/study.json, for the manuscript."""
+"""Summing a workspace up as reports/metrics/study.json, in a form that holds no single case."""
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from surgest.analyses.study_facts import Curve, Flow, OutcomeFacts, StudyFacts, TableOnePart, ValidationFacts
+from surgest.analyses.outcomes.figures import at_risk, round_times
+from surgest.analyses.study_facts import (
+    Curve,
+    Design,
+    Flow,
+    Limits,
+    ModellingFacts,
+    OutcomeFacts,
+    PublishedModel,
+    RecogniserFacts,
+    StudyFacts,
+    TableOnePart,
+    ValidationFacts,
+)
 from surgest.disclosure.identifiers import names_people, site_labels
 from surgest.disclosure.metrics import can_count, has_rare_outcome
-from surgest.disclosure.small_cells import round_step, rounded
+from surgest.disclosure.small_cells import is_small, round_step, rounded
 from surgest.features.wording import Wording
-from surgest.manuscript.curves import study_curves
 from surgest.manuscript.described_cases import BY_SITE, outcome_totals, table_one_facts
-from surgest.manuscript.design import design_facts
 from surgest.manuscript.flow import controlled_flows, recognition_selection, study_selection
-from surgest.manuscript.specification import published_model
 from surgest.outcomes.cross_validation.measures import over_partitions
 from surgest.outcomes.dataset.groups import groups_of
-from surgest.outcomes.dataset.study_data import StudyData
-from surgest.outcomes.measures.curves import Panel
+from surgest.outcomes.dataset.imputation import SCAN_IMPUTATIONS
+from surgest.outcomes.dataset.screening import MIN_CORRELATION
+from surgest.outcomes.dataset.study_data import StudyData, Units
+from surgest.outcomes.effects.associations import MAX_Q
+from surgest.outcomes.effects.primary_effects import ALPHA, IMPUTATIONS
+from surgest.outcomes.kinds.registry import Outcome, kind_of
+from surgest.outcomes.learners.covariates import PREFIX
+from surgest.outcomes.learners.predictor import MAX_DEVIATIONS, Predictor, standardised
+from surgest.outcomes.measures.curves import (
+    THIRDS,
+    Panel,
+    calibration_curve,
+    decision_curve,
+    kaplan_meier_curves,
+    roc_curves,
+)
 from surgest.outcomes.settings import Source
 from surgest.outcomes.trained.model import OutcomeModel
 from surgest.rendering.unmarked_names import repeats_sites
+from surgest.stats.bootstrap import DRAWS
+from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_paths
+from surgest.validation.figures import MIN_CELL
 from surgest.validation.frozen import OUTCOME_MODEL
+from surgest.workspace.best_settings import best_settings
 from surgest.workspace.disclosure import counted_sets, reported_studies
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.study_data import left_out_as_unfamiliar, rows_of, studies
+from surgest.workspace.tables.study_timelines import study_timelines
 from surgest.workspace.validations import HELD_OUT, filed_validations
 
 # As many as the manuscript prints of a coefficient.
 DIGITS = 4
+ROC_POINTS = 51
 
 
 def study_facts(workspace: Workspace) -> StudyFacts:
@@ -43,7 +74,7 @@ def study_facts(workspace: Workspace) -> StudyFacts:
     main, labels = reported_studies(workspace), site_labels(cases)
     parts = _table_one(workspace, cases["site"][~cases["holdout"]].map(labels), shown, main)
     design, values, unfamiliar = (
-        design_facts(workspace),
+        _design(workspace),
         pd.read_parquet(workspace.outcomes),
         left_out_as_unfamiliar(workspace),
     )
@@ -65,6 +96,90 @@ def study_facts(workspace: Workspace) -> StudyFacts:
         by_site=parts[BY_SITE],
         validations=_validations(workspace),
     )
+
+
+def _design(workspace: Workspace) -> Design:
+    """Return what was run, as the Methods must tell it."""
+    params, settings = workspace.params, workspace.params.outcome_model
+    return Design(
+        seed=params.seed,
+        rate_hz=params.rate_hz,
+        labels={label: params.taxonomy.labels[label] for label in params.taxonomy.gestures},
+        label_count=len(params.taxonomy.gestures),
+        split_by=params.split.by,
+        recogniser=_recogniser(workspace) if params.recogniser in read_json(workspace.recognition_metrics) else None,
+        supplied_timelines=study_timelines(workspace).supplied,
+        first_s=params.features.first_s,
+        covariates=list(params.covariates),
+        outcome_model=ModellingFacts(
+            feature_families=list(settings.feature_families),
+            imputations=settings.imputations,
+            inner_folds=settings.inner_folds,
+            models=list(settings.models),
+            protocol=settings.protocol,
+            use_covariates=settings.use_covariates,
+            epsilon=settings.private.epsilon,
+            recalibrates=bool(settings.start_from),
+            searched=bool(best_settings(workspace, "outcome_model").changes),
+        ),
+        limits=Limits(
+            min_cell=MIN_CELL,
+            max_deviations=MAX_DEVIATIONS,
+            resamples=DRAWS,
+            effect_imputations=IMPUTATIONS,
+            scan_imputations=SCAN_IMPUTATIONS,
+            min_correlation=MIN_CORRELATION,
+            alpha=ALPHA,
+            max_q=MAX_Q,
+        ),
+        answers=params.cards.tripod,
+    )
+
+
+def published_model(predictor: Predictor, data: StudyData, wording: Wording, naming: list[str]) -> PublishedModel:
+    """Return the model with rounded means and SDs, and with the coefficients that give the same scores with those.
+
+    Exact ones are of the model's own cases, so with Table 1 they would give away a patient who is in only one.
+    `naming` are the covariates whose categories name people.
+    """
+    model = predictor.specification()
+    for number, term in enumerate(model["inputs"], start=1):
+        name = term["name"]
+        term["meaning"] = name.removeprefix(PREFIX) if name.startswith(PREFIX) else wording.phrase(name)
+        term["unit"] = wording.unit(name)
+        values = data.covariates[name].dropna() if name in data.covariates else None
+        if values is not None and values.nunique() <= 2:
+            # The mean of two values is a count in disguise.
+            low, high = (0.0, 1.0) if set(values) <= {0, 1} else (values.min(), values.max())
+            scores = standardised(np.array([low, high]), term["mean"], term["sd"])
+            mean, sd, shift, factor = float(low), float(high - low), scores[0], scores[1] - scores[0]
+            column, _, category = term["meaning"].partition(": ")
+            if category and (is_small(values.value_counts().to_numpy()).any() or column in naming):
+                term |= dict.fromkeys(("name", "meaning"), f"{column}: category {number}")
+        else:
+            # A sum over the cases is then uncertain by at least one SD to each side.
+            step = round_step(2 * term["sd"] / len(data.cases))
+            mean, sd = rounded(term["mean"], step), max(step, rounded(term["sd"], step))
+            shift, factor = (mean - term["mean"]) / term["sd"], sd / term["sd"]
+        term |= {"mean": mean, "sd": sd}
+        if "coefficient" in term:
+            model["intercept"] += term["coefficient"] * float(shift)
+            term["coefficient"] *= float(factor)
+    return PublishedModel.model_validate(model)
+
+
+def study_curves(predictions: pd.DataFrame, outcome: Outcome, seed: int) -> dict[Panel, Curve]:
+    """Return each curve of every partition's predictions as a table, with a list for each column."""
+    kind, curves = kind_of(outcome), dict[Panel, pd.DataFrame]()
+    clusters = Units.of(predictions, kind).codes
+    if "roc" in kind.panels:
+        curves["roc"] = roc_curves(predictions, ROC_POINTS)
+    if "kaplan_meier" in kind.panels:
+        curves["kaplan_meier"] = _at_round_times(kaplan_meier_curves(predictions))
+    curves["calibration"] = calibration_curve(predictions, clusters, seed, kind.observed, 2 * MIN_CELL)
+    if "decision_curve" in kind.panels:
+        curves["decision_curve"] = decision_curve(predictions, outcome.better, clusters, seed)
+    return {name: table.to_dict("list") for name, table in curves.items() if len(table)}
 
 
 def _table_one(
@@ -136,3 +251,29 @@ def _validations(workspace: Workspace) -> list[ValidationFacts]:
         for model, files_hash in hashes.items()
         for subject, section in filed.sections_of(model, files_hash).items()
     ]
+
+
+def _recogniser(workspace: Workspace) -> RecogniserFacts:
+    method = workspace.params.method(name := workspace.params.recogniser)
+    return RecogniserFacts(
+        name=name,
+        profile=method.profile,
+        inputs=[encoder.title for encoder in method.encoders],
+        stabilised=any(getattr(encoder, "stabilise", False) for encoder in method.inputs),
+        folds=len(read_json(workspace.training_record(name))["folds"]),
+        started_from_another=bool(method.start_from),
+        self_training=method.reads_unannotated,
+        distilled=bool(method.distillation),
+    )
+
+
+def _at_round_times(curves: pd.DataFrame) -> pd.DataFrame:
+    """Return the curves at round times, which are no patient's own, for as long as MIN_CELL cases are at risk."""
+    rows = []
+    for group in THIRDS:
+        curve = curves[curves["group"] == group]
+        for time in round_times(curves["time"].max()):
+            so_far, count = curve.loc[curve["time"] <= time, ["survival", "low", "high"]], at_risk(curve, time)
+            shares = so_far.iloc[-1].to_dict() if len(so_far) else dict.fromkeys(so_far, 1.0)
+            rows += [{"group": group, "time": float(time), "at_risk": count, **shares}] * (count >= MIN_CELL)
+    return pd.DataFrame(rows)

@@ -1,8 +1,9 @@
-"""How well the attacks tell members from others, how sure that is, and the two controls."""
+"""Which records each reference model learns from, how well the attacks then tell them, and the two controls."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from math import comb
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -10,15 +11,42 @@ from scipy.stats import mannwhitneyu
 from sklearn.metrics import roc_curve
 
 from surgest.privacy.attacks import ATTACKS, signal_of
-from surgest.privacy.halves import Halves
 from surgest.privacy.results import AttackResult, Attacks
 from surgest.stats.bootstrap import bootstrap
 from surgest.stats.estimate import Estimate
 from surgest.stats.ranks import auc
 
+MIN_SURGEONS = 4
+# Of each surgeon's operations, so many are kept from every model of the audit of surgeons.
+PROBE_EVERY = 3
 PERMUTATIONS = 999
 NULL_DRAWS = 64
 FALSE_POSITIVE_RATES = (0.001, 0.01, 0.1, 0.25)
+
+
+@dataclass(frozen=True)
+class Halves:
+    """A way to halve records (n,). They belong to units, which stay whole, and units to strata, which are halved."""
+
+    unit_of_record: np.ndarray
+    stratum_of_unit: np.ndarray
+
+    @classmethod
+    def of_cases(cls, cases: pd.DataFrame) -> Self:
+        """Return halves that divide each surgeon's operations, so that an attack cannot win by knowing the surgeon."""
+        units = pd.factorize(cases["operation"], sort=True)[0]
+        return cls(units, pd.factorize(cases["cluster"].groupby(units).first(), sort=True)[0])
+
+    @classmethod
+    def of_independent(cls, count: int) -> Self:
+        return cls(np.arange(count), np.zeros(count, dtype=int))
+
+    def draw(self, models: int, rng: np.random.Generator) -> np.ndarray:
+        """Return the membership (models, records). Models 2k and 2k + 1 have complementary halves."""
+        shape = models // 2, len(self.stratum_of_unit)
+        order = np.lexsort((rng.random(shape), rng.random(shape)[:, self.stratum_of_unit]))
+        first = (order.argsort(axis=1) + rng.integers(2, size=(shape[0], 1))) % 2 == 0
+        return np.stack([first, ~first], axis=1).reshape(models, -1)[:, self.unit_of_record]
 
 
 class Finding(NamedTuple):
@@ -29,6 +57,14 @@ class Finding(NamedTuple):
     curves: pd.DataFrame
     # For each record: its `auc` over the target models, and the `lead` of its scores as a member.
     exposure: pd.DataFrame
+
+
+def probes(cases: pd.DataFrame, rng: np.random.Generator) -> pd.Series:
+    """Return whether no model may learn from a case, for the cases of named surgeons with two operations or more."""
+    named = cases[cases["surgeon"] != ""]
+    named = named[named.groupby("cluster")["operation"].transform("nunique") > 1]
+    operations = named.drop_duplicates("operation").sort_values("operation").sample(frac=1, random_state=rng)
+    return named["operation"].isin(operations["operation"][operations.groupby("cluster").cumcount() % PROBE_EVERY == 0])
 
 
 def audit_procedure(

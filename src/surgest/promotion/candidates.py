@@ -19,12 +19,15 @@ from surgest.workspace.tables.records import recordings
 
 @dataclass(frozen=True)
 class Candidate:
+    """A final model, with the run and the tags under which the registry files it."""
+
     kind: ModelKind[Any]
     run: Run
     # `identity` tells it from every other version.
     tags: dict[str, str]
 
     def evidence(self) -> Evidence:
+        """Return its training cases and out-of-fold predictions, by which later versions are compared with it."""
         workspace, rows = self.kind.workspace, self.kind.out_of_fold()
         keys = pd.DataFrame({"case": sorted(map(case_key, rows["case_id"].unique()))})
         # Predictions of another window or video are of another case, though it has the same id.
@@ -41,8 +44,12 @@ def candidates(workspace: Workspace) -> dict[str, Candidate]:
 
 def _candidate(kind: ModelKind[Any]) -> Candidate:
     params, record = kind.workspace.params, kind.record()
-    own = params.model_dump(mode="json", include={"seed", "split", *params.sections_of(kind.name), *record.sections})
-    children = [Run(f"fold-{fold}", own | {"fold": fold}, each) for fold, each in record.metrics_by_fold.items()]
+    settings = params.model_dump(
+        mode="json", include={"seed", "split", *params.sections_of(kind.name), *record.sections}
+    )
+    children = [
+        Run(f"fold-{fold}", settings | {"fold": fold}, metrics) for fold, metrics in record.metrics_by_fold.items()
+    ]
     # Where the model departs from the params, which the cross-validated figures are of.
     searched = best_settings(kind.workspace, kind.name).changes
     files = hash_paths(*kind.folders)
@@ -54,4 +61,4 @@ def _candidate(kind: ModelKind[Any]) -> Candidate:
         "labels_hash": hash_values(sorted(params.taxonomy.gestures)),
         "identity": hash_values(files, record.data_hash, record.metrics),
     }
-    return Candidate(kind, Run(NAMES[kind.name], own | {"searched": searched}, record.metrics, children), tags)
+    return Candidate(kind, Run(NAMES[kind.name], settings | {"searched": searched}, record.metrics, children), tags)

@@ -1,19 +1,30 @@
-"""The gate that holds a candidate to the champion: on held-out cases, and else on shared out-of-fold cases."""
+"""The gate that holds a candidate to the champion: on held-out cases, and else on shared out-of-fold cases.
 
+Its intervals are Student's, with the jackknife over surgeons. Percentiles of a bootstrap run too narrow on the few
+cases that a gate often has.
+"""
+
+import math
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.experiments.kinds.base import Comparison, ModelKind
 from surgest.experiments.kinds.registry import kind_of
 from surgest.ops.mlflow.model_names import NAMES
 from surgest.ops.mlflow.registry import Evidence, Registry, Version, case_key
-from surgest.promotion.differences import ranking_difference, score_difference
+from surgest.outcomes.cross_validation.within_folds import JACKKNIFE_FACTOR, agreements
+from surgest.outcomes.dataset.study_data import Units, codes
+from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.promotion.gates import SKIPPED, TURNED_OFF, Gate
-from surgest.promotion.judges import no_worse
-from surgest.promotion.verdicts import FAIL, PASS, TOO_FEW, Verdict
+from surgest.promotion.verdicts import FAIL, PASS, TOO_FEW, Measurement, Verdict, at_least, at_most
+from surgest.stats.bootstrap import MIN_GROUPS
+from surgest.stats.estimate import Estimate
+from surgest.stats.jackknife import jackknife_error, means_without
 from surgest.storage.scratch import scratch_folder
 from surgest.workspace.gate_settings import PromoteSettings
 
@@ -40,9 +51,11 @@ def comparison_gates(
     id_of = {case_key(case_id): case_id for case_id in cases.index}
     # A case may have been held out only after the champion learned from it.
     unseen = cases[cases["holdout"] & ~cases.index.isin(old.trained["case"].map(id_of))]
-    bases = {OUT_OF_FOLD: [_with_ids(each, new, id_of) for each in (new, old)]}
+    bases = {OUT_OF_FOLD: [_with_ids(evidence, new, id_of) for evidence in (new, old)]}
     if len(unseen) >= settings.min_cases:
-        bases = {HELD_OUT: [_predict_held_out(kind, registry, each, unseen) for each in (candidate, champion)]} | bases
+        bases = {
+            HELD_OUT: [_predict_held_out(kind, registry, version, unseen) for version in (candidate, champion)]
+        } | bases
     searched_alike = _searched(registry, candidate) == _searched(registry, champion)
 
     for outcome in sorted(set(old.out_of_fold.get("outcome", [None]))):
@@ -58,6 +71,46 @@ def comparison_gates(
             if result != TOO_FEW:
                 break
         yield Gate.of(NAME, Verdict(result, ". Then, ".join(details)), outcome)
+
+
+def no_worse(difference: Measurement, tolerance: float, higher_is_better: bool, figures: str) -> Verdict:
+    """Judge the candidate's figure less the champion's. `figures` gives both in words."""
+    worst = -tolerance if higher_is_better else tolerance
+    detail = f"{figures}, a difference of {difference}, and {worst:+g} is allowed"
+    return (at_least if higher_is_better else at_most)(difference, worst, detail)
+
+
+def score_difference(cases: pd.DataFrame, first: pd.DataFrame, second: pd.DataFrame) -> tuple[list[float], Measurement]:
+    """Return each version's mean `score`, and the first less the second. With few surgeons, it is of those alone."""
+    one, other = (rows.loc[cases.index, "score"].to_numpy(float) for rows in (first, second))
+    units = codes(cases["cluster" if cases["cluster"].nunique() >= MIN_GROUPS else "operation"])
+    value, count, reach = (one - other).mean(), units.max() + 1, math.nan
+    if count >= MIN_GROUPS:
+        reach = stdtrit(count - 1, 0.975) * jackknife_error(means_without(one - other, units, count))
+    return [one.mean(), other.mean()], Measurement(Estimate(value, value - reach, value + reach), len(cases))
+
+
+def ranking_difference(
+    cases: pd.DataFrame, first: pd.DataFrame, second: pd.DataFrame, kind: OutcomeKind, *, cross_validated: bool
+) -> tuple[list[float], Measurement]:
+    """Return each version's headline, and the first less the second. Each ranks only within its own folds."""
+    cases = cases.assign(value=first["value"].groupby(level=0).first())
+    values, units = cases["value"].to_numpy(float), Units.of(cases, kind)
+    measure, repeats = kind.scoring.headline_pairs(values), set(first["repeat"]) & set(second["repeat"])
+    one, other = (
+        agreements(cases, rows[rows["repeat"].isin(repeats)], ["prediction"], measure, units)["all", "prediction"]
+        for rows in (first, second)
+    )
+    # Held-out cases train no model, so the variance that allows for training is taken out.
+    reach = (one - other).margin / (1 if cross_validated else JACKKNIFE_FACTOR**0.5)
+    # Two unlike models may rank a few cases alike by luck, and the jackknife then sees no variance. So the interval
+    # leaves room for one case that they would rank differently, and less room the more their predictions correlate.
+    deciding = max(kind.deciding_groups(values, np.arange(len(values))), 1)
+    reach = np.maximum(reach, 2 / deciding * _unlikeness(first, second))
+    scale, value = measure.best - measure.chance, one.value - other.value
+    low, high = np.clip([value - reach, value + reach], -2, 2)
+    difference = Measurement(Estimate(scale * value, scale * low, scale * high), len(cases))
+    return [measure.from_agreement(agreement.value) for agreement in (one, other)], difference
 
 
 def _judge(comparison: Comparison, cases: pd.DataFrame, basis: str, settings: PromoteSettings) -> Verdict:
@@ -95,3 +148,11 @@ def _predict_held_out(kind: ModelKind[Any], registry: Registry, version: Version
     with scratch_folder(registry.cache) as scratch:
         registry.download(version, scratch)
         return kind.predict_held_out(scratch, cases, timelines)
+
+
+def _unlikeness(first: pd.DataFrame, second: pd.DataFrame) -> float:
+    """Return from 0 for predictions that correlate fully, to 1 for those that do not at all."""
+    one, other = (rows["prediction"].astype(float).groupby(level=0).mean() for rows in (first, second))
+    if np.allclose(one, other):
+        return 0
+    return (1 - np.clip(one.corr(other), 0, 1) ** 2) ** 0.5 if one.std() and other.std() else 1

@@ -15,7 +15,6 @@ from surgest.ops.mlflow.model_names import NAMES
 from surgest.ops.mlflow.registry import WITHDRAWN, Registry
 from surgest.privacy.results import Attacks, Defence, ModelAudit
 from surgest.promotion.verdicts import FAIL, TOO_FEW, Measurement, Verdict, at_most
-from surgest.recognition.registry import METHODS
 from surgest.rendering.tables import aligned
 from surgest.stats.estimate import Estimate
 from surgest.storage.schema import Stored
@@ -122,9 +121,8 @@ def leak(audit: ModelAudit, limit: float) -> Verdict:
 def _advice(model: str, workspace: Workspace | None, audited: bool) -> str:
     if not workspace:
         return "export it from its workspace"
-    advice = kind_of(workspace, model).privacy_advice()
-    # A recogniser learns its videos by heart, so auditing one that is not distilled would waste hours.
-    return advice if audited or model in METHODS else f"only if the audit shows a leak, {advice}"
+    advice = (kind := kind_of(workspace, model)).privacy_advice()
+    return advice if audited or kind.memorises else f"only if the audit shows a leak, {advice}"
 
 
 def _refusal(advice: Mapping[str, str], from_registry: bool) -> str:

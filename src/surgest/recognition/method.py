@@ -98,6 +98,16 @@ class Method(Settings, ABC):
         return getattr(self.settings, "distillation", None)
 
     @property
+    def profile(self) -> str | None:
+        """Return the name of the profile that its settings start from, or None if it has no profiles."""
+        return getattr(self.settings, "profile", None)
+
+    @property
+    def leaves_gaps(self) -> bool:
+        """Return whether its timelines can leave time unlabelled."""
+        return False
+
+    @property
     def reads_unannotated(self) -> bool:
         """Return whether it also learns from videos that have no annotation."""
         return False

@@ -21,6 +21,9 @@ class Entry(NamedTuple):
     decoder: str | None = None
     # The recogniser whose out-of-distribution detector it uses, if it has none.
     detector_from: str | None = None
+    # What the manuscript says that it is, and the keys of the works that it then cites.
+    description: str = ""
+    sources: tuple[str, ...] = ()
 
 
 # The methods that `recogniser` in params.yaml can choose.
@@ -31,9 +34,23 @@ RECOGNISERS = {
         "FrameMethod",
         decoder="change_points",
         detector_from="segmenter",
+        description="a classifier of frames, followed by change-point detection",
+        sources=("gestures", "change_points"),
     ),
-    "segmenter": Entry("Segmenter", "surgest.recognition.segmenter.method", "SegmenterMethod"),
-    "ms_tcn": Entry("MS-TCN", "surgest.recognition.ms_tcn", "MsTcnMethod"),
+    "segmenter": Entry(
+        "Segmenter",
+        "surgest.recognition.segmenter.method",
+        "SegmenterMethod",
+        description="a multi-stage, boundary-aware segmentation network",
+        sources=("segmenter",),
+    ),
+    "ms_tcn": Entry(
+        "MS-TCN",
+        "surgest.recognition.ms_tcn",
+        "MsTcnMethod",
+        description="a multi-stage temporal convolutional network (MS-TCN)",
+        sources=("ms_tcn",),
+    ),
 }
 LIVE, PHASES = "live", "phases"
 # The methods that learn gestures, at the rate and from the encodings of the `encode` stage.

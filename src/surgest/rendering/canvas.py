@@ -56,7 +56,7 @@ Drawn = tuple[Figure, pd.DataFrame]
 
 
 def gesture_colours(labels: Sequence[str]) -> dict[str, str]:
-    """Of a taxonomy's gestures, in its order. Past the palette's end, each round of it is lighter or darker."""
+    """Return a colour for each label. Past the palette's end, each round of it is lighter or darker."""
     shades = zip(labels, cycle(product(SHADES, PALETTE)), strict=False)
     return {label: to_hex(np.add(to_rgb(colour), shade).clip(0, 1).tolist()) for label, (shade, colour) in shades}
 
@@ -66,7 +66,7 @@ def label_colours(taxonomy: Taxonomy) -> dict[str, str]:
 
 
 def mark_names(texts: Iterable[Text], kind: Kind) -> None:
-    """So that a de-identified copy can replace them."""
+    """Mark these texts of a figure as names, so that a de-identified copy can replace them."""
     for index, text in enumerate(texts):
         text.set_gid(f"{NAME_MARK}{kind}-{index}")
 
@@ -80,6 +80,8 @@ def table_address(table: pd.DataFrame) -> str:
 
 
 def as_image(draw: Callable[Arguments, Drawn]) -> Callable[Arguments, Image]:
+    """Turn a function that draws a figure into one that returns it as a page shows it."""
+
     @wraps(draw)
     def drawn(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Image:
         svg = io.StringIO()

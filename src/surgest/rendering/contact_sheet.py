@@ -11,22 +11,21 @@ from surgest.core.grid import first_sample_from, gesture_numbers
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Span, Timeline
 from surgest.core.wording import counted
-from surgest.rendering.answer import Answer
 from surgest.rendering.canvas import label_colours
-from surgest.rendering.pages import render
+from surgest.rendering.pages import Answer, render
 from surgest.video.recording import Recording, Scaler
 
 RATE_HZ = 10
 PICTURE_WIDTH = 224
-# Around each change of gesture that is shown.
+# Pictures are taken at these times around each change of gesture that is shown.
 OFFSETS_S = np.array([-1, -0.3, 0.3, 1])
 CHANGES = 3
 
 
 def case_strips(recording: Recording, timeline: Timeline) -> list[list[dict[str, Any]]]:
-    """Pictures around the first, a middle and the last change of gesture: a wrong rate shows most at the end."""
+    """Return pictures around the first, a middle and the last change of gesture, where a wrong rate shows most."""
     gestures = timeline.gestures
-    changes_s = [each.start_s for each in gestures[1:]] or [recording.duration_s / 2]
+    changes_s = [gesture.start_s for gesture in gestures[1:]] or [recording.duration_s / 2]
     chosen_s = np.array(changes_s)[np.unique(np.linspace(0, len(changes_s) - 1, CHANGES).round().astype(int))]
     last = first_sample_from(recording.duration_s, RATE_HZ) - 1
     strips = np.rint((chosen_s[:, None] + OFFSETS_S) * RATE_HZ).clip(0, last).astype(int)

@@ -48,11 +48,12 @@ def deidentified_page(page: str, pseudonyms: Pseudonyms, others: UnmarkedNames =
     for words in soup.find_all(string=lambda text: type(text) is NavigableString):
         if (replaced := others.in_text(words)) != words:
             words.replace_with(replaced)
-    for tag, attribute in [(tag, each) for each in ("alt", "title") for tag in soup.select(f"[{each}]")]:
+    for tag, attribute in [(tag, name) for name in ("alt", "title") for tag in soup.select(f"[{name}]")]:
         tag[attribute] = others.in_text(cast(str, tag[attribute]))
     _sort_by_name(soup)
-    for tag, attribute in [(tag, each) for each in ("src", "href") for tag in soup.select(f'[{each}^="data:"]')]:
-        kind, text = _content(tag[attribute])
+    for tag, attribute in [(tag, name) for name in ("src", "href") for tag in soup.select(f'[{name}^="data:"]')]:
+        kind, _, content = str(tag[attribute]).removeprefix("data:").partition(";base64,")
+        text = base64.b64decode(content).decode()
         tag[attribute] = data_address(
             kind, {SVG: _deidentified_svg, CSV: deidentified_csv}[kind](text, pseudonyms, others)
         )
@@ -81,35 +82,24 @@ def deidentified_csv(text: str, pseudonyms: Pseudonyms, others: UnmarkedNames = 
     return table.map(cache(others.in_text)).to_csv(index=False, header=False, lineterminator="\n")
 
 
-def readable_text(page: str) -> str:
-    """With that of its figures and their tables."""
-    soup = BeautifulSoup(page, "html.parser")
-    return "\n".join([soup.text, *(_content(link["href"])[1] for link in soup.select('[href^="data:"]'))])
-
-
-def _content(address: object) -> tuple[str, str]:
-    kind, _, content = str(address).removeprefix("data:").partition(";base64,")
-    return kind, base64.b64decode(content).decode()
-
-
 def _sort_by_name(soup: BeautifulSoup) -> None:
-    """Rows, items and plain lists of names: the order of the real ones would give them away."""
+    """Sort rows, items and plain lists by their pseudonyms, since the order of the real names would give them away."""
     rows = [cast(Tag, cell.parent) for cell in soup.select("td:first-child:has(> [data-name])")]
     for chosen in (rows, soup.select("li:has([data-name])")):
-        for each in sorted(chosen, key=lambda each: each.select("[data-name]")[0].text):
-            cast(Tag, each.parent).append(each)
+        for row in sorted(chosen, key=lambda row: row.select("[data-name]")[0].text):
+            cast(Tag, row.parent).append(row)
     run: list[Tag] = []
     for name in soup.select("[data-name]"):
         run.append(name)
         if name.next_sibling != ", ":
-            for each, text in zip(run, sorted(each.text for each in run), strict=True):
-                each.string = text
+            for tag, text in zip(run, sorted(tag.text for tag in run), strict=True):
+                tag.string = text
             run = []
 
 
 def _deidentified_svg(svg: str, pseudonyms: Pseudonyms, others: UnmarkedNames) -> str:
     document = parseString(svg)
-    groups = [each for each in document.getElementsByTagName("g") if each.getAttribute("id").startswith(NAME_MARK)]
+    groups = [group for group in document.getElementsByTagName("g") if group.getAttribute("id").startswith(NAME_MARK)]
     for group in groups:
         lines = [text.firstChild for text in group.getElementsByTagName("text") if text.firstChild]
         pseudonym = pseudonyms.of(group.getAttribute("id").split("-")[1], " ".join(line.data for line in lines))

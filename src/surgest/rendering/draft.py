@@ -39,7 +39,7 @@ class Draft:
     """
 
     def __init__(self, answers: Mapping[str, str]) -> None:
-        """`answers` are the authors' own words, by item. One for a whole item, such as 8, also answers 8a to 8c."""
+        """Begin a draft with the authors' `answers`, by item. One for item 8 also answers 8a to 8c."""
         self.title, self.tables, self.plots = "", list[Table](), list[Plot]()
         self._answers, self._inapplicable = answers, dict[str, str]()
         self._outline: dict[str, dict[str, list[Block]]] = {}

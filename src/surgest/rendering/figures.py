@@ -59,13 +59,13 @@ def timelines_over_probabilities(timelines: Mapping[str, Timeline], probabilitie
 
 @as_image
 def label_shares(use: pd.DataFrame, names: Mapping[str, str]) -> Drawn:
-    """From the columns `label`, `site` and `share_of_time`."""
+    """Draw each label's share of time at each site, from the columns `label`, `site` and `share_of_time`."""
     shares = 100 * use.pivot(index="label", columns="site", values="share_of_time").loc[use["label"].unique()]
     shares = shares.sort_values(list(shares.index), axis="columns")
     figure = Figure(figsize=(10, 1.2 + 0.24 * len(shares)))
     axes = figure.subplots()
-    for (_, own), colour, marker in zip(shares.items(), cycle(SITE_COLOURS), cycle("os^Dv")):
-        axes.scatter(own, range(len(shares)), 26, colour, marker=marker, alpha=0.8, linewidths=0)
+    for (_, of_site), colour, marker in zip(shares.items(), cycle(SITE_COLOURS), cycle("os^Dv")):
+        axes.scatter(of_site, range(len(shares)), 26, colour, marker=marker, alpha=0.8, linewidths=0)
     axes.set_yticks(range(len(shares)), [names[label] for label in shares.index])
     axes.set(ylim=(len(shares) - 0.5, -0.5), xlabel="Mean share of a case's time (%)")
     axes.grid(axis="y", color="#eeeeee")

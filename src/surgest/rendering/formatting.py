@@ -38,7 +38,7 @@ def number(value: float | None, decimals: int = 2) -> str:
 
 
 def percent(value: float | None) -> str:
-    """Of a value from 0 to 100."""
+    """Return a value from 0 to 100 as a whole percentage."""
     return f"{number(value, 0)}\N{NO-BREAK SPACE}%"
 
 
@@ -49,7 +49,7 @@ def p_value(value: float | None) -> str:
 
 
 def has_interval(value: float | None, low: float | None, high: float | None) -> bool:
-    """Where every resample gives one value, the bootstrap has measured nothing."""
+    """Return whether a figure has an interval. Where every resample gives one value, the bootstrap measured nothing."""
     return value is not None and low is not None and high is not None and pd.notna(value) and high > low
 
 
@@ -71,26 +71,26 @@ def capitalised(text: str) -> str:
 
 
 def joined(items: Iterable[str], word: str = "and") -> str:
-    """As a list in a sentence. It is markup if any item is."""
+    """Return the items as a list in a sentence, which is markup if any item is."""
     *others, last = every = list(items) or [""]
-    text: Any = Markup if any(isinstance(each, Markup) for each in every) else str
+    text: Any = Markup if any(isinstance(item, Markup) for item in every) else str
     return text(f" {word} ").join([text(", ").join(others), last]) if others else last
 
 
 def named(name: str, kind: str) -> Markup:
-    """The name of a case, a surgeon or a site, marked for a de-identified copy."""
+    """Return the name of a case, a surgeon or a site, marked for a de-identified copy."""
     return Markup('<span data-name="{}">{}</span>').format(kind, name)
 
 
 def group_name(group: str, attribute: str) -> str:
-    """A group of an attribute, marked for a de-identified copy, since the attribute's groups may be names."""
+    """Return a group of an attribute, marked for a de-identified copy, since such groups may be names."""
     if attribute.lower() in ("site", "surgeon"):
         return named(group, attribute.lower())
     return Markup('<span data-group-of="{}">{}</span>').format(attribute, group)
 
 
 def prose(text: str) -> Markup:
-    """A message as a page shows it, with its commands set as code."""
+    """Return a message as a page shows it, with its commands set as code."""
     return Markup(COMMAND.sub(r"<code>\1</code>", str(escape(text))))
 
 

@@ -1,12 +1,12 @@
-"""Pages and their templates. A page is one file, opens from disk with no network, and escapes every value."""
+"""Pages, each of which opens with an answer. A page is one file, opens with no network, and escapes every value."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import count
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
@@ -22,7 +22,19 @@ from surgest.stats.results import Skipped
 from surgest.storage.files import write_text
 from surgest.storage.user_files.sheets import to_csv
 
+INTERVALS = "Brackets hold 95\N{NO-BREAK SPACE}% intervals: the range of values that the data leave plausible."
 FILTERS = ("number", "percent", "p_value", "named", "group_name", "prose", "in_sentence", "joined", "clock")
+
+
+class Answer(NamedTuple):
+    """An answer to a question. Text between backticks is a command. A sentence that names a site is markup."""
+
+    verdict: str
+    details: Sequence[str] = ()
+    # What the figures should be compared with.
+    yardstick: str = ""
+    next_step: str = ""
+    needs_attention: bool = False
 
 
 @dataclass(frozen=True)

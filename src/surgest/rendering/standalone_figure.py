@@ -10,7 +10,7 @@ from markupsafe import Markup
 from surgest.rendering.canvas import NAME_MARK
 
 SIMULATED = "Simulated data: this is no finding about real surgery."
-# In points.
+# These sizes are in points.
 MIN_WIDTH, MARGIN, LINE_HEIGHT, LETTER_WIDTH, SWATCH_WIDTH = 400, 8, 15, 6, 14
 MATPLOTLIB_SVG = re.compile(r'<svg [^>]*viewBox="0 0 ([\d.]+) ([\d.]+)"[^>]*>(.*)</svg>', re.DOTALL)
 # XML cannot hold these.
@@ -20,7 +20,7 @@ CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 def standalone_layout(
     svg: str, title: str, note: str, key: Mapping[str, str], name: tuple[str, str] | None, simulated: bool
 ) -> dict[str, Any]:
-    """What figure.svg needs. `key` has a colour for each label, and `name` is the kind and name of a site or case."""
+    """Return the values of figure.svg. `key` has each label's colour, and `name` a site's or case's kind and name."""
     drawn = MATPLOTLIB_SVG.search(svg)
     assert drawn
     width, height = max(MIN_WIDTH, float(drawn[1])), float(drawn[2])

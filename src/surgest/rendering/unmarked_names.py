@@ -21,6 +21,8 @@ MIN_AGREEMENT = 0.9
 
 @dataclass(frozen=True)
 class UnmarkedNames:
+    """The pseudonyms of the names that may stand in any text of a report."""
+
     # The pseudonym of each name that is replaced wherever it stands as a word.
     words: Mapping[str, str] = field(default_factory=dict)
     # By column of the case table, the pseudonym of each of its categories.
@@ -28,14 +30,14 @@ class UnmarkedNames:
 
     @classmethod
     def of(cls, cases: pd.DataFrame, naming: Mapping[str, tuple[Kind, pd.Series]], pseudonyms: Pseudonyms) -> Self:
-        """`cases` is indexed by case id. `naming` has the columns whose categories are names, with their kind."""
-        own: dict[Kind, pd.Series | pd.Index] = {
+        """Collect the names of `cases`, by case id, and those of the `naming` columns, each given with its kind."""
+        by_kind: dict[Kind, pd.Series | pd.Index] = {
             "patient": cases["patient"],
             "case": cases.index,
             "surgeon": surgeons_of(cases),
             "site": cases["site"],
         }
-        words = {name: pseudonyms.of(kind, name) for kind, names in own.items() for name in set(names) - {""}}
+        words = {name: pseudonyms.of(kind, name) for kind, names in by_kind.items() for name in set(names) - {""}}
         known = {folded(name): pseudonym for name, pseudonym in words.items()}
         groups = {
             column: {
@@ -43,22 +45,25 @@ class UnmarkedNames:
             }
             for column, (kind, values) in naming.items()
         }
-        words = {name: pseudonym for each in groups.values() for name, pseudonym in each.items()} | words
-        return cls({name: own for name, own in words.items() if DISTINCT.search(name) and name not in _prose()}, groups)
+        words = {name: pseudonym for of_column in groups.values() for name, pseudonym in of_column.items()} | words
+        return cls(
+            {name: pseudonym for name, pseudonym in words.items() if DISTINCT.search(name) and name not in _prose()},
+            groups,
+        )
 
     def of_group(self, column: str, group: str) -> str:
         return self.groups.get(column, {}).get(group, group)
 
     def in_text(self, text: str) -> str:
-        return self._pattern.sub(lambda found: self._replacements[found[0]], text) if self._replacements else text
+        return self._pattern.sub(lambda match: self._replacements[match[0]], text) if self._replacements else text
 
     @cached_property
     def _replacements(self) -> dict[str, str]:
-        """A model's input is called `hospital: A`, however short the name."""
+        """Return the pseudonym of each word, and of each model's input such as `hospital: A`, however short."""
         inputs = {
             f"{column}: {name}": f"{column}: {pseudonym}"
-            for column, own in self.groups.items()
-            for name, pseudonym in own.items()
+            for column, of_column in self.groups.items()
+            for name, pseudonym in of_column.items()
         }
         return {**self.words, **inputs}
 
@@ -80,9 +85,9 @@ def names_sites(values: pd.Series, sites: pd.Series) -> bool:
         return repeats_sites(values, sites)
     counts = pd.crosstab(values, sites[values.index])
     is_at_one_site = counts.max(axis="columns") > MIN_AGREEMENT * counts.sum(axis="columns")
-    with_own = counts[is_at_one_site].idxmax(axis="columns").nunique()
+    with_category = counts[is_at_one_site].idxmax(axis="columns").nunique()
     follows_sites = (
-        with_own > max(1, counts.shape[1] / 2) and counts[is_at_one_site].sum(axis=None) > values.count() / 2
+        with_category > max(1, counts.shape[1] / 2) and counts[is_at_one_site].sum(axis=None) > values.count() / 2
     )
     return bool(follows_sites) or repeats_sites(values, sites)
 
@@ -93,7 +98,7 @@ def _text(category: str | float) -> str:
 
 @cache
 def _prose() -> set[str]:
-    """The words of the pages' own sentences. A site called `other` is not replaced in them."""
+    """Return the words of the pages' own sentences, in which a site called `other` must not be replaced."""
     templates = Path(__file__).parents[1].rglob("*.html")
-    text = " ".join(each.read_text(encoding="utf-8") for each in templates)
+    text = " ".join(path.read_text(encoding="utf-8") for path in templates)
     return {"yes", *re.findall(r"\b[a-z]+\b", text)}

@@ -5,6 +5,7 @@ from itertools import product
 
 from surgest.core.errors import InputError
 from surgest.experiments.trials import encoded_variants, paper_scores
+from surgest.stats.results import Number, Result
 from surgest.storage.files import write_json
 from surgest.storage.user_files.sheets import to_csv
 from surgest.workspace.paths import Workspace
@@ -13,10 +14,18 @@ from surgest.workspace.tables.labels import training_table
 COLUMNS = ["accuracy", "precision", "recall", "f1_10", "f1_25", "f1_50", "edit"]
 
 
+class Ablation(Result):
+    """The content of ablation.json. Each variant has the mean over the seeds of each of `COLUMNS`."""
+
+    variants: dict[str, dict[str, Number]]
+    seeds: int
+    simulated: bool
+
+
 def run(workspace: Workspace) -> None:
     params = workspace.params
     methods = {
-        title: each for name in params.recognisers for title, each in params.method(name).ablations(params).items()
+        title: method for name in params.recognisers for title, method in params.method(name).ablations(params).items()
     }
     if not methods:
         raise InputError("no recogniser that params.yaml trains has ablations")
@@ -25,8 +34,9 @@ def run(workspace: Workspace) -> None:
     runs = paper_scores([(kinds[title], seed) for title, seed in jobs], "Ablating")
     table = runs[COLUMNS].assign(variant=[title for title, _ in jobs]).groupby("variant", sort=False).mean()
 
-    facts = {"seeds": len(params.ablation.seeds), "simulated": bool(training_table(workspace)["simulated"].any())}
-    write_json(workspace.ablation_metrics, {"variants": table.to_dict("index"), **facts})
-    text = to_csv(table.reset_index().assign(**facts), decimals=1)
+    seeds, simulated = len(params.ablation.seeds), bool(training_table(workspace)["simulated"].any())
+    result = Ablation(variants=table.to_dict("index"), seeds=seeds, simulated=simulated)
+    write_json(workspace.ablation_metrics, result.model_dump())
+    text = to_csv(table.reset_index().assign(seeds=seeds, simulated=simulated), decimals=1)
     workspace.ablation_table.write_text(text, encoding="utf-8")
     sys.stdout.write(text)

@@ -25,14 +25,14 @@ def run(workspace: Workspace) -> None:
 def encode_videos(workspace: Workspace, inputs: Mapping[str, Sequence[Encoder]]) -> None:
     """Store the output of each recogniser's inputs for every case, and a digest of what it trains on."""
     channels = sensor_channels(workspace)
-    inputs = {name: [each.with_channels(channels) for each in encoders] for name, encoders in inputs.items()}
+    inputs = {name: [encoder.with_channels(channels) for encoder in encoders] for name, encoders in inputs.items()}
     for recogniser, annotated in product(inputs, (True, False)):
         mark_folder(workspace.encodings(recogniser, annotated))
     # A killed run leaves these, also on another node or in a folder that no case needs any more.
     for path in workspace.encoding_cache.glob("*/*.partial"):
         path.unlink()
     videos = [case for _, case in recordings(workspace).iterrows()] if any(inputs.values()) else []
-    needs_gpu = any(each.needs_gpu for each in chain(*inputs.values()))
+    needs_gpu = any(encoder.needs_gpu for encoder in chain(*inputs.values()))
     # Damage inside a file shows only now. The other videos go on, and stay cached for the next run.
     work = partial(_encode, workspace, inputs)
     problems = run_jobs(workspace, work, videos, "Encoding videos", in_threads=True, needs_gpu=needs_gpu)
@@ -54,7 +54,9 @@ def _encode(workspace: Workspace, inputs: Mapping[str, Sequence[Encoder]], video
     except InputError as error:
         return str(error)
     for recogniser, encoders in inputs.items():
-        for each in encoders:
-            if not sources_lacking([each], video):
-                store_encoded(outputs[each], workspace.encodings(recogniser, video.annotated), each, video.case_id)
+        for encoder in encoders:
+            if not sources_lacking([encoder], video):
+                store_encoded(
+                    outputs[encoder], workspace.encodings(recogniser, video.annotated), encoder, video.case_id
+                )
     return None

@@ -19,11 +19,11 @@ def run(workspace: Workspace) -> None:
     windows = studied_cases(workspace)["window"].map(parse_window).to_dict()
     values = pd.read_parquet(workspace.outcomes)
     for name, model in trained.items():
-        comparable = [each for each in model.key_features if each.evidence and each.good]
-        shown = {each.name: each.higher_is_good for each in comparable if not records_needed([each.name])}
-        good = {case_id: each for case_id, each in timelines.items() if model.is_good(values[name][case_id])}
+        comparable = [feature for feature in model.key_features if feature.evidence and feature.good]
+        shown = {feature.name: feature.higher_is_good for feature in comparable if not records_needed([feature.name])}
+        good = {case_id: timeline for case_id, timeline in timelines.items() if model.is_good(values[name][case_id])}
         lengths_s = pd.Series(
-            {case_id: sum(each.duration_s for each in timeline) for case_id, timeline in good.items()}
+            {case_id: sum(gesture.duration_s for gesture in timeline) for case_id, timeline in good.items()}
         )
         for at_s in (
             np.unique(np.ceil(np.linspace(0, lengths_s.median(), CHECKPOINTS + 1)[1:])) if good and shown else ()

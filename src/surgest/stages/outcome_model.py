@@ -62,19 +62,23 @@ def run(workspace: Workspace) -> None:
                 cross_validation=_cross_validation(result, data.kind.headline),
                 key_features=key,
                 covariates=dict(data.levels) if settings.use_covariates else {},
-                unreliable=tuple(sorted(unreliable.intersection([*final.features, *(each.name for each in key)]))),
+                unreliable=tuple(
+                    sorted(unreliable.intersection([*final.features, *(feature.name for feature in key)]))
+                ),
             )
             for warning in result.warnings:
                 logger.warning("%s: %s", data.name, warning)
         results[data.name][source] = result
     for name in results.keys() - trained.keys() if settings.train else ():
-        skipped = {source: each.reason for source, each in results[name].items() if isinstance(each, Skipped)}
+        skipped = {source: study.reason for source, study in results[name].items() if isinstance(study, Skipped)}
         causes = "; ".join(f"from {source} timelines, {cause}" for source, cause in skipped.items())
         logger.warning("No model of %s is trained: %s.", name, causes)
 
     mark_folder(workspace.outcome_model)
     if trained:
-        from_recogniser = not timelines.supplied and any(each.timelines == "predicted" for each in trained.values())
+        from_recogniser = not timelines.supplied and any(
+            outcome.timelines == "predicted" for outcome in trained.values()
+        )
         config = OutcomeConfig(
             taxonomy=params.taxonomy,
             # A learner is loaded by the settings that it was fitted with.

@@ -1,5 +1,7 @@
 """For comparison with the papers: train and score on their random splits by case, one for each seed."""
 
+from surgest.recognition.results import RandomSplitScores
+from surgest.stats.results import dumped
 from surgest.storage.files import write_json
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.labels import trainable, training_table
@@ -14,10 +16,10 @@ def run(workspace: Workspace) -> None:
 
         kind = RecogniserKind(workspace, name)
         runs = paper_scores([(kind, seed) for seed in seeds], f"Random splits, {name}")
-        figures[name] = {
-            **runs.mean().to_dict(),
-            "sd_over_seeds": runs.std().to_dict(),
-            "seeds": len(seeds),
-            "simulated": bool(cases["simulated"].any()),
-        }
-    write_json(workspace.paper_protocol_metrics, figures)
+        figures[name] = RandomSplitScores(
+            **runs.mean(),
+            sd_over_seeds=runs.std().to_dict(),
+            seeds=len(seeds),
+            simulated=bool(cases["simulated"].any()),
+        )
+    write_json(workspace.paper_protocol_metrics, dumped(figures))

@@ -9,4 +9,6 @@ from surgest.workspace.tables.predictions import store_timelines
 def run(workspace: Workspace) -> None:
     predicted = store_out_of_fold(operations := workspace.of_phases(), PHASES)
     videos = predicted.videos if predicted else {}
-    store_timelines({case_id: each.trusted_timeline for case_id, each in videos.items()}, operations.timelines(PHASES))
+    store_timelines(
+        {case_id: video.trusted_timeline for case_id, video in videos.items()}, operations.timelines(PHASES)
+    )

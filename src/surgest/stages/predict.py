@@ -17,8 +17,8 @@ logger = logging.getLogger(__name__)
 def run(workspace: Workspace, name: str) -> None:
     predicted, folder = store_out_of_fold(workspace, name), workspace.timelines(name)
     videos = predicted.videos if predicted else {}
-    store_timelines({case_id: each.timeline for case_id, each in videos.items()}, folder)
-    flagged = [case_id for case_id, each in videos.items() if each.out_of_distribution]
+    store_timelines({case_id: video.timeline for case_id, video in videos.items()}, folder)
+    flagged = [case_id for case_id, video in videos.items() if video.out_of_distribution]
     write_json(folder / OUT_OF_DISTRIBUTION, flagged)
     if flagged:
         logger.warning("These videos are unlike the annotated ones: %s.", ", ".join(flagged))
@@ -44,6 +44,6 @@ def store_out_of_fold(workspace: Workspace, name: str) -> "OutOfFold | None":
     from surgest.experiments.prediction import predict_out_of_fold
 
     predicted = predict_out_of_fold(RecogniserKind(workspace, name))
-    for case_id, each in predicted.videos.items():
-        store_probabilities(each.probabilities, workspace.probabilities(name), case_id)
+    for case_id, video in predicted.videos.items():
+        store_probabilities(video.probabilities, workspace.probabilities(name), case_id)
     return predicted

@@ -54,26 +54,28 @@ def run(workspace: Workspace) -> None:
 
 def _file_validations(registry: Registry, model: str, current: Version, filed: Sequence[Filed]) -> None:
     """File the validations with every version, since a hospital's summary may come long after the bundle left."""
-    for each in registry.versions(current.name):
+    for registered in registry.versions(current.name):
         told: dict[str, list[str]] = {"external": [], "held out": [], "unchecked": [], "overlapping": []}
-        for one in filed:
-            if sections := one.sections_of(model, each.tags.get("files_hash", "")):
+        for validation in filed:
+            if sections := validation.sections_of(model, registered.tags.get("files_hash", "")):
                 cases = max(section.cases for section in sections.values())
-                told[one.summary.standing].append(f"{one.name} ({cases} cases)")
-                registry.attach(each, [one.path], f"validations/{file_name(one.name).replace('%', '_')}")
+                told[validation.summary.standing].append(f"{validation.name} ({cases} cases)")
+                registry.attach(
+                    registered, [validation.path], f"validations/{file_name(validation.name).replace('%', '_')}"
+                )
         tags = {
             "validation_external": "; ".join(told["external"]) or "none",
             "validation_unchecked": "; ".join(told["unchecked"]) or "none",
         }
         # Only the current version is run on today's held-out cases.
-        if told["held out"] or str(each.version) == str(current.version):
+        if told["held out"] or str(registered.version) == str(current.version):
             tags["validation_held_out"] = "; ".join(told["held out"]) or "none"
-        registry.tag(each, {key: value for key, value in tags.items() if each.tags.get(key) != value})
+        registry.tag(registered, {key: value for key, value in tags.items() if registered.tags.get(key) != value})
 
 
 def _search_run(model: str, search: Search) -> Run:
     trials = [
-        Run(f"trial-{number}", trial.changes, {"score": [each["score"] for each in trial.figures]})
+        Run(f"trial-{number}", trial.changes, {"score": [figures["score"] for figures in trial.figures]})
         for number, trial in enumerate(search.trials, start=1)
     ]
     best = search.best or search.trials[0]

@@ -50,7 +50,8 @@ def _files(workspace: Workspace) -> dict[Path, Any]:
     """Return the content of each file that this stage writes, by its path."""
     params = workspace.params
     inputs = {
-        name: [each.model_dump(mode="json") for each in encoders] for name, encoders in params.stored_inputs.items()
+        name: [encoder.model_dump(mode="json") for encoder in encoders]
+        for name, encoders in params.stored_inputs.items()
     }
     files: dict[Path, Any] = {workspace.inputs: inputs, workspace.stage_params: _stage_params(workspace)}
     for name in RECOGNISERS:

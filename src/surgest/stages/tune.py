@@ -26,7 +26,7 @@ def _tune(workspace: Workspace, model: str) -> None:
         return
     search = search_settings(kind)
     if (best := search.best) is None:
-        problem = next(each.problem for each in search.trials if each.problem)
+        problem = next(trial.problem for trial in search.trials if trial.problem)
         raise InputError(f"no trial of {model} ran on every fold: {problem}")
     with atomic_write(workspace.search(model)) as path:
         search.write(path)

@@ -1,14 +1,26 @@
 """Intraclass correlations: of the cases of one cluster, and of several raters' scores (Shrout and Fleiss 1979)."""
 
 import math
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import fdtri
 
+from surgest.stats.estimate import Estimate
+from surgest.stats.results import Absent, Result
+
 MIN_CASES = 5
+
+
+class SkillAgreement(Result):
+    """The intraclass correlations of the raters' skill scores, and the most that a model could correlate with them."""
+
+    icc: Estimate
+    icc_of_mean: Estimate
+    ceiling: Estimate
+    cases: int
+    raters: int
 
 
 def intraclass_correlation(values: ArrayLike, clusters: ArrayLike) -> float:
@@ -30,7 +42,7 @@ def intraclass_correlation(values: ArrayLike, clusters: ArrayLike) -> float:
     return float(np.clip((between - within) / (between + (usual_size - 1) * within), 0, 1))
 
 
-def rater_agreement(ratings: pd.DataFrame) -> dict[str, Any]:
+def rater_agreement(ratings: pd.DataFrame) -> SkillAgreement | Absent:
     """Return how a column for each rater agrees over the cases that all scored, or nothing if those are too few.
 
     `icc` is ICC(2,1), the agreement of single raters, and `icc_of_mean` is ICC(2,k). `ceiling` is the correlation that
@@ -40,7 +52,7 @@ def rater_agreement(ratings: pd.DataFrame) -> dict[str, Any]:
     scores = ratings.dropna().to_numpy(float)
     n, k = scores.shape
     if k < 2 or n < MIN_CASES or not np.ptp(scores.mean(axis=1)):
-        return {}
+        return Absent()
     by_case, by_rater = scores.mean(axis=1, keepdims=True), scores.mean(axis=0)
     between, raters = k * by_case.var(ddof=1), n * by_rater.var(ddof=1)
     error = max(np.square(scores - by_case - by_rater + scores.mean()).sum() / ((n - 1) * (k - 1)), 1e-12 * between)
@@ -53,16 +65,10 @@ def rater_agreement(ratings: pd.DataFrame) -> dict[str, Any]:
     freedom = (of_raters + of_error) ** 2 / (of_raters**2 / (k - 1) + of_error**2 / ((n - 1) * (k - 1)))
     singles = [icc, *(single(fdtri(n - 1, freedom, share)) for share in (0.975, 0.025))]
     quantiles = [1, *(fdtri(n - 1, (n - 1) * (k - 1), share) for share in (0.975, 0.025))]
-    figures = {
-        "icc": singles,
-        "icc_of_mean": [k * each / (1 + (k - 1) * each) if each > 0 else 0.0 for each in singles],
-        "ceiling": [math.sqrt(max(0, 1 - each * error / between)) for each in quantiles],
-    }
-    return {
-        **{name: float(estimate[0]) for name, estimate in figures.items()},
-        "interval": {
-            name: {"low": float(estimate[1]), "high": float(estimate[2])} for name, estimate in figures.items()
-        },
-        "cases": n,
-        "raters": k,
-    }
+    return SkillAgreement(
+        icc=Estimate(*singles),
+        icc_of_mean=Estimate(*(k * value / (1 + (k - 1) * value) if value > 0 else 0.0 for value in singles)),
+        ceiling=Estimate(*(math.sqrt(max(0, 1 - quantile * error / between)) for quantile in quantiles)),
+        cases=n,
+        raters=k,
+    )

@@ -1,23 +1,39 @@
-"""The page of the primary features' effects and of the exploratory scan, and its tables."""
+"""The page of the primary features' effects and of the scan. The manuscript shares its sentences and its figure."""
 
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
-from surgest.analyses.associations.answer import associations_answer
-from surgest.analyses.associations.figures import forest_figure
-from surgest.analyses.outcomes.page import study_keys
+from surgest.analyses.outcomes.page import NO_OUTCOME, study_keys, warned
+from surgest.core.wording import counted
 from surgest.features.wording import Wording
 from surgest.outcomes.dataset.study_data import StudyData
-from surgest.outcomes.effects.associations import listed_once
-from surgest.outcomes.studies.associations import study_associations
-from surgest.outcomes.studies.results import AssociationResult
-from surgest.rendering.pages import Page
+from surgest.outcomes.effects.associations import MAX_Q, listed_once
+from surgest.outcomes.effects.primary_effects import PrimaryEffect
+from surgest.outcomes.studies.results import Association, AssociationResult, main_study
+from surgest.rendering.canvas import GREY, INK, PALETTE, Drawn, as_image
+from surgest.rendering.formatting import between, joined
+from surgest.rendering.pages import Answer, Page
 from surgest.rendering.tables import stacked
 from surgest.stats.results import Skipped
 
 SHOWN_FEATURES = 20
+NAMED_FEATURES = 3
+# A feature that only a few cases have can reach a d of dozens, and would squeeze all others into a dot.
+LARGEST_D = 6
+# By the ending of its columns in a scan: each series' title, colour and marker.
+SERIES = {
+    "": ("All cases", INK, "o"),
+    "_within": ("Within surgeons", PALETTE[4], "s"),
+    "_unadjusted": ("Unadjusted", PALETTE[2], "^"),
+}
+COLUMNS = ["d", "low", "high", "q"]
 
 
 class ShownScan(NamedTuple):
@@ -33,6 +49,9 @@ class ShownScan(NamedTuple):
     @classmethod
     def of(cls, timelines: str, data: StudyData, wording: Wording, seed: int) -> "ShownScan":
         """Run the study, unless its cases cannot be studied."""
+        # Late, since it imports SciPy's statistics.
+        from surgest.outcomes.studies.associations import study_associations
+
         if reason := data.obstacle():
             return cls(data.name, timelines, data, Skipped(reason=reason), None)
         return cls(data.name, timelines, data, *study_associations(data, wording, seed))
@@ -69,6 +88,115 @@ def associations_page(studies: Sequence[ShownScan], wording: Wording) -> Page:
     return Page("analyses/associations/page.html", values, {stem: stacked(parts) for stem, parts in tables.items()})
 
 
+def associations_answer(studies: Mapping[str, Mapping[str, AssociationResult | Skipped]]) -> Answer:
+    """Sum up the main study of each outcome. `studies` are by outcome, and then by the source of the timelines."""
+    if not studies:
+        return NO_OUTCOME
+    main = {name: main_study(by_source) for name, by_source in studies.items()}
+    done = {name: study for name, study in main.items() if isinstance(study, AssociationResult)}
+    shown = {name: features for name, study in done.items() if (features := _shown_features(study))}
+    verdicts = [f"For {name}, {_directions(features, done[name])}." for name, features in shown.items()]
+    if others := [name for name in done if name not in shown]:
+        subject = done[others[0]].subject.removesuffix("s")
+        adjusted = ", once the covariates are allowed for" * any(
+            done[name].unadjusted_discoveries and not done[name].discoveries for name in others
+        )
+        verdicts.append(f"No {subject} is shown to go with {joined(others, 'or')}{adjusted}.")
+    details = [
+        f"There is no study of {name}: {study.reason}."
+        if isinstance(study, Skipped)
+        else _primary_count(name, study) + scan_finding(name, study, briefly=True) + warned(study.warnings)
+        for name, study in main.items()
+    ]
+    return Answer(
+        " ".join(verdicts) or "No outcome could be studied.",
+        details,
+        "Among hundreds of features, one in twenty looks linked by chance alone, so the tests allow for their number. "
+        "A ratio of 1, or a difference of 0, is no effect. A link is not a cause.",
+        "Report the features that you named beforehand. Treat those of the scan as leads to test in new cases."
+        if any(study.primary for study in done.values())
+        else "Choose a few features before you look at the outcomes of new cases, and list them under the outcome's "
+        "`primary` in params.yaml. Only that can confirm a link.",
+        any(study.warnings for study in done.values()),
+    )
+
+
+def primary_findings(name: str, study: AssociationResult) -> Iterator[str]:
+    """Yield a sentence on each feature that was named beforehand."""
+    for effect in study.effects:
+        within = effect.given_surgeons
+        if problem := (effect.problem_within if within else effect.problem) or effect.problem * (not effect.shown):
+            yield f"The effect of “{effect.meaning}” on {name} could not be tested: {problem}."
+            continue
+        estimate = between(*(effect.within_per_sd if within else effect.overall_per_sd))
+        is_penalised = effect.penalised_within if within else effect.penalised
+        penalty = ", with Firth's penalty since it separated the outcomes" * is_penalised
+        yield (
+            f"For “{effect.meaning}”, which was named beforehand, the {effect.measure} for {name} was {estimate} per "
+            f"standard deviation{' within surgeons' * within}{penalty}, which "
+            f"{'shows' if effect.shown else 'does not show'} an association."
+        )
+
+
+def scan_finding(name: str, study: AssociationResult, briefly: bool = False) -> str:
+    """Return the sentences on what the exploratory scan found."""
+    if not study.tested:
+        return f"No other feature could be tested, since {name} differs within no surgeon, nor among several."
+    scan = f"In a scan of {counted(study.tested, 'feature')}"
+    scan += " that was adjusted for the covariates" * study.is_adjusted
+    if not study.discoveries:
+        return f"{scan}, none was associated with {name} once their number was allowed for."
+    sentences = [f"{scan}, {counted(study.discoveries, 'was', 'were')} associated with {name}."]
+    if study.unreliable_discoveries:
+        count = counted(study.unreliable_discoveries, "of them agrees", "of them agree")
+        sentences.append(f"But {count} too poorly between predicted and annotated timelines to be named as a finding.")
+    if (discoveries := _discoveries(study)) and not briefly:
+        sentences.append(f"Most clearly, {_directions(discoveries, study)}.")
+    return " ".join(sentences)
+
+
+def draw_forest(figure: Figure, scan: pd.DataFrame, direction: str) -> None:
+    """Draw a row for each feature of a scan. `direction` names the cases in which a positive d is higher."""
+    axes, series, keys = figure.subplots(), _series(scan), []
+    axes.axvline(0, color=GREY, linestyle=":")
+    for place, (ending, table) in enumerate(series.items()):
+        rows, (label, colour, marker) = np.arange(len(scan)) + 0.25 * (place - (len(series) - 1) / 2), SERIES[ending]
+        estimates, lows, highs, qs = table.to_numpy(float).T
+        axes.hlines(rows, lows, highs, colour, linewidth=np.where(qs < MAX_Q, 2, 0.8))
+        faces = np.where(qs < MAX_Q, colour, "white")
+        axes.scatter(estimates, rows, 28, faces, marker=marker, edgecolors=colour, zorder=3)
+        keys.append(Line2D([], [], marker=marker, color=colour, label=label))
+    axes.set_yticks(range(len(scan)), [textwrap.fill(meaning, 65, max_lines=3) for meaning in scan["meaning"]])
+    axes.set(ylim=(len(scan) - 0.4, -0.6), xlabel=f"Cohen's d: above 0, higher in {direction}")
+    axes.set_xlim(without_extremes(axes.get_xlim()))
+    note_extremes(axes, np.concatenate([table["d"].to_numpy(float) for table in series.values()]))
+    keys += [
+        Line2D([], [], marker="o", linestyle="", color="black", markerfacecolor=face, label=label)
+        for face, label in (("black", f"Significant (q < {MAX_Q})"), ("white", "Not significant"))
+    ]
+    figure.legend(handles=keys, loc="outside upper right", ncols=len(keys), frameon=False)
+
+
+@as_image
+def forest_figure(scan: pd.DataFrame, direction: str) -> Drawn:
+    """Draw the forest plot for a page."""
+    tables = {SERIES[ending][0]: table.set_axis(scan["meaning"]) for ending, table in _series(scan).items()}
+    figure = Figure(figsize=(10, 1.1 + (0.28 + 0.06 * len(tables)) * len(scan)))
+    draw_forest(figure, scan, direction)
+    return figure, pd.concat(tables, names=["series", "feature"]).reset_index()
+
+
+def without_extremes(limits: tuple[float, float]) -> tuple[float, float]:
+    """Return the limits of an axis of Cohen's d, cut to `LARGEST_D`."""
+    return max(limits[0], -LARGEST_D), min(limits[1], LARGEST_D)
+
+
+def note_extremes(axes: Axes, effects: np.ndarray) -> None:
+    """Say above the axes how many of these effects lie beyond `LARGEST_D`, if any do."""
+    if count := (np.abs(effects) > LARGEST_D).sum():
+        axes.set_title(f"Off the scale: {count}, with d beyond ±{LARGEST_D}", loc="right", fontsize=9)
+
+
 def _unjudged(scan: pd.DataFrame) -> pd.DataFrame:
     """Return a scan whose columns call neither group good or poor."""
     sides = {"good": "higher", "poor": "lower"}
@@ -82,3 +210,38 @@ def _effects_table(result: AssociationResult) -> pd.DataFrame:
         {"feature": name, **effect.model_dump(exclude={"shown", "higher", "higher_is_good"})}
         for name, effect in (result.primary or {}).items()
     )
+
+
+def _primary_count(name: str, study: AssociationResult) -> str:
+    if not study.effects:
+        return ""
+    shown = counted(sum(effect.shown for effect in study.effects), "was", "were")
+    return f"Of {counted(len(study.effects), 'feature')} that you named beforehand, {shown} associated with {name}. "
+
+
+def _discoveries(study: AssociationResult) -> list[Association]:
+    return [association for association in study.strongest if association.q < MAX_Q]
+
+
+def _shown_features(study: AssociationResult) -> list[PrimaryEffect | Association]:
+    confirmed = {name: effect for name, effect in (study.primary or {}).items() if effect.shown}
+    return [*confirmed.values(), *(row for row in _discoveries(study) if row.feature not in confirmed)]
+
+
+def _directions(features: Sequence[PrimaryEffect | Association], study: AssociationResult) -> str:
+    """Return a clause on whether the first few features are higher or lower in the cases of the study's direction."""
+    sides: dict[str, list[str]] = {"higher": [], "lower": []}
+    for feature in features[:NAMED_FEATURES]:
+        caution = " (though not among one surgeon's cases)" if feature.differs_within else ""
+        sides["higher" if feature.higher else "lower"].append(f"“{feature.meaning}”{caution}")
+    clauses = [f"{joined(names)} {'is' if len(names) == 1 else 'are'} {side}" for side, names in sides.items() if names]
+    return f"{', and '.join(clauses)}{',' * (len(clauses) - 1)} in {study.direction}"
+
+
+def _series(scan: pd.DataFrame) -> Mapping[str, pd.DataFrame]:
+    """Return the `COLUMNS` of each series that the scan has intervals of, by the ending of their names."""
+    return {
+        ending: scan[[column + ending for column in COLUMNS]].set_axis(COLUMNS, axis="columns")
+        for ending in SERIES
+        if not ending or (f"low{ending}" in scan and scan[f"d{ending}"].notna().any())
+    }

@@ -1,18 +1,48 @@
-"""The comparison of backbones, heads and ways of fine-tuning."""
+"""The comparison of backbones, heads and ways of fine-tuning. Each variant is trained, and all share one test set."""
 
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from surgest.analyses.audit import Audit
-from surgest.analyses.compare.result import VariantComparison
-from surgest.rendering.answer import INTERVALS, Answer
+from surgest.cohort.splits import fixed_test, split_off
+from surgest.core.errors import InputError
 from surgest.rendering.canvas import GREY, INK, Drawn, as_image
 from surgest.rendering.formatting import between
-from surgest.rendering.pages import Page
+from surgest.rendering.pages import INTERVALS, Answer, Page
 from surgest.rendering.tables import Tables, flat
+from surgest.stats.bootstrap import bootstrap_means
+from surgest.stats.estimate import Estimate
+from surgest.stats.results import Result
 from surgest.workspace.paths import Workspace
+from surgest.workspace.tables.labels import training_table
+from surgest.workspace.tables.study_data import studied_cases
+
+MEASURES = ["auc", "accuracy", "f1_50"]
+
+
+class Variant(Result):
+    """One variant's means over the test videos, and its gain in AUC over the first variant."""
+
+    auc: Estimate
+    accuracy: Estimate
+    f1_50: Estimate
+    auc_gain: Estimate
+
+
+class VariantComparison(Result):
+    """Backbones, heads and ways of fine-tuning, on one test set."""
+
+    variants: dict[str, Variant]
+    seeds: int
+    test_cases: int
+    test_surgeons: int
+    unnamed_surgeons: bool
+    # What the intervals resample: surgeons, or cases.
+    resampled: str
+    simulated: bool
 
 
 class Compare(Audit[VariantComparison]):
@@ -29,9 +59,45 @@ class Compare(Audit[VariantComparison]):
         return [workspace.videos, workspace.labels, workspace.splits]
 
     def measure(self, workspace: Workspace) -> tuple[VariantComparison, Tables]:
-        from surgest.analyses.compare.computation import compare_variants
+        """Return the comparison, and the table of each variant's scores on each test case."""
+        from surgest.experiments.trials import case_scores, encoded_variants, resampled_units
 
-        return compare_variants(workspace)
+        params = workspace.params
+        methods = {
+            title: method
+            for name in params.recognisers
+            for title, method in params.method(name).comparisons(params).items()
+        }
+        if not methods:
+            raise InputError("no recogniser that params.yaml trains has backbones to compare")
+        cases = studied_cases(workspace).loc[training_table(workspace, next(iter(methods.values()))).index]
+        # A model that cannot be had is better found now than after hours of training the others.
+        for backbone in params.compare.backbones:
+            backbone.load_backbone()
+        chosen = encoded_variants(workspace, methods)
+
+        tested = fixed_test(cases, params.compare.test_share, params.seed)
+        if (test := cases[tested & ~cases["model_labelled"]]).empty:
+            raise InputError("the comparison has no video to test on whose annotation did not begin as a model's")
+        split = split_off(0, test.reset_index(), cases[~tested].reset_index(), params.split, params.seed)
+        jobs = list(product(chosen, params.compare.seeds))
+        runs = case_scores([(chosen[title], split, seed) for title, seed in jobs], "Comparing")
+        scores = pd.concat(runs, keys=jobs, names=["variant", "seed", "case_id"])[MEASURES]
+        scores = scores.groupby(["variant", "case_id"], sort=False).mean()
+
+        resampled, groups = resampled_units(test)
+        baseline = scores.loc[next(iter(chosen)), "auc"]
+        gains = {name: scores.loc[name].assign(auc_gain=scores.loc[name, "auc"] - baseline) for name in chosen}
+        result = VariantComparison(
+            variants={name: Variant(**bootstrap_means(table, groups, params.seed)) for name, table in gains.items()},
+            seeds=len(params.compare.seeds),
+            test_cases=len(split.test),
+            test_surgeons=test["cluster"].nunique(),
+            unnamed_surgeons=bool((cases["surgeon"] == "").any()),
+            resampled=resampled,
+            simulated=bool(cases["simulated"].any()),
+        )
+        return result, {"cases": scores.reset_index()}
 
     def answer(self, workspace: Workspace, result: VariantComparison) -> Answer:
         first, *_ = result.variants

@@ -4,8 +4,6 @@ from dataclasses import replace
 
 import pandas as pd
 
-from surgest.analyses.base import Findings
-from surgest.analyses.concordance.page import concordance_page
 from surgest.outcomes.cross_validation.outer_loop import cross_validate, obstacle
 from surgest.outcomes.dataset.study_data import MIN_CASES, StudyData
 from surgest.outcomes.effects.associations import associations
@@ -19,13 +17,17 @@ from surgest.workspace.tables.study_data import agreement_of, feature_tables, ro
 MAX_EXTRA_SHARE = 0.05
 
 
-def study_concordance(workspace: Workspace) -> Findings[ConcordanceResult | SkippedConcordance]:
+def study_concordance(
+    workspace: Workspace,
+) -> tuple[ConcordanceResult | SkippedConcordance, pd.DataFrame, dict[str, pd.DataFrame]]:
+    """Return the result, each feature's agreement, and each compared outcome's two scans side by side."""
     params, cases = workspace.params, studied_cases(workspace)
     shared, agreement = agreement_of(cases, feature_tables(workspace))
-    simulated, both, outcomes = bool(cases["simulated"].any()), {}, dict[str, OutcomeConcordance | Skipped]()
+    simulated, both = bool(cases["simulated"].any()), dict[str, pd.DataFrame]()
+    outcomes: dict[str, OutcomeConcordance | Skipped] = {}
     if len(shared) < MIN_CASES:
         reason = f"{len(shared)} cases have both a predicted and an annotated timeline, and it takes {MIN_CASES}"
-        return Findings(SkippedConcordance(cases=len(shared), simulated=simulated, reason=reason))
+        return SkippedConcordance(cases=len(shared), simulated=simulated, reason=reason), agreement, both
     subsets = {(data.name, source): data.subset(data.cases.index.isin(shared)) for source, data in studies(workspace)}
     for name in params.outcomes:
         if cause := subsets[name, "predicted"].obstacle():
@@ -34,14 +36,14 @@ def study_concordance(workspace: Workspace) -> Findings[ConcordanceResult | Skip
             outcomes[name], both[name] = _compare(workspace, subsets[name, "predicted"], subsets[name, "annotated"])
     grades = Grades(**agreement["grade"].value_counts())
     result = ConcordanceResult(cases=len(shared), simulated=simulated, features=grades, outcomes=outcomes)
-    return Findings(result, concordance_page(result, agreement, both, params.outcomes, params.taxonomy))
+    return result, agreement, both
 
 
 def _compare(
     workspace: Workspace, predicted: StudyData, annotated: StudyData
 ) -> tuple[OutcomeConcordance, pd.DataFrame]:
     settings, performance = workspace.params.outcome_model, None
-    if settings.train and not any(obstacle(each, settings, workspace.params.seed) for each in (predicted, annotated)):
+    if settings.train and not any(obstacle(data, settings, workspace.params.seed) for data in (predicted, annotated)):
         stored = pd.read_parquet(workspace.outcome_repeats)
         one = _predictions(workspace, predicted, rows_of(stored, predicted.name, "predicted"))
         other = _predictions(workspace, annotated, rows_of(stored, annotated.name, "annotated"))

@@ -4,14 +4,49 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from surgest.analyses.audit import Audit
-from surgest.analyses.epsilon.result import EpsilonCurve, NoCurve
 from surgest.analyses.privacy.settings import PrivacyAuditSettings
-from surgest.rendering.answer import INTERVALS, Answer
+from surgest.analyses.style.analysis import ANALYSIS as STYLE
+from surgest.privacy.results import Attacks, Controls
 from surgest.rendering.canvas import GREY, INK, Drawn, as_image
 from surgest.rendering.formatting import between, number, percent
-from surgest.rendering.pages import Page
+from surgest.rendering.pages import INTERVALS, Answer, Page
 from surgest.rendering.tables import Tables, flat
+from surgest.stats.results import Absent, Result, Skipped
+from surgest.style.results import Forecasts, RivalForecasts
 from surgest.workspace.paths import Workspace
+
+
+class EpsilonPoint(Result):
+    """The style model's forecasts, and the attacks on it, under one epsilon. None stands for no private training."""
+
+    epsilon: float | None
+    utility: Forecasts
+    attack: Attacks
+
+
+class CountingBaselines(Result):
+    """The forecasters that the private models are set beside."""
+
+    majority: RivalForecasts
+    bigram: RivalForecasts
+
+
+class EpsilonCurve(Result):
+    """What private training costs the style model, from the strongest protection to none."""
+
+    points: list[EpsilonPoint]
+    controls: Controls
+    simulated: bool
+    delta: float
+    baselines: CountingBaselines
+
+
+class NoCurve(Skipped):
+    """The audit of a workspace with no style model, or with too few cases to attack it."""
+
+    simulated: bool
+    delta: float
+    baselines: CountingBaselines | Absent
 
 
 class Epsilon(Audit[EpsilonCurve | NoCurve]):
@@ -20,9 +55,7 @@ class Epsilon(Audit[EpsilonCurve | NoCurve]):
     sections = (PrivacyAuditSettings.section,)
 
     def measure(self, workspace: Workspace) -> tuple[EpsilonCurve | NoCurve, Tables]:
-        from surgest.analyses.epsilon.computation import audit_epsilon
-
-        return audit_epsilon(workspace), {}
+        return _curve(workspace), {}
 
     def answer(self, workspace: Workspace, result: EpsilonCurve | NoCurve) -> Answer:
         if isinstance(result, NoCurve):
@@ -52,6 +85,35 @@ class Epsilon(Audit[EpsilonCurve | NoCurve]):
         )
         values = {"metrics": result, "simulated": result.simulated, "answer": self.answer(workspace, result)}
         return Page("analyses/epsilon/page.html", values | {"image": _figure(result, curve)}, {"curve": curve})
+
+
+def _curve(workspace: Workspace) -> EpsilonCurve | NoCurve:
+    """Train the style model under each epsilon, and attack it."""
+    from surgest.experiments.folds import Fold, run_folds
+    from surgest.experiments.kinds.style import StyleKind
+    from surgest.experiments.reference_models import MembershipAudit
+    from surgest.style.evaluation import forecast_figures
+
+    params, style, points = workspace.params, STYLE.published(workspace), []
+    settings, delta = params.of_analysis(PrivacyAuditSettings), params.style.private.delta
+    if isinstance(style, Skipped):
+        return NoCurve(reason="there is no style model", simulated=False, delta=delta, baselines=Absent())
+    baselines = CountingBaselines(majority=style.baselines.majority, bigram=style.baselines.bigram)
+    # Every model is set up as a private one must be, so that the last differs from the others in the training alone.
+    surgeon = "id_text" if params.style.surgeon == "id_skill_text" else params.style.surgeon
+    plain = params.style.changed(surgeon=surgeon, compare=(), vision=False, paper_tables=False)
+    for epsilon in (*sorted(set(settings.epsilons)), None):
+        kind = StyleKind(workspace, "style", plain.changed(private={"epsilon": epsilon}))
+        audit = MembershipAudit(kind, settings.reference_models)
+        if reason := audit.obstacle():
+            return NoCurve(reason=reason, simulated=style.simulated, delta=delta, baselines=baselines)
+        folds = [Fold(kind, split, params.seed, StyleKind.forecasts) for split in kind.data.splits]
+        forecasts = pd.concat(pd.DataFrame(result.evaluation) for result in run_folds(folds, f"Epsilon {epsilon}"))
+        utility = forecast_figures(forecasts.query("step == 1"), kind.data.studied["cluster"], params.seed)
+        points.append(EpsilonPoint(epsilon=epsilon, utility=utility, attack=audit.of_cases().figures))
+    return EpsilonCurve(
+        points=points, controls=audit.controls(), simulated=style.simulated, delta=delta, baselines=baselines
+    )
 
 
 @as_image

@@ -1,21 +1,43 @@
-"""The audit of fairness."""
+"""The audit of fairness: its answer, its page, its part of the manuscript, and what of it may be published."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+
+from markupsafe import Markup
 
 from surgest.analyses.audit import Audit
-from surgest.analyses.fairness.disclosure import without_group_sizes
-from surgest.analyses.fairness.page import fairness_answer, fairness_page
-from surgest.analyses.fairness.result import ComparedModel, FairnessAudit, NoGroups
+from surgest.analyses.fairness.result import (
+    FINEST_STEP,
+    ComparedModel,
+    FairnessAudit,
+    GroupComparison,
+    GroupFigure,
+    Mitigation,
+    NoGroups,
+)
 from surgest.analyses.fairness.settings import FairnessAuditSettings
 from surgest.analyses.paper import AUDIT_RESULTS, GENERALISATION, Paper
+from surgest.core.wording import counted
 from surgest.disclosure.metrics import can_count
-from surgest.rendering.answer import Answer
+from surgest.disclosure.small_cells import round_step, rounded, with_decimals
 from surgest.rendering.exhibits import CONFIDENCE_INTERVALS, Table, text_rows
-from surgest.rendering.formatting import MEASURES, UNKNOWN, between, capitalised, in_sentence, joined
-from surgest.rendering.pages import Page
+from surgest.rendering.formatting import (
+    MEASURES,
+    UNKNOWN,
+    between,
+    capitalised,
+    group_name,
+    in_sentence,
+    joined,
+    number,
+)
+from surgest.rendering.pages import Answer, Page
 from surgest.rendering.tables import Tables
 from surgest.workspace.disclosure import attribute_groups, counted_sets, scored_cases
 from surgest.workspace.paths import Workspace
+
+# Each is a fraction, whose exact value would tell its denominator.
+RATES = ("accuracy", "true_positive_rate", "false_positive_rate", "selection_rate", "auc")
 
 
 class Fairness(Audit[FairnessAudit | NoGroups]):
@@ -41,10 +63,55 @@ class Fairness(Audit[FairnessAudit | NoGroups]):
         )
 
     def answer(self, workspace: Workspace, result: FairnessAudit) -> Answer:
-        return fairness_answer(result)
+        if isinstance(result, NoGroups):
+            return Answer(
+                f"Groups cannot be compared: {result.reason}.",
+                next_step="Name columns of the case table, such as sex or age group, under `attributes` in "
+                "params.yaml.",
+            )
+        compared = result.compared()
+        details = [sentence for row in compared for sentence in _gaps(row)]
+        flagged = list(dict.fromkeys(row.attribute for row in compared if row.figures.flagged))
+        judged = list(dict.fromkeys(row.attribute for row in compared if row.figures.comparisons))
+        if unjudged := sum(row.is_partly_unjudged for row in compared):
+            details.append(
+                f"In {unjudged} of {counted(len(compared), 'comparison')}, some group is too small to judge."
+            )
+        if flagged:
+            verdict = f"A model serves some groups differently, by {joined(flagged)}."
+        else:
+            verdict = (
+                f"No group is flagged, by {joined(judged, 'or')}." if judged else "The groups are too small to judge."
+            )
+        return Answer(
+            verdict,
+            details,
+            "A group is flagged for a difference that is both large enough to matter and unlikely to be chance. It "
+            "needs 10 cases by 4 surgeons to be judged. No flag is no proof that a model is fair.",
+            "Report the figures for each group, and look for a cause, such as few cases of one group or another camera."
+            if flagged
+            else "Read how large a difference the intervals allow. Small groups need more cases.",
+            bool(flagged),
+        )
 
     def page(self, workspace: Workspace, result: FairnessAudit, tables: Tables) -> Page:
-        return fairness_page(result, tables)
+        """Return the page. The table `groups` also says how many of a model's cases are in no group."""
+        rows = (
+            {key: list(table.itertuples()) for key, table in tables["groups"].groupby(["attribute", "model"])}
+            if tables
+            else {}
+        )
+        values = {
+            "metrics": result,
+            "simulated": result.simulated,
+            "answer": self.answer(workspace, result),
+            "rows": rows,
+        }
+        return Page(
+            "analyses/fairness/page.html",
+            values,
+            {stem: table.drop(columns="unknown", errors="ignore") for stem, table in tables.items()},
+        )
 
     def write_manuscript(self, paper: Paper, result: FairnessAudit | None) -> None:
         draft = paper.draft
@@ -80,6 +147,29 @@ class Fairness(Audit[FairnessAudit | NoGroups]):
             draft.say(note, kind="warning")
 
 
+def without_group_sizes(figures: GroupComparison, cases: int) -> GroupComparison:
+    """Return a comparison with no group's size. `cases` are all those of the model.
+
+    Each rate is rounded to steps no finer than one case of its smallest group, so that any size could give it.
+    """
+    has_rates = "selection_rate" in figures.measures
+    shown, measures = with_decimals(figures, 2) if has_rates else figures, {}
+    for name, measure in shown.measures.items():
+        exact, step, groups = figures.measures[name].groups, None, {}
+        if has_rates and name in RATES:
+            step = round_step(max(FINEST_STEP, *(1 / figure.cases for figure in exact.values() if figure.cases)))
+        for group, figure in measure.groups.items():
+            value = (
+                rounded(exact[group].estimate.value, step)
+                if step and not math.isnan(figure.estimate.value)
+                else figure.estimate.value
+            )
+            groups[group] = GroupFigure(cases=None, estimate=figure.estimate._replace(value=value))
+        measures[name] = measure.changed(groups=groups, step=step)
+    mitigation = shown.mitigation.changed(cases=None) if isinstance(shown.mitigation, Mitigation) else shown.mitigation
+    return shown.changed(cases=cases, measures=measures, mitigation=mitigation)
+
+
 def _table(paper: Paper, compared: Sequence[ComparedModel]) -> Table:
     """Return the table of subgroups, for the outcomes' models and for the recogniser that made the timelines."""
     recogniser = paper.design.recogniser and paper.design.recogniser.name
@@ -106,6 +196,26 @@ def _table(paper: Paper, compared: Sequence[ComparedModel]) -> Table:
         f"† A group differs from the others by more than chance and more than the tolerance. {CONFIDENCE_INTERVALS}"
     )
     return Table(key="subgroups", title="Performance in subgroups", note=note, items="23a", data=data, text_columns=3)
+
+
+def _gaps(compared: ComparedModel) -> Iterator[str]:
+    """Yield a sentence for each flagged measure, with its lowest and its highest group."""
+    for name, measure in compared.figures.measures.items():
+        if measure.flagged:
+            values = {group: figure.estimate.value for group, figure in measure.groups.items()}
+            ordered = sorted(values, key=values.__getitem__)
+            ends = [
+                Markup("{}{} where {} is {}").format(
+                    "about " * measure.is_rough,
+                    number(values[group], compared.decimals),
+                    compared.attribute,
+                    group_name(group, compared.attribute),
+                )
+                for group in dict.fromkeys([ordered[0], ordered[-1]])
+            ]
+            yield Markup("For the {}, “{}” is {}.").format(
+                compared.title, in_sentence(MEASURES[name]), Markup(", and ").join(ends)
+            )
 
 
 ANALYSIS = Fairness()

@@ -81,7 +81,7 @@ class ComparedModel(NamedTuple):
 
     @property
     def title(self) -> str:
-        """What a sentence calls the model."""
+        """Return what a sentence calls the model."""
         return in_sentence(TITLES[self.model]) if self.is_recogniser else f"model of {self.model}"
 
     @property

@@ -1,24 +1,28 @@
-"""The analysis that describes the cohort's gestures."""
+"""The analysis that describes the cohort's gestures, with its tables and its figure."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
 
 from surgest.analyses.base import Analysis, Findings
-from surgest.analyses.gestures.exhibits import confusion_plot, gesture_rows, manuscript_table
-from surgest.analyses.gestures.result import GestureResult
+from surgest.analyses.gestures.computation import Confused, GestureResult, study_gestures, without_small_groups
 from surgest.analyses.paper import PARTICIPANTS, RECOGNITION_RESULTS, Paper
-from surgest.rendering.answer import Answer
-from surgest.rendering.formatting import in_sentence, number
-from surgest.rendering.pages import Page
+from surgest.rendering.exhibits import TWO_COLUMNS_MM, Plot, Table, text_rows
+from surgest.rendering.formatting import capitalised, in_sentence, number
+from surgest.rendering.pages import Answer, Page
 from surgest.stats.results import Skipped
 from surgest.workspace.paths import Workspace
+
+# With more labels than these, a cell has no room for its figure.
+MAX_WRITTEN_LABELS = 16
 
 
 class Gestures(Analysis[GestureResult | Skipped]):
     question = "Which gestures does the cohort have?"
 
     def compute(self, workspace: Workspace) -> Findings[GestureResult | Skipped]:
-        from surgest.analyses.gestures.computation import study_gestures
-
         if isinstance(result := study_gestures(workspace), Skipped):
             return Findings(result)
         names = workspace.params.taxonomy.labels
@@ -27,13 +31,11 @@ class Gestures(Analysis[GestureResult | Skipped]):
             "answer": self.answer(workspace, result),
             "simulated": result.simulated,
             "names": names,
-            "plot": confusion_plot(result.confusion, names) if result.confusion else None,
+            "plot": _confusion_plot(result.confusion, names) if result.confusion else None,
         }
-        return Findings(result, Page("analyses/gestures/page.html", values, {"gestures": gesture_rows(result)}))
+        return Findings(result, Page("analyses/gestures/page.html", values, {"gestures": _gesture_rows(result)}))
 
     def controlled(self, workspace: Workspace, result: GestureResult | Skipped) -> GestureResult | Skipped:
-        from surgest.analyses.gestures.computation import without_small_groups
-
         return result if isinstance(result, Skipped) else without_small_groups(result)
 
     def answer(self, workspace: Workspace, result: GestureResult | Skipped) -> Answer:
@@ -50,20 +52,84 @@ class Gestures(Analysis[GestureResult | Skipped]):
             return
         draft, names = paper.draft, paper.design.labels
         *others, last = _amounts(result, names)
-        draft.add(manuscript_table(result, names, paper.site, paper.limits.min_cell))
+        draft.add(_manuscript_table(result, names, paper.site, paper.limits.min_cell))
         draft.go_to(PARTICIPANTS)
         draft.say(*others, f"{last[:-1]}{draft.see('gestures')}.")
         for sentence in _commonest_mistake(result, names):
-            draft.add(confusion_plot(result.confusion, names))
+            draft.add(_confusion_plot(result.confusion, names))
             draft.go_to(RECOGNITION_RESULTS)
             draft.say(f"{sentence[:-1]}{draft.see('confusion')}.")
+
+
+def _confusion_plot(confusion: Mapping[str, Confused], names: Mapping[str, str]) -> Plot:
+    """Return the confusion matrix. `names` has each label's name."""
+    matrix = pd.DataFrame({label: row.percent_taken_for for label, row in confusion.items()}).T
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        cells = axes.pcolormesh(matrix.to_numpy(), cmap="Blues", vmin=0, vmax=100)
+        figure.colorbar(cells, label="Share of the annotated time, %")
+        across, down = ([names.get(label, label) for label in labels] for labels in (matrix.columns, matrix.index))
+        axes.set_xticks(np.arange(len(across)) + 0.5, across, rotation=40, ha="right", rotation_mode="anchor")
+        axes.set_yticks(np.arange(len(down)) + 0.5, down)
+        axes.set(xlabel="Predicted", ylabel="Annotated", ylim=(len(down), 0))
+        for (row, column), percent in np.ndenumerate(matrix.to_numpy()):
+            if round(percent) and len(across) <= MAX_WRITTEN_LABELS:
+                colour = "white" if percent > 50 else "black"
+                axes.text(column + 0.5, row + 0.5, f"{percent:.0f}", ha="center", va="center", color=colour)
+
+    return Plot(
+        key="confusion",
+        title="What the recogniser took each gesture for",
+        note="Each row shares out one gesture's annotated time, in per cent. Every prediction is out of fold.",
+        data=matrix.rename_axis("annotated").reset_index(),
+        draw=draw,
+        width_mm=TWO_COLUMNS_MM,
+        height_mm=min(70 + 4 * len(matrix), 220),
+    )
+
+
+def _gesture_rows(result: GestureResult) -> pd.DataFrame:
+    """Return every figure but the confusion's. An empty site stands for the cohort, and an empty label for all."""
+    return pd.DataFrame(
+        {"timelines": source, "site": site, "label": label, **use.model_dump()}
+        for source, described in result.timelines.items()
+        for site, description in {"": described.cohort, **described.sites}.items()
+        for label, use in {"": description.total, **description.labels}.items()
+    )
+
+
+def _manuscript_table(
+    result: GestureResult, names: Mapping[str, str], site_name: Callable[[str], str], least: int
+) -> Table:
+    """Return the cohort's gestures by label, and all gestures by site. `least` is the smallest group of cases."""
+    rows = []
+    for source, described in result.timelines.items():
+        uses = [("All gestures", described.cohort.total)]
+        uses += [(capitalised(names.get(label, label)), use) for label, use in described.cohort.labels.items()]
+        uses += [(f"All at {site_name(site)}", description.total) for site, description in described.sites.items()]
+        rows += [
+            {
+                "Timelines": capitalised(source),
+                "Gesture": title,
+                "Per case": number(use.per_case, 1),
+                "Mean length, s": number(use.mean_length_s, 1),
+                "Share of the time, %": number(use.percent_of_time, 0),
+            }
+            for title, use in uses
+        ]
+    note = (
+        "Annotated timelines are those that a person made from scratch. Held-out cases are left out, as are gestures "
+        f"and sites with fewer than {least} cases, and any site that would give such a one away."
+    )
+    return Table(key="gestures", title="The gestures of the cohort", note=note, data=text_rows(rows), text_columns=2)
 
 
 def _amounts(result: GestureResult, names: Mapping[str, str]) -> list[str]:
     """Return a sentence on the timelines of each origin."""
     sentences = []
-    for source, found in result.timelines.items():
-        total, uses = found.cohort.total, found.cohort.labels
+    for source, described in result.timelines.items():
+        total, uses = described.cohort.total, described.cohort.labels
         sentence = (
             f"The {source} timelines had a mean of {number(total.per_case, 1)} gestures, which lasted "
             f"{number(total.mean_length_s, 1)} s on average"

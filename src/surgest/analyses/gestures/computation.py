@@ -1,19 +1,60 @@
-"""Counting the cohort's gestures, and controlling what git and the manuscript get of the counts."""
+"""Counting the cohort's gestures. The counts of cases are on the page alone, since Table 1 counts nearly the same."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from surgest.analyses.gestures.result import Confused, Described, Description, GestureResult, Use
 from surgest.core.timeline import Timeline
 from surgest.disclosure.groupings import merged_sites
-from surgest.stats.results import Skipped
+from surgest.outcomes.settings import Source
+from surgest.stats.results import Number, Result, Skipped
 from surgest.validation.figures import MIN_CELL
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.labels import trainable, training_table
 from surgest.workspace.tables.study_data import studied_cases
 from surgest.workspace.tables.study_timelines import study_timelines
+
+
+class Use(Result):
+    """The gestures of one label, or of all, in some cases."""
+
+    # The cases that have such a gesture.
+    cases: int | None = None
+    per_case: Number
+    mean_length_s: Number
+    percent_of_time: Number
+
+
+class Description(Result):
+    """The gestures of some cases: all together, and those of each label that occurs."""
+
+    total: Use
+    labels: dict[str, Use]
+
+
+class Described(Result):
+    """The timelines of one origin."""
+
+    cohort: Description
+    # It is empty for a cohort of one site.
+    sites: dict[str, Description]
+
+
+class Confused(Result):
+    """What the recogniser made of one label's annotated time."""
+
+    cases: int | None = None
+    percent_taken_for: dict[str, Number]
+
+
+class GestureResult(Result):
+    """The gestures of the cases that are not held out."""
+
+    timelines: dict[Source, Described]
+    # By annotated label, out of fold. It is empty without a recogniser.
+    confusion: dict[str, Confused]
+    simulated: bool
 
 
 def study_gestures(workspace: Workspace) -> GestureResult | Skipped:
@@ -73,9 +114,9 @@ def confusion(annotated: pd.DataFrame, predicted: pd.DataFrame, labels: Sequence
 def without_small_groups(result: GestureResult) -> GestureResult:
     """Return the result with rounded figures, no count of cases, and nothing that rests on only a few."""
     timelines = {
-        source: Described(cohort=_coarse(found.cohort), sites=_coarse_sites(found.sites))
-        for source, found in result.timelines.items()
-        if _is_large(found.cohort.total)
+        source: Described(cohort=_coarse(of_source.cohort), sites=_coarse_sites(of_source.sites))
+        for source, of_source in result.timelines.items()
+        if _is_large(of_source.cohort.total)
     }
     confused = {
         label: Confused(percent_taken_for={other: round(percent) for other, percent in row.percent_taken_for.items()})

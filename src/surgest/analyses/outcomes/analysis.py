@@ -1,18 +1,18 @@
-"""The analysis of the outcome models."""
+"""The analysis of the outcome models, and their card, which follows the items of TRIPOD+AI."""
 
 from collections.abc import Iterator
+from importlib.metadata import version
 
 import pandas as pd
 
 from surgest.analyses.base import Findings, ModelAnalysis
 from surgest.analyses.cards import Card
-from surgest.analyses.outcomes.answer import outcomes_answer
 from surgest.analyses.outcomes.manuscript import Predictions, write_outcomes
-from surgest.analyses.outcomes.page import ShownStudy, outcomes_page
+from surgest.analyses.outcomes.page import ShownStudy, outcomes_answer, outcomes_page, study_findings
 from surgest.analyses.paper import Paper
 from surgest.features.wording import Wording
 from surgest.outcomes.studies.results import PredictionResults
-from surgest.rendering.answer import Answer
+from surgest.rendering.pages import Answer
 from surgest.stats.results import Skipped
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.study_data import rows_of
@@ -46,9 +46,41 @@ class Outcomes(ModelAnalysis[Predictions]):
 
     def cards(self, workspace: Workspace) -> Iterator[Card]:
         if workspace.params.trains("outcome_model") and workspace.has_model("outcome_model"):
-            from surgest.analyses.outcomes.card import outcome_card
+            yield _card(workspace, PredictionResults(self.published(workspace)))
 
-            yield outcome_card(workspace, PredictionResults(self.published(workspace)))
+
+def _card(workspace: Workspace, results: PredictionResults) -> Card:
+    """Return the card of the final model, given the studies behind it."""
+    # Late, since they import the learners.
+    from surgest.experiments.kinds.outcome import OutcomeModelKind
+    from surgest.outcomes.trained.model import OutcomeModel
+
+    kind, model = OutcomeModelKind(workspace, "outcome_model"), OutcomeModel.load(workspace.outcome_model)
+    config, predictors, cases = model.config, model.predictors, pd.read_parquet(workspace.cases)
+    studied = cases[~cases["holdout"]]
+    facts = {
+        "params": workspace.params,
+        "remedy": kind.remedy(),
+        "study_findings": study_findings,
+        "from_recogniser": bool(config.recogniser_hash),
+        "version": version("surgest"),
+        "wording": Wording(
+            config.taxonomy, [name for trained in config.outcomes.values() for name in trained.unreliable]
+        ),
+        "cohort": {"cases": len(studied), "sites": studied["site"].nunique(), "held_out": cases["holdout"].sum()},
+        "studies": [
+            {
+                "name": name,
+                "trained": trained,
+                "kind": predictors[name].kind,
+                "result": results.of(name, trained.timelines),
+                "model": predictors[name].specification(),
+            }
+            for name, trained in config.outcomes.items()
+        ],
+    }
+    answers = workspace.params.cards.tripod
+    return Card(kind.name, kind.folders, "analyses/outcomes/card.html", facts, config.simulated, answers)
 
 
 ANALYSIS = Outcomes()

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import pandas as pd
 from matplotlib.figure import Figure
 
-from surgest.analyses.outcomes.answer import study_findings
 from surgest.analyses.outcomes.figures import draw_panel
-from surgest.analyses.outcomes.page import rows_of_measures
+from surgest.analyses.outcomes.page import rows_of_measures, study_findings
 from surgest.analyses.paper import (
     ABSTRACT,
     INTRODUCTION,

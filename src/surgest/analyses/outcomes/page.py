@@ -1,20 +1,21 @@
-"""The page of the outcome models, and its tables."""
+"""The page of the outcome models, with its answer. The card and the manuscript share its sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import pandas as pd
 
-from surgest.analyses.outcomes.answer import outcomes_answer, study_findings
 from surgest.analyses.outcomes.figures import panels_figure
+from surgest.core.wording import counted
 from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation.measures import over_partitions, panel_tables
 from surgest.outcomes.kinds.registry import Outcome, kind_of
-from surgest.outcomes.measures.measure import MEAN_ERROR, Performance
+from surgest.outcomes.measures.measure import MEAN_ERROR, Headline, Performance
 from surgest.outcomes.settings import Family
-from surgest.outcomes.studies.results import PredictionResult
+from surgest.outcomes.studies.results import PredictionResult, main_study
 from surgest.rendering.canvas import Image
-from surgest.rendering.pages import Page
+from surgest.rendering.formatting import between, capitalised, has_interval, joined, number, with_article
+from surgest.rendering.pages import INTERVALS, Answer, Page
 from surgest.rendering.reasons import with_sentences
 from surgest.rendering.tables import flat, stacked
 from surgest.stats.results import Skipped
@@ -22,6 +23,9 @@ from surgest.stats.results import Skipped
 # The panels whose tables are also files.
 CURVES = ("calibration", "decision_curve", "kaplan_meier")
 FAMILIES: dict[Family, str] = {"linear": "linear model", "boosting": "LightGBM", "transformer": "transformer"}
+NO_OUTCOME = Answer(
+    "No outcome is studied.", next_step="Name a column of the case table under `outcomes` in params.yaml."
+)
 
 
 class ShownStudy(NamedTuple):
@@ -103,6 +107,75 @@ def rows_of_measures(study: PredictionResult) -> list[Row]:
     return [Row(key, title, performance) for key, title, performance in rows if performance]
 
 
+def outcomes_answer(
+    studies: Mapping[str, Mapping[str, PredictionResult | Skipped]], outcomes: Mapping[str, Outcome]
+) -> Answer:
+    """Sum up the main study of each outcome. `studies` are by outcome, and then by the source of the timelines."""
+    if not studies:
+        return NO_OUTCOME
+    main = {name: main_study(by_source) for name, by_source in studies.items()}
+    by_verdict: dict[str, list[str]] = {}
+    for name, study in main.items():
+        by_verdict.setdefault(_verdict(study), []).append(name)
+    done = {name: study for name, study in main.items() if isinstance(study, PredictionResult)}
+    details = [
+        f"There is no study of {name}: {study.reason}."
+        if isinstance(study, Skipped)
+        else " ".join(study_findings(name, study, outcomes[name], briefly=True)) + warned(study.warnings)
+        for name, study in main.items()
+    ]
+    meanings = dict.fromkeys(kind_of(outcomes[name]).headline.meaning for name in done)
+    return Answer(
+        " ".join(verdict.format(joined(names)) for verdict, names in by_verdict.items()),
+        details,
+        " ".join([*meanings, INTERVALS]) if done else "",
+        _next_step(list(done.values())),
+        any(study.warnings for study in done.values()),
+    )
+
+
+def study_findings(name: str, study: PredictionResult, outcome: Outcome, briefly: bool = False) -> Iterator[str]:
+    """Yield the sentences that sum up one study, wherever it is told. Even `briefly`, they keep every caution."""
+    headline, subject, cases = kind_of(outcome).headline, study.subject, f"{study.cases:,} cases"
+    inputs = subject + " and covariates" * study.uses_covariates
+    if study.landmark_s:
+        cases = f"a landmark analysis of the {cases} that were still under way at {study.landmark_s:g} s"
+        inputs = inputs.replace(subject, f"{subject} up to then")
+    yield (
+        f"In {cases}, {inputs} predicted {name} with {with_article(headline.title)} of "
+        f"{between(*study[headline])}{against_chance(study, headline)}."
+    )
+    if study.given_surgeons:
+        yield f"This holds only for the {counted(study.clusters, 'surgeon')} of this cohort."
+    for scope, within, differs in study.scopes():
+        if differs or (scope == "surgeon" and not briefly):
+            matters = f", so the {scope} matters to it" if differs else ""
+            yield f"Among the cases of one {scope} it was {between(*within[headline])}{matters}."
+    if study.length_alone:
+        caution = f", and {subject} were not shown to do better" if study.length_does_as_well else ""
+        yield f"The length of a case alone gave {between(*study.length_alone[headline])}{caution}."
+    if study.gain_over_covariates:
+        adds = "add" if study.adds_to_covariates else "are not shown to add"
+        yield f"{subject.capitalize()} {adds} to {_known(study)}." if briefly else _beside_covariates(study, headline)
+    if study.exploratory:
+        because = "" if briefly else f": {'; '.join(study.exploratory_because)}"
+        yield f"The study is exploratory, which means that it is too small to confirm what it finds{because}."
+
+
+def against_chance(performance: Performance, headline: Headline) -> str:
+    """Return the clause that follows a headline, and says whether it is better than chance."""
+    if performance[headline].lies_above(headline.chance):
+        return ", which is better than chance"
+    if has_interval(*performance[headline]):
+        return ", which is not shown to be better than chance"
+    return ", but too few cases differ in outcome to say how sure that is"
+
+
+def warned(warnings: Sequence[str]) -> str:
+    """Return the sentence that points to a study's warnings, or "" if it has none."""
+    return f" Read this study's {counted(len(warnings), 'warning')}." if warnings else ""
+
+
 def _section(study: ShownStudy, result: PredictionResult, wording: Wording, seed: int) -> _Section:
     kind, reasons, rows = kind_of(study.outcome), study.reasons, rows_of_measures(result)
     wording = wording.marking(reasons["feature"][reasons["unreliable"]] if "unreliable" in reasons else ())
@@ -126,3 +199,45 @@ def _section(study: ShownStudy, result: PredictionResult, wording: Wording, seed
         tables["predictions"].fillna({"reasons": ""}).assign(shown=[*map(kind.show, values)]),
         tables,
     )
+
+
+def _verdict(study: PredictionResult | Skipped) -> str:
+    """Return the verdict on a study, with a place for the names of the outcomes that share it."""
+    if isinstance(study, Skipped):
+        return "No model of {} could be tested."
+    subject = study.subject
+    inputs = subject.capitalize() + " and covariates" * study.uses_covariates
+    if not study.better_than_chance:
+        return f"{inputs} are not shown to predict {{}}."
+    if study.length_does_as_well:
+        return f"{inputs} predict {{}}, but {subject} are not shown to do better than the length of a case."
+    if study.adds_to_covariates is False:
+        return f"{inputs} predict {{}} better than chance, but {subject} are not shown to add to {_known(study)}."
+    return f"{inputs} predict {{}} better than chance."
+
+
+def _known(study: PredictionResult) -> str:
+    return "the clinical covariates" + " and the length of a case" * bool(study.covariates_and_length)
+
+
+def _beside_covariates(study: PredictionResult, headline: Headline) -> str:
+    without = study.covariates_and_length or study.covariates_alone
+    assert without and study.with_covariates and study.gain_over_covariates
+    alone, both = without[headline].value, study.with_covariates[headline].value
+    floored = ", with a score below chance counted as chance," if alone < headline.chance else ""
+    reading = "shows that" if study.adds_to_covariates else "is too small or too uncertain to show that"
+    return (
+        f"{capitalised(_known(study))} gave {number(alone)} without {study.subject} and {number(both)} with them. The "
+        f"difference{floored} was {between(*study.gain_over_covariates[headline])}, which {reading} "
+        f"{study.subject} add to them."
+    )
+
+
+def _next_step(studies: list[PredictionResult]) -> str:
+    if not studies:
+        return "Add cases that have both a timeline and the outcome, and run `dvc repro` again."
+    if any(study.length_does_as_well for study in studies):
+        return "Study only the first seconds of each case, by setting `features.first_s` in params.yaml."
+    if any(study.better_than_chance for study in studies):
+        return "Confirm it on new cases, best at another hospital: `surgest plan` says how many that takes."
+    return "This does not show that there is no link. `surgest plan` says how many cases it takes to find one."

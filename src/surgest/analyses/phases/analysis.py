@@ -6,16 +6,15 @@ import pandas as pd
 
 from surgest.analyses.base import Analysis, Findings
 from surgest.analyses.cards import Card
-from surgest.analyses.concordance.page import WHOLE_CASE
+from surgest.analyses.concordance.analysis import WHOLE_CASE
 from surgest.analyses.paper import GESTURE_METHODS, RECOGNITION_RESULTS, Paper
 from surgest.analyses.phases.result import PhaseResult
-from surgest.analyses.recognition.card import recogniser_card
+from surgest.analyses.recognition.analysis import recogniser_card
 from surgest.core.wording import counted
 from surgest.features.wording import Wording
 from surgest.recognition.registry import PHASES
-from surgest.rendering.answer import Answer
 from surgest.rendering.formatting import number, percent
-from surgest.rendering.pages import Page
+from surgest.rendering.pages import Answer, Page
 from surgest.rendering.tables import flat
 from surgest.stats.results import Absent
 from surgest.workspace.paths import Workspace

@@ -119,14 +119,14 @@ def _feature_shifts(
             if window := window_without(predicted.window, (*outside, *time_outside(phases[case_id]))):
                 video = videos.loc[case_id].copy()
                 video["window"] = window_text(window)
-                found = encode_recording(workspace, kind.method.inputs, video)
-                timelines[case_id] = model.recognise([found[each] for each in kind.method.inputs], window)[1]
+                encoded = encode_recording(workspace, kind.method.inputs, video)
+                timelines[case_id] = model.recognise([encoded[encoder] for encoder in kind.method.inputs], window)[1]
                 windows[case_id] = window
     if len(timelines) < MIN_CASES:
         return pd.DataFrame()
     options: dict[str, Any] = {"taxonomy": params.taxonomy, "first_s": params.features.first_s}
     typed = cases["window"].map(parse_window).to_dict()
-    right = feature_table({each: stored[each] for each in timelines}, windows=typed, **options)
+    right = feature_table({case_id: stored[case_id] for case_id in timelines}, windows=typed, **options)
     moved = feature_table(timelines, windows=windows, include=right.columns, **options)[right.columns]
     table = feature_agreement(moved, right, codes(clusters[right.index]))
     shifts = (moved - right).abs().mean() / right.std().where(right.std() > 0)

@@ -1,14 +1,46 @@
-"""The audit of privacy."""
+"""The audit of privacy. Its answer and its page are for a data protection officer."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter, PercentFormatter
 
 from surgest.analyses.audit import Audit
 from surgest.analyses.paper import AUDIT_RESULTS, GENERALISATION, Paper
-from surgest.analyses.privacy.page import privacy_answer, privacy_page
 from surgest.analyses.privacy.result import NoModelAudited, PrivacyAudit
 from surgest.analyses.privacy.settings import PrivacyAuditSettings
-from surgest.rendering.answer import Answer
-from surgest.rendering.pages import Page
-from surgest.rendering.tables import Tables
+from surgest.privacy.results import DETECTED, NONE_DETECTED, p_limit
+from surgest.recognition import registry
+from surgest.rendering.canvas import GREY, INK, PALETTE, Drawn, as_image
+from surgest.rendering.formatting import in_sentence, joined, percent
+from surgest.rendering.pages import Answer, Page
+from surgest.rendering.tables import Tables, flat
+from surgest.stats.results import Skipped
 from surgest.workspace.paths import Workspace
+
+MOST_EXPOSED = 3
+TITLES = {
+    **registry.TITLES,
+    "style": "Style model",
+    "outcome": "Outcome model",
+    "cases": "A case",
+    "surgeons": "A surgeon",
+    "registered": "A case, in the registered model",
+    "loss_threshold": "Loss threshold",
+    "reference_models": "Reference models",
+}
+
+
+class Exposure(NamedTuple):
+    """The records that one model gives away most."""
+
+    # The AUCs of those that stand above all the others. Among ties, any choice would be arbitrary.
+    named: pd.Series
+    highest: float
+    tied: int
+    records: int
 
 
 class Privacy(Audit[PrivacyAudit | NoModelAudited]):
@@ -25,7 +57,27 @@ class Privacy(Audit[PrivacyAudit | NoModelAudited]):
         return privacy_answer(result)
 
     def page(self, workspace: Workspace, result: PrivacyAudit, tables: Tables) -> Page:
-        return privacy_page(result, tables)
+        """Return the page, from the tables `roc` and `exposure`."""
+        attacks = pd.DataFrame(
+            {"model": name, "level": level, "attack": attack, **flat(figures), "p": figures.p}
+            for name, model in result.models.items()
+            for level, both in model.levels().items()
+            for attack, figures in both.by_name().items()
+        )
+        detected = {(name, level) for name, model in result.models.items() for level in model.detected}
+        by_level = tables["exposure"].groupby(["model", "level"], sort=False) if result.models else ()
+        values = {
+            "metrics": result,
+            "simulated": result.simulated,
+            "answer": privacy_answer(result),
+            "titles": TITLES,
+            "roc": _roc(tables["roc"], detected) if result.models else None,
+            "most_exposed": {
+                key: _most_exposed(rows.set_index("record")["auc"]) for key, rows in by_level if key in detected
+            },
+            "p_limit": p_limit(),
+        }
+        return Page("analyses/privacy/page.html", values, {"attacks": attacks, **tables})
 
     def write_manuscript(self, paper: Paper, result: PrivacyAudit | None) -> None:
         if result and result.models:
@@ -37,6 +89,90 @@ class Privacy(Audit[PrivacyAudit | NoModelAudited]):
             )
             draft.go_to(AUDIT_RESULTS)
             draft.say(answer.verdict, *answer.details)
+
+
+def privacy_answer(result: PrivacyAudit) -> Answer:
+    leaking = [f"the {in_sentence(TITLES[name])}" for name, model in result.models.items() if model.verdict == DETECTED]
+    details = []
+    if result.verdict == DETECTED:
+        verdict = f"Membership detected: an attacker can tell which cases trained {joined(leaking)}."
+        details.append(
+            "Someone who has such a model and a case's data can tell, better than by guessing, whether the model "
+            "learned from that case or from its surgeon."
+        )
+    elif result.verdict == NONE_DETECTED:
+        verdict = "No leak of membership was detected, with as much power as this cohort allows."
+        details.append(
+            "These attacks could not tell which cases trained a model. That does not make the models anonymous."
+        )
+    else:
+        cause = result.reason if isinstance(result, Skipped) else "one of its own controls failed"
+        verdict = f"The audit is inconclusive, since {cause}."
+        if leaking:
+            details.append(f"Even so, an attacker can tell which cases trained {joined(leaking)}.")
+    if left_out := [f"the {in_sentence(TITLES[name])}" for name in result.not_audited]:
+        details.append(f"The audit did not cover {joined(left_out)}.")
+    attacks = result.reidentification.values()
+    yardstick = "An attack's AUC is 0.5 when it guesses, and 1 when it is always right."
+    if successful := [attack for attack in attacks if attack.above_chance]:
+        best = max(successful, key=lambda attack: attack.accuracy.value)
+        details.append(
+            f"A case with no name on it gives its surgeon away {percent(100 * best.accuracy.value)} of the time."
+        )
+        yardstick += (
+            f" Guessing names the right one of {best.surgeons} surgeons {percent(100 * best.chance)} of the time."
+        )
+        if best.chance_given_site > best.chance:
+            yardstick += (
+                f" Someone who knows the site guesses rightly {percent(100 * best.chance_given_site)} of the time."
+            )
+    elif attacks:
+        details.append("No attack is shown to name a case's surgeon better than guessing does.")
+    return Answer(
+        verdict,
+        details,
+        yardstick,
+        "Treat models, timelines and reports as personal data, and keep them as you keep the videos. Before a model "
+        "leaves, apply one of the remedies that the privacy page lists, and run `make audit-privacy` again.",
+        result.verdict != NONE_DETECTED or bool(successful),
+    )
+
+
+def _most_exposed(aucs: pd.Series) -> Exposure:
+    shown = aucs.dropna().round(2).sort_values(ascending=False, kind="stable")
+    rest = shown.iloc[MOST_EXPOSED:]
+    return Exposure(
+        shown[shown > rest.max()] if len(rest) else shown, shown.max(), int((shown == shown.max()).sum()), len(aucs)
+    )
+
+
+@as_image
+def _roc(curves: pd.DataFrame, detected: Collection[tuple[str, str]]) -> Drawn:
+    models, levels = list(curves["model"].unique()), list(curves["level"].unique())
+    figure = Figure((1 + 2.2 * len(models), 0.7 + 2.3 * len(levels)))
+    panels = figure.subplots(len(levels), len(models), squeeze=False, sharex="row", sharey="row")
+    for (model, level), rows in curves.groupby(["model", "level"], sort=False):
+        axes = panels[levels.index(level), models.index(model)]
+        least = 0.8 * curves["false_positive_rate"][curves["level"] == level].min()
+        axes.plot([least, 1], [least, 1], ":", color=GREY, label="Guessing")
+        for (colour, line), (attack, curve) in zip(
+            ((PALETTE[4], "--"), (INK, "-")), rows.groupby("attack"), strict=True
+        ):
+            rates = curve["true_positive_rate"].clip(lower=least / 2)
+            axes.step(curve["false_positive_rate"], rates, line, where="post", color=colour, label=TITLES[attack])
+        axes.set(xscale="log", yscale="log", xlim=(least, 1.05), ylim=(least / 2, 1.1))
+        verdict, weight = ("leak detected", "bold") if (model, level) in detected else ("no leak detected", "normal")
+        axes.set_title(f"{TITLES[model]}\n{TITLES[level].lower()}\n{verdict}", fontsize=9, fontweight=weight)
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_ticks([rate for rate in (0.001, 0.01, 0.03, 0.1, 0.25, 0.5, 1) if rate >= least])
+            axis.set(
+                major_formatter=PercentFormatter(1, decimals=0 if least > 0.001 else 1), minor_formatter=NullFormatter()
+            )
+        axes.tick_params(labelsize=8)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
+    figure.supxlabel("Outsiders wrongly named", fontsize=10)
+    figure.supylabel("Members found", fontsize=10)
+    return figure, curves
 
 
 ANALYSIS = Privacy()

@@ -11,8 +11,7 @@ from surgest.experiments.reference_models import MembershipAudit
 from surgest.privacy.copying import copying
 from surgest.privacy.membership import Finding
 from surgest.privacy.reidentification import identification, named_by_forest, named_by_style, timeline_summary
-from surgest.privacy.results import INCONCLUSIVE, Attacks, Copying, Identification
-from surgest.privacy.verdicts import model_audit, overall
+from surgest.privacy.results import INCONCLUSIVE, Attacks, Copying, Identification, model_audit, overall
 from surgest.rendering.tables import Tables, stacked
 from surgest.stats.results import Skipped
 from surgest.style.model import StyleModel
@@ -46,11 +45,8 @@ def audit_privacy(workspace: Workspace) -> tuple[PrivacyAudit, Tables]:
             for level, finding in levels.items()
             if isinstance(finding, Finding)
         ]
-        judged, remedy = (
-            model_audit(cases.figures, _figures(surgeons), _figures(registered), audit.controls()),
-            kind.remedy(),
-        )
-        models[name] = judged.changed(remedy=remedy and remedy._asdict())
+        judged = model_audit(cases.figures, _figures(surgeons), _figures(registered), audit.controls())
+        models[name] = judged.changed(remedy=kind.remedy())
 
     style = STYLE.published(workspace)
     verdict, controls = overall(models.values()) if models else (INCONCLUSIVE, None)

@@ -7,19 +7,12 @@ from surgest.analyses.recognition.figures import recognition_figure
 from surgest.analyses.recognition.raters import RaterAgreement
 from surgest.analyses.study_facts import RecogniserFacts
 from surgest.core.wording import counted
-from surgest.recognition.registry import TITLES
+from surgest.recognition.registry import RECOGNISERS, TITLES
 from surgest.recognition.results import MeanScores, RecognitionScores, Scores
 from surgest.rendering.exhibits import CONFIDENCE_INTERVALS, Table, text_rows
 from surgest.rendering.formatting import between, in_sentence, joined, number
 from surgest.stats.estimate import Estimate
 from surgest.storage.files import read_json
-
-# What each recogniser is, with the works to cite.
-DESCRIPTIONS = {
-    "segmenter": ("a multi-stage, boundary-aware segmentation network", ("segmenter",)),
-    "frame_model": ("a classifier of frames, followed by change-point detection", ("gestures", "change_points")),
-    "ms_tcn": ("a multi-stage temporal convolutional network (MS-TCN)", ("ms_tcn",)),
-}
 
 
 def write_recognition(paper: Paper, results: Mapping[str, RecognitionScores]) -> None:
@@ -43,8 +36,8 @@ def write_recognition(paper: Paper, results: Mapping[str, RecognitionScores]) ->
 
 
 def _methods(paper: Paper, recogniser: RecogniserFacts) -> None:
-    draft, design = paper.draft, paper.design
-    description, sources = DESCRIPTIONS.get(recogniser.name, (f"the recogniser {recogniser.name}", ()))
+    draft, design, entry = paper.draft, paper.design, RECOGNISERS[recogniser.name]
+    description, sources = entry.description or f"the recogniser {recogniser.name}", entry.sources
     draft.go_to(GESTURE_METHODS)
     draft.say(
         f"Gestures were recognised by {description}{' ' + draft.cite(*sources) if sources else ''}"

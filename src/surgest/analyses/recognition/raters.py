@@ -6,7 +6,7 @@ from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.recognition.scores import agreement
 from surgest.stats.bootstrap import bootstrap_means
 from surgest.stats.estimate import Estimate
-from surgest.stats.intraclass_correlation import rater_agreement
+from surgest.stats.intraclass_correlation import SkillAgreement, rater_agreement
 from surgest.stats.results import Absent, Result
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.predictions import load_timelines
@@ -25,16 +25,6 @@ class RaterScores(Result):
     f1_25: Estimate
     f1_50: Estimate
     kappa: Estimate
-
-
-class SkillAgreement(Result):
-    """The intraclass correlations of the raters' skill scores, and the most that a model could correlate with them."""
-
-    icc: Estimate
-    icc_of_mean: Estimate
-    ceiling: Estimate
-    cases: int
-    raters: int
 
 
 class RaterAgreement(Result):
@@ -79,7 +69,7 @@ def compare_raters(workspace: Workspace) -> RaterAgreement:
     tables = {case_id: table for case_id, table in tables.items() if len(table)}
     ratings = load_ratings(workspace)
     skill = rater_agreement(ratings[ratings.index.isin(studied_cases(workspace).index)])
-    result = RaterAgreement.model_validate({"skill": skill if len(ratings.columns) > 1 else None})
+    result = RaterAgreement(skill=skill if len(ratings.columns) > 1 else None)
     if not tables:
         return result
     scores, clusters = pd.concat(tables).swaplevel(), cases["cluster"][list(tables)].to_numpy(str)

@@ -24,8 +24,7 @@ from surgest.disclosure.small_cells import MIN_SCORED_CASES
 from surgest.experiments.folds import Fold, run_folds
 from surgest.experiments.kinds.outcome import OutcomeModelKind
 from surgest.experiments.kinds.recogniser import RecogniserKind
-from surgest.experiments.subsets import elsewhere, resampled_units
-from surgest.experiments.trials import case_scores
+from surgest.experiments.trials import case_scores, elsewhere, resampled_units
 from surgest.outcomes.cross_validation.outer_loop import MIN_TRAINING_CASES
 from surgest.outcomes.dataset.study_data import StudyData
 from surgest.stats.results import Skipped

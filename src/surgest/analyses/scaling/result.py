@@ -24,7 +24,7 @@ class CurveGain(Mean):
 
     @property
     def direction(self) -> int:
-        """1 if the curve is shown to rise, -1 if to fall, and otherwise 0."""
+        """Return 1 if the curve is shown to rise, -1 if to fall, and otherwise 0."""
         return (self.estimate.lies_above(0) - self.estimate.lies_below(0)) * has_interval(*self.estimate)
 
 
@@ -74,7 +74,7 @@ class LearningCurve(Result):
 
     @property
     def measures(self) -> list[str]:
-        """The names of the points' measures. A recogniser's AUC comes first."""
+        """Return the names of the points' measures. A recogniser's AUC comes first."""
         return list(self.points[0].means)
 
     def by_percent(self) -> dict[str, float]:

@@ -9,7 +9,7 @@ import pandas as pd
 from surgest.analyses.sites.result import FLAGGED, NO_TRAINING, NOT_FLAGGED, TOO_FEW, BySite, SitePerformance
 from surgest.analyses.sites.settings import SiteAuditSettings
 from surgest.disclosure.small_cells import MIN_SCORED_CASES
-from surgest.experiments.subsets import elsewhere
+from surgest.experiments.trials import elsewhere
 from surgest.outcomes.cross_validation.outer_loop import can_train, fit_model, run_fits
 from surgest.outcomes.cross_validation.within_folds import ranking_of_resamples
 from surgest.outcomes.dataset.study_data import StudyData

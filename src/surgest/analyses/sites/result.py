@@ -99,7 +99,7 @@ class SiteComparison(SiteAudit):
 
     @property
     def left_sites_out(self) -> bool:
-        """Whether any model was trained again. A cohort may have none that could be."""
+        """Return whether any model was trained again. A cohort may have none that could be."""
         return bool(self.recognisers or self.outcomes)
 
     @property

@@ -8,12 +8,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from surgest.analyses.validation.answer import combined_answer
+from surgest.outcomes.kinds.registry import measure_named
 from surgest.outcomes.measures.measure import CALIBRATION_SLOPE, LOG, OBSERVED_OVER_EXPECTED
 from surgest.rendering.canvas import GREY, INK, PALETTE, Drawn, as_image
-from surgest.rendering.pages import Page
+from surgest.rendering.formatting import between, has_interval, in_sentence, number
+from surgest.rendering.pages import INTERVALS, Answer, Page
 from surgest.rendering.tables import stacked
 from surgest.validation.combined import MANY_COHORTS, CombinedResult, PooledSection
+from surgest.validation.development import RECOGNITION
 
 TABLE = "forest"
 POOLED, PREDICTED = "Pooled", "A further cohort"
@@ -31,7 +33,7 @@ def combined_page(result: CombinedResult) -> Page:
     )
     values = {
         "result": result,
-        "answer": combined_answer(result),
+        "answer": _answer(result),
         "sections": sections,
         "simulated": result.simulated,
         "forest": forest_plot,
@@ -39,6 +41,25 @@ def combined_page(result: CombinedResult) -> Page:
         "many_cohorts": MANY_COHORTS,
     }
     return Page("analyses/validation/combined.html", values, {TABLE: table})
+
+
+def _answer(result: CombinedResult) -> Answer:
+    sections = [(RECOGNITION, result.recognition)] if result.recognition else []
+    verdicts, details = [], []
+    for name, section in [*sections, *result.outcomes.items()]:
+        measure, further = measure_named(section.measure), section.prediction_interval[section.measure]
+        verdicts.append(f"For {name}, the pooled {in_sentence(measure.title)} is {between(*section[measure])}.")
+        details.append(
+            f"At a further hospital, that of {name} may lie between {number(further.low)} and {number(further.high)}."
+            if has_interval(section[measure].value, further.low, further.high)
+            else f"There are too few cohorts to say what that of {name} would be at a further hospital."
+        )
+    return Answer(
+        " ".join(verdicts) or "Nothing could be pooled.",
+        details,
+        f"Guessing gives an AUC or a C-index of 0.5, and a correlation of 0. {INTERVALS}",
+        "Put the summaries in the workspace's folder `validations`, so that the cards and the manuscript report them.",
+    )
 
 
 def _rows(section: PooledSection, measure: str) -> pd.DataFrame:

@@ -62,7 +62,7 @@ def _validated(workspace: Workspace, records: dict[str, Development]) -> Validat
 
 
 def _recognised(workspace: Workspace, models: Models, videos: pd.DataFrame) -> Recognised:
-    """By the final model. Their stored timelines are by a fold's."""
+    """Return what the final model makes of these videos, whose stored timelines are by a fold's model."""
     names = {models.config.recogniser, detector_of(models.config.recogniser)}
     kinds = [RecogniserKind(workspace, name) for name in names if models.has(name)]
 

@@ -1,23 +1,35 @@
-"""The report of a validation."""
+"""The report of a validation, and its answer: whether a frozen model holds on cases that it never saw."""
 
+import math
 from collections.abc import Mapping
 
 import pandas as pd
 
 from surgest.analyses.outcomes.figures import panels_figure
-from surgest.analyses.outcomes.page import CURVES
-from surgest.analyses.validation.answer import validation_answer
+from surgest.analyses.outcomes.page import CURVES, against_chance
 from surgest.annotations.timeline_csv import timelines_to_table
+from surgest.core.wording import counted
 from surgest.features.wording import Wording
 from surgest.outcomes.kinds.base import OutcomeKind
-from surgest.outcomes.measures.measure import CALIBRATION
+from surgest.outcomes.kinds.registry import kind_of
+from surgest.outcomes.measures.measure import ACCURACY, CALIBRATION, CALIBRATION_INTERCEPT
 from surgest.rendering.canvas import Image
-from surgest.rendering.pages import Page
+from surgest.rendering.formatting import between, in_sentence, joined, number
+from surgest.rendering.pages import INTERVALS, Answer, Page
 from surgest.rendering.tables import flat, stacked
+from surgest.validation.development import RECOGNITION
 from surgest.validation.new_cohort import REASONS
 from surgest.validation.outcome import ValidatedOutcome
 from surgest.validation.recognition import MEASURES
-from surgest.validation.results import OutcomeCohort, RecognitionCohort, ScoredOutcome, Shift, Subgroups
+from surgest.validation.results import (
+    OutcomeCohort,
+    RecognitionCohort,
+    ScoredOutcome,
+    ScoredRecognition,
+    Shift,
+    Subgroups,
+    ValidationResult,
+)
 from surgest.validation.shift import LARGE_SHIFT, LENGTH, SHARE
 from surgest.validation.study import Validated
 
@@ -59,6 +71,52 @@ def validation_page(validated: Validated) -> Page:
         "analyses/validation/page.html",
         values,
         {stem: stacked(part for part in given if len(part[1])) for stem, given in parts.items()},
+    )
+
+
+def validation_answer(result: ValidationResult) -> Answer:
+    parts = [(RECOGNITION, result.recognition), *result.outcomes.items()]
+    if not (scored := [(name, part) for name, part in parts if isinstance(part, ScoredRecognition | ScoredOutcome)]):
+        return Answer(
+            "Too few cases are held out to validate the final models on them."
+            if result.cases and result.held_out
+            else "The final models have not been validated on these cases."
+            if result.cases
+            else "No case is held out, so only cross-validation has tested the models here.",
+            next_step="Put yes in a column `holdout` of the case table for new cases, or run `surgest validate` on "
+            "another hospital's.",
+        )
+    details, worse, is_off_level, is_compared = [], [], False, False
+    for name, scores in scored:
+        headline = kind_of(scores.outcome).headline if isinstance(scores, ScoredOutcome) else None
+        measure, decimals = (headline, 2) if headline else (ACCURACY, 1)
+        sentence = f"For {name}, the {in_sentence(measure.title)} is {between(*scores[measure], decimals)} in "
+        sentence += counted(scores.cases, "case") + (against_chance(scores, headline) if headline else "")
+        if (before := scores.development) and measure in before and not math.isnan(before[measure].value):
+            is_compared = True
+            sentence += f". In development it was {number(before[measure].value, decimals)}"
+            worse += [name] if scores[measure].lies_below(before[measure].value) else []
+        if headline and ((intercept := scores[CALIBRATION_INTERCEPT]).lies_above(0) or intercept.lies_below(0)):
+            sentence += ". Its predictions are too high or too low on average, and need recalibrating before use"
+            is_off_level = True
+        details.append(f"{sentence}.")
+    cases = "the held-out cases" if result.held_out else "this cohort"
+    if worse:
+        verdict = f"On {cases}, the figures for {joined(worse)} are worse than in development."
+    elif is_compared:
+        verdict = f"On {cases}, no figure is shown to be worse than in development. Read how wide the intervals are."
+    else:
+        verdict = f"The model was scored on {cases}, but has no figures from development to compare with."
+    return Answer(
+        verdict,
+        details,
+        f"A figure counts as worse if its whole interval lies below the cross-validated one. {INTERVALS}",
+        "Validate at another hospital with `surgest validate`, since these cases are of the same study."
+        if result.held_out
+        else "Recalibrate the model to these cases with `outcome_model.start_from` in params.yaml."
+        if is_off_level
+        else "Send summary.json, and no other file, to the model's owner, who can pool it with `surgest combine`.",
+        bool(worse or is_off_level),
     )
 
 

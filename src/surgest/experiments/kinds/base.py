@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import pandas as pd
 
@@ -15,14 +15,13 @@ from surgest.core.timeline import Timeline
 from surgest.experiments.folds import Fold
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.studies.results import PredictionResult
+from surgest.privacy.results import Defence
 from surgest.stats.estimate import Estimate
 from surgest.storage.hashing import hash_values
 from surgest.training.search_space import changed
+from surgest.validation.development import Development
 from surgest.workspace.best_settings import best_settings
 from surgest.workspace.paths import Workspace, model_folders
-
-if TYPE_CHECKING:
-    from surgest.validation.development import Development
 
 Model = TypeVar("Model")
 CHOSEN_ON_CASES = "settings that were chosen on the cases lie outside the guarantee of private training"
@@ -73,18 +72,8 @@ class Comparison(NamedTuple):
     # For each version, rows by case id. A case has one `score`, whose mean is the measure. For an outcome it has its
     # `value` instead, and a `prediction` for each `repeat`, which compares only with the others of its `fold`.
     tables: list[pd.DataFrame]
-    outcome: "OutcomeKind | None" = None
+    outcome: OutcomeKind | None = None
     higher_is_better: bool = True
-
-
-class Remedy(NamedTuple):
-    """What was done in training against membership inference."""
-
-    # Whole sentences, for the card and the privacy page.
-    description: str
-    # Of differential privacy. None for an empirical defence, which guarantees nothing.
-    epsilon: float | None = None
-    delta: float | None = None
 
 
 class ModelKind(ABC, Generic[Model]):
@@ -95,6 +84,8 @@ class ModelKind(ABC, Generic[Model]):
     needs_gpu: ClassVar[bool] = True
     # Whether two versions can be compared only if they have one taxonomy.
     predicts_gestures: ClassVar[bool] = True
+    # Whether it learns its cases by heart unless it is defended, so that auditing it undefended would waste hours.
+    memorises: ClassVar[bool] = False
     # The class of ops/served_models.py that serves it from the registry.
     served_by: str
 
@@ -171,7 +162,7 @@ class ModelKind(ABC, Generic[Model]):
     def cases(self) -> pd.DataFrame:
         """Return the cases that have a loss, held-out ones too, with surgeon, cluster, operation and holdout."""
 
-    def remedy(self) -> Remedy | None:
+    def remedy(self) -> Defence | None:
         """Return the defence that the final model was trained with, or None if it had none."""
         return None
 
@@ -193,9 +184,6 @@ class ModelKind(ABC, Generic[Model]):
 
     # Cards, the registry and promotion
 
-    def is_trained(self) -> bool:
-        return self.workspace.has_model(self.name)
-
     @property
     def folders(self) -> list[Path]:
         """Return the folders of the final model."""
@@ -204,7 +192,7 @@ class ModelKind(ABC, Generic[Model]):
     @abstractmethod
     def record(self) -> TrainingRecord: ...
 
-    def development(self) -> "Development | None":
+    def development(self) -> Development | None:
         """Return what a validation needs beside the final model, or None if `surgest validate` does not score it."""
         return None
 

@@ -14,7 +14,7 @@ from surgest.annotations.window import parse_window
 from surgest.cohort.splits import Split
 from surgest.core.timeline import Timeline
 from surgest.experiments.folds import Fold
-from surgest.experiments.kinds.base import CHOSEN_ON_CASES, Comparison, Lead, ModelKind, Remedy, Subject, TrainingRecord
+from surgest.experiments.kinds.base import CHOSEN_ON_CASES, Comparison, Lead, ModelKind, Subject, TrainingRecord
 from surgest.features.records import case_features
 from surgest.outcomes.cross_validation.outer_loop import fit_model, obstacle, outer_folds
 from surgest.outcomes.dataset.study_data import StudyData
@@ -26,6 +26,7 @@ from surgest.outcomes.private.mechanisms import epsilon_of, rho_of
 from surgest.outcomes.settings import BoostingSettings, Source
 from surgest.outcomes.studies.results import PredictionResults
 from surgest.outcomes.trained.model import OutcomeConfig, OutcomeModel
+from surgest.privacy.results import Defence
 from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_paths, hash_values
 from surgest.validation.development import Development, DevelopmentFigures
@@ -113,7 +114,7 @@ class OutcomeModelKind(ModelKind[Predictors]):
         scored = {case_id for data in self._with_held_out for case_id in data.cases.index}
         return pd.read_parquet(self.workspace.cases).set_index("case_id").loc[sorted(scored)]
 
-    def remedy(self) -> Remedy | None:
+    def remedy(self) -> Defence | None:
         config = self._config()
         private, count = config.settings.private, len(config.outcomes)
         if not private.epsilon:
@@ -127,7 +128,7 @@ class OutcomeModelKind(ModelKind[Predictors]):
             "their count of cases and warnings, the names of covariates' categories, or what an annotated video "
             "taught the recogniser and the concordance grades. It does not protect a surgeon."
         )
-        return Remedy(description, together, private.delta)
+        return Defence(description=description, epsilon=together, delta=private.delta)
 
     def case_losses(self, model: Predictors, anonymous: bool = False) -> dict[str, float]:
         losses = [
@@ -151,22 +152,24 @@ class OutcomeModelKind(ModelKind[Predictors]):
         return TrainingRecord(data_hash, metrics, {"recogniser", "covariates"}, tags=tags)
 
     def development(self) -> Development:
-        results, found = self._results(), main_studies(self.workspace)
+        results, main = self._results(), main_studies(self.workspace)
         return Development(
             model_hash=hash_paths(*self.folders),
-            fingerprints=fingerprints_of(self.workspace, {each for _, data, _ in found for each in data.cases.index}),
+            fingerprints=fingerprints_of(
+                self.workspace, {case_id for _, data, _ in main for case_id in data.cases.index}
+            ),
             inherited=inherited_fingerprints(self.workspace, self.settings.start_from, self.name),
             figures={
                 data.name: DevelopmentFigures.of_study(results.of(data.name, source), predictions, data.kind)
-                for source, data, predictions in found
+                for source, data, predictions in main
             },
         )
 
     def out_of_fold(self) -> pd.DataFrame:
-        stored, found = pd.read_parquet(self.workspace.outcome_repeats), main_studies(self.workspace)
+        stored, main = pd.read_parquet(self.workspace.outcome_repeats), main_studies(self.workspace)
         return pd.concat(
             rows_of(stored, data.name, source)[["repeat", "fold", "prediction"]].assign(outcome=data.name)
-            for source, data, _ in found
+            for source, data, _ in main
         ).reset_index()
 
     def predict_held_out(self, parent: Path, cases: pd.DataFrame, timelines: Mapping[str, Timeline]) -> pd.DataFrame:
@@ -177,7 +180,9 @@ class OutcomeModelKind(ModelKind[Predictors]):
         by_source = studied.by_source | from_recogniser
         windows, config = cases["window"].map(parse_window).to_dict(), model.config
         for name, trained in model.config.outcomes.items():
-            if held_out := {key: each for key, each in by_source[trained.timelines].items() if key in cases.index}:
+            if held_out := {
+                key: timeline for key, timeline in by_source[trained.timelines].items() if key in cases.index
+            }:
                 records = studied.records[trained.timelines]
                 features = case_features(held_out, config.taxonomy, records, windows, config.first_s, model.features)
                 clinical = pd.read_parquet(self.workspace.covariates).reindex(features.index)

@@ -17,8 +17,9 @@ from surgest.core.errors import InputError
 from surgest.core.grid import UNLABELLED
 from surgest.core.timeline import WHOLE_RECORDING, Timeline, window_until
 from surgest.experiments.folds import Fold
-from surgest.experiments.kinds.base import Comparison, Lead, ModelKind, Remedy, Subject, TrainingRecord
+from surgest.experiments.kinds.base import Comparison, Lead, ModelKind, Subject, TrainingRecord
 from surgest.experiments.recogniser_data import MadeUpData, RecogniserData
+from surgest.privacy.results import Defence
 from surgest.recognition.distillation import labelled_by, left_out_by_teachers
 from surgest.recognition.evaluation import Prediction
 from surgest.recognition.method import Method, has_inputs
@@ -44,6 +45,7 @@ class RecogniserKind(ModelKind[Recogniser]):
 
     # The version of what all methods share: the folds, calibration, distillation and prediction.
     version = 1
+    memorises = True
 
     def __init__(self, workspace: Workspace, name: str, data: RecogniserData | None = None) -> None:
         self.data = data or RecogniserData(workspace, workspace.params.method(name))
@@ -116,7 +118,7 @@ class RecogniserKind(ModelKind[Recogniser]):
         plain.settings, plain._is_final = self.data.method.settings, False
         parts = left_out_by_teachers(self.cases.loc[ids], self.settings.distillation.teachers)
         for number, left_out in enumerate(parts, start=1):
-            without = replace(split, train=tuple(each for each in ids if each not in left_out), validation=())
+            without = replace(split, train=tuple(case_id for case_id in ids if case_id not in left_out), validation=())
             yield plain.fit(without, int(np.random.SeedSequence([seed, number]).generate_state(1)[0]))[0], left_out
 
     def _training(self, split: Split, seed: int) -> Training:
@@ -157,7 +159,7 @@ class RecogniserKind(ModelKind[Recogniser]):
         }
 
     def case_scores(self, model: Recogniser, split: Split) -> dict[str, dict[str, float]]:
-        return {case_id: each.scores() for case_id, each in self.predict(model, split).items()}
+        return {case_id: prediction.scores() for case_id, prediction in self.predict(model, split).items()}
 
     @property
     def search_measure(self) -> str:
@@ -167,7 +169,8 @@ class RecogniserKind(ModelKind[Recogniser]):
         """Return folds that score no model-labelled case, which would favour the settings that labelled it."""
         scored = self.data.table.query("not model_labelled").index
         splits = [
-            replace(split, test=tuple(each for each in split.test if each in scored)) for split in self.data.splits
+            replace(split, test=tuple(case_id for case_id in split.test if case_id in scored))
+            for split in self.data.splits
         ]
         return [Fold(self, split, self.workspace.params.seed, _search_score) for split in splits if split.test]
 
@@ -175,9 +178,9 @@ class RecogniserKind(ModelKind[Recogniser]):
     def cases(self) -> pd.DataFrame:
         return self.data.cases.query("annotated")
 
-    def remedy(self) -> Remedy | None:
+    def remedy(self) -> Defence | None:
         description = self.method.config_type.read(self.folders[0] / "config.json").privacy_defence
-        return Remedy(description) if description else None
+        return Defence(description=description, epsilon=None, delta=None) if description else None
 
     def privacy_advice(self) -> str:
         section = self.method.section
@@ -255,7 +258,7 @@ class RecogniserKind(ModelKind[Recogniser]):
         for video in videos[readable & videos["case_id"].isin(cases.index)].itertuples():
             encoded = encode_recording(workspace, inputs, video)
             window = window_until(parse_window(video.window), video.duration_s)
-            predicted[video.case_id] = model.recognise([encoded[each] for each in inputs], window)[1]
+            predicted[video.case_id] = model.recognise([encoded[encoder] for encoder in inputs], window)[1]
         return timelines_to_table(predicted)
 
     def compare(self, tables: Sequence[pd.DataFrame], outcome: str | None) -> Comparison:
@@ -264,11 +267,11 @@ class RecogniserKind(ModelKind[Recogniser]):
         shared = sorted(set(self.data.truth).intersection(*predicted, from_scratch))
 
         def accuracy(case_id: str, timelines: Mapping[str, Timeline]) -> float:
-            true, said = ({case_id: each[case_id]} for each in (self.data.truth, timelines))
+            true, said = ({case_id: by_case[case_id]} for by_case in (self.data.truth, timelines))
             return score_timelines(true, said, params.rate_hz, taxonomy=params.taxonomy)["accuracy"]
 
-        scores = ([accuracy(case_id, each) for case_id in shared] for each in predicted)
-        return Comparison("accuracy", [pd.DataFrame({"score": each}, shared) for each in scores])
+        scores = ([accuracy(case_id, timelines) for case_id in shared] for timelines in predicted)
+        return Comparison("accuracy", [pd.DataFrame({"score": accuracies}, shared) for accuracies in scores])
 
     def leads_over_chance(self) -> list[Lead]:
         return [Lead(None, "auc", (scores := self.scores()).auc, 0.5, scores.cases)]

@@ -26,4 +26,4 @@ def kind_of(workspace: Workspace, name: str) -> ModelKind[Any]:
 def trained_kinds(workspace: Workspace) -> list[ModelKind[Any]]:
     """Return the kinds that params.yaml trains and that have a final model."""
     kinds = (kind_of(workspace, name) for name in MODELS if workspace.params.trains(name))
-    return [kind for kind in kinds if kind.is_trained()]
+    return [kind for kind in kinds if kind.workspace.has_model(kind.name)]

@@ -14,7 +14,8 @@ import torch
 from surgest.cohort.splits import Split
 from surgest.core.timeline import Timeline
 from surgest.experiments.folds import Fold
-from surgest.experiments.kinds.base import CHOSEN_ON_CASES, Comparison, Lead, ModelKind, Remedy, TrainingRecord
+from surgest.experiments.kinds.base import CHOSEN_ON_CASES, Comparison, Lead, ModelKind, TrainingRecord
+from surgest.privacy.results import Defence
 from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_paths, hash_values
 from surgest.style.cases import StyleCase
@@ -83,7 +84,7 @@ class StyleKind(ModelKind[StyleModel]):
     def cases(self) -> pd.DataFrame:
         return self.data.table
 
-    def remedy(self) -> Remedy | None:
+    def remedy(self) -> Defence | None:
         if not (guarantee := self._result().guarantee):
             return None
         epsilon, delta = guarantee.epsilon, guarantee.delta
@@ -91,7 +92,7 @@ class StyleKind(ModelKind[StyleModel]):
             f"Its weights are differentially private, with epsilon {epsilon:.3g} at delta {delta:g}, for one patient, "
             "or for one case where no patient is named. That does not protect a surgeon."
         )
-        return Remedy(description, epsilon, delta)
+        return Defence(description=description, epsilon=epsilon, delta=delta)
 
     def privacy_advice(self) -> str:
         return "set `style.private.epsilon`, such as to 4, or lower it; `make audit-epsilon` shows what that costs"

@@ -35,6 +35,10 @@ class SegmenterMethod(Method):
         return self.settings.start_from
 
     @property
+    def leaves_gaps(self) -> bool:
+        return self.settings.network.gaps
+
+    @property
     def reads_unannotated(self) -> bool:
         return self.settings.self_training
 
