@@ -70,6 +70,7 @@ class Audit(Analysis[R]):
             logger.info("The %s audit is up to date.", self.name)
             return
         (result, tables), kept = self.measure(workspace), self._kept(workspace)
+        self._tell_if_skipped(result)
         shutil.rmtree(workspace.reports / self.name, ignore_errors=True)
         write_json(kept / "result.json", dumped(result))
         for stem, table in tables.items():

@@ -80,8 +80,7 @@ class Analysis(ABC, Generic[R]):
     def run(self, workspace: Workspace, menu: Mapping[str, str]) -> None:
         """Do the work of its stage. `menu` has the titles of the pages in the navigation, by their files."""
         findings = self.compute(workspace)
-        if isinstance(findings.result, Skipped):
-            logger.info("The report on %s is empty: %s.", self.name, findings.result.reason)
+        self._tell_if_skipped(findings.result)
         if not self.on_first_page:
             shutil.rmtree(workspace.reports / self.name, ignore_errors=True)
             mark_folder(workspace.reports / self.name)
@@ -113,6 +112,10 @@ class Analysis(ABC, Generic[R]):
     def summary(self, workspace: Workspace) -> Answer | None:
         """Return its answer for the first page, or None if the question does not arise for this cohort."""
         return None if isinstance(result := self.published(workspace), Absent) else self.answer(workspace, result)
+
+    def _tell_if_skipped(self, result: R) -> None:
+        if isinstance(result, Skipped) and not isinstance(result, Absent):
+            logger.info("The report on %s is empty: %s.", self.name, result.reason)
 
     @cached_property
     def _adapter(self) -> TypeAdapter[R]:

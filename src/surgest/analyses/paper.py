@@ -45,6 +45,8 @@ class Paper:
         self.design, self.cohort, self.limits = self.study.design, self.study.cohort, self.study.design.limits
         self.simulated = self.study.simulated or any(validation.simulated for validation in self.study.validations)
         self.draft = Draft(self.design.answers)
+        # Any analysis adds the outcomes whose study is too small to confirm what it finds.
+        self.exploratory: set[str] = set()
         self._outcome_places: dict[str, Place] = {}
 
     def studies(self, by_outcome: Mapping[str, Mapping[str, T | Skipped]]) -> list[ReportedStudy[T]]:

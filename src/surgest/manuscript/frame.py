@@ -92,6 +92,8 @@ def close_draft(paper: Paper, version: str, unaudited: Mapping[str, str]) -> Non
     if paper.cohort.sites_of_one_surgeon and paper.cohort.sites > 1:
         draft.advise("Some site has only one surgeon, so its figures are that surgeon's. Ask before you name it.")
     draft.go_to(LIMITATIONS)
+    if exploratory := [name for name in paper.study.outcomes if name in paper.exploratory]:
+        draft.go_on(f"The study is too small to confirm its findings on {joined(exploratory)}.", items="26")
     draft.ask("26", "Add the limits that the analysis cannot know of, and discuss every warning in the Results.")
     draft.go_to(MODEL_USE)
     draft.ask("27b 27c")

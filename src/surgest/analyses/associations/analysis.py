@@ -14,7 +14,7 @@ from surgest.analyses.associations.page import (
     scan_finding,
 )
 from surgest.analyses.base import Analysis, Findings
-from surgest.analyses.paper import LIMITATIONS, PARTICIPANTS, PREDICTORS, SAMPLE_SIZE, STATISTICS, Paper, ReportedStudy
+from surgest.analyses.paper import PARTICIPANTS, PREDICTORS, SAMPLE_SIZE, STATISTICS, Paper, ReportedStudy
 from surgest.disclosure.metrics import controlled_studies
 from surgest.features.wording import Wording
 from surgest.outcomes.studies.results import AssociationResult
@@ -56,9 +56,7 @@ class Associations(Analysis[Scans]):
         draft.add(_effects(paper, studies), _associations(paper, studies))
         for study in studies:
             _results(paper, study)
-        draft.go_to(LIMITATIONS)
-        exploratory = [study.name for study in studies if study.result.exploratory]
-        draft.go_on(f"The study is too small to confirm its findings on {joined(exploratory)}." if exploratory else "")
+        paper.exploratory |= {study.name for study in studies if study.result.exploratory}
 
 
 def _predictors(paper: Paper, studies: Sequence[ReportedStudy[AssociationResult]]) -> None:

@@ -12,6 +12,7 @@ from surgest.stats.results import Number, Result, Skipped
 from surgest.validation.figures import MIN_CELL
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.labels import trainable, training_table
+from surgest.workspace.tables.predictions import load_timelines
 from surgest.workspace.tables.study_data import studied_cases
 from surgest.workspace.tables.study_timelines import study_timelines
 
@@ -67,11 +68,10 @@ def study_gestures(workspace: Workspace) -> GestureResult | Skipped:
         return Skipped(reason="no case under study has a gesture")
     confused = {}
     if trainable(workspace, [params.recogniser]):
-        out_of_fold = training_table(workspace, params.method(params.recogniser)).index
-        annotated, predicted = (
-            table[table["case_id"].isin(out_of_fold)] for table in (tables["annotated"], tables["predicted"])
-        )
-        confused = confusion(annotated, predicted, labels)
+        # The predicted timelines of a study may include received ones, which are not out of fold.
+        trained = cases["site"][training_table(workspace, params.method(params.recogniser)).index]
+        out_of_fold = gesture_table(load_timelines(workspace.timelines(params.recogniser)), trained, labels)
+        confused = confusion(tables["annotated"], out_of_fold, labels)
     return GestureResult(timelines=timelines, confusion=confused, simulated=bool(cases["simulated"].any()))
 
 
@@ -87,7 +87,9 @@ def gesture_table(timelines: Mapping[str, Timeline], sites: pd.Series, labels: S
 
 
 def described(gestures: pd.DataFrame, labels: Sequence[str]) -> Described:
-    sites = {str(site): _description(rows, labels) for site, rows in gestures.groupby("site")}
+    # Sites are sorted by their figures, since the order of their names would show in a de-identified copy.
+    by_site = sorted(gestures.groupby("site"), key=lambda site: (-len(site[1]), site[1]["end_s"].sum()))
+    sites = {str(site): _description(rows, labels) for site, rows in by_site}
     return Described(cohort=_description(gestures, labels), sites=sites if len(sites) > 1 else {})
 
 

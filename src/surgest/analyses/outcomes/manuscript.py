@@ -79,11 +79,8 @@ def _frame(paper: Paper, studies: Sequence[ReportedStudy[PredictionResult]]) -> 
     draft.go_to(INTRODUCTION)
     draft.say(f"Our aim was the {work} that predicts {outcomes} from {inputs}.", items="4")
     draft.go_to(LIMITATIONS)
-    exploratory = [study.name for study in studies if study.result.exploratory]
-    draft.go_on(
-        f"The study is too small to confirm its findings on {joined(exploratory)}." if exploratory else "",
-        f"No model of {joined(internal, 'or')} was validated externally." if internal else "",
-    )
+    draft.go_on(f"No model of {joined(internal, 'or')} was validated externally." if internal else "")
+    paper.exploratory |= {study.name for study in studies if study.result.exploratory}
     draft.go_to(MODEL_USE)
     draft.say(
         "The model is for research, and not for the care of a patient. It gives no prediction for a video that is "

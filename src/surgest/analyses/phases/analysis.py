@@ -25,7 +25,7 @@ class Phases(Analysis[PhaseResult | Absent]):
 
     def compute(self, workspace: Workspace) -> Findings[PhaseResult | Absent]:
         if not workspace.has_model(PHASES):
-            return Findings(Absent(reason="there is no phase model"))
+            return Findings(Absent())
         from surgest.analyses.phases.computation import study_phases
 
         result, steps, features = study_phases(workspace)
