@@ -1,4 +1,4 @@
-"""Hashes of the code behind each version that a costly stage depends on. `python tests/versioned_code.py` records them.
+"""Hashes of the code behind each version of a costly stage or an audit. `python tests/versioned_code.py` records them.
 
 Run it once you have decided, for each name that tests/stages/test_code.py reports, whether to raise its version.
 """
@@ -8,6 +8,8 @@ import json
 from functools import cache
 from pathlib import Path
 
+from surgest.analyses.audit import Audit
+from surgest.analyses.registry import analyses
 from surgest.encoders.registry import ENCODERS
 from surgest.experiments.folds import Fold
 from surgest.experiments.kinds.registry import KINDS
@@ -38,6 +40,9 @@ def current_record(package=PACKAGE):
         roots += [METHODS[name].module] if name in METHODS else []
         assert all(source_of(root, package).is_file() for root in roots), roots
         record[name] = {"version": version, "code": code_hash(reached_modules(*roots, package=package), package)}
+    for audit in (analysis for analysis in analyses() if isinstance(analysis, Audit)):
+        code = code_hash(reached_modules(audit.__module__, package=package), package)
+        record[f"audit_{audit.name}"] = {"version": audit.version, "code": code}
     # A module that makes folds also has the functions that evaluate them, whose results are cached.
     names = (".".join(["surgest", *path.relative_to(package).with_suffix("").parts]) for path in package.rglob("*.py"))
     evaluating = [name for name in names if f"{Fold.__module__}.Fold" in parsed(source_of(name, package))[1]]

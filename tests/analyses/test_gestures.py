@@ -38,6 +38,12 @@ def test_gestures_are_counted_and_their_time_is_shared_out(result):
     assert result.confusion["a"].percent_taken_for == {"a": 75, "b": 25, "rare": 0}
 
 
+def test_the_order_of_the_sites_does_not_follow_their_names():
+    table = gestures_with(4)
+    renamed = table.assign(site=table["site"].map({"north": "z", "south": "a", "tiny": "m"}))
+    assert list(described(renamed, LABELS).sites) == ["z", "a", "m"]
+
+
 def test_the_metrics_have_no_count_no_rare_gesture_and_no_site_that_gives_a_small_one_away(result):
     published = without_small_groups(result)
     found = published.timelines["annotated"]

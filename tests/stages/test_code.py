@@ -94,6 +94,10 @@ def test_code_and_stored_sentences_need_a_decision_but_comments_and_docstrings_d
     with (package / "recognition/ms_tcn.py").open("a") as source:
         source.write("LAYERS = 1\n")
     assert undecided() == {"ms_tcn"}
+    before = current_record(package)
+    with (package / "analyses/fairness/groups.py").open("a") as source:
+        source.write("LIMIT = 1\n")
+    assert undecided() == {"audit_fairness"}
 
 
 def test_dvc_cannot_file_this_codes_results_under_another_installation(tmp_path, monkeypatch, surgest):

@@ -14,8 +14,8 @@ from surgest.review.workspace_cases import workspace_cases
 from surgest.stages import audit_sites, cohort, features
 from surgest.storage.files import read_json, write_json
 from surgest.workspace.paths import Workspace
+from surgest.workspace.study_data import studied_cases
 from surgest.workspace.tables.predictions import OUT_OF_DISTRIBUTION, store_timelines
-from surgest.workspace.tables.study_data import studied_cases
 from surgest.workspace.tables.study_timelines import study_timelines
 from surgest.workspace.tables.style_data import StyleData
 

@@ -54,7 +54,7 @@ from surgest.validation.frozen import OUTCOME_MODEL
 from surgest.workspace.best_settings import best_settings
 from surgest.workspace.disclosure import counted_sets, reported_studies
 from surgest.workspace.paths import Workspace
-from surgest.workspace.tables.study_data import left_out_as_unfamiliar, rows_of, studies
+from surgest.workspace.study_data import left_out_as_unfamiliar, rows_of, studies
 from surgest.workspace.tables.study_timelines import study_timelines
 from surgest.workspace.validations import HELD_OUT, filed_validations
 

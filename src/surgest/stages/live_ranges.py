@@ -9,8 +9,8 @@ from surgest.features.table import feature_table
 from surgest.outcomes.trained.model import OutcomeConfig
 from surgest.outcomes.trained.running_ranges import CHECKPOINTS, RunningRange, RunningRanges, ranges_at
 from surgest.workspace.paths import Workspace
+from surgest.workspace.study_data import studied_cases
 from surgest.workspace.tables.predictions import load_timelines
-from surgest.workspace.tables.study_data import studied_cases
 
 
 def run(workspace: Workspace) -> None:

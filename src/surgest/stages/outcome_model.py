@@ -21,7 +21,7 @@ from surgest.workspace.best_settings import best_settings
 from surgest.workspace.params import TURNED_OFF
 from surgest.workspace.paths import Workspace, mark_folder
 from surgest.workspace.starting_outcome_model import starting_outcome_model
-from surgest.workspace.tables.study_data import feature_tables, studied_cases, studies, unreliable_features
+from surgest.workspace.study_data import feature_tables, studied_cases, studies, unreliable_features
 from surgest.workspace.tables.study_timelines import study_timelines
 
 logger = logging.getLogger(__name__)

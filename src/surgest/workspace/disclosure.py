@@ -8,7 +8,7 @@ from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.settings import Source
 from surgest.storage.files import read_json
 from surgest.workspace.paths import Workspace
-from surgest.workspace.tables.study_data import main_studies, studied_cases, studies
+from surgest.workspace.study_data import main_studies, studied_cases, studies
 
 
 def reported_studies(workspace: Workspace) -> list[tuple[Source, StudyData]]:

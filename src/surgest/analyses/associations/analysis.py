@@ -23,7 +23,7 @@ from surgest.rendering.formatting import between, capitalised, in_sentence, join
 from surgest.rendering.pages import Answer
 from surgest.stats.results import Skipped
 from surgest.workspace.paths import Workspace
-from surgest.workspace.tables.study_data import studies
+from surgest.workspace.study_data import studies
 
 # By outcome, and then by the source of the timelines.
 Scans = dict[str, dict[str, AssociationResult | Skipped]]

@@ -17,8 +17,8 @@ from surgest.stats.bootstrap import bootstrap_means
 from surgest.stats.estimate import Estimate
 from surgest.stats.results import Result
 from surgest.workspace.paths import Workspace
+from surgest.workspace.study_data import studied_cases
 from surgest.workspace.tables.labels import training_table
-from surgest.workspace.tables.study_data import studied_cases
 
 MEASURES = ["auc", "accuracy", "f1_50"]
 

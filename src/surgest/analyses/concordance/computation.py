@@ -11,7 +11,7 @@ from surgest.outcomes.studies.concordance import compare_associations, compare_p
 from surgest.outcomes.studies.results import ConcordanceResult, Grades, OutcomeConcordance, SkippedConcordance
 from surgest.stats.results import Skipped
 from surgest.workspace.paths import Workspace
-from surgest.workspace.tables.study_data import agreement_of, feature_tables, rows_of, studied_cases, studies
+from surgest.workspace.study_data import agreement_of, feature_tables, rows_of, studied_cases, studies
 
 # So few more training cases are no advantage worth another study.
 MAX_EXTRA_SHARE = 0.05

@@ -15,7 +15,7 @@ from surgest.rendering.tables import Tables, stacked
 from surgest.storage.files import read_json
 from surgest.workspace.disclosure import attribute_groups
 from surgest.workspace.paths import Workspace
-from surgest.workspace.tables.study_data import main_studies, rows_of, studied_cases
+from surgest.workspace.study_data import main_studies, rows_of, studied_cases
 
 
 def audit_fairness(workspace: Workspace) -> tuple[FairnessAudit | NoGroups, Tables]:

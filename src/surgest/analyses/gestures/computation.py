@@ -11,9 +11,9 @@ from surgest.outcomes.settings import Source
 from surgest.stats.results import Number, Result, Skipped
 from surgest.validation.figures import MIN_CELL
 from surgest.workspace.paths import Workspace
+from surgest.workspace.study_data import studied_cases
 from surgest.workspace.tables.labels import trainable, training_table
 from surgest.workspace.tables.predictions import load_timelines
-from surgest.workspace.tables.study_data import studied_cases
 from surgest.workspace.tables.study_timelines import study_timelines
 
 

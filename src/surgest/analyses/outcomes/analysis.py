@@ -15,7 +15,7 @@ from surgest.outcomes.studies.results import PredictionResults
 from surgest.rendering.pages import Answer
 from surgest.stats.results import Skipped
 from surgest.workspace.paths import Workspace
-from surgest.workspace.tables.study_data import rows_of
+from surgest.workspace.study_data import rows_of
 
 
 class Outcomes(ModelAnalysis[Predictions]):

@@ -18,7 +18,7 @@ from surgest.style.model import StyleModel
 from surgest.style.results import StyleResult
 from surgest.workspace.params import MODELS, STYLE_ENCODINGS
 from surgest.workspace.paths import Workspace, table_for
-from surgest.workspace.tables.study_data import studied_cases
+from surgest.workspace.study_data import studied_cases
 from surgest.workspace.tables.style_data import StyleData
 
 

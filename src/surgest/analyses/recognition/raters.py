@@ -9,9 +9,9 @@ from surgest.stats.estimate import Estimate
 from surgest.stats.intraclass_correlation import SkillAgreement, rater_agreement
 from surgest.stats.results import Absent, Result
 from surgest.workspace.paths import Workspace
+from surgest.workspace.study_data import studied_cases
 from surgest.workspace.tables.predictions import load_timelines
 from surgest.workspace.tables.records import load_ratings
-from surgest.workspace.tables.study_data import studied_cases
 
 SECOND_RATER = "second_rater"
 

@@ -29,8 +29,8 @@ from surgest.outcomes.cross_validation.outer_loop import MIN_TRAINING_CASES
 from surgest.outcomes.dataset.study_data import StudyData
 from surgest.stats.results import Skipped
 from surgest.workspace.paths import Workspace
+from surgest.workspace.study_data import main_studies, studied_cases
 from surgest.workspace.tables.labels import trainable, training_table
-from surgest.workspace.tables.study_data import main_studies, studied_cases
 
 PERCENTS = (10, 25, 50, 75, 100)
 OWN_PERCENTS = (0, 10, 25, 50, 100)

@@ -23,7 +23,7 @@ from surgest.rendering.tables import Tables, flat
 from surgest.stats.estimate import Estimate
 from surgest.workspace.params import Params
 from surgest.workspace.paths import Workspace
-from surgest.workspace.tables.study_data import main_studies
+from surgest.workspace.study_data import main_studies
 
 SHOWN_FEATURES = 5
 

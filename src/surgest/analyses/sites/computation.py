@@ -21,14 +21,14 @@ from surgest.recognition.evaluation import MEASURES
 from surgest.rendering.tables import Tables
 from surgest.workspace.params import TURNED_OFF
 from surgest.workspace.paths import Workspace
-from surgest.workspace.tables.labels import trainable, training_table
-from surgest.workspace.tables.study_data import (
+from surgest.workspace.study_data import (
     feature_tables,
     main_studies,
     rows_of,
     studied_cases,
     unreliable_features,
 )
+from surgest.workspace.tables.labels import trainable, training_table
 from surgest.workspace.tables.study_timelines import study_timelines
 
 PERMUTATIONS = 2000

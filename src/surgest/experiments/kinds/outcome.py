@@ -34,7 +34,7 @@ from surgest.workspace.digests import digest_of, training_ids
 from surgest.workspace.fingerprints import fingerprints_of
 from surgest.workspace.paths import table_for
 from surgest.workspace.start_from import bundle_hash, inherited_fingerprints
-from surgest.workspace.tables.study_data import main_studies, rows_of, studies
+from surgest.workspace.study_data import main_studies, rows_of, studies
 from surgest.workspace.tables.study_timelines import study_timelines
 
 MEMORISING = BoostingSettings(trees=200, leaves=8, learning_rate=0.3, min_cases_in_leaf=1)
