@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from surgest.analyses.audit import STAMP_KEYS
+from surgest.analyses.audit import STAMP_KEYS, Audit
 from surgest.analyses.registry import ANALYSES, analysis_named, audits
 from surgest.stats.results import dumped
 from surgest.storage.files import read_json, write_json
@@ -19,14 +19,17 @@ def test_an_analysis_reads_its_result_back_answers_and_names_nobody(audited, tmp
     answer = analysis.summary(workspace)
     assert answer is None or answer.verdict
     assert analysis.question.endswith("?")
+    if isinstance(analysis, Audit) and analysis not in audits():
+        # No page links to such an audit, and this study has not run it.
+        assert answer.verdict == "This audit has not been run."
+        return
     page = workspace.reports / ("index.html" if analysis.on_first_page else f"{name}.html")
     assert "</h1>" in page.read_text()
-    if (result := analysis.read(workspace.metrics(name).parent)) is None:
-        assert analysis in audits()
-        return
     stored = {key: value for key, value in read_json(workspace.metrics(name)).items() if key not in STAMP_KEYS}
-    write_json(tmp_path / "again.json", dumped(result))
-    assert read_json(tmp_path / "again.json") == stored
+    write_json(tmp_path / "again.json", dumped(analysis.published(workspace)))
+    # Validation's metrics are only a summary of its result.
+    whole = read_json(workspace.reports / "validation/metrics.json") if name == "validation" else stored
+    assert read_json(tmp_path / "again.json") == whole
     cases = audited.cases()
     names = filter(None, {*cases["case_id"], *cases["surgeon"].dropna()} - {*cases["site"]})
     assert [name for name in names if json.dumps(name) in json.dumps(stored)] == []

@@ -7,11 +7,14 @@ import pytest
 from builders import in_a_row, numbered_video, write
 
 from surgest import Timeline, convert_annotation, read_timelines
+from surgest.analyses.sites.computation import _notes, _with_shifts
+from surgest.analyses.sites.result import ModelNames, SiteComparison
+from surgest.analyses.sites.settings import SiteAuditSettings
 from surgest.annotations.timeline_csv import timeline_csv
 from surgest.experiments.kinds.recogniser import RecogniserKind
 from surgest.review.views import case_view
 from surgest.review.workspace_cases import workspace_cases
-from surgest.stages import audit_sites, cohort, features
+from surgest.stages import cohort, features
 from surgest.storage.files import read_json, write_json
 from surgest.workspace.paths import Workspace
 from surgest.workspace.study_data import studied_cases
@@ -107,11 +110,13 @@ def test_held_out_cases_do_not_choose_what_stands_in(tmp_path):
 def test_a_models_timelines_at_one_site_are_no_shift_in_its_labels(tmp_path):
     origins, sites = ["person"] * 12 + ["model"] * 6, ["north"] * 6 + ["south"] * 12
     workspace = studied(tmp_path, origins, site=sites)
-    figures, _ = audit_sites._shift(workspace, studied_cases(workspace))
-    assert figures["shift_timelines"] == "annotated"
-    assert [each["distance"] for each in figures["label_shift"].values()] == [0, 0]
-    assert figures["absent_labels"] == {}
-    notes = audit_sites._notes(workspace, studied_cases(workspace), figures | {"recognisers": {}, "outcomes": {}})
+    no_models = {"recognisers": {}, "outcomes": {}, "outcome_timelines": {}}
+    untried = SiteComparison(simulated=False, of_one_site=ModelNames(recognisers=[], outcomes=[]), **no_models)
+    result, _ = _with_shifts(untried, workspace, studied_cases(workspace), SiteAuditSettings())
+    assert result.shift_timelines == "annotated"
+    assert [shift.distance for shift in result.label_shift.values()] == [0, 0]
+    assert result.absent_labels == {}
+    notes = _notes(workspace, studied_cases(workspace), result)
     assert any("leave out 6 annotations that began as a model's" in note for note in notes)
 
 
