@@ -76,7 +76,8 @@ def test_a_true_model_is_calibrated_and_one_of_another_cohort_is_not(kind, tmp_p
     right = validated(tmp_path, table_of(kind, 1, cases=400), model)["outcomes"]["y"]
     perfect = {"observed_over_expected": 1, "calibration_intercept": 0, "calibration_slope": 1}
     assert all(holds(right, *each) for each in perfect.items())
-    assert right["interval"][KINDS[kind].measure]["low"] > KINDS[kind].chance + 0.1
+    headline = KINDS[kind].scoring_type.headline
+    assert right["interval"][headline.name]["low"] > headline.chance + 0.1
     curve = pd.DataFrame(right["calibration_curve"])
     assert curve["predicted"].between(curve["low"], curve["high"]).mean() >= 0.8
     if kind != "continuous":

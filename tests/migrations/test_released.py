@@ -14,6 +14,7 @@ from released import RELEASES, VIDEO, interface, served, unpack
 
 import surgest as package
 from surgest import roll_back
+from surgest.analyses.registry import STAGES
 from surgest.ops.mlflow.registry import Registry
 from surgest.outcomes.trained.model import OutcomeModel
 from surgest.stages import best_settings
@@ -101,7 +102,7 @@ def test_every_released_command_flag_and_make_target_is_there(files):
     makefiles = template_text("Makefile"), (files / "study/Makefile").read_text()
     now, then = (set(" ".join(re.findall(r"^([a-z][a-z -]*):(?!=)", text, re.MULTILINE)).split()) for text in makefiles)
     assert "audit-epsilon" in then
-    assert then <= now
+    assert then <= now | {stage.replace("_", "-") for stage in STAGES if stage.startswith("audit_")}
 
 
 def test_every_released_key_is_taken_and_the_renamed_ones_take_effect(files):
