@@ -13,9 +13,9 @@ from surgest.analyses.fairness.groups import by_group, outcome_measures, recogni
 from surgest.analyses.fairness.settings import FairnessAuditSettings
 from surgest.analyses.sites.performance import outcome_by_site, recogniser_by_site
 from surgest.analyses.sites.settings import SiteAuditSettings
-from surgest.outcomes.cross_validation.calibration import slope_within_folds
 from surgest.outcomes.cross_validation.measures import Rankings, errors
 from surgest.outcomes.cross_validation.outer_loop import cross_validate
+from surgest.outcomes.cross_validation.within_folds import slope_within_folds
 from surgest.outcomes.measures.measure import Performance
 from surgest.outcomes.studies.prediction import run_study
 from surgest.promotion import gates

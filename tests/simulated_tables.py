@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from surgest.outcomes.cross_validation.calibration import slope_within_folds
 from surgest.outcomes.cross_validation.measures import Rankings
 from surgest.outcomes.cross_validation.outer_loop import cross_validate
+from surgest.outcomes.cross_validation.within_folds import slope_within_folds
 from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
 from surgest.stats.survival import signed_times

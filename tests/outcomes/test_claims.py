@@ -16,8 +16,8 @@ from test_primary_effects import effect
 from surgest import InputError, study_outcome
 from surgest.analyses.fairness.groups import by_group, outcome_measures
 from surgest.analyses.fairness.settings import FairnessAuditSettings
-from surgest.outcomes.cross_validation.calibration import slope_within_folds
 from surgest.outcomes.cross_validation.measures import over_partitions
+from surgest.outcomes.cross_validation.within_folds import slope_within_folds
 from surgest.outcomes.dataset.study_data import Landmark
 from surgest.outcomes.effects.associations import associations
 from surgest.outcomes.measures.curves import calibration_curve, roc_curve

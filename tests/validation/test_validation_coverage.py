@@ -8,7 +8,7 @@ from statsmodels.stats.meta_analysis import combine_effects
 
 from surgest.stats.random_effects import pool
 from surgest.validation.combined import combine
-from surgest.validation.figures import StoredEstimate
+from surgest.validation.development import StoredEstimate
 from surgest.validation.jackknife import outcome_scale
 from surgest.validation.outcome import outcome_scores
 from surgest.validation.summary import Section, Summary

@@ -1,6 +1,7 @@
 """reports/metrics/study.json: what the manuscript needs beyond the analyses' results. It holds no case or surgeon."""
 
 from surgest.outcomes.kinds.registry import Outcome
+from surgest.outcomes.learners.predictor import Specification, Term
 from surgest.outcomes.measures.curves import Panel
 from surgest.outcomes.settings import Source
 from surgest.stats.results import Estimates, Number, Result
@@ -135,24 +136,17 @@ class TableOnePart(Result):
     variables: list[Characteristic]
 
 
-class ModelInput(Result):
-    """One input of a final model. It has a coefficient if the model is linear."""
+class ModelInput(Term):
+    """One input of a final model, with the words for it."""
 
-    name: str
-    mean: float
-    sd: float
-    coefficient: float | None = None
     meaning: str
     unit: str
 
 
-class PublishedModel(Result):
+class PublishedModel(Specification):
     """A final model, with rounded means and standard deviations."""
 
-    family: str
     inputs: list[ModelInput]
-    intercept: float | None = None
-    baseline: list[float] | None = None
 
 
 # A table, as a list for each column.

@@ -9,7 +9,7 @@ import pandas as pd
 
 from surgest.disclosure.small_cells import is_small, isolates_few
 from surgest.outcomes.dataset.study_data import StudyData
-from surgest.validation.figures import MIN_CELL
+from surgest.validation.development import MIN_CELL
 
 SMALL_SITES, CENSORED, NOT_ANALYSED = "Smaller sites", "censored earlier", "not analysed"
 

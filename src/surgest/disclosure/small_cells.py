@@ -13,7 +13,7 @@ from scipy.linalg import orth
 from scipy.optimize import linprog
 
 from surgest.stats.results import AnyResult, with_leaves
-from surgest.validation.figures import MIN_CELL
+from surgest.validation.development import MIN_CELL
 
 # A model's score on fewer cases is nearly one patient's own, and scores go into git.
 MIN_SCORED_CASES = 3

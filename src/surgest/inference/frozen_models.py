@@ -16,8 +16,7 @@ from surgest.inference.recognisers import NO_DETECTOR, RecogniserWithDetector
 from surgest.outcomes.trained.model import OutcomeModel, TrainedOutcome
 from surgest.recognition.registry import detector_of
 from surgest.runtime.parallel import fan_out
-from surgest.validation.development import Development, DevelopmentFigures
-from surgest.validation.figures import StoredEstimate
+from surgest.validation.development import Development, DevelopmentFigures, StoredEstimate
 from surgest.validation.frozen import OUTCOME_MODEL, FrozenModels, FrozenOutcome
 from surgest.validation.recognition import Recognised
 

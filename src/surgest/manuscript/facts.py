@@ -11,6 +11,7 @@ from surgest.analyses.study_facts import (
     Design,
     Flow,
     Limits,
+    ModelInput,
     ModellingFacts,
     OutcomeFacts,
     PublishedModel,
@@ -49,7 +50,7 @@ from surgest.rendering.unmarked_names import repeats_sites
 from surgest.stats.bootstrap import DRAWS
 from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_paths
-from surgest.validation.figures import MIN_CELL
+from surgest.validation.development import MIN_CELL
 from surgest.validation.frozen import OUTCOME_MODEL
 from surgest.workspace.best_settings import best_settings
 from surgest.workspace.disclosure import counted_sets, reported_studies
@@ -143,29 +144,28 @@ def published_model(predictor: Predictor, data: StudyData, wording: Wording, nam
     `naming` are the covariates whose categories name people.
     """
     model = predictor.specification()
-    for number, term in enumerate(model["inputs"], start=1):
-        name = term["name"]
-        term["meaning"] = name.removeprefix(PREFIX) if name.startswith(PREFIX) else wording.phrase(name)
-        term["unit"] = wording.unit(name)
+    inputs, intercept = [], model.intercept
+    for number, term in enumerate(model.inputs, start=1):
+        name, unit, coefficient = term.name, wording.unit(term.name), term.coefficient
+        meaning = name.removeprefix(PREFIX) if name.startswith(PREFIX) else wording.phrase(name)
         values = data.covariates[name].dropna() if name in data.covariates else None
         if values is not None and values.nunique() <= 2:
             # The mean of two values is a count in disguise.
             low, high = (0.0, 1.0) if set(values) <= {0, 1} else (values.min(), values.max())
-            scores = standardised(np.array([low, high]), term["mean"], term["sd"])
+            scores = standardised(np.array([low, high]), term.mean, term.sd)
             mean, sd, shift, factor = float(low), float(high - low), scores[0], scores[1] - scores[0]
-            column, _, category = term["meaning"].partition(": ")
+            column, _, category = meaning.partition(": ")
             if category and (is_small(values.value_counts().to_numpy()).any() or column in naming):
-                term |= dict.fromkeys(("name", "meaning"), f"{column}: category {number}")
+                name = meaning = f"{column}: category {number}"
         else:
             # A sum over the cases is then uncertain by at least one SD to each side.
-            step = round_step(2 * term["sd"] / len(data.cases))
-            mean, sd = rounded(term["mean"], step), max(step, rounded(term["sd"], step))
-            shift, factor = (mean - term["mean"]) / term["sd"], sd / term["sd"]
-        term |= {"mean": mean, "sd": sd}
-        if "coefficient" in term:
-            model["intercept"] += term["coefficient"] * float(shift)
-            term["coefficient"] *= float(factor)
-    return PublishedModel.model_validate(model)
+            step = round_step(2 * term.sd / len(data.cases))
+            mean, sd = rounded(term.mean, step), max(step, rounded(term.sd, step))
+            shift, factor = (mean - term.mean) / term.sd, sd / term.sd
+        if coefficient is not None and intercept is not None:
+            intercept, coefficient = intercept + coefficient * float(shift), coefficient * float(factor)
+        inputs.append(ModelInput(name=name, mean=mean, sd=sd, coefficient=coefficient, meaning=meaning, unit=unit))
+    return PublishedModel(family=model.family, inputs=inputs, intercept=intercept, baseline=model.baseline)
 
 
 def study_curves(predictions: pd.DataFrame, outcome: Outcome, seed: int) -> dict[Panel, Curve]:

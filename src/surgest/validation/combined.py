@@ -13,7 +13,7 @@ from surgest.outcomes.measures.measure import Scale
 from surgest.stats.estimate import Estimate
 from surgest.stats.random_effects import pool
 from surgest.stats.results import Number, Result
-from surgest.validation.figures import MIN_CELL, StoredEstimate
+from surgest.validation.development import MIN_CELL, StoredEstimate
 from surgest.validation.jackknife import outcome_scale, recognition_scale
 from surgest.validation.results import CountedPerformance
 from surgest.validation.summary import Section, Summary

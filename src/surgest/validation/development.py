@@ -1,17 +1,105 @@
-"""What travels with a model so that it can be validated elsewhere. It holds no row or id."""
+"""What travels with a model so that another cohort can be set beside its own. It holds no row or id."""
 
+import math
+from collections.abc import Mapping
 from typing import Self
 
 import pandas as pd
+from pydantic import NonNegativeInt, PositiveFloat
 
+from surgest.core.settings import Settings
+from surgest.core.timeline import Timeline
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.measures.measure import Performance
+from surgest.stats.estimate import Estimate
 from surgest.storage.schema import Stored
-from surgest.validation.figures import Figures, stored_estimates
 from surgest.validation.fingerprints import Fingerprints, Marks
-from surgest.validation.shift import Moments, moments_of
+from surgest.validation.results import CountedPerformance, Shift
+
+# No figure that leaves the building rests on fewer cases, and no smaller count is given.
+MIN_CELL = 5
+
+LENGTH, SHARE = "length_s", "share of "
+# It is in the development cohort's standard deviations.
+LARGE_SHIFT = 0.5
 
 RECOGNITION = "recognition"
+
+
+class StoredEstimate(Settings):
+    """An `Estimate` in a file that other hospitals read, with None for whatever is undefined."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+    # It is on the measure's own scale.
+    standard_error: PositiveFloat | None = None
+
+    @classmethod
+    def of(cls, estimate: Estimate, standard_error: float = math.nan) -> Self:
+        figures = (figure if math.isfinite(figure) else None for figure in (*estimate, standard_error))
+        return cls(**dict(zip(cls.model_fields, figures, strict=True)))
+
+    @property
+    def estimate(self) -> Estimate:
+        return Estimate(*(math.nan if figure is None else figure for figure in (self.value, self.low, self.high)))
+
+
+class Figures(Settings):
+    """A model's stored measures on so many cases."""
+
+    cases: NonNegativeInt
+    estimates: dict[str, StoredEstimate]
+
+    @property
+    def performance(self) -> CountedPerformance:
+        estimates = {name: stored.estimate for name, stored in self.estimates.items()}
+        return CountedPerformance(estimates=estimates, cases=self.cases)
+
+
+def stored_estimates(estimates: Mapping[str, Estimate]) -> dict[str, StoredEstimate]:
+    """Return estimates that have no standard errors in the form in which they are stored."""
+    return {name: StoredEstimate.of(estimate) for name, estimate in estimates.items()}
+
+
+class Moments(Settings):
+    mean: float
+    sd: float
+
+
+def moments_of(table: pd.DataFrame) -> dict[str, Moments]:
+    return {
+        name: Moments(mean=column.mean(), sd=column.std())
+        for name, column in table.items()
+        if column.count() >= MIN_CELL
+    }
+
+
+def shift_from(development: Mapping[str, Moments], table: pd.DataFrame) -> dict[str, Shift]:
+    """Return how each column differs from the development cohort, if that has its moments."""
+    return {
+        name: Shift(
+            development_mean=before.mean,
+            development_sd=before.sd,
+            mean=table[name].mean(),
+            sd=table[name].std(),
+            standardised_difference=(table[name].mean() - before.mean) / (before.sd or float("nan")),
+            missing=table[name].isna().sum(),
+        )
+        for name, before in development.items()
+        if name in table
+    }
+
+
+def timeline_profile(timelines: Mapping[str, Timeline], labels: tuple[str, ...]) -> pd.DataFrame:
+    """Return each case's total time in gestures, and each label's share of it."""
+    rows = [
+        [sum(each.duration_s for each in timeline if each.label == label) for label in labels]
+        for timeline in timelines.values()
+    ]
+    seconds = pd.DataFrame(rows, list(timelines), labels, dtype=float)
+    lengths_s = seconds.sum(axis="columns").rename(LENGTH)
+    return pd.concat([lengths_s, seconds.div(lengths_s, axis="index").add_prefix(SHARE)], axis="columns")
 
 
 class DevelopmentFigures(Figures):

@@ -20,13 +20,11 @@ from surgest.outcomes.measures.measure import (
     OBSERVED_OVER_EXPECTED,
 )
 from surgest.outcomes.settings import Source
-from surgest.validation.development import outcome_profile
-from surgest.validation.figures import MIN_CELL
+from surgest.validation.development import MIN_CELL, Moments, outcome_profile, shift_from
 from surgest.validation.frozen import FrozenOutcome
 from surgest.validation.jackknife import by_subgroup, jackknife, outcome_scale
 from surgest.validation.new_cohort import NewCohort, count_reasons
 from surgest.validation.results import OutcomeCohort, OutcomeShift, ScoredOutcome, Scores, SkippedOutcome
-from surgest.validation.shift import Moments, shift_from
 
 # The curves' bands are resampled.
 SEED = 0

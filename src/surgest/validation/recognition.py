@@ -11,12 +11,11 @@ from surgest.core.timeline import Timeline
 from surgest.outcomes.dataset.study_data import Units, codes
 from surgest.recognition.scores import OVERLAPS, score_timelines
 from surgest.stats.bootstrap import MIN_GROUPS
-from surgest.validation.development import RECOGNITION
+from surgest.validation.development import RECOGNITION, shift_from, timeline_profile
 from surgest.validation.frozen import FrozenModels
 from surgest.validation.jackknife import by_subgroup, jackknife, recognition_scale
 from surgest.validation.new_cohort import NewCohort, count_reasons
 from surgest.validation.results import RecognitionCohort, ScoredRecognition, Scores, SkippedRecognition
-from surgest.validation.shift import shift_from, timeline_profile
 
 MEASURES = ["accuracy", "edit", *OVERLAPS]
 

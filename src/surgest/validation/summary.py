@@ -11,8 +11,7 @@ from surgest.core.limits import MAX_SUMMARY_BYTES
 from surgest.outcomes.measures.measure import ACCURACY
 from surgest.outcomes.settings import Source
 from surgest.storage.schema import Stored
-from surgest.validation.development import RECOGNITION
-from surgest.validation.figures import MIN_CELL, Figures, StoredEstimate
+from surgest.validation.development import MIN_CELL, RECOGNITION, Figures, StoredEstimate
 from surgest.validation.frozen import OUTCOME_MODEL
 from surgest.validation.jackknife import outcome_scale, recognition_scale
 from surgest.validation.results import ScoredOutcome, ScoredRecognition, ValidationResult

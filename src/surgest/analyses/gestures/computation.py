@@ -9,7 +9,7 @@ from surgest.core.timeline import Timeline
 from surgest.disclosure.groupings import merged_sites
 from surgest.outcomes.settings import Source
 from surgest.stats.results import Number, Result, Skipped
-from surgest.validation.figures import MIN_CELL
+from surgest.validation.development import MIN_CELL
 from surgest.workspace.paths import Workspace
 from surgest.workspace.study_data import studied_cases
 from surgest.workspace.tables.labels import trainable, training_table

@@ -17,7 +17,7 @@ from surgest.rendering.canvas import Image
 from surgest.rendering.formatting import between, in_sentence, joined, number
 from surgest.rendering.pages import INTERVALS, Answer, Page
 from surgest.rendering.tables import flat, stacked
-from surgest.validation.development import RECOGNITION
+from surgest.validation.development import LARGE_SHIFT, LENGTH, RECOGNITION, SHARE
 from surgest.validation.new_cohort import REASONS
 from surgest.validation.outcome import ValidatedOutcome
 from surgest.validation.recognition import MEASURES
@@ -30,7 +30,6 @@ from surgest.validation.results import (
     Subgroups,
     ValidationResult,
 )
-from surgest.validation.shift import LARGE_SHIFT, LENGTH, SHARE
 from surgest.validation.study import Validated
 
 TABLES = ("measures", "subgroups", "shift", "predictions", *CURVES, "recognition", "timelines")

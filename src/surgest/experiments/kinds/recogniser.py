@@ -30,9 +30,14 @@ from surgest.recognition.scores import score_timelines
 from surgest.stats.estimate import Estimate
 from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_paths, hash_values
-from surgest.validation.development import RECOGNITION, Development, DevelopmentFigures
-from surgest.validation.figures import stored_estimates
-from surgest.validation.shift import moments_of, timeline_profile
+from surgest.validation.development import (
+    RECOGNITION,
+    Development,
+    DevelopmentFigures,
+    moments_of,
+    stored_estimates,
+    timeline_profile,
+)
 from surgest.workspace.fingerprints import fingerprints_of
 from surgest.workspace.paths import Workspace, model_folders
 from surgest.workspace.start_from import bundle_hash, inherited_fingerprints, starting_recogniser

@@ -1,8 +1,9 @@
 """A fitted model of one outcome, from a feature table to predictions and their reasons."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from surgest.outcomes.learners.base import Learner
 from surgest.outcomes.learners.covariates import PREFIX
 from surgest.outcomes.learners.linear import Linear
 from surgest.outcomes.settings import Family, OutcomeModelSettings
+from surgest.stats.results import Result
 
 # Gesture features have long tails, and one odd case should not steer a model.
 MAX_DEVIATIONS = 3
@@ -56,6 +58,24 @@ class PredictorConfig(Settings):
     private: PrivateSummary | None = Field(None, exclude_if=lambda summary: summary is None)
 
 
+class Term(Result):
+    """One input of a model, with the mean and SD that standardise it. It has a coefficient if the model is linear."""
+
+    name: str
+    mean: float
+    sd: float
+    coefficient: float | None = None
+
+
+class Specification(Result):
+    """A model as a reader is told it. Only a linear one has an intercept and a baseline."""
+
+    family: str
+    inputs: Sequence[Term]
+    intercept: float | None = None
+    baseline: list[float] | None = None
+
+
 def learner_of(family: Family) -> type[Learner]:
     """Return a family's class. It is imported late, since its library takes a second or more to import."""
     if family == "transformer":
@@ -69,7 +89,7 @@ def learner_of(family: Family) -> type[Learner]:
     return Linear
 
 
-def standardised(values: np.ndarray, means: np.ndarray, sds: np.ndarray) -> np.ndarray:
+def standardised(values: np.ndarray, means: np.ndarray | float, sds: np.ndarray | float) -> np.ndarray:
     """Return the values in standard deviations, within limits. A missing value becomes the mean."""
     return np.nan_to_num((values - means) / sds).clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
 
@@ -101,21 +121,21 @@ class Predictor:
         """Return whether each case has no value for any feature that it takes, and so would be given the mean."""
         return table[self.gesture_features].isna().all(axis="columns") & bool(self.gesture_features)
 
-    def specification(self) -> dict[str, Any]:
+    def specification(self) -> Specification:
         """Return its inputs and, if it is linear, all that a reader needs to compute its score from them."""
         config = self.config
-        inputs = [each.model_dump(include={"name", "mean", "sd"}) for each in config.inputs]
+        terms = [Term(name=each.name, mean=each.mean, sd=each.sd) for each in config.inputs]
         if not isinstance(self.learner, Linear):
-            return {"family": config.family, "inputs": inputs}
-        return {
-            "family": config.family,
-            "inputs": [
-                each | {"coefficient": config.slope * float(weight)}
-                for each, weight in zip(inputs, self.learner.weights, strict=True)
+            return Specification(family=config.family, inputs=terms)
+        return Specification(
+            family=config.family,
+            inputs=[
+                term.changed(coefficient=config.slope * float(weight))
+                for term, weight in zip(terms, self.learner.weights, strict=True)
             ],
-            "intercept": float(self._scores(np.zeros((1, len(inputs))))[0]),
-            "baseline": list(config.baseline),
-        }
+            intercept=float(self._scores(np.zeros((1, len(terms))))[0]),
+            baseline=list(config.baseline),
+        )
 
     def predict(self, table: pd.DataFrame) -> np.ndarray:
         return self._predict(self._inputs(table))

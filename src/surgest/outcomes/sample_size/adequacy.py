@@ -78,13 +78,13 @@ class StudyDesign:
         test = EffectTest(endpoint, tests=max(1, tests))
         detectable = test.detectable(self.cases, clustering) if self.surgeons > 1 else None
         needed = test.cases(endpoint.moderate_effect, clustering)
-        found = "no plausible effect" if detectable is None else endpoint.effect_in_words(detectable)
+        smallest = "no plausible effect" if detectable is None else endpoint.effect_in_words(detectable)
         of_feature = f" ({round(feature_icc, 2):g} for the feature)" if self.surgeons < self.cases else ""
         text = (
             f"This study {self._verdict(needed)} to find a moderate effect of one standard "
             f"deviation of a feature, which is {endpoint.effect_in_words(endpoint.moderate_effect)} and needs "
             f"{self._size(needed, clustering.surgeons(needed))}. Its {self._size(self.cases, self.surgeons)} can find "
-            f"{found} with {test.power * 100:g} % power at a level of {test.level_in_words()}, given "
+            f"{smallest} with {test.power * 100:g} % power at a level of {test.level_in_words()}, given "
             f"{self._likeness()}{of_feature}."
         )
         adequacy = self._adequacy(needed, text)

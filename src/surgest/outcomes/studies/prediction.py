@@ -6,9 +6,9 @@ from typing import NamedTuple
 import pandas as pd
 from scipy.special import ndtri, stdtrit
 
-from surgest.outcomes.cross_validation.calibration import slope_within_folds
 from surgest.outcomes.cross_validation.measures import Rankings, errors, mean_of_folds
 from surgest.outcomes.cross_validation.outer_loop import cross_validate
+from surgest.outcomes.cross_validation.within_folds import slope_within_folds
 from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.learners.predictor import Predictor
