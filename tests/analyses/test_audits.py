@@ -4,9 +4,11 @@ import pytest
 from builders import noise_table, study_data, timeline
 from scipy.special import expit
 
+from surgest import init_workspace
 from surgest.analyses.fairness.groups import by_group, outcome_measures, recognition_measures, summary
 from surgest.analyses.fairness.mitigation import mitigate
 from surgest.analyses.fairness.settings import FairnessAuditSettings
+from surgest.analyses.registry import audits
 from surgest.analyses.sites.computation import absent_labels, feature_shift, label_shift, label_use, time_shares
 from surgest.analyses.sites.performance import outcome_by_site, recogniser_by_site
 from surgest.analyses.sites.settings import SiteAuditSettings
@@ -16,6 +18,7 @@ from surgest.outcomes.dataset.groups import groups_of
 from surgest.outcomes.kinds.registry import Outcome
 from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.stats.results import Skipped
+from surgest.workspace.paths import Workspace
 
 SITES, FAIRNESS, LINEAR = SiteAuditSettings(), FairnessAuditSettings(), OutcomeModelSettings(models=["linear"])
 BINARY, CONTINUOUS = (Outcome(kind=kind, better="higher") for kind in ("binary", "continuous"))
@@ -171,3 +174,12 @@ def test_what_any_tuned_threshold_gains_is_not_credited_to_fairness():
     figures, _ = mitigate(rows.assign(prediction=rows["prediction"] ** 8), groups, "equalized_odds", 0)
     assert figures.accuracy_after.value > figures.accuracy_before.value + 0.05
     assert -0.01 < figures.accuracy_lost.value < 0.05
+
+
+def test_an_audit_goes_by_its_own_settings_and_not_by_another_audits(tmp_path):
+    workspace = Workspace(init_workspace(tmp_path / "study"))
+    stamps = {audit.name: audit._stamp(workspace) for audit in audits()}
+    text = workspace.params_file.read_text()
+    workspace.params_file.write_text(text.replace("reference_models: 16", "reference_models: 32"))
+    changed = {audit.name for audit in audits() if audit._stamp(Workspace(workspace.root)) != stamps[audit.name]}
+    assert changed == {"privacy", "epsilon"}

@@ -44,7 +44,7 @@ class Audit(Analysis[R]):
 
     # Raise it when `measure` or `controlled` would give another result.
     version: ClassVar[int]
-    # The sections of params.yaml that it reads, of the analyses' and of `UNREAD`.
+    # The sections of params.yaml that it reads, of other analyses' and of `UNREAD`. Its own need not be named.
     sections: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
@@ -137,7 +137,8 @@ class Audit(Analysis[R]):
         return {"data_version": raw_data_version(workspace), "models_hash": hash_paths(*self.subject(workspace))}
 
     def _stamp(self, workspace: Workspace) -> dict[str, str | None]:
-        params = workspace.params.model_dump(mode="json", exclude={*UNREAD, *analysis_sections()} - {*self.sections})
+        others = {key for key, cls in analysis_sections().items() if cls.__module__.split(".")[-2] != self.name}
+        params = workspace.params.model_dump(mode="json", exclude=(UNREAD | others) - {*self.sections})
         # The `code` stage notes each model's version, which is slow to find out here.
         versions = hash_paths(*(workspace.code / name for name in ("encode", *MODELS)))
         return self._subject_stamp(workspace) | {"method_hash": hash_values(params, self.version, versions)}

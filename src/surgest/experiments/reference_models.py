@@ -1,7 +1,7 @@
 """Membership inference with reference models: copies of a model that are trained on random halves of its cases."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,12 +24,6 @@ from surgest.stats.results import Skipped
 
 MIN_OPERATIONS = 8
 LEAKY_MODELS, MAX_LEAKY_CASES = 16, 40
-
-
-class _References(NamedTuple):
-    # (models, cases): the losses of held-out cases too, and the membership of the others.
-    losses: pd.DataFrame
-    members: np.ndarray
 
 
 class MembershipAudit:
@@ -94,10 +88,10 @@ class MembershipAudit:
             null_auc(losses[self._cases.index].to_numpy(), members, self._halves, self._seed),
         )
 
-    def _references(self) -> _References:
+    def _references(self) -> tuple[pd.DataFrame, np.ndarray]:
+        """Return the reference models' losses (models, cases), and the membership of the cases not held out."""
         members = self._halves.draw(self._models, np.random.default_rng([self._seed, 5]))
-        losses = self._train("cases", self._kind, _losses, self._cases.index, members)
-        return _References(losses, members)
+        return self._train("cases", self._kind, _losses, self._cases.index, members), members
 
     def _train(
         self, purpose: str, kind: ModelKind[Any], losses: Callable[..., Any], case_ids: pd.Index, members: np.ndarray

@@ -140,7 +140,8 @@ def _refusal(advice: Mapping[str, str], from_registry: bool) -> str:
 
 def _check_none_withdrawn(hashes: Mapping[str, str], workspace: Workspace, versions: Mapping[str, int]) -> None:
     """Refuse a model that learned from a withdrawn case. DVC can bring back its files, so it is sought by them."""
-    if not (versions or workspace.params.registry.tracking_uri or _has_registry(workspace)):
+    has_registry = workspace.mlflow_database.exists() or workspace.registry_copy.exists()
+    if not (versions or workspace.params.registry.tracking_uri or has_registry):
         return
     registry, tainted = Registry(workspace), []
     for model, files_hash in hashes.items():
@@ -157,10 +158,6 @@ def _check_none_withdrawn(hashes: Mapping[str, str], workspace: Workspace, versi
             f"{', '.join(tainted)} learned from a case that has since been withdrawn, so nothing is written, and no "
             f"waiver changes that. `make audit-privacy` trains and audits models without the case{again}"
         )
-
-
-def _has_registry(workspace: Workspace) -> bool:
-    return workspace.mlflow_database.exists() or workspace.registry_copy.exists()
 
 
 def _audit_of(model: str, workspace: Workspace, version: int | None) -> ModelAudit | str:

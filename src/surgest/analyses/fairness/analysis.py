@@ -15,7 +15,6 @@ from surgest.analyses.fairness.result import (
     Mitigation,
     NoGroups,
 )
-from surgest.analyses.fairness.settings import FairnessAuditSettings
 from surgest.analyses.paper import AUDIT_RESULTS, GENERALISATION, Paper
 from surgest.core.wording import counted
 from surgest.disclosure.metrics import can_count
@@ -43,7 +42,6 @@ RATES = ("accuracy", "true_positive_rate", "false_positive_rate", "selection_rat
 class Fairness(Audit[FairnessAudit | NoGroups]):
     question = "Do the models serve every group alike?"
     version = 1
-    sections = (FairnessAuditSettings.section,)
 
     def measure(self, workspace: Workspace) -> tuple[FairnessAudit, Tables]:
         from surgest.analyses.fairness.computation import audit_fairness

@@ -261,11 +261,8 @@ def _coefficients(paper: Paper, studies: Sequence[ReportedStudy[PredictionResult
         "Means and SDs are rounded, a category enters as 0 or 1, and the coefficients allow for both. "
         "The coefficients are penalised and their features were selected, so they are no estimates of effects."
     )
-    table = Table(
-        key="coefficients", title="The final models", note=note, items="22", data=text_rows(rows), text_columns=3
-    )
-    table.data = table.data[["Outcome", "Term", "Column", "Coefficient", "Mean", "SD"]] if rows else table.data
-    return table
+    data = text_rows(rows).reindex(columns=["Outcome", "Term", "Column", "Coefficient", "Mean", "SD"], fill_value="")
+    return Table(key="coefficients", title="The final models", note=note, items="22", data=data, text_columns=3)
 
 
 def _digits(value: float) -> str:

@@ -10,7 +10,6 @@ from matplotlib.ticker import NullFormatter, PercentFormatter
 from surgest.analyses.audit import Audit
 from surgest.analyses.paper import AUDIT_RESULTS, GENERALISATION, Paper
 from surgest.analyses.privacy.result import NoModelAudited, PrivacyAudit
-from surgest.analyses.privacy.settings import PrivacyAuditSettings
 from surgest.privacy.results import DETECTED, NONE_DETECTED, p_limit
 from surgest.recognition import registry
 from surgest.rendering.canvas import GREY, INK, PALETTE, Drawn, as_image
@@ -46,7 +45,6 @@ class Exposure(NamedTuple):
 class Privacy(Audit[PrivacyAudit | NoModelAudited]):
     question = "Do the models expose anyone?"
     version = 1
-    sections = (PrivacyAuditSettings.section,)
 
     def measure(self, workspace: Workspace) -> tuple[PrivacyAudit, Tables]:
         from surgest.analyses.privacy.computation import audit_privacy

@@ -126,10 +126,8 @@ def recogniser_card(workspace: Workspace, name: str, result: RecognitionScores |
 def _details(workspace: Workspace, results: Mapping[str, RecognitionScores]) -> dict[str, object]:
     params, name = workspace.params, _shown_recogniser(workspace, results)
     cases = pd.read_parquet(workspace.cases).set_index("case_id")[["site", "surgeon"]]
-    scores, colours = (
-        pd.read_parquet(workspace.case_scores(name)).join(cases),
-        gesture_colours(params.taxonomy.gestures),
-    )
+    scores = pd.read_parquet(workspace.case_scores(name)).join(cases)
+    colours = gesture_colours(params.taxonomy.gestures)
     random_splits = read_json(workspace.metrics("paper_protocol"))
     return {
         "params": params,

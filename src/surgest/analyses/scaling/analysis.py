@@ -15,7 +15,6 @@ from surgest.analyses.scaling.result import (
     ScalingAudit,
     drawn,
 )
-from surgest.analyses.scaling.settings import ScalingAuditSettings
 from surgest.recognition.registry import TITLES
 from surgest.rendering.canvas import INK, Drawn, as_image
 from surgest.rendering.formatting import MEASURES, between, in_sentence, named, number
@@ -28,7 +27,6 @@ from surgest.workspace.paths import Workspace
 class Scaling(Audit[ScalingAudit | NoCurves]):
     question = "Would more cases help?"
     version = 1
-    sections = (ScalingAuditSettings.section,)
 
     def measure(self, workspace: Workspace) -> tuple[ScalingAudit, Tables]:
         from surgest.analyses.scaling.computation import audit_scaling

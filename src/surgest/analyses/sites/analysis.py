@@ -31,7 +31,6 @@ SHOWN_FEATURES = 5
 class Sites(Audit[SiteComparison | OneSite]):
     question = "Do the results hold at another site?"
     version = 1
-    sections = (SiteAuditSettings.section,)
 
     def measure(self, workspace: Workspace) -> tuple[SiteComparison | OneSite, Tables]:
         from surgest.analyses.sites.computation import audit_sites

@@ -1,6 +1,6 @@
 """A model at each site: trained with the site's other surgeons (pooled), and with the site left out."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -51,9 +51,11 @@ def outcome_by_site(
     sites = {site: _counts(cases, site) for site in data.flow.index}
     tried = [site for site in sites if sites[site].cases >= MIN_SCORED_CASES]
     predicted = run_fits([partial(_predict_without, data, site, model, seed) for site in tried], model, data.name)
-    with_site = partial(
-        _within_folds, data, {site: _ranking_at(data, repeated, site) for site in cases["site"].unique()}
-    )
+    rankings = {site: _ranking_at(data, repeated, site) for site in cases["site"].unique()}
+
+    def with_site(rows: np.ndarray) -> float:
+        return rankings[cases["site"].iat[rows[0]]](rows) if len(rows) else np.nan
+
     for site, without in zip(tried, predicted, strict=True):
         is_here, errors = (cases["site"] == site).to_numpy(), without.copy()
         errors[is_here] -= kind.observed(values[is_here])
@@ -84,10 +86,6 @@ def _ranking_at(data: StudyData, repeated: pd.DataFrame, site: str) -> Measure:
     measure = data.kind.scoring.headline_pairs(data.values[is_here])
     ranking = ranking_of_resamples(data.cases.index[is_here], repeated, measure)
     return lambda rows: ranking(np.bincount(rows, minlength=len(is_here))[is_here])
-
-
-def _within_folds(data: StudyData, by_site: Mapping[str, Measure], rows: np.ndarray) -> float:
-    return by_site[data.cases["site"].iat[rows[0]]](rows) if len(rows) else np.nan
 
 
 def _predict_without(data: StudyData, site: str, model: OutcomeModelSettings, seed: int) -> np.ndarray:

@@ -120,13 +120,13 @@ class OutcomeModelKind(ModelKind[Predictors]):
         if not private.epsilon:
             return None
         together = epsilon_of(count * rho_of(private.epsilon, private.delta), private.delta)
-        each = f" over its {count} outcomes ({private.epsilon:g} for each)" if count > 1 else ""
+        per_outcome = f" over its {count} outcomes ({private.epsilon:g} for each)" if count > 1 else ""
         description = (
-            f"It is differentially private, with epsilon {together:.3g}{each} at delta {private.delta:g}, for one "
-            "patient, or for one case where no patient is named. That covers the choice of features, their scaling, "
-            "the weights, the mean outcome and the usual length. It does not cover the cross-validated figures with "
-            "their count of cases and warnings, the names of covariates' categories, or what an annotated video "
-            "taught the recogniser and the concordance grades. It does not protect a surgeon."
+            f"It is differentially private, with epsilon {together:.3g}{per_outcome} at delta {private.delta:g}, for "
+            "one patient, or for one case where no patient is named. That covers the choice of features, their "
+            "scaling, the weights, the mean outcome and the usual length. It does not cover the cross-validated "
+            "figures with their count of cases and warnings, the names of covariates' categories, or what an "
+            "annotated video taught the recogniser and the concordance grades. It does not protect a surgeon."
         )
         return Defence(description=description, epsilon=together, delta=private.delta)
 
