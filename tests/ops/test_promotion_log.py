@@ -6,9 +6,8 @@ import signal
 from functools import partial
 
 import pytest
-from builders import write
 
-from surgest import roll_back
+from surgest import init_workspace, roll_back
 from surgest.ops.mlflow.promotion_log import Grounds, Move, move_champions, settle_interrupted, standing_moves
 from surgest.ops.mlflow.registry import Registry
 from surgest.ops.mlflow.tracking_store import mlflow
@@ -21,7 +20,7 @@ WRITES = ("create_run", "log_text", "set_model_version_tag", "set_registered_mod
 
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
-    return write(tmp_path_factory.mktemp("registry") / "params.yaml", "taxonomy: dissection").parent
+    return init_workspace(tmp_path_factory.mktemp("registry"))
 
 
 @pytest.fixture(scope="module")

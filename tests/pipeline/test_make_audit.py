@@ -61,7 +61,7 @@ def test_a_stopped_privacy_audit_trains_only_what_is_missing_and_ends_the_same(a
 def test_make_audit_redoes_only_what_is_stale(audited, tmp_path):
     study = audited.copy_into(tmp_path)
     set_params(study.root / "params.yaml", {"audit_fairness.rate_tolerance": 0.3, "promote.min_cases": 6})
-    assert re.findall(r"The (\w+) audit is up to date", study.run("make", "audit")) == ["scaling", "sites", "privacy"]
+    assert re.findall(r"The (\w+) audit is up to date", study.run("make", "audit")) == ["sites", "privacy", "scaling"]
     assert study.metrics("fairness")["method_hash"] != audited.metrics("fairness")["method_hash"]
 
 
