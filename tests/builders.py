@@ -90,3 +90,17 @@ def study_data(people, features, values, better="higher", covariates=None):
     cases = people.assign(cluster=cluster, operation=people.index, simulated=True)
     covariates = pd.DataFrame(covariates or {}, people.index)
     return StudyData.of(values, outcome, cases, features, covariates, "f0" if "f0" in features else None)
+
+
+def transport_stream(path, n_pictures, first_stamp=0):
+    """Write numbered pictures at 25 a second with a key picture every 2 s, and return where each packet begins."""
+    with av.open(str(path), "w") as container:
+        options = {"x264-params": "keyint=50:scenecut=0"}
+        stream = container.add_stream("libx264", 25, options, width=128, height=64)
+        for number in range(n_pictures):
+            frame = av.VideoFrame.from_ndarray(numbered_picture(number % 256), "rgb24")
+            frame.pts = first_stamp + number
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    with av.open(str(path)) as container:
+        return [packet.pos for packet in container.demux() if packet.size]

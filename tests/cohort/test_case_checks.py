@@ -4,7 +4,7 @@ import av
 import numpy as np
 import pytest
 from annotation_files import boris_project, observation, workbook
-from builders import numbered_picture, numbered_video, triples, write, write_video
+from builders import numbered_picture, numbered_video, transport_stream, triples, write, write_video
 from case_tables import HEADER, faults, load
 
 from surgest import InputError, Taxonomy, convert_annotation
@@ -245,3 +245,11 @@ def test_rows_go_to_their_own_video_and_never_to_the_start_of_a_later_part(raw):
 def test_a_rater_is_not_their_own_second(raw):
     table = "case_id,site,surgeon,annotation,second_annotation\n1,n,A,good.csv,good.csv\n"
     assert "is the first one again" in faults(raw, table)[0]
+
+
+def test_a_recording_that_was_split_between_key_pictures_keeps_its_length(raw):
+    cut = transport_stream(whole := raw / "whole.ts", 150)[62]
+    (raw / "1.ts").write_bytes(whole.read_bytes()[:cut])
+    (raw / "2.ts").write_bytes(whole.read_bytes()[cut:])
+    cohort = load(raw, "case_id,site,surgeon,video\nop,north,A,1.ts|2.ts\n")
+    assert cohort.videos["duration_s"].tolist() == pytest.approx([6])

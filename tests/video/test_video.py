@@ -7,15 +7,12 @@ import av
 import cv2
 import numpy as np
 import pytest
-from builders import number_in, numbered_picture, numbered_video, timeline, write, write_video
+from builders import number_in, numbered_picture, numbered_video, timeline, transport_stream, write, write_video
 
-from surgest import InputError, init_workspace
-from surgest.cohort.windows import WindowRules
+from surgest import InputError
 from surgest.core.grid import label_indices
 from surgest.core.timeline import Span
 from surgest.video.recording import Recording, Scaler
-from surgest.workspace.checked_cohort import checked_cohort
-from surgest.workspace.paths import Workspace
 
 
 def pictures_in(folder):
@@ -190,20 +187,6 @@ def test_a_video_whose_tags_are_not_utf8_opens(tmp_path):
     assert len(list(Recording.open([path]).sample(5))) == 20
 
 
-def transport_stream(path, n_pictures, first_stamp=0):
-    """Write numbered pictures at 25 a second with a key picture every 2 s, and return where each packet begins."""
-    with av.open(str(path), "w") as container:
-        options = {"x264-params": "keyint=50:scenecut=0"}
-        stream = container.add_stream("libx264", 25, options, width=128, height=64)
-        for number in range(n_pictures):
-            frame = av.VideoFrame.from_ndarray(numbered_picture(number % 256), "rgb24")
-            frame.pts = first_stamp + number
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode())
-    with av.open(str(path)) as container:
-        return [packet.pos for packet in container.demux() if packet.size]
-
-
 def test_what_is_lost_where_parts_were_split_between_key_pictures_is_held(tmp_path):
     cut = transport_stream(whole := tmp_path / "whole.ts", 150)[62]
     (first := tmp_path / "1.ts").write_bytes(whole.read_bytes()[:cut])
@@ -211,10 +194,6 @@ def test_what_is_lost_where_parts_were_split_between_key_pictures_is_held(tmp_pa
     numbers = sampled_numbers([first, second], 1)
     assert [numbers[second] for second in (0, 1, 2, 4, 5)] == [0, 25, 50, 100, 125] and 55 < numbers[3] < 70
     assert "gap of 1." in Recording.open([first, second]).warnings[0]
-
-    workspace = Workspace(init_workspace(tmp_path / "study"))
-    write(workspace.raw / "cases.csv", f"case_id,site,surgeon,video\nop,north,A,{first}|{second}\n")
-    assert checked_cohort(workspace, WindowRules()).videos["duration_s"].tolist() == pytest.approx([6])
 
 
 def test_a_transport_stream_may_start_just_before_its_clock_wraps(tmp_path):
