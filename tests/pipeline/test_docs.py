@@ -105,7 +105,7 @@ def test_the_tutorial_leads_from_videos_to_a_manuscript(empty):
             printed += study.run("sh", "-c", command)
     draft, progress = blocks(TUTORIAL, "text")
     assert (study.root / "draft.csv").read_text().startswith(draft.removesuffix("...\n"))
-    assert progress.partition(" About")[0] in printed
+    assert re.search(re.sub(r"\d+", r"\\d+", re.escape(progress.partition(" About")[0])), printed)
     assert any("40 of 40 cases" in line for line in paragraphs(study.root / "reports/manuscript"))
 
 

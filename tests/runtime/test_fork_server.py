@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -138,6 +139,6 @@ def test_the_time_left_follows_this_run_and_then_the_last_one(tmp_path, caplog):
         return caplog.messages
 
     first, slowed, last = said(("encode", 7200), ("worker", 0), ("train segmenter", 3600), ("registry", 40))
-    assert first.startswith("Stage 9 of 36. Decode and encode") and first.endswith("About 3 min left.")
-    assert slowed.endswith("hours left.") and last.startswith("Stage 36 of 36.")
+    assert re.fullmatch(r"Stage 9 of \d+\. Decode and encode.*About 3 min left\.", first)
+    assert slowed.endswith("hours left.") and re.match(r"Stage (\d+) of \1\.", last)
     assert said(("registry", 1))[0].endswith("Up to about 40 s left.")

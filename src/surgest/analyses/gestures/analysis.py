@@ -45,7 +45,11 @@ class Gestures(Analysis[GestureResult | Skipped]):
             return Answer("The cases are so few that their gestures are described only on their own page.")
         names = workspace.params.taxonomy.labels
         first, *others = _amounts(result, names)
-        return Answer(first, [*others, *_commonest_mistake(result, names)])
+        return Answer(
+            first,
+            [*others, *_commonest_mistake(result, names)],
+            next_step="If a gesture's share differs much between sites, check that they label it alike.",
+        )
 
     def write_manuscript(self, paper: Paper, result: GestureResult | Skipped | None) -> None:
         if not isinstance(result, GestureResult) or not result.timelines:
