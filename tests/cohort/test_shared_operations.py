@@ -113,3 +113,16 @@ def test_many_slips_in_a_large_registry_are_not_taken_for_a_scheme(tmp_path):
     surgeons = [f"{name} {number}" for number in range(12) for name in ("Miller", "Miler", "Ng", "Li", "Wu")]
     with pytest.raises(InputError, match="12 faults"):
         read_study_table(table_of(tmp_path, surgeons), "y", (), (), None)
+
+
+def test_ids_that_may_be_one_patients_stop_both_tables_and_pseudonyms_do_not(tmp_path):
+    def plain(text):
+        return read_study_table(write(tmp_path / "plain.csv", text), "y", (), (), None)
+
+    table = "case_id,site,surgeon,patient,y,x\na,n,A,{},0,0\nb,n,B,{},1,1\nc,n,C,,2,4\n".format
+    for read in (plain, lambda text: load(tmp_path / "raw", text)):
+        for first, second in (("P01", "P1"), ("0042", "42"), ("A-12", "A12")):
+            with pytest.raises(InputError, match=rf"'{first}' \(row 2\) and '{second}' \(row 3\) may be one person"):
+                read(table(first, second))
+        for pair in (("P1", "P11"), ("1-23", "12-3"), ("kqxbt", "kqzbt")):
+            assert read(table(*pair)).cases["patient"].tolist()[:2] == list(pair)

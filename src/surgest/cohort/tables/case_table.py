@@ -23,6 +23,7 @@ from surgest.cohort.tables.columns import (
     mean_rating,
     named_column,
     numbers_or_categories,
+    similar_patient_faults,
 )
 from surgest.cohort.tables.synonyms import doubtful_columns, read_synonyms, synonym_notes
 from surgest.core.errors import Fault, InputError
@@ -142,7 +143,7 @@ def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTa
     cases["model_labelled"] = _typed(sheet, cases["model_labelled"], YES_OR_NO, checker)
     for flag in FLAGS:
         cases[flag] = _typed(sheet, cases[flag], YES_OR_NO, checker) == 1
-    sheet.faults += similar_name_faults(cases, sheet.name)
+    sheet.faults += similar_name_faults(cases, sheet.name) + similar_patient_faults(cases["patient"], sheet.name)
     cases["patient_held_out"] = cases.groupby("patient")["holdout"].transform("any")
     whole_patients = are_equal(
         "holdout", "patient_held_out", cause="patient {patient!r} has a held-out case, so this one must be held out too"

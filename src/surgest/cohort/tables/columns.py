@@ -103,6 +103,22 @@ def _plain(name: str) -> str:
     return folded(re.sub(r"[._-]", " ", unaccented))
 
 
+def similar_patient_faults(patients: pd.Series, file: str) -> list[Fault]:
+    """Return a fault for each two patients' ids that differ only in punctuation, accents or leading zeros."""
+    rows = {patient: row for row, patient in patients.drop_duplicates().items()}
+    return [
+        Fault(
+            file,
+            None,
+            f"the patients {first!r} (row {rows[first]}) and {second!r} (row {rows[second]}) may be one person, who "
+            "could then lie in two folds. If so, spell them alike; if not, give one of them another id",
+        )
+        for first, second in near_twins(rows)
+        # Pseudonyms are often one letter apart by chance.
+        if [*filter(str.isalpha, _plain(first))] == [*filter(str.isalpha, _plain(second))]
+    ]
+
+
 def one_spelling(names: pd.Series, notes: list[str], key: Callable[[str], str] = folded) -> pd.Series:
     """Return the names with one spelling for each key, and note those that are nearly alike and stay apart.
 

@@ -9,7 +9,16 @@ import pandas as pd
 
 from surgest.cohort.splits import with_groups
 from surgest.cohort.surgeons import ALLOW_SIMILAR, check_shared_operations, similar_name_faults
-from surgest.cohort.tables.columns import YES_OR_NO, CellFormat, covariate, identities, known, named_column, yes_or_no
+from surgest.cohort.tables.columns import (
+    YES_OR_NO,
+    CellFormat,
+    covariate,
+    identities,
+    known,
+    named_column,
+    similar_patient_faults,
+    yes_or_no,
+)
 from surgest.cohort.tables.outcome_cells import CENSORED, timed
 from surgest.cohort.tables.synonyms import doubtful_columns, read_synonyms, synonym_notes
 from surgest.core.errors import Fault, InputError, raise_faults
@@ -160,7 +169,7 @@ def read_cases(sheet: Sheet, notes: list[str]) -> pd.DataFrame:
         given = known(cases[flag])
         sheet.add_faults(given[yes_or_no(given).isna()], f"must be {YES_OR_NO.allowed}")
         cases[flag] = yes_or_no(cases[flag]) == 1
-    sheet.faults += similar_name_faults(cases, sheet.name)
+    sheet.faults += similar_name_faults(cases, sheet.name) + similar_patient_faults(cases["patient"], sheet.name)
     cases = cases.drop(columns=ALLOW_SIMILAR)
     sites = cases["site"].replace("", "not given")
     return with_groups(cases.assign(site=sites, unit=cases["surgeon"], video_files=[()] * len(cases)))
