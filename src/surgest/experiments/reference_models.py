@@ -23,7 +23,7 @@ from surgest.privacy.results import Controls, judged_controls
 from surgest.stats.results import Skipped
 
 MIN_OPERATIONS = 8
-LEAKY_MODELS, MAX_LEAKY_CASES = 16, 40
+LEAKY_MODELS, MAX_LEAKY_CASES = 8, 16
 
 
 class MembershipAudit:

@@ -16,7 +16,7 @@ MEMORISING: dict[str, Any] = {
     "network": {"blocks": 1, "decoders": 0, "input_dropout": 0},
     "loss": {"label_smoothing": 0, "similarity": 0, "dice": 0},
     "augmentation": {"speed": 1, "unevenness": 0, "shift": 0, "zoom": 1, "splice": 0, "mixup": 0},
-    "schedule": {"epochs": 6, "warmup_epochs": 0, "learning_rate": 0.005, "weight_decay": 0},
+    "schedule": {"epochs": 3, "warmup_epochs": 0, "learning_rate": 0.005, "weight_decay": 0},
 }
 
 
