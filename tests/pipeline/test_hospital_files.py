@@ -55,9 +55,10 @@ def test_a_sites_crop_takes_the_borders_off_in_the_pipeline_and_in_analyze(study
     assert np.corrcoef(cropped.vectors.ravel(), plain.vectors.ravel())[0, 1] > 0.9
 
     def labels(path, *options):
-        done = surgest("analyze", path, "--model", study.root, "--out", tmp_path / "out", *options)
-        return read_probabilities(tmp_path / f"out/{path.stem}/probabilities.csv").values.argmax(axis=1), done.err
+        assert surgest("analyze", path, "--model", study.root, "--out", tmp_path / "out", *options).status == 0
+        return read_probabilities(tmp_path / f"out/{path.stem}/probabilities.csv").values.argmax(axis=1)
 
-    original, warning = labels(workspace.raw / "videos/sim-01-01.mp4")
-    assert "give --site" in warning
-    assert np.mean(labels(video, "--site", "Wide")[0] == original) == pytest.approx(1, abs=0.15)
+    refused = surgest("analyze", video, "--model", study.root, "--out", tmp_path / "out")
+    assert (refused.status, "give --site" in refused.err) == (2, True)
+    original = labels(workspace.raw / "videos/sim-01-01.mp4", "--crop", "whole")
+    assert np.mean(labels(video, "--site", "Wide") == original) == pytest.approx(1, abs=0.15)

@@ -13,7 +13,7 @@ logger = logging.getLogger(__name__)
 
 OUT_BY_VIDEO = option("--out", "DIR", "gets one folder for each video", type=Path, required=True)
 SITE = option("--site", "NAME", "crop as params.yaml says for this site")
-CROP = option("--crop", "C", "left, right, top or bottom; or x,y,width,height in pixels or shares")
+CROP = option("--crop", "C", "left, right, top, bottom or whole; or x,y,width,height in pixels or shares")
 CUT_SHORT = switch("--allow-cut-short", "use what can be decoded of a file that is cut short")
 BLANKING = (
     option("--blank-times", "W", "further times to be black in the copy, such as 0:00-0:30|58:00-60:00"),

@@ -3,7 +3,6 @@
 export.py writes that file.
 """
 
-import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,11 +24,9 @@ from surgest.sensors.settings import LengthUnit, SensorColumn
 from surgest.storage.bundle_file import MANIFEST, unpack_bundle
 from surgest.storage.hashing import hash_paths
 from surgest.storage.schema import Stored
-from surgest.video.crop import Crop
+from surgest.video.crop import WHOLE_PICTURE, Crop
 from surgest.workspace.params import Params
 from surgest.workspace.paths import Workspace, folder_name, model_folders
-
-logger = logging.getLogger(__name__)
 
 
 class StoredBackbone(Settings):
@@ -70,15 +67,16 @@ class BundleConfig(Stored):
     def crop(self, given: str | None, site: str | None) -> Crop | None:
         """Return the crop that the user gave, or else the one that this site had in training."""
         if given:
-            return Crop.parse(given, "--crop")
+            return None if (crop := Crop.parse(given, "--crop")) == WHOLE_PICTURE else crop
         if not site:
             if cropped := listed(name for name, each in self.crops.items() if each):
-                logger.warning(
-                    "Videos from %s were cropped in training. If these are from there, give --site.", cropped
+                raise InputError(
+                    f"videos from {cropped} were cropped in training; give --site if these are from there, "
+                    "or --crop whole if they need no crop"
                 )
             return None
         if not (crops := [each for name, each in self.crops.items() if folded(name) == folded(site)]):
-            remedy = suggest(site, self.crops) if self.crops else "leave out --site"
+            remedy = f"give --crop whole, or {suggest(site, self.crops)}" if self.crops else "leave out --site"
             raise InputError(f"the site {site!r} has no settings; {remedy}")
         return crops[0]
 

@@ -7,7 +7,13 @@ from pydantic import NonNegativeFloat, PositiveFloat, model_validator
 from surgest.core.errors import InputError
 from surgest.core.settings import Settings
 
-HALVES = {"left": (0, 0, 0.5, 1), "right": (0.5, 0, 0.5, 1), "top": (0, 0, 1, 0.5), "bottom": (0, 0.5, 1, 0.5)}
+NAMED = {
+    "left": (0, 0, 0.5, 1),
+    "right": (0.5, 0, 0.5, 1),
+    "top": (0, 0, 1, 0.5),
+    "bottom": (0, 0.5, 1, 0.5),
+    "whole": (0, 0, 1, 1),
+}
 MIN_SHARE = 0.1
 
 
@@ -37,11 +43,11 @@ class Crop(Settings):
     @model_validator(mode="before")
     @classmethod
     def _expand_short_forms(cls, given: Any) -> Any:
-        values = HALVES.get(given.lower(), given.split(",")) if isinstance(given, str) else given
+        values = NAMED.get(given.lower(), given.split(",")) if isinstance(given, str) else given
         if not isinstance(values, list | tuple):
             return given
         if len(values) != len(cls.model_fields):
-            raise ValueError(f"a crop is x,y,width,height, or one of {', '.join(HALVES)} (got {given!r})")
+            raise ValueError(f"a crop is x,y,width,height, or one of {', '.join(NAMED)} (got {given!r})")
         return dict(zip(cls.model_fields, values, strict=True))
 
     @model_validator(mode="after")
