@@ -4,7 +4,7 @@
 # Stages name keys of data/params.json, which is params.yaml with the defaults filled in: DVC refuses a missing key.
 vars:
 # `surgest upgrade` raises this.
-- pipeline_version: 2
+- pipeline_version: 3
 # Each with its folders under models/. `surgest init` and `surgest upgrade` add any that is missing.
 - recognisers:
     frame_model: {model: frame, decoder: change_points}
@@ -37,29 +37,20 @@ stages:
     - params.yaml:
     outs: [data/inputs.json, data/params.json, data/settings]
 
-  phase_data:
-    desc: Encode whole operations at a low rate, if params.yaml has phases.
-    cmd: surgest stage phase_data
+  phases:
+    desc: Learn the phases of whole operations, if params.yaml has any, and give every video its own out of fold.
+    cmd: surgest stage phases
     deps: [.surgest/code/source, .surgest/external, data/raw, data/corrections, data/settings/windows.json]
     params: [{data/params.json: [seed, sites, split]}]
     outs:
     - data/phases/cohort
-    - data/phases/labels
-    - data/phases/encodings
-    - data/phases/digests
+    - data/phases/probabilities
+    - data/phases/timelines
+    # The stage trains only if what these learned from has changed.
     - data/phases/folds: {persist: true}
-
-  phase_model:
-    desc: Train the phase model for each fold, and a final one.
-    cmd: surgest stage phase_model
-    deps: [.surgest/code/phases, data/phases/digests]
-    outs: [models/phases, models/phases_folds, data/phases/phases_training.json]
-
-  phases:
-    desc: Give every video out-of-fold phases.
-    cmd: surgest stage phases
-    deps: [.surgest/code/phases, data/phases/cohort, data/phases/encodings, models/phases, models/phases_folds]
-    outs: [data/phases/probabilities, data/phases/timelines]
+    - data/phases/phases_training.json: {persist: true}
+    - models/phases: {persist: true}
+    - models/phases_folds: {persist: true}
 
   cohort:
     desc: Validate the raw data, and write its tables and folds.
@@ -173,34 +164,23 @@ stages:
       - models/${item.decoder}
 
   score:
-    desc: Score the probabilities and timelines against the annotations.
+    desc: Score what was recognised against the annotations.
     cmd: surgest stage score
     deps:
     - .surgest/code/source
     - data/cohort/cases.parquet
     - data/cohort/annotations.parquet
     - data/cohort/splits.parquet
+    - data/cohort/phases
     - data/probabilities
     - data/timelines
-    params: [{data/params.json: [seed]}]
-    outs: [data/scores, reports/plots]
-    metrics:
-    - reports/metrics/recognition.json: {cache: false}
-
-  phase_report:
-    desc: Score the phases, and the windows that they give.
-    cmd: surgest stage phase_report
-    deps:
-    - .surgest/code/source
     - data/phases/cohort
     - data/phases/probabilities
     - data/phases/timelines
-    - data/cohort/cases.parquet
-    - data/cohort/phases
-    - data/timelines
     params: [{data/params.json: [seed, recogniser, features]}]
-    outs: [reports/phases.html, reports/phases]
+    outs: [data/scores, reports/plots, reports/phases.html, reports/phases]
     metrics:
+    - reports/metrics/recognition.json: {cache: false}
     - reports/metrics/phases.json: {cache: false}
 
   gestures:

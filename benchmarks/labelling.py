@@ -54,7 +54,9 @@ def keys_to_mend(proposed: Timeline, truth: Timeline, tolerance_s: float) -> int
 
 
 def proposals(kind: RecogniserKind, model: Recogniser, case_ids: list[str]) -> dict[str, Timeline]:
-    return {each: model.recognise(kind.data.encodings(each), WHOLE_RECORDING)[1] for each in case_ids}
+    return {
+        each: model.recognise(kind.data.encodings(each, model.config.inputs), WHOLE_RECORDING)[1] for each in case_ids
+    }
 
 
 def queued(kind: RecogniserKind, model: Recogniser, pool: list[str], labelled: list[str]) -> list[str]:

@@ -59,7 +59,9 @@ def fitted(kind: RecogniserKind, cases: pd.DataFrame, start: Recogniser | None =
 
 def scores(kind: RecogniserKind, model: Recogniser, cases: pd.DataFrame) -> pd.Series:
     found = (
-        Prediction(kind.data.truth[each], *model.recognise(kind.data.encodings(each), WHOLE_RECORDING))
+        Prediction(
+            kind.data.truth[each], *model.recognise(kind.data.encodings(each, model.config.inputs), WHOLE_RECORDING)
+        )
         for each in cases.index
     )
     return pd.DataFrame(each.scores() for each in found)[["accuracy", "edit", "f1_50"]].mean()

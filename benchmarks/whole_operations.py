@@ -8,6 +8,7 @@ import json
 import re
 import sys
 import tempfile
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -48,10 +49,11 @@ def operation(job: tuple[int, Timeline, Path, Path]) -> dict[str, object]:
 
 
 def run(name: str, workspace: Workspace) -> None:
-    before = set(workspace.encoding_cache.glob("*/*"))
-    done = run_python("-m", "dvc", "repro", "outcome_report", "phase_report", cwd=workspace.root)
+    before, began = set(workspace.encoding_cache.glob("*/*")), time.time()
+    done = run_python("-m", "dvc", "repro", "outcome_report", "score", cwd=workspace.root)
     decoded = {path.parent for path in set(workspace.encoding_cache.glob("*/*")) - before}
-    trained = re.findall(r"Running stage '(phase_model|train@segmenter|outcome_model)'", done.printed)
+    trained = re.findall(r"Running stage '(train@segmenter|outcome_model)'", done.printed)
+    trained += ["phases"] if (workspace.model("phases") / "config.json").stat().st_mtime > began else []
     stored_mb = sum(path.stat().st_size for path in (workspace.root / ".dvc/cache").rglob("*")) / 1e6
     figures = f"{done.seconds:.0f} s", f"{done.peak_mb:.0f} MB", str(len(decoded)), ", ".join(trained)
     row(name, *figures, f"{stored_mb:.0f} MB")

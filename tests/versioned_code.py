@@ -22,7 +22,6 @@ RECORD = Path(__file__).with_suffix(".json")
 # The stages that depend on each version, where that is not just the stage of its name.
 STAGES = {
     **dict.fromkeys(RECOGNISERS, ("train", "predict", "best_settings")),
-    "phases": ("phase_model", "phases"),
     "style": ("style", "best_settings"),
     "outcome_model": ("outcome_model", "best_settings"),
 }

@@ -20,7 +20,7 @@ from surgest.workspace.params import Params, set_params
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.records import sensor_channels
 
-STAGES = ("settings", "phase_data", "phase_model", "phases", "cohort", "labels", "encode")
+STAGES = ("settings", "phases", "cohort", "labels", "encode")
 AUGMENTED = []
 
 

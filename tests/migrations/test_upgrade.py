@@ -106,7 +106,7 @@ def test_the_version_decides_and_no_comment_does(tmp_path):
     edit(path, "    ms_tcn:", "    # ms_tcn:")
     assert is_outdated(workspace)
     assert "vars" in upgrade_workspace(tmp_path).conflicts["dvc.yaml"]
-    edit(path, "- pipeline_version: 2", "- pipeline_version: 99")
+    edit(path, "- pipeline_version: 3", "- pipeline_version: 99")
     with pytest.raises(InputError, match="newer surgest"):
         is_outdated(workspace)
 

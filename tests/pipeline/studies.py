@@ -23,7 +23,7 @@ CAN_TRACE = (
 # Those that train unless params.yaml says otherwise.
 RECOGNISERS = ("frame_model", "segmenter")
 # The stages that run after any change to data/raw.
-READ_RAW_DATA = {"link", "settings", "phase_data", "cohort"}
+READ_RAW_DATA = {"link", "settings", "phases", "cohort"}
 QUICK = {
     "split.folds": 2,
     "outcome_model.models": ["linear", "boosting"],

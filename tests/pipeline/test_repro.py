@@ -158,7 +158,7 @@ def test_a_change_to_the_source_corrects_the_cards_and_reruns_nothing_that_decod
     method.write_text(method.read_text() + "SegmenterMethod.__doc__ = 'A corrected description.'\n")
     ran = {name.partition("@")[0] for name in study.repro()}
     assert ran >= {"code", *READ_RAW_DATA, "labels", "features", "cards", "report"}
-    assert not ran & {"encode", "train", "predict", "live", "phase_model", "phases", "paper_protocol"}
+    assert not ran & {"encode", "train", "predict", "live", "paper_protocol"}
     assert not ran & {"best_settings", "best_outcome_settings", "outcome_model", "best_style_settings", "style"}
     assert any("A corrected description." in page.read_text() for page in Workspace(study.root).cards.glob("*.html"))
 

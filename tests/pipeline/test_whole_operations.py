@@ -155,12 +155,13 @@ def test_videos_on_a_share_are_versioned_where_they_are(whole, tmp_path):
 
     encoded, kept = set(workspace.encoding_cache.iterdir()), shutil.move(video, tmp_path)
     operation(video, true_phases(study, UNANNOTATED), 70)
+    trained_at = (model := workspace.model("phases") / "config.json").stat().st_mtime_ns
     try:
         assert "cohort" in json.loads(study.run("dvc", "status", "--json", "cohort"))
-        assert {"phases", "cohort", "encode"} <= (ran := study.repro("encode"))
+        assert {"phases", "cohort", "encode"} <= study.repro("encode")
     finally:
         shutil.move(kept, video)
-    assert "phase_model" not in ran
+    assert model.stat().st_mtime_ns == trained_at
     assert len(set(workspace.encoding_cache.iterdir()) - encoded) == 1
 
 

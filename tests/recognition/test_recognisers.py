@@ -119,7 +119,7 @@ def test_it_learns_from_cases_that_it_cannot_hold_and_keeps_few_at_once(method, 
 
 def test_a_teacher_passes_on_no_annotated_label_and_leaves_unlabelled_time_so(decoded):
     wrong = replace(TEST, labels=np.where(TEST.labels < 0, -1, (TEST.labels + 1) % 3))
-    one, other = labelled_by(decoded[0].with_decoder(None), [TEST, wrong])
+    one, other = labelled_by(decoded[0].with_decoder(None), [TEST, wrong], PARAMS.target())
     assert np.array_equal(one.labels, other.labels) and np.array_equal(one.soft_labels, other.soft_labels)
     assert np.array_equal(one.labels < 0, TEST.labels < 0)
     assert np.mean(one.labels == TEST.labels) > 0.85

@@ -26,7 +26,7 @@ def workspace(tmp_path):
     write(root / "data/raw/cases.csv", "case_id,site,surgeon,video\na,north,A,a.mp4\nb,north,B,b.mp4\n")
     numbered_video(tmp_path / "other.mp4", first=7)
     own = Workspace(root)
-    for stage in ("settings", "phase_data", "phase_model", "phases", "cohort"):
+    for stage in ("settings", "phases", "cohort"):
         import_module(f"surgest.stages.{stage}").run(own)
     return own
 

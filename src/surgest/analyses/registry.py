@@ -21,7 +21,7 @@ class Entry(NamedTuple):
 # The first page, the navigation and the manuscript keep this order.
 ANALYSES = {
     "recognition": Entry("score", None),
-    "phases": Entry("phase_report", None),
+    "phases": Entry("score", None),
     "gestures": Entry("gestures", "Gestures"),
     "associations": Entry("associations", "Associations"),
     "outcomes": Entry("outcome_report", "Outcomes"),
@@ -37,7 +37,9 @@ ANALYSES = {
 }
 MENU = {"index.html": "Findings"} | {f"{name}.html": entry.title for name, entry in ANALYSES.items() if entry.title}
 # The analyses that each stage runs.
-STAGES = {entry.stage: [name] for name, entry in ANALYSES.items()}
+STAGES = {
+    entry.stage: [name for name in ANALYSES if ANALYSES[name].stage == entry.stage] for entry in ANALYSES.values()
+}
 STAGES["audit"] = [name for name, entry in ANALYSES.items() if entry.in_make_audit]
 
 

@@ -21,6 +21,7 @@ from surgest.ops.dvc.files import cache_folder, remotes, stage_outputs
 from surgest.ops.mlflow.model_names import NAMES
 from surgest.ops.mlflow.registry import WITHDRAWN, Evidence, Registry, case_key
 from surgest.ops.named_cases import naming_in_folder, naming_in_git
+from surgest.recognition.registry import GESTURES, TARGETS
 from surgest.storage.files import atomic_write, file_name
 from surgest.training.search_record import Search
 from surgest.workspace.lock import only_run
@@ -112,8 +113,8 @@ def _learned_from(registry: Registry, keys: Collection[str], purge: bool) -> lis
 def _purge(workspace: Workspace, removal: Removal, dvc_cache: Path | None) -> None:
     # The folds and the videos table are written anew first, since they may be links into DVC's cache.
     doomed, others = _doomed(workspace, removal), _other_videos(workspace, removal)
-    for each in (workspace, workspace.of_phases()):
-        _forget_folds(each, removal.cases)
+    for target in TARGETS:
+        _forget_folds(workspace, workspace.tables(target).folds, removal.cases)
     # The table stays, so that a second withdrawal still knows the other videos.
     if workspace.videos.exists():
         with atomic_write(workspace.videos) as partial:
@@ -129,7 +130,8 @@ def _purge(workspace: Workspace, removal: Removal, dvc_cache: Path | None) -> No
 
 def _rewritten(workspace: Workspace) -> list[Path]:
     """Return the results that only lose the cases' rows."""
-    return [workspace.videos, workspace.folds, workspace.of_phases().folds.parent]
+    further = (workspace.tables(target).folds.parent for target in TARGETS if target != GESTURES)
+    return [workspace.videos, workspace.folds, *further]
 
 
 def _doomed(workspace: Workspace, removal: Removal) -> list[Path]:
@@ -192,11 +194,11 @@ def _other_videos(workspace: Workspace, removal: Removal) -> pd.DataFrame:
     return videos[~videos["content_hash"].isin(withdrawn)]
 
 
-def _forget_folds(workspace: Workspace, cases: pd.DataFrame) -> None:
+def _forget_folds(workspace: Workspace, path: Path, cases: pd.DataFrame) -> None:
     """Take these cases out of the stored folds, so that the others keep theirs."""
-    if workspace.folds.exists():
-        folds, column = pd.read_parquet(workspace.folds), {"case": "case_id"}.get(by := workspace.params.split.by, by)
+    if path.exists():
+        folds, column = pd.read_parquet(path), {"case": "case_id"}.get(by := workspace.params.split.by, by)
         units = {f"case:{case_id}" for case_id in cases["case_id"]}
         units |= {f"unit:{folded(each)}" for each in cases[column]} if column in ("case_id", "patient") else set()
-        with atomic_write(workspace.folds) as partial:
+        with atomic_write(path) as partial:
             folds[~folds["unit"].isin(units)].reset_index(drop=True).to_parquet(partial)

@@ -37,7 +37,7 @@ def train_live_model(workspace: Workspace) -> tuple[dict[str, Timeline], LiveSco
 def _replay(kind: LiveKind, model: Segmenter, split: Split) -> dict[str, Any]:
     said = {}
     for case_id in split.test:
-        evidence = model.evidence(kind.data.encodings(case_id))
+        evidence = model.evidence(kind.data.encodings(case_id, model.config.inputs))
         timelines, truth = replayed(evidence, model.config), kind.data.truth[case_id]
         scores = {
             when: Prediction(truth, evidence.probabilities, timeline).scores() for when, timeline in timelines.items()

@@ -59,8 +59,11 @@ def _predict(
 ) -> dict[str, Recognition]:
     videos = {}
     for video in kind.data.recordings.loc[list(case_ids)].itertuples():
-        encodings = kind.data.encodings(video.case_id)
+        outputs = dict(zip(kind.method.inputs, kind.data.encodings(video.case_id), strict=True))
+        encodings = [outputs[each] for each in model.config.inputs]
         probabilities, timeline = model.recognise(encodings, window_until(parse_window(video.window), video.duration_s))
-        flagged = detector is not None and detector.is_out_of_distribution(encodings)
+        flagged = detector is not None and detector.is_out_of_distribution(
+            [outputs[each] for each in detector.config.inputs]
+        )
         videos[video.case_id] = Recognition(probabilities, timeline, flagged)
     return videos

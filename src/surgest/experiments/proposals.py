@@ -1,14 +1,10 @@
 """Training the review page's model on a cohort as it is now, for which no stage need have run."""
 
-from collections.abc import Mapping
 from functools import cached_property
-
-import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_to_table
 from surgest.cohort.checks import Cohort
 from surgest.cohort.splits import Split, with_groups
-from surgest.core.grid import gesture_numbers, label_indices
 from surgest.encoders.cache import identity
 from surgest.experiments.folds import Fold, run_folds
 from surgest.experiments.kinds.recogniser import RecogniserKind
@@ -18,7 +14,6 @@ from surgest.storage.hashing import hash_values
 from surgest.storage.scratch import scratch_folder
 from surgest.workspace.params import ComputeSettings
 from surgest.workspace.paths import Workspace
-from surgest.workspace.tables.labels import SampleLabels
 from surgest.workspace.tables.records import with_sensors
 
 
@@ -36,7 +31,7 @@ class CohortData(CachedData):
         self.table = self.cases.query("annotated and not holdout")
         self.truth = {case_id: cohort.timelines[case_id] for case_id in self.table.index}
         self.truth_hash = hash_values(timelines_to_table(self.truth).to_csv())
-        self.sensor_tables = cohort.sensors.tables
+        self.sources = {"sensors": cohort.sensors.tables}
 
     @cached_property
     def hash(self) -> str:
@@ -44,14 +39,6 @@ class CohortData(CachedData):
         return hash_values(
             [table.to_csv() for table in tables], [identity(encoder.frozen) for encoder in self.method.encoders]
         )
-
-    def _labels(self, cases: pd.DataFrame) -> Mapping[str, SampleLabels]:
-        params, labels = self.workspace.params, {}
-        for case_id in cases.index:
-            timeline, grid = self.truth[case_id], (self._samples(case_id), params.rate_hz)
-            indices = label_indices(timeline, params.taxonomy.gestures, *grid)
-            labels[case_id] = SampleLabels(indices, gesture_numbers(timeline, *grid))
-        return labels
 
 
 def train_on_all(data: CohortData) -> Recogniser:

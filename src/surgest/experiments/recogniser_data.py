@@ -3,26 +3,27 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.annotations.window import parse_window
+from surgest.cohort.recordings import recording_of
 from surgest.cohort.splits import Split, splits_from_table
 from surgest.core.grid import window_samples
 from surgest.core.lazy import Lazy
-from surgest.core.timeline import Timeline
-from surgest.encoders.base import Encoder, sources_lacking
+from surgest.encoders.base import Encoder, channels_read, sources_lacking
 from surgest.encoders.cache import identity
 from surgest.encoders.encoding import Encoded, Encoding
 from surgest.recognition.method import Method
 from surgest.recognition.recogniser import TrainingCase
-from surgest.sensors.table import SensorTable
+from surgest.recognition.registry import target_of
+from surgest.recognition.targets import SampleLabels
 from surgest.storage.hashing import hash_paths, hash_values
 from surgest.workspace.paths import Workspace
-from surgest.workspace.tables.encodings import encode_recording
-from surgest.workspace.tables.labels import SampleLabels, load_labels, training_table
+from surgest.workspace.tables.encodings import encode_recording, is_encoded
+from surgest.workspace.tables.labels import training_table
 from surgest.workspace.tables.records import recordings, sensor_channels
 from surgest.workspace.tables.stored_encodings import hash_encoded, load_encoded
 
@@ -31,21 +32,23 @@ GESTURES, SAMPLES = 4, 4
 
 
 class RecogniserData:
-    """A workspace's cases as one method reads them, from what the `labels` and `encode` stages stored."""
+    """A workspace's cases as one method reads them, with the encodings that the `encode` stage stored."""
 
     def __init__(self, workspace: Workspace, method: Method) -> None:
         self.workspace, self.method = workspace, method.with_channels(sensor_channels(workspace))
+        self.target = workspace.params.target(target_of(method.name))
+        self.files = workspace.tables(self.target.name)
 
     @cached_property
     def recordings(self) -> pd.DataFrame:
         """Return the rows of the table of recordings that have what the method reads, by case id."""
-        table = recordings(self.workspace)
+        table = recordings(self.workspace, self.target.name)
         return table[self.method.can_read(table)].set_index("case_id", drop=False).rename_axis(None)
 
     @cached_property
     def cases(self) -> pd.DataFrame:
         """Return the rows of the case table that have such a recording, by case id."""
-        return pd.read_parquet(self.workspace.cases).set_index("case_id").loc[list(self.recordings.index)]
+        return pd.read_parquet(self.files.cases).set_index("case_id").loc[list(self.recordings.index)]
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -60,12 +63,18 @@ class RecogniserData:
     @cached_property
     def splits(self) -> list[Split]:
         """Return the workspace's folds among these cases, but for any that has no test case left."""
-        splits = (split.among(self.table.index) for split in splits_from_table(pd.read_parquet(self.workspace.splits)))
+        splits = (split.among(self.table.index) for split in splits_from_table(pd.read_parquet(self.files.splits)))
         return [split for split in splits if split.test]
 
     @cached_property
-    def truth(self) -> dict[str, Timeline]:
-        return timelines_from_table(pd.read_parquet(self.workspace.annotations))
+    def truth(self) -> dict[str, Any]:
+        """Return each annotated case's labelling, as its target has it."""
+        return self.target.from_table(pd.read_parquet(self.files.annotations))
+
+    @cached_property
+    def sources(self) -> Mapping[str, Mapping[str, object]]:
+        """Return any sources that are not the stored ones, by their name and then by case id."""
+        return {}
 
     @cached_property
     def hash(self) -> str:
@@ -75,7 +84,7 @@ class RecogniserData:
     @cached_property
     def truth_hash(self) -> str:
         """Return a hash of the annotations of `table`, whose exact times bear on the scores."""
-        rows = pd.read_parquet(self.workspace.annotations)
+        rows = pd.read_parquet(self.files.annotations)
         return hash_values(rows[rows["case_id"].isin(self.table.index)].to_csv(index=False))
 
     @cached_property
@@ -84,13 +93,14 @@ class RecogniserData:
         encoded = hash_encoded(self._folder(annotated=False), self.method.inputs, list(self.unannotated.index))
         return hash_values(self.hash, encoded, self.unannotated[["fold", "cluster", "site"]].to_csv())
 
-    def encodings(self, case_id: str) -> list[Encoded]:
-        """Return the output of each of the method's inputs for one case."""
-        return [self._read(case_id, encoder) for encoder in self.method.inputs]
+    def encodings(self, case_id: str, inputs: Sequence[Encoder] = ()) -> list[Encoded]:
+        """Return one case's output of the method's inputs, or of those among them that a trained model kept."""
+        return [self._read(case_id, encoder) for encoder in inputs or self.method.inputs]
 
     def labelled(self, cases: pd.DataFrame) -> Iterator[TrainingCase]:
         """Yield these annotated cases for training. Their encodings stay on disk until a method asks for one."""
-        return self._training_cases(cases, self._labels(cases))
+        labels = {case_id: self.target.on_grid(self.truth[case_id], self._samples(case_id)) for case_id in cases.index}
+        return self._training_cases(cases, labels)
 
     def unannotated_apart_from(self, split: Split) -> Iterator[TrainingCase]:
         """Yield the unannotated cases that can train a split's model.
@@ -108,14 +118,12 @@ class RecogniserData:
         for case in cases.itertuples():
             groups = case.site, case.cluster, case.simulated, case.operation
             lacks = sources_lacking(inputs, self.recordings.loc[case.Index])
-            yield TrainingCase(Lazy(partial(self._read, case.Index), inputs), *labels[case.Index], *groups, lacks=lacks)
-
-    def _labels(self, cases: pd.DataFrame) -> Mapping[str, SampleLabels]:
-        return load_labels(self.workspace, cases["site"])
+            encodings = Lazy(partial(self._read, case.Index), inputs)
+            yield TrainingCase(encodings, *labels[case.Index], *groups, lacks=lacks, inputs=inputs)
 
     def _samples(self, case_id: str) -> np.ndarray:
         case = self.recordings.loc[case_id]
-        return window_samples(parse_window(case["window"]), case["duration_s"], self.workspace.params.rate_hz)
+        return window_samples(parse_window(case["window"]), case["duration_s"], self.target.rate_hz)
 
     def _read(self, case_id: str, encoder: Encoder) -> Encoded:
         if sources_lacking([encoder], case := self.recordings.loc[case_id]):
@@ -129,20 +137,36 @@ class RecogniserData:
 class CachedData(RecogniserData):
     """The cases for a method whose inputs the `encode` stage does not store, which come from this machine's cache."""
 
-    # These replace the sensor tables that the `cohort` stage stored.
-    sensor_tables: Mapping[str, SensorTable] | None = None
-
     @cached_property
     def hash(self) -> str:
-        workspace, encoders = self.workspace, [identity(encoder.frozen) for encoder in self.method.encoders]
-        tables = hash_paths(workspace.videos, workspace.records, workspace.labels, workspace.splits)
-        return hash_values(tables, encoders)
+        return self.hash_of(list(self.cases.query("annotated").index))
 
-    def encodings(self, case_id: str) -> list[Encoded]:
-        outputs = encode_recording(self.workspace, self.method.inputs, self.recordings.loc[case_id], self.sensor_tables)
-        return [outputs[encoder] for encoder in self.method.inputs]
+    def hash_of(self, case_ids: list[str]) -> str:
+        """Return a hash of all that the method could learn of these annotated cases. Nothing is decoded for it."""
+        workspace, shown = self.workspace, self.recordings.loc[case_ids]
+        tables = (
+            shown[["content_hash", "window"]],
+            self.cases.loc[case_ids, ["site", "cluster", "operation", "fold", "simulated"]],
+            self.target.to_table({case_id: self.truth[case_id] for case_id in case_ids}),
+        )
+        crops = [repr(recording_of(parts, workspace.raw).crop) for parts in shown["parts"][shown["has_video"]]]
+        sensors = hash_paths(workspace.records / "sensors") if channels_read(self.method.inputs) else None
+        encoders = [identity(encoder.frozen) for encoder in self.method.encoders]
+        return hash_values([table.to_csv() for table in tables], crops, sensors, encoders)
+
+    def encodings(self, case_id: str, inputs: Sequence[Encoder] = ()) -> list[Encoded]:
+        inputs = inputs or self.method.inputs
+        outputs = encode_recording(self.workspace, inputs, self.recordings.loc[case_id], self.target, self.sources)
+        return [outputs[encoder] for encoder in inputs]
+
+    def is_cached(self, case_id: str) -> bool:
+        """Return whether a case's encodings can be had with no decoding."""
+        case = self.recordings.loc[case_id]
+        return not case["has_video"] or is_encoded(self.workspace, self.method.inputs, case, self.target)
 
     def _read(self, case_id: str, encoder: Encoder) -> Encoded:
+        if self.is_cached(case_id):
+            return self.encodings(case_id, [encoder])[0]
         # All are asked for, so that the video is decoded only once.
         return self.encodings(case_id)[self.method.inputs.index(encoder)]
 
@@ -158,7 +182,7 @@ class MadeUpData(RecogniserData):
         excerpts = {case_id: _excerpt(real.encodings(case_id)[0], len(gestures)) for case_id in case_ids}
         shape = max(vectors.shape for vectors in excerpts.values())
         for case_id, vectors in excerpts.items():
-            labels = rng.integers(len(self.workspace.params.taxonomy.gestures), size=GESTURES)[gestures]
+            labels = self.target.random_labels(GESTURES, rng)[gestures]
             # Its labels are made up anyway, so a case that lacks this input may have made-up vectors.
             excerpt = Encoding.of(np.arange(len(gestures)), rng.random(shape) if np.isnan(vectors).any() else vectors)
             self._made_up[case_id] = TrainingCase([excerpt], labels, gestures, "", "", False)

@@ -16,9 +16,10 @@ from surgest.core.timeline import Span, window_until
 from surgest.encoders.base import Encoder, video_encoders
 from surgest.encoders.cache import CachedEncoders
 from surgest.recognition.registry import GESTURE_METHODS, PHASES
+from surgest.recognition.targets import Target
 from surgest.storage.scratch import scratch_folder
 from surgest.workspace.paths import Workspace
-from surgest.workspace.tables.encodings import is_encoded
+from surgest.workspace.tables.encodings import is_encoded, to_encode
 
 TRIAL_SAMPLES = 64
 # Encodings lie in this machine's cache, in the stage's output, and in DVC's cache.
@@ -47,16 +48,16 @@ def run_cost(workspace: Workspace, cohort: Cohort) -> RunCost:
         lengths_s[has_step & ~known] = lengths_s[known].mean()
     inputs = video_encoders(dict.fromkeys(chain(*params.stored_inputs.values())))
     names = [name for name in GESTURE_METHODS if params.trains(name)]
-    jobs = [(workspace, inputs, names, videos, lengths_s)]
+    jobs = [(params.target(), inputs, names, to_encode(videos), lengths_s)]
     if params.trains(PHASES):
         whole = cohort.whole_videos.set_index("case_id", drop=False).assign(window="")
         whole["annotated"] = whole.index.isin(cohort.phases["annotated"])
         jobs.append(
-            (workspace.of_phases(), video_encoders(params.method(PHASES).inputs), [PHASES], whole, whole["duration_s"])
+            (params.target(PHASES), video_encoders(params.method(PHASES).inputs), [PHASES], whole, whole["duration_s"])
         )
     models = 1 + (cases["unit"].nunique() if params.split.folds == "each" else params.split.folds)
     raw_bytes = sum(path.stat().st_size for path in workspace.raw.rglob("*") if path.is_file())
-    return RunCost(raw_bytes, *map(sum, zip(*(_cost(*job, models) for job in jobs), strict=True)))
+    return RunCost(raw_bytes, *map(sum, zip(*(_cost(workspace, *job, models) for job in jobs), strict=True)))
 
 
 def _window_lengths(videos: pd.DataFrame) -> pd.Series:
@@ -66,6 +67,7 @@ def _window_lengths(videos: pd.DataFrame) -> pd.Series:
 
 def _cost(
     workspace: Workspace,
+    target: Target,
     inputs: Sequence[Encoder],
     names: Sequence[str],
     videos: pd.DataFrame,
@@ -75,17 +77,21 @@ def _cost(
     """Return the fields of `RunCost` after the first, for the recognisers of these names."""
     if videos.empty or not inputs:
         return 0, 0, 0, 0
-    rate_hz = workspace.params.rate_hz
-    new_s = sum(lengths_s[video.case_id] for video in videos.itertuples() if not is_encoded(workspace, inputs, video))
-    seconds, size = _encoding_trial(workspace, inputs, videos.loc[videos["duration_s"].idxmax()]) if new_s else (0, 0)
+    rate_hz, longest = target.rate_hz, videos.loc[videos["duration_s"].idxmax()]
+    new_s = sum(
+        lengths_s[video.case_id] for video in videos.itertuples() if not is_encoded(workspace, inputs, video, target)
+    )
+    seconds, size = _encoding_trial(workspace, inputs, longest, rate_hz) if new_s else (0, 0)
     samples = (rate_hz * lengths_s[videos["annotated"]]).tolist()
     one_of_each_s = sum(workspace.params.method(name).training_seconds(samples) for name in names) if samples else 0
     return COPIES * size * new_s, new_s, seconds * new_s, one_of_each_s * max(1, (models - 1) / cpu_count())
 
 
-def _encoding_trial(workspace: Workspace, inputs: Sequence[Encoder], video: pd.Series) -> tuple[float, float]:
+def _encoding_trial(
+    workspace: Workspace, inputs: Sequence[Encoder], video: pd.Series, rate_hz: float
+) -> tuple[float, float]:
     """Return the seconds and the bytes that encoding takes for each second of video."""
-    recording, rate_hz = recording_of(video["parts"], workspace.raw), workspace.params.rate_hz
+    recording = recording_of(video["parts"], workspace.raw)
     length_s = min(TRIAL_SAMPLES / rate_hz, recording.duration_s)
     workspace.cache.mkdir(parents=True, exist_ok=True)
     with scratch_folder(workspace.cache) as scratch:

@@ -7,6 +7,7 @@ import pandas as pd
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.cohort.splits import splits_from_table
 from surgest.recognition.evaluation import MEASURES, Prediction, commonest_label_scores, summarise
+from surgest.recognition.registry import GESTURES, target_of
 from surgest.recognition.results import RecognitionScores
 from surgest.stats.bootstrap import bootstrap_means
 from surgest.workspace.paths import Workspace
@@ -16,7 +17,7 @@ from surgest.workspace.tables.predictions import load_probabilities, load_timeli
 
 def out_of_fold_predictions(workspace: Workspace, recogniser: str) -> dict[str, Prediction]:
     """Return the annotation, probabilities and timeline of each case that the recogniser learns from."""
-    truth = timelines_from_table(pd.read_parquet(workspace.annotations))
+    truth = timelines_from_table(pd.read_parquet(workspace.tables(target_of(recogniser)).annotations))
     predicted, folder = load_timelines(workspace.timelines(recogniser)), workspace.probabilities(recogniser)
     return {
         case_id: Prediction(truth[case_id], load_probabilities(folder, case_id), predicted[case_id])
@@ -25,16 +26,17 @@ def out_of_fold_predictions(workspace: Workspace, recogniser: str) -> dict[str, 
 
 
 def score_recogniser(
-    workspace: Workspace, predictions: Mapping[str, Prediction]
+    workspace: Workspace, predictions: Mapping[str, Prediction], target: str = GESTURES
 ) -> tuple[RecognitionScores, pd.DataFrame]:
     """Return a recogniser's scores, and those of each case on which they rest."""
+    tables = workspace.tables(target)
     # A corrector leaves much of a model's timeline as it is, so its agreement with a model shows little.
-    cases = pd.read_parquet(workspace.cases).set_index("case_id").loc[list(predictions)].query("not model_labelled")
+    cases = pd.read_parquet(tables.cases).set_index("case_id").loc[list(predictions)].query("not model_labelled")
     scored = [predictions[case_id] for case_id in cases.index]
     scores = pd.DataFrame([prediction.scores() for prediction in scored], index=cases.index)
     baseline = pd.DataFrame(
         row
-        for split in (whole.among(predictions) for whole in splits_from_table(pd.read_parquet(workspace.splits)))
+        for split in (whole.among(predictions) for whole in splits_from_table(pd.read_parquet(tables.splits)))
         if split.test
         for row in commonest_label_scores(
             [predictions[case_id] for case_id in split.test if case_id in cases.index],

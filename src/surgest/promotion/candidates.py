@@ -28,11 +28,11 @@ class Candidate:
 
     def evidence(self) -> Evidence:
         """Return its training cases and out-of-fold predictions, by which later versions are compared with it."""
-        workspace, rows = self.kind.workspace, self.kind.out_of_fold()
+        workspace, target, rows = self.kind.workspace, self.kind.target.name, self.kind.out_of_fold()
         keys = pd.DataFrame({"case": sorted(map(case_key, rows["case_id"].unique()))})
         # Predictions of another window or video are of another case, though it has the same id.
-        videos = recordings(workspace)[["case_id", "content_hash"]]
-        cases = pd.read_parquet(workspace.cases).merge(videos, how="left")
+        videos = recordings(workspace, target)[["case_id", "content_hash"]]
+        cases = pd.read_parquet(workspace.tables(target).cases).merge(videos, how="left")
         shown = {case.case_id: hash_values(case.window, str(case.content_hash)) for case in cases.itertuples()}
         rows = rows.assign(case=rows["case_id"].map(case_key), shown=rows["case_id"].map(shown))
         return Evidence(keys, rows.drop(columns="case_id"))
@@ -58,7 +58,7 @@ def _candidate(kind: ModelKind[Any]) -> Candidate:
         "crops": json.dumps({name: site.crop and site.crop.model_dump() for name, site in params.sites.items()}),
         "data_hash": record.data_hash,
         "files_hash": files,
-        "labels_hash": hash_values(sorted(params.taxonomy.gestures)),
+        "labels_hash": hash_values(sorted(kind.target.taxonomy.gestures)),
         "identity": hash_values(files, record.data_hash, record.metrics),
     }
     return Candidate(kind, Run(NAMES[kind.name], settings | {"searched": searched}, record.metrics, children), tags)

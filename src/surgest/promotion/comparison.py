@@ -47,7 +47,7 @@ def comparison_gates(
         yield Gate(NAME, FAIL, "the champion has other labels, so the two cannot be compared")
         return
 
-    cases = pd.read_parquet(kind.workspace.cases).set_index("case_id")
+    cases = pd.read_parquet(kind.workspace.tables(kind.target.name).cases).set_index("case_id")
     id_of = {case_key(case_id): case_id for case_id in cases.index}
     # A case may have been held out only after the champion learned from it.
     unseen = cases[cases["holdout"] & ~cases.index.isin(old.trained["case"].map(id_of))]

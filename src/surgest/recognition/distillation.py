@@ -10,17 +10,16 @@ import numpy as np
 import pandas as pd
 
 from surgest.core.errors import InputError
-from surgest.core.grid import UNLABELLED, gesture_numbers, label_indices
+from surgest.core.grid import UNLABELLED
 from surgest.recognition.recogniser import Recogniser, TrainingCase
+from surgest.recognition.targets import Target
 
 
-def labelled_by(teacher: Recogniser, cases: Iterable[TrainingCase]) -> Iterator[TrainingCase]:
+def labelled_by(teacher: Recogniser, cases: Iterable[TrainingCase], target: Target) -> Iterator[TrainingCase]:
     """Yield the cases with the teacher's labels, but for any in which the teacher sees no gesture."""
-    config = teacher.config
     for case in cases:
-        probabilities, timeline = teacher.teach(list(case.encodings))
-        labels = label_indices(timeline, config.taxonomy.gestures, case.samples, config.rate_hz)
-        gestures = gesture_numbers(timeline, case.samples, config.rate_hz)
+        probabilities, labelling = teacher.teach(case.encodings_of(teacher.config.inputs))
+        labels, gestures = target.on_grid(labelling, case.samples)
         # What an annotator left unlabelled stays so, since it may show anything.
         labels[case.labels == UNLABELLED] = gestures[case.labels == UNLABELLED] = UNLABELLED
         if (labels != UNLABELLED).any():

@@ -33,8 +33,6 @@ class Method(Settings, ABC):
     name: ClassVar[str]
     # Raise this when the same data and settings come to give another model or prediction. Its stages then rerun.
     version: ClassVar[int] = 1
-    # What its labels are, as its card says.
-    recognises: ClassVar[str] = "Gestures"
     config_type: ClassVar[type[RecogniserConfig]]
     # Other sections of params.yaml that its training reads.
     other_sections: ClassVar[tuple[str, ...]] = ()

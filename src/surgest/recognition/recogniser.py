@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Generic, NamedTuple, Self
 
 import numpy as np
 from pydantic import PositiveFloat
@@ -16,6 +16,7 @@ from surgest.core.timeline import WHOLE_RECORDING, Gesture, Timeline, Window
 from surgest.encoders.base import Encoder
 from surgest.encoders.encoding import Encoded
 from surgest.recognition.probabilities import Probabilities
+from surgest.recognition.targets import Labelling
 from surgest.storage.schema import Stored
 
 
@@ -25,7 +26,7 @@ class TrainingCase:
 
     # The uncentred output of each input. It may be read from disk each time that it is indexed.
     encodings: Sequence[Encoded]
-    # The index of each sample's label, and the number of its gesture in the case.
+    # Each sample's label, as its `Target` gives it, and the number of its gesture in the case.
     labels: np.ndarray
     gestures: np.ndarray
     site: str
@@ -37,10 +38,16 @@ class TrainingCase:
     soft_labels: np.ndarray | None = None
     # The sources that the method reads and this case does not have.
     lacks: frozenset[str] = frozenset()
+    # The encoders whose output `encodings` are. If none is named, they are those of whichever model is given them.
+    inputs: tuple[Encoder, ...] = ()
 
     @cached_property
     def samples(self) -> np.ndarray:
         return self.encodings[0].samples
+
+    def encodings_of(self, inputs: Sequence[Encoder]) -> list[Encoded]:
+        """Return the output of a trained model's inputs, which may be fewer than its method's."""
+        return [self.encodings[self.inputs.index(each)] for each in inputs] if self.inputs else list(self.encodings)
 
     def targets(self, n_labels: int) -> np.ndarray:
         """Return the probabilities (n, labels) to be learned. A sample with no label has a row of zeros."""
@@ -85,7 +92,8 @@ class Recognition(NamedTuple):
     """What a recogniser made of one recording."""
 
     probabilities: Probabilities
-    timeline: Timeline
+    # A timeline or, for a target whose labels overlap, one for each label.
+    timeline: Any
     out_of_distribution: bool
 
     @property
@@ -120,7 +128,7 @@ class RecogniserConfig(Stored, ABC):
         )
 
 
-class Recogniser(ABC):
+class Recogniser(ABC, Generic[Labelling]):
     """A trained recogniser. Its methods take one recording: the uncentred output of each of `config.inputs`."""
 
     config: Any
@@ -129,12 +137,12 @@ class Recogniser(ABC):
     def probabilities(self, encodings: Sequence[Encoded]) -> Probabilities: ...
 
     @abstractmethod
-    def recognise(self, encodings: Sequence[Encoded], window: Window) -> tuple[Probabilities, Timeline]: ...
+    def recognise(self, encodings: Sequence[Encoded], window: Window) -> tuple[Probabilities, Labelling]: ...
 
     @abstractmethod
     def save(self, folder: Path) -> None: ...
 
-    def teach(self, encodings: Sequence[Encoded]) -> tuple[Probabilities, Timeline]:
+    def teach(self, encodings: Sequence[Encoded]) -> tuple[Probabilities, Labelling]:
         """Return what a student learns of this recording. It needs no decoder from `with_decoder`."""
         return self.recognise(encodings, WHOLE_RECORDING)
 

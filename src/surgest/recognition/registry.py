@@ -11,12 +11,18 @@ if TYPE_CHECKING:
     from surgest.recognition.method import Method
 
 
+# The targets. The only method for phases has its target's name.
+TARGETS = GESTURES, PHASES = "gestures", "phases"
+
+
 class Entry(NamedTuple):
     """What must be known of a method without importing it."""
 
     title: str
     module: str
     class_name: str
+    # The name of what it learns to recognise.
+    target: str = GESTURES
     # The name of the decoder that it fits after training, if any: its section of params.yaml and its folder.
     decoder: str | None = None
     # The recogniser whose out-of-distribution detector it uses, if it has none.
@@ -52,10 +58,12 @@ RECOGNISERS = {
         sources=("ms_tcn",),
     ),
 }
-LIVE, PHASES = "live", "phases"
+LIVE = "live"
 # The methods that learn gestures, at the rate and from the encodings of the `encode` stage.
 GESTURE_METHODS = RECOGNISERS | {LIVE: Entry("Live model", "surgest.recognition.segmenter.method", "LiveMethod")}
-METHODS = GESTURE_METHODS | {PHASES: Entry("Phase model", "surgest.recognition.segmenter.method", "PhaseMethod")}
+METHODS = GESTURE_METHODS | {
+    PHASES: Entry("Phase model", "surgest.recognition.segmenter.method", "PhaseMethod", PHASES)
+}
 # `make tune` leaves these as params.yaml has them.
 UNSEARCHED = (LIVE, PHASES)
 TITLES = {name: entry.title for name, entry in METHODS.items()}
@@ -64,6 +72,11 @@ DECODERS = {name: entry.decoder for name, entry in METHODS.items() if entry.deco
 
 def method_type(name: str) -> "type[Method]":
     return getattr(import_module(METHODS[name].module), METHODS[name].class_name)
+
+
+def target_of(model: str) -> str:
+    """Return the name of what a model recognises. A model that is no recogniser works on gestures."""
+    return METHODS[model].target if model in METHODS else GESTURES
 
 
 def detector_of(name: str) -> str:

@@ -20,6 +20,7 @@ from surgest.cohort.video_files import VideoInspector
 from surgest.cohort.windows import WindowRules
 from surgest.core.errors import InputError
 from surgest.core.timeline import Span, window_until
+from surgest.recognition.registry import PHASES
 from surgest.review.cases import Case
 from surgest.storage.hashing import hash_file
 from surgest.video.recording import Recording
@@ -71,7 +72,7 @@ def with_phases(case: Case, workspace: Workspace, video: Any, annotated: Any, pr
         return case
     whole = Case(
         case.case_id,
-        workspace.of_phases().params.taxonomy,
+        workspace.params.target(PHASES).taxonomy,
         (Span(0, end_s),),
         folder_of(workspace.corrections / PHASES_FOLDER, case.case_id),
         predicted,

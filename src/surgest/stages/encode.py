@@ -13,17 +13,14 @@ from surgest.encoders.registry import AnyInput
 from surgest.ops.ray.jobs import run_jobs
 from surgest.workspace.digests import write_digest
 from surgest.workspace.paths import Workspace, mark_folder
-from surgest.workspace.tables.encodings import encode_recording
+from surgest.workspace.tables.encodings import encode_recording, to_encode
 from surgest.workspace.tables.records import recordings, sensor_channels
 from surgest.workspace.tables.stored_encodings import hash_encoded, store_encoded
 
 
 def run(workspace: Workspace) -> None:
-    encode_videos(workspace, TypeAdapter(dict[str, list[AnyInput]]).validate_json(workspace.inputs.read_bytes()))
-
-
-def encode_videos(workspace: Workspace, inputs: Mapping[str, Sequence[Encoder]]) -> None:
     """Store the output of each recogniser's inputs for every case, and a digest of what it trains on."""
+    inputs = TypeAdapter(dict[str, list[AnyInput]]).validate_json(workspace.inputs.read_bytes())
     channels = sensor_channels(workspace)
     inputs = {name: [encoder.with_channels(channels) for encoder in encoders] for name, encoders in inputs.items()}
     for recogniser, annotated in product(inputs, (True, False)):
@@ -31,7 +28,7 @@ def encode_videos(workspace: Workspace, inputs: Mapping[str, Sequence[Encoder]])
     # A killed run leaves these, also on another node or in a folder that no case needs any more.
     for path in workspace.encoding_cache.glob("*/*.partial"):
         path.unlink()
-    videos = [case for _, case in recordings(workspace).iterrows()] if any(inputs.values()) else []
+    videos = [case for _, case in to_encode(recordings(workspace)).iterrows()] if any(inputs.values()) else []
     needs_gpu = any(encoder.needs_gpu for encoder in chain(*inputs.values()))
     # Damage inside a file shows only now. The other videos go on, and stay cached for the next run.
     work = partial(_encode, workspace, inputs)

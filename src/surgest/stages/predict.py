@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 
 def run(workspace: Workspace, name: str) -> None:
-    predicted, folder = store_out_of_fold(workspace, name), workspace.timelines(name)
+    predicted, folder = _store_out_of_fold(workspace, name), workspace.timelines(name)
     videos = predicted.videos if predicted else {}
     store_timelines({case_id: video.timeline for case_id, video in videos.items()}, folder)
     flagged = [case_id for case_id, video in videos.items() if video.out_of_distribution]
@@ -34,7 +34,7 @@ def run(workspace: Workspace, name: str) -> None:
     )
 
 
-def store_out_of_fold(workspace: Workspace, name: str) -> "OutOfFold | None":
+def _store_out_of_fold(workspace: Workspace, name: str) -> "OutOfFold | None":
     """Predict every video and store its probabilities. Return the predictions, or None if there is no such model."""
     mark_folder(workspace.probabilities(name))
     if not workspace.has_model(name):

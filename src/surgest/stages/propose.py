@@ -15,7 +15,6 @@ from surgest.core.wording import counted
 from surgest.experiments.proposals import CohortData, train_on_all
 from surgest.workspace.checked_cohort import checked_cohort
 from surgest.workspace.paths import Workspace
-from surgest.workspace.tables.encodings import is_encoded
 from surgest.workspace.tables.proposals import Proposal, clear_proposals, store_proposal
 
 # One run takes at most so many of the videos that have yet to be decoded.
@@ -43,7 +42,7 @@ def run(workspace: Workspace) -> None:
         _report(
             f"Proposing for case {done + 1} of {len(waiting)}", TRAINING_TO + (1 - TRAINING_TO) * done / len(waiting)
         )
-        encodings = model.encode(data.encodings(case.case_id))
+        encodings = model.encode(data.encodings(case.case_id, model.config.inputs))
         probabilities, timeline = model.recognise(encodings, window_until(parse_window(case.window), case.duration_s))
         proposal = Proposal(
             case_id=case.case_id,
@@ -68,5 +67,5 @@ def _waiting(data: CohortData) -> list[Any]:
     turns = data.unannotated.groupby(["site", "surgeon"]).cumcount().sort_values(kind="stable")
     ready, new = list[Any](), list[Any]()
     for case in data.recordings.loc[turns.index].itertuples():
-        (new if case.has_video and not is_encoded(data.workspace, data.method.inputs, case) else ready).append(case)
+        (ready if data.is_cached(case.case_id) else new).append(case)
     return ready + new[:MAX_NEW_VIDEOS]

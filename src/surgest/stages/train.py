@@ -2,9 +2,9 @@
 
 import logging
 
-from surgest.storage.files import write_json
-from surgest.workspace.paths import Workspace, mark_folder
+from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.labels import trainable
+from surgest.workspace.tables.predictions import mark_untrained
 
 logger = logging.getLogger(__name__)
 
@@ -23,6 +23,4 @@ def run(workspace: Workspace, name: str) -> None:
             "If several surgeons have them, delete %s to deal the folds anew.",
             workspace.folds,
         )
-    write_json(workspace.training_record(name), {})
-    mark_folder(workspace.model(name))
-    mark_folder(workspace.fold_models(name))
+    mark_untrained(workspace, name)

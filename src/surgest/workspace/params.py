@@ -29,13 +29,17 @@ from surgest.recognition.frame.settings import FrameSettings
 from surgest.recognition.phases import PhaseSettings
 from surgest.recognition.registry import (
     GESTURE_METHODS,
+    GESTURES,
     METHODS,
+    PHASES,
     RECOGNISERS,
     UNSEARCHED,
     RecogniserName,
     method_type,
+    target_of,
 )
 from surgest.recognition.segmenter.settings import LiveSettings, SegmenterSettings
+from surgest.recognition.targets import Target, TimelineTarget
 from surgest.sensors.settings import SensorTableSettings
 from surgest.storage.files import atomic_write
 from surgest.storage.hashing import hash_values
@@ -219,6 +223,12 @@ class Params(Stored):
     def phase_taxonomy(self) -> Taxonomy | None:
         return self.phases.taxonomy if self.phases else None
 
+    def target(self, name: str = GESTURES) -> Target:
+        """Return the target of this name. One with no section in params.yaml has the gestures' labels."""
+        if name == PHASES and self.phases:
+            return TimelineTarget(name, self.phases.taxonomy, self.phases.rate_hz, is_of_whole_recording=True)
+        return TimelineTarget(name, self.taxonomy, self.rate_hz)
+
     @property
     def recognisers(self) -> list[str]:
         """Return the names of the recognisers that train."""
@@ -245,7 +255,8 @@ class Params(Stored):
 
     def sections_of(self, model: str) -> set[str]:
         """Return the keys of a model's own section, and of those that say what it learns from."""
-        return {"rate_hz", model, *_model_type(model).other_sections}
+        rate = ["rate_hz"] if target_of(model) == GESTURES else []
+        return {*rate, model, *_model_type(model).other_sections}
 
     def hash_of(self, model: str) -> str:
         """Return a hash of the settings that a search of this model starts from.

@@ -3,12 +3,22 @@
 from copy import copy
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-from surgest.recognition.registry import DECODERS, PHASES
+from surgest.recognition.registry import DECODERS, GESTURES, target_of
 from surgest.storage.files import file_name
 from surgest.storage.hashing import hash_paths
 from surgest.workspace.params import Params
+
+
+class TargetTables(NamedTuple):
+    """The files that say which cases are annotated with one target, in which windows, and how they are split."""
+
+    cases: Path
+    videos: Path
+    annotations: Path
+    splits: Path
+    folds: Path
 
 
 class Workspace:
@@ -114,18 +124,15 @@ class Workspace:
         other.models, other.outcome_model = elsewhere.models, elsewhere.outcome_model
         return other
 
-    def of_phases(self) -> Self:
-        """Return the workspace of the phase model, whose cases are whole operations, annotated with their phases."""
-        phases = self.params.phases
-        other = self.with_params(**({"taxonomy": phases.taxonomy, "rate_hz": phases.rate_hz} if phases else {}))
-        other._place_tables(self.root / "data/phases")
-        other.folds = other.data / "folds/folds.parquet"
-        return other
+    def tables(self, target: str) -> TargetTables:
+        """Return the files of a target's cases. Those of the gestures are the cohort's own."""
+        folder = self._data_of(target)
+        names = ("cases", "videos", "annotations", "splits")
+        folds = self.folds if target == GESTURES else folder / "folds/folds.parquet"
+        return TargetTables(**{name: folder / f"cohort/{name}.parquet" for name in names}, folds=folds)
 
-    @property
-    def windows_move(self) -> bool:
-        """Return whether a window may shift when the phase model trains again."""
-        return self.params.trains(PHASES) and self.data == self.raw.parent
+    def _data_of(self, target: str) -> Path:
+        return self.data if target == GESTURES else self.data / target
 
     def metrics(self, name: str) -> Path:
         """Return the file of a report's figures."""
@@ -146,7 +153,7 @@ class Workspace:
         return self.models / f"{folder_name(name)}_folds"
 
     def training_record(self, recogniser: str) -> Path:
-        return self.data / f"{folder_name(recogniser)}_training.json"
+        return self._data_of(target_of(recogniser)) / f"{folder_name(recogniser)}_training.json"
 
     def search(self, model: str) -> Path:
         return self.root / f"data/searches/{model}.json"
@@ -158,10 +165,10 @@ class Workspace:
         return self.data / "encodings" / recogniser / ("annotated" if annotated else "unannotated")
 
     def probabilities(self, recogniser: str) -> Path:
-        return self.data / "probabilities" / recogniser / "out_of_fold"
+        return self._data_of(target_of(recogniser)) / "probabilities" / recogniser / "out_of_fold"
 
     def timelines(self, recogniser: str) -> Path:
-        return self.data / "timelines" / recogniser
+        return self._data_of(target_of(recogniser)) / "timelines" / recogniser
 
     def case_scores(self, recogniser: str) -> Path:
         return self.scores / f"{recogniser}_cases.parquet"

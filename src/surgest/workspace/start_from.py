@@ -9,6 +9,7 @@ from surgest.core.errors import InputError
 from surgest.core.wording import listed
 from surgest.recognition.method import Method
 from surgest.recognition.recogniser import Recogniser
+from surgest.recognition.registry import target_of
 from surgest.storage.bundle_file import unpack_bundle
 from surgest.storage.hashing import hash_file
 from surgest.storage.scratch import scratch_folder, shown_as
@@ -65,7 +66,7 @@ def starting_recogniser(workspace: Workspace, method: Method) -> Recogniser | No
     ours, theirs = (
         {"taxonomy": list(each.taxonomy.gestures), "rate_hz": float(each.rate_hz), **architecture}
         for each, architecture in (
-            (workspace.params, method.architecture),
+            (workspace.params.target(target_of(method.name)), method.architecture),
             (start.config, method.with_settings(start.config.settings).architecture),
         )
     )

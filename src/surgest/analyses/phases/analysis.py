@@ -76,7 +76,7 @@ def _page(workspace: Workspace, result: PhaseResult, steps: pd.DataFrame, featur
         "metrics": result,
         "answer": _answer(result),
         "simulated": result.simulated,
-        "names": workspace.of_phases().params.taxonomy.labels,
+        "names": workspace.params.target(PHASES).taxonomy.labels,
         "doubtful": list(steps[steps["doubts"] != ""].itertuples()) if len(steps) else [],
         "predicted_steps": int((steps["taken_from"] == "prediction").sum()) if len(steps) else 0,
         "features": {wording.phrase(name): features.loc[name] for name in shown if name in features.index},

@@ -26,11 +26,10 @@ from surgest.workspace.tables.records import recordings
 
 def study_phases(workspace: Workspace) -> tuple[PhaseResult, pd.DataFrame, pd.DataFrame]:
     """Return the result, a row for each case that names a step, and a row for each feature."""
-    of_phases, seed = workspace.of_phases(), workspace.params.seed
-    predictions = out_of_fold_predictions(of_phases, PHASES)
-    overall, scores = score_recogniser(of_phases, predictions)
+    predictions, seed = out_of_fold_predictions(workspace, PHASES), workspace.params.seed
+    overall, scores = score_recogniser(workspace, predictions, PHASES)
     by_case = pd.concat({case_id: phase_scores(predictions[case_id]) for case_id in scores.index}, names=["case_id"])
-    clusters = pd.read_parquet(of_phases.cases).set_index("case_id")["cluster"][scores.index]
+    clusters = pd.read_parquet(workspace.tables(PHASES).cases).set_index("case_id")["cluster"][scores.index]
 
     def means(table: pd.DataFrame) -> PhaseScores:
         return PhaseScores.model_validate(bootstrap_means(table, clusters.to_numpy(str), seed))
@@ -119,8 +118,8 @@ def _feature_shifts(
             if window := window_without(predicted.window, (*outside, *time_outside(phases[case_id]))):
                 video = videos.loc[case_id].copy()
                 video["window"] = window_text(window)
-                encoded = encode_recording(workspace, kind.method.inputs, video)
-                timelines[case_id] = model.recognise([encoded[encoder] for encoder in kind.method.inputs], window)[1]
+                encoded = encode_recording(workspace, model.config.inputs, video)
+                timelines[case_id] = model.recognise([encoded[encoder] for encoder in model.config.inputs], window)[1]
                 windows[case_id] = window
     if len(timelines) < MIN_CASES:
         return pd.DataFrame()

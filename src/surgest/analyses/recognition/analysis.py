@@ -110,7 +110,8 @@ def recogniser_card(workspace: Workspace, name: str, result: RecognitionScores |
     scores, at_once = (result.settled, result.at_once) if isinstance(result, LiveScores) else (result, None)
     assert isinstance(kind, RecogniserKind)
     facts = {
-        "params": kind.workspace.params,
+        "params": workspace.params,
+        "target": kind.target,
         "method": kind.tuned().method,
         "remedy": kind.remedy(),
         "folds": len(kind.data.splits),

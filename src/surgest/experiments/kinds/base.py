@@ -16,6 +16,7 @@ from surgest.experiments.folds import Fold
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.studies.results import PredictionResult
 from surgest.privacy.results import Defence
+from surgest.recognition.registry import target_of
 from surgest.stats.estimate import Estimate
 from surgest.storage.hashing import hash_values
 from surgest.training.search_space import changed
@@ -92,6 +93,7 @@ class ModelKind(ABC, Generic[Model]):
     def __init__(self, workspace: Workspace, name: str, settings: Settings | None = None) -> None:
         self.workspace, self.name = workspace, name
         self.settings: Any = settings or getattr(workspace.params, name)
+        self.target = workspace.params.target(target_of(name))
 
     # Training
 
@@ -116,7 +118,7 @@ class ModelKind(ABC, Generic[Model]):
 
     def fingerprint(self) -> str:
         """Return a hash of all that a fit depends on, but for its split and its seed."""
-        shared = self.workspace.params.model_dump(include={"rate_hz", "taxonomy"})
+        shared = {"rate_hz": self.target.rate_hz, "taxonomy": self.target.taxonomy.model_dump()}
         model = type(self).__name__, self.name, self.settings.model_dump(), self.versions(self.name)
         return hash_values(self.data_hash, shared, model)
 

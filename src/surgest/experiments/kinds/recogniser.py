@@ -5,20 +5,19 @@ from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
-from surgest.annotations.timeline_csv import timelines_from_table, timelines_to_table
+from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.annotations.window import parse_window
 from surgest.cohort.splits import Split
 from surgest.core.errors import InputError
-from surgest.core.grid import UNLABELLED
 from surgest.core.timeline import WHOLE_RECORDING, Timeline, window_until
 from surgest.experiments.folds import Fold
 from surgest.experiments.kinds.base import Comparison, Lead, ModelKind, Subject, TrainingRecord
-from surgest.experiments.recogniser_data import MadeUpData, RecogniserData
+from surgest.experiments.recogniser_data import CachedData, MadeUpData, RecogniserData
 from surgest.privacy.results import Defence
 from surgest.recognition.distillation import labelled_by, left_out_by_teachers
 from surgest.recognition.evaluation import Prediction
@@ -26,7 +25,6 @@ from surgest.recognition.method import Method, has_inputs
 from surgest.recognition.recogniser import Recogniser, Training
 from surgest.recognition.registry import DECODERS, method_type
 from surgest.recognition.results import CountedScores
-from surgest.recognition.scores import score_timelines
 from surgest.stats.estimate import Estimate
 from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_paths, hash_values
@@ -51,9 +49,10 @@ class RecogniserKind(ModelKind[Recogniser]):
     # The version of what all methods share: the folds, calibration, distillation and prediction.
     version = 1
     memorises = True
+    data_type: ClassVar[type[RecogniserData]] = RecogniserData
 
     def __init__(self, workspace: Workspace, name: str, data: RecogniserData | None = None) -> None:
-        self.data = data or RecogniserData(workspace, workspace.params.method(name))
+        self.data = data or self.data_type(workspace, workspace.params.method(name))
         super().__init__(workspace, name, self.data.method.settings)
         self.served_by = self.data.method.served_by
         # The epoch at which a method with early stopping stops when it has no validation cases.
@@ -105,7 +104,7 @@ class RecogniserKind(ModelKind[Recogniser]):
         taught = [
             case
             for teacher, left_out in self._teachers_of(split, seed)
-            for case in labelled_by(teacher, self.data.labelled(self.data.table.loc[list(left_out)]))
+            for case in labelled_by(teacher, self.data.labelled(self.data.table.loc[list(left_out)]), self.target)
         ]
         if not taught:
             raise InputError(f"{self.name}.distillation: its teachers find no gesture in any video; annotate more")
@@ -130,14 +129,14 @@ class RecogniserKind(ModelKind[Recogniser]):
         # Late, since it imports PyTorch.
         from surgest.experiments.finetuner import finetune_in
 
-        params, data, method = self.workspace.params, self.data, self.method
+        target, data, method = self.target, self.data, self.method
         train, validation = split.train, split.validation
         if not method.stops_early:
             train, validation = tuple(sorted({*train, *validation})), ()
         cases, set_aside = (list(data.labelled(data.table.loc[list(ids)])) for ids in (train, validation))
         finetuner, start = partial(finetune_in, self.workspace), starting_recogniser(self.workspace, method)
         others = list(data.unannotated_apart_from(split)) if method.reads_unannotated else []
-        return Training(cases, params.taxonomy, params.rate_hz, seed, set_aside, self.epochs, finetuner, start, others)
+        return Training(cases, target.taxonomy, target.rate_hz, seed, set_aside, self.epochs, finetuner, start, others)
 
     def unannotated(self) -> pd.DataFrame:
         """Return the cases with no annotation that the final model learns from."""
@@ -149,7 +148,7 @@ class RecogniserKind(ModelKind[Recogniser]):
     def fit_decoder(self, model: Recogniser, split: Split) -> Any:
         """Return a decoder fitted on the validation cases, or None if the method fits none."""
         return self.method.fit_decoder(
-            (model.probabilities(self.data.encodings(case_id)), self.data.truth[case_id])
+            (model.probabilities(self.data.encodings(case_id, model.config.inputs)), self.data.truth[case_id])
             for case_id in split.validation
         )
 
@@ -158,7 +157,8 @@ class RecogniserKind(ModelKind[Recogniser]):
         model = model.with_decoder(self.fit_decoder(model, split))
         return {
             case_id: Prediction(
-                self.data.truth[case_id], *model.recognise(self.data.encodings(case_id), WHOLE_RECORDING)
+                self.data.truth[case_id],
+                *model.recognise(self.data.encodings(case_id, model.config.inputs), WHOLE_RECORDING),
             )
             for case_id in split.test
         }
@@ -201,11 +201,10 @@ class RecogniserKind(ModelKind[Recogniser]):
         return kind
 
     def case_losses(self, model: Recogniser, anonymous: bool = False) -> dict[str, float]:
-        losses = {}
-        for case_id, case in zip(self.cases.index, self.data.labelled(self.cases), strict=True):
-            values, labelled = model.probabilities(list(case.encodings)).values, case.labels != UNLABELLED
-            losses[case_id] = float(-np.log(values[labelled, case.labels[labelled]].clip(1e-12, 1)).mean())
-        return losses
+        return {
+            case_id: self.target.loss(model.probabilities(case.encodings_of(model.config.inputs)).values, case.labels)
+            for case_id, case in zip(self.cases.index, self.data.labelled(self.cases), strict=True)
+        }
 
     def memorising(self, case_ids: Sequence[str]) -> "RecogniserKind":
         return RecogniserKind.of(MadeUpData(self.data, self.method.memorising(), case_ids))
@@ -257,25 +256,20 @@ class RecogniserKind(ModelKind[Recogniser]):
 
     def predict_held_out(self, parent: Path, cases: pd.DataFrame, timelines: Mapping[str, Timeline]) -> pd.DataFrame:
         model = self.method.load(*model_folders(parent, self.name))
-        workspace, inputs = self.workspace.with_params(rate_hz=model.config.rate_hz), model.config.inputs
-        videos, predicted = recordings(workspace), {}
+        target, inputs = replace(self.target, rate_hz=model.config.rate_hz), model.config.inputs
+        videos, predicted = recordings(self.workspace, target.name), {}
         readable = has_inputs(videos, inputs, self.method.takes_missing_inputs)
         for video in videos[readable & videos["case_id"].isin(cases.index)].itertuples():
-            encoded = encode_recording(workspace, inputs, video)
+            encoded = encode_recording(self.workspace, inputs, video, target, self.data.sources)
             window = window_until(parse_window(video.window), video.duration_s)
             predicted[video.case_id] = model.recognise([encoded[encoder] for encoder in inputs], window)[1]
-        return timelines_to_table(predicted)
+        return self.target.to_table(predicted)
 
     def compare(self, tables: Sequence[pd.DataFrame], outcome: str | None) -> Comparison:
-        params, predicted = self.workspace.params, [timelines_from_table(table) for table in tables]
-        from_scratch = pd.read_parquet(self.workspace.cases).query("not model_labelled")["case_id"]
-        shared = sorted(set(self.data.truth).intersection(*predicted, from_scratch))
-
-        def accuracy(case_id: str, timelines: Mapping[str, Timeline]) -> float:
-            true, said = ({case_id: by_case[case_id]} for by_case in (self.data.truth, timelines))
-            return score_timelines(true, said, params.rate_hz, taxonomy=params.taxonomy)["accuracy"]
-
-        scores = ([accuracy(case_id, timelines) for case_id in shared] for timelines in predicted)
+        truth, predicted = self.data.truth, [self.target.from_table(table) for table in tables]
+        from_scratch = pd.read_parquet(self.data.files.cases).query("not model_labelled")["case_id"]
+        shared = sorted(set(truth).intersection(*predicted, from_scratch))
+        scores = ([self.target.accuracy(truth[each], said[each]) for each in shared] for said in predicted)
         return Comparison("accuracy", [pd.DataFrame({"score": accuracies}, shared) for accuracies in scores])
 
     def leads_over_chance(self) -> list[Lead]:
@@ -307,22 +301,33 @@ class LiveKind(RecogniserKind):
         return []
 
 
-class PhaseKind(RecogniserKind):
-    """The phase model. Its cases are whole operations, and their annotations are phases."""
+class FurtherKind(RecogniserKind):
+    """The model of a target beside the gestures. One stage encodes, trains and predicts for it."""
 
-    def __init__(self, workspace: Workspace, name: str) -> None:
-        super().__init__(workspace.of_phases(), name)
+    data_type = CachedData
+    data: CachedData
+
+    def training_hash(self) -> str:
+        """Return a hash of all that its fold models and its final model depend on. No other case changes it."""
+        data, target, seed = self.data, self.target, self.workspace.params.seed
+        learned = data.hash_of(list(data.table.index)), list(map(vars, data.splits))
+        method = self.method.model_dump(), self.versions(self.name), bundle_hash(self.workspace, self.method.start_from)
+        return hash_values(learned, method, target.taxonomy.model_dump(), target.rate_hz, seed)
+
+    def development(self) -> Development | None:
+        return None
+
+    def audit_subjects(self) -> list[Subject]:
+        return []
+
+
+class PhaseKind(FurtherKind):
+    """The phase model. Its cases are whole operations, and their annotations are phases."""
 
     def metrics(self) -> dict[str, Any]:
         figures = read_json(self.workspace.phase_metrics)
         # The rest depends on the gestures' recogniser too, which must not make this model a new version.
         return {key: value for key, value in figures.items() if key != "windows"}
-
-    def development(self) -> None:
-        return None
-
-    def audit_subjects(self) -> list[Subject]:
-        return []
 
 
 def _search_score(kind: RecogniserKind, model: Recogniser, split: Split) -> float:

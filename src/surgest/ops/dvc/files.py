@@ -17,7 +17,7 @@ from surgest.workspace.params import read_yaml
 from surgest.workspace.paths import Workspace
 
 # As dvc.yaml states it. Raise both when the stages can no longer run under the last release's dvc.yaml.
-PIPELINE_VERSION = 2
+PIPELINE_VERSION = 3
 
 
 def is_outdated(workspace: Workspace) -> bool:

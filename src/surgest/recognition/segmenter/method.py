@@ -105,7 +105,6 @@ class PhaseMethod(SegmenterMethod):
     """A temporal network that finds the phases of a whole operation at a low rate, with priors on their order."""
 
     name = "phases"
-    recognises = "Phases"
 
     @classmethod
     def of(cls, params: Sections) -> Self:

@@ -17,7 +17,8 @@ from surgest.encoders.base import Encoder, encode_sources, sources_lacking, vide
 from surgest.encoders.blocks import block_windows, encoded_in_blocks
 from surgest.encoders.cache import CachedEncoders
 from surgest.encoders.encoding import Encoded, Encoding
-from surgest.sensors.table import SensorTable
+from surgest.recognition.registry import PHASES
+from surgest.recognition.targets import Target
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.records import load_sensors, recordings
 
@@ -25,15 +26,24 @@ CHANGED = "{}: has changed or gone since the cohort was checked, so it is not en
 
 
 def encode_recording(
-    workspace: Workspace, inputs: Sequence[Encoder], case: Any, tables: Mapping[str, SensorTable] | None = None
+    workspace: Workspace,
+    inputs: Sequence[Encoder],
+    case: Any,
+    target: Target | None = None,
+    given: Mapping[str, Mapping[str, object]] | None = None,
 ) -> dict[Encoder, Encoded]:
-    """Return each input's output for a case, given its row of `recordings`. `tables` replace the stored sensors."""
-    readers: dict[str, Callable[[], object]] = {
-        "video": lambda: cache(partial(_encode_video, workspace, video_encoders(inputs), case)),
-        "sensors": lambda: (tables or load_sensors(workspace))[case.case_id],
+    """Return each input's output for a case, given its row of `recordings`, at the rate of a target or the gestures.
+
+    `given` has sources by their name and then by case id, in place of any that are stored.
+    """
+    target, given = target or workspace.params.target(), given or {}
+    stored: dict[str, Callable[[], object]] = {
+        "video": lambda: cache(partial(_encode_video, workspace, video_encoders(inputs), case, target)),
+        "sensors": lambda: load_sensors(workspace)[case.case_id],
     }
-    sources = {name: readers[name]() for name in {each.source for each in inputs} - sources_lacking(inputs, case)}
-    return encode_sources(inputs, sources, parse_window(case.window), case.duration_s, workspace.params.rate_hz)
+    present = {each.source for each in inputs} - sources_lacking(inputs, case)
+    sources = {name: given[name][case.case_id] if name in given else stored[name]() for name in present}
+    return encode_sources(inputs, sources, parse_window(case.window), case.duration_s, target.rate_hz)
 
 
 def encode_case(workspace: Workspace, inputs: Sequence[Encoder], case_id: str) -> list[Encoded]:
@@ -42,13 +52,15 @@ def encode_case(workspace: Workspace, inputs: Sequence[Encoder], case_id: str) -
     return [outputs[each] for each in inputs]
 
 
-def _encode_video(workspace: Workspace, inputs: tuple[Encoder, ...], video: Any) -> dict[Encoder, Encoded]:
-    encoders = _encoders(inputs, workspace.params.rate_hz, workspace.encoding_cache.absolute())
+def _encode_video(
+    workspace: Workspace, inputs: tuple[Encoder, ...], video: Any, target: Target
+) -> dict[Encoder, Encoded]:
+    encoders = _encoders(inputs, target.rate_hz, workspace.encoding_cache.absolute())
     recording, guard = recording_of(video.parts, workspace.raw), partial(_as_listed, workspace, video.parts)
     encode = partial(encoders.encode, recording, video.content_hash, guard=guard)
     window = parse_window(video.window)
-    if _in_blocks(workspace, inputs):
-        return encoded_in_blocks(encode, window, recording.duration_s, workspace.params.rate_hz)
+    if _in_blocks(workspace, inputs, target):
+        return encoded_in_blocks(encode, window, recording.duration_s, target.rate_hz)
     return encode(window)
 
 
@@ -73,24 +85,34 @@ def _as_listed(workspace: Workspace, parts: str) -> Iterator[None]:
             raise InputError(CHANGED.format(workspace.raw / part["path"]))
 
 
+def to_encode(videos: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows that are encoded for the gestures. With no annotation nothing can learn them, so none is."""
+    return videos[: None if videos["annotated"].any() else 0]
+
+
 def count_unencoded(workspace: Workspace) -> int | None:
     """Return how many videos the `encode` stage would decode, or None if they have yet to be listed."""
     if not workspace.videos.exists():
         return None
     inputs = tuple(each for inputs in workspace.params.stored_inputs.values() for each in inputs)
-    return sum(not is_encoded(workspace, inputs, video) for video in pd.read_parquet(workspace.videos).itertuples())
+    return sum(
+        not is_encoded(workspace, inputs, video) for video in to_encode(pd.read_parquet(workspace.videos)).itertuples()
+    )
 
 
-def is_encoded(workspace: Workspace, inputs: Sequence[Encoder], video: Any) -> bool:
-    encoders = _encoders(video_encoders(inputs), workspace.params.rate_hz, workspace.encoding_cache.absolute())
+def is_encoded(workspace: Workspace, inputs: Sequence[Encoder], video: Any, target: Target | None = None) -> bool:
+    target = target or workspace.params.target()
+    encoders = _encoders(video_encoders(inputs), target.rate_hz, workspace.encoding_cache.absolute())
     recording, window = recording_of(video.parts, workspace.raw), parse_window(video.window)
-    windows = block_windows(window, video.duration_s) if _in_blocks(workspace, inputs) else [window]
+    windows = block_windows(window, video.duration_s) if _in_blocks(workspace, inputs, target) else [window]
     return all(encoders.is_cached(recording, video.content_hash, each) for each in windows)
 
 
-def _in_blocks(workspace: Workspace, inputs: Sequence[Encoder]) -> bool:
-    """Return whether videos are encoded in fixed blocks. Only vectors can be cut from those and joined."""
-    return workspace.windows_move and all(each.stored_as is Encoding for each in inputs)
+def _in_blocks(workspace: Workspace, inputs: Sequence[Encoder], target: Target) -> bool:
+    """Return whether videos are encoded in fixed blocks, since a window shifts when the phase model trains again."""
+    windows_move = workspace.params.trains(PHASES) and not target.is_of_whole_recording
+    # Only vectors can be cut from blocks and joined.
+    return windows_move and all(each.stored_as is Encoding for each in inputs)
 
 
 @cache

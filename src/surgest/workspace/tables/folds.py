@@ -9,6 +9,7 @@ from surgest.cohort.splits import assign_folds, can_train, fold_splits, splits_t
 from surgest.cohort.surgeons import check_shared_operations
 from surgest.core.errors import InputError
 from surgest.core.names import folded
+from surgest.recognition.registry import GESTURES
 from surgest.storage.files import atomic_write
 from surgest.workspace.paths import Workspace
 
@@ -23,8 +24,8 @@ class Folds(NamedTuple):
     earlier: dict[str, int]
 
 
-def deal_folds(workspace: Workspace, cases: pd.DataFrame) -> Folds:
-    params, earlier, cases = workspace.params, _earlier_folds(workspace), with_groups(cases)
+def deal_folds(workspace: Workspace, cases: pd.DataFrame, target: str = GESTURES) -> Folds:
+    params, earlier, cases = workspace.params, _earlier_folds(workspace, target), with_groups(cases)
     if folded(params.split.by) == "surgeon":
         for used in (~cases["holdout"], can_train(cases)):
             check_shared_operations(cases[used])
@@ -38,14 +39,14 @@ def deal_folds(workspace: Workspace, cases: pd.DataFrame) -> Folds:
     return Folds(cases, splits, earlier)
 
 
-def write_folds(workspace: Workspace, dealt: Folds) -> None:
-    cases, splits, _ = dealt
-    cases.drop(columns=WORKING_COLUMNS).to_parquet(workspace.cases)
+def write_folds(workspace: Workspace, dealt: Folds, target: str = GESTURES) -> None:
+    (cases, splits, _), tables = dealt, workspace.tables(target)
+    cases.drop(columns=WORKING_COLUMNS).to_parquet(tables.cases)
     splits.merge(cases[["case_id", "site", "operation", "cluster", "simulated", "model_labelled"]]).to_parquet(
-        workspace.splits
+        tables.splits
     )
     folds = cases[["unit", "fold"]].drop_duplicates().sort_values("unit", ignore_index=True)
-    with atomic_write(workspace.folds) as partial:
+    with atomic_write(tables.folds) as partial:
         folds.assign(scheme=_scheme(workspace), format_version=FORMAT_VERSION).to_parquet(partial)
 
 
@@ -53,9 +54,9 @@ def _scheme(workspace: Workspace) -> str:
     return f"{workspace.params.split.by}/{workspace.params.split.folds}"
 
 
-def _earlier_folds(workspace: Workspace) -> dict[str, int]:
+def _earlier_folds(workspace: Workspace, target: str) -> dict[str, int]:
     """Return each unit's fold in the last run, or nothing if the way of splitting has changed since."""
-    if not workspace.folds.exists():
+    if not (path := workspace.tables(target).folds).exists():
         return {}
-    folds = pd.read_parquet(workspace.folds)
+    folds = pd.read_parquet(path)
     return folds[folds["scheme"] == _scheme(workspace)].set_index("unit")["fold"].to_dict()

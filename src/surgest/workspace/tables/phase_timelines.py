@@ -17,7 +17,7 @@ def predicted_phases(workspace: Workspace) -> dict[str, Timeline]:
     """Return each case's out-of-fold phases, as the `phases` stage left them."""
     if not workspace.params.trains(PHASES):
         return {}
-    return timelines_from_table(pd.read_parquet(workspace.of_phases().timelines(PHASES) / "timelines.parquet"))
+    return timelines_from_table(pd.read_parquet(workspace.timelines(PHASES) / "timelines.parquet"))
 
 
 def store_phases(workspace: Workspace, cohort: "Cohort") -> None:

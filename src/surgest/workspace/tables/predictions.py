@@ -1,5 +1,6 @@
 """The files of a recogniser's probabilities and timelines."""
 
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,12 +10,27 @@ from surgest.annotations.timeline_csv import timelines_from_table, timelines_to_
 from surgest.core.timeline import Timeline
 from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.registry import detector_of
-from surgest.storage.files import read_json
+from surgest.storage.files import read_json, write_json
 from surgest.storage.user_files.sheets import to_csv
-from surgest.workspace.paths import Workspace, table_for
+from surgest.workspace.paths import Workspace, mark_folder, table_for
 
 # In the folder of a recogniser's timelines: the videos that it flags.
 OUT_OF_DISTRIBUTION = "unfamiliar.json"
+
+
+def clear_models(workspace: Workspace, name: str) -> None:
+    """Leave a recogniser with no final model, no fold models and an empty record of training."""
+    write_json(workspace.training_record(name), {})
+    for folder in (workspace.model(name), workspace.fold_models(name)):
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+
+
+def mark_untrained(workspace: Workspace, name: str) -> None:
+    """Write the outputs of a stage that has no model to train."""
+    clear_models(workspace, name)
+    mark_folder(workspace.model(name))
+    mark_folder(workspace.fold_models(name))
 
 
 def store_probabilities(probabilities: Probabilities, folder: Path, case_id: str) -> None:

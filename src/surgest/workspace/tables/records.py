@@ -9,6 +9,7 @@ import pandas as pd
 from surgest.annotations.timeline_csv import timelines_to_table
 from surgest.core.lazy import LazyMapping
 from surgest.core.tracks import track_table
+from surgest.recognition.registry import GESTURES
 from surgest.sensors.table import SensorTable
 from surgest.workspace.paths import Workspace, mark_folder, table_for
 
@@ -62,8 +63,10 @@ def second_originals(workspace: Workspace) -> Path:
     return path if path.exists() else workspace.second_annotations
 
 
-def recordings(workspace: Workspace) -> pd.DataFrame:
-    return with_sensors(pd.read_parquet(workspace.videos), _stored(workspace, "sensors"))
+def recordings(workspace: Workspace, target: str = GESTURES) -> pd.DataFrame:
+    """Return a row for each case in whose video or sensors a target is sought, as `with_sensors` has it."""
+    table = pd.read_parquet(workspace.tables(target).videos)
+    return with_sensors(table, _stored(workspace, "sensors")) if target == GESTURES else table
 
 
 def with_sensors(videos: pd.DataFrame, sensors: pd.DataFrame) -> pd.DataFrame:
