@@ -6,7 +6,6 @@ import logging
 import os
 import pkgutil
 import select
-import signal
 import socket
 import subprocess
 import sys
@@ -137,11 +136,9 @@ def run_command(arguments, environment):
 def end_children_with_this_process():
     """A test kills a command's process group, and a fork's children are not in it."""
     os.setsid()
-    reading, writing = os.pipe()
-    if not os.fork():
-        os.close(writing)
-        os.read(reading, 1)
-        os.killpg(0, signal.SIGKILL)
+    # The pipe closes when this process ends. A shell waits for that, since a fork of so large a process is slow.
+    reading, _ = os.pipe()
+    os.posix_spawn("/bin/sh", ["sh", "-c", "read _; kill -9 0"], {}, file_actions=[(os.POSIX_SPAWN_DUP2, reading, 0)])
 
 
 def pytest_has_ended():

@@ -42,7 +42,7 @@ def test_a_refusal_names_the_remedy_and_the_bundle_then_carries_the_audit_of_the
     assert "`segmenter.distillation: true`" in study.run("surgest", "export", status=2)
     off = {f"{model}.train": False for model in ("frame_model", "style", "live")}
     changes = {"segmenter.distillation": True, "outcomes": {}, "paper_protocol.seeds": []}
-    set_params(study.root / "params.yaml", off | changes)
+    set_params(study.root / "params.yaml", off | changes | {"segmenter.schedule": {"epochs": 1, "warmup_epochs": 0}})
     study.run("make", "audit-privacy")
     # A teacher of three or four cases protects too little to pass.
     study.run("surgest", "export", "--waive", "privacy", "a test")
