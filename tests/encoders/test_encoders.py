@@ -9,11 +9,13 @@ from builders import write_video
 from surgest import InputError
 from surgest.core.timeline import WHOLE_RECORDING, Span
 from surgest.encoders.backbones.image_models import as_feature_map
+from surgest.encoders.backbones.network import Features
 from surgest.encoders.base import joined
 from surgest.encoders.cache import CachedEncoders
 from surgest.encoders.encoding import Encoding
 from surgest.encoders.flow import FlowEncoder
-from surgest.encoders.image_model import ImageModelEncoder
+from surgest.encoders.image_model import IMAGE_MODEL, ImageModelEncoder
+from surgest.video.container import open_video
 from surgest.video.recording import Recording
 
 TEXTURE = cv2.resize(np.random.default_rng(0).integers(0, 255, (30, 40, 3), dtype=np.uint8), (160, 120))
@@ -132,3 +134,53 @@ def test_pretrained_models_keep_the_pictures_layout(kind, model):
 def test_a_wrong_name_is_a_clear_error(change, cause):
     with pytest.raises(InputError, match=cause):
         RESNET.model_copy(update=change).load(5)
+
+
+def test_a_summary_shows_what_one_patch_has_and_tokens_come_one_after_another():
+    maps, class_tokens = torch.zeros(1, 2, 2, 2), torch.tensor([[7.0, 8.0]])
+    maps[0, 1, 0, 1] = 4
+    assert Features(maps, class_tokens).pooled("summary", (1, 1)).tolist() == [[7, 8, 0, 1, 0, 4]]
+    assert Features(maps).pooled("tokens", (1, 2)).tolist() == [[0, 1, 0, 0, 0, 2]]
+
+
+@pytest.mark.parametrize(("encoder", "encoded"), [(RESNET, 3), (WHOLE_PICTURE, 6)])
+def test_a_video_slower_than_the_grid_is_not_encoded_over_and_over(tmp_path, monkeypatch, encoder, encoded):
+    pictures = [np.roll(TEXTURE, 2 * index, axis=1) for index in range(3)]
+    slow, function, counts = Recording.open([write_video(tmp_path / "a.mp4", pictures, fps=1)]), encoder.load(25), []
+
+    def counting(pictures, previous):
+        counts.append(len(pictures))
+        return function(pictures, previous)
+
+    def vectors(content):
+        return CachedEncoders([encoder], 25, tmp_path, {encoder: counting}).encode(slow, content, WHOLE_RECORDING)
+
+    spared = vectors("a")[encoder].vectors
+    assert sum(counts) == encoded
+    monkeypatch.setattr(type(encoder), "pictures_seen", None)
+    np.testing.assert_allclose(spared, vectors("b")[encoder].vectors, atol=1e-3)
+    assert sum(counts) == encoded + 75
+
+
+def test_encoders_of_two_rates_share_one_decoding_and_give_what_each_gives_alone(recording, tmp_path, monkeypatch):
+    encoders, window, opened = [WHOLE_PICTURE, RESNET.model_copy(update={"every_s": 1.5})], (Span(0.5, 7),), []
+    monkeypatch.setattr("surgest.video.recording.open_video", lambda path: opened.append(path) or open_video(path))
+    both = CachedEncoders(encoders, 5, tmp_path).encode(recording, "a", window)
+    assert len(opened) == 1
+    assert both[encoders[1]].samples.tolist() == [1, 2, 3, 4]
+    for each in encoders:
+        alone = CachedEncoders([each], 5, tmp_path).encode(recording, "b", window)[each]
+        assert np.array_equal(alone.vectors, both[each].vectors)
+
+
+def test_a_model_that_cannot_be_downloaded_says_where_to_put_it_and_is_then_found_there(tmp_path, monkeypatch):
+    from transformers import Dinov2Config, Dinov2Model
+
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("surgest.encoders.backbones.hub.user_data_path", lambda name: tmp_path)
+    encoder = IMAGE_MODEL.model_copy(update={"model": "lab/model"})
+    with pytest.raises(InputError, match=rf"^the weights .*model\.safetensors.* {tmp_path}/weights/lab/model,"):
+        encoder.load(1)
+    config = Dinov2Config(hidden_size=32, num_hidden_layers=1, num_attention_heads=2, patch_size=14)
+    Dinov2Model(config).save_pretrained(tmp_path / "weights/lab/model")
+    assert encoder.load(1)(np.zeros((1, 126, 224, 3), np.uint8), None).shape == (1, 3 * 32)

@@ -69,7 +69,14 @@ class BackboneEncoder(VideoEncoder):
             with torch.random.fork_rng(devices=[]):
                 torch.manual_seed(0)
                 return wanted.build(architecture)
-        except (OSError, ValueError, RuntimeError, AssertionError) as error:
+        except InputError:
+            raise
+        except OSError as error:
+            raise InputError(
+                f"the weights of the {self.kind} model {self.model!r} cannot be loaded ({error}). To bring those of a "
+                "timm or torchvision model, download its checkpoint on any computer and name it under `weights`."
+            ) from error
+        except (ValueError, RuntimeError, AssertionError) as error:
             raise InputError(
                 f"the {self.kind} model {self.model!r} cannot encode {self.width}x{self.height} pictures: {error}"
             ) from error

@@ -139,6 +139,9 @@ class VideoEncoder(Encoder):
     looks_ahead: ClassVar[str | None] = None
     # Whether it takes grey pictures. If they are stabilised, each comes aligned with the one before it.
     is_grey: ClassVar[bool] = False
+    # How many pictures, up to its own, a sample's vector depends on, or None if it also depends on later ones. Where
+    # those are the same as for the sample before, as in a video that is slower than the grid, nothing is encoded.
+    pictures_seen: ClassVar[int | None] = 2
 
     if TYPE_CHECKING:
         # A subclass declares these as fields, with the defaults that suit it.

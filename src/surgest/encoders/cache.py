@@ -1,12 +1,10 @@
 """Running several encoders over one decoding of a recording, with each result cached by content."""
 
-import math
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
 
 import av
 import numpy as np
@@ -16,22 +14,13 @@ from surgest.core.errors import InputError
 from surgest.core.grid import samples_in
 from surgest.core.timeline import Window
 from surgest.encoders.base import EncodeBatch, Encoder, VideoEncoder, video_encoders
-from surgest.encoders.encoding import Encoded
-from surgest.encoders.preprocessing import Preprocessor
+from surgest.encoders.batches import Batch, batches
+from surgest.encoders.encoding import Encoded, Encoding
 from surgest.migrations.workspace_files import encoding_versions
 from surgest.runtime.parallel import overlapped, progress
 from surgest.storage.hashing import hash_values
 from surgest.video.crop import Crop
 from surgest.video.recording import SAMPLING_VERSION, Recording
-
-BATCH_SAMPLES = 32
-
-
-class _Batch(NamedTuple):
-    samples: list[int]
-    # For each sample, its picture for each encoder; and the same of the sample before them, if there is one.
-    pictures: list[list[np.ndarray]]
-    before: Sequence[np.ndarray | None]
 
 
 class CachedEncoders:
@@ -49,6 +38,7 @@ class CachedEncoders:
         self._keys = {each: _keys(each, rate_hz) for each, rate_hz in self._rates_hz.items()}
         self._loaded = dict(loaded or {})
         self._loading = threading.Lock()
+        self._failure: InputError | None = None
 
     def encode(
         self,
@@ -58,24 +48,25 @@ class CachedEncoders:
         bar: str | None = None,
         guard: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> dict[Encoder, Encoded]:
-        """Return each encoder's output at its rate, uncentred. It decodes once for each rate that is not cached.
+        """Return each encoder's output at its rate, uncentred. It decodes once, unless all are cached.
 
         The decoding runs inside `guard`, and nothing is cached if that raises.
         """
-        outputs: dict[Encoder, Encoded] = {}
-        for rate_hz in dict.fromkeys(self._rates_hz.values()):
-            if not (spans := samples_in(window, recording.duration_s, rate_hz)):
-                raise InputError(
-                    f"{recording.parts[0].path}: the window holds no sample of its {recording.duration_s:.1f} s"
-                )
-            encoders = [each for each in self._rates_hz if self._rates_hz[each] == rate_hz]
-            paths = {each: self._paths(each, recording, content_hash, window) for each in encoders}
-            outputs |= {each: output for each in encoders if (output := _first_whole(each, paths[each]))}
-            if missing := {each: paths[each][0] for each in encoders if each not in outputs}:
-                pictures = recording.sample(rate_hz, window)
-                shown = progress(pictures, bar, sum(map(len, spans))) if bar else pictures
-                self._compute(shown, rate_hz, missing, recording.crop, guard)
-                outputs |= {each: each.stored_as.read(path) for each, path in missing.items()}
+        counts = {each: sum(map(len, self._spans(each, recording, window))) for each in self._rates_hz}
+        if counts and not any(counts.values()):
+            raise InputError(
+                f"{recording.parts[0].path}: the window holds no sample of its {recording.duration_s:.1f} s"
+            )
+        # A short window may lie between two samples of a slow encoder.
+        outputs: dict[Encoder, Encoded] = {each: Encoding.missing(np.arange(0)) for each in counts if not counts[each]}
+        paths = {each: self._paths(each, recording, content_hash, window) for each in counts if counts[each]}
+        outputs |= {each: output for each in paths if (output := _first_whole(each, paths[each]))}
+        if missing := {each: paths[each][0] for each in paths if each not in outputs}:
+            by_rate = {self._rates_hz[each]: counts[each] for each in missing}
+            pictures = recording.sample_at_rates(list(by_rate), window)
+            shown = progress(pictures, bar, sum(by_rate.values())) if bar else pictures
+            self._compute(shown, missing, recording.crop, guard)
+            outputs |= {each: each.stored_as.read(path) for each, path in missing.items()}
         return outputs
 
     def source(
@@ -86,45 +77,52 @@ class CachedEncoders:
 
     def is_cached(self, recording: Recording, content_hash: str, window: Window) -> bool:
         """Return whether every encoder has an entry. It reads none, and so does not notice damage."""
-        return all(any(map(Path.exists, self._paths(each, recording, content_hash, window))) for each in self._keys)
+        needed = (each for each in self._keys if self._spans(each, recording, window))
+        return all(any(map(Path.exists, self._paths(each, recording, content_hash, window))) for each in needed)
 
     def _paths(self, encoder: VideoEncoder, recording: Recording, content_hash: str, window: Window) -> list[Path]:
-        spans = samples_in(window, recording.duration_s, self._rates_hz[encoder])
+        spans = self._spans(encoder, recording, window)
         shown = [(span.start, span.stop) for span in spans], recording.crop and recording.crop.model_dump()
         # Each video has one folder, so that all that was made from it can be found.
         folder, suffix = self._folder / content_hash, encoder.stored_as.SUFFIX
         return [folder / f"{hash_values(key, shown)}{suffix}" for key in self._keys[encoder]]
 
+    def _spans(self, encoder: VideoEncoder, recording: Recording, window: Window) -> list[range]:
+        return samples_in(window, recording.duration_s, self._rates_hz[encoder])
+
     def _compute(
         self,
-        pictures: Iterable[tuple[int, av.VideoFrame]],
-        rate_hz: float,
+        pictures: Iterable[tuple[float, int, av.VideoFrame]],
         paths: dict[VideoEncoder, Path],
         crop: Crop | None,
         guard: Callable[[], AbstractContextManager[None]],
     ) -> None:
-        prepare, functions = Preprocessor(list(paths), rate_hz, crop), list(map(self._load, paths))
-        scaled = ((sample, prepare(sample, frame)) for sample, frame in pictures)
-        # A batch holds whole clips, so that a video model's vectors do not depend on which encoders run beside it.
-        size = math.lcm(BATCH_SAMPLES, *(each.clip_length for each in paths))
+        functions, rates_hz = {each: self._load(each) for each in paths}, {each: self._rates_hz[each] for each in paths}
 
-        def encode(batch: _Batch) -> tuple[np.ndarray, list[np.ndarray]]:
-            stacks = map(np.stack, zip(*batch.pictures, strict=True))
-            calls = zip(functions, stacks, batch.before, strict=True)
-            return np.array(batch.samples), [function(stack, previous) for function, stack, previous in calls]
+        def encode(batch: Batch) -> tuple[Batch, np.ndarray | None]:
+            return batch, functions[batch.encoder](np.stack(batch.pictures), batch.before) if batch.pictures else None
 
         with ExitStack() as files:
-            writers = [files.enter_context(each.stored_as.writer(path)) for each, path in paths.items()]
+            writers = {each: files.enter_context(each.stored_as.writer(path)) for each, path in paths.items()}
             # The guard comes after the files, so that it ends before they are put in place.
             files.enter_context(guard())
-            for samples, results in overlapped(encode, _consecutive_batches(scaled, size)):
-                for append, result in zip(writers, results, strict=True):
-                    append(samples, result)
+            latest: dict[VideoEncoder, np.ndarray] = {}
+            for batch, vectors in overlapped(encode, batches(pictures, rates_hz, crop)):
+                held = batch.held(vectors, latest.get(batch.encoder))
+                writers[batch.encoder](np.array(batch.samples), held)
+                latest[batch.encoder] = held[-1:]
 
     def _load(self, encoder: VideoEncoder) -> EncodeBatch:
         with self._loading:
+            # A download that has failed takes long to fail again, for every other video.
+            if self._failure:
+                raise self._failure
             if encoder not in self._loaded:
-                self._loaded[encoder] = encoder.load(self._rates_hz[encoder])
+                try:
+                    self._loaded[encoder] = encoder.load(self._rates_hz[encoder])
+                except InputError as error:
+                    self._failure = error
+                    raise
             return self._loaded[encoder]
 
 
@@ -145,15 +143,3 @@ def _first_whole(encoder: Encoder, paths: Sequence[Path]) -> Encoded | None:
             if (output := encoder.stored_as.read(path)).is_whole():
                 return output
     return None
-
-
-def _consecutive_batches(scaled: Iterable[tuple[int, list[np.ndarray]]], size: int) -> Iterator[_Batch]:
-    batch = None
-    for sample, versions in scaled:
-        follows = batch is not None and sample == batch.samples[-1] + 1
-        if batch is None or not follows or len(batch.samples) == size:
-            yield from [batch] if batch else []
-            batch = _Batch([], [], batch.pictures[-1] if batch and follows else [None] * len(versions))
-        batch.samples.append(sample)
-        batch.pictures.append(versions)
-    yield from [batch] if batch else []

@@ -1,12 +1,15 @@
-"""What flow and edges share: pairs of grey pictures, and grids of cells as a camera that is moved would see them."""
+"""What encoders share: pairs of grey pictures, and grids of cells as a camera that is moved would see them."""
 
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
 import numpy as np
 from pydantic import PositiveInt
 
 # Rows and columns of the cells over which a picture's values are averaged.
 Grid = tuple[PositiveInt, PositiveInt]
+# How an image model's feature map becomes a vector. `ImageModelEncoder` describes each.
+Pooling = Literal["cells", "summary", "tokens"]
 # A rolled cell is pooled from this many points along each side.
 POINTS_PER_SIDE = 8
 

@@ -28,10 +28,13 @@ class Preprocessor:
             for width, height, grey in needed
         }
         self._next_sample: int | None = None
+        self._frame: av.VideoFrame | None = None
 
     def __call__(self, sample: int, frame: av.VideoFrame) -> list[np.ndarray]:
         """Return the picture as each of the encoders takes it."""
-        scaled = {key: scale(frame) for key, scale in self._scalers.items()}
+        if frame is not self._frame:
+            self._frame, self._scaled = frame, {key: scale(frame) for key, scale in self._scalers.items()}
+        scaled = self._scaled
         steady = self._steadied(sample, scaled) if self._stabilised else {}
         return [(steady if stabilises else scaled)[key] for key, stabilises in self._inputs]
 

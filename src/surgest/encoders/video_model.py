@@ -16,6 +16,7 @@ class VideoModelEncoder(BackboneEncoder):
     """A video model, whose pictures must have the size that it was made for."""
 
     version = 1
+    pictures_seen = None
     looks_ahead = "a video model sees the later pictures of its clip"
 
     # TimeSformer, VideoMAE or ViViT.

@@ -1,10 +1,11 @@
 """A recording, in one file or several, and its pictures on the time grid."""
 
+import heapq
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
+from itertools import repeat
 from pathlib import Path
 from typing import Literal
 
@@ -13,7 +14,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from surgest.core.errors import InputError
-from surgest.core.grid import first_sample_from, samples_in
+from surgest.core.grid import first_sample_from, window_samples
 from surgest.core.limits import MAX_HOURS
 from surgest.core.timeline import WHOLE_RECORDING, Window
 from surgest.video.container import open_video, stamped_frames
@@ -133,19 +134,23 @@ class Recording:
 
     def sample(self, rate_hz: float, window: Window = WHOLE_RECORDING) -> Iterator[tuple[int, av.VideoFrame]]:
         """Yield each sample in the window, with the picture on display then. It seeks past what no sample needs."""
-        spans = samples_in(window, self.duration_s, rate_hz)
-        wanted = chain.from_iterable(spans)
-        sample = next(wanted, None)
-        part_start_s = 0.0
+        return ((sample, frame) for _, sample, frame in self.sample_at_rates([rate_hz], window))
+
+    def sample_at_rates(self, rates_hz: Sequence[float], window: Window) -> Iterator[tuple[float, int, av.VideoFrame]]:
+        """Yield the rate, the sample and the picture of each sample at any of these rates, from one decoding."""
+        samples = {rate_hz: window_samples(window, self.duration_s, rate_hz) for rate_hz in rates_hz}
+        times_s = np.sort(np.concatenate([samples[rate_hz] / rate_hz for rate_hz in samples]))
+        by_rate = (zip(repeat(rate_hz), map(int, samples[rate_hz])) for rate_hz in samples)
+        wanted = heapq.merge(*by_rate, key=lambda each: each[1] / each[0])
+        upcoming, part_start_s = next(wanted, None), 0.0
         for part in self.parts:
             part_end_s = part_start_s + part.info.duration_s
-            if sample is not None and sample < first_sample_from(part_end_s, rate_hz):
-                times_s = np.concatenate([np.arange(span.start, span.stop) for span in spans]) / rate_hz
+            if upcoming and upcoming[1] < first_sample_from(part_end_s, upcoming[0]):
                 for until_s, frame in _frames_until(part, times_s - part_start_s):
-                    while sample is not None and sample < first_sample_from(part_start_s + until_s, rate_hz):
-                        yield sample, frame
-                        sample = next(wanted, None)
-                    if sample is None:
+                    while upcoming and upcoming[1] < first_sample_from(part_start_s + until_s, upcoming[0]):
+                        yield *upcoming, frame
+                        upcoming = next(wanted, None)
+                    if not upcoming:
                         return
             part_start_s = part_end_s
 

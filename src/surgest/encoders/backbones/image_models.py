@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from surgest.core.names import suggest
 from surgest.encoders.backbones.hub import IMAGENET_MEAN, IMAGENET_STD, load_hub_model
-from surgest.encoders.backbones.network import Published, Request
+from surgest.encoders.backbones.network import Features, Published, Request
 
 # Class, distillation and register tokens together.
 MAX_PREFIX_TOKENS = 16
@@ -45,7 +45,7 @@ def _tokens_as_map(tokens: Tensor, height: int, width: int) -> Tensor:
     raise ValueError(f"its {tokens.shape[1]} tokens fit no grid of patches; use a multiple of its patch size")
 
 
-def _feature_maps(model: nn.Module, run: Callable[[Tensor], Any], layer: str | None) -> Callable[[Tensor], Tensor]:
+def _features(model: nn.Module, run: Callable[[Tensor], Any], layer: str | None) -> Callable[[Tensor], Features]:
     def leave(module: nn.Module, inputs: Any, output: Any) -> None:
         raise _LayerReached(output)
 
@@ -55,14 +55,17 @@ def _feature_maps(model: nn.Module, run: Callable[[Tensor], Any], layer: str | N
             raise ValueError(f"it has no layer {layer!r}; {suggest(layer, [n for n in modules if n.count('.') < 2])}")
         modules[layer].register_forward_hook(leave)
 
-    def feature_maps(clips: Tensor) -> Tensor:
+    def features(clips: Tensor) -> Features:
         try:
             output = run(clips.flatten(0, 1))
         except _LayerReached as reached:
             output = reached.output
-        return as_feature_map(output if isinstance(output, Tensor) else output[0], *clips.shape[-2:])
+        output = output if isinstance(output, Tensor) else output[0]
+        maps = as_feature_map(output, *clips.shape[-2:])
+        has_class_token = output.ndim == 3 and output.shape[1] > maps[0, 0].numel()
+        return Features(maps, output[:, 0] if has_class_token else None)
 
-    return feature_maps
+    return features
 
 
 def _from_timm(request: Request) -> Published:
@@ -73,8 +76,8 @@ def _from_timm(request: Request) -> Published:
         model = timm.create_model(request.name, request.pretrained, img_size=(request.height, request.width))
     except TypeError:  # Convolutional models take any size, and no `img_size`.
         model = timm.create_model(request.name, request.pretrained)
-    maps = _feature_maps(model, model.forward_features, request.layer)
-    return Published(model, maps, model.pretrained_cfg["mean"], model.pretrained_cfg["std"], {})
+    features = _features(model, model.forward_features, request.layer)
+    return Published(model, features, model.pretrained_cfg["mean"], model.pretrained_cfg["std"], {})
 
 
 def _from_torchvision(request: Request) -> Published:
@@ -85,7 +88,7 @@ def _from_torchvision(request: Request) -> Published:
     head = ("avgpool", "permute", "flatten", "dropout", "fc", "classifier", "head", "heads")
     layer = request.layer or [name for name, _ in model.named_children() if name not in head][-1]
     mean, std = getattr(preset, "mean", IMAGENET_MEAN), getattr(preset, "std", IMAGENET_STD)
-    return Published(model, _feature_maps(model, model, layer), mean, std, {})
+    return Published(model, _features(model, model, layer), mean, std, {})
 
 
 def _from_huggingface(request: Request) -> Published:
@@ -94,8 +97,8 @@ def _from_huggingface(request: Request) -> Published:
     model = getattr(loaded.model, "vision_model", loaded.model)
     stretches = "interpolate_pos_encoding" in inspect.signature(model.forward).parameters
     any_size = {"interpolate_pos_encoding": True} if stretches else {}
-    maps = _feature_maps(model, lambda pixels: model(pixel_values=pixels, **any_size).last_hidden_state, request.layer)
-    return Published(model, maps, loaded.mean, loaded.std, loaded.architecture)
+    features = _features(model, lambda pixels: model(pixel_values=pixels, **any_size).last_hidden_state, request.layer)
+    return Published(model, features, loaded.mean, loaded.std, loaded.architecture)
 
 
 LIBRARIES = {"timm": _from_timm, "torchvision": _from_torchvision, "huggingface": _from_huggingface}

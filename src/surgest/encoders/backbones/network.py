@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from surgest.encoders.grids import Pooling
+
 
 class Request(NamedTuple):
     """The network that a library is asked for."""
@@ -22,12 +24,31 @@ class Request(NamedTuple):
     layer: str | None = None
 
 
+class Features(NamedTuple):
+    """What a network makes of some pictures."""
+
+    # Their shape is (pictures, channels, rows, columns).
+    maps: Tensor
+    # Their shape is (pictures, channels), if the network has any.
+    class_tokens: Tensor | None = None
+
+    def pooled(self, pooling: Pooling, grid: tuple[int, int]) -> Tensor:
+        """Return one vector (pictures, width) for each picture. The map's mean stands in for a missing class token."""
+        maps = self.maps.float()
+        if pooling == "cells":
+            return nn.functional.adaptive_avg_pool2d(maps, grid).flatten(1)
+        whole = maps.mean((2, 3)) if self.class_tokens is None else self.class_tokens.float()
+        if pooling == "summary":
+            return torch.cat([whole, maps.mean((2, 3)), maps.amax((2, 3))], dim=1)
+        return torch.cat([whole, nn.functional.adaptive_avg_pool2d(maps, grid).movedim(1, -1).flatten(1)], dim=1)
+
+
 class Published(NamedTuple):
     """A network as its library gives it."""
 
     model: nn.Module
-    # Maps normalised clips (n, samples, 3, height, width) to maps (n * samples, channels, rows, columns).
-    feature_maps: Callable[[Tensor], Tensor]
+    # Maps normalised clips (n, samples, 3, height, width) to the features of their n * samples pictures.
+    features: Callable[[Tensor], Features]
     mean: Sequence[float]
     std: Sequence[float]
     # What builds the model again with no download.
@@ -35,12 +56,14 @@ class Published(NamedTuple):
 
 
 class Backbone(nn.Module):
-    """Maps pixels (n, samples, 3, height, width) in [0, 1] to vectors (n, samples, width), pooled on a grid."""
+    """Maps pixels (n, samples, 3, height, width) in [0, 1] to vectors (n, samples, width)."""
 
-    def __init__(self, published: Published, request: Request, grid: tuple[int, int]) -> None:
+    def __init__(
+        self, published: Published, request: Request, grid: tuple[int, int], pooling: Pooling = "cells"
+    ) -> None:
         super().__init__()
         self.model, self.architecture, self.name = published.model, dict(published.architecture), request.name
-        self._feature_maps = published.feature_maps
+        self._features, self._pooling = published.features, pooling
         self.mean = nn.Buffer(torch.tensor(published.mean).view(-1, 1, 1))
         self.std = nn.Buffer(torch.tensor(published.std).view(-1, 1, 1))
         self.clip_samples, self._size, self._grid = request.clip_samples, (request.height, request.width), grid
@@ -69,6 +92,5 @@ class Backbone(nn.Module):
         count, samples = pixels.shape[:2]
         if missing := -samples % self.clip_samples:
             pixels = torch.cat([pixels, pixels[:, -1:].expand(-1, missing, -1, -1, -1)], dim=1)
-        maps = self._feature_maps(((pixels - self.mean) / self.std).reshape(-1, self.clip_samples, *pixels.shape[2:]))
-        cells = nn.functional.adaptive_avg_pool2d(maps.float(), self._grid)
-        return cells.flatten(1).unflatten(0, (count, -1))[:, :samples]
+        features = self._features(((pixels - self.mean) / self.std).reshape(-1, self.clip_samples, *pixels.shape[2:]))
+        return features.pooled(self._pooling, self._grid).unflatten(0, (count, -1))[:, :samples]

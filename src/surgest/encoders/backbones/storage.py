@@ -2,19 +2,16 @@
 
 import copy
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import safetensors.torch
 import torch
 
+from surgest.encoders.backbones.hub import PROCESSOR_FILE, quiet
 from surgest.encoders.backbones.network import Backbone
 from surgest.storage.files import read_json, write_json
 from surgest.training.weights import WEIGHTS_FILE, save_weights
-
-PROCESSOR_FILE = "preprocessor_config.json"
 
 
 def save_backbone(backbone: Backbone, folder: Path) -> None:
@@ -24,7 +21,7 @@ def save_backbone(backbone: Backbone, folder: Path) -> None:
     if not (backbone.architecture and hasattr(model, "save_pretrained")):
         save_weights(backbone, folder)
         return
-    with _quiet():
+    with quiet():
         model.save_pretrained(folder)
     _config_of_weights(model).save_pretrained(folder)
     scaling = {"image_mean": backbone.mean.flatten().tolist(), "image_std": backbone.std.flatten().tolist()}
@@ -53,7 +50,7 @@ def load_hub_weights(backbone: Backbone, folder: Path) -> None:
 
 def _through_the_library(model: Any, folder: Path | None, **source: Any) -> dict[str, torch.Tensor]:
     """Return the stored weights, under the names that `model` has for them."""
-    with _quiet():
+    with quiet():
         loaded, report = type(model).from_pretrained(
             folder,
             config=_config_of_weights(model),
@@ -76,18 +73,3 @@ def _config_of_weights(model: Any) -> Any:
     if config.model_type == "timesformer":
         config.num_frames = model.embeddings.time_embeddings.shape[1]
     return config
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Hide the library's progress bars and its table of weights."""
-    from transformers.utils import logging
-
-    verbosity = logging.get_verbosity()
-    hook = logging.set_tqdm_hook(lambda bar, arguments, options: bar(*arguments, **options | {"disable": True}))
-    logging.set_verbosity_error()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        logging.set_tqdm_hook(hook)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from surgest.encoders.backbones.hub import load_hub_model
-from surgest.encoders.backbones.network import Published, Request
+from surgest.encoders.backbones.network import Features, Published, Request
 
 FAMILIES = ("timesformer", "videomae", "vivit")
 
@@ -20,15 +20,15 @@ def load_video_model(request: Request) -> Published:
     if samples != model.config.num_frames:
         _change_clip_length(model, samples, tubelet, rows * columns)
 
-    def feature_maps(clips: Tensor) -> Tensor:
+    def features(clips: Tensor) -> Features:
         # The patches come after the class token, which VideoMAE lacks.
         tokens = model(pixel_values=clips).last_hidden_state[:, -(samples // tubelet) * rows * columns :]
         if family == "timesformer":  # All the pictures of one patch, then those of the next.
-            return tokens.unflatten(1, (rows, columns, samples)).permute(0, 3, 4, 1, 2).flatten(0, 1)
+            return Features(tokens.unflatten(1, (rows, columns, samples)).permute(0, 3, 4, 1, 2).flatten(0, 1))
         by_tubelet = tokens.unflatten(1, (-1, rows, columns)).permute(0, 1, 4, 2, 3)
-        return by_tubelet.repeat_interleave(tubelet, dim=1).flatten(0, 1)
+        return Features(by_tubelet.repeat_interleave(tubelet, dim=1).flatten(0, 1))
 
-    return Published(model, feature_maps, mean, std, described)
+    return Published(model, features, mean, std, described)
 
 
 def _check(request: Request, config: Any) -> None:
