@@ -26,6 +26,7 @@ import simulated_gates
 from simulated_tables import (
     LINEAR,
     Design,
+    FollowedDesign,
     confounded_cohort,
     headline,
     incomplete_cohort,
@@ -51,6 +52,14 @@ PRIVATE_DESIGNS = {
     f"{kind}, {10 * surgeons} patients": Design(kind, surgeons, 10, 0.4, 0.1)
     for kind in ("binary", "continuous", "ordinal", "time_to_event")
     for surgeons in (10, 30, 100)
+}
+FOLLOWED_DESIGNS = {
+    "Binary, 8 surgeons by 15 cases, no effect": FollowedDesign("binary", 8, 15),
+    "Binary, 8 by 15": FollowedDesign("binary", 8, 15, (0.6, 0.6, 0.6)),
+    "Binary, 3 by 30, no effect": FollowedDesign("binary", 3, 30),
+    "Continuous, 5 by 12, no effect": FollowedDesign("continuous", 5, 12),
+    "Continuous, 8 by 15": FollowedDesign("continuous", 8, 15, (0.4, 0.4, 0.4)),
+    "Continuous, 8 by 15, an effect that fades": FollowedDesign("continuous", 8, 15, (0.6, 0.3, 0)),
 }
 SCANS: dict[str, dict[str, Any]] = {
     "Surgeons differ in level": {},
@@ -199,6 +208,7 @@ PARTS = {
     "effects": partial(
         means, of_effects, {each: each for each in ("binary", "continuous", "ordinal", "time_to_event")}, 200
     ),
+    "visits": partial(means, FollowedDesign.verdicts, FOLLOWED_DESIGNS, 250),
     "gates": of_gates,
 }
 

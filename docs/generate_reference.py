@@ -18,7 +18,7 @@ import surgest
 from surgest.cli.parser import build_parser
 from surgest.encoders.base import Encoder
 from surgest.encoders.registry import encoder_types
-from surgest.outcomes.kinds.registry import KINDS, Outcome, headlines, kind_options
+from surgest.outcomes.kinds.registry import KINDS, Outcome, headlines, kind_options, kinds_with
 from surgest.recognition.registry import RECOGNISERS, method_type
 from surgest.workspace.analysis_settings import analysis_sections
 from surgest.workspace.gate_settings import ByMeasure
@@ -121,7 +121,8 @@ def _params() -> Iterator[str]:
         rows = [row(model, name, field, path) for name, field in fields.items()]
         if model is Outcome:
             rows[0][2] += f" Choices: {', '.join(f'`{name}`' for name in KINDS)}."
-            rows += [row(KINDS[kind].options_type, name, field, path) for name, (kind, field) in kind_options().items()]
+            for name, field in kind_options().items():
+                rows.append(row(KINDS[kinds_with(name)[0]].options_type, name, field, path))
         if issubclass(model, ByMeasure):
             rows += [[f"`{name}`", _default(getattr(model(), name)), _goes_by(name)] for name in headlines()]
         yield from (f"## {path or 'The top level'}", "", *_table(["Key", "Default", "Meaning"], rows))

@@ -1,15 +1,20 @@
 """Simulated tables of cases whose truth is known. The tests and benchmarks/validity.py share them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
+from scipy.special import expit, ndtr
 
+from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation.measures import Rankings
 from surgest.outcomes.cross_validation.outer_loop import cross_validate
 from surgest.outcomes.cross_validation.within_folds import slope_within_folds
+from surgest.outcomes.dataset.follow_up import over_all_visits, with_visits
 from surgest.outcomes.dataset.study_data import StudyData
+from surgest.outcomes.effects.over_visits import outcome_course
+from surgest.outcomes.effects.primary_effects import primary_effects
 from surgest.outcomes.settings import Outcome, OutcomeModelSettings
 from surgest.stats.survival import signed_times
 
@@ -91,6 +96,81 @@ def headline(data, settings=LINEAR, seed=0):
         "slope": slope.value,
         "slope_margin": slope.margin,
     }, found.final
+
+
+def study_of_visits(kind, values, surgeons, features, covariates=None, **settings):
+    """Return the study of values (cases, visits), in which NaN is a missed visit."""
+    table = pd.DataFrame(np.asarray(values, float)).add_prefix("y")
+    visits = {f"visit {place + 1}": column for place, column in enumerate(table)}
+
+    every = study_of(kind, np.zeros(len(table)), surgeons, features, covariates, visits=visits, **settings)
+
+    def gather(of_cases):
+        return replace(every, cases=every.cases.assign(value=of_cases)).subset(of_cases.notna())
+
+    return with_visits(gather, table.assign(outcome=table.iloc[:, -1]).set_axis(every.cases.index), "outcome")
+
+
+@dataclass(frozen=True)
+class FollowedDesign:
+    """Three visits, of which neighbours are most alike. Patients who do well are four times as likely to miss the next.
+
+    Surgeons differ in level, in their patients' course and in the feature `f0`, which also mirrors the covariate.
+    """
+
+    kind: str
+    surgeons: int
+    cases_each: int
+    # The effect of one unit of `f0` at each visit, among all patients: log odds, or a difference.
+    effects: tuple[float, float, float] = (0, 0, 0)
+    missed: float = 0.4
+    unknown_age: float = 0.0
+
+    @cached_property
+    def means(self):
+        """Return the outcome's true mean at each visit."""
+        return replace(self, surgeons=20_000, cases_each=3).values(np.random.default_rng(0))[-1].mean(axis=0)
+
+    def values(self, rng):
+        who = np.repeat(np.arange(self.surgeons), self.cases_each)
+        age, own = rng.normal(size=(2, len(who)))
+        feature = 0.4 * age + 0.55 * rng.normal(size=self.surgeons)[who] + 0.73 * own
+
+        def courses(count):
+            return rng.multivariate_normal(np.zeros(3), 0.75 ** np.abs(np.subtract.outer(*[np.arange(3)] * 2)), count)
+
+        luck = 0.15**0.5 * courses(self.surgeons)[who] + 0.85**0.5 * courses(len(who))
+        scores = np.array([-0.6, 0.2, 0.8]) + np.outer(feature, self.effects) - np.outer(age, [0.6, 0.4, 0.3])
+        is_binary = self.kind == "binary"
+        return who, age, feature, 1.0 * (ndtr(luck) < expit(scores)) if is_binary else scores + luck * [1.3, 1, 0.8]
+
+    def cohort(self, seed):
+        who, age, feature, values = self.values(rng := np.random.default_rng(seed))
+        does_well = np.zeros(len(who), bool)
+        for visit in values.T:
+            visit[rng.random(len(who)) < self.missed * np.where(does_well, 1, 0.25)] = np.nan
+            does_well = np.where(np.isnan(visit), does_well, visit > 0)
+        ages = {"age": np.where(rng.random(len(who)) < self.unknown_age, np.nan, age)}
+        return study_of_visits(self.kind, values, who, feature[:, None], ages, primary=("f0",))
+
+    def verdicts(self, seed):
+        """Return what one study found, and which of its intervals hold the truth."""
+        data = over_all_visits(self.cohort(seed))
+        effect, last = primary_effects(data, seed, Wording(None))["f0"], outcome_course(data)[-1].mean
+        scale = np.log if self.kind == "binary" else np.asarray
+        value, low, high = scale(effect.within if effect.given_surgeons else effect.overall)
+        lows, highs = scale([each.per_sd[1:] for each in effect.course.visits]).T / effect.sd
+        return {
+            "shown": effect.shown,
+            "shown within surgeons": effect.p_within < 0.05,
+            "trend": effect.course.p_trend < 0.05,
+            "bias": value - np.mean(self.effects),
+            "covered": low <= np.mean(self.effects) <= high,
+            "covered at a visit": np.mean((lows <= self.effects) & (self.effects <= highs)),
+            "bias of the last mean": last.value - self.means[-1],
+            "the same of those seen": data.cases["value"].mean() - self.means[-1],
+            "last mean covered": last.low <= self.means[-1] <= last.high,
+        }
 
 
 def scan_cohort(seed, *, true=25, slope_sd=0.0, varying=1.0, sparse=False, surgeons=10, features=2484, share=0.5):

@@ -16,7 +16,7 @@ from surgest.core.wording import listed
 from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation.outer_loop import obstacle
 from surgest.outcomes.dataset.study_data import Landmark, StudyData
-from surgest.outcomes.kinds.registry import Outcome, kind_of, kind_options
+from surgest.outcomes.kinds.registry import Outcome, kind_of, kinds_with
 from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.outcomes.studies.associations import study_associations
 from surgest.outcomes.studies.prediction import run_study
@@ -110,7 +110,7 @@ def read_study(
 ) -> tuple[StudyData, list[str]]:
     """Return a table's data, and notes on how it was read. `settings` are an `Outcome`'s, and may imply its kind."""
     stated = None
-    kinds = (kind for name, (kind, _) in kind_options().items() if name in settings)
+    kinds = (owners[0] for name in settings if len(owners := kinds_with(name)) == 1)
     if implied := settings.get("kind") or next(kinds, None):
         stated = implied, kind_of(Outcome.parse({"kind": implied, **settings}, "outcomes")).cells
     table = read_study_table(path, outcome, covariates, ignore, length, stated, settings.get("event"))

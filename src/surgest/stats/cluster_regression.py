@@ -38,32 +38,45 @@ def regress(
     coordinates = basis.T @ features
     residuals = features - basis @ coordinates
     residual_sd = np.sqrt(np.square(residuals).sum(axis=0) / plain_df)
+    cluster_error, cluster_df = Sandwich(basis, clusters).error(np.eye(basis.shape[1])[0] / size, residuals)
+    return Slopes(coordinates[0] / size, residual_sd, residual_sd / size, plain_df, cluster_error, cluster_df)
 
-    clusters = np.unique(clusters, return_inverse=True)[1]
 
-    def by_cluster(rows: np.ndarray) -> np.ndarray:
-        sums = np.zeros((clusters.max() + 1, *rows.shape[1:]))
-        np.add.at(sums, clusters, rows)
-        return sums
+class Sandwich:
+    """The cluster-robust errors of least squares on an orthonormal basis (rows, k)."""
 
-    # A cluster's block of the hat matrix has the same non-zero eigenvalues as this far smaller matrix.
-    leverages, directions = np.linalg.eigh(by_cluster(basis[:, :, None] * basis[:, None, :]))
-    free = leverages < 1 - 1e-7
-    inflation = np.where(free, 1 - leverages, np.inf) ** -0.5
-    corrected = np.einsum("gij,gj,gj->gi", directions, inflation, directions[:, 0])
-    scores = np.einsum("ni,ni->n", basis, corrected[clusters])
-    projected = by_cluster(basis * scores[:, None])
-    moments = np.diag(by_cluster(scores**2)) - projected @ projected.T
-    decided_by_one = np.square(directions[:, 0][~free]).sum() > 1e-6
-    cluster_error = np.linalg.norm(by_cluster(residuals * scores[:, None]), axis=0) / size
-    return Slopes(
-        coordinates[0] / size,
-        residual_sd,
-        residual_sd / size,
-        plain_df,
-        np.where(decided_by_one, np.nan, cluster_error),
-        np.nan if decided_by_one else np.trace(moments) ** 2 / np.square(moments).sum(),
-    )
+    def __init__(self, basis: np.ndarray, clusters: np.ndarray) -> None:
+        self._basis, self._clusters = basis, np.unique(clusters, return_inverse=True)[1]
+        # A cluster's block of the hat matrix has the same non-zero eigenvalues as this far smaller matrix.
+        leverages, self._directions = np.linalg.eigh(self._sums(basis[:, :, None] * basis[:, None, :]))
+        self._free = leverages < 1 - 1e-7
+        self._inflation = np.where(self._free, 1 - leverages, np.inf) ** -0.5
+
+    def error(self, contrast: np.ndarray, residuals: np.ndarray) -> tuple[np.ndarray, float]:
+        """Return the error of a contrast (k,) of the coefficients for each column of residuals, and its df.
+
+        Both are NaN where one cluster alone decides the contrast.
+        """
+        parts = contrast @ self._directions
+        if np.square(parts[~self._free]).sum() > 1e-6 * (contrast @ contrast):
+            return np.full(residuals.shape[1], np.nan), np.nan
+        corrected = np.einsum("gij,gj,gj->gi", self._directions, self._inflation, parts)
+        scores = np.einsum("ni,ni->n", self._basis, corrected[self._clusters])
+        # The clusters' moments are diag(squares) - projected @ projected.T, which is too large to build.
+        squares, projected = self._sums(scores**2), self._sums(self._basis * scores[:, None])
+        lengths = np.square(projected).sum(axis=1)
+        spread = squares @ (squares - 2 * lengths) + np.square(projected.T @ projected).sum()
+        return np.linalg.norm(self._sums(residuals * scores[:, None]), axis=0), (squares - lengths).sum() ** 2 / spread
+
+    def _sums(self, rows: np.ndarray) -> np.ndarray:
+        return sums_by_group(rows, self._clusters)
+
+
+def sums_by_group(rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Return the sum of each group's rows. The groups are numbered from 0."""
+    sums = np.zeros((groups.max() + 1, *rows.shape[1:]))
+    np.add.at(sums, groups, rows)
+    return sums
 
 
 def independent_columns(design: np.ndarray) -> list[int]:

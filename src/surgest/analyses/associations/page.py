@@ -207,7 +207,7 @@ def _unjudged(scan: pd.DataFrame) -> pd.DataFrame:
 
 def _effects_table(result: AssociationResult) -> pd.DataFrame:
     return pd.DataFrame(
-        {"feature": name, **effect.model_dump(exclude={"shown", "higher", "higher_is_good"})}
+        {"feature": name, **effect.model_dump(exclude={"shown", "higher", "higher_is_good", "course"})}
         for name, effect in (result.primary or {}).items()
     )
 

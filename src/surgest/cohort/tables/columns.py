@@ -48,6 +48,8 @@ class CellFormat(NamedTuple):
     parse: Callable[[Sheet, pd.Series], pd.Series]
     # What a cell must be, for the message about one that is not.
     allowed: str
+    # The column to read, where the values get another name than its own.
+    column: str | None = None
 
 
 YES_OR_NO = CellFormat(lambda _, texts: yes_or_no(texts), "yes or no (1 or 0)")

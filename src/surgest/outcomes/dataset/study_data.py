@@ -89,6 +89,10 @@ class StudyData:
     before_landmark: frozenset[str] = frozenset()
     # What the pages call the features, in the plural.
     subject: str = "gestures"
+    # For an outcome at several visits: the study of the cases that were seen at any, and their values by visit.
+    followed: "tuple[StudyData, pd.DataFrame] | None" = None
+    # The same measure at other visits, where those are outcomes of their own. The tests are corrected for them.
+    other_visits: tuple[str, ...] = ()
     _distinct: dict[tuple[tuple[str, ...], bool], list[str]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -134,7 +138,9 @@ class StudyData:
         return replace(data, landmark=landmark, before_landmark=before_landmark)
 
     def subset(self, chosen: np.ndarray | pd.Series) -> Self:
-        return replace(self, cases=self.cases[chosen], features=self.features[chosen], clinical=self.clinical[chosen])
+        """Return the study of some of the cases. Of several visits, it keeps the one that is predicted."""
+        cases, features, clinical = (table[chosen] for table in (self.cases, self.features, self.clinical))
+        return replace(self, cases=cases, features=features, clinical=clinical, followed=None)
 
     @cached_property
     def kind(self) -> OutcomeKind:
@@ -143,6 +149,27 @@ class StudyData:
     @property
     def values(self) -> np.ndarray:
         return self.cases["value"].to_numpy(float)
+
+    @property
+    def observations(self) -> pd.DataFrame:
+        """Return the columns of `cases`, with a row for each value that was observed."""
+        return self.cases
+
+    @property
+    def ordered(self) -> np.ndarray:
+        """Return for each case a number that rises with its outcome."""
+        return self.kind.order(self.values)
+
+    @property
+    def exposure(self) -> np.ndarray:
+        """Return for each case what the scan regresses its features on."""
+        return self.kind.exposure(self.values)
+
+    @property
+    def cut(self) -> float:
+        """Return where the higher outcomes begin, or NaN if no case has a value."""
+        known = self.values[~np.isnan(self.values)]
+        return self.kind.cut(known) if len(known) else np.nan
 
     @cached_property
     def covariates(self) -> pd.DataFrame:
@@ -184,7 +211,7 @@ class StudyData:
     @property
     def design(self) -> StudyDesign:
         """Return what the formulas of sample size need to know of the cohort. They count patients."""
-        patients = one_for_each_patient(self.cases, self.kind)
+        patients = one_for_each_patient(self.observations, self.kind)
         values = patients["value"].to_numpy(float)
         caseloads = np.bincount(codes(patients["cluster"][_counting_as_surgeons(patients)]))
         return StudyDesign(
@@ -220,8 +247,12 @@ class StudyData:
 
         Where no `better` is stated, the higher outcome takes the place of the good one.
         """
-        above = self.kind.above(self.values, self.kind.cut(self.values))
+        above = self.kind.above(self.values, self.cut)
         return (above == 0, above == 1) if self.outcome.better == "lower" else (above == 1, above == 0)
+
+    def value_obstacle(self) -> str | None:
+        """Return why no regression can be fitted to these values, or None if one can."""
+        return self.kind.obstacle(self.values)
 
     def obstacle(self) -> str | None:
         """Return why these cases cannot be studied, or None if they can."""

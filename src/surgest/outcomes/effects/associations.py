@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from surgest.outcomes.dataset.follow_up import over_all_visits
 from surgest.outcomes.dataset.imputation import pooled, regression_imputations
 from surgest.outcomes.dataset.screening import MIN_CASES_OFF_MEDIAN, cases_off_the_median
 from surgest.outcomes.dataset.study_data import StudyData, codes
@@ -24,7 +25,8 @@ def associations(data: StudyData) -> pd.DataFrame:
 
     `d` is positive where a feature is higher with the good outcome or, if none is stated, with the higher one.
     """
-    exposure = data.kind.exposure(data.values) * (-1 if data.outcome.better == "lower" else 1)
+    data = over_all_visits(data)
+    exposure = data.exposure * (-1 if data.outcome.better == "lower" else 1)
     same_as = data.repeats(data.features.columns)
     table = _scan(data, exposure, np.empty((1, len(exposure), 0)), same_as)
     if data.covariates.shape[1]:
@@ -81,8 +83,10 @@ def _scan(data: StudyData, exposure: np.ndarray, covariates: np.ndarray, same_as
     shares = shares.where(table[shares.columns].notna())
     table["p"] = (table[shares.columns] / shares.div(shares.sum(axis=1), axis=0)).min(axis=1).clip(upper=1)
     alike = same_as.where(same_as != "", same_as.index)
-    table.insert(4, "q", _q_values(table["p"], alike))
-    table["q_overall"], table["q_within"] = (_q_values(table[name], alike) for name in ("p_overall", "p_within"))
+    # The scans of one measure's visits share the false discovery rate equally.
+    q = {name: _q_values(table[name], alike) * (1 + len(data.other_visits)) for name in ("p", "p_overall", "p_within")}
+    table.insert(4, "q", q["p"].clip(upper=1))
+    table["q_overall"], table["q_within"] = q["p_overall"].clip(upper=1), q["p_within"].clip(upper=1)
 
     untestable = table["d_within"].isna() & table["p_within"].notna().any()
     outside = (table["d"] < table["low_within"]) | (table["d"] > table["high_within"])

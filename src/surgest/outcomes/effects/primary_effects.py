@@ -5,13 +5,15 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from surgest.core.errors import InputError
 from surgest.core.names import suggest
 from surgest.features.wording import Wording
-from surgest.outcomes.dataset.imputation import Imputer, pooled, variance_between
+from surgest.outcomes.dataset.follow_up import FollowUp, over_all_visits
+from surgest.outcomes.dataset.imputation import Imputer
 from surgest.outcomes.dataset.study_data import MIN_CASES, StudyData
+from surgest.outcomes.effects.coefficient import Coefficient, widest
+from surgest.outcomes.effects.over_visits import ByVisit, EffectCourse, VisitEffect, common_effect, effects_by_visit
 from surgest.outcomes.regression.effect_models import Fit, with_surgeon_means
 from surgest.stats.cluster_regression import independent_columns, regress
 from surgest.stats.estimate import Estimate
@@ -50,58 +52,29 @@ class PrimaryEffect(Result):
     problem: str
     problem_within: str
     meaning: str
-    # These three are not in effects.csv. With few surgeons they go by the effect within surgeons.
+    # The rest are not in effects.csv. With few surgeons they go by the effect within surgeons.
     shown: bool
     # Whether the feature is higher in the cases of the outcome's `direction`, and the same if those are the good ones.
     higher: bool
     higher_is_good: bool | None
-
-
-class _Refusal(Exception):
-    """Why an effect has no estimate."""
-
-
-class _Coefficient(NamedTuple):
-    """The effect of one standard deviation of the feature: a difference, or the log of a ratio."""
-
-    value: float = math.nan
-    # These allow for surgeons and for the imputations.
-    error: float = math.nan
-    df: float = math.nan
-    # This takes the cases to be independent.
-    model_error: float = math.nan
-    penalised: bool = False
-    # Why it has no value or no error, or "".
-    problem: str = ""
-
-    @property
-    def bounds(self) -> np.ndarray:
-        return self.value + np.array([-1, 1]) * stats.t.ppf(0.975, self.df) * self.error
-
-    @property
-    def p(self) -> float:
-        return 2 * stats.t.sf(abs(self.value) / np.maximum(self.error, 1e-12), self.df)
-
-    def estimate(self, per: float, is_ratio: bool) -> Estimate:
-        """Return the effect of 1 / `per` standard deviations. A ratio that no number can hold is NaN."""
-        figures = np.r_[self.value, self.bounds] / per
-        if is_ratio:
-            figures = np.exp(np.where(np.abs(figures) < math.log(np.finfo(float).max), figures, np.nan))
-        return Estimate(*figures.tolist())
+    # It is set for an outcome at several visits. The figures above are then of its one effect for all of them.
+    course: EffectCourse | None = None
 
 
 class _Fitted(NamedTuple):
     """One feature's regressions, over all the cases in which it is defined and within their surgeons."""
 
-    overall: _Coefficient
-    within: _Coefficient = _Coefficient()
+    overall: Coefficient
+    within: Coefficient = Coefficient()
     assumption_p: float = math.nan
     differs_within: bool = False
     given_surgeons: bool = False
+    by_visit: ByVisit | None = None
 
 
 def primary_effects(data: StudyData, seed: int, wording: Wording) -> dict[str, PrimaryEffect]:
     """Return each primary feature's effect, fitted alone with the covariates on the cases in which it is defined."""
+    data = over_all_visits(data)
     for name in data.outcome.primary:
         if name not in data.features:
             raise InputError(
@@ -109,10 +82,15 @@ def primary_effects(data: StudyData, seed: int, wording: Wording) -> dict[str, P
             )
     subsets = {name: data.subset(data.features[name].notna()) for name in data.outcome.primary}
     fits = {name: _fit(subset, subset.features[name], seed) for name, subset in subsets.items()}
-    p_holm = holm(pd.Series({name: fit.overall.p for name, fit in fits.items()}))
-    p_holm_within = holm(pd.Series({name: fit.within.p for name, fit in fits.items()}))
+    p = pd.DataFrame(
+        [(fit.overall.p, fit.within.p, fit.by_visit.trend.p if fit.by_visit else math.nan) for fit in fits.values()],
+        list(fits),
+        ["overall", "within", "trend"],
+    )
+    # The studies of one measure's visits share the error rate equally.
+    p_holm, p_holm_within, p_holm_trend = (holm(p[test] * (1 + len(data.other_visits))) for test in p)
     model, effects = data.kind.effect, {}
-    for name, (overall, within, assumption_p, differs_within, given_surgeons) in fits.items():
+    for name, (overall, within, assumption_p, differs_within, given_surgeons, by_visit) in fits.items():
         sd, judged = subsets[name].features[name].std(), within if given_surgeons else overall
         higher = bool(model.sign * judged.value > 0) == (data.outcome.better != "lower")
         effects[name] = PrimaryEffect(
@@ -141,6 +119,7 @@ def primary_effects(data: StudyData, seed: int, wording: Wording) -> dict[str, P
             shown=bool((p_holm_within if given_surgeons else p_holm)[name] < ALPHA),
             higher=higher,
             higher_is_good=higher if data.outcome.better else None,
+            course=_course(data, by_visit, p_holm_trend[name]) if by_visit else None,
         )
     return effects
 
@@ -153,9 +132,12 @@ def holm(p: pd.Series) -> pd.Series:
 
 def _fit(data: StudyData, feature: pd.Series, seed: int) -> _Fitted:
     if problem := _obstacle(data, feature):
-        return _Fitted(_Coefficient(problem=problem))
-    designs = _designs(data, feature.to_numpy(float), seed)
-    overall, within = (_pooled(data, designs, surgeons) for surgeons in (None, data.surgeons))
+        return _Fitted(Coefficient(problem=problem))
+    designs, given_surgeons = _designs(data, feature.to_numpy(float), seed), data.units.given_surgeons
+    overall, within = (
+        Coefficient.pooled([_coefficient(data, design, surgeons) for design in designs])
+        for surgeons in (None, data.surgeons)
+    )
     assumption_ps = [
         data.kind.effect.assumption_p(data.values, each) for each in designs if not np.isnan(overall.value)
     ]
@@ -163,16 +145,28 @@ def _fit(data: StudyData, feature: pd.Series, seed: int) -> _Fitted:
     weaker = within.value / (overall.value or math.nan) < 0.5 and (overall.value < low or overall.value > high)
     differs_within = bool(weaker and overall.p < ALPHA)
     # Over all cases, a difference between so few surgeons would be taken for one between cases.
-    if data.units.given_surgeons and data.surgeon_count > 1:
+    if given_surgeons and data.surgeon_count > 1:
         overall = overall._replace(error=math.nan)
-    return _Fitted(overall, within, np.median(assumption_ps or math.nan), differs_within, data.units.given_surgeons)
+    by_visit = None
+    if isinstance(data, FollowUp) and not math.isnan((within if given_surgeons else overall).value):
+        surgeons = data.surgeons if given_surgeons else None
+        by_visit = ByVisit.pooled([effects_by_visit(data, with_surgeon_means(each, surgeons)) for each in designs])
+    return _Fitted(overall, within, np.median(assumption_ps or math.nan), differs_within, given_surgeons, by_visit)
+
+
+def _course(data: StudyData, by_visit: ByVisit, p_holm_trend: float) -> EffectCourse:
+    visits = [
+        VisitEffect(visit=visit, per_sd=each.estimate(1, data.kind.effect.is_ratio))
+        for visit, each in zip(data.kind.visits, by_visit.visits, strict=True)
+    ]
+    return EffectCourse(visits=visits, p_trend=by_visit.trend.p, p_holm_trend=p_holm_trend)
 
 
 def _obstacle(data: StudyData, feature: pd.Series) -> str | None:
     """Return why a feature can have no effect in these cases, or None if it can."""
     if len(feature) < MIN_CASES:
         return f"it is defined in {len(feature)} cases, and at least {MIN_CASES} are needed"
-    if reason := data.kind.obstacle(data.values):
+    if reason := data.value_obstacle():
         return f"where it is defined, {reason}"
     return None if feature.std() > 1e-9 * feature.abs().max() else "it has the same value in every case"
 
@@ -182,8 +176,8 @@ def _designs(data: StudyData, feature: np.ndarray, seed: int) -> list[np.ndarray
     covariates = data.covariates.dropna(axis="columns", how="all").to_numpy(float)
     completed = [covariates]
     if np.isnan(covariates).any():
-        means = pd.DataFrame(np.c_[feature, data.kind.order(data.values)]).groupby(data.surgeons).transform("mean")
-        auxiliary = np.c_[feature, data.kind.order(data.values), means]
+        means = pd.DataFrame(np.c_[feature, data.ordered]).groupby(data.surgeons).transform("mean")
+        auxiliary = np.c_[feature, data.ordered, means]
         imputer = Imputer(covariates, auxiliary, seed)
         completed = [imputer.complete(covariates, auxiliary, at_random=True) for _ in range(IMPUTATIONS)]
     tables = (pd.DataFrame(np.c_[feature, each]) for each in completed)
@@ -191,26 +185,30 @@ def _designs(data: StudyData, feature: np.ndarray, seed: int) -> list[np.ndarray
     return [each[:, [0, *(1 + index for index in independent_columns(each[:, 1:]))]] for each in designs]
 
 
-def _coefficient(data: StudyData, design: np.ndarray, surgeons: np.ndarray | None) -> _Coefficient:
+def _coefficient(data: StudyData, design: np.ndarray, surgeons: np.ndarray | None) -> Coefficient:
+    """Return the feature's coefficient in one design. With `surgeons`, it is the one within them."""
     feature, others = design[:, 0], design[:, 1:]
     if surgeons is not None:
         means = pd.DataFrame(design).groupby(surgeons).transform("mean").to_numpy()
         if (feature - means[:, 0]).std() < 1e-6:
-            named = (data.cases["surgeon"] != "").any()
-            raise _Refusal("it does not vary among the cases of any one surgeon" if named else "no surgeon is named")
+            unvaried = "it does not vary among the cases of any one surgeon"
+            return Coefficient(problem=unvaried if (data.cases["surgeon"] != "").any() else "no surgeon is named")
         others = np.c_[others, means]
     if others.shape[1] not in independent_columns(np.c_[others, feature]):
-        raise _Refusal("the covariates already determine it")
-    if len(feature) < with_surgeon_means(design, surgeons).shape[1] + MIN_CASES / 2:
-        raise _Refusal(f"{len(feature)} cases are too few for {design.shape[1] - 1} covariates or categories of them")
+        return Coefficient(problem="the covariates already determine it")
+    if len(feature) < (split := with_surgeon_means(design, surgeons)).shape[1] + MIN_CASES / 2:
+        terms = f"{design.shape[1] - 1} covariates or categories of them"
+        return Coefficient(problem=f"{len(feature)} cases are too few for {terms}")
+    if isinstance(data, FollowUp):
+        return common_effect(data, split)
     if math.isnan((fit := data.kind.effect.fit(data.values, design, surgeons)).coefficient):
-        raise _Refusal("it does not vary among the cases that are at risk at any one event")
+        return Coefficient(problem="it does not vary among the cases that are at risk at any one event")
     return _allowing_for_clusters(fit, feature, others, data.units.codes)
 
 
-def _allowing_for_clusters(fit: Fit, feature: np.ndarray, others: np.ndarray, clusters: np.ndarray) -> _Coefficient:
+def _allowing_for_clusters(fit: Fit, feature: np.ndarray, others: np.ndarray, clusters: np.ndarray) -> Coefficient:
     """Return the coefficient with the wider of the model's interval and the CR2 sandwich's of its last step."""
-    independent = _Coefficient(fit.coefficient, fit.error, fit.df, fit.error, fit.penalised)
+    independent = Coefficient(fit.coefficient, fit.error, fit.df, fit.error, fit.penalised)
     if len(np.unique(clusters)) == len(clusters):
         return independent
     weights = fit.weights.clip(min=1e-9)
@@ -221,18 +219,4 @@ def _allowing_for_clusters(fit: Fit, feature: np.ndarray, others: np.ndarray, cl
     if math.isinf(fit.df):
         # That step only approximates a likelihood's information, so its own unclustered error is the yardstick.
         error *= fit.error * slopes.residual_sd.item() / max(slopes.plain_error.item(), 1e-12)
-    clustered = independent._replace(error=error, df=slopes.cluster_df)
-    return max(independent, clustered, key=lambda each: np.ptp(each.bounds))
-
-
-def _pooled(data: StudyData, designs: list[np.ndarray], surgeons: np.ndarray | None) -> _Coefficient:
-    """Return the feature's coefficient, pooled over the imputations. With `surgeons`, it is the one within them."""
-    try:
-        fits = [_coefficient(data, design, surgeons)[:-1] for design in designs]
-    except _Refusal as refusal:
-        return _Coefficient(problem=str(refusal))
-    values, errors, dfs, model_errors, penalised = np.array(fits).T
-    value, error, df = map(float, pooled(values, errors, dfs))
-    model_error = (np.mean(model_errors**2) + variance_between(values)) ** 0.5
-    alone = "one surgeon's cases alone decide it, so nothing shows how surgeons differ in it"
-    return _Coefficient(value, error, df, model_error, bool(penalised.any()), alone if math.isnan(error) else "")
+    return widest(independent, independent._replace(error=error, df=slopes.cluster_df))

@@ -79,6 +79,24 @@ class Coding(ABC):
         return ()
 
     @property
+    def visits(self) -> Mapping[str, str]:
+        """Return the column of each visit by the visit's name, from first to last. It is empty for most outcomes."""
+        return {}
+
+    @property
+    def at_last_visit(self) -> str:
+        """Return words such as " at 12 months", which say of which visit the `values` are, or "" if it has none."""
+        return "".join(f" at {visit}" for visit in list(self.visits)[-1:])
+
+    def column(self, name: str) -> str:
+        """Return the column of the case table that holds the `values` of the outcome with this name."""
+        return [name, *self.visits.values()][-1]
+
+    def formats(self, name: str) -> dict[str, CellFormat]:
+        """Return how to read the `values` of the outcome with this name, and each visit under its column's name."""
+        return dict.fromkeys(self.visits.values(), self.cells) | {name: self.cells._replace(column=self.column(name))}
+
+    @property
     def horizon(self) -> float | None:
         """Return the time at which predictions are made, or None if they have no time."""
         return None
@@ -105,7 +123,7 @@ class Coding(ABC):
 
     def characteristics(self, name: str, values: np.ndarray) -> dict[str, ArrayLike]:
         """Return the variables that describe the values in a table of patients."""
-        return {name: values}
+        return {name + self.at_last_visit: values}
 
 
 class OutcomeKind(Coding):
@@ -169,6 +187,7 @@ class OutcomeKind(Coding):
 
     def group_names(self, name: str, cut: float) -> tuple[str, str]:
         """Return what to call the cases with the higher and the lower outcome."""
+        name += self.at_last_visit
         return f"{name} is over {self.show(cut)}", f"{name} is up to {self.show(cut)}"
 
     def deciding_groups(self, values: np.ndarray, groups: np.ndarray) -> int:

@@ -10,7 +10,8 @@ from scipy.special import expit, logit
 
 from surgest.cohort.tables.columns import YES_OR_NO
 from surgest.core.errors import InputError
-from surgest.outcomes.kinds.base import OutcomeKind, Words
+from surgest.outcomes.kinds.base import Words
+from surgest.outcomes.kinds.visits import RepeatableKind
 from surgest.outcomes.measures.measure import ACCURACY, AUC, BRIER, CALIBRATION_SLOPE, MEAN_ERROR, Measure
 from surgest.outcomes.measures.pairs import PairMeasure, concordance
 from surgest.outcomes.measures.scoring import MIN_EVENTS, CalibrationTerms, GroupMeasure, Scoring
@@ -134,12 +135,12 @@ class BinaryEndpoint(RatioEndpoint):
         return self.event_share
 
 
-class Binary(OutcomeKind):
+class Binary(RepeatableKind):
     cells, fixed_cut = YES_OR_NO, 0
     link_type, scoring_type, endpoint_type = LogitLink, BinaryScoring, BinaryEndpoint
     effect = EffectModel("odds ratio", proportional_odds)
     panels = ("roc", "calibration", "decision_curve")
-    words = Words(
+    single_words = Words(
         definition="binary",
         better={"higher": "yes", "lower": "no"},
         higher="",
@@ -164,13 +165,13 @@ class Binary(OutcomeKind):
         return "yes" if value else "no"
 
     def characteristics(self, name: str, values: np.ndarray) -> dict[str, ArrayLike]:
-        return {name: pd.Categorical([*map(self.show, values)], ["yes", "no"])}
+        return {name + self.at_last_visit: pd.Categorical([*map(self.show, values)], ["yes", "no"])}
 
     def exposure(self, values: np.ndarray) -> np.ndarray:
         return (values > values.min()) * 1.0
 
     def group_names(self, name: str, cut: float) -> tuple[str, str]:
-        return f"{name} is yes", f"{name} is no"
+        return f"{name}{self.at_last_visit} is yes", f"{name}{self.at_last_visit} is no"
 
     def deciding_groups(self, values: np.ndarray, groups: np.ndarray) -> int:
         """Return how many groups have the rarer value, however many the others are."""

@@ -8,8 +8,9 @@ from typing import Self
 import numpy as np
 
 from surgest.cohort.tables.columns import NUMBER
-from surgest.outcomes.kinds.base import OutcomeKind, Words
+from surgest.outcomes.kinds.base import Words
 from surgest.outcomes.kinds.numeric import RANKS_NOTE, NumericScoring
+from surgest.outcomes.kinds.visits import RepeatableKind
 from surgest.outcomes.measures.measure import CALIBRATION_SLOPE, MAE, SPEARMAN, Measure
 from surgest.outcomes.measures.pairs import PairMeasure, rank_correlation
 from surgest.outcomes.regression.effect_models import EffectModel, least_squares
@@ -113,12 +114,12 @@ class ContinuousEndpoint(Endpoint):
         return ValidationSize(criteria.for_r_squared(performance), max(slope, criteria.RESIDUAL_SD_CASES) + 1)
 
 
-class Continuous(OutcomeKind):
+class Continuous(RepeatableKind):
     cells = NUMBER._replace(allowed="a number, or the outcome's kind time_to_event if cells such as >200 are censored")
     link_type, scoring_type, endpoint_type = IdentityLink, ContinuousScoring, ContinuousEndpoint
     effect = EffectModel("difference", least_squares, is_ratio=False)
     panels = ("scatter",)
-    words = Words(
+    single_words = Words(
         definition="continuous",
         prediction="Estimate",
         mean="mean outcome",

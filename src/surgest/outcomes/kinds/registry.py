@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 from pydantic.fields import FieldInfo
 
 from surgest.core.settings import Settings
@@ -46,15 +46,25 @@ class Outcome(Settings):
             raise ValueError(f"the `kind` must be one of {', '.join(KINDS)} (got {self.kind!r})")
         given, options_type = self.model_extra or {}, KINDS[self.kind].options_type
         if foreign := [name for name, value in given.items() if value and name not in options_type.model_fields]:
-            kind = kind_options()[foreign[0]][0]
+            kind = " or ".join(kinds_with(foreign[0]))
             raise ValueError(f"`{foreign[0]}` belongs to an outcome of the kind {kind}, and this one is {self.kind}")
         options = options_type.model_validate(
             {name: given[name] for name in options_type.model_fields if name in given}
         )
         # They are replaced in one step, since this runs again in each thread that puts the outcome into a result.
-        defaults = {name: field.default for name, (_, field) in kind_options().items()}
+        defaults = {name: field.default for name, field in kind_options().items()}
         object.__setattr__(self, "__pydantic_extra__", defaults | dict(options))
         return self
+
+    @model_serializer(mode="wrap")
+    def _without_unused_visits(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Leave out `visits` where there are none, so that stored searches and models keep their hashes."""
+        return {key: value for key, value in dump(self).items() if value or key != "visits"}
+
+    @property
+    def last_visit(self) -> str | None:
+        """Return the name of the visit that a model predicts, or None if the outcome has no visits."""
+        return [None, *kind_of(self).visits][-1]
 
     def with_options(self, options: Settings) -> Self:
         """Return this outcome with other options of its kind."""
@@ -66,7 +76,7 @@ class Outcome(Settings):
 
     def coding(self) -> dict[str, object]:
         """Return the settings that say what a value means, which must be the same wherever one model is used."""
-        return {name: getattr(self, name) for name in ("kind", *KINDS[self.kind].coded_by)}
+        return {name: getattr(self, name) for name in ("kind", *KINDS[self.kind].coded_by, "last_visit")}
 
     def good_and_poor(self, name: str, cut: float) -> tuple[str, str]:
         """Return what to call the cases with the good and the poor outcome. With no `better`, the higher is first."""
@@ -90,9 +100,14 @@ def stored_kind(entry: Mapping[str, Any]) -> OutcomeKind:
     return kind_of(Outcome.model_validate({key: entry[key] for key in Outcome.known_keys() if key in entry}))
 
 
-def kind_options() -> dict[str, tuple[str, FieldInfo]]:
-    """Return every kind's options by key, each with the name of its kind."""
-    return {key: (name, field) for name, kind in KINDS.items() for key, field in kind.options_type.model_fields.items()}
+def kind_options() -> dict[str, FieldInfo]:
+    """Return every kind's options by key."""
+    return {key: field for kind in KINDS.values() for key, field in kind.options_type.model_fields.items()}
+
+
+def kinds_with(option: str) -> list[str]:
+    """Return the names of the kinds that have this option."""
+    return [name for name, kind in KINDS.items() if option in kind.options_type.model_fields]
 
 
 def headlines() -> dict[str, Headline]:

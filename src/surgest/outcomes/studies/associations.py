@@ -5,8 +5,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from surgest.features.wording import Wording
+from surgest.outcomes.dataset.follow_up import FollowUp, over_all_visits
 from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.effects.associations import MAX_Q, associations, listed_once, rises_with_good
+from surgest.outcomes.effects.over_visits import outcome_course
 from surgest.outcomes.effects.primary_effects import primary_effects
 from surgest.outcomes.studies.cautions import MIN_SURGEONS, association_warnings, unit_notes
 from surgest.outcomes.studies.results import Association, AssociationResult
@@ -28,7 +30,7 @@ class AssociationStudy(NamedTuple):
 
 def study_associations(data: StudyData, wording: Wording, seed: int) -> AssociationStudy:
     """Estimate the effects of the primary features, and test every feature against the outcome."""
-    wording = wording.marking(data.unreliable)
+    data, wording = over_all_visits(data), wording.marking(data.unreliable)
     primary, scan = primary_effects(data, seed, wording), associations(data).reset_index()
     scan["meaning"] = scan["feature"].map(wording.phrase)
     table, is_adjusted = listed_once(scan), "q_unadjusted" in scan
@@ -61,6 +63,8 @@ def study_associations(data: StudyData, wording: Wording, seed: int) -> Associat
         imputed=data.incomplete_cases if is_adjusted else None,
         primary=primary or None,
         primary_sample_size=data.design.for_effect(len(primary), max(iccs)) if primary else None,
+        course=outcome_course(data) if isinstance(data, FollowUp) else None,
+        other_visits=list(data.other_visits) or None,
     )
     return AssociationStudy(result, scan)
 

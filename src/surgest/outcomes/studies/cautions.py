@@ -7,10 +7,11 @@ from scipy.stats import chi2_contingency, kruskal
 
 from surgest.cohort.surgeons import surgeons_of
 from surgest.core.names import folded
-from surgest.core.wording import counted
+from surgest.core.wording import counted, listed
 from surgest.outcomes.dataset.study_data import StudyData, too_few_patients
 from surgest.outcomes.effects.associations import MAX_Q
-from surgest.outcomes.effects.primary_effects import PrimaryEffect
+from surgest.outcomes.effects.primary_effects import ALPHA, PrimaryEffect
+from surgest.outcomes.kinds.registry import kinds_with
 from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.outcomes.studies.results import PredictionResult
 from surgest.stats.bootstrap import MIN_GROUPS
@@ -76,7 +77,18 @@ def prediction_warnings(data: StudyData, settings: OutcomeModelSettings, result:
 def association_warnings(data: StudyData, primary: Mapping[str, PrimaryEffect], scan: pd.DataFrame) -> Iterator[str]:
     """Yield the warnings of a study of associations. `scan` is from `associations`, with `feature` as a column."""
     yield from cohort_warnings(data)
+    if data.other_visits:
+        together = " For one effect and its course, name them as one outcome's `visits`, or each with `--visit`."
+        yield (
+            f"{data.name} is taken for the same measure as {listed(data.other_visits)}, at another visit. So Holm's p "
+            f"and q allow for {1 + len(data.other_visits)} studies."
+        ) + together * (data.outcome.kind in kinds_with("visits"))
     for name, effect in primary.items():
+        if effect.course and effect.course.p_holm_trend < ALPHA:
+            yield (
+                f"The effect of {name} changes from visit to visit (p = {effect.course.p_holm_trend:.2g}), so its "
+                f"{effect.measure} is an average of several that differ. Report its course too."
+            )
         if effect.problem:
             lacking = "no estimate" if pd.isna(effect.overall_per_sd.value) else "no interval"
             yield f"The primary feature {name} has {lacking}: {effect.problem}."
@@ -136,7 +148,7 @@ def _surgeon_warnings(data: StudyData) -> Iterator[str]:
 
 def _site_warnings(data: StudyData) -> Iterator[str]:
     """Warn if the outcome differs by site, even if site is a covariate, since that adjusts only some figures."""
-    by_site = [of_site for _, of_site in pd.Series(data.kind.order(data.values)).groupby(data.cases["site"].to_numpy())]
+    by_site = [of_site for _, of_site in pd.Series(data.ordered).groupby(data.cases["site"].to_numpy())]
     if len(by_site) > 1 and kruskal(*by_site).pvalue < 0.05:
         advice = (
             "The associations are adjusted for it, but the model's score is not. Go by its figure within sites."

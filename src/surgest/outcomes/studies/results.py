@@ -5,6 +5,7 @@ from typing import Annotated, TypeVar
 
 from pydantic import RootModel
 
+from surgest.outcomes.effects.over_visits import VisitMean
 from surgest.outcomes.effects.primary_effects import PrimaryEffect
 from surgest.outcomes.measures.measure import Performance
 from surgest.outcomes.sample_size.adequacy import EffectAdequacy, ModelAdequacy
@@ -147,6 +148,10 @@ class AssociationResult(Result):
     imputed: int | bool | None = None
     primary: dict[str, PrimaryEffect] | None = None
     primary_sample_size: EffectAdequacy | None = None
+    # For an outcome at several visits, its mean at each.
+    course: list[VisitMean] | None = None
+    # The outcomes that are the same measure at other visits, for which the tests are corrected.
+    other_visits: list[str] | None = None
 
     @property
     def is_adjusted(self) -> bool:
