@@ -18,7 +18,7 @@ def checked_cohort(workspace: Workspace, rules: WindowRules) -> Cohort:
     """Return the workspace's cohort, or raise an InputError that lists its faults."""
     params = workspace.params
     inspector = VideoInspector(workspace.cache / "videos")
-    outcomes = {name: kind_of(outcome).cells for name, outcome in params.outcomes.items()}
+    outcomes = dict(item for name, each in params.outcomes.items() for item in kind_of(each).formats(name).items())
     roles = params.split.by, params.covariates, params.attributes, params.skill, params.split.style_by
     named = NamedColumns(outcomes, *roles, sensors=params.sensors, tracks=params.tracks)
     table, checker = case_table_of(workspace.raw), ExpectationChecker()

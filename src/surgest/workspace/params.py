@@ -337,7 +337,8 @@ class Params(Stored):
 
     @model_validator(mode="after")
     def _check_covariates(self) -> Self:
-        if both := [name for name in self.covariates if folded(name) in map(folded, self.outcomes)]:
+        outcomes = [folded(each) for name, outcome in self.outcomes.items() for each in kind_of(outcome).formats(name)]
+        if both := [name for name in self.covariates if folded(name) in outcomes]:
             raise ValueError(f"{both[0]!r} cannot be both an outcome and a covariate")
         events = [folded(name) for outcome in self.outcomes.values() for name in kind_of(outcome).further_columns]
         if both := [name for name in self.covariates if folded(name) in events]:

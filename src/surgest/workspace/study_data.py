@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import get_args
 
 import pandas as pd
 
 from surgest.core.errors import InputError
+from surgest.core.visit_names import other_visits
 from surgest.core.wording import listed
+from surgest.outcomes.dataset.follow_up import with_visits
 from surgest.outcomes.dataset.study_data import MIN_CASES, Landmark, StudyData, codes
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.settings import Source
@@ -62,11 +65,28 @@ def studies(workspace: Workspace) -> list[tuple[Source, StudyData]]:
     unfamiliar = left_out_as_unfamiliar(workspace)
     every = []
     for (name, outcome), (source, features) in product(workspace.params.outcomes.items(), tables.items()):
-        predictors = features, covariates, "span_s", unreliable[source], unfamiliar[source]
-        data = StudyData.of(values[name], outcome, cases, *predictors, _landmark(workspace, source, name, values))
-        every.append((source, replace(data, subject="gestures" if "n_gestures" in features else "features")))
+        gather = partial(
+            StudyData.of,
+            outcome=outcome,
+            cases=cases,
+            features=features,
+            covariates=covariates,
+            length="span_s",
+            unreliable=unreliable[source],
+            unfamiliar=unfamiliar[source],
+            landmark=_landmark(workspace, source, name, values),
+        )
+        subject, others = "gestures" if "n_gestures" in features else "features", _at_other_visits(workspace, name)
+        every.append((source, replace(with_visits(gather, values, name), subject=subject, other_visits=others)))
     start = starting_outcome_model(workspace)
     return [(source, _recalibrating(data, start, covariates)) for source, data in every] if start else every
+
+
+def _at_other_visits(workspace: Workspace, name: str) -> tuple[str, ...]:
+    """Return the outcomes whose columns are plainly the same measure as that of this one, at another visit."""
+    columns = {other: kind_of(outcome).column(other) for other, outcome in workspace.params.outcomes.items()}
+    alike = other_visits(columns[name], columns.values())
+    return tuple(other for other, column in columns.items() if column in alike)
 
 
 def _landmark(workspace: Workspace, source: Source, name: str, values: pd.DataFrame) -> Landmark | None:

@@ -154,7 +154,7 @@ def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTa
         "outcomes": {
             name: cases["skill"]
             if has_raters and name == MEAN_SKILL
-            else _typed(sheet, column(name, "outcomes"), written_as, checker)
+            else _typed(sheet, column(written_as.column or name, "outcomes"), written_as, checker)
             for name, written_as in named.outcomes.items()
         },
         "covariates": {name: covariate(sheet, column(name, "covariates"), notes) for name in named.covariates},
