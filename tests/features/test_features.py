@@ -24,6 +24,8 @@ BY_HAND = {
     "time_since_last_g": 0,
     "time_since_last_k": math.nan,
     "n_gestures": 5,
+    "count_p": 3,
+    "count_k": 0,
     "n_unique": 3,
     "n_changes": 3,
     "entropy": 0.6 * math.log2(5 / 3) + 0.4 * math.log2(5),
@@ -47,6 +49,8 @@ BY_HAND = {
     "dwell_before_mean_c": math.nan,
     "duration_sum": 12,
     "duration_mean": 2.4,
+    "time_share_p": 7 / 12,
+    "time_share_k": 0,
     "dur_sum_p": 7,
     "dur_mean_p": 7 / 3,
     "dur_std_p": math.sqrt(7 / 3),
@@ -136,3 +140,9 @@ def test_every_feature_has_its_own_words_also_where_labels_hold_underscores():
 def test_every_feature_belongs_to_a_family():
     columns = feature_table({"case": in_a_row("ppcg")}, DISSECTION).columns
     assert set(map(family_of, columns)) == set(NAMES) - {"phases", "motion", "tracks"}
+
+
+def test_the_plain_counts_are_in_no_family_of_shares_that_a_longer_case_leaves_alone():
+    short, long = (features_of(in_a_row("ppcg" * times)) for times in (1, 5))
+    assert (long["count_p"], long["time_share_p"]) == (5 * short["count_p"], short["time_share_p"])
+    assert family_of("count_p") == family_of("n_gestures") != family_of("freq_p")

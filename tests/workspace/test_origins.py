@@ -120,11 +120,18 @@ def test_a_models_timelines_at_one_site_are_no_shift_in_its_labels(tmp_path):
     assert any("leave out 6 annotations that began as a model's" in note for note in notes)
 
 
-def test_features_of_several_origins_warn_and_keep_each_cases_origin(tmp_path, surgest):
-    rows = "case_id,start_s,end_s,label,confidence\na,0,1,p,\nb,0,1,p,0.9\n"
-    done = surgest("features", write(tmp_path / "both.csv", rows))
-    assert pd.read_csv(io.StringIO(done.out))["timeline_origin"].tolist() == ["person", "model"]
-    assert "more than one origin (person: 1, model: 1)" in done.err
+def test_features_of_several_origins_are_refused_until_one_is_chosen(tmp_path, surgest):
+    rows = "case_id,start_s,end_s,label,confidence\na,0,1,p,\nb,0,1,g,0.9\nc,0,1,p,0\n"
+    done = surgest("features", both := write(tmp_path / "both.csv", rows))
+    assert (done.status, done.out, "more than one origin (person: 1, model: 2)" in done.err) == (2, "", True)
+    person, model = (
+        pd.read_csv(io.StringIO(surgest("features", both, "--origin", origin, "--first-s=0.5").out), index_col=0)
+        for origin in ("person", "model")
+    )
+    assert pd.concat([person, model])["timeline_origin"].to_dict() == {"a": "person", "b": "model", "c": "model"}
+    assert list(person) == list(model) and model["count_g"].fillna(-1).tolist() == [1, -1]
+    assert "no timeline has the origin 'corrected'" in surgest("features", both, "--origin=corrected").err
+    rows = rows.replace("p,0\n", "p,0.7\n")
     done = surgest("features", write(tmp_path / "one.csv", rows.replace("p,\n", "p,0.5\n")))
     assert (done.status, "origin" in done.out, done.err) == (0, False, "")
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import surgest
 from surgest.cli.command import OUT, SEED, WAIVE_PRIVACY, command, either, option, print_table, print_text, switch
+from surgest.core.timeline import ORIGIN_COLUMN, ORIGINS
 from surgest.runtime.startup import garbage_collection_paused
 
 logger = logging.getLogger(__name__)
@@ -95,17 +96,19 @@ def score(truth: Path, predicted: Path, taxonomy: str | None = None, **options: 
     option("timelines", "TIMELINES.csv", "of one case or of several", type=Path),
     TAXONOMY,
     option("--first-s", "N", "count only each case's first N seconds, for a landmark analysis", type=float),
+    option("--origin", None, "whose timelines to take, where the file has several origins", choices=ORIGINS),
 )
 def features(timelines: Path, taxonomy: str | None = None, **options: Any) -> None:
     """Print the feature table of a timeline CSV, one row for each case."""
     from surgest.commands.convert import read_plain_timelines
-    from surgest.features.table import with_landmark, with_mixed_origins, without_unfamiliar
+    from surgest.features.table import with_landmark, without_unfamiliar
 
     chosen = _taxonomy(taxonomy)
     by_case = read_plain_timelines(timelines, chosen)
     table = without_unfamiliar(surgest.feature_table(by_case, chosen, **options), by_case)
     table = with_landmark(table, by_case, chosen, options.get("first_s"))
-    print_table(with_mixed_origins(table, by_case).reset_index())
+    # With the column, `surgest outcomes` can refuse such tables once they are joined again.
+    print_table(table.assign(**{ORIGIN_COLUMN: options["origin"]} if "origin" in options else {}).reset_index())
 
 
 @command(

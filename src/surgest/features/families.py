@@ -37,6 +37,7 @@ def temporal(case: GestureSequence, labels: Sequence[str]) -> Features:
 def structure(case: GestureSequence, labels: Sequence[str]) -> Features:
     pairs = _pair_counts(case, len(labels))
     yield "n_gestures", len(case.labels)
+    yield from _by_label("count", labels, np.bincount(case.labels, minlength=len(labels)))
     yield "n_unique", len(np.unique(case.labels))
     yield "n_changes", pairs.sum() - pairs.trace()
     yield "entropy", entropy_bits(np.bincount(case.labels))
@@ -55,6 +56,8 @@ def duration(case: GestureSequence, labels: Sequence[str]) -> Features:
     durations_s = case.ends_s - case.starts_s
     for statistic, value in (summarise(durations_s) | {"sum": durations_s.sum()}).items():
         yield f"duration_{statistic}", value
+    totals_s = np.bincount(case.labels, durations_s, minlength=len(labels))
+    yield from _by_label("time_share", labels, shares_of(totals_s, totals_s.sum()))
     for index, label in enumerate(labels):
         of_label_s = durations_s[case.labels == index]
         for statistic, value in (summarise(of_label_s) | {"sum": of_label_s.sum()}).items():
@@ -75,10 +78,11 @@ FAMILIES = (frequency, temporal, structure, dwell, duration, run_length)
 NAMES: dict[FeatureFamily, str] = {
     "frequency": "(freq|decay_count)_.+",
     "temporal": "span_s|gesture_rate|time_since_last_.+",
-    "structure": "n_gestures|n_unique|n_changes|entropy|transition_entropy",
+    # Counts grow with a case's length, so they are kept out of `frequency`, to which users limit a model against that.
+    "structure": "n_gestures|count_.+|n_unique|n_changes|entropy|transition_entropy",
     "sequence": "(2gram|3gram|trans)_.+",
     "dwell": "dwell_.+",
-    "duration": "(duration|dur)_.+",
+    "duration": "(duration|dur|time_share)_.+",
     "run_length": "(max|avg)_run_.+",
     "phases": "phase_duration_.+",
     "motion": "motion_.+",
@@ -129,5 +133,5 @@ def entropy_bits(counts: np.ndarray) -> float:
     return float(shares @ np.log2(1 / shares)) if len(shares) else math.nan
 
 
-def shares_of(counts: np.ndarray, totals: np.ndarray | int) -> np.ndarray:
+def shares_of(counts: np.ndarray, totals: np.ndarray | float) -> np.ndarray:
     return np.divide(counts, totals, out=np.full(np.shape(counts), np.nan), where=np.asarray(totals) > 0)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from surgest.core.errors import InputError
 from surgest.core.taxonomy import Taxonomy
-from surgest.core.timeline import LANDMARK_COLUMN, ORIGIN_COLUMN, WHOLE_LENGTH_COLUMN, WHOLE_RECORDING, Timeline, Window
+from surgest.core.timeline import LANDMARK_COLUMN, WHOLE_LENGTH_COLUMN, WHOLE_RECORDING, Origin, Timeline, Window
 from surgest.core.wording import listed
 from surgest.features.families import FAMILIES
 from surgest.features.ngrams import NgramColumns
@@ -26,23 +26,19 @@ def feature_table(
     windows: Mapping[str, Window] | None = None,
     include: Iterable[str] = (),
     first_s: float | None = None,
+    origin: Origin | None = None,
 ) -> pd.DataFrame:
     """Return the features by case id, from annotated or predicted timelines alike. NaN means undefined.
 
     The taxonomy defaults to the labels seen, so name one for tables that are to be compared. A taxonomy of
     more than 16 labels gets only the n-grams that occur (in a very large table, the commonest), and those that
-    `include` names. `first_s` counts only so many seconds from each case's first gesture. It warns if the
-    timelines are of more than one origin.
+    `include` names. `first_s` counts only so many seconds from each case's first gesture. Timelines of more than
+    one origin are refused, unless `origin` says which of them get a row: person, corrected or model.
     """
     if first_s is not None and not first_s > 0:
         raise InputError(f"the first seconds to count must be above 0 (got {first_s})")
-    if len(origins := _origin_counts(timelines)) > 1:
-        logger.warning(
-            "These timelines are of more than one origin (%s). A model's errors can pass for differences between "
-            "cases, so study each origin by itself.",
-            ", ".join(f"{origin}: {count}" for origin, count in origins.items()),
-        )
-    taxonomy = taxonomy or _seen_in(timelines)
+    # The labels of every origin count, so that the tables of one file have the same columns.
+    taxonomy, timelines = taxonomy or _seen_in(timelines), _of_one_origin(timelines, origin)
     labels = taxonomy.gestures
     cases = [
         GestureSequence.of(timeline, taxonomy, (windows or {}).get(case_id, WHOLE_RECORDING)).until(first_s or math.inf)
@@ -74,7 +70,7 @@ def without_unfamiliar(table: pd.DataFrame, timelines: Mapping[str, Timeline]) -
     marked = [
         case_id
         for case_id, timeline in timelines.items()
-        if timeline and all(gesture.confidence == 0 for gesture in timeline)
+        if case_id in table.index and timeline and all(gesture.confidence == 0 for gesture in timeline)
     ]
     if marked:
         logger.warning(
@@ -91,22 +87,25 @@ def with_landmark(
     """Add the landmark and the whole cases' lengths, and empty the row of a case that ended within `first_s`."""
     if not first_s:
         return table
-    lengths_s = gesture_spans_s(timelines, taxonomy or _seen_in(timelines), {}).where(table["span_s"].notna())
+    lengths_s = gesture_spans_s(timelines, taxonomy or _seen_in(timelines), {})[table.index]
+    lengths_s = lengths_s.where(table["span_s"].notna())
     table.loc[lengths_s < first_s] = np.nan
     return table.assign(**{LANDMARK_COLUMN: first_s, WHOLE_LENGTH_COLUMN: lengths_s})
-
-
-def with_mixed_origins(table: pd.DataFrame, timelines: Mapping[str, Timeline]) -> pd.DataFrame:
-    """Add a last column of origins where they differ. Any other table stays all numbers, as its readers expect."""
-    if len(_origin_counts(timelines)) < 2:
-        return table
-    return table.assign(**{ORIGIN_COLUMN: [timelines[case_id].origin for case_id in table.index]})
 
 
 def _seen_in(timelines: Mapping[str, Timeline]) -> Taxonomy:
     return Taxonomy.seen_in(gesture.label for timeline in timelines.values() for gesture in timeline)
 
 
-def _origin_counts(timelines: Mapping[str, Timeline]) -> Counter[str]:
-    """Count the timelines of each origin. Nothing shows who made an empty one."""
-    return Counter(each.origin for each in timelines.values() if each)
+def _of_one_origin(timelines: Mapping[str, Timeline], origin: Origin | None) -> Mapping[str, Timeline]:
+    """Return the timelines of this origin, or all if they have only one. Nothing shows who made an empty one."""
+    counts = Counter(each.origin for each in timelines.values() if each)
+    found = listed(f"{name}: {count}" for name, count in counts.items())
+    if origin is None and len(counts) > 1:
+        raise InputError(
+            f"these timelines are of more than one origin ({found}), and a model's errors would pass for differences "
+            "between cases. Make a table of each origin by itself, with --origin (in Python, `origin`)"
+        )
+    if origin and origin not in counts:
+        raise InputError(f"no timeline has the origin {origin!r} ({found})")
+    return {case_id: each for case_id, each in timelines.items() if not (origin and each) or each.origin == origin}

@@ -37,6 +37,8 @@ PHRASES: dict[str, tuple[str, Unit]] = {
     "entropy": ("variety of gestures, in bits", "number"),
     "transition_entropy": ("irregularity of their order, in bits", "number"),
     "freq": ("share of gestures that are {}", "share"),
+    "count": ("number of {} gestures", "number"),
+    "time_share": ("share of the time spent on {}", "share"),
     "decay_count": ("count of {} near the end", "number"),
     "time_since_last": ("time from the last {} to the end", "seconds"),
     "dur_sum": ("time spent on {}", "seconds"),
