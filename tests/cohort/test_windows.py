@@ -26,7 +26,7 @@ from surgest.encoders.cache import CachedEncoders
 from surgest.encoders.flow import FlowEncoder
 from surgest.features.phases import with_phase_lengths
 from surgest.recognition.evaluation import Prediction
-from surgest.recognition.phase_scores import edge_errors, phase_scores
+from surgest.recognition.phases.scores import edge_errors, phase_scores
 from surgest.video.out_of_body import out_of_body_stretches
 from surgest.video.recording import Recording, Scaler
 

@@ -12,7 +12,7 @@ from surgest.encoders.cache import CachedEncoders
 from surgest.encoders.encoding import Encoded
 from surgest.inference.bundle import Models
 from surgest.recognition.method import has_inputs
-from surgest.recognition.phases import StudiedStep
+from surgest.recognition.phases.settings import StudiedStep
 from surgest.recognition.recogniser import Recognition
 from surgest.recognition.registry import PHASES, detector_of, method_type
 from surgest.video.recording import Recording

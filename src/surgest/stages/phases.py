@@ -6,7 +6,7 @@ import pandas as pd
 
 from surgest.cohort.windows import WindowRules
 from surgest.core.timeline import Timeline
-from surgest.recognition.phases import StudiedStep
+from surgest.recognition.phases.settings import StudiedStep
 from surgest.recognition.registry import PHASES
 from surgest.workspace.paths import Workspace, mark_folder
 from surgest.workspace.tables.labels import trainable

@@ -26,7 +26,7 @@ from surgest.outcomes.kinds.registry import Outcome, kind_of
 from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.recognition.change_point_model import ChangePointSettings
 from surgest.recognition.frame.settings import FrameSettings
-from surgest.recognition.phases import PhaseSettings
+from surgest.recognition.phases.settings import PhaseSettings
 from surgest.recognition.registry import (
     GESTURE_METHODS,
     GESTURES,

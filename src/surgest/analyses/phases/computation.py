@@ -14,7 +14,7 @@ from surgest.experiments.scoring import out_of_fold_predictions, score_recognise
 from surgest.features.table import feature_table
 from surgest.outcomes.dataset.study_data import codes
 from surgest.outcomes.studies.feature_agreement import MIN_CASES, feature_agreement
-from surgest.recognition.phase_scores import edge_errors, phase_scores
+from surgest.recognition.phases.scores import edge_errors, phase_scores
 from surgest.recognition.registry import PHASES
 from surgest.stats.bootstrap import bootstrap_means
 from surgest.workspace.paths import Workspace
