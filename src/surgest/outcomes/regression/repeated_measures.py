@@ -65,7 +65,8 @@ def _solved(
         both = both if cases is None else _decorrelated(both, cases)
         scaled, residuals = both[:, :-1], both[:, -1]
         inverse = np.linalg.inv(scaled.T @ scaled + LEAST_WEIGHT * np.eye(inputs.shape[1]))
-        if not inverse.diagonal().max() < MAX_ERROR**2:
+        # The scores' errors tell separation. Those of the coefficients are also large where columns are much alike.
+        if not ((inputs @ inverse) * inputs).sum(axis=1).max() < MAX_ERROR**2:
             return None
         pull = scaled.T @ residuals
         if penalised:
