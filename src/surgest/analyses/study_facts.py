@@ -1,6 +1,6 @@
 """reports/metrics/study.json: what the manuscript needs beyond the analyses' results. It holds no case or surgeon."""
 
-from surgest.outcomes.kinds.registry import Outcome
+from surgest.outcomes.kinds.registry import Outcome, kind_of
 from surgest.outcomes.learners.predictor import Specification, Term
 from surgest.outcomes.measures.curves import Panel
 from surgest.outcomes.settings import Source
@@ -159,11 +159,18 @@ class OutcomeFacts(Result):
     settings: Outcome
     timelines: Source
     flow: Flow
+    # For an outcome at several visits: the cases of its effects. All else here is of the last visit.
+    flow_of_all_visits: Flow | None = None
     # The sizes of the groups with the higher and the lower outcome, unless one is small.
     totals: dict[str, int] | None
     model: PublishedModel | None = None
     curves: dict[Panel, Curve] | None = None
     by_outcome: TableOnePart | None
+
+    def flows(self, name: str) -> dict[str, Flow]:
+        """Return the flow into each analysis of the outcome that has this name, by what is analysed."""
+        every = {f"{name} over all visits": self.flow_of_all_visits} if self.flow_of_all_visits else {}
+        return every | {name + kind_of(self.settings).at_last_visit: self.flow}
 
 
 class ValidationFacts(Estimates):

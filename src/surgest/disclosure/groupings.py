@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from surgest.disclosure.small_cells import is_small, isolates_few
+from surgest.outcomes.dataset.follow_up import over_all_visits
 from surgest.outcomes.dataset.study_data import StudyData
 from surgest.validation.development import MIN_CELL
 
@@ -40,7 +41,7 @@ class Groupings:
 
 def described_cases(cases: pd.Index, studies: Sequence[StudyData]) -> pd.Index:
     """Return the cases that were analysed for any outcome, or all if none could be studied."""
-    analysed = {case for data in studies if not data.obstacle() for case in data.cases.index}
+    analysed = {case for data in map(over_all_visits, studies) if not data.obstacle() for case in data.cases.index}
     return cases[cases.isin(analysed)] if analysed else cases
 
 
@@ -77,9 +78,10 @@ def _by_outcome(data: StudyData, cases: pd.Index) -> pd.Series | None:
 
     Cases with neither outcome get a column of their own or, if they are few, join one whose heading says so.
     """
-    groups = pd.concat([outcome_groups(data), pd.Series(NOT_ANALYSED, cases.difference(data.cases.index), "str")])
+    not_analysed = NOT_ANALYSED + data.kind.at_last_visit
+    groups = pd.concat([outcome_groups(data), pd.Series(not_analysed, cases.difference(data.cases.index), "str")])
     sizes = groups.value_counts(sort=False)
-    main, others = (sizes[sizes.index.isin([CENSORED, NOT_ANALYSED]) == flag] for flag in (False, True))
+    main, others = (sizes[sizes.index.isin([CENSORED, not_analysed]) == flag] for flag in (False, True))
     if len(main) < 2 or is_small(main.to_numpy()).any():
         return None
     if is_small(others.to_numpy()).any():

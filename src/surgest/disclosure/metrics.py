@@ -7,8 +7,10 @@ from itertools import combinations
 
 import pandas as pd
 
+from surgest.disclosure.course import controlled_course, telling_visits
 from surgest.disclosure.groupings import CENSORED, outcome_categories, outcome_groups
 from surgest.disclosure.small_cells import is_small
+from surgest.outcomes.dataset.follow_up import FollowUp, over_all_visits
 from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.measures.measure import Performance
 from surgest.outcomes.studies.results import AssociationResult, PredictionResult, Study
@@ -54,7 +56,10 @@ def controlled_studies(
     controlled, main = {name: dict(by_source) for name, by_source in results.items()}, dict[str, StudyData]()
     for source, data in studies:
         result = results[data.name][source]
-        if tells_outcomes(data, data if isinstance(result, Skipped) else main.setdefault(data.name, data)):
+        compared = data if isinstance(result, Skipped) else main.setdefault(data.name, data)
+        if isinstance(result, AssociationResult):
+            result = _with_controlled_course(result, over_all_visits(data), over_all_visits(compared))
+        if tells_outcomes(data, compared):
             result = _without_outcome_totals(result)
         if hides_missing(data):
             result = _without_missing_counts(result)
@@ -69,6 +74,15 @@ def can_count(groups: pd.Series, sets: Sequence[pd.Index]) -> bool:
     """
     counted = [*sets, *(one.symmetric_difference(other) for one, other in combinations(sets, 2))]
     return not any(is_small(groups.reindex(cases).value_counts(dropna=False).to_numpy()).any() for cases in counted)
+
+
+def _with_controlled_course(result: AnyResult, data: StudyData, main: StudyData) -> AnyResult:
+    """Return the result of a scan with its course, if it has one, as that may be published."""
+    if not (isinstance(result, AssociationResult) and isinstance(data, FollowUp) and isinstance(main, FollowUp)):
+        return result
+    # Less the count of the last visit's study, that of the cases which lack a covariate could be small.
+    shown = _without_missing_counts(result.changed(course=controlled_course(result.course or [], data, main)))
+    return _without_outcome_totals(shown) if telling_visits(data, main) else shown
 
 
 def _reworded(result: AnyResult, reword: Callable[[str], str]) -> AnyResult:

@@ -11,6 +11,7 @@ from surgest.disclosure.metrics import tells_outcomes
 from surgest.disclosure.small_cells import is_small
 from surgest.features.wording import Wording
 from surgest.manuscript.characteristics import Variable, characteristics
+from surgest.outcomes.dataset.follow_up import over_all_visits
 from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.settings import Source
 from surgest.rendering.formatting import capitalised
@@ -45,7 +46,8 @@ def table_one_facts(
         for name, values in clinical.loc[cases].dropna(axis="columns", how="all").items()
         if name not in {data.name for data in studies}
     ]
-    variables += _features([(source, data) for source, data in reported if not data.obstacle()], cases, wording)
+    followed = [(source, over_all_visits(data)) for source, data in reported]
+    variables += _features([(source, data) for source, data in followed if not data.obstacle()], cases, wording)
     for data in (data for data in studies if len(data.cases)):
         outcome = pd.DataFrame(data.kind.characteristics(data.name, data.values), data.cases.index).reindex(cases)
         variables += [Variable(name, values, [BY_SITE], shows_missing=False) for name, values in outcome.items()]
@@ -89,6 +91,8 @@ def _counted_elsewhere(
 ) -> Iterator[pd.Index]:
     """Yield the sets of cases whose sizes the flow diagram, the text or the metrics give."""
     main = {data.name: data for data in studies}
+    for _, visits in filter(None, (data.followed for data in (*studies, *others))):
+        yield from (visits.index, *(values.dropna().index for _, values in visits.items()))
     for data in (data for data in (*studies, *others) if len(data.cases)):
         sortings = [sites[data.cases.index], data.clinical.isna().any(axis="columns")]
         sortings += [outcome_groups(data)] if data is main[data.name] and outcome_totals(data) else []

@@ -27,6 +27,7 @@ from surgest.features.wording import Wording
 from surgest.manuscript.described_cases import BY_SITE, outcome_totals, table_one_facts
 from surgest.manuscript.flow import controlled_flows, recognition_selection, study_selection
 from surgest.outcomes.cross_validation.measures import over_partitions
+from surgest.outcomes.dataset.follow_up import over_all_visits
 from surgest.outcomes.dataset.groups import groups_of
 from surgest.outcomes.dataset.imputation import SCAN_IMPUTATIONS
 from surgest.outcomes.dataset.screening import MIN_CORRELATION
@@ -79,10 +80,12 @@ def study_facts(workspace: Workspace) -> StudyFacts:
         pd.read_parquet(workspace.outcomes),
         left_out_as_unfamiliar(workspace),
     )
-    selections = [study_selection(cases, data, source, values[data.name], unfamiliar[source]) for source, data in main]
+    followed = [(source, over_all_visits(data)) for source, data in main if data.followed]
+    selections = [study_selection(cases, data, source, values, unfamiliar[source]) for source, data in main + followed]
     if design.recogniser:
         selections.append(recognition_selection(cases, pd.read_parquet(workspace.case_scores(params.recogniser)).index))
     flows, cohort = controlled_flows(cases, selections)
+    of_all_visits = {data.name: flow for (_, data), flow in zip(followed, flows[len(main) :], strict=False)}
     return StudyFacts(
         simulated=bool(cases["simulated"].any()),
         design=design,
@@ -91,7 +94,9 @@ def study_facts(workspace: Workspace) -> StudyFacts:
         columns_naming_people=naming,
         recognition_flow=flows[-1] if design.recogniser else None,
         outcomes={
-            data.name: _outcome(workspace, source, data, flow, parts.get(data.name), naming)
+            data.name: _outcome(workspace, source, data, flow, parts.get(data.name), naming).changed(
+                flow_of_all_visits=of_all_visits.get(data.name)
+            )
             for (source, data), flow in zip(main, flows, strict=False)
         },
         by_site=parts[BY_SITE],

@@ -12,6 +12,7 @@ import pandas as pd
 from surgest.analyses.study_facts import CohortCounts, Flow
 from surgest.cohort.surgeons import by_surgeon
 from surgest.disclosure.small_cells import is_small, suppressed
+from surgest.outcomes.dataset.follow_up import FollowUp
 from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.settings import Source
 
@@ -38,10 +39,16 @@ def recognition_selection(cases: pd.DataFrame, scored: pd.Index) -> Selection:
 
 
 def study_selection(
-    cases: pd.DataFrame, data: StudyData, source: Source, values: pd.Series, unfamiliar: Collection[str]
+    cases: pd.DataFrame, data: StudyData, source: Source, outcomes: pd.DataFrame, unfamiliar: Collection[str]
 ) -> Selection:
-    """Return the cases of one outcome's study. `unfamiliar` are those that were left out for their video."""
-    reasons = {HELD_OUT: cases["holdout"], "outcome not known": values.reindex(cases.index).isna()}
+    """Return the cases of one outcome's study. `unfamiliar` are those that were left out for their video.
+
+    `outcomes` are the cohort's, with their visits.
+    """
+    is_followed = isinstance(data, FollowUp)
+    values = outcomes[list(data.kind.formats(data.name)) if is_followed else [data.name]].reindex(cases.index)
+    unknown = "outcome not known" + (" at any visit" if is_followed else data.kind.at_last_visit)
+    reasons = {HELD_OUT: cases["holdout"], unknown: values.isna().all(axis="columns")}
     if source == "predicted":
         reasons["video unlike the annotated ones"] = pd.Series(cases.index.isin(list(unfamiliar)), cases.index)
         reasons[NO_VIDEO] = _lacks_needed_video(cases, data.cases.index)

@@ -25,7 +25,7 @@ Boxes = tuple[list[str], list[str], list[str]]
 def flow_diagram(study: StudyFacts) -> Iterator[Plot]:
     """Yield the diagram, unless nothing was analysed."""
     flows = {"the recognition of gestures": study.recognition_flow} if study.recognition_flow else {}
-    flows |= {name: facts.flow for name, facts in study.outcomes.items()}
+    flows |= dict(item for name, facts in study.outcomes.items() for item in facts.flows(name).items())
     if not flows:
         return
     least, every = study.design.limits.min_cell, list(flows.values())

@@ -161,8 +161,9 @@ def _participants(paper: Paper) -> None:
     draft, sentences = paper.draft, []
     draft.add(*table_one(paper.study), *flow_diagram(paper.study))
     for name, facts in paper.study.outcomes.items():
-        sentences.append(f"For {name}, we analysed {facts.flow.analysed:,} of {counted(paper.cohort.cases, 'case')}.")
-        sentences.append(exclusions_in_words(facts.flow, paper.limits.min_cell))
+        for subject, flow in facts.flows(name).items():
+            sentences.append(f"For {subject}, we analysed {flow.analysed:,} of {counted(paper.cohort.cases, 'case')}.")
+            sentences.append(exclusions_in_words(flow, paper.limits.min_cell))
         if facts.totals:
             sentences.append(
                 f"There were {joined(f'{count:,} in which {group}' for group, count in facts.totals.items())}."

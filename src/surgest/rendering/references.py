@@ -21,6 +21,8 @@ REFERENCES = {
     "between treatment groups in propensity-score matched samples. Stat Med 2009;28:3083-107.",
     "sandwich": "Bell RM, McCaffrey DF. Bias reduction in standard errors for linear regression with multi-stage "
     "samples. Surv Methodol 2002;28:169-81.",
+    "repeated_measures": "Liang KY, Zeger SL. Longitudinal data analysis using generalized linear models. Biometrika "
+    "1986;73:13-22.",
     "mundlak": "Mundlak Y. On the pooling of time series and cross section data. Econometrica 1978;46:69-85.",
     "holm": "Holm S. A simple sequentially rejective multiple test procedure. Scand J Stat 1979;6:65-70.",
     "false_discoveries": "Benjamini Y, Hochberg Y. Controlling the false discovery rate: a practical and powerful "

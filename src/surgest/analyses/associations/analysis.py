@@ -5,6 +5,7 @@ from functools import partial
 
 import pandas as pd
 
+from surgest.analyses.associations.course import course_figure, course_table
 from surgest.analyses.associations.page import (
     ShownScan,
     associations_answer,
@@ -98,7 +99,7 @@ def _methods(paper: Paper, studies: Sequence[ReportedStudy[AssociationResult]]) 
             f"{draft.cite('sandwich')}, in which a surgeon is a cluster unless a warning says otherwise.",
             "We also estimated each effect within surgeons, by an intercept or a baseline hazard for each surgeon or, "
             f"for odds, by adding the surgeons' means {draft.cite('mundlak')}.",
-            "Where a feature separated the outcomes, we used Firth's penalised likelihood, with Wald's interval."
+            "Where the outcomes were separated, we used Firth's penalised likelihood, with Wald's interval."
             if any(row.penalised or row.penalised_within for row in rows)
             else "",
             f"P-values were corrected for each outcome's primary features by Holm's method {draft.cite('holm')}, and "
@@ -110,6 +111,7 @@ def _methods(paper: Paper, studies: Sequence[ReportedStudy[AssociationResult]]) 
             items="11",
         )
         draft.advise("Confirm that the primary features were chosen before anyone had seen the outcomes.")
+    _methods_of_visits(paper, studies)
     draft.say(
         "" if confirmatory else "No feature was named beforehand.",
         "In an exploratory scan, we tested every feature that varied enough, both over all cases and within "
@@ -124,6 +126,32 @@ def _methods(paper: Paper, studies: Sequence[ReportedStudy[AssociationResult]]) 
     )
 
 
+def _methods_of_visits(paper: Paper, studies: Sequence[ReportedStudy[AssociationResult]]) -> None:
+    draft = paper.draft
+    if followed := [study for study in studies if study.result.course]:
+        draft.say(
+            f"For {joined(study.name for study in followed)}, every case that was seen at any visit counted, with the "
+            f"visits that it attended. We solved generalised estimating equations {draft.cite('repeated_measures')}, "
+            "with an intercept for each visit and an exchangeable working correlation, which was estimated by "
+            "restricted Gaussian likelihood. Each interval is here the wider of two cluster-robust ones "
+            f"{draft.cite('sandwich')}, over cases and over surgeons. The mean at each visit is from the intercepts "
+            "alone, and is rounded.",
+            "A primary feature had one effect for all visits, and that within surgeons came from adding their means. "
+            "A second regression gave the feature and any covariates an effect at each visit, and we tested for a "
+            "linear trend in the feature's over the order of the visits."
+            * any(study.result.primary for study in followed),
+            "The scan took each case's mean over its visits, each less that visit's mean. The prediction models are of "
+            "the last visit.",
+            items="11",
+        )
+        draft.ask("11", "State why visits were missed. The analysis allows only for reasons that earlier visits show.")
+    if apart := [study.name for study in studies if study.result.other_visits]:
+        draft.say(
+            f"Each of {joined(apart)} is one of several visits of a measure, so we multiplied its corrected p-values "
+            "and its q-values by the number of those visits."
+        )
+
+
 def _results(paper: Paper, study: ReportedStudy[AssociationResult]) -> None:
     draft, name, scan = paper.draft, study.name, study.result
     if size := scan.primary_sample_size:
@@ -134,6 +162,10 @@ def _results(paper: Paper, study: ReportedStudy[AssociationResult]) -> None:
         draft.go_to(PARTICIPANTS)
         draft.go_on(f"We do not describe the groups of {name}, since that would single out a few patients.")
     draft.go_to(paper.results_of(name, scan.subject))
+    if scan.course:
+        draft.add(table := course_table(name, study.kind, scan), figure := course_figure(name, study.kind, scan))
+        shown = f"The course of {name} is shown for {scan.cases:,} cases{draft.see(table.key, figure.key)}."
+        draft.say(shown, items="23a")
     if primary := list(primary_findings(name, scan)):
         draft.say(*primary[:-1], f"{primary[-1][:-1]}{draft.see('effects')}.")
     if scan.strongest:
@@ -165,6 +197,11 @@ def _effects(paper: Paper, studies: Sequence[ReportedStudy[AssociationResult]]) 
     adjusted = f", adjusted for {', '.join(paper.design.covariates)}" if paper.design.covariates else ""
     meanings = [
         f"For {study.name}: {in_sentence(study.kind.words.effect)}." for study in studies if study.result.primary
+    ]
+    meanings += [
+        f"That on {study.name} is for all its visits."
+        for study in studies
+        if study.result.primary and study.result.course
     ]
     note = " ".join(
         [f"Each effect is for one standard deviation more of the feature{adjusted}.", *meanings, CONFIDENCE_INTERVALS]

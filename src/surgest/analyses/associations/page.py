@@ -10,12 +10,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from surgest.analyses.associations.course import course_figure, course_rows, course_table, trend_finding
 from surgest.analyses.outcomes.page import NO_OUTCOME, study_keys, warned
 from surgest.core.wording import counted
 from surgest.features.wording import Wording
+from surgest.outcomes.dataset.follow_up import over_all_visits
 from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.effects.associations import MAX_Q, listed_once
-from surgest.outcomes.effects.primary_effects import PrimaryEffect
+from surgest.outcomes.effects.primary_effects import ALPHA, PrimaryEffect
 from surgest.outcomes.studies.results import Association, AssociationResult, main_study
 from surgest.rendering.canvas import GREY, INK, PALETTE, Drawn, as_image
 from surgest.rendering.formatting import between, joined
@@ -52,6 +54,7 @@ class ShownScan(NamedTuple):
         # Late, since it imports SciPy's statistics.
         from surgest.outcomes.studies.associations import study_associations
 
+        data = over_all_visits(data)
         if reason := data.obstacle():
             return cls(data.name, timelines, data, Skipped(reason=reason), None)
         return cls(data.name, timelines, data, *study_associations(data, wording, seed))
@@ -64,25 +67,28 @@ class ShownScan(NamedTuple):
     @property
     def groups(self) -> tuple[str, str]:
         """Return the headings of the cases with the good outcome, and of those with the poor one."""
-        good, poor = self.data.outcome.good_and_poor(self.name, self.data.kind.cut(self.data.values))
+        good, poor = self.data.outcome.good_and_poor(self.name, self.data.cut)
         return (f"Good: {good}", f"Poor: {poor}") if self.data.outcome.better else (good, poor)
 
 
 def associations_page(studies: Sequence[ShownScan], wording: Wording) -> Page:
     by_outcome: dict[str, dict[str, AssociationResult | Skipped]] = {}
-    tables: dict[str, list] = {"associations": [], "effects": []}
+    tables: dict[str, list] = {"associations": [], "effects": [], "course": []}
     for name, timelines, data, result, scan in studies:
         by_outcome.setdefault(name, {})[timelines] = result
         if isinstance(result, AssociationResult):
             keys = study_keys(name, timelines)
             tables["associations"].append((keys, scan if data.outcome.better else _unjudged(scan)))
             tables["effects"] += [(keys, _effects_table(result))] if result.primary else []
+            tables["course"] += [(keys, course_rows(result))] if result.course else []
     values = {
         "answer": associations_answer(by_outcome),
         "studies": studies,
         "subject": studies[0].data.subject if studies else "gestures",
         "wording": wording,
         "forest_figure": forest_figure,
+        "course_figure": course_figure,
+        "course_table": course_table,
         "simulated": any(study.data.cases["simulated"].any() for study in studies),
     }
     return Page("analyses/associations/page.html", values, {stem: stacked(parts) for stem, parts in tables.items()})
@@ -128,14 +134,16 @@ def primary_findings(name: str, study: AssociationResult) -> Iterator[str]:
         if problem := (effect.problem_within if within else effect.problem) or effect.problem * (not effect.shown):
             yield f"The effect of “{effect.meaning}” on {name} could not be tested: {problem}."
             continue
-        estimate = between(*(effect.within_per_sd if within else effect.overall_per_sd))
+        estimate = between(*effect.judged_per_sd)
         is_penalised = effect.penalised_within if within else effect.penalised
-        penalty = ", with Firth's penalty since it separated the outcomes" * is_penalised
+        penalty = ", with Firth's penalty since the outcomes were separated" * is_penalised
+        outcome = name + " over all visits" * bool(study.course)
         yield (
-            f"For “{effect.meaning}”, which was named beforehand, the {effect.measure} for {name} was {estimate} per "
-            f"standard deviation{' within surgeons' * within}{penalty}, which "
+            f"For “{effect.meaning}”, which was named beforehand, the {effect.measure} for {outcome} was {estimate} "
+            f"per standard deviation{' within surgeons' * within}{penalty}, which "
             f"{'shows' if effect.shown else 'does not show'} an association."
         )
+        yield from trend_finding(effect, ALPHA)
 
 
 def scan_finding(name: str, study: AssociationResult, briefly: bool = False) -> str:
@@ -208,6 +216,7 @@ def _unjudged(scan: pd.DataFrame) -> pd.DataFrame:
 def _effects_table(result: AssociationResult) -> pd.DataFrame:
     return pd.DataFrame(
         {"feature": name, **effect.model_dump(exclude={"shown", "higher", "higher_is_good", "course"})}
+        | (effect.course.model_dump(exclude={"visits"}) if effect.course else {})
         for name, effect in (result.primary or {}).items()
     )
 

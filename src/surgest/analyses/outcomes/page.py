@@ -142,8 +142,8 @@ def study_findings(name: str, study: PredictionResult, outcome: Outcome, briefly
         cases = f"a landmark analysis of the {cases} that were still under way at {study.landmark_s:g} s"
         inputs = inputs.replace(subject, f"{subject} up to then")
     yield (
-        f"In {cases}, {inputs} predicted {name} with {with_article(headline.title)} of "
-        f"{between(*study[headline])}{against_chance(study, headline)}."
+        f"In {cases}, {inputs} predicted {name}{kind_of(outcome).at_last_visit} with "
+        f"{with_article(headline.title)} of {between(*study[headline])}{against_chance(study, headline)}."
     )
     if study.given_surgeons:
         yield f"This holds only for the {counted(study.clusters, 'surgeon')} of this cohort."

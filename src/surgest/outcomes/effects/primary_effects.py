@@ -60,6 +60,11 @@ class PrimaryEffect(Result):
     # It is set for an outcome at several visits. The figures above are then of its one effect for all of them.
     course: EffectCourse | None = None
 
+    @property
+    def judged_per_sd(self) -> Estimate:
+        """Return the effect of one SD by which the feature is judged, which with few surgeons is that within them."""
+        return self.within_per_sd if self.given_surgeons else self.overall_per_sd
+
 
 class _Fitted(NamedTuple):
     """One feature's regressions, over all the cases in which it is defined and within their surgeons."""

@@ -36,6 +36,9 @@ def study_associations(data: StudyData, wording: Wording, seed: int) -> Associat
     table, is_adjusted = listed_once(scan), "q_unadjusted" in scan
     discovered = table["q"] < MAX_Q
     iccs = [intraclass_correlation(data.features[name], data.clusters) for name in primary]
+    size = data.design.for_effect(len(primary), max(iccs)) if primary else None
+    if size and isinstance(data, FollowUp):
+        size = size.changed(text=f"{size.text} That takes one visit of each patient, and the others add some power.")
     result = AssociationResult(
         cases=len(data.cases),
         clusters=data.surgeon_count,
@@ -62,7 +65,7 @@ def study_associations(data: StudyData, wording: Wording, seed: int) -> Associat
         unadjusted_discoveries=(table["q_unadjusted"] < MAX_Q).sum() if is_adjusted else None,
         imputed=data.incomplete_cases if is_adjusted else None,
         primary=primary or None,
-        primary_sample_size=data.design.for_effect(len(primary), max(iccs)) if primary else None,
+        primary_sample_size=size,
         course=outcome_course(data) if isinstance(data, FollowUp) else None,
         other_visits=list(data.other_visits) or None,
     )
