@@ -79,6 +79,8 @@ stages:
     - data/cohort/splits.parquet
     - data/cohort/style_cases.parquet
     - data/cohort/notes.json
+    - data/cohort/dictionary.json
+    - data/cohort/exclusions.json
     - data/digests/cohort
     - data/cohort/folds.parquet: {persist: true}
 
@@ -281,6 +283,7 @@ stages:
     cmd: surgest stage outcome_model
     deps:
     - .surgest/code/outcome_model
+    - data/cohort/dictionary.json
     - data/settings/outcome_bundle.json
     - models/best_settings/outcome_model.json
     - data/digests/cohort/cases
@@ -295,7 +298,7 @@ stages:
   outcome_report:
     desc: Write the report of the outcome models.
     cmd: surgest stage outcome_report
-    deps: [.surgest/code/source, data/outcome_studies, reports/metrics/outcomes.json]
+    deps: [.surgest/code/source, data/outcome_studies, reports/metrics/outcomes.json, data/cohort/dictionary.json]
     params: [{data/params.json: [seed, taxonomy, outcomes]}]
     outs: [reports/outcomes.html, reports/outcomes]
 
@@ -311,6 +314,7 @@ stages:
     cmd: surgest stage associations
     deps:
     - .surgest/code/source
+    - data/cohort/dictionary.json
     - data/cohort/cases.parquet
     - data/cohort/outcomes.parquet
     - data/cohort/covariates.parquet
@@ -327,6 +331,7 @@ stages:
     cmd: surgest stage concordance
     deps:
     - .surgest/code/source
+    - data/cohort/dictionary.json
     - data/digests/cohort/cases
     - data/digests/cohort/outcomes
     - data/digests/cohort/covariates
@@ -377,6 +382,7 @@ stages:
     cmd: surgest stage validation
     deps:
     - .surgest/code/source
+    - data/cohort/dictionary.json
     - data/cohort/cases.parquet
     - data/cohort/videos.parquet
     - data/cohort/annotations.parquet
@@ -404,6 +410,7 @@ stages:
     cmd: surgest stage cards
     deps:
     - .surgest/code/source
+    - data/cohort/dictionary.json
     - models/best_settings
     - data/cohort/cases.parquet
     - data/cohort/splits.parquet
@@ -426,6 +433,7 @@ stages:
     cmd: surgest stage main_report
     deps:
     - .surgest/code/source
+    - data/cohort/dictionary.json
     - data/raw
     - data/cohort/cases.parquet
     - data/cohort/videos.parquet

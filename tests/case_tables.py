@@ -1,5 +1,7 @@
 """Loading a case table that a test has written."""
 
+from functools import partial
+
 import pytest
 from builders import write
 
@@ -23,11 +25,15 @@ class BothCheckers(ExpectationChecker):
         return found
 
 
-def load(raw, table, outcomes=None, sites=None, **named):
+def load(raw, table, outcomes=None, sites=None, checker=BothCheckers, **named):
     write(raw / "cases.csv", table)
     path, columns = case_table_of(raw), NamedColumns(outcomes or {}, **named)
     inspector = VideoInspector(raw.parent / "cache")
-    return load_cohort(path, Taxonomy.named("dissection"), sites or {}, columns, inspector, BothCheckers())
+    return load_cohort(path, Taxonomy.named("dissection"), sites or {}, columns, inspector, checker())
+
+
+# Great Expectations takes a third of a second for each table.
+load_quickly = partial(load, checker=Checker)
 
 
 def faults(raw, *arguments):

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from surgest.commands.combine import combine_validations
     from surgest.commands.convert import convert_annotation, read_timelines
     from surgest.commands.deidentify import deidentify_videos
-    from surgest.commands.doctor import check_workspace, draft_cases
+    from surgest.commands.doctor import check_workspace, draft_cases, draft_dictionary
     from surgest.commands.export import export_bundle
     from surgest.commands.frames import write_frames
     from surgest.commands.manuscript import write_manuscript
@@ -48,6 +48,7 @@ __all__ = [
     "convert_annotation",
     "deidentify_videos",
     "draft_cases",
+    "draft_dictionary",
     "export_bundle",
     "export_reports",
     "export_style",
@@ -87,6 +88,7 @@ _MODULES = {
     "convert_annotation": "commands.convert",
     "deidentify_videos": "commands.deidentify",
     "draft_cases": "commands.doctor",
+    "draft_dictionary": "commands.doctor",
     "export_bundle": "commands.export",
     "export_reports": "commands.report",
     "export_style": "commands.style",

@@ -67,12 +67,11 @@ def test_unknown_labels_get_a_line_each_and_a_taxonomy_that_reads_them(tmp_path)
     assert len(surgest.read_timelines(tmp_path / "a.csv", taxonomy)["a"]) == 80
 
 
-def test_near_twins_are_noted_and_names_of_a_scheme_are_not(tmp_path):
+def test_near_twins_are_found_and_names_of_a_scheme_are_not():
     for pair in (("north", "north."), ("Zurich", "Zürich"), ("S01", "S1"), ("Schimdt", "Schmidt")):
         assert near_twins([*pair, "south"]) == [pair]
     assert not near_twins(["north", "south", "site A", "site B", "surgeonA", "surgeonB", "S1", "S11", "ER+", "ER-"])
-    notes = load(tmp_path, "case_id,site,surgeon\na,north,A\nb,north.,B\n").notes
-    assert sum("spell them alike" in note for note in notes) == 1
+    assert not near_twins(["<65", "<=65", "≥65", "≤65", "1", "-1", "SITEA", "SITEB"])
 
 
 def flags_of(parser):

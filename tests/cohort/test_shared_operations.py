@@ -1,19 +1,21 @@
 """Who a case's surgeons are: several who share it, and names that may be one person's."""
 
+import re
 from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 from builders import write
-from case_tables import load
+from case_tables import load_quickly
 from test_splits import cohort, with_folds
 
 from surgest import InputError, init_workspace, simulate_cohort
+from surgest.cohort.dictionary.files import read_dictionary
 from surgest.cohort.settings import SplitSettings
 from surgest.cohort.surgeons import surgeons_of
-from surgest.cohort.tables.columns import identities
-from surgest.cohort.tables.study_table import read_study_table
+from surgest.cohort.tables.identities import identities
+from surgest.cohort.tables.study_table import Reading, read_study_table
 from surgest.stages import cohort as cohort_stage
 from surgest.workspace.paths import Workspace
 
@@ -77,22 +79,33 @@ def test_operations_that_link_nearly_everyone_are_refused(tmp_path, surgest, oth
 
 
 @pytest.mark.parametrize(
-    "pair", [("Miler", "Miller"), ("Schmid", "Schmidt"), ("S01", "S1"), ("surgeon-01", "surgoen-01")], ids=" and ".join
+    ("column", "pair"),
+    [
+        *(("surgeon", pair) for pair in (("Miler", "Miller"), ("Schmid", "Schmidt"), ("S01", "S1"))),
+        ("surgeon", ("surgeon-01", "surgoen-01")),
+        *(("site", pair) for pair in (("St Mary", "St Marys"), ("st mary", "st mary's"), ("north", "north."))),
+        ("task", ("suturing", "suturring")),
+        *(("patient", pair) for pair in (("P01", "P1"), ("0042", "42"), ("A-12", "A12"), ("Ann Miler", "Ann Miller"))),
+    ],
+    ids=str,
 )
-def test_names_that_may_be_one_surgeons_stop_both_tables_until_each_is_allowed(tmp_path, pair):
-    def table(*allowed):
-        rows = (f"c{row},n,{name},{allowed[row]},{row},{row**2}\n" for row, name in enumerate([*pair, f"{pair[0]}|Ng"]))
-        return "case_id,site,surgeon,allow_similar_surgeon,y,x\n" + "".join(rows)
+def test_names_that_may_be_one_stop_both_tables_until_they_are_described(tmp_path, column, pair):
+    cells = {"site": "nnn", "surgeon": "ABC", "y": "014", "x": "123", column: [*pair, "Ng"]}
+    text = pd.DataFrame({"case_id": [*"abc"], **{name: [*each] for name, each in cells.items()}}).to_csv(index=False)
+    dictionary = tmp_path / "raw/dictionary.yaml"
 
-    def plain(text):
-        return read_study_table(write(tmp_path / "plain.csv", text), "y", (), (), None)
+    def plain():
+        reading = Reading(read_dictionary(dictionary))
+        return read_study_table(write(tmp_path / "plain.csv", text), "y", (), (), None, reading=reading)
 
-    for read in (plain, lambda text: load(tmp_path / "raw", text)):
-        for allowed in (("", "", ""), ("yes", "no", "")):
-            with pytest.raises(InputError, match=rf"'{pair[0]}' \(row 2\) and '{pair[1]}' \(row 3\) may be one person"):
-                read(table(*allowed))
-        assert read(table("", "yes", "yes")).cases["surgeon"].tolist()[:2] == list(pair)
-    assert list(plain(table("yes", "yes", "no")).features) == ["x"]
+    for read in (plain, lambda: load_quickly(tmp_path / "raw", text)):
+        write(dictionary, f'columns: {{{column}: {{levels: ["{pair[0]}"]}}}}')
+        with pytest.raises(InputError, match=f"row 3: {column} .* may be '{pair[0]}' spelt in another way") as raised:
+            read()
+        write(dictionary, "columns:\n  " + re.search("put `(.*)` under", str(raised.value))[1])
+        assert read().cases[column].tolist() == [*pair, "Ng"]
+        write(dictionary, f'columns: {{{column}: {{levels: {{"{pair[1]}": "{pair[0]}"}}}}}}')
+        assert read().cases[column].tolist() == [pair[0], pair[0], "Ng"]
 
 
 @pytest.mark.parametrize(
@@ -115,14 +128,7 @@ def test_many_slips_in_a_large_registry_are_not_taken_for_a_scheme(tmp_path):
         read_study_table(table_of(tmp_path, surgeons), "y", (), (), None)
 
 
-def test_ids_that_may_be_one_patients_stop_both_tables_and_pseudonyms_do_not(tmp_path):
-    def plain(text):
-        return read_study_table(write(tmp_path / "plain.csv", text), "y", (), (), None)
-
-    table = "case_id,site,surgeon,patient,y,x\na,n,A,{},0,0\nb,n,B,{},1,1\nc,n,C,,2,4\n".format
-    for read in (plain, lambda text: load(tmp_path / "raw", text)):
-        for first, second in (("P01", "P1"), ("0042", "42"), ("A-12", "A12")):
-            with pytest.raises(InputError, match=rf"'{first}' \(row 2\) and '{second}' \(row 3\) may be one person"):
-                read(table(first, second))
-        for pair in (("P1", "P11"), ("1-23", "12-3"), ("kqxbt", "kqzbt")):
-            assert read(table(*pair)).cases["patient"].tolist()[:2] == list(pair)
+def test_pseudonyms_that_are_alike_by_chance_are_not_refused(tmp_path):
+    table = "case_id,site,surgeon,patient\na,Site A,S01,{}\nb,Site B,S02,{}\n".format
+    for pair in (("P1", "P11"), ("1-23", "12-3"), ("kqxbt", "kqzbt"), ("KQXBT", "KQZBT")):
+        assert load_quickly(tmp_path, table(*pair)).cases["patient"].tolist() == list(pair)

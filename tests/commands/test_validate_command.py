@@ -157,7 +157,7 @@ def test_a_covariate_may_be_written_as_ones_and_zeros(clinical, tmp_path):
         (lambda table: table.rename(columns={"y": "y2"}), "predicts y, but the cohort has no such column; did you"),
         (lambda table: table.drop(columns="x"), "lacks x, which the model takes among its features"),
         (lambda table: table.drop(columns="age"), "lacks age, which the model takes among its covariates"),
-        (lambda table: table.assign(age="old"), "age has old here, and numbers in the model"),
+        (lambda table: table.assign(age="old"), "age 'old' is no number"),
         (lambda table: table.assign(smoker=7), "smoker has 7 here, and no, yes in the model"),
         (lambda table: table.assign(y=["maybe", *table["y"][1:]]), "row 2: y 'maybe' must be yes or no"),
         (lambda table: table.assign(x=["many", *table["x"][1:]]), "row 2: x 'many' must be a number"),

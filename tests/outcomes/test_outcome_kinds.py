@@ -16,6 +16,8 @@ from surgest import InputError
 from surgest.analyses.fairness.groups import outcome_measures
 from surgest.analyses.fairness.settings import FairnessAuditSettings
 from surgest.analyses.outcomes.page import CURVES, ShownStudy, outcomes_page
+from surgest.cohort.dictionary.description import Dictionary
+from surgest.cohort.tables.clinical_table import read_records
 from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation.measures import over_partitions, panel_tables
 from surgest.outcomes.cross_validation.outer_loop import fit_model
@@ -28,7 +30,6 @@ from surgest.outcomes.settings import Family, Outcome, OutcomeModelSettings
 from surgest.outcomes.studies.prediction import run_study
 from surgest.outcomes.studies.results import PredictionResult
 from surgest.stats.estimate import Estimate
-from surgest.storage.user_files.sheets import read_sheet
 from surgest.workspace.gate_settings import Floors, Tolerances
 
 CASES = 300
@@ -64,7 +65,9 @@ def test_params_take_a_kinds_options_and_refuse_those_of_another():
 
 def test_cells_are_read_as_they_are_shown_and_nonsense_is_not(data, tmp_path):
     texts = [data.kind.show(value) for value in data.values]
-    sheet = read_sheet(write(tmp_path / "t.csv", "\n".join(["id,y", *(f"a,{text}" for text in texts), "a,x?"])), ["y"])
+    sheet = read_records(
+        write(tmp_path / "t.csv", "\n".join(["case_id,y", *(f"a,{text}" for text in texts), "a,x?"])), Dictionary()
+    )
     *values, nonsense = data.kind.cells.parse(sheet, sheet.cells["y"])
     assert (values, np.isnan(nonsense)) == (list(data.values), True)
 

@@ -15,6 +15,7 @@ logger = logging.getLogger(__name__)
 
 TAXONOMY_HELP = "dissection, jigsaws, sar-rarp50, or a params.yaml (default: the labels seen)"
 TAXONOMY = option("--taxonomy", "T", TAXONOMY_HELP)
+DICTIONARY = option("--dictionary", "FILE", "describes the columns: ours, or REDCap's data dictionary", type=Path)
 
 
 def _shares(text: str) -> list[float]:
@@ -140,7 +141,12 @@ def plan(as_json: bool = False, **options: Any) -> None:
 
 @command(
     "outcomes",
-    option("table", "TABLE.csv", "case_id, site, surgeon, the outcome, and features", type=Path),
+    option(
+        "table",
+        "TABLE.csv",
+        "case_id, site, surgeon, the outcome and features; also of REDCap, SPSS, Stata or SAS",
+        type=Path,
+    ),
     option("--outcome", "COLUMN", "yes or no, a number, a time, or a grade", required=True),
     option("--kind", None, "of outcome, as in params.yaml (default: what its cells and the next three options show)"),
     option("--event", "COLUMN", "the outcome is a time, and this is 1 where the event was seen"),
@@ -161,6 +167,10 @@ def plan(as_json: bool = False, **options: Any) -> None:
     option("--feature", "COLUMN", "your own, beside surgest's; may be repeated", dest="features", action="append"),
     option("--models", "A,B", "of linear, boosting and transformer (default linear,boosting)"),
     option("--during-case", None, "whether the times are seconds from the case's start", choices=["yes", "no"]),
+    DICTIONARY,
+    option(
+        "--join", "FILE", "a table with further columns; may be repeated", dest="joined", type=Path, action="append"
+    ),
     option("--length", "COLUMN", "the case's length (default: span_s, or a name like it)"),
     option("--taxonomy", "T", "names the gestures: " + TAXONOMY_HELP),
     option("--protocol", None, "paper lets test surgeons train (default grouped)", choices=["grouped", "paper"]),
@@ -181,6 +191,7 @@ def outcomes(taxonomy: str | None = None, during_case: str | None = None, **opti
     option("--model", "REF", "a bundle, an alias, a workspace (default: this folder) or a table's study"),
     OUT,
     option("--attribute", "COLUMN", "for subgroups; may be repeated", dest="attributes", action="append"),
+    DICTIONARY,
 )
 def validate(**options: Any) -> None:
     """Score a frozen model on a cohort that it never saw. Nothing is trained."""

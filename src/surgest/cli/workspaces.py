@@ -67,15 +67,27 @@ def import_(**options: Any) -> None:
 
 @command(
     "doctor",
-    option("folder", "DIR", "default: this folder", type=Path, nargs="?", default=Path()),
+    option(
+        "folder",
+        "DIR",
+        "a workspace, a folder of videos or a table (default: this folder)",
+        type=Path,
+        nargs="?",
+        default=Path(),
+    ),
     option("--case", "ID", "show this case; may be repeated", dest="cases", action="append"),
+    option("--dictionary", "FILE", "for a table, a dictionary to start from, such as REDCap's", type=Path),
 )
-def doctor(folder: Path = Path(), **options: Any) -> None:
-    """Check a workspace and show its labels on its videos; or print a case table for a folder of videos."""
+def doctor(folder: Path = Path(), dictionary: Path | None = None, **options: Any) -> None:
+    """Check a workspace and show its labels; or print a case table for a folder of videos, or a table's dictionary."""
     from surgest.cohort.paths import case_table_in
 
     is_workspace = (folder / "params.yaml").is_file()
-    if is_workspace and case_table_in(folder / "data/raw"):
+    if folder.is_file():
+        print_text(surgest.draft_dictionary(folder, dictionary))
+    elif dictionary:
+        raise surgest.InputError("--dictionary is for a table; a workspace reads the one that lies in data/raw")
+    elif is_workspace and case_table_in(folder / "data/raw"):
         print_text(f"{surgest.check_workspace(folder, **options)}\n")
     else:
         videos = folder / "data/raw" if is_workspace else folder

@@ -16,6 +16,7 @@ from surgest.cohort.case_files.sensors import SensorChecker, Sensors, check_offs
 from surgest.cohort.case_files.tracks import check_tracks
 from surgest.cohort.case_files.videos import check_videos, twin_faults
 from surgest.cohort.corrections import PHASES_FOLDER, SECOND_FOLDER
+from surgest.cohort.dictionary.description import Dictionary
 from surgest.cohort.recordings import footage_of, recording_of
 from surgest.cohort.rules import Checker
 from surgest.cohort.settings import SiteSettings
@@ -61,6 +62,10 @@ class Cohort:
     ratings: pd.DataFrame
     # What is no fault, but a reader of the results should know.
     notes: list[str]
+    # The descriptions of the clinical columns that have a role.
+    dictionary: Dictionary
+    # The reason for each case that the case table or a joined one excludes.
+    exclusions: list[str]
     # What the columns of each layout of sensors and detections were taken for, in a sentence.
     layouts: Sequence[str] = ()
 
@@ -204,6 +209,8 @@ def load_cohort(
         {case_id: pieces for case_id, pieces in tracks.tables.items() if case_id not in studied.empty},
         table.ratings.set_axis(pd.Index(cases["case_id"])).sort_index(),
         list(dict.fromkeys(notes)),
+        table.dictionary,
+        table.exclusions,
         [f"The columns of {path} are taken as {roles}." for roles, path in (sensors.layouts | tracks.layouts).items()],
     )
 

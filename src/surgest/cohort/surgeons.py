@@ -4,15 +4,14 @@ import re
 
 import pandas as pd
 
-from surgest.core.errors import Fault, InputError
-from surgest.core.names import folded, near_twins
+from surgest.core.errors import InputError
+from surgest.core.names import folded
 from surgest.core.wording import listed
 
 # People also join names like this, but one name may hold these marks too.
 OTHER_JOINS = re.compile(r"[/&+;]|\s(?:and|AND)\s")
 # With more of the cases than this in one fold, too few are left to train the model that predicts them.
 MAX_SHARE_OF_A_FOLD = 0.8
-ALLOW_SIMILAR = "allow_similar_surgeon"
 
 
 def surgeons_of(cases: pd.DataFrame) -> pd.Series:
@@ -48,23 +47,6 @@ def split_names(cells: pd.Series) -> pd.Series:
         return [name]
 
     return names.map(parts).explode().astype("str").str.strip()
-
-
-def similar_name_faults(cases: pd.DataFrame, file: str) -> list[Fault]:
-    """Return a fault for each two surgeons' names that may be one person's, unless a case of each allows that."""
-    names, allowed = surgeons_of(cases), set(surgeons_of(cases[cases[ALLOW_SIMILAR]]))
-    rows = {name: row for row, name in names.drop_duplicates().items()}
-    return [
-        Fault(
-            file,
-            None,
-            f"the surgeons {first!r} (row {rows[first]}) and {second!r} (row {rows[second]}) may be one person, who "
-            f"could then lie in two folds. If so, spell them alike; if not, put yes in a column `{ALLOW_SIMILAR}` "
-            "in both rows",
-        )
-        for first, second in near_twins(names.unique())
-        if not {first, second} <= allowed
-    ]
 
 
 def check_shared_operations(cases: pd.DataFrame) -> None:

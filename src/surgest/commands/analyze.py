@@ -90,7 +90,11 @@ def analyze_videos(
         reading = ReadingOptions(
             config.crop(crop, site), allow_cut_short, sensors_offset_s, unit, config.tracks, config.sensor_columns
         )
-        clinical = read_covariates(Path(covariates), analyser.covariates, list(folders)) if covariates else {}
+        clinical = (
+            read_covariates(Path(covariates), analyser.covariates, list(folders), analyser.dictionary)
+            if covariates
+            else {}
+        )
 
         def analyze(path: Path) -> None:
             case, folder = AnalysedCase.read(files[path], reading, clinical.get(path, {})), folders[path]

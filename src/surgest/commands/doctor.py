@@ -1,4 +1,4 @@
-"""Checking a workspace before any heavy work, or drafting the case table for a folder of videos."""
+"""Checking a workspace before any heavy work, and drafting its case table and its data dictionary."""
 
 import logging
 import shutil
@@ -8,12 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from surgest.cohort.dictionary.description import Dictionary
+from surgest.cohort.dictionary.files import FILE_NAME, is_dictionary, read_dictionary
 from surgest.cohort.drafting import draft_case_table
+from surgest.cohort.paths import case_table_of
 from surgest.cohort.recordings import recording_of
+from surgest.cohort.tables import dictionary_draft
+from surgest.cohort.tables.case_table import OFFSETS, OPTIONAL, RECORDS, REQUIRED, read_case_sheet
+from surgest.cohort.tables.clinical_table import read_records
 from surgest.core.errors import InputError
 from surgest.core.names import suggest
 from surgest.core.timeline import Timeline
 from surgest.core.wording import counted
+from surgest.features.wording import is_computed
 from surgest.ops.machine import describe_machine, machine_problems
 from surgest.runtime.parallel import fan_out
 from surgest.storage.files import write_text
@@ -27,6 +34,7 @@ logger = logging.getLogger(__name__)
 CASES_PER_SITE = 3
 # Above this, videos are better left outside data/raw.
 LARGE_BYTES = 20e9
+OWN_COLUMNS = {*REQUIRED, *OPTIONAL, *RECORDS, *OFFSETS, "phases", "phases_track", "out_of_body", "timeline"}
 
 
 def draft_cases(folder: Path | str) -> pd.DataFrame:
@@ -37,6 +45,19 @@ def draft_cases(folder: Path | str) -> pd.DataFrame:
     for note in notes:
         logger.warning("%s", note)
     return table
+
+
+def draft_dictionary(table: Path | str, dictionary: Path | str | None = None) -> str:
+    """Return a data dictionary for a table's columns, as YAML. No file is written.
+
+    The table may be a spreadsheet, an export of REDCap, or a file of SPSS, Stata or SAS. The draft keeps what a
+    `dictionary` says, ours or REDCap's. REDCap's may also be given alone, in place of the table.
+    """
+    if is_dictionary(Path(table)):
+        return dictionary_draft.as_text(read_dictionary(Path(table)), {})
+    described = read_dictionary(Path(dictionary)) if dictionary else Dictionary()
+    records = read_records(Path(table), described, spellings=(*REQUIRED, *OPTIONAL), needs_id=False)
+    return dictionary_draft.drafted([records], _needs_no_description)
 
 
 def check_workspace(folder: Path | str = ".", cases: Sequence[str] = ()) -> Path:
@@ -53,6 +74,7 @@ def check_workspace(folder: Path | str = ".", cases: Sequence[str] = ()) -> Path
     from surgest.workspace.checked_cohort import checked_cohort
     from surgest.workspace.tables.folds import deal_folds
 
+    _draft_missing_dictionary(workspace)
     cohort = checked_cohort(workspace, WindowRules(workspace.params.phase_taxonomy, None, workspace.params.out_of_body))
     table = deal_folds(workspace, cohort.cases).cases
     findings.append(
@@ -90,10 +112,24 @@ def check_workspace(folder: Path | str = ".", cases: Sequence[str] = ()) -> Path
     return workspace.reports / "doctor.html"
 
 
+def _needs_no_description(column: str) -> bool:
+    return column in OWN_COLUMNS or is_computed(column)
+
+
+def _draft_missing_dictionary(workspace: Workspace) -> None:
+    """Write a draft outside data/raw, so that no study goes by it before the user has checked it."""
+    sheet, _ = read_case_sheet(case_table_of(workspace.raw))
+    if (workspace.raw / FILE_NAME).exists() or (
+        all(map(_needs_no_description, sheet.own_columns)) and not sheet.others
+    ):
+        return
+    path = workspace.data / "dictionary_draft.yaml"
+    write_text(path, dictionary_draft.drafted([sheet, *sheet.others], _needs_no_description))
+    logger.warning("%s describes the clinical columns. Check it, and save it as %s.", path, workspace.raw / FILE_NAME)
+
+
 def _leaks_into_git(workspace: Workspace) -> list[str]:
     """Return a line for each place in git that names a case, and then what to do about it."""
-    from surgest.cohort.paths import case_table_of
-    from surgest.cohort.tables.case_table import read_case_sheet
     from surgest.cohort.withdrawal.mentions import Mentions
     from surgest.ops.named_cases import naming_in_git
 

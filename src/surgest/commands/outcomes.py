@@ -8,12 +8,14 @@ from typing import Any, Literal
 
 from surgest.analyses.associations.page import ShownScan, associations_page
 from surgest.analyses.outcomes.page import ShownStudy, outcomes_page
-from surgest.cohort.tables.study_table import read_study_table
+from surgest.cohort.dictionary.description import Dictionary
+from surgest.cohort.dictionary.files import read_dictionary
+from surgest.cohort.tables.study_table import PLAINLY, Reading, read_study_table
 from surgest.core.errors import InputError
 from surgest.core.names import folded, suggest
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.wording import listed
-from surgest.features.wording import Wording
+from surgest.features.wording import Wording, is_computed
 from surgest.outcomes.cross_validation.outer_loop import obstacle
 from surgest.outcomes.dataset.study_data import Landmark, StudyData
 from surgest.outcomes.kinds.registry import Outcome, kind_of, kinds_with
@@ -54,6 +56,8 @@ def study_outcome(
     models: Sequence[str] | None = None,
     during_case: bool | None = None,
     kind: str | None = None,
+    dictionary: Path | str | None = None,
+    joined: Sequence[Path | str] = (),
 ) -> dict[str, Any]:
     """Cross-validate models of one column of a CSV file, write the reports into `out`, and return metrics.json.
 
@@ -64,6 +68,9 @@ def study_outcome(
     or poor. The `primary` features get adjusted effects.
     `families` limits the models to those families of features, and `models` names the models that compete. The final
     model goes into `out/model`.
+
+    The table may be an export of REDCap, or a file of SPSS, Stata or SAS. `dictionary` is a file that describes its
+    columns, ours or REDCap's. A named column that the table lacks is taken from the `joined` tables, by their ids.
     """
     of_models = {"protocol": protocol, "feature_families": families, "use_covariates": use_covariates}
     settings = OutcomeModelSettings.parse(of_models | ({} if models is None else {"models": models}), "outcomes")
@@ -76,12 +83,15 @@ def study_outcome(
     described = {
         name: value for name, value in (given | {"during_case": during_case, "kind": kind}).items() if value is not None
     }
-    data, notes = read_study(Path(table), outcome, described, covariates, ignore, length)
+    columns = read_dictionary(Path(dictionary)) if dictionary else Dictionary()
+    reading = Reading(columns, [*map(Path, joined)], [*features, *primary], is_computed)
+    data, notes = read_study(Path(table), outcome, described, covariates, ignore, length, reading)
     if reason := obstacle(data, settings, seed):
         raise InputError(f"{table}: {data.name} cannot be studied: {reason}")
     wording, subject = _wording(data, taxonomy, features, notes)
     data = replace(data, subject=subject)
-    prepare_out(out, RECORD, [*MENU, "metrics.json", "predictions.csv", "associations.csv"], [Path(table)])
+    inputs = [Path(each) for each in (table, dictionary, *joined) if each]
+    prepare_out(out, RECORD, [*MENU, "metrics.json", "predictions.csv", "associations.csv"], inputs)
 
     associations = study_associations(data, wording, seed)
     study, scan = run_study(data, settings, seed), associations.result
@@ -107,18 +117,25 @@ def read_study(
     covariates: Sequence[str],
     ignore: Sequence[str],
     length: str | None,
+    reading: Reading = PLAINLY,
 ) -> tuple[StudyData, list[str]]:
     """Return a table's data, and notes on how it was read. `settings` are an `Outcome`'s, and may imply its kind."""
     stated = None
+    # The levels of an ordinal outcome may be those of its description.
+    if settings.get("kind") == "ordinal" and (levels := reading.dictionary.of(outcome).known_levels):
+        settings = {"levels": list(levels.values()), **settings}
     kinds = (owners[0] for name in settings if len(owners := kinds_with(name)) == 1)
     if implied := settings.get("kind") or next(kinds, None):
         stated = implied, kind_of(Outcome.parse({"kind": implied, **settings}, "outcomes")).cells
-    table = read_study_table(path, outcome, covariates, ignore, length, stated, settings.get("event"))
-    described = Outcome.parse({"kind": table.kind, **settings}, "outcomes")
+    table = read_study_table(path, outcome, covariates, ignore, length, stated, settings.get("event"), reading)
+    column = table.dictionary.of(str(table.values.name))
+    ordered = {"levels": list(column.known_levels.values())} if table.kind == "ordinal" else {}
+    described = Outcome.parse({"kind": table.kind, **ordered, **settings}, "outcomes")
     if both := [name for name in described.primary if name in table.covariates]:
         raise InputError(f"{both[0]!r} cannot be both a primary feature and a covariate")
     parts = table.values, described, table.cases, table.features, table.covariates, table.length
-    return StudyData.of(*parts, landmark=table.landmark and Landmark(*table.landmark)), table.notes
+    landmark = table.landmark and Landmark(*table.landmark)
+    return StudyData.of(*parts, landmark=landmark, dictionary=table.dictionary), table.notes
 
 
 def _wording(data: StudyData, taxonomy: Taxonomy | None, named: Sequence[str], notes: list[str]) -> tuple[Wording, str]:

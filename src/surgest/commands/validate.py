@@ -3,6 +3,7 @@
 import logging
 import shutil
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -10,6 +11,7 @@ import pandas as pd
 
 from surgest.analyses.validation.page import validation_page
 from surgest.annotations.window import parse_window
+from surgest.cohort.dictionary.files import read_dictionary
 from surgest.cohort.recordings import recording_of
 from surgest.commands.analyze import open_models
 from surgest.core.errors import InputError
@@ -46,13 +48,19 @@ NO_FOOTAGE = "A case that came as a timeline could not be checked against re-enc
 
 
 def validate_model(
-    cohort: Path | str, out: Path | str, *, model: Path | str = ".", attributes: Sequence[str] = ()
+    cohort: Path | str,
+    out: Path | str,
+    *,
+    model: Path | str = ".",
+    attributes: Sequence[str] = (),
+    dictionary: Path | str | None = None,
 ) -> dict[str, Any]:
     """Write a validation's page, tables and summary into `out`, and return its metrics.json. Nothing is trained.
 
     `cohort` is a workspace that need not have run, a case table, or a plain table with the model's features. `model` is
     as for `analyze_videos`, or the folder that `study_outcome` wrote. `attributes` are columns that give subgroups,
-    beside the site and those that a workspace names. Cases that trained the model are left out.
+    beside the site and those that a workspace names. Cases that trained the model are left out. Columns are read as
+    the model's cohort described them, but for what a `dictionary` file, or one beside a case table, says otherwise.
     """
     place, out = Path(cohort), Path(out)
     if not place.exists():
@@ -61,6 +69,8 @@ def validate_model(
     # Nothing made from this cohort is left anywhere but in `out`.
     with scratch_folder(out) as scratch, shown_as(scratch / "models", model):
         frozen, models = _open(model, Path(scratch, "models"))
+        if dictionary:
+            frozen = replace(frozen, dictionary=read_dictionary(Path(dictionary)).over(frozen.dictionary))
         if is_plain_table(place, frozen):
             validated = _of_table(place, frozen, attributes)
         else:

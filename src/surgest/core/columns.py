@@ -1,25 +1,30 @@
-"""What a user says of a table's columns in params.yaml, and drafts of that for messages."""
+"""What a user says of a table's columns, and drafts of that for messages."""
 
 import json
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
-from pydantic import model_validator
+from pydantic import BeforeValidator, model_validator
 
 from surgest.core.names import folded
 from surgest.core.settings import Settings
+
+# Cells of a table, of which a single one needs no brackets.
+Codes = Annotated[tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str | int) else given)]
 
 
 class Column(Settings):
     """The description of one column. A word alone, as in `prob: score`, is its role."""
 
+    # The key that a word alone gives.
+    shorthand: ClassVar[str] = "role"
     # The cells that stand for no value, such as [-999].
-    missing: tuple[str, ...] = ()
+    missing: Codes = ()
 
     @model_validator(mode="wrap")
     @classmethod
-    def _from_role(cls, given: Any, validate: Any) -> Any:
-        return validate({"role": given} if isinstance(given, str) else given)
+    def _from_word(cls, given: Any, validate: Any) -> Any:
+        return validate({cls.shorthand: given} if isinstance(given, str) else given)
 
 
 Described = TypeVar("Described", bound=Column)

@@ -12,6 +12,7 @@ MAX_TWINS = 10
 MIN_LETTERS_OF_A_TWIN = 5
 # A capital begins a word inside a name, as in surgeonAB and JSmith.
 WORD_START = re.compile("(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+APOSTROPHE = re.compile("['\N{RIGHT SINGLE QUOTATION MARK}](?=[sS]\\b)")
 
 
 def folded(name: str) -> str:
@@ -33,13 +34,13 @@ def near_twins(names: Iterable[str]) -> list[tuple[str, str]]:
     alike, slips, names = set(), set(), sorted(filter(None, names))
     for name in names:
         plain = "".join(each for each in unicodedata.normalize("NFD", name[:100]) if not unicodedata.combining(each))
-        typed = re.findall(r"\d+|[^\W\d_]+|[+<>]|-$", WORD_START.sub(" ", plain.strip()))
+        typed = re.findall(r"\d+|[^\W\d_]+|[+<>=≤≥]|^-|-$", WORD_START.sub(" ", APOSTROPHE.sub("", plain.strip())))
         words = [word.lstrip("0") + "#" if word.isdigit() else word.casefold() for word in typed]
         whole, start, variants = "".join(words), 0, []
         for word, as_typed in zip(words, typed, strict=True):
-            # The last letter may be what tells SITEA from SITEB, unless the word is written as a name is.
+            # The last letter may be what tells SITEA from SITEB, unless it is an s or the word is a name.
             if word.isalpha() and len(word) >= MIN_LETTERS_OF_A_TWIN:
-                stop = start + len(word) - (not as_typed.istitle())
+                stop = start + len(word) - (not as_typed.istitle() and not word.endswith("s"))
                 variants += [whole[:at] + whole[at + 1 :] for at in range(start, stop)]
             start += len(word)
         if (first := first_of.setdefault(f"={whole}", name)) != name:

@@ -72,6 +72,12 @@ RECORD_PHRASES: dict[str, tuple[str, Unit]] = {
 RECORDED = re.compile(f"({'|'.join(RECORD_PHRASES)})(?:_(?!during_)(.+?))?(?:_during_(.+))?")
 
 
+def is_computed(name: str) -> bool:
+    """Return whether a column has the name of a feature that surgest computes, whatever the taxonomy."""
+    starts = tuple(f"{start}_" for start, (phrase, _) in PHRASES.items() if "{}" in phrase)
+    return name in PHRASES or name.startswith((PHASE_PREFIX, *starts)) or bool(RECORDED.fullmatch(name))
+
+
 class Wording:
     """The words for the features of one taxonomy. A column that is no such feature keeps its name."""
 

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timeline_csv
+from surgest.cohort.dictionary.description import Dictionary
 from surgest.core.errors import InputError
 from surgest.core.timeline import Window
 from surgest.encoders.base import channels_read
@@ -55,6 +56,11 @@ class Analyser:
     def covariates(self) -> Levels:
         """Return the covariates that the outcome model takes, with their categories."""
         return self._outcome_model.covariates if self._outcome_model else {}
+
+    @property
+    def dictionary(self) -> Dictionary:
+        """Return how the outcome model's cohort described its columns."""
+        return self._outcome_model.dictionary if self._outcome_model else Dictionary()
 
     def analyze(self, case: AnalysedCase, folder: Path, source_hash: str, share: Share | None, bar: bool) -> None:
         """Write a case's results into a new folder, after which it is named. Several threads may call this at once.

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from surgest.annotations.window import parse_window
+from surgest.cohort.dictionary.description import Dictionary
 from surgest.core.errors import InputError
 from surgest.core.timeline import Timeline, window_until
 from surgest.encoders.base import Encoder
@@ -53,6 +54,7 @@ def frozen_models(models: Models, records: Mapping[str, Development]) -> FrozenM
         rate_hz=recogniser.rate_hz if recogniser else None,
         first_s=outcome.config.first_s if outcome else None,
         shares_recogniser=bool(outcome and outcome.config.recogniser_hash),
+        dictionary=outcome.dictionary if outcome else Dictionary(),
         notes=[NO_DETECTOR] if recogniser and not models.has(detector_of(name)) else [],
     )
 

@@ -7,15 +7,16 @@ from pathlib import Path
 import pandas as pd
 
 from surgest.cohort.checks import Cohort, load_cohort
+from surgest.cohort.dictionary.description import ClinicalColumn, Dictionary
 from surgest.cohort.paths import case_table_of
 from surgest.cohort.recordings import recording_of
 from surgest.cohort.rules import Checker
 from surgest.cohort.settings import SiteSettings
 from surgest.cohort.splits import with_groups
-from surgest.cohort.tables.case_table import FILES, RECORDS, NamedColumns
-from surgest.cohort.tables.columns import CellFormat, covariate, known, named_column, numbers_or_categories, yes_or_no
-from surgest.cohort.tables.study_table import GROUPING, OPTIONAL, read_cases
-from surgest.cohort.tables.synonyms import read_synonyms, synonym_notes
+from surgest.cohort.tables.case_table import FILES, RECORDS, NamedColumns, read_case_sheet
+from surgest.cohort.tables.clinical_table import ClinicalTable, known
+from surgest.cohort.tables.columns import CellFormat, check_codes, covariate, numbers_or_categories, typed, yes_or_no
+from surgest.cohort.tables.study_table import read_cases, read_plain_sheet
 from surgest.cohort.video_files import VideoInspector
 from surgest.cohort.windows import WindowRules
 from surgest.core.errors import InputError, raise_faults
@@ -25,6 +26,7 @@ from surgest.core.timeline import Timeline
 from surgest.core.wording import counted, listed
 from surgest.encoders.base import channels_read
 from surgest.features.records import records_needed
+from surgest.features.wording import is_computed
 from surgest.inference.bundle import Models
 from surgest.inference.recognisers import PhaseFinder
 from surgest.outcomes.kinds.registry import Outcome, kind_of
@@ -32,7 +34,6 @@ from surgest.recognition.registry import PHASES
 from surgest.runtime.parallel import fan_out
 from surgest.sensors.settings import SensorTableSettings
 from surgest.storage.hashing import hash_values
-from surgest.storage.user_files.sheets import Sheet, read_sheet
 from surgest.validation.frozen import FrozenModels
 from surgest.validation.new_cohort import CASE_COLUMNS, NewCohort
 from surgest.workspace.params import Params
@@ -43,30 +44,30 @@ def is_plain_table(path: Path, frozen: FrozenModels) -> bool:
     """Return whether a table is read for its features. One that names files is too, if it has them all."""
     if path.is_dir():
         return False
-    sheet = _sheet(path)
+    sheet = read_plain_sheet(path, frozen.dictionary)
     has_features = frozen.features and all(map(sheet.column_named, frozen.features))
     return bool(has_features or not frozen.taxonomy or not any(map(sheet.column_named, (*FILES, *RECORDS))))
 
 
 def read_plain_table(path: Path, frozen: FrozenModels, attributes: Sequence[str]) -> tuple[NewCohort, pd.DataFrame]:
     """Return the cohort of a plain table, and the model's features in it. No other column is read."""
-    sheet, notes = _sheet(path), list[str]()
-    notes += synonym_notes(read_synonyms(sheet, GROUPING))
-    cases, formats = read_cases(sheet, notes), _outcome_formats(sheet, frozen, {}, notes)
+    sheet = read_plain_sheet(path, _descriptions(frozen))
+    notes = sheet.notes
+    cases, formats = read_cases(sheet)[0], _outcome_formats(sheet, frozen, {}, notes)
     if not formats:
         raise InputError(" ".join([f"{path}: has no outcome that the model predicts.", *notes]))
     needed = {name for outcome in formats for name in frozen.outcomes[outcome].predictor.gesture_features}
-    if missing := sorted(name for name in needed if not sheet.column_named(name)):
+    if missing := sorted(name for name in needed if not sheet.find(name)):
         remedy = "; a case table needs a column `video` or `annotation` instead" if frozen.taxonomy else ""
         raise InputError(f"{path}: lacks {listed(missing)}, which the model takes among its features{remedy}")
 
     def column(name: str) -> pd.Series:
-        return sheet.cells[name] if name in sheet.cells else named_column(sheet, name, "--attribute")
+        return sheet.column(name, "--attribute")
 
     by_role = {
-        "outcomes": {name: _typed(sheet, column(name), cells) for name, cells in formats.items()},
-        "covariates": {name: covariate(sheet, column(name), notes) for name in _covariates(sheet, frozen, formats)},
-        "attributes": {name: numbers_or_categories(sheet, column(name), notes) for name in attributes},
+        "outcomes": {name: _typed(sheet, column(cells.column or name), cells) for name, cells in formats.items()},
+        "covariates": {name: covariate(sheet, column(name)) for name in _covariates(sheet, frozen, formats)},
+        "attributes": {name: numbers_or_categories(sheet, column(name)) for name in attributes},
         "features": {name: _typed(sheet, column(name), FEATURE) for name in needed},
     }
     raise_faults(sheet.faults)
@@ -86,14 +87,14 @@ def read_case_cohort(
     path = case_table_of(workspace.raw if params else place) if place.is_dir() else place
     if params:
         _check_taxonomy(workspace.params_file, params.taxonomy, frozen.taxonomy)
-    sheet, notes = _sheet(path), list[str]()
+    sheet, notes = read_case_sheet(path, _descriptions(frozen))[0], list[str]()
     formats = _outcome_formats(sheet, frozen, params.outcomes if params else {}, notes)
     for name in attributes:
-        named_column(sheet, name, "--attribute")
+        sheet.column(name, "--attribute")
     raise_faults(sheet.faults)
     groups = list(dict.fromkeys([*(params.attributes if params else ()), *attributes]))
     named = NamedColumns(formats, covariates=_covariates(sheet, frozen, formats), attributes=groups)
-    named = _with_records(named, frozen, models, params)
+    named = _with_records(replace(named, dictionary=_descriptions(frozen)), frozen, models, params)
     # A site that the model knows keeps its crop, unless the cohort has settings of its own for that site.
     sites = dict(params.sites) if params else {}
     present = set(sheet.cells.get("site", pd.Series()).map(folded)) - set(map(folded, sites))
@@ -142,20 +143,25 @@ def with_excluded_labels(frozen: FrozenModels, cohort: Cohort) -> FrozenModels:
     return replace(frozen, taxonomy=frozen.taxonomy.model_copy(update={"excluded": tuple(excluded)}))
 
 
-FEATURE = CellFormat(lambda sheet, texts: sheet.numbers(texts).fillna(yes_or_no(texts)), "a number, or empty")
+def _feature(sheet: ClinicalTable, texts: pd.Series) -> pd.Series:
+    numbers = sheet.numbers(given := known(texts))
+    if not is_computed(str(texts.name)):
+        check_codes(sheet, given, numbers, doubts_zero=False)
+    return numbers.fillna(yes_or_no(given)).reindex(texts.index)
 
 
-def _sheet(path: Path) -> Sheet:
-    sheet = read_sheet(path, ["case_id"], OPTIONAL)
-    if sheet.cells.empty and not sheet.faults:
-        raise InputError(f"{path}: lists no cases")
-    return sheet
+FEATURE = CellFormat(_feature, "a number, or empty")
 
 
-def _typed(sheet: Sheet, texts: pd.Series, written_as: CellFormat) -> pd.Series:
-    values, given = written_as.parse(sheet, texts), known(texts)
-    sheet.add_faults(given[values[given.index].isna()], f"must be {written_as.allowed}, as in the model's cohort")
-    return values
+def _descriptions(frozen: FrozenModels) -> Dictionary:
+    """Return the descriptions by which a cohort is read as the model's was, with a number where that had one."""
+    numbers = [name for each in frozen.outcomes.values() for name, levels in each.covariates.items() if not levels]
+    unstated = {name: ClinicalColumn(type="number") for name in numbers if not frozen.dictionary.of(name).holds}
+    return frozen.dictionary.over(Dictionary(columns=unstated))
+
+
+def _typed(sheet: ClinicalTable, texts: pd.Series, written_as: CellFormat) -> pd.Series:
+    return typed(sheet, texts, written_as._replace(allowed=f"{written_as.allowed}, as in the model's cohort"))
 
 
 def _check_taxonomy(source: Path, cohorts: Taxonomy, models: Taxonomy) -> None:
@@ -168,12 +174,12 @@ def _check_taxonomy(source: Path, cohorts: Taxonomy, models: Taxonomy) -> None:
 
 
 def _outcome_formats(
-    sheet: Sheet, frozen: FrozenModels, declared: Mapping[str, Outcome], notes: list[str]
+    sheet: ClinicalTable, frozen: FrozenModels, declared: Mapping[str, Outcome], notes: list[str]
 ) -> dict[str, CellFormat]:
     """Return how each of the model's outcomes is written in the table. `declared` are the cohort's outcomes."""
     formats, by_name = {}, {folded(name): each for name, each in declared.items()}
     for name, model in frozen.outcomes.items():
-        if not sheet.column_named(name):
+        if not sheet.find(name):
             notes.append(f"The model predicts {name}, but the cohort has no such column; {suggest(name, sheet.cells)}")
             continue
         outcome = by_name.get(folded(name), model.outcome)
@@ -184,9 +190,9 @@ def _outcome_formats(
     return formats
 
 
-def _covariates(sheet: Sheet, frozen: FrozenModels, outcomes: Mapping[str, CellFormat]) -> list[str]:
+def _covariates(sheet: ClinicalTable, frozen: FrozenModels, outcomes: Mapping[str, CellFormat]) -> list[str]:
     needed = list(dict.fromkeys(name for outcome in outcomes for name in frozen.outcomes[outcome].covariates))
-    if missing := [name for name in needed if not sheet.column_named(name)]:
+    if missing := [name for name in needed if not sheet.find(name)]:
         raise InputError(f"{sheet.name}: lacks {listed(missing)}, which the model takes among its covariates")
     return needed
 

@@ -44,6 +44,8 @@ def _write_cohort(workspace: Workspace) -> None:
         logger.warning("%s", note)
 
     write_json(workspace.cohort_notes, notes)
+    cohort.dictionary.write(workspace.described_columns)
+    write_json(workspace.exclusions, sorted(cohort.exclusions))
     write_folds(workspace, dealt)
     # The style model would take a recogniser's habits for the surgeon's.
     annotated = cases[cases["origin"] == "person"].reset_index(drop=True)

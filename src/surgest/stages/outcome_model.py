@@ -62,6 +62,7 @@ def run(workspace: Workspace) -> None:
                 cross_validation=_cross_validation(result, data.kind.headline),
                 key_features=key,
                 covariates=dict(data.levels) if settings.use_covariates else {},
+                dictionary=data.columns_read(settings.use_covariates),
                 unreliable=tuple(
                     sorted(unreliable.intersection([*final.features, *(feature.name for feature in key)]))
                 ),

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from surgest.cohort.dictionary.description import Dictionary
 from surgest.core.taxonomy import Taxonomy
 from surgest.outcomes.kinds.registry import Outcome
 from surgest.outcomes.learners.covariates import Levels
@@ -45,6 +46,8 @@ class FrozenModels:
     # Whether the outcome model learned from this recogniser's timelines.
     shares_recogniser: bool = False
     notes: list[str] = field(default_factory=list)
+    # How the outcome model's cohort described its columns.
+    dictionary: Dictionary = field(default_factory=Dictionary)
 
     @property
     def features(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from surgest.cohort.dictionary.description import Dictionary, StoredDictionary
 from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.kinds.registry import Outcome, kind_of
 from surgest.outcomes.learners.predictor import Predictor, PredictorConfig
@@ -19,6 +20,8 @@ TRAINING_ROWS = "training_rows.json"
 
 
 class TableModelConfig(Stored):
+    # Version 2 adds the descriptions of columns, the log scale and visits.
+    format_version: int = 2
     # The name of the outcome's column.
     column: str
     outcome: Outcome
@@ -30,6 +33,8 @@ class TableModelConfig(Stored):
     development: DevelopmentFigures
     # The landmark, if its table was of the cases' first seconds.
     first_s: float | None = None
+    # How its table described the columns that it reads.
+    dictionary: StoredDictionary = Dictionary()
 
 
 def save_table_model(out: Path, data: StudyData, settings: OutcomeModelSettings, study: Study) -> None:
@@ -43,6 +48,7 @@ def save_table_model(out: Path, data: StudyData, settings: OutcomeModelSettings,
         simulated=study.result.simulated,
         development=DevelopmentFigures.of_study(study.result, study.predictions, data.kind),
         first_s=data.landmark.time_s if data.landmark else None,
+        dictionary=data.columns_read(settings.use_covariates, final.gesture_features),
     )
     (folder / LEARNER).mkdir(parents=True)
     final.learner.save(folder / LEARNER)
@@ -66,6 +72,7 @@ def load_table_model(folder: Path) -> FrozenModels:
         outcomes={config.column: FrozenOutcome(config.outcome, predictor, config.covariates, config.development)},
         simulated=config.simulated,
         first_s=config.first_s,
+        dictionary=config.dictionary,
     )
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from surgest.cohort.dictionary.description import Dictionary
 from surgest.recognition.registry import DECODERS, GESTURES, target_of
 from surgest.storage.files import file_name
 from surgest.storage.hashing import hash_paths
@@ -91,6 +92,8 @@ class Workspace:
         self.splits = data / "cohort/splits.parquet"
         self.style_cases = data / "cohort/style_cases.parquet"
         self.records = data / "cohort/records"
+        self.described_columns = data / "cohort/dictionary.json"
+        self.exclusions = data / "cohort/exclusions.json"
         self.cohort_notes = data / "cohort/notes.json"
         self.digests = data / "digests"
         self.labels = data / "labels"
@@ -110,6 +113,11 @@ class Workspace:
     @cached_property
     def params(self) -> Params:
         return Params.read(self.params_file)
+
+    @property
+    def dictionary(self) -> Dictionary:
+        """Return the descriptions of the outcomes, covariates and attributes, as the stage `cohort` last read them."""
+        return Dictionary.read(self.described_columns) if self.described_columns.is_file() else Dictionary()
 
     def with_params(self, **sections: Any) -> Self:
         """Return the same workspace with these sections of its params replaced."""

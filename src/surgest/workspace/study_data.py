@@ -62,7 +62,7 @@ def studies(workspace: Workspace) -> list[tuple[Source, StudyData]]:
     unreliable = {"predicted": unreliable_features(cases, tables), "annotated": frozenset[str]()}
     tables = {source: table for source, table in tables.items() if len(table)} or tables
     values, covariates = pd.read_parquet(workspace.outcomes), pd.read_parquet(workspace.covariates)
-    unfamiliar = left_out_as_unfamiliar(workspace)
+    unfamiliar, dictionary = left_out_as_unfamiliar(workspace), workspace.dictionary
     every = []
     for (name, outcome), (source, features) in product(workspace.params.outcomes.items(), tables.items()):
         gather = partial(
@@ -75,6 +75,7 @@ def studies(workspace: Workspace) -> list[tuple[Source, StudyData]]:
             unreliable=unreliable[source],
             unfamiliar=unfamiliar[source],
             landmark=_landmark(workspace, source, name, values),
+            dictionary=dictionary,
         )
         subject, others = "gestures" if "n_gestures" in features else "features", _at_other_visits(workspace, name)
         every.append((source, replace(with_visits(gather, values, name), subject=subject, other_visits=others)))
@@ -108,7 +109,7 @@ def _recalibrating(data: StudyData, start: OutcomeModel, covariates: pd.DataFram
         if bool(levels) == pd.api.types.is_numeric_dtype(covariates[name]) or (
             levels and not covariates[name].dropna().isin(levels).all()
         ):
-            raise InputError(f"the model to recalibrate takes {name} as {listed(levels) or 'a number'}, and no other")
+            raise InputError(f"the model to recalibrate takes {name} as {listed(levels) or 'a number'}; describe it so")
     clinical = data.clinical.assign(**{name: covariates[name] for name in coded})
     return replace(data, start=start.predictors[data.name], clinical=clinical, levels={**data.levels, **coded})
 

@@ -1,31 +1,33 @@
 """Reading and checking the case table."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from surgest.annotations.track_settings import TrackSettings
 from surgest.annotations.window import named_phases, parse_window
+from surgest.cohort.dictionary.description import Dictionary
+from surgest.cohort.dictionary.files import FILE_NAME as DICTIONARY_FILE
+from surgest.cohort.dictionary.files import dictionary_beside
 from surgest.cohort.paths import PathFinder
-from surgest.cohort.rules import Checker, are_equal, is_not_empty, is_not_null, is_null, is_unique
-from surgest.cohort.surgeons import ALLOW_SIMILAR, similar_name_faults
+from surgest.cohort.rules import Checker, are_equal, is_not_empty, is_null, is_unique
+from surgest.cohort.tables.clinical_table import IDENTITIES, ClinicalTable, known, tables_beside
 from surgest.cohort.tables.columns import (
     MEAN_SKILL,
-    NO_NAME,
     NUMBER,
     YES_OR_NO,
     CellFormat,
     covariate,
-    identities,
-    known,
     mean_rating,
-    named_column,
     numbers_or_categories,
-    similar_patient_faults,
+    typed,
 )
-from surgest.cohort.tables.synonyms import doubtful_columns, read_synonyms, synonym_notes
+from surgest.cohort.tables.exclusions import drop_excluded
+from surgest.cohort.tables.identities import NO_NAME, read_identities
+from surgest.cohort.tables.synonyms import doubtful_columns, read_synonyms
 from surgest.core.errors import Fault, InputError
 from surgest.core.names import folded
 from surgest.core.taxonomy import Taxonomy
@@ -37,7 +39,7 @@ FILES = ("video", "annotation", "second_annotation")
 RECORDS = ("sensors", "tracks")
 OFFSETS = ("sensors_offset_s", "sensors_offset", "sensor_offset_s", "sensor_offset")
 FILE_NAME = r'\.[A-Za-z]\w{1,4}"?\s*(?:\||$)'
-WAIVERS = ("allow_cut_short", "allow_other_video", "allow_same_gestures", "allow_sensors_offset", ALLOW_SIMILAR)
+WAIVERS = ("allow_cut_short", "allow_other_video", "allow_same_gestures", "allow_sensors_offset")
 FLAGS = ("holdout", "simulated", *WAIVERS)
 OPTIONAL = (*FILES, *FLAGS, "track", "second_track", "model_labelled", "task", "window", "patient")
 
@@ -59,6 +61,8 @@ class NamedColumns:
     # With these, so are the columns of the same names.
     sensors: SensorTableSettings | None = None
     tracks: TrackSettings | None = None
+    # The descriptions to go by where the table's own dictionary gives none.
+    dictionary: Dictionary = field(default_factory=Dictionary)
 
 
 @dataclass
@@ -72,6 +76,10 @@ class CaseTable:
     ratings: pd.DataFrame
     faults: list[Fault]
     notes: list[str]
+    # The descriptions of the columns that have a role.
+    dictionary: Dictionary
+    # The reason for each case that is excluded, and so in none of these tables.
+    exclusions: list[str]
 
     def only(self, case_id: str | None) -> "CaseTable":
         """Return the table with just this case and its faults, or the whole if none is named."""
@@ -80,34 +88,40 @@ class CaseTable:
         rows = self.cases.index[self.cases["case_id"] == case_id]
         by_role = {role: table.loc[rows] for role, table in self.by_role.items()}
         faults = [fault for fault in self.faults if fault.row in rows]
-        return CaseTable(self.cases.loc[rows], by_role, self.ratings.loc[rows], faults, [])
+        return replace(
+            self, cases=self.cases.loc[rows], by_role=by_role, ratings=self.ratings.loc[rows], faults=faults, notes=[]
+        )
 
 
-def read_case_sheet(path: Path) -> tuple[Sheet, dict[str, str]]:
-    """Return the case table's cells, and the synonym from which each of our columns was read, where it had one."""
-    sheet = read_sheet(path, REQUIRED, OPTIONAL)
-    return sheet, read_synonyms(sheet, ("surgeon", *OPTIONAL))
+def read_case_sheet(path: Path, defaults: Dictionary | None = None) -> tuple[ClinicalTable, dict[str, str]]:
+    """Return the case table with the dictionary beside it, and the synonym of each of our columns that had one.
+
+    `defaults` describes the columns where that dictionary does not.
+    """
+    dictionary = dictionary_beside(path).over(defaults) if defaults else dictionary_beside(path)
+    table = ClinicalTable.of(read_sheet(path, REQUIRED, OPTIONAL), dictionary, str(path.with_name(DICTIONARY_FILE)))
+    table.joined = partial(tables_beside, path, dictionary)
+    return table, read_synonyms(table, ("site", "surgeon", *OPTIONAL))
 
 
 def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTable:
-    sheet, synonyms = read_case_sheet(path)
+    sheet, synonyms = read_case_sheet(path, named.dictionary)
+    sheet.checker, exclusions = checker, drop_excluded(sheet)
     if sheet.cells.empty and not sheet.faults:
-        raise InputError(f"{path}: lists no cases")
-    notes, taken = synonym_notes(synonyms), [*REQUIRED, *RECORDS, *synonyms.values()]
-    cases = identities(sheet.cells.reindex(columns=[*REQUIRED, *OPTIONAL], fill_value="").astype("str"), notes)
+        raise InputError(f"{path}: lists no cases{' that are not excluded' if exclusions else ''}")
+    notes, taken = sheet.notes, [*REQUIRED, *RECORDS, *synonyms.values()]
+    cases = read_identities(sheet, [*REQUIRED, *OPTIONAL], synonyms)
     cases = cases.assign(file=sheet.name, row=cases.index, folded_id=cases["case_id"].map(folded))
 
     def column(name: str, param: str) -> pd.Series:
         taken.append(name)
-        return named_column(sheet, name, f"`{param}` in params.yaml")
+        return sheet.column(name, f"`{param}` in params.yaml")
 
     unit = column("case_id" if named.split_by == "case" else named.split_by, "split.by")
-    cases["unit"] = (cases["surgeon"] if unit.name == "surgeon" else unit).map(folded)
+    cases["unit"] = (cases[unit.name] if unit.name in IDENTITIES else unit).map(folded)
     cases["style_unit"] = column(named.style_by, "split.style_by").map(folded) if named.style_by else ""
     raters = [named.skill] if isinstance(named.skill, str) else named.skill or []
-    ratings = pd.DataFrame(
-        {name: _typed(sheet, column(name, "skill"), NUMBER, checker) for name in raters}, cases.index
-    )
+    ratings = pd.DataFrame({name: typed(sheet, column(name, "skill"), NUMBER) for name in raters}, cases.index)
     cases["skill"], has_raters = mean_rating(ratings), not isinstance(named.skill, str | None)
     has_phases = named.phases is not None
     wanted = {"phases": has_phases, "phases_track": has_phases, "out_of_body": has_phases or named.out_of_body}
@@ -134,16 +148,15 @@ def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTa
         )
     for name in RECORDS:
         cases[name] = _record_files(sheet, name, getattr(named, name) is not None, finder, notes)
-    cases["sensors_offset_s"] = _offsets_s(sheet, checker) if cases["sensors"].any() else 0.0
+    cases["sensors_offset_s"] = _offsets_s(sheet) if cases["sensors"].any() else 0.0
     sent = sheet.cells.get(sheet.column_named("timeline") or "", cases["video"].str[:0])
     cases["timeline"] = known(sent, NOT_KNOWN + NO_NAME).reindex(cases.index, fill_value="")
     lone = cases["second_annotation"][(cases["second_annotation"] != "") & (cases["annotation"] == "")]
     sheet.add_faults(lone, "has no first `annotation` to be compared with")
     # Left empty, the annotation file says.
-    cases["model_labelled"] = _typed(sheet, cases["model_labelled"], YES_OR_NO, checker)
+    cases["model_labelled"] = typed(sheet, cases["model_labelled"], YES_OR_NO)
     for flag in FLAGS:
-        cases[flag] = _typed(sheet, cases[flag], YES_OR_NO, checker) == 1
-    sheet.faults += similar_name_faults(cases, sheet.name) + similar_patient_faults(cases["patient"], sheet.name)
+        cases[flag] = typed(sheet, cases[flag], YES_OR_NO) == 1
     cases["patient_held_out"] = cases.groupby("patient")["holdout"].transform("any")
     whole_patients = are_equal(
         "holdout", "patient_held_out", cause="patient {patient!r} has a held-out case, so this one must be held out too"
@@ -154,17 +167,16 @@ def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTa
         "outcomes": {
             name: cases["skill"]
             if has_raters and name == MEAN_SKILL
-            else _typed(sheet, column(written_as.column or name, "outcomes"), written_as, checker)
+            else typed(sheet, column(written_as.column or name, "outcomes"), written_as)
             for name, written_as in named.outcomes.items()
         },
-        "covariates": {name: covariate(sheet, column(name, "covariates"), notes) for name in named.covariates},
-        "attributes": {
-            name: numbers_or_categories(sheet, column(name, "attributes"), notes) for name in named.attributes
-        },
+        "covariates": {name: covariate(sheet, column(name, "covariates")) for name in named.covariates},
+        "attributes": {name: numbers_or_categories(sheet, column(name, "attributes")) for name in named.attributes},
     }
     sheet.faults += doubtful_columns(sheet, OPTIONAL, taken)
     tables = {role: pd.DataFrame(columns, index=cases.index) for role, columns in by_role.items()}
-    return CaseTable(cases, tables, ratings if has_raters else ratings[[]], sheet.faults, list(dict.fromkeys(notes)))
+    ratings, notes = ratings if has_raters else ratings[[]], list(dict.fromkeys(notes))
+    return CaseTable(cases, tables, ratings, sheet.faults, notes, sheet.used_dictionary(named.outcomes), exclusions)
 
 
 def file_columns(sheet: Sheet) -> list[str]:
@@ -184,18 +196,9 @@ def _record_files(sheet: Sheet, name: str, is_read: bool, finder: PathFinder, no
     return cells.map(finder.as_on_disk).reindex(empty.index, fill_value="").astype("str")
 
 
-def _offsets_s(sheet: Sheet, checker: Checker) -> pd.Series | float:
+def _offsets_s(sheet: ClinicalTable) -> pd.Series | float:
     column = next(filter(None, map(sheet.column_named, OFFSETS)), None)
-    return _typed(sheet, sheet.cells[column], NUMBER, checker).fillna(0) if column else 0.0
-
-
-def _typed(sheet: Sheet, texts: pd.Series, written_as: CellFormat, checker: Checker) -> pd.Series:
-    """Return a column as numbers, with NaN where it is not known. A cell that cannot be read becomes a fault."""
-    values, allowed = written_as.parse(sheet, texts), written_as.allowed
-    cells = pd.DataFrame({"file": sheet.name, "row": texts.index, "name": texts.name, "text": texts, "value": values})
-    rule = is_not_null("value", cause=f"{{name}} must be {allowed} (got {{text!r}})")
-    sheet.faults += checker.faults(cells.loc[known(texts).index], [rule])
-    return values
+    return typed(sheet, sheet.cells[column], NUMBER._replace(parse=Sheet.numbers)).fillna(0) if column else 0.0
 
 
 def _steps_and_problems(cases: pd.DataFrame, phases: Taxonomy | None) -> tuple[pd.Series, pd.Series]:

@@ -1,50 +1,53 @@
 """Reading any table of cases, features and an outcome, for `surgest outcomes`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
+from surgest.cohort.dictionary.description import ANSWERS, SECONDS_IN, ColumnType, Dictionary
 from surgest.cohort.splits import with_groups
-from surgest.cohort.surgeons import ALLOW_SIMILAR, check_shared_operations, similar_name_faults
+from surgest.cohort.surgeons import check_shared_operations
+from surgest.cohort.tables.clinical_table import ClinicalTable, known, read_records
 from surgest.cohort.tables.columns import (
+    HIGHEST_CODE,
     YES_OR_NO,
     CellFormat,
+    check_codes,
     covariate,
-    identities,
-    known,
-    named_column,
-    similar_patient_faults,
+    holds_numbers,
+    refuse_texts,
+    refuses_dates,
+    substitutes,
+    typed,
     yes_or_no,
 )
-from surgest.cohort.tables.outcome_cells import CENSORED, timed
-from surgest.cohort.tables.synonyms import doubtful_columns, read_synonyms, synonym_notes
+from surgest.cohort.tables.dates import are_dates
+from surgest.cohort.tables.exclusions import COLUMN as EXCLUSION
+from surgest.cohort.tables.exclusions import drop_excluded
+from surgest.cohort.tables.identities import read_identities
+from surgest.cohort.tables.outcome_cells import (
+    CENSORED,
+    POSITIVE,
+    check_uncensored,
+    graded,
+    says_who_is_censored,
+    timed,
+)
+from surgest.cohort.tables.synonyms import doubtful_columns, read_synonyms
 from surgest.core.errors import Fault, InputError, raise_faults
 from surgest.core.names import folded
 from surgest.core.timeline import LANDMARK_COLUMN, ORIGIN_COLUMN, WHOLE_LENGTH_COLUMN
 from surgest.core.wording import counted, listed
-from surgest.storage.user_files.sheets import Sheet, read_sheet
+from surgest.storage.user_files.sheets import Sheet
 
 # The case table's own columns, none of which is a feature.
-OPTIONAL = (
-    "site",
-    "surgeon",
-    "patient",
-    "holdout",
-    "simulated",
-    "video",
-    "annotation",
-    "task",
-    "window",
-    ALLOW_SIMILAR,
-)
+OPTIONAL = ("site", "surgeon", "patient", "holdout", "simulated", "video", "annotation", "task", "window")
 # These decide the folds, and so are also read under their other names.
 GROUPING = ("site", "surgeon", "patient", "holdout")
 LENGTHS = ("span_s", "duration_sum", "length_s", "duration_s", "length", "duration")
-# An outcome with no larger number may be grades.
-HIGHEST_GRADE = 10
 # A cell such as `12 s`, `5%` or `1 200` is meant as a feature, so it must not be passed over as text.
 DECORATED_NUMBER = re.compile(
     r"-?\d[\d.,]*([%°$€£]|[mc]?m|m?s|min|m[lL]|kg|\s[^:]+)|-?[$€£]\s?\d[\d.,]*|\d+(,\d+)+\.\d+"
@@ -62,6 +65,13 @@ SUMMARY_WORDS = re.compile(
 )
 # These may be someone's initials, so they count only where no surgeon is named.
 SHORT_SUMMARY_WORDS = ("sd", "std", "sem", "iqr", "min", "max", "n", "all", "count", "range")
+PASSED_OVER: dict[ColumnType | None, str] = {
+    **dict.fromkeys(("text", "site", "surgeon", "patient", "exclusion"), "text"),
+    **dict.fromkeys(("category", "ordinal"), "categories"),
+    "date": "dates",
+}
+# No date that is written as a number, such as 010120, is smaller.
+SMALLEST_DATE = 10_000
 MIN_ROWS, MIN_COLUMNS, MIN_SHARE = 6, 2, 0.8
 
 
@@ -81,6 +91,23 @@ class StudyTable(NamedTuple):
     landmark: tuple[float, pd.Series] | None
     # Notes on how the table was read.
     notes: list[str]
+    # The descriptions of the columns that are used.
+    dictionary: Dictionary
+
+
+class Reading(NamedTuple):
+    """What a user says of a plain table beside the roles of its columns."""
+
+    dictionary: Dictionary = Dictionary()
+    # The tables in which a named column is looked for too.
+    joined: Sequence[Path] = ()
+    # The columns that are named as features, and so may be of a joined table.
+    features: Sequence[str] = ()
+    # Whether surgest computed a feature, which then holds no codes.
+    is_computed: Callable[[str], bool] = lambda name: False
+
+
+PLAINLY = Reading()
 
 
 def read_study_table(
@@ -91,45 +118,41 @@ def read_study_table(
     length: str | None,
     stated: tuple[str, CellFormat] | None = None,
     event: str | None = None,
+    reading: Reading = PLAINLY,
 ) -> StudyTable:
     """Read a table in which every column of numbers that has no other role is a feature.
 
-    Unless the kind of outcome is `stated`, its cells tell it.
+    Unless the kind of outcome is `stated`, its description or else its cells tell it.
     """
-    sheet, notes = read_sheet(path, ["case_id"], OPTIONAL), list[str]()
-    if sheet.cells.empty and not sheet.faults:
-        raise InputError(f"{path}: lists no cases")
-    named = [outcome, *covariates, *ignore, *filter(None, (length, event))]
-    synonyms = read_synonyms(sheet, GROUPING, named)
-    notes += synonym_notes(synonyms)
+    sheet = read_plain_sheet(path, reading.dictionary, reading.joined)
+    named, notes = [outcome, *covariates, *ignore, *filter(None, (length, event))], sheet.notes
+    cases, synonyms = read_cases(sheet, named)
     sheet.faults += doubtful_columns(sheet, GROUPING, [*named, *synonyms.values()])
-    cases = read_cases(sheet, notes)
-    outcome_texts = named_column(sheet, outcome, "--outcome")
-    if not stated and len(marked := outcome_texts[outcome_texts.str.contains(CENSORED)]):
-        if sheet.numbers(outcome_texts.str.replace(CENSORED, "", regex=True)).max() <= HIGHEST_GRADE:
-            raise InputError(
-                f"{path}: in {outcome_texts.name!r}, {marked.iloc[0]!r} may be the highest grade or a censored time; "
-                "give the grades with --levels, or for a time give --horizon or --event"
-            )
-        stated = "time_to_event", timed(None)
-        notes.append(f"Cells such as >200 are censored, so {outcome_texts.name} is studied as a time to an event.")
-    values, kind = _stated_outcome(sheet, outcome_texts, *stated) if stated else _outcome(sheet, outcome_texts)
-    of_outcome = [values.name, *([sheet.column_named(event)] if event else [])]
-    clinical = [covariate(sheet, named_column(sheet, name, "--covariate"), notes) for name in dict.fromkeys(covariates)]
+    ignored = [sheet.find(name) or str(sheet.column(name, "--ignore").name) for name in ignore]
+    texts = sheet.column(outcome, "--outcome")
+    kind, written_as = stated or _described_kind(sheet, texts) or _inferred_kind(sheet, texts, ignored)
+    values = typed(sheet, texts, written_as)
+    of_outcome = [texts.name, *([sheet.find(event)] if event else [])]
+    clinical = [covariate(sheet, sheet.column(name, "--covariate")) for name in dict.fromkeys(covariates)]
     if both := [column.name for column in clinical if column.name in of_outcome]:
         raise InputError(f"{both[0]!r} cannot be both the outcome and a covariate")
-    ignored = [named_column(sheet, name, "--ignore") for name in ignore]
-    origins = sheet.cells.drop(columns=[column.name for column in ignored], errors="ignore").get(ORIGIN_COLUMN)
+    origins = sheet.cells.get(ORIGIN_COLUMN) if ORIGIN_COLUMN not in ignored else None
     if origins is not None and len(mixed := sorted(set(known(origins)))) > 1:
         cause = f"mixes timelines of several origins ({', '.join(mixed)}); keep one, or --ignore {ORIGIN_COLUMN}"
         sheet.faults.append(Fault(sheet.name, None, cause))
-    taken = ["case_id", *OPTIONAL, *synonyms.values(), *of_outcome, *(column.name for column in (*clinical, *ignored))]
-    features = _features(sheet, _without_ids(sheet, sheet.cells.drop(columns=taken, errors="ignore"), notes), notes)
+    taken = {"case_id", EXCLUSION, *OPTIONAL, *sheet.used}
+    # The outcome at another visit would give it away.
+    fields = {sheet.field_of(str(name)) for name in of_outcome}
+    free = [name for name in sheet.own_columns if name not in taken and sheet.field_of(name) not in fields]
+    wanted = [
+        name for name in map(sheet.find, (*reading.features, *filter(None, [length]))) if name and name not in taken
+    ]
+    features = _features(sheet, list(dict.fromkeys([*_without_ids(sheet, free), *wanted])), reading.is_computed)
     of_landmark = features.reindex(columns=[LANDMARK_COLUMN, WHOLE_LENGTH_COLUMN])
     features, landmarks_s = features.drop(columns=of_landmark.columns, errors="ignore"), of_landmark.iloc[:, 0].dropna()
     if landmarks_s.nunique() > 1 or 0 < len(landmarks_s) < of_landmark.iloc[:, 1].count():
         raise InputError(f"{path}: {LANDMARK_COLUMN} differs between its rows; make them all with one --first-s")
-    length = named_column(sheet, length, "--length").name if length else None
+    length = str(sheet.column(length, "--length").name) if length else None
     numbers = pd.concat([features, values], axis="columns", ignore_index=True)
     raise_faults(sheet.faults + _computed_summaries(sheet, cases["case_id"], numbers))
 
@@ -154,83 +177,163 @@ def read_study_table(
         pd.DataFrame({column.name: column for column in clinical}, cases.index).set_axis(ids),
         length,
         (landmarks_s.iloc[0], of_landmark.iloc[:, 1].set_axis(ids)) if len(landmarks_s) else None,
-        notes,
+        list(dict.fromkeys(notes)),
+        sheet.used_dictionary(),
     )
 
 
-def read_cases(sheet: Sheet, notes: list[str]) -> pd.DataFrame:
-    """Return a plain table's cases with their groups. What is wrong with them goes to the sheet's faults."""
-    cases = identities(sheet.cells.reindex(columns=["case_id", *OPTIONAL], fill_value="").astype("str"), notes)
+def read_plain_sheet(path: Path, dictionary: Dictionary, joined: Sequence[Path] = ()) -> ClinicalTable:
+    """Return a table with a row for each case, whose `case_id` may be the record's id of an export of REDCap."""
+    sheet = read_records(path, dictionary, spellings=("case_id", *OPTIONAL))
+    sheet.joined = lambda: joined
+    if "case_id" not in sheet.cells:
+        if not sheet.id_column:
+            raise InputError(
+                f"{path}: no column named case_id; to name its ids, {sheet.advice(sheet.own_columns[0], 'id')}"
+            )
+        sheet.cells["case_id"], sheet.used[sheet.id_column] = sheet.cells[sheet.id_column], None
+    if sheet.cells.empty and not sheet.faults:
+        raise InputError(f"{path}: lists no cases")
+    return sheet
+
+
+def read_cases(sheet: ClinicalTable, taken: Sequence[str] = ()) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Return a plain table's cases with their groups, and the synonym of each of our columns that had one.
+
+    No synonym is among the `taken` columns. What is wrong with the cases goes to the sheet's faults.
+    """
+    drop_excluded(sheet)
+    # Who operated, and where, may be in a joined table or at one event of an export.
+    for name in (name for name in GROUPING if name not in sheet.cells):
+        if column := sheet.find(name):
+            sheet.cells[name] = sheet.cells[column]
+    synonyms = read_synonyms(sheet, GROUPING, taken)
+    cases = read_identities(sheet, ["case_id", *OPTIONAL], synonyms)
     ids = cases["case_id"]
     sheet.add_faults(ids[ids == ""], "is empty")
     sheet.add_faults(ids[(ids != "") & ids.map(folded).duplicated(keep=False)], "is not unique")
     sheet.faults += _named_as_summaries(sheet, cases)
-    for flag in ("holdout", "simulated", ALLOW_SIMILAR):
-        given = known(cases[flag])
-        sheet.add_faults(given[yes_or_no(given).isna()], f"must be {YES_OR_NO.allowed}")
-        cases[flag] = yes_or_no(cases[flag]) == 1
-    sheet.faults += similar_name_faults(cases, sheet.name) + similar_patient_faults(cases["patient"], sheet.name)
-    cases = cases.drop(columns=ALLOW_SIMILAR)
+    for flag in ("holdout", "simulated"):
+        cases[flag] = typed(sheet, cases[flag], YES_OR_NO) == 1
     sites = cases["site"].replace("", "not given")
-    return with_groups(cases.assign(site=sites, unit=cases["surgeon"], video_files=[()] * len(cases)))
+    return with_groups(cases.assign(site=sites, unit=cases["surgeon"], video_files=[()] * len(cases))), synonyms
 
 
-def _stated_outcome(sheet: Sheet, texts: pd.Series, kind: str, written_as: CellFormat) -> tuple[pd.Series, str]:
-    values, given = written_as.parse(sheet, texts), known(texts)
-    sheet.add_faults(given[values[given.index].isna()], f"must be {written_as.allowed}")
-    return values.rename(texts.name), kind
+def _described_kind(sheet: ClinicalTable, texts: pd.Series) -> tuple[str, CellFormat] | None:
+    """Return the kind and the format of an outcome, if its description tells them."""
+    described = sheet.description(str(texts.name))
+    if described.holds == "category":
+        levels = described.known_levels
+        advice = sheet.advice(texts.name, {"type": "yes_no" if len(levels) == 2 else "ordinal", "levels": levels})
+        raise InputError(
+            f"{sheet.name}: the outcome {texts.name!r} has the categories {listed(levels.values())}. "
+            f"If these go from the lowest to the highest, {advice}; or give their order with --levels"
+        )
+    if described.holds in ANSWERS:
+        return "binary", YES_OR_NO
+    if described.holds == "ordinal":
+        return "ordinal", graded(list(described.known_levels.values()))
+    if described.scale == "log":
+        return "continuous", POSITIVE
+    return ("time_to_event", timed(None)) if described.holds == "time" else None
 
 
-def _outcome(sheet: Sheet, texts: pd.Series) -> tuple[pd.Series, str]:
-    given = known(texts)
+def _inferred_kind(sheet: ClinicalTable, texts: pd.Series, ignored: Sequence[str]) -> tuple[str, CellFormat]:
+    """Return the kind and the format that an outcome's cells show. Where they leave it open, that is a fault."""
+    given, name = known(texts), str(texts.name)
+    if len(marked := given[given.str.contains(CENSORED)]):
+        if sheet.numbers(given.str.replace(CENSORED, "", regex=True)).max() <= HIGHEST_CODE:
+            raise InputError(
+                f"{sheet.name}: in {name!r}, {marked.iloc[0]!r} may be the highest grade or a censored time; "
+                "give the grades with --levels, or for a time give --horizon or --event"
+            )
+        sheet.notes.append(f"Cells such as >200 are censored, so {name} is studied as a time to an event.")
+        return "time_to_event", timed(None)
     numbers = sheet.numbers(given)
     answers = yes_or_no(given).fillna(numbers[numbers.isin([0, 1])])
     # Zeros and ones with a code for the unknown, such as 99, are no scale.
     others = numbers[answers.isna()]
     coded = answers.nunique() == 2 and others.nunique() == 1 and (others.abs() >= 9).all()
     if answers.notna().all() or coded or (answers.count() > numbers.count() and numbers.nunique() <= 2):
-        sheet.add_faults(given[answers.isna()], f"must be {YES_OR_NO.allowed}")
-        return answers.reindex(texts.index), "binary"
-    if not numbers.count() or (numbers.nunique() == 2 and numbers.notna().all()):
+        advice = f", or a code for no value, for which {sheet.advice(name, {'missing': [*others.dropna().unique()]})}"
+        return "binary", CellFormat(lambda *_: answers.reindex(texts.index), YES_OR_NO.allowed + advice * bool(coded))
+    if (sheet.description(name).unit or "days") in SECONDS_IN:
+        check_uncensored(sheet, name, ignored)
+    if not refuses_dates(sheet, given):
+        _check_scale(sheet, given, numbers)
+    # Every cell that is no number has its fault by now.
+    return "continuous", CellFormat(lambda *_: numbers.fillna(0).reindex(texts.index), "a number")
+
+
+def _check_scale(sheet: ClinicalTable, given: pd.Series, numbers: pd.Series) -> None:
+    """Add the faults of an outcome that is taken for a continuous one."""
+    are_grades = (numbers.dropna() % 1 == 0).all() and not numbers.max() > HIGHEST_CODE
+    are_two = numbers.nunique() == 2 and numbers.notna().all() and not sheet.description(str(given.name)).holds
+    if are_two or not (numbers.count() or substitutes(given)):
         examples = " and ".join(map(repr, given.unique()[:2]))
         cause = (
-            f"the outcome {texts.name!r} holds {examples}; write a binary one as yes and no (1 and 0), and give the "
+            f"the outcome {given.name!r} holds {examples}; write a binary one as yes and no (1 and 0), and give the "
             "order of grades with --levels"
         )
         sheet.faults.append(Fault(sheet.name, None, cause))
+    elif are_grades and not substitutes(given):
+        grades = listed(sorted(given.unique()))
+        cause = f"is no number. If the outcome has grades ({grades}), give their order with --levels"
+        sheet.add_faults(given[numbers.isna()].drop_duplicates()[:1], cause)
     else:
-        sheet.add_faults(given[numbers.isna()], "is no number; leave it empty if it is not known")
-    return numbers.reindex(texts.index), "continuous"
+        refuse_texts(sheet, given[numbers.isna()])
+    check_codes(sheet, given, numbers)
 
 
-def _without_ids(sheet: Sheet, cells: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    ids = {name: match["of"] for name in cells if (match := ID_COLUMN.fullmatch(folded(name)))}
+def _without_ids(sheet: ClinicalTable, columns: Sequence[str]) -> list[str]:
+    undescribed = (name for name in columns if not sheet.description(name).type)
+    ids = {name: match["of"] for name in undescribed if (match := ID_COLUMN.fullmatch(folded(name)))}
     for name, role in ids.items():
         if role in OPTIONAL and role not in sheet.cells:
             cause = f"if the column {name!r} says who or where, call it {role!r}; if not, name it with --ignore"
             sheet.faults.append(Fault(sheet.name, None, cause))
     if ids:
-        notes.append(f"These columns look like ids, and are not used as features: {', '.join(ids)}.")
-    return cells.drop(columns=list(ids))
+        sheet.notes.append(f"These columns look like ids, and are not used as features: {', '.join(ids)}.")
+    return [name for name in columns if name not in ids]
 
 
-def _features(sheet: Sheet, cells: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    features, texts = {}, []
-    for name, column in cells.items():
-        given = known(column)
-        numbers = sheet.numbers(given)
-        if numbers.count() < len(given) and (answers := yes_or_no(given)).notna().all():
-            numbers = answers
-        unread = given[numbers.isna()]
-        if 2 * (numbers.count() + unread.map(DECORATED_NUMBER.fullmatch).count()) < len(given):
-            texts.append(name)
-            continue
-        if len(unread):
-            sheet.add_faults(unread, "is no number; leave it empty if it is not known")
-        features[name] = numbers
-    if texts:
-        notes.append(f"These columns hold text, and are not used as features: {', '.join(texts)}.")
-    return pd.DataFrame(features, cells.index)
+def _features(sheet: ClinicalTable, columns: Sequence[str], is_computed: Callable[[str], bool]) -> pd.DataFrame:
+    """Return those of the columns that hold numbers or answers."""
+    features, passed_over = {}, dict[str, list[str]]()
+    for name in columns:
+        holds, numbers = sheet.description(name).holds, None
+        if holds in (None, "number", "yes_no") and not says_who_is_censored(sheet, name) and not sheet.is_repeat(name):
+            numbers, holds = _feature(sheet, name, is_computed(name))
+        if numbers is not None:
+            features[name] = numbers.reindex(sheet.cells.index).to_numpy()
+        elif holds != "id":
+            what = "repeats" if sheet.is_repeat(name) else PASSED_OVER.get(holds, "events")
+            passed_over.setdefault(what, []).append(name)
+    sheet.notes += [
+        f"These columns hold {what}, and are not used as features: {listed(names)}."
+        for what, names in passed_over.items()
+    ]
+    return pd.DataFrame(features, sheet.cells.index)
+
+
+def _feature(sheet: ClinicalTable, name: str, is_computed: bool) -> tuple[pd.Series | None, ColumnType]:
+    """Return a column's known values as numbers, or None if it is no feature, and what it holds."""
+    given, holds = known(sheet.column(name, "the table")), sheet.description(name).holds
+    if holds == "yes_no":
+        return (given == "yes").astype(float), holds
+    numbers = sheet.numbers(given)
+    if not holds and not is_computed and not numbers.median() < SMALLEST_DATE and are_dates(given):
+        return None, "date"
+    if numbers.hasnans:
+        if not holds and (answers := yes_or_no(given)).notna().all():
+            return answers, "yes_no"
+        decorated = given[numbers.isna()].str.fullmatch(DECORATED_NUMBER.pattern).sum()
+        if not (holds or holds_numbers(given, numbers) or 2 * (numbers.count() + decorated) >= len(given)):
+            return None, "text"
+        refuse_texts(sheet, given[numbers.isna()])
+    if not is_computed:
+        check_codes(sheet, given, numbers, doubts_zero=False)
+    return numbers, "number"
 
 
 def _named_as_summaries(sheet: Sheet, cases: pd.DataFrame) -> list[Fault]:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection
 from difflib import get_close_matches
 
-from surgest.cohort.tables.columns import known, yes_or_no
+from surgest.cohort.tables.clinical_table import ClinicalTable, known
+from surgest.cohort.tables.columns import yes_or_no
 from surgest.core.errors import Fault
 from surgest.storage.user_files.sheets import Sheet, header_key
 
@@ -33,26 +34,29 @@ HELD_OUT_CELL = r"(?i)test(ing)?( set)?|h[eo]ld[ _-]?out"
 MIN_LIKENESS = 0.8
 
 
-def read_synonyms(sheet: Sheet, wanted: Collection[str], taken: Collection[str] = ()) -> dict[str, str]:
-    """Fill each wanted column that is absent or empty from its synonym, unless that is `taken` for something else.
+def read_synonyms(table: ClinicalTable, wanted: Collection[str], taken: Collection[str] = ()) -> dict[str, str]:
+    """Fill each wanted column that is absent or empty from the one that the dictionary gives that type, or a synonym.
 
-    Returns the synonym of each column that was filled. The synonym stays too, since a setting may name it.
+    A synonym that is `taken` for something else is passed over. Returns the source of each column that was filled,
+    which stays too, since a setting may name it.
     """
-    free = [column for column in sheet.cells if header_key(column) not in map(header_key, taken)]
+    taken_keys = set(map(header_key, taken))
+    free = [column for column in table.cells if header_key(column) not in taken_keys]
     synonyms = {}
-    for name in (name for name in wanted if name not in sheet.cells or (sheet.cells[name] == "").all()):
+    for name in (name for name in wanted if name not in table.cells or (table.cells[name] == "").all()):
+        described = [each for each, column in table.dictionary.columns.items() if column.type == name]
         fitting = (each for pattern in SYNONYMS.get(name, ()) for each in free if re.fullmatch(pattern, _key(each)))
-        if column := next((each for each in fitting if each != name), None):
-            sheet.cells[name], synonyms[name] = sheet.cells[column], column
+        if column := next(
+            (each for each in (*filter(None, map(table.find, described)), *fitting) if each != name), None
+        ):
+            table.cells[name], synonyms[name] = table.labelled(column), column
+            table.notes.append(f"The column {column!r} is read as `{name}`.")
     return synonyms
 
 
-def synonym_notes(synonyms: dict[str, str]) -> list[str]:
-    return [f"The column {column!r} is read as `{name}`." for name, column in synonyms.items()]
-
-
-def doubtful_columns(sheet: Sheet, wanted: Collection[str], taken: Collection[str]) -> list[Fault]:
+def doubtful_columns(sheet: ClinicalTable, wanted: Collection[str], taken: Collection[str]) -> list[Fault]:
     """Return a fault for each column that has no role, and that may be meant for a wanted one which is absent."""
+    taken_keys = set(map(header_key, (*wanted, *taken)))
     return [
         Fault(
             sheet.name,
@@ -62,14 +66,17 @@ def doubtful_columns(sheet: Sheet, wanted: Collection[str], taken: Collection[st
         )
         for name in wanted
         if name not in sheet.cells
-        for column in sheet.cells
-        if header_key(column) not in map(header_key, (*wanted, *taken)) and _may_be(sheet, column, name)
+        for column in sheet.own_columns
+        if header_key(column) not in taken_keys and not sheet.description(column).type and _may_be(sheet, column, name)
     ]
 
 
 def _may_be(sheet: Sheet, column: str, name: str) -> bool:
-    key, cells = _key(column), known(sheet.cells[column])
+    key = _key(column)
     is_misspelt = abs(len(key) - len(_key(name))) < 2 and get_close_matches(key, [_key(name)], cutoff=MIN_LIKENESS)
+    if not (is_misspelt or MAY_BE_PATIENTS.fullmatch(key) or MAY_HOLD_OUT.fullmatch(key)):
+        return False
+    cells = known(sheet.cells[column])
     if name == "patient":
         # Values that never repeat, or that follow the surgeon, would change no fold.
         surgeons = sheet.cells.reindex(columns=["surgeon"], fill_value="")["surgeon"][cells.index]

@@ -17,12 +17,14 @@ from surgest.cohort.case_files.received import COLUMN, files_of_analysis
 from surgest.cohort.drafting import ANNOTATION_SUFFIXES
 from surgest.cohort.paths import PathFinder, case_table_in, listed_paths
 from surgest.cohort.tables.case_table import FILES, OPTIONAL, RECORDS, REQUIRED, read_case_sheet
-from surgest.cohort.tables.columns import identities
+from surgest.cohort.tables.clinical_table import ClinicalTable
+from surgest.cohort.tables.identities import read_identities
 from surgest.cohort.withdrawal.mentions import Mentions
 from surgest.core.errors import InputError, raise_faults
 from surgest.core.names import folded, suggest
 from surgest.storage.files import atomic_write
-from surgest.storage.user_files.sheets import Grid, find_headers, grids_of, header_key, sheet_below
+from surgest.storage.user_files.sheets import find_headers, grids_of, sheet_below
+from surgest.storage.user_files.statistical_files import is_statistical_file
 from surgest.storage.user_files.text import read_bytes, read_text
 from surgest.storage.user_files.workbooks import is_xlsx
 
@@ -48,9 +50,9 @@ def plan_removal(raw: Path, case_ids: Sequence[str]) -> Removal:
     """Return what must go for these cases, and all others of the same patients. Nothing is changed yet."""
     if (table := case_table_in(raw)) is None:
         raise InputError(f"{raw}: has no case table")
-    sheet, _ = read_case_sheet(table)
+    sheet, synonyms = read_case_sheet(table)
     raise_faults(sheet.faults)
-    cases = identities(sheet.cells.reindex(columns=[*REQUIRED, *OPTIONAL], fill_value="").astype("str"), [])
+    cases = read_identities(sheet, [*REQUIRED, *OPTIONAL], synonyms)
     ids = cases["case_id"].map(folded)
     if unknown := [case_id for case_id in case_ids if folded(case_id) not in set(ids)]:
         raise InputError(f"{table}: has no case {unknown[0]!r}; {suggest(unknown[0], cases['case_id'])}")
@@ -91,12 +93,28 @@ def plan_removal(raw: Path, case_ids: Sequence[str]) -> Removal:
             removal.left[path] = "it is of other cases too"
         else:
             removal.deleted += list(dict.fromkeys([path, path.resolve()] if path.is_symlink() else [path]))
-    required = set(map(header_key, REQUIRED))
-    ((grid, _),) = find_headers(
-        grids_of(read_bytes(table), str(table)), lambda cells: required <= set(map(header_key, cells))
-    )
-    removal.rewritten[table] = without_rows(table, grid, set(cases.index[goes]))
+    for other in sheet.others:
+        _remove_records(sheet, other, cases.index[goes], removal)
+    removal.rewritten[table] = without_rows(table, sheet.delimiter, set(cases.index[goes]))
     return removal
+
+
+def _remove_records(sheet: ClinicalTable, other: ClinicalTable, going: pd.Index, removal: Removal) -> None:
+    """Plan to take the records of the cases in these rows out of a joined table, or say why the user must."""
+    sheet.faults.clear()
+    link, path = sheet.link(other, may_be_empty=True), other.path
+    rows = set(link[link.index.isin(going)])
+    if sheet.faults:
+        removal.left[path] = "it cannot be told which of its rows are theirs"
+    elif rows & set(link[~link.index.isin(going)]):
+        removal.left[path] = "their record is that of another case too"
+    elif rows and is_statistical_file(path):
+        removal.left[path] = "a file of SPSS, Stata or SAS cannot be edited; export it anew without them"
+    elif rows:
+        try:
+            removal.rewritten[path] = without_rows(path, other.delimiter, set(other.rows_in_file(rows)))
+        except InputError:
+            removal.left[path] = "this workbook cannot be edited safely"
 
 
 def _without_cases(path: Path, folded_ids: set[str]) -> bytes | None:
@@ -108,7 +126,7 @@ def _without_cases(path: Path, folded_ids: set[str]) -> bytes | None:
         ((grid, header_row),) = find_headers(grids, lambda cells: is_header(cells) or has_instants(cells))
         cells = sheet_below(grid, header_row).cells
         goes = cells[owner_columns(list(cells))["case_id"]].map(folded).isin(folded_ids)
-        return without_rows(path, grid, set(cells.index[goes])) if goes.any() and not goes.all() else None
+        return without_rows(path, grid.delimiter, set(cells.index[goes])) if goes.any() and not goes.all() else None
     except (KeyError, ValueError):
         return None
 
@@ -122,12 +140,12 @@ def _holds_several(path: Path) -> bool:
         return False
 
 
-def without_rows(path: Path, grid: Grid, rows: Collection[int]) -> bytes:
+def without_rows(path: Path, delimiter: str, rows: Collection[int]) -> bytes:
     """Return a table's content without these rows, which count from 1, as a spreadsheet shows them."""
-    if not grid.delimiter:
+    if not delimiter:
         return _workbook_without(path, rows)
     lines, kept, start = list(io.StringIO(read_text(path), newline="")), [], 0
-    reader = csv.reader(lines, delimiter=grid.delimiter, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     for row, _ in enumerate(reader, start=1):
         kept += [] if row in rows else lines[start : reader.line_num]
         start = reader.line_num

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from surgest.cohort.dictionary.description import Dictionary
 from surgest.features.families import family_of
 from surgest.outcomes.dataset.screening import same_quantities
 from surgest.outcomes.kinds.base import OutcomeKind
@@ -84,6 +85,8 @@ class StudyData:
     constant_covariates: tuple[str, ...] = ()
     # Another hospital's model, if the study is of its recalibration.
     start: Predictor | None = None
+    # The descriptions of the outcome's and the covariates' columns, and of a plain table's features.
+    dictionary: Dictionary = field(default_factory=Dictionary)
     landmark: Landmark | None = None
     # The cases that ended or had their event before it.
     before_landmark: frozenset[str] = frozenset()
@@ -107,6 +110,7 @@ class StudyData:
         unreliable: frozenset[str] = frozenset(),
         unfamiliar: Collection[str] = (),
         landmark: Landmark | None = None,
+        dictionary: Dictionary | None = None,
     ) -> Self:
         """Gather a study's data. `values` is named after the outcome, and no table need have just the `cases`.
 
@@ -135,7 +139,7 @@ class StudyData:
         levels = levels_of(clinical)
         length = None if landmark else length
         data = cls(str(values.name), outcome, cases, features, clinical, levels, length, flow, unreliable, constant)
-        return replace(data, landmark=landmark, before_landmark=before_landmark)
+        return replace(data, landmark=landmark, before_landmark=before_landmark, dictionary=dictionary or Dictionary())
 
     def subset(self, chosen: np.ndarray | pd.Series) -> Self:
         """Return the study of some of the cases. Of several visits, it keeps the one that is predicted."""
@@ -179,6 +183,13 @@ class StudyData:
     def inputs(self) -> pd.DataFrame:
         """Return all that a model may read."""
         return self.covariates.join(self.features)
+
+    def columns_read(self, with_covariates: bool, features: Collection[str] = ()) -> Dictionary:
+        """Return the descriptions that a model needs to read its outcome and its inputs in another cohort's table."""
+        covariates = self.levels if with_covariates else ()
+        return self.dictionary.only(
+            [self.name, self.kind.column(self.name), *self.kind.further_columns, *covariates, *features]
+        )
 
     @property
     def clusters(self) -> np.ndarray:

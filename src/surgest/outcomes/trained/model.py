@@ -1,6 +1,7 @@
 """The outcome model: its folder, and its predictions from a feature table."""
 
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import model_validator
 
+from surgest.cohort.dictionary.description import Dictionary, StoredDictionary
 from surgest.core.settings import Settings
 from surgest.core.taxonomy import Taxonomy
 from surgest.features.records import records_needed
@@ -75,6 +77,8 @@ class TrainedOutcome(Settings):
     covariates: dict[str, tuple[str, ...]] = {}
     # Its features and key features whose concordance between predicted and annotated timelines was poor.
     unreliable: tuple[str, ...] = ()
+    # How its cohort described the outcome's and the covariates' columns.
+    dictionary: StoredDictionary = Dictionary()
 
     @model_validator(mode="before")
     @classmethod
@@ -112,8 +116,9 @@ class TrainedOutcome(Settings):
 
 
 class OutcomeConfig(Stored):
-    # Version 2 adds ordinal and time-to-event outcomes, and covariates; version 3 the key features' evidence.
-    format_version: int = 3
+    # Version 2 adds ordinal and time-to-event outcomes, and covariates; version 3 the key features' evidence;
+    # version 4 the descriptions of columns, the log scale and visits.
+    format_version: int = 4
     taxonomy: Taxonomy
     settings: OutcomeModelSettings
     # Its features count only so many seconds of a case, if set.
@@ -153,6 +158,11 @@ class OutcomeModel:
         return {
             name: levels for trained in self.config.outcomes.values() for name, levels in trained.covariates.items()
         }
+
+    @property
+    def dictionary(self) -> Dictionary:
+        """Return how its cohort described the columns of all its outcomes and covariates."""
+        return reduce(Dictionary.over, (trained.dictionary for trained in self.config.outcomes.values()), Dictionary())
 
     @property
     def key_features(self) -> list[str]:

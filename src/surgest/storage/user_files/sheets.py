@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -44,7 +45,8 @@ class Sheet:
     faults: list[Fault] = field(default_factory=list)
 
     def column_named(self, name: str) -> str | None:
-        return next((column for column in self.cells if header_key(column) == header_key(name)), None)
+        key = header_key(name)
+        return name if name in self.cells else next((each for each in self.cells if header_key(each) == key), None)
 
     def add_faults(self, texts: pd.Series, cause: str) -> None:
         self.faults += [Fault(self.name, row, f"{texts.name} {text!r} {cause}") for row, text in texts.items()]
@@ -52,7 +54,7 @@ class Sheet:
     def numbers(self, texts: pd.Series) -> pd.Series:
         """Return cells as numbers, with a decimal point or comma, and NaN for any that is no finite number."""
         if texts.str.fullmatch(PLAIN_NUMBER).all() and (
-            self._decimal_mark == "." or not texts.str.fullmatch(DOUBTFUL).any()
+            not texts.str.fullmatch(DOUBTFUL).any() or self.decimal_mark(texts.name) == "."
         ):
             return texts.astype(float)
         typed = texts
@@ -60,7 +62,7 @@ class Sheet:
             texts = _ungrouped(typed := texts.str.replace("\N{MINUS SIGN}", "-"))
         if (doubtful := typed.str.fullmatch(DOUBTFUL) & (texts == typed)).any():
             self.add_faults(
-                texts[doubtful & ~texts.str.contains(self._decimal_mark, regex=False)],
+                texts[doubtful & ~texts.str.contains(self.decimal_mark(texts.name), regex=False)],
                 "may hold a decimal mark or a thousands separator: use one decimal mark and no separators",
             )
         values = pd.to_numeric(texts.str.replace(",", ".", n=1), errors="coerce").astype(float)
@@ -74,6 +76,10 @@ class Sheet:
             values = values.fillna(texts[values.isna()].map(clock_seconds).astype(float))
             self.add_faults(texts[values.isna()], "is not a time; use seconds, mm:ss or hh:mm:ss")
         return values
+
+    def decimal_mark(self, column: Any) -> str:
+        """Return the decimal mark of the file that a column is from."""
+        return self._decimal_mark
 
     @cached_property
     def _decimal_mark(self) -> str:
@@ -117,13 +123,13 @@ class Grid:
     def name(self) -> str:
         return f"{self.file}, sheet {self.worksheet}" if self.worksheet else self.file
 
-    def top(self) -> list[list[str]]:
+    def top(self, rows: int = MAX_TITLE_ROWS + 1) -> list[list[str]]:
         """Return the rows among which a header is looked for. Under a wrong delimiter, quotes can cut them short."""
-        rows = []
+        found = []
         with suppress(InputError):
-            for cells in islice(self.rows(), MAX_TITLE_ROWS + 1):
-                rows.append(cells)
-        return rows
+            for cells in islice(self.rows(), rows):
+                found.append(cells)
+        return found
 
 
 def grids_of(content: bytes, name: str) -> list[Grid]:
@@ -153,15 +159,20 @@ def read_sheet(path: Path, required: Sequence[str], optional: Sequence[str] = ()
 
     grids = grids_of(read_bytes(path), str(path))
     tables = find_headers(grids, lambda cells: not missing(cells))
-    if len(tables) > 1:
-        raise InputError(f"{path}: the sheets {', '.join(grid.worksheet for grid, _ in tables)} all fit; keep one")
     if not tables:
         fewest = min((missing(cells) for grid in grids for cells in grid.top()), key=len, default=required)
         raise InputError(
             f"{path}: no column named {', '.join(fewest)}; "
             f"it must be a CSV file or a workbook with a header that has {', '.join(required)}"
         )
-    return sheet_below(*tables[0], (*required, *optional))
+    return sheet_below(*only_table(path, tables), (*required, *optional))
+
+
+def only_table(path: Path, tables: Sequence[tuple[Grid, int]]) -> tuple[Grid, int]:
+    """Return the one table that was found in a file, or raise an InputError if several worksheets have one."""
+    if len(tables) > 1:
+        raise InputError(f"{path}: the sheets {', '.join(grid.worksheet for grid, _ in tables)} all fit; keep one")
+    return tables[0]
 
 
 def sheet_below(grid: Grid, header_row: int, spellings: Sequence[str] = (), may_repeat: Collection[str] = ()) -> Sheet:
@@ -245,6 +256,7 @@ def from_inert(cell: str) -> str:
     return re.sub(f"^'(?={FORMULA_START})", "", cell)
 
 
+@lru_cache(maxsize=50_000)
 def header_key(name: str) -> str:
     return re.sub(r"[ _()-]", "", folded(name))
 

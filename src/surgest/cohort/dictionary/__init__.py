@@ -1,0 +1,1 @@
+"""The data dictionary, in which users say once what their clinical columns hold."""
