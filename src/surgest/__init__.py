@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from surgest.commands.promote import promote_models, roll_back
     from surgest.commands.report import export_reports
     from surgest.commands.style import export_style, forecast_gestures, sample_style, similar_surgeons
+    from surgest.commands.table import cohort_table
     from surgest.commands.upgrade import upgrade_workspace
     from surgest.commands.validate import validate_model
     from surgest.commands.watch import watch_source
@@ -44,6 +45,7 @@ __all__ = [
     "Timeline",
     "analyze_videos",
     "check_workspace",
+    "cohort_table",
     "combine_validations",
     "convert_annotation",
     "deidentify_videos",
@@ -84,6 +86,7 @@ _MODULES = {
     "Timeline": "core.timeline",
     "analyze_videos": "commands.analyze",
     "check_workspace": "commands.doctor",
+    "cohort_table": "commands.table",
     "combine_validations": "commands.combine",
     "convert_annotation": "commands.convert",
     "deidentify_videos": "commands.deidentify",

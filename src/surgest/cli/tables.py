@@ -113,6 +113,21 @@ def features(timelines: Path, taxonomy: str | None = None, **options: Any) -> No
 
 
 @command(
+    "table",
+    option("folder", "DIR", "a workspace (default: this folder)", type=Path, nargs="?", default=Path()),
+    option("--timelines", None, "default: the annotated, if there are any", choices=["annotated", "predicted"]),
+    option("--out", "FILE", "write the table there, and a codebook beside it", type=Path),
+)
+def table(**options: Any) -> None:
+    """Print one row for each case, with its outcomes, covariates and features."""
+    with garbage_collection_paused():
+        from surgest.commands.table import as_printed
+    cases = surgest.cohort_table(**options)
+    if "out" not in options:
+        print_table(as_printed(cases))
+
+
+@command(
     "plan",
     option("--kind", None, "of outcome: binary (the default), continuous, ordinal or time_to_event"),
     option("--event-share", "P", "of cases with the event, or whose event is seen (default 0.3)", type=float),

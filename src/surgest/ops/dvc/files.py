@@ -44,9 +44,13 @@ def has_committed_data(workspace: Workspace) -> bool:
     return (workspace.root / ".git").exists() and "md5:" in committed_text(workspace.root, "data/raw.dvc")
 
 
-def stale_stages(workspace: Workspace) -> list[str]:
-    """Return the stages that `dvc repro` would run first, but for `registry`, which every promotion makes stale."""
-    return [stage for stage in json.loads(_dvc(workspace, "status", "--json")) if stage != "registry"]
+def stale_stages(workspace: Workspace, until: str | None = None) -> list[str]:
+    """Return the stages that `dvc repro` would run first, but for `registry`, which every promotion makes stale.
+
+    With `until`, only that stage and those before it count.
+    """
+    status = _dvc(workspace, "status", "--json", *(("--with-deps", until) if until else ()))
+    return [stage for stage in json.loads(status) if stage != "registry"]
 
 
 def remotes(workspace: Workspace) -> list[str]:

@@ -121,6 +121,10 @@ class Coding(ABC):
         """Return the values as the columns of a table for users."""
         return {"observed": values}
 
+    def plain_columns(self, name: str, values: np.ndarray) -> dict[str, ArrayLike]:
+        """Return the values as a statistics program takes them, by the names of their columns."""
+        return {name: values}
+
     def characteristics(self, name: str, values: np.ndarray) -> dict[str, ArrayLike]:
         """Return the variables that describe the values in a table of patients."""
         return {name + self.at_last_visit: values}

@@ -184,6 +184,9 @@ class Ordinal(OutcomeKind):
     def columns(self, values: np.ndarray) -> dict[str, ArrayLike]:
         return {"observed": values, "level": [self.show(value) for value in values]}
 
+    def plain_columns(self, name: str, values: np.ndarray) -> dict[str, ArrayLike]:
+        return {name: pd.Categorical.from_codes(values.astype(int), self.options.levels, ordered=True)}
+
     def characteristics(self, name: str, values: np.ndarray) -> dict[str, ArrayLike]:
         return {name: pd.Categorical([*map(self.show, values)], self.options.levels)}
 

@@ -286,6 +286,9 @@ class TimeToEvent(OutcomeKind):
         times, seen = times_and_events(values)
         return {"observed": times, "event": seen.astype(int)}
 
+    def plain_columns(self, name: str, values: np.ndarray) -> dict[str, ArrayLike]:
+        return dict(zip((name, f"{name}_event"), self.columns(values).values(), strict=True))
+
     def characteristics(self, name: str, values: np.ndarray) -> dict[str, ArrayLike]:
         times, seen = times_and_events(values)
         return {f"{name}, time followed": times, f"{name}, event seen": np.where(seen, "yes", "no")}

@@ -36,7 +36,7 @@ def study_timelines(workspace: Workspace) -> StudyTimelines:
     supplied: Origin | None = "model" if received and not predicted else None
     predicted = dict(sorted((predicted | received).items()))
     if not predicted and (supplied := _stand_in(annotations, pd.read_parquet(workspace.cases))):
-        predicted = _of_origin(annotations, supplied)
+        predicted = of_origin(annotations, supplied)
         made_by = "a model made" if supplied == "model" else "began as a model's timeline and count as corrected"
         notes.append(
             f"No recogniser of this workspace made a timeline, so the predicted timelines are the "
@@ -44,11 +44,11 @@ def study_timelines(workspace: Workspace) -> StudyTimelines:
             "whether that model learned from these cases."
         )
     by_source: dict[Source, dict[str, Timeline]] = {
-        "annotated": _of_origin(annotations, "person"),
+        "annotated": of_origin(annotations, "person"),
         "predicted": predicted,
     }
     phases: dict[Source, dict[str, Timeline]] = {
-        "annotated": _of_origin(load_phases(workspace, "annotated"), "person"),
+        "annotated": of_origin(load_phases(workspace, "annotated"), "person"),
         "predicted": load_phases(workspace, "predicted"),
     }
     lengths_s = pd.read_parquet(workspace.videos).set_index("case_id")["duration_s"].to_dict()
@@ -71,5 +71,6 @@ def _stand_in(annotations: Mapping[str, Timeline], cases: pd.DataFrame) -> Origi
     return None if commonest == "person" else commonest
 
 
-def _of_origin(timelines: Mapping[str, Timeline], origin: Origin) -> dict[str, Timeline]:
+def of_origin(timelines: Mapping[str, Timeline], origin: Origin) -> dict[str, Timeline]:
+    """Return those of the timelines that have this origin."""
     return {case_id: each for case_id, each in timelines.items() if each.origin == origin}
