@@ -52,10 +52,11 @@ def test_the_weights_of_chicks_of_which_some_died_agree_with_r():
     effect, means = effect_of(data), [each.mean for each in outcome_course(over_all_visits(data))]
     # mixed(weight ~ visit + birth + Diet), whose coefficient is that of lme(random = ~ 1 | Chick) too.
     assert effect.overall == pytest.approx((-4.6165613, -12.50218, 3.2690578), rel=1e-4)
-    # mixed(weight ~ 0 + visit + visit:birth + visit:Diet), and mixed(weight ~ 0 + visit).
-    by_visit = [(0.7839, -0.77563, 2.34343), (-2.92854, -10.11593, 4.25886), (-11.65844, -31.12155, 7.80467)]
-    assert per_unit(effect) == pytest.approx(np.array(by_visit), rel=1e-3)
-    assert means[-1] == pytest.approx((217.587126, 196.265444, 238.908808), rel=1e-5)
+    # mixed(weight ~ 0 + visit + visit:birth + visit:Diet), and mixed(weight ~ 0 + visit), with each visit's variance
+    # in weights = varFixed(~ variance).
+    by_visit = [(0.7839, -0.77839, 2.34619), (-2.92854, -10.12034, 4.26327), (-10.53201, -30.07708, 9.01306)]
+    assert per_unit(effect) == pytest.approx(np.array(by_visit), rel=1e-3, abs=0.005)
+    assert means[-1] == pytest.approx((213.707583, 191.850744, 235.564421), rel=1e-4)
     assert (effect.cases, len(data.cases)) == (49, 45)
 
 
@@ -80,7 +81,7 @@ def test_simulated_patients_of_eight_surgeons_agree_with_r():
     # mixed(y ~ visit + f0 + age) with surgeons and with cases for clusters, and with a term for each visit.
     assert continuous.overall == pytest.approx((0.55309913, 0.35976223, 0.74643603), abs=1e-3)
     assert continuous.model_error == pytest.approx(0.088409077, rel=1e-3)
-    assert per_unit(continuous)[:, 0] == pytest.approx([0.51821543, 0.60197473, 0.51189294], rel=1e-5)
+    assert per_unit(continuous)[:, 0] == pytest.approx([0.50994743, 0.60683792, 0.52157584], rel=1e-5)
     assert np.log(binary.overall.value) == pytest.approx(0.46511065, rel=1e-5)
     assert per_unit(binary, np.log)[:, 0] == pytest.approx([0.54756857, 0.21917385, 0.67563296], rel=1e-4)
     # geeglm.

@@ -60,7 +60,7 @@ def outcome_course(data: FollowUp) -> list[VisitMean]:
     """Return the outcome's mean at each visit. One at which no two cases differ has no interval."""
     varying, link = data.varying_visits, data.kind.link
     intercepts = block_diag(*(np.ones((data.visits[visit].count(), 1)) for visit in varying))
-    fitted = dict(zip(varying, _contrasts(data, varying, intercepts, np.eye(len(varying)), centred=False), strict=True))
+    fitted = dict(zip(varying, _contrasts(data, varying, intercepts, np.eye(len(varying))), strict=True))
     means = {visit: Estimate(*link.inverse(np.r_[fit.value, fit.bounds], ()).tolist()) for visit, fit in fitted.items()}
     return [
         VisitMean(visit=visit, cases=values.count(), mean=means.get(visit, Estimate(values.mean())))
@@ -77,7 +77,7 @@ def common_effect(data: FollowUp, design: np.ndarray) -> Coefficient:
     if (kept := independent_columns(inputs))[-1:] != [inputs.shape[1] - 1]:
         return Coefficient(problem="the visits that a case attended and the covariates already determine it")
     inputs = np.column_stack([np.ones(len(inputs)), inputs[:, kept]])
-    return _contrasts(data, varying, inputs, np.eye(inputs.shape[1])[-1:])[0]
+    return _contrasts(data, varying, inputs, np.eye(inputs.shape[1])[-1:], shared=True)[0]
 
 
 def effects_by_visit(data: FollowUp, design: np.ndarray) -> ByVisit:
@@ -105,25 +105,25 @@ def effects_by_visit(data: FollowUp, design: np.ndarray) -> ByVisit:
 
 
 def _contrasts(
-    data: FollowUp, visits: list[str], inputs: np.ndarray, contrasts: np.ndarray, centred: bool = True
+    data: FollowUp, visits: list[str], inputs: np.ndarray, contrasts: np.ndarray, shared: bool = False
 ) -> list[Coefficient]:
     """Fit inputs that have a row for each case seen, visit after visit, and return (contrasts, columns) of the fit.
 
-    Each has the wider of two intervals, with cases and with surgeons for clusters. Unless they are `centred`, they are
-    levels of the outcome, and no differences in it.
+    Each has the wider of two intervals, with cases and with surgeons for clusters. Unless the visits have `shared`
+    coefficients, each has a spread of its own, or a case's wide early values would be carried into a narrow late visit.
     """
-    table = data.visits[visits].to_numpy(float).T
-    values, cases = table[~np.isnan(table)], np.nonzero(~np.isnan(table))[1]
-    link, numbered = data.kind.link, np.unique(cases, return_inverse=True)[1]
-    centre, spread = link.target_scale(values)
-    if len(values) <= inputs.shape[1] or not (
-        fit := fit_repeated(link.objective((values - centre) / spread), inputs, numbered)
-    ):
+    table, link = data.visits[visits].to_numpy(float).T, data.kind.link
+    values, (places, cases) = table[~np.isnan(table)], np.nonzero(~np.isnan(table))
+    spread = link.target_scale(values)[1]
+    spreads = np.array([spread if shared else link.target_scale(row[~np.isnan(row)])[1] for row in table])[places]
+    objective, scaled = link.objective(values / spreads), inputs * (spread / spreads)[:, None]
+    numbered = np.unique(cases, return_inverse=True)[1]
+    if len(values) <= inputs.shape[1] or not (fit := fit_repeated(objective, scaled, numbered)):
         return [Coefficient(problem="no regression over the visits fits these cases")] * len(contrasts)
     by_case, by_unit = (fit.cluster_errors(contrasts, clusters) for clusters in (cases, data.units.codes[cases]))
     # Under separation the residuals are near zero, and a sandwich with them.
     by_model = np.column_stack([fit.model_errors(contrasts) * fit.penalised, np.full(len(contrasts), np.inf)])
-    estimates = contrasts @ fit.coefficients * spread + (0 if centred else centre)
+    estimates = contrasts @ fit.coefficients * spread
     return [
         widest(*(Coefficient(value, error * spread, df, errors[0][0] * spread, fit.penalised) for error, df in errors))
         for value, *errors in zip(estimates, by_case, by_unit, by_model, strict=True)

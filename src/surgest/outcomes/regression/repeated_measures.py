@@ -76,7 +76,9 @@ def _solved(
         step = inverse @ pull
         if (length := np.abs(inputs @ step).max()) < SHORTEST_STEP:
             return RepeatedFit(coefficients + step, scaled, residuals, penalised)
-        coefficients = coefficients + step * min(1, LONGEST_STEP / length)
+        # Least squares needs no such care, and has the same weights everywhere.
+        is_linear = np.array_equal(weights, objective.derivatives(scores + length)[1])
+        coefficients = coefficients + step * (1 if is_linear else min(1, LONGEST_STEP / length))
     return None
 
 
