@@ -162,11 +162,14 @@ def plan(as_json: bool = False, **options: Any) -> None:
         "case_id, site, surgeon, the outcome and features; also of REDCap, SPSS, Stata or SAS",
         type=Path,
     ),
-    option("--outcome", "COLUMN", "yes or no, a number, a time, or a grade", required=True),
+    option("--outcome", "COLUMN", "yes or no, a number, a time or a grade; with --visit, any name", required=True),
     option("--kind", None, "of outcome, as in params.yaml (default: what its cells and the next three options show)"),
     option("--event", "COLUMN", "the outcome is a time, and this is 1 where the event was seen"),
     option("--horizon", "TIME", "at which to predict and calibrate (default: about the median)", type=float),
     option("--levels", "A,B,C", "the outcome is ordinal, with these levels from lowest to highest"),
+    option(
+        "--visit", "COLUMN", "the outcome at one visit; repeat it, from first to last", dest="visits", action="append"
+    ),
     option("--primary", "FEATURE", "named beforehand, for effects.csv; may be repeated", action="append"),
     OUT,
     option(

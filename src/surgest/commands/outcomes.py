@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+import pandas as pd
+
 from surgest.analyses.associations.page import ShownScan, associations_page
 from surgest.analyses.outcomes.page import ShownStudy, outcomes_page
 from surgest.cohort.dictionary.description import Dictionary
@@ -17,11 +19,14 @@ from surgest.core.taxonomy import Taxonomy
 from surgest.core.wording import listed
 from surgest.features.wording import Wording, is_computed
 from surgest.outcomes.cross_validation.outer_loop import obstacle
+from surgest.outcomes.dataset.follow_up import over_all_visits, with_visits
 from surgest.outcomes.dataset.study_data import Landmark, StudyData
 from surgest.outcomes.kinds.registry import Outcome, kind_of, kinds_with
+from surgest.outcomes.kinds.visits import VisitOptions
 from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.outcomes.studies.associations import study_associations
 from surgest.outcomes.studies.prediction import run_study
+from surgest.stats.results import Skipped
 from surgest.storage.files import read_json, write_json
 from surgest.storage.scratch import prepare_out, results_in
 from surgest.storage.written_files import record_of
@@ -58,6 +63,7 @@ def study_outcome(
     kind: str | None = None,
     dictionary: Path | str | None = None,
     joined: Sequence[Path | str] = (),
+    visits: Sequence[str] | Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """Cross-validate models of one column of a CSV file, write the reports into `out`, and return metrics.json.
 
@@ -69,6 +75,8 @@ def study_outcome(
     `families` limits the models to those families of features, and `models` names the models that compete. The final
     model goes into `out/model`.
 
+    An outcome at several `visits` has a column for each, from first to last, and `outcome` is then only its name.
+
     The table may be an export of REDCap, or a file of SPSS, Stata or SAS. `dictionary` is a file that describes its
     columns, ours or REDCap's. A named column that the table lacks is taken from the `joined` tables, by their ids.
     """
@@ -79,33 +87,36 @@ def study_outcome(
         raise InputError(f"the seed must be from 0 to {2**32 - 1} (got {seed})")
     if use_covariates and not covariates:
         raise InputError("--use-covariates needs --covariate to name at least one column")
-    given = {"better": better, "event": event, "horizon": horizon, "levels": levels, "primary": primary}
-    described = {
-        name: value for name, value in (given | {"during_case": during_case, "kind": kind}).items() if value is not None
-    }
+    given: dict[str, Any] = {"better": better, "event": event, "horizon": horizon, "levels": levels, "primary": primary}
+    given |= {"during_case": during_case, "kind": kind, "visits": visits}
+    described = {name: value for name, value in given.items() if value is not None}
     columns = read_dictionary(Path(dictionary)) if dictionary else Dictionary()
     reading = Reading(columns, [*map(Path, joined)], [*features, *primary], is_computed)
     data, notes = read_study(Path(table), outcome, described, covariates, ignore, length, reading)
-    if reason := obstacle(data, settings, seed):
+    # A last visit that cannot be predicted, as when all patients are well by then, leaves the effects to be studied.
+    if (reason := obstacle(data, settings, seed)) and (not data.followed or over_all_visits(data).obstacle()):
         raise InputError(f"{table}: {data.name} cannot be studied: {reason}")
     wording, subject = _wording(data, taxonomy, features, notes)
     data = replace(data, subject=subject)
     inputs = [Path(each) for each in (table, dictionary, *joined) if each]
     prepare_out(out, RECORD, [*MENU, "metrics.json", "predictions.csv", "associations.csv"], inputs)
 
-    associations = study_associations(data, wording, seed)
-    study, scan = run_study(data, settings, seed), associations.result
-    for warning in dict.fromkeys((*notes, *study.result.warnings, *scan.warnings, *scan.notes)):
+    associations, study = study_associations(data, wording, seed), None if reason else run_study(data, settings, seed)
+    scan, warnings = associations.result, study.result.warnings if study else [f"No model is fitted: {reason}."]
+    for warning in dict.fromkeys((*notes, *warnings, *scan.warnings, *scan.notes)):
         logger.warning("%s", warning)
-    shown = ShownStudy(data.name, data.outcome, "", *study[:-1])
+    none = pd.DataFrame()
+    found = study[:-1] if study else (Skipped(reason=str(reason)), none, none, none)
+    shown = ShownStudy(data.name, data.outcome, "", *found)
     page = outcomes_page([shown], wording, seed, notes)
-    scan_page = associations_page([ShownScan(data.name, "", data, *associations)], wording)
+    scan_page = associations_page([ShownScan(data.name, "", over_all_visits(data), *associations)], wording)
     facts = {"format_version": FORMAT_VERSION, "outcome": data.name, **data.outcome.model_dump()}
     with results_in(out, record=RECORD) as folder:
         page.write(folder, menu=MENU)
         scan_page.write(folder, "associations", MENU)
-        save_table_model(folder, data, settings, study)
-        metrics = {**facts, **study.result.model_dump(), "associations": scan.model_dump(), "notes": notes}
+        if study:
+            save_table_model(folder, data, settings, study)
+        metrics = {**facts, **shown.result.model_dump(), "associations": scan.model_dump(), "notes": notes}
         write_json(folder / "metrics.json", metrics)
     return read_json(out / "metrics.json")
 
@@ -127,15 +138,21 @@ def read_study(
     kinds = (owners[0] for name in settings if len(owners := kinds_with(name)) == 1)
     if implied := settings.get("kind") or next(kinds, None):
         stated = implied, kind_of(Outcome.parse({"kind": implied, **settings}, "outcomes")).cells
-    table = read_study_table(path, outcome, covariates, ignore, length, stated, settings.get("event"), reading)
+    visits = list(VisitOptions.parse({"visits": settings.get("visits")}, "outcomes").visits.values())
+    table = read_study_table(path, outcome, covariates, ignore, length, stated, settings.get("event"), reading, visits)
     column = table.dictionary.of(str(table.values.name))
     ordered = {"levels": list(column.known_levels.values())} if table.kind == "ordinal" else {}
     described = Outcome.parse({"kind": table.kind, **ordered, **settings}, "outcomes")
     if both := [name for name in described.primary if name in table.covariates]:
         raise InputError(f"{both[0]!r} cannot be both a primary feature and a covariate")
-    parts = table.values, described, table.cases, table.features, table.covariates, table.length
-    landmark = table.landmark and Landmark(*table.landmark)
-    return StudyData.of(*parts, landmark=landmark, dictionary=table.dictionary), table.notes
+    parts = described, table.cases, table.features, table.covariates, table.length
+    landmark, name = table.landmark and Landmark(*table.landmark), str(table.values.name)
+
+    def gather(values: pd.Series) -> StudyData:
+        return StudyData.of(values, *parts, landmark=landmark, dictionary=table.dictionary)
+
+    data = with_visits(gather, table.visits.assign(**{name: table.values}), name)
+    return replace(data, other_visits=table.other_visits), table.notes
 
 
 def _wording(data: StudyData, taxonomy: Taxonomy | None, named: Sequence[str], notes: list[str]) -> tuple[Wording, str]:

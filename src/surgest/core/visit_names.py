@@ -55,9 +55,16 @@ def other_visits(name: str, names: Iterable[str]) -> list[str]:
     """
     others = [each for each in names if each != name and not is_before_surgery(each)]
     if own := visit_in(name):
-        return [each for each in others if (visit := visit_in(each)) and visit.measure == own.measure and visit.days]
+        return [each for each in visits_of(own.measure, others) if visit_in(each) != own]
     numbered = [each for each in others if _numbered_measure(each) == (_numbered_measure(name) or None)]
     return numbered if len(numbered) > 1 else []
+
+
+def visits_of(measure: str, names: Iterable[str]) -> list[str]:
+    """Return those of the names that are plainly this measure at a visit after the operation, from first to last."""
+    visits = {name: visit for name in names if (visit := visit_in(name)) and not is_before_surgery(name)}
+    own = [name for name, visit in visits.items() if visit.measure == _words(measure) and visit.days]
+    return sorted(own, key=lambda name: visits[name].days)
 
 
 def _numbered_measure(name: str) -> str:

@@ -179,14 +179,15 @@ def _outcome_formats(
     """Return how each of the model's outcomes is written in the table. `declared` are the cohort's outcomes."""
     formats, by_name = {}, {folded(name): each for name, each in declared.items()}
     for name, model in frozen.outcomes.items():
-        if not sheet.find(name):
-            notes.append(f"The model predicts {name}, but the cohort has no such column; {suggest(name, sheet.cells)}")
-            continue
         outcome = by_name.get(folded(name), model.outcome)
+        if not sheet.find(column := kind_of(outcome).column(name)):
+            advice = suggest(column, sheet.cells)
+            notes.append(f"The model predicts {column}, but the cohort has no such column; {advice}")
+            continue
         for setting in (*model.outcome.coding(), "better"):
             if (here := getattr(outcome, setting)) != (there := getattr(model.outcome, setting)):
                 raise InputError(f"the outcome {name} has `{setting}: {here}` in the cohort, and {there} in the model")
-        formats[name] = kind_of(outcome).cells
+        formats[name] = kind_of(outcome).formats(name)[name]
     return formats
 
 

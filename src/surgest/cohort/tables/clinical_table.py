@@ -24,6 +24,7 @@ from surgest.cohort.tables import redcap
 from surgest.cohort.tables.dates import read_dates
 from surgest.core.errors import Fault, InputError
 from surgest.core.names import folded, suggest
+from surgest.core.visit_names import visits_of
 from surgest.core.wording import counted, listed
 from surgest.storage.user_files.sheets import (
     NOT_KNOWN,
@@ -92,9 +93,10 @@ class ClinicalTable(Sheet):
         if column := self.find(name):
             return self._described_cells(column)
         choices = [*self.cells, *(each for other in self.others for each in other.cells)]
-        self.faults.append(
-            Fault(self.name, None, f"no column {name!r}, which {named_by} names; {suggest(name, choices)}")
-        )
+        advice = suggest(name, choices)
+        if len(visits := visits_of(name, choices)) > 1:
+            advice = f"for one outcome at several visits, name each with --visit, or put `visits: {as_yaml(visits)}`"
+        self.faults.append(Fault(self.name, None, f"no column {name!r}, which {named_by} names; {advice}"))
         return self._empty(name)
 
     def labelled(self, name: str) -> pd.Series:

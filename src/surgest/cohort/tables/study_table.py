@@ -13,6 +13,7 @@ from surgest.cohort.surgeons import check_shared_operations
 from surgest.cohort.tables.clinical_table import ClinicalTable, known, read_records
 from surgest.cohort.tables.columns import (
     HIGHEST_CODE,
+    NUMBER,
     YES_OR_NO,
     CellFormat,
     check_codes,
@@ -40,6 +41,7 @@ from surgest.cohort.tables.synonyms import doubtful_columns, read_synonyms
 from surgest.core.errors import Fault, InputError, raise_faults
 from surgest.core.names import folded
 from surgest.core.timeline import LANDMARK_COLUMN, ORIGIN_COLUMN, WHOLE_LENGTH_COLUMN
+from surgest.core.visit_names import other_visits
 from surgest.core.wording import counted, listed
 from surgest.storage.user_files.sheets import Sheet
 
@@ -93,6 +95,10 @@ class StudyTable(NamedTuple):
     notes: list[str]
     # The descriptions of the columns that are used.
     dictionary: Dictionary
+    # The values of each of the `visits` that were named.
+    visits: pd.DataFrame
+    # If none was: the columns that are the same measure as the outcome, at other visits.
+    other_visits: tuple[str, ...]
 
 
 class Reading(NamedTuple):
@@ -119,20 +125,22 @@ def read_study_table(
     stated: tuple[str, CellFormat] | None = None,
     event: str | None = None,
     reading: Reading = PLAINLY,
+    visits: Sequence[str] = (),
 ) -> StudyTable:
     """Read a table in which every column of numbers that has no other role is a feature.
 
-    Unless the kind of outcome is `stated`, its description or else its cells tell it.
+    Unless the kind of outcome is `stated`, its description or else its cells tell it. With the columns of its `visits`,
+    `outcome` is only its name, and its values are those of the last.
     """
     sheet = read_plain_sheet(path, reading.dictionary, reading.joined)
-    named, notes = [outcome, *covariates, *ignore, *filter(None, (length, event))], sheet.notes
+    named, notes = [outcome, *visits, *covariates, *ignore, *filter(None, (length, event))], sheet.notes
     cases, synonyms = read_cases(sheet, named)
     sheet.faults += doubtful_columns(sheet, GROUPING, [*named, *synonyms.values()])
     ignored = [sheet.find(name) or str(sheet.column(name, "--ignore").name) for name in ignore]
-    texts = sheet.column(outcome, "--outcome")
-    kind, written_as = stated or _described_kind(sheet, texts) or _inferred_kind(sheet, texts, ignored)
-    values = typed(sheet, texts, written_as)
-    of_outcome = [texts.name, *([sheet.find(event)] if event else [])]
+    texts = [sheet.column(name, "--visit" if visits else "--outcome") for name in visits or [outcome]]
+    kind, by_visit = _typed_outcome(sheet, texts, stated, ignored)
+    values, measured = by_visit[-1].rename(outcome if visits else texts[0].name), [str(each.name) for each in texts]
+    of_outcome = [*measured, *([sheet.find(event)] if event else [])]
     clinical = [covariate(sheet, sheet.column(name, "--covariate")) for name in dict.fromkeys(covariates)]
     if both := [column.name for column in clinical if column.name in of_outcome]:
         raise InputError(f"{both[0]!r} cannot be both the outcome and a covariate")
@@ -143,7 +151,9 @@ def read_study_table(
     taken = {"case_id", EXCLUSION, *OPTIONAL, *sheet.used}
     # The outcome at another visit would give it away.
     fields = {sheet.field_of(str(name)) for name in of_outcome}
-    free = [name for name in sheet.own_columns if name not in taken and sheet.field_of(name) not in fields]
+    alike = {other for name in measured for other in other_visits(name, sheet.own_columns)}
+    alike |= {name for name in sheet.own_columns if sheet.field_of(name) in fields}
+    free = [name for name in sheet.own_columns if name not in taken and name not in alike]
     wanted = [
         name for name in map(sheet.find, (*reading.features, *filter(None, [length]))) if name and name not in taken
     ]
@@ -168,6 +178,10 @@ def read_study_table(
         notes.append(f"Left out for having no feature, as an unfamiliar video has none: {listed(empty)}.")
     if held_out := cases["holdout"].sum():
         notes.append(f"{counted(held_out, 'case is', 'cases are')} held out of all training and all figures.")
+    inputs = {*features, *(column.name for column in clinical), *of_outcome}
+    rivals = [] if visits else [name for name in other_visits(measured[0], sheet.own_columns) if name not in inputs]
+    if rivals:
+        notes.append(f"If this visit alone was chosen beforehand, say so with --visit {measured[0]}.")
     ids = pd.Index(cases["case_id"])
     return StudyTable(
         values.set_axis(ids),
@@ -178,7 +192,9 @@ def read_study_table(
         length,
         (landmarks_s.iloc[0], of_landmark.iloc[:, 1].set_axis(ids)) if len(landmarks_s) else None,
         list(dict.fromkeys(notes)),
-        sheet.used_dictionary(),
+        sheet.used_dictionary([outcome] if visits else ()),
+        pd.DataFrame(dict(zip(visits, by_visit, strict=False)), cases.index).set_axis(ids),
+        tuple(rivals),
     )
 
 
@@ -217,6 +233,18 @@ def read_cases(sheet: ClinicalTable, taken: Sequence[str] = ()) -> tuple[pd.Data
         cases[flag] = typed(sheet, cases[flag], YES_OR_NO) == 1
     sites = cases["site"].replace("", "not given")
     return with_groups(cases.assign(site=sites, unit=cases["surgeon"], video_files=[()] * len(cases))), synonyms
+
+
+def _typed_outcome(
+    sheet: ClinicalTable, visits: Sequence[pd.Series], stated: tuple[str, CellFormat] | None, ignored: Sequence[str]
+) -> tuple[str, list[pd.Series]]:
+    """Return an outcome's kind, and its values at each visit. The visit whose cells differ most tells the kind."""
+    telling = max(visits, key=lambda texts: known(texts).nunique())
+    if said := stated or _described_kind(sheet, telling):
+        return said[0], [typed(sheet, texts, said[1]) for texts in visits]
+    kind, written_as = _inferred_kind(sheet, telling, ignored)
+    of_others = {"binary": YES_OR_NO, "continuous": NUMBER}.get(kind, written_as)
+    return kind, [typed(sheet, texts, written_as if texts is telling else of_others) for texts in visits]
 
 
 def _described_kind(sheet: ClinicalTable, texts: pd.Series) -> tuple[str, CellFormat] | None:
