@@ -19,7 +19,7 @@ from surgest.encoders.preprocessing import aligned_sample
 from surgest.recognition.out_of_distribution import OutOfDistributionDetector
 from surgest.recognition.segmenter.settings import SegmenterSettings
 from surgest.video.recording import Recording
-from surgest.video.stabilising import CORNERS, HEIGHT, SIZE, WIDTH, Stabiliser, components, in_view
+from surgest.video.stabilising import CORNERS, HEIGHT, SIZE, WIDTH, Stabiliser, components, in_view, is_at_rest
 
 PLAIN, STABILISED = FlowEncoder(), FlowEncoder(stabilise=True)
 TISSUE = cv2.resize(cv2.cvtColor(Scene(*SIZE, (1, 1, 1), 0)._tissue, cv2.COLOR_RGB2GRAY), SIZE)
@@ -70,6 +70,13 @@ def test_a_fixed_cameras_pictures_stay_as_they_are():
         cv2.add(with_instrument(10 + place), rng.integers(2, size=TISSUE.shape, dtype=np.uint8)) for place in range(9)
     ]
     assert np.array_equal(in_view(pictures[-1], views_of(pictures)[-1].pose), pictures[-1])
+
+
+def test_a_camera_at_rest_is_not_followed_but_half_a_pixel_is_no_rest():
+    visible, moved = np.ones_like(TISSUE), cv2.warpAffine(TISSUE, np.array([[1, 0, 0.5], [0, 1, 0]]), (WIDTH, HEIGHT))
+    assert is_at_rest(with_instrument(10), with_instrument(20), visible)
+    assert not is_at_rest(TISSUE, moved, visible)
+    assert not is_at_rest(TISSUE, TISSUE, 0 * visible)
 
 
 def test_the_view_follows_a_scope_that_moves_on():

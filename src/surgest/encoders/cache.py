@@ -21,6 +21,7 @@ from surgest.runtime.parallel import overlapped, progress
 from surgest.storage.hashing import hash_values
 from surgest.video.crop import Crop
 from surgest.video.recording import SAMPLING_VERSION, Recording
+from surgest.video.stabilising import STABILISING_VERSION
 
 
 class CachedEncoders:
@@ -128,7 +129,8 @@ class CachedEncoders:
 
 def identity(encoder: Encoder) -> list[object]:
     """Return JSON that changes with an encoder's settings and local weights, and with its and sampling's versions."""
-    return [encoder.value_settings(), encoder.weights_hash(), [encoder.version, SAMPLING_VERSION]]
+    settings, versions = encoder.value_settings(), [encoder.version, SAMPLING_VERSION]
+    return [settings, encoder.weights_hash(), versions + [STABILISING_VERSION] * settings.get("stabilise", False)]
 
 
 def _keys(encoder: Encoder, rate_hz: float) -> list[str]:

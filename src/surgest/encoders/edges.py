@@ -3,7 +3,6 @@
 Flow says how the instruments move. This says where they lie, and which way they point.
 """
 
-from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -56,14 +55,14 @@ class EdgeEncoder(VideoEncoder):
 
         cv2.setNumThreads(1)
 
-        def pooled(pair: Sequence[np.ndarray]) -> np.ndarray:
-            before, picture = (each.astype(np.float32) for each in pair)
-            across, down = cv2.Sobel(picture, -1, 1, 0), cv2.Sobel(picture, -1, 0, 1)
-            maps = across, down, (across + down) * DIAGONAL, (across - down) * DIAGONAL, picture, picture - before
-            return np.dstack([mean_in_cells(np.abs(each), self.grid) for each in maps])
+        def pooled(before: np.ndarray, picture: np.ndarray) -> np.ndarray:
+            across, down = cv2.spatialGradient(picture)
+            maps = np.array([across, down, across + down, across - down, picture, cv2.absdiff(picture, before)])
+            return mean_in_cells(np.abs(maps, out=maps).astype(np.float32), self.grid)
 
         def encode(pictures: np.ndarray, previous: np.ndarray | None) -> np.ndarray:
-            cells = np.stack([pooled(pair) for pair in picture_pairs(pictures, previous)])
+            cells = np.stack([pooled(*pair) for pair in picture_pairs(pictures, previous)]).transpose(0, 2, 3, 1)
+            cells[..., 2:4] *= DIAGONAL
             edges, brightness, change = np.sqrt(cells[..., :4]), cells[..., 4:5], np.sqrt(cells[..., 5:])
             # Orientations are taken against their mean, which parts a shaft's direction from the light on it.
             strength = edges.mean(axis=-1, keepdims=True)

@@ -3,7 +3,7 @@
 OpenCV is imported late, since reading params.yaml imports this module.
 """
 
-from collections.abc import Sequence
+import math
 from typing import Literal
 
 import numpy as np
@@ -58,13 +58,13 @@ class FlowEncoder(VideoEncoder):
 
     def pool(self, flow: np.ndarray, rate_hz: float) -> np.ndarray:
         """Return a flow field's vector. Each direction is averaged apart, so that opposite motions do not cancel."""
+        directions = np.empty((4, *flow.shape[:2]), np.float32)
+        directions[:2] = flow.transpose(2, 0, 1)
+        np.negative(directions[:2], out=directions[2:])
         # Pixels are averaged only once, on a grid that every other one is made of.
-        shared: Sequence[int] = np.lcm.reduce(self.grids).tolist()
-        halves = [np.maximum(each, 0) for each in (flow, -flow)]
-        if shared[0] <= self.height and shared[1] <= self.width:
-            halves = [mean_in_cells(each, shared) for each in halves]
-        directions = np.dstack(halves)
-        cells = [mean_in_cells(directions, grid).ravel() for grid in self.grids]
+        rows, columns = (math.lcm(*sizes) for sizes in zip(*self.grids, strict=True))
+        finest = mean_in_cells(np.maximum(directions, 0, out=directions), (rows, columns))
+        cells = [mean_in_cells(finest, grid).transpose(1, 2, 0).ravel() for grid in self.grids]
         return np.sqrt(np.concatenate(cells) * (rate_hz / self.width))
 
     def augmented(self, vectors: np.ndarray, variation: Variation) -> np.ndarray:

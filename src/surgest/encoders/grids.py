@@ -1,6 +1,7 @@
 """What encoders share: pairs of grey pictures, and grids of cells as a camera that is moved would see them."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -21,12 +22,14 @@ def picture_pairs(pictures: np.ndarray, previous: np.ndarray | None) -> Iterable
     return zip([pictures[0] if previous is None else previous, *pictures[:-1]], pictures, strict=True)
 
 
-def mean_in_cells(values: np.ndarray, grid: Sequence[int]) -> np.ndarray:
-    """Return the means (rows, columns, ...) of a picture's values in the cells of a grid."""
-    # This is imported late, since reading params.yaml imports this module.
-    import cv2
+def mean_in_cells(maps: np.ndarray, grid: Grid) -> np.ndarray:
+    """Return the means (..., rows, columns) of maps (..., height, width) in the cells of a grid."""
+    return _cell_shares(grid[0], maps.shape[-2]) @ maps @ _cell_shares(grid[1], maps.shape[-1]).T
 
-    return cv2.resize(values, (grid[1], grid[0]), interpolation=cv2.INTER_AREA)
+
+@cache
+def _cell_shares(cells: int, pixels: int) -> np.ndarray:
+    return _overlaps(cells, pixels, 0, 1).astype(np.float32)
 
 
 def moved_cells(grid: Grid, from_grid: Grid, shift: np.ndarray, zoom: float) -> np.ndarray:

@@ -16,7 +16,6 @@ import pyarrow as pa
 from surgest.core.errors import InputError
 from surgest.encoders.base import EncodeBatch, Pixels, VideoEncoder
 from surgest.encoders.encoding import Append, Encoded
-from surgest.encoders.grids import mean_in_cells
 from surgest.storage.files import atomic_write
 
 # JPEG takes a tenth of the room of raw pixels, which at the paper's size would be 13 GB an hour.
@@ -68,7 +67,10 @@ class Pictures(Encoded):
 
     def vectors_at(self, rows: np.ndarray) -> np.ndarray:
         """Return a coarse grid of each picture's pixels, from 0 to 255."""
-        return np.stack([mean_in_cells(self.take(np.array(row)), COARSE_GRID).ravel() for row in rows])
+        import cv2
+
+        pictures = (self.take(np.array(row)) for row in rows)
+        return np.stack([cv2.resize(each, COARSE_GRID, interpolation=cv2.INTER_AREA).ravel() for each in pictures])
 
     def take(self, rows: np.ndarray) -> np.ndarray:
         """Return the pictures of these rows as bytes (*rows.shape, height, width, 3). Threads may call it at once."""

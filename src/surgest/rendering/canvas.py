@@ -6,18 +6,19 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from itertools import cycle, product
-from typing import NamedTuple, ParamSpec
+from typing import TYPE_CHECKING, NamedTuple, ParamSpec
 
-import matplotlib
 import numpy as np
 import pandas as pd
-from matplotlib.colors import to_hex, to_rgb
-from matplotlib.figure import Figure
-from matplotlib.text import Text
 
 from surgest.core.taxonomy import Taxonomy
 from surgest.storage.pseudonyms import Kind
 from surgest.storage.user_files.sheets import to_csv
+
+# Matplotlib takes half a second to import, and the page of an analysed video needs none of it.
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from matplotlib.text import Text
 
 Arguments = ParamSpec("Arguments")
 
@@ -52,20 +53,25 @@ class Image(NamedTuple):
 
 
 # A figure, and the table that it shows.
-Drawn = tuple[Figure, pd.DataFrame]
+Drawn = tuple["Figure", pd.DataFrame]
 
 
 def gesture_colours(labels: Sequence[str]) -> dict[str, str]:
     """Return a colour for each label. Past the palette's end, each round of it is lighter or darker."""
     shades = zip(labels, cycle(product(SHADES, PALETTE)), strict=False)
-    return {label: to_hex(np.add(to_rgb(colour), shade).clip(0, 1).tolist()) for label, (shade, colour) in shades}
+    return {label: _shaded(colour, shade) for label, (shade, colour) in shades}
+
+
+def _shaded(colour: str, shade: float) -> str:
+    levels = np.array(list(bytes.fromhex(colour[1:]))) + 255 * shade
+    return f"#{levels.clip(0, 255).round().astype(np.uint8).tobytes().hex()}"
 
 
 def label_colours(taxonomy: Taxonomy) -> dict[str, str]:
     return gesture_colours(taxonomy.gestures) | dict.fromkeys(taxonomy.excluded, GREY)
 
 
-def mark_names(texts: Iterable[Text], kind: Kind) -> None:
+def mark_names(texts: Iterable["Text"], kind: Kind) -> None:
     """Mark these texts of a figure as names, so that a de-identified copy can replace them."""
     for index, text in enumerate(texts):
         text.set_gid(f"{NAME_MARK}{kind}-{index}")
@@ -84,6 +90,8 @@ def as_image(draw: Callable[Arguments, Drawn]) -> Callable[Arguments, Image]:
 
     @wraps(draw)
     def drawn(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Image:
+        import matplotlib
+
         svg = io.StringIO()
         with _DRAWING, matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
             figure, table = draw(*args, **kwargs)

@@ -160,17 +160,17 @@ def _read_packets(path: Path, container: InputContainer, stream: av.VideoStream)
     packets = _Packets([])
     latest_stamp: int | None = None
     decode_stamp: int | None = None
-    footage = hashlib.sha256()
+    footage, ticks_s = hashlib.sha256(), {each.index: float(each.time_base or 0) for each in container.streams}
     for packet in container.demux():
         stamp = packet.pts if packet.pts is not None else packet.dts
-        if not packet.size or stamp is None or packet.time_base is None:
+        if not packet.size or stamp is None or not (tick_s := ticks_s.get(packet.stream_index)):
             continue
-        end_s = (stamp + (packet.duration or 0)) * float(packet.time_base)
+        end_s = (stamp + (packet.duration or 0)) * tick_s
         packets.file_end_s = max(packets.file_end_s, end_s)
-        if packet.stream.index != stream.index or packet.is_discard:
+        if packet.stream_index != stream.index or packet.is_discard:
             continue
         if packet.dts is not None:
-            if decode_stamp is not None and (decode_stamp - packet.dts) * float(packet.time_base) > GAP_S:
+            if decode_stamp is not None and (decode_stamp - packet.dts) * tick_s > GAP_S:
                 raise InputError(
                     f"{path}: its clock runs backwards, as when recordings are joined byte by byte; "
                     "give the original files as parts"
