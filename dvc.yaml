@@ -13,9 +13,11 @@ vars:
 
 stages:
   link:
-    desc: Link to the installed surgest, and to the cohort's files outside data/raw.
+    desc: Link to the installed surgest, and to videos and checkpoints outside data/raw.
     cmd: surgest stage link
     deps: [data/raw]
+    params:
+    - params.yaml:
     outs:
     - .surgest/external/.keep: {cache: false, persist: true}
     - .surgest/installed/surgest/py.typed: {cache: false, persist: true}
@@ -32,7 +34,7 @@ stages:
   settings:
     desc: Write down each recogniser's settings, and what is read of a video.
     cmd: surgest stage settings
-    deps: [.surgest/code/source, data/raw]
+    deps: [.surgest/code/source, .surgest/external, data/raw]
     params:
     - params.yaml:
     outs: [data/inputs.json, data/params.json, data/settings]

@@ -10,11 +10,15 @@ import timm
 import torch
 import torchvision
 
-from surgest import InputError
+from surgest import InputError, init_workspace
 from surgest.encoders.backbones.storage import save_backbone
 from surgest.encoders.cache import identity
 from surgest.encoders.checkpoint import pin_checkpoints
 from surgest.encoders.image_model import ImageModelEncoder
+from surgest.stages import settings
+from surgest.workspace.external_files import link_external_files
+from surgest.workspace.params import set_params
+from surgest.workspace.paths import Workspace
 
 PIXELS = torch.rand(1, 1, 3, 160, 160, generator=torch.Generator().manual_seed(0))
 VIT = {"kind": "timm", "model": "test_vit", "width": 160, "height": 160, "grid": (1, 1), "pooling": "summary"}
@@ -30,9 +34,9 @@ def prefixed(prefix, weights):
     return {prefix + name: tensor for name, tensor in weights.items()}
 
 
-def loaded(path, content, settings=VIT, **checkpoint):
+def loaded(path, content, model=VIT, **checkpoint):
     (safetensors.torch.save_file if path.suffix == ".safetensors" else torch.save)(content, path)
-    return ImageModelEncoder(**settings, weights={"file": str(path), **checkpoint}).load_backbone()
+    return ImageModelEncoder(**model, weights={"file": str(path), **checkpoint}).load_backbone()
 
 
 class Touches:
@@ -116,3 +120,16 @@ def test_a_checkpoint_counts_by_its_content_and_a_bundle_needs_none(tmp_path):
     with pytest.raises(InputError, match="is not the checkpoint that this model needs"):
         first.load_backbone()
     assert first.read_backbone(backbone.architecture, tmp_path / "stored")(PIXELS).equal(backbone(PIXELS))
+
+
+def test_a_workspace_watches_its_checkpoint_and_a_changed_one_changes_what_is_encoded(tmp_path):
+    def inputs(seed):
+        torch.save(vit(seed).state_dict(), tmp_path / "lab.pth")
+        settings.run(workspace := Workspace(root))
+        return workspace.inputs.read_text()
+
+    root = init_workspace(tmp_path / "study")
+    set_params(root / "params.yaml", {"encode.encoders": [VIT | {"grid": [1, 1], "weights": "../lab.pth"}]})
+    assert inputs(1) != inputs(2)
+    link_external_files(Workspace(root))
+    assert [link.resolve() for link in Workspace(root).external_links.glob("*/*.pth")] == [tmp_path / "lab.pth"]

@@ -88,7 +88,7 @@ def test_a_real_server_takes_the_models_and_serves_the_champion(study, tmp_path,
     model = OutcomeModel.load(Workspace(study.root).outcome_model)
     with serving(server, f"{url}/health", tmp_path / "server.log", **options):
         set_params(study.root / "params.yaml", {"registry.tracking_uri": url})
-        assert study.repro() == {"settings", "registry"}
+        assert study.repro() == {"link", "settings", "registry"}
         study.run("surgest", "promote", "--force", "a trial of the server")
         study.run("surgest", "export", "--waive", "privacy", "a test")
         options["env"] |= {"MLFLOW_TRACKING_URI": url}

@@ -108,6 +108,7 @@ def test_an_edited_annotation_decodes_nothing_and_moves_no_case_to_another_fold(
 def test_a_param_reruns_just_the_stages_that_depend_on_it(study):
     set_params(study.root / "params.yaml", {"frame_model.dropout": 0.1, "compute.gpus": 1, "promote.min_cases": 9})
     assert study.repro("predict", "live", "style") == {
+        "link",
         "settings",
         *(f"{stage}@frame_model" for stage in ("best_settings", "train", "predict")),
     }
@@ -117,7 +118,7 @@ def test_a_param_switches_the_timelines_back_to_the_frame_model(study, surgest, 
     set_params(study.root / "params.yaml", {"recogniser": "frame_model"})
     analyze = ["analyze", study.root / "data/raw/videos/sim-01-01.mp4", "--model", study.root, "--out", tmp_path]
     assert "another recogniser" in surgest(*analyze).err
-    assert study.repro("outcome_model") == {"settings", "features", "best_outcome_settings", "outcome_model"}
+    assert study.repro("outcome_model") == {"link", "settings", "features", "best_outcome_settings", "outcome_model"}
     workspace = Workspace(study.root)
     counts = pd.read_parquet(table_for(workspace.features, "predicted"))["n_gestures"].to_dict()
     assert counts == {case: len(each) for case, each in load_timelines(workspace.timelines("frame_model")).items()}

@@ -67,8 +67,9 @@ def promote_models(
         chosen, limits = study.params.recogniser, study.params.promote
         registry, offered = Registry(study), candidates(study)
         settle_interrupted(registry)
-        # Any edit of params.yaml reruns `settings`, and most change nothing.
-        stale = [each for each in stale_stages(study) if each != "settings" or not settings.are_current(study)]
+        # Any edit of params.yaml reruns these two, and most change nothing.
+        harmless = ("link", "settings") if settings.are_current(study) else ()
+        stale = [each for each in stale_stages(study) if each not in harmless]
         versions = _registered(offered, registry)
         # A champion that is turned off can get no successor, so it must hold no other model back.
         champions = {

@@ -51,16 +51,16 @@ class Checkpoint(Settings):
         return {"file": str(given)} if isinstance(given, str | Path) else given
 
 
-def checkpoint_files(params: Any, root: Path) -> list[Path]:
-    """Return the path of each checkpoint that the content of a workspace's params.yaml names."""
-    return [root / Path(weights["file"]).expanduser() for weights in _checkpoints(params)]
+def checkpoint_files(params: Any) -> list[Path]:
+    """Return the path, from the workspace, of each checkpoint that the content of a params.yaml names."""
+    return [Path(weights["file"]).expanduser() for weights in _checkpoints(params)]
 
 
 def pin_checkpoints(params: Any, root: Path) -> None:
     """Add its file's hash to each checkpoint in the content of a params.yaml. A missing file is an error once read."""
-    for weights, path in zip(_checkpoints(params), checkpoint_files(params, root), strict=True):
-        if path.is_file():
-            weights.setdefault("sha256", _hash_of(path))
+    for weights, path in zip(_checkpoints(params), checkpoint_files(params), strict=True):
+        if (root / path).is_file():
+            weights.setdefault("sha256", _hash_of(root / path))
 
 
 def _checkpoints(given: Any) -> Iterator[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""The cohort's files that lie outside data/raw, such as videos on a share.
+"""The files that lie outside data/raw, such as videos on a share and checkpoints.
 
 DVC hashes a stage's dependencies but never copies or changes them, and it follows a link to a file. So a folder with a
 link to each of these files versions them where they are.
@@ -10,7 +10,9 @@ from pathlib import Path
 from surgest.cohort.paths import PathFinder, case_table_of, listed_paths
 from surgest.cohort.tables.case_table import file_columns, read_case_sheet
 from surgest.core.errors import InputError
+from surgest.encoders.checkpoint import checkpoint_files
 from surgest.storage.hashing import hash_values
+from surgest.workspace.params import read_yaml
 from surgest.workspace.paths import Workspace, mark_folder
 
 # When a share is gone, DVC fails on a link before any stage runs, and its message gives only the link's path.
@@ -33,7 +35,7 @@ def external_files(workspace: Workspace) -> list[Path]:
 def link_external_files(workspace: Workspace) -> None:
     """Link each external file, or raise an InputError if its share seems not to be mounted."""
     folder = workspace.external_links / LINKS
-    links = {folder / f"{hash_values(str(path))[:12]}-{path.name[-100:]}": path for path in external_files(workspace)}
+    links = {_link_to(path, folder): path for path in external_files(workspace)}
     for link, path in list(links.items()):
         if (file := workspace.raw / path).is_file():
             continue
@@ -43,12 +45,23 @@ def link_external_files(workspace: Workspace) -> None:
                 "if it is gone, take it out of the case table. Nothing was changed."
             )
         del links[link]
+    # The `settings` stage hashes these, and runs again when one changes. One that is missing stops whatever reads it.
+    checkpoints = checkpoint_files(read_yaml(workspace.params_file))
+    # They are relative, so that a workspace which is moved with its files still finds them.
+    targets = {link: os.path.relpath(workspace.raw, folder) / path for link, path in links.items()} | {
+        _link_to(path, folder): os.path.relpath(workspace.root, folder) / path
+        for path in checkpoints
+        if (workspace.root / path).is_file()
+    }
     mark_folder(workspace.external_links)
     folder.mkdir(exist_ok=True)
     for link in folder.iterdir():
-        if link not in links:
+        if link not in targets:
             link.unlink()
-    for link, path in links.items():
+    for link, target in targets.items():
         if not link.is_symlink():
-            # Through data/raw, so that a workspace which is moved with its videos still finds them.
-            link.symlink_to(os.path.relpath(workspace.raw, folder) / path)
+            link.symlink_to(target)
+
+
+def _link_to(path: Path, folder: Path) -> Path:
+    return folder / f"{hash_values(str(path))[:12]}-{path.name[-100:]}"

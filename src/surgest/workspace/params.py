@@ -16,6 +16,7 @@ from surgest.core.names import folded, suggest
 from surgest.core.settings import Settings
 from surgest.core.taxonomy import Taxonomy
 from surgest.encoders.base import Encoder, VideoEncoder, streaming_encoders
+from surgest.encoders.checkpoint import pin_checkpoints
 from surgest.encoders.flow import FlowEncoder
 from surgest.encoders.image_model import DINOV2, RESNET, VIT
 from surgest.encoders.registry import AnyBackbone, AnyVideoEncoder
@@ -208,6 +209,7 @@ class Params(Stored):
     def parse_yaml(cls, text: str, path: Path) -> Self:
         """Return the params that the file at `path` would give if it held this text."""
         resolve_shortcuts(given := _loaded(text, path), path.parent / "data/raw")
+        pin_checkpoints(given, path.parent)
         return cls.parse(with_format_version(given, path), path)
 
     @classmethod
