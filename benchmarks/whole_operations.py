@@ -70,7 +70,7 @@ def main(source: str, kept: str = "") -> None:
         cases = pd.DataFrame(fan_out(operation, jobs, "Filming operations", "processes"))
         share.chmod(0o555)
         labels = sorted({phase.label for each in chosen for phase in each})
-        phases = {"taxonomy": {"labels": labels}, "model": {"profile": "quick_phases"}}
+        phases = {"taxonomy": {"labels": labels}, "model": {"profile": "quick"}}
         off = {f"{name}.train": False for name in ("frame_model", "live", "style")}
         set_params(workspace.params_file, PARAMS | off | {"phases": phases, "split.folds": 3})
 

@@ -60,7 +60,7 @@ def whole(tmp_path_factory, site_packages):
     }
     set_params(
         study.root / "params.yaml",
-        QUICK | off | less | {"segmenter.schedule.epochs": 1, "phases.model.schedule": {"epochs": 16}},
+        QUICK | off | less | {"segmenter.schedule.epochs": 1},
     )
     study.repro()
     return study

@@ -28,15 +28,7 @@ PARAMS = Params.model_validate(
     {
         "taxonomy": {"labels": LABELS},
         "segmenter": {"profile": "quick", "schedule": {"epochs": 3}, "augmentation": {"shift": 0, "zoom": 1}},
-        "phases": {
-            "taxonomy": {"labels": LABELS},
-            "model": {
-                "profile": "quick_phases",
-                "encoders": [{"kind": "flow"}],
-                "schedule": {"epochs": 3},
-                "augmentation": {"shift": 0, "zoom": 1},
-            },
-        },
+        "phases": {"taxonomy": {"labels": LABELS}, "model": {"encoders": [{"kind": "flow"}]}},
         "frame_model": {"windows_per_epoch": 512, "schedule": {"epochs": 3}},
     }
 )
@@ -153,7 +145,8 @@ def test_the_seed_decides_the_weights(method):
         for seed in (0, 0, 1)
     )
     assert np.array_equal(first, again)
-    assert not np.array_equal(first, other)
+    # The phase model has a closed form.
+    assert np.array_equal(first, other) == (method.name == "phases")
 
 
 def test_it_takes_a_single_sample_and_refuses_vectors_of_another_encoder(decoded):

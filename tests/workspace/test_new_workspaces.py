@@ -30,9 +30,9 @@ def make_one_case_real(root):
 
 def test_the_shortcuts_hold_only_while_every_case_is_simulated(tmp_path):
     root = simulate_cohort(tmp_path, operation_s=300, **SMALL)
-    assert (training(root), Workspace(root).params.phases.model.profile) == (BRIEF, "quick_phases")
+    assert (training(root), Workspace(root).params.phases.model.profile) == (BRIEF, "quick")
     make_one_case_real(root)
-    assert (training(root), Workspace(root).params.phases.model.profile) == (FULL_TRAINING, "phases")
+    assert (training(root), Workspace(root).params.phases.model.profile) == (FULL_TRAINING, "default")
 
 
 def test_shortcuts_that_are_all_spelt_out_are_refused_for_real_cases(tmp_path):
@@ -71,7 +71,9 @@ def test_every_key_that_the_pipeline_names_has_a_value_whatever_params_leave_out
     write(workspace.params_file, f"taxonomy: dissection\n{rest}")
     settings.run(workspace)
     stages = [
-        each.get("do", each) for name, each in read_yaml(tmp_path / "dvc.yaml")["stages"].items() if name != "settings"
+        each.get("do", each)
+        for name, each in read_yaml(tmp_path / "dvc.yaml")["stages"].items()
+        if name not in ("link", "settings")
     ]
     named = {key for stage in stages for files in stage.get("params", ()) for key in files["data/params.json"]}
     assert named == set(settings.STAGE_KEYS)

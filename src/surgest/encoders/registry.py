@@ -17,6 +17,7 @@ from surgest.encoders.pictures import PictureEncoder
 ENCODERS = {
     "flow": "surgest.encoders.flow:FlowEncoder",
     "edges": "surgest.encoders.edges:EdgeEncoder",
+    "colours": "surgest.encoders.colours:ColourEncoder",
     **dict.fromkeys(("timm", "torchvision", "huggingface"), "surgest.encoders.image_model:ImageModelEncoder"),
     "video": "surgest.encoders.video_model:VideoModelEncoder",
     "sensors": "surgest.encoders.sensors:SensorEncoder",

@@ -61,9 +61,7 @@ RECOGNISERS = {
 LIVE = "live"
 # The methods that learn gestures, at the rate and from the encodings of the `encode` stage.
 GESTURE_METHODS = RECOGNISERS | {LIVE: Entry("Live model", "surgest.recognition.segmenter.method", "LiveMethod")}
-METHODS = GESTURE_METHODS | {
-    PHASES: Entry("Phase model", "surgest.recognition.segmenter.method", "PhaseMethod", PHASES)
-}
+METHODS = GESTURE_METHODS | {PHASES: Entry("Phase model", "surgest.recognition.phases.method", "PhaseMethod", PHASES)}
 # `make tune` leaves these as params.yaml has them.
 UNSEARCHED = (LIVE, PHASES)
 TITLES = {name: entry.title for name, entry in METHODS.items()}

@@ -64,7 +64,7 @@ class ModelSettings(Settings):
 
 
 class ProfiledSettings(ModelSettings):
-    """Settings with a `schedule` and a `profile`. A profile changes the defaults, and the given keys change it."""
+    """Settings with a `profile`. A profile changes the defaults, and the given keys change it."""
 
     profiles: ClassVar[dict[str, dict[str, Any]]]
 
@@ -73,7 +73,8 @@ class ProfiledSettings(ModelSettings):
     def _apply_profile(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        defaults = {"schedule": cls.model_fields["schedule"].default.model_dump()}
+        schedule = cls.model_fields.get("schedule")
+        defaults = {"schedule": schedule.default.model_dump()} if schedule else {}
         return overlaid(overlaid(defaults, cls.profiles.get(str(given.get("profile")), {})), given)
 
 

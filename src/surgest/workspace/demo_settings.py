@@ -29,7 +29,7 @@ SHORTCUTS = {
     },
 }
 # Only a cohort of whole operations has this section.
-PHASE_SHORTCUTS = {"phases.model.profile": Shortcut("quick_phases", "phases")}
+PHASE_SHORTCUTS = {"phases.model.profile": Shortcut("quick", "default")}
 FULL_TRAINING = {key: shortcut.real for key, shortcut in SHORTCUTS.items()}
 
 

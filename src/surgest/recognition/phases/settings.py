@@ -1,18 +1,29 @@
 """The settings of the phase model, and what it says of an operation."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field, PositiveFloat
 
 from surgest.core.grid import MAX_RATE_HZ
 from surgest.core.taxonomy import Taxonomy
-from surgest.recognition.segmenter.settings import SegmenterSettings
+from surgest.encoders.image_model import IMAGE_MODEL
+from surgest.encoders.registry import AnyVideoEncoder
+from surgest.recognition.settings import RecogniserSettings
 from surgest.storage.schema import ModelSettings, Stored
 
 
-def _with_phase_profile(given: Any) -> Any:
-    return {"profile": "phases"} | given if isinstance(given, dict) else given
+class PhaseModelSettings(RecogniserSettings):
+    profiles = {"quick": {"encoders": [{"kind": "colours"}], "centring": 1, "shrinkage": 0.2}}
+
+    # A set of defaults. `quick` reads colours, which need no download and do only for simulated operations.
+    profile: Literal["default", "quick"] = "default"
+    # Its inputs, whose vectors are joined. The default is DINOv2-small.
+    encoders: tuple[AnyVideoEncoder, ...] = Field((IMAGE_MODEL,), min_length=1)
+    # The share of a recording's mean that is taken out. It is partly the patient's look, and partly the mix of phases.
+    centring: float = Field(1 / 3, ge=0, le=1)
+    # This is added to the variance of each standardised input, so that the classifier leans on no fine detail.
+    shrinkage: PositiveFloat = 2.0
 
 
 class PhaseSettings(ModelSettings):
@@ -20,8 +31,8 @@ class PhaseSettings(ModelSettings):
     taxonomy: Taxonomy
     # How many pictures a second the phase model samples.
     rate_hz: float = Field(1, gt=0, le=MAX_RATE_HZ)
-    # The phase model, which is a segmenter with the profile `phases`.
-    model: Annotated[SegmenterSettings, BeforeValidator(_with_phase_profile)] = SegmenterSettings(profile="phases")
+    # The phase model: a linear classifier of pictures, and priors on the order of phases.
+    model: PhaseModelSettings = PhaseModelSettings()
 
 
 class StudiedStep(Stored):
