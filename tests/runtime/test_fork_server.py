@@ -125,11 +125,11 @@ print("ray" in sys.modules, before, len(asked))
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "False 0 1\n"
 
 
-def test_the_time_left_follows_this_run_and_then_the_last_one(tmp_path, caplog):
+def test_the_time_left_follows_the_cohort_this_run_and_then_the_last_one(tmp_path, caplog):
     workspace, now_s = Workspace(init_workspace(tmp_path)), [0]
 
-    def said(*stages):
-        progress = Progress(workspace, lambda: now_s[0])
+    def said(*stages, forecast=None):
+        progress = Progress(workspace, forecast or (), lambda: forecast, lambda: now_s[0])
         caplog.clear()
         with caplog.at_level(logging.INFO, "surgest"):
             for stage, seconds in stages:
@@ -139,6 +139,11 @@ def test_the_time_left_follows_this_run_and_then_the_last_one(tmp_path, caplog):
         return caplog.messages
 
     first, slowed, last = said(("encode", 7200), ("worker", 0), ("train segmenter", 3600), ("registry", 40))
-    assert re.fullmatch(r"Stage 9 of \d+\. Decode and encode.*About 3 min left\.", first)
+    assert re.fullmatch(r"Stage \d+ of \d+\. Decode and encode.*About 3 min left\.", first)
     assert slowed.endswith("hours left.") and re.match(r"Stage (\d+) of \1\.", last)
-    assert said(("registry", 1))[0].endswith("Up to about 40 s left.")
+    assert said(("registry", 40))[0].endswith("Up to about 40 s left.")
+
+    # The cohort has grown. Nothing is promised before the trial, and then what the trial says.
+    before, encoding = said(("link", 1), ("encode", 1), forecast={"encode": 5 * 3600, "train segmenter": 2 * 3600})
+    assert "left" not in before
+    assert encoding.endswith("Up to about 7 hours left.")

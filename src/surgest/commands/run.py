@@ -1,7 +1,9 @@
 """`dvc repro`, with each stage started by a fork server and with a line of progress for each."""
 
+import json
 import os
 import subprocess
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -11,9 +13,11 @@ from surgest.analyses.registry import ANALYSES, STAGES
 from surgest.core.errors import InputError
 from surgest.ops.dvc.files import dvc_command, is_outdated
 from surgest.ops.dvc.progress import Progress, described_stages
+from surgest.recognition.registry import METHODS, RECOGNISERS
 from surgest.runtime import fork_server
 from surgest.runtime.startup import garbage_collection_paused
 from surgest.runtime.watchdog import watching_over
+from surgest.workspace.demo_settings import is_simulated
 from surgest.workspace.lock import whole_run
 from surgest.workspace.paths import Workspace
 from surgest.workspace.template import TEMPLATE
@@ -40,13 +44,31 @@ def run_pipeline(workspace: Workspace) -> int:
             from surgest.ops.upgrade import upgrade_unasked
 
             upgrade_unasked(workspace)
-        progress = Progress(workspace)
+        progress = Progress(workspace, _heavy_stages(workspace), partial(_forecast, workspace))
         environment = os.environ | admission | {fork_server.ADDRESS: listener.getsockname()}
         with subprocess.Popen(command, cwd=workspace.root, env=environment) as dvc, watching_over(dvc.pid), listener:
             fork_server.serve(listener, lambda: dvc.poll() is not None, preparations(), progress.start)
     if not dvc.returncode:
         progress.finish()
     return dvc.returncode
+
+
+def _heavy_stages(workspace: Workspace) -> list[str]:
+    """Return the stages whose time follows the cohort. A simulated cohort's are known well enough without a trial."""
+    # The `settings` stage says what is wrong with the params.
+    with suppress(InputError):
+        if not is_simulated(workspace.raw):
+            trained = filter(workspace.params.trains, METHODS)
+            return ["encode", *(f"train {name}" if name in RECOGNISERS else name for name in trained)]
+    return []
+
+
+def _forecast(workspace: Workspace) -> dict[str, float] | None:
+    """Return the stages' expected seconds, or None if a fault prevents it, which its own stage will report."""
+    # A process that has run PyTorch cannot safely be forked, as this one is for each stage.
+    command = [sys.executable, "-P", "-m", "surgest.experiments.run_cost"]
+    done = subprocess.run(command, cwd=workspace.root, capture_output=True, text=True, check=False)
+    return None if done.returncode else json.loads(done.stdout.splitlines()[-1])
 
 
 def preparations() -> list[Callable[[], object]]:

@@ -36,10 +36,10 @@ FULL_TRAINING = {key: shortcut.real for key, shortcut in SHORTCUTS.items()}
 def resolve_shortcuts(given: Any, raw: Path) -> None:
     """Replace each `demo` in the content of a params.yaml by the value that suits the cohort in `raw`."""
     asked = {key: each for key, each in (SHORTCUTS | PHASE_SHORTCUTS).items() if value_at(given, key) == DEMO}
-    is_simulated = bool(asked) and _is_simulated(raw)
+    are_simulated = bool(asked) and is_simulated(raw)
     for key, shortcut in asked.items():
         section, _, name = key.rpartition(".")
-        value_at(given, section)[name] = shortcut.simulated if is_simulated else shortcut.real
+        value_at(given, section)[name] = shortcut.simulated if are_simulated else shortcut.real
 
 
 def has_fixed_shortcuts(given: Any) -> bool:
@@ -56,7 +56,7 @@ def value_at(given: Any, key: str, absent: Any = None) -> Any:
     return given
 
 
-def _is_simulated(raw: Path) -> bool:
+def is_simulated(raw: Path) -> bool:
     """Return whether the case table in `raw` marks every case as simulated."""
     try:
         marks = read_sheet(case_table_of(raw), ["case_id", "simulated"]).cells["simulated"]
