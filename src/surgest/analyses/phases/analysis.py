@@ -1,6 +1,7 @@
 """The analysis of the phase model, and of the windows that it finds."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -13,11 +14,15 @@ from surgest.analyses.recognition.analysis import recogniser_card
 from surgest.core.wording import counted
 from surgest.features.wording import Wording
 from surgest.recognition.registry import PHASES
+from surgest.rendering.canvas import gesture_colours
 from surgest.rendering.formatting import number, percent
 from surgest.rendering.pages import Answer, Page
 from surgest.rendering.tables import flat
 from surgest.stats.results import Absent
 from surgest.workspace.paths import Workspace
+
+if TYPE_CHECKING:
+    from surgest.analyses.phases.computation import PhaseStudy
 
 
 class Phases(Analysis[PhaseResult | Absent]):
@@ -28,8 +33,8 @@ class Phases(Analysis[PhaseResult | Absent]):
             return Findings(Absent())
         from surgest.analyses.phases.computation import study_phases
 
-        result, steps, features = study_phases(workspace)
-        return Findings(result, _page(workspace, result, steps, features))
+        study = study_phases(workspace)
+        return Findings(study.result, _page(workspace, study))
 
     def answer(self, workspace: Workspace, result: PhaseResult | Absent) -> Answer:
         return Answer("There is no phase model.") if isinstance(result, Absent) else _answer(result)
@@ -69,14 +74,17 @@ def _answer(result: PhaseResult) -> Answer:
     )
 
 
-def _page(workspace: Workspace, result: PhaseResult, steps: pd.DataFrame, features: pd.DataFrame) -> Page:
+def _page(workspace: Workspace, study: "PhaseStudy") -> Page:
+    (result, steps, edges, features, examples), phases = study, workspace.params.target(PHASES).taxonomy
     wording = Wording(gestures := workspace.params.taxonomy)
     shown = [*WHOLE_CASE, *(f"dur_sum_{label}" for label in gestures.gestures)]
     values = {
         "metrics": result,
         "answer": _answer(result),
         "simulated": result.simulated,
-        "names": workspace.params.target(PHASES).taxonomy.labels,
+        "taxonomy": phases,
+        "colours": gesture_colours(phases.gestures),
+        "examples": examples,
         "doubtful": list(steps[steps["doubts"] != ""].itertuples()) if len(steps) else [],
         "predicted_steps": int((steps["taken_from"] == "prediction").sum()) if len(steps) else 0,
         "features": {wording.phrase(name): features.loc[name] for name in shown if name in features.index},
@@ -84,6 +92,7 @@ def _page(workspace: Workspace, result: PhaseResult, steps: pd.DataFrame, featur
     tables = {
         "phases": pd.DataFrame({"phase": label, **flat(scores)} for label, scores in result.phases.items()),
         "windows": steps,
+        "edges": edges,
         "features": features.assign(meaning=features.index.map(wording.phrase)).reset_index()
         if len(features)
         else features,

@@ -1,7 +1,8 @@
 """How well phases are recognised out of fold, and how far the errors of a predicted window move the features."""
 
-from collections.abc import Mapping
-from typing import Any
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -14,18 +15,42 @@ from surgest.experiments.scoring import out_of_fold_predictions, score_recognise
 from surgest.features.table import feature_table
 from surgest.outcomes.dataset.study_data import codes
 from surgest.outcomes.studies.feature_agreement import MIN_CASES, feature_agreement
+from surgest.recognition.evaluation import Prediction
+from surgest.recognition.phases.edges import PhaseEdge, edges_table, interval_at, phase_edges
 from surgest.recognition.phases.scores import edge_errors, phase_scores
 from surgest.recognition.registry import PHASES
+from surgest.rendering.canvas import Image
+from surgest.rendering.figures import timelines_over_probabilities
 from surgest.stats.bootstrap import bootstrap_means
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.encodings import encode_recording
 from surgest.workspace.tables.phase_timelines import load_phases
-from surgest.workspace.tables.predictions import load_timelines
+from surgest.workspace.tables.predictions import load_probabilities, load_timelines
 from surgest.workspace.tables.records import recordings
 
+SIDES = "start", "end"
 
-def study_phases(workspace: Workspace) -> tuple[PhaseResult, pd.DataFrame, pd.DataFrame]:
-    """Return the result, a row for each case that names a step, and a row for each feature."""
+
+class Example(NamedTuple):
+    """The operation whose accuracy has a rank, such as the lowest."""
+
+    case_id: str
+    rank: str
+    accuracy: float
+    image: Image
+
+
+class PhaseStudy(NamedTuple):
+    """The result, and tables with a row for each case that names a step, each predicted edge and each feature."""
+
+    result: PhaseResult
+    steps: pd.DataFrame
+    edges: pd.DataFrame
+    features: pd.DataFrame
+    examples: list[Example]
+
+
+def study_phases(workspace: Workspace) -> PhaseStudy:
     predictions, seed = out_of_fold_predictions(workspace, PHASES), workspace.params.seed
     overall, scores = score_recogniser(workspace, predictions, PHASES)
     by_case = pd.concat({case_id: phase_scores(predictions[case_id]) for case_id in scores.index}, names=["case_id"])
@@ -43,7 +68,14 @@ def study_phases(workspace: Workspace) -> tuple[PhaseResult, pd.DataFrame, pd.Da
         {case_id: find_step(timelines[case_id], labels) for case_id, labels in named.items() if case_id in timelines}
         for timelines in (annotated, predicted)
     )
-    steps = pd.DataFrame([_row(case_id, true_steps.get(case_id), step) for case_id, step in predicted_steps.items()])
+    edges = {
+        case_id: phase_edges(load_probabilities(workspace.probabilities(PHASES), case_id), timeline)
+        for case_id, timeline in load_timelines(workspace.timelines(PHASES)).items()
+    }
+    steps = pd.DataFrame(
+        _row(case_id, true_steps.get(case_id), step, edges.get(case_id, ()))
+        for case_id, step in predicted_steps.items()
+    )
     compared = {
         case_id: (true_steps[case_id], predicted_steps[case_id]) for case_id in scores.index if case_id in true_steps
     }
@@ -54,10 +86,31 @@ def study_phases(workspace: Workspace) -> tuple[PhaseResult, pd.DataFrame, pd.Da
         phases=phases,
         windows=_windows(steps[steps["case_id"].isin(compared)], features) if compared else None,
     )
-    return result, steps, features
+    edge_rows = pd.concat({case_id: edges_table(each) for case_id, each in edges.items()}, names=["case_id"])
+    examples = _examples(predictions, scores["accuracy"], edges)
+    return PhaseStudy(result, steps, edge_rows.reset_index("case_id"), features, examples)
 
 
-def _row(case_id: str, true: Step | None, predicted: Step) -> dict[str, object]:
+def _examples(
+    predictions: Mapping[str, Prediction], accuracies: pd.Series, edges: Mapping[str, Sequence[PhaseEdge]]
+) -> list[Example]:
+    """Return the operations with the median, the highest and the lowest accuracy."""
+    ranked, examples = accuracies.sort_values(kind="stable").index, []
+    ranks = {ranked[0]: "lowest", ranked[-1]: "highest", ranked[len(ranked) // 2]: "median"}
+    for case_id, rank in reversed(ranks.items()):
+        case, intervals = predictions[case_id], [each.interval for each in edges[case_id]]
+        timelines = {"Annotated": case.truth, "Predicted": case.timeline}
+        image = timelines_over_probabilities(timelines, case.probabilities, intervals)
+        examples.append(Example(case_id, rank, accuracies[case_id], image))
+    return examples
+
+
+def _row(case_id: str, true: Step | None, predicted: Step, edges: Sequence[PhaseEdge]) -> dict[str, object]:
+    times_s = {"start": predicted.window[0].start_s, "end": predicted.window[-1].end_s} if predicted.window else {}
+    bounds = {f"{side}_{name}": math.nan for side in SIDES for name in ("s", "earliest_s", "latest_s")}
+    for side, time_s in times_s.items():
+        earliest_s, latest_s = interval_at(edges, time_s)
+        bounds |= {f"{side}_s": time_s, f"{side}_earliest_s": earliest_s, f"{side}_latest_s": latest_s}
     return {
         "case_id": case_id,
         "taken_from": "annotation" if true else "prediction",
@@ -65,16 +118,14 @@ def _row(case_id: str, true: Step | None, predicted: Step) -> dict[str, object]:
         "doubts": ", ".join((true or predicted).doubts),
         "predicted_window": window_text(predicted.window),
         "confidence": predicted.confidence,
+        **bounds,
         **(edge_errors(true, predicted) if true else {}),
     }
 
 
 def _windows(steps: pd.DataFrame, features: pd.DataFrame) -> Windows:
     is_there, is_found = steps["window"] != "", steps["predicted_window"] != ""
-    start, end = (
-        EdgeErrors(mean=errors.mean(), median_size=errors.abs().median(), size_90_percent=errors.abs().quantile(0.9))
-        for errors in (steps["start_error_s"].dropna(), steps["end_error_s"].dropna())
-    )
+    start, end = (_edge_errors(steps.dropna(subset=f"{side}_error_s"), side) for side in SIDES)
     return Windows(
         cases=len(steps),
         missed=(is_there & ~is_found).sum(),
@@ -89,6 +140,17 @@ def _windows(steps: pd.DataFrame, features: pd.DataFrame) -> Windows:
         )
         if len(features)
         else None,
+    )
+
+
+def _edge_errors(steps: pd.DataFrame, side: str) -> EdgeErrors:
+    errors_s, earliest_s, latest_s = (steps[f"{side}_{name}_s"] for name in ("error", "earliest", "latest"))
+    return EdgeErrors(
+        mean=errors_s.mean(),
+        median_size=errors_s.abs().median(),
+        size_90_percent=errors_s.abs().quantile(0.9),
+        median_interval=(latest_s - earliest_s).median(),
+        in_interval=100 * (steps[f"{side}_s"] - errors_s).between(earliest_s, latest_s).mean(),
     )
 
 

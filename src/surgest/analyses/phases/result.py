@@ -1,5 +1,7 @@
 """The content of phases.json."""
 
+import math
+
 from surgest.recognition.results import RecognitionScores
 from surgest.stats.estimate import Estimate
 from surgest.stats.results import Number, Result
@@ -20,6 +22,9 @@ class EdgeErrors(Result):
     mean: Number
     median_size: Number
     size_90_percent: Number
+    # The median width of the edge's 90 % interval, and the percentage of annotated edges that lie in theirs.
+    median_interval: Number = math.nan
+    in_interval: Number = math.nan
 
 
 class FeatureShifts(Result):

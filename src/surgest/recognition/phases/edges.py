@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from surgest.core.timeline import TIME_TOLERANCE_S, Timeline
+from surgest.core.timeline import TIME_TOLERANCE_S, Span, Timeline
 from surgest.recognition.probabilities import Probabilities
 
 # The chance that an edge lies before its interval, and the chance that it lies after it.
@@ -22,6 +22,10 @@ class PhaseEdge(NamedTuple):
     latest_s: float
     before: str
     after: str
+
+    @property
+    def interval(self) -> Span:
+        return Span(self.earliest_s, self.latest_s)
 
 
 def phase_edges(probabilities: Probabilities, timeline: Timeline) -> list[PhaseEdge]:
@@ -45,6 +49,12 @@ def phase_edges(probabilities: Probabilities, timeline: Timeline) -> list[PhaseE
         earliest_s, latest_s = float(times_s[max(0, first - 1)]), float(times_s[last])
         edges.append(PhaseEdge(after.start_s, earliest_s, latest_s, before.label, after.label))
     return edges
+
+
+def interval_at(edges: Iterable[PhaseEdge], time_s: float) -> Span:
+    """Return the interval of the edge at this time. A recording's own start or end has none but that time."""
+    at_time = (each for each in edges if abs(each.time_s - time_s) <= TIME_TOLERANCE_S)
+    return next((each.interval for each in at_time), Span(time_s, time_s))
 
 
 def edges_table(edges: Iterable[PhaseEdge]) -> pd.DataFrame:

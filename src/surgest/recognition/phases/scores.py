@@ -1,5 +1,7 @@
 """The scores of phase recognition, with strict boundaries and video by video (Funke et al. 2023)."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -12,11 +14,16 @@ MEASURES = ["precision", "recall", "jaccard"]
 
 def phase_scores(prediction: Prediction) -> pd.DataFrame:
     """Return each phase's scores, from 0 to 100. One with no denominator is NaN, and is left out of means."""
-    probabilities, truth = prediction.probabilities, prediction.true_labels
+    probabilities = prediction.probabilities
     said = label_indices(prediction.timeline, probabilities.labels, probabilities.samples, 1 / probabilities.step_s)
-    labelled, count = truth != UNLABELLED, len(probabilities.labels)
+    return scores_on_grid(prediction.true_labels, said, probabilities.labels)
+
+
+def scores_on_grid(truth: np.ndarray, said: np.ndarray, labels: Sequence[str]) -> pd.DataFrame:
+    """Return the table of `phase_scores`, given the true and the predicted index (n,) of each sample's label."""
+    labelled, count = truth != UNLABELLED, len(labels)
     hits, true, predicted = (
-        pd.Series(np.bincount(each, minlength=count), probabilities.labels)
+        pd.Series(np.bincount(each, minlength=count), labels)
         for each in (truth[labelled & (said == truth)], truth[labelled], said[labelled & (said != UNLABELLED)])
     )
     scores = [hits / predicted, hits / true, hits / (true + predicted - hits)]
