@@ -192,6 +192,7 @@ def test_the_command_studies_all_visits_and_its_model_predicts_the_last(tmp_path
     (effect,) = pd.read_csv(tmp_path / "study/effects.csv").itertuples()
     assert effect.low > 1 and effect.p_holm == effect.p and 0 < effect.p_trend <= 1
     assert pd.read_csv(tmp_path / "study/course.csv")["visit"].tolist() == ["3 months", "6 months", "12 months"] * 2
+    assert "events" not in metrics["associations"]["primary_sample_size"]["text"]
     assert "predicted dry at 12 months" in (tmp_path / "study/index.html").read_text()
     validated = validate_model(visits_table(tmp_path / "new.csv", 1), tmp_path / "validation", model=tmp_path / "study")
     assert validated["outcomes"]["dry"]["cases"] == 50

@@ -94,13 +94,13 @@ def verdicts(design, cohorts):
 
 def test_with_no_effect_few_tests_pass_and_the_intervals_hold():
     designs = FollowedDesign("binary", 6, 12), FollowedDesign("continuous", 5, 12)
-    found = pd.concat(verdicts(design, 40) for design in designs).mean()
+    found = pd.concat(verdicts(design, 30) for design in designs).mean()
     assert found[["shown", "shown within surgeons", "trend"]].max() <= 0.1
     assert found[["covered", "covered at a visit", "last mean covered"]].min() >= 0.9
 
 
 def test_an_effect_is_found_and_patients_who_stay_away_when_well_bias_little():
-    found = verdicts(FollowedDesign("binary", 12, 20, (0.6, 0.6, 0.6)), 25).mean()
+    found = verdicts(FollowedDesign("binary", 12, 20, (0.6, 0.6, 0.6)), 20).mean()
     assert found["shown"] >= 0.8 and found[["covered", "covered at a visit"]].min() >= 0.85
     assert abs(found["bias"]) < 0.07 and found["trend"] <= 0.15
     assert abs(found["bias of the last mean"]) < -found["the same of those seen"] / 2

@@ -55,10 +55,14 @@ def cohort_table(
         raise InputError(f"{file}: --out must name a CSV file, such as cohort.csv")
     if file:
         prepare_out(file.parent, _record(file), [file.name, _codebook_name(file)])
+    # Before the cohort is checked, which takes longer than to find that these are missing or stale.
+    predicted = _predicted(workspace) if timelines == "predicted" else None
     cohort = _cohort(workspace)
     columns, annotated = clinical_columns(workspace, cohort), _annotated_timelines(cohort)
     source = timelines or ("annotated" if annotated else "predicted")
-    features, wording = _annotated(workspace, cohort, annotated) if source == "annotated" else _predicted(workspace)
+    features, wording = (
+        _annotated(workspace, cohort, annotated) if source == "annotated" else predicted or _predicted(workspace)
+    )
     ids = pd.Index(cohort.cases["case_id"], name="case_id")
     rows = _at_landmark(features, workspace.params.features.first_s).reindex(ids)
     if clashes := [name for name in columns if name in rows]:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from surgest.outcomes.dataset.study_data import MIN_CASES, StudyData, Units
+from surgest.outcomes.sample_size.adequacy import StudyDesign
 
 # The fields in which it differs from the study of the last visit.
 OWN_FIELDS = ("features", "clinical", "levels", "flow", "constant_covariates")
@@ -56,6 +57,10 @@ class FollowUp(StudyData):
     def exposure(self) -> np.ndarray:
         return self.ordered / (2 * self.ordered.std())
 
+    @property
+    def design(self) -> StudyDesign:
+        return replace(super().design, counts_events=False)
+
     def value_obstacle(self) -> str | None:
         return None if self.varying_visits else "no two cases differ at any visit"
 
@@ -81,7 +86,7 @@ def over_all_visits(data: StudyData) -> StudyData:
     if not data.followed:
         return data
     seen, visits = data.followed
-    shared = {
-        each.name: getattr(seen if each.name in OWN_FIELDS else data, each.name) for each in fields(data) if each.init
-    }
-    return FollowUp(**shared | {"cases": seen.cases.assign(value=visits.iloc[:, -1]), "followed": None}, visits=visits)
+    names = (each.name for each in fields(data) if each.init)
+    given = {name: getattr(seen if name in OWN_FIELDS else data, name) for name in names}
+    given.update(cases=seen.cases.assign(value=visits.iloc[:, -1]), followed=None)
+    return FollowUp(**given, visits=visits)

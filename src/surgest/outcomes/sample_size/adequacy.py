@@ -49,6 +49,8 @@ class StudyDesign:
     caseload_cv: float = 0.0
     # What is counted: a case, or a patient where some have several.
     unit: str = "case"
+    # False where no one number of events stands for the cohort, as with several visits.
+    counts_events: bool = True
 
     def for_model(self, parameters: int, final_inputs: int | None = None) -> ModelAdequacy:
         """Judge the study as the development of a prediction model, by Riley et al. (BMJ 2020).
@@ -97,7 +99,7 @@ class StudyDesign:
         return Adequacy(
             enough=self.cases >= needed and self.surgeons >= FEWEST_SURGEONS,
             cases_needed=needed,
-            events_needed=self.endpoint.events(needed),
+            events_needed=self._events(needed),
             surgeons_needed=self._clustering().surgeons(needed),
             text=text,
         )
@@ -107,8 +109,11 @@ class StudyDesign:
             return "is too small"
         return "is large enough" if self.surgeons >= FEWEST_SURGEONS else "has enough cases, but too few surgeons,"
 
+    def _events(self, cases: int) -> int | None:
+        return self.endpoint.events(cases) if self.counts_events else None
+
     def _size(self, cases: int, surgeons: int) -> str:
-        events = self.endpoint.events(cases)
+        events = self._events(cases)
         size = counted(cases, self.unit) + ("" if events is None else f" ({counted(events, 'event')})")
         return size if self.cases == self.surgeons else f"{size} by {counted(surgeons, 'surgeon')}"
 
