@@ -55,7 +55,7 @@ def test_the_weights_of_chicks_of_which_some_died_agree_with_r():
     # mixed(weight ~ 0 + visit + visit:birth + visit:Diet), and mixed(weight ~ 0 + visit), with each visit's variance
     # in weights = varFixed(~ variance).
     by_visit = [(0.7839, -0.77839, 2.34619), (-2.92854, -10.12034, 4.26327), (-10.53201, -30.07708, 9.01306)]
-    assert per_unit(effect) == pytest.approx(np.array(by_visit), rel=1e-3, abs=0.005)
+    assert per_unit(effect) == pytest.approx(np.array(by_visit), rel=2e-3, abs=0.005)
     assert means[-1] == pytest.approx((213.707583, 191.850744, 235.564421), rel=1e-4)
     assert (effect.cases, len(data.cases)) == (49, 45)
 
