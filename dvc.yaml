@@ -85,6 +85,8 @@ stages:
     - data/cohort/exclusions.json
     - data/digests/cohort
     - data/cohort/folds.parquet: {persist: true}
+    - data/tracks/cohort
+    - data/tracks/folds: {persist: true}
 
   labels:
     desc: Put each site's labels on the time grid.
@@ -167,6 +169,23 @@ stages:
       - data/timelines/${key}
       - models/${item.decoder}
 
+  tracks:
+    desc: Learn the tracks that params.yaml names, if any, and give every case its own out of fold.
+    cmd: surgest stage tracks
+    deps:
+    - .surgest/code/tracks
+    - .surgest/code/encode
+    - data/settings/tracks.json
+    - data/tracks/cohort
+    - data/cohort/records
+    - data/timelines
+    outs:
+    - data/tracks/probabilities
+    - data/tracks/timelines
+    - data/tracks/tracks_training.json: {persist: true}
+    - models/tracks: {persist: true}
+    - models/tracks_folds: {persist: true}
+
   score:
     desc: Score what was recognised against the annotations.
     cmd: surgest stage score
@@ -181,11 +200,17 @@ stages:
     - data/phases/cohort
     - data/phases/probabilities
     - data/phases/timelines
-    params: [{data/params.json: [seed, recogniser, features]}]
-    outs: [data/scores, reports/plots, reports/phases.html, reports/phases]
+    - data/settings/tracks.json
+    - data/tracks/cohort
+    - data/tracks/probabilities
+    - data/tracks/timelines
+    - models/tracks
+    params: [{data/params.json: [seed, recogniser, features, outcome_model.keep_unfamiliar]}]
+    outs: [data/scores, reports/plots, reports/phases.html, reports/phases, reports/tracks.html, reports/tracks]
     metrics:
     - reports/metrics/recognition.json: {cache: false}
     - reports/metrics/phases.json: {cache: false}
+    - reports/metrics/tracks.json: {cache: false}
 
   gestures:
     desc: Describe the cohort's gestures, and which of them the recogniser confuses.
@@ -263,7 +288,8 @@ stages:
     - data/cohort/phases
     - data/cohort/records
     - data/timelines
-    params: [{data/params.json: [taxonomy, recogniser, features]}]
+    - data/tracks/timelines
+    params: [{data/params.json: [taxonomy, recogniser, outcome_model.keep_unfamiliar, features]}]
     outs: [data/features, data/digests/features]
 
   best_outcome_settings:
@@ -398,6 +424,7 @@ stages:
     - data/cohort/splits.parquet
     - data/encodings
     - data/timelines
+    - data/tracks/timelines
     - data/outcome_studies
     - models/outcome
     - reports/metrics/recognition.json
@@ -420,7 +447,9 @@ stages:
     - models/development
     - models/outcome
     - models/phases
+    - models/tracks
     - reports/metrics/phases.json
+    - reports/metrics/tracks.json
     - reports/metrics/recognition.json
     - reports/metrics/live.json
     - reports/metrics/outcomes.json
@@ -471,6 +500,7 @@ stages:
     - models/development
     - models/live
     - models/phases
+    - models/tracks
     - models/outcome
     - models/style
     - data/style

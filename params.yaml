@@ -14,7 +14,7 @@ out_of_body: true # leaves out the stretches that seem to show the theatre, and 
 
 # How the case table's columns `sensors` and `tracks` are read. For example: sensors: {length_unit: mm}
 sensors: {}
-tracks: {}
+tracks: {} # {learn: [hook, error]} learns these labels from the cases that have them, and finds them in the rest
 
 # Only for sites that need it, such as: north: {aliases: {coag: g}, crop: left, fps: 25, track: gestures}
 sites: {}

@@ -9,7 +9,7 @@ from builders import write
 
 from surgest.commands import check_gpu
 from surgest.experiments.gpu_workloads import Workload
-from surgest.recognition.registry import PHASES, TITLES
+from surgest.recognition.registry import FURTHER_TARGETS, TITLES
 from surgest.training import device, gpu_meter
 from surgest.training.device import cpu_only
 
@@ -24,7 +24,7 @@ def test_every_model_trains_and_agrees_with_itself(surgest):
     assert done.status == 0, done.err
     assert "This shows nothing about a GPU" in done.err
     others = "Frozen", "LSTM", "Style", "Outcome", "ResNet-18", "TimeSformer-HR", "VideoMAE", "ViViT"
-    for name in (*(title for model, title in TITLES.items() if model != PHASES), *others):
+    for name in (*(title for model, title in TITLES.items() if model not in FURTHER_TARGETS), *others):
         assert any(name in line and line.endswith("agrees") for line in done.out.splitlines()), name
 
 

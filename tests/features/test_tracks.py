@@ -13,6 +13,7 @@ from surgest import InputError, Taxonomy, Timeline, import_cohort, init_workspac
 from surgest.cohort.tables.columns import mean_rating
 from surgest.cohort.windows import WindowRules
 from surgest.core.timeline import Span
+from surgest.core.tracks import track_table
 from surgest.features.families import family_of
 from surgest.features.records import Records, case_features
 from surgest.features.wording import Wording
@@ -125,7 +126,7 @@ def test_the_first_seconds_of_tracks_start_where_those_of_gestures_do():
         {"label": ["x"], "start_s": 100.0, "end_s": 200.0, "entry": 0, "is_event": False, "path": np.nan}
     )
     gestures = {"op": timeline((0, 100, "idle"), (100, 200, "a"))}
-    found = case_features(gestures, taxonomy, Records(tracks={"op": seen}), {}, 60, ()).loc["op"]
+    found = case_features(gestures, taxonomy, Records(tracks={"op": track_table(seen)}), {}, 60, ()).loc["op"]
     assert (found["dur_sum_a"], found["track_time_x"]) == (60, 60)
 
 

@@ -16,7 +16,7 @@ from surgest.recognition.distillation import labelled_by, left_out_by_teachers
 from surgest.recognition.evaluation import Prediction
 from surgest.recognition.ms_tcn import MsTcnConfig, MsTcnNetwork, MsTcnSettings, ms_tcn_loss
 from surgest.recognition.recogniser import Training, TrainingCase
-from surgest.recognition.registry import METHODS, RECOGNISERS, detector_of, method_type
+from surgest.recognition.registry import METHODS, RECOGNISERS, TRACKS, detector_of, method_type
 from surgest.recognition.segmenter.settings import SegmenterSettings
 from surgest.training import streaming
 from surgest.training.search_space import changed
@@ -50,7 +50,7 @@ TRAINING = Training([case(seed) for seed in range(4)], PARAMS.taxonomy, 5, seed=
 TEST = case(9)
 
 
-@pytest.fixture(scope="module", params=METHODS)
+@pytest.fixture(scope="module", params=[name for name in METHODS if name != TRACKS])
 def method(request):
     return PARAMS.method(request.param)
 

@@ -15,7 +15,7 @@ from surgest.workspace.params import read_yaml
 from surgest.workspace.template import TEMPLATE
 
 OF_RECOGNISERS = {f"{stage}@{name}" for stage in ("best_settings", "train", "predict") for name in RECOGNISERS}
-OF_ANY_METHOD = {*OF_RECOGNISERS, "live", "paper_protocol"}
+OF_ANY_METHOD = {*OF_RECOGNISERS, "live", "tracks", "paper_protocol"}
 COSTLY = {*OF_ANY_METHOD, "encode", "best_outcome_settings", "outcome_model", "best_style_settings", "style"}
 
 

@@ -22,6 +22,7 @@ class Entry(NamedTuple):
 ANALYSES = {
     "recognition": Entry("score", None),
     "phases": Entry("score", None),
+    "tracks": Entry("score", None),
     "gestures": Entry("gestures", "Gestures"),
     "associations": Entry("associations", "Associations"),
     "outcomes": Entry("outcome_report", "Outcomes"),

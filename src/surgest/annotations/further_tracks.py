@@ -31,6 +31,8 @@ class TrackFile:
     notes: list[str] = field(default_factory=list)
     # Whether the boxes of the case last read had to stay in pixels, for want of the picture's width.
     in_pixels: bool = False
+    # The further cells of the marks of the case last read.
+    other_cells: list[pd.DataFrame] = field(default_factory=list)
 
     @cached_property
     def _content(self) -> pd.DataFrame | Marks:
@@ -108,9 +110,10 @@ class TrackFile:
             ]
         )
         rows = timed(source, marks, rows, self.notes)
+        self.other_cells = marks.other_cells_of(rows, source.name)
         is_event = (rows["left_out"] == POINT) | (rows["end_s"] - rows["start_s"] < TIME_TOLERANCE_S)
         rows = self._renamed(rows).assign(is_event=is_event, end_s=rows["end_s"].mask(is_event, rows["start_s"]))
-        return rows.sort_values("start_s")[["label", "start_s", "end_s", "is_event"]]
+        return rows.sort_values("start_s")[["label", "start_s", "end_s", "is_event", "origin"]]
 
     def _renamed(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Return the rows under their tracks' names, with any tier or subject, since both hands may `hold`."""

@@ -93,6 +93,14 @@ class Marks:
     detections: pd.DataFrame | None = None
     # The notes that hold where the file is read as further tracks.
     track_notes: list[str] = field(default_factory=list)
+    # The `cell` of each further `column` of a spreadsheet, such as `error`, for the mark of that `session` and `row`.
+    other_cells: pd.DataFrame | None = None
+
+    def other_cells_of(self, rows: pd.DataFrame, file: str) -> list[pd.DataFrame]:
+        """Return a table, if there is any, of the further cells of these marks, with their times and their file."""
+        if self.other_cells is None:
+            return []
+        return [rows[["session", "row", "start_s", "end_s"]].merge(self.other_cells).assign(file=file)]
 
 
 def exported_origin(marked: bool) -> Origin:

@@ -16,6 +16,8 @@ class DetectionColumn(Column):
 
 
 class TrackSettings(Settings):
+    # The labels that a model learns from the cases that have them, and then finds in every case.
+    learn: tuple[str, ...] = Field((), exclude_if=lambda labels: not labels)
     # From a label as a file has it, or from `tier: label`, to the name that its features get.
     aliases: dict[str, str] = {}
     # A detection with a lower score does not count.

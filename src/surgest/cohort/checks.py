@@ -8,7 +8,6 @@ from typing import Any
 
 import pandas as pd
 
-from surgest.annotations.track_settings import TrackSettings
 from surgest.cohort.case_files.annotations import FIRST_RATER, SECOND_RATER, AnnotationChecker, Annotations
 from surgest.cohort.case_files.corrected import apply_corrections
 from surgest.cohort.case_files.received import Received, check_received
@@ -27,6 +26,7 @@ from surgest.core.errors import Fault, raise_faults
 from surgest.core.names import folded
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline, Window
+from surgest.core.tracks import with_unrated
 from surgest.core.wording import counted, listed
 from surgest.runtime.parallel import fan_out
 from surgest.sensors.settings import SensorTableSettings
@@ -117,7 +117,7 @@ def load_cohort(
         videos["row"].isin(table.cases.index[table.cases["window_problem"].isna() & ~table.cases["step"].astype(bool)])
     ]
     faults = table.faults + video_faults + twin_faults(typed, table.cases["file"].max(), checker)
-    tracks = check_tracks(table.cases, annotations, named.tracks or TrackSettings(), first.rows)
+    tracks = check_tracks(table.cases, annotations, named.tracks, first)
     raise_faults(
         faults + tracks.faults + first.faults + second.faults + repeated_raters + received.faults + phases.faults,
         first.advice,
@@ -206,7 +206,7 @@ def load_cohort(
         whole_videos,
         {role: each.set_axis(pd.Index(cases["case_id"])).sort_index() for role, each in table.by_role.items()},
         sensors,
-        {case_id: pieces for case_id, pieces in tracks.tables.items() if case_id not in studied.empty},
+        with_unrated({case_id: pieces for case_id, pieces in tracks.tables.items() if case_id not in studied.empty}),
         table.ratings.set_axis(pd.Index(cases["case_id"])).sort_index(),
         list(dict.fromkeys(notes)),
         table.dictionary,

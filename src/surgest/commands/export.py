@@ -10,6 +10,7 @@ from surgest.ops.mlflow.model_names import NAMES
 from surgest.ops.mlflow.registry import Registry
 from surgest.promotion.export_gate import cleared_for_export
 from surgest.promotion.waivers import Waivers, read_waivers
+from surgest.recognition.registry import FURTHER_TARGETS
 from surgest.storage.scratch import scratch_folder, shown_as
 from surgest.workspace.fingerprints import remember_exported
 from surgest.workspace.paths import Workspace
@@ -32,7 +33,8 @@ def export_bundle(
         raise InputError(f"{out}: exists already; choose another name")
     if model is None:
         registry, deciding = Registry(workspace := Workspace(".")), (workspace.params.recogniser, "outcome_model")
-        model = "@champion" if any(registry.aliased(NAMES[name]) for name in deciding) else "."
+        others = () if workspace.has_model(deciding[0]) else FURTHER_TARGETS
+        model = "@champion" if any(registry.aliased(NAMES[name]) for name in (*deciding, *others)) else "."
         if model == ".":
             logger.warning("No recogniser has been promoted, so these are the latest models.")
     if Path(model).is_file():

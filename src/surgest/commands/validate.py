@@ -11,20 +11,26 @@ import pandas as pd
 
 from surgest.analyses.validation.page import validation_page
 from surgest.annotations.window import parse_window
+from surgest.cohort.checks import Cohort
 from surgest.cohort.dictionary.files import read_dictionary
 from surgest.cohort.recordings import recording_of
 from surgest.commands.analyze import open_models
 from surgest.core.errors import InputError
+from surgest.core.timeline import Timeline, window_until
 from surgest.core.wording import listed
 from surgest.encoders.base import Encoder
 from surgest.encoders.encoding import Encoded
-from surgest.features.records import Records
+from surgest.features.records import Records, records_needed
+from surgest.features.tracks import annotated_tracks, predicted_study_tracks
 from surgest.inference.bundle import Models
 from surgest.inference.export import developments
 from surgest.inference.frozen_models import frozen_models, recognise_videos
 from surgest.inference.new_cohorts import is_plain_table, read_case_cohort, read_plain_table, with_excluded_labels
-from surgest.inference.recognisers import RecogniserWithDetector
+from surgest.inference.recognisers import RecogniserWithDetector, TrackFinder, trusted_tracks
 from surgest.outcomes.settings import Source
+from surgest.recognition.recogniser import Recognition
+from surgest.recognition.registry import TRACKS
+from surgest.runtime.parallel import fan_out
 from surgest.sensors.table import SensorTable
 from surgest.storage.files import read_json, write_json
 from surgest.storage.hashing import hash_values
@@ -117,7 +123,8 @@ def _of_cases(
         raise InputError(f"{place}: the `timeline` of {cases} was made by another recogniser than this model's")
     trained = _trained(place, cohort, frozen.trained_on(case_marks(files.videos, files.original_timelines, received)))
     videos = with_sensors(files.videos, files.sensors.cases.merge(files.cases[["case_id", "window", "annotated"]]))
-    videos = videos[~videos["case_id"].isin(trained)] if frozen.recogniser else videos[:0]
+    unseen = videos[~videos["case_id"].isin(trained)]
+    videos = unseen if frozen.recogniser else videos[:0]
     if not (videos["annotated"].any() or cohort.outcomes.notna().any(axis=None)):
         cause = "has neither an annotated video nor an outcome that the model predicts, so nothing can be validated."
         raise InputError(" ".join([f"{place}: {cause}", *cohort.notes]))
@@ -133,10 +140,38 @@ def _of_cases(
         cohort.notes.append(NO_FOOTAGE)
     windows = files.cases.set_index("case_id")["window"].map(parse_window).to_dict()
     frozen = with_excluded_labels(frozen, files)
-    others = files.sensors.tables, files.tracks, files.videos.set_index("case_id")["duration_s"].to_dict()
-    records = {source: Records(files.phases[source], *others) for source in get_args(Source)}
+    tracks = dict.fromkeys(get_args(Source), files.tracks)
+    if models and models.has(TRACKS) and "tracks" in records_needed(frozen.features):
+        tracks = _tracks(TrackFinder(models, cache), files, unseen, recognised.timelines, raw, cache)
+    lengths_s = files.videos.set_index("case_id")["duration_s"].to_dict()
+    records = {each: Records(files.phases[each], files.sensors.tables, tracks[each], lengths_s) for each in tracks}
     known = trained if trained or checked else None
     return validate_timelines(frozen, cohort, files.timelines, recognised, windows, known, records)
+
+
+def _tracks(
+    finder: TrackFinder, files: Cohort, videos: pd.DataFrame, gestures: Mapping[str, Timeline], raw: Path, cache: Path
+) -> dict[Source, Any]:
+    """Return the tracks that go with annotated timelines, and those that go with predicted ones."""
+
+    def find(case: Any) -> Recognition | None:
+        key, window = hash_values(case.case_id), window_until(parse_window(case.window), case.duration_s)
+        recording = recording_of(case.parts, raw) if case.has_video else None
+        try:
+            given = files.sensors.tables.get(case.case_id), gestures.get(case.case_id, Timeline())
+            return finder.tracks(recording, *given, window, key)
+        except InputError as error:
+            logger.warning("%s", error)
+            return None
+        finally:
+            shutil.rmtree(cache / key, ignore_errors=True)
+
+    found = zip(videos["case_id"], fan_out(find, list(videos.itertuples()), "Finding tracks", "threads"), strict=True)
+    predicted, learned = trusted_tracks({key: each for key, each in found if each}), finder.config.taxonomy.gestures
+    return {
+        "annotated": annotated_tracks(files.tracks, learned),
+        "predicted": predicted_study_tracks(files.tracks, learned, predicted),
+    }
 
 
 def _trained(place: Path, cohort: NewCohort, matched: Collection[str]) -> list[str]:

@@ -21,7 +21,7 @@ from surgest.ops.dvc.files import cache_folder, remotes, stage_outputs
 from surgest.ops.mlflow.model_names import NAMES
 from surgest.ops.mlflow.registry import WITHDRAWN, Evidence, Registry, case_key
 from surgest.ops.named_cases import naming_in_folder, naming_in_git
-from surgest.recognition.registry import GESTURES, TARGETS
+from surgest.recognition.registry import FURTHER_TARGETS, TARGETS
 from surgest.storage.files import atomic_write, file_name
 from surgest.training.search_record import Search
 from surgest.workspace.lock import only_run
@@ -130,7 +130,7 @@ def _purge(workspace: Workspace, removal: Removal, dvc_cache: Path | None) -> No
 
 def _rewritten(workspace: Workspace) -> list[Path]:
     """Return the results that only lose the cases' rows."""
-    further = (workspace.tables(target).folds.parent for target in TARGETS if target != GESTURES)
+    further = (workspace.tables(target).folds.parent for target in FURTHER_TARGETS)
     return [workspace.videos, workspace.folds, *further]
 
 

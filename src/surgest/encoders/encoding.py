@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -53,7 +54,7 @@ class Encoded(ABC):
         if not len(self.samples):
             return Encoding.missing(samples)
         rows = self.samples.searchsorted(np.floor(samples * rate_ratio + 1e-6)).clip(max=len(self.samples) - 1)
-        return Encoding(samples, self.vectors_at(rows))
+        return HeldEncoding(samples, self, rows)
 
 
 @dataclass(frozen=True)
@@ -160,6 +161,21 @@ class Encoding(Encoded):
     def _as_table(self) -> pa.Table:
         vectors = pa.FixedSizeListArray.from_arrays(self.vectors.ravel(), self.vectors.shape[1])
         return pa.table({"sample": self.samples, "vector": vectors})
+
+
+class HeldEncoding(Encoding):
+    """A slow encoder's output on a finer grid. Its vectors are repeated only if they are all asked for."""
+
+    def __init__(self, samples: np.ndarray, source: Encoded, rows: np.ndarray) -> None:
+        object.__setattr__(self, "samples", samples)
+        self._source, self._rows = source, rows
+
+    @cached_property
+    def vectors(self) -> np.ndarray:
+        return self._source.vectors_at(self._rows)
+
+    def vectors_at(self, rows: np.ndarray) -> np.ndarray:
+        return self._source.vectors_at(self._rows[rows])
 
 
 def half_precision(vectors: np.ndarray) -> np.ndarray:

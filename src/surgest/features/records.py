@@ -3,11 +3,13 @@
 import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 
 import pandas as pd
 
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import WHOLE_RECORDING, Span, Timeline, Window, window_until
+from surgest.core.tracks import looked_for
 from surgest.features import motion, phases, tracks
 from surgest.features.table import feature_table, gesture_spans_s
 from surgest.sensors.table import SensorTable
@@ -28,17 +30,31 @@ class Records:
 
     def has(self, case_id: str) -> bool:
         """Return whether the case can have features even with no gestures."""
-        return case_id in self.sensors or case_id in self.tracks
+        return (
+            case_id in self.sensors or case_id in self.tracks or (case_id in self.phases and case_id in self.lengths_s)
+        )
 
     def lacking(self, case_id: str, features: Iterable[str]) -> list[str]:
         """Return the records that these features need, and that the case does not have."""
-        return [name for name in records_needed(features) if case_id not in getattr(self, name)]
+        names, table = list(features), self.tracks.get(case_id)
+        labels = chain(*tracks.TrackLabels.of((), names))
+        lacks_label = table is not None and not all(looked_for(table, label) for label in labels)
+        return [
+            name
+            for name in records_needed(names)
+            if case_id not in getattr(self, name) or (name == "tracks" and lacks_label)
+        ]
 
 
 def records_needed(features: Iterable[str]) -> list[str]:
     """Return the names of the records that these features are computed from."""
     names = list(features)
     return [record for record, prefix in PREFIXES.items() if any(name.startswith(prefix) for name in names)]
+
+
+def needs_gestures(features: Iterable[str]) -> bool:
+    """Return whether any of these features is computed from a timeline of gestures."""
+    return any(tracks.DURING in name or not (name == "span_s" or records_needed([name])) for name in features)
 
 
 def case_features(

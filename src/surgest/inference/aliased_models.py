@@ -8,7 +8,7 @@ from surgest.core.errors import InputError
 from surgest.inference.bundle import BundleConfig, Models
 from surgest.ops.mlflow.model_names import NAMES
 from surgest.ops.mlflow.registry import DEVELOPMENT, Registry, Version, warn_of_withdrawal
-from surgest.recognition.registry import LIVE, PHASES, detector_of
+from surgest.recognition.registry import FURTHER_TARGETS, LIVE, detector_of
 from surgest.workspace.paths import Workspace
 
 logger = logging.getLogger(__name__)
@@ -21,12 +21,15 @@ def aliased_models(workspace: Workspace, alias: str, folder: Path) -> Models:
     # An outcome model names the recogniser that made its features.
     made_by = outcome.tags.get("recogniser") if outcome and params.trains("outcome_model") else None
     recogniser = made_by or params.recogniser
-    if not (chosen := registry.aliased(name := NAMES[recogniser], alias)):
+    further = list(filter(params.trains, FURTHER_TARGETS))
+    # A cohort with no gestures leads with another target's model.
+    first = next((each for each in (recogniser, *further) if registry.versions(NAMES[each])), recogniser)
+    if not (chosen := registry.aliased(name := NAMES[first], alias)):
         raise InputError(f"{alias!r} is no file or folder, nor an alias of {name}; `surgest promote` sets champion")
-    companions = {"outcome_model", detector_of(recogniser), *filter(params.trains, [PHASES])}
+    companions = {"outcome_model", detector_of(recogniser), *further}
     # Promotion keeps these in step with the recogniser, and `checked` refuses them if they are not.
     in_step, versions = set(filter(params.trains, companions)), [chosen]
-    for model in sorted({*companions, LIVE} - {recogniser}):
+    for model in sorted({*companions, LIVE} - {first}):
         if not (version := registry.aliased(NAMES[model], alias)):
             continue
         if model not in in_step and not _belongs_with(chosen, version):

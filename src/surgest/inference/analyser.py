@@ -3,28 +3,32 @@
 import logging
 import shutil
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timeline_csv
 from surgest.cohort.dictionary.description import Dictionary
 from surgest.core.errors import InputError
-from surgest.core.timeline import Window
+from surgest.core.timeline import Timeline, Window
 from surgest.encoders.base import channels_read
 from surgest.features.phases import phase_features
-from surgest.features.records import Records, case_features
+from surgest.features.records import Records, case_features, needs_gestures
+from surgest.features.tracks import PREFIX as TRACK_PREFIX
+from surgest.features.tracks import predicted_study_tracks
 from surgest.inference.analysed_case import AnalysedCase
 from surgest.inference.bundle import Models
 from surgest.inference.case_page import case_page
 from surgest.inference.outcome_estimates import outcome_estimates
-from surgest.inference.recognisers import NO_DETECTOR, RecogniserWithDetector
+from surgest.inference.recognisers import NO_DETECTOR, RecogniserWithDetector, TrackFinder, trusted_tracks
 from surgest.inference.step_finding import StepFinder, StudiedTime
 from surgest.outcomes.learners.covariates import Levels
 from surgest.outcomes.trained.model import OutcomeModel
 from surgest.recognition.recogniser import Recognition
+from surgest.recognition.registry import FURTHER_TARGETS, TRACKS
+from surgest.recognition.tracks.labels import presences
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_values
 from surgest.storage.user_files.sheets import to_csv
@@ -39,18 +43,42 @@ UNFAMILIAR = (
     "This video is unfamiliar: it is unlike those that the model learned from. Do not trust its timeline. "
     "Its confidences are set to 0, its features are left empty, and no outcome is estimated."
 )
+UNFAMILIAR_TRACKS = (
+    "This video is unlike those that the track model learned from. Do not trust its tracks. Their confidences are set "
+    "to 0, and they give no features."
+)
+NO_GESTURES = "The outcome model takes gestures, and there is no model to recognise them, so no outcome is estimated."
+
+
+class Found(NamedTuple):
+    """What the models found in one case. A target that has no model is None."""
+
+    step: StudiedTime
+    gestures: Recognition | None
+    tracks: Recognition | None
 
 
 class Analyser:
     """A set of models, loaded once to analyse any number of cases."""
 
     def __init__(self, models: Models, cache: Path, window: str = "", out_of_body: str = "") -> None:
-        self._steps, self._recogniser = StepFinder(models, cache, window, out_of_body), RecogniserWithDetector(models)
-        self._recogniser_hash = models.hash_of(models.config.recogniser)
-        self._config, self._cache, self._encoders = self._recogniser.config, cache, self._recogniser.encoders(cache)
+        name, self._cache, self._steps = models.config.recogniser, cache, StepFinder(models, cache, window, out_of_body)
+        has_gestures = models.has(name) or not any(map(models.has, FURTHER_TARGETS))
+        self._recogniser = recogniser = RecogniserWithDetector(models) if has_gestures else None
+        self._recogniser_hash = models.hash_of(name) if recogniser else None
+        self._encoders = recogniser.encoders(cache) if recogniser else None
+        self._tracks = TrackFinder(models, cache) if models.has(TRACKS) else None
+        self._channels = channels_read(models.inputs_of(*models.recognisers))
         self._outcome_model = OutcomeModel.load(models.folder / "outcome") if models.has("outcome_model") else None
-        if not self._recogniser.detector:
-            logger.warning("%s", NO_DETECTOR)
+        self._warnings = [NO_DETECTOR] if recogniser and not recogniser.detector else []
+        if self._outcome_model and not recogniser and needs_gestures(self._outcome_model.features):
+            self._outcome_model, self._warnings = None, [NO_GESTURES]
+        configs: list[Any] = [models.recogniser_config(each) for each in models.recognisers]
+        configs += [self._outcome_model.config] if self._outcome_model else []
+        # With no recogniser there are no gestures to count, so any model's taxonomy serves the features.
+        self._taxonomy, self._simulated = configs[0].taxonomy, any(each.simulated for each in configs)
+        for warning in self._warnings:
+            logger.warning("%s", warning)
 
     @property
     def covariates(self) -> Levels:
@@ -74,26 +102,39 @@ class Analyser:
                 step = self._steps.find(recording, key, title)
             else:
                 step = self._steps.without_video(case.path, case.duration_s)
-            sensors = case.sensor_table(channels_read(self._recogniser.inputs), step.window, notes)
-            video = recording and self._encoders.source(recording, key, step.window, title)
-            outputs = self._recogniser.encode({"video": video, "sensors": sensors}, step.window, case.duration_s)
+            sensors = case.sensor_table(self._channels, step.window, notes)
+            gestures = tracks = None
+            if self._recogniser and self._encoders:
+                video = recording and self._encoders.source(recording, key, step.window, title)
+                outputs = self._recogniser.encode({"video": video, "sensors": sensors}, step.window, case.duration_s)
+                gestures = self._recogniser.recognise(outputs, step.window)
+            if self._tracks:
+                timeline = gestures.timeline if gestures else Timeline()
+                tracks = self._tracks.tracks(recording, sensors, timeline, step.window, key, title)
             folder.mkdir(parents=True)
             if share and recording:
                 share(recording, step.window)
             given: list[Any] = [step.phases, sensors, case.tracks, recording and recording.duration_s]
             records = Records(*({} if each is None else {folder.name: each} for each in given))
+            if tracks:
+                learned, trusted = tracks.probabilities.labels, trusted_tracks({folder.name: tracks})
+                records = replace(records, tracks=predicted_study_tracks(records.tracks, learned, trusted))
             for note in notes:
                 logger.warning("%s", note)
             # A file's name may hold a patient's.
             shown = ["The notes on its sensors or tracks are left out."] if share and notes else notes
-            recognition = self._recogniser.recognise(outputs, step.window)
-            self._write(recognition, case, records, step, folder, shown, source_hash, shared=bool(share))
+            self._write(Found(step, gestures, tracks), case, records, folder, shown, source_hash, shared=bool(share))
         finally:
             shutil.rmtree(self._cache / key, ignore_errors=True)
 
     def _on_missing_inputs(self, case: AnalysedCase) -> list[str]:
         """Return a note if the case lacks a source that the model can do without, and raise if it cannot."""
-        has, reads = {"video": case.recording, "sensors": case.sensors}, {each.source for each in self._config.inputs}
+        if not self._recogniser:
+            if not (case.recording or self._channels):
+                raise InputError(f"{case.path}: the model reads video; give the video")
+            return []
+        has = {"video": case.recording, "sensors": case.sensors}
+        reads = {each.source for each in self._recogniser.config.inputs}
         if not (lacking := sorted(each for each in reads if not has[each])):
             return []
         if len(lacking) == len(reads) or not self._recogniser.method.takes_missing_inputs:
@@ -106,33 +147,34 @@ class Analyser:
 
     def _write(
         self,
-        recognition: Recognition,
+        found: Found,
         case: AnalysedCase,
         records: Records,
-        step: StudiedTime,
         folder: Path,
         notes: list[str],
         source_hash: str,
         shared: bool,
     ) -> None:
         name, model, recording = folder.name, self._outcome_model, case.recording
-        probabilities, unfamiliar = recognition.probabilities, recognition.out_of_distribution
-        timeline, window = recognition.trusted_timeline, step.window
+        (step, gestures, tracks), window = found, found.step.window
+        timeline = gestures.trusted_timeline if gestures else Timeline()
+        unfamiliar = bool(gestures and gestures.out_of_distribution)
         for warning in step.warnings:
             logger.warning("%s: %s", case.path, warning)
         of_files = [*notes, *(recording.warnings if recording else ())]
         warnings = [*step.warnings, *(each.removeprefix(f"{case.path}: ") for each in of_files)]
-        if not self._recogniser.detector:
-            warnings.append(NO_DETECTOR)
-        if unfamiliar:
-            logger.warning("%s: %s", case.path, UNFAMILIAR)
-            warnings.insert(0, UNFAMILIAR)
+        warnings += self._warnings
+        for recognition, warning in ((tracks, UNFAMILIAR_TRACKS), (gestures, UNFAMILIAR)):
+            if recognition and recognition.out_of_distribution:
+                logger.warning("%s: %s", case.path, warning)
+                warnings.insert(0, warning)
         wanted = [
             *(phase_features(self._steps.taxonomy) if self._steps.taxonomy else ()),
+            *(f"{TRACK_PREFIX}time_{label}" for label in (tracks.probabilities.labels if tracks else ())),
             *((*model.features, *model.key_features) if model else ()),
         ]
         first_s = model.config.first_s if model else None
-        features = case_features({name: timeline}, self._config.taxonomy, records, {name: window}, first_s, wanted)
+        features = case_features({name: timeline}, self._taxonomy, records, {name: window}, first_s, wanted)
         clinical, outcomes = pd.DataFrame([case.covariates], features.index), {}
         untrusted = unfamiliar or "uncertain" in step.doubts
         if model:
@@ -142,30 +184,41 @@ class Analyser:
             outcomes = {name: estimate.model_dump() for name, estimate in estimates.items()}
         outcome = {
             "format_version": OUTCOME_FORMAT_VERSION,
-            "simulated": self._config.simulated or bool(model and model.config.simulated),
+            "simulated": self._simulated,
             "unfamiliar": unfamiliar,
             "warnings": warnings,
             "outcomes": outcomes,
-            "taxonomy": self._config.taxonomy.model_dump(),
+            "taxonomy": self._taxonomy.model_dump() if gestures else None,
             "recogniser_hash": self._recogniser_hash,
             "source_hash": source_hash,
             "window": window,
             **self._of_operation(step),
+            **self._of_tracks(tracks),
             "video": None if shared else _video_of(case),
         }
         texts = {
             "timeline.csv": timeline_csv(timeline),
-            "probabilities.csv": probabilities.to_csv(),
             # The cells are left empty, so that no reader takes them unawares. A column more could break one.
             "features.csv": to_csv((features * float("nan") if untrusted else features).reset_index()),
-            "index.html": case_page(
-                name, timeline, probabilities, self._config.taxonomy, outcome, self._recogniser.method.calibrated
-            ),
+            "index.html": case_page(name, gestures, tracks, outcome, self._is_calibrated),
         }
+        texts |= {"probabilities.csv": gestures.probabilities.to_csv()} if gestures else {}
         texts |= {"phases.csv": timeline_csv(step.phases)} if step.phases else {}
+        texts |= {"tracks.csv": to_csv(_track_rows(tracks), decimals=6)} if tracks else {}
         for file, text in texts.items():
             (folder / file).write_text(text, encoding="utf-8")
         write_json(folder / "outcome.json", outcome)
+
+    @property
+    def _is_calibrated(self) -> bool:
+        return bool(self._recogniser and self._recogniser.method.calibrated)
+
+    def _of_tracks(self, tracks: Recognition | None) -> dict[str, Any]:
+        """Return the keys of outcome.json that hold the learned tracks, if there are any."""
+        if not (tracks and self._tracks):
+            return {}
+        names = self._tracks.config.taxonomy.labels
+        return {"tracks": _track_rows(tracks).to_dict("records"), "track_names": names}
 
     def _of_operation(self, step: StudiedTime) -> dict[str, Any]:
         """Return the keys of outcome.json that describe the whole operation, if any apply."""
@@ -177,6 +230,12 @@ class Analyser:
             "phase_taxonomy": self._steps.taxonomy.model_dump(),
             "step_doubts": step.doubts,
         }
+
+
+def _track_rows(tracks: Recognition) -> pd.DataFrame:
+    """Return a row for each time that a label is present, with the confidence 0 if the video is unfamiliar."""
+    rows = presences({"": tracks.timeline}).drop(columns="case_id")
+    return rows.assign(confidence=0.0) if tracks.out_of_distribution else rows
 
 
 def _video_of(case: AnalysedCase) -> dict[str, Any] | None:

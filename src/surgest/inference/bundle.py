@@ -19,7 +19,16 @@ from surgest.encoders.base import EncodeBatch, Encoder, VideoEncoder
 from surgest.encoders.registry import AnyBackbone
 from surgest.outcomes.trained.model import OutcomeConfig
 from surgest.recognition.recogniser import Recogniser, RecogniserConfig
-from surgest.recognition.registry import LIVE, PHASES, RecogniserName, detector_of, method_type
+from surgest.recognition.registry import (
+    FURTHER_TARGETS,
+    GESTURES,
+    LIVE,
+    TRACKS,
+    RecogniserName,
+    detector_of,
+    method_type,
+)
+from surgest.recognition.tracks.gesture_input import GestureEncoder
 from surgest.sensors.settings import LengthUnit, SensorColumn
 from surgest.storage.bundle_file import MANIFEST, unpack_bundle
 from surgest.storage.hashing import hash_paths
@@ -83,7 +92,7 @@ class BundleConfig(Stored):
 
 @dataclass(frozen=True)
 class Models:
-    """A folder with a recogniser, and perhaps the one with its detector, and the phase, outcome and live models."""
+    """A folder with the models of gestures, phases or tracks, and perhaps a detector's, the outcome and live models."""
 
     folder: Path
     config: BundleConfig
@@ -95,8 +104,10 @@ class Models:
 
     @classmethod
     def of_workspace(cls, workspace: Workspace, needed: str | None = None, title: str = "recogniser") -> "Models":
-        """Return a workspace's models. It must hold the one `needed`, or else the recogniser that it chooses."""
-        if not workspace.params_file.is_file() or not workspace.has_model(needed or workspace.params.recogniser):
+        """Return a workspace's models. It must hold the one `needed`, or else one of any target."""
+        if not workspace.params_file.is_file() or not any(
+            map(workspace.has_model, [needed] if needed else [workspace.params.recogniser, *FURTHER_TARGETS])
+        ):
             raise InputError(
                 f"{workspace.root}: holds no trained {title}; --model takes "
                 "a bundle, an alias such as champion, or a workspace with annotated videos in which `dvc repro` has "
@@ -120,7 +131,7 @@ class Models:
     @property
     def recognisers(self) -> list[str]:
         """Return the names of the recognisers that a bundle of these would hold."""
-        wanted = self.config.recogniser, detector_of(self.config.recogniser), LIVE, PHASES
+        wanted = self.config.recogniser, detector_of(self.config.recogniser), LIVE, *FURTHER_TARGETS
         return list(filter(self.has, dict.fromkeys(wanted)))
 
     @property
@@ -156,6 +167,9 @@ class Models:
             labels.add(outcome.taxonomy.gestures)
             if outcome.recogniser_hash not in (None, self.hash_of(self.config.recogniser)):
                 raise InputError(f"{self.name}: its outcome model belongs to another recogniser; {self.remedy}")
+        if any(each.source == GESTURES for each in self.inputs_of(TRACKS)) and not self.has(self.config.recogniser):
+            raise InputError(f"{self.name}: its track model reads gestures, but it has no recogniser; {self.remedy}")
+        labels.update(each.labels for each in self.inputs_of(TRACKS) if isinstance(each, GestureEncoder))
         if len(labels) > 1:
             raise InputError(f"{self.name}: its models have different taxonomies; {self.remedy}")
         return self

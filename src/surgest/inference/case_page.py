@@ -7,23 +7,25 @@ from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline
 from surgest.core.wording import counted
 from surgest.outcomes.kinds.registry import stored_kind
-from surgest.recognition.probabilities import Probabilities
+from surgest.recognition.recogniser import Recognition
+from surgest.recognition.registry import FURTHER_TARGETS
+from surgest.recognition.tracks.labels import PRESENT
 from surgest.rendering.canvas import gesture_colours
 from surgest.rendering.figures import timelines_over_probabilities
 from surgest.rendering.pages import Answer, render
+from surgest.rendering.track_figure import tracks_over_probabilities
 
 
 def case_page(
-    name: str,
-    timeline: Timeline,
-    probabilities: Probabilities,
-    taxonomy: Taxonomy,
-    outcome: Mapping[str, Any],
-    calibrated: bool,
+    name: str, gestures: Recognition | None, tracks: Recognition | None, outcome: Mapping[str, Any], calibrated: bool
 ) -> str:
     """Return the HTML of a case's page. `outcome` is the content of its outcome.json."""
-    durations_s = {
-        label: [gesture.duration_s for gesture in timeline if gesture.label == label] for label in probabilities.labels
+    timeline, labels = (gestures.trusted_timeline, gestures.probabilities.labels) if gestures else (Timeline(), ())
+    taxonomy, names = outcome["taxonomy"] and Taxonomy(**outcome["taxonomy"]), outcome.get("track_names", {})
+    durations_s = {label: [each.duration_s for each in timeline if each.label == label] for label in labels}
+    present_s = {
+        names[label]: [each.duration_s for each in track if each.label == PRESENT]
+        for label, track in (tracks.timeline if tracks else {}).items()
     }
     return render(
         "case.html",
@@ -31,10 +33,12 @@ def case_page(
         answer=_answer(timeline, durations_s, taxonomy, outcome),
         timeline=timeline,
         taxonomy=taxonomy,
-        colours=gesture_colours(probabilities.labels),
-        figure=timelines_over_probabilities({"Predicted": timeline}, probabilities),
+        colours=gesture_colours(labels),
+        figure=gestures and timelines_over_probabilities({"Predicted": timeline}, gestures.probabilities),
         durations_s=durations_s,
         total_s=sum(gesture.duration_s for gesture in timeline),
+        track_figure=tracks and tracks_over_probabilities(tracks.timeline, tracks.probabilities, names),
+        present_s=present_s,
         calibrated=calibrated and not outcome["unfamiliar"],
         menu={},
         phases=outcome.get("phases", []),
@@ -45,18 +49,22 @@ def case_page(
 
 
 def _answer(
-    timeline: Timeline, durations_s: Mapping[str, list[float]], taxonomy: Taxonomy, outcome: Mapping[str, Any]
+    timeline: Timeline, durations_s: Mapping[str, list[float]], taxonomy: Taxonomy | None, outcome: Mapping[str, Any]
 ) -> Answer:
     review = "Watch the video beside its timeline with `surgest review`, given the folder that holds this one."
     if outcome["unfamiliar"]:
         verdict = "This video is unlike those that the model learned from, so its timeline is not to be trusted."
         return Answer(verdict, next_step=review, needs_attention=True)
-    commonest = max(durations_s, key=lambda label: sum(durations_s[label]))
     estimates, means = [], []
     for name, estimate in outcome["outcomes"].items():
         if estimate["prediction"] is not None:
             words = stored_kind(estimate).words
             estimates.append(f"Its estimate of {name}: {words.estimate.format(estimate['prediction'])}.")
             means.append(f"For {name}, the cohort's {words.mean} was {words.amount.format(estimate['cohort_mean'])}.")
+    if not taxonomy:
+        found = " and ".join(target for target in FURTHER_TARGETS if target in outcome)
+        verdict = f"These are the video's predicted {found}." if found else "Nothing was recognised in this video."
+        return Answer(verdict, estimates, " ".join(means), review)
+    commonest = max(durations_s, key=lambda label: sum(durations_s[label]))
     most = f" Most time went to “{taxonomy.labels[commonest]}”." if len(timeline) else ""
     return Answer(f"The model found {counted(len(timeline), 'gesture')}.{most}", estimates, " ".join(means), review)

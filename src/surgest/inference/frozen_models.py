@@ -31,6 +31,8 @@ def frozen_models(models: Models, records: Mapping[str, Development]) -> FrozenM
     recogniser = models.recogniser_config(name) if name in hashes else None
     outcome = OutcomeModel.load(models.folder / "outcome") if OUTCOME_MODEL in hashes else None
     configs = [each for each in (recogniser, outcome.config if outcome else None) if each]
+    if not configs:
+        raise InputError(f"{models.name}: holds no model of gestures or of an outcome, so nothing can be validated")
     figures = records[OUTCOME_MODEL].figures if OUTCOME_MODEL in records else {}
     return FrozenModels(
         hashes=hashes,

@@ -87,7 +87,7 @@ def outcome_estimates(
             cohort_mean=trained.cohort_mean,
             cross_validation=trained.cross_validation,
         )
-        if trusted and (trained.timelines == "annotated" or not model.config.recogniser_hash):
+        if trusted and (trained.timelines == "annotated" or (timeline and not model.config.recogniser_hash)):
             source = "annotated" if trained.timelines == "annotated" else "another model's"
             warnings.append(
                 f"The model of {name} learned from {source} timelines and is used here on a predicted one, "

@@ -14,7 +14,9 @@ from surgest.inference.bundle import Models
 from surgest.recognition.method import has_inputs
 from surgest.recognition.phases.settings import StudiedStep
 from surgest.recognition.recogniser import Recognition
-from surgest.recognition.registry import PHASES, detector_of, method_type
+from surgest.recognition.registry import GESTURES, PHASES, TRACKS, detector_of, method_type
+from surgest.recognition.tracks.labels import as_track_table
+from surgest.sensors.table import SensorTable
 from surgest.video.recording import Recording
 
 NO_DETECTOR = (
@@ -71,3 +73,31 @@ class PhaseFinder:
         sources = {"video": self._encoders.source(recording, key, WHOLE_RECORDING, bar)}
         outputs = self._model.encode(sources, WHOLE_RECORDING, recording.duration_s)
         return self._model.recognise(outputs, window_until(WHOLE_RECORDING, recording.duration_s)).trusted_timeline
+
+
+class TrackFinder:
+    """The track model, run on the window of a case."""
+
+    def __init__(self, models: Models, cache: Path) -> None:
+        self._model = RecogniserWithDetector(models, TRACKS)
+        self._encoders, self.config = self._model.encoders(cache), self._model.config
+
+    def tracks(
+        self,
+        recording: Recording | None,
+        sensors: SensorTable | None,
+        gestures: Timeline,
+        window: Window,
+        key: str,
+        bar: str | None = None,
+    ) -> Recognition:
+        """Return what the model finds in a finite window, given the case's predicted gestures, which may be none."""
+        video = recording and self._encoders.source(recording, key, window, bar)
+        sources = {"video": video, "sensors": sensors, GESTURES: gestures}
+        duration_s = recording.duration_s if recording else window[-1].end_s
+        return self._model.recognise(self._model.encode(sources, window, duration_s), window)
+
+
+def trusted_tracks(found: Mapping[str, Recognition]) -> dict[str, pd.DataFrame]:
+    """Return the table of tracks of each case that is like those that the model learned from."""
+    return {case_id: as_track_table(each.timeline) for case_id, each in found.items() if not each.out_of_distribution}

@@ -46,7 +46,9 @@ class StepFinder:
         self.taxonomy = self._finder.taxonomy if self._finder else None
         self._named = named_phases(window, self.taxonomy)
         self._typed = parse_window("" if self._named else window)
-        self._step = self._named or (self._finder.step.phases if self._finder and not window.strip() else ())
+        # Models that find nothing but phases have no use for a step.
+        has_step = not window.strip() and models.names != [PHASES]
+        self._step = self._named or (self._finder.step.phases if self._finder and has_step else ())
         self._learned = bool(self.taxonomy and OUT_OF_BODY in self.taxonomy.gestures)
         answer = out_of_body.strip().lower()
         self._leaves_out = bool(answer) or self._learned or models.config.out_of_body

@@ -16,6 +16,7 @@ from surgest.outcomes.trained.model import OutcomeModel
 from surgest.recognition.frame.settings import FrameConfig
 from surgest.recognition.method import Method
 from surgest.recognition.registry import METHODS, method_type
+from surgest.recognition.tracks.labels import presences
 from surgest.storage.scratch import scratch_folder
 from surgest.workspace.paths import folder_name, model_folders
 
@@ -55,13 +56,23 @@ class ServedRecogniser(PythonModel):
         parts = np.split(model_input, np.cumsum(_row_widths(config))[:-1], 1)
         with scratch_folder() as scratch:
             encoded = [each.from_rows(parts[index], scratch / str(index)) for index, each in enumerate(config.inputs)]
-            return _as_table(self._model.recognise(encoded, WHOLE_RECORDING)[1])
+            return self.table_of(self._model.recognise(encoded, WHOLE_RECORDING)[1])
+
+    def table_of(self, labelling: Any) -> pd.DataFrame:
+        return _as_table(labelling)
 
     @staticmethod
     def example(folders: dict[str, Path]) -> tuple[np.ndarray, pd.DataFrame]:
         config: Any = _method_in(folders).config_type.read(next(iter(folders.values())) / "config.json")
         width = sum(_row_widths(config))
         return np.zeros((2, width), np.float32), _as_table(Timeline([Gesture(0, 1, "label", 1.0)]))
+
+
+class ServedTrackModel(ServedRecogniser):
+    """A model from one unbroken stretch (samples, width) to a row for each time that a label is present."""
+
+    def table_of(self, labelling: Any) -> pd.DataFrame:
+        return presences({"": labelling}).drop(columns="case_id")
 
 
 # The first release's registered models import this name.

@@ -11,8 +11,9 @@ if TYPE_CHECKING:
     from surgest.recognition.method import Method
 
 
-# The targets. The only method for phases has its target's name.
-TARGETS = GESTURES, PHASES = "gestures", "phases"
+# The targets. Each of the further ones has a single method, which has its name.
+TARGETS = GESTURES, PHASES, TRACKS = "gestures", "phases", "tracks"
+FURTHER_TARGETS = PHASES, TRACKS
 
 
 class Entry(NamedTuple):
@@ -61,9 +62,12 @@ RECOGNISERS = {
 LIVE = "live"
 # The methods that learn gestures, at the rate and from the encodings of the `encode` stage.
 GESTURE_METHODS = RECOGNISERS | {LIVE: Entry("Live model", "surgest.recognition.segmenter.method", "LiveMethod")}
-METHODS = GESTURE_METHODS | {PHASES: Entry("Phase model", "surgest.recognition.phases.method", "PhaseMethod", PHASES)}
+METHODS = GESTURE_METHODS | {
+    PHASES: Entry("Phase model", "surgest.recognition.phases.method", "PhaseMethod", PHASES),
+    TRACKS: Entry("Track model", "surgest.recognition.tracks.method", "TrackMethod", TRACKS),
+}
 # `make tune` leaves these as params.yaml has them.
-UNSEARCHED = (LIVE, PHASES)
+UNSEARCHED = (LIVE, *FURTHER_TARGETS)
 TITLES = {name: entry.title for name, entry in METHODS.items()}
 DECODERS = {name: entry.decoder for name, entry in METHODS.items() if entry.decoder}
 

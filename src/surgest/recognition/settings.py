@@ -20,7 +20,10 @@ def _from_switch(given: Any) -> Any:
     return ({} if given else None) if isinstance(given, bool) else given
 
 
+Distillation = Annotated[DistillationSettings | None, BeforeValidator(_from_switch)]
+
+
 class RecogniserSettings(ProfiledSettings):
     # With `true`, the final model learns from the fold models' labels in place of the annotations, and so gives less
     # of its cases away.
-    distillation: Annotated[DistillationSettings | None, BeforeValidator(_from_switch)] = None
+    distillation: Distillation = None

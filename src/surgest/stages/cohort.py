@@ -15,6 +15,7 @@ from surgest.workspace.checked_cohort import checked_cohort
 from surgest.workspace.digests import digest_of, write_digest
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.folds import deal_folds, write_folds
+from surgest.workspace.tables.learned_tracks import store_track_cases
 from surgest.workspace.tables.phase_timelines import predicted_phases, store_phases
 from surgest.workspace.tables.received_timelines import store_received
 from surgest.workspace.tables.records import store_records
@@ -60,6 +61,7 @@ def _write_cohort(workspace: Workspace) -> None:
     store_received(workspace, cohort.received)
     store_phases(workspace, cohort)
     store_records(workspace, cohort)
+    store_track_cases(workspace, cohort)
     for role, table in cohort.by_role.items():
         table.to_parquet(getattr(workspace, role))
     for name in ("cases", "annotations", "outcomes", "covariates", "style_cases"):

@@ -77,8 +77,10 @@ def run(workspace: Workspace) -> None:
 
     mark_folder(workspace.outcome_model)
     if trained:
-        from_recogniser = not timelines.supplied and any(
-            outcome.timelines == "predicted" for outcome in trained.values()
+        from_recogniser = (
+            not timelines.supplied
+            and workspace.has_model(params.recogniser)
+            and any(outcome.timelines == "predicted" for outcome in trained.values())
         )
         config = OutcomeConfig(
             taxonomy=params.taxonomy,

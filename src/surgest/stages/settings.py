@@ -8,7 +8,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from surgest.recognition.registry import PHASES, RECOGNISERS
+from surgest.recognition.registry import PHASES, RECOGNISERS, TRACKS
 from surgest.storage.files import read_json, write_json
 from surgest.workspace.analysis_settings import analysis_sections
 from surgest.workspace.demo_settings import resolve_shortcuts, value_at
@@ -64,4 +64,6 @@ def _files(workspace: Workspace) -> dict[Path, Any]:
     files[workspace.settings / "windows.json"] = windows | {"trains": params.trains(PHASES)}
     records = params.model_dump(mode="json", include={"sensors", "tracks"})
     files[workspace.settings / "records.json"] = records | {"reads_sensors": params.reads_sensors}
+    learning = params.model_dump(mode="json", include={"seed", "rate_hz", "taxonomy", "recogniser", "tracks"})
+    files[workspace.settings / "tracks.json"] = learning if params.trains(TRACKS) else None
     return files

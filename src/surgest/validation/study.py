@@ -107,9 +107,9 @@ def validate_timelines(
         "annotated": by_person,
     }
     if not any(by_source.values()):
-        by_source["annotated"] = {
-            each: Timeline() for each in ids.difference(list(left_out)) if records["annotated"].has(each)
-        }
+        studied = ids.difference(list(left_out))
+        by_source = {source: dict.fromkeys(filter(records[source].has, studied), Timeline()) for source in by_source}
+
     outcomes, notes = {}, []
     for name in cohort.outcomes:
         model = frozen.outcomes[name]
@@ -122,11 +122,16 @@ def validate_timelines(
         given = records[source]
         features = case_features(by_source[source], frozen.taxonomy, given, windows, frozen.first_s, frozen.features)
         for record in records_needed(model.predictor.gesture_features):
-            reasons = reasons.fillna(cohort.reasons(**{f"no_{record}": ids.difference(list(getattr(given, record)))}))
+            lacking = [each for each in ids if record in given.lacking(each, model.predictor.gesture_features)]
+            reasons = reasons.fillna(cohort.reasons(**{f"no_{record}": lacking}))
         outcomes[name] = validate_outcome(name, model, cohort, features, reasons, frozen.first_s, source)
         if source != model.timelines:
             notes.append(f"The model of {name} learned from {model.timelines} timelines, and is given {source} ones.")
-        elif source == "predicted" and by_source[source] and not (recognised_here and frozen.shares_recogniser):
+        elif (
+            source == "predicted"
+            and any(by_source[source].values())
+            and not (recognised_here and frozen.shares_recogniser)
+        ):
             notes.append(f"The model of {name} is given timelines that its own recogniser may not have made.")
     return Validated(frozen, cohort, trained, outcomes, recognition, scores, recognised.timelines, notes)
 

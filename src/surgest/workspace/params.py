@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Self, TypeVar
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 from ruamel.yaml import YAML, CommentedMap, CommentedSeq, YAMLError
 
-from surgest.annotations.track_settings import TrackSettings
 from surgest.cohort.settings import SiteSettings, SplitSettings
 from surgest.cohort.tables.columns import MEAN_SKILL
 from surgest.core.errors import InputError
@@ -34,6 +33,7 @@ from surgest.recognition.registry import (
     METHODS,
     PHASES,
     RECOGNISERS,
+    TRACKS,
     UNSEARCHED,
     RecogniserName,
     method_type,
@@ -41,6 +41,8 @@ from surgest.recognition.registry import (
 )
 from surgest.recognition.segmenter.settings import LiveSettings, SegmenterSettings
 from surgest.recognition.targets import Target, TimelineTarget
+from surgest.recognition.tracks.labels import TrackTarget
+from surgest.recognition.tracks.settings import LearnedTrackSettings
 from surgest.sensors.settings import SensorTableSettings
 from surgest.storage.files import atomic_write
 from surgest.storage.hashing import hash_values
@@ -150,8 +152,8 @@ class Params(Stored):
     out_of_body: bool = True
     # How the tables in the case table's column `sensors` are read. Null leaves that column unread.
     sensors: SensorTableSettings | None = SensorTableSettings()
-    # How the files in the case table's column `tracks` are read. Null leaves that column unread.
-    tracks: TrackSettings | None = TrackSettings()
+    # How the files in the case table's column `tracks` are read, and which are learned. Null leaves them unread.
+    tracks: LearnedTrackSettings | None = LearnedTrackSettings()
     # Settings for each site that needs any, by its name.
     sites: dict[str, SiteSettings] = {}
     # The outcomes to study, each by its column of the case table.
@@ -229,6 +231,9 @@ class Params(Stored):
         """Return the target of this name. One with no section in params.yaml has the gestures' labels."""
         if name == PHASES and self.phases:
             return TimelineTarget(name, self.phases.taxonomy, self.phases.rate_hz, is_of_whole_recording=True)
+        if name == TRACKS:
+            learned = self.tracks if self.tracks and self.tracks.learn else self
+            return TrackTarget(name, learned.taxonomy, self.rate_hz)
         return TimelineTarget(name, self.taxonomy, self.rate_hz)
 
     @property
@@ -257,7 +262,7 @@ class Params(Stored):
 
     def sections_of(self, model: str) -> set[str]:
         """Return the keys of a model's own section, and of those that say what it learns from."""
-        rate = ["rate_hz"] if target_of(model) == GESTURES else []
+        rate = [] if target_of(model) == PHASES else ["rate_hz"]
         return {*rate, model, *_model_type(model).other_sections}
 
     def hash_of(self, model: str) -> str:

@@ -1,5 +1,8 @@
 """A lab's own spreadsheet: a start, an end or a duration, and a label."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import pandas as pd
 
 from surgest.annotations.formats.elan_text import tier_tables
@@ -36,7 +39,9 @@ def read(source: Source) -> Marks:
         f"{grid.name}: is left out, since it has no header that fits" for grid in others if any(map(any, grid.top()))
     ]
     table = pd.concat([part.table for part in parts], ignore_index=True) if named else parts[0].table
-    return Marks(table, faults, notes, parts[0].counted, typed=True, unit_assumed=parts[0].unit_assumed)
+    cells = [part.other_cells for part in parts if part.other_cells is not None]
+    marks = Marks(table, faults, notes, parts[0].counted, typed=True, unit_assumed=parts[0].unit_assumed)
+    return replace(marks, other_cells=pd.concat(cells) if cells else None)
 
 
 def missing_columns(source: Source) -> str:
@@ -49,9 +54,12 @@ def missing_columns(source: Source) -> str:
 
 def _sheet(grid: Grid, header_row: int) -> Sheet:
     header = grid.top()[header_row - 1]
+    return sheet_below(grid, header_row, may_repeat=set(header) - _used_columns(header))
+
+
+def _used_columns(header: Sequence[str]) -> set[str]:
     times = [each.name for role in ("start", "end", "duration") for each in time_columns(header, role)]
-    used = {*times, *label_columns(header), *owner_columns(header).values()}
-    return sheet_below(grid, header_row, may_repeat=set(header) - used)
+    return {*times, *label_columns(header), *owner_columns(header).values()}
 
 
 def _marks(source: Source, sheet: Sheet, worksheet: str) -> Marks:
@@ -79,7 +87,21 @@ def _marks(source: Source, sheet: Sheet, worksheet: str) -> Marks:
         or (start.unit and start.name != "start_s")
         or ":" in "".join(cells[start.name].tolist())
     )
-    return Marks(table, sheet.faults, notes, counted, unit_assumed=bare and "confidence" not in cells)
+    others = _other_cells(cells, label, worksheet)
+    return Marks(
+        table, sheet.faults, notes, counted, unit_assumed=bare and "confidence" not in cells, other_cells=others
+    )
+
+
+def _other_cells(cells: pd.DataFrame, label: str, worksheet: str) -> pd.DataFrame | None:
+    """Return a row for each cell of the columns that have no other use, or None if there are none."""
+    used = {label, "", *_used_columns(list(cells))}
+    parts = [
+        pd.DataFrame({"session": worksheet, "row": cells.index, "column": name, "cell": cells[name].to_numpy()})
+        for name in cells
+        if name not in used and name.lower() not in ("confidence", "origin")
+    ]
+    return pd.concat(parts).astype({"session": "str", "cell": "str"}) if parts else None
 
 
 def _timeline_columns(sheet: Sheet) -> dict[str, pd.Series]:

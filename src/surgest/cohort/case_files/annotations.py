@@ -43,6 +43,8 @@ class Annotations:
     row_keys: dict[str, tuple[object, ...]] = field(default_factory=dict)
     # For each case, the marks of its file that are its gestures.
     rows: dict[str, pd.DataFrame] = field(default_factory=dict)
+    # For each case, its gestures' cells in any further columns, as `Marks.other_cells_of` gives them.
+    other_cells: dict[str, list[pd.DataFrame]] = field(default_factory=dict)
     # For each case that is allowed the gestures of another, a name that they share. They are one operation.
     twins: dict[str, list[str]] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
@@ -122,6 +124,7 @@ class AnnotationChecker:
         )
         if case.get("tracks"):
             annotations.rows[case["case_id"]] = rows
+        annotations.other_cells[case["case_id"]] = marks.other_cells_of(rows, source.name)
         annotations.faults += faults
         annotations.notes += notes
         if recording and not recording.parts[-1].info.cut_short:

@@ -24,7 +24,10 @@ if TYPE_CHECKING:
 
 COLUMN = "timeline"
 TIMELINE, RECORD = "timeline.csv", "outcome.json"
-ANALYSIS_FILES = (TIMELINE, RECORD, "phases.csv", "probabilities.csv", "features.csv", "index.html", *SHARED_FILES)
+ANALYSIS_FILES = (
+    *(TIMELINE, RECORD, "phases.csv", "tracks.csv", "probabilities.csv", "features.csv", "index.html"),
+    *SHARED_FILES,
+)
 NO_RECORD = (
     f"has no {RECORD} beside it that says which model made it; send the folder that `surgest analyze` wrote, "
     "with this version of surgest"

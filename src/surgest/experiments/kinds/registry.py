@@ -6,7 +6,8 @@ from surgest.experiments.kinds.base import ModelKind
 from surgest.experiments.kinds.outcome import OutcomeModelKind
 from surgest.experiments.kinds.recogniser import LiveKind, PhaseKind, RecogniserKind
 from surgest.experiments.kinds.style import StyleKind
-from surgest.recognition.registry import LIVE, PHASES, RECOGNISERS
+from surgest.experiments.kinds.tracks import TrackKind
+from surgest.recognition.registry import LIVE, PHASES, RECOGNISERS, TRACKS
 from surgest.workspace.params import MODELS
 from surgest.workspace.paths import Workspace
 
@@ -14,6 +15,7 @@ KINDS: dict[str, type[ModelKind[Any]]] = {
     **dict.fromkeys(RECOGNISERS, RecogniserKind),
     LIVE: LiveKind,
     PHASES: PhaseKind,
+    TRACKS: TrackKind,
     "style": StyleKind,
     "outcome_model": OutcomeModelKind,
 }

@@ -1,7 +1,7 @@
 """Which timelines each study takes. Those of one study have one origin."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import pandas as pd
@@ -10,8 +10,11 @@ from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.core.timeline import ORIGINS, Origin, Timeline
 from surgest.core.wording import counted
 from surgest.features.records import Records
+from surgest.features.tracks import annotated_tracks, predicted_study_tracks, without_partly_rated
 from surgest.outcomes.settings import Source
+from surgest.recognition.registry import FURTHER_TARGETS, TRACKS
 from surgest.workspace.paths import Workspace
+from surgest.workspace.tables.learned_tracks import predicted_tracks, unfamiliar_tracks
 from surgest.workspace.tables.phase_timelines import load_phases
 from surgest.workspace.tables.predictions import load_timelines
 from surgest.workspace.tables.received_timelines import received_timelines
@@ -24,7 +27,7 @@ class StudyTimelines(NamedTuple):
     # The origin of the cohort's own files, where these are the predicted timelines.
     supplied: Origin | None
     notes: list[str]
-    # All else that gives features. Their phases have the same origins.
+    # All else that gives features. Their phases and their learned tracks have the same origins.
     records: dict[Source, Records]
 
 
@@ -52,12 +55,31 @@ def study_timelines(workspace: Workspace) -> StudyTimelines:
         "predicted": load_phases(workspace, "predicted"),
     }
     lengths_s = pd.read_parquet(workspace.videos).set_index("case_id")["duration_s"].to_dict()
-    sensors, tracks = load_sensors(workspace), load_tracks(workspace)
+    sensors, tracks = load_sensors(workspace), _tracks(workspace, predicted)
+    records = {source: Records(by_case, sensors, tracks[source], lengths_s) for source, by_case in phases.items()}
     if not any(by_source.values()):
         # A cohort with no gestures at all is studied by its other records.
-        by_source["annotated"] = dict.fromkeys(sorted({*sensors, *tracks}), Timeline())
-    records = {source: Records(by_case, sensors, tracks, lengths_s) for source, by_case in phases.items()}
+        is_learned = any(workspace.params.trains(name) and workspace.has_model(name) for name in FURTHER_TARGETS)
+        ids = pd.read_parquet(workspace.cases)["case_id"]
+        by_source = {
+            source: dict.fromkeys(filter(each.has, ids) if source == "annotated" or is_learned else (), Timeline())
+            for source, each in records.items()
+        }
     return StudyTimelines(by_source, supplied, notes, records)
+
+
+def _tracks(workspace: Workspace, predicted_ids: Collection[str]) -> dict[Source, Mapping[str, pd.DataFrame]]:
+    """Return the tracks of each study, given the cases that have predicted gestures."""
+    params, given, predicted = workspace.params, load_tracks(workspace), predicted_tracks(workspace)
+    learned = params.target(TRACKS).taxonomy.gestures if predicted else ()
+    for case_id in unfamiliar_tracks(workspace) if predicted and not params.outcome_model.keep_unfamiliar else ():
+        predicted.pop(case_id, None)
+    return {
+        "annotated": annotated_tracks(given, learned),
+        "predicted": predicted_study_tracks(
+            without_partly_rated(given, [*predicted_ids, *predicted]), learned, predicted
+        ),
+    }
 
 
 def _stand_in(annotations: Mapping[str, Timeline], cases: pd.DataFrame) -> Origin | None:

@@ -1,0 +1,1 @@
+"""How well are the learned tracks found?"""

@@ -1,0 +1,1 @@
+"""Learning tracks, whose labels may overlap: instruments in view, actions, errors."""

@@ -1,0 +1,114 @@
+"""A cohort with tracks and no gestures, from its files to a bundle. Its tracks are the simulated gestures."""
+
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from surgest import InputError, analyze_videos, export_bundle, simulate_cohort, validate_model
+from surgest.experiments.kinds.tracks import TrackKind
+from surgest.experiments.reference_models import MembershipAudit
+from surgest.stages.runner import run_stage
+from surgest.storage.files import read_json
+from surgest.workspace.params import set_params
+from surgest.workspace.paths import Workspace, table_for
+from surgest.workspace.tables.learned_tracks import predicted_tracks
+
+UNANNOTATED, LEARNED = "sim-01-03", ["p", "R"]
+BEFORE = "settings", "phases", "cohort", "labels", "encode", "train segmenter", "predict segmenter"
+
+
+def run(root, *stages):
+    for stage in stages:
+        run_stage(stage.split()[0], Workspace(root), stage.split()[1:])
+    return Workspace(root)
+
+
+def peel_s(table):
+    return table.query("label == 'p'").eval("end_s - start_s").sum()
+
+
+def cases_of(root):
+    return pd.read_csv(root / "data/raw/cases.csv", dtype=str, keep_default_na=False).set_index("case_id")
+
+
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory):
+    root = simulate_cohort(tmp_path_factory.mktemp("tracks"), surgeons=4, cases_per_surgeon=3, duration_s=15)
+    cases = cases_of(root).rename(columns={"annotation": "tracks"})
+    cases["peeled"] = [peel_s(pd.read_csv(root / "data/raw" / path)) for path in cases["tracks"]]
+    cases.loc[UNANNOTATED, "tracks"] = ""
+    cases.to_csv(root / "data/raw/cases.csv")
+    params = {
+        "tracks": {"learn": LEARNED, "model": {"encoders": [{"kind": "flow"}]}},
+        "split.folds": 2,
+        "outcomes": {"peeled": {"kind": "continuous", "better": "higher"}},
+        "covariates": [],
+        "outcome_model": {"models": ["linear"], "folds": 2, "repeats": 2, "inner_folds": 2},
+    }
+    set_params(root / "params.yaml", params)
+    return run(root, *BEFORE, "tracks", "score", "features", "best_settings outcome_model", "outcome_model")
+
+
+def test_they_are_scored_out_of_fold_and_nothing_is_encoded_for_gestures(workspace):
+    metrics = read_json(workspace.metrics("tracks"))
+    assert list(metrics) == LEARNED
+    assert metrics["p"]["auc"] > 0.8
+    assert metrics["p"]["average_precision"] > metrics["p"]["share"] + 0.2
+    assert list((workspace.data / "encodings").rglob("*.parquet")) == []
+
+
+def test_no_study_mixes_annotated_and_predicted_tracks(workspace):
+    annotated, predicted = (pd.read_parquet(table_for(workspace.features, each)) for each in ("annotated", "predicted"))
+    true_s = cases_of(workspace.root)["peeled"].astype(float).drop(UNANNOTATED)
+    assert annotated["track_time_p"].to_dict() == pytest.approx(true_s.to_dict(), abs=0.1)
+    said_s = {case_id: peel_s(table) for case_id, table in predicted_tracks(workspace).items()}
+    assert predicted["track_time_p"].to_dict() == pytest.approx(said_s)
+    assert UNANNOTATED in said_s
+    # A label that is not learned is the files' in both, and unknown with no file.
+    assert predicted["track_time_c"].drop(UNANNOTATED).equals(annotated["track_time_c"])
+    assert np.isnan(predicted["track_time_c"][UNANNOTATED])
+
+
+def test_a_cases_labels_reach_no_model_that_predicts_it_and_only_labels_retrain(workspace, tmp_path):
+    root = shutil.copytree(workspace.root, tmp_path / "copy", symlinks=True)
+    model, cases = Workspace(root).model("tracks") / "config.json", cases_of(root)
+    trained_at = model.stat().st_mtime_ns
+    cases.drop(UNANNOTATED).to_csv(root / "data/raw/cases.csv")
+    run(root, "cohort", "tracks")
+    assert model.stat().st_mtime_ns == trained_at
+
+    path = root / "data/raw" / cases["tracks"]["sim-02-01"]
+    pd.read_csv(path).replace({"p": "r", "r": "p"}).to_csv(path, index=False)
+    changed = run(root, "cohort", "tracks")
+    fold_of = pd.read_parquet(changed.tables("tracks").cases).set_index("case_id")["fold"]
+    folders = [each.probabilities("tracks") for each in (workspace, changed)]
+    same = {case_id for case_id in fold_of.index if len({table_for(at, case_id).read_bytes() for at in folders}) == 1}
+    assert same == set(fold_of.index[fold_of == fold_of["sim-02-01"]])
+
+    set_params(root / "params.yaml", {"tracks.learn": ["pp"]})
+    with pytest.raises(InputError, match="'pp', which no case has"):
+        run(root, "cohort")
+
+
+def test_a_bundle_leaves_only_with_a_verdict_and_analyses_and_validates_without_gestures(workspace, tmp_path):
+    with pytest.raises(InputError, match=r"surgest-tracks: set `tracks\.model\.distillation: true`"):
+        export_bundle(tmp_path / "bundle.zip", model=workspace.root)
+    bundle = export_bundle(tmp_path / "bundle.zip", model=workspace.root, waive={"privacy": "a test"})
+    (folder,) = analyze_videos([workspace.raw / f"videos/{UNANNOTATED}.mp4"], tmp_path / "out", model=bundle)
+    tracks, result = pd.read_csv(folder / "tracks.csv"), json.loads((folder / "outcome.json").read_text())
+    assert peel_s(tracks) == pytest.approx(float(cases_of(workspace.root)["peeled"][UNANNOTATED]), abs=3)
+    assert pd.read_csv(folder / "features.csv")["track_time_p"].item() == pytest.approx(peel_s(tracks))
+    assert (len(result["tracks"]), list(result["outcomes"])) == (len(tracks), ["peeled"])
+
+    other = simulate_cohort(tmp_path / "other", surgeons=2, cases_per_surgeon=2, duration_s=15, seed=1)
+    cases = cases_of(other).rename(columns={"annotation": "tracks"}).assign(peeled=[1, 2, 3, 4])
+    cases.to_csv(other / "data/raw/cases.csv")
+    validated = validate_model(other / "data/raw/cases.csv", tmp_path / "validated", model=bundle)
+    assert validated["outcomes"]["peeled"]["timelines"] == "predicted"
+
+
+def test_the_privacy_audit_finds_a_track_model_that_memorises(workspace):
+    assert MembershipAudit(TrackKind(workspace, "tracks").as_registered(), 8).controls().passed
