@@ -3,9 +3,6 @@
 from collections.abc import Mapping
 
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter
 
 from surgest.core.timeline import Timeline
 from surgest.recognition.probabilities import Probabilities
@@ -25,6 +22,11 @@ def tracks_over_probabilities(
     predicted: Tracks, probabilities: Probabilities, names: Mapping[str, str], annotated: Tracks | None = None
 ) -> Drawn:
     """Draw a strip for each label, with its probability below the times at which it is present."""
+    # These are imported late, since analysing a video needs them only if there are tracks.
+    from matplotlib.figure import Figure
+    from matplotlib.patches import Patch
+    from matplotlib.ticker import FuncFormatter
+
     shown, labels = ({"Annotated": annotated} if annotated else {}) | {"Predicted": predicted}, probabilities.labels
     figure = Figure(figsize=(10, 1.1 + 0.55 * len(labels)))
     axes, floors = figure.subplots(), np.arange(len(labels))[::-1]
