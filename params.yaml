@@ -1,6 +1,6 @@
 # Every key is described in surgest's docs/reference/params.md.
 # The value `demo` is a shortcut while every case is marked as simulated, and the usual value for any other cohort.
-format_version: 2
+format_version: 3
 seed: 0
 rate_hz: 5
 
@@ -35,7 +35,7 @@ split:
 recogniser: segmenter # or frame_model, or ms_tcn: whose timelines `analyze` and the outcome models use
 
 segmenter:
-  profile: demo # standard, fast, sensors, video_and_sensors, quick or paper; any of its keys may be set below
+  profile: demo # standard (it configures itself), quick or paper; any of its keys may be set below
   # distillation: true # protects the final model, which `surgest export` asks for
 
 live:

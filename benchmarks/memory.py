@@ -13,7 +13,7 @@ from surgest.core.grid import label_indices
 from surgest.core.taxonomy import Taxonomy
 from surgest.encoders.encoding import Encoding
 from surgest.recognition.recogniser import Training, TrainingCase
-from surgest.recognition.segmenter.settings import SegmenterSettings
+from surgest.recognition.segmenter.settings import DEFAULT_ENCODERS, SegmenterSettings
 from surgest.recognition.segmenter.training import fit_segmenter
 
 RATE_HZ = 5
@@ -36,8 +36,8 @@ from surgest.core.timeline import WHOLE_RECORDING
 folder = Path(sys.argv[1])
 Segmenter.load(folder).recognise([Encoding.read(path) for path in sorted(folder.glob("*.parquet"))], WHOLE_RECORDING)
 """
-# These are of the profile `default`: flow, and ResNet-18's third layer on six cells.
-INPUT_WIDTHS = (248, 1536)
+# These are of the default encoders of the video: flow, edges and the image model.
+INPUT_WIDTHS = (256, 336, 1152)
 
 
 def write_probabilities(path: Path, duration_s: float, seed: int) -> np.ndarray:
@@ -52,7 +52,7 @@ def write_probabilities(path: Path, duration_s: float, seed: int) -> np.ndarray:
 
 
 def write_segmenter_and_encodings(folder: Path, n_samples: int) -> None:
-    """Write a barely trained segmenter of the profile `default`, and noise for it to read."""
+    """Write a barely trained segmenter of the default encoders, and noise for it to read."""
     rng = np.random.default_rng(0)
 
     def noise(n: int) -> list[Encoding]:
@@ -60,7 +60,7 @@ def write_segmenter_and_encodings(folder: Path, n_samples: int) -> None:
 
     gestures = np.arange(200) // 10
     case = TrainingCase(noise(200), gestures % 10, gestures, "site", "surgeon", simulated=True)
-    settings = SegmenterSettings(profile="default", schedule={"epochs": 1})
+    settings = SegmenterSettings(encoders=DEFAULT_ENCODERS[: len(INPUT_WIDTHS)], schedule={"epochs": 1})
     fit_segmenter(Training([case], Taxonomy.named("dissection"), RATE_HZ, seed=0), settings)[0].save(folder)
     for index, encoding in enumerate(noise(n_samples)):
         encoding.write(folder / f"{index}.parquet")

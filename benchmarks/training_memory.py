@@ -1,6 +1,6 @@
 """Time and memory of training on 50 and on 500 hours of annotated video, for one epoch of a one-block network.
 
-One simulated video is encoded by the `standard` profile's encoders. Its vectors, repeated to an hour, are every case's.
+One simulated video is encoded by flow and edges. Its vectors, repeated to an hour, are every case's.
 """
 
 import tempfile
@@ -56,7 +56,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         workspace = Workspace(simulate_cohort(scratch, surgeons=2, cases_per_surgeon=1))
         once = {"epochs": 1, "warmup_epochs": 0}
-        small = {"network": {"blocks": 1, "decoders": 0}, "edge_network": None, "schedule": once}
+        small = {"network": {"blocks": 1, "decoders": 0}, "self_configuring": False, "schedule": once}
+        small["encoders"] = [{"kind": kind, "stabilise": True} for kind in ("flow", "edges")]
         set_params(workspace.params_file, {"segmenter": {"profile": "standard", **small}, "frame_model.schedule": once})
         run_python("-m", "dvc", "repro", "--quiet", "encode", cwd=workspace.root)
         table("Work", "Time", "Peak memory")

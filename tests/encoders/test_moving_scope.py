@@ -10,6 +10,7 @@ from surgest.cohort.simulation.camera import SITES, Scope, film
 from surgest.cohort.simulation.scene import Scene
 from surgest.cohort.simulation.script import SurgeonStyle
 from surgest.core.timeline import WHOLE_RECORDING, Gesture, Span, Timeline
+from surgest.encoders.base import streaming_encoders
 from surgest.encoders.cache import CachedEncoders
 from surgest.encoders.edges import EdgeEncoder
 from surgest.encoders.encoding import Encoding
@@ -166,7 +167,7 @@ def test_local_centring_takes_out_a_slow_drift_of_the_scene():
 
 @pytest.mark.parametrize("level", [0, 255, None], ids=["black", "white", "frozen"])
 def test_the_standard_profile_flags_video_with_nothing_to_see(encoded, tmp_path, level):
-    inputs = SegmenterSettings(profile="standard").inputs
+    inputs = streaming_encoders(SegmenterSettings().inputs)
     picture = np.dstack([TISSUE if level is None else np.full_like(TISSUE, level)] * 3)
     recording = Recording.open([write_video(tmp_path / "a.mp4", [picture] * 20, 5)])
     found = CachedEncoders(inputs, 5, tmp_path).encode(recording, "a", WHOLE_RECORDING)

@@ -1,10 +1,13 @@
-"""A params.yaml of format 1 means what it meant, as it is read and once it has been rewritten."""
+"""A params.yaml of an earlier format means what it meant, as it is read and once it has been rewritten."""
 
 import pytest
 from builders import write
 
 from surgest import InputError, init_workspace, upgrade_workspace
+from surgest.encoders.flow import FlowEncoder
+from surgest.encoders.image_model import RESNET
 from surgest.migrations.documents import migrated_search
+from surgest.recognition.phases.settings import PhaseModelSettings
 from surgest.workspace.params import Params, read_yaml
 
 OLD = """\
@@ -40,7 +43,7 @@ def test_old_keys_and_defaults_are_written_out_and_the_comments_stay(path, caplo
     before = Params.read(write(path, OLD))
     assert upgrade_workspace(path.parent).updated == ["params.yaml"]
     assert "`promote.privacy_verdicts` is gone" in caplog.text
-    assert (read_yaml(path)["format_version"], Params.read(path)) == (2, before)
+    assert (read_yaml(path)["format_version"], Params.read(path)) == (3, before)
     for line in (
         "# Ours",
         "emission_weight: 8 # tried in May",
@@ -51,8 +54,9 @@ def test_old_keys_and_defaults_are_written_out_and_the_comments_stay(path, caplo
     segmenter, space = before.segmenter, before.tune.spaces["segmenter"]
     assert (segmenter.augmentation.mixup, segmenter.decoding.method) == (0.2, "viterbi")
     assert (space["decoding.method"], space["augmentation"]) == (["frames", "viterbi"], [{"mixup": 0.1}])
-    assert (before.phases.model.profile, before.phases.model.decoding.emission_weight) == ("phases", 3)
-    assert (segmenter.profile, before.out_of_body, before.sensors, before.tracks) == ("default", False, None, None)
+    assert before.phases.model == PhaseModelSettings()
+    assert (segmenter.encoders, segmenter.input_weights) == ((FlowEncoder(), RESNET), {"flow": 2})
+    assert (before.out_of_body, before.sensors, before.tracks) == (False, None, None)
     assert upgrade_workspace(path.parent).updated == []
 
 
@@ -60,6 +64,8 @@ def test_old_keys_and_defaults_are_written_out_and_the_comments_stay(path, caplo
     ("text", "cause"),
     [
         ("format_version: 2\nsegmenter: {decoding: {looks: 8}}", "unknown key 'looks'"),
+        ("format_version: 3\nsegmenter: {flow_weight: 2}", "unknown key 'flow_weight'"),
+        ("format_version: 3\nsegmenter: {input_weights: {flow: 2}}", "need `self_configuring: false`"),
         ("format_version: 2\npromote: {privacy_verdicts: []}", "unknown key 'privacy_verdicts'"),
         ("format_version: 1\nsegmenter: {decoding: {looks: 8, emission_weight: 9}}", "'looks' is an older name"),
         ("format_version: 1\nsegmenter: 3\ntune: [1]", "segmenter: Input should be"),
@@ -74,25 +80,51 @@ def test_an_old_key_is_no_alias_and_a_bad_file_is_not_rewritten(path, text, caus
 
 
 @pytest.mark.parametrize(
-    ("pipeline", "profile"),
+    ("pipeline", "kinds"),
     [
-        ("stages: {cohort: {cmd: surgest stage cohort}}", "default"),
+        ("stages: {cohort: {cmd: surgest stage cohort}}", "flow timm"),
+        ("vars: [{pipeline_version: 2}]\nstages: {cohort: {cmd: surgest stage cohort}}", "flow edges"),
         # It lacks the recognisers, and so is outdated, but is of today's release.
-        ("vars: [{pipeline_version: 2}]\nstages: {cohort: {cmd: surgest stage cohort}}", "standard"),
-        ("stages: {}", "standard"),
+        (
+            "vars: [{pipeline_version: 3}]\nstages: {cohort: {cmd: surgest stage cohort}}",
+            "flow edges huggingface sensors",
+        ),
+        ("stages: {}", "flow edges huggingface sensors"),
     ],
 )
-def test_params_that_state_no_format_have_the_defaults_of_their_workspaces_release(path, pipeline, profile):
+def test_params_that_state_no_format_have_the_defaults_of_their_workspaces_release(path, pipeline, kinds):
     write(path.with_name("dvc.yaml"), pipeline + "\n")
-    assert Params.read(write(path, "taxonomy: dissection\n")).segmenter.profile == profile
+    before = Params.read(write(path, "taxonomy: dissection\n"))
+    assert [each.kind for each in before.segmenter.encoders] == kinds.split()
     upgrade_workspace(path.parent)
-    assert Params.read(path).segmenter.profile == profile
+    assert Params.read(path) == before
+
+
+def test_the_keys_of_single_inputs_keep_their_meaning_also_in_a_search(path, caplog):
+    text = """\
+format_version: 2
+taxonomy: dissection
+segmenter:
+  profile: video_and_sensors # for the robot
+  sensor_network: {blocks: 2}
+  schedule: {epochs: 7}
+tune: {spaces: {segmenter: {flow_weight: [1, 3], edge_network.blocks: [3, 4]}}}
+"""
+    before = Params.read(write(path, text))
+    upgrade_workspace(path.parent)
+    assert Params.read(path) == before
+    assert "# for the robot" in path.read_text() and "chooses among more inputs by itself" in caplog.text
+    segmenter = before.segmenter
+    networks = [(each.blocks, each.recurrent) for kind in segmenter.encoders for each in segmenter.networks_for(kind)]
+    assert (networks, segmenter.input_weights) == ([(6, False), (5, True), (2, True)], {"sensors": 2})
+    assert (segmenter.schedule.epochs, segmenter.schedule.learning_rate) == (7, 0.003)
+    assert list(before.tune.spaces["segmenter"]) == ["input_weights.flow", "input_networks.edges.blocks"]
 
 
 def test_a_default_is_not_written_into_another_section_through_an_anchor(path):
-    shared = "segmenter: &both {flow_weight: 3}\nphases: {taxonomy: {labels: [a, b]}, model: *both}\n"
+    shared = "segmenter: &both {train: true}\nframe_model: *both\n"
     assert (
-        Params.read(write(path, f"format_version: 1\ntaxonomy: dissection\n{shared}")).phases.model.profile == "phases"
+        Params.read(write(path, f"format_version: 1\ntaxonomy: dissection\n{shared}")).frame_model.profile == "default"
     )
     with pytest.raises(InputError, match="share a YAML anchor"):
         upgrade_workspace(path.parent)

@@ -81,7 +81,8 @@ def test_a_site_adapts_a_bundle_to_three_cases_and_registers_its_outcome_model_r
     site.repro()
 
     before, after = (
-        torch.nn.utils.parameters_to_vector(each.model("segmenter").networks.parameters()) for each in (finished, site)
+        torch.nn.utils.parameters_to_vector(each.model("segmenter").networks[0][0].parameters())
+        for each in (finished, site)
     )
     assert 0.9 < torch.cosine_similarity(before, after, dim=0) < 0.99999
     old, new = (

@@ -43,7 +43,7 @@ def test_a_stream_gives_the_causal_models_own_probabilities(causal):
 
 def test_a_stream_centres_on_the_latest_samples_as_the_offline_model_does():
     settings = SegmenterSettings(
-        profile="default",
+        profile="quick",
         encoders=[{"kind": "edges", "grid": (1, 1), "centre_samples": 9}],
         network={"width": 8, "blocks": 2, "causal": "all"},
         schedule={"epochs": 1},
@@ -57,11 +57,21 @@ def test_a_stream_centres_on_the_latest_samples_as_the_offline_model_does():
 
 
 def test_with_a_margin_the_label_changes_as_soon_as_another_leads_by_that_much(causal):
-    decoding = causal.config.settings.decoding.model_copy(update={"live_margin": np.log(2)})
+    decoding = causal.config.settings.decoding.model_copy(update={"live_margin": np.log(2), "live_order_weight": 0})
     settings = causal.config.settings.model_copy(update={"decoding": decoding})
     decoder = LiveDecoder(causal.config.model_copy(update={"settings": settings}))
     chances = [[0.8, 0.1, 0.1], [0.35, 0.55, 0.1], [0.25, 0.65, 0.1], [0.5, 0.4, 0.1]]
     assert "".join(decoder.add(np.array(each), np.zeros(2)) for each in chances) == "aabb"
+
+
+def test_an_unusual_change_of_gesture_needs_a_wider_margin(causal):
+    decoding = causal.config.settings.decoding.model_copy(update={"live_margin": 0.4})
+    settings = causal.config.settings.model_copy(update={"decoding": decoding})
+    priors = causal.config.priors.model_copy(update={"transitions": ((0.01, 0.98, 0.01),) * 3})
+    config = causal.config.model_copy(update={"settings": settings, "priors": priors})
+    for then, said in (([0.3, 0.6, 0.1], "ab"), ([0.3, 0.1, 0.6], "aa"), ([0.1, 0.1, 0.8], "ac")):
+        decoder = LiveDecoder(config)
+        assert "".join(decoder.add(np.array(each), np.zeros(2)) for each in ([0.8, 0.1, 0.1], then)) == said
 
 
 def test_settled_gestures_come_soon_never_change_and_are_mostly_right(causal):

@@ -86,8 +86,8 @@ def test_it_is_the_same_once_saved_and_loaded_and_holds_no_pickle(method, decode
 
 
 def test_a_segmenter_that_departs_from_its_profile_is_loaded_as_it_was_trained(tmp_path):
-    given = {"network": {"gaps": False}, "decoding": {"balance": 0}, "augmentation": {"roll_deg": 0}}
-    settings = SegmenterSettings(profile="fast", schedule={"epochs": 1}, **given)
+    given = {"network": {"gaps": True}, "decoding": {"balance": 0.6}, "augmentation": {"roll_deg": 10}}
+    settings = SegmenterSettings(profile="quick", schedule={"epochs": 1}, **given)
     method = PARAMS.method("segmenter").with_settings(settings)
     method.fit(replace(TRAINING, cases=TRAINING.cases[:1]))[0].save(tmp_path)
     assert method.load(tmp_path).config.settings == settings

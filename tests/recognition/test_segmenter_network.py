@@ -83,11 +83,19 @@ def test_every_variant_of_the_ablation_is_another_network():
     )
 
 
-@pytest.mark.parametrize("profile", ["sensors", "video_and_sensors"])
-def test_the_ablation_of_sensors_has_no_causal_variant_and_varies_their_network_too(profile):
-    _, *others = (found := variants(SegmenterSettings(profile=profile), [])).values()
+def test_the_ablation_of_sensors_has_no_causal_variant_and_varies_their_network_too():
+    base = SegmenterSettings(profile="quick", encoders=[{"kind": "sensors"}], input_networks={"sensors": {}})
+    _, *others = (found := variants(base, [])).values()
     assert not [name for name in found if name.startswith("causal")]
-    assert {each.sensor_network for each in others} == {None}
+    assert all(each.networks_for(each.encoders[0]) == (each.network,) for each in others)
+
+
+def test_the_variants_of_the_default_choose_nothing_and_need_no_sensors():
+    _, *others = (found := variants(SegmenterSettings(), [])).values()
+    assert "causal, dual windows" in found
+    assert {(each.self_configuring, encoder.source) for each in others for encoder in each.encoders} == {
+        (False, "video")
+    }
 
 
 def test_targets_mark_five_percent_at_each_end_of_a_gesture_and_of_its_repeat():

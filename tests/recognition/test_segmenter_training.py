@@ -37,8 +37,9 @@ def case(seed):
 
 def fitted(epochs, **network):
     settings = SegmenterSettings(
-        profile="default",
+        profile="quick",
         encoders=[RESNET, RESNET],
+        augmentation={"mixup": 0.6},
         network={"width": 16, "blocks": 3, "input_dropout": 0, "dropout": 0, **network},
         schedule={"epochs": epochs, "warmup_epochs": 1, "learning_rate": 0.01},
     )
@@ -106,10 +107,9 @@ def paused(seed, pause_samples=8):
 @pytest.mark.parametrize("make", [paused, case])
 def test_a_timeline_has_gaps_just_where_the_annotations_have_them(make):
     settings = SegmenterSettings(
-        profile="default",
+        profile="quick",
         encoders=[RESNET],
         network={"width": 16, "blocks": 3, "decoders": 0, "input_dropout": 0, "gaps": True},
-        augmentation={"mixup": 0},
         schedule={"epochs": 8, "warmup_epochs": 1, "learning_rate": 0.01},
     )
     model, new = fit_segmenter(Training([make(seed) for seed in range(4)], TAXONOMY, 5, seed=0), settings)[0], make(9)
@@ -137,8 +137,9 @@ def test_balancing_gives_a_rare_gesture_its_time_but_never_one_that_was_not_seen
 def test_self_training_labels_the_unannotated_videos_but_no_unfamiliar_one():
     training = Training([case(seed) for seed in range(3)], TAXONOMY, 5, seed=0)
     settings = SegmenterSettings(
-        profile="default",
+        profile="quick",
         encoders=[RESNET, RESNET],
+        augmentation={"mixup": 0.6},
         network={"width": 16, "blocks": 2, "decoders": 0, "input_dropout": 0},
         schedule={"epochs": 3, "warmup_epochs": 1, "learning_rate": 0.02},
     )

@@ -48,7 +48,7 @@ def test_a_key_that_is_set_back_to_the_classes_default_stays_so(settings_type, p
             assert saved_and_read(settings) == changed(settings, {}) == settings, path
 
 
-@pytest.mark.parametrize("profile", sorted(set(SegmenterSettings.profiles) - {"sensors"}))
+@pytest.mark.parametrize("profile", SegmenterSettings.profiles)
 def test_the_live_model_is_shipped_with_the_settings_that_it_was_scored_with(profile):
     live = live_settings(SegmenterSettings(profile=profile), LiveSettings())
     assert saved_and_read(live) == changed(live, {}) == live
@@ -64,11 +64,11 @@ def test_a_stored_model_that_lacks_a_key_still_takes_it_from_its_profile():
 @pytest.mark.parametrize(
     ("model", "section", "stored"),
     [
-        ("segmenter", {}, "8dab1b051e6f"),
-        ("segmenter", {"profile": "quick"}, "0eb8cc37889c"),
-        ("segmenter", {"profile": "quick", "encoders": [{"kind": "edges"}]}, "aa617590e59e"),
+        ("segmenter", {}, "7c825b357ea7"),
+        ("segmenter", {"profile": "quick"}, "69f73c72def8"),
+        ("segmenter", {"profile": "quick", "encoders": [{"kind": "edges"}]}, "1502ed8e38de"),
         ("frame_model", {"profile": "paper"}, "d302b599efeb"),
-        ("ms_tcn", {}, "2fdb9ee66a34"),
+        ("ms_tcn", {}, "f5b219dde053"),
         ("style", {}, "af810ae7cd31"),
     ],
 )

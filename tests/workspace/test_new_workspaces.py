@@ -57,10 +57,10 @@ def test_a_simulation_replaces_no_study_of_the_users(tmp_path, own):
 
 def test_other_settings_stay_and_keep_make_run_from_simulating(tmp_path):
     simulate_cohort(init_workspace(tmp_path / "untouched"), if_untouched=True, **SMALL)
-    set_params(init_workspace(tmp_path / "own") / "params.yaml", {"segmenter.profile": "fast"})
+    set_params(init_workspace(tmp_path / "own") / "params.yaml", {"segmenter.profile": "paper"})
     with pytest.raises(InputError, match=r"since you have set segmenter\.profile"):
         simulate_cohort(tmp_path / "own", if_untouched=True, **SMALL)
-    assert training(simulate_cohort(tmp_path / "own", **SMALL)) == BRIEF | {"segmenter.profile": "fast"}
+    assert training(simulate_cohort(tmp_path / "own", **SMALL)) == BRIEF | {"segmenter.profile": "paper"}
 
 
 @pytest.mark.parametrize(

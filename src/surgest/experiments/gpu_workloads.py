@@ -33,7 +33,9 @@ from surgest.training.search_space import changed
 from surgest.workspace.params import Params
 
 LABELS = 3
-PARAMS = Params.parse({"taxonomy": {"labels": ["a", "b", "c"]}, "segmenter": {"profile": "standard"}}, "check-gpu")
+# The image model has a workload of its own.
+SEGMENTER = {"encoders": [{"kind": kind, "stabilise": True} for kind in ("flow", "edges")]}
+PARAMS = Params.parse({"taxonomy": {"labels": ["a", "b", "c"]}, "segmenter": SEGMENTER}, "check-gpu")
 RESNET = ImageModelEncoder(kind="torchvision", model="resnet18", pretrained=False, width=64, height=64)
 # What the published models change from the library's defaults.
 VIDEO_MODELS: dict[str, dict[str, Any]] = {
@@ -111,14 +113,16 @@ def _recogniser(name: str, method: Method, scratch: Path, samples: int, only_pre
         gestures = np.arange(length) // (9 + seed)
         labels = (gestures + seed) % LABELS
         encodings = [_encoded(encoder, labels, np.random.default_rng(seed), scratch) for encoder in method.inputs]
-        return TrainingCase(encodings, labels, gestures, "site", f"surgeon {seed}", simulated=True)
+        return TrainingCase(
+            encodings, labels, gestures, "site", f"surgeon {seed}", simulated=True, inputs=method.inputs
+        )
 
     held_out, cases = case(0, only_predicts or samples), [case(seed, samples) for seed in range(1, 5)]
     training, settings = Training(cases, PARAMS.taxonomy, PARAMS.rate_hz, seed=0), method.settings
 
     def load(folder: Path) -> Callable[[], np.ndarray]:
         recogniser = method.load(folder)
-        return lambda: recogniser.probabilities(held_out.encodings).values
+        return lambda: recogniser.probabilities(held_out.encodings_of(recogniser.config.inputs)).values
 
     # An epoch is a pass over the cases, unless the method draws a set number of windows.
     drawn = getattr(settings, "windows_per_epoch", 0) * getattr(settings, "window_samples", 0)

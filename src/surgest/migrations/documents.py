@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from copy import deepcopy
 from fnmatch import fnmatchcase
 from typing import Any
 
-from surgest.migrations.params import rename_key, rename_segmenter_keys
+from surgest.migrations.params import rename_input_keys, rename_key, rename_segmenter_keys, spell_out_segmenter
+from surgest.migrations.segmenter import former_dumps, former_plans
 
 # A search of format 1 hashed its settings without these keys, where they had these values.
 UNHASHED: dict[str, Any] = {
@@ -43,6 +45,9 @@ def migrated_segmenter_config(document: dict[str, Any]) -> dict[str, Any]:
     rename_key(document, "familiarity", "detectors")
     for old, new in {"first": "initial", "next": "transitions", "usual_s": "typical_s"}.items():
         rename_key(document.get("priors", {}), old, new)
+    with suppress(KeyError):
+        spell_out_segmenter(document["settings"], "default")
+        document["plans"] = former_plans(document["settings"])
     return document
 
 
@@ -56,6 +61,7 @@ def migrated_changes(document: dict[str, Any]) -> dict[str, Any]:
     """Rename the keys of the `changes` of a trial, or of a model's best settings. Only a segmenter's have old names."""
     document = deepcopy(document)
     rename_segmenter_keys(document.get("changes"))
+    rename_input_keys(document.get("changes"))
     return document
 
 
@@ -70,7 +76,10 @@ def migrated_search(document: Any, sections: dict[str, Any], gestures: tuple[str
         name: section | {"distillation": None} if isinstance(section, dict) and section.get("distillation") else section
         for name, section in sections.items()
     }
-    texts = (json.dumps([_as_hashed(dump), gestures], sort_keys=True) for dump in (sections, undistilled))
+    dumps = [sections, undistilled]
+    if "segmenter" in sections:
+        dumps = [dump | {"segmenter": former} for dump in dumps for former in former_dumps(dump["segmenter"])]
+    texts = (json.dumps([_as_hashed(dump), gestures], sort_keys=True) for dump in dumps)
     holds = document.get("start") in [hashlib.sha256(text.encode()).hexdigest() for text in texts]
     trials = [migrated_changes(trial) for trial in document.get("trials", ())]
     return document | {"format_version": 2, "start": start if holds else "", "trials": trials}

@@ -1,9 +1,12 @@
-"""Migration of params.yaml, from format 1 to 2. The functions take plain mappings, or ruamel's with their comments."""
+"""Migration of params.yaml, from formats 1 and 2. The functions take plain mappings, or ruamel's with comments."""
 
 from collections.abc import Iterator
 from typing import Any
 
-FORMAT_VERSION = 2
+from surgest.migrations.phase_model import migrate_phases
+from surgest.migrations.segmenter import FORMER_PROFILES, INPUT_KEYS, former_defaults, input_key
+
+FORMAT_VERSION = 3
 # What these keys meant in format 1 if they were left out.
 FORMER_DEFAULTS: dict[str, Any] = {
     "out_of_body": False,
@@ -15,10 +18,14 @@ FORMER_DEFAULTS: dict[str, Any] = {
 }
 # The segmenter's renamed settings, each with the new last part of its dotted key.
 SEGMENTER_KEYS = {"augmentation.ghost": "mixup", "decoding.looks": "emission_weight"}
-SEGMENTER_SECTIONS = ("segmenter", "phases.model", "tune.spaces.segmenter")
+SEGMENTER_SECTIONS = ("segmenter", "tune.spaces.segmenter")
 NO_PRIVACY_GATE = (
     "`promote.privacy_verdicts` is gone from params.yaml. A model that gives its cases away may now be promoted, but "
     "`surgest export` refuses it."
+)
+SET_BY_HAND = (
+    "The segmenter keeps its settings, which params.yaml now spells out. A new workspace's segmenter chooses among "
+    "more inputs by itself; for that, write `segmenter: {profile: standard}` alone."
 )
 
 
@@ -26,24 +33,33 @@ def implied_format(pipeline: Any) -> int:
     """Return the format of a params.yaml that states none, given the content of the dvc.yaml beside it, or None.
 
     The releases of format 1 wrote a pipeline that has the stage `cohort`, and no `pipeline_version` among its `vars`.
+    Format 2 went with the pipeline's version 2.
     """
     if not any(_mappings_at(pipeline, "stages.cohort")):
         return FORMAT_VERSION
-    is_versioned = any(isinstance(entry, dict) and "pipeline_version" in entry for entry in pipeline.get("vars") or ())
-    return FORMAT_VERSION if is_versioned else 1
+    stated = [entry for entry in pipeline.get("vars") or () if isinstance(entry, dict) and "pipeline_version" in entry]
+    if not stated:
+        return 1
+    return 2 if stated[0]["pipeline_version"] == 2 else FORMAT_VERSION
 
 
 def migrated_params(document: Any) -> Any:
-    """Return the content of a params.yaml of format 1 in today's format. The given one is not changed."""
-    migrate_params(document := _unshared(document))
+    """Return the content of a params.yaml of an earlier format in today's. The given one is not changed."""
+    migrate_params(document := _unshared(document), document["format_version"])
     return document
 
 
-def migrate_params(document: Any) -> list[str]:
-    """Change the content of a params.yaml of format 1 so that it means the same today, and return notes for its user.
+def migrate_params(document: Any, version: int) -> list[str]:
+    """Change the content of a params.yaml of this format so that it means the same today. Return notes for its user.
 
     Raise a ValueError if it has a key under both its names.
     """
+    notes = [*(_from_format_1(document) if version < 2 else ()), *_from_format_2(document)]
+    _insert(document, _place(document, "format_version"), "format_version", FORMAT_VERSION)
+    return notes
+
+
+def _from_format_1(document: Any) -> list[str]:
     for path in SEGMENTER_SECTIONS:
         for section in _mappings_at(document, path):
             rename_segmenter_keys(section)
@@ -51,9 +67,45 @@ def migrate_params(document: Any) -> list[str]:
         parent, _, key = dotted.rpartition(".")
         if isinstance(section := document.setdefault(parent, {}) if parent else document, dict) and key not in section:
             _insert(section, 0 if parent else len(section), key, _unshared(value))
-    _insert(document, _place(document, "format_version"), "format_version", FORMAT_VERSION)
     gates = [section.pop("privacy_verdicts", None) for section in _mappings_at(document, "promote")]
     return [NO_PRIVACY_GATE for gate in gates if gate is not None]
+
+
+def _from_format_2(document: Any) -> list[str]:
+    document.setdefault("segmenter", {})
+    spelled_out = [spell_out_segmenter(section, "standard") for section in _mappings_at(document, "segmenter")]
+    for space in _mappings_at(document, "tune.spaces.segmenter"):
+        rename_input_keys(space)
+    of_phases = [note for phases in _mappings_at(document, "phases") for note in migrate_phases(phases)]
+    return [SET_BY_HAND] * any(spelled_out) + of_phases
+
+
+def spell_out_segmenter(settings: Any, usual_profile: str) -> bool:
+    """Write what a segmenter's former profile implied into its settings, and return whether that profile has gone."""
+    profile = str(settings.get("profile", usual_profile))
+    defaults = former_defaults(settings, profile)
+    for key in INPUT_KEYS:
+        settings.pop(key, None)
+    _fill(settings, defaults)
+    if profile in FORMER_PROFILES:
+        _insert(settings, 0, "profile", "standard")
+    return profile in FORMER_PROFILES
+
+
+def rename_input_keys(dotted: Any) -> None:
+    """Give today's names to the keys of single inputs in a search's space or changes."""
+    for key in list(dotted) if isinstance(dotted, dict) else ():
+        if isinstance(key, str) and input_key(key) != key:
+            rename_key(dotted, key, input_key(key))
+
+
+def _fill(mapping: Any, defaults: dict[str, Any]) -> None:
+    """Add the nested defaults that a mapping lacks. They go first, since comments cling to its last key."""
+    for key, value in reversed(defaults.items()):
+        if key not in mapping:
+            _insert(mapping, 0, key, _unshared(value))
+        elif isinstance(value, dict) and isinstance(mapping[key], dict):
+            _fill(mapping[key], value)
 
 
 def rename_segmenter_keys(settings: Any, prefix: str = "") -> None:

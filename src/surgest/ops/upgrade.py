@@ -8,7 +8,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from surgest.core.errors import InputError
-from surgest.migrations.params import migrate_params, migrated_params
+from surgest.migrations.params import FORMAT_VERSION, migrate_params, migrated_params
 from surgest.ops.dvc.files import is_current_pipeline
 from surgest.ops.dvc.pipeline import Pipeline, open_repository
 from surgest.ops.template_merge import FILES, Merge, merged, record_templates, text_of
@@ -65,10 +65,11 @@ def _migrated_params(workspace: Workspace) -> tuple[Merge, list[str]]:
     """Return params.yaml in today's format, with its user's comments, and notes on what changes for that user."""
     path, yaml = workspace.params_file, commented_yaml()
     before, content = text_of(path), with_format_version(read_yaml(path), path)
-    if not isinstance(content, dict) or content["format_version"] != 1:
+    if not isinstance(content, dict) or content["format_version"] not in range(1, FORMAT_VERSION):
         return Merge(path, before, before), []
     try:
-        expected, notes = migrated_params(content), migrate_params(document := yaml.load(before))
+        expected = migrated_params(content)
+        notes = migrate_params(document := yaml.load(before), content["format_version"])
     except ValueError as error:
         raise InputError(f"{path}: {error}") from error
     yaml.dump(document, stream := io.StringIO())

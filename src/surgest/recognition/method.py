@@ -162,6 +162,10 @@ class Method(Settings, ABC):
             return self
         return self.with_settings(self.settings.model_copy(update={"encoders": encoders}))
 
+    def as_trained(self, folder: Path) -> Self:
+        """Return the method with only the encoders that the trained model in this folder has kept."""
+        return self
+
     def undistilled(self) -> Self:
         """Return the method of its fold models, which learn from the annotations."""
         return (

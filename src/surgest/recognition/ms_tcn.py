@@ -162,6 +162,9 @@ class MsTcnMethod(Method):
         """Return the segmenter's frozen encoders and its `quick` profile, since it is that one's baseline."""
         segmenter = params.section("segmenter")
         frozen = [each for each in segmenter.encoders if each.frozen is each]
+        if segmenter.self_configuring:
+            # That one can do without sensors, which most cohorts lack, and this one cannot.
+            frozen = [each for each in frozen if each.source == "video"] or frozen
         profile = "quick" if segmenter.profile == "quick" else "default"
         return {"profile": profile} | ({"encoders": frozen} if frozen else {})
 

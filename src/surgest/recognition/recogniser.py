@@ -118,6 +118,11 @@ class RecogniserConfig(Stored, ABC):
         """Return the encoders whose output it takes."""
 
     @property
+    def own_choices(self) -> list[str]:
+        """Return sentences on what it chose for itself in training and why, or none if it chooses nothing."""
+        return []
+
+    @property
     def privacy_defence(self) -> str | None:
         """Return sentences on how it was trained against membership inference, or None if it was not."""
         if not getattr(getattr(self, "settings", None), "distillation", None):

@@ -36,17 +36,19 @@ def checked_cohort(workspace: Workspace, rules: WindowRules) -> Cohort:
 def _input_notes(params: Params, cohort: Cohort) -> list[str]:
     """Return notes on cases that lack an input of the chosen recogniser, and on sensors that it does not read."""
     cases = cohort.cases.assign(has_sensors=cohort.cases["case_id"].isin(cohort.sensors.tables))
-    if not params.reads_sensors:
-        unread = (
-            "No recogniser reads the sensors. For that, set `segmenter.profile` to `video_and_sensors` or `sensors`."
-        )
+    methods = {
+        name: params.method(name).with_channels(cohort.sensors.channels)
+        for name in {params.recogniser, *params.recognisers}
+    }
+    if not any(each.source == "sensors" for name in params.recognisers for each in methods[name].inputs):
+        unread = "No recogniser reads the sensors. For that, add `{kind: sensors}` to `segmenter.encoders`."
         return [unread] if cohort.sensors.tables else []
     if not cohort.sensors.tables:
         raise InputError(
             "a recogniser is to read sensors, but no case has any; name their tables in a column `sensors` of the "
             "case table, and put `sensors: {}` in params.yaml"
         )
-    method, notes = params.method(params.recogniser), []
+    method, notes = methods[params.recogniser], []
     for source in sorted({each.source for each in method.inputs}):
         if len(lacking := cases[(cases["is_recorded"] | cases["annotated"]) & ~cases[f"has_{source}"]]):
             effect = "The other input alone is used" if method.can_read(lacking).all() else "No gesture is recognised"

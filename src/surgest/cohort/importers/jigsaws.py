@@ -21,10 +21,10 @@ from surgest.storage.user_files.text import read_text
 TRIAL = re.compile(r"(?P<task>[^.].*)_(?P<surgeon>[A-Z])(?P<trial>\d{3})")
 TRANSCRIPTION = ReadingSettings(format="jigsaws")
 LEFT_CAMERA = "_capture1"
-PROFILES: dict[str, dict[str, Any]] = {
+INPUT_PARAMS: dict[str, dict[str, Any]] = {
     "video": {},
-    "kinematics": {"sensors": {}, "segmenter.profile": "sensors"},
-    "both": {"sensors": {}, "segmenter.profile": "video_and_sensors"},
+    "kinematics": {"sensors": {}, "segmenter.encoders": [{"kind": "sensors"}]},
+    "both": {"sensors": {}},
 }
 EXPERIENCE = {"N": "novice", "I": "intermediate", "E": "expert"}
 RATE_HZ = 30
@@ -38,8 +38,8 @@ def write_jigsaws_cohort(
     raw: Path, source: Path, task: str | None, in_place: bool, inputs: str = "video"
 ) -> dict[str, Any]:
     """Fill `raw` from one task, or from all that `source` holds, and return the params that go with it."""
-    if inputs not in PROFILES:
-        raise InputError(f"no inputs {inputs!r}; {suggest(inputs, PROFILES)}")
+    if inputs not in INPUT_PARAMS:
+        raise InputError(f"no inputs {inputs!r}; {suggest(inputs, INPUT_PARAMS)}")
     folders = _task_folders(source, task)
     trials = [trial for folder in folders for trial in _trials(folder)]
     if not trials:
@@ -63,7 +63,7 @@ def write_jigsaws_cohort(
         "skill": "skill_score",
         "style.compare": ["none", "id_text", "id_skill_text"],
         "style.paper_tables": True,
-    } | PROFILES[inputs]
+    } | INPUT_PARAMS[inputs]
 
 
 def _task_folders(source: Path, task: str | None) -> list[Path]:

@@ -51,8 +51,12 @@ BASELINES: dict[str, dict[str, Any]] = {
 def variants(base: SegmenterSettings, encoders: Sequence[VideoEncoder]) -> dict[str, SegmenterSettings]:
     """Return the variants by name. Each differs from `base` as its name says, and has the paper's blocks and loss."""
     changes: dict[str, dict[str, Any]] = {"as in params.yaml": {}}
-    timings = {"acausal": "none"} if base.looks_ahead else {"causal": "all", "acausal": "none"}
-    one_network = {"edge_network": None, "sensor_network": None}
+    # Only a segmenter that configures itself can do without the sensors that it names, so its variants read video.
+    of_video = tuple(each for each in base.encoders if each.input.source == "video")
+    read = of_video if base.self_configuring and of_video else base.encoders
+    looks_ahead = any(each.frozen.looks_ahead for each in read)
+    timings = {"acausal": "none"} if looks_ahead else {"causal": "all", "acausal": "none"}
+    one_network = {"self_configuring": False, "encoders": read, "input_networks": dict.fromkeys(base.input_networks)}
     for timing, causal in timings.items():
         for name, (attention, overlap, hierarchical) in ATTENTIONS.items():
             scales = max(2, base.network.scales) if hierarchical else 1

@@ -34,6 +34,8 @@ class Clip(NamedTuple):
 
 
 class ClipSampler:
+    """Draws clips that span up to `length` samples, and that hold every `stride`-th of those."""
+
     def __init__(
         self,
         stretches: Sequence[Clip],
@@ -41,9 +43,10 @@ class ClipSampler:
         length: int,
         settings: AugmentationSettings,
         rng: np.random.Generator,
+        stride: int = 1,
     ) -> None:
-        self._stretches, self._encoder, self._length, self._settings = stretches, encoder, length, settings
-        self._rng = rng
+        self._stretches, self._encoder, self._settings, self._rng = stretches, encoder, settings, rng
+        self._length, self._stride = max(1, length // stride), stride
         self._turns = np.repeat(np.arange(len(stretches)), [each.clip_count(length) for each in stretches])
 
     def clips(self, repeats: float) -> Iterator[Clip]:
@@ -62,10 +65,11 @@ class ClipSampler:
         stretch, settings, rng = self._stretches[turn], self._settings, self._rng
         anchor = rng.choice(np.flatnonzero(stretch.labels >= 0))
         steps = np.arange(2 * self._length)
-        knots = np.arange(0, len(steps) + TEMPO_SAMPLES, TEMPO_SAMPLES)
+        tempo = TEMPO_SAMPLES / self._stride
+        knots = np.arange(0, len(steps) + tempo, tempo)
         wander = np.interp(steps, knots, rng.normal(0, settings.unevenness, len(knots)))
         speeds = settings.speed ** rng.uniform(-1, 1) * np.exp(wander)
-        places = np.cumsum(speeds)
+        places = self._stride * np.cumsum(speeds)
         rows = anchor + np.rint(places - places[self._length]).astype(int)
         inside = np.flatnonzero((rows >= 0) & (rows < len(stretch.labels)))
         kept = np.sort(inside[np.argsort(np.abs(inside - self._length))[: self._length]])

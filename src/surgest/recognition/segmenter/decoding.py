@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
+from scipy.special import softmax
 
 from surgest.core.grid import runs_of, stretches
 from surgest.core.timeline import Timeline
@@ -34,6 +35,22 @@ class Evidence:
     boundaries: np.ndarray
     # Log-odds (n,) that no gesture is under way, if the networks learned that.
     gaps: np.ndarray | None = None
+
+
+def pooled_evidence(
+    logits: np.ndarray, weights: np.ndarray, samples: np.ndarray, labels: tuple[str, ...], rate_hz: float
+) -> Evidence:
+    """Return the weighted mean of the inputs' logits (inputs, n, outputs), a geometric mean of their probabilities.
+
+    An input counts only at the samples at which it is present, which are those whose logits are not NaN.
+    """
+    counts = weights[:, None, None] * ~np.isnan(logits[:, :, :1])
+    total = counts.sum(axis=0)
+    mean = (counts * np.nan_to_num(logits)).sum(axis=0) / np.where(total, total, 1)
+    actions, boundaries, gaps = np.split(mean, [len(labels), len(labels) + 2], axis=1)
+    # Where every input is missing, nothing is labelled.
+    gaps = np.where(total, gaps if gaps.size else -np.inf, np.inf)
+    return Evidence(Probabilities.on_grid(samples, softmax(actions, axis=1), labels, rate_hz), boundaries, gaps[:, 0])
 
 
 def decode(evidence: Evidence, priors: GesturePriors, settings: DecodingSettings) -> Timeline:

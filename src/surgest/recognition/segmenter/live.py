@@ -5,7 +5,6 @@ Each sample gets a label at once, and a gesture is settled a little after its en
 
 from collections import deque
 from collections.abc import Sequence
-from typing import cast
 
 import numpy as np
 import torch
@@ -30,9 +29,8 @@ class StreamingSegmenter:
     """A causal segmenter that gives, sample by sample, what `Segmenter.evidence` would of those so far."""
 
     def __init__(self, segmenter: Segmenter) -> None:
-        self._config, settings = segmenter.config, segmenter.config.settings
-        self._encoders = settings.encoders
-        self._networks = [_StreamingNetwork(cast(SegmenterNetwork, each).cpu().eval()) for each in segmenter.networks]
+        self._config, self._encoders = segmenter.config, segmenter.config.settings.encoders
+        self._networks = [[_StreamingNetwork(each.cpu().eval()) for each in own] for own in segmenter.networks]
         self._means = [_RunningMean(each.centring_samples) for each in self._encoders]
         self._piece: list[Sequence[np.ndarray]] = []
         self._verdicts: deque[bool] = deque(maxlen=CHECKED_PIECES)
@@ -44,14 +42,14 @@ class StreamingSegmenter:
 
     def step(self, vectors: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """Take each encoder's vector. Return probabilities (labels,) and the log-odds (2,) of a start and an end."""
-        settings = self._config.settings
         self._check_distribution(vectors)
-        inputs = []
-        for vector, mean_so_far, encoder in zip(vectors, self._means, self._encoders, strict=True):
+        logits = []
+        for vector, mean_so_far, encoder, networks in zip(
+            vectors, self._means, self._encoders, self._networks, strict=True
+        ):
             centred = (vector - mean_so_far.after(vector)).astype(vector.dtype) if encoder.is_centred else vector
-            inputs += [torch.from_numpy(centred)] * settings.networks_per_encoder
-        logits = [network.step(each) for network, each in zip(self._networks, inputs, strict=True)]
-        mean = np.average(logits, axis=0, weights=settings.network_weights)
+            logits.append(np.mean([network.step(torch.from_numpy(centred)) for network in networks], axis=0))
+        mean = np.average(logits, axis=0, weights=[plan.weight for plan in self._config.plans])
         return softmax(mean[:-2]), mean[-2:]
 
     def _check_distribution(self, vectors: Sequence[np.ndarray]) -> None:
@@ -125,10 +123,15 @@ class LiveDecoder:
             # What has been said stands, so the search begins anew from there.
             self._search = ViterbiSearch(self._follows[label], self._follows, self._ending)
             self._search_on(self._rows)
-        if (margin := self._config.settings.decoding.live_margin) is None:
+        decoding = self._config.settings.decoding
+        if decoding.live_margin is None:
             self._label = path[-1][2]
-        elif self._label is None or probabilities.max() > np.exp(margin) * probabilities[self._label]:
+        elif self._label is None:
             self._label = int(probabilities.argmax())
+        else:
+            margins = decoding.live_margin - decoding.live_order_weight * self._follows[self._label]
+            margins[self._label] = 0
+            self._label = int((probabilities * np.exp(-margins)).argmax())
         return self._config.taxonomy.gestures[self._label]
 
     def unsettled(self) -> list[Gesture]:

@@ -12,7 +12,7 @@ from surgest.recognition.segmenter.config import SegmenterConfig
 from surgest.recognition.segmenter.settings import SegmenterSettings, live_settings
 
 MEMORISING: dict[str, Any] = {
-    "profile": "default",
+    "profile": "quick",
     "network": {"blocks": 1, "decoders": 0, "input_dropout": 0},
     "loss": {"label_smoothing": 0, "similarity": 0, "dice": 0},
     "augmentation": {"speed": 1, "unevenness": 0, "shift": 0, "zoom": 1, "splice": 0, "mixup": 0},
@@ -44,10 +44,10 @@ class SegmenterMethod(Method):
 
     @property
     def architecture(self) -> dict[str, Any]:
+        if self.settings.self_configuring:
+            return {}
         network = {key: value for key, value in self.settings.network if key not in ("dropout", "input_dropout")}
-        others = self.settings.model_dump(mode="json", include={"encoders", "networks_per_encoder"})
-        for name in ("edge_network", "sensor_network"):
-            others[name] = (changes := getattr(self.settings, name)) and changes.model_dump()
+        others = self.settings.model_dump(mode="json", include={"encoders", "networks_per_encoder", "input_networks"})
         return {f"segmenter.{key}": value for key, value in others.items()} | {
             f"segmenter.network.{key}": value for key, value in network.items()
         }
@@ -66,13 +66,24 @@ class SegmenterMethod(Method):
 
         return Segmenter.load(folder)
 
+    def with_channels(self, channels: tuple[str, ...]) -> Self:
+        """Return the method as it is trained on a cohort. With no channels, it does without sensors if it may."""
+        others = tuple(each for each in self.encoders if each.input.source != "sensors")
+        if channels or not others or not self.settings.self_configuring:
+            return super().with_channels(channels)
+        return self.with_settings(self.settings.model_copy(update={"encoders": others}))
+
+    def as_trained(self, folder: Path) -> Self:
+        kept = SegmenterConfig.read(folder / "config.json").settings.encoders
+        return self.with_settings(self.settings.model_copy(update={"encoders": kept}))
+
     def memorising(self) -> Self:
         return self.with_settings(SegmenterSettings(**MEMORISING, encoders=(self.encoders[0].frozen,)))
 
     def training_seconds(self, case_samples: Sequence[float]) -> float:
         from surgest.recognition.segmenter.training import training_seconds
 
-        return len(self.settings.network_weights) * training_seconds(case_samples, self.settings)
+        return training_seconds(case_samples, self.settings)
 
     def from_annotations_alone(self) -> Self:
         changes = {"start_from": None, "distillation": None, "self_training": False}
@@ -100,16 +111,7 @@ class LiveMethod(SegmenterMethod):
     def section(self) -> str:
         return "segmenter"
 
-
-class PhaseMethod(SegmenterMethod):
-    """A temporal network that finds the phases of a whole operation at a low rate, with priors on their order."""
-
-    name = "phases"
-
-    @classmethod
-    def of(cls, params: Sections) -> Self:
-        return cls(settings=params.phases.model if params.phases else SegmenterSettings(profile="phases"))
-
     @property
-    def section(self) -> str:
-        return "phases.model"
+    def architecture(self) -> dict[str, Any]:
+        """Return nothing, since it takes the networks of a bundle's live model as they are."""
+        return {}

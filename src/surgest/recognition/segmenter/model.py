@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import torch
-from scipy.special import softmax
 from torch import nn
 
 from surgest.core.grid import stretches
@@ -17,8 +16,8 @@ from surgest.encoders.base import Encoder
 from surgest.encoders.encoding import Encoded, Encoding
 from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.recogniser import Recogniser
-from surgest.recognition.segmenter.config import SegmenterConfig
-from surgest.recognition.segmenter.decoding import Evidence, decode
+from surgest.recognition.segmenter.config import InputPlan, SegmenterConfig
+from surgest.recognition.segmenter.decoding import Evidence, decode, pooled_evidence
 from surgest.recognition.segmenter.network import SegmenterNetwork
 from surgest.recognition.segmenter.settings import SegmenterSettings
 from surgest.training.device import best_device
@@ -31,31 +30,31 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Segmenter(Recogniser):
     config: SegmenterConfig
-    # The networks of the first encoder come first, and then those of the next.
-    networks: nn.ModuleList
+    # Each encoder's networks.
+    networks: Sequence[Sequence[SegmenterNetwork]]
     # The frame model of each encoder that it fine-tuned, by that encoder's place.
     finetuned: Mapping[int, "FrameModel"] = field(default_factory=dict)
 
     @classmethod
     def load(cls, folder: Path) -> "Segmenter":
         config = SegmenterConfig.read(folder / "config.json")
-        networks = nn.ModuleList(
-            SegmenterNetwork(config.settings.network_for(encoder), width, len(config.taxonomy.gestures))
-            for encoder, width in zip(config.settings.encoders, config.input_widths, strict=True)
-            for _ in range(config.settings.networks_per_encoder)
-        )
-        load_weights(networks, folder)
+        networks = [
+            [SegmenterNetwork(each, width, len(config.taxonomy.gestures)) for each in plan.networks]
+            for plan, width in zip(config.plans, config.input_widths, strict=True)
+        ]
+        load_weights(in_one_module := nn.ModuleList(chain(*networks)), folder)
+        in_one_module.to(best_device()).eval()
         finetuned = {}
         for index in config.settings.finetuned:
             # This is imported late, since few segmenters fine-tune anything.
             from surgest.recognition.frame.model import FrameModel
 
             finetuned[index] = FrameModel.load(folder / f"encoder_{index}")
-        return cls(config, networks.to(best_device()).eval(), finetuned)
+        return cls(config, networks, finetuned)
 
     def save(self, folder: Path) -> None:
         self.config.write(folder / "config.json")
-        save_weights(self.networks, folder)
+        save_weights(nn.ModuleList(chain(*self.networks)), folder)
         for index, model in self.finetuned.items():
             model.save(folder / f"encoder_{index}")
 
@@ -77,29 +76,43 @@ class Segmenter(Recogniser):
         return self.config.is_out_of_distribution(self.encode(encodings))
 
     def evidence(self, inputs: Sequence[Encoded]) -> Evidence:
-        """Return the weighted mean of the networks' logits, which is a geometric mean of their probabilities.
-
-        A network counts only at the samples at which its input is present.
-        """
-        config, settings, encodings = self.config, self.config.settings, self.encode(inputs)
+        """Return what the networks of all encoders say together."""
+        config, encodings = self.config, self.encode(inputs)
         config.check_widths(encodings)
-        labels, samples, networks = config.taxonomy.gestures, encodings[0].samples, iter(self.networks)
-        shape = len(self.networks), len(samples), len(labels) + 2 + settings.network.gaps
-        logits, weights, place = np.zeros(shape, np.float32), np.zeros((*shape[:2], 1)), 0
-        for encoding, encoder in zip(map(Encoding.present, encodings), settings.encoders, strict=True):
-            rows = samples.searchsorted(encoding.samples)
-            vectors = network_input(encoding, encoder, settings) if len(rows) else encoding.vectors
-            for network in islice(networks, settings.networks_per_encoder):
-                for part in stretches(encoding.samples):
-                    logits[place, rows[part]] = _logits(network, vectors[part])
-                weights[place, rows], place = settings.network_weights[place], place + 1
-        total = weights.sum(axis=0)
-        mean = (weights * logits).sum(axis=0) / np.where(total, total, 1)
-        actions, boundaries, gaps = np.split(mean, [len(labels), len(labels) + 2], axis=1)
-        probabilities = Probabilities.on_grid(samples, softmax(actions, axis=1), labels, config.rate_hz)
-        # Where every input is missing, nothing is labelled.
-        gaps = np.where(total, gaps if gaps.size else -np.inf, np.inf)
-        return Evidence(probabilities, boundaries, gaps[:, 0])
+        parts = zip(self.networks, encodings, config.settings.encoders, config.plans, strict=True)
+        logits = np.array([input_logits(*each, config.settings) for each in parts])
+        weights = np.array([plan.weight for plan in config.plans])
+        return pooled_evidence(logits, weights, encodings[0].samples, config.taxonomy.gestures, config.rate_hz)
+
+
+def input_logits(
+    networks: Sequence[SegmenterNetwork],
+    encoding: Encoding,
+    encoder: Encoder,
+    plan: InputPlan,
+    settings: SegmenterSettings,
+) -> np.ndarray:
+    """Return the mean logits (n, outputs) of one encoder's networks, which are NaN where its input is missing."""
+    logits = np.full((len(encoding.samples), networks[0].n_outputs), np.nan, np.float32)
+    present = encoding.present()
+    rows = encoding.samples.searchsorted(present.samples)
+    vectors = network_input(present, encoder, settings) if len(rows) else present.vectors
+    for part in stretches(present.samples):
+        smoothed = moving_mean(vectors[part], plan.stride)
+        # A network reads every `stride`-th sample, so it runs once from each of the first ones.
+        for first in range(min(plan.stride, len(smoothed))):
+            read = slice(first, None, plan.stride)
+            logits[rows[part][read]] = np.mean([_logits(network, smoothed[read]) for network in networks], axis=0)
+    return logits
+
+
+def moving_mean(vectors: np.ndarray, length: int) -> np.ndarray:
+    """Return the mean of the `length` vectors around each of an unbroken stretch (n, width), in their precision."""
+    if length == 1:
+        return vectors
+    # PyTorch widens half precision many times faster than NumPy.
+    padded = torch.from_numpy(np.pad(vectors, ((length // 2, (length - 1) // 2), (0, 0)), "edge"))
+    return padded.unfold(0, length, 1).mean(dim=2).numpy()
 
 
 @torch.inference_mode()

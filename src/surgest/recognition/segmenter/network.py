@@ -31,6 +31,8 @@ class SegmenterNetwork(nn.Module):
 
     def __init__(self, settings: NetworkSettings, input_width: int, n_labels: int) -> None:
         super().__init__()
+        # The logits of the labels, of a start and an end, and perhaps of a gap.
+        self.n_outputs = n_labels + 2 + settings.gaps
         self.mean = nn.Buffer(torch.zeros(input_width))
         self.scale = nn.Buffer(torch.ones(input_width))
         self.input_dropout = nn.Dropout(settings.input_dropout)

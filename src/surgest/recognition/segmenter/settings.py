@@ -12,47 +12,32 @@ from pydantic import (
     model_validator,
 )
 
+from surgest.core.names import suggest
 from surgest.core.settings import Settings
 from surgest.encoders.base import Encoder, streaming_encoders
 from surgest.encoders.edges import EdgeEncoder
 from surgest.encoders.flow import FlowEncoder
-from surgest.encoders.image_model import DINOV2, RESNET
-from surgest.encoders.registry import by_kind
+from surgest.encoders.image_model import DINOV2, IMAGE_MODEL
+from surgest.encoders.registry import ENCODERS, by_kind
+from surgest.encoders.sensors import SensorEncoder
 from surgest.recognition.frame.settings import FinetunedEncoder, FrameSettings
 from surgest.recognition.settings import RecogniserSettings
 from surgest.storage.schema import ModelSettings, overlaid
 from surgest.training.schedule import Schedule
 
-# The profiles `default`, `quick`, `paper` and those of phases take a plainer model than the defaults, and change that.
+# Every profile but `standard` takes this plainer model, which does not configure itself, and changes that.
 PLAIN: dict[str, Any] = {
-    "encoders": [{"kind": "flow"}, RESNET.model_dump()],
-    "flow_weight": 2,
+    "self_configuring": False,
     "network": {"gaps": False},
-    "edge_network": None,
     "augmentation": {"shift": 0.08, "zoom": 1.15, "roll_deg": 0},
     "decoding": {"balance": 0, "live_margin": None},
 }
 FROM_PLAIN: dict[str, dict[str, Any]] = {
-    "default": {},
     "quick": {
         "encoders": [{"kind": "flow"}],
         "network": {"blocks": 3, "input_dropout": 0.1},
         "augmentation": {"mixup": 0},
         "schedule": {"epochs": 20, "learning_rate": 0.005},
-    },
-    # It sees about eight minutes to each side at one sample a second. A phase's start is vague, and tells little.
-    "phases": {
-        "encoders": [RESNET.model_dump()],
-        "network": {"blocks": 8},
-        "decoding": {"boundary_weight": 0, "boundary_bias": 0},
-        "schedule": {"epochs": 20},
-    },
-    "quick_phases": {
-        "encoders": [{"kind": "edges", "grid": (3, 4), "centre_samples": None}],
-        "network": {"blocks": 4, "decoders": 0, "input_dropout": 0.1},
-        "augmentation": {"mixup": 0},
-        "decoding": {"boundary_weight": 0, "boundary_bias": 0},
-        "schedule": {"epochs": 8, "warmup_epochs": 1, "learning_rate": 0.005},
     },
     "paper": {
         "encoders": [DINOV2.model_dump()],
@@ -72,22 +57,21 @@ FROM_PLAIN: dict[str, dict[str, Any]] = {
         "decoding": {"method": "voting"},
     },
 }
-STABILISED = FlowEncoder(stabilise=True), EdgeEncoder(stabilise=True)
 # What each profile changes from the defaults. Keys given beside `profile` change it further.
-PROFILES: dict[str, dict[str, Any]] = {
-    "standard": {},
-    "fast": {"encoders": [{"kind": "flow"}], "augmentation": PLAIN["augmentation"]},
-    "sensors": {"encoders": [{"kind": "sensors"}], "sensor_network": {}},
-    "video_and_sensors": {"encoders": [*STABILISED, {"kind": "sensors"}], "sensor_network": {}},
-    **{name: overlaid(PLAIN, changes) for name, changes in FROM_PLAIN.items()},
-}
+PROFILES = {"standard": {}, **{name: overlaid(PLAIN, changes) for name, changes in FROM_PLAIN.items()}}
+DEFAULT_ENCODERS = (
+    FlowEncoder(stabilise=True),
+    EdgeEncoder(stabilise=True),
+    IMAGE_MODEL.model_copy(update={"every_s": 2.0}),
+    SensorEncoder(),
+)
 
 
 class NetworkSettings(Settings):
     # How many channels a block has.
     width: PositiveInt = 64
     # How many blocks a stage has. Each more doubles the time that the network sees.
-    blocks: int = Field(6, ge=1, le=16)
+    blocks: int = Field(5, ge=1, le=16)
     # How many stages refine the first one's output.
     decoders: NonNegativeInt = 1
     # How many heads attention has.
@@ -129,8 +113,8 @@ class NetworkSettings(Settings):
         return self
 
 
-class RecurrentNetworkSettings(Settings):
-    """Where a network on edges or on sensors differs from the others. An LSTM helps those, but not one on flow."""
+class NetworkChanges(Settings):
+    """Where one network differs from `network`. By default it is one stage that ends in an LSTM."""
 
     # In place of `network.blocks`.
     blocks: int = Field(5, ge=1, le=16)
@@ -138,6 +122,10 @@ class RecurrentNetworkSettings(Settings):
     decoders: NonNegativeInt = 0
     # In place of `network.recurrent`.
     recurrent: bool = True
+
+    def of(self, network: NetworkSettings) -> NetworkSettings:
+        """Return the network with these changes."""
+        return network.model_copy(update=self.model_dump())
 
 
 class LossSettings(Settings):
@@ -198,6 +186,8 @@ class DecodingSettings(Settings):
     balance: float = Field(0.6, ge=0, le=1)
     # Live, the label changes once another leads it by these log-odds. Null takes the Viterbi path's, which lags.
     live_margin: NonNegativeFloat | None = 0.4
+    # The margin grows by so much for each unit of log-probability by which that change of gesture is unusual.
+    live_order_weight: NonNegativeFloat = 0.15
 
 
 SegmenterEncoder = Annotated[SerializeAsAny[Encoder | FinetunedEncoder], by_kind(Encoder, finetuned=FinetunedEncoder)]
@@ -206,24 +196,21 @@ SegmenterEncoder = Annotated[SerializeAsAny[Encoder | FinetunedEncoder], by_kind
 class SegmenterSettings(RecogniserSettings):
     profiles = PROFILES
 
-    # A set of defaults, which any other key changes further. `default` reads flow and ResNet-18.
-    profile: Literal[
-        "default", "standard", "fast", "sensors", "video_and_sensors", "quick", "phases", "quick_phases", "paper"
-    ] = "standard"
-    # Each encoder gets networks of its own, and all their outputs are averaged.
-    encoders: tuple[SegmenterEncoder, ...] = Field(STABILISED, min_length=1)
-    # The weight of a network on flow in that average, against 1 for a network on images.
-    flow_weight: PositiveFloat = 1.0
-    # The weight of a network on sensors.
-    sensor_weight: PositiveFloat = 2.0
-    # More networks make a larger ensemble.
+    # A set of defaults, which any other key changes further. `standard` is for every camera, and for sensors.
+    profile: Literal["standard", "quick", "paper"] = "standard"
+    # Each encoder gets networks of its own. The defaults are flow, edges, DINOv2-small and any sensors.
+    encoders: tuple[SegmenterEncoder, ...] = Field(DEFAULT_ENCODERS, min_length=1)
+    # Whether surgeons who are held out of its first training choose how much each encoder counts, which ones are
+    # dropped, and how `decoding` is changed.
+    self_configuring: bool = True
+    # Without `self_configuring`, how much each kind of encoder counts, such as {flow: 2}. Any other counts 1.
+    input_weights: dict[str, PositiveFloat] = {}
+    # Without `self_configuring`, where the networks on a kind of encoder differ from `network`.
+    input_networks: dict[str, NetworkChanges | None] = {}
+    # More networks make a larger ensemble. With `self_configuring`, each has a recurrent one beside it.
     networks_per_encoder: PositiveInt = 1
     # The size and kind of each network.
     network: NetworkSettings = NetworkSettings()
-    # Where the network on edges differs from `network`.
-    edge_network: RecurrentNetworkSettings | None = RecurrentNetworkSettings()
-    # Where the network on sensors differs from `network`.
-    sensor_network: RecurrentNetworkSettings | None = None
     # What training minimises.
     loss: LossSettings = LossSettings()
     # How training clips are varied.
@@ -231,7 +218,7 @@ class SegmenterSettings(RecogniserSettings):
     # The longest clip in training. An epoch covers the labelled video once, in at least 32 clips.
     clip_samples: int = Field(1024, ge=16)
     # How long and how fast it trains.
-    schedule: Schedule = Schedule(epochs=40, warmup_epochs=2, learning_rate=0.003)
+    schedule: Schedule = Schedule(epochs=16, warmup_epochs=2, learning_rate=0.006)
     # How probabilities become a timeline.
     decoding: DecodingSettings = DecodingSettings()
     # A bundle whose segmenter it starts from, by its path from the workspace.
@@ -250,18 +237,14 @@ class SegmenterSettings(RecogniserSettings):
         numbered = enumerate(self.encoders)
         return {index: each.frame_settings for index, each in numbered if isinstance(each, FinetunedEncoder)}
 
-    def network_for(self, encoder: Encoder) -> NetworkSettings:
-        """Return the settings of the networks on this encoder."""
-        changes = {"edges": self.edge_network, "sensors": self.sensor_network}.get(encoder.kind)
-        return self.network.model_copy(update=changes.model_dump()) if changes else self.network
-
-    @property
-    def network_weights(self) -> list[float]:
-        """Return the weight of each network in the average, in the order of the encoders."""
-        weights = (
-            {"flow": self.flow_weight, "sensors": self.sensor_weight}.get(each.kind, 1.0) for each in self.encoders
-        )
-        return [weight for weight in weights for _ in range(self.networks_per_encoder)]
+    def networks_for(self, encoder: Encoder) -> tuple[NetworkSettings, ...]:
+        """Return the settings of each network on this encoder."""
+        if self.self_configuring:
+            # Which of the two does better differs from input to input, and they err in different places.
+            recurrent = NetworkChanges(blocks=max(1, self.network.blocks - 1)).of(self.network)
+            return (self.network, recurrent) * self.networks_per_encoder
+        changes = self.input_networks.get(encoder.kind)
+        return (changes.of(self.network) if changes else self.network,) * self.networks_per_encoder
 
     @property
     def looks_ahead(self) -> str | None:
@@ -272,6 +255,15 @@ class SegmenterSettings(RecogniserSettings):
     def _check_causal(self) -> Self:
         if self.network.causal == "all" and self.looks_ahead:
             raise ValueError(f"{self.looks_ahead}, so network.causal cannot be `all`")
+        return self
+
+    @model_validator(mode="after")
+    def _check_inputs_set_by_hand(self) -> Self:
+        if self.self_configuring and (self.input_weights or self.input_networks):
+            raise ValueError("input_weights and input_networks need `self_configuring: false`")
+        for kind in (*self.input_weights, *self.input_networks):
+            if kind not in (kinds := [*ENCODERS, "finetuned"]):
+                raise ValueError(f"no encoder of kind {kind!r}; {suggest(kind, kinds)}")
         return self
 
     @model_validator(mode="after")
@@ -290,9 +282,16 @@ def live_settings(segmenter: SegmenterSettings, live: LiveSettings) -> Segmenter
     """Return the segmenter made causal and, with no attention, of bounded memory. It may be left with no encoder."""
     encoders = streaming_encoders(segmenter.encoders)
     light = tuple(each for each in encoders if not each.needs_gpu)
+    network, schedule = segmenter.network, segmenter.schedule
+    if segmenter.self_configuring:
+        # With no future to see, recurrent networks do best on every input. They take the first training's epochs too.
+        network = NetworkChanges(blocks=network.blocks).of(network)
+        schedule = schedule.model_copy(update={"epochs": 2 * schedule.epochs})
     changes = {
         "encoders": light if light and not live.images else encoders,
-        "network": segmenter.network.model_copy(update={"causal": "all", "attention": "none", "gaps": False}),
+        "self_configuring": False,
+        "schedule": schedule,
+        "network": network.model_copy(update={"causal": "all", "attention": "none", "gaps": False}),
         "decoding": segmenter.decoding.model_copy(update={"method": "viterbi"}),
         "self_training": False,
     }

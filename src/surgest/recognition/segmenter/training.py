@@ -1,95 +1,196 @@
-"""Training a segmenter and each of its networks. It is handed its cases, and can see no others."""
+"""Training a segmenter, and letting it configure itself. It is handed its cases, and can see no others."""
 
 import math
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
 from operator import itemgetter
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
 from surgest.core.errors import InputError
-from surgest.core.grid import gesture_numbers, label_indices, stretches
+from surgest.core.grid import gesture_numbers, label_indices
 from surgest.core.lazy import Lazy
 from surgest.core.timeline import WHOLE_RECORDING
 from surgest.encoders.base import Encoder
 from surgest.encoders.encoding import Encoding
 from surgest.recognition.frame.recogniser import fit_frame_model
 from surgest.recognition.recogniser import Training, TrainingCase
-from surgest.recognition.segmenter.clips import Clip, ClipSampler
-from surgest.recognition.segmenter.config import SegmenterConfig
-from surgest.recognition.segmenter.losses import make_targets, total_loss, with_gaps
-from surgest.recognition.segmenter.model import Segmenter, network_input
+from surgest.recognition.segmenter.config import InputPlan, SegmenterConfig
+from surgest.recognition.segmenter.model import Segmenter, input_logits
 from surgest.recognition.segmenter.network import SegmenterNetwork
+from surgest.recognition.segmenter.network_training import MIN_CLIPS_PER_EPOCH, InputTrainer, step_seconds
 from surgest.recognition.segmenter.priors import GesturePriors
+from surgest.recognition.segmenter.selection import HeldOutCase, Selection, halves, judged, select
 from surgest.recognition.segmenter.settings import SegmenterSettings
 from surgest.recognition.sequence_model import learn_detector
-from surgest.training.device import best_device, one_thread
-from surgest.training.loop import History, train
-from surgest.training.scaling import mean_and_scale
-from surgest.training.streaming import CaseStream
+from surgest.training.loop import History
+from surgest.training.schedule import Schedule
 
-# A network that starts from another trains for this share of the epochs, at this share of the learning rate.
+if TYPE_CHECKING:
+    from surgest.recognition.frame.model import FrameModel
+
+# A network that starts from a bundle's trains for this share of the epochs, at this share of the learning rate.
 FINETUNING_SHARE = 1 / 3
-# A small cohort still needs this many steps in an epoch to be learned.
-MIN_CLIPS_PER_EPOCH = 32
-# Drawing a clip, its loss and the optimiser's step take about half as long again as the network itself.
-STEP_OVERHEAD = 1.5
+# The first training, on half of the surgeons, has this share of the epochs.
+FIRST_SHARE = 1 / 2
+# Networks read a gesture of typical length in about so many steps, which makes them faster and lets them see further.
+STEPS_PER_GESTURE = 10
+MAX_STRIDE = 5
 
 
 def fit_segmenter(training: Training, settings: SegmenterSettings) -> tuple[Segmenter, list[History]]:
-    """Return a segmenter and the history of each network. Calibrating it takes cases that it has not seen."""
-    labels, rate_hz, seed = training.taxonomy.gestures, training.rate_hz, training.seed
-    networks, histories, detectors, finetuned = nn.ModuleList(), [], [], {}
-    start = cast(Segmenter | None, training.start)
-    for index, (encoder, read) in enumerate(zip(settings.encoders, settings.inputs, strict=True)):
-        if not (cases := [case for case in training.cases if read.source not in case.lacks]):
-            raise InputError(f"the segmenter reads {read.source}, but in one of its folds no annotated case has any")
-        if frame_settings := settings.finetuned.get(index):
-            one_input = replace(training, cases=[replace(case, encodings=[case.encodings[index]]) for case in cases])
-            finetuned[index] = (
-                start.finetuned[index] if start else fit_frame_model(one_input, frame_settings, [read])[0]
-            )
-            encodings: Sequence[Encoding] = [finetuned[index].encode(case.encodings[index]) for case in cases]
-        else:
-            encodings = Lazy(itemgetter(index), [case.encodings for case in cases])
-        clips = _training_clips(replace(training, cases=cases), encodings, encoder, settings)
-        for _ in range(settings.networks_per_encoder):
-            network_seed = int(np.random.SeedSequence([seed, len(networks)]).generate_state(1)[0])
-            earlier = start.networks[len(networks)] if start else None
-            network, history = train_network(clips, encoder, len(labels), settings, network_seed, earlier)
-            networks.append(network)
-            histories.append(history)
-        detector = learn_detector(encodings, cases, read)
+    """Return a segmenter and the history of each network. Calibrating it takes cases that it has not seen.
+
+    To configure itself, each network first learns from half of the surgeons and predicts the other half. The networks
+    of the inputs that are kept then go on to learn from all.
+    """
+    start, priors = cast(Segmenter | None, training.start), _priors(training, training.cases)
+    trainers, finetuned = _trainers(training, settings, priors)
+    earlier, choice = start.networks if start else None, None
+    # A fine-tuned encoder has learned every case's labels, so none would be held out from it.
+    if settings.self_configuring and not start and not finetuned and (parts := halves(training.cases)):
+        earlier = [_first_networks(trainer, parts, number) for number, trainer in enumerate(trainers)]
+        weights, decoding, choice = _selection(trainers, earlier, parts, priors)
+        kept = np.flatnonzero(weights)
+        plans = {index: trainers[index].plan.model_copy(update={"weight": float(weights[index])}) for index in kept}
+        trainers, earlier = [replace(trainers[each], plan=plans[each]) for each in kept], [earlier[e] for e in kept]
+        settings = settings.model_copy(update={"decoding": decoding})
+
+    schedule = _shortened(settings.schedule, FINETUNING_SHARE, FINETUNING_SHARE) if start else settings.schedule
+    networks, histories, detectors = list[list[SegmenterNetwork]](), list[History](), []
+    for index, trainer in enumerate(trainers):
+        stream = trainer.stretches()
+        seeds = [_seed(training.seed, len(histories) + number) for number in range(len(trainer.plan.networks))]
+        networks.append([])
+        for number, network in enumerate(trainer.new_networks(stream, seeds)):
+            if earlier:
+                network.load_state_dict(earlier[index][number].state_dict())
+            histories.append(trainer.train(network, stream, schedule, seeds[number]))
+            networks[-1].append(network)
+        detector = learn_detector(trainer.encodings, trainer.cases, trainer.encoder.input)
         detectors.append(detector.beside(start.config.detectors[index]) if start else detector)
-    priors = GesturePriors.learn([case.timeline(labels, rate_hz) for case in training.cases], labels)
     config = SegmenterConfig(
         taxonomy=training.taxonomy,
-        rate_hz=rate_hz,
-        settings=settings,
+        rate_hz=training.rate_hz,
+        settings=settings.model_copy(update={"encoders": tuple(each.encoder for each in trainers)}),
+        plans=tuple(each.plan for each in trainers),
         priors=priors.after(start.config.priors, len(training.cases)) if start else priors,
+        choice=choice,
         detectors=tuple(detectors),
         simulated=training.simulated,
     )
     return Segmenter(config, networks, finetuned), histories
 
 
-def _training_clips(
-    training: Training, encodings: Sequence[Encoding], encoder: Encoder, settings: SegmenterSettings
-) -> CaseStream[list[Clip]]:
-    def of_case(index: int) -> list[Clip]:
-        case, encoding = training.cases[index], encodings[index]
-        labels = with_gaps(case.labels, case.gestures, training.rate_hz) if settings.network.gaps else case.labels
-        whole = Clip(network_input(encoding, encoder, settings), labels, case.gestures, case.soft_labels)
-        if len(samples := encoding.present().samples) < len(encoding.samples):
-            whole = whole.take(np.isin(encoding.samples, samples))
-        return [whole.take(part) for part in stretches(samples)]
+def _trainers(
+    training: Training, settings: SegmenterSettings, priors: GesturePriors
+) -> tuple[list[InputTrainer], dict[int, "FrameModel"]]:
+    """Return a trainer for each encoder that can learn, and by its place among those each fine-tuned frame model."""
+    trainers, finetuned, start = list[InputTrainer](), {}, cast(Segmenter | None, training.start)
+    for index, plan in _plans(training, settings, priors):
+        encoder, read = settings.encoders[index], settings.inputs[index]
+        places = [place for place, case in enumerate(training.cases) if read.source not in case.lacks]
+        if places and (frame_settings := settings.finetuned.get(index)):
+            cases = [replace(case := training.cases[place], encodings=[case.encodings[index]]) for place in places]
+            finetuned[len(trainers)] = model = (
+                start.finetuned[len(trainers)]
+                if start
+                else fit_frame_model(replace(training, cases=cases), frame_settings, [read])[0]
+            )
+            encodings: Sequence[Encoding] = [model.encode(case.encodings[0]) for case in cases]
+        else:
+            places = [place for place in places if _shows_a_label(training.cases[place], index)]
+            encodings = Lazy(itemgetter(index), [training.cases[place].encodings for place in places])
+        if places:
+            trainers.append(InputTrainer(training, settings, encoder, plan, places, encodings))
+        elif start or not settings.self_configuring:
+            raise InputError(f"the segmenter reads {read.source}, but in one of its folds no annotated case has any")
+    if not trainers:
+        raise InputError("in one of the segmenter's folds, no annotated case has any of its inputs")
+    return trainers, finetuned
 
-    return CaseStream(Lazy(of_case, range(len(encodings))), lambda clips: sum(each.vectors.nbytes for each in clips))
+
+def _shows_a_label(case: TrainingCase, index: int) -> bool:
+    """Return whether one of a case's inputs is present at any labelled sample."""
+    return not np.isnan(cast(Encoding, case.encodings[index]).vectors[case.labels >= 0, 0]).all()
+
+
+def _plans(training: Training, settings: SegmenterSettings, priors: GesturePriors) -> list[tuple[int, InputPlan]]:
+    """Return the place and the plan of each encoder to train. From a bundle, it takes the inputs that it had kept."""
+    if not (start := cast(Segmenter | None, training.start)):
+        return list(enumerate(_plan(each, settings, training.rate_hz, priors.typical_s) for each in settings.encoders))
+    plans, dropouts = [], settings.network.model_dump(include={"dropout", "input_dropout"})
+    for encoder, plan in zip(start.config.settings.encoders, start.config.plans, strict=True):
+        if encoder not in settings.encoders:
+            given = encoder.model_dump(mode="json")
+            raise InputError(f"{settings.start_from}: to start from it, segmenter.encoders must include its {given}")
+        networks = tuple(each.model_copy(update=dropouts) for each in plan.networks)
+        weight = settings.input_weights.get(encoder.kind, 1.0) if settings.input_weights else plan.weight
+        plans.append(
+            (settings.encoders.index(encoder), InputPlan(networks=networks, stride=plan.stride, weight=weight))
+        )
+    return plans
+
+
+def _plan(encoder: Encoder, settings: SegmenterSettings, rate_hz: float, typical_s: float) -> InputPlan:
+    # A slow encoder's vector is read twice before it changes.
+    steps = max(typical_s * rate_hz / STEPS_PER_GESTURE, rate_hz / encoder.input.rate_hz(rate_hz) / 2)
+    may_stride = settings.self_configuring and settings.network.causal != "all"
+    return InputPlan(
+        networks=settings.networks_for(encoder),
+        stride=min(max(1, round(steps)), MAX_STRIDE) if may_stride else 1,
+        weight=settings.input_weights.get(encoder.kind, 1.0),
+    )
+
+
+def _first_networks(trainer: InputTrainer, parts: Sequence[Sequence[int]], number: int) -> list[SegmenterNetwork]:
+    """Return an encoder's networks, which have learned from the two parts by turns. One with no case is untrained."""
+    seeds = [_seed(trainer.training.seed, number, each + 1) for each in range(len(trainer.plan.networks))]
+    schedule, networks = _shortened(trainer.settings.schedule, FIRST_SHARE), list[SegmenterNetwork]()
+    # All cases give the scale, or a value that is constant in one part would be blown up in the other.
+    for seed, network in zip(seeds, trainer.new_networks(trainer.stretches(), seeds), strict=True):
+        if (stream := trainer.stretches(parts[len(networks) % 2])).cases:
+            trainer.train(network, stream, schedule, seed)
+        networks.append(network)
+    return networks
+
+
+def _selection(
+    trainers: Sequence[InputTrainer],
+    networks: Sequence[Sequence[SegmenterNetwork]],
+    parts: Sequence[Sequence[int]],
+    priors: GesturePriors,
+) -> Selection:
+    """Return what is chosen by each part's cases, as the networks that learned from the other part predict them."""
+    training, settings, held_out = trainers[0].training, trainers[0].settings, []
+    chosen = judged(training.cases)
+    for side, learned in enumerate(parts):
+        their_priors = _priors(training, [training.cases[place] for place in learned])
+        for place in sorted(chosen.intersection(parts[1 - side])):
+            case = training.cases[place]
+            logits = np.full((len(trainers), len(case.labels), networks[0][0].n_outputs), np.nan, np.float32)
+            for index, trainer in enumerate(trainers):
+                if place in trainer.places and not set(learned).isdisjoint(trainer.places):
+                    encoding, own = trainer.encodings[trainer.places.index(place)], networks[index][side::2]
+                    logits[index] = input_logits(own, encoding, trainer.encoder, trainer.plan, settings)
+            held_out.append(HeldOutCase.of(case, logits, their_priors))
+    return select(held_out, [each.encoder.input for each in trainers], training, priors, settings.decoding)
+
+
+def _priors(training: Training, cases: Sequence[TrainingCase]) -> GesturePriors:
+    labels = training.taxonomy.gestures
+    return GesturePriors.learn([case.timeline(labels, training.rate_hz) for case in cases], labels)
+
+
+def _seed(*numbers: int) -> int:
+    return int(np.random.SeedSequence(numbers).generate_state(1)[0])
+
+
+def _shortened(schedule: Schedule, share_of_epochs: float, share_of_rate: float = 1.0) -> Schedule:
+    epochs = math.ceil(schedule.epochs * share_of_epochs)
+    rate, warmup = schedule.learning_rate * share_of_rate, min(schedule.warmup_epochs, epochs // 4)
+    return schedule.model_copy(update={"epochs": epochs, "learning_rate": rate, "warmup_epochs": warmup})
 
 
 def labelled_by_first_model(training: Training, settings: SegmenterSettings) -> list[TrainingCase]:
@@ -101,7 +202,7 @@ def labelled_by_first_model(training: Training, settings: SegmenterSettings) -> 
         return []
     teacher, labelled = fit_segmenter(training, settings)[0], []
     for case in training.unannotated:
-        encodings = teacher.encode(list(case.encodings))
+        encodings = teacher.encode(case.encodings_of(teacher.config.inputs))
         if not teacher.is_out_of_distribution(encodings):
             timeline, grid = teacher.recognise(encodings, WHOLE_RECORDING)[1], (case.samples, training.rate_hz)
             labels = label_indices(timeline, training.taxonomy.gestures, *grid)
@@ -109,63 +210,13 @@ def labelled_by_first_model(training: Training, settings: SegmenterSettings) -> 
     return labelled
 
 
-def train_network(
-    stream: CaseStream[list[Clip]],
-    encoder: Encoder,
-    n_labels: int,
-    settings: SegmenterSettings,
-    seed: int,
-    start: nn.Module | None = None,
-) -> tuple[SegmenterNetwork, History]:
-    """Train one network on each case's unbroken stretches.
-
-    It runs the whole schedule. One surgeon's validation loss is too noisy to stop by, so no cases are set aside.
-    """
-    torch.manual_seed(seed)
-    network = SegmenterNetwork(settings.network_for(encoder), stream.cases[0][0].vectors.shape[1], n_labels)
-    schedule = settings.schedule
-    if start is None:
-        whole = Lazy(lambda case: np.concatenate([stretch.vectors for stretch in case]), stream.cases)
-        network.mean.data, network.scale.data = mean_and_scale(whole)
-    else:
-        network.load_state_dict(start.state_dict())
-        epochs = math.ceil(schedule.epochs * FINETUNING_SHARE)
-        rate, warmup = schedule.learning_rate * FINETUNING_SHARE, min(schedule.warmup_epochs, epochs // 4)
-        schedule = schedule.model_copy(update={"epochs": epochs, "learning_rate": rate, "warmup_epochs": warmup})
-    device = best_device()
-    network.to(device)
-    rng, length = np.random.default_rng(seed), settings.clip_samples
-    covering = sum(stretch.clip_count(length) for case in stream.cases for stretch in case)
-    steps = max(MIN_CLIPS_PER_EPOCH, covering)
-
-    def clips() -> Iterator[Clip]:
-        for group, _ in stream.groups(rng):
-            stretches = list(chain.from_iterable(group))
-            yield from ClipSampler(stretches, encoder, length, settings.augmentation, rng).clips(steps / covering)
-            stretches.clear()
-
-    def clip_losses(epoch: int) -> Iterator[Tensor]:
-        for clip in clips():
-            targets = make_targets(clip.labels, clip.gestures, settings.loss.buffer_share, device)
-            if clip.soft_labels is not None:
-                targets = targets._replace(soft_labels=torch.from_numpy(clip.soft_labels).to(device))
-            yield total_loss(network(torch.from_numpy(clip.vectors).to(device)), targets, settings.loss)
-
-    return network, train(network, schedule, clip_losses, steps, schedule.epochs)
-
-
-@one_thread()
 def training_seconds(case_samples: Sequence[float], settings: SegmenterSettings) -> float:
-    """Estimate how long one network trains, by timing a step on a usual clip with as many inputs as flow has."""
-    clips = np.ceil(np.array(case_samples) / settings.clip_samples).sum()
-    network = SegmenterNetwork(settings.network, 256, 10).to(best_device())
-    vectors = torch.zeros(
-        math.ceil(min(settings.clip_samples, float(np.mean(case_samples)))), 256, device=best_device()
-    )
-
-    def step_s() -> float:
-        start = time.perf_counter()
-        network(vectors)[-1].actions.sum().backward()
-        return time.perf_counter() - start
-
-    return STEP_OVERHEAD * min(step_s() for _ in range(3)) * max(MIN_CLIPS_PER_EPOCH, clips) * settings.schedule.epochs
+    """Estimate how long one segmenter trains on cases of these lengths, if it keeps every input."""
+    clips = max(MIN_CLIPS_PER_EPOCH, np.ceil(np.array(case_samples) / settings.clip_samples).sum())
+    samples, epochs = min(settings.clip_samples, float(np.mean(case_samples))), float(settings.schedule.epochs)
+    if settings.self_configuring:
+        # The stride is not known before the gestures' lengths are, and is 2 as a rule.
+        samples, epochs = samples / 2, epochs * (1 + FIRST_SHARE)
+    networks = [network for each in settings.encoders for network in settings.networks_for(each)]
+    step_s = {each: step_seconds(each, math.ceil(samples)) for each in set(networks)}
+    return clips * epochs * sum(step_s[each] for each in networks)
