@@ -49,7 +49,15 @@ def recovered_cells(pack, metrics):
 
 class Program:
     def __init__(self, name, parts, files):
-        self.name, self.parts, self.files = name, parts, files
+        study = files["study"]
+        titles = study["design"].get("titles") or {
+            each: each for each in (*study["outcomes"], *study["design"]["covariates"])
+        }
+        columns = {title.lower(): column for column, title in titles.items()}
+        # The tables call a column by its title and its unit, and the metrics by its name.
+        self.heading, self.name = name, columns.get(name.partition(", ")[0].lower(), name)
+        self.parts = {columns.get(part.lower(), part): table for part, table in parts.items()}
+        self.files, self.titles = files, titles
         self.studies = {
             outcome: files["outcomes"][outcome][facts["timelines"]]
             for outcome, facts in files["study"]["outcomes"].items()
@@ -59,12 +67,15 @@ class Program:
         axes = {"level": [*levels, MISSING], "site": sorted(files["study"]["site_labels"])}
         for outcome, facts in files["study"]["outcomes"].items():
             is_binary = facts["settings"]["kind"] == "binary"
-            groups = [f"{outcome} is yes", f"{outcome} is no"] if is_binary else list(facts["totals"] or ["analysed"])
+            groups = self.answers(outcome) if is_binary else list(facts["totals"] or ["analysed"])
             axes[outcome] = [*groups, OUT, *["censored earlier"] * (facts["settings"]["kind"] == "time_to_event")]
         self.atoms, self.facts, self.hidden = pd.DataFrame(product(*axes.values()), columns=list(axes)), [], {}
         self.read_tables()
         self.read_studies()
         self.read_fairness()
+
+    def answers(self, outcome):
+        return [f"with {self.titles[outcome]}", f"without {self.titles[outcome]}"]
 
     def holds(self, chosen, low, high=None):
         self.facts.append((np.asarray(chosen, float), low, low if high is None else high))
@@ -78,12 +89,12 @@ class Program:
 
     def read_tables(self):
         for part, table in self.parts.items():
-            counts = table[(table["Characteristic"] == self.name) & table["Summary"].str.contains(", n")]
+            counts = table[(table["Characteristic"] == self.heading) & table["Summary"].str.contains(", n")]
             counts = counts[counts.iloc[:, 2] != "0"]
             shows_some = (counts.iloc[:, 3:] != "*").any(axis=None) or counts.shape[1] == 3
             for heading, (title, size) in headings(table).items():
                 self.holds(column := self.column(part, title), int(size.replace(",", "")))
-                for row in table[table["Characteristic"] == self.name].to_dict("records"):
+                for row in table[table["Characteristic"] == self.heading].to_dict("records"):
                     if counted := re.fullmatch(r"(.*), n(?: \(%\))?", row["Summary"]):
                         cell = column & (self.atoms["level"] == counted[1])
                         if row[heading] == "*":
@@ -95,7 +106,7 @@ class Program:
     def read_studies(self):
         atoms = self.atoms
         for outcome, study in self.studies.items():
-            analysed, is_yes = atoms[outcome] != OUT, atoms[outcome] == f"{outcome} is yes"
+            analysed, is_yes = atoms[outcome] != OUT, atoms[outcome] == self.answers(outcome)[0]
             for site, flow in study.get("sites", {}).items():
                 self.holds(analysed & (atoms["site"] == site), flow["studied"])
             for group, size in (self.files["study"]["outcomes"][outcome]["totals"] or {}).items():
@@ -115,7 +126,7 @@ class Program:
                 is_alone = len(self.files["study"]["design"]["covariates"]) == 1
                 self.holds(lacks, study["imputed"] * is_alone, study["imputed"])
             for each in self.files["study"]["outcomes"][outcome].get("model", {}).get("inputs", ()):
-                level = each["meaning"].removeprefix(f"{self.name}: ")
+                level = each["meaning"].removeprefix(f"{self.titles.get(self.name)}: ")
                 if level in set(atoms["level"]) and 0 < each["mean"] < 1:
                     share = (analysed & (atoms["level"] == level)) - each["mean"] * (analysed & ~lacks)
                     self.holds(share, -0.1, 0.1)
@@ -130,7 +141,7 @@ class Program:
     def read_fairness(self):
         models = self.files.get("fairness", {}).get("attributes", {}).get(self.name, {}).get("outcomes", {})
         for outcome, summary in models.items():
-            among = {"true_positive_rate": f"{outcome} is yes", "false_positive_rate": f"{outcome} is no"}
+            among = dict(zip(("true_positive_rate", "false_positive_rate"), self.answers(outcome), strict=True))
             for measure, figures in summary["measures"].items():
                 chosen = self.atoms[outcome] == among[measure] if measure in among else self.atoms[outcome] != OUT
                 for group, own in figures["groups"].items():

@@ -125,7 +125,7 @@ def test_the_attack_finds_a_rare_outcome_in_metrics_that_are_not_controlled(tmp_
 def test_the_patient_who_lacks_an_outcome_can_swap_with_others_and_no_count_changes(tmp_path):
     def hiv_rows(studies, name):
         parts = parts_of(published(studies, tmp_path / name)[0])
-        return {part: table.query("Characteristic == 'hiv'").to_csv() for part, table in parts.items()}
+        return {part: table.query("Characteristic == 'Hiv'").to_csv() for part, table in parts.items()}
 
     leak, cured = cohort(4, 200)
     assert "or not analysed" in " ".join(parts_of(published([leak, cured], tmp_path)[0])["cured"])

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from surgest.manuscript.flow import Selection, controlled_flows
+from surgest.manuscript.flow import Selection, controlled_flows, controlled_screening
 
 
 def flow_of(*excluded):
@@ -33,3 +33,19 @@ def test_a_small_count_is_hidden_with_another_so_that_the_total_does_not_give_it
 @pytest.mark.parametrize("excluded", [(3,), (1, 1)])
 def test_reasons_are_withheld_where_no_hiding_would_protect_them(excluded):
     assert flow_of(*excluded).reasons == {}
+
+
+@pytest.mark.parametrize(
+    ("counts", "excluded", "shown"),
+    [
+        ({"no consent": 9, "converted": 6}, 15, {"no consent": 9, "converted": 6}),
+        ({"no consent": 9, "converted": 6, "fell from a ladder": 1}, 16, {"no consent": 9, "other reasons": 7}),
+        ({"no consent": 9, "Dr Miller declined": 5}, 14, {"no consent": 9, "other reasons": 5}),
+        ({"no consent": 9, "converted": 2}, 11, {}),
+        ({"no consent": 2}, None, {}),
+    ],
+)
+def test_a_users_reasons_for_exclusion_show_no_small_count_and_no_name(counts, excluded, shown):
+    reasons = [reason for reason, count in counts.items() for _ in range(count)]
+    screening = controlled_screening(reasons, pd.DataFrame({"surgeon": ["Ann Miller", "B"]}))
+    assert (screening.excluded, screening.reasons) == (excluded, shown)

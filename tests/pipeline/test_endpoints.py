@@ -135,7 +135,7 @@ def test_analyze_estimates_both_kinds_only_when_it_is_given_the_covariates(study
     assert [each["prediction"] for each in results["without"]["outcomes"].values()] == [None, None]
     assert "takes the patient's age, stage" in results["without"]["warnings"][0]
     days, pads = results["with"]["outcomes"].values()
-    assert (0 < days["prediction"] < 1, days["standing"]["good"]) == (True, "days has the event by 60")
+    assert (0 < days["prediction"] < 1, days["standing"]["good"]) == (True, "with days up to 60")
     assert (list(pads["chances"]), sum(pads["chances"].values())) == (LEVELS, pytest.approx(1))
     assert pads["prediction"] == pytest.approx(np.dot(list(pads["chances"].values()), range(3)))
     assert "chance of no event by time 60" in (tmp_path / "with/sim-01-01/index.html").read_text()

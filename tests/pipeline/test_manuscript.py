@@ -74,8 +74,8 @@ def test_the_tables_have_the_studys_figures_in_csv_and_in_word(written, pack):
 
 def test_the_flow_has_the_size_of_each_analysis_and_no_small_count_of_exclusions(written, pack):
     flow = pd.read_csv(pack / "figures/figure_1.csv").set_index(["analysis", "step"])["cases"]
-    assert flow["recovered", "analysed"] == written.metrics("outcomes")["recovered"]["predicted"]["cases"]
-    assert (flow["the recognition of gestures", "analysed"], flow["recovered", "in the cohort"]) == (14, 16)
+    assert flow["recovery", "analysed"] == written.metrics("outcomes")["recovered"]["predicted"]["cases"]
+    assert (flow["the recognition of gestures", "analysed"], flow["recovery", "in the cohort"]) == (14, 16)
     # One case is held out and one is not annotated, and no reason can be given without singling them out.
     assert set(flow.index.unique("step")) == {"in the cohort", "analysed"}
     text = all_text(pack)

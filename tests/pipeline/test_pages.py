@@ -41,7 +41,7 @@ def test_the_report_shows_its_figures_and_keeps_users_text_as_text(finished, loo
         ("concordance", "annotated"),
         ("sites", "<script>alert(1)</script>"),
         ("scaling", "<script>alert(1)</script>"),
-        ("fairness", "age_group"),
+        ("fairness", "age group"),
         ("style", "Bigram for each surgeon"),
         ("privacy", "It is the training procedure that was audited."),
         ("epsilon", "not private"),

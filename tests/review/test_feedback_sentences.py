@@ -81,7 +81,7 @@ def groups_of(workspace, name):
     values = pd.read_parquet(workspace.outcomes)[name]
     higher = values > (0.5 if values.nunique() == 2 else values.median())
     if "better" not in OUTCOMES[name]:
-        return {f"cases where {name} is yes": higher, f"cases where {name} is no": ~higher}
+        return {f"cases with {name}": higher, f"cases without {name}": ~higher}
     good = higher == (OUTCOMES[name]["better"] == "higher")
     return {"cases with a good outcome": good, "cases with a poor outcome": ~good}
 
@@ -215,7 +215,7 @@ def test_a_sensor_table_with_no_usable_reading_gives_no_estimate_and_says_why(wo
     row = features.loc[[case_id]].reindex(columns=[*features, *(each.name for each in motion)])
     given = model, row, row[[]], Records(sensors={case_id: None}), cases[case_id].annotated, WHOLE_RECORDING, warnings
     assert outcome_estimates(*given, unfamiliar=False, shared=False)["recovered"].prediction is None
-    assert any(each.startswith("The model of recovered takes motion metrics") for each in warnings)
+    assert any(each.startswith("The model of recovery takes motion metrics") for each in warnings)
 
 
 def test_a_served_model_gives_null_for_a_coin_toss_an_empty_row_and_a_strange_length(

@@ -9,6 +9,7 @@ from surgest.analyses.study_facts import STUDY, OutcomeFacts, StudyFacts
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.rendering.draft import Draft, Place
+from surgest.rendering.formatting import title_in
 from surgest.stats.results import Result, Skipped
 from surgest.storage.files import read_json
 
@@ -35,6 +36,10 @@ class ReportedStudy(NamedTuple, Generic[T]):
     facts: OutcomeFacts
     result: T
 
+    @property
+    def title(self) -> str:
+        return self.facts.settings.titled(self.name)
+
 
 class Paper:
     """The draft of a manuscript, and the facts of its study."""
@@ -59,7 +64,18 @@ class Paper:
 
     def results_of(self, outcome: str, subject: str) -> Place:
         """Return the section of the Results on one outcome. Its title has the first `subject` that was given."""
-        return self._outcome_places.setdefault(outcome, Place("Results", f"{subject.capitalize()} and {outcome}"))
+        return self._outcome_places.setdefault(
+            outcome, Place("Results", f"{subject.capitalize()} and {self.title(outcome)}")
+        )
+
+    def title(self, column: str) -> str:
+        """Return what the manuscript calls an outcome, a covariate or an attribute."""
+        return title_in(column, self.design.titles)
+
+    @property
+    def covariates(self) -> list[str]:
+        """Return the titles of the covariates."""
+        return [*map(self.title, self.design.covariates)]
 
     def site(self, name: str) -> str:
         """Return what the manuscript calls a site."""

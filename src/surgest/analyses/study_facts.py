@@ -63,6 +63,8 @@ class Design(Result):
     supplied_timelines: str | None
     first_s: float | None
     covariates: list[str]
+    # What the manuscript calls each outcome, covariate and attribute.
+    titles: dict[str, str] = {}
     outcome_model: ModellingFacts
     limits: Limits
     # The authors' own words, by item of TRIPOD+AI.
@@ -91,6 +93,15 @@ class Flow(Result):
     excluded: int
     # The count for each reason that applied, or None if it is hidden. It is empty if the reasons are withheld.
     reasons: dict[str, int | None]
+
+
+class Screening(Result):
+    """The cases that were excluded before they entered the cohort."""
+
+    # None where they are few.
+    excluded: int | None
+    # The count for each reason, with the rare ones as one. It is empty if the reasons are withheld.
+    reasons: dict[str, int]
 
 
 class Column(Result):
@@ -169,6 +180,7 @@ class OutcomeFacts(Result):
 
     def flows(self, name: str) -> dict[str, Flow]:
         """Return the flow into each analysis of the outcome that has this name, by what is analysed."""
+        name = self.settings.titled(name)
         every = {f"{name} over all visits": self.flow_of_all_visits} if self.flow_of_all_visits else {}
         return every | {name + kind_of(self.settings).at_last_visit: self.flow}
 
@@ -192,6 +204,7 @@ class StudyFacts(Result):
     simulated: bool
     design: Design
     cohort: CohortCounts
+    screening: Screening | None = None
     # What the manuscript calls each site.
     site_labels: dict[str, str]
     columns_naming_people: list[str]

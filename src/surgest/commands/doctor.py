@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from surgest.cohort.dictionary.description import Dictionary
-from surgest.cohort.dictionary.files import FILE_NAME, is_dictionary, read_dictionary
+from surgest.cohort.dictionary.files import FILE_NAME, dictionary_text, is_dictionary, read_dictionary
 from surgest.cohort.drafting import draft_case_table
 from surgest.cohort.paths import case_table_of
 from surgest.cohort.recordings import recording_of
@@ -54,7 +54,7 @@ def draft_dictionary(table: Path | str, dictionary: Path | str | None = None) ->
     `dictionary` says, ours or REDCap's. REDCap's may also be given alone, in place of the table.
     """
     if is_dictionary(Path(table)):
-        return dictionary_draft.as_text(read_dictionary(Path(table)), {})
+        return dictionary_text(read_dictionary(Path(table)))
     described = read_dictionary(Path(dictionary)) if dictionary else Dictionary()
     records = read_records(Path(table), described, spellings=(*REQUIRED, *OPTIONAL), needs_id=False)
     return dictionary_draft.drafted([records], _needs_no_description)

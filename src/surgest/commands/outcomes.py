@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -23,6 +24,7 @@ from surgest.outcomes.dataset.follow_up import over_all_visits, with_visits
 from surgest.outcomes.dataset.study_data import Landmark, StudyData
 from surgest.outcomes.kinds.registry import Outcome, kind_of, kinds_with
 from surgest.outcomes.kinds.visits import VisitOptions
+from surgest.outcomes.learners.covariates import titled
 from surgest.outcomes.settings import OutcomeModelSettings
 from surgest.outcomes.studies.associations import study_associations
 from surgest.outcomes.studies.prediction import run_study
@@ -162,8 +164,9 @@ def _wording(data: StudyData, taxonomy: Taxonomy | None, named: Sequence[str], n
         raise InputError(f"--feature {unknown[0]!r} is no column of numbers; {suggest(unknown[0], data.features)}")
     labels = [name.removeprefix("freq_") for name in shares]
     is_of_gestures = bool(labels or taxonomy) and not (shares > 1).any(axis=None)
-    wording = Wording(taxonomy or Taxonomy(labels=dict(zip(labels, labels, strict=True))) if is_of_gestures else None)
-    foreign = [name for name in data.features if wording.phrase(name) == name]
+    taxonomy = taxonomy or Taxonomy(labels=dict(zip(labels, labels, strict=True))) if is_of_gestures else None
+    untitled = Wording(taxonomy)
+    foreign = [name for name in data.features if untitled.phrase(name) == name]
     roles = {folded(name) for name in (*named, *data.outcome.primary, data.length or "")}
     if unnamed := [name for name in foreign if folded(name) not in roles]:
         advice = "If one is another outcome, name it with --ignore; if it is clinical, with --covariate"
@@ -173,4 +176,6 @@ def _wording(data: StudyData, taxonomy: Taxonomy | None, named: Sequence[str], n
                 "and if it is a feature of your own, with --feature"
             )
         notes.append(f"These columns are taken as features: {listed(unnamed)}. {advice}.")
-    return wording, "gestures" if is_of_gestures and not foreign else "features"
+    return Wording(
+        taxonomy, (), partial(titled, data.dictionary)
+    ), "gestures" if is_of_gestures and not foreign else "features"

@@ -54,7 +54,7 @@ def outcome_groups(data: StudyData) -> pd.Series:
     """Return each analysed case's group: the higher outcomes, the lower ones, and then those censored earlier."""
     cut = data.kind.cut(data.values)
     above = pd.Series(data.kind.above(data.values, cut), data.cases.index).sort_values(ascending=False, kind="stable")
-    return above.map(dict(zip((1.0, 0.0), data.kind.group_names(data.name, cut), strict=True))).fillna(CENSORED)
+    return above.map(dict(zip((1.0, 0.0), data.kind.group_names(data.title, cut), strict=True))).fillna(CENSORED)
 
 
 def outcome_categories(data: StudyData) -> list[pd.Series]:
@@ -87,4 +87,4 @@ def _by_outcome(data: StudyData, cases: pd.Index) -> pd.Series | None:
     if is_small(others.to_numpy()).any():
         joined = [*([main.idxmax()] if is_small(others.sum()) else []), *others.index]
         groups = groups.mask(groups.isin(joined), ", or ".join(joined))
-    return groups.where(~groups.str.startswith((CENSORED, NOT_ANALYSED)), groups.str.capitalize())
+    return groups.str[:1].str.upper() + groups.str[1:]

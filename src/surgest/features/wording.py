@@ -2,13 +2,15 @@
 
 import math
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Literal
 
 from surgest.core.taxonomy import Taxonomy
 from surgest.features.phases import PREFIX as PHASE_PREFIX
 
 Unit = Literal["seconds", "share", "number"]
+# It gives the title and the unit of a column that surgest did not compute.
+Titled = Callable[[str], tuple[str, str]]
 
 UNRELIABLE = " (unreliable in predicted timelines)"
 STATISTICS: dict[str, tuple[str, Unit]] = {
@@ -79,10 +81,12 @@ def is_computed(name: str) -> bool:
 
 
 class Wording:
-    """The words for the features of one taxonomy. A column that is no such feature keeps its name."""
+    """The words for the features of one taxonomy. Any other column keeps its name, unless it is `titled`."""
 
-    def __init__(self, taxonomy: Taxonomy | None, unreliable: Collection[str] = ()) -> None:
-        self._taxonomy, self._unreliable = taxonomy, frozenset(unreliable)
+    def __init__(
+        self, taxonomy: Taxonomy | None, unreliable: Collection[str] = (), titled: Titled | None = None
+    ) -> None:
+        self._taxonomy, self._unreliable, self._titled = taxonomy, frozenset(unreliable), titled
         # Unquoted, the commas of names would run into those of a phrase.
         names = taxonomy.labels if taxonomy else {}
         self._display_names = {label: f"“{name}”" if "," in name else name for label, name in names.items()}
@@ -92,13 +96,14 @@ class Wording:
 
     def marking(self, unreliable: Collection[str]) -> "Wording":
         """Return the same wording, with a mark after the phrase of each of these features."""
-        return Wording(self._taxonomy, unreliable)
+        return Wording(self._taxonomy, unreliable, self._titled)
 
     def amount(self, feature: str, value: float) -> str:
         if math.isnan(value):
             return "undefined"
         suffixes = {"seconds": "\N{NO-BREAK SPACE}s", "share": "\N{NO-BREAK SPACE}%", "number": ""}
-        return self._digits(feature, value) + suffixes[self.unit(feature)]
+        own = self._titled(feature)[1] if self._titled and not is_computed(feature) else ""
+        return self._digits(feature, value) + (f"\N{NO-BREAK SPACE}{own}" if own else suffixes[self.unit(feature)])
 
     def rounded(self, feature: str, value: float) -> float:
         """Return the value with just the digits that `amount` prints."""
@@ -123,7 +128,7 @@ class Wording:
             if feature.startswith(start):
                 for labels in self._readings(feature.removeprefix(start), phrase.count("{}")):
                     return phrase.format(*(self._display_names[label] for label in labels)), unit, labels
-        return feature, "number", ()
+        return self._titled(feature)[0] if self._titled else feature, "number", ()
 
     def _of_record(self, measure: str, subject: str | None, gesture: str | None) -> tuple[str, Unit, tuple[str, ...]]:
         phrase, unit = RECORD_PHRASES[measure]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from surgest.cohort.dictionary.description import plain_title
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline
 from surgest.core.wording import counted
@@ -41,11 +42,16 @@ def case_page(
         present_s=present_s,
         calibrated=calibrated and not outcome["unfamiliar"],
         menu={},
+        titles=_titles(outcome),
         phases=outcome.get("phases", []),
         phase_names=outcome.get("phase_taxonomy", {}).get("labels", {}),
         window=outcome["window"],
         **{key: outcome[key] for key in ("simulated", "warnings", "outcomes")},
     )
+
+
+def _titles(outcome: Mapping[str, Any]) -> dict[str, str]:
+    return {name: each.get("title") or plain_title(name) for name, each in outcome["outcomes"].items()}
 
 
 def _answer(
@@ -58,9 +64,9 @@ def _answer(
     estimates, means = [], []
     for name, estimate in outcome["outcomes"].items():
         if estimate["prediction"] is not None:
-            words = stored_kind(estimate).words
-            estimates.append(f"Its estimate of {name}: {words.estimate.format(estimate['prediction'])}.")
-            means.append(f"For {name}, the cohort's {words.mean} was {words.amount.format(estimate['cohort_mean'])}.")
+            words, title = stored_kind(estimate).words, _titles(outcome)[name]
+            estimates.append(f"Its estimate of {title}: {words.estimate.format(estimate['prediction'])}.")
+            means.append(f"For {title}, the cohort's {words.mean} was {words.amount.format(estimate['cohort_mean'])}.")
     if not taxonomy:
         found = " and ".join(target for target in FURTHER_TARGETS if target in outcome)
         verdict = f"These are the video's predicted {found}." if found else "Nothing was recognised in this video."

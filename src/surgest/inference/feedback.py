@@ -77,12 +77,13 @@ def standing(
 
     `parts` are those of the timeline that the features count. `annotated` is a person's, to check it by.
     """
+    name = trained.outcome.titled(name)
     higher, lower = kind_of(trained.outcome).group_names(name, trained.predictor.cut)
     good, poor = trained.outcome.good_and_poor(name, trained.predictor.cut) if trained.outcome.better else (None, None)
     groups = (
         _Groups("cases with a good outcome", "cases with a poor outcome", judged=True)
         if good
-        else _Groups(f"cases where {higher}", f"cases where {lower}", judged=False)
+        else _Groups(f"cases {higher}", f"cases {lower}", judged=False)
     )
     wording = Wording(taxonomy, trained.unreliable)
     described = [
@@ -96,12 +97,12 @@ def standing(
         for each in trained.key_features
         if each.evidence
     ]
-    meaning = f"Good means that {good}, and poor that {poor}. " if good else ""
+    meaning = f"A good case is one {good}, and a poor case one {poor}. " if good else ""
     summary = f"{meaning}These are associations: they do not show that operating differently would change {name}."
     return Standing(
         good=good,
         poor=poor,
-        groups=["Good", "Poor"] if good else [higher, lower],
+        groups=["Good", "Poor"] if good else [capitalised(higher), capitalised(lower)],
         timelines=trained.timelines,
         summary=summary if described else _why_none(name, trained),
         features=described,

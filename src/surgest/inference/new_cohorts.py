@@ -179,7 +179,8 @@ def _outcome_formats(
     """Return how each of the model's outcomes is written in the table. `declared` are the cohort's outcomes."""
     formats, by_name = {}, {folded(name): each for name, each in declared.items()}
     for name, model in frozen.outcomes.items():
-        outcome = by_name.get(folded(name), model.outcome)
+        own = by_name.get(folded(name))
+        outcome = own.described(name, sheet.used_dictionary([name])) if own else model.outcome
         if not sheet.find(column := kind_of(outcome).column(name)):
             advice = suggest(column, sheet.cells)
             notes.append(f"The model predicts {column}, but the cohort has no such column; {advice}")

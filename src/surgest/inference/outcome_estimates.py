@@ -1,6 +1,7 @@
 """What the outcome model says of one analysed case, as outcome.json has it."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated
 
 import pandas as pd
@@ -11,7 +12,7 @@ from surgest.features.records import Records, records_needed
 from surgest.features.wording import Wording
 from surgest.inference.feedback import Standing, standing
 from surgest.outcomes.kinds.registry import Outcome
-from surgest.outcomes.learners.covariates import PREFIX
+from surgest.outcomes.learners.covariates import PREFIX, titled
 from surgest.outcomes.trained.model import CrossValidation, OutcomeModel, TrainedOutcome
 from surgest.rendering.reasons import with_sentences
 from surgest.stats.results import Inline, Number, Result
@@ -66,14 +67,20 @@ def outcome_estimates(
         # A record from which none of the model's features can be computed is as good as missing.
         if predictor.lacks_features(features).item() and pd.notna(span_s):
             lacking = records_needed(predictor.gesture_features)
+        title = trained.outcome.titled(name)
         obstacles = _obstacles(trained, span_s, model.config.first_s, clinical, lacking)
-        warnings += [f"The model of {name} {each}." for each in obstacles]
+        warnings += [f"The model of {title} {each}." for each in obstacles]
         comparable = not (unfamiliar or obstacles)
         trusted = comparable and trained.beats_chance
         if not trained.beats_chance:
-            warnings.append(f"The model of {name} is not shown to predict better than chance, so it gives no estimate.")
+            warnings.append(
+                f"The model of {title} is not shown to predict better than chance, so it gives no estimate."
+            )
         reasons = with_sentences(
-            predictor.reasons(inputs), name, trained.outcome, Wording(taxonomy, trained.unreliable)
+            predictor.reasons(inputs),
+            name,
+            trained.outcome,
+            Wording(taxonomy, trained.unreliable, partial(titled, trained.dictionary)),
         )
         # A copy that is to be shared says nothing of the patient.
         reasons = reasons[~(reasons["feature"].str.startswith(PREFIX) & shared)]
@@ -90,7 +97,7 @@ def outcome_estimates(
         if trusted and (trained.timelines == "annotated" or (timeline and not model.config.recogniser_hash)):
             source = "annotated" if trained.timelines == "annotated" else "another model's"
             warnings.append(
-                f"The model of {name} learned from {source} timelines and is used here on a predicted one, "
+                f"The model of {title} learned from {source} timelines and is used here on a predicted one, "
                 "so it may do worse than its cross-validation says."
             )
     return outcomes
@@ -111,7 +118,7 @@ def _obstacles(
         )
     if lacking := [each for each, lacks in trained.lacks_covariates(clinical).iloc[0].items() if lacks]:
         obstacles.append(
-            f"takes the patient's {', '.join(lacking)}, and gives no estimate without. "
+            f"takes the patient's {', '.join(map(trained.dictionary.title, lacking))}, and gives no estimate without. "
             "Give a table of them with --covariates"
         )
     return obstacles + [f"takes {RECORDS[each]}" for each in records]

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from surgest.analyses.study_facts import TableOnePart
+from surgest.cohort.dictionary.description import ClinicalColumn, Dictionary
 from surgest.disclosure.groupings import CENSORED, Groupings, outcome_categories, outcome_groups
 from surgest.disclosure.metrics import tells_outcomes
 from surgest.disclosure.small_cells import is_small
@@ -29,19 +30,23 @@ def table_one_facts(
     wording: Wording,
     others: Sequence[StudyData] = (),
     counted_in: Mapping[str, Sequence[pd.Index]] = {},
+    dictionary: Dictionary | None = None,
 ) -> dict[str | None, TableOnePart]:
     """Return the figures of each part that can be shown.
 
     `sites` and `clinical` are by case. The metrics also hold the `others` studies, and count the groups of some
     attributes in the sets of cases that `counted_in` gives.
     """
-    studies = [data for _, data in reported]
+    studies, dictionary = [data for _, data in reported], dictionary or Dictionary()
     groupings = Groupings.of(sites, studies)
     cases = groupings.cases
     parts: dict[str | None, Any] = {name: groups for name, groups in groupings.by_outcome.items() if groups is not None}
     variables = [
         Variable(
-            name, values, [*parts, BY_SITE], counted_in=[cases.isin(counted) for counted in counted_in.get(name, ())]
+            dictionary.heading(name),
+            _in_order(values, dictionary.of(name)),
+            [*parts, BY_SITE],
+            counted_in=[cases.isin(counted) for counted in counted_in.get(name, ())],
         )
         for name, values in clinical.loc[cases].dropna(axis="columns", how="all").items()
         if name not in {data.name for data in studies}
@@ -49,7 +54,9 @@ def table_one_facts(
     followed = [(source, over_all_visits(data)) for source, data in reported]
     variables += _features([(source, data) for source, data in followed if not data.obstacle()], cases, wording)
     for data in (data for data in studies if len(data.cases)):
-        outcome = pd.DataFrame(data.kind.characteristics(data.name, data.values), data.cases.index).reindex(cases)
+        outcome = pd.DataFrame(
+            data.kind.characteristics(capitalised(data.title), data.values), data.cases.index
+        ).reindex(cases)
         variables += [Variable(name, values, [BY_SITE], shows_missing=False) for name, values in outcome.items()]
     known = [cases.isin(counted) for counted in _counted_elsewhere(sites, studies, others)]
     return characteristics(cases, variables, {**parts, BY_SITE: groupings.by_site}, known)
@@ -61,6 +68,17 @@ def outcome_totals(data: StudyData) -> dict[str, int] | None:
         return None
     sizes = outcome_groups(data).value_counts(sort=False).drop(CENSORED, errors="ignore")
     return None if len(sizes) < 2 or is_small(sizes.to_numpy()).any() else sizes.to_dict()
+
+
+def _in_order(values: pd.Series, column: ClinicalColumn) -> pd.Series:
+    """Return a column whose categories are listed as the dictionary has them, or else with numbers by their size."""
+    if pd.api.types.is_numeric_dtype(values):
+        return values
+    places = {label: place for place, label in enumerate(column.labels.values())}
+    levels = sorted(
+        values.dropna().unique(), key=lambda level: (places.get(level, 0), len(level) * level.isdecimal(), level)
+    )
+    return values.astype(pd.CategoricalDtype(levels))
 
 
 def _features(reported: Sequence[tuple[Source, StudyData]], cases: pd.Index, wording: Wording) -> Iterator[Variable]:

@@ -25,7 +25,7 @@ from surgest.disclosure.metrics import can_count, has_rare_outcome
 from surgest.disclosure.small_cells import is_small, round_step, rounded
 from surgest.features.wording import Wording
 from surgest.manuscript.described_cases import BY_SITE, outcome_totals, table_one_facts
-from surgest.manuscript.flow import controlled_flows, recognition_selection, study_selection
+from surgest.manuscript.flow import controlled_flows, controlled_screening, recognition_selection, study_selection
 from surgest.outcomes.cross_validation.measures import over_partitions
 from surgest.outcomes.dataset.follow_up import over_all_visits
 from surgest.outcomes.dataset.groups import groups_of
@@ -35,7 +35,7 @@ from surgest.outcomes.dataset.study_data import StudyData, Units
 from surgest.outcomes.effects.associations import MAX_Q
 from surgest.outcomes.effects.primary_effects import ALPHA, IMPUTATIONS
 from surgest.outcomes.kinds.registry import Outcome, kind_of
-from surgest.outcomes.learners.covariates import PREFIX
+from surgest.outcomes.learners.covariates import PREFIX, titled
 from surgest.outcomes.learners.predictor import MAX_DEVIATIONS, Predictor, standardised
 from surgest.outcomes.measures.curves import (
     THIRDS,
@@ -90,6 +90,7 @@ def study_facts(workspace: Workspace) -> StudyFacts:
         simulated=bool(cases["simulated"].any()),
         design=design,
         cohort=cohort,
+        screening=controlled_screening(read_json(workspace.exclusions), cases),
         site_labels=labels,
         columns_naming_people=naming,
         recognition_flow=flows[-1] if design.recogniser else None,
@@ -117,6 +118,7 @@ def _design(workspace: Workspace) -> Design:
         supplied_timelines=study_timelines(workspace).supplied,
         first_s=params.features.first_s,
         covariates=list(params.covariates),
+        titles=workspace.titles,
         outcome_model=ModellingFacts(
             feature_families=list(settings.feature_families),
             imputations=settings.imputations,
@@ -152,16 +154,17 @@ def published_model(predictor: Predictor, data: StudyData, wording: Wording, nam
     inputs, intercept = [], model.intercept
     for number, term in enumerate(model.inputs, start=1):
         name, unit, coefficient = term.name, wording.unit(term.name), term.coefficient
-        meaning = name.removeprefix(PREFIX) if name.startswith(PREFIX) else wording.phrase(name)
+        title, own_unit = titled(data.dictionary, name)
+        meaning = title + f", {own_unit}" * bool(own_unit) if name.startswith(PREFIX) else wording.phrase(name)
         values = data.covariates[name].dropna() if name in data.covariates else None
         if values is not None and values.nunique() <= 2:
             # The mean of two values is a count in disguise.
             low, high = (0.0, 1.0) if set(values) <= {0, 1} else (values.min(), values.max())
             scores = standardised(np.array([low, high]), term.mean, term.sd)
             mean, sd, shift, factor = float(low), float(high - low), scores[0], scores[1] - scores[0]
-            column, _, category = meaning.partition(": ")
+            column, _, category = name.removeprefix(PREFIX).partition(": ")
             if category and (is_small(values.value_counts().to_numpy()).any() or column in naming):
-                name = meaning = f"{column}: category {number}"
+                name = meaning = f"{data.dictionary.title(column)}: category {number}"
         else:
             # A sum over the cases is then uncertain by at least one SD to each side.
             step = round_step(2 * term.sd / len(data.cases))
@@ -195,7 +198,9 @@ def _table_one(
     attributes = [name for name in workspace.params.attributes if name in clinical]
     counted_in = {name: sets for name in attributes if can_count(groups_of(clinical[name][sites.index]), sets)}
     others = [data for source, data in studies(workspace) if (source, data.name) not in reported]
-    return table_one_facts(sites, clinical, main, Wording(workspace.params.taxonomy), others, counted_in)
+    return table_one_facts(
+        sites, clinical, main, Wording(workspace.params.taxonomy), others, counted_in, workspace.dictionary
+    )
 
 
 def _outcome(

@@ -3,14 +3,16 @@
 The size of the cohort and of each analysis is exact. Why a patient was left out is protected as a cell of Table 1 is.
 """
 
+import re
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from surgest.analyses.study_facts import CohortCounts, Flow
-from surgest.cohort.surgeons import by_surgeon
+from surgest.analyses.study_facts import CohortCounts, Flow, Screening
+from surgest.cohort.surgeons import by_surgeon, surgeons_of
 from surgest.disclosure.small_cells import is_small, suppressed
 from surgest.outcomes.dataset.follow_up import FollowUp
 from surgest.outcomes.dataset.study_data import StudyData
@@ -19,6 +21,9 @@ from surgest.outcomes.settings import Source
 HELD_OUT = "held out for validation"
 # The case table does not tell a case with no recording from one in whose recording the step was not found.
 NO_VIDEO = "no video of the step under study"
+OTHER_REASONS = "other reasons"
+# A shorter name, such as an initial, is also a word.
+MIN_LETTERS_OF_A_NAME = 3
 
 
 class Selection(NamedTuple):
@@ -102,6 +107,33 @@ def controlled_flows(cases: pd.DataFrame, selections: Sequence[Selection]) -> tu
         for place, (analysed, excluded) in enumerate(selections)
     ]
     return flows, _cohort_counts(cases, hides_reasons=len(shown) < len(selections) or any(is_hidden.values()))
+
+
+def controlled_screening(reasons: Sequence[str], cases: pd.DataFrame) -> Screening | None:
+    """Return the counts of the cases that never entered the cohort, given the reason for each, or None if all did.
+
+    A reason is the user's own text, and may point to a patient or name a surgeon. So such a one, and any rare one,
+    counts only among the other reasons, to which the next rarest are added until they are no small count either.
+    """
+    if not reasons:
+        return None
+    names = {word for name in surgeons_of(cases) for word in _words(name) if len(word) >= MIN_LETTERS_OF_A_NAME}
+    names -= {"surgeon", "resident", "fellow"}
+    counts = Counter(reasons).most_common()
+    shown = {reason: count for reason, count in counts if not (is_small(count) or names & _words(reason))}
+    shown.pop(OTHER_REASONS, None)
+    while shown and is_small(len(reasons) - sum(shown.values())):
+        shown.popitem()
+    others = len(reasons) - sum(shown.values())
+    return Screening(
+        excluded=None if is_small(len(reasons)) else len(reasons),
+        reasons=shown | {OTHER_REASONS: others} if shown and others else shown,
+    )
+
+
+def _words(text: str) -> set[str]:
+    """Return a text's words, and each whole name with its number or its initials, in small letters."""
+    return {*re.findall(r"[^\W\d_]+", text.casefold()), *re.findall(r"[\w-]+", text.casefold())}
 
 
 def _cohort_counts(cases: pd.DataFrame, hides_reasons: bool) -> CohortCounts:

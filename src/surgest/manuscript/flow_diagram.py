@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 
 import pandas as pd
@@ -12,6 +12,7 @@ from matplotlib.patches import Rectangle
 
 from surgest.analyses.study_facts import CohortCounts, Flow, StudyFacts
 from surgest.core.wording import counted
+from surgest.manuscript.flow import OTHER_REASONS
 from surgest.rendering.exhibits import HIDDEN, ONE_COLUMN_MM, TWO_COLUMNS_MM, Plot
 from surgest.rendering.formatting import joined
 
@@ -31,8 +32,10 @@ def flow_diagram(study: StudyFacts) -> Iterator[Plot]:
     least, every = study.design.limits.min_cell, list(flows.values())
     distinct = [flow for place, flow in enumerate(every) if flow not in every[:place]]
     panels = [_boxes(study.cohort, flow, [name for name in flows if flows[name] == flow], least) for flow in distinct]
+    panels = [*_screening_boxes(study), *panels]
     lines = max(sum(map(len, boxes)) for boxes in panels) + 3 * PADDING + 2 * GAP
-    rows = [
+    rows = [{"analysis": "the cohort", "step": step, "cases": count} for step, count in _screening_steps(study)]
+    rows += [
         {"analysis": name, "step": step, "cases": count}
         for name, flow in flows.items()
         for step, count in (
@@ -44,7 +47,9 @@ def flow_diagram(study: StudyFacts) -> Iterator[Plot]:
     notes = ["A case is counted under the first reason that excluded it."]
     if any(None in flow.reasons.values() for flow in every):
         notes.append(f"{HIDDEN} Hidden, since it is under {least} or would let such a count be worked out.")
-    if any(flow.excluded and not flow.reasons for flow in every):
+    if study.screening and OTHER_REASONS in study.screening.reasons:
+        notes.append("Rare reasons for not entering the cohort are counted together.")
+    if any(flow.excluded and not flow.reasons for flow in every) or (study.screening and not study.screening.reasons):
         notes.append("Reasons are withheld where they would single out a few patients.")
     yield Plot(
         key="flow",
@@ -71,17 +76,52 @@ def exclusions_in_words(flow: Flow, least: int) -> str:
     return f"We excluded {total} ({'; '.join(reasons)})."
 
 
+def screening_in_words(study: StudyFacts) -> str:
+    """Return a sentence on the cases that never entered the cohort, or nothing if all did."""
+    if not (screening := study.screening):
+        return ""
+    if screening.excluded is None:
+        return f"Fewer than {study.design.limits.min_cell} further cases were excluded from the cohort."
+    reasons = "; ".join(f"{reason}, {count:,}" for reason, count in screening.reasons.items())
+    assessed = study.cohort.cases + screening.excluded
+    return (
+        f"Of {assessed:,} cases, {screening.excluded:,} were excluded from the cohort{f' ({reasons})' * bool(reasons)}."
+    )
+
+
+def _screening_steps(study: StudyFacts) -> Iterator[tuple[str, int | str]]:
+    if screening := study.screening:
+        yield "assessed", HIDDEN if screening.excluded is None else study.cohort.cases + screening.excluded
+        yield from ((f"excluded: {reason}", count) for reason, count in screening.reasons.items())
+        yield "in the cohort", study.cohort.cases
+
+
+def _screening_boxes(study: StudyFacts) -> Iterator[Boxes]:
+    if screening := study.screening:
+        count, least = screening.excluded, study.design.limits.min_cell
+        assessed = "Cases assessed" if count is None else f"{counted(study.cohort.cases + count, 'case')} assessed"
+        excluded = f"Excluded (n < {least})" if count is None else f"Excluded (n = {count:,})"
+        yield (
+            [assessed],
+            [excluded, *_bullets(screening.reasons)],
+            [f"{counted(study.cohort.cases, 'case')} in the cohort"],
+        )
+
+
+def _bullets(reasons: Mapping[str, int | None]) -> list[str]:
+    return [
+        line
+        for why, count in reasons.items()
+        for line in textwrap.wrap(f"• {why} (n = {f'{count:,}' if count else HIDDEN})", 42, subsequent_indent="   ")
+    ]
+
+
 def _boxes(cohort: CohortCounts, flow: Flow, analyses: list[str], least: int) -> Boxes:
     surgeons = f" by {counted(cohort.surgeons, 'named surgeon')}" if cohort.surgeons else ""
     whole = f"{counted(cohort.cases, 'case')}{surgeons} at {counted(cohort.sites, 'site')}"
-    reasons = [
-        line
-        for why, count in flow.reasons.items()
-        for line in textwrap.wrap(f"• {why} (n = {f'{count:,}' if count else HIDDEN})", 42, subsequent_indent="   ")
-    ]
     excluded = f"Excluded (n < {least})" if 0 < flow.excluded < least else f"Excluded (n = {flow.excluded:,})"
     analysed = f"{counted(flow.analysed, 'case')} analysed for {joined(analyses)}"
-    return textwrap.wrap(whole, 50), [excluded, *reasons], textwrap.wrap(analysed, 50)
+    return textwrap.wrap(whole, 50), [excluded, *_bullets(flow.reasons)], textwrap.wrap(analysed, 50)
 
 
 def _draw(panels: list[Boxes], lines: float, figure: Figure) -> None:

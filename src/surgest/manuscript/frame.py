@@ -17,7 +17,7 @@ from surgest.analyses.paper import (
     Paper,
 )
 from surgest.core.wording import counted
-from surgest.manuscript.flow_diagram import exclusions_in_words, flow_diagram
+from surgest.manuscript.flow_diagram import exclusions_in_words, flow_diagram, screening_in_words
 from surgest.manuscript.table_one import table_one
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.rendering.draft import Place
@@ -29,7 +29,7 @@ MAX_LISTED_LABELS = 20
 def open_draft(paper: Paper) -> None:
     """Lay the draft's parts out, and describe the cohort, its gestures and its outcomes."""
     draft, cohort, outcomes = paper.draft, paper.cohort, paper.study.outcomes
-    draft.title = f"Surgical gestures and {joined(outcomes)}" if outcomes else "Surgical gestures"
+    draft.title = f"Surgical gestures and {joined(map(paper.title, outcomes))}" if outcomes else "Surgical gestures"
     draft.advise(
         "This is a draft by surgest. Highlighted text is for you to replace; to keep an answer when the draft is made "
         "again, put it under cards.tripod in params.yaml. Check every sentence and reference before you submit."
@@ -92,7 +92,7 @@ def close_draft(paper: Paper, version: str, unaudited: Mapping[str, str]) -> Non
     if paper.cohort.sites_of_one_surgeon and paper.cohort.sites > 1:
         draft.advise("Some site has only one surgeon, so its figures are that surgeon's. Ask before you name it.")
     draft.go_to(LIMITATIONS)
-    if exploratory := [name for name in paper.study.outcomes if name in paper.exploratory]:
+    if exploratory := [paper.title(name) for name in paper.study.outcomes if name in paper.exploratory]:
         draft.go_on(f"The study is too small to confirm its findings on {joined(exploratory)}.", items="26")
     draft.ask("26", "Add the limits that the analysis cannot know of, and discuss every warning in the Results.")
     draft.go_to(MODEL_USE)
@@ -151,14 +151,15 @@ def _outcomes(paper: Paper) -> None:
         words, better = kind_of(facts.settings).words, facts.settings.better
         judged = f", and {words.better[better]} counted as better" if better else ""
         paper.draft.say(
-            f"The outcome {name} was {words.definition}{judged}. It was studied from {facts.timelines} timelines.",
+            f"The outcome {paper.title(name)} was {words.definition}{judged}.",
+            f"It was studied from {facts.timelines} timelines.",
             items="8a",
         )
     paper.draft.ask("8a 8b 8c")
 
 
 def _participants(paper: Paper) -> None:
-    draft, sentences = paper.draft, []
+    draft, sentences = paper.draft, [*filter(None, [screening_in_words(paper.study)])]
     draft.add(*table_one(paper.study), *flow_diagram(paper.study))
     for name, facts in paper.study.outcomes.items():
         for subject, flow in facts.flows(name).items():
@@ -166,7 +167,7 @@ def _participants(paper: Paper) -> None:
             sentences.append(exclusions_in_words(flow, paper.limits.min_cell))
         if facts.totals:
             sentences.append(
-                f"There were {joined(f'{count:,} in which {group}' for group, count in facts.totals.items())}."
+                f"There were {joined(f'{count:,} cases {group}' for group, count in facts.totals.items())}."
             )
     shown = f"The flow of cases and their characteristics are shown{draft.see('flow', 'characteristics')}."
     draft.go_to(PARTICIPANTS)

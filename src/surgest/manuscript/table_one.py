@@ -19,7 +19,7 @@ def table_one(study: StudyFacts) -> Iterator[Table]:
     note = f"{whose}Percentages are of all cases in the column."
     for name, facts in study.outcomes.items():
         if facts.by_outcome and facts.by_outcome.variables:
-            yield _table(facts.by_outcome, f"by {name}", note, study.design.limits.min_cell)
+            yield _table(facts.by_outcome, f"by {facts.settings.titled(name)}", note, study.design.limits.min_cell)
     if by_site.variables and by_site.groups[0].cases >= study.design.limits.min_cell:
         note += " An outcome is described in the cases that were analysed for it." if study.outcomes else ""
         yield _table(

@@ -1,12 +1,13 @@
 """How figures and names are written, in pages and in the manuscript alike."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
 from markupsafe import Markup, escape
 
+from surgest.cohort.dictionary.description import plain_title
 from surgest.outcomes.kinds.registry import measure_named
 
 
@@ -64,6 +65,11 @@ def in_sentence(title: str) -> str:
 
 def with_article(title: str) -> str:
     return f"{'an' if title[0] in 'AEIOUaeiou' else 'a'} {in_sentence(title)}"
+
+
+def title_in(name: str, titles: Mapping[str, str] | None) -> str:
+    """Return what pages call a column, which need not be among the `titles`."""
+    return (titles or {}).get(name) or plain_title(name)
 
 
 def capitalised(text: str) -> str:

@@ -23,7 +23,18 @@ from surgest.storage.files import write_text
 from surgest.storage.user_files.sheets import to_csv
 
 INTERVALS = "Brackets hold 95\N{NO-BREAK SPACE}% intervals: the range of values that the data leave plausible."
-FILTERS = ("number", "percent", "p_value", "named", "group_name", "prose", "in_sentence", "joined", "clock")
+FILTERS = (
+    "number",
+    "percent",
+    "p_value",
+    "named",
+    "group_name",
+    "prose",
+    "in_sentence",
+    "capitalised",
+    "joined",
+    "clock",
+)
 
 
 class Answer(NamedTuple):
@@ -83,7 +94,10 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {name: getattr(formatting, name) for name in FILTERS} | {"counted": counted}
+    environment.filters |= {name: getattr(formatting, name) for name in FILTERS} | {
+        "counted": counted,
+        "title_in": formatting.title_in,
+    }
     environment.tests |= {"known": pd.notna, "skipped": lambda result: isinstance(result, Skipped)}
     environment.globals |= {"RECOGNISERS": TITLES, "MEASURES": formatting.MEASURES}
     environment.globals |= {"kind_of": kind_of, "stored_kind": stored_kind, "has_interval": formatting.has_interval}

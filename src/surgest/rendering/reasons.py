@@ -14,7 +14,7 @@ def with_sentences(reasons: pd.DataFrame, name: str, outcome: Outcome, wording: 
 
 
 def _sentence(reason: Any, name: str, outcome: Outcome, wording: Wording) -> str:
-    higher, lower = kind_of(outcome).group_names(name, reason.cut)
+    higher, lower = kind_of(outcome).group_names(outcome.titled(name), reason.cut)
     of_case, if_higher, if_lower = (
         wording.amount(reason.feature, value) for value in (reason.value, reason.mean_if_higher, reason.mean_if_lower)
     )
@@ -22,5 +22,5 @@ def _sentence(reason: Any, name: str, outcome: Outcome, wording: Wording) -> str
     known = pd.notna(reason.mean_if_higher) or pd.notna(reason.mean_if_lower)
     return (
         f"{wording.phrase(reason.feature)}: {of_case}, which goes with a {'higher' if reason.shift > 0 else 'lower'} "
-        "estimate" + (f" (mean of cases where {higher}: {if_higher}; where {lower}: {if_lower})" if known else "")
+        "estimate" + (f" (mean of cases {higher}: {if_higher}; {lower}: {if_lower})" if known else "")
     )

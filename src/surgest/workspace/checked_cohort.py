@@ -1,6 +1,7 @@
 """A workspace's cohort, as Great Expectations has passed it."""
 
 from surgest.cohort.checks import Cohort, load_cohort
+from surgest.cohort.dictionary.files import dictionary_beside
 from surgest.cohort.expectations import ExpectationChecker
 from surgest.cohort.paths import case_table_of
 from surgest.cohort.tables.case_table import NamedColumns
@@ -18,7 +19,9 @@ def checked_cohort(workspace: Workspace, rules: WindowRules) -> Cohort:
     """Return the workspace's cohort, or raise an InputError that lists its faults."""
     params = workspace.params
     inspector = VideoInspector(workspace.cache / "videos")
-    outcomes = dict(item for name, each in params.outcomes.items() for item in kind_of(each).formats(name).items())
+    dictionary = dictionary_beside(case_table_of(workspace.raw))
+    kinds = {name: kind_of(outcome.described(name, dictionary)) for name, outcome in params.outcomes.items()}
+    outcomes = dict(item for name, kind in kinds.items() for item in kind.formats(name).items())
     roles = params.split.by, params.covariates, params.attributes, params.skill, params.split.style_by
     named = NamedColumns(outcomes, *roles, sensors=params.sensors, tracks=params.tracks)
     table, checker = case_table_of(workspace.raw), ExpectationChecker()
@@ -29,6 +32,10 @@ def checked_cohort(workspace: Workspace, rules: WindowRules) -> Cohort:
             f"{workspace.params_file}: has all the shortcuts of the simulated cohort, which make a real study less "
             f"accurate; give {listed(SHORTCUTS)} the value `demo`, which is the usual value for real cases"
         )
+    private = params.outcome_model.private
+    for name, outcome in params.outcomes.items() if private.epsilon else ():
+        if reason := private.obstacle(name, outcome.described(name, cohort.dictionary)):
+            raise InputError(reason)
     cohort.notes.extend(_input_notes(params, cohort))
     return cohort
 

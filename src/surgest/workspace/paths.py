@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from surgest.cohort.dictionary.description import Dictionary
+from surgest.outcomes.kinds.registry import Outcome
 from surgest.recognition.registry import DECODERS, GESTURES, target_of
 from surgest.storage.files import file_name
 from surgest.storage.hashing import hash_paths
@@ -118,6 +119,19 @@ class Workspace:
     def dictionary(self) -> Dictionary:
         """Return the descriptions of the outcomes, covariates and attributes, as the stage `cohort` last read them."""
         return Dictionary.read(self.described_columns) if self.described_columns.is_file() else Dictionary()
+
+    @property
+    def described_outcomes(self) -> dict[str, Outcome]:
+        """Return the outcomes of params.yaml, with what the dictionary says of them."""
+        dictionary = self.dictionary
+        return {name: outcome.described(name, dictionary) for name, outcome in self.params.outcomes.items()}
+
+    @property
+    def titles(self) -> dict[str, str]:
+        """Return what pages call each outcome, covariate and attribute."""
+        dictionary, params = self.dictionary, self.params
+        titles = {name: dictionary.title(name) for name in (*params.covariates, *params.attributes)}
+        return titles | {name: outcome.titled(name) for name, outcome in self.described_outcomes.items()}
 
     def with_params(self, **sections: Any) -> Self:
         """Return the same workspace with these sections of its params replaced."""

@@ -28,7 +28,7 @@ def starting_outcome_model(workspace: Workspace) -> OutcomeModel | None:
         "features.first_s": (params.features.first_s, config.first_s),
         "outcome_model.use_covariates": (params.outcome_model.use_covariates, bool(start.covariates)),
     }
-    for name, outcome in params.outcomes.items():
+    for name, outcome in workspace.described_outcomes.items():
         here, there = (
             {**each.coding(), "horizon": kind_of(each).horizon} for each in (outcome, config.outcomes[name].outcome)
         )

@@ -45,7 +45,7 @@ class Associations(Analysis[Scans]):
         return controlled_studies(result, studies(workspace))
 
     def answer(self, workspace: Workspace, result: Scans) -> Answer:
-        return associations_answer(result)
+        return associations_answer(result, workspace.titles)
 
     def write_manuscript(self, paper: Paper, result: Scans | None) -> None:
         draft, studies = paper.draft, paper.studies(result or {})
@@ -79,8 +79,8 @@ def _predictors(paper: Paper, studies: Sequence[ReportedStudy[AssociationResult]
         + ("." if design.outcome_model.epsilon else " or modelled."),
         "No outcome entered a timeline or a feature.",
         f"The prediction models could use only the families {joined(families)}." if families else "",
-        f"As clinical covariates we used {joined(design.covariates)}."
-        if design.covariates
+        f"As clinical covariates we used {joined(paper.covariates)}."
+        if paper.covariates
         else "No clinical covariate was used.",
         items="9a 9b",
     )
@@ -88,9 +88,9 @@ def _predictors(paper: Paper, studies: Sequence[ReportedStudy[AssociationResult]
 
 def _methods(paper: Paper, studies: Sequence[ReportedStudy[AssociationResult]]) -> None:
     paper.draft.go_to(STATISTICS)
-    draft, limits, covariates = paper.draft, paper.limits, paper.design.covariates
+    draft, limits, covariates = paper.draft, paper.limits, paper.covariates
     if confirmatory := [study for study in studies if study.result.primary]:
-        regressions = joined(f"{study.kind.words.regression} for {study.name}" for study in confirmatory)
+        regressions = joined(f"{study.kind.words.regression} for {study.title}" for study in confirmatory)
         rows = [row for study in confirmatory for row in study.result.effects]
         imputed = any(row.imputed for row in rows)
         draft.say(
@@ -101,6 +101,9 @@ def _methods(paper: Paper, studies: Sequence[ReportedStudy[AssociationResult]]) 
             f"for odds, by adding the surgeons' means {draft.cite('mundlak')}.",
             "Where the outcomes were separated, we used Firth's penalised likelihood, with Wald's interval."
             if any(row.penalised or row.penalised_within for row in rows)
+            else "",
+            "We tested whether the residuals of each linear regression were skewed."
+            if any(study.kind.effect.consequence for study in confirmatory)
             else "",
             f"P-values were corrected for each outcome's primary features by Holm's method {draft.cite('holm')}, and "
             f"judged at {limits.alpha:g}.",
@@ -130,7 +133,7 @@ def _methods_of_visits(paper: Paper, studies: Sequence[ReportedStudy[Association
     draft = paper.draft
     if followed := [study for study in studies if study.result.course]:
         draft.say(
-            f"For {joined(study.name for study in followed)}, every case that was seen at any visit counted, with the "
+            f"For {joined(study.title for study in followed)}, every case that was seen at any visit counted, with the "
             f"visits that it attended. We solved generalised estimating equations {draft.cite('repeated_measures')}, "
             "with an intercept for each visit and an exchangeable working correlation, which was estimated by "
             "restricted Gaussian likelihood. Each interval is here the wider of two cluster-robust ones "
@@ -145,7 +148,7 @@ def _methods_of_visits(paper: Paper, studies: Sequence[ReportedStudy[Association
             items="11",
         )
         draft.ask("11", "State why visits were missed. The analysis allows only for reasons that earlier visits show.")
-    if apart := [study.name for study in studies if study.result.other_visits]:
+    if apart := [study.title for study in studies if study.result.other_visits]:
         draft.say(
             f"Each of {joined(apart)} is one of several visits of a measure, so we multiplied its corrected p-values "
             "and its q-values by the number of those visits."
@@ -153,7 +156,7 @@ def _methods_of_visits(paper: Paper, studies: Sequence[ReportedStudy[Association
 
 
 def _results(paper: Paper, study: ReportedStudy[AssociationResult]) -> None:
-    draft, name, scan = paper.draft, study.name, study.result
+    draft, name, scan = paper.draft, study.title, study.result
     if size := scan.primary_sample_size:
         draft.go_to(SAMPLE_SIZE)
         checked = f"For the primary features of {name}, we checked the sample size afterwards."
@@ -161,7 +164,7 @@ def _results(paper: Paper, study: ReportedStudy[AssociationResult]) -> None:
     if not study.facts.by_outcome:
         draft.go_to(PARTICIPANTS)
         draft.go_on(f"We do not describe the groups of {name}, since that would single out a few patients.")
-    draft.go_to(paper.results_of(name, scan.subject))
+    draft.go_to(paper.results_of(study.name, scan.subject))
     if scan.course:
         draft.add(table := course_table(name, study.kind, scan), figure := course_figure(name, study.kind, scan))
         shown = f"The course of {name} is shown for {scan.cases:,} cases{draft.see(table.key, figure.key)}."
@@ -171,7 +174,7 @@ def _results(paper: Paper, study: ReportedStudy[AssociationResult]) -> None:
     if scan.strongest:
         draft.add(_figure(study))
     draft.say(
-        f"{scan_finding(name, scan)[:-1]}{draft.see('associations', f'associations of {name}')}.",
+        f"{scan_finding(name, scan)[:-1]}{draft.see('associations', f'associations of {study.name}')}.",
         f"Without that adjustment, the number was {scan.unadjusted_discoveries:,}."
         if scan.tested and scan.is_adjusted
         else "",
@@ -182,9 +185,10 @@ def _results(paper: Paper, study: ReportedStudy[AssociationResult]) -> None:
 def _effects(paper: Paper, studies: Sequence[ReportedStudy[AssociationResult]]) -> Table:
     rows = (
         {
-            "Outcome": study.name,
+            "Outcome": capitalised(study.title),
             "Feature": capitalised(row.meaning),
-            "Measure": capitalised(row.measure),
+            "Measure": capitalised(row.measure)
+            + f", {study.kind.unit}" * bool(study.kind.unit and not study.kind.effect.is_ratio),
             "Cases": f"{row.cases:,}",
             "Over all cases": between(*row.overall_per_sd),
             "Holm's p": p_value(row.p_holm),
@@ -194,12 +198,12 @@ def _effects(paper: Paper, studies: Sequence[ReportedStudy[AssociationResult]]) 
         for study in studies
         for row in study.result.effects
     )
-    adjusted = f", adjusted for {', '.join(paper.design.covariates)}" if paper.design.covariates else ""
+    adjusted = f", adjusted for {', '.join(paper.covariates)}" if paper.covariates else ""
     meanings = [
-        f"For {study.name}: {in_sentence(study.kind.words.effect)}." for study in studies if study.result.primary
+        f"For {study.title}: {in_sentence(study.kind.words.effect)}." for study in studies if study.result.primary
     ]
     meanings += [
-        f"That on {study.name} is for all its visits."
+        f"That on {study.title} is for all its visits."
         for study in studies
         if study.result.primary and study.result.course
     ]
@@ -219,7 +223,7 @@ def _effects(paper: Paper, studies: Sequence[ReportedStudy[AssociationResult]]) 
 def _associations(paper: Paper, studies: Sequence[ReportedStudy[AssociationResult]]) -> Table:
     rows = (
         {
-            "Outcome": study.name,
+            "Outcome": capitalised(study.title),
             "Feature": capitalised(row.meaning),
             "Cohen's d": between(*row.overall),
             "q": p_value(row.q),
@@ -230,8 +234,8 @@ def _associations(paper: Paper, studies: Sequence[ReportedStudy[AssociationResul
         for study in studies
         for row in study.result.strongest
     )
-    signs = [f"for {study.name}, in {study.result.direction}" for study in studies]
-    adjusted = f"Figures are adjusted for {', '.join(paper.design.covariates)}. " * bool(paper.design.covariates)
+    signs = [f"for {study.title}, in {study.result.direction}" for study in studies]
+    adjusted = f"Figures are adjusted for {', '.join(paper.covariates)}. " * bool(paper.covariates)
     note = (
         f"{adjusted}Cohen's d is positive where a feature is higher: {'; '.join(signs)}. q is the p-value corrected "
         "for the false discovery rate; the first combines the tests over all cases and within surgeons. These features "
@@ -254,7 +258,7 @@ def _figure(study: ReportedStudy[AssociationResult]) -> Plot:
     line_mm = 9.5 if table["meaning"].str.len().max() > 140 else 7
     return Plot(
         key=f"associations of {study.name}",
-        title=f"The features with the lowest p-values for {study.name}",
+        title=f"The features with the lowest p-values for {study.title}",
         note=adjusted
         + "Lines are 95% confidence intervals, and a filled marker is significant after correction for the false "
         "discovery rate; for all cases, by the two tests combined. These features were chosen among many, so their "

@@ -43,7 +43,7 @@ def course_table(name: str, kind: OutcomeKind, study: AssociationResult) -> Tabl
     rows = [
         ["Cases seen", *(HIDDEN if each.cases is None else f"{each.cases:,}" for each in means), "", ""],
         [
-            _mean_title(kind),
+            _mean_title(kind) + f", {kind.unit}" * bool(kind.unit),
             *(HIDDEN if hidden else between(*each.mean) for each, hidden in zip(means, withheld, strict=True)),
             *("", ""),
         ],
@@ -107,14 +107,14 @@ def _figures(estimate: Estimate) -> dict[str, float]:
 
 
 def _mean_title(kind: OutcomeKind) -> str:
-    return capitalised(kind.words.mean.removesuffix(kind.at_last_visit))
+    return capitalised(kind.words.mean_at_visit or kind.words.mean.removesuffix(kind.at_last_visit))
 
 
 def _draw(name: str, kind: OutcomeKind, study: AssociationResult, panels: int, figure: Figure) -> None:
     grid = math.ceil(panels / PANELS_IN_A_ROW), min(panels, PANELS_IN_A_ROW)
     first, *others = (figure.add_subplot(*grid, place + 1) for place in range(panels))
     _draw_visits(first, name, {each.visit: each.mean for each in study.course or ()})
-    first.set_ylabel(_mean_title(kind))
+    first.set_ylabel(_mean_title(kind) + f", {kind.unit}" * bool(kind.unit))
     for axes, effect in zip(others, (effect for effect in study.effects if effect.course), strict=True):
         assert effect.course
         _draw_visits(axes, effect.meaning, {each.visit: each.per_sd for each in effect.course.visits})

@@ -20,7 +20,7 @@ from surgest.outcomes.effects.associations import MAX_Q, listed_once
 from surgest.outcomes.effects.primary_effects import ALPHA, PrimaryEffect
 from surgest.outcomes.studies.results import Association, AssociationResult, main_study
 from surgest.rendering.canvas import GREY, INK, PALETTE, Drawn, as_image
-from surgest.rendering.formatting import between, joined
+from surgest.rendering.formatting import between, capitalised, joined, title_in
 from surgest.rendering.pages import Answer, Page
 from surgest.rendering.tables import stacked
 from surgest.stats.results import Skipped
@@ -60,6 +60,15 @@ class ShownScan(NamedTuple):
         return cls(data.name, timelines, data, *study_associations(data, wording, seed))
 
     @property
+    def title(self) -> str:
+        return self.data.title
+
+    @property
+    def covariates(self) -> list[str]:
+        """Return the titles of the covariates that the study is adjusted for."""
+        return [*map(self.data.dictionary.title, self.data.levels)]
+
+    @property
     def top(self) -> pd.DataFrame:
         """Return the rows of the scan that the page shows."""
         return listed_once(self.scan).dropna(subset="p_paper").head(SHOWN_FEATURES)
@@ -68,7 +77,9 @@ class ShownScan(NamedTuple):
     def groups(self) -> tuple[str, str]:
         """Return the headings of the cases with the good outcome, and of those with the poor one."""
         good, poor = self.data.outcome.good_and_poor(self.name, self.data.cut)
-        return (f"Good: {good}", f"Poor: {poor}") if self.data.outcome.better else (good, poor)
+        return (
+            (f"Good: {good}", f"Poor: {poor}") if self.data.outcome.better else (capitalised(good), capitalised(poor))
+        )
 
 
 def associations_page(studies: Sequence[ShownScan], wording: Wording) -> Page:
@@ -82,7 +93,7 @@ def associations_page(studies: Sequence[ShownScan], wording: Wording) -> Page:
             tables["effects"] += [(keys, _effects_table(result))] if result.primary else []
             tables["course"] += [(keys, course_rows(result))] if result.course else []
     values = {
-        "answer": associations_answer(by_outcome),
+        "answer": associations_answer(by_outcome, {study.name: study.title for study in studies}),
         "studies": studies,
         "subject": studies[0].data.subject if studies else "gestures",
         "wording": wording,
@@ -94,11 +105,13 @@ def associations_page(studies: Sequence[ShownScan], wording: Wording) -> Page:
     return Page("analyses/associations/page.html", values, {stem: stacked(parts) for stem, parts in tables.items()})
 
 
-def associations_answer(studies: Mapping[str, Mapping[str, AssociationResult | Skipped]]) -> Answer:
+def associations_answer(
+    studies: Mapping[str, Mapping[str, AssociationResult | Skipped]], titles: Mapping[str, str] | None = None
+) -> Answer:
     """Sum up the main study of each outcome. `studies` are by outcome, and then by the source of the timelines."""
     if not studies:
         return NO_OUTCOME
-    main = {name: main_study(by_source) for name, by_source in studies.items()}
+    main = {title_in(name, titles): main_study(by_source) for name, by_source in studies.items()}
     done = {name: study for name, study in main.items() if isinstance(study, AssociationResult)}
     shown = {name: features for name, study in done.items() if (features := _shown_features(study))}
     verdicts = [f"For {name}, {_directions(features, done[name])}." for name, features in shown.items()]

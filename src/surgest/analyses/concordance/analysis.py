@@ -43,7 +43,7 @@ class Concordance(Analysis[Compared]):
             "agreement": agreement.to_dict("index"),
             "by_gesture": BY_GESTURE,
             "whole_case": WHOLE_CASE,
-            "outcomes": workspace.params.outcomes,
+            "outcomes": workspace.described_outcomes,
             "scatters": {name: _effect_sizes(scans) for name, scans in both.items()},
             "shared": {name: scans[scans["shared_top"]].to_dict("index") for name, scans in both.items()},
         }
@@ -54,12 +54,12 @@ class Concordance(Analysis[Compared]):
         return Findings(result, Page("analyses/concordance/page.html", values, tables))
 
     def answer(self, workspace: Workspace, result: Compared) -> Answer:
-        outcomes = workspace.params.outcomes
+        outcomes = workspace.described_outcomes
         if isinstance(result, Skipped):
             verdict = f"Predicted and annotated timelines cannot be compared: {result.reason}."
             return Answer(verdict, next_step=ANNOTATE_MORE)
         details = [
-            f"For {name}, the {in_sentence(kind_of(outcomes[name]).headline.title)} is "
+            f"For {outcomes[name].titled(name)}, the {in_sentence(kind_of(outcomes[name]).headline.title)} is "
             f"{number(scores.predicted.value)} from predicted timelines and {number(scores.annotated.value)} from "
             f"annotated ones, a difference of {between(*scores.difference)}."
             for name, compared in result.outcomes.items()

@@ -46,7 +46,8 @@ class Fairness(Audit[FairnessAudit | NoGroups]):
     def measure(self, workspace: Workspace) -> tuple[FairnessAudit, Tables]:
         from surgest.analyses.fairness.computation import audit_fairness
 
-        return audit_fairness(workspace)
+        result, tables = audit_fairness(workspace)
+        return result.changed(titles=workspace.titles), tables
 
     def controlled(self, workspace: Workspace, result: FairnessAudit) -> FairnessAudit:
         sets, scored = counted_sets(workspace), scored_cases(workspace)
@@ -69,8 +70,8 @@ class Fairness(Audit[FairnessAudit | NoGroups]):
             )
         compared = result.compared()
         details = [sentence for row in compared for sentence in _gaps(row)]
-        flagged = list(dict.fromkeys(row.attribute for row in compared if row.figures.flagged))
-        judged = list(dict.fromkeys(row.attribute for row in compared if row.figures.comparisons))
+        flagged = list(dict.fromkeys(row.by for row in compared if row.figures.flagged))
+        judged = list(dict.fromkeys(row.by for row in compared if row.figures.comparisons))
         if unjudged := sum(row.is_partly_unjudged for row in compared):
             details.append(
                 f"In {unjudged} of {counted(len(compared), 'comparison')}, some group is too small to judge."
@@ -121,13 +122,13 @@ class Fairness(Audit[FairnessAudit | NoGroups]):
             )
             return
         draft.go_on(
-            f"Training took no account of groups. We compared the models' errors by {joined(result.attributes)}, "
-            "allowing for surgeons and for the number of comparisons.",
+            "Training took no account of groups. We compared the models' errors by "
+            f"{joined(map(paper.title, result.attributes))}, allowing for surgeons and for the number of comparisons.",
             items="14",
         )
         compared = result.compared()
         gaps = [
-            f"The {row.title} differed by {row.attribute} in its "
+            f"The {row.title} differed by {row.by} in its "
             f"{joined(in_sentence(MEASURES[name]) for name, gap in row.figures.measures.items() if gap.flagged)}."
             for row in compared
             if row.figures.flagged
@@ -175,7 +176,7 @@ def _table(paper: Paper, compared: Sequence[ComparedModel]) -> Table:
         {
             "Model": capitalised(row.title),
             "Measure": MEASURES[name] + " †" * measure.flagged,
-            "Group": f"{row.attribute}: {paper.site(group) if row.attribute.lower() == 'site' else group}",
+            "Group": f"{row.by}: {paper.site(group) if row.attribute.lower() == 'site' else group}",
             "Cases": UNKNOWN if figure.cases is None else f"{figure.cases:,}",
             "Estimate": "about " * measure.is_rough + between(*figure.estimate, row.decimals),
         }
@@ -206,7 +207,7 @@ def _gaps(compared: ComparedModel) -> Iterator[str]:
                 Markup("{}{} where {} is {}").format(
                     "about " * measure.is_rough,
                     number(values[group], compared.decimals),
-                    compared.attribute,
+                    compared.by,
                     group_name(group, compared.attribute),
                 )
                 for group in dict.fromkeys([ordered[0], ordered[-1]])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated, NamedTuple, Self
 
 from surgest.recognition.registry import TITLES
-from surgest.rendering.formatting import in_sentence
+from surgest.rendering.formatting import in_sentence, title_in
 from surgest.stats.estimate import Estimate
 from surgest.stats.results import Number, Result, Skipped, StoredAs
 
@@ -78,11 +78,19 @@ class ComparedModel(NamedTuple):
     model: str
     is_recogniser: bool
     figures: GroupComparison
+    titles: dict[str, str] | None = None
+
+    @property
+    def by(self) -> str:
+        """Return what a sentence calls the attribute."""
+        return title_in(self.attribute, self.titles)
 
     @property
     def title(self) -> str:
         """Return what a sentence calls the model."""
-        return in_sentence(TITLES[self.model]) if self.is_recogniser else f"model of {self.model}"
+        return (
+            in_sentence(TITLES[self.model]) if self.is_recogniser else f"model of {title_in(self.model, self.titles)}"
+        )
 
     @property
     def decimals(self) -> int:
@@ -101,10 +109,12 @@ class FairnessAudit(Result):
     notes: list[str]
     named_attributes: list[str]
     attributes: dict[str, AttributeAudit] = {}
+    # What pages call the outcomes and the attributes.
+    titles: dict[str, str] | None = None
 
     def compared(self) -> list[ComparedModel]:
         return [
-            ComparedModel(attribute, model, is_recogniser, figures)
+            ComparedModel(attribute, model, is_recogniser, figures, self.titles)
             for attribute, audit in self.attributes.items()
             for is_recogniser, models in ((True, audit.recognisers), (False, audit.outcomes))
             for model, figures in (models or {}).items()

@@ -1,6 +1,7 @@
 """The analysis of the outcome models, and their card, which follows the items of TRIPOD+AI."""
 
 from collections.abc import Iterator
+from functools import partial
 from importlib.metadata import version
 
 import pandas as pd
@@ -11,6 +12,7 @@ from surgest.analyses.outcomes.manuscript import Predictions, write_outcomes
 from surgest.analyses.outcomes.page import ShownStudy, outcomes_answer, outcomes_page, study_findings
 from surgest.analyses.paper import Paper
 from surgest.features.wording import Wording
+from surgest.outcomes.learners.covariates import titled
 from surgest.outcomes.studies.results import PredictionResults
 from surgest.rendering.pages import Answer
 from surgest.stats.results import Skipped
@@ -33,13 +35,14 @@ class Outcomes(ModelAnalysis[Predictions]):
                 result,
                 *(rows_of(table, name, source) for table in stored),
             )
-            for name, outcome in params.outcomes.items()
+            for name, outcome in workspace.described_outcomes.items()
             for source, result in results[name].items()
         ]
-        return Findings(results, outcomes_page(shown, Wording(params.taxonomy), params.seed))
+        wording = Wording(params.taxonomy, (), partial(titled, workspace.dictionary))
+        return Findings(results, outcomes_page(shown, wording, params.seed))
 
     def answer(self, workspace: Workspace, result: Predictions) -> Answer:
-        return outcomes_answer(result, workspace.params.outcomes)
+        return outcomes_answer(result, workspace.described_outcomes)
 
     def write_manuscript(self, paper: Paper, result: Predictions | None) -> None:
         write_outcomes(paper, result or {})
@@ -60,17 +63,20 @@ def _card(workspace: Workspace, results: PredictionResults) -> Card:
     studied = cases[~cases["holdout"]]
     facts = {
         "params": workspace.params,
+        "titles": workspace.titles,
         "remedy": kind.remedy(),
         "study_findings": study_findings,
         "from_recogniser": bool(config.recogniser_hash),
         "version": version("surgest"),
         "wording": Wording(
-            config.taxonomy, [name for trained in config.outcomes.values() for name in trained.unreliable]
+            config.taxonomy,
+            [name for trained in config.outcomes.values() for name in trained.unreliable],
+            partial(titled, workspace.dictionary),
         ),
         "cohort": {"cases": len(studied), "sites": studied["site"].nunique(), "held_out": cases["holdout"].sum()},
         "studies": [
             {
-                "name": name,
+                "name": trained.outcome.titled(name),
                 "trained": trained,
                 "kind": predictors[name].kind,
                 "result": results.of(name, trained.timelines),

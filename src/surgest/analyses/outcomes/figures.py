@@ -31,13 +31,14 @@ WIDTH, WIDTHS = 3.5, {"kaplan_meier": 6, "levels": 5.5, "scatter": 4.4}
 
 def draw_panel(axes: Axes, panel: Panel, table: pd.DataFrame, kind: OutcomeKind, label: str = "The model") -> None:
     """Draw one panel from its table. `label` names the model, where baselines are drawn beside it."""
+    unit = f", {kind.unit}" * bool(kind.unit)
     drawers: dict[Panel, Callable[[], None]] = {
         "roc": lambda: _roc(axes, table, label),
-        "calibration": lambda: _calibration(axes, table, kind.words.mean),
+        "calibration": lambda: _calibration(axes, table, kind.words.mean + unit * (not kind.horizon)),
         "decision_curve": lambda: _decisions(axes, table),
-        "kaplan_meier": lambda: _kaplan_meier(axes, table, kind.horizon),
+        "kaplan_meier": lambda: _kaplan_meier(axes, table, kind.horizon, kind.unit),
         "levels": lambda: _levels(axes, table),
-        "scatter": lambda: _scatter(axes, table),
+        "scatter": lambda: _scatter(axes, table, unit),
     }
     drawers[panel]()
 
@@ -95,7 +96,7 @@ def _decisions(axes: Axes, curve: pd.DataFrame) -> None:
     axes.legend(loc="upper right", framealpha=0.7, edgecolor="none")
 
 
-def _kaplan_meier(axes: Axes, curves: pd.DataFrame, horizon: float | None) -> None:
+def _kaplan_meier(axes: Axes, curves: pd.DataFrame, horizon: float | None, unit: str) -> None:
     """Draw each third in steps, or as points if it was read off at round times and so has no `events`."""
     in_steps, groups = "events" in curves, [curves[curves["group"] == name] for name in THIRDS]
     for name, curve, (colour, line, marker) in zip(THIRDS, groups, THIRD_STYLES, strict=True):
@@ -111,7 +112,7 @@ def _kaplan_meier(axes: Axes, curves: pd.DataFrame, horizon: float | None) -> No
     if horizon:
         axes.axvline(horizon, color="black", linestyle=":", linewidth=0.8)
     axes.set(title="By the predicted time to the event", ylabel="Share with no event", ylim=(0, 1.03))
-    axes.set_xlabel("Time, above the numbers at risk in the order of the key")
+    axes.set_xlabel(f"Time{f' in {unit}' * bool(unit)}, above the numbers at risk in the order of the key")
     axes.legend(frameon=False)
 
 
@@ -128,10 +129,10 @@ def _levels(axes: Axes, table: pd.DataFrame) -> None:
     axes.legend(bars[::-1], levels[::-1], loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
 
 
-def _scatter(axes: Axes, cases: pd.DataFrame) -> None:
+def _scatter(axes: Axes, cases: pd.DataFrame, unit: str) -> None:
     shown = cases[["prediction", "observed"]]
     # Thousands of dots would make a large file of little use.
     axes.scatter(shown["prediction"], shown["observed"], 20, INK, alpha=0.6, linewidths=0, rasterized=len(shown) > 500)
     limits = shown.min(axis=None), shown.max(axis=None)
     axes.plot(limits, limits, ":", color=GREY)
-    axes.set(xlabel="Predicted", ylabel="Observed")
+    axes.set(xlabel=f"Predicted{unit}", ylabel=f"Observed{unit}")

@@ -63,9 +63,9 @@ def write_outcomes(paper: Paper, result: Predictions) -> None:
 
 def _frame(paper: Paper, studies: Sequence[ReportedStudy[PredictionResult]]) -> None:
     """Write the title, the abstract's findings, the aim, and what the Discussion says of the models."""
-    draft, outcomes = paper.draft, joined(study.name for study in studies)
+    draft, outcomes = paper.draft, joined(study.title for study in studies)
     validated = {validation.outcome for validation in paper.study.validations if validation.standing == "external"}
-    internal = [study.name for study in studies if study.name not in validated]
+    internal = [study.title for study in studies if study.name not in validated]
     work = "recalibration" if paper.design.outcome_model.recalibrates else "development"
     work += f" and {'internal' if internal else 'external'} validation of a model"
     inputs = "surgical gestures" if studies[0].result.subject == "gestures" else "intraoperative features"
@@ -110,7 +110,7 @@ def _results(paper: Paper, study: ReportedStudy[PredictionResult]) -> None:
         items="21 22 23a" + " 24" * bool(recalibrated),
     )
     draft.warn(study.result.warnings)
-    checked = f"For {study.name}, we checked the sample size afterwards {draft.cite('sample_size')}."
+    checked = f"For {study.title}, we checked the sample size afterwards {draft.cite('sample_size')}."
     draft.go_to(SAMPLE_SIZE)
     draft.say(checked, paper.without_small_counts(study.result.sample_size.text), items="10")
 
@@ -137,7 +137,7 @@ def _models(paper: Paper, studies: Sequence[ReportedStudy[PredictionResult]]) ->
     )
     draft.skip("12f 24", "No existing model was updated.")
     draft.say(*(_output(study) for study in studies), items="12e 15")
-    few_surgeons = [study.name for study in studies if study.result.given_surgeons]
+    few_surgeons = [study.title for study in studies if study.result.given_surgeons]
     baselines = {
         "of the case's length alone": any(study.result.length_alone for study in studies),
         "of the covariates alone": any(study.result.covariates_alone for study in studies),
@@ -193,14 +193,14 @@ def _fitting(paper: Paper, studies: Sequence[ReportedStudy[PredictionResult]]) -
 
 def _output(study: ReportedStudy[PredictionResult]) -> str:
     measures = joined(in_sentence(measure.title) for measure in study.kind.scoring.shown)
-    return f"For {study.name}, we measured the {measures}. Its model gives {study.kind.words.output}."
+    return f"For {study.title}, we measured the {measures}. Its model gives {study.kind.words.output}."
 
 
 def _performance(paper: Paper, studies: Sequence[ReportedStudy[PredictionResult]]) -> Table:
     # Outcomes of different kinds share the first column of figures, so that the table stays narrow.
     rows = (
         {
-            "Outcome": f"{study.name} ({study.kind.headline.title}, n = {study.result.cases:,})",
+            "Outcome": f"{capitalised(study.title)} ({study.kind.headline.title}, n = {study.result.cases:,})",
             "Predicted from": row.title,
             "Discrimination": _cell(row.performance, study.kind.headline),
             **{
@@ -238,11 +238,12 @@ def _coefficients(paper: Paper, studies: Sequence[ReportedStudy[PredictionResult
         constants = {} if model.intercept is None else {"Intercept": model.intercept}
         constants |= {f"b{place}": value for place, value in enumerate(model.baseline or (), start=1)}
         rows += [
-            {"Outcome": study.name, "Term": name, "Coefficient": _digits(value)} for name, value in constants.items()
+            {"Outcome": capitalised(study.title), "Term": name, "Coefficient": _digits(value)}
+            for name, value in constants.items()
         ]
         rows += [
             {
-                "Outcome": study.name,
+                "Outcome": capitalised(study.title),
                 "Term": capitalised(term.meaning) + UNITS[term.unit],
                 "Column": term.name,
                 "Coefficient": UNKNOWN if term.coefficient is None else _digits(term.coefficient),
@@ -254,7 +255,7 @@ def _coefficients(paper: Paper, studies: Sequence[ReportedStudy[PredictionResult
         formula = (
             in_sentence(study.kind.words.formula) if constants else "the model is not linear, and has no coefficients"
         )
-        notes.append(f"For {study.name}, {formula}.")
+        notes.append(f"For {study.title}, {formula}.")
     note = (
         f"Standardise each input by its mean and SD, limit it to ±{paper.limits.max_deviations}, and take a "
         f"missing feature as 0. The score is the intercept plus each coefficient times its input. {' '.join(notes)} "
@@ -272,6 +273,7 @@ def _digits(value: float) -> str:
 
 def _figure(paper: Paper, study: ReportedStudy[PredictionResult]) -> Plot:
     curves = {name: pd.DataFrame(columns).apply(_numeric) for name, columns in (study.facts.curves or {}).items()}
+    at_risk = study.kind.group_names(study.title, 0)[study.facts.settings.better == "higher"]
     captions: dict[Panel, str] = {
         "roc": "ROC curves; the diagonal is chance.",
         "kaplan_meier": (
@@ -284,9 +286,8 @@ def _figure(paper: Paper, study: ReportedStudy[PredictionResult]) -> Plot:
             "right on average."
         ),
         "decision_curve": (
-            f"Net benefit of acting on the cases whose predicted risk that {study.name} is "
-            f"{'no' if study.facts.settings.better == 'higher' else 'yes'} reaches a threshold, beside "
-            "acting on everyone and on no one; the band is the model's 95% confidence interval."
+            f"Net benefit of acting on the cases whose predicted risk of being one {at_risk} reaches a threshold, "
+            "beside acting on everyone and on no one; the band is the model's 95% confidence interval."
         ),
     }
     letters = dict(zip(curves, "abc", strict=False))
@@ -299,7 +300,7 @@ def _figure(paper: Paper, study: ReportedStudy[PredictionResult]) -> Plot:
     notes = [(f"({letter}) " if len(curves) > 1 else "") + captions[name] for name, letter in letters.items()]
     return Plot(
         key=f"performance of {study.name}",
-        title=f"Cross-validated performance of the model of {study.name}",
+        title=f"Cross-validated performance of the model of {study.title}",
         note=" ".join(
             [*notes, "Cases are ranked within their own folds, and the folds of all partitions are averaged."]
         ),

@@ -40,6 +40,10 @@ class ShownStudy(NamedTuple):
     repeated: pd.DataFrame
     reasons: pd.DataFrame
 
+    @property
+    def title(self) -> str:
+        return self.outcome.titled(self.name)
+
 
 class Row(NamedTuple):
     """One model or baseline in a table of measures."""
@@ -116,10 +120,10 @@ def outcomes_answer(
     main = {name: main_study(by_source) for name, by_source in studies.items()}
     by_verdict: dict[str, list[str]] = {}
     for name, study in main.items():
-        by_verdict.setdefault(_verdict(study), []).append(name)
+        by_verdict.setdefault(_verdict(study), []).append(outcomes[name].titled(name))
     done = {name: study for name, study in main.items() if isinstance(study, PredictionResult)}
     details = [
-        f"There is no study of {name}: {study.reason}."
+        f"There is no study of {outcomes[name].titled(name)}: {study.reason}."
         if isinstance(study, Skipped)
         else " ".join(study_findings(name, study, outcomes[name], briefly=True)) + warned(study.warnings)
         for name, study in main.items()
@@ -142,7 +146,7 @@ def study_findings(name: str, study: PredictionResult, outcome: Outcome, briefly
         cases = f"a landmark analysis of the {cases} that were still under way at {study.landmark_s:g} s"
         inputs = inputs.replace(subject, f"{subject} up to then")
     yield (
-        f"In {cases}, {inputs} predicted {name}{kind_of(outcome).at_last_visit} with "
+        f"In {cases}, {inputs} predicted {outcome.titled(name)}{kind_of(outcome).at_last_visit} with "
         f"{with_article(headline.title)} of {between(*study[headline])}{against_chance(study, headline)}."
     )
     if study.given_surgeons:

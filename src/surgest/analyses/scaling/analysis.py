@@ -17,7 +17,7 @@ from surgest.analyses.scaling.result import (
 )
 from surgest.recognition.registry import TITLES
 from surgest.rendering.canvas import INK, Drawn, as_image
-from surgest.rendering.formatting import MEASURES, between, in_sentence, named, number
+from surgest.rendering.formatting import MEASURES, between, in_sentence, named, number, title_in
 from surgest.rendering.pages import INTERVALS, Answer, Page
 from surgest.rendering.tables import Tables, stacked
 from surgest.stats.results import Result
@@ -49,7 +49,10 @@ class Scaling(Audit[ScalingAudit | NoCurves]):
         ]
         if sites and not moving:
             details.append("At no site are its own cases shown to change the accuracy.")
-        details += [f"For {outcome}, {trend(curve)}" for outcome, curve in drawn(result.curves.outcomes).items()]
+        details += [
+            f"For {title_in(outcome, result.titles)}, {trend(curve)}"
+            for outcome, curve in drawn(result.curves.outcomes).items()
+        ]
         if chosen and chosen.gain.direction > 0:
             verdict = "Recognition was still improving as cases were added, so annotating more is likely to help."
             next_step = "Annotate more videos with `make review`, first those of new surgeons and sites."

@@ -55,6 +55,7 @@ def audit_scaling(workspace: Workspace) -> ScalingAudit:
     outcomes |= {data.name: _outcome_curve(workspace, data) for _, data, _ in main_studies(workspace)}
     audit = ScalingAudit(
         recognisers={name: curve.by_percent() for name, curve in drawn(recognisers).items()},
+        titles={name: workspace.titles[name] for name in outcomes},
         outcome_model={name: curve.by_percent() for name, curve in drawn(outcomes).items()},
         curves=Curves(recognisers=recognisers, sites=sites, outcomes=outcomes),
         seeds=_settings(workspace).seeds,

@@ -95,6 +95,8 @@ class ScalingAudit(Result):
 
     recognisers: Annotated[dict[str, dict[str, Number]], Inline(lambda: RECOGNISERS)]
     outcome_model: dict[str, dict[str, Number]]
+    # What pages call the outcomes.
+    titles: dict[str, str] | None = None
     curves: Curves
     seeds: int
     # The recogniser that the sites' curves are of.

@@ -17,7 +17,7 @@ from surgest.outcomes.dataset.study_data import StudyData
 from surgest.outcomes.kinds.registry import Outcome, kind_of
 from surgest.recognition.registry import TITLES
 from surgest.rendering.figures import label_shares
-from surgest.rendering.formatting import MEASURES, between, in_sentence, named, number, percent
+from surgest.rendering.formatting import between, in_sentence, named, number, percent
 from surgest.rendering.pages import Answer, Page
 from surgest.rendering.tables import Tables, flat
 from surgest.stats.estimate import Estimate
@@ -43,10 +43,11 @@ class Sites(Audit[SiteComparison | OneSite]):
         return without_exact_rankings(result, [data for _, data, _ in main_studies(workspace)])
 
     def answer(self, workspace: Workspace, result: SiteComparison | OneSite) -> Answer:
-        return sites_answer(result, workspace.params.outcomes)
+        return sites_answer(result, workspace.described_outcomes)
 
     def page(self, workspace: Workspace, result: SiteComparison | OneSite, tables: Tables) -> Page | None:
-        return None if isinstance(result, OneSite) else sites_page(result, tables, workspace.params)
+        params = workspace.with_params(outcomes=workspace.described_outcomes).params
+        return None if isinstance(result, OneSite) else sites_page(result, tables, params)
 
     def write_manuscript(self, paper: Paper, result: SiteComparison | OneSite | None) -> None:
         paper.draft.go_to(GENERALISATION)
@@ -121,7 +122,7 @@ def site_findings(result: SiteComparison, site: str, outcomes: Mapping[str, Outc
     """Yield a clause for each reason why the site is flagged."""
     scores = [(f"the {in_sentence(TITLES[name])}'s accuracy", sites, 1) for name, sites in result.recognisers.items()]
     scores += [
-        (f"the {in_sentence(MEASURES[kind_of(outcomes[name]).headline.name])} for {name}", sites, 2)
+        (f"the {in_sentence(kind_of(outcomes[name]).headline.title)} for {outcomes[name].titled(name)}", sites, 2)
         for name, sites in result.outcomes.items()
     ]
     for score, sites, decimals in scores:
@@ -138,7 +139,7 @@ def site_findings(result: SiteComparison, site: str, outcomes: Mapping[str, Outc
     for name, sites in result.outcomes.items():
         if (figures := sites.get(site)) and figures.off_level and (error := figures.mean_error):
             side = "high" if error.value > 0 else "low"
-            yield f"predictions of {name} run too {side}, with a mean error of {between(*error)}"
+            yield f"predictions of {outcomes[name].titled(name)} run too {side}, with a mean error of {between(*error)}"
     if (labels := result.label_shift.get(site)) and labels.flagged:
         yield f"{percent(100 * labels.distance)} of the time goes to other gestures than elsewhere"
     if (features := result.feature_shift.get(site)) and features.flagged:

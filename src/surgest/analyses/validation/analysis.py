@@ -14,7 +14,7 @@ from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.measures.measure import CALIBRATION_SLOPE, MEAN_ERROR, OBSERVED_OVER_EXPECTED
 from surgest.rendering.draft import Place
 from surgest.rendering.exhibits import CONFIDENCE_INTERVALS, Table, text_rows
-from surgest.rendering.formatting import MEASURES, between, in_sentence
+from surgest.rendering.formatting import MEASURES, between, capitalised, in_sentence
 from surgest.rendering.pages import Answer
 from surgest.stats.estimate import Estimate
 from surgest.storage.files import read_json, write_json
@@ -83,7 +83,7 @@ class HeldOutValidation(Analysis[ValidationResult]):
             where = f"the cohort {validation.cohort}" if validation.cohort else "the held-out cases"
             sentences.append(
                 f"In {where} (n = {validation.cases:,}{CAVEATS.get(validation.standing, '')}), the "
-                f"{in_sentence(MEASURES[measure])} for {validation.outcome or 'recognition'} was "
+                f"{in_sentence(MEASURES[measure])} for {paper.title(validation.outcome or 'recognition')} was "
                 f"{between(*validation.estimates[measure], decimals)}."
             )
         draft.go_to(Place("Results", "Validation"))
@@ -144,7 +144,7 @@ def _rows(
     for title, count, estimates in trials:
         if count >= paper.limits.min_cell:
             yield {
-                "Model": f"{outcome or 'Recognition'} ({in_sentence(MEASURES[measure])})",
+                "Model": f"{capitalised(paper.title(outcome or 'recognition'))} ({in_sentence(MEASURES[measure])})",
                 "Validation": title,
                 "Cases": f"{count:,}",
                 "Discrimination": between(*estimates[measure], decimals),

@@ -11,7 +11,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from surgest.outcomes.kinds.registry import measure_named
 from surgest.outcomes.measures.measure import CALIBRATION_SLOPE, LOG, OBSERVED_OVER_EXPECTED
 from surgest.rendering.canvas import GREY, INK, PALETTE, Drawn, as_image
-from surgest.rendering.formatting import between, has_interval, in_sentence, number
+from surgest.rendering.formatting import between, has_interval, in_sentence, number, title_in
 from surgest.rendering.pages import INTERVALS, Answer, Page
 from surgest.rendering.tables import stacked
 from surgest.validation.combined import MANY_COHORTS, CombinedResult, PooledSection
@@ -46,7 +46,7 @@ def combined_page(result: CombinedResult) -> Page:
 def _answer(result: CombinedResult) -> Answer:
     sections = [(RECOGNITION, result.recognition)] if result.recognition else []
     verdicts, details = [], []
-    for name, section in [*sections, *result.outcomes.items()]:
+    for name, section in [*sections, *((title_in(name, None), each) for name, each in result.outcomes.items())]:
         measure, further = measure_named(section.measure), section.prediction_interval[section.measure]
         verdicts.append(f"For {name}, the pooled {in_sentence(measure.title)} is {between(*section[measure])}.")
         details.append(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 
 import pandas as pd
 
@@ -12,6 +13,7 @@ from surgest.core.wording import counted
 from surgest.features.wording import Wording
 from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.kinds.registry import kind_of
+from surgest.outcomes.learners.covariates import titled
 from surgest.outcomes.measures.measure import ACCURACY, CALIBRATION, CALIBRATION_INTERCEPT
 from surgest.rendering.canvas import Image
 from surgest.rendering.formatting import between, in_sentence, joined, number
@@ -62,7 +64,8 @@ def validation_page(validated: Validated) -> Page:
         "reasons": REASONS,
         "calibration": [measure.name for measure in CALIBRATION],
         "large_shift": LARGE_SHIFT,
-        "wording": Wording(frozen.taxonomy),
+        "wording": Wording(frozen.taxonomy, (), partial(titled, frozen.dictionary)),
+        "dictionary": frozen.dictionary,
         "profile": {LENGTH: "Length in seconds"}
         | {SHARE + label: f"Share of time: {labels[label]}" for label in labels},
     }
@@ -74,7 +77,10 @@ def validation_page(validated: Validated) -> Page:
 
 
 def validation_answer(result: ValidationResult) -> Answer:
-    parts = [(RECOGNITION, result.recognition), *result.outcomes.items()]
+    parts = [
+        (RECOGNITION, result.recognition),
+        *((each.outcome.titled(name), each) for name, each in result.outcomes.items()),
+    ]
     if not (scored := [(name, part) for name, part in parts if isinstance(part, ScoredRecognition | ScoredOutcome)]):
         return Answer(
             "Too few cases are held out to validate the final models on them."

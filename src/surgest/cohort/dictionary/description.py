@@ -188,7 +188,7 @@ class Dictionary(Stored):
         """Return the descriptions of both dictionaries. Where both give a key of a column, this one's counts."""
         theirs = {name: column for name, column in other.columns.items() if header_key(name) not in self._by_key}
         ours = {name: column.over(other.of(name)) for name, column in self.columns.items()}
-        in_order = {name: None for name in other.columns if name in ours or name in theirs}
+        in_order = {name: column for name, column in other.columns.items() if name in ours or name in theirs}
         missing = tuple(dict.fromkeys((*self.missing, *other.missing)))
         return Dictionary.model_construct(missing=missing, columns=in_order | theirs | ours)
 

@@ -58,6 +58,19 @@ def dictionary_beside(table: Path) -> Dictionary:
     return dictionary
 
 
+def dictionary_text(dictionary: Dictionary, drafted: Mapping[str, str] = {}) -> str:
+    """Return a dictionary as YAML, with these `drafted` descriptions in place of its own for the same columns."""
+    replaced = set(map(header_key, drafted))
+    kept = {
+        name: as_yaml(each.model_dump())
+        for name, each in dictionary.columns.items()
+        if header_key(name) not in replaced
+    }
+    missing = f"missing: {as_yaml(dictionary.missing)}\n" if dictionary.missing else ""
+    lines = "".join(f"  {as_yaml(name)}: {line}\n" for name, line in {**drafted, **kept}.items())
+    return f"format_version: {dictionary.format_version}\n{missing}columns:\n{lines}"
+
+
 def as_yaml(value: Any) -> str:
     """Return text, a number, a list or a mapping as one line of YAML."""
     if isinstance(value, Mapping):

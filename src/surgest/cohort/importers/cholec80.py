@@ -5,7 +5,7 @@ from typing import Any
 
 from surgest.annotations.reading import read_timeline
 from surgest.annotations.source import ReadingSettings
-from surgest.cohort.importers.writing import FoundCase, chosen_phase, write_cases
+from surgest.cohort.importers.writing import NO_LABELS, FoundCase, chosen_phase, write_cases
 from surgest.core.errors import InputError
 
 PHASES = {
@@ -36,8 +36,10 @@ def write_cholec80_cohort(raw: Path, source: Path, task: str | None, in_place: b
         )
         for name, path in sorted(files.items())
     ]
+    dropped = dict.fromkeys(videos.keys() - files.keys(), NO_LABELS)
     if step == "phases":
-        write_cases(raw, cases, in_place=True)
+        write_cases(raw, cases, in_place=True, dropped=dropped)
         return {"taxonomy": {"labels": PHASES}, "rate_hz": 1}
-    write_cases(raw, [FoundCase(row | {"window": step}, None, parts, phases) for row, phases, parts, _ in cases], True)
+    stepped = [FoundCase(row | {"window": step}, None, parts, phases) for row, phases, parts, _ in cases]
+    write_cases(raw, stepped, in_place=True, dropped=dropped)
     return {"taxonomy": "dissection", "phases": {"taxonomy": {"labels": PHASES}}}

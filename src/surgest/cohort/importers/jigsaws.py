@@ -50,7 +50,9 @@ def write_jigsaws_cohort(
             FoundCase(row | {"sensors": cells.get(row["case_id"], "")}, timeline, videos if inputs == "both" else ())
             for row, timeline, videos, _ in trials
         ]
-    write_cases(raw, trials, in_place)
+    rated = {name for folder in folders for name in _read_ratings(min(folder.glob("meta_file_*.txt")))}
+    dropped = dict.fromkeys(rated - {trial.row["case_id"] for trial in trials}, "no video or transcription")
+    write_cases(raw, trials, in_place, {"skill_score": {"range": [6, 30]}}, dropped)
     used = {gesture.label for trial in trials for gesture in trial.timeline or ()}
     labels = {label: name for label, name in Taxonomy.named("jigsaws").labels.items() if label in used or not used}
     return {

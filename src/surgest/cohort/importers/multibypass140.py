@@ -8,7 +8,7 @@ from surgest.annotations.formats.multibypass140 import TRACKS
 from surgest.annotations.formats.registry import read_marks
 from surgest.annotations.reading import read_timeline
 from surgest.annotations.source import ReadingSettings, Source
-from surgest.cohort.importers.writing import FoundCase, chosen_phase, write_cases
+from surgest.cohort.importers.writing import NO_LABELS, FoundCase, chosen_phase, write_cases
 from surgest.core.errors import InputError
 from surgest.core.steps import OUT_OF_BODY
 from surgest.core.timeline import WHOLE_RECORDING, Gesture, Span, Timeline, joined_spans, window_without
@@ -42,7 +42,7 @@ def write_multibypass140_cohort(raw: Path, source: Path, task: str | None, in_pl
     used = {gesture.label for case in cases for gesture in case.timeline or ()}
     if not used:
         raise InputError(f"{source}: its label files hold no {track}")
-    write_cases(raw, cases, in_place)
+    write_cases(raw, cases, in_place, dropped=dict.fromkeys(videos.keys() - files.keys(), NO_LABELS))
     labels = sorted(used, key=lambda label: (int(step[1]) if (step := STEP_NUMBER.match(label)) else 0, label))
     with_phases = {"phases": {"taxonomy": _taxonomy(names)}} if names and track == "steps" else {}
     return {"taxonomy": _taxonomy(labels), **with_phases}

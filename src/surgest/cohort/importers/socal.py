@@ -15,7 +15,6 @@ import pandas as pd
 from surgest.cohort.importers.writing import FoundCase, write_cases
 from surgest.core.errors import Fault, InputError, raise_faults
 from surgest.core.timeline import Gesture, Timeline
-from surgest.core.wording import counted
 from surgest.storage.user_files.sheets import read_sheet, to_csv
 from surgest.storage.user_files.text import read_text
 
@@ -28,6 +27,13 @@ CORNERS, PICTURE_WIDTH = ["x1", "y1", "x2", "y2"], 1920
 NO_TOOL, POOLED = "none", "other"
 OUTCOMES = {"success": {"kind": "binary", "better": "higher"}, "blood_loss": {"kind": "continuous", "better": "lower"}}
 DEMOGRAPHICS = ["training_status", "specialty", "total_years_experience"]
+COLUMNS = {
+    "success": {"title": "control of the haemorrhage", "type": "yes_no"},
+    "blood_loss": {"title": "blood loss", "unit": "mL", "range": [0, None]},
+    "tth": {"title": "time to haemostasis", "unit": "s"},
+    "attempt": {"type": "number"},
+    "total_years_experience": {"title": "experience", "unit": "years"},
+}
 
 # By part, the label of each frame number. Frames are a second apart, from 1.
 Trial = dict[str, dict[int, str]]
@@ -47,11 +53,11 @@ def write_socal_cohort(
     counts = Counter(label for parts in trials.values() for frames in parts.values() for label in frames.values())
     common = sorted(label for label, count in counts.items() if count >= MIN_SHARE * counts.total())
 
-    cases = []
+    cases, dropped = [], dict.fromkeys(outcomes.index.difference(trials), "no tool boxes")
     for name, parts in sorted(trials.items()):
         surgeon, attempt = name.removeprefix("S").rsplit("T", 1)
         if surgeon not in people.index:
-            logger.warning("%s is left out: its participant, and so its site, is not on record.", name)
+            dropped[name] = "participant, and so site, not on record"
             continue
         whole = "".join(sorted(parts)) == ("" if "" in parts else ascii_lowercase[: len(parts)])
         if not whole:
@@ -63,10 +69,7 @@ def write_socal_cohort(
         cases.append(FoundCase(row, _timeline(parts, common) if whole and not tracks else None))
     if not cases:
         raise InputError(f"{boxes}: holds no trial of a participant who is on record")
-    logger.info(
-        "Left out: %s with an outcome but no tool boxes.", counted(len(outcomes.index.difference(trials)), "trial")
-    )
-    write_cases(raw, cases, in_place)
+    write_cases(raw, cases, in_place, COLUMNS, dropped)
     names = {label: label.replace("+", " + ") for label in common} | {NO_TOOL: "no tool", POOLED: "other tools"}
     return {
         "taxonomy": "dissection" if tracks else {"labels": names},

@@ -1,18 +1,27 @@
 """Writing the cases that an importer has found."""
 
+import logging
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timeline_csv
+from surgest.cohort.dictionary.description import Dictionary
+from surgest.cohort.dictionary.files import FILE_NAME, dictionary_text
 from surgest.core.errors import InputError
 from surgest.core.names import folded, suggest
 from surgest.core.timeline import Timeline
+from surgest.core.wording import counted
 from surgest.runtime.parallel import progress
 from surgest.storage.user_files.sheets import to_csv
+
+logger = logging.getLogger(__name__)
+
+NO_LABELS = "no labels"
+DROPPED_COLUMNS = {"excluded_case": "id", "excluded_because": "exclusion"}
 
 
 class FoundCase(NamedTuple):
@@ -23,8 +32,22 @@ class FoundCase(NamedTuple):
     phases: Timeline | None = None
 
 
-def write_cases(raw: Path, cases: Sequence[FoundCase], in_place: bool = False) -> None:
-    """Write the case table and the timelines. Videos are copied, unless they are to stay `in_place`."""
+def write_cases(
+    raw: Path,
+    cases: Sequence[FoundCase],
+    in_place: bool = False,
+    columns: Mapping[str, Any] = {},
+    dropped: Mapping[str, str] = {},
+) -> None:
+    """Write the case table and the timelines. Videos are copied, unless they are to stay `in_place`.
+
+    `columns` describes the clinical columns, and `dropped` has the reason for each case that the table leaves out.
+    """
+    if dropped:
+        table = pd.DataFrame(sorted(dropped.items()), columns=list(DROPPED_COLUMNS))
+        (raw / "excluded.csv").write_text(to_csv(table), encoding="utf-8")
+        logger.info("Left out: %s, which excluded.csv lists.", counted(len(dropped), "case"))
+    write_dictionary(raw, {**columns, **(DROPPED_COLUMNS if dropped else {})})
     rows = []
     for row, timeline, videos, phases in progress(cases, "Importing cases"):
         case_id = row["case_id"]
@@ -32,6 +55,14 @@ def write_cases(raw: Path, cases: Sequence[FoundCase], in_place: bool = False) -
         files = {"video": "|".join(paths), "annotation": write_timeline(raw, "annotations", case_id, timeline)}
         rows.append(row | files | ({"phases": write_timeline(raw, "phases", case_id, phases)} if phases else {}))
     (raw / "cases.csv").write_text(to_csv(pd.DataFrame(rows)), encoding="utf-8")
+
+
+def write_dictionary(raw: Path, columns: Mapping[str, Any]) -> None:
+    """Write the dictionary that describes these columns, if there are any."""
+    if columns:
+        (raw / FILE_NAME).write_text(
+            dictionary_text(Dictionary.parse({"columns": columns}, FILE_NAME)), encoding="utf-8"
+        )
 
 
 def write_timeline(raw: Path, folder: str, case_id: str, timeline: Timeline | None) -> str:

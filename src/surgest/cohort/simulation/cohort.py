@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
-from surgest.cohort.importers.writing import write_timeline
+from surgest.cohort.importers.writing import write_dictionary, write_timeline
 from surgest.cohort.simulation.camera import SITES, film
 from surgest.cohort.simulation.motion import write_kinematics
 from surgest.cohort.simulation.operation import LABELS, STEP, draw_phases
@@ -89,6 +89,7 @@ def write_simulated_cohort(raw: Path, simulation: Simulation) -> dict[str, Any]:
                 cases[-1]["sensors"] = write_kinematics(raw, case_id, filmed, style, duration_s, seed)
     fan_out(lambda arguments: film(*arguments), films, "Filming cases", "processes")
     (raw / "cases.csv").write_text(to_csv(pd.DataFrame(cases)), encoding="utf-8")
+    write_dictionary(raw, {"recovered": {"title": "recovery"}, "age": {"unit": "years"}})
     encoders = [{"kind": kind} for kind in ("flow", "sensors")][not simulation.video :]
     with_sensors = {"sensors": {}, "segmenter.encoders": encoders} if simulation.sensors else {}
     return PARAMS | (PHASE_PARAMS if simulation.operation_s else {}) | with_sensors

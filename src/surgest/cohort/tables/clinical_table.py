@@ -1,6 +1,7 @@
 """A table of cases as its dictionary describes it, with the columns of the tables that are joined to it."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -69,8 +70,9 @@ class ClinicalTable(Sheet):
     parts: Sequence[redcap.Part] = ()
     origins: dict[str, Origin] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    # The columns that were asked for, or that others were made from.
+    # The columns that were asked for, and the parts that others were made from.
     used: dict[str, None] = field(default_factory=dict)
+    consumed: set[str] = field(default_factory=set)
     # The descriptions of columns that were joined or made, where those differ from the dictionary's.
     _descriptions: dict[str, ClinicalColumn] = field(default_factory=dict)
     _fields: dict[str, str] = field(default_factory=dict)
@@ -119,10 +121,13 @@ class ClinicalTable(Sheet):
     def used_dictionary(self, further: Iterable[str] = ()) -> Dictionary:
         """Return the descriptions of the columns that were used and of `further` ones, but of none that lists names."""
         names = [name for name in (*self.used, *further) if not self._is_identity(name)]
-        described = Dictionary(
-            missing=self.dictionary.missing, columns={name: self.description(name) for name in names}
-        )
-        return described.only(names)
+        columns = {name: self.description(name) for name in names}
+        # Two rows of a table must not have one title, as two fields of REDCap may.
+        counts = Counter(column.title for column in {header_key(name): each for name, each in columns.items()}.values())
+        for name, column in columns.items():
+            if column.title and counts[column.title] > 1:
+                columns[name] = column.model_copy(update={"title": f"{column.title} ({plain_title(name)})"})
+        return Dictionary(missing=self.dictionary.missing, columns=columns).only(names)
 
     def field_of(self, column: str) -> str:
         """Return the field of REDCap that a column is a part of, or else the column's own name."""
@@ -281,7 +286,7 @@ class ClinicalTable(Sheet):
         )
         self._descriptions[name], self.origins[name] = described, self.origins[parts[0].column]
         self.cells[name], self._fields[name] = self.cells[parts[0].column], parts[0].field
-        self.used |= dict.fromkeys(part.column for part in parts)
+        self.consumed |= {part.column for part in parts}
         if len({part.event for part in parts}) > 1 or (len(parts) > 1 and not described.repeats):
             cause = f"{name} has several values for a record. Name one of {listed(part.column for part in parts)}; or "
             if len({part.event for part in parts}) == 1:

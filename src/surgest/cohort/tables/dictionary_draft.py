@@ -1,12 +1,12 @@
 """Drafting a data dictionary from a table's cells, and from all that describes them already."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import pandas as pd
 
-from surgest.cohort.dictionary.description import ClinicalColumn, Dictionary, plain_title, title_and_unit
-from surgest.cohort.dictionary.files import as_yaml
+from surgest.cohort.dictionary.description import ClinicalColumn, plain_title, title_and_unit
+from surgest.cohort.dictionary.files import as_yaml, dictionary_text
 from surgest.cohort.tables.clinical_table import IDENTITIES, ClinicalTable, known
 from surgest.cohort.tables.columns import (
     MIN_LEVELS_TO_REFUSE,
@@ -25,7 +25,6 @@ from surgest.storage.user_files.sheets import header_key
 HEADING = """\
 # A draft of the data dictionary. Check each line with a comment, and give the titles and units that pages should show.
 # A column may also have a `range`, such as [0, 100], and a skewed outcome `scale: log`.
-format_version: 1
 """
 # Beyond it, a line suggests the log scale.
 MAX_SKEWNESS = 2
@@ -39,21 +38,7 @@ def drafted(tables: Sequence[ClinicalTable], needs_none: Callable[[str], bool]) 
     It keeps what their dictionary says. What the cells leave open is a comment, so that a study still stops at it.
     """
     lines = {name: line for table in tables for name, line in _lines(table, needs_none)}
-    return as_text(tables[0].dictionary, lines)
-
-
-def as_text(dictionary: Dictionary, lines: Mapping[str, str]) -> str:
-    """Return a dictionary as YAML, with these lines in place of its own for the same columns."""
-    drafted_keys = set(map(header_key, lines))
-    kept = {
-        name: as_yaml(each.model_dump())
-        for name, each in dictionary.columns.items()
-        if header_key(name) not in drafted_keys
-    }
-    missing = f"missing: {as_yaml(dictionary.missing)}\n" if dictionary.missing else ""
-    return f"{HEADING}{missing}columns:\n" + "".join(
-        f"  {as_yaml(name)}: {line}\n" for name, line in {**lines, **kept}.items()
-    )
+    return HEADING + dictionary_text(tables[0].dictionary, lines)
 
 
 def _lines(table: ClinicalTable, needs_none: Callable[[str], bool]) -> Iterator[tuple[str, str]]:

@@ -42,15 +42,18 @@ def graded(levels: Sequence[str]) -> CellFormat:
     return CellFormat(parse, f"one of its levels, {', '.join(levels)}")
 
 
-def _positive(table: ClinicalTable, texts: pd.Series) -> pd.Series:
-    numbers = measurements(table, texts)
-    if (numbers > 0).any():
-        advice = table.advice(texts.name, {"scale": "log", "read_as": {"0": numbers[numbers > 0].min() / 2}})
-        table.add_faults(texts[numbers == 0], f"has no logarithm; to read it as a small number, {advice}")
-    return numbers.where(numbers >= 0)
+def scaled(is_log: bool) -> CellFormat:
+    """Return the format of numbers, which must be above 0 if `is_log` or the description asks for the log scale."""
 
+    def parse(table: ClinicalTable, texts: pd.Series) -> pd.Series:
+        numbers = measurements(table, texts)
+        if (is_log or table.description(str(texts.name)).scale == "log") and (numbers <= 0).any():
+            least = numbers[numbers > 0].min() / 2 if (numbers > 0).any() else 1
+            advice = table.advice(texts.name, {"scale": "log", "read_as": {"0": least}})
+            table.add_faults(texts[numbers <= 0], f"has no logarithm; to read 0 as a small number, {advice}")
+        return numbers
 
-POSITIVE = CellFormat(_positive, "a number above 0, since it is studied on the log scale")
+    return CellFormat(parse, "a number, or the outcome's kind time_to_event if cells such as >200 are censored")
 
 
 def timed(event: str | None) -> CellFormat:

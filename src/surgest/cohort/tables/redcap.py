@@ -93,8 +93,8 @@ def by_record(sheet: Sheet, statuses: Sequence[str]) -> tuple[pd.DataFrame, list
     for (event, _, instance), group in keys.reset_index(drop=True).groupby([EVENT, INSTRUMENT, INSTANCE], sort=False):
         places = pd.Series(group.index, group["id"]).reindex(records, fill_value=-1).to_numpy()
         rows = pd.Series(np.where(places < 0, records.index, cells.index[places]), records.index)
-        for field in np.flatnonzero(is_filled[:, group.index].any(axis=1)):
-            found[fields[field]].setdefault((event, instance), (places, rows))
+        for place in np.flatnonzero(is_filled[:, group.index].any(axis=1)):
+            found[fields[place]].setdefault((event, instance), (places, rows))
 
     columns, parts = {ids.name: records.array}, []
     if GROUP in cells:
@@ -145,7 +145,7 @@ def _with_checkboxes(cells: pd.DataFrame, statuses: Sequence[str]) -> pd.DataFra
 
     REDCap exports the boxes of an empty form as unchecked, which would pass for the answer no.
     """
-    changed, form = {}, []
+    changed, form = dict[str, pd.Series](), list[str]()
     for name in (name for name in cells.columns[1:] if name not in OWN_COLUMNS.values()):
         if name not in statuses:
             form.append(name)

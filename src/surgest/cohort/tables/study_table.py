@@ -31,10 +31,10 @@ from surgest.cohort.tables.exclusions import drop_excluded
 from surgest.cohort.tables.identities import read_identities
 from surgest.cohort.tables.outcome_cells import (
     CENSORED,
-    POSITIVE,
     check_uncensored,
     graded,
     says_who_is_censored,
+    scaled,
     timed,
 )
 from surgest.cohort.tables.synonyms import doubtful_columns, read_synonyms
@@ -148,7 +148,7 @@ def read_study_table(
     if origins is not None and len(mixed := sorted(set(known(origins)))) > 1:
         cause = f"mixes timelines of several origins ({', '.join(mixed)}); keep one, or --ignore {ORIGIN_COLUMN}"
         sheet.faults.append(Fault(sheet.name, None, cause))
-    taken = {"case_id", EXCLUSION, *OPTIONAL, *sheet.used}
+    taken = {"case_id", EXCLUSION, *OPTIONAL, *sheet.used, *sheet.consumed}
     # The outcome at another visit would give it away.
     fields = {sheet.field_of(str(name)) for name in of_outcome}
     alike = {other for name in measured for other in other_visits(name, sheet.own_columns)}
@@ -262,7 +262,7 @@ def _described_kind(sheet: ClinicalTable, texts: pd.Series) -> tuple[str, CellFo
     if described.holds == "ordinal":
         return "ordinal", graded(list(described.known_levels.values()))
     if described.scale == "log":
-        return "continuous", POSITIVE
+        return "continuous", scaled(is_log=True)
     return ("time_to_event", timed(None)) if described.holds == "time" else None
 
 

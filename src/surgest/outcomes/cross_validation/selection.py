@@ -100,8 +100,8 @@ def select(
 ) -> Selection:
     """Fit the best model of each family to these cases, whose `values` the kind must be able to learn from."""
     candidates = _candidates(settings, inputs.features.shape[1], len(inputs.covariates))
-    centre, spread = kind.link.target_scale(values)
-    targets, most = (values - centre) / spread, max(each.screened for each in candidates)
+    centre, spread = kind.link.target_scale(transformed := kind.link.transformed(values))
+    targets, most = (transformed - centre) / spread, max(each.screened for each in candidates)
     folds = balanced_folds(values, groups, kind, settings.inner_folds, seed)
     rests = [folds != fold for fold in np.unique(folds)]
     rests = [np.ones(len(values), bool), *(rest for rest in rests if rest.any() and not kind.obstacle(values[rest]))]
@@ -112,11 +112,13 @@ def select(
     predictors: dict[Family, Predictor] = {}
     for tried in sorted((_try(each, trainings, targets, seed) for each in candidates), key=lambda each: each.loss):
         if (family := tried.candidate.family) not in predictors:
+            intercept = centre + spread * (null_score - tried.slope * tried.reference)
+            intercept += kind.link.mean_correction(values, intercept + spread * tried.slope * tried.scores)
             config = PredictorConfig(
                 family=family,
                 binary=kind.scoring.decision_threshold is not None,
                 inputs=tuple(described[: trainings[0].kept + tried.candidate.screened]),
-                intercept=centre + spread * (null_score - tried.slope * tried.reference),
+                intercept=intercept,
                 slope=spread * tried.slope,
                 baseline=kind.link.baseline(targets, tried.slope * (tried.scores - tried.reference)),
                 cut=cut,
@@ -131,13 +133,14 @@ def recalibrated(start: Predictor, inputs: pd.DataFrame, values: np.ndarray) -> 
     The slope is drawn towards 1, so that a few cases change the model's level and little else.
     """
     kind, config = start.kind, start.config
-    centre, spread = kind.link.target_scale(values)
-    targets, scores = (values - centre) / spread, start.scores(inputs)
+    centre, spread = kind.link.target_scale(transformed := kind.link.transformed(values))
+    targets, scores = (transformed - centre) / spread, start.scores(inputs)
     objective, centred = kind.link.objective(targets), (scores - scores.mean()) / spread
     slope = float(np.fmax(calibration_slope(centred, objective, SLOPE_SD), MIN_SLOPE))
     level = fit_ridge(centred[:, None], objective, FIXED, prior=slope)[0][0]
+    correction = kind.link.mean_correction(values, centre + spread * (level + slope * centred))
     changes = {
-        "intercept": float(centre + spread * level + slope * (config.intercept - scores.mean())),
+        "intercept": float(centre + spread * level + slope * (config.intercept - scores.mean()) + correction),
         "slope": slope * config.slope,
         "baseline": kind.link.baseline(targets, level + slope * centred),
         # It has now learned from cases that no guarantee covers.

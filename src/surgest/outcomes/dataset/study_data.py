@@ -117,6 +117,8 @@ class StudyData:
         `unfamiliar` are the cases whose features were left out since their video is out of distribution.
         """
         cases = cases[["site", "surgeon", "operation", "cluster", "simulated"]].assign(value=values).sort_index()
+        dictionary = dictionary or Dictionary()
+        outcome = outcome.described(str(values.name), dictionary)
         outcome = landmark.settled(values, outcome) if landmark else outcome
         early = cases.index.isin(landmark.ended_before(values, outcome) if landmark else ())
         known, described = cases["value"].notna(), cases.index.isin(features.index) & ~early
@@ -139,7 +141,7 @@ class StudyData:
         levels = levels_of(clinical)
         length = None if landmark else length
         data = cls(str(values.name), outcome, cases, features, clinical, levels, length, flow, unreliable, constant)
-        return replace(data, landmark=landmark, before_landmark=before_landmark, dictionary=dictionary or Dictionary())
+        return replace(data, landmark=landmark, before_landmark=before_landmark, dictionary=dictionary)
 
     def subset(self, chosen: np.ndarray | pd.Series) -> Self:
         """Return the study of some of the cases. Of several visits, it keeps the one that is predicted."""
@@ -149,6 +151,11 @@ class StudyData:
     @cached_property
     def kind(self) -> OutcomeKind:
         return kind_of(self.outcome)
+
+    @property
+    def title(self) -> str:
+        """Return what pages call the outcome."""
+        return self.outcome.titled(self.name)
 
     @property
     def values(self) -> np.ndarray:

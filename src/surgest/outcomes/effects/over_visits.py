@@ -114,7 +114,7 @@ def _contrasts(
     """
     table, link = data.visits[visits].to_numpy(float).T, data.kind.link
     values, (places, cases) = table[~np.isnan(table)], np.nonzero(~np.isnan(table))
-    spread = link.target_scale(values)[1]
+    spread = link.target_scale(values := link.transformed(values))[1]
     spreads = np.array([spread if shared else link.target_scale(row[~np.isnan(row)])[1] for row in table])[places]
     objective, scaled = link.objective(values / spreads), inputs * (spread / spreads)[:, None]
     numbered = np.unique(cases, return_inverse=True)[1]

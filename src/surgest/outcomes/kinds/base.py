@@ -2,14 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, NamedTuple
+from dataclasses import dataclass, field
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from pydantic import BeforeValidator
 
+from surgest.cohort.dictionary.description import ClinicalColumn
 from surgest.cohort.tables.columns import CellFormat
 from surgest.core.settings import Settings
 from surgest.outcomes.measures.curves import Panel
@@ -55,6 +56,13 @@ class Words(NamedTuple):
     higher: str = "higher "
     # The differentially private model's name, if it is not `regression`.
     private_regression: str = ""
+    # What the mean at a visit is called, if it is not `mean`.
+    mean_at_visit: str = ""
+
+
+def as_literal(text: str) -> str:
+    """Return a user's text as it must stand in those of the `Words` that are formats."""
+    return text.replace("{", "{{").replace("}", "}}")
 
 
 @dataclass(frozen=True)
@@ -63,10 +71,18 @@ class Coding(ABC):
 
     # The settings that only this kind has, as an instance of `options_type`.
     options: Any
+    # The unit of its values, and the labels of `yes` and `no`, where the outcome has any.
+    unit: str = ""
+    labels: Mapping[str, str] = field(default_factory=dict)
 
     options_type: ClassVar[type[Settings]] = Settings
     # The options that say what a value means, and so must be the same wherever one model is used.
     coded_by: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def variant(cls, options: Any) -> type[Self]:
+        """Return the class that does what these options ask for."""
+        return cls
 
     @property
     @abstractmethod
@@ -101,6 +117,10 @@ class Coding(ABC):
         """Return the time at which predictions are made, or None if they have no time."""
         return None
 
+    def described(self, column: ClinicalColumn) -> Settings:
+        """Return the options, with whatever the description of the outcome's column adds to them."""
+        return self.options
+
     def settled(self, values: np.ndarray) -> Settings:
         """Return the options, with whatever they leave to the cohort filled in."""
         return self.options
@@ -117,6 +137,10 @@ class Coding(ABC):
         """Return a value as its cell could be written."""
         return f"{value:g}"
 
+    def with_unit(self, value: float) -> str:
+        """Return a value as a sentence gives it."""
+        return f"{self.show(value)} {self.unit}".rstrip()
+
     def columns(self, values: np.ndarray) -> dict[str, ArrayLike]:
         """Return the values as the columns of a table for users."""
         return {"observed": values}
@@ -127,7 +151,7 @@ class Coding(ABC):
 
     def characteristics(self, name: str, values: np.ndarray) -> dict[str, ArrayLike]:
         """Return the variables that describe the values in a table of patients."""
-        return {name + self.at_last_visit: values}
+        return {name + self.at_last_visit + f", {self.unit}" * bool(self.unit): values}
 
 
 class OutcomeKind(Coding):
@@ -190,9 +214,9 @@ class OutcomeKind(Coding):
         return np.where(np.isnan(values), np.nan, values > cut)
 
     def group_names(self, name: str, cut: float) -> tuple[str, str]:
-        """Return what to call the cases with the higher and the lower outcome."""
+        """Return what follows "cases" for those with the higher and the lower outcome, which is called `name`."""
         name += self.at_last_visit
-        return f"{name} is over {self.show(cut)}", f"{name} is up to {self.show(cut)}"
+        return f"with {name} over {self.with_unit(cut)}", f"with {name} up to {self.with_unit(cut)}"
 
     def deciding_groups(self, values: np.ndarray, groups: np.ndarray) -> int:
         """Return how many of the groups an interval rests on.

@@ -1,5 +1,6 @@
 """An outcome that is yes or no. A score is log-odds, and a prediction is the probability of yes."""
 
+import re
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,7 +11,7 @@ from scipy.special import expit, logit
 
 from surgest.cohort.tables.columns import YES_OR_NO
 from surgest.core.errors import InputError
-from surgest.outcomes.kinds.base import Words
+from surgest.outcomes.kinds.base import Words, as_literal
 from surgest.outcomes.kinds.visits import RepeatableKind
 from surgest.outcomes.measures.measure import ACCURACY, AUC, BRIER, CALIBRATION_SLOPE, MEAN_ERROR, Measure
 from surgest.outcomes.measures.pairs import PairMeasure, concordance
@@ -161,17 +162,34 @@ class Binary(RepeatableKind):
         ),
     )
 
+    @property
+    def words(self) -> Words:
+        words = super().words
+        if not self.labels:
+            return words
+        yes, no = (f"“{self.show(value)}”" for value in (1, 0))
+        plain = {key: text for key, text in words._asdict().items() if isinstance(text, str) and key != "cohort"}
+        return words._replace(
+            **{key: re.sub(r"\byes\b", lambda _: yes, text) for key, text in plain.items() if key != "higher"},
+            cohort=words.cohort.replace("yes", as_literal(yes)),
+            better={"higher": yes, "lower": no},
+            higher=f"{yes} as their ",
+        )
+
     def show(self, value: float) -> str:
-        return "yes" if value else "no"
+        return self.labels.get(answer := "yes" if value else "no", answer)
 
     def characteristics(self, name: str, values: np.ndarray) -> dict[str, ArrayLike]:
-        return {name + self.at_last_visit: pd.Categorical([*map(self.show, values)], ["yes", "no"])}
+        return {name + self.at_last_visit: pd.Categorical([*map(self.show, values)], [self.show(1), self.show(0)])}
 
     def exposure(self, values: np.ndarray) -> np.ndarray:
         return (values > values.min()) * 1.0
 
     def group_names(self, name: str, cut: float) -> tuple[str, str]:
-        return f"{name}{self.at_last_visit} is yes", f"{name}{self.at_last_visit} is no"
+        name += self.at_last_visit
+        if self.labels:
+            return f"with {name} “{self.show(1)}”", f"with {name} “{self.show(0)}”"
+        return f"with {name}", f"without {name}"
 
     def deciding_groups(self, values: np.ndarray, groups: np.ndarray) -> int:
         """Return how many groups have the rarer value, however many the others are."""

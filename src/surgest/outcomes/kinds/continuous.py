@@ -3,22 +3,33 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import log1p
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
-from surgest.cohort.tables.columns import NUMBER
-from surgest.outcomes.kinds.base import Words
+from surgest.cohort.dictionary.description import ClinicalColumn
+from surgest.cohort.tables.columns import CellFormat
+from surgest.cohort.tables.outcome_cells import scaled
+from surgest.core.settings import Settings
+from surgest.outcomes.kinds.base import Words, as_literal
 from surgest.outcomes.kinds.numeric import RANKS_NOTE, NumericScoring
-from surgest.outcomes.kinds.visits import RepeatableKind
+from surgest.outcomes.kinds.visits import RepeatableKind, VisitOptions
 from surgest.outcomes.measures.measure import CALIBRATION_SLOPE, MAE, SPEARMAN, Measure
 from surgest.outcomes.measures.pairs import PairMeasure, rank_correlation
-from surgest.outcomes.regression.effect_models import EffectModel, least_squares
+from surgest.outcomes.measures.scoring import CalibrationTerms
+from surgest.outcomes.regression.effect_models import EffectModel, least_squares, skewness_p
 from surgest.outcomes.regression.links import Limits, Link, PrivateRegression
 from surgest.outcomes.regression.objectives import SquaredError
 from surgest.outcomes.sample_size import criteria
 from surgest.outcomes.sample_size.endpoints import Endpoint, ValidationSize
 from surgest.stats.ranks import spearman
+
+SYMMETRY = "symmetric residuals"
+
+
+class ContinuousOptions(VisitOptions):
+    # `log` studies a skewed outcome on the log scale, where effects are ratios. By default the dictionary says.
+    scale: Literal["log"] | None = None
 
 
 @dataclass(frozen=True)
@@ -57,6 +68,21 @@ class IdentityLink(Link):
         return Huber(*limits)
 
 
+class LogLink(IdentityLink):
+    def transformed(self, values: np.ndarray) -> np.ndarray:
+        return np.log(values)
+
+    def mean_correction(self, values: np.ndarray, scores: np.ndarray) -> float:
+        """Return the log of the ratio by which geometric means fall short of the mean."""
+        return float(np.log(values.mean() / np.exp(scores).mean()))
+
+    def inverse(self, scores: np.ndarray, baseline: tuple[float, ...]) -> np.ndarray:
+        return np.exp(scores)
+
+    def private_regression(self, limits: Limits | None) -> PrivateRegression:
+        raise ValueError("an outcome that is not on the log scale, or no `epsilon`")
+
+
 class ContinuousScoring(NumericScoring):
     headline, shown = SPEARMAN, (SPEARMAN, MAE, CALIBRATION_SLOPE)
 
@@ -74,6 +100,14 @@ class ContinuousScoring(NumericScoring):
     def too_few_cases(self, values: np.ndarray) -> str | None:
         reason = f"it has {len(values)} cases, and validating a model needs about {criteria.RESIDUAL_SD_CASES}"
         return reason if len(values) < criteria.RESIDUAL_SD_CASES else None
+
+
+class LogScoring(ContinuousScoring):
+    def calibration_terms(self, values: np.ndarray, predicted: np.ndarray) -> CalibrationTerms:
+        return super().calibration_terms(np.log(values), np.log(predicted))
+
+    def case_losses(self, values: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        return super().case_losses(np.log(values), np.log(predicted))
 
 
 @dataclass(frozen=True)
@@ -115,9 +149,18 @@ class ContinuousEndpoint(Endpoint):
 
 
 class Continuous(RepeatableKind):
-    cells = NUMBER._replace(allowed="a number, or the outcome's kind time_to_event if cells such as >200 are censored")
+    options: ContinuousOptions
+    options_type, coded_by = ContinuousOptions, ("scale",)
     link_type, scoring_type, endpoint_type = IdentityLink, ContinuousScoring, ContinuousEndpoint
-    effect = EffectModel("difference", least_squares, is_ratio=False)
+    effect = EffectModel(
+        "difference",
+        least_squares,
+        is_ratio=False,
+        assumption=SYMMETRY,
+        assumption_p=skewness_p,
+        consequence="A few extreme cases may decide the result. If the outcome is skewed and above 0, give it "
+        "`scale: log` in the dictionary.",
+    )
     panels = ("scatter",)
     single_words = Words(
         definition="continuous",
@@ -137,4 +180,50 @@ class Continuous(RepeatableKind):
         ),
         figure="Observed against predicted values",
         association_note=RANKS_NOTE,
+    )
+
+    @classmethod
+    def variant(cls, options: ContinuousOptions) -> type["Continuous"]:
+        return OnLogScale if options.scale else cls
+
+    @property
+    def cells(self) -> CellFormat:
+        return scaled(bool(self.options.scale))
+
+    @property
+    def words(self) -> Words:
+        words, unit = super().words, as_literal(f" {self.unit}")
+        if not self.unit:
+            return words
+        return words._replace(
+            definition=f"{words.definition}, in {self.unit}",
+            prediction=f"{words.prediction}, in {self.unit}",
+            amount=words.amount + unit,
+            estimate=words.estimate.replace("{:.3g}", "{:.3g}" + unit, 1),
+            output=words.output.replace("the outcome's own unit", self.unit),
+            cohort=words.cohort + unit,
+        )
+
+    def described(self, column: ClinicalColumn) -> Settings:
+        return self.options.model_copy(update={"scale": "log"}) if column.scale == "log" else self.options
+
+
+class OnLogScale(Continuous):
+    """A skewed outcome. Its values and predictions keep their unit, and all regressions are of its logarithm."""
+
+    link_type, scoring_type = LogLink, LogScoring
+    effect = EffectModel(
+        "ratio of geometric means",
+        lambda values, design, surgeons: least_squares(np.log(values), design, surgeons),
+        assumption=SYMMETRY,
+        assumption_p=lambda values, design: skewness_p(np.log(values), design),
+        consequence="A few extreme cases may decide the result, even on the log scale. Consider grades in its place.",
+    )
+    single_words = Continuous.single_words._replace(
+        definition="continuous and studied on the log scale",
+        mean_at_visit="geometric mean",
+        output="the expected value, in the outcome's own unit",
+        regression="linear regression of the logarithm",
+        effect="Above 1, the outcome is higher",
+        formula="The prediction is exp(score)",
     )

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from pydantic import model_validator
 from scipy.special import expit, logit
 
+from surgest.cohort.dictionary.description import ClinicalColumn
 from surgest.cohort.tables.columns import CellFormat
 from surgest.cohort.tables.outcome_cells import graded
 from surgest.core.errors import InputError
@@ -177,6 +178,15 @@ class Ordinal(OutcomeKind):
             figure_caption=f"Cases are grouped by their prediction. Levels are {scale}.",
             association_note=RANKS_NOTE,
         )
+
+    def described(self, column: ClinicalColumn) -> Settings:
+        """Return the options with labels in place of levels that are all codes."""
+        labels = [column.known_levels.get(level) for level in self.options.levels]
+        are_codes = all(labels) and len(set(labels)) == len(labels) and set(labels) != set(self.options.levels)
+        return self.options.model_copy(update={"levels": tuple(labels)}) if are_codes else self.options
+
+    def with_unit(self, value: float) -> str:
+        return f"“{self.show(value)}”"
 
     def show(self, value: float) -> str:
         return self.options.levels[int(value)]

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 from pydantic.fields import FieldInfo
 
+from surgest.cohort.dictionary.description import Dictionary, plain_title
 from surgest.core.settings import Settings
 from surgest.outcomes.kinds.base import Names, OutcomeKind
 from surgest.outcomes.kinds.binary import Binary
@@ -21,6 +22,7 @@ KINDS: dict[str, type[OutcomeKind]] = {
     "time_to_event": TimeToEvent,
     "ordinal": Ordinal,
 }
+LATER_KEYS = ("visits", "scale", "title", "unit", "labels")
 
 
 class Outcome(Settings):
@@ -34,6 +36,11 @@ class Outcome(Settings):
     better: Literal["higher", "lower"] | None = None
     # The features that you named beforehand, which get the confirmatory analysis.
     primary: Names = Field((), exclude=True)
+    # What pages call the outcome, and its unit. By default the dictionary says.
+    title: str = ""
+    unit: str = ""
+    # What pages call `yes` and `no`. By default the dictionary says.
+    labels: dict[str, str] = {}
 
     @classmethod
     def known_keys(cls) -> list[str]:
@@ -57,14 +64,26 @@ class Outcome(Settings):
         return self
 
     @model_serializer(mode="wrap")
-    def _without_unused_visits(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """Leave out `visits` where there are none, so that stored searches and models keep their hashes."""
-        return {key: value for key, value in dump(self).items() if value or key != "visits"}
+    def _without_unused_keys(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Leave out the later keys while they are not set, so that stored searches and models keep their hashes."""
+        return {key: value for key, value in dump(self).items() if value or key not in LATER_KEYS}
 
     @property
     def last_visit(self) -> str | None:
         """Return the name of the visit that a model predicts, or None if the outcome has no visits."""
         return [None, *kind_of(self).visits][-1]
+
+    def titled(self, name: str) -> str:
+        """Return what pages call the outcome that has this name."""
+        return self.title or plain_title(name)
+
+    def described(self, name: str, dictionary: Dictionary) -> Self:
+        """Return the outcome that has this name, with what the dictionary says wherever it says nothing itself."""
+        kind, own = kind_of(self), dictionary.of(name)
+        column = own.over(dictionary.of(kind.column(name)))
+        given = {"title": own.title, "unit": column.unit, "labels": column.labels if column.answers else {}}
+        unset = {key: value for key, value in given.items() if not getattr(self, key)}
+        return self.with_options(kind.described(column)).model_copy(update=unset)
 
     def with_options(self, options: Settings) -> Self:
         """Return this outcome with other options of its kind."""
@@ -79,20 +98,22 @@ class Outcome(Settings):
         return {name: getattr(self, name) for name in ("kind", *KINDS[self.kind].coded_by, "last_visit")}
 
     def good_and_poor(self, name: str, cut: float) -> tuple[str, str]:
-        """Return what to call the cases with the good and the poor outcome. With no `better`, the higher is first."""
-        higher, lower = kind_of(self).group_names(name, cut)
+        """Return what follows "cases" for the good and the poor outcome. With no `better`, the higher is first."""
+        higher, lower = kind_of(self).group_names(self.titled(name), cut)
         return (lower, higher) if self.better == "lower" else (higher, lower)
 
     def direction(self, name: str) -> str:
         """Return what to call the cases in which a feature with a positive d is higher."""
-        return "cases that go well" if self.better else f"cases with {kind_of(self).words.higher}{name}"
+        return "cases that go well" if self.better else f"cases with {kind_of(self).words.higher}{self.titled(name)}"
 
 
 def kind_of(outcome: Outcome) -> OutcomeKind:
     """Return the outcome's kind, with its options."""
     kind = KINDS[outcome.kind]
-    options = {name: getattr(outcome, name) for name in kind.options_type.model_fields}
-    return kind(kind.options_type.model_construct(**options))
+    options = kind.options_type.model_construct(
+        **{key: getattr(outcome, key) for key in kind.options_type.model_fields}
+    )
+    return kind.variant(options)(options, outcome.unit, outcome.labels)
 
 
 def stored_kind(entry: Mapping[str, Any]) -> OutcomeKind:

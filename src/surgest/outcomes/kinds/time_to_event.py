@@ -17,7 +17,7 @@ from surgest.cohort.tables.columns import CellFormat
 from surgest.cohort.tables.outcome_cells import timed
 from surgest.core.errors import InputError
 from surgest.core.settings import Settings
-from surgest.outcomes.kinds.base import OutcomeKind, Words
+from surgest.outcomes.kinds.base import OutcomeKind, Words, as_literal
 from surgest.outcomes.measures.measure import BRIER, C_INDEX, CALIBRATION_SLOPE, LOGIT, MEAN_ERROR, Measure
 from surgest.outcomes.measures.pairs import PairMeasure, censored_concordance
 from surgest.outcomes.measures.scoring import MIN_EVENTS, CalibrationTerms, GroupMeasure, Scoring
@@ -220,17 +220,18 @@ class TimeToEvent(OutcomeKind):
 
     @property
     def words(self) -> Words:
-        by = f"by time {self.horizon:g}" if self.horizon else "by the horizon"
+        horizon = self.with_unit(self.horizon) if self.horizon else ""
+        by = f"by {'' if self.unit else 'time '}{horizon}" if horizon else "by the horizon"
         return Words(
-            definition="the time to an event" + (f", with a horizon of {self.horizon:g}" if self.horizon else ""),
+            definition="the time to an event" + f", with a horizon of {horizon}" * bool(horizon),
             better={"higher": "a longer time to the event", "lower": "a shorter time to the event"},
             higher="longer ",
             prediction=f"Estimated chance of no event {by}",
             mean=f"share with no event {by}",
             amount="{:.0%}",
-            estimate=f"{{:.0%}} chance of no event {by}",
-            output=f"the chance of no event {by}, in the unit of the outcome's column",
-            cohort=f"of which an estimated {{mean:.0%}} had no event {by}",
+            estimate=f"{{:.0%}} chance of no event {as_literal(by)}",
+            output=f"the chance of no event {by}" + ", in the unit of the outcome's column" * (not self.unit),
+            cohort=f"of which an estimated {{mean:.0%}} had no event {as_literal(by)}",
             regression="Cox regression",
             private_regression="discrete-time proportional-hazards regression",
             effect="Above 1, the event comes sooner",
@@ -291,7 +292,8 @@ class TimeToEvent(OutcomeKind):
 
     def characteristics(self, name: str, values: np.ndarray) -> dict[str, ArrayLike]:
         times, seen = times_and_events(values)
-        return {f"{name}, time followed": times, f"{name}, event seen": np.where(seen, "yes", "no")}
+        followed = f"{name}, {self.unit or 'time'} followed"
+        return {followed: times, f"{name}, event seen": np.where(seen, "yes", "no")}
 
     def obstacle(self, values: np.ndarray) -> str | None:
         times, seen = times_and_events(values)
@@ -328,9 +330,6 @@ class TimeToEvent(OutcomeKind):
     def above(self, values: np.ndarray, cut: float) -> np.ndarray:
         times, seen = times_and_events(values)
         return np.select([seen & (times <= cut), times >= cut], [0.0, 1.0], np.nan)
-
-    def group_names(self, name: str, cut: float) -> tuple[str, str]:
-        return f"{name} has no event by {cut:g}", f"{name} has the event by {cut:g}"
 
     def deciding_groups(self, values: np.ndarray, groups: np.ndarray) -> int:
         """Return how many groups have an event."""

@@ -10,7 +10,7 @@ from surgest.core.names import folded
 from surgest.core.settings import Settings
 from surgest.core.visit_names import is_before_surgery, visit_in
 from surgest.core.wording import listed
-from surgest.outcomes.kinds.base import OutcomeKind, Words
+from surgest.outcomes.kinds.base import OutcomeKind, Words, as_literal
 
 SCAN_NOTE = (
     "The two groups only describe the cases at the last visit. The tests use each case's mean over its visits, each "
@@ -69,7 +69,7 @@ class RepeatableKind(OutcomeKind, ABC):
             definition=f"{words.definition} (at {listed(self.visits)})",
             prediction=words.prediction + when,
             mean=words.mean + when,
-            estimate=words.estimate + when.replace("{", "{{").replace("}", "}}"),
+            estimate=words.estimate + as_literal(when),
             output=f"for the outcome{when} {words.output}",
             association_note=SCAN_NOTE if len(self.visits) > 1 else words.association_note,
         )

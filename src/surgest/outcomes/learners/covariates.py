@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from surgest.cohort.dictionary.description import Dictionary
+
 # For each covariate, its categories, of which the first is the reference; none if it is a number.
 Levels = Mapping[str, tuple[str, ...]]
 # Among a model's inputs, this tells a covariate from a feature of the same name.
@@ -15,6 +17,18 @@ def levels_of(clinical: pd.DataFrame) -> Levels:
         name: () if pd.api.types.is_numeric_dtype(column) else tuple(sorted(column.dropna().unique()))
         for name, column in clinical.items()
     }
+
+
+def titled(dictionary: Dictionary, name: str) -> tuple[str, str]:
+    """Return the title and the unit of a model's input: a covariate, one of its categories, or a table's column."""
+    column, level = name.removeprefix(PREFIX), ""
+    if name.startswith(PREFIX) and column not in dictionary.columns:
+        column, _, level = column.partition(": ")
+    return (
+        (f"{dictionary.title(column)}: {level}", "")
+        if level
+        else (dictionary.title(column), dictionary.of(column).unit)
+    )
 
 
 def lacking(clinical: pd.DataFrame, levels: Levels) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, expit, log_expit, logit
+from scipy.special import chdtrc, expit, log_expit, logit, ndtr
 
 from surgest.stats.cluster_regression import independent_columns
 from surgest.stats.survival import LifeTable, efron_fractions, times_and_events
@@ -24,6 +24,8 @@ MAX_ERROR = 100
 
 # A cut needs so many cases on either side for a logistic regression of its own.
 MIN_CASES_AT_CUT = 5
+# Residuals that are skewed by no more than this do a linear regression no harm.
+HARMLESS_SKEWNESS = 0.5
 
 
 class Point(NamedTuple):
@@ -185,6 +187,8 @@ class EffectModel(NamedTuple):
     # What it assumes beyond its form, and the p-value of a test of that, given the values and a design.
     assumption: str | None = None
     assumption_p: Callable[[np.ndarray, np.ndarray], float] = lambda values, design: math.nan
+    # What follows if the test speaks against it, where that is not just an effect which varies.
+    consequence: str = ""
 
 
 def with_surgeon_means(design: np.ndarray, surgeons: np.ndarray | None) -> np.ndarray:
@@ -207,6 +211,18 @@ def least_squares(values: np.ndarray, design: np.ndarray, surgeons: np.ndarray |
     residuals = targets - design @ (inverse @ targets)
     error = np.linalg.norm(inverse[0]) * np.linalg.norm(residuals) / np.sqrt(df)
     return Fit(inverse[0] @ targets, error, df, residuals, np.ones(len(values)))
+
+
+def skewness_p(values: np.ndarray, design: np.ndarray) -> float:
+    """Return the p of a test that a linear regression's residuals are skewed by no more than `HARMLESS_SKEWNESS`."""
+    seen = ~np.isnan(values)
+    if (
+        seen.sum() <= design.shape[1] + 3
+        or (residuals := least_squares(values[seen], design[seen], None).residuals).std() == 0
+    ):
+        return math.nan
+    skewness, error = np.mean((residuals / residuals.std()) ** 3), math.sqrt(6 / len(residuals))
+    return float(min(1, 2 * ndtr((HARMLESS_SKEWNESS - abs(skewness)) / error)))
 
 
 def proportional_odds(values: np.ndarray, design: np.ndarray, surgeons: np.ndarray | None) -> Fit:

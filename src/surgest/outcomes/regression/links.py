@@ -50,8 +50,16 @@ class Link(ABC):
     # The ridge penalty is multiplied by this, so that it shrinks every kind alike.
     penalty_scale: ClassVar[float] = 1
 
+    def transformed(self, values: np.ndarray) -> np.ndarray:
+        """Return the values on the scale on which they are fitted."""
+        return values
+
+    def mean_correction(self, values: np.ndarray, scores: np.ndarray) -> float:
+        """Return what these cases' scores need added, so that a prediction is a mean on the values' own scale."""
+        return 0.0
+
     def target_scale(self, values: np.ndarray) -> tuple[float, float]:
-        """Return the centre and the spread that turn values into targets."""
+        """Return the centre and the spread that turn `transformed` values into targets."""
         return 0.0, 1.0
 
     def null_score(self, targets: np.ndarray) -> float:

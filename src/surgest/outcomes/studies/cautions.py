@@ -67,7 +67,9 @@ def prediction_warnings(data: StudyData, settings: OutcomeModelSettings, result:
             )
     if result.length_does_as_well:
         yield LENGTH_WARNING.format(data.subject)
-    if (check := result.assumption) and check.p < 0.05:
+    if (check := result.assumption) and check.p < 0.05 and data.kind.effect.consequence:
+        yield f"The predictions do not have {check.name} (p = {check.p:.2g}). {data.kind.effect.consequence}"
+    elif check and check.p < 0.05:
         yield (
             f"The predictions do not have {check.name} (p = {check.p:.2g}). They still rank the cases, but may be off "
             "in level: see the calibration curve."
@@ -78,12 +80,14 @@ def association_warnings(data: StudyData, primary: Mapping[str, PrimaryEffect], 
     """Yield the warnings of a study of associations. `scan` is from `associations`, with `feature` as a column."""
     yield from cohort_warnings(data)
     if data.other_visits:
+        others = listed(map(data.dictionary.title, data.other_visits))
         together = " For one effect and its course, name them as one outcome's `visits`, or each with `--visit`."
         yield (
-            f"{data.name} is taken for the same measure as {listed(data.other_visits)}, at another visit. So Holm's p "
+            f"{data.title} is taken for the same measure as {others}, at another visit. So Holm's p "
             f"and q allow for {1 + len(data.other_visits)} studies."
         ) + together * (data.outcome.kind in kinds_with("visits"))
-    for name, effect in primary.items():
+    for effect in primary.values():
+        name = f"“{effect.meaning}”"
         if effect.course and effect.course.p_holm_trend < ALPHA:
             yield (
                 f"The effect of {name} changes from visit to visit (p = {effect.course.p_holm_trend:.2g}), so its "
@@ -97,7 +101,10 @@ def association_warnings(data: StudyData, primary: Mapping[str, PrimaryEffect], 
                 f"The effect of {name} is far weaker or reversed among the cases of one surgeon, so it may reflect who "
                 "operated."
             )
-        if effect.assumption_p < 0.05:
+        if effect.assumption_p < 0.05 and (model := data.kind.effect).consequence:
+            found = f"The regression on {name} does not have {model.assumption} (p = {effect.assumption_p:.2g})."
+            yield f"{found} {model.consequence}"
+        elif effect.assumption_p < 0.05:
             yield (
                 f"The effect of {name} does not have {data.kind.effect.assumption} (p = {effect.assumption_p:.2g}), so "
                 f"its {effect.measure} is an average of several that differ."
@@ -174,6 +181,6 @@ def _missing_warnings(data: StudyData) -> Iterator[str]:
                 "They are left out, which biases the study if they differ from the rest."
             )
     for name in data.constant_covariates:
-        yield f"The covariate {name} is left out, since it is unknown or the same in every case."
+        yield f"The covariate {data.dictionary.title(name)} is left out, since it is unknown or the same in every case."
     if (lacking := data.incomplete_cases) > MAX_MISSING_SHARE * len(data.cases):
         yield f"{lacking} of {len(data.cases)} cases lack a covariate, which weakens what is said of covariates."
