@@ -9,7 +9,9 @@ from builders import write
 from case_tables import load_quickly
 
 from surgest import InputError, draft_dictionary
+from surgest.cohort.dictionary.description import Dictionary
 from surgest.cohort.dictionary.files import read_dictionary
+from surgest.cohort.tables.clinical_table import read_records
 from surgest.cohort.tables.columns import NUMBER, YES_OR_NO
 from surgest.cohort.tables.outcome_cells import graded, timed
 from surgest.cohort.tables.study_table import Reading, read_study_table
@@ -94,6 +96,27 @@ def test_an_export_is_a_table_of_its_own_with_redcaps_dictionary_or_a_draft_from
             ["north", "south"],
         )
         assert list(table.features) == ["age", "history___1", "history___2", "continent"]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: "\ufeff" + text.replace("\n", "\r\n").replace(",north,", ", north ,"),
+        lambda text: f"Exported today\n\n{text},,\n",
+        lambda text: text.replace(",", ";").replace("6.5", "6,5"),
+    ],
+    ids=["Windows", "title", "semicolons"],
+)
+def test_an_export_as_a_spreadsheet_saves_it_reads_as_the_clean_one(tmp_path, saved):
+    clean, other = (read_records(write(tmp_path / "t.csv", text), Dictionary()) for text in (RAW, saved(RAW)))
+    assert other.cells.replace("6,5", "6.5").to_dict("list") == clean.cells.to_dict("list")
+
+
+def test_fields_whose_names_differ_only_in_where_a_number_ends_stay_apart(tmp_path):
+    write(tmp_path / "dictionary.yaml", "columns: {q1_1: {missing: [2]}}")
+    write(tmp_path / "export.csv", "record_id,q11,q1_1\n7,2,2\n8,3,4\n")
+    outcomes = load_quickly(tmp_path, CASES, {"Q11": NUMBER, "Q1 1": NUMBER}).by_role["outcomes"]
+    assert known(outcomes) == {"Q11": {"a": 2, "b": 3}, "Q1 1": {"b": 4}}
 
 
 def test_a_labelled_export_needs_no_dictionary(tmp_path):

@@ -163,7 +163,7 @@ class Dictionary(Stored):
 
     def of(self, name: str) -> ClinicalColumn:
         """Return a column's description, whatever the case and spacing of its name. It may be an empty one."""
-        return self._by_key.get(header_key(name), UNDESCRIBED)
+        return self.columns.get(name) or self._by_key.get(header_key(name), UNDESCRIBED)
 
     def title(self, name: str) -> str:
         """Return what a sentence calls a column."""

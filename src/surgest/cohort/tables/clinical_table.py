@@ -375,7 +375,7 @@ def read_records(
         is_export = redcap.is_export(list(sheet.cells))
     else:
         grids = grids_of(read_bytes(path), str(path))
-        tables = find_headers(grids, lambda cells: _has_id(cells, ids)) or find_headers(grids, redcap.is_export)
+        tables = find_headers(grids, lambda cells: redcap.is_export(cells) or _has_id(cells, ids))
         if not tables and not needs_id:
             tables = find_headers(grids, lambda cells: sum(map(bool, cells)) > 1)
         if not tables:
@@ -384,7 +384,7 @@ def read_records(
                 f"an export of REDCap, or a table whose column of ids has the type `id` in {dictionary_name}"
             )
         grid, header_row = only_table(path, tables)
-        if is_export := redcap.is_export(grid.top()[header_row - 1]):
+        if is_export := redcap.is_export(grid.top(header_row)[-1]):
             sheet = redcap.read_export(grid, header_row, dictionary, spellings)
         else:
             sheet = sheet_below(grid, header_row, spellings)

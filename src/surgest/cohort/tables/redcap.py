@@ -2,15 +2,17 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from surgest.cohort.dictionary.description import Dictionary
 from surgest.core.errors import Fault
+from surgest.storage.user_files.regular_tables import regular_sheet
 from surgest.storage.user_files.sheets import Grid, Sheet, header_key, sheet_below
 
 RECORD, EVENT, GROUP = "record_id", "redcap_event_name", "redcap_data_access_group"
@@ -27,6 +29,7 @@ OWN_COLUMNS = {
 LABELLED_STATUS = "Complete?"
 STATUSES = ("", "0", "1", "2", "Incomplete", "Unverified", "Complete")
 CHECKBOX = re.compile(r".+___\w+|.+\(choice=.*\)( \(\d+\))?", re.DOTALL)
+TICKS = pd.array(["", "0", "1"], "str")
 ARM = re.compile(r"_arm_\d+\w*$")
 
 
@@ -44,22 +47,24 @@ class Part(NamedTuple):
 
 def is_export(header: Sequence[str]) -> bool:
     """Return whether a table with this header is an export of REDCap, whose first column is then the record's id."""
-    keys = [header_key(OWN_COLUMNS.get(cell, cell)) for cell in header if cell]
+    keys = [header_key(OWN_COLUMNS.get(cell, cell)) for cell in header[:5] if cell]
     if len(keys) < 2:
         return False
     has_rows = {header_key(EVENT), header_key(INSTANCE)} & set(keys[1:5])
     has_forms = keys[0] == header_key(RECORD) or LABELLED_STATUS in header or header[-1].endswith("_complete")
-    return bool(has_rows or (has_forms and "caseid" not in keys))
+    return bool(has_rows or (has_forms and "caseid" not in map(header_key, header)))
 
 
 def read_export(grid: Grid, header_row: int, dictionary: Dictionary, spellings: Sequence[str] = ()) -> Sheet:
     """Return an export's rows. The columns of a labelled one get their fields' names, if the dictionary has them."""
+    spelling = {header_key(column): column for column in spellings}
+    names = [spelling.get(header_key(name), name) for name in _names(grid.top(header_row)[-1], dictionary)]
 
     def rows() -> Iterator[list[str]]:
-        for row, cells in enumerate(grid.rows(), start=1):
-            yield _names(cells, dictionary) if row == header_row else cells
+        return (names if row == header_row else cells for row, cells in enumerate(grid.rows(), start=1))
 
-    return sheet_below(replace(grid, rows=rows), header_row, spellings)
+    sheet = regular_sheet(grid.text, grid.name, grid.delimiter, names) if grid.text and header_row == 1 else None
+    return sheet or sheet_below(replace(grid, rows=rows), header_row)
 
 
 def status_columns(sheet: Sheet, dictionary: Dictionary) -> list[str]:
@@ -76,7 +81,7 @@ def by_record(sheet: Sheet, statuses: Sequence[str]) -> tuple[pd.DataFrame, list
     A field that has values at several events or in several instances gets a column for each, such as `pain.3_months`
     or `complication.2`. Rows that cannot be told apart become the sheet's faults.
     """
-    cells = _with_checkboxes(sheet.cells, statuses)
+    cells = sheet.cells
     ids = cells.iloc[:, 0]
     sheet.add_faults(ids[ids == ""], "is empty")
     keys = cells.reindex(columns=[EVENT, INSTRUMENT, INSTANCE], fill_value="").astype("str").assign(id=ids)
@@ -87,7 +92,8 @@ def by_record(sheet: Sheet, statuses: Sequence[str]) -> tuple[pd.DataFrame, list
     cells, keys = cells[~is_repeated] if is_repeated.any() else cells, keys[~is_repeated]
     records = keys["id"].drop_duplicates()
     fields = [name for name in cells.columns[1:] if name not in (EVENT, INSTRUMENT, INSTANCE, GROUP)]
-    is_filled = np.array([(cells[name].array != "").astype(bool) for name in fields]).reshape(len(fields), len(cells))
+    values = _with_checkboxes({name: cells[name].array for name in fields}, set(statuses))
+    is_filled = np.array([each != "" for each in values.values()], bool).reshape(len(fields), len(cells))
 
     found: dict[str, dict[tuple[str, str], tuple[np.ndarray, pd.Series]]] = {name: {} for name in fields}
     for (event, _, instance), group in keys.reset_index(drop=True).groupby([EVENT, INSTRUMENT, INSTANCE], sort=False):
@@ -106,7 +112,7 @@ def by_record(sheet: Sheet, statuses: Sequence[str]) -> tuple[pd.DataFrame, list
         for (event, instance), (places, rows) in by_place.items():
             suffixes = [event * (len(events) > 1), instance * (len(instances - {""}) > 1)]
             parts.append(Part(".".join(filter(None, [field, *suffixes])), field, event, instance, rows))
-            columns[parts[-1].column] = cells[field].array.take(places, allow_fill=True, fill_value="")
+            columns[parts[-1].column] = values[field].take(places, allow_fill=True, fill_value="")
     return pd.DataFrame(columns, records.index, copy=False), parts
 
 
@@ -140,29 +146,20 @@ def _events(keys: pd.DataFrame) -> pd.Series:
     return shared if keys.assign(**{EVENT: shared}).duplicated().sum() == keys.duplicated().sum() else names
 
 
-def _with_checkboxes(cells: pd.DataFrame, statuses: Sequence[str]) -> pd.DataFrame:
-    """Return the cells with 1 and 0 for each checkbox, and nothing where its form was never filled in.
+def _with_checkboxes(columns: Mapping[str, ExtensionArray], statuses: Collection[str]) -> dict[str, ExtensionArray]:
+    """Return the columns with 1 and 0 for each checkbox, and nothing where its form was never filled in.
 
     REDCap exports the boxes of an empty form as unchecked, which would pass for the answer no.
     """
-    changed, form = dict[str, pd.Series](), list[str]()
-    for name in (name for name in cells.columns[1:] if name not in OWN_COLUMNS.values()):
+    changed, form = dict(columns), list[str]()
+    checked = {name: ~cells.isin(["", "0", "Unchecked"]) for name, cells in columns.items() if CHECKBOX.fullmatch(name)}
+    for name, cells in columns.items():
         if name not in statuses:
             form.append(name)
             continue
-        if boxes := [each for each in form if CHECKBOX.fullmatch(each)]:
-            is_begun = ~cells[name].isin(("", "0", "Incomplete"))
-            for each in form:
-                is_begun |= _is_checked(cells[each]) if each in boxes else cells[each] != ""
-            changed |= {box: _ticks(cells[box], is_begun) for box in boxes}
+        if boxes := [each for each in form if each in checked]:
+            entries = [checked[each] if each in checked else columns[each] != "" for each in form]
+            is_begun = np.any([~cells.isin(["", "0", "Incomplete"]), *entries], axis=0)
+            changed |= {box: TICKS.take(is_begun * (1 + checked[box])) for box in boxes}
         form = []
-    changed |= {box: _ticks(cells[box], cells[box] != "") for box in form if CHECKBOX.fullmatch(box)}
-    return pd.DataFrame({name: changed.get(name, column) for name, column in cells.items()}, copy=False)
-
-
-def _is_checked(box: pd.Series) -> pd.Series:
-    return ~box.isin(("", "0", "Unchecked"))
-
-
-def _ticks(box: pd.Series, is_answered: pd.Series) -> pd.Series:
-    return pd.Series(np.where(is_answered, np.where(_is_checked(box), "1", "0"), ""), box.index, "str")
+    return changed | {box: TICKS.take((columns[box] != "") * (1 + checked[box])) for box in form if box in checked}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from surgest.cohort.dictionary.description import ANSWERS, SECONDS_IN, ColumnType, Dictionary
+from surgest.cohort.dictionary.description import ANSWERS, SECONDS_IN, Dictionary
 from surgest.cohort.splits import with_groups
 from surgest.cohort.surgeons import check_shared_operations
 from surgest.cohort.tables.clinical_table import ClinicalTable, known, read_records
@@ -18,22 +18,20 @@ from surgest.cohort.tables.columns import (
     CellFormat,
     check_codes,
     covariate,
-    holds_numbers,
     refuse_texts,
     refuses_dates,
     substitutes,
     typed,
     yes_or_no,
 )
-from surgest.cohort.tables.dates import are_dates
 from surgest.cohort.tables.exclusions import COLUMN as EXCLUSION
 from surgest.cohort.tables.exclusions import drop_excluded
+from surgest.cohort.tables.feature_columns import read_features, without_ids
 from surgest.cohort.tables.identities import read_identities
 from surgest.cohort.tables.outcome_cells import (
     CENSORED,
     check_uncensored,
     graded,
-    says_who_is_censored,
     scaled,
     timed,
 )
@@ -50,15 +48,6 @@ OPTIONAL = ("site", "surgeon", "patient", "holdout", "simulated", "video", "anno
 # These decide the folds, and so are also read under their other names.
 GROUPING = ("site", "surgeon", "patient", "holdout")
 LENGTHS = ("span_s", "duration_sum", "length_s", "duration_s", "length", "duration")
-# A cell such as `12 s`, `5%` or `1 200` is meant as a feature, so it must not be passed over as text.
-DECORATED_NUMBER = re.compile(
-    r"-?\d[\d.,]*([%°$€£]|[mc]?m|m?s|min|m[lL]|kg|\s[^:]+)|-?[$€£]\s?\d[\d.,]*|\d+(,\d+)+\.\d+"
-)
-# Such a column would let a model know who operated, or how the table was sorted.
-ID_COLUMN = re.compile(
-    r"(?P<of>surgeon|site|patient|hospital|centre|center|case|record|row|study)[ _.-]?(id|no\.?|nr\.?|number|code|name)"
-    r"|hospital|centre|center|id|mrn|index|row|unnamed: \d+"
-)
 SUMMARY_CAUSE = "seems to sum up the other rows, and is no case; delete the row"
 SUMMARY_WORDS = re.compile(
     r"((grand|sub|column|overall|group) ?)?(totals?|sums?|means?|averages?|avg|median|overall|std ?dev|stdev"
@@ -67,13 +56,6 @@ SUMMARY_WORDS = re.compile(
 )
 # These may be someone's initials, so they count only where no surgeon is named.
 SHORT_SUMMARY_WORDS = ("sd", "std", "sem", "iqr", "min", "max", "n", "all", "count", "range")
-PASSED_OVER: dict[ColumnType | None, str] = {
-    **dict.fromkeys(("text", "site", "surgeon", "patient", "exclusion"), "text"),
-    **dict.fromkeys(("category", "ordinal"), "categories"),
-    "date": "dates",
-}
-# No date that is written as a number, such as 010120, is smaller.
-SMALLEST_DATE = 10_000
 MIN_ROWS, MIN_COLUMNS, MIN_SHARE = 6, 2, 0.8
 
 
@@ -157,7 +139,7 @@ def read_study_table(
     wanted = [
         name for name in map(sheet.find, (*reading.features, *filter(None, [length]))) if name and name not in taken
     ]
-    features = _features(sheet, list(dict.fromkeys([*_without_ids(sheet, free), *wanted])), reading.is_computed)
+    features = read_features(sheet, list(dict.fromkeys([*without_ids(sheet, free), *wanted])), reading.is_computed)
     of_landmark = features.reindex(columns=[LANDMARK_COLUMN, WHOLE_LENGTH_COLUMN])
     features, landmarks_s = features.drop(columns=of_landmark.columns, errors="ignore"), of_landmark.iloc[:, 0].dropna()
     if landmarks_s.nunique() > 1 or 0 < len(landmarks_s) < of_landmark.iloc[:, 1].count():
@@ -311,57 +293,6 @@ def _check_scale(sheet: ClinicalTable, given: pd.Series, numbers: pd.Series) -> 
     else:
         refuse_texts(sheet, given[numbers.isna()])
     check_codes(sheet, given, numbers)
-
-
-def _without_ids(sheet: ClinicalTable, columns: Sequence[str]) -> list[str]:
-    undescribed = (name for name in columns if not sheet.description(name).type)
-    ids = {name: match["of"] for name in undescribed if (match := ID_COLUMN.fullmatch(folded(name)))}
-    for name, role in ids.items():
-        if role in OPTIONAL and role not in sheet.cells:
-            cause = f"if the column {name!r} says who or where, call it {role!r}; if not, name it with --ignore"
-            sheet.faults.append(Fault(sheet.name, None, cause))
-    if ids:
-        sheet.notes.append(f"These columns look like ids, and are not used as features: {', '.join(ids)}.")
-    return [name for name in columns if name not in ids]
-
-
-def _features(sheet: ClinicalTable, columns: Sequence[str], is_computed: Callable[[str], bool]) -> pd.DataFrame:
-    """Return those of the columns that hold numbers or answers."""
-    features, passed_over = {}, dict[str, list[str]]()
-    for name in columns:
-        holds, numbers = sheet.description(name).holds, None
-        if holds in (None, "number", "yes_no") and not says_who_is_censored(sheet, name) and not sheet.is_repeat(name):
-            numbers, holds = _feature(sheet, name, is_computed(name))
-        if numbers is not None:
-            features[name] = numbers.reindex(sheet.cells.index).to_numpy()
-        elif holds != "id":
-            what = "repeats" if sheet.is_repeat(name) else PASSED_OVER.get(holds, "events")
-            passed_over.setdefault(what, []).append(name)
-    sheet.notes += [
-        f"These columns hold {what}, and are not used as features: {listed(names)}."
-        for what, names in passed_over.items()
-    ]
-    return pd.DataFrame(features, sheet.cells.index)
-
-
-def _feature(sheet: ClinicalTable, name: str, is_computed: bool) -> tuple[pd.Series | None, ColumnType]:
-    """Return a column's known values as numbers, or None if it is no feature, and what it holds."""
-    given, holds = known(sheet.column(name, "the table")), sheet.description(name).holds
-    if holds == "yes_no":
-        return (given == "yes").astype(float), holds
-    numbers = sheet.numbers(given)
-    if not holds and not is_computed and not numbers.median() < SMALLEST_DATE and are_dates(given):
-        return None, "date"
-    if numbers.hasnans:
-        if not holds and (answers := yes_or_no(given)).notna().all():
-            return answers, "yes_no"
-        decorated = given[numbers.isna()].str.fullmatch(DECORATED_NUMBER.pattern).sum()
-        if not (holds or holds_numbers(given, numbers) or 2 * (numbers.count() + decorated) >= len(given)):
-            return None, "text"
-        refuse_texts(sheet, given[numbers.isna()])
-    if not is_computed:
-        check_codes(sheet, given, numbers, doubts_zero=False)
-    return numbers, "number"
 
 
 def _named_as_summaries(sheet: Sheet, cases: pd.DataFrame) -> list[Fault]:

@@ -8,12 +8,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from surgest.core.errors import Fault, InputError
 from surgest.core.names import folded
@@ -118,6 +119,8 @@ class Grid:
     worksheet: str
     delimiter: str
     rows: Callable[[], Iterator[list[str]]]
+    # The whole text as UTF-8, if it is held.
+    text: bytes = field(default=b"", repr=False, compare=False)
 
     @property
     def name(self) -> str:
@@ -138,7 +141,7 @@ def grids_of(content: bytes, name: str) -> list[Grid]:
         return [Grid(name, title if len(sheets) > 1 else "", "", rows.__iter__) for title, rows in sheets.items()]
     # Rows are read from bytes, since a StringIO would copy the whole text at four bytes a letter.
     text = as_text(content).encode(errors="replace")
-    return [Grid(name, "", delimiter, partial(_records, text, delimiter, name)) for delimiter in DELIMITERS]
+    return [Grid(name, "", delimiter, partial(_records, text, delimiter, name), text) for delimiter in DELIMITERS]
 
 
 def find_headers(grids: Sequence[Grid], is_header: Callable[[list[str]], bool]) -> list[tuple[Grid, int]]:
@@ -198,7 +201,7 @@ def _sheets_below(
 
     faults, width = [], len(columns)
 
-    def data_rows() -> Iterator[list[int | str]]:
+    def data_rows() -> Iterator[tuple[int, list[str]]]:
         for row, cells in below:
             if not in_blocks:
                 check_cells(row - header_row, (row - header_row) * width, name)
@@ -207,22 +210,22 @@ def _sheets_below(
             if delimiter and len(cells) > width and any(cells[width:]):
                 cause = f"has more cells than the header; put quotes around a value that holds {delimiter!r}"
                 faults.append(Fault(name, row, cause))
-            elif delimiter and "\n" in whole and _holds_a_row(whole, delimiter, width):
+            elif delimiter and "\n" in whole and holds_a_row(whole, delimiter, width):
                 faults.append(Fault(name, row, 'a quote (") in it is not closed, and has swallowed the rows after it'))
             elif any(under_header := cells[:width]):
-                yield [
-                    row,
-                    *(map(from_inert, under_header) if "'" in whole else under_header),
-                    *[""] * (width - len(cells)),
-                ]
+                texts = list(map(from_inert, under_header)) if "'" in whole else under_header
+                texts += [""] * (width - len(cells))
+                yield row, texts
             # The table is refused anyway, and each fault takes memory.
             if in_blocks and len(faults) > CHUNK_ROWS:
                 return
 
-    def frame(rows: list[list[int | str]]) -> pd.DataFrame:
-        numbers, *texts = zip(*rows, strict=True) if rows else [()] * (width + 1)
-        named = {column: pd.array(cells, "str") for column, cells in zip(columns, texts, strict=True) if column}
-        return pd.DataFrame(named, pd.Index(numbers, int, name="row"), copy=False)
+    def frame(rows: list[tuple[int, list[str]]]) -> pd.DataFrame:
+        # One array of all the cells is three times as quick to make as one for each column.
+        cells = pa.array(chain.from_iterable(each for _, each in rows), pa.large_string(), size=len(rows) * width)
+        starts = np.arange(len(rows)) * width
+        named = {column: pd.array(cells.take(starts + place), "str") for place, column in enumerate(columns) if column}
+        return pd.DataFrame(named, pd.Index([row for row, _ in rows], int, name="row"), copy=False)
 
     # Rows are taken in chunks, since Python's strings take several times the memory of pandas's.
     rows, chunks = data_rows(), []
@@ -234,7 +237,8 @@ def _sheets_below(
     yield Sheet(name, pd.concat([*chunks, frame(chunk)]) if chunks else frame(chunk), delimiter, faults)
 
 
-def _holds_a_row(text: str, delimiter: str, n_columns: int) -> bool:
+def holds_a_row(text: str, delimiter: str, n_columns: int) -> bool:
+    """Return whether a cell's later lines look like rows of the table, as they do after an unclosed quote."""
     lines = text.split("\n")[1:]
     return any(line.count(delimiter) >= max(2, n_columns - 2) and re.search(r"\d", line) for line in lines)
 
@@ -256,9 +260,10 @@ def from_inert(cell: str) -> str:
     return re.sub(f"^'(?={FORMULA_START})", "", cell)
 
 
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=20_000)
 def header_key(name: str) -> str:
-    return re.sub(r"[ _()-]", "", folded(name))
+    """Return the same for headers that differ only in letter case and in marks between words. `q1_1` is not `q11`."""
+    return "_".join(re.sub(r"[ _()-]", "", part) for part in re.split(r"(?<=\d)[ _()-]+(?=\d)", folded(name)))
 
 
 def _records(text: bytes, delimiter: str, name: str) -> Iterator[list[str]]:
