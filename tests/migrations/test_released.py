@@ -61,6 +61,12 @@ def assert_same_table(found, released):
     assert_holds(pd.read_csv(found).to_dict("list"), pd.read_csv(released).to_dict("list"))
 
 
+def reworded(group):
+    """Return a group of cases, which a release called `score is over 3` or `leak is no`, in today's words."""
+    name, _, value = group.replace("_", " ").partition(" is ")
+    return {"yes": f"with {name}", "no": f"without {name}"}.get(value, f"with {name} {value}")
+
+
 def assert_same_analysis(found, released):
     for name in ("timeline.csv", "probabilities.csv", "features.csv"):
         assert_same_table(found / "sim-01-01" / name, released / "sim-01-01" / name)
@@ -70,6 +76,7 @@ def assert_same_analysis(found, released):
         if standing := outcome["standing"]:
             assert ("earlier version" in now["outcomes"][name]["standing"]["summary"]) == bool(standing["features"])
             standing["features"] = []
+            standing |= {group: reworded(standing[group]) for group in ("good", "poor")}
         outcome |= {"prediction": None, "reasons": []}
     assert_holds(now, {key: value for key, value in then.items() if key not in ("video", "warnings")})
 

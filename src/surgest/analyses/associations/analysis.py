@@ -139,9 +139,9 @@ def _methods_of_visits(paper: Paper, studies: Sequence[ReportedStudy[Association
             "restricted Gaussian likelihood. Each interval is here the wider of two cluster-robust ones "
             f"{draft.cite('sandwich')}, over cases and over surgeons. The mean at each visit is from the intercepts "
             "alone, and is rounded.",
-            "A primary feature had one effect for all visits, and that within surgeons came from adding their means. "
-            "A second regression gave the feature and any covariates an effect at each visit, and we tested for a "
-            "linear trend in the feature's over the order of the visits."
+            "A primary feature had one effect for all visits, and that within surgeons came from adding the surgeons' "
+            "means. A second regression gave the feature and any covariates an effect at each visit, and we tested "
+            "for a linear trend in the feature's over the order of the visits."
             * any(study.result.primary for study in followed),
             "The scan took each case's mean over its visits, each less that visit's mean. The prediction models are of "
             "the last visit.",
@@ -170,7 +170,7 @@ def _results(paper: Paper, study: ReportedStudy[AssociationResult]) -> None:
         shown = f"The course of {name} is shown for {scan.cases:,} cases{draft.see(table.key, figure.key)}."
         draft.say(shown, items="23a")
     if primary := list(primary_findings(name, scan)):
-        draft.say(*primary[:-1], f"{primary[-1][:-1]}{draft.see('effects')}.")
+        draft.say(*primary[:-1], f"{primary[-1][:-1]}{draft.see('effects', f'course of {name}')}.")
     if scan.strongest:
         draft.add(_figure(study))
     draft.say(

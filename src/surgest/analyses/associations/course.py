@@ -62,6 +62,7 @@ def course_table(name: str, kind: OutcomeKind, study: AssociationResult) -> Tabl
     notes = [f"The {_mean_title(kind).lower()} is estimated for all {study.cases:,} cases, seen at that visit or not."]
     if effects:
         within = " within surgeons" * any(effect.given_surgeons for effect in effects)
+        within += ", adjusted for the covariates" * study.is_adjusted
         notes.append(
             f"An effect is for one standard deviation more of the feature{within}. The test is of a steady rise or "
             "fall of it from visit to visit. A visit at which too few cases differ has no effect of its own."

@@ -112,9 +112,9 @@ def _contrasts(
     Each has the wider of two intervals, with cases and with surgeons for clusters. Unless the visits have `shared`
     coefficients, each has a spread of its own, or a case's wide early values would be carried into a narrow late visit.
     """
-    table, link = data.visits[visits].to_numpy(float).T, data.kind.link
+    table = (link := data.kind.link).transformed(data.visits[visits].to_numpy(float).T)
     values, (places, cases) = table[~np.isnan(table)], np.nonzero(~np.isnan(table))
-    spread = link.target_scale(values := link.transformed(values))[1]
+    spread = link.target_scale(values)[1]
     spreads = np.array([spread if shared else link.target_scale(row[~np.isnan(row)])[1] for row in table])[places]
     objective, scaled = link.objective(values / spreads), inputs * (spread / spreads)[:, None]
     numbered = np.unique(cases, return_inverse=True)[1]

@@ -11,7 +11,7 @@ from pyarrow import compute, csv
 from surgest.storage.user_files.sheets import Sheet, holds_a_row
 from surgest.storage.user_files.text import check_cells
 
-BLOCK_BYTES = 2**24
+BLOCK_BYTES = 2**26
 # An apostrophe that guards a formula, and a space before a quote, are for the lenient reader.
 LENIENT_MARKS = (re.compile(rb"'[=+\-@\t\r]"), re.compile(rb' "(?<=[,;\t|] ")'))
 
@@ -26,7 +26,7 @@ def regular_sheet(text: bytes, name: str, delimiter: str, columns: Sequence[str]
     try:
         table = csv.read_csv(
             io.BytesIO(text),
-            csv.ReadOptions(column_names=columns, block_size=BLOCK_BYTES, use_threads=False),
+            csv.ReadOptions(column_names=columns, block_size=BLOCK_BYTES),
             csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False),
             csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.large_string())),
         )[1:]
