@@ -160,6 +160,16 @@ def test_a_record_that_is_excluded_counts_whether_or_not_it_became_a_case(tmp_pa
     assert (cohort.cases["case_id"].tolist(), cohort.exclusions) == (["a", "c", "d"], ["converted", "no consent"])
 
 
+def test_a_field_that_is_labelled_as_the_reason_for_exclusion_is_not_passed_over(tmp_path):
+    write(tmp_path / "export.csv", "record_id,age,q7\n7,61,\n8,70,2\n")
+    write(tmp_path / "dictionary.yaml", "columns: {q7: {title: Reason for exclusion, levels: {2: converted}}}")
+    with pytest.raises(InputError, match="if the column 'q7' says which cases are excluded, put `q7: exclusion`"):
+        load_quickly(tmp_path, CASES, {"age": NUMBER})
+    assert "q7: {title: Reason for exclusion, type: exclusion" in draft_dictionary(
+        tmp_path / "export.csv", tmp_path / "dictionary.yaml"
+    )
+
+
 def test_a_withdrawn_patient_leaves_the_joined_tables(tmp_path):
     export, _ = registry(tmp_path), write(tmp_path / "cases.csv", CASES)
     pyreadstat.write_sav(pd.DataFrame({"case_id": ["a", "b"], "bmi": [22, 30]}), tmp_path / "more.sav")

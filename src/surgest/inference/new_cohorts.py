@@ -16,6 +16,7 @@ from surgest.cohort.splits import with_groups
 from surgest.cohort.tables.case_table import FILES, RECORDS, NamedColumns, read_case_sheet
 from surgest.cohort.tables.clinical_table import ClinicalTable, known
 from surgest.cohort.tables.columns import CellFormat, check_codes, covariate, numbers_or_categories, typed, yes_or_no
+from surgest.cohort.tables.exclusions import check_open_exclusions
 from surgest.cohort.tables.study_table import read_cases, read_plain_sheet
 from surgest.cohort.video_files import VideoInspector
 from surgest.cohort.windows import WindowRules
@@ -70,6 +71,7 @@ def read_plain_table(path: Path, frozen: FrozenModels, attributes: Sequence[str]
         "attributes": {name: numbers_or_categories(sheet, column(name)) for name in attributes},
         "features": {name: _typed(sheet, column(name), FEATURE) for name in needed},
     }
+    check_open_exclusions(sheet)
     raise_faults(sheet.faults)
     ids = pd.Index(cases["case_id"])
     tables = {role: pd.DataFrame(columns, cases.index).set_axis(ids).sort_index() for role, columns in by_role.items()}

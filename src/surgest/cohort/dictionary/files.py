@@ -147,14 +147,15 @@ def _described(field: Any) -> Iterator[tuple[str, dict[str, Any]]]:
         keys["type"] = "yes_no"
     elif kind in ("calc", "slider") or validation.startswith(("integer", "number", "int", "float")):
         keys["type"] = "number"
-        if "unit" not in keys and UNIT.fullmatch(note := field.note.strip("()[]").removeprefix("in ")):
-            keys["unit"] = note
         if (limits := (_limit(field.low), _limit(field.high))) != (None, None):
             keys["range"] = limits
     elif validation.startswith("date"):
         keys["type"] = "date"
     elif kind in ("notes", "file") or validation or field.identifier:
         keys["type"] = "text"
+    note = field.note.strip("()[]").removeprefix("in ")
+    if kind in ("text", "calc", "slider") and keys.get("type") in (None, "number") and UNIT.fullmatch(note):
+        keys.setdefault("unit", note)
     if kind != "descriptive":
         yield field.name, keys
 

@@ -25,7 +25,7 @@ from surgest.cohort.tables.columns import (
     numbers_or_categories,
     typed,
 )
-from surgest.cohort.tables.exclusions import drop_excluded
+from surgest.cohort.tables.exclusions import check_open_exclusions, drop_excluded
 from surgest.cohort.tables.identities import NO_NAME, read_identities
 from surgest.cohort.tables.synonyms import doubtful_columns, read_synonyms
 from surgest.core.errors import Fault, InputError
@@ -173,6 +173,7 @@ def read_case_table(path: Path, named: NamedColumns, checker: Checker) -> CaseTa
         "covariates": {name: covariate(sheet, column(name, "covariates")) for name in named.covariates},
         "attributes": {name: numbers_or_categories(sheet, column(name, "attributes")) for name in named.attributes},
     }
+    check_open_exclusions(sheet)
     sheet.faults += doubtful_columns(sheet, OPTIONAL, taken)
     tables = {role: pd.DataFrame(columns, index=cases.index) for role, columns in by_role.items()}
     ratings, notes = ratings if has_raters else ratings[[]], list(dict.fromkeys(notes))

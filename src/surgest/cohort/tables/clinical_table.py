@@ -66,6 +66,8 @@ class ClinicalTable(Sheet):
     joined: Callable[[], Sequence[Path]] = tuple
     path: Path = Path()
     id_column: str | None = None
+    # Whether it is an export of REDCap with labels for its headers.
+    is_labelled: bool = False
     # The columns that an export of REDCap has for each event and instance.
     parts: Sequence[redcap.Part] = ()
     origins: dict[str, Origin] = field(default_factory=dict)
@@ -94,7 +96,7 @@ class ClinicalTable(Sheet):
         """
         if column := self.find(name):
             return self._described_cells(column)
-        choices = [*self.cells, *(each for other in self.others for each in other.cells)]
+        choices = list(dict.fromkeys(each for table in (self, *self.others) for each in table.cells))
         advice = suggest(name, choices)
         if len(visits := visits_of(name, choices)) > 1:
             advice = f"for one outcome at several visits, name each with --visit, or put `visits: {as_yaml(visits)}`"
@@ -178,6 +180,11 @@ class ClinicalTable(Sheet):
     def others(self) -> list["ClinicalTable"]:
         """Return the joined tables, which are read when a column is first missed."""
         return [read_records(path, self.dictionary, self.dictionary_name) for path in self.joined()]
+
+    @property
+    def others_in_use(self) -> list["ClinicalTable"]:
+        """Return the joined tables from which a column has been taken."""
+        return [other for other in self.others if other.name in self._links] if self._links else []
 
     def link(self, other: "ClinicalTable", may_be_empty: bool = False) -> pd.Series:
         """Return the row of a joined table for each case that has one. Unless it `may_be_empty`, some case must."""
@@ -384,7 +391,7 @@ def read_records(
                 f"an export of REDCap, or a table whose column of ids has the type `id` in {dictionary_name}"
             )
         grid, header_row = only_table(path, tables)
-        if is_export := redcap.is_export(grid.top(header_row)[-1]):
+        if is_export := redcap.is_export(header := grid.top(header_row)[-1]):
             sheet = redcap.read_export(grid, header_row, dictionary, spellings)
         else:
             sheet = sheet_below(grid, header_row, spellings)
@@ -392,7 +399,10 @@ def read_records(
     if is_export:
         statuses = redcap.status_columns(sheet, dictionary)
         table.cells, table.parts = redcap.by_record(sheet, statuses)
-        table.own_columns = list(table.cells)
+        table.own_columns, table.is_labelled = (
+            list(table.cells),
+            not is_statistical_file(path) and header != list(sheet.cells),
+        )
         table.origins = {part.column: Origin(sheet, part.rows) for part in table.parts}
         own = dict.fromkeys(statuses, "text") | {table.cells.columns[0]: "id"}
         own |= {redcap.GROUP: "site"} if redcap.GROUP in table.cells and not dictionary.of_type("site") else {}
@@ -471,7 +481,7 @@ def _linked(table: ClinicalTable, other: ClinicalTable) -> pd.Series:
         if twin := unused.get(_without_padding(text)):
             table.add_faults(lacking.loc[[row]], f"may be {twin!r} of {other.name}; if so, spell them alike")
     absent = len(table.cells) - len(link)
-    note = f"{Path(other.name).name} is joined by its {id_column}, which is taken for the {column}."
+    note = f"{Path(other.name).name} is joined by its {id_column}{f', which is taken for the {column}' * (not same)}."
     table.notes += [note + f" It has no row for {counted(absent, 'case')}." * bool(absent)] * bool(len(link))
     return link
 

@@ -17,10 +17,9 @@ from surgest.cohort.tables.columns import (
     yes_or_no,
 )
 from surgest.cohort.tables.dates import are_dates, may_be_serial_dates
-from surgest.cohort.tables.exclusions import MAY_EXCLUDE
+from surgest.cohort.tables.exclusions import may_exclude
 from surgest.cohort.tables.identities import one_spelling, similar_names
 from surgest.cohort.tables.outcome_cells import CENSORED, CENSORING
-from surgest.storage.user_files.sheets import header_key
 
 HEADING = """\
 # A draft of the data dictionary. Check each line with a comment, and give the titles and units that pages should show.
@@ -50,9 +49,14 @@ def _lines(table: ClinicalTable, needs_none: Callable[[str], bool]) -> Iterator[
         described = table.dictionary.of(name)
         if needs_none(name) and not described.model_dump():
             continue
-        keys, comment = described.model_dump(), ""
+        keys, comment = described.model_dump(exclude=set() if table.is_labelled else {"header"}), ""
         if name == id_column and not described.type:
             keys, comment = keys | {"type": "id"}, "" if table.id_column else "Check that these are the cases' ids."
+        elif any(may_exclude(table, column) for column in columns):
+            keys, comment = (
+                {"title": "", "type": ""} | keys | {"type": "exclusion"},
+                "A case is left out of the study unless this is empty or no.",
+            )
         elif described.holds in (None, "number") and name not in IDENTITIES:
             given = pd.concat([known(table.column(column, "the draft")) for column in columns], ignore_index=True)
             found, comment = _suggested(table, given.rename(columns[0]), name) if len(given) else ({}, "")
@@ -66,8 +70,6 @@ def _lines(table: ClinicalTable, needs_none: Callable[[str], bool]) -> Iterator[
 def _suggested(table: ClinicalTable, given: pd.Series, name: str) -> Draft:
     """Return the description that a column's known cells suggest."""
     described = table.dictionary.of(name)
-    if MAY_EXCLUDE.fullmatch(header_key(name)):
-        return {"type": "exclusion"}, "A case is excluded from the study unless its cell is empty or says no."
     if CENSORING.search(f"{name} {described.title}") and given.nunique() == 2:
         return {}, "Add `type: censored` if 1 means that the event was not seen, or `type: event` if it was."
     if not described.holds and yes_or_no(given).notna().all():

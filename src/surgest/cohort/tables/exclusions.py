@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 from surgest.cohort.dictionary.description import YES_NO
-from surgest.cohort.tables.clinical_table import ClinicalTable, known
+from surgest.cohort.tables.clinical_table import ClinicalTable, known, relabelled
 from surgest.cohort.tables.identities import NO_NAME, one_spelling
 from surgest.core.errors import Fault
 from surgest.core.wording import counted
@@ -14,7 +14,9 @@ from surgest.storage.user_files.sheets import NOT_KNOWN, header_key
 COLUMN, NO_REASON = "exclusion_reason", "reason not given"
 NOT_EXCLUDED = (*NO_NAME, "included", "not excluded", "eligible", *(text for text, said in YES_NO.items() if not said))
 # If passed over, a column with such a name would keep cases in the study that are meant to be out of it.
-MAY_EXCLUDE = re.compile("(is)?excluded?|exclusions?|exclu[a-z]*(reasons?|because|why)|(reasons?|why)[a-z]*exclu[a-z]*")
+MAY_EXCLUDE = re.compile(
+    "(is|case|patient)?excluded?|exclusions?|exclu[a-z]*(reasons?|because|why)|(reasons?|why)[a-z]*exclu[a-z]*"
+)
 
 
 def drop_excluded(table: ClinicalTable) -> list[str]:
@@ -30,9 +32,6 @@ def drop_excluded(table: ClinicalTable) -> list[str]:
         for other in (other for other in table.others if other.find(name)) if name not in table.own_columns else ():
             unlinked = reasons_in(other, name).drop(table.link(other, may_be_empty=True), errors="ignore")
             without_case = {(other.name, row): reason for row, reason in unlinked.items()} | without_case
-    for name in (name for name in table.own_columns if may_exclude(table, name) and name != _own_column(table)):
-        advice = f"{table.advice(name, 'exclusion')}; if not, give it the type `text` there"
-        table.faults.append(Fault(table.name, None, f"if the column {name!r} says which cases are excluded, {advice}"))
     table.cells = table.cells.drop(index=reasons.index) if len(reasons) else table.cells
     every = one_spelling(pd.Series([*reasons, *without_case.values()], dtype="str"), [])
     if len(every):
@@ -49,10 +48,23 @@ def reasons_in(table: ClinicalTable, name: str) -> pd.Series:
     return texts.mask(texts.str.lower().isin(list(YES_NO)), described.title if is_title_a_reason else NO_REASON)
 
 
+def check_open_exclusions(table: ClinicalTable) -> None:
+    """Add a fault for each column that may exclude cases and has no role, here or in a joined table that is in use."""
+    for each in (table, *table.others_in_use):
+        for name in (name for name in each.own_columns if name not in each.used and may_exclude(each, name)):
+            advice = f"{each.advice(name, 'exclusion')}; if not, give it the type `text` there"
+            table.faults.append(
+                Fault(each.name, None, f"if the column {name!r} says which cases are excluded, {advice}")
+            )
+
+
 def may_exclude(table: ClinicalTable, name: str) -> bool:
-    """Return whether a column has no type, a name such as `excluded`, and cells that would exclude a case."""
-    is_open = MAY_EXCLUDE.fullmatch(header_key(name)) and table.description(name).type in (None, "yes_no")
-    return bool(is_open and len(known(table.cells[name], NOT_KNOWN + NOT_EXCLUDED)))
+    """Return whether a column has no type, a name or title such as `excluded`, and cells that would exclude a case."""
+    described = table.description(name)
+    is_open = described.type in (None, "yes_no") and any(
+        MAY_EXCLUDE.fullmatch(header_key(each)) for each in (name, described.title)
+    )
+    return bool(is_open and len(known(relabelled(table.cells[name], described), NOT_KNOWN + NOT_EXCLUDED)))
 
 
 def _own_column(table: ClinicalTable) -> str | None:

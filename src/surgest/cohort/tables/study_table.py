@@ -25,7 +25,7 @@ from surgest.cohort.tables.columns import (
     yes_or_no,
 )
 from surgest.cohort.tables.exclusions import COLUMN as EXCLUSION
-from surgest.cohort.tables.exclusions import drop_excluded
+from surgest.cohort.tables.exclusions import check_open_exclusions, drop_excluded
 from surgest.cohort.tables.feature_columns import read_features, without_ids
 from surgest.cohort.tables.identities import read_identities
 from surgest.cohort.tables.outcome_cells import (
@@ -130,6 +130,7 @@ def read_study_table(
     if origins is not None and len(mixed := sorted(set(known(origins)))) > 1:
         cause = f"mixes timelines of several origins ({', '.join(mixed)}); keep one, or --ignore {ORIGIN_COLUMN}"
         sheet.faults.append(Fault(sheet.name, None, cause))
+    check_open_exclusions(sheet)
     taken = {"case_id", EXCLUSION, *OPTIONAL, *sheet.used, *sheet.consumed}
     # The outcome at another visit would give it away.
     fields = {sheet.field_of(str(name)) for name in of_outcome}
