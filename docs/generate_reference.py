@@ -35,7 +35,7 @@ them into place at the end, so they are either whole or absent. [Output files](o
 PARAMS = """# Params
 
 These are all the keys of `params.yaml`. An unknown key is an error that names the nearest known one. Where a section
-has a `profile`, the defaults are those of the profile `default`. The simulated cohort trains briefly: it takes the
+has a `profile`, the defaults are those of its default one. The simulated cohort trains briefly: it takes the
 `quick` profiles, and fewer repeats, seeds and reference models.
 """
 PYTHON = """# Python
