@@ -46,10 +46,10 @@ def write_footage(source: Path, path: Path, seconds: int) -> Path:
     return path
 
 
-def briefly_trained(folder: Path, profile: str) -> Path:
-    """Return a workspace whose models are of the profile's size. How well they learned does not change their speed."""
+def briefly_trained(folder: Path, **segmenter: object) -> Path:
+    """Return a workspace whose segmenter has the default size. How well they learned does not change their speed."""
     simulate_cohort(folder, surgeons=4, cases_per_surgeon=4, duration_s=2 * CLIP_S)
-    brief = {"segmenter": {"profile": profile, "schedule": {"epochs": 6}}, "split.folds": 2}
+    brief = {"segmenter": {"schedule": {"epochs": 6}, **segmenter}, "split.folds": 2}
     set_params(folder / "params.yaml", brief)
     run_python("-m", "dvc", "repro", "--quiet", cwd=folder)
     return folder

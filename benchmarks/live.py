@@ -50,7 +50,7 @@ def watched(video: Path, workspace: Path, piped: bool = False) -> np.ndarray:
 
 def main(minutes: str = "60", given: str = "") -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        workspace = Path(given) if given else briefly_trained(Path(scratch, "study"), "standard")
+        workspace = Path(given) if given else briefly_trained(Path(scratch, "study"))
         source = first_video(workspace)
         measured = watched(write_footage(source, Path(scratch, "live.mp4"), 60 * int(minutes)), workspace)
         piped = watched(write_footage(source, Path(scratch, "piped.mp4"), PIPED_S), workspace, piped=True)

@@ -1,7 +1,7 @@
 """Each speed beside its yardstick. Run as `python benchmarks/speed.py [WORKSPACE...]`.
 
 Videos are analysed with each workspace's models, and made from the first one's first video. With none given, two
-simulated ones are made, with the `standard` and the `fast` profile.
+simulated ones are made: one that reads flow and edges, and one that reads the image model too.
 """
 
 import shutil
@@ -23,8 +23,10 @@ from surgest import Gesture, Taxonomy, Timeline, feature_table
 from surgest.encoders.image_model import RESNET
 from surgest.recognition.change_points import PAPER_PENALTY, find_cuts, median_gamma
 from surgest.recognition.segmenter.config import SegmenterConfig
+from surgest.recognition.segmenter.settings import DEFAULT_ENCODERS
 from surgest.runtime.parallel import overlapped
 
+VIDEO_ENCODERS = [each.model_dump(mode="json") for each in DEFAULT_ENCODERS if each.source == "video"]
 SHORT_S, SHORT_VIDEOS, LONG_S, RATE_HZ = 120, 20, 900, 5
 # Many files take a core each, and one file takes FFmpeg's threads.
 DECODE = """
@@ -121,7 +123,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         given = [Path(each).absolute() for each in sys.argv[1:]]
-        workspaces = given or [briefly_trained(folder / profile, profile) for profile in ("standard", "fast")]
+        workspaces = given or [
+            briefly_trained(folder / str(count), self_configuring=False, encoders=VIDEO_ENCODERS[:count])
+            for count in (2, 3)
+        ]
         short = write_footage(first_video(workspaces[0]), folder / "short.avi", SHORT_S)
         shorts = [shutil.copyfile(short, folder / f"{index}.avi") for index in range(SHORT_VIDEOS)]
         long = write_footage(first_video(workspaces[0]), folder / "long.mp4", LONG_S)

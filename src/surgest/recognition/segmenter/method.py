@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
 
+from surgest.encoders.base import channels_read
 from surgest.recognition.method import Method, Sections
 from surgest.recognition.recogniser import Recogniser, Training
 from surgest.recognition.segmenter.ablations import variants
@@ -83,7 +84,7 @@ class SegmenterMethod(Method):
     def training_seconds(self, case_samples: Sequence[float]) -> float:
         from surgest.recognition.segmenter.training import training_seconds
 
-        return training_seconds(case_samples, self.settings)
+        return training_seconds(case_samples, self.with_channels(channels_read(self.encoders)).settings)
 
     def from_annotations_alone(self) -> Self:
         changes = {"start_from": None, "distillation": None, "self_training": False}
