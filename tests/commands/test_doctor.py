@@ -12,6 +12,8 @@ from surgest import init_workspace
 from surgest.recognition.scores import agreement
 from surgest.workspace.params import set_params
 
+NO_DOWNLOAD = {"segmenter.profile": "quick"}
+
 
 def test_a_drafted_table_passes_the_check(tmp_path, surgest):
     raw = init_workspace(tmp_path) / "data/raw"
@@ -30,6 +32,7 @@ def test_a_drafted_table_passes_the_check(tmp_path, surgest):
         "south/videos/c.mkv,south,,south/videos/c.mkv,south/labels/C.csv",
     ]
     write(raw / "cases.csv", done.out)
+    set_params(tmp_path / "params.yaml", NO_DOWNLOAD)
     assert "no fault: 4 cases from 2 sites, 4 with video and 1 annotated" in surgest("doctor", tmp_path).err
 
 
@@ -49,6 +52,7 @@ def test_the_contact_sheet_shows_each_cropped_picture_under_the_label_of_its_ins
     write(raw / "a.csv", "start,end,label\n" + "".join(f"{2 * n},{2 * n + 2},{labels[n % 3]}\n" for n in range(5)))
     write(raw / "cases.csv", "case_id,site,surgeon,video,annotation\na,north,A,a.mp4,a.csv\n")
     set_params(tmp_path / "params.yaml", {"taxonomy": {"labels": labels}, "sites": {"North": {"crop": "right"}}})
+    set_params(tmp_path / "params.yaml", NO_DOWNLOAD)
     assert surgest("doctor", tmp_path).out == f"{tmp_path / 'reports/doctor.html'}\n"
     page = BeautifulSoup((tmp_path / "reports/doctor.html").read_text(), "html.parser")
     assert (len(page.select("figure")), page.select("script")) == (12, [])

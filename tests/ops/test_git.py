@@ -17,6 +17,7 @@ from surgest import init_workspace, simulate_cohort, upgrade_workspace, withdraw
 from surgest.cohort.withdrawal.mentions import Mentions
 from surgest.rendering.canvas import CSV, data_address
 from surgest.storage.hashing import hash_paths
+from surgest.workspace.params import set_params
 from surgest.workspace.template import template_text
 
 pytestmark = pytest.mark.filterwarnings("ignore:_NoneStep.value:DeprecationWarning")
@@ -92,6 +93,7 @@ def test_a_case_is_found_in_any_format_and_a_count_or_a_longer_id_is_not(name):
 
 def test_doctor_and_withdraw_report_a_case_in_git(tmp_path, surgest):
     raw = init_workspace(tmp_path) / "data/raw"
+    set_params(tmp_path / "params.yaml", {"segmenter.profile": "quick"})
     numbered_video(raw / "Smith J.mp4", 1)
     write(raw / "cases.csv", "case_id,site,surgeon,video\n1,n,A,Smith J.mp4\n2,n,B,\nop-03,n,B,\n")
     write(tmp_path / "reports/metrics/a.json", '{"cases": 2, "1": 0.1}')

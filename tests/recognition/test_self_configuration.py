@@ -106,6 +106,7 @@ def test_the_default_reads_sensors_just_where_a_cohort_has_any():
     method = SegmenterMethod(settings=SegmenterSettings())
     assert [each.kind for each in method.with_channels(()).inputs] == ["flow", "edges", "huggingface"]
     assert method.with_channels(("x",)).inputs[-1].channels == ("x",)
+    assert SegmenterSettings(network={"causal": "all"}).inputs == method.with_channels(()).inputs
 
 
 def test_the_halves_keep_a_surgeon_together_or_else_an_operation():

@@ -251,6 +251,15 @@ class SegmenterSettings(RecogniserSettings):
         """Return why one of its encoders depends on later samples, or None if none does."""
         return next(filter(None, (each.frozen.looks_ahead for each in self.encoders)), None)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _offer_causal_encoders(cls, given: Any) -> Any:
+        """Leave those of the default encoders that look ahead out of a network that must not."""
+        network = given.get("network") if isinstance(given, dict) else None
+        if isinstance(network, dict) and network.get("causal") == "all" and given.get("profile") in (None, "standard"):
+            return {"encoders": [each for each in DEFAULT_ENCODERS if not each.looks_ahead]} | given
+        return given
+
     @model_validator(mode="after")
     def _check_causal(self) -> Self:
         if self.network.causal == "all" and self.looks_ahead:
