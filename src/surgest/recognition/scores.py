@@ -13,6 +13,7 @@ from surgest.core.grid import UNLABELLED, check_rate, first_sample_from, label_i
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline
 from surgest.core.wording import counted
+from surgest.stats.agreement import kappa, pair_counts
 
 logger = logging.getLogger(__name__)
 
@@ -136,11 +137,7 @@ def agreement(
     rows = {}
     for name, timeline in {"second_rater": second, **models}.items() if both.any() else ():
         said = label_indices(timeline, labels, samples, rate_hz)[both]
-        rows[name] = pooled_scores([Tally.of(truth[both], said)]) | {"kappa": _kappa(truth[both], said, len(labels))}
+        rows[name] = pooled_scores([Tally.of(truth[both], said)]) | {
+            "kappa": kappa(pair_counts(truth[both] + 1, said + 1, len(labels) + 1))
+        }
     return pd.DataFrame.from_dict(rows, "index")
-
-
-def _kappa(one: np.ndarray, other: np.ndarray, n_labels: int) -> float:
-    """Return Cohen's kappa, or NaN if both give one label throughout."""
-    by_chance = sum(np.mean(one == label) * np.mean(other == label) for label in range(n_labels))
-    return float((np.mean(one == other) - by_chance) / (1 - by_chance)) if by_chance < 1 else np.nan
