@@ -1,13 +1,11 @@
 """Key presses to label a case from scratch, and to mend the proposal of a model that has seen 1, 3 and 10 cases.
 
 Run as `labelling.py WORKSPACE [REPEATS]`, after `dvc repro labels encode`. The annotations stand in for the annotator.
-One case of each surgeon is set aside to be mended. The rest are labelled at random, or as "Annotate next" orders them.
+One case of each surgeon is set aside to be mended. The rest are labelled in a random order.
 """
 
 import sys
-from dataclasses import replace
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -17,8 +15,6 @@ from surgest.cohort.splits import Split
 from surgest.core.timeline import WHOLE_RECORDING, Timeline
 from surgest.experiments.kinds.recogniser import RecogniserKind
 from surgest.recognition.recogniser import Recogniser
-from surgest.review.cases import Case
-from surgest.review.queue import annotation_queue
 from surgest.workspace.paths import Workspace
 
 LABELLED = (1, 3, 10)
@@ -59,41 +55,24 @@ def proposals(kind: RecogniserKind, model: Recogniser, case_ids: list[str]) -> d
     }
 
 
-def queued(kind: RecogniserKind, model: Recogniser, pool: list[str], labelled: list[str]) -> list[str]:
-    blank = Case("", kind.workspace.params.taxonomy, WHOLE_RECORDING, Path(), recording=lambda: None)
-    cases = [
-        replace(
-            blank, case_id=each, predicted=proposal, site=kind.cases["site"][each], surgeon=kind.cases["surgeon"][each]
-        )
-        for each, proposal in proposals(kind, model, pool).items()
-    ]
-    return [each["case_id"] for each in annotation_queue(cases, labelled)]
-
-
 def main(workspace: str, repeats: str = "3") -> None:
     kind, rows = RecogniserKind(Workspace(workspace), "segmenter"), []
     for seed in range(int(repeats)):
         shuffled = kind.cases.loc[kind.data.table.index].sample(frac=1, random_state=seed)
         tested = list(shuffled.drop_duplicates("surgeon").index)
         pool = list(shuffled.index.drop(tested))
-        first = kind.fit(Split(0, (pool[0],), (), ()), seed)[0]
-        for order in ("Random", "Annotate next"):
-            model, labelled = first, pool[:1]
-            for count in LABELLED:
-                if count > len(labelled):
-                    more = pool[len(labelled) :] if order == "Random" else queued(kind, model, pool, labelled)
-                    labelled = [*labelled, *more][:count]
-                    model = kind.fit(Split(0, tuple(labelled), (), ()), seed)[0]
-                for case_id, proposal in proposals(kind, model, tested).items():
-                    keys = [keys_to_mend(proposal, kind.data.truth[case_id], each) for each in TOLERANCES_S]
-                    rows.append((order, count, seed, len(starts(kind.data.truth[case_id])), *keys))
-    keys = pd.DataFrame(rows).groupby([0, 1, 2], sort=False).mean()
-    table("Order", "Labelled", "From scratch", *(f"Mending to {each:g} s (range of repeats)" for each in TOLERANCES_S))
-    for (order, count), of_order in keys.groupby(level=[0, 1], sort=False):
+        for count in LABELLED:
+            model = kind.fit(Split(0, tuple(pool[:count]), (), ()), seed)[0]
+            for case_id, proposal in proposals(kind, model, tested).items():
+                keys = [keys_to_mend(proposal, kind.data.truth[case_id], each) for each in TOLERANCES_S]
+                rows.append((count, seed, len(starts(kind.data.truth[case_id])), *keys))
+    keys = pd.DataFrame(rows).groupby([0, 1], sort=False).mean()
+    table("Labelled", "From scratch", *(f"Mending to {each:g} s (range of repeats)" for each in TOLERANCES_S))
+    for count, of_count in keys.groupby(level=0, sort=False):
         mending = (
-            f"{each.mean():.1f} ({each.min():.1f} to {each.max():.1f})" for _, each in of_order.iloc[:, 1:].items()
+            f"{each.mean():.1f} ({each.min():.1f} to {each.max():.1f})" for _, each in of_count.iloc[:, 1:].items()
         )
-        row(order, str(count), f"{of_order.iloc[:, 0].mean():.1f}", *mending)
+        row(str(count), f"{of_count.iloc[:, 0].mean():.1f}", *mending)
 
 
 if __name__ == "__main__":

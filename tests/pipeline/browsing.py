@@ -23,7 +23,7 @@ def review_of(study, folder=".", command=None):
     log = study.root.parent / "review.log"
     with running(command or ["surgest", "review", folder], log, cwd=study.root, env=study.environment) as process:
         wait_until(lambda: "Open this address" in log.read_text(), process, log)
-        yield next(word for word in log.read_text().split() if word.startswith("http://"))
+        yield next(word for word in log.read_text().split() if word.startswith("http"))
     assert "Traceback" not in log.read_text()
 
 
@@ -37,6 +37,11 @@ def ask(address, path, body=None, **headers):
     )
     response = connection.getresponse()
     return response.status, response.read()
+
+
+def gestures_in(case):
+    """Of a case as the page is given it."""
+    return next(each for each in case["timelines"] if each["kind"] == "gestures")
 
 
 def open_case(tab, address, case_id):
@@ -59,9 +64,20 @@ def press(page, *keys):
         page.keyboard.press(key)
 
 
+def says(page, text):
+    expect(page.locator("#saved")).to_contain_text(text)
+
+
+def downloaded(page):
+    with page.expect_download() as download:
+        page.click("#download")
+    download.value.save_as(path := download.value.path().with_suffix(".csv"))
+    return path
+
+
 def saved(page):
     page.keyboard.press("Control+s")
-    expect(page.locator("#saved")).to_contain_text("Saved.")
+    says(page, "Saved.")
 
 
 def place_of(page, time_s, row=0):
@@ -71,7 +87,7 @@ def place_of(page, time_s, row=0):
         page.evaluate("[+chart.dataset.fromS, +chart.dataset.toS]"),
     )
     x = box["x"] + LEFT + (time_s - from_s) / (to_s - from_s) * (box["width"] - LEFT - RIGHT)
-    return x, box["y"] + (row + 0.5) * ROW_PIXELS
+    return x, box["y"] + min((row + 0.5) * ROW_PIXELS, box["height"] - 5)
 
 
 def click_at(page, time_s, row=0):

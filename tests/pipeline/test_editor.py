@@ -1,12 +1,27 @@
-"""The editor as several raters use it, with real keys and a real mouse, in a workspace that has never run."""
+"""The editor as several people use it, with real keys and a real mouse, in a workspace that has never run."""
 
 import json
+import re
 from contextlib import ExitStack
+from urllib.parse import urljoin
 
 import numpy as np
 import pandas as pd
 import pytest
-from browsing import VIDEO_TIME, ask, click_at, is_at, open_case, place_of, press, review_of, saved, when_ready
+from browsing import (
+    VIDEO_TIME,
+    ask,
+    click_at,
+    downloaded,
+    is_at,
+    open_case,
+    place_of,
+    press,
+    review_of,
+    saved,
+    says,
+    when_ready,
+)
 from builders import numbered_video, timeline, triples, write
 from playwright.sync_api import expect
 from studies import Study
@@ -24,7 +39,7 @@ from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.proposals import Proposal, store_proposal
 
 # Each test has cases of its own, so that all can share one server.
-ANNOTATED = ["controls", "fields", "layout", "shared", "quick", "conflict", "second", "beside"]
+ANNOTATED = ["controls", "fields", "layout", "shared", "quick", "conflict", "beside"]
 UNLABELLED = ["undo", "paused", "proposed", "spare", "waiting"]
 GESTURES = [(0, 2, "p"), (2, 5, "c"), (60, 70, "p")]
 
@@ -73,21 +88,13 @@ def address(folder):
 
 @pytest.fixture
 def rater(browser, address):
-    """Gives a rater a browser of their own, and returns what opens a tab in it."""
+    """Gives a person a browser of their own, and returns what opens a tab in it."""
     problems = []
 
-    def seated(name, role="first", **options):
+    def seated(**options):
         context = contexts.enter_context(browser.new_context(**options))
         context.set_default_timeout(60_000)
         context.on("weberror", lambda error: problems.append(error.error))
-        page = context.new_page()
-        page.goto(address)
-        expect(page.locator("#rows a").first).to_be_visible()
-        if role != "first":
-            with page.expect_navigation():
-                page.select_option("#role", role)
-            expect(page.locator("#rows a").first).to_be_visible()
-        name_as(page, name)
         return context.new_page
 
     with ExitStack() as contexts:
@@ -95,19 +102,15 @@ def rater(browser, address):
     assert problems == []
 
 
-def name_as(page, name):
-    page.click("#rater", click_count=3)
-    page.keyboard.type(name)
-    press(page, "Enter")
+def link_for(address, name):
+    """Make someone a further lead, who edits the same timelines."""
+    token = json.loads(ask(address, "api/link", {"name": name, "role": "lead"})[1])["token"]
+    return urljoin(address, f"../{token}/")
 
 
 def reloaded(page):
     page.reload()
     return when_ready(page)
-
-
-def says(page, text):
-    expect(page.locator("#saved")).to_contain_text(text)
 
 
 def shows(page, name):
@@ -121,13 +124,6 @@ def drafted(page, *keys):
 
 def in_whole_seconds(gestures):
     return [(round(each.start_s), round(each.end_s), each.label) for each in gestures]
-
-
-def downloaded(page):
-    with page.expect_download() as download:
-        page.click("#download")
-    download.value.save_as(path := download.value.path().with_suffix(".csv"))
-    return path
 
 
 def test_keys_work_after_a_click_on_the_video_its_button_or_its_slider(folder, address, tab):
@@ -169,7 +165,7 @@ def test_fields_take_times_as_people_type_them_and_give_the_keys_back(folder, ad
 
 @pytest.mark.parametrize("width", [1280, 820])
 def test_the_video_the_timeline_and_the_messages_are_always_in_view(address, rater, width):
-    page = open_case(rater(f"At {width}", viewport={"width": width, "height": 800}), address, "layout")
+    page = open_case(rater(viewport={"width": width, "height": 800}), link_for(address, f"At {width}"), "layout")
     page.evaluate("feedback.style.height = '2000px'")
     for distance in (0, 1000):
         page.mouse.wheel(0, distance)
@@ -185,7 +181,7 @@ def test_the_video_the_timeline_and_the_messages_are_always_in_view(address, rat
 
 
 def test_a_touch_that_scrolls_from_an_edge_leaves_the_playhead_moving(address, rater):
-    page = open_case(rater("Touch", has_touch=True, viewport={"width": 820, "height": 600}), address, "layout")
+    page = open_case(rater(has_touch=True, viewport={"width": 820, "height": 600}), address, "layout")
     (x, y), touch = place_of(page, 60, row=1), page.context.new_cdp_session(page)
     for kind, offset in (("touchStart", 0), *(("touchMove", each) for each in (3, 20, 50, 90)), ("touchEnd", None)):
         points = [] if offset is None else [{"x": x, "y": y - offset}]
@@ -196,32 +192,34 @@ def test_a_touch_that_scrolls_from_an_edge_leaves_the_playhead_moving(address, r
 
 
 def test_a_draft_is_its_raters_and_no_other_page_deletes_it(folder, address, rater):
-    anns, bos, nameless = rater("Ann"), rater("Bo"), rater("")
-    ann = open_case(anns, address, "shared")
+    anns, bos = rater(), rater()
+    for_ann, for_bo = link_for(address, "Ann"), link_for(address, "Bo")
+    ann = open_case(anns, for_ann, "shared")
     drafted(ann, "c")
 
-    for opens, message in ((bos, "Ann has unsaved edits"), (nameless, "Ann has"), (anns, "in another tab")):
-        says(other := open_case(opens, address, "shared"), message)
+    for opens, link in ((bos, for_bo), (anns, address), (anns, for_ann)):
+        other = open_case(opens, link, "shared")
+        expect(other.locator("#saved")).to_have_text(re.compile("in another tab") if link == for_ann else "")
         shows(other, "peel")
         press(other, "Delete")
         other.click("#discard")
         other.close()
-    elsewhere = open_case(rater("ann"), address, "shared")
+    elsewhere = open_case(rater(), for_ann, "shared")
     says(elsewhere, "Your unsaved edits")
     elsewhere.click("#discard")
     shows(reloaded(elsewhere), "peel")
     ann.close()
-    says(ann := open_case(anns, address, "shared"), "Your unsaved edits")
+    says(ann := open_case(anns, for_ann, "shared"), "Your unsaved edits")
     shows(ann, "cut")
 
-    bo = open_case(bos, address, "shared")
+    bo = open_case(bos, for_bo, "shared")
     press(bo, "Delete")
     saved(bo)
     says(reloaded(ann), "the case has changed since")
     ann.click("#save-anyway")
     says(ann, "Saved.")
     assert (last_saved(folder, "shared").author, last_saved(folder, "shared").gestures[0].label) == ("Ann", "c")
-    assert not list(Workspace(folder.root).drafts.glob("case-shared/*"))
+    assert not list(Workspace(folder.root).drafts.glob("case-shared/**/*.json"))
 
 
 def test_no_draft_comes_back_over_a_save_or_a_discard_that_is_left_at_once(address, tab):
@@ -239,7 +237,7 @@ def test_no_draft_comes_back_over_a_save_or_a_discard_that_is_left_at_once(addre
 
 
 def test_after_a_conflict_discard_shows_the_newest_save(folder, address, rater):
-    ann, bo = (open_case(rater(name), address, "conflict") for name in ("Ann", "Bo"))
+    ann, bo = (open_case(rater(), link, "conflict") for link in (address, link_for(address, "Cy")))
     press(bo, "c")
     saved(bo)
     press(ann, "Delete", "Control+s")
@@ -249,24 +247,6 @@ def test_after_a_conflict_discard_shows_the_newest_save(folder, address, rater):
     press(ann, "ArrowRight", "p")
     saved(ann)
     assert [each.label for each in last_saved(folder, "conflict").gestures] == ["c", "p", "p"]
-
-
-def test_a_third_rater_neither_sees_nor_replaces_the_seconds_timeline(folder, address, rater):
-    bo = open_case(rater("Bo", "second"), address, "second")
-    press(bo, "p", ".", ".")
-    bo.wait_for_function("() => end.value === '0.2'")
-    saved(bo)
-    cy = open_case(rater("Cy", "second"), address, "second")
-    says(cy, "Bo is this case's second rater")
-    shows(cy, "no label")
-    press(cy, "c", ".")
-    cy.wait_for_function("() => end.value === '0.1'")
-    press(cy, "Control+s")
-    says(cy, "Not saved: Bo is")
-    cy.click("#discard")
-    name_as(cy, "Bo")
-    shows(cy, "peel")
-    assert triples(last_saved(folder, "second", "second").gestures) == [(0, 0.2, "p")]
 
 
 def test_undo_while_playing_gives_the_watched_time_back_to_the_gesture_before(folder, address, tab):
@@ -318,7 +298,7 @@ def test_one_key_saves_gestures_and_phases_and_a_widened_phase_can_be_labelled(f
 
 
 def test_next_case_goes_through_all_that_wait(address, tab):
-    waiting = {each["case_id"] for each in json.loads(ask(address, "api/cases")[1])["queue"]}
+    waiting = {each["case_id"] for each in json.loads(ask(address, "api/cases")[1])["queues"]["label"]}
     page, seen = open_case(tab, address, "layout"), []
     for _ in waiting:
         with page.expect_navigation():
@@ -327,23 +307,20 @@ def test_next_case_goes_through_all_that_wait(address, tab):
     assert sorted(seen) == sorted(waiting) and len(seen) > 2
 
 
-def test_a_blind_rater_is_shown_no_report_outcome_surgeon_or_draft_of_the_models(address, tab):
-    page = open_case(tab, address, "proposed")
+def test_one_who_works_without_the_model_is_shown_no_report_outcome_surgeon_or_draft_of_the_models(address, tab):
+    page = open_case(tab, link_for(address, "Di"), "proposed")
     expect(page.locator("#facts")).to_contain_text("Dr Known")
     page.click("#outcomes")
     expect(page.locator("#outcomes")).to_have_text("Hide outcomes")
     drafted(when_ready(page), "p")
-    for role in ("alone", "second"):
-        with page.expect_navigation():
-            page.select_option("#role", role)
-        shows(when_ready(page), "no label")
-        assert "Dr Known" not in page.content()
-        page.click("#list")
-        expect(page.locator("#rows")).to_contain_text("proposed")
-        assert "Dr Known" not in page.content()
-        assert not any(page.is_visible(each) for each in ("#outcomes", "#reports"))
-        page.click("#rows >> text=proposed")
-        when_ready(page)
+    with page.expect_navigation():
+        page.select_option("#role", "alone")
+    shows(when_ready(page), "no label")
+    assert "Dr Known" not in page.content()
+    page.click("#list")
+    expect(page.locator("#rows")).to_contain_text("proposed")
+    assert "Dr Known" not in page.content()
+    assert not any(page.is_visible(each) for each in ("#outcomes", "#reports"))
 
 
 def test_a_download_says_who_made_the_timeline_and_convert_keeps_that(folder, address, tab, tmp_path):

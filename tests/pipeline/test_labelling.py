@@ -1,18 +1,19 @@
 """Labelling in a workspace that has never run, with real key presses."""
 
+import getpass
 import json
 import os
 import shutil
 import sys
 from urllib.request import Request
 
-import pandas as pd
 import pytest
-from browsing import IS_READY, VIDEO_TIME, ask, click_at, open_case, place_of, press, review_of, saved, when_ready
+from browsing import IS_READY, VIDEO_TIME, ask, click_at, open_case, place_of, press, review_of, saved, says, when_ready
 from builders import numbered_video, triples, write
 from playwright.sync_api import expect
 from servers import OPENER, free_ports, serving, wait_until
 from studies import QUICK
+from teams import cohort_of
 
 from surgest import init_workspace, simulate_cohort
 from surgest.cohort.corrections import folder_of, latest
@@ -74,17 +75,17 @@ def test_keys_label_what_is_watched_and_nothing_else(new, tab, case_id):
         page.wait_for_function("() => end.value === '6.2'")
         go_to(page, 9)
         press(page, "z", "Shift+Z")
-        page.fill("#rater", MARKUP)
         saved(page)
         assert page.locator("#save").bounding_box() == before
         expect(page.locator("#now")).to_contain_text("1.5")
         page.reload()
-        expect(page.locator("#editor-note")).to_contain_text(MARKUP)
+        expect(page.locator("#editor-note")).to_contain_text(f"Last saved by {getpass.getuser()}")
+        expect(page.locator("#labels")).to_contain_text(MARKUP)
     correction = last_saved(new, case_id)
     first, second, third = triples(correction.gestures)
     assert (first[0], first[1], first[2] + second[2], third) == (0, second[0], "pc", (6, 6.2, "=h"))
     assert 0.5 < first[1] <= cut_s and second[1] == pytest.approx(gap_s, abs=0.05)
-    assert (correction.author, correction.in_view, correction.timeline.origin) == (MARKUP, (), "person")
+    assert (correction.author, correction.in_view, correction.timeline.origin) == (getpass.getuser(), (), "person")
 
 
 def test_fields_take_typed_times_and_each_command_edits_the_gesture_that_is_meant(new, tab):
@@ -139,7 +140,7 @@ def test_no_edit_is_lost_to_a_reload_a_crash_or_a_restart_and_no_stale_tab_overw
         while not list(drafts.rglob("*.json")):
             page.wait_for_timeout(50)
         # Another browser has nothing but what the server kept.
-        kept = json.loads(ask(address, "api/drafts?case_id=one&browser=0")[1])["drafts"][0]
+        kept = json.loads(ask(address, "api/drafts?case_id=one&browser=0")[1])[0]
         assert [each["label"] for each in kept["edit"]["gestures"]] == ["p"]
     go_to(page, 4)
     label_briefly(page, "c")
@@ -163,33 +164,21 @@ def test_no_edit_is_lost_to_a_reload_a_crash_or_a_restart_and_no_stale_tab_overw
         expect(page.locator("#saved")).to_contain_text("Saved.")
 
 
-def test_a_second_rater_sees_no_other_timeline_and_feeds_the_agreement(new, tab):
-    pd.DataFrame(
-        {"case_id": ["one", "two"], "site": "a", "surgeon": ["A", "B"], "video": ["one.mp4", "two.avi"], "fared": "yes"}
-    ).to_csv(new.root / "data/raw/cases.csv", index=False)
-    set_params(new.root / "params.yaml", {"outcomes": {"fared": {"kind": "binary", "better": "higher"}}})
+def test_one_who_works_alone_can_keep_a_case_out_of_the_study_until_it_is_finished(new, tab):
     with review_of(new) as address:
         page = open_case(tab, address, "one")
-        for role, name, cut_s in (("first", "Ann", 5), ("second", "Bo", 6)):
-            with page.expect_navigation():
-                page.evaluate(f"role.value = '{role}'; role.onchange()")
-            expect(when_ready(page).locator("#now")).to_have_text(
-                "0:00.00  ·  1\N{MULTIPLICATION SIGN}  ·  Edited: no label"
-            )
-            page.fill("#rater", name)
-            press(page, "Enter", "p")
-            go_to(page, 10)
-            press(page, "]")
-            go_to(page, cut_s)
-            press(page, "c")
-            saved(page)
-    assert (last_saved(new, "one").author, last_saved(new, "one", "second").author) == ("Ann", "Bo")
-    log = new.run("dvc", "repro", "cohort")
-    assert "in view" not in log
-    for command in ("predict segmenter", "predict frame_model", "raters"):
-        new.run("surgest", "stage", *command.split())
-    (scores,) = json.loads(Workspace(new.root).rater_agreement.read_text())["scores"].values()
-    assert scores["accuracy"] == pytest.approx(90)
+        label_briefly(page, "p")
+        page.click("#reopen")
+        says(page, "in progress")
+        assert (json.loads(ask(address, "api/cases")[1])["cases"][0]["state"], cohort_of(new.root).timelines) == (
+            "in progress",
+            {},
+        )
+        page.click("#finish")
+        says(page, "Saved and finished.")
+        press(page, "Control+Enter")
+        page.wait_for_url("**/case.html?case_id=two")
+    assert list(cohort_of(new.root).timelines) == ["one"]
 
 
 def test_saved_labels_retrain_from_the_page_and_a_correction_changes_the_next_proposal(empty, tab):

@@ -5,7 +5,19 @@ import shutil
 from urllib.parse import quote, urlsplit
 
 import pandas as pd
-from browsing import VIDEO_TIME, ZOOMED_S, ask, click_at, is_at, open_case, press, review_of, saved, shown_number
+from browsing import (
+    VIDEO_TIME,
+    ZOOMED_S,
+    ask,
+    click_at,
+    gestures_in,
+    is_at,
+    open_case,
+    press,
+    review_of,
+    saved,
+    shown_number,
+)
 from builders import numbered_video, triples, write
 from playwright.sync_api import expect
 from studies import ODD_CASE, ODD_SITE
@@ -85,7 +97,7 @@ def test_the_list_sorts_and_filters_and_feedback_leads_to_its_moments(study, tab
     with review_of(study) as address:
         page = tab()
         page.goto(address)
-        expect(page.locator("#queue a")).to_have_text(["sim-01-04"])
+        expect(page.locator("#queue-label a")).to_have_text(["sim-01-04"])
         assert "function_score" not in page.content()
         page.click("#outcomes")
         page.click("th >> text=function_score")
@@ -111,7 +123,7 @@ def test_the_list_sorts_and_filters_and_feedback_leads_to_its_moments(study, tab
         press(page, "Space")
         page.wait_for_function("() => !video.paused")
         press(page, "Space")
-        doubt = [each for each in shown["predicted"] if each["confidence"] < 0.7]
+        doubt = [each for each in gestures_in(shown)["predicted"] if each["confidence"] < 0.7]
         offered = [moment for each in shown["feedback"][0]["features"] for moment in each["moments"] or ()]
         assert not any(
             each["start_s"] < end_s - 0.01 and start_s < each["end_s"] - 0.01
@@ -160,7 +172,9 @@ def test_only_its_own_page_gets_in_and_only_to_its_folder(study, tmp_path):
         def answer_to(*gestures):
             rows = [dict(zip(("start_s", "end_s", "label"), each, strict=True)) for each in gestures]
             status, answer = ask(
-                address, "api/correction?case_id=sim-04-04", {"revision": 0, "basis": case["basis"], "gestures": rows}
+                address,
+                "api/correction?case_id=sim-04-04",
+                {"revision": 0, "basis": gestures_in(case)["basis"], "gestures": rows},
             )
             return status, json.loads(answer).get("detail", "")
 
@@ -195,7 +209,7 @@ def test_an_analysed_avi_plays_in_pieces_on_its_own_clock(study, tab, surgest, t
             page.click("#download")
         assert download.value.suggested_filename == "old.csv"
         on_screen = download.value.path().read_text().splitlines()
-        last_saved = json.loads(ask(address, "api/case?case_id=old")[1])["correction"]["gestures"]
+        last_saved = json.loads(ask(address, "api/timeline?case_id=old")[1])["gestures"]
         assert float(on_screen[-1].split(",")[1]) < last_saved[-1]["end_s"] == 8
         assert on_screen[0] == "start_s,end_s,label,confidence,origin"
         page.goto(f"{address}case.html?case_id=edited")

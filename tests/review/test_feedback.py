@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
@@ -7,7 +8,7 @@ from builders import in_a_row, noise_table, study_data, timeline, triples, write
 
 from surgest import Taxonomy, Timeline
 from surgest.cohort.case_files.annotations import Annotations
-from surgest.cohort.case_files.corrected import apply_corrections
+from surgest.cohort.case_files.corrected import Corrections
 from surgest.cohort.corrections import Correction, SavedMeanwhile, annotation_hash, folder_of, latest, save_correction
 from surgest.core.timeline import Span
 from surgest.features.moments import counted_parts, moments_of, trusted_moments
@@ -18,8 +19,6 @@ from surgest.outcomes.settings import Outcome
 from surgest.outcomes.trained.key_features import key_features
 from surgest.outcomes.trained.model import KeyFeature, Spread
 from surgest.review.case_order import case_order
-from surgest.review.cases import Case
-from surgest.review.queue import annotation_queue
 from surgest.review.views import label_keys
 
 TAXONOMY = Taxonomy(labels=["a", "b", "a_b"], excluded=["X"], aliases={"old": "b"})
@@ -98,17 +97,6 @@ def test_moments_keep_to_the_windows_spans_and_to_the_first_seconds():
     ]
 
 
-def test_the_queue_takes_doubtful_cases_but_spreads_over_surgeons_and_skips_what_cannot_teach(tmp_path):
-    def case(name, confidence, **more):
-        predicted = timeline((0, 9, "a", confidence))
-        return Case(name, TAXONOMY, (), tmp_path, predicted, list, list, list, (), True, False, surgeon=name[0], **more)
-
-    cases = [case("A1", 0.5), case("A2", 0.55), case("B1", 0.6), case("C1", 0.1, holdout=True), case("D1", 0.1)]
-    queue = annotation_queue([*cases, case("E1", 0.1, annotated=in_a_row("a"))], corrected={"D1"})
-    assert [each["case_id"] for each in queue] == ["A1", "B1", "A2"]
-    assert queue[0]["why"] == "no video of this surgeon is annotated yet; the model is 50% sure of it"
-
-
 @pytest.mark.parametrize(
     ("dates", "cause"),
     [
@@ -143,7 +131,9 @@ def corrected(folder, labels, after=0, case_id="..", original=None, in_view=()):
 
 def applied(folder, annotation=None, footage="v", window="0-3"):
     found = Annotations({"..": annotation} if annotation else {})
-    return apply_corrections(folder, found, {"..": window}, {"..": [footage]}, {"..": 9}, TAXONOMY)
+    saved = Corrections.read(folder, [".."], {"..": [footage]}, {"..": 9})
+    result = saved.applied("gestures", found, {"..": window}, TAXONOMY)
+    return replace(result, notes=saved.notes + result.notes)
 
 
 def test_corrections_only_add_up_and_the_latest_counts_inside_the_window(tmp_path):

@@ -12,8 +12,9 @@ from surgest.analyses.sites.result import ModelNames, SiteComparison
 from surgest.analyses.sites.settings import SiteAuditSettings
 from surgest.annotations.timeline_csv import timeline_csv
 from surgest.experiments.kinds.recogniser import RecogniserKind
-from surgest.review.views import case_view
-from surgest.review.workspace_cases import workspace_cases
+from surgest.review.access import Access
+from surgest.review.folder import ReviewedFolder
+from surgest.review.views import list_view
 from surgest.stages import cohort, features
 from surgest.storage.files import read_json, write_json
 from surgest.workspace.paths import Workspace
@@ -80,7 +81,8 @@ def test_a_search_trains_on_model_labelled_cases_and_scores_none(mixed):
 
 
 def test_the_review_page_calls_only_a_persons_timeline_annotated(mixed):
-    shown = [case_view(case)["timeline"] for case in workspace_cases(mixed).values()]
+    folder = ReviewedFolder(mixed.root)
+    shown = [row["timeline"] for row in list_view(Access(folder, folder.team.owner))["cases"]]
     assert shown == ["annotated", "annotated", "model-labelled", "corrected", "corrected", "annotated"]
 
 

@@ -136,6 +136,8 @@ def stage(name: str, models: Sequence[str] = ()) -> None:
     "review",
     option("folder", "DIR", "a workspace, or the output of analyze", type=Path, nargs="?", default=Path()),
     PORT,
+    option("--url", "ADDRESS", "where a proxy serves the page to a team, such as https://surgest.hospital.example"),
+    option("--host", "ADDRESS", "to listen on, for a proxy on another machine (default: 127.0.0.1)"),
 )
 def review(**options: Any) -> None:
     """Serve the page on which cases are watched and corrected."""
@@ -154,7 +156,7 @@ def ui(**options: Any) -> None:
 
 def _announce(address: str) -> None:
     print(address, flush=True)
-    logger.info("Open this address in a browser on this machine. Ctrl+C stops it.")
+    logger.info("Open this address in a browser, and give it to no one. Ctrl+C stops it.")
 
 
 @command("report", OUT, switch("--deidentify", "replace the names of cases, surgeons and sites by pseudonyms"), KEY)

@@ -8,13 +8,16 @@ from typing import Any
 
 import pandas as pd
 
+from surgest.annotations.window import parse_window
 from surgest.cohort.case_files.annotations import FIRST_RATER, SECOND_RATER, AnnotationChecker, Annotations
-from surgest.cohort.case_files.corrected import apply_corrections
+from surgest.cohort.case_files.corrected import Corrections, as_studied
+from surgest.cohort.case_files.corrected_tracks import corrected_tracks
+from surgest.cohort.case_files.rater_timelines import RaterTimelines, rater_timelines
 from surgest.cohort.case_files.received import Received, check_received
 from surgest.cohort.case_files.sensors import SensorChecker, Sensors, check_offsets
 from surgest.cohort.case_files.tracks import check_tracks
 from surgest.cohort.case_files.videos import check_videos, twin_faults
-from surgest.cohort.corrections import PHASES_FOLDER, SECOND_FOLDER
+from surgest.cohort.corrections import GESTURES, PHASES
 from surgest.cohort.dictionary.description import Dictionary
 from surgest.cohort.recordings import footage_of, recording_of
 from surgest.cohort.rules import Checker
@@ -44,10 +47,10 @@ class Cohort:
     cases: pd.DataFrame
     videos: pd.DataFrame
     timelines: dict[str, Timeline]
-    # The timelines as the annotation files have them, before any correction.
+    # The timelines as the annotation files have them, with any finer labels and before any correction.
     original_timelines: dict[str, Timeline]
     second_timelines: dict[str, Timeline]
-    original_second_timelines: dict[str, Timeline]
+    rater_timelines: RaterTimelines
     received: Received
     # The phases of whole operations: `annotated`, `original` and `predicted`.
     phases: dict[str, dict[str, Timeline]]
@@ -58,6 +61,7 @@ class Cohort:
     sensors: Sensors
     # The further tracks by case id, as `core.tracks` has them.
     tracks: dict[str, pd.DataFrame]
+    original_tracks: dict[str, pd.DataFrame]
     # A column for each of several raters, by case id.
     ratings: pd.DataFrame
     # What is no fault, but a reader of the results should know.
@@ -97,7 +101,7 @@ def load_cohort(
     recordings = {row: recording_of(parts, raw) for row, parts in by_row["parts"].items()}
     annotations = AnnotationChecker(
         raw,
-        taxonomy,
+        as_typed := taxonomy.flattened(),
         sites,
         recordings,
         {row: inspector.clock(recording, by_row["content_hash"][row]) for row, recording in recordings.items()},
@@ -110,9 +114,10 @@ def load_cohort(
     ]
     repeated_raters = [Fault(case.file, case.row, cause) for case in rows.itertuples()]
     files = {video.case_id: footage_of(video.parts) for video in videos.itertuples()}
-    received = check_received(table.cases, annotations, files)
+    received = check_received(table.cases, replace(annotations, taxonomy=taxonomy), files)
     lengths_s = videos.set_index("case_id")["duration_s"].to_dict()
-    original_phases, phases = _check_phases(table.cases, annotations, rules.phases, files, lengths_s, corrections)
+    saved = Corrections.read(corrections, set(table.cases["case_id"]), files, lengths_s, only)
+    original_phases, phases = _check_phases(table.cases, annotations, rules.phases, saved)
     typed = videos[
         videos["row"].isin(table.cases.index[table.cases["window_problem"].isna() & ~table.cases["step"].astype(bool)])
     ]
@@ -142,16 +147,17 @@ def load_cohort(
         stepped = table.cases["case_id"][table.cases["step"].astype(bool)]
         moving = dict.fromkeys([*stepped, *studied.empty], "") | studied.derived
         first = replace(first, timelines=originals)
-        first = apply_corrections(corrections, first, windows, files, lengths_s, taxonomy, moving)
-        second = apply_corrections(corrections / SECOND_FOLDER, second, windows, files, lengths_s, taxonomy, moving)
-        raise_faults(first.faults + second.faults)
+        first = saved.applied(GESTURES, first, windows, as_typed, moving)
+    all_tracks = corrected_tracks(tracks.tables, saved)
+    raise_faults(first.faults + saved.faults)
     # Nor can its `no` pass off an annotation that was since edited with the model in view.
     corrected = _as_declared(first.timelines, declared.where(declared == 1)) if corrections else originals
-    timelines, originals = studied.cut(corrected, taxonomy), studied.cut(originals, taxonomy)
+    timelines, originals = studied.cut(corrected, as_typed), studied.cut(originals, as_typed)
     if lost := sorted(set(first.timelines) - set(timelines)):
         studied.notes.append(f"The annotation of {listed(lost)} has no gesture in the window, and is not used.")
+    timelines = _in_studied_labels(timelines, taxonomy, studied.notes)
     origins = table.cases["case_id"].map(lambda case_id: timelines[case_id].origin if case_id in timelines else "")
-    second_timelines = {case_id: each for case_id, each in second.timelines.items() if each.origin == "person"}
+    second_timelines = studied.cut(second_originals, as_typed)
     videos = videos.drop(columns="row").assign(annotated=videos["case_id"].isin(timelines))
     cases = table.cases.assign(
         window=table.cases["case_id"].map(received.windows(windows | studied.derived)).astype("str")
@@ -170,8 +176,15 @@ def load_cohort(
         model_labelled=origins.isin(["corrected", "model"]),
         video_files=[[*files.get(case_id, ()), *first.twins.get(case_id, ())] for case_id in table.cases["case_id"]],
     )
+    by_rater = rater_timelines(
+        saved,
+        {case.case_id: parse_window(case.window) for case in cases.itertuples() if case.case_id not in studied.empty},
+        {GESTURES: (taxonomy, originals, second_timelines), PHASES: (rules.phases, original_phases.timelines, {})},
+        tracks.tables,
+    )
     notes = [
         *table.notes,
+        *saved.notes,
         *(warning for recording in recordings.values() for warning in recording.warnings),
         *first.notes,
         *second.notes,
@@ -180,7 +193,7 @@ def load_cohort(
         *studied.notes,
         *sensors.notes,
         *tracks.notes,
-        *_model_labelled_notes(cases, len(second.timelines) - len(second_timelines)),
+        *_model_labelled_notes(cases, len(second.timelines) - len(second_originals)),
         *(
             f"params.yaml has settings for the site {site!r}, which no case has."
             for site in sites
@@ -192,8 +205,8 @@ def load_cohort(
         videos.sort_values("case_id", ignore_index=True),
         dict(sorted(timelines.items())),
         dict(sorted(originals.items())),
-        dict(sorted(studied.cut(second_timelines, taxonomy).items())),
-        dict(sorted(studied.cut(second_originals, taxonomy).items())),
+        dict(sorted(second_timelines.items())),
+        by_rater,
         received,
         {
             name: dict(sorted(by_case.items()))
@@ -206,7 +219,8 @@ def load_cohort(
         whole_videos,
         {role: each.set_axis(pd.Index(cases["case_id"])).sort_index() for role, each in table.by_role.items()},
         sensors,
-        with_unrated({case_id: pieces for case_id, pieces in tracks.tables.items() if case_id not in studied.empty}),
+        with_unrated({case_id: pieces for case_id, pieces in all_tracks.items() if case_id not in studied.empty}),
+        tracks.tables,
         table.ratings.set_axis(pd.Index(cases["case_id"])).sort_index(),
         list(dict.fromkeys(notes)),
         table.dictionary,
@@ -224,6 +238,24 @@ def _proposed_out_of_body(
     wanted = list(videos[videos["case_id"].isin(case_ids)].itertuples())
     windows = fan_out(propose, wanted, "Looking for time outside the body", "threads")
     return {video.case_id: each for video, each in zip(wanted, windows, strict=True)}
+
+
+def _in_studied_labels(timelines: Mapping[str, Timeline], taxonomy: Taxonomy, notes: list[str]) -> dict[str, Timeline]:
+    """Return the timelines with each finer label as any listed parent, less those that have a parent that is not."""
+    if not taxonomy.parents:
+        return dict(timelines)
+    studied = {case_id: as_studied(timeline, taxonomy) for case_id, timeline in timelines.items()}
+    if waiting := sorted(case_id for case_id, timeline in studied.items() if timeline is None):
+        notes.append(
+            f"{counted(len(waiting), 'annotation has', 'annotations have')} a label that is now split, and will be "
+            f"studied once relabelled on the review page: {listed(waiting)}. To study all cases by the parent label "
+            "meanwhile, list it under `taxonomy.labels`."
+        )
+    if finer := [label for label in taxonomy.labels if taxonomy.studied_as(label) != label]:
+        notes.append(
+            f"The finer labels {listed(finer)} are studied as their parents, until those leave `taxonomy.labels`."
+        )
+    return {case_id: timeline for case_id, timeline in studied.items() if timeline is not None}
 
 
 def _as_declared(timelines: Mapping[str, Timeline], model_labelled: pd.Series) -> dict[str, Timeline]:
@@ -256,9 +288,7 @@ def _check_phases(
     cases: pd.DataFrame,
     reader: AnnotationChecker,
     taxonomy: Taxonomy | None,
-    footage: Mapping[str, Sequence[str]],
-    lengths_s: Mapping[str, float],
-    corrections: Path | None,
+    saved: Corrections,
 ) -> tuple[Annotations, Annotations]:
     """Return the phases of the whole operations as the files have them, and with their corrections."""
     if not taxonomy:
@@ -269,7 +299,6 @@ def _check_phases(
         for name, site in reader.sites.items()
     }
     phases = replace(reader, taxonomy=taxonomy, sites=sites).check(cases.assign(window=""), PHASE_COLUMNS)
-    if not corrections or phases.faults:
+    if phases.faults:
         return phases, phases
-    whole = dict.fromkeys(cases["case_id"], "")
-    return phases, apply_corrections(corrections / PHASES_FOLDER, phases, whole, footage, lengths_s, taxonomy)
+    return phases, saved.applied(PHASES, phases, dict.fromkeys(cases["case_id"], ""), taxonomy)

@@ -70,7 +70,8 @@ def convert_annotation(
         raise InputError(f"cannot write {to!r}; {suggest(to, ['csv', *WRITERS])}")
     if to_fps is not None:
         check_rate(to_fps)
-    recording = _recording(video)
+    # A conversion keeps the finer labels.
+    recording, taxonomy = _recording(video), taxonomy and taxonomy.flattened()
     rows = _rows(
         Path(path), taxonomy, recording, track=track, fps=fps, first_frame=first_frame, unit=unit, format=format
     )

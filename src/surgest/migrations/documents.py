@@ -53,8 +53,15 @@ def migrated_segmenter_config(document: dict[str, Any]) -> dict[str, Any]:
 
 def migrated_correction(document: dict[str, Any]) -> dict[str, Any]:
     """Add what its author saw. The page then showed everything, but labels made from nothing had no model to show."""
+    if document.get("in_view") is not None:
+        return document
     had_model = document.get("annotation_hash") or document.get("origin") == "predicted"
     return document | {"in_view": ["model", "outcome"] if had_model else ["outcome"]}
+
+
+def migrated_draft(document: dict[str, Any]) -> dict[str, Any]:
+    """Drop the name that was typed on the page. A draft's folder now says whose it is."""
+    return document | {"edit": {key: value for key, value in dict(document.get("edit", ())).items() if key != "rater"}}
 
 
 def migrated_changes(document: dict[str, Any]) -> dict[str, Any]:

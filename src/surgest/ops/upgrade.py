@@ -9,6 +9,7 @@ from ruamel.yaml import YAML
 
 from surgest.core.errors import InputError
 from surgest.migrations.params import FORMAT_VERSION, migrate_params, migrated_params
+from surgest.migrations.rater_folders import migrate_corrections
 from surgest.ops.dvc.files import is_current_pipeline
 from surgest.ops.dvc.pipeline import Pipeline, open_repository
 from surgest.ops.template_merge import FILES, Merge, merged, record_templates, text_of
@@ -38,6 +39,7 @@ class UpgradePlan:
 
     def carry_out(self) -> None:
         """Write the files, in such an order that an upgrade which is stopped is still found to be needed."""
+        migrate_corrections(self._workspace.corrections)
         self.pipeline.write_lock()
         # The link may lead to an older installation that still exists, in which DVC would see no change.
         if self._workspace.installed.resolve() != PACKAGE.parent.resolve():

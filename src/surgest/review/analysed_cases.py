@@ -8,10 +8,11 @@ from typing import Any
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
-from surgest.cohort.corrections import PHASES_FOLDER, SECOND_FOLDER
+from surgest.cohort.corrections import PHASES
 from surgest.core.errors import InputError
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Gesture, Span, Timeline
+from surgest.core.tracks import track_table
 from surgest.inference.feedback import OUTDATED
 from surgest.outcomes.kinds.registry import stored_kind
 from surgest.recognition.probabilities import read_probabilities
@@ -41,9 +42,8 @@ def analysed_cases(folder: Path) -> dict[str, Case]:
             cases[case_folder.name] = _case(case_folder, read_json(path))
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             problem = f"{path.parent}: is not as `surgest analyze` wrote it ({error})"
-            folders: dict[str, Any] = dict.fromkeys(("corrections", "second_corrections"), case_folder / "corrections")
             cases[case_folder.name] = Case(
-                case_folder.name, Taxonomy.named("dissection"), (), problem=problem, **folders
+                case_folder.name, Taxonomy.named("dissection"), (), case_folder / "corrections", "", problem=problem
             )
     return cases
 
@@ -54,18 +54,21 @@ def _case(folder: Path, result: dict[str, Any]) -> Case:
     if links := [path.name for path in folder.iterdir() if not path.resolve().is_relative_to(folder)]:
         raise InputError(f"{links[0]} is a link that leads out of it")
     table = pd.read_csv(folder / "timeline.csv", dtype={"label": str}, keep_default_na=False)
-    timeline = timelines_from_table(table.assign(case_id="", label=table["label"].map(from_inert)))[""]
+    timeline = timelines_from_table(table.assign(case_id="", label=table["label"].map(from_inert))).get("")
+    has_gestures, tracks = result["taxonomy"] is not None, _tracks(result)
     source, outcomes = result["video"], result["outcomes"]
     copy = folder / SHARED_VIDEO
     feedback = [_feedback(name, each["standing"]) for name, each in outcomes.items() if each["standing"]]
     case = Case(
         case_id=folder.name,
-        taxonomy=Taxonomy(**result["taxonomy"]),
+        taxonomy=Taxonomy(**result["taxonomy"]) if has_gestures else Taxonomy.named("dissection"),
+        has_gestures=has_gestures,
         window=tuple(Span(*each) for each in result["window"]),
-        corrections=folder / "corrections",
+        all_corrections=folder / "corrections",
+        folder_name="",
         predicted=timeline,
-        probabilities=partial(read_probabilities, folder / "probabilities.csv"),
-        second_corrections=folder / "corrections" / SECOND_FOLDER,
+        probabilities=lambda: read_probabilities(folder / "probabilities.csv") if has_gestures else None,
+        predicted_tracks=lambda: tracks,
         recording=partial(_analysed_recording, source)
         if source
         else partial(Recording.open, [copy])
@@ -85,13 +88,24 @@ def _case(folder: Path, result: dict[str, Any]) -> Case:
         case,
         taxonomy=Taxonomy(**result["phase_taxonomy"]),
         window=(Span(0, phases.gestures[-1].end_s),),
-        corrections=case.corrections / PHASES_FOLDER,
+        kind=PHASES,
         predicted=phases,
         probabilities=lambda: None,
         feedback=list,
         outcomes={},
     )
     return replace(case, phases=whole)
+
+
+def _tracks(result: dict[str, Any]) -> pd.DataFrame:
+    """Return the predicted tracks, with a row for each label that says that it was looked for."""
+    found = [each | {"entry": entry} for entry, each in enumerate(result.get("tracks", ()))]
+    end_s = max((end_s for _, end_s in result["window"]), default=0)
+    rated = [
+        {"label": "", "rated": each, "start_s": 0, "end_s": end_s, "entry": -1}
+        for each in result.get("track_names", ())
+    ]
+    return track_table(pd.DataFrame([*found, *rated]).assign(is_event=False, origin="model"))
 
 
 def _feedback(name: str, standing: dict[str, Any]) -> dict[str, Any]:

@@ -1,93 +1,45 @@
-"""The routes of the review page. Without `role` and `blind`, each shows all that a case has."""
+"""The routes of the review page. The guard in server.py has put the visitor into each request."""
 
+import logging
+import threading
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import Depends, FastAPI, HTTPException, Request
+from fastapi import APIRouter, Body, Depends, FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
+from pydantic_core import to_json
 
-from surgest.cohort.corrections import SavedMeanwhile
+from surgest.cohort.corrections import GESTURES, PHASES, SavedMeanwhile, Work
 from surgest.core.errors import InputError
-from surgest.review.cases import Case, Role
+from surgest.review.access import Access, NoSuchCase, Task
+from surgest.review.cases import Case
+from surgest.review.dealing import Deal, deal_cases
 from surgest.review.drafts import Draft, Drafts, Id, offered_drafts
 from surgest.review.folder import ReviewedFolder
 from surgest.review.playback import Playback
+from surgest.review.progress import queue
 from surgest.review.retraining import Retraining
-from surgest.review.saving import Edit, basis_of, save_edit
-from surgest.review.views import case_view, list_view, queue_view
+from surgest.review.saving import Edit, FaultyEdit, basis_of, save_edit
+from surgest.review.team_views import agreement_view, team_view
+from surgest.review.views import case_view, list_view, timeline_view
 from surgest.video.segments import Codec
 
+logger = logging.getLogger(__name__)
 
-def review_app(folder: ReviewedFolder) -> FastAPI:
-    app, retraining = FastAPI(openapi_url=None), Retraining(folder.root)
-    drafts = Drafts()
-    playback = Playback(folder.root)
+# The errors whose words anyone may read, with their status. Any other may name a file, a case or a surgeon.
+PLAIN_ERRORS: dict[type[Exception], int] = {NoSuchCase: 404, SavedMeanwhile: 409, FaultyEdit: 400}
+Text = Annotated[str, Body(embed=True)]
 
-    def case_named(case_id: str, phases: bool = False, role: Role = "first", blind: bool = False) -> Case:
-        """Return the case that a request names, as its role may see it. With `phases`, return its whole operation."""
-        if case := folder.cases.get(case_id):
-            if case.problem:
-                raise InputError(case.problem)
-            case = case.opened().seen_by(role, blind)
-        if shown := case and (case.phases if phases else case):
-            return shown
-        raise HTTPException(404, "There is no such case.")
 
-    Named = Annotated[Case, Depends(case_named)]
-
-    @app.get("/api/cases")
-    def cases(role: Role = "first", blind: bool = False) -> Response:
-        return JSONResponse(list_view(folder, role, blind))
-
-    @app.post("/api/queue")
-    def queue(skipped: list[str], role: Role = "first") -> list[dict[str, str]]:
-        return queue_view(folder, role, skipped)
-
-    @app.get("/api/case")
-    def case(case: Named, rater: str = "") -> Response:
-        return JSONResponse(case_view(case, rater) | {"workspace": folder.is_workspace, "notices": folder.notices})
-
-    @app.post("/api/correction")
-    def save(case: Named, edit: Edit, tab: Id | None = None, number: int = 0) -> dict[str, int | str]:
-        revision = save_edit(case, edit)
-        # The draft goes here, since the page may be gone before it has the answer.
-        if tab:
-            drafts.keep(folder.drafts_of(case), Draft(tab=tab, number=number, edit=None))
-        return {"revision": revision, "basis": basis_of(case, revision)}
-
-    @app.get("/api/drafts")
-    def left_drafts(case: Named, browser: Id, rater: str = "", role: Role = "first") -> dict[str, Any]:
-        return offered_drafts(folder.drafts_of(case), browser, rater, with_model=role == "first")
-
-    @app.post("/api/draft")
-    def keep_draft(case: Named, draft: Draft, taken_over: Id | None = None) -> None:
-        drafts.keep(folder.drafts_of(case), draft, taken_over)
-
-    @app.get("/api/retraining")
-    def retraining_status() -> dict[str, Any]:
-        return retraining.status
-
-    @app.post("/api/retraining")
-    def retrain() -> dict[str, Any]:
-        if not folder.is_workspace:
-            raise InputError("only a workspace can retrain")
-        retraining.start()
-        return retraining.status
-
-    @app.get("/api/stream")
-    def stream(case: Named) -> dict[str, Any]:
-        return playback.describe(case)
-
-    @app.get("/api/stream/file")
-    def stream_file(case: Named) -> Response:
-        return FileResponse(playback.file(case), media_type="video/mp4")
-
-    @app.get("/api/stream/segment")
-    def stream_segment(case: Named, index: int, codec: Codec) -> Response:
-        return Response(playback.segments(case).segment(index, codec), media_type="video/mp4")
+def review_app(folder: ReviewedFolder, url: str | None = None) -> FastAPI:
+    """Return the app of a folder. `url` is where a proxy serves it, if one does."""
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    app.include_router(_case_routes(folder))
+    if folder.is_workspace:
+        app.include_router(_lead_routes(folder, url), dependencies=[Depends(_check_leads)])
 
     @app.get("/plotly.js")
     def plotly() -> Response:
@@ -96,13 +48,135 @@ def review_app(folder: ReviewedFolder) -> FastAPI:
     @app.exception_handler(InputError)
     @app.exception_handler(OSError)
     def refused(request: Request, error: Exception) -> Response:
-        return JSONResponse({"detail": str(error)}, 409 if isinstance(error, SavedMeanwhile) else 400)
+        if type(error) in PLAIN_ERRORS or "identities" in request.user.role.sees:
+            return JSONResponse({"detail": str(error)}, PLAIN_ERRORS.get(type(error), 400))
+        logger.warning("%s met this fault: %s", request.user.name, error)
+        return JSONResponse({"detail": "A file has a fault. Tell the study's lead, whose terminal names it."}, 400)
 
     @app.exception_handler(RequestValidationError)
     def malformed(request: Request, error: RequestValidationError) -> Response:
         return JSONResponse({"detail": error.errors()[0]["msg"].removeprefix("Value error, ")}, 400)
 
-    if folder.is_workspace and (folder.root / "reports").is_dir():
-        app.mount("/reports", StaticFiles(directory=folder.root / "reports"))
     app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
     return app
+
+
+def _case_routes(folder: ReviewedFolder) -> APIRouter:
+    """Return the routes that anyone may ask. Each knows the folder only through an Access."""
+    routes, drafts, playback = APIRouter(prefix="/api"), Drafts(), Playback(folder.root)
+
+    def access_of(request: Request, task: Task = "label", model: bool = True, outcomes: bool = True) -> Access:
+        return Access(folder, request.user, task, model, outcomes)
+
+    Visit = Annotated[Access, Depends(access_of)]
+
+    def timeline_of(access: Visit, case_id: str, kind: str = GESTURES) -> tuple[Case, list[Work]]:
+        return access.timeline(case_id, kind)
+
+    def filmed(access: Visit, case_id: str, kind: str = GESTURES) -> Case:
+        return (access.timeline(case_id, kind) if kind == PHASES else access.open(case_id))[0]
+
+    Edited = Annotated[tuple[Case, list[Work]], Depends(timeline_of)]
+    Filmed = Annotated[Case, Depends(filmed)]
+
+    @routes.get("/cases")
+    def cases(access: Visit) -> Response:
+        return _json(list_view(access))
+
+    @routes.post("/queue")
+    def next_cases(access: Visit, skipped: list[str]) -> Response:
+        return _json(queue(access, access.task, skipped))
+
+    @routes.get("/case")
+    def case(access: Visit, case_id: str) -> Response:
+        return _json(case_view(access, case_id))
+
+    @routes.get("/timeline")
+    def timeline(access: Visit, edited: Edited) -> Response:
+        return _json(timeline_view(access, *edited))
+
+    @routes.post("/correction")
+    def save(access: Visit, edited: Edited, edit: Edit, tab: Id | None = None, number: int = 0) -> Response:
+        revision = save_edit(case := edited[0], edit, access.visitor.name)
+        # The draft goes here, since the page may be gone before it has the answer.
+        if tab:
+            drafts.keep(folder.drafts_of(case, access.visitor), Draft(tab=tab, number=number, edit=None))
+        return _json({"revision": revision, "basis": basis_of(case, revision)})
+
+    @routes.get("/drafts")
+    def left_drafts(access: Visit, edited: Edited, browser: Id) -> Response:
+        return _json(offered_drafts(folder.drafts_of(edited[0], access.visitor), browser))
+
+    @routes.post("/draft")
+    def keep_draft(access: Visit, edited: Edited, draft: Draft, taken_over: Id | None = None) -> None:
+        drafts.keep(folder.drafts_of(edited[0], access.visitor), draft, taken_over)
+
+    @routes.get("/stream")
+    def stream(access: Visit, case: Filmed) -> Response:
+        return _json(playback.describe(case, may_have_file="identities" in access.sees))
+
+    @routes.get("/stream/file")
+    def stream_file(access: Visit, case: Filmed) -> Response:
+        if "identities" not in access.sees:
+            raise HTTPException(403, "Your role is shown the pictures alone.")
+        return FileResponse(playback.file(case), media_type="video/mp4")
+
+    @routes.get("/stream/segment")
+    def stream_segment(case: Filmed, index: int, codec: Codec) -> Response:
+        return Response(playback.segments(case).segment(index, codec), media_type="video/mp4")
+
+    return routes
+
+
+def _lead_routes(folder: ReviewedFolder, url: str | None) -> APIRouter:
+    routes, retraining, dealing = APIRouter(), Retraining(folder.root), threading.Lock()
+    reports = StaticFiles(directory=folder.root / "reports", check_dir=False)
+
+    @routes.get("/reports/{path:path}")
+    async def report(request: Request, path: str) -> Response:
+        return await reports.get_response(path, request.scope)
+
+    @routes.get("/api/retraining")
+    def retraining_status() -> Response:
+        return _json(retraining.status)
+
+    @routes.post("/api/retraining")
+    def retrain() -> Response:
+        retraining.start()
+        return _json(retraining.status)
+
+    @routes.get("/api/team")
+    def team() -> Response:
+        return _json(team_view(folder) | {"url": url})
+
+    @routes.post("/api/link")
+    def new_link(name: Text, role: Text) -> Response:
+        return _json({"token": folder.team.new_link(name, role)})
+
+    @routes.post("/api/revoke")
+    def revoke(name: Text) -> None:
+        folder.team.revoke(name)
+
+    @routes.post("/api/deal")
+    def deal(wanted: Deal) -> Response:
+        with dealing:
+            return _json(deal_cases(folder, wanted))
+
+    @routes.post("/api/track")
+    def add_track(label: Text) -> Response:
+        return _json({"kind": folder.add_track(label)})
+
+    @routes.get("/api/agreement")
+    def agreement() -> Response:
+        return _json(agreement_view(folder))
+
+    return routes
+
+
+def _check_leads(request: Request) -> None:
+    if not request.user.role.leads:
+        raise HTTPException(403, "This is for the study's lead.")
+
+
+def _json(content: Any) -> Response:
+    return Response(to_json(content, inf_nan_mode="null"), media_type="application/json")

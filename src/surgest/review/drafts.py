@@ -1,15 +1,15 @@
 """Edits that are not saved yet. Each open page has its own draft of a timeline, and no study reads one."""
 
 import threading
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
 from surgest.core.errors import InputError
-from surgest.review.saving import Edit, is_same_rater
+from surgest.migrations.documents import migrated_draft
+from surgest.review.saving import Edit
 from surgest.storage.files import atomic_write
 from surgest.storage.schema import Stored
 
@@ -19,6 +19,7 @@ COPIED = {"copied": True}
 
 class Draft(Stored):
     format_version: int = 2
+    migrated = staticmethod(migrated_draft)
 
     tab: Id
     # Version 1 does not say.
@@ -52,28 +53,13 @@ class Drafts:
                 _write(path, old.model_copy(update={"edit": None} if old.browser in (None, draft.browser) else COPIED))
 
 
-def offered_drafts(folder: Path, browser: str, rater: str, with_model: bool) -> dict[str, Any]:
-    """Return the `drafts` that are this rater's or bear no name, and just the names of the `others` who have one."""
-    drafts, others = [], set()
-    for draft, edit in _drafts_in(folder):
-        if draft.copied and draft.browser != browser:
-            continue
-        if edit.rater.strip() and not is_same_rater(edit.rater, rater):
-            others.add(edit.rater.strip())
-        elif with_model or not (edit.from_model or "model" in (edit.in_view or ())):
-            drafts.append(draft)
-    return {"drafts": drafts, "others": sorted(others)}
-
-
-def has_draft(folder: Path) -> bool:
-    return any(not draft.copied for draft, _ in _drafts_in(folder))
-
-
-def _drafts_in(folder: Path) -> Iterator[tuple[Draft, Edit]]:
+def offered_drafts(folder: Path, browser: str | None = None) -> list[Draft]:
+    """Return the drafts in one person's folder, but for those of another browser that they have gone on from."""
+    drafts = []
     for path in folder.glob("*.json"):
         with suppress(InputError):
-            if (draft := Draft.read(path)).edit:
-                yield draft, draft.edit
+            drafts.append(Draft.read(path))
+    return [each for each in drafts if each.edit and (not each.copied or (browser and each.browser == browser))]
 
 
 def _write(path: Path, draft: Draft) -> None:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from surgest.annotations.window import parse_window
 from surgest.cohort.checks import load_cohort
-from surgest.cohort.corrections import PHASES_FOLDER, SECOND_FOLDER, folder_of, revisions
+from surgest.cohort.corrections import PHASES, folder_of, parent_of, revisions
 from surgest.cohort.paths import case_table_in
 from surgest.cohort.recordings import footage_of, recording_of
 from surgest.cohort.rules import Checker
@@ -20,7 +20,6 @@ from surgest.cohort.video_files import VideoInspector
 from surgest.cohort.windows import WindowRules
 from surgest.core.errors import InputError
 from surgest.core.timeline import Span, window_until
-from surgest.recognition.registry import PHASES
 from surgest.review.cases import Case
 from surgest.storage.hashing import hash_file
 from surgest.video.recording import Recording
@@ -31,16 +30,20 @@ def listed_cases(workspace: Workspace) -> dict[str, Case] | None:
     """Return the cases of the case table, or None if there is no such table."""
     if not (path := case_table_in(workspace.raw)):
         return None
-    table = read_case_table(path, NamedColumns({}, phases=workspace.params.phase_taxonomy), Checker()).cases
+    named = NamedColumns({}, phases=workspace.params.phase_taxonomy, tracks=workspace.params.tracks)
+    table = read_case_table(path, named, Checker()).cases
     cases = {}
     for row in table[table["case_id"] != ""].itertuples():
         case = bare_case(workspace, row)
         load = cache(partial(_loaded, workspace, path, case))
         recording = partial(_recording, load) if row.video else None
-        cases[row.case_id] = replace(case, load=load, recording=recording, names_annotation=bool(row.annotation))
+        files = frozenset(
+            name for name in ("annotation", "second_annotation", "phases", "tracks") if getattr(row, name)
+        )
+        cases[row.case_id] = replace(case, load=load, recording=recording, named_files=files)
         if row.step:
             corrected = lru_cache(1)(lambda _, case=case: _loaded(workspace, path, case, workspace.corrections))
-            saves = folder_of(workspace.corrections / PHASES_FOLDER, row.case_id)
+            saves = folder_of(parent_of(workspace.corrections, PHASES), row.case_id)
             cases[row.case_id] = replace(cases[row.case_id], in_saved_step=partial(_in_saved_step, saves, corrected))
     return cases
 
@@ -51,8 +54,8 @@ def bare_case(workspace: Workspace, row: Any) -> Case:
         row.case_id,
         workspace.params.taxonomy,
         window=(),
-        corrections=folder_of(workspace.corrections, row.case_id),
-        second_corrections=folder_of(workspace.corrections / SECOND_FOLDER, row.case_id),
+        all_corrections=workspace.corrections,
+        folder_name=folder_of(workspace.corrections, row.case_id).name,
         **{name: getattr(row, name) for name in ("site", "surgeon", "simulated", "holdout")},
     )
 
@@ -74,7 +77,9 @@ def with_phases(case: Case, workspace: Workspace, video: Any, annotated: Any, pr
         case.case_id,
         workspace.params.target(PHASES).taxonomy,
         (Span(0, end_s),),
-        folder_of(workspace.corrections / PHASES_FOLDER, case.case_id),
+        case.all_corrections,
+        case.folder_name,
+        PHASES,
         predicted,
         annotated=annotated,
         model_labelled=bool(annotated) and annotated.origin != "person",
@@ -99,7 +104,7 @@ def _loaded(workspace: Workspace, path: Path, case: Case, corrections: Path | No
     rules = WindowRules(params.phase_taxonomy)
     cohort = load_cohort(path, params.taxonomy, params.sites, *reading, corrections, rules, only=case_id)
     video, whole_video = (_first(each) for each in (cohort.videos, cohort.whole_videos))
-    annotated, tracks = cohort.original_timelines.get(case_id), cohort.tracks.get(case_id)
+    annotated, tracks = cohort.original_timelines.get(case_id), cohort.original_tracks.get(case_id)
     end_s = video.duration_s if video else annotated.gestures[-1].end_s if annotated else 0
     case = replace(
         with_video(case, workspace, video),

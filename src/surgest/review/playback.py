@@ -9,8 +9,8 @@ from surgest.review.cases import Case
 from surgest.video.recording import Recording
 from surgest.video.segments import SEGMENT_S, Segments, plays_as_it_is, shown_rate_hz
 
-# Each holds a decoder open.
-MAX_OPEN = 4
+# Each holds a decoder open. There is room for a team.
+MAX_OPEN = 16
 
 
 class _Opened(NamedTuple):
@@ -25,11 +25,11 @@ class Playback:
         self._root, self._changing = root, threading.Lock()
         self._opened: dict[tuple[object, ...], _Opened] = {}
 
-    def describe(self, case: Case) -> dict[str, Any]:
+    def describe(self, case: Case, may_have_file: bool) -> dict[str, Any]:
         """Return how a case's video is played. It is opened afresh, which checks that it is still the case's."""
         recording, file, _ = self._open(case, afresh=True)
         return {
-            "as_it_is": bool(file),
+            "as_it_is": bool(file) and may_have_file,
             "duration_s": recording.duration_s,
             "file_rate_hz": recording.parts[0].info.mean_fps,
             "segment_rate_hz": shown_rate_hz(recording),
@@ -45,7 +45,7 @@ class Playback:
         return self._open(case).segments
 
     def _open(self, case: Case, afresh: bool = False) -> _Opened:
-        key = case.case_id, case.footage_hashes, case.shown_as
+        key = case.case_id, case.rater, case.footage_hashes, case.shown_as
         if not afresh and (known := self._opened.get(key)):
             return known
         if not case.recording:
@@ -54,5 +54,6 @@ class Playback:
         is_served = path.is_relative_to(self._root) and plays_as_it_is(recording)
         opened = _Opened(recording, path if is_served else None, Segments(recording))
         with self._changing:
-            self._opened = dict([*self._opened.items(), (key, opened)][-MAX_OPEN:])
+            others = [each for each in self._opened.items() if each[0] != key]
+            self._opened = dict([*others, (key, opened)][-MAX_OPEN:])
         return opened

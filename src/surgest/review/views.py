@@ -1,89 +1,117 @@
-"""The JSON that the page is given."""
+"""The JSON of the list of cases, and of one case."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Sequence
 from string import ascii_uppercase
-from typing import Any
+from typing import Any, get_args
 
-import pandas as pd
-
-from surgest.cohort.corrections import Correction, latest, revisions, seen_in
-from surgest.core.timeline import WHOLE_RECORDING, Timeline, window_without
+from surgest.cohort.corrections import GESTURES, PHASES, Work, seen_in, track_of
+from surgest.cohort.raters import counted_work
+from surgest.core.timeline import Timeline
 from surgest.rendering.canvas import label_colours
-from surgest.review.cases import Case, Role
-from surgest.review.drafts import has_draft
-from surgest.review.folder import ReviewedFolder
-from surgest.review.queue import annotation_queue, second_rating_queue
-from surgest.review.saving import basis_of, other_second_rater, with_taxonomy_labels
+from surgest.review.access import Access, Task
+from surgest.review.cases import Case
+from surgest.review.progress import case_state, queue, rater_state
+from surgest.review.roles import is_rated_twice
+from surgest.review.saving import basis_of
+from surgest.review.starting import Start, start_of, with_taxonomy_labels
 
 # These are enough for every sample of 20 minutes, and few enough to draw at once.
 MAX_POINTS = 6000
+LAST_SAVE = {"author", "saved_at", "save_id"}
 # The keys in the order in which they are given out. The page's own commands have the other keys.
 FREE_KEYS = "123456789qwertiopdfghjklcvn" + ascii_uppercase.replace("U", "").replace("Z", "")
 
 
-def list_view(folder: ReviewedFolder, role: Role = "first", blind: bool = False) -> dict[str, Any]:
-    cases = [case.seen_by(role, blind) for case in folder.cases.values()]
+def list_view(access: Access) -> dict[str, Any]:
+    folder, rows = access.folder, []
+    drafted = folder.drafted()
+    for case in access.cases:
+        shown = access.shown(case)
+        row = _row(access, shown, access.works.get(case.case_id, []))
+        rows.append(row | {"draft": bool(drafted) and folder.drafts_of(shown, access.visitor) in drafted})
     return {
+        **_visit(access),
         "name": folder.root.name,
-        "workspace": folder.is_workspace,
-        "has_reports": role == "first" and folder.is_workspace and (folder.root / "reports/index.html").exists(),
-        "notices": folder.notices,
-        "simulated": any(case.simulated for case in cases),
-        "cases": [
-            _row(case, bool(revisions(case.corrections))) | {"draft": has_draft(folder.drafts_of(case))}
-            for case in cases
-        ],
-        "queue": queue_view(folder, role),
+        "has_reports": access.role.leads and "model" in access.sees and (folder.root / "reports/index.html").exists(),
+        "simulated": any(case.simulated for case in access.cases),
+        # Their order could tell the surgeons apart.
+        "cases": rows if "identities" in access.sees else sorted(rows, key=lambda row: row["case_id"]),
+        "queues": {task: queue(access, task) for task in get_args(Task)},
     }
 
 
-def queue_view(folder: ReviewedFolder, role: Role, skipped: Collection[str] = ()) -> list[dict[str, str]]:
-    cases = [case for case in folder.cases.values() if case.case_id not in skipped]
-    if role == "second":
-        cases = [case for case in cases if case.annotated or case.names_annotation or revisions(case.corrections)]
-    # The queue spreads over surgeons, and names none.
-    cases = [replace(case.seen_by(role, blind=True), surgeon=case.surgeon) for case in cases]
-    corrected = {case.case_id for case in cases if revisions(case.corrections)}
-    return (second_rating_queue if role == "second" else annotation_queue)(cases, corrected)
-
-
-def case_view(case: Case, rater: str = "") -> dict[str, Any]:
-    (revision, correction), taxonomy = latest(case.corrections), case.taxonomy
-    if second_rater := other_second_rater(case, rater):
-        correction, case = None, replace(case, annotated=None)
-    probabilities, colours = case.probabilities(), label_colours(taxonomy)
-    keys = label_keys(list(colours))
-
-    def shown(timeline: Timeline | None) -> list[dict[str, Any]] | None:
-        return [asdict(each) for each in with_taxonomy_labels(timeline, taxonomy)] if timeline else None
-
+def case_view(access: Access, shown_id: str) -> dict[str, Any]:
+    case, works = access.open(shown_id)
+    parts = filter(None, map(case.of_kind, access.kinds(case, works)))
+    timelines = [timeline_view(access, part, [work for work in works if work.kind == part.kind]) for part in parts]
+    has_ratings = not access.role.is_rater and (case.second is not None or is_rated_twice(case, works))
     return {
-        **_row(case, bool(correction)),
+        **_visit(access),
+        **_row(access, case, works),
+        "task": access.task,
+        "warnings": case.warnings,
+        "timelines": timelines,
+        "can_compare": has_ratings and access.task == "label",
+        "feedback": case.feedback(),
+    }
+
+
+def timeline_view(access: Access, case: Case, works: Sequence[Work]) -> dict[str, Any]:
+    """Return one kind of a case's timelines. `works` are those on that kind."""
+    start, taxonomy = start_of(case, works, access.task == "adjudicate"), case.taxonomy.flattened()
+    # A consensus that is made beside the model's timeline would not count as people's.
+    case = case.without_model() if start.ratings else case
+    probabilities, colours = case.probabilities(), label_colours(taxonomy)
+    keys = label_keys([label for label in colours if label in case.taxonomy.labels or label in taxonomy.excluded])
+
+    def shown(timeline: Timeline | None, unsure: bool = False) -> list[dict[str, Any]] | None:
+        if timeline is None:
+            return None
+        return [
+            {
+                "start_s": each.start_s,
+                "end_s": each.end_s,
+                "label": each.label,
+                "confidence": 0.0 if unsure else each.confidence,
+            }
+            for each in with_taxonomy_labels(timeline, taxonomy)
+        ]
+
+    # The model's phases have no row of their own, so they are in view only where the edits start from them.
+    predicted = None if case.kind == PHASES else case.predicted
+    in_view = {"model": predicted is not None or start.source == "model", "rater": bool(start.ratings)}
+    return {
+        "kind": case.kind,
+        "title": title_of(case.kind),
         "labels": [
             {
                 "label": label,
                 "name": taxonomy.labels.get(label, f"{label} (not counted)"),
                 "colour": colour,
                 "key": keys.get(label),
+                "ancestors": case.taxonomy.ancestors(label),
+                "is_offered": label in case.taxonomy.labels or label in taxonomy.excluded,
             }
             for label, colour in colours.items()
         ],
+        "of_instants": case.of_instants,
         "window": case.window,
         "has_video": bool(case.recording),
-        "warnings": case.warnings,
-        "model_labelled": case.model_labelled,
-        "predicted": [each | {"confidence": 0.0} for each in shown(case.predicted) or ()] or None
-        if case.unfamiliar
-        else shown(case.predicted),
-        "annotated": shown(case.annotated),
-        "correction": correction
-        and correction.model_dump(mode="json", include={"author", "saved_at", "origin"})
-        | {"gestures": shown(_corrected(case, correction)) or [], "seen": sorted(seen_in(case.corrections))},
-        "second_rater": second_rater,
-        "revision": revision,
-        "basis": basis_of(case, revision),
+        "predicted": shown(predicted, case.unfamiliar),
+        "annotated": shown(case.annotated) if case.kind == GESTURES and not start.ratings else None,
+        "ratings": [{"rater": each.rater, "gestures": shown(each.timeline)} for each in start.ratings],
+        "source": start.source,
+        "gestures": shown(start.timeline, case.unfamiliar and start.source == "model"),
+        "origin": start.timeline.origin,
+        "from_model": start.from_model,
+        "in_view": sorted({name for name, is_so in in_view.items() if is_so} | seen_in(case.corrections)),
+        "last_save": start.correction and start.correction.model_dump(mode="json", include=LAST_SAVE),
+        "is_due": bool(case.rater) or len(start.ratings) > 1,
+        "finished": _saves_as_finished(access, case, start),
+        "may_have_drafts": any(access.folder.drafts_of(case, access.visitor).glob("*.json")),
+        "revision": start.revision,
+        "basis": basis_of(case, start.revision),
         "probabilities": probabilities
         and {
             "labels": probabilities.labels,
@@ -92,47 +120,69 @@ def case_view(case: Case, rater: str = "") -> dict[str, Any]:
                 for edges_s, means in probabilities.binned(MAX_POINTS)
             ],
         },
-        "tracks": _tracks(case.tracks()),
-        "feedback": case.feedback(),
-        "phases": case.phases and case_view(case.phases),
     }
 
 
-def _corrected(case: Case, correction: Correction) -> Timeline:
-    """Return the correction, with the annotation wherever the window has grown since, as a run takes them."""
-    beyond = (case.annotated or Timeline()).within(window_without(WHOLE_RECORDING, correction.window))
-    return Timeline([*correction.gestures, *beyond]).within(case.window)
+def title_of(kind: str) -> str:
+    return track_of(kind) or kind.capitalize()
 
 
-def _row(case: Case, corrected: bool) -> dict[str, Any]:
-    origin = case.annotated.origin if case.annotated else "person" if case.names_annotation else None
-    from_scratch = (
-        corrected and not origin and (last := latest(case.corrections)[1]) and last.timeline.origin == "person"
-    )
+def _saves_as_finished(access: Access, case: Case, start: Start) -> bool:
+    """Return whether a plain save counts as finished. It does for one who works alone, or corrects what is studied."""
+    if start.correction:
+        return start.correction.finished
+    if case.rater or len(start.ratings) > 1:
+        return False
+    return not access.folder.team.people or start.source in ("annotation", "raters") or case.kind == PHASES
+
+
+def _visit(access: Access) -> dict[str, Any]:
+    visitor, role = access.visitor, access.role
+    return {
+        "workspace": access.folder.is_workspace,
+        "notices": access.notices,
+        "visitor": {
+            "name": None if visitor.is_owner else visitor.name,
+            "role": role.title,
+            "leads": role.leads,
+            "is_rater": role.is_rater,
+        },
+    }
+
+
+def _row(access: Access, case: Case, works: list[Work]) -> dict[str, Any]:
+    """Return a case's line in the list. The case is as the visitor sees it."""
+    names = ("site", "surgeon", "outcomes", "confidence", "unfamiliar", "simulated", "holdout")
+    row = {
+        "case_id": access.shown_id(case),
+        **{name: getattr(case, name) for name in names},
+        "length_s": sum(end_s - start_s for start_s, end_s in case.window),
+    }
+    if access.role.is_rater:
+        return row | {"state": rater_state(access.own(works)), "timeline": "", "raters": [], "code": ""}
+    raters = sorted({work.rater for work in works if work.rater})
+    return row | {
+        "state": case_state(case, works),
+        "timeline": _made_by(case, [work for work in works if work.kind == GESTURES]),
+        "raters": [[rater, rater_state([work for work in works if work.rater == rater])] for rater in raters],
+        "code": access.code(case.case_id) if raters and "identities" in access.sees else "",
+    }
+
+
+def _made_by(case: Case, works: list[Work]) -> str:
+    """Return a word for the origin of the gestures that the case has now."""
+    origin = case.annotated.origin if case.annotated else "person" if case.has_file(GESTURES) else None
+    work = counted_work(works, bool(origin))
+    save = work.last.header if work and work.last else None
+    from_scratch = save and not origin and save.timeline.origin == "person"
     states = {
         "damaged": case.problem,
-        "corrected": (corrected and not from_scratch) or origin == "corrected",
+        "corrected": (save and not from_scratch) or origin == "corrected",
         "annotated": origin == "person" or from_scratch,
         "model-labelled": origin == "model" or case.predicted,
         "none": True,
     }
-    return {
-        **{
-            name: getattr(case, name)
-            for name in ("case_id", "site", "surgeon", "outcomes", "confidence", "unfamiliar", "simulated")
-        },
-        "length_s": sum(end_s - start_s for start_s, end_s in case.window),
-        "timeline": next(name for name, holds in states.items() if holds),
-        "holdout": case.holdout,
-    }
-
-
-def _tracks(table: pd.DataFrame | None) -> list[dict[str, Any]]:
-    """Return, for each label, the start and end of each entry."""
-    if table is None:
-        return []
-    entries = table[table["label"] != ""].groupby(["label", "entry"]).agg({"start_s": "min", "end_s": "max"})
-    return [{"label": label, "spans": spans.to_numpy().tolist()} for label, spans in entries.groupby("label")]
+    return next(name for name, holds in states.items() if holds)
 
 
 def label_keys(labels: Sequence[str]) -> dict[str, str]:

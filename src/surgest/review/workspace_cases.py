@@ -18,17 +18,19 @@ from surgest.inference.feedback import standing
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.trained.model import OutcomeConfig
 from surgest.recognition.probabilities import Probabilities
+from surgest.recognition.tracks.labels import as_track_table
 from surgest.review.case_order import case_order
 from surgest.review.cases import Case, outcome_cell
 from surgest.review.listed_cases import bare_case, with_phases, with_video
 from surgest.workspace.paths import Workspace, table_for
+from surgest.workspace.tables.learned_tracks import predicted_timelines, unfamiliar_tracks
 from surgest.workspace.tables.phase_timelines import load_phases
 from surgest.workspace.tables.predictions import load_probabilities, load_timelines, out_of_distribution
-from surgest.workspace.tables.records import load_tracks, second_originals
+from surgest.workspace.tables.records import load_tracks
 from surgest.workspace.tables.study_timelines import study_timelines
 
 # The starts of the paths that are read here.
-READ_OUTPUTS = ("data/cohort", "data/timelines", "data/probabilities", "data/features", "models/")
+READ_OUTPUTS = ("data/cohort", "data/timelines", "data/probabilities", "data/tracks", "data/features", "models/")
 
 
 def workspace_cases(workspace: Workspace) -> dict[str, Case]:
@@ -63,9 +65,15 @@ class _Results:
         videos = {each.case_id: each for each in pd.read_parquet(workspace.videos).itertuples()}
         originals, seconds = (
             timelines_from_table(pd.read_parquet(path))
-            for path in (workspace.original_annotations, second_originals(workspace))
+            for path in (workspace.original_annotations, workspace.second_annotations)
         )
-        predicted, tracks = load_timelines(workspace.timelines(self._params.recogniser)), load_tracks(workspace)
+        predicted, tracks = (
+            load_timelines(workspace.timelines(self._params.recogniser)),
+            load_tracks(workspace, original=True),
+        )
+        learned = predicted_timelines(workspace)
+        for case_id in unfamiliar_tracks(workspace) if learned else ():
+            learned.pop(case_id, None)
         values, cases = self._values.to_dict("index"), {}
         for row in self._table.loc[self._order].reset_index().itertuples():
             case_id, video = row.case_id, videos.get(row.case_id)
@@ -79,6 +87,7 @@ class _Results:
                 probabilities=partial(self._probabilities, case_id),
                 feedback=partial(self._feedback, case_id),
                 tracks=partial(tracks.get, case_id),
+                predicted_tracks=partial(as_track_table, learned[case_id]) if case_id in learned else lambda: None,
                 unfamiliar=case_id in self._unfamiliar,
                 annotated=originals.get(case_id),
                 second=seconds.get(case_id),

@@ -7,6 +7,7 @@ import json
 from typing import Any
 
 from surgest.annotations.window import parse_window
+from surgest.cohort.labelling_order import balanced_order
 from surgest.cohort.recordings import footage_of
 from surgest.cohort.windows import WindowRules
 from surgest.core.errors import InputError
@@ -60,12 +61,13 @@ def _report(step: str, share: float, **more: float) -> None:
 
 
 def _waiting(data: CohortData) -> list[Any]:
-    """Return the recordings to propose for, with the surgeons taking turns.
+    """Return the recordings to propose for, in the order in which the page offers them.
 
     A held-out case gets no proposal, since only labels from scratch can validate a model.
     """
-    turns = data.unannotated.groupby(["site", "surgeon"]).cumcount().sort_values(kind="stable")
+    waiting, done = (each.rename_axis("case_id").reset_index().itertuples() for each in (data.unannotated, data.table))
+    order = [case.case_id for case in balanced_order(waiting, done)]
     ready, new = list[Any](), list[Any]()
-    for case in data.recordings.loc[turns.index].itertuples():
+    for case in data.recordings.loc[order].itertuples():
         (ready if data.is_cached(case.case_id) else new).append(case)
     return ready + new[:MAX_NEW_VIDEOS]

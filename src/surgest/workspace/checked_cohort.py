@@ -9,6 +9,7 @@ from surgest.cohort.video_files import VideoInspector
 from surgest.cohort.windows import WindowRules
 from surgest.core.errors import InputError
 from surgest.core.wording import counted, listed
+from surgest.migrations.rater_folders import migrate_corrections
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.workspace.demo_settings import SHORTCUTS, has_fixed_shortcuts
 from surgest.workspace.params import Params, read_yaml
@@ -18,6 +19,7 @@ from surgest.workspace.paths import Workspace
 def checked_cohort(workspace: Workspace, rules: WindowRules) -> Cohort:
     """Return the workspace's cohort, or raise an InputError that lists its faults."""
     params = workspace.params
+    migrate_corrections(workspace.corrections)
     inspector = VideoInspector(workspace.cache / "videos")
     dictionary = dictionary_beside(case_table_of(workspace.raw))
     kinds = {name: kind_of(outcome.described(name, dictionary)) for name, outcome in params.outcomes.items()}

@@ -65,6 +65,7 @@ class Workspace:
         self.encoding_cache = self.cache / "encodings"
         self.proposals = self.cache / "proposals"
         self.drafts = self.root / ".surgest/drafts"
+        self.team = self.root / ".surgest/team.json"
         self.fold_cache = self.cache / "folds"
         self.checkpoints = self.cache / "checkpoints" / stage
         self.lock = self.root / ".surgest/lock"

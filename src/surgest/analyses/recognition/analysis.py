@@ -1,7 +1,7 @@
 """The analysis of recognition: its answer and section on the first page, and the recognisers' cards."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -13,7 +13,7 @@ from surgest.analyses.recognition.manuscript import write_recognition
 from surgest.analyses.recognition.raters import RaterAgreement
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.core.wording import counted
-from surgest.recognition.registry import LIVE
+from surgest.recognition.registry import GESTURES, LIVE, PHASES
 from surgest.recognition.results import LiveScores, RandomSplitScores, RecognitionScores
 from surgest.rendering.canvas import Image, gesture_colours, table_address
 from surgest.rendering.figures import timelines_over_probabilities
@@ -83,7 +83,13 @@ class Recognition(Analysis[dict[str, RecognitionScores]]):
     def section(self, workspace: Workspace) -> Page:
         """Return the section of the first page, which shows one recogniser in detail and the others beside it."""
         results = self.published(workspace)
-        values = {"results": results, "raters": _raters(workspace), "answer": self.answer(workspace, results)}
+        values: dict[str, Any] = {
+            "results": results,
+            "raters": _raters(workspace),
+            "answer": self.answer(workspace, results),
+        }
+        taxonomies = {GESTURES: workspace.params.taxonomy, PHASES: workspace.params.phase_taxonomy}
+        values["names"] = {kind: each.labels for kind, each in taxonomies.items() if each}
         return Page("analyses/recognition/page.html", values | (_details(workspace, results) if results else {}))
 
     def write_manuscript(self, paper: Paper, result: dict[str, RecognitionScores] | None) -> None:

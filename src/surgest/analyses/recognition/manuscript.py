@@ -7,7 +7,7 @@ from surgest.analyses.recognition.figures import recognition_figure
 from surgest.analyses.recognition.raters import RaterAgreement
 from surgest.analyses.study_facts import RecogniserFacts
 from surgest.core.wording import counted
-from surgest.recognition.registry import RECOGNISERS, TITLES
+from surgest.recognition.registry import GESTURES, RECOGNISERS, TITLES
 from surgest.recognition.results import MeanScores, RecognitionScores, Scores
 from surgest.rendering.exhibits import CONFIDENCE_INTERVALS, Table, text_rows
 from surgest.rendering.formatting import between, in_sentence, joined, number
@@ -33,6 +33,10 @@ def write_recognition(paper: Paper, results: Mapping[str, RecognitionScores]) ->
             f"In {raters.cases} cases, a second rater agreed with the first with an accuracy of "
             f"{between(*second.accuracy, 1)} and a Cohen's kappa of {between(*second.kappa)}."
         )
+        if (team := (raters.timelines or {}).get(GESTURES)) and team.raters > 2:
+            draft.go_on(
+                f"Over {team.raters} raters and {team.cases} cases, Krippendorff's alpha was {between(*team.alpha)}."
+            )
 
 
 def _methods(paper: Paper, recogniser: RecogniserFacts) -> None:

@@ -4,16 +4,21 @@ import { SIMULATED, byId, casePage, clock, element, messageOf, notice, outcomeTe
 import { showControls } from "./controls.js";
 import { showFeedback } from "./feedback.js";
 import { say } from "./messages.js";
-import { blind, raterName, role, showRater, sight } from "./rater.js";
 import { showRetraining } from "./retraining.js";
 import { ask } from "./server.js";
+import { showVisitor, showsOutcomes, sight, task } from "./visitor.js";
 import { Workbench } from "./workbench.js";
+
+const TITLES = { label: "Case", adjudicate: "Adjudicate case", relabel: "Relabel case" };
+const NONE_WAITS = { label: "No other video is waiting to be labelled.", adjudicate: "No other case is waiting to be adjudicated.", relabel: "No other case is waiting to be relabelled." };
 
 /** @param {CaseData} data */
 function showFacts(data) {
-  document.title = byId("title").textContent = `Case ${data.case_id}`;
-  const facts = [["Site", data.site], ["Surgeon", data.surgeon], ["Length", clock(data.length_s)]];
+  document.title = byId("title").textContent = `${TITLES[data.task]} ${data.case_id}`;
+  const raters = data.raters.map(([name, state]) => `${name} (${state})`).join(", ");
+  const facts = [["Site", data.site], ["Surgeon", data.surgeon], ["Length", clock(data.length_s)], ["Raters", raters]];
   byId("facts").textContent = facts.filter(([, value]) => value).map((fact) => fact.join(": ")).join("  ·  ");
+  if (data.can_compare) byId("facts").append("  ·  ", element("a", { href: casePage(data.case_id, "adjudicate") }, "Compare the raters"));
   for (const [name, cell] of Object.entries(data.outcomes)) {
     byId("facts").append(element("br"), `${name}: ${outcomeText(cell) || "not known"}. ${cell.note ?? ""}`);
   }
@@ -21,38 +26,41 @@ function showFacts(data) {
   if (data.unfamiliar && !data.warnings.some((each) => each.includes("unfamiliar"))) {
     notice("This video is unlike those that the model learned from. Do not trust its predicted timeline.");
   }
-  if (data.model_labelled) notice("This case's annotation began as a model's timeline or was edited beside one, so it is left out of the studies of annotated timelines.");
-  if (data.phases && !data.window.length) notice("No gesture of this case is studied, since its step is absent. If it is there, correct the phases and save.");
+  const [first, gestures] = [data.timelines.at(0), data.timelines.find((each) => each.kind === "gestures")];
+  if (gestures?.annotated && gestures.from_model) notice("This case's annotation began as a model's timeline or was edited beside one, so it is left out of the studies of annotated timelines.");
+  if (first?.kind === "phases" && !data.length_s) notice("No gesture of this case is studied, since its step is absent. If it is there, correct the phases and save.");
   [...data.notices, ...data.warnings].forEach(notice);
 }
 
-/** A case that was left unlabelled comes again only after all the others. @param {string} caseId The one that is open. */
-async function openNext(caseId) {
-  const key = `skipped ${role}`;
+/** A case that was skipped comes again only after all the others. @param {string} caseId The one that is open. @param {Task} ofTask */
+async function openNext(caseId, ofTask) {
+  const key = `skipped ${ofTask}`;
   for (const skipped of [[...JSON.parse(sessionStorage.getItem(key) ?? "[]"), caseId], [caseId]]) {
-    /** @type {CaseList["queue"]} */
-    const [next] = await ask(`queue?role=${role}`, skipped);
+    /** @type {Queued[]} */
+    const [next] = await ask(`queue?task=${ofTask}`, skipped);
     if (!next) continue;
     sessionStorage.setItem(key, JSON.stringify(skipped));
-    return location.assign(casePage(next.case_id));
+    return location.assign(casePage(next.case_id, ofTask));
   }
-  throw new Error("No other video is waiting to be labelled.");
+  throw new Error(NONE_WAITS[ofTask]);
 }
 
 /** @param {CaseData} data */
 async function showCase(data) {
   byId("case").hidden = false;
   const bench = new Workbench(data);
-  showControls(bench);
+  const showButtons = showControls(bench, () => openNext(data.case_id, data.task));
   bench.goTo(bench.editor.data.window[0][0]);
-  if (data.workspace && role === "first") showRetraining(() => bench.saves.showProposal(), (problem) => say(problem, true));
-  await bench.saves.open();
+  if (data.workspace && data.visitor.leads && data.task === "label") showRetraining(() => bench.saves.showProposal(), (problem) => say(problem, true));
+  const hasSpoken = await bench.saves.open();
+  if (bench.questions.apply && !hasSpoken) bench.questions.step(true, -1);
   (function refresh() {
     requestAnimationFrame(refresh);
     bench.refresh();
+    showButtons();
   })();
   byId("case").dataset.ready = "yes";
-  if (blind) return;
+  if (!showsOutcomes || !data.visitor.leads) return;
   showFeedback(data, (timeS) => {
     bench.goTo(timeS);
     // So that Space plays, and does not press the moment's button again.
@@ -63,13 +71,15 @@ async function showCase(data) {
 try {
   const caseId = new URLSearchParams(location.search).get("case_id") ?? "";
   /** @type {HTMLAnchorElement} */ (byId("list")).hash = sessionStorage.getItem("list") ?? "";
-  byId("next-case").onclick = () => openNext(caseId).catch((error) => (byId("case").hidden ? notice : say)(messageOf(error)));
-  showRater([]);
+  /** @param {Task} ofTask */
+  const offerNext = (ofTask) => (byId("next-case").onclick = () => openNext(caseId, ofTask).catch((error) => (byId("case").hidden ? notice : say)(messageOf(error))));
+  offerNext(task);
   /** @type {CaseData} */
-  const data = await ask(`case?case_id=${encodeURIComponent(caseId)}&${sight}&rater=${encodeURIComponent(raterName())}`);
-  showRater([data]);
+  const data = await ask(`case?case_id=${encodeURIComponent(caseId)}&${sight}`);
+  offerNext(data.task);
+  showVisitor(data, [data]);
   showFacts(data);
-  if (data.window.length || data.phases) await showCase(data);
+  if (data.timelines.length) await showCase(data);
   else notice("This case has neither a video nor an annotation.");
 } catch (error) {
   notice(messageOf(error));

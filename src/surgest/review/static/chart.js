@@ -9,6 +9,7 @@ import { indexAt, nearestEdge } from "./edits.js";
 const CLICK_PIXELS = 4;
 const EDGE_PIXELS = 5;
 const SHORTEST_VIEW_S = 2;
+const FRAMED_VIEW_S = 20;
 
 export class Chart {
   /** @type {Row[]} */
@@ -24,17 +25,17 @@ export class Chart {
   /** @type {(row: Row, fromS: number, toS: number) => void} */
   onDragEdge = () => {};
 
-  /** @param {CaseData} data */
-  constructor(data) {
-    /** @param {CaseData} own @returns {Span} */
+  /** @param {TimelineData[]} timelines The phases come first, if there are any, and then the gestures. */
+  constructor(timelines) {
+    /** @param {TimelineData} own @returns {Span} */
     const ends = ({ window }) => [window[0][0], window[window.length - 1][1]];
     this.canvas = /** @type {HTMLCanvasElement} */ (byId("chart"));
     this.pen = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
-    this.data = data;
-    this.colours = new Map(data.labels.map((each) => [each.label, each.colour]));
-    this.whole = ends(data.phases ?? data);
+    this.data = timelines.find((each) => each.kind !== "phases") ?? timelines[0];
+    this.colours = new Map(this.data.labels.map((each) => [each.label, each.colour]));
+    this.whole = ends(timelines[0]);
     /** @type {Span} */
-    this.range = data.window.length ? ends(data) : this.whole;
+    this.range = ends(this.data);
     this.canvas.onpointerdown = (event) => this.#pressed(event);
     this.canvas.onpointermove = (event) => this.#moved(event);
     this.canvas.onpointerup = (event) => this.#released(event);
@@ -49,9 +50,9 @@ export class Chart {
 
   /** It draws only if something has changed. @param {Row[]} rows @param {string} followed @param {Row} edited @param {number} timeS */
   draw(rows, followed, edited, timeS) {
-    const [width, selected] = [this.canvas.clientWidth, edited.gestures[edited.editor?.selected ?? -1]];
+    const [width, selected] = [this.canvas.clientWidth, edited.gestures[edited.editor.selected]];
     const { probabilities } = this.data;
-    const state = [width, this.range, probabilities, followed, selected, ...rows.map((row) => row.gestures)];
+    const state = [width, rows.length, this.range, probabilities, followed, selected, ...rows.map((row) => row.gestures)];
     this.#rows = rows;
     if (state.some((each, index) => each !== this.#drawn[index])) {
       this.#drawn = state;
@@ -61,7 +62,7 @@ export class Chart {
       this.pen.scale(devicePixelRatio, devicePixelRatio);
       let top = 0;
       for (const row of rows) {
-        this.#drawing.row(row, top, row.title === followed, row === edited ? selected : undefined);
+        this.#drawing.row(row, top, row.id === followed, row === edited ? selected : undefined);
         top += row.pixels;
       }
       if (probabilities) this.#drawing.stack(probabilities, this.colours, top);
@@ -76,6 +77,12 @@ export class Chart {
   zoom(factor, aroundS) {
     const lengthS = Math.min(factor * this.#lengthS, this.whole[1] - this.whole[0]);
     this.#show(aroundS - lengthS / 2, lengthS);
+  }
+
+  /** Shows a stretch with some time around it, unless it is well in view already. @param {Span} span */
+  frame([fromS, toS]) {
+    const wantedS = Math.max(FRAMED_VIEW_S, 3 * (toS - fromS));
+    if (fromS < this.range[0] || toS > this.range[1] || this.#lengthS > 2 * wantedS) this.#show((fromS + toS - wantedS) / 2, wantedS);
   }
 
   /** @param {number} timeS */
@@ -105,7 +112,7 @@ export class Chart {
     let bottom = 0;
     const row = this.#rows.find((each) => offsetY < (bottom += each.pixels));
     const timeS = this.#drawing.timeAt(offsetX);
-    if (!row || row.gestures !== row.editor?.gestures) return { row, timeS, edgeS: null };
+    if (!row || row.gestures !== row.editor.gestures) return { row, timeS, edgeS: null };
     const { index, edge, distanceS } = nearestEdge(row.gestures, timeS);
     return { row, timeS, edgeS: distanceS < this.#drawing.timeAt(offsetX + EDGE_PIXELS) - timeS ? row.gestures[index][edge] : null };
   }

@@ -1,4 +1,4 @@
-// What both pages use. Users' text only ever becomes a text node.
+// What all the pages use. Users' text only ever becomes a text node.
 
 export const SIMULATED = "Simulated data: these cases, or the model that labelled them, come from a program. Nothing here is a finding about real surgery.";
 
@@ -11,8 +11,8 @@ export const control = (id) => /** @type {HTMLInputElement} */ (byId(id));
 /** @param {number | null} share */
 export const percent = (share) => `${Math.round(100 * (share ?? 0))} %`;
 
-/** @param {string} caseId */
-export const casePage = (caseId) => `case.html?case_id=${encodeURIComponent(caseId)}`;
+/** @param {string} caseId @param {Task} task */
+export const casePage = (caseId, task = "label") => `case.html?case_id=${encodeURIComponent(caseId)}${task === "label" ? "" : `&task=${task}`}`;
 
 /** @param {string} text */
 export const notice = (text) => byId("notices").append(element("p", { className: "notice" }, text));
@@ -29,6 +29,9 @@ export function element(tag, properties = {}, ...children) {
   Object.assign(made, properties).append(...children);
   return made;
 }
+
+/** A table's row, whose first cell is its header. @param {string} header @param {(Node | string)[]} cells */
+export const row = (header, ...cells) => element("tr", {}, element("th", { scope: "row" }, header), ...cells.map((each) => element("td", {}, each)));
 
 /** @param {number} timeS */
 export function clock(timeS, decimals = 0) {

@@ -1,6 +1,5 @@
 // Unsaved edits go to the server at once. The browser holds them only until the server has them.
 
-import { isSameRater, raterName, role } from "./rater.js";
 import { ask } from "./server.js";
 
 const SEND_EVERY_MS = 500;
@@ -30,11 +29,10 @@ export class Drafts {
   // The draft that this page went on from.
   #takenOver = "";
 
-  /** @param {string} query Of the timeline. @param {string} basis */
-  constructor(query, basis) {
+  /** @param {string} query Of the timeline. @param {string} name What tells it from any other person's, case's or kind's. */
+  constructor(query, name) {
     this.query = query;
-    // Another workspace may have had this port, and a case of this name.
-    this.prefix = `draft ${query} ${basis.split("-")[0]} `;
+    this.prefix = `draft ${name} `;
     addEventListener("pagehide", () => this.#waiting && this.#hold(this.#waiting()));
   }
 
@@ -43,11 +41,11 @@ export class Drafts {
     return (this.#number = Math.max(this.#number + 1, Date.now()));
   }
 
-  /** The drafts that are left for this rater, this tab's first and then the newest, and who else has one. */
-  async find() {
-    /** @type {{ drafts: Draft[], others: string[] }} */
-    const { drafts, others } = await ask(`drafts${this.query}&browser=${browser}&rater=${encodeURIComponent(raterName())}`);
-    const held = Object.keys(localStorage).flatMap((key) => (key.startsWith(this.prefix) ? [{ browser, ...JSON.parse(localStorage[key]) }] : []));
+  /** This person's drafts whose pages are closed: this tab's first, and then the newest. @param {boolean} serverHasAny */
+  async find(serverHasAny) {
+    /** @type {Draft[]} */
+    const drafts = serverHasAny ? await ask(`drafts${this.query}&browser=${browser}`) : [];
+    const held = Object.keys(localStorage).flatMap((key) => (key.startsWith(this.prefix) ? [JSON.parse(localStorage[key])] : []));
     /** @type {Map<string, Draft>} */
     const newest = new Map([...drafts, ...held].sort((one, other) => one.number - other.number).map((each) => [each.tab, each]));
     const left = [];
@@ -58,15 +56,11 @@ export class Drafts {
         await this.#post(draft, "");
         continue;
       }
-      const [isNamed, sameName] = [Boolean(edit.rater.trim()), isSameRater(edit.rater, raterName())];
-      if (isNamed && !sameName) continue;
-      if (role !== "first" && (edit.from_model || edit.in_view.includes("model"))) continue;
-      const isOwn = sameName && (isNamed || draft.browser === browser);
-      if (await isClosed(draft.tab)) left.push({ ...draft, edit, isOwn, ofThisTab: earlier.includes(draft.tab) });
+      if (await isClosed(draft.tab)) left.push({ ...draft, edit, ofThisTab: earlier.includes(draft.tab) });
       else inAnotherTab = true;
     }
-    left.sort((one, other) => Number(other.isOwn) - Number(one.isOwn) || Number(other.ofThisTab) - Number(one.ofThisTab) || other.number - one.number);
-    return { left, inAnotherTab, others };
+    left.sort((one, other) => Number(other.ofThisTab) - Number(one.ofThisTab) || other.number - one.number);
+    return { left, inAnotherTab };
   }
 
   /** The next draft that is kept replaces this one. @param {Draft} draft */

@@ -12,11 +12,12 @@ const NAMED_FROM_PIXELS = 40;
 
 /**
  * @typedef {object} Row
+ * @property {string} id
  * @property {string} title
  * @property {number} pixels Its height.
  * @property {Gesture[]} gestures
  * @property {(gesture: Gesture) => Pick<Label, "name" | "colour">} about
- * @property {import("./editor.js").Editor} [editor] Of the timeline that it shows, or is a version of.
+ * @property {import("./editor.js").Editor} editor Of the timeline that it shows, or is a version of.
  */
 
 export class Drawing {
@@ -62,7 +63,7 @@ export class Drawing {
     }
   }
 
-  /** @param {NonNullable<CaseData["probabilities"]>} probabilities @param {Map<string, string>} colours @param {number} top */
+  /** @param {NonNullable<TimelineData["probabilities"]>} probabilities @param {Map<string, string>} colours @param {number} top */
   stack({ labels, stretches }, colours, top) {
     this.#text("Model's chances", LEFT - 6, top + STACK_PIXELS / 2, "right", INK);
     for (const { edges_s, values } of stretches) {

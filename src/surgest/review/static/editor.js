@@ -4,6 +4,7 @@ import * as edits from "./edits.js";
 
 // A key that is pressed this near a boundary while the video plays means that boundary.
 const REACTION_S = 0.3;
+const UNDECIDED_COLOUR = "#ffe14d";
 
 /** @typedef {{ gestures: Gesture[], growingS: number | null, jumps: number }} Step With the gesture that was growing, and the count of jumps until then. */
 
@@ -21,17 +22,13 @@ export class Editor {
   #growing = false;
   onChange = () => {};
 
-  /** @param {CaseData} data @param {boolean} isPhases */
-  constructor(data, isPhases) {
+  /** @param {TimelineData} data */
+  constructor(data) {
     this.data = data;
-    this.isPhases = isPhases;
+    this.isPhases = data.kind === "phases";
+    this.isTrack = data.kind.startsWith("track:");
     this.labels = new Map(data.labels.map((each) => [each.label, each]));
-    this.gestures = this.stored;
-  }
-
-  /** What the server had when it was last asked. @returns {Gesture[]} */
-  get stored() {
-    return this.data.correction?.gestures ?? this.data.annotated ?? this.data.predicted ?? [];
+    this.gestures = data.gestures;
   }
 
   get selected() {
@@ -52,6 +49,7 @@ export class Editor {
 
   /** @param {Gesture} gesture @returns {Pick<Label, "name" | "colour">} */
   about(gesture) {
+    if (gesture.label === edits.UNDECIDED) return { name: "undecided", colour: UNDECIDED_COLOUR };
     return this.labels.get(gesture.label) ?? { name: gesture.label, colour: "#999999" };
   }
 
@@ -70,7 +68,8 @@ export class Editor {
 
   /** Whether it was begun while the video stood still, and has neither grown nor been ended. @param {Gesture} gesture */
   hasNoEnd({ start_s, end_s }) {
-    return Math.abs(end_s - start_s - edits.SHORTEST_S) < 1e-9 && !this.stored.some((each) => each.start_s === start_s && each.end_s === end_s);
+    if (this.data.of_instants || Math.abs(end_s - start_s - edits.SHORTEST_S) > 1e-9) return false;
+    return ![this.data, ...this.data.ratings].some(({ gestures }) => gestures.some((each) => each.start_s === start_s && each.end_s === end_s));
   }
 
   /** Ends here the last gesture before this time, if that has no end. @param {number} timeS */
@@ -167,6 +166,12 @@ export class Editor {
     this.select(edits.middleOf(this.gestures[earlier]));
   }
 
+  /** Marks a track over the time of a gesture, or clears it there. @param {Gesture} gesture */
+  toggleOver({ start_s, end_s }) {
+    this.replace(edits.toggle(this.gestures, { start_s, end_s, label: this.data.labels[0].label, confidence: null }));
+    this.select((start_s + end_s) / 2);
+  }
+
   /** @param {string} label */
   relabel(label) {
     this.replace(edits.change(this.gestures, this.#required(), { label }));
@@ -222,7 +227,7 @@ export class Editor {
   #beginIn(gestures, label, timeS) {
     this.replace(edits.begin(gestures, timeS, label, this.data.window));
     this.select(timeS + edits.SHORTEST_S / 2);
-    this.#unfinished = this.#growing = true;
+    this.#unfinished = this.#growing = !this.data.of_instants;
   }
 
   #required() {

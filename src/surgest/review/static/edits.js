@@ -2,6 +2,10 @@
 
 export const SHORTEST_S = 0.05;
 const TOUCHING_S = 1e-6;
+// The label of time on which the raters disagree, as adjudication.py has it.
+export const UNDECIDED = "";
+// A consensus is drafted in whole milliseconds.
+const ROUNDING_S = 0.002;
 export const OUTSIDE = "That time lies outside the part of the video under study.";
 
 /** @param {Gesture[]} gestures @param {number} timeS */
@@ -91,4 +95,34 @@ export function begin(gestures, timeS, label, spans) {
   const result = gestures.toSpliced(index, 0, { start_s, end_s: start_s + SHORTEST_S, label, confidence: null });
   if (result[index].end_s > limitOf(result, index, spans)) throw new Error("There is no room for a gesture here.");
   return result;
+}
+
+/** The gestures of another timeline that lie in the time of this one. @param {Gesture[]} other @param {Gesture} own */
+export const versionOf = (other, own) => other.filter((each) => each.end_s > own.start_s + ROUNDING_S && each.start_s < own.end_s - ROUNDING_S);
+
+/**
+ * Puts another timeline in the place of one gesture. Where that runs on across an edge, it joins the neighbour.
+ * @param {Gesture[]} gestures @param {number} index @param {Gesture[]} other
+ */
+export function take(gestures, index, other) {
+  const [before, own, after] = [gestures[index - 1], gestures[index], gestures[index + 1]];
+  const version = versionOf(other, own);
+  const [first, last] = [version.at(0), version.at(-1)];
+  const joinsBefore = first && first.start_s < own.start_s - ROUNDING_S && before?.label === first.label && before.end_s > own.start_s - ROUNDING_S;
+  const joinsAfter = last && last.end_s > own.end_s + ROUNDING_S && after?.label === last.label && after.start_s < own.end_s + ROUNDING_S;
+  const [fromS, toS] = [(joinsBefore ? before : own).start_s, (joinsAfter ? after : own).end_s];
+  const taken = version.map((each) =>
+    changed(each, { start_s: each.start_s < own.start_s + ROUNDING_S ? fromS : each.start_s, end_s: each.end_s > own.end_s - ROUNDING_S ? toS : each.end_s }),
+  );
+  return gestures.toSpliced(joinsBefore ? index - 1 : index, 1 + Number(Boolean(joinsBefore)) + Number(Boolean(joinsAfter)), ...taken);
+}
+
+/** Gives a track an entry over just this time or, if it has any there, takes that time out of them. @param {Gesture[]} entries @param {Gesture} over */
+export function toggle(entries, over) {
+  const inside = versionOf(entries, over);
+  const cut = entries.flatMap((each) => {
+    if (each.end_s <= over.start_s || each.start_s >= over.end_s) return [each];
+    return [changed(each, { end_s: over.start_s }), changed(each, { start_s: over.end_s })].filter((part) => part.end_s - part.start_s > SHORTEST_S);
+  });
+  return (inside.length ? cut : [...cut, over]).sort((one, other) => one.start_s - other.start_s);
 }

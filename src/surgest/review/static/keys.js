@@ -2,7 +2,7 @@
 
 import { byId, element } from "./common.js";
 
-/** @typedef {{ id: string, title: string, keys: string[], run: () => void }} Command A key is written as it is shown. */
+/** @typedef {{ id: string, title: string, keys: string[], run: () => void, applies?: () => boolean }} Command A key is written as it is shown. */
 
 /** @type {Record<string, string>} */
 const NAMES = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", " ": "Space" };
@@ -35,11 +35,12 @@ export function listenForKeys(commands) {
     if (target.matches("input:not([type=range]), select")) {
       if (key === "Escape" && target instanceof HTMLInputElement) target.value = entered;
       // Leaving a field is what enters its value.
-      if (["Enter", "Escape", "Ctrl+S"].includes(key)) target.blur();
-      if (key !== "Ctrl+S") return;
+      if (["Enter", "Escape", "Ctrl+S", "Ctrl+Enter"].includes(key)) target.blur();
+      if (key !== "Ctrl+S" && key !== "Ctrl+Enter") return;
     }
-    const command = commands().find((each) => each.keys.includes(key));
-    if (!command || (key === "Space" && target.matches(":focus-visible:is(button)"))) return;
+    const command = commands().find((each) => each.keys.includes(key) && (each.applies?.() ?? true));
+    // These two keys belong to a button or a link that was reached with Tab.
+    if (!command || (key === "Space" && target.matches("button:focus-visible")) || (key === "Enter" && target.matches("a, button"))) return;
     event.preventDefault();
     event.stopPropagation();
     byId("viewer").scrollIntoView({ block: "nearest" });

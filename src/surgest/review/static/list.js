@@ -1,29 +1,40 @@
-// The page that lists the cases, and says which to label next.
+// The page that lists the cases, and says which to work on next.
 
-import { SIMULATED, byId, element, messageOf, notice } from "./common.js";
-import { role, showRater, sight } from "./rater.js";
+import { SIMULATED, byId, casePage, element, messageOf, notice } from "./common.js";
 import { showRetraining } from "./retraining.js";
 import { ask } from "./server.js";
-import { caseLink, showTable } from "./table.js";
+import { showTable } from "./table.js";
+import { showVisitor, sight } from "./visitor.js";
+
+/** @param {Task} task @param {Queued[]} queue */
+function showQueue(task, queue) {
+  const items = queue.map(({ case_id, note }) => element("li", {}, element("a", { href: casePage(case_id, task) }, case_id), " ", element("small", {}, note)));
+  byId(`queue-${task}`).replaceChildren(...items);
+  byId(`to-${task}`).hidden = !queue.length;
+}
 
 async function showList() {
   /** @type {CaseList} */
   const list = await ask(`cases?${sight}`);
-  byId("title").textContent = `Cases in ${list.name}`;
+  const finished = list.cases.filter((each) => each.state === "finished").length;
+  byId("title").textContent = list.visitor.leads ? `Cases in ${list.name}` : `Your cases: ${finished} of ${list.cases.length} finished`;
   byId("reports").hidden = !list.has_reports;
   byId("notices").replaceChildren();
   [...(list.simulated ? [SIMULATED] : []), ...list.notices].forEach(notice);
   const yardsticks = list.cases.flatMap((each) => Object.entries(each.outcomes).flatMap(([name, { note }]) => (note ? [`${name}: ${note}`] : [])));
   byId("yardsticks").replaceChildren(...[...new Set(yardsticks)].map((text) => element("p", {}, text)));
-  showRater(list.cases);
+  byId("about-model").hidden = list.cases.every((each) => each.confidence === null);
+  showVisitor(list, list.cases);
   showTable(list.cases);
-  byId("queue-note").textContent = list.queue.length ? "" : "No video is waiting to be labelled.";
-  byId("queue").replaceChildren(...list.queue.map((each) => element("li", {}, caseLink(each.case_id), element("br"), element("small", {}, each.why))));
+  for (const [task, queue] of Object.entries(list.queues)) showQueue(/** @type {Task} */ (task), queue);
+  const isIdle = Object.values(list.queues).every((queue) => !queue.length);
+  byId("queue-note").textContent = !isIdle ? "" : list.visitor.leads ? "No video is waiting for you to label it." : "Nothing is waiting for you.";
   return list;
 }
 
 try {
-  if ((await showList()).workspace && role === "first") showRetraining(showList);
+  const { workspace, visitor } = await showList();
+  if (workspace && visitor.leads) showRetraining(showList);
 } catch (error) {
   notice(messageOf(error));
 }

@@ -11,6 +11,8 @@ const SPEEDS = [0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4];
 export class Player {
   #timeS = 0;
   #rateHz = 25;
+  /** The stretch that is played by itself, until the video is moved. @type {Span | null} */
+  #excerpt = null;
   /** Called when something else has moved it, such as a media key. @type {(timeS: number) => void} */
   onScrub = () => {};
 
@@ -18,7 +20,7 @@ export class Player {
   constructor(query) {
     this.video = /** @type {HTMLVideoElement} */ (byId("video"));
     this.video.onclick = () => this.toggle();
-    this.video.onloadedmetadata = () => this.seek(this.#timeS);
+    this.video.onloadedmetadata = () => (this.#excerpt ? this.playExcerpt(this.#excerpt) : this.seek(this.#timeS));
     this.video.onseeking = () => Math.abs(this.timeS - this.#timeS) > 10 * NUDGE_S && this.onScrub(this.timeS);
     // What plays in a hidden tab is not watched.
     document.addEventListener("visibilitychange", () => this.video.pause());
@@ -41,7 +43,7 @@ export class Player {
 
   /** @param {number} timeS */
   seek(timeS) {
-    this.#timeS = Math.max(0, timeS);
+    [this.#timeS, this.#excerpt] = [Math.max(0, timeS), null];
     if (this.video.readyState) this.video.currentTime = this.#timeS + NUDGE_S;
   }
 
@@ -51,8 +53,26 @@ export class Player {
     this.seek((Math.floor(this.timeS * this.#rateHz) + count) / this.#rateHz);
   }
 
+  /** @param {Span} excerpt */
+  playExcerpt(excerpt) {
+    this.seek(excerpt[0]);
+    this.#excerpt = excerpt;
+    if (this.video.readyState) this.video.play().catch(() => {});
+  }
+
+  // Once for every frame of the display.
+  stopAfterExcerpt() {
+    if (this.playing && this.#hasPlayedExcerpt) this.video.pause();
+  }
+
+  get #hasPlayedExcerpt() {
+    return this.#excerpt !== null && (this.video.ended || this.timeS >= this.#excerpt[1]);
+  }
+
+  // At the end of an excerpt, it plays that again.
   toggle() {
     if (this.playing) this.video.pause();
+    else if (this.#excerpt && this.#hasPlayedExcerpt) this.playExcerpt(this.#excerpt);
     else if (this.video.src) this.video.play().catch(() => {});
   }
 

@@ -1,9 +1,11 @@
-// Saving, discarding and reloading all the timelines of a case together, and saying how they stand.
+// Saving, finishing, discarding and reloading all the timelines of a case together, and saying how they stand.
 
 import { byId, control, messageOf } from "./common.js";
 import { say } from "./messages.js";
-import { isSameRater, raterName, role } from "./rater.js";
 import { ask } from "./server.js";
+import { sight } from "./visitor.js";
+
+/** @typedef {import("./saving.js").Saving} Saving */
 
 export class Saves {
   // Each piece of work waits for the last, so that a second Ctrl+S saves what the first did not have.
@@ -13,8 +15,8 @@ export class Saves {
   /** @param {import("./workbench.js").Workbench} bench */
   constructor(bench) {
     this.bench = bench;
-    // The gestures come first, since saving the phases may move their window.
-    this.all = bench.savings.toReversed();
+    // The phases come last, since saving them may move the others' window.
+    this.all = bench.savings.toSorted((one, other) => Number(one.editor.isPhases) - Number(other.editor.isPhases));
     for (const saving of this.all) {
       saving.editor.onChange = () => {
         saving.changed();
@@ -27,61 +29,58 @@ export class Saves {
     return this.all.filter((each) => each.unsaved);
   }
 
-  get #due() {
-    return this.#unsaved.length ? this.#unsaved : this.bench.saving.canAccept ? [this.bench.saving] : [];
+  // Those that have been worked on, or have to be.
+  get #begun() {
+    return this.#orAccepted(this.all.filter((each) => each.unsaved || each.isStored || each.editor.data.is_due));
   }
 
-  open() {
-    return this.#inTurn(() => this.#open());
+  // Whether a plain save would leave the whole case finished.
+  get areFinished() {
+    const begun = this.#begun;
+    return (begun.length ? begun : [this.bench.saving]).every((each) => each.finished);
+  }
+
+  /** @returns {Promise<boolean>} Whether it has said something. */
+  async open() {
+    return Boolean(await this.#inTurn(async () => (await Promise.all(this.all.map((each) => each.restoreDraft()))).includes(true)));
   }
 
   save(overOthers = false) {
     return this.#inTurn(async () => {
-      const [due, effects] = [this.#due, new Set()];
-      if (!due.length) return say(this.all.some((each) => each.loaded.revision) ? "Saved. Nothing has changed since." : "There is nothing to save yet.");
-      if (role === "second" && !raterName().trim()) return say("Give your name under Rater first.", true);
-      for (const saving of due) {
-        try {
-          effects.add(await saving.save(overOthers));
-        } catch (error) {
-          this.bench.show(saving.editor);
-          const which = this.all.length > 1 ? ` (the ${saving.editor.isPhases ? "phases" : "gestures"})` : "";
-          return say(`Not saved${which}: ${messageOf(error)} Your edits are still here.`, true);
-        }
-      }
-      if (due.some((each) => each.editor.isPhases)) await this.#followPhases();
-      if (!this.#unsaved.length) say(`Saved. ${[...effects].join(" ")}`);
+      const due = this.#orAccepted(this.#unsaved);
+      if (due.length) return this.#saveEach(due, overOthers);
+      say(this.all.some((each) => each.isStored) ? "Saved. Nothing has changed since." : "There is nothing to save yet.");
     });
   }
 
-  // It is one more step of the history, so it can be undone.
+  /** It goes on to the next case at the end of a task's, or if this one was finished already. @param {() => Promise<void>} openNext */
+  finish(openNext) {
+    return this.#inTurn(async () => {
+      const due = this.#begun.filter((each) => each.unsaved || !each.isStored || !each.finished);
+      if (due.length && !(await this.#saveEach(due, false, true))) return;
+      if (due.length && this.bench.data.task === "label") return;
+      await openNext().catch((error) => say(`${due.length ? "Saved and finished. " : ""}${messageOf(error)}`));
+    });
+  }
+
+  reopen() {
+    return this.#inTurn(async () => (this.#begun.length ? this.#saveEach(this.#begun, false, false) : say("There is nothing to save yet.")));
+  }
+
   discard() {
     const edited = this.#unsaved;
-    edited.forEach((each) => each.editor.restart(each.saved, true));
+    edited.forEach((each) => each.discard());
     // Someone else may have saved meanwhile.
     return this.#inTurn(() => Promise.all(edited.map((each) => each.reload())));
   }
 
   showProposal() {
     return this.#inTurn(async () => {
-      const { data } = this.bench;
-      const before = JSON.stringify(data.predicted);
+      const proposals = () => JSON.stringify(this.all.map((each) => each.editor.data.predicted));
+      const before = proposals();
       await Promise.all(this.all.map((each) => each.reload()));
       this.bench.onSwitch();
-      say(JSON.stringify(data.predicted) === before ? "The model is retrained. It has no new proposal for this case." : "The model is retrained, and its proposal for this case is shown.");
-    });
-  }
-
-  // Edits that were made on this page follow the new name. A draft that came back stays with its own rater.
-  renamed() {
-    if (this.all.some((each) => each.restoredFor.trim() && !isSameRater(each.restoredFor, raterName()))) return location.reload();
-    this.#unsaved.forEach((each) => each.changed());
-    if (this.#unsaved.length) return;
-    say("");
-    this.#inTurn(async () => {
-      await Promise.all(this.all.map((each) => each.reload()));
-      this.bench.onSwitch();
-      await this.#open();
+      say(proposals() === before ? "The model is retrained. It has no new proposal for this case." : "The model is retrained, and its proposal for this case is shown.");
     });
   }
 
@@ -90,27 +89,45 @@ export class Saves {
     control("undo").disabled = !editor.canUndo;
     control("redo").disabled = !editor.canRedo;
     control("discard").disabled = !this.#unsaved.length;
-    control("save").disabled = !this.#due.length;
+    control("save").disabled = !this.#orAccepted(this.#unsaved).length;
     control("download").disabled = !editor.gestures.length;
-    byId("save-anyway").style.visibility = this.all.some((each) => each.conflict) ? "" : "hidden";
+    byId("save-anyway").hidden = !this.all.some((each) => each.conflict);
   }
 
-  async #open() {
-    for (const saving of this.all) await saving.restoreDraft();
-    const { second_rater } = this.bench.data;
-    if (second_rater) say(`${second_rater} is this case's second rater, and no one else can see or save that timeline. If that is you, give that name under Rater.`, true);
+  /** These or, if there are none, the timeline on show if that can be saved as it is. @param {Saving[]} savings */
+  #orAccepted(savings) {
+    return savings.length || !this.bench.saving.canAccept ? savings : [this.bench.saving];
   }
 
-  // The gestures' window follows the phases that were saved.
+  /** @param {Saving[]} due @param {boolean} overOthers @param {boolean} [finished] @returns {Promise<boolean>} Whether all are saved. */
+  async #saveEach(due, overOthers, finished) {
+    const effects = new Set();
+    for (const saving of due) {
+      try {
+        effects.add(await saving.save(overOthers, finished));
+      } catch (error) {
+        this.bench.show(saving.editor);
+        const which = this.all.length > 1 ? ` (${saving.editor.data.title.toLowerCase()})` : "";
+        say(`Not saved${which}: ${messageOf(error).replace(/\.?$/, ".")} Your edits are still here.`, true);
+        return false;
+      }
+    }
+    if (due.some((each) => each.editor.isPhases)) await this.#followPhases();
+    if (this.#unsaved.length) return false;
+    say(`${finished ? "Saved and finished" : "Saved"}. ${[...effects].join(" ")}${finished ? " Ctrl+Enter opens the next case." : ""}`);
+    return true;
+  }
+
+  // The others' window follows the phases that were saved.
   async #followPhases() {
-    const [first] = this.all;
-    const query = first.query.replace("phases=true", "phases=false");
     /** @type {CaseData} */
-    const { window, revision, basis } = await ask(`case${query}&blind=true`);
-    if (first.editor.isPhases === Boolean(window.length)) return location.reload();
-    if (first.editor.isPhases) return;
-    if (revision === first.loaded.revision) first.loaded = { revision, basis };
-    await first.reload();
+    const { timelines } = await ask(`case?case_id=${encodeURIComponent(this.bench.data.case_id)}&${sight}`);
+    if (timelines.length !== this.all.length) return location.reload();
+    for (const saving of this.all.filter((each) => !each.editor.isPhases)) {
+      const now = timelines.find((each) => each.kind === saving.editor.data.kind);
+      if (now?.revision === saving.loaded.revision) saving.loaded = { revision: now.revision, basis: now.basis };
+      await saving.reload();
+    }
   }
 
   /** @param {() => Promise<unknown>} work */

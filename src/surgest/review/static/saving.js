@@ -2,9 +2,10 @@
 
 import { clock, element, percent } from "./common.js";
 import { Drafts, tab } from "./drafts.js";
+import { UNDECIDED } from "./edits.js";
 import { offer, say } from "./messages.js";
-import { blind, inView, raterName, role, timelineQuery } from "./rater.js";
 import { Refusal, ask } from "./server.js";
+import { inView, timelineQuery } from "./visitor.js";
 
 const WELL_COVERED = 0.8;
 
@@ -17,90 +18,105 @@ const lengthOf = (spans) => spans.reduce((sum, [startS, endS]) => sum + endS - s
 /** @param {Gesture[]} gestures */
 const textOf = (gestures) => JSON.stringify(gestures.map(({ start_s, end_s, label }) => [start_s, end_s, label]));
 
-/** @param {CaseData} data */
-const beginsFromModel = ({ correction, annotated, model_labelled, predicted }) => (correction ? correction.origin === "predicted" : annotated ? model_labelled : Boolean(predicted));
-
 export class Saving {
   // Whether someone has saved since these edits began.
   conflict = false;
-  // The rater of the draft that these edits came from, if they did.
-  restoredFor = "";
+  /** The ids of the saves that were sent and not answered. The server may have them or not. @type {string[]} */
+  unanswered = [];
 
-  /** @param {import("./editor.js").Editor} editor @param {boolean} isWorkspace */
-  constructor(editor, isWorkspace) {
+  /** @param {import("./editor.js").Editor} editor @param {CaseData} ofCase */
+  constructor(editor, ofCase) {
     const { data } = editor;
     this.editor = editor;
-    this.isWorkspace = isWorkspace;
-    this.query = timelineQuery(data.case_id, editor.isPhases);
-    this.drafts = new Drafts(this.query, data.basis);
+    this.ofCase = ofCase;
+    this.query = timelineQuery(ofCase.case_id, data.kind);
+    // Another workspace may have had this port, and a case of this name.
+    this.drafts = new Drafts(this.query, JSON.stringify([ofCase.visitor.name, ofCase.case_id, data.kind, data.basis.split("-")[0]]));
     this.saved = editor.gestures;
     this.loaded = { revision: data.revision, basis: data.basis };
-    this.inView = inView(editor);
-    this.fromModel = beginsFromModel(data);
+    this.inView = inView(ofCase.case_id, data);
+    this.fromModel = data.from_model;
+    // Whether what it began from is a save, and whether the next plain save counts as finished.
+    this.isStored = data.source === "save";
+    this.finished = data.finished;
   }
 
   get unsaved() {
-    return this.editor.gestures !== this.saved;
+    return this.editor.gestures !== this.saved || this.unanswered.length > 0;
   }
 
-  // A model's timeline that needs no change can be saved as it is.
+  // A model's or the raters' timeline that needs no change can be saved as it is, and so can a track that never occurs.
   get canAccept() {
-    return !(this.loaded.revision || this.editor.data.annotated || !this.editor.gestures.length);
+    const { data, gestures, isTrack } = this.editor;
+    return !this.isStored && data.source !== "annotation" && (gestures.length > 0 || isTrack);
   }
 
-  get #isHelped() {
+  get isHelped() {
     return this.fromModel || this.inView.includes("model");
   }
 
   /** @returns {Edit} */
   get #edit() {
-    return { ...this.loaded, gestures: this.editor.gestures, rater: raterName(), in_view: this.inView, from_model: this.fromModel };
+    return { ...this.loaded, gestures: this.editor.gestures, finished: this.finished, unanswered: this.unanswered, in_view: this.inView, from_model: this.fromModel };
   }
 
-  /** Takes the case as the server now has it. Unsaved edits stay as they are. */
+  /** Takes the timeline as the server now has it. Unsaved edits stay as they are. */
   async reload() {
     const { editor } = this;
     const data = await this.#fetch();
-    // The phases have their own editor, which holds on to them.
-    Object.assign(editor.data, data, { phases: editor.data.phases });
-    this.#saw(inView(editor));
+    Object.assign(editor.data, data);
+    this.#saw(inView(this.ofCase.case_id, data));
     if (this.unsaved) return;
-    Object.assign(this, { loaded: { revision: data.revision, basis: data.basis }, fromModel: beginsFromModel(data), conflict: false, restoredFor: "" });
-    if (textOf(editor.stored) !== textOf(this.saved)) editor.restart((this.saved = editor.stored), false);
+    this.loaded = { revision: data.revision, basis: data.basis };
+    Object.assign(this, { fromModel: data.from_model, isStored: data.source === "save", finished: data.finished, conflict: false });
+    if (textOf(data.gestures) !== textOf(this.saved)) editor.restart((this.saved = data.gestures), false);
   }
 
+  /** @returns {Promise<boolean>} Whether it has said something. */
   async restoreDraft() {
-    const { left, inAnotherTab, others } = await this.drafts.find();
+    const { left, inAnotherTab } = await this.drafts.find(this.editor.data.may_have_drafts);
     // The user was quicker, and the draft is left for the next time.
-    if (this.unsaved) return;
-    const [draft] = left;
+    if (this.unsaved) return false;
+    // One who works without the model is not given its timeline back.
+    const hasModel = this.fromModel || Boolean(this.editor.data.predicted);
+    const draft = left.find(({ edit }) => (edit.from_model ? hasModel : this.isHelped || !edit.in_view.includes("model")));
     if (!draft) {
       if (inAnotherTab) say("This case has unsaved edits in another tab.");
-      else if (others.length) say(`${others.join(" and ")} ${others.length > 1 ? "have" : "has"} unsaved edits of this case.`);
-      return;
+      else if (left.length) say("This case has unsaved edits that were made with the model. They come back with it.");
+      return inAnotherTab || left.length > 0;
     }
-    const [when, isStale] = [new Date(draft.number).toLocaleString(), draft.edit.basis !== this.loaded.basis];
+    const when = new Date(draft.number).toLocaleString();
+    const isStale = draft.edit.basis !== this.loaded.basis && !draft.edit.unanswered.includes(this.editor.data.last_save?.save_id ?? "");
     const restore = () => {
-      const { revision, basis, gestures, in_view, from_model, rater } = draft.edit;
-      Object.assign(this, { loaded: { revision, basis }, fromModel: from_model, conflict: isStale, restoredFor: rater });
+      const { revision, basis, gestures, unanswered, in_view, from_model } = draft.edit;
+      Object.assign(this, { loaded: { revision, basis }, unanswered, fromModel: from_model, conflict: isStale });
       this.#saw(in_view);
       this.drafts.takeOver(draft);
       this.editor.replace(gestures);
-      say(`${draft.isOwn ? "Your" : "The"} unsaved edits of ${when} are back${isStale ? ", but the case has changed since" : ""}. Save or discard them.`);
+      say(`Your unsaved edits of ${when} are back${isStale ? ", but the case has changed since" : ""}. Save or discard them.`);
     };
     if (textOf(draft.edit.gestures) === textOf(this.saved)) {
       this.drafts.takeOver(draft);
-      this.drafts.keep(() => (this.unsaved ? this.#edit : null));
-    } else if (draft.isOwn && (draft.ofThisTab || !isStale)) restore();
-    else offer(draft.isOwn ? `You left unsaved edits on ${when}, and the case has changed since.` : `Someone who gave no name left unsaved edits on ${when}.`, "Load them", restore);
+      this.changed();
+      return false;
+    }
+    if (draft.ofThisTab || !isStale) restore();
+    else offer(`You left unsaved edits on ${when}, and the case has changed since.`, "Load them", restore);
+    return true;
+  }
+
+  // It is one more step of the history, so it can be undone.
+  discard() {
+    this.unanswered = [];
+    this.editor.restart(this.saved, true);
   }
 
   changed() {
     this.drafts.keep(() => (this.unsaved ? this.#edit : null));
   }
 
-  /** @param {boolean} overOthers @returns {Promise<string>} What the save will do. */
-  async save(overOthers) {
+  /** @param {boolean} overOthers @param {boolean} finished @returns {Promise<string>} What the save will do. */
+  async save(overOthers, finished = this.finished) {
     const { editor } = this;
     const open = editor.gestures.find((each) => editor.hasNoEnd(each));
     if (open) {
@@ -111,37 +127,43 @@ export class Saving {
       const { revision, basis } = await this.#fetch();
       this.loaded = { revision, basis };
     }
-    const edit = this.#edit;
+    const before = this.unanswered;
+    this.unanswered = [...before, crypto.randomUUID()];
+    const edit = { ...this.#edit, finished };
     try {
       this.loaded = await ask(`correction${this.query}&tab=${tab}&number=${this.drafts.nextNumber()}`, edit);
     } catch (error) {
       this.conflict = error instanceof Refusal && error.status === 409;
+      if (error instanceof Refusal && error.status && error.status < 500) this.unanswered = before;
+      this.changed();
       throw error;
     }
-    Object.assign(this, { saved: edit.gestures, conflict: false, restoredFor: "" });
+    Object.assign(this, { saved: edit.gestures, unanswered: [], conflict: false, isStored: true, finished });
     this.changed();
     return this.#effect();
   }
 
   download() {
-    const { gestures, data, isPhases } = this.editor;
-    const rows = gestures.map((each) => [each.start_s.toFixed(6), each.end_s.toFixed(6), cell(each.label), ...(this.fromModel ? [each.confidence ?? 1] : []), this.#origin]);
+    const { gestures, data } = this.editor;
+    const rows = gestures.filter((each) => each.label !== UNDECIDED).map(({ start_s, end_s, label, confidence }) => {
+      return [start_s.toFixed(6), (data.of_instants ? start_s : end_s).toFixed(6), cell(label), ...(this.fromModel ? [confidence ?? 1] : []), this.#origin];
+    });
     const lines = [["start_s", "end_s", "label", ...(this.fromModel ? ["confidence"] : []), "origin"], ...rows];
     const file = new Blob(lines.map((line) => `${line.join(",")}\n`), { type: "text/csv" });
-    const name = `${data.case_id}${isPhases ? "-phases" : role === "second" ? "-second" : ""}.csv`;
+    const name = `${this.ofCase.case_id}${data.kind === "gestures" ? "" : `-${data.title.toLowerCase()}`}.csv`;
     element("a", { href: URL.createObjectURL(file), download: name }).click();
   }
 
   // A timeline that no one has changed or saved is still its maker's.
   get #origin() {
-    const { gestures, data, stored } = this.editor;
-    if (this.loaded.revision || textOf(gestures) !== textOf(stored)) return this.#isHelped ? "corrected" : "person";
-    return data.timeline === "model-labelled" ? "model" : this.fromModel ? "corrected" : "person";
+    const { gestures, data } = this.editor;
+    if (this.isStored || data.source === "raters" || textOf(gestures) !== textOf(data.gestures)) return this.isHelped ? "corrected" : "person";
+    return data.source === "model" ? "model" : data.origin;
   }
 
-  /** @returns {Promise<CaseData>} */
+  /** @returns {Promise<TimelineData>} */
   #fetch() {
-    return ask(`case${this.query}&blind=${blind}&rater=${encodeURIComponent(raterName())}`);
+    return ask(`timeline${this.query}`);
   }
 
   /** @param {InView[]} more */
@@ -150,12 +172,13 @@ export class Saving {
   }
 
   #effect() {
-    const { data, isPhases } = this.editor;
+    const [{ data, isTrack }, { workspace, visitor, holdout }] = [this.editor, this.ofCase];
+    if (!this.finished) return "It is in progress, and no study reads it until you press Finish.";
     const covered = lengthOf(this.saved.map((each) => [each.start_s, each.end_s])) / lengthOf(data.window);
-    const gaps = covered < WELL_COVERED ? `Labels cover ${percent(covered)} of the case. ` : "";
-    if (!this.isWorkspace) return `${gaps}To train on it, download it and give it as this case's ${isPhases ? "phases" : "annotation"}.`;
-    if (role === "second") return `${gaps}The next dvc repro compares it with the first rater's.`;
-    if (this.#isHelped) return `${gaps}It was made with the model in view, so it ${data.holdout ? "" : "trains models but "}scores none.`;
-    return gaps + (data.holdout ? "A held-out case trains nothing." : "The next retraining or dvc repro learns from it.");
+    const gaps = isTrack ? (covered ? "" : `“${data.title}” never occurs. `) : covered < WELL_COVERED ? `Labels cover ${percent(covered)} of the case. ` : "";
+    if (!workspace) return `${gaps}To train on it, download it and name it in a workspace's case table.`;
+    if (visitor.is_rater) return gaps;
+    if (this.isHelped) return `${gaps}It was made with the model in view, so it ${holdout ? "" : "trains models but "}scores none.`;
+    return gaps + (holdout ? "A held-out case trains nothing." : "The next run studies it.");
   }
 }

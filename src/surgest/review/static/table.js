@@ -14,16 +14,14 @@ const ROWS_AT_ONCE = 100;
 const state = new URLSearchParams(location.hash.slice(1));
 const collator = new Intl.Collator(undefined, { numeric: true });
 
-/** @param {string} caseId */
-export const caseLink = (caseId) => element("a", { href: casePage(caseId) }, caseId);
-
 /** @param {CaseRow[]} cases @returns {Column[]} */
 function columnsOf(cases) {
   /** @param {string} title @param {(row: CaseRow) => string} text @returns {Column} */
   const plain = (title, text) => ({ title, value: (each) => text(each) || null, group: text });
   /** @type {Column[]} */
   const columns = [
-    { title: "Case", value: (each) => each.case_id, show: (each) => caseLink(each.case_id) },
+    { title: "Case", value: (each) => each.case_id, show: (each) => element("a", { href: casePage(each.case_id, each.state === "to adjudicate" ? "adjudicate" : "label") }, each.case_id) },
+    { title: "Raters' code", value: (each) => each.code || null },
     plain("Site", (each) => each.site),
     plain("Surgeon", (each) => each.surgeon),
     ...[...new Set(cases.flatMap((each) => Object.keys(each.outcomes)))].map((name) => /** @type {Column} */ ({
@@ -39,9 +37,11 @@ function columnsOf(cases) {
       show: (each) => (each.unfamiliar ? "unfamiliar video" : percent(each.confidence)),
       group: ({ confidence }) => (confidence === null ? "" : confidence < 0.7 ? "below 70 %" : confidence < 0.85 ? "70 to 85 %" : "85 % or more"),
     },
-    plain("Timeline", (each) => (each.draft ? "unsaved draft" : each.timeline)),
+    plain("Timeline", (each) => each.timeline),
+    { title: "Raters", value: ({ raters }) => raters.map(([name, state]) => `${name}${state === "finished" ? " ✓" : state === "in progress" ? " …" : ""}`).join(", ") || null },
+    plain("State", (each) => (each.draft ? "unsaved draft" : each.state)),
   ];
-  return columns.filter((column) => cases.some((each) => column.value(each) !== null));
+  return columns.filter((column, index) => !index || cases.some((each) => column.value(each) !== null));
 }
 
 /** @param {CaseRow[]} cases @param {Column[]} columns */
@@ -49,7 +49,7 @@ function chosenCases(cases, columns) {
   const sought = (state.get("find") ?? "").toLowerCase();
   const filtered = columns.filter((column) => state.get(`only ${column.title}`));
   const chosen = cases.filter(
-    (each) => each.case_id.toLowerCase().includes(sought) && filtered.every((column) => column.group?.(each) === state.get(`only ${column.title}`)),
+    (each) => [each.case_id, each.code, ...each.raters.map(([name]) => name)].some((text) => text.toLowerCase().includes(sought)) && filtered.every((column) => column.group?.(each) === state.get(`only ${column.title}`)),
   );
   const { value } = columns.find((column) => column.title === state.get("sort")) ?? columns[0];
   const sign = state.get("down") ? -1 : 1;
@@ -97,7 +97,7 @@ export function showTable(cases) {
     select.onchange = () => change({ [`only ${title}`]: select.value });
     return groups.length > 1 || chosen ? [element("label", {}, `${title} `, select)] : [];
   });
-  const find = element("input", { type: "search", placeholder: "Find a case", value: state.get("find") ?? "" });
+  const find = element("input", { type: "search", placeholder: "Find a case", ariaLabel: "Find a case", value: state.get("find") ?? "" });
   find.oninput = () => change({ find: find.value });
   byId("filters").replaceChildren(find, ...selects);
   byId("head").replaceChildren(element("tr", {}, ...headers));

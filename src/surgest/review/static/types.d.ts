@@ -1,16 +1,25 @@
-// The JSON that views.py gives the page. Only the type checker reads this file.
+// The JSON that views.py and team_views.py give the page. Only the type checker reads this file.
 
 type Span = [startS: number, endS: number];
 type Edge = "start_s" | "end_s";
-type Role = "first" | "alone" | "second";
-type InView = "model" | "outcome";
+type Task = "label" | "adjudicate" | "relabel";
+type InView = "model" | "outcome" | "rater";
+type State = "to do" | "in progress" | "to adjudicate" | "finished";
 
 interface Gesture { start_s: number; end_s: number; label: string; confidence: number | null }
-interface Label { label: string; name: string; colour: string; key: string | null }
+interface Label { label: string; name: string; colour: string; key: string | null; ancestors: string[]; is_offered: boolean }
 interface OutcomeCell { text: string; value: number | null; good: boolean | null; note?: string }
+interface Queued { case_id: string; note: string }
+
+interface Visit {
+  workspace: boolean;
+  notices: string[];
+  visitor: { name: string | null; role: string; leads: boolean; is_rater: boolean };
+}
 
 interface CaseRow {
   case_id: string;
+  code: string;
   site: string;
   surgeon: string;
   outcomes: Record<string, OutcomeCell>;
@@ -19,39 +28,68 @@ interface CaseRow {
   simulated: boolean;
   length_s: number;
   timeline: string;
+  state: State;
+  raters: [name: string, state: State][];
   holdout: boolean;
   draft?: boolean;
 }
 
-interface CaseList {
+interface CaseList extends Visit {
   name: string;
-  workspace: boolean;
   has_reports: boolean;
-  notices: string[];
   simulated: boolean;
   cases: CaseRow[];
-  queue: { case_id: string; why: string }[];
+  queues: Record<Task, Queued[]>;
 }
 
-// A case's gestures or, under `phases`, its whole operation.
-interface CaseData extends CaseRow {
+// A case's gestures, its phases, or one of its tracks.
+interface TimelineData {
+  kind: string;
+  title: string;
   labels: Label[];
+  of_instants: boolean;
   window: Span[];
   has_video: boolean;
-  warnings: string[];
-  model_labelled: boolean;
   predicted: Gesture[] | null;
   annotated: Gesture[] | null;
-  correction: { author: string; saved_at: string; origin: string; gestures: Gesture[]; seen: InView[] } | null;
-  second_rater: string | null;
+  ratings: { rater: string; gestures: Gesture[] }[];
+  // What the edits start from.
+  source: "save" | "raters" | "annotation" | "model" | "nothing";
+  gestures: Gesture[];
+  origin: string;
+  from_model: boolean;
+  in_view: InView[];
+  last_save: { author: string; saved_at: string; save_id: string | null } | null;
+  // Whether the case is finished only once this is, and whether a plain save counts as finished.
+  is_due: boolean;
+  finished: boolean;
+  may_have_drafts: boolean;
   revision: number;
   basis: string;
   probabilities: { labels: string[]; stretches: { edges_s: number[]; values: number[][] }[] } | null;
-  tracks: { label: string; spans: Span[] }[];
+}
+
+interface CaseData extends Visit, CaseRow {
+  task: Task;
+  // Whether it has raters' timelines that this page does not show.
+  can_compare: boolean;
+  warnings: string[];
+  timelines: TimelineData[];
   feedback: Feedback[];
-  phases: CaseData | null;
-  workspace: boolean;
-  notices: string[];
+}
+
+interface Member { name: string; role: string | null; has_link: boolean; is_rater: boolean; cases: Partial<Record<State, number>>; saved_at: string | null }
+interface TeamData { people: Member[]; roles: Record<string, string>; kinds: Record<string, string>; dealt_kinds: string[]; cases: Partial<Record<State, number>>; url: string | null }
+interface Bounds { low: number | null; high: number | null }
+
+interface Agreement {
+  title: string;
+  cases: number;
+  alpha: number | null;
+  interval: { alpha: Bounds };
+  names: Record<string, string>;
+  labels: { label: string; seconds: number; alpha: number | null; interval: { alpha: Bounds }; confused_with: string | null; confused_share: number }[];
+  standings: { rater: string; cases: number; kappa: number | null; interval: { kappa: Bounds }; with_consensus: number | null; by_label: Record<string, number> }[];
 }
 
 interface Spread { cases: number; percentiles: number[] }
@@ -80,7 +118,7 @@ interface Feedback {
   trend: { case_id: string; date: string | null; good: boolean | null; values: Record<string, number> }[];
 }
 
-interface Edit { revision: number; basis: string; gestures: Gesture[]; rater: string; in_view: InView[]; from_model: boolean }
+interface Edit { revision: number; basis: string; gestures: Gesture[]; finished: boolean; unanswered: string[]; in_view: InView[]; from_model: boolean }
 interface Draft { tab: string; browser: string | null; number: number; edit: Edit | null }
 interface Stream { as_it_is: boolean; duration_s: number; file_rate_hz: number; segment_rate_hz: number; segment_s: number }
 interface RetrainingStatus { running: boolean; step: string; share: number; problem: string | null }

@@ -3,27 +3,26 @@
 import { Chart } from "./chart.js";
 import { byId, clock, control, messageOf, percent } from "./common.js";
 import { Editor } from "./editor.js";
-import { OUTSIDE, indexAt } from "./edits.js";
+import { OUTSIDE, indexAt, middleOf } from "./edits.js";
 import { say } from "./messages.js";
 import { Player } from "./player.js";
-import { timelineQuery } from "./rater.js";
+import { Questions } from "./questions.js";
 import { Saves } from "./saves.js";
 import { Saving } from "./saving.js";
+import { timelineQuery } from "./visitor.js";
 
 /** @typedef {import("./drawing.js").Row} Row */
 
 const UNCERTAIN_BELOW = 0.7;
 const ROW_PIXELS = 32;
-const TRACK_PIXELS = 18;
-const TRACK_COLOUR = "#555566";
-const EDITED = "Edited";
+const TRACK_PIXELS = 22;
 
 /** As short as it can be typed. @param {number} timeS */
 const typed = (timeS) => clock(timeS, 3).replace(/\.?0{1,3}$/, "").replace(/^0:0?/, "");
 
 export class Workbench {
-  // The title of the row that the arrow keys follow.
-  #followed = EDITED;
+  // The id of the row that the arrow keys follow. Without one, that is the edited row.
+  #followed = "";
   /** @type {Gesture | undefined | null} */
   #inFields = null;
   /** @type {Gesture | undefined} */
@@ -33,26 +32,19 @@ export class Workbench {
   /** @param {CaseData} data */
   constructor(data) {
     this.data = data;
-    const editors = [...(data.phases ? [new Editor(data.phases, true)] : []), ...(data.window.length ? [new Editor(data, false)] : [])];
-    this.savings = editors.map((editor) => new Saving(editor, data.workspace));
+    this.savings = data.timelines.map((timeline) => new Saving(new Editor(timeline), data));
     this.saves = new Saves(this);
-    this.saving = this.savings[this.savings.length - 1];
-    if (this.editor.isPhases) this.#followed = "Phases";
-    this.player = new Player(this.editor.data.has_video ? timelineQuery(data.case_id, this.editor.isPhases) : null);
+    this.questions = new Questions(this);
+    this.saving = this.savings.find(({ editor }) => !editor.isPhases) ?? this.savings[0];
+    const filmed = data.timelines.findLast((each) => each.has_video);
+    this.player = new Player(filmed ? timelineQuery(data.case_id, filmed.kind) : null);
     this.player.onScrub = (timeS) => this.editor.jumped(timeS);
-    this.chart = new Chart(data);
+    this.chart = new Chart(data.timelines);
     this.chart.onClick = (timeS, row) => this.#clicked(timeS, row);
     this.chart.onDragEdge = (row, fromS, toS) => {
       this.edit(row.editor);
       this.attempt(() => this.editor.moveBoundary(fromS, toS));
     };
-    /** @type {Row[]} */
-    this.trackRows = data.tracks.map(({ label, spans }) => ({
-      title: label,
-      pixels: TRACK_PIXELS,
-      gestures: spans.map(([start_s, end_s]) => ({ start_s, end_s, label, confidence: null })),
-      about: () => ({ name: "", colour: TRACK_COLOUR }),
-    }));
   }
 
   get editor() {
@@ -62,12 +54,28 @@ export class Workbench {
   // The edited row is there from the start, so that nothing moves at the first edit.
   /** @returns {Row[]} */
   get rows() {
-    const own = this.savings.flatMap(({ editor }) => {
-      const { predicted, annotated } = editor.data;
-      const versions = editor.isPhases ? { Phases: editor.gestures } : { Predicted: predicted, Annotated: annotated, [EDITED]: editor.gestures };
-      return Object.entries(versions).flatMap(([title, gestures]) => (gestures ? [{ title, gestures, editor, pixels: ROW_PIXELS, about: editor.about.bind(editor) }] : []));
+    return this.savings.flatMap(({ editor }) => {
+      const { kind, title, predicted, annotated, ratings } = editor.data;
+      const isGestures = kind === "gestures";
+      /** @type {[string, Gesture[] | null][]} */
+      const versions = [
+        [isGestures ? "Predicted" : `${title}, predicted`, predicted],
+        ["Annotated", annotated],
+        ...(isGestures || editor === this.editor ? ratings : []).map(({ rater, gestures }) => /** @type {[string, Gesture[]]} */ ([rater, gestures])),
+        [!isGestures ? title : ratings.length > 1 ? "Consensus" : "Edited", editor.gestures],
+      ];
+      const [pixels, about] = [editor.isTrack ? TRACK_PIXELS : ROW_PIXELS, editor.about.bind(editor)];
+      return versions.flatMap(([title, gestures], place) => (gestures ? [{ id: `${place} ${kind}`, title, gestures, editor, pixels, about }] : []));
     });
-    return [...own, ...this.trackRows];
+  }
+
+  get followed() {
+    const own = this.rows.filter((row) => row.editor === this.editor);
+    return own.find((row) => row.id === this.#followed) ?? own[own.length - 1];
+  }
+
+  get gestureEditor() {
+    return this.savings.find(({ editor }) => editor.data.kind === "gestures")?.editor;
   }
 
   /** @param {Editor | undefined} editor */
@@ -76,7 +84,7 @@ export class Workbench {
     if (!saving || saving === this.saving) return;
     this.editor.select(null);
     this.saving = saving;
-    this.#followed = saving.editor.isPhases ? "Phases" : EDITED;
+    this.#followed = "";
     this.onSwitch();
   }
 
@@ -84,6 +92,26 @@ export class Workbench {
   show(editor) {
     this.edit(editor);
     if (editor.selected >= 0) this.chart.reveal(editor.gestures[editor.selected].start_s);
+  }
+
+  /** Selects a gesture and plays just that, with so much to either side. @param {Gesture} gesture @param {number} contextS */
+  play(gesture, contextS) {
+    /** @type {Span} */
+    const excerpt = [Math.max(0, gesture.start_s - contextS), gesture.end_s + contextS];
+    this.editor.jumped(excerpt[0]);
+    this.editor.select(middleOf(gesture));
+    this.chart.frame(excerpt);
+    this.player.playExcerpt(excerpt);
+    const raters = this.rows.filter((row) => this.editor.data.ratings.some((each) => each.gestures === row.gestures));
+    if (!raters.some((row) => row.id === this.#followed)) this.#followed = raters[0]?.id ?? "";
+  }
+
+  // As an error is marked: the track that is being edited gets, or loses, the time of the gesture that is here.
+  markGesture() {
+    const gestures = this.gestureEditor?.gestures ?? [];
+    const here = gestures[indexAt(gestures, this.player.timeS)];
+    if (!here) throw new Error("There is no gesture here.");
+    this.editor.toggleOver(here);
   }
 
   remove() {
@@ -118,22 +146,26 @@ export class Workbench {
 
   /** @param {boolean} forward */
   stepGesture(forward) {
-    const [gestures, nowS] = [this.rows.find((row) => row.title === this.#followed)?.gestures ?? [], this.player.timeS];
+    // A track is marked gesture by gesture, so its row also stops at those.
+    const rows = [this.followed.gestures, (this.editor.isTrack && this.gestureEditor?.gestures) || []];
+    const [gestures, nowS] = [rows.flat().sort((one, other) => one.start_s - other.start_s), this.player.timeS];
     const next = forward ? gestures.find((each) => each.start_s > nowS) : gestures.findLast((each) => each.start_s < nowS && each.end_s <= nowS);
     if (next) this.goTo(next.start_s);
   }
 
   /** @param {number} steps */
   followRow(steps) {
-    const row = this.rows[this.rows.findIndex((each) => each.title === this.#followed) + steps];
+    const { id } = this.followed;
+    const row = this.rows[this.rows.findIndex((each) => each.id === id) + steps];
     if (!row) return;
     this.edit(row.editor);
-    this.#followed = row.title;
+    this.#followed = row.id;
+    this.questions.describe();
   }
 
   /** One that begins at this very time counts, unless it is the one that was last gone to. @param {boolean} forward */
   stepUncertain(forward) {
-    const uncertain = (this.data.predicted ?? []).filter((each) => (each.confidence ?? 1) < UNCERTAIN_BELOW);
+    const uncertain = (this.editor.data.predicted ?? []).filter((each) => (each.confidence ?? 1) < UNCERTAIN_BELOW);
     const nowS = this.player.markedS;
     const next = forward
       ? uncertain.find((each) => each.start_s > nowS + 0.002 || (each.start_s > nowS - 0.002 && each !== this.#lastUncertain))
@@ -148,9 +180,10 @@ export class Workbench {
   refresh() {
     const { player, editor } = this;
     if (!player.video.seeking) editor.watched(player.video.ended ? player.timeS : player.markedS);
+    player.stopAfterExcerpt();
     if (player.playing) this.chart.reveal(player.timeS);
     const rows = this.rows;
-    this.chart.draw(rows, this.#followed, /** @type {Row} */ (rows.findLast((row) => row.editor === editor)), player.timeS);
+    this.chart.draw(rows, this.followed.id, /** @type {Row} */ (rows.findLast((row) => row.editor === editor)), player.timeS);
     this.saves.showButtons();
     Object.assign(control("slider"), { value: player.timeS, ariaValueText: clock(player.timeS) });
     this.#showNow(rows);
@@ -166,7 +199,7 @@ export class Workbench {
   /** @param {Row[]} rows */
   #showNow(rows) {
     const { player, editor, data } = this;
-    const parts = rows.filter((row) => row.editor).map(({ title, gestures, about }) => {
+    const parts = rows.filter((row) => row.editor === editor || row.editor.isPhases).map(({ title, gestures, about }) => {
       const own = editor.growing && gestures === editor.gestures ? gestures[editor.selected] : gestures[indexAt(gestures, player.timeS)];
       const sure = !own || title !== "Predicted" ? "" : data.unfamiliar ? ", not to be trusted" : `, ${percent(own.confidence)} sure`;
       return `${title}: ${own ? about(own).name : "no label"}${sure}`;
@@ -183,7 +216,8 @@ export class Workbench {
     const toS = index < 0 || index === indexAt(gestures, this.player.timeS) ? timeS : gestures[index].start_s;
     this.jump(toS);
     if (!row) return;
-    this.#followed = row.title;
-    if (row.editor) this.editor.clicked(timeS);
+    this.#followed = row.id;
+    this.editor.clicked(timeS);
+    this.questions.describe();
   }
 }

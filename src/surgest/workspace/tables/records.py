@@ -1,13 +1,13 @@
 """The files of a cohort's sensors, further tracks and skill ratings, and the table of its recordings."""
 
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from surgest.annotations.timeline_csv import timelines_to_table
+from surgest.annotations.timeline_csv import timelines_from_table, timelines_to_table
 from surgest.core.lazy import LazyMapping
+from surgest.core.timeline import Timeline
 from surgest.core.tracks import track_table
 from surgest.recognition.registry import GESTURES
 from surgest.sensors.table import SensorTable
@@ -26,9 +26,15 @@ def store_records(workspace: Workspace, cohort: "Cohort") -> None:
     if sensors.tables:
         tables["sensors"] = sensors.cases.merge(cohort.cases[["case_id", "window", "annotated", "holdout"]])
     if cohort.tracks:
-        tables["tracks"] = pd.concat(cohort.tracks, names=["case_id", None]).reset_index(level="case_id")
-    if cohort.original_second_timelines != cohort.second_timelines:
-        tables["second_originals"] = timelines_to_table(cohort.original_second_timelines)
+        tables["tracks"] = _with_case_ids(cohort.tracks)
+    if any(table is not cohort.original_tracks.get(case_id) for case_id, table in cohort.tracks.items()):
+        tables["original_tracks"] = _with_case_ids(cohort.original_tracks or {"": track_table()})
+    if cohort.rater_timelines:
+        tables["rater_timelines"] = pd.concat(
+            timelines_to_table({case_id: timeline}).assign(kind=kind, rater=rater)
+            for (case_id, kind), timelines in cohort.rater_timelines.items()
+            for rater, timeline in timelines.items()
+        ).reset_index(drop=True)
     if len(ratings.columns):
         tables["ratings"] = ratings
     for name, table in tables.items():
@@ -47,8 +53,10 @@ def load_sensors(workspace: Workspace) -> LazyMapping[SensorTable]:
     return LazyMapping(SensorTable.read, paths)
 
 
-def load_tracks(workspace: Workspace) -> LazyMapping[pd.DataFrame]:
-    table = _stored(workspace, "tracks")
+def load_tracks(workspace: Workspace, original: bool = False) -> LazyMapping[pd.DataFrame]:
+    """Return the cases' tracks. The `original` ones are as their files have them, before any correction."""
+    is_corrected = table_for(workspace.records, "original_tracks").exists()
+    table = _stored(workspace, "original_tracks" if original and is_corrected else "tracks")
     return LazyMapping(partial(_rows_of, table), table.groupby("case_id").indices)
 
 
@@ -57,10 +65,13 @@ def load_ratings(workspace: Workspace) -> pd.DataFrame:
     return _stored(workspace, "ratings").drop(columns="case_id", errors="ignore")
 
 
-def second_originals(workspace: Workspace) -> Path:
-    """Return the file of the second rater's annotations as they were before any correction."""
-    path = table_for(workspace.records, "second_originals")
-    return path if path.exists() else workspace.second_annotations
+def load_rater_timelines(workspace: Workspace) -> dict[str, dict[str, dict[str, Timeline]]]:
+    """Return the timelines that raters made independently: by kind, by case id, and by rater with the first first."""
+    timelines: dict[str, dict[str, dict[str, Timeline]]] = {}
+    table = _stored(workspace, "rater_timelines")
+    for (kind, rater, case_id), rows in table.groupby(["kind", "rater", "case_id"], sort=False) if len(table) else ():
+        timelines.setdefault(kind, {}).setdefault(case_id, {})[rater] = timelines_from_table(rows)[case_id]
+    return timelines
 
 
 def recordings(workspace: Workspace, target: str = GESTURES) -> pd.DataFrame:
@@ -77,6 +88,10 @@ def with_sensors(videos: pd.DataFrame, sensors: pd.DataFrame) -> pd.DataFrame:
         table = pd.concat([table, others.assign(parts="[]", has_video=False)[list(table)]])
     table = table.assign(has_sensors=table["case_id"].isin(sensors["case_id"]))
     return table.sort_values("case_id", ignore_index=True)
+
+
+def _with_case_ids(tracks: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(tracks, names=["case_id", None]).reset_index(level="case_id")
 
 
 def _stored(workspace: Workspace, name: str) -> pd.DataFrame:

@@ -1,0 +1,115 @@
+"""The folder as one visitor may see it. Every route that a role other than the lead's can reach goes through here."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Literal
+
+from surgest.cohort.corrections import GESTURES, PHASES, TRACK, Work
+from surgest.core.errors import InputError
+from surgest.core.names import folded
+from surgest.review.cases import Case
+from surgest.review.folder import ReviewedFolder
+from surgest.review.roles import Sight
+from surgest.review.team import Visitor
+
+Task = Literal["label", "adjudicate", "relabel"]
+# The fields of a case, after all that one must see to be given them. Any other field is hidden from everyone.
+FIELDS: list[tuple[tuple[Sight, ...], tuple[str, ...]]] = [
+    ((), ("window", "kind", "has_gestures", "recording", "footage_hashes", "shown_as", "simulated", "problem")),
+    (("model",), ("predicted", "probabilities", "predicted_tracks", "unfamiliar")),
+    (("outcomes",), ("outcomes",)),
+    (("surgeons",), ("surgeon",)),
+    (("identities",), ("site", "holdout")),
+    (("timelines",), ("annotated", "second", "tracks", "model_labelled", "named_files", "load")),
+    (("model", "identities"), ("warnings",)),
+    (("model", "outcomes", "surgeons", "identities"), ("feedback",)),
+]
+
+
+class NoSuchCase(InputError):
+    """The case does not exist, or is not this visitor's to open. They are not told which."""
+
+
+class Access:
+    """`model` and `outcomes` are the visitor's wishes, which can only hide. One who does without the model is blind."""
+
+    def __init__(
+        self, folder: ReviewedFolder, visitor: Visitor, task: Task = "label", model: bool = True, outcomes: bool = True
+    ) -> None:
+        self.folder, self.visitor, self.role = folder, visitor, visitor.role
+        self.task: Task = task
+        if task != "relabel" and not self.role.leads:
+            self.task = "label" if self.role.is_rater else "adjudicate"
+        # A consensus, or a finer label, would otherwise count as made with the model's help.
+        wished: dict[Sight, bool] = {"model": model, "surgeons": model, "outcomes": model and outcomes}
+        self.sees = self.role.sees - {name for name, wish in wished.items() if not wish or self.task != "label"}
+        self.code = folder.team.coder()
+
+    @cached_property
+    def works(self) -> dict[str, list[Work]]:
+        """Return everyone's work, by case id."""
+        return self.folder.works()
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        """Return the cases that the visitor may open, with nothing hidden yet and their files perhaps unread."""
+        name, cases = self.visitor.name, self.folder.cases.values()
+        return [case for case in cases if self.role.opens(name, case, self.works.get(case.case_id, ()))]
+
+    @property
+    def notices(self) -> list[str]:
+        return self.folder.notices if "identities" in self.sees else []
+
+    def shown_id(self, case: Case) -> str:
+        """Return the case's id or, since an id may name its surgeon, its code."""
+        return case.case_id if "identities" in self.sees else self.code(case.case_id)
+
+    def own(self, works: Sequence[Work]) -> list[Work]:
+        """Return the work that the visitor edits."""
+        rater = folded(self.visitor.name) if self.role.is_rater else ""
+        return [work for work in works if folded(work.rater) == rater]
+
+    def open(self, shown_id: str) -> tuple[Case, list[Work]]:
+        """Return a case as the visitor may see it, and the work on it that they may see."""
+        cases = self.folder.cases
+        if "identities" not in self.sees:
+            cases = {self.code(case_id): case for case_id, case in cases.items()}
+        if not (case := cases.get(shown_id)) or not self.role.opens(self.visitor.name, case, works := case.works()):
+            raise NoSuchCase("There is no such case" + ("." if self.role.leads else " among yours."))
+        if case.problem:
+            raise InputError(case.problem)
+        case = case.opened()
+        # Raters who had seen the same proposal would agree for that reason, and a held-out case is there to score it.
+        if self.role.is_rater and (case.holdout or len(works) > len(self.own(works)) or case.annotated):
+            case = case.without_model()
+        return self.shown(case), self.own(works) if self.role.is_rater else works
+
+    def timeline(self, shown_id: str, kind: str) -> tuple[Case, list[Work]]:
+        """Return one kind of a case's timelines as the visitor may see it, and the work on it that they may see."""
+        case, works = self.open(shown_id)
+        if not (shown := case.of_kind(kind)) or kind not in self.kinds(case, works):
+            raise NoSuchCase("This case has no such timeline.")
+        return shown, [work for work in works if work.kind == kind]
+
+    def kinds(self, case: Case, works: Sequence[Work]) -> list[str]:
+        """Return the kinds of timeline that the visitor edits in a case that they have opened."""
+        kinds = {work.kind for work in works}
+        if self.role.leads:
+            tables = (table for table in (case.tracks(), case.predicted_tracks()) if table is not None)
+            labels = {label for table in tables for label in (*table["label"], *table["rated"]) if label}
+            kinds |= {PHASES, GESTURES, *(TRACK + label for label in labels | self.folder.track_labels())}
+        ordered = [kind for kind in (PHASES, GESTURES, *sorted(kinds - {PHASES, GESTURES})) if kind in kinds]
+        return [kind for kind in ordered if (case.phases if kind == PHASES else case.window)]
+
+    def shown(self, case: Case) -> Case:
+        """Return a case with only what the visitor sees."""
+        names = [name for sights, fields in FIELDS if self.sees.issuperset(sights) for name in fields]
+        return Case(
+            case.case_id,
+            case.taxonomy,
+            all_corrections=case.all_corrections,
+            folder_name=case.folder_name,
+            phases=case.phases and self.shown(case.phases),
+            rater=self.visitor.name if self.role.is_rater else "",
+            **{name: getattr(case, name) for name in names},
+        )

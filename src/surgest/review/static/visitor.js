@@ -1,0 +1,47 @@
+// Who is working, at which task, and what they wish to see. What is hidden is never sent to the page.
+
+import { byId, control, element } from "./common.js";
+import { linkName } from "./server.js";
+
+const asked = new URLSearchParams(location.search).get("task");
+/** @type {Task} */
+export const task = asked === "adjudicate" || asked === "relabel" ? asked : "label";
+const withModel = !localStorage.getItem(`withoutModel${linkName}`);
+export const showsOutcomes = withModel && task === "label" && Boolean(sessionStorage.getItem("showsOutcomes"));
+export const sight = `task=${task}&model=${withModel}&outcomes=${showsOutcomes}`;
+
+/** @param {string} caseId @param {string} kind */
+export const timelineQuery = (caseId, kind) => `?case_id=${encodeURIComponent(caseId)}&kind=${encodeURIComponent(kind)}&${sight}`;
+
+/** All that this tab has shown of a timeline, now or earlier. @param {string} caseId @param {TimelineData} data @returns {InView[]} */
+export function inView(caseId, { kind, in_view }) {
+  const key = `sawModel ${kind} ${caseId}`;
+  if (in_view.includes("model")) sessionStorage.setItem(key, "yes");
+  /** @type {[InView, string][]} */
+  const remembered = [["model", key], ["outcome", "sawOutcomes"]];
+  return [...in_view, ...remembered.flatMap(([name, each]) => (sessionStorage.getItem(each) ? [name] : []))];
+}
+
+/** @param {Visit} visit @param {CaseRow[]} cases Those that the page shows. */
+export function showVisitor({ visitor, workspace }, cases) {
+  if (cases.some((each) => Object.keys(each.outcomes).length)) sessionStorage.setItem("sawOutcomes", "yes");
+  byId("team").hidden = !(visitor.leads && workspace);
+  byId("who").replaceChildren(visitor.name ? `${visitor.name} · ${visitor.role}` : "");
+  if (!visitor.leads || task !== "label") return;
+  byId("who").append(
+    element("select", { id: "role", ariaLabel: "Working" }, new Option("With the model", ""), new Option("Without the model", "alone", false, !withModel)),
+    element(
+      "button",
+      { id: "outcomes", hidden: !withModel, title: "Knowing the outcome can bias your labels. Each save records whether you saw it." },
+      showsOutcomes ? "Hide outcomes" : "Show outcomes",
+    ),
+  );
+  control("role").onchange = () => {
+    localStorage.setItem(`withoutModel${linkName}`, control("role").value);
+    location.reload();
+  };
+  byId("outcomes").onclick = () => {
+    sessionStorage.setItem("showsOutcomes", showsOutcomes ? "" : "yes");
+    location.reload();
+  };
+}
