@@ -8,6 +8,7 @@ import pytest
 from builders import write
 from studies import QUICK, Study
 
+from surgest.ops.mlflow.registry import Registry
 from surgest.workspace.params import set_params
 from surgest.workspace.paths import Workspace
 
@@ -18,7 +19,10 @@ BRIEF |= {"style.train": False, "live.train": False}
 
 @pytest.fixture(scope="module")
 def both(tmp_path_factory, site_packages):
-    """One case has no sensors, and another no video. The raters score how far the right hand goes."""
+    """One case has no sensors, and another no video. The raters score how far the right hand goes.
+
+    The gestures of all cases but one are rated for errors, which two of the labels always have.
+    """
     study = Study(tmp_path_factory.mktemp("both") / "study", site_packages)
     study.root.mkdir()
     study.run(
@@ -29,10 +33,14 @@ def both(tmp_path_factory, site_packages):
     paths = np.array([np.hypot(each["right_x"].diff(), each["right_y"].diff()).sum() for each in tables])
     scores = 100 * paths[:, None] + np.random.default_rng(0).normal(0, 0.5, (len(paths), 2))
     cases[["rater_1", "rater_2"]] = scores.round(2)
+    for path in (study.root / "data/raw" / each for each in cases["annotation"].drop(2)):
+        gestures = pd.read_csv(path)
+        gestures.assign(error=gestures["label"].isin(["p", "c"])).to_csv(path, index=False)
     cases.loc[0, "sensors"] = cases.loc[5, "video"] = ""
     study.write_cases(cases.assign(holdout=np.where(cases.index == 15, "yes", "")))
     skill = {"skill": ["rater_1", "rater_2"], "outcomes": {}, "outcome_model.feature_families": ["motion"]}
-    set_params(study.root / "params.yaml", BRIEF | skill)
+    tracks = {"tracks": {"learn": ["error"], "model": {"encoders": [{"kind": "flow"}]}}}
+    set_params(study.root / "params.yaml", BRIEF | skill | tracks)
     study.repro()
     return study
 
@@ -49,6 +57,16 @@ def test_every_case_is_scored_from_what_it_has_and_skill_is_predicted_from_motio
         assert part in text
 
 
+def test_errors_are_learned_beside_the_baseline_of_the_predicted_gestures_and_registered(both, look):
+    workspace, scores = Workspace(both.root), both.metrics("tracks")["error"]
+    assert (scores["cases"], scores["auc"] > 0.7, scores["gesture_auc"] > 0.55) == (13, True, True)
+    assert "The baseline's AUC" in look(workspace.reports / "tracks.html").inner_text("body")
+    assert pd.read_parquet(workspace.features / "predicted.parquet")["track_time_error"]["sim-01-03"] > 0
+    assert np.isnan(pd.read_parquet(workspace.features / "annotated.parquet")["track_time_error"]["sim-01-03"])
+    assert (workspace.cards / "surgest-tracks.html").is_file()
+    assert len(Registry(workspace).versions("surgest-tracks")) == 1
+
+
 def test_a_bundle_analyses_either_input_and_says_which_it_lacked(both, surgest, tmp_path):
     able = both.copy_into(tmp_path).as_if_better_than_chance()
     able.run("surgest", "export", "--waive", "privacy", "a test", "--out", bundle := tmp_path / "bundle.zip")
@@ -62,6 +80,7 @@ def test_a_bundle_analyses_either_input_and_says_which_it_lacked(both, surgest, 
     assert probabilities.to_numpy() == pytest.approx(both.probabilities("segmenter", "sim-03-01"), abs=1e-5)
     stored = pd.read_parquet(Workspace(both.root).features / "predicted.parquet")["motion_path"]["sim-03-01"]
     assert pd.read_csv(tmp_path / "both/sim-03-01/features.csv")["motion_path"].item() == pytest.approx(stored)
+    assert set(pd.read_csv(tmp_path / "both/sim-03-01/tracks.csv")["label"]) == {"error"}
 
     surgest(
         "simulate",
@@ -91,7 +110,7 @@ def test_the_audits_take_cases_that_lack_an_input(both, tmp_path):
     set_params(study.root / "params.yaml", {"frame_model.train": False, "outcome_model.train": False})
     study.run("surgest", "stage", "audit_privacy")
     assert set(study.metrics("sites")["recognisers"]) == {"segmenter", "frame_model"}
-    assert "cases" in study.metrics("privacy")["models"]["segmenter"]
+    assert all("cases" in study.metrics("privacy")["models"][name] for name in ("segmenter", "tracks"))
 
 
 def test_a_cohort_with_tracks_alone_is_studied_and_audited(empty):

@@ -5,6 +5,7 @@ import logging
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.labels import trainable
 from surgest.workspace.tables.predictions import mark_untrained
+from surgest.workspace.tables.records import recordings
 
 logger = logging.getLogger(__name__)
 
@@ -17,7 +18,10 @@ def run(workspace: Workspace, name: str) -> None:
 
         train_recogniser(RecogniserKind(workspace, name))
         return
-    if workspace.params.trains(name) and name == workspace.params.recogniser:
+    is_chosen = workspace.params.trains(name) and name == workspace.params.recogniser
+    if is_chosen and not recordings(workspace)["annotated"].any():
+        logger.info("No recorded case has annotated gestures, so none are learned.")
+    elif is_chosen:
         logger.warning(
             "No recogniser is trained: that needs annotated videos in at least two folds. "
             "If several surgeons have them, delete %s to deal the folds anew.",

@@ -41,7 +41,7 @@ class LearnedTracks(Analysis[dict[str, TrackScores]]):
 
     def answer(self, workspace: Workspace, result: dict[str, TrackScores]) -> Answer:
         if result:
-            return _answer(result, workspace.params.split.by)
+            return _answer(result)
         if not workspace.params.trains(TRACKS):
             return Answer("No track is learned: `tracks.learn` in params.yaml names none.")
         return Answer(
@@ -90,7 +90,7 @@ def _quoted(labels: Mapping[str, object]) -> list[str]:
     return [f"“{label}”" for label in labels]
 
 
-def _answer(result: Mapping[str, TrackScores], split_by: str) -> Answer:
+def _answer(result: Mapping[str, TrackScores]) -> Answer:
     scored = dict(sorted((each for each in result.items() if each[1].cases), key=lambda each: each[1].auc.value))
     if not scored:
         return Answer("The tracks cannot be scored, since no video has a label both present and absent.")
@@ -108,9 +108,9 @@ def _answer(result: Mapping[str, TrackScores], split_by: str) -> Answer:
     if 0 < len(baselines) <= SHOWN_LABELS:
         yardstick += f" The predicted gesture's label and length alone give {joined(baselines)}."
     return Answer(
-        f"For a {split_by} that it has not seen, the model finds {found}.",
+        f"In cases that it did not learn from, the model finds {found}.",
         details,
-        f"{yardstick} {INTERVALS}",
+        f"{yardstick} {INTERVALS}" if len(scored) == 1 else yardstick,
         "Watch a few cases beside their predicted tracks with `make review`.",
         needs_attention=bool(weak),
     )

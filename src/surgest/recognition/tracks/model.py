@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
+from scipy.ndimage import median_filter
 
 from surgest.core.errors import InputError
 from surgest.core.grid import runs_of, stretches
@@ -22,6 +23,8 @@ from surgest.recognition.tracks.stacking import Stack, terms_of
 from surgest.recognition.tracks.views import CaseInput, CaseInputs
 
 WEIGHTS = "weights.safetensors"
+# An answer that lasts no longer than this is flicker, which would count as an entry.
+FLICKER_S = 0.4
 
 
 @dataclass(frozen=True)
@@ -41,12 +44,13 @@ class TrackModel(Recogniser[Tracks]):
     def recognise(self, encodings: Sequence[Encoded], window: Window) -> tuple[Probabilities, Tracks]:
         """Return the probabilities, and a timeline for each label that it saw in training."""
         probabilities, tracks = self.probabilities(encodings), {}
+        reach = int(FLICKER_S * self.config.rate_hz)
         for label, threshold in self.config.thresholds.items():
             chances = probabilities.values[:, probabilities.labels.index(label)]
             answers = Probabilities(probabilities.times_s, np.c_[1 - chances, chances], ANSWERS, probabilities.step_s)
             intervals = []
             for part in stretches(probabilities.samples):
-                said = (chances[part] > threshold).astype(int)
+                said = median_filter((chances[part] > threshold).astype(int), 2 * reach + 1, mode="nearest")
                 intervals += answers.gestures(part, [(start, stop, said[start]) for start, stop in runs_of(said)])
             tracks[label] = Timeline(intervals).within(window)
         return probabilities, tracks
