@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, partial
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -179,7 +180,9 @@ class MadeUpData(RecogniserData):
         self.cases, self.table, self._made_up = real.cases.loc[list(case_ids)], real.table, {}
         self.hash = hash_values(real.hash, case_ids)
         rng, gestures = np.random.default_rng(0), np.arange(GESTURES * SAMPLES) // SAMPLES
-        excerpts = {case_id: _excerpt(real.encodings(case_id)[0], len(gestures)) for case_id in case_ids}
+        # A slow encoder's vector is held for several samples, and cannot be learned with several labels.
+        step = ceil(self.target.rate_hz / real.method.inputs[0].rate_hz(self.target.rate_hz))
+        excerpts = {case_id: _excerpt(real.encodings(case_id)[0], len(gestures), step) for case_id in case_ids}
         shape = max(vectors.shape for vectors in excerpts.values())
         for case_id, vectors in excerpts.items():
             labels = self.target.random_labels(GESTURES, rng)[gestures]
@@ -191,6 +194,6 @@ class MadeUpData(RecogniserData):
         return (self._made_up[case_id] for case_id in cases.index)
 
 
-def _excerpt(encoded: Encoded, length: int) -> np.ndarray:
+def _excerpt(encoded: Encoded, length: int, step: int) -> np.ndarray:
     """Return `length` vectors from the middle of a recording. Pictures give coarse pixels, so nothing is fine-tuned."""
-    return encoded.vectors_at(np.resize(np.arange(len(encoded.samples) // 2, len(encoded.samples)), length))
+    return encoded.vectors_at(np.resize(np.arange(len(encoded.samples) // 2, len(encoded.samples), step), length))
