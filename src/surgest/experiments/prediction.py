@@ -57,9 +57,9 @@ def _predict_fold(kind: RecogniserKind, split: Split) -> tuple[dict[str, Recogni
 def _predict(
     kind: RecogniserKind, model: Recogniser, detector: Recogniser | None, case_ids: Iterable[str]
 ) -> dict[str, Recognition]:
-    videos = {}
+    videos, inputs = {}, list(dict.fromkeys([*model.config.inputs, *(detector.config.inputs if detector else ())]))
     for video in kind.data.recordings.loc[list(case_ids)].itertuples():
-        outputs = dict(zip(kind.method.inputs, kind.data.encodings(video.case_id), strict=True))
+        outputs = dict(zip(inputs, kind.data.encodings(video.case_id, inputs), strict=True))
         encodings = [outputs[each] for each in model.config.inputs]
         probabilities, timeline = model.recognise(encodings, window_until(parse_window(video.window), video.duration_s))
         flagged = detector is not None and detector.is_out_of_distribution(

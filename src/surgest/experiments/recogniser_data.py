@@ -160,13 +160,13 @@ class CachedData(RecogniserData):
         outputs = encode_recording(self.workspace, inputs, self.recordings.loc[case_id], self.target, self.sources)
         return [outputs[encoder] for encoder in inputs]
 
-    def is_cached(self, case_id: str) -> bool:
+    def is_cached(self, case_id: str, inputs: Sequence[Encoder] = ()) -> bool:
         """Return whether a case's encodings can be had with no decoding."""
         case = self.recordings.loc[case_id]
-        return not case["has_video"] or is_encoded(self.workspace, self.method.inputs, case, self.target)
+        return not case["has_video"] or is_encoded(self.workspace, inputs or self.method.inputs, case, self.target)
 
     def _read(self, case_id: str, encoder: Encoder) -> Encoded:
-        if self.is_cached(case_id):
+        if self.is_cached(case_id, [encoder]):
             return self.encodings(case_id, [encoder])[0]
         # All are asked for, so that the video is decoded only once.
         return self.encodings(case_id)[self.method.inputs.index(encoder)]

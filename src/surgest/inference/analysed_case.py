@@ -11,6 +11,7 @@ import pandas as pd
 from surgest.annotations.track_settings import TrackSettings
 from surgest.core.errors import InputError
 from surgest.core.timeline import Window
+from surgest.core.tracks import merged_tracks
 from surgest.sensors.checks import covered_share, gap_notes, standardised, with_usable_channels
 from surgest.sensors.layout import Columns
 from surgest.sensors.reading import Readings, is_sensor_table, read_sensors
@@ -105,13 +106,15 @@ def _read_tracks(
     # These are imported late, since they load every annotation format, and few cases have tracks.
     from surgest.annotations.further_tracks import TrackFile, joined_tracks
     from surgest.annotations.source import ReadingSettings, Source
+    from surgest.cohort.case_files.rating_columns import rated_tracks
     from surgest.cohort.recordings import clock_of
 
-    parts = []
+    parts, other_cells = [], []
     for path in files.tracks:
         source, size = Source(path, ReadingSettings(), lambda _: "`surgest convert --fps`"), None
         if recording:
             source.clock = clock_of(recording)
             size = recording.parts[0].info.width, recording.parts[0].info.height
-        parts.append(TrackFile(source, settings, notes).of_case(files.name, [files.path.name], size))
-    return joined_tracks(parts)
+        parts.append((file := TrackFile(source, settings, notes)).of_case(files.name, [files.path.name], size))
+        other_cells += file.other_cells
+    return merged_tracks([joined_tracks(parts), *rated_tracks({files.name: other_cells}, settings).tables.values()])

@@ -31,7 +31,7 @@ from surgest.features.wording import is_computed
 from surgest.inference.bundle import Models
 from surgest.inference.recognisers import PhaseFinder
 from surgest.outcomes.kinds.registry import Outcome, kind_of
-from surgest.recognition.registry import PHASES
+from surgest.recognition.registry import PHASES, TRACKS
 from surgest.runtime.parallel import fan_out
 from surgest.sensors.settings import SensorTableSettings
 from surgest.storage.hashing import hash_values
@@ -110,7 +110,7 @@ def read_case_cohort(
 
 def _with_records(named: NamedColumns, frozen: FrozenModels, models: Models, params: Params | None) -> NamedColumns:
     """Add the sensors and tracks that a model takes to the columns, with the channels and labels that it knows."""
-    needed, inputs = records_needed(frozen.features), models.inputs_of(models.config.recogniser)
+    needed, inputs = records_needed(frozen.features), models.inputs_of(models.config.recogniser, TRACKS)
     channels = channels_read(inputs)
     unit = params.sensors.length_unit if params and params.sensors else models.config.length_unit
     columns = models.config.sensor_columns | (params.sensors.columns if params and params.sensors else {})

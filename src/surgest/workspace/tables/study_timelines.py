@@ -13,6 +13,7 @@ from surgest.features.records import Records
 from surgest.features.tracks import annotated_tracks, predicted_study_tracks, without_partly_rated
 from surgest.outcomes.settings import Source
 from surgest.recognition.registry import FURTHER_TARGETS, TRACKS
+from surgest.workspace.digests import training_ids
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.learned_tracks import predicted_tracks, unfamiliar_tracks
 from surgest.workspace.tables.phase_timelines import load_phases
@@ -74,11 +75,10 @@ def _tracks(workspace: Workspace, predicted_ids: Collection[str]) -> dict[Source
     learned = params.target(TRACKS).taxonomy.gestures if predicted else ()
     for case_id in unfamiliar_tracks(workspace) if predicted and not params.outcome_model.keep_unfamiliar else ():
         predicted.pop(case_id, None)
+    studied = training_ids(workspace).intersection([*predicted_ids, *predicted])
     return {
         "annotated": annotated_tracks(given, learned),
-        "predicted": predicted_study_tracks(
-            without_partly_rated(given, [*predicted_ids, *predicted]), learned, predicted
-        ),
+        "predicted": predicted_study_tracks(without_partly_rated(given, studied), learned, predicted),
     }
 
 
