@@ -187,7 +187,7 @@ def test_a_draft_answers_what_the_cells_show_and_leaves_the_rest_open(tmp_path):
     text = table(**columns, race=[1, 2, 3], censored=[0, 1], operated=[20200125, 20200130], smoker=["Y", "n"])
     draft = write(tmp_path / "draft.yaml", draft_dictionary(write(tmp_path / "t.csv", text)))
     described = {name: column.model_dump(mode="json") for name, column in read_dictionary(draft).columns.items()}
-    assert described["Blood loss (mL)"] == {"title": "Blood loss", "unit": "mL", "type": "number", "missing": ["9999"]}
+    assert described["Blood loss (mL)"] == {"title": "blood loss", "unit": "mL", "type": "number", "missing": ["9999"]}
     assert (described["psa"]["read_as"], list(described["side"]["levels"])) == ({"<0.1": "0.05"}, ["left", "right"])
     types = [described[name].get("type") for name in ("operated", "smoker", "race", "censored")]
     assert types == ["date", "yes_no", None, None]

@@ -112,6 +112,14 @@ def test_an_export_as_a_spreadsheet_saves_it_reads_as_the_clean_one(tmp_path, sa
     assert other.cells.replace("6,5", "6.5").to_dict("list") == clean.cells.to_dict("list")
 
 
+def test_an_export_that_r_or_pandas_saved_again_keeps_its_checkboxes_and_instances(tmp_path):
+    again = pd.read_csv(registry(tmp_path, dictionary="columns: {grade: {repeats: last}}"))
+    again.rename(columns=str.upper).to_csv(tmp_path / "Study_DATA_2025-01-01_0900.csv", index=False, na_rep="NA")
+    cohort = load_quickly(tmp_path, CASES.replace("A,7", "A,7.0"), covariates=["history___1", "grade", "grade.1"])
+    answers = [each.dropna().tolist() for _, each in cohort.by_role["covariates"].items()]
+    assert answers == [["yes", "no"], ["mild", "mild"], ["severe", "mild"]]
+
+
 def test_fields_whose_names_differ_only_in_where_a_number_ends_stay_apart(tmp_path):
     write(tmp_path / "dictionary.yaml", "columns: {q1_1: {missing: [2]}}")
     write(tmp_path / "export.csv", "record_id,q11,q1_1\n7,2,2\n8,3,4\n")

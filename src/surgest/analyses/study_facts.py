@@ -65,6 +65,8 @@ class Design(Result):
     covariates: list[str]
     # What the manuscript calls each outcome, covariate and attribute.
     titles: dict[str, str] = {}
+    # By the title of a column, the numbers that were put in place of cells such as <0.1.
+    substitutes: dict[str, dict[str, str]] = {}
     outcome_model: ModellingFacts
     limits: Limits
     # The authors' own words, by item of TRIPOD+AI.

@@ -1,5 +1,6 @@
 """Summing a workspace up as reports/metrics/study.json, in a form that holds no single case."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,7 @@ from surgest.rendering.unmarked_names import repeats_sites
 from surgest.stats.bootstrap import DRAWS
 from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_paths
+from surgest.storage.user_files.sheets import PLAIN_NUMBER
 from surgest.validation.development import MIN_CELL
 from surgest.validation.frozen import OUTCOME_MODEL
 from surgest.workspace.best_settings import best_settings
@@ -107,7 +109,7 @@ def study_facts(workspace: Workspace) -> StudyFacts:
 
 def _design(workspace: Workspace) -> Design:
     """Return what was run, as the Methods must tell it."""
-    params, settings = workspace.params, workspace.params.outcome_model
+    params, settings, dictionary = workspace.params, workspace.params.outcome_model, workspace.dictionary
     return Design(
         seed=params.seed,
         rate_hz=params.rate_hz,
@@ -119,6 +121,11 @@ def _design(workspace: Workspace) -> Design:
         first_s=params.features.first_s,
         covariates=list(params.covariates),
         titles=workspace.titles,
+        substitutes={
+            dictionary.title(name): numbers
+            for name, column in dictionary.columns.items()
+            if (numbers := {cell: value for cell, value in column.read_as.items() if re.fullmatch(PLAIN_NUMBER, value)})
+        },
         outcome_model=ModellingFacts(
             feature_families=list(settings.feature_families),
             imputations=settings.imputations,

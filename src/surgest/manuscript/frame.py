@@ -155,6 +155,9 @@ def _outcomes(paper: Paper) -> None:
             f"It was studied from {facts.timelines} timelines.",
             items="8a",
         )
+    for title, numbers in paper.design.substitutes.items():
+        taken = joined(f"{cell} as {number}" for cell, number in numbers.items())
+        paper.draft.go_on(f"For {title}, we took {taken}.", items="7")
     paper.draft.ask("8a 8b 8c")
 
 

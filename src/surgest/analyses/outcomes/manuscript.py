@@ -204,7 +204,7 @@ def _performance(paper: Paper, studies: Sequence[ReportedStudy[PredictionResult]
             "Predicted from": row.title,
             "Discrimination": _cell(row.performance, study.kind.headline),
             **{
-                measure.title: _cell(row.performance, measure)
+                measure.title: _cell(row.performance, measure, study.kind.unit * (measure == MAE))
                 for measure in (CALIBRATION_SLOPE, BRIER, MAE)
                 if measure in study.kind.scoring.shown
             },
@@ -226,8 +226,8 @@ def _performance(paper: Paper, studies: Sequence[ReportedStudy[PredictionResult]
     )
 
 
-def _cell(performance: Performance, measure: Measure) -> str:
-    return between(*performance[measure]) if measure in performance else ""
+def _cell(performance: Performance, measure: Measure, unit: str = "") -> str:
+    return f"{between(*performance[measure])} {unit}".rstrip() if measure in performance else ""
 
 
 def _coefficients(paper: Paper, studies: Sequence[ReportedStudy[PredictionResult]]) -> Table:

@@ -46,6 +46,9 @@ UNIT = re.compile(
     r"|([kcmµunpd]?(g|m|l|s|mol|eq)|h|cc|lbs?|i?u|mmhg|bpm)[23²³]?(/[\w.^² ]{1,9})*",
     re.IGNORECASE,
 )
+COMMON_START = re.compile(
+    r"[A-Z][a-z]+(?![\w'\N{RIGHT SINGLE QUOTATION MARK}-]| [A-Z]| (score|grade|scale|index|class|stage|group|criteria))"
+)
 
 Limit = Annotated[float | None, BeforeValidator(lambda given: None if given in ("", "null", "~") else given)]
 
@@ -205,6 +208,9 @@ def plain_title(name: str) -> str:
 def title_and_unit(label: str) -> dict[str, str]:
     """Return the keys `title` and `unit` for another program's label, such as `Blood loss (mL):`."""
     title = " ".join(re.sub(r"</?[a-zA-Z][^>]*>", " ", label).split()).rstrip(":? ")
+    # A title stands in mid-sentence. A name, as in Gleason score, keeps its capital.
+    if COMMON_START.match(title):
+        title = title[0].lower() + title[1:]
     ending = re.fullmatch(r"(.+?)(?: ?[(\[](?:in )?([^()]+)[)\]]|, (\S+))", title)
     if ending and UNIT.fullmatch(unit := ending[2] or ending[3]):
         return {"title": ending[1], "unit": unit}

@@ -117,7 +117,7 @@ def _from_redcap(content: bytes, name: str) -> Dictionary:
         raise InputError(f"{name}: is a workbook, and not REDCap's data dictionary; write a dictionary as YAML")
     sheet = sheet_below(*tables[0])
     cells = {key: sheet.cells.get(_column(sheet.cells, key), "") for key in REDCAP_HEADERS}
-    fields = pd.DataFrame(cells).query("name != ''")
+    fields = pd.DataFrame(cells).query("name != '' and type != ''")
     sheet.add_faults(fields["name"][fields["name"].duplicated()].rename("the field"), "appears twice")
     raise_faults(sheet.faults)
     columns = {name: keys for field in fields.itertuples() for name, keys in _described(field)}
@@ -162,4 +162,8 @@ def _described(field: Any) -> Iterator[tuple[str, dict[str, Any]]]:
 
 def _limit(text: str) -> float | None:
     number = text.replace(",", ".")
-    return float(number) if re.fullmatch(r"-?\d*\.?\d+", number) and not LIMIT_FOR_A_CODE.fullmatch(number) else None
+    return (
+        float(number)
+        if re.fullmatch(r"-?\d*\.?\d+([eE][+-]?\d\d?)?", number) and not LIMIT_FOR_A_CODE.fullmatch(number)
+        else None
+    )

@@ -152,7 +152,7 @@ class ClinicalTable(Sheet):
         """Return all the rows of its file that these rows were made from."""
         if not self.parts:
             return list(rows)
-        records = self.origins[self.parts[0].column].sheet.cells.iloc[:, 0]
+        records = self.origins[self.parts[0].column].sheet.cells[self.own_columns[0]]
         return records.index[records.isin(records[list(rows)])].tolist()
 
     def advice(self, name: Any, keys: Mapping[str, Any] | str) -> str:
@@ -397,14 +397,14 @@ def read_records(
             sheet = sheet_below(grid, header_row, spellings)
     table = ClinicalTable.of(sheet, dictionary, dictionary_name)
     if is_export:
-        statuses = redcap.status_columns(sheet, dictionary)
-        table.cells, table.parts = redcap.by_record(sheet, statuses)
+        statuses, record = redcap.status_columns(sheet, dictionary), redcap.record_column(sheet, dictionary)
+        table.cells, table.parts = redcap.by_record(sheet, record, statuses)
         table.own_columns, table.is_labelled = (
             list(table.cells),
             not is_statistical_file(path) and header != list(sheet.cells),
         )
         table.origins = {part.column: Origin(sheet, part.rows) for part in table.parts}
-        own = dict.fromkeys(statuses, "text") | {table.cells.columns[0]: "id"}
+        own = dict.fromkeys(statuses, "text") | {record: "id"}
         own |= {redcap.GROUP: "site"} if redcap.GROUP in table.cells and not dictionary.of_type("site") else {}
         table.dictionary = dictionary.over(Dictionary.parse({"columns": own}, path))
     own_ids = [*dictionary.of_type("id"), "case_id", *table.dictionary.of_type("id"), redcap.RECORD, "patient"]
@@ -462,13 +462,13 @@ def _linked(table: ClinicalTable, other: ClinicalTable) -> pd.Series:
 
     if not (id_column := other.id_column):
         return refused(f"has no column case_id; to name its ids, {table.advice(other.cells.columns[0], 'id')}")
-    ids = known(other.cells[id_column]).map(folded)
+    ids = known(other.cells[id_column]).map(_id_key)
     other.add_faults(other.cells[id_column][ids.index[ids.duplicated()]], "has a row already; keep one for each id")
     rows = pd.Series(ids.index, ids.to_numpy())[~ids.duplicated().to_numpy()]
     # A column that both tables have says how they are joined.
     same = table.column_named(id_column) or table.column_named(redcap.RECORD)
     links = {
-        column: table.cells[column].map(folded).map(rows).dropna().astype(int)
+        column: table.cells[column].map(_id_key).map(rows).dropna().astype(int)
         for column in ([same] if same else filter(None, map(table.column_named, ("case_id", "patient"))))
     }
     (column, link), *rivals = sorted(links.items(), key=lambda each: -len(each[1]))
@@ -486,8 +486,13 @@ def _linked(table: ClinicalTable, other: ClinicalTable) -> pd.Series:
     return link
 
 
+def _id_key(text: str) -> str:
+    """Return the same for an id in any letter case, and for a whole number that a spreadsheet saved as 7.0."""
+    return re.sub(r"^(\d+)\.0$", r"\1", folded(text))
+
+
 def _without_padding(text: str) -> str:
-    return re.sub(r"(?<!\d)0+(?=\d)|\.0$|[\W_]", "", folded(text))
+    return re.sub(r"(?<!\d)0+(?=\d)|[\W_]", "", folded(text))
 
 
 def _spellings(cell: str) -> list[str]:

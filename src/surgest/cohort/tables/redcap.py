@@ -27,7 +27,11 @@ OWN_COLUMNS = {
     "Survey Identifier": "redcap_survey_identifier",
 }
 LABELLED_STATUS = "Complete?"
-STATUSES = ("", "0", "1", "2", "Incomplete", "Unverified", "Complete")
+# A spreadsheet or R may have saved these codes again.
+EMPTY, ZERO = ["", "NA"], ["0", "0.0", "0,0"]
+INCOMPLETE, UNCHECKED = [*EMPTY, *ZERO, "Incomplete"], [*ZERO, "Unchecked", "False", "FALSE", "No", "no"]
+STATUSES = [*INCOMPLETE, *(code + ending for code in "12" for ending in ("", ".0", ",0")), "Unverified", "Complete"]
+CHECKED = ["1", "1.0", "1,0", "Checked", "True", "TRUE", "Yes", "yes"]
 CHECKBOX = re.compile(r".+___\w+|.+\(choice=.*\)( \(\d+\))?", re.DOTALL)
 TICKS = pd.array(["", "0", "1"], "str")
 ARM = re.compile(r"_arm_\d+\w*$")
@@ -46,18 +50,22 @@ class Part(NamedTuple):
 
 
 def is_export(header: Sequence[str]) -> bool:
-    """Return whether a table with this header is an export of REDCap, whose first column is then the record's id."""
-    keys = [header_key(OWN_COLUMNS.get(cell, cell)) for cell in header[:5] if cell]
-    if len(keys) < 2:
-        return False
-    has_rows = {header_key(EVENT), header_key(INSTANCE)} & set(keys[1:5])
-    has_forms = keys[0] == header_key(RECORD) or LABELLED_STATUS in header or header[-1].endswith("_complete")
-    return bool(has_rows or (has_forms and "caseid" not in map(header_key, header)))
+    """Return whether a table with this header is an export of REDCap."""
+    names = {OWN_COLUMNS.get(cell, cell).lower().replace(" ", "_") for cell in header if cell}
+    has_forms = RECORD in names or LABELLED_STATUS in header or any(name.endswith("_complete") for name in header[-1:])
+    has_case_ids = not names.isdisjoint(("case_id", "caseid", "case-id"))
+    return len(names) > 1 and (not names.isdisjoint((EVENT, INSTANCE)) or (has_forms and not has_case_ids))
+
+
+def record_column(sheet: Sheet, dictionary: Dictionary) -> str:
+    """Return the column of an export that has the records' ids. REDCap puts it first, and a user may have moved it."""
+    named = [name for name in map(sheet.column_named, (RECORD, *dictionary.of_type("id"))) if name]
+    return next((name for name in named if (sheet.cells[name] != "").all()), sheet.cells.columns[0])
 
 
 def read_export(grid: Grid, header_row: int, dictionary: Dictionary, spellings: Sequence[str] = ()) -> Sheet:
     """Return an export's rows. The columns of a labelled one get their fields' names, if the dictionary has them."""
-    spelling = {header_key(column): column for column in spellings}
+    spelling = {header_key(column): column for column in (*spellings, *OWN_COLUMNS.values())}
     names = [spelling.get(header_key(name), name) for name in _names(grid.top(header_row)[-1], dictionary)]
 
     def rows() -> Iterator[list[str]]:
@@ -70,30 +78,33 @@ def read_export(grid: Grid, header_row: int, dictionary: Dictionary, spellings: 
 def status_columns(sheet: Sheet, dictionary: Dictionary) -> list[str]:
     """Return the columns that say whether a form is complete. Each comes after the last field of its form."""
     candidates = (
-        name for name in sheet.cells if name.endswith("_complete") and dictionary.of(name).holds in (None, "text")
+        name
+        for name in sheet.cells
+        if name.lower().endswith("_complete") and dictionary.of(name).holds in (None, "text")
     )
     return [name for name in candidates if sheet.cells[name].isin(STATUSES).all()]
 
 
-def by_record(sheet: Sheet, statuses: Sequence[str]) -> tuple[pd.DataFrame, list[Part]]:
+def by_record(sheet: Sheet, id_column: str, statuses: Sequence[str]) -> tuple[pd.DataFrame, list[Part]]:
     """Return a row for each record, indexed by its first row in the export, and the parts that are its columns.
 
     A field that has values at several events or in several instances gets a column for each, such as `pain.3_months`
     or `complication.2`. Rows that cannot be told apart become the sheet's faults.
     """
     cells = sheet.cells
-    ids = cells.iloc[:, 0]
+    ids = cells[id_column]
     sheet.add_faults(ids[ids == ""], "is empty")
-    keys = cells.reindex(columns=[EVENT, INSTRUMENT, INSTANCE], fill_value="").astype("str").assign(id=ids)
+    keys = cells.reindex(columns=[EVENT, INSTRUMENT, INSTANCE], fill_value="").astype("str")
+    keys = keys.replace("NA", "").replace({INSTANCE: {r"[.,]0$": ""}}, regex=True).assign(id=ids)
     keys[EVENT] = _events(keys)
     is_repeated = keys.duplicated()
     cause = "has a row already; an export with several rows for a record needs REDCap's columns of events and repeats"
     sheet.faults += [Fault(sheet.name, row, f"{ids.name} {ids[row]!r} {cause}") for row in ids.index[is_repeated]]
     cells, keys = cells[~is_repeated] if is_repeated.any() else cells, keys[~is_repeated]
     records = keys["id"].drop_duplicates()
-    fields = [name for name in cells.columns[1:] if name not in (EVENT, INSTRUMENT, INSTANCE, GROUP)]
+    fields = [name for name in cells if name not in (id_column, EVENT, INSTRUMENT, INSTANCE, GROUP)]
     values = _with_checkboxes({name: cells[name].array for name in fields}, set(statuses))
-    is_filled = np.array([each != "" for each in values.values()], bool).reshape(len(fields), len(cells))
+    is_filled = np.array([~each.isin(EMPTY) for each in values.values()], bool).reshape(len(fields), len(cells))
 
     found: dict[str, dict[tuple[str, str], tuple[np.ndarray, pd.Series]]] = {name: {} for name in fields}
     for (event, _, instance), group in keys.reset_index(drop=True).groupby([EVENT, INSTRUMENT, INSTANCE], sort=False):
@@ -151,15 +162,26 @@ def _with_checkboxes(columns: Mapping[str, ExtensionArray], statuses: Collection
 
     REDCap exports the boxes of an empty form as unchecked, which would pass for the answer no.
     """
-    changed, form = dict(columns), list[str]()
-    checked = {name: ~cells.isin(["", "0", "Unchecked"]) for name, cells in columns.items() if CHECKBOX.fullmatch(name)}
+    form: list[str] = []
+    boxes = {name: ticks for name, cells in columns.items() if (ticks := _ticks(name, cells)) is not None}
     for name, cells in columns.items():
         if name not in statuses:
             form.append(name)
             continue
-        if boxes := [each for each in form if each in checked]:
-            entries = [checked[each] if each in checked else columns[each] != "" for each in form]
-            is_begun = np.any([~cells.isin(["", "0", "Incomplete"]), *entries], axis=0)
-            changed |= {box: TICKS.take(is_begun * (1 + checked[box])) for box in boxes}
+        if of_form := [each for each in form if each in boxes]:
+            entries = [boxes[each] == 2 if each in boxes else ~columns[each].isin(EMPTY) for each in form]
+            is_begun = np.any([~cells.isin(INCOMPLETE), *entries], axis=0)
+            for box in of_form:
+                # An export may give the label of a checked box, and nothing for an unchecked one.
+                boxes[box] = is_begun * (boxes[box] if (boxes[box] == 1).any() else boxes[box].clip(min=1))
         form = []
-    return changed | {box: TICKS.take((columns[box] != "") * (1 + checked[box])) for box in form if box in checked}
+    return dict(columns) | {name: TICKS.take(ticks) for name, ticks in boxes.items()}
+
+
+def _ticks(name: str, cells: ExtensionArray) -> np.ndarray | None:
+    """Return each cell's place among the `TICKS`, or None if the column is no checkbox."""
+    if not CHECKBOX.fullmatch(name):
+        return None
+    ticks = np.select([cells.isin(EMPTY), cells.isin(UNCHECKED)], [0, 1], 2)
+    # Any further code, such as one for a missing answer, is left for the dictionary.
+    return ticks if len(set(cells[ticks == 2].unique()).difference(CHECKED)) <= (1 not in ticks) else None
