@@ -16,6 +16,7 @@ from studies import CHECKOUT, QUICK
 
 from surgest.analyses.registry import audits
 from surgest.cli.parser import build_parser
+from surgest.cohort.dictionary.files import read_dictionary
 from surgest.workspace.params import Params, read_yaml, set_params
 
 PAGES = [CHECKOUT / "README.md", CHECKOUT / "CONTRIBUTING.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
@@ -54,7 +55,10 @@ def test_a_pages_commands_params_and_links_exist(page, tmp_path):
         assert program != "make" or set(arguments) <= set(" ".join(targets).split())
     for block in blocks(page, "yaml"):
         (path := tmp_path / "params.yaml").write_text(block)
-        Params.parse({"taxonomy": "dissection"} | read_yaml(path), page)
+        if "columns" in read_yaml(path):
+            assert read_dictionary(path).columns
+        else:
+            Params.parse({"taxonomy": "dissection"} | read_yaml(path), page)
     for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / (file or page.name)
         assert target.is_file()

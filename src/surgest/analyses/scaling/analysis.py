@@ -26,7 +26,7 @@ from surgest.workspace.paths import Workspace
 
 class Scaling(Audit[ScalingAudit | NoCurves]):
     question = "Would more cases help?"
-    version = 1
+    version = 2
 
     def measure(self, workspace: Workspace) -> tuple[ScalingAudit, Tables]:
         from surgest.analyses.scaling.computation import audit_scaling
