@@ -11,10 +11,10 @@ from case_tables import load_quickly
 from surgest import InputError, draft_dictionary
 from surgest.cohort.dictionary.description import Dictionary
 from surgest.cohort.dictionary.files import read_dictionary
-from surgest.cohort.tables.clinical_table import read_records
 from surgest.cohort.tables.columns import NUMBER, YES_OR_NO
 from surgest.cohort.tables.outcome_cells import graded, timed
 from surgest.cohort.tables.study_table import Reading, read_study_table
+from surgest.cohort.tables.table_files import read_records
 from surgest.cohort.withdrawal.removal import plan_removal
 
 FIELDS = """\

@@ -1,5 +1,7 @@
 """A de-identified copy loses the names that stand under another heading, or in a sentence."""
 
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 from builders import write
@@ -56,3 +58,8 @@ def test_a_page_loses_every_name_and_keeps_its_own_words(pseudonyms, names):
         f'<td><span data-group-of="hospital">{site}</span></td><td><span data-group-of="blood">B</span></td>'
         f"<p>The other groups differ at {mary} ({case}), by {surgeon}'s stitch; hospital: {site}, Lindqvist.</p>"
     )
+
+
+def test_a_category_is_found_under_its_columns_title_too(pseudonyms, names):
+    titled = replace(names, titles={"hospital": "treating centre"})
+    assert titled.in_text("treating centre: B") == f"treating centre: {pseudonyms.of('site', 'B')}"

@@ -17,7 +17,7 @@ from surgest.analyses.fairness.groups import outcome_measures
 from surgest.analyses.fairness.settings import FairnessAuditSettings
 from surgest.analyses.outcomes.page import CURVES, ShownStudy, outcomes_page
 from surgest.cohort.dictionary.description import Dictionary
-from surgest.cohort.tables.clinical_table import read_records
+from surgest.cohort.tables.table_files import read_records
 from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation.measures import over_partitions, panel_tables
 from surgest.outcomes.cross_validation.outer_loop import fit_model

@@ -15,7 +15,7 @@ from surgest.cohort.paths import case_table_of
 from surgest.cohort.recordings import recording_of
 from surgest.cohort.tables import dictionary_draft
 from surgest.cohort.tables.case_table import OFFSETS, OPTIONAL, RECORDS, REQUIRED, read_case_sheet
-from surgest.cohort.tables.clinical_table import read_records
+from surgest.cohort.tables.table_files import read_records
 from surgest.core.errors import InputError
 from surgest.core.names import suggest
 from surgest.core.timeline import Timeline

@@ -1,6 +1,7 @@
 """A copy of a workspace's reports to hand on, under pseudonyms if asked."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -71,4 +72,4 @@ def _unmarked_names(workspace: Workspace, pseudonyms: Pseudonyms) -> UnmarkedNam
                 naming[column] = "site", values
             elif names_people(column, values, cases):
                 naming[column] = "surgeon", values
-    return UnmarkedNames.of(cases, naming, pseudonyms)
+    return replace(UnmarkedNames.of(cases, naming, pseudonyms), titles=workspace.titles)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from surgest.cohort.surgeons import surgeons_of
 from surgest.core.names import folded
+from surgest.rendering.formatting import title_in
 from surgest.storage.pseudonyms import Kind, Pseudonyms
 
 # Anything shorter, such as a site `A` or a case `12`, would be found in every sentence or figure.
@@ -27,6 +28,8 @@ class UnmarkedNames:
     words: Mapping[str, str] = field(default_factory=dict)
     # By column of the case table, the pseudonym of each of its categories.
     groups: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    # What pages call those columns.
+    titles: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, cases: pd.DataFrame, naming: Mapping[str, tuple[Kind, pd.Series]], pseudonyms: Pseudonyms) -> Self:
@@ -61,8 +64,9 @@ class UnmarkedNames:
     def _replacements(self) -> dict[str, str]:
         """Return the pseudonym of each word, and of each model's input such as `hospital: A`, however short."""
         inputs = {
-            f"{column}: {name}": f"{column}: {pseudonym}"
+            f"{called}: {name}": f"{called}: {pseudonym}"
             for column, of_column in self.groups.items()
+            for called in (column, title_in(column, self.titles))
             for name, pseudonym in of_column.items()
         }
         return {**self.words, **inputs}

@@ -14,7 +14,7 @@ from surgest.cohort.dictionary.files import FILE_NAME as DICTIONARY_FILE
 from surgest.cohort.dictionary.files import dictionary_beside
 from surgest.cohort.paths import PathFinder
 from surgest.cohort.rules import Checker, are_equal, is_not_empty, is_null, is_unique
-from surgest.cohort.tables.clinical_table import IDENTITIES, ClinicalTable, known, tables_beside
+from surgest.cohort.tables.clinical_table import IDENTITIES, ClinicalTable, known
 from surgest.cohort.tables.columns import (
     MEAN_SKILL,
     NUMBER,
@@ -28,6 +28,7 @@ from surgest.cohort.tables.columns import (
 from surgest.cohort.tables.exclusions import check_open_exclusions, drop_excluded
 from surgest.cohort.tables.identities import NO_NAME, read_identities
 from surgest.cohort.tables.synonyms import doubtful_columns, read_synonyms
+from surgest.cohort.tables.table_files import tables_beside
 from surgest.core.errors import Fault, InputError
 from surgest.core.names import folded
 from surgest.core.taxonomy import Taxonomy
@@ -100,7 +101,7 @@ def read_case_sheet(path: Path, defaults: Dictionary | None = None) -> tuple[Cli
     """
     dictionary = dictionary_beside(path).over(defaults) if defaults else dictionary_beside(path)
     table = ClinicalTable.of(read_sheet(path, REQUIRED, OPTIONAL), dictionary, str(path.with_name(DICTIONARY_FILE)))
-    table.joined = partial(tables_beside, path, dictionary)
+    table.joined = partial(tables_beside, path, dictionary, table.dictionary_name)
     return table, read_synonyms(table, ("site", "surgeon", *OPTIONAL))
 
 

@@ -12,6 +12,7 @@ from surgest.core.wording import counted
 from surgest.storage.user_files.sheets import NOT_KNOWN, header_key
 
 COLUMN, NO_REASON = "exclusion_reason", "reason not given"
+MIN_CASES_OF_A_REASON = 5
 NOT_EXCLUDED = (*NO_NAME, "included", "not excluded", "eligible", *(text for text, said in YES_NO.items() if not said))
 # If passed over, a column with such a name would keep cases in the study that are meant to be out of it.
 MAY_EXCLUDE = re.compile(
@@ -35,8 +36,10 @@ def drop_excluded(table: ClinicalTable) -> list[str]:
     table.cells = table.cells.drop(index=reasons.index) if len(reasons) else table.cells
     every = one_spelling(pd.Series([*reasons, *without_case.values()], dtype="str"), [])
     if len(every):
-        counts = "; ".join(f"{reason}, {count:,}" for reason, count in every.value_counts().items())
-        table.notes.append(f"{counted(len(every), 'case is', 'cases are')} excluded from the cohort ({counts}).")
+        # A rare reason may be a sentence about one patient, and a note reaches the copies of a report.
+        common = every.value_counts().loc[lambda counts: counts >= MIN_CASES_OF_A_REASON]
+        told = "".join(f" For {count:,}, the reason is {reason!r}." for reason, count in common.items())
+        table.notes.append(f"{counted(len(every), 'case is', 'cases are')} excluded from the cohort.{told}")
     return every.tolist()
 
 

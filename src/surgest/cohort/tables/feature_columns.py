@@ -59,7 +59,7 @@ def read_features(sheet: ClinicalTable, columns: Sequence[str], is_computed: Cal
             numbers, holds = _at_a_glance(sheet, name, is_computed(name)) or _feature(sheet, name, is_computed(name))
         if numbers is not None:
             features[name], sheet.used[name] = numbers.reindex(sheet.cells.index).to_numpy(), None
-        elif holds != "id":
+        elif sheet.description(name).type not in ("id", "text"):
             what = "repeats" if sheet.is_repeat(name) else PASSED_OVER.get(holds, "events")
             passed_over.setdefault(what, []).append(name)
     sheet.notes += [

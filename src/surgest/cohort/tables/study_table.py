@@ -10,7 +10,7 @@ import pandas as pd
 from surgest.cohort.dictionary.description import ANSWERS, SECONDS_IN, Dictionary
 from surgest.cohort.splits import with_groups
 from surgest.cohort.surgeons import check_shared_operations
-from surgest.cohort.tables.clinical_table import ClinicalTable, known, read_records
+from surgest.cohort.tables.clinical_table import ClinicalTable, known
 from surgest.cohort.tables.columns import (
     HIGHEST_CODE,
     NUMBER,
@@ -36,6 +36,7 @@ from surgest.cohort.tables.outcome_cells import (
     timed,
 )
 from surgest.cohort.tables.synonyms import doubtful_columns, read_synonyms
+from surgest.cohort.tables.table_files import read_records
 from surgest.core.errors import Fault, InputError, raise_faults
 from surgest.core.names import folded
 from surgest.core.timeline import LANDMARK_COLUMN, ORIGIN_COLUMN, WHOLE_LENGTH_COLUMN
@@ -184,7 +185,7 @@ def read_study_table(
 def read_plain_sheet(path: Path, dictionary: Dictionary, joined: Sequence[Path] = ()) -> ClinicalTable:
     """Return a table with a row for each case, whose `case_id` may be the record's id of an export of REDCap."""
     sheet = read_records(path, dictionary, spellings=("case_id", *OPTIONAL))
-    sheet.joined = lambda: joined
+    sheet.joined = lambda: (read_records(each, dictionary) for each in joined)
     if "case_id" not in sheet.cells:
         if not sheet.id_column:
             raise InputError(
