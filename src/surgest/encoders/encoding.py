@@ -133,13 +133,13 @@ class Encoding(Encoded):
 
         def flush() -> None:
             nonlocal writer
-            table = cls.in_sequence(pending)._as_table()
+            table = Encoding.in_sequence(pending)._as_table()
             writer = writer or opened.enter_context(pq.ParquetWriter(partial, table.schema, write_page_checksum=True))
             writer.write_table(table)
             pending.clear()
 
         def append(samples: np.ndarray, vectors: np.ndarray) -> None:
-            pending.append(cls.of(samples, vectors))
+            pending.append(Encoding.of(samples, vectors))
             if sum(len(waiting.samples) for waiting in pending) >= ROW_GROUP_SAMPLES:
                 flush()
 
