@@ -12,7 +12,7 @@ DECODING_EFFECTS = {
 
 
 class InputVerdict(Settings):
-    """What held-out cases showed of one input. Accuracies run from 0 to 100, and rare gestures count more in them."""
+    """What held-out cases showed of one input. Accuracies run from 0 to 100."""
 
     title: str
     # Its share of the vote, which is 0 if it was dropped.
@@ -51,8 +51,8 @@ class Choice(Settings):
         """Return how it chose, then the verdict on each input, and then that on the decoding."""
         whom = f"its {self.surgeons} surgeons" if self.surgeons > 1 else "its one surgeon's operations"
         how = (
-            f"It first trained briefly on each half of {whom}, and was tried on the other half, with rare gestures "
-            "counting more. So these accuracies are lower than the finished model's."
+            f"It first trained briefly on each half of {whom}, and was tried on the other half. So these accuracies "
+            "are lower than the finished model's."
         )
         effects = [
             f"{DECODING_EFFECTS[key][int(after < before)]} ({key} {after:g}, in place of {before:g})"

@@ -25,9 +25,9 @@ PRIOR_SURGEONS = 3
 MIN_SURGEONS, MIN_OPERATIONS = 4, 8
 # An input is dropped if, even with a standard error added, it gains fewer points of accuracy than this.
 LEAST_GAIN = 0.3
-# An image model takes most of an analysis's time, so it has to show this gain. About one point of it is what any
-# further network adds to the briefly trained ones, and does not last.
-LEAST_GAIN_OF_IMAGE_MODEL = 2.0
+# An image model takes most of an analysis's time, so it has to show this gain. Some of it is what any further network
+# adds to the briefly trained ones, and does not last.
+LEAST_GAIN_OF_IMAGE_MODEL = 1.5
 # The decoding is changed only for so many points, after a standard error is taken off.
 LEAST_DECODING_GAIN = 0.2
 # Each key of the decoding is tried in up to so many steps, to either side.
@@ -41,7 +41,8 @@ DECODING_STEPS = {
 MAX_CASES, MAX_SAMPLES = 48, 1200
 # This slight pull towards equal weights settles those on which no case bears.
 RIDGE = 1e-3
-# A rare label's samples count by this power of its rarity, or an input that alone finds it would seem to add nothing.
+# For the weights and the decoding, a label's samples count by this power of its rarity, or rare ones would be given up.
+# Inputs are dropped by plain accuracy, since a few rare gestures would otherwise decide that by chance.
 RARITY_POWER = 0.5
 
 
@@ -202,8 +203,8 @@ class _Samples:
         votes = self.fitted_weights(inputs)[:, None] * self._present[list(inputs)]
         total = votes.sum(axis=0)
         mean = np.einsum("in,inl->nl", votes / np.where(total, total, 1), self._logits[list(inputs)])
-        right = ((mean + self._rarities).argmax(axis=1) == self._labels) & (total > 0)
-        counts = self._counts * self._present[among]
+        right = (mean.argmax(axis=1) == self._labels) & (total > 0)
+        counts = self._present[among]
         sums = np.bincount(self._units, counts)
         return 100 * np.bincount(self._units, counts * right)[sums > 0] / sums[sums > 0]
 
