@@ -1,6 +1,7 @@
 """Detections as detectors and trackers write them, and labels in attributes or in several columns."""
 
 import json
+import re
 
 import pytest
 import yaml
@@ -144,3 +145,12 @@ def test_boris_binary_table_may_repeat_a_behaviour_for_each_modifier(tmp_path):
 def test_other_json_with_annotations_is_not_blamed_on_label_studio(annotations, tmp_path):
     with pytest.raises(InputError, match="is JSON in no format"):
         read(write(tmp_path / "a.json", json.dumps({"annotations": annotations})), fps=1)
+
+
+def test_labels_that_are_nearly_alike_stop_until_they_are_said_to_be_one_or_two(seen):
+    text = "time_s,tool\n0,grasper\n1,grasper\n2,graspers\n3,graspers\n"
+    with pytest.raises(InputError, match="spelt in another way") as refusal:
+        seen(text)
+    one, two = map(yaml.safe_load, re.findall("{.*?}", str(refusal.value)))
+    assert {label: found[1] for label, found in seen(text, aliases=one).items()} == {"grasper": 4}
+    assert {label: found[1] for label, found in seen(text, aliases=two).items()} == {"grasper": 2, "graspers": 2}

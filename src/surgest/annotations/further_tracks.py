@@ -67,10 +67,14 @@ class TrackFile:
         else:
             pieces = self._detected(rows, size)
         self._check_labels(pieces["label"])
-        self.notes += [
-            f"{source.name}: {first!r} and {second!r} are two tracks; if they are one, say so in `tracks.aliases`"
-            for first, second in near_twins(pieces["label"].unique())
-        ]
+        named = set(map(folded, (*self.settings.learn, *self.settings.aliases.values())))
+        for first, second in near_twins(pieces["label"].unique()):
+            if not {first, second} <= named:
+                raise source.error(
+                    f"{second!r} may be {first!r} spelt in another way. In `tracks.aliases`, write "
+                    f"{{{second!r}: {first!r}}} if they are one, or {{{first!r}: {first!r}, {second!r}: {second!r}}} "
+                    "if they are two"
+                )
         last_s = source.video_end_s or MAX_HOURS * 3600
         if pieces["start_s"].min() < 0 or pieces["start_s"].max() > last_s + END_SLACK_S:
             raise source.error(
