@@ -172,7 +172,7 @@ def test_a_team_labels_and_adjudicates_behind_a_proxy_and_the_consensus_is_studi
         expect(lead.locator("#queue-adjudicate a")).to_have_text([case_id])
         check_access(lead)
         lead.click("#queue-adjudicate a")
-        says(when_ready(lead), "2 left. ▸ <i>Cy</i>: peel, cut. Ann: cut. Bo: peel, clip.")
+        says(when_ready(lead), "2 left. ▸ <i>Cy</i>: cut. Ann: cut. Bo: clip.")
         lead.wait_for_function(f"() => video.paused && {VIDEO_TIME} > 11")
         check_access(lead)
         press(lead, "Control+Enter")

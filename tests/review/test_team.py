@@ -20,7 +20,8 @@ from surgest.core.timeline import Span
 from surgest.core.tracks import looked_for
 from surgest.review.adjudication import drafted_consensus
 from surgest.review.cases import Case
-from surgest.review.dealing import Deal, assignments, drawn_cases
+from surgest.review.dealing import assignments, drawn_cases
+from surgest.review.team import Deal
 from surgest.stages import cohort, features, raters
 from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.predictions import OUT_OF_DISTRIBUTION, store_timelines
@@ -255,6 +256,21 @@ def test_a_saved_track_replaces_its_label_alone_and_can_be_edited_again_after_a_
     tracks = cohort_of(tmp_path).tracks
     assert [looked_for(tracks[bare], label) for label in ("error", "grasper")] == [((0, 20),), ()]
     assert looked_for(tracks[tracked], "error") == ()
+
+
+def test_a_case_that_a_model_of_tracks_alone_analysed_opens_with_its_predicted_tracks(tmp_path):
+    found = [{"start_s": 1, "end_s": 2, "label": "hook", "confidence": 0.9}]
+    result = {"format_version": 1, "taxonomy": None, "video": None, "window": [[0, 9]], "outcomes": {}, "warnings": []}
+    result |= {"simulated": True, "unfamiliar": False, "tracks": found, "track_names": {"hook": "Hook", "clip": "clip"}}
+    write(tmp_path / "op/outcome.json", json.dumps(result))
+    write(tmp_path / "op/timeline.csv", "start_s,end_s,label\n")
+    lead = Person.lead_of(tmp_path, None)
+    shown = [
+        (each["title"], each["source"], spans(each["gestures"])) for each in lead.get("case", case_id="op")["timelines"]
+    ]
+    assert shown == [("clip", "model", []), ("hook", "model", [(1, 2, "hook")])]
+    lead.save("op", [(1, 3, "hook")], kind="track:hook")
+    assert lead.get("timeline", case_id="op", kind="track:hook")["from_model"]
 
 
 def test_the_corrections_and_drafts_of_both_releases_go_to_their_raters_and_the_same_is_studied(tmp_path):

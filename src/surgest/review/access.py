@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal
 
+from surgest.cohort.case_files.corrected_tracks import labels_in
 from surgest.cohort.corrections import GESTURES, PHASES, TRACK, Work
 from surgest.core.errors import InputError
 from surgest.core.names import folded
@@ -95,9 +96,8 @@ class Access:
         """Return the kinds of timeline that the visitor edits in a case that they have opened."""
         kinds = {work.kind for work in works}
         if self.role.leads:
-            tables = (table for table in (case.tracks(), case.predicted_tracks()) if table is not None)
-            labels = {label for table in tables for label in (*table["label"], *table["rated"]) if label}
-            kinds |= {PHASES, GESTURES, *(TRACK + label for label in labels | self.folder.track_labels())}
+            labels = case.track_labels | labels_in(case.predicted_tracks()) | self.folder.track_labels()
+            kinds |= {PHASES, GESTURES, *(TRACK + label for label in labels)}
         ordered = [kind for kind in (PHASES, GESTURES, *sorted(kinds - {PHASES, GESTURES})) if kind in kinds]
         return [kind for kind in ordered if (case.phases if kind == PHASES else case.window)]
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.cohort.corrections import PHASES
+from surgest.cohort.dictionary.description import plain_title
 from surgest.core.errors import InputError
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Gesture, Span, Timeline
@@ -57,6 +58,8 @@ def _case(folder: Path, result: dict[str, Any]) -> Case:
     timeline = timelines_from_table(table.assign(case_id="", label=table["label"].map(from_inert))).get("")
     has_gestures, tracks = result["taxonomy"] is not None, _tracks(result)
     source, outcomes = result["video"], result["outcomes"]
+    titled = {each.get("title") or plain_title(name): each for name, each in outcomes.items()}
+    outcomes = titled if len(titled) == len(outcomes) else outcomes
     copy = folder / SHARED_VIDEO
     feedback = [_feedback(name, each["standing"]) for name, each in outcomes.items() if each["standing"]]
     case = Case(
@@ -110,7 +113,7 @@ def _tracks(result: dict[str, Any]) -> pd.DataFrame:
 
 def _feedback(name: str, standing: dict[str, Any]) -> dict[str, Any]:
     outdated = {} if "summary" in standing else {"summary": OUTDATED, "features": []}
-    return {"outcome": name, **standing, "trend": [], **outdated}
+    return {"outcome": name, "title": name, **standing, "trend": [], **outdated}
 
 
 def _estimate(outcome: dict[str, Any]) -> dict[str, Any]:

@@ -16,13 +16,14 @@ from surgest.cohort.corrections import GESTURES, PHASES, SavedMeanwhile, Work
 from surgest.core.errors import InputError
 from surgest.review.access import Access, NoSuchCase, Task
 from surgest.review.cases import Case
-from surgest.review.dealing import Deal, deal_cases
+from surgest.review.dealing import deal_cases
 from surgest.review.drafts import Draft, Drafts, Id, offered_drafts
 from surgest.review.folder import ReviewedFolder
 from surgest.review.playback import Playback
 from surgest.review.progress import queue
 from surgest.review.retraining import Retraining
 from surgest.review.saving import Edit, FaultyEdit, basis_of, save_edit
+from surgest.review.team import Deal
 from surgest.review.team_views import agreement_view, team_view
 from surgest.review.views import case_view, list_view, timeline_view
 from surgest.video.segments import Codec

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from surgest.cohort.case_files.corrected_tracks import marks_instants, track_timeline
+from surgest.cohort.case_files.corrected_tracks import labels_in, marks_instants, track_timeline
 from surgest.cohort.corrections import GESTURES, PHASES, Work, parent_of, saved_work, track_of
 from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import Timeline, Window
@@ -87,7 +88,14 @@ class Case:
         """Return whether a file gives this kind of timeline. Until its files are read, that is not known of a track."""
         if self.load:
             return {GESTURES: "annotation", PHASES: "phases"}.get(kind) in self.named_files
+        if label := track_of(kind):
+            return label in self.track_labels
         return (case := self.of_kind(kind)) is not None and case.annotated is not None
+
+    @cached_property
+    def track_labels(self) -> set[str]:
+        """Return the labels of the tracks that its files have."""
+        return labels_in(self.tracks())
 
     def opened(self) -> "Case":
         """Return the case with its files read, and in the window that the next run will give it."""

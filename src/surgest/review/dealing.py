@@ -6,26 +6,16 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from pydantic import Field
-
 from surgest.cohort.corrections import ASSIGNMENT_FILE, GESTURES, PHASES, Assignment, Work, parent_of, track_of
 from surgest.cohort.raters import is_consensus
 from surgest.core.errors import InputError
 from surgest.core.names import folded
-from surgest.core.settings import Settings
 from surgest.core.wording import counted
 from surgest.review.cases import Case
 from surgest.review.drafts import offered_drafts
 from surgest.review.folder import ReviewedFolder
+from surgest.review.team import Deal
 from surgest.storage.hashing import hash_values
-
-
-class Deal(Settings):
-    raters: tuple[str, ...]
-    kinds: tuple[str, ...] = (GESTURES,)
-    # The share of the cases that is labelled more than once, and how many times.
-    share: float = Field(0.2, ge=0, le=1)
-    times: int = Field(2, ge=2)
 
 
 def deal_cases(folder: ReviewedFolder, deal: Deal) -> str:
@@ -57,6 +47,7 @@ def deal_cases(folder: ReviewedFolder, deal: Deal) -> str:
         released.discard(place)
     for place in released:
         _release(place)
+    folder.team.note_deal(deal)
     count = len({case.case_id for case, _, _ in added})
     return (
         f"Dealt {counted(count, 'case')} to {counted(len(deal.raters), 'rater')}. "

@@ -56,7 +56,7 @@ def case_ratings(case: Case, works: Sequence[Work]) -> list[Rating]:
     return [
         each._replace(timeline=with_taxonomy_labels(each.timeline.within(case.window), case.taxonomy))
         for each in ratings_of(works, case.annotated, case.second)
-        if not each.footage_hashes or each.footage_hashes == case.footage_hashes
+        if not (each.footage_hashes and case.footage_hashes) or each.footage_hashes == case.footage_hashes
     ]
 
 

@@ -9,6 +9,9 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 
+from pydantic import Field
+
+from surgest.cohort.corrections import GESTURES
 from surgest.cohort.raters import FIRST_FILE, SECOND_FILE
 from surgest.core.errors import InputError
 from surgest.core.names import folded, suggest
@@ -20,7 +23,8 @@ from surgest.storage.schema import Stored
 # By this, the page tells a personal link from the printed address.
 LINK_PREFIX = "link-"
 MAX_NAME_LENGTH = 60
-CODE_LENGTH = 8
+# A case's code is nine of these, so that among 5,000 cases two share one with a chance of 1 in 40,000.
+CODE_LETTERS = "bcdfghjklmnpqrstvwxz"
 
 
 class Person(Settings):
@@ -34,10 +38,21 @@ class Person(Settings):
         return self.role in ROLES and ROLES[self.role].is_rater
 
 
+class Deal(Settings):
+    """How the cases are dealt out."""
+
+    raters: tuple[str, ...] = ()
+    kinds: tuple[str, ...] = (GESTURES,)
+    # The share of the cases that is labelled more than once, and how many times.
+    share: float = Field(0.2, ge=0, le=1)
+    times: int = Field(2, ge=2)
+
+
 class People(Stored):
     # The secret from which the codes of the cases are made.
     key: str
     people: tuple[Person, ...] = ()
+    last_deal: Deal = Deal()
 
 
 @dataclass(frozen=True)
@@ -58,6 +73,11 @@ class Team:
     @property
     def people(self) -> tuple[Person, ...]:
         return self._read().people
+
+    @property
+    def last_deal(self) -> Deal:
+        """Return what the page offers for the next deal, since a smaller share would undo some of the last."""
+        return self._read().last_deal
 
     def visitor(self, token: str) -> Visitor | None:
         """Return whose link has this token, or None if it is no one's or is revoked."""
@@ -89,16 +109,19 @@ class Team:
             raise InputError(f"No one is named {name!r}.")
         self._store(person.model_copy(update={"link_hash": None}))
 
+    def note_deal(self, deal: Deal) -> None:
+        self._store(deal=deal)
+
     def _named(self, name: str) -> Person | None:
         return next((each for each in self.people if folded(each.name) == folded(name)), None)
 
-    def _store(self, person: Person) -> None:
+    def _store(self, *changed: Person, deal: Deal | None = None) -> None:
         with self._writing, atomic_write(self._path) as new:
             stored = self._read()
-            people = {each.name: each for each in (*stored.people, person)}
+            people = tuple({each.name: each for each in (*stored.people, *changed)}.values())
+            content = People(key=stored.key or secrets.token_hex(16), people=people, last_deal=deal or stored.last_deal)
             new.touch(0o600)
-            changed = People(key=stored.key or secrets.token_hex(16), people=tuple(people.values()))
-            new.write_text(changed.model_dump_json(indent=2) + "\n", "utf-8")
+            new.write_text(content.model_dump_json(indent=2) + "\n", "utf-8")
 
     def _read(self) -> People:
         """Return the file's content as it is now, so that a revoked link fails at its very next request."""
@@ -107,7 +130,9 @@ class Team:
 
 @lru_cache(maxsize=100_000)
 def _code(key: str, case_id: str) -> str:
-    return _hash(key + case_id)[:CODE_LENGTH]
+    number, base = int(_hash(key + case_id), 16), len(CODE_LETTERS)
+    letters = "".join(CODE_LETTERS[number // base**place % base] for place in range(9))
+    return f"{letters[:3]}-{letters[3:6]}-{letters[6:]}"
 
 
 def _hash(text: str) -> str:

@@ -7,12 +7,12 @@ from itertools import chain
 from typing import Any
 
 from surgest.analyses.recognition.agreement import Comparison
-from surgest.cohort.corrections import Work, track_of
+from surgest.cohort.corrections import PHASES, Work, track_of
 from surgest.cohort.raters import by_timeline, comparable, is_consensus, own_work, with_absence
 from surgest.core.errors import InputError
 from surgest.core.names import folded
 from surgest.core.taxonomy import Taxonomy
-from surgest.core.timeline import Timeline
+from surgest.core.timeline import WHOLE_RECORDING, Timeline
 from surgest.review.cases import Case
 from surgest.review.folder import ReviewedFolder
 from surgest.review.progress import case_state, rater_state
@@ -49,7 +49,7 @@ def team_view(folder: ReviewedFolder) -> dict[str, Any]:
         "people": people,
         "roles": {name: role.title for name, role in ROLES.items()},
         "kinds": {kind: title_of(kind) for kind in folder.kinds()},
-        "dealt_kinds": sorted({work.kind for each in works.values() for work in each if work.is_dealt}),
+        "last_deal": folder.team.last_deal,
         "cases": Counter(case_state(case, works.get(case_id, [])) for case_id, case in cases.items()),
     }
 
@@ -68,7 +68,7 @@ def agreement_view(folder: ReviewedFolder) -> list[dict[str, Any]]:
                 continue
             # The case's own page says what is wrong with its files.
             with suppress(InputError):
-                if (case := listed.opened().of_kind(kind)) and (timelines := _compared(case, works)):
+                if (case := _to_compare(listed, kind)) and (timelines := _compared(case, works)):
                     names |= case.taxonomy.labels
                     if agreed := timelines.pop("", None):
                         consensus[kind][case_id] = agreed
@@ -84,13 +84,19 @@ def agreement_view(folder: ReviewedFolder) -> list[dict[str, Any]]:
     return views
 
 
+def _to_compare(case: Case, kind: str) -> Case | None:
+    """Return one kind of a case's timelines. Opening a case that no run has read is slow, and needless with no file."""
+    is_bare = case.load and not case.named_files and kind != PHASES
+    return (replace(case, window=WHOLE_RECORDING) if is_bare else case.opened()).of_kind(kind)
+
+
 def _compared(case: Case, works: list[Work]) -> dict[str, Timeline]:
     """Return the timelines that can be compared by rater, and under no name any finished consensus."""
     is_track = bool(track_of(case.kind))
     timelines = comparable(case_ratings(case, works), case.window, case.footage_hashes, is_track)
-    if timelines and (own := own_work(works)) and is_consensus(own) and own.is_finished:
+    if timelines and (own := own_work(works)) and own.last and is_consensus(own) and own.is_finished:
         agreed = start_of(case, works, adjudicates=False).timeline
-        timelines[""] = with_absence(agreed, case.window) if is_track else agreed
+        timelines[""] = with_absence(agreed, own.last.header.window) if is_track else agreed
     used = {each.label for timeline in timelines.values() for each in timeline}
     return {rater: _at_level_of(timeline, used, case.taxonomy) for rater, timeline in timelines.items()}
 

@@ -27,9 +27,8 @@ def list_view(access: Access) -> dict[str, Any]:
     folder, rows = access.folder, []
     drafted = folder.drafted()
     for case in access.cases:
-        shown = access.shown(case)
-        row = _row(access, shown, access.works.get(case.case_id, []))
-        rows.append(row | {"draft": bool(drafted) and folder.drafts_of(shown, access.visitor) in drafted})
+        has_draft = bool(drafted) and folder.drafts_of(access.shown(case), access.visitor) in drafted
+        rows.append(_row(access, case, access.works.get(case.case_id, [])) | {"draft": has_draft})
     return {
         **_visit(access),
         "name": folder.root.name,
@@ -62,8 +61,11 @@ def timeline_view(access: Access, case: Case, works: Sequence[Work]) -> dict[str
     start, taxonomy = start_of(case, works, access.task == "adjudicate"), case.taxonomy.flattened()
     # A consensus that is made beside the model's timeline would not count as people's.
     case = case.without_model() if start.ratings else case
-    probabilities, colours = case.probabilities(), label_colours(taxonomy)
-    keys = label_keys([label for label in colours if label in case.taxonomy.labels or label in taxonomy.excluded])
+    # Finer labels come last, so that a split takes no other label's key or colour.
+    names = dict(sorted(taxonomy.labels.items(), key=lambda item: item[0] in case.taxonomy.parents))
+    probabilities, colours = case.probabilities(), label_colours(taxonomy.model_copy(update={"labels": names}))
+    offered = [label for label in colours if label in case.taxonomy.labels or label in taxonomy.excluded]
+    keys = label_keys(sorted(offered, key=case.taxonomy.parents.__contains__))
 
     def shown(timeline: Timeline | None, unsure: bool = False) -> list[dict[str, Any]] | None:
         if timeline is None:
@@ -91,7 +93,7 @@ def timeline_view(access: Access, case: Case, works: Sequence[Work]) -> dict[str
                 "colour": colour,
                 "key": keys.get(label),
                 "ancestors": case.taxonomy.ancestors(label),
-                "is_offered": label in case.taxonomy.labels or label in taxonomy.excluded,
+                "is_offered": label in offered,
             }
             for label, colour in colours.items()
         ],
@@ -151,11 +153,12 @@ def _visit(access: Access) -> dict[str, Any]:
 
 
 def _row(access: Access, case: Case, works: list[Work]) -> dict[str, Any]:
-    """Return a case's line in the list. The case is as the visitor sees it."""
+    """Return a case's line in the list, as the visitor may see it."""
+    shown = access.shown(case)
     names = ("site", "surgeon", "outcomes", "confidence", "unfamiliar", "simulated", "holdout")
     row = {
         "case_id": access.shown_id(case),
-        **{name: getattr(case, name) for name in names},
+        **{name: getattr(shown, name) for name in names},
         "length_s": sum(end_s - start_s for start_s, end_s in case.window),
     }
     if access.role.is_rater:
@@ -163,7 +166,7 @@ def _row(access: Access, case: Case, works: list[Work]) -> dict[str, Any]:
     raters = sorted({work.rater for work in works if work.rater})
     return row | {
         "state": case_state(case, works),
-        "timeline": _made_by(case, [work for work in works if work.kind == GESTURES]),
+        "timeline": _made_by(shown, [work for work in works if work.kind == GESTURES]),
         "raters": [[rater, rater_state([work for work in works if work.rater == rater])] for rater in raters],
         "code": access.code(case.case_id) if raters and "identities" in access.sees else "",
     }

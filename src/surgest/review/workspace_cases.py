@@ -41,6 +41,10 @@ def workspace_cases(workspace: Workspace) -> dict[str, Case]:
 class _Results:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._params = workspace, workspace.params
+        self._outcomes, self._titles = workspace.described_outcomes, workspace.titles
+        # Two outcomes of one title are told apart by their names.
+        if len({self._titles[name] for name in self._outcomes}) < len(self._outcomes):
+            self._titles = {}
         self._table = pd.read_parquet(workspace.cases).set_index("case_id")
         self._studied = study_timelines(workspace).by_source
         self._values, self._unfamiliar = pd.read_parquet(workspace.outcomes), set(out_of_distribution(workspace))
@@ -92,7 +96,10 @@ class _Results:
                 annotated=originals.get(case_id),
                 second=seconds.get(case_id),
                 model_labelled=row.model_labelled,
-                outcomes={name: self._cell(name, value) for name, value in values.get(case_id, {}).items()},
+                outcomes={
+                    self._titles.get(name, name): self._cell(name, value)
+                    for name, value in values.get(case_id, {}).items()
+                },
             )
         return self._with_phases(cases) if self._params.phases and workspace.whole_videos.exists() else cases
 
@@ -105,7 +112,7 @@ class _Results:
         }
 
     def _cell(self, name: str, value: float) -> dict[str, Any]:
-        outcome, trained = self._params.outcomes.get(name), self._trained.get(name)
+        outcome, trained = self._outcomes.get(name), self._trained.get(name)
         kind = kind_of(outcome) if outcome else None
         good = trained.is_good(value) if trained else None
         if outcome and outcome.better and kind and kind.fixed_cut is not None:
@@ -132,7 +139,15 @@ class _Results:
             annotated = self._annotations.get(case_id) if trained.timelines == "predicted" else None
             among_peers = standing(name, trained, table.loc[case_id], parts, taxonomy, annotated).model_dump()
             trend = self._trend(name, table, [each for each in self._order if each in theirs and each in table.index])
-            feedback.append({"outcome": name, **among_peers, "trend": trend, "by_date": bool(self._dates)})
+            feedback.append(
+                {
+                    "outcome": name,
+                    "title": self._titles.get(name, name),
+                    **among_peers,
+                    "trend": trend,
+                    "by_date": bool(self._dates),
+                }
+            )
         return feedback
 
     def _trend(self, name: str, table: pd.DataFrame, case_ids: Sequence[str]) -> list[dict[str, Any]]:

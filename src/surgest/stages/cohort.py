@@ -5,12 +5,12 @@ import logging
 import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_to_table
+from surgest.cohort.corrections import saved_work
 from surgest.cohort.splits import style_folds
 from surgest.cohort.surgeons import by_surgeon
 from surgest.cohort.windows import WindowRules
 from surgest.core.wording import counted
 from surgest.storage.files import write_json
-from surgest.storage.hashing import hash_paths
 from surgest.workspace.checked_cohort import checked_cohort
 from surgest.workspace.digests import digest_of, write_digest
 from surgest.workspace.paths import Workspace
@@ -29,10 +29,16 @@ STYLE_CASE_COLUMNS = [
 
 
 def run(workspace: Workspace) -> None:
-    # DVC notes the corrections when this ends, and would take one that was saved meanwhile as done.
+    # DVC notes the corrections when this ends, and would take one that was finished meanwhile as done.
     read = None
-    while read != (read := hash_paths(workspace.corrections)):
+    while read != (read := _what_counts(workspace)):
         _write_cohort(workspace)
+
+
+def _what_counts(workspace: Workspace) -> list[object]:
+    """Return the finished saves and the assignments. A team saves work in progress too often to wait for a pause."""
+    works = (work for work in saved_work(workspace.corrections) if work.is_finished or work.is_dealt)
+    return [(work.folder, work.is_dealt, work.is_finished and work.last) for work in works]
 
 
 def _write_cohort(workspace: Workspace) -> None:

@@ -24,12 +24,14 @@ from surgest.core.tracks import track_table
 INSTANT_S = 0.05
 
 
+def labels_in(table: pd.DataFrame | None) -> set[str]:
+    """Return the labels that a case's table has, or says that someone looked for."""
+    return set() if table is None else {*table["label"].unique(), *table["rated"].unique()} - {""}
+
+
 def track_timeline(table: pd.DataFrame | None, label: str, window: Window) -> Timeline | None:
     """Return a label's entries in the window, with those that overlap as one, or None if it has no row."""
-    if table is None:
-        return None
-    rows = table[(table["label"] == label) | ((table["rated"] == label) & (table["end_s"] > table["start_s"]))]
-    if rows.empty:
+    if table is None or (rows := table[(table["label"] == label) | (table["rated"] == label)]).empty:
         return None
     gestures: list[Gesture] = []
     for start_s, end_s in _entries(rows[rows["label"] == label]).sort_values("start_s").itertuples(index=False):
@@ -52,7 +54,7 @@ def corrected_tracks(tables: Mapping[str, pd.DataFrame], corrections: Correction
         if not (label := track_of(kind)):
             continue
         rated = (case_id for case_id, of_kind in corrections.works if of_kind == kind and case_id in tables)
-        with_file = {each for each in rated if track_timeline(tables[each], label, ()) is not None}
+        with_file = {each for each in rated if label in labels_in(tables[each])}
         for work, correction in corrections.counted(kind, with_file):
             original = track_timeline(tables.get(work.case_id), label, correction.window)
             try:

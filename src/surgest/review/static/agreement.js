@@ -27,7 +27,7 @@ function sectionOf({ title, cases, alpha, interval, names, labels, standings }) 
   /** @param {string} label */
   const nameOf = (label) => (Object.hasOwn(names, label) ? names[label] : label || "no label");
   const byRater = standings.map((each) => row(each.rater, String(each.cases), estimate(each.kappa, each.interval.kappa), each.with_consensus === null ? "" : percent(each.with_consensus)));
-  const byLabel = labels.map(({ label, seconds, alpha, interval, confused_with, confused_share }) => {
+  const byLabel = labels.toSorted((one, other) => (one.alpha ?? 1) - (other.alpha ?? 1)).map(({ label, seconds, alpha, interval, confused_with, confused_share }) => {
     const raters = standings.map(({ by_label }) => (Object.hasOwn(by_label, label) ? marked(by_label[label], percent(by_label[label])) : ""));
     return row(nameOf(label), clock(seconds), estimate(alpha, interval.alpha), confused_with === null || confused_share < 0.01 ? "" : `${nameOf(confused_with)}, ${percent(confused_share)}`, ...raters);
   });

@@ -9,6 +9,8 @@ import { ask } from "./server.js";
 import { showVisitor, showsOutcomes, sight, task } from "./visitor.js";
 import { Workbench } from "./workbench.js";
 
+const EVENTS = ["keydown", "click", "pointermove", "pointerup", "wheel", "input", "change", "resize", "play", "seeking", "seeked"];
+const IDLE_MS = 200;
 const TITLES = { label: "Case", adjudicate: "Adjudicate case", relabel: "Relabel case" };
 const NONE_WAITS = { label: "No other video is waiting to be labelled.", adjudicate: "No other case is waiting to be adjudicated.", relabel: "No other case is waiting to be relabelled." };
 
@@ -45,6 +47,20 @@ async function openNext(caseId, ofTask) {
   throw new Error(NONE_WAITS[ofTask]);
 }
 
+/** Draws at every frame while the video moves, after anything that the user does, and else now and then. @param {HTMLVideoElement} video @param {() => void} draw */
+function keepDrawn(video, draw) {
+  let requested = 0;
+  function frame() {
+    requested = 0;
+    draw();
+    if (!video.paused || video.seeking) request();
+  }
+  const request = () => void (requested ||= requestAnimationFrame(frame));
+  for (const type of EVENTS) addEventListener(type, request, true);
+  setInterval(request, IDLE_MS);
+  frame();
+}
+
 /** @param {CaseData} data */
 async function showCase(data) {
   byId("case").hidden = false;
@@ -54,11 +70,10 @@ async function showCase(data) {
   if (data.workspace && data.visitor.leads && data.task === "label") showRetraining(() => bench.saves.showProposal(), (problem) => say(problem, true));
   const hasSpoken = await bench.saves.open();
   if (bench.questions.apply && !hasSpoken) bench.questions.step(true, -1);
-  (function refresh() {
-    requestAnimationFrame(refresh);
+  keepDrawn(bench.player.video, () => {
     bench.refresh();
     showButtons();
-  })();
+  });
   byId("case").dataset.ready = "yes";
   if (!showsOutcomes || !data.visitor.leads) return;
   showFeedback(data, (timeS) => {

@@ -1,6 +1,7 @@
 // Drawing the timeline's rows, the model's chances and the time axis. A canvas stays quick with thousands of gestures.
 
 import { clock } from "./common.js";
+import { UNDECIDED } from "./edits.js";
 
 export const LEFT = 104;
 export const RIGHT = 16;
@@ -53,7 +54,8 @@ export class Drawing {
       pen.fillStyle = colour;
       // The narrow gap shows a gesture apart from its own repeat.
       pen.fillRect(left, top + 3, right - left > 3 ? right - left - 1 : Math.max(right - left, 1), pixels - 6);
-      if (right - left > NAMED_FROM_PIXELS && pen.measureText(name).width < right - left - 6) {
+      if (gesture.label === UNDECIDED) this.#text("?", (left + right) / 2, top + pixels / 2, "center", INK);
+      else if (right - left > NAMED_FROM_PIXELS && pen.measureText(name).width < right - left - 6) {
         this.#text(name, (left + right) / 2, top + pixels / 2, "center", isDark(colour) ? "white" : INK);
       }
     }

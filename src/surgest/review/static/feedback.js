@@ -37,7 +37,7 @@ export async function showFeedback({ feedback, case_id }, show) {
   }
   if (feedback.some((each) => each.features.length)) await loadPlotly();
   for (const outcome of feedback) {
-    section.append(element("h2", {}, `This case beside the cohort: ${outcome.outcome}`), element("p", {}, outcome.summary));
+    section.append(element("h2", {}, `This case beside the cohort: ${outcome.title}`), element("p", {}, outcome.summary));
     if (!outcome.features.length) continue;
     const source = outcome.timelines === "predicted" ? "the model's timelines, so a correction does not change them at once" : "annotated timelines, as of the last run";
     const how = `The figures are from ${source}. A box holds the usual range, the middle half of cases, and its whiskers eight in ten.`;

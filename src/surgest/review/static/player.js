@@ -60,7 +60,7 @@ export class Player {
     if (this.video.readyState) this.video.play().catch(() => {});
   }
 
-  // Once for every frame of the display.
+  // Once for every frame that is drawn.
   stopAfterExcerpt() {
     if (this.playing && this.#hasPlayedExcerpt) this.video.pause();
   }

@@ -6,6 +6,14 @@ import { say } from "./messages.js";
 
 // So much is played to either side of a disagreement.
 const CONTEXT_S = 1;
+const SCRAP_S = 0.5;
+
+/** A rater's labels in the time of a disagreement, less the scraps of the gestures next to it. @param {Gesture[]} gestures @param {Gesture} own */
+function mainParts(gestures, own) {
+  const scrapS = Math.min(SCRAP_S, (own.end_s - own.start_s) / 3);
+  const isScrap = (/** @type {Gesture} */ { start_s, end_s }) => (start_s < own.start_s && end_s - own.start_s < scrapS) || (end_s > own.end_s && own.end_s - start_s < scrapS);
+  return versionOf(gestures, own).filter((each) => !isScrap(each));
+}
 
 export class Questions {
   /** @param {import("./workbench.js").Workbench} bench */
@@ -56,7 +64,7 @@ export class Questions {
     const left = `${this.openIn(editor).length} left.`;
     if (own.label !== UNDECIDED) return say(`${left} Which is “${editor.about(own).name}” at ${clock(own.start_s, 1)}? Press its key. U skips it.`);
     const versions = editor.data.ratings.map(({ rater, gestures }) => {
-      const names = versionOf(gestures, own).map((each) => editor.about(each).name);
+      const names = mainParts(gestures, own).map((each) => editor.about(each).name);
       return `${gestures === this.bench.followed.gestures ? "▸ " : ""}${rater}: ${names.join(", ") || "no label"}.`;
     });
     say(`${left} ${versions.join(" ")} Choose with ↑ ↓ and Enter, or press a label's key.`);
@@ -77,7 +85,10 @@ export class Questions {
     const [own, { editor }] = [this.#current, this.bench];
     if (!own) return false;
     const versions = own.label === UNDECIDED ? editor.data.ratings.map((each) => each.gestures) : [];
-    const agreeing = versions.find((each) => String(versionOf(each, own).map((gesture) => gesture.label === label)) === "true");
+    const agreeing = versions.find((each) => {
+      const parts = mainParts(each, own);
+      return parts.length === 1 && parts[0].label === label;
+    });
     if (agreeing) editor.replace(take(editor.gestures, editor.selected, agreeing));
     else editor.relabel(label);
     this.#goOn(own);

@@ -90,6 +90,7 @@ export class Saves {
     control("redo").disabled = !editor.canRedo;
     control("discard").disabled = !this.#unsaved.length;
     control("save").disabled = !this.#orAccepted(this.#unsaved).length;
+    control("reopen").disabled = !this.#begun.length;
     control("download").disabled = !editor.gestures.length;
     byId("save-anyway").hidden = !this.all.some((each) => each.conflict);
   }

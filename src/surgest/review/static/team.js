@@ -6,7 +6,7 @@ import { ask } from "./server.js";
 
 /** @type {State[]} */
 const STATES = ["to do", "in progress", "to adjudicate", "finished"];
-const REFRESH_MS = 5000;
+const REFRESH_MS = 10_000;
 
 /** @type {TeamData} */
 let team;
@@ -57,10 +57,13 @@ async function showTeam() {
   byId("progress-of-cases").textContent = `Cases: ${STATES.map((state) => `${team.cases[state] ?? 0} ${state}`).join(", ")}. Only finished ones are studied.`;
   byId("people").replaceChildren(...team.people.map(personRow));
   byId("people-table").hidden = !team.people.length;
-  if (!byId("new-role").children.length) byId("new-role").append(...Object.entries(team.roles).map(([role, title]) => new Option(title, role)));
+  if (!before) {
+    byId("new-role").append(...Object.entries(team.roles).map(([role, title]) => new Option(title, role)));
+    [control("share").valueAsNumber, control("times").valueAsNumber] = [Number((100 * team.last_deal.share).toFixed(4)), team.last_deal.times];
+  }
   const raters = team.people.filter((each) => each.is_rater && each.has_link);
   showBoxes("raters", raters.map(({ name }) => [name, name, true]));
-  showBoxes("kinds", Object.entries(team.kinds).map(([kind, title]) => [kind, title, team.dealt_kinds.length ? team.dealt_kinds.includes(kind) : kind === "gestures"]));
+  showBoxes("kinds", Object.entries(team.kinds).map(([kind, title]) => [kind, title, team.last_deal.kinds.includes(kind)]));
   byId("dealing").hidden = !raters.length;
   if (focused) document.getElementById(focused)?.focus();
 }

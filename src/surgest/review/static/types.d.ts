@@ -79,7 +79,7 @@ interface CaseData extends Visit, CaseRow {
 }
 
 interface Member { name: string; role: string | null; has_link: boolean; is_rater: boolean; cases: Partial<Record<State, number>>; saved_at: string | null }
-interface TeamData { people: Member[]; roles: Record<string, string>; kinds: Record<string, string>; dealt_kinds: string[]; cases: Partial<Record<State, number>>; url: string | null }
+interface TeamData { people: Member[]; roles: Record<string, string>; kinds: Record<string, string>; last_deal: { kinds: string[]; share: number; times: number }; cases: Partial<Record<State, number>>; url: string | null }
 interface Bounds { low: number | null; high: number | null }
 
 interface Agreement {
@@ -108,7 +108,7 @@ interface Feature {
 }
 
 interface Feedback {
-  outcome: string;
+  title: string;
   good: string | null;
   groups: string[];
   summary: string;

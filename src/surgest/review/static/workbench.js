@@ -176,7 +176,7 @@ export class Workbench {
     say(next ? `Uncertain gesture ${uncertain.indexOf(next) + 1} of ${uncertain.length}.` : `No ${which} gesture is less than ${percent(UNCERTAIN_BELOW)} sure.`);
   }
 
-  // Once for every frame of the display.
+  // Once for every frame that is drawn.
   refresh() {
     const { player, editor } = this;
     if (!player.video.seeking) editor.watched(player.video.ended ? player.timeS : player.markedS);
