@@ -9,6 +9,7 @@ import pytest
 from test_segmenter_training import TAXONOMY, case
 
 from surgest import InputError, init_workspace
+from surgest.analyses.recognition.analysis import chosen_by_models
 from surgest.cohort.splits import Split
 from surgest.core.timeline import WHOLE_RECORDING
 from surgest.encoders.encoding import Encoding
@@ -77,6 +78,21 @@ def test_a_useless_input_is_dropped_and_the_saved_model_needs_only_the_useful_on
     _, noise, *useful, _ = loaded.config.own_choices
     assert "noise" in noise and "It was dropped" in noise
     assert all("points to the others" in each and "of the vote" in each for each in useful)
+
+
+def test_the_report_and_the_workspace_speak_of_the_inputs_that_were_kept(model, tmp_path):
+    workspace = Workspace(init_workspace(tmp_path))
+    for folder in (workspace.model("segmenter"), workspace.fold_models("segmenter") / "1"):
+        model.save(folder)
+    assert workspace.final_method("segmenter").inputs == (FIRST, SECOND)
+    *said, folds = chosen_by_models(workspace, "segmenter")
+    assert (said, len(model.config.offered_inputs)) == (model.config.own_choices, 3)
+    assert "of 1 model" in folds and "all of them kept the same inputs" in folds
+
+
+def test_a_slow_encoders_held_vectors_can_be_stored(tmp_path):
+    Encoding.of(np.arange(2), np.eye(2)).held_at(np.arange(4), 0.5).write(tmp_path / "held.parquet")
+    assert Encoding.read(tmp_path / "held.parquet").vectors.tolist() == [[1, 0], [1, 0], [0, 1], [0, 1]]
 
 
 def test_a_folds_own_labels_do_not_change_its_choice(model, tmp_path):

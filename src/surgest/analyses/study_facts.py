@@ -14,7 +14,9 @@ class RecogniserFacts(Result):
 
     name: str
     profile: str | None
+    # The inputs that the final model reads, and those among which it chose if it did.
     inputs: list[str]
+    offered_inputs: list[str]
     stabilised: bool
     folds: int
     started_from_another: bool

@@ -271,11 +271,13 @@ def _validations(workspace: Workspace) -> list[ValidationFacts]:
 
 
 def _recogniser(workspace: Workspace) -> RecogniserFacts:
-    method = workspace.params.method(name := workspace.params.recogniser)
+    method = workspace.final_method(name := workspace.params.recogniser)
+    config = method.config_type.read(workspace.model(name) / "config.json")
     return RecogniserFacts(
         name=name,
         profile=method.profile,
         inputs=[encoder.title for encoder in method.encoders],
+        offered_inputs=config.offered_inputs,
         stabilised=any(getattr(encoder, "stabilise", False) for encoder in method.inputs),
         folds=len(read_json(workspace.training_record(name))["folds"]),
         started_from_another=bool(method.start_from),

@@ -118,6 +118,11 @@ class RecogniserConfig(Stored, ABC):
         """Return the encoders whose output it takes."""
 
     @property
+    def offered_inputs(self) -> list[str]:
+        """Return the titles of the inputs among which it chose in training, or none if it made no choice."""
+        return []
+
+    @property
     def own_choices(self) -> list[str]:
         """Return sentences on what it chose for itself in training and why, or none if it chooses nothing."""
         return []

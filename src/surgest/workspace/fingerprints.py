@@ -31,14 +31,12 @@ def _signatures(workspace: Workspace, case_ids: Collection[str]) -> Signatures:
     """Return these cases' signatures from the chosen recogniser's encodings, which a validation makes anyway."""
     params, videos = workspace.params, recordings(workspace)
     videos = videos[videos["has_video"] & videos["case_id"].isin(case_ids)]
-    method = params.method(name := params.recogniser)
-    read = signed_input((method.as_trained(workspace.model(name)) if workspace.has_model(name) else method).inputs)
-    signed = []
+    read, signed = signed_input(workspace.final_method(params.recogniser).inputs), []
     for video in videos.itertuples() if read else ():
         assert read
         # There are none if the recogniser is turned off.
         with suppress(FileNotFoundError):
-            (encoded,) = load_encoded(workspace.encodings(name, video.annotated), [read], video.case_id)
+            (encoded,) = load_encoded(workspace.encodings(params.recogniser, video.annotated), [read], video.case_id)
             signed.append(Signature(encoded, read, params.rate_hz))
     complete = len(signed) == len(videos) and not received_table(workspace)["case_id"].isin(case_ids).any()
     return Signatures.of(signed, encoder_key(read, params.rate_hz) if read else None, complete)

@@ -3,7 +3,7 @@
 from copy import copy
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from surgest.cohort.dictionary.description import Dictionary
 from surgest.outcomes.kinds.registry import Outcome
@@ -11,6 +11,9 @@ from surgest.recognition.registry import DECODERS, GESTURES, target_of
 from surgest.storage.files import file_name
 from surgest.storage.hashing import hash_paths
 from surgest.workspace.params import Params
+
+if TYPE_CHECKING:
+    from surgest.recognition.method import Method
 
 
 class TargetTables(NamedTuple):
@@ -167,6 +170,11 @@ class Workspace:
 
     def has_model(self, name: str) -> bool:
         return (self.model(name) / "config.json").is_file()
+
+    def final_method(self, name: str) -> "Method":
+        """Return a recogniser's method, with only the encoders that its final model has kept if that is trained."""
+        method = self.params.method(name)
+        return method.as_trained(self.model(name)) if self.has_model(name) else method
 
     def decoder(self, recogniser: str) -> Path:
         """Return the folder of a recogniser's decoder, which stays empty unless its method fits one."""

@@ -58,7 +58,7 @@ class Recognition(Analysis[dict[str, RecognitionScores]]):
                 next_step="If the cohort has videos, annotate some with `make review`.",
             )
         scores = result[name := _shown_recogniser(workspace, result)]
-        reads = sorted({encoder.source for encoder in params.method(name).inputs}, reverse=True)
+        reads = sorted({encoder.source for encoder in workspace.final_method(name).inputs}, reverse=True)
         weakest = [f"“{params.taxonomy.labels[label]}”" for label in scores.weakest_labels()]
         details = [
             f"Over {counted(scores.cases, 'annotated video')}, its accuracy is {between(*scores.accuracy, 1)}."
@@ -118,7 +118,7 @@ def recogniser_card(workspace: Workspace, name: str, result: RecognitionScores |
     facts = {
         "params": workspace.params,
         "target": kind.target,
-        "method": kind.tuned().method,
+        "method": kind.tuned().method.as_trained(kind.folders[0]),
         "remedy": kind.remedy(),
         "folds": len(kind.data.splits),
         "cases": kind.data.table,
@@ -141,6 +141,7 @@ def _details(workspace: Workspace, results: Mapping[str, RecognitionScores]) -> 
         "name": name,
         "is_quick": params.method(name).profile == "quick",
         "usual_profile": FULL_TRAINING.get(f"{name}.profile", "default"),
+        "choices": chosen_by_models(workspace, name),
         "live": _live_scores(workspace),
         "random_splits": {model: RandomSplitScores.model_validate(stored) for model, stored in random_splits.items()},
         "colours": colours,
@@ -152,6 +153,21 @@ def _details(workspace: Workspace, results: Mapping[str, RecognitionScores]) -> 
         "cases_csv": table_address(scores.rename_axis("case_id").reset_index()),
         "scores_csv": table_address(pd.DataFrame({"recogniser": model, **flat(row)} for model, row in results.items())),
     }
+
+
+def chosen_by_models(workspace: Workspace, name: str) -> list[str]:
+    """Return sentences on what the final model chose for itself, and on how far the folds' models agree."""
+    config_type = workspace.params.method(name).config_type
+    final = config_type.read(workspace.model(name) / "config.json")
+    if not final.offered_inputs:
+        return final.own_choices
+    folds = [config_type.read(path) for path in workspace.fold_models(name).glob("*/config.json")]
+    alike = sum(each.inputs == final.inputs for each in folds)
+    return [
+        *final.own_choices,
+        f"The scores above are of {counted(len(folds), 'model')} that each chose in this way without the videos that "
+        f"scored it, and {'all' if alike == len(folds) else alike or 'none'} of them kept the same inputs.",
+    ]
 
 
 def _examples(workspace: Workspace, name: str, aucs: pd.Series) -> list[Example]:

@@ -48,6 +48,8 @@ def _methods(paper: Paper, recogniser: RecogniserFacts) -> None:
         + (f", with the profile “{recogniser.profile}”." if recogniser.profile else "."),
         f"It read {joined(recogniser.inputs)}, at {design.rate_hz:g} samples a second"
         + (", after the camera's own motion had been removed." if recogniser.stabilised else "."),
+        f"Each model chose among {joined(recogniser.offered_inputs)}, and set their weights and its decoding, by "
+        "two-fold cross-validation within its own training cases." * bool(recogniser.offered_inputs),
         "Training started from a model of another cohort." * recogniser.started_from_another,
         "The model also learned from unannotated videos, which a first model had labelled." * recogniser.self_training,
         "As a defence of privacy, the final model learned from the labels of the cross-validation's models in place of "

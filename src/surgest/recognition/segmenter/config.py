@@ -39,9 +39,17 @@ class SegmenterConfig(SequenceModelConfig):
         return self.settings.inputs
 
     @property
+    def offered_inputs(self) -> list[str]:
+        return [each.title for each in self.choice.inputs] if self.choice else []
+
+    @property
     def own_choices(self) -> list[str]:
-        if self.choice or not self.settings.self_configuring:
-            return self.choice.sentences() if self.choice else []
+        if self.choice:
+            how, *rest = self.choice.sentences()
+            taught = " Being distilled, it took its teachers to be right." if self.settings.distillation else ""
+            return [how + taught, *rest]
+        if not self.settings.self_configuring:
+            return []
         if self.settings.start_from:
             return ["It took its inputs and their weights from the bundle that it started from."]
         why = "a fine-tuned encoder has seen every case" if self.settings.finetuned else "it learned from one operation"
