@@ -19,7 +19,8 @@ ENVIRONMENT = os.environ | SWITCHES | {"PATH": f"{Path(sys.executable).parent}{o
 PEAK_MEMORY = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_maxrss, usage.ru_utime + usage.ru_stime)
 """
 
 
@@ -28,12 +29,15 @@ class Run(NamedTuple):
     # The peak is that of the largest single process.
     peak_mb: float
     printed: str
+    # Other work on the machine disturbs this less than it does the clock.
+    processor_s: float
 
 
 def run_python(*arguments: str | os.PathLike[str], cwd: Path | None = None) -> Run:
     command, start = [sys.executable, "-c", PEAK_MEMORY, sys.executable, *arguments], time.perf_counter()
-    *lines, peak_kib = subprocess.check_output(command, text=True, cwd=cwd, env=ENVIRONMENT).splitlines()
-    return Run(time.perf_counter() - start, int(peak_kib) * 1024 / 1e6, "\n".join(lines))
+    *lines, usage = subprocess.check_output(command, text=True, cwd=cwd, env=ENVIRONMENT).splitlines()
+    peak_kib, processor_s = map(float, usage.split())
+    return Run(time.perf_counter() - start, peak_kib * 1024 / 1e6, "\n".join(lines), processor_s)
 
 
 def measure(name: str, *arguments: str | os.PathLike[str]) -> str:

@@ -1,9 +1,11 @@
 """Each speed beside its yardstick. Run as `python benchmarks/speed.py [WORKSPACE...]`.
 
 Videos are analysed with each workspace's models, and made from the first one's first video. With none given, two
-simulated ones are made: one that reads flow and edges, and one that reads the image model too.
+simulated ones are made: one that reads flow and edges, and one that reads the image model too. If JIGSAWS_AVI names
+one of that data set's original files, twenty copies of it are analysed as well. `analyze` is timed by the processor.
 """
 
+import os
 import shutil
 import sys
 import tempfile
@@ -53,14 +55,14 @@ def analysis(name: str, videos: list[Path], workspaces: list[Path], tries: int) 
     for workspace in workspaces:
         encoders = SegmenterConfig.read(workspace / "models/segmenter/config.json").settings.encoders
         analyze = ("-m", "surgest", "analyze", *videos, "--model", workspace, "--out", out)
-        pairs = [(run_python("-c", DECODE, *videos).seconds, run_python(*analyze)) for _ in range(tries)]
-        decoding, run = sorted(pairs, key=lambda pair: pair[1].seconds / pair[0])[tries // 2]
+        pairs = [(run_python("-c", DECODE, *videos).processor_s, run_python(*analyze)) for _ in range(tries)]
+        decoding, run = sorted(pairs, key=lambda pair: pair[1].processor_s / pair[0])[tries // 2]
         work = f"`analyze`, {name}, {' and '.join(getattr(each, 'model', each.kind) for each in encoders)}"
         row(
             work,
-            f"{run.seconds:.1f} s, {run.peak_mb:.0f} MB",
+            f"{run.processor_s:.1f} s, {run.peak_mb:.0f} MB",
             f"decoding: {decoding:.1f} s",
-            f"{run.seconds / decoding:.2f}",
+            f"{run.processor_s / decoding:.2f}",
         )
         times_s.append(run.seconds)
     return times_s[0]
@@ -133,6 +135,9 @@ def main() -> None:
         table("Work", "Measured", "Beside", "Ratio")
         ours_s = analysis(f"{SHORT_VIDEOS} AVI files of 640x480", shorts, workspaces, tries=3)
         against_timesformer(ours_s / (SHORT_VIDEOS * SHORT_S * RATE_HZ))
+        if original := os.environ.get("JIGSAWS_AVI"):
+            copies = [shutil.copyfile(original, folder / f"copy-{index}.avi") for index in range(SHORT_VIDEOS)]
+            analysis(f"{SHORT_VIDEOS} copies of a JIGSAWS file", copies, workspaces, tries=3)
         analysis(f"{LONG_S // 60} minutes of 1080p H.264", [long], workspaces, tries=1)
         image_encoder()
         change_points(folder)

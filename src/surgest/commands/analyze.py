@@ -4,9 +4,13 @@ import dataclasses
 import logging
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
+
+from joblib import cpu_count
+from threadpoolctl import threadpool_limits
 
 from surgest.cohort.paths import listed_paths
 from surgest.cohort.tables.covariate_table import read_covariates
@@ -14,6 +18,8 @@ from surgest.commands.deidentify import read_choices, write_shared_files
 from surgest.commands.each_video import check_distinct, for_each_video
 from surgest.core.errors import InputError
 from surgest.core.timeline import Span, Window, window_without
+from surgest.encoders.base import video_encoders
+from surgest.encoders.encoding import Encoding
 from surgest.inference.analysed_case import AnalysedCase, CaseFiles, ReadingOptions
 from surgest.inference.analyser import Analyser
 from surgest.inference.analysis_folders import check_out, check_same_case, publish
@@ -83,8 +89,10 @@ def analyze_videos(
     folders = {case.path: out / (pseudonyms.of("case", case.name) if pseudonyms else case.name) for case in cases}
     check_out(out, list(folders.values()), deidentify)
     # Nothing made from these videos is ever anywhere but in `out`.
-    with scratch_folder(out) as scratch, shown_as(scratch / "models", model):
+    with scratch_folder(out) as scratch, shown_as(scratch / "models", model), ExitStack() as limits:
         models = open_models(model, scratch / "models")
+        if len(cases) >= cpu_count() or not _runs_large_network(models):
+            limits.enter_context(_one_thread_each())
         analyser, config = Analyser(models, scratch / "cache", window, out_of_body), models.config
         unit = length_unit or config.length_unit
         reading = ReadingOptions(
@@ -110,6 +118,21 @@ def analyze_videos(
 
         for_each_video(analyze, folders, "Analysing videos", deidentify)
     return list(folders.values())
+
+
+def _runs_large_network(models: Models) -> bool:
+    """Return whether a model runs a video model or a fine-tuned one, which takes one batch at a time on every core."""
+    inputs = video_encoders(models.inputs_of(*models.recognisers))
+    return any(each.clip_length > 1 or each.stored_as is not Encoding for each in inputs)
+
+
+@contextmanager
+def _one_thread_each() -> Iterator[None]:
+    """Turn off the libraries' own threads, which would only spin while videos and batches fill the cores."""
+    from surgest.training.device import one_thread
+
+    with one_thread(), threadpool_limits(1):
+        yield
 
 
 def _share(choices: Choices, folder: Path, source_hash: str, bar: bool, recording: Recording, studied: Window) -> None:

@@ -29,6 +29,10 @@ class Batch:
     # For each sample, the picture whose vector it takes. It is -1 for the last vector of the batch before.
     rows: list[int] = field(default_factory=list)
 
+    def stacked(self) -> np.ndarray:
+        """Return its pictures as one array. `np.stack` would compare the types of stabilised ones, which is slow."""
+        return np.array(self.pictures, self.pictures[0].dtype)
+
     def held(self, vectors: np.ndarray | None, latest: np.ndarray | None) -> np.ndarray:
         """Return a vector for each sample, given those of its pictures and the last one (1, width) before them."""
         return np.concatenate([each for each in (vectors, latest) if each is not None])[self.rows]
@@ -40,7 +44,7 @@ class _Gatherer:
         # A batch holds whole clips, so that a video model sees the same ones wherever batches end.
         usual = BATCH_SAMPLES if math.isinf(encoder.max_rate_hz) else SLOW_BATCH_SAMPLES
         self._size = math.lcm(usual, encoder.clip_length)
-        self._sample, self._picture, self._repeats = -2, np.empty(0), 0
+        self._sample, self._picture, self._content, self._repeats = -2, np.empty(0), b"", 0
 
     def add(self, sample: int, picture: np.ndarray) -> Iterator[Batch]:
         """Take the next sample, and yield the batch before it if that is complete."""
@@ -48,8 +52,9 @@ class _Gatherer:
         if self.batch.samples and (not follows or len(self.batch.samples) == self._size):
             yield self.batch
             self.batch = Batch(encoder, self._picture if follows else None)
-        is_repeat = follows and picture.tobytes() == self._picture.tobytes()
-        self._sample, self._picture, self._repeats = sample, picture, self._repeats + 1 if is_repeat else 0
+        content = picture.tobytes()
+        self._repeats = self._repeats + 1 if follows and content == self._content else 0
+        self._sample, self._picture, self._content = sample, picture, content
         if encoder.pictures_seen is None or self._repeats < encoder.pictures_seen:
             self.batch.pictures.append(picture)
         self.batch.samples.append(sample)

@@ -101,7 +101,7 @@ class CachedEncoders:
         functions, rates_hz = {each: self._load(each) for each in paths}, {each: self._rates_hz[each] for each in paths}
 
         def encode(batch: Batch) -> tuple[Batch, np.ndarray | None]:
-            return batch, functions[batch.encoder](np.stack(batch.pictures), batch.before) if batch.pictures else None
+            return batch, functions[batch.encoder](batch.stacked(), batch.before) if batch.pictures else None
 
         with ExitStack() as files:
             writers = {each: files.enter_context(each.stored_as.writer(path)) for each, path in paths.items()}

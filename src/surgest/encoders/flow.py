@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from surgest.encoders.base import EncodeBatch, Pixels, Variation, VideoEncoder
-from surgest.encoders.grids import Grid, mean_in_cells, moved_cells, picture_pairs, rolled_cells
+from surgest.encoders.grids import Grid, cell_shares, mean_in_cells, moved_cells, picture_pairs, rolled_cells
 
 # The camera's motion is on the scale of the least spread that inputs are standardised by. A network that learned
 # from a fixed camera has untrained weights for it, which larger values would blow up.
@@ -58,13 +58,14 @@ class FlowEncoder(VideoEncoder):
 
     def pool(self, flow: np.ndarray, rate_hz: float) -> np.ndarray:
         """Return a flow field's vector. Each direction is averaged apart, so that opposite motions do not cancel."""
-        directions = np.empty((4, *flow.shape[:2]), np.float32)
-        directions[:2] = flow.transpose(2, 0, 1)
-        np.negative(directions[:2], out=directions[2:])
-        # Pixels are averaged only once, on a grid that every other one is made of.
-        rows, columns = (math.lcm(*sizes) for sizes in zip(*self.grids, strict=True))
-        finest = mean_in_cells(np.maximum(directions, 0, out=directions), (rows, columns))
-        cells = [mean_in_cells(finest, grid).transpose(1, 2, 0).ravel() for grid in self.grids]
+        import cv2
+
+        (height, width, _), rows = flow.shape, math.lcm(*(grid[0] for grid in self.grids))
+        # Pixels are gone over only once, for strips that the rows of every grid are made of.
+        forward = cv2.threshold(flow := flow.reshape(height, -1), 0, 0, cv2.THRESH_TOZERO)[1]
+        strips = np.array([cell_shares(rows, height) @ each for each in (forward, forward - flow)])
+        directions = strips.reshape(2, rows, width, 2).transpose(0, 3, 1, 2).reshape(4, rows, width)
+        cells = [mean_in_cells(directions, grid).transpose(1, 2, 0).ravel() for grid in self.grids]
         return np.sqrt(np.concatenate(cells) * (rate_hz / self.width))
 
     def augmented(self, vectors: np.ndarray, variation: Variation) -> np.ndarray:

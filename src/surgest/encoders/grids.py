@@ -24,11 +24,12 @@ def picture_pairs(pictures: np.ndarray, previous: np.ndarray | None) -> Iterable
 
 def mean_in_cells(maps: np.ndarray, grid: Grid) -> np.ndarray:
     """Return the means (..., rows, columns) of maps (..., height, width) in the cells of a grid."""
-    return _cell_shares(grid[0], maps.shape[-2]) @ maps @ _cell_shares(grid[1], maps.shape[-1]).T
+    return cell_shares(grid[0], maps.shape[-2]) @ maps @ cell_shares(grid[1], maps.shape[-1]).T
 
 
 @cache
-def _cell_shares(cells: int, pixels: int) -> np.ndarray:
+def cell_shares(cells: int, pixels: int) -> np.ndarray:
+    """Return the share (cells, pixels) of each cell that each pixel covers, along one axis."""
     return _overlaps(cells, pixels, 0, 1).astype(np.float32)
 
 

@@ -1,6 +1,7 @@
 """From decoded pictures to what each encoder takes: cropped, scaled and, if it asks for that, stabilised."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import av
 import numpy as np
@@ -51,5 +52,11 @@ class Preprocessor:
 
 def aligned_sample(before: np.ndarray, picture: np.ndarray, view: View) -> np.ndarray:
     """Return the record that a stabilised encoder of grey pictures takes: the aligned pair, and the camera's motion."""
-    fields = [("pair", np.uint8, (2, *picture.shape)), ("camera", np.float32, 4)]
-    return np.array((aligned_pair(before, picture, view), components(view.motion)), fields)
+    sample = np.empty((), _aligned_type(picture.shape))
+    sample["pair"], sample["camera"] = aligned_pair(before, picture, view), components(view.motion)
+    return sample
+
+
+@cache
+def _aligned_type(shape: tuple[int, ...]) -> np.dtype:
+    return np.dtype([("pair", np.uint8, (2, *shape)), ("camera", np.float32, 4)])

@@ -39,7 +39,7 @@ def timelines_over_probabilities(
     bottom = top + STACK_HEIGHT
 
     def x_of(times_s: ArrayLike) -> Any:
-        return np.interp(times_s, (start_s, end_s), (LEFT, RIGHT)).round(2).tolist()
+        return np.interp(np.asarray(times_s, float), (start_s, end_s), (LEFT, RIGHT)).round(2).tolist()
 
     def bar(gesture: Gesture, row: int, stroke: float) -> str:
         (left, right), y = x_of((gesture.start_s, gesture.end_s)), ROW_HEIGHT * (row + 0.2)

@@ -75,14 +75,17 @@ def in_display_order(decoded: Iterator[av.VideoFrame], stream: av.VideoStream) -
     may_shuffle = shuffles_stamps(stream)
     frames: deque[av.VideoFrame] = deque()
     stamps: list[int] = []
-    latest = 0
+    latest, due = 0, None
     for frame in decoded:
         # MPEG program streams may stamp only some of their pictures.
         latest = frame.pts if frame.pts is not None else latest + (frame.duration or 1)
         frames.append(frame)
         heapq.heappush(stamps, latest)
         # Holding pictures back slows decoding by a third, and only B-frames need it.
-        if len(frames) > (REORDER_DEPTH if may_shuffle and stream.codec_context.has_b_frames else 0):
+        depth = REORDER_DEPTH if may_shuffle and stream.codec_context.has_b_frames else 0
+        # Stamps are whole numbers, so none can still come between the last one and the next above it.
+        while len(frames) > depth or (stamps and stamps[0] == due):
+            due = stamps[0] + 1
             yield heapq.heappop(stamps), frames.popleft()
     yield from zip(sorted(stamps), frames, strict=True)
 

@@ -24,6 +24,7 @@ STILL = np.eye(3)
 # The camera rests if this share of the visible cells change by less than a shift of so many pixels would change them.
 RESTING_SHARE, RESTING_PX = 0.4, 0.15
 CELL_WIDTH, CELL_HEIGHT = 16, 12
+NEIGHBOURS = np.ones((2, 2), np.uint8)
 
 # The view drifts back to where the scope points with this time constant, since an operation moves on.
 RETURN_S = 20.0
@@ -56,7 +57,7 @@ def field_of_view(picture: np.ndarray) -> np.ndarray:
 
 def is_at_rest(before: np.ndarray, after: np.ndarray, visible: np.ndarray) -> bool:
     """Return whether the camera has plainly not moved, which takes a tenth of the time that following it does."""
-    contrast = cv2.morphologyEx(before, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8))
+    contrast = cv2.morphologyEx(before, cv2.MORPH_GRADIENT, NEIGHBOURS)
     is_unchanged = _cell_sums(cv2.absdiff(before, after)) < RESTING_PX * _cell_sums(contrast)
     is_seen = visible[CELL_HEIGHT // 2 :: CELL_HEIGHT, CELL_WIDTH // 2 :: CELL_WIDTH] > 0
     return bool(np.count_nonzero(is_unchanged & is_seen) > RESTING_SHARE * np.count_nonzero(is_seen))
@@ -116,7 +117,7 @@ class Stabiliser:
         self._before: np.ndarray | None = None
         self._pose = STILL
         self._glow, self._overlay = np.zeros((2, HEIGHT, WIDTH), np.float32)
-        self._visible = np.zeros((HEIGHT, WIDTH), np.uint8)
+        self._visible: np.ndarray = np.zeros((HEIGHT, WIDTH), np.uint8)
         self._refresh_samples, self._unrefreshed = REFRESH_S * rate_hz, 0
 
     def step(self, picture: np.ndarray) -> View:
@@ -170,7 +171,7 @@ def aligned_pair(before: np.ndarray, picture: np.ndarray, view: View) -> np.ndar
     They are alike where either shows no scene, so that nothing flows there.
     """
     earlier = view.pose if view.motion is STILL else np.linalg.inv(view.motion) @ view.pose
-    pair = np.stack([in_view(before, earlier), in_view(picture, view.pose)])
+    pair = np.array([in_view(before, earlier), in_view(picture, view.pose)])
     seen = in_view(view.visible, view.pose, cv2.BORDER_CONSTANT)
     if view.motion is not STILL:
         seen = seen & in_view(view.visible, earlier, cv2.BORDER_CONSTANT)
