@@ -1,6 +1,7 @@
 """A linear classifier of single pictures: discriminant analysis with shrinkage, calibrated on left-out operations."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ INNER_FOLDS = 4
 # Calibration leaves the logits of a phase's mean picture with a spread within these limits. Models of two
 # operations would ask for less than a model of three deserves.
 SPREAD_LIMITS = 1, 12
+# The standard deviation of the prior on the shift that calibration gives each logit.
+SHIFT_SD = 0.3
 # A single operation can show neither that spread, nor how far the mean of a logit strays between patients.
 SPREAD, USUAL_BIAS_SD = 1.5, 0.5
 # The logit of a phase that was never annotated.
@@ -55,33 +58,51 @@ class Classifier(NamedTuple):
         """Return the logits (n, labels) of vectors less an offset, which is a share of their recording's mean."""
         return (vectors @ self.weights - offset @ self.weights + self.bias).astype(float)
 
-    def scaled(self, factor: float) -> "Classifier":
-        return Classifier(self.weights * np.float32(factor), self.bias * np.float32(factor))
+    def scaled(self, factor: float, shifts: np.ndarray | float = 0) -> "Classifier":
+        return Classifier(self.weights * np.float32(factor), (self.bias * factor + shifts).astype(np.float32))
 
 
 def fit_classifier(
     cases: Sequence[Examples], operations: Sequence[str], settings: PhaseModelSettings
 ) -> tuple[Classifier, float]:
     """Return the classifier, and how far the mean of a logit strays from one new patient to another."""
-    from scipy.optimize import minimize_scalar
-
     whole, spread = _discriminant(cases, settings)
     folds, left_out = pd.factorize(pd.Series(operations))[0] % INNER_FOLDS, []
     for fold in np.unique(folds) if folds.any() else ():
-        model, _ = _discriminant([cases[index] for index in np.flatnonzero(folds != fold)], settings)
+        model, _ = _discriminant(list(compress(cases, folds != fold)), settings)
         # A phase that this model never saw says nothing of the scale.
         is_known = model.bias > NEVER
-        for case in (cases[index] for index in np.flatnonzero(folds == fold)):
+        for case in compress(cases, folds == fold):
             logits = np.where(is_known, model.logits(case.vectors, settings.centring * case.mean), np.nan)
             left_out.append((logits, case.targets * is_known))
     if not left_out or not sum(targets.sum() for _, targets in left_out):
         return whole.scaled(SPREAD / spread), USUAL_BIAS_SD
+    scale, shifts = _calibration(left_out, np.array(SPREAD_LIMITS) / spread)
+    bias_sd = scale * _bias_sd(left_out)
+    return whole.scaled(scale, shifts), float(bias_sd) if np.isfinite(bias_sd) else USUAL_BIAS_SD
+
+
+def _calibration(left_out: Sequence[tuple[np.ndarray, np.ndarray]], limits: np.ndarray) -> tuple[float, np.ndarray]:
+    """Return the scale and each logit's shift that suit left-out recordings, given their logits and targets.
+
+    The mean of a short phase is the least well known, which makes discriminant analysis too slow to name it.
+    """
+    from scipy.optimize import minimize
+
     logits, targets = map(np.concatenate, zip(*left_out, strict=True))
     logits, targets = np.nan_to_num(logits, nan=NEVER), _balanced(targets)
-    limits = np.array(SPREAD_LIMITS) / spread
-    scale = minimize_scalar(lambda by: -(targets * log_softmax(by * logits, axis=1)).sum(), bounds=limits).x
-    bias_sd = scale * _bias_sd(left_out)
-    return whole.scaled(scale), float(bias_sd) if np.isfinite(bias_sd) else USUAL_BIAS_SD
+    # Each phase of each recording counts as one observation against the prior.
+    seen = sum(np.count_nonzero(each.any(axis=0)) for _, each in left_out)
+
+    def loss(values: np.ndarray) -> float:
+        scale, shifts = np.exp(values[0]), values[1:]
+        return (
+            -(targets * log_softmax(scale * logits + shifts, axis=1)).sum() + shifts @ shifts / SHIFT_SD**2 / 2 / seen
+        )
+
+    count = logits.shape[1]
+    best = minimize(loss, np.r_[np.log(limits[0]), np.zeros(count)], bounds=[np.log(limits), *[(None, None)] * count]).x
+    return float(np.exp(best[0])), best[1:]
 
 
 def _discriminant(cases: Sequence[Examples], settings: PhaseModelSettings) -> tuple[Classifier, float]:

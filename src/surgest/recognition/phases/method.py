@@ -25,6 +25,8 @@ class PhaseMethod(Method):
     name = "phases"
     version = 2
     config_type = PhaseConfig
+    # A confidence is the share of a phase that is expected to be right, and so falls when an edge is in doubt.
+    calibrated = False
 
     settings: PhaseModelSettings
 

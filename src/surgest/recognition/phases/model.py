@@ -76,7 +76,7 @@ class PhaseModel(Recogniser[Timeline]):
             for part in stretches(probabilities.samples)
             for phase in probabilities.gestures(part, [(*run, labels[part][run[0]]) for run in runs_of(labels[part])])
         )
-        return probabilities, config.calibration.of_timeline(timeline.within(window))
+        return probabilities, timeline.within(window)
 
     def is_out_of_distribution(self, encodings: Sequence[Any]) -> bool:
         return self.config.is_out_of_distribution(encodings)
