@@ -427,7 +427,9 @@ stages:
     - data/tracks/timelines
     - data/outcome_studies
     - models/outcome
+    - models/phases
     - reports/metrics/recognition.json
+    - reports/metrics/phases.json
     - reports/metrics/outcomes.json
     params: [{data/params.json: [taxonomy, recogniser]}]
     outs: [models/development, reports/validation.html, reports/validation]

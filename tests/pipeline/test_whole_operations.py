@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from studies import QUICK, Study
 
 from surgest import InputError, analyze_videos, export_bundle, read_timelines, validate_model
+from surgest.annotations.timeline_csv import timeline_csv
 from surgest.annotations.window import parse_window
 from surgest.cohort.simulation.camera import Camera, film
 from surgest.cohort.simulation.operation import STEP, draw_phases
@@ -98,6 +99,9 @@ def test_a_bundle_finds_the_step_and_its_copy_shows_no_time_outside_the_body(who
     result = json.loads((folder / "outcome.json").read_text())
     assert np.array(result["window"]) == pytest.approx(np.array([[22, 30], [36, 44]]), abs=5)
     assert "repeated" not in result["step_doubts"]
+    edges = pd.read_csv(folder / "phase_edges.csv")
+    assert edges["time_s"].tolist() == pd.read_csv(folder / "phases.csv")["start_s"][1:].tolist()
+    assert edges.eval("earliest_s < time_s <= latest_s").all()
     assert pd.read_csv(folder / "features.csv")["phase_duration_access"].item() == pytest.approx(9, abs=5)
 
     (tmp_path / "key").write_text("0123456789abcdef" * 4)
@@ -123,17 +127,22 @@ def test_the_champions_include_the_phase_model(whole, tmp_path):
 
 def test_another_hospitals_whole_operations_validate_the_models(whole, tmp_path):
     rng = np.random.default_rng(9)
-    videos = [operation(tmp_path / f"{number}.mp4", draw_phases(15, 60, rng), 60 + number).name for number in range(2)]
+    phases = [draw_phases(15, 60, rng) for _ in range(2)]
+    videos = [operation(tmp_path / f"{number}.mp4", phases[number], 60 + number).name for number in range(2)]
+    (tmp_path / "a.csv").write_text(timeline_csv(phases[0]))
     table = {
         "case_id": ["a", "b"],
         "site": "far",
         "surgeon": "x",
         "video": videos,
+        "phases": ["a.csv", ""],
         "window": STEP,
         "function_score": [20, 80],
     }
     pd.DataFrame(table).to_csv(tmp_path / "cases.csv", index=False)
-    validate_model(tmp_path / "cases.csv", tmp_path / "out", model=whole.root)
+    scored = validate_model(tmp_path / "cases.csv", tmp_path / "out", model=whole.root)["phases"]
+    assert (scored["cases"], scored["no_annotation"], scored["development"]["cases"]) == (1, 1, 11)
+    assert scored["accuracy"] > 75
     lengths_s = pd.read_csv(tmp_path / "out/timelines.csv").eval("s = end_s - start_s").groupby("case_id")["s"].sum()
     assert lengths_s.tolist() == pytest.approx([15, 15], abs=7)
 

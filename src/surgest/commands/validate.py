@@ -29,16 +29,17 @@ from surgest.inference.new_cohorts import is_plain_table, read_case_cohort, read
 from surgest.inference.recognisers import RecogniserWithDetector, TrackFinder, trusted_tracks
 from surgest.outcomes.settings import Source
 from surgest.recognition.recogniser import Recognition
-from surgest.recognition.registry import TRACKS
+from surgest.recognition.registry import PHASES, TRACKS
 from surgest.runtime.parallel import fan_out
 from surgest.sensors.table import SensorTable
 from surgest.storage.files import read_json, write_json
 from surgest.storage.hashing import hash_values
 from surgest.storage.scratch import prepare_out, results_in, scratch_folder, shown_as
 from surgest.storage.written_files import record_of
-from surgest.validation.fingerprints import case_marks, row_marks
+from surgest.validation.fingerprints import case_marks, operation_marks, row_marks
 from surgest.validation.frozen import OUTCOME_MODEL, FrozenModels
 from surgest.validation.new_cohort import NewCohort
+from surgest.validation.phases import validate_phases
 from surgest.validation.recognition import Recognised
 from surgest.validation.signatures import DOUBTFUL, SAME, Signature, encoder_key, signed_input
 from surgest.validation.study import Validated, validate_features, validate_timelines
@@ -51,6 +52,10 @@ logger = logging.getLogger(__name__)
 
 RECORD = record_of("validate")
 NO_FOOTAGE = "A case that came as a timeline could not be checked against re-encoded copies of the training videos."
+NO_PHASE_SIGNATURES = (
+    "The phase model knows its training cases by their footage and by their annotated phases, and so would miss one "
+    "that was both encoded and annotated anew."
+)
 
 
 def validate_model(
@@ -121,11 +126,16 @@ def _of_cases(
     if frozen.recogniser and len(others := received[received["recogniser_hash"] != frozen.hashes[frozen.recogniser]]):
         cases = listed(others["case_id"].unique())
         raise InputError(f"{place}: the `timeline` of {cases} was made by another recogniser than this model's")
-    trained = _trained(place, cohort, frozen.trained_on(case_marks(files.videos, files.original_timelines, received)))
+    marks = (
+        case_marks(files.videos, files.original_timelines, received),
+        operation_marks(files.whole_videos, files.phases["original"]),
+    )
+    trained = _trained(place, cohort, set().union(*map(frozen.trained_on, marks)))
+    has_phases = bool(frozen.phases) and files.whole_videos["case_id"].isin(files.phases["annotated"]).any()
     videos = with_sensors(files.videos, files.sensors.cases.merge(files.cases[["case_id", "window", "annotated"]]))
     unseen = videos[~videos["case_id"].isin(trained)]
     videos = unseen if frozen.recogniser else videos[:0]
-    if not (videos["annotated"].any() or cohort.outcomes.notna().any(axis=None)):
+    if not (videos["annotated"].any() or has_phases or cohort.outcomes.notna().any(axis=None)):
         cause = "has neither an annotated video nor an outcome that the model predicts, so nothing can be validated."
         raise InputError(" ".join([f"{place}: {cause}", *cohort.notes]))
     recognised, likeness, encoder = Recognised.nothing(), dict[str, float](), None
@@ -136,6 +146,14 @@ def _of_cases(
     if doubtful := sorted(each for each in likeness if likeness[each] >= DOUBTFUL and each not in trained):
         cohort.notes.append(f"The video of {listed(doubtful)} may be a poor copy of one that trained the model.")
     checked = not doubtful and frozen.can_check and (files.videos.empty or frozen.can_check_copies(encoder))
+    checked &= not has_phases or frozen.knows_cases(PHASES)
+    known = trained if trained or checked else None
+    phases = files.phases["annotated"], files.phases["predicted"]
+    of_phases = validate_phases(frozen, cohort, *phases, trained) if has_phases else None
+    if checked and has_phases:
+        cohort.notes.append(NO_PHASE_SIGNATURES)
+    if not frozen.taxonomy:
+        return Validated(frozen, cohort, known, {}, phases=of_phases)
     if checked and len(received):
         cohort.notes.append(NO_FOOTAGE)
     windows = files.cases.set_index("case_id")["window"].map(parse_window).to_dict()
@@ -145,8 +163,8 @@ def _of_cases(
         tracks = _tracks(TrackFinder(models, cache), files, unseen, recognised.timelines, raw, cache)
     lengths_s = files.videos.set_index("case_id")["duration_s"].to_dict()
     records = {each: Records(files.phases[each], files.sensors.tables, tracks[each], lengths_s) for each in tracks}
-    known = trained if trained or checked else None
-    return validate_timelines(frozen, cohort, files.timelines, recognised, windows, known, records)
+    validated = validate_timelines(frozen, cohort, files.timelines, recognised, windows, known, records)
+    return replace(validated, phases=of_phases)
 
 
 def _tracks(

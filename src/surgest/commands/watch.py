@@ -67,7 +67,7 @@ class _Watcher:
                 f"{models.name}: holds no live model. Set `live.train: true` in params.yaml, give the segmenter a flow "
                 "or an image encoder, and run `dvc repro`; `surgest export --model WORKSPACE` bundles it"
             )
-        segmenter, stored = Segmenter.load(models.folder / "live"), models.stored_encoders()
+        segmenter, stored = Segmenter.load(models.folder / "live"), models.stored_encoders
         self._config, self._stream = segmenter.config, StreamingSegmenter(segmenter)
         self._decoder, self._flags = LiveDecoder(segmenter.config), flag
         self._encoders = {

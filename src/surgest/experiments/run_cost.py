@@ -20,7 +20,7 @@ from surgest.cohort.windows import WindowRules
 from surgest.core.timeline import Span, window_until
 from surgest.encoders.base import Encoder, video_encoders
 from surgest.encoders.cache import CachedEncoders
-from surgest.recognition.registry import GESTURE_METHODS, METHODS, PHASES, RECOGNISERS, target_of
+from surgest.recognition.registry import FURTHER_TARGETS, GESTURE_METHODS, PHASES, RECOGNISERS, target_of
 from surgest.recognition.targets import Target
 from surgest.storage.scratch import scratch_folder
 from surgest.workspace.checked_cohort import checked_cohort
@@ -77,7 +77,7 @@ def run_cost(workspace: Workspace, cohort: Cohort) -> RunCost:
     encoding = {"encode": _encoding(workspace, params.target(), inputs, to_encode(videos), lengths_s)}
     annotated_s = dict.fromkeys(GESTURE_METHODS, lengths_s[videos["annotated"]])
     whole = cohort.whole_videos.set_index("case_id", drop=False).assign(window="")
-    for name in filter(params.trains, METHODS.keys() - GESTURE_METHODS):
+    for name in filter(params.trains, FURTHER_TARGETS):
         target, labelled = params.target(name), cohort.phases["annotated"] if name == PHASES else cohort.tracks
         read, read_s = (whole, whole["duration_s"]) if target.is_of_whole_recording else (videos, lengths_s)
         if len(labelled_s := read_s[read.index.isin(labelled)]):

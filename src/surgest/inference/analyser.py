@@ -26,6 +26,7 @@ from surgest.inference.recognisers import NO_DETECTOR, RecogniserWithDetector, T
 from surgest.inference.step_finding import StepFinder, StudiedTime
 from surgest.outcomes.learners.covariates import Levels
 from surgest.outcomes.trained.model import OutcomeModel
+from surgest.recognition.phases.edges import edges_table
 from surgest.recognition.recogniser import Recognition
 from surgest.recognition.registry import FURTHER_TARGETS, TRACKS
 from surgest.recognition.tracks.labels import presences
@@ -200,10 +201,11 @@ class Analyser:
             "timeline.csv": timeline_csv(timeline),
             # The cells are left empty, so that no reader takes them unawares. A column more could break one.
             "features.csv": to_csv((features * float("nan") if untrusted else features).reset_index()),
-            "index.html": case_page(name, gestures, tracks, outcome, self._is_calibrated),
+            "index.html": case_page(name, gestures, tracks, step.recognition, outcome, self._is_calibrated),
         }
         texts |= {"probabilities.csv": gestures.probabilities.to_csv()} if gestures else {}
-        texts |= {"phases.csv": timeline_csv(step.phases)} if step.phases else {}
+        if step.phases:
+            texts |= {"phases.csv": timeline_csv(step.phases), "phase_edges.csv": to_csv(edges_table(step.edges), 6)}
         texts |= {"tracks.csv": to_csv(_track_rows(tracks), decimals=6)} if tracks else {}
         for file, text in texts.items():
             (folder / file).write_text(text, encoding="utf-8")
@@ -227,6 +229,7 @@ class Analyser:
             return outside
         return outside | {
             "phases": [asdict(each) for each in step.phases],
+            "phase_edges": [each._asdict() for each in step.edges],
             "phase_taxonomy": self._steps.taxonomy.model_dump(),
             "step_doubts": step.doubts,
         }

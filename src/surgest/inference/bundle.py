@@ -5,6 +5,7 @@ export.py writes that file.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -174,8 +175,9 @@ class Models:
             raise InputError(f"{self.name}: its models have different taxonomies; {self.remedy}")
         return self
 
+    @cached_property
     def stored_encoders(self) -> Mapping[VideoEncoder, EncodeBatch]:
-        """Load the encoders whose weights a bundle holds, which then need no download."""
+        """Return the encoders whose weights a bundle holds, which then need no download."""
         return {
             stored.settings: stored.settings.freeze(
                 stored.settings.read_backbone(stored.architecture, self.folder / f"encoders/{index}")

@@ -5,7 +5,7 @@ from typing import Any
 
 from surgest.cohort.dictionary.description import plain_title
 from surgest.core.taxonomy import Taxonomy
-from surgest.core.timeline import Timeline
+from surgest.core.timeline import Span, Timeline
 from surgest.core.wording import counted
 from surgest.outcomes.kinds.registry import stored_kind
 from surgest.recognition.recogniser import Recognition
@@ -18,7 +18,12 @@ from surgest.rendering.track_figure import tracks_over_probabilities
 
 
 def case_page(
-    name: str, gestures: Recognition | None, tracks: Recognition | None, outcome: Mapping[str, Any], calibrated: bool
+    name: str,
+    gestures: Recognition | None,
+    tracks: Recognition | None,
+    phases: Recognition | None,
+    outcome: Mapping[str, Any],
+    calibrated: bool,
 ) -> str:
     """Return the HTML of a case's page. `outcome` is the content of its outcome.json."""
     timeline, labels = (gestures.trusted_timeline, gestures.probabilities.labels) if gestures else (Timeline(), ())
@@ -28,6 +33,8 @@ def case_page(
         names[label]: [each.duration_s for each in track if each.label == PRESENT]
         for label, track in (tracks.timeline if tracks else {}).items()
     }
+    edges = outcome.get("phase_edges", [])
+    intervals = [Span(each["earliest_s"], each["latest_s"]) for each in edges]
     return render(
         "case.html",
         name=name,
@@ -44,7 +51,11 @@ def case_page(
         menu={},
         titles=_titles(outcome),
         phases=outcome.get("phases", []),
-        phase_names=outcome.get("phase_taxonomy", {}).get("labels", {}),
+        phase_edges=edges,
+        phase_taxonomy=outcome.get("phase_taxonomy"),
+        phase_colours=gesture_colours(phases.probabilities.labels if phases else ()),
+        phase_figure=phases
+        and timelines_over_probabilities({"Predicted": phases.timeline}, phases.probabilities, intervals),
         window=outcome["window"],
         **{key: outcome[key] for key in ("simulated", "warnings", "outcomes")},
     )

@@ -6,6 +6,7 @@ from pathlib import Path
 from surgest.encoders.backbone import backbone_encoders
 from surgest.encoders.backbones.storage import save_backbone
 from surgest.inference.bundle import Models, StoredBackbone
+from surgest.recognition.registry import PHASES
 from surgest.storage.bundle_file import MANIFEST
 from surgest.storage.schema import Stored
 from surgest.storage.scratch import keep_permissions, scratch_folder
@@ -19,7 +20,7 @@ PRIVACY = "privacy.json"
 
 def developments(models: Models) -> dict[str, Development]:
     """Return the record of how each model that a validation scores was developed, by the model's name."""
-    names = models.config.recogniser, "outcome_model"
+    names = models.config.recogniser, "outcome_model", PHASES
     return {name: record for name in names if (record := _development(models, name))}
 
 
@@ -28,7 +29,7 @@ def _development(models: Models, name: str) -> Development | None:
     path, model_hash, workspace = development_file(models.folder, name), models.hash_of(name), models.workspace
     if path.is_file() and (record := Development.read(path)).model_hash == model_hash:
         return record
-    if workspace and models.has(name) and workspace.videos.is_file():
+    if workspace and name != PHASES and models.has(name) and workspace.videos.is_file():
         return Development(model_hash=model_hash, fingerprints=fingerprints_of(workspace, training_ids(workspace)))
     return None
 
@@ -60,9 +61,9 @@ def write_bundle(models: Models, path: Path, privacy: Stored | None = None, fing
 
 
 def _are_defended(models: Models) -> dict[str, bool]:
-    """Return whether the recogniser and the outcome model were each trained against membership inference."""
-    recogniser, outcome = models.config.recogniser, models.outcome_config()
+    """Return whether each model was trained against membership inference."""
+    outcome = models.outcome_config()
     return {
-        recogniser: models.has(recogniser) and bool(models.recogniser_config(recogniser).privacy_defence),
+        **{name: bool(models.recogniser_config(name).privacy_defence) for name in models.recognisers},
         "outcome_model": bool(outcome and outcome.settings.private.epsilon),
     }

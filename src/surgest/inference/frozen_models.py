@@ -15,10 +15,11 @@ from surgest.encoders.encoding import Encoded
 from surgest.inference.bundle import Models
 from surgest.inference.recognisers import NO_DETECTOR, RecogniserWithDetector
 from surgest.outcomes.trained.model import OutcomeModel, TrainedOutcome
-from surgest.recognition.registry import detector_of
+from surgest.recognition.phases.settings import StudiedStep
+from surgest.recognition.registry import PHASES, detector_of
 from surgest.runtime.parallel import fan_out
 from surgest.validation.development import Development, DevelopmentFigures, StoredEstimate
-from surgest.validation.frozen import OUTCOME_MODEL, FrozenModels, FrozenOutcome
+from surgest.validation.frozen import OUTCOME_MODEL, FrozenModels, FrozenOutcome, FrozenPhases
 from surgest.validation.recognition import Recognised
 
 logger = logging.getLogger(__name__)
@@ -27,12 +28,13 @@ logger = logging.getLogger(__name__)
 def frozen_models(models: Models, records: Mapping[str, Development]) -> FrozenModels:
     """Return what a validation needs of these models. `records` may be of further models too."""
     name = models.config.recogniser
-    hashes = {each: models.hash_of(each) for each in (name, OUTCOME_MODEL) if models.has(each)}
+    hashes = {each: models.hash_of(each) for each in (name, OUTCOME_MODEL, PHASES) if models.has(each)}
     recogniser = models.recogniser_config(name) if name in hashes else None
     outcome = OutcomeModel.load(models.folder / "outcome") if OUTCOME_MODEL in hashes else None
     configs = [each for each in (recogniser, outcome.config if outcome else None) if each]
-    if not configs:
-        raise InputError(f"{models.name}: holds no model of gestures or of an outcome, so nothing can be validated")
+    phases = models.recogniser_config(PHASES) if PHASES in hashes else None
+    if not hashes:
+        raise InputError(f"{models.name}: holds no model of gestures, phases or an outcome to validate")
     figures = records[OUTCOME_MODEL].figures if OUTCOME_MODEL in records else {}
     return FrozenModels(
         hashes=hashes,
@@ -50,15 +52,21 @@ def frozen_models(models: Models, records: Mapping[str, Development]) -> FrozenM
         }
         if outcome
         else {},
-        simulated=any(each.simulated for each in configs),
-        taxonomy=configs[0].taxonomy,
+        simulated=any(each.simulated for each in (*configs, phases) if each),
+        taxonomy=configs[0].taxonomy if configs else None,
         recogniser=name if recogniser else None,
         rate_hz=recogniser.rate_hz if recogniser else None,
         first_s=outcome.config.first_s if outcome else None,
+        phases=_frozen_phases(models) if phases else None,
         shares_recogniser=bool(outcome and outcome.config.recogniser_hash),
         dictionary=outcome.dictionary if outcome else Dictionary(),
         notes=[NO_DETECTOR] if recogniser and not models.has(detector_of(name)) else [],
     )
+
+
+def _frozen_phases(models: Models) -> FrozenPhases:
+    config, step = models.recogniser_config(PHASES), StudiedStep.read(StudiedStep.file(models.folder / PHASES))
+    return FrozenPhases(config.taxonomy, config.rate_hz, step.phases)
 
 
 def _headline(trained: TrainedOutcome) -> DevelopmentFigures:

@@ -47,7 +47,7 @@ def is_plain_table(path: Path, frozen: FrozenModels) -> bool:
         return False
     sheet = read_plain_sheet(path, frozen.dictionary)
     has_features = frozen.features and all(map(sheet.column_named, frozen.features))
-    return bool(has_features or not frozen.taxonomy or not any(map(sheet.column_named, (*FILES, *RECORDS))))
+    return bool(has_features or not frozen.reads_cases or not any(map(sheet.column_named, (*FILES, *RECORDS))))
 
 
 def read_plain_table(path: Path, frozen: FrozenModels, attributes: Sequence[str]) -> tuple[NewCohort, pd.DataFrame]:
@@ -82,12 +82,12 @@ def read_case_cohort(
     place: Path, frozen: FrozenModels, models: Models | None, attributes: Sequence[str], cache: Path
 ) -> tuple[NewCohort, Cohort, Path]:
     """Return the cohort of a workspace or a case table, its checked files, and the folder that they lie in."""
-    if not frozen.taxonomy or not models:
+    if not frozen.reads_cases or not models:
         raise InputError(f"{place}: is a folder, and a model of `surgest outcomes` takes a table with its features")
     workspace = Workspace(place)
     params = workspace.params if workspace.params_file.is_file() else None
     path = case_table_of(workspace.raw if params else place) if place.is_dir() else place
-    if params:
+    if params and frozen.taxonomy:
         _check_taxonomy(workspace.params_file, params.taxonomy, frozen.taxonomy)
     sheet, notes = read_case_sheet(path, _descriptions(frozen))[0], list[str]()
     formats = _outcome_formats(sheet, frozen, params.outcomes if params else {}, notes)
@@ -102,6 +102,8 @@ def read_case_cohort(
     present = set(sheet.cells.get("site", pd.Series()).map(folded)) - set(map(folded, sites))
     sites |= {name: SiteSettings(crop=crop) for name, crop in models.config.crops.items() if folded(name) in present}
     taxonomy, corrections = (params.taxonomy, workspace.corrections) if params else (frozen.taxonomy, None)
+    # A phase model alone knows no gestures, so a case table's are read as a new workspace would read them.
+    taxonomy = taxonomy or Taxonomy.named("dissection")
     rules = _window_rules(models, params.phase_taxonomy if params else None, path.parent, cache)
     cohort = load_cohort(path, taxonomy, sites, named, VideoInspector(cache), Checker(), corrections, rules)
     new_cohort = _new_cohort(path, with_groups(cohort.cases), cohort.by_role, frozen, [*notes, *cohort.notes])
@@ -130,7 +132,10 @@ def _window_rules(models: Models, cohort_phases: Taxonomy | None, raw: Path, cac
         recordings = {video.case_id: recording_of(video.parts, raw) for video in videos.itertuples()}
         whole = [case_id for case_id, each in recordings.items() if finder.is_whole(each)]
         phases = fan_out(
-            lambda each: finder.phases(recordings[each], hash_values(each)), whole, "Finding phases", "threads"
+            lambda each: finder.phases(recordings[each], hash_values(each)).trusted_timeline,
+            whole,
+            "Finding phases",
+            "threads",
         )
         return dict(zip(whole, phases, strict=True))
 

@@ -41,7 +41,7 @@ class RecogniserWithDetector:
 
     def encoders(self, cache: Path) -> CachedEncoders:
         """Return the encoders of all that the two read of a video, with the weights that a bundle holds."""
-        return CachedEncoders(self.inputs, self.config.rate_hz, cache, self._models.stored_encoders())
+        return CachedEncoders(self.inputs, self.config.rate_hz, cache, self._models.stored_encoders)
 
     def encode(self, sources: Mapping[str, Any], window: Window, duration_s: float) -> dict[Encoder, Encoded]:
         """Return the output of each of `inputs` for one case."""
@@ -68,11 +68,11 @@ class PhaseFinder:
         """Return whether a recording is long enough to be taken for an operation, and not for a clip of one."""
         return recording.duration_s >= self.step.shortest_operation_s / 2
 
-    def phases(self, recording: Recording, key: str, bar: str | None = None) -> Timeline:
-        """Return a recording's phases, whose confidences are 0 if it is out of distribution."""
+    def phases(self, recording: Recording, key: str, bar: str | None = None) -> Recognition:
+        """Return what the model makes of a whole recording."""
         sources = {"video": self._encoders.source(recording, key, WHOLE_RECORDING, bar)}
         outputs = self._model.encode(sources, WHOLE_RECORDING, recording.duration_s)
-        return self._model.recognise(outputs, window_until(WHOLE_RECORDING, recording.duration_s)).trusted_timeline
+        return self._model.recognise(outputs, window_until(WHOLE_RECORDING, recording.duration_s))
 
 
 class TrackFinder:

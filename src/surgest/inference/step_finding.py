@@ -10,6 +10,8 @@ from surgest.core.timeline import Timeline, Window, window_until, window_without
 from surgest.core.wording import listed
 from surgest.inference.bundle import Models
 from surgest.inference.recognisers import PhaseFinder
+from surgest.recognition.phases.edges import PhaseEdge, phase_edges
+from surgest.recognition.recogniser import Recognition
 from surgest.recognition.registry import PHASES
 from surgest.video.out_of_body import out_of_body_stretches
 from surgest.video.recording import Recording
@@ -21,6 +23,9 @@ DOUBTS = {
         "Check the step's times, and confirm or correct them with --window."
     ),
 }
+UNFAMILIAR_PHASES = (
+    "This video is unlike those that the phase model learned from. Do not trust its phases, or their edges' intervals."
+)
 TOO_SHORT = (
     "This video is under half as long as any operation that the phase model learned from, so it is taken for a clip, "
     "and has no phases."
@@ -36,6 +41,12 @@ class StudiedTime(NamedTuple):
     doubts: list[str]
     out_of_body: Window
     warnings: list[str]
+    # All that the phase model made of the recording.
+    recognition: Recognition | None = None
+
+    @property
+    def edges(self) -> list[PhaseEdge]:
+        return phase_edges(self.recognition.probabilities, self.recognition.timeline) if self.recognition else []
 
 
 class StepFinder:
@@ -60,8 +71,10 @@ class StepFinder:
         if overrun := window_overrun(self._typed, recording.duration_s, recording.parts[0].info.cut_short):
             raise InputError(f"{video}: {overrun}")
         window, doubts = window_until(self._typed, recording.duration_s), []
-        phases = finder.phases(recording, key, bar) if finder and (self._named or finder.is_whole(recording)) else None
+        found = finder.phases(recording, key, bar) if finder and (self._named or finder.is_whole(recording)) else None
+        phases = found.trusted_timeline if found else None
         warnings = [TOO_SHORT] if finder and phases is None else []
+        warnings += [UNFAMILIAR_PHASES] if found and found.out_of_distribution else []
         if phases is not None and self._step:
             if not (step := find_step(phases, self._step)).window:
                 raise InputError(
@@ -77,7 +90,7 @@ class StepFinder:
                     f"{video}: seems to be outside the body throughout; `--out-of-body none` says it is not"
                 )
             warnings.append(f"The time at {window_text(seen)} s is taken to be outside the body, and is left out.")
-        return StudiedTime(window, phases, doubts, outside, [*warnings, *map(DOUBTS.__getitem__, doubts)])
+        return StudiedTime(window, phases, doubts, outside, [*warnings, *map(DOUBTS.__getitem__, doubts)], found)
 
     def without_video(self, table: Path, duration_s: float) -> StudiedTime:
         """Return the time to study in a case that has only a sensor table."""

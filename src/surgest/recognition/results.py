@@ -100,3 +100,12 @@ class RandomSplitScores(MeanScores):
     sd_over_seeds: dict[str, Number]
     seeds: int
     simulated: bool
+
+
+class PhaseScores(Result):
+    """Scores from 0 to 100 with strict boundaries, as means over videos. One phase's also count its `cases`."""
+
+    precision: Estimate
+    recall: Estimate
+    jaccard: Estimate
+    cases: int | None = None

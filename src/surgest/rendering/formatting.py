@@ -24,10 +24,13 @@ MEASURES = _Titles(
         "f1_10": "F1@10",
         "f1_25": "F1@25",
         "f1_50": "F1@50",
+        "jaccard": "Jaccard",
+        "precision": "Precision",
+        "recall": "Recall",
     }
 )
 # These begin with an abbreviation or a name, and keep their capitals in mid-sentence.
-PROPER = re.compile(r"[A-Z][A-Z\d-]|Spearman|Brier|Uno|Edit")
+PROPER = re.compile(r"[A-Z][A-Z\d-]|Spearman|Brier|Uno|Edit|Jaccard")
 COMMAND = re.compile(r"`([\w .:/=-]+)`")
 UNKNOWN = "\N{EN DASH}"
 

@@ -10,10 +10,11 @@ import numpy as np
 from surgest.core.errors import InputError
 from surgest.core.wording import listed
 from surgest.outcomes.measures.measure import Scale
+from surgest.recognition.registry import PHASES
 from surgest.stats.estimate import Estimate
 from surgest.stats.random_effects import pool
 from surgest.stats.results import Number, Result
-from surgest.validation.development import MIN_CELL, StoredEstimate
+from surgest.validation.development import MIN_CELL, RECOGNITION, StoredEstimate
 from surgest.validation.jackknife import outcome_scale, recognition_scale
 from surgest.validation.results import CountedPerformance
 from surgest.validation.summary import Section, Summary
@@ -63,6 +64,7 @@ class CombinedResult(Result):
     cohorts: list[str]
     simulated: bool
     recognition: PooledSection | None = None
+    phases: PooledSection | None = None
     outcomes: dict[str, PooledSection]
     notes: list[str]
 
@@ -82,21 +84,28 @@ def combine(summaries: Mapping[str, Summary]) -> CombinedResult:
         for name, each in summaries.items()
         if each.external is None
     ]
-    sections = {name: each.recognition for name, each in summaries.items()}
-    recognition = _pooled("recognition", sections, recognition_scale, notes) if any(sections.values()) else None
+    given = {
+        RECOGNITION: {name: each.recognition for name, each in summaries.items()},
+        PHASES: {name: each.phases for name, each in summaries.items()},
+    }
+    recognition, phases = (
+        _pooled(subject, sections, recognition_scale, notes) if any(sections.values()) else None
+        for subject, sections in given.items()
+    )
     outcomes = {
         outcome: _pooled(
             outcome, {name: each.outcomes.get(outcome) for name, each in summaries.items()}, outcome_scale, notes
         )
         for outcome in dict.fromkeys(outcome for each in summaries.values() for outcome in each.outcomes)
     }
-    if not (recognition or any(outcomes.values())):
+    if not (recognition or phases or any(outcomes.values())):
         raise InputError(" ".join(["no two of these summaries have figures of the same thing.", *notes]))
     return CombinedResult(
         models=next(iter(summaries.values())).models,
         cohorts=list(summaries),
         simulated=any(each.simulated for each in summaries.values()),
         recognition=recognition,
+        phases=phases,
         outcomes={name: section for name, section in outcomes.items() if section},
         notes=notes,
     )
@@ -106,14 +115,16 @@ def _check(summaries: Mapping[str, Summary]) -> None:
     if len(summaries) < 2:
         raise InputError(f"pooling needs the summaries of at least two cohorts (got {len(summaries)})")
     for (name, one), (other_name, other) in combinations(summaries.items(), 2):
-        if differing := [each for each in one.models | other.models if one.models.get(each) != other.models.get(each)]:
+        # A summary with no figures of phases need not name their model.
+        models = (one.models | other.models).keys() - (set() if one.phases and other.phases else {PHASES})
+        if differing := sorted(each for each in models if one.models.get(each) != other.models.get(each)):
             told = "; ".join(
                 f"the {model} is {one.models.get(model, 'missing')[:SHOWN_DIGITS]} in {name} and "
                 f"{other.models.get(model, 'missing')[:SHOWN_DIGITS]} in {other_name}"
                 for model in differing
             )
             raise InputError(f"{name} and {other_name} validated different models: {told}. Give each the same bundle")
-        if one == other and (one.recognition or any(one.outcomes.values())):
+        if one == other and (one.recognition or one.phases or any(one.outcomes.values())):
             raise InputError(f"{name} and {other_name} have the very same figures, so one cohort would count twice")
     for name, each in summaries.items():
         if each.external is False:

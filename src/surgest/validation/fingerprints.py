@@ -9,7 +9,7 @@ from typing import Self
 
 import pandas as pd
 
-from surgest.annotations.timeline_csv import timelines_from_table
+from surgest.annotations.timeline_csv import timelines_from_table, timelines_to_table
 from surgest.cohort.recordings import footage_of
 from surgest.core.settings import Settings
 from surgest.core.timeline import Timeline
@@ -55,6 +55,11 @@ def case_marks(videos: pd.DataFrame, annotations: Mapping[str, Timeline], receiv
             gestures = [(f"{each.start_s:.2f}", f"{each.end_s:.2f}", each.label) for each in timeline]
             marks.setdefault(case_id, []).append(hash_values(gestures))
     return marks
+
+
+def operation_marks(videos: pd.DataFrame, phases: Mapping[str, Timeline]) -> Marks:
+    """Return the marks by which a phase model knows a case: those of its whole video and of its annotated phases."""
+    return case_marks(videos, phases, timelines_to_table({}))
 
 
 def row_marks(features: pd.DataFrame, values: pd.Series) -> Marks:

@@ -9,6 +9,7 @@ from surgest.outcomes.kinds.registry import Outcome
 from surgest.outcomes.learners.covariates import Levels
 from surgest.outcomes.learners.predictor import Predictor
 from surgest.outcomes.settings import Source
+from surgest.recognition.registry import PHASES
 from surgest.validation.development import Development, DevelopmentFigures
 from surgest.validation.fingerprints import Marks
 from surgest.validation.signatures import Signature, Signatures
@@ -31,6 +32,16 @@ class FrozenOutcome:
 
 
 @dataclass(frozen=True)
+class FrozenPhases:
+    """The phase model."""
+
+    taxonomy: Taxonomy
+    rate_hz: float
+    # The phases of the step that its cohort studied.
+    step: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class FrozenModels:
     # The hash of each model's files, by its name in params.yaml.
     hashes: Mapping[str, str]
@@ -38,11 +49,12 @@ class FrozenModels:
     records: Mapping[str, Development]
     outcomes: Mapping[str, FrozenOutcome]
     simulated: bool
-    # It is None for a model of a plain table.
+    # The gestures. It is None for a model of a plain table, and for a phase model alone.
     taxonomy: Taxonomy | None = None
     recogniser: str | None = None
     rate_hz: float | None = None
     first_s: float | None = None
+    phases: FrozenPhases | None = None
     # Whether the outcome model learned from this recogniser's timelines.
     shares_recogniser: bool = False
     notes: list[str] = field(default_factory=list)
@@ -54,8 +66,18 @@ class FrozenModels:
         return sorted({name for each in self.outcomes.values() for name in each.predictor.gesture_features})
 
     @property
+    def reads_cases(self) -> bool:
+        """Return whether the models read videos and annotations, and not the rows of a plain table."""
+        return bool(self.taxonomy or self.phases)
+
+    @property
     def can_check(self) -> bool:
-        return all(name in self.records and all(self.records[name].lineage) for name in self.hashes)
+        """Return whether the training cases of the recogniser and of the outcome model would be known."""
+        return all(map(self.knows_cases, self.hashes.keys() - {PHASES}))
+
+    def knows_cases(self, model: str) -> bool:
+        """Return whether a model has a record of the cases that trained it."""
+        return model in self.records and all(self.records[model].lineage)
 
     def can_check_copies(self, encoder: str | None) -> bool:
         """Return whether a training video that was encoded anew would be known from the vectors of this encoder."""
@@ -67,7 +89,8 @@ class FrozenModels:
 
     @property
     def _signatures(self) -> list[Signatures | None]:
-        return [each.signatures if each else None for record in self.records.values() for each in record.lineage]
+        signed = (record for name, record in self.records.items() if name != PHASES)
+        return [each.signatures if each else None for record in signed for each in record.lineage]
 
     def trained_on(self, marks: Marks) -> set[str]:
         return {case_id for each in self.records.values() for case_id in each.trained_on(marks)}

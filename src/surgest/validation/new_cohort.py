@@ -9,6 +9,7 @@ CASE_COLUMNS = ["site", "surgeon", "operation", "cluster", "simulated"]
 REASONS = {
     "trained_the_model": "trained the model, or share a patient or a video with a case that did",
     "no_video": "have no video, or one in which the step is absent",
+    "no_operation": "have no video, or one too short to be taken for an operation",
     "unreadable_video": "have a video that could not be decoded",
     "unfamiliar": "have a video unlike those that the recogniser learned from",
     "no_timeline": "have no timeline of the origin that the other cases have",

@@ -63,20 +63,21 @@ def validate_recognition(
         no_annotation=len(recognised.timelines) - len(scored),
         unfamiliar=len(recognised.unfamiliar),
         development=development.performance if development else None,
-        subgroups=by_subgroup(scored, cohort.attributes, _scores),
+        subgroups=by_subgroup(scored, cohort.attributes, mean_scores),
         shift=shift_from(development.moments, profile) if development and len(profile) else {},
     )
     if scored.empty:
         return SkippedRecognition(**dict(facts), reason="no video has an annotation that a person made"), scored
-    return ScoredRecognition(**dict(facts) | dict(_scores(scored))), scored
+    return ScoredRecognition(**dict(facts) | dict(mean_scores(scored))), scored
 
 
-def _scores(scored: pd.DataFrame) -> Scores:
-    scores, surgeons, operations = scored[MEASURES].to_numpy(), codes(scored["cluster"]), codes(scored["operation"])
+def mean_scores(scored: pd.DataFrame, measures: list[str] = MEASURES) -> Scores:
+    """Return the means of the cases' measures, from a table that also has their `cluster` and `operation`."""
+    scores, surgeons, operations = scored[measures].to_numpy(), codes(scored["cluster"]), codes(scored["operation"])
     independent = Units(operations, int(operations.max()) + 1, bool(surgeons.max() < operations.max()))
     units = Units(surgeons, int(surgeons.max()) + 1, False) if surgeons.max() + 1 >= MIN_GROUPS else independent
 
     def means(rows: np.ndarray) -> dict[str, float]:
-        return dict(zip(MEASURES, scores[rows].mean(axis=0), strict=True))
+        return dict(zip(measures, scores[rows].mean(axis=0), strict=True))
 
     return jackknife(means, units, independent, recognition_scale)

@@ -64,6 +64,13 @@ class ScoredRecognition(Scores, RecognitionCohort):
     """A recogniser's scores against a new cohort's annotations."""
 
 
+class ScoredPhases(ScoredRecognition):
+    """A phase model's scores, and the median size of its errors at the edges of the step that its cohort studied."""
+
+    median_start_error_s: Number
+    median_end_error_s: Number
+
+
 class SkippedRecognition(Skipped, RecognitionCohort):
     """The validation of a recogniser on a cohort with nothing to score it by."""
 
@@ -130,5 +137,6 @@ class ValidationResult(Result):
     cases_that_trained: int | None
     simulated: bool
     recognition: ScoredRecognition | SkippedRecognition | None = None
+    phases: ScoredPhases | SkippedRecognition | None = None
     outcomes: dict[str, ScoredOutcome | SkippedOutcome]
     notes: list[str]

@@ -11,6 +11,7 @@ from surgest.outcomes.settings import Source
 from surgest.validation.frozen import FrozenModels
 from surgest.validation.new_cohort import NewCohort
 from surgest.validation.outcome import ValidatedOutcome, validate_outcome
+from surgest.validation.phases import ValidatedPhases
 from surgest.validation.recognition import Recognised, validate_recognition
 from surgest.validation.results import ScoredRecognition, SkippedRecognition, ValidationResult
 
@@ -30,6 +31,7 @@ class Validated:
     notes: list[str] = field(default_factory=list)
     # Whether these are cases that the model's own workspace held out.
     held_out: bool = False
+    phases: ValidatedPhases | None = None
 
     @property
     def standing(self) -> str:
@@ -50,7 +52,9 @@ class Validated:
                 f"This cohort is not external: {len(self.trained)} of its {count} cases trained the model, or share a "
                 "patient or a video with one that did. They are left out of every figure."
             )
-        same = "a video or an annotation that" if self.frozen.taxonomy else "the id, features and outcome of a row that"
+        same = (
+            "a video or an annotation that" if self.frozen.reads_cases else "the id, features and outcome of a row that"
+        )
         return f"None of these {count} cases has {same} trained the model."
 
     @property
@@ -64,6 +68,7 @@ class Validated:
             cases_that_trained=None if self.trained is None else len(self.trained),
             simulated=self.frozen.simulated or bool(cases["simulated"].any()),
             recognition=self.recognition,
+            phases=self.phases.result if self.phases else None,
             outcomes={name: outcome.result for name, outcome in self.outcomes.items()},
             notes=list(dict.fromkeys([*self.frozen.notes, *self.cohort.notes, *self.notes])),
         )

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import ClassVar, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from surgest.core.limits import MAX_SUMMARY_BYTES
 from surgest.outcomes.measures.measure import ACCURACY
 from surgest.outcomes.settings import Source
+from surgest.recognition.registry import PHASES
 from surgest.storage.schema import Stored
 from surgest.validation.development import MIN_CELL, RECOGNITION, Figures, StoredEstimate
 from surgest.validation.frozen import OUTCOME_MODEL
@@ -42,12 +43,13 @@ class Summary(Stored):
     simulated: bool
     # Each is None where it has no figures, or too few cases to give them.
     recognition: Section | None
+    phases: Section | None = Field(None, exclude_if=lambda section: section is None)
     outcomes: dict[str, Section | None]
     max_bytes: ClassVar[int] = MAX_SUMMARY_BYTES
 
     @model_validator(mode="after")
     def _check_figures(self) -> Self:
-        sections = [(RECOGNITION, self.recognition, recognition_scale)]
+        sections = [(RECOGNITION, self.recognition, recognition_scale), (PHASES, self.phases, recognition_scale)]
         for subject, section, scale_of in [*sections, *((*each, outcome_scale) for each in self.outcomes.items())]:
             if section and section.measure not in section.estimates:
                 raise ValueError(f"{subject} has no estimate of its {section.measure}")
@@ -64,14 +66,17 @@ class Summary(Stored):
     @classmethod
     def of(cls, result: ValidationResult) -> Self:
         """Return the part of a validation's result that may leave the hospital."""
+        recognition, phases = (
+            _section(each, ACCURACY.name, each.cases) if isinstance(each, ScoredRecognition) else None
+            for each in (result.recognition, result.phases)
+        )
         return cls(
             models=result.models,
             external=result.external,
             held_out=result.held_out,
             simulated=result.simulated,
-            recognition=_section(scored, ACCURACY.name, scored.cases)
-            if isinstance(scored := result.recognition, ScoredRecognition)
-            else None,
+            recognition=recognition,
+            phases=phases,
             outcomes={
                 name: _section(outcome, outcome.measure, outcome.deciding_cases, outcome.timelines)
                 if isinstance(outcome, ScoredOutcome)
@@ -87,8 +92,9 @@ class Summary(Stored):
         )
 
     def sections_of(self, model: str) -> dict[str, Section]:
-        """Return the sections that judge one of its models, by outcome or under RECOGNITION."""
-        sections = self.outcomes if model == OUTCOME_MODEL else {RECOGNITION: self.recognition}
+        """Return the sections that judge one of its models, by outcome, or under RECOGNITION or PHASES."""
+        by_model = {OUTCOME_MODEL: self.outcomes, PHASES: {PHASES: self.phases}}
+        sections = by_model.get(model, {RECOGNITION: self.recognition})
         return {subject: section for subject, section in sections.items() if section}
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from surgest.analyses.phases.result import EdgeErrors, FeatureShifts, PhaseResult, PhaseScores, Windows
+from surgest.analyses.phases.result import EdgeErrors, FeatureShifts, PhaseResult, Windows
 from surgest.annotations.window import parse_window, window_text
 from surgest.core.steps import Step, find_step, time_outside
 from surgest.core.timeline import Timeline, Window, window_without
@@ -19,6 +19,7 @@ from surgest.recognition.evaluation import Prediction
 from surgest.recognition.phases.edges import PhaseEdge, edges_table, interval_at, phase_edges
 from surgest.recognition.phases.scores import edge_errors, phase_scores
 from surgest.recognition.registry import PHASES
+from surgest.recognition.results import PhaseScores
 from surgest.rendering.canvas import Image
 from surgest.rendering.figures import timelines_over_probabilities
 from surgest.stats.bootstrap import bootstrap_means

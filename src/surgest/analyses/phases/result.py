@@ -2,18 +2,8 @@
 
 import math
 
-from surgest.recognition.results import RecognitionScores
-from surgest.stats.estimate import Estimate
+from surgest.recognition.results import PhaseScores, RecognitionScores
 from surgest.stats.results import Number, Result
-
-
-class PhaseScores(Result):
-    """Scores from 0 to 100 with strict boundaries, as means over videos. One phase's also count its `cases`."""
-
-    precision: Estimate
-    recall: Estimate
-    jaccard: Estimate
-    cases: int | None = None
 
 
 class EdgeErrors(Result):

@@ -10,6 +10,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from surgest.outcomes.kinds.registry import measure_named
 from surgest.outcomes.measures.measure import CALIBRATION_SLOPE, LOG, OBSERVED_OVER_EXPECTED
+from surgest.recognition.registry import PHASES
 from surgest.rendering.canvas import GREY, INK, PALETTE, Drawn, as_image
 from surgest.rendering.formatting import between, has_interval, in_sentence, number, title_in
 from surgest.rendering.pages import INTERVALS, Answer, Page
@@ -24,7 +25,7 @@ PLOTTED = {OBSERVED_OVER_EXPECTED.name: 1, CALIBRATION_SLOPE.name: 1}
 
 
 def combined_page(result: CombinedResult) -> Page:
-    sections = [("Recognition", result.recognition)] if result.recognition else []
+    sections = [(name.capitalize(), section) for name, section in _of_recognisers(result)]
     sections += result.outcomes.items()
     table = stacked(
         ({"of": name, "measure": measure}, _rows(section, measure))
@@ -43,10 +44,16 @@ def combined_page(result: CombinedResult) -> Page:
     return Page("analyses/validation/combined.html", values, {TABLE: table})
 
 
+def _of_recognisers(result: CombinedResult) -> list[tuple[str, PooledSection]]:
+    return [(name, each) for name, each in ((RECOGNITION, result.recognition), (PHASES, result.phases)) if each]
+
+
 def _answer(result: CombinedResult) -> Answer:
-    sections = [(RECOGNITION, result.recognition)] if result.recognition else []
     verdicts, details = [], []
-    for name, section in [*sections, *((title_in(name, None), each) for name, each in result.outcomes.items())]:
+    for name, section in [
+        *_of_recognisers(result),
+        *((title_in(name, None), each) for name, each in result.outcomes.items()),
+    ]:
         measure, further = measure_named(section.measure), section.prediction_interval[section.measure]
         verdicts.append(f"For {name}, the pooled {in_sentence(measure.title)} is {between(*section[measure])}.")
         details.append(

@@ -7,20 +7,24 @@ import pandas as pd
 
 from surgest.annotations.timeline_csv import timelines_from_table
 from surgest.annotations.window import parse_window
+from surgest.core.timeline import WHOLE_RECORDING, Timeline
 from surgest.encoders.base import Encoder
 from surgest.encoders.encoding import Encoded
-from surgest.experiments.kinds.recogniser import RecogniserKind
+from surgest.experiments.kinds.recogniser import PhaseKind, RecogniserKind
 from surgest.experiments.kinds.registry import trained_kinds
 from surgest.inference.bundle import BundleConfig, Models
 from surgest.inference.frozen_models import frozen_models, recognise_videos
 from surgest.inference.recognisers import RecogniserWithDetector
-from surgest.recognition.registry import detector_of
+from surgest.recognition.recogniser import Recognition
+from surgest.recognition.registry import PHASES, detector_of
 from surgest.validation.development import Development
 from surgest.validation.frozen import OUTCOME_MODEL, FrozenModels
 from surgest.validation.new_cohort import CASE_COLUMNS, NewCohort
+from surgest.validation.phases import validate_phases
 from surgest.validation.recognition import Recognised
 from surgest.validation.study import Validated, validate_timelines
 from surgest.workspace.paths import Workspace, development_file, mark_folder
+from surgest.workspace.tables.phase_timelines import load_phases
 from surgest.workspace.tables.received_timelines import received_table
 from surgest.workspace.tables.records import recordings
 from surgest.workspace.tables.study_timelines import study_timelines
@@ -45,10 +49,15 @@ def _validated(workspace: Workspace, records: dict[str, Development]) -> Validat
     known = held_out["cluster"].isin(cases["cluster"][~cases["holdout"]]).sum()
     notes = [f"{known} of them are by a surgeon whose other cases trained the models, which flatters them."]
     cohort = NewCohort(held_out[CASE_COLUMNS], outcomes, covariates, attributes, notes if known else [])
-    if held_out.empty or not any(map(models.has, (models.config.recogniser, OUTCOME_MODEL))):
+    if held_out.empty or not any(map(models.has, (models.config.recogniser, OUTCOME_MODEL, PHASES))):
         return Validated(FrozenModels({}, {}, {}, bool(cases["simulated"].any())), cohort, (), {})
 
     frozen = frozen_models(models, records)
+    annotated = load_phases(workspace, "annotated")
+    has_phases = frozen.phases and held_out.index.isin(annotated).any()
+    phases = validate_phases(frozen, cohort, annotated, _phases(workspace, held_out.index), ()) if has_phases else None
+    if not frozen.taxonomy:
+        return Validated(frozen, cohort, (), {}, phases=phases)
     annotations = timelines_from_table(pd.read_parquet(workspace.annotations).query("case_id in @held_out.index"))
     videos = recordings(workspace).query("holdout")
     recognised = _recognised(workspace, models, videos) if frozen.recogniser and len(videos) else Recognised.nothing()
@@ -58,7 +67,18 @@ def _validated(workspace: Workspace, records: dict[str, Development]) -> Validat
         received = received[received["recogniser_hash"] == frozen.hashes[frozen.recogniser]]
     cohort, recognised = replace(cohort, outcomes=outcomes[list(frozen.outcomes)]), recognised.with_received(received)
     windows, recorded = held_out["window"].map(parse_window).to_dict(), study_timelines(workspace).records
-    return validate_timelines(frozen, cohort, annotations, recognised, windows, (), recorded)
+    return replace(validate_timelines(frozen, cohort, annotations, recognised, windows, (), recorded), phases=phases)
+
+
+def _phases(workspace: Workspace, case_ids: pd.Index) -> dict[str, Timeline]:
+    """Return the final model's phases of these cases, whose stored ones may be by a fold's model."""
+    kind = PhaseKind(workspace, PHASES)
+    model, found = kind.load(), {}
+    for case_id in case_ids.intersection(kind.data.recordings.index):
+        encodings = kind.data.encodings(case_id, model.config.inputs)
+        said = model.recognise(encodings, WHOLE_RECORDING)
+        found[case_id] = Recognition(*said, model.is_out_of_distribution(encodings)).trusted_timeline
+    return found
 
 
 def _recognised(workspace: Workspace, models: Models, videos: pd.DataFrame) -> Recognised:

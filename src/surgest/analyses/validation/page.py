@@ -15,6 +15,7 @@ from surgest.outcomes.kinds.base import OutcomeKind
 from surgest.outcomes.kinds.registry import kind_of
 from surgest.outcomes.learners.covariates import titled
 from surgest.outcomes.measures.measure import ACCURACY, CALIBRATION, CALIBRATION_INTERCEPT
+from surgest.recognition.registry import PHASES
 from surgest.rendering.canvas import Image
 from surgest.rendering.formatting import between, in_sentence, joined, number
 from surgest.rendering.pages import INTERVALS, Answer, Page
@@ -34,7 +35,7 @@ from surgest.validation.results import (
 )
 from surgest.validation.study import Validated
 
-TABLES = ("measures", "subgroups", "shift", "predictions", *CURVES, "recognition", "timelines")
+TABLES = ("measures", "subgroups", "shift", "predictions", *CURVES, "recognition", "timelines", PHASES)
 
 
 def validation_page(validated: Validated) -> Page:
@@ -46,6 +47,11 @@ def validation_page(validated: Validated) -> Page:
             parts[stem].append(({"of": "recognition"}, table))
         scores = validated.case_scores[["site", "surgeon", *MEASURES]].rename_axis("case_id").reset_index()
         parts["recognition"], parts["timelines"] = [({}, scores)], [({}, timelines_to_table(validated.timelines))]
+    if phases := validated.phases:
+        for stem, table in _tables(phases.result, phases.result.subgroups, {}).items():
+            parts[stem].append(({"of": PHASES}, table))
+        scores = phases.cases.drop(columns=["operation", "cluster", "simulated"])
+        parts[PHASES] = [({}, scores.rename_axis("case_id").reset_index())]
     for name, outcome in validated.outcomes.items():
         kind, tables = frozen.outcomes[name].predictor.kind, _tables(outcome.result, {}, {})
         if isinstance(scored := outcome.result, ScoredOutcome):
@@ -79,6 +85,7 @@ def validation_page(validated: Validated) -> Page:
 def validation_answer(result: ValidationResult) -> Answer:
     parts = [
         (RECOGNITION, result.recognition),
+        (PHASES, result.phases),
         *((each.outcome.titled(name), each) for name, each in result.outcomes.items()),
     ]
     if not (scored := [(name, part) for name, part in parts if isinstance(part, ScoredRecognition | ScoredOutcome)]):

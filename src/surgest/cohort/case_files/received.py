@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 COLUMN = "timeline"
 TIMELINE, RECORD = "timeline.csv", "outcome.json"
 ANALYSIS_FILES = (
-    *(TIMELINE, RECORD, "phases.csv", "tracks.csv", "probabilities.csv", "features.csv", "index.html"),
+    *(TIMELINE, RECORD, "phases.csv", "phase_edges.csv", "tracks.csv", "probabilities.csv", "features.csv"),
+    "index.html",
     *SHARED_FILES,
 )
 NO_RECORD = (

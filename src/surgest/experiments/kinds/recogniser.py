@@ -24,7 +24,7 @@ from surgest.recognition.evaluation import Prediction
 from surgest.recognition.method import Method, has_inputs
 from surgest.recognition.recogniser import Recogniser, Training
 from surgest.recognition.registry import DECODERS, method_type
-from surgest.recognition.results import CountedScores
+from surgest.recognition.results import CountedScores, PhaseScores
 from surgest.stats.estimate import Estimate
 from surgest.storage.files import read_json
 from surgest.storage.hashing import hash_paths, hash_values
@@ -36,10 +36,12 @@ from surgest.validation.development import (
     stored_estimates,
     timeline_profile,
 )
+from surgest.validation.fingerprints import Fingerprints, operation_marks
 from surgest.workspace.fingerprints import fingerprints_of
 from surgest.workspace.paths import Workspace, model_folders
 from surgest.workspace.start_from import bundle_hash, inherited_fingerprints, starting_recogniser
 from surgest.workspace.tables.encodings import encode_recording
+from surgest.workspace.tables.phase_timelines import load_phases
 from surgest.workspace.tables.records import recordings
 
 
@@ -193,7 +195,8 @@ class RecogniserKind(ModelKind[Recogniser]):
             return f"set `{section}.distillation: true`"
         if not distillation.hard_labels:
             return f"it is distilled; if it still leaks, set `{section}.distillation: {{hard_labels: true}}`"
-        return f"it is distilled; if it still leaks, annotate more cases or lower `{section}.schedule.epochs`"
+        shorter = f" or lower `{section}.schedule.epochs`" if hasattr(self.settings, "schedule") else ""
+        return f"it is distilled; if it still leaks, annotate more cases{shorter}"
 
     def as_registered(self) -> Self:
         kind = self.as_final()
@@ -328,6 +331,17 @@ class PhaseKind(FurtherKind):
         figures = read_json(self.workspace.phase_metrics)
         # The rest depends on the gestures' recogniser too, which must not make this model a new version.
         return {key: value for key, value in figures.items() if key != "windows"}
+
+    def development(self) -> Development:
+        workspace, figures = self.workspace, self.metrics()
+        marks = operation_marks(pd.read_parquet(workspace.whole_videos), load_phases(workspace, "original"))
+        means = PhaseScores.model_validate(figures["mean_over_phases"])
+        estimates = {name: value for name, value in (*self.scores(), *means) if isinstance(value, Estimate)}
+        return Development(
+            model_hash=hash_paths(*self.folders),
+            fingerprints=Fingerprints.of(marks, self.data.table.index),
+            figures={self.name: DevelopmentFigures(cases=figures["cases"], estimates=stored_estimates(estimates))},
+        )
 
 
 def _search_score(kind: RecogniserKind, model: Recogniser, split: Split) -> float:
