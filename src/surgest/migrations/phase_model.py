@@ -20,7 +20,7 @@ def migrate_phases(phases: Any) -> list[str]:
     model = phases.get("model")
     if not isinstance(model, dict):
         return [NO_NETWORK]
-    encoders = model.get("encoders") if isinstance(model.get("encoders"), list) else []
+    encoders = model["encoders"] if isinstance(model.get("encoders"), list) else []
     is_frozen = all(isinstance(each, dict) and each.get("kind") not in ("finetuned", "sensors") for each in encoders)
     dropped = [key for key in model if key not in KEPT or (key == "encoders" and not is_frozen)]
     for key in dropped:

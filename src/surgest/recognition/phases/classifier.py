@@ -117,11 +117,14 @@ def _discriminant(cases: Sequence[Examples], settings: PhaseModelSettings) -> tu
     spreads = np.maximum(spreads, 1e-3 * spreads.max() + 1e-9)
     vectors /= spreads
     means = is_seen.sum() * targets.T @ vectors
+    # A teacher's doubt draws those means together, but not the mean pictures of the phases that it names.
+    named = _balanced(row_weights * (targets == targets.max(axis=1, keepdims=True)))
+    pictures = (np.count_nonzero(is_named := named.any(axis=0)) * named.T @ vectors)[is_named]
     vectors -= targets / row_weights @ means
     vectors *= np.sqrt(row_weights)
     weights = _ridge_solve(vectors, means.T, settings.shrinkage)
     bias = -(means.T * weights).sum(axis=0) / 2
-    spread = max(float((means @ weights + bias)[np.ix_(is_seen, is_seen)].std(axis=1).mean()), 1e-3)
+    spread = max(float((pictures @ weights + bias)[:, is_seen].std(axis=1).mean()), 1e-3)
     weights = weights / spreads[:, None]
     bias = bias - (centre - centring * usual_mean) @ weights
     return Classifier(weights.astype(np.float32), np.where(is_seen, bias, NEVER).astype(np.float32)), spread
