@@ -17,6 +17,7 @@ from surgest import roll_back
 from surgest.analyses.registry import STAGES
 from surgest.ops.mlflow.registry import Registry
 from surgest.outcomes.trained.model import OutcomeModel
+from surgest.recognition.phases.method import PhaseMethod
 from surgest.stages import best_settings
 from surgest.training.search_record import BestSettings
 from surgest.training.search_space import changed
@@ -150,6 +151,13 @@ def test_a_workspaces_models_analyse_and_forecast_before_any_stage_has_rerun(fil
     for model in (files / "style", study):
         forecast = surgest("style", "forecast", "--start=p,c", "--model", model).out
         assert_same_table(io.StringIO(forecast), files / "expected/forecast.csv")
+
+
+def test_a_phase_model_that_is_a_segmenter_still_loads(study):
+    """The releases stored a phase model exactly as they did a segmenter."""
+    model = PhaseMethod.load(study / "models/segmenter")
+    assert model.config == PhaseMethod.config_type.read(study / "models/segmenter/config.json")
+    assert len(model.networks) > 0
 
 
 def test_an_outcome_model_still_computes_what_it_did(files, study):

@@ -35,7 +35,7 @@ def workspace(tmp_path):
 def test_it_is_refused_and_the_original_is_encoded_once_it_is_back(workspace, tmp_path, monkeypatch, when):
     video, original = workspace.raw / "a.mp4", shutil.copy(workspace.raw / "a.mp4", tmp_path)
     right = CachedEncoders([FLOW], 5, tmp_path).encode(Recording.open([video]), "a", WHOLE_RECORDING)[FLOW]
-    sample = Recording.sample
+    sample = Recording.sample_at_rates
 
     def swapped(*given):
         shutil.copy(tmp_path / "other.mp4", video)
@@ -46,7 +46,7 @@ def test_it_is_refused_and_the_original_is_encoded_once_it_is_back(workspace, tm
         if when == "before":
             shutil.copy(tmp_path / "other.mp4", video)
         else:
-            patch.setattr(Recording, "sample", swapped)
+            patch.setattr(Recording, "sample_at_rates", swapped)
         encode_case(workspace, [FLOW], "a")
     assert not list(workspace.encoding_cache.glob("*/*"))
 

@@ -13,7 +13,7 @@ import torch
 from surgest.encoders.backbone import BackboneEncoder, backbone_encoders
 from surgest.encoders.base import VideoEncoder
 from surgest.encoders.encoding import Encoded
-from surgest.encoders.image_model import ImageModelEncoder
+from surgest.encoders.image_model import DINOV2, ImageModelEncoder
 from surgest.encoders.preprocessing import Preprocessor
 from surgest.encoders.video_model import VideoModelEncoder
 from surgest.outcomes.kinds.registry import kind_of
@@ -71,7 +71,7 @@ class Workload:
 
 def workloads(scratch: Path, small: bool) -> Iterator[Workload]:
     """Yield a workload for every model. `small` shrinks the video models, and trains for one epoch."""
-    # The phase model is a segmenter, so only its encoder needs a trial.
+    # The phase model runs on the CPU, so only its encoder needs a trial.
     methods = {TITLES[name]: PARAMS.method(name) for name in GESTURE_METHODS}
     for encoder in backbone_encoders(
         dict.fromkeys(encoder for name in METHODS for encoder in PARAMS.method(name).inputs)
@@ -154,7 +154,9 @@ def _frozen_encoder(encoder: BackboneEncoder, samples: int) -> Workload:
 
     def load(folder: Path) -> Callable[[], np.ndarray]:
         # The GPU's narrower type is held to the CPU's float32.
-        changes = {"pretrained": False, "int8": False, "half_precision": best_device().type != "cpu"}
+        changes: dict[str, Any] = {"pretrained": False, "int8": False, "half_precision": best_device().type != "cpu"}
+        # Hugging Face would download the architecture, and timm has the same one built in.
+        changes |= {"kind": "timm", "model": "vit_small_patch14_reg4_dinov2"} if encoder.model == DINOV2.model else {}
         return partial(encoder.model_copy(update=changes).load(PARAMS.rate_hz), pictures, None)
 
     return Workload(f"Frozen {encoder.model}", load)

@@ -12,7 +12,7 @@ NO_NETWORK = (
 
 def is_segmenter_config(document: Any) -> bool:
     """Return whether the content of a phase model's config.json is that of a segmenter."""
-    return isinstance(document, dict) and "priors" in document
+    return isinstance(document, dict) and "order" not in document
 
 
 def migrate_phases(phases: Any) -> list[str]:
