@@ -40,7 +40,9 @@ def test_deidentified_reports_name_no_one_and_keep_their_figures(request, name, 
 
     def names_in(folder):
         texts = (readable_text(path.read_text()) + path.read_text() for path in folder.rglob("*.[hc]*"))
-        return set(re.findall(r"sim-0|surgeon-0\d|north|south|west\b(?<!lowest)|alert|1\+1|data/raw", "\n".join(texts)))
+        # A picture in base64 spells short names by chance.
+        text = re.sub("[A-Za-z0-9+/]{76,}", "", "\n".join(texts))
+        return set(re.findall(r"sim-0|surgeon-0\d|north|south|west\b(?<!lowest)|alert|1\+1|data/raw", text))
 
     assert (len(names_in(study.root / "reports")) >= 7, names_in(out)) == (True, set())
     own, shared = (pd.read_csv(folder / "outcomes/predictions.csv") for folder in (study.root / "reports", out))
