@@ -123,6 +123,8 @@ def test_the_default_reads_sensors_just_where_a_cohort_has_any():
     assert [each.kind for each in method.with_channels(()).inputs] == ["flow", "edges", "huggingface"]
     assert method.with_channels(("x",)).inputs[-1].channels == ("x",)
     assert SegmenterSettings(network={"causal": "all"}).inputs == method.with_channels(()).inputs
+    by_hand = SegmenterMethod(settings=SegmenterSettings(self_configuring=False, input_weights={"flow": 2}))
+    assert by_hand.with_channels(()).inputs == method.with_channels(()).inputs
 
 
 def test_the_halves_keep_a_surgeon_together_or_else_an_operation():

@@ -10,7 +10,7 @@ from surgest.recognition.method import Method, Sections
 from surgest.recognition.recogniser import Recogniser, Training
 from surgest.recognition.segmenter.ablations import variants
 from surgest.recognition.segmenter.config import SegmenterConfig
-from surgest.recognition.segmenter.settings import SegmenterSettings, live_settings
+from surgest.recognition.segmenter.settings import DEFAULT_ENCODERS, SegmenterSettings, live_settings
 
 MEMORISING: dict[str, Any] = {
     "profile": "quick",
@@ -70,7 +70,7 @@ class SegmenterMethod(Method):
     def with_channels(self, channels: tuple[str, ...]) -> Self:
         """Return the method as it is trained on a cohort. With no channels, it does without sensors if it may."""
         others = tuple(each for each in self.encoders if each.input.source != "sensors")
-        if channels or not others or not self.settings.self_configuring:
+        if channels or not others or not (self.settings.self_configuring or self.encoders == DEFAULT_ENCODERS):
             return super().with_channels(channels)
         return self.with_settings(self.settings.model_copy(update={"encoders": others}))
 
