@@ -289,6 +289,8 @@ stages:
     - data/cohort/records
     - data/timelines
     - data/tracks/timelines
+    - models/phases
+    - models/tracks
     params: [{data/params.json: [taxonomy, recogniser, outcome_model.keep_unfamiliar, features]}]
     outs: [data/features, data/digests/features]
 

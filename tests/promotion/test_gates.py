@@ -18,7 +18,7 @@ from surgest.experiments.kinds.base import Subject
 from surgest.experiments.kinds.outcome import OutcomeModelKind
 from surgest.outcomes.kinds.registry import Outcome, kind_of
 from surgest.promotion.comparison import ranking_difference
-from surgest.promotion.compatibility import misfit
+from surgest.promotion.compatibility import misfit, tied_to
 from surgest.promotion.export_gate import leak
 from surgest.promotion.gates import WAIVABLE, Gate, _fairness_verdict, _site_verdict, worst_site
 from surgest.promotion.verdicts import FAIL, PASS, TOO_FEW, Measurement, at_least, at_most, between, leads
@@ -204,3 +204,15 @@ def test_an_outcome_model_fits_only_its_own_recogniser_and_taxonomy():
     assert "without its own" in misfit(champions("y", "a", recogniser="segmenter", recogniser_hash="x"), "segmenter")
     assert "of surgest-frame" in misfit(champions("x", "a", recogniser="frame_model", recogniser_hash="x"), "segmenter")
     assert "another taxonomy" in misfit(champions("x", "b"), "segmenter")
+
+
+@pytest.mark.parametrize("target", ["phases", "tracks"])
+def test_an_outcome_model_fits_only_the_phase_or_track_model_that_made_its_features(target):
+    def version(**tags):
+        return SimpleNamespace(version=1, tags=tags)
+
+    outcome, name = {"surgest-outcome": version(labels_hash="a", **{f"{target}_hash": "x"})}, f"surgest-{target}"
+    assert tied_to(outcome["surgest-outcome"], "segmenter") == {"surgest-outcome", "surgest-segmenter", name}
+    assert misfit(outcome | {name: version(files_hash="x", labels_hash="b")}, "segmenter") is None
+    for other in (version(files_hash="y"), None):
+        assert f"without its own version of {name}" in misfit(outcome | {name: other}, "segmenter")

@@ -8,8 +8,10 @@ import pandas as pd
 import pytest
 
 from surgest import InputError, analyze_videos, export_bundle, simulate_cohort, validate_model
+from surgest.experiments.kinds.registry import kind_of
 from surgest.experiments.kinds.tracks import TrackKind
 from surgest.experiments.reference_models import MembershipAudit
+from surgest.inference.bundle import Models
 from surgest.stages.runner import run_stage
 from surgest.storage.files import read_json
 from surgest.workspace.params import set_params
@@ -108,6 +110,18 @@ def test_a_bundle_leaves_only_with_a_verdict_and_analyses_and_validates_without_
     cases.to_csv(other / "data/raw/cases.csv")
     validated = validate_model(other / "data/raw/cases.csv", tmp_path / "validated", model=bundle)
     assert validated["outcomes"]["peeled"]["timelines"] == "predicted"
+
+
+def test_an_outcome_model_is_refused_beside_another_track_model_and_is_then_trained_again(workspace, tmp_path):
+    root = shutil.copytree(workspace.root, tmp_path / "copy", symlinks=True)
+    # This changes the final model, and no out-of-fold track.
+    set_params(root / "params.yaml", {"tracks.model.distillation": True})
+    with pytest.raises(InputError, match="its outcome model belongs to another track model"):
+        Models.of_workspace(run(root, "tracks"))
+    digests = ((each.digests / "features").read_text() for each in (workspace, run(root, "features")))
+    assert len(set(digests)) == 2
+    tags = kind_of(workspace, "outcome_model").record().tags
+    assert tags == {"tracks_hash": Models.of_workspace(workspace).hash_of("tracks")}
 
 
 def test_the_privacy_audit_finds_a_track_model_that_memorises(workspace):

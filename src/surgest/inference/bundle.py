@@ -24,6 +24,7 @@ from surgest.recognition.registry import (
     FURTHER_TARGETS,
     GESTURES,
     LIVE,
+    TITLES,
     TRACKS,
     RecogniserName,
     detector_of,
@@ -168,6 +169,10 @@ class Models:
             labels.add(outcome.taxonomy.gestures)
             if outcome.recogniser_hash not in (None, self.hash_of(self.config.recogniser)):
                 raise InputError(f"{self.name}: its outcome model belongs to another recogniser; {self.remedy}")
+            for name, files_hash in outcome.further_hashes.items():
+                if files_hash != self.hash_of(name):
+                    title = TITLES[name].lower()
+                    raise InputError(f"{self.name}: its outcome model belongs to another {title}; {self.remedy}")
         if any(each.source == GESTURES for each in self.inputs_of(TRACKS)) and not self.has(self.config.recogniser):
             raise InputError(f"{self.name}: its track model reads gestures, but it has no recogniser; {self.remedy}")
         labels.update(each.labels for each in self.inputs_of(TRACKS) if isinstance(each, GestureEncoder))

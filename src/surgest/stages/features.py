@@ -35,4 +35,5 @@ def run(workspace: Workspace) -> None:
         table.to_parquet(table_for(workspace.features, source))
     # The outcome model also reads these of the timelines.
     unfamiliar = sorted(training.intersection([*out_of_distribution(workspace), *unfamiliar_received(workspace)]))
-    write_digest(workspace, "features", hash_values(digests, unfamiliar, studied.supplied, workspace.recogniser_hash()))
+    made_by = workspace.recogniser_hash(), *workspace.further_hashes().values()
+    write_digest(workspace, "features", hash_values(digests, unfamiliar, studied.supplied, *made_by))

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from surgest.disclosure.metrics import controlled_studies
+from surgest.features.records import records_needed
 from surgest.features.wording import Wording
 from surgest.outcomes.cross_validation.outer_loop import fit_model, obstacle
 from surgest.outcomes.measures.measure import Headline
@@ -82,6 +83,8 @@ def run(workspace: Workspace) -> None:
             and workspace.has_model(params.recogniser)
             and any(outcome.timelines == "predicted" for outcome in trained.values())
         )
+        of_predictions = (predictors[name] for name, outcome in trained.items() if outcome.timelines == "predicted")
+        records = records_needed(feature for each in of_predictions for feature in each.gesture_features)
         config = OutcomeConfig(
             taxonomy=params.taxonomy,
             # A learner is loaded by the settings that it was fitted with.
@@ -90,6 +93,7 @@ def run(workspace: Workspace) -> None:
             ),
             first_s=params.features.first_s,
             recogniser_hash=workspace.recogniser_hash() if from_recogniser else None,
+            further_hashes={name: each for name, each in workspace.further_hashes().items() if name in records},
             simulated=bool(studied_cases(workspace)["simulated"].any() or (start and start.config.simulated)),
             outcomes=trained,
         )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from surgest.cohort.dictionary.description import Dictionary
 from surgest.outcomes.kinds.registry import Outcome
-from surgest.recognition.registry import DECODERS, GESTURES, target_of
+from surgest.recognition.registry import DECODERS, FURTHER_TARGETS, GESTURES, target_of
 from surgest.storage.files import file_name
 from surgest.storage.hashing import hash_paths
 from surgest.workspace.params import Params
@@ -210,6 +210,10 @@ class Workspace:
     def recogniser_hash(self) -> str:
         """Return the hash of the final model that makes the timelines."""
         return hash_paths(*model_folders(self.models, self.params.recogniser))
+
+    def further_hashes(self) -> dict[str, str]:
+        """Return the hash of the final phase model and of the final track model, by name, if it is trained."""
+        return {name: hash_paths(*model_folders(self.models, name)) for name in FURTHER_TARGETS if self.has_model(name)}
 
 
 def folder_name(model: str) -> str:

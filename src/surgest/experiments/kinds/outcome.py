@@ -143,6 +143,7 @@ class OutcomeModelKind(ModelKind[Predictors]):
     def record(self) -> TrainingRecord:
         made_by = self._config().recogniser_hash
         tags = {"recogniser": self.workspace.params.recogniser, "recogniser_hash": made_by} if made_by else {}
+        tags |= {f"{name}_hash": each for name, each in self._config().further_hashes.items()}
         metrics = read_json(self.workspace.outcome_metrics)
         # The held-out cases are left out, or each new one would register the same model again.
         workspace, ids = self.workspace, training_ids(self.workspace)

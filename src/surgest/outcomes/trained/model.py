@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from surgest.cohort.dictionary.description import Dictionary, StoredDictionary
 from surgest.core.settings import Settings
@@ -117,7 +117,7 @@ class TrainedOutcome(Settings):
 
 class OutcomeConfig(Stored):
     # Version 2 adds ordinal and time-to-event outcomes, and covariates; version 3 the key features' evidence;
-    # version 4 the descriptions of columns, the log scale and visits.
+    # version 4 the descriptions of columns, the log scale, visits and `further_hashes`.
     format_version: int = 4
     taxonomy: Taxonomy
     settings: OutcomeModelSettings
@@ -125,6 +125,8 @@ class OutcomeConfig(Stored):
     first_s: float | None
     # The recogniser whose timelines it learned from, if there was one.
     recogniser_hash: str | None
+    # The phase model and the track model, by name, if their predictions gave any of its features.
+    further_hashes: dict[str, str] = Field({}, exclude_if=lambda hashes: not hashes)
     simulated: bool
     outcomes: dict[str, TrainedOutcome]
 
