@@ -142,6 +142,13 @@ def test_doctor_and_withdraw_fail_and_change_nothing_if_a_place_cannot_be_search
     assert hash_paths(root / "data/raw") == before
 
 
+def test_withdraw_deletes_what_an_earlier_release_made_for_the_phase_model(tmp_path):
+    root = simulate_cohort(tmp_path, surgeons=2, cases_per_surgeon=2, video=False)
+    former = [write(root / "data/phases" / path, "") for path in ("labels/north.parquet", "encodings/a/b.parquet")]
+    withdraw_cases(["sim-01-02"], confirmed=True, workspace=root)
+    assert not any(map(Path.exists, former))
+
+
 def test_withdraw_lists_every_file_that_still_names_the_case(tmp_path):
     root = simulate_cohort(tmp_path, surgeons=2, cases_per_surgeon=2, video=False)
     table = pd.read_csv(root / "data/raw/cases.csv")

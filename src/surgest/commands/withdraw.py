@@ -16,6 +16,7 @@ from surgest.cohort.withdrawal.removal import Removal, plan_removal, replace_con
 from surgest.core.errors import InputError
 from surgest.core.names import folded
 from surgest.core.wording import titled_lists
+from surgest.migrations.workspace_files import FORMER_OUTPUTS
 from surgest.ops.dvc.cache import prune_cache
 from surgest.ops.dvc.files import cache_folder, remotes, stage_outputs
 from surgest.ops.mlflow.model_names import NAMES
@@ -159,6 +160,7 @@ def _doomed(workspace: Workspace, removal: Removal) -> list[Path]:
             if path not in kept
         ),
         *(path for path in stage_outputs(workspace) if path not in kept),
+        *(workspace.root / path for path in FORMER_OUTPUTS),
         *reports,
         workspace.metrics(STUDY),
         workspace.root / ".dvc/tmp/exps",

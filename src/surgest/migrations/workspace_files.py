@@ -14,6 +14,8 @@ FIRST_PROBING_CODE = (
     "ad3631d688ef235e60d46892a931d597c117693f1b4f0258254ffa5063f9d734",
     "53dcafef6284061dafa92542eda28dc45212a0628b1d2508c2e655c733875f23",
 )
+# The stage `phase_data` wrote these results of single cases, which stay behind an upgrade.
+FORMER_OUTPUTS = ("data/phases/labels", "data/phases/encodings", "data/phases/digests")
 
 
 def encoding_versions(versions: object) -> tuple[object, ...]:
