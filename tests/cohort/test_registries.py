@@ -127,6 +127,34 @@ def test_fields_whose_names_differ_only_in_where_a_number_ends_stay_apart(tmp_pa
     assert known(outcomes) == {"Q11": {"a": 2, "b": 3}, "Q1 1": {"b": 4}}
 
 
+@pytest.mark.parametrize(
+    "export",
+    [
+        "RECORD_ID,REDCAP_REPEAT_INSTANCE,ECOG,ITEM\n7,1,1,3\n7,2,2,2\n8,1,3,1\n9,1,1,3\n",
+        "Record ID,Repeat Instance,ECOG,Item\n7,1,0,1\n7,2,1,2\n8,1,2,3\n9,1,0,1\n",
+    ],
+    ids=["raw", "labelled"],
+)
+def test_labels_that_are_other_levels_codes_are_read_as_the_export_means_them(tmp_path, export):
+    write(tmp_path / "export.csv", export)
+    write(
+        tmp_path / "dictionary.yaml",
+        "columns:\n  ecog: {levels: {1: 0, 2: 1, 3: 2}, repeats: last}\n"
+        "  item: {levels: {1: 3, 2: 2, 3: 1}, repeats: first}\n",
+    )
+    assert known(load_quickly(tmp_path, CASES, covariates=["ecog", "item"]).by_role["covariates"]) == {
+        "ecog": {"a": "1", "b": "2", "c": "0"},
+        "item": {"a": "1", "b": "3", "c": "1"},
+    }
+
+
+@pytest.mark.parametrize(("dropped", "most"), [("", 2), ("7,3_months_arm_1,complication,2,north,,,,,,,,,1,2\n", 1)])
+def test_a_count_of_instances_is_a_number_whatever_their_field_holds(tmp_path, dropped, most):
+    registry(tmp_path, RAW.replace(dropped, ""), "columns: {grade: {repeats: count}}")
+    outcomes = load_quickly(tmp_path, CASES, {"grade": NUMBER}).by_role["outcomes"]
+    assert known(outcomes) == {"grade": {"a": most, "b": 1, "c": 0}}
+
+
 def test_a_labelled_export_needs_no_dictionary(tmp_path):
     table = read_study_table(write(tmp_path / "t.csv", LABELLED), "Continent?", ["Race"], (), None)
     assert (table.kind, table.values.dropna().to_dict()) == ("binary", {"7": 1, "8": 0})

@@ -191,13 +191,25 @@ class ClinicalTable(Sheet):
     def _is_identity(self, column: str) -> bool:
         return column in IDENTITIES or self.description(column).type in IDENTITIES
 
+    def _holds_labels(self, column: str, levels: Mapping[str, str]) -> bool:
+        """Return whether a column's cells are its levels' labels and not their codes. In doubt, its file says."""
+        if levels.keys().isdisjoint(levels.values()):
+            return False
+        codes, labels = ({each for cell in cells for each in _spellings(cell)} for cells in (levels, levels.values()))
+        cells = set(self.cells[column].str.lower().unique())
+        if (has_labels := bool(cells & labels - codes)) != bool(cells & codes - labels):
+            return has_labels
+        joined = (other for other in self.others_in_use if column in other.used and column not in self.own_columns)
+        return next(joined, self).is_labelled
+
     def _described_cells(self, column: str) -> pd.Series:
         texts, described = self.cells[column], self.description(column)
         levels, is_identity = described.known_levels, self._is_identity(column)
         no_value = [*self.dictionary.missing, *described.missing]
         no_value += [each for code, label in described.levels.items() if code not in levels for each in (code, label)]
-        # A code is written last, since it may also be another level's label.
-        meanings = {label: code for code, label in levels.items()} | {code: code for code in levels}
+        # A level's code may be another level's label, as in `1, 0 | 2, 1`.
+        by_label, by_code = {label: code for code, label in levels.items()}, {code: code for code in levels}
+        meanings = by_code | by_label if self._holds_labels(column, levels) else by_label | by_code
         meanings |= dict.fromkeys(no_value, "") | described.read_as
         by_spelling = {each: value for cell, value in meanings.items() for each in _spellings(cell)}
         if meanings:
@@ -287,15 +299,19 @@ class ClinicalTable(Sheet):
                 cause += "for an outcome, name those after the operation under its `visits`"
             self.faults.append(Fault(self.name, None, cause))
             self.cells[name] = ""
-        elif len(parts) > 1:
+        elif len(parts) > 1 or described.repeats == "count":
             self.cells[name] = self._summed_up([part.column for part in parts], described.repeats)
+        if described.repeats == "count":
+            # The field's levels, range and codes say nothing of how often it was filled in.
+            self._descriptions[name] = ClinicalColumn(title=described.title, type="number", repeats="count")
         return name
 
     def _summed_up(self, columns: Sequence[str], repeats: str | None) -> pd.Series:
         """Return one value for each record from the instances of a repeating instrument."""
         described = self.description(columns[0])
         instances = [known(self._described_cells(column)) for column in columns]
-        texts = pd.concat(instances)
+        # As they were typed, since the new column is read by the same description.
+        texts = pd.concat([self.cells[column].loc[each.index] for column, each in zip(columns, instances, strict=True)])
         if repeats == "count":
             return texts.groupby(level=0).size().reindex(self.cells.index, fill_value=0).astype("str")
         if repeats in ("lowest", "highest"):

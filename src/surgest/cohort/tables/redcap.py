@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -57,6 +57,12 @@ def is_export(header: Sequence[str]) -> bool:
     return len(names) > 1 and (not names.isdisjoint((EVENT, INSTANCE)) or (has_forms and not has_case_ids))
 
 
+def is_labelled(header: Sequence[str], names: Iterable[str]) -> bool:
+    """Return whether an export has labels for its headers. `names` are those that its columns were given."""
+    has_own_labels = not set(header).isdisjoint((*OWN_COLUMNS, LABELLED_STATUS))
+    return has_own_labels or not set(map(header_key, names)) <= set(map(header_key, header))
+
+
 def record_column(sheet: Sheet, dictionary: Dictionary) -> str:
     """Return the column of an export that has the records' ids. REDCap puts it first, and a user may have moved it."""
     named = [name for name in map(sheet.column_named, (RECORD, *dictionary.of_type("id"))) if name]
@@ -85,7 +91,9 @@ def status_columns(sheet: Sheet, dictionary: Dictionary) -> list[str]:
     return [name for name in candidates if sheet.cells[name].isin(STATUSES).all()]
 
 
-def by_record(sheet: Sheet, id_column: str, statuses: Sequence[str]) -> tuple[pd.DataFrame, list[Part]]:
+def by_record(
+    sheet: Sheet, id_column: str, statuses: Sequence[str], dictionary: Dictionary
+) -> tuple[pd.DataFrame, list[Part]]:
     """Return a row for each record, indexed by its first row in the export, and the parts that are its columns.
 
     A field that has values at several events or in several instances gets a column for each, such as `pain.3_months`
@@ -120,8 +128,10 @@ def by_record(sheet: Sheet, id_column: str, statuses: Sequence[str]) -> tuple[pd
         if not by_place:
             columns[field] = records.str[:0].array
         events, instances = ({place[index] for place in by_place} for index in (0, 1))
+        # A field that is to be counted must leave its name to the count, even if no record has it twice.
+        is_numbered = len(instances - {""}) > 1 or dictionary.of(field).repeats == "count"
         for (event, instance), (places, rows) in by_place.items():
-            suffixes = [event * (len(events) > 1), instance * (len(instances - {""}) > 1)]
+            suffixes = [event * (len(events) > 1), instance * is_numbered]
             parts.append(Part(".".join(filter(None, [field, *suffixes])), field, event, instance, rows))
             columns[parts[-1].column] = values[field].take(places, allow_fill=True, fill_value="")
     return pd.DataFrame(columns, records.index, copy=False), parts

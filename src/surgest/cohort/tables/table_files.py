@@ -69,10 +69,10 @@ def read_records(
     table = ClinicalTable.of(sheet, dictionary, dictionary_name)
     if is_export:
         statuses, record = redcap.status_columns(sheet, dictionary), redcap.record_column(sheet, dictionary)
-        table.cells, table.parts = redcap.by_record(sheet, record, statuses)
+        table.cells, table.parts = redcap.by_record(sheet, record, statuses, dictionary)
         table.own_columns, table.is_labelled = (
             list(table.cells),
-            not is_statistical_file(path) and header != list(sheet.cells),
+            not is_statistical_file(path) and redcap.is_labelled(header, sheet.cells),
         )
         table.origins = {part.column: Origin(sheet, part.rows) for part in table.parts}
         own = dict.fromkeys(statuses, "text") | {record: "id"}
