@@ -155,6 +155,14 @@ def test_a_count_of_instances_is_a_number_whatever_their_field_holds(tmp_path, d
     assert known(outcomes) == {"grade": {"a": most, "b": 1, "c": 0}}
 
 
+@pytest.mark.parametrize("export", ["record_id,pads\n7,1\n8,2\n9,3\n", "Record ID,Pads\n7,0\n8,1\n9,2\n"])
+def test_choices_that_are_labelled_with_numbers_count_as_those_numbers(tmp_path, export):
+    write(tmp_path / "export.csv", export)
+    write(tmp_path / "dictionary.yaml", "columns: {pads: {type: number, levels: {1: 0, 2: 1, 3: 2}}}")
+    by_role = load_quickly(tmp_path, CASES, {"pads": NUMBER}, covariates=["pads"]).by_role
+    assert known(by_role["outcomes"]) == known(by_role["covariates"]) == {"pads": {"a": 0, "b": 1, "c": 2}}
+
+
 def test_a_labelled_export_needs_no_dictionary(tmp_path):
     table = read_study_table(write(tmp_path / "t.csv", LABELLED), "Continent?", ["Race"], (), None)
     assert (table.kind, table.values.dropna().to_dict()) == ("binary", {"7": 1, "8": 0})

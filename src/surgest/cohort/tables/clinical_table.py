@@ -100,6 +100,13 @@ class ClinicalTable(Sheet):
         texts = self.column(name, "the table")
         return relabelled(texts, self.description(str(texts.name)))
 
+    def amounts(self, texts: pd.Series) -> pd.Series:
+        """Return a column's cells as numbers. Where every level's label is a number, a code stands for that number."""
+        levels, numbers = self.description(str(texts.name)).known_levels, self.numbers(texts)
+        if not levels or not all(re.fullmatch(r"-?\d+(\.\d+)?", label) for label in levels.values()):
+            return numbers
+        return texts.map({code: float(label) for code, label in levels.items()}).astype(float).fillna(numbers)
+
     def find(self, name: str) -> str | None:
         """Return the column that has this name, once it is among the cells, or None if no table has or can make it."""
         column = self.column_named(name) or self._time(name) or self._of_parts(name) or self._of_others(name)

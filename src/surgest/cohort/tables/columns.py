@@ -55,7 +55,7 @@ def measurements(table: ClinicalTable, texts: pd.Series) -> pd.Series:
     """Return cells as numbers. Dates in their place are a fault, and so are codes that the dictionary leaves open."""
     if refuses_dates(table, given := known(texts)):
         return pd.Series(0.0, given.index).reindex(texts.index)
-    check_codes(table, given, numbers := table.numbers(given))
+    check_codes(table, given, numbers := table.amounts(given))
     return numbers.reindex(texts.index)
 
 
@@ -138,7 +138,7 @@ def numbers_or_categories(table: ClinicalTable, texts: pd.Series) -> pd.Series:
     if refuses_dates(table, given):
         return pd.Series(np.nan, texts.index, name=name)
     if holds in (None, "text", "number", "time"):
-        numbers, answers = table.numbers(given), yes_or_no(given)
+        numbers, answers = table.amounts(given), yes_or_no(given)
         if answers.notna().all() and numbers.isna().any():
             return answers.map({1: "yes", 0: "no"}).reindex(texts.index)
         if holds in ("number", "time") or holds_numbers(given, numbers):

@@ -106,7 +106,7 @@ def _feature(sheet: ClinicalTable, name: str, is_computed: bool) -> tuple[pd.Ser
     given, holds = known(sheet.column(name, "the table")), sheet.description(name).holds
     if holds == "yes_no":
         return (given == "yes").astype(float), holds
-    numbers = sheet.numbers(given)
+    numbers = sheet.amounts(given)
     if not holds and not is_computed and not numbers.median() < SMALLEST_DATE and are_dates(given):
         return None, "date"
     if numbers.hasnans:

@@ -261,8 +261,8 @@ def _inferred_kind(sheet: ClinicalTable, texts: pd.Series, ignored: Sequence[str
             )
         sheet.notes.append(f"Cells such as >200 are censored, so {name} is studied as a time to an event.")
         return "time_to_event", timed(None)
-    numbers = sheet.numbers(given)
-    answers = yes_or_no(given).fillna(numbers[numbers.isin([0, 1])])
+    numbers = sheet.amounts(given)
+    answers = numbers.where(numbers.isin([0, 1])).mask(numbers.isna(), yes_or_no(given))
     # Zeros and ones with a code for the unknown, such as 99, are no scale.
     others = numbers[answers.isna()]
     coded = answers.nunique() == 2 and others.nunique() == 1 and (others.abs() >= 9).all()
