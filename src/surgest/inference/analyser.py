@@ -28,7 +28,7 @@ from surgest.outcomes.learners.covariates import Levels
 from surgest.outcomes.trained.model import OutcomeModel
 from surgest.recognition.phases.edges import edges_table
 from surgest.recognition.recogniser import Recognition
-from surgest.recognition.registry import FURTHER_TARGETS, TRACKS
+from surgest.recognition.registry import FURTHER_TARGETS, PHASES, TRACKS
 from surgest.recognition.tracks.labels import presences
 from surgest.storage.files import write_json
 from surgest.storage.hashing import hash_values
@@ -177,7 +177,9 @@ class Analyser:
         first_s = model.config.first_s if model else None
         features = case_features({name: timeline}, self._taxonomy, records, {name: window}, first_s, wanted)
         clinical, outcomes = pd.DataFrame([case.covariates], features.index), {}
-        untrusted = unfamiliar or "uncertain" in step.doubts
+        reads_phases = model is not None and PHASES in model.config.further_hashes
+        unfamiliar_phases = reads_phases and step.recognition is not None and step.recognition.out_of_distribution
+        untrusted = unfamiliar or unfamiliar_phases or "uncertain" in step.doubts
         if model:
             estimates = outcome_estimates(
                 model, features, clinical, records, timeline, window, warnings, unfamiliar=untrusted, shared=shared
