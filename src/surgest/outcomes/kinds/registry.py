@@ -36,8 +36,9 @@ class Outcome(Settings):
     better: Literal["higher", "lower"] | None = None
     # The features that you named beforehand, which get the confirmatory analysis.
     primary: Names = Field((), exclude=True)
-    # What pages call the outcome, and its unit. By default the dictionary says.
+    # What pages call the outcome. By default the dictionary says.
     title: str = ""
+    # Its unit. By default the dictionary says.
     unit: str = ""
     # What pages call `yes` and `no`. By default the dictionary says.
     labels: dict[str, str] = {}
