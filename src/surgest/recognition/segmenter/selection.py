@@ -25,9 +25,9 @@ PRIOR_SURGEONS = 3
 MIN_SURGEONS, MIN_OPERATIONS = 4, 8
 # An input is dropped if, even with a standard error added, it gains fewer points of accuracy than this.
 LEAST_GAIN = 0.3
-# An image model takes most of an analysis's time, so it has to show this gain. Some of it is what any further network
-# adds to the briefly trained ones, and does not last.
-LEAST_GAIN_OF_IMAGE_MODEL = 1.5
+# An image model takes most of an analysis's time, so it has to show this gain. Gains of about three points beside
+# the briefly trained networks did not last in the finished model.
+LEAST_GAIN_OF_IMAGE_MODEL = 4.0
 # The decoding is changed only for so many points, after a standard error is taken off.
 LEAST_DECODING_GAIN = 0.2
 # Each key of the decoding is tried in up to so many steps, to either side.
