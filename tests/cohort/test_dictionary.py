@@ -64,6 +64,8 @@ def test_codes_are_found(values, codes):
 def test_sound_columns_seldom_seem_to_hold_codes():
     for values in (range(18, 100), range(-2, 9), range(11), [50, 70, 90, 95, 99, 99], [0] * 20 + [*range(15, 30)]):
         assert not outlying_codes(np.array(values, float))
+    for ages in ([56, 66], [61, 62, 64, 77], [50, 52, 66, 66]):
+        assert not outlying_codes(np.array(ages, float))
     rng, doubted = np.random.default_rng(0), []
     for cases in [20, 60, 300] * 100:
         skewed = rng.lognormal(size=cases)

@@ -45,7 +45,8 @@ def _highest(values: np.ndarray, counts: np.ndarray) -> list[float]:
             is_graded = values[-1] >= 9 and value >= 7 and rest[0] >= 0 and not (rest % 1).any()
             is_code = is_graded and gap >= 3 and len(rest) > 1 and (counts[place] > 1 or rest[-1] <= 2)
         elif ALSO_VALUES.fullmatch(text):
-            is_code = gap > span * (1 if recurs else 3)
+            # A few ages may lie close together by chance, so their range says little.
+            is_code = gap > span * (1 if recurs else 3) and (len(rest) > MIN_VALUES_OF_A_SCALE or gap > rest[-1])
         else:
             is_rare = 1 < counts[place] < counts[:place].sum() and len(rest) > 1
             return [*values[place:]] if is_rare and value % 1 == 0 and gap > FAR_FOR_ANY * span else found
