@@ -40,7 +40,7 @@ def test_every_video_gets_a_timeline_inside_its_window(finished, recogniser):
 
 def test_dvc_versions_the_raw_data_and_git_sees_no_case(study):
     study.run("git", "add", "--all")
-    assert "nfiles: 33" in (study.root / "data/raw.dvc").read_text()
+    assert "nfiles: 34" in (study.root / "data/raw.dvc").read_text()
     study.run("git", "grep", "--cached", "-E", "sim-0|surgeon-0", status=1)
     assert "sim-0" not in study.run("git", "ls-files")
     shutil.rmtree(study.root / "data/raw")
