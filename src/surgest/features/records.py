@@ -11,7 +11,7 @@ from surgest.core.taxonomy import Taxonomy
 from surgest.core.timeline import WHOLE_RECORDING, Span, Timeline, Window, window_until
 from surgest.core.tracks import looked_for
 from surgest.features import motion, phases, tracks
-from surgest.features.table import feature_table, gesture_spans_s
+from surgest.features.table import gesture_spans_s, timeline_features
 from surgest.sensors.table import SensorTable
 
 # By the field of `Records` that they come from, the start of its features' names.
@@ -100,7 +100,7 @@ def counted_features(
             {} if tracked is None else dict(tracks.track_features(tracked, labels, timeline, gestures, window))
         )
     if has_gestures:
-        table = feature_table(timelines, taxonomy, windows=windows, include=include, first_s=first_s)
+        table = timeline_features(timelines, taxonomy, windows=windows, include=include, first_s=first_s)
     else:
         table = pd.Series(lengths_s, dtype=float).rename_axis("case_id").to_frame("span_s")
     table = phases.with_phase_lengths(table, records.phases, include)

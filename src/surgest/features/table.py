@@ -35,10 +35,22 @@ def feature_table(
     `include` names. `first_s` counts only so many seconds from each case's first gesture. Timelines of more than
     one origin are refused, unless `origin` says which of them get a row: person, corrected or model.
     """
-    if first_s is not None and not first_s > 0:
-        raise InputError(f"the first seconds to count must be above 0 (got {first_s})")
     # The labels of every origin count, so that the tables of one file have the same columns.
     taxonomy, timelines = taxonomy or _seen_in(timelines), _of_one_origin(timelines, origin)
+    return timeline_features(timelines, taxonomy, windows=windows, include=include, first_s=first_s)
+
+
+def timeline_features(
+    timelines: Mapping[str, Timeline],
+    taxonomy: Taxonomy,
+    *,
+    windows: Mapping[str, Window] | None = None,
+    include: Iterable[str] = (),
+    first_s: float | None = None,
+) -> pd.DataFrame:
+    """Return what `feature_table` does, for timelines that a study has already chosen as one source."""
+    if first_s is not None and not first_s > 0:
+        raise InputError(f"the first seconds to count must be above 0 (got {first_s})")
     labels = taxonomy.gestures
     cases = [
         GestureSequence.of(timeline, taxonomy, (windows or {}).get(case_id, WHOLE_RECORDING)).until(first_s or math.inf)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from surgest.annotations.window import parse_window
 from surgest.features.records import records_needed
-from surgest.features.table import feature_table
+from surgest.features.table import timeline_features
 from surgest.outcomes.trained.model import OutcomeConfig
 from surgest.outcomes.trained.running_ranges import CHECKPOINTS, RunningRange, RunningRanges, ranges_at
 from surgest.workspace.paths import Workspace
@@ -29,6 +29,8 @@ def run(workspace: Workspace) -> None:
             np.unique(np.ceil(np.linspace(0, lengths_s.median(), CHECKPOINTS + 1)[1:])) if good and shown else ()
         ):
             long_enough = {case_id: good[case_id] for case_id in lengths_s.index[lengths_s >= at_s]}
-            table = feature_table(long_enough, workspace.params.taxonomy, windows=windows, include=shown, first_s=at_s)
+            table = timeline_features(
+                long_enough, workspace.params.taxonomy, windows=windows, include=shown, first_s=at_s
+            )
             ranges += ranges_at(at_s, name, table, shown)
     RunningRanges(ranges=tuple(ranges)).write(workspace.live_ranges)

@@ -12,7 +12,7 @@ from surgest.core.steps import Step, find_step, time_outside
 from surgest.core.timeline import Timeline, Window, window_without
 from surgest.experiments.kinds.recogniser import RecogniserKind
 from surgest.experiments.scoring import out_of_fold_predictions, score_recogniser
-from surgest.features.table import feature_table
+from surgest.features.table import timeline_features
 from surgest.outcomes.dataset.study_data import codes
 from surgest.outcomes.studies.feature_agreement import MIN_CASES, feature_agreement
 from surgest.recognition.evaluation import Prediction
@@ -188,8 +188,8 @@ def _feature_shifts(
         return pd.DataFrame()
     options: dict[str, Any] = {"taxonomy": params.taxonomy, "first_s": params.features.first_s}
     typed = cases["window"].map(parse_window).to_dict()
-    right = feature_table({case_id: stored[case_id] for case_id in timelines}, windows=typed, **options)
-    moved = feature_table(timelines, windows=windows, include=right.columns, **options)[right.columns]
+    right = timeline_features({case_id: stored[case_id] for case_id in timelines}, windows=typed, **options)
+    moved = timeline_features(timelines, windows=windows, include=right.columns, **options)[right.columns]
     table = feature_agreement(moved, right, codes(clusters[right.index]))
     shifts = (moved - right).abs().mean() / right.std().where(right.std() > 0)
     return table.assign(shift_sd=shifts).rename(
