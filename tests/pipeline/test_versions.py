@@ -25,6 +25,9 @@ def commit(study):
 
 
 def results(study):
+    # MLflow imports a model's code as it registers it, and .dvcignore leaves that bytecode out.
+    for cache in list(study.root.glob("data/registry/**/__pycache__")):
+        shutil.rmtree(cache)
     return [hash_paths(study.root / folder) for folder in ("data", "models", "reports/index.html", "reports/metrics")]
 
 
