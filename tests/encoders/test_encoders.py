@@ -2,6 +2,7 @@ import os
 
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from builders import write_video
@@ -190,3 +191,11 @@ def test_a_model_that_cannot_be_downloaded_says_where_to_put_it_and_is_then_foun
     (tmp_path / "weights/lab/model").rename(tmp_path / "weights" / IMAGE_MODEL.model)
     with pytest.raises(InputError, match=r"is not that of facebook/.*/tree/[0-9a-f]{40}$"):
         IMAGE_MODEL.load(1)
+
+
+def test_a_long_recording_is_centred_on_its_running_mean_throughout():
+    vectors = np.random.default_rng(0).normal(5, 1, (2500, 3))
+    encoding, table = Encoding(np.arange(2500), vectors), pd.DataFrame(vectors)
+    around, before = (table.rolling(151, 1, center=each).mean().to_numpy() for each in (True, False))
+    assert encoding.centred(150).vectors == pytest.approx(vectors - around, abs=1e-5)
+    assert encoding.centred_on_past(151).vectors == pytest.approx(vectors - before, abs=1e-5)

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,8 @@ from surgest.storage.files import atomic_write
 
 # Batches are gathered into row groups of about this many samples, which compress and load well.
 ROW_GROUP_SAMPLES = 1024
+# A dictionary of the values and their statistics would take most of the time of writing.
+PARQUET_OPTIONS = {"use_dictionary": False, "write_statistics": False, "write_page_checksum": True}
 # Adds ascending samples (n,) and their values to a file.
 Append = Callable[[np.ndarray, np.ndarray], None]
 
@@ -134,7 +136,7 @@ class Encoding(Encoded):
         def flush() -> None:
             nonlocal writer
             table = Encoding.in_sequence(pending)._as_table()
-            writer = writer or opened.enter_context(pq.ParquetWriter(partial, table.schema, write_page_checksum=True))
+            writer = writer or opened.enter_context(pq.ParquetWriter(partial, table.schema, **PARQUET_OPTIONS))
             writer.write_table(table)
             pending.clear()
 
@@ -149,14 +151,19 @@ class Encoding(Encoded):
                 flush()
 
     def _less_running_mean(self, before: int, after: int) -> "Encoding":
-        rows, count = np.arange(len(self.samples)), len(self.samples)
-        sums = np.zeros((count + 1, self.vectors.shape[1]))
-        np.cumsum(self.vectors, axis=0, dtype=float, out=sums[1:])
+        # This is imported late, since reading params.yaml imports this module.
+        import cv2
+
+        rows, centred = np.arange(count := len(self.samples)), np.empty_like(self.vectors)
         first, stop = (rows - before).clip(min=0), (rows + after + 1).clip(max=count)
-        means = sums[stop]
-        means -= sums[first]
-        means /= (stop - first)[:, None]
-        return Encoding(self.samples, np.subtract(self.vectors, means, out=np.empty_like(self.vectors)))
+        box: dict[str, Any] = {"anchor": (0, before), "normalize": False, "borderType": cv2.BORDER_CONSTANT}
+        # Only a few rows are held in single precision at once.
+        for start in range(0, count, ROW_GROUP_SAMPLES):
+            part = slice(start, start + ROW_GROUP_SAMPLES)
+            near, own = self.vectors[first[start] : stop[part][-1]].astype(np.float32), rows[part] - first[start]
+            sums = cv2.boxFilter(near, -1, (1, before + after + 1), **box)
+            centred[part] = near[own] - sums[own] / (stop - first)[part, None].astype(np.float32)
+        return Encoding(self.samples, centred)
 
     def _as_table(self) -> pa.Table:
         vectors = pa.FixedSizeListArray.from_arrays(self.vectors.ravel(), self.vectors.shape[1])
