@@ -35,7 +35,7 @@ folder = Path(sys.argv[1])
 Segmenter.load(folder).recognise([Encoding.read(path) for path in sorted(folder.glob("*.parquet"))], WHOLE_RECORDING)
 """
 # These are of the default encoders of the video: flow, edges and the image model.
-INPUT_WIDTHS = (256, 336, 1152)
+INPUT_WIDTHS = (776, 1344, 1152)
 
 
 def write_segmenter_and_encodings(folder: Path, n_samples: int) -> None:

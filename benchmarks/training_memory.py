@@ -12,7 +12,9 @@ from measuring import run_python, write_costs
 from surgest import simulate_cohort
 from surgest.annotations.timeline_csv import timelines_to_table
 from surgest.cohort.simulation.script import SurgeonStyle, draw_timeline
+from surgest.encoders.edges import EDGES
 from surgest.encoders.encoding import Encoding
+from surgest.encoders.flow import FLOW
 from surgest.workspace.params import set_params
 from surgest.workspace.paths import Workspace
 
@@ -56,7 +58,7 @@ def main() -> None:
         workspace = Workspace(simulate_cohort(scratch, surgeons=2, cases_per_surgeon=1))
         once = {"epochs": 1, "warmup_epochs": 0}
         small = {"network": {"blocks": 1, "decoders": 0}, "self_configuring": False, "schedule": once}
-        small["encoders"] = [{"kind": kind, "stabilise": True} for kind in ("flow", "edges")]
+        small["encoders"] = [each.model_dump(mode="json") for each in (FLOW, EDGES)]
         set_params(workspace.params_file, {"segmenter": {"profile": "standard", **small}})
         run_python("-m", "dvc", "repro", "--quiet", "encode", cwd=workspace.root)
         peaks_mb = []

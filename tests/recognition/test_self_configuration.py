@@ -104,7 +104,7 @@ def test_a_folds_own_labels_do_not_change_its_choice(model, tmp_path):
 
 def test_a_reference_model_keeps_the_audited_ones_choices_and_sees_each_case_as_often(model, monkeypatch):
     steps = []
-    monkeypatch.setattr(network_training, "train", lambda *given: steps.append(given[3]))
+    monkeypatch.setattr(network_training, "train", lambda *given, wrap: steps.append(given[3]))
     training = Training([CASES["0"], CASES["4"]], TAXONOMY, 5, seed=0, audited=Audited(model.config, cases=4))
     reference = fit_segmenter(training, SETTINGS)[0].config
     assert (reference.settings, reference.plans) == (model.config.settings, model.config.plans)

@@ -65,10 +65,10 @@ def test_a_stored_model_that_lacks_a_key_still_takes_it_from_its_profile():
     ("model", "section", "stored"),
     [
         ("segmenter", {}, "7c825b357ea7"),
-        ("segmenter", {"profile": "quick"}, "69f73c72def8"),
-        ("segmenter", {"profile": "quick", "encoders": [{"kind": "edges"}]}, "1502ed8e38de"),
+        ("segmenter", {"profile": "quick"}, "1cdce7a36baf"),
+        ("segmenter", {"profile": "quick", "encoders": [{"kind": "edges"}]}, "ae508d493caa"),
         ("frame_model", {"profile": "paper"}, "d302b599efeb"),
-        ("ms_tcn", {}, "f5b219dde053"),
+        ("ms_tcn", {}, "33774dae0eff"),
         ("style", {}, "af810ae7cd31"),
     ],
 )

@@ -13,6 +13,7 @@ from surgest.core.grid import window_samples
 from surgest.core.settings import Settings
 from surgest.core.timeline import Window
 from surgest.encoders.encoding import Encoded, Encoding
+from surgest.encoders.grids import CellShape
 from surgest.sensors.table import SensorTable
 
 Pixels = Annotated[int, Field(ge=32, le=2048)]
@@ -82,6 +83,11 @@ class Encoder(Settings, ABC):
     @property
     def centring_samples(self) -> int | None:
         """Return the number of samples in that mean, or None if it is the whole recording's."""
+        return None
+
+    @property
+    def cell_shape(self) -> CellShape | None:
+        """Return the shape of the cells with which its vectors begin, or None if it has no grid over the picture."""
         return None
 
     def augmented(self, vectors: np.ndarray, variation: Variation) -> np.ndarray:

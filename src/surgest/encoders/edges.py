@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import PositiveInt
 
 from surgest.encoders.base import EncodeBatch, Pixels, Variation, VideoEncoder
-from surgest.encoders.grids import Grid, mean_in_cells, moved_cells, picture_pairs
+from surgest.encoders.grids import CellShape, Grid, mean_in_cells, moved_maps, picture_pairs
 
 # Four orientations, their mean, the brightness, and the change since the sample before.
 VALUES_PER_CELL = 7
@@ -49,6 +49,10 @@ class EdgeEncoder(VideoEncoder):
     def centring_samples(self) -> int | None:
         return self.centre_samples
 
+    @property
+    def cell_shape(self) -> CellShape:
+        return CellShape(*self.grid, VALUES_PER_CELL)
+
     def load(self, rate_hz: float) -> EncodeBatch:
         # This is imported late, since reading params.yaml imports this module.
         import cv2
@@ -76,5 +80,8 @@ class EdgeEncoder(VideoEncoder):
 
     def moved(self, vectors: np.ndarray, shift: np.ndarray, zoom: float) -> np.ndarray:
         """Return vectors (n, width) as from a camera that is moved by `shift` (down, right) and zoomed."""
-        cells = vectors.reshape(len(vectors), -1, VALUES_PER_CELL)
-        return (moved_cells(self.grid, self.grid, shift, zoom) @ cells).reshape(vectors.shape)
+        return moved_maps(vectors.reshape(-1, *self.cell_shape), shift, zoom).reshape(vectors.shape)
+
+
+# The default edges. Their grid is fine enough for convolutions to find shapes in it.
+EDGES = EdgeEncoder(grid=(12, 16), stabilise=True)

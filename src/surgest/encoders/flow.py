@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from surgest.encoders.base import EncodeBatch, Pixels, Variation, VideoEncoder
-from surgest.encoders.grids import Grid, cell_shares, mean_in_cells, moved_cells, picture_pairs, rolled_cells
+from surgest.encoders.grids import CellShape, Grid, cell_shares, mean_in_cells, moved_cells, picture_pairs, rolled_cells
 
 # The camera's motion is on the scale of the least spread that inputs are standardised by. A network that learned
 # from a fixed camera has untrained weights for it, which larger values would blow up.
@@ -37,6 +37,10 @@ class FlowEncoder(VideoEncoder):
     @property
     def title(self) -> str:
         return "optical flow"
+
+    @property
+    def cell_shape(self) -> CellShape:
+        return CellShape(*self.grids[0], 4)
 
     def load(self, rate_hz: float) -> EncodeBatch:
         import cv2
@@ -92,6 +96,10 @@ class FlowEncoder(VideoEncoder):
             moved[:, direction:flow_width:4] = np.sqrt(pooled)
         moved *= np.sqrt(speeds[:, None], dtype=np.float32)
         return moved
+
+
+# The default flow. Its grid is fine enough for convolutions to find shapes in it.
+FLOW = FlowEncoder(grids=((12, 16),), stabilise=True)
 
 
 def _rolled_directions(cells: np.ndarray, roll: float) -> np.ndarray:

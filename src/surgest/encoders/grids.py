@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import PositiveInt
@@ -13,6 +13,14 @@ Grid = tuple[PositiveInt, PositiveInt]
 Pooling = Literal["cells", "summary", "tokens"]
 # A rolled cell is pooled from this many points along each side.
 POINTS_PER_SIDE = 8
+
+
+class CellShape(NamedTuple):
+    """The shape in which a vector holds the cells of a grid."""
+
+    rows: int
+    columns: int
+    values: int
 
 
 def picture_pairs(pictures: np.ndarray, previous: np.ndarray | None) -> Iterable[Sequence[np.ndarray]]:
@@ -31,6 +39,13 @@ def mean_in_cells(maps: np.ndarray, grid: Grid) -> np.ndarray:
 def cell_shares(cells: int, pixels: int) -> np.ndarray:
     """Return the share (cells, pixels) of each cell that each pixel covers, along one axis."""
     return _overlaps(cells, pixels, 0, 1).astype(np.float32)
+
+
+def moved_maps(maps: np.ndarray, shift: np.ndarray, zoom: float) -> np.ndarray:
+    """Return cells (n, rows, columns, values) as from a camera that is moved by `shift` (down, right) and zoomed."""
+    sides = zip(maps.shape[1:3], shift, strict=True)
+    down, right = (_overlaps(side, side, by, zoom).astype(np.float32) for side, by in sides)
+    return right @ (down @ maps.reshape(*maps.shape[:2], -1)).reshape(maps.shape)
 
 
 def moved_cells(grid: Grid, from_grid: Grid, shift: np.ndarray, zoom: float) -> np.ndarray:

@@ -12,7 +12,9 @@ import torch
 
 from surgest.encoders.backbone import BackboneEncoder, backbone_encoders
 from surgest.encoders.base import VideoEncoder
+from surgest.encoders.edges import EDGES
 from surgest.encoders.encoding import Encoded
+from surgest.encoders.flow import FLOW
 from surgest.encoders.image_model import DINOV2, ImageModelEncoder
 from surgest.encoders.preprocessing import Preprocessor
 from surgest.encoders.video_model import VideoModelEncoder
@@ -34,7 +36,7 @@ from surgest.workspace.params import Params
 
 LABELS = 3
 # The image model has a workload of its own.
-SEGMENTER = {"encoders": [{"kind": kind, "stabilise": True} for kind in ("flow", "edges")]}
+SEGMENTER = {"encoders": [FLOW, EDGES]}
 PARAMS = Params.parse({"taxonomy": {"labels": ["a", "b", "c"]}, "segmenter": SEGMENTER}, "check-gpu")
 RESNET = ImageModelEncoder(kind="torchvision", model="resnet18", pretrained=False, width=64, height=64)
 # What the published models change from the library's defaults.

@@ -8,17 +8,19 @@ STABILISED = [{"kind": "flow", "stabilise": True}, {"kind": "edges", "stabilise"
 RESNET = {"kind": "timm", "model": "resnet18.a1_in1k", "layer": "layer3", "width": 160, "height": 120, "int8": True}
 LESS_AUGMENTATION = {"shift": 0.08, "zoom": 1.15, "roll_deg": 0}
 RECURRENT = {"blocks": 5, "decoders": 0, "recurrent": True}
+WEIGHTS = {"emission_weight": 15, "boundary_weight": 1}
 STANDARD: dict[str, Any] = {
     "self_configuring": False,
     "encoders": STABILISED,
-    "network": {"blocks": 6},
+    "optimiser": "adamw",
+    "network": {"blocks": 6, "spatial": False},
     "schedule": {"epochs": 40, "learning_rate": 0.003},
-    "decoding": {"live_order_weight": 0},
+    "decoding": WEIGHTS | {"balance": 0.6, "live_order_weight": 0},
 }
 PLAIN: dict[str, Any] = STANDARD | {
-    "network": {"blocks": 6, "gaps": False},
+    "network": {"blocks": 6, "spatial": False, "gaps": False},
     "augmentation": LESS_AUGMENTATION,
-    "decoding": {"balance": 0, "live_margin": None},
+    "decoding": WEIGHTS | {"balance": 0, "live_margin": None},
 }
 NO_BOUNDARIES = PLAIN["decoding"] | {"boundary_weight": 0, "boundary_bias": 0}
 # Where each profile that has gone, or has changed, differed from today's `standard`.
@@ -31,14 +33,14 @@ FORMER_PROFILES: dict[str, dict[str, Any]] = {
     "phases": {
         **PLAIN,
         "encoders": [RESNET],
-        "network": {"blocks": 8, "gaps": False},
+        "network": {"blocks": 8, "spatial": False, "gaps": False},
         "decoding": NO_BOUNDARIES,
         "schedule": {"epochs": 20, "learning_rate": 0.003},
     },
     "quick_phases": {
         **PLAIN,
         "encoders": [{"kind": "edges", "grid": [3, 4], "centre_samples": None}],
-        "network": {"blocks": 4, "decoders": 0, "input_dropout": 0.1, "gaps": False},
+        "network": {"blocks": 4, "decoders": 0, "input_dropout": 0.1, "spatial": False, "gaps": False},
         "augmentation": LESS_AUGMENTATION | {"mixup": 0},
         "decoding": NO_BOUNDARIES,
         "schedule": {"epochs": 8, "warmup_epochs": 1, "learning_rate": 0.005},
@@ -88,7 +90,7 @@ def input_key(dotted: str) -> str:
 def former_plans(settings: dict[str, Any]) -> list[dict[str, Any]]:
     """Return the plan of each of a trained model's encoders, given its settings in today's format."""
     # Neither `quick` nor `paper` learned gaps, and a first release's model does not say so.
-    network, plans = {"gaps": settings.get("profile") == "standard"} | settings["network"], []
+    network, plans = {"gaps": settings.get("profile") == "standard", "spatial": False} | settings["network"], []
     for kind in (each["kind"] for each in settings["encoders"]):
         changes = settings.get("input_networks", {}).get(kind)
         networks = [network | ({} if changes is None else RECURRENT | changes)]
@@ -99,9 +101,11 @@ def former_plans(settings: dict[str, Any]) -> list[dict[str, Any]]:
 
 def former_dumps(dump: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """Yield each dump of a segmenter's former settings from which a migration could have made this one."""
-    if dump["self_configuring"]:
+    if dump["self_configuring"] or dump["optimiser"] != "adamw" or dump["network"]["spatial"]:
         return
-    kept = {key: dump[key] for key in dump.keys() - {"self_configuring", "input_weights", "input_networks"}}
+    added = {"self_configuring", "input_weights", "input_networks", "optimiser"}
+    kept = {key: dump[key] for key in dump.keys() - added}
+    kept["network"] = {key: value for key, value in dump["network"].items() if key != "spatial"}
     kept["decoding"] = {key: value for key, value in dump["decoding"].items() if key != "live_order_weight"}
     unstated: dict[str, list[Any]] = {"input_weights": [1.0, 2.0], "input_networks": [None, RECURRENT]}
     options = [[dump[key][kind]] if kind in dump[key] else unstated[key] for key, kind in INPUT_KEYS.values()]

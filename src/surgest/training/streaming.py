@@ -9,7 +9,7 @@ from surgest.core.grid import runs_of
 
 Item = TypeVar("Item")
 
-# Each model that is training holds so many bytes of vectors, which is about 28 hours of flow at five samples a second.
+# Each model that is training holds so many bytes of vectors, which is nine hours of flow at five samples a second.
 HELD_BYTES = 256_000_000
 
 

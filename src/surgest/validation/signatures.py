@@ -4,6 +4,7 @@ A video's signature is the sign of how random projections of an encoder's vector
 A model keeps a few excerpts of each, which are sought at every moment of another video.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Self
@@ -14,6 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from surgest.core.settings import Settings
 from surgest.encoders.base import Encoder, video_encoders
 from surgest.encoders.encoding import Encoded
+from surgest.encoders.grids import CellShape, mean_in_cells
 from surgest.storage.hashing import hash_values
 
 BITS = 64
@@ -25,6 +27,8 @@ MAX_EXCERPTS = 12
 SAME, DOUBTFUL = 0.35, 0.28
 # Whitening adds this share of the mean variance to each direction's, so that it does not blow up the coding noise.
 SHRINKAGE = 0.3
+# Finer cells are averaged on this grid, since a copy differs most in its detail.
+GRID = 6, 8
 # So many samples are held in single precision at once.
 CHUNK_SAMPLES = 1024
 
@@ -67,7 +71,9 @@ class Signature:
 
     def __init__(self, encoded: Encoded, settings: Encoder, rate_hz: float) -> None:
         self.encoder, self._step = encoder_key(settings, rate_hz), max(1, round(rate_hz))
-        projected = np.concatenate([each @ _projection(each.shape[1]) for each in _chunks(encoded)])
+        projected = np.concatenate(
+            [each @ _projection(each.shape[1]) for each in _chunks(encoded, settings.cell_shape)]
+        )
         sums, step = np.cumsum(projected, axis=0, dtype=float), self._step
         seconds = sums[step:] - sums[:-step]
         # They are rounded, so that the errors of arithmetic make no pattern of a still picture.
@@ -108,10 +114,14 @@ def _whitened(changes: np.ndarray) -> np.ndarray:
     return changes @ (axes / np.sqrt(variances + SHRINKAGE * variances.mean())) @ axes.T
 
 
-def _chunks(encoded: Encoded) -> Iterator[np.ndarray]:
-    """Yield its vectors, or a coarse grid of its pixels."""
+def _chunks(encoded: Encoded, cells: CellShape | None) -> Iterator[np.ndarray]:
+    """Yield its vectors, or a coarse grid of its cells or its pixels."""
     for start in range(0, count := len(encoded.samples), CHUNK_SAMPLES):
-        yield encoded.vectors_at(np.arange(start, min(start + CHUNK_SAMPLES, count))).astype(np.float32)
+        vectors = encoded.vectors_at(np.arange(start, min(start + CHUNK_SAMPLES, count))).astype(np.float32)
+        if cells and cells.rows * cells.columns > math.prod(GRID):
+            maps = vectors[:, : math.prod(cells)].reshape(-1, *cells).transpose(0, 3, 1, 2)
+            vectors = mean_in_cells(maps, GRID).reshape(len(maps), -1)
+        yield vectors
 
 
 @cache

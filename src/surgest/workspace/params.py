@@ -54,6 +54,7 @@ from surgest.training.search_space import Space, TuneSettings, check_space
 from surgest.workspace.analysis_settings import AnalysisSettings, analysis_sections
 from surgest.workspace.demo_settings import resolve_shortcuts
 from surgest.workspace.gate_settings import ExportSettings, PromoteSettings
+from surgest.workspace.starting_encoders import with_starting_encoders
 
 if TYPE_CHECKING:
     from surgest.recognition.method import Method
@@ -213,7 +214,8 @@ class Params(Stored):
         """Return the params that the file at `path` would give if it held this text."""
         resolve_shortcuts(given := _loaded(text, path), path.parent / "data/raw")
         pin_checkpoints(given, path.parent)
-        return cls.parse(with_format_version(given, path), path)
+        params = cls.parse(with_format_version(given, path), path)
+        return params.model_copy(update={"segmenter": with_starting_encoders(params.segmenter, path.parent)})
 
     @classmethod
     def known_keys(cls) -> list[str]:

@@ -39,8 +39,8 @@ class Segmenter(Recogniser):
     def load(cls, folder: Path) -> "Segmenter":
         config = SegmenterConfig.read(folder / "config.json")
         networks = [
-            [SegmenterNetwork(each, width, len(config.taxonomy.gestures)) for each in plan.networks]
-            for plan, width in zip(config.plans, config.input_widths, strict=True)
+            [SegmenterNetwork(each, width, len(config.taxonomy.gestures), read.cell_shape) for each in plan.networks]
+            for plan, width, read in zip(config.plans, config.input_widths, config.inputs, strict=True)
         ]
         load_weights(in_one_module := nn.ModuleList(chain(*networks)), folder)
         in_one_module.to(best_device()).eval()
@@ -112,7 +112,10 @@ def moving_mean(vectors: np.ndarray, length: int) -> np.ndarray:
         return vectors
     # PyTorch widens half precision many times faster than NumPy.
     padded = torch.from_numpy(np.pad(vectors, ((length // 2, (length - 1) // 2), (0, 0)), "edge"))
-    return padded.unfold(0, length, 1).mean(dim=2).numpy()
+    mean = padded[: len(vectors)] / length
+    for shift in range(1, length):
+        mean.add_(padded[shift : shift + len(vectors)], alpha=1 / length)
+    return mean.numpy()
 
 
 @torch.inference_mode()

@@ -4,14 +4,17 @@ It reads patch tokens that were pooled on a grid, since the paper's full-size ke
 paper's text has causality both ways, so that is a setting.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
 
+from surgest.encoders.grids import CellShape
 from surgest.recognition.segmenter.attention import Reach, attend
 from surgest.recognition.segmenter.settings import NetworkSettings
+from surgest.recognition.segmenter.spatial import MIN_CELLS_PER_SIDE, SpatialProjection
 
 # Inputs are far wider than the network, so only this many are held in single precision at once.
 PROJECTION_CHUNK_SAMPLES = 4096
@@ -33,20 +36,42 @@ class StageOutput(NamedTuple):
 class SegmenterNetwork(nn.Module):
     """Maps one unbroken stretch of vectors (samples, input_width) to the output of every stage."""
 
-    def __init__(self, settings: NetworkSettings, input_width: int, n_labels: int) -> None:
+    def __init__(
+        self, settings: NetworkSettings, input_width: int, n_labels: int, cells: CellShape | None = None
+    ) -> None:
         super().__init__()
+        is_spatial = settings.spatial and cells and min(cells.rows, cells.columns) >= MIN_CELLS_PER_SIDE
+        # The cells that its convolutions read, if it has any.
+        self.cells = cells if is_spatial else None
         # The logits of the labels, of a start and an end, and perhaps of a gap.
         self.n_outputs = n_labels + 2 + settings.gaps
         self.mean = nn.Buffer(torch.zeros(input_width))
         self.scale = nn.Buffer(torch.ones(input_width))
-        self.input_dropout = nn.Dropout(settings.input_dropout)
-        self.project = nn.Linear(input_width, settings.width)
+        self.input_dropout = nn.Dropout(0 if self.cells else settings.input_dropout)
+        widths = input_width, settings.width
+        self.project = SpatialProjection(self.cells, *widths) if self.cells else nn.Linear(*widths)
         self.lifts = nn.ModuleList(nn.Linear(n_labels + 2, settings.width) for _ in range(settings.decoders))
         self.encoder = Stage(settings, n_labels, 1.0, causal=settings.causal == "all")
         self.decoders = nn.ModuleList(
             Stage(settings, n_labels, settings.residual_decay ** (index + 1), causal=settings.causal != "none")
             for index in range(settings.decoders)
         )
+
+    def standardise(self, mean: Tensor, scale: Tensor) -> None:
+        """Take each input's mean and scale. Convolutions must see all cells alike, so those share theirs."""
+        self.mean.copy_(mean)
+        self.scale.copy_(scale)
+        if self.cells:
+            size, values = math.prod(self.cells), self.cells.values
+            means, scales = (each[:size].view(-1, values) for each in (self.mean, self.scale))
+            scales[:] = (scales.pow(-2).mean(0) + means.var(0, correction=0)).rsqrt()
+            means[:] = means.mean(0)
+
+    def hidden_matrices(self) -> list[Tensor]:
+        """Return the weight matrices of all layers but those that give or take the labels' logits."""
+        stages = cast(list[Stage], [self.encoder, *self.decoders])
+        layers = [self.project, *(stage.blocks for stage in stages)]
+        return [weights for layer in layers for weights in layer.parameters() if weights.ndim > 1]
 
     def forward(self, vectors: Tensor, run_block: RunBlock = nn.Module.__call__) -> list[StageOutput]:
         # An input is dropped for the whole stretch, or its neighbours in time would stand in for it.

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -14,6 +15,7 @@ from surgest.core.grid import stretches
 from surgest.core.lazy import Lazy
 from surgest.encoders.base import Encoder
 from surgest.encoders.encoding import Encoding
+from surgest.encoders.grids import CellShape
 from surgest.recognition.recogniser import Training, TrainingCase
 from surgest.recognition.segmenter.clips import Clip, ClipSampler
 from surgest.recognition.segmenter.config import InputPlan
@@ -23,6 +25,7 @@ from surgest.recognition.segmenter.network import SegmenterNetwork
 from surgest.recognition.segmenter.settings import NetworkSettings, SegmenterSettings
 from surgest.training.device import best_device, one_thread
 from surgest.training.loop import History, train
+from surgest.training.muon import with_muon
 from surgest.training.scaling import mean_and_scale
 from surgest.training.schedule import Schedule
 from surgest.training.streaming import CaseStream
@@ -69,11 +72,12 @@ class InputTrainer:
 
     def new_networks(self, stream: Stretches, seeds: Sequence[int]) -> Iterator[SegmenterNetwork]:
         """Yield each network of its plan, untrained and standardised for these cases. PyTorch is seeded for each."""
-        scaling = mean_and_scale(Lazy(lambda case: np.concatenate([each.vectors for each in case]), stream.cases))
+        mean, scale = mean_and_scale(Lazy(lambda case: np.concatenate([each.vectors for each in case]), stream.cases))
+        n_labels, cells = len(self.training.taxonomy.gestures), self.encoder.input.cell_shape
         for settings, seed in zip(self.plan.networks, seeds, strict=True):
             torch.manual_seed(seed)
-            network = SegmenterNetwork(settings, len(scaling[0]), len(self.training.taxonomy.gestures))
-            network.mean.data, network.scale.data = (each.clone() for each in scaling)
+            network = SegmenterNetwork(settings, len(mean), n_labels, cells)
+            network.standardise(mean, scale)
             yield network
 
     def train(self, network: SegmenterNetwork, stream: Stretches, schedule: Schedule, seed: int) -> History:
@@ -102,14 +106,15 @@ class InputTrainer:
                     targets = targets._replace(soft_labels=torch.from_numpy(clip.soft_labels).to(device))
                 yield total_loss(network(torch.from_numpy(clip.vectors).to(device)), targets, settings.loss)
 
-        return train(network, schedule, clip_losses, steps, schedule.epochs)
+        wrap = partial(with_muon, matrices=network.hidden_matrices()) if settings.optimiser == "muon" else None
+        return train(network, schedule, clip_losses, steps, schedule.epochs, wrap=wrap)
 
 
 @one_thread()
-def step_seconds(settings: NetworkSettings, samples: int) -> float:
-    """Time one step of training on a clip of so many samples, with as many inputs as flow has."""
-    network = SegmenterNetwork(settings, 256, 10).to(best_device())
-    vectors = torch.zeros(samples, 256, device=best_device())
+def step_seconds(settings: NetworkSettings, cells: CellShape | None, samples: int) -> float:
+    """Time one step of training on a clip of so many samples. An input with no cells is taken to have 256 values."""
+    vectors = torch.zeros(samples, math.prod(cells or [256]), device=best_device())
+    network = SegmenterNetwork(settings, vectors.shape[1], 10, cells).to(best_device())
 
     def step_s() -> float:
         # The clock would also count the stage that runs meanwhile.

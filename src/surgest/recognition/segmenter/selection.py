@@ -34,7 +34,7 @@ LEAST_DECODING_GAIN = 0.2
 MAX_STEPS = 2
 DECODING_STEPS = {
     "emission_weight": lambda value, side: value * 2.0**side,
-    "boundary_bias": lambda value, side: value + 1.5 * side,
+    "boundary_bias": lambda value, side: value + 3 * side,
     "balance": lambda value, side: min(1.0, max(0.0, round(value + 0.3 * side, 6))),
 }
 # The choice rests on at most so many cases, and on so many samples of each, so that its cost has a limit.

@@ -15,8 +15,8 @@ from pydantic import (
 from surgest.core.names import suggest
 from surgest.core.settings import Settings
 from surgest.encoders.base import Encoder, streaming_encoders
-from surgest.encoders.edges import EdgeEncoder
-from surgest.encoders.flow import FlowEncoder
+from surgest.encoders.edges import EDGES
+from surgest.encoders.flow import FLOW
 from surgest.encoders.image_model import DINOV2, IMAGE_MODEL
 from surgest.encoders.registry import ENCODERS, by_kind
 from surgest.encoders.sensors import SensorEncoder
@@ -28,9 +28,10 @@ from surgest.training.schedule import Schedule
 # Every profile but `standard` takes this plainer model, which does not configure itself, and changes that.
 PLAIN: dict[str, Any] = {
     "self_configuring": False,
-    "network": {"gaps": False},
+    "optimiser": "adamw",
+    "network": {"gaps": False, "spatial": False},
     "augmentation": {"shift": 0.08, "zoom": 1.15, "roll_deg": 0},
-    "decoding": {"balance": 0, "live_margin": None},
+    "decoding": {"emission_weight": 15, "boundary_weight": 1, "balance": 0, "live_margin": None},
 }
 FROM_PLAIN: dict[str, dict[str, Any]] = {
     "quick": {
@@ -60,12 +61,7 @@ FROM_PLAIN: dict[str, dict[str, Any]] = {
 # What each profile changes from the defaults. Keys given beside `profile` change it further.
 PROFILES = {"standard": {}, **{name: overlaid(PLAIN, changes) for name, changes in FROM_PLAIN.items()}}
 # Under a simulated moving scope, stabilised flow and edges were 4.6 points more accurate than plain flow and a ResNet.
-DEFAULT_ENCODERS = (
-    FlowEncoder(stabilise=True),
-    EdgeEncoder(stabilise=True),
-    IMAGE_MODEL.model_copy(update={"every_s": 2.0}),
-    SensorEncoder(),
-)
+DEFAULT_ENCODERS = (FLOW, EDGES, IMAGE_MODEL.model_copy(update={"every_s": 2.0}), SensorEncoder())
 
 
 class NetworkSettings(Settings):
@@ -98,8 +94,10 @@ class NetworkSettings(Settings):
     residual_decay: float = Field(0.5, gt=0, le=1)
     # The dropout in each block.
     dropout: float = Field(0.0, ge=0, lt=1)
-    # The dropout of whole inputs.
+    # The dropout of whole inputs, where they are not read by convolutions.
     input_dropout: float = Field(0.4, ge=0, lt=1)
+    # Whether flow and edges, on a grid of at least 8 by 8 cells, are first read by convolutions over that grid.
+    spatial: bool = True
     # Whether each stage ends in an LSTM.
     recurrent: bool = False
     # Whether it learns where annotators left gaps.
@@ -177,19 +175,19 @@ class DecodingSettings(Settings):
     method: Literal["viterbi", "voting", "frames"] = "viterbi"
     # Weight of the network's log-probabilities against the transition and duration priors in Viterbi
     # decoding. Neighbouring samples are correlated, so it is given for a gesture of typical length.
-    emission_weight: PositiveFloat = 15.0
+    emission_weight: PositiveFloat = 12.0
     # The log-odds of a boundary are multiplied by this.
-    boundary_weight: NonNegativeFloat = 1.0
+    boundary_weight: NonNegativeFloat = 2.0
     # This is added to them, so a higher bias gives more gestures.
     boundary_bias: float = 1.0
-    # Probabilities are divided by this power of each label's share of the time (Menon et al. 2021), which raised the
-    # mean recall over gestures by eight points.
-    balance: float = Field(0.6, ge=0, le=1)
+    # Probabilities are divided by this power of each label's share of the time (Menon et al. 2021), or rare gestures
+    # would seldom be found.
+    balance: float = Field(0.45, ge=0, le=1)
     # Live, the label changes once another leads it by these log-odds. Null takes the Viterbi path's, which lags.
     live_margin: NonNegativeFloat | None = 0.4
     # The margin grows by so much for each unit of log-probability by which that change of gesture is unusual,
     # which raised the live Edit score by over three points.
-    live_order_weight: NonNegativeFloat = 0.15
+    live_order_weight: NonNegativeFloat = 0.25
 
 
 SegmenterEncoder = Annotated[SerializeAsAny[Encoder | FinetunedEncoder], by_kind(Encoder, finetuned=FinetunedEncoder)]
@@ -219,6 +217,8 @@ class SegmenterSettings(RecogniserSettings):
     augmentation: AugmentationSettings = AugmentationSettings()
     # The longest clip in training. An epoch covers the labelled video once, in at least 32 clips.
     clip_samples: int = Field(1024, ge=16)
+    # `muon` trains the hidden layers by Muon, which was more accurate in fewer steps, and the others by AdamW.
+    optimiser: Literal["muon", "adamw"] = "muon"
     # How long and how fast it trains.
     schedule: Schedule = Schedule(epochs=16, warmup_epochs=2, learning_rate=0.006)
     # How probabilities become a timeline.

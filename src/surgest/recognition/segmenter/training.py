@@ -232,6 +232,6 @@ def training_seconds(case_samples: Sequence[float], settings: SegmenterSettings)
     if settings.self_configuring:
         # The stride is not known before the gestures' lengths are, and is 2 as a rule.
         samples, epochs = samples / 2, epochs * (1 + FIRST_SHARE)
-    networks = [network for each in settings.encoders for network in settings.networks_for(each)]
-    step_s = {each: step_seconds(each, math.ceil(samples)) for each in set(networks)}
+    networks = [(own, each.input.cell_shape) for each in settings.encoders for own in settings.networks_for(each)]
+    step_s = {each: step_seconds(*each, math.ceil(samples)) for each in set(networks)}
     return clips * epochs * sum(step_s[each] for each in networks)

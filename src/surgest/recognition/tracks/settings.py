@@ -9,7 +9,7 @@ from surgest.core.names import folded
 from surgest.core.settings import Settings
 from surgest.core.taxonomy import Taxonomy
 from surgest.encoders.base import Encoder
-from surgest.encoders.flow import FlowEncoder
+from surgest.encoders.flow import FLOW
 from surgest.encoders.image_model import IMAGE_MODEL
 from surgest.encoders.registry import AnyEncoder, by_kind
 from surgest.recognition.out_of_distribution import OutOfDistributionDetector
@@ -23,7 +23,7 @@ PATCHES = IMAGE_MODEL.model_copy(update={"pooling": "tokens", "grid": (9, 16), "
 class TrackModelSettings(Settings):
     # What it may read, beside the predicted gestures. It keeps those that help. With `pooling: tokens`, an image
     # model's patches are also scored one by one, which finds an instrument's tip.
-    encoders: tuple[AnyEncoder, ...] = Field((PATCHES, FlowEncoder(stabilise=True)), min_length=1)
+    encoders: tuple[AnyEncoder, ...] = Field((PATCHES, FLOW), min_length=1)
     # Its inputs are weighed by how they do on surgeons who are left out of its training, in up to so many folds.
     inner_folds: PositiveInt = 4
     # With `true`, the final model learns from the fold models' labels in place of the annotations, and so gives less
