@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from surgest.encoders.grids import CellShape, cell_shares
+from surgest.training.device import half_type
 
 # The channels of the two convolutions, each of which halves the grid.
 CHANNELS = 32, 48
@@ -37,6 +38,10 @@ class SpatialProjection(nn.Module):
     def forward(self, vectors: Tensor) -> Tensor:
         count, size = len(vectors), math.prod(self._cells)
         cells = nn.functional.pad(vectors[:, :size], (0, 0, 0, -count % SAMPLE_MULTIPLE if count > 1 else 0))
-        maps = self.convolve(cells.reshape(-1, *self._cells).permute(0, 3, 1, 2))[:count].flatten(2).mT
+        with torch.autocast(cells.device.type, torch.bfloat16, self.training and half_type() == torch.bfloat16):
+            maps = self.convolve(cells.reshape(-1, *self._cells).permute(0, 3, 1, 2))
+        # The channels stay last in memory, in the gradients too, which is faster.
+        maps = maps.permute(0, 2, 3, 1).flatten(1, 2)[:count].float()
+        means = self.pooling.expand(count, -1, -1).bmm(maps).flatten(1)
         # An instrument's tip is a few cells, which a mean would drown.
-        return self.join(torch.cat([(self.pooling @ maps).flatten(1), maps.amax(1), vectors[:, size:]], dim=1))
+        return self.join(torch.cat([means, maps.amax(1), vectors[:, size:]], dim=1))
