@@ -112,8 +112,8 @@ class InputTrainer:
 
 @one_thread()
 def step_seconds(settings: NetworkSettings, cells: CellShape | None, samples: int) -> float:
-    """Time one step of training on a clip of so many samples. An input with no cells is taken to have 256 values."""
-    vectors = torch.zeros(samples, math.prod(cells or [256]), device=best_device())
+    """Time one step of training on a clip of so many samples. An input is taken to have at least 256 values."""
+    vectors = torch.zeros(samples, max(256, math.prod(cells or ())), device=best_device())
     network = SegmenterNetwork(settings, vectors.shape[1], 10, cells).to(best_device())
 
     def step_s() -> float:
