@@ -15,7 +15,7 @@ from servers import running, wait_until
 
 expect.set_options(timeout=60_000)
 VIDEO_TIME = "document.getElementById('video').currentTime"
-IS_READY = "document.getElementById('video').readyState > 1 && document.getElementById('case').dataset.ready"
+IS_READY = "document.getElementById('video')?.readyState > 1 && document.getElementById('case').dataset.ready"
 ZOOMED_S = "(chart.dataset.toS - chart.dataset.fromS)"
 # As drawing.js and workbench.js have them.
 LEFT, RIGHT, ROW_PIXELS = 104, 16, 32

@@ -39,9 +39,8 @@ def last_saved(study, case_id, folder=""):
 
 
 def go_to(page, time_s):
-    page.evaluate(
-        f"new Promise((done) => {{ video.addEventListener('seeked', done); {VIDEO_TIME} = {time_s + 0.001}; }})"
-    )
+    page.fill("#slider", f"{time_s:g}")
+    page.wait_for_function("() => !video.seeking")
 
 
 def label_briefly(page, key):

@@ -211,6 +211,25 @@ def test_a_queue_plays_the_gestures_of_a_split_label_and_an_error_is_marked_gest
     assert marked.ravel() == pytest.approx([1, 9, begun_s, begun_s + 0.5], abs=0.01)
 
 
+@pytest.mark.slow
+def test_no_page_offers_a_control_before_it_can_work(empty, computer):
+    (case_id,) = filmed_cases(empty.root, 1)
+    write(empty.root / "params.yaml", PARAMS)
+    with review_of(empty) as address:
+        page = computer()()
+        controls = page.locator("button, input, select").locator("visible=true")
+        # On a slow network a page is drawn before its script comes, and the script runs before the server answers.
+        for late, working in ((re.compile(r"\.js$"), []), (re.compile("/api/"), ["next-case"])):
+            page.route(late, lambda _: None)
+            for name in ("index", "team", "search", "compare", "case"):
+                page.goto(f"{address}{name}.html?case_id={case_id}", wait_until="commit" if not working else "load")
+                expect(page.locator("h1")).to_be_visible()
+                assert controls.evaluate_all("(all) => all.map((each) => each.id)") == (
+                    working if name == "case" else []
+                )
+            page.unroute(late)
+
+
 @dataclass
 class Rater:
     """A rater's page, beside what it must hold: the label from each time on, up to the video's end."""

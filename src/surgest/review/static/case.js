@@ -92,6 +92,7 @@ try {
   /** @param {Task} ofTask */
   const offerNext = (ofTask) => (byId("next-case").onclick = () => openNext(caseId, ofTask).catch((error) => (byId("case").hidden ? notice : say)(messageOf(error))));
   offerNext(task);
+  byId("next-case").hidden = false;
   /** @type {CaseData} */
   const data = await ask(`case?case_id=${encodeURIComponent(caseId)}&${sight}`);
   offerNext(data.task);

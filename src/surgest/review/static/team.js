@@ -61,6 +61,7 @@ async function showTeam() {
     byId("surgeon-names").append(...team.surgeons.map((name) => new Option(name)));
     byId("new-role").append(...Object.entries(team.roles).map(([role, title]) => new Option(title, role)));
     [control("share").valueAsNumber, control("times").valueAsNumber] = [Number((100 * team.last_deal.share).toFixed(4)), team.last_deal.times];
+    byId("new-person").hidden = false;
   }
   const raters = team.people.filter((each) => each.is_rater && each.has_link);
   showBoxes("raters", raters.map(({ name }) => [name, name, true]));
