@@ -1,12 +1,22 @@
-"""The phase model's order and decoding, on simulated logits of operations with seven phases."""
+"""The phase model, on simulated logits and patches of operations with seven phases."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from surgest import InputError, Taxonomy
+from surgest.core.timeline import WHOLE_RECORDING
+from surgest.encoders.encoding import Encoding
+from surgest.encoders.image_model import PATCHES
+from surgest.ops.served_models import ServedRecogniser
 from surgest.recognition.phases.decoding import decode
 from surgest.recognition.phases.edges import phase_edges
+from surgest.recognition.phases.method import PhaseMethod
 from surgest.recognition.phases.order import PhaseOrder
+from surgest.recognition.phases.settings import PhaseModelSettings
 from surgest.recognition.probabilities import Probabilities
+from surgest.recognition.recogniser import Training, TrainingCase
 
 LABELS = ("a", "b", "c", "d", "e", "f", "g", "out_of_body")
 USUAL = np.array([15, 60, 15, 50, 10, 20, 10])
@@ -71,6 +81,14 @@ def test_an_unusual_recording_is_labelled_as_its_pictures_show(true):
     assert np.mean(labels == true) > 0.9
 
 
+def test_a_short_phase_whose_place_is_in_doubt_is_kept_in_its_order():
+    logits = seen(true := operation(5))
+    logits[(true >= 1) & (true <= 3), 1:4] = 2, 1.5, 2
+    chances, labels = decode(logits, 0, ORDER, STEP_S)
+    assert "c" not in sequence(chances.argmax(axis=1))
+    assert sequence(labels) == "abcdefg"
+
+
 def test_time_outside_the_body_interrupts_a_phase_and_is_no_way_back():
     def interrupted(labels, at):
         return np.insert(labels, at, [7] * 4)
@@ -97,3 +115,34 @@ def test_the_intervals_of_edges_hold_the_truth_and_widen_with_a_patients_bias():
     )
     assert min(held, held_biased) > 0.8
     assert width_s < wider_s < STEP_S * USUAL.sum() / 4
+
+
+def with_instruments(seed):
+    """Return an operation whose every picture shows its phase in one patch of 24, wherever that lies."""
+    rng, true = np.random.default_rng(seed), operation(seed)
+    tips = np.linalg.qr(np.random.default_rng(0).normal(size=(128, 7)))[0].T
+    tokens = rng.normal(size=(len(true), 25, 128)) + 1
+    tokens[np.arange(len(true)), rng.integers(1, 25, len(true))] += 8 * tips[true]
+    pictures = Encoding.of(np.arange(len(true)), tokens.reshape(len(true), -1))
+    return TrainingCase([pictures], true, true, "site", str(seed), True)
+
+
+def test_patches_show_the_instrument_that_their_summary_drowns_and_the_model_is_the_same_once_saved(tmp_path):
+    method = PhaseMethod(settings=PhaseModelSettings(encoders=[PATCHES.model_copy(update={"grid": (4, 6)})]))
+    training = Training(list(map(with_instruments, range(3))), Taxonomy(labels=list(LABELS)), 1 / STEP_S, seed=0)
+    model, test = method.fit(training)[0], with_instruments(9)
+    with_patches, without = (
+        np.mean(each.probabilities(test.encodings).values.argmax(axis=1) == test.labels)
+        for each in (model, replace(model, patch_weights={}))
+    )
+    assert with_patches > without + 0.25
+    model.save(tmp_path)
+    loaded, (pictures,) = method.load(tmp_path), test.encodings
+    found = loaded.recognise([pictures], WHOLE_RECORDING)[1]
+    assert found == model.recognise([pictures], WHOLE_RECORDING)[1]
+    assert "".join(each.label for each in found) == "abcdefg"
+    other = Encoding(pictures.samples, -pictures.vectors)
+    assert [loaded.is_out_of_distribution([each]) for each in (pictures, other)] == [False, True]
+    assert ServedRecogniser.example({"phases": tmp_path})[0].shape[1] == 25 * 128
+    with pytest.raises(InputError, match=str(25 * 128)):
+        loaded.probabilities([Encoding(pictures.samples, pictures.vectors[:, :384])])

@@ -10,12 +10,13 @@ from surgest import InputError, Taxonomy
 from surgest.core.timeline import WHOLE_RECORDING, Gesture, Timeline
 from surgest.encoders.encoding import Encoding
 from surgest.encoders.flow import FlowEncoder
+from surgest.encoders.image_model import PATCHES
 from surgest.recognition.distillation import labelled_by
 from surgest.recognition.recogniser import Training, TrainingCase
 from surgest.recognition.tracks.gesture_input import GestureEncoder
 from surgest.recognition.tracks.labels import PRESENT, TrackTarget
 from surgest.recognition.tracks.method import TrackMethod
-from surgest.recognition.tracks.settings import PATCHES, TrackModelSettings
+from surgest.recognition.tracks.settings import TrackModelSettings
 from surgest.stats.ranks import auc
 
 TAXONOMY, RATE_HZ, PICTURES = Taxonomy(labels=["hook", "clip"]), 5, 150

@@ -14,8 +14,8 @@ import pyarrow.parquet as pq
 
 from surgest.storage.files import atomic_write
 
-# Batches are gathered into row groups of about this many samples, which compress and load well.
-ROW_GROUP_SAMPLES = 1024
+# Batches are gathered into row groups of about this many samples, which compress and load well, or this many bytes.
+ROW_GROUP_SAMPLES, ROW_GROUP_BYTES = 1024, 16e6
 # A dictionary of the values and their statistics would take most of the time of writing.
 PARQUET_OPTIONS = {"use_dictionary": False, "write_statistics": False, "write_page_checksum": True}
 # Adds ascending samples (n,) and their values to a file.
@@ -142,7 +142,8 @@ class Encoding(Encoded):
 
         def append(samples: np.ndarray, vectors: np.ndarray) -> None:
             pending.append(Encoding.of(samples, vectors))
-            if sum(len(waiting.samples) for waiting in pending) >= ROW_GROUP_SAMPLES:
+            count = sum(len(waiting.samples) for waiting in pending)
+            if count >= ROW_GROUP_SAMPLES or count * pending[0].vectors[:1].nbytes >= ROW_GROUP_BYTES:
                 flush()
 
         with atomic_write(path) as partial, ExitStack() as opened:

@@ -98,3 +98,5 @@ VIT = ImageModelEncoder(kind="huggingface", model="google/vit-base-patch16-224")
 DINOV2 = ImageModelEncoder(kind="huggingface", model="facebook/dinov2-with-registers-small")
 # The default image model. Its pictures have the shape of an endoscope's, and 9 rows of 16 patches.
 IMAGE_MODEL = DINOV2.model_copy(update={"width": 224, "height": 126, "every_s": 1.0, "pooling": "summary"})
+# The same, with every patch.
+PATCHES = IMAGE_MODEL.model_copy(update={"pooling": "tokens", "grid": (9, 16), "centre": False})

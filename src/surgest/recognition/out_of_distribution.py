@@ -28,17 +28,19 @@ class OutOfDistributionDetector(Settings):
         cls, videos: Sequence[np.ndarray], sites: Sequence[str], surgeons: Sequence[str]
     ) -> "OutOfDistributionDetector":
         """Learn from each video's vectors (n, width). A video is measured against other surgeons' videos, if any."""
-        directions, site_of = np.array([_direction(vectors) for vectors in videos]), np.array(sites)
+        # Each video is read once, and only its directions are held.
+        wholes, pieces_of = zip(*((_direction(each), _piece_directions(each)) for each in videos), strict=True)
+        directions, site_of = np.array(wholes), np.array(sites)
         groups = np.array(surgeons) if len(set(surgeons)) > 1 else np.arange(len(videos))
 
         def centres(chosen: np.ndarray) -> np.ndarray:
             return np.array([_direction(directions[chosen & (site_of == site)]) for site in np.unique(site_of[chosen])])
 
         whole, pieces = [], []
-        for vectors, group in zip(videos, groups, strict=True):
+        for direction, own_pieces, group in zip(directions, pieces_of, groups, strict=True):
             if len(others := centres(groups != group)):
-                whole.append(_distance(vectors, others))
-                pieces += _piece_distances(vectors, others)
+                whole.append(_distance(direction, others))
+                pieces += [_distance(each, others) for each in own_pieces]
         every = centres(np.full(len(videos), True))
         return cls(centres=every.tolist(), video_limit=_limit(whole), piece_limit=_limit(pieces))
 
@@ -49,23 +51,23 @@ class OutOfDistributionDetector(Settings):
 
     def is_out_of_distribution(self, vectors: np.ndarray) -> bool:
         centres = np.array(self.centres)
-        share = np.mean(np.array(_piece_distances(vectors, centres)) > self.piece_limit)
-        return bool(_distance(vectors, centres) > self.video_limit or share > MAX_OUTLYING_SHARE)
+        share = np.mean([_distance(each, centres) > self.piece_limit for each in _piece_directions(vectors)])
+        return bool(_distance(_direction(vectors), centres) > self.video_limit or share > MAX_OUTLYING_SHARE)
 
     def is_piece_out_of_distribution(self, vectors: np.ndarray) -> bool:
-        return _distance(vectors, np.array(self.centres)) > self.piece_limit
+        return _distance(_direction(vectors), np.array(self.centres)) > self.piece_limit
 
 
 def _limit(distances: list[float]) -> float:
     return min(MARGIN * float(np.quantile(distances, QUANTILE)), MAX_LIMIT) if distances else MAX_LIMIT
 
 
-def _piece_distances(vectors: np.ndarray, centres: np.ndarray) -> list[float]:
-    return [_distance(piece, centres) for piece in np.array_split(vectors, max(1, len(vectors) // PIECE_SAMPLES))]
+def _piece_directions(vectors: np.ndarray) -> list[np.ndarray]:
+    return [_direction(piece) for piece in np.array_split(vectors, max(1, len(vectors) // PIECE_SAMPLES))]
 
 
-def _distance(vectors: np.ndarray, centres: np.ndarray) -> float:
-    return float(np.linalg.norm(centres - _direction(vectors), axis=1).min())
+def _distance(direction: np.ndarray, centres: np.ndarray) -> float:
+    return float(np.linalg.norm(centres - direction, axis=1).min())
 
 
 def _direction(vectors: np.ndarray) -> np.ndarray:

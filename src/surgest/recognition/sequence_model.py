@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
 
+import numpy as np
+
 from surgest.core.errors import InputError
 from surgest.core.lazy import Lazy
 from surgest.encoders.base import Encoder
@@ -26,7 +28,8 @@ class SequenceModelConfig(RecogniserConfig):
 
     def check_widths(self, encodings: Sequence[Encoding]) -> None:
         """Raise an InputError unless each input that is present has the width that it had in training."""
-        widths = [each.vectors.shape[1] for each in encodings]
+        # No row is asked for, so that a slow encoder's vectors are not repeated.
+        widths = [each.vectors_at(np.arange(0)).shape[1] for each in encodings]
         pairs = zip(encodings, widths, self.input_widths, strict=True)
         if any(width != wanted and len(each.present().samples) for each, width, wanted in pairs):
             raise InputError(f"the recogniser takes vectors of {self.input_widths} values (got {widths})")

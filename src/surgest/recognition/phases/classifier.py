@@ -39,13 +39,21 @@ class Examples(NamedTuple):
     @classmethod
     def of(cls, vectors: np.ndarray, labels: np.ndarray, targets: np.ndarray, recordings: int) -> "Examples":
         """Pick the samples of one of so many recordings. A phase weighs as the square root of its length."""
-        phases = [np.flatnonzero(labels == label) for label in np.unique(labels[labels != UNLABELLED])]
-        most = max(1, int(HELD_BYTES / 4 / vectors.shape[1] / recordings / len(phases)))
-        picked = [rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)] for rows in phases]
+        picked = spaced_in_phases(phases := rows_of_phases(labels), HELD_BYTES / 4 / vectors.shape[1] / recordings)
         weights = [np.full(len(some), len(rows) ** 0.5 / len(some)) for rows, some in zip(phases, picked, strict=True)]
         rows, means = np.concatenate(picked), [vectors[each].mean(axis=0, dtype=np.float32) for each in phases]
         weighted = (targets[rows] * np.concatenate(weights)[:, None]).astype(np.float32)
         return cls(vectors[rows], weighted, vectors.mean(axis=0, dtype=np.float32), np.mean(means, axis=0))
+
+
+def rows_of_phases(labels: np.ndarray) -> list[np.ndarray]:
+    return [np.flatnonzero(labels == label) for label in np.unique(labels[labels != UNLABELLED])]
+
+
+def spaced_in_phases(phases: Sequence[np.ndarray], total: float) -> list[np.ndarray]:
+    """Return evenly spaced rows of each phase: at least one, and at most an equal part of the total."""
+    most = max(1, int(total / len(phases)))
+    return [rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)] for rows in phases]
 
 
 class Classifier(NamedTuple):

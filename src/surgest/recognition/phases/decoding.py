@@ -1,5 +1,6 @@
 """From a classifier's view of each picture to the chance of each phase, given the whole operation."""
 
+from collections import defaultdict
 from itertools import combinations
 
 import numpy as np
@@ -24,6 +25,8 @@ EXTENT_WEIGHT = 0.5
 UNLIKELY = 0.1
 # The classifier errs alike throughout one patient, so the chances are a mean over so many draws of its bias.
 DRAWS = 32
+# The timeline is the consensus of so many draws of the whole operation.
+PATHS = 500
 # The samples of a longer recording are decoded several at a time.
 MAX_STEPS = 2000
 
@@ -32,7 +35,7 @@ def decode(logits: np.ndarray, bias_sd: float, order: PhaseOrder, step_s: float)
     """Return the chance (n, labels) of each phase and the phase (n,), given the logits of consecutive samples.
 
     The chances allow for `bias_sd`, which is how far the mean of a logit strays from one patient to another. The phases
-    are the likeliest with no bias, since a short phase whose place is in doubt would be the likeliest nowhere.
+    are decoded with no bias, which was more accurate.
     """
     chances, phases = _interruptions(logits, order, step_s), order.ordered
     inside, length_s = 1 - chances.sum(axis=1, keepdims=True), len(logits) * step_s
@@ -64,15 +67,30 @@ def decode(logits: np.ndarray, bias_sd: float, order: PhaseOrder, step_s: float)
     likely = softmax(list(map(support, EXTENTS)))
     likely *= likely > UNLIKELY * likely.max()
     # NumPy keeps only this generator the same across its releases.
-    draws = bias_sd * np.random.RandomState(0).standard_normal((DRAWS // 2, len(phases)))
-    tries = np.stack([seen(bias) for bias in (0, *draws, *-draws)], axis=1)
+    rng, paths = np.random.RandomState(0), []
+    draws = bias_sd * rng.standard_normal((DRAWS // 2, len(phases)))
+    tries = np.stack([unbiased, *map(seen, (*draws, *-draws))], axis=1)
     posterior, steps = np.zeros_like(tries), np.arange(len(logits)) // per_step
     for extent, chance in zip(EXTENTS, likely / likely.sum(), strict=True):
         if chance:
             posterior += chance * chain.posterior(tries + expected(extent)[:, None], extent)
-    labels = np.where(inside[:, 0] > 0.5, phases[posterior[:, 0].argmax(axis=1)][steps], chances.argmax(axis=1))
+            paths += list(chain.paths(unbiased + expected(extent), extent, round(PATHS * chance), rng))
+    labels = np.where(inside[:, 0] > 0.5, phases[_consensus(np.array(paths))][steps], chances.argmax(axis=1))
     chances[:, phases] = inside * posterior.mean(axis=1)[steps]
     return chances, labels
+
+
+def _consensus(paths: np.ndarray) -> np.ndarray:
+    """Return the commonest sequence of phases among paths (count, n), with each of its edges at the median.
+
+    The likeliest phase of each moment would leave out a short one whose place is in doubt, or put it out of order.
+    """
+    edges: dict[tuple[int, ...], list[np.ndarray]] = defaultdict(list)
+    for path in paths:
+        starts = np.flatnonzero(np.diff(path, prepend=-1))
+        edges[tuple(path[starts])].append(starts)
+    sequence = max(edges, key=lambda each: len(edges[each]))
+    return np.repeat(sequence, np.diff(np.median(edges[sequence], axis=0).astype(int), append=paths.shape[1]))
 
 
 def _interruptions(logits: np.ndarray, order: PhaseOrder, step_s: float) -> np.ndarray:

@@ -57,6 +57,16 @@ class PhaseChain:
         chances = states.reshape(*evidence.shape, -1).sum(axis=-1)
         return chances / chances.sum(axis=-1, keepdims=True)
 
+    def paths(self, evidence: np.ndarray, extent: Extent, count: int, rng: np.random.RandomState) -> np.ndarray:
+        """Return draws (count, n) of each step's phase, given log-likelihoods (n, phases), by backward sampling."""
+        states = self._forward(evidence[:, None], extent)[0][:, 0]
+        paths, behind = np.empty((count, len(states)), int), self._ending(extent)[None]
+        for row in reversed(range(len(states))):
+            sums = np.cumsum(states[row] * behind, axis=1)
+            drawn = np.count_nonzero(sums < rng.random_sample((count, 1)) * sums[:, -1:], axis=1)
+            paths[:, row], behind = self._phase[drawn], self._transitions.T[drawn]
+        return paths
+
     def _forward(self, evidence: np.ndarray, extent: Extent) -> tuple[np.ndarray, np.ndarray]:
         states, totals = np.empty((*evidence.shape[:2], len(self._phase))), np.empty(evidence.shape[:2])
         ahead = self._cut_first if extent.start else self._first

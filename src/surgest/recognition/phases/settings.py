@@ -7,7 +7,7 @@ from pydantic import Field, PositiveFloat
 
 from surgest.core.grid import MAX_RATE_HZ
 from surgest.core.taxonomy import Taxonomy
-from surgest.encoders.image_model import IMAGE_MODEL
+from surgest.encoders.image_model import PATCHES
 from surgest.encoders.registry import AnyVideoEncoder
 from surgest.recognition.settings import RecogniserSettings
 from surgest.storage.schema import ModelSettings, Stored
@@ -18,8 +18,9 @@ class PhaseModelSettings(RecogniserSettings):
 
     # A set of defaults. `quick` reads colours, which need no download and do only for simulated operations.
     profile: Literal["default", "quick"] = "default"
-    # Its inputs, whose vectors are joined.
-    encoders: tuple[AnyVideoEncoder, ...] = Field((IMAGE_MODEL,), min_length=1)
+    # Its inputs, whose vectors are joined. With `pooling: tokens`, an image model's patches are also scored one by one,
+    # which finds the instrument that a phase begins with. The default's take 200 MB for an hour of video.
+    encoders: tuple[AnyVideoEncoder, ...] = Field((PATCHES.model_copy(update={"every_s": 2.0}),), min_length=1)
     # The share of a recording's mean that is taken out. It is partly the patient's look, and partly the mix of phases.
     centring: float = Field(1 / 3, ge=0, le=1)
     # This is added to the variance of each standardised input, so that the classifier leans on no fine detail.
@@ -34,7 +35,7 @@ class PhaseModelSettings(RecogniserSettings):
 class PhaseSettings(ModelSettings):
     # The phases, written as the gestures are.
     taxonomy: Taxonomy
-    # How many pictures a second the phase model samples.
+    # How many times a second the phase is given. An encoder with `every_s` may read fewer pictures.
     rate_hz: float = Field(1, gt=0, le=MAX_RATE_HZ)
     # The phase model: a linear classifier of pictures, and priors on the order of phases.
     model: PhaseModelSettings = PhaseModelSettings()

@@ -14,13 +14,14 @@ from surgest.core.errors import InputError
 from surgest.core.grid import runs_of, stretches
 from surgest.core.timeline import Timeline, Window
 from surgest.encoders.encoding import Encoded
+from surgest.recognition.case_input import CaseInput
 from surgest.recognition.probabilities import Probabilities
 from surgest.recognition.recogniser import Recogniser
 from surgest.recognition.tracks.labels import ANSWERS, Tracks
 from surgest.recognition.tracks.scorers import Scorer
 from surgest.recognition.tracks.settings import TrackConfig
 from surgest.recognition.tracks.stacking import Stack, terms_of
-from surgest.recognition.tracks.views import CaseInput, CaseInputs
+from surgest.recognition.tracks.views import CaseInputs
 
 WEIGHTS = "weights.safetensors"
 # An answer that lasts no longer than this is flicker, which would count as an entry.

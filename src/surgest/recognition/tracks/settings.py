@@ -10,14 +10,12 @@ from surgest.core.settings import Settings
 from surgest.core.taxonomy import Taxonomy
 from surgest.encoders.base import Encoder
 from surgest.encoders.flow import FLOW
-from surgest.encoders.image_model import IMAGE_MODEL
+from surgest.encoders.image_model import PATCHES
 from surgest.encoders.registry import AnyEncoder, by_kind
 from surgest.recognition.out_of_distribution import OutOfDistributionDetector
 from surgest.recognition.recogniser import RecogniserConfig
 from surgest.recognition.settings import Distillation
 from surgest.recognition.tracks.gesture_input import GestureEncoder
-
-PATCHES = IMAGE_MODEL.model_copy(update={"pooling": "tokens", "grid": (9, 16), "centre": False})
 
 
 class TrackModelSettings(Settings):
