@@ -85,6 +85,22 @@ def test_a_long_gesture_shows_an_error_where_the_picture_does_not():
     assert min(aucs(model, with_gestures(9))) > 0.98
 
 
+def test_a_hand_that_goes_to_and_fro_shows_an_error_where_the_mean_motion_does_not():
+    def with_motion(seed):
+        rng, blind = np.random.default_rng(seed), case(seed, strength=0)
+        timeline = Timeline(Gesture(start, start + 6, "a") for start in range(0, PICTURES, 6))
+        errs, steps = rng.random(len(timeline)) < 0.5, np.arange(6 * RATE_HZ)
+        # The left hand goes as far right as left, either once or five times.
+        goes_right = np.where(errs[:, None], steps // 3 % 2, steps < 15).ravel()
+        flow = np.c_[goes_right, 0 * goes_right, 1 - goes_right, np.zeros((len(goes_right), 5))]
+        gestures = METHOD.gestures.encode(timeline, blind.samples, RATE_HZ)
+        labels = errs.repeat(len(steps)).astype(int)
+        encodings = [blind.encodings[0], Encoding.of(blind.samples, flow), gestures]
+        return replace(blind, encodings=encodings, labels=np.c_[labels, 1 - labels])
+
+    assert min(aucs(fitted([with_motion(seed) for seed in range(4)]), with_motion(9))) > 0.98
+
+
 def test_time_that_was_not_rated_is_not_learned_as_absent_and_a_label_never_seen_gets_no_track():
     def partly_rated(seed):
         whole = case(seed)

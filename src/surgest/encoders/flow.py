@@ -72,6 +72,12 @@ class FlowEncoder(VideoEncoder):
         cells = [mean_in_cells(directions, grid).transpose(1, 2, 0).ravel() for grid in self.grids]
         return np.sqrt(np.concatenate(cells) * (rate_hz / self.width))
 
+    def motion_of_sides(self, vectors: np.ndarray) -> np.ndarray:
+        """Return the net motion (n, 2, 2) right and down, in the picture's left and right half. Each has one hand."""
+        cells = np.square(vectors[:, : math.prod(self.cell_shape)], dtype=np.float32).reshape(-1, *self.cell_shape)
+        sides = cell_shares(2, self.cell_shape.columns) @ cells.mean(axis=1)
+        return sides[..., :2] - sides[..., 2:]
+
     def augmented(self, vectors: np.ndarray, variation: Variation) -> np.ndarray:
         (shift, zoom), limit_deg = variation.draw_view(), variation.roll_deg
         roll = np.radians(variation.rng.uniform(-limit_deg, limit_deg)) if limit_deg else 0.0

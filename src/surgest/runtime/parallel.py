@@ -21,6 +21,7 @@ Result = TypeVar("Result")
 MAX_AHEAD = 8
 # Each is told a bar's description and how much of it is done, for a page that shows the progress.
 progress_listeners: list[Callable[[str, float], object]] = []
+_overlapping: set[object] = set()
 
 
 def progress(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
@@ -83,12 +84,20 @@ def _limit_threads(count: int) -> None:
 
 def overlapped(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Yield the results in order. Other threads work while this one draws the next items, a few ahead at most."""
-    waiting: deque[Future[Result]] = deque()
-    for item in items:
-        waiting.append(_shared_threads().submit(work, item))
-        if len(waiting) > min(cpu_count(), MAX_AHEAD):
-            yield waiting.popleft().result()
-    yield from (each.result() for each in waiting)
+    waiting, cores = deque[Future[Result]](), cpu_count()
+    _overlapping.add(caller := object())
+    try:
+        for item in items:
+            # Once every core has a caller, further threads only contend for the interpreter's lock.
+            if len(_overlapping) >= cores and not waiting:
+                yield work(item)
+                continue
+            waiting.append(_shared_threads().submit(work, item))
+            while len(waiting) > (0 if len(_overlapping) >= cores else min(cores, MAX_AHEAD)):
+                yield waiting.popleft().result()
+        yield from (each.result() for each in waiting)
+    finally:
+        _overlapping.remove(caller)
 
 
 @cache

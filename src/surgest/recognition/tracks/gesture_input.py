@@ -15,7 +15,7 @@ class GestureEncoder(Encoder):
     """The label and the log length of the gesture that a sample lies in, and more of it. A gap counts as a label."""
 
     source = GESTURES
-    version = 1
+    version = 2
     looks_ahead = "a gesture's length is known only once it has ended"
 
     kind: Literal["gestures"] = "gestures"
@@ -41,5 +41,8 @@ class GestureEncoder(Encoder):
         lengths = np.log((stops - starts) / rate_hz)
         before, after = (np.pad(lengths, 1, "mean")[shift : shift + len(lengths)] for shift in (0, 2))
         places = np.linspace(0, 1, len(lengths))
-        vectors = np.column_stack([labels, lengths, labels * lengths[:, None], confidences, before, after, places])
+        # A surgeon who is slow throughout errs more often.
+        pace = np.full(len(lengths), np.mean(np.log([each.duration_s for each in source])))
+        context = confidences, before, after, places, pace
+        vectors = np.column_stack([labels, lengths, labels * lengths[:, None], *context])
         return Encoding.of(samples, vectors.repeat(stops - starts, axis=0))

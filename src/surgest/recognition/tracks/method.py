@@ -19,7 +19,7 @@ class TrackMethod(Method):
     """Linear models of labels that may overlap, one for each input, weighed by how they do on unseen surgeons."""
 
     name = "tracks"
-    version = 1
+    version = 2
     config_type = TrackConfig
     takes_missing_inputs = True
     # It calibrates itself, on its inner folds.

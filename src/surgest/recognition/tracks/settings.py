@@ -47,11 +47,19 @@ class LearnedTrackSettings(TrackSettings):
 
 
 class View(Settings):
-    """One way to read an input: sample by sample, as its mean over each predicted gesture, or patch by patch."""
+    """One way to read an input.
+
+    That is sample by sample, as its mean over each predicted gesture, by how often the motion reverses in each, as it
+    does when a step is tried again, or patch by patch.
+    """
 
     # The input's place among the model's.
     input: int
-    by: Literal["sample", "gesture", "patch"]
+    by: Literal["sample", "gesture", "reversal", "patch"]
+
+    @property
+    def needs_gestures(self) -> bool:
+        return self.by in ("gesture", "reversal")
 
 
 class TrackConfig(RecogniserConfig):

@@ -45,7 +45,7 @@ def fit_tracks(training: Training, settings: TrackModelSettings, inputs: Sequenc
     terms, targets = _out_of_fold(training, inputs, folds, scorers)
 
     of_gestures = {place for place, each in enumerate(inputs) if each.source == GESTURES}
-    needs = [{view.input, *(of_gestures if view.by == "gesture" else ())} for view in views]
+    needs = [{view.input, *(of_gestures if view.needs_gestures else ())} for view in views]
     kept = (stacking := Stacking(terms, targets)).needed(needs)
     used = [place for place, each in enumerate(needs) if each <= set(kept)]
     stack, shares = stacking.fit(used)
