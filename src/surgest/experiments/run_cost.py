@@ -28,7 +28,7 @@ from surgest.workspace.paths import Workspace
 from surgest.workspace.tables.encodings import is_encoded, to_encode
 
 TRIAL_SAMPLES = 40
-# Encodings lie in this machine's cache, in the stage's output, and in DVC's cache.
+# The gestures' encodings lie in this machine's cache, in the stage's output, and in DVC's cache. Others, in the first.
 COPIES = 3
 
 
@@ -127,7 +127,8 @@ def _encoding(
         return EncodingCost(0, 0, 0)
     new_s, longest = lengths_s[videos.index[is_new]].sum(), videos.loc[videos["duration_s"][is_new].idxmax()]
     seconds, size = _encoding_trial(workspace, inputs, longest, target.rate_hz)
-    return EncodingCost(COPIES * size * new_s, new_s, seconds * new_s / cpu_count())
+    copies = 1 if target.name in FURTHER_TARGETS else COPIES
+    return EncodingCost(copies * size * new_s, new_s, seconds * new_s / cpu_count())
 
 
 def _encoding_trial(

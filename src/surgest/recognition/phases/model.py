@@ -103,9 +103,9 @@ class PhaseModel(Recogniser[Timeline]):
         vectors = Encoding.side_by_side([each.on_grid() for each in inputs]).vectors
         logits = plain = self.classifier.logits(vectors, config.settings.centring * vectors.mean(axis=0))
         for place, weights in self.patch_weights.items():
-            # Their level is the patient's look. What tells is that an instrument comes and goes.
+            # Their level is largely the patient's look, so only their changes count.
             logits = logits + (scores := patch_scores(inputs[place], weights)) - scores.mean(axis=0)
-        # The bias was measured without the patches, and grows with the logits' spread. Else intervals were too narrow.
+        # The bias is measured without the patches, and is taken to grow with the logits' spread.
         spread, plain_spread = (each[:, config.order.ordered].std(axis=1).mean() + 1e-9 for each in (logits, plain))
         return logits, config.bias_sd * spread / plain_spread
 

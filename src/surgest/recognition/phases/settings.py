@@ -19,7 +19,7 @@ class PhaseModelSettings(RecogniserSettings):
     # A set of defaults. `quick` reads colours, which need no download and do only for simulated operations.
     profile: Literal["default", "quick"] = "default"
     # Its inputs, whose vectors are joined. With `pooling: tokens`, an image model's patches are also scored one by one,
-    # which finds the instrument that a phase begins with. The default's take 200 MB for an hour of video.
+    # which placed the edges of real phases better. The default's take 200 MB for an hour of video.
     encoders: tuple[AnyVideoEncoder, ...] = Field((PATCHES.model_copy(update={"every_s": 2.0}),), min_length=1)
     # The share of a recording's mean that is taken out. It is partly the patient's look, and partly the mix of phases.
     centring: float = Field(1 / 3, ge=0, le=1)
