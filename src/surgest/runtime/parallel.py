@@ -89,12 +89,14 @@ def overlapped(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
     try:
         for item in items:
             # Once every core has a caller, further threads only contend for the interpreter's lock.
-            if len(_overlapping) >= cores and not waiting:
+            if len(_overlapping) >= cores:
+                while waiting:
+                    yield waiting.popleft().result()
                 yield work(item)
-                continue
-            waiting.append(_shared_threads().submit(work, item))
-            while len(waiting) > (0 if len(_overlapping) >= cores else min(cores, MAX_AHEAD)):
-                yield waiting.popleft().result()
+            else:
+                waiting.append(_shared_threads().submit(work, item))
+                if len(waiting) > min(cores, MAX_AHEAD):
+                    yield waiting.popleft().result()
         yield from (each.result() for each in waiting)
     finally:
         _overlapping.remove(caller)
